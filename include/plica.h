@@ -1,0 +1,237 @@
+// Plica: array programs, compiled at run time and run on every core.
+//
+//     plica_program *program;
+//     if (plica_compile(NULL, "export fn dot(x: f64[n], y: f64[n]) -> f64 { sum(x * y) }", &program) != PLICA_OK)
+//         return fprintf(stderr, "%s\n", plica_last_error());
+//
+//     double total;
+//     plica_array args[] = {PLICA_ARRAY(x, n), PLICA_ARRAY(y, n)};
+//     plica_array result = PLICA_SCALAR(&total);
+//     plica_status status = plica_call(plica_find(program, "dot"), args, 2, &result, 1);
+//     plica_program_free(program);
+//
+// The library never prints, exits or aborts, and everything stays usable after an error.
+#ifndef PLICA_H
+#define PLICA_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define PLICA_API __attribute__((visibility("default")))
+#define PLICA_VERSION "0.1.0"
+#define PLICA_MAX_RANK 8
+
+// The version of the library that was loaded, which may be later than PLICA_VERSION.
+PLICA_API const char *plica_version(void);
+
+// ---- Errors ----
+
+typedef enum plica_status {
+    PLICA_OK = 0,
+    PLICA_ERROR_COMPILE,   // a syntax or type error, or a source file that cannot be read
+    PLICA_ERROR_ARGUMENT,  // a wrong count, type or rank; NULL or misaligned data; results that share bytes
+    PLICA_ERROR_SHAPE,     // sizes that disagree or are negative, or too small a capacity
+    PLICA_ERROR_INDEX,     // an index or slice out of range
+    PLICA_ERROR_DIVIDE,    // an integer division by zero
+    PLICA_ERROR_ASSERT,    // an `assert` that does not hold
+    PLICA_ERROR_MEMORY,    // more memory than the context or the machine allows
+    PLICA_ERROR_LIMIT,     // a program past one of the language's limits
+    PLICA_ERROR_EXTERN,    // an `extern fn` that is not bound
+    PLICA_ERROR_DEVICE,    // a device that cannot be used
+    PLICA_ERROR_CANCELLED, // a call that was stopped
+    PLICA_ERROR_INTERNAL,  // a fault in Plica itself
+} plica_status;
+
+// The message of this thread's latest error. It stays valid until the thread's next call into the library.
+PLICA_API const char *plica_last_error(void);
+
+// "OK", "COMPILE", "SHAPE" and so on.
+PLICA_API const char *plica_status_name(plica_status status);
+
+// ---- Arrays ----
+
+typedef enum plica_type {
+    PLICA_BOOL = 1, // one byte; any nonzero value is true
+    PLICA_I8,
+    PLICA_I16,
+    PLICA_I32,
+    PLICA_I64,
+    PLICA_U8,
+    PLICA_U16,
+    PLICA_U32,
+    PLICA_U64,
+    PLICA_F32,
+    PLICA_F64,
+} plica_type;
+
+// "bool", "i8" and so on, as programs spell them; NULL for a number that is no type.
+PLICA_API const char *plica_type_name(int32_t type);
+
+// The bytes in one element; 0 for a number that is no type.
+PLICA_API size_t plica_type_size(int32_t type);
+
+enum {
+    PLICA_STRIDED = 1,   // read `strides`; without it, elements are packed in row-major order
+    PLICA_ALLOCATE = 2,  // for a result: the library provides the memory and fills the struct in
+    PLICA_ON_DEVICE = 4, // `data` is a device address
+};
+
+// A view of one argument or result. A tuple is flattened depth first, into one plica_array per field.
+typedef struct plica_array {
+    void *data;   // aligned for `type`; may be NULL when there are no elements
+    int32_t type; // a plica_type
+    int32_t rank; // 0 for a scalar
+    uint64_t flags;
+    int64_t shape[PLICA_MAX_RANK];
+    int64_t strides[PLICA_MAX_RANK]; // in bytes, of any sign
+    int64_t capacity;                // the elements that fit in `data`, for a result with a `_` dimension
+    void *internal[3];               // the library's; zero otherwise
+} plica_array;
+
+// The plica_type of what `pointer` points to.
+#define PLICA_TYPE_OF(pointer)         \
+    _Generic(*(pointer),               \
+        bool: PLICA_BOOL,              \
+        signed char: PLICA_I8,         \
+        short: PLICA_I16,              \
+        int: PLICA_I32,                \
+        long: PLICA_I64,               \
+        long long: PLICA_I64,          \
+        unsigned char: PLICA_U8,       \
+        unsigned short: PLICA_U16,     \
+        unsigned: PLICA_U32,           \
+        unsigned long: PLICA_U64,      \
+        unsigned long long: PLICA_U64, \
+        float: PLICA_F32,              \
+        double: PLICA_F64)
+
+// A packed array with one size per axis: PLICA_ARRAY(x, n), PLICA_ARRAY(grid, h, w).
+// As a result with a `_` dimension, it has room for the product of those sizes.
+#define PLICA_ARRAY(pointer, ...)                                                                       \
+    plica_packed((pointer), PLICA_TYPE_OF(pointer), sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), \
+                 (const int64_t[]){__VA_ARGS__})
+
+// One value: PLICA_SCALAR(&total).
+#define PLICA_SCALAR(pointer) plica_packed((pointer), PLICA_TYPE_OF(pointer), 0, NULL)
+
+// One member of each of `count` structs: PLICA_FIELD(particles, x, n).
+#define PLICA_FIELD(structs, member, count) \
+    plica_spaced(&(structs)->member, PLICA_TYPE_OF(&(structs)->member), (count), sizeof *(structs))
+
+// What PLICA_ARRAY and PLICA_SCALAR call, for when the type or rank is known only at run time.
+static inline plica_array plica_packed(const void *data, int32_t type, size_t rank, const int64_t *shape) {
+    plica_array array = {(void *)data, type, (int32_t)rank, 0, {0}, {0}, 1, {NULL}};
+    for (size_t axis = 0; axis < rank && axis < PLICA_MAX_RANK; axis++) {
+        array.shape[axis] = shape[axis];
+        array.capacity = (int64_t)((uint64_t)array.capacity * (uint64_t)shape[axis]);
+    }
+    return array;
+}
+
+// What PLICA_FIELD calls: `count` elements that are `stride` bytes apart.
+static inline plica_array plica_spaced(const void *data, int32_t type, int64_t count, int64_t stride) {
+    plica_array array = {(void *)data, type, 1, PLICA_STRIDED, {count}, {stride}, 0, {NULL}};
+    return array;
+}
+
+// Frees the memory of a PLICA_ALLOCATE result, which may outlive its program and context.
+// The struct can then be used again. Any other array is left alone.
+PLICA_API void plica_array_release(plica_array *array);
+
+// ---- Contexts ----
+
+// Threads and memory that programs share. Wherever one is asked for, NULL is the process's default.
+typedef struct plica_context plica_context;
+
+// Zero is the default for each field.
+typedef struct plica_options {
+    int32_t threads;       // counting the caller; by default PLICA_THREADS, or else the cores that the process may use
+    uint64_t memory_limit; // bytes that the library may hold for arrays; by default the machine's memory
+} plica_options;
+
+// `options` may be NULL. Threads start when a call first needs them.
+PLICA_API plica_status plica_context_create(const plica_options *options, plica_context **context);
+
+// Gives up the caller's hold on `context`; it ends with the last of its programs. NULL is ignored.
+PLICA_API void plica_context_free(plica_context *context);
+
+// The threads that a call may use, counting the caller; 0, with an error, if the default context cannot be made.
+PLICA_API int plica_context_threads(plica_context *context);
+
+// ---- Programs ----
+
+typedef struct plica_program plica_program;
+typedef struct plica_function plica_function;
+
+// Checks and plans every `export fn` of `source`, which is copied. After an error `*program` is NULL.
+PLICA_API plica_status plica_compile(plica_context *context, const char *source, plica_program **program);
+
+// The same for the file at `path`, which messages then name.
+PLICA_API plica_status plica_compile_file(plica_context *context, const char *path, plica_program **program);
+
+// Frees the program and its functions. No call may be running. NULL is ignored.
+PLICA_API void plica_program_free(plica_program *program);
+
+// The `export fn` of that name, which the program owns; or NULL, with an error that lists the exports.
+PLICA_API const plica_function *plica_find(const plica_program *program, const char *name);
+
+// The program's exports in source order, and NULL past the last.
+PLICA_API const plica_function *plica_function_at(const plica_program *program, int index);
+
+// One flattened parameter or result.
+typedef struct plica_parameter {
+    const char *name; // "x", "pair.1"; for results "result", "result.0"
+    const char *text; // its type as declared: "f64[n + 1]"
+    int32_t type;
+    int32_t rank;
+    bool open; // a dimension is `_`
+} plica_parameter;
+
+typedef struct plica_signature {
+    const char *name;
+    const plica_parameter *parameters;
+    const plica_parameter *results;
+    int parameter_count;
+    int result_count;
+} plica_signature;
+
+// What `function` takes and gives. The program owns it.
+PLICA_API const plica_signature *plica_function_signature(const plica_function *function);
+
+// Makes machine code now, for packed arrays with long rows, so that the first call need not.
+// Code for other layouts is made by the first call that meets them.
+PLICA_API plica_status plica_prepare(const plica_function *function);
+
+// Runs `function` and returns when every result is complete. Any number of threads may call at once.
+//
+// `args` is only read. A result is written in one of three ways:
+// - into the caller's memory, which must have the right shape; bytes between strided elements stay untouched;
+// - if it has a `_` dimension, packed into `capacity` elements at `data`, with `shape` receiving its size, also when
+//   the capacity is too small (PLICA_ERROR_SHAPE);
+// - with PLICA_ALLOCATE (and every other field zero at first), into memory that later calls reuse or replace and
+//   plica_array_release() frees.
+//
+// A result may overlap an argument: the outcome is as if the arguments were read first, and a failed call leaves them
+// whole. After an error the contents of other results are unspecified.
+PLICA_API plica_status plica_call(const plica_function *function, const plica_array *args, int arg_count,
+                                  plica_array *results, int result_count);
+
+typedef enum plica_listing {
+    PLICA_PLAN,     // the fused steps, with each kernel's name, source lines and free variables
+    PLICA_LLVM,     // each kernel's optimised LLVM IR, as plica_prepare() makes it
+    PLICA_ASSEMBLY, // the same as assembly for this machine
+} plica_listing;
+
+// Describes how `function` runs. The caller passes `*text` to free().
+PLICA_API plica_status plica_explain(const plica_function *function, plica_listing listing, char **text);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,81 @@
+#include "lib/base/arena.h"
+
+#include "lib/base/error.h"
+
+#include <stdalign.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { CHUNK_BYTES = 32 * 1024 };
+
+typedef struct Chunk {
+    struct Chunk *previous;
+    alignas(max_align_t) char bytes[];
+} Chunk;
+
+plica_status arena_try(Arena *arena, void (*work)(void *state), void *state) {
+    jmp_buf escape;
+    jmp_buf *outer = arena->escape;
+    arena->escape = &escape;
+    if (setjmp(escape)) {
+        arena->escape = outer;
+        return arena->failure;
+    }
+    work(state);
+    arena->escape = outer;
+    return PLICA_OK;
+}
+
+void arena_fail(Arena *arena, plica_status status) {
+    arena->failure = status;
+    longjmp(*arena->escape, 1);
+}
+
+static char *add_chunk(Arena *arena, size_t bytes) {
+    Chunk *chunk = calloc(1, sizeof(Chunk) + bytes);
+    if (!chunk)
+        arena_fail(arena, error_set(PLICA_ERROR_MEMORY, "out of memory while compiling"));
+    chunk->previous = arena->chunks;
+    arena->chunks = chunk;
+    return chunk->bytes;
+}
+
+void *arena_allocate(Arena *arena, size_t bytes) {
+    bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+    if (bytes > CHUNK_BYTES / 4)
+        return add_chunk(arena, bytes);
+    if (!arena->next || bytes > (size_t)(arena->end - arena->next)) {
+        arena->next = add_chunk(arena, CHUNK_BYTES);
+        arena->end = arena->next + CHUNK_BYTES;
+    }
+    char *memory = arena->next;
+    arena->next += bytes;
+    return memory;
+}
+
+void *arena_copy(Arena *arena, const void *data, size_t bytes) {
+    void *copy = arena_allocate(arena, bytes + 1);
+    return bytes ? memcpy(copy, data, bytes) : copy;
+}
+
+char *arena_format(Arena *arena, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    size_t bytes = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    va_end(arguments);
+    char *text = arena_allocate(arena, bytes);
+    va_start(arguments, format);
+    vsnprintf(text, bytes, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+void arena_free(Arena *arena) {
+    for (Chunk *chunk = arena->chunks, *previous; chunk; chunk = previous) {
+        previous = chunk->previous;
+        free(chunk);
+    }
+    *arena = (Arena){0};
+}

@@ -1,0 +1,35 @@
+// Each thread's latest error message, and the places in source text that messages point at.
+#ifndef PLICA_BASE_ERROR_H
+#define PLICA_BASE_ERROR_H
+
+#include "plica.h"
+
+typedef struct Source {
+    const char *name;
+    const char *text; // ends with a zero byte
+    size_t length;
+} Source;
+
+// A byte of a source. Zero is nowhere.
+typedef struct Site {
+    const Source *source;
+    uint32_t offset;
+} Site;
+
+// Counts from 1.
+int site_line(Site site);
+
+// Sets the message and returns `status`.
+plica_status error_set(plica_status status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+// The same, with the place and its source line. `hint` may be NULL.
+//
+//     heat.plica:4:19: cannot add f32[n] and f64[n]
+//         let total = a + b;
+//                       ^ hint
+plica_status error_at(plica_status status, Site site, const char *hint, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+
+const char *error_message(void);
+
+#endif

@@ -1,0 +1,98 @@
+// The only way to make IR. Front ends and passes share it, so every node is simplified as it is made:
+//
+// - operators on constants are evaluated, and identities such as i + 0 vanish;
+// - a scalar operation, READ or CHECK that is already in sight is reused, so equal sizes tend to be the same value;
+// - a scalar operation leaves the loops and kernels that it does not depend on, and one on i64s leaves branches too.
+//
+// The builder trusts its caller's types; ir_verify() checks them. Past MAX_NODES it fails with PLICA_ERROR_LIMIT.
+#ifndef PLICA_IR_BUILD_H
+#define PLICA_IR_BUILD_H
+
+#include "lib/ir/ir.h"
+
+enum { MAX_NODES = 1000000 };
+
+typedef struct Builder {
+    Arena *arena;
+    Function *function;
+    Region *region; // where nodes go
+    Site site;      // given to each new node; the caller keeps it current
+    Node **known;   // open hash table of the nodes that can be reused
+    int known_count, known_capacity;
+} Builder;
+
+// Starts a function with no parameters. The caller fills in its signature.
+Builder ir_begin_function(Arena *arena);
+
+// An array parameter's shape is its own DIMs, until ir_declare_shape() names sizes that it was checked against.
+Value *ir_parameter(Builder *b, Type type, int rank, const char *name);
+void ir_declare_shape(Builder *b, Value *parameter, Values sizes);
+
+Function *ir_end_function(Builder *b, Values results);
+
+// ---- Scalars ----
+
+Value *ir_constant(Builder *b, Type type, Scalar value);
+Value *ir_index(Builder *b, int64_t value);
+Value *ir_bool(Builder *b, bool value);
+
+// Any scalar operator but the two casts.
+Value *ir_apply(Builder *b, Op op, Values operands);
+Value *ir_unary(Builder *b, Op op, Value *x);
+Value *ir_binary(Builder *b, Op op, Value *x, Value *y);
+Value *ir_select(Builder *b, Value *condition, Value *yes, Value *no);
+Value *ir_cast(Builder *b, Type type, Value *x);
+Value *ir_bitcast(Builder *b, Type type, Value *x);
+
+// From an index to its row-major position among `sizes`, and back.
+Value *ir_flatten_index(Builder *b, Values index, Values sizes);
+Values ir_unflatten_index(Builder *b, Value *position, Values sizes);
+
+// `fault` is copied; its strings must last as long as the arena.
+void ir_check(Builder *b, Value *holds, Fault fault, Values shown);
+
+// ---- Arrays ----
+
+Value *ir_read(Builder *b, Value *array, Values index);
+Value *ir_literal(Builder *b, Values elements);
+Value *ir_blank(Builder *b, Type type, Values sizes);
+Value *ir_sort(Builder *b, Value *array);
+Value *ir_argsort(Builder *b, Values fields);
+
+// ---- Control ----
+// Each ir_begin_...() sends the nodes that follow into the new node's body, until its ir_end_...().
+// Yields and state may be arrays, whose sizes may differ between branches and trips.
+
+Node *ir_begin_if(Builder *b, Value *condition);
+
+// Starts the second branch. Neither branch's yields are needed before the end, and ir_resume() can return to a
+// branch to add to it, as when its values take their type from the other.
+void ir_else(Builder *b, Node *branch);
+void ir_resume(Builder *b, Region *region);
+Values ir_end_if(Builder *b, Node *branch, Values yes, Values no);
+
+// The counter is body->parameters.items[0]; the state is loop_state().
+Node *ir_begin_for(Builder *b, Value *count, Values initial);
+Node *ir_begin_while(Builder *b, Values initial);
+void ir_test(Builder *b, Value *condition);
+Values ir_end_loop(Builder *b, Node *loop, Values next);
+
+// ---- Kernels ----
+
+// The index is body->parameters. `sizes` have been checked not to be negative. `offsets` may be NULL.
+Node *ir_begin_kernel(Builder *b, Values sizes, Value *offsets);
+void ir_end_kernel(Builder *b, Node *kernel);
+
+// An operator for one FOLD, SCAN or PERMUTE, made before its kernel begins. It has two parameters for each of
+// `fields`, of that value's type: first all the left ones, then the right.
+Region *ir_begin_operator(Builder *b, Values fields);
+void ir_end_operator(Builder *b, Region *combine, Values yields);
+
+// These go directly in a kernel's body. A sink's results may be used once the kernel has ended.
+Values ir_store(Builder *b, Values values, Values inner_sizes, Traits traits);
+Values ir_fold(Builder *b, Values values, Values seeds, Region *combine, Traits traits);
+Values ir_scan(Builder *b, Values values, Values seeds, Region *combine, Traits traits);
+Values ir_permute(Builder *b, Values values, Values targets, Value *keep, Values index, Region *combine, Traits traits);
+Values ir_compact(Builder *b, Values values, Value *keep);
+
+#endif

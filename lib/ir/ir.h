@@ -1,0 +1,233 @@
+// The typed array AST: one structured IR for whole arrays and for their elements.
+//
+// A function is a region; a region is a list of nodes; a node has operands, results and perhaps regions of its own. A
+// value is a scalar, or an array of one scalar type: tuples end at the builder, as several values. A node sees the
+// earlier values of its own region and of those around it. Any node may stand inside a kernel, other kernels included.
+//
+// Only CHECK fails (memory aside), and only READ and the sinks touch elements. They do so unchecked, relying on the
+// CHECKs and branches before them, so they never move ahead of those.
+//
+// Below, w is a number of fields, and r a rank.
+//
+//   node      operands                      results  meaning
+//   CONSTANT                                1        `constant`; belongs to no region
+//   DIM       array                         1        the array's size along `axis`
+//   DECLARE   array, sizes[r]                        a note that a parameter has been checked to have these sizes
+//   READ      array, index[r]               1        one element
+//   CHECK     holds, shown...                        fails with `fault` unless `holds`
+//   IF        condition                     w        what `body` yields, or else `otherwise`
+//   FOR       count, initial[w]             w        runs `body`(counter, state[w]) max(count, 0) times, from counter
+//   0;
+//                                                    it yields the next state
+//   WHILE     initial[w]                    w        runs `body`(state[w]) until its one TEST ends it
+//   TEST      condition, state[w]                    directly in a WHILE: unless `condition`, leaves with `state`
+//   LITERAL   elements...                   1        an array of rank 1
+//   BLANK     sizes[r]                      1        an array whose elements are all written before they are read
+//   SORT      array                         1        stable and ascending along the last axis; NaNs last, -0 equal to 0
+//   ARGSORT   fields[w]                     1        the i64 positions that would sort tuples of these fields so
+//   KERNEL    sizes[r] (r >= 0), [offsets]           runs `body`(index[r]) at every index, in row-major order or as if
+//
+// A kernel has no results of its own. Its sinks stand directly in its body, and *their* results belong to the region
+// around the kernel, once it has ended. Seeds, targets and inner sizes come from outside the kernel too. A row is the
+// kernel's last axis; in a `segmented` kernel, `offsets` (i64, rank 1, already checked) cuts each row into segments.
+//
+//   STORE     values[w], inner sizes...     w        arrays of the kernel's shape. The values may all be arrays of
+//   those
+//                                                    inner sizes, whose axes are appended
+//   FOLD      values[w], [seeds[w]]         w        combines each row, each segment, or if `whole` everything; without
+//                                                    seeds none of these may be empty
+//   PERMUTE   values[w], targets[w],        w        the targets, with the values combined into them at `index` where
+//             keep, index[r]                         `keep` holds; with no `body`, overwriting
+//   COMPACT   values[w], keep               w        in a kernel of rank 1: the values where `keep` holds, in order
+//   SCAN      values[w], [seeds[w]]         w        not a sink: its results are scalars for the rest of the body, the
+//                                                    combination of the row or segment up to this element (or, if
+//                                                    `exclusive`, up to the one before, which needs seeds)
+//
+// The `body` of a FOLD, SCAN or PERMUTE is its operator, from (left[w], right[w]) to w values. It sees nothing of the
+// kernel's body.
+#ifndef PLICA_IR_IR_H
+#define PLICA_IR_IR_H
+
+#include "lib/base/error.h"
+#include "lib/base/list.h"
+#include "lib/ir/scalar.h"
+
+#include <stdio.h>
+
+enum { MAX_RANK = PLICA_MAX_RANK, MAX_SHOWN = 2 * MAX_RANK + 2 };
+
+typedef struct Value Value;
+typedef struct Node Node;
+typedef struct Region Region;
+typedef LIST(Value *) Values;
+typedef LIST(Node *) Nodes;
+
+struct Value {
+    int id; // unique in its function, and below value_count
+    Type type;
+    int rank;
+    Values shape;     // i64 scalars; sizes that are the same value are known to be equal
+    Node *node;       // NULL for a region's parameter
+    int position;     // among the node's results or the region's parameters
+    Region *region;   // where it can be used; NULL for a constant
+    const char *name; // for listings; may be NULL
+};
+
+// What a CHECK reports.
+typedef struct Fault {
+    plica_status status;
+    const char *format; // each "{}" stands for the next shown operand, of at most MAX_SHOWN
+    const char *text;   // the user's own words, which follow unchanged; may be NULL
+} Fault;
+
+// What sets a node apart from others with its operator and operands.
+typedef struct Traits {
+    Scalar constant;    // CONSTANT
+    const Fault *fault; // CHECK
+    int axis;           // DIM
+    bool segmented;     // KERNEL
+    bool kept;          // STORE: `compute` asked for it, so it is not fused away
+    bool whole;         // FOLD
+    bool exclusive;     // SCAN
+    bool distinct;      // PERMUTE: no two elements have the same index
+    bool rows;          // PERMUTE: overwrites whole rows, of which one must win entirely
+} Traits;
+
+struct Node {
+    int id; // unique in its function, and below node_count
+    Op op;
+    Values operands, results;
+    Region *body, *otherwise;
+    Region *parent;
+    Traits traits;
+    Site site;
+};
+
+struct Region {
+    Node *owner;    // NULL for a function's
+    Region *parent; // the region whose values it sees; for an operator, the one around the kernel
+    int depth;
+    Values parameters;
+    Nodes nodes;
+    Values yields;
+};
+
+typedef struct Function {
+    plica_signature signature; // one entry for each of the body's parameters and yields
+    Region *body;
+    int value_count, node_count;
+} Function;
+
+typedef LIST(Function *) Functions;
+
+// A list of the values named, alive until the end of the enclosing block. The builder copies what it keeps.
+#define VALUES(...) ((Values){(Value *[]){__VA_ARGS__}, COUNT_OF(((Value *[]){__VA_ARGS__})), 0})
+#define NO_VALUES ((Values){0})
+
+static inline Values values_slice(Values values, int first, int count) {
+    return (Values){count ? values.items + first : NULL, count, 0};
+}
+
+static inline Values values_from(Values values, int first) {
+    return values_slice(values, first, values.count - first);
+}
+
+static inline Value *values_last(Values values) {
+    return values.items[values.count - 1];
+}
+
+Values values_join(Arena *arena, Values first, Values second);
+bool values_equal(Values a, Values b);
+
+// The position of `value`, or -1.
+int values_find(Values values, const Value *value);
+
+static inline bool made_by(const Value *value, Op op) {
+    return value->node && value->node->op == op;
+}
+
+static inline bool is_constant(const Value *value) {
+    return made_by(value, OP_CONSTANT);
+}
+
+static inline Scalar constant_of(const Value *value) {
+    return value->node->traits.constant;
+}
+
+// Whether `value` is that integer or bool constant.
+static inline bool is_integer(const Value *value, int64_t integer) {
+    return is_constant(value) && !type_in(value->type, FLOATS) && constant_of(value).i == integer;
+}
+
+static inline Value *operand(const Node *node, int position) {
+    return node->operands.items[position];
+}
+
+static inline bool is_sink(const Node *node) {
+    return node->op >= OP_STORE;
+}
+
+// Whether `value` is made inside `region`, at any depth.
+bool is_within(const Value *value, const Region *region);
+
+// ---- The operands of each kind of node ----
+
+static inline Values kernel_sizes(const Node *kernel) {
+    return values_slice(kernel->operands, 0, kernel->body->parameters.count);
+}
+
+static inline Value *kernel_offsets(const Node *kernel) {
+    return kernel->traits.segmented ? values_last(kernel->operands) : NULL;
+}
+
+// For a sink or a SCAN.
+static inline Values sink_values(const Node *sink) {
+    return values_slice(sink->operands, 0, sink->results.count);
+}
+
+// A FOLD's or SCAN's seeds, which may be none.
+static inline Values sink_seeds(const Node *sink) {
+    return values_from(sink->operands, sink->results.count);
+}
+
+static inline Values store_inner_sizes(const Node *store) {
+    return values_from(store->operands, store->results.count);
+}
+
+static inline Values permute_targets(const Node *permute) {
+    return values_slice(permute->operands, permute->results.count, permute->results.count);
+}
+
+static inline Values permute_index(const Node *permute) {
+    return values_from(permute->operands, 2 * permute->results.count + 1);
+}
+
+// For a PERMUTE or COMPACT.
+static inline Value *sink_keep(const Node *sink) {
+    return operand(sink, (sink->op == OP_PERMUTE ? 2 : 1) * sink->results.count);
+}
+
+static inline Values read_index(const Node *read) {
+    return values_from(read->operands, 1);
+}
+
+// For a FOR or WHILE.
+static inline Values loop_initial(const Node *loop) {
+    return values_from(loop->operands, loop->op == OP_FOR);
+}
+
+static inline Values loop_state(const Node *loop) {
+    return values_from(loop->body->parameters, loop->op == OP_FOR);
+}
+
+// ---- Reporting ----
+
+// Sets the error of a CHECK that has failed, given the values of its shown operands, and returns its status.
+plica_status report_fault(const Node *check, const Scalar *shown);
+
+// Fails with PLICA_ERROR_INTERNAL unless `function` keeps the rules above.
+void ir_verify(Arena *arena, const Function *function);
+
+void ir_print(FILE *out, const Function *function);
+
+#endif

@@ -1,0 +1,30 @@
+// The memory of arrays and scratch: counted against a limit, and kept in a bounded pool so that warm calls reuse it.
+#ifndef PLICA_RUNTIME_MEMORY_H
+#define PLICA_RUNTIME_MEMORY_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum { MEMORY_ALIGNMENT = 64 };
+
+typedef struct Pool Pool;
+
+// A `limit` of 0 is the machine's memory. Returns NULL when out of memory.
+Pool *pool_create(uint64_t limit);
+
+// Blocks that are still out stay valid, and the last one to be freed ends the pool.
+void pool_destroy(Pool *pool);
+
+// At least `bytes` bytes, aligned and not cleared; or NULL past the limit or the machine's means. Sets no error
+// message. Any thread may call.
+void *pool_allocate(Pool *pool, size_t bytes);
+
+// The bytes that `block` really has.
+size_t pool_capacity(const void *block);
+
+// NULL is ignored. Any thread may call.
+void pool_free(void *block);
+
+uint64_t pool_limit(const Pool *pool);
+
+#endif

@@ -1,0 +1,55 @@
+// Runs jobs made of numbered tiles on a pool of threads that steal ranges from each other.
+//
+// The scheduler chooses only who runs a tile, never what a tile is, so it cannot change a result.
+#ifndef PLICA_SCHED_SCHEDULER_H
+#define PLICA_SCHED_SCHEDULER_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct Scheduler Scheduler;
+
+// `threads` counts the caller. The others start when a job first needs them, and run in the default floating-point
+// mode; jobs do without any that cannot be started. Returns NULL when out of memory.
+Scheduler *scheduler_create(int threads);
+void scheduler_destroy(Scheduler *scheduler);
+int scheduler_threads(const Scheduler *scheduler);
+
+// Runs the tiles [first, end). `worker` is 0 on the thread that submitted the job and below scheduler_threads() on any
+// other, and no two threads run one job's tiles under the same number at once.
+typedef void TileWork(void *state, int worker, int64_t first, int64_t end);
+
+typedef struct Job {
+    TileWork *work;
+    void *state;
+    int64_t tiles;
+    int64_t tile_cost;       // a guess at one tile's nanoseconds, which decides between sharing and running inline
+    const atomic_int *stop;  // once it is nonzero, the remaining tiles and jobs may be skipped; may be NULL
+    const struct Job *after; // the continuation: started by whoever ends this job's last tile; may be NULL
+} Job;
+
+// Runs `job` and its continuations, taking part, and returns when all have ended. Any number of threads may call at
+// once. It does not allocate or lock unless it must start or wake a thread.
+void scheduler_run(Scheduler *scheduler, const Job *job);
+
+// A job whose tiles each need a carry from the tile before, as a scan's do. Each callback is given one tile at a time.
+typedef struct Chain {
+    TileWork *reduce; // P1: sums up a tile. Needs nothing
+    TileWork *carry;  // P2: makes the next tile's carry. Needs this tile's carry and its `reduce`
+    TileWork *finish; // P3: needs this tile's carry. Best run soon after `reduce` on the same thread, for its cache
+    TileWork *whole;  // all three in one pass, for a tile whose carry is there already; NULL if the bits would differ
+    void *state;
+    int64_t tiles;
+    int64_t run_length;     // every tile whose number is a multiple of this starts afresh, so the one before it is
+                            // neither reduced nor carried
+    int64_t tile_cost;      // as in Job
+    const atomic_int *stop; // as in Job
+    atomic_uchar *progress; // room for one byte per tile, for the scheduler's use
+} Chain;
+
+// Tiles are claimed in order. One whose carry is late is left as a continuation for the thread that makes the carry,
+// so nobody waits long on a thread that has lost its core.
+void scheduler_run_chain(Scheduler *scheduler, const Chain *chain);
+
+#endif

@@ -1,0 +1,30 @@
+// Stable ascending sorts of the rows of packed arrays. NaNs go last, -0 equals +0, and any nonzero bool is true.
+#ifndef PLICA_SORT_SORT_H
+#define PLICA_SORT_SORT_H
+
+#include "plica.h"
+#include "runtime/memory.h"
+#include "runtime/sched/scheduler.h"
+
+typedef struct SortField {
+    const void *data;
+    plica_type type;
+} SortField;
+
+typedef struct Sorting {
+    Scheduler *scheduler; // NULL to stay on this thread, as inside a kernel
+    Pool *pool;           // for temporaries
+    const SortField *fields;
+    int field_count;
+    int64_t rows, length;
+} Sorting;
+
+// Both return false when out of memory. No output overlaps an input.
+
+// Writes the one field's rows in order, each element with its own bits (bools as 0 or 1).
+bool sort_values(const Sorting *sorting, void *sorted);
+
+// Writes each row's positions in the order of its tuples, the first field deciding first.
+bool sort_positions(const Sorting *sorting, int64_t *positions);
+
+#endif
