@@ -1,18 +1,45 @@
+# make               build/libplica.so and the tool build/plica
+# make deps GOAL...  first install the Debian packages that those goals lack
+# make test          the whole suite; `make build/tests/test_cli` builds one program
+# make demo          a fold and a scan beside a plain loop
+# make lint          format, clang-tidy and compiler warnings; `make format` mends the first
+# make asan tsan     the suite under ASan with UBSan; the scheduler's tests under TSan
+# make clean
+#
+# BUILD, CC, CFLAGS, CPPFLAGS, LDFLAGS, LLVM_CONFIG and LLVM_LINK=shared may be set on the command line.
+
 BUILD ?= build
 CFLAGS ?= -O2 -g
-LLVM_CONFIG ?= llvm-config-19
+LLVM_LINK ?= static
 
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers
 PROJECT_FLAGS = -std=c11 -D_GNU_SOURCE -I. -Iinclude -fPIC -fvisibility=hidden -ffp-contract=off -pthread $(WARNINGS)
-SOURCES = $(wildcard lib/*/*.c jit/*.c jit/*/*.c runtime/*.c runtime/*/*.c)
-OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)
+LINK = $(CC) $(CFLAGS) $(SANITIZER) $(FAST_LINKER) -pthread -Wl,--as-needed $(LDFLAGS)
 
-$(BUILD)/libplica_internal.a: $(OBJECTS)
-	rm -f $@ && $(AR) rcs $@ $^
+ifeq ($(MAKELEVEL),0)
+MAKEFLAGS += -j$(shell nproc) --no-print-directory
+endif
+MAKEFLAGS += --no-builtin-rules
+.DELETE_ON_ERROR:
 
-$(BUILD)/jit/%.o: PROJECT_FLAGS += -isystem $(shell $(LLVM_CONFIG) --includedir)
-$(BUILD)/%.o: %.c
+.PHONY: all clean
+all: $(BUILD)/libplica.so $(if $(wildcard cli/*.c),$(BUILD)/plica)
+
+clean:
+	rm -rf $(BUILD)
+
+# `make clean all` must not build while it removes.
+ifneq ($(filter clean,$(MAKECMDGOALS)),)
+.NOTPARALLEL:
+endif
+
+include mk/dependencies.mk mk/library.mk mk/programs.mk mk/test.mk mk/lint.mk
+
+$(BUILD)/%.o: %.c | $(BUILD)/needs/build
 	@mkdir -p $(@D)
-	$(CC) $(PROJECT_FLAGS) $(CFLAGS) -MMD -c $< -o $@
+	$(call say,compile,$<) $(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZER) -MMD -MP -c $< -o $@
 
--include $(OBJECTS:.o=.d)
+# Prints a short line in place of the command that follows it, unless V=1.
+say = $(if $(V),,@printf '%-8s %s\n' $1 $2;)
+
+-include $(foreach folder,lib jit runtime cli examples bench tests,$(wildcard $(BUILD)/$(folder)/*.d $(BUILD)/$(folder)/*/*.d))

@@ -1,0 +1,31 @@
+# The shared library, and the same objects as an archive so that tests can reach what it hides.
+
+VERSION := $(shell sed -n 's/.*define PLICA_VERSION "\(.*\)"/\1/p' include/plica.h)
+SONAME = libplica.so.$(firstword $(subst ., ,$(VERSION)))
+
+LIBRARY_SOURCES = $(wildcard lib/*/*.c jit/*.c jit/*/*.c runtime/*.c runtime/*/*.c)
+LIBRARY_OBJECTS = $(LIBRARY_SOURCES:%.c=$(BUILD)/%.o)
+
+$(BUILD)/jit/%.o: PROJECT_FLAGS += $(LLVM_FLAGS)
+$(BUILD)/lib/prelude/prelude.o: lib/prelude/prelude.plica
+
+# Hiding LLVM's symbols keeps them from clashing with a host's own copy.
+# `nodelete` keeps the code mapped after dlclose(), since the default context's workers still run in it.
+SHARED_FLAGS = -shared -Wl,-soname,$(SONAME),--version-script,mk/exports.map,--exclude-libs,ALL,--gc-sections,-z,nodelete
+
+$(BUILD)/libplica.so.$(VERSION): $(LIBRARY_OBJECTS) mk/exports.map $(BUILD)/llvm-link.$(LLVM_LINK)
+	$(call say,link,$@) $(LINK) $(SHARED_FLAGS) $(LIBRARY_OBJECTS) $(LLVM_$(LLVM_LINK)) $(SYSTEM_LIBRARIES) -o $@
+
+$(BUILD)/libplica.so: $(BUILD)/libplica.so.$(VERSION)
+	@ln -sf $(<F) $(BUILD)/$(SONAME) && ln -sf $(SONAME) $@
+
+# Changing LLVM_LINK makes a newer file, and so a new link.
+$(BUILD)/llvm-link.$(LLVM_LINK):
+	@mkdir -p $(@D) && rm -f $(BUILD)/llvm-link.* && touch $@
+
+$(BUILD)/libplica_internal.a: $(LIBRARY_OBJECTS)
+
+# `q` keeps members of one name from different folders.
+$(BUILD)/%.a:
+	@mkdir -p $(@D)
+	$(call say,archive,$@) rm -f $@ && $(AR) qcs $@ $^

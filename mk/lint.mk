@@ -1,0 +1,19 @@
+# Format, clang-tidy and both compilers' warnings, all as errors. `make lint/cli/main.c` checks one file.
+
+CODE_FOLDERS = $(wildcard include lib jit runtime cli examples bench tests)
+CODE := $(shell find $(CODE_FOLDERS) -name '*.[ch]' -o -name '*.cpp')
+LINTS = $(addprefix lint/,$(filter %.c %.cpp,$(CODE)))
+LINT_FLAGS = $(PROJECT_FLAGS) $(TEST_FLAGS) $(CPPFLAGS)
+
+.PHONY: lint lint-format format $(LINTS)
+lint: lint-format $(LINTS)
+
+lint-format: | $(BUILD)/needs/format
+	@clang-format-19 --dry-run --Werror $(CODE)
+
+format: | $(BUILD)/needs/format
+	@clang-format-19 -i $(CODE)
+
+$(LINTS): lint/%: % | $(BUILD)/needs/build $(BUILD)/needs/test $(BUILD)/needs/lint
+	$(call say,lint,$<) $(CC) $(LINT_FLAGS) -Werror -fsyntax-only $<
+	@clang-tidy-19 --quiet $< -- $(LINT_FLAGS) -fno-caret-diagnostics

@@ -1,0 +1,36 @@
+# Each test_*.c is a Check program of its own, run from the repository's root.
+
+TEST_SOURCES = $(wildcard tests/test_*.c tests/unit/test_*.c)
+TESTS = $(TEST_SOURCES:%.c=$(BUILD)/%)
+SUPPORT_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/support/*.c))
+TEST_FLAGS = $(LLVM_FLAGS) -DBUILD_FOLDER='"$(BUILD)"'
+
+# Check's own limit of 4 seconds is there to catch hangs, but a busy machine or a sanitizer trips it.
+export CK_DEFAULT_TIMEOUT ?= 300
+
+$(BUILD)/tests/%.o: PROJECT_FLAGS += $(TEST_FLAGS)
+$(TESTS:=.o) $(SUPPORT_OBJECTS): | $(BUILD)/needs/test
+$(BUILD)/tests/libsupport.a: $(SUPPORT_OBJECTS)
+
+# The shared LLVM makes these links quick.
+$(TESTS): %: %.o $(BUILD)/tests/libsupport.a $(BUILD)/libplica_internal.a
+	$(call say,link,$@) $(LINK) $^ $(CHECK_LIBRARIES) $(LLVM_shared) $(SYSTEM_LIBRARIES) -o $@
+
+$(BUILD)/tests/test_cli: | $(BUILD)/plica
+
+.PHONY: test asan tsan $(TESTS:=.run)
+test: $(TESTS:=.run)
+	@echo "All $(words $(TESTS)) test programs passed."
+
+# Holding the output back keeps programs that run side by side from mixing their lines.
+$(TESTS:=.run): %.run: %
+	@$< >$<.log 2>&1; status=$$?; cat $<.log; exit $$status
+
+SANITIZED = CFLAGS='-O1 -g -fno-omit-frame-pointer' LLVM_LINK=shared
+
+asan: | $(BUILD)/needs/build $(BUILD)/needs/test
+	@$(MAKE) test BUILD=$(BUILD)/asan $(SANITIZED) SANITIZER='-fsanitize=address,undefined -fno-sanitize-recover=all'
+
+tsan: | $(BUILD)/needs/build $(BUILD)/needs/test
+	@TSAN_OPTIONS="halt_on_error=1 $$TSAN_OPTIONS" $(MAKE) test BUILD=$(BUILD)/tsan $(SANITIZED) \
+		SANITIZER=-fsanitize=thread TEST_SOURCES='$(wildcard tests/unit/test_scheduler*.c)'
