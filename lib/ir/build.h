@@ -2,7 +2,8 @@
 //
 // - operators on constants are evaluated, and identities such as i + 0 vanish;
 // - a scalar operation, READ or CHECK that is already in sight is reused, so equal sizes tend to be the same value;
-// - a scalar operation leaves the loops and kernels that it does not depend on, and one on i64s leaves branches too.
+// - a scalar operation leaves the loops and kernels that it does not depend on, and a cheap one on i64s leaves
+//   branches too.
 //
 // The builder trusts its caller's types; ir_verify() checks them. Past MAX_NODES it fails with PLICA_ERROR_LIMIT.
 #ifndef PLICA_IR_BUILD_H
@@ -36,7 +37,10 @@ Value *ir_constant(Builder *b, Type type, Scalar value);
 Value *ir_index(Builder *b, int64_t value);
 Value *ir_bool(Builder *b, bool value);
 
-// Any scalar operator but the two casts.
+// Any scalar operator, with the type of its result.
+Value *ir_operation(Builder *b, Op op, Type type, Values operands);
+
+// Any but the two casts, whose type their operands do not tell.
 Value *ir_apply(Builder *b, Op op, Values operands);
 Value *ir_unary(Builder *b, Op op, Value *x);
 Value *ir_binary(Builder *b, Op op, Value *x, Value *y);
@@ -53,6 +57,7 @@ void ir_check(Builder *b, Value *holds, Fault fault, Values shown);
 
 // ---- Arrays ----
 
+Value *ir_dim(Builder *b, Value *array, int axis);
 Value *ir_read(Builder *b, Value *array, Values index);
 Value *ir_literal(Builder *b, Values elements);
 Value *ir_blank(Builder *b, Type type, Values sizes);
@@ -74,6 +79,11 @@ Values ir_end_if(Builder *b, Node *branch, Values yes, Values no);
 // The counter is body->parameters.items[0]; the state is loop_state().
 Node *ir_begin_for(Builder *b, Value *count, Values initial);
 Node *ir_begin_while(Builder *b, Values initial);
+
+// The same as either, for a caller who knows that some sizes never change: bit k of fixed_axes[v] says that every
+// state v has the size of initial[v] along axis k. `count` is NULL for a WHILE.
+Node *ir_begin_loop(Builder *b, Value *count, Values initial, const unsigned *fixed_axes);
+
 void ir_test(Builder *b, Value *condition);
 Values ir_end_loop(Builder *b, Node *loop, Values next);
 

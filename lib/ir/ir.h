@@ -62,6 +62,11 @@ typedef struct Region Region;
 typedef LIST(Value *) Values;
 typedef LIST(Node *) Nodes;
 
+// What an i64 is known to lie within, ends included.
+typedef struct Range {
+    int64_t low, high;
+} Range;
+
 struct Value {
     int id; // unique in its function, and below value_count
     Type type;
@@ -70,6 +75,7 @@ struct Value {
     Node *node;       // NULL for a region's parameter
     int position;     // among the node's results or the region's parameters
     Region *region;   // where it can be used; NULL for a constant
+    Range range;      // for an i64 scalar
     const char *name; // for listings; may be NULL
 };
 
@@ -167,6 +173,16 @@ static inline bool is_sink(const Node *node) {
     return node->op >= OP_STORE;
 }
 
+static inline bool is_loop(const Node *node) {
+    return node->op == OP_FOR || node->op == OP_WHILE;
+}
+
+// For a kernel's index or a FOR's counter, the size that it stays below; otherwise NULL.
+Value *counter_limit(const Value *value);
+
+// Whether `inner` is `outer` or lies inside it.
+bool region_encloses(const Region *outer, const Region *inner);
+
 // Whether `value` is made inside `region`, at any depth.
 bool is_within(const Value *value, const Region *region);
 
@@ -228,6 +244,11 @@ plica_status report_fault(const Node *check, const Scalar *shown);
 // Fails with PLICA_ERROR_INTERNAL unless `function` keeps the rules above.
 void ir_verify(Arena *arena, const Function *function);
 
+// Prints a comment after a node, or nothing.
+typedef void Annotate(FILE *out, const Node *node, const void *state);
+
 void ir_print(FILE *out, const Function *function);
+void ir_print_annotated(FILE *out, const Function *function, Annotate *annotate, const void *state);
+void ir_print_value(FILE *out, const Value *value);
 
 #endif
