@@ -1,0 +1,48 @@
+#include "tests/support/harness.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+// The timeout only ends a hang, and leaves room for sanitisers on a busy machine.
+enum { TIMEOUT_SECONDS = 300, MESSAGE_BYTES = 1 << 18 };
+
+Arena test_arena;
+
+const char *read_test_file(const char *path) {
+    FILE *file = fopen(path, "rb");
+    if (!file) {
+        perror(path);
+        exit(EXIT_FAILURE);
+    }
+    char *text = NULL;
+    ssize_t length = getdelim(&text, &(size_t){0}, '\0', file);
+    const char *copy = arena_copy(&test_arena, text, length < 0 ? 0 : (size_t)length);
+    free(text);
+    fclose(file);
+    return copy;
+}
+
+int64_t integer_setting(const char *name, int64_t otherwise) {
+    const char *text = getenv(name);
+    return text ? strtoll(text, NULL, 10) : otherwise;
+}
+
+void add_named_test(Suite *suite, const char *name, const TTest *test, int index) {
+    const char *wanted = getenv("PLICA_TEST");
+    if (wanted && !strstr(name, wanted))
+        return;
+    TCase *group = tcase_create(name);
+    tcase_set_timeout(group, TIMEOUT_SECONDS);
+    tcase_add_loop_test(group, test, index, index + 1);
+    suite_add_tcase(suite, group);
+}
+
+int run_named_tests(Suite *suite) {
+    check_set_max_msg_size(MESSAGE_BYTES);
+    SRunner *runner = srunner_create(suite);
+    srunner_run_all(runner, CK_ENV);
+    bool passed = srunner_ntests_failed(runner) == 0 && (srunner_ntests_run(runner) > 0 || getenv("PLICA_TEST"));
+    srunner_free(runner);
+    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,27 @@
+#include "tests/support/translation.h"
+
+#include "lib/syntax/syntax.h"
+#include "tests/support/harness.h"
+
+#include <string.h>
+
+typedef struct Translation {
+    Source source;
+    const Function *first;
+} Translation;
+
+static void translate_and_verify(void *state) {
+    Translation *translation = state;
+    Functions functions = translate(&test_arena, &translation->source);
+    EACH (function, functions)
+        ir_verify(&test_arena, function);
+    translation->first = functions.count ? functions.items[0] : NULL;
+}
+
+plica_status translate_text(const char *text, const Function **function) {
+    Translation *translation = NEW(&test_arena, Translation);
+    translation->source = (Source){"test", text, strlen(text)};
+    plica_status status = arena_try(&test_arena, translate_and_verify, translation);
+    *function = translation->first;
+    return status;
+}
