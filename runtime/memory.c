@@ -1,0 +1,274 @@
+// Freed blocks wait on a shelf per size class, a row of pointers that are swapped in and out. There is no lock, so
+// nothing can be left locked by fork() or by a thread that has lost its core.
+#include "runtime/memory.h"
+
+#include "lib/base/numbers.h"
+#include "runtime/cgroup.h"
+
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, bytes) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, bytes) ((void)0)
+#endif
+
+#define LARGEST_BLOCK (INT64_C(1) << 48)
+#define LARGEST_CACHE (INT64_C(2) << 30)
+
+enum {
+    STEP_BITS = 3, // eight classes per doubling, so rounding up wastes at most an eighth
+    CLASSES = 48 << STEP_BITS,
+    SHELF_SLOTS = 16,
+    SMALLEST_MAPPING = 128 << 10,
+    HUGE_PAGE = 2 << 20,
+    // Arrays that start at the same place in a page fight over cache sets, and their loads wait on each other's
+    // stores. Successive mappings therefore start this much further in.
+    STAGGER = 4096 + 1280,
+    STAGGER_STEPS = 16,
+};
+
+// Stands just before the bytes that the user sees. Written once, by the thread that makes it.
+typedef struct Block {
+    alignas(MEMORY_ALIGNMENT) Pool *pool;
+    int64_t capacity;
+    void *mapping; // NULL if it came from the heap
+    size_t mapping_bytes;
+} Block;
+
+typedef _Atomic(Block *) Slot;
+
+// The counters are written by any thread. They guard no data, so all but `references` are relaxed.
+struct Pool {
+    uint64_t limit;
+    int64_t cache_bound;
+    _Atomic int64_t held;       // the capacity of all blocks, in use or cached
+    _Atomic int64_t cached;     // the capacity of the blocks that are on a shelf or on their way to one
+    _Atomic int64_t references; // one per block, and the owner's
+    atomic_uint mappings;       // how many were ever made, for staggering
+    Slot shelves[CLASSES][SHELF_SLOTS];
+};
+
+// Fills the slots of a destroyed pool, so that a block freed later finds no room.
+static Block closed;
+
+static int64_t add(_Atomic int64_t *counter, int64_t change) {
+    return atomic_fetch_add_explicit(counter, change, memory_order_relaxed) + change;
+}
+
+// Adds `bytes` unless that would pass `bound`.
+static bool add_within(_Atomic int64_t *counter, int64_t bytes, uint64_t bound) {
+    int64_t old = atomic_load_explicit(counter, memory_order_relaxed);
+    while ((uint64_t)(old + bytes) <= bound)
+        if (atomic_compare_exchange_weak_explicit(counter, &old, old + bytes, memory_order_relaxed,
+                                                  memory_order_relaxed))
+            return true;
+    return false;
+}
+
+// Size classes
+
+// The classes around `bytes` lie 2 to this power apart.
+static int step_exponent(int64_t bytes) {
+    return 63 - __builtin_clzll(larger(bytes - 1, MEMORY_ALIGNMENT << STEP_BITS)) - STEP_BITS;
+}
+
+static int64_t class_capacity(int64_t bytes) {
+    return ((bytes - 1) | ((INT64_C(1) << step_exponent(bytes)) - 1)) + 1;
+}
+
+static Slot *shelf_for(Pool *pool, int64_t bytes) {
+    int exponent = step_exponent(bytes);
+    return pool->shelves[(exponent << STEP_BITS) + ((bytes - 1) >> exponent)];
+}
+
+// The system's memory
+
+static Block *heap_block(int64_t capacity) {
+    Block *block = aligned_alloc(MEMORY_ALIGNMENT, sizeof(Block) + round_up(capacity, MEMORY_ALIGNMENT));
+    if (block)
+        *block = (Block){.capacity = capacity};
+    return block;
+}
+
+// The slack that aligns a large block to a huge page is never touched, so it costs only addresses.
+static Block *mapped_block(int64_t capacity, int64_t stagger) {
+    int64_t alignment = capacity >= HUGE_PAGE ? HUGE_PAGE : 1, used = stagger + (int64_t)sizeof(Block) + capacity;
+    char *mapping = mmap(NULL, used + alignment, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapping == MAP_FAILED)
+        return NULL;
+    char *start = mapping + (-(uintptr_t)mapping & (alignment - 1));
+    if (alignment == HUGE_PAGE)
+        madvise(start, used, MADV_HUGEPAGE);
+    Block *block = (Block *)(start + stagger);
+    *block = (Block){.capacity = capacity, .mapping = mapping, .mapping_bytes = used + alignment};
+    return block;
+}
+
+static int64_t next_stagger(Pool *pool) {
+    return (int64_t)(atomic_fetch_add_explicit(&pool->mappings, 1, memory_order_relaxed) % STAGGER_STEPS) * STAGGER;
+}
+
+static Block *make_block(Pool *pool, int64_t capacity) {
+    if (!add_within(&pool->held, capacity, pool->limit))
+        return NULL;
+    Block *block = capacity < SMALLEST_MAPPING ? heap_block(capacity) : mapped_block(capacity, next_stagger(pool));
+    if (!block) {
+        add(&pool->held, -capacity);
+        return NULL;
+    }
+    block->pool = pool;
+    add(&pool->references, 1);
+    return block;
+}
+
+static void drop_reference(Pool *pool) {
+    // Acquire and release, with itself: every other thread's use of the pool comes before the free().
+    if (atomic_fetch_sub_explicit(&pool->references, 1, memory_order_acq_rel) == 1)
+        free(pool);
+}
+
+static void release_block(Block *block) {
+    Block header = *block;
+    if (header.mapping)
+        munmap(header.mapping, header.mapping_bytes);
+    else
+        free(block);
+    add(&header.pool->held, -header.capacity);
+    drop_reference(header.pool);
+}
+
+// The cache
+
+// Takes what `slot` holds, if anything, and leaves `filler`. A closed slot stays closed.
+static Block *take_slot(Slot *slot, Block *filler) {
+    Block *block = atomic_load_explicit(slot, memory_order_relaxed);
+    // Acquire: pairs with shelve(), so the last user's writes come before the next one's.
+    while (block != filler && block != &closed)
+        if (atomic_compare_exchange_weak_explicit(slot, &block, filler, memory_order_acquire, memory_order_relaxed))
+            break;
+    if (!block || block == &closed)
+        return NULL;
+    add(&block->pool->cached, -block->capacity);
+    ASAN_UNPOISON_MEMORY_REGION(block + 1, block->capacity);
+    return block;
+}
+
+static Block *unshelve(Slot *shelf) {
+    Block *block = NULL;
+    for (int i = 0; i < SHELF_SLOTS && !block; i++)
+        block = take_slot(&shelf[i], NULL);
+    return block;
+}
+
+// After success the block, and with it the pool, may be gone at any moment.
+static bool shelve(Slot *shelf, Block *block) {
+    ASAN_POISON_MEMORY_REGION(block + 1, block->capacity);
+    for (int i = 0; i < SHELF_SLOTS; i++) {
+        Block *empty = NULL;
+        // Release: pairs with take_slot().
+        if (!atomic_load_explicit(&shelf[i], memory_order_relaxed) &&
+            atomic_compare_exchange_strong_explicit(&shelf[i], &empty, block, memory_order_release,
+                                                    memory_order_relaxed))
+            return true;
+    }
+    ASAN_UNPOISON_MEMORY_REGION(block + 1, block->capacity);
+    return false;
+}
+
+static void clear_shelves(Pool *pool, Block *filler) {
+    for (int size_class = 0; size_class < CLASSES; size_class++)
+        for (int i = 0; i < SHELF_SLOTS; i++) {
+            Block *block = take_slot(&pool->shelves[size_class][i], filler);
+            if (block)
+                release_block(block);
+        }
+}
+
+// A full cache starts afresh, so that sizes which are no longer asked for cannot keep out those that are.
+static bool reserve_cache(Pool *pool, int64_t bytes) {
+    if (add_within(&pool->cached, bytes, pool->cache_bound))
+        return true;
+    if (bytes <= pool->cache_bound)
+        pool_trim(pool);
+    return add_within(&pool->cached, bytes, pool->cache_bound);
+}
+
+static bool cache_block(Pool *pool, Block *block) {
+    if (block->capacity != class_capacity(block->capacity) || !reserve_cache(pool, block->capacity))
+        return false;
+    if (shelve(shelf_for(pool, block->capacity), block))
+        return true;
+    add(&pool->cached, -block->capacity);
+    return false;
+}
+
+// When memory is short, neither the cache nor the rounding up to a class may be the reason for a refusal.
+static Block *fresh_block(Pool *pool, int64_t bytes) {
+    Block *block = make_block(pool, class_capacity(bytes));
+    if (block)
+        return block;
+    pool_trim(pool);
+    block = make_block(pool, class_capacity(bytes));
+    return block ? block : make_block(pool, bytes);
+}
+
+// The interface
+
+Pool *pool_create(uint64_t limit) {
+    Pool *pool = calloc(1, sizeof *pool);
+    if (!pool)
+        return NULL;
+    int64_t machine = smaller(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), cgroup_memory());
+    pool->limit = limit ? limit : (uint64_t)machine;
+    pool->cache_bound = smaller(LARGEST_CACHE, machine / 4);
+    atomic_init(&pool->references, 1);
+    return pool;
+}
+
+void pool_destroy(Pool *pool) {
+    if (!pool)
+        return;
+    clear_shelves(pool, &closed);
+    drop_reference(pool);
+}
+
+void *pool_allocate(Pool *pool, size_t bytes) {
+    if (bytes > LARGEST_BLOCK || bytes > pool->limit)
+        return NULL;
+    int64_t wanted = larger((int64_t)bytes, 1);
+    Block *block = unshelve(shelf_for(pool, wanted));
+    if (!block)
+        block = fresh_block(pool, wanted);
+    return block ? block + 1 : NULL;
+}
+
+size_t pool_capacity(const void *block) {
+    return ((const Block *)block - 1)->capacity;
+}
+
+void pool_free(void *block) {
+    if (!block)
+        return;
+    Block *header = (Block *)block - 1;
+    if (!cache_block(header->pool, header))
+        release_block(header);
+}
+
+uint64_t pool_limit(const Pool *pool) {
+    return pool->limit;
+}
+
+uint64_t pool_cached(const Pool *pool) {
+    return atomic_load_explicit(&pool->cached, memory_order_relaxed);
+}
+
+void pool_trim(Pool *pool) {
+    clear_shelves(pool, NULL);
+}
