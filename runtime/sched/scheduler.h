@@ -33,6 +33,9 @@ typedef struct Job {
 // once. It does not allocate or lock unless it must start or wake a thread.
 void scheduler_run(Scheduler *scheduler, const Job *job);
 
+// How many threads a job of this size is worth: 1 if it always runs inline.
+int scheduler_width(const Scheduler *scheduler, int64_t tiles, int64_t tile_cost);
+
 // A job whose tiles each need a carry from the tile before, as a scan's do. Each callback is given one tile at a time.
 typedef struct Chain {
     TileWork *reduce; // P1: sums up a tile. Needs nothing
@@ -48,8 +51,9 @@ typedef struct Chain {
     atomic_uchar *progress; // room for one byte per tile, for the scheduler's use
 } Chain;
 
-// Tiles are claimed in order. One whose carry is late is left as a continuation for the thread that makes the carry,
-// so nobody waits long on a thread that has lost its core.
+// Tiles are claimed in order. One whose carry is late is left as a continuation: the thread that makes the carry passes
+// it on, and any thread finishes the tile later. So nobody waits long on a thread that has lost its core.
+// The last tile of a run only ever gets `finish`.
 void scheduler_run_chain(Scheduler *scheduler, const Chain *chain);
 
 #endif

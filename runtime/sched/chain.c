@@ -1,0 +1,177 @@
+// Chains, built on ordinary jobs. Each thread claims a link (a few tiles) from one counter, reduces it, waits briefly
+// for its carry, passes that on, and finishes the link while it is still in cache.
+#include "lib/base/numbers.h"
+#include "runtime/sched/team.h"
+
+enum {
+    // Nanoseconds. A link is long enough to hide the counter and the carry, which both move between cores.
+    SHORTEST_LINK = 4000,
+    // Past its own cost and this, a link that has not passed its carry on has probably lost its core.
+    CARRY_PATIENCE = 10000,
+    // With this many runs for each thread, sharing out whole runs balances well enough.
+    RUNS_PER_THREAD = 4,
+};
+
+// A link's byte of progress. Whichever of the two marks comes second decides who passes the link's carry on.
+enum {
+    HAS_CARRY = 1, // set by the thread that made its carry
+    ABANDONED = 2, // set by the thread that reduced it and gave up waiting
+};
+
+typedef struct Relay {
+    const Chain *chain;
+    int64_t link_tiles, links;
+    atomic_bool any_abandoned;           // set by any thread, and read when the job has ended
+    atomic_int runners;                  // how many threads have joined; only a hint
+    alignas(APART) _Atomic int64_t next; // the first link that nobody has claimed; raised by any thread
+} Relay;
+
+static bool ends_run(const Chain *chain, int64_t tile) {
+    return tile + 1 == chain->tiles || (tile + 1) % chain->run_length == 0;
+}
+
+static void run_tile(const Chain *chain, TileWork *phase, int worker, int64_t tile) {
+    if (!is_stopped(chain->stop))
+        phase(chain->state, worker, tile, tile + 1);
+}
+
+// For `reduce` and `carry`, which only serve the next tile.
+static void run_for_successors(const Chain *chain, TileWork *phase, int worker, TileRange tiles) {
+    for (int64_t tile = tiles.first; tile < tiles.end; tile++)
+        if (!ends_run(chain, tile))
+            run_tile(chain, phase, worker, tile);
+}
+
+// The first tile's carry must be there.
+static void run_in_order(const Chain *chain, int worker, TileRange tiles) {
+    for (int64_t tile = tiles.first; tile < tiles.end && !is_stopped(chain->stop); tile++)
+        if (ends_run(chain, tile)) {
+            run_tile(chain, chain->finish, worker, tile);
+        } else if (chain->whole) {
+            run_tile(chain, chain->whole, worker, tile);
+        } else {
+            run_tile(chain, chain->reduce, worker, tile);
+            run_tile(chain, chain->carry, worker, tile);
+            run_tile(chain, chain->finish, worker, tile);
+        }
+}
+
+// Links
+
+static TileRange tiles_of(const Relay *relay, int64_t link) {
+    return (TileRange){link * relay->link_tiles, smaller((link + 1) * relay->link_tiles, relay->chain->tiles)};
+}
+
+// Acquire: pairs with release_successors().
+static bool has_carry(const void *progress) {
+    return atomic_load_explicit((const atomic_uchar *)progress, memory_order_acquire) & HAS_CARRY;
+}
+
+static int marks_of(const Relay *relay, int64_t link) {
+    return atomic_load_explicit(&relay->chain->progress[link], memory_order_relaxed);
+}
+
+// Tells the link after `link` that its carry is made, and carries on through the links that gave up waiting.
+static void release_successors(const Relay *relay, int worker, int64_t link) {
+    // Release: pairs with has_carry(). Acquire: pairs with abandon().
+    while (++link < relay->links &&
+           atomic_fetch_or_explicit(&relay->chain->progress[link], HAS_CARRY, memory_order_acq_rel) == ABANDONED)
+        run_for_successors(relay->chain, relay->chain->carry, worker, tiles_of(relay, link));
+}
+
+// Gives up on a link, unless its carry has come after all.
+static bool abandon(const Relay *relay, int64_t link) {
+    unsigned char waiting = 0;
+    // Release: hands the link's sums to release_successors(). Acquire: takes the carry from it.
+    return atomic_compare_exchange_strong_explicit(&relay->chain->progress[link], &waiting, ABANDONED,
+                                                   memory_order_acq_rel, memory_order_acquire);
+}
+
+// Behind a link that gave up and still has no carry, the stall is known already and is not waited for again.
+static bool await_carry(const Relay *relay, int64_t link) {
+    Spin spin = {CARRY_PATIENCE + smaller(relay->link_tiles * relay->chain->tile_cost, WAKE_COST)};
+    while (!spin_briefly(has_carry, &relay->chain->progress[link]))
+        if (marks_of(relay, link - 1) == ABANDONED || spin_is_over(&spin))
+            return !abandon(relay, link);
+    return true;
+}
+
+static void finish_link(const Relay *relay, int worker, int64_t link) {
+    TileRange tiles = tiles_of(relay, link);
+    for (int64_t tile = tiles.first; tile < tiles.end; tile++)
+        run_tile(relay->chain, relay->chain->finish, worker, tile);
+}
+
+static void run_link_in_phases(Relay *relay, int worker, int64_t link) {
+    const Chain *chain = relay->chain;
+    run_for_successors(chain, chain->reduce, worker, tiles_of(relay, link));
+    if (!await_carry(relay, link)) {
+        atomic_store_explicit(&relay->any_abandoned, true, memory_order_relaxed);
+        return;
+    }
+    run_for_successors(chain, chain->carry, worker, tiles_of(relay, link));
+    release_successors(relay, worker, link);
+    finish_link(relay, worker, link);
+}
+
+// One pass is less work than three, but holds the carry back to its end. That is free while no other thread has come.
+static void run_link(Relay *relay, int worker, int64_t link) {
+    bool alone = atomic_load_explicit(&relay->runners, memory_order_relaxed) == 1;
+    if (alone && relay->chain->whole && has_carry(&relay->chain->progress[link])) {
+        run_in_order(relay->chain, worker, tiles_of(relay, link));
+        release_successors(relay, worker, link);
+    } else {
+        run_link_in_phases(relay, worker, link);
+    }
+}
+
+// The jobs
+
+// A tile of this job is only an invitation to claim links.
+static void claim_links(void *state, int worker, int64_t first, int64_t end) {
+    (void)first, (void)end;
+    Relay *relay = state;
+    atomic_fetch_add_explicit(&relay->runners, 1, memory_order_relaxed);
+    while (!is_stopped(relay->chain->stop)) {
+        int64_t link = atomic_fetch_add_explicit(&relay->next, 1, memory_order_relaxed);
+        if (link >= relay->links)
+            return;
+        run_link(relay, worker, link);
+    }
+}
+
+static void finish_abandoned(void *state, int worker, int64_t first, int64_t end) {
+    for (int64_t link = first; link < end; link++)
+        if (marks_of(state, link) & ABANDONED)
+            finish_link(state, worker, link);
+}
+
+static void run_relay(Scheduler *scheduler, const Chain *chain, int width) {
+    int64_t link_tiles = smaller(divide_up(SHORTEST_LINK, chain->tile_cost), chain->tiles / width);
+    Relay relay = {chain, link_tiles, divide_up(chain->tiles, link_tiles)};
+    for (int64_t link = 0; link < relay.links; link++)
+        atomic_init(&chain->progress[link], link == 0 ? HAS_CARRY : 0);
+    int64_t cost = saturating_product(chain->tiles, chain->tile_cost);
+    scheduler_run(scheduler, &(Job){claim_links, &relay, width, divide_up(cost, width), chain->stop});
+    if (atomic_load_explicit(&relay.any_abandoned, memory_order_relaxed))
+        scheduler_run(scheduler, &(Job){finish_abandoned, &relay, relay.links, cost / relay.links, chain->stop});
+}
+
+static void run_whole_runs(void *state, int worker, int64_t first, int64_t end) {
+    const Chain *chain = state;
+    run_in_order(chain, worker, (TileRange){first * chain->run_length, smaller(end * chain->run_length, chain->tiles)});
+}
+
+void scheduler_run_chain(Scheduler *scheduler, const Chain *chain) {
+    int width = scheduler_width(scheduler, chain->tiles, chain->tile_cost);
+    if (width == 1) {
+        run_in_order(chain, 0, (TileRange){0, chain->tiles});
+        return;
+    }
+    int64_t runs = divide_up(chain->tiles, chain->run_length);
+    int64_t run_cost = saturating_product(chain->run_length, chain->tile_cost);
+    if (runs % width == 0 || runs / width >= RUNS_PER_THREAD)
+        scheduler_run(scheduler, &(Job){run_whole_runs, (void *)chain, runs, run_cost, chain->stop});
+    else
+        run_relay(scheduler, chain, width);
+}

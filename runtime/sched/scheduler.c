@@ -1,0 +1,224 @@
+// Decides which jobs are worth sharing, lends their callers a team, and has the workers serve the teams.
+#include "runtime/sched/scheduler.h"
+
+#include "lib/base/numbers.h"
+#include "runtime/sched/team.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    // With more callers than this at once, the rest run inline.
+    MAX_TEAMS = 8,
+    // Nanoseconds: the least work that repays handing it to a spinning thread,
+    SMALLEST_SHARE = 750,
+    // or to one that has no core of its own;
+    SMALLEST_CROWDED_SHARE = 2000000,
+    // and the allowance for one thread's turn at a job's counter.
+    JOIN_COST = 50,
+};
+
+struct Scheduler {
+    Team teams[MAX_TEAMS];
+
+    int threads, cores;
+    Seat *seats;              // every team's
+    atomic_int teams_in_use;  // the most there have been, which is how many the workers watch; raised by callers
+    atomic_uint forks_seen;   // `forks` when the workers and teams were last reset; written by the caller that does it
+    atomic_bool is_resetting; // held by that caller
+    Workers workers;
+
+    // The small jobs that have lately found the workers asleep. Callers may overwrite each other: it is only a hint.
+    alignas(APART) _Atomic int64_t streak_cost, streak_expiry;
+};
+
+// The workers' part
+
+static int teams_in_use(const Scheduler *scheduler) {
+    return atomic_load(&scheduler->teams_in_use);
+}
+
+static bool any_team(const Worker *worker, bool (*test)(const Team *, int)) {
+    const Scheduler *scheduler = worker->all->owner;
+    for (int i = 0; i < teams_in_use(scheduler); i++)
+        if (test(&scheduler->teams[i], worker->number))
+            return true;
+    return false;
+}
+
+static bool has_share(const void *worker) {
+    return any_team(worker, team_has_share);
+}
+
+static bool is_needed(const void *subject) {
+    const Worker *worker = subject;
+    return workers_are_ending(worker->all) || any_team(worker, team_has_work);
+}
+
+static bool serve_teams(const Worker *worker, bool (*serve)(Team *, int)) {
+    Scheduler *scheduler = worker->all->owner;
+    bool served = false;
+    for (int i = 0; i < teams_in_use(scheduler); i++)
+        served |= serve(&scheduler->teams[i], worker->number);
+    return served;
+}
+
+// A worker beyond the number of cores would spin at the cost of one that has work.
+static bool spin_for_work(const Worker *worker) {
+    const Scheduler *scheduler = worker->all->owner;
+    Spin spin = {worker->number < scheduler->cores ? WAKE_COST : 0};
+    do {
+        if (serve_teams(worker, spin_briefly(has_share, worker) ? team_run_share : team_steal))
+            return true;
+    } while (!spin_is_over(&spin));
+    return false;
+}
+
+static void run_worker(const Worker *worker) {
+    while (!workers_are_ending(worker->all))
+        if (!spin_for_work(worker))
+            worker_sleep_unless(worker, is_needed);
+}
+
+// Creation, and starting again after fork()
+
+static atomic_uint forks; // how many lie between the first process and this one; written in the child, while alone
+
+static void count_fork(void) {
+    atomic_fetch_add_explicit(&forks, 1, memory_order_relaxed);
+}
+
+static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, count_fork);
+}
+
+static size_t seat_bytes(int threads) {
+    return sizeof(Seat) * MAX_TEAMS * threads;
+}
+
+static void reset_teams(Scheduler *scheduler) {
+    memset(scheduler->seats, 0, seat_bytes(scheduler->threads));
+    for (int64_t i = 0; i < MAX_TEAMS; i++)
+        scheduler->teams[i] = (Team){
+            .scheduler = scheduler, .workers = &scheduler->workers, .seats = scheduler->seats + i * scheduler->threads};
+    // Release: pairs with has_forked().
+    atomic_store_explicit(&scheduler->forks_seen, atomic_load_explicit(&forks, memory_order_relaxed),
+                          memory_order_release);
+}
+
+static bool has_forked(const Scheduler *scheduler) {
+    return atomic_load_explicit(&scheduler->forks_seen, memory_order_acquire) !=
+           atomic_load_explicit(&forks, memory_order_relaxed);
+}
+
+// A child has none of its parent's threads, and may have their jobs half done. Fails while another caller sees to it.
+static bool recover_from_fork(Scheduler *scheduler) {
+    if (!has_forked(scheduler))
+        return true;
+    if (atomic_exchange(&scheduler->is_resetting, true))
+        return false;
+    if (has_forked(scheduler)) {
+        workers_forget(&scheduler->workers);
+        reset_teams(scheduler);
+    }
+    atomic_store(&scheduler->is_resetting, false);
+    return true;
+}
+
+static bool initialise(Scheduler *scheduler, int threads) {
+    *scheduler = (Scheduler){.threads = threads, .seats = aligned_alloc(APART, seat_bytes(threads))};
+    if (!scheduler->seats || !workers_init(&scheduler->workers, threads, run_worker, scheduler)) {
+        free(scheduler->seats);
+        return false;
+    }
+    scheduler->cores = core_count(&scheduler->workers.cores);
+    reset_teams(scheduler);
+    return true;
+}
+
+Scheduler *scheduler_create(int threads) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+    Scheduler *scheduler = aligned_alloc(APART, sizeof *scheduler);
+    if (scheduler && initialise(scheduler, (int)larger(1, smaller(threads, MAX_THREADS))))
+        return scheduler;
+    free(scheduler);
+    return NULL;
+}
+
+void scheduler_destroy(Scheduler *scheduler) {
+    if (!scheduler)
+        return;
+    if (has_forked(scheduler))
+        workers_forget(&scheduler->workers);
+    workers_end(&scheduler->workers);
+    free(scheduler->seats);
+    free(scheduler);
+}
+
+int scheduler_threads(const Scheduler *scheduler) {
+    return scheduler->threads;
+}
+
+// The callers' part
+
+int scheduler_width(const Scheduler *scheduler, int64_t tiles, int64_t tile_cost) {
+    int64_t cost = saturating_product(tiles, tile_cost);
+    int64_t width = smaller(smaller(tiles, scheduler->threads), cost / SMALLEST_SHARE);
+    width = smaller(width, larger(scheduler->cores, cost / SMALLEST_CROWDED_SHARE));
+    while (width * JOIN_COST * width > cost) // the turns at the counter must not outlast a share
+        width -= divide_up(width, 8);
+    return (int)larger(width, 1);
+}
+
+// One small job does not repay waking a worker, but a streak of them does, if the gaps are short enough to spin
+// through.
+static bool repays_waking(Scheduler *scheduler, int64_t cost) {
+    if (cost >= WAKE_COST)
+        return true;
+    int64_t now = clock_nanoseconds(), streak = cost;
+    if (now < atomic_load_explicit(&scheduler->streak_expiry, memory_order_relaxed))
+        streak += atomic_load_explicit(&scheduler->streak_cost, memory_order_relaxed);
+    atomic_store_explicit(&scheduler->streak_cost, streak % WAKE_COST, memory_order_relaxed);
+    atomic_store_explicit(&scheduler->streak_expiry, now + cost + WAKE_COST, memory_order_relaxed);
+    return streak >= WAKE_COST;
+}
+
+// Workers are woken in order, so the first speaks for them all.
+static bool can_get_help(Scheduler *scheduler, const Job *job) {
+    return recover_from_fork(scheduler) && (!worker_is_asleep(&scheduler->workers, 1) ||
+                                            repays_waking(scheduler, saturating_product(job->tiles, job->tile_cost)));
+}
+
+static void watch_teams(Scheduler *scheduler, int count) {
+    // Comes before the team's ticket, so a worker that is about to sleep misses neither: see Sleepers.
+    for (int seen = teams_in_use(scheduler); seen < count;)
+        if (atomic_compare_exchange_weak(&scheduler->teams_in_use, &seen, count))
+            return;
+}
+
+static Team *borrow_team(Scheduler *scheduler) {
+    for (int i = 0; i < MAX_TEAMS; i++)
+        // Acquire: pairs with the last borrower's release in run_shared().
+        if (!atomic_exchange_explicit(&scheduler->teams[i].taken, true, memory_order_acquire)) {
+            watch_teams(scheduler, i + 1);
+            return &scheduler->teams[i];
+        }
+    return NULL;
+}
+
+// Runs `job` and its continuations, unless it is better run inline.
+static bool run_shared(Scheduler *scheduler, const Job *job) {
+    int width = scheduler_width(scheduler, job->tiles, job->tile_cost);
+    Team *team = width > 1 && can_get_help(scheduler, job) ? borrow_team(scheduler) : NULL;
+    if (!team)
+        return false;
+    team_lead(team, job, width);
+    atomic_store_explicit(&team->taken, false, memory_order_release);
+    return true;
+}
+
+void scheduler_run(Scheduler *scheduler, const Job *job) {
+    for (; job && !run_shared(scheduler, job); job = job->after)
+        run_inline(job, 0);
+}

@@ -1,0 +1,187 @@
+#include "runtime/sched/team.h"
+
+#include "lib/base/numbers.h"
+
+enum {
+    WIDTH_BITS = 13,
+    // Nanoseconds. A batch is long enough to hide the call and the deque, and short enough to wait for.
+    SHORTEST_BATCH = 3000,
+    LONGEST_BATCH = 50000,
+    // Each thread that joins a job wakes this many more, so that none of them makes a long row of system calls.
+    WAKES_EACH = 2,
+    CALLER_BIT = 1,
+};
+
+_Static_assert(MAX_THREADS < 1 << WIDTH_BITS, "a ticket has room for any width");
+
+static int width_of(uint64_t ticket) {
+    return (int)(ticket % (1 << WIDTH_BITS));
+}
+
+// Starting and ending jobs
+
+static void start_job(Team *team, const Job *job, int width) {
+    uint64_t serial = (atomic_load_explicit(&team->ticket, memory_order_relaxed) >> WIDTH_BITS) + 1;
+    atomic_store_explicit(&team->pending, job->tiles + (job->after != NULL), memory_order_relaxed);
+    team->job = *job;
+    // Publishes the job to every load of the ticket, and is a reason to stay up: see Sleepers.
+    atomic_store(&team->ticket, serial << WIDTH_BITS | width);
+}
+
+static void continue_with(Team *team, int worker, const Job *job) {
+    for (; job; job = job->after) {
+        int width = scheduler_width(team->scheduler, job->tiles, job->tile_cost);
+        if (width > 1) {
+            start_job(team, job, width);
+            return;
+        }
+        run_inline(job, worker);
+    }
+    atomic_store(&team->pending, 0); // publishes the inline jobs' output to is_done()
+}
+
+static void end_tiles(Team *team, int worker, int64_t count) {
+    const Job *after = team->job.after;
+    // Publishes these tiles' output to the thread that ends the last one, and to is_done().
+    if (atomic_fetch_sub(&team->pending, count) - count != (after != NULL))
+        return;
+    if (after)
+        continue_with(team, worker, after);
+    wake_sleeper(&team->caller_asleep, CALLER_BIT);
+}
+
+static bool is_done(const Team *team) {
+    return atomic_load(&team->pending) == 0;
+}
+
+// Running a range
+
+// Batches shrink with what is left, so that there are few calls and yet the threads end together.
+static int64_t batch_tiles(const Job *job, int64_t left) {
+    int64_t cost = larger(job->tile_cost, 1);
+    return larger(divide_up(SHORTEST_BATCH, cost), smaller(left / 4, LONGEST_BATCH / cost));
+}
+
+// Leaves all of `range` but its first batch where thieves can get it.
+static TileRange split_off_batch(Deque *deque, TileRange range, int64_t batch) {
+    while ((range.end - range.first) / 2 >= batch) {
+        int64_t middle = range.first + (range.end - range.first) / 2;
+        deque_push(deque, (TileRange){middle, range.end});
+        range.end = middle;
+    }
+    return range;
+}
+
+static void call_for_help(Team *team) {
+    wake_sleeper(&team->caller_asleep, CALLER_BIT);
+    workers_wake(team->workers, width_of(atomic_load_explicit(&team->ticket, memory_order_relaxed)), WAKES_EACH);
+}
+
+// Runs whatever of `taken` is not stolen meanwhile, in ascending order.
+static void run_range(Team *team, int worker, TileRange taken, bool wants_help) {
+    const Job *job = &team->job;
+    Deque *deque = &team->seats[worker].deque;
+    TileRange range = taken;
+    int64_t reached;
+    do {
+        TileRange batch = split_off_batch(deque, range, batch_tiles(job, taken.end - range.first));
+        if (wants_help && batch.first == taken.first)
+            call_for_help(team);
+        if (!is_stopped(job->stop))
+            job->work(job->state, worker, batch.first, batch.end);
+        reached = batch.end;
+    } while (deque_pop(deque, &range));
+    end_tiles(team, worker, reached - taken.first);
+}
+
+// Finding a range
+
+// Every share of a job is claimed before the job ends, so a stale ticket never finds one waiting.
+static bool share_is_waiting(const Team *team, int seat, uint64_t ticket) {
+    return seat < width_of(ticket) && atomic_load_explicit(&team->seats[seat].claimed, memory_order_relaxed) < ticket;
+}
+
+static int64_t share_start(int64_t tiles, int width, int seat) {
+    return tiles / width * seat + smaller(seat, tiles % width);
+}
+
+// Relaxed: loading the ticket has made its job visible, and this only settles who gets the share.
+static bool claim_share(Team *team, int seat, uint64_t ticket, TileRange *share) {
+    _Atomic uint64_t *claimed = &team->seats[seat].claimed;
+    uint64_t last = atomic_load_explicit(claimed, memory_order_relaxed);
+    if (last >= ticket ||
+        !atomic_compare_exchange_strong_explicit(claimed, &last, ticket, memory_order_relaxed, memory_order_relaxed))
+        return false;
+    int width = width_of(ticket);
+    *share = (TileRange){share_start(team->job.tiles, width, seat), share_start(team->job.tiles, width, seat + 1)};
+    return true;
+}
+
+// Each thief starts at its own seat, which spreads thieves over victims and tries near ones first.
+static bool find_range(Team *team, int worker, TileRange *range) {
+    uint64_t ticket = atomic_load(&team->ticket);
+    int width = width_of(ticket);
+    if (worker >= width || is_done(team))
+        return false;
+    for (int step = 0; step < width; step++) {
+        int seat = (worker + step) % width;
+        if (claim_share(team, seat, ticket, range) || deque_steal(&team->seats[seat].deque, range))
+            return true;
+    }
+    return false;
+}
+
+bool team_has_share(const Team *team, int worker) {
+    return share_is_waiting(team, worker, atomic_load(&team->ticket));
+}
+
+bool team_has_work(const Team *team, int worker) {
+    uint64_t ticket = atomic_load(&team->ticket);
+    for (int seat = 0; seat < width_of(ticket) && worker < width_of(ticket); seat++)
+        if (share_is_waiting(team, seat, ticket) || !deque_is_empty(&team->seats[seat].deque))
+            return true;
+    return false;
+}
+
+bool team_run_share(Team *team, int worker) {
+    uint64_t ticket = atomic_load(&team->ticket);
+    TileRange share;
+    if (worker >= width_of(ticket) || !claim_share(team, worker, ticket, &share))
+        return false;
+    run_range(team, worker, share, true);
+    return true;
+}
+
+bool team_steal(Team *team, int worker) {
+    bool found = false;
+    for (TileRange range; find_range(team, worker, &range); found = true)
+        run_range(team, worker, range, saturating_product(range.end - range.first, team->job.tile_cost) >= WAKE_COST);
+    return found;
+}
+
+// The caller's part
+
+static bool is_done_or_has_share(const void *team) {
+    return is_done(team) || team_has_share(team, 0);
+}
+
+static bool is_done_or_has_work(const void *team) {
+    return is_done(team) || team_has_work(team, 0);
+}
+
+// Stealing comes after a round of polling: by then the others have often ended, with their cache lines left in peace.
+static void help_or_wait(Team *team) {
+    for (Spin spin = {WAKE_COST}; !spin_briefly(is_done_or_has_share, team) && !team_steal(team, 0);)
+        if (spin_is_over(&spin)) {
+            sleep_unless(&team->caller_asleep, CALLER_BIT, is_done_or_has_work, team);
+            return;
+        }
+}
+
+void team_lead(Team *team, const Job *job, int width) {
+    start_job(team, job, width);
+    do {
+        team_run_share(team, 0);
+        help_or_wait(team);
+    } while (!is_done(team));
+}

@@ -1,0 +1,95 @@
+#include "runtime/sched/workers.h"
+
+#include "runtime/float_mode.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+enum { STACK_BYTES = 8 << 20 };
+
+static uint32_t bit_of(int number) {
+    return UINT32_C(1) << number % 32;
+}
+
+bool workers_init(Workers *workers, int threads, WorkerMain *main, void *owner) {
+    *workers = (Workers){threads, usable_cores(), main, owner, .members = calloc(threads, sizeof(Worker))};
+    if (workers->members)
+        workers_forget(workers);
+    return workers->members != NULL;
+}
+
+void workers_forget(Workers *workers) {
+    for (int number = 1; number < workers->threads; number++) {
+        workers->members[number] = (Worker){.all = workers, .number = number};
+        atomic_fetch_or(&workers->sleepers[number / 32], bit_of(number));
+    }
+}
+
+static void *run_thread(void *argument) {
+    const Worker *worker = argument;
+    pthread_setname_np(pthread_self(), "plica");
+    float_mode_enter();
+    worker->all->main(worker);
+    return NULL;
+}
+
+// The thread gets its cores before it first runs: with its creator's, it might queue behind a creator that is pinned.
+static bool create_thread(Worker *worker) {
+    pthread_attr_t attributes;
+    if (pthread_attr_init(&attributes) != 0)
+        return false;
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    pthread_attr_setaffinity_np(&attributes, sizeof worker->all->cores.mask, worker->all->cores.mask);
+    bool created = pthread_create(&worker->thread, &attributes, run_thread, worker) == 0;
+    pthread_attr_destroy(&attributes);
+    return created;
+}
+
+// A thread inherits its signal mask. One that cannot be created counts as awake from now on, and so is not tried again.
+static void start(Worker *worker) {
+    sigset_t all, host;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &host);
+    worker->running = create_thread(worker);
+    pthread_sigmask(SIG_SETMASK, &host, NULL);
+}
+
+static bool wake(Workers *workers, int number) {
+    if (!wake_sleeper(&workers->sleepers[number / 32], bit_of(number)))
+        return false;
+    if (!atomic_exchange_explicit(&workers->members[number].started, true, memory_order_relaxed))
+        start(&workers->members[number]);
+    return true;
+}
+
+void workers_wake(Workers *workers, int below, int count) {
+    for (int base = 0; base < below; base += 32)
+        for (uint32_t asleep = atomic_load(&workers->sleepers[base / 32]); asleep && count; asleep &= asleep - 1) {
+            int number = base + __builtin_ctz(asleep);
+            if (number >= below)
+                return;
+            count -= wake(workers, number);
+        }
+}
+
+bool worker_is_asleep(const Workers *workers, int number) {
+    return atomic_load_explicit(&workers->sleepers[number / 32], memory_order_relaxed) & bit_of(number);
+}
+
+void worker_sleep_unless(const Worker *worker, bool (*ready)(const void *)) {
+    sleep_unless(&worker->all->sleepers[worker->number / 32], bit_of(worker->number), ready, worker);
+}
+
+bool workers_are_ending(const Workers *workers) {
+    return atomic_load(&workers->ending);
+}
+
+void workers_end(Workers *workers) {
+    atomic_store(&workers->ending, true); // a reason to stay up: see Sleepers
+    for (int number = 1; number < workers->threads; number++)
+        if (workers->members[number].running) {
+            wake(workers, number);
+            pthread_join(workers->members[number].thread, NULL);
+        }
+    free(workers->members);
+}

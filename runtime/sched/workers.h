@@ -1,0 +1,50 @@
+// The threads of a scheduler, numbered from 1: starting, sleeping, waking and ending. One that has not started counts
+// as asleep, and waking it starts it.
+#ifndef PLICA_SCHED_WORKERS_H
+#define PLICA_SCHED_WORKERS_H
+
+#include "runtime/sched/cores.h"
+#include "runtime/sched/waiting.h"
+
+#include <pthread.h>
+
+typedef struct Workers Workers;
+
+typedef struct Worker {
+    Workers *all;
+    int number;
+    atomic_bool started; // set by the first thread to wake it
+    bool running;        // written, like `thread`, by the thread that started it
+    pthread_t thread;
+} Worker;
+
+// What a worker does until workers_are_ending().
+typedef void WorkerMain(const Worker *worker);
+
+struct Workers {
+    int threads; // one more than there are workers
+    Cores cores;
+    WorkerMain *main;
+    void *owner;
+    Worker *members;    // by number
+    atomic_bool ending; // set by workers_end()
+    Sleepers sleepers[MAX_THREADS / 32];
+};
+
+// Returns false when out of memory.
+bool workers_init(Workers *workers, int threads, WorkerMain *main, void *owner);
+
+// Goes back to having no threads, as is true in the child after fork().
+void workers_forget(Workers *workers);
+
+// No job may be running.
+void workers_end(Workers *workers);
+bool workers_are_ending(const Workers *workers);
+
+bool worker_is_asleep(const Workers *workers, int number);
+void worker_sleep_unless(const Worker *worker, bool (*ready)(const void *));
+
+// Wakes up to `count` of those numbered under `below`, the lowest first. Call it only while holding part of a job.
+void workers_wake(Workers *workers, int below, int count);
+
+#endif
