@@ -63,10 +63,11 @@ static bool serve_teams(const Worker *worker, bool (*serve)(Team *, int)) {
     return served;
 }
 
-// A worker beyond the number of cores would spin at the cost of one that has work.
+// A worker beyond the number of cores would spin at the cost of one that has work. The rest spin politely, since on a
+// busy machine they may be on their caller's core.
 static bool spin_for_work(const Worker *worker) {
     const Scheduler *scheduler = worker->all->owner;
-    Spin spin = {worker->number < scheduler->cores ? WAKE_COST : 0};
+    Spin spin = {worker->number < scheduler->cores ? WAKE_COST : 0, .is_polite = true};
     do {
         if (serve_teams(worker, spin_briefly(has_share, worker) ? team_run_share : team_steal))
             return true;

@@ -170,18 +170,24 @@ static bool is_done_or_has_work(const void *team) {
 }
 
 // Stealing comes after a round of polling: by then the others have often ended, with their cache lines left in peace.
-static void help_or_wait(Team *team) {
-    for (Spin spin = {WAKE_COST}; !spin_briefly(is_done_or_has_share, team) && !team_steal(team, 0);)
+// Says whether it stole.
+static bool steal_or_wait(Team *team) {
+    for (Spin spin = {WAKE_COST}; !spin_briefly(is_done_or_has_share, team);) {
+        if (team_steal(team, 0))
+            return true;
         if (spin_is_over(&spin)) {
             sleep_unless(&team->caller_asleep, CALLER_BIT, is_done_or_has_work, team);
-            return;
+            break;
         }
+    }
+    return false;
 }
 
+// A caller that had to steal last time is probably short of workers, and does not poll for them first.
 void team_lead(Team *team, const Job *job, int width) {
     start_job(team, job, width);
     do {
         team_run_share(team, 0);
-        help_or_wait(team);
+        team->caller_stole = (team->caller_stole && team_steal(team, 0)) || steal_or_wait(team);
     } while (!is_done(team));
 }

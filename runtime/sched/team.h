@@ -33,6 +33,7 @@ typedef struct Team {
     Seat *seats; // one per thread
 
     alignas(APART) atomic_bool taken; // by a caller
+    bool caller_stole;                // in its last wait; only the caller touches it
 } Team;
 
 static inline bool is_stopped(const atomic_int *stop) {

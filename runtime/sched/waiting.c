@@ -1,11 +1,12 @@
 #include "runtime/sched/waiting.h"
 
 #include <linux/futex.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { POLLS_PER_ROUND = 16 };
+enum { POLLS_PER_ROUND = 16, OFFER_INTERVAL = 4000 /* nanoseconds */ };
 
 int64_t clock_nanoseconds(void) {
     struct timespec now;
@@ -32,8 +33,14 @@ bool spin_briefly(bool (*ready)(const void *), const void *subject) {
 
 bool spin_is_over(Spin *spin) {
     int64_t now = clock_nanoseconds();
-    if (!spin->deadline)
+    if (!spin->deadline) {
         spin->deadline = now + spin->patience;
+        spin->next_offer = now + OFFER_INTERVAL;
+    }
+    if (spin->is_polite && now >= spin->next_offer) {
+        sched_yield();
+        spin->next_offer = clock_nanoseconds() + OFFER_INTERVAL;
+    }
     return now >= spin->deadline;
 }
 

@@ -18,7 +18,9 @@ int64_t clock_nanoseconds(void);
 
 typedef struct Spin {
     int64_t patience; // in nanoseconds
+    bool is_polite;   // whether to offer the core to other threads now and then
     int64_t deadline; // set after the first round, so that a short wait never reads the clock
+    int64_t next_offer;
 } Spin;
 
 // Polls `ready` for a fraction of a microsecond, and says whether it came true.
