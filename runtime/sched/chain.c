@@ -73,10 +73,12 @@ static int marks_of(const Relay *relay, int64_t link) {
 
 // Tells the link after `link` that its carry is made, and carries on through the links that gave up waiting.
 static void release_successors(const Relay *relay, int worker, int64_t link) {
-    // Release: pairs with has_carry(). Acquire: pairs with abandon().
-    while (++link < relay->links &&
-           atomic_fetch_or_explicit(&relay->chain->progress[link], HAS_CARRY, memory_order_acq_rel) == ABANDONED)
-        run_for_successors(relay->chain, relay->chain->carry, worker, tiles_of(relay, link));
+    for (int64_t next = link + 1; next < relay->links; next++) {
+        // Release: pairs with has_carry(). Acquire: pairs with abandon().
+        if (atomic_fetch_or_explicit(&relay->chain->progress[next], HAS_CARRY, memory_order_acq_rel) != ABANDONED)
+            return;
+        run_for_successors(relay->chain, relay->chain->carry, worker, tiles_of(relay, next));
+    }
 }
 
 // Gives up on a link, unless its carry has come after all.

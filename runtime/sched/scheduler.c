@@ -24,6 +24,7 @@ struct Scheduler {
     int threads, cores;
     Seat *seats;              // every team's
     atomic_int teams_in_use;  // the most there have been, which is how many the workers watch; raised by callers
+    atomic_int caller_core;   // where a job was last shared from; written by callers, and only a hint
     atomic_uint forks_seen;   // `forks` when the workers and teams were last reset; written by the caller that does it
     atomic_bool is_resetting; // held by that caller
     Workers workers;
@@ -65,9 +66,12 @@ static bool serve_teams(const Worker *worker, bool (*serve)(Team *, int)) {
 
 // A worker beyond the number of cores would spin at the cost of one that has work. The rest spin politely, since on a
 // busy machine they may be on their caller's core.
-static bool spin_for_work(const Worker *worker) {
+static bool spin_for_work(Worker *worker) {
     const Scheduler *scheduler = worker->all->owner;
-    Spin spin = {worker->number < scheduler->cores ? WAKE_COST : 0, .is_polite = true};
+    bool has_core = worker->number < scheduler->cores;
+    if (has_core)
+        worker_leave_core(worker, atomic_load_explicit(&scheduler->caller_core, memory_order_relaxed));
+    Spin spin = {has_core ? WAKE_COST : 0, .is_polite = true};
     do {
         if (serve_teams(worker, spin_briefly(has_share, worker) ? team_run_share : team_steal))
             return true;
@@ -75,7 +79,7 @@ static bool spin_for_work(const Worker *worker) {
     return false;
 }
 
-static void run_worker(const Worker *worker) {
+static void run_worker(Worker *worker) {
     while (!workers_are_ending(worker->all))
         if (!spin_for_work(worker))
             worker_sleep_unless(worker, is_needed);
@@ -208,12 +212,20 @@ static Team *borrow_team(Scheduler *scheduler) {
     return NULL;
 }
 
+// Storing only a change keeps the line in the workers' caches.
+static void note_caller_core(Scheduler *scheduler) {
+    int core = sched_getcpu();
+    if (atomic_load_explicit(&scheduler->caller_core, memory_order_relaxed) != core)
+        atomic_store_explicit(&scheduler->caller_core, core, memory_order_relaxed);
+}
+
 // Runs `job` and its continuations, unless it is better run inline.
 static bool run_shared(Scheduler *scheduler, const Job *job) {
     int width = scheduler_width(scheduler, job->tiles, job->tile_cost);
     Team *team = width > 1 && can_get_help(scheduler, job) ? borrow_team(scheduler) : NULL;
     if (!team)
         return false;
+    note_caller_core(scheduler);
     team_lead(team, job, width);
     atomic_store_explicit(&team->taken, false, memory_order_release);
     return true;

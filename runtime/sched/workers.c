@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
-enum { STACK_BYTES = 8 << 20 };
+enum { STACK_BYTES = 8 << 20, MOVE_INTERVAL = 20 * WAKE_COST };
 
 static uint32_t bit_of(int number) {
     return UINT32_C(1) << number % 32;
@@ -26,7 +26,7 @@ void workers_forget(Workers *workers) {
 }
 
 static void *run_thread(void *argument) {
-    const Worker *worker = argument;
+    Worker *worker = argument;
     pthread_setname_np(pthread_self(), "plica");
     float_mode_enter();
     worker->all->main(worker);
@@ -78,6 +78,20 @@ bool worker_is_asleep(const Workers *workers, int number) {
 
 void worker_sleep_unless(const Worker *worker, bool (*ready)(const void *)) {
     sleep_unless(&worker->all->sleepers[worker->number / 32], bit_of(worker->number), ready, worker);
+}
+
+// The kernel likes to wake a thread on its waker's core, and can leave the two taking turns there for a long time
+// while another core idles. Striking the core from the mask moves the thread at once.
+void worker_leave_core(Worker *worker, int core) {
+    if (sched_getcpu() != core || clock_nanoseconds() < worker->next_move)
+        return;
+    worker->next_move = clock_nanoseconds() + MOVE_INTERVAL;
+    Cores all = {0};
+    sched_getaffinity(0, sizeof all.mask, all.mask);
+    Cores others = all;
+    CPU_CLR_S(core, sizeof others.mask, others.mask);
+    if (sched_setaffinity(0, sizeof others.mask, others.mask) == 0)
+        sched_setaffinity(0, sizeof all.mask, all.mask);
 }
 
 bool workers_are_ending(const Workers *workers) {

@@ -16,10 +16,11 @@ typedef struct Worker {
     atomic_bool started; // set by the first thread to wake it
     bool running;        // written, like `thread`, by the thread that started it
     pthread_t thread;
+    int64_t next_move; // the earliest time for worker_leave_core(); only the worker touches it
 } Worker;
 
 // What a worker does until workers_are_ending().
-typedef void WorkerMain(const Worker *worker);
+typedef void WorkerMain(Worker *worker);
 
 struct Workers {
     int threads; // one more than there are workers
@@ -43,6 +44,9 @@ bool workers_are_ending(const Workers *workers);
 
 bool worker_is_asleep(const Workers *workers, int number);
 void worker_sleep_unless(const Worker *worker, bool (*ready)(const void *));
+
+// If the worker is on `core`, moves it to another without pinning it there.
+void worker_leave_core(Worker *worker, int core);
 
 // Wakes up to `count` of those numbered under `below`, the lowest first. Call it only while holding part of a job.
 void workers_wake(Workers *workers, int below, int count);
