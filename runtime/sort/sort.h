@@ -17,6 +17,7 @@ typedef struct Sorting {
     const SortField *fields;
     int field_count;
     int64_t rows, length;
+    const struct InstructionSet *instructions; // NULL for the fastest; tests name the others
 } Sorting;
 
 // Both return false when out of memory. No output overlaps an input.

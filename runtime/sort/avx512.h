@@ -1,0 +1,52 @@
+// The sort's routines for AVX-512. network.h says what each of these operations does.
+#include "runtime/sort/routines.h"
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+
+#define ROUTINE static __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,bmi2,prfchw")))
+#define INLINE ROUTINE inline __attribute__((always_inline))
+
+typedef __m512i Vector;
+
+// Lanes are moved and masked in parts of 32 bits, whatever their size.
+enum { PARTS = WORD_SIZE / 4 };
+
+INLINE __mmask16 first_lanes(int64_t count) {
+    return count >= 16 / PARTS ? 0xffff : _bzhi_u32(0xffff, count > 0 ? count * PARTS : 0);
+}
+
+INLINE Vector load_vector(const Word *from, int64_t count) {
+    return _mm512_mask_loadu_epi32(_mm512_set1_epi32(-1), first_lanes(count), from);
+}
+
+INLINE void store_vector(Word *to, int64_t count, Vector vector) {
+    _mm512_mask_storeu_epi32(to, first_lanes(count), vector);
+}
+
+INLINE Vector lesser(Vector a, Vector b) {
+    return WORD_SIZE == 4 ? _mm512_min_epu32(a, b) : _mm512_min_epu64(a, b);
+}
+
+INLINE Vector greater(Vector a, Vector b) {
+    return WORD_SIZE == 4 ? _mm512_max_epu32(a, b) : _mm512_max_epu64(a, b);
+}
+
+INLINE Vector swap_lanes(Vector vector, int flip) {
+    Vector parts = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    switch (flip * PARTS) { // shuffles within 128 bits are quicker
+    case 1: return _mm512_shuffle_epi32(vector, _MM_PERM_CDAB);
+    case 2: return _mm512_shuffle_epi32(vector, _MM_PERM_BADC);
+    case 3: return _mm512_shuffle_epi32(vector, _MM_PERM_ABCD);
+    default: return _mm512_permutexvar_epi32(parts ^ _mm512_set1_epi32(flip * PARTS), vector);
+    }
+}
+
+INLINE Vector order_lanes(Vector a, Vector b, int upper) {
+    __mmask16 lanes = upper == 1 ? 0xaaaa : upper == 2 ? 0xcccc : upper == 4 ? 0xf0f0 : 0xff00;
+    return WORD_SIZE == 4 ? _mm512_mask_max_epu32(lesser(a, b), lanes, a, b)
+                          : _mm512_mask_max_epu64(lesser(a, b), (__mmask8)lanes, a, b);
+}
+
+#include "runtime/sort/instance.h"
+#endif

@@ -1,0 +1,74 @@
+// The sort's inner loops. They are written once, in keys.h, network.h and instance.h, and compiled for each
+// instruction set and for words of 32 and 64 bits.
+//
+// A *key* is an unsigned number that orders as its element does. What gets sorted are *words*: the keys themselves
+// when sorting values, and keys with positions packed below them when sorting positions.
+#ifndef PLICA_SORT_ROUTINES_H
+#define PLICA_SORT_ROUTINES_H
+
+#include "plica.h"
+
+#include <stdbool.h>
+
+// The keys of data[order[first + i]], or of data[first + i] without an `order`, for i below `count`.
+typedef struct Keys {
+    const void *data;
+    plica_type type;
+    const int64_t *order;
+    int64_t first, count;
+} Keys;
+
+// Bounds, both included.
+typedef struct KeySpan {
+    uint64_t least, most;
+} KeySpan;
+
+// word = (key - base) >> dropped_bits << position_bits | position
+typedef struct Packing {
+    uint64_t base;
+    int dropped_bits, position_bits;
+} Packing;
+
+// bucket = (word - base) >> shift
+typedef struct Digit {
+    uint64_t base;
+    int shift, buckets;
+} Digit;
+
+typedef struct SortRoutines {
+    int word_size;
+    int few; // the most words that sort_few() takes
+
+    // For the types whose keys are words of this size. Types under 32 bits have keys of 32.
+    KeySpan (*span)(const Keys *keys);
+    // Says whether it met a -0 or a NaN, whose bits decode() cannot bring back.
+    bool (*encode)(const Keys *keys, void *words);
+    void (*decode)(plica_type type, const void *words, int64_t count, void *values);
+    void (*pack)(const Keys *keys, Packing packing, uint64_t *words);
+
+    void (*unpack)(int position_bits, const void *words, int64_t count, int64_t *positions);
+    // A stable counting sort. Writes where each bucket starts, and then `count`, to `starts`. Meanwhile, since it
+    // leaves the memory bus idle, it fetches `count` words' worth of `upcoming`, which may point anywhere.
+    void (*distribute)(Digit digit, const void *from, int64_t count, void *to, uint32_t *starts, const void *upcoming);
+    // `to` may be `from`.
+    void (*sort_few)(const void *from, int64_t count, void *to);
+} SortRoutines;
+
+typedef struct InstructionSet {
+    const SortRoutines *narrow, *wide;
+} InstructionSet;
+
+extern const SortRoutines sort_portable_32, sort_portable_64, sort_avx2_32, sort_avx2_64, sort_avx512_32,
+    sort_avx512_64;
+
+// Those that this processor runs, the fastest last. Returns how many there are.
+enum { MAX_INSTRUCTION_SETS = 3 };
+int sort_instruction_sets(InstructionSet sets[MAX_INSTRUCTION_SETS]);
+
+#if WORD_SIZE == 4
+typedef uint32_t Word;
+#elif WORD_SIZE == 8
+typedef uint64_t Word;
+#endif
+
+#endif

@@ -1,0 +1,115 @@
+#include "runtime/sort/stretch.h"
+
+#include "lib/base/numbers.h"
+#include "lib/ir/scalar.h"
+
+static const SortRoutines *key_routines(const Stretch *stretch) {
+    const InstructionSet *instructions = &stretch->sorter->instructions;
+    return type_size(stretch->keys.type) == 8 ? instructions->wide : instructions->narrow;
+}
+
+static Keys keys_of_field(const Sorting *sorting, int64_t row, int field) {
+    SortField column = sorting->fields[field];
+    const char *data = (const char *)column.data + row * sorting->length * type_size(column.type);
+    return (Keys){data, column.type, .count = sorting->length};
+}
+
+static Keys keys_within(const Stretch *stretch, int64_t first, int64_t count) {
+    return (Keys){stretch->keys.data, stretch->keys.type, stretch->keys.order, first, count};
+}
+
+const char *stretch_input_at(const Stretch *stretch, int64_t index) {
+    Keys keys = stretch->keys;
+    return keys.order ? (const char *)(keys.order + index) : (const char *)keys.data + index * type_size(keys.type);
+}
+
+char *stretch_output_at(const Stretch *stretch, int64_t index) {
+    return stretch->output + index * stretch->sorter->output_size;
+}
+
+Stretch stretch_of_row(const Sorter *sorter, int64_t row, void *all_output) {
+    char *output = (char *)all_output + row * sorter->sorting->length * sorter->output_size;
+    return (Stretch){sorter, row, 0, keys_of_field(sorter->sorting, row, 0), output};
+}
+
+Stretch stretch_within(const Stretch *stretch, int64_t first, int64_t count, bool tie) {
+    const Sorter *sorter = stretch->sorter;
+    int field = stretch->field + (tie && !stretch->packing.dropped_bits);
+    Stretch part = {sorter, stretch->row, field, keys_of_field(sorter->sorting, stretch->row, field),
+                    stretch_output_at(stretch, first)};
+    part.keys.count = count;
+    if (sorter->wants_positions)
+        part.keys.order = (const int64_t *)part.output;
+    else
+        part.keys.data = part.output;
+    return part;
+}
+
+bool stretch_has_more_key(const Stretch *stretch) {
+    return stretch->packing.dropped_bits || stretch->field + 1 < stretch->sorter->sorting->field_count;
+}
+
+KeySpan stretch_type_span(const Stretch *stretch) {
+    return (KeySpan){0, UINT64_MAX >> (64 - 8 * type_size(stretch->keys.type))};
+}
+
+KeySpan stretch_span(const Stretch *stretch, int64_t first, int64_t count) {
+    Keys keys = keys_within(stretch, first, count);
+    return key_routines(stretch)->span(&keys);
+}
+
+static int excess_bits(const Stretch *stretch, KeySpan span) {
+    return (int)larger(bit_width(span.most - span.least) + stretch->sorter->format.position_bits - 64, 0);
+}
+
+KeySpan stretch_plan(Stretch *stretch, KeySpan span) {
+    if (!stretch->sorter->wants_positions)
+        return span;
+    Packing packing = {span.least, excess_bits(stretch, span), stretch->sorter->format.position_bits};
+    stretch->packing = packing;
+    return (KeySpan){0, (span.most - span.least) >> packing.dropped_bits << packing.position_bits};
+}
+
+bool stretch_read(const Stretch *stretch, int64_t first, int64_t count, void *words) {
+    Keys keys = keys_within(stretch, first, count);
+    if (!stretch->sorter->wants_positions)
+        return key_routines(stretch)->encode(&keys, words);
+    key_routines(stretch)->pack(&keys, stretch->packing, words);
+    return false;
+}
+
+void stretch_write(const Stretch *stretch, int64_t first, int64_t count, const void *words) {
+    WordFormat format = stretch->sorter->format;
+    if (stretch->sorter->wants_positions)
+        format.routines->unpack(format.position_bits, words, count, (int64_t *)stretch_output_at(stretch, first));
+    else
+        format.routines->decode(stretch->keys.type, words, count, stretch_output_at(stretch, first));
+}
+
+static void settle_ties(const Stretch *stretch, int64_t first, int64_t count, Buffers buffers) {
+    WordFormat format = stretch->sorter->format;
+    const uint64_t *words = (const uint64_t *)buffers.sorted;
+    for (int64_t start = 0, end = 1; start < count; start = end++) {
+        while (end < count && (words[end] ^ words[start]) >> format.position_bits == 0)
+            end++;
+        if (end - start > 1)
+            stretch_sort(stretch_within(stretch, first + start, end - start, true),
+                         buffers_from(format, buffers, start));
+    }
+}
+
+void stretch_finish(const Stretch *stretch, int64_t first, int64_t count, Buffers buffers) {
+    stretch_write(stretch, first, count, buffers.sorted);
+    if (stretch_has_more_key(stretch))
+        settle_ties(stretch, first, count, buffers);
+}
+
+bool stretch_sort(Stretch stretch, Buffers buffers) {
+    int64_t count = stretch.keys.count;
+    KeySpan any_key = stretch_type_span(&stretch);
+    stretch_plan(&stretch, excess_bits(&stretch, any_key) ? stretch_span(&stretch, 0, count) : any_key);
+    bool lost_bits = stretch_read(&stretch, 0, count, buffers.words);
+    sort_words(stretch.sorter->format, buffers, count);
+    stretch_finish(&stretch, 0, count, buffers);
+    return lost_bits;
+}

@@ -1,0 +1,61 @@
+// A stretch is a row, or a part of one that is still out of order. Here it is turned into words and back, and sorted
+// on one thread.
+//
+// A position takes up part of its word, so the word may hold only the top of a key, and holds only one field. Words
+// that tie then make a stretch of their own, which is sorted by what was left out.
+#ifndef PLICA_SORT_STRETCH_H
+#define PLICA_SORT_STRETCH_H
+
+#include "runtime/sort/sort.h"
+#include "runtime/sort/words.h"
+
+// What holds for a whole call.
+typedef struct Sorter {
+    const Sorting *sorting;
+    InstructionSet instructions;
+    bool wants_positions;
+    WordFormat format;
+    int output_size; // of one element
+    int threads;
+} Sorter;
+
+typedef struct Stretch {
+    const Sorter *sorter;
+    int64_t row;
+    int field;
+    Keys keys;
+    char *output;
+    Packing packing; // set by stretch_plan()
+} Stretch;
+
+Stretch stretch_of_row(const Sorter *sorter, int64_t row, void *all_output);
+
+// Some of the elements that `stretch` has written, to be sorted again in place. If their words `tie`, that is by what
+// the words left out.
+Stretch stretch_within(const Stretch *stretch, int64_t first, int64_t count, bool tie);
+
+// Where an element is read from and written to.
+const char *stretch_input_at(const Stretch *stretch, int64_t index);
+char *stretch_output_at(const Stretch *stretch, int64_t index);
+
+// Whether elements whose words tie may still be out of order.
+bool stretch_has_more_key(const Stretch *stretch);
+
+// Bounds on every key that the stretch's type has.
+KeySpan stretch_type_span(const Stretch *stretch);
+KeySpan stretch_span(const Stretch *stretch, int64_t first, int64_t count);
+
+// Chooses the packing for keys within `span`, and returns the span of the words.
+KeySpan stretch_plan(Stretch *stretch, KeySpan span);
+
+// Makes words of some of the elements. Says whether any was a float whose own bits the words lose.
+bool stretch_read(const Stretch *stretch, int64_t first, int64_t count, void *words);
+void stretch_write(const Stretch *stretch, int64_t first, int64_t count, const void *words);
+
+// Writes words that are sorted, and settles their ties. Overwrites the buffers.
+void stretch_finish(const Stretch *stretch, int64_t first, int64_t count, Buffers buffers);
+
+// Sorts the whole stretch in buffers of its length, and returns what stretch_read() does.
+bool stretch_sort(Stretch stretch, Buffers buffers);
+
+#endif

@@ -1,0 +1,61 @@
+#include "runtime/sort/words.h"
+
+#include "lib/base/numbers.h"
+
+#include <string.h>
+
+// Every pass settles at least this many bits, however skewed the keys, which bounds the recursion.
+enum { MIN_BUCKETS = 32 };
+
+Buffers buffers_from(WordFormat format, Buffers buffers, int64_t first) {
+    int64_t bytes = first * format.routines->word_size;
+    return (Buffers){buffers.words + bytes, buffers.spare + bytes, buffers.sorted + bytes, buffers.upcoming + bytes};
+}
+
+Digit choose_digit(WordFormat format, KeySpan span, int64_t count, int64_t bucket_size) {
+    uint64_t least = span.least >> format.position_bits, range = (span.most >> format.position_bits) - least;
+    uint64_t wanted = smaller(larger(divide_up(count, bucket_size), MIN_BUCKETS), MAX_BUCKETS / 2);
+    // One pass does it all if there are few enough different keys. Otherwise there are `wanted` buckets, up to double.
+    int shift = range < (uint64_t)smaller(MAX_BUCKETS, count) ? 0 : bit_width(range / wanted / 2);
+    return (Digit){least << format.position_bits, shift + format.position_bits, (int)(range >> shift) + 1};
+}
+
+static void deliver(WordFormat format, Buffers buffers, int64_t count) {
+    if (buffers.sorted != buffers.words)
+        memcpy(buffers.sorted, buffers.words, count * format.routines->word_size);
+}
+
+// Neighbouring buckets that are small together go through the network as one.
+void sort_buckets(WordFormat format, Buffers buffers, const uint32_t *starts, int buckets) {
+    for (int first = 0, end; first < buckets; first = end) {
+        for (end = first + 1; end < buckets && starts[end + 1] - starts[first] <= format.routines->few / 2u;)
+            end++;
+        sort_words(format, buffers_from(format, buffers, starts[first]), starts[end] - starts[first]);
+    }
+}
+
+static void split_and_sort(WordFormat format, Buffers buffers, int64_t count, Digit digit) {
+    uint32_t starts[MAX_BUCKETS + 1];
+    format.routines->distribute(digit, buffers.words, count, buffers.spare, starts, buffers.upcoming);
+    Buffers swapped = {buffers.spare, buffers.words, buffers.sorted, buffers.upcoming};
+    if (is_last_digit(format, digit))
+        deliver(format, swapped, count);
+    else
+        sort_buckets(format, swapped, starts, digit.buckets);
+}
+
+static void sort_many(WordFormat format, Buffers buffers, int64_t count) {
+    Keys words = {buffers.words, format.routines->word_size == 4 ? PLICA_U32 : PLICA_U64, .count = count};
+    Digit digit = choose_digit(format, format.routines->span(&words), count, leaf_size(format));
+    if (digit.buckets == 1)
+        deliver(format, buffers, count);
+    else
+        split_and_sort(format, buffers, count, digit);
+}
+
+void sort_words(WordFormat format, Buffers buffers, int64_t count) {
+    if (count <= format.routines->few)
+        format.routines->sort_few(buffers.words, count, buffers.sorted);
+    else
+        sort_many(format, buffers, count);
+}

@@ -1,0 +1,44 @@
+// Sorts words on one thread: counting passes from the top digit down, until a bucket fits a sorting network.
+#ifndef PLICA_SORT_WORDS_H
+#define PLICA_SORT_WORDS_H
+
+#include "runtime/sort/routines.h"
+
+enum { MAX_DIGIT_BITS = 11, MAX_BUCKETS = 1 << MAX_DIGIT_BITS };
+
+typedef struct WordFormat {
+    const SortRoutines *routines;
+    // Words that differ only in this many low bits are in order already, and counting passes keep them so.
+    int position_bits;
+} WordFormat;
+
+// Words, and as much spare room. They are to end up in `sorted`, which is one of the two.
+typedef struct Buffers {
+    char *words, *spare, *sorted;
+    const char *upcoming; // where they go after that: only a hint, for prefetching
+} Buffers;
+
+static inline int bit_width(uint64_t number) {
+    return number ? 64 - __builtin_clzll(number) : 0;
+}
+
+Buffers buffers_from(WordFormat format, Buffers buffers, int64_t first);
+
+// The top digit of `count` words within `span`, for buckets of at most about `bucket_size` words if they spread evenly.
+Digit choose_digit(WordFormat format, KeySpan span, int64_t count, int64_t bucket_size);
+
+// Whether a pass on `digit` leaves nothing to sort.
+static inline bool is_last_digit(WordFormat format, Digit digit) {
+    return digit.shift == format.position_bits;
+}
+
+// The bucket size to aim for in the last pass: chance seldom makes one too large for the network.
+static inline int64_t leaf_size(WordFormat format) {
+    return format.routines->few * 5 / 8;
+}
+
+// Both take under 2^32 words.
+void sort_words(WordFormat format, Buffers buffers, int64_t count);
+void sort_buckets(WordFormat format, Buffers buffers, const uint32_t *starts, int buckets);
+
+#endif
