@@ -1,0 +1,171 @@
+#include "runtime/memory.h"
+#include "tests/support/harness.h"
+
+#include <pthread.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MEBIBYTE = 1 << 20 };
+
+START_TEST(blocks_are_aligned_and_large_enough) {
+    Pool *pool = pool_create(0);
+    for (size_t bytes = 0; bytes < 9 * MEBIBYTE; bytes += 1 + bytes / 19) {
+        char *block = pool_allocate(pool, bytes);
+        REQUIRE(block && (uintptr_t)block % MEMORY_ALIGNMENT == 0, "%zu bytes at %p", bytes, (void *)block);
+        size_t capacity = pool_capacity(block);
+        REQUIRE(capacity >= bytes && capacity <= bytes + bytes / 8 + MEMORY_ALIGNMENT, "%zu for %zu", capacity, bytes);
+        block[0] = block[capacity - 1] = 1;
+        pool_free(block);
+    }
+    pool_free(NULL);
+    pool_destroy(pool);
+}
+END_TEST
+
+START_TEST(freed_blocks_are_reused_until_trimmed) {
+    Pool *pool = pool_create(0);
+    char *block = pool_allocate(pool, _i);
+    size_t capacity = pool_capacity(block);
+    block[0] = 42;
+    pool_free(block);
+    ck_assert_uint_eq(pool_cached(pool), capacity);
+    ck_assert_ptr_eq(pool_allocate(pool, _i - 1), block);
+    ck_assert_int_eq(block[0], 42);
+    ck_assert_uint_eq(pool_cached(pool), 0);
+    pool_free(block);
+    pool_trim(pool);
+    ck_assert_uint_eq(pool_cached(pool), 0);
+    pool_destroy(pool);
+}
+END_TEST
+
+START_TEST(the_limit_is_exact) {
+    enum { LIMIT = 1000003 };
+    Pool *pool = pool_create(LIMIT);
+    ck_assert_uint_eq(pool_limit(pool), LIMIT);
+    ck_assert_ptr_null(pool_allocate(pool, LIMIT + 1));
+    void *all = pool_allocate(pool, LIMIT);
+    ck_assert_ptr_nonnull(all);
+    ck_assert_ptr_null(pool_allocate(pool, 1));
+    pool_free(all);
+    pool_destroy(pool);
+}
+END_TEST
+
+START_TEST(the_cache_is_given_back_before_a_refusal) {
+    Pool *pool = pool_create(4 * MEBIBYTE);
+    pool_free(pool_allocate(pool, 3 * MEBIBYTE));
+    ck_assert_uint_eq(pool_cached(pool), 3 * MEBIBYTE);
+    void *block = pool_allocate(pool, 2 * MEBIBYTE);
+    ck_assert_ptr_nonnull(block);
+    ck_assert_uint_eq(pool_cached(pool), 0);
+    pool_free(block);
+    pool_destroy(pool);
+}
+END_TEST
+
+START_TEST(the_default_limit_is_the_machines) {
+    Pool *pool = pool_create(0);
+    ck_assert_uint_gt(pool_limit(pool), 0);
+    ck_assert_uint_le(pool_limit(pool), sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+    ck_assert_ptr_null(pool_allocate(pool, pool_limit(pool) + 1));
+    pool_destroy(pool);
+}
+END_TEST
+
+START_TEST(impossible_sizes_are_refused) {
+    Pool *pool = pool_create(UINT64_MAX);
+    ck_assert_ptr_null(pool_allocate(pool, SIZE_MAX));
+    ck_assert_ptr_null(pool_allocate(pool, (size_t)1 << 48));
+    pool_destroy(pool);
+}
+END_TEST
+
+// The blocks are never touched, so this takes addresses and not memory.
+START_TEST(the_cache_is_bounded) {
+    Pool *pool = pool_create(0);
+    for (size_t bytes = 32 * MEBIBYTE; bytes < 400 * MEBIBYTE; bytes += bytes / 8) {
+        pool_free(pool_allocate(pool, bytes));
+        ck_assert_uint_le(pool_cached(pool), UINT64_C(2) << 30);
+        ck_assert_uint_le(pool_cached(pool), pool_limit(pool) / 4);
+        if (bytes < pool_limit(pool) / 8)
+            ck_assert_uint_ge(pool_cached(pool), bytes);
+    }
+    pool_destroy(pool);
+}
+END_TEST
+
+START_TEST(large_blocks_start_at_different_places_in_a_page) {
+    Pool *pool = pool_create(0);
+    void *blocks[8];
+    for (int i = 0; i < 8; i++) {
+        blocks[i] = pool_allocate(pool, 4 * MEBIBYTE);
+        for (int j = 0; j < i; j++)
+            ck_assert_uint_ne((uintptr_t)blocks[i] % 4096, (uintptr_t)blocks[j] % 4096);
+    }
+    for (int i = 0; i < 8; i++)
+        pool_free(blocks[i]);
+    pool_destroy(pool);
+}
+END_TEST
+
+// AddressSanitizer sees a pool that ends too early or never.
+START_TEST(blocks_outlive_their_pool) {
+    Pool *pool = pool_create(0);
+    char *small = strcpy(pool_allocate(pool, 100), "small"), *large = strcpy(pool_allocate(pool, MEBIBYTE), "large");
+    pool_free(pool_allocate(pool, 100));
+    pool_destroy(pool);
+    ck_assert_str_eq(small, "small");
+    pool_free(small);
+    ck_assert_str_eq(large, "large");
+    pool_free(large);
+}
+END_TEST
+
+// Signs each block that it holds, and finds the signature whole when it lets go.
+static void *churn(void *pool) {
+    enum { HELD = 24 };
+    void **held[HELD] = {0};
+    for (int round = 0; round < 50000; round++) {
+        void ***place = &held[round % HELD];
+        REQUIRE(!*place || **place == place, "two threads held one block");
+        pool_free(*place);
+        *place = pool_allocate(pool, 64 << round % 5);
+        **place = place;
+        if (round % 1000 == 0)
+            pool_trim(pool);
+    }
+    for (int i = 0; i < HELD; i++)
+        pool_free(held[i]);
+    return NULL;
+}
+
+START_TEST(threads_share_a_pool) {
+    Pool *pool = pool_create(MEBIBYTE);
+    pthread_t threads[4];
+    for (int i = 0; i < 4; i++)
+        ck_assert_int_eq(pthread_create(&threads[i], NULL, churn, pool), 0);
+    for (int i = 0; i < 4; i++)
+        pthread_join(threads[i], NULL);
+    void *everything = pool_allocate(pool, MEBIBYTE);
+    ck_assert_ptr_nonnull(everything);
+    pool_free(everything);
+    pool_destroy(pool);
+}
+END_TEST
+
+int main(void) {
+    Suite *suite = suite_create("memory");
+    ADD_TEST(suite, blocks_are_aligned_and_large_enough);
+    add_named_test(suite, "small blocks are reused", freed_blocks_are_reused_until_trimmed, 1000);
+    add_named_test(suite, "large blocks are reused", freed_blocks_are_reused_until_trimmed, 100 * MEBIBYTE);
+    ADD_TEST(suite, the_limit_is_exact);
+    ADD_TEST(suite, the_cache_is_given_back_before_a_refusal);
+    ADD_TEST(suite, the_default_limit_is_the_machines);
+    ADD_TEST(suite, impossible_sizes_are_refused);
+    ADD_TEST(suite, the_cache_is_bounded);
+    ADD_TEST(suite, large_blocks_start_at_different_places_in_a_page);
+    ADD_TEST(suite, blocks_outlive_their_pool);
+    ADD_TEST(suite, threads_share_a_pool);
+    return run_named_tests(suite);
+}
