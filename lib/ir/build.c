@@ -93,6 +93,19 @@ Values ir_end_if(Builder *b, Node *branch, Values yes, Values no) {
     return branch->results;
 }
 
+static void move_operations(Builder *b, const Region *from) {
+    EACH (node, from->nodes) {
+        node->parent = node->results.items[0]->region = b->region;
+        append_node(b, node);
+    }
+}
+
+void ir_dissolve_if(Builder *b, Node *branch) {
+    b->region = branch->parent;
+    move_operations(b, branch->body);
+    move_operations(b, branch->otherwise);
+}
+
 Node *ir_begin_loop(Builder *b, Value *count, Values initial, const unsigned *fixed_axes) {
     Values operands = values_join(b->arena, count ? VALUES(count) : NO_VALUES, initial);
     Node *loop = begin_node(b, count ? OP_FOR : OP_WHILE, operands, (Traits){0});

@@ -76,6 +76,9 @@ void ir_else(Builder *b, Node *branch);
 void ir_resume(Builder *b, Region *region);
 Values ir_end_if(Builder *b, Node *branch, Values yes, Values no);
 
+// Ends a branch whose two regions hold only scalar operations by moving those out, so that they always run.
+void ir_dissolve_if(Builder *b, Node *branch);
+
 // The counter is body->parameters.items[0]; the state is loop_state().
 Node *ir_begin_for(Builder *b, Value *count, Values initial);
 Node *ir_begin_while(Builder *b, Values initial);
