@@ -1,0 +1,230 @@
+// What the primitives share: shapes, indices, and kernels that store an element at every index.
+#include "lib/elaborate/elaborator.h"
+
+// ---- Lists ----
+
+Values with_replaced(Elaborator *e, Values values, int position, Value *value) {
+    Values copy = values_join(e->arena, values, NO_VALUES);
+    copy.items[position] = value;
+    return copy;
+}
+
+Values with_inserted(Elaborator *e, Values values, int position, Value *value) {
+    Values before = values_join(e->arena, values_slice(values, 0, position), VALUES(value));
+    return values_join(e->arena, before, values_from(values, position));
+}
+
+Values with_removed(Elaborator *e, Values values, int position) {
+    return values_join(e->arena, values_slice(values, 0, position), values_from(values, position + 1));
+}
+
+Values with_moved(Elaborator *e, Values values, int from, int to) {
+    return with_inserted(e, with_removed(e, values, from), to, values.items[from]);
+}
+
+// ---- Shapes ----
+
+Object *require_array(Elaborator *e, Object *object) {
+    if (!is_array(object))
+        reject_argument(e,
+                        is_tuple(object) && is_array(object->fields.items[0]) ? "zip makes one array of several" : NULL,
+                        "an array", object);
+    return object;
+}
+
+void require_rank_limit(Elaborator *e, int rank) {
+    if (rank > MAX_RANK)
+        REJECT(e, NULL, "an array cannot have more than %d axes, and this would have %d", MAX_RANK, rank);
+}
+
+Value *shapes_equal(Elaborator *e, Values a, Values b) {
+    Value *equal = ir_bool(e->b, true);
+    EACH (size, a)
+        equal = ir_binary(e->b, OP_AND, equal, ir_binary(e->b, OP_EQ, size, b.items[size_at]));
+    return equal;
+}
+
+Value *all_nonempty(Elaborator *e, Values sizes) {
+    Value *nonempty = ir_bool(e->b, true);
+    EACH (size, sizes)
+        nonempty = ir_binary(e->b, OP_AND, nonempty, ir_binary(e->b, OP_GT, size, ir_index(e->b, 0)));
+    return nonempty;
+}
+
+// `format` has three %s: the subject, then the two shapes.
+static void check_shapes(Elaborator *e, Values a, Values b, const char *subject, const char *format) {
+    if (values_equal(a, b))
+        return;
+    const char *sizes = shape_format(e, a.count);
+    ir_check(e->b, shapes_equal(e, a, b),
+             (Fault){PLICA_ERROR_SHAPE, arena_format(e->arena, format, subject, sizes, sizes)},
+             values_join(e->arena, a, b));
+}
+
+void require_shape(Elaborator *e, const Object *array, Values shape, const char *what) {
+    if (rank_of(array) != shape.count)
+        REJECT(e, NULL, "%s must have rank %d, not be %s", what, shape.count, describe(e, array));
+    check_shapes(e, shape, shape_of(array), what, "%s must have shape %s, not %s");
+}
+
+Values common_shape(Elaborator *e, Objects arrays) {
+    Object *first = require_array(e, arrays.items[0]);
+    EACH (array, arrays) {
+        if (rank_of(require_array(e, array)) != rank_of(first))
+            REJECT(e, "there is no broadcasting; add an axis with replicate", "`%s` needs equal ranks, not %s and %s",
+                   e->callee, describe(e, first), describe(e, array));
+        check_shapes(e, shape_of(first), shape_of(array), e->callee, "`%s` needs equal shapes, not %s and %s");
+    }
+    return shape_of(first);
+}
+
+static bool is_shape_of_an_array(Values sizes) {
+    EACH (size, sizes)
+        if (!made_by(size, OP_DIM) || size->node->traits.axis != size_at ||
+            operand(size->node, 0) != operand(sizes.items[0]->node, 0))
+            return false;
+    return true;
+}
+
+// The product is taken in f64, where it cannot overflow, and the bound allows for the rounding.
+// A zero does not excuse the other sizes, since a fold could drop it.
+Value *count_fits(Elaborator *e, Values sizes) {
+    if (sizes.count == 1 || is_shape_of_an_array(sizes))
+        return ir_bool(e->b, true);
+    Value *count = NULL, *bound = ir_constant(e->b, PLICA_F64, (Scalar){.f64 = 0x1p63 - 0x1p16});
+    EACH (size, sizes) {
+        Value *factor = ir_cast(e->b, PLICA_F64, ir_binary(e->b, OP_MAX, size, ir_index(e->b, 1)));
+        count = count ? ir_binary(e->b, OP_MUL, count, factor) : factor;
+    }
+    return ir_binary(e->b, OP_LT, count, bound);
+}
+
+static void check_element_count(Elaborator *e, Values sizes) {
+    const char *format = arena_format(e->arena, "the shape %s has too many elements", shape_format(e, sizes.count));
+    ir_check(e->b, count_fits(e, sizes), (Fault){PLICA_ERROR_MEMORY, format}, sizes);
+}
+
+void check_new_shape(Elaborator *e, Values sizes) {
+    require_rank_limit(e, sizes.count);
+    EACH (size, sizes)
+        check_argument(e, ir_binary(e->b, OP_GE, size, ir_index(e->b, 0)), "was given a negative size, {}",
+                       VALUES(size));
+    check_element_count(e, sizes);
+}
+
+// ---- Indices ----
+
+Value *integer_of(Elaborator *e, Object *integer, const char *what) {
+    bool is_number = is_leaf(integer) && !is_array(integer);
+    if (!is_number || !type_in(type_of(integer), INTEGERS))
+        REJECT(e, is_number ? "convert it, as in i64(x)" : NULL, "%s must be an integer, not %s", what,
+               describe(e, integer));
+    return settle(e, integer)->value;
+}
+
+Value *index_of(Elaborator *e, Object *integer, const char *what) {
+    return ir_cast(e->b, PLICA_I64, integer_of(e, integer, what));
+}
+
+Objects index_parts(Object **index) {
+    return is_tuple(*index) && !(*index)->zipped ? (*index)->fields : (Objects){index, 1};
+}
+
+Values indices_of(Elaborator *e, Object *object, const char *what) {
+    Values indices = {0};
+    EACH (part, index_parts(&object))
+        PUSH(e->arena, indices, index_of(e, part, what));
+    return indices;
+}
+
+Object *index_object(Elaborator *e, Values index) {
+    Objects fields = {0};
+    EACH (coordinate, index)
+        PUSH(e->arena, fields, typed(e, coordinate));
+    return index.count == 1 ? fields.items[0] : make_tuple(e, fields, false);
+}
+
+// ---- Elements ----
+
+Object *read_element(Elaborator *e, Object *array, Values index) {
+    if (!is_array(array))
+        return array;
+    Values fields = values_of(e, array);
+    EACH (field, fields)
+        fields.items[field_at] = ir_read(e->b, field, index);
+    return rebuild_elements(e, array, fields);
+}
+
+Objects read_elements(Elaborator *e, Objects arrays, Values index) {
+    Objects elements = {0};
+    EACH (array, arrays)
+        PUSH(e->arena, elements, read_element(e, array, index));
+    return elements;
+}
+
+void require_storable(Elaborator *e, Object *object) {
+    if (!is_array(object) && !is_element(e, object))
+        REJECT(e, is_tuple(object) ? "a tuple in an array holds only scalars; zip arrays of one shape" : NULL,
+               "an array cannot hold %s", describe(e, object));
+}
+
+static Object *end_with_store(Elaborator *e, Node *kernel, Object *element, Values inner_sizes, Traits traits) {
+    Values stored = ir_store(e->b, values_of(e, element), inner_sizes, traits);
+    ir_end_kernel(e->b, kernel);
+    return rebuild_elements(e, element, stored);
+}
+
+Object *store_elements(Elaborator *e, Node *kernel, Object *element, Traits traits) {
+    return end_with_store(e, kernel, element, NO_VALUES, traits);
+}
+
+// ---- Elements that are arrays ----
+
+static bool any_within(Values values, const Region *region) {
+    EACH (value, values)
+        if (is_within(value, region))
+            return true;
+    return false;
+}
+
+static Values zeros(Elaborator *e, int count) {
+    Values values = {0};
+    while (values.count < count)
+        PUSH(e->arena, values, ir_index(e->b, 0));
+    return values;
+}
+
+// The shape of the first element, or zeros if there is none. Only what that shape needs survives optimisation.
+static Values probe_shape(Elaborator *e, Values sizes, ElementRule *rule, const void *state) {
+    Node *branch = ir_begin_if(e->b, all_nonempty(e, sizes));
+    Values shape = shape_of(rule(e, zeros(e, sizes.count), state));
+    return ir_end_if(e->b, branch, shape, zeros(e, shape.count));
+}
+
+// Sizes for the elements of `kernel`, made outside it. A size that left the body has left its checks behind, and may be
+// negative; those checks then fail, unless there are no elements.
+static Values inner_sizes_of(Elaborator *e, const Node *kernel, Values shape, ElementRule *rule, const void *state) {
+    ir_resume(e->b, kernel->parent);
+    Values probed = any_within(shape, kernel->body) ? probe_shape(e, kernel_sizes(kernel), rule, state) : shape;
+    Values inner = {0};
+    EACH (size, shape) {
+        Value *outside = is_within(size, kernel->body) ? probed.items[size_at] : size;
+        PUSH(e->arena, inner, ir_binary(e->b, OP_MAX, outside, ir_index(e->b, 0)));
+    }
+    check_element_count(e, values_join(e->arena, kernel_sizes(kernel), inner));
+    ir_resume(e->b, kernel->body);
+    if (any_within(shape, kernel->body))
+        check_shapes(e, inner, shape, e->callee, "`%s` needs elements of one shape, not %s and %s");
+    return inner;
+}
+
+Object *tabulate(Elaborator *e, Values sizes, ElementRule *rule, const void *state) {
+    if (!sizes.count)
+        return rule(e, NO_VALUES, state);
+    Node *kernel = ir_begin_kernel(e->b, sizes, NULL);
+    Object *element = rule(e, kernel_index(kernel), state);
+    require_storable(e, element);
+    require_rank_limit(e, sizes.count + rank_of(element));
+    Values inner = is_array(element) ? inner_sizes_of(e, kernel, shape_of(element), rule, state) : NO_VALUES;
+    return end_with_store(e, kernel, element, inner, (Traits){0});
+}

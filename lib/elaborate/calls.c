@@ -1,0 +1,148 @@
+// Applying functions, which inlines them, and finding the values of global names.
+#include "lib/elaborate/elaborator.h"
+
+void enter_frame(Elaborator *e, Frame *frame, const Definition *definition) {
+    spend(e, definition->slot_count);
+    *frame = (Frame){definition, NEW_ARRAY(e->arena, Object *, definition->slot_count), e->frame, e->b->site};
+    e->frame = frame;
+}
+
+void leave_frame(Elaborator *e) {
+    e->b->site = e->frame->call;
+    e->frame = e->frame->caller;
+}
+
+Object *make_closure(Elaborator *e, const Definition *lambda) {
+    spend(e, lambda->captures.count);
+    Object **captured = NEW_ARRAY(e->arena, Object *, lambda->captures.count);
+    EACH (capture, lambda->captures)
+        captured[capture_at] = e->frame->slots[capture.from];
+    return new_object(e, (Object){OBJECT_CLOSURE, .definition = lambda, .captured = captured});
+}
+
+// Makes a call's name the one that errors mention, if the program itself makes the call. Gives the name before.
+static const char *name_callee(Elaborator *e, const char *name) {
+    const char *outer = e->callee;
+    if (!e->frame || !e->frame->definition->in_prelude)
+        e->callee = name;
+    return outer;
+}
+
+// ---- Functions written in Plica ----
+
+static void count_inlining(Elaborator *e, const Definition *definition, int change) {
+    e->inlined += definition->in_prelude ? 0 : change;
+    if (e->inlined > MAX_NESTING)
+        fail_with(e, PLICA_ERROR_LIMIT, "every call is inlined, so only a constant can end a recursion",
+                  "calls are nested more than %d deep", MAX_NESTING);
+}
+
+static Object *run_definition(Elaborator *e, const Definition *definition, Object **captured, Objects arguments) {
+    Frame frame;
+    count_inlining(e, definition, 1);
+    enter_frame(e, &frame, definition);
+    EACH (capture, definition->captures)
+        frame.slots[capture.to] = captured[capture_at];
+    bind_parameters(e, arguments, false);
+    Object *result = evaluate_body(e);
+    leave_frame(e);
+    count_inlining(e, definition, -1);
+    return result;
+}
+
+static const Definition *overload_for(const Object *closure, int count) {
+    const Definition *definition = closure->definition;
+    while (definition && definition->parameters.count != count)
+        definition = definition->overload;
+    return definition;
+}
+
+static Object *apply_closure(Elaborator *e, const Object *closure, Objects arguments) {
+    const Definition *definition = overload_for(closure, arguments.count);
+    if (definition->kind == DEFINES_EXTERN)
+        fail_with(e, PLICA_ERROR_EXTERN, NULL, "the extern function `%s` is not bound", definition->name->text);
+    const char *outer = name_callee(e, definition->name ? definition->name->text : e->callee);
+    Object *result = run_definition(e, definition, closure->captured, arguments);
+    e->callee = outer;
+    return result;
+}
+
+// ---- Any function ----
+
+static Object *apply_builtin(Elaborator *e, const Builtin *builtin, Objects arguments) {
+    const char *outer = name_callee(e, builtin->name);
+    Object *result = builtin->run(e, (Call){arguments.items, arguments.count, builtin->variant, builtin->state});
+    e->callee = outer;
+    return result;
+}
+
+static bool takes(const Object *function, int count) {
+    if (function->kind == OBJECT_CLOSURE)
+        return overload_for(function, count);
+    return count >= function->builtin->fewest && count <= function->builtin->most;
+}
+
+// "2", "1 or 2", "3 or more".
+static const char *counts_taken(Elaborator *e, const Object *function) {
+    if (function->kind == OBJECT_BUILTIN) {
+        int fewest = function->builtin->fewest, most = function->builtin->most;
+        return arena_format(e->arena,
+                            fewest == most      ? "%d"
+                            : most == ANY_COUNT ? "%d or more"
+                                                : "%d or %d",
+                            fewest, most);
+    }
+    const char *text = NULL;
+    for (const Definition *definition = function->definition; definition; definition = definition->overload)
+        text = arena_format(e->arena, "%s%s%d", text ? text : "", text ? " or " : "", definition->parameters.count);
+    return text;
+}
+
+static _Noreturn void reject_count(Elaborator *e, const Object *function, int count) {
+    const char *name = function->kind == OBJECT_BUILTIN ? function->builtin->name
+                       : function->definition->name     ? function->definition->name->text
+                                                        : NULL;
+    const char *subject = name ? arena_format(e->arena, "`%s`", name) : "the lambda";
+    const char *counts = counts_taken(e, function);
+    REJECT(e, NULL, "%s takes %s argument%s, but is given %d", subject, counts,
+           counts[0] == '1' && !counts[1] ? "" : "s", count);
+}
+
+Object *apply(Elaborator *e, Object *function, Objects arguments) {
+    if (!is_function(function))
+        REJECT(e, is_array(function) ? "an array is indexed with [...]" : NULL, "expected a function, not %s",
+               describe(e, function));
+    const Object *only = arguments.count == 1 ? arguments.items[0] : NULL;
+    if (only && is_tuple(only) && !only->zipped && !takes(function, 1))
+        arguments = only->fields;
+    if (!takes(function, arguments.count))
+        reject_count(e, function, arguments.count);
+    descend(e);
+    Object *result = function->kind == OBJECT_BUILTIN ? apply_builtin(e, function->builtin, arguments)
+                                                      : apply_closure(e, function, arguments);
+    ascend(e);
+    return result;
+}
+
+// ---- Globals ----
+
+// A `const` is built once for each export that uses it, at the top level, where every use can see it.
+static void build_constant(Elaborator *e, Global *global) {
+    Region *here = e->b->region;
+    global->valid_in = e->b->function;
+    global->object = NULL;
+    ir_resume(e->b, e->b->function->body);
+    global->object = run_definition(e, global->definition, NULL, (Objects){0});
+    ir_resume(e->b, here);
+}
+
+Object *global_value(Elaborator *e, Global *global) {
+    const Definition *definition = global->definition;
+    if (definition && definition->kind != DEFINES_CONSTANT && !global->object)
+        global->object = make_closure(e, definition);
+    else if (definition && definition->kind == DEFINES_CONSTANT && global->valid_in != e->b->function)
+        build_constant(e, global);
+    if (!global->object)
+        REJECT(e, NULL, "`%s` is defined in terms of itself", definition->name->text);
+    return global->object;
+}

@@ -1,0 +1,236 @@
+// What the elaborator's files share.
+#ifndef PLICA_ELABORATE_ELABORATOR_H
+#define PLICA_ELABORATE_ELABORATOR_H
+
+#include "lib/elaborate/object.h"
+#include "lib/ir/build.h"
+
+// One run of one function.
+typedef struct Frame {
+    const Definition *definition;
+    Object **slots;
+    struct Frame *caller;
+    Site call;
+} Frame;
+
+// The builder's `site` is always in the program, never in the prelude, and errors point there.
+struct Elaborator {
+    Arena *arena;
+    Builder *b;
+    Frame *frame;       // NULL outside any function
+    const char *callee; // the built-in or prelude function that the program is in a call of
+    int steps, depth, inlined;
+};
+
+// ---- errors.c ----
+
+// `hint` may be NULL.
+_Noreturn void fail_with(Elaborator *e, plica_status status, const char *hint, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+#define REJECT(e, hint, ...) fail_with(e, PLICA_ERROR_COMPILE, hint, __VA_ARGS__)
+
+// "`callee` needs <wanted>, not <given>".
+_Noreturn void reject_argument(Elaborator *e, const char *hint, const char *wanted, const Object *given);
+
+// A SHAPE error at run time, whose message is the callee's name and then `format`.
+void check_argument(Elaborator *e, Value *holds, const char *format, Values shown);
+
+// "[{}, {}]", to show a shape or an index in a fault.
+const char *shape_format(Elaborator *e, int rank);
+
+// The limits: work counts steps, and recursion is bracketed by descend() and ascend().
+void spend(Elaborator *e, int64_t steps);
+void descend(Elaborator *e);
+void ascend(Elaborator *e);
+
+// ---- untyped.c ----
+
+Object *literal(Elaborator *e, Number number);
+Object *integer_literal(Elaborator *e, Wide integer);
+double real_of(Number number);
+const char *number_text(Elaborator *e, Number number);
+
+Object *untyped_value(Elaborator *e, Value *value, Span span);
+Span span_of(const Object *untyped);
+Span join_spans(Span a, Span b);
+bool span_fits(Span span, Type type);
+
+// A leaf's type, or the one that it takes if it meets no other.
+Type type_of(const Object *leaf);
+
+// A leaf's value. An untyped one comes in a type that holds it.
+Value *value_of(Elaborator *e, Object *leaf);
+
+// An untyped leaf takes `type`, which it must fit. A typed one is returned as it is.
+Object *give_type(Elaborator *e, Object *leaf, Type type);
+
+// An explicit conversion of a leaf.
+Object *convert(Elaborator *e, Object *leaf, Type type);
+
+// Gives each untyped leaf its default type.
+Object *settle(Elaborator *e, Object *object);
+
+// The element type that two objects can share, or NULL. The result is only a form, for conform().
+Object *meet(Elaborator *e, Object *a, Object *b);
+Object *conform(Elaborator *e, Object *object, const Object *form);
+
+// `object` with the types and ranks of `like`, which is typed; or else an error about `what`.
+Object *coerce(Elaborator *e, Object *object, Object *like, const char *what);
+
+// ---- constants.c ----
+
+// A scalar operator on untyped scalars, or NULL if they must take their default type first.
+Object *compute_untyped(Elaborator *e, Op op, Objects operands);
+
+// An integer that must be a constant.
+Wide constant_integer(Elaborator *e, const Object *object, const char *what);
+
+// ---- evaluate.c, statements.c, control.c ----
+
+Object *evaluate(Elaborator *e, const Syntax *node);
+Objects evaluate_each(Elaborator *e, Syntaxes nodes);
+
+// Points errors and new IR at `node`, unless that is in the prelude.
+void locate(Elaborator *e, const Syntax *node);
+
+Object *apply_operator(Elaborator *e, const Symbol *spelling, Objects operands);
+
+void bind_pattern(Elaborator *e, const Syntax *pattern, Object *value);
+Object *evaluate_block(Elaborator *e, const Syntax *block);
+
+Value *condition_of(Elaborator *e, Object *condition);
+Object *evaluate_if(Elaborator *e, const Syntax *node);
+Object *evaluate_logical(Elaborator *e, Object *left, const Syntax *link);
+void run_for(Elaborator *e, const Syntax *node);
+void run_while(Elaborator *e, const Syntax *node);
+
+// Ends an IF whose two regions gave these objects, and gives the one chosen.
+Object *end_branch(Elaborator *e, Node *branch, Object *yes, Object *no);
+
+// ---- calls.c ----
+
+Object *apply(Elaborator *e, Object *function, Objects arguments);
+Object *make_closure(Elaborator *e, const Definition *lambda);
+Object *global_value(Elaborator *e, Global *global);
+
+void enter_frame(Elaborator *e, Frame *frame, const Definition *definition);
+void leave_frame(Elaborator *e);
+
+// ---- signatures.c ----
+
+// Binds the current function's parameters and the sizes that they name, and checks their declared types.
+// With `from_host`, the arguments are the IR function's own parameters.
+void bind_parameters(Elaborator *e, Objects arguments, bool from_host);
+
+// The current function's result.
+Object *evaluate_body(Elaborator *e);
+
+// `value` as the declared `type`, which may be NULL, with its sizes checked.
+Object *match_declared(Elaborator *e, Object *value, const Syntax *type, const char *what);
+
+// ---- arrays.c ----
+
+Object *require_array(Elaborator *e, Object *object);
+void require_rank_limit(Elaborator *e, int rank);
+
+// An element, or an array of them.
+void require_storable(Elaborator *e, Object *object);
+
+// Conditions on sizes. The last says that their product is an i64.
+Value *shapes_equal(Elaborator *e, Values a, Values b);
+Value *all_nonempty(Elaborator *e, Values sizes);
+Value *count_fits(Elaborator *e, Values sizes);
+
+// `array` has this shape: its rank is checked now and its sizes at run time.
+void require_shape(Elaborator *e, const Object *array, Values shape, const char *what);
+
+// The shape of `arrays`, which must all have it.
+Values common_shape(Elaborator *e, Objects arrays);
+
+// An integer of any type, as it is, and as an i64.
+Value *integer_of(Elaborator *e, Object *integer, const char *what);
+Value *index_of(Elaborator *e, Object *integer, const char *what);
+
+// Between the IR's lists of i64s, and shapes or indices as programs have them: an integer, or a tuple of several.
+Values indices_of(Elaborator *e, Object *object, const char *what);
+Object *index_object(Elaborator *e, Values index);
+
+// The fields of `*index` if it is a tuple, and otherwise itself.
+Objects index_parts(Object **index);
+
+// Checks that sizes which no array has yet are not negative, and that their product is an i64.
+void check_new_shape(Elaborator *e, Values sizes);
+
+// Unchecked. A scalar is its own element at every index.
+Object *read_element(Elaborator *e, Object *array, Values index);
+Objects read_elements(Elaborator *e, Objects arrays, Values index);
+
+// Ends a kernel by storing `element` at each index.
+Object *store_elements(Elaborator *e, Node *kernel, Object *element, Traits traits);
+
+// The array of `rule` at every index. The rule may give arrays, and may then be run more than once.
+typedef Object *ElementRule(Elaborator *e, Values index, const void *state);
+Object *tabulate(Elaborator *e, Values sizes, ElementRule *rule, const void *state);
+
+static inline Values kernel_index(const Node *kernel) {
+    return kernel->body->parameters;
+}
+
+// A copy of `values` with one replaced, inserted, removed or moved.
+Values with_replaced(Elaborator *e, Values values, int position, Value *value);
+Values with_inserted(Elaborator *e, Values values, int position, Value *value);
+Values with_removed(Elaborator *e, Values values, int position);
+Values with_moved(Elaborator *e, Values values, int from, int to);
+
+// ---- lifting.c ----
+
+typedef Object *ScalarRule(Elaborator *e, Objects scalars, Call call);
+
+// `rule` on `operands`, element by element and field by field. `call` is only passed on.
+Object *lift(Elaborator *e, Objects operands, ScalarRule *rule, Call call);
+
+// ---- indexing.c, literals.c, stencils.c, reach.c ----
+
+Object *index_array(Elaborator *e, Object *array, Objects subscripts);
+Object *update_array(Elaborator *e, Object *array, Objects subscripts, Object *value);
+
+// An INDEX error at run time unless `index`, whose integers may have any type, is within `sizes` or `keep` is false.
+// Gives the index as i64s.
+Values check_index(Elaborator *e, Values index, Values sizes, Value *keep);
+
+// [x, y, ...]
+Object *stack_items(Elaborator *e, Objects items);
+
+Object *read_window(Elaborator *e, const struct Window *window, Objects subscripts);
+
+// The least and greatest values of a stencil's offset, found at compile time.
+Range offset_reach(Elaborator *e, Value *offset);
+
+// ---- folds.c, permutes.c, associativity.c ----
+
+// `function` as the operator of a fold, scan or permute on the elements of `like`. If `flipped`, it receives its
+// operands the other way round.
+Region *make_operator(Elaborator *e, Object *function, Object *like, bool flipped);
+
+// What is written into `target`: one element of its type, or an array of them with these `sizes`.
+Object *conform_values(Elaborator *e, Object *values, Object *target, Values sizes);
+
+// Fails with a counterexample if the samples have one.
+void try_associativity(Elaborator *e, const Region *combine, Object *like, bool flipped);
+
+// ---- The built-ins ----
+
+// Each table ends with a row of zeros.
+extern const Builtin scalar_builtins[], shape_builtins[], fold_builtins[], permute_builtins[], stencil_builtins[],
+    prelude_builtins[];
+
+// The scalar operator `variant`, and the conversion to the type `variant`.
+Object *run_operator(Elaborator *e, Call call);
+Object *run_conversion(Elaborator *e, Call call);
+
+void check_divisor(Elaborator *e, Value *divisor);
+
+// The number in an axis(k), which must be below `rank`.
+int axis_of(Elaborator *e, const Object *axis, int rank);
+
+#endif

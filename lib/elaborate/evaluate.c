@@ -1,0 +1,82 @@
+// Expressions.
+#include "lib/elaborate/elaborator.h"
+
+void locate(Elaborator *e, const Syntax *node) {
+    const Definition *function = e->frame->definition;
+    if (!function->in_prelude)
+        e->b->site = (Site){function->site.source, node->offset};
+}
+
+Objects evaluate_each(Elaborator *e, Syntaxes nodes) {
+    Objects objects = {NEW_ARRAY(e->arena, Object *, nodes.count), nodes.count};
+    EACH (node, nodes)
+        objects.items[node_at] = node ? evaluate(e, node) : NULL;
+    return objects;
+}
+
+// Each operator is the built-in of its spelling, which a program cannot hide.
+Object *apply_operator(Elaborator *e, const Symbol *spelling, Objects operands) {
+    return apply(e, spelling->library->object, operands);
+}
+
+static Object *select_field(Elaborator *e, const Object *tuple, int field) {
+    if (!is_tuple(tuple) || tuple->zipped)
+        REJECT(e, is_tuple(tuple) ? "split an array of tuples first, as in unzip(a).0" : NULL,
+               "only a tuple has fields, not %s", describe(e, tuple));
+    if (field >= tuple->fields.count)
+        REJECT(e, "fields count from 0", "%s has no field %d", describe(e, tuple), field);
+    return tuple->fields.items[field];
+}
+
+static Object *subscript(Elaborator *e, Object *object, Objects subscripts) {
+    if (object->kind == OBJECT_WINDOW)
+        return read_window(e, object->window, subscripts);
+    return index_array(e, settle(e, object), subscripts);
+}
+
+static Object *follow_link(Elaborator *e, Object *left, const Syntax *link) {
+    locate(e, link);
+    switch (link->kind) {
+    case SYNTAX_BINARY: return apply_operator(e, link->symbol, OBJECTS(left, evaluate(e, child(link, 0))));
+    case SYNTAX_LOGICAL: return evaluate_logical(e, left, link);
+    case SYNTAX_CALL: return apply(e, left, evaluate_each(e, link->children));
+    case SYNTAX_INDEX: return subscript(e, left, evaluate_each(e, link->children));
+    default: return select_field(e, left, link->field);
+    }
+}
+
+static Object *evaluate_chain(Elaborator *e, const Syntax *chain) {
+    Object *value = evaluate(e, child(chain, 0));
+    EACH (link, children_from(chain, 1))
+        value = follow_link(e, value, link);
+    return value;
+}
+
+static Object *evaluate_node(Elaborator *e, const Syntax *node) {
+    switch (node->kind) {
+    case SYNTAX_NUMBER: return new_object(e, (Object){OBJECT_LITERAL, .number = node->number});
+    case SYNTAX_BOOL: return typed_constant(e, ir_bool(e->b, node->truth));
+    case SYNTAX_STRING: return new_object(e, (Object){OBJECT_STRING, .text = node->text});
+    case SYNTAX_NAME: return node->global ? global_value(e, node->global) : e->frame->slots[node->slot];
+    case SYNTAX_TUPLE: return make_tuple(e, evaluate_each(e, node->children), false);
+    case SYNTAX_ARRAY: return stack_items(e, evaluate_each(e, node->children));
+    case SYNTAX_SLICE: return new_object(e, (Object){OBJECT_SLICE, .fields = evaluate_each(e, node->children)});
+    case SYNTAX_LAMBDA: return make_closure(e, node->definition);
+    case SYNTAX_UNARY: return apply_operator(e, node->symbol, evaluate_each(e, node->children));
+    case SYNTAX_BLOCK: return evaluate_block(e, node);
+    case SYNTAX_IF: return evaluate_if(e, node);
+    case SYNTAX_CHAIN: return evaluate_chain(e, node);
+    default: REJECT(e, NULL, "this has no value");
+    }
+}
+
+// The site is put back afterwards, so that whatever uses the value points at itself.
+Object *evaluate(Elaborator *e, const Syntax *node) {
+    Site outer = e->b->site;
+    locate(e, node);
+    descend(e);
+    Object *value = evaluate_node(e, node);
+    ascend(e);
+    e->b->site = outer;
+    return value;
+}

@@ -1,0 +1,114 @@
+// Each `export fn` becomes an IR function, with the flattened signature that the host sees.
+#include "lib/elaborate/elaborate.h"
+
+#include "lib/elaborate/elaborator.h"
+
+enum { MAX_FLATTENED = 256 };
+
+typedef LIST(plica_parameter) Interface;
+
+// A part of a parameter or result. `pattern` names it, or is NULL; `array` is the array type around it, or NULL.
+typedef struct Part {
+    const Syntax *type, *pattern, *array;
+    const char *name;
+} Part;
+
+static bool has_open_size(const Syntax *array) {
+    EACH (dimension, children_from(array, 1))
+        if (dimension->kind == SYNTAX_WILDCARD)
+            return true;
+    return false;
+}
+
+static void list_leaf(Elaborator *e, Interface *interface, Part leaf) {
+    if (interface->count == MAX_FLATTENED)
+        fail_with(e, PLICA_ERROR_LIMIT, "pass arrays instead",
+                  "an export cannot have more than %d parameters or results once its tuples are flattened",
+                  MAX_FLATTENED);
+    const Syntax *array = leaf.array;
+    const char *text = arena_format(e->arena, "%s%s", type_name(leaf.type->type), array ? array->text : "");
+    PUSH(e->arena, *interface,
+         ((plica_parameter){leaf.name, text, leaf.type->type, array ? array->children.count - 1 : 0,
+                            array && has_open_size(array)}));
+}
+
+static Part field_of(Elaborator *e, Part tuple, int field) {
+    const Syntax *pattern = tuple.pattern && field < tuple.pattern->children.count ? child(tuple.pattern, field) : NULL;
+    return (Part){child(tuple.type, field), pattern, tuple.array, arena_format(e->arena, "%s.%d", tuple.name, field)};
+}
+
+static void list_part(Elaborator *e, Interface *interface, Part part) {
+    if (part.pattern && part.pattern->kind == SYNTAX_NAME)
+        part.name = part.pattern->symbol->text;
+    if (part.type->kind == SYNTAX_SCALAR_TYPE)
+        list_leaf(e, interface, part);
+    else if (part.type->kind == SYNTAX_ARRAY_TYPE)
+        list_part(e, interface, (Part){child(part.type, 0), NULL, part.type, part.name});
+    else
+        for (int field = 0; field < part.type->children.count; field++)
+            list_part(e, interface, field_of(e, part, field));
+}
+
+static plica_signature signature_of(Elaborator *e, const Definition *export) {
+    Interface parameters = {0}, results = {0};
+    EACH (parameter, export->parameters) {
+        locate(e, parameter);
+        if (!child(parameter, 1))
+            REJECT(e, "write one, as in x: f64[n]", "an export's parameter needs a type");
+        list_part(e, &parameters, (Part){child(parameter, 1), child(parameter, 0), NULL, "_"});
+    }
+    e->b->site = export->site;
+    if (export->result)
+        list_part(e, &results, (Part){export->result, NULL, NULL, "result"});
+    return (plica_signature){export->name->text, parameters.items, results.items, parameters.count, results.count};
+}
+
+// An argument of `type`, made of the next IR parameters.
+static Object *receive(Elaborator *e, const Syntax *type, bool in_array) {
+    if (type->kind == SYNTAX_ARRAY_TYPE)
+        return receive(e, child(type, 0), true);
+    if (type->kind == SYNTAX_SCALAR_TYPE) {
+        const Function *function = e->b->function;
+        plica_parameter next = function->signature.parameters[function->body->parameters.count];
+        return typed(e, ir_parameter(e->b, next.type, next.rank, next.name));
+    }
+    Objects fields = {0};
+    EACH (field, type->children)
+        PUSH(e->arena, fields, receive(e, field, in_array));
+    return make_tuple(e, fields, in_array);
+}
+
+static Values results_of(Elaborator *e, const Definition *export) {
+    Object *result = evaluate_body(e);
+    if (export->result)
+        return values_of(e, result);
+    e->b->site = export->site;
+    if (result->kind != OBJECT_NOTHING)
+        REJECT(e, arena_format(e->arena, "add -> %s", describe(e, settle(e, result))),
+               "an export with a result must declare its type");
+    return NO_VALUES;
+}
+
+static Function *elaborate_export(Elaborator *e, const Definition *export) {
+    Frame frame;
+    *e->b = ir_begin_function(e->arena);
+    e->b->site = export->site;
+    enter_frame(e, &frame, export);
+    e->b->function->signature = signature_of(e, export);
+    Objects arguments = {0};
+    EACH (parameter, export->parameters)
+        PUSH(e->arena, arguments, receive(e, child(parameter, 1), false));
+    bind_parameters(e, arguments, true);
+    Values results = results_of(e, export);
+    leave_frame(e);
+    return ir_end_function(e->b, results);
+}
+
+Functions elaborate_exports(Arena *arena, Definitions program) {
+    Elaborator e = {arena, NEW(arena, Builder)};
+    Functions functions = {0};
+    EACH (definition, program)
+        if (definition->kind == DEFINES_EXPORT)
+            PUSH(arena, functions, elaborate_export(&e, definition));
+    return functions;
+}

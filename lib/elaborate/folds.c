@@ -1,0 +1,262 @@
+// Folds and scans: along rows, from either side, in segments, or over a whole array.
+#include "lib/elaborate/elaborator.h"
+
+// Variants.
+enum {
+    SEGMENTED = 1, // the second argument is the offsets
+    WHOLE = 2,
+    EXCLUSIVE = 4,
+    FROM_RIGHT = 8,
+};
+
+// The arguments of one fold or scan, typed and checked.
+typedef struct Fold {
+    Object *array, *function;
+    Object *seed;   // may be NULL
+    Value *offsets; // may be NULL
+    int variant;
+    int axis; // that a scan runs along
+} Fold;
+
+Region *make_operator(Elaborator *e, Object *function, Object *like, bool flipped) {
+    Values fields = values_of(e, like);
+    Region *combine = ir_begin_operator(e->b, fields);
+    Object *left = rebuild_elements(e, like, values_slice(combine->parameters, 0, fields.count));
+    Object *right = rebuild_elements(e, like, values_from(combine->parameters, fields.count));
+    Object *result = apply(e, function, flipped ? OBJECTS(right, left) : OBJECTS(left, right));
+    ir_end_operator(e->b, combine, values_of(e, coerce(e, result, left, "the operator's result")));
+    if (!function->vouched)
+        try_associativity(e, combine, left, flipped);
+    return combine;
+}
+
+static Object *run_associative(Elaborator *e, Call call) {
+    Object function = *call.arguments[0];
+    if (!is_function(&function))
+        reject_argument(e, NULL, "a function", &function);
+    function.vouched = true;
+    return new_object(e, function);
+}
+
+// ---- Checks ----
+
+static Value *has_rows(Elaborator *e, Values shape) {
+    return all_nonempty(e, values_slice(shape, 0, shape.count - 1));
+}
+
+static void check_not_empty(Elaborator *e, Values shape, bool whole) {
+    Value *holds = all_nonempty(e, shape);
+    if (!whole)
+        holds = ir_binary(e->b, OP_OR, ir_unary(e->b, OP_NOT, has_rows(e, shape)),
+                          all_nonempty(e, VALUES(values_last(shape))));
+    check_argument(e, holds, shape.count == 1 || whole ? "has no elements to work on" : "was given empty rows",
+                   NO_VALUES);
+}
+
+// The first segment whose end does not stand in the relation `order` to its start, or INT64_MAX.
+static Value *first_bad_segment(Elaborator *e, Value *offsets, Value *segments, Op order) {
+    Builder *b = e->b;
+    Value *none = ir_index(b, INT64_MAX);
+    Region *least = ir_begin_operator(b, VALUES(none));
+    ir_end_operator(b, least, VALUES(ir_apply(b, OP_MIN, least->parameters)));
+    Node *kernel = ir_begin_kernel(b, VALUES(segments), NULL);
+    Value *segment = kernel_index(kernel).items[0], *start = ir_read(b, offsets, VALUES(segment));
+    Value *end = ir_read(b, offsets, VALUES(ir_binary(b, OP_ADD, segment, ir_index(b, 1))));
+    Value *bad = ir_select(b, ir_binary(b, order, end, start), none, segment);
+    Values first = ir_fold(b, VALUES(bad), VALUES(none), least, (Traits){.whole = true});
+    ir_end_kernel(b, kernel);
+    return first.items[0];
+}
+
+static void check_segments(Elaborator *e, Value *offsets, Value *segments, Op order, Value *matters,
+                           const char *format) {
+    Value *bad = first_bad_segment(e, offsets, segments, order);
+    Value *none = ir_binary(e->b, OP_EQ, bad, ir_index(e->b, INT64_MAX));
+    check_argument(e, ir_binary(e->b, OP_OR, none, ir_unary(e->b, OP_NOT, matters)), format, VALUES(bad));
+}
+
+static Value *check_offsets(Elaborator *e, Object *given, Values shape, bool may_be_empty) {
+    Builder *b = e->b;
+    if (!is_leaf(given) || rank_of(given) != 1 || !type_in(type_of(given), INTEGERS))
+        reject_argument(e, NULL, "offsets that are integers of rank 1", given);
+    Value *offsets = convert(e, settle(e, given), PLICA_I64)->value, *zero = ir_index(b, 0);
+    check_argument(e, all_nonempty(e, offsets->shape), "needs at least one offset", NO_VALUES);
+    Value *segments = ir_binary(b, OP_SUB, offsets->shape.items[0], ir_index(b, 1)), *size = values_last(shape);
+    Value *first = ir_read(b, offsets, VALUES(zero)), *last = ir_read(b, offsets, VALUES(segments));
+    check_argument(e, shapes_equal(e, VALUES(first, last), VALUES(zero, size)),
+                   "needs offsets from 0 to {}, not from {} to {}", VALUES(size, first, last));
+    check_segments(e, offsets, segments, OP_GE, ir_bool(b, true), "was given offsets that decrease after position {}");
+    if (!may_be_empty)
+        check_segments(e, offsets, segments, OP_NE, has_rows(e, shape), "has no seed for segment {}, which is empty");
+    return offsets;
+}
+
+// ---- Arguments ----
+
+static void take_seed(Elaborator *e, Fold *fold, Object *seed) {
+    Object *form = meet(e, fold->array, seed);
+    if (!form || !is_element(e, seed))
+        REJECT(e, "a seed is one element; to change the type, map the array first", "`%s` cannot start from %s on %s",
+               e->callee, describe(e, seed), describe(e, fold->array));
+    fold->array = settle(e, conform(e, fold->array, form));
+    fold->seed = conform(e, seed, fold->array);
+}
+
+// (a, [offsets], [z], f)
+static Fold read_arguments(Elaborator *e, Call call, bool is_scan) {
+    Fold fold = {require_array(e, call.arguments[0]), last_argument(call), .variant = call.variant};
+    fold.axis = rank_of(fold.array) - 1;
+    if (call.count == (call.variant & SEGMENTED ? 4 : 3))
+        take_seed(e, &fold, call.arguments[call.count - 2]);
+    fold.array = settle(e, fold.array);
+    bool may_be_empty = is_scan || fold.seed;
+    if (call.variant & SEGMENTED)
+        fold.offsets = check_offsets(e, call.arguments[1], shape_of(fold.array), may_be_empty);
+    else if (!may_be_empty)
+        check_not_empty(e, shape_of(fold.array), call.variant & WHOLE);
+    return fold;
+}
+
+static Values seeds_of(Elaborator *e, const Fold *fold) {
+    return fold->seed ? values_of(e, fold->seed) : NO_VALUES;
+}
+
+// ---- Folds ----
+
+static Object *run_fold(Elaborator *e, Call call) {
+    Fold fold = read_arguments(e, call, false);
+    Region *combine = make_operator(e, fold.function, fold.array, false);
+    Node *kernel = ir_begin_kernel(e->b, shape_of(fold.array), fold.offsets);
+    Values element = values_of(e, read_element(e, fold.array, kernel_index(kernel)));
+    Values results = ir_fold(e->b, element, seeds_of(e, &fold), combine, (Traits){.whole = call.variant & WHOLE});
+    ir_end_kernel(e->b, kernel);
+    return rebuild_elements(e, fold.array, results);
+}
+
+// ---- Scans ----
+
+static Values blanks_like(Elaborator *e, Object *like, Values sizes) {
+    Values fields = values_of(e, like);
+    EACH (field, fields)
+        fields.items[field_at] = ir_blank(e->b, field->type, sizes);
+    return fields;
+}
+
+static Values end_with_placing(Elaborator *e, Node *kernel, Values element, Values targets, Values index) {
+    Values placed = ir_permute(e->b, element, targets, ir_bool(e->b, true), index, NULL, (Traits){.distinct = true});
+    ir_end_kernel(e->b, kernel);
+    return placed;
+}
+
+// The kernel always scans its last axis forwards. This is the element of the array that its `index` stands for.
+static Values scanned_index(Elaborator *e, const Fold *scan, Values index) {
+    int last = index.count - 1;
+    if (scan->variant & FROM_RIGHT) {
+        Value *end = ir_binary(e->b, OP_SUB, shape_of(scan->array).items[scan->axis], ir_index(e->b, 1));
+        index = with_replaced(e, index, last, ir_binary(e->b, OP_SUB, end, index.items[last]));
+    }
+    return with_moved(e, index, last, scan->axis);
+}
+
+// A scan's kernel, still open: where the element came from, and the result there.
+typedef struct Scanning {
+    Node *kernel;
+    Values source, result;
+} Scanning;
+
+static Scanning begin_scan(Elaborator *e, const Fold *scan) {
+    Region *combine = make_operator(e, scan->function, scan->array, scan->variant & FROM_RIGHT);
+    Values shape = shape_of(scan->array);
+    Node *kernel = ir_begin_kernel(e->b, with_moved(e, shape, scan->axis, shape.count - 1), scan->offsets);
+    Values source = scanned_index(e, scan, kernel_index(kernel));
+    Values element = values_of(e, read_element(e, scan->array, source));
+    Traits traits = {.exclusive = scan->variant & EXCLUSIVE};
+    return (Scanning){kernel, source, ir_scan(e->b, element, seeds_of(e, scan), combine, traits)};
+}
+
+static Object *build_scan(Elaborator *e, const Fold *scan) {
+    bool in_order = !(scan->variant & FROM_RIGHT) && scan->axis == rank_of(scan->array) - 1;
+    Values targets = in_order ? NO_VALUES : blanks_like(e, scan->array, shape_of(scan->array));
+    Scanning open = begin_scan(e, scan);
+    if (in_order)
+        return store_elements(e, open.kernel, rebuild_elements(e, scan->array, open.result), (Traits){0});
+    return rebuild(e, scan->array, end_with_placing(e, open.kernel, open.result, targets, open.source));
+}
+
+static Object *run_scan(Elaborator *e, Call call) {
+    Fold scan = read_arguments(e, call, true);
+    return build_scan(e, &scan);
+}
+
+// (a, k, f)
+static Object *run_scan_along(Elaborator *e, Call call) {
+    int axis = (int)constant_integer(e, call.arguments[1], "an axis");
+    return build_scan(e, &(Fold){settle(e, call.arguments[0]), last_argument(call), .axis = axis});
+}
+
+// Arrays one longer than the rows, with only the seeds written: first in each row, or from the right last.
+static Values place_seeds(Elaborator *e, const Fold *scan) {
+    Values shape = shape_of(scan->array), rows = values_slice(shape, 0, scan->axis);
+    Values longer = with_replaced(e, shape, scan->axis, ir_binary(e->b, OP_ADD, values_last(shape), ir_index(e->b, 1)));
+    check_new_shape(e, longer);
+    Values targets = blanks_like(e, scan->array, longer);
+    Value *place = scan->variant & FROM_RIGHT ? values_last(shape) : ir_index(e->b, 0);
+    Node *kernel = ir_begin_kernel(e->b, rows, NULL);
+    return end_with_placing(e, kernel, seeds_of(e, scan), targets,
+                            with_inserted(e, kernel_index(kernel), rows.count, place));
+}
+
+static Object *run_full_scan(Elaborator *e, Call call) {
+    Fold scan = read_arguments(e, call, true);
+    Values targets = place_seeds(e, &scan);
+    Scanning open = begin_scan(e, &scan);
+    Value *place = ir_binary(e->b, OP_ADD, values_last(open.source), ir_index(e->b, !(scan.variant & FROM_RIGHT)));
+    Values index = with_replaced(e, open.source, scan.axis, place);
+    return rebuild(e, scan.array, end_with_placing(e, open.kernel, open.result, targets, index));
+}
+
+typedef struct Totals {
+    Fold scan;
+    Object *scanned;
+} Totals;
+
+// The last result of an exclusive scan lacks only the last element.
+static Object *row_total(Elaborator *e, Values row, const void *state) {
+    const Fold *scan = &((const Totals *)state)->scan;
+    Value *size = values_last(shape_of(scan->array));
+    Node *branch = ir_begin_if(e->b, all_nonempty(e, VALUES(size)));
+    Value *last = ir_binary(e->b, OP_SUB, size, ir_index(e->b, 1));
+    Values index = scanned_index(e, scan, with_inserted(e, row, row.count, last));
+    Object *rest = read_element(e, ((const Totals *)state)->scanned, index),
+           *element = read_element(e, scan->array, index);
+    Object *total =
+        apply(e, scan->function, scan->variant & FROM_RIGHT ? OBJECTS(element, rest) : OBJECTS(rest, element));
+    ir_else(e->b, branch);
+    return end_branch(e, branch, total, scan->seed);
+}
+
+static Object *run_exscan_total(Elaborator *e, Call call) {
+    Totals totals = {read_arguments(e, call, true)};
+    totals.scanned = build_scan(e, &totals.scan);
+    Values rows = values_slice(shape_of(totals.scanned), 0, totals.scan.axis);
+    return make_tuple(e, OBJECTS(totals.scanned, tabulate(e, rows, row_total, &totals)), false);
+}
+
+const Builtin fold_builtins[] = {
+    {"associative", 1, 1, run_associative},
+    {"fold", 2, 3, run_fold},
+    {"fold_seg", 3, 4, run_fold, SEGMENTED},
+    {"_fold_all", 2, 3, run_fold, WHOLE},
+    {"scan", 2, 3, run_scan},
+    {"scan_right", 2, 3, run_scan, FROM_RIGHT},
+    {"scan_seg", 3, 3, run_scan, SEGMENTED},
+    {"_scan_along", 3, 3, run_scan_along},
+    {"exscan", 3, 3, run_scan, EXCLUSIVE},
+    {"exscan_right", 3, 3, run_scan, EXCLUSIVE | FROM_RIGHT},
+    {"exscan_seg", 4, 4, run_scan, EXCLUSIVE | SEGMENTED},
+    {"exscan_total", 3, 3, run_exscan_total, EXCLUSIVE},
+    {"exscan_total_right", 3, 3, run_exscan_total, EXCLUSIVE | FROM_RIGHT},
+    {"full_scan", 3, 3, run_full_scan},
+    {"full_scan_right", 3, 3, run_full_scan, FROM_RIGHT},
+    {0},
+};

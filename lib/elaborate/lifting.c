@@ -1,0 +1,50 @@
+// Scalar functions on arrays and tuples: element by element and field by field, with scalars repeated.
+#include "lib/elaborate/elaborator.h"
+
+typedef struct Lifting {
+    ScalarRule *rule;
+    Call call;
+    Objects operands;
+} Lifting;
+
+static Object *lift_element(Elaborator *e, Values index, const void *state) {
+    const Lifting *lifting = state;
+    return lift(e, read_elements(e, lifting->operands, index), lifting->rule, lifting->call);
+}
+
+static Object *lift_fields(Elaborator *e, const Lifting *lifting, const Object *tuple) {
+    EACH (other, lifting->operands)
+        if (is_tuple(other) && (other->zipped || other->fields.count != tuple->fields.count))
+            REJECT(e, NULL, "`%s` cannot pair the fields of %s and %s", e->callee, describe(e, tuple),
+                   describe(e, other));
+    Objects results = {0};
+    for (int field = 0; field < tuple->fields.count; field++) {
+        Objects fields = {0};
+        EACH (other, lifting->operands)
+            PUSH(e->arena, fields, is_tuple(other) ? other->fields.items[field] : other);
+        PUSH(e->arena, results, lift(e, fields, lifting->rule, lifting->call));
+    }
+    return make_tuple(e, results, false);
+}
+
+// A tuple of scalars beside an array is one element, and is repeated. A tuple of arrays is taken apart first.
+Object *lift(Elaborator *e, Objects operands, ScalarRule *rule, Call call) {
+    Objects arrays = {0};
+    const Object *tuple = NULL;
+    bool holds_arrays = false;
+    EACH (object, operands) {
+        if (is_array(object)) {
+            PUSH(e->arena, arrays, object);
+        } else if (is_tuple(object)) {
+            tuple = object;
+            holds_arrays |= !is_element(e, object);
+        } else if (!is_leaf(object)) {
+            reject_argument(e, object->kind == OBJECT_WINDOW ? "read a window with offsets, as in w[0]" : NULL,
+                            "numbers or bools", object);
+        }
+    }
+    Lifting lifting = {rule, call, operands};
+    if (arrays.count && !holds_arrays)
+        return tabulate(e, common_shape(e, arrays), lift_element, &lifting);
+    return tuple ? lift_fields(e, &lifting, tuple) : rule(e, operands, call);
+}

@@ -1,0 +1,157 @@
+// What an expression evaluates to during elaboration. Objects never change once they are made.
+//
+// Data is a tree of tuples whose leaves are TYPED, LITERAL or UNTYPED. An array of tuples is a `zipped` tuple of arrays
+// of one shape, as are the tuples within it.
+#ifndef PLICA_ELABORATE_OBJECT_H
+#define PLICA_ELABORATE_OBJECT_H
+
+#include "lib/ir/ir.h"
+#include "lib/syntax/tree.h"
+
+typedef struct Elaborator Elaborator;
+typedef struct Object Object;
+typedef LIST(Object *) Objects;
+
+typedef struct Call {
+    Object **arguments;
+    int count;
+    int variant;       // the built-in's
+    const void *state; // likewise
+} Call;
+
+// A function written in C. It sees only objects, so it serves callers with or without source text.
+typedef struct Builtin {
+    const char *name;
+    int fewest, most; // arguments
+    Object *(*run)(Elaborator *e, Call call);
+    int variant; // tells apart the built-ins that share `run`
+    const void *state;
+} Builtin;
+
+enum { ANY_COUNT = INT32_MAX };
+
+// The least and greatest finite numbers that an untyped value may be. Both are floats or neither is.
+typedef struct Span {
+    Number low, high;
+} Span;
+
+typedef enum ObjectKind {
+    OBJECT_TYPED,   // `value`, a scalar or an array
+    OBJECT_LITERAL, // `number`
+    OBJECT_UNTYPED, // a choice among literals made at run time: `value`, in a type that holds all of `span`
+    OBJECT_TUPLE,   // `fields`
+    OBJECT_CLOSURE, // `definition` with its overloads, and what it `captured`
+    OBJECT_BUILTIN, // `builtin`
+    OBJECT_AXIS,    // `axis`
+    OBJECT_MODE,    // `mode`: OP_CLAMP, OP_MIRROR or OP_WRAP
+    OBJECT_SLICE,   // `fields`: the low end, the high end and the step, each of which may be NULL
+    OBJECT_WINDOW,  // `window`
+    OBJECT_STRING,  // `text`
+    OBJECT_NOTHING, // a block without a value
+} ObjectKind;
+
+struct Object {
+    ObjectKind kind;
+    bool constant; // TYPED: a constant by the language's rules, which a size is not even where the IR knows it
+    bool zipped;   // TUPLE
+    bool vouched;  // a function that `associative` was applied to
+    int depth;     // TUPLE: of nesting
+    union {
+        struct {
+            Value *value;
+            const Span *span;
+        };
+        const Number *number;
+        Objects fields;
+        struct {
+            const Definition *definition;
+            Object **captured;
+        };
+        const Builtin *builtin;
+        int axis;
+        Op mode;
+        const struct Window *window;
+        const char *text;
+    };
+};
+
+// A list of the objects named, alive until the end of the enclosing block.
+#define OBJECTS(...) ((Objects){(Object *[]){__VA_ARGS__}, COUNT_OF(((Object *[]){__VA_ARGS__})), 0})
+
+static inline Objects arguments_of(Call call, int first, int count) {
+    return (Objects){call.arguments + first, count, 0};
+}
+
+static inline Object *last_argument(Call call) {
+    return call.arguments[call.count - 1];
+}
+
+static inline bool is_tuple(const Object *object) {
+    return object->kind == OBJECT_TUPLE;
+}
+
+static inline bool is_untyped(const Object *object) {
+    return object->kind == OBJECT_LITERAL || object->kind == OBJECT_UNTYPED;
+}
+
+// Whether it is a number or a bool, or an array of them.
+static inline bool is_leaf(const Object *object) {
+    return object->kind == OBJECT_TYPED || is_untyped(object);
+}
+
+static inline bool is_function(const Object *object) {
+    return object->kind == OBJECT_CLOSURE || object->kind == OBJECT_BUILTIN;
+}
+
+static inline bool is_known(const Object *object) {
+    return object->kind == OBJECT_LITERAL || object->constant;
+}
+
+// None for anything but an array.
+Values shape_of(const Object *object);
+
+static inline int rank_of(const Object *object) {
+    return shape_of(object).count;
+}
+
+static inline bool is_array(const Object *object) {
+    return rank_of(object) > 0;
+}
+
+// ---- Making objects ----
+
+Object *new_object(Elaborator *e, Object object);
+Object *typed(Elaborator *e, Value *value);
+Object *typed_constant(Elaborator *e, Value *value);
+Object *nothing(Elaborator *e);
+
+// `fields` is copied.
+Object *make_tuple(Elaborator *e, Objects fields, bool zipped);
+
+// ---- Between objects and IR values ----
+
+// What is not a tuple, depth first.
+Objects leaves_of(Elaborator *e, Object *object);
+
+// One value for each leaf. Anything but data is an error.
+Values values_of(Elaborator *e, Object *object);
+
+typedef Object *LeafRule(Elaborator *e, Object *leaf, void *state);
+Object *map_leaves(Elaborator *e, Object *object, LeafRule *rule, void *state);
+
+// An object like `form`, untyped where that is, but made of `values`.
+Object *rebuild(Elaborator *e, Object *form, Values values);
+
+// The same for the elements of `form`, as one element or as an array of them, according to the rank of `values`.
+Object *rebuild_elements(Elaborator *e, Object *form, Values values);
+
+// Whether it is a scalar or a tuple of such, as an array's element is.
+bool is_element(Elaborator *e, Object *object);
+
+// Whether two objects, whose types meet, have their arrays in the same places and of the same ranks.
+bool ranks_agree(Elaborator *e, const Object *a, const Object *b);
+
+// For messages: "f32[n]", "(i64, bool)", "a function".
+const char *describe(Elaborator *e, const Object *object);
+
+#endif

@@ -1,0 +1,90 @@
+// The built-ins that only the prelude can call, and whose arguments are trusted. prelude.plica says what each does.
+#include "lib/elaborate/elaborator.h"
+
+// ---- Errors ----
+
+static Object *run_expect(Elaborator *e, Call call) {
+    if (!is_integer(call.arguments[0]->value, true))
+        reject_argument(e, NULL, call.arguments[1]->text, call.arguments[2]);
+    return call.arguments[2];
+}
+
+static Object *run_check(Elaborator *e, Call call) {
+    Values shown = {0};
+    EACH (object, arguments_of(call, 2, call.count - 2))
+        PUSH(e->arena, shown, value_of(e, object));
+    check_argument(e, call.arguments[0]->value, call.arguments[1]->text, shown);
+    return nothing(e);
+}
+
+// ---- Types ----
+
+// `variant` is a set of types, or 0 to ask for untyped values.
+static Object *run_type_test(Elaborator *e, Call call) {
+    Objects leaves = leaves_of(e, call.arguments[0]);
+    bool holds = true;
+    EACH (leaf, leaves)
+        holds &= call.variant ? is_leaf(leaf) && type_in(type_of(leaf), call.variant) : is_untyped(leaf);
+    return typed_constant(e, ir_bool(e->b, holds));
+}
+
+static Object *run_axis_number(Elaborator *e, Call call) {
+    return integer_literal(e, axis_of(e, call.arguments[0], rank_of(require_array(e, call.arguments[1]))));
+}
+
+// ---- Fields ----
+
+static int field_argument(Elaborator *e, Call call) {
+    return (int)constant_integer(e, call.arguments[1], "a field");
+}
+
+static Object *run_width(Elaborator *e, Call call) {
+    return integer_literal(e, leaves_of(e, call.arguments[0]).count);
+}
+
+static Object *run_get(Elaborator *e, Call call) {
+    return leaves_of(e, call.arguments[0]).items[field_argument(e, call)];
+}
+
+static Object *run_put(Elaborator *e, Call call) {
+    Values index = indices_of(e, call.arguments[0], "an index");
+    return index_object(e,
+                        with_replaced(e, index, field_argument(e, call), index_of(e, call.arguments[2], "an index")));
+}
+
+// ---- Elements ----
+
+static Object *apply_last_argument(Elaborator *e, Objects scalars, Call call) {
+    return apply(e, last_argument(call), scalars);
+}
+
+static Object *run_lift(Elaborator *e, Call call) {
+    return lift(e, arguments_of(call, 0, call.count - 1), apply_last_argument, call);
+}
+
+static Object *run_peek(Elaborator *e, Call call) {
+    return read_element(e, call.arguments[0], indices_of(e, call.arguments[1], "an index"));
+}
+
+static Object *run_flat_index(Elaborator *e, Call call) {
+    Values index = indices_of(e, call.arguments[0], "an index");
+    return typed(e, ir_flatten_index(e->b, index, indices_of(e, call.arguments[1], "a size")));
+}
+
+const Builtin prelude_builtins[] = {
+    {"_expect", 3, 3, run_expect},
+    {"_check", 2, ANY_COUNT, run_check},
+    {"_is_float", 1, 1, run_type_test, FLOATS},
+    {"_is_integer", 1, 1, run_type_test, INTEGERS},
+    {"_is_unsigned", 1, 1, run_type_test, UNSIGNED},
+    {"_is_bool", 1, 1, run_type_test, BOOLS},
+    {"_is_untyped", 1, 1, run_type_test, 0},
+    {"_axis", 2, 2, run_axis_number},
+    {"_width", 1, 1, run_width},
+    {"_get", 2, 2, run_get},
+    {"_put", 3, 3, run_put},
+    {"_lift", 2, ANY_COUNT, run_lift},
+    {"_peek", 2, 2, run_peek},
+    {"_flat_index", 2, 2, run_flat_index},
+    {0},
+};

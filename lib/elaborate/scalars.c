@@ -1,0 +1,218 @@
+// The operators and scalar functions. Each is a rule for scalars, which lift() extends to arrays and tuples.
+#include "lib/elaborate/elaborator.h"
+
+// ---- Errors ----
+
+static const char *types_text(int types) {
+    switch (types) {
+    case BOOLS: return "bools";
+    case FLOATS: return "floats";
+    case INTEGERS: return "integers";
+    case LOGICAL: return "integers or bools";
+    default: return "numbers";
+    }
+}
+
+static const char *types_hint(int types, Type given) {
+    if (types == BOOLS)
+        return "compare it first, as in x != 0; on integers the operators are ~ & |";
+    if (given == PLICA_BOOL)
+        return "convert it, as in i64(x); the opposite of a bool is !x";
+    return types == FLOATS ? "convert it, as in f64(x)" : "convert it, as in i64(x)";
+}
+
+static void require_type_in(Elaborator *e, const Object *leaf, int types) {
+    if (!type_in(type_of(leaf), types))
+        REJECT(e, types_hint(types, type_of(leaf)), "`%s` needs %s, not %s", e->callee, types_text(types),
+               type_name(type_of(leaf)));
+}
+
+// Two operands are shown whole, not as the scalars that were read from them.
+static _Noreturn void reject_mixture(Elaborator *e, Call call, const Object *a, const Object *b) {
+    Type wider = type_size(type_of(a)) > type_size(type_of(b)) ? type_of(a) : type_of(b);
+    Type wanted = type_in(type_of(a), FLOATS) == type_in(type_of(b), FLOATS) ? wider
+                  : type_in(type_of(a), FLOATS)                              ? type_of(a)
+                                                                             : type_of(b);
+    if (call.count == 2)
+        a = call.arguments[0], b = call.arguments[1];
+    REJECT(e, arena_format(e->arena, "convert one side, as in %s(x)", type_name(wanted)), "`%s` cannot mix %s and %s",
+           e->callee, describe(e, a), describe(e, b));
+}
+
+static Object *common_form(Elaborator *e, Objects scalars, Call call) {
+    Object *form = scalars.items[0];
+    for (int i = 1; i < scalars.count; i++) {
+        Object *joined = meet(e, form, scalars.items[i]);
+        if (!joined)
+            reject_mixture(e, call, form, scalars.items[i]);
+        form = joined;
+    }
+    return form;
+}
+
+// ---- Operators ----
+
+static bool all_are(Objects objects, bool (*test)(const Object *object)) {
+    EACH (object, objects)
+        if (!test(object))
+            return false;
+    return true;
+}
+
+static Object *result_of(Elaborator *e, Value *value, Objects operands) {
+    return (all_are(operands, is_known) ? typed_constant : typed)(e, value);
+}
+
+void check_divisor(Elaborator *e, Value *divisor) {
+    Value *nonzero = ir_binary(e->b, OP_NE, divisor, ir_constant(e->b, divisor->type, (Scalar){0}));
+    ir_check(e->b, nonzero, (Fault){PLICA_ERROR_DIVIDE, "integer division by zero"}, NO_VALUES);
+}
+
+static Object *apply_typed(Elaborator *e, Op op, Objects scalars, Call call) {
+    Object *form = common_form(e, scalars, call);
+    require_type_in(e, form, operators[op].types);
+    Values values = {0};
+    EACH (scalar, scalars)
+        PUSH(e->arena, values, give_type(e, scalar, type_of(form))->value);
+    if ((op == OP_DIV || op == OP_MOD) && type_in(type_of(form), INTEGERS))
+        check_divisor(e, values_last(values));
+    return result_of(e, ir_apply(e->b, op, values), scalars);
+}
+
+// A count that is too large for the shifted type must stay too large, not wrap.
+static Value *shift_count(Elaborator *e, Object *count, Type type) {
+    int width = 8 * type_size(type);
+    if (count->kind == OBJECT_LITERAL) {
+        Wide wide = count->number->integer;
+        return ir_constant(e->b, type, scalar_of(type, wide < 0 || wide > width ? width : (int64_t)wide));
+    }
+    Value *value = settle(e, count)->value;
+    if (type_size(value->type) > type_size(type)) {
+        Type as_unsigned = type_in(value->type, SIGNED) ? value->type - PLICA_I8 + PLICA_U8 : value->type;
+        Value *most = ir_constant(e->b, as_unsigned, scalar_of(as_unsigned, width));
+        value = ir_binary(e->b, OP_MIN, ir_cast(e->b, as_unsigned, value), most);
+    }
+    return ir_cast(e->b, type, value);
+}
+
+// The count may have any integer type, and does not give its type to the other operand.
+static Object *apply_shift(Elaborator *e, Op op, Objects scalars) {
+    Object *count = scalars.items[1];
+    EACH (scalar, scalars)
+        require_type_in(e, scalar, INTEGERS);
+    Value *value = settle(e, scalars.items[0])->value;
+    Value *by =
+        op == OP_SHL || op == OP_SHR ? shift_count(e, count, value->type) : convert(e, count, value->type)->value;
+    return result_of(e, ir_binary(e->b, op, value, by), scalars);
+}
+
+static Object *operate(Elaborator *e, Objects scalars, Call call) {
+    Op op = call.variant;
+    Object *untyped = all_are(scalars, is_untyped) ? compute_untyped(e, op, scalars) : NULL;
+    if (untyped)
+        return untyped;
+    bool shifts = op == OP_SHL || op == OP_SHR || op == OP_ROTL || op == OP_ROTR;
+    return shifts ? apply_shift(e, op, scalars) : apply_typed(e, op, scalars, call);
+}
+
+static Object *lift_call(Elaborator *e, Call call, ScalarRule *rule) {
+    return lift(e, arguments_of(call, 0, call.count), rule, call);
+}
+
+Object *run_operator(Elaborator *e, Call call) {
+    if (operators[call.variant].flags & COMPARES)
+        EACH (object, arguments_of(call, 0, call.count))
+            if (is_tuple(object))
+                REJECT(e, "compare their fields", "tuples do not compare");
+    return lift_call(e, call, operate);
+}
+
+static Object *run_minus(Elaborator *e, Call call) {
+    call.variant = call.count == 1 ? OP_NEG : OP_SUB;
+    return run_operator(e, call);
+}
+
+// `state` points to the set of types, which is narrower than that of the IR's operator.
+static Object *operate_on_some(Elaborator *e, Objects scalars, Call call) {
+    EACH (scalar, scalars)
+        require_type_in(e, scalar, *(const int *)call.state);
+    return operate(e, scalars, call);
+}
+
+static Object *run_narrowed(Elaborator *e, Call call) {
+    return lift_call(e, call, operate_on_some);
+}
+
+// ---- where ----
+
+static Object *choose(Elaborator *e, Objects scalars, Call call) {
+    Object *condition = scalars.items[0], *yes = scalars.items[1], *no = scalars.items[2];
+    require_type_in(e, condition, BOOLS);
+    Object *form = common_form(e, OBJECTS(yes, no), call);
+    if (condition->constant && yes->kind == OBJECT_LITERAL && no->kind == OBJECT_LITERAL) {
+        Object *chosen = is_integer(condition->value, true) ? yes : no;
+        return type_of(form) == PLICA_F64 ? literal(e, (Number){true, real_of(*chosen->number)}) : chosen;
+    }
+    Value *value = ir_select(e->b, condition->value, conform(e, yes, form)->value, conform(e, no, form)->value);
+    return is_untyped(form) ? untyped_value(e, value, span_of(form)) : result_of(e, value, scalars);
+}
+
+static Object *run_where(Elaborator *e, Call call) {
+    return lift_call(e, call, choose);
+}
+
+// ---- Conversions ----
+
+static Object *convert_leaf(Elaborator *e, Object *leaf, void *type) {
+    if (!is_leaf(leaf))
+        reject_argument(e, NULL, "numbers or bools", leaf);
+    return convert(e, leaf, *(Type *)type);
+}
+
+Object *run_conversion(Elaborator *e, Call call) {
+    return map_leaves(e, call.arguments[0], convert_leaf, &(Type){call.variant});
+}
+
+static Object *convert_like(Elaborator *e, Objects scalars, Call call) {
+    (void)call;
+    return convert(e, scalars.items[0], type_of(scalars.items[1]));
+}
+
+static Object *run_cast(Elaborator *e, Call call) {
+    Object *like = call.arguments[1];
+    Objects leaves = leaves_of(e, like);
+    Values samples = {0};
+    EACH (leaf, leaves)
+        PUSH(e->arena, samples, ir_constant(e->b, value_of(e, leaf)->type, (Scalar){0}));
+    return lift(e, OBJECTS(call.arguments[0], rebuild_elements(e, like, samples)), convert_like, call);
+}
+
+// `variant` says whether this is to_bits. An untyped operand has 64 bits.
+static Object *reinterpret(Elaborator *e, Objects scalars, Call call) {
+    Object *scalar = give_type(e, scalars.items[0], call.variant ? PLICA_F64 : PLICA_U64);
+    int accepted = call.variant ? FLOATS : 1 << PLICA_U32 | 1 << PLICA_U64;
+    if (!type_in(type_of(scalar), accepted))
+        reject_argument(e, NULL, call.variant ? "floats" : "u32 or u64", scalar);
+    bool is_wide = type_size(type_of(scalar)) == 8;
+    Type type = call.variant ? (is_wide ? PLICA_U64 : PLICA_U32) : (is_wide ? PLICA_F64 : PLICA_F32);
+    return result_of(e, ir_bitcast(e->b, type, scalar->value), scalars);
+}
+
+static Object *run_reinterpret(Elaborator *e, Call call) {
+    return lift_call(e, call, reinterpret);
+}
+
+static const int ONLY_BOOLS = BOOLS, ONLY_INTEGERS = INTEGERS;
+
+const Builtin scalar_builtins[] = {
+    {"-", 1, 2, run_minus},
+    {"!", 1, 1, run_narrowed, OP_NOT, &ONLY_BOOLS},
+    {"~", 1, 1, run_narrowed, OP_NOT, &ONLY_INTEGERS},
+    {"&&", 2, 2, run_narrowed, OP_AND, &ONLY_BOOLS},
+    {"||", 2, 2, run_narrowed, OP_OR, &ONLY_BOOLS},
+    {"where", 3, 3, run_where},
+    {"cast", 2, 2, run_cast},
+    {"to_bits", 1, 1, run_reinterpret, true},
+    {"from_bits", 1, 1, run_reinterpret, false},
+    {0},
+};

@@ -1,0 +1,312 @@
+// Ties each name to a global or to a slot, so that elaboration never searches for one. On the way it learns what each
+// lambda captures, which variables each branch and loop rebinds, and which dimensions bind a name.
+#include "lib/syntax/tree.h"
+
+#include <string.h>
+
+typedef struct Local {
+    Symbol *symbol;
+    const Definition *function;
+    int slot;
+    bool is_variable;
+    struct Local *shadowed;  // what `symbol` meant before
+    struct Local *copy;      // in the latest lambda that captured it
+    const Syntax *listed_by; // the latest node to count it among its `rebound`
+} Local;
+
+typedef struct Resolver {
+    Arena *arena;
+    const Symbols *symbols;
+    Definition *function;
+    LIST(Local *) scope;
+    LIST(Local *) rebound; // by the statements so far
+} Resolver;
+
+static void resolve(Resolver *r, Syntax *node);
+
+// `format` has one %s, for the name.
+static _Noreturn void refuse(const Resolver *r, uint32_t offset, const char *hint, const char *format,
+                             const Symbol *name) {
+    Site site = {r->function->site.source, offset};
+    arena_fail(r->arena, error_at(PLICA_ERROR_COMPILE, site, hint, format, name->text));
+}
+
+// ---- Locals ----
+
+static Local *new_local(Resolver *r, Definition *function, Symbol *symbol) {
+    Local *local = NEW(r->arena, Local);
+    *local = (Local){symbol, function, function->slot_count++};
+    return local;
+}
+
+static void declare_name(Resolver *r, Syntax *name, bool is_variable) {
+    Local *local = new_local(r, r->function, name->symbol);
+    local->is_variable = is_variable;
+    local->shadowed = name->symbol->local;
+    name->symbol->local = local;
+    name->slot = local->slot;
+    PUSH(r->arena, r->scope, local);
+}
+
+// The names from `first_slot` on are declared together, and must differ.
+static void declare_pattern(Resolver *r, Syntax *pattern, bool is_variable, int first_slot) {
+    EACH (field, pattern->children)
+        declare_pattern(r, field, is_variable, first_slot);
+    if (pattern->kind != SYNTAX_NAME)
+        return;
+    const Local *other = pattern->symbol->local;
+    if (other && other->function == r->function && other->slot >= first_slot)
+        refuse(r, pattern->offset, "give one another name, or `_`", "`%s` is named twice here", pattern->symbol);
+    declare_name(r, pattern, is_variable);
+}
+
+static void close_scope(Resolver *r, int kept) {
+    while (r->scope.count > kept) {
+        const Local *local = r->scope.items[--r->scope.count];
+        local->symbol->local = local->shadowed;
+    }
+}
+
+// `local` as `function` sees it, captured by each lambda on the way.
+static Local *reach(Resolver *r, Definition *function, Local *local) {
+    if (local->function == function)
+        return local;
+    Local *outer = reach(r, function->outer, local);
+    if (!outer->copy || outer->copy->function != function) {
+        outer->copy = new_local(r, function, local->symbol);
+        PUSH(r->arena, function->captures, ((Capture){outer->slot, outer->copy->slot}));
+    }
+    return outer->copy;
+}
+
+// ---- Names ----
+
+// A name that starts with `_` is private to the prelude.
+static Global *visible_global(const Resolver *r, const Symbol *symbol) {
+    if (r->function->in_prelude)
+        return symbol->library;
+    return symbol->program ? symbol->program : symbol->text[0] == '_' ? NULL : symbol->library;
+}
+
+// Whether one character added, dropped or changed, or two swapped, turns one name into the other.
+static bool is_near(const char *a, const char *b) {
+    while (*a && *a == *b)
+        a++, b++;
+    if (!*a || !*b)
+        return strlen(a) + strlen(b) == 1;
+    bool swapped = a[0] == b[1] && a[1] == b[0] && !strcmp(a + 2, b + 2);
+    return swapped || !strcmp(a + 1, b) || !strcmp(a, b + 1) || !strcmp(a + 1, b + 1);
+}
+
+static const char *suggestion(const Resolver *r, const Symbol *unknown) {
+    EACH (symbol, r->symbols->table)
+        if (symbol && unknown->length > 2 && (symbol->local || visible_global(r, symbol)) &&
+            is_near(unknown->text, symbol->text))
+            return arena_format(r->arena, "did you mean `%s`?", symbol->text);
+    return NULL;
+}
+
+static void resolve_name(Resolver *r, Syntax *name) {
+    if (name->symbol->local)
+        name->slot = reach(r, r->function, name->symbol->local)->slot;
+    else if (!(name->global = visible_global(r, name->symbol)))
+        refuse(r, name->offset, suggestion(r, name->symbol), "unknown name `%s`", name->symbol);
+}
+
+static void resolve_target(Resolver *r, Syntax *target) {
+    EACH (field, target->children)
+        resolve_target(r, field);
+    if (target->kind != SYNTAX_NAME)
+        return;
+    resolve_name(r, target);
+    Local *local = target->symbol->local;
+    if (!local || !local->is_variable)
+        refuse(r, target->offset, "make a variable with `var`", "`%s` cannot be rebound", target->symbol);
+    if (local->function != r->function)
+        refuse(r, target->offset, "return the value, or use a fold or a `for` loop",
+               "a lambda cannot rebind the outer variable `%s`", target->symbol);
+    PUSH(r->arena, r->rebound, local);
+}
+
+// ---- Types ----
+
+// A function's name may serve as a size, as `count` and `size` often do.
+static bool is_new_name(const Resolver *r, const Syntax *node) {
+    if (node->kind != SYNTAX_NAME || node->symbol->local)
+        return false;
+    const Global *global = visible_global(r, node->symbol);
+    return !global || !global->definition || global->definition->kind != DEFINES_CONSTANT;
+}
+
+static bool is_small_integer(const Syntax *node) {
+    return node->kind == SYNTAX_NUMBER && !node->number->is_float && node->number->integer <= INT64_MAX;
+}
+
+static void bind_size(Resolver *r, Syntax *dimension, const Syntax *name, int64_t excess) {
+    Syntax *bound = arena_copy(r->arena, name, sizeof *name);
+    declare_name(r, bound, false);
+    *dimension = (Syntax){SYNTAX_NEW_SIZE, dimension->offset, .excess = excess};
+    PUSH(r->arena, dimension->children, bound);
+}
+
+// n
+static void bind_bare_size(Resolver *r, Syntax *dimension) {
+    if (is_new_name(r, dimension))
+        bind_size(r, dimension, dimension, 0);
+}
+
+// n + 1, 1 + n or n - 1
+static void bind_shifted_size(Resolver *r, Syntax *dimension) {
+    if (dimension->kind != SYNTAX_CHAIN || dimension->children.count != 2 || child(dimension, 1)->kind != SYNTAX_BINARY)
+        return;
+    const Syntax *left = child(dimension, 0), *link = child(dimension, 1), *right = child(link, 0);
+    int sign = (link->symbol->kind == TOKEN_PLUS) - (link->symbol->kind == TOKEN_MINUS);
+    if (sign && is_new_name(r, left) && is_small_integer(right))
+        bind_size(r, dimension, left, sign * (int64_t)right->number->integer);
+    else if (sign > 0 && is_new_name(r, right) && is_small_integer(left))
+        bind_size(r, dimension, right, (int64_t)left->number->integer);
+}
+
+static void resolve_dimension(Resolver *r, Syntax *dimension) {
+    if (dimension->kind == SYNTAX_NAME && is_new_name(r, dimension))
+        refuse(r, dimension->offset, "only a parameter's type can name a new size; write `_` for one that is not known",
+               "unknown size `%s`", dimension->symbol);
+    if (dimension->kind != SYNTAX_WILDCARD && dimension->kind != SYNTAX_NEW_SIZE)
+        resolve(r, dimension);
+}
+
+typedef void DimensionVisitor(Resolver *r, Syntax *dimension);
+
+static void visit_dimensions(Resolver *r, const Syntax *type, DimensionVisitor *visit) {
+    if (type && type->kind == SYNTAX_ARRAY_TYPE)
+        EACH (dimension, children_from(type, 1))
+            visit(r, dimension);
+    else if (type)
+        EACH (field, type->children)
+            visit_dimensions(r, field, visit);
+}
+
+// ---- Functions and statements ----
+
+static void resolve_signature(Resolver *r, const Definition *function) {
+    static DimensionVisitor *const passes[] = {bind_bare_size, bind_shifted_size, resolve_dimension};
+    EACH (parameter, function->parameters)
+        declare_pattern(r, child(parameter, 0), false, 0);
+    for (int pass = 0; pass < COUNT_OF(passes); pass++)
+        EACH (parameter, function->parameters)
+            visit_dimensions(r, child(parameter, 1), passes[pass]);
+    visit_dimensions(r, function->result, resolve_dimension);
+}
+
+static void resolve_function(Resolver *r, Definition *function) {
+    int kept = r->scope.count, rebound = r->rebound.count;
+    function->outer = r->function;
+    r->function = function;
+    resolve_signature(r, function);
+    resolve(r, function->body);
+    close_scope(r, kept);
+    r->rebound.count = rebound;
+    r->function = function->outer;
+}
+
+static void resolve_each(Resolver *r, Syntaxes nodes) {
+    EACH (node, nodes)
+        resolve(r, node);
+}
+
+static void resolve_block(Resolver *r, const Syntax *block) {
+    int kept = r->scope.count;
+    resolve_each(r, block->children);
+    close_scope(r, kept);
+}
+
+static void resolve_binding(Resolver *r, const Syntax *binding) {
+    visit_dimensions(r, child(binding, 1), resolve_dimension);
+    resolve(r, child(binding, 2));
+    declare_pattern(r, child(binding, 0), binding->kind == SYNTAX_VAR, r->function->slot_count);
+}
+
+static void resolve_assignment(Resolver *r, const Syntax *assignment) {
+    resolve_target(r, child(assignment, 0));
+    resolve_each(r, children_from(assignment, 1));
+}
+
+static void resolve_for(Resolver *r, const Syntax *loop) {
+    int kept = r->scope.count;
+    for (int bound = 1; bound <= 3; bound++)
+        resolve(r, child(loop, bound));
+    declare_pattern(r, child(loop, 0), false, r->function->slot_count);
+    resolve(r, last_child(loop));
+    close_scope(r, kept);
+}
+
+// Resolves a node that may run its parts any number of times, and lists once each older variable that they rebind.
+static void resolve_control(Resolver *r, Syntax *node) {
+    int first = r->rebound.count, first_own_slot = r->function->slot_count;
+    if (node->kind == SYNTAX_FOR)
+        resolve_for(r, node);
+    else
+        resolve_each(r, node->children);
+    for (int i = first; i < r->rebound.count; i++) {
+        Local *local = r->rebound.items[i];
+        if (local->slot < first_own_slot && local->listed_by != node) {
+            local->listed_by = node;
+            r->rebound.items[first + node->rebound.count] = local;
+            PUSH(r->arena, node->rebound, local->slot);
+        }
+    }
+    r->rebound.count = first + node->rebound.count;
+}
+
+static void resolve(Resolver *r, Syntax *node) {
+    if (!node)
+        return;
+    switch (node->kind) {
+    case SYNTAX_NAME: resolve_name(r, node); break;
+    case SYNTAX_WILDCARD: refuse(r, node->offset, NULL, "`%s` has no value", node->symbol);
+    case SYNTAX_LAMBDA: resolve_function(r, node->definition); break;
+    case SYNTAX_BLOCK: resolve_block(r, node); break;
+    case SYNTAX_LET:
+    case SYNTAX_VAR: resolve_binding(r, node); break;
+    case SYNTAX_ASSIGN:
+    case SYNTAX_UPDATE: resolve_assignment(r, node); break;
+    case SYNTAX_IF:
+    case SYNTAX_LOGICAL:
+    case SYNTAX_TEST:
+    case SYNTAX_FOR:
+    case SYNTAX_WHILE: resolve_control(r, node); break;
+    default: resolve_each(r, node->children);
+    }
+}
+
+// ---- Globals ----
+
+// The host finds an export by its name alone, so two cannot share one.
+static bool can_overload(const Definition *a, const Definition *b) {
+    bool both_exported = a->kind == DEFINES_EXPORT && b->kind == DEFINES_EXPORT;
+    bool both_functions = a->kind != DEFINES_CONSTANT && b->kind != DEFINES_CONSTANT;
+    return both_functions && !both_exported && a->parameters.count != b->parameters.count;
+}
+
+static void declare_global(Arena *arena, Definition *definition) {
+    Global **global = definition->in_prelude ? &definition->name->library : &definition->name->program;
+    if (!*global)
+        *global = NEW(arena, Global);
+    Definition **end = &(*global)->definition;
+    for (; *end; end = &(*end)->overload)
+        if (!can_overload(*end, definition))
+            arena_fail(arena, error_at(PLICA_ERROR_COMPILE, definition->site,
+                                       "functions may share a name if they differ in their number of parameters, and "
+                                       "at most one is exported",
+                                       "`%s` is already declared on line %d", definition->name->text,
+                                       site_line((*end)->site)));
+    *end = definition;
+}
+
+void resolve_names(Symbols *symbols, Definitions definitions) {
+    Resolver r = {symbols->arena, symbols};
+    EACH (definition, definitions)
+        declare_global(r.arena, definition);
+    EACH (definition, definitions)
+        resolve_function(&r, definition);
+}

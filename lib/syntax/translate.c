@@ -1,0 +1,20 @@
+#include "lib/syntax/syntax.h"
+
+#include "lib/elaborate/elaborate.h"
+#include "lib/prelude/prelude.h"
+
+static Definitions load(Symbols *symbols, const Source *source, bool is_prelude) {
+    Definitions definitions = parse_source(symbols, source, is_prelude);
+    resolve_names(symbols, definitions);
+    return definitions;
+}
+
+Functions translate(Arena *arena, const Source *source) {
+    if (source->length > MAX_SOURCE_BYTES)
+        arena_fail(arena, error_set(PLICA_ERROR_LIMIT, "%s: the source is longer than %d MiB", source->name,
+                                    MAX_SOURCE_BYTES >> 20));
+    Symbols *symbols = symbols_create(arena);
+    declare_builtins(symbols);
+    load(symbols, prelude_source(arena), true);
+    return elaborate_exports(arena, load(symbols, source, false));
+}

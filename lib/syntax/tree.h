@@ -1,0 +1,158 @@
+// The syntax tree. What runs left to right is a flat CHAIN, so a tree is only as deep as its source is nested.
+//
+// A child in brackets may be NULL.
+//
+//   kind         children                          also
+//   NUMBER                                         `number`
+//   BOOL                                           `truth`
+//   STRING                                         `text`; an argument, in the prelude only
+//   NAME                                           `symbol`, and once resolved `global` or else `slot`
+//   WILDCARD
+//   TUPLE        fields...                         an expression or a pattern
+//   ARRAY        items...
+//   LAMBDA                                         `definition`
+//   UNARY        operand                           `symbol`
+//   BLOCK        statements..., [value]
+//   IF           condition, block, [otherwise]     `rebound`
+//   CHAIN        first, links...                   each link acts on the value so far:
+//     BINARY     right                             `symbol`
+//     LOGICAL    right                             `symbol`, `rebound`; && and ||
+//     CALL       arguments...
+//     INDEX      subscripts...
+//     FIELD                                        `field`
+//   SLICE        [low], [high], [step]             a subscript
+//
+//   SCALAR_TYPE                                    `type`
+//   TUPLE_TYPE   fields...
+//   ARRAY_TYPE   element, dimensions...            `text`, the dimensions as written
+//   NEW_SIZE     name                              `excess`; a dimension that binds the name to the size less that
+//   PARAMETER    pattern, [type]
+//   TEST         condition                         `rebound`
+//
+//   LET, VAR     pattern, [type], value
+//   ASSIGN       pattern, value                    `symbol` is the operator of `+=` and its like, or NULL
+//   UPDATE       name, index, value                `symbol` likewise
+//   FOR          pattern, low, high, [step], body  `rebound`
+//   WHILE        test, body                        `rebound`
+//   ASSERT       condition                         `text` may be NULL
+#ifndef PLICA_SYNTAX_TREE_H
+#define PLICA_SYNTAX_TREE_H
+
+#include "lib/ir/scalar.h"
+#include "lib/syntax/lexer.h"
+
+enum { MAX_NESTING = 256 };
+
+typedef enum SyntaxKind {
+    SYNTAX_NUMBER,
+    SYNTAX_BOOL,
+    SYNTAX_STRING,
+    SYNTAX_NAME,
+    SYNTAX_WILDCARD,
+    SYNTAX_TUPLE,
+    SYNTAX_ARRAY,
+    SYNTAX_LAMBDA,
+    SYNTAX_UNARY,
+    SYNTAX_BLOCK,
+    SYNTAX_IF,
+    SYNTAX_CHAIN,
+    SYNTAX_BINARY,
+    SYNTAX_LOGICAL,
+    SYNTAX_CALL,
+    SYNTAX_INDEX,
+    SYNTAX_FIELD,
+    SYNTAX_SLICE,
+    SYNTAX_SCALAR_TYPE,
+    SYNTAX_TUPLE_TYPE,
+    SYNTAX_ARRAY_TYPE,
+    SYNTAX_NEW_SIZE,
+    SYNTAX_PARAMETER,
+    SYNTAX_TEST,
+    SYNTAX_LET,
+    SYNTAX_VAR,
+    SYNTAX_ASSIGN,
+    SYNTAX_UPDATE,
+    SYNTAX_FOR,
+    SYNTAX_WHILE,
+    SYNTAX_ASSERT,
+} SyntaxKind;
+
+typedef struct Syntax Syntax;
+typedef struct Definition Definition;
+typedef LIST(Syntax *) Syntaxes;
+typedef LIST(Definition *) Definitions;
+
+// Each local name has a numbered slot in the frame of its function.
+typedef LIST(int) Slots;
+
+// What a name means outside any function.
+typedef struct Global {
+    Definition *definition; // NULL for a built-in
+    struct Object *object;  // its value, which the elaborator keeps here
+    const void *valid_in;   // for a `const`, the IR function that `object` is part of
+} Global;
+
+struct Syntax {
+    SyntaxKind kind;
+    uint32_t offset;
+    Syntaxes children;
+    Symbol *symbol;
+    union {
+        const Number *number;
+        bool truth;
+        const char *text;
+        Definition *definition;
+        int field;
+        Type type;
+        int64_t excess;
+        Slots rebound; // the variables from outside that it may rebind
+        struct {
+            Global *global;
+            int slot;
+        };
+    };
+};
+
+typedef enum DefinitionKind { DEFINES_FUNCTION, DEFINES_EXPORT, DEFINES_EXTERN, DEFINES_CONSTANT } DefinitionKind;
+
+// A lambda copies an outer name from a slot of the function around it to one of its own.
+typedef struct Capture {
+    int from, to;
+} Capture;
+
+// A declaration or a lambda.
+struct Definition {
+    DefinitionKind kind;
+    Symbol *name; // NULL for a lambda
+    Site site;
+    bool in_prelude;
+    Syntaxes parameters;
+    Syntax *result; // the declared type, or NULL
+    Syntax *body;   // NULL for an extern
+
+    // Filled in when names are resolved.
+    Definition *overload; // the next function of this name
+    Definition *outer;    // the function around a lambda
+    LIST(Capture) captures;
+    int slot_count;
+};
+
+static inline Syntax *child(const Syntax *node, int position) {
+    return node->children.items[position];
+}
+
+static inline Syntaxes children_from(const Syntax *node, int first) {
+    return (Syntaxes){node->children.items + first, node->children.count - first, 0};
+}
+
+static inline Syntax *last_child(const Syntax *node) {
+    return child(node, node->children.count - 1);
+}
+
+// The declarations of `source`, in order. Like what follows, it fails through the symbols' arena.
+Definitions parse_source(Symbols *symbols, const Source *source, bool is_prelude);
+
+// Makes `definitions` global, and ties each name in them to what it means. The prelude goes before the program.
+void resolve_names(Symbols *symbols, Definitions definitions);
+
+#endif
