@@ -1,0 +1,25 @@
+// What the tool's readers and writers need to know about an array.
+#ifndef PLICA_CLI_ARRAY_H
+#define PLICA_CLI_ARRAY_H
+
+#include "plica.h"
+
+// The values are the letters that NumPy uses.
+typedef enum Kind { BOOLEAN = 'b', SIGNED = 'i', UNSIGNED = 'u', FLOATING = 'f' } Kind;
+
+static inline Kind kind_of(int32_t type) {
+    return type == PLICA_BOOL ? BOOLEAN : type <= PLICA_I64 ? SIGNED : type <= PLICA_U64 ? UNSIGNED : FLOATING;
+}
+
+// Unsigned, because the other sizes of an empty array may have any product.
+static inline uint64_t element_count(const plica_array *array) {
+    uint64_t count = 1;
+    for (int axis = 0; axis < array->rank; axis++)
+        count *= (uint64_t)array->shape[axis];
+    return count;
+}
+
+// Literals are parsed as, and results printed from, the low bytes of a 64-bit integer.
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the tool assumes a little-endian machine");
+
+#endif

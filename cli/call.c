@@ -1,0 +1,65 @@
+#include "cli/call.h"
+
+#include "cli/literal.h"
+#include "cli/report.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool names_file(const char *word) {
+    const char *extension = strrchr(word, '.');
+    return strchr(word, '/') || (extension && strncmp(extension, ".np", 3) == 0);
+}
+
+static bool read_argument(Call *call, int index, const char *word) {
+    if (names_file(word))
+        return load_npy(word, &call->arguments[index], &call->mappings[index]);
+    bool parsed = literal_parse(word, &call->signature->parameters[index], &call->arguments[index]);
+    call->literals[index] = call->arguments[index].data;
+    return parsed;
+}
+
+static bool wrong_count(const plica_signature *signature, int given) {
+    int count = signature->parameter_count;
+    fail("'%s' takes %d argument%s, not %d", signature->name, count, count == 1 ? "" : "s", given);
+    for (int i = 0; i < count; i++)
+        fprintf(stderr, "    %s: %s\n", signature->parameters[i].name, signature->parameters[i].text);
+    return false;
+}
+
+bool call_begin(Call *call, const plica_function *function, Words arguments) {
+    const plica_signature *signature = plica_function_signature(function);
+    *call = (Call){function,
+                   signature,
+                   allocate(signature->parameter_count, sizeof *call->arguments),
+                   allocate(signature->result_count, sizeof *call->results),
+                   allocate(signature->parameter_count, sizeof *call->mappings),
+                   allocate(signature->parameter_count, sizeof *call->literals)};
+    for (int i = 0; i < signature->result_count; i++)
+        call->results[i].flags = PLICA_ALLOCATE;
+    if (arguments.count != signature->parameter_count)
+        return wrong_count(signature, arguments.count);
+    for (int i = 0; i < arguments.count; i++)
+        if (!read_argument(call, i, arguments.items[i]))
+            return false;
+    return true;
+}
+
+bool call_make(Call *call) {
+    return succeeded(plica_call(call->function, call->arguments, call->signature->parameter_count, call->results,
+                                call->signature->result_count));
+}
+
+void call_end(Call *call) {
+    for (int i = 0; i < call->signature->parameter_count; i++) {
+        mapping_end(&call->mappings[i]);
+        free(call->literals[i]);
+    }
+    for (int i = 0; i < call->signature->result_count; i++)
+        plica_array_release(&call->results[i]);
+    free(call->arguments);
+    free(call->results);
+    free(call->mappings);
+    free(call->literals);
+}

@@ -1,0 +1,134 @@
+// The `plica` tool: its four commands.
+#include "cli/call.h"
+#include "cli/options.h"
+#include "cli/print.h"
+#include "cli/report.h"
+#include "cli/save.h"
+#include "cli/timing.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { EXIT_USAGE = 2 };
+
+typedef struct Tool {
+    Options options;
+    plica_context *context;
+    plica_program *program;
+    double planning_seconds;
+} Tool;
+
+static bool compile(Tool *tool) {
+    if (!succeeded(plica_context_create(&(plica_options){.threads = tool->options.threads}, &tool->context)))
+        return false;
+    double start = seconds_now();
+    plica_status status = plica_compile_file(tool->context, tool->options.file, &tool->program);
+    tool->planning_seconds = seconds_now() - start;
+    return succeeded(status);
+}
+
+// NULL after an error.
+static const plica_function *find_entry(const Tool *tool) {
+    const plica_function *first = plica_function_at(tool->program, 0);
+    if (!tool->options.entry && first && !plica_function_at(tool->program, 1))
+        return first;
+    const plica_function *function = plica_find(tool->program, tool->options.entry ? tool->options.entry : "main");
+    if (!function)
+        fail("%s%s", plica_last_error(), first && !tool->options.entry ? "; choose one with --entry" : "");
+    return function;
+}
+
+// ---- check and explain ----
+
+static bool print_signature(const Tool *tool, const plica_function *function) {
+    (void)tool;
+    const plica_signature *signature = plica_function_signature(function);
+    printf("%s(", signature->name);
+    for (int i = 0; i < signature->parameter_count; i++)
+        printf("%s%s: %s", i ? ", " : "", signature->parameters[i].name, signature->parameters[i].text);
+    putchar(')');
+    for (int i = 0; i < signature->result_count; i++)
+        printf("%s%s", i ? ", " : " -> ", signature->results[i].text);
+    putchar('\n');
+    return true;
+}
+
+static bool print_listing(const Tool *tool, const plica_function *function) {
+    char *text;
+    if (!succeeded(plica_explain(function, tool->options.listing, &text)))
+        return false;
+    fputs(text, stdout);
+    free(text);
+    return true;
+}
+
+// Shows the export that --entry names, or else all of them.
+static bool show_exports(const Tool *tool, bool (*show)(const Tool *, const plica_function *)) {
+    const plica_function *function;
+    if (tool->options.entry)
+        return (function = find_entry(tool)) && show(tool, function);
+    for (int i = 0; (function = plica_function_at(tool->program, i)); i++)
+        if (!show(tool, function))
+            return false;
+    return true;
+}
+
+// ---- run and bench ----
+
+static bool run(const Tool *tool, Call *call) {
+    Words outputs = tool->options.outputs;
+    int count = call->signature->result_count;
+    if (outputs.count && outputs.count != count)
+        return fail("'%s' has %d result%s, so give -o that many times, not %d", call->signature->name, count,
+                    count == 1 ? "" : "s", outputs.count);
+    if (!call_make(call))
+        return false;
+    if (outputs.count)
+        return save_npy(outputs.items, call->results, count);
+    for (int i = 0; i < count; i++)
+        print_array(&call->results[i]);
+    return true;
+}
+
+static bool bench(const Tool *tool, Call *call) {
+    printf("%-18s %7d\n", "threads", plica_context_threads(tool->context));
+    return print_timings(call, tool->planning_seconds);
+}
+
+static bool with_call(const Tool *tool, bool (*use)(const Tool *, Call *)) {
+    const plica_function *function = find_entry(tool);
+    if (!function)
+        return false;
+    Call call;
+    bool done = call_begin(&call, function, tool->options.arguments) && use(tool, &call);
+    call_end(&call);
+    return done;
+}
+
+static bool carry_out(Tool *tool) {
+    switch (tool->options.command) {
+    case RUN: return compile(tool) && with_call(tool, run);
+    case BENCH: return compile(tool) && with_call(tool, bench);
+    case CHECK: return compile(tool) && show_exports(tool, print_signature);
+    case EXPLAIN: return compile(tool) && show_exports(tool, print_listing);
+    case VERSION: printf("plica %s\n", plica_version()); return true;
+    default: fputs(USAGE, stdout); return true;
+    }
+}
+
+static bool flush_output(void) {
+    return (fflush(stdout) == 0 && !ferror(stdout)) || fail_on_file("standard output");
+}
+
+int main(int count, char **words) {
+    Tool tool = {0};
+    int status = EXIT_USAGE;
+    if (options_parse(count, words, &tool.options))
+        status = carry_out(&tool) && flush_output() ? EXIT_SUCCESS : EXIT_FAILURE;
+    else
+        fputs("See 'plica --help'.\n", stderr);
+    plica_program_free(tool.program);
+    plica_context_free(tool.context);
+    options_free(&tool.options);
+    return status;
+}

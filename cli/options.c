@@ -1,0 +1,145 @@
+#include "cli/options.h"
+
+#include "cli/report.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char USAGE[] = "Usage: plica run FILE [ARG]... [-o OUT.npy]...   call a function; print or save its results\n"
+                     "       plica check FILE                           find errors, and list the exports\n"
+                     "       plica explain FILE [--llvm | --asm]        show the fused plan, or its code\n"
+                     "       plica bench FILE [ARG]...                  time compiling and calling a function\n"
+                     "\n"
+                     "Give an ARG for each parameter, or for each field of a tuple: either a .npy file, or\n"
+                     "a literal such as 42, -1.5e-3, true or '[[1, 2], [3, 4]]'.\n"
+                     "\n"
+                     "  --entry NAME   the export to use; by default the only one, or else 'main'\n"
+                     "  --threads N    by default PLICA_THREADS, or else one for each core\n"
+                     "  -o OUT.npy     where to save a result; give one for each\n"
+                     "  --llvm         show each kernel's LLVM IR\n"
+                     "  --asm          show each kernel's assembly\n"
+                     "  -h, --help     show this\n"
+                     "  --version      show the version\n";
+
+static const char *const COMMANDS[] = {[RUN] = "run", [CHECK] = "check", [EXPLAIN] = "explain", [BENCH] = "bench"};
+
+static bool is(const char *word, const char *expected) {
+    return strcmp(word, expected) == 0;
+}
+
+static void append(Words *words, const char *word) {
+    words->items[words->count++] = word;
+}
+
+static bool set_command(Options *options, const char *word) {
+    for (Command command = RUN; command <= BENCH; command++)
+        if (is(word, COMMANDS[command]))
+            options->command = command;
+    return options->command != NO_COMMAND || fail("there is no command '%s'", word);
+}
+
+static bool set_threads(Options *options, const char *value) {
+    char *end;
+    long long threads = strtoll(value, &end, 10);
+    if (*end || threads < 1 || threads > INT32_MAX)
+        return fail("--threads takes a positive whole number, not '%s'", value);
+    options->threads = (int32_t)threads;
+    return true;
+}
+
+static bool set_listing(Options *options, plica_listing listing) {
+    if (options->listing != PLICA_PLAN && options->listing != listing)
+        return fail("choose one of --llvm and --asm");
+    options->listing = listing;
+    return true;
+}
+
+static bool take_operand(Options *options, const char *word) {
+    if (options->command == NO_COMMAND)
+        return set_command(options, word);
+    if (options->file)
+        append(&options->arguments, word);
+    else
+        options->file = word;
+    return true;
+}
+
+// Whether `word` is `name` or `name=value`.
+static bool names_option(const char *word, const char *name) {
+    size_t length = strcspn(word, "=");
+    return length == strlen(name) && strncmp(word, name, length) == 0;
+}
+
+// Moves `*cursor` on if the value is a word of its own.
+static bool take_valued_option(Options *options, char ***cursor) {
+    const char *word = **cursor, *equals = strchr(word, '=');
+    const char *value = equals ? equals + 1 : *++*cursor;
+    if (!value || !*value)
+        return fail("%s needs a value", word);
+    if (names_option(word, "--threads"))
+        return set_threads(options, value);
+    if (names_option(word, "--entry"))
+        options->entry = value;
+    else
+        append(&options->outputs, value);
+    return true;
+}
+
+static bool is_negative_number(const char *word) {
+    return isdigit((unsigned char)word[1]) || word[1] == '.' || !strncasecmp(word, "-inf", 4) ||
+           !strcasecmp(word, "-nan");
+}
+
+static bool take_word(Options *options, char ***cursor) {
+    const char *word = **cursor;
+    if (word[0] != '-' || is_negative_number(word))
+        return take_operand(options, word);
+    if (names_option(word, "--entry") || names_option(word, "--threads") || is(word, "-o"))
+        return take_valued_option(options, cursor);
+    if (is(word, "--llvm") || is(word, "--asm"))
+        return set_listing(options, is(word, "--llvm") ? PLICA_LLVM : PLICA_ASSEMBLY);
+    return fail("there is no option '%s'", word);
+}
+
+static bool fits_command(const Options *options) {
+    if (options->command == NO_COMMAND)
+        return fail("give a command: run, check, explain or bench");
+    const char *name = COMMANDS[options->command];
+    if (!options->file)
+        return fail("'%s' needs a source file", name);
+    if (options->arguments.count && options->command != RUN && options->command != BENCH)
+        return fail("'%s' takes one file, but '%s' follows it", name, options->arguments.items[0]);
+    if (options->outputs.count && options->command != RUN)
+        return fail("-o is for 'run', not '%s'", name);
+    return options->listing == PLICA_PLAN || options->command == EXPLAIN ||
+           fail("--llvm and --asm are for 'explain', not '%s'", name);
+}
+
+// --help and --version win over whatever else is there, right or wrong.
+static Command find_question(int count, char **words) {
+    for (int i = 1; i < count; i++) {
+        if (is(words[i], "--help") || is(words[i], "-h"))
+            return HELP;
+        if (is(words[i], "--version"))
+            return VERSION;
+    }
+    return NO_COMMAND;
+}
+
+bool options_parse(int count, char **words, Options *options) {
+    *options = (Options){.command = find_question(count, words),
+                         .arguments.items = allocate(count, sizeof(char *)),
+                         .outputs.items = allocate(count, sizeof(char *))};
+    if (options->command != NO_COMMAND)
+        return true;
+    for (char **cursor = words + 1; cursor < words + count; cursor++)
+        if (!take_word(options, &cursor))
+            return false;
+    return fits_command(options);
+}
+
+void options_free(Options *options) {
+    free(options->arguments.items);
+    free(options->outputs.items);
+}

@@ -1,0 +1,10 @@
+// Results that go to standard output.
+#ifndef PLICA_CLI_PRINT_H
+#define PLICA_CLI_PRINT_H
+
+#include "plica.h"
+
+// Prints a packed array on one line: as a literal if it is small, and otherwise its corners and its shape.
+void print_array(const plica_array *array);
+
+#endif

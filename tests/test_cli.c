@@ -1,0 +1,393 @@
+// Runs the built tool through the shell, each test in a folder of its own.
+#include "tests/support/harness.h"
+
+#include "plica.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
+
+static const char *build_folder, *public_header, *folder;
+
+// ---- Running ----
+
+typedef struct Outcome {
+    int status;
+    const char *output, *errors;
+} Outcome;
+
+static Outcome shell(const char *command) {
+    int status = system(FORMAT("build='%s'; PATH=$build:$PATH; (%s) >.output 2>.errors", build_folder, command));
+    return (Outcome){WEXITSTATUS(status), read_test_file(".output"), read_test_file(".errors")};
+}
+
+static const char *output_of(const char *command) {
+    Outcome outcome = shell(command);
+    REQUIRE(outcome.status == 0 && !*outcome.errors, "%s: status %d, %s", command, outcome.status, outcome.errors);
+    return outcome.output;
+}
+
+static void expect_output(const char *command, const char *expected) {
+    const char *output = output_of(command);
+    REQUIRE(strcmp(output, expected) == 0, "%s printed\n%sand not\n%s", command, output, expected);
+}
+
+static void expect_in_output(const char *command, const char *part) {
+    const char *output = output_of(command);
+    REQUIRE(strstr(output, part), "%s printed\n%swithout '%s'", command, output, part);
+}
+
+// A sanitizer exits with 1 too, so its report is looked for.
+static void expect_failure(const char *command, int status, const char *part) {
+    Outcome outcome = shell(command);
+    REQUIRE(outcome.status == status && strstr(outcome.errors, part) && !*outcome.output &&
+                !strstr(outcome.errors, "Sanitizer"),
+            "%s: wanted status %d and '%s', but got %d and\n%s%s", command, status, part, outcome.status,
+            outcome.output, outcome.errors);
+}
+
+// ---- Files ----
+
+static void write_text(const char *path, const char *text) {
+    FILE *file = fopen(path, "w");
+    ck_assert(file && fputs(text, file) >= 0 && fclose(file) == 0);
+}
+
+// As same.plica.
+static void write_identity(const char *type) {
+    write_text("same.plica", FORMAT("export fn main(x: %s) -> %s { x }\n", type, type));
+}
+
+typedef struct Npy {
+    int version, header_size;
+    const char *dictionary, *data;
+    size_t data_size;
+} Npy;
+
+#define BYTES(text) text, sizeof(text) - 1
+#define DICTIONARY(dtype, order, shape) "{'descr': " dtype ", 'fortran_order': " order ", 'shape': " shape ", }"
+
+static void write_npy(const char *path, Npy npy) {
+    FILE *file = fopen(path, "wb");
+    ck_assert_ptr_nonnull(file);
+    int length_size = npy.version == 1 ? 2 : 4, length = npy.header_size - 8 - length_size;
+    fprintf(file, "\x93NUMPY%c%c", npy.version, 0);
+    fwrite(&length, length_size, 1, file);
+    fprintf(file, "%-*s\n", length - 1, npy.dictionary);
+    fwrite(npy.data, 1, npy.data_size, file);
+    ck_assert_int_eq(fclose(file), 0);
+}
+
+static const Npy SHORTS = {1, 128, DICTIONARY("'<i2'", "False", "(2,)"), BYTES("\1\0\2\1")};
+
+static void enter_folder(void) {
+    char path[] = "/tmp/plica-test-XXXXXX";
+    ck_assert(mkdtemp(path) && chdir(path) == 0);
+    folder = FORMAT("%s", path);
+}
+
+static void leave_folder(void) {
+    ck_assert_int_eq(system(FORMAT("rm -r %s", folder)), 0);
+}
+
+// ---- The command line ----
+
+START_TEST(help_and_version) {
+    expect_in_output("plica --help", "Usage: plica run");
+    expect_in_output("plica run nothing.plica -h", "--threads");
+    expect_output("plica --version", "plica " PLICA_VERSION "\n");
+}
+
+static const char *const MISUSES[][2] = {
+    {"", "give a command"},
+    {"walk a.plica", "no command 'walk'"},
+    {"run", "needs a source file"},
+    {"run a.plica --fast", "no option '--fast'"},
+    {"run a.plica --entry", "--entry needs a value"},
+    {"run a.plica --threads 0", "positive whole number"},
+    {"run a.plica --threads=2x", "positive whole number"},
+    {"run a.plica --asm", "are for 'explain'"},
+    {"explain a.plica --asm --llvm", "choose one"},
+    {"check a.plica 1", "takes one file"},
+    {"bench a.plica -o out.npy", "-o is for 'run'"},
+};
+
+START_TEST(misuse_is_explained) {
+    expect_failure(FORMAT("plica %s", MISUSES[_i][0]), 2, MISUSES[_i][1]);
+}
+
+START_TEST(unwritable_output_is_an_error) {
+    expect_failure("plica --help >/dev/full", 1, "standard output");
+}
+
+// ---- Literals ----
+
+typedef struct Literal {
+    const char *type, *text, *expected;
+} Literal;
+
+static const Literal LITERALS[] = {
+    {"i8[n]", "[-128, +127, 0x10,]", "[-128, 127, 16]"},
+    {"u8", "255", "255"},
+    {"i16", "-32768", "-32768"},
+    {"i64", "-9223372036854775808", "-9223372036854775808"},
+    {"u64", "18446744073709551615", "18446744073709551615"},
+    {"bool[n]", "[true,false]", "[true, false]"},
+    {"f64[n]", "[0.1, 0.30000000000000004, 100, 1e16, 0.0001, 1e-5, 5e-324]",
+     "[0.1, 0.30000000000000004, 100, 1e+16, 0.0001, 1e-05, 5e-324]"},
+    {"f32[n]", "[0.1, 16777217, 1e15, 3.4028235e38]", "[0.1, 16777216, 1000000000000000, 3.4028235e+38]"},
+    {"f32", "1.00000005960464477539062500001", "1.0000001"}, // 1 if it is rounded twice
+    {"f32", "0x1p87", "1.5474251e+26"},
+    {"f64[n]", "[-0, NAN, INF]", "[-0, nan, inf]"},
+    {"f64", "-inf", "-inf"},
+    {"f64", "-.5", "-0.5"},
+    {"i32[h, w]", " [ [1, 2, 3] , [4, 5, 6] ] ", "[[1, 2, 3], [4, 5, 6]]"},
+    {"i32[n]", "[]", "[]"},
+    {"i32[h, w]", "[[], []]", "[]  (i32[2, 0])"},
+};
+
+START_TEST(literal_is_read_and_printed) {
+    write_identity(LITERALS[_i].type);
+    expect_output(FORMAT("plica run same.plica '%s'", LITERALS[_i].text), FORMAT("%s\n", LITERALS[_i].expected));
+}
+
+static const Literal BAD_LITERALS[] = {
+    {"i8", "128", "x: i8: 128 does not fit in i8"},
+    {"i8", "-129", "does not fit"},
+    {"u32", "-1", "does not fit"},
+    {"u64", "18446744073709551616", "does not fit"},
+    {"f32", "1e39", "does not fit in f32"},
+    {"i32", "1.5", "expected an integer, but found '1.5'"},
+    {"i32", "", "expected an integer"},
+    {"f64", "[1]", "expected a number"},
+    {"f64", "1 2", "expected nothing more"},
+    {"bool", "truest", "expected true or false"},
+    {"f64[n]", "1", "expected '[' or a .npy file"},
+    {"f64[n]", "[1 2]", "expected ',' or ']'"},
+    {"f64[n]", "[1,,2]", "expected a number"},
+    {"f64[n]", "[1, 2", "the argument ends"},
+    {"f64[h, w]", "[[1, 2], [3]]", "rows must be of one length"},
+};
+
+START_TEST(bad_literal_is_refused) {
+    write_identity(BAD_LITERALS[_i].type);
+    expect_failure(FORMAT("plica run same.plica '%s'", BAD_LITERALS[_i].text), 1, BAD_LITERALS[_i].expected);
+}
+
+START_TEST(long_result_is_abridged) {
+    write_identity("i32[n]");
+    expect_output("plica run same.plica \"[$(seq -s, 101)]\"", "[1, 2, 3, ..., 99, 100, 101]  (i32[101])\n");
+}
+
+// ---- Reading .npy ----
+
+typedef struct NpyCase {
+    const char *type;
+    Npy npy;
+    const char *expected;
+} NpyCase;
+
+static const NpyCase FILES[] = {
+    {"i16[n]", {1, 128, DICTIONARY("'<i2'", "False", "(2,)"), BYTES("\1\0\2\1")}, "[1, 258]"},
+    {"i16[n]", {2, 128, DICTIONARY("'>i2'", "False", "(2,)"), BYTES("\0\1\1\2")}, "[1, 258]"},
+    {"u32[n]", {3, 70016, DICTIONARY("'>u4'", "False", "(1,)"), BYTES("\0\0\1\2")}, "[258]"},
+    {"f64", {1, 128, DICTIONARY("'>f8'", "False", "()"), BYTES("\x3f\xf8\0\0\0\0\0\0")}, "1.5"},
+    {"f32", {1, 81, DICTIONARY("'<f4'", "False", "()"), BYTES("\0\0\xc0\x3f")}, "1.5"}, // misaligned
+    {"bool[n]", {1, 80, DICTIONARY("'|b1'", "False", "(2L,)"), BYTES("\0\1")}, "[false, true]"},
+    {"u8[h, w]", {1, 128, DICTIONARY("'|u1'", "True", "(2, 3)"), BYTES("\1\4\2\5\3\6")}, "[[1, 2, 3], [4, 5, 6]]"},
+    {"f64[h, w]", {1, 128, DICTIONARY("'<f8'", "False", "(0, 3)"), BYTES("")}, "[]  (f64[0, 3])"},
+    {"i8[n]", {1, 128, "{\"shape\":(1,),\"fortran_order\":False,\"descr\":\"i1\"}", BYTES("\xff")}, "[-1]"},
+};
+
+START_TEST(file_is_read_and_left_alone) {
+    write_identity(FILES[_i].type);
+    write_npy("in.npy", FILES[_i].npy);
+    write_npy("copy.npy", FILES[_i].npy);
+    expect_output("plica run same.plica in.npy && cmp in.npy copy.npy", FORMAT("%s\n", FILES[_i].expected));
+}
+
+static const char *const BAD_HEADERS[][2] = {
+    {DICTIONARY("'<f2'", "False", "(1,)"), "in.npy: unsupported dtype '<f2' (half precision)"},
+    {DICTIONARY("'<c16'", "False", "(1,)"), "complex numbers"},
+    {DICTIONARY("'|O'", "False", "(1,)"), "Python objects"},
+    {DICTIONARY("[('a', '<i2')]", "False", "(1,)"), "a structured array"},
+    {DICTIONARY("'<i2'", "False", "(3,)"), "truncated: its shape needs 6 bytes of data, but there are 4"},
+    {DICTIONARY("'<i2'", "False", "(4294967296, 4294967296)"), "larger than any file"},
+    {DICTIONARY("'<i2'", "False", "(99999999999999999999,)"), "fits in 64 bits"},
+    {DICTIONARY("'<i2'", "False", "(1, 1, 1, 1, 1, 1, 1, 1, 1)"), "more than 8 axes"},
+    {DICTIONARY("'<i2'", "False", "(-1,)"), "expected a size"},
+    {DICTIONARY("'<i2'", "0", "(1,)"), "expected True or False"},
+    {"{'descr': '<i2', 'shape': (1,)}", "expected all of"},
+    {"{'descr': '<i2", "expected a dtype"},
+};
+
+START_TEST(bad_header_is_explained) {
+    write_identity("i16[n]");
+    write_npy("in.npy", (Npy){1, 128, BAD_HEADERS[_i][0], BYTES("\1\2\3\4")});
+    expect_failure("plica run same.plica in.npy", 1, BAD_HEADERS[_i][1]);
+}
+
+static const char *const BAD_FILES[][2] = {
+    {"true", "in.npy: No such file"},
+    {"mkdir in.npy", "not a regular file"},
+    {"touch in.npy", "the file is empty"},
+    {"echo 1,2,3 >in.npy", "not a .npy file"},
+    {"echo PK >in.npy", ".npz archive"},
+    {"printf '\\223NUMPY\\4\\0' >in.npy", "version 4.0"},
+    {"head -c 3 whole.npy >in.npy", "ends inside its header"},
+    {"head -c 9 whole.npy >in.npy", "ends inside its header"},
+    {"head -c 127 whole.npy >in.npy", "ends inside its header"},
+};
+
+START_TEST(bad_file_is_explained) {
+    write_identity("i16[n]");
+    write_npy("whole.npy", SHORTS);
+    expect_failure(FORMAT("%s && plica run same.plica in.npy", BAD_FILES[_i][0]), 1, BAD_FILES[_i][1]);
+}
+
+// ---- Writing .npy ----
+
+START_TEST(output_is_as_numpy_writes_it) {
+    write_identity("i16[n]");
+    write_npy("expected.npy", SHORTS);
+    expect_output("umask 027; plica run same.plica '[1, 258]' -o out.npy && cmp out.npy expected.npy", "");
+    expect_output("stat -c %a out.npy", "640\n");
+}
+
+START_TEST(output_may_name_an_input_or_a_link) {
+    write_identity("i16[n]");
+    write_npy("in.npy", SHORTS);
+    expect_output("plica run same.plica in.npy -o in.npy && plica run same.plica in.npy", "[1, 258]\n");
+    expect_output("chmod 604 in.npy && ln -s in.npy link.npy && plica run same.plica [7] -o link.npy", "");
+    expect_output("plica run same.plica in.npy && stat -c %a in.npy", "[7]\n604\n");
+}
+
+START_TEST(output_may_be_a_pipe) {
+    write_identity("i16[n]");
+    write_npy("in.npy", SHORTS);
+    expect_output("plica run same.plica in.npy -o /dev/stdout | cmp - in.npy", "");
+}
+
+START_TEST(failed_write_keeps_the_old_file) {
+    write_identity("i64[n]");
+    write_text("out.npy", "old");
+    expect_failure("ulimit -f 4; plica run same.plica \"[$(seq -s, 2000)]\" -o out.npy", 1, "out.npy: File too large");
+    expect_output("ls -A | grep -vx -e .output -e .errors; cat out.npy", "out.npy\nsame.plica\nold");
+}
+
+START_TEST(outputs_are_saved_together_or_not_at_all) {
+    write_text("two.plica", "export fn main(x: i32, y: i32) -> (i32, i32) { (x, y) }");
+    expect_failure("plica run two.plica 1 2 -o a.npy", 1, "has 2 results");
+    expect_failure("plica run two.plica 1 2 -o a.npy -o nowhere/b.npy", 1, "nowhere/b.npy");
+    expect_output("ls -A | grep -vx -e .output -e .errors", "two.plica\n");
+    expect_output("plica run two.plica 1 2 -o a.npy -o b.npy && plica run two.plica b.npy a.npy", "2\n1\n");
+}
+
+// ---- Programs ----
+
+static const char PROGRAM[] = "export fn inner(x: f64[n], y: f64[n]) -> f64 { sum(x * y) }\n"
+                              "export fn pick(x: i32[n], at: i64) -> i32 { x[at] }\n";
+
+START_TEST(entry_is_chosen) {
+    write_text("two.plica", PROGRAM);
+    expect_output("plica run two.plica --entry inner [1,2,3] [4,5,6] --threads 3", "32\n");
+    expect_output("plica --entry=pick run two.plica [4,5,6] 1", "5\n");
+    expect_failure("plica run two.plica 1", 1, "choose one with --entry");
+    expect_failure("plica run two.plica --entry outer", 1, "inner");
+    write_text("three.plica", FORMAT("%sexport fn main(x: i8) -> i8 { -x }", PROGRAM));
+    expect_output("plica run three.plica -3", "3\n");
+}
+
+START_TEST(failed_call_is_explained) {
+    write_text("two.plica", PROGRAM);
+    write_npy("shorts.npy", SHORTS);
+    expect_failure("plica run two.plica --entry inner [1]", 1, "takes 2 arguments, not 1\n    x: f64[n]\n");
+    expect_failure("plica run two.plica --entry inner [1] [1,2]", 1, "f64");
+    expect_failure("plica run two.plica --entry pick shorts.npy 0", 1, "i16");
+    expect_failure("plica run two.plica --entry pick [1] 1 -o out.npy", 1, "two.plica:2:");
+    expect_output("test ! -e out.npy", "");
+}
+
+START_TEST(check_lists_exports_or_points_at_errors) {
+    write_text("two.plica", PROGRAM);
+    expect_output("plica check two.plica", "inner(x: f64[n], y: f64[n]) -> f64\npick(x: i32[n], at: i64) -> i32\n");
+    write_text("bad.plica", "export fn main(x: f64) -> f64 {\n    x + missing\n}\n");
+    expect_failure("plica check bad.plica", 1, "bad.plica:2:9");
+    expect_failure("plica check absent.plica", 1, "absent.plica");
+}
+
+START_TEST(source_from_any_editor_runs) {
+    write_text("saved.plica", "\xef\xbb\xbf// größer\r\nexport fn main(x: i32) -> i32 {\r\n\tx + 1\r\n}\r\n");
+    expect_output("plica run saved.plica 1", "2\n");
+}
+
+START_TEST(explain_shows_plan_and_code) {
+    write_text("two.plica", PROGRAM);
+    expect_in_output("plica explain two.plica --entry inner", "fold");
+    expect_in_output("plica explain two.plica --llvm", "fmul");
+    expect_in_output("plica explain two.plica --asm", "ret");
+}
+
+START_TEST(bench_reports_each_stage) {
+    write_identity("f64[n]");
+    const char *output = output_of("plica bench same.plica [1,2] --threads 3");
+    static const char *const parts[] = {" 3\n", "check and plan", "machine code", "first call", "warm call, median"};
+    for (int i = 0; i < COUNT(parts); i++)
+        REQUIRE(strstr(output, parts[i]), "no '%s' in\n%s", parts[i], output);
+}
+
+// ---- The shared library ----
+
+START_TEST(library_exports_the_header_and_nothing_else) {
+    write_text("plica.h", public_header);
+    expect_output("sed -n 's/^PLICA_API.*[ *]\\(plica_[a-z_]*\\)(.*/\\1/p' plica.h | sort >declared && "
+                  "nm -D --defined-only --format=just-symbols \"$build/libplica.so\" | sort >exported && "
+                  "grep -q plica_call declared && diff declared exported",
+                  "");
+}
+
+START_TEST(library_has_a_versioned_soname) {
+    expect_in_output("readelf -d \"$build/libplica.so\" | grep SONAME",
+                     FORMAT("[libplica.so.%d]", atoi(PLICA_VERSION)));
+}
+
+static TCase *gather_tests(void) {
+    TCase *tests = tcase_create("tool");
+    tcase_add_checked_fixture(tests, enter_folder, leave_folder);
+    tcase_add_test(tests, help_and_version);
+    tcase_add_loop_test(tests, misuse_is_explained, 0, COUNT(MISUSES));
+    tcase_add_test(tests, unwritable_output_is_an_error);
+    tcase_add_loop_test(tests, literal_is_read_and_printed, 0, COUNT(LITERALS));
+    tcase_add_loop_test(tests, bad_literal_is_refused, 0, COUNT(BAD_LITERALS));
+    tcase_add_test(tests, long_result_is_abridged);
+    tcase_add_loop_test(tests, file_is_read_and_left_alone, 0, COUNT(FILES));
+    tcase_add_loop_test(tests, bad_header_is_explained, 0, COUNT(BAD_HEADERS));
+    tcase_add_loop_test(tests, bad_file_is_explained, 0, COUNT(BAD_FILES));
+    tcase_add_test(tests, output_is_as_numpy_writes_it);
+    tcase_add_test(tests, output_may_name_an_input_or_a_link);
+    tcase_add_test(tests, output_may_be_a_pipe);
+    tcase_add_test(tests, failed_write_keeps_the_old_file);
+    tcase_add_test(tests, outputs_are_saved_together_or_not_at_all);
+    tcase_add_test(tests, entry_is_chosen);
+    tcase_add_test(tests, failed_call_is_explained);
+    tcase_add_test(tests, check_lists_exports_or_points_at_errors);
+    tcase_add_test(tests, source_from_any_editor_runs);
+    tcase_add_test(tests, explain_shows_plan_and_code);
+    tcase_add_test(tests, bench_reports_each_stage);
+    tcase_add_test(tests, library_exports_the_header_and_nothing_else);
+    tcase_add_test(tests, library_has_a_versioned_soname);
+    return tests;
+}
+
+int main(void) {
+    build_folder = realpath(BUILD_FOLDER, NULL);
+    public_header = read_test_file("include/plica.h");
+    setenv("LC_ALL", "C", true);
+    Suite *suite = suite_create("cli");
+    suite_add_tcase(suite, gather_tests());
+    return run_named_tests(suite);
+}
