@@ -2,6 +2,7 @@
 # make deps GOAL...  first install the Debian packages that those goals lack
 # make test          the whole suite; `make build/tests/test_cli` builds one program
 # make demo          a fold and a scan beside a plain loop
+# make bench         Plica beside OpenMP, oneTBB and serial C; ONLY="dot mss 16 20" picks workloads and sizes
 # make lint          format, clang-tidy and compiler warnings; `make format` mends the first
 # make asan tsan     the suite under ASan with UBSan; the scheduler's tests under TSan
 # make clean
@@ -23,7 +24,7 @@ MAKEFLAGS += --no-builtin-rules
 .DELETE_ON_ERROR:
 
 .PHONY: all clean
-all: $(BUILD)/libplica.so $(if $(wildcard cli/*.c),$(BUILD)/plica)
+all: $(BUILD)/libplica.so $(BUILD)/plica
 
 clean:
 	rm -rf $(BUILD)
@@ -33,7 +34,7 @@ ifneq ($(filter clean,$(MAKECMDGOALS)),)
 .NOTPARALLEL:
 endif
 
-include mk/dependencies.mk mk/library.mk mk/programs.mk mk/test.mk mk/lint.mk
+include mk/dependencies.mk mk/library.mk mk/programs.mk mk/bench.mk mk/test.mk mk/lint.mk
 
 $(BUILD)/%.o: %.c | $(BUILD)/needs/build
 	@mkdir -p $(@D)

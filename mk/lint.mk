@@ -5,6 +5,11 @@ CODE := $(shell find $(CODE_FOLDERS) -name '*.[ch]' -o -name '*.cpp')
 LINTS = $(addprefix lint/,$(filter %.c %.cpp,$(CODE)))
 LINT_FLAGS = $(PROJECT_FLAGS) $(TEST_FLAGS) $(CPPFLAGS)
 
+lint/bench/%: LINT_FLAGS = $(PROJECT_FLAGS) $(BENCH_FLAGS) $(CPPFLAGS) -fopenmp
+lint/bench/runtimes/tbb.cpp: LINT_FLAGS = -std=c++17 -I. -Iinclude -Wall -Wextra $(CPPFLAGS)
+# Clang borrows GCC's omp.h, less one attribute that it cannot parse.
+lint/bench/runtimes/openmp.c: TIDY_FLAGS = -idirafter $(shell gcc -print-file-name=include) '-D__malloc__(free)='
+
 .PHONY: lint lint-format format $(LINTS)
 lint: lint-format $(LINTS)
 
@@ -16,4 +21,4 @@ format: | $(BUILD)/needs/format
 
 $(LINTS): lint/%: % | $(BUILD)/needs/build $(BUILD)/needs/test $(BUILD)/needs/lint
 	$(call say,lint,$<) $(CC) $(LINT_FLAGS) -Werror -fsyntax-only $<
-	@clang-tidy-19 --quiet $< -- $(LINT_FLAGS) -fno-caret-diagnostics
+	@clang-tidy-19 --quiet $< -- $(LINT_FLAGS) $(TIDY_FLAGS) -fno-caret-diagnostics

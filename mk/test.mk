@@ -14,9 +14,11 @@ $(BUILD)/tests/libsupport.a: $(SUPPORT_OBJECTS)
 
 # The shared LLVM makes these links quick.
 $(TESTS): %: %.o $(BUILD)/tests/libsupport.a $(BUILD)/libplica_internal.a
-	$(call say,link,$@) $(LINK) $^ $(CHECK_LIBRARIES) $(LLVM_shared) $(SYSTEM_LIBRARIES) -o $@
+	$(call say,link,$@) $(LINK) $(filter %.o,$^) $(filter %.a,$^) \
+		$(CHECK_LIBRARIES) $(LLVM_shared) $(SYSTEM_LIBRARIES) -o $@
 
 $(BUILD)/tests/test_cli: | $(BUILD)/plica
+$(BUILD)/tests/test_examples: $(PROBLEM_OBJECTS)
 
 .PHONY: test asan tsan $(TESTS:=.run)
 test: $(TESTS:=.run)
