@@ -1,10 +1,10 @@
-// The sort's routines for AVX2. network.h says what each of these operations does.
+// The sort's routines for AVX2. instance.h says what each of these operations does.
 #include "runtime/sort/routines.h"
 
 #if defined(__x86_64__)
 #include <immintrin.h>
 
-#define ROUTINE static __attribute__((target("avx2,bmi2")))
+#define ROUTINE static __attribute__((target("avx2,bmi2,popcnt")))
 #define INLINE ROUTINE inline __attribute__((always_inline))
 
 typedef __m256i Vector;
@@ -65,6 +65,24 @@ INLINE Vector order_lanes(Vector a, Vector b, int upper) {
     case 2: return _mm256_blend_epi32(lesser(a, b), greater(a, b), 0xcc);
     default: return _mm256_blend_epi32(lesser(a, b), greater(a, b), 0xf0);
     }
+}
+
+INLINE Vector broadcast(Word word) {
+    return flip_signs(_mm256_set1_epi64x((int64_t)(WORD_SIZE == 4 ? word * UINT64_C(0x100000001) : word)));
+}
+
+INLINE unsigned lanes_less(Vector a, Vector b) {
+    if (WORD_SIZE == 8)
+        return _mm256_movemask_pd((__m256d)_mm256_cmpgt_epi64(b, a));
+    return _mm256_movemask_ps((__m256)_mm256_cmpeq_epi32(greater(a, b), a)) ^ 0xff;
+}
+
+// The parts' numbers are squeezed together as the digits of one integer, and then spread over the lanes.
+INLINE void store_lanes(Word *to, unsigned lanes, Vector vector) {
+    unsigned digits = WORD_SIZE == 4 ? _pdep_u32(lanes, 0x11111111) * 0xf : _pdep_u32(lanes, 0x01010101) * 0xff;
+    Vector sources =
+        _mm256_srlv_epi32(_mm256_set1_epi32((int)_pext_u32(0x76543210, digits)), _mm256_slli_epi32(part_numbers(), 2));
+    store_vector(to, 8 / PARTS, _mm256_permutevar8x32_epi32(vector, sources));
 }
 
 #include "runtime/sort/instance.h"

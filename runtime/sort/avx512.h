@@ -1,10 +1,10 @@
-// The sort's routines for AVX-512. network.h says what each of these operations does.
+// The sort's routines for AVX-512. instance.h says what each of these operations does.
 #include "runtime/sort/routines.h"
 
 #if defined(__x86_64__)
 #include <immintrin.h>
 
-#define ROUTINE static __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,bmi2,prfchw")))
+#define ROUTINE static __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,bmi2,popcnt,prfchw")))
 #define INLINE ROUTINE inline __attribute__((always_inline))
 
 typedef __m512i Vector;
@@ -46,6 +46,20 @@ INLINE Vector order_lanes(Vector a, Vector b, int upper) {
     __mmask16 lanes = upper == 1 ? 0xaaaa : upper == 2 ? 0xcccc : upper == 4 ? 0xf0f0 : 0xff00;
     return WORD_SIZE == 4 ? _mm512_mask_max_epu32(lesser(a, b), lanes, a, b)
                           : _mm512_mask_max_epu64(lesser(a, b), (__mmask8)lanes, a, b);
+}
+
+INLINE Vector broadcast(Word word) {
+    return WORD_SIZE == 4 ? _mm512_set1_epi32((int)word) : _mm512_set1_epi64((int64_t)word);
+}
+
+INLINE unsigned lanes_less(Vector a, Vector b) {
+    return WORD_SIZE == 4 ? _mm512_cmplt_epu32_mask(a, b) : _mm512_cmplt_epu64_mask(a, b);
+}
+
+// Compressing straight to memory is slow on some processors.
+INLINE void store_lanes(Word *to, unsigned lanes, Vector vector) {
+    _mm512_storeu_si512(to, WORD_SIZE == 4 ? _mm512_mask_compress_epi32(vector, lanes, vector)
+                                           : _mm512_mask_compress_epi64(vector, lanes, vector));
 }
 
 #include "runtime/sort/instance.h"

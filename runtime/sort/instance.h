@@ -1,4 +1,13 @@
-// Defines INSTANCE, the routines for one instruction set and one WORD_SIZE. The instruction set's header includes it.
+// Defines INSTANCE, the routines for one instruction set and one WORD_SIZE. The instruction set's header includes it,
+// after defining Vector and these:
+//   load_vector(from, count)   the first `count` words, and the greatest word in the other lanes
+//   store_vector(to, count, v) the first `count` lanes; for both, `count` may be negative or too large
+//   lesser(a, b), greater(a, b)
+//   swap_lanes(v, flip)        lane i gets lane i ^ flip
+//   order_lanes(a, b, upper)   the greater in the lanes whose number has the bit `upper`, and the lesser in the rest
+//   broadcast(word)
+//   lanes_less(a, b)           a bit for each lane where a < b
+//   store_lanes(to, lanes, v)  the lanes with a bit, side by side, and then anything up to a whole vector
 
 // At -O2, GCC vectorises only loops whose length it knows.
 #if defined(__OPTIMIZE__) && !defined(__clang__)
@@ -50,9 +59,32 @@ INLINE void counts_to_starts(uint32_t *counts, int buckets) {
 ROUTINE void distribute(Digit digit, const void *from, int64_t count, void *to, uint32_t *starts,
                         const void *upcoming) {
     memset(starts, 0, (digit.buckets + 1) * sizeof *starts);
-    sweep(digit, from, count, starts + 1, NULL, false, to);
+    sweep(digit, from, count, starts + 1, NULL, false, to ? to : from);
     counts_to_starts(starts + 1, digit.buckets);
-    sweep(digit, from, count, starts + 1, to, true, upcoming);
+    if (to)
+        sweep(digit, from, count, starts + 1, to, true, upcoming);
+    else // as if placed
+        memmove(starts, starts + 1, digit.buckets * sizeof *starts);
+    starts[digit.buckets] = (uint32_t)count;
 }
 
-const SortRoutines INSTANCE = {WORD_SIZE, MAX_VECTORS *LANES, span, encode, decode, pack, unpack, distribute, sort_few};
+INLINE void select_lanes(KeySpan bounds, Vector vector, int lanes, Word *to, Selection *selection) {
+    unsigned present = (1u << lanes) - 1, below = lanes_less(vector, broadcast((Word)bounds.least)) & present;
+    unsigned kept = present & ~below & ~lanes_less(broadcast((Word)bounds.most), vector);
+    store_lanes(to + selection->count, kept, vector);
+    selection->below += LANES == 1 ? (int)below : __builtin_popcount(below);
+    selection->count += LANES == 1 ? (int)kept : __builtin_popcount(kept);
+}
+
+ROUTINE Selection select_words(KeySpan bounds, const void *from, int64_t count, void *to) {
+    const Word *words = from;
+    Selection selection = {0};
+    for (; count >= LANES; count -= LANES, words += LANES)
+        select_lanes(bounds, load_vector(words, LANES), LANES, to, &selection);
+    select_lanes(bounds, load_vector(words, count), (int)count, to, &selection);
+    return selection;
+}
+
+const SortRoutines INSTANCE = {
+    WORD_SIZE, MAX_VECTORS *LANES, span, encode, decode, pack, unpack, distribute, select_words, sort_few,
+};

@@ -1,10 +1,10 @@
 // From elements to keys and back. Part of instance.h. Floats are handled as bits, so no mode or NaN can disturb them.
 
 #if WORD_SIZE == 4
-#define KEY_TYPES(X, call)                                                                                          \
-    X(PLICA_BOOL, call)                                                                                             \
-    X(PLICA_I8, call) X(PLICA_U8, call) X(PLICA_I16, call) X(PLICA_U16, call) X(PLICA_I32, call) X(PLICA_U32, call) \
-        X(PLICA_F32, call)
+#define KEY_TYPES(X, call) \
+    X(PLICA_BOOL, call)    \
+    X(PLICA_I8, call)      \
+    X(PLICA_U8, call) X(PLICA_I16, call) X(PLICA_U16, call) X(PLICA_I32, call) X(PLICA_U32, call) X(PLICA_F32, call)
 #define INFINITY_BITS UINT32_C(0x7f800000)
 #else
 #define KEY_TYPES(X, call) X(PLICA_I64, call) X(PLICA_U64, call) X(PLICA_F64, call)

@@ -1,12 +1,5 @@
 // A bitonic sorting network on up to 16 vectors, unrolled so that they stay in registers. Part of instance.h.
 //
-// It needs these from the instruction set:
-//   load_vector(from, count)   the first `count` words, and the greatest word in the other lanes
-//   store_vector(to, count, v) the first `count` lanes; for both, `count` may be negative or too large
-//   lesser(a, b), greater(a, b)
-//   swap_lanes(v, flip)        lane i gets lane i ^ flip
-//   order_lanes(a, b, upper)   the greater in the lanes whose number has the bit `upper`, and the lesser in the rest
-//
 // Every comparison moves the greater word up. So vectors that would hold only padding never change, and are left out.
 
 #define UNROLLED _Pragma("GCC unroll 16")

@@ -33,4 +33,17 @@ INLINE Vector order_lanes(Vector a, Vector b, int upper) {
     return lesser(a, b);
 }
 
+INLINE Vector broadcast(Word word) {
+    return word;
+}
+
+INLINE unsigned lanes_less(Vector a, Vector b) {
+    return a < b;
+}
+
+INLINE void store_lanes(Word *to, unsigned lanes, Vector vector) {
+    (void)lanes;
+    *to = vector;
+}
+
 #include "runtime/sort/instance.h"

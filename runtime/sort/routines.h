@@ -35,6 +35,10 @@ typedef struct Digit {
     int shift, buckets;
 } Digit;
 
+typedef struct Selection {
+    int64_t below, count;
+} Selection;
+
 typedef struct SortRoutines {
     int word_size;
     int few; // the most words that sort_few() takes
@@ -49,7 +53,10 @@ typedef struct SortRoutines {
     void (*unpack)(int position_bits, const void *words, int64_t count, int64_t *positions);
     // A stable counting sort. Writes where each bucket starts, and then `count`, to `starts`. Meanwhile, since it
     // leaves the memory bus idle, it fetches `count` words' worth of `upcoming`, which may point anywhere.
+    // With no `to`, it only counts.
     void (*distribute)(Digit digit, const void *from, int64_t count, void *to, uint32_t *starts, const void *upcoming);
+    // Copies the words within `bounds`, in order, and counts those below. May write a vector's worth past them.
+    Selection (*select)(KeySpan bounds, const void *from, int64_t count, void *to);
     // `to` may be `from`.
     void (*sort_few)(const void *from, int64_t count, void *to);
 } SortRoutines;

@@ -2,16 +2,16 @@
 #include "runtime/sort/sort.h"
 
 #include "lib/ir/scalar.h"
+#include "runtime/sort/parts.h"
 #include "runtime/sort/split.h"
 #include "runtime/sort/workspace.h"
 
 #include <string.h>
 
 enum {
-    SHORTEST_SHARED_ROW = 6144,
+    SHORTEST_SHARED_ROW = 2048,
     ROWS_PER_THREAD = 4, // enough to balance
     BATCH_WORDS = 2048,  // short rows are read and written this many words at a time
-    WORD_COST = 2,       // nanoseconds, roughly
 };
 
 // Zeros and NaNs
@@ -107,7 +107,7 @@ static bool split_rows(const Sorter *sorter, void *output) {
     for (int64_t row = 0; row < sorter->sorting->rows; row++) {
         Stretch stretch = stretch_of_row(sorter, row, output);
         bool lost_bits = false;
-        if (!split_sort(stretch, &lost_bits))
+        if (!(suits_parts(&stretch) ? parts_sort : split_sort)(stretch, &lost_bits))
             return false;
         if (lost_bits)
             restore_floats(&stretch);

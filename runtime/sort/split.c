@@ -102,6 +102,11 @@ static void plan(Split *split) {
     split->bucket_limit = larger(4 * split->tile_length, smaller(2 * CACHED_WORDS, count / (2 * threads)));
 }
 
+// Values that the digit tells all about need not be moved: counting them is enough.
+static bool only_counts(const Split *split) {
+    return !split->stretch.sorter->wants_positions && is_last_digit(split->format, split->digit);
+}
+
 // Splitting the chunks
 
 static void split_chunks(void *state, int worker, int64_t first, int64_t end) {
@@ -111,8 +116,9 @@ static void split_chunks(void *state, int worker, int64_t first, int64_t end) {
         int64_t start = chunk_start(split, chunk), count = chunk_start(split, chunk + 1) - start;
         if (stretch_read(&split->stretch, start, count, words))
             atomic_store_explicit(&split->lost_bits, true, memory_order_relaxed);
-        split->format.routines->distribute(split->digit, words, count, chunk_words(split, chunk, 0),
-                                           pieces_of(split, chunk), stretch_input_at(&split->stretch, start + count));
+        char *to = only_counts(split) ? NULL : chunk_words(split, chunk, 0);
+        split->format.routines->distribute(split->digit, words, count, to, pieces_of(split, chunk),
+                                           stretch_input_at(&split->stretch, start + count));
     }
 }
 
@@ -220,19 +226,31 @@ static void gather_tiles(void *state, int worker, int64_t first_tile, int64_t en
     }
 }
 
+static void fill_tiles(void *state, int worker, int64_t first_tile, int64_t end_tile) {
+    (void)worker;
+    const Split *split = state;
+    int64_t from = first_tile * split->tile_length, to = smaller(end_tile * split->tile_length, split->count);
+    for (int bucket = bucket_from(split, from + 1) - 1; from < to; bucket++) {
+        int64_t end = smaller(split->starts[bucket + 1], to);
+        stretch_fill(&split->stretch, from, end - from, split->digit.base + bucket);
+        from = end;
+    }
+}
+
 // The whole
 
 // Both jobs take about a nanosecond for each word.
 static bool split_and_gather(Split *split) {
     const Sorter *sorter = split->stretch.sorter;
-    split->temporary = pool_allocate(sorter->sorting->pool, bytes_of(split, split->count));
+    split->temporary = pool_allocate(sorter->sorting->pool, only_counts(split) ? 0 : bytes_of(split, split->count));
     split->pieces = pool_allocate(sorter->sorting->pool, split->chunks * pieces_stride(split) * sizeof(uint32_t));
     split->workspace = workspace_create(sorter, sorter->threads, larger(split->chunk_length, split->bucket_limit));
     bool has_memory = split->temporary && split->pieces && split->workspace.memory;
     if (has_memory) {
         run(split, split_chunks, split->chunks, split->chunk_length);
         find_starts(split);
-        run(split, gather_tiles, divide_up(split->count, split->tile_length), split->tile_length);
+        run(split, only_counts(split) ? fill_tiles : gather_tiles, divide_up(split->count, split->tile_length),
+            split->tile_length);
     }
     pool_free(split->workspace.memory);
     pool_free(split->pieces);

@@ -3,6 +3,8 @@
 #include "lib/base/numbers.h"
 #include "lib/ir/scalar.h"
 
+#include <string.h>
+
 static const SortRoutines *key_routines(const Stretch *stretch) {
     const InstructionSet *instructions = &stretch->sorter->instructions;
     return type_size(stretch->keys.type) == 8 ? instructions->wide : instructions->narrow;
@@ -78,12 +80,31 @@ bool stretch_read(const Stretch *stretch, int64_t first, int64_t count, void *wo
     return false;
 }
 
+bool stretch_read_all(Stretch *stretch, void *words) {
+    KeySpan any_key = stretch_type_span(stretch);
+    stretch_plan(stretch, excess_bits(stretch, any_key) ? stretch_span(stretch, 0, stretch->keys.count) : any_key);
+    return stretch_read(stretch, 0, stretch->keys.count, words);
+}
+
 void stretch_write(const Stretch *stretch, int64_t first, int64_t count, const void *words) {
     WordFormat format = stretch->sorter->format;
     if (stretch->sorter->wants_positions)
         format.routines->unpack(format.position_bits, words, count, (int64_t *)stretch_output_at(stretch, first));
     else
         format.routines->decode(stretch->keys.type, words, count, stretch_output_at(stretch, first));
+}
+
+void stretch_fill(const Stretch *stretch, int64_t first, int64_t count, uint64_t key) {
+    enum { LONGEST_COPY = 4096 }; // stays in cache
+    int64_t size = stretch->sorter->output_size;
+    uint32_t narrow_key = (uint32_t)key;
+    if (count > 0)
+        stretch_write(stretch, first, 1, size == 8 ? (void *)&key : &narrow_key);
+    char *values = stretch_output_at(stretch, first);
+    for (int64_t done = 1, copied; done < count; done += copied) {
+        copied = smaller(smaller(done, count - done), LONGEST_COPY);
+        memcpy(values + done * size, values, copied * size);
+    }
 }
 
 static void settle_ties(const Stretch *stretch, int64_t first, int64_t count, Buffers buffers) {
@@ -105,11 +126,8 @@ void stretch_finish(const Stretch *stretch, int64_t first, int64_t count, Buffer
 }
 
 bool stretch_sort(Stretch stretch, Buffers buffers) {
-    int64_t count = stretch.keys.count;
-    KeySpan any_key = stretch_type_span(&stretch);
-    stretch_plan(&stretch, excess_bits(&stretch, any_key) ? stretch_span(&stretch, 0, count) : any_key);
-    bool lost_bits = stretch_read(&stretch, 0, count, buffers.words);
-    sort_words(stretch.sorter->format, buffers, count);
-    stretch_finish(&stretch, 0, count, buffers);
+    bool lost_bits = stretch_read_all(&stretch, buffers.words);
+    sort_words(stretch.sorter->format, buffers, stretch.keys.count);
+    stretch_finish(&stretch, 0, stretch.keys.count, buffers);
     return lost_bits;
 }

@@ -50,7 +50,15 @@ KeySpan stretch_plan(Stretch *stretch, KeySpan span);
 
 // Makes words of some of the elements. Says whether any was a float whose own bits the words lose.
 bool stretch_read(const Stretch *stretch, int64_t first, int64_t count, void *words);
+
+// Plans the stretch and reads it, on this thread.
+bool stretch_read_all(Stretch *stretch, void *words);
+
+// Turns words into output.
 void stretch_write(const Stretch *stretch, int64_t first, int64_t count, const void *words);
+
+// Writes `count` values that have this key.
+void stretch_fill(const Stretch *stretch, int64_t first, int64_t count, uint64_t key);
 
 // Writes words that are sorted, and settles their ties. Overwrites the buffers.
 void stretch_finish(const Stretch *stretch, int64_t first, int64_t count, Buffers buffers);

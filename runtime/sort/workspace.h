@@ -5,13 +5,15 @@
 #include "lib/base/numbers.h"
 #include "runtime/sort/stretch.h"
 
+enum { WORD_COST = 2 }; // roughly the nanoseconds that sorting takes for each word
+
 typedef struct Workspace {
     char *memory; // from the pool; NULL if there was none
     int64_t buffer_bytes;
 } Workspace;
 
 static inline Workspace workspace_create(const Sorter *sorter, int threads, int64_t words) {
-    enum { STAGGER = 1088 }; // keeps the buffers from starting at the same place in a page
+    enum { STAGGER = 1088 }; // sets the buffers apart within a page, and leaves select() room to overrun
     int64_t bytes = round_up(words * sorter->format.routines->word_size, MEMORY_ALIGNMENT) + STAGGER;
     return (Workspace){pool_allocate(sorter->sorting->pool, 2 * bytes * threads), bytes};
 }

@@ -189,7 +189,7 @@ START_TEST(sorts_every_short_length) {
 END_TEST
 
 START_TEST(sorts_every_pattern) {
-    static const int64_t shapes[][2] = {{0, 9}, {3000, 5}, {1, 3001}, {1, 6144}, {2, 20011}, {8, 7001}};
+    static const int64_t shapes[][2] = {{0, 9}, {3000, 5}, {1, 2047}, {1, 2048}, {1, 6001}, {2, 20011}, {8, 7001}};
     for (Pattern pattern = 0; pattern < PATTERNS; pattern++)
         for (int shape = 0; shape < COUNT(shapes); shape++)
             check_pattern(_i, pattern, shapes[shape][0], shapes[shape][1]);
@@ -220,9 +220,10 @@ END_TEST
 START_TEST(fails_cleanly_without_memory) {
     int64_t length = _i, failures = 0, *positions = malloc(length * sizeof *positions);
     SortField field = make_field(PLICA_I64, OUTLIERS, length);
+    Scheduler *scheduler = scheduler_create(2);
     for (uint64_t limit = 64, done = false; !done; limit += limit / 4) {
         Pool *small = pool_create(limit);
-        done = sort_positions(&(Sorting){NULL, small, &field, 1, 1, length}, positions);
+        done = sort_positions(&(Sorting){scheduler, small, &field, 1, 1, length}, positions);
         failures += !done;
         void *everything = pool_allocate(small, limit);
         REQUIRE(everything, "the sort kept some memory");
@@ -230,6 +231,7 @@ START_TEST(fails_cleanly_without_memory) {
         pool_destroy(small);
     }
     ck_assert_int_gt(failures, 0);
+    scheduler_destroy(scheduler);
     free(positions);
     free((void *)field.data);
 }
@@ -246,6 +248,7 @@ int main(void) {
         add_named_test(suite, FORMAT("tuples, pattern %d", pattern), sorts_tuples_by_each_field_in_turn, pattern);
     }
     add_named_test(suite, "a short row without memory", fails_cleanly_without_memory, 1000);
-    add_named_test(suite, "a long row without memory", fails_cleanly_without_memory, 50000);
+    add_named_test(suite, "a middling row without memory", fails_cleanly_without_memory, 10000);
+    add_named_test(suite, "a long row without memory", fails_cleanly_without_memory, 150000);
     return run_named_tests(suite);
 }

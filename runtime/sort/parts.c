@@ -1,0 +1,83 @@
+// At this size, moving words between cores takes about as long as sorting them. So every thread reads the whole row,
+// takes the same sample of it, and keeps and sorts only the words between two of the sample's quantiles.
+#include "runtime/sort/parts.h"
+
+#include "runtime/sort/workspace.h"
+
+enum {
+    MAX_PARTS = 4,
+    SAMPLE = 128,
+    MOST_BYTES_READ = 512 << 10, // by all threads together
+};
+
+typedef struct Parts {
+    Stretch row;
+    int count;
+    Workspace workspace;
+    bool lost_bits; // written by the thread that sorts the first part
+} Parts;
+
+bool suits_parts(const Stretch *row) {
+    const Sorter *sorter = row->sorter;
+    int64_t bytes = row->keys.count * sorter->format.routines->word_size;
+    return bytes <= MOST_BYTES_READ / smaller(sorter->threads, 4 * MAX_PARTS);
+}
+
+static uint64_t word_at(WordFormat format, const char *words, int64_t index) {
+    return format.routines->word_size == 4 ? ((const uint32_t *)words)[index] : ((const uint64_t *)words)[index];
+}
+
+// Leaves it in order at the start of `buffers.spare`.
+static void take_sample(WordFormat format, Buffers buffers, int64_t count) {
+    int64_t size = format.routines->word_size, step = (count / SAMPLE - 1) | 1; // odd, to miss most patterns
+    for (int64_t i = 0; i < SAMPLE; i++)
+        if (size == 4)
+            ((uint32_t *)buffers.spare)[i] = (uint32_t)word_at(format, buffers.words, i * step);
+        else
+            ((uint64_t *)buffers.spare)[i] = word_at(format, buffers.words, i * step);
+    sort_words(format, (Buffers){buffers.spare, buffers.spare + SAMPLE * size, buffers.spare, buffers.spare}, SAMPLE);
+}
+
+// The greatest word that goes before part `end`. Words that tie stay together.
+static uint64_t last_word(const Parts *parts, const char *sample, int64_t end) {
+    WordFormat format = parts->row.sorter->format;
+    if (end == parts->count)
+        return UINT64_MAX >> (64 - 8 * format.routines->word_size);
+    return word_at(format, sample, end * SAMPLE / parts->count - 1) | ((UINT64_C(1) << format.position_bits) - 1);
+}
+
+static void sort_between(const Stretch *row, KeySpan bounds, Buffers buffers) {
+    WordFormat format = row->sorter->format;
+    Selection kept = format.routines->select(bounds, buffers.words, row->keys.count, buffers.spare);
+    Buffers swapped = {buffers.spare, buffers.words, buffers.spare, stretch_output_at(row, kept.below)};
+    sort_words(format, swapped, kept.count);
+    stretch_finish(row, kept.below, kept.count, swapped);
+}
+
+static void sort_parts(void *state, int worker, int64_t first, int64_t end) {
+    Parts *parts = state;
+    Stretch row = parts->row;
+    Buffers buffers = workspace_buffers(parts->workspace, worker);
+    bool lost_bits = stretch_read_all(&row, buffers.words);
+    if (first == 0)
+        parts->lost_bits = lost_bits;
+    take_sample(row.sorter->format, buffers, row.keys.count);
+    uint64_t most = last_word(parts, buffers.spare, end);
+    if (first == 0)
+        sort_between(&row, (KeySpan){0, most}, buffers);
+    else if (last_word(parts, buffers.spare, first) < most)
+        sort_between(&row, (KeySpan){last_word(parts, buffers.spare, first) + 1, most}, buffers);
+}
+
+bool parts_sort(Stretch row, bool *lost_bits) {
+    const Sorter *sorter = row.sorter;
+    Parts parts = {row, (int)smaller(sorter->threads, MAX_PARTS),
+                   workspace_create(sorter, sorter->threads, row.keys.count)};
+    if (!parts.workspace.memory)
+        return false;
+    run_on_threads(sorter, sorter->threads,
+                   &(Job){sort_parts, &parts, parts.count, row.keys.count * WORD_COST / parts.count});
+    pool_free(parts.workspace.memory);
+    *lost_bits |= parts.lost_bits;
+    return true;
+}
