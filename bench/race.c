@@ -10,8 +10,12 @@
 #include <time.h>
 #include <unistd.h>
 
-static const double TURN_SECONDS = 0.1, BATCH_SECONDS = 0.002;
-static const double HOPELESS = 1.5; // an entry this many times slower than the contestant's best is dropped
+static const double TURN_SECONDS = 0.1, TRIAL_SECONDS = 0.008, BATCH_SECONDS = 0.002;
+
+// An entry is dropped when it is this many times slower than the contestant's best. One whose calls are short gets
+// another chance in each turn unless it is hopeless, since a core that was busy elsewhere can double a time.
+static const double BEHIND = 1.5, HOPELESS = 3;
+
 enum { HANG_SECONDS = 120 };
 
 typedef struct Turn {
@@ -52,13 +56,18 @@ static void time_batch(Turn *turn, int index) {
         score->winner = index;
 }
 
-// Even an entry that looks hopeless gets a few batches to show otherwise, if they are short.
+static bool deserves_trial(const Score *score, int index) {
+    double seconds = score->entry_best[index];
+    bool doubtful = seconds > BEHIND * score->best && seconds < HOPELESS * score->best;
+    return seconds == 0 || (doubtful && seconds < TRIAL_SECONDS);
+}
+
 static void try_entry(Turn *turn, int index) {
     problem_spoil_results(turn->problem);
     double start = now();
     do
         time_batch(turn, index);
-    while (now() - start < 4 * BATCH_SECONDS);
+    while (now() - start < TRIAL_SECONDS);
     check(turn, &turn->score->entries.items[index]);
 }
 
@@ -66,7 +75,7 @@ static void time_contenders(Turn *turn, double seconds) {
     const Score *score = turn->score;
     for (double start = now(); now() - start < seconds;)
         for (int index = 0; index < score->entries.count; index++)
-            if (score->entry_best[index] <= HOPELESS * score->best)
+            if (score->entry_best[index] <= BEHIND * score->best)
                 time_batch(turn, index);
 }
 
@@ -96,7 +105,7 @@ static void take_turn(Turn *turn, const Workload *workload, double seconds) {
     if (!enter(turn, workload))
         return;
     for (int index = 0; index < turn->score->entries.count; index++)
-        if (turn->score->entry_best[index] == 0)
+        if (deserves_trial(turn->score, index))
             try_entry(turn, index);
     time_contenders(turn, seconds / 2);
     time_winner(turn, seconds / 2);
