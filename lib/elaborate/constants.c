@@ -30,7 +30,7 @@ static bool compute_integer(Op op, Wide x, Wide y, Wide *result) {
     return true;
 }
 
-// The other operators on integers depend on a width.
+// The integer operators that come after MAX in their table depend on a width.
 static bool is_exact(Op op) {
     return op <= OP_MAX;
 }
@@ -93,6 +93,9 @@ static Object *on_integer_choices(Elaborator *e, Op op, Objects operands) {
 }
 
 Object *compute_untyped(Elaborator *e, Op op, Objects operands) {
+    if (op == OP_XOR)
+        REJECT(e, "for a power use pow(10, 6) or 1e6; for an exclusive or, give one side a type",
+               "`^` is not allowed between untyped values");
     bool in_floats = operators[op].types == FLOATS, all_literals = true;
     EACH (item, operands) {
         in_floats |= type_of(item) == PLICA_F64;
@@ -105,9 +108,7 @@ Object *compute_untyped(Elaborator *e, Op op, Objects operands) {
                             : apply_in_carrier(e, op, operands, PLICA_F64, (Span){{true}, {true}});
     if (!all_literals)
         return on_integer_choices(e, op, operands);
-    if (op == OP_XOR)
-        REJECT(e, "for a power use pow(10, 6) or 1e6; for an exclusive or give one side a type",
-               "`^` between untyped values");
+
     Number first = *operands.items[0]->number, last = *operands.items[operands.count - 1]->number;
     return is_exact(op) ? on_integers(e, op, first, last) : NULL;
 }

@@ -38,29 +38,48 @@ static Object *keep_flags(Elaborator *e, Object *keep, Values shape) {
     return keep;
 }
 
-// (dest, to, values, [keep], [f]), where `variant` says whether there is an f
-static Object *run_permute(Elaborator *e, Call call) {
-    Object *target = require_array(e, call.arguments[0]), *to = settle(e, call.arguments[1]);
-    target = settle(e, conform(e, target, written_form(e, call.arguments[2], target)));
-    Values outer = shape_of(to), row = values_from(shape_of(target), addressed_axes(e, to, target));
-    Values sizes = values_join(e->arena, outer, row);
-    if (outer.count && row.count)
-        check_new_shape(e, sizes);
-    Object *values = conform_values(e, call.arguments[2], target, sizes);
-    Object *keep =
-        call.count - call.variant == 4 ? keep_flags(e, call.arguments[3], outer) : typed(e, ir_bool(e->b, true));
-    Region *combine = call.variant ? make_operator(e, last_argument(call), target, false) : NULL;
+// The arguments of one permute or scatter, typed and checked.
+typedef struct Permute {
+    Object *target, *to, *values, *keep;
+    Values sizes; // those of `to`, then those of a row
+} Permute;
 
-    Node *kernel = ir_begin_kernel(e->b, sizes, NULL);
-    Values source = values_slice(kernel_index(kernel), 0, outer.count);
-    Value *kept = read_element(e, keep, source)->value;
-    Values place = check_index(e, values_of(e, read_element(e, to, source)), shape_of(target), kept);
-    Values index = values_join(e->arena, place, values_from(kernel_index(kernel), outer.count));
-    Values element = values_of(e, read_element(e, values, kernel_index(kernel)));
-    Traits traits = {.distinct = !outer.count && !combine, .rows = outer.count && row.count && !combine};
-    Values results = ir_permute(e->b, element, values_of(e, target), kept, index, combine, traits);
+// (dest, to, values, [keep])
+static Permute read_arguments(Elaborator *e, Objects arguments) {
+    Object *target = require_array(e, arguments.items[0]), *to = settle(e, arguments.items[1]);
+    target = settle(e, conform(e, target, written_form(e, arguments.items[2], target)));
+    Values row = values_from(shape_of(target), addressed_axes(e, to, target));
+    Values sizes = values_join(e->arena, shape_of(to), row);
+    if (is_array(to) && row.count)
+        check_new_shape(e, sizes);
+    Object *values = conform_values(e, arguments.items[2], target, sizes);
+    Object *keep =
+        arguments.count == 4 ? keep_flags(e, arguments.items[3], shape_of(to)) : typed(e, ir_bool(e->b, true));
+    return (Permute){target, to, values, keep, sizes};
+}
+
+// Without an operator it overwrites.
+static Object *build_permute(Elaborator *e, Permute p, Region *combine) {
+    Node *kernel = ir_begin_kernel(e->b, p.sizes, NULL);
+    Values source = values_slice(kernel_index(kernel), 0, rank_of(p.to));
+    Values in_row = values_from(kernel_index(kernel), source.count);
+    Value *keep = read_element(e, p.keep, source)->value;
+    Values place = check_index(e, values_of(e, read_element(e, p.to, source)), shape_of(p.target), keep);
+    Values element = values_of(e, read_element(e, p.values, kernel_index(kernel)));
+    Traits traits = {.distinct = !combine && !source.count, .rows = !combine && source.count && in_row.count};
+    Values results =
+        ir_permute(e->b, element, values_of(e, p.target), keep, values_join(e->arena, place, in_row), combine, traits);
     ir_end_kernel(e->b, kernel);
-    return rebuild(e, target, results);
+    return rebuild(e, p.target, results);
+}
+
+static Object *run_permute(Elaborator *e, Call call) {
+    Permute permute = read_arguments(e, arguments_of(call, 0, call.count - 1));
+    return build_permute(e, permute, make_operator(e, last_argument(call), permute.target, false));
+}
+
+static Object *run_scatter(Elaborator *e, Call call) {
+    return build_permute(e, read_arguments(e, arguments_of(call, 0, call.count)), NULL);
 }
 
 // ---- Compaction and sorting ----
@@ -88,7 +107,6 @@ static Object *run_argsort(Elaborator *e, Call call) {
 }
 
 const Builtin permute_builtins[] = {
-    {"permute", 4, 5, run_permute, true}, {"scatter", 3, 4, run_permute, false},
-    {"_compact", 2, 2, run_compact},      {"_sort", 1, 1, run_sort},
-    {"argsort", 1, 1, run_argsort},       {0},
+    {"permute", 4, 5, run_permute}, {"scatter", 3, 4, run_scatter}, {"_compact", 2, 2, run_compact},
+    {"_sort", 1, 1, run_sort},      {"argsort", 1, 1, run_argsort}, {0},
 };

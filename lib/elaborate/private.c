@@ -28,6 +28,14 @@ static Object *run_type_test(Elaborator *e, Call call) {
     return typed_constant(e, ir_bool(e->b, holds));
 }
 
+static Object *run_alike(Elaborator *e, Call call) {
+    return typed_constant(e, ir_bool(e->b, meet(e, call.arguments[0], call.arguments[1])));
+}
+
+static Object *run_integer(Elaborator *e, Call call) {
+    return typed(e, index_of(e, call.arguments[0], call.arguments[1]->text));
+}
+
 static Object *run_axis_number(Elaborator *e, Call call) {
     return integer_literal(e, axis_of(e, call.arguments[0], rank_of(require_array(e, call.arguments[1]))));
 }
@@ -79,6 +87,8 @@ const Builtin prelude_builtins[] = {
     {"_is_unsigned", 1, 1, run_type_test, UNSIGNED},
     {"_is_bool", 1, 1, run_type_test, BOOLS},
     {"_is_untyped", 1, 1, run_type_test, 0},
+    {"_alike", 2, 2, run_alike},
+    {"_integer", 2, 2, run_integer},
     {"_axis", 2, 2, run_axis_number},
     {"_width", 1, 1, run_width},
     {"_get", 2, 2, run_get},

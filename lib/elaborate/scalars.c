@@ -1,6 +1,8 @@
 // The operators and scalar functions. Each is a rule for scalars, which lift() extends to arrays and tuples.
 #include "lib/elaborate/elaborator.h"
 
+#include <string.h>
+
 // ---- Errors ----
 
 static const char *types_text(int types) {
@@ -13,7 +15,9 @@ static const char *types_text(int types) {
     }
 }
 
-static const char *types_hint(int types, Type given) {
+static const char *types_hint(Elaborator *e, int types, Type given) {
+    if (!strcmp(e->callee, "^"))
+        return "a power is pow(x, y)";
     if (types == BOOLS)
         return "compare it first, as in x != 0; on integers the operators are ~ & |";
     if (given == PLICA_BOOL)
@@ -23,16 +27,20 @@ static const char *types_hint(int types, Type given) {
 
 static void require_type_in(Elaborator *e, const Object *leaf, int types) {
     if (!type_in(type_of(leaf), types))
-        REJECT(e, types_hint(types, type_of(leaf)), "`%s` needs %s, not %s", e->callee, types_text(types),
+        REJECT(e, types_hint(e, types, type_of(leaf)), "`%s` needs %s, not %s", e->callee, types_text(types),
                type_name(type_of(leaf)));
+}
+
+// Of two types, the one that loses less when the other is converted to it.
+static Type roomier(Type a, Type b) {
+    if (type_in(a, FLOATS) != type_in(b, FLOATS))
+        return type_in(a, FLOATS) ? a : b;
+    return type_size(a) > type_size(b) || b == PLICA_BOOL ? a : b;
 }
 
 // Two operands are shown whole, not as the scalars that were read from them.
 static _Noreturn void reject_mixture(Elaborator *e, Call call, const Object *a, const Object *b) {
-    Type wider = type_size(type_of(a)) > type_size(type_of(b)) ? type_of(a) : type_of(b);
-    Type wanted = type_in(type_of(a), FLOATS) == type_in(type_of(b), FLOATS) ? wider
-                  : type_in(type_of(a), FLOATS)                              ? type_of(a)
-                                                                             : type_of(b);
+    Type wanted = roomier(type_of(a), type_of(b));
     if (call.count == 2)
         a = call.arguments[0], b = call.arguments[1];
     REJECT(e, arena_format(e->arena, "convert one side, as in %s(x)", type_name(wanted)), "`%s` cannot mix %s and %s",

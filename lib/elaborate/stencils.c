@@ -4,13 +4,14 @@
 
 typedef struct Window {
     Object *array;
-    Objects boundaries; // for each axis: a mode, a value to fill with, or a function of the index
-    Values centre;
+    Objects boundaries;   // for each axis: a mode, a value to fill with, or a function of the index
+    Values centre, sizes; // the kernel's
 } Window;
 
 typedef struct Stencil {
     LIST(Window) windows;
     Object *function;
+    Values sizes;
 } Stencil;
 
 // ---- Boundaries ----
@@ -83,7 +84,7 @@ static Value *inside_same_fill(Elaborator *e, const Neighbour *neighbour, int *a
     const Object *fill = window->boundaries.items[*axis];
     Value *inside = ir_bool(e->b, true);
     for (; *axis < window->centre.count && window->boundaries.items[*axis] == fill; ++*axis) {
-        Value *along = ir_binary(e->b, OP_INSIDE, neighbour->wanted.items[*axis], shape_of(window->array).items[*axis]);
+        Value *along = ir_binary(e->b, OP_INSIDE, neighbour->wanted.items[*axis], window->sizes.items[*axis]);
         inside = ir_binary(e->b, OP_AND, inside, along);
     }
     return inside;
@@ -113,8 +114,7 @@ Object *read_window(Elaborator *e, const Window *window, Objects subscripts) {
                subscripts.count);
     Neighbour neighbour = {window};
     EACH (boundary, window->boundaries) {
-        Value *offset = bounded_offset(e, subscripts.items[boundary_at]),
-              *size = shape_of(window->array).items[boundary_at];
+        Value *offset = bounded_offset(e, subscripts.items[boundary_at]), *size = window->sizes.items[boundary_at];
         Value *wanted = ir_binary(e->b, OP_ADD, window->centre.items[boundary_at], offset);
         PUSH(e->arena, neighbour.wanted, wanted);
         PUSH(e->arena, neighbour.index,
@@ -130,6 +130,7 @@ static Object *stencil_element(Elaborator *e, Values index, const void *state) {
     Objects windows = {0};
     EACH (window, stencil->windows) {
         window.centre = index;
+        window.sizes = stencil->sizes;
         const Window *placed = arena_copy(e->arena, &window, sizeof window);
         PUSH(e->arena, windows, new_object(e, (Object){OBJECT_WINDOW, .window = placed}));
     }
@@ -145,7 +146,8 @@ static Object *run_stencil(Elaborator *e, Call call) {
         PUSH(e->arena, stencil.windows, make_window(e, call.arguments[i], call.arguments[i + 1]));
         PUSH(e->arena, arrays, call.arguments[i]);
     }
-    return tabulate(e, common_shape(e, arrays), stencil_element, &stencil);
+    stencil.sizes = common_shape(e, arrays);
+    return tabulate(e, stencil.sizes, stencil_element, &stencil);
 }
 
 static Object *run_position(Elaborator *e, Call call) {
