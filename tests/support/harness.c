@@ -38,6 +38,10 @@ void add_named_test(Suite *suite, const char *name, const TTest *test, int index
     suite_add_tcase(suite, group);
 }
 
+void note_progress(const char *what) {
+    _mark_point(what, 0);
+}
+
 int run_named_tests(Suite *suite) {
     check_set_max_msg_size(MESSAGE_BYTES);
     SRunner *runner = srunner_create(suite);

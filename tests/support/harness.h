@@ -30,6 +30,9 @@ void add_named_test(Suite *suite, const char *name, const TTest *test, int index
 
 #define ADD_TEST(suite, test) add_named_test(suite, #test, test, 0)
 
+// If the test crashes before it notes anything else, its report begins with `what`.
+void note_progress(const char *what);
+
 // Returns the exit status for main().
 int run_named_tests(Suite *suite);
 

@@ -1,0 +1,98 @@
+#include "tests/support/compiled.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const int thread_choices[THREAD_CHOICES] = {1, 2, 3, 16};
+
+plica_status compile_with_options(plica_options options, const char *text, plica_program **program) {
+    plica_context *context;
+    REQUIRE(plica_context_create(&options, &context) == PLICA_OK, "%s", plica_last_error());
+    plica_status status = plica_compile(context, text, program);
+    plica_context_free(context);
+    return status;
+}
+
+plica_program *must_compile(int threads, const char *text) {
+    plica_program *program;
+    plica_status status = compile_with_options((plica_options){.threads = threads}, text, &program);
+    REQUIRE(status == PLICA_OK, "%s\n%s", plica_last_error(), text);
+    return program;
+}
+
+plica_status call_allocating(const plica_program *program, const Fenced *args, Fenced *results) {
+    const plica_function *function = plica_function_at(program, 0);
+    int count = plica_function_signature(function)->result_count;
+    plica_array allocated[count];
+    for (int i = 0; i < count; i++)
+        allocated[i] = (plica_array){.flags = PLICA_ALLOCATE};
+    plica_status status = plica_call(function, args->items, args->count, allocated, count);
+    for (int i = 0; i < count; i++) {
+        if (status == PLICA_OK)
+            fenced_add_copy(results, &allocated[i], PACKED);
+        plica_array_release(&allocated[i]);
+    }
+    return status;
+}
+
+static void add_result(Fenced *results, const plica_array *example, bool open, Placement placement) {
+    bool packed = open && placement >= COLUMN_MAJOR;
+    plica_array *result =
+        fenced_add(results, example->type, example->rank, example->shape, packed ? PACKED : placement);
+    if (open)
+        memset(result->shape, 0, sizeof result->shape);
+}
+
+plica_status call_into(const plica_program *program, const Fenced *args, const Fenced *examples, Placement placement,
+                       Fenced *results) {
+    const plica_function *function = plica_function_at(program, 0);
+    const plica_signature *signature = plica_function_signature(function);
+    for (int i = 0; i < examples->count; i++)
+        add_result(results, &examples->items[i], signature->results[i].open, placement);
+    return plica_call(function, args->items, args->count, results->items, results->count);
+}
+
+const char *call_difference(const plica_program *program, const Fenced *args, const Fenced *expected,
+                            Placement placement) {
+    Fenced results = {0};
+    plica_status status = call_into(program, args, expected, placement, &results);
+    const char *problem = status ? FORMAT("%s: %s", plica_status_name(status), plica_last_error())
+                                 : fenced_difference(expected, &results);
+    if (!problem && !fenced_intact(&results))
+        problem = "bytes outside the results were written";
+    fenced_free(&results);
+    return problem;
+}
+
+// ---- Narrower processors ----
+
+int processor_count(void) {
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2"))
+        return 3;
+    if (__builtin_cpu_supports("sse4.2"))
+        return 2;
+#endif
+    return 1;
+}
+
+const char *processor_name(int processor) {
+    static const char *const names[] = {"native", "x86-64-v2", "x86-64-v3"};
+    return names[processor];
+}
+
+void use_processor(int processor) {
+    if (processor > 0)
+        setenv("PLICA_CPU", processor_name(processor), true);
+}
+
+void add_test_per_processor(Suite *suite, const char *name, const TTest *test, int index) {
+    for (int processor = 0; processor < processor_count(); processor++)
+        add_named_test(suite, FORMAT("%s on %s", name, processor_name(processor)), test,
+                       index * processor_count() + processor);
+}
+
+int enter_processor(int combined_index) {
+    use_processor(combined_index % processor_count());
+    return combined_index / processor_count();
+}

@@ -1,0 +1,131 @@
+// The outside of a random program: its sizes, arguments, signature and results.
+#include "tests/support/random_program.h"
+
+#include "lib/base/numbers.h"
+#include "tests/support/writer.h"
+
+#include <string.h>
+
+enum { SMALL_ELEMENTS = 3000, SMALL_BUDGET = 12000, LARGE_BUDGET = 700000, MOST_RESULTS = 12 };
+
+// ---- Sizes ----
+
+// Mostly beside a multiple of some vector width.
+static int64_t roll_small_size(Dice *dice) {
+    static const int widths[] = {2, 4, 4, 8, 8, 16, 16, 32, 64};
+    if (one_in(dice, 8))
+        return one_in(dice, 3) ? 0 : 1;
+    int64_t width = ROLL_AMONG(dice, widths);
+    return one_in(dice, 4) ? roll_between(dice, 2, 70) : width + roll_between(dice, -1, 1);
+}
+
+static Extent named_extent(Writer *w, int64_t size) {
+    return (Extent){FORMAT("n%d", w->name_count++), size, size > 0, 0};
+}
+
+static Extents small_extents(Writer *w, int rank, int64_t most) {
+    Extents shape = {0};
+    while (shape.rank < rank) {
+        int64_t size = smaller(roll_small_size(&w->dice), most / most_elements(shape));
+        shape = with_axis(shape, (int)roll_between(&w->dice, 0, shape.rank), named_extent(w, size));
+    }
+    return shape;
+}
+
+// One long axis, anywhere among short ones.
+static Extents large_extents(Writer *w, int rank) {
+    int64_t elements = roll_between(&w->dice, 20000, one_in(&w->dice, 4) ? 300000 : 70000);
+    Extents shape = small_extents(w, rank - 1, 300);
+    w->budget = smaller(4 * elements, LARGE_BUDGET);
+    return with_axis(shape, (int)roll_between(&w->dice, 0, shape.rank),
+                     named_extent(w, elements / most_elements(shape)));
+}
+
+// ---- Arguments ----
+
+// One of three kinds of data: small values only, a few edge values among those, or anything at all.
+static void fill_argument(Dice *dice, const plica_array *array) {
+    int64_t kind = roll_between(dice, 0, 2), count = element_count(array);
+    EdgeValues edges = edge_values(array->type);
+    for (int64_t i = 0; i < count; i++) {
+        Scalar value = kind == 2 ? roll_any_value(dice, array->type) : roll_small_value(dice, array->type);
+        if (kind == 1 && one_in(dice, 16))
+            value = edges.items[roll_between(dice, 0, edges.count - 1)];
+        if (array->type == PLICA_BOOL && value.u)
+            value.i = roll_between(dice, 1, 255);
+        set_element(array, i, value);
+    }
+}
+
+// Sizes that the signature cannot name are left open, and now and then one that it could.
+static const char *type_text(Writer *w, const Local *local, bool may_be_open) {
+    const char *sizes = NULL;
+    for (int axis = 0; axis < local->shape.rank; axis++) {
+        bool open = local->shape.axes[axis].depth > 0 || (may_be_open && one_in(&w->dice, 10));
+        sizes = listed(sizes, ", ", open ? "_" : local->shape.axes[axis].text);
+    }
+    return sizes ? FORMAT("%s[%s]", type_name(local->type), sizes) : type_name(local->type);
+}
+
+static void add_parameter(Writer *w, Extents shape, bool strided, Fenced *args) {
+    const Local *local = add_local(w, new_name(w), roll_type(&w->dice, ANY_TYPE), shape);
+    w->program.parameters =
+        listed(w->program.parameters, ", ", TEXT(w, "$1: $2", local->name, type_text(w, local, false)));
+    int64_t sizes[TOP_RANK];
+    for (int axis = 0; axis < shape.rank; axis++)
+        sizes[axis] = shape.axes[axis].bound;
+    Placement placement = (Placement)roll_between(&w->dice, PACKED, strided ? REPEATED : PACKED_SHIFTED);
+    Dice data = {roll_bits(&w->dice)};
+    fill_argument(&data, fenced_add(args, local->type, shape.rank, sizes, placement));
+}
+
+// The main arrays come last, where statements are likeliest to pick them.
+static void add_parameters(Writer *w, Fenced *args) {
+    static const int ranks[] = {1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 4};
+    int rank = ROLL_AMONG(&w->dice, ranks);
+    bool strided = one_in(&w->dice, 2);
+    Extents shape = w->program.large ? large_extents(w, rank) : small_extents(w, rank, SMALL_ELEMENTS);
+    add_parameter(w, (Extents){0}, strided, args);
+    add_parameter(w, small_extents(w, (int)roll_between(&w->dice, 0, 2), 100), strided, args);
+    add_parameter(w, without_axis(shape, (int)roll_between(&w->dice, 0, rank - 1)), strided, args);
+    for (int64_t count = roll_between(&w->dice, 1, 3); count > 0; count--)
+        add_parameter(w, shape, strided, args);
+}
+
+// ---- Results ----
+
+// Returns what nothing else uses, and a few values that are also consumed, which fusion must then keep.
+static void add_offers(Writer *w, int first) {
+    int returned = 0;
+    for (int i = first; i < w->scope.count; i++) {
+        const Local *local = w->scope.items[i];
+        bool wanted = (!local->used || one_in(&w->dice, 6)) && returned < MOST_RESULTS;
+        wanted |= i == w->scope.count - 1 && returned == 0;
+        returned += wanted;
+        PUSH(&test_arena, w->program.offers, ((Offer){local->name, type_text(w, local, true), wanted}));
+    }
+}
+
+RandomProgram random_program(uint64_t seed, Fenced *args) {
+    Writer w = {.dice = {seed}, .here = {.depth = 1, .repeats = 1}, .budget = SMALL_BUDGET};
+    w.program.large = one_in(&w.dice, 8);
+    w.program.risky = one_in(&w.dice, 16);
+    add_parameters(&w, args);
+    write_statements(&w, (int)roll_between(&w.dice, 1, w.program.large ? 4 : 6));
+    add_offers(&w, args->count);
+    return w.program;
+}
+
+const char *random_program_text(const RandomProgram *program) {
+    const char *names = NULL, *types = NULL, *body = NULL;
+    EACH (offer, program->offers)
+        if (offer.returned) {
+            names = listed(names, ", ", offer.name);
+            types = listed(types, ", ", offer.type);
+        }
+    EACH (line, program->lines)
+        body = line.text ? listed(body, "\n", line.text) : body;
+    const char *result = strchr(names, ',') ? FORMAT("(%s)", types) : types;
+    return FORMAT("export fn random(%s) -> %s {\n%s\n    (%s)\n}\n", program->parameters, result, body ? body : "",
+                  names);
+}

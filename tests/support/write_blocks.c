@@ -1,0 +1,341 @@
+// Random statements that hold other statements (lambdas, branches and loops), assignments, and the choice among all.
+#include "tests/support/writer.h"
+
+enum { DEEPEST_LAMBDA = 3, DEEPEST_BLOCK = 5 };
+
+static bool write_scalar(Writer *w) {
+    Type type = roll_type(&w->dice, ANY_TYPE);
+    return write_let(w, type, (Extents){0}, random_scalar(w, type));
+}
+
+// Fewer the deeper it is, so that programs stay small.
+static void write_some_statements(Writer *w) {
+    if (w->here.depth < DEEPEST_BLOCK)
+        write_statements(w, (int)roll_between(&w->dice, 0, w->here.depth <= 2 ? 2 : 1));
+}
+
+// ---- Lambdas ----
+
+// A lambda's first line is written at the depth of its statement, once its parameters are in scope.
+static const char *open_lambda(Writer *w, const char *call, const char *parameters) {
+    const char *name = new_name(w);
+    w->here.depth--;
+    write_line(w, FORMAT("let %s = %s, |%s| {", name, call, parameters));
+    w->here.depth++;
+    return name;
+}
+
+// An array of this block whose shape is the same for every element, or NULL.
+static const Local *pick_returnable(Writer *w, int highest) {
+    const Local *array = pick_array(w, 1, highest);
+    for (int axis = 0; array && axis < array->shape.rank; axis++)
+        if (array->shape.axes[axis].depth >= w->here.depth)
+            return NULL;
+    return array;
+}
+
+// Writes the rest of a lambda over `shape`, and declares its result. With room for more axes it may return an array.
+static void close_lambda(Writer *w, Surroundings outer, const char *name, Extents shape, int room) {
+    write_some_statements(w);
+    Type type = roll_type(&w->dice, ANY_TYPE);
+    const Local *inner = room > 0 && one_in(&w->dice, 3) ? pick_returnable(w, room) : NULL;
+    const char *value = block_digest(w, type);
+    write_line(w, inner ? TEXT(w, mixing_form(w, type), converted(inner, type), value) : value);
+    leave_block(w, outer);
+    write_line(w, "});");
+    Local *result = add_local(w, name, type, inner ? followed_by(shape, inner->shape) : shape);
+    // With no element to ask, the inner sizes may come out as zero.
+    for (int axis = shape.rank; axis < result->shape.rank && !has_elements(shape); axis++)
+        measure_axis(w, result, axis, result->shape.axes[axis].bound);
+}
+
+static bool write_generate_over(Writer *w, Extents shape) {
+    Surroundings outer = enter_lambda(w, shape);
+    const char *name = open_lambda(w, FORMAT("generate(%s", extents_text(shape)), add_indices(w, shape));
+    close_lambda(w, outer, name, shape, TOP_RANK - shape.rank);
+    return true;
+}
+
+static bool write_generate(Writer *w) {
+    return write_generate_over(w, pick_extents(w, TOP_RANK));
+}
+
+// Its size differs between the elements of the lambda around it.
+static bool write_ragged(Writer *w) {
+    if (!can_afford(w, 5))
+        return false;
+    Local *size = write_let(w, PLICA_I64, (Extents){0}, TEXT(w, "floor_mod($k, 6)", NULL));
+    size->used = true;
+    return write_generate_over(w, (Extents){1, {{size->name, 5, false, w->here.depth}}});
+}
+
+// The commonest nesting: a lambda that takes one row of an array and works on that.
+static bool write_per_row(Writer *w) {
+    const Local *array = pick_array(w, 2, TOP_RANK);
+    if (!array)
+        return false;
+    int axis = one_in(&w->dice, 3);
+    Extents shape = {1, {array->shape.axes[axis]}};
+    Surroundings outer = enter_lambda(w, shape);
+    const char *index = add_indices(w, shape),
+               *name = open_lambda(w, FORMAT("generate(%s", extents_text(shape)), index);
+    write_let(w, array->type, without_axis(array->shape, axis),
+              TEXT(w, axis ? "$1[:, $2]" : "$1[$2]", array->name, index));
+    write_statements(w, 1);
+    close_lambda(w, outer, name, shape, TOP_RANK - 1);
+    return true;
+}
+
+static bool write_map(Writer *w) {
+    const Local *first = pick_array(w, 1, TOP_RANK);
+    if (!first)
+        return false;
+    const Local *second = one_in(&w->dice, 2) ? pick_sibling(w, first) : NULL;
+    Surroundings outer = enter_lambda(w, first->shape);
+    const char *arrays = first->name, *parameters = add_scalar_local(w, first->type)->name;
+    if (second) {
+        arrays = listed(arrays, ", ", second->name);
+        parameters = listed(parameters, ", ", add_scalar_local(w, second->type)->name);
+    }
+    const char *name = open_lambda(w, FORMAT("map(%s", arrays), parameters);
+    close_lambda(w, outer, name, first->shape, TOP_RANK - first->shape.rank);
+    return true;
+}
+
+// ---- Stencils ----
+
+static const char *const modes[] = {"CLAMP", "MIRROR", "WRAP"};
+
+static const char *boundary_per_axis(Writer *w, const Local *array) {
+    const char *list = NULL;
+    for (int axis = 0, with_mode = pick_axis(w, array); axis < array->shape.rank; axis++) {
+        bool mode = axis == with_mode || one_in(&w->dice, 2);
+        list = listed(list, ", ", mode ? ROLL_AMONG(&w->dice, modes) : random_scalar(w, array->type));
+    }
+    return FORMAT("(%s)", list);
+}
+
+static const char *random_boundary(Writer *w, const Local *array) {
+    const char *form = array->shape.rank == 1 ? "|at| $T(at + $k)" : "|at| $T(at.0 - 3 * at.1)";
+    switch (roll_between(&w->dice, 0, 5)) {
+    case 0: return random_scalar(w, array->type);
+    case 1: return FILL(w, array->type, form, NULL);
+    case 2: return boundary_per_axis(w, array);
+    default: return ROLL_AMONG(&w->dice, modes);
+    }
+}
+
+// Offsets for every axis from `first` on.
+static const char *random_offsets(Writer *w, const char *list, int first, int rank) {
+    for (int axis = first; axis < rank; axis++) {
+        int reach = one_in(&w->dice, 12) ? 32 : 2;
+        list = listed(list, ", ", FORMAT("%d", (int)roll_between(&w->dice, -reach, reach)));
+    }
+    return list;
+}
+
+static void write_window_reads(Writer *w, const char *window, const Local *array) {
+    int rank = array->shape.rank;
+    for (int64_t reads = roll_between(&w->dice, 1, 2); reads > 0; reads--)
+        write_let(w, array->type, (Extents){0}, TEXT(w, "$1[$2]", window, random_offsets(w, NULL, 0, rank)));
+    if (one_in(&w->dice, 4)) {
+        const char *form = "{ var s = 0; for d in -1..2 { s = 3 * s + i64($1[$2]); } s }";
+        write_let(w, PLICA_I64, (Extents){0}, TEXT(w, form, window, random_offsets(w, "d", 1, rank)));
+    }
+    if (one_in(&w->dice, 4))
+        write_let(w, PLICA_I64, (Extents){0}, TEXT(w, rank == 1 ? "position($1)" : "position($1).1", window));
+}
+
+static bool write_stencil(Writer *w) {
+    const Local *arrays[2] = {pick_array(w, 1, TOP_RANK)};
+    if (!arrays[0])
+        return false;
+    int count = one_in(&w->dice, 3) ? 2 : 1;
+    const char *call = NULL, *parameters = NULL, *windows[2];
+    for (int i = 0; i < count; i++) {
+        arrays[i] = i ? pick_sibling(w, arrays[0]) : arrays[0];
+        call = listed(call, ", ", TEXT(w, "$1, $2", arrays[i]->name, random_boundary(w, arrays[i])));
+        parameters = listed(parameters, ", ", windows[i] = new_name(w));
+    }
+    Surroundings outer = enter_lambda(w, arrays[0]->shape);
+    const char *name = open_lambda(w, FORMAT("stencil(%s", call), parameters);
+    for (int i = 0; i < count; i++)
+        write_window_reads(w, windows[i], arrays[i]);
+    close_lambda(w, outer, name, arrays[0]->shape, 0);
+    return true;
+}
+
+// ---- Assignments ----
+
+// An assignable local, which may be a new copy of one whose old value is still wanted afterwards.
+static Local *pick_target(Writer *w, bool must_be_array) {
+    Local *target = one_in(&w->dice, 2) ? pick_assignable(w, must_be_array) : NULL;
+    if (target)
+        return target;
+    const Local *array = must_be_array || one_in(&w->dice, 2) ? pick_array(w, 1, TOP_RANK) : NULL;
+    if (array)
+        return write_var(w, array->type, array->shape,
+                         TEXT(w, one_in(&w->dice, 3) ? "compute($1)" : "$1", array->name));
+    Type type = roll_type(&w->dice, ANY_TYPE);
+    return must_be_array ? NULL : write_var(w, type, (Extents){0}, random_scalar(w, type));
+}
+
+static void write_element_update(Writer *w, const Local *target, const char *value) {
+    Extents leading = target->shape;
+    if (one_in(&w->dice, 4))
+        leading.rank = pick_axis(w, target) + 1;
+    const char *assign = one_in(&w->dice, 2) ? "=" : target->type == PLICA_BOOL ? "^=" : "+=";
+    const char *update = TEXT(w, "$1[$2] $3 $4;", target->name, indices_within(w, leading), assign, value);
+    write_line(w, has_elements(leading) ? update : TEXT(w, "if $1 { $2 }", elements_exist(leading), update));
+}
+
+// $2 skips the leading axes, $3 is the size of the one sliced, and $4 is often the target itself.
+static void write_slice_update(Writer *w, const Local *target, const char *value) {
+    static const char *const forms[] = {
+        "$1[$2$3 / 3:$3 / 2] = $5;",
+        "$1[$2min(1, $3):] = $4[$2:max($3 - 1, 0)];",
+        "$1[$2:max($3 - 1, 0)] = max($4[$2min(1, $3):], $5);",
+        "$1[$2::2] = min($4[$2$3 / 2:], $5);",
+        "$1[$2:] = reverse($4);",
+    };
+    int axis = pick_axis(w, target);
+    const char *leading = FORMAT("%.*s", 3 * axis, ":, :, :, "),
+               *source = converted(pick_sibling(w, target), target->type);
+    write_line(
+        w, TEXT(w, ROLL_AMONG(&w->dice, forms), target->name, leading, target->shape.axes[axis].text, source, value));
+}
+
+static void write_update_of(Writer *w, const Local *target, const char *value) {
+    const char *permute = one_in(&w->dice, 4) ? random_permute(w, target) : NULL;
+    if (permute)
+        write_line(w, TEXT(w, "$1 = $2;", target->name, permute));
+    (one_in(&w->dice, 2) ? write_element_update : write_slice_update)(w, target, value);
+}
+
+static bool write_update(Writer *w) {
+    Local *target = pick_target(w, true);
+    if (!target)
+        return false;
+    write_update_of(w, target, random_scalar(w, target->type));
+    target->used = false;
+    return true;
+}
+
+// The rest of a branch or a loop's body, all of which ends up in `target`.
+static void write_body(Writer *w, Surroundings outer, Local *target, const char *closing) {
+    write_some_statements(w);
+    const char *other = converted(pick_sibling(w, target), target->type), *digest = block_digest(w, target->type);
+    if (target->shape.rank && one_in(&w->dice, 2))
+        write_update_of(w, target, digest);
+    else
+        write_line(w, FORMAT("%s = %s;", target->name, TEXT(w, mixing_form(w, target->type), other, digest)));
+    leave_block(w, outer);
+    write_line(w, closing);
+    target->used = false;
+}
+
+// ---- Branches and loops ----
+
+static bool write_if(Writer *w) {
+    Local *target = pick_target(w, false);
+    bool has_else = one_in(&w->dice, 2);
+    write_line(w, TEXT(w, "if $p {", NULL));
+    write_body(w, enter_block(w, 1), target, has_else ? "} else {" : "}");
+    if (has_else)
+        write_body(w, enter_block(w, 1), target, "}");
+    return true;
+}
+
+static int64_t affordable_trips(const Writer *w, const Local *target) {
+    int64_t trips = 4;
+    while (trips > 1 && !can_afford(w, trips * most_elements(target->shape)))
+        trips--;
+    return trips;
+}
+
+// Over a whole axis if that is affordable, and otherwise for a few trips, whose number may differ between elements.
+static bool write_for(Writer *w) {
+    static const char *const ranges[] = {"0..$1", "0..min($k, $1)", "$1..0 by -1", "-2..2 * min($k, $1 - 1) by 2"};
+    Local *target = pick_target(w, false);
+    Extents axis = pick_extents(w, 1);
+    bool whole = one_in(&w->dice, 2) && can_afford(w, most_elements(axis) * most_elements(target->shape));
+    Extent trips = whole ? axis.axes[0] : literal_extent(affordable_trips(w, target));
+    const char *range = TEXT(w, ranges[whole ? 0 : roll_between(&w->dice, 0, COUNT_OF(ranges) - 1)], trips.text);
+    const char *counter = new_name(w);
+    write_line(w, TEXT(w, "for $1 in $2 {", counter, range));
+    Surroundings outer = enter_block(w, trips.bound);
+    add_local(w, counter, PLICA_I64, (Extents){0})->below = whole ? trips.text : NULL;
+    write_body(w, outer, target, "}");
+    return true;
+}
+
+// The fuel shares the loop's first line, so that cutting the program down cannot make it endless.
+static bool write_while(Writer *w) {
+    Local *target = pick_target(w, false);
+    Extent trips = literal_extent(affordable_trips(w, target));
+    write_line(w, TEXT(w, "var $1 = 0; while $1 < $2 && ($1 == $k || $p) { $1 += 1;", new_name(w), trips.text));
+    write_body(w, enter_block(w, trips.bound), target, "}");
+    return true;
+}
+
+// A branch or loop whose array changes length. It at most doubles in all.
+static bool write_resizing(Writer *w) {
+    static const char *const controls[] = {"if $p { $2 }", "if $p { $2 } else { $3 }", "for _ in 0..min($k, 3) { $2 }",
+                                           "for _ in 0..2 { if $p { $2 } else { $3 } }",
+                                           "while len($1) > $4 / 3 + 1 { $1 = reverse($1)[::2]; }"};
+    static const char *const steps[] = {"$1 = $1[min(1, len($1)):];", "$1 = concat($1, $1[:len($1) / 4]);",
+                                        "$1 = compact($1, iota(len($1)) % 3 != 1);", "$1 = scan($1[::2], max);"};
+    const Local *array = pick_array(w, 1, TOP_RANK);
+    if (!array || !can_afford(w, 2 * most_elements(array->shape)))
+        return false;
+    const char *name = new_name(w), *first = TEXT(w, ROLL_AMONG(&w->dice, steps), name);
+    const char *second = TEXT(w, ROLL_AMONG(&w->dice, steps), name);
+    write_line(w, TEXT(w, "var $1 = $2;", name, array->name));
+    write_line(w, TEXT(w, ROLL_AMONG(&w->dice, controls), name, first, second, array->shape.axes[0].text));
+    measure_axis(w, add_local(w, name, array->type, array->shape), 0, 2 * array->shape.axes[0].bound);
+    return true;
+}
+
+// ---- The choice ----
+
+static const struct {
+    bool (*write)(Writer *w);
+    int weight; // out of 10
+    bool has_lambda;
+} statements[] = {
+    {write_map, 8, true},     {write_generate, 4, true}, {write_per_row, 7, true}, {write_ragged, 1, true},
+    {write_stencil, 4, true}, {write_scalar, 2},         {write_lifted, 5},        {write_slice, 5},
+    {write_backpermute, 2},   {write_reshape, 3},        {write_rearrangement, 4}, {write_replicate, 2},
+    {write_concat, 2},        {write_literal, 1},        {write_gather, 2},        {write_filter, 4},
+    {write_sort, 2},          {write_fold, 7},           {write_scan, 7},          {write_segments, 4},
+    {write_reductions, 6},    {write_permute, 5},        {write_update, 4},        {write_if, 3},
+    {write_for, 4},           {write_while, 3},          {write_resizing, 2},
+};
+
+// An attempt that fails has still marked the locals that it looked at.
+static bool attempt(Writer *w, bool (*write)(Writer *w)) {
+    bool used[w->scope.count];
+    EACH (local, w->scope)
+        used[local_at] = local->used;
+    if (write(w))
+        return true;
+    EACH (local, w->scope)
+        local->used = used[local_at];
+    return false;
+}
+
+static bool try_statement(Writer *w) {
+    int64_t i = roll_between(&w->dice, 0, COUNT_OF(statements) - 1);
+    return roll_between(&w->dice, 1, 10) <= statements[i].weight &&
+           (!statements[i].has_lambda || w->here.lambdas < DEEPEST_LAMBDA) && attempt(w, statements[i].write);
+}
+
+void write_statements(Writer *w, int count) {
+    while (count > 0) {
+        int first = w->program.lines.count;
+        if (try_statement(w)) {
+            w->program.lines.items[first].span = w->program.lines.count - first;
+            count--;
+        }
+    }
+}
