@@ -137,22 +137,23 @@ static Object *evaluate_both_sides(Elaborator *e, Object *left, const Syntax *li
     return apply_operator(e, link->symbol, OBJECTS(left, evaluate(e, child(link, 0))));
 }
 
-// The right side is built under a guard, which is kept only if that side could fail, takes long or rebinds something.
+// The right side is built under a guard, which stays only if that side reads, checks, loops or rebinds something.
 // If it turns out not to be a scalar, the operator is element-wise and guards nothing.
 Object *evaluate_logical(Elaborator *e, Object *left, const Syntax *link) {
     bool is_and = link->symbol->kind == TOKEN_AND_ALSO;
     if (!is_scalar_bool(left) || is_integer(left->value, is_and))
         return evaluate_both_sides(e, left, link);
     Object *skipped = outcome_of(e, link, typed(e, ir_bool(e->b, !is_and)));
-    Node *branch = ir_begin_if(e->b, is_and ? left->value : ir_unary(e->b, OP_NOT, left->value));
-    Object *right = evaluate(e, child(link, 0));
+    Node *branch = ir_begin_if(e->b, left->value);
     ir_else(e->b, branch);
-    if (!link->rebound.count && speculation_cost(branch->body) < INT_MAX) {
+    ir_resume(e->b, is_and ? branch->body : branch->otherwise);
+    Object *right = evaluate(e, child(link, 0)), *taken = outcome_of(e, link, right);
+    if (!link->rebound.count && speculation_cost(e->b->region) < INT_MAX) {
         ir_dissolve_if(e->b, branch);
         return apply_operator(e, link->symbol, OBJECTS(left, right));
     }
     if (is_scalar_bool(right))
-        return join_outcomes(e, link, branch, outcome_of(e, link, right), skipped);
+        return join_outcomes(e, link, branch, is_and ? taken : skipped, is_and ? skipped : taken);
     ir_resume(e->b, branch->parent);
     set_variables(e, link, skipped->fields.items[1]);
     return evaluate_both_sides(e, left, link);

@@ -41,6 +41,7 @@ static const char *hint_for(TokenKind found) {
     case TOKEN_IMPORT:
     case TOKEN_TYPE: return "this word is reserved";
     case TOKEN_ASSIGN: return "comparison is ==";
+    case TOKEN_STAR: return "a power is pow(x, y)";
     default: return NULL;
     }
 }
