@@ -281,7 +281,7 @@ START_TEST(the_stack_is_bounded) {
     pthread_t thread;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, 6 << 20);
-    ck_assert_int_eq(pthread_create(&thread, &attributes, recurse_deeply, &(int){_i}), 0);
+    ck_assert_int_eq(pthread_create(&thread, &attributes, recurse_deeply, &_i), 0);
     pthread_join(thread, NULL);
     pthread_attr_destroy(&attributes);
 }
