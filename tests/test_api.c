@@ -9,6 +9,8 @@
 
 #ifdef __x86_64__
 #include <xmmintrin.h>
+#else
+#include <fpu_control.h>
 #endif
 
 static const char dot[] = "export fn dot(left: f64[n], right: f64[n]) -> f64 { sum(left * right) }";
@@ -294,7 +296,7 @@ END_TEST
 
 START_TEST(strides_count_only_when_flagged) {
     plica_program *program = must_compile(1, dot);
-    double x[] = {1, 2, 3}, total;
+    double x[] = {1, 2, 3}, total = 0;
     plica_array args[] = {plica_spaced(x + 2, PLICA_F64, 3, -8), plica_spaced(x, PLICA_F64, 3, 0)};
     plica_array results[] = {PLICA_SCALAR(&total)};
     EXPECT_OK(CALL(program, args, results));
@@ -418,21 +420,35 @@ END_TEST
 // The part of the control register that fenv.h cannot reach.
 #ifdef __x86_64__
 enum { FLUSH_TO_ZERO = 0x8040 };
-#define GET_CONTROL() _mm_getcsr()
+#define GET_CONTROL(bits) ((bits) = _mm_getcsr())
 #define SET_CONTROL(bits) _mm_setcsr(bits)
 #else
 enum { FLUSH_TO_ZERO = 1 << 24 };
-#define GET_CONTROL() ((unsigned)__builtin_aarch64_get_fpcr())
-#define SET_CONTROL(bits) __builtin_aarch64_set_fpcr(bits)
+#define GET_CONTROL(bits) _FPU_GETCW(bits)
+#define SET_CONTROL(bits) _FPU_SETCW(bits)
 #endif
+
+static void set_unusual_mode(void) {
+    unsigned control;
+    fesetround(FE_UPWARD);
+    feenableexcept(FE_DIVBYZERO | FE_OVERFLOW);
+    GET_CONTROL(control);
+    SET_CONTROL(control | FLUSH_TO_ZERO);
+}
+
+static bool mode_is_unusual(void) {
+    unsigned control;
+    GET_CONTROL(control);
+    return fegetround() == FE_UPWARD && (control & FLUSH_TO_ZERO) == FLUSH_TO_ZERO;
+}
 
 // Literals, constants, scalars and elements each get their chance to round the wrong way, flush or trap.
 static void run_delicate_program(Fenced *results) {
-    plica_program *program =
-        must_compile(3, "export fn f(x: f64, n: i64) -> (f64[3], f64, f64, f32[n], f64[n], f64[n]) {\n"
-                        "    let y = f64(iota(n));\n"
-                        "    ([0.3, 1.0 / 3, 1e-308 / 16], x / 3, x * 1e-310, f32(x / y), y * 1e-320, exp(y / 9))\n"
-                        "}");
+    plica_program *program = must_compile(
+        3, "export fn f(x: f64, n: i64) -> (f64[3], f64[3], f32[n], f64[n], f64[n]) {\n"
+           "    let y = f64(iota(n));\n"
+           "    ([0.3, 1.0 / 3, 1e-308 / 16], [x / 3, x * 1e-310, exp(x)], f32(x / y), y * 1e-320, exp(y / 9))\n"
+           "}");
     Fenced args = {0};
     set_element(fenced_add(&args, PLICA_F64, 0, NULL, PACKED), 0, (Scalar){.f64 = 1});
     set_element(fenced_add(&args, PLICA_I64, 0, NULL, PACKED), 0, (Scalar){.i = LONG});
@@ -444,11 +460,9 @@ static void run_delicate_program(Fenced *results) {
 // Workers start during the call, and so inherit the host's mode.
 START_TEST(the_hosts_float_mode_is_neither_felt_nor_changed) {
     Fenced unusual = {0}, usual = {0};
-    fesetround(FE_UPWARD);
-    feenableexcept(FE_DIVBYZERO | FE_OVERFLOW);
-    SET_CONTROL(GET_CONTROL() | FLUSH_TO_ZERO);
+    set_unusual_mode();
     run_delicate_program(&unusual);
-    bool kept = fegetround() == FE_UPWARD && (GET_CONTROL() & FLUSH_TO_ZERO) == FLUSH_TO_ZERO;
+    bool kept = mode_is_unusual();
     fesetenv(FE_DFL_ENV);
     ck_assert(kept);
     run_delicate_program(&usual);

@@ -27,7 +27,7 @@ static void expect_status(const char *text, plica_status expected) {
 
 static int64_t result_for(const char *text, int64_t x) {
     plica_program *program = must_compile(1, text);
-    int64_t value;
+    int64_t value = 0;
     plica_array argument = PLICA_SCALAR(&x), result = PLICA_SCALAR(&value);
     ck_assert_msg(plica_call(plica_function_at(program, 0), &argument, 1, &result, 1) == PLICA_OK, "%s",
                   plica_last_error());

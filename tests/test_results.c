@@ -321,7 +321,7 @@ static plica_program *compile_limited(const char *result, const char *body) {
 }
 
 static int64_t value_within_limit(const plica_program *program, int64_t n) {
-    int64_t value;
+    int64_t value = 0;
     plica_array result = PLICA_SCALAR(&value);
     EXPECT_OK(call_one(program, PLICA_SCALAR(&n), &result));
     return value;

@@ -101,7 +101,8 @@ enum { SAME = 0, COMPOUND = OP_COUNT };
     X(left,       "x << y",                       INTEGERS, SAME, OP_SHL,      shifted_left(x, y, width))             \
     X(right,      "x >> y",                       INTEGERS, SAME, OP_SHR,      shifted_right(x, y, width))            \
     X(by_i8,      "x << i8(y)",                   INTEGERS, SAME, COMPOUND,    shifted_left(x, (int8_t)y, width))     \
-    X(by_u64,     "x >> u64(y) * 8",              INTEGERS, SAME, COMPOUND,    shifted_right(x, (uint64_t)y * 8, width)) \
+    X(by_u64,     "x >> u64(y) * 8",              INTEGERS, SAME, COMPOUND,                                           \
+      shifted_right(x, (uint64_t)y * 8, width))                                                                       \
     X(rotate,     "rotate_left(x, y)",            INTEGERS, SAME, OP_ROTL,     rotated_left(x, y, width))             \
     X(unrotate,   "rotate_right(x, y)",           INTEGERS, SAME, OP_ROTR,     rotated_left(x, -y, width))            \
     X(popcount,   "popcount(x)",                  INTEGERS, SAME, OP_POPCOUNT, ones(x, width))                        \

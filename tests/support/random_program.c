@@ -85,6 +85,7 @@ static void add_parameters(Writer *w, Fenced *args) {
     int rank = ROLL_AMONG(&w->dice, ranks);
     bool strided = one_in(&w->dice, 2);
     Extents shape = w->program.large ? large_extents(w, rank) : small_extents(w, rank, SMALL_ELEMENTS);
+    w->main_elements = most_elements(shape);
     add_parameter(w, (Extents){0}, strided, args);
     add_parameter(w, small_extents(w, (int)roll_between(&w->dice, 0, 2), 100), strided, args);
     add_parameter(w, without_axis(shape, (int)roll_between(&w->dice, 0, rank - 1)), strided, args);

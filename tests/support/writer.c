@@ -102,7 +102,10 @@ const char *add_indices(Writer *w, Extents shape) {
 typedef struct Wish {
     int lowest, highest; // rank
     bool affordable, assignable, index;
+    bool only_shape; // its value will not be used
+    int64_t least;   // elements
     const Extents *shape;
+    const Local *unlike;
     const char *below;
 } Wish;
 
@@ -114,7 +117,8 @@ static bool same_extents(const Extents *a, const Extents *b) {
 }
 
 static bool grants(const Writer *w, Wish wish, const Local *local, int position) {
-    return local->shape.rank >= wish.lowest && local->shape.rank <= wish.highest &&
+    return local->shape.rank >= wish.lowest && local->shape.rank <= wish.highest && local != wish.unlike &&
+           most_elements(local->shape) >= wish.least &&
            (!wish.affordable || can_afford(w, most_elements(local->shape))) &&
            (!wish.assignable || (local->assignable && position >= w->here.first_assignable)) &&
            (!wish.shape || same_extents(wish.shape, &local->shape)) &&
@@ -127,7 +131,7 @@ static Local *pick_local(Writer *w, Wish wish) {
     EACH (local, w->scope)
         if (grants(w, wish, local, local_at) && (!picked || roll_between(&w->dice, 1, 5) <= 2))
             picked = local;
-    if (picked)
+    if (picked && !wish.only_shape)
         picked->used = true;
     return picked;
 }
@@ -136,16 +140,27 @@ Local *pick_scalar(Writer *w) {
     return pick_local(w, (Wish){0});
 }
 
+// Outside lambdas, mostly one that is about as large as the main arguments, or large programs would seldom be so.
+static Local *pick_sizeable(Writer *w, Wish wish) {
+    Wish greedy = wish;
+    greedy.least = w->main_elements / 4;
+    Local *picked = w->here.lambdas == 0 && !one_in(&w->dice, 6) ? pick_local(w, greedy) : NULL;
+    return picked ? picked : pick_local(w, wish);
+}
+
 Local *pick_readable(Writer *w) {
-    return pick_local(w, (Wish){1, TOP_RANK});
+    return pick_sizeable(w, (Wish){1, TOP_RANK});
 }
 
 Local *pick_array(Writer *w, int lowest, int highest) {
-    return pick_local(w, (Wish){lowest, highest, .affordable = true});
+    return pick_sizeable(w, (Wish){lowest, highest, .affordable = true});
 }
 
+// An array that meets itself too often cancels out.
 Local *pick_sibling(Writer *w, const Local *local) {
-    return pick_local(w, (Wish){0, TOP_RANK, .shape = &local->shape});
+    Local *other =
+        one_in(&w->dice, 5) ? NULL : pick_local(w, (Wish){0, TOP_RANK, .shape = &local->shape, .unlike = local});
+    return other ? other : pick_local(w, (Wish){0, TOP_RANK, .shape = &local->shape});
 }
 
 Local *pick_index(Writer *w, const char *below) {
@@ -184,6 +199,10 @@ static Extent pick_extent(Writer *w) {
 }
 
 Extents pick_extents(Writer *w, int highest) {
+    const Local *model =
+        one_in(&w->dice, 2) ? pick_sizeable(w, (Wish){1, highest, .affordable = true, .only_shape = true}) : NULL;
+    if (model)
+        return model->shape;
     Extents shape = {0};
     do {
         Extent extent = pick_extent(w);

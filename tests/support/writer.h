@@ -46,7 +46,7 @@ typedef struct Writer {
     RandomProgram program;
     LIST(Local *) scope;
     Surroundings here;
-    int64_t budget;
+    int64_t budget, main_elements;
     int name_count, expression_depth;
 } Writer;
 
