@@ -133,14 +133,23 @@ void ir_test(Builder *b, Value *condition) {
     append_node(b, new_node(b, OP_TEST, operands, (Traits){0}));
 }
 
+// A loop's result has each initial size that no trip can change, and its own DIMs for the rest.
+static void add_final_state(Builder *b, Node *loop, const Value *initial, const Value *state, const Value *next) {
+    Value *result = add_result(b, loop, initial->type, NO_VALUES);
+    result->rank = initial->rank;
+    EACH (size, initial->shape) {
+        const Value *before = state->shape.items[size_at], *after = next->shape.items[size_at];
+        bool is_kept = before == size || after == size || after == before;
+        PUSH(b->arena, result->shape, is_kept ? size : ir_dim(b, result, size_at));
+    }
+}
+
 Values ir_end_loop(Builder *b, Node *loop, Values next) {
     set_yields(b, loop->body, next);
     end_node(b, loop);
     Values initial = loop_initial(loop);
-    EACH (value, initial) {
-        const Value *state = loop_state(loop).items[value_at];
-        add_either(b, loop, value, state);
-    }
+    EACH (value, initial)
+        add_final_state(b, loop, value, loop_state(loop).items[value_at], next.items[value_at]);
     return loop->results;
 }
 

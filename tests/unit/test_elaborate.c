@@ -79,6 +79,7 @@ static const struct {
     {"scan(m, +)", OP_PERMUTE, 0},
     {"filter(x, |v| v > 0)", OP_COMPACT, 1},
     {"generate(h, |r| m[r] * 2)", OP_IF, 0},
+    {"generate(h, |r| { var a = m[r]; for j in 0..w { a[j] += 1; } a })", OP_IF, 0},
     {"stencil(m, CLAMP, |c| c[0, 0] + c[0, 1])", OP_CLAMP, 1},
     {"stencil(m, 0, |c| c[0, 0] + c[1, 1])", OP_IF, 1},
     {"stencil(x, WRAP, m[0], WRAP, |p, q| p[0] + q[0])", OP_WRAP, 0},
