@@ -1,22 +1,15 @@
-// Decides which jobs are worth sharing, lends their callers a team, and has the workers serve the teams.
+// Lends a team to the caller of each job that is worth sharing, and has the workers serve the teams.
 #include "runtime/sched/scheduler.h"
 
 #include "lib/base/numbers.h"
+#include "runtime/sched/policy.h"
 #include "runtime/sched/team.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    // With more callers than this at once, the rest run inline.
-    MAX_TEAMS = 8,
-    // Nanoseconds: the least work that repays handing it to a spinning thread,
-    SMALLEST_SHARE = 750,
-    // or to one that has no core of its own;
-    SMALLEST_CROWDED_SHARE = 2000000,
-    // and the allowance for one thread's turn at a job's counter.
-    JOIN_COST = 50,
-};
+// With more callers than this at once, the rest run inline.
+enum { MAX_TEAMS = 8 };
 
 struct Scheduler {
     Team teams[MAX_TEAMS];
@@ -29,8 +22,7 @@ struct Scheduler {
     atomic_bool is_resetting; // held by that caller
     Workers workers;
 
-    // The small jobs that have lately found the workers asleep. Callers may overwrite each other: it is only a hint.
-    alignas(APART) _Atomic int64_t streak_cost, streak_expiry;
+    alignas(APART) History history;
 };
 
 // The workers' part
@@ -168,31 +160,13 @@ int scheduler_threads(const Scheduler *scheduler) {
 // The callers' part
 
 int scheduler_width(const Scheduler *scheduler, int64_t tiles, int64_t tile_cost) {
-    int64_t cost = saturating_product(tiles, tile_cost);
-    int64_t width = smaller(smaller(tiles, scheduler->threads), cost / SMALLEST_SHARE);
-    width = smaller(width, larger(scheduler->cores, cost / SMALLEST_CROWDED_SHARE));
-    while (width * JOIN_COST * width > cost) // the turns at the counter must not outlast a share
-        width -= divide_up(width, 8);
-    return (int)larger(width, 1);
-}
-
-// One small job does not repay waking a worker, but a streak of them does, if the gaps are short enough to spin
-// through.
-static bool repays_waking(Scheduler *scheduler, int64_t cost) {
-    if (cost >= WAKE_COST)
-        return true;
-    int64_t now = clock_nanoseconds(), streak = cost;
-    if (now < atomic_load_explicit(&scheduler->streak_expiry, memory_order_relaxed))
-        streak += atomic_load_explicit(&scheduler->streak_cost, memory_order_relaxed);
-    atomic_store_explicit(&scheduler->streak_cost, streak % WAKE_COST, memory_order_relaxed);
-    atomic_store_explicit(&scheduler->streak_expiry, now + cost + WAKE_COST, memory_order_relaxed);
-    return streak >= WAKE_COST;
+    return policy_width(scheduler->threads, scheduler->cores, tiles, saturating_product(tiles, tile_cost));
 }
 
 // Workers are woken in order, so the first speaks for them all.
-static bool can_get_help(Scheduler *scheduler, const Job *job) {
-    return recover_from_fork(scheduler) && (!worker_is_asleep(&scheduler->workers, 1) ||
-                                            repays_waking(scheduler, saturating_product(job->tiles, job->tile_cost)));
+static bool can_get_help(Scheduler *scheduler, int64_t cost) {
+    return recover_from_fork(scheduler) &&
+           policy_shares(&scheduler->history, cost, worker_is_asleep(&scheduler->workers, 1));
 }
 
 static void watch_teams(Scheduler *scheduler, int count) {
@@ -222,12 +196,15 @@ static void note_caller_core(Scheduler *scheduler) {
 // Runs `job` and its continuations, unless it is better run inline.
 static bool run_shared(Scheduler *scheduler, const Job *job) {
     int width = scheduler_width(scheduler, job->tiles, job->tile_cost);
-    Team *team = width > 1 && can_get_help(scheduler, job) ? borrow_team(scheduler) : NULL;
+    int64_t cost = saturating_product(job->tiles, job->tile_cost);
+    Team *team = width > 1 && can_get_help(scheduler, cost) ? borrow_team(scheduler) : NULL;
     if (!team)
         return false;
     note_caller_core(scheduler);
-    team_lead(team, job, width);
+    int64_t stall = team_lead(team, job, width);
     atomic_store_explicit(&team->taken, false, memory_order_release);
+    if (stall)
+        policy_note_stall(&scheduler->history, cost, stall);
     return true;
 }
 

@@ -169,6 +169,12 @@ static bool is_done_or_has_work(const void *team) {
     return is_done(team) || team_has_work(team, 0);
 }
 
+static void sleep_as_caller(Team *team) {
+    int64_t start = clock_nanoseconds();
+    sleep_unless(&team->caller_asleep, CALLER_BIT, is_done_or_has_work, team);
+    team->caller_slept += clock_nanoseconds() - start;
+}
+
 // Stealing comes after a round of polling: by then the others have often ended, with their cache lines left in peace.
 // Says whether it stole.
 static bool steal_or_wait(Team *team) {
@@ -176,7 +182,7 @@ static bool steal_or_wait(Team *team) {
         if (team_steal(team, 0))
             return true;
         if (spin_is_over(&spin)) {
-            sleep_unless(&team->caller_asleep, CALLER_BIT, is_done_or_has_work, team);
+            sleep_as_caller(team);
             break;
         }
     }
@@ -184,10 +190,14 @@ static bool steal_or_wait(Team *team) {
 }
 
 // A caller that had to steal last time is probably short of workers, and does not poll for them first.
-void team_lead(Team *team, const Job *job, int width) {
+int64_t team_lead(Team *team, const Job *job, int width) {
     start_job(team, job, width);
+    int64_t start = clock_nanoseconds(); // while the workers are still reading the ticket
+    team->caller_slept = 0;
     do {
         team_run_share(team, 0);
         team->caller_stole = (team->caller_stole && team_steal(team, 0)) || steal_or_wait(team);
     } while (!is_done(team));
+    int64_t slept = team->caller_slept;
+    return slept && slept > 2 * width * (clock_nanoseconds() - start - slept) ? slept : 0;
 }

@@ -33,7 +33,9 @@ typedef struct Team {
     Seat *seats; // one per thread
 
     alignas(APART) atomic_bool taken; // by a caller
-    bool caller_stole;                // in its last wait; only the caller touches it
+    // Only the caller touches these.
+    bool caller_stole;    // in its last wait
+    int64_t caller_slept; // nanoseconds, in this call
 } Team;
 
 static inline bool is_stopped(const atomic_int *stop) {
@@ -45,8 +47,9 @@ static inline void run_inline(const Job *job, int worker) {
         job->work(job->state, worker, 0, job->tiles);
 }
 
-// Runs `job`, `width` threads wide, and its continuations, as participant 0.
-void team_lead(Team *team, const Job *job, int width);
+// Runs `job`, `width` threads wide, and its continuations, as participant 0. Returns the nanoseconds that it
+// slept if they were so many that running alone would have been quicker, and otherwise 0.
+int64_t team_lead(Team *team, const Job *job, int width);
 
 // Whether the worker's own share is waiting. Polling this disturbs no other thread.
 bool team_has_share(const Team *team, int worker);
