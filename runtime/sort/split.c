@@ -5,6 +5,7 @@
 // A bucket too large for one thread is written out unsorted, and becomes a stretch of its own.
 #include "runtime/sort/split.h"
 
+#include "lib/ir/scalar.h"
 #include "runtime/sort/workspace.h"
 
 #include <string.h>
@@ -90,14 +91,21 @@ static KeySpan find_span(Split *split) {
     return (KeySpan){atomic_load(&split->least), atomic_load(&split->most)};
 }
 
+// Floats crowd into a few exponents, so most of their buckets stay empty and they need as many as can be had.
+static int64_t bucket_size(const Split *split) {
+    int64_t leaf = leaf_size(split->format);
+    if (split->count <= leaf * MAX_BUCKETS || type_in(split->stretch.keys.type, FLOATS))
+        return leaf;
+    return smaller(LARGE_BUCKET, split->count / (8 * split->stretch.sorter->threads));
+}
+
 static void plan(Split *split) {
-    int64_t count = split->count, threads = split->stretch.sorter->threads, leaf = leaf_size(split->format);
+    int64_t count = split->count, threads = split->stretch.sorter->threads;
     int64_t chunks = round_up(divide_up(count, CACHED_WORDS), threads);
     split->chunk_length = larger(round_up(divide_up(count, chunks), CACHE_LINE), SHORTEST_CHUNK);
     split->chunks = divide_up(count, split->chunk_length);
     KeySpan span = stretch_plan(&split->stretch, find_span(split));
-    int64_t bucket_size = count <= leaf * MAX_BUCKETS ? leaf : smaller(LARGE_BUCKET, count / (8 * threads));
-    split->digit = choose_digit(split->format, span, count, bucket_size);
+    split->digit = choose_digit(split->format, span, count, bucket_size(split));
     split->tile_length = larger(GROUP, count / MAX_BUCKETS);
     split->bucket_limit = larger(4 * split->tile_length, smaller(2 * CACHED_WORDS, count / (2 * threads)));
 }

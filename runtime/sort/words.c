@@ -7,11 +7,6 @@
 // Every pass settles at least this many bits, however skewed the keys, which bounds the recursion.
 enum { MIN_BUCKETS = 32 };
 
-Buffers buffers_from(WordFormat format, Buffers buffers, int64_t first) {
-    int64_t bytes = first * format.routines->word_size;
-    return (Buffers){buffers.words + bytes, buffers.spare + bytes, buffers.sorted + bytes, buffers.upcoming + bytes};
-}
-
 Digit choose_digit(WordFormat format, KeySpan span, int64_t count, int64_t bucket_size) {
     uint64_t least = span.least >> format.position_bits, range = (span.most >> format.position_bits) - least;
     uint64_t wanted = smaller(larger(divide_up(count, bucket_size), MIN_BUCKETS), MAX_BUCKETS / 2);
@@ -44,18 +39,11 @@ static void split_and_sort(WordFormat format, Buffers buffers, int64_t count, Di
         sort_buckets(format, swapped, starts, digit.buckets);
 }
 
-static void sort_many(WordFormat format, Buffers buffers, int64_t count) {
+void sort_many(WordFormat format, Buffers buffers, int64_t count) {
     Keys words = {buffers.words, format.routines->word_size == 4 ? PLICA_U32 : PLICA_U64, .count = count};
     Digit digit = choose_digit(format, format.routines->span(&words), count, leaf_size(format));
     if (digit.buckets == 1)
         deliver(format, buffers, count);
     else
         split_and_sort(format, buffers, count, digit);
-}
-
-void sort_words(WordFormat format, Buffers buffers, int64_t count) {
-    if (count <= format.routines->few)
-        format.routines->sort_few(buffers.words, count, buffers.sorted);
-    else
-        sort_many(format, buffers, count);
 }

@@ -22,7 +22,10 @@ static inline int bit_width(uint64_t number) {
     return number ? 64 - __builtin_clzll(number) : 0;
 }
 
-Buffers buffers_from(WordFormat format, Buffers buffers, int64_t first);
+static inline Buffers buffers_from(WordFormat format, Buffers buffers, int64_t first) {
+    int64_t bytes = first * format.routines->word_size;
+    return (Buffers){buffers.words + bytes, buffers.spare + bytes, buffers.sorted + bytes, buffers.upcoming + bytes};
+}
 
 // The top digit of `count` words within `span`, for buckets of at most about `bucket_size` words if they spread evenly.
 Digit choose_digit(WordFormat format, KeySpan span, int64_t count, int64_t bucket_size);
@@ -37,8 +40,16 @@ static inline int64_t leaf_size(WordFormat format) {
     return format.routines->few * 5 / 8;
 }
 
-// Both take under 2^32 words.
-void sort_words(WordFormat format, Buffers buffers, int64_t count);
+// These take under 2^32 words.
+void sort_many(WordFormat format, Buffers buffers, int64_t count);
 void sort_buckets(WordFormat format, Buffers buffers, const uint32_t *starts, int buckets);
+
+// Inline, since copying the buffers for a call takes longer than sorting a short row.
+static inline void sort_words(WordFormat format, Buffers buffers, int64_t count) {
+    if (count <= format.routines->few)
+        format.routines->sort_few(buffers.words, count, buffers.sorted);
+    else
+        sort_many(format, buffers, count);
+}
 
 #endif
