@@ -115,12 +115,20 @@ static Region *home_of(const Builder *b, Values operands) {
     return home;
 }
 
+// Whether a READ is safe wherever its operands are in sight.
+static bool always_in_range(Values operands) {
+    EACH (size, operands.items[0]->shape)
+        if (counter_limit(operands.items[1 + size_at]) != size)
+            return false;
+    return true;
+}
+
 // Work is saved by leaving a loop, but wasted by leaving only a branch. Sizes leave anyway, to stay comparable.
 static Region *place(const Builder *b, Op op, Values operands) {
-    if (op == OP_READ || op == OP_CHECK)
+    if (op == OP_CHECK || (op == OP_READ && !always_in_range(operands)))
         return b->region;
     Region *home = home_of(b, operands), *best = b->region;
-    if (op == OP_DIM || (values_last(operands)->type == PLICA_I64 && operators[op].cost <= 2))
+    if (op == OP_DIM || (is_scalar_op(op) && values_last(operands)->type == PLICA_I64 && operators[op].cost <= 2))
         return home;
     for (Region *region = b->region; region->depth > home->depth; region = region->parent)
         if (!region->owner || region->owner->op != OP_IF)

@@ -154,6 +154,10 @@ static inline bool is_scalar_op(Op op) {
     return op < OP_CONSTANT;
 }
 
+static inline bool is_border_op(Op op) {
+    return op == OP_CLAMP || op == OP_MIRROR || op == OP_WRAP;
+}
+
 // The meaning of every scalar operator. `type` is that of the last operand.
 Scalar scalar_evaluate(Op op, Type type, Type result_type, const Scalar *operands);
 

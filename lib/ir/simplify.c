@@ -10,7 +10,8 @@ static const Range ANY_INDEX = {INT64_MIN, INT64_MAX};
 
 static Range range_sum(Range x, Range y) {
     Range sum;
-    bool overflows = __builtin_add_overflow(x.low, y.low, &sum.low) | __builtin_add_overflow(x.high, y.high, &sum.high);
+    bool overflows =
+        __builtin_add_overflow(x.low, y.low, &sum.low) || __builtin_add_overflow(x.high, y.high, &sum.high);
     return overflows ? ANY_INDEX : sum;
 }
 

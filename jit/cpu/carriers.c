@@ -1,0 +1,164 @@
+// The two ends of a row, in each phase of a fold or a scan. With `partial` indexed by row and block:
+//
+//     fold P1, scan P1     total = block == 0 ? seed : nothing;                 elements;  partial[block] = total
+//     fold P2              result = partial[0] + partial[1] + ...
+//     scan P2              partial[block] = partial[block - 1] + partial[block]
+//     scan P3              total = block == 0 ? seed : partial[block - 1];      elements
+//
+// A fold of one block has its result for a `partial`, and no P2. A kernel inside another has one block.
+#include "jit/cpu/sweep.h"
+
+static bool has_varying_size(const Sweep *s) {
+    for (int axis = 0; axis < s->rank; axis++)
+        if (!is_uniform(s->end[axis]))
+            return true;
+    return false;
+}
+
+static Carrier *new_carrier(Sweep *s, const Node *sink) {
+    Emitter *e = s->e;
+    Carrier *carrier = NEW(e->arena, Carrier);
+    bool scans = sink->op == OP_SCAN && s->phase == PHASE_MAIN;
+    int lanes = e->lanes;
+    e->lanes = scans && s->along ? s->narrow : lanes;
+    *carrier = (Carrier){sink, new_total(e, sink, has_varying_size(s))};
+    e->lanes = lanes;
+    if (!scans && sink->op != OP_COMPACT && s->phase != PHASE_COMBINE)
+        prepare_fold(s, carrier);
+    return carrier;
+}
+
+void make_carriers(Sweep *s) {
+    s->carriers.count = 0;
+    s->carrier_mask = s->e->mask;
+    EACH (node, s->kernel->node->body->nodes)
+        if (node->op == OP_FOLD || node->op == OP_SCAN || node->op == OP_COMPACT)
+            PUSH(s->e->arena, s->carriers, new_carrier(s, node));
+}
+
+Carrier *carrier_of(const Sweep *s, const Node *sink) {
+    int at = 0;
+    while (s->carriers.items[at]->sink != sink)
+        at++;
+    return s->carriers.items[at];
+}
+
+static Address partial_address(Sweep *s, const Carrier *carrier, int field, Term block) {
+    return address_of(s->e, s->cpu->partials[carrier->sink->results.items[field]->id], row_index(s, block));
+}
+
+static Term *load_partial(Sweep *s, const Carrier *carrier, Term block) {
+    Term *values = NEW_ARRAY(s->e->arena, Term, carrier->total.width);
+    for (int field = 0; field < carrier->total.width; field++)
+        values[field] = emit_load(s->e, partial_address(s, carrier, field, block));
+    return values;
+}
+
+static Term block_before(Sweep *s) {
+    return with(s->e, OP_SUB, s->block, 1);
+}
+
+void start_carriers(Sweep *s, Term starts, bool resumes) {
+    Emitter *e = s->e;
+    make_carriers(s);
+    Branch first = if_begin(e, starts);
+    EACH (carrier, s->carriers)
+        if (carrier->sink->op != OP_COMPACT && sink_seeds(carrier->sink).count)
+            total_set(e, carrier->total, terms_of(e, sink_seeds(carrier->sink)));
+    if_else(e, &first);
+    EACH (carrier, s->carriers)
+        if (resumes)
+            total_set(e, carrier->total, load_partial(s, carrier, block_before(s)));
+    if_end(e, first);
+}
+
+// A scan along the row keeps its total in every lane.
+static const Term *final_values(Sweep *s, const Carrier *carrier) {
+    const Term *values = total_values(s->e, carrier->total);
+    return s->e->lanes == 1 && values[0].varying ? pick_each(s->e, values, NULL, carrier->total.width, 0, 1) : values;
+}
+
+void store_partials(Sweep *s) {
+    EACH (carrier, s->carriers) {
+        const Term *values = final_values(s, carrier);
+        for (int field = 0; field < carrier->total.width; field++)
+            emit_store(s->e, partial_address(s, carrier, field, s->block), values[field]);
+    }
+}
+
+void store_results(Sweep *s, Term place) {
+    Emitter *e = s->e;
+    EACH (carrier, s->carriers) {
+        const Term *values = total_values(e, carrier->total);
+        EACH (result, carrier->sink->results) {
+            if (carrier->sink->op == OP_COMPACT)
+                e->views[result->id]->sizes[0] = values[0];
+            else if (carrier->sink->op == OP_FOLD && !result->rank && !s->outermost)
+                e->terms[result->id] = values[result_at];
+            else if (carrier->sink->op == OP_FOLD)
+                emit_store(e, address_of(e, e->views[result->id], row_index(s, place)), values[result_at]);
+        }
+    }
+}
+
+void pass_carries(Sweep *s) {
+    make_carriers(s);
+    EACH (carrier, s->carriers) {
+        total_set(s->e, carrier->total, load_partial(s, carrier, block_before(s)));
+        total_add(s->e, carrier->total, load_partial(s, carrier, s->block), truth(s->e, true));
+    }
+    store_partials(s);
+}
+
+static Term block_count(const Sweep *s) {
+    return load_integer(s->e, s->e->frame, offsetof(Frame, blocks));
+}
+
+static void combine_partials(Sweep *s) {
+    Emitter *e = s->e;
+    make_carriers(s);
+    EACH (carrier, s->carriers)
+        total_set(e, carrier->total, load_partial(s, carrier, integer(e, 0)));
+    Loop blocks = loop_begin(e, integer(e, 1), block_count(s), 1);
+    EACH (carrier, s->carriers)
+        total_add(e, carrier->total, load_partial(s, carrier, blocks.index), truth(e, true));
+    loop_end(e, blocks);
+    store_results(s, integer(e, 0));
+}
+
+// The last block of a COMPACT leaves its count for the runtime.
+static void leave_carries(Sweep *s) {
+    Emitter *e = s->e;
+    Term leaves = with(e, OP_NE, load_integer(e, e->worker, offsetof(Worker, passes_carry)), 0);
+    if (s->kernel->sinks.compacts)
+        leaves = binary(e, OP_OR, leaves, binary(e, OP_EQ, with(e, OP_ADD, s->block, 1), block_count(s)));
+    Branch branch = if_begin(e, leaves);
+    store_partials(s);
+    if_end(e, branch);
+}
+
+static void combine_row(Sweep *s) {
+    if (!is_chained(s->kernel)) {
+        combine_partials(s);
+        return;
+    }
+    Branch later = if_begin(s->e, with(s->e, OP_GT, s->block, 0));
+    pass_carries(s);
+    if_end(s->e, later);
+}
+
+void emit_row(Sweep *s, SweepPart *elements) {
+    if (s->phase == PHASE_COMBINE) {
+        combine_row(s);
+        return;
+    }
+    bool resumes = s->outermost && s->phase == PHASE_MAIN && is_chained(s->kernel);
+    start_carriers(s, with(s->e, OP_EQ, s->block, 0), resumes);
+    elements(s);
+    if (resumes)
+        leave_carries(s);
+    else if (s->outermost)
+        store_partials(s);
+    else
+        store_results(s, s->block);
+}

@@ -1,0 +1,131 @@
+// Folds. With lanes along the row, an operator that commutes has an accumulator in each lane:
+//
+//     wide = wide + element(i);  ...  total = total + (all lanes of wide and near, by halves)
+//
+// Any other keeps its order by pairing neighbours. The lanes of `near` cover, in order, the elements so far, and so
+// do the pairs of `near` followed by the next vector:
+//
+//     near = evens(near, element(i)) + odds(near, element(i));  ...  total = total + (the lanes of near, by pairs)
+#include "jit/cpu/sweep.h"
+
+static Total total_in_lanes(Emitter *e, const Node *sink, int lanes, bool masked) {
+    e->lanes = lanes;
+    Total total = new_total(e, sink, masked);
+    e->lanes = 1;
+    return total;
+}
+
+void prepare_fold(Sweep *s, Carrier *carrier) {
+    Emitter *e = s->e;
+    carrier->buffered = s->along || (!s->outermost && rounds(carrier->sink->body));
+    if (s->along) {
+        carrier->near = total_in_lanes(e, carrier->sink, s->narrow, true);
+        carrier->wide = total_in_lanes(e, carrier->sink, s->wide ? s->wide : s->narrow, false);
+        carrier->held = variable(e, integer(e, 0), false);
+    } else {
+        carrier->near = new_total(e, carrier->sink, carrier->total.masked);
+    }
+}
+
+// ---- In any order ----
+
+static void flush_commuting(Sweep *s, Carrier *carrier) {
+    Emitter *e = s->e;
+    const Region *combine = carrier->sink->body;
+    int width = carrier->total.width;
+    const Term *values = total_values(e, carrier->wide);
+    for (e->lanes = carrier->wide.fields[0].lanes;;) {
+        if (e->lanes == s->narrow)
+            values = emit_combine(e, combine, values, total_values(e, carrier->near), truth(e, true));
+        if (e->lanes == 1)
+            break;
+        e->lanes /= 2;
+        values = emit_combine(e, combine, pick_each(e, values, NULL, width, 0, 1),
+                              pick_each(e, values, NULL, width, e->lanes, 1), truth(e, true));
+    }
+    total_add(e, carrier->total, values, truth(e, true));
+    total_clear(e, carrier->wide);
+    total_clear(e, carrier->near);
+}
+
+// ---- In order ----
+
+// Combines neighbours among the first `count` lanes of `low` and `high`; an odd one out stays as it is.
+static const Term *pair_up(Emitter *e, const Carrier *carrier, const Term *low, const Term *high, Term count) {
+    int width = carrier->total.width;
+    const Term *evens = pick_each(e, low, high, width, 0, 2), *odds = pick_each(e, low, high, width, 1, 2);
+    Term paired = is_known(count, 2 * (int64_t)e->lanes)
+                      ? truth(e, true)
+                      : varying(PLICA_BOOL, first_lanes(e, with(e, OP_SHR, count, 1), e->lanes));
+    Term *pairs = emit_combine(e, carrier->sink->body, evens, odds, paired);
+    for (int field = 0; field < width; field++)
+        pairs[field] = choose(e, paired, pairs[field], evens[field]);
+    return pairs;
+}
+
+static void hold(Emitter *e, const Carrier *carrier, const Term *values, Term count) {
+    total_set(e, carrier->near, values);
+    set(e, carrier->held, count);
+}
+
+static void hold_pairs(Emitter *e, const Carrier *carrier, const Term *next, Term count) {
+    const Term *pairs = pair_up(e, carrier, total_values(e, carrier->near), next, count);
+    hold(e, carrier, pairs, with(e, OP_SHR, with(e, OP_ADD, count, 1), 1));
+}
+
+// Only a row's last vector is partial, so `near` is empty or full.
+static void fold_in_order(Sweep *s, const Carrier *carrier) {
+    Emitter *e = s->e;
+    const Term *values = sink_vectors(e, carrier->sink);
+    Term active = e->mask ? s->active : integer(e, s->narrow);
+    int lanes = e->lanes;
+    LLVMValueRef mask = e->mask;
+    e->mask = NULL;
+    while (e->lanes > s->narrow) {
+        e->lanes /= 2;
+        values = pair_up(e, carrier, values, NULL, integer(e, 2 * (int64_t)e->lanes));
+    }
+    Branch empty = if_begin(e, with(e, OP_EQ, get(e, carrier->held), 0));
+    hold(e, carrier, values, active);
+    if_else(e, &empty);
+    hold_pairs(e, carrier, values, with(e, OP_ADD, active, s->narrow));
+    if_end(e, empty);
+    e->lanes = lanes;
+    e->mask = mask;
+}
+
+static void flush_in_order(Sweep *s, Carrier *carrier) {
+    Emitter *e = s->e;
+    Cycle cycle = cycle_begin(e);
+    Term held = get(e, carrier->held);
+    continue_if(e, with(e, OP_GT, held, 1), cycle.exit);
+    e->lanes = s->narrow;
+    hold_pairs(e, carrier, total_values(e, carrier->near), held);
+    e->lanes = 1;
+    cycle_end(e, cycle);
+    const Term *values = pick_each(e, total_values(e, carrier->near), NULL, carrier->total.width, 0, 1);
+    total_add(e, carrier->total, values, with(e, OP_GT, held, 0));
+    set(e, carrier->held, integer(e, 0));
+}
+
+// ---- Either ----
+
+void emit_fold(Sweep *s, Carrier *carrier) {
+    Emitter *e = s->e;
+    if (s->along && !carrier->total.has_identity) {
+        fold_in_order(s, carrier);
+        return;
+    }
+    Total total = !carrier->buffered ? carrier->total : s->along && !e->mask ? carrier->wide : carrier->near;
+    total_add(e, total, terms_of(e, sink_values(carrier->sink)), truth(e, true));
+}
+
+void flush_fold(Sweep *s, Carrier *carrier) {
+    Emitter *e = s->e;
+    if (s->along) {
+        (carrier->total.has_identity ? flush_commuting : flush_in_order)(s, carrier);
+        return;
+    }
+    total_add(e, carrier->total, total_values(e, carrier->near), total_filled(e, carrier->near));
+    total_clear(e, carrier->near);
+}

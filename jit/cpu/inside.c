@@ -1,0 +1,131 @@
+// The inside of a stencil, and of any kernel: where on the lane axis every index of the form step * i + offset is in
+// range. One analysis so takes both bounds checks and border handling out of the main loop.
+#include "jit/cpu/sweep.h"
+
+#include <stdlib.h>
+
+enum { MOST_DEPTH = 8, MOST_STEP = 1 << 12, MOST_SPREAD = 1 << 20 };
+
+// Far enough from overflow for the sums below. An index space beyond it runs in the general copy.
+static const int64_t FAR = INT64_C(1) << 60;
+
+// step * i + offset + something within `spread`, where i is the lane axis's index.
+typedef struct Affine {
+    bool found;
+    int64_t step;
+    Term offset;
+    Range spread;
+} Affine;
+
+static bool is_fixed(Affine form) {
+    return form.found && !form.step && form.spread.low == 0 && form.spread.high == 0;
+}
+
+static Affine scaled(Emitter *e, Affine form, int64_t factor) {
+    if (!form.found || factor < -MOST_STEP || factor > MOST_STEP)
+        return (Affine){0};
+    Range spread = {form.spread.low * factor, form.spread.high * factor};
+    form = (Affine){true, form.step * factor, with(e, OP_MUL, form.offset, factor), spread};
+    form.spread = factor < 0 ? (Range){spread.high, spread.low} : spread;
+    form.found = llabs(form.step) <= MOST_STEP && llabs(spread.low) <= MOST_SPREAD && llabs(spread.high) <= MOST_SPREAD;
+    return form;
+}
+
+static Affine summed(Emitter *e, Affine x, Affine y) {
+    if (!x.found || !y.found)
+        return (Affine){0};
+    return (Affine){true,
+                    x.step + y.step,
+                    binary(e, OP_ADD, x.offset, y.offset),
+                    {x.spread.low + y.spread.low, x.spread.high + y.spread.high}};
+}
+
+static Affine multiplied(Emitter *e, Affine x, Affine y) {
+    int64_t factor;
+    if (is_fixed(x) && is_fixed(y))
+        return (Affine){true, 0, binary(e, OP_MUL, x.offset, y.offset)};
+    return is_fixed(y) && known_integer(y.offset.ref, &factor) ? scaled(e, x, factor) : (Affine){0};
+}
+
+static Affine affine(Sweep *s, const Value *value, int depth);
+
+static Affine affine_node(Sweep *s, const Node *node, int depth) {
+    Emitter *e = s->e;
+    Affine parts[3] = {{0}};
+    Term offsets[3];
+    bool fixed = true;
+    EACH (part, node->operands) {
+        parts[part_at] = affine(s, part, depth + 1);
+        offsets[part_at] = parts[part_at].offset;
+        fixed &= is_fixed(parts[part_at]);
+    }
+    if (fixed)
+        return (Affine){true, 0, emit_operation(e, node->op, node->results.items[0]->type, offsets)};
+    switch (node->results.items[0]->type == PLICA_I64 ? node->op : OP_COUNT) {
+    case OP_ADD: return summed(e, parts[0], parts[1]);
+    case OP_SUB: return summed(e, parts[0], scaled(e, parts[1], -1));
+    case OP_NEG: return scaled(e, parts[0], -1);
+    case OP_MUL: return multiplied(e, parts[0], parts[1]);
+    case OP_LINEAR: return summed(e, multiplied(e, parts[0], parts[1]), parts[2]);
+    default: return (Affine){0};
+    }
+}
+
+static Affine affine(Sweep *s, const Value *value, int depth) {
+    const Region *body = s->kernel->node->body;
+    bool own = !value->node && value->region == body;
+    if (own && value->position == s->lane_axis)
+        return (Affine){true, 1, integer(s->e, 0)};
+    if (!is_within(value, body) || (own && s->bound[value->position]))
+        return (Affine){true, 0, term_of(s->e, value)};
+    Affine form = {0};
+    if (value->node && is_scalar_op(value->node->op) && depth < MOST_DEPTH && !type_in(value->type, FLOATS))
+        form = affine_node(s, value->node, depth);
+    if (!form.found && value->range.low >= -MOST_SPREAD && value->range.high <= MOST_SPREAD)
+        return (Affine){true, 0, integer(s->e, 0), value->range};
+    return form;
+}
+
+// The least i >= 0 with step * i >= bound.
+static Term first_reaching(Emitter *e, Term bound, int64_t step) {
+    return with(e, OP_DIV, with(e, OP_ADD, with(e, OP_MAX, bound, 0), step - 1), step);
+}
+
+static void narrow_inside(Emitter *e, Inside *inside, Affine index, Term size) {
+    if (index.step < 0) // size - 1 - index is in range just when index is
+        index = summed(e, scaled(e, index, -1), (Affine){true, 0, with(e, OP_SUB, size, 1)});
+    Term offset = with(e, OP_MAX, with(e, OP_MIN, index.offset, 2 * FAR), -2 * FAR);
+    Term below = unary(e, OP_NEG, with(e, OP_ADD, offset, index.spread.low));
+    Term room = binary(e, OP_SUB, with(e, OP_MIN, size, FAR), with(e, OP_ADD, offset, index.spread.high));
+    Term usable = with(e, OP_GT, offset, -FAR);
+    if (index.step) {
+        inside->begin = binary(e, OP_MAX, inside->begin, first_reaching(e, below, index.step));
+        inside->end = binary(e, OP_MIN, inside->end, first_reaching(e, room, index.step));
+    } else {
+        usable = binary(e, OP_AND, with(e, OP_LE, below, 0), with(e, OP_GT, room, 0));
+    }
+    inside->end = choose(e, usable, inside->end, integer(e, 0));
+}
+
+typedef struct Search {
+    Sweep *s;
+    Inside inside;
+} Search;
+
+static void consider(const Node *node, void *state) {
+    Search *search = state;
+    if (node->op != OP_INSIDE && !is_border_op(node->op))
+        return;
+    Affine index = affine(search->s, operand(node, 0), 0), size = affine(search->s, operand(node, 1), 0);
+    // A border on another axis costs the loop nothing, and would send whole rows to the general copy.
+    if (!scaled(search->s->e, index, 1).found || !is_fixed(size) || (is_border_op(node->op) && !index.step))
+        return;
+    narrow_inside(search->s->e, &search->inside, index, size.offset);
+    PUSH(search->s->e->arena, search->inside.nodes, node);
+}
+
+Inside find_inside(Sweep *s, Term begin, Term end) {
+    Search search = {s, {begin, end}};
+    walk_region(s->kernel->node->body, consider, &search);
+    return search.inside;
+}

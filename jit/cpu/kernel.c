@@ -1,0 +1,140 @@
+// A kernel's entry points:
+//
+//     int32_t phase(Frame *frame, Worker *worker, int64_t first_tile, int64_t end_tile) {
+//         (arguments) = frame->words;
+//         for (tile = first_tile; tile < end_tile && !frame->stop; tile++)
+//             sweep(box of tile);
+//     }
+#include "jit/cpu/cpu.h"
+
+#include "jit/cpu/sweep.h"
+
+static size_t word_offset(int word) {
+    return offsetof(Frame, words) + (size_t)word * sizeof(Word);
+}
+
+static Term load_scalar(const Emitter *e, Argument argument) {
+    Type type = argument.value->type;
+    LLVMValueRef address = member_address(e, e->frame, word_offset(argument.word));
+    return uniform(type, from_memory(e, type, LLVMBuildLoad2(e->builder, memory_type(e, type), address, "")));
+}
+
+static View *load_view(const Cpu *cpu, Argument argument) {
+    const Emitter *e = &cpu->e;
+    const Variant *fixed = cpu->variant + variant_words(cpu->root) + argument.word;
+    View *view = NEW(e->arena, View);
+    *view = (View){
+        .data = load_pointer(e, e->frame, word_offset(argument.word)), .rank = argument.rank, .packed = fixed[0]};
+    view->type = argument_type(argument);
+    view->constant = argument.role == ROLE_INPUT && !argument.in_step;
+    for (int axis = 0; axis < argument.rank; axis++) {
+        Term stride = load_integer(e, e->frame, word_offset(argument.word + 1 + axis));
+        view->strides[axis] = fixed[1 + axis] == ANY_STRIDE ? stride.ref : integer(e, fixed[1 + axis]).ref;
+        view->sizes[axis] = load_integer(e, e->frame, word_offset(argument.word + 1 + argument.rank + axis));
+    }
+    return view;
+}
+
+static void bind_arguments(Cpu *cpu) {
+    EACH (argument, cpu->root->arguments) {
+        int id = argument.value->id;
+        if (argument.role == ROLE_SCALAR)
+            cpu->e.terms[id] = load_scalar(&cpu->e, argument);
+        else if (argument.role == ROLE_PARTIAL)
+            cpu->partials[id] = load_view(cpu, argument);
+        else
+            cpu->e.views[id] = load_view(cpu, argument);
+    }
+}
+
+static void use_private_copies(Cpu *cpu) {
+    Emitter *e = &cpu->e;
+    LLVMValueRef targets = load_pointer(e, e->worker, offsetof(Worker, targets));
+    EACH (result, cpu->root->permute->results)
+        e->views[result->id]->data = load_pointer(e, targets, (size_t)result_at * sizeof(void *));
+}
+
+static Term frame_entry(const Emitter *e, size_t array, int axis) {
+    return load_integer(e, e->frame, array + (size_t)axis * sizeof(int64_t));
+}
+
+static void find_box(Sweep *s, Term tile) {
+    Emitter *e = s->e;
+    s->block = tile;
+    for (int axis = s->rank - 1; axis >= 0; axis--) {
+        Term count = frame_entry(e, offsetof(Frame, counts), axis), place = tile;
+        if (axis) {
+            tile = uniform(PLICA_I64, LLVMBuildUDiv(e->builder, tile.ref, count.ref, ""));
+            place = binary(e, OP_SUB, place, binary(e, OP_MUL, tile, count));
+        }
+        if (axis == s->rank - 1 && !s->kernel->sinks.folds_whole)
+            s->block = place;
+        Term extent = frame_entry(e, offsetof(Frame, extents), axis);
+        s->begin[axis] = binary(e, OP_MUL, place, extent);
+        Term left = binary(e, OP_SUB, frame_entry(e, offsetof(Frame, sizes), axis), s->begin[axis]);
+        s->end[axis] = binary(e, OP_ADD, s->begin[axis], binary(e, OP_MIN, extent, left));
+    }
+}
+
+static void emit_tile(Cpu *cpu, Phase phase, Term tile) {
+    Emitter *e = &cpu->e;
+    Sweep s = new_sweep(cpu, cpu->root, phase);
+    if (phase == PHASE_COMBINE && cpu->root->permute) {
+        emit_merge(&s, tile);
+        return;
+    }
+    // A fold's second phase has one tile for all the blocks of a row.
+    if (phase == PHASE_COMBINE && !is_chained(cpu->root))
+        tile = binary(e, OP_MUL, tile, load_integer(e, e->frame, offsetof(Frame, blocks)));
+    find_box(&s, tile);
+    emit_sweep(&s);
+}
+
+static void emit_phase(Cpu *cpu, Phase phase, const char *name) {
+    Emitter *e = &cpu->e;
+    LLVMTypeRef word = memory_type(e, PLICA_I64), pointer = pointer_type(e);
+    LLVMTypeRef type = LLVMFunctionType(memory_type(e, PLICA_I32), TYPES(pointer, pointer, word, word), false);
+    e->function = LLVMAddFunction(e->module, name, type);
+    e->frame = LLVMGetParam(e->function, 0);
+    e->worker = LLVMGetParam(e->function, 1);
+    move_to(e, new_block(e));
+    bind_arguments(cpu);
+    if (phase == PHASE_MAIN && cpu->variant[VARIANT_STRATEGY] == STRATEGY_PRIVATE)
+        use_private_copies(cpu);
+    Loop tiles = loop_begin(e, uniform(PLICA_I64, LLVMGetParam(e->function, 2)),
+                            uniform(PLICA_I64, LLVMGetParam(e->function, 3)), 1);
+    poll_stop(e);
+    emit_tile(cpu, phase, tiles.index);
+    loop_end(e, tiles);
+    if (phase == PHASE_MAIN && cpu->variant[VARIANT_STREAMS])
+        fence_streams(e);
+    LLVMBuildRet(e->builder, int32(e, KERNEL_OK));
+}
+
+static unsigned phases_of(const Kernel *kernel, const Variant *variant) {
+    if (is_chained(kernel))
+        return 1 << PHASE_MAIN | 1 << PHASE_REDUCE | 1 << PHASE_COMBINE;
+    bool combines =
+        kernel->sinks.folds_whole || kernel->sinks.folds_rows || variant[VARIANT_STRATEGY] == STRATEGY_PRIVATE;
+    return 1 << PHASE_MAIN | (unsigned)combines << PHASE_COMBINE;
+}
+
+unsigned emit_cpu_kernel(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, Isa isa, const Plan *plan,
+                         const Kernel *kernel, const Variant *variant, const char *const *names) {
+    int values = plan->function->value_count;
+    Cpu cpu = {.root = kernel, .variant = variant};
+    cpu.e = (Emitter){.arena = arena, .plan = plan, .isa = isa, .module = module, .builder = builder, .lanes = 1};
+    cpu.e.context = LLVMGetModuleContext(module);
+    cpu.e.emit_skeleton = emit_skeleton;
+    cpu.e.terms = NEW_ARRAY(arena, Term, values);
+    cpu.e.views = NEW_ARRAY(arena, View *, values);
+    cpu.e.varies = NEW_ARRAY(arena, bool, values);
+    cpu.e.assumed = NEW_ARRAY(arena, bool, plan->function->node_count);
+    cpu.partials = NEW_ARRAY(arena, View *, values);
+    cpu.placements = NEW_ARRAY(arena, View *, values);
+    unsigned phases = phases_of(kernel, variant);
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++)
+        if (phases >> phase & 1)
+            emit_phase(&cpu, phase, names[phase]);
+    return phases;
+}

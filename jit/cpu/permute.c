@@ -1,0 +1,209 @@
+// Permutes and scatters. The indices and values are computed in vectors, and then, unless they cannot collide:
+//
+//     for (each active lane)
+//         target[index] = combine(target[index], value);     plainly, atomically or under a lock
+#include "jit/cpu/sweep.h"
+
+enum { UNROLLED_LANES = 4, MOST_UNROLLED_NODES = 8 };
+
+typedef struct Update {
+    const Node *permute;
+    int width;
+    Address *targets;
+    Term *values;
+} Update;
+
+static const Term *updated(Emitter *e, Update update, const Term *old) {
+    const Region *combine = update.permute->body;
+    return combine ? emit_combine(e, combine, old, update.values, truth(e, true)) : update.values;
+}
+
+static void update_plainly(Emitter *e, Update update) {
+    Term *old = NEW_ARRAY(e->arena, Term, update.width);
+    for (int field = 0; update.permute->body && field < update.width; field++)
+        old[field] = emit_load(e, update.targets[field]);
+    const Term *values = updated(e, update, old);
+    for (int field = 0; field < update.width; field++)
+        emit_store(e, update.targets[field], values[field]);
+}
+
+// ---- Between threads ----
+
+static bool native_update(Op op, Type type, LLVMAtomicRMWBinOp *native) {
+    bool is_signed = type_in(type, SIGNED);
+    switch (type_in(type, INTEGERS) ? op : OP_COUNT) {
+    case OP_ADD: *native = LLVMAtomicRMWBinOpAdd; return true;
+    case OP_AND: *native = LLVMAtomicRMWBinOpAnd; return true;
+    case OP_OR: *native = LLVMAtomicRMWBinOpOr; return true;
+    case OP_XOR: *native = LLVMAtomicRMWBinOpXor; return true;
+    case OP_MIN: *native = is_signed ? LLVMAtomicRMWBinOpMin : LLVMAtomicRMWBinOpUMin; return true;
+    case OP_MAX: *native = is_signed ? LLVMAtomicRMWBinOpMax : LLVMAtomicRMWBinOpUMax; return true;
+    default: return false;
+    }
+}
+
+static void compare_and_swap(Emitter *e, Update update) {
+    Type type = update.values[0].type;
+    LLVMTypeRef bits = LLVMIntTypeInContext(e->context, 8 * (unsigned)type_size(type));
+    LLVMAtomicOrdering relaxed = LLVMAtomicOrderingMonotonic; // the end of the job publishes the result
+    Cycle retry = cycle_begin(e);
+    LLVMValueRef seen = LLVMBuildLoad2(e->builder, bits, update.targets[0].base, "");
+    LLVMSetOrdering(seen, relaxed);
+    Term old = uniform(type, from_memory(e, type, LLVMBuildBitCast(e->builder, seen, memory_type(e, type), "")));
+    LLVMValueRef wanted = LLVMBuildBitCast(e->builder, to_memory(e, type, updated(e, update, &old)[0].ref), bits, "");
+    LLVMValueRef outcome =
+        LLVMBuildAtomicCmpXchg(e->builder, update.targets[0].base, seen, wanted, relaxed, relaxed, false);
+    continue_if(e, unary(e, OP_NOT, uniform(PLICA_BOOL, LLVMBuildExtractValue(e->builder, outcome, 1, ""))),
+                retry.exit);
+    cycle_end(e, retry);
+}
+
+static void update_atomically(Emitter *e, Update update) {
+    const Region *combine = update.permute->body;
+    LLVMAtomicRMWBinOp native;
+    if (is_known_operator(combine) && native_update(field_operator(combine, 0), update.values[0].type, &native))
+        LLVMBuildAtomicRMW(e->builder, native, update.targets[0].base, update.values[0].ref,
+                           LLVMAtomicOrderingMonotonic, false);
+    else
+        compare_and_swap(e, update);
+}
+
+// An operator that fails keeps its lock, so those who wait watch the stop flag.
+static void update_under_lock(Emitter *e, Update update) {
+    Term place =
+        uniform(PLICA_I64, LLVMBuildPtrToInt(e->builder, update.targets[0].base, scalar_type(e, PLICA_I64), ""));
+    Term hash = with(e, OP_AND, with(e, OP_SHR, with(e, OP_MUL, place, 0x9e3779b1), 20), LOCK_COUNT - 1);
+    LLVMValueRef locks = load_pointer(e, e->frame, offsetof(Frame, locks));
+    LLVMValueRef lock = LLVMBuildGEP2(e->builder, memory_type(e, PLICA_U8), locks, &hash.ref, 1, "");
+    Cycle wait = cycle_begin(e);
+    LLVMValueRef taken =
+        LLVMBuildAtomicRMW(e->builder, LLVMAtomicRMWBinOpXchg, lock, constant(e, PLICA_U8, (Scalar){.u = 1}).ref,
+                           LLVMAtomicOrderingAcquire, false);
+    continue_if(e, with(e, OP_NE, uniform(PLICA_U8, taken), 0), wait.exit);
+    poll_stop(e);
+    cycle_end(e, wait);
+    update_plainly(e, update);
+    LLVMSetOrdering(LLVMBuildStore(e->builder, constant(e, PLICA_U8, (Scalar){0}).ref, lock),
+                    LLVMAtomicOrderingRelease);
+}
+
+// ---- Lane by lane ----
+
+typedef struct Lanes {
+    Update update;
+    Strategy strategy;
+    Spilled *offsets, *values;
+} Lanes;
+
+static void update_lane(Emitter *e, const Lanes *lanes, Term lane) {
+    Update one = lanes->update;
+    one.targets = NEW_ARRAY(e->arena, Address, one.width);
+    one.values = NEW_ARRAY(e->arena, Term, one.width);
+    for (int field = 0; field < one.width; field++) {
+        one.targets[field] = lane_address(e, lanes->update.targets[field], lane_of(e, lanes->offsets[field], lane));
+        one.values[field] = lane_of(e, lanes->values[field], lane);
+    }
+    switch (lanes->strategy) {
+    case STRATEGY_ATOMIC: update_atomically(e, one); break;
+    case STRATEGY_LOCKED: update_under_lock(e, one); break;
+    default: update_plainly(e, one);
+    }
+}
+
+static void update_all_lanes(Emitter *e, const Lanes *lanes) {
+    int count = e->lanes;
+    bool small = lanes->strategy <= STRATEGY_PRIVATE && weigh_node(lanes->update.permute).nodes <= MOST_UNROLLED_NODES;
+    int unrolled = !small ? 1 : count < UNROLLED_LANES ? count : UNROLLED_LANES;
+    e->lanes = 1;
+    Loop loop = loop_begin(e, integer(e, 0), integer(e, count), unrolled);
+    for (int lane = 0; lane < unrolled; lane++)
+        update_lane(e, lanes, with(e, OP_ADD, loop.index, lane));
+    loop_end(e, loop);
+    e->lanes = count;
+}
+
+static void update_each_lane(Emitter *e, Update update, Strategy strategy) {
+    Lanes lanes = {update, strategy, NEW_ARRAY(e->arena, Spilled, update.width),
+                   NEW_ARRAY(e->arena, Spilled, update.width)};
+    for (int field = 0; field < update.width; field++) {
+        lanes.offsets[field] = spill(e, address_offsets(e, update.targets[field]));
+        lanes.values[field] = spill(e, update.values[field]);
+    }
+    if (!e->mask) {
+        update_all_lanes(e, &lanes);
+        return;
+    }
+    LaneLoop loop = lanes_begin(e, e->mask);
+    update_lane(e, &lanes, loop.lane);
+    lanes_end(e, loop);
+}
+
+static bool lanes_are_apart(Update update) {
+    bool contiguous = true;
+    for (int field = 0; field < update.width; field++)
+        contiguous &= is_contiguous(update.targets[field]);
+    return contiguous || update.permute->traits.distinct;
+}
+
+void emit_permute(Sweep *s, const Node *permute) {
+    Emitter *e = s->e;
+    Strategy strategy = s->outermost ? (Strategy)s->cpu->variant[VARIANT_STRATEGY] : STRATEGY_SERIAL;
+    Term keep = term_of(e, sink_keep(permute));
+    LLVMValueRef outer = e->mask;
+    e->mask = keep.varying ? mask_where(e, keep) : outer;
+    Branch any = if_begin(e, keep.varying ? any_lane(e, e->mask) : keep);
+    Update update = {permute, permute->results.count, NEW_ARRAY(e->arena, Address, permute->results.count),
+                     terms_of(e, sink_values(permute))};
+    EACH (result, permute->results)
+        update.targets[result_at] = address_of(e, e->views[result->id], terms_of(e, permute_index(permute)));
+    if (strategy <= STRATEGY_PRIVATE && lanes_are_apart(update))
+        update_plainly(e, update);
+    else
+        update_each_lane(e, update, strategy);
+    if_end(e, any);
+    e->mask = outer;
+}
+
+// ---- Merging private copies ----
+
+static Address packed_address(Emitter *e, const View *view, LLVMValueRef data, Term position) {
+    Address start = {data, NULL, NULL, view}, address = lane_address(e, start, position);
+    address.stride = integer(e, 1).ref;
+    return address;
+}
+
+// result[i] = combine(result[i], copy[i]), for one worker's copy and the tile's elements
+static void merge_copy(Emitter *e, const Node *permute, LLVMValueRef copies, Term begin, Term end) {
+    int width = permute->results.count, lanes = vector_bytes(e) / type_size(permute->results.items[0]->type);
+    Update update = {permute, width, NEW_ARRAY(e->arena, Address, width), NEW_ARRAY(e->arena, Term, width)};
+    Loop loop = loop_begin(e, begin, end, lanes);
+    e->mask = first_lanes(e, with(e, OP_MIN, binary(e, OP_SUB, end, loop.index), lanes), lanes);
+    e->lanes = lanes;
+    EACH (result, permute->results) {
+        const View *view = e->views[result->id];
+        LLVMValueRef copy = load_pointer(e, copies, (size_t)result_at * sizeof(void *));
+        update.targets[result_at] = packed_address(e, view, view->data, loop.index);
+        update.values[result_at] = emit_load(e, packed_address(e, view, copy, loop.index));
+    }
+    update_plainly(e, update);
+    e->lanes = 1;
+    loop_end(e, loop);
+}
+
+void emit_merge(Sweep *s, Term tile) {
+    Emitter *e = s->e;
+    const Node *permute = s->kernel->permute;
+    const View *view = e->views[permute->results.items[0]->id];
+    Term size = integer(e, 1), begin = with(e, OP_MUL, tile, MERGE_EXTENT);
+    for (int axis = 0; axis < view->rank; axis++)
+        size = binary(e, OP_MUL, size, view->sizes[axis]);
+    Loop others = loop_begin(e, integer(e, 1), load_integer(e, e->frame, offsetof(Frame, worker_count)), 1);
+    Term offset = with(e, OP_MUL, others.index, sizeof(Worker));
+    LLVMValueRef workers = load_pointer(e, e->frame, offsetof(Frame, workers));
+    LLVMValueRef worker = LLVMBuildGEP2(e->builder, memory_type(e, PLICA_U8), workers, &offset.ref, 1, "");
+    LLVMValueRef copies = load_pointer(e, worker, offsetof(Worker, targets));
+    Branch took_part = if_begin(e, uniform(PLICA_BOOL, LLVMBuildIsNotNull(e->builder, copies, "")));
+    merge_copy(e, permute, copies, begin, binary(e, OP_MIN, size, with(e, OP_ADD, begin, MERGE_EXTENT)));
+    if_end(e, took_part);
+    loop_end(e, others);
+}

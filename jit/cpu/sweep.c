@@ -1,0 +1,256 @@
+// The loop nest that every skeleton shares:
+//
+//     for (each index of the box, the lane axis innermost)       for (each row of the box)
+//         body;                                                       start; for (each element) body; finish;
+#include "jit/cpu/sweep.h"
+
+// Inside a kernel no tile bounds a float fold, so it starts afresh after this many elements in each lane.
+enum { BLOCK = 1024 };
+
+static bool takes_rows(const Sweep *s) {
+    return works_by_rows(s->kernel->sinks);
+}
+
+Sweep new_sweep(Cpu *cpu, const Kernel *kernel, Phase phase) {
+    Sweep s = {.cpu = cpu, .e = &cpu->e, .kernel = kernel, .outermost = kernel == cpu->root, .phase = phase};
+    s.rank = kernel_sizes(kernel->node).count;
+    s.rows = takes_rows(&s) ? s.rank - 1 : 0;
+    s.lane_axis = s.e->lanes > 1 ? NO_LANES : cpu->variant[VARIANT_AXES + kernel->number - cpu->root->number];
+    if (phase == PHASE_COMBINE && s.lane_axis >= s.rows)
+        s.lane_axis = NO_LANES;
+    s.along = s.lane_axis >= s.rows;
+    s.block = integer(s.e, 0);
+    choose_widths(&s);
+    return s;
+}
+
+const Term *row_index(const Sweep *s, Term last) {
+    Term *index = NEW_ARRAY(s->e->arena, Term, s->rows + 1);
+    for (int axis = 0; axis < s->rows; axis++)
+        index[axis] = s->index[axis];
+    index[s->rows] = last;
+    return index;
+}
+
+// ---- The body ----
+
+// An array that an element gives is made in its part of the result.
+static void place_arrays(Sweep *s, const Node *store) {
+    EACH (value, sink_values(store)) {
+        View *part = NEW(s->e->arena, View);
+        *part = *s->e->views[store->results.items[value_at]->id];
+        for (int axis = 0; axis < s->rank; axis++)
+            part->at[part->fixed++] = s->index[axis];
+        s->cpu->placements[value->id] = part;
+    }
+}
+
+static void emit_stores(Sweep *s, const Node *store) {
+    Emitter *e = s->e;
+    EACH (result, store->results) {
+        Term value = term_of(e, operand(store, result_at));
+        if (!result->rank && !s->outermost) {
+            e->terms[result->id] = value;
+            continue;
+        }
+        View view = *e->views[result->id];
+        view.streams =
+            s->outermost && s->cpu->variant[VARIANT_STREAMS] && s->narrow * type_size(view.type) >= STREAM_ALIGNMENT;
+        emit_store(e, address_of(e, &view, s->index), value);
+    }
+}
+
+static bool stores_arrays(const Node *node) {
+    return node->op == OP_STORE && store_inner_sizes(node).count;
+}
+
+// Stores come last, so that a result may take the place of an input.
+static void emit_body(Sweep *s) {
+    Nodes nodes = s->kernel->node->body->nodes;
+    EACH (node, nodes)
+        if (stores_arrays(node))
+            place_arrays(s, node);
+    EACH (node, nodes) {
+        if (node->op != OP_STORE)
+            emit_node(s->e, node);
+        if (s->phase == PHASE_REDUCE && node == s->carriers.items[s->carriers.count - 1]->sink)
+            return;
+    }
+    EACH (node, nodes)
+        if (node->op == OP_STORE && !stores_arrays(node))
+            emit_stores(s, node);
+}
+
+// ---- Loops ----
+
+static void emit_axis(Sweep *s, int axis, Term begin, Term end, SweepPart *part) {
+    if (axis == s->lane_axis) {
+        emit_lanes(s, begin, end, part);
+    } else {
+        Loop loop = loop_begin(s->e, begin, end, 1);
+        set_index(s, axis, loop.index);
+        part(s);
+        loop_end(s->e, loop);
+    }
+    s->bound[axis] = false;
+}
+
+static int innermost_axis(const Sweep *s) {
+    return s->along ? s->lane_axis : s->rank - 1;
+}
+
+static void flush_folds(Sweep *s) {
+    LLVMValueRef mask = s->e->mask;
+    s->e->mask = s->carrier_mask;
+    EACH (carrier, s->carriers)
+        if (carrier->buffered)
+            flush_fold(s, carrier);
+    s->e->mask = mask;
+}
+
+// Whether a fold of several rows keeps its vectors from one to the next.
+static bool flushes_late(const Sweep *s) {
+    return s->kernel->sinks.folds_whole && s->rank > 1 && !(s->along && s->kernel->sinks.ordered);
+}
+
+static bool needs_blocks(const Sweep *s) {
+    EACH (carrier, s->carriers)
+        if (!s->outermost && carrier->buffered && rounds(carrier->sink->body))
+            return true;
+    return false;
+}
+
+static void flush_when_full(Sweep *s, Term added, int64_t block) {
+    Emitter *e = s->e;
+    Term unflushed = binary(e, OP_ADD, get(e, s->unflushed), largest_lane(e, added));
+    set(e, s->unflushed, unflushed);
+    Branch full = if_begin(e, with(e, OP_GE, unflushed, block));
+    flush_folds(s);
+    set(e, s->unflushed, integer(e, 0));
+    if_end(e, full);
+}
+
+static void emit_blocks(Sweep *s, Term begin, Term end) {
+    Emitter *e = s->e;
+    int64_t block = s->along ? BLOCK * s->narrow : BLOCK;
+    Loop loop = loop_begin(e, begin, end, block);
+    Term length = with(e, OP_MIN, binary(e, OP_SUB, end, loop.index), block);
+    emit_axis(s, innermost_axis(s), loop.index, binary(e, OP_ADD, loop.index, length), emit_body);
+    if (flushes_late(s))
+        flush_when_full(s, length, block);
+    else
+        flush_folds(s);
+    loop_end(e, loop);
+}
+
+void emit_run(Sweep *s, Term begin, Term end) {
+    if (needs_blocks(s)) {
+        emit_blocks(s, begin, end);
+        return;
+    }
+    emit_axis(s, innermost_axis(s), begin, end, emit_body);
+    if (!flushes_late(s))
+        flush_folds(s);
+}
+
+static void emit_innermost(Sweep *s) {
+    emit_run(s, s->begin[innermost_axis(s)], s->end[innermost_axis(s)]);
+}
+
+// The next axis below `count` to loop over, or -1. The lane axis comes last, and when it is the first of the array,
+// as in column-major order, the others go backwards.
+static int next_axis(const Sweep *s, int count) {
+    bool backwards = s->lane_axis == 0 && s->along;
+    for (int at = 0; at < count; at++) {
+        int axis = backwards ? count - 1 - at : at;
+        if (!s->bound[axis] && axis != s->lane_axis && axis != innermost_axis(s))
+            return axis;
+    }
+    return s->lane_axis >= 0 && !s->along && !s->bound[s->lane_axis] ? s->lane_axis : -1;
+}
+
+static void emit_elements(Sweep *s) {
+    int axis = next_axis(s, s->rank);
+    if (axis >= 0)
+        emit_axis(s, axis, s->begin[axis], s->end[axis], emit_elements);
+    else if (s->rank)
+        emit_innermost(s);
+    else
+        emit_body(s);
+}
+
+static void emit_whole(Sweep *s) {
+    s->unflushed = variable(s->e, integer(s->e, 0), false);
+    emit_elements(s);
+    if (flushes_late(s))
+        flush_folds(s);
+}
+
+static void emit_rows(Sweep *s) {
+    int axis = next_axis(s, s->rows);
+    if (axis >= 0)
+        emit_axis(s, axis, s->begin[axis], s->end[axis], emit_rows);
+    else if (s->kernel->node->traits.segmented)
+        emit_segments(s);
+    else
+        emit_row(s, emit_innermost);
+}
+
+void emit_sweep(Sweep *s) {
+    Sweep *outer = s->cpu->sweep;
+    s->cpu->sweep = s;
+    if (takes_rows(s))
+        emit_rows(s);
+    else if (s->kernel->sinks.folds_whole)
+        emit_row(s, emit_whole);
+    else
+        emit_elements(s);
+    s->cpu->sweep = outer;
+}
+
+// ---- Kernels inside kernels ----
+
+static const Term *result_sizes(Sweep *s, const Node *sink) {
+    Emitter *e = s->e;
+    const Node *kernel = s->kernel->node;
+    Term *sizes = terms_of(
+        e, values_join(e->arena, kernel_sizes(kernel), sink->op == OP_STORE ? store_inner_sizes(sink) : NO_VALUES));
+    if (sink->op == OP_FOLD && kernel->traits.segmented)
+        sizes[s->rank - 1] = with(e, OP_SUB, e->views[kernel_offsets(kernel)->id]->sizes[0], 1);
+    return sizes;
+}
+
+static void bind_results(Sweep *s, const Node *sink) {
+    Emitter *e = s->e;
+    EACH (result, sink->results) {
+        if (sink->op == OP_PERMUTE)
+            e->views[result->id] = e->views[permute_targets(sink).items[result_at]->id];
+        else if (s->cpu->placements[result->id])
+            e->views[result->id] = s->cpu->placements[result->id];
+        else if (result->rank)
+            allocate_local(e, result, result_sizes(s, sink));
+    }
+}
+
+static void emit_nested(Cpu *cpu, const Node *kernel) {
+    Sweep s = new_sweep(cpu, kernel_of(cpu->e.plan, kernel), PHASE_MAIN);
+    EACH (size, kernel_sizes(kernel)) {
+        s.begin[size_at] = integer(s.e, 0);
+        s.end[size_at] = term_of(s.e, size);
+    }
+    EACH (node, kernel->body->nodes)
+        if (is_sink(node))
+            bind_results(&s, node);
+    emit_sweep(&s);
+}
+
+void emit_skeleton(Emitter *e, const Node *node) {
+    Cpu *cpu = (Cpu *)e;
+    Sweep *s = cpu->sweep;
+    switch (node->op) {
+    case OP_KERNEL: emit_nested(cpu, node); break;
+    case OP_PERMUTE: emit_permute(s, node); break;
+    case OP_COMPACT: emit_compact(s, carrier_of(s, node)); break;
+    default: (node->op == OP_SCAN && s->phase == PHASE_MAIN ? emit_scan : emit_fold)(s, carrier_of(s, node));
+    }
+}

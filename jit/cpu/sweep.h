@@ -1,0 +1,145 @@
+// A sweep is the loop nest of one kernel over one box of its index space: a tile, or for a kernel inside another, all
+// of it. The skeletons share it, and differ in what they do at its sinks and at the ends of its rows.
+//
+// The lanes run along one axis, or along none when an outer kernel has them or an inner one is to. A fold or a scan
+// whose lanes run *along* its rows combines between lanes. Otherwise each lane takes a row of its own, serially.
+#ifndef PLICA_CPU_SWEEP_H
+#define PLICA_CPU_SWEEP_H
+
+#include "jit/emit/target.h"
+
+typedef struct Sweep Sweep;
+
+typedef struct Cpu {
+    Emitter e;
+    const Kernel *root; // the kernel being compiled
+    const Variant *variant;
+    View **partials;   // by result of a FOLD, SCAN or COMPACT
+    View **placements; // by local array: the part of an outer result that it is made in
+    Sweep *sweep;      // the innermost
+} Cpu;
+
+// A running combination of values.
+typedef struct Total {
+    const Region *combine; // NULL for a count
+    int width;
+    Variable *fields;
+    Variable filled; // whether it has had a value; always, if the operator has an identity
+    bool has_identity;
+    bool masked; // lanes that are not active must keep what they have
+} Total;
+
+// What a FOLD, SCAN or COMPACT keeps from one element to the next.
+typedef struct Carrier {
+    const Node *sink;
+    Total total;
+    bool buffered;    // elements wait in the two below until flush_fold()
+    Total near, wide; // for one vector (or one block, serially), and for several vectors at once
+    Variable held;    // for an operator that may not commute: how many leading lanes of `near` hold values
+} Carrier;
+
+struct Sweep {
+    Cpu *cpu;
+    Emitter *e;
+    const Kernel *kernel;
+    bool outermost;
+    Phase phase;
+    int rank;
+    int rows; // the leading axes that a fold or scan keeps
+    Term begin[MAX_RANK], end[MAX_RANK], index[MAX_RANK];
+    bool bound[MAX_RANK]; // the index is set
+    Term block;           // the tile's place among the partials of its row
+
+    int lane_axis;
+    bool along;
+    int narrow, wide; // lanes in the masked copy of the body, and in the unmasked one (0 if there is none)
+    Term active;      // how many lanes, from the first, are active
+
+    LIST(Carrier *) carriers;
+    LLVMValueRef carrier_mask; // the mask that they started under
+    Variable unflushed;        // elements since the last flush
+};
+
+typedef void SweepPart(Sweep *s);
+
+// ---- sweep.c ----
+
+Sweep new_sweep(Cpu *cpu, const Kernel *kernel, Phase phase);
+void emit_sweep(Sweep *s);
+
+// The body, for the elements [begin, end) of the current row.
+void emit_run(Sweep *s, Term begin, Term end);
+
+// The current row's index, and then `last`.
+const Term *row_index(const Sweep *s, Term last);
+
+void emit_skeleton(Emitter *e, const Node *node);
+
+// ---- lanes.c, inside.c ----
+
+void choose_widths(Sweep *s);
+void set_index(Sweep *s, int axis, Term index);
+
+// Runs `part` for vectors that cover [begin, end) of the lane axis.
+void emit_lanes(Sweep *s, Term begin, Term end, SweepPart *part);
+
+// The part of the lane axis where the bounds checks and borders in `nodes` change nothing.
+typedef struct Inside {
+    Term begin, end;
+    LIST(const Node *) nodes;
+} Inside;
+
+Inside find_inside(Sweep *s, Term begin, Term end);
+
+// ---- total.c ----
+
+// Empty, in the current lanes.
+Total new_total(Emitter *e, const Node *sink, bool masked);
+Term *total_values(Emitter *e, Total total);
+Term total_filled(const Emitter *e, Total total);
+Term initial_value(const Emitter *e, Total total, int field);
+void total_clear(Emitter *e, Total total);
+void total_set(Emitter *e, Total total, const Term *values);
+
+// Combines `values` on the right, where `present`: the first only returns the outcome, and the second keeps it.
+Term *total_with(Emitter *e, Total total, const Term *values, Term present);
+void total_add(Emitter *e, Total total, const Term *values, Term present);
+
+// The lanes `first`, `first + step`, ... of each of `width` terms, for as many lanes as there are now.
+Term *pick_each(Emitter *e, const Term *low, const Term *high, int width, int first, int step);
+
+// The sink's values as vectors.
+Term *sink_vectors(Emitter *e, const Node *sink);
+
+// ---- carriers.c: the two ends of a row ----
+
+void make_carriers(Sweep *s);
+Carrier *carrier_of(const Sweep *s, const Node *sink);
+
+// From the seeds if the row or segment starts here, and otherwise empty or, with `resumes`, from the block before.
+void start_carriers(Sweep *s, Term starts, bool resumes);
+void store_partials(Sweep *s);
+
+// Writes each FOLD's total at this place along the last axis of its results, if they have one.
+void store_results(Sweep *s, Term place);
+
+// A row in any phase. For a whole fold, `elements` is the rest of the nest.
+void emit_row(Sweep *s, SweepPart *elements);
+
+// Joins the block before onto this block's partials.
+void pass_carries(Sweep *s);
+
+// ---- A file for each skeleton ----
+
+void prepare_fold(Sweep *s, Carrier *carrier);
+void emit_fold(Sweep *s, Carrier *carrier);
+void flush_fold(Sweep *s, Carrier *carrier);
+
+void emit_scan(Sweep *s, Carrier *carrier);
+void emit_compact(Sweep *s, Carrier *carrier);
+void emit_segments(Sweep *s);
+
+void emit_permute(Sweep *s, const Node *permute);
+void emit_merge(Sweep *s, Term tile);
+
+#endif

@@ -1,0 +1,245 @@
+// Nodes and regions: branches and loops, which lanes may take together or under masks, and checks.
+#include "jit/emit/emitter.h"
+
+// A pure branch up to this cost is cheaper to run for no lane than to test for.
+enum { MOST_UNGUARDED_COST = 40 };
+
+static void emit_region(Emitter *e, const Region *region) {
+    EACH (node, region->nodes)
+        emit_node(e, node);
+}
+
+// ---- Values that cross a join ----
+
+// A variable for each scalar. An array that may change its memory has one for each size; any other keeps its view.
+typedef struct Carried {
+    Values values;
+    bool rebinds;
+    Variable (*variables)[MAX_RANK];
+    View **views;
+} Carried;
+
+static Carried carry(Emitter *e, const Node *node, Values values) {
+    Carried carried = {values, node && e->plan->steps[node->id].rebinds,
+                       arena_allocate(e->arena, sizeof(Variable[MAX_RANK]) * (size_t)values.count),
+                       NEW_ARRAY(e->arena, View *, values.count)};
+    EACH (value, values) {
+        if (!value->rank)
+            carried.variables[value_at][0] =
+                variable(e, constant(e, value->type, (Scalar){0}), !node || e->varies[value->id]);
+        for (int axis = 0; carried.rebinds && axis < value->rank; axis++)
+            carried.variables[value_at][axis] = variable(e, integer(e, 0), false);
+    }
+    return carried;
+}
+
+static void put(Emitter *e, Carried carried, Values sources) {
+    if (carried.rebinds)
+        trade_slots(e, sources, carried.values);
+    EACH (source, sources) {
+        carried.views[source_at] = e->views[source->id];
+        if (!source->rank)
+            set(e, carried.variables[source_at][0], term_of(e, source));
+        for (int axis = 0; carried.rebinds && axis < source->rank; axis++)
+            set(e, carried.variables[source_at][axis], e->views[source->id]->sizes[axis]);
+    }
+}
+
+static void take(Emitter *e, Carried carried, Values values) {
+    EACH (value, values) {
+        Term terms[MAX_RANK] = {{0}};
+        for (int at = 0; at < (!value->rank ? 1 : carried.rebinds ? value->rank : 0); at++)
+            terms[at] = get(e, carried.variables[value_at][at]);
+        e->terms[value->id] = terms[0];
+        if (value->rank)
+            e->views[value->id] = carried.rebinds ? view_slot(e, value, terms) : carried.views[value_at];
+    }
+}
+
+// ---- Branches ----
+
+// Runs `region` for the lanes where `wanted` holds, and returns its scalar yields, which are arbitrary in the others.
+static Term *emit_where(Emitter *e, const Region *region, Term wanted) {
+    Weight weight = weigh_region(region);
+    if (is_known(wanted, true) || (is_pure(weight) && weight.cost <= MOST_UNGUARDED_COST)) {
+        emit_region(e, region);
+        return terms_of(e, region->yields);
+    }
+    LLVMValueRef outer = e->mask;
+    Carried yields = carry(e, NULL, region->yields);
+    e->mask = wanted.varying ? mask_where(e, wanted) : outer;
+    Branch any = if_begin(e, wanted.varying ? any_lane(e, e->mask) : wanted);
+    emit_region(e, region);
+    put(e, yields, region->yields);
+    if_end(e, any);
+    e->mask = outer;
+    Term *terms = NEW_ARRAY(e->arena, Term, region->yields.count);
+    EACH (value, region->yields)
+        terms[value_at] = value->rank ? (Term){0} : get(e, yields.variables[value_at][0]);
+    return terms;
+}
+
+Term *emit_combine(Emitter *e, const Region *combine, const Term *left, const Term *right, Term wanted) {
+    int width = combine->yields.count;
+    bind_terms(e, values_slice(combine->parameters, 0, width), left);
+    bind_terms(e, values_from(combine->parameters, width), right);
+    return emit_where(e, combine, wanted);
+}
+
+// Both sides update an array in place, each in its own lanes.
+static void emit_masked_if(Emitter *e, const Node *node, Term condition) {
+    const Term *yes = emit_where(e, node->body, condition);
+    const Term *no = emit_where(e, node->otherwise, unary(e, OP_NOT, condition));
+    EACH (result, node->results) {
+        if (result->rank)
+            e->views[result->id] = e->views[node->body->yields.items[result_at]->id];
+        else
+            e->terms[result->id] = choose(e, condition, yes[result_at], no[result_at]);
+    }
+}
+
+static void emit_side(Emitter *e, const Region *side, Carried results) {
+    emit_region(e, side);
+    put(e, results, side->yields);
+}
+
+static void emit_if(Emitter *e, const Node *node) {
+    Term condition = term_of(e, operand(node, 0));
+    if (condition.varying) {
+        emit_masked_if(e, node, condition);
+        return;
+    }
+    predict_varying(e, node);
+    Carried results = carry(e, node, node->results);
+    Branch branch = if_begin(e, condition);
+    emit_side(e, node->body, results);
+    if_else(e, &branch);
+    if (!is_known(condition, true))
+        emit_side(e, node->otherwise, results);
+    if_end(e, branch);
+    take(e, results, node->results);
+}
+
+// ---- Loops ----
+
+// Where a loop's test leads. If lanes may leave at different times, each leaves its state in `results` as it goes.
+typedef struct Exit {
+    const Node *loop;
+    Cycle cycle;
+    bool parts;
+    Carried results;
+    Variable active;
+} Exit;
+
+static void emit_test(Emitter *e, Term condition) {
+    const Exit *exit = e->exit;
+    if (!exit->parts) {
+        continue_if(e, condition, exit->cycle.exit);
+        return;
+    }
+    EACH (state, loop_state(exit->loop)) {
+        Variable result = exit->results.variables[state_at][0];
+        if (!state->rank)
+            set(e, result, choose(e, varying(PLICA_BOOL, e->mask), term_of(e, state), get(e, result)));
+    }
+    e->mask = mask_where(e, condition);
+    set(e, exit->active, varying(PLICA_BOOL, e->mask));
+    continue_if(e, any_lane(e, e->mask), exit->cycle.exit);
+}
+
+static void emit_trip(Emitter *e, const Node *node, Carried state, Variable counter) {
+    take(e, state, state.values);
+    if (node->op == OP_FOR) {
+        Term trip = e->terms[node->body->parameters.items[0]->id] = get(e, counter);
+        emit_test(e, binary(e, OP_LT, trip, term_of(e, operand(node, 0))));
+        set(e, counter, with(e, OP_ADD, trip, 1));
+    } else {
+        poll_stop(e);
+    }
+    emit_side(e, node->body, state);
+}
+
+static void emit_tested_loop(Emitter *e, const Node *node, Carried state, bool parts) {
+    Exit exit = {.loop = node, .parts = parts}, *outer_exit = e->exit;
+    LLVMValueRef outer_mask = e->mask;
+    Variable counter = variable(e, integer(e, 0), false);
+    if (parts) {
+        exit.results = carry(e, NULL, node->results);
+        exit.results.views = state.views;
+        exit.active = variable(e, varying(PLICA_BOOL, mask_where(e, truth(e, true))), true);
+    }
+    exit.cycle = cycle_begin(e);
+    e->exit = &exit;
+    e->mask = parts ? get(e, exit.active).ref : outer_mask;
+    emit_trip(e, node, state, counter);
+    cycle_end(e, exit.cycle);
+    e->exit = outer_exit;
+    e->mask = outer_mask;
+    take(e, parts ? exit.results : state, node->results);
+}
+
+static void emit_loop(Emitter *e, const Node *node) {
+    bool parts = predict_varying(e, node);
+    Carried state = carry(e, node, loop_state(node));
+    put(e, state, loop_initial(node));
+    if (node->op == OP_WHILE || parts) {
+        emit_tested_loop(e, node, state, parts);
+        return;
+    }
+    Loop loop = loop_begin(e, integer(e, 0), term_of(e, operand(node, 0)), 1);
+    e->terms[node->body->parameters.items[0]->id] = loop.index;
+    take(e, state, state.values);
+    emit_side(e, node->body, state);
+    loop_end(e, loop);
+    take(e, state, node->results);
+}
+
+// ---- Checks ----
+
+// Any failure ends the kernel, so the lanes that go on have all passed.
+static void emit_check(Emitter *e, const Node *check) {
+    Term holds = term_of(e, operand(check, 0));
+    if (is_known(holds, true))
+        return;
+    Term fails = unary(e, OP_NOT, holds);
+    LLVMValueRef failing = fails.varying ? mask_where(e, fails) : e->mask;
+    Branch branch = rarely_begin(e, fails.varying ? any_lane(e, failing) : fails);
+    Term lane = failing ? first_lane(e, failing) : integer(e, 0);
+    EACH (value, values_from(check->operands, 1)) {
+        Term shown = lane_of(e, spill(e, term_of(e, value)), lane);
+        size_t offset = offsetof(Worker, shown) + (size_t)value_at * sizeof(Scalar);
+        LLVMBuildStore(e->builder, to_memory(e, shown.type, shown.ref), member_address(e, e->worker, offset));
+    }
+    return_end(e, branch, FIRST_CHECK + check->id);
+}
+
+// ---- Any node ----
+
+static Term emit_scalar(Emitter *e, const Node *node) {
+    if (node->op == OP_READ)
+        return emit_read(e, node);
+    if (node->op == OP_DIM)
+        return e->views[operand(node, 0)->id]->sizes[node->traits.axis];
+    if (e->assumed[node->id])
+        return node->op == OP_INSIDE ? truth(e, true) : term_of(e, operand(node, 0));
+    return emit_operation(e, node->op, node->results.items[0]->type, terms_of(e, node->operands));
+}
+
+void emit_node(Emitter *e, const Node *node) {
+    switch (node->op) {
+    case OP_CHECK: emit_check(e, node); break;
+    case OP_IF: emit_if(e, node); break;
+    case OP_FOR:
+    case OP_WHILE: emit_loop(e, node); break;
+    case OP_TEST: emit_test(e, term_of(e, operand(node, 0))); break;
+    case OP_LITERAL:
+    case OP_BLANK:
+    case OP_SORT:
+    case OP_ARGSORT: emit_local(e, node); break;
+    default:
+        if (node->op >= OP_KERNEL)
+            e->emit_skeleton(e, node);
+        else
+            e->terms[node->results.items[0]->id] = emit_scalar(e, node);
+    }
+}

@@ -1,0 +1,286 @@
+// Emits the scalar code of the IR for any number of lanes, under a mask.
+//
+// Code runs only while at least one lane is active. An inactive lane holds an arbitrary value, never poison, and is
+// kept from memory and from CHECKs by the mask.
+#ifndef PLICA_EMIT_EMITTER_H
+#define PLICA_EMIT_EMITTER_H
+
+#include "lib/opt/launch.h"
+
+#include <llvm-c/Core.h>
+
+enum { MOST_LANES = TILE_MULTIPLE };
+
+typedef enum Isa { ISA_SSE, ISA_AVX2, ISA_AVX512, ISA_NEON } Isa;
+
+// A scalar of the IR, in every lane. It is uniform (one scalar), linear (an i64 scalar for lane 0, and a constant
+// `step` from lane to lane) or varying (a vector).
+typedef struct Term {
+    LLVMValueRef ref;
+    Type type;
+    bool varying;
+    int64_t step;
+} Term;
+
+// An array of the IR.
+typedef struct View {
+    LLVMValueRef data;
+    Type type;
+    int rank;
+    LLVMValueRef strides[MAX_RANK]; // uniform, in elements, and constants where the variant fixes them
+    Term sizes[MAX_RANK];
+    int fixed; // this many leading axes are already indexed, by `at`
+    Term at[MAX_RANK];
+    bool packed;
+    bool per_lane; // each lane has an array of its own, and their elements are interleaved
+    bool constant; // nothing writes it while the kernel runs
+    bool streams;  // it is written past the cache
+} View;
+
+typedef struct Emitter Emitter;
+
+struct Emitter {
+    Arena *arena;
+    const Plan *plan;
+    Isa isa;
+    LLVMContextRef context;
+    LLVMModuleRef module;
+    LLVMBuilderRef builder;
+    LLVMValueRef function, frame, worker;
+
+    int lanes;
+    LLVMValueRef mask; // NULL when every lane is active
+
+    Term *terms;       // by value
+    View **views;      // by value
+    bool *varies;      // by value: what predict_varying() found
+    bool *assumed;     // by node: an INSIDE that holds, or a border operator that changes nothing
+    struct Exit *exit; // of the innermost WHILE
+
+    // The back end's: emits a KERNEL, a SCAN or a sink.
+    void (*emit_skeleton)(Emitter *e, const Node *node);
+};
+
+static inline bool is_uniform(Term term) {
+    return !term.varying && !term.step;
+}
+
+static inline Term uniform(Type type, LLVMValueRef ref) {
+    return (Term){ref, type, false, 0};
+}
+
+static inline Term varying(Type type, LLVMValueRef ref) {
+    return (Term){ref, type, true, 0};
+}
+
+// ---- values.c: types, constants and vectors ----
+
+// A bool is an i1, and in memory an i8.
+LLVMTypeRef scalar_type(const Emitter *e, Type type);
+LLVMTypeRef memory_type(const Emitter *e, Type type);
+LLVMTypeRef pointer_type(const Emitter *e);
+
+// `type`, with as many lanes as `model` has.
+LLVMTypeRef shaped_like(LLVMTypeRef type, LLVMValueRef model);
+
+Term constant(const Emitter *e, Type type, Scalar value);
+LLVMValueRef constant_like(const Emitter *e, Type type, Scalar value, LLVMValueRef model);
+Term integer(const Emitter *e, int64_t value);
+Term truth(const Emitter *e, bool value);
+LLVMValueRef int32(const Emitter *e, int value);
+
+// Whether a term, or an LLVM integer, is a constant; if so, which.
+bool known_integer(LLVMValueRef ref, int64_t *value);
+bool is_known(Term term, int64_t value);
+
+Term term_of(const Emitter *e, const Value *value);
+Term *terms_of(const Emitter *e, Values values);
+void bind_terms(Emitter *e, Values values, const Term *terms);
+
+LLVMValueRef splat(const Emitter *e, LLVMValueRef scalar, int lanes);
+LLVMValueRef vector_of(const Emitter *e, Term term);
+
+// <0, step, 2 * step, ...>
+LLVMValueRef lane_numbers(LLVMTypeRef type, int lanes, int64_t step);
+
+// The lanes `first`, `first + step`, ... of `low` followed by `high`, which may be NULL.
+LLVMValueRef pick_lanes(const Emitter *e, LLVMValueRef low, LLVMValueRef high, int count, int first, int step);
+LLVMValueRef shuffle(const Emitter *e, LLVMValueRef low, LLVMValueRef high, int count, const int *lanes);
+
+// `count` is a power of two.
+LLVMValueRef concatenate(const Emitter *e, const LLVMValueRef *pieces, int count);
+
+// Calls an intrinsic with that many overloaded types, any function by address, and by name one without effects.
+LLVMValueRef call_intrinsic(const Emitter *e, const char *name, const LLVMTypeRef *overloads, int overload_count,
+                            LLVMValueRef *arguments, int count);
+LLVMValueRef call_address(const Emitter *e, LLVMValueRef address, LLVMTypeRef result, LLVMValueRef *arguments,
+                          int count);
+LLVMValueRef call_pure(const Emitter *e, const char *name, LLVMTypeRef result, LLVMValueRef *arguments, int count);
+
+#define REFS(...) (LLVMValueRef[]){__VA_ARGS__}, COUNT_OF(((LLVMValueRef[]){__VA_ARGS__}))
+#define TYPES(...) (LLVMTypeRef[]){__VA_ARGS__}, COUNT_OF(((LLVMTypeRef[]){__VA_ARGS__}))
+
+// An intrinsic that is overloaded on its first argument alone.
+LLVMValueRef call_simple(const Emitter *e, const char *name, LLVMValueRef *arguments, int count);
+
+// The member of a C struct at `offset` bytes.
+LLVMValueRef member_address(const Emitter *e, LLVMValueRef base, size_t offset);
+LLVMValueRef load_pointer(const Emitter *e, LLVMValueRef base, size_t offset);
+Term load_integer(const Emitter *e, LLVMValueRef base, size_t offset);
+
+void set_metadata(const Emitter *e, LLVMValueRef instruction, const char *name, LLVMValueRef *operands, int count);
+
+// ---- flow.c: variables, branches, loops and masks ----
+
+typedef struct Variable {
+    LLVMValueRef address;
+    Type type;
+    int lanes; // 1 if it is uniform
+} Variable;
+
+// Room on the stack, of a size that the code alone decides.
+LLVMValueRef stack_room(const Emitter *e, LLVMTypeRef type);
+
+Variable variable(const Emitter *e, Term initial, bool varies);
+Term get(const Emitter *e, Variable variable);
+void set(const Emitter *e, Variable variable, Term term);
+
+LLVMBasicBlockRef new_block(const Emitter *e);
+void move_to(const Emitter *e, LLVMBasicBlockRef block);
+
+// On a uniform condition.
+typedef struct Branch {
+    LLVMBasicBlockRef otherwise, end;
+} Branch;
+
+Branch if_begin(const Emitter *e, Term condition);
+void if_else(const Emitter *e, Branch *branch);
+void if_end(const Emitter *e, Branch branch);
+
+// Goes on where the uniform `condition` holds, and to `exit` where it does not.
+void continue_if(const Emitter *e, Term condition, LLVMBasicBlockRef exit);
+
+// Like if_begin(), for code that is best kept out of the way.
+Branch rarely_begin(const Emitter *e, Term condition);
+
+// Like if_end(), but the branch makes the kernel return `status`.
+void return_end(const Emitter *e, Branch branch, int status);
+
+// Returns if another thread has failed.
+void poll_stop(const Emitter *e);
+
+// for (;;), which continue_if() leaves through `exit`.
+typedef struct Cycle {
+    LLVMBasicBlockRef head, exit;
+} Cycle;
+
+Cycle cycle_begin(const Emitter *e);
+void cycle_end(const Emitter *e, Cycle cycle);
+
+// for (index = begin; index < end; index += step), from a uniform `begin`. A lane is masked off from its own `end`.
+typedef struct Loop {
+    Term index, end, step;
+    Variable counter;
+    LLVMValueRef outer_mask;
+    Branch guard;
+    Cycle cycle;
+} Loop;
+
+Loop loop_begin(Emitter *e, Term begin, Term end, int64_t step);
+void loop_end(Emitter *e, Loop loop);
+
+// The active lanes in which `condition` holds.
+LLVMValueRef mask_where(const Emitter *e, Term condition);
+LLVMValueRef mask_bits(const Emitter *e, LLVMValueRef mask); // as an i64
+Term any_lane(const Emitter *e, LLVMValueRef mask);
+Term first_lane(const Emitter *e, LLVMValueRef mask);
+Term count_lanes(const Emitter *e, LLVMValueRef mask);
+
+// The largest value, or 0, that the i64 `term` has in an active lane.
+Term largest_lane(Emitter *e, Term term);
+
+// A term laid out so that one lane can be picked cheaply at run time.
+typedef struct Spilled {
+    Term term;
+    LLVMValueRef buffer;
+} Spilled;
+
+Spilled spill(const Emitter *e, Term term);
+Term lane_of(Emitter *e, Spilled spilled, Term lane);
+
+// Scalar code for each lane of `mask`, in order.
+typedef struct LaneLoop {
+    Term lane;
+    Variable left;
+    int lanes;
+    LLVMValueRef outer_mask;
+    Cycle cycle;
+} LaneLoop;
+
+LaneLoop lanes_begin(Emitter *e, LLVMValueRef mask);
+void lanes_end(Emitter *e, LaneLoop loop);
+
+// ---- operators.c, maths.c ----
+
+Term emit_operation(Emitter *e, Op op, Type type, const Term *operands);
+Term unary(Emitter *e, Op op, Term x);
+Term binary(Emitter *e, Op op, Term x, Term y);
+Term choose(Emitter *e, Term condition, Term yes, Term no);
+Term cast_term(Emitter *e, Type type, Term x);
+
+// `op` with a constant on the right.
+Term with(Emitter *e, Op op, Term x, int64_t y);
+
+// A LIBRARY operator, or MOD on floats. `x` and `y` are both scalars or both vectors.
+LLVMValueRef emit_maths(Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueRef y);
+
+// ---- memory.c ----
+
+// Between a value or vector and its form in memory.
+LLVMValueRef to_memory(const Emitter *e, Type type, LLVMValueRef value);
+LLVMValueRef from_memory(const Emitter *e, Type type, LLVMValueRef value);
+
+// In each lane, `base` plus `stride` elements for each lane before it, plus that lane of `offsets`.
+typedef struct Address {
+    LLVMValueRef base, stride, offsets; // `offsets` may be NULL
+    const View *view;
+} Address;
+
+Address address_of(Emitter *e, const View *view, const Term *index);
+bool is_contiguous(Address address);
+
+// The elements from `base`, in each lane.
+Term address_offsets(Emitter *e, Address address);
+Address lane_address(Emitter *e, Address address, Term offset);
+
+// In the active lanes. Where lanes store to one address, the last wins.
+Term emit_load(Emitter *e, Address address);
+void emit_store(Emitter *e, Address address, Term value);
+
+Term emit_read(Emitter *e, const Node *read);
+
+// ---- locals.c: arrays inside a kernel ----
+
+// Makes room for `array` in its scratch slot, and binds its view.
+View *allocate_local(Emitter *e, const Value *array, const Term *sizes);
+
+// Binds `array` to what its slot holds now.
+View *view_slot(Emitter *e, const Value *array, const Term *sizes);
+
+// Moves the memory of each array in `from` into the slot of its counterpart in `to`.
+void trade_slots(Emitter *e, Values from, Values to);
+
+// A LITERAL, BLANK, SORT or ARGSORT.
+void emit_local(Emitter *e, const Node *node);
+
+// ---- control.c, varying.c ----
+
+void emit_node(Emitter *e, const Node *node);
+
+// An operator's results, in the lanes where `wanted` holds; it cannot fail in the others.
+Term *emit_combine(Emitter *e, const Region *combine, const Term *left, const Term *right, Term wanted);
+
+// Sets `varies` for the values that `node` makes. Returns whether lanes may part ways in it.
+bool predict_varying(Emitter *e, const Node *node);
+
+#endif

@@ -1,0 +1,108 @@
+// Arrays inside a kernel, in the slots of its worker's scratch.
+#include "jit/emit/emitter.h"
+
+static LLVMValueRef slot_address(const Emitter *e, int slot) {
+    LLVMValueRef slots = load_pointer(e, e->worker, offsetof(Worker, slots));
+    set_metadata(e, slots, "invariant.load", NULL, 0);
+    return member_address(e, slots, (size_t)slot * sizeof(Slot));
+}
+
+// A product that overflows becomes a size that no allocation can have.
+static Term checked_product(Emitter *e, Term x, Term y) {
+    LLVMValueRef pair = call_simple(e, "llvm.smul.with.overflow", REFS(x.ref, y.ref));
+    Term overflows = uniform(PLICA_BOOL, LLVMBuildExtractValue(e->builder, pair, 1, ""));
+    return choose(e, overflows, integer(e, INT64_MAX),
+                  uniform(PLICA_I64, LLVMBuildExtractValue(e->builder, pair, 0, "")));
+}
+
+// Lanes whose sizes differ all get room for the largest. Returns the bytes.
+static Term lay_out(Emitter *e, View *view, const Value *array, const Term *sizes) {
+    *view = (View){.type = array->type, .rank = array->rank, .packed = true, .per_lane = e->lanes > 1};
+    Term elements = integer(e, e->lanes);
+    for (int axis = array->rank - 1; axis >= 0; axis--) {
+        view->sizes[axis] = sizes[axis];
+        view->strides[axis] = elements.ref;
+        view->packed &= axis == 0 || is_uniform(sizes[axis]);
+        elements = checked_product(e, elements, largest_lane(e, sizes[axis]));
+    }
+    return checked_product(e, elements, integer(e, type_size(array->type)));
+}
+
+static void require_service(Emitter *e, size_t service, LLVMValueRef *arguments, int count) {
+    LLVMValueRef address = load_pointer(e, e->frame, offsetof(Frame, services) + service);
+    Term done = uniform(PLICA_I32, call_address(e, address, scalar_type(e, PLICA_I32), arguments, count));
+    return_end(e, rarely_begin(e, with(e, OP_EQ, done, 0)), KERNEL_OUT_OF_MEMORY);
+}
+
+static View *bind_slot(Emitter *e, const Value *array, const Term *sizes, bool grows) {
+    View *view = e->views[array->id] = NEW(e->arena, View);
+    Term bytes = lay_out(e, view, array, sizes);
+    LLVMValueRef slot = slot_address(e, e->plan->slots[array->id]);
+    if (grows) {
+        Branch small = rarely_begin(e, binary(e, OP_GT, bytes, load_integer(e, slot, offsetof(Slot, capacity))));
+        require_service(e, offsetof(Services, grow), REFS(e->frame, slot, bytes.ref));
+        if_end(e, small);
+    }
+    view->data = load_pointer(e, slot, offsetof(Slot, data));
+    return view;
+}
+
+View *allocate_local(Emitter *e, const Value *array, const Term *sizes) {
+    return bind_slot(e, array, sizes, true);
+}
+
+View *view_slot(Emitter *e, const Value *array, const Term *sizes) {
+    return bind_slot(e, array, sizes, false);
+}
+
+static void swap_slots(const Emitter *e, int one, int other) {
+    LLVMTypeRef type = LLVMArrayType2(memory_type(e, PLICA_I64), sizeof(Slot) / sizeof(int64_t));
+    LLVMValueRef first = slot_address(e, one), second = slot_address(e, other);
+    LLVMValueRef held = LLVMBuildLoad2(e->builder, type, first, "");
+    LLVMBuildStore(e->builder, LLVMBuildLoad2(e->builder, type, second, ""), first);
+    LLVMBuildStore(e->builder, held, second);
+}
+
+void trade_slots(Emitter *e, Values from, Values to) {
+    int *places = NEW_ARRAY(e->arena, int, from.count);
+    EACH (value, from)
+        places[value_at] = value->rank ? e->plan->slots[value->id] : -1;
+    EACH (value, to) {
+        int here = places[value_at], wanted = e->plan->slots[value->id];
+        if (here < 0 || here == wanted)
+            continue;
+        swap_slots(e, here, wanted);
+        for (int later = value_at + 1; later < from.count; later++)
+            places[later] = places[later] == wanted ? here : places[later];
+    }
+}
+
+static void emit_literal(Emitter *e, const Node *node) {
+    const View *view = allocate_local(e, node->results.items[0], (Term[]){integer(e, node->operands.count)});
+    EACH (element, node->operands)
+        emit_store(e, address_of(e, view, (Term[]){integer(e, element_at)}), term_of(e, element));
+}
+
+static void emit_sort(Emitter *e, const Node *node) {
+    const View *first = e->views[operand(node, 0)->id];
+    const View *sorted = allocate_local(e, node->results.items[0], first->sizes);
+    LLVMValueRef fields = stack_room(e, LLVMArrayType2(pointer_type(e), 2 * (uint64_t)node->operands.count));
+    EACH (field, node->operands) {
+        size_t offset = 2 * sizeof(Word) * (size_t)field_at;
+        LLVMBuildStore(e->builder, e->views[field->id]->data, member_address(e, fields, offset));
+        LLVMBuildStore(e->builder, integer(e, field->type).ref, member_address(e, fields, offset + sizeof(Word)));
+    }
+    Term rows = integer(e, 1), count = integer(e, node->op == OP_SORT ? 0 : node->operands.count);
+    for (int axis = 0; axis < first->rank - 1; axis++)
+        rows = binary(e, OP_MUL, rows, first->sizes[axis]);
+    require_service(e, offsetof(Services, sort),
+                    REFS(e->frame, fields, count.ref, rows.ref, first->sizes[first->rank - 1].ref, sorted->data));
+}
+
+void emit_local(Emitter *e, const Node *node) {
+    switch (node->op) {
+    case OP_LITERAL: emit_literal(e, node); break;
+    case OP_BLANK: allocate_local(e, node->results.items[0], terms_of(e, node->operands)); break;
+    default: emit_sort(e, node);
+    }
+}

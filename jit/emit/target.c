@@ -1,0 +1,196 @@
+// LLVM's portable intrinsics for masks become hundreds of scalar instructions where the target lacks the operation.
+#include "jit/emit/target.h"
+
+int vector_bytes(const Emitter *e) {
+    return e->isa == ISA_AVX512 ? 64 : e->isa == ISA_AVX2 ? 32 : 16;
+}
+
+int vector_registers(const Emitter *e) {
+    return e->isa == ISA_AVX512 || e->isa == ISA_NEON ? 32 : 16;
+}
+
+const char *maths_suffix(Isa isa) {
+    static const char *const suffixes[] = {"sse4", "avx2", "avx512f", "advsimd"};
+    return suffixes[isa];
+}
+
+LLVMValueRef first_lanes(const Emitter *e, Term count, int lanes) {
+    LLVMTypeRef type = memory_type(e, e->isa == ISA_AVX512 && lanes > 16 ? PLICA_I8 : PLICA_I32);
+    LLVMValueRef limit = splat(e, LLVMBuildTrunc(e->builder, count.ref, type, ""), lanes);
+    return LLVMBuildICmp(e->builder, LLVMIntSLT, lane_numbers(type, lanes, 1), limit, "");
+}
+
+// ---- Masked loads and stores ----
+
+static bool masks_natively(const Emitter *e, Type type) {
+    return e->isa == ISA_AVX512 || (e->isa == ISA_AVX2 && type_size(type) >= 4);
+}
+
+static LLVMValueRef element_address(const Emitter *e, Type type, LLVMValueRef base, LLVMValueRef offset) {
+    return LLVMBuildGEP2(e->builder, memory_type(e, type), base, &offset, 1, "");
+}
+
+static LLVMValueRef aligned(LLVMValueRef access, Type type) {
+    LLVMSetAlignment(access, (unsigned)type_size(type));
+    return access;
+}
+
+static void copy_element(const Emitter *e, Type type, LLVMValueRef to, LLVMValueRef from) {
+    LLVMBuildStore(e->builder, LLVMBuildLoad2(e->builder, memory_type(e, type), from, ""), to);
+}
+
+// Copies the elements of `mask` from one run of memory to another.
+static void copy_lanes(Emitter *e, Type type, LLVMValueRef to, LLVMValueRef from, LLVMValueRef mask) {
+    LLVMTypeRef whole = shaped_like(memory_type(e, type), mask);
+    Branch some = if_begin(e, any_lane(e, LLVMBuildNot(e->builder, mask, "")));
+    LaneLoop loop = lanes_begin(e, mask);
+    copy_element(e, type, element_address(e, type, to, loop.lane.ref), element_address(e, type, from, loop.lane.ref));
+    lanes_end(e, loop);
+    if_else(e, &some);
+    aligned(LLVMBuildStore(e->builder, aligned(LLVMBuildLoad2(e->builder, whole, from, ""), type), to), type);
+    if_end(e, some);
+}
+
+static LLVMValueRef on_stack(const Emitter *e, LLVMValueRef vector) {
+    LLVMValueRef buffer = stack_room(e, LLVMTypeOf(vector));
+    LLVMBuildStore(e->builder, vector, buffer);
+    return buffer;
+}
+
+LLVMValueRef load_vector(Emitter *e, Type type, LLVMValueRef address, LLVMValueRef mask) {
+    LLVMTypeRef whole = LLVMVectorType(memory_type(e, type), (unsigned)e->lanes);
+    if (!mask)
+        return aligned(LLVMBuildLoad2(e->builder, whole, address, ""), type);
+    if (masks_natively(e, type))
+        return call_intrinsic(e, "llvm.masked.load", TYPES(whole, pointer_type(e)),
+                              REFS(address, int32(e, type_size(type)), mask, LLVMConstNull(whole)));
+    LLVMValueRef buffer = on_stack(e, LLVMConstNull(whole));
+    copy_lanes(e, type, buffer, address, mask);
+    return LLVMBuildLoad2(e->builder, whole, buffer, "");
+}
+
+void store_vector(Emitter *e, Type type, LLVMValueRef address, LLVMValueRef vector, LLVMValueRef mask) {
+    if (!mask)
+        aligned(LLVMBuildStore(e->builder, vector, address), type);
+    else if (masks_natively(e, type))
+        call_intrinsic(e, "llvm.masked.store", TYPES(LLVMTypeOf(vector), pointer_type(e)),
+                       REFS(vector, address, int32(e, type_size(type)), mask));
+    else
+        copy_lanes(e, type, address, on_stack(e, vector), mask);
+}
+
+// Without a masked gather, the inactive lanes read an active one's element, which needs no branch.
+LLVMValueRef gather(Emitter *e, Type type, LLVMValueRef base, LLVMValueRef offsets) {
+    LLVMValueRef mask = e->mask;
+    if (mask && (e->isa != ISA_AVX512 || type_size(type) < 4)) {
+        LLVMValueRef safe = LLVMBuildExtractElement(e->builder, offsets, first_lane(e, mask).ref, "");
+        offsets = LLVMBuildSelect(e->builder, mask, offsets, splat(e, safe, e->lanes), "");
+        mask = NULL;
+    }
+    LLVMValueRef addresses = element_address(e, type, base, offsets);
+    LLVMTypeRef whole = shaped_like(memory_type(e, type), offsets);
+    mask = mask ? mask : splat(e, truth(e, true).ref, e->lanes);
+    return call_intrinsic(e, "llvm.masked.gather", TYPES(whole, LLVMTypeOf(addresses)),
+                          REFS(addresses, int32(e, type_size(type)), mask, LLVMConstNull(whole)));
+}
+
+// ---- Compression ----
+
+// For each mask of 8 / `words` elements, the 32-bit words that bring its elements to the front, a byte each.
+static LLVMValueRef compression_table(const Emitter *e, int words) {
+    const char *name = words == 1 ? "compress_32" : "compress_64";
+    LLVMValueRef table = LLVMGetNamedGlobal(e->module, name);
+    if (table)
+        return table;
+    char rows[256][8] = {{0}};
+    int count = 1 << 8 / words;
+    for (int mask = 0; mask < count; mask++)
+        for (int word = 0, kept = 0; word < 8; word++)
+            if (mask >> word / words & 1)
+                rows[mask][kept++] = (char)word;
+    LLVMValueRef bytes = LLVMConstStringInContext(e->context, rows[0], 8 * (unsigned)count, true);
+    table = LLVMAddGlobal(e->module, LLVMTypeOf(bytes), name);
+    LLVMSetInitializer(table, bytes);
+    LLVMSetGlobalConstant(table, true);
+    LLVMSetLinkage(table, LLVMPrivateLinkage);
+    return table;
+}
+
+static LLVMValueRef compress_by_table(const Emitter *e, LLVMValueRef vector, LLVMValueRef mask) {
+    LLVMValueRef table = compression_table(e, 8 / (int)LLVMGetVectorSize(LLVMTypeOf(mask)));
+    LLVMTypeRef words = LLVMVectorType(memory_type(e, PLICA_I32), 8),
+                bytes = LLVMVectorType(memory_type(e, PLICA_I8), 8);
+    LLVMValueRef row = element_address(e, PLICA_I64, table, mask_bits(e, mask));
+    LLVMValueRef order =
+        LLVMBuildZExt(e->builder, aligned(LLVMBuildLoad2(e->builder, bytes, row, ""), PLICA_I8), words, "");
+    LLVMValueRef moved =
+        call_intrinsic(e, "llvm.x86.avx2.permd", NULL, 0, REFS(LLVMBuildBitCast(e->builder, vector, words, ""), order));
+    return LLVMBuildBitCast(e->builder, moved, LLVMTypeOf(vector), "");
+}
+
+// Compresses in a register: the form that writes memory is microcoded on AMD. Narrow elements go as 32-bit ones.
+static LLVMValueRef compress_register(const Emitter *e, Type type, LLVMValueRef vector, LLVMValueRef mask) {
+    if (type_size(type) < 4) {
+        LLVMValueRef wide = LLVMBuildZExt(e->builder, vector, shaped_like(memory_type(e, PLICA_I32), vector), "");
+        return LLVMBuildTrunc(e->builder, compress_register(e, PLICA_I32, wide, mask), LLVMTypeOf(vector), "");
+    }
+    if (e->isa == ISA_AVX2)
+        return compress_by_table(e, vector, mask);
+    return call_simple(e, "llvm.x86.avx512.mask.compress", REFS(vector, vector, mask));
+}
+
+static void store_lane_by_lane(Emitter *e, Type type, LLVMValueRef address, LLVMValueRef vector, LLVMValueRef mask) {
+    LLVMValueRef buffer = on_stack(e, vector);
+    Variable stored = variable(e, integer(e, 0), false);
+    LaneLoop loop = lanes_begin(e, mask);
+    Term place = get(e, stored);
+    copy_element(e, type, element_address(e, type, address, place.ref),
+                 element_address(e, type, buffer, loop.lane.ref));
+    set(e, stored, with(e, OP_ADD, place, 1));
+    lanes_end(e, loop);
+}
+
+void store_compressed(Emitter *e, Type type, LLVMValueRef address, LLVMValueRef vector, LLVMValueRef mask) {
+    int piece = vector_bytes(e) / (type_size(type) < 4 ? 4 : type_size(type));
+    if (!masks_natively(e, type) || e->lanes < piece) {
+        store_lane_by_lane(e, type, address, vector, mask);
+        return;
+    }
+    for (int first = 0; first < e->lanes; first += piece) {
+        LLVMValueRef kept = pick_lanes(e, mask, NULL, piece, first, 1);
+        Term count = count_lanes(e, kept);
+        LLVMValueRef front = compress_register(e, type, pick_lanes(e, vector, NULL, piece, first, 1), kept);
+        store_vector(e, type, address, front, first_lanes(e, count, piece));
+        address = element_address(e, type, address, count.ref);
+    }
+}
+
+// ---- Arithmetic ----
+
+// x86's own instruction: `y` when the two are equal or unordered.
+static LLVMValueRef native_extreme(const Emitter *e, Op op, LLVMValueRef x, LLVMValueRef y) {
+    LLVMValueRef wins = LLVMBuildFCmp(e->builder, op == OP_MIN ? LLVMRealOLT : LLVMRealOGT, x, y, "");
+    return LLVMBuildSelect(e->builder, wins, x, y, "");
+}
+
+// The two orders differ only for NaNs and zeros. Their OR is a NaN if either is, and has the sign of the minimum.
+LLVMValueRef float_extreme(const Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueRef y) {
+    if (e->isa == ISA_NEON)
+        return call_simple(e, op == OP_MIN ? "llvm.minimum" : "llvm.maximum", REFS(x, y));
+    LLVMBuilderRef b = e->builder;
+    Type word = type == PLICA_F32 ? PLICA_I32 : PLICA_I64;
+    LLVMTypeRef bits = shaped_like(memory_type(e, word), x);
+    LLVMValueRef one = LLVMBuildBitCast(b, native_extreme(e, op, x, y), bits, "");
+    LLVMValueRef other = LLVMBuildBitCast(b, native_extreme(e, op, y, x), bits, "");
+    LLVMValueRef result = LLVMBuildOr(b, one, other, "");
+    if (op == OP_MAX) {
+        LLVMValueRef sign = constant_like(e, word, scalar_identity(OP_MAX, word), x);
+        result = LLVMBuildXor(b, result, LLVMBuildAnd(b, LLVMBuildXor(b, one, other, ""), sign, ""), "");
+    }
+    return LLVMBuildBitCast(b, result, LLVMTypeOf(x), "");
+}
+
+void fence_streams(const Emitter *e) {
+    if (e->isa != ISA_NEON)
+        call_intrinsic(e, "llvm.x86.sse.sfence", NULL, 0, NULL, 0);
+}

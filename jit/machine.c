@@ -1,0 +1,149 @@
+#include "jit/machine.h"
+
+#include "jit/cpu/cpu.h"
+
+#include <llvm-c/Analysis.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <pthread.h>
+#include <string.h>
+
+// The emitter has vectorised and unrolled already; default<O3> would take seven times as long and gain nothing.
+static const char PASSES[] =
+    "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,adce,loop-mssa(licm))";
+
+plica_status llvm_status(LLVMErrorRef error) {
+    if (!error)
+        return PLICA_OK;
+    char *message = LLVMGetErrorMessage(error);
+    error_set(PLICA_ERROR_INTERNAL, "internal error in LLVM: %s", message);
+    LLVMDisposeErrorMessage(message);
+    return PLICA_ERROR_INTERNAL;
+}
+
+// Takes over `message`, which LLVM may set even when nothing failed.
+static plica_status message_status(bool failed, char *message) {
+    if (failed)
+        error_set(PLICA_ERROR_INTERNAL, "internal error in LLVM: %s", message);
+    LLVMDisposeMessage(message);
+    return failed ? PLICA_ERROR_INTERNAL : PLICA_OK;
+}
+
+static Isa host_isa(void) {
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
+        return ISA_AVX512;
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? ISA_AVX2 : ISA_SSE;
+#else
+    return ISA_NEON;
+#endif
+}
+
+bool find_level(const char *cpu, Isa *isa) {
+    static const char *const levels[] = {[ISA_SSE] = "x86-64-v2", [ISA_AVX2] = "x86-64-v3", [ISA_AVX512] = "x86-64-v4"};
+    *isa = host_isa();
+    for (Isa level = ISA_SSE; cpu && *isa != ISA_NEON && level <= *isa; level++)
+        if (!strcmp(cpu, levels[level])) {
+            *isa = level;
+            return true;
+        }
+    return !cpu;
+}
+
+static void start_llvm(void) {
+    LLVMInitializeNativeTarget();
+    LLVMInitializeNativeAsmPrinter();
+}
+
+plica_status machine_create(const char *cpu, Machine *machine) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_llvm);
+    find_level(cpu, &machine->isa);
+    char *triple = LLVMGetDefaultTargetTriple(), *name = LLVMGetHostCPUName(), *features = LLVMGetHostCPUFeatures();
+    char *message = NULL;
+    LLVMTargetRef target;
+    bool failed = LLVMGetTargetFromTriple(triple, &target, &message);
+    if (!failed)
+        machine->target = LLVMCreateTargetMachine(target, triple, cpu ? cpu : name, cpu ? "" : features,
+                                                  LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall);
+    LLVMDisposeMessage(triple);
+    LLVMDisposeMessage(name);
+    LLVMDisposeMessage(features);
+    return message_status(failed, message);
+}
+
+typedef struct Making {
+    const Machine *machine;
+    const Order *order;
+    Arena arena;
+    LLVMModuleRef module;
+    LLVMBuilderRef builder;
+    unsigned phases;
+    plica_status diagnosed;
+} Making;
+
+// Without a handler LLVM prints, and exits after an error.
+static void diagnose(LLVMDiagnosticInfoRef info, void *state) {
+    if (LLVMGetDiagInfoSeverity(info) == LLVMDSError)
+        ((Making *)state)->diagnosed = message_status(true, LLVMGetDiagInfoDescription(info));
+}
+
+static void describe_target(const Making *m) {
+    char *triple = LLVMGetTargetMachineTriple(m->machine->target);
+    LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(m->machine->target);
+    LLVMSetTarget(m->module, triple);
+    LLVMSetModuleDataLayout(m->module, layout);
+    LLVMDisposeTargetData(layout);
+    LLVMDisposeMessage(triple);
+}
+
+static void emit(void *state) {
+    Making *m = state;
+    const Order *order = m->order;
+    m->phases = emit_cpu_kernel(&m->arena, m->module, m->builder, m->machine->isa, order->plan, order->kernel,
+                                order->variant, order->names);
+}
+
+static plica_status optimise_module(const Making *m) {
+    char *message = NULL;
+    bool broken = LLVMVerifyModule(m->module, LLVMReturnStatusAction, &message);
+    plica_status status = message_status(broken, message);
+    if (status)
+        return status;
+    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+    status = llvm_status(LLVMRunPasses(m->module, PASSES, m->machine->target, options));
+    LLVMDisposePassBuilderOptions(options);
+    return status;
+}
+
+static plica_status generate(const Making *m, LLVMMemoryBufferRef *bytes) {
+    char *text = NULL;
+    if (m->order->product == PRODUCT_LLVM) {
+        text = LLVMPrintModuleToString(m->module);
+        *bytes = LLVMCreateMemoryBufferWithMemoryRangeCopy(text, strlen(text), "");
+        return message_status(false, text);
+    }
+    LLVMCodeGenFileType type = m->order->product == PRODUCT_OBJECT ? LLVMObjectFile : LLVMAssemblyFile;
+    bool failed = LLVMTargetMachineEmitToMemoryBuffer(m->machine->target, m->module, type, &text, bytes);
+    return message_status(failed, text);
+}
+
+plica_status machine_make(const Machine *machine, const Order *order, LLVMMemoryBufferRef *bytes, unsigned *phases) {
+    LLVMContextRef context = LLVMContextCreate();
+    Making m = {machine, order, .module = LLVMModuleCreateWithNameInContext("plica", context)};
+    m.builder = LLVMCreateBuilderInContext(context);
+    LLVMContextSetDiagnosticHandler(context, diagnose, &m);
+    describe_target(&m);
+    *bytes = NULL;
+    plica_status status = arena_try(&m.arena, emit, &m);
+    status = status ? status : optimise_module(&m);
+    status = status ? status : generate(&m, bytes);
+    status = status ? status : m.diagnosed;
+    if (status && *bytes)
+        LLVMDisposeMemoryBuffer(*bytes);
+    *phases = m.phases;
+    LLVMDisposeBuilder(m.builder);
+    LLVMDisposeModule(m.module);
+    LLVMContextDispose(context);
+    arena_free(&m.arena);
+    return status;
+}

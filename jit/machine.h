@@ -1,0 +1,38 @@
+// LLVM's optimiser and code generator for one CPU: from a kernel to an object file or a listing.
+#ifndef PLICA_JIT_MACHINE_H
+#define PLICA_JIT_MACHINE_H
+
+#include "jit/emit/emitter.h"
+
+#include <llvm-c/Error.h>
+#include <llvm-c/TargetMachine.h>
+
+// For one thread at a time.
+typedef struct Machine {
+    LLVMTargetMachineRef target;
+    Isa isa;
+} Machine;
+
+// The level of a CPU name that jit_create() takes; false if there is none, or this machine cannot run it.
+bool find_level(const char *cpu, Isa *isa);
+
+// `cpu` is NULL for this machine's.
+plica_status machine_create(const char *cpu, Machine *machine);
+
+typedef enum Product { PRODUCT_LLVM, PRODUCT_ASSEMBLY, PRODUCT_OBJECT } Product;
+
+typedef struct Order {
+    const Plan *plan;
+    const Kernel *kernel;
+    const Variant *variant;
+    const char *names[PHASE_COUNT];
+    Product product;
+} Order;
+
+// The caller disposes of `*bytes`. `*phases` has a bit for each function made.
+plica_status machine_make(const Machine *machine, const Order *order, LLVMMemoryBufferRef *bytes, unsigned *phases);
+
+// PLICA_OK, or else takes `error`'s message for this thread's.
+plica_status llvm_status(LLVMErrorRef error);
+
+#endif

@@ -1,0 +1,14 @@
+#ifndef PLICA_API_CONTEXT_H
+#define PLICA_API_CONTEXT_H
+
+#include "runtime/exec/exec.h"
+
+struct plica_context {
+    atomic_int holders; // its creator and its programs, on any thread
+    Engine engine;
+};
+
+// Takes a hold on `*context`, first making NULL the process's default. plica_context_free() gives it up.
+plica_status hold_context(plica_context **context);
+
+#endif

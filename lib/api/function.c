@@ -1,0 +1,65 @@
+// What can be done with a compiled function. Each entry works in the default floating-point mode, and restores the
+// host's.
+#include "lib/api/program.h"
+
+#include "runtime/float_mode.h"
+
+#include <stdlib.h>
+
+static plica_status no_function(void) {
+    return error_set(PLICA_ERROR_ARGUMENT,
+                     "the function is NULL, as plica_find() gives for a name that is not exported");
+}
+
+const plica_signature *plica_function_signature(const plica_function *function) {
+    return function ? &function->plan->function->signature : NULL;
+}
+
+plica_status plica_prepare(const plica_function *function) {
+    FloatMode host = float_mode_enter();
+    plica_status status = function ? executable_prepare(function->executable) : no_function();
+    float_mode_leave(host);
+    return status;
+}
+
+plica_status plica_call(const plica_function *function, const plica_array *args, int arg_count, plica_array *results,
+                        int result_count) {
+    FloatMode host = float_mode_enter();
+    plica_status status =
+        function ? executable_call(function->executable, args, arg_count, results, result_count) : no_function();
+    float_mode_leave(host);
+    return status;
+}
+
+static plica_status write_listing(const plica_function *function, plica_listing listing, char **text) {
+    size_t length;
+    FILE *out = open_memstream(text, &length);
+    if (!out)
+        return error_set(PLICA_ERROR_MEMORY, "out of memory");
+    plica_status status = executable_list(function->executable, listing, out);
+    if (fclose(out) && !status)
+        status = error_set(PLICA_ERROR_MEMORY, "out of memory");
+    if (status) {
+        free(*text);
+        *text = NULL;
+    }
+    return status;
+}
+
+plica_status plica_explain(const plica_function *function, plica_listing listing, char **text) {
+    if (!text || listing > PLICA_ASSEMBLY)
+        return error_set(PLICA_ERROR_ARGUMENT, "plica_explain: %s",
+                         text ? "there is no such listing" : "`text` is NULL");
+    *text = NULL;
+    FloatMode host = float_mode_enter();
+    plica_status status = function ? write_listing(function, listing, text) : no_function();
+    float_mode_leave(host);
+    return status;
+}
+
+void plica_array_release(plica_array *array) {
+    if (!array || !(array->flags & PLICA_ALLOCATE))
+        return;
+    pool_free(array->internal[0]);
+    *array = (plica_array){.flags = PLICA_ALLOCATE};
+}

@@ -1,0 +1,121 @@
+// From source text to a plan for each export.
+#include "lib/api/program.h"
+
+#include "lib/opt/passes.h"
+#include "lib/syntax/syntax.h"
+#include "runtime/float_mode.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct Compilation {
+    plica_program *program;
+    Source source; // not yet copied
+} Compilation;
+
+static void add_function(plica_program *program, Function *function) {
+    Arena *arena = &program->arena;
+    const Plan *plan = make_plan(arena, optimise(arena, function));
+    PUSH(arena, program->functions, ((plica_function){plan, NULL}));
+    Executable *executable = executable_create(&program->context->engine, plan);
+    if (!executable)
+        arena_fail(arena, error_set(PLICA_ERROR_MEMORY, "out of memory while compiling"));
+    program->functions.items[program->functions.count - 1].executable = executable;
+}
+
+static void compile(void *state) {
+    const Compilation *c = state;
+    plica_program *program = c->program;
+    Arena *arena = &program->arena;
+    program->source = (Source){arena_format(arena, "%s", c->source.name),
+                               arena_copy(arena, c->source.text, c->source.length), c->source.length};
+    Functions functions = translate(arena, &program->source);
+    EACH (function, functions)
+        add_function(program, function);
+}
+
+static plica_status compile_source(plica_context *context, Source source, plica_program **made) {
+    plica_program *program = calloc(1, sizeof(plica_program));
+    if (!program)
+        return error_set(PLICA_ERROR_MEMORY, "out of memory while compiling");
+    plica_status status = hold_context(&context);
+    program->context = context;
+    FloatMode host = float_mode_enter();
+    status = status ? status : arena_try(&program->arena, compile, &(Compilation){program, source});
+    float_mode_leave(host);
+    if (status)
+        plica_program_free(program);
+    *made = status ? NULL : program;
+    return status;
+}
+
+static plica_status check_pointers(const char *function, const char *text, plica_program **program) {
+    if (program)
+        *program = NULL;
+    return text && program
+               ? PLICA_OK
+               : error_set(PLICA_ERROR_ARGUMENT, "%s: `%s` is NULL", function, program ? "source" : "program");
+}
+
+// Both read one byte more than is allowed, which is enough for the front end to refuse.
+plica_status plica_compile(plica_context *context, const char *source, plica_program **program) {
+    plica_status status = check_pointers("plica_compile", source, program);
+    return status
+               ? status
+               : compile_source(context, (Source){"<source>", source, strnlen(source, MAX_SOURCE_BYTES + 1)}, program);
+}
+
+static plica_status read_source(const char *path, char *text, size_t *length) {
+    FILE *file = fopen(path, "rbe");
+    *length = file ? fread(text, 1, MAX_SOURCE_BYTES + 1, file) : 0;
+    plica_status status =
+        !file || ferror(file) ? error_set(PLICA_ERROR_COMPILE, "cannot read %s: %s", path, strerror(errno)) : PLICA_OK;
+    if (file)
+        fclose(file);
+    return status;
+}
+
+plica_status plica_compile_file(plica_context *context, const char *path, plica_program **program) {
+    plica_status status = check_pointers("plica_compile_file", path, program);
+    if (status)
+        return status;
+    char *text = malloc(MAX_SOURCE_BYTES + 1);
+    size_t length = 0;
+    status = text ? read_source(path, text, &length) : error_set(PLICA_ERROR_MEMORY, "out of memory while compiling");
+    status = status ? status : compile_source(context, (Source){path, text, length}, program);
+    free(text);
+    return status;
+}
+
+void plica_program_free(plica_program *program) {
+    if (!program)
+        return;
+    EACH (function, program->functions)
+        executable_destroy(function.executable);
+    plica_context_free(program->context);
+    arena_free(&program->arena);
+    free(program);
+}
+
+const plica_function *plica_function_at(const plica_program *program, int index) {
+    return program && index >= 0 && index < program->functions.count ? &program->functions.items[index] : NULL;
+}
+
+const plica_function *plica_find(const plica_program *program, const char *name) {
+    if (!program || !name) {
+        error_set(PLICA_ERROR_ARGUMENT, "plica_find: `%s` is NULL", program ? "name" : "program");
+        return NULL;
+    }
+    char exports[1024] = "";
+    EACH (function, program->functions) {
+        const char *own = function.plan->function->signature.name;
+        if (!strcmp(own, name))
+            return plica_function_at(program, function_at);
+        size_t used = strlen(exports);
+        snprintf(exports + used, sizeof exports - used, "%s%s", function_at ? ", " : "", own);
+    }
+    error_set(PLICA_ERROR_ARGUMENT, "%s has no `export fn %s`; it exports %s", program->source.name, name,
+              *exports ? exports : "nothing");
+    return NULL;
+}

@@ -1,0 +1,110 @@
+// What the runtime and a kernel's machine code agree on.
+#ifndef PLICA_OPT_LAUNCH_H
+#define PLICA_OPT_LAUNCH_H
+
+#include "lib/opt/plan.h"
+
+#include <stdalign.h>
+#include <stdatomic.h>
+
+// ---- Variants: what is fixed when a kernel is compiled ----
+
+// How a PERMUTE whose indices may collide is run.
+typedef enum Strategy {
+    STRATEGY_SERIAL,  // plain updates, on one thread
+    STRATEGY_PRIVATE, // the same code on every thread, each into a copy of its own, which are then merged
+    STRATEGY_ATOMIC,  // read-modify-write or compare-and-swap, for one field
+    STRATEGY_LOCKED,  // a table of spin locks, for tuples
+} Strategy;
+
+enum {
+    NO_LANES = -1,         // as a lane axis: one element at a time, leaving the lanes to the kernels inside
+    ANY_STRIDE = INT8_MAX, // as a stride: read from the frame
+    MOST_FIXED_STRIDE = 8, // beyond this, loading whole vectors and shuffling them gains nothing
+    TILE_MULTIPLE = 64,    // of a tile's extent along the lane axis; no vector has more lanes
+    STREAM_ALIGNMENT = 16, // what malloc() gives, and the least that a streaming store needs
+    LOCK_COUNT = 1 << 14,
+};
+
+// A variant is a string of bytes, so that the runtime can compare it quickly:
+// - these two,
+// - a lane axis for the kernel and for each inside it,
+// - a byte for each word of the frame: for an array's address, whether it is packed; for a stride, its value.
+enum { VARIANT_STRATEGY, VARIANT_STREAMS, VARIANT_AXES };
+typedef int8_t Variant;
+
+static inline int variant_words(const Kernel *kernel) {
+    return VARIANT_AXES + 1 + kernel->nested;
+}
+
+static inline int variant_size(const Kernel *kernel) {
+    return variant_words(kernel) + kernel->words;
+}
+
+// ---- Frames: what is known at a launch ----
+
+typedef union Word {
+    Scalar scalar;
+    int64_t integer;
+    void *address;
+} Word;
+
+// The memory of one local array.
+typedef struct Slot {
+    void *data;
+    int64_t capacity;
+} Slot;
+
+// What one thread alone touches while it runs a launch's tiles.
+typedef struct Worker {
+    alignas(64) Slot *slots;
+    void **targets;          // for STRATEGY_PRIVATE: its copy of each field
+    int64_t passes_carry;    // nonzero if PHASE_MAIN is to leave the next tile's carry too
+    Scalar shown[MAX_SHOWN]; // the operands of the CHECK that failed
+} Worker;
+
+typedef struct Frame Frame;
+
+// What kernels leave to C. The first two return zero when out of memory.
+typedef struct Services {
+    int32_t (*grow)(const Frame *frame, Slot *slot, int64_t bytes);
+    // `fields` holds an address and a Type for each field. With no `field_count`, sorts the values of one.
+    int32_t (*sort)(const Frame *frame, const Word *fields, int64_t field_count, int64_t rows, int64_t length,
+                    void *out);
+    // How many segments end within the first `steps` elements and ends of segments, taken in order.
+    int64_t (*segments_before)(const int64_t *offsets, int64_t stride, int64_t segments, int64_t steps);
+} Services;
+
+// The index space is cut into boxes, the tiles, which are numbered in row-major order. A tile's place along the last
+// axis is its block. Along that axis a segmented kernel counts both elements and ends of segments.
+struct Frame {
+    atomic_int stop; // set by the first thread to fail; kernels poll it between tiles and in unbounded loops
+    Services services;
+    void *context; // for the services
+    int64_t sizes[MAX_RANK], extents[MAX_RANK], counts[MAX_RANK];
+    int64_t blocks;  // the partials in each row: the tiles along it, or for a whole fold all of them
+    Worker *workers; // for merging private copies
+    int64_t worker_count;
+    atomic_uchar *locks; // LOCK_COUNT of them, for STRATEGY_LOCKED
+    Word words[];        // the arguments
+};
+
+// ---- The function table ----
+
+//                 map     fold       scan, compact, segments   permute
+// PHASE_MAIN      all     P1         P3                        all
+// PHASE_REDUCE                       P1
+// PHASE_COMBINE           P2         P2                        merges private copies
+typedef enum Phase { PHASE_MAIN, PHASE_REDUCE, PHASE_COMBINE, PHASE_COUNT } Phase;
+
+// A merge is cut into tiles of this many elements.
+enum { MERGE_EXTENT = 8192 };
+
+// Each is int32_t (Frame *, Worker *, int64_t first_tile, int64_t end_tile), or NULL. It returns KERNEL_OK,
+// KERNEL_OUT_OF_MEMORY, or FIRST_CHECK plus the id of the CHECK that failed.
+enum { KERNEL_OK, KERNEL_OUT_OF_MEMORY, FIRST_CHECK };
+typedef struct Code {
+    void (*phases[PHASE_COUNT])(void);
+} Code;
+
+#endif

@@ -1,0 +1,168 @@
+#include "lib/opt/measure.h"
+
+void walk_node(const Node *node, Visit *visit, void *state) {
+    visit(node, state);
+    walk_region(node->body, visit, state);
+    walk_region(node->otherwise, visit, state);
+}
+
+void walk_region(const Region *region, Visit *visit, void *state) {
+    if (region)
+        EACH (node, region->nodes)
+            walk_node(node, visit, state);
+}
+
+static void add_weight(const Node *node, void *state) {
+    Weight *weight = state;
+    weight->nodes++;
+    weight->cost += operators[node->op].cost;
+    weight->reads += node->op == OP_READ;
+    weight->checks += node->op == OP_CHECK;
+    weight->loops += is_loop(node);
+    weight->kernels += node->op == OP_KERNEL;
+    weight->library += (operators[node->op].flags & LIBRARY) != 0;
+    EACH (result, node->results)
+        weight->arrays += result->rank > 0;
+}
+
+Weight weigh_region(const Region *region) {
+    Weight weight = {0};
+    walk_region(region, add_weight, &weight);
+    return weight;
+}
+
+Weight weigh_node(const Node *node) {
+    Weight weight = {0};
+    walk_node(node, add_weight, &weight);
+    return weight;
+}
+
+Sinks sinks_of(const Node *kernel) {
+    return add_sinks((Sinks){0}, kernel);
+}
+
+Sinks add_sinks(Sinks sinks, const Node *kernel) {
+    EACH (node, kernel->body->nodes) {
+        sinks.count += is_sink(node) ? node->results.count : 0;
+        sinks.stores_arrays |= node->op == OP_STORE && store_inner_sizes(node).count;
+        sinks.kept |= node->traits.kept;
+        sinks.folds_whole |= node->op == OP_FOLD && node->traits.whole;
+        sinks.folds_rows |= node->op == OP_FOLD && !node->traits.whole;
+        sinks.scans |= node->op == OP_SCAN;
+        sinks.compacts |= node->op == OP_COMPACT;
+        sinks.permutes |= node->op == OP_PERMUTE;
+        sinks.collides |= node->op == OP_PERMUTE && !node->traits.distinct;
+        sinks.ordered |= node->op == OP_FOLD && !is_known_operator(node->body);
+    }
+    return sinks;
+}
+
+Op field_operator(const Region *combine, int field) {
+    const Node *node = combine->yields.items[field]->node;
+    if (!node || !(operators[node->op].flags & ASSOCIATES))
+        return OP_COUNT;
+    Value *left = combine->parameters.items[field], *right = combine->parameters.items[combine->yields.count + field];
+    return values_find(node->operands, left) >= 0 && values_find(node->operands, right) >= 0 ? node->op : OP_COUNT;
+}
+
+bool is_known_operator(const Region *combine) {
+    if (!combine || combine->nodes.count != combine->yields.count)
+        return false;
+    for (int field = 0; field < combine->yields.count; field++)
+        if (field_operator(combine, field) == OP_COUNT)
+            return false;
+    return true;
+}
+
+static void note_rounding(const Node *node, void *state) {
+    bool exact = node->op == OP_MIN || node->op == OP_MAX || node->op == OP_SELECT || node->op == OP_ABS;
+    if (is_scalar_op(node->op) && !exact && type_in(node->results.items[0]->type, FLOATS))
+        *(bool *)state = true;
+}
+
+bool rounds(const Region *combine) {
+    bool found = false;
+    walk_region(combine, note_rounding, &found);
+    return found;
+}
+
+// ---- Uses ----
+
+typedef struct UseVisit {
+    void (*use)(const Node *user, Value *value, void *state);
+    void *state;
+} UseVisit;
+
+static void visit_values(const UseVisit *visit, const Node *user, Values values) {
+    EACH (value, values)
+        visit->use(user, value, visit->state);
+}
+
+static void visit_uses(const Node *node, void *state) {
+    visit_values(state, node, node->operands);
+    if (node->body)
+        visit_values(state, node, node->body->yields);
+    if (node->otherwise)
+        visit_values(state, node, node->otherwise->yields);
+}
+
+FreeFinder free_finder(Arena *arena, const Function *function) {
+    return (FreeFinder){arena, NEW_ARRAY(arena, int, function->value_count), 0};
+}
+
+typedef struct FreeSearch {
+    FreeFinder *finder;
+    int depth;
+    Values found;
+} FreeSearch;
+
+static void note_free(const Node *user, Value *value, void *state) {
+    (void)user;
+    FreeSearch *search = state;
+    FreeFinder *finder = search->finder;
+    if (!value->region || value->region->depth > search->depth || finder->seen[value->id] == finder->search)
+        return;
+    finder->seen[value->id] = finder->search;
+    PUSH(finder->arena, search->found, value);
+}
+
+Values free_values(FreeFinder *finder, const Node *node) {
+    finder->search++;
+    FreeSearch search = {finder, node->parent->depth, {0}};
+    walk_node(node, visit_uses, &(UseVisit){note_free, &search});
+    return search.found;
+}
+
+typedef struct Tally {
+    const Value *value;
+    Values index; // READs at this index are not counted
+    int count;
+} Tally;
+
+static void tally_use(const Node *user, Value *value, void *state) {
+    Tally *tally = state;
+    tally->count += value == tally->value && !(user->op == OP_READ && values_equal(read_index(user), tally->index));
+}
+
+static int tally_uses(const Node *node, Tally tally) {
+    walk_node(node, visit_uses, &(UseVisit){tally_use, &tally});
+    return tally.count;
+}
+
+int count_uses(const Node *node, const Value *value) {
+    return tally_uses(node, (Tally){value, NO_VALUES, 0});
+}
+
+bool reads_in_step(const Node *kernel, const Value *array) {
+    return tally_uses(kernel, (Tally){array, kernel->body->parameters, 0}) == 0;
+}
+
+const Node *enclosing_kernel(const Region *region) {
+    for (; region; region = region->parent) {
+        if (region->owner && region->owner->op == OP_KERNEL)
+            return region->owner;
+        if (region->owner && region->owner->op >= OP_SCAN)
+            return region->owner->parent->owner;
+    }
+    return NULL;
+}

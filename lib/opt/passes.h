@@ -1,0 +1,26 @@
+// The passes between a front end and a plan. Each runs within arena_try(), and returns the function that replaces its
+// argument.
+#ifndef PLICA_OPT_PASSES_H
+#define PLICA_OPT_PASSES_H
+
+#include "lib/ir/ir.h"
+
+// Drops, in place, the nodes and fields that no result and no CHECK needs.
+Function *prune(Arena *arena, Function *function);
+
+// Computes a producer's elements where they are read, unless that would repeat real work.
+Function *delay_producers(Arena *arena, Function *function);
+
+// Makes one kernel of several over the same index space.
+Function *merge_kernels(Arena *arena, Function *function);
+
+// Puts scalar loops into kernels, so that they are compiled.
+Function *compile_loops(Arena *arena, Function *function);
+
+// Copies an array inside a kernel wherever a step would otherwise take over memory that is not its own.
+Function *separate_local_arrays(Arena *arena, Function *function);
+
+// All of them, in order.
+Function *optimise(Arena *arena, Function *function);
+
+#endif

@@ -1,0 +1,107 @@
+#include "lib/opt/plan.h"
+
+typedef struct Planner {
+    Arena *arena;
+    Plan *plan;
+    FreeFinder finder;
+} Planner;
+
+static void add_argument(Planner *p, Kernel *kernel, const Value *value, Role role, int rank) {
+    bool in_step = role == ROLE_INPUT && values_equal(value->shape, kernel_sizes(kernel->node)) &&
+                   reads_in_step(kernel->node, value);
+    PUSH(p->arena, kernel->arguments, ((Argument){value, role, rank, kernel->words, in_step}));
+    kernel->words += 1 + 2 * rank;
+}
+
+static void add_arguments(Planner *p, Kernel *kernel) {
+    Values free = free_values(&p->finder, kernel->node);
+    EACH (value, free)
+        add_argument(p, kernel, value, value->rank ? ROLE_INPUT : ROLE_SCALAR, value->rank);
+    Nodes nodes = kernel->node->body->nodes;
+    EACH (node, nodes)
+        if (is_sink(node))
+            EACH (result, node->results)
+                add_argument(p, kernel, result, ROLE_OUTPUT, result->rank);
+    int rank = kernel->sinks.folds_whole ? 1 : kernel_sizes(kernel->node).count;
+    EACH (node, nodes)
+        if (node->op == OP_FOLD || node->op == OP_SCAN || node->op == OP_COMPACT)
+            for (int field = 0; field < (node->op == OP_COMPACT ? 1 : node->results.count); field++)
+                add_argument(p, kernel, node->results.items[field], ROLE_PARTIAL, rank);
+}
+
+typedef struct Survey {
+    const Plan *plan;
+    Kernel *kernel;
+} Survey;
+
+static void survey_node(const Node *node, void *state) {
+    const Survey *survey = state;
+    Kernel *kernel = survey->kernel;
+    bool own = node->parent == kernel->node->body;
+    if (node->op == OP_SORT || node->op == OP_ARGSORT || node->traits.segmented || (node->op == OP_COMPACT && !own) ||
+        survey->plan->steps[node->id].rebinds)
+        kernel->takes_lanes = false;
+    if (node->op == OP_PERMUTE && own && !node->traits.distinct)
+        kernel->permute = node;
+    kernel->unflattens |= node->op == OP_REMAINDER;
+    // The walker would interpret this loop.
+    if (is_loop(node) && enclosing_kernel(node->parent) == kernel->node && !weigh_node(node).kernels)
+        kernel->spreads = false;
+}
+
+static void note_sizes(const Node *node, void *state) {
+    const Kernel *kernel = state;
+    Values sizes = node->op == OP_KERNEL  ? kernel_sizes(node)
+                   : node->op == OP_STORE ? store_inner_sizes(node)
+                                          : values_slice(node->operands, 0, node->op == OP_FOR);
+    for (int at = 0; sizes.count && at < kernel->arguments.count; at++)
+        kernel->arguments.items[at].is_size |= values_find(sizes, kernel->arguments.items[at].value) >= 0;
+}
+
+static void plan_kernel(const Node *node, void *state) {
+    Planner *p = state;
+    p->plan->steps[node->id].node = node;
+    if (node->op != OP_KERNEL)
+        return;
+    Kernel *kernel = p->plan->steps[node->id].kernel = NEW(p->arena, Kernel);
+    *kernel = (Kernel){.node = node, .number = p->plan->kernels.count, .sinks = sinks_of(node)};
+    kernel->weight = weigh_region(node->body);
+    kernel->nested = kernel->weight.kernels;
+    kernel->joinable = joinable_axes(node);
+    kernel->takes_lanes = kernel_sizes(node).count > 0;
+    kernel->spreads = kernel->nested && !works_by_rows(kernel->sinks) && !kernel->sinks.permutes;
+    add_arguments(p, kernel);
+    walk_region(node->body, survey_node, &(Survey){p->plan, kernel});
+    walk_node(node, note_sizes, kernel);
+    PUSH(p->arena, p->plan->kernels, kernel);
+}
+
+// Follows a result back through the steps that may hand its memory on.
+static void aim(Plan *plan, const Value *array, int result) {
+    while (array && array->rank && plan->destinations[array->id] < 0) {
+        plan->destinations[array->id] = result;
+        const Node *node = array->node;
+        int field = array->position;
+        if (node && (node->op == OP_IF || is_loop(node)))
+            aim(plan, node->body->yields.items[field], result);
+        array = made_by(array, OP_PERMUTE) ? permute_targets(node).items[field]
+                : made_by(array, OP_IF)    ? node->otherwise->yields.items[field]
+                : node && is_loop(node)    ? loop_initial(node).items[field]
+                                           : NULL;
+    }
+}
+
+Plan *make_plan(Arena *arena, const Function *function) {
+    Plan *plan = NEW(arena, Plan);
+    plan->function = function;
+    plan->lifetimes = find_lifetimes(arena, function);
+    plan->steps = NEW_ARRAY(arena, Step, function->node_count);
+    plan_scratch(arena, plan);
+    walk_region(function->body, plan_kernel, &(Planner){arena, plan, free_finder(arena, function)});
+    plan->destinations = NEW_ARRAY(arena, int, function->value_count);
+    for (int id = 0; id < function->value_count; id++)
+        plan->destinations[id] = -1;
+    EACH (result, function->body->yields)
+        aim(plan, result, result_at);
+    return plan;
+}

@@ -1,0 +1,93 @@
+// A plan is an optimised function with what it takes to run it: its nodes are the steps, and beside them stand each
+// kernel's arguments, each array's lifetime and the scratch slots of local arrays.
+#ifndef PLICA_OPT_PLAN_H
+#define PLICA_OPT_PLAN_H
+
+#include "lib/opt/lifetime.h"
+#include "lib/opt/measure.h"
+
+typedef enum Role {
+    ROLE_SCALAR,
+    ROLE_INPUT,
+    ROLE_OUTPUT,  // a sink's result; a scalar one is an array of rank 0
+    ROLE_PARTIAL, // one value per row and block for a field of a FOLD, SCAN or COMPACT
+} Role;
+
+// A scalar takes one word of the frame. An array takes its address, then its strides in elements, then its sizes.
+typedef struct Argument {
+    const Value *value;
+    Role role;
+    int rank;
+    int word;
+    bool in_step; // an input that is read only at the kernel's own index, so that an output may replace it
+    bool is_size; // a scalar that is the size of a kernel or the count of a loop
+} Argument;
+
+static inline Type argument_type(Argument argument) {
+    return argument.role == ROLE_PARTIAL && made_by(argument.value, OP_COMPACT) ? PLICA_I64 : argument.value->type;
+}
+
+typedef struct Kernel {
+    const Node *node;
+    int number; // in program order, so that the kernels inside this one follow it
+    int nested; // how many those are
+    Sinks sinks;
+    Weight weight;
+    LIST(Argument) arguments; // free values by first use, then outputs, then partials
+    int words;
+    const Node *permute; // its PERMUTE, if indices may collide
+    unsigned joinable;   // bit k: axes k and k + 1 can run as one where the strides allow
+    bool takes_lanes;    // its body can run for several elements at once
+    bool unflattens;     // it reads some array at a position in row-major order
+    bool spreads;        // its elements can run one by one as plans, with their kernels on every core
+} Kernel;
+
+// What the plan knows of a node.
+typedef struct Step {
+    const Node *node;
+    Kernel *kernel; // for a KERNEL
+    bool rebinds;   // an IF or loop in a kernel whose arrays may change their memory
+} Step;
+
+typedef struct Plan {
+    const Function *function;
+    const Lifetime *lifetimes; // by node
+    Step *steps;               // by node
+    LIST(Kernel *) kernels;
+    int *slots; // by local array: the scratch slot that holds it
+    int slot_count;
+    int *destinations; // by array: the result whose memory it had best be made in, or -1
+} Plan;
+
+Plan *make_plan(Arena *arena, const Function *function);
+
+// Fills in `slots`, `slot_count` and each step's `rebinds`.
+void plan_scratch(Arena *arena, Plan *plan);
+
+// The bits of Kernel.joinable.
+unsigned joinable_axes(const Node *kernel);
+
+static inline const Kernel *kernel_of(const Plan *plan, const Node *node) {
+    return plan->steps[node->id].kernel;
+}
+
+// Whether the plan's walker launches it, when no kernel spreads.
+static inline bool is_outermost(const Kernel *kernel) {
+    return !enclosing_kernel(kernel->node->parent);
+}
+
+// Whether tiles along a row depend on those before them.
+static inline bool is_chained(const Kernel *kernel) {
+    return kernel->sinks.scans || kernel->sinks.compacts || kernel->node->traits.segmented;
+}
+
+// "fold_0", "map_3": its skeleton and its number.
+typedef struct KernelName {
+    char text[32];
+} KernelName;
+
+KernelName kernel_name(const Kernel *kernel);
+
+void print_plan(FILE *out, const Plan *plan);
+
+#endif

@@ -1,0 +1,203 @@
+#include "lib/opt/rewrite.h"
+
+#include "lib/opt/measure.h"
+
+// Enough for a 5 x 5 window with fills, or the rounds of a hash.
+enum { MOST_UNROLLED_NODES = 400 };
+
+Value *copy_of(Rewriter *r, const Value *value) {
+    return is_constant(value) ? ir_constant(&r->b, value->type, constant_of(value)) : r->copies[value->id];
+}
+
+Values copies_of(Rewriter *r, Values values) {
+    Values copies = values_join(r->b.arena, values, NO_VALUES);
+    EACH (value, values)
+        copies.items[value_at] = copy_of(r, value);
+    return copies;
+}
+
+void set_copies(Rewriter *r, Values values, Values copies) {
+    EACH (value, values) {
+        Value *copy = r->copies[value->id] = copies.items[value_at];
+        copy->name = copy->name ? copy->name : value->name;
+    }
+}
+
+void rewrite_node(Rewriter *r, const Node *node) {
+    r->b.site = node->site;
+    if (!r->hook(r, node))
+        copy_node(r, node);
+}
+
+Values copy_region(Rewriter *r, const Region *region, Values parameters) {
+    set_copies(r, region->parameters, parameters);
+    EACH (node, region->nodes)
+        rewrite_node(r, node);
+    Values yields = copies_of(r, region->yields);
+    if (r->yield_hook)
+        r->yield_hook(r, region, yields);
+    return yields;
+}
+
+static Values copy_if(Rewriter *r, const Node *node, Value *condition) {
+    if (is_constant(condition) && !r->faithful)
+        return copy_region(r, is_integer(condition, true) ? node->body : node->otherwise, NO_VALUES);
+    Node *branch = ir_begin_if(&r->b, condition);
+    Values yes = copy_region(r, node->body, NO_VALUES);
+    ir_else(&r->b, branch);
+    return ir_end_if(&r->b, branch, yes, copy_region(r, node->otherwise, NO_VALUES));
+}
+
+// ---- Loops ----
+
+// The initial size that `size` stands for, if it is the size of a state along an axis thought to be fixed.
+static const Value *resolve_size(const Node *loop, const unsigned *fixed_axes, const Value *size) {
+    if (!made_by(size, OP_DIM))
+        return size;
+    int state = values_find(loop_state(loop), operand(size->node, 0)), axis = size->node->traits.axis;
+    return state >= 0 && fixed_axes[state] >> axis & 1 ? loop_initial(loop).items[state]->shape.items[axis] : size;
+}
+
+static bool unfix_changing_axes(const Node *loop, unsigned *fixed_axes) {
+    bool changed = false;
+    EACH (next, loop->body->yields)
+        EACH (size, next->shape) {
+            const Value *initial = loop_initial(loop).items[next_at]->shape.items[size_at];
+            if (fixed_axes[next_at] >> size_at & 1 && resolve_size(loop, fixed_axes, size) != initial) {
+                fixed_axes[next_at] &= ~(1U << size_at);
+                changed = true;
+            }
+        }
+    return changed;
+}
+
+// By induction: supposes that every size is fixed, and withdraws those that one trip does not then keep.
+static const unsigned *find_fixed_axes(Arena *arena, const Node *loop) {
+    unsigned *fixed_axes = NEW_ARRAY(arena, unsigned, loop->results.count);
+    for (int state = 0; state < loop->results.count; state++)
+        fixed_axes[state] = ~0U;
+    while (unfix_changing_axes(loop, fixed_axes))
+        continue;
+    return fixed_axes;
+}
+
+static bool should_unroll(const Node *loop, const Value *count) {
+    if (!count || !is_constant(count) || !enclosing_kernel(loop->parent))
+        return false;
+    Weight weight = weigh_node(loop);
+    bool simple = weight.loops == 1 && !weight.kernels && !weight.library;
+    return simple && constant_of(count).i <= MOST_UNROLLED_NODES / weight.nodes;
+}
+
+static Values unroll(Rewriter *r, const Node *loop, int64_t count, Values state) {
+    for (int64_t trip = 0; trip < count; trip++)
+        state = copy_region(r, loop->body, values_join(r->b.arena, VALUES(ir_index(&r->b, trip)), state));
+    return state;
+}
+
+static Values copy_loop(Rewriter *r, const Node *node, Values operands) {
+    Value *count = node->op == OP_FOR ? operands.items[0] : NULL;
+    Values initial = values_from(operands, count != NULL);
+    if (!r->faithful && should_unroll(node, count))
+        return unroll(r, node, constant_of(count).i, initial);
+    Node *loop = ir_begin_loop(&r->b, count, initial, find_fixed_axes(r->b.arena, node));
+    return ir_end_loop(&r->b, loop, copy_region(r, node->body, loop->body->parameters));
+}
+
+// ---- Kernels ----
+
+static void copy_kernel(Rewriter *r, const Node *node, Values operands) {
+    Values sizes = values_slice(operands, 0, kernel_sizes(node).count);
+    Node *kernel = ir_begin_kernel(&r->b, sizes, node->traits.segmented ? values_last(operands) : NULL);
+    copy_region(r, node->body, kernel->body->parameters);
+    ir_end_kernel(&r->b, kernel);
+}
+
+static Region *copy_operator(Rewriter *r, const Node *sink, Values fields) {
+    if (!sink->body)
+        return NULL;
+    Region *body = r->b.region;
+    ir_resume(&r->b, body->parent);
+    Region *combine = ir_begin_operator(&r->b, fields);
+    ir_end_operator(&r->b, combine, copy_region(r, sink->body, combine->parameters));
+    ir_resume(&r->b, body);
+    r->b.site = sink->site;
+    return combine;
+}
+
+// The array that storing `value` in `kernel` would only copy, or NULL.
+static Value *copied_array(const Node *kernel, const Value *value, bool kept) {
+    if (!made_by(value, OP_READ) || !values_equal(read_index(value->node), kernel->body->parameters))
+        return NULL;
+    Value *array = operand(value->node, 0);
+    bool same = values_equal(array->shape, kernel_sizes(kernel)) && !is_within(array, kernel->body);
+    return same && !(kept && made_by(array, OP_STORE)) ? array : NULL;
+}
+
+static Values copy_store(Rewriter *r, const Node *node, Values values, Values inner_sizes) {
+    Values results = values_join(r->b.arena, ir_store(&r->b, values, inner_sizes, node->traits), NO_VALUES);
+    EACH (value, values) {
+        Value *array = copied_array(r->b.region->owner, value, node->traits.kept);
+        results.items[value_at] = array && !r->faithful ? array : results.items[value_at];
+    }
+    return results;
+}
+
+static Values copy_sink(Rewriter *r, const Node *node, Values operands) {
+    int width = node->results.count;
+    Values values = values_slice(operands, 0, width), rest = values_from(operands, width);
+    Region *combine = copy_operator(r, node, values);
+    switch (node->op) {
+    case OP_STORE: return copy_store(r, node, values, rest);
+    case OP_FOLD: return ir_fold(&r->b, values, rest, combine, node->traits);
+    case OP_SCAN: return ir_scan(&r->b, values, rest, combine, node->traits);
+    case OP_COMPACT: return ir_compact(&r->b, values, rest.items[0]);
+    default:
+        return ir_permute(&r->b, values, values_slice(rest, 0, width), rest.items[width], values_from(rest, width + 1),
+                          combine, node->traits);
+    }
+}
+
+// ---- Any node ----
+
+static Value *copy_single(Builder *b, const Node *node, Values operands) {
+    Type type = node->results.items[0]->type;
+    switch (node->op) {
+    case OP_DIM: return ir_dim(b, operands.items[0], node->traits.axis);
+    case OP_READ: return ir_read(b, operands.items[0], values_from(operands, 1));
+    case OP_LITERAL: return ir_literal(b, operands);
+    case OP_BLANK: return ir_blank(b, type, operands);
+    case OP_SORT: return ir_sort(b, operands.items[0]);
+    case OP_ARGSORT: return ir_argsort(b, operands);
+    default: return ir_operation(b, node->op, type, operands);
+    }
+}
+
+void copy_node_with(Rewriter *r, const Node *node, Values operands) {
+    Builder *b = &r->b;
+    switch (node->op) {
+    case OP_DECLARE: ir_declare_shape(b, operands.items[0], values_from(operands, 1)); break;
+    case OP_CHECK: ir_check(b, operands.items[0], *node->traits.fault, values_from(operands, 1)); break;
+    case OP_TEST: ir_test(b, operands.items[0]); break;
+    case OP_KERNEL: copy_kernel(r, node, operands); break;
+    case OP_IF: set_copies(r, node->results, copy_if(r, node, operands.items[0])); break;
+    case OP_FOR:
+    case OP_WHILE: set_copies(r, node->results, copy_loop(r, node, operands)); break;
+    default:
+        set_copies(r, node->results,
+                   node->op >= OP_SCAN ? copy_sink(r, node, operands) : VALUES(copy_single(b, node, operands)));
+    }
+}
+
+void copy_node(Rewriter *r, const Node *node) {
+    copy_node_with(r, node, copies_of(r, node->operands));
+}
+
+Function *rewrite(Rewriter *r, Arena *arena, const Function *function) {
+    r->b = ir_begin_function(arena);
+    r->copies = NEW_ARRAY(arena, Value *, function->value_count);
+    r->b.function->signature = function->signature;
+    EACH (parameter, function->body->parameters)
+        ir_parameter(&r->b, parameter->type, parameter->rank, parameter->name);
+    return ir_end_function(&r->b, copy_region(r, function->body, r->b.region->parameters));
+}

@@ -1,0 +1,45 @@
+// Copies a function through the builder, which simplifies it afresh. A pass is a hook that copies some nodes its own
+// way.
+//
+// Unless `faithful`, a copy also settles branches on constants, unrolls short constant loops in kernels, drops copies
+// of whole arrays and notes the sizes that a loop never changes.
+#ifndef PLICA_OPT_REWRITE_H
+#define PLICA_OPT_REWRITE_H
+
+#include "lib/ir/build.h"
+
+typedef struct Rewriter Rewriter;
+
+// Returns false to have `node` copied as it is.
+typedef bool Hook(Rewriter *r, const Node *node);
+
+// May replace some of the new `yields` of the old `region`.
+typedef void YieldHook(Rewriter *r, const Region *region, Values yields);
+
+// A pass puts this first in its own state, and sets the first three.
+struct Rewriter {
+    Hook *hook;
+    YieldHook *yield_hook; // may be NULL
+    bool faithful;         // keeps every branch, loop and array, for a pass that has counted on them
+    Builder b;
+    Value **copies; // by old value
+};
+
+Function *rewrite(Rewriter *r, Arena *arena, const Function *function);
+
+// The new values that stand for old ones.
+Value *copy_of(Rewriter *r, const Value *value);
+Values copies_of(Rewriter *r, Values values);
+void set_copies(Rewriter *r, Values values, Values copies);
+
+// Copies one node without asking the hook; the second, with these new operands.
+void copy_node(Rewriter *r, const Node *node);
+void copy_node_with(Rewriter *r, const Node *node, Values operands);
+
+// Offers a node to the hook, and copies it if the hook declines.
+void rewrite_node(Rewriter *r, const Node *node);
+
+// Rewrites a region's nodes into the current one, given its new parameters, and returns its new yields.
+Values copy_region(Rewriter *r, const Region *region, Values parameters);
+
+#endif

@@ -1,0 +1,67 @@
+#include "runtime/exec/array.h"
+
+#include "lib/base/numbers.h"
+
+#include <inttypes.h>
+
+int64_t element_count(int rank, const int64_t *sizes) {
+    int64_t count = 1;
+    for (int axis = 0; axis < rank; axis++)
+        count = saturating_product(count, sizes[axis]);
+    return count;
+}
+
+int64_t array_bytes(const Array *array) {
+    return saturating_product(array_elements(array), type_size(array->type));
+}
+
+void pack_strides(Array *array) {
+    int64_t stride = 1;
+    for (int axis = array->rank - 1; axis >= 0; axis--) {
+        array->strides[axis] = stride;
+        stride = saturating_product(stride, array->shape[axis]);
+    }
+}
+
+bool is_packed(const Array *array) {
+    int64_t stride = 1;
+    for (int axis = array->rank - 1; axis >= 0; axis--) {
+        if (array->strides[axis] != stride)
+            return false;
+        stride = saturating_product(stride, array->shape[axis]);
+    }
+    return true;
+}
+
+bool same_shape(const Array *a, const Array *b) {
+    bool same = a->rank == b->rank;
+    for (int axis = 0; same && axis < a->rank; axis++)
+        same = a->shape[axis] == b->shape[axis];
+    return same;
+}
+
+bool same_view(const Array *a, const Array *b) {
+    bool same = a->data == b->data && a->type == b->type && same_shape(a, b);
+    for (int axis = 0; same && axis < a->rank; axis++)
+        same = a->strides[axis] == b->strides[axis];
+    return same;
+}
+
+Array subarray(const Array *array, int count, const int64_t *index) {
+    Array part = {.data = array->data, .type = array->type, .rank = array->rank - count};
+    for (int axis = 0; axis < count; axis++)
+        part.data += index[axis] * array->strides[axis] * type_size(array->type);
+    for (int axis = 0; axis < part.rank; axis++) {
+        part.shape[axis] = array->shape[count + axis];
+        part.strides[axis] = array->strides[count + axis];
+    }
+    return part;
+}
+
+ArrayText array_text(Type type, int rank, const int64_t *shape) {
+    ArrayText result;
+    char *end = result.text + sprintf(result.text, "%s", type_name(type));
+    for (int axis = 0; axis < rank; axis++)
+        end += sprintf(end, "%s%" PRId64 "%s", axis ? ", " : "[", shape[axis], axis == rank - 1 ? "]" : "");
+    return result;
+}

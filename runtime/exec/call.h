@@ -1,0 +1,127 @@
+// The state of one call. It is kept for the next, so that a warm call allocates nothing and remembers its layouts.
+#ifndef PLICA_EXEC_CALL_H
+#define PLICA_EXEC_CALL_H
+
+#include "runtime/exec/array.h"
+#include "runtime/exec/exec.h"
+
+#include <ffi.h>
+#include <pthread.h>
+
+// One compiled variant: an entry of the function table.
+typedef struct Entry {
+    struct Entry *next;
+    Code code;
+    Linked *linked;
+    Variant variant[];
+} Entry;
+
+typedef struct Call Call;
+typedef struct Launch Launch;
+
+enum { IDLE_CALLS = 64 };
+
+struct Executable {
+    const Engine *engine;
+    const Plan *plan;
+    ffi_cif signature; // of every phase
+    pthread_mutex_t compiling;
+    _Atomic(Call *) idle[IDLE_CALLS]; // taken and put back by any thread
+    _Atomic(Entry *) table[];         // by kernel; added to under `compiling`, and read without it
+};
+
+// The caller's memory for one result.
+typedef struct Destination {
+    Array array; // an open one has no shape yet; its buffer is the one below
+    Buffer buffer;
+    bool open;        // any shape will do, packed
+    int64_t capacity; // in elements, if open
+    bool overlapped;  // it shares memory with an argument
+    bool postponed;   // a loop's last trip will want it, and this one would leave it taken then
+} Destination;
+
+struct Call {
+    Arena arena;
+    Executable *executable;
+    const Engine *engine;
+    const Plan *plan;
+    Scalar *scalars; // by value
+    Array **arrays;  // by value
+    LIST(Array *) all_arrays;
+    Launch **launches; // by kernel
+    Destination *destinations;
+    Array *deliveries; // by result
+    Worker *workers;
+    int worker_count;
+    Slot spare;     // for the launch in progress: partials, locks and a chain's progress
+    int32_t *steps; // by value, for estimates
+};
+
+// ---- executable.c ----
+
+// The code of a variant, which is compiled if it must be.
+plica_status find_entry(Executable *executable, const Kernel *kernel, const Variant *variant, const Entry **entry);
+
+// ---- arguments.c, results.c ----
+
+plica_status bind_arguments(Call *call, const plica_array *args, int count);
+plica_status bind_destinations(Call *call, const plica_array *results, int count);
+plica_status deliver_results(Call *call, plica_array *results);
+
+// ---- storage.c ----
+
+static inline Array *array_of(const Call *call, const Value *value) {
+    return call->arrays[value->id];
+}
+
+// Releases the value's array and gives it a new shape, but no memory yet.
+Array *reshape_register(const Call *call, const Value *value, const int64_t *shape);
+
+// The memory that `value` had best be made in, unless another array has it; the second, only if it fits and is safe.
+Destination *destination_of(const Call *call, const Value *value);
+Destination *free_destination(const Call *call, const Value *value);
+void place_array(Array *array, Destination *destination);
+bool fits(const Destination *destination, const Array *array);
+
+// Packed memory from the pool for an array that has its type and shape.
+plica_status allocate_temporary(const Call *call, Array *array);
+
+// Gives `value` memory of this shape, in its result's destination if it can be.
+plica_status allocate_array(Call *call, const Value *value, const int64_t *shape, bool packed);
+
+void share_array(Array *to, const Array *from);
+void release_array(Array *array);
+void release_arrays(const Call *call, Values values);
+
+// Whether nothing else needs the array's memory.
+static inline bool is_unshared(const Array *array) {
+    return array->buffer && array->buffer->references == 1;
+}
+
+// Replaces the array with a packed copy of its own.
+plica_status copy_to_temporary(const Call *call, Array *array);
+
+bool reserve_slot(Pool *pool, Slot *slot, int64_t bytes);
+plica_status out_of_memory(const Call *call, const char *what);
+
+// ---- walk.c ----
+
+void integers_of(const Call *call, Values values, int64_t *integers);
+void assign_values(const Call *call, Values to, Values from);
+plica_status run_region(Call *call, const Region *region);
+
+// ---- launch.c, spread.c, services.c ----
+
+Launch *new_launch(Call *call, const Kernel *kernel);
+plica_status run_kernel(Call *call, const Kernel *kernel);
+
+// The variant for packed arrays with long rows. It is valid until the kernel's next launch.
+const Variant *usual_variant(Call *call, const Kernel *kernel);
+
+plica_status run_spread(Call *call, const Kernel *kernel);
+plica_status run_spread_sink(Call *call, const Node *sink);
+
+plica_status run_sort(Call *call, const Node *node);
+extern const Services kernel_services;
+
+#endif

@@ -1,0 +1,282 @@
+// Chooses the axis that a kernel's lanes run along, by estimating the instructions that each choice would take.
+//
+// Contiguous loads decide most cases: a row sum of long rows goes along them and one of short rows across; a transpose
+// goes with its result; n-body gives each lane a body, and a softmax leaves the lanes to the kernels in its rows.
+// Nothing here depends on the thread count or on addresses, since the choice decides the order of float sums.
+#include "runtime/exec/launch.h"
+
+#include "lib/base/numbers.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    LANES = 16,         // nominally
+    VARIES = INT32_MAX, // as a step from lane to lane
+    MOST_STEP = 1 << 20,
+    GATHER_COST = 24,
+    GUESSED_TRIPS = 16,
+    USUAL_SIZE = 1024,
+    SMALL_COST = 1500, // a launch below this is not worth a variant of its own
+    FEW_ELEMENTS = 32, // fewer than this, each above the next cost, are spread
+    SPREAD_COST = 100000,
+    LARGE_LOCAL = 1 << 14, // elements; a copy for each lane would then leave the cache
+};
+
+// Another choice than the last axis must be this much cheaper.
+static const double MARGIN = 0.8;
+
+typedef struct Estimator {
+    Launch *launch;
+    int32_t *steps;
+    bool lanes;   // some kernel around has them
+    bool commits; // records its choices
+    bool usual;   // takes every size to be large
+    double unknown_size;
+} Estimator;
+
+static bool is_outside(const Estimator *e, const Value *value) {
+    return !value->region || value->region->depth < e->launch->kernel->node->body->depth;
+}
+
+static int64_t step_of(const Estimator *e, const Value *value) {
+    return is_outside(e, value) ? 0 : e->steps[value->id];
+}
+
+static void set_steps(const Estimator *e, Values values, int64_t step) {
+    EACH (value, values)
+        e->steps[value->id] = llabs(step) > MOST_STEP ? VARIES : (int32_t)step;
+}
+
+static bool any_moves(const Estimator *e, Values values) {
+    EACH (value, values)
+        if (step_of(e, value))
+            return true;
+    return false;
+}
+
+static double size_of(const Estimator *e, const Value *size, double guess) {
+    if (!is_outside(e, size))
+        return guess;
+    return e->usual && !is_constant(size) ? USUAL_SIZE : fmax(0, (double)e->launch->call->scalars[size->id].i);
+}
+
+static int64_t result_step(const Estimator *e, const Node *node) {
+    const Value *first = operand(node, 0), *last = values_last(node->operands);
+    int64_t x = step_of(e, first), y = step_of(e, last);
+    if (!any_moves(e, node->operands) || x == VARIES || y == VARIES)
+        return any_moves(e, node->operands) ? VARIES : 0;
+    switch (node->op) {
+    case OP_ADD: return x + y;
+    case OP_SUB: return x - y;
+    case OP_MUL: return is_constant(last) && llabs(last->range.high) <= MOST_STEP ? x * constant_of(last).i : VARIES;
+    case OP_LINEAR: return x ? VARIES : y;
+    case OP_CLAMP:
+    case OP_MIRROR:
+    case OP_WRAP:
+    case OP_REMAINDER: return x;
+    case OP_QUOTIENT: return 0;
+    default: return VARIES;
+    }
+}
+
+// ---- Memory ----
+
+static void note_access(const Estimator *e, const Value *array, Values index, bool far) {
+    Launch *launch = e->launch;
+    EACH (argument, launch->kernel->arguments)
+        if (argument.value == array && argument.role != ROLE_PARTIAL)
+            EACH (coordinate, index)
+                launch->moves[argument_at] |= (uint8_t)((step_of(e, coordinate) != 0) << coordinate_at);
+    EACH (coordinate, index)
+        for (int axis = 0;
+             far && llabs(array_of(launch->call, array)->strides[coordinate_at]) == 1 && axis < launch->rank; axis++) {
+            const Value *own = launch->kernel->node->body->parameters.items[axis];
+            if (coordinate == own || (coordinate->node && values_find(coordinate->node->operands, own) >= 0))
+                launch->estimate.cross_axis = axis;
+        }
+}
+
+// The elements between neighbouring lanes.
+static double lane_distance(const Estimator *e, const Value *array, Values index) {
+    double distance = 0;
+    EACH (coordinate, index) {
+        int64_t step = step_of(e, coordinate);
+        bool last = coordinate_at == array->rank - 1 && !e->steps[array->id];
+        double stride = is_outside(e, array) ? (double)array_of(e->launch->call, array)->strides[coordinate_at]
+                        : last               ? 1
+                                             : USUAL_SIZE;
+        distance += step == VARIES ? MOST_STEP : (double)step * stride;
+    }
+    return fabs(distance);
+}
+
+static double access_cost(const Estimator *e, const Value *array, Values index, bool writes) {
+    double distance = lane_distance(e, array, index);
+    if (e->commits && is_outside(e, array))
+        note_access(e, array, index, distance > 1);
+    if (distance <= 1)
+        return distance == 1 && type_size(array->type) == 8 ? 2 : 1;
+    return writes ? 1.25 * GATHER_COST : distance <= MOST_FIXED_STRIDE ? 1.5 * distance : GATHER_COST;
+}
+
+// ---- Nodes ----
+
+static double kernel_cost(const Estimator *e, const Node *kernel);
+static double region_cost(const Estimator *e, const Region *region);
+
+static double operator_cost(const Estimator *e, const Node *sink) {
+    if (!sink->body)
+        return 0;
+    set_steps(e, sink->body->parameters, e->lanes ? VARIES : 0);
+    return region_cost(e, sink->body);
+}
+
+// For one vector of elements.
+static double sink_cost(const Estimator *e, const Node *sink) {
+    Values index = sink->op == OP_PERMUTE ? permute_index(sink) : sink->parent->parameters;
+    bool along = index.count && step_of(e, values_last(index));
+    double cost = operator_cost(e, sink), inner = 1;
+    if (sink->op == OP_SCAN)
+        return along ? 6 * cost + 5 * sink->results.count : cost;
+    if (sink->op == OP_FOLD || sink->op == OP_COMPACT)
+        return cost + (along && !is_known_operator(sink->body) ? 3 * sink->results.count : 0);
+    EACH (size, sink->op == OP_STORE ? store_inner_sizes(sink) : NO_VALUES)
+        inner *= size_of(e, size, e->unknown_size) / (e->lanes ? 1 : LANES);
+    EACH (result, sink->results)
+        cost += inner * access_cost(e, result, index, true);
+    return cost;
+}
+
+static double loop_cost(const Estimator *e, const Node *loop) {
+    set_steps(e, loop->body->parameters, 0);
+    EACH (state, loop_state(loop))
+        set_steps(e, VALUES(state), step_of(e, loop_initial(loop).items[state_at]) ? VARIES : 0);
+    double trips = loop->op == OP_FOR ? size_of(e, operand(loop, 0), GUESSED_TRIPS) : 4 * GUESSED_TRIPS;
+    return trips * (1 + region_cost(e, loop->body));
+}
+
+static double node_cost(const Estimator *e, const Node *node) {
+    if (is_scalar_op(node->op)) {
+        set_steps(e, node->results, result_step(e, node));
+        bool index = node->results.items[0]->type == PLICA_I64 && e->steps[node->results.items[0]->id] != VARIES;
+        return operators[node->op].cost * (index ? 0.25 : 1);
+    }
+    bool varies = node->op == OP_READ ? any_moves(e, node->operands) : e->lanes;
+    set_steps(e, node->results, varies && !(is_sink(node) && is_outside(e, node->results.items[0])) ? VARIES : 0);
+    switch (node->op) {
+    case OP_READ: return access_cost(e, operand(node, 0), read_index(node), false);
+    case OP_IF: return 1 + region_cost(e, node->body) + region_cost(e, node->otherwise);
+    case OP_FOR:
+    case OP_WHILE: return loop_cost(e, node);
+    case OP_KERNEL: return kernel_cost(e, node);
+    case OP_SORT:
+    case OP_ARGSORT: return 20 * e->unknown_size;
+    default: return node->op >= OP_SCAN ? sink_cost(e, node) : 1;
+    }
+}
+
+static double region_cost(const Estimator *e, const Region *region) {
+    double cost = 0;
+    EACH (node, region->nodes)
+        cost += node_cost(e, node);
+    return cost;
+}
+
+// ---- Kernels ----
+
+typedef struct Space {
+    const Kernel *kernel;
+    int rank;
+    double sizes[MAX_RANK], elements;
+} Space;
+
+static Space space_of(const Estimator *e, const Node *node) {
+    Space space = {kernel_of(e->launch->call->plan, node), kernel_sizes(node).count, .elements = 1};
+    bool joined = space.kernel == e->launch->kernel && !e->usual;
+    EACH (size, kernel_sizes(node)) {
+        space.sizes[size_at] = joined ? (double)e->launch->frame->sizes[size_at] : size_of(e, size, e->unknown_size);
+        space.elements *= space.sizes[size_at] = fmax(space.sizes[size_at], 1);
+    }
+    return space;
+}
+
+// What it takes to begin and end a run along the lane axis.
+static double run_cost(const Space *space, int axis) {
+    Sinks sinks = space->kernel->sinks;
+    bool reduces =
+        axis == space->rank - 1 && (sinks.folds_rows || (sinks.folds_whole && (space->rank == 1 || sinks.ordered)));
+    return 8 + (reduces ? sinks.count * (sinks.ordered ? 24 : 10) : 0);
+}
+
+static double choice_cost(Estimator e, const Space *space, int axis) {
+    const Node *node = space->kernel->node;
+    bool own_locals = e.lanes && space->elements > LARGE_LOCAL && !space->kernel->sinks.folds_whole;
+    EACH (index, node->body->parameters)
+        set_steps(&e, VALUES(index), index_at == axis);
+    e.lanes |= axis != NO_LANES;
+    double body = region_cost(&e, node->body);
+    if (axis == NO_LANES)
+        return 2 + space->elements * (body + 0.5) * (own_locals ? 4 : 1);
+    double cost =
+        space->elements / space->sizes[axis] * (ceil(space->sizes[axis] / LANES) * body + run_cost(space, axis));
+    // Across the rows, the run is begun once for all of a row.
+    if (works_by_rows(space->kernel->sinks) && axis < space->rank - 1)
+        cost = space->elements / space->sizes[axis] * ceil(space->sizes[axis] / LANES) *
+               (body + 0.5 + 8 / space->sizes[space->rank - 1]);
+    if (node->traits.segmented)
+        cost *= 3;
+    return cost;
+}
+
+static bool may_choose(const Space *space, int axis) {
+    const Kernel *kernel = space->kernel;
+    if (axis == NO_LANES)
+        return !kernel->takes_lanes || kernel->nested;
+    bool row_major = kernel->node->traits.segmented || (kernel->sinks.folds_whole && kernel->sinks.ordered);
+    return kernel->takes_lanes && (axis == space->rank - 1 || !row_major);
+}
+
+static double kernel_cost(const Estimator *e, const Node *kernel) {
+    Space space = space_of(e, kernel);
+    if (e->lanes)
+        return choice_cost(*e, &space, NO_LANES);
+    Estimator trial = *e;
+    trial.commits = false;
+    int best = NO_LANES;
+    double least = INFINITY;
+    for (int axis = space.rank - 1; axis >= NO_LANES; axis--) {
+        double cost = may_choose(&space, axis) ? fmin(choice_cost(trial, &space, axis), 1e100) : INFINITY;
+        if (cost < least * MARGIN)
+            best = axis, least = cost;
+    }
+    if (e->commits) {
+        e->launch->variant[VARIANT_AXES + space.kernel->number - e->launch->kernel->number] = (Variant)best;
+        choice_cost(*e, &space, best);
+    }
+    return least;
+}
+
+// An inner size that depends on data most often shares an input out among the elements.
+static double guess_size(const Launch *launch, int64_t elements) {
+    int64_t largest = 0;
+    EACH (argument, launch->kernel->arguments)
+        if (argument.role == ROLE_INPUT)
+            largest = larger(largest, array_elements(array_of(launch->call, argument.value)));
+    return (double)larger(GUESSED_TRIPS, largest / larger(elements, 1));
+}
+
+void estimate_launch(Launch *launch) {
+    const Kernel *kernel = launch->kernel;
+    int64_t elements = element_count(launch->rank, launch->frame->sizes);
+    Estimator e = {launch, launch->call->steps, .unknown_size = guess_size(launch, elements)};
+    launch->estimate = (Estimate){kernel_cost(&e, kernel->node), -1};
+    launch->estimate.small = e.usual = launch->estimate.cost < SMALL_COST;
+    launch->estimate.spreads = kernel->spreads && elements > 0 && elements < FEW_ELEMENTS &&
+                               launch->estimate.cost > SPREAD_COST * (double)elements;
+    memset(launch->variant + VARIANT_AXES, NO_LANES, 1 + (size_t)kernel->nested);
+    memset(launch->moves, 0, (size_t)kernel->arguments.count);
+    e.commits = true;
+    kernel_cost(&e, kernel->node);
+}

@@ -1,0 +1,34 @@
+// Runs plans.
+#ifndef PLICA_EXEC_EXEC_H
+#define PLICA_EXEC_EXEC_H
+
+#include "jit/jit.h"
+#include "runtime/memory.h"
+#include "runtime/sched/scheduler.h"
+
+// What the programs of a context share.
+typedef struct Engine {
+    Scheduler *scheduler;
+    Pool *pool;
+    Jit *jit;
+    int64_t cache_bytes;      // of the last level; results well past it are streamed
+    const Strategy *strategy; // for tests: how to run every permute that can be run so; NULL to choose
+} Engine;
+
+// A plan with its function table. Any number of threads may use one.
+typedef struct Executable Executable;
+
+// Returns NULL when out of memory.
+Executable *executable_create(const Engine *engine, const Plan *plan);
+void executable_destroy(Executable *executable);
+
+// These do the work of plica_call(), plica_prepare() and plica_explain().
+plica_status executable_call(Executable *executable, const plica_array *args, int arg_count, plica_array *results,
+                             int result_count);
+plica_status executable_prepare(Executable *executable);
+plica_status executable_list(Executable *executable, plica_listing listing, FILE *out);
+
+// How many kernel variants it has compiled.
+int executable_variants(Executable *executable);
+
+#endif

@@ -1,0 +1,237 @@
+// A plan's function table, and the life of a call.
+#include "runtime/exec/call.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// Scratch up to this size stays with an idle call.
+enum { MOST_KEPT_BYTES = 64 * 1024 };
+
+Executable *executable_create(const Engine *engine, const Plan *plan) {
+    static ffi_type *parameters[] = {&ffi_type_pointer, &ffi_type_pointer, &ffi_type_sint64, &ffi_type_sint64};
+    Executable *executable = calloc(1, sizeof(Executable) + sizeof(Entry *) * (size_t)plan->kernels.count);
+    if (!executable)
+        return NULL;
+    executable->engine = engine;
+    executable->plan = plan;
+    ffi_prep_cif(&executable->signature, FFI_DEFAULT_ABI, COUNT_OF(parameters), &ffi_type_sint32, parameters);
+    pthread_mutex_init(&executable->compiling, NULL);
+    return executable;
+}
+
+// ---- The function table ----
+
+static const Entry *search_table(Executable *executable, const Kernel *kernel, const Variant *variant) {
+    // Acquire: pairs with the release in add_entry().
+    const Entry *entry = atomic_load_explicit(&executable->table[kernel->number], memory_order_acquire);
+    while (entry && memcmp(entry->variant, variant, (size_t)variant_size(kernel)) != 0)
+        entry = entry->next;
+    return entry;
+}
+
+static plica_status add_entry(Executable *executable, const Kernel *kernel, const Variant *variant,
+                              const Entry **added) {
+    Entry *entry = malloc(sizeof(Entry) + (size_t)variant_size(kernel));
+    if (!entry)
+        return error_set(PLICA_ERROR_MEMORY, "out of memory while compiling");
+    plica_status status =
+        jit_compile(executable->engine->jit, executable->plan, kernel, variant, &entry->code, &entry->linked);
+    if (status) {
+        free(entry);
+        return status;
+    }
+    memcpy(entry->variant, variant, (size_t)variant_size(kernel));
+    entry->next = atomic_load_explicit(&executable->table[kernel->number], memory_order_relaxed);
+    atomic_store_explicit(&executable->table[kernel->number], entry, memory_order_release);
+    *added = entry;
+    return PLICA_OK;
+}
+
+plica_status find_entry(Executable *executable, const Kernel *kernel, const Variant *variant, const Entry **entry) {
+    *entry = search_table(executable, kernel, variant);
+    if (*entry)
+        return PLICA_OK;
+    pthread_mutex_lock(&executable->compiling);
+    *entry = search_table(executable, kernel, variant);
+    plica_status status = *entry ? PLICA_OK : add_entry(executable, kernel, variant, entry);
+    pthread_mutex_unlock(&executable->compiling);
+    return status;
+}
+
+int executable_variants(Executable *executable) {
+    int count = 0;
+    for (int kernel = 0; kernel < executable->plan->kernels.count; kernel++)
+        for (const Entry *entry = executable->table[kernel]; entry; entry = entry->next)
+            count++;
+    return count;
+}
+
+// ---- Calls ----
+
+static Array *new_array(Call *call, const Value *value) {
+    Array *array = NEW(&call->arena, Array);
+    *array = (Array){.type = value->type, .rank = value->rank};
+    PUSH(&call->arena, call->all_arrays, array);
+    return array;
+}
+
+static void add_registers(Call *call, Values values, bool scalars_too) {
+    EACH (value, values) {
+        if (is_constant(value))
+            call->scalars[value->id] = constant_of(value);
+        else if ((value->rank || scalars_too) && !call->arrays[value->id])
+            call->arrays[value->id] = new_array(call, value);
+    }
+}
+
+static void add_node_registers(const Node *node, void *state) {
+    add_registers(state, node->operands, false);
+    add_registers(state, node->results, false);
+    add_registers(state, node->body ? node->body->parameters : NO_VALUES, false);
+    add_registers(state, node->body ? node->body->yields : NO_VALUES, false);
+    add_registers(state, node->otherwise ? node->otherwise->yields : NO_VALUES, false);
+}
+
+static void add_workers(Call *call) {
+    call->worker_count = scheduler_threads(call->engine->scheduler);
+    char *memory = arena_allocate(&call->arena, sizeof(Worker) * (size_t)(call->worker_count + 1));
+    call->workers = (Worker *)(memory + (alignof(Worker) - (uintptr_t)memory % alignof(Worker)));
+    // The padding keeps neighbours' slots off one cache line.
+    for (int worker = 0; worker < call->worker_count && call->plan->slot_count; worker++)
+        call->workers[worker].slots = NEW_ARRAY(&call->arena, Slot, call->plan->slot_count + 4);
+}
+
+static void fill_call(void *state) {
+    Call *call = state;
+    Arena *arena = &call->arena;
+    const Function *function = call->plan->function;
+    call->scalars = NEW_ARRAY(arena, Scalar, function->value_count);
+    call->arrays = NEW_ARRAY(arena, Array *, function->value_count);
+    call->steps = NEW_ARRAY(arena, int32_t, function->value_count);
+    add_registers(call, function->body->parameters, true);
+    add_registers(call, function->body->yields, false);
+    walk_region(function->body, add_node_registers, call);
+    call->destinations = NEW_ARRAY(arena, Destination, function->body->yields.count);
+    call->deliveries = NEW_ARRAY(arena, Array, function->body->yields.count);
+    EACH (value, function->body->yields) {
+        call->deliveries[value_at].type = value->type;
+        PUSH(arena, call->all_arrays, &call->deliveries[value_at]);
+    }
+    add_workers(call);
+    call->launches = NEW_ARRAY(arena, Launch *, call->plan->kernels.count);
+    EACH (kernel, call->plan->kernels)
+        call->launches[kernel_at] = new_launch(call, kernel);
+}
+
+static void trim_slot(Slot *slot, int64_t most) {
+    if (slot->capacity <= most)
+        return;
+    pool_free(slot->data);
+    *slot = (Slot){0};
+}
+
+static void trim_scratch(Call *call, int64_t most) {
+    trim_slot(&call->spare, most);
+    for (int worker = 0; call->plan->slot_count && worker < call->worker_count; worker++)
+        for (int slot = 0; slot < call->plan->slot_count; slot++)
+            trim_slot(&call->workers[worker].slots[slot], most);
+}
+
+static void free_call(Call *call) {
+    arena_free(&call->arena);
+    free(call);
+}
+
+static plica_status begin_call(Executable *executable, Call **call) {
+    // Acquire: pairs with the release in end_call().
+    for (int at = 0; at < IDLE_CALLS; at++)
+        if (atomic_load_explicit(&executable->idle[at], memory_order_relaxed) &&
+            (*call = atomic_exchange_explicit(&executable->idle[at], NULL, memory_order_acquire)))
+            return PLICA_OK;
+    *call = malloc(sizeof(Call));
+    if (!*call)
+        return error_set(PLICA_ERROR_MEMORY, "out of memory");
+    **call = (Call){.executable = executable, .engine = executable->engine, .plan = executable->plan};
+    plica_status status = arena_try(&(*call)->arena, fill_call, *call);
+    if (status)
+        free_call(*call);
+    return status;
+}
+
+static void end_call(Call *call) {
+    EACH (array, call->all_arrays)
+        if (array->buffer)
+            release_array(array);
+    trim_scratch(call, MOST_KEPT_BYTES);
+    for (int at = 0; at < IDLE_CALLS; at++)
+        if (atomic_compare_exchange_strong_explicit(&call->executable->idle[at], &(Call *){NULL}, call,
+                                                    memory_order_release, memory_order_relaxed))
+            return;
+    trim_scratch(call, 0);
+    free_call(call);
+}
+
+static plica_status run_call(Call *call, const plica_array *args, int arg_count, plica_array *results,
+                             int result_count) {
+    plica_status status = bind_arguments(call, args, arg_count);
+    status = status ? status : bind_destinations(call, results, result_count);
+    status = status ? status : run_region(call, call->plan->function->body);
+    return status ? status : deliver_results(call, results);
+}
+
+plica_status executable_call(Executable *executable, const plica_array *args, int arg_count, plica_array *results,
+                             int result_count) {
+    Call *call;
+    plica_status status = begin_call(executable, &call);
+    if (status)
+        return status;
+    status = run_call(call, args, arg_count, results, result_count);
+    end_call(call);
+    return status;
+}
+
+// Compiles, or with `out` lists, the usual variant of each kernel.
+static plica_status make_usual(Executable *executable, plica_listing listing, FILE *out) {
+    Call *call;
+    plica_status status = begin_call(executable, &call);
+    if (status)
+        return status;
+    EACH (kernel, call->plan->kernels) {
+        if (status || !is_outermost(kernel))
+            continue;
+        const Variant *variant = usual_variant(call, kernel);
+        status = out ? jit_list(call->engine->jit, call->plan, kernel, variant, listing, out)
+                     : find_entry(executable, kernel, variant, &(const Entry *){NULL});
+    }
+    end_call(call);
+    return status;
+}
+
+plica_status executable_prepare(Executable *executable) {
+    return make_usual(executable, PLICA_PLAN, NULL);
+}
+
+plica_status executable_list(Executable *executable, plica_listing listing, FILE *out) {
+    if (listing != PLICA_PLAN)
+        return make_usual(executable, listing, out);
+    print_plan(out, executable->plan);
+    return PLICA_OK;
+}
+
+void executable_destroy(Executable *executable) {
+    if (!executable)
+        return;
+    for (int at = 0; at < IDLE_CALLS; at++)
+        if (executable->idle[at]) {
+            trim_scratch(executable->idle[at], 0);
+            free_call(executable->idle[at]);
+        }
+    for (int kernel = 0; kernel < executable->plan->kernels.count; kernel++)
+        for (Entry *entry = executable->table[kernel], *next; entry; entry = next) {
+            next = entry->next;
+            jit_release(executable->engine->jit, entry->linked);
+            free(entry);
+        }
+    pthread_mutex_destroy(&executable->compiling);
+    free(executable);
+}

@@ -1,0 +1,234 @@
+// Launches a kernel: fills its frame, finds its code, and gives its phases to the scheduler.
+#include "runtime/exec/launch.h"
+
+#include "lib/base/numbers.h"
+
+#include <string.h>
+
+Launch *new_launch(Call *call, const Kernel *kernel) {
+    Arena *arena = &call->arena;
+    Launch *launch = NEW(arena, Launch);
+    *launch = (Launch){call, kernel, kernel_sizes(kernel->node).count, .stale = true};
+    launch->frame = arena_allocate(arena, sizeof(Frame) + sizeof(Word) * (size_t)kernel->words);
+    launch->frame->services = kernel_services;
+    launch->frame->context = call;
+    launch->frame->workers = call->workers;
+    launch->frame->worker_count = call->worker_count;
+    launch->variant = NEW_ARRAY(arena, Variant, variant_size(kernel));
+    launch->moves = NEW_ARRAY(arena, uint8_t, kernel->arguments.count);
+    launch->copies =
+        NEW_ARRAY(arena, void *, kernel->permute ? call->worker_count * kernel->permute->results.count : 0);
+    launch->exact = true;
+    EACH (node, kernel->node->body->nodes)
+        launch->exact &= node->op != OP_SCAN || !rounds(node->body);
+    return launch;
+}
+
+// ---- The frame ----
+
+// Other cores keep the frame in their caches for as long as nothing is written to it.
+static bool update(Word *word, int64_t value) {
+    if (word->integer == value)
+        return false;
+    word->integer = value;
+    return true;
+}
+
+static void bind_array(Launch *launch, Word *words, const Array *array) {
+    update(&words[0], (intptr_t)array->data);
+    for (int axis = 0; axis < array->rank; axis++) {
+        launch->stale |= update(&words[1 + axis], array->strides[axis]);
+        launch->stale |= update(&words[1 + array->rank + axis], array->shape[axis]);
+    }
+}
+
+static void bind_frame(Launch *launch) {
+    const Call *call = launch->call;
+    EACH (argument, launch->kernel->arguments) {
+        Word *words = words_of(launch, argument);
+        Scalar *scalar = &call->scalars[argument.value->id];
+        if (argument.role == ROLE_SCALAR)
+            launch->stale |= update(words, scalar->i) && argument.is_size;
+        else if (argument.role == ROLE_OUTPUT && !argument.rank)
+            update(words, (intptr_t)scalar);
+        else if (argument.role != ROLE_PARTIAL)
+            bind_array(launch, words, array_of(call, argument.value));
+    }
+}
+
+static int64_t partial_bytes(const Launch *launch, Argument argument) {
+    bool needed = launch->frame->blocks > 1 || launch->kernel->sinks.compacts;
+    if (argument.role != ROLE_PARTIAL || !needed)
+        return 0;
+    int64_t bytes =
+        saturating_product(saturating_product(launch->rows, launch->frame->blocks), type_size(argument_type(argument)));
+    return round_up(smaller(bytes, INT64_C(1) << 50), MEMORY_ALIGNMENT);
+}
+
+// The call's spare memory holds the partials, and then the locks or a chain's progress, whose address is returned.
+static plica_status bind_partials(Launch *launch, char **rest) {
+    Call *call = launch->call;
+    int64_t bytes = launch->strategy == STRATEGY_LOCKED ? LOCK_COUNT
+                    : is_chained(launch->kernel)        ? smaller(launch->tiles, INT64_C(1) << 50)
+                                                        : 0;
+    EACH (argument, launch->kernel->arguments)
+        bytes += partial_bytes(launch, argument);
+    if (!reserve_slot(call->engine->pool, &call->spare, bytes))
+        return out_of_memory(call, "partial results");
+    *rest = call->spare.data;
+    EACH (argument, launch->kernel->arguments) {
+        if (argument.role != ROLE_PARTIAL)
+            continue;
+        void *result =
+            argument.value->rank ? (void *)array_of(call, argument.value)->data : &call->scalars[argument.value->id];
+        update(words_of(launch, argument), (intptr_t)(writes_result(launch) ? result : *rest));
+        if (bytes)
+            *rest += partial_bytes(launch, argument);
+    }
+    return PLICA_OK;
+}
+
+static plica_status find_code(Launch *launch) {
+    launch->variant[VARIANT_STREAMS] = (Variant)should_stream(launch);
+    if (launch->entry && !memcmp(launch->entry->variant, launch->variant, (size_t)variant_size(launch->kernel)))
+        return PLICA_OK;
+    return find_entry(launch->call->executable, launch->kernel, launch->variant, &launch->entry);
+}
+
+// ---- Phases ----
+
+static void call_phase(Launch *launch, Phase phase, int worker, int64_t first, int64_t end) {
+    Worker *own = &launch->call->workers[worker];
+    void *arguments[] = {&launch->frame, &own, &first, &end};
+    ffi_sarg status;
+    ffi_call(&launch->call->executable->signature, launch->entry->code.phases[phase], &status, arguments);
+    // Relaxed: the end of the job publishes what the first thread to fail writes here.
+    if (status != KERNEL_OK && !atomic_exchange_explicit(&launch->frame->stop, 1, memory_order_relaxed)) {
+        launch->failure = (int)status;
+        launch->failed = own;
+    }
+}
+
+void run_main(void *launch, int worker, int64_t first, int64_t end) {
+    call_phase(launch, PHASE_MAIN, worker, first, end);
+}
+
+void run_combine(void *launch, int worker, int64_t first, int64_t end) {
+    call_phase(launch, PHASE_COMBINE, worker, first, end);
+}
+
+static void run_reduce(void *launch, int worker, int64_t first, int64_t end) {
+    call_phase(launch, PHASE_REDUCE, worker, first, end);
+}
+
+static void run_whole(void *state, int worker, int64_t first, int64_t end) {
+    Worker *own = &((Launch *)state)->call->workers[worker];
+    own->passes_carry = 1;
+    run_main(state, worker, first, end);
+    own->passes_carry = 0;
+}
+
+static void run_chain(Launch *launch, void *progress) {
+    bool one_pass = launch->exact && !launch->kernel->node->traits.segmented;
+    Chain chain = {run_reduce,    run_combine,           run_main,          one_pass ? run_whole : NULL, launch,
+                   launch->tiles, launch->frame->blocks, launch->tile_cost, &launch->frame->stop,        progress};
+    scheduler_run_chain(launch->call->engine->scheduler, &chain);
+}
+
+static void run_phases(Launch *launch, void *spare) {
+    int64_t blocks = launch->frame->blocks;
+    Job job = {run_main, launch, launch->tiles, launch->tile_cost, &launch->frame->stop};
+    if (launch->kernel->permute) {
+        run_permute(launch, job, spare);
+    } else if (launch->tiles == 1) {
+        run_main(launch, 0, 0, 1);
+    } else if (blocks > 1 && is_chained(launch->kernel)) {
+        run_chain(launch, spare);
+    } else {
+        int64_t groups = launch->tiles / blocks;
+        Job combine = {run_combine, launch, groups, 1 + launch->rows / groups * blocks / 4, job.stop};
+        job.after = blocks > 1 ? &combine : NULL;
+        scheduler_run(launch->call->engine->scheduler, &job);
+    }
+}
+
+// ---- The outcome ----
+
+static plica_status report_failure(Launch *launch) {
+    int failure = launch->failure;
+    launch->failure = KERNEL_OK;
+    atomic_store_explicit(&launch->frame->stop, 0, memory_order_relaxed);
+    if (failure == KERNEL_OUT_OF_MEMORY)
+        return out_of_memory(launch->call, "an array inside a lambda");
+    const Node *check = launch->call->plan->steps[failure - FIRST_CHECK].node;
+    Scalar shown[MAX_SHOWN];
+    EACH (value, values_from(check->operands, 1))
+        shown[value_at] = scalar_load(value->type, &launch->failed->shown[value_at]);
+    return report_fault(check, shown);
+}
+
+// Extends the scalars that the kernel wrote, and cuts each COMPACT to its count. Returns false if one did not fit.
+static bool collect_outputs(const Launch *launch) {
+    const Call *call = launch->call;
+    bool fitted = true;
+    EACH (argument, launch->kernel->arguments) {
+        const Value *value = argument.value;
+        if (argument.role == ROLE_OUTPUT && !argument.rank)
+            call->scalars[value->id] = scalar_load(value->type, &call->scalars[value->id]);
+        if (argument.role != ROLE_PARTIAL || !made_by(value, OP_COMPACT))
+            continue;
+        int64_t count = ((const int64_t *)words_of(launch, argument)->address)[launch->frame->blocks - 1];
+        EACH (field, value->node->results) {
+            fitted &= count <= array_of(call, field)->shape[0];
+            array_of(call, field)->shape[0] = count;
+        }
+    }
+    return fitted;
+}
+
+static plica_status run_launch(Launch *launch, bool roomy) {
+    plica_status status = allocate_outputs(launch, roomy);
+    if (status)
+        return status;
+    bind_frame(launch);
+    if (launch->stale)
+        lay_out(launch);
+    if (launch->estimate.spreads || !launch->tiles)
+        return launch->tiles ? run_spread(launch->call, launch->kernel) : PLICA_OK;
+    char *spare = NULL;
+    status = find_code(launch);
+    status = status ? status : bind_partials(launch, &spare);
+    if (status)
+        return status;
+    run_phases(launch, spare);
+    if (launch->failure)
+        return report_failure(launch);
+    return collect_outputs(launch) ? PLICA_OK : run_launch(launch, true);
+}
+
+plica_status run_kernel(Call *call, const Kernel *kernel) {
+    return run_launch(call->launches[kernel->number], false);
+}
+
+// ---- Before any call ----
+
+static void suppose_usual(const Call *call, const Value *value) {
+    enum { USUAL_SIZE = 1000 };
+    call->scalars[value->id].i = USUAL_SIZE;
+    if (!value->rank)
+        return;
+    Array *array = array_of(call, value);
+    EACH (size, value->shape)
+        array->shape[size_at] = is_constant(size) ? larger(constant_of(size).i, 0) : USUAL_SIZE;
+    pack_strides(array);
+}
+
+const Variant *usual_variant(Call *call, const Kernel *kernel) {
+    Launch *launch = call->launches[kernel->number];
+    EACH (argument, kernel->arguments)
+        suppose_usual(call, argument.value);
+    bind_frame(launch);
+    lay_out(launch);
+    launch->variant[VARIANT_STREAMS] = false;
+    return launch->variant;
+}

@@ -1,0 +1,77 @@
+// One kernel's launches within a call. All that shapes and strides decide is kept until they change.
+#ifndef PLICA_EXEC_LAUNCH_H
+#define PLICA_EXEC_LAUNCH_H
+
+#include "runtime/exec/call.h"
+
+// What estimate.c finds. Costs are in simple instructions.
+typedef struct Estimate {
+    double cost;    // of the whole index space
+    int cross_axis; // along which some array that the lanes stride through is contiguous, or -1
+    bool small;     // too little work to compile a special variant for
+    bool spreads;
+} Estimate;
+
+struct Launch {
+    Call *call;
+    const Kernel *kernel;
+    int rank;
+    Frame *frame;
+    bool exact; // its scans give the same bits however they are grouped
+
+    // The layout.
+    bool stale; // a size or a stride has changed since
+    Variant *variant;
+    const Entry *entry;
+    uint8_t *moves; // by argument: the axes that lanes move along, as bits
+    Estimate estimate;
+    int64_t tiles, tile_cost; // the cost in nanoseconds
+    int64_t rows;             // that have partials
+    Strategy strategy;
+    bool large; // what it stores would not fit the cache
+
+    // The run.
+    int failure;          // a kernel's status; written by the thread that sets frame->stop
+    const Worker *failed; // likewise
+    void **copies;        // by worker and field: the targets of a private permute
+};
+
+static inline Word *words_of(const Launch *launch, Argument argument) {
+    return &launch->frame->words[argument.word];
+}
+
+static inline int lane_axis(const Launch *launch) {
+    return launch->variant[VARIANT_AXES];
+}
+
+// Whether a fold's partials are its results.
+static inline bool writes_result(const Launch *launch) {
+    return launch->frame->blocks == 1 && !is_chained(launch->kernel);
+}
+
+// ---- outputs.c ----
+
+// Finds memory for the results. A COMPACT's may prove too small, unless `roomy`.
+plica_status allocate_outputs(Launch *launch, bool roomy);
+
+// ---- layout.c, estimate.c ----
+
+// Decides, from the sizes and strides alone, which variant runs on which tiles.
+void lay_out(Launch *launch);
+
+// This alone depends on addresses too, and changes no result.
+bool should_stream(const Launch *launch);
+
+// Chooses the variant's lane axes, and fills in `moves` and `estimate`.
+void estimate_launch(Launch *launch);
+
+// ---- launch.c ----
+
+TileWork run_main, run_combine;
+
+// ---- permute.c ----
+
+void choose_strategy(Launch *launch);
+void run_permute(Launch *launch, Job job, void *spare);
+
+#endif

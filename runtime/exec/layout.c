@@ -1,0 +1,233 @@
+// Cuts a launch into tiles and picks its variant. Tile edges depend on sizes and strides alone, and threads take whole
+// tiles: that is why results have the same bits on any number of threads.
+#include "runtime/exec/launch.h"
+
+#include "lib/base/numbers.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    TILE_COST = 4096,    // instructions
+    MOST_TILE = 8192,    // elements, so that a scan's tile stays in cache between its phases
+    HEAVY_LANES = 16,    // a tile's least extent when a full one would be far too costly
+    CROSS_EXTENT = 32,   // for a transpose: a few cache lines each way
+    ACROSS_LANES = 1024, // when lanes go across rows: how many rows a tile has at most,
+    ACROSS_DEPTH = 64,   // and the least that it takes of each
+    MANY_ROWS = 16,      // this many rows, up to the next length, are not cut
+    WHOLE_ROW = 1 << 17,
+};
+
+static const double NANOSECONDS_PER_INSTRUCTION = 0.3;
+
+// ---- Joining axes ----
+
+typedef struct Joining {
+    const Launch *launch;
+    unsigned joinable;
+} Joining;
+
+static void check_strides(Joining *j, const Value *value, Values index) {
+    const Array *array = array_of(j->launch->call, value);
+    const Region *body = j->launch->kernel->node->body;
+    for (int at = 0; at + 1 < index.count && at + 1 < value->rank; at++) {
+        int axis = values_find(body->parameters, index.items[at]);
+        if (axis >= 0 && j->joinable >> axis & 1 &&
+            (double)array->strides[at] != (double)array->strides[at + 1] * (double)j->launch->frame->sizes[axis + 1])
+            j->joinable &= ~(1U << axis);
+    }
+}
+
+static void check_access(const Node *node, void *state) {
+    Joining *j = state;
+    if (node->op == OP_READ)
+        check_strides(j, operand(node, 0), read_index(node));
+    else if (is_sink(node))
+        EACH (result, node->results)
+            check_strides(j, result, node->op == OP_PERMUTE ? permute_index(node) : node->parent->parameters);
+}
+
+static void join_axes(const Launch *launch) {
+    Joining j = {launch, launch->kernel->joinable};
+    if (j.joinable)
+        walk_region(launch->kernel->node->body, check_access, &j);
+    int64_t *sizes = launch->frame->sizes;
+    for (int axis = 0; axis + 1 < launch->rank; axis++)
+        if (j.joinable >> axis & 1) {
+            sizes[axis + 1] = saturating_product(sizes[axis + 1], sizes[axis]);
+            sizes[axis] = 1;
+        }
+}
+
+static void measure_space(Launch *launch) {
+    const Kernel *kernel = launch->kernel;
+    int64_t *sizes = launch->frame->sizes;
+    integers_of(launch->call, kernel_sizes(kernel->node), sizes);
+    if (kernel->node->traits.segmented)
+        sizes[launch->rank - 1] += array_of(launch->call, kernel_offsets(kernel->node))->shape[0] - 1;
+    if (!works_by_rows(kernel->sinks) && !element_count(launch->rank, sizes))
+        memset(sizes, 0, sizeof launch->frame->sizes);
+    join_axes(launch);
+}
+
+// ---- Tiles ----
+
+static int64_t tile_elements(const Launch *launch) {
+    double each = launch->estimate.cost / fmax(1, (double)element_count(launch->rank, launch->frame->sizes));
+    int64_t elements = MOST_TILE;
+    while (elements > 1 && (double)elements * each > TILE_COST)
+        elements /= 2;
+    return elements;
+}
+
+// Multiplies the tile's extent along `axis` by up to `factor`, and returns what is left of that.
+static int64_t grow_tile(const Launch *launch, int axis, int64_t factor) {
+    Frame *frame = launch->frame;
+    int64_t old = frame->extents[axis], wanted = old * factor, size = larger(frame->sizes[axis], 1);
+    if (axis == lane_axis(launch)) {
+        bool heavy = launch->estimate.cost / (double)size * TILE_MULTIPLE > 64 * TILE_COST && launch->rank == 1;
+        wanted = round_up(wanted, heavy && !is_chained(launch->kernel) ? HEAVY_LANES : TILE_MULTIPLE);
+    }
+    frame->extents[axis] = smaller(size, wanted);
+    return larger(1, factor * old / frame->extents[axis]);
+}
+
+// Some axes need a certain extent before the rest share what is left of the tile.
+static int64_t reserve_extents(const Launch *launch, int64_t budget) {
+    Sinks sinks = launch->kernel->sinks;
+    const int64_t *sizes = launch->frame->sizes;
+    int last = launch->rank - 1, lanes = lane_axis(launch), cross = launch->estimate.cross_axis;
+    if (works_by_rows(sinks) && lanes >= 0 && lanes < last) {
+        int64_t rows = larger(1, smaller(sizes[lanes], ACROSS_LANES));
+        int64_t depth =
+            sizes[last] <= 2 * (int64_t)ACROSS_DEPTH ? larger(sizes[last], 1) : larger(ACROSS_DEPTH, budget / rows);
+        grow_tile(launch, last, depth);
+        return larger(budget / depth, depth >= ACROSS_DEPTH && cross < 0 ? rows : 1);
+    }
+    if (cross >= 0 && cross != lanes && lanes >= 0 && !(sinks.folds_whole && sinks.ordered)) {
+        grow_tile(launch, cross, CROSS_EXTENT);
+        return larger(TILE_MULTIPLE, budget / launch->frame->extents[cross]);
+    }
+    if (works_by_rows(sinks) && element_count(last, sizes) >= MANY_ROWS && sizes[last] <= WHOLE_ROW)
+        return larger(budget, sizes[last]);
+    return budget;
+}
+
+static void shape_tiles(Launch *launch) {
+    Frame *frame = launch->frame;
+    int lanes = lane_axis(launch), last = launch->rank - 1;
+    for (int axis = 0; axis <= last; axis++)
+        frame->extents[axis] = 1;
+    int64_t budget = reserve_extents(launch, tile_elements(launch));
+    if (lanes >= 0)
+        budget = grow_tile(launch, lanes, budget);
+    for (int at = 0; at <= last; at++) {
+        int axis = lanes == 0 ? at : last - at;
+        if (axis != lanes)
+            budget = grow_tile(launch, axis, budget);
+    }
+}
+
+// A fold of nothing still has a tile, which gives its seed.
+static void count_tiles(Launch *launch) {
+    Frame *frame = launch->frame;
+    Sinks sinks = launch->kernel->sinks;
+    int last = launch->rank - 1;
+    for (int axis = 0; axis <= last; axis++) {
+        bool reduced = sinks.folds_whole || (axis == last && (sinks.folds_rows || sinks.compacts));
+        frame->counts[axis] = larger(reduced, divide_up(frame->sizes[axis], frame->extents[axis]));
+    }
+    launch->tiles = element_count(launch->rank, frame->counts);
+    frame->blocks = sinks.folds_whole ? launch->tiles : works_by_rows(sinks) ? frame->counts[last] : 1;
+    launch->rows = works_by_rows(sinks) ? element_count(last, frame->sizes) : 1;
+    double cost = launch->estimate.cost * NANOSECONDS_PER_INSTRUCTION / (double)larger(launch->tiles, 1);
+    launch->tile_cost = 1 + (int64_t)fmin(cost, 1e12);
+}
+
+// ---- Partials ----
+
+// They lie block by block, so that lanes across rows are contiguous. A fold of one block writes its result instead.
+static void lay_out_partials(Launch *launch, Argument argument) {
+    Word *strides = words_of(launch, argument) + 1;
+    int64_t stride = 1;
+    for (int axis = argument.rank - 2; axis >= 0; axis--) {
+        strides[axis].integer = writes_result(launch) ? array_of(launch->call, argument.value)->strides[axis] : stride;
+        stride = saturating_product(stride, launch->frame->sizes[axis]);
+    }
+    strides[argument.rank - 1].integer = stride;
+}
+
+// ---- The variant ----
+
+static bool can_stream(const Launch *launch, const Array *array) {
+    bool aligned = (uintptr_t)array->data % STREAM_ALIGNMENT == 0 && array->strides[lane_axis(launch)] == 1;
+    for (int axis = 0; axis < launch->rank; axis++)
+        if (axis != lane_axis(launch) && launch->frame->sizes[axis] > 1)
+            aligned &= array->strides[axis] * type_size(array->type) % STREAM_ALIGNMENT == 0;
+    return aligned;
+}
+
+bool should_stream(const Launch *launch) {
+    const Kernel *kernel = launch->kernel;
+    if (!launch->large || lane_axis(launch) == NO_LANES || kernel->node->traits.segmented ||
+        launch->estimate.cross_axis >= 0)
+        return false;
+    EACH (output, kernel->arguments) {
+        if (output.role != ROLE_OUTPUT || !made_by(output.value, OP_STORE))
+            continue;
+        const Array *array = array_of(launch->call, output.value);
+        if (output.rank != launch->rank || !can_stream(launch, array))
+            return false;
+        // What replaces an input is in the cache already.
+        EACH (input, kernel->arguments)
+            if (input.in_step && array_of(launch->call, input.value)->data == array->data)
+                return false;
+    }
+    return true;
+}
+
+// A stride is fixed only where that gives better code, since each value is another variant to compile.
+static Variant fixed_stride(const Launch *launch, int at, int axis) {
+    Argument argument = launch->kernel->arguments.items[at];
+    int64_t stride = words_of(launch, argument)[1 + axis].integer;
+    bool per_row = argument.role == ROLE_PARTIAL || (argument.role == ROLE_OUTPUT && made_by(argument.value, OP_FOLD));
+    bool moves = per_row ? axis == lane_axis(launch) && axis < launch->rank - 1 && !launch->kernel->sinks.folds_whole
+                         : launch->moves[at] >> axis & 1;
+    if (llabs(stride) == 1 && (moves || (axis == argument.rank - 1 && !per_row)))
+        return (Variant)stride;
+    bool shuffles =
+        moves && argument.role == ROLE_INPUT && !launch->estimate.small && llabs(stride) <= MOST_FIXED_STRIDE;
+    return shuffles ? (Variant)stride : ANY_STRIDE;
+}
+
+static void describe_argument(Launch *launch, int at) {
+    Argument argument = launch->kernel->arguments.items[at];
+    Variant *fixed = launch->variant + variant_words(launch->kernel) + argument.word;
+    if (argument.role == ROLE_PARTIAL)
+        lay_out_partials(launch, argument);
+    fixed[0] = (Variant)(argument.role == ROLE_INPUT && launch->kernel->unflattens &&
+                         is_packed(array_of(launch->call, argument.value)));
+    for (int axis = 0; axis < argument.rank; axis++)
+        fixed[1 + axis] = fixed_stride(launch, at, axis);
+}
+
+static bool stores_past_cache(const Launch *launch) {
+    double bytes = 0;
+    EACH (argument, launch->kernel->arguments)
+        if (argument.role == ROLE_OUTPUT && argument.rank && made_by(argument.value, OP_STORE))
+            bytes += (double)array_bytes(array_of(launch->call, argument.value));
+    return bytes >= (double)launch->call->engine->cache_bytes;
+}
+
+void lay_out(Launch *launch) {
+    measure_space(launch);
+    estimate_launch(launch);
+    shape_tiles(launch);
+    count_tiles(launch);
+    choose_strategy(launch);
+    launch->large = stores_past_cache(launch);
+    for (int at = 0; at < launch->kernel->arguments.count; at++)
+        describe_argument(launch, at);
+    launch->stale = false;
+}

@@ -1,0 +1,132 @@
+// Runs a permute whose indices may collide. Atomics lose to the serial loop by up to ten times while the target is in
+// cache, so threads share a target only when the work on each element dwarfs its update, or when there are many.
+#include "runtime/exec/launch.h"
+
+#include "lib/base/numbers.h"
+
+#include <string.h>
+
+enum {
+    HEAVY_ELEMENT = 60, // instructions
+    MANY_THREADS = 12,
+    UNCONTENDED = 1 << 14, // elements in the target
+};
+
+static const Array *first_target(const Launch *launch) {
+    return array_of(launch->call, launch->kernel->permute->results.items[0]);
+}
+
+static bool can_be_private(const Launch *launch) {
+    bool packed = true;
+    EACH (result, launch->kernel->permute->results)
+        packed &= is_packed(array_of(launch->call, result));
+    return packed && is_known_operator(launch->kernel->permute->body);
+}
+
+static bool can_use(const Launch *launch, Strategy strategy) {
+    const Node *permute = launch->kernel->permute;
+    switch (strategy) {
+    case STRATEGY_PRIVATE: return can_be_private(launch);
+    case STRATEGY_ATOMIC: return !permute->traits.rows && permute->results.count == 1;
+    case STRATEGY_LOCKED: return !permute->traits.rows;
+    default: return true;
+    }
+}
+
+static Strategy best_strategy(const Launch *launch) {
+    const Node *permute = launch->kernel->permute;
+    int width = scheduler_width(launch->call->engine->scheduler, launch->tiles, launch->tile_cost);
+    int64_t elements = element_count(launch->rank, launch->frame->sizes), places = array_elements(first_target(launch));
+    if (width == 1)
+        return STRATEGY_SERIAL;
+    if (can_be_private(launch) && saturating_product(places, width - 1) <= elements / 2)
+        return STRATEGY_PRIVATE;
+    bool plain = !permute->body && permute->results.count == 1;
+    bool heavy = launch->estimate.cost >= HEAVY_ELEMENT * (double)elements;
+    bool shares = heavy || (places >= UNCONTENDED && (plain || width >= MANY_THREADS));
+    if (!shares || permute->traits.rows)
+        return STRATEGY_SERIAL;
+    return permute->results.count == 1 ? STRATEGY_ATOMIC : STRATEGY_LOCKED;
+}
+
+// The serial case borrows the code of another where it can, so that an input that grows needs no new variant.
+static Strategy code_for(const Launch *launch, Strategy strategy) {
+    if (strategy == STRATEGY_SERIAL && is_known_operator(launch->kernel->permute->body))
+        return STRATEGY_PRIVATE;
+    // A plain store of one element is atomic as it is.
+    return strategy == STRATEGY_ATOMIC && !launch->kernel->permute->body ? STRATEGY_SERIAL : strategy;
+}
+
+void choose_strategy(Launch *launch) {
+    if (!launch->kernel->permute)
+        return;
+    const Strategy *forced = launch->call->engine->strategy;
+    launch->strategy = forced && can_use(launch, *forced) ? *forced : best_strategy(launch);
+    launch->variant[VARIANT_STRATEGY] = (Variant)code_for(launch, launch->strategy);
+}
+
+// ---- Private copies ----
+
+static void fill(char *data, Type type, int64_t count, Scalar value) {
+    int64_t size = type_size(type);
+    scalar_store(type, data, value);
+    for (int64_t done = 1; done < count; done *= 2)
+        memcpy(data + done * size, data, (size_t)(smaller(done, count - done) * size));
+}
+
+static void **copies_of(const Launch *launch, int worker) {
+    return launch->copies + (size_t)worker * (size_t)launch->kernel->permute->results.count;
+}
+
+// A worker clears its own copy, and only if it takes part.
+static void run_privately(void *state, int worker, int64_t first, int64_t end) {
+    Launch *launch = state;
+    const Node *permute = launch->kernel->permute;
+    Worker *own = &launch->call->workers[worker];
+    if (!own->targets) {
+        own->targets = copies_of(launch, worker);
+        EACH (result, permute->results)
+            fill(own->targets[result_at], result->type, array_elements(first_target(launch)),
+                 scalar_identity(field_operator(permute->body, result_at), result->type));
+    }
+    run_main(launch, worker, first, end);
+}
+
+static bool allocate_copies(Launch *launch) {
+    bool allocated = true;
+    for (int worker = 1; worker < launch->call->worker_count; worker++) {
+        launch->call->workers[worker].targets = NULL;
+        EACH (result, launch->kernel->permute->results) {
+            size_t bytes = (size_t)array_bytes(array_of(launch->call, result)) + sizeof(Scalar);
+            copies_of(launch, worker)[result_at] = allocated ? pool_allocate(launch->call->engine->pool, bytes) : NULL;
+            allocated &= copies_of(launch, worker)[result_at] != NULL;
+        }
+    }
+    return allocated;
+}
+
+static void run_with_copies(Launch *launch, Job job) {
+    Job merge = {run_combine, launch, divide_up(array_elements(first_target(launch)), MERGE_EXTENT), 1500, job.stop};
+    job.work = run_privately;
+    job.after = &merge;
+    if (allocate_copies(launch))
+        scheduler_run(launch->call->engine->scheduler, &job);
+    else
+        run_main(launch, 0, 0, launch->tiles);
+    for (void **copy = copies_of(launch, 1); copy < copies_of(launch, launch->call->worker_count); copy++)
+        pool_free(*copy);
+}
+
+void run_permute(Launch *launch, Job job, void *spare) {
+    EACH (result, launch->kernel->permute->results)
+        launch->copies[result_at] = array_of(launch->call, result)->data;
+    launch->call->workers[0].targets = launch->copies;
+    if (launch->strategy == STRATEGY_LOCKED)
+        launch->frame->locks = memset(spare, 0, LOCK_COUNT);
+    if (launch->strategy == STRATEGY_SERIAL)
+        run_main(launch, 0, 0, launch->tiles);
+    else if (launch->strategy == STRATEGY_PRIVATE)
+        run_with_copies(launch, job);
+    else
+        scheduler_run(launch->call->engine->scheduler, &job);
+}

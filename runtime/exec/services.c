@@ -1,0 +1,70 @@
+// What is done in C and not in generated code: sorting, growing scratch and finding a tile's segments.
+#include "runtime/exec/call.h"
+
+#include "lib/base/numbers.h"
+#include "runtime/sort/sort.h"
+
+static bool sort_rows(Sorting sorting, bool values, void *out) {
+    return !sorting.rows || !sorting.length || (values ? sort_values(&sorting, out) : sort_positions(&sorting, out));
+}
+
+static plica_status sort_packed(Call *call, const Node *node, const Array *fields) {
+    SortField keys[node->operands.count];
+    for (int field = 0; field < node->operands.count; field++)
+        keys[field] = (SortField){fields[field].data, fields[field].type};
+    const Value *result = node->results.items[0];
+    plica_status status = allocate_array(call, result, fields->shape, true);
+    Sorting sorting = {call->engine->scheduler,
+                       call->engine->pool,
+                       keys,
+                       node->operands.count,
+                       element_count(fields->rank - 1, fields->shape),
+                       fields->shape[fields->rank - 1]};
+    if (status || sort_rows(sorting, node->op == OP_SORT, array_of(call, result)->data))
+        return status;
+    return out_of_memory(call, "a sort");
+}
+
+plica_status run_sort(Call *call, const Node *node) {
+    Array fields[node->operands.count];
+    plica_status status = PLICA_OK;
+    EACH (value, node->operands) {
+        fields[value_at].buffer = NULL;
+        share_array(&fields[value_at], array_of(call, value));
+        if (!status && !is_packed(&fields[value_at]))
+            status = copy_to_temporary(call, &fields[value_at]);
+    }
+    status = status ? status : sort_packed(call, node, fields);
+    for (int field = 0; field < node->operands.count; field++)
+        release_array(&fields[field]);
+    return status;
+}
+
+static int32_t sort_locally(const Frame *frame, const Word *fields, int64_t field_count, int64_t rows, int64_t length,
+                            void *out) {
+    const Call *call = frame->context;
+    int count = (int)larger(field_count, 1);
+    SortField keys[count];
+    for (int field = 0; field < count; field++, fields += 2)
+        keys[field] = (SortField){fields[0].address, (Type)fields[1].integer};
+    return sort_rows((Sorting){NULL, call->engine->pool, keys, count, rows, length}, !field_count, out);
+}
+
+static int32_t grow(const Frame *frame, Slot *slot, int64_t bytes) {
+    const Call *call = frame->context;
+    return reserve_slot(call->engine->pool, slot, bytes);
+}
+
+// The end of segment s is step offsets[s + 1] + s.
+static int64_t segments_before(const int64_t *offsets, int64_t stride, int64_t segments, int64_t steps) {
+    int64_t low = larger(0, steps - offsets[segments * stride]), count = smaller(segments, steps) - low;
+    while (count > 0) {
+        int64_t half = count / 2, middle = low + half;
+        bool before = offsets[(middle + 1) * stride] + middle < steps;
+        low = before ? middle + 1 : low;
+        count = before ? count - half - 1 : half;
+    }
+    return low;
+}
+
+const Services kernel_services = {grow, sort_locally, segments_before};

@@ -1,0 +1,108 @@
+// The memory of a call's arrays: counted references to pool blocks, or to the caller's results.
+#include "runtime/exec/call.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+plica_status out_of_memory(const Call *call, const char *what) {
+    return error_set(PLICA_ERROR_MEMORY, "%s: out of memory for %s (the limit is %" PRIu64 " bytes)",
+                     call->plan->function->signature.name, what, pool_limit(call->engine->pool));
+}
+
+void release_array(Array *array) {
+    Buffer *buffer = array->buffer;
+    array->buffer = NULL;
+    if (buffer && --buffer->references == 0 && !buffer->borrowed)
+        pool_free(buffer);
+}
+
+void release_arrays(const Call *call, Values values) {
+    EACH (value, values)
+        if (value->rank)
+            release_array(array_of(call, value));
+}
+
+void share_array(Array *to, const Array *from) {
+    Buffer *buffer = from->buffer;
+    if (buffer)
+        buffer->references++;
+    release_array(to);
+    *to = *from;
+    to->buffer = buffer;
+}
+
+plica_status allocate_temporary(const Call *call, Array *array) {
+    int64_t bytes = array_bytes(array);
+    Buffer *buffer = bytes < INT64_MAX / 2 ? pool_allocate(call->engine->pool, (size_t)bytes + MEMORY_ALIGNMENT) : NULL;
+    if (!buffer)
+        return out_of_memory(call, array_text(array->type, array->rank, array->shape).text);
+    *buffer = (Buffer){.references = 1};
+    array->buffer = buffer;
+    array->data = (char *)buffer + MEMORY_ALIGNMENT;
+    pack_strides(array);
+    return PLICA_OK;
+}
+
+Destination *destination_of(const Call *call, const Value *value) {
+    int result = call->plan->destinations[value->id];
+    Destination *destination = result >= 0 ? &call->destinations[result] : NULL;
+    return destination && destination->array.data && !destination->buffer.references ? destination : NULL;
+}
+
+bool fits(const Destination *destination, const Array *array) {
+    return destination->open ? array_elements(array) <= destination->capacity : same_shape(&destination->array, array);
+}
+
+Array *reshape_register(const Call *call, const Value *value, const int64_t *shape) {
+    Array *array = array_of(call, value);
+    release_array(array);
+    for (int axis = 0; axis < value->rank; axis++)
+        array->shape[axis] = shape[axis];
+    return array;
+}
+
+void place_array(Array *array, Destination *destination) {
+    array->data = destination->array.data;
+    array->buffer = &destination->buffer;
+    array->buffer->references++;
+    if (destination->open)
+        pack_strides(array);
+    else
+        memcpy(array->strides, destination->array.strides, sizeof array->strides);
+}
+
+Destination *free_destination(const Call *call, const Value *value) {
+    Destination *destination = destination_of(call, value);
+    bool waits = destination && destination->postponed && made_by(value, OP_STORE);
+    return destination && !destination->overlapped && !waits && fits(destination, array_of(call, value)) ? destination
+                                                                                                         : NULL;
+}
+
+plica_status allocate_array(Call *call, const Value *value, const int64_t *shape, bool packed) {
+    Array *array = reshape_register(call, value, shape);
+    Destination *destination = free_destination(call, value);
+    if (!destination || (packed && !destination->open && !is_packed(&destination->array)))
+        return allocate_temporary(call, array);
+    place_array(array, destination);
+    return PLICA_OK;
+}
+
+plica_status copy_to_temporary(const Call *call, Array *array) {
+    Array copy = *array;
+    plica_status status = allocate_temporary(call, &copy);
+    if (status)
+        return status;
+    copy_array(call->engine->scheduler, &copy, array);
+    release_array(array);
+    *array = copy;
+    return PLICA_OK;
+}
+
+bool reserve_slot(Pool *pool, Slot *slot, int64_t bytes) {
+    if (bytes <= slot->capacity)
+        return true;
+    pool_free(slot->data);
+    slot->data = bytes < INT64_MAX / 2 ? pool_allocate(pool, (size_t)bytes) : NULL;
+    slot->capacity = slot->data ? (int64_t)pool_capacity(slot->data) : 0;
+    return slot->data;
+}
