@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-int64_t element_count(int rank, const int64_t *sizes) {
+int64_t volume(int rank, const int64_t *sizes) {
     int64_t count = 1;
     for (int axis = 0; axis < rank; axis++)
         count = saturating_product(count, sizes[axis]);

@@ -21,10 +21,10 @@ typedef struct Array {
 } Array;
 
 // The product of `sizes`, or INT64_MAX if that is less.
-int64_t element_count(int rank, const int64_t *sizes);
+int64_t volume(int rank, const int64_t *sizes);
 
 static inline int64_t array_elements(const Array *array) {
-    return element_count(array->rank, array->shape);
+    return volume(array->rank, array->shape);
 }
 
 int64_t array_bytes(const Array *array);

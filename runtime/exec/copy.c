@@ -118,6 +118,6 @@ void copy_array(Scheduler *scheduler, const Array *to, const Array *from) {
     copy.extents[0] = smaller(shape[last - 1], elements / copy.extents[1]);
     copy.counts[0] = divide_up(shape[last - 1], copy.extents[0]);
     copy.counts[1] = divide_up(shape[last], copy.extents[1]);
-    int64_t tiles = element_count(last - 1, shape) * copy.counts[0] * copy.counts[1];
+    int64_t tiles = volume(last - 1, shape) * copy.counts[0] * copy.counts[1];
     scheduler_run(scheduler, &(Job){copy_tiles, &copy, tiles, array_bytes(to) / tiles / BYTES_PER_NANOSECOND + 1});
 }

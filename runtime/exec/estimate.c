@@ -269,7 +269,7 @@ static double guess_size(const Launch *launch, int64_t elements) {
 
 void estimate_launch(Launch *launch) {
     const Kernel *kernel = launch->kernel;
-    int64_t elements = element_count(launch->rank, launch->frame->sizes);
+    int64_t elements = volume(launch->rank, launch->frame->sizes);
     Estimator e = {launch, launch->call->steps, .unknown_size = guess_size(launch, elements)};
     launch->estimate = (Estimate){kernel_cost(&e, kernel->node), -1};
     launch->estimate.small = e.usual = launch->estimate.cost < SMALL_COST;

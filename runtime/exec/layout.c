@@ -66,7 +66,7 @@ static void measure_space(Launch *launch) {
     integers_of(launch->call, kernel_sizes(kernel->node), sizes);
     if (kernel->node->traits.segmented)
         sizes[launch->rank - 1] += array_of(launch->call, kernel_offsets(kernel->node))->shape[0] - 1;
-    if (!works_by_rows(kernel->sinks) && !element_count(launch->rank, sizes))
+    if (!works_by_rows(kernel->sinks) && !volume(launch->rank, sizes))
         memset(sizes, 0, sizeof launch->frame->sizes);
     join_axes(launch);
 }
@@ -74,7 +74,7 @@ static void measure_space(Launch *launch) {
 // ---- Tiles ----
 
 static int64_t tile_elements(const Launch *launch) {
-    double each = launch->estimate.cost / fmax(1, (double)element_count(launch->rank, launch->frame->sizes));
+    double each = launch->estimate.cost / fmax(1, (double)volume(launch->rank, launch->frame->sizes));
     int64_t elements = MOST_TILE;
     while (elements > 1 && (double)elements * each > TILE_COST)
         elements /= 2;
@@ -109,7 +109,7 @@ static int64_t reserve_extents(const Launch *launch, int64_t budget) {
         grow_tile(launch, cross, CROSS_EXTENT);
         return larger(TILE_MULTIPLE, budget / launch->frame->extents[cross]);
     }
-    if (works_by_rows(sinks) && element_count(last, sizes) >= MANY_ROWS && sizes[last] <= WHOLE_ROW)
+    if (works_by_rows(sinks) && volume(last, sizes) >= MANY_ROWS && sizes[last] <= WHOLE_ROW)
         return larger(budget, sizes[last]);
     return budget;
 }
@@ -138,9 +138,9 @@ static void count_tiles(Launch *launch) {
         bool reduced = sinks.folds_whole || (axis == last && (sinks.folds_rows || sinks.compacts));
         frame->counts[axis] = larger(reduced, divide_up(frame->sizes[axis], frame->extents[axis]));
     }
-    launch->tiles = element_count(launch->rank, frame->counts);
+    launch->tiles = volume(launch->rank, frame->counts);
     frame->blocks = sinks.folds_whole ? launch->tiles : works_by_rows(sinks) ? frame->counts[last] : 1;
-    launch->rows = works_by_rows(sinks) ? element_count(last, frame->sizes) : 1;
+    launch->rows = works_by_rows(sinks) ? volume(last, frame->sizes) : 1;
     double cost = launch->estimate.cost * NANOSECONDS_PER_INSTRUCTION / (double)larger(launch->tiles, 1);
     launch->tile_cost = 1 + (int64_t)fmin(cost, 1e12);
 }

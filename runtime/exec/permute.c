@@ -36,7 +36,7 @@ static bool can_use(const Launch *launch, Strategy strategy) {
 static Strategy best_strategy(const Launch *launch) {
     const Node *permute = launch->kernel->permute;
     int width = scheduler_width(launch->call->engine->scheduler, launch->tiles, launch->tile_cost);
-    int64_t elements = element_count(launch->rank, launch->frame->sizes), places = array_elements(first_target(launch));
+    int64_t elements = volume(launch->rank, launch->frame->sizes), places = array_elements(first_target(launch));
     if (width == 1)
         return STRATEGY_SERIAL;
     if (can_be_private(launch) && saturating_product(places, width - 1) <= elements / 2)

@@ -18,7 +18,7 @@ static plica_status sort_packed(Call *call, const Node *node, const Array *field
                        call->engine->pool,
                        keys,
                        node->operands.count,
-                       element_count(fields->rank - 1, fields->shape),
+                       volume(fields->rank - 1, fields->shape),
                        fields->shape[fields->rank - 1]};
     if (status || sort_rows(sorting, node->op == OP_SORT, array_of(call, result)->data))
         return status;

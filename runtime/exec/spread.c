@@ -47,7 +47,7 @@ plica_status run_spread(Call *call, const Kernel *kernel) {
     int64_t sizes[MAX_RANK];
     integers_of(call, kernel_sizes(kernel->node), sizes);
     plica_status status = PLICA_OK;
-    for (int64_t element = 0; element < element_count(body->parameters.count, sizes) && !status; element++) {
+    for (int64_t element = 0; element < volume(body->parameters.count, sizes) && !status; element++) {
         int64_t rest = element;
         EACH_REVERSED (coordinate, body->parameters) {
             call->scalars[coordinate->id].i = rest % sizes[coordinate_at];
