@@ -129,6 +129,8 @@ static void combine_partials(Sweep *s) {
 // The last block of a COMPACT leaves its count for the runtime.
 static void leave_carries(Sweep *s) {
     Emitter *e = s->e;
+    if (!s->kernel->exact)
+        return;
     Term leaves = with(e, OP_NE, load_integer(e, e->worker, offsetof(Worker, passes_carry)), 0);
     if (s->kernel->sinks.compacts)
         leaves = binary(e, OP_OR, leaves, binary(e, OP_EQ, with(e, OP_ADD, s->block, 1), block_count(s)));

@@ -8,11 +8,27 @@
 //     near = evens(near, element(i)) + odds(near, element(i));  ...  total = total + (the lanes of near, by pairs)
 #include "jit/cpu/sweep.h"
 
+#include <math.h>
+
 static Total total_in_lanes(Emitter *e, const Node *sink, int lanes, bool masked) {
     e->lanes = lanes;
     Total total = new_total(e, sink, masked);
     e->lanes = 1;
     return total;
+}
+
+// The lanes of a flag for each pair of a wide vector's halves.
+static Variable *nan_flags(Sweep *s, const Carrier *carrier) {
+    Emitter *e = s->e;
+    Variable *flags = NEW_ARRAY(e->arena, Variable, carrier->total.width);
+    e->lanes = s->wide / 2;
+    EACH (field, carrier->sink->results) {
+        Op op = carrier->total.has_identity ? field_operator(carrier->sink->body, field_at) : OP_COUNT;
+        if ((op == OP_MIN || op == OP_MAX) && type_in(field->type, FLOATS) && s->wide && has_quiet_extremes(e))
+            flags[field_at] = variable(e, truth(e, false), true);
+    }
+    e->lanes = 1;
+    return flags;
 }
 
 void prepare_fold(Sweep *s, Carrier *carrier) {
@@ -22,6 +38,8 @@ void prepare_fold(Sweep *s, Carrier *carrier) {
         carrier->near = total_in_lanes(e, carrier->sink, s->narrow, true);
         carrier->wide = total_in_lanes(e, carrier->sink, s->wide ? s->wide : s->narrow, false);
         carrier->held = variable(e, integer(e, 0), false);
+        carrier->nans = nan_flags(s, carrier);
+        carrier->selects = s->wide && only_selects(carrier->sink->body);
     } else {
         carrier->near = new_total(e, carrier->sink, carrier->total.masked);
     }
@@ -29,11 +47,40 @@ void prepare_fold(Sweep *s, Carrier *carrier) {
 
 // ---- In any order ----
 
+// One instruction where the language's own minimum takes three, and half of one to watch for NaNs.
+static Term quiet_step(Emitter *e, Op op, Term total, Term value, Variable nans) {
+    LLVMValueRef low = pick_lanes(e, value.ref, NULL, nans.lanes, 0, 1),
+                 high = pick_lanes(e, value.ref, NULL, nans.lanes, nans.lanes, 1);
+    LLVMValueRef unordered = LLVMBuildFCmp(e->builder, LLVMRealUNO, low, high, "");
+    set(e, nans, varying(PLICA_BOOL, LLVMBuildOr(e->builder, get(e, nans).ref, unordered, "")));
+    return varying(value.type, quiet_extreme(e, op, value.type, total.ref, value.ref));
+}
+
+static void fold_commuting(Emitter *e, const Carrier *carrier, const Term *values) {
+    values = as_vectors(e, values, carrier->total.width);
+    Term *next = total_with(e, carrier->wide, values, truth(e, true));
+    for (int field = 0; field < carrier->total.width; field++)
+        if (carrier->nans[field].address)
+            next[field] = quiet_step(e, field_operator(carrier->sink->body, field), get(e, carrier->wide.fields[field]),
+                                     values[field], carrier->nans[field]);
+    total_set(e, carrier->wide, next);
+}
+
+static void restore_nans(Emitter *e, const Carrier *carrier, Term *values) {
+    for (int field = 0; field < carrier->total.width; field++) {
+        Variable nans = carrier->nans[field];
+        if (!nans.address)
+            continue;
+        values[field] = choose(e, any_lane(e, get(e, nans).ref), real(e, values[field].type, NAN), values[field]);
+        set(e, nans, truth(e, false));
+    }
+}
+
 static void flush_commuting(Sweep *s, Carrier *carrier) {
     Emitter *e = s->e;
     const Region *combine = carrier->sink->body;
     int width = carrier->total.width;
-    const Term *values = total_values(e, carrier->wide);
+    Term *values = total_values(e, carrier->wide);
     for (e->lanes = carrier->wide.fields[0].lanes;;) {
         if (e->lanes == s->narrow)
             values = emit_combine(e, combine, values, total_values(e, carrier->near), truth(e, true));
@@ -43,6 +90,7 @@ static void flush_commuting(Sweep *s, Carrier *carrier) {
         values = emit_combine(e, combine, pick_each(e, values, NULL, width, 0, 1),
                               pick_each(e, values, NULL, width, e->lanes, 1), truth(e, true));
     }
+    restore_nans(e, carrier, values);
     total_add(e, carrier->total, values, truth(e, true));
     total_clear(e, carrier->wide);
     total_clear(e, carrier->near);
@@ -57,10 +105,7 @@ static const Term *pair_up(Emitter *e, const Carrier *carrier, const Term *low, 
     Term paired = is_known(count, 2 * (int64_t)e->lanes)
                       ? truth(e, true)
                       : varying(PLICA_BOOL, first_lanes(e, with(e, OP_SHR, count, 1), e->lanes));
-    Term *pairs = emit_combine(e, carrier->sink->body, evens, odds, paired);
-    for (int field = 0; field < width; field++)
-        pairs[field] = choose(e, paired, pairs[field], evens[field]);
-    return pairs;
+    return choose_each(e, paired, emit_combine(e, carrier->sink->body, evens, odds, paired), evens, width);
 }
 
 static void hold(Emitter *e, const Carrier *carrier, const Term *values, Term count) {
@@ -74,9 +119,9 @@ static void hold_pairs(Emitter *e, const Carrier *carrier, const Term *next, Ter
 }
 
 // Only a row's last vector is partial, so `near` is empty or full.
-static void fold_in_order(Sweep *s, const Carrier *carrier) {
+static void fold_in_order(Sweep *s, const Carrier *carrier, const Term *values) {
     Emitter *e = s->e;
-    const Term *values = sink_vectors(e, carrier->sink);
+    values = as_vectors(e, values, carrier->total.width);
     Term active = e->mask ? s->active : integer(e, s->narrow);
     int lanes = e->lanes;
     LLVMValueRef mask = e->mask;
@@ -110,14 +155,17 @@ static void flush_in_order(Sweep *s, Carrier *carrier) {
 
 // ---- Either ----
 
-void emit_fold(Sweep *s, Carrier *carrier) {
+void emit_fold(Sweep *s, Carrier *carrier, const Term *values) {
     Emitter *e = s->e;
-    if (s->along && !carrier->total.has_identity) {
-        fold_in_order(s, carrier);
-        return;
-    }
-    Total total = !carrier->buffered ? carrier->total : s->along && !e->mask ? carrier->wide : carrier->near;
-    total_add(e, total, terms_of(e, sink_values(carrier->sink)), truth(e, true));
+    bool unmasked = s->along && !e->mask;
+    if (unmasked && carrier->selects)
+        emit_selection(s, carrier, values);
+    else if (s->along && !carrier->total.has_identity)
+        fold_in_order(s, carrier, values);
+    else if (unmasked)
+        fold_commuting(e, carrier, values);
+    else
+        total_add(e, carrier->buffered ? carrier->near : carrier->total, values, truth(e, true));
 }
 
 void flush_fold(Sweep *s, Carrier *carrier) {

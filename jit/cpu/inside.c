@@ -114,7 +114,8 @@ typedef struct Search {
 
 static void consider(const Node *node, void *state) {
     Search *search = state;
-    if (node->op != OP_INSIDE && !is_border_op(node->op))
+    if ((node->op != OP_INSIDE && !is_border_op(node->op)) ||
+        !region_encloses(search->s->kernel->node->body, node->parent))
         return;
     Affine index = affine(search->s, operand(node, 0), 0), size = affine(search->s, operand(node, 1), 0);
     // A border on another axis costs the loop nothing, and would send whole rows to the general copy.

@@ -13,7 +13,16 @@ static size_t word_offset(int word) {
     return offsetof(Frame, words) + (size_t)word * sizeof(Word);
 }
 
-static Term load_scalar(const Emitter *e, Argument argument) {
+// The integer that the variant fixes for a word, or else the frame's.
+static Term load_word(const Cpu *cpu, int word) {
+    Variant fixed = cpu->variant[variant_words(cpu->root) + word];
+    return fixed == ANY_STRIDE ? load_integer(&cpu->e, cpu->e.frame, word_offset(word)) : integer(&cpu->e, fixed);
+}
+
+static Term load_scalar(const Cpu *cpu, Argument argument) {
+    const Emitter *e = &cpu->e;
+    if (argument.is_size)
+        return load_word(cpu, argument.word);
     Type type = argument.value->type;
     LLVMValueRef address = member_address(e, e->frame, word_offset(argument.word));
     return uniform(type, from_memory(e, type, LLVMBuildLoad2(e->builder, memory_type(e, type), address, "")));
@@ -26,11 +35,11 @@ static View *load_view(const Cpu *cpu, Argument argument) {
     *view = (View){
         .data = load_pointer(e, e->frame, word_offset(argument.word)), .rank = argument.rank, .packed = fixed[0]};
     view->type = argument_type(argument);
-    view->constant = argument.role == ROLE_INPUT && !argument.in_step;
+    view->argument = argument.role == ROLE_INPUT;
+    view->constant = view->argument && !argument.in_step;
     for (int axis = 0; axis < argument.rank; axis++) {
-        Term stride = load_integer(e, e->frame, word_offset(argument.word + 1 + axis));
-        view->strides[axis] = fixed[1 + axis] == ANY_STRIDE ? stride.ref : integer(e, fixed[1 + axis]).ref;
-        view->sizes[axis] = load_integer(e, e->frame, word_offset(argument.word + 1 + argument.rank + axis));
+        view->strides[axis] = load_word(cpu, argument.word + 1 + axis).ref;
+        view->sizes[axis] = load_word(cpu, argument.word + 1 + argument.rank + axis);
     }
     return view;
 }
@@ -39,7 +48,7 @@ static void bind_arguments(Cpu *cpu) {
     EACH (argument, cpu->root->arguments) {
         int id = argument.value->id;
         if (argument.role == ROLE_SCALAR)
-            cpu->e.terms[id] = load_scalar(&cpu->e, argument);
+            cpu->e.terms[id] = load_scalar(cpu, argument);
         else if (argument.role == ROLE_PARTIAL)
             cpu->partials[id] = load_view(cpu, argument);
         else
@@ -76,6 +85,18 @@ static void find_box(Sweep *s, Term tile) {
     }
 }
 
+// Rows that lanes go across are whole in every tile when they are short, so a constant length can be written out.
+static void use_short_rows(Sweep *s) {
+    int64_t length;
+    if (s->lane_axis == NO_LANES || s->along || s->kernel->node->traits.segmented)
+        return;
+    Term size = term_of(s->e, operand(s->kernel->node, s->rows));
+    if (known_integer(size.ref, &length) && length <= MOST_FIXED_SIZE) {
+        s->begin[s->rows] = s->block = integer(s->e, 0);
+        s->end[s->rows] = size;
+    }
+}
+
 static void emit_tile(Cpu *cpu, Phase phase, Term tile) {
     Emitter *e = &cpu->e;
     Sweep s = new_sweep(cpu, cpu->root, phase);
@@ -87,6 +108,9 @@ static void emit_tile(Cpu *cpu, Phase phase, Term tile) {
     if (phase == PHASE_COMBINE && !is_chained(cpu->root))
         tile = binary(e, OP_MUL, tile, load_integer(e, e->frame, offsetof(Frame, blocks)));
     find_box(&s, tile);
+    use_short_rows(&s);
+    bool prefetches = phase == PHASE_MAIN && cpu->variant[VARIANT_PREFETCHES];
+    e->ahead = prefetches ? load_integer(e, e->worker, offsetof(Worker, ahead)) : (Term){0};
     emit_sweep(&s);
 }
 
@@ -98,6 +122,7 @@ static void emit_phase(Cpu *cpu, Phase phase, const char *name) {
     e->frame = LLVMGetParam(e->function, 0);
     e->worker = LLVMGetParam(e->function, 1);
     move_to(e, new_block(e));
+    e->zero = load_integer(e, e->frame, offsetof(Frame, zero));
     bind_arguments(cpu);
     if (phase == PHASE_MAIN && cpu->variant[VARIANT_STRATEGY] == STRATEGY_PRIVATE)
         use_private_copies(cpu);

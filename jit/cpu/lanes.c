@@ -23,39 +23,38 @@ static void note_size(Sizes *sizes, Type type, bool in_memory) {
         sizes->largest = (int)larger(sizes->largest, type_size(type));
 }
 
+// The position that a selection carries is recomputed, and takes no registers.
 static void note_sizes(const Node *node, void *state) {
+    bool selects = node->op == OP_FOLD && only_selects(node->body);
     EACH (result, node->results)
-        note_size(state, result->type, node->op == OP_READ || node->op >= OP_SCAN);
+        note_size(state, result->type, node->op == OP_READ || (node->op >= OP_SCAN && !selects));
 }
 
-static int unrolling(const Sweep *s, int registers_per_value) {
+// How many registers each value of the unmasked loop should fill: enough to hide latency and the loop itself, but not
+// so many that the body spills or takes long to compile.
+static int registers_per_value(const Sweep *s) {
     const Kernel *kernel = s->kernel;
-    Weight weight = kernel->weight;
-    if (kernel->node->traits.segmented || weight.arrays > kernel->sinks.count ||
-        (kernel->permute && kernel->permute->body))
+    int nodes = kernel->weight.nodes + kernel->weight.library * 8, registers = vector_registers(s->e);
+    if (kernel->weight.arrays > kernel->sinks.count)
         return 1;
-    // Loops and maths calls wait on long chains, which more lanes hide.
-    int budget = vector_registers(s->e) / registers_per_value;
-    int wanted = weight.loops && weight.nodes <= 40 ? budget / 8
-                 : weight.nodes <= 24               ? budget / 4
-                 : weight.nodes <= 100              ? budget / 16
-                                                    : 1;
-    int most = 4 / registers_per_value;
-    if (kernel->sinks.count > 4)
-        most /= 2;
-    return (int)larger(1, smaller(wanted, most));
+    if (nodes <= 24 || (kernel->weight.loops && nodes <= 40 && registers > 16))
+        return kernel->sinks.count * 4 < registers * 3 / 4 ? 4 : 2;
+    return nodes <= 4 * registers ? 2 : 1;
 }
 
 void choose_widths(Sweep *s) {
     if (s->lane_axis == NO_LANES)
         return;
     Sizes sizes = {8, 1};
-    walk_region(s->kernel->node->body, note_sizes, &sizes);
-    int smallest = (int)smaller(sizes.smallest, sizes.largest);
-    int element = (int)larger(smallest, sizes.largest / (s->kernel->weight.nodes <= 24 ? 4 : 2));
-    s->narrow = vector_bytes(s->e) / element;
-    s->wide = (int)smaller(MOST_LANES, (int64_t)s->narrow * unrolling(s, sizes.largest / element));
-    if (s->phase == PHASE_COMBINE)
+    if (s->staging != STAGED)
+        walk_region(s->kernel->node->body, note_sizes, &sizes);
+    EACH (node, s->kernel->node->body->nodes)
+        if (s->staging == STAGED && node->op == OP_FOLD)
+            note_sizes(node, &sizes);
+    int most = registers_per_value(s), smallest = (int)smaller(sizes.smallest, sizes.largest);
+    s->narrow = vector_bytes(s->e) / (int)larger(smallest, sizes.largest / larger(most, 2));
+    s->wide = (int)smaller(MOST_LANES, larger(s->narrow, most * vector_bytes(s->e) / sizes.largest));
+    if (s->phase == PHASE_COMBINE || s->staging == STAGED)
         s->wide = 0;
 }
 
@@ -85,12 +84,18 @@ static void assume(Emitter *e, Inside inside, bool assumed) {
 
 static void emit_inside(Sweep *s, Variable position, Inside inside, Term last, SweepPart *part) {
     Emitter *e = s->e;
+    EACH (carrier, s->carriers)
+        if (s->along && carrier->selects)
+            begin_selection(s, carrier, get(e, position));
     Cycle cycle = cycle_begin(e);
     assume(e, inside, true);
     emit_vector(s, position, s->wide, integer(e, s->wide), part);
     assume(e, inside, false);
     continue_if(e, binary(e, OP_LE, get(e, position), last), cycle.exit);
     cycle_end(e, cycle);
+    EACH (carrier, s->carriers)
+        if (s->along && carrier->selects)
+            end_selection(s, carrier);
 }
 
 void emit_lanes(Sweep *s, Term begin, Term end, SweepPart *part) {

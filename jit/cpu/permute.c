@@ -4,7 +4,7 @@
 //         target[index] = combine(target[index], value);     plainly, atomically or under a lock
 #include "jit/cpu/sweep.h"
 
-enum { UNROLLED_LANES = 4, MOST_UNROLLED_NODES = 8 };
+enum { UNROLLED_LANES = 8, MOST_UNROLLED_NODES = 8 };
 
 typedef struct Update {
     const Node *permute;
@@ -167,7 +167,7 @@ void emit_permute(Sweep *s, const Node *permute) {
 // ---- Merging private copies ----
 
 static Address packed_address(Emitter *e, const View *view, LLVMValueRef data, Term position) {
-    Address start = {data, NULL, NULL, view}, address = lane_address(e, start, position);
+    Address start = {data, .view = view}, address = lane_address(e, start, position);
     address.stride = integer(e, 1).ref;
     return address;
 }

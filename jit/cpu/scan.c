@@ -1,36 +1,29 @@
 // Scans. With lanes along the row, each vector is scanned in its register and then joined to the carry:
 //
-//     for (distance = 1; distance < lanes; distance *= 2)
-//         v[distance:] = v[:-distance] + v[distance:];
+//     for (half = 1; half < lanes; half *= 2)
+//         for (each run of 2 * half lanes) run[half:] = run[half - 1] + run[half:];
 //     result = carry + v;
 //     carry = carry + v[last];
 #include "jit/cpu/sweep.h"
 
-// `values` moved up by `distance` lanes, with `fill` below them.
-static Term *shift_up(Emitter *e, const Term *fill, const Term *values, int width, int distance) {
-    return pick_each(e, fill, values, width, e->lanes - distance, 1);
-}
-
-static const Term *identities(Emitter *e, Total total) {
-    Term *fill = NEW_ARRAY(e->arena, Term, total.width);
-    for (int field = 0; field < total.width; field++) {
-        Term identity = initial_value(e, total, field);
-        fill[field] = varying(identity.type, vector_of(e, identity));
+// Each lane in the upper half of a run of 2 * `half` lanes takes in the last lane of the lower half. The early steps
+// stay within 16 bytes, where shuffles are cheapest.
+static const Term *scan_step(Emitter *e, Total total, const Term *values, int half) {
+    int order[MOST_LANES];
+    uint64_t upper = 0;
+    for (int lane = 0; lane < e->lanes; lane++) {
+        order[lane] = lane / (2 * half) * 2 * half + half - 1;
+        upper |= (uint64_t)((lane & half) != 0) << lane;
     }
-    return fill;
+    Term joins = varying(PLICA_BOOL, fixed_mask(e, upper)), *earlier = NEW_ARRAY(e->arena, Term, total.width);
+    for (int field = 0; field < total.width; field++)
+        earlier[field] = varying(values[field].type, shuffle(e, values[field].ref, NULL, e->lanes, order));
+    return choose_each(e, joins, emit_combine(e, total.combine, earlier, values, joins), values, total.width);
 }
 
 static const Term *scan_register(Emitter *e, Total total, const Term *values) {
-    for (int distance = 1; distance < e->lanes; distance *= 2) {
-        Term low = varying(PLICA_BOOL, first_lanes(e, integer(e, distance), e->lanes));
-        Term joins = total.has_identity ? truth(e, true) : unary(e, OP_NOT, low);
-        const Term *earlier =
-            shift_up(e, total.has_identity ? identities(e, total) : values, values, total.width, distance);
-        Term *joined = emit_combine(e, total.combine, earlier, values, joins);
-        for (int field = 0; field < total.width; field++)
-            joined[field] = choose(e, joins, joined[field], values[field]);
-        values = joined;
-    }
+    for (int half = 1; half < e->lanes; half *= 2)
+        values = scan_step(e, total, values, half);
     return values;
 }
 
@@ -44,12 +37,13 @@ static const Term *scan_vector(Emitter *e, const Carrier *carrier, const Term *v
                   total_with(e, total, pick_each(e, local, NULL, total.width, e->lanes - 1, 0), truth(e, true)));
     else
         total_set(e, total, pick_each(e, inclusive, NULL, total.width, e->lanes - 1, 0));
-    return carrier->sink->traits.exclusive ? shift_up(e, before, inclusive, total.width, 1) : inclusive;
+    return carrier->sink->traits.exclusive ? pick_each(e, before, inclusive, total.width, e->lanes - 1, 1) : inclusive;
 }
 
 static void scan_along(Sweep *s, const Carrier *carrier) {
     Emitter *e = s->e;
-    const Term *values = sink_vectors(e, carrier->sink), *pieces[MOST_LANES];
+    const Term *values = as_vectors(e, terms_of(e, sink_values(carrier->sink)), carrier->total.width),
+               *pieces[MOST_LANES];
     int lanes = e->lanes, count = lanes / s->narrow;
     e->lanes = s->narrow;
     for (int piece = 0; piece < count; piece++)

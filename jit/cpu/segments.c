@@ -44,6 +44,44 @@ static void emit_piece(Sweep *s, const Stretch *stretch, Term start, Term end) {
     emit_run(s, binary(s->e, OP_MAX, start, stretch->begin), end);
 }
 
+// ---- Staging ----
+
+static Address staged_address(Sweep *s, const Value *field) {
+    Emitter *e = s->e;
+    View *view = NEW(e->arena, View);
+    LLVMValueRef area = load_pointer(e, e->worker, offsetof(Worker, staging.data));
+    set_metadata(e, area, "invariant.load", NULL, 0);
+    *view = (View){member_address(e, area, (size_t)field->position * SEGMENT_EXTENT * sizeof(Word)),
+                   field->type,
+                   1,
+                   {integer(e, 1).ref}};
+    return address_of(e, view, (Term[]){binary(e, OP_SUB, s->index[s->rows], s->first_staged)});
+}
+
+void stage_values(Sweep *s, const Node *fold) {
+    EACH (field, fold->results)
+        emit_store(s->e, staged_address(s, field), term_of(s->e, operand(fold, field_at)));
+}
+
+void fold_staged_values(Sweep *s) {
+    Carrier *carrier = s->carriers.items[0];
+    Term *values = NEW_ARRAY(s->e->arena, Term, carrier->total.width);
+    EACH (field, carrier->sink->results)
+        values[field_at] = emit_load(s->e, staged_address(s, field));
+    emit_fold(s, carrier, values);
+}
+
+// Up to the open segment, whose elements P1 has taken.
+static void stage_stretch(Sweep *s, const Stretch *stretch) {
+    s->staging = STAGING;
+    s->first_staged = stretch->begin;
+    emit_run(s, stretch->begin, offset_of(s->e, stretch, stretch->open));
+    s->staging = STAGED;
+    choose_widths(s);
+}
+
+// ---- The phases ----
+
 static void emit_each_segment(Sweep *s, const Stretch *stretch) {
     Emitter *e = s->e;
     Term last = s->kernel->sinks.scans ? binary(e, OP_MIN, with(e, OP_ADD, stretch->open, 1), stretch->segments)
@@ -59,6 +97,8 @@ void emit_segments(Sweep *s) {
     Emitter *e = s->e;
     Stretch stretch = find_stretch(s);
     if (s->phase == PHASE_MAIN) {
+        if (s->outermost && !s->kernel->sinks.scans)
+            stage_stretch(s, &stretch);
         emit_each_segment(s, &stretch);
     } else if (s->phase == PHASE_REDUCE) {
         emit_piece(s, &stretch, offset_of(e, &stretch, stretch.open), stretch.end);

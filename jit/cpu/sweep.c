@@ -4,7 +4,8 @@
 //         body;                                                       start; for (each element) body; finish;
 #include "jit/cpu/sweep.h"
 
-// Inside a kernel no tile bounds a float fold, so it starts afresh after this many elements in each lane.
+// Inside a kernel no tile bounds a float fold, nor a selection's places,
+// so they start afresh after this many elements in each lane.
 enum { BLOCK = 1024 };
 
 static bool takes_rows(const Sweep *s) {
@@ -66,6 +67,10 @@ static bool stores_arrays(const Node *node) {
 
 // Stores come last, so that a result may take the place of an input.
 static void emit_body(Sweep *s) {
+    if (s->staging == STAGED) {
+        fold_staged_values(s);
+        return;
+    }
     Nodes nodes = s->kernel->node->body->nodes;
     EACH (node, nodes)
         if (stores_arrays(node))
@@ -83,9 +88,21 @@ static void emit_body(Sweep *s) {
 
 // ---- Loops ----
 
+static bool is_short_run(const Sweep *s, Term begin, Term end, int64_t *count) {
+    Weight weight = s->kernel->weight;
+    return !s->along && !weight.kernels && !weight.loops &&
+           is_short_loop(begin, end, weight.nodes + 20 * weight.library, count);
+}
+
 static void emit_axis(Sweep *s, int axis, Term begin, Term end, SweepPart *part) {
+    int64_t count;
     if (axis == s->lane_axis) {
         emit_lanes(s, begin, end, part);
+    } else if (part == emit_body && is_short_run(s, begin, end, &count)) {
+        for (int64_t index = 0; index < count; index++) {
+            set_index(s, axis, integer(s->e, index));
+            part(s);
+        }
     } else {
         Loop loop = loop_begin(s->e, begin, end, 1);
         set_index(s, axis, loop.index);
@@ -115,7 +132,7 @@ static bool flushes_late(const Sweep *s) {
 
 static bool needs_blocks(const Sweep *s) {
     EACH (carrier, s->carriers)
-        if (!s->outermost && carrier->buffered && rounds(carrier->sink->body))
+        if (!s->outermost && carrier->buffered && (carrier->selects || rounds(carrier->sink->body)))
             return true;
     return false;
 }
@@ -144,7 +161,7 @@ static void emit_blocks(Sweep *s, Term begin, Term end) {
 }
 
 void emit_run(Sweep *s, Term begin, Term end) {
-    if (needs_blocks(s)) {
+    if (needs_blocks(s) && (flushes_late(s) || !is_short_run(s, begin, end, &(int64_t){0}))) {
         emit_blocks(s, begin, end);
         return;
     }
@@ -244,6 +261,15 @@ static void emit_nested(Cpu *cpu, const Node *kernel) {
     emit_sweep(&s);
 }
 
+static void emit_combination(Sweep *s, const Node *sink) {
+    if (s->staging == STAGING)
+        stage_values(s, sink);
+    else if (sink->op == OP_SCAN && s->phase == PHASE_MAIN)
+        emit_scan(s, carrier_of(s, sink));
+    else
+        emit_fold(s, carrier_of(s, sink), terms_of(s->e, sink_values(sink)));
+}
+
 void emit_skeleton(Emitter *e, const Node *node) {
     Cpu *cpu = (Cpu *)e;
     Sweep *s = cpu->sweep;
@@ -251,6 +277,6 @@ void emit_skeleton(Emitter *e, const Node *node) {
     case OP_KERNEL: emit_nested(cpu, node); break;
     case OP_PERMUTE: emit_permute(s, node); break;
     case OP_COMPACT: emit_compact(s, carrier_of(s, node)); break;
-    default: (node->op == OP_SCAN && s->phase == PHASE_MAIN ? emit_scan : emit_fold)(s, carrier_of(s, node));
+    default: emit_combination(s, node);
     }
 }

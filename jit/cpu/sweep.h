@@ -29,6 +29,14 @@ typedef struct Total {
     bool masked; // lanes that are not active must keep what they have
 } Total;
 
+// For an operator that picks one of its operands, during the unmasked loop.
+typedef struct Selection {
+    Term first;      // the index at which the loop began
+    Variable places; // of each lane's winner: its vector's distance from there
+    const Term *last_values;
+    Term last_distance;
+} Selection;
+
 // What a FOLD, SCAN or COMPACT keeps from one element to the next.
 typedef struct Carrier {
     const Node *sink;
@@ -36,7 +44,13 @@ typedef struct Carrier {
     bool buffered;    // elements wait in the two below until flush_fold()
     Total near, wide; // for one vector (or one block, serially), and for several vectors at once
     Variable held;    // for an operator that may not commute: how many leading lanes of `near` hold values
+    Variable *nans;   // for each field that is a quiet minimum or maximum: the lanes of `wide` that have met a NaN
+    bool selects;
+    Selection selection;
 } Carrier;
+
+// A segmented fold first computes its tile's values, in full vectors, and then reads them back segment by segment.
+typedef enum Staging { UNSTAGED, STAGING, STAGED } Staging;
 
 struct Sweep {
     Cpu *cpu;
@@ -54,6 +68,9 @@ struct Sweep {
     bool along;
     int narrow, wide; // lanes in the masked copy of the body, and in the unmasked one (0 if there is none)
     Term active;      // how many lanes, from the first, are active
+
+    Staging staging;
+    Term first_staged; // the element at the start of the staging area
 
     LIST(Carrier *) carriers;
     LLVMValueRef carrier_mask; // the mask that they started under
@@ -97,7 +114,6 @@ Inside find_inside(Sweep *s, Term begin, Term end);
 Total new_total(Emitter *e, const Node *sink, bool masked);
 Term *total_values(Emitter *e, Total total);
 Term total_filled(const Emitter *e, Total total);
-Term initial_value(const Emitter *e, Total total, int field);
 void total_clear(Emitter *e, Total total);
 void total_set(Emitter *e, Total total, const Term *values);
 
@@ -108,8 +124,8 @@ void total_add(Emitter *e, Total total, const Term *values, Term present);
 // The lanes `first`, `first + step`, ... of each of `width` terms, for as many lanes as there are now.
 Term *pick_each(Emitter *e, const Term *low, const Term *high, int width, int first, int step);
 
-// The sink's values as vectors.
-Term *sink_vectors(Emitter *e, const Node *sink);
+Term *choose_each(Emitter *e, Term condition, const Term *yes, const Term *no, int width);
+Term *as_vectors(Emitter *e, const Term *terms, int width);
 
 // ---- carriers.c: the two ends of a row ----
 
@@ -132,12 +148,18 @@ void pass_carries(Sweep *s);
 // ---- A file for each skeleton ----
 
 void prepare_fold(Sweep *s, Carrier *carrier);
-void emit_fold(Sweep *s, Carrier *carrier);
+void emit_fold(Sweep *s, Carrier *carrier, const Term *values);
 void flush_fold(Sweep *s, Carrier *carrier);
+
+void begin_selection(Sweep *s, Carrier *carrier, Term first);
+void emit_selection(Sweep *s, Carrier *carrier, const Term *values);
+void end_selection(Sweep *s, Carrier *carrier);
 
 void emit_scan(Sweep *s, Carrier *carrier);
 void emit_compact(Sweep *s, Carrier *carrier);
 void emit_segments(Sweep *s);
+void stage_values(Sweep *s, const Node *fold);
+void fold_staged_values(Sweep *s);
 
 void emit_permute(Sweep *s, const Node *permute);
 void emit_merge(Sweep *s, Term tile);

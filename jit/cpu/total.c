@@ -1,7 +1,7 @@
 // Running combinations, for any operator: one without an identity simply starts out empty.
 #include "jit/cpu/sweep.h"
 
-Term initial_value(const Emitter *e, Total total, int field) {
+static Term initial_value(const Emitter *e, Total total, int field) {
     Type type = total.fields[field].type;
     bool named = total.combine && total.has_identity;
     return constant(e, type, named ? scalar_identity(field_operator(total.combine, field), type) : (Scalar){0});
@@ -50,9 +50,7 @@ Term *total_with(Emitter *e, Total total, const Term *values, Term present) {
         return old;
     }
     Term *combined = emit_combine(e, total.combine, old, values, binary(e, OP_AND, filled, present));
-    for (int field = 0; field < total.width; field++)
-        combined[field] = choose(e, filled, combined[field], values[field]);
-    return combined;
+    return choose_each(e, filled, combined, values, total.width);
 }
 
 void total_add(Emitter *e, Total total, const Term *values, Term present) {
@@ -76,9 +74,16 @@ Term *pick_each(Emitter *e, const Term *low, const Term *high, int width, int fi
     return picked;
 }
 
-Term *sink_vectors(Emitter *e, const Node *sink) {
-    Term *terms = terms_of(e, sink_values(sink));
-    for (int field = 0; field < sink->results.count; field++)
-        terms[field] = varying(terms[field].type, vector_of(e, terms[field]));
-    return terms;
+Term *as_vectors(Emitter *e, const Term *terms, int width) {
+    Term *vectors = NEW_ARRAY(e->arena, Term, width);
+    for (int field = 0; field < width; field++)
+        vectors[field] = varying(terms[field].type, vector_of(e, terms[field]));
+    return vectors;
+}
+
+Term *choose_each(Emitter *e, Term condition, const Term *yes, const Term *no, int width) {
+    Term *chosen = NEW_ARRAY(e->arena, Term, width);
+    for (int field = 0; field < width; field++)
+        chosen[field] = choose(e, condition, yes[field], no[field]);
+    return chosen;
 }

@@ -178,6 +178,32 @@ static void emit_tested_loop(Emitter *e, const Node *node, Carried state, bool p
     take(e, parts ? exit.results : state, node->results);
 }
 
+bool is_short_loop(Term begin, Term end, int nodes, int64_t *count) {
+    enum { MOST_UNROLLED_NODES = 160 };
+    return is_known(begin, 0) && is_uniform(end) && known_integer(end.ref, count) && *count <= MOST_FIXED_SIZE &&
+           *count * nodes <= MOST_UNROLLED_NODES;
+}
+
+static void emit_counted_trip(Emitter *e, const Node *node, Carried state, Term trip) {
+    e->terms[node->body->parameters.items[0]->id] = trip;
+    take(e, state, state.values);
+    emit_side(e, node->body, state);
+}
+
+static void emit_counted_loop(Emitter *e, const Node *node, Carried state) {
+    Term end = term_of(e, operand(node, 0));
+    Weight weight = weigh_node(node);
+    int64_t count;
+    if (weight.loops == 1 && !weight.kernels && is_short_loop(integer(e, 0), end, weight.nodes, &count)) {
+        for (int64_t trip = 0; trip < count; trip++)
+            emit_counted_trip(e, node, state, integer(e, trip));
+        return;
+    }
+    Loop loop = loop_begin(e, integer(e, 0), end, 1);
+    emit_counted_trip(e, node, state, loop.index);
+    loop_end(e, loop);
+}
+
 static void emit_loop(Emitter *e, const Node *node) {
     bool parts = predict_varying(e, node);
     Carried state = carry(e, node, loop_state(node));
@@ -186,11 +212,7 @@ static void emit_loop(Emitter *e, const Node *node) {
         emit_tested_loop(e, node, state, parts);
         return;
     }
-    Loop loop = loop_begin(e, integer(e, 0), term_of(e, operand(node, 0)), 1);
-    e->terms[node->body->parameters.items[0]->id] = loop.index;
-    take(e, state, state.values);
-    emit_side(e, node->body, state);
-    loop_end(e, loop);
+    emit_counted_loop(e, node, state);
     take(e, state, node->results);
 }
 

@@ -20,6 +20,9 @@ typedef struct Term {
     Type type;
     bool varying;
     int64_t step;
+    // Where a varying term came from, so that one lane can be had without taking the vector apart. Both may be NULL.
+    LLVMValueRef home;           // memory that holds it for as long as it is used
+    const struct Term *narrower; // the integers that it was widened from
 } Term;
 
 // An array of the IR.
@@ -33,6 +36,7 @@ typedef struct View {
     Term at[MAX_RANK];
     bool packed;
     bool per_lane; // each lane has an array of its own, and their elements are interleaved
+    bool argument; // an input of the kernel; an element that is read is not written before the body ends
     bool constant; // nothing writes it while the kernel runs
     bool streams;  // it is written past the cache
 } View;
@@ -47,6 +51,8 @@ struct Emitter {
     LLVMModuleRef module;
     LLVMBuilderRef builder;
     LLVMValueRef function, frame, worker;
+    Term zero;  // that LLVM cannot see through
+    Term ahead; // if it has a `ref`: how many lanes ahead the arguments are to be prefetched
 
     int lanes;
     LLVMValueRef mask; // NULL when every lane is active
@@ -86,6 +92,7 @@ LLVMTypeRef shaped_like(LLVMTypeRef type, LLVMValueRef model);
 Term constant(const Emitter *e, Type type, Scalar value);
 LLVMValueRef constant_like(const Emitter *e, Type type, Scalar value, LLVMValueRef model);
 Term integer(const Emitter *e, int64_t value);
+Term real(const Emitter *e, Type type, double value);
 Term truth(const Emitter *e, bool value);
 LLVMValueRef int32(const Emitter *e, int value);
 
@@ -102,6 +109,9 @@ LLVMValueRef vector_of(const Emitter *e, Term term);
 
 // <0, step, 2 * step, ...>
 LLVMValueRef lane_numbers(LLVMTypeRef type, int lanes, int64_t step);
+
+// 0, 1, 2, ... as i32s.
+Term lane_ids(const Emitter *e);
 
 // The lanes `first`, `first + step`, ... of `low` followed by `high`, which may be NULL.
 LLVMValueRef pick_lanes(const Emitter *e, LLVMValueRef low, LLVMValueRef high, int count, int first, int step);
@@ -220,7 +230,7 @@ typedef struct LaneLoop {
 LaneLoop lanes_begin(Emitter *e, LLVMValueRef mask);
 void lanes_end(Emitter *e, LaneLoop loop);
 
-// ---- operators.c, maths.c ----
+// ---- operators.c, maths.c, elementary.c ----
 
 Term emit_operation(Emitter *e, Op op, Type type, const Term *operands);
 Term unary(Emitter *e, Op op, Term x);
@@ -228,11 +238,18 @@ Term binary(Emitter *e, Op op, Term x, Term y);
 Term choose(Emitter *e, Term condition, Term yes, Term no);
 Term cast_term(Emitter *e, Type type, Term x);
 
+// The lanes in which `linear`, whose step is 1, is below the uniform `limit`, going by their true sums.
+Term lanes_below(Emitter *e, Term linear, Term limit);
+
 // `op` with a constant on the right.
 Term with(Emitter *e, Op op, Term x, int64_t y);
 
 // A LIBRARY operator, or MOD on floats. `x` and `y` are both scalars or both vectors.
 LLVMValueRef emit_maths(Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueRef y);
+
+// For varying terms. The second is right only for positive normal numbers, and says which lanes are not.
+Term emit_exp(Emitter *e, Term x);
+Term emit_log(Emitter *e, Term x, Term *unusual);
 
 // ---- memory.c ----
 
@@ -242,7 +259,8 @@ LLVMValueRef from_memory(const Emitter *e, Type type, LLVMValueRef value);
 
 // In each lane, `base` plus `stride` elements for each lane before it, plus that lane of `offsets`.
 typedef struct Address {
-    LLVMValueRef base, stride, offsets; // `offsets` may be NULL
+    LLVMValueRef base, stride;
+    Term offsets; // unless it is varying, there are none
     const View *view;
 } Address;
 
@@ -256,6 +274,11 @@ Address lane_address(Emitter *e, Address address, Term offset);
 // In the active lanes. Where lanes store to one address, the last wins.
 Term emit_load(Emitter *e, Address address);
 void emit_store(Emitter *e, Address address, Term value);
+
+// Element `member` of each lane's row, where the rows are short and adjacent and start at `first`.
+Term load_member(Emitter *e, Address first, int member);
+
+// ---- read.c ----
 
 Term emit_read(Emitter *e, const Node *read);
 
@@ -274,6 +297,9 @@ void trade_slots(Emitter *e, Values from, Values to);
 void emit_local(Emitter *e, const Node *node);
 
 // ---- control.c, varying.c ----
+
+// Whether a loop over [begin, end), whose body has this many nodes, is short enough to write out. If so, how long.
+bool is_short_loop(Term begin, Term end, int nodes, int64_t *count);
 
 void emit_node(Emitter *e, const Node *node);
 

@@ -158,8 +158,10 @@ Term largest_lane(Emitter *e, Term term) {
 // ---- One lane at a time ----
 
 Spilled spill(const Emitter *e, Term term) {
-    if (!term.varying)
-        return (Spilled){term, NULL};
+    if (term.narrower)
+        return (Spilled){term, spill(e, *term.narrower).buffer};
+    if (!term.varying || term.home)
+        return (Spilled){term, term.home};
     LLVMValueRef stored = to_memory(e, term.type, term.ref);
     LLVMValueRef buffer = stack_room(e, LLVMTypeOf(stored));
     LLVMBuildStore(e->builder, stored, buffer);
@@ -170,6 +172,8 @@ Term lane_of(Emitter *e, Spilled spilled, Term lane) {
     Term term = spilled.term;
     if (!term.varying)
         return term.step ? binary(e, OP_ADD, uniform(term.type, term.ref), with(e, OP_MUL, lane, term.step)) : term;
+    if (term.narrower)
+        return cast_term(e, term.type, lane_of(e, (Spilled){*term.narrower, spilled.buffer}, lane));
     LLVMTypeRef type = memory_type(e, term.type);
     LLVMValueRef address = LLVMBuildGEP2(e->builder, type, spilled.buffer, &lane.ref, 1, "");
     return uniform(term.type, from_memory(e, term.type, LLVMBuildLoad2(e->builder, type, address, "")));

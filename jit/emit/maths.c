@@ -1,51 +1,54 @@
-// Maths functions: SLEEF's, always at the native width, so that an element's bits never depend on its neighbours.
+// Maths functions. Each always runs in whole vectors, by a method that does not depend on the other lanes, so an
+// element's bits never depend on its position.
 #include "jit/emit/target.h"
 
 #include <math.h>
 
-// Where SLEEF 3.5 overflows early or loses accuracy, for f32 and f64. Lanes from there up go to the evaluator.
-static double far_end(Op op, Type type) {
-    static const double ends[OP_COUNT][2] = {
-        [OP_SINH] = {88, 709},      [OP_COSH] = {88, 709},      [OP_ASINH] = {1e18, 1e150},
-        [OP_ACOSH] = {1e18, 1e150}, [OP_LOG1P] = {1e37, 1e306}, [OP_MOD] = {1e37, 1e299},
-    };
-    return ends[op][type == PLICA_F64];
-}
-
+// SLEEF's usual sin, cos and tan pick one method for all lanes; its "deterministic" ones do not.
 static const char *function_name(const Emitter *e, Op op, Type type, int lanes) {
     const char *accuracy = op == OP_MOD ? "" : op == OP_ERFC ? "u15" : op == OP_HYPOT ? "u05" : "u10";
-    return arena_format(e->arena, "Sleef_%s%c%d_%s%s", op == OP_MOD ? "fmod" : operators[op].spelling,
+    const char *family = op != OP_SIN && op != OP_COS && op != OP_TAN ? "" : has_fma(e) ? "finz_" : "cinz_";
+    return arena_format(e->arena, "Sleef_%s%s%c%d_%s%s", family, op == OP_MOD ? "fmod" : operators[op].spelling,
                         type == PLICA_F32 ? 'f' : 'd', lanes, accuracy, maths_suffix(e->isa));
 }
 
-// Native-width piece number `piece` of a vector of `lanes`, which is repeated if it is shorter.
-static LLVMValueRef piece_of(const Emitter *e, LLVMValueRef vector, int lanes, int width, int piece) {
-    int order[MOST_LANES];
-    for (int lane = 0; lane < width; lane++)
-        order[lane] = (piece * width + lane) % lanes;
-    return shuffle(e, vector, NULL, width, order);
-}
-
-static LLVMValueRef call_library(const Emitter *e, Op op, Type type, const LLVMValueRef *operands) {
-    int lanes = (int)LLVMGetVectorSize(LLVMTypeOf(operands[0])), width = vector_bytes(e) / type_size(type);
-    int count = lanes > width ? lanes / width : 1, arity = operators[op].arity;
+static Term call_library(const Emitter *e, Op op, Term x, Term y) {
+    int width = vector_bytes(e) / type_size(x.type);
     LLVMValueRef pieces[MOST_LANES];
-    for (int piece = 0; piece < count; piece++) {
-        LLVMValueRef arguments[2] = {NULL};
-        for (int at = 0; at < arity; at++)
-            arguments[at] = piece_of(e, operands[at], lanes, width, piece);
-        pieces[piece] = call_pure(e, function_name(e, op, type, width), LLVMTypeOf(arguments[0]), arguments, arity);
+    for (int piece = 0; piece < register_count(e, x.type); piece++) {
+        LLVMValueRef arguments[] = {nth_register(e, x.type, x.ref, piece), nth_register(e, x.type, y.ref, piece)};
+        pieces[piece] =
+            call_pure(e, function_name(e, op, x.type, width), LLVMTypeOf(arguments[0]), arguments, operators[op].arity);
     }
-    return pick_lanes(e, concatenate(e, pieces, count), NULL, lanes, 0, 1);
+    return varying(x.type, join_registers(e, x.type, pieces));
 }
 
-static Term evaluate_far_lanes(Emitter *e, Op op, Term x, Term y, Term near) {
-    Term end = constant(e, x.type, scalar_convert(PLICA_F64, x.type, (Scalar){.f64 = far_end(op, x.type)}));
-    Term far = binary(e, OP_GE, unary(e, OP_ABS, op == OP_MOD ? binary(e, OP_DIV, x, y) : x), end);
-    Variable result = variable(e, near, true);
-    Branch any = rarely_begin(e, any_lane(e, far.ref));
+static Term reaches(Emitter *e, Term x, double single, double twice) {
+    return binary(e, OP_GE, unary(e, OP_ABS, x), real(e, x.type, x.type == PLICA_F32 ? single : twice));
+}
+
+// The lanes in which SLEEF 3.5 overflows early or loses accuracy.
+static Term doubtful_lanes(Emitter *e, Op op, Term x, Term y, Term result) {
+    switch (op) {
+    case OP_SINH:
+    case OP_COSH: return reaches(e, x, 88, 709);
+    case OP_ASINH:
+    case OP_ACOSH: return reaches(e, x, 1e18, 1e150);
+    case OP_LOG1P: return reaches(e, x, 1e37, 1e306);
+    case OP_MOD: return reaches(e, binary(e, OP_DIV, x, y), 1e37, 1e299);
+    case OP_POW: return binary(e, OP_OR, reaches(e, x, INFINITY, INFINITY), reaches(e, result, INFINITY, INFINITY));
+    case OP_LGAMMA: return binary(e, OP_AND, with(e, OP_LT, x, -2), with(e, OP_GT, x, -20)); // near its zeros
+    default: return truth(e, false);
+    }
+}
+
+// Gives the `doubtful` lanes to the evaluator, one by one.
+static Term evaluate_lanes(Emitter *e, Op op, Term x, Term y, Term usual, Term doubtful) {
+    Variable result = variable(e, usual, true);
+    LLVMValueRef lanes = mask_where(e, doubtful);
+    Branch any = rarely_begin(e, any_lane(e, lanes));
     Spilled left = spill(e, x), right = spill(e, y);
-    LaneLoop loop = lanes_begin(e, far.ref);
+    LaneLoop loop = lanes_begin(e, lanes);
     LLVMValueRef exact = call_pure(e, "plica_evaluate", scalar_type(e, PLICA_F64),
                                    REFS(int32(e, (int)op), cast_term(e, PLICA_F64, lane_of(e, left, loop.lane)).ref,
                                         cast_term(e, PLICA_F64, lane_of(e, right, loop.lane)).ref));
@@ -56,19 +59,32 @@ static Term evaluate_far_lanes(Emitter *e, Op op, Term x, Term y, Term near) {
     return get(e, result);
 }
 
-static LLVMValueRef vector_maths(Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueRef y) {
-    y = operators[op].arity > 1 ? y : x;
-    Term result = varying(type, call_library(e, op, type, (LLVMValueRef[]){x, y}));
-    return far_end(op, type) > 0 ? evaluate_far_lanes(e, op, varying(type, x), varying(type, y), result).ref
-                                 : result.ref;
+static Term logarithm(Emitter *e, Term x) {
+    Term unusual, usual = emit_log(e, x, &unusual);
+    Variable result = variable(e, usual, true);
+    Branch any = rarely_begin(e, any_lane(e, mask_where(e, unusual)));
+    set(e, result, choose(e, unusual, call_library(e, OP_LOG, x, x), usual));
+    if_end(e, any);
+    return get(e, result);
+}
+
+static Term vector_maths(Emitter *e, Op op, Term x, Term y) {
+    if (has_fma(e) && (op == OP_EXP || op == OP_LOG))
+        return op == OP_EXP ? emit_exp(e, x) : logarithm(e, x);
+    Term result = call_library(e, op, x, y), doubtful = doubtful_lanes(e, op, x, y, result);
+    return doubtful.varying ? evaluate_lanes(e, op, x, y, result, doubtful) : result;
 }
 
 LLVMValueRef emit_maths(Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueRef y) {
+    y = operators[op].arity > 1 ? y : x;
     if (LLVMGetTypeKind(LLVMTypeOf(x)) == LLVMVectorTypeKind)
-        return vector_maths(e, op, type, x, y);
+        return vector_maths(e, op, varying(type, x), varying(type, y)).ref;
     int lanes = e->lanes;
+    LLVMValueRef mask = e->mask;
     e->lanes = vector_bytes(e) / type_size(type);
-    LLVMValueRef vector = vector_maths(e, op, type, splat(e, x, e->lanes), splat(e, y, e->lanes));
+    e->mask = first_lanes(e, integer(e, 1), e->lanes);
+    Term vector = vector_maths(e, op, varying(type, splat(e, x, e->lanes)), varying(type, splat(e, y, e->lanes)));
     e->lanes = lanes;
-    return LLVMBuildExtractElement(e->builder, vector, int32(e, 0), "");
+    e->mask = mask;
+    return LLVMBuildExtractElement(e->builder, vector.ref, int32(e, 0), "");
 }

@@ -9,6 +9,38 @@ int vector_registers(const Emitter *e) {
     return e->isa == ISA_AVX512 || e->isa == ISA_NEON ? 32 : 16;
 }
 
+bool has_fma(const Emitter *e) {
+    return e->isa != ISA_SSE;
+}
+
+int register_count(const Emitter *e, Type type) {
+    return (e->lanes * type_size(type) + vector_bytes(e) - 1) / vector_bytes(e);
+}
+
+LLVMValueRef nth_register(const Emitter *e, Type type, LLVMValueRef vector, int piece) {
+    int width = vector_bytes(e) / type_size(type), order[MOST_LANES];
+    for (int lane = 0; lane < width; lane++)
+        order[lane] = (piece * width + lane) % e->lanes;
+    return shuffle(e, vector, NULL, width, order);
+}
+
+LLVMValueRef join_registers(const Emitter *e, Type type, const LLVMValueRef *pieces) {
+    return pick_lanes(e, concatenate(e, pieces, register_count(e, type)), NULL, e->lanes, 0, 1);
+}
+
+// LLVM turns a select on a constant into a shuffle, where a mask register would have cost nothing.
+LLVMValueRef fixed_mask(Emitter *e, uint64_t bits) {
+    Term word = e->isa == ISA_AVX512 ? with(e, OP_XOR, e->zero, (int64_t)bits) : integer(e, (int64_t)bits);
+    LLVMValueRef flags[MOST_LANES];
+    for (int lane = 0; lane < e->lanes; lane++)
+        flags[lane] = truth(e, bits >> lane & 1).ref;
+    LLVMValueRef mask = LLVMConstVector(flags, (unsigned)e->lanes);
+    if (LLVMIsConstant(word.ref))
+        return mask;
+    LLVMValueRef cut = LLVMBuildTrunc(e->builder, word.ref, LLVMIntTypeInContext(e->context, (unsigned)e->lanes), "");
+    return LLVMBuildBitCast(e->builder, cut, LLVMTypeOf(mask), "");
+}
+
 const char *maths_suffix(Isa isa) {
     static const char *const suffixes[] = {"sse4", "avx2", "avx512f", "advsimd"};
     return suffixes[isa];
@@ -188,6 +220,42 @@ LLVMValueRef float_extreme(const Emitter *e, Op op, Type type, LLVMValueRef x, L
         result = LLVMBuildXor(b, result, LLVMBuildAnd(b, LLVMBuildXor(b, one, other, ""), sign, ""), "");
     }
     return LLVMBuildBitCast(b, result, LLVMTypeOf(x), "");
+}
+
+bool has_quiet_extremes(const Emitter *e) {
+    return e->isa == ISA_AVX512;
+}
+
+bool scales_natively(const Emitter *e) {
+    return e->isa == ISA_AVX512;
+}
+
+// An AVX-512 operation on floats, for every lane and in the current rounding mode. `control` may be NULL.
+static LLVMValueRef call_avx512(const Emitter *e, const char *stem, Type type, LLVMValueRef x, LLVMValueRef y,
+                                LLVMValueRef control) {
+    const char *name = arena_format(e->arena, "llvm.x86.avx512.mask.%s.%s.512", stem, type == PLICA_F32 ? "ps" : "pd");
+    LLVMValueRef all = LLVMConstAllOnes(memory_type(e, type == PLICA_F32 ? PLICA_U16 : PLICA_U8)), mode = int32(e, 4);
+    LLVMValueRef pieces[MOST_LANES];
+    for (int piece = 0; piece < register_count(e, type); piece++) {
+        LLVMValueRef left = nth_register(e, type, x, piece), right = nth_register(e, type, y, piece);
+        pieces[piece] = control ? call_intrinsic(e, name, NULL, 0, REFS(left, right, control, left, all, mode))
+                                : call_intrinsic(e, name, NULL, 0, REFS(left, right, left, all, mode));
+    }
+    return join_registers(e, type, pieces);
+}
+
+LLVMValueRef quiet_extreme(const Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueRef y) {
+    enum { MINIMUM_WITH_ITS_SIGN = 4, MAXIMUM_WITH_ITS_SIGN = 5 };
+    return call_avx512(e, "range", type, x, y, int32(e, op == OP_MIN ? MINIMUM_WITH_ITS_SIGN : MAXIMUM_WITH_ITS_SIGN));
+}
+
+LLVMValueRef scale_natively(const Emitter *e, Type type, LLVMValueRef x, LLVMValueRef exponent) {
+    return call_avx512(e, "scalef", type, x, exponent, NULL);
+}
+
+void prefetch(const Emitter *e, LLVMValueRef address) {
+    enum { FOR_READING = 0, SECOND_LEVEL = 2, DATA = 1 };
+    call_simple(e, "llvm.prefetch", REFS(address, int32(e, FOR_READING), int32(e, SECOND_LEVEL), int32(e, DATA)));
 }
 
 void fence_streams(const Emitter *e) {

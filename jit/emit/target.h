@@ -7,6 +7,16 @@
 int vector_bytes(const Emitter *e);
 int vector_registers(const Emitter *e);
 
+bool has_fma(const Emitter *e);
+
+// A vector of the current lanes as whole registers, and back. One that is shorter than a register is repeated.
+int register_count(const Emitter *e, Type type);
+LLVMValueRef nth_register(const Emitter *e, Type type, LLVMValueRef vector, int piece);
+LLVMValueRef join_registers(const Emitter *e, Type type, const LLVMValueRef *pieces);
+
+// The lanes whose bit is set in the constant `bits`.
+LLVMValueRef fixed_mask(Emitter *e, uint64_t bits);
+
 // How the maths library's vector functions are named on this target.
 const char *maths_suffix(Isa isa);
 
@@ -25,6 +35,15 @@ void store_compressed(Emitter *e, Type type, LLVMValueRef address, LLVMValueRef 
 
 // MIN or MAX on floats, as the language defines them.
 LLVMValueRef float_extreme(const Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueRef y);
+
+// Whether the two below exist. The first ignores a NaN, and the second is x * 2^exponent for a whole exponent.
+bool has_quiet_extremes(const Emitter *e);
+bool scales_natively(const Emitter *e);
+LLVMValueRef quiet_extreme(const Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueRef y);
+LLVMValueRef scale_natively(const Emitter *e, Type type, LLVMValueRef x, LLVMValueRef exponent);
+
+// Starts to bring the cache line at `address`, which need not be valid, to the second level.
+void prefetch(const Emitter *e, LLVMValueRef address);
 
 // Makes streaming stores visible to other threads.
 void fence_streams(const Emitter *e);

@@ -39,6 +39,10 @@ Term integer(const Emitter *e, int64_t value) {
     return constant(e, PLICA_I64, (Scalar){.i = value});
 }
 
+Term real(const Emitter *e, Type type, double value) {
+    return constant(e, type, scalar_convert(PLICA_F64, type, (Scalar){.f64 = value}));
+}
+
 Term truth(const Emitter *e, bool value) {
     return constant(e, PLICA_BOOL, (Scalar){.u = value});
 }
@@ -114,6 +118,10 @@ LLVMValueRef lane_numbers(LLVMTypeRef type, int lanes, int64_t step) {
         numbers[lane] = LLVMConstInt(type, (uint64_t)lane * (uint64_t)step << spare >> spare, false);
     }
     return LLVMConstVector(numbers, (unsigned)lanes);
+}
+
+Term lane_ids(const Emitter *e) {
+    return varying(PLICA_I32, lane_numbers(scalar_type(e, PLICA_I32), e->lanes, 1));
 }
 
 LLVMValueRef vector_of(const Emitter *e, Term term) {

@@ -19,18 +19,19 @@ typedef enum Strategy {
 
 enum {
     NO_LANES = -1,         // as a lane axis: one element at a time, leaving the lanes to the kernels inside
-    ANY_STRIDE = INT8_MAX, // as a stride: read from the frame
+    ANY_STRIDE = INT8_MAX, // as a stride or a size: read from the frame
     MOST_FIXED_STRIDE = 8, // beyond this, loading whole vectors and shuffling them gains nothing
+    MOST_FIXED_SIZE = 8,   // of a loop that is written out
     TILE_MULTIPLE = 64,    // of a tile's extent along the lane axis; no vector has more lanes
     STREAM_ALIGNMENT = 16, // what malloc() gives, and the least that a streaming store needs
     LOCK_COUNT = 1 << 14,
 };
 
 // A variant is a string of bytes, so that the runtime can compare it quickly:
-// - these two,
+// - these three,
 // - a lane axis for the kernel and for each inside it,
-// - a byte for each word of the frame: for an array's address, whether it is packed; for a stride, its value.
-enum { VARIANT_STRATEGY, VARIANT_STREAMS, VARIANT_AXES };
+// - a byte for each word of the frame: for an array's address, whether it is packed; for a stride or a size, its value.
+enum { VARIANT_STRATEGY, VARIANT_STREAMS, VARIANT_PREFETCHES, VARIANT_AXES };
 typedef int8_t Variant;
 
 static inline int variant_words(const Kernel *kernel) {
@@ -60,6 +61,8 @@ typedef struct Worker {
     alignas(64) Slot *slots;
     void **targets;          // for STRATEGY_PRIVATE: its copy of each field
     int64_t passes_carry;    // nonzero if PHASE_MAIN is to leave the next tile's carry too
+    int64_t ahead;           // for a scan's last phase: the elements from this tile to the worker's next
+    Slot staging;            // for a segmented fold: SEGMENT_EXTENT words for each field
     Scalar shown[MAX_SHOWN]; // the operands of the CHECK that failed
 } Worker;
 
@@ -79,6 +82,7 @@ typedef struct Services {
 // axis is its block. Along that axis a segmented kernel counts both elements and ends of segments.
 struct Frame {
     atomic_int stop; // set by the first thread to fail; kernels poll it between tiles and in unbounded loops
+    int64_t zero;
     Services services;
     void *context; // for the services
     int64_t sizes[MAX_RANK], extents[MAX_RANK], counts[MAX_RANK];
@@ -99,6 +103,9 @@ typedef enum Phase { PHASE_MAIN, PHASE_REDUCE, PHASE_COMBINE, PHASE_COUNT } Phas
 
 // A merge is cut into tiles of this many elements.
 enum { MERGE_EXTENT = 8192 };
+
+// A segmented kernel's tile has at most this many elements.
+enum { SEGMENT_EXTENT = 4096 };
 
 // Each is int32_t (Frame *, Worker *, int64_t first_tile, int64_t end_tile), or NULL. It returns KERNEL_OK,
 // KERNEL_OUT_OF_MEMORY, or FIRST_CHECK plus the id of the CHECK that failed.

@@ -74,6 +74,21 @@ bool is_known_operator(const Region *combine) {
     return true;
 }
 
+bool only_selects(const Region *combine) {
+    const Value *first = combine->yields.items[0];
+    if (!made_by(first, OP_SELECT) || !is_pure(weigh_region(combine)))
+        return false;
+    bool left_first = operand(first->node, 1) == combine->parameters.items[0];
+    EACH (field, combine->yields) {
+        Value *left = combine->parameters.items[field_at],
+              *right = combine->parameters.items[combine->yields.count + field_at];
+        Values wanted = VALUES(operand(first->node, 0), left_first ? left : right, left_first ? right : left);
+        if (!made_by(field, OP_SELECT) || !values_equal(field->node->operands, wanted))
+            return false;
+    }
+    return true;
+}
+
 static void note_rounding(const Node *node, void *state) {
     bool exact = node->op == OP_MIN || node->op == OP_MAX || node->op == OP_SELECT || node->op == OP_ABS;
     if (is_scalar_op(node->op) && !exact && type_in(node->results.items[0]->type, FLOATS))

@@ -49,6 +49,9 @@ Op field_operator(const Region *combine, int field);
 // Whether every field has such an operator, so that `combine` commutes and has an identity. It may be NULL.
 bool is_known_operator(const Region *combine);
 
+// Whether `combine` cannot fail, and gives all the fields of its left operand or all those of its right.
+bool only_selects(const Region *combine);
+
 // Whether regrouping can change the bits that `combine` gives.
 bool rounds(const Region *combine);
 

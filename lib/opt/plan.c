@@ -43,6 +43,7 @@ static void survey_node(const Node *node, void *state) {
         kernel->takes_lanes = false;
     if (node->op == OP_PERMUTE && own && !node->traits.distinct)
         kernel->permute = node;
+    kernel->exact &= !own || node->op != OP_SCAN || !rounds(node->body);
     kernel->unflattens |= node->op == OP_REMAINDER;
     // The walker would interpret this loop.
     if (is_loop(node) && enclosing_kernel(node->parent) == kernel->node && !weigh_node(node).kernels)
@@ -64,7 +65,7 @@ static void plan_kernel(const Node *node, void *state) {
     if (node->op != OP_KERNEL)
         return;
     Kernel *kernel = p->plan->steps[node->id].kernel = NEW(p->arena, Kernel);
-    *kernel = (Kernel){.node = node, .number = p->plan->kernels.count, .sinks = sinks_of(node)};
+    *kernel = (Kernel){.node = node, .number = p->plan->kernels.count, .sinks = sinks_of(node), .exact = true};
     kernel->weight = weigh_region(node->body);
     kernel->nested = kernel->weight.kernels;
     kernel->joinable = joinable_axes(node);
@@ -73,6 +74,7 @@ static void plan_kernel(const Node *node, void *state) {
     add_arguments(p, kernel);
     walk_region(node->body, survey_node, &(Survey){p->plan, kernel});
     walk_node(node, note_sizes, kernel);
+    p->plan->has_scratch |= p->plan->slot_count || node->traits.segmented;
     PUSH(p->arena, p->plan->kernels, kernel);
 }
 

@@ -38,6 +38,7 @@ typedef struct Kernel {
     const Node *permute; // its PERMUTE, if indices may collide
     unsigned joinable;   // bit k: axes k and k + 1 can run as one where the strides allow
     bool takes_lanes;    // its body can run for several elements at once
+    bool exact;          // its scans give the same bits however they are grouped
     bool unflattens;     // it reads some array at a position in row-major order
     bool spreads;        // its elements can run one by one as plans, with their kernels on every core
 } Kernel;
@@ -56,6 +57,7 @@ typedef struct Plan {
     LIST(Kernel *) kernels;
     int *slots; // by local array: the scratch slot that holds it
     int slot_count;
+    bool has_scratch;  // in slots, or for segments
     int *destinations; // by array: the result whose memory it had best be made in, or -1
 } Plan;
 

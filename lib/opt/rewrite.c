@@ -131,7 +131,7 @@ static Value *copied_array(const Node *kernel, const Value *value, bool kept) {
         return NULL;
     Value *array = operand(value->node, 0);
     bool same = values_equal(array->shape, kernel_sizes(kernel)) && !is_within(array, kernel->body);
-    return same && !(kept && made_by(array, OP_STORE)) ? array : NULL;
+    return same && !weigh_region(kernel->body).checks && !(kept && made_by(array, OP_STORE)) ? array : NULL;
 }
 
 static Values copy_store(Rewriter *r, const Node *node, Values values, Values inner_sizes) {

@@ -81,6 +81,12 @@ static int64_t result_step(const Estimator *e, const Node *node) {
     }
 }
 
+static void note_serial_loop(const Estimator *e, const Value *size) {
+    if (e->commits && e->lanes)
+        EACH (argument, e->launch->kernel->arguments)
+            e->launch->moves[argument_at] |= argument.value == size;
+}
+
 // ---- Memory ----
 
 static void note_access(const Estimator *e, const Value *array, Values index, bool far) {
@@ -153,6 +159,8 @@ static double loop_cost(const Estimator *e, const Node *loop) {
     set_steps(e, loop->body->parameters, 0);
     EACH (state, loop_state(loop))
         set_steps(e, VALUES(state), step_of(e, loop_initial(loop).items[state_at]) ? VARIES : 0);
+    if (loop->op == OP_FOR)
+        note_serial_loop(e, operand(loop, 0));
     double trips = loop->op == OP_FOR ? size_of(e, operand(loop, 0), GUESSED_TRIPS) : 4 * GUESSED_TRIPS;
     return trips * (1 + region_cost(e, loop->body));
 }
@@ -216,17 +224,20 @@ static double choice_cost(Estimator e, const Space *space, int axis) {
     EACH (index, node->body->parameters)
         set_steps(&e, VALUES(index), index_at == axis);
     e.lanes |= axis != NO_LANES;
+    bool across = works_by_rows(space->kernel->sinks) && axis != NO_LANES && axis < space->rank - 1;
+    if (space->rank && (across || axis == NO_LANES))
+        note_serial_loop(&e, operand(node, space->rank - 1));
     double body = region_cost(&e, node->body);
     if (axis == NO_LANES)
         return 2 + space->elements * (body + 0.5) * (own_locals ? 4 : 1);
     double cost =
         space->elements / space->sizes[axis] * (ceil(space->sizes[axis] / LANES) * body + run_cost(space, axis));
     // Across the rows, the run is begun once for all of a row.
-    if (works_by_rows(space->kernel->sinks) && axis < space->rank - 1)
+    if (across)
         cost = space->elements / space->sizes[axis] * ceil(space->sizes[axis] / LANES) *
                (body + 0.5 + 8 / space->sizes[space->rank - 1]);
     if (node->traits.segmented)
-        cost *= 3;
+        cost *= 2;
     return cost;
 }
 

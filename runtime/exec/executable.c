@@ -132,9 +132,11 @@ static void trim_slot(Slot *slot, int64_t most) {
 
 static void trim_scratch(Call *call, int64_t most) {
     trim_slot(&call->spare, most);
-    for (int worker = 0; call->plan->slot_count && worker < call->worker_count; worker++)
+    for (int worker = 0; call->plan->has_scratch && worker < call->worker_count; worker++) {
+        trim_slot(&call->workers[worker].staging, most);
         for (int slot = 0; slot < call->plan->slot_count; slot++)
             trim_slot(&call->workers[worker].slots[slot], most);
+    }
 }
 
 static void free_call(Call *call) {

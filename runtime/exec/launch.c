@@ -18,9 +18,6 @@ Launch *new_launch(Call *call, const Kernel *kernel) {
     launch->moves = NEW_ARRAY(arena, uint8_t, kernel->arguments.count);
     launch->copies =
         NEW_ARRAY(arena, void *, kernel->permute ? call->worker_count * kernel->permute->results.count : 0);
-    launch->exact = true;
-    EACH (node, kernel->node->body->nodes)
-        launch->exact &= node->op != OP_SCAN || !rounds(node->body);
     return launch;
 }
 
@@ -88,6 +85,16 @@ static plica_status bind_partials(Launch *launch, char **rest) {
     return PLICA_OK;
 }
 
+static plica_status reserve_staging(const Launch *launch) {
+    const Kernel *kernel = launch->kernel;
+    int64_t bytes = (int64_t)sizeof(Word) * SEGMENT_EXTENT * kernel->sinks.count;
+    for (int worker = 0; kernel->node->traits.segmented && !kernel->sinks.scans && worker < launch->call->worker_count;
+         worker++)
+        if (!reserve_slot(launch->call->engine->pool, &launch->call->workers[worker].staging, bytes))
+            return out_of_memory(launch->call, "a segmented fold");
+    return PLICA_OK;
+}
+
 static plica_status find_code(Launch *launch) {
     launch->variant[VARIANT_STREAMS] = (Variant)should_stream(launch);
     if (launch->entry && !memcmp(launch->entry->variant, launch->variant, (size_t)variant_size(launch->kernel)))
@@ -128,10 +135,16 @@ static void run_whole(void *state, int worker, int64_t first, int64_t end) {
     own->passes_carry = 0;
 }
 
+static void foresee(void *state, int worker, int64_t tiles) {
+    const Launch *launch = state;
+    launch->call->workers[worker].ahead = tiles * launch->frame->extents[launch->rank - 1];
+}
+
 static void run_chain(Launch *launch, void *progress) {
-    bool one_pass = launch->exact && !launch->kernel->node->traits.segmented;
+    bool one_pass = launch->kernel->exact && !launch->kernel->node->traits.segmented;
     Chain chain = {run_reduce,    run_combine,           run_main,          one_pass ? run_whole : NULL, launch,
-                   launch->tiles, launch->frame->blocks, launch->tile_cost, &launch->frame->stop,        progress};
+                   launch->tiles, launch->frame->blocks, launch->tile_cost, &launch->frame->stop,        progress,
+                   foresee};
     scheduler_run_chain(launch->call->engine->scheduler, &chain);
 }
 
@@ -197,6 +210,7 @@ static plica_status run_launch(Launch *launch, bool roomy) {
         return launch->tiles ? run_spread(launch->call, launch->kernel) : PLICA_OK;
     char *spare = NULL;
     status = find_code(launch);
+    status = status ? status : reserve_staging(launch);
     status = status ? status : bind_partials(launch, &spare);
     if (status)
         return status;

@@ -17,13 +17,12 @@ struct Launch {
     const Kernel *kernel;
     int rank;
     Frame *frame;
-    bool exact; // its scans give the same bits however they are grouped
 
     // The layout.
     bool stale; // a size or a stride has changed since
     Variant *variant;
     const Entry *entry;
-    uint8_t *moves; // by argument: the axes that lanes move along, as bits
+    uint8_t *moves; // by argument: the axes that lanes move along, as bits; for a size, whether lanes all loop over it
     Estimate estimate;
     int64_t tiles, tile_cost; // the cost in nanoseconds
     int64_t rows;             // that have partials

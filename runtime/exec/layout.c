@@ -98,6 +98,8 @@ static int64_t reserve_extents(const Launch *launch, int64_t budget) {
     Sinks sinks = launch->kernel->sinks;
     const int64_t *sizes = launch->frame->sizes;
     int last = launch->rank - 1, lanes = lane_axis(launch), cross = launch->estimate.cross_axis;
+    if (launch->kernel->node->traits.segmented) // finding a tile's segments takes a search
+        return smaller(4 * budget, SEGMENT_EXTENT);
     if (works_by_rows(sinks) && lanes >= 0 && lanes < last) {
         int64_t rows = larger(1, smaller(sizes[lanes], ACROSS_LANES));
         int64_t depth =
@@ -201,6 +203,17 @@ static Variant fixed_stride(const Launch *launch, int at, int axis) {
     return shuffles ? (Variant)stride : ANY_STRIDE;
 }
 
+// A short loop that all lanes share is written out, and short rows that they read side by side are loaded whole.
+static Variant fixed_size(const Launch *launch, int at, int axis) {
+    Argument argument = launch->kernel->arguments.items[at];
+    const Word *words = words_of(launch, argument);
+    int64_t size = words[argument.rank ? 1 + argument.rank + axis : 0].integer;
+    bool pays = argument.rank ? argument.role == ROLE_INPUT && axis > 0 && axis == argument.rank - 1 &&
+                                    launch->moves[at] >> (axis - 1) & 1 && words[axis].integer == size
+                              : launch->moves[at];
+    return pays && !launch->estimate.small && size > 0 && size <= MOST_FIXED_SIZE ? (Variant)size : ANY_STRIDE;
+}
+
 static void describe_argument(Launch *launch, int at) {
     Argument argument = launch->kernel->arguments.items[at];
     Variant *fixed = launch->variant + variant_words(launch->kernel) + argument.word;
@@ -208,8 +221,12 @@ static void describe_argument(Launch *launch, int at) {
         lay_out_partials(launch, argument);
     fixed[0] = (Variant)(argument.role == ROLE_INPUT && launch->kernel->unflattens &&
                          is_packed(array_of(launch->call, argument.value)));
-    for (int axis = 0; axis < argument.rank; axis++)
+    if (argument.is_size)
+        fixed[0] = fixed_size(launch, at, 0);
+    for (int axis = 0; axis < argument.rank; axis++) {
         fixed[1 + axis] = fixed_stride(launch, at, axis);
+        fixed[1 + argument.rank + axis] = fixed_size(launch, at, axis);
+    }
 }
 
 static bool stores_past_cache(const Launch *launch) {
@@ -227,6 +244,8 @@ void lay_out(Launch *launch) {
     count_tiles(launch);
     choose_strategy(launch);
     launch->large = stores_past_cache(launch);
+    launch->variant[VARIANT_PREFETCHES] =
+        (Variant)(is_chained(launch->kernel) && !launch->kernel->node->traits.segmented);
     for (int at = 0; at < launch->kernel->arguments.count; at++)
         describe_argument(launch, at);
     launch->stale = false;

@@ -42,8 +42,14 @@ static void run_for_successors(const Chain *chain, TileWork *phase, int worker, 
             run_tile(chain, phase, worker, tile);
 }
 
+static void foresee(const Chain *chain, int worker, int64_t tiles) {
+    if (chain->foresee)
+        chain->foresee(chain->state, worker, tiles);
+}
+
 // The first tile's carry must be there.
 static void run_in_order(const Chain *chain, int worker, TileRange tiles) {
+    foresee(chain, worker, 1);
     for (int64_t tile = tiles.first; tile < tiles.end && !is_stopped(chain->stop); tile++)
         if (ends_run(chain, tile)) {
             run_tile(chain, chain->finish, worker, tile);
@@ -113,6 +119,8 @@ static void run_link_in_phases(Relay *relay, int worker, int64_t link) {
     }
     run_for_successors(chain, chain->carry, worker, tiles_of(relay, link));
     release_successors(relay, worker, link);
+    // Threads that keep pace with each other claim links in turn.
+    foresee(chain, worker, atomic_load_explicit(&relay->runners, memory_order_relaxed) * relay->link_tiles);
     finish_link(relay, worker, link);
 }
 

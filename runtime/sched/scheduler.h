@@ -49,6 +49,8 @@ typedef struct Chain {
     int64_t tile_cost;      // as in Job
     const atomic_int *stop; // as in Job
     atomic_uchar *progress; // room for one byte per tile, for the scheduler's use
+    // Says how many tiles ahead the worker's next ones lie, so that `finish` can prefetch for `reduce`. May be NULL.
+    void (*foresee)(void *state, int worker, int64_t tiles);
 } Chain;
 
 // Tiles are claimed in order. One whose carry is late is left as a continuation: the thread that makes the carry passes

@@ -1,0 +1,115 @@
+// exp and log, emitted in line where the target has fused multiply-add. They are by far the commonest maths functions,
+// and a call would cost more than they do, as it spills every vector register. Both are within 1.5 ULP.
+//
+// The polynomials are Chebyshev fits, lowest degree first.
+#include "jit/emit/target.h"
+
+#include <float.h>
+#include <math.h>
+
+typedef struct Format {
+    Type bits;
+    int fraction_bits;
+    double least_normal;
+    double ln2_high, ln2_low;
+    double exp_limit; // past this either way, exp is 0 or infinite
+    int exp_terms, log_terms;
+    double exp[10]; // (e^r - 1 - r) / r^2, for |r| <= ln(2) / 2
+    double log[21]; // (log(1 + f) - f) / f^2, for 1 + f from sqrt(1/2) to sqrt(2)
+} Format;
+
+// clang-format off
+static const Format SINGLE = {
+    PLICA_I32, FLT_MANT_DIG - 1, FLT_MIN, 0x1.62e43p-1, -1.904654299957768e-09, 105, 5, 9,
+    {0.5, 0.166665767, 0.0416665542, 0.00836323288, 0.00139262508},
+    {-0.499999976, 0.3333333, -0.250007812, 0.200012345, -0.166266456, 0.14204856, -0.131275557, 0.127226728,
+     -0.076736415}};
+
+static const Format DOUBLE = {
+    PLICA_I64, DBL_MANT_DIG - 1, DBL_MIN, 0x1.62e42fefa39efp-1, 2.3190468138462996e-17, 750, 10, 21,
+    {0.5000000000000001, 0.16666666666666669, 0.041666666666623824, 0.008333333333330039, 0.0013888888917367081,
+     0.00019841269863171557, 2.4801521057868204e-05, 2.7557268276905696e-06, 2.7620201591031547e-07,
+     2.5100472505694996e-08},
+    {-0.5, 0.3333333333333337, -0.24999999999999434, 0.19999999999975535, -0.16666666666809152, 0.14285714290226392,
+     -0.12499999988229632, 0.1111111072996344, -0.10000000293648051, 0.09090926519529235, -0.08333341859605121,
+     0.07691846251495121, -0.07142178144931366, 0.06673746435165462, -0.06266871141028912, 0.05825070238646302,
+     -0.053492389973253424, 0.054081381753003616, -0.06207496038793952, 0.05647814073538777, -0.02432617491821441}};
+// clang-format on
+
+static const Format *format_of(Term x) {
+    return x.type == PLICA_F32 ? &SINGLE : &DOUBLE;
+}
+
+static Term multiply_add(Emitter *e, Term x, Term y, Term z) {
+    return emit_operation(e, OP_FMA, x.type, (Term[]){x, y, z});
+}
+
+static Term reinterpret(Emitter *e, Type type, Term x) {
+    return emit_operation(e, OP_BITCAST, type, (Term[]){x, x, x});
+}
+
+// Horner's rule on every `step`th coefficient.
+static Term horner(Emitter *e, Term x, const double *coefficients, int count, int step) {
+    Term first = real(e, x.type, coefficients[0]);
+    return count <= step ? first : multiply_add(e, horner(e, x, coefficients + step, count - step, step), x, first);
+}
+
+// A long one is taken as its even and odd halves, which halves the chain of dependent instructions.
+static Term polynomial(Emitter *e, Term x, const double *coefficients, int count) {
+    if (count <= 5)
+        return horner(e, x, coefficients, count, 1);
+    Term square = binary(e, OP_MUL, x, x);
+    return multiply_add(e, horner(e, square, coefficients + 1, count - 1, 2), x,
+                        horner(e, square, coefficients, count, 2));
+}
+
+// Adding this rounds a small number to a whole one, and leaves that in the low bits.
+static Term rounder(const Emitter *e, Term x) {
+    return real(e, x.type, ldexp(1.5, format_of(x)->fraction_bits));
+}
+
+// x * 2^exponent, in two steps, since the power itself may not be a normal number.
+static Term scale_by_bits(Emitter *e, Term x, Term rounded) {
+    const Format *format = format_of(x);
+    Term exponent =
+        binary(e, OP_SUB, reinterpret(e, format->bits, rounded), reinterpret(e, format->bits, rounder(e, x)));
+    Term unsigned_half = reinterpret(e, x.type == PLICA_F32 ? PLICA_U32 : PLICA_U64, exponent);
+    Term half = reinterpret(e, format->bits, with(e, OP_SHR, unsigned_half, 1)); // its top bit is shifted out below
+    Term steps[] = {half, binary(e, OP_SUB, exponent, half)}, one = reinterpret(e, format->bits, real(e, x.type, 1));
+    for (int step = 0; step < 2; step++) {
+        Term power = binary(e, OP_ADD, with(e, OP_SHL, steps[step], format->fraction_bits), one);
+        x = binary(e, OP_MUL, x, reinterpret(e, x.type, power));
+    }
+    return x;
+}
+
+// e^x = 2^n * e^r, where x = n * ln(2) + r.
+Term emit_exp(Emitter *e, Term x) {
+    const Format *format = format_of(x);
+    Term high = real(e, x.type, format->exp_limit), low = real(e, x.type, -format->exp_limit), one = real(e, x.type, 1);
+    x = choose(e, binary(e, OP_LT, high, x), high, x);
+    x = choose(e, binary(e, OP_GT, low, x), low, x);
+    Term rounded = multiply_add(e, x, real(e, x.type, M_LOG2E), rounder(e, x));
+    Term n = binary(e, OP_SUB, rounded, rounder(e, x));
+    Term r = multiply_add(e, n, real(e, x.type, -format->ln2_high), x);
+    r = multiply_add(e, n, real(e, x.type, -format->ln2_low), r);
+    Term power = multiply_add(e, multiply_add(e, polynomial(e, r, format->exp, format->exp_terms), r, one), r, one);
+    return scales_natively(e) ? varying(x.type, scale_natively(e, x.type, power.ref, n.ref))
+                              : scale_by_bits(e, power, rounded);
+}
+
+// log(x) = n * ln(2) + log(1 + f), where x = 2^n * (1 + f).
+Term emit_log(Emitter *e, Term x, Term *unusual) {
+    const Format *format = format_of(x);
+    Term normal = binary(e, OP_GE, x, real(e, x.type, format->least_normal));
+    *unusual = unary(e, OP_NOT, binary(e, OP_AND, normal, binary(e, OP_LT, x, real(e, x.type, INFINITY))));
+    Term bits = reinterpret(e, format->bits, x), least = reinterpret(e, format->bits, real(e, x.type, M_SQRT1_2));
+    Term exponent = with(e, OP_SHR, binary(e, OP_SUB, bits, least), format->fraction_bits);
+    Term fraction = binary(e, OP_SUB, bits, with(e, OP_SHL, exponent, format->fraction_bits));
+    Term f = with(e, OP_SUB, reinterpret(e, x.type, fraction), 1);
+    Term rounded = binary(e, OP_ADD, exponent, reinterpret(e, format->bits, rounder(e, x)));
+    Term n = binary(e, OP_SUB, reinterpret(e, x.type, rounded), rounder(e, x));
+    Term tail = multiply_add(e, binary(e, OP_MUL, f, f), polynomial(e, f, format->log, format->log_terms),
+                             binary(e, OP_MUL, n, real(e, x.type, format->ln2_low)));
+    return multiply_add(e, n, real(e, x.type, format->ln2_high), binary(e, OP_ADD, f, tail));
+}
