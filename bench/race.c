@@ -2,13 +2,11 @@
 // forked process: it sees the very same inputs, and no other contestant's threads are spinning beside it.
 #include "bench/race.h"
 
+#include "bench/clock.h"
+#include "bench/process.h"
+
 #include <err.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/wait.h>
-#include <time.h>
-#include <unistd.h>
 
 static const double TURN_SECONDS = 0.1, TRIAL_SECONDS = 0.008, BATCH_SECONDS = 0.002;
 
@@ -16,19 +14,13 @@ static const double TURN_SECONDS = 0.1, TRIAL_SECONDS = 0.008, BATCH_SECONDS = 0
 // another chance in each turn unless it is hopeless, since a core that was busy elsewhere can double a time.
 static const double BEHIND = 1.5, HOPELESS = 3;
 
-enum { HANG_SECONDS = 120 };
-
 typedef struct Turn {
     const Contestant *contestant;
+    const Workload *workload;
     Problem *problem;
     Score *score;
+    double seconds;
 } Turn;
-
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
 
 static bool keep_least(double *least, double seconds) {
     bool improves = *least == 0 || seconds < *least;
@@ -87,12 +79,12 @@ static void time_winner(Turn *turn, double seconds) {
 }
 
 // The first call compiles, starts threads and touches scratch memory, so it is timed apart.
-static bool enter(Turn *turn, const Workload *workload) {
+static bool enter(Turn *turn) {
     Entries *entries = &turn->score->entries;
     entries->count = 0;
     problem_spoil_results(turn->problem);
     double start = now();
-    turn->contestant->enter(turn->contestant, workload, entries);
+    turn->contestant->enter(turn->contestant, turn->workload, entries);
     if (entries->count == 0)
         return false;
     entries->items[0].run(turn->problem);
@@ -101,43 +93,29 @@ static bool enter(Turn *turn, const Workload *workload) {
     return true;
 }
 
-static void take_turn(Turn *turn, const Workload *workload, double seconds) {
-    if (!enter(turn, workload))
+static void take_turn(void *state) {
+    Turn *turn = state;
+    if (!enter(turn))
         return;
     for (int index = 0; index < turn->score->entries.count; index++)
         if (deserves_trial(turn->score, index))
             try_entry(turn, index);
-    time_contenders(turn, seconds / 2);
-    time_winner(turn, seconds / 2);
-}
-
-static void fork_turn(Turn *turn, const Workload *workload) {
-    fflush(NULL);
-    pid_t child = fork();
-    if (child == 0) {
-        alarm(HANG_SECONDS);
-        take_turn(turn, workload, TURN_SECONDS);
-        _exit(EXIT_SUCCESS);
-    }
-    int status;
-    if (child < 0 || waitpid(child, &status, 0) < 0)
-        err(EXIT_FAILURE, "cannot run %s", turn->contestant->name);
-    if (WIFSIGNALED(status))
-        warnx("%s on %s: %s", turn->contestant->name, workload->name, strsignal(WTERMSIG(status)));
-    turn->score->failed = status != 0;
+    time_contenders(turn, turn->seconds / 2);
+    time_winner(turn, turn->seconds / 2);
 }
 
 void race_run(Race *race, int contestant_count, int rounds) {
     Problem problem = workload_pose(race->workload, race->n);
     for (int round = 0; round < rounds; round++)
-        for (int i = 0; i < contestant_count; i++)
-            if (!race->scores[i].failed)
-                fork_turn(&(Turn){&contestants[i], &problem, &race->scores[i]}, race->workload);
+        for (int i = 0; i < contestant_count; i++) {
+            Turn turn = {&contestants[i], race->workload, &problem, &race->scores[i], TURN_SECONDS};
+            turn.score->failed = turn.score->failed || !run_forked(contestants[i].name, take_turn, &turn);
+        }
     problem_free(&problem);
 }
 
 void race_loop(Race *race, double seconds) {
     Problem problem = workload_pose(race->workload, race->n);
-    take_turn(&(Turn){&contestants[PLICA], &problem, &race->scores[PLICA]}, race->workload, seconds);
+    take_turn(&(Turn){&contestants[PLICA], race->workload, &problem, &race->scores[PLICA], seconds});
     problem_free(&problem);
 }

@@ -42,3 +42,31 @@ $(BUILD)/bench/bench: $(DRIVER_OBJECTS) $(BUILD)/libplica.so | $(PEER_LIBRARIES)
 .PHONY: bench
 bench: $(BUILD)/bench/bench
 	@$< $(ONLY)
+
+# ---- Peers from PyPI. Only `deps` installs them; a run without them says that they are skipped. ----
+
+PEER_VENV = $(BUILD)/bench/venv
+PYPI_PEERS = $(if $(filter deps,$(MAKECMDGOALS)),$(PEER_VENV)/openblas.so)
+
+$(PEER_VENV)/openblas.so: bench/python/requirements.txt | $(BUILD)/needs/bench
+	$(call say,install,$<) python3 -m venv $(PEER_VENV) && $(PEER_VENV)/bin/pip install --quiet --requirement $<
+	@ln -sfr $(PEER_VENV)/lib/python*/site-packages/scipy_openblas32/lib/libscipy_openblas.so $@ && touch $@
+
+# ---- The breadth sweep ----
+
+# Integers wrap and floats round as Plica's do, so that results can be compared.
+SWEEP_FLAGS = -std=c++20 -I. -Iinclude -Wall -Wextra -Wno-missing-field-initializers -fwrapv -ffp-contract=off \
+              -fno-math-errno -DOPENBLAS='"$(PEER_VENV)/openblas.so"'
+SWEEP_OBJECTS = $(patsubst %.cpp,$(BUILD)/%.o,$(wildcard bench/sweep/*.cpp)) \
+                $(patsubst %,$(BUILD)/bench/%.o,clock process memory problem workloads/random)
+
+$(BUILD)/bench/sweep/%.o: bench/sweep/%.cpp | $(BUILD)/needs/build
+	@mkdir -p $(@D)
+	$(call say,compile,$<) $(CXX) $(SWEEP_FLAGS) $(if $(filter main report inputs,$*),-O1,-O3) -march=native -MMD -MP -c $< -o $@
+
+$(BUILD)/bench/sweep/sweep: $(SWEEP_OBJECTS) $(BUILD)/libplica.so
+	$(call say,link,$@) $(LINK_CLIENT) -Wl,-rpath,'$$ORIGIN/../..' -lstdc++ -ldl
+
+.PHONY: sweep
+sweep: $(BUILD)/bench/sweep/sweep $(PYPI_PEERS)
+	@set -f; $< $(ONLY)

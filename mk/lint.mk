@@ -7,6 +7,7 @@ LINT_FLAGS = $(PROJECT_FLAGS) $(TEST_FLAGS) $(CPPFLAGS)
 
 lint/bench/%: LINT_FLAGS = $(PROJECT_FLAGS) $(BENCH_FLAGS) $(CPPFLAGS) -fopenmp
 lint/bench/runtimes/tbb.cpp: LINT_FLAGS = -std=c++17 -I. -Iinclude -Wall -Wextra $(CPPFLAGS)
+lint/bench/sweep/%: LINT_FLAGS = $(SWEEP_FLAGS) $(CPPFLAGS)
 # Clang borrows GCC's omp.h, less one attribute that it cannot parse.
 lint/bench/runtimes/openmp.c: TIDY_FLAGS = -idirafter $(shell gcc -print-file-name=include) '-D__malloc__(free)='
 

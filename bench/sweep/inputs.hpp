@@ -1,0 +1,45 @@
+// The arrays that an operation is given.
+#ifndef PLICA_BENCH_INPUTS_HPP
+#define PLICA_BENCH_INPUTS_HPP
+
+#include "bench/sweep/operation.hpp"
+
+int rank_of(Shape shape);
+
+// A grid of about `size` elements.
+Grid make_grid(Shape shape, Layout layout, int64_t size);
+
+// Whether the parameter follows the grid's layout. Indices, masks and offsets are always packed vectors.
+bool is_laid_out(const plica_parameter &parameter);
+
+// The memory is kept for later calls, and a vector's is valid until the next of its name.
+plica_array make_input(const plica_parameter &parameter, const Grid &grid);
+
+// Makes the data for grids of up to `size` elements now, so that forked processes share it.
+void prepare_inputs(int64_t size);
+
+// Calls visit(T{}) with the C type of `type`; a bool is a byte.
+auto with_type(int32_t type, auto visit) {
+    switch (type) {
+    case PLICA_I8: return visit(int8_t{});
+    case PLICA_I16: return visit(int16_t{});
+    case PLICA_I32: return visit(int32_t{});
+    case PLICA_I64: return visit(int64_t{});
+    case PLICA_U16: return visit(uint16_t{});
+    case PLICA_U32: return visit(uint32_t{});
+    case PLICA_U64: return visit(uint64_t{});
+    case PLICA_F32: return visit(float{});
+    case PLICA_F64: return visit(double{});
+    default: return visit(uint8_t{});
+    }
+}
+
+// Memory that only grows.
+struct Buffer {
+    void *data = nullptr;
+    size_t size = 0;
+
+    void *reserve(size_t bytes);
+};
+
+#endif

@@ -1,0 +1,186 @@
+#include "bench/sweep/trial.hpp"
+
+#include "bench/sweep/inputs.hpp"
+#include "bench/sweep/walk.hpp"
+
+extern "C" {
+#include "bench/clock.h"
+}
+
+#include <cstring>
+#include <map>
+#include <stdexcept>
+
+namespace {
+
+// ---- The program ----
+
+std::string replaced(std::string text, const std::string &mark, const std::string &value) {
+    for (size_t at; (at = text.find(mark)) != std::string::npos;)
+        text.replace(at, mark.size(), value);
+    return text;
+}
+
+std::map<std::string, std::string> placeholders(int32_t type, int rank) {
+    static const char *const outer[] = {"", "h,", "h, p,", "h, p, q,"}, *const inner[] = {"", "[n]", "[p, n]",
+                                                                                          "[p, q, n]"};
+    std::string name = plica_type_name(type), rows = outer[rank - 1];
+    return {{"$T", name},
+            {"$W", name[0] == 'f'   ? name
+                   : name[0] == 'u' ? "u64"
+                                    : "i64"},
+            {"$F", name[0] == 'f' ? name : "f64"},
+            {"$U", "u" + name.substr(1)},
+            {"$S", rank > 1 ? rows + " n" : "n"},
+            {"$O", rows},
+            {"$R", rank > 1 ? "[" + rows + "]" : ""},
+            {"$C", inner[rank - 1]}};
+}
+
+void require(plica_status status) {
+    if (status != PLICA_OK)
+        throw std::runtime_error(plica_last_error());
+}
+
+// Layouts share a program, and so the code for packed arrays.
+const plica_function *compile(const std::string &source) {
+    static std::map<std::string, plica_program *> programs;
+    plica_program *&program = programs[source];
+    if (!program)
+        require(plica_compile(nullptr, source.c_str(), &program));
+    return plica_find(program, "main");
+}
+
+// ---- Checking ----
+
+template <class T> bool agree(T result, T answer) {
+    if constexpr (IS_FLOAT<T>)
+        return std::abs(result - answer) <= (sizeof(T) == 4 ? 1e-5 : 1e-11) * (1 + std::abs(answer));
+    return result == answer;
+}
+
+int64_t element_count(const plica_array &array) {
+    return plica_packed(nullptr, array.type, array.rank, array.shape).capacity;
+}
+
+template <class T> void check_elements(const T *result, const T *answer, int64_t count) {
+    if (memcmp(result, answer, count * sizeof(T)) == 0)
+        return;
+    auto [got, wanted] = std::mismatch(result, result + count, answer, agree<T>);
+    if (got != result + count)
+        throw std::runtime_error("element " + std::to_string(got - result) + " of " + std::to_string(count) + " is " +
+                                 std::to_string(*got) + ", not " + std::to_string(*wanted));
+}
+
+// ---- One size ----
+
+struct Call {
+    const plica_function *function;
+    const plica_signature &signature = *plica_function_signature(function);
+    Task task = {};
+    plica_array results[MOST_RESULTS] = {};
+
+    void run(const plica_array *inputs) {
+        require(plica_call(function, inputs, signature.parameter_count, results, signature.result_count));
+    }
+
+    void pose(const Grid &grid) {
+        static Buffer answers[MOST_RESULTS];
+        task.grid = grid;
+        for (int i = 0; i < signature.parameter_count; i++)
+            task.inputs[i] = make_input(signature.parameters[i], grid);
+        if (!task.inputs[1].data)
+            task.inputs[1] = task.inputs[0]; // MAP() reads two
+        for (int i = 0; i < MOST_RESULTS; i++)
+            task.answers[i] = answers[i].reserve((3 * grid.size + 4096) * sizeof(int64_t));
+    }
+
+    // A first call compiles and tells the shapes. Timed calls then write to the kind of memory that the loop does.
+    void place_results() {
+        static Buffer buffers[MOST_RESULTS];
+        std::fill_n(results, MOST_RESULTS, plica_array{.flags = PLICA_ALLOCATE});
+        run(task.inputs);
+        for (int i = 0; i < signature.result_count; i++) {
+            plica_array placed = plica_packed(nullptr, results[i].type, results[i].rank, results[i].shape);
+            placed.capacity = std::max(placed.capacity, signature.results[i].open ? task.grid.size : 0);
+            size_t bytes = placed.capacity * plica_type_size(placed.type);
+            placed.data = memset(buffers[i].reserve(bytes), 0xa5, bytes);
+            plica_array_release(&results[i]);
+            results[i] = placed;
+        }
+    }
+
+    void check() const {
+        for (int i = 0; i < signature.result_count; i++) {
+            int64_t count = element_count(results[i]);
+            if (signature.results[i].open && count != task.lengths[i])
+                throw std::runtime_error(std::to_string(count) + " elements, not " + std::to_string(task.lengths[i]));
+            with_type(results[i].type, [&]<class T>(T) {
+                check_elements(static_cast<T *>(results[i].data), static_cast<T *>(task.answers[i]), count);
+            });
+        }
+    }
+
+    plica_array repack(int index) const {
+        static Buffer buffers[MOST_INPUTS];
+        plica_array array = task.inputs[index];
+        if (!is_laid_out(signature.parameters[index]))
+            return array;
+        array.data = buffers[index].reserve(task.grid.size * plica_type_size(array.type));
+        array.flags = 0;
+        Task copy = {task.grid, {task.inputs[index], task.inputs[index]}, {array.data}};
+        with_type(array.type, [&]<class E>(E) { run_loop<E, false, decltype(MAP(T, x))>(copy); });
+        return array;
+    }
+
+    void run_repacked() {
+        plica_array inputs[MOST_INPUTS];
+        for (int i = 0; i < signature.parameter_count; i++)
+            inputs[i] = repack(i);
+        run(inputs);
+    }
+};
+
+template <class Action> double nanoseconds_of(Action action, double seconds) {
+    return 1e9 * best_time([](void *state) { (*static_cast<Action *>(state))(); }, &action, seconds);
+}
+
+Timing time_size(const Trial &trial, int64_t size) {
+    Call call = {compile(trial_source(trial))};
+    call.pose(make_grid(trial.shape, trial.layout, size));
+    call.place_results();
+    double seconds = trial.operation->only_size > 100000 ? 0.1
+                     : size < 100000                     ? 0.0003
+                                                         : 0.0015,
+           count = call.task.grid.size;
+    Loop *loop = trial.layout == PACKED ? trial.instance.packed : trial.instance.strided;
+    Timing timing = {nanoseconds_of([&] { call.run(call.task.inputs); }, seconds) / count,
+                     nanoseconds_of([&] { loop(call.task); }, seconds) / count};
+    call.check();
+    if (trial.layout != PACKED) {
+        call.run_repacked();
+        timing.repacked = nanoseconds_of([&] { call.run_repacked(); }, seconds) / count;
+        call.check();
+    }
+    return timing;
+}
+
+} // namespace
+
+std::string trial_source(const Trial &trial) {
+    std::string source = "export fn main" + trial.operation->source;
+    for (const auto &[mark, value] : placeholders(trial.instance.type, rank_of(trial.shape)))
+        source = replaced(source, mark, value);
+    return replaced(source, ",]", "]");
+}
+
+void trial_run(Trial &trial) try {
+    trial.started = true;
+    int64_t only_size = trial.operation->only_size;
+    for (int power = LEAST_POWER; power < POWER_COUNT; power++)
+        if (trial.wanted[power])
+            trial.timings[power] = time_size(trial, only_size ? only_size : std::llround(std::pow(10, power)));
+    trial.passed = true;
+} catch (const std::runtime_error &error) {
+    snprintf(trial.failure, sizeof trial.failure, "%s", error.what());
+}
