@@ -34,6 +34,11 @@ plica_status error_set(plica_status status, const char *format, ...) {
     return status;
 }
 
+const char *source_start(const Source *source) {
+    bool has_byte_order_mark = !strncmp(source->text, "\xef\xbb\xbf", 3);
+    return source->text + (has_byte_order_mark ? 3 : 0);
+}
+
 int site_line(Site site) {
     int line = 1;
     for (uint32_t offset = 0; offset < site.offset; offset++)
@@ -46,8 +51,8 @@ static bool continues_character(char byte) {
 }
 
 static const char *line_start(Site site) {
-    const char *start = site.source->text + site.offset;
-    while (start > site.source->text && start[-1] != '\n')
+    const char *start = site.source->text + site.offset, *first = source_start(site.source);
+    while (start > first && start[-1] != '\n')
         start--;
     return start;
 }

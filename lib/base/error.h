@@ -10,6 +10,9 @@ typedef struct Source {
     size_t length;
 } Source;
 
+// Where the text starts, after any byte-order mark.
+const char *source_start(const Source *source);
+
 // A byte of a source. Zero is nowhere.
 typedef struct Site {
     const Source *source;

@@ -177,8 +177,7 @@ static Token read_token(Lexer *lexer) {
 }
 
 Lexer lexer_start(Symbols *symbols, const Source *source) {
-    bool has_byte_order_mark = !strncmp(source->text, "\xef\xbb\xbf", 3);
-    return (Lexer){symbols, source, source->text + (has_byte_order_mark ? 3 : 0)};
+    return (Lexer){symbols, source, source_start(source)};
 }
 
 Token lexer_next(Lexer *lexer) {
