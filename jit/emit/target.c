@@ -1,6 +1,9 @@
 // LLVM's portable intrinsics for masks become hundreds of scalar instructions where the target lacks the operation.
 #include "jit/emit/target.h"
 
+#include <llvm/Config/llvm-config.h>
+#include <string.h>
+
 int vector_bytes(const Emitter *e) {
     return e->isa == ISA_AVX512 ? 64 : e->isa == ISA_AVX2 ? 32 : 16;
 }
@@ -71,6 +74,20 @@ static void copy_element(const Emitter *e, Type type, LLVMValueRef to, LLVMValue
     LLVMBuildStore(e->builder, LLVMBuildLoad2(e->builder, memory_type(e, type), from, ""), to);
 }
 
+// A masked load, store or gather, with the alignment right after the address. LLVM 22 made that an attribute.
+static LLVMValueRef call_masked(const Emitter *e, const char *name, const LLVMTypeRef *overloads, int overload_count,
+                                LLVMValueRef *arguments, int count) {
+    if (LLVM_VERSION_MAJOR < 22)
+        return call_intrinsic(e, name, overloads, overload_count, arguments, count);
+    unsigned at = LLVMIsAConstantInt(arguments[1]) ? 1 : 2;
+    uint64_t alignment = LLVMConstIntGetZExtValue(arguments[at]);
+    memmove(arguments + at, arguments + at + 1, (count - at - 1) * sizeof *arguments);
+    LLVMValueRef call = call_intrinsic(e, name, overloads, overload_count, arguments, count - 1);
+    unsigned align = LLVMGetEnumAttributeKindForName("align", strlen("align"));
+    LLVMAddCallSiteAttribute(call, at, LLVMCreateEnumAttribute(LLVMGetModuleContext(e->module), align, alignment));
+    return call;
+}
+
 // Copies the elements of `mask` from one run of memory to another.
 static void copy_lanes(Emitter *e, Type type, LLVMValueRef to, LLVMValueRef from, LLVMValueRef mask) {
     LLVMTypeRef whole = shaped_like(memory_type(e, type), mask);
@@ -94,8 +111,8 @@ LLVMValueRef load_vector(Emitter *e, Type type, LLVMValueRef address, LLVMValueR
     if (!mask)
         return aligned(LLVMBuildLoad2(e->builder, whole, address, ""), type);
     if (masks_natively(e, type))
-        return call_intrinsic(e, "llvm.masked.load", TYPES(whole, pointer_type(e)),
-                              REFS(address, int32(e, type_size(type)), mask, LLVMConstNull(whole)));
+        return call_masked(e, "llvm.masked.load", TYPES(whole, pointer_type(e)),
+                           REFS(address, int32(e, type_size(type)), mask, LLVMConstNull(whole)));
     LLVMValueRef buffer = on_stack(e, LLVMConstNull(whole));
     copy_lanes(e, type, buffer, address, mask);
     return LLVMBuildLoad2(e->builder, whole, buffer, "");
@@ -105,8 +122,8 @@ void store_vector(Emitter *e, Type type, LLVMValueRef address, LLVMValueRef vect
     if (!mask)
         aligned(LLVMBuildStore(e->builder, vector, address), type);
     else if (masks_natively(e, type))
-        call_intrinsic(e, "llvm.masked.store", TYPES(LLVMTypeOf(vector), pointer_type(e)),
-                       REFS(vector, address, int32(e, type_size(type)), mask));
+        call_masked(e, "llvm.masked.store", TYPES(LLVMTypeOf(vector), pointer_type(e)),
+                    REFS(vector, address, int32(e, type_size(type)), mask));
     else
         copy_lanes(e, type, address, on_stack(e, vector), mask);
 }
@@ -122,8 +139,8 @@ LLVMValueRef gather(Emitter *e, Type type, LLVMValueRef base, LLVMValueRef offse
     LLVMValueRef addresses = element_address(e, type, base, offsets);
     LLVMTypeRef whole = shaped_like(memory_type(e, type), offsets);
     mask = mask ? mask : splat(e, truth(e, true).ref, e->lanes);
-    return call_intrinsic(e, "llvm.masked.gather", TYPES(whole, LLVMTypeOf(addresses)),
-                          REFS(addresses, int32(e, type_size(type)), mask, LLVMConstNull(whole)));
+    return call_masked(e, "llvm.masked.gather", TYPES(whole, LLVMTypeOf(addresses)),
+                       REFS(addresses, int32(e, type_size(type)), mask, LLVMConstNull(whole)));
 }
 
 // ---- Compression ----
