@@ -93,39 +93,36 @@ typedef struct plica_array {
     void *internal[3];               // the library's; zero otherwise
 } plica_array;
 
-// The plica_type of what `pointer` points to.
-#define PLICA_TYPE_OF(pointer)         \
-    _Generic(*(pointer),               \
-        bool: PLICA_BOOL,              \
-        signed char: PLICA_I8,         \
-        short: PLICA_I16,              \
-        int: PLICA_I32,                \
-        long: PLICA_I64,               \
-        long long: PLICA_I64,          \
-        unsigned char: PLICA_U8,       \
-        unsigned short: PLICA_U16,     \
-        unsigned: PLICA_U32,           \
-        unsigned long: PLICA_U64,      \
-        unsigned long long: PLICA_U64, \
-        float: PLICA_F32,              \
-        double: PLICA_F64)
+// The C types that the macros below accept. PLICA_TYPE_OF(pointer) is the plica_type of what `pointer` points to.
+// clang-format off
+#define PLICA_ELEMENTS(X)                                                                                     \
+    X(bool, PLICA_BOOL) X(float, PLICA_F32) X(double, PLICA_F64)                                              \
+    X(signed char, PLICA_I8) X(short, PLICA_I16) X(int, PLICA_I32) X(long, PLICA_I64) X(long long, PLICA_I64) \
+    X(unsigned char, PLICA_U8) X(unsigned short, PLICA_U16) X(unsigned, PLICA_U32)                            \
+    X(unsigned long, PLICA_U64) X(unsigned long long, PLICA_U64)
+// clang-format on
 
-// A packed array with one size per axis: PLICA_ARRAY(x, n), PLICA_ARRAY(grid, h, w).
+// A packed array with one size per axis, each of any integer type: PLICA_ARRAY(x, n), PLICA_ARRAY(grid, h, w).
 // As a result with a `_` dimension, it has room for the product of those sizes.
-#define PLICA_ARRAY(pointer, ...)                                                                       \
-    plica_packed((pointer), PLICA_TYPE_OF(pointer), sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), \
-                 (const int64_t[]){__VA_ARGS__})
+#define PLICA_ARRAY(pointer, ...) PLICA_SHAPED(pointer, PLICA_TYPE_OF(pointer), __VA_ARGS__)
 
 // One value: PLICA_SCALAR(&total).
-#define PLICA_SCALAR(pointer) plica_packed((pointer), PLICA_TYPE_OF(pointer), 0, NULL)
+#define PLICA_SCALAR(pointer) plica_packed(PLICA_ADDRESS(pointer), PLICA_TYPE_OF(pointer), 0, NULL)
 
 // One member of each of `count` structs: PLICA_FIELD(particles, x, n).
 #define PLICA_FIELD(structs, member, count) \
-    plica_spaced(&(structs)->member, PLICA_TYPE_OF(&(structs)->member), (count), sizeof *(structs))
+    plica_spaced(&(structs)->member, PLICA_TYPE_OF(&(structs)->member), PLICA_SIZE(count), sizeof *(structs))
+
+// Tells GCC that a view of a result that has no value yet is no mistake.
+#if __GNUC__ >= 11 && !defined(__clang__)
+#define PLICA_UNREAD __attribute__((access(none, 1)))
+#else
+#define PLICA_UNREAD
+#endif
 
 // What PLICA_ARRAY and PLICA_SCALAR call, for when the type or rank is known only at run time.
-static inline plica_array plica_packed(const void *data, int32_t type, size_t rank, const int64_t *shape) {
-    plica_array array = {(void *)data, type, (int32_t)rank, 0, {0}, {0}, 1, {NULL}};
+PLICA_UNREAD static inline plica_array plica_packed(const void *data, int32_t type, size_t rank, const int64_t *shape) {
+    plica_array array = {(void *)(uintptr_t)data, type, (int32_t)rank, 0, {0}, {0}, 1, {NULL}};
     for (size_t axis = 0; axis < rank && axis < PLICA_MAX_RANK; axis++) {
         array.shape[axis] = shape[axis];
         array.capacity = (int64_t)((uint64_t)array.capacity * (uint64_t)shape[axis]);
@@ -134,8 +131,8 @@ static inline plica_array plica_packed(const void *data, int32_t type, size_t ra
 }
 
 // What PLICA_FIELD calls: `count` elements that are `stride` bytes apart.
-static inline plica_array plica_spaced(const void *data, int32_t type, int64_t count, int64_t stride) {
-    plica_array array = {(void *)data, type, 1, PLICA_STRIDED, {count}, {stride}, 0, {NULL}};
+PLICA_UNREAD static inline plica_array plica_spaced(const void *data, int32_t type, int64_t count, int64_t stride) {
+    plica_array array = {(void *)(uintptr_t)data, type, 1, PLICA_STRIDED, {count}, {stride}, 0, {NULL}};
     return array;
 }
 
@@ -230,8 +227,51 @@ typedef enum plica_listing {
 // Describes how `function` runs. The caller passes `*text` to free().
 PLICA_API plica_status plica_explain(const plica_function *function, plica_listing listing, char **text);
 
+// ---- What the array macros are made of, in C++ and in C ----
+
 #ifdef __cplusplus
 }
+
+extern "C++" {
+template <class Element> struct plica_element;
+template <class Element> struct plica_element<const Element> : plica_element<Element> {};
+template <class Element> struct plica_element<Element &> : plica_element<Element> {};
+
+#define PLICA_ASSOCIATE(element, code)           \
+    template <> struct plica_element<element> {  \
+        static constexpr plica_type type = code; \
+    };
+PLICA_ELEMENTS(PLICA_ASSOCIATE)
+
+#define PLICA_TYPE_OF(pointer) plica_element<decltype(*(pointer))>::type
+#define PLICA_SIZE(size) static_cast<int64_t>(size)
+#define PLICA_ADDRESS plica_address
+#define PLICA_SHAPED plica_shaped
+
+template <class Element> const void *plica_address(Element *data) {
+    return data;
+}
+
+template <class Element, class... Sizes> plica_array plica_shaped(Element *data, plica_type type, Sizes... sizes) {
+    const int64_t shape[] = {PLICA_SIZE(sizes)...};
+    return plica_packed(data, type, sizeof...(sizes), shape);
+}
+}
+#else
+#define PLICA_ASSOCIATE(element, code) , element : code
+#define PLICA_TYPE_OF(pointer) _Generic(*(pointer)PLICA_ELEMENTS(PLICA_ASSOCIATE))
+#define PLICA_SIZE(size) ((int64_t)(size))
+
+// Clang concludes that a variable is never written if its address goes straight to a const parameter.
+#define PLICA_ADDRESS(pointer) ((const void *){pointer})
+
+// The sizes are counted as long doubles, to which any integer converts without a warning.
+#define PLICA_SHAPED(pointer, type, ...)                                                                   \
+    plica_packed(PLICA_ADDRESS(pointer), type, sizeof((long double[]){__VA_ARGS__}) / sizeof(long double), \
+                 PLICA_SHAPE(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0, 0))
+#define PLICA_SHAPE(a, b, c, d, e, f, g, h, ...)                                                                 \
+    ((const int64_t[]){PLICA_SIZE(a), PLICA_SIZE(b), PLICA_SIZE(c), PLICA_SIZE(d), PLICA_SIZE(e), PLICA_SIZE(f), \
+                       PLICA_SIZE(g), PLICA_SIZE(h)})
 #endif
 
 #endif
