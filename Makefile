@@ -5,6 +5,9 @@
 # make bench         Plica beside OpenMP, oneTBB and serial C; ONLY="dot mss 16 20" picks workloads and sizes
 # make lint          format, clang-tidy and compiler warnings; `make format` mends the first
 # make asan tsan     the suite under ASan with UBSan; the scheduler's tests under TSan
+# make install       into PREFIX (/usr/local), below DESTDIR; `make uninstall` undoes it
+# make dist          a source archive of the latest commit
+# make test-install  install to a scratch prefix, and build and run programs against that
 # make clean
 #
 # BUILD, CC, CFLAGS, CPPFLAGS, LDFLAGS, LLVM_CONFIG and LLVM_LINK=shared may be set on the command line.
@@ -34,7 +37,7 @@ ifneq ($(filter clean,$(MAKECMDGOALS)),)
 .NOTPARALLEL:
 endif
 
-include mk/dependencies.mk mk/library.mk mk/programs.mk mk/bench.mk mk/test.mk mk/lint.mk
+include mk/dependencies.mk mk/library.mk mk/programs.mk mk/bench.mk mk/test.mk mk/install.mk mk/lint.mk
 
 $(BUILD)/%.o: %.c | $(BUILD)/needs/build
 	@mkdir -p $(@D)

@@ -19,7 +19,12 @@ LLVM_CONFIG_GIVEN := $(if $(filter file,$(origin LLVM_CONFIG)),,$(LLVM_CONFIG))
 
 .PHONY: deps
 deps:
-	@$(PACKAGES) install build test $(filter lint format bench,$(MAKECMDGOALS))
+	@$(PACKAGES) install build test $(foreach goal,$(MAKECMDGOALS),$(GROUPS_$(goal)))
+
+# The groups of packages that a goal needs besides those.
+GROUPS_lint = lint
+GROUPS_format = format
+GROUPS_bench = bench
 
 # A rule that needs a group of packages waits for this file. Only `deps` ever installs.
 .PRECIOUS: $(BUILD)/needs/%

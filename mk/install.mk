@@ -1,0 +1,52 @@
+# Installing, and the source archive.
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+MANDIR ?= $(PREFIX)/share/man
+DOCDIR ?= $(PREFIX)/share/doc/plica
+INSTALL ?= install
+
+# $(call path_from,FOLDER,TO). The tool and the CMake package use relative paths, so they work wherever the prefix goes.
+path_from = $(shell realpath -ms --relative-to='$1' '$2')
+TOOL_RPATH ?= $$ORIGIN/$(call path_from,$(BINDIR),$(LIBDIR))
+
+# $(call install_template,TEMPLATE,FOLDER) fills in each @NAME@. A space is escaped as pkg-config and CMake both want.
+install_template = sed $(foreach name,$(TEMPLATE_NAMES),-e 's|@$(name)@|$(call sed_text,$($(name)))|g') $1 | \
+	$(INSTALL) -D -m 644 /dev/stdin '$(DESTDIR)$2/$(basename $(notdir $1))'
+sed_text = $(subst $() ,\\ ,$(subst |,\|,$(subst &,\&,$1)))
+TEMPLATE_NAMES = VERSION SONAME PREFIX LIBDIR INCLUDEDIR LIBDIR_TO_INCLUDEDIR
+LIBDIR_TO_INCLUDEDIR = $(call path_from,$(LIBDIR),$(INCLUDEDIR))
+
+HEADERS = $(wildcard include/*.h)
+TOOL_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(wildcard cli/*.c))
+
+.PHONY: install uninstall dist test-install
+# The tool is linked again, to find the library where that now is.
+install: all
+	$(INSTALL) -D -m 755 -t '$(DESTDIR)$(LIBDIR)' $(BUILD)/libplica.so.$(VERSION)
+	cp -Pf $(BUILD)/$(SONAME) $(BUILD)/libplica.so '$(DESTDIR)$(LIBDIR)'
+	$(INSTALL) -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)' $(HEADERS)
+	$(INSTALL) -D -m 644 -t '$(DESTDIR)$(DOCDIR)' $(wildcard docs/*.md)
+	$(INSTALL) -d '$(DESTDIR)$(BINDIR)'
+	$(call say,link,'$(DESTDIR)$(BINDIR)/plica') $(LINK) $(TOOL_OBJECTS) -L$(BUILD) -lplica -lm \
+		$(TOOL_RPATH:%=-Wl,-rpath,'%') -o '$(DESTDIR)$(BINDIR)/plica' && chmod 755 '$(DESTDIR)$(BINDIR)/plica'
+	@$(call install_template,cli/plica.1.in,$(MANDIR)/man1)
+	@$(call install_template,mk/templates/plica.pc.in,$(LIBDIR)/pkgconfig)
+	@$(call install_template,mk/templates/plica-config.cmake.in,$(LIBDIR)/cmake/plica)
+	@$(call install_template,mk/templates/plica-config-version.cmake.in,$(LIBDIR)/cmake/plica)
+
+uninstall:
+	rm -f '$(DESTDIR)$(BINDIR)/plica' '$(DESTDIR)$(MANDIR)/man1/plica.1' $(HEADERS:include/%='$(DESTDIR)$(INCLUDEDIR)/%')
+	rm -f $(foreach file,libplica.so $(SONAME) libplica.so.$(VERSION) pkgconfig/plica.pc,'$(DESTDIR)$(LIBDIR)/$(file)')
+	rm -f $(patsubst docs/%,'$(DESTDIR)$(DOCDIR)/%',$(wildcard docs/*.md))
+	rm -rf '$(DESTDIR)$(LIBDIR)/cmake/plica'
+
+dist:
+	@mkdir -p $(BUILD)
+	git archive --prefix=plica-$(VERSION)/ -o $(BUILD)/plica-$(VERSION).tar.gz HEAD
+
+GROUPS_test-install = consumers fortran
+test-install: all | $(BUILD)/needs/test $(BUILD)/needs/consumers
+	+@BUILD='$(BUILD)' tests/install/run $(ONLY)

@@ -1,0 +1,37 @@
+// A user's program that is both C11 and C++17, and uses each macro with sizes of several types.
+#include <plica.h>
+
+#include <stdio.h>
+
+typedef struct Particle {
+    int id;
+    double mass;
+} Particle;
+
+static const char *const source = "export fn weigh(m: f32[h, w], mass: f64[w]) -> (f64, i64[w]) {\n"
+                                  "    (sum(matmul(f64(m), mass)), argmax(m, axis(0)))\n"
+                                  "}";
+
+static plica_status weigh(const plica_function *function, int height, size_t width) {
+    const float grid[] = {1, 5, 3, 4, 2, 6};
+    const Particle particles[] = {{0, 1}, {1, 10}, {2, 100}};
+    double total;
+    int64_t rows[3];
+    plica_array args[] = {PLICA_ARRAY(grid, height, width), PLICA_FIELD(particles, mass, width)};
+    plica_array results[] = {PLICA_SCALAR(&total), PLICA_ARRAY(rows, width)};
+    plica_status status = plica_call(function, args, 2, results, 2);
+    if (status == PLICA_OK)
+        printf("%g %d%d%d\n", total, (int)rows[0], (int)rows[1], (int)rows[2]);
+    return status;
+}
+
+int main(void) {
+    plica_program *program;
+    plica_status status = plica_compile(NULL, source, &program);
+    if (status == PLICA_OK)
+        status = weigh(plica_find(program, "weigh"), 2, 3);
+    if (status != PLICA_OK)
+        fprintf(stderr, "%s\n", plica_last_error());
+    plica_program_free(program);
+    return status != PLICA_OK;
+}
