@@ -18,7 +18,7 @@ LLVM_LINK ?= static
 
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers
 PROJECT_FLAGS = -std=c11 -D_GNU_SOURCE -I. -Iinclude -fPIC -fvisibility=hidden -ffp-contract=off -pthread $(WARNINGS)
-LINK = $(CC) $(CFLAGS) $(SANITIZER) $(FAST_LINKER) -pthread -Wl,--as-needed $(LDFLAGS)
+LINK = $(CC) $(CFLAGS) $(SANITIZER) $(FAST_LINKER) -pthread -Wl,--as-needed,--build-id $(LDFLAGS)
 
 ifeq ($(MAKELEVEL),0)
 MAKEFLAGS += -j$(shell nproc) --no-print-directory

@@ -138,7 +138,8 @@ static bool run_latency(const Settings *settings) {
 
 int main(int count, char **words) {
     Settings settings = read_settings(count, words);
-    setlinebuf(stdout); // rows show progress as they come
+    setenv("PLICA_CACHE", "off", true); // times to a first result include compiling
+    setlinebuf(stdout);                 // rows show progress as they come
     printf("Microseconds per call. The ratio is the fastest peer's time over Plica's.\n");
     bool passed = run_group(&settings, CORE);
     passed &= run_group(&settings, APPLICATIONS);

@@ -41,7 +41,7 @@ typedef enum plica_status {
     PLICA_ERROR_ASSERT,    // an `assert` that does not hold
     PLICA_ERROR_MEMORY,    // more memory than the context or the machine allows
     PLICA_ERROR_LIMIT,     // a program past one of the language's limits
-    PLICA_ERROR_EXTERN,    // an `extern fn` that is not bound
+    PLICA_ERROR_EXTERN,    // an `extern fn` that is not bound, or is bound in a way that does not suit its use
     PLICA_ERROR_DEVICE,    // a device that cannot be used
     PLICA_ERROR_CANCELLED, // a call that was stopped
     PLICA_ERROR_INTERNAL,  // a fault in Plica itself
@@ -145,10 +145,28 @@ PLICA_API void plica_array_release(plica_array *array);
 // Threads and memory that programs share. Wherever one is asked for, NULL is the process's default.
 typedef struct plica_context plica_context;
 
+typedef void plica_task(void *state, int index);
+
+// The host's own threads and memory, for the library to use in place of its own. Any thread may call these functions.
+typedef struct plica_host {
+    // Runs task(state, index) once for each index below `count`, which is at most the context's threads, and returns
+    // when all have ended. Tasks share the work among themselves and never wait for each other, so any order will do,
+    // on any number of threads. May be NULL.
+    void (*parallel_for)(void *user, int count, plica_task *task, void *state);
+
+    // The memory of arrays and scratch; `allocate` returns NULL to refuse. Give both or neither.
+    void *(*allocate)(void *user, size_t bytes, size_t alignment);
+    void (*release)(void *user, void *memory, size_t bytes);
+
+    void *user; // must last until the context has ended and its PLICA_ALLOCATE results are released
+} plica_host;
+
 // Zero is the default for each field.
 typedef struct plica_options {
-    int32_t threads;       // counting the caller; by default PLICA_THREADS, or else the cores that the process may use
-    uint64_t memory_limit; // bytes that the library may hold for arrays; by default the machine's memory
+    int32_t threads;        // counting the caller; by default PLICA_THREADS, or else the cores that the process may use
+    uint64_t memory_limit;  // bytes that the library may hold for arrays; by default the machine's memory
+    const char *cache;      // a folder for machine code, or "off"; by default PLICA_CACHE, or else XDG_CACHE_HOME/plica
+    const plica_host *host; // is copied
 } plica_options;
 
 // `options` may be NULL. Threads start when a call first needs them.
@@ -159,6 +177,27 @@ PLICA_API void plica_context_free(plica_context *context);
 
 // The threads that a call may use, counting the caller; 0, with an error, if the default context cannot be made.
 PLICA_API int plica_context_threads(plica_context *context);
+
+// Gives back the memory that the context keeps for reuse. Calls may be running.
+PLICA_API plica_status plica_context_trim(plica_context *context);
+
+// ---- Foreign functions ----
+
+// The body of an `extern fn`. Every array is packed in row-major order and lasts until it returns. It only reads
+// `args`, and fills the memory of `results`, which have their declared shapes. Any status but PLICA_OK ends the call
+// with it.
+typedef plica_status plica_callback(void *user, const plica_array *args, int arg_count, plica_array *results,
+                                    int result_count);
+
+// Supplies `extern fn name` to the programs that are compiled from now on, as a step between kernels. Each use runs
+// exactly once, in program order, on the thread that is in plica_call() or plica_wait(). It may call the library.
+PLICA_API plica_status plica_bind(plica_context *context, const char *name, plica_callback *callback, void *user);
+
+// Supplies an `extern fn` from scalars to one scalar, for use anywhere: plica_bind_scalar(NULL, "j0",
+// PLICA_FUNCTION(j0)). `function` has the C types that match the declaration. It must be pure, since any thread may
+// call it, in any order and any number of times; but it never gets arguments that the program would not have given it.
+PLICA_API plica_status plica_bind_scalar(plica_context *context, const char *name, void (*function)(void));
+#define PLICA_FUNCTION(function) ((void (*)(void))(function))
 
 // ---- Programs ----
 
@@ -217,6 +256,24 @@ PLICA_API plica_status plica_prepare(const plica_function *function);
 // whole. After an error the contents of other results are unspecified.
 PLICA_API plica_status plica_call(const plica_function *function, const plica_array *args, int arg_count,
                                   plica_array *results, int result_count);
+
+// A call that runs in the background.
+typedef struct plica_future plica_future;
+
+// Starts plica_call() on a thread of its own. The structs in `args` are copied; their elements, `results` and the
+// program must last until plica_wait(), which reports the call's errors. After an error here `*future` is NULL.
+PLICA_API plica_status plica_submit(const plica_function *function, const plica_array *args, int arg_count,
+                                    plica_array *results, int result_count, plica_future **future);
+
+// Runs the call's bound steps, waits for its end, frees the future and returns the call's status. Call it exactly once.
+PLICA_API plica_status plica_wait(plica_future *future);
+
+// Whether the call has ended, or has come to a bound step and so can go no further without plica_wait().
+PLICA_API bool plica_ready(plica_future *future);
+
+// Asks the call to stop, and returns at once; plica_wait() then gives PLICA_ERROR_CANCELLED unless the call was as good
+// as over. Any thread may ask, if it knows that plica_wait() cannot free the future first. NULL is ignored.
+PLICA_API void plica_cancel(plica_future *future);
 
 typedef enum plica_listing {
     PLICA_PLAN,     // the fused steps, with each kernel's name, source lines and free variables

@@ -1,154 +1,230 @@
-// Links each kernel's object file into the process with ORC, under a tracker that can take it out again.
+// Finds a kernel's code by its key: in memory, or else on disk, or else by compiling it.
 #include "jit/jit.h"
 
+#include "jit/linker.h"
 #include "jit/machine.h"
-#include "jit/symbols.h"
+#include "lib/base/setting.h"
 
-#include <llvm-c/LLJIT.h>
 #include <pthread.h>
-#include <stdlib.h>
-#include <string.h>
+#include <search.h>
 
-struct Jit {
-    pthread_mutex_t lock; // guards all the rest
-    char cpu[16];         // empty for this machine's
-    Machine machine;
-    LLVMOrcLLJITRef orc;
-    unsigned serial; // makes names unique
+struct Linked {
+    Key key; // first, so that a key can stand for it in the tree
+    int holders;
+    Code code;
+    LLVMOrcResourceTrackerRef tracker;
 };
 
-plica_status jit_create(const char *cpu, Jit **jit) {
-    Isa isa;
-    if (!find_level(cpu, &isa))
+struct Jit {
+    pthread_mutex_t lock; // guards all the rest, and each Linked
+    char cpu[16];         // empty for this machine's
+    Machine machine;
+    Linker linker;
+    Disk disk;
+    void *in_memory; // a tsearch() tree of Linked
+    JitCounts counts;
+};
+
+// ---- Locking ----
+
+// Shared by the threads that are inside LLVM. fork() waits for them, or the child would inherit their locks.
+static pthread_rwlock_t gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+
+static void before_fork(void) {
+    pthread_rwlock_wrlock(&gate);
+}
+
+static void after_fork_in_parent(void) {
+    pthread_rwlock_unlock(&gate);
+}
+
+static void after_fork_in_child(void) {
+    gate = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+}
+
+static void guard_forks(void) {
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
+
+static void lock(Jit *jit) {
+    pthread_rwlock_rdlock(&gate);
+    pthread_mutex_lock(&jit->lock);
+}
+
+static void unlock(Jit *jit) {
+    pthread_mutex_unlock(&jit->lock);
+    pthread_rwlock_unlock(&gate);
+}
+
+// ---- Beginning and ending ----
+
+plica_status jit_create(const char *cpu, const char *cache, Jit **jit) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, guard_forks);
+    if (!find_level(cpu, &(Isa){0}))
         return error_set(
             PLICA_ERROR_ARGUMENT,
             "PLICA_CPU is \"%s\", but must be one of x86-64-v2, x86-64-v3 and x86-64-v4 that this machine can run",
             cpu);
-    *jit = calloc(1, sizeof(Jit));
+    *jit = malloc(sizeof(Jit));
     if (!*jit)
         return error_set(PLICA_ERROR_MEMORY, "out of memory");
+    **jit = (Jit){PTHREAD_MUTEX_INITIALIZER, .linker.announces = setting_is_on("PLICA_SYMBOLS")};
     snprintf((*jit)->cpu, sizeof(*jit)->cpu, "%s", cpu ? cpu : "");
-    pthread_mutex_init(&(*jit)->lock, NULL);
+    disk_init(&(*jit)->disk, cache, cpu);
     return PLICA_OK;
 }
 
 void jit_destroy(Jit *jit) {
     if (!jit)
         return;
-    if (jit->orc)
-        LLVMConsumeError(LLVMOrcDisposeLLJIT(jit->orc));
+    lock(jit);
+    linker_end(&jit->linker);
     if (jit->machine.target)
         LLVMDisposeTargetMachine(jit->machine.target);
-    pthread_mutex_destroy(&jit->lock);
+    unlock(jit);
     free(jit);
 }
 
-// The look-up that fails reports the same error; without this ORC would print it.
-static void ignore_error(void *state, LLVMErrorRef error) {
-    (void)state;
-    LLVMConsumeError(error);
+JitCounts jit_counts(Jit *jit) {
+    lock(jit);
+    JitCounts counts = jit->counts;
+    unlock(jit);
+    return counts;
 }
 
-static plica_status define_symbols(LLVMOrcLLJITRef orc) {
-    LLVMOrcCSymbolMapPair pairs[symbol_count];
-    for (int at = 0; at < symbol_count; at++) {
-        LLVMJITSymbolFlags flags = {LLVMJITSymbolGenericFlagsExported | LLVMJITSymbolGenericFlagsCallable, 0};
-        pairs[at].Name = LLVMOrcLLJITMangleAndIntern(orc, symbols[at].name);
-        pairs[at].Sym = (LLVMJITEvaluatedSymbol){(LLVMOrcExecutorAddress)symbols[at].address, flags};
-    }
-    return llvm_status(
-        LLVMOrcJITDylibDefine(LLVMOrcLLJITGetMainJITDylib(orc), LLVMOrcAbsoluteSymbols(pairs, (size_t)symbol_count)));
-}
-
-static plica_status start_linker(Jit *jit) {
-    if (jit->orc)
-        return PLICA_OK;
-    plica_status status = llvm_status(LLVMOrcCreateLLJIT(&jit->orc, NULL));
-    if (status)
-        return status;
-    LLVMOrcExecutionSessionSetErrorReporter(LLVMOrcLLJITGetExecutionSession(jit->orc), ignore_error, NULL);
-    return define_symbols(jit->orc);
-}
+// ---- Making code ----
 
 typedef struct Build {
     Order order;
-    char names[PHASE_COUNT][sizeof(KernelName) + 32];
-    LLVMMemoryBufferRef bytes;
-    unsigned phases;
+    Key key;
+    char names[PHASE_COUNT][160];
 } Build;
 
-static plica_status make(Jit *jit, Build *build) {
+static void name_phases(Build *build, const char *stem, const char *ending) {
     static const char *const suffixes[PHASE_COUNT] = {"", "_reduce", "_combine"};
     for (Phase phase = 0; phase < PHASE_COUNT; phase++) {
-        snprintf(build->names[phase], sizeof build->names[phase],
-                 build->order.product == PRODUCT_OBJECT ? "%s%s.%u" : "%s%s", kernel_name(build->order.kernel).text,
-                 suffixes[phase], jit->serial);
+        snprintf(build->names[phase], sizeof build->names[phase], "%s%s%s", stem, suffixes[phase], ending);
         build->order.names[phase] = build->names[phase];
     }
-    jit->serial++;
+}
+
+// The key makes the names unique. Code that a debugger will show is named after its place in the program, and so is
+// shared only with kernels that have the same.
+static void name_object(const Jit *jit, Build *build) {
+    const Order *order = &build->order;
+    char stem[100], ending[sizeof(KeyText) + 1];
+    if (jit->linker.announces)
+        snprintf(stem, sizeof stem, "%.64s_%s", order->plan->function->signature.name, kernel_name(order->kernel).text);
+    else
+        snprintf(stem, sizeof stem, "%s", skeleton_name(order->kernel));
+    build->key = key_extend(build->key, stem, strlen(stem));
+    snprintf(ending, sizeof ending, "_%s", key_text(build->key).text);
+    name_phases(build, stem, ending);
+}
+
+static plica_status make(Jit *jit, const Build *build, LLVMMemoryBufferRef *bytes, unsigned *phases) {
     plica_status status = jit->machine.target ? PLICA_OK : machine_create(*jit->cpu ? jit->cpu : NULL, &jit->machine);
-    return status ? status : machine_make(&jit->machine, &build->order, &build->bytes, &build->phases);
+    return status ? status : machine_make(&jit->machine, &build->order, bytes, phases);
 }
 
-static plica_status look_up(const Jit *jit, const Build *build, Code *code) {
-    plica_status status = PLICA_OK;
-    for (Phase phase = 0; phase < PHASE_COUNT && !status; phase++) {
-        LLVMOrcExecutorAddress address = 0;
-        if (build->phases >> phase & 1)
-            status = llvm_status(LLVMOrcLLJITLookup(jit->orc, &address, build->names[phase]));
-        memcpy(&code->phases[phase], &address, sizeof address);
-    }
-    return status;
-}
-
-static void unlink_code(const Jit *jit, LLVMOrcResourceTrackerRef tracker) {
-    LLVMConsumeError(LLVMOrcResourceTrackerRemove(tracker));
-    LLVMOrcReleaseResourceTracker(tracker);
-    LLVMOrcSymbolStringPoolClearDeadEntries(
-        LLVMOrcExecutionSessionGetSymbolStringPool(LLVMOrcLLJITGetExecutionSession(jit->orc)));
-}
-
-static plica_status link_code(Jit *jit, const Build *build, Code *code, Linked **linked) {
-    plica_status status = start_linker(jit);
-    if (status) {
-        LLVMDisposeMemoryBuffer(build->bytes);
-        return status;
-    }
-    LLVMOrcResourceTrackerRef tracker = LLVMOrcJITDylibCreateResourceTracker(LLVMOrcLLJITGetMainJITDylib(jit->orc));
-    status = llvm_status(LLVMOrcLLJITAddObjectFileWithRT(jit->orc, tracker, build->bytes));
-    status = status ? status : look_up(jit, build, code);
+static plica_status compile(Jit *jit, const Build *build, Linked *linked) {
+    LLVMMemoryBufferRef bytes;
+    unsigned phases;
+    plica_status status = make(jit, build, &bytes, &phases);
     if (status)
-        unlink_code(jit, tracker);
-    *linked = status ? NULL : (Linked *)tracker;
+        return status;
+    Stored object = {phases, LLVMGetBufferSize(bytes), LLVMGetBufferStart(bytes)};
+    status = linker_add(&jit->linker, object, build->order.names, &linked->code, &linked->tracker);
+    if (!status)
+        disk_save(&jit->disk, build->key, object);
+    LLVMDisposeMemoryBuffer(bytes);
+    jit->counts.compiled++;
     return status;
+}
+
+static bool load(Jit *jit, const Build *build, Linked *linked) {
+    Stored object;
+    if (!disk_load(&jit->disk, build->key, &object))
+        return false;
+    bool loaded = !linker_add(&jit->linker, object, build->order.names, &linked->code, &linked->tracker);
+    free((void *)object.bytes);
+    jit->counts.loaded += loaded;
+    return loaded;
+}
+
+// ---- Sharing it ----
+
+static int compare_keys(const void *a, const void *b) {
+    return memcmp(a, b, sizeof(Key));
+}
+
+static void forget(Jit *jit, Linked *linked) {
+    tdelete(linked, &jit->in_memory, compare_keys);
+    free(linked);
+}
+
+static plica_status add_linked(Jit *jit, const Build *build, Linked **added) {
+    Linked *linked = *added = malloc(sizeof(Linked));
+    if (linked)
+        *linked = (Linked){build->key, .holders = 1};
+    if (!linked || !tsearch(linked, &jit->in_memory, compare_keys)) {
+        free(linked);
+        return error_set(PLICA_ERROR_MEMORY, "out of memory while compiling");
+    }
+    plica_status status = load(jit, build, linked) ? PLICA_OK : compile(jit, build, linked);
+    if (status)
+        forget(jit, linked);
+    jit->counts.held += !status;
+    return status;
+}
+
+static plica_status hold(Jit *jit, const Build *build, Linked **linked) {
+    Linked **known = tfind(&build->key, &jit->in_memory, compare_keys);
+    if (!known)
+        return add_linked(jit, build, linked);
+    *linked = *known;
+    (*linked)->holders++;
+    return PLICA_OK;
 }
 
 plica_status jit_compile(Jit *jit, const Plan *plan, const Kernel *kernel, const Variant *variant, Code *code,
                          Linked **linked) {
     Build build = {.order = {plan, kernel, variant, .product = PRODUCT_OBJECT}};
-    pthread_mutex_lock(&jit->lock);
-    plica_status status = make(jit, &build);
-    status = status ? status : link_code(jit, &build, code, linked);
-    pthread_mutex_unlock(&jit->lock);
+    plica_status status = kernel_key(plan, kernel, variant, &build.key);
+    if (status)
+        return status;
+    name_object(jit, &build);
+    lock(jit);
+    status = hold(jit, &build, linked);
+    unlock(jit);
+    if (!status)
+        *code = (*linked)->code;
     return status;
 }
 
 void jit_release(Jit *jit, Linked *linked) {
-    pthread_mutex_lock(&jit->lock);
-    unlink_code(jit, (LLVMOrcResourceTrackerRef)linked);
-    pthread_mutex_unlock(&jit->lock);
+    lock(jit);
+    if (--linked->holders == 0) {
+        linker_remove(&jit->linker, linked->tracker);
+        forget(jit, linked);
+        jit->counts.held--;
+    }
+    unlock(jit);
 }
 
 plica_status jit_list(Jit *jit, const Plan *plan, const Kernel *kernel, const Variant *variant, plica_listing listing,
                       FILE *out) {
     Build build = {
         .order = {plan, kernel, variant, .product = listing == PLICA_LLVM ? PRODUCT_LLVM : PRODUCT_ASSEMBLY}};
-    pthread_mutex_lock(&jit->lock);
-    plica_status status = make(jit, &build);
-    pthread_mutex_unlock(&jit->lock);
+    name_phases(&build, kernel_name(kernel).text, "");
+    LLVMMemoryBufferRef bytes;
+    lock(jit);
+    plica_status status = make(jit, &build, &bytes, &(unsigned){0});
+    unlock(jit);
     if (status)
         return status;
-    fwrite(LLVMGetBufferStart(build.bytes), 1, LLVMGetBufferSize(build.bytes), out);
-    LLVMDisposeMemoryBuffer(build.bytes);
+    fwrite(LLVMGetBufferStart(bytes), 1, LLVMGetBufferSize(bytes), out);
+    LLVMDisposeMemoryBuffer(bytes);
     return PLICA_OK;
 }

@@ -7,18 +7,28 @@
 // A code generator and a linker, both started on first use. Any number of threads may share one.
 typedef struct Jit Jit;
 
-// Owns the machine code of one kernel variant.
+// The machine code of one kernel variant, shared by all the kernels that have its structure.
 typedef struct Linked Linked;
 
-// `cpu` is NULL for this machine's, or one of the levels "x86-64-v2", "x86-64-v3" and "x86-64-v4".
-plica_status jit_create(const char *cpu, Jit **jit);
+// `cpu` is NULL for this machine's, or one of the levels "x86-64-v2", "x86-64-v3" and "x86-64-v4". `cache` is as in
+// plica_options.
+plica_status jit_create(const char *cpu, const char *cache, Jit **jit);
 
 // Only once all its code has been released.
 void jit_destroy(Jit *jit);
 
+// Takes a hold on the code, which it finds in memory or on disk, or else compiles. The last release frees it.
 plica_status jit_compile(Jit *jit, const Plan *plan, const Kernel *kernel, const Variant *variant, Code *code,
                          Linked **linked);
 void jit_release(Jit *jit, Linked *linked);
+
+typedef struct JitCounts {
+    int held;     // variants in memory now
+    int loaded;   // ever, from disk
+    int compiled; // ever
+} JitCounts;
+
+JitCounts jit_counts(Jit *jit);
 
 // Prints what jit_compile() would make, as PLICA_LLVM or PLICA_ASSEMBLY.
 plica_status jit_list(Jit *jit, const Plan *plan, const Kernel *kernel, const Variant *variant, plica_listing listing,

@@ -49,14 +49,18 @@ bool find_level(const char *cpu, Isa *isa) {
     return !cpu;
 }
 
-static void start_llvm(void) {
+static void register_target(void) {
     LLVMInitializeNativeTarget();
     LLVMInitializeNativeAsmPrinter();
 }
 
-plica_status machine_create(const char *cpu, Machine *machine) {
+void start_llvm(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start_llvm);
+    pthread_once(&once, register_target);
+}
+
+plica_status machine_create(const char *cpu, Machine *machine) {
+    start_llvm();
     find_level(cpu, &machine->isa);
     char *triple = LLVMGetDefaultTargetTriple(), *name = LLVMGetHostCPUName(), *features = LLVMGetHostCPUFeatures();
     char *message = NULL;

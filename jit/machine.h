@@ -16,6 +16,9 @@ typedef struct Machine {
 // The level of a CPU name that jit_create() takes; false if there is none, or this machine cannot run it.
 bool find_level(const char *cpu, Isa *isa);
 
+// Makes the native target known to LLVM, once.
+void start_llvm(void);
+
 // `cpu` is NULL for this machine's.
 plica_status machine_create(const char *cpu, Machine *machine);
 

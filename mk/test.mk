@@ -8,6 +8,9 @@ TEST_FLAGS = $(LLVM_FLAGS) -DBUILD_FOLDER='"$(BUILD)"'
 # Check's own limit of 4 seconds is there to catch hangs, but a busy machine or a sanitizer trips it.
 export CK_DEFAULT_TIMEOUT ?= 300
 
+# Nothing that make runs reads or fills the user's kernel cache.
+export PLICA_CACHE = off
+
 $(BUILD)/tests/%.o: PROJECT_FLAGS += $(TEST_FLAGS)
 $(TESTS:=.o) $(SUPPORT_OBJECTS): | $(BUILD)/needs/test
 $(BUILD)/tests/libsupport.a: $(SUPPORT_OBJECTS)

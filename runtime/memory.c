@@ -38,7 +38,7 @@ enum {
 typedef struct Block {
     alignas(MEMORY_ALIGNMENT) Pool *pool;
     int64_t capacity;
-    void *mapping; // NULL if it came from the heap
+    void *mapping; // NULL if it came from the heap or the host
     size_t mapping_bytes;
 } Block;
 
@@ -48,6 +48,7 @@ typedef _Atomic(Block *) Slot;
 struct Pool {
     uint64_t limit;
     int64_t cache_bound;
+    plica_host host;
     _Atomic int64_t held;       // the capacity of all blocks, in use or cached
     _Atomic int64_t cached;     // the capacity of the blocks that are on a shelf or on their way to one
     _Atomic int64_t references; // one per block, and the owner's
@@ -90,8 +91,13 @@ static Slot *shelf_for(Pool *pool, int64_t bytes) {
 
 // The system's memory
 
-static Block *heap_block(int64_t capacity) {
-    Block *block = aligned_alloc(MEMORY_ALIGNMENT, sizeof(Block) + round_up(capacity, MEMORY_ALIGNMENT));
+static size_t heap_bytes(int64_t capacity) {
+    return sizeof(Block) + round_up(capacity, MEMORY_ALIGNMENT);
+}
+
+static Block *heap_block(const plica_host *host, int64_t capacity) {
+    Block *block = host->allocate ? host->allocate(host->user, heap_bytes(capacity), MEMORY_ALIGNMENT)
+                                  : aligned_alloc(MEMORY_ALIGNMENT, heap_bytes(capacity));
     if (block)
         *block = (Block){.capacity = capacity};
     return block;
@@ -118,7 +124,8 @@ static int64_t next_stagger(Pool *pool) {
 static Block *make_block(Pool *pool, int64_t capacity) {
     if (!add_within(&pool->held, capacity, pool->limit))
         return NULL;
-    Block *block = capacity < SMALLEST_MAPPING ? heap_block(capacity) : mapped_block(capacity, next_stagger(pool));
+    bool maps = capacity >= SMALLEST_MAPPING && !pool->host.allocate;
+    Block *block = maps ? mapped_block(capacity, next_stagger(pool)) : heap_block(&pool->host, capacity);
     if (!block) {
         add(&pool->held, -capacity);
         return NULL;
@@ -138,6 +145,8 @@ static void release_block(Block *block) {
     Block header = *block;
     if (header.mapping)
         munmap(header.mapping, header.mapping_bytes);
+    else if (header.pool->host.release)
+        header.pool->host.release(header.pool->host.user, block, heap_bytes(header.capacity));
     else
         free(block);
     add(&header.pool->held, -header.capacity);
@@ -230,6 +239,10 @@ Pool *pool_create(uint64_t limit) {
     pool->cache_bound = smaller(LARGEST_CACHE, machine / 4);
     atomic_init(&pool->references, 1);
     return pool;
+}
+
+void pool_use_host(Pool *pool, plica_host host) {
+    pool->host = host;
 }
 
 void pool_destroy(Pool *pool) {

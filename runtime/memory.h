@@ -2,6 +2,8 @@
 #ifndef PLICA_RUNTIME_MEMORY_H
 #define PLICA_RUNTIME_MEMORY_H
 
+#include "plica.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -11,6 +13,9 @@ typedef struct Pool Pool;
 
 // A `limit` of 0 is the machine's memory. Returns NULL when out of memory.
 Pool *pool_create(uint64_t limit);
+
+// Takes blocks from the host's allocator, if it has one. Only before the first allocation.
+void pool_use_host(Pool *pool, plica_host host);
 
 // Blocks that are still out stay valid, and the last one to be freed ends the pool.
 void pool_destroy(Pool *pool);

@@ -150,6 +150,8 @@ unsigned emit_cpu_kernel(Arena *arena, LLVMModuleRef module, LLVMBuilderRef buil
     Cpu cpu = {.root = kernel, .variant = variant};
     cpu.e = (Emitter){.arena = arena, .plan = plan, .isa = isa, .module = module, .builder = builder, .lanes = 1};
     cpu.e.context = LLVMGetModuleContext(module);
+    cpu.e.checks_before = plan->steps[kernel->node->id].checks_before;
+    cpu.e.polls = variant[VARIANT_POLLS];
     cpu.e.emit_skeleton = emit_skeleton;
     cpu.e.terms = NEW_ARRAY(arena, Term, values);
     cpu.e.views = NEW_ARRAY(arena, View *, values);

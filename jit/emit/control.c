@@ -153,7 +153,7 @@ static void emit_trip(Emitter *e, const Node *node, Carried state, Variable coun
         Term trip = e->terms[node->body->parameters.items[0]->id] = get(e, counter);
         emit_test(e, binary(e, OP_LT, trip, term_of(e, operand(node, 0))));
         set(e, counter, with(e, OP_ADD, trip, 1));
-    } else {
+    } else if (!e->polls) {
         poll_stop(e);
     }
     emit_side(e, node->body, state);
@@ -232,7 +232,7 @@ static void emit_check(Emitter *e, const Node *check) {
         size_t offset = offsetof(Worker, shown) + (size_t)value_at * sizeof(Scalar);
         LLVMBuildStore(e->builder, to_memory(e, shown.type, shown.ref), member_address(e, e->worker, offset));
     }
-    return_end(e, branch, FIRST_CHECK + check->id);
+    return_end(e, branch, FIRST_CHECK + e->plan->steps[check->id].checks_before - e->checks_before);
 }
 
 // ---- Any node ----
@@ -240,6 +240,8 @@ static void emit_check(Emitter *e, const Node *check) {
 static Term emit_scalar(Emitter *e, const Node *node) {
     if (node->op == OP_READ)
         return emit_read(e, node);
+    if (node->op == OP_CALL)
+        return emit_call(e, node);
     if (node->op == OP_DIM)
         return e->views[operand(node, 0)->id]->sizes[node->traits.axis];
     if (e->assumed[node->id])

@@ -54,6 +54,9 @@ struct Emitter {
     Term zero;  // that LLVM cannot see through
     Term ahead; // if it has a `ref`: how many lanes ahead the arguments are to be prefetched
 
+    int checks_before; // the kernel, in its plan
+    bool polls;        // every loop watches the stop flag
+
     int lanes;
     LLVMValueRef mask; // NULL when every lane is active
 
@@ -250,6 +253,10 @@ LLVMValueRef emit_maths(Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueR
 // For varying terms. The second is right only for positive normal numbers, and says which lanes are not.
 Term emit_exp(Emitter *e, Term x);
 Term emit_log(Emitter *e, Term x, Term *unusual);
+
+// ---- foreign.c ----
+
+Term emit_call(Emitter *e, const Node *call);
 
 // ---- memory.c ----
 

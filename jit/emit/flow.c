@@ -91,6 +91,8 @@ Cycle cycle_begin(const Emitter *e) {
     Cycle cycle = {new_block(e), new_block(e)};
     LLVMBuildBr(e->builder, cycle.head);
     move_to(e, cycle.head);
+    if (e->polls)
+        poll_stop(e);
     return cycle;
 }
 

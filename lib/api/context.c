@@ -1,9 +1,11 @@
 #include "lib/api/context.h"
 
+#include "lib/base/setting.h"
+#include "runtime/exec/trace.h"
 #include "runtime/sched/cores.h"
 
-#include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { USUAL_CACHE_BYTES = 32 << 20 };
@@ -14,7 +16,19 @@ static void destroy(plica_context *context) {
     if (context->engine.pool)
         pool_destroy(context->engine.pool);
     jit_destroy(context->engine.jit);
+    for (Binding *binding = context->bindings, *earlier; binding; binding = earlier) {
+        earlier = binding->earlier;
+        free(binding);
+    }
     free(context);
+}
+
+static plica_status use_host(const Engine *engine, plica_host host) {
+    if (!host.allocate != !host.release)
+        return error_set(PLICA_ERROR_ARGUMENT, "a host must give both `allocate` and `release`, or neither");
+    scheduler_use_host(engine->scheduler, host);
+    pool_use_host(engine->pool, host);
+    return PLICA_OK;
 }
 
 static plica_status start_engine(Engine *engine, plica_options options) {
@@ -29,8 +43,9 @@ static plica_status start_engine(Engine *engine, plica_options options) {
     engine->pool = pool_create(options.memory_limit);
     if (!engine->scheduler || !engine->pool)
         return error_set(PLICA_ERROR_MEMORY, "out of memory");
-    const char *cpu = getenv("PLICA_CPU");
-    return jit_create(cpu && *cpu ? cpu : NULL, &engine->jit);
+    plica_status status = options.host ? use_host(engine, *options.host) : PLICA_OK;
+    status = status ? status : trace_start(&engine->traced);
+    return status ? status : jit_create(setting("PLICA_CPU"), options.cache, &engine->jit);
 }
 
 plica_status plica_context_create(const plica_options *options, plica_context **context) {
@@ -54,23 +69,66 @@ void plica_context_free(plica_context *context) {
         destroy(context);
 }
 
-static plica_status find_default(plica_context **context) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static plica_context *shared;
-    pthread_mutex_lock(&lock);
-    plica_status status = shared ? PLICA_OK : plica_context_create(NULL, &shared);
-    *context = shared;
-    pthread_mutex_unlock(&lock);
+// Makes NULL the process's default. Without a lock, fork() cannot leave one held.
+static plica_status resolve(plica_context **context) {
+    static _Atomic(plica_context *) shared; // set once, by the thread that wins the exchange below
+    if (*context || (*context = atomic_load(&shared)))
+        return PLICA_OK;
+    plica_context *made;
+    plica_status status = plica_context_create(NULL, &made);
+    if (status || atomic_compare_exchange_strong(&shared, context, made))
+        *context = made;
+    else
+        destroy(made);
     return status;
 }
 
 plica_status hold_context(plica_context **context) {
-    plica_status status = *context ? PLICA_OK : find_default(context);
+    plica_status status = resolve(context);
     if (!status)
         atomic_fetch_add_explicit(&(*context)->holders, 1, memory_order_relaxed);
     return status;
 }
 
 int plica_context_threads(plica_context *context) {
-    return context || !find_default(&context) ? scheduler_threads(context->engine.scheduler) : 0;
+    return resolve(&context) ? 0 : scheduler_threads(context->engine.scheduler);
+}
+
+plica_status plica_context_trim(plica_context *context) {
+    plica_status status = resolve(&context);
+    if (!status)
+        pool_trim(context->engine.pool);
+    return status;
+}
+
+// ---- Bindings ----
+
+static void publish(plica_context *context, Binding *binding) {
+    // Pairs with the load in compile().
+    while (!atomic_compare_exchange_weak(&context->bindings, &binding->earlier, binding))
+        continue;
+}
+
+static plica_status add_binding(plica_context *context, Binding binding) {
+    if (!binding.name || !(binding.step || binding.scalar))
+        return error_set(PLICA_ERROR_ARGUMENT, "a binding's %s is NULL", binding.name ? "function" : "name");
+    plica_status status = resolve(&context);
+    if (status)
+        return status;
+    size_t name_bytes = strlen(binding.name) + 1;
+    Binding *copy = malloc(sizeof binding + name_bytes);
+    if (!copy)
+        return error_set(PLICA_ERROR_MEMORY, "out of memory");
+    *copy = binding;
+    copy->name = memcpy(copy + 1, binding.name, name_bytes);
+    publish(context, copy);
+    return PLICA_OK;
+}
+
+plica_status plica_bind(plica_context *context, const char *name, plica_callback *callback, void *user) {
+    return add_binding(context, (Binding){name, .step = callback, .user = user});
+}
+
+plica_status plica_bind_scalar(plica_context *context, const char *name, void (*function)(void)) {
+    return add_binding(context, (Binding){name, .scalar = function});
 }

@@ -6,6 +6,7 @@
 struct plica_context {
     atomic_int holders; // its creator and its programs, on any thread
     Engine engine;
+    _Atomic(Binding *) bindings; // the latest first; added to by any thread, and never changed
 };
 
 // Takes a hold on `*context`, first making NULL the process's default. plica_context_free() gives it up.

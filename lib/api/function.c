@@ -2,6 +2,7 @@
 // host's.
 #include "lib/api/program.h"
 
+#include "runtime/exec/future.h"
 #include "runtime/float_mode.h"
 
 #include <stdlib.h>
@@ -29,6 +30,32 @@ plica_status plica_call(const plica_function *function, const plica_array *args,
         function ? executable_call(function->executable, args, arg_count, results, result_count) : no_function();
     float_mode_leave(host);
     return status;
+}
+
+plica_status plica_submit(const plica_function *function, const plica_array *args, int arg_count, plica_array *results,
+                          int result_count, plica_future **future) {
+    if (!future)
+        return error_set(PLICA_ERROR_ARGUMENT, "plica_submit: `future` is NULL");
+    *future = NULL;
+    FloatMode host = float_mode_enter();
+    plica_status status =
+        function ? future_start(function->executable, (Request){args, arg_count, results, result_count}, future)
+                 : no_function();
+    float_mode_leave(host);
+    return status;
+}
+
+plica_status plica_wait(plica_future *future) {
+    return future ? future_finish(future) : error_set(PLICA_ERROR_ARGUMENT, "plica_wait: `future` is NULL");
+}
+
+bool plica_ready(plica_future *future) {
+    return !future || future_is_ready(future);
+}
+
+void plica_cancel(plica_future *future) {
+    if (future)
+        future_cancel(future);
 }
 
 static plica_status write_listing(const plica_function *function, plica_listing listing, char **text) {

@@ -30,7 +30,7 @@ static void compile(void *state) {
     Arena *arena = &program->arena;
     program->source = (Source){arena_format(arena, "%s", c->source.name),
                                arena_copy(arena, c->source.text, c->source.length), c->source.length};
-    Functions functions = translate(arena, &program->source);
+    Functions functions = translate(arena, &program->source, atomic_load(&program->context->bindings));
     EACH (function, functions)
         add_function(program, function);
 }

@@ -8,7 +8,7 @@
 enum { CONTEXT_BYTES = 100 };
 
 // A fixed buffer, so that running out of memory can be reported too.
-static _Thread_local char message[4096];
+static _Thread_local char message[MESSAGE_CAPACITY];
 
 const char *error_message(void) {
     return message;

@@ -4,6 +4,9 @@
 
 #include "plica.h"
 
+// Longer messages are cut short.
+enum { MESSAGE_CAPACITY = 4096 };
+
 typedef struct Source {
     const char *name;
     const char *text; // ends with a zero byte

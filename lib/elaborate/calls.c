@@ -43,8 +43,8 @@ static Object *run_definition(Elaborator *e, const Definition *definition, Objec
     enter_frame(e, &frame, definition);
     EACH (capture, definition->captures)
         frame.slots[capture.to] = captured[capture_at];
-    bind_parameters(e, arguments, false);
-    Object *result = evaluate_body(e);
+    Objects bound = bind_parameters(e, arguments, false);
+    Object *result = definition->kind == DEFINES_EXTERN ? call_extern(e, bound) : evaluate_body(e);
     leave_frame(e);
     count_inlining(e, definition, -1);
     return result;
@@ -59,8 +59,6 @@ static const Definition *overload_for(const Object *closure, int count) {
 
 static Object *apply_closure(Elaborator *e, const Object *closure, Objects arguments) {
     const Definition *definition = overload_for(closure, arguments.count);
-    if (definition->kind == DEFINES_EXTERN)
-        fail_with(e, PLICA_ERROR_EXTERN, NULL, "the extern function `%s` is not bound", definition->name->text);
     const char *outer = name_callee(e, definition->name ? definition->name->text : e->callee);
     Object *result = run_definition(e, definition, closure->captured, arguments);
     e->callee = outer;

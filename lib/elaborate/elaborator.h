@@ -20,6 +20,7 @@ struct Elaborator {
     Frame *frame;       // NULL outside any function
     const char *callee; // the built-in or prelude function that the program is in a call of
     int steps, depth, inlined;
+    const Binding *bindings; // the latest first
 };
 
 // ---- errors.c ----
@@ -116,11 +117,16 @@ Object *global_value(Elaborator *e, Global *global);
 void enter_frame(Elaborator *e, Frame *frame, const Definition *definition);
 void leave_frame(Elaborator *e);
 
+// ---- externs.c ----
+
+// The result of the current function, an `extern fn` whose parameters have been bound to `arguments`.
+Object *call_extern(Elaborator *e, Objects arguments);
+
 // ---- signatures.c ----
 
 // Binds the current function's parameters and the sizes that they name, and checks their declared types.
-// With `from_host`, the arguments are the IR function's own parameters.
-void bind_parameters(Elaborator *e, Objects arguments, bool from_host);
+// Gives the arguments with those types. With `from_host`, the arguments are the IR function's own parameters.
+Objects bind_parameters(Elaborator *e, Objects arguments, bool from_host);
 
 // The current function's result.
 Object *evaluate_body(Elaborator *e);

@@ -104,8 +104,8 @@ static Function *elaborate_export(Elaborator *e, const Definition *export) {
     return ir_end_function(e->b, results);
 }
 
-Functions elaborate_exports(Arena *arena, Definitions program) {
-    Elaborator e = {arena, NEW(arena, Builder)};
+Functions elaborate_exports(Arena *arena, Definitions program, const Binding *bindings) {
+    Elaborator e = {arena, NEW(arena, Builder), .bindings = bindings};
     Functions functions = {0};
     EACH (definition, program)
         if (definition->kind == DEFINES_EXPORT)

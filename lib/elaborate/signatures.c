@@ -148,8 +148,9 @@ static const char *parameter_name(Elaborator *e, const Syntax *parameter, int po
 }
 
 // A dimension may use any parameter and any new size, so all of those are bound before one is checked.
-void bind_parameters(Elaborator *e, Objects arguments, bool from_host) {
+Objects bind_parameters(Elaborator *e, Objects arguments, bool from_host) {
     LIST(Declared) declared = {0};
+    Objects bound = {0};
     EACH (parameter, e->frame->definition->parameters) {
         const Syntax *type = child(parameter, 1);
         Object *argument = arguments.items[parameter_at];
@@ -159,6 +160,7 @@ void bind_parameters(Elaborator *e, Objects arguments, bool from_host) {
             PUSH(e->arena, declared, ((Declared){argument, type, what, from_host}));
         }
         bind_pattern(e, child(parameter, 0), argument);
+        PUSH(e->arena, bound, argument);
     }
     for (int pass = 0; pass < 2; pass++)
         EACH (parameter, declared) {
@@ -166,6 +168,7 @@ void bind_parameters(Elaborator *e, Objects arguments, bool from_host) {
                 locate(e, e->frame->definition->parameters.items[parameter_at]);
             visit_arrays(e, parameter, pass ? check_sizes : bind_sizes);
         }
+    return bound;
 }
 
 Object *evaluate_body(Elaborator *e) {

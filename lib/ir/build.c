@@ -47,6 +47,19 @@ Value *ir_argsort(Builder *b, Values fields) {
     return array_node(b, OP_ARGSORT, fields, PLICA_I64, fields.items[0]->shape);
 }
 
+Node *ir_begin_extern(Builder *b, const Binding *binding, Values arguments) {
+    return new_node(b, OP_EXTERN, arguments, (Traits){.binding = binding});
+}
+
+Value *ir_extern_result(Builder *b, Node *step, Type type, Values shape) {
+    step->operands = values_join(b->arena, step->operands, shape);
+    return add_result(b, step, type, shape);
+}
+
+void ir_end_extern(Builder *b, Node *step) {
+    append_node(b, step);
+}
+
 // ---- Control ----
 
 static Node *begin_node(Builder *b, Op op, Values operands, Traits traits) {

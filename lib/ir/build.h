@@ -64,6 +64,16 @@ Value *ir_blank(Builder *b, Type type, Values sizes);
 Value *ir_sort(Builder *b, Value *array);
 Value *ir_argsort(Builder *b, Values fields);
 
+// ---- Foreign functions ----
+
+Value *ir_address(Builder *b, Scalar address);
+Value *ir_call(Builder *b, Type type, Values address_and_arguments);
+
+// A step's results are added one by one; it takes its place at its end, after whatever their sizes need.
+Node *ir_begin_extern(Builder *b, const Binding *binding, Values arguments);
+Value *ir_extern_result(Builder *b, Node *step, Type type, Values shape);
+void ir_end_extern(Builder *b, Node *step);
+
 // ---- Control ----
 // Each ir_begin_...() sends the nodes that follow into the new node's body, until its ir_end_...().
 // Yields and state may be arrays, whose sizes may differ between branches and trips.

@@ -4,8 +4,8 @@
 // value is a scalar, or an array of one scalar type: tuples end at the builder, as several values. A node sees the
 // earlier values of its own region and of those around it. Any node may stand inside a kernel, other kernels included.
 //
-// Only CHECK fails (memory aside), and only READ and the sinks touch elements. They do so unchecked, relying on the
-// CHECKs and branches before them, so they never move ahead of those.
+// Only CHECK and EXTERN fail (memory aside), and only READ and the sinks touch elements. They do so unchecked, relying
+// on the CHECKs and branches before them, so they never move ahead of those.
 //
 // Below, w is a number of fields, and r a rank.
 //
@@ -21,6 +21,10 @@
 //                                                    it yields the next state
 //   WHILE     initial[w]                    w        runs `body`(state[w]) until its one TEST ends it
 //   TEST      condition, state[w]                    directly in a WHILE: unless `condition`, leaves with `state`
+//   ADDRESS                                 1        `constant`, a C function's; kernels take it as an argument
+//   CALL      address, arguments...         1        that pure function of scalars; like a READ, it stays guarded
+//   EXTERN    arguments..., sizes...        w        a step that `binding` supplies, with each result's sizes in turn;
+//                                                    never in a kernel, dropped, repeated or moved past another
 //   LITERAL   elements...                   1        an array of rank 1
 //   BLANK     sizes[r]                      1        an array whose elements are all written before they are read
 //   SORT      array                         1        stable and ascending along the last axis; NaNs last, -0 equal to 0
@@ -86,17 +90,27 @@ typedef struct Fault {
     const char *text;   // the user's own words, which follow unchanged; may be NULL
 } Fault;
 
+// What the host has supplied for an `extern fn`: a step or a scalar function.
+typedef struct Binding {
+    const char *name;
+    plica_callback *step;
+    void *user;
+    void (*scalar)(void);
+    struct Binding *earlier;
+} Binding;
+
 // What sets a node apart from others with its operator and operands.
 typedef struct Traits {
-    Scalar constant;    // CONSTANT
-    const Fault *fault; // CHECK
-    int axis;           // DIM
-    bool segmented;     // KERNEL
-    bool kept;          // STORE: `compute` asked for it, so it is not fused away
-    bool whole;         // FOLD
-    bool exclusive;     // SCAN
-    bool distinct;      // PERMUTE: no two elements have the same index
-    bool rows;          // PERMUTE: overwrites whole rows, of which one must win entirely
+    Scalar constant;        // CONSTANT, ADDRESS
+    const Binding *binding; // EXTERN
+    const Fault *fault;     // CHECK
+    int axis;               // DIM
+    bool segmented;         // KERNEL
+    bool kept;              // STORE: `compute` asked for it, so it is not fused away
+    bool whole;             // FOLD
+    bool exclusive;         // SCAN
+    bool distinct;          // PERMUTE: no two elements have the same index
+    bool rows;              // PERMUTE: overwrites whole rows, of which one must win entirely
 } Traits;
 
 struct Node {
@@ -234,6 +248,13 @@ static inline Values loop_initial(const Node *loop) {
 
 static inline Values loop_state(const Node *loop) {
     return values_from(loop->body->parameters, loop->op == OP_FOR);
+}
+
+static inline Values extern_arguments(const Node *step) {
+    int count = step->operands.count;
+    EACH (result, step->results)
+        count -= result->rank;
+    return values_slice(step->operands, 0, count);
 }
 
 // ---- Reporting ----

@@ -57,11 +57,6 @@ void measure_shape(Builder *b, Value *array) {
 
 // ---- Sharing ----
 
-static uint64_t mix(uint64_t hash, uint64_t word) {
-    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-    return hash ^ hash >> 29;
-}
-
 // What makes two nodes the same. A CHECK is known by its condition alone: only the first of two can fail.
 typedef struct Key {
     Op op;
@@ -125,10 +120,11 @@ static bool always_in_range(Values operands) {
 
 // Work is saved by leaving a loop, but wasted by leaving only a branch. Sizes leave anyway, to stay comparable.
 static Region *place(const Builder *b, Op op, Values operands) {
-    if (op == OP_CHECK || (op == OP_READ && !always_in_range(operands)))
+    if (op == OP_CHECK || op == OP_CALL || (op == OP_READ && !always_in_range(operands)))
         return b->region;
     Region *home = home_of(b, operands), *best = b->region;
-    if (op == OP_DIM || (is_scalar_op(op) && values_last(operands)->type == PLICA_I64 && operators[op].cost <= 2))
+    if (op == OP_DIM || op == OP_ADDRESS ||
+        (is_scalar_op(op) && values_last(operands)->type == PLICA_I64 && operators[op].cost <= 2))
         return home;
     for (Region *region = b->region; region->depth > home->depth; region = region->parent)
         if (!region->owner || region->owner->op != OP_IF)
@@ -270,4 +266,12 @@ Value *ir_read(Builder *b, Value *array, Values index) {
 
 Value *ir_literal(Builder *b, Values elements) {
     return shared_value(b, OP_LITERAL, elements.items[0]->type, elements, (Traits){0});
+}
+
+Value *ir_address(Builder *b, Scalar address) {
+    return shared_value(b, OP_ADDRESS, PLICA_U64, NO_VALUES, (Traits){.constant = address});
+}
+
+Value *ir_call(Builder *b, Type type, Values address_and_arguments) {
+    return shared_value(b, OP_CALL, type, address_and_arguments, (Traits){0});
 }

@@ -39,6 +39,8 @@ static void print_traits(FILE *out, const Node *node) {
             t->exclusive ? " exclusive" : "", t->distinct ? " distinct" : "", t->rows ? " rows" : "");
     if (node->op == OP_DIM)
         fprintf(out, " axis %d", t->axis);
+    if (node->op == OP_EXTERN)
+        fprintf(out, " %s", t->binding->name);
     if (node->op == OP_CHECK)
         fprintf(out, " \"%s\"", t->fault->format);
 }

@@ -132,6 +132,7 @@ enum {
 #define STRUCTURAL_OPERATORS(X) \
     X(CONSTANT, "constant") X(DIM, "dim") X(DECLARE, "declare") X(READ, "read") X(CHECK, "check")           \
     X(IF, "if") X(FOR, "for") X(WHILE, "while") X(TEST, "test")                                             \
+    X(ADDRESS, "address") X(CALL, "call") X(EXTERN, "extern")                                               \
     X(LITERAL, "literal") X(BLANK, "blank") X(SORT, "sort") X(ARGSORT, "argsort") X(KERNEL, "kernel")       \
     X(SCAN, "scan") X(STORE, "store") X(FOLD, "fold") X(PERMUTE, "permute") X(COMPACT, "compact")
 // clang-format on

@@ -200,7 +200,7 @@ static void weigh_work(const Node *node, void *state) {
     work->nodes++;
     if (node->op == OP_READ)
         weigh_read(w, node);
-    else if (is_loop(node) || node->op == OP_KERNEL)
+    else if (is_loop(node) || node->op == OP_KERNEL || node->op == OP_CALL)
         work->cost += LOOP_COST;
     else if (is_scalar_op(node->op) && (operators[node->op].cost > 2 || !follows_counters(operand(node, 0), w->kernel)))
         work->cost += operators[node->op].cost;

@@ -5,7 +5,7 @@ static void note_border(const Node *node, void *state) {
     *(bool *)state |= is_border_op(node->op);
 }
 
-static const char *skeleton_name(const Kernel *kernel) {
+const char *skeleton_name(const Kernel *kernel) {
     Sinks sinks = kernel->sinks;
     bool segmented = kernel->node->traits.segmented, border = false;
     if (sinks.scans)

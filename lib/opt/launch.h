@@ -28,10 +28,10 @@ enum {
 };
 
 // A variant is a string of bytes, so that the runtime can compare it quickly:
-// - these three,
+// - these four, of which the last says that every loop polls the stop flag, as a future's must,
 // - a lane axis for the kernel and for each inside it,
 // - a byte for each word of the frame: for an array's address, whether it is packed; for a stride or a size, its value.
-enum { VARIANT_STRATEGY, VARIANT_STREAMS, VARIANT_PREFETCHES, VARIANT_AXES };
+enum { VARIANT_STRATEGY, VARIANT_STREAMS, VARIANT_PREFETCHES, VARIANT_POLLS, VARIANT_AXES };
 typedef int8_t Variant;
 
 static inline int variant_words(const Kernel *kernel) {
@@ -81,7 +81,7 @@ typedef struct Services {
 // The index space is cut into boxes, the tiles, which are numbered in row-major order. A tile's place along the last
 // axis is its block. Along that axis a segmented kernel counts both elements and ends of segments.
 struct Frame {
-    atomic_int stop; // set by the first thread to fail; kernels poll it between tiles and in unbounded loops
+    atomic_int stop; // set by the first thread to fail, or to cancel; kernels poll it between tiles and in WHILEs
     int64_t zero;
     Services services;
     void *context; // for the services
@@ -108,7 +108,7 @@ enum { MERGE_EXTENT = 8192 };
 enum { SEGMENT_EXTENT = 4096 };
 
 // Each is int32_t (Frame *, Worker *, int64_t first_tile, int64_t end_tile), or NULL. It returns KERNEL_OK,
-// KERNEL_OUT_OF_MEMORY, or FIRST_CHECK plus the id of the CHECK that failed.
+// KERNEL_OUT_OF_MEMORY, or FIRST_CHECK plus the failed CHECK's place among the kernel's own.
 enum { KERNEL_OK, KERNEL_OUT_OF_MEMORY, FIRST_CHECK };
 typedef struct Code {
     void (*phases[PHASE_COUNT])(void);

@@ -8,7 +8,7 @@ static bool compile_loop(Rewriter *r, const Node *node) {
     if (!is_loop(node) || enclosing_kernel(r->b.region) || enclosing_kernel(node->parent))
         return false;
     Weight weight = weigh_node(node);
-    if (weight.kernels || weight.arrays)
+    if (weight.kernels || weight.arrays || weight.externs)
         return false;
     Node *kernel = ir_begin_kernel(&r->b, NO_VALUES, NULL);
     copy_node(r, node);

@@ -18,6 +18,8 @@ static void add_weight(const Node *node, void *state) {
     weight->cost += operators[node->op].cost;
     weight->reads += node->op == OP_READ;
     weight->checks += node->op == OP_CHECK;
+    weight->calls += node->op == OP_CALL;
+    weight->externs += node->op == OP_EXTERN;
     weight->loops += is_loop(node);
     weight->kernels += node->op == OP_KERNEL;
     weight->library += (operators[node->op].flags & LIBRARY) != 0;
@@ -91,7 +93,7 @@ bool only_selects(const Region *combine) {
 
 static void note_rounding(const Node *node, void *state) {
     bool exact = node->op == OP_MIN || node->op == OP_MAX || node->op == OP_SELECT || node->op == OP_ABS;
-    if (is_scalar_op(node->op) && !exact && type_in(node->results.items[0]->type, FLOATS))
+    if ((is_scalar_op(node->op) || node->op == OP_CALL) && !exact && type_in(node->results.items[0]->type, FLOATS))
         *(bool *)state = true;
 }
 

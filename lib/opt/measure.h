@@ -13,8 +13,9 @@ void walk_node(const Node *node, Visit *visit, void *state);
 typedef struct Weight {
     int nodes, cost; // cost as in the operator table
     int reads, checks, loops, kernels;
-    int arrays;  // values that are arrays
-    int library; // calls of maths functions
+    int arrays;         // values that are arrays
+    int calls, externs; // of the host's scalar functions, and its steps
+    int library;        // calls of maths functions
 } Weight;
 
 Weight weigh_region(const Region *region);
@@ -22,7 +23,8 @@ Weight weigh_node(const Node *node);
 
 // Whether the code is harmless to run when it need not be.
 static inline bool is_pure(Weight weight) {
-    return !weight.reads && !weight.checks && !weight.loops && !weight.kernels && !weight.arrays;
+    return !weight.reads && !weight.checks && !weight.loops && !weight.kernels && !weight.arrays && !weight.calls &&
+           !weight.externs;
 }
 
 // What stands directly in a kernel's body.

@@ -38,8 +38,8 @@ static Group *new_group(Merger *m, Node *node) {
     group->nodes = weight.nodes;
     group->guards = node->op != OP_KERNEL && weight.checks;
     // Moving a reader past an update would make the update a copy.
-    group->barrier =
-        node->op == OP_TEST || group->sinks.permutes || ((node->op == OP_IF || is_loop(node)) && weight.arrays);
+    group->barrier = node->op == OP_TEST || weight.externs || group->sinks.permutes ||
+                     ((node->op == OP_IF || is_loop(node)) && weight.arrays);
     return group;
 }
 

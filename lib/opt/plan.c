@@ -1,9 +1,12 @@
 #include "lib/opt/plan.h"
 
+#include "lib/opt/ranking.h"
+
 typedef struct Planner {
     Arena *arena;
     Plan *plan;
     FreeFinder finder;
+    Usage *usage; // by value
 } Planner;
 
 static void add_argument(Planner *p, Kernel *kernel, const Value *value, Role role, int rank) {
@@ -13,10 +16,24 @@ static void add_argument(Planner *p, Kernel *kernel, const Value *value, Role ro
     kernel->words += 1 + 2 * rank;
 }
 
+// Lays the free values out afresh: each comes after those that rank before it.
+static void rank_words(const Planner *p, Kernel *kernel, Values free) {
+    rank_free_values(p->usage, kernel->node, free);
+    EACH (value, free) {
+        int word = 0;
+        EACH (other, free) {
+            uint64_t own = p->usage[value->id].uses, others = p->usage[other->id].uses;
+            word += (others == own ? other_at < value_at : others < own) ? 1 + 2 * other->rank : 0;
+        }
+        kernel->arguments.items[value_at].word = word;
+    }
+}
+
 static void add_arguments(Planner *p, Kernel *kernel) {
     Values free = free_values(&p->finder, kernel->node);
     EACH (value, free)
         add_argument(p, kernel, value, value->rank ? ROLE_INPUT : ROLE_SCALAR, value->rank);
+    rank_words(p, kernel, free);
     Nodes nodes = kernel->node->body->nodes;
     EACH (node, nodes)
         if (is_sink(node))
@@ -61,7 +78,9 @@ static void note_sizes(const Node *node, void *state) {
 
 static void plan_kernel(const Node *node, void *state) {
     Planner *p = state;
-    p->plan->steps[node->id].node = node;
+    p->plan->steps[node->id].checks_before = p->plan->checks.count;
+    if (node->op == OP_CHECK)
+        PUSH(p->arena, p->plan->checks, node);
     if (node->op != OP_KERNEL)
         return;
     Kernel *kernel = p->plan->steps[node->id].kernel = NEW(p->arena, Kernel);
@@ -99,7 +118,8 @@ Plan *make_plan(Arena *arena, const Function *function) {
     plan->lifetimes = find_lifetimes(arena, function);
     plan->steps = NEW_ARRAY(arena, Step, function->node_count);
     plan_scratch(arena, plan);
-    walk_region(function->body, plan_kernel, &(Planner){arena, plan, free_finder(arena, function)});
+    Planner planner = {arena, plan, free_finder(arena, function), NEW_ARRAY(arena, Usage, function->value_count)};
+    walk_region(function->body, plan_kernel, &planner);
     plan->destinations = NEW_ARRAY(arena, int, function->value_count);
     for (int id = 0; id < function->value_count; id++)
         plan->destinations[id] = -1;

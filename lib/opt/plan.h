@@ -45,9 +45,9 @@ typedef struct Kernel {
 
 // What the plan knows of a node.
 typedef struct Step {
-    const Node *node;
-    Kernel *kernel; // for a KERNEL
-    bool rebinds;   // an IF or loop in a kernel whose arrays may change their memory
+    Kernel *kernel;    // for a KERNEL
+    int checks_before; // in program order
+    bool rebinds;      // an IF or loop in a kernel whose arrays may change their memory
 } Step;
 
 typedef struct Plan {
@@ -55,7 +55,8 @@ typedef struct Plan {
     const Lifetime *lifetimes; // by node
     Step *steps;               // by node
     LIST(Kernel *) kernels;
-    int *slots; // by local array: the scratch slot that holds it
+    LIST(const Node *) checks; // in program order
+    int *slots;                // by local array: the scratch slot that holds it
     int slot_count;
     bool has_scratch;  // in slots, or for segments
     int *destinations; // by array: the result whose memory it had best be made in, or -1
@@ -88,6 +89,7 @@ typedef struct KernelName {
     char text[32];
 } KernelName;
 
+const char *skeleton_name(const Kernel *kernel);
 KernelName kernel_name(const Kernel *kernel);
 
 void print_plan(FILE *out, const Plan *plan);

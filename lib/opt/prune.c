@@ -51,7 +51,7 @@ static bool region_has_effect(const Region *region) {
 static bool has_effect(const Node *node) {
     if (node->op == OP_IF || is_loop(node))
         return region_has_effect(node->body) || region_has_effect(node->otherwise);
-    return node->op == OP_CHECK || node->op == OP_DECLARE || node->op == OP_TEST;
+    return node->op == OP_CHECK || node->op == OP_EXTERN || node->op == OP_DECLARE || node->op == OP_TEST;
 }
 
 static void need_node(Pruner *p, const Node *node);
@@ -71,6 +71,8 @@ static void need_node(Pruner *p, const Node *node) {
     need_all(p, values_slice(node->operands, 0, node->op == OP_TEST ? 1 : fields.first));
     if (node->op != OP_TEST)
         need_all(p, values_from(node->operands, fields.first + fields.blocks * node->results.count));
+    if (node->op == OP_EXTERN)
+        need_all(p, node->results);
     if (is_sink(node))
         need_node(p, node->parent->owner);
     need_effects(p, node->body);

@@ -165,12 +165,22 @@ static Value *copy_single(Builder *b, const Node *node, Values operands) {
     switch (node->op) {
     case OP_DIM: return ir_dim(b, operands.items[0], node->traits.axis);
     case OP_READ: return ir_read(b, operands.items[0], values_from(operands, 1));
+    case OP_ADDRESS: return ir_address(b, node->traits.constant);
+    case OP_CALL: return ir_call(b, type, operands);
     case OP_LITERAL: return ir_literal(b, operands);
     case OP_BLANK: return ir_blank(b, type, operands);
     case OP_SORT: return ir_sort(b, operands.items[0]);
     case OP_ARGSORT: return ir_argsort(b, operands);
     default: return ir_operation(b, node->op, type, operands);
     }
+}
+
+static Values copy_extern(Rewriter *r, const Node *node, Values operands) {
+    Node *step = ir_begin_extern(&r->b, node->traits.binding, values_slice(operands, 0, extern_arguments(node).count));
+    EACH (result, node->results)
+        ir_extern_result(&r->b, step, result->type, values_slice(operands, step->operands.count, result->rank));
+    ir_end_extern(&r->b, step);
+    return step->results;
 }
 
 void copy_node_with(Rewriter *r, const Node *node, Values operands) {
@@ -180,6 +190,7 @@ void copy_node_with(Rewriter *r, const Node *node, Values operands) {
     case OP_CHECK: ir_check(b, operands.items[0], *node->traits.fault, values_from(operands, 1)); break;
     case OP_TEST: ir_test(b, operands.items[0]); break;
     case OP_KERNEL: copy_kernel(r, node, operands); break;
+    case OP_EXTERN: set_copies(r, node->results, copy_extern(r, node, operands)); break;
     case OP_IF: set_copies(r, node->results, copy_if(r, node, operands.items[0])); break;
     case OP_FOR:
     case OP_WHILE: set_copies(r, node->results, copy_loop(r, node, operands)); break;

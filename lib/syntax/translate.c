@@ -9,12 +9,12 @@ static Definitions load(Symbols *symbols, const Source *source, bool is_prelude)
     return definitions;
 }
 
-Functions translate(Arena *arena, const Source *source) {
+Functions translate(Arena *arena, const Source *source, const Binding *bindings) {
     if (source->length > MAX_SOURCE_BYTES)
         arena_fail(arena, error_set(PLICA_ERROR_LIMIT, "%s: the source is longer than %d MiB", source->name,
                                     MAX_SOURCE_BYTES >> 20));
     Symbols *symbols = symbols_create(arena);
     declare_builtins(symbols);
     load(symbols, prelude_source(arena), true);
-    return elaborate_exports(arena, load(symbols, source, false));
+    return elaborate_exports(arena, load(symbols, source, false), bindings);
 }

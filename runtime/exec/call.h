@@ -6,7 +6,6 @@
 #include "runtime/exec/exec.h"
 
 #include <ffi.h>
-#include <pthread.h>
 
 // One compiled variant: an entry of the function table.
 typedef struct Entry {
@@ -24,10 +23,9 @@ enum { IDLE_CALLS = 64 };
 struct Executable {
     const Engine *engine;
     const Plan *plan;
-    ffi_cif signature; // of every phase
-    pthread_mutex_t compiling;
+    ffi_cif signature;                // of every phase
     _Atomic(Call *) idle[IDLE_CALLS]; // taken and put back by any thread
-    _Atomic(Entry *) table[];         // by kernel; added to under `compiling`, and read without it
+    _Atomic(Entry *) table[];         // by kernel; added to by any thread
 };
 
 // The caller's memory for one result.
@@ -55,12 +53,35 @@ struct Call {
     int worker_count;
     Slot spare;     // for the launch in progress: partials, locks and a chain's progress
     int32_t *steps; // by value, for estimates
+
+    struct Activity *activities; // by worker, if the engine is traced
+    plica_future *future;        // NULL for a plain call
+    atomic_bool cancelled;       // set by any thread; such a Call is not used again
 };
 
 // ---- executable.c ----
 
+plica_status begin_call(Executable *executable, Call **call);
+plica_status run_call(Call *call, const plica_array *args, int arg_count, plica_array *results, int result_count);
+
+// Gives up the call's arrays; end_call() does so too.
+void release_call(Call *call);
+void end_call(Call *call);
+
 // The code of a variant, which is compiled if it must be.
 plica_status find_entry(Executable *executable, const Kernel *kernel, const Variant *variant, const Entry **entry);
+
+// ---- future.c, foreign.c ----
+
+// Relaxed: it pairs with future_cancel(), and guards no data.
+static inline bool is_cancelled(const Call *call) {
+    return atomic_load_explicit(&call->cancelled, memory_order_relaxed);
+}
+
+plica_status report_cancellation(const Call *call);
+
+plica_status run_extern(Call *call, const Node *step);
+Scalar call_scalar_function(const Call *call, const Node *node);
 
 // ---- arguments.c, results.c ----
 

@@ -179,6 +179,7 @@ static double node_cost(const Estimator *e, const Node *node) {
     case OP_FOR:
     case OP_WHILE: return loop_cost(e, node);
     case OP_KERNEL: return kernel_cost(e, node);
+    case OP_CALL: return 50 * (e->lanes ? LANES : 1);
     case OP_SORT:
     case OP_ARGSORT: return 20 * e->unknown_size;
     default: return node->op >= OP_SCAN ? sink_cost(e, node) : 1;

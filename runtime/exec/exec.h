@@ -11,7 +11,8 @@ typedef struct Engine {
     Scheduler *scheduler;
     Pool *pool;
     Jit *jit;
-    int64_t cache_bytes;      // of the last level; results well past it are streamed
+    int64_t cache_bytes; // of the last level; results well past it are streamed
+    bool traced;
     const Strategy *strategy; // for tests: how to run every permute that can be run so; NULL to choose
 } Engine;
 

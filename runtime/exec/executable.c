@@ -1,6 +1,8 @@
 // A plan's function table, and the life of a call.
 #include "runtime/exec/call.h"
 
+#include "runtime/exec/trace.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,17 +17,33 @@ Executable *executable_create(const Engine *engine, const Plan *plan) {
     executable->engine = engine;
     executable->plan = plan;
     ffi_prep_cif(&executable->signature, FFI_DEFAULT_ABI, COUNT_OF(parameters), &ffi_type_sint32, parameters);
-    pthread_mutex_init(&executable->compiling, NULL);
     return executable;
 }
 
 // ---- The function table ----
 
-static const Entry *search_table(Executable *executable, const Kernel *kernel, const Variant *variant) {
-    // Acquire: pairs with the release in add_entry().
-    const Entry *entry = atomic_load_explicit(&executable->table[kernel->number], memory_order_acquire);
+static const Entry *search_entries(const Entry *entry, const Kernel *kernel, const Variant *variant) {
     while (entry && memcmp(entry->variant, variant, (size_t)variant_size(kernel)) != 0)
         entry = entry->next;
+    return entry;
+}
+
+static void free_entry(const Executable *executable, Entry *entry) {
+    jit_release(executable->engine->jit, entry->linked);
+    free(entry);
+}
+
+// Threads that miss together get the same code from the JIT, and all but one give theirs back.
+static const Entry *publish_entry(Executable *executable, const Kernel *kernel, Entry *entry) {
+    entry->next = NULL;
+    // Pairs with the load in find_entry().
+    while (!atomic_compare_exchange_weak(&executable->table[kernel->number], &entry->next, entry)) {
+        const Entry *rival = search_entries(entry->next, kernel, entry->variant);
+        if (rival) {
+            free_entry(executable, entry);
+            return rival;
+        }
+    }
     return entry;
 }
 
@@ -34,28 +52,19 @@ static plica_status add_entry(Executable *executable, const Kernel *kernel, cons
     Entry *entry = malloc(sizeof(Entry) + (size_t)variant_size(kernel));
     if (!entry)
         return error_set(PLICA_ERROR_MEMORY, "out of memory while compiling");
+    memcpy(entry->variant, variant, (size_t)variant_size(kernel));
     plica_status status =
         jit_compile(executable->engine->jit, executable->plan, kernel, variant, &entry->code, &entry->linked);
-    if (status) {
+    if (status)
         free(entry);
-        return status;
-    }
-    memcpy(entry->variant, variant, (size_t)variant_size(kernel));
-    entry->next = atomic_load_explicit(&executable->table[kernel->number], memory_order_relaxed);
-    atomic_store_explicit(&executable->table[kernel->number], entry, memory_order_release);
-    *added = entry;
-    return PLICA_OK;
+    else
+        *added = publish_entry(executable, kernel, entry);
+    return status;
 }
 
 plica_status find_entry(Executable *executable, const Kernel *kernel, const Variant *variant, const Entry **entry) {
-    *entry = search_table(executable, kernel, variant);
-    if (*entry)
-        return PLICA_OK;
-    pthread_mutex_lock(&executable->compiling);
-    *entry = search_table(executable, kernel, variant);
-    plica_status status = *entry ? PLICA_OK : add_entry(executable, kernel, variant, entry);
-    pthread_mutex_unlock(&executable->compiling);
-    return status;
+    *entry = search_entries(atomic_load(&executable->table[kernel->number]), kernel, variant);
+    return *entry ? PLICA_OK : add_entry(executable, kernel, variant, entry);
 }
 
 int executable_variants(Executable *executable) {
@@ -96,6 +105,7 @@ static void add_workers(Call *call) {
     call->worker_count = scheduler_threads(call->engine->scheduler);
     char *memory = arena_allocate(&call->arena, sizeof(Worker) * (size_t)(call->worker_count + 1));
     call->workers = (Worker *)(memory + (alignof(Worker) - (uintptr_t)memory % alignof(Worker)));
+    call->activities = call->engine->traced ? NEW_ARRAY(&call->arena, Activity, call->worker_count) : NULL;
     // The padding keeps neighbours' slots off one cache line.
     for (int worker = 0; worker < call->worker_count && call->plan->slot_count; worker++)
         call->workers[worker].slots = NEW_ARRAY(&call->arena, Slot, call->plan->slot_count + 4);
@@ -144,7 +154,7 @@ static void free_call(Call *call) {
     free(call);
 }
 
-static plica_status begin_call(Executable *executable, Call **call) {
+plica_status begin_call(Executable *executable, Call **call) {
     // Acquire: pairs with the release in end_call().
     for (int at = 0; at < IDLE_CALLS; at++)
         if (atomic_load_explicit(&executable->idle[at], memory_order_relaxed) &&
@@ -160,12 +170,16 @@ static plica_status begin_call(Executable *executable, Call **call) {
     return status;
 }
 
-static void end_call(Call *call) {
+void release_call(Call *call) {
     EACH (array, call->all_arrays)
         if (array->buffer)
             release_array(array);
     trim_scratch(call, MOST_KEPT_BYTES);
-    for (int at = 0; at < IDLE_CALLS; at++)
+}
+
+void end_call(Call *call) {
+    release_call(call);
+    for (int at = 0; at < IDLE_CALLS && !is_cancelled(call); at++)
         if (atomic_compare_exchange_strong_explicit(&call->executable->idle[at], &(Call *){NULL}, call,
                                                     memory_order_release, memory_order_relaxed))
             return;
@@ -173,8 +187,7 @@ static void end_call(Call *call) {
     free_call(call);
 }
 
-static plica_status run_call(Call *call, const plica_array *args, int arg_count, plica_array *results,
-                             int result_count) {
+plica_status run_call(Call *call, const plica_array *args, int arg_count, plica_array *results, int result_count) {
     plica_status status = bind_arguments(call, args, arg_count);
     status = status ? status : bind_destinations(call, results, result_count);
     status = status ? status : run_region(call, call->plan->function->body);
@@ -231,9 +244,7 @@ void executable_destroy(Executable *executable) {
     for (int kernel = 0; kernel < executable->plan->kernels.count; kernel++)
         for (Entry *entry = executable->table[kernel], *next; entry; entry = next) {
             next = entry->next;
-            jit_release(executable->engine->jit, entry->linked);
-            free(entry);
+            free_entry(executable, entry);
         }
-    pthread_mutex_destroy(&executable->compiling);
     free(executable);
 }

@@ -2,6 +2,7 @@
 #include "runtime/exec/launch.h"
 
 #include "lib/base/numbers.h"
+#include "runtime/exec/trace.h"
 
 #include <string.h>
 
@@ -97,6 +98,7 @@ static plica_status reserve_staging(const Launch *launch) {
 
 static plica_status find_code(Launch *launch) {
     launch->variant[VARIANT_STREAMS] = (Variant)should_stream(launch);
+    launch->variant[VARIANT_POLLS] = launch->call->future && (launch->kernel->weight.loops || launch->kernel->nested);
     if (launch->entry && !memcmp(launch->entry->variant, launch->variant, (size_t)variant_size(launch->kernel)))
         return PLICA_OK;
     return find_entry(launch->call->executable, launch->kernel, launch->variant, &launch->entry);
@@ -108,7 +110,9 @@ static void call_phase(Launch *launch, Phase phase, int worker, int64_t first, i
     Worker *own = &launch->call->workers[worker];
     void *arguments[] = {&launch->frame, &own, &first, &end};
     ffi_sarg status;
+    trace_resume(launch->call->activities, worker);
     ffi_call(&launch->call->executable->signature, launch->entry->code.phases[phase], &status, arguments);
+    trace_pause(launch->call->activities, worker);
     // Relaxed: the end of the job publishes what the first thread to fail writes here.
     if (status != KERNEL_OK && !atomic_exchange_explicit(&launch->frame->stop, 1, memory_order_relaxed)) {
         launch->failure = (int)status;
@@ -169,11 +173,14 @@ static void run_phases(Launch *launch, void *spare) {
 
 static plica_status report_failure(Launch *launch) {
     int failure = launch->failure;
+    if (failure == KERNEL_OK)
+        return report_cancellation(launch->call);
     launch->failure = KERNEL_OK;
     atomic_store_explicit(&launch->frame->stop, 0, memory_order_relaxed);
     if (failure == KERNEL_OUT_OF_MEMORY)
         return out_of_memory(launch->call, "an array inside a lambda");
-    const Node *check = launch->call->plan->steps[failure - FIRST_CHECK].node;
+    const Plan *plan = launch->call->plan;
+    const Node *check = plan->checks.items[plan->steps[launch->kernel->node->id].checks_before + failure - FIRST_CHECK];
     Scalar shown[MAX_SHOWN];
     EACH (value, values_from(check->operands, 1))
         shown[value_at] = scalar_load(value->type, &launch->failed->shown[value_at]);
@@ -215,7 +222,10 @@ static plica_status run_launch(Launch *launch, bool roomy) {
     if (status)
         return status;
     run_phases(launch, spare);
-    if (launch->failure)
+    if (launch->call->activities)
+        trace_kernel(launch->call, launch->kernel);
+    // Relaxed: if any thread saw it set and left work undone, the end of the job shows it here too.
+    if (atomic_load_explicit(&launch->frame->stop, memory_order_relaxed))
         return report_failure(launch);
     return collect_outputs(launch) ? PLICA_OK : run_launch(launch, true);
 }
@@ -243,6 +253,6 @@ const Variant *usual_variant(Call *call, const Kernel *kernel) {
         suppose_usual(call, argument.value);
     bind_frame(launch);
     lay_out(launch);
-    launch->variant[VARIANT_STREAMS] = false;
+    launch->variant[VARIANT_STREAMS] = launch->variant[VARIANT_POLLS] = false;
     return launch->variant;
 }

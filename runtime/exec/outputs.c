@@ -10,6 +10,8 @@ static bool dies_here(const Launch *launch, const Value *array) {
 static bool may_overwrite_arguments(const Launch *launch, const Value *result, const Array *room) {
     const Kernel *kernel = launch->kernel;
     const Region *body = launch->call->plan->function->body;
+    if (launch->call->future) // it may be cancelled halfway
+        return false;
     if (kernel->node != body->nodes.items[body->nodes.count - 1] ||
         !values_equal(body->yields, VALUES((Value *)result)) || kernel->weight.checks || kernel->weight.arrays > 1)
         return false;

@@ -129,6 +129,8 @@ static plica_status run_loop(Call *call, const Node *loop) {
 static Scalar run_scalar(const Call *call, const Node *node) {
     switch (node->op) {
     case OP_DIM: return (Scalar){.i = array_of(call, operand(node, 0))->shape[node->traits.axis]};
+    case OP_ADDRESS: return node->traits.constant;
+    case OP_CALL: return call_scalar_function(call, node);
     case OP_READ: return read_element(call, node);
     default: return evaluate(call, node);
     }
@@ -142,6 +144,7 @@ static plica_status run_node(Call *call, const Node *node) {
     case OP_FOR:
     case OP_WHILE: return run_loop(call, node);
     case OP_TEST: return call->scalars[operand(node, 0)->id].u ? PLICA_OK : LOOP_ENDED;
+    case OP_EXTERN: return run_extern(call, node);
     case OP_LITERAL: return run_literal(call, node);
     case OP_BLANK: return run_blank(call, node);
     case OP_SORT:
@@ -154,6 +157,8 @@ static plica_status run_node(Call *call, const Node *node) {
 }
 
 plica_status run_region(Call *call, const Region *region) {
+    if (is_cancelled(call))
+        return report_cancellation(call);
     EACH (node, region->nodes) {
         plica_status status = run_node(call, node);
         if (status)

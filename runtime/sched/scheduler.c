@@ -11,10 +11,14 @@
 // With more callers than this at once, the rest run inline.
 enum { MAX_TEAMS = 8 };
 
+// Nanoseconds. A host's parallel-for waits for all its threads at both ends, which less work would not repay.
+enum { SMALLEST_HOSTED_JOB = 4000 };
+
 struct Scheduler {
     Team teams[MAX_TEAMS];
 
     int threads, cores;
+    plica_host host;
     Seat *seats;              // every team's
     atomic_int teams_in_use;  // the most there have been, which is how many the workers watch; raised by callers
     atomic_int caller_core;   // where a job was last shared from; written by callers, and only a hint
@@ -157,6 +161,14 @@ int scheduler_threads(const Scheduler *scheduler) {
     return scheduler->threads;
 }
 
+const Cores *scheduler_cores(const Scheduler *scheduler) {
+    return &scheduler->workers.cores;
+}
+
+void scheduler_use_host(Scheduler *scheduler, plica_host host) {
+    scheduler->host = host;
+}
+
 // The callers' part
 
 int scheduler_width(const Scheduler *scheduler, int64_t tiles, int64_t tile_cost) {
@@ -165,8 +177,11 @@ int scheduler_width(const Scheduler *scheduler, int64_t tiles, int64_t tile_cost
 
 // Workers are woken in order, so the first speaks for them all.
 static bool can_get_help(Scheduler *scheduler, int64_t cost) {
-    return recover_from_fork(scheduler) &&
-           policy_shares(&scheduler->history, cost, worker_is_asleep(&scheduler->workers, 1));
+    if (!recover_from_fork(scheduler))
+        return false;
+    if (scheduler->host.parallel_for)
+        return cost >= SMALLEST_HOSTED_JOB;
+    return policy_shares(&scheduler->history, cost, worker_is_asleep(&scheduler->workers, 1));
 }
 
 static void watch_teams(Scheduler *scheduler, int count) {
@@ -201,7 +216,11 @@ static bool run_shared(Scheduler *scheduler, const Job *job) {
     if (!team)
         return false;
     note_caller_core(scheduler);
-    int64_t stall = team_lead(team, job, width);
+    int64_t stall = 0;
+    if (scheduler->host.parallel_for)
+        team_run_hosted(team, job, &scheduler->host);
+    else
+        stall = team_lead(team, job, width);
     atomic_store_explicit(&team->taken, false, memory_order_release);
     if (stall)
         policy_note_stall(&scheduler->history, cost, stall);

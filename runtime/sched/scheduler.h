@@ -4,6 +4,9 @@
 #ifndef PLICA_SCHED_SCHEDULER_H
 #define PLICA_SCHED_SCHEDULER_H
 
+#include "plica.h"
+#include "runtime/sched/cores.h"
+
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -15,9 +18,13 @@ typedef struct Scheduler Scheduler;
 Scheduler *scheduler_create(int threads);
 void scheduler_destroy(Scheduler *scheduler);
 int scheduler_threads(const Scheduler *scheduler);
+const Cores *scheduler_cores(const Scheduler *scheduler);
 
-// Runs the tiles [first, end). `worker` is 0 on the thread that submitted the job and below scheduler_threads() on any
-// other, and no two threads run one job's tiles under the same number at once.
+// Runs jobs on the host's parallel-for, if it has one, and starts no threads. Only before the first job.
+void scheduler_use_host(Scheduler *scheduler, plica_host host);
+
+// Runs the tiles [first, end). `worker` is below scheduler_threads(), and no two threads run one job's tiles under the
+// same number at once. With the scheduler's own threads, 0 is the one that submitted the job.
 typedef void TileWork(void *state, int worker, int64_t first, int64_t end);
 
 typedef struct Job {

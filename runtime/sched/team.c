@@ -1,6 +1,7 @@
 #include "runtime/sched/team.h"
 
 #include "lib/base/numbers.h"
+#include "runtime/float_mode.h"
 
 enum {
     WIDTH_BITS = 13,
@@ -56,8 +57,11 @@ static bool is_done(const Team *team) {
 
 // Running a range
 
-// Batches shrink with what is left, so that there are few calls and yet the threads end together.
+// Batches shrink with what is left, so that there are few calls and yet the threads end together. Skipping takes no
+// time.
 static int64_t batch_tiles(const Job *job, int64_t left) {
+    if (is_stopped(job->stop))
+        return left;
     int64_t cost = larger(job->tile_cost, 1);
     return larger(divide_up(SHORTEST_BATCH, cost), smaller(left / 4, LONGEST_BATCH / cost));
 }
@@ -200,4 +204,28 @@ int64_t team_lead(Team *team, const Job *job, int width) {
     } while (!is_done(team));
     int64_t slept = team->caller_slept;
     return slept && slept > 2 * width * (clock_nanoseconds() - start - slept) ? slept : 0;
+}
+
+// On the host's threads
+
+// It never waits: what it cannot steal is in the hands of a task that will end it.
+static void take_part(void *team, int worker) {
+    FloatMode host = float_mode_enter();
+    for (TileRange range; find_range(team, worker, &range);)
+        run_range(team, worker, range, false);
+    float_mode_leave(host);
+}
+
+void team_run_hosted(Team *team, const Job *job, const plica_host *host) {
+    for (; job; job = job->after) {
+        Job alone = *job;
+        alone.after = NULL;
+        int width = scheduler_width(team->scheduler, job->tiles, job->tile_cost);
+        if (width == 1) {
+            run_inline(job, 0);
+            continue;
+        }
+        start_job(team, &alone, width);
+        host->parallel_for(host->user, width, take_part, team);
+    }
 }

@@ -51,6 +51,9 @@ static inline void run_inline(const Job *job, int worker) {
 // slept if they were so many that running alone would have been quicker, and otherwise 0.
 int64_t team_lead(Team *team, const Job *job, int width);
 
+// Runs `job` and its continuations with the tasks of the host's parallel-for as the participants.
+void team_run_hosted(Team *team, const Job *job, const plica_host *host);
+
 // Whether the worker's own share is waiting. Polling this disturbs no other thread.
 bool team_has_share(const Team *team, int worker);
 

@@ -1,11 +1,11 @@
 #include "runtime/sched/workers.h"
 
 #include "runtime/float_mode.h"
+#include "runtime/sched/thread.h"
 
-#include <signal.h>
 #include <stdlib.h>
 
-enum { STACK_BYTES = 8 << 20, MOVE_INTERVAL = 20 * WAKE_COST };
+enum { MOVE_INTERVAL = 20 * WAKE_COST };
 
 static uint32_t bit_of(int number) {
     return UINT32_C(1) << number % 32;
@@ -33,25 +33,9 @@ static void *run_thread(void *argument) {
     return NULL;
 }
 
-// The thread gets its cores before it first runs: with its creator's, it might queue behind a creator that is pinned.
-static bool create_thread(Worker *worker) {
-    pthread_attr_t attributes;
-    if (pthread_attr_init(&attributes) != 0)
-        return false;
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    pthread_attr_setaffinity_np(&attributes, sizeof worker->all->cores.mask, worker->all->cores.mask);
-    bool created = pthread_create(&worker->thread, &attributes, run_thread, worker) == 0;
-    pthread_attr_destroy(&attributes);
-    return created;
-}
-
-// A thread inherits its signal mask. One that cannot be created counts as awake from now on, and so is not tried again.
+// One that cannot be created counts as awake from now on, and so is not tried again.
 static void start(Worker *worker) {
-    sigset_t all, host;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &host);
-    worker->running = create_thread(worker);
-    pthread_sigmask(SIG_SETMASK, &host, NULL);
+    worker->running = start_thread(&worker->thread, &worker->all->cores, run_thread, worker);
 }
 
 static bool wake(Workers *workers, int number) {

@@ -1,0 +1,187 @@
+// An entry is the file FOLDER/ab/ab0123..., a header and then an object file. It is written under another name and
+// renamed, so processes need no lock; and it has a checksum, so it needs no fsync().
+#include "jit/disk.h"
+
+#include "jit/origin.h"
+#include "lib/base/setting.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+typedef struct Header {
+    Key checksum;
+    uint64_t phases;
+} Header;
+
+// The XDG rules say to ignore a relative path.
+static int name_folder(char *path, const char *folder) {
+    const char *shared = setting("XDG_CACHE_HOME"), *home = setting("HOME");
+    if (folder)
+        return strcmp(folder, "off") != 0 ? snprintf(path, PATH_MAX, "%s", folder) : 0;
+    if (shared && *shared == '/')
+        return snprintf(path, PATH_MAX, "%s/plica", shared);
+    return home ? snprintf(path, PATH_MAX, "%s/.cache/plica", home) : 0;
+}
+
+void disk_init(Disk *disk, const char *folder, const char *cpu) {
+    int length = name_folder(disk->folder, folder && *folder ? folder : setting("PLICA_CACHE"));
+    if (length <= 0 || length >= PATH_MAX || !find_origin(cpu, &disk->origin))
+        disk->folder[0] = '\0';
+}
+
+// ---- Folders ----
+
+// What others could have written would run as this user.
+static int open_private(int folder, const char *name, int flags, struct stat *facts) {
+    int file = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK | flags);
+    if (file < 0 || (fstat(file, facts) == 0 && facts->st_uid == geteuid() && !(facts->st_mode & (S_IWGRP | S_IWOTH))))
+        return file;
+    close(file);
+    return -1;
+}
+
+static void make_folders(const Disk *disk) {
+    char path[PATH_MAX];
+    memcpy(path, disk->folder, sizeof path);
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(path, S_IRWXU);
+        *slash = '/';
+    }
+    mkdir(path, S_IRWXU);
+}
+
+// No descriptor is kept between uses, since a host may close them all.
+static int open_shelf(const Disk *disk, const char *entry, bool creates) {
+    struct stat facts;
+    if (creates)
+        make_folders(disk);
+    int folder = open_private(AT_FDCWD, disk->folder, O_DIRECTORY, &facts);
+    if (folder < 0)
+        return -1;
+    char name[] = {entry[0], entry[1], '\0'};
+    if (creates)
+        mkdirat(folder, name, S_IRWXU);
+    int shelf = open_private(folder, name, O_DIRECTORY | O_NOFOLLOW, &facts);
+    close(folder);
+    return shelf;
+}
+
+// ---- The cap ----
+
+typedef struct Survey {
+    int64_t bytes;
+    time_t oldest_time;
+    char oldest[NAME_MAX + 1];
+} Survey;
+
+// The folder may be one that the user keeps other things in. What a writer left when it died does count.
+static bool is_ours(const char *name) {
+    return strspn(name, "0123456789abcdef") == sizeof(KeyText) - 1;
+}
+
+static Survey survey(DIR *shelf) {
+    Survey found = {0};
+    struct stat facts;
+    rewinddir(shelf);
+    for (const struct dirent *file; (file = readdir(shelf));) {
+        if (!is_ours(file->d_name) || fstatat(dirfd(shelf), file->d_name, &facts, AT_SYMLINK_NOFOLLOW) != 0)
+            continue;
+        found.bytes += facts.st_size;
+        if (!*found.oldest || facts.st_mtime < found.oldest_time) {
+            found.oldest_time = facts.st_mtime;
+            snprintf(found.oldest, sizeof found.oldest, "%s", file->d_name);
+        }
+    }
+    return found;
+}
+
+// Removes the entries that were used longest ago.
+static bool make_room(DIR *shelf, int64_t bytes) {
+    for (Survey found; (found = survey(shelf)).bytes + bytes > SHELF_CAP;)
+        if (unlinkat(dirfd(shelf), found.oldest, 0) != 0)
+            return false;
+    return true;
+}
+
+// ---- Entries ----
+
+static KeyText entry_name(const Disk *disk, Key key) {
+    return key_text(key_extend(disk->origin, &key, sizeof key));
+}
+
+// It covers the name too, so a sound file in the wrong place is a miss.
+static Header header_for(const char *name, Stored stored) {
+    Key checksum = key_extend((Key){{stored.phases}}, name, strlen(name));
+    return (Header){key_extend(checksum, stored.bytes, stored.size), stored.phases};
+}
+
+static bool read_entry(int file, const char *name, ssize_t length, Stored *stored) {
+    Header header = {0};
+    size_t size = (size_t)length - sizeof header;
+    char *bytes = length > (ssize_t)sizeof header && length <= SHELF_CAP ? malloc(size) : NULL;
+    bool whole = bytes && readv(file, (struct iovec[]){{&header, sizeof header}, {bytes, size}}, 2) == length;
+    *stored = (Stored){(unsigned)header.phases, whole ? size : 0, bytes};
+    if (whole && !memcmp(&header, (Header[]){header_for(name, *stored)}, sizeof header))
+        return true;
+    free(bytes);
+    return false;
+}
+
+static bool load_entry(int shelf, const char *name, Stored *stored) {
+    struct stat facts;
+    int file = open_private(shelf, name, O_NOFOLLOW, &facts);
+    if (file < 0)
+        return false;
+    bool hit = read_entry(file, name, facts.st_size, stored);
+    if (hit)
+        futimens(file, NULL); // for make_room()
+    close(file);
+    return hit;
+}
+
+bool disk_load(const Disk *disk, Key key, Stored *stored) {
+    KeyText name = entry_name(disk, key);
+    int shelf = *disk->folder ? open_shelf(disk, name.text, false) : -1;
+    if (shelf < 0)
+        return false;
+    bool hit = load_entry(shelf, name.text, stored);
+    close(shelf);
+    return hit;
+}
+
+static void write_entry(int shelf, const char *name, Stored stored) {
+    char draft[NAME_MAX];
+    snprintf(draft, sizeof draft, "%s.%d", name, gettid());
+    int file = openat(shelf, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (file < 0)
+        return;
+    Header header = header_for(name, stored);
+    struct iovec parts[] = {{&header, sizeof header}, {(void *)stored.bytes, stored.size}};
+    bool whole = writev(file, parts, 2) == (ssize_t)(sizeof header + stored.size);
+    if (close(file) != 0 || !whole || renameat(shelf, draft, shelf, name) != 0)
+        unlinkat(shelf, draft, 0);
+}
+
+// Writing past the process's limit would raise a signal.
+static bool may_write(size_t bytes) {
+    struct rlimit limit;
+    return bytes <= SHELF_CAP && getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes <= limit.rlim_cur;
+}
+
+void disk_save(const Disk *disk, Key key, Stored stored) {
+    KeyText name = entry_name(disk, key);
+    size_t bytes = sizeof(Header) + stored.size;
+    int shelf = *disk->folder && may_write(bytes) ? open_shelf(disk, name.text, true) : -1;
+    DIR *listing = shelf < 0 ? NULL : fdopendir(shelf);
+    if (listing && make_room(listing, (int64_t)bytes))
+        write_entry(shelf, name.text, stored);
+    if (listing)
+        closedir(listing);
+    else if (shelf >= 0)
+        close(shelf);
+}

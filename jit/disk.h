@@ -1,0 +1,31 @@
+// The kernel cache on disk. Whatever goes wrong here is only a miss.
+#ifndef PLICA_JIT_DISK_H
+#define PLICA_JIT_DISK_H
+
+#include "jit/key.h"
+
+#include <limits.h>
+
+// Entries are spread over this many subfolders, each held to its share of the cap.
+enum { DISK_SHELVES = 256, DISK_CAP = 256 << 20, SHELF_CAP = DISK_CAP / DISK_SHELVES };
+
+typedef struct Disk {
+    char folder[PATH_MAX]; // empty if the cache is off
+    Key origin;            // of this build, its LLVM and the processor
+} Disk;
+
+// An object file, with a bit for each phase in it.
+typedef struct Stored {
+    unsigned phases;
+    size_t size;
+    const char *bytes;
+} Stored;
+
+// `folder` is as in plica_options, and `cpu` as in jit_create(). This touches no file.
+void disk_init(Disk *disk, const char *folder, const char *cpu);
+
+// After a hit the caller frees `stored->bytes`.
+bool disk_load(const Disk *disk, Key key, Stored *stored);
+void disk_save(const Disk *disk, Key key, Stored stored);
+
+#endif

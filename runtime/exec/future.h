@@ -1,0 +1,24 @@
+// A call on a thread of its own, which stands in for the caller. These do the work of plica_submit(), plica_wait(),
+// plica_ready() and plica_cancel().
+#ifndef PLICA_EXEC_FUTURE_H
+#define PLICA_EXEC_FUTURE_H
+
+#include "runtime/exec/exec.h"
+
+typedef struct Request {
+    const plica_array *args;
+    int arg_count;
+    plica_array *results;
+    int result_count;
+} Request;
+
+plica_status future_start(Executable *executable, Request request, plica_future **made);
+plica_status future_finish(plica_future *future);
+bool future_is_ready(plica_future *future);
+void future_cancel(plica_future *future);
+
+// From the future's thread: has the thread in future_finish() run `errand`, unless the call is cancelled first.
+typedef plica_status Errand(void *state);
+plica_status future_ask(plica_future *future, Errand *errand, void *state);
+
+#endif
