@@ -8,6 +8,7 @@
 # make install       into PREFIX (/usr/local), below DESTDIR; `make uninstall` undoes it
 # make dist          a source archive of the latest commit
 # make test-install  install to a scratch prefix, and build and run programs against that
+# make test-hosts    run beside OpenMP, BLAS, Numba, another LLVM and gdb
 # make clean
 #
 # BUILD, CC, CFLAGS, CPPFLAGS, LDFLAGS, LLVM_CONFIG and LLVM_LINK=shared may be set on the command line.
@@ -37,7 +38,7 @@ ifneq ($(filter clean,$(MAKECMDGOALS)),)
 .NOTPARALLEL:
 endif
 
-include mk/dependencies.mk mk/library.mk mk/programs.mk mk/bench.mk mk/test.mk mk/install.mk mk/lint.mk
+include mk/dependencies.mk mk/library.mk mk/programs.mk mk/bench.mk mk/test.mk mk/install.mk mk/hosts.mk mk/lint.mk
 
 $(BUILD)/%.o: %.c | $(BUILD)/needs/build
 	@mkdir -p $(@D)

@@ -40,8 +40,9 @@ $(BUILD)/bench/bench: $(DRIVER_OBJECTS) $(BUILD)/libplica.so | $(PEER_LIBRARIES)
 	$(call say,link,$@) $(LINK_CLIENT) -rdynamic -ldl
 
 .PHONY: bench
-bench: $(BUILD)/bench/bench
+bench: $(BUILD)/bench/bench $(BUILD)/bench/embedding/main
 	@$< $(ONLY)
+	$(if $(ONLY),,@$(EMBEDDING_BENCH))
 
 # ---- Peers from PyPI. Only `deps` installs them; a run without them says that they are skipped. ----
 

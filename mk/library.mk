@@ -12,6 +12,8 @@ $(BUILD)/lib/prelude/prelude.o: lib/prelude/prelude.plica
 # Hiding LLVM's symbols keeps them from clashing with a host's own copy.
 # `nodelete` keeps the code mapped after dlclose(), since the default context's workers still run in it.
 SHARED_FLAGS = -shared -Wl,-soname,$(SONAME),--version-script,mk/exports.map,--exclude-libs,ALL,--gc-sections,-z,nodelete
+# See jit/lasting.c.
+SHARED_FLAGS += -Wl,--wrap=__cxa_atexit
 
 $(BUILD)/libplica.so.$(VERSION): $(LIBRARY_OBJECTS) mk/exports.map $(BUILD)/llvm-link.$(LLVM_LINK)
 	$(call say,link,$@) $(LINK) $(SHARED_FLAGS) $(LIBRARY_OBJECTS) $(LLVM_$(LLVM_LINK)) $(SYSTEM_LIBRARIES) -o $@
