@@ -6,6 +6,7 @@
 # make lint          format, clang-tidy and compiler warnings; `make format` mends the first
 # make asan tsan     the suite under ASan with UBSan; the scheduler's tests under TSan
 # make install       into PREFIX (/usr/local), below DESTDIR; `make uninstall` undoes it
+# make fortran       the Fortran module; `make install-fortran` installs it with the rest
 # make dist          a source archive of the latest commit
 # make test-install  install to a scratch prefix, and build and run programs against that
 # make test-hosts    run beside OpenMP, BLAS, Numba, another LLVM and gdb
@@ -38,7 +39,8 @@ ifneq ($(filter clean,$(MAKECMDGOALS)),)
 .NOTPARALLEL:
 endif
 
-include mk/dependencies.mk mk/library.mk mk/programs.mk mk/bench.mk mk/test.mk mk/install.mk mk/hosts.mk mk/lint.mk
+include mk/dependencies.mk mk/library.mk mk/programs.mk mk/bench.mk mk/test.mk mk/install.mk
+include mk/hosts.mk mk/fortran.mk mk/lint.mk
 
 $(BUILD)/%.o: %.c | $(BUILD)/needs/build
 	@mkdir -p $(@D)
@@ -47,4 +49,4 @@ $(BUILD)/%.o: %.c | $(BUILD)/needs/build
 # Prints a short line in place of the command that follows it, unless V=1.
 say = $(if $(V),,@printf '%-8s %s\n' $1 $2;)
 
--include $(foreach folder,lib jit runtime cli examples bench tests,$(wildcard $(BUILD)/$(folder)/*.d $(BUILD)/$(folder)/*/*.d))
+-include $(foreach folder,lib jit runtime cli bindings examples bench tests,$(wildcard $(BUILD)/$(folder)/*.d $(BUILD)/$(folder)/*/*.d))

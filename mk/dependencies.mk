@@ -14,7 +14,7 @@ SYSTEM_LIBRARIES = -lffi -lsleef -lm -ldl
 CHECK_LIBRARIES = $(call once,CHECK_LIBRARIES,pkg-config --libs check)
 FAST_LINKER ?= $(call once,FAST_LINKER,mk/packages linker)
 
-PACKAGES = CC='$(CC)' CXX='$(CXX)' CPPFLAGS='$(CPPFLAGS)' LLVM_CONFIG='$(LLVM_CONFIG_GIVEN)' mk/packages
+PACKAGES = CC='$(CC)' CXX='$(CXX)' FC='$(FC)' CPPFLAGS='$(CPPFLAGS)' LLVM_CONFIG='$(LLVM_CONFIG_GIVEN)' mk/packages
 LLVM_CONFIG_GIVEN := $(if $(filter file,$(origin LLVM_CONFIG)),,$(LLVM_CONFIG))
 
 .PHONY: deps

@@ -41,6 +41,7 @@ uninstall:
 	rm -f '$(DESTDIR)$(BINDIR)/plica' '$(DESTDIR)$(MANDIR)/man1/plica.1' $(HEADERS:include/%='$(DESTDIR)$(INCLUDEDIR)/%')
 	rm -f $(foreach file,libplica.so $(SONAME) libplica.so.$(VERSION) pkgconfig/plica.pc,'$(DESTDIR)$(LIBDIR)/$(file)')
 	rm -f $(patsubst docs/%,'$(DESTDIR)$(DOCDIR)/%',$(wildcard docs/*.md))
+	rm -f $(foreach file,libplica_fortran.a plica/plica.mod pkgconfig/plica-fortran.pc,'$(DESTDIR)$(LIBDIR)/$(file)')
 	rm -rf '$(DESTDIR)$(LIBDIR)/cmake/plica'
 
 dist:

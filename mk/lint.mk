@@ -1,6 +1,6 @@
 # Format, clang-tidy and both compilers' warnings, all as errors. `make lint/cli/main.c` checks one file.
 
-CODE_FOLDERS = $(wildcard include lib jit runtime cli examples bench tests)
+CODE_FOLDERS = $(wildcard include lib jit runtime cli bindings examples bench tests)
 CODE := $(shell find $(CODE_FOLDERS) -name '*.[ch]' -o -name '*.cpp')
 LINTS = $(addprefix lint/,$(filter %.c %.cpp,$(CODE)))
 LINT_FLAGS = $(PROJECT_FLAGS) $(TEST_FLAGS) $(CPPFLAGS)

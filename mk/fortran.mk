@@ -1,0 +1,29 @@
+# The Fortran module. Its files suit one compiler only, so they are kept apart from libplica.so.
+
+ifeq ($(origin FC),default)
+FC = gfortran
+endif
+FFLAGS ?= -O2 -g
+FORTRAN = $(BUILD)/bindings/fortran
+
+# The descriptors' layout is the Fortran compiler's. Its headers are searched last, so C takes no other from there.
+FORTRAN_BRIDGE_FLAGS = -idirafter $(shell $(FC) -print-file-name=include) -Wno-missing-prototypes
+$(FORTRAN)/bridge.o: PROJECT_FLAGS += $(FORTRAN_BRIDGE_FLAGS)
+$(FORTRAN)/bridge.o: | $(BUILD)/needs/fortran
+lint/bindings/fortran/%: LINT_FLAGS += $(FORTRAN_BRIDGE_FLAGS)
+
+$(BUILD)/%.o: %.f90 | $(BUILD)/needs/fortran
+	@mkdir -p $(@D) $(FORTRAN)
+	$(call say,compile,$<) $(FC) -std=f2018 -Wall -Wextra -fPIC $(FFLAGS) -J$(FORTRAN) -c $< -o $@
+
+$(FORTRAN)/libplica_fortran.a: $(FORTRAN)/plica.o $(FORTRAN)/bridge.o
+
+GROUPS_fortran = fortran
+GROUPS_install-fortran = fortran
+.PHONY: fortran install-fortran
+fortran: $(FORTRAN)/libplica_fortran.a
+
+install-fortran: install fortran
+	$(INSTALL) -m 644 -t '$(DESTDIR)$(LIBDIR)' $(FORTRAN)/libplica_fortran.a
+	$(INSTALL) -D -m 644 -t '$(DESTDIR)$(LIBDIR)/plica' $(FORTRAN)/plica.mod
+	@$(call install_template,mk/templates/plica-fortran.pc.in,$(LIBDIR)/pkgconfig)
