@@ -11,7 +11,7 @@
 
 #define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
 
-static const char *build_folder, *public_header, *folder;
+static const char *build_folder, *public_header, *builder_header, *folder;
 
 // ---- Running ----
 
@@ -343,7 +343,7 @@ START_TEST(bench_reports_each_stage) {
 // ---- The shared library ----
 
 START_TEST(library_exports_the_header_and_nothing_else) {
-    write_text("plica.h", public_header);
+    write_text("plica.h", FORMAT("%s%s", public_header, builder_header));
     expect_output("sed -n 's/^PLICA_API.*[ *]\\(plica_[a-z_]*\\)(.*/\\1/p' plica.h | sort >declared && "
                   "nm -D --defined-only --format=just-symbols \"$build/libplica.so\" | sort >exported && "
                   "grep -q plica_call declared && diff declared exported",
@@ -386,6 +386,7 @@ static TCase *gather_tests(void) {
 int main(void) {
     build_folder = realpath(BUILD_FOLDER, NULL);
     public_header = read_test_file("include/plica.h");
+    builder_header = read_test_file("include/plica_build.h");
     setenv("LC_ALL", "C", true);
     Suite *suite = suite_create("cli");
     suite_add_tcase(suite, gather_tests());

@@ -11,7 +11,8 @@
 
 typedef struct Compilation {
     plica_program *program;
-    Source source; // not yet copied
+    FrontEnd *front_end;
+    void *state;
 } Compilation;
 
 static void add_function(plica_program *program, Function *function) {
@@ -26,28 +27,36 @@ static void add_function(plica_program *program, Function *function) {
 
 static void compile(void *state) {
     const Compilation *c = state;
-    plica_program *program = c->program;
-    Arena *arena = &program->arena;
-    program->source = (Source){arena_format(arena, "%s", c->source.name),
-                               arena_copy(arena, c->source.text, c->source.length), c->source.length};
-    Functions functions = translate(arena, &program->source, atomic_load(&program->context->bindings));
+    Functions functions = c->front_end(c->program, c->state);
     EACH (function, functions)
-        add_function(program, function);
+        add_function(c->program, function);
 }
 
-static plica_status compile_source(plica_context *context, Source source, plica_program **made) {
-    plica_program *program = calloc(1, sizeof(plica_program));
-    if (!program)
-        return error_set(PLICA_ERROR_MEMORY, "out of memory while compiling");
+plica_status complete_program(plica_program *program, plica_context *context, FrontEnd *front_end, void *state,
+                              plica_program **made) {
     plica_status status = hold_context(&context);
     program->context = context;
     FloatMode host = float_mode_enter();
-    status = status ? status : arena_try(&program->arena, compile, &(Compilation){program, source});
+    status = status ? status : arena_try(&program->arena, compile, &(Compilation){program, front_end, state});
     float_mode_leave(host);
     if (status)
         plica_program_free(program);
     *made = status ? NULL : program;
     return status;
+}
+
+static Functions translate_copy(plica_program *program, void *state) {
+    const Source *source = state;
+    Arena *arena = &program->arena;
+    program->source = (Source){arena_format(arena, "%s", source->name), arena_copy(arena, source->text, source->length),
+                               source->length};
+    return translate(arena, &program->source, atomic_load(&program->context->bindings));
+}
+
+static plica_status compile_source(plica_context *context, Source source, plica_program **made) {
+    plica_program *program = calloc(1, sizeof(plica_program));
+    return program ? complete_program(program, context, translate_copy, &source, made)
+                   : error_set(PLICA_ERROR_MEMORY, "out of memory while compiling");
 }
 
 static plica_status check_pointers(const char *function, const char *text, plica_program **program) {

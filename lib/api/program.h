@@ -15,4 +15,11 @@ struct plica_program {
     LIST(plica_function) functions;
 };
 
+// Sets the program's source and gives its exports. It fails through the program's arena.
+typedef Functions FrontEnd(plica_program *program, void *state);
+
+// Plans what `front_end` gives. `program` is from calloc(); `*made` receives it, or else it is freed.
+plica_status complete_program(plica_program *program, plica_context *context, FrontEnd *front_end, void *state,
+                              plica_program **made);
+
 #endif

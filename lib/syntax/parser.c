@@ -547,3 +547,12 @@ Definitions parse_source(Symbols *symbols, const Source *source, bool is_prelude
         PUSH(p.arena, definitions, parse_declaration(&p));
     return definitions;
 }
+
+Syntax *parse_lone_type(Symbols *symbols, const Source *source) {
+    Parser p = {symbols->arena, lexer_start(symbols, source)};
+    advance(&p);
+    Syntax *type = parse_type(&p);
+    if (!at(&p, TOKEN_END))
+        unexpected(&p, "the end of the type");
+    return type;
+}

@@ -9,12 +9,16 @@ static Definitions load(Symbols *symbols, const Source *source, bool is_prelude)
     return definitions;
 }
 
+Symbols *library_symbols(Arena *arena) {
+    Symbols *symbols = symbols_create(arena);
+    declare_builtins(symbols);
+    load(symbols, prelude_source(arena), true);
+    return symbols;
+}
+
 Functions translate(Arena *arena, const Source *source, const Binding *bindings) {
     if (source->length > MAX_SOURCE_BYTES)
         arena_fail(arena, error_set(PLICA_ERROR_LIMIT, "%s: the source is longer than %d MiB", source->name,
                                     MAX_SOURCE_BYTES >> 20));
-    Symbols *symbols = symbols_create(arena);
-    declare_builtins(symbols);
-    load(symbols, prelude_source(arena), true);
-    return elaborate_exports(arena, load(symbols, source, false), bindings);
+    return elaborate_exports(arena, load(library_symbols(arena), source, false), bindings);
 }

@@ -152,6 +152,12 @@ static inline Syntax *last_child(const Syntax *node) {
 // The declarations of `source`, in order. Like what follows, it fails through the symbols' arena.
 Definitions parse_source(Symbols *symbols, const Source *source, bool is_prelude);
 
+// A source that holds one type and nothing else.
+Syntax *parse_lone_type(Symbols *symbols, const Source *source);
+
+// A new table that knows the built-ins and the prelude.
+Symbols *library_symbols(Arena *arena);
+
 // Makes `definitions` global, and ties each name in them to what it means. The prelude goes before the program.
 void resolve_names(Symbols *symbols, Definitions definitions);
 

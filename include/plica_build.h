@@ -1,0 +1,82 @@
+// Builds a Plica program through calls instead of text. This is `export fn dot(x: f64[n], y: f64[n]) -> f64`:
+//
+//     plica_builder *b = plica_build_begin();
+//     plica_value *x = plica_build_parameter(b, "x", "f64[n]"), *y = plica_build_parameter(b, "y", "f64[n]");
+//     plica_value *products = plica_build_apply(b, "*", (plica_value *[]){x, y}, 2);
+//     plica_build_export(b, "dot", "f64", plica_build_apply(b, "sum", &products, 1));
+//     plica_status status = plica_build_finish(b, NULL, &program);
+//
+// Only plica_build_finish() needs checking. After an error the other calls do nothing and give NULL, and it reports the
+// first. Strings and lists are copied. A builder serves one thread at a time.
+#ifndef PLICA_BUILD_H
+#define PLICA_BUILD_H
+
+#include "plica.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct plica_builder plica_builder;
+
+// Anything that `let` could name: a scalar, an array, a tuple or a function. It may be used any number of times, until
+// the export or the callback in which it was made ends. The builder owns it.
+typedef struct plica_value plica_value;
+
+// Builds the inside of a lambda, branch or loop, and gives its value, or NULL for none. It is called once, before the
+// call that it was passed to returns, and no error ever jumps out of it.
+typedef plica_value *plica_body(plica_builder *builder, plica_value *const *arguments, void *user);
+
+// NULL if there is no memory, which the other calls accept and plica_build_finish() reports.
+PLICA_API plica_builder *plica_build_begin(void);
+
+// The next parameter of the next export. `type` is spelled as in the language: "f64", "(i32, f32)[n + 1]".
+PLICA_API plica_value *plica_build_parameter(plica_builder *builder, const char *name, const char *type);
+
+// Untyped literals, which take the type that they meet.
+PLICA_API plica_value *plica_build_integer(plica_builder *builder, int64_t value);
+PLICA_API plica_value *plica_build_float(plica_builder *builder, double value);
+
+// What a name means: a size such as "n", a constant such as "true", "PI" or "CLAMP", or a function such as "max" or
+// "+".
+PLICA_API plica_value *plica_build_name(plica_builder *builder, const char *name);
+
+// Applies an operator, a built-in, a function of the prelude or an export. These names stand for other syntax:
+//
+//     "(,)"     (a, b, ...)        "[]"    a[b, ...]
+//     "[,]"     [a, ...]           ":"     the subscript a:b:c, in which any of the three may be NULL
+//     "()"      a(b, ...)          "[]="   a copy of a in which a[b] is c; b is a subscript or a tuple of them
+//     "assert"  assert(a)
+PLICA_API plica_value *plica_build_apply(plica_builder *builder, const char *name, plica_value *const *arguments,
+                                         int count);
+
+// A field of a tuple, counting from 0.
+PLICA_API plica_value *plica_build_field(plica_builder *builder, plica_value *tuple, int field);
+
+// A function of `count` arguments. It is generic, as in the language, and may use the values around it.
+PLICA_API plica_value *plica_build_lambda(plica_builder *builder, int count, plica_body *body, void *user);
+
+// The value of one of two bodies without arguments. `otherwise` may be NULL if `then` gives no value.
+PLICA_API plica_value *plica_build_if(plica_builder *builder, plica_value *condition, plica_body *then,
+                                      plica_body *otherwise, void *user);
+
+// The state after `state = body(i, state)` for each i from `low` up to `high` - 1. A tuple carries several values.
+PLICA_API plica_value *plica_build_for(plica_builder *builder, plica_value *low, plica_value *high, plica_value *state,
+                                       plica_body *body, void *user);
+
+// The state after `state = body(state)` for as long as `test(state)` holds.
+PLICA_API plica_value *plica_build_while(plica_builder *builder, plica_value *state, plica_body *test, plica_body *body,
+                                         void *user);
+
+// Makes all that was built since the previous export into one. Without a result, `type` and `result` are both NULL.
+PLICA_API void plica_build_export(plica_builder *builder, const char *name, const char *type, plica_value *result);
+
+// Checks and plans the exports as plica_compile() does, and frees the builder, also after an error. It is an error to
+// call this from a callback, and then the builder is not freed.
+PLICA_API plica_status plica_build_finish(plica_builder *builder, plica_context *context, plica_program **program);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

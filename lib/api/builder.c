@@ -1,0 +1,165 @@
+// The entry points of plica_build.h. Each step runs in an arena_try() of its own and callbacks run between steps, so
+// that no failure jumps over the caller's frames.
+#include "lib/api/program.h"
+
+#include "lib/elaborate/elaborate.h"
+#include "lib/syntax/draft.h"
+#include "runtime/float_mode.h"
+
+#include <stdlib.h>
+
+struct plica_builder {
+    plica_program *program; // whose arena holds the draft
+    Draft *draft;
+    int callbacks; // that are running
+    plica_status status;
+    char message[MESSAGE_CAPACITY]; // of the first error, since the caller may use the library before it finishes
+};
+
+typedef enum Action { BEGIN, PARAMETER, NUMBER, NAME, APPLY, FIELD, OPEN_LAMBDA, CLOSE_LAMBDA, EXPORT } Action;
+
+// One step, with whichever fields its action reads. `value`, or else `operands`, then receives what it made.
+typedef struct Order {
+    Action action;
+    const char *name, *type;
+    Number number;
+    int integer;
+    Operands operands;
+    plica_value *value;
+    plica_builder *builder;
+} Order;
+
+static void carry_out(void *state) {
+    Order *order = state;
+    plica_program *program = order->builder->program;
+    Draft *d = order->builder->draft;
+    switch (order->action) {
+    case BEGIN: order->builder->draft = draft_begin(&program->arena, &program->source); break;
+    case PARAMETER: order->value = draft_parameter(d, order->name, order->type); break;
+    case NUMBER: order->value = draft_number(d, order->number); break;
+    case NAME: order->value = draft_name(d, order->name); break;
+    case APPLY: order->value = draft_apply(d, order->name, order->operands); break;
+    case FIELD: order->value = draft_field(d, order->value, order->integer); break;
+    case OPEN_LAMBDA: order->operands = draft_open_lambda(d, order->integer); break;
+    case CLOSE_LAMBDA: order->value = draft_close_lambda(d, order->value); break;
+    case EXPORT: draft_export(d, order->name, order->type, order->value); break;
+    }
+}
+
+static bool is_sound(const plica_builder *builder) {
+    return builder && !builder->status;
+}
+
+static plica_status note_outcome(plica_builder *builder, plica_status status) {
+    if (status && !builder->status) {
+        builder->status = status;
+        snprintf(builder->message, sizeof builder->message, "%s", error_message());
+    }
+    return status;
+}
+
+static plica_value *attempt(plica_builder *builder, Order *order) {
+    if (!is_sound(builder))
+        return NULL;
+    order->builder = builder;
+    FloatMode host = float_mode_enter();
+    plica_status status = note_outcome(builder, arena_try(&builder->program->arena, carry_out, order));
+    float_mode_leave(host);
+    return status ? NULL : order->value;
+}
+
+plica_builder *plica_build_begin(void) {
+    plica_builder *builder = calloc(1, sizeof(plica_builder));
+    if (!builder || !(builder->program = calloc(1, sizeof(plica_program)))) {
+        free(builder);
+        return NULL;
+    }
+    attempt(builder, &(Order){BEGIN});
+    return builder;
+}
+
+// ---- Values ----
+
+plica_value *plica_build_parameter(plica_builder *builder, const char *name, const char *type) {
+    return attempt(builder, &(Order){PARAMETER, name, type});
+}
+
+plica_value *plica_build_integer(plica_builder *builder, int64_t value) {
+    return attempt(builder, &(Order){NUMBER, .number = {.integer = value}});
+}
+
+plica_value *plica_build_float(plica_builder *builder, double value) {
+    return attempt(builder, &(Order){NUMBER, .number = {.is_float = true, .real = value}});
+}
+
+plica_value *plica_build_name(plica_builder *builder, const char *name) {
+    return attempt(builder, &(Order){NAME, name});
+}
+
+plica_value *plica_build_apply(plica_builder *builder, const char *name, plica_value *const *arguments, int count) {
+    return attempt(builder, &(Order){APPLY, name, .operands = {arguments, count}});
+}
+
+plica_value *plica_build_field(plica_builder *builder, plica_value *tuple, int field) {
+    return attempt(builder, &(Order){FIELD, .integer = field, .value = tuple});
+}
+
+// ---- Callbacks ----
+
+plica_value *plica_build_lambda(plica_builder *builder, int count, plica_body *body, void *user) {
+    Order opening = {OPEN_LAMBDA, .integer = count};
+    attempt(builder, &opening);
+    if (!is_sound(builder))
+        return NULL;
+    builder->callbacks++;
+    plica_value *result = body ? body(builder, opening.operands.items, user) : NULL;
+    builder->callbacks--;
+    return attempt(builder, &(Order){CLOSE_LAMBDA, .value = result});
+}
+
+plica_value *plica_build_if(plica_builder *builder, plica_value *condition, plica_body *then, plica_body *otherwise,
+                            void *user) {
+    plica_value *yes = plica_build_lambda(builder, 0, then, user),
+                *no = plica_build_lambda(builder, 0, otherwise, user);
+    return plica_build_apply(builder, "if", (plica_value *[]){condition, yes, no}, 3);
+}
+
+plica_value *plica_build_for(plica_builder *builder, plica_value *low, plica_value *high, plica_value *state,
+                             plica_body *body, void *user) {
+    plica_value *step = plica_build_lambda(builder, 2, body, user);
+    return plica_build_apply(builder, "for", (plica_value *[]){low, high, state, step}, 4);
+}
+
+plica_value *plica_build_while(plica_builder *builder, plica_value *state, plica_body *test, plica_body *body,
+                               void *user) {
+    plica_value *goes_on = plica_build_lambda(builder, 1, test, user),
+                *step = plica_build_lambda(builder, 1, body, user);
+    return plica_build_apply(builder, "while", (plica_value *[]){state, goes_on, step}, 3);
+}
+
+// ---- Ending ----
+
+void plica_build_export(plica_builder *builder, const char *name, const char *type, plica_value *result) {
+    attempt(builder, &(Order){EXPORT, name, type, .value = result});
+}
+
+static Functions elaborate_draft(plica_program *program, void *state) {
+    const plica_builder *builder = state;
+    if (builder->status)
+        arena_fail(&program->arena, error_set(builder->status, "%s", builder->message));
+    return elaborate_exports(&program->arena, draft_end(builder->draft), atomic_load(&program->context->bindings));
+}
+
+plica_status plica_build_finish(plica_builder *builder, plica_context *context, plica_program **program) {
+    plica_program *unwanted, **made = program ? program : &unwanted;
+    *made = NULL;
+    if (!builder)
+        return error_set(PLICA_ERROR_MEMORY, "there was no memory for a builder");
+    if (builder->callbacks)
+        return note_outcome(builder, error_set(PLICA_ERROR_ARGUMENT, "plica_build_finish: called from a callback"));
+    if (!program)
+        note_outcome(builder, error_set(PLICA_ERROR_ARGUMENT, "plica_build_finish: `program` is NULL"));
+    plica_status status = complete_program(builder->program, context, elaborate_draft, builder, made);
+    free(builder);
+    return status;
+}
