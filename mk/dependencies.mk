@@ -14,7 +14,7 @@ SYSTEM_LIBRARIES = -lffi -lsleef -lm -ldl
 CHECK_LIBRARIES = $(call once,CHECK_LIBRARIES,pkg-config --libs check)
 FAST_LINKER ?= $(call once,FAST_LINKER,mk/packages linker)
 
-PACKAGES = CC='$(CC)' CXX='$(CXX)' FC='$(FC)' CPPFLAGS='$(CPPFLAGS)' LLVM_CONFIG='$(LLVM_CONFIG_GIVEN)' mk/packages
+PACKAGES = CC='$(CC)' CXX='$(CXX)' FC='$(FC)' PYTHON='$(PYTHON)' CPPFLAGS='$(CPPFLAGS)' LLVM_CONFIG='$(LLVM_CONFIG_GIVEN)' mk/packages
 LLVM_CONFIG_GIVEN := $(if $(filter file,$(origin LLVM_CONFIG)),,$(LLVM_CONFIG))
 
 .PHONY: deps
@@ -24,7 +24,7 @@ deps:
 # The groups of packages that a goal needs besides those.
 GROUPS_lint = lint
 GROUPS_format = format
-GROUPS_bench = bench
+GROUPS_bench = bench $(GROUPS_bench-calls)
 
 # A rule that needs a group of packages waits for this file. Only `deps` ever installs.
 .PRECIOUS: $(BUILD)/needs/%

@@ -48,6 +48,6 @@ dist:
 	@mkdir -p $(BUILD)
 	git archive --prefix=plica-$(VERSION)/ -o $(BUILD)/plica-$(VERSION).tar.gz HEAD
 
-GROUPS_test-install = consumers fortran
+GROUPS_test-install = consumers fortran python
 test-install: all | $(BUILD)/needs/test $(BUILD)/needs/consumers
-	+@BUILD='$(BUILD)' tests/install/run $(ONLY)
+	+@BUILD='$(BUILD)' PYTHON='$(PYTHON)' tests/install/run $(ONLY)

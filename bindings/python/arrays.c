@@ -1,0 +1,131 @@
+// Between Python's objects and plica_arrays. No element is ever copied.
+#include "extension.h"
+
+static const int numpy_types[] = {
+    [PLICA_BOOL] = NPY_BOOL,  [PLICA_I8] = NPY_INT8,     [PLICA_I16] = NPY_INT16,   [PLICA_I32] = NPY_INT32,
+    [PLICA_I64] = NPY_INT64,  [PLICA_U8] = NPY_UINT8,    [PLICA_U16] = NPY_UINT16,  [PLICA_U32] = NPY_UINT32,
+    [PLICA_U64] = NPY_UINT64, [PLICA_F32] = NPY_FLOAT32, [PLICA_F64] = NPY_FLOAT64,
+};
+
+// Borrowed: NumPy's own dtypes are never freed.
+static PyArray_Descr *dtype_of(int32_t type) {
+    PyArray_Descr *dtype = PyArray_DescrFromType(numpy_types[type]);
+    Py_DECREF(dtype);
+    return dtype;
+}
+
+static bool refuse(PyObject *exception, const plica_parameter *declared, const char *problem, const char *detail) {
+    PyErr_Format(exception, "`%s` is declared %s, but %s%s", declared->name, declared->text, problem, detail);
+    return false;
+}
+
+// ---- Arrays ----
+
+static PyObject *array_from_buffer(PyObject *given) {
+    PyObject *memory = PyMemoryView_FromObject(given), *array = memory ? PyArray_FROM_O(memory) : NULL;
+    Py_XDECREF(memory);
+    return array;
+}
+
+static PyObject *array_from_dlpack(PyObject *given) {
+    PyObject *numpy = PyImport_ImportModule("numpy");
+    PyObject *array = numpy ? PyObject_CallMethod(numpy, "from_dlpack", "(O)", given) : NULL;
+    Py_XDECREF(numpy);
+    return array;
+}
+
+static PyObject *as_array(PyObject *given, const plica_parameter *declared) {
+    if (PyArray_Check(given))
+        return Py_NewRef(given);
+    if (PyObject_CheckBuffer(given))
+        return array_from_buffer(given);
+    if (PyObject_HasAttrString(given, "__dlpack__"))
+        return array_from_dlpack(given);
+    refuse(PyExc_TypeError, declared, "got a Python ", Py_TYPE(given)->tp_name);
+    return NULL;
+}
+
+static bool check_dtype(PyArray_Descr *given, const plica_parameter *declared) {
+    PyArray_Descr *wanted = dtype_of(declared->type);
+    if (given == wanted || PyArray_EquivTypes(given, wanted))
+        return true;
+    PyErr_Format(PyExc_TypeError, "`%s` is declared %s, so its dtype must be %S, not %S", declared->name,
+                 declared->text, wanted, given);
+    return false;
+}
+
+// A wrong rank is left for the library to report.
+static bool view_array(PyObject *given, const plica_parameter *declared, plica_array *view, Holder *holder) {
+    PyArrayObject *array = holder->array = (PyArrayObject *)as_array(given, declared);
+    if (!array || !check_dtype(PyArray_DESCR(array), declared))
+        return false;
+    *view = plica_packed(PyArray_DATA(array), declared->type, PyArray_NDIM(array), PyArray_DIMS(array));
+    view->flags = PyArray_IS_C_CONTIGUOUS(array) ? 0 : PLICA_STRIDED;
+    for (int axis = 0; view->flags && axis < view->rank && axis < PLICA_MAX_RANK; axis++)
+        view->strides[axis] = PyArray_STRIDE(array, axis);
+    return true;
+}
+
+// ---- Arguments ----
+
+// A Python number takes its parameter's type as a literal would. NumPy's scalars have a dtype, and pass as buffers.
+static bool is_literal_for(PyObject *given, int32_t type) {
+    if (type == PLICA_BOOL || PyBool_Check(given))
+        return type == PLICA_BOOL && PyBool_Check(given);
+    return PyLong_Check(given) || (type >= PLICA_F32 && PyFloat_CheckExact(given));
+}
+
+bool view_argument(PyObject *given, const plica_parameter *declared, plica_array *view, Holder *holder) {
+    if (declared->rank || !is_literal_for(given, declared->type))
+        return view_array(given, declared, view, holder);
+    *view = plica_packed(&holder->scalar, declared->type, 0, NULL);
+    return !PyArray_Pack(dtype_of(declared->type), view->data, given);
+}
+
+// ---- Results ----
+
+bool view_result(PyObject *out, const plica_parameter *declared, plica_array *view, Holder *holder) {
+    if (out != Py_None)
+        return view_array(out, declared, view, holder) &&
+               (PyArray_ISWRITEABLE(holder->array) || refuse(PyExc_ValueError, declared, "`out` is read-only", ""));
+    *view = declared->rank ? (plica_array){.flags = PLICA_ALLOCATE}
+                           : plica_packed(&holder->scalar, declared->type, 0, NULL);
+    return true;
+}
+
+static void release_allocation(PyObject *capsule) {
+    plica_array *allocation = PyCapsule_GetPointer(capsule, NULL);
+    plica_array_release(allocation);
+    PyMem_Free(allocation);
+}
+
+static PyObject *adopt_allocation(plica_array *view) {
+    plica_array *allocation = PyMem_Malloc(sizeof *allocation);
+    PyObject *capsule = allocation ? PyCapsule_New(allocation, NULL, release_allocation) : PyErr_NoMemory();
+    if (!capsule) {
+        PyMem_Free(allocation);
+        return NULL;
+    }
+    *allocation = *view;
+    view->flags = 0;
+    return capsule;
+}
+
+// An array of the packed elements of `view`. It takes over the reference to their `owner`, which may be NULL.
+static PyObject *array_over(const plica_array *view, PyObject *owner) {
+    PyObject *array =
+        owner ? PyArray_SimpleNewFromData(view->rank, view->shape, numpy_types[view->type], view->data) : NULL;
+    if (!array)
+        Py_XDECREF(owner);
+    else if (PyArray_SetBaseObject((PyArrayObject *)array, owner))
+        Py_CLEAR(array);
+    return array;
+}
+
+PyObject *take_result(PyObject *out, const plica_parameter *declared, plica_array *view, const Holder *holder) {
+    if (out != Py_None)
+        return declared->open ? array_over(view, Py_NewRef(holder->array)) : Py_NewRef(out);
+    if (declared->rank)
+        return array_over(view, adopt_allocation(view));
+    return PyArray_Scalar(view->data, dtype_of(declared->type), NULL);
+}

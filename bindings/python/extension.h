@@ -1,0 +1,59 @@
+// What the files of the Python extension share. A function that gives NULL or false has raised an exception.
+#ifndef PLICA_PYTHON_EXTENSION_H
+#define PLICA_PYTHON_EXTENSION_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+// One table of NumPy's functions serves all the files, and module.c fills it.
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#define NPY_TARGET_VERSION NPY_2_0_API_VERSION
+#define PY_ARRAY_UNIQUE_SYMBOL plica_numpy_functions
+#ifndef IMPORTS_NUMPY
+#define NO_IMPORT_ARRAY
+#endif
+#include <numpy/arrayobject.h>
+
+#include <plica.h>
+
+// ---- module.c ----
+
+// Raises the exception for an error, with Plica's message.
+bool succeeded(plica_status status);
+
+// ---- arrays.c ----
+
+// What keeps one plica_array's elements alive during a call.
+typedef struct Holder {
+    PyArrayObject *array; // a strong reference, or NULL
+    int64_t scalar;       // room for a value of any type
+} Holder;
+
+bool view_argument(PyObject *given, const plica_parameter *declared, plica_array *view, Holder *holder);
+
+// `out` is None to have a new result.
+bool view_result(PyObject *out, const plica_parameter *declared, plica_array *view, Holder *holder);
+
+// What the call returns for that result. Memory that the library allocated moves from `view` to it.
+PyObject *take_result(PyObject *out, const plica_parameter *declared, plica_array *view, const Holder *holder);
+
+// ---- run.c ----
+
+// The latest call that was watched and proved brief.
+typedef struct Precedent {
+    bool exists;
+    double seconds;
+    double *extents; // one for each parameter
+} Precedent;
+
+// `arrays` has the arguments and then the results.
+bool run_function(const plica_function *function, plica_array *arrays, Precedent *precedent);
+
+// ---- function.c ----
+
+extern PyTypeObject function_type;
+
+// The new object keeps `program`, which owns `function`, alive.
+PyObject *new_function(PyObject *program, const plica_function *function);
+
+#endif

@@ -1,0 +1,37 @@
+"""Array programs, compiled at run time and run on every core."""
+
+import os
+from typing import TYPE_CHECKING
+
+from plica import _native
+from plica._native import Function
+
+__all__ = ["Function", "Program", "compile", "compile_file"]
+__version__ = _native.version
+
+
+class Program:
+    """A compiled program. Each `export fn` is an attribute, and vars() gives them all."""
+
+    def __init__(self, exports: dict[str, Function]) -> None:
+        vars(self).update(exports)
+
+    def __repr__(self) -> str:
+        return f"<plica program exporting {', '.join(vars(self)) or 'nothing'}>"
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Function: ...
+
+
+def compile(source: str, *, threads: int | None = None) -> Program:
+    """Checks and plans `source`, or raises SyntaxError. Machine code is made by each function's first call.
+
+    `threads` counts the caller. By default, programs share PLICA_THREADS threads, or else one for each core.
+    """
+    return Program(_native.compile(source, threads or 0))
+
+
+def compile_file(path: str | os.PathLike[str], *, threads: int | None = None) -> Program:
+    """Does the same for a file, which messages then name."""
+    return Program(_native.compile_file(os.fsencode(path), threads or 0))

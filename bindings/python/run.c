@@ -1,0 +1,128 @@
+// Runs a call so that Ctrl-C can stop it, yet a small one stays cheap.
+//
+// A watched call runs as a future while this thread looks for signals, which costs tens of microseconds. So a call
+// runs directly if one of about its size has proved brief. Sizes say nothing about a `while`, which is always watched.
+#include "extension.h"
+
+#include <math.h>
+#include <sched.h>
+#include <time.h>
+
+static const double BRIEF_SECONDS = 0.025, HEADROOM = 2;
+
+// A call below both keeps the GIL, since a busy thread that got it would not give it back for milliseconds.
+static const double TINY_SECONDS = 0.001, TINY_EXTENT = 4096;
+
+// A watcher spins at first, and then naps for a small share of the time that has passed.
+static const double SPIN_SECONDS = 0.0002, NAP_SHARE = 1.0 / 32, LONGEST_NAP = 0.01, CHECK_SECONDS = 0.02;
+
+typedef struct Call {
+    const plica_function *function;
+    const plica_signature *signature;
+    plica_array *args, *results;
+} Call;
+
+// ---- Precedents ----
+
+// How much work an argument may stand for: an array's number of elements, or an integer's magnitude.
+static double extent_of(const plica_array *argument) {
+    const void *value = argument->data;
+    switch (argument->rank || (uintptr_t)value % plica_type_size(argument->type) ? 0 : argument->type) {
+    case PLICA_I16: return fabs((double)*(const int16_t *)value);
+    case PLICA_I32: return fabs((double)*(const int32_t *)value);
+    case PLICA_I64: return fabs((double)*(const int64_t *)value);
+    case PLICA_U16: return *(const uint16_t *)value;
+    case PLICA_U32: return *(const uint32_t *)value;
+    case PLICA_U64: return (double)*(const uint64_t *)value;
+    default: return (double)argument->capacity;
+    }
+}
+
+static bool follows_precedent(Call call, const Precedent *precedent, double *total_extent) {
+    bool follows = precedent->exists;
+    for (int at = 0; follows && at < call.signature->parameter_count; at++) {
+        double extent = extent_of(&call.args[at]);
+        follows = extent <= HEADROOM * precedent->extents[at];
+        *total_extent += extent;
+    }
+    return follows;
+}
+
+static void set_precedent(Call call, Precedent *precedent, double seconds) {
+    precedent->exists = true;
+    precedent->seconds = seconds;
+    for (int at = 0; at < call.signature->parameter_count; at++)
+        precedent->extents[at] = extent_of(&call.args[at]);
+}
+
+// ---- Watching ----
+
+static double seconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static void nap(double waited) {
+    if (waited < SPIN_SECONDS)
+        sched_yield();
+    else
+        nanosleep(&(struct timespec){0, (long)(1e9 * fmin(waited * NAP_SHARE, LONGEST_NAP))}, NULL);
+}
+
+// Waits without the GIL until the call has ended or it is time to look for signals.
+static bool ends_soon(plica_future *future, double start) {
+    PyThreadState *thread = PyEval_SaveThread();
+    bool ended;
+    for (double now = seconds_now(), due = now + CHECK_SECONDS; !(ended = plica_ready(future)) && now < due;
+         now = seconds_now())
+        nap(now - start);
+    PyEval_RestoreThread(thread);
+    return ended;
+}
+
+// A signal's handler has raised an exception, which stands whatever the call's own outcome.
+static void abandon(plica_future *future) {
+    PyThreadState *thread = PyEval_SaveThread();
+    plica_cancel(future);
+    plica_wait(future);
+    PyEval_RestoreThread(thread);
+}
+
+static bool run_watched(Call call, double start) {
+    plica_future *future;
+    if (!succeeded(plica_submit(call.function, call.args, call.signature->parameter_count, call.results,
+                                call.signature->result_count, &future)))
+        return false;
+    while (!ends_soon(future, start))
+        if (PyErr_CheckSignals()) {
+            abandon(future);
+            return false;
+        }
+    return succeeded(plica_wait(future));
+}
+
+// ---- Choosing ----
+
+static bool run_directly(Call call, bool keeps_lock) {
+    PyThreadState *thread = keeps_lock ? NULL : PyEval_SaveThread();
+    plica_status status = plica_call(call.function, call.args, call.signature->parameter_count, call.results,
+                                     call.signature->result_count);
+    if (thread)
+        PyEval_RestoreThread(thread);
+    return succeeded(status);
+}
+
+bool run_function(const plica_function *function, plica_array *arrays, Precedent *precedent) {
+    const plica_signature *signature = plica_function_signature(function);
+    Call call = {function, signature, arrays, arrays + signature->parameter_count};
+    double extent = 0;
+    if (follows_precedent(call, precedent, &extent))
+        return run_directly(call, extent < TINY_EXTENT && precedent->seconds < TINY_SECONDS);
+    double start = seconds_now();
+    bool done = run_watched(call, start);
+    double seconds = seconds_now() - start;
+    if (done && seconds < BRIEF_SECONDS && !signature->has_while)
+        set_precedent(call, precedent, seconds);
+    return done;
+}

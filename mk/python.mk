@@ -1,0 +1,35 @@
+# The Python package, built and tested in a virtual environment of the build's own.
+
+PYTHON ?= python3
+VENV = $(BUILD)/venv
+WHEELS = $(BUILD)/wheels
+PIP = $(VENV)/bin/pip --quiet --disable-pip-version-check
+PYTHON_SOURCES = pyproject.toml setup.py $(wildcard bindings/python/*.[ch] bindings/python/plica/*.py*)
+
+$(VENV)/ready: mk/requirements.txt | $(BUILD)/needs/python
+	$(call say,create,$(VENV)) $(PYTHON) -m venv $(VENV) && $(PIP) install -r $< && touch $@
+
+$(WHEELS)/ready: $(PYTHON_SOURCES) $(BUILD)/libplica.so $(VENV)/ready
+	@rm -rf $(WHEELS)
+	+$(call say,package,$(WHEELS)) PLICA_BUILD=$(BUILD) $(PIP) wheel --no-build-isolation --no-deps -w $(WHEELS) . && touch $@
+
+$(VENV)/has-plica: $(WHEELS)/ready
+	@$(PIP) install --force-reinstall --no-deps $(WHEELS)/*.whl && touch $@
+
+GROUPS_wheel = python
+GROUPS_test-python = python
+.PHONY: wheel test-python lint-python
+wheel: $(WHEELS)/ready
+
+test-python: $(VENV)/has-plica
+	@$(VENV)/bin/pytest --quiet $(ONLY)
+
+test-install: wheel
+
+PYTHON_HEADERS = import numpy, sysconfig; print("-isystem", sysconfig.get_path("include"), "-isystem", numpy.get_include())
+lint/bindings/python/%: LINT_FLAGS += $(shell $(VENV)/bin/python -c '$(PYTHON_HEADERS)')
+$(addprefix lint/,$(wildcard bindings/python/*.c)): $(VENV)/ready
+
+lint: lint-python
+lint-python: $(VENV)/ready
+	@$(VENV)/bin/ruff check --quiet && $(VENV)/bin/ruff format --quiet --diff && $(VENV)/bin/mypy --no-error-summary
