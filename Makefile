@@ -3,6 +3,7 @@
 # make test          the whole suite; `make build/tests/test_cli` builds one program
 # make demo          a fold and a scan beside a plain loop
 # make bench         Plica beside OpenMP, oneTBB and serial C; ONLY="dot mss 16 20" picks workloads and sizes
+# make bench-calls   the end of that: what a call costs through C, Fortran, Python and the tool
 # make lint          format, clang-tidy and compiler warnings; `make format` mends the first
 # make asan tsan     the suite under ASan with UBSan; the scheduler's tests under TSan
 # make install       into PREFIX (/usr/local), below DESTDIR; `make uninstall` undoes it
@@ -41,7 +42,7 @@ ifneq ($(filter clean,$(MAKECMDGOALS)),)
 endif
 
 include mk/dependencies.mk mk/library.mk mk/programs.mk mk/bench.mk mk/test.mk mk/install.mk
-include mk/hosts.mk mk/fortran.mk mk/python.mk mk/lint.mk
+include mk/hosts.mk mk/fortran.mk mk/python.mk mk/calls.mk mk/lint.mk
 
 $(BUILD)/%.o: %.c | $(BUILD)/needs/build
 	@mkdir -p $(@D)

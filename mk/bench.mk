@@ -42,6 +42,7 @@ $(BUILD)/bench/bench: $(DRIVER_OBJECTS) $(BUILD)/libplica.so | $(PEER_LIBRARIES)
 .PHONY: bench
 bench: $(BUILD)/bench/bench $(BUILD)/bench/embedding/main
 	@$< $(ONLY)
+	@$(if $(ONLY),,$(MAKE) bench-calls)
 	$(if $(ONLY),,@$(EMBEDDING_BENCH))
 
 # ---- Peers from PyPI. Only `deps` installs them; a run without them says that they are skipped. ----

@@ -1,0 +1,16 @@
+# What a call costs through C, Fortran, Python and the tool.
+
+CALLS = $(BUILD)/bench/calls
+LINK_CALLER = $^ -lm -Wl,-rpath,'$$ORIGIN/../..' -o $@
+
+$(CALLS)/from_c: $(CALLS)/from_c.o $(BUILD)/bench/clock.o $(BUILD)/libplica.so
+	$(call say,link,$@) $(LINK) $(LINK_CALLER)
+
+$(CALLS)/from_fortran.o: $(FORTRAN)/plica.o
+$(CALLS)/from_fortran: $(CALLS)/from_fortran.o $(FORTRAN)/libplica_fortran.a $(BUILD)/libplica.so
+	$(call say,link,$@) $(FC) $(LDFLAGS) $(LINK_CALLER)
+
+GROUPS_bench-calls = fortran python
+.PHONY: bench-calls
+bench-calls: $(CALLS)/from_c $(CALLS)/from_fortran $(BUILD)/plica $(VENV)/has-plica
+	@PLICA_CACHE=$(CALLS)/cache $(VENV)/bin/python bench/calls/compare.py $(BUILD)
