@@ -18,7 +18,7 @@ static bool has_varying_size(const Sweep *s) {
 static Carrier *new_carrier(Sweep *s, const Node *sink) {
     Emitter *e = s->e;
     Carrier *carrier = NEW(e->arena, Carrier);
-    bool scans = sink->op == OP_SCAN && s->phase == PHASE_MAIN;
+    bool scans = s->flagged || (sink->op == OP_SCAN && s->phase == PHASE_MAIN);
     int lanes = e->lanes;
     e->lanes = scans && s->along ? s->narrow : lanes;
     *carrier = (Carrier){sink, new_total(e, sink, has_varying_size(s))};
@@ -73,7 +73,7 @@ void start_carriers(Sweep *s, Term starts, bool resumes) {
 }
 
 // A scan along the row keeps its total in every lane.
-static const Term *final_values(Sweep *s, const Carrier *carrier) {
+const Term *final_values(Sweep *s, const Carrier *carrier) {
     const Term *values = total_values(s->e, carrier->total);
     return s->e->lanes == 1 && values[0].varying ? pick_each(s->e, values, NULL, carrier->total.width, 0, 1) : values;
 }

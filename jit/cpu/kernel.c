@@ -36,6 +36,7 @@ static View *load_view(const Cpu *cpu, Argument argument) {
         .data = load_pointer(e, e->frame, word_offset(argument.word)), .rank = argument.rank, .packed = fixed[0]};
     view->type = argument_type(argument);
     view->argument = argument.role == ROLE_INPUT;
+    view->prefetches = view->argument && (argument.in_step || count_uses(cpu->root->node, argument.value) <= 1);
     view->constant = view->argument && !argument.in_step;
     for (int axis = 0; axis < argument.rank; axis++) {
         view->strides[axis] = load_word(cpu, argument.word + 1 + axis).ref;
@@ -97,6 +98,16 @@ static void use_short_rows(Sweep *s) {
     }
 }
 
+// The hardware's own prefetching falls behind when a loop does more than copy. A scan's last phase finds its tile in
+// the cache, and meanwhile fetches the one that the worker will reduce next.
+static Term prefetch_distance(const Sweep *s) {
+    enum { LANES_AHEAD = 1024 };
+    Term usual = integer(s->e, LANES_AHEAD);
+    if (s->phase != PHASE_MAIN || !is_chained(s->kernel) || s->kernel->node->traits.segmented || !s->along)
+        return usual;
+    return binary(s->e, OP_MAX, load_integer(s->e, s->e->worker, offsetof(Worker, ahead)), usual);
+}
+
 static void emit_tile(Cpu *cpu, Phase phase, Term tile) {
     Emitter *e = &cpu->e;
     Sweep s = new_sweep(cpu, cpu->root, phase);
@@ -109,8 +120,7 @@ static void emit_tile(Cpu *cpu, Phase phase, Term tile) {
         tile = binary(e, OP_MUL, tile, load_integer(e, e->frame, offsetof(Frame, blocks)));
     find_box(&s, tile);
     use_short_rows(&s);
-    bool prefetches = phase == PHASE_MAIN && cpu->variant[VARIANT_PREFETCHES];
-    e->ahead = prefetches ? load_integer(e, e->worker, offsetof(Worker, ahead)) : (Term){0};
+    e->ahead = prefetch_distance(&s);
     emit_sweep(&s);
 }
 

@@ -35,26 +35,33 @@ static void note_sizes(const Node *node, void *state) {
 static int registers_per_value(const Sweep *s) {
     const Kernel *kernel = s->kernel;
     int nodes = kernel->weight.nodes + kernel->weight.library * 8, registers = vector_registers(s->e);
-    if (kernel->weight.arrays > kernel->sinks.count)
+    if (kernel->weight.arrays > kernel->sinks.count || kernel->permute)
         return 1;
     if (nodes <= 24 || (kernel->weight.loops && nodes <= 40 && registers > 16))
         return kernel->sinks.count * 4 < registers * 3 / 4 ? 4 : 2;
     return nodes <= 4 * registers ? 2 : 1;
 }
 
+// A lone selection has the registers for several sets of winners.
+static int count_turns(const Sweep *s) {
+    const Kernel *kernel = s->kernel;
+    EACH (node, kernel->node->body->nodes)
+        if (node->op == OP_FOLD && only_selects(node->body) && s->along && kernel->sinks.count <= 2 &&
+            kernel->weight.nodes <= 16 && vector_registers(s->e) > 16)
+            return MOST_TURNS;
+    return 1;
+}
+
 void choose_widths(Sweep *s) {
     if (s->lane_axis == NO_LANES)
         return;
     Sizes sizes = {8, 1};
-    if (s->staging != STAGED)
-        walk_region(s->kernel->node->body, note_sizes, &sizes);
-    EACH (node, s->kernel->node->body->nodes)
-        if (s->staging == STAGED && node->op == OP_FOLD)
-            note_sizes(node, &sizes);
+    walk_region(s->kernel->node->body, note_sizes, &sizes);
     int most = registers_per_value(s), smallest = (int)smaller(sizes.smallest, sizes.largest);
     s->narrow = vector_bytes(s->e) / (int)larger(smallest, sizes.largest / larger(most, 2));
     s->wide = (int)smaller(MOST_LANES, larger(s->narrow, most * vector_bytes(s->e) / sizes.largest));
-    if (s->phase == PHASE_COMBINE || s->staging == STAGED)
+    s->turns = count_turns(s);
+    if (s->phase == PHASE_COMBINE)
         s->wide = 0;
 }
 
@@ -89,9 +96,11 @@ static void emit_inside(Sweep *s, Variable position, Inside inside, Term last, S
             begin_selection(s, carrier, get(e, position));
     Cycle cycle = cycle_begin(e);
     assume(e, inside, true);
-    emit_vector(s, position, s->wide, integer(e, s->wide), part);
+    for (s->turn = 0; s->turn < s->turns; s->turn++) {
+        emit_vector(s, position, s->wide, integer(e, s->wide), part);
+        continue_if(e, binary(e, OP_LE, get(e, position), last), cycle.exit);
+    }
     assume(e, inside, false);
-    continue_if(e, binary(e, OP_LE, get(e, position), last), cycle.exit);
     cycle_end(e, cycle);
     EACH (carrier, s->carriers)
         if (s->along && carrier->selects)

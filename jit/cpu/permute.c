@@ -2,9 +2,12 @@
 //
 //     for (each active lane)
 //         target[index] = combine(target[index], value);     plainly, atomically or under a lock
+//
+// Computed indices go through a short queue first. That drops the lanes that are not kept without a branch, and gives
+// the processor every address early, so that it need not guess which updates meet.
 #include "jit/cpu/sweep.h"
 
-enum { UNROLLED_LANES = 8, MOST_UNROLLED_NODES = 8 };
+enum { MOST_UNROLLED_NODES = 8, UNROLLED_UPDATES = 8, MOST_QUEUED_OPERANDS = 32 };
 
 typedef struct Update {
     const Node *permute;
@@ -89,6 +92,32 @@ static void update_under_lock(Emitter *e, Update update) {
 
 // ---- Lane by lane ----
 
+static void update_one(Emitter *e, Update update, Strategy strategy) {
+    switch (strategy) {
+    case STRATEGY_ATOMIC: update_atomically(e, update); break;
+    case STRATEGY_LOCKED: update_under_lock(e, update); break;
+    default: update_plainly(e, update);
+    }
+}
+
+// From the current terms of its operands.
+static Update find_update(Emitter *e, const Node *permute) {
+    int width = permute->results.count;
+    Update update = {permute, width, NEW_ARRAY(e->arena, Address, width), terms_of(e, sink_values(permute))};
+    EACH (result, permute->results)
+        update.targets[result_at] = address_of(e, e->views[result->id], terms_of(e, permute_index(permute)));
+    return update;
+}
+
+static Strategy strategy_of(const Sweep *s) {
+    return s->outermost ? (Strategy)s->cpu->variant[VARIANT_STRATEGY] : STRATEGY_SERIAL;
+}
+
+// Whether an update is little enough code to write out many times.
+static bool is_small(const Node *permute, Strategy strategy) {
+    return strategy <= STRATEGY_PRIVATE && weigh_node(permute).nodes * permute->results.count <= MOST_UNROLLED_NODES;
+}
+
 typedef struct Lanes {
     Update update;
     Strategy strategy;
@@ -103,23 +132,7 @@ static void update_lane(Emitter *e, const Lanes *lanes, Term lane) {
         one.targets[field] = lane_address(e, lanes->update.targets[field], lane_of(e, lanes->offsets[field], lane));
         one.values[field] = lane_of(e, lanes->values[field], lane);
     }
-    switch (lanes->strategy) {
-    case STRATEGY_ATOMIC: update_atomically(e, one); break;
-    case STRATEGY_LOCKED: update_under_lock(e, one); break;
-    default: update_plainly(e, one);
-    }
-}
-
-static void update_all_lanes(Emitter *e, const Lanes *lanes) {
-    int count = e->lanes;
-    bool small = lanes->strategy <= STRATEGY_PRIVATE && weigh_node(lanes->update.permute).nodes <= MOST_UNROLLED_NODES;
-    int unrolled = !small ? 1 : count < UNROLLED_LANES ? count : UNROLLED_LANES;
-    e->lanes = 1;
-    Loop loop = loop_begin(e, integer(e, 0), integer(e, count), unrolled);
-    for (int lane = 0; lane < unrolled; lane++)
-        update_lane(e, lanes, with(e, OP_ADD, loop.index, lane));
-    loop_end(e, loop);
-    e->lanes = count;
+    update_one(e, one, lanes->strategy);
 }
 
 static void update_each_lane(Emitter *e, Update update, Strategy strategy) {
@@ -129,14 +142,99 @@ static void update_each_lane(Emitter *e, Update update, Strategy strategy) {
         lanes.offsets[field] = spill(e, address_offsets(e, update.targets[field]));
         lanes.values[field] = spill(e, update.values[field]);
     }
-    if (!e->mask) {
-        update_all_lanes(e, &lanes);
+    int count = e->lanes;
+    if (count == 1 || (!e->mask && is_small(update.permute, strategy))) {
+        e->lanes = 1;
+        for (int lane = 0; lane < count; lane++)
+            update_lane(e, &lanes, integer(e, lane));
+        e->lanes = count;
         return;
     }
     LaneLoop loop = lanes_begin(e, e->mask);
     update_lane(e, &lanes, loop.lane);
     lanes_end(e, loop);
 }
+
+// ---- Through a queue ----
+
+static const Value *before_widening(const Value *value) {
+    bool widens =
+        made_by(value, OP_CAST) && value->type == PLICA_I64 && type_in(operand(value->node, 0)->type, INTEGERS);
+    return widens ? operand(value->node, 0) : value;
+}
+
+// A row's update is a vector's as it is, and one whose index comes straight from memory has nothing to wait for.
+static bool needs_queue(const Sweep *s, const Node *permute) {
+    const Value *lanes = s->kernel->node->body->parameters.items[s->lane_axis];
+    bool computed = !is_integer(sink_keep(permute), true);
+    EACH (coordinate, permute_index(permute)) {
+        if (coordinate == lanes)
+            return false;
+        computed |= is_within(coordinate, s->kernel->node->body) && !made_by(before_widening(coordinate), OP_READ);
+    }
+    return computed && permute->operands.count <= MOST_QUEUED_OPERANDS;
+}
+
+void prepare_queue(Sweep *s) {
+    Emitter *e = s->e;
+    const Node *permute = s->kernel->permute;
+    if (!permute || !s->outermost || !s->along || !needs_queue(s, permute))
+        return;
+    Queue *queue = s->queue = NEW(e->arena, Queue);
+    queue->length = variable(e, integer(e, 0), false);
+    queue->columns = NEW_ARRAY(e->arena, LLVMValueRef, permute->operands.count);
+    EACH (value, permute->operands)
+        if (is_within(value, s->kernel->node->body) && value_at != 2 * permute->results.count) // all but `keep`
+            queue->columns[value_at] =
+                stack_room(e, LLVMArrayType2(memory_type(e, before_widening(value)->type), QUEUE_LENGTH));
+}
+
+static void enqueue(Sweep *s, const Node *permute) {
+    Emitter *e = s->e;
+    Term keep = term_of(e, sink_keep(permute)), length = get(e, s->queue->length);
+    LLVMValueRef kept = is_known(keep, true) ? e->mask : mask_where(e, keep);
+    EACH (value, permute->operands) {
+        if (!s->queue->columns[value_at])
+            continue;
+        Term term = term_of(e, before_widening(value));
+        LLVMValueRef end =
+            LLVMBuildGEP2(e->builder, memory_type(e, term.type), s->queue->columns[value_at], &length.ref, 1, "");
+        LLVMValueRef vector = to_memory(e, term.type, vector_of(e, term));
+        if (is_known(keep, true))
+            store_vector(e, term.type, end, vector, kept);
+        else
+            store_compressed(e, term.type, end, vector, kept);
+    }
+    set(e, s->queue->length, binary(e, OP_ADD, length, kept ? count_lanes(e, kept) : integer(e, e->lanes)));
+}
+
+static void drain_range(Sweep *s, Term begin, Term end, int unrolled) {
+    Emitter *e = s->e;
+    const Node *permute = s->kernel->permute;
+    Loop loop = loop_begin(e, begin, end, unrolled);
+    for (int step = 0; step < unrolled; step++) {
+        EACH (value, permute->operands) {
+            Spilled column = {varying(before_widening(value)->type, NULL), s->queue->columns[value_at]};
+            if (column.buffer)
+                e->terms[value->id] = cast_term(e, value->type, lane_of(e, column, with(e, OP_ADD, loop.index, step)));
+        }
+        update_one(e, find_update(e, permute), strategy_of(s));
+    }
+    loop_end(e, loop);
+}
+
+void drain_queue(Sweep *s) {
+    Emitter *e = s->e;
+    Term length = get(e, s->queue->length), done = integer(e, 0);
+    if (is_small(s->kernel->permute, strategy_of(s))) {
+        done = with(e, OP_AND, length, -UNROLLED_UPDATES);
+        drain_range(s, integer(e, 0), done, UNROLLED_UPDATES);
+    }
+    drain_range(s, done, length, 1);
+    set(e, s->queue->length, integer(e, 0));
+}
+
+// ---- Either way ----
 
 static bool lanes_are_apart(Update update) {
     bool contiguous = true;
@@ -147,15 +245,16 @@ static bool lanes_are_apart(Update update) {
 
 void emit_permute(Sweep *s, const Node *permute) {
     Emitter *e = s->e;
-    Strategy strategy = s->outermost ? (Strategy)s->cpu->variant[VARIANT_STRATEGY] : STRATEGY_SERIAL;
+    if (s->queue) {
+        enqueue(s, permute);
+        return;
+    }
+    Strategy strategy = strategy_of(s);
     Term keep = term_of(e, sink_keep(permute));
     LLVMValueRef outer = e->mask;
     e->mask = keep.varying ? mask_where(e, keep) : outer;
     Branch any = if_begin(e, keep.varying ? any_lane(e, e->mask) : keep);
-    Update update = {permute, permute->results.count, NEW_ARRAY(e->arena, Address, permute->results.count),
-                     terms_of(e, sink_values(permute))};
-    EACH (result, permute->results)
-        update.targets[result_at] = address_of(e, e->views[result->id], terms_of(e, permute_index(permute)));
+    Update update = find_update(e, permute);
     if (strategy <= STRATEGY_PRIVATE && lanes_are_apart(update))
         update_plainly(e, update);
     else

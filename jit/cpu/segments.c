@@ -3,7 +3,10 @@
 //
 //     P1   partial[block] = the open segment's elements in this tile
 //     P2   if it began before this tile, partial[block] = partial[block - 1] + partial[block]
-//     P3   for (each segment that the tile meets) { start from the seed or the carry; elements; }
+//     P3   flag the segments' first elements; scan all the elements, restarting at flags; for a fold, pick each last
+//     one
+//
+// So P3 runs in full vectors, with no branch on a segment's length. Inside another kernel, segments go one by one.
 #include "jit/cpu/sweep.h"
 
 typedef struct Stretch {
@@ -44,40 +47,75 @@ static void emit_piece(Sweep *s, const Stretch *stretch, Term start, Term end) {
     emit_run(s, binary(s->e, OP_MAX, start, stretch->begin), end);
 }
 
-// ---- Staging ----
+// ---- Across segments ----
 
-static Address staged_address(Sweep *s, const Value *field) {
+// The staging area has the flags, and then each field, with room before it for the carry.
+static Address staged(Sweep *s, const Value *field, Term element) {
     Emitter *e = s->e;
+    size_t offset = field ? (size_t)(1 + field->position) * STAGED_BYTES + MOST_LANES : 0;
     View *view = NEW(e->arena, View);
-    LLVMValueRef area = load_pointer(e, e->worker, offsetof(Worker, staging.data));
-    set_metadata(e, area, "invariant.load", NULL, 0);
-    *view = (View){member_address(e, area, (size_t)field->position * SEGMENT_EXTENT * sizeof(Word)),
-                   field->type,
-                   1,
-                   {integer(e, 1).ref}};
-    return address_of(e, view, (Term[]){binary(e, OP_SUB, s->index[s->rows], s->first_staged)});
+    *view = (View){member_address(e, s->staging, offset), field ? field->type : PLICA_BOOL, 1, {integer(e, 1).ref}};
+    return address_of(e, view, (Term[]){binary(e, OP_SUB, element, s->first_staged)});
 }
 
-void stage_values(Sweep *s, const Node *fold) {
+static void stage_values(Sweep *s, const Node *fold, const Term *values, Term element) {
     EACH (field, fold->results)
-        emit_store(s->e, staged_address(s, field), term_of(s->e, operand(fold, field_at)));
+        emit_store(s->e, staged(s, field, element), values[field_at]);
 }
 
-void fold_staged_values(Sweep *s) {
-    Carrier *carrier = s->carriers.items[0];
-    Term *values = NEW_ARRAY(s->e->arena, Term, carrier->total.width);
-    EACH (field, carrier->sink->results)
-        values[field_at] = emit_load(s->e, staged_address(s, field));
-    emit_fold(s, carrier, values);
+static void flag_heads(Sweep *s, const Stretch *stretch, Term end, Term resumes) {
+    Emitter *e = s->e;
+    LLVMBuildMemSet(e->builder, s->staging, constant(e, PLICA_U8, (Scalar){0}).ref,
+                    with(e, OP_MAX, binary(e, OP_SUB, end, stretch->begin), 0).ref, 1);
+    Loop loop = loop_begin(e, binary(e, OP_ADD, stretch->first, cast_term(e, PLICA_I64, resumes)),
+                           with(e, OP_ADD, stretch->open, 1), 1);
+    emit_store(e, staged(s, NULL, offset_of(e, stretch, loop.index)), truth(e, true));
+    loop_end(e, loop);
 }
 
-// Up to the open segment, whose elements P1 has taken.
-static void stage_stretch(Sweep *s, const Stretch *stretch) {
-    s->staging = STAGING;
+void emit_flagged(Sweep *s, Carrier *carrier) {
+    Emitter *e = s->e;
+    Term element = s->index[s->rows],
+         heads = uniform(PLICA_U64, mask_bits(e, emit_load(e, staged(s, NULL, element)).ref));
+    const Term *results = scan_along(s, carrier, &heads);
+    if (carrier->sink->op == OP_SCAN)
+        bind_terms(e, carrier->sink->results, results);
+    else
+        stage_values(s, carrier->sink, results, element);
+}
+
+// A segment's total is the scan at its last element.
+static void pick_totals(Sweep *s, const Stretch *stretch, const Node *fold) {
+    Emitter *e = s->e;
+    Loop loop = loop_begin(e, stretch->first, stretch->open, 1);
+    Term end = offset_of(e, stretch, with(e, OP_ADD, loop.index, 1));
+    Term empty = binary(e, OP_EQ, offset_of(e, stretch, loop.index), end);
+    EACH (result, fold->results) {
+        Term total = emit_load(e, staged(s, result, with(e, OP_SUB, end, 1)));
+        if (sink_seeds(fold).count)
+            total = choose(e, empty, term_of(e, sink_seeds(fold).items[result_at]), total);
+        emit_store(e, address_of(e, e->views[result->id], row_index(s, loop.index)), total);
+    }
+    loop_end(e, loop);
+}
+
+// A fold stops at the open segment, whose elements P1 has taken.
+static void scan_stretch(Sweep *s, const Stretch *stretch) {
+    Emitter *e = s->e;
+    bool folds = !s->kernel->sinks.scans;
+    Term end = folds ? offset_of(e, stretch, stretch->open) : stretch->end;
+    Term resumes = binary(e, OP_LT, offset_of(e, stretch, stretch->first), stretch->begin);
+    s->flagged = true;
+    s->staging = load_pointer(e, e->worker, offsetof(Worker, staging.data));
     s->first_staged = stretch->begin;
-    emit_run(s, stretch->begin, offset_of(s->e, stretch, stretch->open));
-    s->staging = STAGED;
-    choose_widths(s);
+    flag_heads(s, stretch, end, resumes);
+    start_carriers(s, unary(e, OP_NOT, resumes), true);
+    const Carrier *carrier = s->carriers.items[0];
+    if (folds)
+        stage_values(s, carrier->sink, final_values(s, carrier), with(e, OP_SUB, stretch->begin, 1));
+    emit_run(s, stretch->begin, end);
+    if (folds)
+        pick_totals(s, stretch, carrier->sink);
 }
 
 // ---- The phases ----
@@ -96,9 +134,9 @@ static void emit_each_segment(Sweep *s, const Stretch *stretch) {
 void emit_segments(Sweep *s) {
     Emitter *e = s->e;
     Stretch stretch = find_stretch(s);
-    if (s->phase == PHASE_MAIN) {
-        if (s->outermost && !s->kernel->sinks.scans)
-            stage_stretch(s, &stretch);
+    if (s->phase == PHASE_MAIN && s->outermost && s->along) {
+        scan_stretch(s, &stretch);
+    } else if (s->phase == PHASE_MAIN) {
         emit_each_segment(s, &stretch);
     } else if (s->phase == PHASE_REDUCE) {
         emit_piece(s, &stretch, offset_of(e, &stretch, stretch.open), stretch.end);

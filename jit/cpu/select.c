@@ -3,7 +3,8 @@
 //
 //     if (wins(best, element(i))) { best = element(i); place = i; }
 //
-// and the lanes' winners then meet, each on the side that its place gives it.
+// and the lanes' winners then meet, each on the side that its place gives it. A comparison and a select take longer
+// than the loads do, so several sets of winners take turns.
 #include "jit/cpu/sweep.h"
 
 // Whether the operator picks `right`.
@@ -17,10 +18,29 @@ static Term picks_right(Emitter *e, const Carrier *carrier, const Term *left, co
 
 void begin_selection(Sweep *s, Carrier *carrier, Term first) {
     Emitter *e = s->e;
+    int width = carrier->total.width;
     flush_fold(s, carrier);
+    carrier->selection.first = first;
     e->lanes = s->wide;
-    carrier->selection = (Selection){first, variable(e, constant(e, PLICA_I32, (Scalar){0}), true)};
+    for (int turn = 0; turn < s->turns; turn++) {
+        Variable *fields = carrier->selection.winners[turn] = NEW_ARRAY(e->arena, Variable, width + 1);
+        for (int field = 0; field <= width; field++)
+            fields[field] = variable(
+                e, constant(e, field < width ? carrier->total.fields[field].type : PLICA_I32, (Scalar){0}), true);
+    }
     e->lanes = 1;
+}
+
+static Term *get_winners(Emitter *e, const Carrier *carrier, int turn) {
+    Term *fields = NEW_ARRAY(e->arena, Term, carrier->total.width + 1);
+    for (int field = 0; field <= carrier->total.width; field++)
+        fields[field] = get(e, carrier->selection.winners[turn][field]);
+    return fields;
+}
+
+static void set_winners(Emitter *e, const Carrier *carrier, int turn, const Term *fields) {
+    for (int field = 0; field <= carrier->total.width; field++)
+        set(e, carrier->selection.winners[turn][field], fields[field]);
 }
 
 void emit_selection(Sweep *s, Carrier *carrier, const Term *values) {
@@ -28,25 +48,29 @@ void emit_selection(Sweep *s, Carrier *carrier, const Term *values) {
     Selection *selection = &carrier->selection;
     int width = carrier->total.width;
     Term distance = binary(e, OP_SUB, uniform(PLICA_I64, s->index[s->lane_axis].ref), selection->first);
-    selection->last_values = values;
-    selection->last_distance = distance;
-    Branch starts = rarely_begin(e, with(e, OP_EQ, distance, 0));
-    total_set(e, carrier->wide, values);
+    Term *fields = NEW_ARRAY(e->arena, Term, width + 1);
+    for (int field = 0; field <= width; field++)
+        fields[field] = field < width ? values[field] : cast_term(e, PLICA_I32, distance);
+    if (s->turn == 0) {
+        selection->sample = values;
+        selection->sample_distance = distance;
+    }
+    Branch starts = rarely_begin(e, s->turn == 0 ? with(e, OP_EQ, distance, 0) : truth(e, false));
+    for (int turn = 0; s->turn == 0 && turn < s->turns; turn++)
+        set_winners(e, carrier, turn, fields);
     if_else(e, &starts);
-    const Term *best = total_values(e, carrier->wide);
+    const Term *best = get_winners(e, carrier, s->turn);
     Term wins = picks_right(e, carrier, best, as_vectors(e, values, width));
-    total_set(e, carrier->wide, choose_each(e, wins, values, best, width));
-    set(e, selection->places, choose(e, wins, cast_term(e, PLICA_I32, distance), get(e, selection->places)));
+    set_winners(e, carrier, s->turn, choose_each(e, wins, fields, best, width + 1));
     if_end(e, starts);
 }
 
-// The winners among the two halves of the lanes. The last field is the place.
-static Term *halve(Emitter *e, const Carrier *carrier, const Term *fields) {
+// The last field is the place.
+static Term *meet(Emitter *e, const Carrier *carrier, const Term *one, const Term *other) {
     int width = carrier->total.width + 1;
-    e->lanes /= 2;
-    const Term *low = pick_each(e, fields, NULL, width, 0, 1), *high = pick_each(e, fields, NULL, width, e->lanes, 1);
-    Term in_order = binary(e, OP_LT, low[width - 1], high[width - 1]);
-    const Term *left = choose_each(e, in_order, low, high, width), *right = choose_each(e, in_order, high, low, width);
+    Term in_order = binary(e, OP_LT, one[width - 1], other[width - 1]);
+    const Term *left = choose_each(e, in_order, one, other, width),
+               *right = choose_each(e, in_order, other, one, width);
     return choose_each(e, picks_right(e, carrier, left, right), right, left, width);
 }
 
@@ -55,18 +79,21 @@ void end_selection(Sweep *s, Carrier *carrier) {
     Emitter *e = s->e;
     const Selection *selection = &carrier->selection;
     int width = carrier->total.width;
-    Term *fields = NEW_ARRAY(e->arena, Term, width + 1);
-    for (int field = 0; field < width; field++)
-        fields[field] = get(e, carrier->wide.fields[field]);
     e->lanes = s->wide;
-    fields[width] = binary(e, OP_ADD, get(e, selection->places), lane_ids(e));
-    while (e->lanes > 1)
-        fields = halve(e, carrier, fields);
-    Term back = binary(e, OP_SUB, cast_term(e, PLICA_I64, fields[width]), selection->last_distance);
+    Term *fields = get_winners(e, carrier, 0);
+    for (int turn = 1; turn < s->turns; turn++)
+        fields = meet(e, carrier, fields, get_winners(e, carrier, turn));
+    fields[width] = binary(e, OP_ADD, fields[width], lane_ids(e));
+    while (e->lanes > 1) {
+        e->lanes /= 2;
+        fields = meet(e, carrier, pick_each(e, fields, NULL, width + 1, 0, 1),
+                      pick_each(e, fields, NULL, width + 1, e->lanes, 1));
+    }
+    Term back = binary(e, OP_SUB, cast_term(e, PLICA_I64, fields[width]), selection->sample_distance);
     for (int field = 0; field < width; field++) {
-        Term last = selection->last_values[field];
-        if (last.step)
-            fields[field] = lane_of(e, spill(e, last), back);
+        Term sample = selection->sample[field];
+        if (sample.step)
+            fields[field] = lane_of(e, spill(e, sample), back);
     }
     total_add(e, carrier->total, fields, truth(e, true));
 }

@@ -67,10 +67,6 @@ static bool stores_arrays(const Node *node) {
 
 // Stores come last, so that a result may take the place of an input.
 static void emit_body(Sweep *s) {
-    if (s->staging == STAGED) {
-        fold_staged_values(s);
-        return;
-    }
     Nodes nodes = s->kernel->node->body->nodes;
     EACH (node, nodes)
         if (stores_arrays(node))
@@ -134,7 +130,7 @@ static bool needs_blocks(const Sweep *s) {
     EACH (carrier, s->carriers)
         if (!s->outermost && carrier->buffered && (carrier->selects || rounds(carrier->sink->body)))
             return true;
-    return false;
+    return s->queue;
 }
 
 static void flush_when_full(Sweep *s, Term added, int64_t block) {
@@ -149,11 +145,13 @@ static void flush_when_full(Sweep *s, Term added, int64_t block) {
 
 static void emit_blocks(Sweep *s, Term begin, Term end) {
     Emitter *e = s->e;
-    int64_t block = s->along ? BLOCK * s->narrow : BLOCK;
+    int64_t block = s->queue ? QUEUE_LENGTH : s->along ? BLOCK * s->narrow : BLOCK;
     Loop loop = loop_begin(e, begin, end, block);
     Term length = with(e, OP_MIN, binary(e, OP_SUB, end, loop.index), block);
     emit_axis(s, innermost_axis(s), loop.index, binary(e, OP_ADD, loop.index, length), emit_body);
-    if (flushes_late(s))
+    if (s->queue)
+        drain_queue(s);
+    else if (flushes_late(s))
         flush_when_full(s, length, block);
     else
         flush_folds(s);
@@ -216,6 +214,7 @@ static void emit_rows(Sweep *s) {
 void emit_sweep(Sweep *s) {
     Sweep *outer = s->cpu->sweep;
     s->cpu->sweep = s;
+    prepare_queue(s);
     if (takes_rows(s))
         emit_rows(s);
     else if (s->kernel->sinks.folds_whole)
@@ -262,8 +261,8 @@ static void emit_nested(Cpu *cpu, const Node *kernel) {
 }
 
 static void emit_combination(Sweep *s, const Node *sink) {
-    if (s->staging == STAGING)
-        stage_values(s, sink);
+    if (s->flagged)
+        emit_flagged(s, carrier_of(s, sink));
     else if (sink->op == OP_SCAN && s->phase == PHASE_MAIN)
         emit_scan(s, carrier_of(s, sink));
     else

@@ -29,12 +29,14 @@ typedef struct Total {
     bool masked; // lanes that are not active must keep what they have
 } Total;
 
+enum { MOST_TURNS = 3 };
+
 // For an operator that picks one of its operands, during the unmasked loop.
 typedef struct Selection {
-    Term first;      // the index at which the loop began
-    Variable places; // of each lane's winner: its vector's distance from there
-    const Term *last_values;
-    Term last_distance;
+    Term first;                    // the index at which the loop began
+    Variable *winners[MOST_TURNS]; // each lane's, and then the distance from `first` to the vector that it was in
+    const Term *sample;            // one vector of values
+    Term sample_distance;
 } Selection;
 
 // What a FOLD, SCAN or COMPACT keeps from one element to the next.
@@ -49,8 +51,12 @@ typedef struct Carrier {
     Selection selection;
 } Carrier;
 
-// A segmented fold first computes its tile's values, in full vectors, and then reads them back segment by segment.
-typedef enum Staging { UNSTAGED, STAGING, STAGED } Staging;
+// The operands of the updates that a PERMUTE has yet to make.
+enum { QUEUE_LENGTH = 512 };
+typedef struct Queue {
+    Variable length;
+    LLVMValueRef *columns; // by operand; NULL for one that is the same for all
+} Queue;
 
 struct Sweep {
     Cpu *cpu;
@@ -67,10 +73,14 @@ struct Sweep {
     int lane_axis;
     bool along;
     int narrow, wide; // lanes in the masked copy of the body, and in the unmasked one (0 if there is none)
+    int turns, turn;  // how often the unmasked copy is written out, and which one is being
     Term active;      // how many lanes, from the first, are active
 
-    Staging staging;
-    Term first_staged; // the element at the start of the staging area
+    bool flagged; // the run crosses segments, whose first elements are flagged in the staging area
+    LLVMValueRef staging;
+    Term first_staged; // the element at the start of that area
+
+    Queue *queue; // may be NULL
 
     LIST(Carrier *) carriers;
     LLVMValueRef carrier_mask; // the mask that they started under
@@ -134,6 +144,7 @@ Carrier *carrier_of(const Sweep *s, const Node *sink);
 
 // From the seeds if the row or segment starts here, and otherwise empty or, with `resumes`, from the block before.
 void start_carriers(Sweep *s, Term starts, bool resumes);
+const Term *final_values(Sweep *s, const Carrier *carrier);
 void store_partials(Sweep *s);
 
 // Writes each FOLD's total at this place along the last axis of its results, if they have one.
@@ -156,11 +167,16 @@ void emit_selection(Sweep *s, Carrier *carrier, const Term *values);
 void end_selection(Sweep *s, Carrier *carrier);
 
 void emit_scan(Sweep *s, Carrier *carrier);
+
+// The results for the current vector. `heads` is NULL, or has a bit for each lane that starts a segment.
+const Term *scan_along(Sweep *s, const Carrier *carrier, const Term *heads);
+
 void emit_compact(Sweep *s, Carrier *carrier);
 void emit_segments(Sweep *s);
-void stage_values(Sweep *s, const Node *fold);
-void fold_staged_values(Sweep *s);
+void emit_flagged(Sweep *s, Carrier *carrier);
 
+void prepare_queue(Sweep *s);
+void drain_queue(Sweep *s);
 void emit_permute(Sweep *s, const Node *permute);
 void emit_merge(Sweep *s, Term tile);
 

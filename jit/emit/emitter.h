@@ -38,7 +38,8 @@ typedef struct View {
     bool per_lane; // each lane has an array of its own, and their elements are interleaved
     bool argument; // an input of the kernel; an element that is read is not written before the body ends
     bool constant; // nothing writes it while the kernel runs
-    bool streams;  // it is written past the cache
+    bool prefetches;
+    bool streams; // it is written past the cache
 } View;
 
 typedef struct Emitter Emitter;
@@ -52,7 +53,7 @@ struct Emitter {
     LLVMBuilderRef builder;
     LLVMValueRef function, frame, worker;
     Term zero;  // that LLVM cannot see through
-    Term ahead; // if it has a `ref`: how many lanes ahead the arguments are to be prefetched
+    Term ahead; // how many lanes ahead arguments are prefetched
 
     int checks_before; // the kernel, in its plan
     bool polls;        // every loop watches the stop flag
@@ -205,6 +206,7 @@ void loop_end(Emitter *e, Loop loop);
 // The active lanes in which `condition` holds.
 LLVMValueRef mask_where(const Emitter *e, Term condition);
 LLVMValueRef mask_bits(const Emitter *e, LLVMValueRef mask); // as an i64
+LLVMValueRef bits_to_mask(const Emitter *e, LLVMValueRef bits);
 Term any_lane(const Emitter *e, LLVMValueRef mask);
 Term first_lane(const Emitter *e, LLVMValueRef mask);
 Term count_lanes(const Emitter *e, LLVMValueRef mask);

@@ -134,6 +134,11 @@ LLVMValueRef mask_bits(const Emitter *e, LLVMValueRef mask) {
     return LLVMBuildZExt(e->builder, LLVMBuildBitCast(e->builder, mask, bits, ""), memory_type(e, PLICA_I64), "");
 }
 
+LLVMValueRef bits_to_mask(const Emitter *e, LLVMValueRef bits) {
+    LLVMValueRef cut = LLVMBuildTrunc(e->builder, bits, LLVMIntTypeInContext(e->context, (unsigned)e->lanes), "");
+    return LLVMBuildBitCast(e->builder, cut, LLVMVectorType(scalar_type(e, PLICA_BOOL), (unsigned)e->lanes), "");
+}
+
 Term any_lane(const Emitter *e, LLVMValueRef mask) {
     return uniform(PLICA_BOOL, LLVMBuildIsNotNull(e->builder, mask_bits(e, mask), ""));
 }

@@ -136,10 +136,11 @@ static LLVMValueRef load_each(Emitter *e, Address address) {
 
 static void prefetch_ahead(Emitter *e, Address address, int stride) {
     enum { LINE = 64 };
-    if (!e->ahead.ref)
+    if (!address.view->prefetches || e->mask || address.offsets.varying || abs(stride) > MOST_FIXED_STRIDE)
         return;
-    for (int lane = 0; lane < e->lanes; lane += LINE / type_size(address.view->type))
-        prefetch(e, advance(e, address, with(e, OP_MUL, with(e, OP_ADD, e->ahead, lane), stride).ref));
+    address.base = advance(e, address, with(e, OP_MUL, e->ahead, stride < 0 ? -1 : 1).ref);
+    for (int offset = 0; offset < e->lanes * abs(stride); offset += LINE / type_size(address.view->type))
+        prefetch(e, advance(e, address, integer(e, stride < 0 ? -offset : offset).ref));
 }
 
 static LLVMValueRef load_lanes(Emitter *e, Address address, int stride) {
@@ -166,8 +167,7 @@ Term emit_load(Emitter *e, Address address) {
     Term loaded = varying(type, from_memory(e, type, load_lanes(e, address, stride)));
     if (address.view->argument && !e->mask && stride == 1)
         loaded.home = address.base;
-    if (address.view->argument && !e->mask && abs(stride) == 1)
-        prefetch_ahead(e, address, stride);
+    prefetch_ahead(e, address, stride);
     return loaded;
 }
 
@@ -195,6 +195,8 @@ static LLVMValueRef load_member_register(Emitter *e, Address first, int length, 
 
 Term load_member(Emitter *e, Address first, int member) {
     Type type = first.view->type;
+    if (member == 0)
+        prefetch_ahead(e, first, fixed_stride(first));
     return varying(type,
                    from_memory(e, type, load_by_register(e, first, fixed_stride(first), member, load_member_register)));
 }

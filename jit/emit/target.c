@@ -33,15 +33,12 @@ LLVMValueRef join_registers(const Emitter *e, Type type, const LLVMValueRef *pie
 
 // LLVM turns a select on a constant into a shuffle, where a mask register would have cost nothing.
 LLVMValueRef fixed_mask(Emitter *e, uint64_t bits) {
-    Term word = e->isa == ISA_AVX512 ? with(e, OP_XOR, e->zero, (int64_t)bits) : integer(e, (int64_t)bits);
+    if (e->isa == ISA_AVX512)
+        return bits_to_mask(e, with(e, OP_XOR, e->zero, (int64_t)bits).ref);
     LLVMValueRef flags[MOST_LANES];
     for (int lane = 0; lane < e->lanes; lane++)
         flags[lane] = truth(e, bits >> lane & 1).ref;
-    LLVMValueRef mask = LLVMConstVector(flags, (unsigned)e->lanes);
-    if (LLVMIsConstant(word.ref))
-        return mask;
-    LLVMValueRef cut = LLVMBuildTrunc(e->builder, word.ref, LLVMIntTypeInContext(e->context, (unsigned)e->lanes), "");
-    return LLVMBuildBitCast(e->builder, cut, LLVMTypeOf(mask), "");
+    return LLVMConstVector(flags, (unsigned)e->lanes);
 }
 
 const char *maths_suffix(Isa isa) {
@@ -271,8 +268,8 @@ LLVMValueRef scale_natively(const Emitter *e, Type type, LLVMValueRef x, LLVMVal
 }
 
 void prefetch(const Emitter *e, LLVMValueRef address) {
-    enum { FOR_READING = 0, SECOND_LEVEL = 2, DATA = 1 };
-    call_simple(e, "llvm.prefetch", REFS(address, int32(e, FOR_READING), int32(e, SECOND_LEVEL), int32(e, DATA)));
+    enum { FOR_READING = 0, NEAREST_CACHE = 3, DATA = 1 };
+    call_simple(e, "llvm.prefetch", REFS(address, int32(e, FOR_READING), int32(e, NEAREST_CACHE), int32(e, DATA)));
 }
 
 void fence_streams(const Emitter *e) {

@@ -42,7 +42,7 @@ bool scales_natively(const Emitter *e);
 LLVMValueRef quiet_extreme(const Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueRef y);
 LLVMValueRef scale_natively(const Emitter *e, Type type, LLVMValueRef x, LLVMValueRef exponent);
 
-// Starts to bring the cache line at `address`, which need not be valid, to the second level.
+// Starts to fetch the cache line at `address`, which need not be valid.
 void prefetch(const Emitter *e, LLVMValueRef address);
 
 // Makes streaming stores visible to other threads.

@@ -160,21 +160,20 @@ LLVMValueRef call_address(const Emitter *e, LLVMValueRef address, LLVMTypeRef re
                           "");
 }
 
-static void add_attribute(const Emitter *e, LLVMValueRef function, const char *name) {
-    unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
-    LLVMAddAttributeAtIndex(function, (unsigned)LLVMAttributeFunctionIndex,
-                            LLVMCreateEnumAttribute(e->context, kind, 0));
+static LLVMValueRef mark_pure(const Emitter *e, LLVMValueRef call) {
+    static const char *const names[] = {"memory", "nounwind", "willreturn"}; // `memory` with no bits set is none
+    for (int at = 0; at < COUNT_OF(names); at++) {
+        unsigned kind = LLVMGetEnumAttributeKindForName(names[at], strlen(names[at]));
+        LLVMAddCallSiteAttribute(call, (unsigned)LLVMAttributeFunctionIndex,
+                                 LLVMCreateEnumAttribute(e->context, kind, 0));
+    }
+    return call;
 }
 
 LLVMValueRef call_pure(const Emitter *e, const char *name, LLVMTypeRef result, LLVMValueRef *arguments, int count) {
     LLVMValueRef function = LLVMGetNamedFunction(e->module, name);
-    if (!function) {
-        function = LLVMAddFunction(e->module, name, function_type(e, result, arguments, count));
-        add_attribute(e, function, "memory"); // with no bits set: none
-        add_attribute(e, function, "nounwind");
-        add_attribute(e, function, "willreturn");
-    }
-    return call_address(e, function, result, arguments, count);
+    function = function ? function : LLVMAddFunction(e->module, name, function_type(e, result, arguments, count));
+    return mark_pure(e, call_address(e, function, result, arguments, count));
 }
 
 LLVMValueRef member_address(const Emitter *e, LLVMValueRef base, size_t offset) {

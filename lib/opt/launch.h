@@ -28,10 +28,10 @@ enum {
 };
 
 // A variant is a string of bytes, so that the runtime can compare it quickly:
-// - these four, of which the last says that every loop polls the stop flag, as a future's must,
+// - these three, of which the last says that every loop polls the stop flag, as a future's must,
 // - a lane axis for the kernel and for each inside it,
 // - a byte for each word of the frame: for an array's address, whether it is packed; for a stride or a size, its value.
-enum { VARIANT_STRATEGY, VARIANT_STREAMS, VARIANT_PREFETCHES, VARIANT_POLLS, VARIANT_AXES };
+enum { VARIANT_STRATEGY, VARIANT_STREAMS, VARIANT_POLLS, VARIANT_AXES };
 typedef int8_t Variant;
 
 static inline int variant_words(const Kernel *kernel) {
@@ -62,7 +62,7 @@ typedef struct Worker {
     void **targets;          // for STRATEGY_PRIVATE: its copy of each field
     int64_t passes_carry;    // nonzero if PHASE_MAIN is to leave the next tile's carry too
     int64_t ahead;           // for a scan's last phase: the elements from this tile to the worker's next
-    Slot staging;            // for a segmented fold: SEGMENT_EXTENT words for each field
+    Slot staging;            // for segments: STAGED_BYTES for the flags and for each field of a fold
     Scalar shown[MAX_SHOWN]; // the operands of the CHECK that failed
 } Worker;
 
@@ -105,7 +105,7 @@ typedef enum Phase { PHASE_MAIN, PHASE_REDUCE, PHASE_COMBINE, PHASE_COUNT } Phas
 enum { MERGE_EXTENT = 8192 };
 
 // A segmented kernel's tile has at most this many elements.
-enum { SEGMENT_EXTENT = 4096 };
+enum { SEGMENT_EXTENT = 16384, STAGED_BYTES = SEGMENT_EXTENT * sizeof(Word) + 2 * (size_t)TILE_MULTIPLE };
 
 // Each is int32_t (Frame *, Worker *, int64_t first_tile, int64_t end_tile), or NULL. It returns KERNEL_OK,
 // KERNEL_OUT_OF_MEMORY, or FIRST_CHECK plus the failed CHECK's place among the kernel's own.

@@ -146,6 +146,8 @@ static double sink_cost(const Estimator *e, const Node *sink) {
     double cost = operator_cost(e, sink), inner = 1;
     if (sink->op == OP_SCAN)
         return along ? 6 * cost + 5 * sink->results.count : cost;
+    if (sink->op == OP_FOLD && only_selects(sink->body))
+        return cost / 2;
     if (sink->op == OP_FOLD || sink->op == OP_COMPACT)
         return cost + (along && !is_known_operator(sink->body) ? 3 * sink->results.count : 0);
     EACH (size, sink->op == OP_STORE ? store_inner_sizes(sink) : NO_VALUES)

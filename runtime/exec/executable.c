@@ -7,7 +7,7 @@
 #include <string.h>
 
 // Scratch up to this size stays with an idle call.
-enum { MOST_KEPT_BYTES = 64 * 1024 };
+enum { MOST_KEPT_BYTES = 512 * 1024 };
 
 Executable *executable_create(const Engine *engine, const Plan *plan) {
     static ffi_type *parameters[] = {&ffi_type_pointer, &ffi_type_pointer, &ffi_type_sint64, &ffi_type_sint64};

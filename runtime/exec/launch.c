@@ -32,26 +32,31 @@ static bool update(Word *word, int64_t value) {
     return true;
 }
 
-static void bind_array(Launch *launch, Word *words, const Array *array) {
+static bool bind_array(Word *words, const Array *array) {
+    bool changed = false;
     update(&words[0], (intptr_t)array->data);
     for (int axis = 0; axis < array->rank; axis++) {
-        launch->stale |= update(&words[1 + axis], array->strides[axis]);
-        launch->stale |= update(&words[1 + array->rank + axis], array->shape[axis]);
+        changed |= update(&words[1 + axis], array->strides[axis]);
+        changed |= update(&words[1 + array->rank + axis], array->shape[axis]);
     }
+    return changed;
 }
 
-static void bind_frame(Launch *launch) {
+// Returns whether a size or a stride has changed.
+static bool bind_frame(const Launch *launch) {
+    bool changed = false;
     const Call *call = launch->call;
     EACH (argument, launch->kernel->arguments) {
         Word *words = words_of(launch, argument);
         Scalar *scalar = &call->scalars[argument.value->id];
         if (argument.role == ROLE_SCALAR)
-            launch->stale |= update(words, scalar->i) && argument.is_size;
+            changed |= update(words, scalar->i) && argument.is_size;
         else if (argument.role == ROLE_OUTPUT && !argument.rank)
             update(words, (intptr_t)scalar);
         else if (argument.role != ROLE_PARTIAL)
-            bind_array(launch, words, array_of(call, argument.value));
+            changed |= bind_array(words, array_of(call, argument.value));
     }
+    return changed;
 }
 
 static int64_t partial_bytes(const Launch *launch, Argument argument) {
@@ -88,17 +93,22 @@ static plica_status bind_partials(Launch *launch, char **rest) {
 
 static plica_status reserve_staging(const Launch *launch) {
     const Kernel *kernel = launch->kernel;
-    int64_t bytes = (int64_t)sizeof(Word) * SEGMENT_EXTENT * kernel->sinks.count;
-    for (int worker = 0; kernel->node->traits.segmented && !kernel->sinks.scans && worker < launch->call->worker_count;
-         worker++)
+    int64_t bytes = (int64_t)STAGED_BYTES * (kernel->sinks.scans ? 1 : 1 + kernel->sinks.count);
+    for (int worker = 0; kernel->node->traits.segmented && worker < launch->call->worker_count; worker++)
         if (!reserve_slot(launch->call->engine->pool, &launch->call->workers[worker].staging, bytes))
-            return out_of_memory(launch->call, "a segmented fold");
+            return out_of_memory(launch->call, "segments");
     return PLICA_OK;
 }
 
+// Like update(), it writes only what has changed.
+static void set_flag(const Launch *launch, int flag, bool value) {
+    if (launch->variant[flag] != value)
+        launch->variant[flag] = (Variant)value;
+}
+
 static plica_status find_code(Launch *launch) {
-    launch->variant[VARIANT_STREAMS] = (Variant)should_stream(launch);
-    launch->variant[VARIANT_POLLS] = launch->call->future && (launch->kernel->weight.loops || launch->kernel->nested);
+    set_flag(launch, VARIANT_STREAMS, should_stream(launch));
+    set_flag(launch, VARIANT_POLLS, launch->call->future && (launch->kernel->weight.loops || launch->kernel->nested));
     if (launch->entry && !memcmp(launch->entry->variant, launch->variant, (size_t)variant_size(launch->kernel)))
         return PLICA_OK;
     return find_entry(launch->call->executable, launch->kernel, launch->variant, &launch->entry);
@@ -164,8 +174,11 @@ static void run_phases(Launch *launch, void *spare) {
     } else {
         int64_t groups = launch->tiles / blocks;
         Job combine = {run_combine, launch, groups, 1 + launch->rows / groups * blocks / 4, job.stop};
-        job.after = blocks > 1 ? &combine : NULL;
+        // A single total is wanted on this thread, and so is best made here.
+        job.after = blocks > 1 && groups > 1 ? &combine : NULL;
         scheduler_run(launch->call->engine->scheduler, &job);
+        if (groups == 1)
+            run_combine(launch, 0, 0, 1);
     }
 }
 
@@ -210,8 +223,7 @@ static plica_status run_launch(Launch *launch, bool roomy) {
     plica_status status = allocate_outputs(launch, roomy);
     if (status)
         return status;
-    bind_frame(launch);
-    if (launch->stale)
+    if (bind_frame(launch) || launch->stale)
         lay_out(launch);
     if (launch->estimate.spreads || !launch->tiles)
         return launch->tiles ? run_spread(launch->call, launch->kernel) : PLICA_OK;

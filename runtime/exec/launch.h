@@ -19,7 +19,7 @@ struct Launch {
     Frame *frame;
 
     // The layout.
-    bool stale; // a size or a stride has changed since
+    bool stale; // there is none yet
     Variant *variant;
     const Entry *entry;
     uint8_t *moves; // by argument: the axes that lanes move along, as bits; for a size, whether lanes all loop over it

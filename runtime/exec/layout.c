@@ -9,8 +9,9 @@
 #include <string.h>
 
 enum {
-    TILE_COST = 4096,    // instructions
-    MOST_TILE = 8192,    // elements, so that a scan's tile stays in cache between its phases
+    TILE_COST = 8192,    // instructions
+    MOST_TILE = 32768,   // elements, so that a scan's tile stays in cache between its phases
+    PLENTY = 16,         // tiles
     HEAVY_LANES = 16,    // a tile's least extent when a full one would be far too costly
     CROSS_EXTENT = 32,   // for a transpose: a few cache lines each way
     ACROSS_LANES = 1024, // when lanes go across rows: how many rows a tile has at most,
@@ -73,10 +74,12 @@ static void measure_space(Launch *launch) {
 
 // ---- Tiles ----
 
+// A carry moves between cores for each tile of a scan, so those grow further while there are plenty.
 static int64_t tile_elements(const Launch *launch) {
-    double each = launch->estimate.cost / fmax(1, (double)volume(launch->rank, launch->frame->sizes));
-    int64_t elements = MOST_TILE;
-    while (elements > 1 && (double)elements * each > TILE_COST)
+    int64_t all = volume(launch->rank, launch->frame->sizes), elements = MOST_TILE;
+    double each = launch->estimate.cost / fmax(1, (double)all);
+    while (elements > 1 &&
+           (double)elements * each > TILE_COST * (is_chained(launch->kernel) && all / elements >= PLENTY ? 6 : 1))
         elements /= 2;
     return elements;
 }
@@ -85,6 +88,10 @@ static int64_t tile_elements(const Launch *launch) {
 static int64_t grow_tile(const Launch *launch, int axis, int64_t factor) {
     Frame *frame = launch->frame;
     int64_t old = frame->extents[axis], wanted = old * factor, size = larger(frame->sizes[axis], 1);
+    // Equal tiles, in a number that a few threads can share equally.
+    int64_t count = size / wanted + (size % wanted >= wanted / 2);
+    if (count >= 1)
+        wanted = divide_up(size, count < 3 ? count : (count + 2) / 4 * 4);
     if (axis == lane_axis(launch)) {
         bool heavy = launch->estimate.cost / (double)size * TILE_MULTIPLE > 64 * TILE_COST && launch->rank == 1;
         wanted = round_up(wanted, heavy && !is_chained(launch->kernel) ? HEAVY_LANES : TILE_MULTIPLE);
@@ -99,7 +106,7 @@ static int64_t reserve_extents(const Launch *launch, int64_t budget) {
     const int64_t *sizes = launch->frame->sizes;
     int last = launch->rank - 1, lanes = lane_axis(launch), cross = launch->estimate.cross_axis;
     if (launch->kernel->node->traits.segmented) // finding a tile's segments takes a search
-        return smaller(4 * budget, SEGMENT_EXTENT);
+        return smaller(4 * budget, SEGMENT_EXTENT * 5 / 8);
     if (works_by_rows(sinks) && lanes >= 0 && lanes < last) {
         int64_t rows = larger(1, smaller(sizes[lanes], ACROSS_LANES));
         int64_t depth =
@@ -244,8 +251,6 @@ void lay_out(Launch *launch) {
     count_tiles(launch);
     choose_strategy(launch);
     launch->large = stores_past_cache(launch);
-    launch->variant[VARIANT_PREFETCHES] =
-        (Variant)(is_chained(launch->kernel) && !launch->kernel->node->traits.segmented);
     for (int at = 0; at < launch->kernel->arguments.count; at++)
         describe_argument(launch, at);
     launch->stale = false;
