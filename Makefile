@@ -2,8 +2,9 @@
 # make deps GOAL...  first install the Debian packages that those goals lack
 # make test          the whole suite; `make build/tests/test_cli` builds one program
 # make demo          a fold and a scan beside a plain loop
-# make bench         Plica beside OpenMP, oneTBB and serial C; ONLY="dot mss 16 20" picks workloads and sizes
-# make bench-calls   the end of that: what a call costs through C, Fortran, Python and the tool
+# make bench         Plica beside its peers in C and Python; ONLY="dot mss 16 20" picks workloads and sizes
+# make sweep         every operation beside a plain loop; ONLY=quick, or see bench/README.md
+# make bench-calls   the end of `bench`: what a call costs through C, Fortran, Python and the tool
 # make lint          format, clang-tidy and compiler warnings; `make format` mends the first
 # make asan tsan     the suite under ASan with UBSan; the scheduler's tests under TSan
 # make install       into PREFIX (/usr/local), below DESTDIR; `make uninstall` undoes it

@@ -24,3 +24,11 @@ double best_time(void (*action)(void *state), void *state, double seconds) {
     }
     return best;
 }
+
+double mean_time(void (*action)(void *state), void *state, double seconds) {
+    double start = now();
+    long calls = 0;
+    for (; now() - start < seconds; calls++)
+        action(state);
+    return (now() - start) / (double)calls;
+}

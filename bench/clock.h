@@ -8,4 +8,7 @@ double now(void);
 // than that still gets three tries, unless they would take over 20 ms.
 double best_time(void (*action)(void *state), void *state, double seconds);
 
+// The mean time of the calls that fill `seconds`.
+double mean_time(void (*action)(void *state), void *state, double seconds);
+
 #endif

@@ -1,6 +1,7 @@
 #include "bench/contestants.h"
 
 #include "bench/peers/peers.h"
+#include "bench/subject.h"
 
 #include <dlfcn.h>
 #include <err.h>
@@ -8,22 +9,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-// ---- Plica, as any caller would use it ----
+// ---- Plica ----
 
-static const plica_function *function;
+static Subject subject;
 
 static void call_plica(Problem *problem) {
-    if (plica_call(function, problem->inputs, problem->input_count, problem->results, problem->result_count) !=
-        PLICA_OK)
-        errx(EXIT_FAILURE, "%s", plica_last_error());
+    subject.problem = problem;
+    subject_call(&subject);
 }
 
 static void enter_plica(const Contestant *contestant, const Workload *workload, Entries *entries) {
     (void)contestant;
-    plica_program *program;
-    setenv("PLICA_CACHE", "off", true); // the first result is timed from source
-    if (plica_compile_file(NULL, workload->program, &program) != PLICA_OK || !(function = plica_find(program, "main")))
-        errx(EXIT_FAILURE, "%s", plica_last_error());
+    subject = subject_compile(workload->program, "main", 0);
     entries->items[entries->count++] = (Entry){"plica_call", call_plica};
 }
 
@@ -74,7 +71,13 @@ static void enter_peer(const Contestant *contestant, const Workload *workload, E
 }
 
 const Contestant contestants[CONTESTANT_COUNT] = {
-    [PLICA] = {"Plica", SUBJECT, enter_plica},     {"OpenMP", PEER, enter_peer, "openmp"},
-    {"oneTBB", PEER, enter_peer, "tbb"},           {"serial C", PEER, enter_peer, "serial"},
+    [PLICA] = {"Plica", SUBJECT, enter_plica},
+    {"OpenMP", C_PEER, enter_peer, "openmp"},
+    {"oneTBB", C_PEER, enter_peer, "tbb"},
+    {"serial C", C_PEER, enter_peer, "serial"},
     {"by hand", HAND_TUNED, enter_peer, "openmp"},
+    {"NumPy", PYTHON_PEER, NULL, "with_numpy"},
+    {"Numba", PYTHON_PEER, NULL, "with_numba"},
+    [JAX] = {"JAX", PYTHON_PEER, NULL, "with_jax"},
+    {"Halide", PYTHON_PEER, NULL, "with_halide", &workloads[WORKLOAD_heat]},
 };

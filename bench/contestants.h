@@ -1,6 +1,7 @@
 // Who runs a workload. A contestant offers one or more entries, and is given the time of its fastest.
 //
-// To add one, in any language that C can call or embed, write an `enter` function and add a row to the table.
+// To add one that C can call, write an `enter` function and add a row to the table. One in Python needs a module in
+// bench/python and a row.
 #ifndef PLICA_BENCH_CONTESTANTS_H
 #define PLICA_BENCH_CONTESTANTS_H
 
@@ -19,9 +20,10 @@ typedef struct Entries {
 } Entries;
 
 typedef enum Role {
-    SUBJECT,    // Plica
-    PEER,       // what Plica is compared with
-    HAND_TUNED, // a stricter comparison, reported apart
+    SUBJECT,     // Plica
+    C_PEER,      // what Plica is compared with
+    PYTHON_PEER, // the same, timed by bench/python.h
+    HAND_TUNED,  // a stricter comparison, reported apart
 } Role;
 
 typedef struct Contestant Contestant;
@@ -30,10 +32,11 @@ struct Contestant {
     Role role;
     // Called in a process of the contestant's own, which it ends on any error. It may add no entries.
     void (*enter)(const Contestant *contestant, const Workload *workload, Entries *entries);
-    const char *runtime; // for C peers, a library in bench/runtimes
+    const char *runtime;  // for C peers, a library in bench/runtimes; for the others, a module in bench/python
+    const Workload *only; // if it takes part in just one
 };
 
-enum { PLICA, CONTESTANT_COUNT = 5 };
+enum { PLICA, C_CONTESTANT_COUNT = 5, JAX = 7, CONTESTANT_COUNT = 9 };
 extern const Contestant contestants[CONTESTANT_COUNT];
 
 #endif

@@ -35,6 +35,17 @@ void problem_spoil_results(Problem *problem) {
     }
 }
 
+static int64_t element_count(const plica_array *array) {
+    return array->rank == 1 ? array->shape[0] : array->capacity;
+}
+
+double array_bytes(const plica_array *arrays, int count) {
+    double bytes = 0;
+    for (int i = 0; i < count; i++)
+        bytes += (double)(element_count(&arrays[i]) * plica_type_size(arrays[i].type));
+    return bytes;
+}
+
 void problem_free(Problem *problem) {
     for (int i = 0; i < MOST_ARRAYS; i++) {
         memory_free(problem->inputs[i].data);
@@ -66,7 +77,7 @@ static double largest_magnitude(const plica_array *array, int64_t count) {
 
 // The position of the first wrong element past the share that is forgiven, or -1.
 static int64_t find_mistake(const plica_array *answer, const plica_array *result, double tolerance, double forgiven) {
-    int64_t count = answer->rank == 1 ? answer->shape[0] : answer->capacity, wrong = 0;
+    int64_t count = element_count(answer), wrong = 0;
     if (memcmp(answer->data, result->data, count * plica_type_size(answer->type)) == 0)
         return -1;
     double margin = tolerance * largest_magnitude(answer, count);

@@ -28,6 +28,9 @@ void problem_spoil_results(Problem *problem);
 // NULL if the results are right, or else the first that is not.
 const char *problem_mistake(const Problem *problem, bool fast_math);
 
+// The bytes in the elements of `count` packed arrays.
+double array_bytes(const plica_array *arrays, int count);
+
 void problem_free(Problem *problem);
 
 #endif

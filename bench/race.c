@@ -3,7 +3,9 @@
 #include "bench/race.h"
 
 #include "bench/clock.h"
+#include "bench/footprint.h"
 #include "bench/process.h"
+#include "bench/python.h"
 
 #include <err.h>
 #include <stdlib.h>
@@ -13,6 +15,13 @@ static const double TURN_SECONDS = 0.1, TRIAL_SECONDS = 0.008, BATCH_SECONDS = 0
 // An entry is dropped when it is this many times slower than the contestant's best. One whose calls are short gets
 // another chance in each turn unless it is hopeless, since a core that was busy elsewhere can double a time.
 static const double BEHIND = 1.5, HOPELESS = 3;
+
+// Calls that outlast a turn are timed well by one try, so only those this close to the best get more.
+static const double CLOSE = 1.05;
+
+// A peer in Python gets no more turns once it is hopeless beside the fastest peer. It sits the larger sizes out if it
+// is this far behind in calls so long that Python's own overhead cannot be the reason.
+static const double FAR_BEHIND = 6, LONG_SECONDS = 0.001;
 
 typedef struct Turn {
     const Contestant *contestant;
@@ -65,9 +74,10 @@ static void try_entry(Turn *turn, int index) {
 
 static void time_contenders(Turn *turn, double seconds) {
     const Score *score = turn->score;
+    double limit = score->best > seconds ? CLOSE : BEHIND;
     for (double start = now(); now() - start < seconds;)
         for (int index = 0; index < score->entries.count; index++)
-            if (score->entry_best[index] <= BEHIND * score->best)
+            if (score->entry_best[index] <= limit * score->best)
                 time_batch(turn, index);
 }
 
@@ -104,13 +114,72 @@ static void take_turn(void *state) {
     time_winner(turn, turn->seconds / 2);
 }
 
+bool has_time(const Score *score) {
+    return score->standing == RUNNING && score->best > 0;
+}
+
+int fastest_rival(const Race *race, Role strictest) {
+    int fastest = PLICA;
+    for (int i = PLICA + 1; i < CONTESTANT_COUNT; i++)
+        if (contestants[i].role <= strictest && has_time(&race->scores[i]) &&
+            (fastest == PLICA || race->scores[i].best < race->scores[fastest].best))
+            fastest = i;
+    return fastest;
+}
+
+double race_ratio(const Race *race, Role strictest) {
+    int rival = fastest_rival(race, strictest);
+    return rival != PLICA && has_time(&race->scores[PLICA]) ? race->scores[rival].best / race->scores[PLICA].best : 0;
+}
+
+static bool is_behind(const Race *race, int index, double factor) {
+    int rival = fastest_rival(race, PYTHON_PEER);
+    return has_time(&race->scores[index]) && race->scores[index].best > factor * race->scores[rival].best;
+}
+
+static bool is_dropped(const Race *smaller, int index) {
+    const Score *score = &smaller->scores[index];
+    return score->standing == DROPPED || (score->best > LONG_SECONDS && is_behind(smaller, index, FAR_BEHIND));
+}
+
+static void give_python_turn(Race *race, int index, const Problem *problem) {
+    const Workload *only = contestants[index].only;
+    if (race->workload->group != CORE || (only && only != race->workload))
+        return;
+    if (race->smaller && !only && is_dropped(race->smaller, index))
+        race->scores[index].standing = DROPPED;
+    else if (!is_behind(race, index, HOPELESS))
+        python_take_turn(race, index, problem, TURN_SECONDS);
+}
+
+static void give_turn(Race *race, int index, Problem *problem) {
+    Turn turn = {&contestants[index], race->workload, problem, &race->scores[index], TURN_SECONDS};
+    if (turn.contestant->role == PYTHON_PEER)
+        give_python_turn(race, index, problem);
+    else if (!run_forked(turn.contestant->name, take_turn, &turn))
+        turn.score->standing = FAILED;
+}
+
+typedef struct Weighing {
+    Race *race;
+    Problem *problem;
+} Weighing;
+
+static void weigh(void *state) {
+    const Weighing *weighing = state;
+    weighing->race->extra_bytes = measure_extra_bytes(weighing->race->workload, weighing->problem);
+}
+
 void race_run(Race *race, int contestant_count, int rounds) {
     Problem problem = workload_pose(race->workload, race->n);
+    race->input_bytes = array_bytes(problem.inputs, problem.input_count);
+    race->result_bytes = array_bytes(problem.answers, problem.result_count);
     for (int round = 0; round < rounds; round++)
-        for (int i = 0; i < contestant_count; i++) {
-            Turn turn = {&contestants[i], race->workload, &problem, &race->scores[i], TURN_SECONDS};
-            turn.score->failed = turn.score->failed || !run_forked(contestants[i].name, take_turn, &turn);
-        }
+        for (int i = 0; i < contestant_count; i++)
+            if (race->scores[i].standing == RUNNING)
+                give_turn(race, i, &problem);
+    if (race->weighs && !run_forked("Plica", weigh, &(Weighing){race, &problem}))
+        race->scores[PLICA].standing = FAILED;
     problem_free(&problem);
 }
 

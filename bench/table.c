@@ -1,34 +1,14 @@
 #include "bench/table.h"
 
+#include "bench/bandwidth.h"
+
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 
-typedef struct Label {
-    char text[24];
-} Label;
+// From this size on, arrays are taken to be in no cache.
+enum { UNCACHED_SIZE = 1 << 24 };
 
-static bool has_time(const Score *score) {
-    return !score->failed && score->best > 0;
-}
-
-// The fastest rival whose role is at most `strictest`; or PLICA if none has a time.
-static int fastest_rival(const Race *race, Role strictest) {
-    int fastest = PLICA;
-    for (int i = PLICA + 1; i < CONTESTANT_COUNT; i++)
-        if (contestants[i].role <= strictest && has_time(&race->scores[i]) &&
-            (fastest == PLICA || race->scores[i].best < race->scores[fastest].best))
-            fastest = i;
-    return fastest;
-}
-
-// How many times as fast as that rival Plica is; or 0 if either has no time.
-static double ratio(const Race *race, Role strictest) {
-    int rival = fastest_rival(race, strictest);
-    return rival != PLICA && has_time(&race->scores[PLICA]) ? race->scores[rival].best / race->scores[PLICA].best : 0;
-}
-
-static Label size_label(int64_t n) {
+Label size_label(int64_t n) {
     Label label;
     int power = ilogb((double)n);
     if (n == ((int64_t)1 << power) + SIZE_EXCESS)
@@ -38,33 +18,61 @@ static Label size_label(int64_t n) {
     return label;
 }
 
-void print_heading(const char *title) {
-    printf("\n### %s\n\n| %-12s | %4s |", title, "Workload", "n");
-    for (int i = 0; i < CONTESTANT_COUNT; i++)
-        printf(" %8s |", contestants[i].name);
-    printf(" Ratio | Fastest peer |\n|:-------------|-----:|");
-    for (int i = 0; i < CONTESTANT_COUNT; i++)
+void print_columns(const char *first, const char *const *others) {
+    printf("| %-12s |", first);
+    for (const char *const *name = others; *name; name++)
+        printf(" %8s |", *name);
+    printf("\n|:-------------|");
+    for (const char *const *name = others; *name; name++)
         printf("---------:|");
-    printf("------:|:-------------|\n");
+    printf("\n");
+}
+
+void print_figure(double figure) {
+    if (figure > 0)
+        printf(" %8.*f |", figure < 10 ? 2 : figure < 100 ? 1 : 0, figure);
+    else
+        printf(" %8s |", "");
+}
+
+void print_heading(const char *title, int contestant_count) {
+    printf("\n### %s\n\n| %-12s | %4s |", title, "Workload", "n");
+    for (int i = 0; i < contestant_count; i++)
+        printf(" %8s |", contestants[i].name);
+    printf("    Ratio | Bandwidth | Fastest peer |\n|:-------------|-----:|");
+    for (int i = 0; i < contestant_count; i++)
+        printf("---------:|");
+    printf("---------:|----------:|:-------------|\n");
 }
 
 static void print_time(const Score *score) {
-    double microseconds = 1e6 * score->best;
-    if (has_time(score))
-        printf(" %8.*f |", microseconds < 10 ? 2 : microseconds < 100 ? 1 : 0, microseconds);
+    static const char *const words[] = {[FAILED] = "FAILED", [SKIPPED] = "skipped", [DROPPED] = "dropped"};
+    if (score->standing == RUNNING)
+        print_figure(1e6 * score->best);
     else
-        printf(" %8s |", score->failed ? "FAILED" : "");
+        printf(" %8s |", words[score->standing]);
 }
 
-void print_row(const Race *race) {
+static bool is_memory_bound(const Race *race) {
+    return race->workload->traits & STREAMS && race->n >= UNCACHED_SIZE && has_time(&race->scores[PLICA]);
+}
+
+// The limit is the time to copy as many bytes as are written, and to read the rest.
+static void print_bandwidth_share(const Race *race) {
+    if (!is_memory_bound(race))
+        return (void)printf(" %9s |", "");
+    double limit =
+        2 * race->result_bytes / bandwidth().copy + (race->input_bytes - race->result_bytes) / bandwidth().read;
+    printf(" %8.0f%% |", 100 * limit / race->scores[PLICA].best);
+}
+
+void print_row(const Race *race, int contestant_count) {
     printf("| %-12s | %4s |", race->workload->name, size_label(race->n).text);
-    for (int i = 0; i < CONTESTANT_COUNT; i++)
+    for (int i = 0; i < contestant_count; i++)
         print_time(&race->scores[i]);
-    if (ratio(race, PEER) > 0)
-        printf(" %5.2f |", ratio(race, PEER));
-    else
-        printf(" %5s |", "");
-    int rival = fastest_rival(race, PEER);
+    print_figure(race_ratio(race, PYTHON_PEER));
+    print_bandwidth_share(race);
+    int rival = fastest_rival(race, PYTHON_PEER);
     const Score *score = &race->scores[rival];
     if (rival != PLICA)
         printf(" %s (%s)", contestants[rival].name, score->entries.items[score->winner].name);
@@ -80,26 +88,46 @@ void print_entries(const Race *race) {
     }
 }
 
-static void print_mean(const char *against, const Race *races, int count, Role strictest) {
+static void print_mean(const char *against, const Race *races, int count, Role strictest, int traits) {
     const Race *worst = NULL;
     double logarithms = 0;
     int measured = 0;
     for (const Race *race = races; race < races + count; race++)
-        if (ratio(race, strictest) > 0) {
-            logarithms += log(ratio(race, strictest));
+        if (race_ratio(race, strictest) > 0 && (race->workload->traits & traits) == traits) {
+            logarithms += log(race_ratio(race, strictest));
             measured++;
-            worst = !worst || ratio(race, strictest) < ratio(worst, strictest) ? race : worst;
+            worst = !worst || race_ratio(race, strictest) < race_ratio(worst, strictest) ? race : worst;
         }
     if (worst)
         printf("- Against %s: geometric mean **%.2f** over %d of %d rows; worst **%.2f** (%s at %s).\n", against,
-               exp(logarithms / measured), measured, count, ratio(worst, strictest), worst->workload->name,
+               exp(logarithms / measured), measured, count, race_ratio(worst, strictest), worst->workload->name,
                size_label(worst->n).text);
+}
+
+static bool any_race(const Race *races, int count, bool (*holds)(const Race *)) {
+    for (int i = 0; i < count; i++)
+        if (holds(&races[i]))
+            return true;
+    return false;
+}
+
+static bool has_python_time(const Race *race) {
+    for (int i = C_CONTESTANT_COUNT; i < CONTESTANT_COUNT; i++)
+        if (has_time(&race->scores[i]))
+            return true;
+    return false;
 }
 
 void print_summary(const Race *races, int count) {
     printf("\n");
-    print_mean("the fastest peer", races, count, PEER);
-    print_mean("the versions tuned by hand too", races, count, HAND_TUNED);
+    if (any_race(races, count, has_python_time))
+        print_mean("all peers", races, count, PYTHON_PEER, 0);
+    print_mean("the C peers", races, count, C_PEER, 0);
+    print_mean("the C peers, on the basic workloads", races, count, C_PEER, BASIC);
+    print_mean("the versions tuned by hand too", races, count, HAND_TUNED, 0);
+    if (any_race(races, count, is_memory_bound))
+        printf("- Memory bandwidth: %.1f GB/s reading, %.1f GB/s copying.\n", 1e-9 * bandwidth().read,
+               1e-9 * bandwidth().copy);
 }
 
 void print_latency(const Race *race) {
@@ -107,21 +135,4 @@ void print_latency(const Race *race) {
     if (has_time(score))
         printf("\n- Warm call: **%.3f µs**.\n- Source to first result, in a new process with no cache: **%.1f ms**.\n",
                1e6 * score->best, 1e3 * score->first_result);
-}
-
-static int compare_times(const void *left, const void *right) {
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
-void print_first_results(const Race *races, int count, int64_t n) {
-    double times[WORKLOAD_COUNT];
-    int measured = 0;
-    for (const Race *race = races; race < races + count && measured < WORKLOAD_COUNT; race++)
-        if (race->n == n && has_time(&race->scores[PLICA]))
-            times[measured++] = 1e3 * race->scores[PLICA].first_result;
-    qsort(times, measured, sizeof *times, compare_times);
-    if (measured)
-        printf("- Source to first result at %s: median %.1f ms, slowest %.1f ms.\n", size_label(n).text,
-               times[measured / 2], times[measured - 1]);
 }

@@ -7,19 +7,29 @@
 // Sizes are this far past a power of two, so that no loop divides evenly.
 enum { SIZE_EXCESS = 37 };
 
-void print_heading(const char *title);
-void print_row(const Race *race);
+typedef struct Label {
+    char text[24];
+} Label;
+
+Label size_label(int64_t n);
+
+// Heads a table whose other columns, up to a NULL, are figures.
+void print_columns(const char *first, const char *const *others);
+
+// One cell of such a column; empty for zero.
+void print_figure(double figure);
+
+// These show the first `contestant_count` contestants.
+void print_heading(const char *title, int contestant_count);
+void print_row(const Race *race, int contestant_count);
 
 // The time of every method and build, on standard error.
 void print_entries(const Race *race);
 
-// The geometric mean of the ratios, and the worst of them.
+// The geometric means of the ratios, and the worst of them.
 void print_summary(const Race *races, int count);
 
 // Plica's time for one warm call and from source to its first result.
 void print_latency(const Race *race);
-
-// The median time from source to first result, over the races of size `n`.
-void print_first_results(const Race *races, int count, int64_t n);
 
 #endif

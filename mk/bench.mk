@@ -31,19 +31,14 @@ $(BUILD)/bench/runtimes/tbb.so: bench/runtimes/tbb.cpp $(PEER_HEADERS) | $(BUILD
 	@mkdir -p $(@D)
 	$(call say,compile,$<) $(CXX) $(PEER_FLAGS) $< -ltbb -o $@
 
-$(BUILD)/bench/contestants.o: PROJECT_FLAGS += $(BENCH_FLAGS)
+$(BUILD)/bench/bandwidth.o: CFLAGS += -O3 -march=native
+$(BUILD)/bench/contestants.o $(BUILD)/bench/python.o: PROJECT_FLAGS += $(BENCH_FLAGS)
 $(BUILD)/bench/contestants.o: mk/bench.mk
 
 # The peers take their scratch memory from the driver.
 $(BUILD)/bench/memory.o: PROJECT_FLAGS += -fvisibility=default
 $(BUILD)/bench/bench: $(DRIVER_OBJECTS) $(BUILD)/libplica.so | $(PEER_LIBRARIES)
 	$(call say,link,$@) $(LINK_CLIENT) -rdynamic -ldl
-
-.PHONY: bench
-bench: $(BUILD)/bench/bench $(BUILD)/bench/embedding/main
-	@$< $(ONLY)
-	@$(if $(ONLY),,$(MAKE) bench-calls)
-	$(if $(ONLY),,@$(EMBEDDING_BENCH))
 
 # ---- Peers from PyPI. Only `deps` installs them; a run without them says that they are skipped. ----
 
@@ -53,6 +48,21 @@ PYPI_PEERS = $(if $(filter deps,$(MAKECMDGOALS)),$(PEER_VENV)/openblas.so)
 $(PEER_VENV)/openblas.so: bench/python/requirements.txt | $(BUILD)/needs/bench
 	$(call say,install,$<) python3 -m venv $(PEER_VENV) && $(PEER_VENV)/bin/pip install --quiet --requirement $<
 	@ln -sfr $(PEER_VENV)/lib/python*/site-packages/scipy_openblas32/lib/libscipy_openblas.so $@ && touch $@
+
+.PHONY: bench
+bench: $(BUILD)/bench/bench $(BUILD)/bench/embedding/main $(PYPI_PEERS)
+	@bash -o pipefail -c '$< --chart $(BUILD)/bench/results.svg $(ONLY) | tee $(BUILD)/bench/results.md'
+	@$(if $(ONLY),,$(MAKE) bench-calls)
+	$(if $(ONLY),,@$(EMBEDDING_BENCH))
+
+# ---- The scheduler's own costs ----
+
+$(BUILD)/bench/scheduler/costs: $(BUILD)/bench/scheduler/costs.o $(BUILD)/bench/clock.o $(BUILD)/libplica_internal.a
+	$(call say,link,$@) $(LINK) $^ -lm -o $@
+
+.PHONY: bench-scheduler
+bench-scheduler: $(BUILD)/bench/scheduler/costs
+	@$<
 
 # ---- The breadth sweep ----
 

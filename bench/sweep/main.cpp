@@ -160,6 +160,7 @@ std::span<Trial> shared_trials(const Settings &settings) {
 int main(int count, char **words) {
     for (auto add : {add_maps, add_maths, add_moves, add_folds, add_scans, add_permutes, add_stencils, add_products})
         add();
+    setenv("PLICA_CACHE", "off", true); // thousands of programs would crowd out the user's own
     Settings settings;
     for (int i = 1; i < count; i++)
         if (!take_word(settings, words[i]))

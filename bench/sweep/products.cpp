@@ -1,6 +1,10 @@
 // Products of vectors and matrices.
 #include "bench/sweep/walk.hpp"
 
+extern "C" {
+#include "bench/process.h"
+}
+
 #include <dlfcn.h>
 #include <err.h>
 #include <unistd.h>
@@ -38,8 +42,7 @@ constexpr auto MATRIX_BY_MATRIX = LOOP {
 
 // OpenBLAS gets Plica's thread count, and chooses its own kernels.
 void *load_openblas() {
-    unsetenv("OPENBLAS_CORETYPE");
-    unsetenv("OPENBLAS_L2_SIZE");
+    free_openblas();
     setenv("OPENBLAS_NUM_THREADS", std::to_string(plica_context_threads(nullptr)).c_str(), true);
     void *library = dlopen(OPENBLAS, RTLD_NOW);
     if (!library)

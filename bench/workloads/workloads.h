@@ -7,43 +7,49 @@
 // The core is what the geometric mean is taken over.
 typedef enum Group { CORE, APPLICATIONS } Group;
 
+enum {
+    STREAMS = 1, // once its arrays outgrow the caches, memory should be its limit
+    BASIC = 2,   // one of the plain maps, folds and scans, which have a mean of their own
+};
+
 // clang-format off
-//    name          group         its program's folder
-#define WORKLOADS(X)                                \
-    X(copy,         CORE,         "bench/programs") \
-    X(dot,          CORE,         "bench/programs") \
-    X(stats,        CORE,         "bench/programs") \
-    X(argmax,       CORE,         "bench/programs") \
-    X(mss,          CORE,         "bench/programs") \
-    X(rowsum,       CORE,         "bench/programs") \
-    X(spmv,         CORE,         "bench/programs") \
-    X(cumsum_i32,   CORE,         "bench/programs") \
-    X(cumsum_f64,   CORE,         "bench/programs") \
-    X(recurrence,   CORE,         "bench/programs") \
-    X(filter,       CORE,         "bench/programs") \
-    X(histogram,    CORE,         "bench/programs") \
-    X(deposit,      CORE,         "bench/programs") \
-    X(blackscholes, CORE,         "bench/programs") \
-    X(mandelbrot,   CORE,         "bench/programs") \
-    X(heat,         CORE,         "bench/programs") \
-    X(nbody,        CORE,         "examples")       \
-    X(sort,         CORE,         "bench/programs") \
-    X(kmeans,       APPLICATIONS, "examples")       \
-    X(tridiagonal,  APPLICATIONS, "examples")       \
-    X(softmax,      APPLICATIONS, "examples")       \
-    X(bfs,          APPLICATIONS, "examples")       \
-    X(cell_list,    APPLICATIONS, "examples")
+//    name          group         traits           its program's folder
+#define WORKLOADS(X)                                                 \
+    X(copy,         CORE,         STREAMS | BASIC, "bench/programs") \
+    X(dot,          CORE,         STREAMS | BASIC, "bench/programs") \
+    X(stats,        CORE,         STREAMS,         "bench/programs") \
+    X(argmax,       CORE,         STREAMS | BASIC, "bench/programs") \
+    X(mss,          CORE,         STREAMS | BASIC, "bench/programs") \
+    X(rowsum,       CORE,         STREAMS,         "bench/programs") \
+    X(spmv,         CORE,         STREAMS,         "bench/programs") \
+    X(cumsum_i32,   CORE,         STREAMS | BASIC, "bench/programs") \
+    X(cumsum_f64,   CORE,         STREAMS | BASIC, "bench/programs") \
+    X(recurrence,   CORE,         STREAMS | BASIC, "bench/programs") \
+    X(filter,       CORE,         STREAMS,         "bench/programs") \
+    X(histogram,    CORE,         STREAMS,         "bench/programs") \
+    X(deposit,      CORE,         0,               "bench/programs") \
+    X(blackscholes, CORE,         BASIC,           "bench/programs") \
+    X(mandelbrot,   CORE,         BASIC,           "bench/programs") \
+    X(heat,         CORE,         0,               "bench/programs") \
+    X(nbody,        CORE,         0,               "examples")       \
+    X(sort,         CORE,         0,               "bench/programs") \
+    X(kmeans,       APPLICATIONS, 0,               "examples")       \
+    X(tridiagonal,  APPLICATIONS, 0,               "examples")       \
+    X(softmax,      APPLICATIONS, 0,               "examples")       \
+    X(bfs,          APPLICATIONS, 0,               "examples")       \
+    X(cell_list,    APPLICATIONS, 0,               "examples")
 // clang-format on
 
-#define DECLARE_WORKLOAD(name, group, folder) void pose_##name(Problem *problem, int64_t n);
+#define DECLARE_WORKLOAD(name, group, traits, folder) void pose_##name(Problem *problem, int64_t n);
 WORKLOADS(DECLARE_WORKLOAD)
 
-#define NUMBER_WORKLOAD(name, group, folder) WORKLOAD_##name,
+#define NUMBER_WORKLOAD(name, group, traits, folder) WORKLOAD_##name,
 enum { WORKLOADS(NUMBER_WORKLOAD) WORKLOAD_COUNT };
 
 typedef struct Workload {
     const char *name;
     Group group;
+    int traits;
     const char *program; // a path from the repository's root
     void (*pose)(Problem *problem, int64_t n);
 } Workload;
