@@ -80,7 +80,8 @@ static void find_box(Sweep *s, Term tile) {
         if (axis == s->rank - 1 && !s->kernel->sinks.folds_whole)
             s->block = place;
         Term extent = frame_entry(e, offsetof(Frame, extents), axis);
-        s->begin[axis] = binary(e, OP_MUL, place, extent);
+        Term origin = axis ? integer(e, 0) : load_integer(e, e->frame, offsetof(Frame, origin));
+        s->begin[axis] = binary(e, OP_ADD, origin, binary(e, OP_MUL, place, extent));
         Term left = binary(e, OP_SUB, frame_entry(e, offsetof(Frame, sizes), axis), s->begin[axis]);
         s->end[axis] = binary(e, OP_ADD, s->begin[axis], binary(e, OP_MIN, extent, left));
     }

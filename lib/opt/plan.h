@@ -48,6 +48,7 @@ typedef struct Step {
     Kernel *kernel;    // for a KERNEL
     int checks_before; // in program order
     bool rebinds;      // an IF or loop in a kernel whose arrays may change their memory
+    int reach;         // for a loop: stencil_loop_reach()
 } Step;
 
 typedef struct Plan {
@@ -66,6 +67,12 @@ Plan *make_plan(Arena *arena, const Function *function);
 
 // Fills in `slots`, `slot_count` and each step's `rebinds`.
 void plan_scratch(Arena *arena, Plan *plan);
+
+// How many rows from its own the kernel reads `array`, counting round the ends; -1 if that is not a small constant.
+int row_reach(const Node *kernel, const Value *array);
+
+// The same for all the state of a FOR that is one kernel from its state to the next; -1 for any other loop.
+int stencil_loop_reach(const Node *loop);
 
 // The bits of Kernel.joinable.
 unsigned joinable_axes(const Node *kernel);

@@ -139,6 +139,9 @@ plica_status run_kernel(Call *call, const Kernel *kernel);
 // The variant for packed arrays with long rows. It is valid until the kernel's next launch.
 const Variant *usual_variant(Call *call, const Kernel *kernel);
 
+// Runs all the trips of a FOR whose state is in its results, if it is a stencil loop that gains by it.
+plica_status run_in_waves(Call *call, const Node *loop, int64_t count, bool *ran);
+
 plica_status run_spread(Call *call, const Kernel *kernel);
 plica_status run_spread_sink(Call *call, const Node *sink);
 

@@ -106,8 +106,8 @@ static void set_flag(const Launch *launch, int flag, bool value) {
         launch->variant[flag] = (Variant)value;
 }
 
-static plica_status find_code(Launch *launch) {
-    set_flag(launch, VARIANT_STREAMS, should_stream(launch));
+plica_status find_code(Launch *launch, bool may_stream) {
+    set_flag(launch, VARIANT_STREAMS, may_stream && should_stream(launch));
     set_flag(launch, VARIANT_POLLS, launch->call->future && (launch->kernel->weight.loops || launch->kernel->nested));
     if (launch->entry && !memcmp(launch->entry->variant, launch->variant, (size_t)variant_size(launch->kernel)))
         return PLICA_OK;
@@ -116,9 +116,9 @@ static plica_status find_code(Launch *launch) {
 
 // ---- Phases ----
 
-static void call_phase(Launch *launch, Phase phase, int worker, int64_t first, int64_t end) {
+void call_phase(Launch *launch, Frame *frame, Phase phase, int worker, int64_t first, int64_t end) {
     Worker *own = &launch->call->workers[worker];
-    void *arguments[] = {&launch->frame, &own, &first, &end};
+    void *arguments[] = {&frame, &own, &first, &end};
     ffi_sarg status;
     trace_resume(launch->call->activities, worker);
     ffi_call(&launch->call->executable->signature, launch->entry->code.phases[phase], &status, arguments);
@@ -131,15 +131,15 @@ static void call_phase(Launch *launch, Phase phase, int worker, int64_t first, i
 }
 
 void run_main(void *launch, int worker, int64_t first, int64_t end) {
-    call_phase(launch, PHASE_MAIN, worker, first, end);
+    call_phase(launch, ((Launch *)launch)->frame, PHASE_MAIN, worker, first, end);
 }
 
 void run_combine(void *launch, int worker, int64_t first, int64_t end) {
-    call_phase(launch, PHASE_COMBINE, worker, first, end);
+    call_phase(launch, ((Launch *)launch)->frame, PHASE_COMBINE, worker, first, end);
 }
 
 static void run_reduce(void *launch, int worker, int64_t first, int64_t end) {
-    call_phase(launch, PHASE_REDUCE, worker, first, end);
+    call_phase(launch, ((Launch *)launch)->frame, PHASE_REDUCE, worker, first, end);
 }
 
 static void run_whole(void *state, int worker, int64_t first, int64_t end) {
@@ -219,27 +219,34 @@ static bool collect_outputs(const Launch *launch) {
     return fitted;
 }
 
-static plica_status run_launch(Launch *launch, bool roomy) {
+plica_status begin_launch(Launch *launch, bool roomy) {
     plica_status status = allocate_outputs(launch, roomy);
+    if (!status && (bind_frame(launch) || launch->stale))
+        lay_out(launch);
+    return status;
+}
+
+plica_status end_launch(Launch *launch) {
+    if (launch->call->activities)
+        trace_kernel(launch->call, launch->kernel);
+    return is_stopped(launch) ? report_failure(launch) : PLICA_OK;
+}
+
+static plica_status run_launch(Launch *launch, bool roomy) {
+    plica_status status = begin_launch(launch, roomy);
     if (status)
         return status;
-    if (bind_frame(launch) || launch->stale)
-        lay_out(launch);
     if (launch->estimate.spreads || !launch->tiles)
         return launch->tiles ? run_spread(launch->call, launch->kernel) : PLICA_OK;
     char *spare = NULL;
-    status = find_code(launch);
+    status = find_code(launch, true);
     status = status ? status : reserve_staging(launch);
     status = status ? status : bind_partials(launch, &spare);
     if (status)
         return status;
     run_phases(launch, spare);
-    if (launch->call->activities)
-        trace_kernel(launch->call, launch->kernel);
-    // Relaxed: if any thread saw it set and left work undone, the end of the job shows it here too.
-    if (atomic_load_explicit(&launch->frame->stop, memory_order_relaxed))
-        return report_failure(launch);
-    return collect_outputs(launch) ? PLICA_OK : run_launch(launch, true);
+    status = end_launch(launch);
+    return status || collect_outputs(launch) ? status : run_launch(launch, true);
 }
 
 plica_status run_kernel(Call *call, const Kernel *kernel) {

@@ -43,6 +43,11 @@ static inline int lane_axis(const Launch *launch) {
     return launch->variant[VARIANT_AXES];
 }
 
+// Relaxed: if any thread saw it set and left work undone, the end of the job shows it to the caller too.
+static inline bool is_stopped(const Launch *launch) {
+    return atomic_load_explicit(&launch->frame->stop, memory_order_relaxed);
+}
+
 // Whether a fold's partials are its results.
 static inline bool writes_result(const Launch *launch) {
     return launch->frame->blocks == 1 && !is_chained(launch->kernel);
@@ -65,6 +70,12 @@ bool should_stream(const Launch *launch);
 void estimate_launch(Launch *launch);
 
 // ---- launch.c ----
+
+// The parts of a launch: its results' memory and its layout; its code; one call of that; and its outcome.
+plica_status begin_launch(Launch *launch, bool roomy);
+plica_status find_code(Launch *launch, bool may_stream);
+void call_phase(Launch *launch, Frame *frame, Phase phase, int worker, int64_t first, int64_t end);
+plica_status end_launch(Launch *launch);
 
 TileWork run_main, run_combine;
 

@@ -93,8 +93,10 @@ static plica_status run_trip(Call *call, const Node *loop) {
 
 static plica_status run_for(Call *call, const Node *loop) {
     int64_t count = call->scalars[operand(loop, 0)->id].i;
-    plica_status status = PLICA_OK;
-    for (int64_t trip = 0; trip < count && !status; trip++) {
+    bool ran;
+    postpone_destinations(call, loop, count % 2 == 0);
+    plica_status status = run_in_waves(call, loop, count, &ran);
+    for (int64_t trip = 0; trip < count && !status && !ran; trip++) {
         call->scalars[loop->body->parameters.items[0]->id].i = trip;
         postpone_destinations(call, loop, (count - trip) % 2 == 0);
         status = run_trip(call, loop);

@@ -1,0 +1,192 @@
+// A counted loop of one stencil, run several steps to a sweep so that each row comes from memory once for them all.
+//
+// The steps alternate between two buffers as ever, but each trails the one before by the stencil's reach, in a wave
+// that moves down the rows. Each thread sweeps a band of rows, narrowing it by the reach at every step, and a second
+// job then fills the wedges left between bands. The two ends of the array count as one more such seam, which serves
+// WRAP and does the other boundaries no harm. Every element is computed once, by the same code, so no bit changes.
+//
+//     step 3   |###        ###|###        ###|
+//     step 2   |##          ##|##          ##|      # is left for the second job
+//     step 1   |#            #|#            #|
+//     step 0   |    band 0    |    band 1    |
+#include "runtime/exec/launch.h"
+
+#include "lib/base/numbers.h"
+
+#include <string.h>
+
+enum {
+    WAVE_BYTES = 768 * 1024, // what a wave may keep in the second-level cache
+    CHUNK_BYTES = 32 * 1024, // of all arrays, in one call of the kernel
+    FEW_STEPS = 8,           // a wave has this many even if only the last-level cache holds it
+    MOST_STEPS = 32,
+    LEAST_BYTES = 64 * 1024, // a smaller array gains nothing
+};
+
+typedef struct Wave {
+    Launch *launch;
+    const Node *loop;
+    int64_t reach, rows, chunk; // in rows
+    int64_t bands;
+    int64_t first_step, steps; // of the current sweep
+    char *frames;              // one for each worker
+} Wave;
+
+static size_t frame_bytes(const Launch *launch) {
+    return (size_t)round_up((int64_t)(sizeof(Frame) + sizeof(Word) * (size_t)launch->kernel->words),
+                            2 * (int64_t)MEMORY_ALIGNMENT);
+}
+
+// The kernel's results hold the even steps, and the loop's the odd ones. Its state is what the first step reads.
+static const Value *holder(const Node *loop, int field, int64_t step) {
+    Values holders = step < 0 ? loop_state(loop) : step % 2 ? loop->results : loop->body->yields;
+    return holders.items[field];
+}
+
+static void aim_frame(const Wave *wave, Frame *frame, int64_t step) {
+    const Node *loop = wave->loop;
+    EACH (argument, wave->launch->kernel->arguments) {
+        bool writes = argument.role == ROLE_OUTPUT;
+        int field = values_find(writes ? loop->body->yields : loop_state(loop), argument.value);
+        if (field >= 0)
+            frame->words[argument.word].address =
+                array_of(wave->launch->call, holder(loop, field, step - !writes))->data;
+        else if (argument.value == loop->body->parameters.items[0])
+            frame->words[argument.word].integer = step;
+    }
+}
+
+static void run_rows(const Wave *wave, int worker, int64_t step, int64_t begin, int64_t end) {
+    Frame *frame = (Frame *)(wave->frames + (size_t)worker * frame_bytes(wave->launch));
+    if (begin >= end)
+        return;
+    aim_frame(wave, frame, wave->first_step + step);
+    frame->origin = begin;
+    frame->sizes[0] = frame->extents[0] = end;
+    call_phase(wave->launch, frame, PHASE_MAIN, worker, 0, 1);
+}
+
+static int64_t band_start(const Wave *wave, int64_t band) {
+    return wave->rows / wave->bands * band + smaller(band, wave->rows % wave->bands);
+}
+
+static void sweep_bands(void *state, int worker, int64_t first, int64_t end) {
+    const Wave *wave = state;
+    for (int64_t band = first; band < end; band++) {
+        int64_t top = band_start(wave, band), bottom = band_start(wave, band + 1);
+        for (int64_t row = top; row < bottom; row += wave->chunk)
+            for (int64_t step = 0, lag = 0; step < wave->steps; step++, lag += wave->reach)
+                run_rows(wave, worker, step, larger(row - lag, top + lag), smaller(row + wave->chunk, bottom) - lag);
+    }
+}
+
+static void fill_seams(void *state, int worker, int64_t first, int64_t end) {
+    const Wave *wave = state;
+    for (int64_t band = first; band < end; band++) {
+        int64_t below = band_start(wave, band), above = band ? below : wave->rows;
+        for (int64_t step = 1; step < wave->steps; step++) {
+            run_rows(wave, worker, step, above - step * wave->reach, above);
+            run_rows(wave, worker, step, below, below + step * wave->reach);
+        }
+    }
+}
+
+static void run_sweep(Wave *wave) {
+    const Launch *launch = wave->launch;
+    int64_t band_cost = saturating_product(launch->tiles * wave->steps, launch->tile_cost) / wave->bands + 1;
+    int64_t seam_cost = band_cost / wave->rows * wave->bands * wave->steps * wave->reach + 1;
+    Job seams = {fill_seams, wave, wave->bands, seam_cost, &launch->frame->stop};
+    scheduler_run(launch->call->engine->scheduler,
+                  &(Job){sweep_bands, wave, wave->bands, band_cost, seams.stop, &seams});
+}
+
+// Returns the most steps for a sweep.
+static int64_t shape_wave(Wave *wave) {
+    const Launch *launch = wave->launch;
+    int64_t row_bytes = 0, threads = launch->call->worker_count;
+    EACH (argument, launch->kernel->arguments)
+        if (argument.rank == launch->rank)
+            row_bytes += array_bytes(array_of(launch->call, argument.value)) / wave->rows;
+    row_bytes = larger(row_bytes, 1);
+    wave->chunk = larger(1, CHUNK_BYTES / row_bytes);
+    int64_t steps = larger(FEW_STEPS, smaller(MOST_STEPS, (WAVE_BYTES / row_bytes - wave->chunk) / wave->reach - 2));
+    steps = smaller(steps, larger(2, wave->rows / (8 * wave->reach * threads)));
+    int64_t most_bands = wave->rows / (2 * wave->reach * steps);
+    wave->bands = smaller(most_bands, most_bands >= 64 * threads ? 4 * threads : threads);
+    return steps;
+}
+
+static void copy_frames(const Wave *wave) {
+    const Launch *launch = wave->launch;
+    for (int worker = 0; worker < launch->call->worker_count; worker++) {
+        Frame *frame = (Frame *)(wave->frames + (size_t)worker * frame_bytes(launch));
+        memset(frame, 0, sizeof(Frame));
+        memcpy(frame->words, launch->frame->words, sizeof(Word) * (size_t)launch->kernel->words);
+        for (int axis = 0; axis < launch->rank; axis++) {
+            frame->sizes[axis] = frame->extents[axis] = launch->frame->sizes[axis];
+            frame->counts[axis] = 1;
+        }
+    }
+}
+
+static bool is_worth_waves(const Call *call, const Node *loop, int64_t count) {
+    int reach = call->plan->steps[loop->id].reach;
+    if (reach <= 0 || count < 2)
+        return false;
+    EACH (state, loop->results) {
+        const Array *array = array_of(call, state);
+        const Destination *destination =
+            call->plan->destinations[state->id] >= 0 ? &call->destinations[call->plan->destinations[state->id]] : NULL;
+        if (!is_packed(array) || array_bytes(array) < LEAST_BYTES || array->shape[0] < 8 * (int64_t)reach ||
+            (destination && !destination->open && !is_packed(&destination->array)))
+            return false;
+    }
+    return true;
+}
+
+// The odd steps go over the first state if nothing else needs it, unless the last of them is due in a result.
+static plica_status allocate_odd_steps(Call *call, const Node *loop) {
+    plica_status status = PLICA_OK;
+    EACH (result, loop->results) {
+        const Array *first = array_of(call, holder(loop, result_at, -1));
+        reshape_register(call, result, first->shape);
+        if (is_unshared(first) && !free_destination(call, result))
+            share_array(array_of(call, result), first);
+        else if (!status)
+            status = allocate_array(call, result, first->shape, true);
+    }
+    return status;
+}
+
+static plica_status run_steps(Wave *wave, int64_t count) {
+    Call *call = wave->launch->call;
+    if (!reserve_slot(call->engine->pool, &call->spare, (int64_t)frame_bytes(wave->launch) * call->worker_count))
+        return out_of_memory(call, "a stencil's frames");
+    wave->frames = call->spare.data;
+    copy_frames(wave);
+    int64_t steps = divide_up(count, divide_up(count, shape_wave(wave)));
+    for (; wave->first_step < count && !is_stopped(wave->launch); wave->first_step += wave->steps) {
+        wave->steps = smaller(steps, count - wave->first_step);
+        run_sweep(wave);
+    }
+    return end_launch(wave->launch);
+}
+
+plica_status run_in_waves(Call *call, const Node *loop, int64_t count, bool *ran) {
+    *ran = is_worth_waves(call, loop, count);
+    if (!*ran)
+        return PLICA_OK;
+    assign_values(call, loop_state(loop), loop->results);
+    release_arrays(call, loop->results);
+    Launch *launch = call->launches[kernel_of(call->plan, loop->body->nodes.items[0])->number];
+    Wave wave = {launch, loop, call->plan->steps[loop->id].reach, array_of(call, holder(loop, 0, -1))->shape[0]};
+    plica_status status = begin_launch(launch, false);
+    status = status ? status : find_code(launch, false);
+    status = status ? status : allocate_odd_steps(call, loop);
+    status = status ? status : run_steps(&wave, count);
+    if (count % 2)
+        assign_values(call, loop->results, loop->body->yields);
+    release_arrays(call, loop->body->yields);
+    release_arrays(call, loop_state(loop));
+    return status;
+}
