@@ -21,7 +21,7 @@ static const double CLOSE = 1.05;
 
 // A peer in Python gets no more turns once it is hopeless beside the fastest peer. It sits the larger sizes out if it
 // is this far behind in calls so long that Python's own overhead cannot be the reason.
-static const double FAR_BEHIND = 6, LONG_SECONDS = 0.001;
+static const double FAR_BEHIND = 6, LONG_SECONDS = 0.0002;
 
 typedef struct Turn {
     const Contestant *contestant;

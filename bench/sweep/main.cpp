@@ -90,7 +90,7 @@ std::vector<Form> list_forms(const Settings &settings, const Operation &operatio
 
 bool wants_power(const Settings &settings, const Operation &operation, int power, bool is_first) {
     if (operation.only_size)
-        return power == static_cast<int>(std::log10(operation.only_size));
+        return power == static_cast<int>(std::log10(operation.only_size)) && admits(settings.powers, power);
     if (power > USUAL_POWER && !(power == SAMPLE_POWER && is_first && SAMPLES.contains(operation.name)))
         return false;
     if (settings.powers.empty() && settings.modes.contains("quick"))

@@ -105,6 +105,7 @@ struct Call {
             placed.capacity = std::max(placed.capacity, signature.results[i].open ? task.grid.size : 0);
             size_t bytes = placed.capacity * plica_type_size(placed.type);
             placed.data = memset(buffers[i].reserve(bytes), 0xa5, bytes);
+            memset(task.answers[i], 0x5a, bytes); // so that the loop meets no page faults either
             plica_array_release(&results[i]);
             results[i] = placed;
         }
