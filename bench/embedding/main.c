@@ -87,13 +87,9 @@ static void alternate(void *subject) {
 }
 
 // A mean, since the best time would hide just the stalls that are in question.
-static double mean_time(void (*action)(void *), void *subject) {
+static double settled_time(void (*action)(void *), void *subject) {
     best_time(action, subject, 0.05);
-    int count = 0;
-    double start = now();
-    for (; now() - start < 0.2; count++)
-        action(subject);
-    return (now() - start) / count;
+    return mean_time(action, subject, 0.2);
 }
 
 static void time_alternation(void *host) {
@@ -101,7 +97,7 @@ static void time_alternation(void *host) {
     for (int power = 16; power <= 22; power += 3) {
         Subject s = {.n = 1 << power, .x = memory_allocate(sizeof(double) << power)};
         compile(&s, context, DOT);
-        double apart = mean_time(run_region, &s) + mean_time(call, &s), together = mean_time(alternate, &s);
+        double apart = settled_time(run_region, &s) + settled_time(call, &s), together = settled_time(alternate, &s);
         printf("| An OpenMP loop and a dot of 2^%d in turn, %s the adapter | %.3g µs, %.2f times the two apart |\n",
                power, host ? "with" : "without", together * 1e6, together / apart);
     }
