@@ -8,13 +8,13 @@
 #include <math.h>
 #include <pthread.h>
 #include <sched.h>
+#include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
-// As large as the workloads' arrays, so that the caches help neither more.
-enum { BYTES = 256 << 20, STREAMS = 4 };
-static const double SECONDS = 0.1;
+// A pass touches about as much as a workload does, so that the caches help neither more; the best pass counts.
+enum { BYTES = 256 << 20, PASSES = 25, STREAMS = 4 };
 
 typedef uint64_t Line __attribute__((vector_size(64)));
 
@@ -25,10 +25,11 @@ struct Share {
     Line *from, *to;
     size_t lines;
     Method *method;
+    int threads;
+    double best; // seconds for a pass of all threads
 };
 
-// Without it, the first thread could take the core from the one that has yet to start the others.
-static pthread_barrier_t all_started;
+static atomic_int arrivals;
 
 // One core may not fill its path to memory from a single stream.
 static inline void read_streams(const Share *share, size_t streams) {
@@ -58,10 +59,21 @@ static void copy_by_library(const Share *share) {
     memcpy(share->to, share->from, share->lines * sizeof(Line));
 }
 
+// Spins, since waking an idle core can take a good part of a pass. Gives the time.
+static double meet(int threads) {
+    int all = (atomic_fetch_add(&arrivals, 1) / threads + 1) * threads;
+    while (atomic_load(&arrivals) < all)
+        sched_yield();
+    return now();
+}
+
 static void *run_share(void *state) {
-    const Share *share = state;
-    pthread_barrier_wait(&all_started);
-    share->method(share);
+    Share *share = state;
+    for (int pass = 0; pass < PASSES; pass++) {
+        double start = meet(share->threads);
+        share->method(share);
+        share->best = fmin(share->best, meet(share->threads) - start);
+    }
     return NULL;
 }
 
@@ -77,38 +89,34 @@ static pthread_t start_on_core(int core, Share *share) {
     return thread;
 }
 
-static void run_pass(void *state) {
-    const Share *whole = state;
+static double rate(Share whole, Method *method) {
     cpu_set_t cores = usable_cores(0, CPU_SETSIZE);
     int count = CPU_COUNT(&cores);
     pthread_t threads[CPU_SETSIZE];
     Share shares[CPU_SETSIZE];
-    pthread_barrier_init(&all_started, NULL, count);
+    size_t lines = whole.lines / count;
     for (int i = 0; i < count; i++) {
-        size_t lines = whole->lines / count;
-        shares[i] = (Share){whole->from + i * lines, whole->to + i * lines, lines, whole->method};
+        shares[i] = (Share){whole.from + i * lines, whole.to + i * lines, lines, method, count, INFINITY};
         threads[i] = start_on_core(i, &shares[i]);
     }
-    for (int i = 0; i < count; i++)
+    double seconds = 0;
+    for (int i = 0; i < count; i++) {
         pthread_join(threads[i], NULL);
-    pthread_barrier_destroy(&all_started);
-}
-
-static double rate(Share whole, Method *method) {
-    whole.method = method;
-    return BYTES / best_time(run_pass, &whole, SECONDS);
+        seconds = fmax(seconds, shares[i].best);
+    }
+    return BYTES / seconds;
 }
 
 static void measure(void *result) {
-    Share whole = {memset(memory_allocate(BYTES), 1, BYTES), memset(memory_allocate(BYTES), 1, BYTES),
-                   BYTES / sizeof(Line)};
+    Share whole = {memset(memory_allocate(BYTES), 1, BYTES), memory_allocate(BYTES), BYTES / sizeof(Line)};
+    Share half = {whole.from, memset(whole.to, 1, BYTES), whole.lines / 2};
     *(Bandwidth *)result = (Bandwidth){fmax(rate(whole, read_one), rate(whole, read_several)),
-                                       2 * fmax(rate(whole, copy_by_loop), rate(whole, copy_by_library))};
+                                       fmax(rate(half, copy_by_loop), rate(half, copy_by_library))};
 }
 
-Bandwidth bandwidth(void) {
-    static Bandwidth *measured;
-    if (!measured && !run_forked("bandwidth", measure, measured = memory_share(sizeof *measured)))
+Bandwidth measure_bandwidth(void) {
+    Bandwidth *measured = memory_share(sizeof *measured);
+    if (!run_forked("bandwidth", measure, measured))
         errx(EXIT_FAILURE, "cannot measure the memory's bandwidth");
     return *measured;
 }

@@ -7,7 +7,7 @@ typedef struct Bandwidth {
     double read, copy;
 } Bandwidth;
 
-// Measured at the first call.
-Bandwidth bandwidth(void);
+// On a shared machine it changes from one second to the next, so measure it beside what it is compared with.
+Bandwidth measure_bandwidth(void);
 
 #endif

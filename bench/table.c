@@ -61,8 +61,8 @@ static bool is_memory_bound(const Race *race) {
 static void print_bandwidth_share(const Race *race) {
     if (!is_memory_bound(race))
         return (void)printf(" %9s |", "");
-    double limit =
-        2 * race->result_bytes / bandwidth().copy + (race->input_bytes - race->result_bytes) / bandwidth().read;
+    Bandwidth bandwidth = measure_bandwidth();
+    double limit = 2 * race->result_bytes / bandwidth.copy + (race->input_bytes - race->result_bytes) / bandwidth.read;
     printf(" %8.0f%% |", 100 * limit / race->scores[PLICA].best);
 }
 
@@ -125,9 +125,10 @@ void print_summary(const Race *races, int count) {
     print_mean("the C peers", races, count, C_PEER, 0);
     print_mean("the C peers, on the basic workloads", races, count, C_PEER, BASIC);
     print_mean("the versions tuned by hand too", races, count, HAND_TUNED, 0);
-    if (any_race(races, count, is_memory_bound))
-        printf("- Memory bandwidth: %.1f GB/s reading, %.1f GB/s copying.\n", 1e-9 * bandwidth().read,
-               1e-9 * bandwidth().copy);
+    if (!any_race(races, count, is_memory_bound))
+        return;
+    Bandwidth bandwidth = measure_bandwidth();
+    printf("- Memory bandwidth: %.1f GB/s reading, %.1f GB/s copying.\n", 1e-9 * bandwidth.read, 1e-9 * bandwidth.copy);
 }
 
 void print_latency(const Race *race) {
