@@ -33,12 +33,18 @@ static LLVMOrcObjectLayerRef create_watched_layer(void *state, LLVMOrcExecutionS
     return layer;
 }
 
+// ORC only links here. Left to itself it would ask the processor for its features, which is slow in a virtual machine.
 static plica_status start_linker(Linker *linker) {
-    start_llvm();
+    LLVMTargetMachineRef generic;
+    plica_status status = create_target("generic", "", &generic);
+    if (status)
+        return status;
     LLVMOrcLLJITBuilderRef builder = LLVMOrcCreateLLJITBuilder();
+    LLVMOrcLLJITBuilderSetJITTargetMachineBuilder(builder,
+                                                  LLVMOrcJITTargetMachineBuilderCreateFromTargetMachine(generic));
     if (linker->announces)
         LLVMOrcLLJITBuilderSetObjectLinkingLayerCreator(builder, create_watched_layer, NULL);
-    plica_status status = llvm_status(LLVMOrcCreateLLJIT(&linker->orc, builder));
+    status = llvm_status(LLVMOrcCreateLLJIT(&linker->orc, builder));
     if (status)
         return status;
     LLVMOrcExecutionSessionSetErrorReporter(LLVMOrcLLJITGetExecutionSession(linker->orc), ignore_error, NULL);

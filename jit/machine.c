@@ -54,25 +54,26 @@ static void register_target(void) {
     LLVMInitializeNativeAsmPrinter();
 }
 
-void start_llvm(void) {
+plica_status create_target(const char *cpu, const char *features, LLVMTargetMachineRef *machine) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, register_target);
-}
-
-plica_status machine_create(const char *cpu, Machine *machine) {
-    start_llvm();
-    find_level(cpu, &machine->isa);
-    char *triple = LLVMGetDefaultTargetTriple(), *name = LLVMGetHostCPUName(), *features = LLVMGetHostCPUFeatures();
-    char *message = NULL;
+    char *triple = LLVMGetDefaultTargetTriple(), *message = NULL;
     LLVMTargetRef target;
     bool failed = LLVMGetTargetFromTriple(triple, &target, &message);
     if (!failed)
-        machine->target = LLVMCreateTargetMachine(target, triple, cpu ? cpu : name, cpu ? "" : features,
-                                                  LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall);
+        *machine = LLVMCreateTargetMachine(target, triple, cpu, features, LLVMCodeGenLevelDefault, LLVMRelocPIC,
+                                           LLVMCodeModelSmall);
     LLVMDisposeMessage(triple);
+    return message_status(failed, message);
+}
+
+plica_status machine_create(const char *cpu, Machine *machine) {
+    find_level(cpu, &machine->isa);
+    char *name = LLVMGetHostCPUName(), *features = LLVMGetHostCPUFeatures();
+    plica_status status = create_target(cpu ? cpu : name, cpu ? "" : features, &machine->target);
     LLVMDisposeMessage(name);
     LLVMDisposeMessage(features);
-    return message_status(failed, message);
+    return status;
 }
 
 typedef struct Making {

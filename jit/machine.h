@@ -16,8 +16,8 @@ typedef struct Machine {
 // The level of a CPU name that jit_create() takes; false if there is none, or this machine cannot run it.
 bool find_level(const char *cpu, Isa *isa);
 
-// Makes the native target known to LLVM, once.
-void start_llvm(void);
+// For this machine's architecture, with a processor and features as LLVM names them.
+plica_status create_target(const char *cpu, const char *features, LLVMTargetMachineRef *machine);
 
 // `cpu` is NULL for this machine's.
 plica_status machine_create(const char *cpu, Machine *machine);

@@ -13,6 +13,8 @@
 #include <string.h>
 #include <unistd.h>
 
+enum { ROUNDS = 7 }; // of which the median counts
+
 static const char DOT[] = "export fn dot(x: f64[n], y: f64[n]) -> f64 { sum(x * y) }";
 
 static void check(plica_status status) {
@@ -86,10 +88,24 @@ static void alternate(void *subject) {
     call(subject);
 }
 
-// A mean, since the best time would hide just the stalls that are in question.
-static double settled_time(void (*action)(void *), void *subject) {
-    best_time(action, subject, 0.05);
-    return mean_time(action, subject, 0.2);
+// A mean, since the best time would hide just the stalls that are in question. The pause lets idle threads fall asleep.
+static double mean_time(void (*action)(void *), void *subject) {
+    usleep(20000);
+    best_time(action, subject, 0.005);
+    int count = 0;
+    double start = now();
+    for (; now() - start < 0.04; count++)
+        action(subject);
+    return (now() - start) / count;
+}
+
+static int compare_doubles(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double median(double *values, int count) {
+    qsort(values, (size_t)count, sizeof *values, compare_doubles);
+    return values[count / 2];
 }
 
 static void time_alternation(void *host) {
@@ -97,15 +113,17 @@ static void time_alternation(void *host) {
     for (int power = 16; power <= 22; power += 3) {
         Subject s = {.n = 1 << power, .x = memory_allocate(sizeof(double) << power)};
         compile(&s, context, DOT);
-        double apart = settled_time(run_region, &s) + settled_time(call, &s), together = settled_time(alternate, &s);
-        printf("| An OpenMP loop and a dot of 2^%d in turn, %s the adapter | %.3g µs, %.2f times the two apart |\n",
-               power, host ? "with" : "without", together * 1e6, together / apart);
+        double ratios[ROUNDS];
+        for (int round = 0; round < ROUNDS; round++)
+            ratios[round] = mean_time(alternate, &s) / (mean_time(run_region, &s) + mean_time(call, &s));
+        printf("| An OpenMP loop and a dot of 2^%d in turn, %s the adapter | %.2f times the two apart |\n", power,
+               host ? "with" : "without", median(ratios, ROUNDS));
     }
 }
 
 static bool measure_openmp(void) {
-    return run_forked("openmp", time_alternation, &(plica_host){on_openmp}) &
-           run_forked("openmp", time_alternation, NULL);
+    bool passed = run_forked("openmp", time_alternation, &(plica_host){on_openmp});
+    return run_forked("openmp", time_alternation, NULL) && passed;
 }
 
 // ---- Futures ----
@@ -181,10 +199,6 @@ static bool measure_foreign(void) {
 
 // ---- The cache ----
 
-typedef struct Start {
-    double first, second; // seconds to a result, for the first program and for an equal one
-} Start;
-
 static double time_to_result(void) {
     static double x[1000];
     Subject s = {.n = 1000, .x = x};
@@ -194,24 +208,22 @@ static double time_to_result(void) {
     return now() - start;
 }
 
-static void time_start(void *start) {
-    ((Start *)start)->first = time_to_result();
-    ((Start *)start)->second = time_to_result();
+// Seconds to a result in each round's process: for its first program, and then for an equal one.
+typedef struct Starts {
+    int round;
+    double first[ROUNDS], second[ROUNDS];
+} Starts;
+
+static void time_start(void *state) {
+    Starts *starts = state;
+    starts->first[starts->round] = time_to_result();
+    starts->second[starts->round] = time_to_result();
 }
 
-static int by_first(const void *a, const void *b) {
-    return (((const Start *)a)->first > ((const Start *)b)->first) -
-           (((const Start *)a)->first < ((const Start *)b)->first);
-}
-
-static bool find_median_start(const char *cache, Start *median) {
-    enum { PROCESSES = 15 };
-    Start *starts = memory_share(PROCESSES * sizeof(Start));
+static bool time_starts(const char *cache, Starts *starts) {
     bool passed = setenv("PLICA_CACHE", cache, true) == 0;
-    for (int i = 0; i < PROCESSES; i++)
-        passed &= run_forked("cache", time_start, &starts[i]);
-    qsort(starts, PROCESSES, sizeof(Start), by_first);
-    *median = starts[PROCESSES / 2];
+    for (starts->round = 0; starts->round < ROUNDS; starts->round++)
+        passed &= run_forked("cache", time_start, starts);
     return passed;
 }
 
@@ -222,13 +234,14 @@ static int remove_entry(const char *path, const struct stat *facts, int kind, st
 
 static bool measure_cache(void) {
     char folder[] = "/tmp/plica-bench-XXXXXX";
-    Start hit = {0}, miss = {0};
-    bool passed = mkdtemp(folder) && find_median_start(folder, &hit);
-    passed &= find_median_start("off", &miss);
+    Starts *hits = memory_share(sizeof(Starts)), *misses = memory_share(sizeof(Starts));
+    bool passed = mkdtemp(folder) && time_starts(folder, hits);
+    passed &= time_starts("off", misses);
     nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-    print_row("A dot's source to its first result in a new process, compiled", miss.first * 1e3, "ms");
-    print_row("The same from the cache on disk", hit.first * 1e3, "ms");
-    print_row("An equal program, from the cache in memory", hit.second * 1e3, "ms");
+    print_row("A dot's source to its first result in a new process, compiled", median(misses->first, ROUNDS) * 1e3,
+              "ms");
+    print_row("The same from the cache on disk", median(hits->first, ROUNDS) * 1e3, "ms");
+    print_row("An equal program, from the cache in memory", median(hits->second, ROUNDS) * 1e3, "ms");
     return passed;
 }
 
