@@ -89,14 +89,10 @@ static void alternate(void *subject) {
 }
 
 // A mean, since the best time would hide just the stalls that are in question. The pause lets idle threads fall asleep.
-static double mean_time(void (*action)(void *), void *subject) {
+static double settled_time(void (*action)(void *), void *subject) {
     usleep(20000);
     best_time(action, subject, 0.005);
-    int count = 0;
-    double start = now();
-    for (; now() - start < 0.04; count++)
-        action(subject);
-    return (now() - start) / count;
+    return mean_time(action, subject, 0.04);
 }
 
 static int compare_doubles(const void *a, const void *b) {
@@ -115,7 +111,7 @@ static void time_alternation(void *host) {
         compile(&s, context, DOT);
         double ratios[ROUNDS];
         for (int round = 0; round < ROUNDS; round++)
-            ratios[round] = mean_time(alternate, &s) / (mean_time(run_region, &s) + mean_time(call, &s));
+            ratios[round] = settled_time(alternate, &s) / (settled_time(run_region, &s) + settled_time(call, &s));
         printf("| An OpenMP loop and a dot of 2^%d in turn, %s the adapter | %.2f times the two apart |\n", power,
                host ? "with" : "without", median(ratios, ROUNDS));
     }
