@@ -31,11 +31,11 @@ static void note_sizes(const Node *node, void *state) {
 }
 
 // How many registers each value of the unmasked loop should fill: enough to hide latency and the loop itself, but not
-// so many that the body spills or takes long to compile.
+// so many that the body spills or takes long to compile, or that each row of a stencil ends in many masked vectors.
 static int registers_per_value(const Sweep *s) {
     const Kernel *kernel = s->kernel;
     int nodes = kernel->weight.nodes + kernel->weight.library * 8, registers = vector_registers(s->e);
-    if (kernel->weight.arrays > kernel->sinks.count || kernel->permute)
+    if (kernel->weight.arrays > kernel->sinks.count || kernel->permute || (kernel->weight.borders && s->rank > 1))
         return 1;
     if (nodes <= 24 || (kernel->weight.loops && nodes <= 40 && registers > 16))
         return kernel->sinks.count * 4 < registers * 3 / 4 ? 4 : 2;

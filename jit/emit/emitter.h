@@ -243,9 +243,6 @@ Term binary(Emitter *e, Op op, Term x, Term y);
 Term choose(Emitter *e, Term condition, Term yes, Term no);
 Term cast_term(Emitter *e, Type type, Term x);
 
-// The lanes in which `linear`, whose step is 1, is below the uniform `limit`, going by their true sums.
-Term lanes_below(Emitter *e, Term linear, Term limit);
-
 // `op` with a constant on the right.
 Term with(Emitter *e, Op op, Term x, int64_t y);
 

@@ -226,11 +226,6 @@ static Term narrow_linear(Emitter *e, Type type, Term x) {
     return varying(type, LLVMBuildAdd(e->builder, first, lane_numbers(scalar_type(e, type), e->lanes, x.step), ""));
 }
 
-Term lanes_below(Emitter *e, Term linear, Term limit) {
-    Term count = uniform(PLICA_I64, call_simple(e, "llvm.ssub.sat", REFS(limit.ref, linear.ref)));
-    return varying(PLICA_BOOL, first_lanes(e, with(e, OP_MIN, with(e, OP_MAX, count, 0), e->lanes), e->lanes));
-}
-
 // Up to 32 bits, a negative index is beyond any limit as an unsigned number too.
 static Term inside_narrowly(Emitter *e, Term index, Term size) {
     Term limit = cast_term(e, PLICA_U32, with(e, OP_MIN, size, INT64_C(1) << 31));
@@ -267,8 +262,6 @@ Term emit_operation(Emitter *e, Op op, Type type, const Term *operands) {
     if (op == OP_INSIDE && x.narrower && x.narrower->type != PLICA_U32 && type_size(x.narrower->type) < 8 &&
         is_uniform(y))
         return inside_narrowly(e, *x.narrower, y);
-    if (op == OP_INSIDE && x.step == 1 && is_uniform(y))
-        return binary(e, OP_AND, lanes_below(e, x, y), unary(e, OP_NOT, lanes_below(e, x, integer(e, 0))));
     int64_t step = 0;
     if ((is_uniform(x) && is_uniform(y) && is_uniform(z)) || (!x.varying && !y.varying && linear_step(op, x, y, &step)))
         return (Term){plain_operation(e, op, type, (Operands){z.type, x.ref, y.ref, z.ref}), type, false, step};

@@ -50,9 +50,20 @@ static Term load_outside_lanes(Emitter *e, const View *view, Term *index, int ax
     return get(e, result);
 }
 
+// How far a border's operand may be from a counter that is itself inside.
+static Range offset_from_counter(const Node *border) {
+    const Value *wanted = operand(border, 0);
+    for (int side = 0; made_by(wanted, OP_ADD) && side < 2; side++)
+        if (counter_limit(operand(wanted->node, side)) == operand(border, 1))
+            return operand(wanted->node, !side)->range;
+    return (Range){INT64_MIN, INT64_MAX};
+}
+
 // Loads the lanes that are inside as a vector. The few that are not take an edge, or else are loaded one by one.
 static Term read_across_border(Emitter *e, const View *view, Term *index, int axis, const Node *border) {
     Term wanted = term_of(e, operand(border, 0)), size = term_of(e, operand(border, 1));
+    Range offset = offset_from_counter(border);
+    bool below = offset.low < 0, above = offset.high > 0;
     Term inside = binary(e, OP_INSIDE, wanted, size);
     LLVMValueRef mask = e->mask;
     e->mask = mask_where(e, inside);
@@ -60,10 +71,10 @@ static Term read_across_border(Emitter *e, const View *view, Term *index, int ax
     e->mask = mask;
     if (border->op != OP_CLAMP)
         return load_outside_lanes(e, view, index, axis, border, loaded);
-    Term edge = load_at(e, view, index, axis, with(e, OP_SUB, size, 1));
-    if (operand(border, 0)->range.low < 0)
-        edge = choose(e, lanes_below(e, wanted, integer(e, 0)), load_at(e, view, index, axis, integer(e, 0)), edge);
-    return choose(e, inside, loaded, edge);
+    Term first = load_at(e, view, index, axis, integer(e, 0)),
+         last = load_at(e, view, index, axis, with(e, OP_SUB, size, 1));
+    return choose(e, inside, loaded,
+                  below ? (above ? choose(e, with(e, OP_LT, wanted, 0), first, last) : first) : last);
 }
 
 static bool crosses_border(const Emitter *e, const Node *read, const View *view, int axis) {

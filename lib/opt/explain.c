@@ -1,21 +1,16 @@
 // The plan as text: the IR, with a note on each kernel.
 #include "lib/opt/plan.h"
 
-static void note_border(const Node *node, void *state) {
-    *(bool *)state |= is_border_op(node->op);
-}
-
 const char *skeleton_name(const Kernel *kernel) {
     Sinks sinks = kernel->sinks;
-    bool segmented = kernel->node->traits.segmented, border = false;
+    bool segmented = kernel->node->traits.segmented;
     if (sinks.scans)
         return segmented ? "scan_seg" : "scan";
     if (sinks.folds_whole || sinks.folds_rows)
         return segmented ? "fold_seg" : "fold";
     if (sinks.compacts || sinks.permutes)
         return sinks.compacts ? "compact" : "permute";
-    walk_region(kernel->node->body, note_border, &border);
-    return border ? "stencil" : "map";
+    return kernel->weight.borders ? "stencil" : "map";
 }
 
 KernelName kernel_name(const Kernel *kernel) {

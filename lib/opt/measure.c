@@ -12,6 +12,11 @@ void walk_region(const Region *region, Visit *visit, void *state) {
             walk_node(node, visit, state);
 }
 
+static bool tests_inside(const Value *condition) {
+    return made_by(condition, OP_INSIDE) ||
+           (made_by(condition, OP_AND) && made_by(operand(condition->node, 1), OP_INSIDE));
+}
+
 static void add_weight(const Node *node, void *state) {
     Weight *weight = state;
     weight->nodes++;
@@ -20,6 +25,7 @@ static void add_weight(const Node *node, void *state) {
     weight->checks += node->op == OP_CHECK;
     weight->calls += node->op == OP_CALL;
     weight->externs += node->op == OP_EXTERN;
+    weight->borders += is_border_op(node->op) || (node->op == OP_IF && tests_inside(operand(node, 0)));
     weight->loops += is_loop(node);
     weight->kernels += node->op == OP_KERNEL;
     weight->library += (operators[node->op].flags & LIBRARY) != 0;

@@ -15,6 +15,7 @@ typedef struct Weight {
     int reads, checks, loops, kernels;
     int arrays;         // values that are arrays
     int calls, externs; // of the host's scalar functions, and its steps
+    int borders;        // uses of CLAMP, MIRROR, WRAP, or INSIDE for a fill
     int library;        // calls of maths functions
 } Weight;
 
