@@ -6,7 +6,8 @@
 //     P3   flag the segments' first elements; scan all the elements, restarting at flags; for a fold, pick each last
 //     one
 //
-// So P3 runs in full vectors, with no branch on a segment's length. Inside another kernel, segments go one by one.
+// So P3 runs in full vectors, with no branch on a segment's length. Long segments, and those inside another kernel,
+// go one by one.
 #include "jit/cpu/sweep.h"
 
 typedef struct Stretch {
@@ -134,7 +135,7 @@ static void emit_each_segment(Sweep *s, const Stretch *stretch) {
 void emit_segments(Sweep *s) {
     Emitter *e = s->e;
     Stretch stretch = find_stretch(s);
-    if (s->phase == PHASE_MAIN && s->outermost && s->along) {
+    if (s->phase == PHASE_MAIN && s->outermost && s->along && !s->cpu->variant[VARIANT_LONG_SEGMENTS]) {
         scan_stretch(s, &stretch);
     } else if (s->phase == PHASE_MAIN) {
         emit_each_segment(s, &stretch);

@@ -1,5 +1,5 @@
 // Nodes and regions: branches and loops, which lanes may take together or under masks, and checks.
-#include "jit/emit/emitter.h"
+#include "jit/emit/target.h"
 
 // A pure branch up to this cost is cheaper to run for no lane than to test for.
 enum { MOST_UNGUARDED_COST = 40 };
@@ -237,6 +237,15 @@ static void emit_check(Emitter *e, const Node *check) {
 
 // ---- Any node ----
 
+// A counter never wraps, so the lanes on one side of a limit are the first few. This needs no vectors of i64.
+static Term compare_counter(Emitter *e, Op op, Term counter, Term limit) {
+    Term first = uniform(PLICA_I64, counter.ref);
+    Term below = binary(e, OP_SUB, with(e, OP_MAX, limit, -1), first);
+    below = with(e, OP_ADD, with(e, OP_MIN, below, e->lanes), op == OP_LE || op == OP_GT);
+    Term low = varying(PLICA_BOOL, first_lanes(e, with(e, OP_MAX, below, 0), e->lanes));
+    return op == OP_LT || op == OP_LE ? low : unary(e, OP_NOT, low);
+}
+
 static Term emit_scalar(Emitter *e, const Node *node) {
     if (node->op == OP_READ)
         return emit_read(e, node);
@@ -246,7 +255,11 @@ static Term emit_scalar(Emitter *e, const Node *node) {
         return e->views[operand(node, 0)->id]->sizes[node->traits.axis];
     if (e->assumed[node->id])
         return node->op == OP_INSIDE ? truth(e, true) : term_of(e, operand(node, 0));
-    return emit_operation(e, node->op, node->results.items[0]->type, terms_of(e, node->operands));
+    const Term *operands = terms_of(e, node->operands);
+    if (node->op >= OP_LT && node->op <= OP_GE && counter_limit(operand(node, 0)) && operands[0].step == 1 &&
+        is_uniform(operands[1]))
+        return compare_counter(e, node->op, operands[0], operands[1]);
+    return emit_operation(e, node->op, node->results.items[0]->type, operands);
 }
 
 void emit_node(Emitter *e, const Node *node) {

@@ -20,7 +20,7 @@ LLVMValueRef fixed_mask(Emitter *e, uint64_t bits);
 // How the maths library's vector functions are named on this target.
 const char *maths_suffix(Isa isa);
 
-// The lanes below the uniform `count`, which is from 0 to `lanes`.
+// The lanes below the uniform `count`, which is from 0 to 127.
 LLVMValueRef first_lanes(const Emitter *e, Term count, int lanes);
 
 // Neighbouring elements in their memory form. `mask` may be NULL, and may have no lane set.

@@ -49,10 +49,11 @@ typedef struct Delayer {
     int *ends;           // by node: the place in program order of the last node inside it
     int *updates;        // by array: the first place where it might be updated in place, or 0
     int place;
+    bool takes_folds;
 } Delayer;
 
 static const Node *storing_kernel(const Value *array) {
-    return made_by(array, OP_STORE) ? array->node->parent->owner : NULL;
+    return array->rank && (made_by(array, OP_STORE) || made_by(array, OP_FOLD)) ? array->node->parent->owner : NULL;
 }
 
 static Producer *producer_of(const Delayer *d, const Value *array) {
@@ -216,6 +217,36 @@ static bool only_stores(const Node *kernel) {
            !works_by_rows(sinks) && !sinks.permutes;
 }
 
+static void note_column_read(const Node *node, void *state) {
+    const Value **along = state;
+    if (node->op == OP_READ && *along &&
+        values_find(values_slice(read_index(node), 0, node->operands.count - 2), *along) >= 0)
+        *along = NULL;
+}
+
+// A fold of rows can become a fold inside its reader. One down columns keeps its own kernel, which is cache-blocked.
+static bool only_folds_rows(const Node *kernel) {
+    int folded = 0;
+    EACH (node, kernel->body->nodes)
+        folded += node->op == OP_FOLD && !node->traits.whole ? node->results.count : 0;
+    if (!folded || folded != sinks_of(kernel).count || kernel->traits.segmented)
+        return false;
+    const Value *along = values_last(kernel->body->parameters);
+    walk_region(kernel->body, note_column_read, &along);
+    return along;
+}
+
+// Whether all its readers are maps over its own shape, which stay as parallel with a fold inside.
+static bool feeds_maps(const Producer *p) {
+    EACH (read, p->reads) {
+        const Node *reader = read->parent->owner;
+        if (!reader || reader->op != OP_KERNEL || !only_stores(reader) ||
+            !values_equal(read_index(read), reader->body->parameters))
+            return false;
+    }
+    return p->reads.count == 1;
+}
+
 static bool should_delay(const Producer *p, const Node *kernel) {
     // Reading an array after its update would turn that update into a copy of the whole.
     if (p->deadline <= p->last_read || p->work.depth > MOST_DEPTH)
@@ -234,9 +265,11 @@ static void decide(Delayer *d, const Region *region) {
     EACH (node, region->nodes) {
         decide(d, node->body);
         decide(d, node->otherwise);
-        if (node->op != OP_KERNEL || !only_stores(node))
-            continue;
         Producer *producer = &d->producers[node->id];
+        bool folds = node->op == OP_KERNEL && d->takes_folds && only_folds_rows(node) && feeds_maps(producer);
+        if (node->op != OP_KERNEL || !(folds || only_stores(node)))
+            continue;
+        producer->work.cost = folds ? LOOP_COST : 0;
         producer->deadline = INT_MAX;
         walk_region(node->body, weigh_work, &(Weighing){d, node, producer});
         producer->delayed = should_delay(producer, node);
@@ -248,10 +281,29 @@ static void decide(Delayer *d, const Region *region) {
 static Values stored_arrays(Arena *arena, const Node *kernel) {
     Values arrays = {0};
     EACH (node, kernel->body->nodes)
-        if (node->op == OP_STORE)
+        if (is_sink(node))
             EACH (result, node->results)
                 PUSH(arena, arrays, result);
     return arrays;
+}
+
+static Values stored_values(Delayer *d, const Node *kernel, Values index) {
+    Values fields = {0};
+    set_copies(&d->r, kernel->body->parameters, index);
+    EACH (node, kernel->body->nodes) {
+        if (node->op != OP_STORE)
+            rewrite_node(&d->r, node);
+        else
+            fields = values_join(d->arena, fields, copies_of(&d->r, sink_values(node)));
+    }
+    return fields;
+}
+
+static Values fold_row(Delayer *d, const Node *kernel, Values index) {
+    Node *row = ir_begin_kernel(&d->r.b, VALUES(copy_of(&d->r, values_last(kernel_sizes(kernel)))), NULL);
+    copy_region(&d->r, kernel->body, values_join(d->arena, index, row->body->parameters));
+    ir_end_kernel(&d->r.b, row);
+    return copies_of(&d->r, stored_arrays(d->arena, kernel));
 }
 
 static Values compute_element(Delayer *d, const Node *kernel, Values index) {
@@ -262,14 +314,8 @@ static Values compute_element(Delayer *d, const Node *kernel, Values index) {
         if (known_at < producer->elements.count - 2 * FEW_PASSES)
             break;
     }
-    Element element = {index, {0}, d->r.b.region};
-    set_copies(&d->r, kernel->body->parameters, index);
-    EACH (node, kernel->body->nodes) {
-        if (node->op != OP_STORE)
-            rewrite_node(&d->r, node);
-        else
-            element.fields = values_join(d->arena, element.fields, copies_of(&d->r, sink_values(node)));
-    }
+    bool folds = index.count < kernel_sizes(kernel).count;
+    Element element = {index, folds ? fold_row(d, kernel, index) : stored_values(d, kernel, index), d->r.b.region};
     PUSH(d->arena, producer->elements, element);
     return element.fields;
 }
@@ -289,9 +335,10 @@ static bool delay_node(Rewriter *r, const Node *node) {
     return true;
 }
 
-Function *delay_producers(Arena *arena, Function *function) {
+static Function *delay(Arena *arena, Function *function, bool takes_folds) {
     Delayer d = {.r.hook = delay_node,
                  .arena = arena,
+                 .takes_folds = takes_folds,
                  .producers = NEW_ARRAY(arena, Producer, function->node_count),
                  .ends = NEW_ARRAY(arena, int, function->node_count),
                  .updates = NEW_ARRAY(arena, int, function->value_count)};
@@ -300,4 +347,12 @@ Function *delay_producers(Arena *arena, Function *function) {
     note_stored(&d, function->body->yields);
     decide(&d, function->body);
     return rewrite(&d.r, arena, function);
+}
+
+Function *delay_producers(Arena *arena, Function *function) {
+    return delay(arena, function, false);
+}
+
+Function *delay_row_folds(Arena *arena, Function *function) {
+    return delay(arena, function, true);
 }

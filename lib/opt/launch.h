@@ -28,10 +28,10 @@ enum {
 };
 
 // A variant is a string of bytes, so that the runtime can compare it quickly:
-// - these three, of which the last says that every loop polls the stop flag, as a future's must,
+// - these four, of which the last says that every loop polls the stop flag, as a future's must,
 // - a lane axis for the kernel and for each inside it,
 // - a byte for each word of the frame: for an array's address, whether it is packed; for a stride or a size, its value.
-enum { VARIANT_STRATEGY, VARIANT_STREAMS, VARIANT_POLLS, VARIANT_AXES };
+enum { VARIANT_STRATEGY, VARIANT_STREAMS, VARIANT_LONG_SEGMENTS, VARIANT_POLLS, VARIANT_AXES };
 typedef int8_t Variant;
 
 static inline int variant_words(const Kernel *kernel) {

@@ -60,6 +60,8 @@ Sinks add_sinks(Sinks sinks, const Node *kernel) {
         sinks.compacts |= node->op == OP_COMPACT;
         sinks.permutes |= node->op == OP_PERMUTE;
         sinks.collides |= node->op == OP_PERMUTE && !node->traits.distinct;
+        sinks.tears |= node->op == OP_PERMUTE && !node->traits.distinct &&
+                       (node->body || node->results.count > 1 || node->traits.rows);
         sinks.ordered |= node->op == OP_FOLD && !is_known_operator(node->body);
     }
     return sinks;

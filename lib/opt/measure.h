@@ -35,6 +35,7 @@ typedef struct Sinks {
     bool folds_whole, folds_rows; // a segment counts as a row
     bool scans, compacts;
     bool permutes, collides; // `collides` if two elements may have the same index
+    bool tears;              // colliding updates from several threads would need atomics or locks
     bool ordered;            // a fold's operator is not known to commute
 } Sinks;
 

@@ -60,19 +60,29 @@ static bool folds(Sinks sinks) {
 
 // A kernel has one skeleton, and what precedes a SCAN or COMPACT in it runs twice.
 static bool skeletons_agree(Sinks first, Sinks second) {
-    if (first.permutes || second.permutes || first.count + second.count > MOST_SINKS)
+    if (first.permutes || first.count + second.count > MOST_SINKS)
         return false;
+    if (second.permutes)
+        return first.scans && second.collides && !second.tears;
     if (carries(first) || carries(second))
         return !folds(first) && !folds(second) && !first.stores_arrays && !(first.scans && carries(second)) &&
                !(first.compacts && second.scans);
     return !(first.folds_whole && second.folds_rows) && !(first.folds_rows && second.folds_whole);
 }
 
+static bool reads_target(const Group *reader, const Node *kernel) {
+    EACH (node, kernel->body->nodes)
+        EACH (target, node->op == OP_PERMUTE ? permute_targets(node) : NO_VALUES)
+            if (values_find(reader->uses, target) >= 0)
+                return true;
+    return false;
+}
+
 static bool could_pair(const Group *first, const Group *second) {
     const Node *a = first->members.items[0], *b = second->members.items[0];
     return a->op == OP_KERNEL && values_equal(a->operands, b->operands) && !a->traits.segmented &&
            !b->traits.segmented && first->nodes + second->nodes <= MOST_NODES &&
-           skeletons_agree(first->sinks, second->sinks);
+           skeletons_agree(first->sinks, second->sinks) && !reads_target(first, b);
 }
 
 static bool can_forward(const Value *value, const Node *kernel) {
@@ -99,6 +109,7 @@ static void join(Merger *m, Group *partner, const Group *group) {
     EACH (value, group->uses)
         PUSH(m->arena, partner->uses, value);
     partner->nodes += group->nodes;
+    partner->barrier |= group->barrier;
     partner->sinks = add_sinks(partner->sinks, kernel);
     m->groups[kernel->id] = partner;
 }

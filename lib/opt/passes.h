@@ -8,13 +8,19 @@
 // Drops, in place, the nodes and fields that no result and no CHECK needs.
 Function *prune(Arena *arena, Function *function);
 
+// Takes array work out of the loops and kernels that it does not depend on.
+Function *hoist_invariants(Arena *arena, Function *function);
+
 // Computes a producer's elements where they are read, unless that would repeat real work.
 Function *delay_producers(Arena *arena, Function *function);
+
+// The same, also for a fold of rows that only a map reads. It comes last, when the fold's own reads are plain to see.
+Function *delay_row_folds(Arena *arena, Function *function);
 
 // Makes one kernel of several over the same index space.
 Function *merge_kernels(Arena *arena, Function *function);
 
-// Puts scalar loops into kernels, so that they are compiled.
+// Puts serial loops into kernels, so that they are compiled.
 Function *compile_loops(Arena *arena, Function *function);
 
 // Copies an array inside a kernel wherever a step would otherwise take over memory that is not its own.

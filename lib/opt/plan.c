@@ -58,7 +58,7 @@ static void survey_node(const Node *node, void *state) {
     if (node->op == OP_SORT || node->op == OP_ARGSORT || node->traits.segmented || (node->op == OP_COMPACT && !own) ||
         survey->plan->steps[node->id].rebinds)
         kernel->takes_lanes = false;
-    if (node->op == OP_PERMUTE && own && !node->traits.distinct)
+    if (node->op == OP_PERMUTE && own && !node->traits.distinct && !kernel->sinks.scans)
         kernel->permute = node;
     kernel->exact &= !own || node->op != OP_SCAN || !rounds(node->body);
     kernel->unflattens |= node->op == OP_REMAINDER;

@@ -35,12 +35,13 @@ typedef struct Kernel {
     Weight weight;
     LIST(Argument) arguments; // free values by first use, then outputs, then partials
     int words;
-    const Node *permute; // its PERMUTE, if indices may collide
-    unsigned joinable;   // bit k: axes k and k + 1 can run as one where the strides allow
-    bool takes_lanes;    // its body can run for several elements at once
-    bool exact;          // its scans give the same bits however they are grouped
-    bool unflattens;     // it reads some array at a position in row-major order
-    bool spreads;        // its elements can run one by one as plans, with their kernels on every core
+    const Node
+        *permute;      // its PERMUTE, if indices may collide; after a SCAN it is a plain store, which needs no strategy
+    unsigned joinable; // bit k: axes k and k + 1 can run as one where the strides allow
+    bool takes_lanes;  // its body can run for several elements at once
+    bool exact;        // its scans give the same bits however they are grouped
+    bool unflattens;   // it reads some array at a position in row-major order
+    bool spreads;      // its elements can run one by one as plans, with their kernels on every core
 } Kernel;
 
 // What the plan knows of a node.

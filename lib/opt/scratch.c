@@ -59,7 +59,8 @@ static bool plan_branch(Allocator *a, const Node *node, const Region *branch, in
 
 static bool plan_if(Allocator *a, const Node *node) {
     // The first branch's yields stay held, so the second cannot make a new array in the same slot.
-    bool inner = plan_branch(a, node, node->body, 0) | plan_branch(a, node, node->otherwise, 1);
+    bool inner = plan_branch(a, node, node->body, 0);
+    inner |= plan_branch(a, node, node->otherwise, 1);
     share_slots(a, node->results, node->body->yields);
     hold(a, node->body->yields, -1);
     hold(a, node->otherwise->yields, -1);

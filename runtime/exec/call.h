@@ -18,7 +18,7 @@ typedef struct Entry {
 typedef struct Call Call;
 typedef struct Launch Launch;
 
-enum { IDLE_CALLS = 64 };
+enum { IDLE_CALLS = 64, MOST_DEFERRED = 16 };
 
 struct Executable {
     const Engine *engine;
@@ -47,6 +47,8 @@ struct Call {
     Array **arrays;  // by value
     LIST(Array *) all_arrays;
     Launch **launches; // by kernel
+    Launch *deferred[MOST_DEFERRED];
+    int deferred_count;
     Destination *destinations;
     Array *deliveries; // by result
     Worker *workers;
@@ -141,6 +143,9 @@ const Variant *usual_variant(Call *call, const Kernel *kernel);
 
 // Runs all the trips of a FOR whose state is in its results, if it is a stencil loop that gains by it.
 plica_status run_in_waves(Call *call, const Node *loop, int64_t count, bool *ran);
+
+bool waits_for_deferred(const Call *call, const Node *node);
+plica_status run_deferred(Call *call);
 
 plica_status run_spread(Call *call, const Kernel *kernel);
 plica_status run_spread_sink(Call *call, const Node *sink);

@@ -174,7 +174,7 @@ static double node_cost(const Estimator *e, const Node *node) {
         return operators[node->op].cost * (index ? 0.25 : 1);
     }
     bool varies = node->op == OP_READ ? any_moves(e, node->operands) : e->lanes;
-    set_steps(e, node->results, varies && !(is_sink(node) && is_outside(e, node->results.items[0])) ? VARIES : 0);
+    set_steps(e, is_sink(node) ? NO_VALUES : node->results, varies ? VARIES : 0);
     switch (node->op) {
     case OP_READ: return access_cost(e, operand(node, 0), read_index(node), false);
     case OP_IF: return 1 + region_cost(e, node->body) + region_cost(e, node->otherwise);
@@ -239,7 +239,7 @@ static double choice_cost(Estimator e, const Space *space, int axis) {
     if (across)
         cost = space->elements / space->sizes[axis] * ceil(space->sizes[axis] / LANES) *
                (body + 0.5 + 8 / space->sizes[space->rank - 1]);
-    if (node->traits.segmented)
+    if (node->traits.segmented && !e.launch->variant[VARIANT_LONG_SEGMENTS])
         cost *= 2;
     return cost;
 }
@@ -254,6 +254,8 @@ static bool may_choose(const Space *space, int axis) {
 
 static double kernel_cost(const Estimator *e, const Node *kernel) {
     Space space = space_of(e, kernel);
+    EACH (node, kernel->body->nodes)
+        set_steps(e, node->results, e->lanes ? VARIES : 0);
     if (e->lanes)
         return choice_cost(*e, &space, NO_LANES);
     Estimator trial = *e;

@@ -16,6 +16,7 @@ Launch *new_launch(Call *call, const Kernel *kernel) {
     launch->frame->workers = call->workers;
     launch->frame->worker_count = call->worker_count;
     launch->variant = NEW_ARRAY(arena, Variant, variant_size(kernel));
+    launch->held = NEW_ARRAY(arena, Array, kernel->arguments.count);
     launch->moves = NEW_ARRAY(arena, uint8_t, kernel->arguments.count);
     launch->copies =
         NEW_ARRAY(arena, void *, kernel->permute ? call->worker_count * kernel->permute->results.count : 0);
@@ -200,8 +201,7 @@ static plica_status report_failure(Launch *launch) {
     return report_fault(check, shown);
 }
 
-// Extends the scalars that the kernel wrote, and cuts each COMPACT to its count. Returns false if one did not fit.
-static bool collect_outputs(const Launch *launch) {
+bool collect_outputs(const Launch *launch) {
     const Call *call = launch->call;
     bool fitted = true;
     EACH (argument, launch->kernel->arguments) {
@@ -244,6 +244,10 @@ static plica_status run_launch(Launch *launch, bool roomy) {
     status = status ? status : bind_partials(launch, &spare);
     if (status)
         return status;
+    if (should_defer(launch)) {
+        defer(launch);
+        return PLICA_OK;
+    }
     run_phases(launch, spare);
     status = end_launch(launch);
     return status || collect_outputs(launch) ? status : run_launch(launch, true);

@@ -30,6 +30,7 @@ struct Launch {
     bool large; // what it stores would not fit the cache
 
     // The run.
+    Array *held;          // by argument, while it is deferred
     int failure;          // a kernel's status; written by the thread that sets frame->stop
     const Worker *failed; // likewise
     void **copies;        // by worker and field: the targets of a private permute
@@ -77,11 +78,20 @@ plica_status find_code(Launch *launch, bool may_stream);
 void call_phase(Launch *launch, Frame *frame, Phase phase, int worker, int64_t first, int64_t end);
 plica_status end_launch(Launch *launch);
 
+// Extends the scalars that the kernel wrote, and cuts each COMPACT to its count. Returns false if one did not fit.
+bool collect_outputs(const Launch *launch);
+
 TileWork run_main, run_combine;
+
+// ---- defer.c ----
+
+bool should_defer(const Launch *launch);
+void defer(Launch *launch);
 
 // ---- permute.c ----
 
 void choose_strategy(Launch *launch);
+void run_serially(Launch *launch, int worker);
 void run_permute(Launch *launch, Job job, void *spare);
 
 #endif

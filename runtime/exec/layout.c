@@ -16,6 +16,7 @@ enum {
     CROSS_EXTENT = 32,   // for a transpose: a few cache lines each way
     ACROSS_LANES = 1024, // when lanes go across rows: how many rows a tile has at most,
     ACROSS_DEPTH = 64,   // and the least that it takes of each
+    LONG_SEGMENT = 96,   // elements, on average
     MANY_ROWS = 16,      // this many rows, up to the next length, are not cut
     WHOLE_ROW = 1 << 17,
 };
@@ -65,8 +66,11 @@ static void measure_space(Launch *launch) {
     const Kernel *kernel = launch->kernel;
     int64_t *sizes = launch->frame->sizes;
     integers_of(launch->call, kernel_sizes(kernel->node), sizes);
-    if (kernel->node->traits.segmented)
-        sizes[launch->rank - 1] += array_of(launch->call, kernel_offsets(kernel->node))->shape[0] - 1;
+    if (kernel->node->traits.segmented) {
+        int64_t segments = array_of(launch->call, kernel_offsets(kernel->node))->shape[0] - 1;
+        launch->variant[VARIANT_LONG_SEGMENTS] = (Variant)(sizes[launch->rank - 1] / LONG_SEGMENT > segments);
+        sizes[launch->rank - 1] += segments;
+    }
     if (!works_by_rows(kernel->sinks) && !volume(launch->rank, sizes))
         memset(sizes, 0, sizeof launch->frame->sizes);
     join_axes(launch);

@@ -117,10 +117,22 @@ static void run_with_copies(Launch *launch, Job job) {
         pool_free(*copy);
 }
 
+static void aim_at_results(Launch *launch, int worker) {
+    if (!launch->kernel->permute)
+        return;
+    EACH (argument, launch->kernel->arguments)
+        if (argument.role == ROLE_OUTPUT)
+            launch->copies[argument.value->position] = words_of(launch, argument)->address;
+    launch->call->workers[worker].targets = launch->copies;
+}
+
+void run_serially(Launch *launch, int worker) {
+    aim_at_results(launch, worker);
+    run_main(launch, worker, 0, launch->tiles);
+}
+
 void run_permute(Launch *launch, Job job, void *spare) {
-    EACH (result, launch->kernel->permute->results)
-        launch->copies[result_at] = array_of(launch->call, result)->data;
-    launch->call->workers[0].targets = launch->copies;
+    aim_at_results(launch, 0);
     if (launch->strategy == STRATEGY_LOCKED)
         launch->frame->locks = memset(spare, 0, LOCK_COUNT);
     if (launch->strategy == STRATEGY_SERIAL)

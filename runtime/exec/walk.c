@@ -158,14 +158,19 @@ static plica_status run_node(Call *call, const Node *node) {
     }
 }
 
-plica_status run_region(Call *call, const Region *region) {
-    if (is_cancelled(call))
-        return report_cancellation(call);
-    EACH (node, region->nodes) {
-        plica_status status = run_node(call, node);
+static plica_status run_nodes(Call *call, Nodes nodes) {
+    EACH (node, nodes) {
+        plica_status status = call->deferred_count && waits_for_deferred(call, node) ? run_deferred(call) : PLICA_OK;
+        status = status ? status : run_node(call, node);
         if (status)
             return status;
         release_arrays(call, call->plan->lifetimes[node->id].dying);
     }
     return PLICA_OK;
+}
+
+plica_status run_region(Call *call, const Region *region) {
+    plica_status status = is_cancelled(call) ? report_cancellation(call) : run_nodes(call, region->nodes);
+    plica_status late = call->deferred_count ? run_deferred(call) : PLICA_OK;
+    return late ? late : status;
 }

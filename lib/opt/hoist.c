@@ -1,0 +1,152 @@
+// Takes array work out of the loops and kernels that it does not depend on:
+//
+//     for ... { let s = sum(a); ... }      ->      let s = if (the body runs) { sum(a) } else { 0 };  for ... { ... }
+//
+// The branch keeps the work, and its errors, away from a loop that has no trips. This runs before fusion, while every
+// node still stands behind checks of its own operands, which are then as invariant as it is and go along.
+#include "lib/opt/passes.h"
+
+#include "lib/opt/measure.h"
+#include "lib/opt/rewrite.h"
+
+// A map that costs less than this is better fused into the loop than stored.
+enum { LEAST_MAP_COST = 8 };
+
+typedef struct Hoister {
+    Rewriter r;
+    FreeFinder finder;
+    bool *invariant;  // by value, within its own region
+    Values *outcomes; // by node: what stands for the results of one that has left
+} Hoister;
+
+static Values made_values(Arena *arena, const Node *node) {
+    Values values = node->results;
+    if (node->op == OP_KERNEL)
+        EACH (sink, node->body->nodes)
+            values = is_sink(sink) ? values_join(arena, values, sink->results) : values;
+    return values;
+}
+
+static bool is_invariant(Hoister *h, const Node *node) {
+    if (node->op == OP_TEST || node->op >= OP_SCAN)
+        return false;
+    Values uses = free_values(&h->finder, node);
+    EACH (value, uses)
+        if (value->region == node->parent && !h->invariant[value->id])
+            return false;
+    return true;
+}
+
+static bool is_worth_hoisting(const Node *node) {
+    if (node->op != OP_KERNEL)
+        return node->op == OP_SORT || node->op == OP_ARGSORT || is_loop(node) || weigh_node(node).kernels;
+    Sinks sinks = sinks_of(node);
+    Weight weight = weigh_region(node->body);
+    return sinks.folds_whole || works_by_rows(sinks) || sinks.collides || weight.loops || weight.kernels ||
+           weight.cost >= LEAST_MAP_COST;
+}
+
+// The body's invariant nodes, or none if none of them is worth it.
+static Nodes find_invariants(Hoister *h, const Region *body) {
+    Nodes nodes = {0};
+    bool worth = false;
+    EACH (node, body->nodes) {
+        if (weigh_node(node).externs)
+            break;
+        if (!is_invariant(h, node))
+            continue;
+        Values made = made_values(h->finder.arena, node);
+        EACH (value, made)
+            h->invariant[value->id] = true;
+        PUSH(h->finder.arena, nodes, node);
+        worth |= made.count && is_worth_hoisting(node);
+    }
+    return worth ? nodes : (Nodes){0};
+}
+
+// A WHILE's first test, on its initial state.
+static Value *first_test(Rewriter *r, const Node *loop) {
+    set_copies(r, loop->body->parameters, copies_of(r, loop->operands));
+    int at = 0;
+    while (loop->body->nodes.items[at]->op != OP_TEST)
+        copy_node(r, loop->body->nodes.items[at++]);
+    return copy_of(r, operand(loop->body->nodes.items[at], 0));
+}
+
+static Value *body_runs(Rewriter *r, const Node *node) {
+    if (node->op == OP_WHILE)
+        return first_test(r, node);
+    Value *runs = ir_bool(&r->b, true);
+    EACH (size, node->op == OP_FOR ? values_slice(node->operands, 0, 1) : kernel_sizes(node))
+        runs = ir_binary(&r->b, OP_AND, runs, ir_binary(&r->b, OP_GT, copy_of(r, size), ir_index(&r->b, 0)));
+    return runs;
+}
+
+static Value *placeholder(Builder *b, const Value *like) {
+    Values sizes = {0};
+    for (int axis = 0; axis < like->rank; axis++)
+        PUSH(b->arena, sizes, ir_index(b, 0));
+    return like->rank ? ir_blank(b, like->type, sizes) : ir_constant(b, like->type, (Scalar){0});
+}
+
+// What precedes a WHILE's test runs even when the body does not.
+static bool always_runs(const Node *node) {
+    EACH (other, node->parent->nodes)
+        if (other == node || other->op == OP_TEST)
+            return other == node && node->parent->owner->op == OP_WHILE;
+    return false;
+}
+
+static void hoist(Hoister *h, Nodes invariants, Value *condition, bool before_test) {
+    Builder *b = &h->r.b;
+    Node *branch = ir_begin_if(b, condition);
+    Values made = {0}, unused = {0};
+    Nodes leaving = {0};
+    EACH (node, invariants) {
+        if (before_test && !always_runs(node))
+            break;
+        rewrite_node(&h->r, node);
+        if (is_worth_hoisting(node) && !h->outcomes[node->id].count) {
+            PUSH(b->arena, leaving, node);
+            made = values_join(b->arena, made, copies_of(&h->r, made_values(b->arena, node)));
+        }
+    }
+    ir_else(b, branch);
+    EACH (value, made)
+        PUSH(b->arena, unused, placeholder(b, value));
+    made = ir_end_if(b, branch, made, unused);
+    EACH (node, leaving) {
+        h->outcomes[node->id] = values_slice(made, 0, made_values(b->arena, node).count);
+        made = values_from(made, h->outcomes[node->id].count);
+    }
+}
+
+// The cheap invariants are copied into the body as well, where pruning drops those that nothing needs.
+static bool hoist_node(Rewriter *r, const Node *node) {
+    Hoister *h = (Hoister *)r;
+    if (h->outcomes[node->id].count) {
+        set_copies(r, made_values(r->b.arena, node), h->outcomes[node->id]);
+        return true;
+    }
+    Weight weight = is_loop(node) || node->op == OP_KERNEL ? weigh_region(node->body) : (Weight){0};
+    bool hides_steps = node->op == OP_WHILE && weight.externs;
+    Nodes invariants =
+        (weight.arrays || weight.kernels || weight.loops) && !hides_steps ? find_invariants(h, node->body) : (Nodes){0};
+    if (!invariants.count)
+        return false;
+    if (node->op == OP_WHILE)
+        hoist(h, invariants, ir_bool(&r->b, true), true);
+    hoist(h, invariants, body_runs(r, node), false);
+    r->b.site = node->site;
+    copy_node(r, node);
+    EACH (invariant, invariants)
+        h->outcomes[invariant->id] = NO_VALUES;
+    return true;
+}
+
+Function *hoist_invariants(Arena *arena, Function *function) {
+    Hoister h = {.r.hook = hoist_node, .finder = free_finder(arena, function)};
+    h.invariant = NEW_ARRAY(arena, bool, function->value_count);
+    h.outcomes = NEW_ARRAY(arena, Values, function->node_count);
+    return rewrite(&h.r, arena, function);
+}
