@@ -39,7 +39,7 @@ static int64_t element_count(const plica_array *array) {
     return array->rank == 1 ? array->shape[0] : array->capacity;
 }
 
-double array_bytes(const plica_array *arrays, int count) {
+double total_bytes(const plica_array *arrays, int count) {
     double bytes = 0;
     for (int i = 0; i < count; i++)
         bytes += (double)(element_count(&arrays[i]) * plica_type_size(arrays[i].type));

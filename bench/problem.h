@@ -29,7 +29,7 @@ void problem_spoil_results(Problem *problem);
 const char *problem_mistake(const Problem *problem, bool fast_math);
 
 // The bytes in the elements of `count` packed arrays.
-double array_bytes(const plica_array *arrays, int count);
+double total_bytes(const plica_array *arrays, int count);
 
 void problem_free(Problem *problem);
 

@@ -172,8 +172,8 @@ static void weigh(void *state) {
 
 void race_run(Race *race, int contestant_count, int rounds) {
     Problem problem = workload_pose(race->workload, race->n);
-    race->input_bytes = array_bytes(problem.inputs, problem.input_count);
-    race->result_bytes = array_bytes(problem.answers, problem.result_count);
+    race->input_bytes = total_bytes(problem.inputs, problem.input_count);
+    race->result_bytes = total_bytes(problem.answers, problem.result_count);
     for (int round = 0; round < rounds; round++)
         for (int i = 0; i < contestant_count; i++)
             if (race->scores[i].standing == RUNNING)

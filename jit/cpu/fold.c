@@ -17,14 +17,13 @@ static Total total_in_lanes(Emitter *e, const Node *sink, int lanes, bool masked
     return total;
 }
 
-// The lanes of a flag for each pair of a wide vector's halves.
 static Variable *nan_flags(Sweep *s, const Carrier *carrier) {
     Emitter *e = s->e;
     Variable *flags = NEW_ARRAY(e->arena, Variable, carrier->total.width);
-    e->lanes = s->wide / 2;
+    e->lanes = s->narrow;
     EACH (field, carrier->sink->results) {
         Op op = carrier->total.has_identity ? field_operator(carrier->sink->body, field_at) : OP_COUNT;
-        if ((op == OP_MIN || op == OP_MAX) && type_in(field->type, FLOATS) && s->wide && has_quiet_extremes(e))
+        if ((op == OP_MIN || op == OP_MAX) && type_in(field->type, FLOATS) && has_quiet_extremes(e))
             flags[field_at] = variable(e, truth(e, false), true);
     }
     e->lanes = 1;
@@ -47,23 +46,37 @@ void prepare_fold(Sweep *s, Carrier *carrier) {
 
 // ---- In any order ----
 
-// One instruction where the language's own minimum takes three, and half of one to watch for NaNs.
-static Term quiet_step(Emitter *e, Op op, Term total, Term value, Variable nans) {
-    LLVMValueRef low = pick_lanes(e, value.ref, NULL, nans.lanes, 0, 1),
-                 high = pick_lanes(e, value.ref, NULL, nans.lanes, nans.lanes, 1);
-    LLVMValueRef unordered = LLVMBuildFCmp(e->builder, LLVMRealUNO, low, high, "");
-    set(e, nans, varying(PLICA_BOOL, LLVMBuildOr(e->builder, get(e, nans).ref, unordered, "")));
-    return varying(value.type, quiet_extreme(e, op, value.type, total.ref, value.ref));
+// A quiet field takes one instruction where the language's own minimum takes three, but drops NaNs.
+static Term *combine_quietly(Emitter *e, const Carrier *carrier, const Term *left, const Term *right) {
+    Term *next = emit_combine(e, carrier->sink->body, left, right, truth(e, true));
+    for (int field = 0; field < carrier->total.width; field++)
+        if (carrier->nans[field].address)
+            next[field].ref = quiet_extreme(e, field_operator(carrier->sink->body, field), left[field].type,
+                                            left[field].ref, right[field].ref);
+    return next;
+}
+
+// One comparison looks at two registers.
+static void note_nans(Emitter *e, Variable nans, Term value) {
+    if (e->mask)
+        value = choose(e, varying(PLICA_BOOL, e->mask), value, real(e, value.type, 0));
+    for (int first = 0; first < e->lanes; first += 2 * nans.lanes) {
+        LLVMValueRef low = pick_lanes(e, value.ref, NULL, nans.lanes, first, 1);
+        LLVMValueRef high =
+            first + nans.lanes < e->lanes ? pick_lanes(e, value.ref, NULL, nans.lanes, first + nans.lanes, 1) : low;
+        LLVMValueRef unordered = LLVMBuildFCmp(e->builder, LLVMRealUNO, low, high, "");
+        set(e, nans, varying(PLICA_BOOL, LLVMBuildOr(e->builder, get(e, nans).ref, unordered, "")));
+    }
 }
 
 static void fold_commuting(Emitter *e, const Carrier *carrier, const Term *values) {
-    values = as_vectors(e, values, carrier->total.width);
-    Term *next = total_with(e, carrier->wide, values, truth(e, true));
-    for (int field = 0; field < carrier->total.width; field++)
+    Total total = e->mask ? carrier->near : carrier->wide;
+    values = as_vectors(e, values, total.width);
+    for (int field = 0; field < total.width; field++)
         if (carrier->nans[field].address)
-            next[field] = quiet_step(e, field_operator(carrier->sink->body, field), get(e, carrier->wide.fields[field]),
-                                     values[field], carrier->nans[field]);
-    total_set(e, carrier->wide, next);
+            note_nans(e, carrier->nans[field], values[field]);
+    const Term *old = total_values(e, total), *next = combine_quietly(e, carrier, old, values);
+    total_set(e, total, e->mask ? choose_each(e, varying(PLICA_BOOL, e->mask), next, old, total.width) : next);
 }
 
 static void restore_nans(Emitter *e, const Carrier *carrier, Term *values) {
@@ -78,17 +91,16 @@ static void restore_nans(Emitter *e, const Carrier *carrier, Term *values) {
 
 static void flush_commuting(Sweep *s, Carrier *carrier) {
     Emitter *e = s->e;
-    const Region *combine = carrier->sink->body;
     int width = carrier->total.width;
     Term *values = total_values(e, carrier->wide);
-    for (e->lanes = carrier->wide.fields[0].lanes;;) {
+    for (e->lanes = carrier->wide.fields[0].lanes; e->lanes > 1;) {
         if (e->lanes == s->narrow)
-            values = emit_combine(e, combine, values, total_values(e, carrier->near), truth(e, true));
-        if (e->lanes == 1)
-            break;
+            values = combine_quietly(e, carrier, values, total_values(e, carrier->near));
         e->lanes /= 2;
-        values = emit_combine(e, combine, pick_each(e, values, NULL, width, 0, 1),
-                              pick_each(e, values, NULL, width, e->lanes, 1), truth(e, true));
+        const Term *low = pick_each(e, values, NULL, width, 0, 1),
+                   *high = pick_each(e, values, NULL, width, e->lanes, 1);
+        values = e->lanes > 1 ? combine_quietly(e, carrier, low, high)
+                              : emit_combine(e, carrier->sink->body, low, high, truth(e, true));
     }
     restore_nans(e, carrier, values);
     total_add(e, carrier->total, values, truth(e, true));
@@ -162,7 +174,7 @@ void emit_fold(Sweep *s, Carrier *carrier, const Term *values) {
         emit_selection(s, carrier, values);
     else if (s->along && !carrier->total.has_identity)
         fold_in_order(s, carrier, values);
-    else if (unmasked)
+    else if (s->along)
         fold_commuting(e, carrier, values);
     else
         total_add(e, carrier->buffered ? carrier->near : carrier->total, values, truth(e, true));

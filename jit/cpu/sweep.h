@@ -46,7 +46,7 @@ typedef struct Carrier {
     bool buffered;    // elements wait in the two below until flush_fold()
     Total near, wide; // for one vector (or one block, serially), and for several vectors at once
     Variable held;    // for an operator that may not commute: how many leading lanes of `near` hold values
-    Variable *nans;   // for each field that is a quiet minimum or maximum: the lanes of `wide` that have met a NaN
+    Variable *nans;   // for each field that is a quiet minimum or maximum: whether a lane has met a NaN
     bool selects;
     Selection selection;
 } Carrier;

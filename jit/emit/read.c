@@ -78,8 +78,9 @@ static Term read_across_border(Emitter *e, const View *view, Term *index, int ax
 }
 
 static bool crosses_border(const Emitter *e, const Node *read, const View *view, int axis) {
-    return axis >= 0 && !view->per_lane && is_known(uniform(PLICA_I64, view->strides[axis]), 1) &&
-           term_of(e, operand(read_index(read).items[axis]->node, 0)).step == 1;
+    int64_t stride;
+    return axis >= 0 && !view->per_lane && known_integer(view->strides[axis], &stride) &&
+           (stride == 1 || stride == -1) && term_of(e, operand(read_index(read).items[axis]->node, 0)).step == 1;
 }
 
 // Whether each lane reads a fixed member of a short row, and the rows are adjacent.

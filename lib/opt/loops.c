@@ -10,8 +10,8 @@
 
 #include <string.h>
 
-// A walked trip costs about as much as copying this many elements in and out.
-enum { ELEMENTS_PER_TRIP = 512 };
+// Walking a node costs about as much as copying this many elements in and out.
+enum { ELEMENTS_PER_NODE = 100, GUESSED_INNER_TRIPS = 8 };
 
 static void note_parallel_step(const Node *node, void *state) {
     bool sweeps = node->op == OP_KERNEL && kernel_sizes(node).count;
@@ -44,7 +44,9 @@ static Values in_kernel(Rewriter *r, const Node *loop, Values operands) {
     return results;
 }
 
-static Value *affordable_trips(Builder *b, Values state) {
+static Value *affordable_trips(Builder *b, const Node *loop, Values state) {
+    Weight weight = weigh_node(loop);
+    int64_t per_trip = (int64_t)ELEMENTS_PER_NODE * weight.nodes * (weight.loops > 1 ? GUESSED_INNER_TRIPS : 1);
     Value *elements = ir_index(b, 0);
     EACH (value, state) {
         Value *count = ir_index(b, value->rank > 0);
@@ -52,7 +54,7 @@ static Value *affordable_trips(Builder *b, Values state) {
             count = ir_binary(b, OP_MUL, count, size);
         elements = ir_binary(b, OP_ADD, elements, count);
     }
-    return ir_binary(b, OP_DIV, elements, ir_index(b, ELEMENTS_PER_TRIP));
+    return ir_binary(b, OP_DIV, elements, ir_index(b, per_trip));
 }
 
 static Values walk_for(Rewriter *r, const Node *loop, Values operands) {
@@ -83,7 +85,7 @@ static Values walk_while(Rewriter *r, const Node *loop, Values operands, Value *
 
 static Values walk_or_compile(Rewriter *r, const Node *loop, Values operands) {
     Builder *b = &r->b;
-    Value *trips = affordable_trips(b, operands), *few;
+    Value *trips = affordable_trips(b, loop, operands), *few;
     if (loop->op == OP_FOR) {
         few = ir_binary(b, OP_LE, operands.items[0], trips);
     } else {

@@ -7,7 +7,7 @@
 #include <string.h>
 
 // A tile is part of the last axis. Where that axis is far-strided on one side, it is a square of the last two.
-enum { TILE_BYTES = 32 * 1024, SQUARE = 32, BYTES_PER_NANOSECOND = 20 };
+enum { TILE_BYTES = 32 * 1024, SQUARE = 32, SHORT_RUN = 16, BYTES_PER_NANOSECOND = 20 };
 
 typedef struct Copy {
     Array to, from;
@@ -41,7 +41,8 @@ static bool runs_on(const Array *array, int axis) {
     return array->strides[axis - 1] == array->strides[axis] * array->shape[axis];
 }
 
-// Leaves at least two axes, with the destination's nearest last and the source's nearest of the rest before it.
+// Leaves at least two axes, with the destination's nearest last and the source's nearest of the rest before it,
+// unless that would make the innermost loop short.
 static void arrange_axes(Copy *copy) {
     Array *sides[] = {&copy->to, &copy->from};
     for (int axis = copy->to.rank - 1; axis > 0; axis--)
@@ -54,10 +55,15 @@ static void arrange_axes(Copy *copy) {
             array->shape[array->rank] = array->strides[array->rank] = 1;
     move_nearest_axis(copy, &copy->to, copy->to.rank - 1);
     move_nearest_axis(copy, &copy->from, copy->to.rank - 2);
+    int last = copy->to.rank - 1;
+    for (int side = 0, swaps = copy->to.shape[last] < smaller(SHORT_RUN, copy->to.shape[last - 1]); swaps && side < 2;
+         side++)
+        swap_axes(sides[side], last - 1, last);
 }
 
 static inline void copy_spaced(char *to, int64_t to_stride, const char *from, int64_t from_stride, int64_t count,
                                int size) {
+#pragma GCC unroll 8
     for (int64_t at = 0; at < count; at++)
         memcpy(to + at * to_stride * size, from + at * from_stride * size, (size_t)size);
 }
@@ -113,7 +119,8 @@ void copy_array(Scheduler *scheduler, const Array *to, const Array *from) {
     arrange_axes(&copy);
     int last = copy.to.rank - 1;
     const int64_t *shape = copy.to.shape, elements = TILE_BYTES / type_size(to->type);
-    bool crossed = shape[last - 1] > 1 && llabs(copy.from.strides[last - 1]) < llabs(copy.from.strides[last]);
+    bool crossed = llabs(copy.from.strides[last - 1]) < llabs(copy.from.strides[last]) ||
+                   llabs(copy.to.strides[last - 1]) < llabs(copy.to.strides[last]);
     copy.extents[1] = smaller(shape[last], crossed ? larger(SQUARE, elements / shape[last - 1]) : elements);
     copy.extents[0] = smaller(shape[last - 1], elements / copy.extents[1]);
     copy.counts[0] = divide_up(shape[last - 1], copy.extents[0]);

@@ -27,12 +27,16 @@ enum {
 // Another choice than the last axis must be this much cheaper.
 static const double MARGIN = 0.8;
 
+// For each element of a strided array.
+static const double COPY_COST = 1.25;
+
 typedef struct Estimator {
     Launch *launch;
     int32_t *steps;
     bool lanes;   // some kernel around has them
     bool commits; // records its choices
     bool usual;   // takes every size to be large
+    bool packs;   // takes every input to be packed
     double unknown_size;
 } Estimator;
 
@@ -104,27 +108,50 @@ static void note_access(const Estimator *e, const Value *array, Values index, bo
         }
 }
 
+static double stride_of(const Estimator *e, const Value *array, int axis) {
+    if (!is_outside(e, array))
+        return axis == array->rank - 1 && !e->steps[array->id] ? 1 : USUAL_SIZE;
+    const Array *actual = array_of(e->launch->call, array);
+    bool is_input = !array->node || !is_sink(array->node) || array->node->parent->owner != e->launch->kernel->node;
+    return (double)(e->packs && is_input ? volume(array->rank - 1 - axis, actual->shape + axis + 1)
+                                         : actual->strides[axis]);
+}
+
+// Whether the index has to be found by division, as a reshape's does unless its array is packed.
+static bool divides(const Estimator *e, const Value *array, Values index) {
+    return index.count > 1 && made_by(values_last(index), OP_REMAINDER) && step_of(e, values_last(index)) &&
+           !e->packs && is_outside(e, array) && !is_packed(array_of(e->launch->call, array));
+}
+
 // The elements between neighbouring lanes.
 static double lane_distance(const Estimator *e, const Value *array, Values index) {
     double distance = 0;
     EACH (coordinate, index) {
         int64_t step = step_of(e, coordinate);
-        bool last = coordinate_at == array->rank - 1 && !e->steps[array->id];
-        double stride = is_outside(e, array) ? (double)array_of(e->launch->call, array)->strides[coordinate_at]
-                        : last               ? 1
-                                             : USUAL_SIZE;
-        distance += step == VARIES ? MOST_STEP : (double)step * stride;
+        distance += step == VARIES ? MOST_STEP : (double)step * stride_of(e, array, coordinate_at);
     }
     return fabs(distance);
+}
+
+// Lanes that cross a border are gathered, unless they are contiguous.
+static double border_cost(const Estimator *e, Values index) {
+    bool crosses = false;
+    EACH (coordinate, index)
+        crosses |= step_of(e, coordinate) && coordinate->node && is_border_op(coordinate->node->op);
+    return crosses ? GATHER_COST / 4 : 0;
 }
 
 static double access_cost(const Estimator *e, const Value *array, Values index, bool writes) {
     double distance = lane_distance(e, array, index);
     if (e->commits && is_outside(e, array))
         note_access(e, array, index, distance > 1);
+    if (divides(e, array, index))
+        return 2 * GATHER_COST * index.count;
     if (distance <= 1)
         return distance == 1 && type_size(array->type) == 8 ? 2 : 1;
-    return writes ? 1.25 * GATHER_COST : distance <= MOST_FIXED_STRIDE ? 1.5 * distance : GATHER_COST;
+    return writes                          ? 1.25 * GATHER_COST
+           : distance <= MOST_FIXED_STRIDE ? 1.5 * distance + border_cost(e, index)
+                                           : GATHER_COST;
 }
 
 // ---- Nodes ----
@@ -283,11 +310,22 @@ static double guess_size(const Launch *launch, int64_t elements) {
     return (double)larger(GUESSED_TRIPS, largest / larger(elements, 1));
 }
 
+// Whether it is quicker to pack the inputs first, as when a stencil would gather each element many times.
+static bool gains_by_packing(Estimator e, double cost) {
+    double copies = 0;
+    EACH (argument, e.launch->kernel->arguments)
+        if (argument.role == ROLE_INPUT && !is_packed(array_of(e.launch->call, argument.value)))
+            copies += COPY_COST * (double)array_elements(array_of(e.launch->call, argument.value));
+    e.packs = true;
+    return copies > 0 && copies < cost && kernel_cost(&e, e.launch->kernel->node) + copies < MARGIN * cost;
+}
+
 void estimate_launch(Launch *launch) {
     const Kernel *kernel = launch->kernel;
     int64_t elements = volume(launch->rank, launch->frame->sizes);
     Estimator e = {launch, launch->call->steps, .unknown_size = guess_size(launch, elements)};
     launch->estimate = (Estimate){kernel_cost(&e, kernel->node), -1};
+    launch->estimate.packs = launch->estimate.cost >= SMALL_COST && gains_by_packing(e, launch->estimate.cost);
     launch->estimate.small = e.usual = launch->estimate.cost < SMALL_COST;
     launch->estimate.spreads = kernel->spreads && elements > 0 && elements < FEW_ELEMENTS &&
                                launch->estimate.cost > SPREAD_COST * (double)elements;

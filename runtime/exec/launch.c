@@ -219,10 +219,42 @@ bool collect_outputs(const Launch *launch) {
     return fitted;
 }
 
+// The copies stand in for the arrays from here on, so later kernels gain too.
+static plica_status pack_inputs(const Launch *launch) {
+    plica_status status = PLICA_OK;
+    EACH (argument, launch->kernel->arguments)
+        if (!status && argument.role == ROLE_INPUT && !is_packed(array_of(launch->call, argument.value)))
+            status = copy_to_temporary(launch->call, array_of(launch->call, argument.value));
+    return status;
+}
+
+// Sums up all that a layout depends on, and is never zero.
+static uint64_t hash_layout(const Launch *launch) {
+    const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t hash = 0;
+    EACH (argument, launch->kernel->arguments) {
+        const Array *array = argument.role == ROLE_PARTIAL ? NULL : array_of(launch->call, argument.value);
+        hash = hash * odd + (argument.is_size ? launch->call->scalars[argument.value->id].u : 0);
+        for (int axis = 0; array && axis < argument.rank; axis++)
+            hash = (hash * odd + (uint64_t)array->shape[axis]) * odd + (uint64_t)array->strides[axis];
+    }
+    return hash << 1 | 1;
+}
+
+// Inputs like those that were last packed are packed at once, which keeps the layout of their copies.
 plica_status begin_launch(Launch *launch, bool roomy) {
     plica_status status = allocate_outputs(launch, roomy);
-    if (!status && (bind_frame(launch) || launch->stale))
+    bool packs = !status && launch->packed_hash && launch->packed_hash == hash_layout(launch);
+    if (!status && !packs && (bind_frame(launch) || launch->stale)) {
         lay_out(launch);
+        packs = launch->estimate.packs;
+        launch->packed_hash = packs ? hash_layout(launch) : launch->packed_hash;
+    }
+    status = packs ? pack_inputs(launch) : status;
+    if (packs && bind_frame(launch))
+        lay_out(launch);
+    if (status)
+        launch->stale = true;
     return status;
 }
 

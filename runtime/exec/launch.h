@@ -9,6 +9,7 @@ typedef struct Estimate {
     double cost;    // of the whole index space
     int cross_axis; // along which some array that the lanes stride through is contiguous, or -1
     bool small;     // too little work to compile a special variant for
+    bool packs;     // the strided inputs had best be copied first
     bool spreads;
 } Estimate;
 
@@ -19,7 +20,8 @@ struct Launch {
     Frame *frame;
 
     // The layout.
-    bool stale; // there is none yet
+    bool stale;           // there is none yet
+    uint64_t packed_hash; // of the last layout whose inputs were packed, or 0
     Variant *variant;
     const Entry *entry;
     uint8_t *moves; // by argument: the axes that lanes move along, as bits; for a size, whether lanes all loop over it
