@@ -6,6 +6,7 @@
 struct plica_function {
     const Plan *plan;
     Executable *executable;
+    plica_context *context;
 };
 
 struct plica_program {

@@ -69,6 +69,14 @@ Plan *make_plan(Arena *arena, const Function *function);
 // Fills in `slots`, `slot_count` and each step's `rebinds`.
 void plan_scratch(Arena *arena, Plan *plan);
 
+// The row that a READ in `kernel` takes is within `rows` of the kernel's index along `axis`, or that is -1.
+typedef struct Reach {
+    int axis, rows;
+    bool wraps; // counting round the ends of the array
+} Reach;
+
+Reach read_reach(const Node *kernel, const Node *read);
+
 // How many rows from its own the kernel reads `array`, counting round the ends; -1 if that is not a small constant.
 int row_reach(const Node *kernel, const Value *array);
 

@@ -5,31 +5,67 @@
 
 enum { MOST_REACH = 64 };
 
+static const Reach ANYWHERE = {.axis = -1};
+
+static Reach widened(Reach reach, Range offset) {
+    bool is_small = offset.low >= -MOST_REACH && offset.high <= MOST_REACH;
+    reach.rows += is_small ? (int)larger(-offset.low, offset.high) : 0;
+    return is_small && reach.rows <= MOST_REACH ? reach : ANYWHERE;
+}
+
+static bool is_last_index(const Value *value, const Value *size) {
+    return made_by(value, OP_ADD) && operand(value->node, 0) == size && is_integer(operand(value->node, 1), -1);
+}
+
+// Whether `node` only brings its operand on that `side` back towards the indices below `size`.
+static bool holds_back(const Node *node, int side, const Value *size) {
+    const Value *limit = operand(node, !side);
+    switch (node->op) {
+    case OP_MAX: return is_integer(limit, 0);
+    case OP_MIN: return is_last_index(limit, size);
+    case OP_CLAMP:
+    case OP_MIRROR: return limit == size;
+    default: return false;
+    }
+}
+
+// `length` is that of the array, which a CHECK may have found equal to the kernel's.
+static Reach index_reach(const Node *kernel, const Value *index, const Value *length) {
+    const Node *node = index->node;
+    if (!node)
+        return index->region == kernel->body ? (Reach){index->position} : ANYWHERE;
+    if (!is_scalar_op(node->op) || node->operands.count != 2 || !is_within(index, kernel->body))
+        return ANYWHERE;
+    // Operands that commute stand oldest first, so only a value from outside can precede the kernel's index.
+    int side = operators[node->op].flags & COMMUTES && !is_within(operand(node, 0), kernel->body);
+    Reach inner = index_reach(kernel, operand(node, side), length);
+    if (inner.axis < 0)
+        return ANYWHERE;
+    if (node->op == OP_ADD || node->op == OP_SUB)
+        return widened(inner, operand(node, !side)->range);
+    return holds_back(node, side, operand(kernel, inner.axis)) || holds_back(node, side, length) ? inner : ANYWHERE;
+}
+
+Reach read_reach(const Node *kernel, const Node *read) {
+    const Value *row = operand(read, 1), *length = operand(read, 0)->shape.items[0];
+    bool wraps = made_by(row, OP_WRAP);
+    Reach reach = index_reach(kernel, wraps ? operand(row->node, 0) : row, length);
+    reach.wraps = wraps;
+    return !wraps || operand(row->node, 1) == length ? reach : ANYWHERE;
+}
+
 typedef struct Reaching {
     const Node *kernel;
     const Value *array;
     int reads, reach;
 } Reaching;
 
-// The most that `coordinate` differs from the kernel's first index, going round the ends; or more than MOST_REACH.
-static int64_t distance(const Node *kernel, const Value *coordinate) {
-    const Value *row = kernel->body->parameters.items[0];
-    if (coordinate->node && is_border_op(coordinate->node->op) && operand(coordinate->node, 1) == operand(kernel, 0))
-        coordinate = operand(coordinate->node, 0);
-    if (coordinate == row)
-        return 0;
-    int side = made_by(coordinate, OP_ADD) ? values_find(coordinate->node->operands, row) : -1;
-    Range offset = side >= 0 ? operand(coordinate->node, !side)->range : (Range){0, INT64_MAX};
-    return offset.low < -MOST_REACH ? INT64_MAX : larger(-offset.low, offset.high);
-}
-
 static void note_read(const Node *node, void *state) {
     Reaching *r = state;
-    int64_t far =
-        node->op == OP_READ && operand(node, 0) == r->array ? distance(r->kernel, operand(node, 1)) : INT64_MAX;
-    if (far <= MOST_REACH) {
+    Reach reach = node->op == OP_READ && operand(node, 0) == r->array ? read_reach(r->kernel, node) : ANYWHERE;
+    if (reach.axis == 0) {
         r->reads++;
-        r->reach = (int)larger(r->reach, far);
+        r->reach = (int)larger(r->reach, reach.rows);
     }
 }
 

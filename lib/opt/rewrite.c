@@ -113,7 +113,7 @@ static void copy_kernel(Rewriter *r, const Node *node, Values operands) {
     ir_end_kernel(&r->b, kernel);
 }
 
-static Region *copy_operator(Rewriter *r, const Node *sink, Values fields) {
+Region *copy_operator(Rewriter *r, const Node *sink, Values fields) {
     if (!sink->body)
         return NULL;
     Region *body = r->b.region;

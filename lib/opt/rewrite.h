@@ -36,6 +36,9 @@ void set_copies(Rewriter *r, Values values, Values copies);
 void copy_node(Rewriter *r, const Node *node);
 void copy_node_with(Rewriter *r, const Node *node, Values operands);
 
+// From within a new kernel's body: the operator of `sink`, for these new `fields`; NULL if it has none.
+Region *copy_operator(Rewriter *r, const Node *sink, Values fields);
+
 // Offers a node to the hook, and copies it if the hook declines.
 void rewrite_node(Rewriter *r, const Node *node);
 

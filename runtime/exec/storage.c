@@ -73,7 +73,7 @@ void place_array(Array *array, Destination *destination) {
 
 Destination *free_destination(const Call *call, const Value *value) {
     Destination *destination = destination_of(call, value);
-    bool waits = destination && destination->postponed && made_by(value, OP_STORE);
+    bool waits = destination && destination->postponed && (made_by(value, OP_STORE) || made_by(value, OP_BLANK));
     return destination && !destination->overlapped && !waits && fits(destination, array_of(call, value)) ? destination
                                                                                                          : NULL;
 }

@@ -21,7 +21,10 @@ plica_program *must_compile(int threads, const char *text) {
 }
 
 plica_status call_allocating(const plica_program *program, const Fenced *args, Fenced *results) {
-    const plica_function *function = plica_function_at(program, 0);
+    return call_function_allocating(plica_function_at(program, 0), args, results);
+}
+
+plica_status call_function_allocating(const plica_function *function, const Fenced *args, Fenced *results) {
     int count = plica_function_signature(function)->result_count;
     plica_array allocated[count];
     for (int i = 0; i < count; i++)

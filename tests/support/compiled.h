@@ -15,6 +15,7 @@ plica_program *must_compile(int threads, const char *text);
 
 // Lets the library allocate, and adds copies of what it gives to `results`.
 plica_status call_allocating(const plica_program *program, const Fenced *args, Fenced *results);
+plica_status call_function_allocating(const plica_function *function, const Fenced *args, Fenced *results);
 
 // Adds arrays shaped like `examples` to `results`, and has the call fill them in. Those with a `_` dimension are
 // packed whatever the placement, and have just enough capacity.

@@ -1,0 +1,68 @@
+// How a block hears from the others: among ranks through bound steps, and in a stream through parameters and results.
+#include "lib/blocks/splitter.h"
+
+Node *begin_exchange(Splitter *s, plica_callback *step, Values arguments) {
+    Binding *binding = NEW(s->r.b.arena, Binding);
+    *binding = (Binding){"exchange", step, s->exchange->user};
+    return ir_begin_extern(&s->r.b, binding, arguments);
+}
+
+Values exchange_like(Splitter *s, plica_callback *step, Values arguments, Values examples) {
+    Node *node = begin_exchange(s, step, arguments);
+    EACH (example, examples)
+        ir_extern_result(&s->r.b, node, example->type, example->shape);
+    ir_end_extern(&s->r.b, node);
+    return node->results;
+}
+
+static Value *exchange_for(Splitter *s, plica_callback *step, Values arguments, Type type, Values shape) {
+    return exchange_like(s, step, arguments, VALUES(&(Value){.type = type, .shape = shape})).items[0];
+}
+
+Value *join_blocks(Splitter *s, Value *block, Value *cuts) {
+    Values shape = replaced(s, block->shape, 0, total_rows(s, cuts));
+    return exchange_for(s, s->exchange->join, VALUES(cuts, block), block->type, shape);
+}
+
+static Value *carry_count(Splitter *s, Value *rows) {
+    Builder *b = &s->r.b;
+    Value *before = take_carry(s, VALUES(ir_index(b, 0))).fields.items[0], *after = ir_binary(b, OP_ADD, before, rows);
+    leave_carry(s, (Partial){ir_bool(b, true), VALUES(after)});
+    return ir_literal(b, VALUES(ir_index(b, 0), before, after));
+}
+
+Value *measure_cuts(Splitter *s, Value *rows) {
+    if (s->survey->streams)
+        return carry_count(s, rows);
+    Value *entries = ir_binary(&s->r.b, OP_ADD, s->ranks, ir_index(&s->r.b, 1));
+    return exchange_for(s, s->exchange->measure, VALUES(rows), PLICA_I64, VALUES(entries));
+}
+
+// ---- Carries ----
+
+// A carry's shape may depend on whole arguments, which nothing else keeps from changing.
+static void check_carry(Builder *b, Value *present, const Value *carry, const Value *example) {
+    EACH (size, example->shape) {
+        Value *before = carry->shape.items[size_at];
+        ir_check(b, ir_binary(b, OP_OR, ir_binary(b, OP_EQ, before, size), ir_unary(b, OP_NOT, present)),
+                 (Fault){PLICA_ERROR_SHAPE, "a size that was {} for earlier chunks is {} for this one"},
+                 VALUES(before, size));
+    }
+}
+
+Partial take_carry(Splitter *s, Values otherwise) {
+    Partial carry = {ir_parameter(&s->r.b, PLICA_BOOL, 0, "carried")};
+    EACH (example, otherwise) {
+        Value *field = ir_parameter(&s->r.b, example->type, example->rank, "carry");
+        check_carry(&s->r.b, carry.present, field, example);
+        PUSH(s->r.b.arena, carry.fields, field);
+    }
+    carry.fields = ir_end_if(&s->r.b, ir_begin_if(&s->r.b, carry.present), carry.fields, otherwise);
+    return carry;
+}
+
+void leave_carry(Splitter *s, Partial carry) {
+    PUSH(s->r.b.arena, s->carries, carry.present);
+    EACH (field, carry.fields)
+        PUSH(s->r.b.arena, s->carries, field);
+}

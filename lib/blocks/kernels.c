@@ -1,0 +1,383 @@
+// A kernel on one block:
+//
+//     send_edges(block);
+//     totals = the scans as folds;  carries = combine_before(totals);
+//     kernel over the rows that need no halo;
+//     halos = receive_halos();
+//     kernel over the first rows;  kernel over the last rows;
+//     folds = combine_all(first + inside + last);
+//
+// A kernel that does more than store elements and fold them all waits for the halos, and then runs in one piece.
+#include "lib/blocks/splitter.h"
+
+static Passage passage_of(const Splitter *s, const Node *node) {
+    return s->survey->passages[node->id];
+}
+
+static bool makes_partial(const Splitter *s, const Node *node) {
+    return s->piece->reduces ? passage_of(s, node) == PASS_CARRY
+                             : node->op == OP_FOLD && passage_of(s, node) == PASS_PARTIAL;
+}
+
+// ---- Reads ----
+
+// A halo holds the `reach` rows before the block and then those after it.
+static Value *halo_row(Splitter *s, Value *cuts, Value *row) {
+    Builder *b = &s->r.b;
+    Value *reach = ir_index(b, s->piece->reach.rows);
+    Value *before = ir_unary(b, OP_NEG, row), *after = ir_binary(b, OP_SUB, row, row_count(s, cuts));
+    if (s->piece->reach.wraps) {
+        before = ir_binary(b, OP_WRAP, before, total_rows(s, cuts));
+        after = ir_binary(b, OP_WRAP, after, total_rows(s, cuts));
+    }
+    Value *early = ir_binary(b, OP_SUB, reach, before);
+    Value *place = ir_select(b, ir_binary(b, OP_INSIDE, early, reach), early, ir_binary(b, OP_ADD, reach, after));
+    ir_check(b, ir_binary(b, OP_INSIDE, place, ir_binary(b, OP_ADD, reach, reach)),
+             (Fault){PLICA_ERROR_INTERNAL, "a read lies beyond its block's halo"}, NO_VALUES);
+    return place;
+}
+
+static Value *read_block(Splitter *s, const Node *read) {
+    Builder *b = &s->r.b;
+    const Piece *p = s->piece;
+    Value *block = copy_of(&s->r, operand(read, 0)), *cuts = s->cuts[operand(read, 0)->id];
+    Values index = copies_of(&s->r, read_index(read));
+    Value *row = index.items[0] = ir_binary(b, OP_SUB, index.items[0], first_row(s, cuts));
+    if (!p->halos.count || !read_reach(p->kernel, read).rows)
+        return ir_read(b, block, index);
+    Node *branch = ir_begin_if(b, ir_binary(b, OP_INSIDE, row, length_of(block)));
+    Value *own = ir_read(b, block, index);
+    ir_else(b, branch);
+    Value *halo = p->halos.items[values_find(p->edged, operand(read, 0))];
+    Value *other = ir_read(b, halo, replaced(s, index, 0, halo_row(s, cuts, row)));
+    return ir_end_if(b, branch, VALUES(own), VALUES(other)).items[0];
+}
+
+static bool split_read(Splitter *s, const Node *read) {
+    const Value *array = operand(read, 0);
+    if (is_cut(s->survey, array))
+        set_copies(&s->r, read->results, VALUES(read_block(s, read)));
+    else
+        guard_index(s, copy_of(&s->r, array), copies_of(&s->r, read_index(read)), ir_bool(&s->r.b, true));
+    return is_cut(s->survey, array);
+}
+
+// ---- Sinks ----
+
+static void place_elements(Splitter *s, const Node *store, Values values) {
+    Builder *b = &s->r.b;
+    Values index = b->region->parameters;
+    index = replaced(s, index, 0, ir_binary(b, OP_ADD, index.items[0], s->piece->first));
+    s->shares[store->id].outputs =
+        ir_permute(b, values, s->shares[store->id].targets, ir_bool(b, true), index, NULL, (Traits){.distinct = true});
+}
+
+// Seeds count once, and so join after the blocks have been combined.
+static void fold_share(Splitter *s, const Node *sink, Values values) {
+    Region *combine = copy_operator(&s->r, sink, values);
+    Values seeds = is_known_operator(sink->body) ? identities(s, sink) : NO_VALUES;
+    s->shares[sink->id].outputs = ir_fold(&s->r.b, values, seeds, combine, (Traits){.whole = sink->traits.whole});
+}
+
+static Values follow_carry(Splitter *s, const Node *scan, Values own) {
+    Builder *b = &s->r.b;
+    Partial carry = s->shares[scan->id].partial;
+    Values row = values_slice(b->region->parameters, 0, s->piece->reach.axis), before = {0};
+    Node *branch = ir_begin_if(b, carry.present);
+    EACH (field, carry.fields)
+        PUSH(b->arena, before, field->rank ? ir_read(b, field, row) : field);
+    return ir_end_if(b, branch, operate(s, scan, before, own), own);
+}
+
+// A carry that is one value and always present is simply the seed.
+static void resume_scan(Splitter *s, const Node *scan, Values values) {
+    Partial carry = s->shares[scan->id].partial;
+    bool seeds = is_integer(carry.present, true) && !carry.fields.items[0]->rank;
+    Region *combine = copy_operator(&s->r, scan, values);
+    Values results = ir_scan(&s->r.b, values, seeds ? carry.fields : NO_VALUES, combine, scan->traits);
+    set_copies(&s->r, scan->results, seeds ? results : follow_carry(s, scan, results));
+}
+
+static void split_sink(Splitter *s, const Node *sink) {
+    Values values = copies_of(&s->r, sink_values(sink));
+    if (sink->op == OP_PERMUTE) {
+        split_permute(s, sink);
+    } else if (makes_partial(s, sink)) {
+        fold_share(s, sink, values);
+    } else if (passage_of(s, sink) == PASS_CARRY) {
+        resume_scan(s, sink, values);
+    } else if (s->shares[sink->id].targets.count) {
+        place_elements(s, sink, values);
+    } else {
+        copy_node(&s->r, sink);
+        s->shares[sink->id].outputs = is_sink(sink) ? copies_of(&s->r, sink->results) : NO_VALUES;
+    }
+}
+
+// The pass that reduces the scans leaves their results without copies, and so drops all that follows from them.
+static bool follows_scan(Splitter *s, const Node *node) {
+    if (node->op >= OP_SCAN)
+        return is_sink(node);
+    bool found = false;
+    Values used = free_values(&s->finder, node);
+    EACH (value, used)
+        found |= !copy_of(&s->r, value);
+    return found;
+}
+
+bool split_inner_node(Splitter *s, const Node *node) {
+    bool own = node->parent == s->piece->kernel->body;
+    if (own && s->piece->reduces && follows_scan(s, node))
+        return true;
+    if (node->op == OP_READ)
+        return split_read(s, node);
+    if (own && node->op >= OP_SCAN)
+        split_sink(s, node);
+    return own && node->op >= OP_SCAN;
+}
+
+// ---- Pieces ----
+
+static void forget_copies(const Node *node, void *state) {
+    Splitter *s = state;
+    EACH (result, node->results)
+        s->r.copies[result->id] = NULL;
+}
+
+static Values piece_sizes(Splitter *s) {
+    const Piece *p = s->piece;
+    Values sizes = copies_of(&s->r, kernel_sizes(p->kernel));
+    return p->cuts ? replaced(s, sizes, p->reach.axis, p->count) : sizes;
+}
+
+static void copy_piece(Splitter *s) {
+    Builder *b = &s->r.b;
+    const Piece *p = s->piece;
+    Value *offsets = kernel_offsets(p->kernel), *origin = p->cuts ? first_row(s, p->cuts) : NULL;
+    Node *kernel = ir_begin_kernel(b, piece_sizes(s), offsets ? copy_of(&s->r, offsets) : NULL);
+    Values index = values_join(b->arena, kernel->body->parameters, NO_VALUES);
+    if (p->cuts)
+        index.items[p->reach.axis] =
+            ir_binary(b, OP_ADD, ir_binary(b, OP_ADD, index.items[p->reach.axis], p->first), origin);
+    walk_region(p->kernel->body, forget_copies, s);
+    copy_region(&s->r, p->kernel->body, index);
+    ir_end_kernel(b, kernel);
+}
+
+// What a kernel with no elements leaves in place of `output`.
+static Value *untouched(Splitter *s, const Value *output) {
+    Builder *b = &s->r.b;
+    if (made_by(output, OP_PERMUTE))
+        return permute_targets(output->node).items[output->position];
+    if (!output->rank)
+        return zero_like(s, output);
+    return ir_blank(b, output->type, made_by(output, OP_COMPACT) ? VALUES(ir_index(b, 0)) : output->shape);
+}
+
+static void copy_piece_if(Splitter *s, Value *present) {
+    Builder *b = &s->r.b;
+    Piece *p = s->piece;
+    Values made = {0}, otherwise = {0};
+    Node *branch = ir_begin_if(b, present);
+    copy_piece(s);
+    ir_else(b, branch);
+    EACH (node, p->kernel->body->nodes)
+        EACH (output, s->shares[node->id].outputs) {
+            PUSH(b->arena, made, output);
+            PUSH(b->arena, otherwise, untouched(s, output));
+        }
+    Values results = ir_end_if(b, branch, made, otherwise);
+    EACH (node, p->kernel->body->nodes) {
+        s->shares[node->id].outputs = values_slice(results, 0, s->shares[node->id].outputs.count);
+        results = values_from(results, s->shares[node->id].outputs.count);
+    }
+}
+
+// NULL if the piece may run with no elements, which a fold without seeds may not.
+static Value *has_elements(Splitter *s) {
+    Builder *b = &s->r.b;
+    Value *present = NULL;
+    EACH (node, s->piece->kernel->body->nodes) {
+        if (!makes_partial(s, node))
+            continue;
+        Values sizes = node->traits.whole ? piece_sizes(s) : VALUES(s->piece->count);
+        present = ir_bool(b, true);
+        EACH (size, sizes)
+            present = ir_binary(b, OP_AND, present, ir_binary(b, OP_GT, size, ir_index(b, 0)));
+    }
+    return present;
+}
+
+static void add_share(Splitter *s, const Node *sink, Partial share, bool precedes) {
+    Partial *sofar = &s->shares[sink->id].partial;
+    *sofar = !sofar->present ? share
+             : precedes      ? combine_shares(s, sink, share, *sofar)
+                             : combine_shares(s, sink, *sofar, share);
+}
+
+// `precedes` says that the rows come before those of the pieces that have run.
+static void run_piece(Splitter *s, Value *first, Value *count, bool precedes) {
+    Piece *p = s->piece;
+    p->first = first;
+    p->count = count;
+    Value *present = has_elements(s);
+    if (present)
+        copy_piece_if(s, present);
+    else
+        copy_piece(s);
+    EACH (node, p->kernel->body->nodes) {
+        if (makes_partial(s, node))
+            add_share(s, node, (Partial){present, s->shares[node->id].outputs}, precedes);
+        else if (node->op == OP_STORE)
+            s->shares[node->id].targets = s->shares[node->id].outputs;
+    }
+}
+
+// ---- Halos ----
+
+static void note_edged(const Node *node, void *state) {
+    Splitter *s = state;
+    Piece *p = s->piece;
+    if (node->op == OP_READ && is_cut(s->survey, operand(node, 0)) && read_reach(p->kernel, node).rows &&
+        values_find(p->edged, operand(node, 0)) < 0)
+        PUSH(s->r.b.arena, p->edged, operand(node, 0));
+}
+
+static void send_edges(Splitter *s) {
+    Builder *b = &s->r.b;
+    const Piece *p = s->piece;
+    walk_region(p->kernel->body, note_edged, s);
+    Values arguments = VALUES(ir_index(b, p->reach.rows), ir_bool(b, p->reach.wraps));
+    EACH (array, p->edged)
+        arguments = values_join(b->arena, arguments, VALUES(s->cuts[array->id], copy_of(&s->r, array)));
+    exchange_like(s, s->exchange->send_edges, arguments, NO_VALUES);
+}
+
+static void receive_halos(Splitter *s) {
+    Builder *b = &s->r.b;
+    Value *rows = ir_index(b, 2 * s->piece->reach.rows);
+    Node *step = begin_exchange(s, s->exchange->receive_halos, NO_VALUES);
+    EACH (array, s->piece->edged)
+        ir_extern_result(b, step, array->type, replaced(s, copy_of(&s->r, array)->shape, 0, rows));
+    ir_end_extern(b, step);
+    s->piece->halos = step->results;
+}
+
+static bool can_overlap(const Piece *p) {
+    Sinks sinks = sinks_of(p->kernel);
+    return p->reach.rows && p->reach.axis == 0 && !works_by_rows(sinks) && !sinks.permutes && !sinks.stores_arrays;
+}
+
+static void make_targets(Splitter *s) {
+    Piece *p = s->piece;
+    Values sizes = piece_sizes(s);
+    EACH (node, p->kernel->body->nodes)
+        if (node->op == OP_STORE)
+            EACH (result, node->results)
+                PUSH(s->r.b.arena, s->shares[node->id].targets, ir_blank(&s->r.b, result->type, sizes));
+}
+
+static void run_overlapped(Splitter *s) {
+    Builder *b = &s->r.b;
+    Value *count = s->piece->count, *reach = ir_index(b, s->piece->reach.rows), *held = count;
+    EACH (array, s->piece->edged)
+        held = ir_binary(b, OP_MIN, held, length_of(copy_of(&s->r, array)));
+    Value *begin = ir_binary(b, OP_MIN, reach, count);
+    Value *end = ir_binary(b, OP_MAX, begin, ir_binary(b, OP_SUB, held, reach));
+    make_targets(s);
+    run_piece(s, begin, ir_binary(b, OP_SUB, end, begin), false);
+    receive_halos(s);
+    run_piece(s, ir_index(b, 0), begin, true);
+    run_piece(s, end, ir_binary(b, OP_SUB, count, end), false);
+}
+
+// ---- The whole kernel ----
+
+static void find_carry(Splitter *s, const Node *scan) {
+    Partial *carry = &s->shares[scan->id].partial;
+    Values seeds = copies_of(&s->r, sink_seeds(scan));
+    if (!seeds.count && is_known_operator(scan->body))
+        seeds = identities(s, scan);
+    *carry = after_seeds(s, scan, seeds, combine_before(s, scan, *carry));
+    s->shares[scan->id].outputs = NO_VALUES;
+}
+
+static void find_carries(Splitter *s) {
+    Piece *p = s->piece;
+    EACH (node, p->kernel->body->nodes)
+        p->reduces |= passage_of(s, node) == PASS_CARRY;
+    if (p->reduces)
+        run_piece(s, p->first, p->count, false);
+    p->reduces = false;
+    EACH (node, p->kernel->body->nodes)
+        if (passage_of(s, node) == PASS_CARRY)
+            find_carry(s, node);
+}
+
+static void run_at_once(Splitter *s) {
+    Piece *p = s->piece;
+    if (p->reach.rows)
+        receive_halos(s);
+    find_carries(s);
+    EACH (node, p->kernel->body->nodes)
+        if (node->op == OP_PERMUTE)
+            begin_permute(s, node);
+    run_piece(s, p->first, p->count, false);
+}
+
+static void end_fold(Splitter *s, const Node *fold) {
+    Partial all = combine_all(s, fold, s->shares[fold->id].partial);
+    set_copies(&s->r, fold->results, after_seeds(s, fold, copies_of(&s->r, sink_seeds(fold)), all).fields);
+}
+
+static void end_rows(Splitter *s, const Node *sink) {
+    Values outputs = s->shares[sink->id].outputs;
+    Value *cuts =
+        sink->op == OP_COMPACT && s->piece->cuts ? measure_cuts(s, length_of(outputs.items[0])) : s->piece->cuts;
+    set_copies(&s->r, sink->results, outputs);
+    EACH (result, sink->results)
+        if (cuts)
+            set_cuts(s, result, cuts);
+}
+
+static void end_sink(Splitter *s, const Node *sink) {
+    s->r.b.site = sink->site;
+    if (sink->op == OP_PERMUTE)
+        end_permute(s, sink);
+    else if (makes_partial(s, sink))
+        end_fold(s, sink);
+    else
+        end_rows(s, sink);
+}
+
+static bool reads_rows(const Node *kernel, const Value *array) {
+    int written = 0;
+    EACH (node, kernel->body->nodes)
+        written += node->op == OP_PERMUTE ? count_uses(node, array) : 0;
+    return count_uses(kernel, array) > written;
+}
+
+// The kernel is cut as its inputs are.
+static Value *align_inputs(Splitter *s, const Node *kernel) {
+    Values used = free_values(&s->finder, kernel), inputs = {0};
+    EACH (value, used)
+        if (is_cut(s->survey, value) && reads_rows(kernel, value))
+            PUSH(s->r.b.arena, inputs, s->cuts[value->id]);
+    Value *cuts = cuts_for(s, operand(kernel, cut_axis(s->survey, kernel)), inputs.count ? inputs.items[0] : NULL);
+    EACH (input, inputs)
+        check_within(s, cuts, input);
+    return cuts;
+}
+
+void split_kernel(Splitter *s, const Node *kernel) {
+    Piece *p = s->piece = &(Piece){kernel, s->survey->reaches[kernel->id], .first = ir_index(&s->r.b, 0)};
+    p->cuts = p->reach.axis == UNCUT ? NULL : align_inputs(s, kernel);
+    p->count = p->cuts ? row_count(s, p->cuts) : NULL;
+    if (p->reach.rows)
+        send_edges(s);
+    (can_overlap(p) ? run_overlapped : run_at_once)(s);
+    EACH (node, kernel->body->nodes)
+        if (is_sink(node))
+            end_sink(s, node);
+    s->piece = NULL;
+}

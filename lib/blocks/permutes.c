@@ -1,0 +1,118 @@
+// A permute on one block, in the way that the survey chose:
+//
+//     PASS_NOTHING   straight into the block, dropping what belongs to other blocks
+//     PASS_PARTIAL   into identities that are then combined; in a stream, into what the last chunk left
+//     PASS_OUTCOME   in full on every rank, of which the last has its way
+//     PASS_UPDATES   each rank lists its updates, and applies those that it is sent. A whole target is cut meanwhile
+#include "lib/blocks/splitter.h"
+
+static bool has_cut_target(const Splitter *s, const Node *permute) {
+    return is_cut(s->survey, permute->results.items[0]);
+}
+
+static Value *target_cuts(Splitter *s, const Node *permute) {
+    const Value *target = permute_targets(permute).items[0];
+    if (!has_cut_target(s, permute))
+        return even_cuts(s, length_of(copy_of(&s->r, target)));
+    return is_cut(s->survey, target) ? s->cuts[target->id] : cuts_for(s, length_of(target), NULL);
+}
+
+static Values target_blocks(Splitter *s, const Node *permute) {
+    Values blocks = {0};
+    Value *cuts = s->shares[permute->id].cuts = target_cuts(s, permute);
+    EACH (target, permute_targets(permute))
+        PUSH(s->r.b.arena, blocks, block_of(s, target, cuts));
+    if (s->piece->cuts && s->survey->passages[permute->id] == PASS_NOTHING)
+        check_alike(s, s->piece->cuts, cuts);
+    return blocks;
+}
+
+static Values choose_targets(Splitter *s, const Node *permute) {
+    Passage passage = s->survey->passages[permute->id];
+    if (has_cut_target(s, permute) || passage == PASS_UPDATES)
+        return target_blocks(s, permute);
+    Values targets = copies_of(&s->r, permute_targets(permute));
+    if (passage != PASS_PARTIAL)
+        return targets;
+    return s->survey->streams ? take_carry(s, targets).fields
+                              : filled(s, identities(s, permute), targets.items[0]->shape);
+}
+
+void begin_permute(Splitter *s, const Node *permute) {
+    s->shares[permute->id].targets = choose_targets(s, permute);
+}
+
+// One update, as it passes between ranks after its `keep`: the index, and then the values.
+static Values update_of(Splitter *s, const Node *permute) {
+    return copies_of(&s->r, values_join(s->r.b.arena, permute_index(permute), sink_values(permute)));
+}
+
+static void apply_update(Splitter *s, const Node *permute, Value *keep, Values update) {
+    Builder *b = &s->r.b;
+    Share *share = &s->shares[permute->id];
+    Value *target = share->targets.items[0];
+    Values index = values_slice(update, 0, target->rank), values = values_from(update, target->rank);
+    if (share->cuts)
+        index = replaced(s, index, 0, ir_binary(b, OP_SUB, index.items[0], first_row(s, share->cuts)));
+    if (share->cuts && !s->piece->cuts)
+        keep = ir_binary(b, OP_AND, keep, ir_binary(b, OP_INSIDE, index.items[0], length_of(target)));
+    guard_index(s, target, index, keep);
+    Region *combine = copy_operator(&s->r, permute, values);
+    share->outputs = ir_permute(b, values, share->targets, keep, index, combine, permute->traits);
+}
+
+void split_permute(Splitter *s, const Node *permute) {
+    Builder *b = &s->r.b;
+    Value *keep = copy_of(&s->r, sink_keep(permute));
+    Values update = update_of(s, permute);
+    if (s->survey->passages[permute->id] == PASS_UPDATES)
+        s->shares[permute->id].outputs =
+            ir_store(b, values_join(b->arena, VALUES(keep), update), NO_VALUES, (Traits){0});
+    else
+        apply_update(s, permute, keep, update);
+}
+
+static Values trade_updates(Splitter *s, const Share *share) {
+    Builder *b = &s->r.b;
+    Values sent = values_join(b->arena, VALUES(share->cuts), share->outputs);
+    Values count = exchange_like(s, s->exchange->send_updates, sent, VALUES(s->rank));
+    Node *step = begin_exchange(s, s->exchange->receive_updates, NO_VALUES);
+    EACH (field, values_from(share->outputs, 1))
+        ir_extern_result(b, step, field->type, count);
+    ir_end_extern(b, step);
+    return step->results;
+}
+
+static void apply_received(Splitter *s, const Node *permute) {
+    Builder *b = &s->r.b;
+    Values received = trade_updates(s, &s->shares[permute->id]), update = {0};
+    Node *kernel = ir_begin_kernel(b, received.items[0]->shape, NULL);
+    EACH (field, received)
+        PUSH(b->arena, update, ir_read(b, field, kernel->body->parameters));
+    apply_update(s, permute, ir_bool(b, true), update);
+    ir_end_kernel(b, kernel);
+}
+
+static Values combine_targets(Splitter *s, const Node *permute) {
+    Partial own = {ir_bool(&s->r.b, true), s->shares[permute->id].outputs};
+    if (!s->survey->streams)
+        return operate(s, permute, copies_of(&s->r, permute_targets(permute)), combine_all(s, permute, own).fields);
+    leave_carry(s, own);
+    return own.fields;
+}
+
+void end_permute(Splitter *s, const Node *permute) {
+    Share *share = &s->shares[permute->id];
+    Passage passage = s->survey->passages[permute->id];
+    if (passage == PASS_UPDATES)
+        apply_received(s, permute);
+    if (passage == PASS_OUTCOME)
+        share->outputs = exchange_like(s, s->exchange->broadcast, share->outputs, share->outputs);
+    set_copies(&s->r, permute->results, passage == PASS_PARTIAL ? combine_targets(s, permute) : share->outputs);
+    EACH (result, permute->results) {
+        if (has_cut_target(s, permute))
+            set_cuts(s, result, share->cuts);
+        else if (share->cuts)
+            s->r.copies[result->id] = join_blocks(s, share->outputs.items[result_at], share->cuts);
+    }
+}

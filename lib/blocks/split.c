@@ -1,0 +1,243 @@
+// The steps between kernels, and the signature of a split function.
+#include "lib/blocks/splitter.h"
+
+// ---- Parameters ----
+
+static Value *add_cuts(Splitter *s) {
+    Builder *b = &s->r.b;
+    Value *cuts = ir_parameter(b, PLICA_I64, 1, "cuts");
+    Value *fits = ir_binary(b, OP_EQ, ir_binary(b, OP_ADD, s->ranks, ir_index(b, 1)), length_of(cuts));
+    ir_check(b, ir_binary(b, OP_AND, fits, ir_binary(b, OP_INSIDE, s->rank, s->ranks)),
+             (Fault){PLICA_ERROR_ARGUMENT, "{} cuts do not suit rank {} of {}"},
+             VALUES(length_of(cuts), s->rank, s->ranks));
+    return cuts;
+}
+
+// The first argument with a length says where all arrays of that length are cut.
+static void declare_block(Splitter *s, const Value *parameter, Values shape) {
+    Value *own = s->cuts[parameter->id];
+    set_cuts(s, parameter, own);
+    Value *cuts = s->cuts[parameter->id] = s->cuts[length_of(parameter)->id];
+    check_alike(s, cuts, own);
+    ir_declare_shape(&s->r.b, copy_of(&s->r, parameter), replaced(s, shape, 0, row_count(s, cuts)));
+}
+
+static void receive_block(Splitter *s, const Value *parameter) {
+    Builder *b = &s->r.b;
+    const Value *block = copy_of(&s->r, parameter), *length = length_of(parameter);
+    Value *cuts = s->cuts[parameter->id] = add_cuts(s);
+    ir_check(b, ir_binary(b, OP_EQ, length_of(block), row_count(s, cuts)),
+             (Fault){PLICA_ERROR_SHAPE, "a block has {} rows, but its cuts say {}"},
+             VALUES(length_of(block), row_count(s, cuts)));
+    if (made_by(length, OP_DIM) && operand(length->node, 0) == parameter && !length->node->traits.axis)
+        declare_block(s, parameter, block->shape);
+}
+
+static void receive_parameters(Splitter *s) {
+    Builder *b = &s->r.b;
+    const Region *body = s->survey->function->body;
+    EACH (parameter, body->parameters)
+        s->r.copies[parameter->id] = ir_parameter(b, parameter->type, parameter->rank, parameter->name);
+    s->rank = ir_parameter(b, PLICA_I64, 0, "rank");
+    s->ranks = ir_parameter(b, PLICA_I64, 0, "ranks");
+    EACH (parameter, body->parameters)
+        if (is_cut(s->survey, parameter))
+            receive_block(s, parameter);
+    EACH (result, body->yields)
+        if (s->exchange && s->survey->result_parts[result_at] == PLICA_BLOCK)
+            s->wishes[length_of(result)->id] = add_cuts(s);
+}
+
+// ---- Steps ----
+
+static void split_dim(Splitter *s, const Node *node) {
+    Value *cuts = s->cuts[operand(node, 0)->id];
+    set_copies(&s->r, node->results, VALUES(total_rows(s, cuts)));
+    s->cuts[node->results.items[0]->id] = cuts;
+}
+
+static void split_declaration(Splitter *s, const Node *node) {
+    declare_block(s, operand(node, 0), copies_of(&s->r, values_from(node->operands, 1)));
+}
+
+static void split_blank(Splitter *s, const Node *node) {
+    Value *cuts = cuts_for(s, operand(node, 0), NULL);
+    copy_node_with(&s->r, node, replaced(s, copies_of(&s->r, node->operands), 0, row_count(s, cuts)));
+    set_cuts(s, node->results.items[0], cuts);
+}
+
+// One element, as in x[0], is a fold to which one rank contributes.
+static void split_element(Splitter *s, const Node *read) {
+    Builder *b = &s->r.b;
+    Values operands = copies_of(&s->r, read->operands), index = values_from(operands, 1);
+    index.items[0] = ir_binary(b, OP_SUB, index.items[0], first_row(s, s->cuts[operand(read, 0)->id]));
+    Value *held = ir_binary(b, OP_INSIDE, index.items[0], length_of(operands.items[0]));
+    Node *branch = ir_begin_if(b, held);
+    Value *element = ir_read(b, operands.items[0], index);
+    Partial own = {held, ir_end_if(b, branch, VALUES(element), VALUES(zero_like(s, element)))};
+    set_copies(&s->r, read->results, combine_all(s, read, own).fields);
+}
+
+static void split_control(Splitter *s, const Node *node) {
+    Values operands = copies_of(&s->r, node->operands);
+    EACH (result, node->results) {
+        if (!is_cut(s->survey, result))
+            continue;
+        Value *cuts = s->cuts[result->id] = cuts_for(s, length_of(result), NULL);
+        if (!is_loop(node))
+            continue;
+        s->cuts[loop_state(node).items[result_at]->id] = cuts;
+        operands.items[result_at + (node->op == OP_FOR)] = block_of(s, loop_initial(node).items[result_at], cuts);
+    }
+    copy_node_with(&s->r, node, operands);
+}
+
+static void align_yields(Rewriter *r, const Region *region, Values yields) {
+    Splitter *s = (Splitter *)r;
+    if (s->piece || !region->owner)
+        return;
+    EACH (result, region->owner->results)
+        if (is_cut(s->survey, result))
+            yields.items[result_at] = block_of(s, region->yields.items[result_at], s->cuts[result->id]);
+}
+
+static bool touches_blocks(const Splitter *s, const Node *kernel) {
+    bool found = cut_axis(s->survey, kernel) != UNCUT;
+    EACH (node, kernel->body->nodes)
+        found |= s->survey->passages[node->id] || (node->op == OP_PERMUTE && is_cut(s->survey, node->results.items[0]));
+    return found;
+}
+
+typedef void Split(Splitter *s, const Node *node);
+
+// NULL if the node is the same for every block.
+static Split *way_to_split(const Splitter *s, const Node *node) {
+    bool takes_block = node->operands.count && is_cut(s->survey, operand(node, 0));
+    switch (node->op) {
+    case OP_DIM: return takes_block && !node->traits.axis ? split_dim : NULL;
+    case OP_DECLARE: return takes_block ? split_declaration : NULL;
+    case OP_READ: return takes_block ? split_element : NULL;
+    case OP_BLANK: return is_cut(s->survey, node->results.items[0]) ? split_blank : NULL;
+    case OP_KERNEL: return !enclosing_kernel(node->parent) && touches_blocks(s, node) ? split_kernel : NULL;
+    case OP_IF:
+    case OP_FOR:
+    case OP_WHILE: return split_control;
+    default: return NULL;
+    }
+}
+
+// ---- What a chunk leaves for the end ----
+
+// A check on a shape may hold early sizes beside the late length, and the chunk's kernels rely on those.
+static Value *early_part(Splitter *s, const Value *condition) {
+    if (!s->survey->late[condition->id])
+        return copy_of(&s->r, condition);
+    if (!made_by(condition, OP_AND))
+        return ir_bool(&s->r.b, true);
+    Value *left = early_part(s, operand(condition->node, 0));
+    return ir_binary(&s->r.b, OP_AND, left, early_part(s, operand(condition->node, 1)));
+}
+
+// Messages may show late scalars, so those have stand-ins.
+static void add_stand_ins(const Node *node, void *state) {
+    Splitter *s = state;
+    EACH (result, node->results)
+        s->r.copies[result->id] = zero_like(s, result);
+}
+
+static void skip_late(Splitter *s, const Node *node) {
+    if (node->op == OP_CHECK)
+        copy_node_with(&s->r, node, replaced(s, copies_of(&s->r, node->operands), 0, early_part(s, operand(node, 0))));
+    walk_node(node, add_stand_ins, s);
+}
+
+static Split *way_to_skip(const Splitter *s, const Node *node) {
+    Split *split = way_to_split(s, node);
+    return is_scalar_op(node->op) || split == split_dim || split == split_declaration ? split : skip_late;
+}
+
+static bool split_node(Rewriter *r, const Node *node) {
+    Splitter *s = (Splitter *)r;
+    if (s->piece)
+        return split_inner_node(s, node);
+    Split *split = s->skips_late && s->survey->late_nodes[node->id] ? way_to_skip(s, node) : way_to_split(s, node);
+    if (split)
+        split(s, node);
+    return split;
+}
+
+// ---- Results ----
+
+static Value *deliver(Splitter *s, const Value *result, plica_part part) {
+    Value *copy = copy_of(&s->r, result);
+    if (is_cut(s->survey, result) == (part == PLICA_BLOCK))
+        return copy;
+    return part == PLICA_BLOCK ? block_of(s, result, cuts_for(s, length_of(result), NULL))
+                               : join_blocks(s, copy, s->cuts[result->id]);
+}
+
+typedef LIST(plica_parameter) Interface;
+
+static void describe(Arena *arena, Interface *interface, Values values) {
+    Values added = values_from(values, interface->count);
+    EACH (value, added)
+        PUSH(
+            arena, *interface,
+            ((plica_parameter){value->name ? value->name : "carry", type_name(value->type), value->type, value->rank}));
+}
+
+static Function *sign(Splitter *s, Values yields, Interface results) {
+    Arena *arena = s->r.b.arena;
+    Function *function = ir_end_function(&s->r.b, yields);
+    plica_signature old = s->survey->function->signature;
+    Interface parameters = {0};
+    for (int at = 0; at < old.parameter_count; at++)
+        PUSH(arena, parameters, old.parameters[at]);
+    describe(arena, &parameters, function->body->parameters);
+    describe(arena, &results, yields);
+    function->signature =
+        (plica_signature){old.name, parameters.items, results.items, parameters.count, results.count, old.has_while};
+    return function;
+}
+
+static Function *deliver_all(Splitter *s) {
+    Arena *arena = s->r.b.arena;
+    const Function *old = s->survey->function;
+    Values yields = {0};
+    Interface results = {0};
+    EACH (result, old->body->yields) {
+        plica_part part = s->survey->result_parts[result_at];
+        if (!s->exchange && s->skips_late != (part == PLICA_BLOCK))
+            continue;
+        Value *delivered = deliver(s, result, part);
+        PUSH(arena, yields, delivered);
+        PUSH(arena, results, old->signature.results[result_at]);
+    }
+    return sign(s, values_join(arena, yields, s->skips_late ? s->carries : NO_VALUES), results);
+}
+
+static Function *split(Arena *arena, Splitter s) {
+    const Function *function = s.survey->function;
+    s.r = (Rewriter){split_node, align_yields, true, ir_begin_function(arena),
+                     NEW_ARRAY(arena, Value *, function->value_count)};
+    s.finder = free_finder(arena, function);
+    s.cuts = NEW_ARRAY(arena, Value *, function->value_count);
+    s.wishes = NEW_ARRAY(arena, Value *, function->value_count);
+    s.shares = NEW_ARRAY(arena, Share, function->node_count);
+    receive_parameters(&s);
+    EACH (node, function->body->nodes)
+        rewrite_node(&s.r, node);
+    return deliver_all(&s);
+}
+
+Function *split_for_ranks(Arena *arena, const Survey *survey, const plica_exchange *exchange) {
+    return split(arena, (Splitter){.survey = survey, .exchange = exchange});
+}
+
+Function *split_for_chunk(Arena *arena, const Survey *survey) {
+    return split(arena, (Splitter){.survey = survey, .skips_late = true});
+}
+
+Function *split_for_finish(Arena *arena, const Survey *survey) {
+    return split(arena, (Splitter){.survey = survey});
+}

@@ -1,0 +1,69 @@
+// Which steps of a function can run on a block of the outermost axis, and what must pass between the blocks.
+//
+// An array is *cut* if each block holds only its own rows of it. All other values are the same for every block.
+// A kernel that reads or stores a cut array is cut too, along the axis of its index space that picks the rows.
+#ifndef PLICA_BLOCKS_SURVEY_H
+#define PLICA_BLOCKS_SURVEY_H
+
+#include "lib/opt/plan.h"
+#include "plica_blocks.h"
+
+// What a sink or a scan needs from other blocks.
+typedef enum Passage {
+    PASS_NOTHING,
+    PASS_PARTIAL, // a fold, or a permute into a whole array: each block's share, to be combined in order
+    PASS_CARRY,   // a scan: what the blocks before have come to
+    PASS_COUNT,   // a filter: how many elements the others kept
+    PASS_OUTCOME, // a permute of whole arrays, whose order matters: the one outcome that all are to have
+    PASS_UPDATES, // a permute: each value goes to the block that holds its place
+} Passage;
+
+enum { UNCUT = -1 };
+
+typedef struct Survey {
+    const Function *function;
+    bool streams; // blocks come one after another, so none can hear from a later one
+    const plica_part *arg_parts;
+    const plica_part *result_parts; // may be NULL
+
+    bool *cut;         // by value
+    bool *late;        // by value: in a stream, it is known only after the last block
+    bool *late_nodes;  // by node: it needs such a value
+    Reach *reaches;    // by kernel: its cut axis or UNCUT, and the halo that it needs
+    Passage *passages; // by sink
+} Survey;
+
+// Fills in all but the first four fields, or fails through the arena with the reason.
+void survey_blocks(Arena *arena, Survey *survey);
+
+static inline bool is_cut(const Survey *survey, const Value *value) {
+    return survey->cut[value->id];
+}
+
+static inline int cut_axis(const Survey *survey, const Node *kernel) {
+    return survey->reaches[kernel->id].axis;
+}
+
+static inline Value *length_of(const Value *array) {
+    return array->shape.items[0];
+}
+
+// ---- What the survey's files share ----
+
+typedef struct Surveyor {
+    Arena *arena;
+    Survey *survey;
+    FreeFinder finder;
+    bool changed;
+    Values wishes; // whole arrays that had better be cut
+
+    const char *refusal, *hint; // the first, or NULL
+    Site site;
+} Surveyor;
+
+void refuse_step(Surveyor *s, const Node *node, const char *reason, const char *hint);
+
+// Marks what is late, and refuses what would need a second pass.
+void survey_stream(Surveyor *s);
+
+#endif
