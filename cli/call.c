@@ -28,20 +28,36 @@ static bool wrong_count(const plica_signature *signature, int given) {
     return false;
 }
 
-bool call_begin(Call *call, const plica_function *function, Words arguments) {
+// The first array that is a file, and the other files that are declared with its length, as in "[n," or "[n]".
+static void choose_blocks(const Call *call, Words arguments) {
+    const char *first = NULL;
+    for (int i = 0; i < arguments.count; i++) {
+        const char *shape = strchr(call->signature->parameters[i].text, '[');
+        if (!shape || !names_file(arguments.items[i]))
+            continue;
+        first = first ? first : shape;
+        size_t length = strcspn(first, ",]");
+        call->parts[i] = strcspn(shape, ",]") == length && !strncmp(shape, first, length) ? PLICA_BLOCK : PLICA_WHOLE;
+    }
+}
+
+bool call_begin(Call *call, const plica_function *function, Words arguments, bool in_chunks) {
     const plica_signature *signature = plica_function_signature(function);
     *call = (Call){function,
                    signature,
                    allocate(signature->parameter_count, sizeof *call->arguments),
                    allocate(signature->result_count, sizeof *call->results),
                    allocate(signature->parameter_count, sizeof *call->mappings),
-                   allocate(signature->parameter_count, sizeof *call->literals)};
+                   allocate(signature->parameter_count, sizeof *call->literals),
+                   allocate(signature->parameter_count, sizeof *call->parts)};
     for (int i = 0; i < signature->result_count; i++)
         call->results[i].flags = PLICA_ALLOCATE;
     if (arguments.count != signature->parameter_count)
         return wrong_count(signature, arguments.count);
+    if (in_chunks)
+        choose_blocks(call, arguments);
     for (int i = 0; i < arguments.count; i++)
-        if (!read_argument(call, i, arguments.items[i]))
+        if (call->parts[i] == PLICA_WHOLE && !read_argument(call, i, arguments.items[i]))
             return false;
     return true;
 }
@@ -62,4 +78,5 @@ void call_end(Call *call) {
     free(call->results);
     free(call->mappings);
     free(call->literals);
+    free(call->parts);
 }

@@ -4,6 +4,7 @@
 
 #include "cli/load.h"
 #include "cli/options.h"
+#include "plica_blocks.h"
 
 typedef struct Call {
     const plica_function *function;
@@ -12,10 +13,11 @@ typedef struct Call {
     plica_array *results;
     Mapping *mappings; // one for each argument
     void **literals;   // likewise
+    plica_part *parts; // likewise; a block is a file that is left to be read in chunks
 } Call;
 
 // The caller ends `call` whether or not this succeeds.
-bool call_begin(Call *call, const plica_function *function, Words arguments);
+bool call_begin(Call *call, const plica_function *function, Words arguments, bool in_chunks);
 bool call_make(Call *call);
 void call_end(Call *call);
 

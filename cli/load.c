@@ -10,23 +10,34 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool map_descriptor(const char *path, int descriptor, Mapping *mapping) {
+static bool measure_file(const char *path, int descriptor, size_t *size) {
     struct stat status;
     if (fstat(descriptor, &status) != 0)
         return fail_on_file(path);
     if (!S_ISREG(status.st_mode))
         return fail("%s: not a regular file", path);
-    if (status.st_size == 0)
-        return fail("%s: the file is empty", path);
-    void *bytes = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    *size = status.st_size;
+    return *size || fail("%s: the file is empty", path);
+}
+
+// A pipe is refused, not waited for.
+static int open_input(const char *path) {
+    return open(path, O_RDONLY | O_NONBLOCK);
+}
+
+static bool map_descriptor(const char *path, int descriptor, Mapping *mapping) {
+    size_t size = 0;
+    if (!measure_file(path, descriptor, &size))
+        return false;
+    void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
     if (bytes == MAP_FAILED)
         return fail_on_file(path);
-    *mapping = (Mapping){bytes, status.st_size};
+    *mapping = (Mapping){bytes, size};
     return true;
 }
 
 static bool map_file(const char *path, Mapping *mapping) {
-    int descriptor = open(path, O_RDONLY | O_NONBLOCK); // a pipe is refused, not waited for
+    int descriptor = open_input(path);
     if (descriptor < 0)
         return fail_on_file(path);
     bool mapped = map_descriptor(path, descriptor, mapping);
@@ -100,4 +111,43 @@ bool load_npy(const char *path, plica_array *array, Mapping *mapping) {
 void mapping_end(Mapping *mapping) {
     if (mapping->bytes)
         munmap(mapping->bytes, mapping->size);
+}
+
+// ---- A few rows at a time ----
+
+static bool read_header(Reader *reader, size_t size) {
+    static char start[1 << 17]; // more than version 1 allows a header
+    size_t count = fread(start, 1, sizeof start, reader->file);
+    if (ferror(reader->file))
+        return fail_on_file(reader->path);
+    return npy_header_parse(reader->path, start, count, &reader->header) &&
+           check_size(reader->path, &reader->header.array, size - reader->header.size);
+}
+
+bool reader_open(Reader *reader, const char *path) {
+    int descriptor = open_input(path);
+    size_t size = 0;
+    *reader = (Reader){path, descriptor < 0 ? NULL : fdopen(descriptor, "rb")};
+    if (!reader->file)
+        return fail_on_file(path);
+    if (!measure_file(path, descriptor, &size) || !read_header(reader, size))
+        return false;
+    if (!reader->header.array.rank || (reader->header.fortran_order && reader->header.array.rank > 1))
+        return fail("%s: only an array in C order can be read in chunks", path);
+    return fseek(reader->file, (long)reader->header.size, SEEK_SET) == 0 || fail_on_file(path);
+}
+
+bool reader_next(Reader *reader, int64_t most, plica_array *rows) {
+    void *data = rows->data;
+    int64_t left = reader->header.array.shape[0] - reader->rows_read;
+    *rows = reader->header.array;
+    rows->data = data;
+    reader->rows_read += rows->shape[0] = left < most ? left : most;
+    size_t count = element_count(rows), size = plica_type_size(rows->type);
+    if (fread(data, size, count, reader->file) != count)
+        return ferror(reader->file) ? fail_on_file(reader->path)
+                                    : fail("%s: truncated while it was read", reader->path);
+    if (reader->header.big_endian)
+        swap_bytes(data, count, size);
+    return true;
 }

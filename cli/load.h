@@ -2,7 +2,7 @@
 #ifndef PLICA_CLI_LOAD_H
 #define PLICA_CLI_LOAD_H
 
-#include "plica.h"
+#include "cli/npy_header.h"
 
 typedef struct Mapping {
     char *bytes; // NULL if nothing is mapped
@@ -13,5 +13,19 @@ typedef struct Mapping {
 bool load_npy(const char *path, plica_array *array, Mapping *mapping);
 
 void mapping_end(Mapping *mapping);
+
+// A file whose rows are read a few at a time.
+typedef struct Reader {
+    const char *path;
+    FILE *file; // NULL if it is not open
+    NpyHeader header;
+    int64_t rows_read;
+} Reader;
+
+// The caller closes the file whether or not this succeeds.
+bool reader_open(Reader *reader, const char *path);
+
+// Reads up to `most` rows into `rows->data`, and describes them there.
+bool reader_next(Reader *reader, int64_t most, plica_array *rows);
 
 #endif

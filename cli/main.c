@@ -1,5 +1,6 @@
 // The `plica` tool: its four commands.
 #include "cli/call.h"
+#include "cli/chunks.h"
 #include "cli/options.h"
 #include "cli/print.h"
 #include "cli/report.h"
@@ -81,6 +82,8 @@ static bool run(const Tool *tool, Call *call) {
     if (outputs.count && outputs.count != count)
         return fail("'%s' has %d result%s, so give -o that many times, not %d", call->signature->name, count,
                     count == 1 ? "" : "s", outputs.count);
+    if (tool->options.chunk)
+        return run_in_chunks(call, &tool->options);
     if (!call_make(call))
         return false;
     if (outputs.count)
@@ -100,7 +103,7 @@ static bool with_call(const Tool *tool, bool (*use)(const Tool *, Call *)) {
     if (!function)
         return false;
     Call call;
-    bool done = call_begin(&call, function, tool->options.arguments) && use(tool, &call);
+    bool done = call_begin(&call, function, tool->options.arguments, tool->options.chunk) && use(tool, &call);
     call_end(&call);
     return done;
 }

@@ -186,9 +186,13 @@ static int format_dictionary(char text[DICTIONARY_ROOM], const plica_array *arra
 }
 
 // Version 1.0, which every reader knows. Spaces and a newline pad it so that the elements are aligned.
+// As in NumPy, its size does not depend on the first axis, so that it can be rewritten once rows have been added.
 void npy_header_write(FILE *file, const plica_array *array) {
     char text[DICTIONARY_ROOM];
     int start = LENGTH_OFFSET + sizeof(uint16_t);
-    int length = ((start + format_dictionary(text, array)) / ALIGNMENT + 1) * ALIGNMENT - start;
+    plica_array longest = *array;
+    longest.shape[0] = INT64_MAX;
+    int length = ((start + format_dictionary(text, &longest)) / ALIGNMENT + 1) * ALIGNMENT - start;
+    format_dictionary(text, array);
     fprintf(file, "%s%c%c%c%c%-*s\n", MAGIC, 1, 0, length & 0xff, length >> 8, length - 1, text);
 }

@@ -17,6 +17,7 @@ const char USAGE[] = "Usage: plica run FILE [ARG]... [-o OUT.npy]...   call a fu
                      "  --entry NAME   the export to use; by default the only one, or else 'main'\n"
                      "  --threads N    by default PLICA_THREADS, or else one for each core\n"
                      "  -o OUT.npy     where to save a result; give one for each\n"
+                     "  --chunk N      stream the first file, and those of its length, N rows at a time\n"
                      "  --llvm         show each kernel's LLVM IR\n"
                      "  --asm          show each kernel's assembly\n"
                      "  -h, --help     show this\n"
@@ -39,12 +40,12 @@ static bool set_command(Options *options, const char *word) {
     return options->command != NO_COMMAND || fail("there is no command '%s'", word);
 }
 
-static bool set_threads(Options *options, const char *value) {
+static bool set_count(int32_t *option, const char *name, const char *value) {
     char *end;
-    long long threads = strtoll(value, &end, 10);
-    if (*end || threads < 1 || threads > INT32_MAX)
-        return fail("--threads takes a positive whole number, not '%s'", value);
-    options->threads = (int32_t)threads;
+    long long count = strtoll(value, &end, 10);
+    if (*end || count < 1 || count > INT32_MAX)
+        return fail("%s takes a positive whole number, not '%s'", name, value);
+    *option = (int32_t)count;
     return true;
 }
 
@@ -78,7 +79,9 @@ static bool take_valued_option(Options *options, char ***cursor) {
     if (!value || !*value)
         return fail("%s needs a value", word);
     if (names_option(word, "--threads"))
-        return set_threads(options, value);
+        return set_count(&options->threads, "--threads", value);
+    if (names_option(word, "--chunk"))
+        return set_count(&options->chunk, "--chunk", value);
     if (names_option(word, "--entry"))
         options->entry = value;
     else
@@ -95,7 +98,8 @@ static bool take_word(Options *options, char ***cursor) {
     const char *word = **cursor;
     if (word[0] != '-' || is_negative_number(word))
         return take_operand(options, word);
-    if (names_option(word, "--entry") || names_option(word, "--threads") || is(word, "-o"))
+    if (names_option(word, "--entry") || names_option(word, "--threads") || names_option(word, "--chunk") ||
+        is(word, "-o"))
         return take_valued_option(options, cursor);
     if (is(word, "--llvm") || is(word, "--asm"))
         return set_listing(options, is(word, "--llvm") ? PLICA_LLVM : PLICA_ASSEMBLY);
@@ -110,8 +114,8 @@ static bool fits_command(const Options *options) {
         return fail("'%s' needs a source file", name);
     if (options->arguments.count && options->command != RUN && options->command != BENCH)
         return fail("'%s' takes one file, but '%s' follows it", name, options->arguments.items[0]);
-    if (options->outputs.count && options->command != RUN)
-        return fail("-o is for 'run', not '%s'", name);
+    if ((options->outputs.count || options->chunk) && options->command != RUN)
+        return fail("%s is for 'run', not '%s'", options->chunk ? "--chunk" : "-o", name);
     return options->listing == PLICA_PLAN || options->command == EXPLAIN ||
            fail("--llvm and --asm are for 'explain', not '%s'", name);
 }

@@ -16,6 +16,7 @@ typedef struct Options {
     const char *file;
     const char *entry; // NULL if not given
     int32_t threads;   // 0 if not given
+    int32_t chunk;     // rows; 0 if not given
     plica_listing listing;
     Words arguments;
     Words outputs;

@@ -20,6 +20,9 @@ typedef struct Output {
     char destination[PATH_MAX]; // `path` with links followed
     char draft[PATH_MAX + sizeof "/.plica-XXXXXX"];
     atomic_bool drafted; // read by the signal handler, on any thread
+    FILE *file;          // while it is being written
+    plica_array array;   // the type and shape of what it holds
+    bool has_grown;      // since its header was written
 } Output;
 
 // Global so that the signal handler can find them.
@@ -46,17 +49,6 @@ static void handle_stop_signals(void (*handler)(int)) {
             signal(numbers[i], SIG_IGN);
 }
 
-// Closes `file`, which is NULL if it could not be opened.
-static bool write_array(const char *path, FILE *file, const plica_array *array) {
-    if (!file)
-        return fail_on_file(path);
-    npy_header_write(file, array);
-    if (element_count(array))
-        fwrite(array->data, plica_type_size(array->type), element_count(array), file);
-    bool written = !ferror(file);
-    return (fclose(file) == 0 && written) || fail_on_file(path);
-}
-
 static mode_t default_permissions(void) {
     mode_t mask = umask(0);
     umask(mask);
@@ -75,24 +67,51 @@ static FILE *open_draft(Output *output, mode_t permissions) {
     return fdopen(descriptor, "wb");
 }
 
-static bool write_new(Output *output, const plica_array *array) {
-    snprintf(output->destination, sizeof output->destination, "%s", output->path);
-    return write_array(output->path, open_draft(output, default_permissions()), array);
-}
-
-static bool write_replacement(Output *output, const plica_array *array, mode_t permissions) {
-    if (!realpath(output->path, output->destination) || access(output->destination, W_OK) != 0)
-        return fail_on_file(output->path);
-    return write_array(output->path, open_draft(output, permissions), array);
-}
-
-static bool write_output(Output *output, const plica_array *array) {
+// NULL, with errno set, if it cannot be written.
+static FILE *open_output(Output *output) {
     struct stat status;
-    if (stat(output->path, &status) != 0)
-        return errno == ENOENT ? write_new(output, array) : fail_on_file(output->path);
-    if (S_ISREG(status.st_mode))
-        return write_replacement(output, array, status.st_mode & 0777);
-    return write_array(output->path, fopen(output->path, "wb"), array); // a pipe or a device must stay what it is
+    if (stat(output->path, &status) != 0) {
+        snprintf(output->destination, sizeof output->destination, "%s", output->path);
+        return errno == ENOENT ? open_draft(output, default_permissions()) : NULL;
+    }
+    if (!S_ISREG(status.st_mode))
+        return fopen(output->path, "wb"); // a pipe or a device must stay what it is
+    bool writable = realpath(output->path, output->destination) && access(output->destination, W_OK) == 0;
+    return writable ? open_draft(output, status.st_mode & 0777) : NULL;
+}
+
+void save_begin(const char *const *paths, int count) {
+    outputs = allocate(count, sizeof *outputs);
+    output_count = count;
+    for (int i = 0; i < count; i++)
+        outputs[i].path = paths[i];
+    signal(SIGXFSZ, SIG_IGN); // a limit on file size becomes an ordinary error
+    handle_stop_signals(on_signal);
+}
+
+bool save_rows(int index, const plica_array *rows) {
+    Output *output = &outputs[index];
+    if (output->file) {
+        output->array.shape[0] += rows->shape[0];
+        output->has_grown = true;
+    } else if ((output->file = open_output(output))) {
+        output->array = *rows;
+        npy_header_write(output->file, rows);
+    }
+    if (output->file && element_count(rows))
+        fwrite(rows->data, plica_type_size(rows->type), element_count(rows), output->file);
+    return (output->file && !ferror(output->file)) || fail_on_file(output->path);
+}
+
+bool save_close(int index) {
+    Output *output = &outputs[index];
+    if (output->has_grown && fseek(output->file, 0, SEEK_SET) != 0)
+        return fail_on_file(output->path);
+    if (output->has_grown)
+        npy_header_write(output->file, &output->array);
+    bool written = !ferror(output->file), closed = fclose(output->file) == 0;
+    output->file = NULL;
+    return (written && closed) || fail_on_file(output->path);
 }
 
 static bool commit(Output *output) {
@@ -102,26 +121,22 @@ static bool commit(Output *output) {
     return true;
 }
 
-static bool write_and_commit(const char *const *paths, const plica_array *arrays) {
+bool save_end(bool complete) {
     for (int i = 0; i < output_count; i++) {
-        outputs[i].path = paths[i];
-        if (!write_output(&outputs[i], &arrays[i]))
-            return false;
+        if (outputs[i].file)
+            fclose(outputs[i].file);
+        complete = complete && commit(&outputs[i]);
     }
-    for (int i = 0; i < output_count; i++)
-        if (!commit(&outputs[i]))
-            return false;
-    return true;
-}
-
-bool save_npy(const char *const *paths, const plica_array *arrays, int count) {
-    outputs = allocate(count, sizeof *outputs);
-    output_count = count;
-    signal(SIGXFSZ, SIG_IGN); // a limit on file size becomes an ordinary error
-    handle_stop_signals(on_signal);
-    bool saved = write_and_commit(paths, arrays);
     remove_drafts();
     handle_stop_signals(SIG_DFL);
     free(outputs);
-    return saved;
+    return complete;
+}
+
+bool save_npy(const char *const *paths, const plica_array *arrays, int count) {
+    save_begin(paths, count);
+    bool written = true;
+    for (int i = 0; i < count && written; i++)
+        written = save_rows(i, &arrays[i]) && save_close(i);
+    return save_end(written);
 }

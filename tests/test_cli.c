@@ -11,7 +11,7 @@
 
 #define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
 
-static const char *build_folder, *public_header, *builder_header, *folder;
+static const char *build_folder, *public_header, *builder_header, *blocks_header, *folder;
 
 // ---- Running ----
 
@@ -340,10 +340,50 @@ START_TEST(bench_reports_each_stage) {
         REQUIRE(strstr(output, parts[i]), "no '%s' in\n%s", parts[i], output);
 }
 
+// ---- Chunks ----
+
+static void write_chunked_inputs(void) {
+    write_text("chunks.plica",
+               "export fn make(k: i64) -> (i64[k, 2], i64[3]) { (reshape(iota(2 * k), (k, 2)), iota(3)) }\n"
+               "export fn main(a: i64[n, 2], b: i64[n, 2], w: i64[3]) -> (i64[n, 2], i64[_], i64) {\n"
+               "    (cumsum(a, axis(0)), filter(sum(b, axis(1)), |v| v % 3 == w[1]), sum(a * b)) }\n"
+               "export fn total(a: i64[n, 2]) -> i64 { sum(a) }\n"
+               "export fn inverse(a: i64[n, 2]) -> i64[n, 2] { 1 / (a - 77) }\n"
+               "export fn centre(a: i64[n, 2]) -> i64[n, 2] { a - sum(a) }\n");
+    output_of("plica run chunks.plica --entry make 50 -o a.npy -o w.npy && "
+              "plica run chunks.plica --entry make 0 -o none.npy -o w.npy");
+}
+
+START_TEST(chunks_give_the_same_files) {
+    write_chunked_inputs();
+    expect_output("for a in a.npy none.npy; do for rows in 1 7 99; do "
+                  "plica run chunks.plica $a $a w.npy -o 1.npy -o 2.npy -o 3.npy && "
+                  "plica run chunks.plica $a $a w.npy -o 4.npy -o 5.npy -o 6.npy --chunk $rows && "
+                  "cmp 1.npy 4.npy && cmp 2.npy 5.npy && cmp 3.npy 6.npy || exit; done; done",
+                  "");
+    expect_output("plica run chunks.plica --entry total a.npy --chunk 8", "4950\n");
+    expect_in_output("script -qec 'plica run chunks.plica --entry total a.npy --chunk 25' /dev/null",
+                     "#    "
+                     "                ]  50%");
+}
+
+START_TEST(chunks_that_cannot_run_are_explained) {
+    write_chunked_inputs();
+    expect_failure("plica run chunks.plica --entry centre a.npy --chunk 8 -o x.npy", 1, "second pass");
+    expect_failure("plica run chunks.plica --entry inverse a.npy --chunk 8", 1, "save it with -o");
+    expect_failure("plica run chunks.plica --entry inverse a.npy --chunk 8 -o x.npy", 1, "by zero");
+    expect_failure("plica run chunks.plica a.npy none.npy w.npy --chunk 8 -o x.npy -o y.npy -o z.npy", 1,
+                   "rows 0:8 and 0:0");
+    expect_failure("plica run chunks.plica --entry total '[[1, 2]]' --chunk 8", 1,
+                   "needs an array that is a .npy file");
+    expect_failure("plica run chunks.plica --chunk 0", 2, "--chunk takes a positive whole number");
+    expect_output("ls -A | grep -v '^.output\\|^.errors'", "a.npy\nchunks.plica\nnone.npy\nw.npy\n");
+}
+
 // ---- The shared library ----
 
 START_TEST(library_exports_the_header_and_nothing_else) {
-    write_text("plica.h", FORMAT("%s%s", public_header, builder_header));
+    write_text("plica.h", FORMAT("%s%s%s", public_header, builder_header, blocks_header));
     expect_output("sed -n 's/^PLICA_API.*[ *]\\(plica_[a-z_]*\\)(.*/\\1/p' plica.h | sort >declared && "
                   "nm -D --defined-only --format=just-symbols \"$build/libplica.so\" | sort >exported && "
                   "grep -q plica_call declared && diff declared exported",
@@ -378,6 +418,8 @@ static TCase *gather_tests(void) {
     tcase_add_test(tests, source_from_any_editor_runs);
     tcase_add_test(tests, explain_shows_plan_and_code);
     tcase_add_test(tests, bench_reports_each_stage);
+    tcase_add_test(tests, chunks_give_the_same_files);
+    tcase_add_test(tests, chunks_that_cannot_run_are_explained);
     tcase_add_test(tests, library_exports_the_header_and_nothing_else);
     tcase_add_test(tests, library_has_a_versioned_soname);
     return tests;
@@ -387,6 +429,7 @@ int main(void) {
     build_folder = realpath(BUILD_FOLDER, NULL);
     public_header = read_test_file("include/plica.h");
     builder_header = read_test_file("include/plica_build.h");
+    blocks_header = read_test_file("include/plica_blocks.h");
     setenv("LC_ALL", "C", true);
     Suite *suite = suite_create("cli");
     suite_add_tcase(suite, gather_tests());
