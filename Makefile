@@ -9,10 +9,12 @@
 # make asan tsan     the suite under ASan with UBSan; the scheduler's tests under TSan
 # make install       into PREFIX (/usr/local), below DESTDIR; `make uninstall` undoes it
 # make fortran       the Fortran module; `make install-fortran` installs it with the rest
+# make mpi           libplica_mpi, which `make install` then includes; `make bench-mpi` times it
 # make wheel         the Python package; `make test-python` tests it
 # make dist          a source archive of the latest commit
 # make test-install  install to a scratch prefix, and build and run programs against that
 # make test-hosts    run beside OpenMP, BLAS, Numba, another LLVM and gdb
+# make test-blocks   run MPI jobs on this host, and stream a file under a memory cap
 # make clean
 #
 # BUILD, CC, CFLAGS, CPPFLAGS, LDFLAGS, LLVM_CONFIG and LLVM_LINK=shared may be set on the command line.
@@ -43,7 +45,7 @@ ifneq ($(filter clean,$(MAKECMDGOALS)),)
 endif
 
 include mk/dependencies.mk mk/library.mk mk/programs.mk mk/bench.mk mk/test.mk mk/install.mk
-include mk/hosts.mk mk/fortran.mk mk/python.mk mk/calls.mk mk/lint.mk
+include mk/hosts.mk mk/fortran.mk mk/python.mk mk/calls.mk mk/mpi.mk mk/lint.mk
 
 $(BUILD)/%.o: %.c | $(BUILD)/needs/build
 	@mkdir -p $(@D)

@@ -42,6 +42,7 @@ uninstall:
 	rm -f $(foreach file,libplica.so $(SONAME) libplica.so.$(VERSION) pkgconfig/plica.pc,'$(DESTDIR)$(LIBDIR)/$(file)')
 	rm -f $(patsubst docs/%,'$(DESTDIR)$(DOCDIR)/%',$(wildcard docs/*.md))
 	rm -f $(foreach file,libplica_fortran.a plica/plica.mod pkgconfig/plica-fortran.pc,'$(DESTDIR)$(LIBDIR)/$(file)')
+	rm -f '$(DESTDIR)$(LIBDIR)'/libplica_mpi.so* '$(DESTDIR)$(LIBDIR)/pkgconfig/plica-mpi.pc'
 	rm -rf '$(DESTDIR)$(LIBDIR)/cmake/plica'
 
 dist:

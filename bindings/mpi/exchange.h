@@ -1,0 +1,46 @@
+// The steps of a plica_exchange, in MPI. Each takes a Post as its `user`.
+#ifndef PLICA_MPI_EXCHANGE_H
+#define PLICA_MPI_EXCHANGE_H
+
+#include "bindings/mpi/link.h"
+
+#include <string.h>
+
+typedef struct Post {
+    Link link;
+    // What is under way from one step to the next. The arrays of a call would not do: they end when it fails.
+    Room outgoing, incoming;
+    Room tallies;
+} Post;
+
+plica_callback shift_values, broadcast_values, measure_rows, join_rows; // collect.c
+plica_callback send_edges, receive_halos;                               // halos.c
+plica_callback send_updates, receive_updates;                           // updates.c
+
+// The bytes of a packed array from `axis` inwards.
+static inline int64_t bytes_from(const plica_array *array, int axis) {
+    uint64_t bytes = plica_type_size(array->type);
+    for (; axis < array->rank; axis++)
+        bytes *= (uint64_t)array->shape[axis];
+    return (int64_t)bytes;
+}
+
+// An empty array may have no address.
+static inline void copy_bytes(void *to, const void *from, int64_t bytes) {
+    if (bytes)
+        memcpy(to, from, (size_t)bytes);
+}
+
+static inline int64_t integer_of(const plica_array *scalar) {
+    return *(const int64_t *)scalar->data;
+}
+
+// The rank that holds `row`, which is in range.
+static inline int holder_of(const int64_t *cuts, int ranks, int64_t row) {
+    int low = 0;
+    for (int width = ranks; width > 1; width -= width / 2)
+        low += cuts[low + width / 2] <= row ? width / 2 : 0;
+    return low;
+}
+
+#endif

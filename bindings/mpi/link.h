@@ -1,0 +1,63 @@
+// Messages between ranks, and the way out when one rank fails.
+//
+// A rank that fails sends every other an alarm and calls link_agree(). No rank can miss it: link_wait() also waits for
+// an alarm, and every collective operation of a call comes just after a link_agree() of its own.
+#ifndef PLICA_MPI_LINK_H
+#define PLICA_MPI_LINK_H
+
+#include "plica_mpi.h"
+
+// Memory that only grows.
+typedef struct Room {
+    void *data;
+    size_t capacity;
+} Room;
+
+typedef struct Transfer {
+    MPI_Request request;
+    int source; // or -1 if this rank sends
+} Transfer;
+
+typedef struct Verdict {
+    plica_status status;
+    char message[4096];
+} Verdict;
+
+typedef struct Link {
+    MPI_Comm comm;
+    int rank, ranks;
+    MPI_Request alarm;
+
+    Room transfers; // in progress
+    int transfer_count;
+    bool is_short; // of memory for one of them
+
+    int64_t *sent, *received, *owed; // messages by rank, so that those of a failed call can be cleared away
+    void *sink;                      // for those messages
+    Verdict verdict;                 // of the current call, once the ranks have agreed that it failed
+} Link;
+
+bool room_reserve(Room *room, size_t bytes);
+plica_status out_of_room(void);
+
+// What must hold before the ranks can even agree on an error. `made` is where the caller wants the outcome.
+plica_status check_ready(MPI_Comm comm, const void *made);
+
+// Gives every rank the status and message of the first that has an error.
+plica_status share_status(MPI_Comm comm, plica_status own);
+
+// The caller closes the link whether or not this succeeds on its rank.
+plica_status link_open(Link *link, MPI_Comm comm);
+void link_close(Link *link);
+
+// These only start a transfer, of any size. Those between two ranks arrive in order.
+void link_send(Link *link, int rank, const void *data, int64_t bytes);
+void link_receive(Link *link, int rank, void *data, int64_t bytes);
+
+// Returns when no transfer is in progress, with the verdict if the call has failed.
+plica_status link_wait(Link *link);
+
+// Returns PLICA_OK if every rank comes here with that. Otherwise clears all messages away, and returns the verdict.
+plica_status link_agree(Link *link, plica_status own);
+
+#endif

@@ -1,0 +1,50 @@
+// Plica across the ranks of an MPI communicator. Each rank passes its own block of the outermost axis, and an unchanged
+// program gives the answer for the whole array. Link with -lplica_mpi -lplica.
+//
+//     plica_mpi_job *job;
+//     plica_mpi_open(plica_find(program, "dot"), MPI_COMM_WORLD, (plica_part[]){PLICA_BLOCK, PLICA_BLOCK},
+//                    (plica_part[]){PLICA_WHOLE}, &job);
+//     plica_mpi_call(job, args, 2, &result, 1);
+//     plica_mpi_close(job);
+//
+// Every function here is collective, and gives every rank the same status and message. MPI is called only from the
+// calling thread, so MPI_THREAD_FUNNELED is enough. A failure of MPI itself ends the run, as MPI does by default.
+#ifndef PLICA_MPI_H
+#define PLICA_MPI_H
+
+#include "plica_blocks.h"
+
+#include <mpi.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// plica_context_create(), but by default the ranks that may run on the same cores divide them.
+PLICA_API plica_status plica_mpi_context_create(MPI_Comm comm, const plica_options *options, plica_context **context);
+
+// One function, ready to run on the ranks of its own duplicate of a communicator.
+typedef struct plica_mpi_job plica_mpi_job;
+
+// Takes a part for each flattened parameter and result. A function that cannot run in blocks is PLICA_ERROR_COMPILE.
+// `function`'s program must outlive the job. After an error `*job` is NULL.
+PLICA_API plica_status plica_mpi_open(const plica_function *function, MPI_Comm comm, const plica_part *arg_parts,
+                                      const plica_part *result_parts, plica_mpi_job **job);
+
+// plica_call() for the array that the ranks' blocks make in rank order.
+//
+// A block may have any number of rows, or none, but arrays that meet element by element must be cut at the same rows.
+// A whole argument must be the same on every rank; a whole result has the same bits on every rank. A block result is
+// cut as the arguments of its length are, or where a filter leaves it; otherwise as the callers' shapes say, or with
+// PLICA_ALLOCATE evenly. After an error the results are unspecified, and so are the arguments that they overlap.
+PLICA_API plica_status plica_mpi_call(plica_mpi_job *job, const plica_array *args, int arg_count, plica_array *results,
+                                      int result_count);
+
+// Call it before MPI_Finalize(). NULL is ignored.
+PLICA_API void plica_mpi_close(plica_mpi_job *job);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,389 @@
+// Runs on every rank of a job. Each rank works out the answer for the whole array by itself, and compares its share.
+//
+//     mpirun -n 3 build/tests/mpi/ranks [programs | random | failures | refusals | sizes | threads | huge]...
+#include "plica_mpi.h"
+
+#include "tests/support/blocks.h"
+#include "tests/support/compiled.h"
+#include "tests/support/dice.h"
+#include "tests/support/random_program.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_RANKS = 16 };
+
+static int rank, ranks;
+static plica_context *context;
+static const char *subject = "";
+
+// Check would let the other ranks wait for ever, so a failure ends the job instead.
+#define INSIST(condition, ...)                                                                          \
+    do {                                                                                                \
+        if (!(condition)) {                                                                             \
+            fprintf(stderr, "%s:%d, rank %d of %d, %s: %s\n", __FILE__, __LINE__, rank, ranks, subject, \
+                    FORMAT(__VA_ARGS__));                                                               \
+            MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);                                                    \
+        }                                                                                               \
+    } while (0)
+
+static void expect_status(plica_status status, plica_status expected, const char *part) {
+    INSIST(status == expected && (!status || strstr(plica_last_error(), part)), "%s, not %s with `%s`: %s",
+           plica_status_name(status), plica_status_name(expected), part, plica_last_error());
+}
+
+static plica_program *compile(const char *text) {
+    plica_program *program;
+    expect_status(plica_compile(context, text, &program), PLICA_OK, "");
+    return program;
+}
+
+// ---- Comparing with one process ----
+
+typedef struct Cuts {
+    int64_t at[MOST_RANKS + 1];
+} Cuts;
+
+// Uneven, and often with blocks that are empty or a row thick. Equal seeds and lengths give equal cuts.
+static Cuts roll_cuts(uint64_t seed, int64_t rows) {
+    Dice dice = {seed + (uint64_t)rows};
+    Cuts cuts = {{0}};
+    for (int next = 1; next < ranks; next++) {
+        int64_t left = rows - cuts.at[next - 1];
+        cuts.at[next] = cuts.at[next - 1] + roll_between(&dice, 0, one_in(&dice, 2) && left > 2 ? 2 : left);
+    }
+    cuts.at[ranks] = rows;
+    return cuts;
+}
+
+static plica_status call_on_blocks(plica_mpi_job *job, const Trial *trial, uint64_t seed, plica_array *results) {
+    plica_array args[MAX_FENCED];
+    for (int at = 0; at < trial->args.count; at++) {
+        args[at] = trial->args.items[at];
+        Cuts cuts = roll_cuts(seed, args[at].shape[0]);
+        if (trial->arg_parts[at] == PLICA_BLOCK)
+            args[at] = rows_between(&args[at], cuts.at[rank], cuts.at[rank + 1]);
+    }
+    return plica_mpi_call(job, args, trial->args.count, results, trial->signature->result_count);
+}
+
+static void compare_result(plica_array expected, const plica_array *result, plica_part part) {
+    if (part == PLICA_BLOCK) {
+        int64_t end, all;
+        MPI_Scan(&result->shape[0], &end, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
+        MPI_Allreduce(&result->shape[0], &all, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
+        INSIST(all == expected.shape[0], "the blocks have %lld rows in all", (long long)all);
+        expected = rows_between(&expected, end - result->shape[0], end);
+    }
+    const char *difference = array_difference(&expected, result, 0);
+    INSIST(!difference, "%s", difference);
+}
+
+static void compare(plica_mpi_job *job, const Trial *trial, uint64_t seed) {
+    plica_array results[MAX_FENCED];
+    for (int at = 0; at < trial->signature->result_count; at++)
+        results[at] = (plica_array){.flags = PLICA_ALLOCATE};
+    expect_status(call_on_blocks(job, trial, seed, results), trial->status, "");
+    for (int at = 0; at < trial->signature->result_count; at++) {
+        if (!trial->status)
+            compare_result(trial->expected.items[at], &results[at], trial->result_parts[at]);
+        plica_array_release(&results[at]);
+    }
+}
+
+static plica_status open_job(Trial *trial, plica_part part, plica_mpi_job **job) {
+    for (int at = 0; at < trial->signature->result_count; at++)
+        trial->result_parts[at] = trial->signature->results[at].rank ? part : PLICA_WHOLE;
+    return plica_mpi_open(trial->function, MPI_COMM_WORLD, trial->arg_parts, trial->result_parts, job);
+}
+
+static void try_function(const plica_function *function, plica_part part) {
+    static const int64_t lengths[] = {0, 1, 2, 5, 23, 200};
+    Trial trial = trial_of(function);
+    plica_mpi_job *job;
+    subject = trial.signature->name;
+    expect_status(open_job(&trial, part, &job), PLICA_OK, "");
+    for (int at = 0; at < COUNT_OF(lengths); at++) {
+        subject = FORMAT("%s on %d rows", trial.signature->name, (int)lengths[at]);
+        trial_roll(&trial, lengths[at], PACKED);
+        for (uint64_t seed = 0; seed < 3; seed++)
+            compare(job, &trial, 1000 * seed + part);
+    }
+    plica_mpi_close(job);
+    trial_free(&trial);
+}
+
+static void test_programs(void) {
+    static const char *const paths[] = {"tests/blocks/one_pass.plica", "tests/blocks/many_passes.plica"};
+    for (int at = 0; at < COUNT_OF(paths); at++) {
+        plica_program *program = compile(read_test_file(paths[at]));
+        for (int index = 0; plica_function_at(program, index); index++) {
+            try_function(plica_function_at(program, index), PLICA_BLOCK);
+            try_function(plica_function_at(program, index), PLICA_WHOLE);
+        }
+        plica_program_free(program);
+    }
+}
+
+// Returns whether it could run with that argument in blocks.
+static bool try_block_argument(Trial *trial, int at, uint64_t seed) {
+    plica_mpi_job *job;
+    trial->arg_parts[at] = trial->args.items[at].rank ? PLICA_BLOCK : PLICA_WHOLE;
+    plica_status status = open_job(trial, (plica_part)(seed % 2), &job);
+    if (status) {
+        expect_status(status, PLICA_ERROR_COMPILE, "cannot run in blocks");
+        trial->arg_parts[at] = PLICA_WHOLE;
+    }
+    plica_mpi_close(job);
+    return trial->arg_parts[at] == PLICA_BLOCK;
+}
+
+// As many arguments as can be are passed in blocks. Returns whether any was.
+static bool try_random_program(uint64_t seed) {
+    Fenced args = {0};
+    RandomProgram random = random_program(seed, &args);
+    plica_program *program = compile(subject = FORMAT("// seed %d\n%s", (int)seed, random_program_text(&random)));
+    Trial trial = {plica_function_at(program, 0), plica_function_signature(plica_function_at(program, 0)), args};
+    bool runs = false;
+    for (int at = 0; at < args.count && !random.risky; at++)
+        runs |= try_block_argument(&trial, at, seed);
+    plica_mpi_job *job = NULL;
+    if (runs && !open_job(&trial, (plica_part)(seed % 2), &job)) {
+        trial_expect(&trial);
+        compare(job, &trial, seed);
+    }
+    plica_mpi_close(job);
+    trial_free(&trial);
+    plica_program_free(program);
+    return runs;
+}
+
+static void test_random(void) {
+    int64_t first = integer_setting("PLICA_SEED", 0), count = integer_setting("PLICA_COUNT", 30), ran = 0;
+    for (int64_t seed = first; seed < first + count; seed++)
+        ran += try_random_program((uint64_t)seed);
+    INSIST(2 * ran >= count - 1, "only %d programs ran in blocks", (int)ran);
+}
+
+// ---- One function of one array ----
+
+typedef struct Single {
+    plica_program *program;
+    plica_mpi_job *job;
+} Single;
+
+static plica_status open_single(Single *single, const char *text, plica_part arg_part, plica_part result_part) {
+    single->program = compile(subject = text);
+    return plica_mpi_open(plica_function_at(single->program, 0), MPI_COMM_WORLD, &arg_part, &result_part, &single->job);
+}
+
+static Single must_open(const char *text, plica_part arg_part, plica_part result_part) {
+    Single single;
+    expect_status(open_single(&single, text, arg_part, result_part), PLICA_OK, "");
+    return single;
+}
+
+static plica_status call_single(Single single, plica_array arg, plica_array result) {
+    return plica_mpi_call(single.job, &arg, 1, &result, 1);
+}
+
+static void close_single(Single single) {
+    plica_mpi_close(single.job);
+    plica_program_free(single.program);
+}
+
+// ---- Errors ----
+
+enum { ROWS = 4, COLUMNS = 1 << 14 }; // a row is too long for MPI to send at once
+
+// Each rank in turn has a zero, in a row that runs before or after the halos come. The job must work afterwards.
+static void fail_in_turn(const char *body) {
+    static int64_t a[ROWS][COLUMNS];
+    int64_t before, after;
+    Single single = must_open(FORMAT("export fn f(a: i64[n, w]) -> i64 {\n%s }", body), PLICA_BLOCK, PLICA_WHOLE);
+    plica_array arg = PLICA_ARRAY(&a[0][0], ROWS, COLUMNS);
+    for (int at = 0; at < ROWS * COLUMNS; at++)
+        a[at / COLUMNS][at % COLUMNS] = 1 + at % 3;
+    expect_status(call_single(single, arg, PLICA_SCALAR(&before)), PLICA_OK, "");
+    for (int turn = 0; turn < 2 * ranks; turn++) {
+        a[turn % 2][0] *= rank != turn / 2;
+        expect_status(call_single(single, arg, PLICA_SCALAR(&after)), PLICA_ERROR_DIVIDE,
+                      FORMAT("rank %d: <source>:2:", turn / 2));
+        a[turn % 2][0] = 1 + turn % 2 * COLUMNS % 3;
+        expect_status(call_single(single, arg, PLICA_SCALAR(&after)), PLICA_OK, "");
+        INSIST(after == before, "an error changed the next call's result");
+    }
+    close_single(single);
+}
+
+static void fail_on_arguments(void) {
+    Single single = must_open("export fn f(a: i64[n, w]) -> i64 { sum(a) }", PLICA_BLOCK, PLICA_WHOLE);
+    int64_t a[] = {1, 2, 3, 4}, total;
+    bool last = rank == ranks - 1;
+    plica_array arg = PLICA_ARRAY(a, 2, 2), result = PLICA_SCALAR(&total);
+    expect_status(plica_mpi_call(single.job, &arg, !last, &result, 1), PLICA_ERROR_ARGUMENT, "in number");
+    expect_status(call_single(single, last ? PLICA_ARRAY((uint64_t *)a, 2, 2) : arg, result), PLICA_ERROR_ARGUMENT,
+                  "u64");
+    expect_status(call_single(single, PLICA_ARRAY(a, last ? -1 : 2, 2), result), PLICA_ERROR_SHAPE, "negative");
+    expect_status(call_single(single, PLICA_ARRAY(a, 1, 2 + last), result), ranks > 1 ? PLICA_ERROR_ARGUMENT : PLICA_OK,
+                  "the ranks differ");
+    expect_status(call_single(single, arg, result), PLICA_OK, "");
+    INSIST(total == 10 * ranks, "the total is wrong");
+    close_single(single);
+}
+
+static void fail_on_unlike_cuts(void) {
+    plica_program *program = compile("export fn f(x: i64[n], y: i64[n]) -> i64 { sum(x * y) }");
+    int64_t a[MOST_RANKS] = {0}, total;
+    plica_array args[] = {PLICA_ARRAY(a, 1), PLICA_ARRAY(a, rank ? 0 : ranks)}, result = PLICA_SCALAR(&total);
+    plica_mpi_job *job;
+    expect_status(plica_mpi_open(plica_function_at(program, 0), MPI_COMM_WORLD,
+                                 (plica_part[]){PLICA_BLOCK, PLICA_BLOCK}, (plica_part[]){PLICA_WHOLE}, &job),
+                  PLICA_OK, "");
+    expect_status(plica_mpi_call(job, args, 2, &result, 1), ranks > 1 ? PLICA_ERROR_SHAPE : PLICA_OK, "cut alike");
+    close_single((Single){program, job});
+}
+
+static void test_failures(void) {
+    fail_in_turn("sum(6 / a)");
+    fail_in_turn("sum(cumsum(6 / a, axis(0)))");
+    fail_in_turn("sum(stencil(a, WRAP, |c| c[-1, 0] + 6 / c[0, 0] + c[1, 0]))");
+    fail_in_turn("var u = a; for _ in 0..9 { u = stencil(u, CLAMP, |c| c[-1, 0] + 6 / c[0, 0] + c[1, 0]); } sum(u)");
+    fail_in_turn("sum(permute(a, generate(n, |i| (i + 6 / a[i, 0]) % n), a, +))");
+    fail_on_arguments();
+    fail_on_unlike_cuts();
+}
+
+static void test_refusals(void) {
+    static const char *const refusals[][2] = {
+        {"gather(x, x)", "rows that other blocks may hold"},
+        {"reverse(x)", "rows that other blocks may hold"},
+        {"scan_right(x, +)", "rows that other blocks may hold"},
+        {"map(x, |p| sum(x * p))", "rows that other blocks may hold"},
+        {"sort(x)", "a sort needs"},
+        {"scan_seg(x, [0, n], +)", "segments may cross"},
+        {"var y = x; while len(y) > 2 { y = filter(y, |v| v > 0); } y", "may change from trip to trip"},
+    };
+    for (int at = 0; at < COUNT_OF(refusals); at++) {
+        Single single;
+        const char *text = FORMAT("export fn f(x: i64[n]) -> i64[_] {\n%s\n}", refusals[at][0]);
+        plica_status status = open_single(&single, text, PLICA_BLOCK, PLICA_BLOCK);
+        expect_status(status, PLICA_ERROR_COMPILE, refusals[at][1]);
+        expect_status(status, PLICA_ERROR_COMPILE, "<source>:2:");
+        expect_status(status, PLICA_ERROR_COMPILE, refusals[at][0]);
+        close_single(single);
+    }
+}
+
+// ---- Sizes ----
+
+// No array is stored, so the indices can pass 2^32.
+static void count_far(void) {
+    Single single =
+        must_open("export fn f(x: u8[n]) -> i64 { maximum(indices(x) + i64(x)) }", PLICA_BLOCK, PLICA_WHOLE);
+    int64_t rows = ((INT64_C(1) << 31) + 1000) / ranks, last;
+    expect_status(call_single(single, plica_spaced(&(uint8_t){1}, PLICA_U8, rows, 0), PLICA_SCALAR(&last)), PLICA_OK,
+                  "");
+    INSIST(last == rows * ranks, "the last index is %lld", (long long)last - 1);
+    close_single(single);
+}
+
+// The first rank makes all the rows, and every rank receives them.
+static void pass_bytes(int64_t count) {
+    Single single = must_open("export fn f(x: u8[n]) -> u8[n] { x + u8(indices(x) % 251) }", PLICA_BLOCK, PLICA_WHOLE);
+    uint8_t *whole = malloc((size_t)count);
+    plica_array ones = plica_spaced(&(uint8_t){1}, PLICA_U8, rank ? 0 : count, 0);
+    expect_status(call_single(single, ones, PLICA_ARRAY(whole, count)), PLICA_OK, "");
+    for (int64_t at = count - 1; at >= 0; at -= 4093)
+        INSIST(whole[at] == 1 + at % 251, "byte %lld is wrong", (long long)at);
+    free(whole);
+    close_single(single);
+}
+
+static void cut_as_the_results_are(void) {
+    Single single = must_open("export fn f(n: i64) -> i64[n] { cumsum(iota(n)) }", PLICA_WHOLE, PLICA_BLOCK);
+    int64_t n = ranks * (ranks - 1) / 2, first = rank * (rank - 1) / 2, block[MOST_RANKS];
+    expect_status(call_single(single, PLICA_SCALAR(&n), PLICA_ARRAY(block, rank)), PLICA_OK, "");
+    for (int64_t at = first; at < first + rank; at++)
+        INSIST(block[at - first] == at * (at + 1) / 2, "element %d is wrong", (int)at);
+    close_single(single);
+}
+
+static void share_inexact_total(void) {
+    Single single = must_open("export fn f(x: f64[n]) -> f64 { sum(x / 3) }", PLICA_BLOCK, PLICA_WHOLE);
+    double x[] = {0.1 * rank, rank % 2 ? 1e15 : -1e15, 7}, total, least, most;
+    expect_status(call_single(single, PLICA_ARRAY(x, 3), PLICA_SCALAR(&total)), PLICA_OK, "");
+    MPI_Allreduce(&total, &least, 1, MPI_DOUBLE, MPI_MIN, MPI_COMM_WORLD);
+    MPI_Allreduce(&total, &most, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    INSIST(least == most, "the ranks have totals from %a to %a", least, most);
+    close_single(single);
+}
+
+// Enough rows for every kernel to have many tiles, in a layout that must be packed to be sent.
+static void run_long_strided(void) {
+    plica_program *program = compile(read_test_file("tests/blocks/many_passes.plica"));
+    static const char *const names[] = {"heat", "stencil_then_scan", "stencil_then_fold", "into_blocks"};
+    for (int at = 0; at < COUNT_OF(names); at++) {
+        Trial trial = trial_of(plica_find(program, subject = names[at]));
+        plica_mpi_job *job;
+        expect_status(open_job(&trial, PLICA_BLOCK, &job), PLICA_OK, "");
+        trial_roll(&trial, 100000, REVERSED);
+        compare(job, &trial, 5);
+        plica_mpi_close(job);
+        trial_free(&trial);
+    }
+    plica_program_free(program);
+}
+
+static void test_sizes(void) {
+    count_far();
+    pass_bytes(20 << 20);
+    cut_as_the_results_are();
+    share_inexact_total();
+    run_long_strided();
+}
+
+static void test_huge(void) {
+    pass_bytes((INT64_C(1) << 31) + 12345);
+}
+
+// For ranks that are not bound.
+static void test_threads(void) {
+    int cores = plica_context_threads(NULL), threads = plica_context_threads(context);
+    INSIST(threads == (cores > ranks ? cores / ranks : 1), "%d threads on %d cores", threads, cores);
+}
+
+static void run_group(const char *name) {
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } groups[] = {{"programs", test_programs}, {"random", test_random}, {"failures", test_failures},
+                  {"refusals", test_refusals}, {"sizes", test_sizes},   {"threads", test_threads},
+                  {"huge", test_huge}};
+    int at = 0;
+    while (at < COUNT_OF(groups) && strcmp(name, groups[at].name) != 0)
+        at++;
+    INSIST(at < COUNT_OF(groups), "there is no group `%s`", name);
+    groups[at].run();
+}
+
+// The receive would take a message of the library's, if that used this communicator.
+int main(int count, char **words) {
+    int level, intercepted;
+    MPI_Request eavesdropper;
+    MPI_Init_thread(&count, &words, MPI_THREAD_FUNNELED, &level);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    INSIST(ranks <= MOST_RANKS && count > 1, "name some groups, on at most %d ranks", MOST_RANKS);
+    MPI_Irecv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &eavesdropper);
+    expect_status(plica_mpi_context_create(MPI_COMM_WORLD, NULL, &context), PLICA_OK, "");
+    for (int at = 1; at < count; at++)
+        run_group(words[at]);
+    MPI_Test(&eavesdropper, &intercepted, MPI_STATUS_IGNORE);
+    INSIST(!intercepted, "a message came on the caller's communicator");
+    MPI_Cancel(&eavesdropper);
+    MPI_Wait(&eavesdropper, MPI_STATUS_IGNORE);
+    plica_context_free(context);
+    return MPI_Finalize();
+}
