@@ -92,10 +92,10 @@ static void use_short_rows(Sweep *s) {
     int64_t length;
     if (s->lane_axis == NO_LANES || s->along || s->kernel->node->traits.segmented)
         return;
-    Term size = term_of(s->e, operand(s->kernel->node, s->rows));
+    Term size = term_of(s->e, operand(s->kernel->node, s->rank - 1));
     if (known_integer(size.ref, &length) && length <= MOST_FIXED_SIZE) {
-        s->begin[s->rows] = s->block = integer(s->e, 0);
-        s->end[s->rows] = size;
+        s->begin[s->rank - 1] = s->block = integer(s->e, 0);
+        s->end[s->rank - 1] = size;
     }
 }
 
@@ -104,6 +104,9 @@ static void use_short_rows(Sweep *s) {
 static Term prefetch_distance(const Sweep *s) {
     enum { LANES_AHEAD = 1024 };
     Term usual = integer(s->e, LANES_AHEAD);
+    // Going down the columns of a tile, the next lanes' turn comes a whole column later.
+    if (s->lane_axis != NO_LANES && !s->along && !LLVMIsConstant(s->end[s->rank - 1].ref))
+        return integer(s->e, s->wide);
     if (s->phase != PHASE_MAIN || !is_chained(s->kernel) || s->kernel->node->traits.segmented || !s->along)
         return usual;
     return binary(s->e, OP_MAX, load_integer(s->e, s->e->worker, offsetof(Worker, ahead)), usual);
@@ -169,6 +172,7 @@ unsigned emit_cpu_kernel(Arena *arena, LLVMModuleRef module, LLVMBuilderRef buil
     cpu.e.varies = NEW_ARRAY(arena, bool, values);
     cpu.e.assumed = NEW_ARRAY(arena, bool, plan->function->node_count);
     cpu.partials = NEW_ARRAY(arena, View *, values);
+    cpu.members = NEW_ARRAY(arena, Term *, values);
     cpu.placements = NEW_ARRAY(arena, View *, values);
     unsigned phases = phases_of(kernel, variant);
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)

@@ -22,6 +22,7 @@ void begin_selection(Sweep *s, Carrier *carrier, Term first) {
     flush_fold(s, carrier);
     carrier->selection.first = first;
     e->lanes = s->wide;
+    carrier->selection.distance = variable(e, constant(e, PLICA_I32, (Scalar){0}), true);
     for (int turn = 0; turn < s->turns; turn++) {
         Variable *fields = carrier->selection.winners[turn] = NEW_ARRAY(e->arena, Variable, width + 1);
         for (int field = 0; field <= width; field++)
@@ -50,7 +51,8 @@ void emit_selection(Sweep *s, Carrier *carrier, const Term *values) {
     Term distance = binary(e, OP_SUB, uniform(PLICA_I64, s->index[s->lane_axis].ref), selection->first);
     Term *fields = NEW_ARRAY(e->arena, Term, width + 1);
     for (int field = 0; field <= width; field++)
-        fields[field] = field < width ? values[field] : cast_term(e, PLICA_I32, distance);
+        fields[field] = field < width ? values[field] : get(e, selection->distance);
+    set(e, selection->distance, with(e, OP_ADD, fields[width], s->wide));
     if (s->turn == 0) {
         selection->sample = values;
         selection->sample_distance = distance;

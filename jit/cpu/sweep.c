@@ -12,6 +12,13 @@ static bool takes_rows(const Sweep *s) {
     return works_by_rows(s->kernel->sinks);
 }
 
+// Then each lane takes a row, as it would for a fold, so that the rows can be loaded and stored whole.
+static bool crosses_short_rows(const Sweep *s) {
+    if (s->lane_axis < 0 || s->lane_axis != s->rank - 2 || s->kernel->sinks.folds_whole)
+        return false;
+    return is_short_loop(integer(s->e, 0), term_of(s->e, operand(s->kernel->node, s->rank - 1)), 1, &(int64_t){0});
+}
+
 Sweep new_sweep(Cpu *cpu, const Kernel *kernel, Phase phase) {
     Sweep s = {.cpu = cpu, .e = &cpu->e, .kernel = kernel, .outermost = kernel == cpu->root, .phase = phase};
     s.rank = kernel_sizes(kernel->node).count;
@@ -19,7 +26,7 @@ Sweep new_sweep(Cpu *cpu, const Kernel *kernel, Phase phase) {
     s.lane_axis = s.e->lanes > 1 ? NO_LANES : cpu->variant[VARIANT_AXES + kernel->number - cpu->root->number];
     if (phase == PHASE_COMBINE && s.lane_axis >= s.rows)
         s.lane_axis = NO_LANES;
-    s.along = s.lane_axis >= s.rows;
+    s.along = s.lane_axis >= s.rows && !crosses_short_rows(&s);
     s.block = integer(s.e, 0);
     choose_widths(&s);
     return s;
@@ -46,6 +53,28 @@ static void place_arrays(Sweep *s, const Node *store) {
     }
 }
 
+// While a short row is being written out, its members wait for the last.
+static bool store_in_row(Sweep *s, const Value *result, Term value) {
+    Emitter *e = s->e;
+    const View *view = e->views[result->id];
+    int64_t member, length;
+    if (!s->rank || !is_uniform(s->index[s->rank - 1]) || !known_integer(s->index[s->rank - 1].ref, &member) ||
+        !is_short_loop(s->begin[s->rank - 1], s->end[s->rank - 1], 1, &length))
+        return false;
+    Term index[MAX_RANK];
+    for (int axis = 0; axis < s->rank; axis++)
+        index[axis] = axis < s->rank - 1 ? s->index[axis] : integer(e, 0);
+    Address first = address_of(e, view, index);
+    if (!are_adjacent_rows(e, first, (int)length))
+        return false;
+    if (member == 0)
+        s->cpu->members[result->id] = NEW_ARRAY(e->arena, Term, length);
+    s->cpu->members[result->id][member] = value;
+    if (member == length - 1)
+        store_members(e, first, s->cpu->members[result->id]);
+    return true;
+}
+
 static void emit_stores(Sweep *s, const Node *store) {
     Emitter *e = s->e;
     EACH (result, store->results) {
@@ -57,7 +86,8 @@ static void emit_stores(Sweep *s, const Node *store) {
         View view = *e->views[result->id];
         view.streams =
             s->outermost && s->cpu->variant[VARIANT_STREAMS] && s->narrow * type_size(view.type) >= STREAM_ALIGNMENT;
-        emit_store(e, address_of(e, &view, s->index), value);
+        if (!store_in_row(s, result, value))
+            emit_store(e, address_of(e, &view, s->index), value);
     }
 }
 

@@ -16,6 +16,7 @@ typedef struct Cpu {
     const Variant *variant;
     View **partials;   // by result of a FOLD, SCAN or COMPACT
     View **placements; // by local array: the part of an outer result that it is made in
+    Term **members;    // by result of a STORE: the values so far of a short row
     Sweep *sweep;      // the innermost
 } Cpu;
 
@@ -33,7 +34,8 @@ enum { MOST_TURNS = 3 };
 
 // For an operator that picks one of its operands, during the unmasked loop.
 typedef struct Selection {
-    Term first;                    // the index at which the loop began
+    Term first;        // the index at which the loop began
+    Variable distance; // from there to the current vector, in each lane, since a broadcast is slower than a sum
     Variable *winners[MOST_TURNS]; // each lane's, and then the distance from `first` to the vector that it was in
     const Term *sample;            // one vector of values
     Term sample_distance;

@@ -284,6 +284,10 @@ void emit_store(Emitter *e, Address address, Term value);
 // Element `member` of each lane's row, where the rows are short and adjacent and start at `first`.
 Term load_member(Emitter *e, Address first, int member);
 
+// Whether the lanes' rows, of this length, are unmasked and fill the memory from `first`; and storing all of such rows.
+bool are_adjacent_rows(const Emitter *e, Address first, int length);
+void store_members(Emitter *e, Address first, const Term *members);
+
 // ---- read.c ----
 
 Term emit_read(Emitter *e, const Node *read);

@@ -69,8 +69,12 @@ void if_end(const Emitter *e, Branch branch) {
 }
 
 Branch rarely_begin(const Emitter *e, Term condition) {
-    LLVMValueRef seldom = call_simple(e, "llvm.expect", REFS(condition.ref, truth(e, false).ref));
-    return if_begin(e, uniform(PLICA_BOOL, seldom));
+    static const char kind[] = "branch_weights";
+    LLVMBasicBlockRef here = LLVMGetInsertBlock(e->builder);
+    Branch branch = if_begin(e, condition);
+    LLVMValueRef name = LLVMMDStringInContext(e->context, kind, sizeof kind - 1);
+    set_metadata(e, LLVMGetLastInstruction(here), "prof", REFS(name, int32(e, 1), int32(e, 2000)));
+    return branch;
 }
 
 void return_end(const Emitter *e, Branch branch, int status) {

@@ -227,6 +227,37 @@ static void store_each(Emitter *e, Address address, Term value) {
     lanes_end(e, loop);
 }
 
+bool are_adjacent_rows(const Emitter *e, Address first, int length) {
+    const View *view = first.view;
+    return !e->mask && length > 1 && fixed_stride(first) == length &&
+           is_known(uniform(PLICA_I64, view->strides[view->rank - 1]), 1);
+}
+
+// Register number `piece` of the rows that one register's worth of lanes have.
+static LLVMValueRef interleave(const Emitter *e, const LLVMValueRef *members, int length, int piece) {
+    int lanes = (int)LLVMGetVectorSize(LLVMTypeOf(members[0])), order[MOST_LANES];
+    LLVMValueRef result = members[0];
+    for (int member = 0; member < length; member++) {
+        for (int lane = 0, at = piece * lanes; lane < lanes; lane++, at++)
+            order[lane] = at % length == member ? lanes + at / length : lane;
+        result = shuffle(e, result, members[member], lanes, order);
+    }
+    return result;
+}
+
+void store_members(Emitter *e, Address first, const Term *members) {
+    Type type = first.view->type;
+    int length = fixed_stride(first), width = e->lanes / register_count(e, type);
+    for (int lane = 0; lane < e->lanes; lane += width) {
+        LLVMValueRef registers[MOST_FIXED_SIZE];
+        for (int member = 0; member < length; member++)
+            registers[member] = pick_lanes(e, to_memory(e, type, vector_of(e, members[member])), NULL, width, lane, 1);
+        for (int piece = 0; piece < length; piece++)
+            store_vector(e, type, advance(e, first, integer(e, (int64_t)lane * length + (int64_t)piece * width).ref),
+                         interleave(e, registers, length, piece), NULL);
+    }
+}
+
 void emit_store(Emitter *e, Address address, Term value) {
     int stride = fixed_stride(address);
     if (stride == 0 && is_uniform(value)) {

@@ -103,7 +103,7 @@ struct Frame {
 typedef enum Phase { PHASE_MAIN, PHASE_REDUCE, PHASE_COMBINE, PHASE_COUNT } Phase;
 
 // A merge is cut into tiles of this many elements.
-enum { MERGE_EXTENT = 8192 };
+enum { MERGE_EXTENT = 1024 };
 
 // A segmented kernel's tile has at most this many elements.
 enum { SEGMENT_EXTENT = 16384, STAGED_BYTES = SEGMENT_EXTENT * sizeof(Word) + 2 * (size_t)TILE_MULTIPLE };

@@ -43,7 +43,7 @@ Array subarray(const Array *array, int count, const int64_t *index);
 bool arrays_overlap(const Array *a, const Array *b);
 bool overlaps_itself(const Array *array);
 
-// Between arrays of one shape and type that do not overlap.
+// Between arrays of one shape and type that do not overlap. With no scheduler, on this thread.
 void copy_array(Scheduler *scheduler, const Array *to, const Array *from);
 
 // "f64[3, 4]"

@@ -7,7 +7,7 @@
 #include <string.h>
 
 // A tile is part of the last axis. Where that axis is far-strided on one side, it is a square of the last two.
-enum { TILE_BYTES = 32 * 1024, SQUARE = 32, SHORT_RUN = 16, BYTES_PER_NANOSECOND = 20 };
+enum { TILE_BYTES = 32 * 1024, SQUARE = 32, SHORT_RUN = 16, BYTES_PER_NANOSECOND = 50 };
 
 typedef struct Copy {
     Array to, from;
@@ -126,5 +126,8 @@ void copy_array(Scheduler *scheduler, const Array *to, const Array *from) {
     copy.counts[0] = divide_up(shape[last - 1], copy.extents[0]);
     copy.counts[1] = divide_up(shape[last], copy.extents[1]);
     int64_t tiles = volume(last - 1, shape) * copy.counts[0] * copy.counts[1];
-    scheduler_run(scheduler, &(Job){copy_tiles, &copy, tiles, array_bytes(to) / tiles / BYTES_PER_NANOSECOND + 1});
+    if (!scheduler)
+        copy_tiles(&copy, 0, 0, tiles);
+    else
+        scheduler_run(scheduler, &(Job){copy_tiles, &copy, tiles, array_bytes(to) / tiles / BYTES_PER_NANOSECOND + 1});
 }

@@ -149,7 +149,11 @@ static double access_cost(const Estimator *e, const Value *array, Values index, 
         return 2 * GATHER_COST * index.count;
     if (distance <= 1)
         return distance == 1 && type_size(array->type) == 8 ? 2 : 1;
-    return writes                          ? 1.25 * GATHER_COST
+    // Short rows are stored whole, when they are all that lies between the lanes.
+    bool whole_rows = is_outside(e, array) && index.count && distance <= MOST_FIXED_SIZE &&
+                      !step_of(e, values_last(index)) &&
+                      distance == (double)array_of(e->launch->call, array)->shape[array->rank - 1];
+    return writes && !whole_rows           ? 1.25 * GATHER_COST
            : distance <= MOST_FIXED_STRIDE ? 1.5 * distance + border_cost(e, index)
                                            : GATHER_COST;
 }
@@ -179,8 +183,10 @@ static double sink_cost(const Estimator *e, const Node *sink) {
         return cost + (along && !is_known_operator(sink->body) ? 3 * sink->results.count : 0);
     EACH (size, sink->op == OP_STORE ? store_inner_sizes(sink) : NO_VALUES)
         inner *= size_of(e, size, e->unknown_size) / (e->lanes ? 1 : LANES);
+    bool whole_rows =
+        sink->op == OP_STORE && e->lanes && store_inner_sizes(sink).count == 1 && inner <= MOST_FIXED_SIZE;
     EACH (result, sink->results)
-        cost += inner * access_cost(e, result, index, true);
+        cost += inner * fmin(access_cost(e, result, index, true), whole_rows ? 1.5 * inner : INFINITY);
     return cost;
 }
 
@@ -228,10 +234,12 @@ typedef struct Space {
     const Kernel *kernel;
     int rank;
     double sizes[MAX_RANK], elements;
+    unsigned joined;
 } Space;
 
 static Space space_of(const Estimator *e, const Node *node) {
     Space space = {kernel_of(e->launch->call->plan, node), kernel_sizes(node).count, .elements = 1};
+    space.joined = space.kernel == e->launch->kernel ? e->launch->joined : 0;
     bool joined = space.kernel == e->launch->kernel && !e->usual;
     EACH (size, kernel_sizes(node)) {
         space.sizes[size_at] = joined ? (double)e->launch->frame->sizes[size_at] : size_of(e, size, e->unknown_size);
@@ -254,7 +262,9 @@ static double choice_cost(Estimator e, const Space *space, int axis) {
     EACH (index, node->body->parameters)
         set_steps(&e, VALUES(index), index_at == axis);
     e.lanes |= axis != NO_LANES;
-    bool across = works_by_rows(space->kernel->sinks) && axis != NO_LANES && axis < space->rank - 1;
+    bool short_rows = axis == space->rank - 2 && space->sizes[space->rank - 1] <= MOST_FIXED_SIZE &&
+                      !space->kernel->sinks.folds_whole;
+    bool across = axis != NO_LANES && axis < space->rank - 1 && (short_rows || works_by_rows(space->kernel->sinks));
     if (space->rank && (across || axis == NO_LANES))
         note_serial_loop(&e, operand(node, space->rank - 1));
     double body = region_cost(&e, node->body);
@@ -276,7 +286,7 @@ static bool may_choose(const Space *space, int axis) {
     if (axis == NO_LANES)
         return !kernel->takes_lanes || kernel->nested;
     bool row_major = kernel->node->traits.segmented || (kernel->sinks.folds_whole && kernel->sinks.ordered);
-    return kernel->takes_lanes && (axis == space->rank - 1 || !row_major);
+    return kernel->takes_lanes && !(space->joined >> axis & 1) && (axis == space->rank - 1 || !row_major);
 }
 
 static double kernel_cost(const Estimator *e, const Node *kernel) {

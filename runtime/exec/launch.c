@@ -17,6 +17,7 @@ Launch *new_launch(Call *call, const Kernel *kernel) {
     launch->frame->worker_count = call->worker_count;
     launch->variant = NEW_ARRAY(arena, Variant, variant_size(kernel));
     launch->held = NEW_ARRAY(arena, Array, kernel->arguments.count);
+    launch->pace = NEW(arena, Pace);
     launch->moves = NEW_ARRAY(arena, uint8_t, kernel->arguments.count);
     launch->copies =
         NEW_ARRAY(arena, void *, kernel->permute ? call->worker_count * kernel->permute->results.count : 0);
@@ -155,23 +156,23 @@ static void foresee(void *state, int worker, int64_t tiles) {
     launch->call->workers[worker].ahead = tiles * launch->frame->extents[launch->rank - 1];
 }
 
-static void run_chain(Launch *launch, void *progress) {
+static void run_chain(Launch *launch, int64_t tile_cost, void *progress) {
     bool one_pass = launch->kernel->exact && !launch->kernel->node->traits.segmented;
-    Chain chain = {run_reduce,    run_combine,           run_main,          one_pass ? run_whole : NULL, launch,
-                   launch->tiles, launch->frame->blocks, launch->tile_cost, &launch->frame->stop,        progress,
+    Chain chain = {run_reduce,    run_combine,           run_main,  one_pass ? run_whole : NULL, launch,
+                   launch->tiles, launch->frame->blocks, tile_cost, &launch->frame->stop,        progress,
                    foresee};
     scheduler_run_chain(launch->call->engine->scheduler, &chain);
 }
 
 static void run_phases(Launch *launch, void *spare) {
     int64_t blocks = launch->frame->blocks;
-    Job job = {run_main, launch, launch->tiles, launch->tile_cost, &launch->frame->stop};
+    Job job = {run_main, launch, launch->tiles, pace_begin(launch), &launch->frame->stop};
     if (launch->kernel->permute) {
         run_permute(launch, job, spare);
     } else if (launch->tiles == 1) {
         run_main(launch, 0, 0, 1);
     } else if (blocks > 1 && is_chained(launch->kernel)) {
-        run_chain(launch, spare);
+        run_chain(launch, job.tile_cost, spare);
     } else {
         int64_t groups = launch->tiles / blocks;
         Job combine = {run_combine, launch, groups, 1 + launch->rows / groups * blocks / 4, job.stop};
@@ -181,6 +182,7 @@ static void run_phases(Launch *launch, void *spare) {
         if (groups == 1)
             run_combine(launch, 0, 0, 1);
     }
+    pace_end(launch);
 }
 
 // ---- The outcome ----

@@ -13,6 +13,15 @@ typedef struct Estimate {
     bool spreads;
 } Estimate;
 
+// What pace.c has learnt. It changes with every launch, so it has cache lines of its own.
+typedef struct Pace {
+    char before[64];
+    bool alone, second; // the way in use; whether this is the second trial of two
+    int64_t best[2];    // nanoseconds, shared and alone
+    int64_t started, spent, settled_launches;
+    char after[64];
+} Pace;
+
 struct Launch {
     Call *call;
     const Kernel *kernel;
@@ -22,6 +31,7 @@ struct Launch {
     // The layout.
     bool stale;           // there is none yet
     uint64_t packed_hash; // of the last layout whose inputs were packed, or 0
+    unsigned joined;      // bit k: axis k runs as part of the next
     Variant *variant;
     const Entry *entry;
     uint8_t *moves; // by argument: the axes that lanes move along, as bits; for a size, whether lanes all loop over it
@@ -32,6 +42,7 @@ struct Launch {
     bool large; // what it stores would not fit the cache
 
     // The run.
+    Pace *pace;
     Array *held;          // by argument, while it is deferred
     int failure;          // a kernel's status; written by the thread that sets frame->stop
     const Worker *failed; // likewise
@@ -84,6 +95,12 @@ plica_status end_launch(Launch *launch);
 bool collect_outputs(const Launch *launch);
 
 TileWork run_main, run_combine;
+
+// ---- pace.c ----
+
+// These stand around the jobs of a launch. The first gives the cost of a tile to tell the scheduler.
+int64_t pace_begin(Launch *launch);
+void pace_end(Launch *launch);
 
 // ---- defer.c ----
 

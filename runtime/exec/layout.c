@@ -50,10 +50,11 @@ static void check_access(const Node *node, void *state) {
             check_strides(j, result, node->op == OP_PERMUTE ? permute_index(node) : node->parent->parameters);
 }
 
-static void join_axes(const Launch *launch) {
+static void join_axes(Launch *launch) {
     Joining j = {launch, launch->kernel->joinable};
     if (j.joinable)
         walk_region(launch->kernel->node->body, check_access, &j);
+    launch->joined = j.joinable;
     int64_t *sizes = launch->frame->sizes;
     for (int axis = 0; axis + 1 < launch->rank; axis++)
         if (j.joinable >> axis & 1) {
@@ -118,6 +119,8 @@ static int64_t reserve_extents(const Launch *launch, int64_t budget) {
         grow_tile(launch, last, depth);
         return larger(budget / depth, depth >= ACROSS_DEPTH && cross < 0 ? rows : 1);
     }
+    if (lanes >= 0 && lanes == last - 1 && sizes[last] <= MOST_FIXED_SIZE)
+        return grow_tile(launch, last, larger(sizes[last], 1)) * larger(1, budget / larger(sizes[last], 1));
     if (cross >= 0 && cross != lanes && lanes >= 0 && !(sinks.folds_whole && sinks.ordered)) {
         grow_tile(launch, cross, CROSS_EXTENT);
         return larger(TILE_MULTIPLE, budget / launch->frame->extents[cross]);
@@ -209,8 +212,7 @@ static Variant fixed_stride(const Launch *launch, int at, int axis) {
                          : launch->moves[at] >> axis & 1;
     if (llabs(stride) == 1 && (moves || (axis == argument.rank - 1 && !per_row)))
         return (Variant)stride;
-    bool shuffles =
-        moves && argument.role == ROLE_INPUT && !launch->estimate.small && llabs(stride) <= MOST_FIXED_STRIDE;
+    bool shuffles = moves && !per_row && !launch->estimate.small && llabs(stride) <= MOST_FIXED_STRIDE;
     return shuffles ? (Variant)stride : ANY_STRIDE;
 }
 
@@ -219,7 +221,7 @@ static Variant fixed_size(const Launch *launch, int at, int axis) {
     Argument argument = launch->kernel->arguments.items[at];
     const Word *words = words_of(launch, argument);
     int64_t size = words[argument.rank ? 1 + argument.rank + axis : 0].integer;
-    bool pays = argument.rank ? argument.role == ROLE_INPUT && axis > 0 && axis == argument.rank - 1 &&
+    bool pays = argument.rank ? argument.role != ROLE_PARTIAL && axis > 0 && axis == argument.rank - 1 &&
                                     launch->moves[at] >> (axis - 1) & 1 && words[axis].integer == size
                               : launch->moves[at];
     return pays && !launch->estimate.small && size > 0 && size <= MOST_FIXED_SIZE ? (Variant)size : ANY_STRIDE;
@@ -258,4 +260,5 @@ void lay_out(Launch *launch) {
     for (int at = 0; at < launch->kernel->arguments.count; at++)
         describe_argument(launch, at);
     launch->stale = false;
+    launch->pace->settled_launches = launch->pace->spent = 0;
 }

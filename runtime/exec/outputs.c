@@ -2,6 +2,8 @@
 // into new memory.
 #include "runtime/exec/launch.h"
 
+enum { NEAR_BYTES = 2 << 20 };
+
 static bool dies_here(const Launch *launch, const Value *array) {
     return values_find(launch->call->plan->lifetimes[launch->kernel->node->id].dying, array) >= 0;
 }
@@ -60,8 +62,10 @@ static plica_status allocate_permuted(Launch *launch, const Value *result) {
         return PLICA_OK;
     }
     plica_status status = allocate_array(call, result, old->shape, false);
+    // This thread will update it at random, and had better not find half of it in another core's cache.
+    bool near = launch->kernel->permute && array_bytes(old) <= NEAR_BYTES;
     if (!status)
-        copy_array(call->engine->scheduler, array_of(call, result), old);
+        copy_array(near ? NULL : call->engine->scheduler, array_of(call, result), old);
     return status;
 }
 

@@ -106,7 +106,8 @@ static bool allocate_copies(Launch *launch) {
 }
 
 static void run_with_copies(Launch *launch, Job job) {
-    Job merge = {run_combine, launch, divide_up(array_elements(first_target(launch)), MERGE_EXTENT), 1500, job.stop};
+    Job merge = {run_combine, launch, divide_up(array_elements(first_target(launch)), MERGE_EXTENT),
+                 250 * (int64_t)(launch->call->worker_count - 1), job.stop};
     job.work = run_privately;
     job.after = &merge;
     if (allocate_copies(launch))
