@@ -21,8 +21,9 @@ void begin_selection(Sweep *s, Carrier *carrier, Term first) {
     int width = carrier->total.width;
     flush_fold(s, carrier);
     carrier->selection.first = first;
-    e->lanes = s->wide;
+    e->lanes = s->narrow;
     carrier->selection.distance = variable(e, constant(e, PLICA_I32, (Scalar){0}), true);
+    e->lanes = s->wide;
     for (int turn = 0; turn < s->turns; turn++) {
         Variable *fields = carrier->selection.winners[turn] = NEW_ARRAY(e->arena, Variable, width + 1);
         for (int field = 0; field <= width; field++)
@@ -44,6 +45,18 @@ static void set_winners(Emitter *e, const Carrier *carrier, int turn, const Term
         set(e, carrier->selection.winners[turn][field], fields[field]);
 }
 
+// One register holds it for all the lanes.
+static Term next_distance(Sweep *s, Variable distance) {
+    Emitter *e = s->e;
+    LLVMValueRef copies[MOST_LANES];
+    e->lanes = s->narrow;
+    for (int piece = 0; piece < s->wide / s->narrow; piece++)
+        copies[piece] = get(e, distance).ref;
+    set(e, distance, with(e, OP_ADD, get(e, distance), s->wide));
+    e->lanes = s->wide;
+    return varying(PLICA_I32, concatenate(e, copies, s->wide / s->narrow));
+}
+
 void emit_selection(Sweep *s, Carrier *carrier, const Term *values) {
     Emitter *e = s->e;
     Selection *selection = &carrier->selection;
@@ -51,8 +64,7 @@ void emit_selection(Sweep *s, Carrier *carrier, const Term *values) {
     Term distance = binary(e, OP_SUB, uniform(PLICA_I64, s->index[s->lane_axis].ref), selection->first);
     Term *fields = NEW_ARRAY(e->arena, Term, width + 1);
     for (int field = 0; field <= width; field++)
-        fields[field] = field < width ? values[field] : get(e, selection->distance);
-    set(e, selection->distance, with(e, OP_ADD, fields[width], s->wide));
+        fields[field] = field < width ? values[field] : next_distance(s, selection->distance);
     if (s->turn == 0) {
         selection->sample = values;
         selection->sample_distance = distance;

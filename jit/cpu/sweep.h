@@ -30,7 +30,7 @@ typedef struct Total {
     bool masked; // lanes that are not active must keep what they have
 } Total;
 
-enum { MOST_TURNS = 3 };
+enum { MOST_TURNS = 2 };
 
 // For an operator that picks one of its operands, during the unmasked loop.
 typedef struct Selection {
