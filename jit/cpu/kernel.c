@@ -45,7 +45,7 @@ static View *load_view(const Cpu *cpu, Argument argument) {
     return view;
 }
 
-static void bind_arguments(Cpu *cpu) {
+void bind_frame_words(Cpu *cpu) {
     EACH (argument, cpu->root->arguments) {
         int id = argument.value->id;
         if (argument.role == ROLE_SCALAR)
@@ -64,7 +64,7 @@ static void use_private_copies(Cpu *cpu) {
         e->views[result->id]->data = load_pointer(e, targets, (size_t)result_at * sizeof(void *));
 }
 
-static Term frame_entry(const Emitter *e, size_t array, int axis) {
+Term frame_entry(const Emitter *e, size_t array, int axis) {
     return load_integer(e, e->frame, array + (size_t)axis * sizeof(int64_t));
 }
 
@@ -137,7 +137,7 @@ static void emit_phase(Cpu *cpu, Phase phase, const char *name) {
     e->worker = LLVMGetParam(e->function, 1);
     move_to(e, new_block(e));
     e->zero = load_integer(e, e->frame, offsetof(Frame, zero));
-    bind_arguments(cpu);
+    bind_frame_words(cpu);
     if (phase == PHASE_MAIN && cpu->variant[VARIANT_STRATEGY] == STRATEGY_PRIVATE)
         use_private_copies(cpu);
     Loop tiles = loop_begin(e, uniform(PLICA_I64, LLVMGetParam(e->function, 2)),
@@ -158,8 +158,8 @@ static unsigned phases_of(const Kernel *kernel, const Variant *variant) {
     return 1 << PHASE_MAIN | (unsigned)combines << PHASE_COMBINE;
 }
 
-unsigned emit_cpu_kernel(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, Isa isa, const Plan *plan,
-                         const Kernel *kernel, const Variant *variant, const char *const *names) {
+Cpu new_cpu(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, Isa isa, const Plan *plan, const Kernel *kernel,
+            const Variant *variant) {
     int values = plan->function->value_count;
     Cpu cpu = {.root = kernel, .variant = variant};
     cpu.e = (Emitter){.arena = arena, .plan = plan, .isa = isa, .module = module, .builder = builder, .lanes = 1};
@@ -174,6 +174,12 @@ unsigned emit_cpu_kernel(Arena *arena, LLVMModuleRef module, LLVMBuilderRef buil
     cpu.partials = NEW_ARRAY(arena, View *, values);
     cpu.members = NEW_ARRAY(arena, Term *, values);
     cpu.placements = NEW_ARRAY(arena, View *, values);
+    return cpu;
+}
+
+unsigned emit_cpu_kernel(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, Isa isa, const Plan *plan,
+                         const Kernel *kernel, const Variant *variant, const char *const *names) {
+    Cpu cpu = new_cpu(arena, module, builder, isa, plan, kernel, variant);
     unsigned phases = phases_of(kernel, variant);
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)
         if (phases >> phase & 1)

@@ -84,7 +84,7 @@ static void emit_vector(Sweep *s, Variable position, int lanes, Term active, Swe
     set(e, position, with(e, OP_ADD, first, lanes));
 }
 
-static void assume(Emitter *e, Inside inside, bool assumed) {
+void assume(Emitter *e, Inside inside, bool assumed) {
     EACH (node, inside.nodes)
         e->assumed[node->id] = assumed;
 }

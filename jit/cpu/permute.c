@@ -71,11 +71,14 @@ static void update_atomically(Emitter *e, Update update) {
         compare_and_swap(e, update);
 }
 
+Term lock_number(Emitter *e, Address target) {
+    Term place = uniform(PLICA_I64, LLVMBuildPtrToInt(e->builder, target.base, scalar_type(e, PLICA_I64), ""));
+    return with(e, OP_AND, with(e, OP_SHR, with(e, OP_MUL, place, 0x9e3779b1), 20), LOCK_COUNT - 1);
+}
+
 // An operator that fails keeps its lock, so those who wait watch the stop flag.
 static void update_under_lock(Emitter *e, Update update) {
-    Term place =
-        uniform(PLICA_I64, LLVMBuildPtrToInt(e->builder, update.targets[0].base, scalar_type(e, PLICA_I64), ""));
-    Term hash = with(e, OP_AND, with(e, OP_SHR, with(e, OP_MUL, place, 0x9e3779b1), 20), LOCK_COUNT - 1);
+    Term hash = lock_number(e, update.targets[0]);
     LLVMValueRef locks = load_pointer(e, e->frame, offsetof(Frame, locks));
     LLVMValueRef lock = LLVMBuildGEP2(e->builder, memory_type(e, PLICA_U8), locks, &hash.ref, 1, "");
     Cycle wait = cycle_begin(e);
@@ -98,6 +101,10 @@ static void update_one(Emitter *e, Update update, Strategy strategy) {
     case STRATEGY_LOCKED: update_under_lock(e, update); break;
     default: update_plainly(e, update);
     }
+}
+
+void emit_update(Emitter *e, const Node *permute, Address *targets, Term *values, Strategy strategy) {
+    update_one(e, (Update){permute, permute->results.count, targets, values}, strategy);
 }
 
 // From the current terms of its operands.

@@ -95,12 +95,16 @@ static bool stores_arrays(const Node *node) {
     return node->op == OP_STORE && store_inner_sizes(node).count;
 }
 
+void place_stored_arrays(Sweep *s) {
+    EACH (node, s->kernel->node->body->nodes)
+        if (stores_arrays(node))
+            place_arrays(s, node);
+}
+
 // Stores come last, so that a result may take the place of an input.
 static void emit_body(Sweep *s) {
     Nodes nodes = s->kernel->node->body->nodes;
-    EACH (node, nodes)
-        if (stores_arrays(node))
-            place_arrays(s, node);
+    place_stored_arrays(s);
     EACH (node, nodes) {
         if (node->op != OP_STORE)
             emit_node(s->e, node);
@@ -278,15 +282,19 @@ static void bind_results(Sweep *s, const Node *sink) {
     }
 }
 
+void bind_sink_results(Sweep *s) {
+    EACH (node, s->kernel->node->body->nodes)
+        if (is_sink(node))
+            bind_results(s, node);
+}
+
 static void emit_nested(Cpu *cpu, const Node *kernel) {
     Sweep s = new_sweep(cpu, kernel_of(cpu->e.plan, kernel), PHASE_MAIN);
     EACH (size, kernel_sizes(kernel)) {
         s.begin[size_at] = integer(s.e, 0);
         s.end[size_at] = term_of(s.e, size);
     }
-    EACH (node, kernel->body->nodes)
-        if (is_sink(node))
-            bind_results(&s, node);
+    bind_sink_results(&s);
     emit_sweep(&s);
 }
 

@@ -91,6 +91,15 @@ struct Sweep {
 
 typedef void SweepPart(Sweep *s);
 
+// ---- kernel.c ----
+
+Cpu new_cpu(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, Isa isa, const Plan *plan, const Kernel *kernel,
+            const Variant *variant);
+void bind_frame_words(Cpu *cpu);
+
+// One axis of the array at that offset in the frame.
+Term frame_entry(const Emitter *e, size_t array, int axis);
+
 // ---- sweep.c ----
 
 Sweep new_sweep(Cpu *cpu, const Kernel *kernel, Phase phase);
@@ -101,6 +110,10 @@ void emit_run(Sweep *s, Term begin, Term end);
 
 // The current row's index, and then `last`.
 const Term *row_index(const Sweep *s, Term last);
+
+// Makes room for the results of a kernel inside another, and binds the arrays that the current element gives.
+void bind_sink_results(Sweep *s);
+void place_stored_arrays(Sweep *s);
 
 void emit_skeleton(Emitter *e, const Node *node);
 
@@ -119,6 +132,7 @@ typedef struct Inside {
 } Inside;
 
 Inside find_inside(Sweep *s, Term begin, Term end);
+void assume(Emitter *e, Inside inside, bool assumed);
 
 // ---- total.c ----
 
@@ -180,6 +194,8 @@ void emit_flagged(Sweep *s, Carrier *carrier);
 void prepare_queue(Sweep *s);
 void drain_queue(Sweep *s);
 void emit_permute(Sweep *s, const Node *permute);
+void emit_update(Emitter *e, const Node *permute, Address *targets, Term *values, Strategy strategy);
+Term lock_number(Emitter *e, Address target);
 void emit_merge(Sweep *s, Term tile);
 
 #endif

@@ -44,10 +44,6 @@ static Term multiply_add(Emitter *e, Term x, Term y, Term z) {
     return emit_operation(e, OP_FMA, x.type, (Term[]){x, y, z});
 }
 
-static Term reinterpret(Emitter *e, Type type, Term x) {
-    return emit_operation(e, OP_BITCAST, type, (Term[]){x, x, x});
-}
-
 // Horner's rule on every `step`th coefficient.
 static Term horner(Emitter *e, Term x, const double *coefficients, int count, int step) {
     Term first = real(e, x.type, coefficients[0]);

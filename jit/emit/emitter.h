@@ -11,7 +11,7 @@
 
 enum { MOST_LANES = TILE_MULTIPLE };
 
-typedef enum Isa { ISA_SSE, ISA_AVX2, ISA_AVX512, ISA_NEON } Isa;
+typedef enum Isa { ISA_SSE, ISA_AVX2, ISA_AVX512, ISA_NEON, ISA_PTX } Isa;
 
 // A scalar of the IR, in every lane. It is uniform (one scalar), linear (an i64 scalar for lane 0, and a constant
 // `step` from lane to lane) or varying (a vector).
@@ -44,6 +44,15 @@ typedef struct View {
 
 typedef struct Emitter Emitter;
 
+// What a target does in its own way if its kernels can neither return a status nor call into C.
+typedef struct Platform {
+    void (*leave)(const Emitter *e, int status); // ends the current block
+    void (*poll)(const Emitter *e);
+    void (*grow)(Emitter *e, LLVMValueRef slot, Term bytes);
+    void (*sort)(Emitter *e, const Node *sort); // whose result has its memory
+    LLVMValueRef (*maths)(Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueRef y);
+} Platform;
+
 struct Emitter {
     Arena *arena;
     const Plan *plan;
@@ -69,6 +78,7 @@ struct Emitter {
 
     // The back end's: emits a KERNEL, a SCAN or a sink.
     void (*emit_skeleton)(Emitter *e, const Node *node);
+    const Platform *platform; // NULL on a CPU
 };
 
 static inline bool is_uniform(Term term) {
@@ -123,6 +133,8 @@ LLVMValueRef shuffle(const Emitter *e, LLVMValueRef low, LLVMValueRef high, int 
 
 // `count` is a power of two.
 LLVMValueRef concatenate(const Emitter *e, const LLVMValueRef *pieces, int count);
+
+LLVMTypeRef function_type(const Emitter *e, LLVMTypeRef result, const LLVMValueRef *arguments, int count);
 
 // Calls an intrinsic with that many overloaded types, any function by address, and by name one without effects.
 LLVMValueRef call_intrinsic(const Emitter *e, const char *name, const LLVMTypeRef *overloads, int overload_count,
@@ -242,6 +254,7 @@ Term unary(Emitter *e, Op op, Term x);
 Term binary(Emitter *e, Op op, Term x, Term y);
 Term choose(Emitter *e, Term condition, Term yes, Term no);
 Term cast_term(Emitter *e, Type type, Term x);
+Term reinterpret(Emitter *e, Type type, Term x);
 
 // `op` with a constant on the right.
 Term with(Emitter *e, Op op, Term x, int64_t y);
@@ -293,6 +306,9 @@ void store_members(Emitter *e, Address first, const Term *members);
 Term emit_read(Emitter *e, const Node *read);
 
 // ---- locals.c: arrays inside a kernel ----
+
+// The memory of a slot, which is first made to hold `bytes`.
+LLVMValueRef reserve_local(Emitter *e, int slot, Term bytes);
 
 // Makes room for `array` in its scratch slot, and binds its view.
 View *allocate_local(Emitter *e, const Value *array, const Term *sizes);

@@ -78,11 +78,18 @@ Branch rarely_begin(const Emitter *e, Term condition) {
 }
 
 void return_end(const Emitter *e, Branch branch, int status) {
-    LLVMBuildRet(e->builder, int32(e, status));
+    if (e->platform)
+        e->platform->leave(e, status);
+    else
+        LLVMBuildRet(e->builder, int32(e, status));
     move_to(e, branch.otherwise);
 }
 
 void poll_stop(const Emitter *e) {
+    if (e->platform) {
+        e->platform->poll(e);
+        return;
+    }
     LLVMValueRef address = member_address(e, e->frame, offsetof(Frame, stop));
     LLVMValueRef stop = LLVMBuildLoad2(e->builder, memory_type(e, PLICA_I32), address, "");
     LLVMSetOrdering(stop, LLVMAtomicOrderingMonotonic);

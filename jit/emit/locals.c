@@ -34,16 +34,22 @@ static void require_service(Emitter *e, size_t service, LLVMValueRef *arguments,
     return_end(e, rarely_begin(e, with(e, OP_EQ, done, 0)), KERNEL_OUT_OF_MEMORY);
 }
 
+LLVMValueRef reserve_local(Emitter *e, int slot, Term bytes) {
+    LLVMValueRef address = slot_address(e, slot);
+    Branch small = rarely_begin(e, binary(e, OP_GT, bytes, load_integer(e, address, offsetof(Slot, capacity))));
+    if (e->platform)
+        e->platform->grow(e, address, bytes);
+    else
+        require_service(e, offsetof(Services, grow), REFS(e->frame, address, bytes.ref));
+    if_end(e, small);
+    return load_pointer(e, address, offsetof(Slot, data));
+}
+
 static View *bind_slot(Emitter *e, const Value *array, const Term *sizes, bool grows) {
     View *view = e->views[array->id] = NEW(e->arena, View);
     Term bytes = lay_out(e, view, array, sizes);
-    LLVMValueRef slot = slot_address(e, e->plan->slots[array->id]);
-    if (grows) {
-        Branch small = rarely_begin(e, binary(e, OP_GT, bytes, load_integer(e, slot, offsetof(Slot, capacity))));
-        require_service(e, offsetof(Services, grow), REFS(e->frame, slot, bytes.ref));
-        if_end(e, small);
-    }
-    view->data = load_pointer(e, slot, offsetof(Slot, data));
+    int slot = e->plan->slots[array->id];
+    view->data = grows ? reserve_local(e, slot, bytes) : load_pointer(e, slot_address(e, slot), offsetof(Slot, data));
     return view;
 }
 
@@ -83,9 +89,9 @@ static void emit_literal(Emitter *e, const Node *node) {
         emit_store(e, address_of(e, view, (Term[]){integer(e, element_at)}), term_of(e, element));
 }
 
-static void emit_sort(Emitter *e, const Node *node) {
+static void sort_by_service(Emitter *e, const Node *node) {
     const View *first = e->views[operand(node, 0)->id];
-    const View *sorted = allocate_local(e, node->results.items[0], first->sizes);
+    const View *sorted = e->views[node->results.items[0]->id];
     LLVMValueRef fields = stack_room(e, LLVMArrayType2(pointer_type(e), 2 * (uint64_t)node->operands.count));
     EACH (field, node->operands) {
         size_t offset = 2 * sizeof(Word) * (size_t)field_at;
@@ -97,6 +103,11 @@ static void emit_sort(Emitter *e, const Node *node) {
         rows = binary(e, OP_MUL, rows, first->sizes[axis]);
     require_service(e, offsetof(Services, sort),
                     REFS(e->frame, fields, count.ref, rows.ref, first->sizes[first->rank - 1].ref, sorted->data));
+}
+
+static void emit_sort(Emitter *e, const Node *node) {
+    allocate_local(e, node->results.items[0], e->views[operand(node, 0)->id]->sizes);
+    (e->platform ? e->platform->sort : sort_by_service)(e, node);
 }
 
 void emit_local(Emitter *e, const Node *node) {

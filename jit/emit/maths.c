@@ -76,6 +76,8 @@ static Term vector_maths(Emitter *e, Op op, Term x, Term y) {
 }
 
 LLVMValueRef emit_maths(Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueRef y) {
+    if (e->platform)
+        return e->platform->maths(e, op, type, x, y);
     y = operators[op].arity > 1 ? y : x;
     if (LLVMGetTypeKind(LLVMTypeOf(x)) == LLVMVectorTypeKind)
         return vector_maths(e, op, varying(type, x), varying(type, y)).ref;

@@ -284,3 +284,7 @@ Term with(Emitter *e, Op op, Term x, int64_t y) {
 Term cast_term(Emitter *e, Type type, Term x) {
     return x.type == type ? x : emit_operation(e, OP_CAST, type, (Term[]){x, x, x});
 }
+
+Term reinterpret(Emitter *e, Type type, Term x) {
+    return emit_operation(e, OP_BITCAST, type, (Term[]){x, x, x});
+}

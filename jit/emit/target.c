@@ -221,7 +221,7 @@ static LLVMValueRef native_extreme(const Emitter *e, Op op, LLVMValueRef x, LLVM
 
 // The two orders differ only for NaNs and zeros. Their OR is a NaN if either is, and has the sign of the minimum.
 LLVMValueRef float_extreme(const Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueRef y) {
-    if (e->isa == ISA_NEON)
+    if (e->isa == ISA_NEON || (e->isa == ISA_PTX && type == PLICA_F32)) // PTX's min.f64 drops a NaN
         return call_simple(e, op == OP_MIN ? "llvm.minimum" : "llvm.maximum", REFS(x, y));
     LLVMBuilderRef b = e->builder;
     Type word = type == PLICA_F32 ? PLICA_I32 : PLICA_I64;

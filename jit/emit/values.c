@@ -147,7 +147,7 @@ LLVMValueRef call_simple(const Emitter *e, const char *name, LLVMValueRef *argum
     return call_intrinsic(e, name, TYPES(LLVMTypeOf(arguments[0])), arguments, count);
 }
 
-static LLVMTypeRef function_type(const Emitter *e, LLVMTypeRef result, const LLVMValueRef *arguments, int count) {
+LLVMTypeRef function_type(const Emitter *e, LLVMTypeRef result, const LLVMValueRef *arguments, int count) {
     LLVMTypeRef *types = NEW_ARRAY(e->arena, LLVMTypeRef, count);
     for (int at = 0; at < count; at++)
         types[at] = LLVMTypeOf(arguments[at]);
