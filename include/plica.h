@@ -78,7 +78,7 @@ PLICA_API size_t plica_type_size(int32_t type);
 enum {
     PLICA_STRIDED = 1,   // read `strides`; without it, elements are packed in row-major order
     PLICA_ALLOCATE = 2,  // for a result: the library provides the memory and fills the struct in
-    PLICA_ON_DEVICE = 4, // `data` is a device address
+    PLICA_ON_DEVICE = 4, // `data` is a GPU's address; with PLICA_ALLOCATE, the result stays there
 };
 
 // A view of one argument or result. A tuple is flattened depth first, into one plica_array per field.
@@ -167,6 +167,8 @@ typedef struct plica_options {
     uint64_t memory_limit;  // bytes that the library may hold for arrays; by default the machine's memory
     const char *cache;      // a folder for machine code, or "off"; by default PLICA_CACHE, or else XDG_CACHE_HOME/plica
     const plica_host *host; // is copied
+    const char *device;     // "cpu", or "cuda" for the first NVIDIA GPU; by default PLICA_DEVICE, or else "cpu"
+    void *stream;           // the CUstream or cudaStream_t for all work on that GPU; by default CUDA's default stream
 } plica_options;
 
 // `options` may be NULL. Threads start when a call first needs them.
@@ -180,6 +182,11 @@ PLICA_API int plica_context_threads(plica_context *context);
 
 // Gives back the memory that the context keeps for reuse. Calls may be running.
 PLICA_API plica_status plica_context_trim(plica_context *context);
+
+// These copy an array to the context's GPU and back, and return when it is there. The one on the GPU is marked
+// PLICA_ON_DEVICE. `to` has the same type and shape, or else is marked PLICA_ALLOCATE and is filled in as a result is.
+PLICA_API plica_status plica_upload(plica_context *context, const plica_array *from, plica_array *to);
+PLICA_API plica_status plica_download(plica_context *context, const plica_array *from, plica_array *to);
 
 // ---- Foreign functions ----
 

@@ -12,7 +12,8 @@ struct Linked {
     Key key; // first, so that a key can stand for it in the tree
     int holders;
     Code code;
-    LLVMOrcResourceTrackerRef tracker;
+    LLVMOrcResourceTrackerRef tracker; // on a CPU
+    void *module;                      // on a GPU
 };
 
 struct Jit {
@@ -20,6 +21,8 @@ struct Jit {
     char cpu[16];         // empty for this machine's
     Machine machine;
     Linker linker;
+    const Loader *loader; // for a GPU, in place of the linker
+    Linked *routines[TASK_COUNT][PLICA_F64 + 1];
     Disk disk;
     void *in_memory; // a tsearch() tree of Linked
     JitCounts counts;
@@ -58,14 +61,9 @@ static void unlock(Jit *jit) {
 
 // ---- Beginning and ending ----
 
-plica_status jit_create(const char *cpu, const char *cache, Jit **jit) {
+static plica_status new_jit(const char *cpu, const char *cache, Jit **jit) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, guard_forks);
-    if (!find_level(cpu, &(Isa){0}))
-        return error_set(
-            PLICA_ERROR_ARGUMENT,
-            "PLICA_CPU is \"%s\", but must be one of x86-64-v2, x86-64-v3 and x86-64-v4 that this machine can run",
-            cpu);
     *jit = malloc(sizeof(Jit));
     if (!*jit)
         return error_set(PLICA_ERROR_MEMORY, "out of memory");
@@ -75,9 +73,29 @@ plica_status jit_create(const char *cpu, const char *cache, Jit **jit) {
     return PLICA_OK;
 }
 
+plica_status jit_create(const char *cpu, const char *cache, Jit **jit) {
+    if (!find_level(cpu, &(Isa){0}))
+        return error_set(
+            PLICA_ERROR_ARGUMENT,
+            "PLICA_CPU is \"%s\", but must be one of x86-64-v2, x86-64-v3 and x86-64-v4 that this machine can run",
+            cpu);
+    return new_jit(cpu, cache, jit);
+}
+
+plica_status jit_create_ptx(const char *cache, const Loader *loader, Jit **jit) {
+    plica_status status = new_jit(PTX_PROCESSOR, cache, jit);
+    if (!status)
+        (*jit)->loader = loader;
+    return status;
+}
+
 void jit_destroy(Jit *jit) {
     if (!jit)
         return;
+    for (Task task = 0; task < TASK_COUNT; task++)
+        for (Type type = PLICA_BOOL; type <= PLICA_F64; type++)
+            if (jit->routines[task][type])
+                jit_release(jit, jit->routines[task][type]);
     lock(jit);
     linker_end(&jit->linker);
     if (jit->machine.target)
@@ -128,6 +146,17 @@ static plica_status make(Jit *jit, const Build *build, LLVMMemoryBufferRef *byte
     return status ? status : machine_make(&jit->machine, &build->order, bytes, phases);
 }
 
+static plica_status install(Jit *jit, Stored object, const Build *build, Linked *linked) {
+    if (!jit->loader)
+        return linker_add(&jit->linker, object, build->order.names, &linked->code, &linked->tracker);
+    char *ptx = strndup(object.bytes, object.size);
+    plica_status status =
+        ptx ? jit->loader->load(ptx, object.phases, build->order.names, &linked->code, &linked->module)
+            : error_set(PLICA_ERROR_MEMORY, "out of memory while compiling");
+    free(ptx);
+    return status;
+}
+
 static plica_status compile(Jit *jit, const Build *build, Linked *linked) {
     LLVMMemoryBufferRef bytes;
     unsigned phases;
@@ -135,7 +164,7 @@ static plica_status compile(Jit *jit, const Build *build, Linked *linked) {
     if (status)
         return status;
     Stored object = {phases, LLVMGetBufferSize(bytes), LLVMGetBufferStart(bytes)};
-    status = linker_add(&jit->linker, object, build->order.names, &linked->code, &linked->tracker);
+    status = install(jit, object, build, linked);
     if (!status)
         disk_save(&jit->disk, build->key, object);
     LLVMDisposeMemoryBuffer(bytes);
@@ -147,7 +176,7 @@ static bool load(Jit *jit, const Build *build, Linked *linked) {
     Stored object;
     if (!disk_load(&jit->disk, build->key, &object))
         return false;
-    bool loaded = !linker_add(&jit->linker, object, build->order.names, &linked->code, &linked->tracker);
+    bool loaded = !install(jit, object, build, linked);
     free((void *)object.bytes);
     jit->counts.loaded += loaded;
     return loaded;
@@ -203,10 +232,27 @@ plica_status jit_compile(Jit *jit, const Plan *plan, const Kernel *kernel, const
     return status;
 }
 
+plica_status jit_routine(Jit *jit, Routine routine, Code *code) {
+    static const char *const stems[TASK_COUNT] = {"copy", "sort", "argsort"};
+    Build build = {.order = {NULL, .product = PRODUCT_OBJECT, .routine = routine}};
+    build.key = key_extend((Key){0}, &routine, sizeof routine);
+    name_phases(&build, stems[routine.task], "");
+    lock(jit);
+    Linked *linked = jit->routines[routine.task][routine.type];
+    plica_status status = linked ? PLICA_OK : hold(jit, &build, &linked);
+    if (!status)
+        *code = (jit->routines[routine.task][routine.type] = linked)->code;
+    unlock(jit);
+    return status;
+}
+
 void jit_release(Jit *jit, Linked *linked) {
     lock(jit);
     if (--linked->holders == 0) {
-        linker_remove(&jit->linker, linked->tracker);
+        if (jit->loader)
+            jit->loader->unload(linked->module);
+        else
+            linker_remove(&jit->linker, linked->tracker);
         forget(jit, linked);
         jit->counts.held--;
     }

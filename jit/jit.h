@@ -2,7 +2,7 @@
 #ifndef PLICA_JIT_JIT_H
 #define PLICA_JIT_JIT_H
 
-#include "lib/opt/launch.h"
+#include "lib/opt/grid.h"
 
 // A code generator and a linker, both started on first use. Any number of threads may share one.
 typedef struct Jit Jit;
@@ -14,6 +14,18 @@ typedef struct Linked Linked;
 // plica_options.
 plica_status jit_create(const char *cpu, const char *cache, Jit **jit);
 
+// How PTX becomes code on a device. `phases` has a bit for each of `names` that it defines.
+typedef struct Loader {
+    plica_status (*load)(const char *ptx, unsigned phases, const char *const *names, Code *code, void **module);
+    void (*unload)(void *module);
+} Loader;
+
+// A JIT for NVIDIA's GPUs. Without a `loader` it can only list.
+plica_status jit_create_ptx(const char *cache, const Loader *loader, Jit **jit);
+
+// PLICA_ERROR_DEVICE unless the CUDA toolkit's maths functions are there.
+plica_status jit_find_libdevice(void);
+
 // Only once all its code has been released.
 void jit_destroy(Jit *jit);
 
@@ -21,6 +33,9 @@ void jit_destroy(Jit *jit);
 plica_status jit_compile(Jit *jit, const Plan *plan, const Kernel *kernel, const Variant *variant, Code *code,
                          Linked **linked);
 void jit_release(Jit *jit, Linked *linked);
+
+// The code lasts as long as the JIT.
+plica_status jit_routine(Jit *jit, Routine routine, Code *code);
 
 typedef struct JitCounts {
     int held;     // variants in memory now

@@ -11,6 +11,9 @@
 static const char PASSES[] =
     "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,adce,loop-mssa(licm))";
 
+// PTX is compiled again by the driver, which takes longer than any of this.
+static const char PTX_PASSES[] = "default<O2>";
+
 plica_status llvm_status(LLVMErrorRef error) {
     if (!error)
         return PLICA_OK;
@@ -67,7 +70,27 @@ plica_status create_target(const char *cpu, const char *features, LLVMTargetMach
     return message_status(failed, message);
 }
 
+static void register_ptx(void) {
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+}
+
+// PTX 8.1 lets a kernel have 32 KiB of parameters.
+static plica_status create_ptx_machine(Machine *machine) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, register_ptx);
+    machine->isa = ISA_PTX;
+    machine->target =
+        LLVMCreateTargetMachine(LLVMGetTargetFromName("nvptx64"), "nvptx64-nvidia-cuda", PTX_PROCESSOR, "+ptx81",
+                                LLVMCodeGenLevelDefault, LLVMRelocDefault, LLVMCodeModelDefault);
+    return PLICA_OK;
+}
+
 plica_status machine_create(const char *cpu, Machine *machine) {
+    if (cpu && !strcmp(cpu, PTX_PROCESSOR))
+        return create_ptx_machine(machine);
     find_level(cpu, &machine->isa);
     char *name = LLVMGetHostCPUName(), *features = LLVMGetHostCPUFeatures();
     plica_status status = create_target(cpu ? cpu : name, cpu ? "" : features, &machine->target);
@@ -104,18 +127,26 @@ static void describe_target(const Making *m) {
 static void emit(void *state) {
     Making *m = state;
     const Order *order = m->order;
-    m->phases = emit_cpu_kernel(&m->arena, m->module, m->builder, m->machine->isa, order->plan, order->kernel,
-                                order->variant, order->names);
+    if (!order->plan)
+        m->phases = emit_gpu_routine(&m->arena, m->module, m->builder, order->routine, order->names);
+    else if (m->machine->isa == ISA_PTX)
+        m->phases =
+            emit_gpu_kernel(&m->arena, m->module, m->builder, order->plan, order->kernel, order->variant, order->names);
+    else
+        m->phases = emit_cpu_kernel(&m->arena, m->module, m->builder, m->machine->isa, order->plan, order->kernel,
+                                    order->variant, order->names);
 }
 
 static plica_status optimise_module(const Making *m) {
     char *message = NULL;
     bool broken = LLVMVerifyModule(m->module, LLVMReturnStatusAction, &message);
     plica_status status = message_status(broken, message);
+    bool ptx = m->machine->isa == ISA_PTX;
+    status = status || !ptx ? status : link_libdevice(m->module);
     if (status)
         return status;
     LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-    status = llvm_status(LLVMRunPasses(m->module, PASSES, m->machine->target, options));
+    status = llvm_status(LLVMRunPasses(m->module, ptx ? PTX_PASSES : PASSES, m->machine->target, options));
     LLVMDisposePassBuilderOptions(options);
     return status;
 }
@@ -127,7 +158,8 @@ static plica_status generate(const Making *m, LLVMMemoryBufferRef *bytes) {
         *bytes = LLVMCreateMemoryBufferWithMemoryRangeCopy(text, strlen(text), "");
         return message_status(false, text);
     }
-    LLVMCodeGenFileType type = m->order->product == PRODUCT_OBJECT ? LLVMObjectFile : LLVMAssemblyFile;
+    LLVMCodeGenFileType type =
+        m->order->product == PRODUCT_OBJECT && m->machine->isa != ISA_PTX ? LLVMObjectFile : LLVMAssemblyFile;
     bool failed = LLVMTargetMachineEmitToMemoryBuffer(m->machine->target, m->module, type, &text, bytes);
     return message_status(failed, text);
 }

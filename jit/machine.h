@@ -1,8 +1,8 @@
-// LLVM's optimiser and code generator for one CPU: from a kernel to an object file or a listing.
+// LLVM's optimiser and code generator for one target: from a kernel to an object file or a listing.
 #ifndef PLICA_JIT_MACHINE_H
 #define PLICA_JIT_MACHINE_H
 
-#include "jit/emit/emitter.h"
+#include "jit/gpu/gpu.h"
 
 #include <llvm-c/Error.h>
 #include <llvm-c/TargetMachine.h>
@@ -19,7 +19,10 @@ bool find_level(const char *cpu, Isa *isa);
 // For this machine's architecture, with a processor and features as LLVM names them.
 plica_status create_target(const char *cpu, const char *features, LLVMTargetMachineRef *machine);
 
-// `cpu` is NULL for this machine's.
+// Every driver since CUDA 12.1 compiles this for its own device.
+#define PTX_PROCESSOR "sm_80"
+
+// `cpu` is NULL for this machine's, or PTX_PROCESSOR.
 plica_status machine_create(const char *cpu, Machine *machine);
 
 typedef enum Product { PRODUCT_LLVM, PRODUCT_ASSEMBLY, PRODUCT_OBJECT } Product;
@@ -30,6 +33,7 @@ typedef struct Order {
     const Variant *variant;
     const char *names[PHASE_COUNT];
     Product product;
+    Routine routine; // if there is no plan
 } Order;
 
 // The caller disposes of `*bytes`. `*phases` has a bit for each function made.

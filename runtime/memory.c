@@ -40,6 +40,7 @@ typedef struct Block {
     int64_t capacity;
     void *mapping; // NULL if it came from the heap or the host
     size_t mapping_bytes;
+    void *remote; // its memory on a device, or NULL
 } Block;
 
 typedef _Atomic(Block *) Slot;
@@ -49,6 +50,7 @@ struct Pool {
     uint64_t limit;
     int64_t cache_bound;
     plica_host host;
+    bool is_remote;             // `host` allocates on a device
     _Atomic int64_t held;       // the capacity of all blocks, in use or cached
     _Atomic int64_t cached;     // the capacity of the blocks that are on a shelf or on their way to one
     _Atomic int64_t references; // one per block, and the owner's
@@ -117,6 +119,16 @@ static Block *mapped_block(int64_t capacity, int64_t stagger) {
     return block;
 }
 
+static Block *remote_block(const plica_host *device, int64_t capacity) {
+    Block *block = heap_block(&(plica_host){0}, MEMORY_ALIGNMENT);
+    void *remote = block ? device->allocate(device->user, (size_t)capacity, MEMORY_ALIGNMENT) : NULL;
+    if (remote)
+        *block = (Block){.capacity = capacity, .remote = remote};
+    else
+        free(block);
+    return remote ? block : NULL;
+}
+
 static int64_t next_stagger(Pool *pool) {
     return (int64_t)(atomic_fetch_add_explicit(&pool->mappings, 1, memory_order_relaxed) % STAGGER_STEPS) * STAGGER;
 }
@@ -125,7 +137,9 @@ static Block *make_block(Pool *pool, int64_t capacity) {
     if (!add_within(&pool->held, capacity, pool->limit))
         return NULL;
     bool maps = capacity >= SMALLEST_MAPPING && !pool->host.allocate;
-    Block *block = maps ? mapped_block(capacity, next_stagger(pool)) : heap_block(&pool->host, capacity);
+    Block *block = pool->is_remote ? remote_block(&pool->host, capacity)
+                   : maps          ? mapped_block(capacity, next_stagger(pool))
+                                   : heap_block(&pool->host, capacity);
     if (!block) {
         add(&pool->held, -capacity);
         return NULL;
@@ -143,9 +157,11 @@ static void drop_reference(Pool *pool) {
 
 static void release_block(Block *block) {
     Block header = *block;
+    if (header.remote)
+        header.pool->host.release(header.pool->host.user, header.remote, (size_t)header.capacity);
     if (header.mapping)
         munmap(header.mapping, header.mapping_bytes);
-    else if (header.pool->host.release)
+    else if (header.pool->host.release && !header.remote)
         header.pool->host.release(header.pool->host.user, block, heap_bytes(header.capacity));
     else
         free(block);
@@ -165,7 +181,7 @@ static Block *take_slot(Slot *slot, Block *filler) {
     if (!block || block == &closed)
         return NULL;
     add(&block->pool->cached, -block->capacity);
-    ASAN_UNPOISON_MEMORY_REGION(block + 1, block->capacity);
+    ASAN_UNPOISON_MEMORY_REGION(block + 1, block->remote ? 0 : block->capacity);
     return block;
 }
 
@@ -178,7 +194,7 @@ static Block *unshelve(Slot *shelf) {
 
 // After success the block, and with it the pool, may be gone at any moment.
 static bool shelve(Slot *shelf, Block *block) {
-    ASAN_POISON_MEMORY_REGION(block + 1, block->capacity);
+    ASAN_POISON_MEMORY_REGION(block + 1, block->remote ? 0 : block->capacity);
     for (int i = 0; i < SHELF_SLOTS; i++) {
         Block *empty = NULL;
         // Release: pairs with take_slot().
@@ -187,7 +203,7 @@ static bool shelve(Slot *shelf, Block *block) {
                                                     memory_order_relaxed))
             return true;
     }
-    ASAN_UNPOISON_MEMORY_REGION(block + 1, block->capacity);
+    ASAN_UNPOISON_MEMORY_REGION(block + 1, block->remote ? 0 : block->capacity);
     return false;
 }
 
@@ -241,6 +257,16 @@ Pool *pool_create(uint64_t limit) {
     return pool;
 }
 
+Pool *pool_create_remote(uint64_t limit, uint64_t total, plica_host allocator) {
+    Pool *pool = pool_create(limit ? limit : total);
+    if (pool) {
+        pool->cache_bound = (int64_t)total / 4;
+        pool->host = allocator;
+        pool->is_remote = true;
+    }
+    return pool;
+}
+
 void pool_use_host(Pool *pool, plica_host host) {
     pool->host = host;
 }
@@ -264,6 +290,14 @@ void *pool_allocate(Pool *pool, size_t bytes) {
 
 size_t pool_capacity(const void *block) {
     return ((const Block *)block - 1)->capacity;
+}
+
+bool pool_is_remote(const void *block) {
+    return ((const Block *)block - 1)->remote;
+}
+
+void *pool_elements(void *block) {
+    return pool_is_remote(block) ? ((Block *)block - 1)->remote : (char *)block + MEMORY_ALIGNMENT;
 }
 
 void pool_free(void *block) {

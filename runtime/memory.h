@@ -14,6 +14,10 @@ typedef struct Pool Pool;
 // A `limit` of 0 is the machine's memory. Returns NULL when out of memory.
 Pool *pool_create(uint64_t limit);
 
+// A pool of a device's `total` bytes, which `allocator` gives. The host can touch only the first MEMORY_ALIGNMENT bytes
+// of a block: the rest are at pool_elements().
+Pool *pool_create_remote(uint64_t limit, uint64_t total, plica_host allocator);
+
 // Takes blocks from the host's allocator, if it has one. Only before the first allocation.
 void pool_use_host(Pool *pool, plica_host host);
 
@@ -26,6 +30,10 @@ void *pool_allocate(Pool *pool, size_t bytes);
 
 // The bytes that `block` really has.
 size_t pool_capacity(const void *block);
+
+// Where the bytes after the first MEMORY_ALIGNMENT are, and whether that is on a device.
+void *pool_elements(void *block);
+bool pool_is_remote(const void *block);
 
 // NULL is ignored. Any thread may call.
 void pool_free(void *block);

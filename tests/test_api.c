@@ -474,6 +474,20 @@ START_TEST(the_hosts_float_mode_is_neither_felt_nor_changed) {
 }
 END_TEST
 
+START_TEST(a_missing_device_is_an_error_with_its_cause) {
+    plica_context *context;
+    setenv("CUDA_VISIBLE_DEVICES", "", true);
+    setenv("PLICA_DEVICE", "cuda", true);
+    EXPECT_STATUS(plica_context_create(NULL, &context), PLICA_ERROR_DEVICE);
+    EXPECT_MESSAGE("CUDA");
+    EXPECT_STATUS(plica_context_create(&(plica_options){.device = "abacus"}, &context), PLICA_ERROR_DEVICE);
+    EXPECT_OK(plica_context_create(&(plica_options){.device = "cpu"}, &context));
+    plica_array host = PLICA_SCALAR(&(int32_t){1}), device = {.flags = PLICA_ALLOCATE | PLICA_ON_DEVICE};
+    EXPECT_STATUS(plica_upload(context, &host, &device), PLICA_ERROR_DEVICE);
+    plica_context_free(context);
+}
+END_TEST
+
 int main(void) {
     Suite *suite = suite_create("api");
     ADD_TEST(suite, names);
@@ -500,5 +514,6 @@ int main(void) {
     ADD_TEST(suite, many_threads_call_one_function);
     ADD_TEST(suite, many_threads_compile_and_keep_their_errors_apart);
     ADD_TEST(suite, the_hosts_float_mode_is_neither_felt_nor_changed);
+    ADD_TEST(suite, a_missing_device_is_an_error_with_its_cause);
     return run_named_tests(suite);
 }

@@ -1,6 +1,7 @@
 #include "lib/api/context.h"
 
 #include "lib/base/setting.h"
+#include "runtime/cuda/device.h"
 #include "runtime/exec/trace.h"
 #include "runtime/sched/cores.h"
 
@@ -15,6 +16,7 @@ static void destroy(plica_context *context) {
         scheduler_destroy(context->engine.scheduler);
     if (context->engine.pool)
         pool_destroy(context->engine.pool);
+    pool_destroy(context->engine.device_pool);
     jit_destroy(context->engine.jit);
     for (Binding *binding = context->bindings, *earlier; binding; binding = earlier) {
         earlier = binding->earlier;
@@ -31,6 +33,15 @@ static plica_status use_host(const Engine *engine, plica_host host) {
     return PLICA_OK;
 }
 
+static plica_status choose_device(Engine *engine, plica_options options) {
+    const char *device = options.device ? options.device : setting("PLICA_DEVICE");
+    if (!device || !strcmp(device, "cpu"))
+        return jit_create(setting("PLICA_CPU"), options.cache, &engine->jit);
+    return strcmp(device, "cuda") != 0
+               ? error_set(PLICA_ERROR_DEVICE, "the device is \"%s\", but must be cpu or cuda", device)
+               : device_start(engine, options);
+}
+
 static plica_status start_engine(Engine *engine, plica_options options) {
     int threads = options.threads ? options.threads : default_thread_count();
     if (!threads)
@@ -45,7 +56,7 @@ static plica_status start_engine(Engine *engine, plica_options options) {
         return error_set(PLICA_ERROR_MEMORY, "out of memory");
     plica_status status = options.host ? use_host(engine, *options.host) : PLICA_OK;
     status = status ? status : trace_start(&engine->traced);
-    return status ? status : jit_create(setting("PLICA_CPU"), options.cache, &engine->jit);
+    return status ? status : choose_device(engine, options);
 }
 
 plica_status plica_context_create(const plica_options *options, plica_context **context) {
@@ -98,7 +109,19 @@ plica_status plica_context_trim(plica_context *context) {
     plica_status status = resolve(&context);
     if (!status)
         pool_trim(context->engine.pool);
+    if (!status && context->engine.device_pool)
+        pool_trim(context->engine.device_pool);
     return status;
+}
+
+plica_status plica_upload(plica_context *context, const plica_array *from, plica_array *to) {
+    plica_status status = resolve(&context);
+    return status ? status : engine_transfer(&context->engine, from, to, true);
+}
+
+plica_status plica_download(plica_context *context, const plica_array *from, plica_array *to) {
+    plica_status status = resolve(&context);
+    return status ? status : engine_transfer(&context->engine, from, to, false);
 }
 
 // ---- Bindings ----

@@ -88,5 +88,5 @@ void plica_array_release(plica_array *array) {
     if (!array || !(array->flags & PLICA_ALLOCATE))
         return;
     pool_free(array->internal[0]);
-    *array = (plica_array){.flags = PLICA_ALLOCATE};
+    *array = (plica_array){.flags = array->flags & (PLICA_ALLOCATE | PLICA_ON_DEVICE)};
 }

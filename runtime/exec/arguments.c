@@ -60,21 +60,27 @@ static plica_status import_shape(const plica_parameter *parameter, const plica_a
     return PLICA_OK;
 }
 
-// The shape is ignored unless `shaped`.
-static plica_status import_array(const plica_parameter *parameter, const plica_array *given, bool shaped,
-                                 Array *array) {
+static plica_status import_side(const Engine *engine, const plica_parameter *parameter, const plica_array *given,
+                                Array *array) {
+    array->on_device = given->flags & PLICA_ON_DEVICE;
+    return array->on_device && !engine->device_pool
+               ? refuse(PLICA_ERROR_DEVICE, parameter, "it is on a device, and this context runs on the CPU")
+               : PLICA_OK;
+}
+
+plica_status import_array(const Engine *engine, const plica_parameter *parameter, const plica_array *given, bool shaped,
+                          Array *array) {
     if (given->type != parameter->type || given->rank != parameter->rank)
         return refuse_kind(parameter, given);
-    if (given->flags & ~(uint64_t)(PLICA_STRIDED | PLICA_ALLOCATE))
-        return given->flags & PLICA_ON_DEVICE
-                   ? refuse(PLICA_ERROR_DEVICE, parameter, "it is on a device, and this context runs on the CPU")
-                   : refuse(PLICA_ERROR_ARGUMENT, parameter, "it has an unknown flag");
+    if (given->flags & ~(uint64_t)(PLICA_STRIDED | PLICA_ALLOCATE | PLICA_ON_DEVICE))
+        return refuse(PLICA_ERROR_ARGUMENT, parameter, "it has an unknown flag");
     if ((uintptr_t)given->data & (uintptr_t)(type_size(given->type) - 1))
         return refuse(PLICA_ERROR_ARGUMENT, parameter, "its data is misaligned");
     array->data = given->data;
     array->type = given->type;
     array->rank = given->rank;
-    return shaped ? import_shape(parameter, given, array) : PLICA_OK;
+    plica_status status = import_side(engine, parameter, given, array);
+    return shaped && !status ? import_shape(parameter, given, array) : status;
 }
 
 static plica_status check_count(const Call *call, const char *what, const plica_array *given, int count, int wanted) {
@@ -90,8 +96,9 @@ plica_status bind_arguments(Call *call, const plica_array *args, int count) {
     plica_status status = check_count(call, "argument", args, count, function->signature.parameter_count);
     for (int at = 0; at < count && !status; at++) {
         const Value *value = function->body->parameters.items[at];
-        status = import_array(&function->signature.parameters[at], &args[at], true, array_of(call, value));
-        if (!status && !value->rank)
+        status =
+            import_array(call->engine, &function->signature.parameters[at], &args[at], true, array_of(call, value));
+        if (!status && !value->rank && !(args[at].flags & PLICA_ON_DEVICE))
             call->scalars[value->id] = scalar_load(value->type, args[at].data);
     }
     return status;
@@ -108,21 +115,22 @@ static Array whole_room(const Destination *destination) {
 // What an earlier call allocated is used again if it is large enough.
 static void reopen_allocation(Destination *destination, const plica_parameter *parameter, const plica_array *result) {
     char *block = result->internal[0];
-    destination->array = (Array){block ? block + MEMORY_ALIGNMENT : NULL, NULL, parameter->type, parameter->rank};
+    block = block && pool_is_remote(block) == !!(result->flags & PLICA_ON_DEVICE) ? block : NULL;
+    destination->array = (Array){block ? pool_elements(block) : NULL, NULL, parameter->type, parameter->rank};
     destination->capacity = block ? (int64_t)(pool_capacity(block) - MEMORY_ALIGNMENT) / type_size(parameter->type) : 0;
 }
 
-static plica_status bind_destination(Destination *destination, const plica_parameter *parameter,
+static plica_status bind_destination(const Engine *engine, Destination *destination, const plica_parameter *parameter,
                                      const plica_array *result) {
     destination->open = parameter->open || result->flags & PLICA_ALLOCATE;
     destination->buffer = (Buffer){.borrowed = true};
     destination->overlapped = destination->postponed = false;
     if (result->flags & PLICA_ALLOCATE) {
         reopen_allocation(destination, parameter, result);
-        return PLICA_OK;
+        return import_side(engine, parameter, result, &destination->array);
     }
     destination->capacity = smaller(result->capacity, MOST_SPAN / 8);
-    plica_status status = import_array(parameter, result, !parameter->open, &destination->array);
+    plica_status status = import_array(engine, parameter, result, !parameter->open, &destination->array);
     if (status || !(parameter->open || result->flags & PLICA_STRIDED))
         return status;
     if (!parameter->open)
@@ -155,7 +163,7 @@ plica_status bind_destinations(Call *call, const plica_array *results, int count
     const plica_signature *signature = &call->plan->function->signature;
     plica_status status = check_count(call, "result", results, count, signature->result_count);
     for (int at = 0; at < count && !status; at++) {
-        status = bind_destination(&call->destinations[at], &signature->results[at], &results[at]);
+        status = bind_destination(call->engine, &call->destinations[at], &signature->results[at], &results[at]);
         status = status ? status : note_overlaps(call, at);
     }
     return status;

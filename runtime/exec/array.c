@@ -48,7 +48,7 @@ bool same_view(const Array *a, const Array *b) {
 }
 
 Array subarray(const Array *array, int count, const int64_t *index) {
-    Array part = {.data = array->data, .type = array->type, .rank = array->rank - count};
+    Array part = {.data = array->data, .type = array->type, .rank = array->rank - count, .on_device = array->on_device};
     for (int axis = 0; axis < count; axis++)
         part.data += index[axis] * array->strides[axis] * type_size(array->type);
     for (int axis = 0; axis < part.rank; axis++) {

@@ -5,7 +5,7 @@
 #include "lib/ir/ir.h"
 #include "runtime/sched/scheduler.h"
 
-// The head of a pool block whose elements follow at MEMORY_ALIGNMENT, or a stand-in for a result's memory.
+// The head of a pool block, whose elements are at pool_elements(), or a stand-in for a result's memory.
 typedef struct Buffer {
     int references; // from the arrays of one call, so not atomic
     bool borrowed;  // the memory is the caller's, or has become so
@@ -18,6 +18,7 @@ typedef struct Array {
     int rank;
     int64_t shape[MAX_RANK];
     int64_t strides[MAX_RANK]; // in elements; along an axis of size 1, as if packed
+    bool on_device;
 } Array;
 
 // The product of `sizes`, or INT64_MAX if that is less.

@@ -17,6 +17,7 @@ typedef struct Entry {
 
 typedef struct Call Call;
 typedef struct Launch Launch;
+typedef struct Session Session;
 
 enum { IDLE_CALLS = 64, MOST_DEFERRED = 16 };
 
@@ -57,6 +58,7 @@ struct Call {
     int32_t *steps; // by value, for estimates
 
     struct Activity *activities; // by worker, if the engine is traced
+    Session *session;            // NULL on the CPU
     plica_future *future;        // NULL for a plain call
     atomic_bool cancelled;       // set by any thread; such a Call is not used again
 };
@@ -87,6 +89,13 @@ Scalar call_scalar_function(const Call *call, const Node *node);
 
 // ---- arguments.c, results.c ----
 
+// Checks an array that the caller gives. Its shape is ignored unless `shaped`.
+plica_status import_array(const Engine *engine, const plica_parameter *parameter, const plica_array *given, bool shaped,
+                          Array *array);
+
+// Makes `result` the owner of `block`, which holds `array`.
+void describe_block(plica_array *result, const Array *array, void *block);
+
 plica_status bind_arguments(Call *call, const plica_array *args, int count);
 plica_status bind_destinations(Call *call, const plica_array *results, int count);
 plica_status deliver_results(Call *call, plica_array *results);
@@ -106,7 +115,8 @@ Destination *free_destination(const Call *call, const Value *value);
 void place_array(Array *array, Destination *destination);
 bool fits(const Destination *destination, const Array *array);
 
-// Packed memory from the pool for an array that has its type and shape.
+// Packed memory from a pool for an array that has its type, shape and side. The first sets no message.
+bool take_memory(const Engine *engine, Array *array);
 plica_status allocate_temporary(const Call *call, Array *array);
 
 // Gives `value` memory of this shape, in its result's destination if it can be.
@@ -123,6 +133,10 @@ static inline bool is_unshared(const Array *array) {
 
 // Replaces the array with a packed copy of its own.
 plica_status copy_to_temporary(const Call *call, Array *array);
+plica_status move_to_temporary(const Call *call, Array *array, bool to_device);
+
+// copy_array(), wherever the two are.
+plica_status copy_anywhere(const Call *call, const Array *to, const Array *from);
 
 bool reserve_slot(Pool *pool, Slot *slot, int64_t bytes);
 plica_status out_of_memory(const Call *call, const char *what);
@@ -131,6 +145,7 @@ plica_status out_of_memory(const Call *call, const char *what);
 
 void integers_of(const Call *call, Values values, int64_t *integers);
 void assign_values(const Call *call, Values to, Values from);
+plica_status run_step(Call *call, const Node *node);
 plica_status run_region(Call *call, const Region *region);
 
 // ---- launch.c, spread.c, services.c ----
@@ -150,7 +165,10 @@ plica_status run_deferred(Call *call);
 plica_status run_spread(Call *call, const Kernel *kernel);
 plica_status run_spread_sink(Call *call, const Node *sink);
 
-plica_status run_sort(Call *call, const Node *node);
+// Fills in the result of a SORT or ARGSORT from its packed fields.
+typedef plica_status SortStep(Call *call, const Node *node, const Array *fields);
+SortStep sort_on_host;
+plica_status run_sort(Call *call, const Node *node, SortStep *sort);
 extern const Services kernel_services;
 
 #endif

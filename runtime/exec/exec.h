@@ -14,6 +14,8 @@ typedef struct Engine {
     int64_t cache_bytes; // of the last level; results well past it are streamed
     bool traced;
     const Strategy *strategy; // for tests: how to run every permute that can be run so; NULL to choose
+    Pool *device_pool;        // NULL unless plans run on a GPU
+    void *stream;             // that GPU's
 } Engine;
 
 // A plan with its function table. Any number of threads may use one.
@@ -28,6 +30,9 @@ plica_status executable_call(Executable *executable, const plica_array *args, in
                              int result_count);
 plica_status executable_prepare(Executable *executable);
 plica_status executable_list(Executable *executable, plica_listing listing, FILE *out);
+
+// Does the work of plica_upload() or plica_download().
+plica_status engine_transfer(const Engine *engine, const plica_array *from, plica_array *to, bool uploads);
 
 // How many kernel variants it has compiled.
 int executable_variants(Executable *executable);

@@ -1,6 +1,7 @@
 // A plan's function table, and the life of a call.
 #include "runtime/exec/call.h"
 
+#include "runtime/cuda/device.h"
 #include "runtime/exec/trace.h"
 
 #include <stdlib.h>
@@ -79,7 +80,7 @@ int executable_variants(Executable *executable) {
 
 static Array *new_array(Call *call, const Value *value) {
     Array *array = NEW(&call->arena, Array);
-    *array = (Array){.type = value->type, .rank = value->rank};
+    *array = (Array){.type = value->type, .rank = value->rank, .on_device = call->engine->device_pool};
     PUSH(&call->arena, call->all_arrays, array);
     return array;
 }
@@ -150,6 +151,7 @@ static void trim_scratch(Call *call, int64_t most) {
 }
 
 static void free_call(Call *call) {
+    end_session(call->session);
     arena_free(&call->arena);
     free(call);
 }
@@ -190,6 +192,8 @@ void end_call(Call *call) {
 plica_status run_call(Call *call, const plica_array *args, int arg_count, plica_array *results, int result_count) {
     plica_status status = bind_arguments(call, args, arg_count);
     status = status ? status : bind_destinations(call, results, result_count);
+    if (!status && call->engine->device_pool)
+        return run_on_device(call, results);
     status = status ? status : run_region(call, call->plan->function->body);
     return status ? status : deliver_results(call, results);
 }

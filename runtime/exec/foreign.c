@@ -53,8 +53,8 @@ static plica_status view_arguments(const Call *call, const Invocation *invocatio
         array->buffer = NULL;
         if (value->rank)
             share_array(array, array_of(call, value));
-        if (value->rank && !status && !is_packed(array))
-            status = copy_to_temporary(call, array);
+        if (value->rank && !status && (array->on_device || !is_packed(array)))
+            status = move_to_temporary(call, array, false);
         invocation->views[value_at] = value->rank ? view_array(array) : view_scalar(call, value);
     }
     return status;

@@ -2,6 +2,7 @@
 #include "runtime/exec/launch.h"
 
 #include "lib/base/numbers.h"
+#include "runtime/cuda/device.h"
 #include "runtime/exec/trace.h"
 
 #include <string.h>
@@ -44,8 +45,7 @@ static bool bind_array(Word *words, const Array *array) {
     return changed;
 }
 
-// Returns whether a size or a stride has changed.
-static bool bind_frame(const Launch *launch) {
+bool bind_frame(const Launch *launch) {
     bool changed = false;
     const Call *call = launch->call;
     EACH (argument, launch->kernel->arguments) {
@@ -187,20 +187,33 @@ static void run_phases(Launch *launch, void *spare) {
 
 // ---- The outcome ----
 
+plica_status report_kernel_status(const Call *call, const Kernel *kernel, int status, const Scalar *stored) {
+    if (status == KERNEL_OUT_OF_MEMORY)
+        return out_of_memory(call, "an array inside a lambda");
+    const Plan *plan = call->plan;
+    const Node *check = plan->checks.items[plan->steps[kernel->node->id].checks_before + status - FIRST_CHECK];
+    Scalar shown[MAX_SHOWN];
+    EACH (value, values_from(check->operands, 1))
+        shown[value_at] = scalar_load(value->type, &stored[value_at]);
+    return report_fault(check, shown);
+}
+
 static plica_status report_failure(Launch *launch) {
     int failure = launch->failure;
     if (failure == KERNEL_OK)
         return report_cancellation(launch->call);
     launch->failure = KERNEL_OK;
     atomic_store_explicit(&launch->frame->stop, 0, memory_order_relaxed);
-    if (failure == KERNEL_OUT_OF_MEMORY)
-        return out_of_memory(launch->call, "an array inside a lambda");
-    const Plan *plan = launch->call->plan;
-    const Node *check = plan->checks.items[plan->steps[launch->kernel->node->id].checks_before + failure - FIRST_CHECK];
-    Scalar shown[MAX_SHOWN];
-    EACH (value, values_from(check->operands, 1))
-        shown[value_at] = scalar_load(value->type, &launch->failed->shown[value_at]);
-    return report_fault(check, shown);
+    return report_kernel_status(launch->call, launch->kernel, failure, launch->failed->shown);
+}
+
+bool cut_to_count(const Call *call, const Node *compact, int64_t count) {
+    bool fitted = true;
+    EACH (field, compact->results) {
+        fitted &= count <= array_of(call, field)->shape[0];
+        array_of(call, field)->shape[0] = count;
+    }
+    return fitted;
 }
 
 bool collect_outputs(const Launch *launch) {
@@ -213,10 +226,7 @@ bool collect_outputs(const Launch *launch) {
         if (argument.role != ROLE_PARTIAL || !made_by(value, OP_COMPACT))
             continue;
         int64_t count = ((const int64_t *)words_of(launch, argument)->address)[launch->frame->blocks - 1];
-        EACH (field, value->node->results) {
-            fitted &= count <= array_of(call, field)->shape[0];
-            array_of(call, field)->shape[0] = count;
-        }
+        fitted &= cut_to_count(call, value->node, count);
     }
     return fitted;
 }
@@ -309,6 +319,8 @@ const Variant *usual_variant(Call *call, const Kernel *kernel) {
     EACH (argument, kernel->arguments)
         suppose_usual(call, argument.value);
     bind_frame(launch);
+    if (call->engine->device_pool)
+        return usual_device_variant(launch);
     lay_out(launch);
     launch->variant[VARIANT_STREAMS] = launch->variant[VARIANT_POLLS] = false;
     return launch->variant;

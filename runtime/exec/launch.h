@@ -43,6 +43,7 @@ struct Launch {
 
     // The run.
     Pace *pace;
+    bool repeatable;      // it may have to run again, so it must leave its inputs whole
     Array *held;          // by argument, while it is deferred
     int failure;          // a kernel's status; written by the thread that sets frame->stop
     const Worker *failed; // likewise
@@ -77,6 +78,9 @@ plica_status allocate_outputs(Launch *launch, bool roomy);
 // Decides, from the sizes and strides alone, which variant runs on which tiles.
 void lay_out(Launch *launch);
 
+// Joins the axes in the frame's sizes that can run as one.
+void join_axes(Launch *launch);
+
 // This alone depends on addresses too, and changes no result.
 bool should_stream(const Launch *launch);
 
@@ -93,6 +97,15 @@ plica_status end_launch(Launch *launch);
 
 // Extends the scalars that the kernel wrote, and cuts each COMPACT to its count. Returns false if one did not fit.
 bool collect_outputs(const Launch *launch);
+
+// Returns whether a size or a stride has changed.
+bool bind_frame(const Launch *launch);
+
+// Sets the error for what a kernel returned, given the bytes that it showed.
+plica_status report_kernel_status(const Call *call, const Kernel *kernel, int status, const Scalar *stored);
+
+// Gives the results of a COMPACT their length, and returns whether they had room for it.
+bool cut_to_count(const Call *call, const Node *compact, int64_t count);
 
 TileWork run_main, run_combine;
 

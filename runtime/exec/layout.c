@@ -50,7 +50,7 @@ static void check_access(const Node *node, void *state) {
             check_strides(j, result, node->op == OP_PERMUTE ? permute_index(node) : node->parent->parameters);
 }
 
-static void join_axes(Launch *launch) {
+void join_axes(Launch *launch) {
     Joining j = {launch, launch->kernel->joinable};
     if (j.joinable)
         walk_region(launch->kernel->node->body, check_access, &j);

@@ -12,7 +12,7 @@ static bool dies_here(const Launch *launch, const Value *array) {
 static bool may_overwrite_arguments(const Launch *launch, const Value *result, const Array *room) {
     const Kernel *kernel = launch->kernel;
     const Region *body = launch->call->plan->function->body;
-    if (launch->call->future) // it may be cancelled halfway
+    if (launch->call->future || launch->repeatable) // it may be stopped halfway
         return false;
     if (kernel->node != body->nodes.items[body->nodes.count - 1] ||
         !values_equal(body->yields, VALUES((Value *)result)) || kernel->weight.checks || kernel->weight.arrays > 1)
@@ -26,7 +26,7 @@ static bool may_overwrite_arguments(const Launch *launch, const Value *result, c
 }
 
 static const Array *dead_input(const Launch *launch, const Array *wanted) {
-    if (launch->kernel->sinks.compacts) // it may have to run again
+    if (launch->kernel->sinks.compacts || launch->repeatable) // it may have to run again
         return NULL;
     EACH (argument, launch->kernel->arguments) {
         const Array *input = array_of(launch->call, argument.value);
@@ -57,16 +57,18 @@ static plica_status allocate_permuted(Launch *launch, const Value *result) {
     Call *call = launch->call;
     const Value *target = permute_targets(result->node).items[result->position];
     const Array *old = array_of(call, target);
-    if (is_unshared(old) && values_find(call->plan->lifetimes[launch->kernel->node->id].taken, target) >= 0) {
+    if (is_unshared(old) && !launch->repeatable &&
+        values_find(call->plan->lifetimes[launch->kernel->node->id].taken, target) >= 0) {
         share_array(array_of(call, result), old);
         return PLICA_OK;
     }
     plica_status status = allocate_array(call, result, old->shape, false);
     // This thread will update it at random, and had better not find half of it in another core's cache.
     bool near = launch->kernel->permute && array_bytes(old) <= NEAR_BYTES;
-    if (!status)
-        copy_array(near ? NULL : call->engine->scheduler, array_of(call, result), old);
-    return status;
+    if (status || !near || call->session)
+        return status ? status : copy_anywhere(call, array_of(call, result), old);
+    copy_array(NULL, array_of(call, result), old);
+    return PLICA_OK;
 }
 
 // The caller's room is tried even when it could not hold every element, since few may be kept.

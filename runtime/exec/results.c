@@ -46,7 +46,7 @@ static bool can_hand_over(const Call *call, int at) {
     for (int earlier = 0; earlier < at; earlier++)
         if (call->deliveries[earlier].buffer == array->buffer)
             return false;
-    return array->buffer && !array->buffer->borrowed &&
+    return array->buffer && !array->buffer->borrowed && array->on_device == call->destinations[at].array.on_device &&
            (int64_t)pool_capacity(array->buffer) <= 2 * array_bytes(array) + MOST_SLACK;
 }
 
@@ -62,11 +62,12 @@ static plica_status secure_source(Call *call, int at, const plica_array *result)
     Array *array = &call->deliveries[at];
     bool copies = needs_block(call, at, result) ? !can_hand_over(call, at)
                                                 : array->rank && !is_in_place(call, at) && is_at_risk(call, array);
-    return copies ? copy_to_temporary(call, array) : PLICA_OK;
+    return copies ? move_to_temporary(call, array, call->destinations[at].array.on_device) : PLICA_OK;
 }
 
-static void describe(plica_array *result, const Array *array, char *block) {
-    *result = (plica_array){block + MEMORY_ALIGNMENT, array->type, array->rank, PLICA_ALLOCATE, .internal = {block}};
+void describe_block(plica_array *result, const Array *array, void *block) {
+    uint64_t flags = PLICA_ALLOCATE | (pool_is_remote(block) ? PLICA_ON_DEVICE : 0);
+    *result = (plica_array){pool_elements(block), array->type, array->rank, flags, .internal = {block}};
     result->capacity = (int64_t)(pool_capacity(block) - MEMORY_ALIGNMENT) / type_size(array->type);
     for (int axis = 0; axis < array->rank; axis++) {
         result->shape[axis] = array->shape[axis];
@@ -74,32 +75,33 @@ static void describe(plica_array *result, const Array *array, char *block) {
     }
 }
 
-static void copy_out(const Call *call, int at) {
+static plica_status copy_out(const Call *call, int at) {
     const Destination *destination = &call->destinations[at];
     const Array *array = &call->deliveries[at];
-    if (!array->rank) {
+    if (!array->rank && !array->on_device && !destination->array.on_device) {
         scalar_store(array->type, destination->array.data, scalar_load(array->type, array->data));
-        return;
+        return PLICA_OK;
     }
     Array room = destination->open ? *array : destination->array;
     room.data = destination->array.data;
+    room.on_device = destination->array.on_device;
     if (destination->open)
         pack_strides(&room);
-    copy_array(call->engine->scheduler, &room, array);
+    return copy_anywhere(call, &room, array);
 }
 
-static void deliver(Call *call, int at, plica_array *result) {
+static plica_status deliver(Call *call, int at, plica_array *result) {
     const Array *array = &call->deliveries[at];
     if (needs_block(call, at, result)) {
         pool_free(result->internal[0]);
         array->buffer->borrowed = true;
-        describe(result, array, (char *)array->buffer);
-        return;
+        describe_block(result, array, array->buffer);
+        return PLICA_OK;
     }
-    if (!is_in_place(call, at))
-        copy_out(call, at);
+    plica_status status = is_in_place(call, at) ? PLICA_OK : copy_out(call, at);
     if (result->flags & PLICA_ALLOCATE)
-        describe(result, array, result->internal[0]);
+        describe_block(result, array, result->internal[0]);
+    return status;
 }
 
 plica_status deliver_results(Call *call, plica_array *results) {
@@ -110,13 +112,13 @@ plica_status deliver_results(Call *call, plica_array *results) {
         if (value->rank)
             share_array(array, array_of(call, value));
         else
-            array->data = (char *)&call->scalars[value->id];
+            array->data = (char *)&call->scalars[value->id], array->on_device = false;
         plica_status room = check_room(call, value_at, &results[value_at]);
         status = room ? room : status;
     }
     for (int at = 0; at < yields.count && !status; at++)
         status = secure_source(call, at, &results[at]);
     for (int at = 0; at < yields.count && !status; at++)
-        deliver(call, at, &results[at]);
+        status = deliver(call, at, &results[at]);
     return status;
 }

@@ -8,24 +8,23 @@ static bool sort_rows(Sorting sorting, bool values, void *out) {
     return !sorting.rows || !sorting.length || (values ? sort_values(&sorting, out) : sort_positions(&sorting, out));
 }
 
-static plica_status sort_packed(Call *call, const Node *node, const Array *fields) {
+plica_status sort_on_host(Call *call, const Node *node, const Array *fields) {
     SortField keys[node->operands.count];
     for (int field = 0; field < node->operands.count; field++)
         keys[field] = (SortField){fields[field].data, fields[field].type};
     const Value *result = node->results.items[0];
-    plica_status status = allocate_array(call, result, fields->shape, true);
     Sorting sorting = {call->engine->scheduler,
                        call->engine->pool,
                        keys,
                        node->operands.count,
                        volume(fields->rank - 1, fields->shape),
                        fields->shape[fields->rank - 1]};
-    if (status || sort_rows(sorting, node->op == OP_SORT, array_of(call, result)->data))
-        return status;
+    if (sort_rows(sorting, node->op == OP_SORT, array_of(call, result)->data))
+        return PLICA_OK;
     return out_of_memory(call, "a sort");
 }
 
-plica_status run_sort(Call *call, const Node *node) {
+plica_status run_sort(Call *call, const Node *node, SortStep *sort) {
     Array fields[node->operands.count];
     plica_status status = PLICA_OK;
     EACH (value, node->operands) {
@@ -34,7 +33,8 @@ plica_status run_sort(Call *call, const Node *node) {
         if (!status && !is_packed(&fields[value_at]))
             status = copy_to_temporary(call, &fields[value_at]);
     }
-    status = status ? status : sort_packed(call, node, fields);
+    status = status ? status : allocate_array(call, node->results.items[0], fields->shape, true);
+    status = status ? status : sort(call, node, fields);
     for (int field = 0; field < node->operands.count; field++)
         release_array(&fields[field]);
     return status;

@@ -1,12 +1,15 @@
 // The memory of a call's arrays: counted references to pool blocks, or to the caller's results.
 #include "runtime/exec/call.h"
 
+#include "runtime/cuda/device.h"
+
 #include <inttypes.h>
 #include <string.h>
 
 plica_status out_of_memory(const Call *call, const char *what) {
     return error_set(PLICA_ERROR_MEMORY, "%s: out of memory for %s (the limit is %" PRIu64 " bytes)",
-                     call->plan->function->signature.name, what, pool_limit(call->engine->pool));
+                     call->plan->function->signature.name, what,
+                     pool_limit(call->session ? call->engine->device_pool : call->engine->pool));
 }
 
 void release_array(Array *array) {
@@ -31,22 +34,30 @@ void share_array(Array *to, const Array *from) {
     to->buffer = buffer;
 }
 
-plica_status allocate_temporary(const Call *call, Array *array) {
+bool take_memory(const Engine *engine, Array *array) {
     int64_t bytes = array_bytes(array);
-    Buffer *buffer = bytes < INT64_MAX / 2 ? pool_allocate(call->engine->pool, (size_t)bytes + MEMORY_ALIGNMENT) : NULL;
+    Pool *pool = array->on_device ? engine->device_pool : engine->pool;
+    Buffer *buffer = bytes < INT64_MAX / 2 ? pool_allocate(pool, (size_t)bytes + MEMORY_ALIGNMENT) : NULL;
     if (!buffer)
-        return out_of_memory(call, array_text(array->type, array->rank, array->shape).text);
+        return false;
     *buffer = (Buffer){.references = 1};
     array->buffer = buffer;
-    array->data = (char *)buffer + MEMORY_ALIGNMENT;
+    array->data = pool_elements(buffer);
     pack_strides(array);
-    return PLICA_OK;
+    return true;
+}
+
+plica_status allocate_temporary(const Call *call, Array *array) {
+    return take_memory(call->engine, array)
+               ? PLICA_OK
+               : out_of_memory(call, array_text(array->type, array->rank, array->shape).text);
 }
 
 Destination *destination_of(const Call *call, const Value *value) {
     int result = call->plan->destinations[value->id];
     Destination *destination = result >= 0 ? &call->destinations[result] : NULL;
-    return destination && destination->array.data && !destination->buffer.references ? destination : NULL;
+    bool is_free = destination && destination->array.data && !destination->buffer.references;
+    return is_free && destination->array.on_device == array_of(call, value)->on_device ? destination : NULL;
 }
 
 bool fits(const Destination *destination, const Array *array) {
@@ -87,15 +98,27 @@ plica_status allocate_array(Call *call, const Value *value, const int64_t *shape
     return PLICA_OK;
 }
 
-plica_status copy_to_temporary(const Call *call, Array *array) {
+plica_status copy_anywhere(const Call *call, const Array *to, const Array *from) {
+    if (call->session)
+        return device_copy(call->engine, to, from);
+    copy_array(call->engine->scheduler, to, from);
+    return PLICA_OK;
+}
+
+plica_status move_to_temporary(const Call *call, Array *array, bool to_device) {
     Array copy = *array;
+    copy.on_device = to_device;
     plica_status status = allocate_temporary(call, &copy);
     if (status)
         return status;
-    copy_array(call->engine->scheduler, &copy, array);
+    status = copy_anywhere(call, &copy, array);
     release_array(array);
     *array = copy;
-    return PLICA_OK;
+    return status;
+}
+
+plica_status copy_to_temporary(const Call *call, Array *array) {
+    return move_to_temporary(call, array, array->on_device);
 }
 
 bool reserve_slot(Pool *pool, Slot *slot, int64_t bytes) {

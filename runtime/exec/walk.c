@@ -1,6 +1,8 @@
 // Walks the steps of a plan: the scalars, branches and loops between kernels.
 #include "runtime/exec/call.h"
 
+#include "runtime/cuda/device.h"
+
 // Passes up from a TEST to its loop.
 static const plica_status LOOP_ENDED = (plica_status)-1;
 
@@ -138,7 +140,7 @@ static Scalar run_scalar(const Call *call, const Node *node) {
     }
 }
 
-static plica_status run_node(Call *call, const Node *node) {
+plica_status run_step(Call *call, const Node *node) {
     switch (node->op) {
     case OP_DECLARE: return PLICA_OK;
     case OP_CHECK: return run_check(call, node);
@@ -150,7 +152,7 @@ static plica_status run_node(Call *call, const Node *node) {
     case OP_LITERAL: return run_literal(call, node);
     case OP_BLANK: return run_blank(call, node);
     case OP_SORT:
-    case OP_ARGSORT: return run_sort(call, node);
+    case OP_ARGSORT: return run_sort(call, node, sort_on_host);
     case OP_KERNEL: return run_kernel(call, kernel_of(call->plan, node));
     case OP_STORE:
     case OP_FOLD: return run_spread_sink(call, node);
@@ -161,7 +163,7 @@ static plica_status run_node(Call *call, const Node *node) {
 static plica_status run_nodes(Call *call, Nodes nodes) {
     EACH (node, nodes) {
         plica_status status = call->deferred_count && waits_for_deferred(call, node) ? run_deferred(call) : PLICA_OK;
-        status = status ? status : run_node(call, node);
+        status = status ? status : call->session ? run_device_step(call, node) : run_step(call, node);
         if (status)
             return status;
         release_arrays(call, call->plan->lifetimes[node->id].dying);

@@ -131,7 +131,7 @@ static void copy_frames(const Wave *wave) {
 
 static bool is_worth_waves(const Call *call, const Node *loop, int64_t count) {
     int reach = call->plan->steps[loop->id].reach;
-    if (reach <= 0 || count < 2)
+    if (reach <= 0 || count < 2 || call->session)
         return false;
     EACH (state, loop->results) {
         const Array *array = array_of(call, state);

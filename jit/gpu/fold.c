@@ -1,0 +1,123 @@
+// The two ends of a row. A fold whose operator commutes has a total in each thread until then:
+//
+//     P1   total = nothing;  elements;  total = (the team's totals, by shuffles);
+//          if (blocks == 1) result = seed + total;  else partial[row][block] = total;
+//     P2   result = seed + partial[row][0] + partial[row][1] + ...                  by a team, in order
+//
+// A scan starts from its seed, and a filter ends by leaving its count.
+#include "jit/gpu/march.h"
+
+static void add_tally(March *m, const Node *sink, int *words) {
+    Emitter *e = m->s.e;
+    bool segmented = m->s.kernel->node->traits.segmented;
+    Piece start = sink->op == OP_SCAN && !segmented ? seed_piece(e, sink) : no_piece(e, sink);
+    bool ordered = sink->op != OP_FOLD || segmented || !is_known_operator(sink->body);
+    PUSH(e->arena, m->tallies, ((Tally){sink, ordered, piece_variables(e, start), *words}));
+    *words += 3 * start.width;
+}
+
+void start_tallies(March *m) {
+    int words = 0;
+    m->tallies.count = 0;
+    EACH (node, m->s.kernel->node->body->nodes)
+        if (node->op == OP_FOLD || node->op == OP_SCAN || node->op == OP_COMPACT)
+            add_tally(m, node, &words);
+}
+
+static Piece team_total(March *m, const Tally *tally) {
+    Piece own = get_piece(m->s.e, tally->sink, tally->running);
+    return tally->ordered ? own : reduce_team(m, own);
+}
+
+void store_fold(March *m, Piece total, Term place) {
+    Emitter *e = m->s.e;
+    EACH (result, total.sink->results)
+        if (result->rank || m->s.outermost)
+            emit_store(e, address_of(e, e->views[result->id], row_index(&m->s, place)), total.terms[result_at]);
+}
+
+static void finish_fold(March *m, Piece total) {
+    Emitter *e = m->s.e;
+    total = join(e, seed_piece(e, total.sink), total);
+    bind_terms(e, total.sink->results, total.terms);
+    Branch leader = leader_begin(e, m->team ? m->team : m->sharers);
+    store_fold(m, total, integer(e, 0));
+    if_end(e, leader);
+}
+
+static Term block_count(const March *m) {
+    return load_integer(m->s.e, m->s.e->frame, offsetof(Frame, blocks));
+}
+
+static const View *partials_of(const March *m, const Node *sink, int field) {
+    const View *view = m->s.cpu->partials[sink->results.items[field]->id];
+    return row_at(m->s.e, view->type, view->data);
+}
+
+static Term partial_place(const March *m, Term block) {
+    return binary(m->s.e, OP_ADD, binary(m->s.e, OP_MUL, m->row, block_count(m)), block);
+}
+
+static void store_partial(March *m, Piece total, Term place, Term wanted) {
+    Emitter *e = m->s.e;
+    Branch leader = if_begin(e, both(e, wanted, with(e, OP_EQ, member_number(e, m->team ? m->team : m->sharers), 0)));
+    for (int field = 0; field < total.width; field++)
+        store_at(e, partials_of(m, total.sink, field), place, total.terms[field]);
+    if_end(e, leader);
+}
+
+static void finish_block(March *m, Piece total, Term block) {
+    Emitter *e = m->s.e;
+    Branch alone = if_begin(e, with(e, OP_EQ, block_count(m), 1));
+    finish_fold(m, total);
+    if_else(e, &alone);
+    store_partial(m, total, partial_place(m, block), truth(e, true));
+    if_end(e, alone);
+}
+
+static void finish_compact(March *m, Piece count, Term block) {
+    Emitter *e = m->s.e;
+    if (m->s.outermost)
+        store_partial(m, count, integer(e, 0), binary(e, OP_EQ, with(e, OP_ADD, block, 1), block_count(m)));
+    else
+        EACH (result, count.sink->results)
+            e->views[result->id]->sizes[0] = count.terms[0];
+}
+
+void finish_tallies(March *m, Term block) {
+    EACH (tally, m->tallies) {
+        if (tally.sink->op == OP_SCAN || m->s.kernel->node->traits.segmented)
+            continue;
+        Piece total = team_total(m, &tally);
+        if (tally.sink->op == OP_COMPACT)
+            finish_compact(m, total, block);
+        else if (m->s.outermost && m->s.phase == PHASE_MAIN)
+            finish_block(m, total, block);
+        else
+            finish_fold(m, total);
+    }
+}
+
+static void add_partial(March *m, const Tally *tally, Term block) {
+    Emitter *e = m->s.e;
+    Term place = partial_place(m, binary(e, OP_MIN, block, with(e, OP_SUB, block_count(m), 1)));
+    Piece piece = no_piece(e, tally->sink);
+    for (int field = 0; field < piece.width; field++)
+        piece.terms[field] = load_at(e, partials_of(m, tally->sink, field), place);
+    piece.terms[piece.width + PRESENT] = truth(e, true);
+    piece = only_if(e, binary(e, OP_LT, block, block_count(m)), piece);
+    if (tally->ordered)
+        scan_team(m, tally, &piece, 1);
+    else
+        set_piece(e, tally->running, join(e, get_piece(e, tally->sink, tally->running), piece));
+}
+
+void combine_partials(March *m) {
+    Emitter *e = m->s.e;
+    start_tallies(m);
+    Loop blocks = loop_begin(e, integer(e, 0), block_count(m), team_threads(m->team));
+    EACH (tally, m->tallies)
+        add_partial(m, &tally, binary(e, OP_ADD, blocks.index, member_number(e, m->team)));
+    loop_end(e, blocks);
+    finish_tallies(m, integer(e, 0));
+}

@@ -1,0 +1,17 @@
+// The GPU's skeletons.
+#ifndef PLICA_GPU_GPU_H
+#define PLICA_GPU_GPU_H
+
+#include "jit/emit/emitter.h"
+#include "lib/opt/grid.h"
+
+// Both add to `module` a function for each phase, under that phase's name, and return the phases as bits.
+unsigned emit_gpu_kernel(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, const Plan *plan,
+                         const Kernel *kernel, const Variant *variant, const char *const *names);
+unsigned emit_gpu_routine(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, Routine routine,
+                          const char *const *names);
+
+// Brings in the maths functions that `module` calls.
+plica_status link_libdevice(LLVMModuleRef module);
+
+#endif

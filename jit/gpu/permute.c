@@ -1,0 +1,142 @@
+// Permutes and scatters whose indices may collide:
+//
+//     one field          atomic(target[index], value), or a loop of compare-and-swap
+//     a small target     the same on the block's copy in shared memory, which is merged at the end
+//     a tuple            for (done = false; !done;) if (try_lock(index)) { update; unlock; done = true; }
+//     a scatter of rows  P1: atomic_max(claim[index], i);   P2: if (claim[index] == i) target[index] = value;
+//
+// A lock is released in the branch that took it, so the lanes of a warp never wait for one of their own that cannot
+// run.
+#include "jit/gpu/march.h"
+
+static bool adds_floats(const Node *permute, Type type) {
+    return type_in(type, FLOATS) && is_known_operator(permute->body) && field_operator(permute->body, 0) == OP_ADD;
+}
+
+// The hardware's f32 addition flushes subnormals, which can only show when the value itself is tiny.
+static void update_atomically(Emitter *e, const Node *permute, Address target, Term value) {
+    if (!adds_floats(permute, value.type)) {
+        emit_update(e, permute, &target, &value, STRATEGY_ATOMIC);
+        return;
+    }
+    Branch tiny = rarely_begin(e, value.type == PLICA_F64
+                                      ? truth(e, false)
+                                      : binary(e, OP_LT, unary(e, OP_ABS, value), real(e, PLICA_F32, 0x1p-100)));
+    emit_update(e, permute, &target, &value, STRATEGY_ATOMIC);
+    if_else(e, &tiny);
+    atomic_at(e, LLVMAtomicRMWBinOpFAdd, row_at(e, value.type, target.base), integer(e, 0), value);
+    if_end(e, tiny);
+}
+
+static void update_under_lock(Gpu *gpu, const Node *permute, Address *targets, Term *values) {
+    Emitter *e = &gpu->cpu.e;
+    const View *locks = row_at(e, PLICA_I32, GRID_POINTER(gpu, claims));
+    Term lock = lock_number(e, targets[0]), open = constant(e, PLICA_I32, (Scalar){0});
+    Cycle wait = cycle_begin(e);
+    Term won = with(e, OP_EQ, atomic_at(e, LLVMAtomicRMWBinOpXchg, locks, lock, with(e, OP_ADD, open, 1)), 0);
+    Branch held = if_begin(e, won);
+    fence(e);
+    emit_update(e, permute, targets, values, STRATEGY_SERIAL);
+    fence(e);
+    atomic_at(e, LLVMAtomicRMWBinOpXchg, locks, lock, open);
+    if_end(e, held);
+    // The compiler must not see that the loop ends just when the branch was taken, or it moves the branch out.
+    Term done = instruction(e, PLICA_U32, "mov.u32 $0, $1;", "=r,r", REFS(cast_term(e, PLICA_U32, won).ref));
+    continue_if(e, with(e, OP_EQ, done, 0), wait.exit);
+    poll_stop(e);
+    cycle_end(e, wait);
+}
+
+static Term flat_position(Emitter *e, const Term *index, const Term *sizes, int rank) {
+    Term position = integer(e, 0);
+    for (int axis = 0; axis < rank; axis++)
+        position = binary(e, OP_ADD, binary(e, OP_MUL, position, sizes[axis]), index[axis]);
+    return position;
+}
+
+// The latest element wins each place, and so one row wins all of its places.
+static void update_if_latest(March *m, const Node *permute, Address *targets, Term *values) {
+    Emitter *e = m->s.e;
+    const View *claims = row_at(e, PLICA_I64, GRID_POINTER(m->gpu, claims)), *view = targets->view;
+    Term place = flat_position(e, terms_of(e, permute_index(permute)), view->sizes, view->rank);
+    Term own = flat_position(e, m->s.index, terms_of(e, kernel_sizes(m->s.kernel->node)), m->s.rank);
+    if (m->s.phase == PHASE_REDUCE) {
+        atomic_at(e, LLVMAtomicRMWBinOpMax, claims, place, own);
+        return;
+    }
+    Branch latest = if_begin(e, binary(e, OP_EQ, load_at(e, claims, place), own));
+    emit_update(e, permute, targets, values, STRATEGY_SERIAL);
+    if_end(e, latest);
+}
+
+static void update_copy(Emitter *e, const Node *permute, const View *copy, const View *target, Term value) {
+    Term place = flat_position(e, terms_of(e, permute_index(permute)), target->sizes, target->rank);
+    update_atomically(e, permute, address_of(e, copy, &place), cast_term(e, copy->type, value));
+}
+
+static void update(March *m, const Node *permute, Address *targets, Term *values) {
+    Emitter *e = m->s.e;
+    bool single = permute->results.count == 1;
+    if (permute->traits.rows)
+        update_if_latest(m, permute, targets, values);
+    else if (permute->traits.distinct || (single && !permute->body))
+        emit_update(e, permute, targets, values, STRATEGY_SERIAL);
+    else if (m->s.outermost && m->gpu->private_copy)
+        update_copy(e, permute, m->gpu->private_copy, targets->view, *values);
+    else if (single)
+        update_atomically(e, permute, *targets, *values);
+    else
+        update_under_lock(m->gpu, permute, targets, values);
+}
+
+void emit_gpu_permute(March *m, const Node *permute) {
+    Emitter *e = m->s.e;
+    Branch kept = if_begin(e, term_of(e, sink_keep(permute)));
+    Address *targets = NEW_ARRAY(e->arena, Address, permute->results.count);
+    EACH (result, permute->results)
+        targets[result_at] = address_of(e, e->views[result->id], terms_of(e, permute_index(permute)));
+    update(m, permute, targets, terms_of(e, sink_values(permute)));
+    if_end(e, kept);
+}
+
+// ---- The block's copy ----
+
+static const View *target_of(const Gpu *gpu) {
+    return gpu->cpu.e.views[gpu->cpu.root->permute->results.items[0]->id];
+}
+
+static Loop places_begin(Gpu *gpu) {
+    Emitter *e = &gpu->cpu.e;
+    Term places = integer(e, 1);
+    for (int axis = 0; axis < target_of(gpu)->rank; axis++)
+        places = binary(e, OP_MUL, places, target_of(gpu)->sizes[axis]);
+    return loop_begin(e, member_number(e, TEAM_BLOCK), places, BLOCK_THREADS);
+}
+
+static Term identity_of(const Gpu *gpu) {
+    Type type = gpu->private_copy->type;
+    return constant(&gpu->cpu.e, type, scalar_identity(field_operator(gpu->cpu.root->permute->body, 0), type));
+}
+
+void begin_private_copy(Gpu *gpu) {
+    Emitter *e = &gpu->cpu.e;
+    if (gpu->cpu.variant[VARIANT_STRATEGY] != STRATEGY_PRIVATE)
+        return;
+    gpu->private_copy = shared_row(e, private_type(gpu->cpu.root->permute), 0);
+    Loop places = places_begin(gpu);
+    store_at(e, gpu->private_copy, places.index, identity_of(gpu));
+    loop_end(e, places);
+    barrier(e, TEAM_BLOCK);
+}
+
+void merge_private_copy(Gpu *gpu) {
+    Emitter *e = &gpu->cpu.e;
+    if (!gpu->private_copy)
+        return;
+    const View *target = row_at(e, target_of(gpu)->type, target_of(gpu)->data);
+    barrier(e, TEAM_BLOCK);
+    Loop places = places_begin(gpu);
+    Term value = cast_term(e, target->type, load_at(e, gpu->private_copy, places.index));
+    update_atomically(e, gpu->cpu.root->permute, address_of(e, target, &places.index), value);
+    loop_end(e, places);
+}

@@ -1,0 +1,167 @@
+// What a GPU does where a CPU's kernel would return a status or call into C:
+//
+//     fail:   if (!atomic_exchange(grid.stop, 1)) *grid.failure = (status, kernel, shown);  exit;
+//     grow:   slot = the team's shared memory if it has room, and otherwise grid.heap + atomic_add(taken, bytes);
+//     maths:  libdevice's
+#include "jit/gpu/march.h"
+
+enum { TICKS_PER_POLL = 256 };
+
+// More than any device has, yet every thread can ask for it without overflowing the count.
+static const int64_t TOO_MANY_BYTES = INT64_C(1) << 40;
+
+// One slot more than the plan's, for sorting.
+void prepare_platform(Gpu *gpu) {
+    Emitter *e = &gpu->cpu.e;
+    LLVMTypeRef word = memory_type(e, PLICA_I64);
+    int slot_count = e->plan->slot_count + 1;
+    LLVMValueRef slots = stack_room(e, LLVMArrayType2(word, slot_count * sizeof(Slot) / sizeof(Word)));
+    LLVMBuildStore(e->builder, LLVMConstNull(LLVMGetAllocatedType(slots)), slots);
+    e->worker = stack_room(e, LLVMArrayType2(word, sizeof(Worker) / sizeof(Word)));
+    LLVMBuildStore(e->builder, slots, member_address(e, e->worker, offsetof(Worker, slots)));
+    e->zero = e->ahead = integer(e, 0);
+    gpu->ticks = variable(e, constant(e, PLICA_U32, (Scalar){0}), false);
+    gpu->shared_used = variable(e, integer(e, 0), false);
+}
+
+// ---- Failing ----
+
+static void record_failure(Gpu *gpu, int status) {
+    Emitter *e = &gpu->cpu.e;
+    LLVMValueRef failure = GRID_POINTER(gpu, failure);
+    LLVMBuildStore(e->builder, integer(e, status).ref, member_address(e, failure, offsetof(Failure, status)));
+    LLVMBuildStore(e->builder, GRID_INTEGER(gpu, kernel).ref, member_address(e, failure, offsetof(Failure, kernel)));
+    if (status < FIRST_CHECK)
+        return;
+    EACH (value, values_from(e->plan->checks.items[e->checks_before + status - FIRST_CHECK]->operands, 1)) {
+        LLVMValueRef shown = member_address(e, failure, offsetof(Failure, shown) + sizeof(Scalar) * (size_t)value_at);
+        LLVMBuildStore(e->builder, to_memory(e, value->type, term_of(e, value).ref), shown);
+    }
+}
+
+// A thread that has left counts as present at every barrier and shuffle.
+static void leave(const Emitter *emitter, int status) {
+    Gpu *gpu = (Gpu *)emitter;
+    Emitter *e = &gpu->cpu.e;
+    if (status != KERNEL_OK) {
+        Term was = atomic_at(e, LLVMAtomicRMWBinOpXchg, row_at(e, PLICA_I32, GRID_POINTER(gpu, stop)), integer(e, 0),
+                             constant(e, PLICA_I32, (Scalar){.i = 1}));
+        Branch first = if_begin(e, with(e, OP_EQ, was, 0));
+        record_failure(gpu, status);
+        if_end(e, first);
+    }
+    fence(e); // whoever misses this thread then sees `stop`
+    instruction(e, 0, "exit;", "~{memory}", NULL, 0);
+    LLVMBuildUnreachable(e->builder);
+}
+
+static Term stop_flag(Gpu *gpu) {
+    return instruction(&gpu->cpu.e, PLICA_U32, "ld.relaxed.gpu.u32 $0, [$1];", "=r,l", REFS(GRID_POINTER(gpu, stop)));
+}
+
+static void leave_unless_zero(Emitter *e, Term flag) {
+    return_end(e, rarely_begin(e, with(e, OP_NE, flag, 0)), KERNEL_OK);
+}
+
+static Branch wary_begin(Gpu *gpu) {
+    return if_begin(&gpu->cpu.e, with(&gpu->cpu.e, OP_NE, GRID_INTEGER(gpu, wary), 0));
+}
+
+void leave_together_if_stopped(Gpu *gpu) {
+    static const char any[] = "{ .reg .pred p; setp.ne.u32 p, $1, 0; barrier.red.popc.u32 $0, 0, p; }";
+    Emitter *e = &gpu->cpu.e;
+    Branch wary = wary_begin(gpu);
+    leave_unless_zero(e, instruction(e, PLICA_U32, any, "=r,r", REFS(stop_flag(gpu).ref)));
+    if_end(e, wary);
+}
+
+// A team that is lent meets the checks of the outer body together.
+static bool may_split(const Gpu *gpu) {
+    const Kernel *root = gpu->cpu.root;
+    int checks = root->weight.checks;
+    EACH (node, root->node->body->nodes)
+        checks -= node->op == OP_CHECK && !is_chained(root);
+    return checks || root->weight.loops || gpu->cpu.e.polls || (is_chained(root) && has_local_arrays(root));
+}
+
+// Those who wait for a link also leave one by one, when the part that owes it has not started.
+void leave_if_bereft(Gpu *gpu) {
+    Emitter *e = &gpu->cpu.e;
+    if (may_split(gpu)) {
+        leave_unless_zero(e, stop_flag(gpu));
+    } else if (is_chained(gpu->cpu.root)) {
+        Branch wary = wary_begin(gpu);
+        leave_unless_zero(e, stop_flag(gpu));
+        if_end(e, wary);
+    }
+}
+
+// Every thread reading one word on every trip would be all that a short loop did.
+static void poll(const Emitter *emitter) {
+    Gpu *gpu = (Gpu *)emitter;
+    Emitter *e = &gpu->cpu.e;
+    Term ticks = with(e, OP_ADD, get(e, gpu->ticks), 1);
+    set(e, gpu->ticks, ticks);
+    Branch due = rarely_begin(e, with(e, OP_EQ, with(e, OP_AND, ticks, TICKS_PER_POLL - 1), 0));
+    leave_unless_zero(e, stop_flag(gpu));
+    if_end(e, due);
+}
+
+// ---- Local arrays ----
+
+static Term from_leader(Emitter *e, Team team, Term term) {
+    if (team != TEAM_BLOCK)
+        return team ? from_lane(e, term, integer(e, 0)) : term;
+    const View *board = shared_row(e, term.type, 1);
+    barrier(e, team);
+    Branch leader = leader_begin(e, team);
+    store_at(e, board, integer(e, 0), term);
+    if_end(e, leader);
+    barrier(e, team);
+    return load_at(e, board, integer(e, 0));
+}
+
+static void fill_slot(Emitter *e, LLVMValueRef slot, const View *memory, Term start, Term bytes) {
+    LLVMBuildStore(e->builder, address_of(e, memory, &start).base, member_address(e, slot, offsetof(Slot, data)));
+    LLVMBuildStore(e->builder, bytes.ref, member_address(e, slot, offsetof(Slot, capacity)));
+}
+
+static void grow_in_heap(Gpu *gpu, LLVMValueRef slot, Term bytes) {
+    Emitter *e = &gpu->cpu.e;
+    Variable taken = variable(e, integer(e, 0), false);
+    Branch leader = leader_begin(e, gpu->inner);
+    set(e, taken,
+        atomic_at(e, LLVMAtomicRMWBinOpAdd, row_at(e, PLICA_I64, GRID_POINTER(gpu, heap)), integer(e, 0), bytes));
+    if_end(e, leader);
+    Term start = with(e, OP_ADD, from_leader(e, gpu->inner, get(e, taken)), HEAP_HEADER);
+    if (gpu->inner)
+        leave_if_bereft(gpu);
+    Term fits = binary(e, OP_INSIDE, binary(e, OP_ADD, start, bytes), GRID_INTEGER(gpu, heap_bytes));
+    return_end(e, rarely_begin(e, unary(e, OP_NOT, fits)), KERNEL_OUT_OF_MEMORY);
+    fill_slot(e, slot, row_at(e, PLICA_U8, GRID_POINTER(gpu, heap)), start, bytes);
+}
+
+// Nothing is given back until the kernel ends, so a slot at least doubles.
+static void grow(Emitter *e, LLVMValueRef slot, Term bytes) {
+    Gpu *gpu = (Gpu *)e;
+    bytes = binary(e, OP_MAX, bytes, with(e, OP_MUL, load_integer(e, slot, offsetof(Slot, capacity)), 2));
+    bytes = with(e, OP_AND, with(e, OP_ADD, with(e, OP_MIN, bytes, TOO_MANY_BYTES), WIDEST_ACCESS - 1), -WIDEST_ACCESS);
+    Term used = get(e, gpu->shared_used), room = GRID_INTEGER(gpu, shared_bytes), next = binary(e, OP_ADD, used, bytes);
+    Branch fits = if_begin(e, binary(e, OP_LE, next, room));
+    Term start = binary(e, OP_ADD, binary(e, OP_MUL, team_in_block(e, gpu->inner), room), used);
+    fill_slot(e, slot, shared_row(e, PLICA_U8, 0), start, bytes);
+    set(e, gpu->shared_used, next);
+    if_else(e, &fits);
+    grow_in_heap(gpu, slot, bytes);
+    if_end(e, fits);
+}
+
+// ---- Maths ----
+
+static LLVMValueRef maths(Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueRef y) {
+    const char *name = arena_format(e->arena, "__nv_%s%s", op == OP_MOD ? "fmod" : operators[op].spelling,
+                                    type == PLICA_F32 ? "f" : "");
+    return call_pure(e, name, scalar_type(e, type), (LLVMValueRef[]){x, y}, operators[op].arity);
+}
+
+const Platform gpu_platform = {leave, poll, grow, sort_on_thread, maths};

@@ -1,0 +1,42 @@
+// The kernels that belong to no plan: a sort's, and a copy between any strides:
+//
+//     for (i = this thread; i < elements; i += all threads)
+//         to[index of i] = from[index of i];
+#include "jit/gpu/march.h"
+
+static void emit_copy(Emitter *e, Type type) {
+    Term elements = load_integer(e, e->frame, offsetof(Copying, elements)), to = integer(e, 0), from = to;
+    Loop loop = stride_begin(e, team_number(e, TEAM_THREAD), elements, team_count(e, TEAM_THREAD));
+    Variable rest = variable(e, loop.index, false), coordinate = variable(e, to, false);
+    for (int axis = MAX_RANK - 1; axis >= 0; axis--) {
+        Branch used = if_begin(e, with(e, OP_GT, load_integer(e, e->frame, offsetof(Copying, rank)), axis));
+        Term position = get(e, rest);
+        set(e, coordinate, axis ? split_off(e, &position, frame_entry(e, offsetof(Copying, shape), axis)) : position);
+        set(e, rest, position);
+        if_end(e, used);
+        to = binary(e, OP_ADD, to,
+                    binary(e, OP_MUL, get(e, coordinate), frame_entry(e, offsetof(Copying, to_strides), axis)));
+        from = binary(e, OP_ADD, from,
+                      binary(e, OP_MUL, get(e, coordinate), frame_entry(e, offsetof(Copying, from_strides), axis)));
+    }
+    Term element = load_at(e, row_at(e, type, load_pointer(e, e->frame, offsetof(Copying, from))), from);
+    store_at(e, row_at(e, type, load_pointer(e, e->frame, offsetof(Copying, to))), to, element);
+    loop_end(e, loop);
+}
+
+unsigned emit_gpu_routine(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, Routine routine,
+                          const char *const *names) {
+    Emitter e = {arena, NULL, ISA_PTX, LLVMGetModuleContext(module), module, builder, .lanes = 1};
+    bool copies = routine.task == TASK_COPY;
+    int count = copies ? 1 : PHASE_COUNT;
+    for (int phase = 0; phase < count; phase++) {
+        begin_entry(&e, names[phase], (size_t[]){copies ? sizeof(Copying) : sizeof(SortPass)}, 1);
+        e.frame = LLVMGetParam(e.function, 0);
+        if (copies)
+            emit_copy(&e, routine.type);
+        else
+            emit_sort_phase(&e, routine, (Phase)phase);
+        LLVMBuildRetVoid(builder);
+    }
+    return (1U << count) - 1;
+}

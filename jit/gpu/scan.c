@@ -1,0 +1,97 @@
+// One step of a scan, a filter or a fold that keeps its order. Each warp has a stretch of the step:
+//
+//     for (each run)  before[run] = warp's total + (the lanes below, by shuffles);  warp's total += (all lanes);
+//     board[warp] = warp's total;  barrier;
+//     start = tally + (the parts before, if linked) + (the warps before);
+//
+// The grouping depends on positions alone, so every run gives the same bits.
+#include "jit/gpu/march.h"
+
+// A filter's places come later, from votes, so that they need not wait in registers.
+static Piece count_kept(Emitter *e, Team team, const Piece *runs, int count) {
+    Term total = constant(e, PLICA_U32, (Scalar){0});
+    for (int run = 0; run < count; run++)
+        total = binary(e, OP_ADD, total, cast_term(e, PLICA_U32, runs[run].terms[0]));
+    if (team)
+        total = instruction(e, PLICA_U32, "redux.sync.add.u32 $0, $1, -1;", "=r,r", REFS(total.ref));
+    return new_piece(e, runs->sink, (Term[]){cast_term(e, PLICA_I64, total)}, truth(e, true), truth(e, false));
+}
+
+Term next_place(March *m, Term *count, Piece own) {
+    Emitter *e = m->s.e;
+    Term keeps = with(e, OP_NE, own.terms[0], 0), kept = m->team ? ballot(e, keeps) : cast_term(e, PLICA_U32, keeps);
+    Term first = count->ref ? *count : constant(e, PLICA_U32, (Scalar){0});
+    *count = binary(e, OP_ADD, first, unary(e, OP_POPCOUNT, kept));
+    return m->team ? binary(e, OP_ADD, first, lanes_before(e, kept)) : first;
+}
+
+// What precedes `lane`, given an inclusive scan.
+static Piece before_lane(Emitter *e, Piece scanned, Term lane) {
+    return only_if(e, with(e, OP_GT, lane, 0), piece_of_lane(e, scanned, with(e, OP_SUB, lane, 1)));
+}
+
+static Piece scan_runs(Emitter *e, Team team, Piece *runs, int count) {
+    Piece total = no_piece(e, runs->sink);
+    for (int run = 0; run < count; run++) {
+        Piece scanned = team ? scan_warp(e, runs[run], WARP_THREADS) : runs[run];
+        runs[run] = team ? join(e, total, before_lane(e, scanned, member_number(e, TEAM_WARP))) : total;
+        total = join(e, total, team ? piece_of_lane(e, scanned, integer(e, WARP_THREADS - 1)) : scanned);
+    }
+    return total;
+}
+
+// ---- Between warps ----
+
+// A piece from each warp, in shared memory. Lane k of every warp gets warp k's, scanned.
+static Piece scan_warps(Emitter *e, Piece own, Term place) {
+    View **board = NEW_ARRAY(e->arena, View *, own.width + FLAGS);
+    Branch leader = leader_begin(e, TEAM_WARP);
+    for (int at = 0; at < own.width + FLAGS; at++)
+        if (!LLVMIsConstant(own.terms[at].ref))
+            store_at(e, board[at] = shared_row(e, own.terms[at].type, BLOCK_WARPS), place, own.terms[at]);
+    if_end(e, leader);
+    barrier(e, TEAM_BLOCK);
+    Piece all = no_piece(e, own.sink);
+    Term lane = with(e, OP_AND, member_number(e, TEAM_WARP), BLOCK_WARPS - 1);
+    for (int at = 0; at < own.width + FLAGS; at++)
+        all.terms[at] = board[at] ? load_at(e, board[at], lane) : own.terms[at];
+    return scan_warp(e, all, BLOCK_WARPS);
+}
+
+// Updates `carry` to the start of the step and `total` to the block's, and returns the warps before this one.
+static Piece cross_block(March *m, const Tally *tally, Piece *carry, Piece *total) {
+    Emitter *e = m->s.e;
+    Term warp = team_in_block(e, TEAM_WARP), last = integer(e, BLOCK_WARPS - 1);
+    Piece scanned = scan_warps(e, *total, warp);
+    *total = piece_of_lane(e, scanned, last);
+    if (m->linked) {
+        Piece parts = scan_warps(e, look_back(m, tally, *total), binary(e, OP_SUB, last, warp));
+        *carry = join(e, *carry, piece_of_lane(e, parts, last));
+    } else {
+        barrier(e, TEAM_BLOCK); // the board is read before the next step writes it
+    }
+    return before_lane(e, scanned, warp);
+}
+
+Piece scan_team(March *m, const Tally *tally, Piece *runs, int count) {
+    Emitter *e = m->s.e;
+    Piece total =
+        tally->sink->op == OP_COMPACT ? count_kept(e, m->team, runs, count) : scan_runs(e, m->team, runs, count);
+    Piece carry = get_piece(e, tally->sink, tally->running), start = carry;
+    if (m->team == TEAM_BLOCK) {
+        Piece warps = cross_block(m, tally, &carry, &total);
+        start = join(e, carry, warps);
+    }
+    set_piece(e, tally->running, join(e, carry, total));
+    return start;
+}
+
+Piece reduce_team(March *m, Piece own) {
+    Emitter *e = m->s.e;
+    own = m->team ? reduce_warp(e, own) : own;
+    if (m->team != TEAM_BLOCK)
+        return own;
+    Piece scanned = scan_warps(e, own, team_in_block(e, TEAM_WARP));
+    barrier(e, TEAM_BLOCK);
+    return piece_of_lane(e, scanned, integer(e, BLOCK_WARPS - 1));
+}

@@ -1,0 +1,381 @@
+// The body of a kernel, for one step of a team:
+//
+//     for (each run)      load the inputs that are read in step, 16 bytes at a time;
+//     for (each element)  the body, up to its scan and without its sinks;
+//     for (each tally that keeps its order)  scan the team;
+//     for (each element)  the rest of the body;
+//     for (each run)      store, 16 bytes at a time;
+//
+// So all of a thread's loads are in flight together. A wide step that lies inside a stencil has no checks or borders.
+// In a ragged step the threads past the end repeat the last element, to no effect, since the shuffles need them.
+#include "jit/gpu/march.h"
+
+#include "lib/base/numbers.h"
+
+#include <string.h>
+
+// What is kept of one element between the two halves of the body.
+typedef struct Element {
+    Term index, real;
+    Term *loaded; // by argument; without a `ref` if the body is to read it
+    Term *terms;  // by value
+    View **views; // likewise
+    Segment segment;
+    Piece *own, *before, *through; // by tally: the element; its warp's stretch up to it; and the two joined
+    Term *places;                  // by tally, for a filter: u32s, from the start of the warp's stretch
+} Element;
+
+typedef struct Stride {
+    March *m;
+    Emitter *e;
+    int run, count; // the elements in a run, and in all
+    bool ragged;
+    Element *elements;
+    Piece *starts; // by tally: all that comes before the warp's stretch
+} Stride;
+
+static Nodes body_of(const Stride *t) {
+    return t->m->s.kernel->node->body->nodes;
+}
+
+static void enter(const Stride *t, const Element *element) {
+    if (t->m->s.rank)
+        set_index(&t->m->s, t->m->s.rank - 1, element->index);
+}
+
+// Each warp has a stretch of its own, in which the lanes' runs lie side by side.
+static void place_elements(const Stride *t, Term position, Term end) {
+    Emitter *e = t->e;
+    Team team = t->m->team;
+    int lanes = team ? WARP_THREADS : 1;
+    Term warp = team == TEAM_BLOCK ? team_in_block(e, TEAM_WARP) : integer(e, 0);
+    Term lane = member_number(e, team ? TEAM_WARP : TEAM_THREAD);
+    Term own = binary(e, OP_ADD, with(e, OP_MUL, warp, lanes * t->count), with(e, OP_MUL, lane, t->run));
+    for (int at = 0; at < t->count; at++) {
+        Term index = with(e, OP_ADD, binary(e, OP_ADD, position, own), at / t->run * t->run * lanes + at % t->run);
+        t->elements[at] = (Element){t->ragged ? binary(e, OP_MIN, index, with(e, OP_SUB, end, 1)) : index,
+                                    t->ragged ? binary(e, OP_LT, index, end) : truth(e, true),
+                                    NEW_ARRAY(e->arena, Term, t->m->s.kernel->arguments.count)};
+    }
+}
+
+// ---- Loads and stores of whole runs ----
+
+static bool moves_whole_runs(const Stride *t, const View *view) {
+    return t->run > 1 && t->m->s.cpu->variant[VARIANT_ALIGNED] &&
+           is_known(uniform(PLICA_I64, view->strides[view->rank - 1]), 1);
+}
+
+static LLVMValueRef aligned_access(const Stride *t, Type type, LLVMValueRef access) {
+    LLVMSetAlignment(access, (unsigned)smaller(t->run * type_size(type), WIDEST_ACCESS));
+    return access;
+}
+
+// The read-only cache is safe even if a result replaces the input, as each element is read once and before that.
+static void load_run(const Stride *t, Element *first, int argument, const View *view) {
+    Emitter *e = t->e;
+    bool whole = moves_whole_runs(t, view);
+    LLVMValueRef vector = NULL;
+    for (int at = 0; at < t->run; at++) {
+        enter(t, &first[at]);
+        Address address = address_of(e, view, t->m->s.index);
+        if (whole && !at) {
+            LLVMTypeRef type = LLVMVectorType(memory_type(e, view->type), (unsigned)t->run);
+            vector = aligned_access(t, view->type, LLVMBuildLoad2(e->builder, type, address.base, ""));
+            set_metadata(e, vector, "invariant.load", NULL, 0);
+        }
+        LLVMValueRef lane = whole ? LLVMBuildExtractElement(e->builder, vector, int32(e, at), "") : NULL;
+        first[at].loaded[argument] =
+            lane ? uniform(view->type, from_memory(e, view->type, lane)) : emit_load(e, address);
+    }
+}
+
+static void load_inputs(const Stride *t) {
+    for (int first = 0; t->m->s.outermost && t->m->s.rank && first < t->count; first += t->run)
+        EACH (argument, t->m->s.kernel->arguments)
+            if (argument.in_step)
+                load_run(t, &t->elements[first], argument_at, t->e->views[argument.value->id]);
+}
+
+// Blocks that wait for their links load nothing, so each asks for the part that one some way behind it will want.
+static void prefetch_inputs(const Stride *t, Term position) {
+    Emitter *e = t->e;
+    enum { LINE_BYTES = 128, BYTES_AHEAD = 2 << 20 };
+    Sweep *s = &t->m->s;
+    int64_t bytes = 0;
+    EACH (argument, s->kernel->arguments)
+        bytes += argument.in_step ? type_size(argument.value->type) : 0;
+    EACH (argument, s->kernel->arguments) {
+        const View *view = e->views[argument.value->id];
+        if (!argument.in_step || !is_known(uniform(PLICA_I64, view->strides[view->rank - 1]), 1))
+            continue;
+        int line = LINE_BYTES / type_size(view->type);
+        Term first = with(e, OP_ADD, position, BYTES_AHEAD / bytes / line * line);
+        Term end = binary(e, OP_MIN, with(e, OP_ADD, first, BLOCK_THREADS * t->count), view->sizes[view->rank - 1]);
+        Loop lines = loop_begin(e, binary(e, OP_ADD, first, with(e, OP_MUL, member_number(e, TEAM_BLOCK), line)), end,
+                                BLOCK_THREADS * line);
+        instruction(e, 0, "prefetch.L2 [$0];", "l", REFS(address_of(e, view, row_index(s, lines.index)).base));
+        loop_end(e, lines);
+    }
+}
+
+static void store_run(const Stride *t, const Element *first, const View *view, const Term *values) {
+    Emitter *e = t->e;
+    LLVMValueRef vector = LLVMConstNull(LLVMVectorType(memory_type(e, view->type), (unsigned)t->run));
+    for (int at = 0; at < t->run; at++)
+        vector = LLVMBuildInsertElement(e->builder, vector, to_memory(e, view->type, values[at].ref), int32(e, at), "");
+    enter(t, first);
+    aligned_access(t, view->type, LLVMBuildStore(e->builder, vector, address_of(e, view, t->m->s.index).base));
+}
+
+// ---- The first half ----
+
+static void emit_computation(const Stride *t, const Element *element, const Node *node) {
+    EACH (argument, t->m->s.kernel->arguments)
+        if (node->op == OP_READ && operand(node, 0) == argument.value && element->loaded[argument_at].ref) {
+            bind_terms(t->e, node->results, &element->loaded[argument_at]);
+            return;
+        }
+    emit_node(t->e, node);
+}
+
+static Piece own_piece(const Stride *t, const Element *element, const Node *sink) {
+    Emitter *e = t->e;
+    const Term *values = sink->op == OP_COMPACT ? (Term[]){cast_term(e, PLICA_I64, term_of(e, sink_keep(sink)))}
+                                                : terms_of(e, sink_values(sink));
+    Piece piece = new_piece(e, sink, values, truth(e, true), truth(e, false));
+    if (element->segment.number.ref) {
+        Term head = binary(e, OP_EQ, element->index, element->segment.begin);
+        piece = join(e, only_if(e, head, seed_piece(e, sink)), piece);
+        piece.terms[piece.width + HEAD] = head;
+    }
+    return only_if(e, element->real, piece);
+}
+
+static void emit_front(const Stride *t, Element *element, const Element *previous) {
+    Emitter *e = t->e;
+    enter(t, element);
+    if (t->m->s.kernel->node->traits.segmented)
+        element->segment = find_segment(t->m, element->index, previous ? &previous->segment : NULL);
+    place_stored_arrays(&t->m->s);
+    for (int at = 0; at < body_of(t).count && body_of(t).items[at]->op != OP_SCAN; at++)
+        if (!is_sink(body_of(t).items[at]))
+            emit_computation(t, element, body_of(t).items[at]);
+    element->own = NEW_ARRAY(e->arena, Piece, t->m->tallies.count);
+    element->before = NEW_ARRAY(e->arena, Piece, t->m->tallies.count);
+    element->through = NEW_ARRAY(e->arena, Piece, t->m->tallies.count);
+    EACH (tally, t->m->tallies)
+        element->own[tally_at] = own_piece(t, element, tally.sink);
+    size_t values = (size_t)e->plan->function->value_count;
+    element->terms = arena_copy(e->arena, e->terms, values * sizeof(Term));
+    element->views = arena_copy(e->arena, e->views, values * sizeof(View *));
+}
+
+// ---- Between the halves ----
+
+static void pass_tally(const Stride *t, const Tally *tally, int which) {
+    Emitter *e = t->e;
+    Piece *runs = NEW_ARRAY(e->arena, Piece, t->count / t->run);
+    for (int at = 0; at < t->count; at++)
+        runs[at / t->run] =
+            at % t->run ? join(e, runs[at / t->run], t->elements[at].own[which]) : t->elements[at].own[which];
+    if (!tally->ordered) {
+        for (int run = 0; run < t->count / t->run; run++)
+            set_piece(e, tally->running, join(e, get_piece(e, tally->sink, tally->running), runs[run]));
+        return;
+    }
+    t->starts[which] = scan_team(t->m, tally, runs, t->count / t->run);
+    for (int at = 0; at < t->count && is_chained(t->m->s.kernel) && tally->sink->op != OP_COMPACT; at++) {
+        Element *element = &t->elements[at];
+        element->before[which] = at % t->run ? element[-1].through[which] : runs[at / t->run];
+        element->through[which] = join(e, element->before[which], element->own[which]);
+    }
+}
+
+// ---- The second half ----
+
+// The start comes last, so that a large total is rounded once and not at every element.
+static Piece scanned(const Stride *t, const Element *element, int which) {
+    Emitter *e = t->e;
+    Piece own = element->own[which];
+    bool exclusive = own.sink->traits.exclusive;
+    Piece result = join(e, t->starts[which], exclusive ? element->before[which] : element->through[which]);
+    if (exclusive && element->segment.number.ref)
+        result.terms = choose_each(e, flag_of(own, HEAD), seed_piece(e, own.sink).terms, result.terms, own.width);
+    return result;
+}
+
+// The count goes on past the capacity, so that the runtime learns what is needed.
+static void store_kept(Emitter *e, const Node *compact, Term start, Term place) {
+    Term fits = term_of(e, sink_keep(compact));
+    EACH (result, compact->results) {
+        Term room =
+            with(e, OP_MAX, with(e, OP_MIN, binary(e, OP_SUB, e->views[result->id]->sizes[0], start), INT32_MAX), 0);
+        fits = both(e, fits, binary(e, OP_LT, place, cast_term(e, PLICA_U32, room)));
+    }
+    Branch kept = if_begin(e, fits);
+    EACH (result, compact->results)
+        store_at(e, row_at(e, result->type, address_of(e, e->views[result->id], &start).base), place,
+                 term_of(e, operand(compact, result_at)));
+    if_end(e, kept);
+}
+
+static void use_tally(const Stride *t, const Element *element, int which) {
+    Emitter *e = t->e;
+    const Node *sink = element->own[which].sink;
+    if (sink->op == OP_SCAN) {
+        bind_terms(e, sink->results, scanned(t, element, which).terms);
+    } else if (sink->op == OP_COMPACT) {
+        store_kept(e, sink, t->starts[which].terms[0], element->places[which]);
+    } else if (element->segment.number.ref) {
+        Branch last = if_begin(e, binary(e, OP_EQ, with(e, OP_ADD, element->index, 1), element->segment.end));
+        store_fold(t->m, scanned(t, element, which), element->segment.number);
+        if_end(e, last);
+    }
+}
+
+// Every lane votes, so this comes before the branch that leaves some out.
+static void find_places(const Stride *t, Element *element, Term *counts) {
+    element->places = NEW_ARRAY(t->e->arena, Term, t->m->tallies.count);
+    EACH (tally, t->m->tallies)
+        if (tally.sink->op == OP_COMPACT)
+            element->places[tally_at] = next_place(t->m, &counts[tally_at], element->own[tally_at]);
+}
+
+static bool stores_scalars(const Node *node) {
+    return node->op == OP_STORE && !store_inner_sizes(node).count;
+}
+
+// What is stored a run at a time waits in `held`, by result and element of the run.
+static void store_element(const Stride *t, int at, const Node *store, Term **held) {
+    Emitter *e = t->e;
+    EACH (result, store->results) {
+        const View *view = e->views[result->id];
+        Term value = term_of(e, operand(store, result_at));
+        if (!view->rank || !moves_whole_runs(t, view)) {
+            emit_store(e, address_of(e, view, t->m->s.index), value);
+            continue;
+        }
+        held[result->id] = at % t->run ? held[result->id] : NEW_ARRAY(e->arena, Term, t->run);
+        held[result->id][at % t->run] = value;
+        if (at % t->run == t->run - 1)
+            store_run(t, &t->elements[at + 1 - t->run], view, held[result->id]);
+        enter(t, &t->elements[at]);
+    }
+}
+
+static void emit_back(const Stride *t, int at, Term **held) {
+    Emitter *e = t->e;
+    const Element *element = &t->elements[at];
+    memcpy(e->terms, element->terms, (size_t)e->plan->function->value_count * sizeof(Term));
+    memcpy(e->views, element->views, (size_t)e->plan->function->value_count * sizeof(View *));
+    enter(t, element);
+    for (int which = 0; which < t->m->tallies.count; which++)
+        use_tally(t, element, which);
+    bool past_scan = false;
+    EACH (node, body_of(t)) {
+        if (past_scan && !is_sink(node))
+            emit_computation(t, element, node);
+        past_scan |= node->op == OP_SCAN;
+    }
+    EACH (node, body_of(t))
+        if (node->op == OP_PERMUTE)
+            emit_gpu_permute(t->m, node);
+        else if (stores_scalars(node) && t->m->s.phase == PHASE_MAIN)
+            store_element(t, at, node, held);
+}
+
+static void emit_backs(const Stride *t) {
+    Emitter *e = t->e;
+    Term **held = NEW_ARRAY(e->arena, Term *, e->plan->function->value_count);
+    if (t->m->team && is_chained(t->m->s.kernel))
+        leave_if_bereft(t->m->gpu);
+    if (t->m->s.kernel->sinks.count > 0 && t->m->sharers)
+        barrier(e, t->m->sharers); // the others have read what a result may replace
+    Term *counts = NEW_ARRAY(e->arena, Term, t->m->tallies.count);
+    Term leads = with(e, OP_EQ, member_number(e, t->m->sharers), 0);
+    for (int at = 0; at < t->count; at++) {
+        find_places(t, &t->elements[at], counts);
+        Term acts = both(e, t->elements[at].real, leads);
+        Branch real = is_known(acts, true) ? (Branch){0} : if_begin(e, acts);
+        emit_back(t, at, held);
+        if (real.otherwise)
+            if_end(e, real);
+    }
+}
+
+// ---- Steps ----
+
+static void emit_step(March *m, int run, int runs, Term position, Term end) {
+    Emitter *e = m->s.e;
+    Stride t = {m,
+                e,
+                run,
+                run * runs,
+                end.ref != NULL,
+                NEW_ARRAY(e->arena, Element, run * runs),
+                NEW_ARRAY(e->arena, Piece, m->tallies.count)};
+    place_elements(&t, position, end);
+    load_inputs(&t);
+    if (m->linked && !t.ragged)
+        prefetch_inputs(&t, position);
+    for (int at = 0; at < t.count; at++)
+        emit_front(&t, &t.elements[at], at % run ? &t.elements[at - 1] : NULL);
+    EACH (tally, m->tallies)
+        pass_tally(&t, &tally, tally_at);
+    emit_backs(&t);
+}
+
+static bool keeps_order(const March *m) {
+    EACH (tally, m->tallies)
+        if (tally.ordered)
+            return true;
+    return false;
+}
+
+// Without shuffles the threads past the end can stay out, and must: another may be replacing the last element.
+static void emit_narrow_step(March *m, Term position, Term end) {
+    Emitter *e = m->s.e;
+    bool ragged = m->team && keeps_order(m);
+    Branch real = if_begin(e, ragged ? truth(e, true)
+                                     : binary(e, OP_LT, binary(e, OP_ADD, position, member_number(e, m->team)), end));
+    emit_step(m, 1, 1, position, ragged ? end : (Term){0});
+    if_end(e, real);
+}
+
+static Inside inside_of(March *m, Term begin, Term end) {
+    m->s.lane_axis = m->s.rank - 1;
+    Inside inside = find_inside(&m->s, begin, end);
+    m->s.lane_axis = NO_LANES;
+    return inside;
+}
+
+// Runs a wide step if it fits, and leaves the branch open for what is to run otherwise.
+static Branch try_wide_step(March *m, Inside inside, Variable position) {
+    Emitter *e = m->s.e;
+    Term here = get(e, position), next = with(e, OP_ADD, here, team_threads(m->team) * m->run * m->runs);
+    Branch fits = if_begin(e, both(e, binary(e, OP_GE, here, inside.begin), binary(e, OP_LE, next, inside.end)));
+    assume(e, inside, true);
+    emit_step(m, m->run, m->runs, here, (Term){0});
+    assume(e, inside, false);
+    set(e, position, next);
+    if_else(e, &fits);
+    return fits;
+}
+
+void emit_span(March *m, Term begin, Term end) {
+    Emitter *e = m->s.e;
+    bool wide = m->run * m->runs > 1;
+    Inside inside = wide && !m->linked ? inside_of(m, begin, end) : (Inside){begin, end};
+    Variable position = variable(e, begin, false);
+    Cycle cycle = cycle_begin(e);
+    Term here = get(e, position);
+    continue_if(e, binary(e, OP_LT, here, end), cycle.exit);
+    Branch fits = wide ? try_wide_step(m, inside, position) : (Branch){0};
+    emit_narrow_step(m, here, end);
+    set(e, position, with(e, OP_ADD, here, team_threads(m->team)));
+    if (wide)
+        if_end(e, fits);
+    continue_if(e, truth(e, !m->linked), cycle.exit);
+    cycle_end(e, cycle);
+}

@@ -1,0 +1,205 @@
+// Fences and barriers are inline PTX: LLVM 19 cannot select the first, and later versions rename the second.
+#include "jit/gpu/threads.h"
+
+#include <string.h>
+
+enum { SHARED_SPACE = 3 };
+
+static unsigned attribute_kind(const char *name) {
+    return LLVMGetEnumAttributeKindForName(name, strlen(name));
+}
+
+static LLVMAttributeRef attribute(const Emitter *e, const char *name, uint64_t value) {
+    return LLVMCreateEnumAttribute(e->context, attribute_kind(name), value);
+}
+
+void begin_entry(Emitter *e, const char *name, const size_t *sizes, int count) {
+    LLVMTypeRef pointers[] = {pointer_type(e), pointer_type(e)};
+    e->function = LLVMAddFunction(
+        e->module, name, LLVMFunctionType(LLVMVoidTypeInContext(e->context), pointers, (unsigned)count, false));
+    LLVMSetFunctionCallConv(e->function, LLVMPTXKernelCallConv);
+    LLVMAddAttributeAtIndex(e->function, (unsigned)LLVMAttributeFunctionIndex, attribute(e, "convergent", 0));
+    for (int at = 0; at < count; at++) {
+        LLVMTypeRef words = LLVMArrayType2(memory_type(e, PLICA_I64), sizes[at] / sizeof(Word));
+        LLVMAddAttributeAtIndex(e->function, at + 1,
+                                LLVMCreateTypeAttribute(e->context, attribute_kind("byval"), words));
+        LLVMAddAttributeAtIndex(e->function, at + 1, attribute(e, "align", sizeof(Word)));
+    }
+    move_to(e, new_block(e));
+}
+
+// LLVM reads the annotation up to version 20, and the attribute from then on.
+void limit_registers(const Emitter *e, int count) {
+    LLVMValueRef name = LLVMMDStringInContext(e->context, "maxnreg", strlen("maxnreg"));
+    LLVMAddNamedMetadataOperand(e->module, "nvvm.annotations",
+                                LLVMMDNodeInContext(e->context, REFS(e->function, name, int32(e, count))));
+    LLVMAddTargetDependentFunctionAttr(e->function, "nvvm.maxnreg", arena_format(e->arena, "%d", count));
+}
+
+Term instruction(const Emitter *e, Type type, const char *text, const char *constraints, LLVMValueRef *operands,
+                 int count) {
+    LLVMTypeRef result = type ? scalar_type(e, type) : LLVMVoidTypeInContext(e->context);
+    LLVMValueRef code = LLVMGetInlineAsm(function_type(e, result, operands, count), text, strlen(text), constraints,
+                                         strlen(constraints), true, false, LLVMInlineAsmDialectATT, false);
+    LLVMValueRef call = call_address(e, code, result, operands, count);
+    LLVMAddCallSiteAttribute(call, (unsigned)LLVMAttributeFunctionIndex, attribute(e, "convergent", 0));
+    return uniform(type, call);
+}
+
+// ---- Teams ----
+
+static Term special(const Emitter *e, const char *name) {
+    return uniform(PLICA_U32,
+                   call_intrinsic(e, arena_format(e->arena, "llvm.nvvm.read.ptx.sreg.%s", name), NULL, 0, NULL, 0));
+}
+
+Term member_number(Emitter *e, Team team) {
+    if (team == TEAM_THREAD)
+        return integer(e, 0);
+    return cast_term(e, PLICA_I64, with(e, OP_AND, special(e, "tid.x"), team_threads(team) - 1));
+}
+
+Term team_in_block(Emitter *e, Team team) {
+    return with(e, OP_SHR, member_number(e, TEAM_BLOCK), __builtin_ctz(team_threads(team)));
+}
+
+static Term teams_in(Emitter *e, Team team, const char *blocks) {
+    return with(e, OP_MUL, cast_term(e, PLICA_I64, special(e, blocks)), BLOCK_THREADS / team_threads(team));
+}
+
+Term team_number(Emitter *e, Team team) {
+    return binary(e, OP_ADD, teams_in(e, team, "ctaid.x"), team_in_block(e, team));
+}
+
+Term team_count(Emitter *e, Team team) {
+    return teams_in(e, team, "nctaid.x");
+}
+
+Branch leader_begin(Emitter *e, Team team) {
+    return if_begin(e, with(e, OP_EQ, member_number(e, team), 0));
+}
+
+void barrier(const Emitter *e, Team team) {
+    if (team != TEAM_THREAD)
+        instruction(e, 0, team == TEAM_WARP ? "bar.warp.sync -1;" : "barrier.sync 0;", "~{memory}", NULL, 0);
+}
+
+void fence(const Emitter *e) {
+    instruction(e, 0, "fence.acq_rel.gpu;", "~{memory}", NULL, 0);
+}
+
+// ---- Within a warp ----
+
+int word_count(Type type) {
+    return type_size(type) == 8 ? 2 : 1;
+}
+
+static Type bits_type(Type type) {
+    return type == PLICA_F32 ? PLICA_U32 : type == PLICA_F64 ? PLICA_U64 : type;
+}
+
+Term nth_word(Emitter *e, Term term, int word) {
+    Term bits = reinterpret(e, bits_type(term.type), term);
+    return cast_term(e, PLICA_U32, word ? with(e, OP_SHR, bits, 32) : bits);
+}
+
+Term from_words(Emitter *e, Type type, const Term *words) {
+    Term bits = cast_term(e, bits_type(type), words[0]);
+    if (word_count(type) == 2)
+        bits = binary(e, OP_OR, bits, with(e, OP_SHL, cast_term(e, bits.type, words[1]), 32));
+    return reinterpret(e, type, bits);
+}
+
+static Term exchange(Emitter *e, const char *name, Term term, LLVMValueRef lane, int last) {
+    if (LLVMIsConstant(term.ref))
+        return term;
+    Term words[2];
+    for (int word = 0; word < word_count(term.type); word++)
+        words[word] =
+            uniform(PLICA_U32, call_intrinsic(e, name, NULL, 0,
+                                              REFS(int32(e, -1), nth_word(e, term, word).ref, lane, int32(e, last))));
+    return from_words(e, term.type, words);
+}
+
+Term from_lane(Emitter *e, Term term, Term lane) {
+    return exchange(e, "llvm.nvvm.shfl.sync.idx.i32", term, cast_term(e, PLICA_I32, lane).ref, WARP_THREADS - 1);
+}
+
+Term from_below(Emitter *e, Term term, int distance) {
+    return exchange(e, "llvm.nvvm.shfl.sync.up.i32", term, int32(e, distance), 0);
+}
+
+Term from_partner(Emitter *e, Term term, int flipped_bits) {
+    return exchange(e, "llvm.nvvm.shfl.sync.bfly.i32", term, int32(e, flipped_bits), WARP_THREADS - 1);
+}
+
+Term ballot(Emitter *e, Term condition) {
+    return uniform(PLICA_U32,
+                   call_intrinsic(e, "llvm.nvvm.vote.ballot.sync", NULL, 0, REFS(int32(e, -1), condition.ref)));
+}
+
+Term lanes_before(Emitter *e, Term lanes) {
+    return unary(e, OP_POPCOUNT, binary(e, OP_AND, lanes, special(e, "lanemask.lt")));
+}
+
+// ---- Memory ----
+
+View *row_at(const Emitter *e, Type type, LLVMValueRef data) {
+    return arena_copy(e->arena, &(View){data, type, 1, {integer(e, 1).ref}}, sizeof(View));
+}
+
+View *shared_row(const Emitter *e, Type type, int count) {
+    LLVMTypeRef array = LLVMArrayType2(memory_type(e, type), (uint64_t)count);
+    LLVMValueRef global = count ? NULL : LLVMGetNamedGlobal(e->module, "launched");
+    global =
+        global ? global : LLVMAddGlobalInAddressSpace(e->module, array, count ? "shared" : "launched", SHARED_SPACE);
+    LLVMSetAlignment(global, WIDEST_ACCESS);
+    if (count) {
+        LLVMSetInitializer(global, LLVMGetUndef(array));
+        LLVMSetLinkage(global, LLVMInternalLinkage);
+    }
+    return row_at(e, type, LLVMConstAddrSpaceCast(global, pointer_type(e)));
+}
+
+static Address place_in(Emitter *e, const View *row, Term index) {
+    return address_of(e, row, (Term[]){cast_term(e, PLICA_I64, index)});
+}
+
+Term load_at(Emitter *e, const View *row, Term index) {
+    return emit_load(e, place_in(e, row, index));
+}
+
+void store_at(Emitter *e, const View *row, Term index, Term value) {
+    emit_store(e, place_in(e, row, index), value);
+}
+
+Term atomic_at(Emitter *e, LLVMAtomicRMWBinOp op, const View *row, Term index, Term value) {
+    return uniform(value.type, LLVMBuildAtomicRMW(e->builder, op, place_in(e, row, index).base, value.ref,
+                                                  LLVMAtomicOrderingMonotonic, false));
+}
+
+// ---- Arithmetic ----
+
+Term split_off(Emitter *e, Term *position, Term size) {
+    Term whole = *position;
+    *position = uniform(PLICA_I64, LLVMBuildUDiv(e->builder, whole.ref, size.ref, ""));
+    return binary(e, OP_SUB, whole, binary(e, OP_MUL, *position, size));
+}
+
+Loop stride_begin(Emitter *e, Term begin, Term end, Term step) {
+    Loop loop = loop_begin(e, begin, end, 1);
+    loop.step = step;
+    return loop;
+}
+
+Term both(Emitter *e, Term x, Term y) {
+    if (is_known(x, true) || is_known(y, false))
+        return y;
+    return is_known(y, true) || is_known(x, false) ? x : binary(e, OP_AND, x, y);
+}
+
+Term either(Emitter *e, Term x, Term y) {
+    if (is_known(x, false) || is_known(y, true))
+        return y;
+    return is_known(y, false) || is_known(x, true) ? x : binary(e, OP_OR, x, y);
+}

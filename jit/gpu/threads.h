@@ -1,0 +1,60 @@
+// What PTX has and a CPU has not: threads that know their place, shuffles, barriers and shared memory.
+#ifndef PLICA_GPU_THREADS_H
+#define PLICA_GPU_THREADS_H
+
+#include "jit/gpu/gpu.h"
+
+// Starts a kernel that takes structs of these sizes by value.
+void begin_entry(Emitter *e, const char *name, const size_t *sizes, int count);
+
+// Left alone, the assembler takes registers that more blocks would make better use of.
+void limit_registers(const Emitter *e, int count);
+
+// One instruction, with LLVM's constraints. It has a result unless `type` is 0.
+Term instruction(const Emitter *e, Type type, const char *text, const char *constraints, LLVMValueRef *operands,
+                 int count);
+
+// These give i64s: a thread's place in its team, and its team's in the block and in the grid.
+Term member_number(Emitter *e, Team team);
+Term team_in_block(Emitter *e, Team team);
+Term team_number(Emitter *e, Team team);
+Term team_count(Emitter *e, Team team);
+
+Branch leader_begin(Emitter *e, Team team);
+void barrier(const Emitter *e, Team team);
+void fence(const Emitter *e);
+
+// `term` as another thread of the warp has it.
+Term from_lane(Emitter *e, Term term, Term lane);
+Term from_below(Emitter *e, Term term, int distance);
+Term from_partner(Emitter *e, Term term, int flipped_bits);
+
+// The lanes in which `condition` holds, as the bits of a u32; and how many of such `lanes` come before this one.
+Term ballot(Emitter *e, Term condition);
+Term lanes_before(Emitter *e, Term lanes);
+
+// A value as one or two u32s, and back.
+int word_count(Type type);
+Term nth_word(Emitter *e, Term term, int word);
+Term from_words(Emitter *e, Type type, const Term *words);
+
+// A row of elements anywhere, or new in the block's shared memory. With no `count`, what the launch asked for.
+View *row_at(const Emitter *e, Type type, LLVMValueRef data);
+View *shared_row(const Emitter *e, Type type, int count);
+Term load_at(Emitter *e, const View *row, Term index);
+void store_at(Emitter *e, const View *row, Term index, Term value);
+
+// Relaxed, and returns what was there.
+Term atomic_at(Emitter *e, LLVMAtomicRMWBinOp op, const View *row, Term index, Term value);
+
+// Takes the last coordinate off a position that is not negative.
+Term split_off(Emitter *e, Term *position, Term size);
+
+// for (index = begin; index < end; index += step), where the step is no constant.
+Loop stride_begin(Emitter *e, Term begin, Term end, Term step);
+
+// AND and OR that keep constants constant.
+Term both(Emitter *e, Term x, Term y);
+Term either(Emitter *e, Term x, Term y);
+
+#endif

@@ -1,0 +1,52 @@
+#include "lib/opt/grid.h"
+
+typedef struct Survey {
+    const Node *kernel;
+    bool has_arrays, shares;
+} Survey;
+
+static void survey_node(const Node *node, void *state) {
+    Survey *survey = state;
+    const Node *around = enclosing_kernel(node->parent);
+    bool makes_array = node->results.count && node->results.items[0]->rank;
+    if (is_sink(node) && around == survey->kernel)
+        return;
+    survey->has_arrays |= makes_array;
+    // A team has one set of slots, which only kernels that all its threads share may fill.
+    const Node *maker = is_sink(node) ? enclosing_kernel(around->parent) : around;
+    bool serial = node->op == OP_LITERAL || node->op == OP_SORT || node->op == OP_ARGSORT || node->traits.rows ||
+                  (node->op == OP_KERNEL && !kernel_sizes(node).count);
+    if (serial || node->traits.segmented || (makes_array && maker != survey->kernel))
+        survey->shares = false;
+}
+
+static Survey survey_kernel(const Kernel *kernel) {
+    Survey survey = {kernel->node, false, kernel->nested && !is_chained(kernel)};
+    walk_region(kernel->node->body, survey_node, &survey);
+    return survey;
+}
+
+bool has_local_arrays(const Kernel *kernel) {
+    return survey_kernel(kernel).has_arrays;
+}
+
+bool can_share_elements(const Kernel *kernel) {
+    return survey_kernel(kernel).shares;
+}
+
+int waiting_bytes(const Kernel *kernel) {
+    int bytes = 0;
+    EACH (node, kernel->node->body->nodes)
+        if (node->op == OP_SCAN || node->op == OP_COMPACT || node->op == OP_FOLD)
+            EACH (result, node->results)
+                bytes += type_size(result->type) == 8 ? 8 : 4;
+    return bytes;
+}
+
+// Shared memory adds 32 bits in one instruction and 64 in a loop, so a count is kept narrow.
+Type private_type(const Node *permute) {
+    if (permute->results.count != 1 || !is_known_operator(permute->body))
+        return 0;
+    bool counts = field_operator(permute->body, 0) == OP_ADD && is_integer(operand(permute, 0), 1);
+    return counts ? PLICA_U32 : permute->results.items[0]->type;
+}

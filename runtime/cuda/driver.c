@@ -1,0 +1,116 @@
+#include "runtime/cuda/driver.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <string.h>
+
+// The driver's own numbers.
+enum { MULTIPROCESSORS = 16, CAPABILITY_MAJOR = 75, DYNAMIC_SHARED_BYTES = 8, ERROR_LOG = 5, ERROR_LOG_BYTES = 6 };
+enum { LEAST_CAPABILITY = 8 };
+
+Driver cuda;
+static char refusal[MESSAGE_CAPACITY]; // why it did not start; written once
+
+plica_status driver_status(int result, const char *doing) {
+    if (!result)
+        return PLICA_OK;
+    const char *text = NULL;
+    cuda.describe_error(result, &text);
+    return error_set(result == CUDA_OUT_OF_MEMORY ? PLICA_ERROR_MEMORY : PLICA_ERROR_DEVICE,
+                     "cannot %s: %s (CUDA error %d)", doing, text ? text : "the driver gives no reason", result);
+}
+
+static plica_status load_functions(void) {
+    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    bool found = library;
+#define FIND(member, symbol, ...) found = found && (*(void **)&cuda.member = dlsym(library, symbol));
+    DRIVER_FUNCTIONS(FIND)
+#undef FIND
+    return found ? PLICA_OK : error_set(PLICA_ERROR_DEVICE, "cannot load the CUDA driver: %s", dlerror());
+}
+
+static plica_status open_device(void) {
+    int device, major = 0, result = cuda.start(0);
+    result = result ? result : cuda.device(&device, 0);
+    result = result ? result : cuda.attribute(&major, CAPABILITY_MAJOR, device);
+    result = result ? result : cuda.attribute(&cuda.multiprocessors, MULTIPROCESSORS, device);
+    result = result ? result : cuda.total_memory(&cuda.memory, device);
+    if (!result && major < LEAST_CAPABILITY)
+        return error_set(PLICA_ERROR_DEVICE, "the CUDA device has compute capability %d, and Plica needs %d or later",
+                         major, LEAST_CAPABILITY);
+    return driver_status(result ? result : cuda.retain_context(&cuda.context, device), "open a CUDA device");
+}
+
+static void start(void) {
+    if (load_functions() || open_device())
+        snprintf(refusal, sizeof refusal, "%s", error_message());
+}
+
+plica_status driver_start(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start);
+    return *refusal ? error_set(PLICA_ERROR_DEVICE, "%s", refusal) : PLICA_OK;
+}
+
+void driver_enter(void) {
+    cuda.push_context(cuda.context);
+}
+
+void driver_leave(void) {
+    cuda.pop_context(&(void *){NULL});
+}
+
+// ---- Code ----
+
+static void unload(void *module) {
+    driver_enter();
+    cuda.unload_module(module);
+    driver_leave();
+}
+
+static plica_status assemble(const char *ptx, void **module) {
+    char log[512] = "", doing[sizeof log + 32];
+    int result =
+        cuda.load_module(module, ptx, 2, (int[]){ERROR_LOG, ERROR_LOG_BYTES}, (void *[]){log, (void *)sizeof log});
+    snprintf(doing, sizeof doing, "load a kernel%s%s", *log ? ": " : "", log);
+    return driver_status(result, doing);
+}
+
+// A routine's own shared memory leaves no room for the most that a launch can ask for, and it asks for none.
+static plica_status load(const char *ptx, unsigned phases, const char *const *names, Code *code, void **module) {
+    driver_enter();
+    plica_status status = assemble(ptx, module);
+    bool loaded = !status;
+    for (Phase phase = 0; phase < PHASE_COUNT && !status; phase++)
+        if (phases >> phase & 1) {
+            status = driver_status(cuda.find_function(&code->phases[phase], *module, names[phase]), "find a kernel");
+            cuda.set_attribute(code->phases[phase], DYNAMIC_SHARED_BYTES, MOST_SHARED_BYTES);
+        }
+    if (status && loaded)
+        unload(*module);
+    driver_leave();
+    return status;
+}
+
+const Loader driver_loader = {load, unload};
+
+// ---- Memory ----
+
+static void *allocate(void *user, size_t bytes, size_t alignment) {
+    (void)user, (void)alignment; // the driver's is 256
+    void *memory;
+    driver_enter();
+    int result = cuda.allocate(&memory, bytes);
+    driver_leave();
+    return result ? NULL : memory;
+}
+
+// The driver first waits for the kernels that may be using it.
+static void release(void *user, void *memory, size_t bytes) {
+    (void)user, (void)bytes;
+    driver_enter();
+    cuda.release(memory);
+    driver_leave();
+}
+
+const plica_host driver_allocator = {NULL, allocate, release, NULL};

@@ -1,0 +1,67 @@
+// The CUDA driver, loaded on first use, and the primary context of the first device, which other libraries share.
+#ifndef PLICA_CUDA_DRIVER_H
+#define PLICA_CUDA_DRIVER_H
+
+#include "jit/jit.h"
+
+enum { CUDA_OUT_OF_MEMORY = 2, CUDA_NOT_READY = 600, CUDA_NON_BLOCKING = 1, MOST_SHARED_BYTES = 96 * 1024 };
+
+// Handles and device addresses are pointers here, which is how they are passed.
+//    member  symbol  parameters
+// clang-format off
+#define DRIVER_FUNCTIONS(X)                                                                              \
+    X(start,          "cuInit",                   unsigned)                                              \
+    X(describe_error, "cuGetErrorString",         int, const char **)                                    \
+    X(device,         "cuDeviceGet",              int *, int)                                            \
+    X(attribute,      "cuDeviceGetAttribute",     int *, int, int)                                       \
+    X(total_memory,   "cuDeviceTotalMem_v2",      size_t *, int)                                         \
+    X(retain_context, "cuDevicePrimaryCtxRetain", void **, int)                                          \
+    X(push_context,   "cuCtxPushCurrent_v2",      void *)                                                \
+    X(pop_context,    "cuCtxPopCurrent_v2",       void **)                                               \
+    X(load_module,    "cuModuleLoadDataEx",       void **, const void *, unsigned, int *, void **)       \
+    X(unload_module,  "cuModuleUnload",           void *)                                                \
+    X(find_function,  "cuModuleGetFunction",      void *, void *, const char *)                          \
+    X(set_attribute,  "cuFuncSetAttribute",       Entrance *, int, int)                                  \
+    X(occupancy,      "cuOccupancyMaxActiveBlocksPerMultiprocessor", int *, Entrance *, int, size_t)     \
+    X(launch,         "cuLaunchKernel",           Entrance *, unsigned, unsigned, unsigned, unsigned,    \
+                                                  unsigned, unsigned, unsigned, void *, void **, void **) \
+    X(allocate,       "cuMemAlloc_v2",            void **, size_t)                                       \
+    X(release,        "cuMemFree_v2",             void *)                                                \
+    X(allocate_host,  "cuMemAllocHost_v2",        void **, size_t)                                       \
+    X(release_host,   "cuMemFreeHost",            void *)                                                \
+    X(copy,           "cuMemcpyAsync",            void *, const void *, size_t, void *)                  \
+    X(fill,           "cuMemsetD8Async",          void *, unsigned char, size_t, void *)                 \
+    X(create_stream,  "cuStreamCreate",           void **, unsigned)                                     \
+    X(destroy_stream, "cuStreamDestroy_v2",       void *)                                                \
+    X(query_stream,   "cuStreamQuery",            void *)                                                \
+    X(await_stream,   "cuStreamSynchronize",      void *)
+// clang-format on
+
+typedef void Entrance(void); // a kernel's handle, as Code keeps it
+
+#define DRIVER_MEMBER(member, symbol, ...) int (*member)(__VA_ARGS__);
+typedef struct Driver {
+    DRIVER_FUNCTIONS(DRIVER_MEMBER)
+    void *context;
+    int multiprocessors;
+    size_t memory;
+} Driver;
+#undef DRIVER_MEMBER
+
+// Written once, by the first driver_start().
+extern Driver cuda;
+
+// PLICA_ERROR_DEVICE, with the cause, unless there is a driver and a device that is new enough.
+plica_status driver_start(void);
+
+// The driver's functions are called between these, which leave the thread's own context as it was. They nest.
+void driver_enter(void);
+void driver_leave(void);
+
+// The status for a driver function's result, where `doing` is as in "cannot copy an array".
+plica_status driver_status(int result, const char *doing);
+
+extern const Loader driver_loader;
+extern const plica_host driver_allocator;
+
+#endif

@@ -1,0 +1,176 @@
+// The life of a call on the device. The host runs ahead of the kernels, and waits only when it needs what they made.
+#include "runtime/cuda/session.h"
+
+#include "lib/base/numbers.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+plica_status device_start(Engine *engine, plica_options options) {
+    plica_status status = driver_start();
+    status = status ? status : jit_find_libdevice();
+    if (status)
+        return status;
+    engine->stream = options.stream;
+    engine->device_pool = pool_create_remote(options.memory_limit, cuda.memory, driver_allocator);
+    return engine->device_pool ? jit_create_ptx(options.cache, &driver_loader, &engine->jit)
+                               : error_set(PLICA_ERROR_MEMORY, "out of memory");
+}
+
+// ---- Sessions ----
+
+void end_session(Session *session) {
+    if (!session)
+        return;
+    driver_enter();
+    cuda.release(session->stop);
+    cuda.release_host(session->mailbox);
+    driver_leave();
+    pool_free(session->links);
+    free(session);
+}
+
+static int open_session(const Call *call, Session *session) {
+    int64_t words = 0;
+    EACH (kernel, call->plan->kernels)
+        words = larger(words, kernel->words);
+    int result = cuda.allocate_host((void **)&session->mailbox, sizeof(Mailbox) + sizeof(Scalar) * (size_t)words);
+    if (result)
+        return result;
+    *session->mailbox = (Mailbox){.one = 1};
+    result = cuda.allocate((void **)&session->stop, sizeof *session->stop);
+    return result ? result : cuda.fill(session->stop, 0, sizeof *session->stop, call->engine->stream);
+}
+
+static plica_status begin_session(Call *call) {
+    Session *session = calloc(1, sizeof(Session) + sizeof(Placing) * (size_t)call->plan->kernels.count);
+    if (!session)
+        return error_set(PLICA_ERROR_MEMORY, "out of memory");
+    plica_status status = driver_status(open_session(call, session), "start a call on the GPU");
+    if (status)
+        end_session(session);
+    else
+        call->session = session;
+    return status;
+}
+
+// ---- Waiting ----
+
+// A copy on another stream overtakes the kernels.
+static void interrupt(const Session *session) {
+    void *stream;
+    if (cuda.create_stream(&stream, CUDA_NON_BLOCKING))
+        return;
+    cuda.copy(session->stop, &session->mailbox->one, sizeof *session->stop, stream);
+    cuda.await_stream(stream);
+    cuda.destroy_stream(stream);
+}
+
+static int await_kernels(const Call *call) {
+    enum { SPINS = 2000, NAP_NANOSECONDS = 50000 };
+    for (int turn = 0; call->future && cuda.query_stream(call->engine->stream) == CUDA_NOT_READY;
+         turn += turn < SPINS) {
+        if (is_cancelled(call))
+            interrupt(call->session);
+        if (turn == SPINS)
+            nanosleep(&(struct timespec){0, NAP_NANOSECONDS}, NULL);
+    }
+    return cuda.await_stream(call->engine->stream);
+}
+
+plica_status await_device(Call *call) {
+    Session *session = call->session;
+    plica_status status = driver_status(await_kernels(call), "run a kernel");
+    Failure failure = session->mailbox->failure;
+    session->wary = false;
+    if (status || failure.status == KERNEL_OK)
+        return status || !is_cancelled(call) ? status : report_cancellation(call);
+    session->mailbox->failure.status = KERNEL_OK;
+    cuda.fill(session->stop, 0, sizeof *session->stop, call->engine->stream);
+    return report_kernel_status(call, call->plan->kernels.items[failure.kernel], (int)failure.status, failure.shown);
+}
+
+static plica_status await_if_wary(Call *call) {
+    return call->session->wary ? await_device(call) : PLICA_OK;
+}
+
+// ---- Steps that touch elements ----
+
+static plica_status fetch_scalar(Call *call, const Value *value, const Array *element) {
+    Scalar fetched = {0};
+    plica_status status = device_copy(call->engine, &(Array){(char *)&fetched, NULL, value->type}, element);
+    call->scalars[value->id] = scalar_load(value->type, &fetched);
+    return status;
+}
+
+static plica_status run_read(Call *call, const Node *read) {
+    int64_t index[MAX_RANK];
+    integers_of(call, read_index(read), index);
+    Array element = subarray(array_of(call, operand(read, 0)), read_index(read).count, index);
+    plica_status status = await_if_wary(call);
+    return status ? status : fetch_scalar(call, read->results.items[0], &element);
+}
+
+// The step makes its results on the host, and they then move.
+static plica_status run_on_host(Call *call, const Node *node) {
+    EACH (result, node->results)
+        if (result->rank)
+            array_of(call, result)->on_device = false;
+    plica_status status = run_step(call, node);
+    EACH (result, node->results)
+        if (result->rank && !status)
+            status = move_to_temporary(call, array_of(call, result), true);
+    return status;
+}
+
+static plica_status run_host_function(Call *call, const Node *node) {
+    plica_status status = await_if_wary(call);
+    return status ? status : run_on_host(call, node);
+}
+
+plica_status run_device_step(Call *call, const Node *node) {
+    switch (node->op) {
+    case OP_READ: return run_read(call, node);
+    case OP_LITERAL: return run_on_host(call, node);
+    case OP_CALL:
+    case OP_EXTERN: return run_host_function(call, node);
+    case OP_SORT:
+    case OP_ARGSORT: return run_sort(call, node, sort_on_device);
+    case OP_KERNEL: return launch_on_device(call->launches[kernel_of(call->plan, node)->number]);
+    default: return run_step(call, node);
+    }
+}
+
+// ---- The call ----
+
+static plica_status take_arguments(Call *call) {
+    plica_status status = PLICA_OK;
+    EACH (parameter, call->plan->function->body->parameters) {
+        Array *array = array_of(call, parameter);
+        if (!status && parameter->rank && !array->on_device)
+            status = move_to_temporary(call, array, true);
+        else if (!status && !parameter->rank && array->on_device)
+            status = fetch_scalar(call, parameter, array);
+    }
+    return status;
+}
+
+// A kernel's failure came before whatever the host has met since, and so takes its place.
+static plica_status run_session(Call *call, plica_array *results) {
+    plica_status status = take_arguments(call);
+    status = status ? status : run_region(call, call->plan->function->body);
+    status = status ? status : call->future ? await_device(call) : await_if_wary(call);
+    status = status ? status : deliver_results(call, results);
+    if (!status)
+        return driver_status(cuda.await_stream(call->engine->stream), "run a kernel");
+    plica_status earlier = await_device(call);
+    return earlier ? earlier : status;
+}
+
+plica_status run_on_device(Call *call, plica_array *results) {
+    driver_enter();
+    plica_status status = call->session ? PLICA_OK : begin_session(call);
+    status = status ? status : run_session(call, results);
+    driver_leave();
+    return status;
+}

@@ -1,0 +1,126 @@
+// Copies to, from and within the device. Only packed bytes cross the bus: other strides are dealt with on their side.
+#include "runtime/cuda/session.h"
+
+#include "lib/base/numbers.h"
+
+#include <string.h>
+
+static plica_status copy_bytes(const Engine *engine, const Array *to, const Array *from) {
+    int result = cuda.copy(to->data, from->data, (size_t)array_bytes(to), engine->stream);
+    return driver_status(result || to->on_device ? result : cuda.await_stream(engine->stream), "copy an array");
+}
+
+static plica_status copy_elements(const Engine *engine, const Array *to, const Array *from) {
+    Code code;
+    plica_status status = jit_routine(engine->jit, (Routine){TASK_COPY, to->type}, &code);
+    Copying copying = {to->data, from->data, array_elements(to), to->rank};
+    memcpy(copying.shape, to->shape, sizeof copying.shape);
+    for (int axis = 0; axis < to->rank; axis++) {
+        copying.to_strides[axis] = to->strides[axis];
+        copying.from_strides[axis] = from->strides[axis];
+    }
+    return status ? status
+                  : queue_kernel(engine, code.phases[PHASE_MAIN], divide_up(copying.elements, BLOCK_THREADS), 0,
+                                 (void *[]){&copying});
+}
+
+// Bools are 0 or 1 once they have been copied within one side.
+static plica_status copy_within(const Engine *engine, const Array *to, const Array *from) {
+    if (!to->on_device) {
+        copy_array(engine->scheduler, to, from);
+        return PLICA_OK;
+    }
+    return (is_packed(to) && is_packed(from) && to->type != PLICA_BOOL ? copy_bytes : copy_elements)(engine, to, from);
+}
+
+static plica_status stage(const Engine *engine, Array *staged, const Array *model) {
+    *staged = *model;
+    staged->buffer = NULL;
+    return take_memory(engine, staged) ? PLICA_OK
+                                       : error_set(PLICA_ERROR_MEMORY, "out of memory for a copy of %s",
+                                                   array_text(model->type, model->rank, model->shape).text);
+}
+
+// The driver has read pageable memory by the time it returns, but a host's allocator may give pinned memory.
+static plica_status send_packed(const Engine *engine, const Array *to, const Array *from) {
+    if (is_packed(from))
+        return copy_bytes(engine, to, from);
+    Array staged;
+    plica_status status = stage(engine, &staged, from);
+    status = status ? status : copy_within(engine, &staged, from);
+    status = status ? status : copy_bytes(engine, to, &staged);
+    status = status ? status : driver_status(cuda.await_stream(engine->stream), "copy an array");
+    release_array(&staged);
+    return status;
+}
+
+plica_status device_copy(const Engine *engine, const Array *to, const Array *from) {
+    if (!array_elements(to))
+        return PLICA_OK;
+    if (to->on_device == from->on_device)
+        return copy_within(engine, to, from);
+    if (is_packed(to) && (to->on_device || to->type != PLICA_BOOL))
+        return send_packed(engine, to, from);
+    Array staged;
+    plica_status status = stage(engine, &staged, to);
+    status = status ? status : send_packed(engine, &staged, from);
+    status = status ? status : copy_within(engine, to, &staged);
+    release_array(&staged);
+    return status;
+}
+
+static plica_status device_copy_now(const Engine *engine, const Array *to, const Array *from) {
+    driver_enter();
+    plica_status status = device_copy(engine, to, from);
+    status = status ? status : driver_status(cuda.await_stream(engine->stream), "copy an array");
+    driver_leave();
+    return status;
+}
+
+// ---- For the host's own use ----
+
+// A PLICA_ALLOCATE array gets new memory, since its old may be what is being copied.
+static plica_status copy_into_new(const Engine *engine, plica_array *to, const Array *from, bool uploads) {
+    Array model = *from, copy;
+    model.on_device = uploads;
+    plica_status status = stage(engine, &copy, &model);
+    status = status ? status : device_copy_now(engine, &copy, from);
+    if (status) {
+        release_array(&copy);
+        return status;
+    }
+    pool_free(to->internal[0]);
+    describe_block(to, &copy, copy.buffer);
+    return PLICA_OK;
+}
+
+static plica_status copy_into_given(const Engine *engine, const plica_array *to, const Array *from, bool uploads) {
+    ArrayText text = array_text(from->type, from->rank, from->shape);
+    Array room = {0};
+    plica_status status =
+        import_array(engine, &(plica_parameter){"to", text.text, from->type, from->rank}, to, true, &room);
+    if (status)
+        return status;
+    if (room.on_device != uploads || overlaps_itself(&room))
+        return error_set(PLICA_ERROR_ARGUMENT, "`to` must be on the %s, and its elements must not overlap",
+                         uploads ? "device" : "host");
+    return same_shape(&room, from) ? device_copy_now(engine, &room, from)
+                                   : error_set(PLICA_ERROR_SHAPE, "`from` is %s, but `to` is %s", text.text,
+                                               array_text(room.type, room.rank, room.shape).text);
+}
+
+plica_status engine_transfer(const Engine *engine, const plica_array *from, plica_array *to, bool uploads) {
+    if (!engine->device_pool)
+        return error_set(PLICA_ERROR_DEVICE, "this context runs on the CPU, and has no device to copy to or from");
+    if (!from || !to || !plica_type_size(from->type) || from->rank < 0 || from->rank > MAX_RANK)
+        return error_set(PLICA_ERROR_ARGUMENT, "`from` or `to` is NULL, or `from` has no valid type and rank");
+    Array source = {0};
+    plica_status status =
+        import_array(engine, &(plica_parameter){"from", "an array", from->type, from->rank}, from, true, &source);
+    if (!status && source.on_device == uploads)
+        return error_set(PLICA_ERROR_ARGUMENT, "`from` must be on the %s", uploads ? "host" : "device");
+    if (status)
+        return status;
+    return to->flags & PLICA_ALLOCATE ? copy_into_new(engine, to, &source, uploads)
+                                      : copy_into_given(engine, to, &source, uploads);
+}
