@@ -56,6 +56,8 @@ static bool check_dtype(PyArray_Descr *given, const plica_parameter *declared) {
 
 // A wrong rank is left for the library to report.
 static bool view_array(PyObject *given, const plica_parameter *declared, plica_array *view, Holder *holder) {
+    if (!PyArray_Check(given) && is_on_gpu(given))
+        return view_tensor(given, declared, view, holder);
     PyArrayObject *array = holder->array = (PyArrayObject *)as_array(given, declared);
     if (!array || !check_dtype(PyArray_DESCR(array), declared))
         return false;
@@ -84,11 +86,12 @@ bool view_argument(PyObject *given, const plica_parameter *declared, plica_array
 
 // ---- Results ----
 
-bool view_result(PyObject *out, const plica_parameter *declared, plica_array *view, Holder *holder) {
+bool view_result(PyObject *out, const plica_parameter *declared, bool on_device, plica_array *view, Holder *holder) {
     if (out != Py_None)
         return view_array(out, declared, view, holder) &&
-               (PyArray_ISWRITEABLE(holder->array) || refuse(PyExc_ValueError, declared, "`out` is read-only", ""));
-    *view = declared->rank ? (plica_array){.flags = PLICA_ALLOCATE}
+               (holder->tensor || PyArray_ISWRITEABLE(holder->array) ||
+                refuse(PyExc_ValueError, declared, "`out` is read-only", ""));
+    *view = declared->rank ? (plica_array){.flags = PLICA_ALLOCATE | (on_device ? PLICA_ON_DEVICE : 0)}
                            : plica_packed(&holder->scalar, declared->type, 0, NULL);
     return true;
 }
@@ -123,6 +126,8 @@ static PyObject *array_over(const plica_array *view, PyObject *owner) {
 }
 
 PyObject *take_result(PyObject *out, const plica_parameter *declared, plica_array *view, const Holder *holder) {
+    if (view->flags & PLICA_ON_DEVICE && (out == Py_None || declared->open))
+        return device_array_over(view, out == Py_None ? adopt_allocation(view) : Py_NewRef(holder->tensor));
     if (out != Py_None)
         return declared->open ? array_over(view, Py_NewRef(holder->array)) : Py_NewRef(out);
     if (declared->rank)

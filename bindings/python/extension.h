@@ -26,16 +26,27 @@ bool succeeded(plica_status status);
 // What keeps one plica_array's elements alive during a call.
 typedef struct Holder {
     PyArrayObject *array; // a strong reference, or NULL
+    PyObject *tensor;     // likewise, to the DLPack capsule of an array on a GPU
     int64_t scalar;       // room for a value of any type
 } Holder;
 
 bool view_argument(PyObject *given, const plica_parameter *declared, plica_array *view, Holder *holder);
 
-// `out` is None to have a new result.
-bool view_result(PyObject *out, const plica_parameter *declared, plica_array *view, Holder *holder);
+// `out` is None to have a new result, which if it is an array and `on_device` stays on the GPU.
+bool view_result(PyObject *out, const plica_parameter *declared, bool on_device, plica_array *view, Holder *holder);
 
 // What the call returns for that result. Memory that the library allocated moves from `view` to it.
 PyObject *take_result(PyObject *out, const plica_parameter *declared, plica_array *view, const Holder *holder);
+
+// ---- device.c ----
+
+extern PyTypeObject device_array_type;
+
+bool is_on_gpu(PyObject *given);
+bool view_tensor(PyObject *given, const plica_parameter *declared, plica_array *view, Holder *holder);
+
+// A DeviceArray of the packed elements of `view`. It takes over the reference to their `owner`, which may be NULL.
+PyObject *device_array_over(const plica_array *view, PyObject *owner);
 
 // ---- run.c ----
 

@@ -50,11 +50,14 @@ static PyObject *out_for(Frame frame, int result) {
 
 static bool view_all(Frame frame, PyObject *const *arguments) {
     int first = frame.signature->parameter_count;
-    for (int at = 0; at < first; at++)
+    bool on_device = false;
+    for (int at = 0; at < first; at++) {
         if (!view_argument(arguments[at], &frame.signature->parameters[at], &frame.views[at], &frame.holders[at]))
             return false;
+        on_device |= frame.holders[at].tensor != NULL;
+    }
     for (int at = 0; at < frame.signature->result_count; at++)
-        if (!view_result(out_for(frame, at), &frame.signature->results[at], &frame.views[first + at],
+        if (!view_result(out_for(frame, at), &frame.signature->results[at], on_device, &frame.views[first + at],
                          &frame.holders[first + at]))
             return false;
     return true;
@@ -84,7 +87,7 @@ static PyObject *call_with(Function *self, PyObject *const *arguments, PyObject 
     Holder holders[count + 1];
     for (int at = 0; at < count; at++) {
         views[at].flags = 0;
-        holders[at].array = NULL;
+        holders[at] = (Holder){0};
     }
     Frame frame = {self->signature, out, views, holders};
     bool done = view_all(frame, arguments) && run_function(self->function, views, &self->precedent);
@@ -92,6 +95,7 @@ static PyObject *call_with(Function *self, PyObject *const *arguments, PyObject 
     for (int at = 0; at < count; at++) {
         plica_array_release(&views[at]);
         Py_XDECREF(holders[at].array);
+        Py_XDECREF(holders[at].tensor);
     }
     return results;
 }

@@ -46,11 +46,11 @@ static PyObject *exports_of(plica_program *program) {
 
 typedef plica_status Compiler(plica_context *context, const char *text, plica_program **program);
 
-static PyObject *compile_with(Compiler *compiler, const char *text, int threads) {
+static PyObject *compile_with(Compiler *compiler, const char *text, plica_options options) {
     plica_context *context = NULL;
     plica_program *program = NULL;
     PyThreadState *thread = PyEval_SaveThread();
-    plica_status status = threads ? plica_context_create(&(plica_options){.threads = threads}, &context) : PLICA_OK;
+    plica_status status = options.threads || options.device ? plica_context_create(&options, &context) : PLICA_OK;
     status = status ? status : compiler(context, text, &program);
     plica_context_free(context);
     PyEval_RestoreThread(thread);
@@ -59,16 +59,17 @@ static PyObject *compile_with(Compiler *compiler, const char *text, int threads)
 
 static PyObject *compile(PyObject *Py_UNUSED(module), PyObject *arguments) {
     const char *source;
-    int threads;
-    return PyArg_ParseTuple(arguments, "si:compile", &source, &threads) ? compile_with(plica_compile, source, threads)
-                                                                        : NULL;
+    plica_options options = {0};
+    return PyArg_ParseTuple(arguments, "siz:compile", &source, &options.threads, &options.device)
+               ? compile_with(plica_compile, source, options)
+               : NULL;
 }
 
 static PyObject *compile_file(PyObject *Py_UNUSED(module), PyObject *arguments) {
     const char *path;
-    int threads;
-    return PyArg_ParseTuple(arguments, "yi:compile_file", &path, &threads)
-               ? compile_with(plica_compile_file, path, threads)
+    plica_options options = {0};
+    return PyArg_ParseTuple(arguments, "yiz:compile_file", &path, &options.threads, &options.device)
+               ? compile_with(plica_compile_file, path, options)
                : NULL;
 }
 
@@ -79,8 +80,8 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "plica._native", NULL, -
 PyMODINIT_FUNC PyInit__native(void);
 PyMODINIT_FUNC PyInit__native(void) {
     PyObject *module = PyArray_ImportNumPyAPI() ? NULL : PyModule_Create(&definition);
-    if (module &&
-        (PyModule_AddType(module, &function_type) || PyModule_AddStringConstant(module, "version", plica_version())))
+    if (module && (PyModule_AddType(module, &function_type) || PyModule_AddType(module, &device_array_type) ||
+                   PyModule_AddStringConstant(module, "version", plica_version())))
         Py_CLEAR(module);
     return module;
 }

@@ -27,6 +27,8 @@ typedef struct Call {
 // How much work an argument may stand for: an array's number of elements, or an integer's magnitude.
 static double extent_of(const plica_array *argument) {
     const void *value = argument->data;
+    if (!argument->rank && argument->flags & PLICA_ON_DEVICE)
+        return NAN; // unknown, so it follows no precedent
     switch (argument->rank || (uintptr_t)value % plica_type_size(argument->type) ? 0 : argument->type) {
     case PLICA_I16: return fabs((double)*(const int16_t *)value);
     case PLICA_I32: return fabs((double)*(const int32_t *)value);

@@ -4,9 +4,9 @@ import os
 from typing import TYPE_CHECKING
 
 from plica import _native
-from plica._native import Function
+from plica._native import DeviceArray, Function
 
-__all__ = ["Function", "Program", "compile", "compile_file"]
+__all__ = ["DeviceArray", "Function", "Program", "compile", "compile_file"]
 __version__ = _native.version
 
 
@@ -24,14 +24,15 @@ class Program:
         def __getattr__(self, name: str) -> Function: ...
 
 
-def compile(source: str, *, threads: int | None = None) -> Program:
+def compile(source: str, *, threads: int | None = None, device: str | None = None) -> Program:
     """Checks and plans `source`, or raises SyntaxError. Machine code is made by each function's first call.
 
     `threads` counts the caller. By default, programs share PLICA_THREADS threads, or else one for each core.
+    `device` is "cpu" or "cuda"; by default PLICA_DEVICE, or else "cpu".
     """
-    return Program(_native.compile(source, threads or 0))
+    return Program(_native.compile(source, threads or 0, device))
 
 
-def compile_file(path: str | os.PathLike[str], *, threads: int | None = None) -> Program:
+def compile_file(path: str | os.PathLike[str], *, threads: int | None = None, device: str | None = None) -> Program:
     """Does the same for a file, which messages then name."""
-    return Program(_native.compile_file(os.fsencode(path), threads or 0))
+    return Program(_native.compile_file(os.fsencode(path), threads or 0, device))

@@ -1,0 +1,164 @@
+// Arrays on a GPU, which pass both ways through DLPack without a copy.
+#include "extension.h"
+
+// DLPack's DLManagedTensor, with its nested structs written out.
+typedef struct Tensor {
+    void *data;
+    int32_t device_kind, device_number;
+    int32_t rank;
+    uint8_t code, bits;
+    uint16_t lanes;
+    int64_t *shape, *strides; // the strides are in elements, and NULL if it is packed
+    uint64_t offset;
+    void *owner;
+    void (*end)(struct Tensor *self);
+} Tensor;
+
+enum { CUDA = 2, CUDA_DEFAULT_STREAM = 1 };
+enum { SIGNED_CODE = 0, UNSIGNED_CODE = 1, FLOAT_CODE = 2, BOOL_CODE = 6 };
+static const char CAPSULE_NAME[] = "dltensor";
+
+static uint8_t code_of(int32_t type) {
+    return type == PLICA_BOOL  ? BOOL_CODE
+           : type <= PLICA_I64 ? SIGNED_CODE
+           : type <= PLICA_U64 ? UNSIGNED_CODE
+                               : FLOAT_CODE;
+}
+
+// ---- Taking ----
+
+// Whatever is wrong with an object that cannot say is reported when it is tried as a host array.
+bool is_on_gpu(PyObject *given) {
+    int kind = 0, number;
+    if (!PyObject_HasAttrString(given, "__dlpack_device__"))
+        return false;
+    PyObject *device = PyObject_CallMethod(given, "__dlpack_device__", NULL);
+    if (!device || !PyArg_Parse(device, "(ii)", &kind, &number))
+        PyErr_Clear();
+    Py_XDECREF(device);
+    return kind == CUDA;
+}
+
+// Naming our stream makes it wait for what the array's own library has queued.
+static PyObject *ask_for_tensor(PyObject *given) {
+    PyObject *method = PyObject_GetAttrString(given, "__dlpack__");
+    PyObject *options = method ? Py_BuildValue("{si}", "stream", CUDA_DEFAULT_STREAM) : NULL;
+    PyObject *capsule = options ? PyObject_VectorcallDict(method, NULL, 0, options) : NULL;
+    Py_XDECREF(options);
+    Py_XDECREF(method);
+    return capsule;
+}
+
+static bool check_tensor(const Tensor *tensor, const plica_parameter *declared) {
+    bool typed = tensor->code == code_of(declared->type) && tensor->bits == 8 * plica_type_size(declared->type) &&
+                 tensor->lanes == 1;
+    if (!typed || tensor->device_number)
+        PyErr_Format(PyExc_TypeError, "`%s` is declared %s, but got %s", declared->name, declared->text,
+                     typed ? "an array on another GPU than the first" : "a GPU array of another dtype");
+    return typed && !tensor->device_number;
+}
+
+// The capsule is left unclaimed, so it ends the tensor itself when the holder lets go.
+bool view_tensor(PyObject *given, const plica_parameter *declared, plica_array *view, Holder *holder) {
+    holder->tensor = ask_for_tensor(given);
+    const Tensor *tensor = holder->tensor ? PyCapsule_GetPointer(holder->tensor, CAPSULE_NAME) : NULL;
+    if (!tensor || !check_tensor(tensor, declared))
+        return false;
+    *view = plica_packed((char *)tensor->data + tensor->offset, declared->type, (size_t)tensor->rank, tensor->shape);
+    view->flags = PLICA_ON_DEVICE;
+    for (int64_t axis = tensor->rank - 1, packed = 1; tensor->strides && axis >= 0 && axis < PLICA_MAX_RANK; axis--) {
+        view->strides[axis] = tensor->strides[axis] * (int64_t)plica_type_size(declared->type);
+        view->flags |= tensor->shape[axis] > 1 && tensor->strides[axis] != packed ? PLICA_STRIDED : 0;
+        packed *= tensor->shape[axis];
+    }
+    return true;
+}
+
+// ---- Giving ----
+
+typedef struct DeviceArray {
+    PyObject head;
+    PyObject *owner;
+    plica_array view;
+} DeviceArray;
+
+// Any thread may call it, with or without the GIL.
+static void end_tensor(Tensor *tensor) {
+    if (!Py_IsInitialized())
+        return;
+    PyGILState_STATE state = PyGILState_Ensure();
+    Py_DECREF((PyObject *)tensor->owner);
+    PyMem_Free(tensor);
+    PyGILState_Release(state);
+}
+
+// A library that claims a capsule renames it.
+static void end_unclaimed(PyObject *capsule) {
+    if (PyCapsule_IsValid(capsule, CAPSULE_NAME))
+        end_tensor(PyCapsule_GetPointer(capsule, CAPSULE_NAME));
+}
+
+// The elements are complete already, so no stream has to wait.
+static PyObject *give_tensor(PyObject *object, PyObject *Py_UNUSED(arguments), PyObject *options) {
+    plica_array *view = &((DeviceArray *)object)->view;
+    if (options && PyDict_GetItemString(options, "copy") == Py_True)
+        return PyErr_Format(PyExc_BufferError, "a plica.DeviceArray does not copy itself");
+    Tensor *tensor = PyMem_Malloc(sizeof *tensor);
+    if (!tensor)
+        return PyErr_NoMemory();
+    *tensor = (Tensor){view->data,
+                       CUDA,
+                       0,
+                       view->rank,
+                       code_of(view->type),
+                       (uint8_t)(8 * plica_type_size(view->type)),
+                       1,
+                       view->shape,
+                       .owner = Py_NewRef(object),
+                       .end = end_tensor};
+    PyObject *capsule = PyCapsule_New(tensor, CAPSULE_NAME, end_unclaimed);
+    if (!capsule)
+        end_tensor(tensor);
+    return capsule;
+}
+
+static PyObject *give_device(PyObject *Py_UNUSED(object), PyObject *Py_UNUSED(nothing)) {
+    return Py_BuildValue("(ii)", CUDA, 0);
+}
+
+static PyObject *give_shape(PyObject *object, void *Py_UNUSED(closure)) {
+    const plica_array *view = &((DeviceArray *)object)->view;
+    return PyArray_IntTupleFromIntp(view->rank, view->shape);
+}
+
+static void destroy(PyObject *object) {
+    Py_DECREF(((DeviceArray *)object)->owner);
+    Py_TYPE(object)->tp_free(object);
+}
+
+static PyMethodDef methods[] = {{"__dlpack__", (PyCFunction)(void (*)(void))give_tensor, METH_VARARGS | METH_KEYWORDS},
+                                {"__dlpack_device__", give_device, METH_NOARGS},
+                                {0}};
+static PyGetSetDef properties[] = {{"shape", give_shape}, {0}};
+
+// clang-format off
+PyTypeObject device_array_type = {
+    PyVarObject_HEAD_INIT(NULL, 0)
+    .tp_name = "plica.DeviceArray",
+    .tp_doc = "A result on the GPU. Pass it to another call, or to the from_dlpack() of CuPy, PyTorch or JAX.",
+    .tp_basicsize = sizeof(DeviceArray),
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+    .tp_dealloc = destroy,
+    .tp_methods = methods,
+    .tp_getset = properties,
+};
+// clang-format on
+
+PyObject *device_array_over(const plica_array *view, PyObject *owner) {
+    DeviceArray *self = owner ? PyObject_New(DeviceArray, &device_array_type) : NULL;
+    if (self)
+        *self = (DeviceArray){self->head, owner, *view};
+    else
+        Py_XDECREF(owner);
+    return (PyObject *)self;
+}
