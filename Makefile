@@ -15,6 +15,8 @@
 # make test-install  install to a scratch prefix, and build and run programs against that
 # make test-hosts    run beside OpenMP, BLAS, Numba, another LLVM and gdb
 # make test-blocks   run MPI jobs on this host, and stream a file under a memory cap
+# make test-gpu      the cases and random programs on an NVIDIA GPU; `make test-ptx` needs only the CUDA toolkit
+# make bench-gpu     Plica beside CUB and JAX on that GPU
 # make clean
 #
 # BUILD, CC, CFLAGS, CPPFLAGS, LDFLAGS, LLVM_CONFIG and LLVM_LINK=shared may be set on the command line.
@@ -45,7 +47,7 @@ ifneq ($(filter clean,$(MAKECMDGOALS)),)
 endif
 
 include mk/dependencies.mk mk/library.mk mk/programs.mk mk/bench.mk mk/test.mk mk/install.mk
-include mk/hosts.mk mk/fortran.mk mk/python.mk mk/calls.mk mk/mpi.mk mk/lint.mk
+include mk/hosts.mk mk/fortran.mk mk/python.mk mk/calls.mk mk/mpi.mk mk/gpu.mk mk/lint.mk
 
 $(BUILD)/%.o: %.c | $(BUILD)/needs/build
 	@mkdir -p $(@D)

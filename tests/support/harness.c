@@ -30,7 +30,9 @@ int64_t integer_setting(const char *name, int64_t otherwise) {
 
 void add_named_test(Suite *suite, const char *name, const TTest *test, int index) {
     const char *wanted = getenv("PLICA_TEST");
-    if (wanted && !strstr(name, wanted))
+    static int added;
+    if ((wanted && !strstr(name, wanted)) ||
+        added++ % integer_setting("PLICA_SHARDS", 1) != integer_setting("PLICA_SHARD", 0))
         return;
     TCase *group = tcase_create(name);
     tcase_set_timeout(group, TIMEOUT_SECONDS);

@@ -25,7 +25,8 @@ const char *read_test_file(const char *path);
 int64_t integer_setting(const char *name, int64_t otherwise);
 
 // Adds `test`, with `_i` set to `index`, under a name of its own, so that even a crash says what was running.
-// The test is left out if PLICA_TEST is set and is no part of `name`.
+// The test is left out if PLICA_TEST is set and is no part of `name`. Of PLICA_SHARDS processes, each adds its own
+// share of the tests, going by PLICA_SHARD.
 void add_named_test(Suite *suite, const char *name, const TTest *test, int index);
 
 #define ADD_TEST(suite, test) add_named_test(suite, #test, test, 0)

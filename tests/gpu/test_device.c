@@ -1,0 +1,290 @@
+// Runs on a GPU: the cases, random programs against the interpreter, each skeleton in many shapes against the CPU, and
+// device memory. With the argument `probe` it only says whether there is a GPU.
+#include "tests/support/calling.h"
+#include "tests/support/cases.h"
+#include "tests/support/dice.h"
+#include "tests/support/interpreter.h"
+#include "tests/support/random_program.h"
+#include "tests/support/translation.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static const plica_options ON_GPU = {.device = "cuda", .threads = 1, .memory_limit = UINT64_C(2) << 30};
+static const plica_array KEPT_ON_DEVICE = {.flags = PLICA_ALLOCATE | PLICA_ON_DEVICE};
+
+static Cases cases;
+static plica_context *gpu;
+
+static plica_program *compile(const char *text) {
+    plica_program *program;
+    REQUIRE(plica_compile(gpu, text, &program) == PLICA_OK, "%s\n%s", plica_last_error(), text);
+    return program;
+}
+
+// ---- The cases and the random programs ----
+
+static void run_trial(const Case *c, const Trial *trial, const plica_program *program) {
+    const plica_signature *signature = plica_function_signature(plica_function_at(program, 0));
+    Fenced args = {0}, results = {0};
+    read_arguments(trial, signature, &args);
+    fenced_seal(&args);
+    plica_status status = call_allocating(program, &args, &results);
+    expect_outcome(c, trial, signature, status, &results, "on the GPU");
+    const char *difference = status == PLICA_OK ? call_difference(program, &args, &results, PACKED) : NULL;
+    REQUIRE(!difference, "line %d, into the caller's memory: %s", trial->line, difference);
+    fenced_free(&args);
+    fenced_free(&results);
+}
+
+START_TEST(a_case) {
+    const Case *c = &cases.items[_i];
+    plica_program *program;
+    if (expect_compilation(c, plica_compile(gpu, c->text, &program), "compiled"))
+        EACH (trial, c->trials)
+            run_trial(c, &trial, program);
+    plica_program_free(program);
+}
+END_TEST
+
+static bool is_fault(plica_status status) {
+    return status == PLICA_ERROR_INDEX || status == PLICA_ERROR_DIVIDE;
+}
+
+// Compiled code may skip the interpreter's fault, or trade it for another.
+START_TEST(a_random_program) {
+    Fenced args = {0}, expected = {0};
+    RandomProgram random = random_program((uint64_t)_i, &args);
+    const char *text = random_program_text(&random), *problem;
+    const Function *function;
+    EXPECT_OK(translate_text(text, &function));
+    plica_status status = interpret(function, args.items, &expected);
+    plica_program *program = compile(text);
+    if (status == PLICA_OK)
+        problem = call_difference(program, &args, &expected, (Placement)(_i % REPEATED));
+    else
+        problem =
+            (status = call_allocating(program, &args, &expected)) && !is_fault(status) ? plica_last_error() : NULL;
+    REQUIRE(!problem, "%s\n%s", problem, text);
+    plica_program_free(program);
+    fenced_free(&args);
+    fenced_free(&expected);
+}
+END_TEST
+
+// ---- The skeletons ----
+
+// Between them these reach each team, ragged and misaligned ends, and three levels of a scan's links.
+static const int64_t shapes[][2] = {{3, 5},     {700, 3},    {9, 333},    {2, 9001},    {1, 70000},
+                                    {40, 4096}, {3000, 130}, {70001, 33}, {2100, 1500}, {1, 9000001}};
+enum { SMALL_SHAPES = 5 };
+
+static plica_status call_function(const plica_function *function, const plica_array *argument, Fenced *results) {
+    int count = plica_function_signature(function)->result_count;
+    plica_array allocated[count];
+    for (int at = 0; at < count; at++)
+        allocated[at] = (plica_array){.flags = PLICA_ALLOCATE};
+    plica_status status = plica_call(function, argument, 1, allocated, count);
+    for (int at = 0; at < count; at++) {
+        if (status == PLICA_OK)
+            fenced_add_copy(results, &allocated[at], PACKED);
+        plica_array_release(&allocated[at]);
+    }
+    return status;
+}
+
+static void compare_in_shape(const plica_function *on_cpu, const plica_function *on_gpu, const int64_t *shape) {
+    Fenced args = {0}, expected = {0}, results = {0};
+    const plica_array *x = fenced_add(&args, PLICA_I32, 2, shape, PACKED);
+    Dice dice = {(uint64_t)shape[1]};
+    for (int64_t at = 0; at < shape[0] * shape[1]; at++)
+        ((int32_t *)x->data)[at] = (int32_t)roll_between(&dice, 0, 9);
+    plica_status wanted = call_function(on_cpu, x, &expected), status = call_function(on_gpu, x, &results);
+    const char *problem = status != wanted ? FORMAT("%s, not %s: %s", plica_status_name(status),
+                                                    plica_status_name(wanted), plica_last_error())
+                                           : fenced_difference(&expected, &results);
+    REQUIRE(!problem, "with %s: %s", describe_array(x), problem);
+    fenced_free(&args);
+    fenced_free(&expected);
+    fenced_free(&results);
+}
+
+static plica_program *skeletons_on_cpu;
+
+START_TEST(a_skeleton) {
+    plica_program *program = compile(read_test_file("tests/gpu/skeletons.plica"));
+    for (int shape = 0; shape < (getenv("PLICA_SMALL") ? SMALL_SHAPES : COUNT_OF(shapes)); shape++)
+        compare_in_shape(plica_function_at(skeletons_on_cpu, _i), plica_function_at(program, _i), shapes[shape]);
+    plica_program_free(program);
+}
+END_TEST
+
+START_TEST(float_scans_and_folds_repeat_their_bits) {
+    plica_program *program = compile("export fn f(n: i64) -> (u32, f32) { let x = compute(f32(normal(1, iota(n))));"
+                                     "(fold(to_bits(scan(x, +)), ^), sum(x)) }");
+    uint32_t bits[2];
+    float totals[2];
+    for (int run = 0; run < 20; run++) {
+        plica_array args[] = {PLICA_SCALAR(&(int64_t){20000003})},
+                    results[] = {PLICA_SCALAR(&bits[run > 0]), PLICA_SCALAR(&totals[run > 0])};
+        EXPECT_OK(CALL(program, args, results));
+        REQUIRE(!run || (bits[0] == bits[1] && totals[0] == totals[1]), "run %d differs from the first", run);
+    }
+    plica_program_free(program);
+}
+END_TEST
+
+// ---- Device memory ----
+
+START_TEST(arrays_stay_on_the_device_between_calls) {
+    plica_program *program = compile("export fn f(x: i32[n], k: i32) -> (i32[n], i32) { (x * k, x[0]) }");
+    int32_t host[] = {1, 2, 3};
+    plica_array args[] = {KEPT_ON_DEVICE, PLICA_SCALAR(&(int32_t){2})}, results[] = {KEPT_ON_DEVICE, KEPT_ON_DEVICE};
+    plica_array view = PLICA_ARRAY(host, 3);
+    EXPECT_OK(plica_upload(gpu, &view, &args[0]));
+    EXPECT_OK(CALL(program, args, results));
+    plica_array again[] = {results[0], results[1]}, in_place[] = {results[0], PLICA_SCALAR(&host[0])};
+    in_place[0].flags = PLICA_ON_DEVICE;
+    again[1] = args[1];
+    EXPECT_OK(CALL(program, again, in_place));
+    ck_assert_int_eq(host[0], 2);
+    EXPECT_OK(plica_download(gpu, &results[0], &view));
+    EXPECT_ITEMS(int32_t, host, 4, 8, 12);
+    plica_array mixed[] = {view, results[1]}, back[] = {view, results[1]};
+    EXPECT_OK(CALL(program, mixed, back));
+    EXPECT_ITEMS(int32_t, host, 4, 8, 12);
+    plica_program_free(program);
+    plica_array_release(&args[0]);
+    plica_array_release(&results[0]);
+    plica_array_release(&results[1]);
+}
+END_TEST
+
+START_TEST(device_arrays_may_be_strided) {
+    plica_program *program = compile("export fn f(x: i16[n]) -> i16[n] { sort(x) }");
+    int16_t host[] = {5, 0, 3, 0, 4, 0};
+    plica_array view = PLICA_ARRAY(host, 6), device = KEPT_ON_DEVICE;
+    EXPECT_OK(plica_upload(gpu, &view, &device));
+    plica_array args[] = {plica_spaced(device.data, PLICA_I16, 3, 4)},
+                results[] = {plica_spaced((int16_t *)device.data + 5, PLICA_I16, 3, -4)};
+    args[0].flags |= PLICA_ON_DEVICE, results[0].flags |= PLICA_ON_DEVICE;
+    EXPECT_OK(CALL(program, args, results));
+    EXPECT_OK(plica_download(gpu, &device, &view));
+    EXPECT_ITEMS(int16_t, host, 5, 5, 3, 4, 4, 3);
+    EXPECT_STATUS(plica_download(gpu, &view, &view), PLICA_ERROR_ARGUMENT);
+    EXPECT_STATUS(plica_upload(gpu, &view, &args[0]), PLICA_ERROR_SHAPE);
+    plica_array_release(&device);
+    plica_program_free(program);
+}
+END_TEST
+
+START_TEST(a_failed_call_leaves_an_overlapped_argument_whole) {
+    plica_program *program = compile("export fn f(x: i32[n]) -> i32[n] { 12 / x }");
+    int32_t host[] = {1, 0, 3};
+    plica_array view = PLICA_ARRAY(host, 3), args[] = {KEPT_ON_DEVICE};
+    EXPECT_OK(plica_upload(gpu, &view, args));
+    plica_array results[] = {args[0]};
+    results[0].flags = PLICA_ON_DEVICE;
+    EXPECT_STATUS(CALL(program, args, results), PLICA_ERROR_DIVIDE);
+    EXPECT_OK(plica_download(gpu, args, &view));
+    EXPECT_ITEMS(int32_t, host, 1, 0, 3);
+    plica_array_release(args);
+    plica_program_free(program);
+}
+END_TEST
+
+START_TEST(the_context_survives_running_out_of_memory) {
+    plica_program *program;
+    EXPECT_OK(compile_with_options((plica_options){.device = "cuda", .memory_limit = UINT64_C(1) << 46},
+                                   "export fn f(n: i64) -> i64 { sum(compute(iota(n))) }", &program));
+    int64_t n = INT64_C(1) << 40, total;
+    plica_array args[] = {PLICA_SCALAR(&n)}, results[] = {PLICA_SCALAR(&total)};
+    EXPECT_STATUS(CALL(program, args, results), PLICA_ERROR_MEMORY);
+    n = 100;
+    EXPECT_OK(CALL(program, args, results));
+    ck_assert_int_eq(total, 4950);
+    plica_program_free(program);
+}
+END_TEST
+
+// ---- The host's functions, and futures ----
+
+static plica_status negate(void *user, const plica_array *args, int arg_count, plica_array *results, int result_count) {
+    (void)user, (void)arg_count, (void)result_count;
+    for (int64_t at = 0; at < args->shape[0]; at++)
+        ((int64_t *)results->data)[at] = -((const int64_t *)args->data)[at];
+    return PLICA_OK;
+}
+
+START_TEST(a_bound_step_gets_host_arrays) {
+    EXPECT_OK(plica_bind(gpu, "negate", negate, NULL));
+    plica_program *program =
+        compile("extern fn negate(x: i64[n]) -> i64[n]; export fn f(n: i64) -> i64 { sum(negate(iota(n))) }");
+    int64_t total;
+    plica_array args[] = {PLICA_SCALAR(&(int64_t){100})}, results[] = {PLICA_SCALAR(&total)};
+    EXPECT_OK(CALL(program, args, results));
+    ck_assert_int_eq(total, -4950);
+    plica_program_free(program);
+}
+END_TEST
+
+START_TEST(a_function_bound_per_element_is_refused) {
+    EXPECT_OK(plica_bind_scalar(gpu, "magnitude", PLICA_FUNCTION(labs)));
+    plica_program *program =
+        compile("extern fn magnitude(x: i64) -> i64; export fn f(n: i64) -> i64 { sum(map(iota(n), magnitude)) }");
+    plica_array args[] = {PLICA_SCALAR(&(int64_t){100})}, results[] = {PLICA_SCALAR(&(int64_t){0})};
+    EXPECT_STATUS(CALL(program, args, results), PLICA_ERROR_DEVICE);
+    EXPECT_MESSAGE("for each element");
+    plica_program_free(program);
+}
+END_TEST
+
+START_TEST(an_endless_kernel_can_be_cancelled) {
+    plica_program *program = compile("export fn f(n: i64) -> i64 { sum(generate(n, |i| { var k = 2 * i; while k != 1 { "
+                                     "k = k * 3 + 2; } k + i })) }");
+    plica_array args[] = {PLICA_SCALAR(&(int64_t){1000})}, results[] = {PLICA_SCALAR(&(int64_t){0})};
+    plica_future *future;
+    EXPECT_OK(plica_submit(plica_function_at(program, 0), args, 1, results, 1, &future));
+    sleep(1);
+    plica_cancel(future);
+    EXPECT_STATUS(plica_wait(future), PLICA_ERROR_CANCELLED);
+    plica_program_free(program);
+}
+END_TEST
+
+static void add_tests(Suite *suite) {
+    for (int at = 0; plica_function_at(skeletons_on_cpu, at); at++)
+        add_named_test(suite,
+                       FORMAT("skeleton %s", plica_function_signature(plica_function_at(skeletons_on_cpu, at))->name),
+                       a_skeleton, at);
+    ADD_TEST(suite, float_scans_and_folds_repeat_their_bits);
+    ADD_TEST(suite, arrays_stay_on_the_device_between_calls);
+    ADD_TEST(suite, device_arrays_may_be_strided);
+    ADD_TEST(suite, a_failed_call_leaves_an_overlapped_argument_whole);
+    ADD_TEST(suite, the_context_survives_running_out_of_memory);
+    ADD_TEST(suite, a_bound_step_gets_host_arrays);
+    ADD_TEST(suite, a_function_bound_per_element_is_refused);
+    ADD_TEST(suite, an_endless_kernel_can_be_cancelled);
+    EACH (c, cases)
+        add_named_test(suite, c.name, a_case, c_at);
+    int first = (int)integer_setting("PLICA_SEED", 1), count = (int)integer_setting("PLICA_COUNT", 300);
+    for (int seed = first; seed < first + count; seed++)
+        add_named_test(suite, FORMAT("seed %d", seed), a_random_program, seed);
+}
+
+int main(int argc, char **argv) {
+    setenv("PLICA_CACHE", "off", true);
+    setenv("CK_FORK", "no", true); // CUDA does not survive fork()
+    if (plica_context_create(&ON_GPU, &gpu))
+        return puts(plica_last_error()), EXIT_FAILURE;
+    if (argc > 1 && !strcmp(argv[1], "probe"))
+        return EXIT_SUCCESS;
+    if (compile_with_options((plica_options){.device = "cpu", .threads = 1},
+                             read_test_file("tests/gpu/skeletons.plica"), &skeletons_on_cpu))
+        return puts(plica_last_error()), EXIT_FAILURE;
+    Suite *suite = suite_create("device");
+    cases = read_cases();
+    add_tests(suite);
+    return run_named_tests(suite);
+}

@@ -1,0 +1,92 @@
+// Emits PTX for every case and every routine, and has ptxas assemble it. That takes the CUDA toolkit, but no GPU.
+#include "lib/api/program.h"
+#include "tests/support/calling.h"
+#include "tests/support/cases.h"
+
+#include <stdlib.h>
+
+static Cases cases;
+
+static plica_status assemble(const char *ptx, unsigned phases, const char *const *names, Code *code, void **module) {
+    (void)code, (void)module;
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++)
+        REQUIRE(!(phases >> phase & 1) || strstr(ptx, FORMAT(".entry %s(", names[phase])), "%s is no entry",
+                names[phase]);
+    char path[] = "/tmp/plica-ptx-XXXXXX";
+    FILE *file = fdopen(mkstemp(path), "w");
+    REQUIRE(file && fputs(ptx, file) >= 0 && !fclose(file), "cannot write %s", path);
+    REQUIRE(!system(FORMAT("ptxas -O0 -arch=sm_90 -o /dev/null %s", path)), "ptxas refuses %s", path);
+    remove(path);
+    return PLICA_OK;
+}
+
+static void unload(void *module) {
+    (void)module;
+}
+
+static Jit *new_jit(void) {
+    static const Loader assembler = {assemble, unload};
+    Jit *jit;
+    EXPECT_OK(jit_create_ptx("off", &assembler, &jit));
+    return jit;
+}
+
+// The kernels take turns at the teams, and at the other choices that a launch makes.
+static const Variant *variant_for(const Kernel *kernel, int turn) {
+    Variant *variant =
+        memset(NEW_ARRAY(&test_arena, Variant, variant_size(kernel)), ANY_STRIDE, (size_t)variant_size(kernel));
+    memset(variant, 0, VARIANT_AXES);
+    memset(variant + VARIANT_AXES, NO_LANES, 1 + (size_t)kernel->nested);
+    bool wide = kernel_sizes(kernel->node).count && !kernel->nested && turn % 3 && turn % 2;
+    variant[VARIANT_TEAM] = (Variant)(turn % 3);
+    variant[VARIANT_LENDS] = (Variant)(turn % 3 && can_share_elements(kernel));
+    variant[VARIANT_RUN] = (Variant)(wide && !kernel->sinks.compacts ? 2 : 1);
+    variant[VARIANT_RUNS] = variant[VARIANT_ALIGNED] = 1;
+    if (kernel->permute && private_type(kernel->permute) && wide)
+        variant[VARIANT_STRATEGY] = STRATEGY_PRIVATE;
+    EACH (argument, kernel->arguments)
+        if (argument.rank) {
+            variant[variant_words(kernel) + argument.word] = false;
+            variant[variant_words(kernel) + argument.word + argument.rank] = 1;
+        }
+    return variant;
+}
+
+static void assemble_plan(Jit *jit, const Plan *plan, int turn) {
+    EACH (kernel, plan->kernels) {
+        Linked *linked;
+        if (!is_outermost(kernel))
+            continue;
+        EXPECT_OK(jit_compile(jit, plan, kernel, variant_for(kernel, turn + kernel_at), &(Code){0}, &linked));
+        jit_release(jit, linked);
+    }
+}
+
+START_TEST(a_case_assembles) {
+    const Case *c = &cases.items[_i];
+    plica_program *program;
+    if (!expect_compilation(c, compile_with_options((plica_options){.device = "cpu"}, c->text, &program), "compiled"))
+        return;
+    Jit *jit = new_jit();
+    assemble_plan(jit, plica_function_at(program, 0)->plan, _i);
+    jit_destroy(jit);
+    plica_program_free(program);
+}
+END_TEST
+
+START_TEST(the_routines_assemble) {
+    Jit *jit = new_jit();
+    EXPECT_OK(jit_routine(jit, (Routine){(Task)(_i % TASK_COUNT), (Type)_i}, &(Code){0}));
+    jit_destroy(jit);
+}
+END_TEST
+
+int main(void) {
+    Suite *suite = suite_create("ptx");
+    cases = read_cases();
+    EACH (c, cases)
+        add_named_test(suite, c.name, a_case_assembles, c_at);
+    for (Type type = PLICA_BOOL; type <= PLICA_F64; type++)
+        add_named_test(suite, FORMAT("a routine for %s", type_name(type)), the_routines_assemble, (int)type);
+    return run_named_tests(suite);
+}
