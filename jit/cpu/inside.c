@@ -121,6 +121,9 @@ static void consider(const Node *node, void *state) {
     // A border on another axis costs the loop nothing, and would send whole rows to the general copy.
     if (!scaled(search->s->e, index, 1).found || !is_fixed(size) || (is_border_op(node->op) && !index.step))
         return;
+    int shift = index.step ? neighbour_shift(search->s->e, node, search->s->wide) : 0;
+    if (shift)
+        index.offset = integer(search->s->e, shift < 0 ? -search->s->wide : search->s->wide);
     narrow_inside(search->s->e, &search->inside, index, size.offset);
     PUSH(search->s->e->arena, search->inside.nodes, node);
 }

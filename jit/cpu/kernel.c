@@ -173,6 +173,7 @@ Cpu new_cpu(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, Isa isa,
     cpu.e.assumed = NEW_ARRAY(arena, bool, plan->function->node_count);
     cpu.partials = NEW_ARRAY(arena, View *, values);
     cpu.members = NEW_ARRAY(arena, Term *, values);
+    cpu.e.guards = NEW_ARRAY(arena, const Node *, values);
     cpu.placements = NEW_ARRAY(arena, View *, values);
     return cpu;
 }

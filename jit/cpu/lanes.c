@@ -85,8 +85,10 @@ static void emit_vector(Sweep *s, Variable position, int lanes, Term active, Swe
 }
 
 void assume(Emitter *e, Inside inside, bool assumed) {
-    EACH (node, inside.nodes)
+    EACH (node, inside.nodes) {
         e->assumed[node->id] = assumed;
+        e->guards[(node->op == OP_INSIDE ? operand(node, 0) : node->results.items[0])->id] = assumed ? node : NULL;
+    }
 }
 
 static void emit_inside(Sweep *s, Variable position, Inside inside, Term last, SweepPart *part) {

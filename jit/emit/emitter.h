@@ -70,11 +70,12 @@ struct Emitter {
     int lanes;
     LLVMValueRef mask; // NULL when every lane is active
 
-    Term *terms;       // by value
-    View **views;      // by value
-    bool *varies;      // by value: what predict_varying() found
-    bool *assumed;     // by node: an INSIDE that holds, or a border operator that changes nothing
-    struct Exit *exit; // of the innermost WHILE
+    Term *terms;         // by value
+    View **views;        // by value
+    bool *varies;        // by value: what predict_varying() found
+    const Node **guards; // by index: the assumed node that keeps it inside, or NULL
+    bool *assumed;       // by node: an INSIDE that holds, or a border operator that changes nothing
+    struct Exit *exit;   // of the innermost WHILE
 
     // The back end's: emits a KERNEL, a SCAN or a sink.
     void (*emit_skeleton)(Emitter *e, const Node *node);
@@ -302,6 +303,10 @@ bool are_adjacent_rows(const Emitter *e, Address first, int length);
 void store_members(Emitter *e, Address first, const Term *members);
 
 // ---- read.c ----
+
+// For an INSIDE or a border operator on a counter plus a small constant: that constant, if the neighbour is best
+// shifted in from the next vector; otherwise 0. To be assumed, such a node needs that whole vector to be inside.
+int neighbour_shift(const Emitter *e, const Node *guard, int lanes);
 
 Term emit_read(Emitter *e, const Node *read);
 

@@ -1,5 +1,5 @@
 // READ, with the forms of index that have a better way than a gather.
-#include "jit/emit/emitter.h"
+#include "jit/emit/target.h"
 
 // In a packed array, (p / n, p % n) on an axis of size n is just (0, p).
 static void undo_unflattening(const Emitter *e, const Node *read, Term *index) {
@@ -84,6 +84,31 @@ static bool crosses_border(const Emitter *e, const Node *read, const View *view,
            (stride == 1 || stride == -1) && term_of(e, operand(read_index(read).items[axis]->node, 0)).step == 1;
 }
 
+int neighbour_shift(const Emitter *e, const Node *guard, int lanes) {
+    Range offset = offset_from_counter(guard);
+    bool near = offset.low == offset.high && offset.low > -lanes && offset.low < lanes;
+    return near && shifts_cheaply(e, lanes) ? (int)offset.low : 0;
+}
+
+static int read_shift(const Emitter *e, const Node *read, const View *view, const Term *index) {
+    int last = view->rank - 1;
+    const Node *guard = e->lanes > 1 && !e->mask ? e->guards[values_last(read->operands)->id] : NULL;
+    for (int axis = 0; axis < last; axis++)
+        guard = is_uniform(index[axis]) ? guard : NULL;
+    bool fits = guard && index[last].step == 1 && operand(guard, 1) == values_last(operand(read, 0)->shape) &&
+                !view->per_lane && type_size(view->type) >= 4 && is_known(uniform(PLICA_I64, view->strides[last]), 1);
+    return fits ? neighbour_shift(e, guard, e->lanes) : 0;
+}
+
+// The two loads are those that the other neighbours in this row need too.
+static Term read_shifted(Emitter *e, const View *view, Term *index, int shift) {
+    int last = view->rank - 1, first = shift < 0 ? e->lanes + shift : shift;
+    Term start = with(e, OP_SUB, index[last], first);
+    Term low = load_at(e, view, index, last, start),
+         high = load_at(e, view, index, last, with(e, OP_ADD, start, e->lanes));
+    return varying(view->type, pick_lanes(e, low.ref, high.ref, e->lanes, first, 1));
+}
+
 // Whether each lane reads a fixed member of a short row, and the rows are adjacent.
 static bool reads_members(const Emitter *e, const View *view, const Term *index, int64_t *member) {
     int last = view->rank - 1;
@@ -105,6 +130,9 @@ Term emit_read(Emitter *e, const Node *read) {
     int axis = border_axis(e, read, index);
     if (crosses_border(e, read, view, axis))
         return read_across_border(e, view, index, axis, read_index(read).items[axis]->node);
+    int shift = read_shift(e, read, view, index);
+    if (shift)
+        return read_shifted(e, view, index, shift);
     int64_t member;
     if (!reads_members(e, view, index, &member))
         return emit_load(e, address_of(e, view, index));

@@ -41,6 +41,10 @@ LLVMValueRef fixed_mask(Emitter *e, uint64_t bits) {
     return LLVMConstVector(flags, (unsigned)e->lanes);
 }
 
+bool shifts_cheaply(const Emitter *e, int lanes) {
+    return e->isa == ISA_AVX512 && lanes <= 16;
+}
+
 const char *maths_suffix(Isa isa) {
     static const char *const suffixes[] = {"sse4", "avx2", "avx512f", "advsimd"};
     return suffixes[isa];

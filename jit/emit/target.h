@@ -17,6 +17,9 @@ LLVMValueRef join_registers(const Emitter *e, Type type, const LLVMValueRef *pie
 // The lanes whose bit is set in the constant `bits`.
 LLVMValueRef fixed_mask(Emitter *e, uint64_t bits);
 
+// Whether a shift across two registers of this many lanes is cheaper than a load that straddles cache lines.
+bool shifts_cheaply(const Emitter *e, int lanes);
+
 // How the maths library's vector functions are named on this target.
 const char *maths_suffix(Isa isa);
 
