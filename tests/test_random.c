@@ -2,7 +2,8 @@
 //
 //     PLICA_SEED=1000 PLICA_COUNT=20000 build/tests/test_random     other programs, and more of them
 //     PLICA_SEED=1234 PLICA_COUNT=1 CK_FORK=no gdb ...              one, in a single process and not cut down
-#include "tests/support/compiled.h"
+
+#include "tests/support/inspection.h"
 #include "tests/support/interpreter.h"
 #include "tests/support/random_program.h"
 #include "tests/support/translation.h"
@@ -58,11 +59,21 @@ static const char *allocating_difference(const Experiment *e, const plica_progra
     return problem;
 }
 
+// Streaming stores and most strategies would otherwise need huge arrays or many cores.
+static void vary_engine(Engine *engine, int seed) {
+    static const Strategy strategies[] = {STRATEGY_PRIVATE, STRATEGY_ATOMIC, STRATEGY_LOCKED};
+    if (seed % 7 < COUNT_OF(strategies))
+        engine->strategy = &strategies[seed % 7];
+    if (seed % 3 == 0)
+        engine->cache_bytes = 1;
+}
+
 static const char *compiled_difference(const Experiment *e, const char *text, int threads, const Fenced *expected) {
     set_stage(e, FORMAT("on %d threads", threads));
     plica_program *program;
     if (compile_with_options((plica_options){.threads = threads}, text, &program) != PLICA_OK)
         return FORMAT("%s", plica_last_error());
+    vary_engine(engine_of(program), e->seed);
     const char *problem = allocating_difference(e, program, expected);
     if (!problem && expected) {
         Placement placement = (Placement)(e->seed / THREAD_CHOICES % REPEATED);

@@ -69,6 +69,23 @@ static bool write_ragged(Writer *w) {
     return write_generate_over(w, (Extents){1, {{size->name, 5, false, w->here.depth}}});
 }
 
+// The inner loops look costly and are not, so that even small arrays make the elements large enough to spread.
+static bool write_few_elements(Writer *w) {
+    static const char costly[] = "map($1, |x| { var s = i64(x); var j = 0; while j <= $2 { var k = j; "
+                                 "while k < 2 { k += 1; s = 3 * s + j; } j += 1; } s })";
+    const Local *array = pick_array(w, 1, TOP_RANK);
+    Extents shape = {1, {literal_extent(roll_between(&w->dice, 1, 3))}};
+    if (!array || w->here.lambdas || !can_afford(w, 3 * most_elements(array->shape)))
+        return false;
+    Surroundings outer = enter_lambda(w, shape);
+    const char *index = add_indices(w, shape),
+               *name = open_lambda(w, FORMAT("generate(%s", extents_text(shape)), index);
+    write_let(w, PLICA_I64, array->shape, TEXT(w, costly, array->name, index));
+    write_statements(w, 1);
+    close_lambda(w, outer, name, shape, TOP_RANK - 1);
+    return true;
+}
+
 // The commonest nesting: a lambda that takes one row of an array and works on that.
 static bool write_per_row(Writer *w) {
     const Local *array = pick_array(w, 2, TOP_RANK);
@@ -165,6 +182,34 @@ static bool write_stencil(Writer *w) {
     return true;
 }
 
+// Reads the windows `p` and `q`, and sometimes the loop's counter.
+static const char *random_step(Writer *w, const Local *field, const char *counter) {
+    static const char *const forms[] = {"p[$1] - q[$2]", "p[$1] + p[$2] - q[$3]", "3 * q[$1] - p[$2]",
+                                        "p[$1] - q[$2] + $T($4)", "$T(i64(p[$1]) + $4) - q[$3]"};
+    const char *parts[] = {NULL, NULL, FORMAT("%.*s", 3 * field->shape.rank - 2, "0, 0, 0, 0"), counter};
+    for (int read = 0; read < 2; read++)
+        parts[read] = random_offsets(w, NULL, 0, field->shape.rank);
+    return fill_form(w, field->type, ROLL_AMONG(&w->dice, forms), parts);
+}
+
+// Over a large array this runs in waves. The second field is part of the state, or else stays as it is.
+static bool write_stencil_loop(Writer *w) {
+    const Local *array = pick_array(w, 1, TOP_RANK);
+    if (!array || !can_afford(w, 3 * most_elements(array->shape)))
+        return false;
+    Type type = roll_type(&w->dice, NUMBERS);
+    const Local *first = write_var(w, type, array->shape, converted(array, type));
+    const Local *second = write_var(w, type, array->shape, converted(pick_sibling(w, array), type));
+    const char *counter = new_name(w), *one = random_step(w, first, counter), *other = random_step(w, first, counter);
+    const char *windows = TEXT(w, "$1, $2, $3, ", first->name, random_boundary(w, first), second->name);
+    const char *form = one_in(&w->dice, 2) ? "    $1 = stencil($3$4, |p, q| $5);"
+                                           : "    ($1, $2) = unzip(stencil($3$4, |p, q| ($5, $6)));";
+    write_line(w, FORMAT("for %s in 0..%d {", counter, (int)roll_between(&w->dice, 2, 5)));
+    write_line(w, TEXT(w, form, first->name, second->name, windows, random_boundary(w, second), one, other));
+    write_line(w, "}");
+    return true;
+}
+
 // ---- Assignments ----
 
 // An assignable local, which may be a new copy of one whose old value is still wanted afterwards.
@@ -180,13 +225,17 @@ static Local *pick_target(Writer *w, bool must_be_array) {
     return must_be_array ? NULL : write_var(w, type, (Extents){0}, random_scalar(w, type));
 }
 
+static void write_update_at(Writer *w, const Local *target, Extents leading, const char *value) {
+    const char *assign = one_in(&w->dice, 2) ? "=" : target->type == PLICA_BOOL ? "^=" : "+=";
+    const char *update = TEXT(w, "$1[$2] $3 $4;", target->name, indices_within(w, leading), assign, value);
+    write_line(w, has_elements(leading) ? update : TEXT(w, "if $1 { $2 }", elements_exist(leading), update));
+}
+
 static void write_element_update(Writer *w, const Local *target, const char *value) {
     Extents leading = target->shape;
     if (one_in(&w->dice, 4))
         leading.rank = pick_axis(w, target) + 1;
-    const char *assign = one_in(&w->dice, 2) ? "=" : target->type == PLICA_BOOL ? "^=" : "+=";
-    const char *update = TEXT(w, "$1[$2] $3 $4;", target->name, indices_within(w, leading), assign, value);
-    write_line(w, has_elements(leading) ? update : TEXT(w, "if $1 { $2 }", elements_exist(leading), update));
+    write_update_at(w, target, leading, value);
 }
 
 // $2 skips the leading axes, $3 is the size of the one sliced, and $4 is often the target itself.
@@ -278,6 +327,40 @@ static bool write_while(Writer *w) {
     return true;
 }
 
+// With few trips for the size of its array this is walked, and with many it is compiled.
+static bool write_update_loop(Writer *w) {
+    static const char *const loops[] = {"for $1 in 0..$2 {", "var $1 = 0; while $1 < $2 { $1 += 1;"};
+    static const int trips[] = {1, 2, 5, 300};
+    Local *target = pick_target(w, true);
+    if (!target)
+        return false;
+    const char *counter = new_name(w);
+    int count = ROLL_AMONG(&w->dice, trips);
+    write_line(w, TEXT(w, ROLL_AMONG(&w->dice, loops), counter, FORMAT("%d", count)));
+    Surroundings outer = enter_block(w, count);
+    add_local(w, counter, PLICA_I64, (Extents){0});
+    write_update_at(w, target, target->shape, block_digest(w, target->type));
+    leave_block(w, outer);
+    write_line(w, "}");
+    target->used = false;
+    return true;
+}
+
+// Steps that are long, serial and independent, so that they run side by side.
+static bool write_serial_steps(Writer *w) {
+    if (w->here.repeats > 1)
+        return false;
+    for (int64_t steps = roll_between(&w->dice, 2, 3); steps > 0; steps--) {
+        const Local *array = one_in(&w->dice, 3) ? pick_array(w, 1, 1) : NULL;
+        const char *item = array && has_elements(array->shape) ? TEXT(w, "$1[i % len($1)]", array->name) : "i % 7";
+        const Local *state = write_var(w, PLICA_I64, (Extents){0}, random_scalar(w, PLICA_I64));
+        write_line(w, TEXT(w, "for i in 0..6000 { $1 = 3 * $1 + i64($2); }", state->name, item));
+        if (one_in(&w->dice, 3))
+            write_statements(w, 1);
+    }
+    return true;
+}
+
 // A branch or loop whose array changes length. It at most doubles in all.
 static bool write_resizing(Writer *w) {
     static const char *const controls[] = {"if $p { $2 }", "if $p { $2 } else { $3 }", "for _ in 0..min($k, 3) { $2 }",
@@ -309,7 +392,8 @@ static const struct {
     {write_concat, 2},        {write_literal, 1},        {write_gather, 2},        {write_filter, 4},
     {write_sort, 2},          {write_fold, 7},           {write_scan, 7},          {write_segments, 4},
     {write_reductions, 6},    {write_permute, 5},        {write_update, 4},        {write_if, 3},
-    {write_for, 4},           {write_while, 3},          {write_resizing, 2},
+    {write_for, 4},           {write_while, 3},          {write_resizing, 2},      {write_few_elements, 2, true},
+    {write_stencil_loop, 1},  {write_serial_steps, 1},   {write_scan_scatter, 2},
 };
 
 // An attempt that fails has still marked the locals that it looked at.
@@ -324,7 +408,12 @@ static bool attempt(Writer *w, bool (*write)(Writer *w)) {
     return false;
 }
 
+// Some paths take a large array, and large programs are too few to meet them by chance.
 static bool try_statement(Writer *w) {
+    static bool (*const for_large[])(Writer *w) = {write_stencil_loop, write_stencil_loop, write_segments,
+                                                   write_update_loop};
+    if (w->program.large && w->here.depth == 1 && one_in(&w->dice, 10))
+        return attempt(w, ROLL_AMONG(&w->dice, for_large));
     int64_t i = roll_between(&w->dice, 0, COUNT_OF(statements) - 1);
     return roll_between(&w->dice, 1, 10) <= statements[i].weight &&
            (!statements[i].has_lambda || w->here.lambdas < DEEPEST_LAMBDA) && attempt(w, statements[i].write);

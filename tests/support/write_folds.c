@@ -282,3 +282,14 @@ bool write_permute(Writer *w) {
                  TEXT(w, "permute($1, $2, $3$4, $5)", old, r.to, values, r.keep, c.monoid.function));
     return true;
 }
+
+// A filter written by hand: each kept element goes to the count of those kept before it.
+bool write_scan_scatter(Writer *w) {
+    const Local *array = pick_array(w, 1, 1);
+    if (!array)
+        return false;
+    const char *keep = converted(pick_sibling(w, array), PLICA_BOOL);
+    const char *target = converted(pick_sibling(w, array), array->type);
+    return write_let(w, array->type, array->shape,
+                     TEXT(w, "scatter($1, exscan(i64($2), 0, +), $3, $2)", target, keep, array->name));
+}

@@ -153,6 +153,7 @@ bool write_scan(Writer *w);
 bool write_segments(Writer *w);
 bool write_reductions(Writer *w);
 bool write_permute(Writer *w);
+bool write_scan_scatter(Writer *w);
 
 // The text of a permute or scatter into `target`, of the same type and shape; or NULL.
 const char *random_permute(Writer *w, const Local *target);
