@@ -80,7 +80,8 @@ Reach read_reach(const Node *kernel, const Node *read);
 // How many rows from its own the kernel reads `array`, counting round the ends; -1 if that is not a small constant.
 int row_reach(const Node *kernel, const Value *array);
 
-// The same for all the state of a FOR that is one kernel from its state to the next; -1 for any other loop.
+// The same for all the state of a FOR that is one kernel from its state to the next, after any scalar
+// operations; -1 for any other loop.
 int stencil_loop_reach(const Node *loop);
 
 // The bits of Kernel.joinable.

@@ -89,8 +89,17 @@ static bool only_steps_state(const Node *loop, const Node *kernel) {
     return true;
 }
 
+// The last node of a FOR's body, if only sums on the counter precede it; or NULL.
+static const Node *lone_step(const Node *loop) {
+    Nodes nodes = loop->body->nodes;
+    EACH (node, nodes)
+        if (loop->op == OP_FOR && !is_scalar_op(node->op))
+            return node_at == nodes.count - 1 ? node : NULL;
+    return NULL;
+}
+
 int stencil_loop_reach(const Node *loop) {
-    const Node *kernel = loop->op == OP_FOR && loop->body->nodes.count == 1 ? loop->body->nodes.items[0] : NULL;
+    const Node *kernel = lone_step(loop);
     if (!kernel || kernel->op != OP_KERNEL || !kernel_sizes(kernel).count || !only_steps_state(loop, kernel))
         return -1;
     int most = 0;

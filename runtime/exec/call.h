@@ -146,6 +146,7 @@ plica_status out_of_memory(const Call *call, const char *what);
 void integers_of(const Call *call, Values values, int64_t *integers);
 void assign_values(const Call *call, Values to, Values from);
 plica_status run_step(Call *call, const Node *node);
+plica_status run_nodes(Call *call, Nodes nodes);
 plica_status run_region(Call *call, const Region *region);
 
 // ---- launch.c, spread.c, services.c ----

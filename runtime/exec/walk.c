@@ -160,7 +160,7 @@ plica_status run_step(Call *call, const Node *node) {
     }
 }
 
-static plica_status run_nodes(Call *call, Nodes nodes) {
+plica_status run_nodes(Call *call, Nodes nodes) {
     EACH (node, nodes) {
         plica_status status = call->deferred_count && waits_for_deferred(call, node) ? run_deferred(call) : PLICA_OK;
         status = status ? status : call->session ? run_device_step(call, node) : run_step(call, node);

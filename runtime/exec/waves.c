@@ -30,11 +30,15 @@ typedef struct Wave {
     int64_t bands;
     int64_t first_step, steps; // of the current sweep
     char *frames;              // one for each worker
+    Word *arguments;           // the kernel's, for each step of the current sweep
 } Wave;
 
+static size_t argument_bytes(const Launch *launch) {
+    return sizeof(Word) * (size_t)launch->kernel->words;
+}
+
 static size_t frame_bytes(const Launch *launch) {
-    return (size_t)round_up((int64_t)(sizeof(Frame) + sizeof(Word) * (size_t)launch->kernel->words),
-                            2 * (int64_t)MEMORY_ALIGNMENT);
+    return (size_t)round_up((int64_t)(sizeof(Frame) + argument_bytes(launch)), 2 * (int64_t)MEMORY_ALIGNMENT);
 }
 
 // The kernel's results hold the even steps, and the loop's the odd ones. Its state is what the first step reads.
@@ -43,16 +47,24 @@ static const Value *holder(const Node *loop, int field, int64_t step) {
     return holders.items[field];
 }
 
-static void aim_frame(const Wave *wave, Frame *frame, int64_t step) {
+static Word *arguments_at(const Wave *wave, int64_t step) {
+    return wave->arguments + step * wave->launch->kernel->words;
+}
+
+// The scalars that stand before the kernel follow from the counter alone, so they can be found ahead of the sweep.
+static void find_arguments(const Wave *wave, Word *words, int64_t step) {
     const Node *loop = wave->loop;
+    Call *call = wave->launch->call;
+    call->scalars[loop->body->parameters.items[0]->id].i = step;
+    run_nodes(call, (Nodes){loop->body->nodes.items, loop->body->nodes.count - 1});
+    memcpy(words, wave->launch->frame->words, argument_bytes(wave->launch));
     EACH (argument, wave->launch->kernel->arguments) {
         bool writes = argument.role == ROLE_OUTPUT;
         int field = values_find(writes ? loop->body->yields : loop_state(loop), argument.value);
         if (field >= 0)
-            frame->words[argument.word].address =
-                array_of(wave->launch->call, holder(loop, field, step - !writes))->data;
-        else if (argument.value == loop->body->parameters.items[0])
-            frame->words[argument.word].integer = step;
+            words[argument.word].address = array_of(call, holder(loop, field, step - !writes))->data;
+        else if (argument.role == ROLE_SCALAR)
+            words[argument.word].scalar = call->scalars[argument.value->id];
     }
 }
 
@@ -60,7 +72,7 @@ static void run_rows(const Wave *wave, int worker, int64_t step, int64_t begin, 
     Frame *frame = (Frame *)(wave->frames + (size_t)worker * frame_bytes(wave->launch));
     if (begin >= end)
         return;
-    aim_frame(wave, frame, wave->first_step + step);
+    memcpy(frame->words, arguments_at(wave, step), argument_bytes(wave->launch));
     frame->origin = begin;
     frame->sizes[0] = frame->extents[0] = end;
     call_phase(wave->launch, frame, PHASE_MAIN, worker, 0, 1);
@@ -93,6 +105,8 @@ static void fill_seams(void *state, int worker, int64_t first, int64_t end) {
 
 static void run_sweep(Wave *wave) {
     const Launch *launch = wave->launch;
+    for (int64_t step = 0; step < wave->steps; step++)
+        find_arguments(wave, arguments_at(wave, step), wave->first_step + step);
     int64_t band_cost = saturating_product(launch->tiles * wave->steps, launch->tile_cost) / wave->bands + 1;
     int64_t seam_cost = band_cost / wave->rows * wave->bands * wave->steps * wave->reach + 1;
     Job seams = {fill_seams, wave, wave->bands, seam_cost, &launch->frame->stop};
@@ -121,7 +135,6 @@ static void copy_frames(const Wave *wave) {
     for (int worker = 0; worker < launch->call->worker_count; worker++) {
         Frame *frame = (Frame *)(wave->frames + (size_t)worker * frame_bytes(launch));
         memset(frame, 0, sizeof(Frame));
-        memcpy(frame->words, launch->frame->words, sizeof(Word) * (size_t)launch->kernel->words);
         for (int axis = 0; axis < launch->rank; axis++) {
             frame->sizes[axis] = frame->extents[axis] = launch->frame->sizes[axis];
             frame->counts[axis] = 1;
@@ -160,9 +173,11 @@ static plica_status allocate_odd_steps(Call *call, const Node *loop) {
 
 static plica_status run_steps(Wave *wave, int64_t count) {
     Call *call = wave->launch->call;
-    if (!reserve_slot(call->engine->pool, &call->spare, (int64_t)frame_bytes(wave->launch) * call->worker_count))
+    size_t frames = frame_bytes(wave->launch) * (size_t)call->worker_count;
+    if (!reserve_slot(call->engine->pool, &call->spare, (int64_t)(frames + MOST_STEPS * argument_bytes(wave->launch))))
         return out_of_memory(call, "a stencil's frames");
     wave->frames = call->spare.data;
+    wave->arguments = (Word *)(wave->frames + frames);
     copy_frames(wave);
     int64_t steps = divide_up(count, divide_up(count, shape_wave(wave)));
     for (; wave->first_step < count && !is_stopped(wave->launch); wave->first_step += wave->steps) {
@@ -178,7 +193,8 @@ plica_status run_in_waves(Call *call, const Node *loop, int64_t count, bool *ran
         return PLICA_OK;
     assign_values(call, loop_state(loop), loop->results);
     release_arrays(call, loop->results);
-    Launch *launch = call->launches[kernel_of(call->plan, loop->body->nodes.items[0])->number];
+    Launch *launch =
+        call->launches[kernel_of(call->plan, loop->body->nodes.items[loop->body->nodes.count - 1])->number];
     Wave wave = {launch, loop, call->plan->steps[loop->id].reach, array_of(call, holder(loop, 0, -1))->shape[0]};
     plica_status status = begin_launch(launch, false);
     status = status ? status : find_code(launch, false);
