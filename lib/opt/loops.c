@@ -14,13 +14,12 @@
 enum { ELEMENTS_PER_NODE = 100, GUESSED_INNER_TRIPS = 8 };
 
 static void note_parallel_step(const Node *node, void *state) {
-    bool sweeps = node->op == OP_KERNEL && kernel_sizes(node).count;
-    *(bool *)state |= sweeps || node->op == OP_SORT || node->op == OP_ARGSORT || node->op == OP_EXTERN ||
-                      node->op == OP_BLANK || node->op == OP_LITERAL;
+    *(bool *)state |= node->op == OP_SORT || node->op == OP_ARGSORT || node->op == OP_EXTERN || node->op == OP_BLANK ||
+                      node->op == OP_LITERAL;
 }
 
 static bool is_serial(const Node *loop) {
-    bool parallel = false;
+    bool parallel = weigh_node(loop).sweeps;
     walk_node(loop, note_parallel_step, &parallel);
     EACH (state, loop_state(loop))
         parallel |= !values_equal(state->shape, loop_initial(loop).items[state_at]->shape);

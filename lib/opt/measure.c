@@ -28,6 +28,7 @@ static void add_weight(const Node *node, void *state) {
     weight->borders += is_border_op(node->op) || (node->op == OP_IF && tests_inside(operand(node, 0)));
     weight->loops += is_loop(node);
     weight->kernels += node->op == OP_KERNEL;
+    weight->sweeps += node->op == OP_KERNEL && kernel_sizes(node).count;
     weight->library += (operators[node->op].flags & LIBRARY) != 0;
     EACH (result, node->results)
         weight->arrays += result->rank > 0;

@@ -13,6 +13,7 @@ void walk_node(const Node *node, Visit *visit, void *state);
 typedef struct Weight {
     int nodes, cost; // cost as in the operator table
     int reads, checks, loops, kernels;
+    int sweeps;         // the kernels that are more than a single update
     int arrays;         // values that are arrays
     int calls, externs; // of the host's scalar functions, and its steps
     int borders;        // uses of CLAMP, MIRROR, WRAP, or INSIDE for a fill

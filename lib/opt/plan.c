@@ -63,7 +63,7 @@ static void survey_node(const Node *node, void *state) {
     kernel->exact &= !own || node->op != OP_SCAN || !rounds(node->body);
     kernel->unflattens |= node->op == OP_REMAINDER;
     // The walker would interpret this loop.
-    if (is_loop(node) && enclosing_kernel(node->parent) == kernel->node && !weigh_node(node).kernels)
+    if (is_loop(node) && enclosing_kernel(node->parent) == kernel->node && !weigh_node(node).sweeps)
         kernel->spreads = false;
 }
 
@@ -91,7 +91,8 @@ static void plan_kernel(const Node *node, void *state) {
     kernel->nested = kernel->weight.kernels;
     kernel->joinable = joinable_axes(node);
     kernel->takes_lanes = kernel_sizes(node).count > 0;
-    kernel->spreads = kernel->nested && !works_by_rows(kernel->sinks) && !kernel->sinks.permutes;
+    kernel->spreads =
+        kernel_sizes(node).count && kernel->weight.sweeps && !works_by_rows(kernel->sinks) && !kernel->sinks.permutes;
     add_arguments(p, kernel);
     walk_region(node->body, survey_node, &(Survey){p->plan, kernel});
     walk_node(node, note_sizes, kernel);
