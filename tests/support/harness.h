@@ -31,6 +31,11 @@ void add_named_test(Suite *suite, const char *name, const TTest *test, int index
 
 #define ADD_TEST(suite, test) add_named_test(suite, #test, test, 0)
 
+// Once for each `_i` below `count`.
+#define ADD_TEST_FOR_EACH(suite, test, count)        \
+    for (int index_ = 0; index_ < (count); index_++) \
+    add_named_test(suite, FORMAT(#test " %d", index_), test, index_)
+
 // If the test crashes before it notes anything else, its report begins with `what`.
 void note_progress(const char *what);
 

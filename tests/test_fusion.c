@@ -1,0 +1,398 @@
+// Each kind of fusion: that it happens, by the plan or by what a call leaves behind, and that the results are right.
+#include "tests/support/calling.h"
+#include "tests/support/inspection.h"
+
+#include <stdlib.h>
+
+enum { MEBIBYTE = 1 << 20 };
+
+static const char *program_text(const char *result, const char *body) {
+    return FORMAT("export fn f(a: f64[n], b: f64[n], g: i32[m, n], k: i64) -> %s { %s }", result, body);
+}
+
+static void expect_on_threads(const Sample *sample, int threads) {
+    plica_program *program = must_compile(threads, sample->text);
+    expect_agreement(sample, program, PACKED);
+    plica_program_free(program);
+}
+
+// Returns the program after one call, which was right.
+static plica_program *run_once(plica_options options, const char *text, Inputs inputs, Placement placement) {
+    Sample sample = make_sample(text, inputs);
+    plica_program *program;
+    EXPECT_OK(compile_with_options(options, text, &program));
+    expect_agreement(&sample, program, placement);
+    free_sample(&sample);
+    return program;
+}
+
+// ---- The plan's structure ----
+
+typedef struct Structure {
+    const char *name, *outline, *result, *body;
+} Structure;
+
+static const Structure structures[] = {
+    {"a map after a backpermute", "map", "f64[n]", "map(backpermute(a, n, |i| n - 1 - i), |x| 2 * x + 1)"},
+    {"views into a fold", "fold", "i64", "sum(reverse(transpose(g))[1:] * 3)"},
+    {"a map into a permute", "map permute", "i64[4]", "bincount(i64(abs(a * b)) % 4, 4)"},
+    {"compute is kept", "map fold", "f64", "sum(compute(a * b))"},
+
+    {"sibling folds", "fold", "(f64, f64, f64, f64)", "(minimum(a), maximum(a), sum(a), sum(a * a))"},
+    {"sibling maps", "map", "(f64[n], f64[n])", "(a + b, a * b)"},
+    {"a fold that needs another", "fold fold", "f64", "sum(a - maximum(a))"},
+    {"a stencil and its change", "while(fold)", "(f64[n], i64)",
+     "var u = a; var change = INF; var steps = 0; while change > 0.5 { "
+     "let next = stencil(u, CLAMP, |c| 0.25 * (c[-1] + c[1])); change = maximum(abs(next - u)); u = next; steps += 1; }"
+     "(u, steps)"},
+
+    {"a map on a row fold", "map(fold)", "f64[m]", "sqrt(f64(sum(g * g, axis(1))))"},
+    {"a map on a scan", "scan", "f64[n]", "sqrt(cumsum(a * a)) + b"},
+    {"a map on a stencil", "stencil", "f64[n]", "stencil(a, MIRROR, |w| w[-1] + w[2]) / 3 + b"},
+    {"a scan into a scatter", "scan", "f64[n]", "scatter(b, exscan(i64(a > 0), 0, +), a, a > 0)"},
+    {"a filter", "compact", "f64[_]", "filter(a * 2 + b, |x| x > 0)"},
+    {"a partition", "compact", "(f64[_], f64[_])", "partition(a, |x| x > 0)"},
+
+    {"a cheap map used twice", "map", "f64[n]", "let c = a + 3; c + reverse(c)"},
+    {"a costly map used twice", "map map", "f64[n]", "let c = a / 3 / (b * b + 1); c + reverse(c)"},
+    {"a costly map used twice in step", "map", "f64[n]", "let c = a / 3 / (b * b + 1); c * c + c"},
+    {"a cheap map through a window", "stencil", "f64[n]", "stencil(a + 1, CLAMP, |w| w[-1] + w[0] + w[1])"},
+    {"a costly map through a window", "map stencil", "f64[n]",
+     "stencil(a / 3 / (b * b + 1), CLAMP, |w| w[-1] + w[0] + w[1])"},
+    {"a costly map that is repeated", "map map", "f64[m, n]", "replicate(a / 3 / (b * b + 1), m, axis(0)) + f64(g)"},
+
+    {"invariant work leaves a for", "fold for(map)", "f64[n]", "var u = a; for _ in 0..k { u += sum(b); } u"},
+    {"invariant work leaves a while", "fold while(map)", "f64[n]",
+     "var u = a; var i = 0; while i < k { u += sum(b); i += 1; } u"},
+    {"invariant work leaves a while's test", "fold while(map)", "f64[n]",
+     "var u = a; var i = 0; while i < k + count(b > 99) { u += 1; i += 1; } u"},
+    {"invariant work leaves a lambda", "fold map", "f64[7]", "map(a[:7], |x| x - sum(b))"},
+    {"invariant work leaves two loops", "fold for(for(map))", "f64[n]",
+     "var u = a; for _ in 0..k { for _ in 0..k { u += sum(b); } } u"},
+    {"work on the state stays", "for(fold map)", "f64[n]", "var u = a; for _ in 0..k { u -= maximum(u); } u"},
+};
+
+START_TEST(structure) {
+    static const Inputs inputs[] = {{{0, 5, 7}, 0}, {{0, 3, 20011}, 3}};
+    const char *text = program_text(structures[_i].result, structures[_i].body);
+    plica_program *program = must_compile(3, text);
+    ck_assert_str_eq(outline(program), structures[_i].outline);
+    for (int i = 0; i < COUNT_OF(inputs); i++) {
+        Sample sample = make_sample(text, inputs[i]);
+        expect_agreement(&sample, program, PACKED);
+        free_sample(&sample);
+    }
+    plica_program_free(program);
+}
+END_TEST
+
+START_TEST(inner_sums_share_a_loop_and_need_no_scratch) {
+    const char *body = "unzip(map(a, b, |x, y| { let (dx, dy) = (a - x, b - y); let f = floor(99 / (dx * dx + 1));"
+                       "(sum(f * dx), sum(f * dy), sum(f)) }))";
+    plica_program *program =
+        run_once((plica_options){2}, program_text("(f64[n], f64[n], f64[n])", body), (Inputs){{0, 1, 301}}, PACKED);
+    ck_assert_str_eq(outline(program), "map(fold)");
+    ck_assert_int_eq(plan_of(program)->slot_count, 0);
+    plica_program_free(program);
+    program = must_compile(1, read_test_file("examples/nbody.plica"));
+    ck_assert_str_eq(outline(program), "map(fold)");
+    ck_assert(!plan_of(program)->has_scratch);
+    plica_program_free(program);
+}
+END_TEST
+
+// With k = 0 the invariant work would fail, or take years.
+START_TEST(a_body_that_never_runs_does_nothing) {
+    static const char *const works[] = {"sum(gather(b, iota(n) + 1))", "f64(count(iota(n << 50) % 7 == 0))"};
+    static const char *const bodies[] = {
+        "var u = a; for _ in 0..k { u += work(0); } u",
+        "var u = a; var i = 0; while i < k { u += work(0); i += 1; } u",
+        "generate(k, |i| a[i] + work(0))",
+        "map(a, |x| { var s = x; for _ in 0..k { s += work(0); } s })",
+    };
+    for (int i = 0; i < COUNT_OF(bodies); i++) {
+        const char *text = program_text("f64[_]", FORMAT("let work = |_| %s; %s", works[_i], bodies[i]));
+        plica_program_free(run_once((plica_options){2}, text, (Inputs){{0, 1, 100}}, PACKED));
+    }
+}
+END_TEST
+
+// ---- Scratch ----
+
+static void expect_slots(const char *second_use, int slots, const char *listing) {
+    const char *body = FORMAT("generate(m, |i| { let p = cumsum(g[i]); let s = sum(p * reverse(p));"
+                              "let q = cumsum(i64(g[i]) + s); sum(q * reverse(%s)) })",
+                              second_use);
+    plica_program *program = run_once((plica_options){2}, program_text("i64[m]", body), (Inputs){{0, 40, 99}}, PACKED);
+    char *text;
+    ck_assert_int_eq(plan_of(program)->slot_count, slots);
+    EXPECT_OK(plica_explain(plica_function_at(program, 0), PLICA_PLAN, &text));
+    REQUIRE(strstr(text, listing), "`%s` is not in:\n%s", listing, text);
+    free(text);
+    plica_program_free(program);
+}
+
+START_TEST(scratch_is_reused_by_liveness) {
+    expect_slots("q", 1, "slot 0 holds 8 * n bytes, slot 0 holds 8 * n bytes");
+    expect_slots("p", 2, "slot 0 holds 8 * n bytes, slot 1 holds 8 * n bytes");
+}
+END_TEST
+
+// ---- Jobs ----
+
+// A host that counts the jobs that are shared, and runs their tasks one by one.
+static void count_job(void *jobs, int count, plica_task *task, void *state) {
+    ++*(int *)jobs;
+    for (int index = 0; index < count; index++)
+        task(state, index);
+}
+
+static int shared_jobs(const char *text, Inputs inputs) {
+    int jobs = 0;
+    plica_host host = {count_job, .user = &jobs};
+    plica_program_free(run_once((plica_options){2, .host = &host}, text, inputs, PACKED));
+    return jobs;
+}
+
+START_TEST(independent_serial_steps_overlap) {
+    const char *loops =
+        "var p = 1; for i in 0..k { p = 3 * p + i; } var q = %s; for i in 0..k { q = 5 * q - i; } (p, q)";
+    Inputs inputs = {{0, 1, 1}, 400000};
+    ck_assert_int_eq(shared_jobs(program_text("(i64, i64)", FORMAT(loops, "2")), inputs), 1);
+    ck_assert_int_eq(shared_jobs(program_text("(i64, i64)", FORMAT(loops, "p")), inputs), 0);
+}
+END_TEST
+
+// The first permute is put off, and must still see `c` as it was.
+START_TEST(a_deferred_step_keeps_its_inputs) {
+    const char *body = "let c = compute(a + b); let to = i64(abs(a));"
+                       "let p = permute(fill(n, 0.0), to, c, |x, y| x + y + 1);"
+                       "var d = c; d[0] = 99; d[n - 1] = 77; (p, d)";
+    Sample sample = make_sample(program_text("(f64[n], f64[n])", body), (Inputs){{0, 1, 100000}});
+    for (int choice = 0; choice < THREAD_CHOICES; choice++)
+        expect_on_threads(&sample, thread_choices[choice]);
+    free_sample(&sample);
+}
+END_TEST
+
+START_TEST(overlapping_steps_that_both_fail_report_their_own_values) {
+    const char *text = "export fn f(n: i64) -> (i64[n], i64[n + 1]) {\n"
+                       "    let (p, q) = (compute(iota(n)), compute(iota(n + 1)));\n"
+                       "    (permute(p, iota(n) * 2, 1, +),\n"
+                       "     permute(q, -iota(n), 1, +)) }";
+    static const Strategy serial = STRATEGY_SERIAL;
+    int jobs = 0;
+    plica_program *program;
+    EXPECT_OK(
+        compile_with_options((plica_options){2, .host = &(plica_host){count_job, .user = &jobs}}, text, &program));
+    engine_of(program)->strategy = &serial;
+    int64_t n = 1000000;
+    plica_array args[] = {PLICA_SCALAR(&n)}, results[] = {{.flags = PLICA_ALLOCATE}, {.flags = PLICA_ALLOCATE}};
+    EXPECT_STATUS(CALL(program, args, results), PLICA_ERROR_INDEX);
+    EXPECT_MESSAGE(strstr(plica_last_error(), ":3:") ? "index 1000000 is out of range for size 1000000"
+                                                     : "index -1 is out of range for size 1000001");
+    plica_program_free(program);
+}
+END_TEST
+
+static bool spreads(const char *result, const char *body, Inputs inputs) {
+    plica_program *program = run_once((plica_options){3}, program_text(result, body), inputs, PACKED);
+    bool spread = latest_launch(program, 0)->estimate.spreads;
+    plica_program_free(program);
+    return spread;
+}
+
+START_TEST(few_large_elements_spread) {
+    const char *sums = "generate(k, |i| sum(floor(a / f64(i + 1)) + floor(b / f64(i + 2))))";
+    ck_assert(spreads("f64[k]", sums, (Inputs){{0, 1, 200000}, 2}));
+    ck_assert(!spreads("f64[k]", sums, (Inputs){{0, 1, 100}, 2}));
+    ck_assert(!spreads("f64[k]", sums, (Inputs){{0, 1, 1000}, 200}));
+    // Spread, this loop would be walked.
+    ck_assert(!spreads("f64[k]",
+                       "generate(k, |i| { var u = a; for j in 1..n { u[j] += u[j - 1] + f64(i); } maximum(u) })",
+                       (Inputs){{0, 1, 50000}, 2}));
+    ck_assert(spreads("f64", FORMAT("sum(%s)", sums), (Inputs){{0, 1, 200000}, 2}));
+    ck_assert(spreads("f64[k, n]", "generate(k, |i| cumsum(floor(a / f64(i + 1))))", (Inputs){{0, 1, 200000}, 2}));
+}
+END_TEST
+
+// ---- Waves ----
+
+// In `step`, u and v are the state, t is the counter, and B the boundary.
+typedef struct StencilLoop {
+    const char *name, *sizes, *step;
+    int reach;
+    Inputs inputs; // the scalar is the number of steps
+} StencilLoop;
+
+static const StencilLoop stencil_loops[] = {
+    {"a line", "n", "u = stencil(u, B, |w| w[-1] - 3 * w[1]);", 1, {{0, 0, 8209}, 11}},
+    {"a far line", "n", "u = stencil(u, B, |w| w[-32] - 3 * w[5]);", 32, {{0, 0, 8200}, 4}},
+    {"a plane", "h, n", "u = stencil(u, B, v, CLAMP, |w, x| w[-1, 1] - 3 * w[2, 0] + x[9, 0]);", 2, {{0, 211, 41}, 6}},
+    {"few rows", "h, n", "u = stencil(u, B, |w| w[-1, 1] - 3 * w[1, 0]);", 1, {{0, 8, 1031}, 5}},
+    {"a volume", "d, h, n", "u = stencil(u, B, |w| w[-1, 0, 1] - 3 * w[1, -1, 0]);", 1, {{67, 7, 19}, 7}},
+    {"two fields",
+     "h, n",
+     "(u, v) = unzip(stencil(u, B, v, B, |w, x| (w[1, 0] - x[-3, 1], 3 * w[-1, 0] + x[0, 0])));",
+     3,
+     {{0, 250, 33}, 5}},
+    {"a field read in step", "n", "(v, u) = (v + stencil(u, B, |w| w[-1] - w[1]), 3 * u - v);", 1, {{0, 0, 8300}, 6}},
+    {"the counter", "n", "u = stencil(u, B, |w| w[-1] - 3 * w[1] + t);", 1, {{0, 0, 8209}, 35}},
+    {"a function of the counter",
+     "n",
+     "u = stencil(u, B, |w| w[-1] - 3 * w[1] + i64(f64(t + 1) * 2.5));",
+     1,
+     {{0, 0, 8209}, 35}},
+};
+
+static const char *const boundaries[] = {"CLAMP", "MIRROR", "WRAP", "7", "|at| 5"};
+
+static const char *loop_text(const StencilLoop *loop, const char *boundary) {
+    const char *type = FORMAT("i64[%s]", loop->sizes);
+    return FORMAT("export fn f(a: %s, b: %s, k: i64) -> (%s, %s) {"
+                  "let B = %s; var u = a; var v = b; for t in 0..k { %s } (u, v) }",
+                  type, type, type, type, boundary, loop->step);
+}
+
+static void note_reach(const Node *node, void *reach) {
+    if (node->op == OP_FOR)
+        *(int *)reach = stencil_loop_reach(node);
+}
+
+// Each boundary meets each thread count and both parities in some of the loops.
+START_TEST(waves) {
+    const StencilLoop *loop = &stencil_loops[_i];
+    for (int i = 0; i < COUNT_OF(boundaries); i++) {
+        Inputs inputs = loop->inputs;
+        inputs.scalar += i % 2;
+        const char *text = loop_text(loop, boundaries[i]);
+        plica_options options = {thread_choices[(_i + i) % THREAD_CHOICES]};
+        plica_program *program = run_once(options, text, inputs, PACKED);
+        int reach = -1;
+        walk_region(plan_of(program)->function->body, note_reach, &reach);
+        REQUIRE(reach == loop->reach, "the reach is %d in %s", reach, text);
+        plica_program_free(program);
+    }
+}
+END_TEST
+
+START_TEST(waves_take_several_steps_to_a_job) {
+    const char *text = loop_text(&stencil_loops[0], "WRAP");
+    ck_assert_int_eq(shared_jobs(text, (Inputs){{0, 0, 100000}, 12}), 2); // the bands, and the seams
+}
+END_TEST
+
+START_TEST(waves_suit_any_layout) {
+    Sample sample = make_sample(loop_text(&stencil_loops[5], "WRAP"), (Inputs){{0, 250, 33}, 2 + _i % 2, _i});
+    plica_program *program = must_compile(2, sample.text);
+    for (Placement placement = PACKED; placement < REPEATED; placement++)
+        expect_agreement(&sample, program, placement);
+    plica_program_free(program);
+    free_sample(&sample);
+}
+END_TEST
+
+// ---- Memory ----
+
+static plica_status status_within(const char *body, uint64_t limit) {
+    Sample sample = make_sample(program_text("f64", body), (Inputs){{0, 1, MEBIBYTE / 8}});
+    Fenced results = {0};
+    plica_program *program;
+    EXPECT_OK(compile_with_options((plica_options){2, limit}, sample.text, &program));
+    plica_status status = call_into(program, &sample.args, &sample.expected, PACKED, &results);
+    ck_assert(status || !fenced_difference(&sample.expected, &results));
+    plica_program_free(program);
+    fenced_free(&results);
+    free_sample(&sample);
+    return status;
+}
+
+START_TEST(dead_inputs_are_reused) {
+    const char *chain = "let c = compute(a + b); let d = compute(c * 2 - maximum(c)); let e = compute(cumsum(d));";
+    EXPECT_OK(status_within(FORMAT("%s maximum(e)", chain), 3 * MEBIBYTE / 2));
+    EXPECT_STATUS(status_within(FORMAT("%s maximum(e - reverse(c))", chain), 3 * MEBIBYTE / 2), PLICA_ERROR_MEMORY);
+}
+END_TEST
+
+static const char *const update_loops[] = {
+    "for i in 0..k { u[i * 7 % n] += u[i % n] + 1; }",
+    "var i = 0; while i < k { u[i * 7 % n] += u[i % n] + 1; i += 1; }",
+};
+
+static const char *update_text(const char *loop) {
+    return FORMAT("export fn f(a: i64[n], k: i64) -> i64[n] { var u = a; %s u }", loop);
+}
+
+static bool ran_compiled_loop(const plica_program *program) {
+    EACH (kernel, plan_of(program)->kernels)
+        if (kernel->weight.loops && latest_launch(program, kernel_at)->entry)
+            return true;
+    return false;
+}
+
+START_TEST(update_loops_are_walked_while_short) {
+    static const int trips[] = {0, 1, 5, 5000};
+    for (int i = 0; i < COUNT_OF(trips); i++) {
+        plica_program *program =
+            run_once((plica_options){2}, update_text(update_loops[_i]), (Inputs){{0, 0, 50000}, trips[i]}, PACKED);
+        ck_assert_int_eq(ran_compiled_loop(program), trips[i] == 5000);
+        plica_program_free(program);
+    }
+}
+END_TEST
+
+// The limit has no room for the array, so the updates must all go straight into the result.
+START_TEST(no_stride_makes_an_update_loop_copy) {
+    const char *text = "export fn f(a: i64[m, n], k: i64) -> i64[m, n] { var u = a;"
+                       "for i in 0..k { u[i, i] += 1; u[i + 1, :] = a[i] * 2; u[:, i] = i; } u }";
+    Sample sample = make_sample(text, (Inputs){{0, 256, 256}, 4, _i});
+    plica_program *program;
+    EXPECT_OK(compile_with_options((plica_options){2, MEBIBYTE / 4}, text, &program));
+    for (Placement placement = PACKED; placement < REPEATED; placement++)
+        expect_agreement(&sample, program, placement);
+    plica_program_free(program);
+    free_sample(&sample);
+}
+END_TEST
+
+static bool packs(const char *value, Placement placement) {
+    const char *text = FORMAT("export fn f(a: f32[m, n]) -> f32[m, n] { %s }", value);
+    Sample sample = make_sample(text, (Inputs){{0, 100, 200}, 0, placement});
+    plica_program *program = must_compile(2, text);
+    for (int call = 0; call < 2; call++) // the second knows at once
+        expect_agreement(&sample, program, PACKED);
+    bool packed = latest_launch(program, 0)->packed_hash;
+    plica_program_free(program);
+    free_sample(&sample);
+    return packed;
+}
+
+START_TEST(inputs_that_would_be_gathered_are_packed_first) {
+    const char *window = "stencil(a, CLAMP, |w| w[-1, -1] + w[-1, 0] + w[0, -1] + w[0, 1] + w[1, 0] + w[1, 1])";
+    ck_assert(packs(window, COLUMN_MAJOR));
+    ck_assert(!packs(window, PACKED));
+    ck_assert(!packs("a + 1", REVERSED));
+}
+END_TEST
+
+int main(void) {
+    Suite *suite = suite_create("fusion");
+    for (int i = 0; i < COUNT_OF(structures); i++)
+        add_named_test(suite, structures[i].name, structure, i);
+    for (int i = 0; i < COUNT_OF(stencil_loops); i++)
+        add_named_test(suite, FORMAT("waves of %s", stencil_loops[i].name), waves, i);
+    ADD_TEST(suite, inner_sums_share_a_loop_and_need_no_scratch);
+    ADD_TEST_FOR_EACH(suite, a_body_that_never_runs_does_nothing, 2);
+    ADD_TEST(suite, scratch_is_reused_by_liveness);
+    ADD_TEST(suite, independent_serial_steps_overlap);
+    ADD_TEST(suite, a_deferred_step_keeps_its_inputs);
+    ADD_TEST(suite, overlapping_steps_that_both_fail_report_their_own_values);
+    ADD_TEST(suite, few_large_elements_spread);
+    ADD_TEST(suite, waves_take_several_steps_to_a_job);
+    ADD_TEST_FOR_EACH(suite, waves_suit_any_layout, PLACEMENT_COUNT);
+    ADD_TEST(suite, dead_inputs_are_reused);
+    ADD_TEST_FOR_EACH(suite, update_loops_are_walked_while_short, COUNT_OF(update_loops));
+    ADD_TEST_FOR_EACH(suite, no_stride_makes_an_update_loop_copy, PLACEMENT_COUNT);
+    ADD_TEST(suite, inputs_that_would_be_gathered_are_packed_first);
+    return run_named_tests(suite);
+}
