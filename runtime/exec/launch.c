@@ -128,7 +128,7 @@ void call_phase(Launch *launch, Frame *frame, Phase phase, int worker, int64_t f
     // Relaxed: the end of the job publishes what the first thread to fail writes here.
     if (status != KERNEL_OK && !atomic_exchange_explicit(&launch->frame->stop, 1, memory_order_relaxed)) {
         launch->failure = (int)status;
-        launch->failed = own;
+        memcpy(launch->shown, own->shown, sizeof launch->shown);
     }
 }
 
@@ -204,7 +204,7 @@ static plica_status report_failure(Launch *launch) {
         return report_cancellation(launch->call);
     launch->failure = KERNEL_OK;
     atomic_store_explicit(&launch->frame->stop, 0, memory_order_relaxed);
-    return report_kernel_status(launch->call, launch->kernel, failure, launch->failed->shown);
+    return report_kernel_status(launch->call, launch->kernel, failure, launch->shown);
 }
 
 bool cut_to_count(const Call *call, const Node *compact, int64_t count) {

@@ -43,11 +43,11 @@ struct Launch {
 
     // The run.
     Pace *pace;
-    bool repeatable;      // it may have to run again, so it must leave its inputs whole
-    Array *held;          // by argument, while it is deferred
-    int failure;          // a kernel's status; written by the thread that sets frame->stop
-    const Worker *failed; // likewise
-    void **copies;        // by worker and field: the targets of a private permute
+    bool repeatable;         // it may have to run again, so it must leave its inputs whole
+    Array *held;             // by argument, while it is deferred
+    int failure;             // a kernel's status; written by the thread that sets frame->stop
+    Scalar shown[MAX_SHOWN]; // likewise; a copy, since its worker may go on to fail in another deferred launch
+    void **copies;           // by worker and field: the targets of a private permute
 };
 
 static inline Word *words_of(const Launch *launch, Argument argument) {
