@@ -69,7 +69,7 @@ static void heat_step(const Block *block, const float *u, float *next) {
     MPI_Isend(last, width, MPI_FLOAT, down, 0, MPI_COMM_WORLD, &requests[3]);
     for (const float *row = u + width; row < last; row += width)
         heat_row(width, row - width, row, row + width, next + (row - u));
-    MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);
+    MPI_Waitall(4, requests, (MPI_Status[4]){{0}});
     heat_row(width, up == MPI_PROC_NULL ? u : above, u, u + width, next);
     heat_row(width, last - width, last, down == MPI_PROC_NULL ? last : below, next + (last - u));
 }

@@ -1,44 +1,49 @@
 // The exchanges that bring the ranks' values together. None takes more than log2(ranks) rounds.
 #include "bindings/mpi/exchange.h"
 
-static void send_all(Link *link, int rank, const plica_array *arrays, int count) {
+// Values travel as one message, so that a tuple costs no more latency than a number. Returns its size, or -1.
+static int64_t pack(Post *post, const plica_array *arrays, int count) {
+    int64_t bytes = 0;
     for (int at = 0; at < count; at++)
-        link_send(link, rank, arrays[at].data, bytes_from(&arrays[at], 0));
+        bytes += bytes_from(&arrays[at], 0);
+    if (!reserve_both(post, bytes))
+        return -1;
+    char *next = post->outgoing.data;
+    for (int at = 0; at < count; next += bytes_from(&arrays[at++], 0))
+        copy_bytes(next, arrays[at].data, bytes_from(&arrays[at], 0));
+    return bytes;
 }
 
-static void receive_all(Link *link, int rank, const plica_array *arrays, int count) {
-    for (int at = 0; at < count; at++)
-        link_receive(link, rank, arrays[at].data, bytes_from(&arrays[at], 0));
-}
-
-plica_status shift_values(void *post, const plica_array *args, int arg_count, plica_array *results, int result_count) {
-    Link *link = &((Post *)post)->link;
-    int distance = (int)integer_of(&args[0]);
-    if (link->rank >= distance)
-        receive_all(link, link->rank - distance, results, result_count);
+plica_status shift_values(void *state, const plica_array *args, int arg_count, plica_array *results, int result_count) {
+    Post *post = state;
+    Link *link = &post->link;
+    int64_t distance = integer_of(&args[0]), bytes = pack(post, args + 1, arg_count - 1);
+    if (bytes < 0)
+        return link_agree(link, out_of_room());
     if (distance < link->ranks - link->rank)
-        send_all(link, link->rank + distance, args + 1, arg_count - 1);
-    for (int at = 0; at < result_count && link->rank < distance; at++)
-        memset(results[at].data, 0, (size_t)bytes_from(&results[at], 0));
-    return link_wait(link);
+        link_send(link, link->rank + (int)distance, post->outgoing.data, bytes);
+    if (link->rank >= distance)
+        link_receive(link, link->rank - (int)distance, post->incoming.data, bytes);
+    else
+        memset(post->incoming.data, 0, (size_t)bytes);
+    return unpack(link_wait(link), post->incoming, results, result_count);
 }
 
 // In each round, those who have the values double in number.
-plica_status broadcast_values(void *post, const plica_array *args, int arg_count, plica_array *results,
+plica_status broadcast_values(void *state, const plica_array *args, int arg_count, plica_array *results,
                               int result_count) {
-    Link *link = &((Post *)post)->link;
-    int from_last = link->ranks - 1 - link->rank;
-    for (int at = 0; at < arg_count && !from_last; at++)
-        copy_bytes(results[at].data, args[at].data, bytes_from(&args[at], 0));
-    plica_status status = PLICA_OK;
+    Post *post = state;
+    Link *link = &post->link;
+    int64_t from_last = link->ranks - 1 - link->rank, bytes = pack(post, args, arg_count);
+    plica_status status = bytes < 0 ? link_agree(link, out_of_room()) : PLICA_OK;
     for (int64_t informed = 1; informed < link->ranks && !status; informed *= 2) {
         if (from_last < informed && informed <= link->rank)
-            send_all(link, link->rank - (int)informed, results, result_count);
+            link_send(link, link->rank - (int)informed, post->outgoing.data, bytes);
         else if (from_last >= informed && from_last < 2 * informed)
-            receive_all(link, link->rank + (int)informed, results, result_count);
+            link_receive(link, link->rank + (int)informed, post->outgoing.data, bytes);
         status = link_wait(link);
     }
-    return status;
+    return unpack(status, post->outgoing, results, result_count);
 }
 
 // ---- Joining ----

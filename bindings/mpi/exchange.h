@@ -31,6 +31,18 @@ static inline void copy_bytes(void *to, const void *from, int64_t bytes) {
         memcpy(to, from, (size_t)bytes);
 }
 
+static inline bool reserve_both(Post *post, int64_t bytes) {
+    return room_reserve(&post->outgoing, (size_t)bytes) && room_reserve(&post->incoming, (size_t)bytes);
+}
+
+// Unless `status` is an error, fills `arrays` from the room, where they lie end to end. Returns `status`.
+static inline plica_status unpack(plica_status status, Room room, const plica_array *arrays, int count) {
+    const char *next = room.data;
+    for (int at = 0; at < count && !status; next += bytes_from(&arrays[at++], 0))
+        copy_bytes(arrays[at].data, next, bytes_from(&arrays[at], 0));
+    return status;
+}
+
 static inline int64_t integer_of(const plica_array *scalar) {
     return *(const int64_t *)scalar->data;
 }

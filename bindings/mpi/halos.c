@@ -2,6 +2,8 @@
 // its rows without being asked, however thin the blocks between them are.
 #include "bindings/mpi/exchange.h"
 
+#include "lib/base/numbers.h"
+
 // One array's part in an exchange.
 typedef struct Edges {
     Link *link;
@@ -14,12 +16,8 @@ typedef struct Edges {
     char *halo;
 } Edges;
 
-static int64_t least(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
 static void copy_edges(const Edges *e) {
-    int64_t bytes = least(e->reach, e->block->shape[0]) * e->row_bytes;
+    int64_t bytes = smaller(e->reach, e->block->shape[0]) * e->row_bytes;
     if (!bytes)
         return;
     const char *first = e->block->data, *end = first + bytes_from(e->block, 0);
@@ -43,7 +41,7 @@ static void fill_half(const Edges *e, int rank, int64_t first, int64_t place) {
         if (row < 0 || row >= length)
             continue;
         int holder = holder_of(e->cuts, e->link->ranks, row);
-        count = least(e->reach - done, e->cuts[holder + 1] - row);
+        count = smaller(e->reach - done, e->cuts[holder + 1] - row);
         if (rank == e->link->rank)
             link_receive(e->link, holder, e->halo + (place + done) * e->row_bytes, count * e->row_bytes);
         if (holder == e->link->rank)
@@ -73,7 +71,7 @@ plica_status send_edges(void *state, const plica_array *args, int arg_count, pli
     int64_t reach = integer_of(&args[0]), bytes = 0, used = 0;
     for (int at = 3; at < arg_count; at += 2)
         bytes += 2 * reach * bytes_from(&args[at], 1);
-    if (!room_reserve(&post->outgoing, (size_t)bytes) || !room_reserve(&post->incoming, (size_t)bytes))
+    if (!reserve_both(post, bytes))
         return link_agree(&post->link, out_of_room());
     for (int at = 3; at < arg_count; at += 2) {
         start_exchange(&(Edges){&post->link, reach, *(const bool *)args[1].data, args[at - 1].data, &args[at],
@@ -88,9 +86,5 @@ plica_status receive_halos(void *state, const plica_array *args, int arg_count, 
                            int result_count) {
     (void)args, (void)arg_count;
     Post *post = state;
-    plica_status status = link_wait(&post->link);
-    const char *halo = post->incoming.data;
-    for (int at = 0; at < result_count && !status; halo += bytes_from(&results[at++], 0))
-        copy_bytes(results[at].data, halo, bytes_from(&results[at], 0));
-    return status;
+    return unpack(link_wait(&post->link), post->incoming, results, result_count);
 }
