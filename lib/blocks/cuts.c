@@ -95,27 +95,30 @@ void set_cuts(Splitter *s, const Value *array, Value *cuts) {
 
 // ---- Bringing arrays together ----
 
-static void check_rows(Splitter *s, Value *cuts, Value *first, Value *end) {
+static Value *same_up_to(Builder *b, Value *limit, Value *row, Value *other) {
+    return ir_binary(b, OP_EQ, ir_binary(b, OP_MIN, row, limit), ir_binary(b, OP_MIN, other, limit));
+}
+
+static void check_up_to(Splitter *s, Value *limit, Value *cuts, Value *other) {
+    static const char FORMAT[] = "arrays that meet must be cut alike, but these blocks hold rows {}:{} and {}:{}";
     Builder *b = &s->r.b;
-    Value *holds = ir_binary(b, OP_AND, ir_binary(b, OP_EQ, first_row(s, cuts), first),
-                             ir_binary(b, OP_EQ, end_row(s, cuts), end));
-    ir_check(
-        b, holds,
-        (Fault){PLICA_ERROR_SHAPE, "arrays that meet must be cut alike, but these blocks hold rows {}:{} and {}:{}"},
-        VALUES(first_row(s, cuts), end_row(s, cuts), first, end));
+    Value *first = first_row(s, cuts), *end = end_row(s, cuts);
+    Value *other_first = first_row(s, other), *other_end = end_row(s, other);
+    Value *begins_alike = same_up_to(b, limit, first, other_first), *ends_alike = same_up_to(b, limit, end, other_end);
+    ir_check(b, ir_binary(b, OP_AND, begins_alike, ends_alike), (Fault){PLICA_ERROR_SHAPE, FORMAT},
+             VALUES(first, end, other_first, other_end));
 }
 
 void check_alike(Splitter *s, Value *cuts, Value *other) {
-    check_rows(s, cuts, first_row(s, other), end_row(s, other));
+    check_up_to(s, ir_index(&s->r.b, INT64_MAX), cuts, other);
 }
 
+// A stream does not know either length yet.
 void check_within(Splitter *s, Value *cuts, Value *array_cuts) {
-    Value *length = total_rows(s, cuts);
-    if (cuts == array_cuts || s->survey->streams)
+    if (s->survey->streams)
         check_alike(s, cuts, array_cuts);
     else
-        check_rows(s, cuts, clipped_cut(s, array_cuts, length, s->rank),
-                   clipped_cut(s, array_cuts, length, plus_one(&s->r.b, s->rank)));
+        check_up_to(s, ir_binary(&s->r.b, OP_MIN, total_rows(s, cuts), total_rows(s, array_cuts)), cuts, array_cuts);
 }
 
 static Value *slice(Splitter *s, Value *whole, Value *cuts) {

@@ -64,7 +64,7 @@ void set_cuts(Splitter *s, const Value *array, Value *cuts);
 // Fails at run time unless this rank's rows are the same under both.
 void check_alike(Splitter *s, Value *cuts, Value *other);
 
-// The same for the `cuts` of a kernel and those of an array that it reads, whose length may differ.
+// The same for the `cuts` of a kernel and those of an array that it reads, as far as the shorter goes.
 void check_within(Splitter *s, Value *cuts, Value *array_cuts);
 
 // This rank's rows of the old `array`, whether or not that is cut.

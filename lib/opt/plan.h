@@ -70,6 +70,7 @@ Plan *make_plan(Arena *arena, const Function *function);
 void plan_scratch(Arena *arena, Plan *plan);
 
 // The row that a READ in `kernel` takes is within `rows` of the kernel's index along `axis`, or that is -1.
+// An index past the end of the array counts as that end.
 typedef struct Reach {
     int axis, rows;
     bool wraps; // counting round the ends of the array

@@ -43,7 +43,11 @@ static Reach index_reach(const Node *kernel, const Value *index, const Value *le
         return ANYWHERE;
     if (node->op == OP_ADD || node->op == OP_SUB)
         return widened(inner, operand(node, !side)->range);
-    return holds_back(node, side, operand(kernel, inner.axis)) || holds_back(node, side, length) ? inner : ANYWHERE;
+    if (holds_back(node, side, operand(kernel, inner.axis)))
+        return inner;
+    // Past the end of a shorter array, this goes on reading the row before that end.
+    inner.rows = (int)larger(inner.rows, 1);
+    return holds_back(node, side, length) ? inner : ANYWHERE;
 }
 
 Reach read_reach(const Node *kernel, const Node *read) {

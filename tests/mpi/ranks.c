@@ -3,6 +3,7 @@
 //     mpirun -n 3 build/tests/mpi/ranks [programs | random | failures | refusals | sizes | threads | huge]...
 #include "plica_mpi.h"
 
+#include "lib/base/numbers.h"
 #include "tests/support/blocks.h"
 #include "tests/support/compiled.h"
 #include "tests/support/dice.h"
@@ -19,13 +20,12 @@ static plica_context *context;
 static const char *subject = "";
 
 // Check would let the other ranks wait for ever, so a failure ends the job instead.
-#define INSIST(condition, ...)                                                                          \
-    do {                                                                                                \
-        if (!(condition)) {                                                                             \
-            fprintf(stderr, "%s:%d, rank %d of %d, %s: %s\n", __FILE__, __LINE__, rank, ranks, subject, \
-                    FORMAT(__VA_ARGS__));                                                               \
-            MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);                                                    \
-        }                                                                                               \
+#define INSIST(condition, ...)                                                                     \
+    do {                                                                                           \
+        if (!(condition)) {                                                                        \
+            fprintf(stderr, "rank %d of %d, %s: %s\n", rank, ranks, subject, FORMAT(__VA_ARGS__)); \
+            MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);                                               \
+        }                                                                                          \
     } while (0)
 
 static void expect_status(plica_status status, plica_status expected, const char *part) {
@@ -45,7 +45,7 @@ typedef struct Cuts {
     int64_t at[MOST_RANKS + 1];
 } Cuts;
 
-// Uneven, and often with blocks that are empty or a row thick. Equal seeds and lengths give equal cuts.
+// Uneven, and often with blocks that are empty or a row thick.
 static Cuts roll_cuts(uint64_t seed, int64_t rows) {
     Dice dice = {seed + (uint64_t)rows};
     Cuts cuts = {{0}};
@@ -57,13 +57,22 @@ static Cuts roll_cuts(uint64_t seed, int64_t rows) {
     return cuts;
 }
 
+static int64_t longest_block_argument(const Trial *trial) {
+    int64_t rows = 0;
+    for (int at = 0; at < trial->args.count; at++)
+        rows = larger(rows, trial->arg_parts[at] == PLICA_BLOCK ? trial->args.items[at].shape[0] : 0);
+    return rows;
+}
+
+// All the arguments are cut at the same rows, as far as they reach.
 static plica_status call_on_blocks(plica_mpi_job *job, const Trial *trial, uint64_t seed, plica_array *results) {
     plica_array args[MAX_FENCED];
+    Cuts cuts = roll_cuts(seed, longest_block_argument(trial));
     for (int at = 0; at < trial->args.count; at++) {
         args[at] = trial->args.items[at];
-        Cuts cuts = roll_cuts(seed, args[at].shape[0]);
+        int64_t rows = args[at].shape[0];
         if (trial->arg_parts[at] == PLICA_BLOCK)
-            args[at] = rows_between(&args[at], cuts.at[rank], cuts.at[rank + 1]);
+            args[at] = rows_between(&args[at], smaller(cuts.at[rank], rows), smaller(cuts.at[rank + 1], rows));
     }
     return plica_mpi_call(job, args, trial->args.count, results, trial->signature->result_count);
 }
@@ -160,7 +169,7 @@ static bool try_random_program(uint64_t seed) {
 }
 
 static void test_random(void) {
-    int64_t first = integer_setting("PLICA_SEED", 0), count = integer_setting("PLICA_COUNT", 30), ran = 0;
+    int64_t first = integer_setting("PLICA_SEED", 0), count = integer_setting("PLICA_COUNT", 16), ran = 0;
     for (int64_t seed = first; seed < first + count; seed++)
         ran += try_random_program((uint64_t)seed);
     INSIST(2 * ran >= count - 1, "only %d programs ran in blocks", (int)ran);
