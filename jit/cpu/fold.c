@@ -30,6 +30,21 @@ static Variable *nan_flags(Sweep *s, const Carrier *carrier) {
     return flags;
 }
 
+bool counts_truths(const Node *fold, int field) {
+    const Value *value = operand(fold, field);
+    return fold->op == OP_FOLD && is_known_operator(fold->body) && field_operator(fold->body, field) == OP_ADD &&
+           value->type == PLICA_I64 && value->region == fold->parent && made_by(value, OP_CAST) &&
+           operand(value->node, 0)->type == PLICA_BOOL;
+}
+
+static Variable *counters(Emitter *e, const Node *fold) {
+    Variable *counts = NEW_ARRAY(e->arena, Variable, fold->results.count);
+    for (int field = 0; field < fold->results.count; field++)
+        if (counts_truths(fold, field))
+            counts[field] = variable(e, integer(e, 0), false);
+    return counts;
+}
+
 void prepare_fold(Sweep *s, Carrier *carrier) {
     Emitter *e = s->e;
     carrier->buffered = s->along || (!s->outermost && rounds(carrier->sink->body));
@@ -38,6 +53,7 @@ void prepare_fold(Sweep *s, Carrier *carrier) {
         carrier->wide = total_in_lanes(e, carrier->sink, s->wide ? s->wide : s->narrow, false);
         carrier->held = variable(e, integer(e, 0), false);
         carrier->nans = nan_flags(s, carrier);
+        carrier->counts = counters(e, carrier->sink);
         carrier->selects = s->wide && only_selects(carrier->sink->body);
     } else {
         carrier->near = new_total(e, carrier->sink, carrier->total.masked);
@@ -75,7 +91,15 @@ static void fold_commuting(Emitter *e, const Carrier *carrier, const Term *value
     for (int field = 0; field < total.width; field++)
         if (carrier->nans[field].address)
             note_nans(e, carrier->nans[field], values[field]);
-    const Term *old = total_values(e, total), *next = combine_quietly(e, carrier, old, values);
+    Term *old = total_values(e, total), *next = combine_quietly(e, carrier, old, values);
+    for (int field = 0; field < total.width; field++) {
+        Variable count = carrier->counts[field];
+        if (!count.address)
+            continue;
+        Term truths = term_of(e, operand(operand(carrier->sink, field)->node, 0));
+        set(e, count, binary(e, OP_ADD, get(e, count), count_lanes(e, mask_where(e, truths))));
+        next[field] = old[field];
+    }
     total_set(e, total, e->mask ? choose_each(e, varying(PLICA_BOOL, e->mask), next, old, total.width) : next);
 }
 
@@ -87,6 +111,14 @@ static void restore_nans(Emitter *e, const Carrier *carrier, Term *values) {
         values[field] = choose(e, any_lane(e, get(e, nans).ref), real(e, values[field].type, NAN), values[field]);
         set(e, nans, truth(e, false));
     }
+}
+
+static void take_counts(Emitter *e, const Carrier *carrier, Term *values) {
+    for (int field = 0; field < carrier->total.width; field++)
+        if (carrier->counts[field].address) {
+            values[field] = get(e, carrier->counts[field]);
+            set(e, carrier->counts[field], integer(e, 0));
+        }
 }
 
 static void flush_commuting(Sweep *s, Carrier *carrier) {
@@ -103,6 +135,7 @@ static void flush_commuting(Sweep *s, Carrier *carrier) {
                               : emit_combine(e, carrier->sink->body, low, high, truth(e, true));
     }
     restore_nans(e, carrier, values);
+    take_counts(e, carrier, values);
     total_add(e, carrier->total, values, truth(e, true));
     total_clear(e, carrier->wide);
     total_clear(e, carrier->near);

@@ -23,11 +23,12 @@ static void note_size(Sizes *sizes, Type type, bool in_memory) {
         sizes->largest = (int)larger(sizes->largest, type_size(type));
 }
 
-// The position that a selection carries is recomputed, and takes no registers.
+// A count takes no vector registers, nor does the position that a selection carries.
 static void note_sizes(const Node *node, void *state) {
     bool selects = node->op == OP_FOLD && only_selects(node->body);
     EACH (result, node->results)
-        note_size(state, result->type, node->op == OP_READ || (node->op >= OP_SCAN && !selects));
+        note_size(state, result->type,
+                  node->op == OP_READ || (node->op >= OP_SCAN && !selects && !counts_truths(node, result_at)));
 }
 
 // How many registers each value of the unmasked loop should fill: enough to hide latency and the loop itself, but not

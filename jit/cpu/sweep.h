@@ -49,6 +49,7 @@ typedef struct Carrier {
     Total near, wide; // for one vector (or one block, serially), and for several vectors at once
     Variable held;    // for an operator that may not commute: how many leading lanes of `near` hold values
     Variable *nans;   // for each field that is a quiet minimum or maximum: whether a lane has met a NaN
+    Variable *counts; // for each field that counts: how many lanes were true
     bool selects;
     Selection selection;
 } Carrier;
@@ -173,6 +174,9 @@ void emit_row(Sweep *s, SweepPart *elements);
 void pass_carries(Sweep *s);
 
 // ---- A file for each skeleton ----
+
+// Whether that field of the FOLD adds up bools, which needs no vector.
+bool counts_truths(const Node *fold, int field);
 
 void prepare_fold(Sweep *s, Carrier *carrier);
 void emit_fold(Sweep *s, Carrier *carrier, const Term *values);
