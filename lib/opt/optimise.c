@@ -6,10 +6,27 @@ typedef Function *Pass(Arena *arena, Function *function);
 
 enum { MOST_ROUNDS = 4 };
 
-static Function *run(Arena *arena, Pass *pass, Function *function) {
-    function = prune(arena, pass(arena, function));
-    ir_verify(arena, function);
-    return function;
+// Each pass copies the function, so each has an arena that lasts only until the next has run.
+typedef struct Optimiser {
+    Arena *lasting, *next;
+    Arena passing[2];
+    Pass *pass;
+    Function *function;
+} Optimiser;
+
+static void apply(void *state) {
+    Optimiser *o = state;
+    o->function = prune(o->next, o->pass(o->next, o->function));
+    ir_verify(o->next, o->function);
+}
+
+static void run(Optimiser *o, Pass *pass) {
+    o->pass = pass;
+    o->next = &o->passing[o->next == &o->passing[0]];
+    arena_free(o->next);
+    plica_status status = arena_try(o->next, apply, o);
+    if (status)
+        arena_fail(o->lasting, status);
 }
 
 static void add_depth(const Node *node, void *state) {
@@ -19,41 +36,58 @@ static void add_depth(const Node *node, void *state) {
 }
 
 // How many loops stand around each kernel or loop, summed.
-static int kernel_depths(const Region *region) {
+static int kernel_depths(const Function *function) {
     int total = 0;
-    walk_region(region, add_depth, &total);
+    walk_region(function->body, add_depth, &total);
     return total;
 }
 
 // Each round takes work out of one more level of loops.
-static Function *hoist(Arena *arena, Function *function) {
+static void hoist(Optimiser *o) {
     for (int round = 0, before = -1; round < MOST_ROUNDS; round++) {
-        int depth = kernel_depths(function->body);
+        int depth = kernel_depths(o->function);
         if (depth == before || depth == 0)
             break;
         before = depth;
-        function = run(arena, hoist_invariants, function);
+        run(o, hoist_invariants);
     }
-    return function;
 }
 
 // A merge can leave a producer with one reader, and a delay can bring two kernels side by side.
-static Function *fuse(Arena *arena, Function *function) {
+static void fuse(Optimiser *o) {
     for (int round = 0; round < MOST_ROUNDS; round++) {
-        int before = weigh_region(function->body).kernels;
-        function = run(arena, merge_kernels, run(arena, delay_producers, function));
-        int after = weigh_region(function->body).kernels;
+        int before = weigh_region(o->function->body).kernels;
+        run(o, delay_producers);
+        run(o, merge_kernels);
+        int after = weigh_region(o->function->body).kernels;
         if (after == before || after <= 1)
             break;
     }
+    run(o, delay_row_folds);
+}
+
+static Function *verify(Arena *arena, Function *function) {
+    ir_verify(arena, function);
     return function;
 }
 
+static void run_all(void *state) {
+    Optimiser *o = state;
+    run(o, verify);
+    hoist(o);
+    fuse(o);
+    run(o, compile_loops);
+    o->pass = separate_local_arrays;
+    o->next = o->lasting;
+    apply(o);
+}
+
 Function *optimise(Arena *arena, Function *function) {
-    static Pass *const passes[] = {hoist, fuse, delay_row_folds, compile_loops, separate_local_arrays};
-    ir_verify(arena, function);
-    function = prune(arena, function);
-    for (int pass = 0; pass < COUNT_OF(passes); pass++)
-        function = run(arena, passes[pass], function);
-    return function;
+    Optimiser o = {.lasting = arena, .function = function};
+    plica_status status = arena_try(arena, run_all, &o);
+    arena_free(&o.passing[0]);
+    arena_free(&o.passing[1]);
+    if (status)
+        arena_fail(arena, status);
+    return o.function;
 }
