@@ -212,6 +212,7 @@ START_TEST(few_large_elements_spread) {
                        "generate(k, |i| { var u = a; for j in 1..n { u[j] += u[j - 1] + f64(i); } maximum(u) })",
                        (Inputs){{0, 1, 50000}, 2}));
     ck_assert(spreads("f64", FORMAT("sum(%s)", sums), (Inputs){{0, 1, 200000}, 2}));
+    ck_assert(spreads("f64", FORMAT("fold(%s, min)", sums), (Inputs){{0, 1, 200000}, 2}));
     ck_assert(spreads("f64[k, n]", "generate(k, |i| cumsum(floor(a / f64(i + 1))))", (Inputs){{0, 1, 200000}, 2}));
 }
 END_TEST

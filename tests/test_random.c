@@ -61,7 +61,7 @@ static const char *allocating_difference(const Experiment *e, const plica_progra
 
 // Streaming stores and most strategies would otherwise need huge arrays or many cores.
 static void vary_engine(Engine *engine, int seed) {
-    static const Strategy strategies[] = {STRATEGY_PRIVATE, STRATEGY_ATOMIC, STRATEGY_LOCKED};
+    static const Strategy strategies[] = {STRATEGY_ATOMIC, STRATEGY_ATOMIC, STRATEGY_LOCKED, STRATEGY_PRIVATE};
     if (seed % 7 < COUNT_OF(strategies))
         engine->strategy = &strategies[seed % 7];
     if (seed % 3 == 0)

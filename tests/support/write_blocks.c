@@ -386,14 +386,39 @@ static const struct {
     int weight; // out of 10
     bool has_lambda;
 } statements[] = {
-    {write_map, 8, true},     {write_generate, 4, true}, {write_per_row, 7, true}, {write_ragged, 1, true},
-    {write_stencil, 4, true}, {write_scalar, 2},         {write_lifted, 5},        {write_slice, 5},
-    {write_backpermute, 2},   {write_reshape, 3},        {write_rearrangement, 4}, {write_replicate, 2},
-    {write_concat, 2},        {write_literal, 1},        {write_gather, 2},        {write_filter, 4},
-    {write_sort, 2},          {write_fold, 7},           {write_scan, 7},          {write_segments, 4},
-    {write_reductions, 6},    {write_permute, 5},        {write_update, 4},        {write_if, 3},
-    {write_for, 4},           {write_while, 3},          {write_resizing, 2},      {write_few_elements, 2, true},
-    {write_stencil_loop, 1},  {write_serial_steps, 1},   {write_scan_scatter, 2},
+    {write_map, 8, true},
+    {write_generate, 4, true},
+    {write_per_row, 7, true},
+    {write_ragged, 1, true},
+    {write_stencil, 4, true},
+    {write_scalar, 2},
+    {write_lifted, 5},
+    {write_slice, 5},
+    {write_backpermute, 2},
+    {write_reshape, 3},
+    {write_rearrangement, 4},
+    {write_replicate, 2},
+    {write_concat, 2},
+    {write_literal, 1},
+    {write_gather, 2},
+    {write_filter, 4},
+    {write_sort, 2},
+    {write_fold, 7},
+    {write_scan, 7},
+    {write_segments, 4},
+    {write_reductions, 6},
+    {write_permute, 5},
+    {write_update, 4},
+    {write_if, 3},
+    {write_for, 4},
+    {write_while, 3},
+    {write_resizing, 2},
+    {write_few_elements, 2, true},
+    {write_stencil_loop, 1},
+    {write_serial_steps, 1},
+    {write_scan_scatter, 2},
+    {write_mapped_fold, 4},
+    {write_inner_reductions, 2},
 };
 
 // An attempt that fails has still marked the locals that it looked at.
@@ -411,8 +436,8 @@ static bool attempt(Writer *w, bool (*write)(Writer *w)) {
 // Some paths take a large array, and large programs are too few to meet them by chance.
 static bool try_statement(Writer *w) {
     static bool (*const for_large[])(Writer *w) = {write_stencil_loop, write_stencil_loop, write_segments,
-                                                   write_update_loop};
-    if (w->program.large && w->here.depth == 1 && one_in(&w->dice, 10))
+                                                   write_update_loop, write_permute};
+    if (w->program.large && w->here.depth == 1 && one_in(&w->dice, 8))
         return attempt(w, ROLL_AMONG(&w->dice, for_large));
     int64_t i = roll_between(&w->dice, 0, COUNT_OF(statements) - 1);
     return roll_between(&w->dice, 1, 10) <= statements[i].weight &&

@@ -136,14 +136,15 @@ typedef struct Segments {
 
 // Segments of one length, or between cuts that fall anywhere and often coincide.
 static Segments pick_segments(Writer *w, Extent row) {
-    const Local *cuts = one_in(&w->dice, 2) ? pick_array(w, 1, 1) : NULL;
+    bool are_long = row.bound > 200 && one_in(&w->dice, 2);
+    const Local *cuts = !are_long && one_in(&w->dice, 2) ? pick_array(w, 1, 1) : NULL;
     if (cuts) {
         Extent length = cuts->shape.axes[0];
         return (Segments){TEXT(w, "concat(concat([0], sort(floor_mod(i64($1), $2 + 1))), [$2])", cuts->name, row.text),
                           derived_extent(w, length, "($1 + 1)", length.bound + 1, true), false};
     }
     static const int lengths[] = {1, 2, 3, 7, 16, 33, 1000, 50000};
-    int length = ROLL_AMONG(&w->dice, lengths);
+    int length = are_long ? (int)roll_between(&w->dice, 150, row.bound) : ROLL_AMONG(&w->dice, lengths);
     const char *form = FORMAT("(($1 + %d) / %d)", length - 1, length);
     Extent count = derived_extent(w, row, form, (row.bound + length - 1) / length, row.nonempty);
     return (Segments){FORMAT("min(iota(%s + 1) * %d, %s)", count.text, length, row.text), count, true};
@@ -210,6 +211,31 @@ bool write_reductions(Writer *w) {
     for (int64_t more = roll_between(&w->dice, 0, 2); more > 0; more--)
         write_reduction(w, pick_sibling(w, array), axis);
     return true;
+}
+
+// A map that is a row fold's only reader takes the fold inside.
+bool write_mapped_fold(Writer *w) {
+    const Local *array = pick_array(w, 2, TOP_RANK);
+    if (!array)
+        return false;
+    write_reduction(w, array, array->shape.rank - 1);
+    Local *folded = w->scope.items[w->scope.count - 1];
+    Type type = roll_type(&w->dice, ANY_TYPE);
+    const char *value = TEXT(w, mixing_form(w, type), converted(folded, type), random_scalar(w, type));
+    folded->used = true;
+    return write_let(w, type, folded->shape, value);
+}
+
+// Reductions over several axes that depend on the lambda's element, and so cannot leave it.
+bool write_inner_reductions(Writer *w) {
+    static const char *const forms[] = {"generate($2, |i| argmax(i16($1) ^ i16(i * 77)))",
+                                        "generate($2, |i| i64(sum($T((i8($1) + i8(i)) % 8))))"};
+    const Local *array = pick_array(w, 2, TOP_RANK);
+    Extent count = literal_extent(one_in(&w->dice, 2) ? 17 : 2);
+    if (!array || !has_elements(array->shape) || !can_afford(w, count.bound * most_elements(array->shape)))
+        return false;
+    const char *value = FILL(w, roll_type(&w->dice, FLOATS), ROLL_AMONG(&w->dice, forms), array->name, count.text);
+    return write_let(w, PLICA_I64, (Extents){1, {count}}, value);
 }
 
 // ---- Permutes ----

@@ -152,6 +152,8 @@ bool write_fold(Writer *w);
 bool write_scan(Writer *w);
 bool write_segments(Writer *w);
 bool write_reductions(Writer *w);
+bool write_mapped_fold(Writer *w);
+bool write_inner_reductions(Writer *w);
 bool write_permute(Writer *w);
 bool write_scan_scatter(Writer *w);
 
