@@ -13,7 +13,7 @@ enum {
     MOST_TILE = 32768,   // elements, so that a scan's tile stays in cache between its phases
     PLENTY = 16,         // tiles
     HEAVY_LANES = 16,    // a tile's least extent when a full one would be far too costly
-    CROSS_EXTENT = 32,   // for a transpose: a few cache lines each way
+    CROSS_EXTENT = 128,  // for a transpose: a few cache lines each way
     ACROSS_LANES = 1024, // when lanes go across rows: how many rows a tile has at most,
     ACROSS_DEPTH = 64,   // and the least that it takes of each
     LONG_SEGMENT = 96,   // elements, on average
