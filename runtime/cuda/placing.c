@@ -250,6 +250,7 @@ void place_launch(Launch *launch, Placing *placing) {
     int64_t slot_bytes[launch->call->plan->slot_count + 1];
     Space space = measure(launch, memset(slot_bytes, 0, sizeof slot_bytes));
     bool lends = lends_team(launch, &space);
+    placing->most_blocks = 0;
     placing->team = lends ? lent_team(&space) : own_team(launch, &space);
     placing->shared_bytes =
         lends ? smaller(space.local_bytes, MOST_SHARED_BYTES / (BLOCK_THREADS / team_threads(placing->team))) : 0;

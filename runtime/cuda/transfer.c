@@ -5,9 +5,12 @@
 
 #include <string.h>
 
+// A host array from the pool may be used again at once. The driver has read pageable memory by the time it returns,
+// but a host's allocator may give pinned memory.
 static plica_status copy_bytes(const Engine *engine, const Array *to, const Array *from) {
     int result = cuda.copy(to->data, from->data, (size_t)array_bytes(to), engine->stream);
-    return driver_status(result || to->on_device ? result : cuda.await_stream(engine->stream), "copy an array");
+    bool waits = !to->on_device || (!from->on_device && from->buffer);
+    return driver_status(result || !waits ? result : cuda.await_stream(engine->stream), "copy an array");
 }
 
 static plica_status copy_elements(const Engine *engine, const Array *to, const Array *from) {
@@ -41,7 +44,6 @@ static plica_status stage(const Engine *engine, Array *staged, const Array *mode
                                                    array_text(model->type, model->rank, model->shape).text);
 }
 
-// The driver has read pageable memory by the time it returns, but a host's allocator may give pinned memory.
 static plica_status send_packed(const Engine *engine, const Array *to, const Array *from) {
     if (is_packed(from))
         return copy_bytes(engine, to, from);
@@ -49,7 +51,6 @@ static plica_status send_packed(const Engine *engine, const Array *to, const Arr
     plica_status status = stage(engine, &staged, from);
     status = status ? status : copy_within(engine, &staged, from);
     status = status ? status : copy_bytes(engine, to, &staged);
-    status = status ? status : driver_status(cuda.await_stream(engine->stream), "copy an array");
     release_array(&staged);
     return status;
 }

@@ -1,5 +1,7 @@
 // Runs on a GPU: the cases, random programs against the interpreter, each skeleton in many shapes against the CPU, and
 // device memory. With the argument `probe` it only says whether there is a GPU.
+#include "lib/api/program.h"
+#include "runtime/cuda/driver.h"
 #include "tests/support/calling.h"
 #include "tests/support/cases.h"
 #include "tests/support/dice.h"
@@ -7,6 +9,7 @@
 #include "tests/support/random_program.h"
 #include "tests/support/translation.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -208,6 +211,91 @@ START_TEST(the_context_survives_running_out_of_memory) {
 }
 END_TEST
 
+// Every thread's array together would take more than the limit, and in the end one alone does.
+START_TEST(local_arrays_spill_and_then_take_turns) {
+    plica_program *program;
+    EXPECT_OK(compile_with_options(
+        (plica_options){.device = "cuda", .memory_limit = 64 << 20},
+        "export fn f(n: i64) -> i64 { sum(generate(500, |i| compute(iota(n) + i)[n - 1 - i])) }", &program));
+    int64_t n = 200000, total;
+    plica_array args[] = {PLICA_SCALAR(&n)}, results[] = {PLICA_SCALAR(&total)};
+    EXPECT_OK(CALL(program, args, results));
+    ck_assert_int_eq(total, 500 * (n - 1));
+    n = 20000000;
+    EXPECT_STATUS(CALL(program, args, results), PLICA_ERROR_MEMORY);
+    n = 1000;
+    EXPECT_OK(CALL(program, args, results));
+    ck_assert_int_eq(total, 500 * (n - 1));
+    plica_program_free(program);
+}
+END_TEST
+
+// ---- Streams, threads and the cache ----
+
+static const char LAST_SUM[] = "export fn f(n: i64, k: i64) -> i64 { scan(iota(n) / k, +)[n - 1] }";
+
+static plica_status last_sum(const plica_program *program, int64_t n, int64_t divisor, int64_t *total) {
+    plica_array args[] = {PLICA_SCALAR(&n), PLICA_SCALAR(&divisor)}, results[] = {PLICA_SCALAR(total)};
+    return CALL(program, args, results);
+}
+
+static void *call_often(void *program) {
+    bool right = true;
+    for (int64_t n = 100000, total; n < 100050; n++)
+        right &= last_sum(program, n, n % 2, &total) == (n % 2 ? PLICA_OK : PLICA_ERROR_DIVIDE) &&
+                 (n % 2 == 0 || total == n * (n - 1) / 2);
+    return right ? program : NULL;
+}
+
+START_TEST(threads_share_the_hosts_stream_and_keep_their_errors_apart) {
+    plica_options options = ON_GPU;
+    plica_program *program;
+    pthread_t threads[4];
+    driver_enter();
+    ck_assert_int_eq(cuda.create_stream(&options.stream, CUDA_NON_BLOCKING), 0);
+    EXPECT_OK(compile_with_options(options, LAST_SUM, &program));
+    for (int at = 0; at < COUNT_OF(threads); at++)
+        pthread_create(&threads[at], NULL, call_often, program);
+    void *outcome;
+    for (int at = 0; at < COUNT_OF(threads); at++)
+        REQUIRE(!pthread_join(threads[at], &outcome) && outcome, "thread %d got a wrong result or status", at);
+    plica_program_free(program);
+    cuda.destroy_stream(options.stream);
+    driver_leave();
+}
+END_TEST
+
+START_TEST(a_second_context_finds_its_kernels_on_disk) {
+    char folder[] = "/tmp/plica-cache-XXXXXX";
+    for (int turn = 0; turn < 2; turn++) {
+        plica_program *program;
+        int64_t total;
+        EXPECT_OK(compile_with_options((plica_options){.device = "cuda", .cache = turn ? folder : mkdtemp(folder)},
+                                       LAST_SUM, &program));
+        EXPECT_OK(last_sum(program, 100, 1, &total));
+        JitCounts counts = jit_counts(program->context->engine.jit);
+        REQUIRE(total == 4950 && (turn ? counts.loaded && !counts.compiled : counts.compiled), "wrong in turn %d",
+                turn);
+        plica_program_free(program);
+    }
+    ck_assert_int_eq(system(FORMAT("rm -r %s", folder)), 0);
+}
+END_TEST
+
+START_TEST(a_function_can_be_prepared_and_listed) {
+    plica_program *program = compile(LAST_SUM);
+    char *text;
+    int64_t total;
+    EXPECT_OK(plica_prepare(plica_function_at(program, 0)));
+    EXPECT_OK(plica_explain(plica_function_at(program, 0), PLICA_ASSEMBLY, &text));
+    REQUIRE(strstr(text, ".entry scan_0"), "this is not the scan's PTX:\n%s", text);
+    EXPECT_OK(last_sum(program, 1000, 1, &total));
+    ck_assert_int_eq(total, 499500);
+    free(text);
+    plica_program_free(program);
+}
+END_TEST
+
 // ---- The host's functions, and futures ----
 
 static plica_status negate(void *user, const plica_array *args, int arg_count, plica_array *results, int result_count) {
@@ -263,6 +351,10 @@ static void add_tests(Suite *suite) {
     ADD_TEST(suite, device_arrays_may_be_strided);
     ADD_TEST(suite, a_failed_call_leaves_an_overlapped_argument_whole);
     ADD_TEST(suite, the_context_survives_running_out_of_memory);
+    ADD_TEST(suite, local_arrays_spill_and_then_take_turns);
+    ADD_TEST(suite, threads_share_the_hosts_stream_and_keep_their_errors_apart);
+    ADD_TEST(suite, a_second_context_finds_its_kernels_on_disk);
+    ADD_TEST(suite, a_function_can_be_prepared_and_listed);
     ADD_TEST(suite, a_bound_step_gets_host_arrays);
     ADD_TEST(suite, a_function_bound_per_element_is_refused);
     ADD_TEST(suite, an_endless_kernel_can_be_cancelled);
