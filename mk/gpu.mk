@@ -11,7 +11,7 @@ $(GPU_TESTS): %: %.o $(BUILD)/tests/libsupport.a $(BUILD)/libplica_internal.a
 test-ptx: $(BUILD)/tests/gpu/test_ptx
 	@CUDA_HOME=$(CUDA_HOME) tests/gpu/run ptx $(<D)
 
-test-gpu: $(GPU_TESTS)
+test-gpu: $(BUILD)/tests/gpu/test_device $(addprefix $(BUILD)/tests/test_,scalars edges results)
 	@CUDA_HOME=$(CUDA_HOME) tests/gpu/run device $(<D)
 
 NVCC = $(CUDA_HOME)/bin/nvcc
@@ -22,6 +22,5 @@ $(BUILD)/bench/gpu/beside_cub: bench/gpu/beside_cub.cu $(BUILD)/libplica.so
 	$(call say,compile,$<) $(NVCC) $(NVCC_FLAGS) -std=c++17 --extended-lambda -Iinclude $< -L$(BUILD) -lplica \
 		-Xlinker -rpath,'$$ORIGIN/../..' -o $@
 
-# PYTHON needs JAX for CUDA and this project's wheel.
 bench-gpu: $(if $(wildcard $(NVCC)),$(BUILD)/bench/gpu/beside_cub)
-	@$(if $^,$^ $(ONLY) && $(PYTHON) bench/gpu/beside_jax.py $(ONLY),echo "SKIPPED: there is no $(NVCC)")
+	@PYTHON='$(PYTHON)' bench/gpu/run $(BUILD)/bench/gpu/beside_cub $(ONLY)

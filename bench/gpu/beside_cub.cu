@@ -17,6 +17,8 @@
 template <class Element> using Vector = thrust::device_vector<Element>;
 using Peer = std::function<cudaError_t(void *storage, size_t &bytes)>;
 
+enum { SKIPPED = 77 }; // an exit status
+
 static plica_context *context;
 
 static void require(bool holds, const char *problem) {
@@ -195,7 +197,7 @@ int main(int argc, char **argv) {
     plica_options options = {};
     options.device = "cuda";
     if (plica_context_create(&options, &context))
-        return printf("SKIPPED: %s\n", plica_last_error()), EXIT_SUCCESS;
+        return printf("SKIPPED: %s\n", plica_last_error()), SKIPPED;
     cudaDeviceProp card;
     require(!cudaGetDeviceProperties(&card, 0), "cannot name the card");
     printf("%s\n%-12s %10s %10s %10s %8s\n", card.name, "", "elements", "Plica, us", "CUB, us", "speed");

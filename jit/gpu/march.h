@@ -97,8 +97,9 @@ typedef struct Segment {
     Term number, begin, end;
 } Segment;
 
-// The one that has `element`, which is not before `earlier` if that is given.
-Segment find_segment(March *m, Term element, const Segment *earlier);
+// The one that has `element`. For the first, the lanes' elements ascend; for the second, it is not before `earlier`.
+Segment first_segment(March *m, Term element);
+Segment next_segment(March *m, Term element, Segment earlier);
 void fill_empty_segments(March *m);
 
 // ---- step.c, kernel.c ----

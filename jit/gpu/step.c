@@ -156,7 +156,8 @@ static void emit_front(const Stride *t, Element *element, const Element *previou
     Emitter *e = t->e;
     enter(t, element);
     if (t->m->s.kernel->node->traits.segmented)
-        element->segment = find_segment(t->m, element->index, previous ? &previous->segment : NULL);
+        element->segment =
+            previous ? next_segment(t->m, element->index, previous->segment) : first_segment(t->m, element->index);
     place_stored_arrays(&t->m->s);
     for (int at = 0; at < body_of(t).count && body_of(t).items[at]->op != OP_SCAN; at++)
         if (!is_sink(body_of(t).items[at]))
@@ -320,7 +321,7 @@ static void emit_step(March *m, int run, int runs, Term position, Term end) {
     if (m->linked && !t.ragged)
         prefetch_inputs(&t, position);
     for (int at = 0; at < t.count; at++)
-        emit_front(&t, &t.elements[at], at % run ? &t.elements[at - 1] : NULL);
+        emit_front(&t, &t.elements[at], at ? &t.elements[at - 1] : NULL);
     EACH (tally, m->tallies)
         pass_tally(&t, &tally, tally_at);
     emit_backs(&t);

@@ -86,6 +86,12 @@ static plica_status reserve_links(Attempt *a) {
 
 // ---- Phases ----
 
+// Large arrays that fit in shared memory are not worth keeping: fresh blocks spread their loads better.
+static bool keeps_local_arrays(const Attempt *a) {
+    enum { LARGE_BYTES = 2048 };
+    return a->grid.heap_bytes && (a->grid.heap_bytes != FIRST_HEAP_BYTES || a->placing->shared_bytes < LARGE_BYTES);
+}
+
 // What a block or a thread keeps for all its items is best kept by no more of them than can run at once.
 static void size_grid(Attempt *a) {
     const Launch *launch = a->launch;
@@ -95,7 +101,7 @@ static void size_grid(Attempt *a) {
     a->shared_bytes =
         permute ? array_elements(array_of(a->call, permute->results.items[0])) * type_size(private_type(permute))
                 : a->placing->shared_bytes * teams;
-    if (permute || a->grid.heap_bytes || a->blocks > INT32_MAX)
+    if (permute || keeps_local_arrays(a) || a->blocks > INT32_MAX)
         a->blocks = smaller(a->blocks, larger(resident_blocks(launch->entry->code.phases[PHASE_MAIN], a->shared_bytes),
                                               permute ? LEAST_PRIVATE_BLOCKS : 1));
     if (a->placing->most_blocks)

@@ -15,6 +15,9 @@ enum {
     MOST_SERIAL = 1 << 16, // elements that one thread folds, so that a float sum cannot stall
     MOST_PRIVATE_BYTES = 32 * 1024,
     MOST_RUNS = 16,
+    MOST_INNER_RUNS = 32,
+    MOST_NODES = 1024,  // in all the copies of the body that one step has
+    SEARCH_NODES = 100, // what finding an element's segment counts as
     UNKNOWN_SIZE = WARP_THREADS,
 };
 
@@ -130,11 +133,11 @@ static int64_t largest_streamed(const Kernel *kernel) {
 // time, so it takes all that the registers hold.
 static int64_t elements_per_thread(const Kernel *kernel) {
     Weight weight = kernel->weight;
-    int64_t nodes = weight.nodes + 10 * weight.library + (kernel->node->traits.segmented ? 80 : 0);
+    int64_t nodes = weight.nodes + 10 * weight.library + (kernel->node->traits.segmented ? SEARCH_NODES : 0);
     int64_t elements = is_chained(kernel) ? smaller(64, 512 / waiting_bytes(kernel)) : 64 / largest_streamed(kernel);
     if (weight.kernels || weight.loops || has_local_arrays(kernel))
         return 1;
-    return power_within(smaller(elements, (is_chained(kernel) ? 768 : 512) / larger(nodes, 1)));
+    return power_within(smaller(elements, MOST_NODES / larger(nodes, 1)));
 }
 
 static int64_t elements_per_step(const Launch *launch, const Space *space, Team team) {
@@ -154,6 +157,7 @@ static int64_t choose_runs(const Launch *launch, const Space *space, Team team) 
     bool side_by_side =
         team && !kernel->sinks.compacts && (!space->survey.gathers || is_chained(kernel) || kernel->sinks.ordered);
     int64_t run = side_by_side ? smaller(elements, WIDEST_ACCESS / largest_streamed(kernel)) : 1;
+    run = team && kernel->node->traits.segmented ? elements : run; // one search for the segment serves them all
     launch->variant[VARIANT_RUN] = (Variant)run;
     launch->variant[VARIANT_RUNS] = (Variant)(elements / run);
     return elements * team_threads(team);
@@ -162,7 +166,8 @@ static int64_t choose_runs(const Launch *launch, const Space *space, Team team) 
 // The outer kernel then goes one element at a time.
 static int64_t choose_inner_runs(const Launch *launch, const Space *space, Team team) {
     launch->variant[VARIANT_RUN] = 1;
-    launch->variant[VARIANT_RUNS] = (Variant)power_within(smaller(space->survey.inner / team_threads(team), MOST_RUNS));
+    launch->variant[VARIANT_RUNS] =
+        (Variant)power_within(smaller(space->survey.inner / team_threads(team), MOST_INNER_RUNS));
     return 1;
 }
 
