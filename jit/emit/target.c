@@ -45,6 +45,19 @@ bool shifts_cheaply(const Emitter *e, int lanes) {
     return e->isa == ISA_AVX512 && lanes <= 16;
 }
 
+// LLVM makes two instructions of a shuffle of 32-bit lanes across 16 bytes, unless it cannot see the order.
+LLVMValueRef permute_lanes(Emitter *e, Term vector, const int *order, int run) {
+    bool whole = (e->isa == ISA_AVX2 || e->isa == ISA_AVX512) && e->lanes * 4 == vector_bytes(e);
+    if (!whole || type_size(vector.type) != 4 || run <= 4)
+        return shuffle(e, vector.ref, NULL, e->lanes, order);
+    Term places = varying(PLICA_I32, shuffle(e, lane_ids(e).ref, NULL, e->lanes, order));
+    places = binary(e, OP_OR, places, cast_term(e, PLICA_I32, e->zero));
+    LLVMValueRef words = LLVMBuildBitCast(e->builder, vector.ref, LLVMTypeOf(places.ref), "");
+    const char *name = e->isa == ISA_AVX2 ? "llvm.x86.avx2.permd" : "llvm.x86.avx512.permvar.si.512";
+    return LLVMBuildBitCast(e->builder, call_intrinsic(e, name, NULL, 0, REFS(words, places.ref)),
+                            LLVMTypeOf(vector.ref), "");
+}
+
 const char *maths_suffix(Isa isa) {
     static const char *const suffixes[] = {"sse4", "avx2", "avx512f", "advsimd"};
     return suffixes[isa];

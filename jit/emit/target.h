@@ -20,6 +20,9 @@ LLVMValueRef fixed_mask(Emitter *e, uint64_t bits);
 // Whether a shift across two registers of this many lanes is cheaper than a load that straddles cache lines.
 bool shifts_cheaply(const Emitter *e, int lanes);
 
+// A shuffle of one vector in which no lane leaves its run of `run` lanes.
+LLVMValueRef permute_lanes(Emitter *e, Term vector, const int *order, int run);
+
 // How the maths library's vector functions are named on this target.
 const char *maths_suffix(Isa isa);
 
