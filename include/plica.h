@@ -283,6 +283,16 @@ PLICA_API bool plica_ready(plica_future *future);
 // as over. Any thread may ask, if it knows that plica_wait() cannot free the future first. NULL is ignored.
 PLICA_API void plica_cancel(plica_future *future);
 
+// Is told of a call as it begins, and of NULL as it ends. Until that second notice returns, any thread may give
+// `future` to plica_cancel(), but to nothing else.
+typedef void plica_observer(void *user, plica_future *future);
+
+// plica_call(), still on this thread, but open to cancellation. `observer` gets both notices on this thread, or
+// neither.
+PLICA_API plica_status plica_call_cancellable(const plica_function *function, const plica_array *args, int arg_count,
+                                              plica_array *results, int result_count, plica_observer *observer,
+                                              void *user);
+
 typedef enum plica_listing {
     PLICA_PLAN,     // the fused steps, with each kernel's name, source lines and free variables
     PLICA_LLVM,     // each kernel's optimised LLVM IR, as plica_prepare() makes it

@@ -103,11 +103,70 @@ START_TEST(cancelling_stops_any_loop) {
 }
 END_TEST
 
+static void *cancel_inside_loop(void *future) {
+    while (!has_begun)
+        usleep(100);
+    usleep(2000);
+    plica_cancel(future);
+    return NULL;
+}
+
 static void *cancel_once_begun(void *future) {
     await_beginning(future);
     plica_cancel(future);
     return NULL;
 }
+
+// The second notice waits for the watchdog, after which the future may go.
+static void keep_watchdog(void *watchdog, plica_future *future) {
+    if (future)
+        pthread_create(watchdog, NULL, cancel_inside_loop, future);
+    else
+        pthread_join(*(pthread_t *)watchdog, NULL);
+}
+
+START_TEST(a_call_on_this_thread_can_be_cancelled) {
+    plica_program *program =
+        compile_endless(1 + _i % 2 * 2, FORMAT("export fn f(n: i64) -> i64 { %s }", ENDLESS[_i / 2]));
+    const plica_function *function = plica_function_at(program, 0);
+    int64_t n = (INT64_C(1) << 46) + 1, total;
+    plica_array arg = PLICA_SCALAR(&n), result = PLICA_SCALAR(&total);
+    pthread_t watchdog;
+    EXPECT_STATUS(plica_call_cancellable(function, &arg, 1, &result, 1, keep_watchdog, &watchdog),
+                  PLICA_ERROR_CANCELLED);
+    EXPECT_STATUS(plica_call_cancellable(function, &arg, 1, &result, 1, NULL, NULL), PLICA_ERROR_ARGUMENT);
+    n = 0;
+    EXPECT_OK(plica_call(function, &arg, 1, &result, 1));
+    ck_assert_int_eq(total, 0);
+    plica_program_free(program);
+}
+END_TEST
+
+static plica_future *observed;
+
+static void observe(void *user, plica_future *future) {
+    (void)user;
+    observed = future;
+}
+
+static int64_t cancel_observed(int64_t k) {
+    plica_cancel(observed);
+    return k;
+}
+
+START_TEST(an_update_on_this_thread_is_never_left_half_done) {
+    plica_context *context = must_create((plica_options){.threads = 1});
+    EXPECT_OK(plica_bind_scalar(context, "cancel", PLICA_FUNCTION(cancel_observed)));
+    plica_program *program = must_compile_in(
+        context, "extern fn cancel(k: i64) -> i64; export fn f(x: i64[n]) -> i64[n] { map(x, |v| cancel(v) + 1) }");
+    static int64_t x[100000];
+    plica_array array = PLICA_ARRAY(x, COUNT_OF(x));
+    EXPECT_OK(plica_call_cancellable(plica_function_at(program, 0), &array, 1, &array, 1, observe, NULL));
+    ck_assert(x[0] == 1 && x[COUNT_OF(x) - 1] == 1 && !observed);
+    plica_program_free(program);
+    plica_context_free(context);
+}
+END_TEST
 
 START_TEST(a_cancelled_update_leaves_its_argument_whole) {
     plica_program *program = compile_endless(
@@ -196,6 +255,10 @@ int main(void) {
     for (int i = 0; i < 2 * COUNT_OF(ENDLESS); i++)
         add_named_test(suite, FORMAT("%s (%s)", ENDLESS[i / 2], i % 2 ? "shared" : "alone"), cancelling_stops_any_loop,
                        i);
+    for (int i = 0; i < 2 * COUNT_OF(ENDLESS); i++)
+        add_named_test(suite, FORMAT("%s (%s, on this thread)", ENDLESS[i / 2], i % 2 ? "shared" : "alone"),
+                       a_call_on_this_thread_can_be_cancelled, i);
+    ADD_TEST(suite, an_update_on_this_thread_is_never_left_half_done);
     ADD_TEST(suite, a_cancelled_update_leaves_its_argument_whole);
     ADD_TEST(suite, cancelling_at_any_moment_harms_no_later_call);
     ADD_TEST(suite, a_child_does_not_wait_for_its_parents_future);

@@ -32,6 +32,17 @@ plica_status plica_call(const plica_function *function, const plica_array *args,
     return status;
 }
 
+plica_status plica_call_cancellable(const plica_function *function, const plica_array *args, int arg_count,
+                                    plica_array *results, int result_count, plica_observer *observer, void *user) {
+    if (!observer)
+        return error_set(PLICA_ERROR_ARGUMENT, "plica_call_cancellable: `observer` is NULL");
+    FloatMode host = float_mode_enter();
+    Request request = {args, arg_count, results, result_count};
+    plica_status status = function ? future_run_here(function->executable, request, observer, user) : no_function();
+    float_mode_leave(host);
+    return status;
+}
+
 plica_status plica_submit(const plica_function *function, const plica_array *args, int arg_count, plica_array *results,
                           int result_count, plica_future **future) {
     if (!future)

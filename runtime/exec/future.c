@@ -8,11 +8,12 @@
 #include <string.h>
 #include <unistd.h>
 
-typedef enum Stage { STAGE_RUNNING, STAGE_ASKING, STAGE_ANSWERING, STAGE_ENDED } Stage;
+typedef enum Stage { STAGE_RUNNING, STAGE_ASKING, STAGE_ANSWERING, STAGE_COMMITTED, STAGE_ENDED } Stage;
 
 struct plica_future {
     // Written before the thread starts.
-    Call *call; // kept until the future is freed, so that a late cancellation has something to stop
+    Call *call;     // kept until the future is freed, so that a late cancellation has something to stop
+    bool on_caller; // it has no thread, and of the rest uses only `lock` and `stage`
     Request request;
     pid_t process;
     pthread_t thread;
@@ -36,7 +37,7 @@ static void enter_stage(plica_future *future, Stage stage) {
 
 // The child of a fork() has the future without its thread, and must not touch its lock.
 static bool is_orphan(const plica_future *future) {
-    return future->process != getpid();
+    return !future->on_caller && future->process != getpid();
 }
 
 // ---- The future's thread ----
@@ -46,6 +47,8 @@ plica_status report_cancellation(const Call *call) {
 }
 
 plica_status future_ask(plica_future *future, Errand *errand, void *state) {
+    if (future->on_caller)
+        return errand(state);
     pthread_mutex_lock(&future->lock);
     future->errand = errand;
     future->errand_state = state;
@@ -73,6 +76,34 @@ static void *run_future(void *state) {
     return NULL;
 }
 
+// ---- A future on the caller's thread ----
+
+plica_status future_run_here(Executable *executable, Request request, plica_observer *observer, void *user) {
+    plica_future future; // not cleared, since its message is large and a small call would feel it
+    plica_status status = begin_call(executable, &future.call);
+    if (status)
+        return status;
+    future.on_caller = true;
+    future.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    future.stage = STAGE_RUNNING;
+    future.call->future = &future;
+    observer(user, &future);
+    status = run_call(future.call, request.args, request.arg_count, request.results, request.result_count);
+    observer(user, NULL);
+    future.call->future = NULL;
+    end_call(future.call);
+    return status;
+}
+
+bool future_commit(plica_future *future) {
+    pthread_mutex_lock(&future->lock);
+    bool commits = future->on_caller && !is_cancelled(future->call);
+    if (commits)
+        future->stage = STAGE_COMMITTED;
+    pthread_mutex_unlock(&future->lock);
+    return commits;
+}
+
 // ---- The host's threads ----
 
 // A wrong count is left for the call to report, and nothing is read on its word.
@@ -82,8 +113,8 @@ static plica_future *new_future(Call *call, Request request) {
     plica_future *future = malloc(sizeof(plica_future) + bytes);
     if (!future)
         return NULL;
-    *future =
-        (plica_future){call, request, getpid(), .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+    *future = (plica_future){
+        call, false, request, getpid(), .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
     if (copies)
         future->request.args = memcpy(future->args, request.args, bytes);
     return future;
@@ -148,15 +179,19 @@ bool future_is_ready(plica_future *future) {
     return ready;
 }
 
-void future_cancel(plica_future *future) {
-    if (is_orphan(future))
-        return;
-    Call *call = future->call;
-    pthread_mutex_lock(&future->lock);
+static void stop_call(Call *call) {
     // Relaxed: these pair with is_cancelled() and the kernels' polls, and guard no data.
     atomic_store_explicit(&call->cancelled, true, memory_order_relaxed);
     for (int kernel = 0; kernel < call->plan->kernels.count; kernel++)
         atomic_store_explicit(&call->launches[kernel]->frame->stop, 1, memory_order_relaxed);
+}
+
+void future_cancel(plica_future *future) {
+    if (is_orphan(future))
+        return;
+    pthread_mutex_lock(&future->lock);
+    if (future->stage != STAGE_COMMITTED)
+        stop_call(future->call);
     if (future->stage == STAGE_ASKING)
         enter_stage(future, STAGE_RUNNING);
     pthread_mutex_unlock(&future->lock);

@@ -17,6 +17,12 @@ plica_status future_finish(plica_future *future);
 bool future_is_ready(plica_future *future);
 void future_cancel(plica_future *future);
 
+// Does the work of plica_call_cancellable(), with a future that has no thread of its own.
+plica_status future_run_here(Executable *executable, Request request, plica_observer *observer, void *user);
+
+// Whether the call will now run to its end whoever cancels it. Only one without a thread of its own agrees to.
+bool future_commit(plica_future *future);
+
 // From the future's thread: has the thread in future_finish() run `errand`, unless the call is cancelled first.
 typedef plica_status Errand(void *state);
 plica_status future_ask(plica_future *future, Errand *errand, void *state);

@@ -110,7 +110,7 @@ static void set_flag(const Launch *launch, int flag, bool value) {
 
 plica_status find_code(Launch *launch, bool may_stream) {
     set_flag(launch, VARIANT_STREAMS, may_stream && should_stream(launch));
-    set_flag(launch, VARIANT_POLLS, launch->call->future && (launch->kernel->weight.loops || launch->kernel->nested));
+    set_flag(launch, VARIANT_POLLS, launch->call->future && has_own_loops(launch->kernel));
     if (launch->entry && !memcmp(launch->entry->variant, launch->variant, (size_t)variant_size(launch->kernel)))
         return PLICA_OK;
     return find_entry(launch->call->executable, launch->kernel, launch->variant, &launch->entry);

@@ -63,6 +63,11 @@ static inline bool is_stopped(const Launch *launch) {
     return atomic_load_explicit(&launch->frame->stop, memory_order_relaxed);
 }
 
+// Whether one element may take any length of time.
+static inline bool has_own_loops(const Kernel *kernel) {
+    return kernel->weight.loops || kernel->nested;
+}
+
 // Whether a fold's partials are its results.
 static inline bool writes_result(const Launch *launch) {
     return launch->frame->blocks == 1 && !is_chained(launch->kernel);

@@ -1,5 +1,6 @@
 // Where a kernel writes: into the caller's results where it can, then over an input that has just died, and only then
 // into new memory.
+#include "runtime/exec/future.h"
 #include "runtime/exec/launch.h"
 
 enum { NEAR_BYTES = 2 << 20 };
@@ -8,11 +9,18 @@ static bool dies_here(const Launch *launch, const Value *array) {
     return values_find(launch->call->plan->lifetimes[launch->kernel->node->id].dying, array) >= 0;
 }
 
+// A call that can be cancelled gives that up for its last kernel, if that takes about as long as the copy it saves.
+static bool runs_to_its_end(const Launch *launch) {
+    const Call *call = launch->call;
+    return !call->future ||
+           (!has_own_loops(launch->kernel) && !call->deferred_count && !call->session && future_commit(call->future));
+}
+
 // Whether the kernel reads each element that it would overwrite before it does, and nothing can fail afterwards.
 static bool may_overwrite_arguments(const Launch *launch, const Value *result, const Array *room) {
     const Kernel *kernel = launch->kernel;
     const Region *body = launch->call->plan->function->body;
-    if (launch->call->future || launch->repeatable) // it may be stopped halfway
+    if (launch->repeatable) // it may be stopped halfway
         return false;
     if (kernel->node != body->nodes.items[body->nodes.count - 1] ||
         !values_equal(body->yields, VALUES((Value *)result)) || kernel->weight.checks || kernel->weight.arrays > 1)
@@ -22,7 +30,7 @@ static bool may_overwrite_arguments(const Launch *launch, const Value *result, c
         if (argument.role == ROLE_INPUT && arrays_overlap(input, room) && !(argument.in_step && same_view(input, room)))
             return false;
     }
-    return true;
+    return runs_to_its_end(launch);
 }
 
 static const Array *dead_input(const Launch *launch, const Array *wanted) {
