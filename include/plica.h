@@ -241,7 +241,6 @@ typedef struct plica_signature {
     const plica_parameter *results;
     int parameter_count;
     int result_count;
-    bool has_while; // so that no size bounds the time of a call
 } plica_signature;
 
 // What `function` takes and gives. The program owns it.

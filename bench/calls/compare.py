@@ -13,6 +13,12 @@ import numpy as np
 import plica
 
 SOURCE = "bench/programs/dot.plica"
+# The same product, in a loop whose number of trips no size gives.
+WHILE_SOURCE = """export fn main(x: f64[n], y: f64[n]) -> f64 {
+    var total = 0.0;
+    while total == 0 { total = sum(x * y); }
+    total
+}"""
 BATCHES = 20
 CALLS_BY_LENGTH = {16: 10_000, 2**24: 1}
 
@@ -52,6 +58,7 @@ def main(build: Path) -> None:
         "C": partial(through_program, build / "bench/calls/from_c"),
         "Fortran": partial(through_program, build / "bench/calls/from_fortran"),
         "Python": partial(through_python, plica.compile_file(SOURCE).main),
+        "Python, inside a `while`": partial(through_python, plica.compile(WHILE_SOURCE).main),
         "`plica run`, the whole process": partial(through_tool, build / "plica"),
         "NumPy's own `dot`": partial(through_python, np.dot),
     }

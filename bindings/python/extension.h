@@ -48,6 +48,20 @@ bool view_tensor(PyObject *given, const plica_parameter *declared, plica_array *
 // A DeviceArray of the packed elements of `view`. It takes over the reference to their `owner`, which may be NULL.
 PyObject *device_array_over(const plica_array *view, PyObject *owner);
 
+// ---- overseer.c ----
+
+typedef struct Limit {
+    double seconds; // left to the call; the other fields are the overseer's
+    plica_future *future;
+    struct Limit *next;
+} Limit;
+
+// Call it once.
+bool prepare_overseer(void);
+
+// Cancels a call that outlasts the Limit which is its `user`. It needs no GIL.
+plica_observer enforce_limit;
+
 // ---- run.c ----
 
 // The latest call that was watched and proved brief.

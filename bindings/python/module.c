@@ -79,7 +79,7 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "plica._native", NULL, -
 
 PyMODINIT_FUNC PyInit__native(void);
 PyMODINIT_FUNC PyInit__native(void) {
-    PyObject *module = PyArray_ImportNumPyAPI() ? NULL : PyModule_Create(&definition);
+    PyObject *module = PyArray_ImportNumPyAPI() || !prepare_overseer() ? NULL : PyModule_Create(&definition);
     if (module && (PyModule_AddType(module, &function_type) || PyModule_AddType(module, &device_array_type) ||
                    PyModule_AddStringConstant(module, "version", plica_version())))
         Py_CLEAR(module);

@@ -1,7 +1,9 @@
 // Runs a call so that Ctrl-C can stop it, yet a small one stays cheap.
 //
 // A watched call runs as a future while this thread looks for signals, which costs tens of microseconds. So a call
-// runs directly if one of about its size has proved brief. Sizes say nothing about a `while`, which is always watched.
+// runs directly if one of about its size has proved brief. Sizes can mislead, so it has a time limit, past which it is
+// cancelled and begun again, watched. That is safe, since a program here has no foreign functions, and a cancelled call
+// leaves its arguments whole.
 #include "extension.h"
 
 #include <math.h>
@@ -9,6 +11,9 @@
 #include <time.h>
 
 static const double BRIEF_SECONDS = 0.025, HEADROOM = 2;
+
+// A direct call's limit, as a multiple of its precedent's time. It allows for work that is cubic in an extent.
+static const double PATIENCE = 8;
 
 // A call below both keeps the GIL, since a busy thread that got it would not give it back for milliseconds.
 static const double TINY_SECONDS = 0.001, TINY_EXTENT = 4096;
@@ -106,25 +111,31 @@ static bool run_watched(Call call, double start) {
 
 // ---- Choosing ----
 
-static bool run_directly(Call call, bool keeps_lock) {
+static plica_status run_directly(Call call, double seconds, bool keeps_lock) {
     PyThreadState *thread = keeps_lock ? NULL : PyEval_SaveThread();
-    plica_status status = plica_call(call.function, call.args, call.signature->parameter_count, call.results,
-                                     call.signature->result_count);
+    plica_status status =
+        plica_call_cancellable(call.function, call.args, call.signature->parameter_count, call.results,
+                               call.signature->result_count, enforce_limit, &(Limit){.seconds = seconds});
     if (thread)
         PyEval_RestoreThread(thread);
-    return succeeded(status);
+    return status;
 }
 
 bool run_function(const plica_function *function, plica_array *arrays, Precedent *precedent) {
     const plica_signature *signature = plica_function_signature(function);
     Call call = {function, signature, arrays, arrays + signature->parameter_count};
     double extent = 0;
-    if (follows_precedent(call, precedent, &extent))
-        return run_directly(call, extent < TINY_EXTENT && precedent->seconds < TINY_SECONDS);
+    if (follows_precedent(call, precedent, &extent)) {
+        bool is_tiny = extent < TINY_EXTENT && precedent->seconds < TINY_SECONDS;
+        plica_status status = run_directly(call, PATIENCE * precedent->seconds, is_tiny);
+        if (status != PLICA_ERROR_CANCELLED)
+            return succeeded(status);
+        precedent->exists = false;
+    }
     double start = seconds_now();
     bool done = run_watched(call, start);
     double seconds = seconds_now() - start;
-    if (done && seconds < BRIEF_SECONDS && !signature->has_while)
+    if (done && seconds < BRIEF_SECONDS)
         set_precedent(call, precedent, seconds);
     return done;
 }

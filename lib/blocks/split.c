@@ -195,8 +195,7 @@ static Function *sign(Splitter *s, Values yields, Interface results) {
         PUSH(arena, parameters, old.parameters[at]);
     describe(arena, &parameters, function->body->parameters);
     describe(arena, &results, yields);
-    function->signature =
-        (plica_signature){old.name, parameters.items, results.items, parameters.count, results.count, old.has_while};
+    function->signature = (plica_signature){old.name, parameters.items, results.items, parameters.count, results.count};
     return function;
 }
 

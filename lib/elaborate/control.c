@@ -218,7 +218,6 @@ static Values while_state(Elaborator *e, const Syntax *node) {
 void run_while(Elaborator *e, const Syntax *node) {
     const Syntax *test = child(node, 0);
     Object *before = variables_of(e, node);
-    e->b->function->signature.has_while = true;
     Node *loop = ir_begin_while(e->b, while_state(e, node));
     set_variables(e, node, rebuild(e, before, loop_state(loop)));
     ir_test(e->b, test->rebound.count ? values_last(loop_state(loop)) : run_test(e, test));

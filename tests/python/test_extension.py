@@ -2,6 +2,7 @@
 
 import array
 import gc
+import multiprocessing
 import signal
 import sys
 import threading
@@ -25,6 +26,7 @@ PROGRAM = plica.compile("""
     export fn huge(n: i64) -> i64[n] { iota(n) }
     export fn churn(steps: i64) -> f64 { var x = 0.5; for _ in 0..steps { x = 3.9 * x * (1 - x); } x }
     export fn shrink(goal: f64) -> f64 { var x = 1.0; while x > goal { x /= 2; } x }
+    export fn stir(x: f64[n]) -> f64[n] { map(x, |v| { var s = v; for _ in 0..i64(v) { s = 0.5 * s + 1; } s + v }) }
 """)
 X = np.array([1.0, -2.0, 3.0])
 
@@ -132,7 +134,10 @@ def test_threads_share_a_function():
         assert list(pool.map(lambda size: PROGRAM.dot(np.ones(size), np.ones(size)), sizes)) == sizes
 
 
-@pytest.mark.parametrize(("function", "brief", "endless"), [(PROGRAM.churn, 10, 2**62), (PROGRAM.shrink, 0.5, -1.0)])
+@pytest.mark.parametrize(
+    ("function", "brief", "endless"),
+    [(PROGRAM.churn, 10, 2**62), (PROGRAM.shrink, 0.5, -1.0), (PROGRAM.stir, np.array([3.0]), np.array([1e18]))],
+)
 def test_ctrl_c_stops_an_endless_call(function, brief, endless):
     """The signal comes from a Python thread, which can run only if the call releases the GIL."""
     results = [function(brief) for _ in range(5)]
@@ -142,3 +147,24 @@ def test_ctrl_c_stops_an_endless_call(function, brief, endless):
         function(endless)
     signal.signal(signal.SIGINT, handler)
     assert results == [function(brief)] * 5
+
+
+def test_a_forked_child_can_be_interrupted():
+    for _ in range(5):
+        PROGRAM.shrink(0.5)
+    arguments = PROGRAM.shrink, 0.5, -1.0
+    child = multiprocessing.get_context("fork").Process(target=test_ctrl_c_stops_an_endless_call, args=arguments)
+    child.start()
+    child.join()
+    assert child.exitcode == 0
+
+
+def test_an_update_that_proves_long_is_applied_once():
+    def update(steps):
+        x = np.zeros(10_000)
+        x[[0, -1]] = 1, steps
+        return PROGRAM.stir(x, out=x)[[0, -1]].tolist()
+
+    assert [update(2) for _ in range(5)] == [[2.5, 4]] * 5
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(update, [5e7, 2, 5e7])) == [[2.5, 5e7 + 2], [2.5, 4], [2.5, 5e7 + 2]]
