@@ -112,9 +112,19 @@ void cycle_end(const Emitter *e, Cycle cycle) {
     move_to(e, cycle.exit);
 }
 
+// A GPU's assembler can spend minutes on a long loop whose count it knows.
+static Term hide_long_count(Emitter *e, Term end) {
+    enum { LONG_COUNT = 256 };
+    int64_t count;
+    bool hides = e->isa == ISA_PTX && known_integer(end.ref, &count) && count > LONG_COUNT;
+    return hides ? binary(e, OP_ADD, end, e->zero) : end;
+}
+
 // The test stands at the bottom, behind a guard, so that LLVM may hoist loads out of the body.
 Loop loop_begin(Emitter *e, Term begin, Term end, int64_t step) {
-    Loop loop = {.end = is_uniform(end) ? end : largest_lane(e, end), .step = integer(e, step), .outer_mask = e->mask};
+    Loop loop = {.end = is_uniform(end) ? hide_long_count(e, end) : largest_lane(e, end),
+                 .step = integer(e, step),
+                 .outer_mask = e->mask};
     loop.counter = variable(e, begin, false);
     loop.guard = if_begin(e, binary(e, OP_LT, begin, loop.end));
     loop.cycle = cycle_begin(e);

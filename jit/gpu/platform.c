@@ -19,7 +19,8 @@ void prepare_platform(Gpu *gpu) {
     LLVMBuildStore(e->builder, LLVMConstNull(LLVMGetAllocatedType(slots)), slots);
     e->worker = stack_room(e, LLVMArrayType2(word, sizeof(Worker) / sizeof(Word)));
     LLVMBuildStore(e->builder, slots, member_address(e, e->worker, offsetof(Worker, slots)));
-    e->zero = e->ahead = integer(e, 0);
+    e->zero = load_integer(e, e->frame, offsetof(Frame, zero));
+    e->ahead = integer(e, 0);
     gpu->ticks = variable(e, constant(e, PLICA_U32, (Scalar){0}), false);
     gpu->shared_used = variable(e, integer(e, 0), false);
 }
