@@ -163,15 +163,33 @@ static void place_digits(const Radix *r, const Tile *tile) {
     set(e, tile->next, binary(e, OP_ADD, next, cast_term(e, PLICA_I64, total)));
 }
 
-static void sort_tile(const Radix *r, const Tile *tile, Term first) {
+// The signatures are done with before the items arrive, and there is no room for both.
+static Tile new_tile(const Radix *r) {
     Emitter *e = r->e;
-    Term items[SORT_RUNS], digits[SORT_RUNS], real[SORT_RUNS], ranks[SORT_RUNS];
-    load_tile(r, first, items, digits, real);
+    LLVMValueRef room = shared_row(e, type_size(r->item) == 8 ? PLICA_U64 : PLICA_U32, SORT_TILE)->data;
+    return (Tile){shared_row(e, PLICA_U32, BLOCK_WARPS * DIGITS),
+                  row_at(e, PLICA_U32, room),
+                  shared_row(e, PLICA_I64, DIGITS),
+                  row_at(e, r->item, room),
+                  r->routine.task == TASK_ARGSORT ? shared_row(e, PLICA_U8, SORT_TILE) : NULL,
+                  variable(e, first_place(r), false)};
+}
+
+static void clear_counts(const Radix *r, const Tile *tile) {
+    Emitter *e = r->e;
+    barrier(e, TEAM_BLOCK);
     for (int warp = 0; warp < BLOCK_WARPS; warp++) {
         store_at(e, tile->counts, count_place(r, integer(e, warp)), word(e, 0));
         store_at(e, tile->signatures, count_place(r, integer(e, warp)), word(e, 0));
     }
     barrier(e, TEAM_BLOCK);
+}
+
+static void sort_tile(const Radix *r, const Tile *tile, Term first) {
+    Emitter *e = r->e;
+    Term items[SORT_RUNS], digits[SORT_RUNS], real[SORT_RUNS], ranks[SORT_RUNS];
+    load_tile(r, first, items, digits, real);
+    clear_counts(r, tile);
     for (int run = 0; run < SORT_RUNS; run++)
         ranks[run] = rank_in_warp(e, tile, digits[run]);
     barrier(e, TEAM_BLOCK);
@@ -188,12 +206,7 @@ static void sort_tile(const Radix *r, const Tile *tile, Term first) {
 
 static void move_items(const Radix *r) {
     Emitter *e = r->e;
-    Tile tile = {shared_row(e, PLICA_U32, BLOCK_WARPS * DIGITS),
-                 shared_row(e, PLICA_U32, BLOCK_WARPS * DIGITS),
-                 shared_row(e, PLICA_I64, DIGITS),
-                 shared_row(e, r->item, SORT_TILE),
-                 r->routine.task == TASK_ARGSORT ? shared_row(e, PLICA_U8, SORT_TILE) : NULL,
-                 variable(e, first_place(r), false)};
+    Tile tile = new_tile(r);
     Loop tiles = loop_begin(e, r->begin, r->end, SORT_TILE);
     sort_tile(r, &tile, tiles.index);
     Loop places =
