@@ -247,7 +247,7 @@ typedef struct plica_signature {
 PLICA_API const plica_signature *plica_function_signature(const plica_function *function);
 
 // Makes machine code now, for packed arrays with long rows, so that the first call need not.
-// Code for other layouts is made by the first call that meets them.
+// Code for other layouts, and for results larger than the cache, is made by the first call that meets them.
 PLICA_API plica_status plica_prepare(const plica_function *function);
 
 // Runs `function` and returns when every result is complete. Any number of threads may call at once.
