@@ -16,9 +16,14 @@ static const struct MathsFunction {
     {"log", logl},           {"log2", log2l},         {"log10", log10l}, {"log1p", log1pl},   {"sin", sinl},
     {"cos", cosl},           {"tan", tanl},           {"asin", asinl},   {"acos", acosl},     {"atan", atanl},
     {"sinh", sinhl},         {"cosh", coshl},         {"tanh", tanhl},   {"asinh", asinhl},   {"acosh", acoshl},
-    {"atanh", atanhl},       {"erf", erfl},           {"erfc", erfcl},   {"lgamma", lgammal}, {"pow", NULL, powl},
+    {"atanh", atanhl},       {"erf", erfl},           {"erfc", erfcl},   {"lgamma", lgammal}, {"pow", NULL, power},
     {"atan2", NULL, atan2l}, {"hypot", NULL, hypotl},
 };
+
+// glibc's powl(-inf, -2^63) is inf, where C says 0. A power of an infinity is exact in a double.
+static long double power(long double x, long double y) {
+    return isinf(x) ? pow((double)x, (double)y) : powl(x, y);
+}
 
 typedef struct MathsFunction MathsFunction;
 

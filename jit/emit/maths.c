@@ -36,7 +36,7 @@ static Term doubtful_lanes(Emitter *e, Op op, Term x, Term y, Term result) {
     case OP_ACOSH: return reaches(e, x, 1e18, 1e150);
     case OP_LOG1P: return reaches(e, x, 1e37, 1e306);
     case OP_MOD: return reaches(e, binary(e, OP_DIV, x, y), 1e37, 1e299);
-    case OP_POW: return binary(e, OP_OR, reaches(e, x, INFINITY, INFINITY), reaches(e, result, INFINITY, INFINITY));
+    case OP_POW: return reaches(e, result, INFINITY, INFINITY);
     case OP_LGAMMA: return binary(e, OP_AND, with(e, OP_LT, x, -2), with(e, OP_GT, x, -20)); // near its zeros
     default: return truth(e, false);
     }

@@ -46,7 +46,7 @@ static double evaluate_real(Op op, double x, double y) {
     case OP_ROUND: return nearbyint(x);
     case OP_SQRT: return sqrt(x);
     case OP_COPYSIGN: return copysign(x, y);
-    case OP_POW: return (double)powl(x, y);
+    case OP_POW: return isinf(x) ? pow(x, y) : (double)powl(x, y); // glibc's powl(-inf, -2^63) is inf
     case OP_ATAN2: return (double)atan2l(x, y);
     case OP_HYPOT: return (double)hypotl(x, y);
     default: return (double)unary_functions[op](x);
