@@ -29,11 +29,14 @@ plica_status shift_values(void *state, const plica_array *args, int arg_count, p
     return unpack(link_wait(link), post->incoming, results, result_count);
 }
 
-// In each round, those who have the values double in number.
+// In each round, those who have the values double in number. With no values, it marks the call as settled.
 plica_status broadcast_values(void *state, const plica_array *args, int arg_count, plica_array *results,
                               int result_count) {
     Post *post = state;
     Link *link = &post->link;
+    post->is_settled = !arg_count;
+    if (post->is_settled)
+        return PLICA_OK;
     int64_t from_last = link->ranks - 1 - link->rank, bytes = pack(post, args, arg_count);
     plica_status status = bytes < 0 ? link_agree(link, out_of_room()) : PLICA_OK;
     for (int64_t informed = 1; informed < link->ranks && !status; informed *= 2) {
@@ -77,8 +80,8 @@ static plica_status complete(Link *link, Whole whole) {
     for (int known = 1; known < link->ranks && !status; known *= 2) {
         int count = known < link->ranks - known ? known : link->ranks - known;
         int before = (link->rank + link->ranks - known) % link->ranks;
-        move_blocks(link, whole, before, count, before, false);
         move_blocks(link, whole, link->rank, count, (link->rank + known) % link->ranks, true);
+        move_blocks(link, whole, before, count, before, false);
         status = link_wait(link);
     }
     return status;

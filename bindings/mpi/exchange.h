@@ -11,6 +11,7 @@ typedef struct Post {
     // What is under way from one step to the next. The arrays of a call would not do: they end when it fails.
     Room outgoing, incoming;
     Room tallies;
+    bool is_settled; // every rank has come to where it can no longer fail
 } Post;
 
 plica_callback shift_values, broadcast_values, measure_rows, join_rows; // collect.c

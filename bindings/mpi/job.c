@@ -1,10 +1,22 @@
 // A call begins with the ranks telling each other their block lengths, runs the split function, and ends with their
 // agreeing on its status.
+//
+// Most callers pass the same lengths again and again. The ranks then guess that nothing has changed, and leave out the
+// first round. One that knows better fails at once, which stops them all, and they begin again in the ordinary way.
+// Such a call also leaves out the agreement, if its last fold has shown that every rank succeeds.
 #include "bindings/mpi/exchange.h"
+#include "bindings/mpi/overlap.h"
 
 #include "lib/base/numbers.h"
 
 #include <stdlib.h>
+
+// A wrong guess may waste the work of one call, so it takes this many calls that repeat the one before to earn a guess.
+enum { REPEATS_TO_GUESS = 8 };
+
+// What a rank tells the others: a hash of what must be the same on all, whether a result overlaps an argument, whether
+// one needs memory or a device, and the length of each block.
+enum { REPORT_FINGERPRINT, REPORT_IN_PLACE, REPORT_FAILS_LATE, REPORT_LENGTHS };
 
 struct plica_mpi_job {
     Post post;
@@ -15,16 +27,26 @@ struct plica_mpi_job {
     int block_count;
 
     int64_t rank, ranks;
-    int64_t *reports; // by rank: a fingerprint of what must be the same on all, and then the length of each block
-    int64_t *cuts;    // by block
+    int64_t *report;            // this rank's, for the current call
+    int64_t *reports, *earlier; // by rank: the latest that were gathered, and those before
+    int64_t *cuts;              // by block
+    int repeats;                // the same on every rank
 };
 
 static int part_count(const plica_mpi_job *job) {
     return job->signature->parameter_count + job->signature->result_count;
 }
 
+static int report_length(const plica_mpi_job *job) {
+    return REPORT_LENGTHS + job->block_count;
+}
+
+static size_t report_bytes(const plica_mpi_job *job) {
+    return sizeof *job->report * (size_t)report_length(job);
+}
+
 static int64_t *report_of(const plica_mpi_job *job, int64_t rank) {
-    return job->reports + rank * (1 + job->block_count);
+    return job->reports + rank * report_length(job);
 }
 
 static int64_t *cuts_of(const plica_mpi_job *job, int block) {
@@ -41,9 +63,12 @@ static plica_status make_lists(plica_mpi_job *job, const plica_part *arg_parts, 
     for (int at = 0; job->parts && at < part_count(job); at++)
         job->block_count += (job->parts[at] = at < count ? arg_parts[at] : result_parts[at - count]) == PLICA_BLOCK;
     job->args = calloc((size_t)count + 2 + (size_t)job->block_count, sizeof *job->args);
-    job->reports = calloc((size_t)job->ranks * (size_t)(1 + job->block_count), sizeof *job->reports);
+    job->report = malloc(report_bytes(job));
+    job->reports = calloc((size_t)job->ranks, report_bytes(job));
+    job->earlier = calloc((size_t)job->ranks, report_bytes(job));
     job->cuts = calloc((size_t)(job->ranks + 1) * (size_t)(1 + job->block_count), sizeof *job->cuts);
-    return job->parts && job->args && job->reports && job->cuts ? PLICA_OK : out_of_room();
+    return job->parts && job->args && job->report && job->reports && job->earlier && job->cuts ? PLICA_OK
+                                                                                               : out_of_room();
 }
 
 static void add_block_arguments(plica_mpi_job *job) {
@@ -112,7 +137,9 @@ void plica_mpi_close(plica_mpi_job *job) {
                      job->post.tallies.data,
                      job->parts,
                      job->args,
+                     job->report,
                      job->reports,
+                     job->earlier,
                      job->cuts,
                      job};
     for (size_t at = 0; at < sizeof owned / sizeof *owned; at++)
@@ -144,13 +171,22 @@ static int64_t wished_rows(const plica_mpi_job *job, const plica_array *results,
     return results[at].flags & PLICA_ALLOCATE || job->signature->results[at].open ? 0 : results[at].shape[0];
 }
 
+static bool may_fail_to_deliver(const plica_mpi_job *job, const plica_array *results) {
+    for (int at = 0; at < job->signature->result_count; at++)
+        if (results[at].flags & (PLICA_ALLOCATE | PLICA_ON_DEVICE))
+            return true;
+    return false;
+}
+
 static void write_report(const plica_mpi_job *job, const plica_array *results) {
-    int64_t *report = report_of(job, job->rank), *length = report + 1;
+    int64_t *length = job->report + REPORT_LENGTHS;
     int count = job->signature->parameter_count;
     uint64_t fingerprint = 0;
     for (int at = 0; at < count; at++)
         fingerprint = add_fingerprint(fingerprint, &job->args[at], job->parts[at]);
-    *report = (int64_t)(fingerprint | 1);
+    job->report[REPORT_FINGERPRINT] = (int64_t)(fingerprint | 1);
+    job->report[REPORT_IN_PLACE] = may_overwrite_arguments(job->signature, job->args, results);
+    job->report[REPORT_FAILS_LATE] = may_fail_to_deliver(job, results);
     for (int at = 0; at < part_count(job); at++)
         if (job->parts[at] == PLICA_BLOCK)
             *length++ = at < count ? job->args[at].shape[0] : wished_rows(job, results, at - count);
@@ -159,7 +195,7 @@ static void write_report(const plica_mpi_job *job, const plica_array *results) {
 static bool find_cuts(const plica_mpi_job *job, int block) {
     int64_t *cuts = cuts_of(job, block);
     for (int64_t rank = 0; rank < job->ranks; rank++) {
-        int64_t rows = report_of(job, rank)[1 + block];
+        int64_t rows = report_of(job, rank)[REPORT_LENGTHS + block];
         if (rows < 0 || __builtin_add_overflow(cuts[rank], rows, &cuts[rank + 1]))
             return false;
     }
@@ -171,7 +207,7 @@ static plica_status read_reports(const plica_mpi_job *job) {
         if (!find_cuts(job, block))
             return plica_set_error(PLICA_ERROR_SHAPE, "a block's length is negative, or the whole is too long");
     for (int64_t rank = 1; rank < job->ranks; rank++)
-        if (*report_of(job, rank) != *report_of(job, 0))
+        if (report_of(job, rank)[REPORT_FINGERPRINT] != report_of(job, 0)[REPORT_FINGERPRINT])
             return plica_set_error(PLICA_ERROR_ARGUMENT, "the ranks differ in a scalar argument, in the shape of a "
                                                          "whole argument, or in the shape of a block's rows");
     return PLICA_OK;
@@ -180,31 +216,79 @@ static plica_status read_reports(const plica_mpi_job *job) {
 // A rank whose lists are wrong reports a fingerprint of zero. The rest then leave it to that rank to say why.
 static bool all_reported(const plica_mpi_job *job) {
     for (int64_t rank = 0; rank < job->ranks; rank++)
-        if (!*report_of(job, rank))
+        if (!report_of(job, rank)[REPORT_FINGERPRINT])
             return false;
     return true;
 }
 
-static plica_status run_block(plica_mpi_job *job, plica_status status, plica_array *results, int result_count) {
-    *report_of(job, job->rank) = 0;
-    if (!status)
-        write_report(job, results);
-    MPI_Allgather(MPI_IN_PLACE, 0, MPI_INT64_T, job->reports, 1 + job->block_count, MPI_INT64_T, job->post.link.comm);
-    if (!all_reported(job) || (status = read_reports(job)))
-        return status;
+static bool any_reports(const plica_mpi_job *job, int entry) {
+    for (int64_t rank = 0; rank < job->ranks; rank++)
+        if (report_of(job, rank)[entry])
+            return true;
+    return false;
+}
+
+// Returns whether they are the same as last time.
+static bool gather_reports(plica_mpi_job *job) {
+    int64_t *room = job->earlier;
+    job->earlier = job->reports;
+    job->reports = room;
+    MPI_Allgather(job->report, report_length(job), MPI_INT64_T, job->reports, report_length(job), MPI_INT64_T,
+                  job->post.link.comm);
+    return !memcmp(job->reports, job->earlier, report_bytes(job) * (size_t)job->ranks);
+}
+
+static plica_status run_block(const plica_mpi_job *job, plica_array *results) {
     return plica_call(plica_function_at(job->program, 0), job->args,
-                      job->signature->parameter_count + 2 + job->block_count, results, result_count);
+                      job->signature->parameter_count + 2 + job->block_count, results, job->signature->result_count);
+}
+
+// If the run ended in an exchange, the ranks have agreed already.
+static plica_status conclude(Link *link, plica_status own) {
+    return link->verdict.status ? link->verdict.status : link_agree(link, own);
+}
+
+static plica_status run_on_guess(plica_mpi_job *job, plica_array *results) {
+    bool holds = !memcmp(job->report, report_of(job, job->rank), report_bytes(job));
+    job->post.link.verdict.status = PLICA_OK;
+    job->post.is_settled = false;
+    plica_status own = holds ? run_block(job, results) : PLICA_ERROR_CANCELLED;
+    if (own || !job->post.is_settled || any_reports(job, REPORT_FAILS_LATE))
+        return conclude(&job->post.link, own);
+    link_move_on(&job->post.link);
+    return PLICA_OK;
+}
+
+static plica_status run_on_reports(plica_mpi_job *job, plica_status own, plica_array *results) {
+    job->post.link.verdict.status = PLICA_OK;
+    if (all_reported(job) && !(own = read_reports(job)))
+        own = run_block(job, results);
+    return conclude(&job->post.link, own);
+}
+
+// `own` is what this rank found wrong with its lists.
+static plica_status run_call(plica_mpi_job *job, plica_status own, plica_array *results) {
+    bool guesses = job->repeats == REPEATS_TO_GUESS;
+    if (guesses && !run_on_guess(job, results))
+        return PLICA_OK;
+    bool is_repeat = gather_reports(job);
+    if (guesses && is_repeat)
+        return job->post.link.verdict.status; // the guess was right, so the error is the program's
+    plica_status status = run_on_reports(job, own, results);
+    // A run on a wrong guess must leave the arguments as they were.
+    job->repeats = is_repeat && !status && !any_reports(job, REPORT_IN_PLACE) ? job->repeats + 1 : 0;
+    return status;
 }
 
 plica_status plica_mpi_call(plica_mpi_job *job, const plica_array *args, int arg_count, plica_array *results,
                             int result_count) {
     if (!job)
         return plica_set_error(PLICA_ERROR_ARGUMENT, "the job is NULL");
-    Link *link = &job->post.link;
-    link->verdict.status = PLICA_OK;
-    plica_status own =
-        run_block(job, take_arguments(job, args, arg_count, results, result_count), results, result_count);
-    if (!link->verdict.status && !link_agree(link, own))
-        return PLICA_OK;
-    return plica_set_error(link->verdict.status, link->verdict.message);
+    plica_status own = take_arguments(job, args, arg_count, results, result_count);
+    if (own)
+        memset(job->report, 0, report_bytes(job));
+    else
+        write_report(job, results);
+    const Verdict *verdict = &job->post.link.verdict;
+    return run_call(job, own, results) ? plica_set_error(verdict->status, verdict->message) : PLICA_OK;
 }

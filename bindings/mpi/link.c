@@ -5,7 +5,7 @@
 
 // MPI counts in ints, so a transfer goes in messages of at most this size.
 enum { MESSAGE_BYTES = 8 << 20 };
-enum { TAG_DATA, TAG_ALARM };
+enum { TAG_DATA, TAG_ALARM }; // an alarm adds its turn
 
 bool room_reserve(Room *room, size_t bytes) {
     if (room->data && bytes <= room->capacity)
@@ -34,8 +34,8 @@ plica_status check_ready(MPI_Comm comm, const void *made) {
     return made ? PLICA_OK : plica_set_error(PLICA_ERROR_ARGUMENT, "the pointer for the outcome is NULL");
 }
 
-static void listen_for_alarm(Link *link) {
-    MPI_Irecv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, TAG_ALARM, link->comm, &link->alarm);
+static void listen_for_alarm(Link *link, int turn) {
+    MPI_Irecv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, TAG_ALARM + turn, link->comm, &link->alarms[turn]);
 }
 
 plica_status link_open(Link *link, MPI_Comm comm) {
@@ -44,7 +44,8 @@ plica_status link_open(Link *link, MPI_Comm comm) {
     MPI_Comm_set_errhandler(link->comm, MPI_ERRORS_ARE_FATAL);
     MPI_Comm_rank(link->comm, &link->rank);
     MPI_Comm_size(link->comm, &link->ranks);
-    listen_for_alarm(link);
+    for (int turn = 0; turn < 2; turn++)
+        listen_for_alarm(link, turn);
     link->sent = calloc((size_t)link->ranks, sizeof(int64_t));
     link->received = calloc((size_t)link->ranks, sizeof(int64_t));
     link->owed = calloc((size_t)link->ranks, sizeof(int64_t));
@@ -53,8 +54,10 @@ plica_status link_open(Link *link, MPI_Comm comm) {
 }
 
 void link_close(Link *link) {
-    MPI_Cancel(&link->alarm);
-    MPI_Wait(&link->alarm, MPI_STATUS_IGNORE);
+    for (int turn = 0; turn < 2; turn++) {
+        MPI_Cancel(&link->alarms[turn]);
+        MPI_Wait(&link->alarms[turn], MPI_STATUS_IGNORE);
+    }
     MPI_Comm_free(&link->comm);
     free(link->transfers.data);
     free(link->sent);
@@ -101,11 +104,11 @@ void link_receive(Link *link, int rank, void *data, int64_t bytes) {
 }
 
 static bool ends_before_alarm(Link *link, Transfer *transfer) {
-    MPI_Request either[] = {transfer->request, link->alarm};
+    MPI_Request either[] = {transfer->request, link->alarms[link->turn]};
     int ended;
     MPI_Waitany(2, either, &ended, MPI_STATUS_IGNORE);
     transfer->request = either[0];
-    link->alarm = either[1];
+    link->alarms[link->turn] = either[1];
     return ended == 0;
 }
 
@@ -117,6 +120,10 @@ plica_status link_wait(Link *link) {
             return link_agree(link, PLICA_OK);
     link->transfer_count = 0;
     return PLICA_OK;
+}
+
+void link_move_on(Link *link) {
+    link->turn = !link->turn;
 }
 
 // ---- Failure ----
@@ -145,7 +152,7 @@ static void raise_alarm(const Link *link) {
         if (rank == link->rank)
             continue;
         MPI_Request request;
-        MPI_Isend(NULL, 0, MPI_BYTE, rank, TAG_ALARM, link->comm, &request);
+        MPI_Isend(NULL, 0, MPI_BYTE, rank, TAG_ALARM + link->turn, link->comm, &request);
         MPI_Request_free(&request);
     }
 }
@@ -154,8 +161,8 @@ static void clear_alarms(Link *link, int raised) {
     int all;
     MPI_Allreduce(&raised, &all, 1, MPI_INT, MPI_SUM, link->comm);
     for (int others = all - raised; others > 0; others--) {
-        MPI_Wait(&link->alarm, MPI_STATUS_IGNORE);
-        listen_for_alarm(link);
+        MPI_Wait(&link->alarms[link->turn], MPI_STATUS_IGNORE);
+        listen_for_alarm(link, link->turn);
     }
 }
 

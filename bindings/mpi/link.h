@@ -26,7 +26,11 @@ typedef struct Verdict {
 typedef struct Link {
     MPI_Comm comm;
     int rank, ranks;
-    MPI_Request alarm;
+
+    // A rank that leaves a call without an agreement may fail in the next while others are still in the last. It can
+    // get no further ahead than that, so two alarms, taken in turn, keep the calls apart.
+    MPI_Request alarms[2];
+    int turn;
 
     Room transfers; // in progress
     int transfer_count;
@@ -56,6 +60,9 @@ void link_receive(Link *link, int rank, void *data, int64_t bytes);
 
 // Returns when no transfer is in progress, with the verdict if the call has failed.
 plica_status link_wait(Link *link);
+
+// Takes the place of link_agree() on every rank, when each knows that all have succeeded.
+void link_move_on(Link *link);
 
 // Returns PLICA_OK if every rank comes here with that. Otherwise clears all messages away, and returns the verdict.
 plica_status link_agree(Link *link, plica_status own);

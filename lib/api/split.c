@@ -28,6 +28,7 @@ static plica_status check_arguments(const plica_function *function, const plica_
         return error_set(PLICA_ERROR_ARGUMENT, "the function to run in blocks is NULL");
     survey->function = function->plan->function;
     survey->arg_parts = parts;
+    survey->on_device = function->context->engine.device_pool;
     return check_parts(survey->function->signature.parameters, survey->function->signature.parameter_count, parts);
 }
 

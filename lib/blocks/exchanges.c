@@ -38,6 +38,35 @@ Value *measure_cuts(Splitter *s, Value *rows) {
     return exchange_for(s, s->exchange->measure, VALUES(rows), PLICA_I64, VALUES(entries));
 }
 
+// ---- The ends of a call ----
+
+static void note_lasting_step(const Node *node, void *found) {
+    *(bool *)found |= node->op == OP_EXTERN || node->op == OP_CALL || node->op == OP_WHILE;
+}
+
+void await_all_ranks(Splitter *s) {
+    bool found = false;
+    walk_region(s->survey->function->body, note_lasting_step, &found);
+    if (found)
+        measure_cuts(s, ir_index(&s->r.b, 0));
+}
+
+// A loop of scalars becomes a kernel, but one that needs no memory, and whose code the first call leaves compiled.
+static bool may_fail(const Node *node) {
+    Weight weight = weigh_node(node);
+    return weight.checks || weight.kernels || weight.arrays || weight.calls || weight.externs;
+}
+
+void mark_if_settled(Splitter *s, Values yields) {
+    bool settled = false;
+    EACH (node, s->r.b.region->nodes)
+        settled = (s->gathered && node == s->gathered->node) || (settled && !may_fail(node));
+    EACH (result, yields)
+        settled &= !result->rank;
+    if (settled && !s->survey->on_device)
+        exchange_like(s, s->exchange->broadcast, NO_VALUES, NO_VALUES);
+}
+
 // ---- Carries ----
 
 // A carry's shape may depend on whole arguments, which nothing else keeps from changing.

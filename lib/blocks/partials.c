@@ -5,7 +5,8 @@
 //     before = shift(1, running);
 //     all = broadcast(running);
 //
-// Only the last rank works out the total, so every rank gets the same bits.
+// Only the last rank works out the total, so every rank gets the same bits. Scalars take half those rounds: they are
+// small enough for every rank to gather all the shares, and to combine them in the same order.
 #include "lib/blocks/splitter.h"
 
 static Values flatten(Splitter *s, Partial partial) {
@@ -91,7 +92,49 @@ Partial combine_before(Splitter *s, const Node *sink, Partial own) {
     return before;
 }
 
+static Type bits_of(Type type) {
+    return type == PLICA_F32 ? PLICA_I32 : PLICA_I64;
+}
+
+static Value *to_word(Builder *b, Value *scalar) {
+    return ir_cast(b, PLICA_I64, type_in(scalar->type, FLOATS) ? ir_bitcast(b, bits_of(scalar->type), scalar) : scalar);
+}
+
+static Value *from_word(Builder *b, Type type, Value *word) {
+    return type_in(type, FLOATS) ? ir_bitcast(b, type, ir_cast(b, bits_of(type), word)) : ir_cast(b, type, word);
+}
+
+// As words, so that fields of any types travel in one message.
+static Value *gather_shares(Splitter *s, Values own) {
+    Builder *b = &s->r.b;
+    Values words = {0};
+    EACH (field, own)
+        PUSH(b->arena, words, to_word(b, field));
+    Value *cuts = even_cuts(s, ir_binary(b, OP_MUL, s->ranks, ir_index(b, own.count)));
+    return s->gathered = join_blocks(s, ir_literal(b, words), cuts);
+}
+
+static Values share_of(Builder *b, Value *shares, Value *rank, Values own) {
+    Values fields = {0};
+    Value *first = ir_binary(b, OP_MUL, rank, ir_index(b, own.count));
+    EACH (field, own) {
+        Value *word = ir_read(b, shares, VALUES(ir_binary(b, OP_ADD, first, ir_index(b, field_at))));
+        PUSH(b->arena, fields, from_word(b, field->type, word));
+    }
+    return fields;
+}
+
+static Partial combine_gathered(Splitter *s, const Node *sink, Values own) {
+    Builder *b = &s->r.b;
+    Value *shares = gather_shares(s, own), *one = ir_index(b, 1);
+    Node *loop = ir_begin_for(b, ir_binary(b, OP_SUB, s->ranks, one), share_of(b, shares, ir_index(b, 0), own));
+    Partial next = unflatten(share_of(b, shares, ir_binary(b, OP_ADD, loop->body->parameters.items[0], one), own));
+    return unflatten(ir_end_loop(b, loop, flatten(s, combine_shares(s, sink, unflatten(loop_state(loop)), next))));
+}
+
 Partial combine_all(Splitter *s, const Node *sink, Partial own) {
+    if (!s->survey->streams && !own.fields.items[0]->rank)
+        return combine_gathered(s, sink, flatten(s, own));
     if (!s->survey->streams) {
         Values values = flatten(s, combine_so_far(s, sink, own));
         return unflatten(exchange_like(s, s->exchange->broadcast, values, values));

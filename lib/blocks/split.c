@@ -212,6 +212,7 @@ static Function *deliver_all(Splitter *s) {
         PUSH(arena, yields, delivered);
         PUSH(arena, results, old->signature.results[result_at]);
     }
+    mark_if_settled(s, yields);
     return sign(s, values_join(arena, yields, s->skips_late ? s->carries : NO_VALUES), results);
 }
 
@@ -224,6 +225,8 @@ static Function *split(Arena *arena, Splitter s) {
     s.wishes = NEW_ARRAY(arena, Value *, function->value_count);
     s.shares = NEW_ARRAY(arena, Share, function->node_count);
     receive_parameters(&s);
+    if (s.exchange)
+        await_all_ranks(&s);
     EACH (node, function->body->nodes)
         rewrite_node(&s.r, node);
     return deliver_all(&s);

@@ -40,11 +40,12 @@ typedef struct Splitter {
     bool skips_late;
 
     Value *rank, *ranks;
-    Value **cuts;   // by old value: for a cut array, and for a length that one has
-    Value **wishes; // by old value: for the length of a block result
-    Values carries; // what a stream's chunk leaves for the next
-    Share *shares;  // by old node
-    Piece *piece;   // of the kernel being copied, or NULL
+    Value **cuts;    // by old value: for a cut array, and for a length that one has
+    Value **wishes;  // by old value: for the length of a block result
+    Values carries;  // what a stream's chunk leaves for the next
+    Share *shares;   // by old node
+    Piece *piece;    // of the kernel being copied, or NULL
+    Value *gathered; // every rank's share of the latest fold to scalars
 } Splitter;
 
 // ---- cuts.c ----
@@ -100,6 +101,14 @@ Node *begin_exchange(Splitter *s, plica_callback *step, Values arguments);
 
 Value *measure_cuts(Splitter *s, Value *rows);
 Value *join_blocks(Splitter *s, Value *block, Value *cuts);
+
+// A rank may start on cuts that turn out to be wrong. That will not do for a function that calls the host or might
+// never end, so those wait until every rank has begun.
+void await_all_ranks(Splitter *s);
+
+// Ends with a broadcast of nothing if no rank can fail once it has heard from all. They then need not agree on a
+// status.
+void mark_if_settled(Splitter *s, Values yields);
 
 // For a stream: what the chunks before have left, if anything, and what this one leaves in its place.
 Partial take_carry(Splitter *s, Values otherwise);

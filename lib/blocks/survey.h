@@ -25,6 +25,7 @@ typedef struct Survey {
     bool streams; // blocks come one after another, so none can hear from a later one
     const plica_part *arg_parts;
     const plica_part *result_parts; // may be NULL
+    bool on_device;                 // where any step may fail
 
     bool *cut;         // by value
     bool *late;        // by value: in a stream, it is known only after the last block
@@ -33,7 +34,7 @@ typedef struct Survey {
     Passage *passages; // by sink
 } Survey;
 
-// Fills in all but the first four fields, or fails through the arena with the reason.
+// Fills in all but the first five fields, or fails through the arena with the reason.
 void survey_blocks(Arena *arena, Survey *survey);
 
 static inline bool is_cut(const Survey *survey, const Value *value) {

@@ -254,7 +254,75 @@ static void fail_on_unlike_cuts(void) {
     close_single((Single){program, job});
 }
 
+// ---- Changes after many calls that were alike ----
+
+enum { MANY_CALLS = 12 }; // enough for the ranks to guess that the next is the same
+
+static void expect_total(Single single, plica_array arg, int calls, int64_t expected) {
+    for (int call = 0; call < calls; call++) {
+        int64_t total = 0;
+        expect_status(call_single(single, arg, PLICA_SCALAR(&total)), PLICA_OK, "");
+        INSIST(total == expected, "call %d gave %lld, not %lld", call, (long long)total, (long long)expected);
+    }
+}
+
+// On rows of ones, `body` must give 6 for each row, and a zero must make it divide by zero.
+static void change_in_turn(const char *body) {
+    Single single = must_open(FORMAT("export fn f(x: i64[n]) -> i64 { %s }", body), PLICA_BLOCK, PLICA_WHOLE);
+    int64_t x[] = {1, 1, 1}, total, usual = INT64_C(12) * ranks;
+    plica_array arg = PLICA_ARRAY(x, 2), result = PLICA_SCALAR(&total);
+    for (int turn = 0; turn < ranks; turn++) {
+        expect_total(single, arg, MANY_CALLS, usual);
+        x[0] = rank != turn;
+        expect_status(call_single(single, arg, result), PLICA_ERROR_DIVIDE, FORMAT("rank %d:", turn));
+        x[0] = 1;
+        expect_total(single, arg, 1, usual);
+        expect_total(single, PLICA_ARRAY(x, 2 + (rank == turn)), MANY_CALLS, usual + 6);
+        expect_status(plica_mpi_call(single.job, &arg, rank != turn, &result, 1), PLICA_ERROR_ARGUMENT, "in number");
+    }
+    close_single(single);
+}
+
+// A rank that ran twice would add to its rows twice.
+static void change_in_place(void) {
+    Single single = must_open("export fn f(x: i64[n]) -> i64[n] { x + n }", PLICA_BLOCK, PLICA_BLOCK);
+    int64_t x[] = {0, 0};
+    for (int call = 0; call <= MANY_CALLS; call++) {
+        plica_array block = PLICA_ARRAY(x, 1 + (call == MANY_CALLS && rank == 0));
+        expect_status(call_single(single, block, block), PLICA_OK, "");
+    }
+    INSIST(x[0] == (MANY_CALLS + 1) * ranks + 1, "the first row is %lld", (long long)x[0]);
+    close_single(single);
+}
+
+static plica_status count_use(void *uses, const plica_array *args, int arg_count, plica_array *results,
+                              int result_count) {
+    (void)arg_count, (void)result_count;
+    ++*(int *)uses;
+    *(int64_t *)results->data = *(const int64_t *)args->data;
+    return PLICA_OK;
+}
+
+static void change_with_bound_step(void) {
+    static int uses;
+    int64_t x[] = {1, 1};
+    expect_status(plica_bind(context, "counted", count_use, &uses), PLICA_OK, "");
+    Single single = must_open("extern fn counted(n: i64) -> i64;\n"
+                              "export fn f(x: i64[n]) -> i64 { let k = counted(n); sum(x * k) }",
+                              PLICA_BLOCK, PLICA_WHOLE);
+    expect_total(single, PLICA_ARRAY(x, 1), MANY_CALLS, (int64_t)ranks * ranks);
+    expect_total(single, PLICA_ARRAY(x, 1 + (rank == 0)), 1, (int64_t)(ranks + 1) * (ranks + 1));
+    INSIST(uses == MANY_CALLS + 1, "the step ran %d times", uses);
+    close_single(single);
+}
+
 static void test_failures(void) {
+    change_in_turn("sum(6 / x)");
+    change_in_turn("let least = minimum(abs(x - 1)); sum(6 / (x + least))");
+    change_in_turn("let total = sum(x); assert(all(6 / (x * total) >= 0)); 6 * total");
+    change_in_turn("cumsum(6 / x)[n - 1]");
+    change_in_place();
+    change_with_bound_step();
     fail_in_turn("sum(6 / a)");
     fail_in_turn("sum(cumsum(6 / a, axis(0)))");
     fail_in_turn("sum(stencil(a, WRAP, |c| c[-1, 0] + 6 / c[0, 0] + c[1, 0]))");
