@@ -7,6 +7,11 @@
 
 enum { MOST_ULPS = 2, SAMPLES_PER_RANGE = 1500, LONE_SAMPLES = 200 };
 
+// glibc's powl(-inf, -2^63) is inf, where C says 0. A power of an infinity is exact in a double.
+static long double power(long double x, long double y) {
+    return isinf(x) ? pow((double)x, (double)y) : powl(x, y);
+}
+
 static const struct MathsFunction {
     const char *name;
     long double (*unary)(long double);
@@ -19,11 +24,6 @@ static const struct MathsFunction {
     {"atanh", atanhl},       {"erf", erfl},           {"erfc", erfcl},   {"lgamma", lgammal}, {"pow", NULL, power},
     {"atan2", NULL, atan2l}, {"hypot", NULL, hypotl},
 };
-
-// glibc's powl(-inf, -2^63) is inf, where C says 0. A power of an infinity is exact in a double.
-static long double power(long double x, long double y) {
-    return isinf(x) ? pow((double)x, (double)y) : powl(x, y);
-}
 
 typedef struct MathsFunction MathsFunction;
 
