@@ -124,11 +124,15 @@ static Values share_of(Builder *b, Value *shares, Value *rank, Values own) {
     return fields;
 }
 
+// Starting from an absent share keeps every read inside the loop, which is compiled.
 static Partial combine_gathered(Splitter *s, const Node *sink, Values own) {
     Builder *b = &s->r.b;
-    Value *shares = gather_shares(s, own), *one = ir_index(b, 1);
-    Node *loop = ir_begin_for(b, ir_binary(b, OP_SUB, s->ranks, one), share_of(b, shares, ir_index(b, 0), own));
-    Partial next = unflatten(share_of(b, shares, ir_binary(b, OP_ADD, loop->body->parameters.items[0], one), own));
+    Value *shares = gather_shares(s, own);
+    Values none = {0};
+    EACH (field, own)
+        PUSH(b->arena, none, zero_like(s, field));
+    Node *loop = ir_begin_for(b, s->ranks, none);
+    Partial next = unflatten(share_of(b, shares, loop->body->parameters.items[0], own));
     return unflatten(ir_end_loop(b, loop, flatten(s, combine_shares(s, sink, unflatten(loop_state(loop)), next))));
 }
 
