@@ -105,8 +105,9 @@ void link_receive(Link *link, int rank, void *data, int64_t bytes) {
 
 static bool ends_before_alarm(Link *link, Transfer *transfer) {
     MPI_Request either[] = {transfer->request, link->alarms[link->turn]};
-    int ended;
-    MPI_Waitany(2, either, &ended, MPI_STATUS_IGNORE);
+    int ended, any = false;
+    while (!any) // MPI_Waitany() spins too, but takes longer to begin and end
+        MPI_Testany(2, either, &ended, &any, MPI_STATUS_IGNORE);
     transfer->request = either[0];
     link->alarms[link->turn] = either[1];
     return ended == 0;
