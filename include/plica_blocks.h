@@ -61,7 +61,7 @@ typedef struct plica_exchange {
     // (distance, values...) -> the values of the rank that is `distance` before this one; zeros if there is none.
     plica_callback *shift;
 
-    // (values...) -> the values of the last rank.
+    // (values...) -> the values of the last rank. A final one with no values says that no rank can still fail.
     plica_callback *broadcast;
 
     // (rows) -> the cuts of an array of which this rank holds that many rows.

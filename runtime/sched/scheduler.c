@@ -165,6 +165,10 @@ const Cores *scheduler_cores(const Scheduler *scheduler) {
     return &scheduler->workers.cores;
 }
 
+bool scheduler_is_hosted(const Scheduler *scheduler) {
+    return scheduler->host.parallel_for;
+}
+
 void scheduler_use_host(Scheduler *scheduler, plica_host host) {
     scheduler->host = host;
 }

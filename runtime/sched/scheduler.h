@@ -22,6 +22,7 @@ const Cores *scheduler_cores(const Scheduler *scheduler);
 
 // Runs jobs on the host's parallel-for, if it has one, and starts no threads. Only before the first job.
 void scheduler_use_host(Scheduler *scheduler, plica_host host);
+bool scheduler_is_hosted(const Scheduler *scheduler);
 
 // Runs the tiles [first, end). `worker` is below scheduler_threads(), and no two threads run one job's tiles under the
 // same number at once. With the scheduler's own threads, 0 is the one that submitted the job.
