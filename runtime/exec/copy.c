@@ -68,11 +68,22 @@ static inline void copy_spaced(char *to, int64_t to_stride, const char *from, in
         memcpy(to + at * to_stride * size, from + at * from_stride * size, (size_t)size);
 }
 
+// The host's true may be any nonzero byte. Blocks of a fixed length let the compiler use vectors.
+static void copy_truths(char *restrict to, int64_t to_stride, const char *restrict from, int64_t from_stride,
+                        int64_t count) {
+    enum { BLOCK = 64 };
+    int64_t at = 0;
+    for (; to_stride == 1 && from_stride == 1 && at + BLOCK <= count; at += BLOCK)
+        for (int byte = 0; byte < BLOCK; byte++)
+            to[at + byte] = (char)(from[at + byte] != 0);
+    for (; at < count; at++)
+        to[at * to_stride] = (char)(from[at * from_stride] != 0);
+}
+
 static void copy_run(Type type, char *to, int64_t to_stride, const char *from, int64_t from_stride, int64_t count) {
     int size = type_size(type);
-    if (type == PLICA_BOOL) // the host's may be any nonzero byte
-        for (int64_t at = 0; at < count; at++)
-            to[at * to_stride] = (char)(from[at * from_stride] != 0);
+    if (type == PLICA_BOOL)
+        copy_truths(to, to_stride, from, from_stride, count);
     else if (to_stride == 1 && from_stride == 1)
         memcpy(to, from, (size_t)(count * size));
     else if (size == 1)
