@@ -116,7 +116,7 @@ static void compare(const Experiment *e) {
 // In a process of its own, so that crashes and hangs can be cut down like any other difference.
 static Verdict compare_apart(const Experiment *e) {
     fflush(NULL);
-    pid_t child = fork();
+    pid_t child = fork_test();
     REQUIRE(child >= 0, "cannot fork");
     if (child == 0) {
         signal(SIGALRM, SIG_DFL);

@@ -28,7 +28,7 @@ bool squares_are_right(const plica_program *program) {
 }
 
 pid_t start_child(bool (*work)(void *state), void *state) {
-    pid_t child = fork();
+    pid_t child = fork_test();
     REQUIRE(child >= 0, "cannot fork");
     if (!child)
         _exit(work(state) ? EXIT_SUCCESS : EXIT_FAILURE);

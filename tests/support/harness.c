@@ -1,8 +1,10 @@
 #include "tests/support/harness.h"
 
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 // The timeout only ends a hang, and leaves room for sanitisers on a busy machine.
 enum { TIMEOUT_SECONDS = 300, MESSAGE_BYTES = 1 << 18 };
@@ -52,4 +54,31 @@ int run_named_tests(Suite *suite) {
     bool passed = srunner_ntests_failed(runner) == 0 && (srunner_ntests_run(runner) > 0 || getenv("PLICA_TEST"));
     srunner_free(runner);
     return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+#ifdef __SANITIZE_ADDRESS__
+enum { MOST_QUIET_WAITS = 1000 };
+#else
+enum { MOST_QUIET_WAITS = 0 };
+#endif
+
+static int threads_awake(void) {
+    glob_t threads;
+    int awake = 0;
+    REQUIRE(glob("/proc/self/task/*/stat", 0, NULL, &threads) == 0, "cannot list the threads");
+    for (size_t at = 0; at < threads.gl_pathc; at++) {
+        FILE *file = fopen(threads.gl_pathv[at], "r");
+        char state = 'S';
+        awake += file && fscanf(file, "%*d (%*[^)]) %c", &state) == 1 && state != 'S';
+        if (file)
+            fclose(file);
+    }
+    globfree(&threads);
+    return awake;
+}
+
+pid_t fork_test(void) {
+    for (int waits = MOST_QUIET_WAITS; waits > 0 && threads_awake() > 1; waits--)
+        usleep(1000);
+    return fork();
 }

@@ -5,6 +5,7 @@
 #include "lib/base/list.h"
 
 #include <check.h>
+#include <sys/types.h>
 
 // Unlike ck_assert_msg(), this costs nothing when it holds, and evaluates its message only when it does not.
 #define REQUIRE(condition, ...)        \
@@ -38,6 +39,10 @@ void add_named_test(Suite *suite, const char *name, const TTest *test, int index
 
 // If the test crashes before it notes anything else, its report begins with `what`.
 void note_progress(const char *what);
+
+// fork(). ASan's allocator stays locked in the child if another thread was in it, as one that is starting may be. So
+// under ASan this first gives the others up to a second to fall asleep.
+pid_t fork_test(void);
 
 // Returns the exit status for main().
 int run_named_tests(Suite *suite);

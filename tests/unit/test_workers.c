@@ -120,7 +120,7 @@ START_TEST(a_child_gets_workers_of_its_own) {
     Scheduler *used = scheduler_create(THREADS), *unused = scheduler_create(THREADS);
     take_census(used, &(Census){0});
     take_census(unused, &(Census){0});
-    pid_t child = fork();
+    pid_t child = fork_test();
     take_census(used, &(Census){0});
     scheduler_destroy(used);
     scheduler_destroy(unused);
