@@ -268,8 +268,7 @@ void ir_verify(Arena *arena, const Function *function);
 // Prints a comment after a node, or nothing.
 typedef void Annotate(FILE *out, const Node *node, const void *state);
 
-void ir_print(FILE *out, const Function *function);
-void ir_print_annotated(FILE *out, const Function *function, Annotate *annotate, const void *state);
+void ir_print(FILE *out, const Function *function, Annotate *annotate, const void *state);
 void ir_print_value(FILE *out, const Value *value);
 
 #endif

@@ -67,7 +67,7 @@ static void print_region(const Printer *p, const Region *region, const Node *ann
     fputs(region->parameters.count ? " |" : "", p->out);
     print_definitions(p->out, region->parameters);
     fputs(region->parameters.count ? "| {" : " {", p->out);
-    if (annotated && p->annotate)
+    if (annotated)
         p->annotate(p->out, annotated, p->state);
     fputc('\n', p->out);
     EACH (node, region->nodes)
@@ -80,12 +80,8 @@ static void print_region(const Printer *p, const Region *region, const Node *ann
     fprintf(p->out, "%*s}", indent, "");
 }
 
-void ir_print_annotated(FILE *out, const Function *function, Annotate *annotate, const void *state) {
+void ir_print(FILE *out, const Function *function, Annotate *annotate, const void *state) {
     fprintf(out, "fn %s", function->signature.name ? function->signature.name : "");
     print_region(&(Printer){out, annotate, state}, function->body, NULL, 0);
     fputc('\n', out);
-}
-
-void ir_print(FILE *out, const Function *function) {
-    ir_print_annotated(out, function, NULL, NULL);
 }

@@ -92,5 +92,5 @@ static void annotate(FILE *out, const Node *node, const void *state) {
 }
 
 void print_plan(FILE *out, const Plan *plan) {
-    ir_print_annotated(out, plan->function, annotate, plan);
+    ir_print(out, plan->function, annotate, plan);
 }

@@ -34,7 +34,4 @@ plica_status executable_list(Executable *executable, plica_listing listing, FILE
 // Does the work of plica_upload() or plica_download().
 plica_status engine_transfer(const Engine *engine, const plica_array *from, plica_array *to, bool uploads);
 
-// How many kernel variants it has compiled.
-int executable_variants(Executable *executable);
-
 #endif

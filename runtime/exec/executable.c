@@ -68,14 +68,6 @@ plica_status find_entry(Executable *executable, const Kernel *kernel, const Vari
     return *entry ? PLICA_OK : add_entry(executable, kernel, variant, entry);
 }
 
-int executable_variants(Executable *executable) {
-    int count = 0;
-    for (int kernel = 0; kernel < executable->plan->kernels.count; kernel++)
-        for (const Entry *entry = executable->table[kernel]; entry; entry = entry->next)
-            count++;
-    return count;
-}
-
 // ---- Calls ----
 
 static Array *new_array(Call *call, const Value *value) {
