@@ -1,8 +1,9 @@
 // A kernel's entry points:
 //
-//     int32_t phase(Frame *frame, Worker *worker, int64_t first_tile, int64_t end_tile) {
+//     int32_t phase(Worker *worker) {
+//         frame = worker->frame;
 //         (arguments) = frame->words;
-//         for (tile = first_tile; tile < end_tile && !frame->stop; tile++)
+//         for (tile = worker->first_tile; tile < worker->end_tile && !frame->stop; tile++)
 //             sweep(box of tile);
 //     }
 #include "jit/cpu/cpu.h"
@@ -130,18 +131,17 @@ static void emit_tile(Cpu *cpu, Phase phase, Term tile) {
 
 static void emit_phase(Cpu *cpu, Phase phase, const char *name) {
     Emitter *e = &cpu->e;
-    LLVMTypeRef word = memory_type(e, PLICA_I64), pointer = pointer_type(e);
-    LLVMTypeRef type = LLVMFunctionType(memory_type(e, PLICA_I32), TYPES(pointer, pointer, word, word), false);
+    LLVMTypeRef type = LLVMFunctionType(memory_type(e, PLICA_I32), TYPES(pointer_type(e)), false);
     e->function = LLVMAddFunction(e->module, name, type);
-    e->frame = LLVMGetParam(e->function, 0);
-    e->worker = LLVMGetParam(e->function, 1);
+    e->worker = LLVMGetParam(e->function, 0);
     move_to(e, new_block(e));
+    e->frame = load_pointer(e, e->worker, offsetof(Worker, frame));
     e->zero = load_integer(e, e->frame, offsetof(Frame, zero));
     bind_frame_words(cpu);
     if (phase == PHASE_MAIN && cpu->variant[VARIANT_STRATEGY] == STRATEGY_PRIVATE)
         use_private_copies(cpu);
-    Loop tiles = loop_begin(e, uniform(PLICA_I64, LLVMGetParam(e->function, 2)),
-                            uniform(PLICA_I64, LLVMGetParam(e->function, 3)), 1);
+    Loop tiles = loop_begin(e, load_integer(e, e->worker, offsetof(Worker, first_tile)),
+                            load_integer(e, e->worker, offsetof(Worker, end_tile)), 1);
     poll_stop(e);
     emit_tile(cpu, phase, tiles.index);
     loop_end(e, tiles);

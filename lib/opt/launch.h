@@ -58,17 +58,19 @@ typedef struct Slot {
     int64_t capacity;
 } Slot;
 
+typedef struct Frame Frame;
+
 // What one thread alone touches while it runs a launch's tiles.
 typedef struct Worker {
-    alignas(64) Slot *slots;
+    alignas(64) Frame *frame;
+    int64_t first_tile, end_tile;
+    Slot *slots;
     void **targets;          // for STRATEGY_PRIVATE: its copy of each field
     int64_t passes_carry;    // nonzero if PHASE_MAIN is to leave the next tile's carry too
     int64_t ahead;           // for a scan's last phase: the elements from this tile to the worker's next
     Slot staging;            // for segments: STAGED_BYTES for the flags and for each field of a fold
     Scalar shown[MAX_SHOWN]; // the operands of the CHECK that failed
 } Worker;
-
-typedef struct Frame Frame;
 
 // What kernels leave to C. The first two return zero when out of memory.
 typedef struct Services {
@@ -110,7 +112,7 @@ enum { MERGE_EXTENT = 1024 };
 // A segmented kernel's tile has at most this many elements.
 enum { SEGMENT_EXTENT = 16384, STAGED_BYTES = SEGMENT_EXTENT * sizeof(Word) + 2 * (size_t)TILE_MULTIPLE };
 
-// Each is int32_t (Frame *, Worker *, int64_t first_tile, int64_t end_tile), or NULL. It returns KERNEL_OK,
+// Each is int32_t (Worker *), or NULL; libffi takes several nanoseconds for each parameter. It returns KERNEL_OK,
 // KERNEL_OUT_OF_MEMORY, or FIRST_CHECK plus the failed CHECK's place among the kernel's own.
 enum { KERNEL_OK, KERNEL_OUT_OF_MEMORY, FIRST_CHECK };
 typedef struct Code {

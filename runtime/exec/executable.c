@@ -11,7 +11,7 @@
 enum { MOST_KEPT_BYTES = 512 * 1024 };
 
 Executable *executable_create(const Engine *engine, const Plan *plan) {
-    static ffi_type *parameters[] = {&ffi_type_pointer, &ffi_type_pointer, &ffi_type_sint64, &ffi_type_sint64};
+    static ffi_type *parameters[] = {&ffi_type_pointer};
     Executable *executable = calloc(1, sizeof(Executable) + sizeof(Entry *) * (size_t)plan->kernels.count);
     if (!executable)
         return NULL;

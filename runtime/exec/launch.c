@@ -120,10 +120,12 @@ plica_status find_code(Launch *launch, bool may_stream) {
 
 void call_phase(Launch *launch, Frame *frame, Phase phase, int worker, int64_t first, int64_t end) {
     Worker *own = &launch->call->workers[worker];
-    void *arguments[] = {&frame, &own, &first, &end};
+    own->frame = frame;
+    own->first_tile = first;
+    own->end_tile = end;
     ffi_sarg status;
     trace_resume(launch->call->activities, worker);
-    ffi_call(&launch->call->executable->signature, launch->entry->code.phases[phase], &status, arguments);
+    ffi_call(&launch->call->executable->signature, launch->entry->code.phases[phase], &status, (void *[]){&own});
     trace_pause(launch->call->activities, worker);
     // Relaxed: the end of the job publishes what the first thread to fail writes here.
     if (status != KERNEL_OK && !atomic_exchange_explicit(&launch->frame->stop, 1, memory_order_relaxed)) {
