@@ -47,7 +47,7 @@ ifneq ($(filter clean,$(MAKECMDGOALS)),)
 endif
 
 include mk/dependencies.mk mk/library.mk mk/programs.mk mk/bench.mk mk/test.mk mk/install.mk
-include mk/hosts.mk mk/fortran.mk mk/python.mk mk/calls.mk mk/mpi.mk mk/gpu.mk mk/lint.mk
+include mk/hosts.mk mk/fortran.mk mk/python.mk mk/calls.mk mk/mpi.mk mk/gpu.mk mk/targets.mk mk/lint.mk
 
 $(BUILD)/%.o: %.c | $(BUILD)/needs/build
 	@mkdir -p $(@D)

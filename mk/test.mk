@@ -29,7 +29,7 @@ test: $(TESTS:=.run)
 
 # Holding the output back keeps programs that run side by side from mixing their lines.
 $(TESTS:=.run): %.run: %
-	@$< >$<.log 2>&1; status=$$?; cat $<.log; exit $$status
+	@$(EMULATOR) $< >$<.log 2>&1; status=$$?; cat $<.log; exit $$status
 
 SANITIZED = CFLAGS='-O1 -g -fno-omit-frame-pointer' LLVM_LINK=shared
 
