@@ -36,7 +36,7 @@ static LLVMOrcObjectLayerRef create_watched_layer(void *state, LLVMOrcExecutionS
 // ORC only links here. Left to itself it would ask the processor for its features, which is slow in a virtual machine.
 static plica_status start_linker(Linker *linker) {
     LLVMTargetMachineRef generic;
-    plica_status status = create_target("generic", "", &generic);
+    plica_status status = create_target(LLVM_HOST_TRIPLE, "generic", "", &generic);
     if (status)
         return status;
     LLVMOrcLLJITBuilderRef builder = LLVMOrcCreateLLJITBuilder();

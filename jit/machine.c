@@ -57,16 +57,15 @@ static void register_target(void) {
     LLVMInitializeNativeAsmPrinter();
 }
 
-plica_status create_target(const char *cpu, const char *features, LLVMTargetMachineRef *machine) {
+plica_status create_target(const char *triple, const char *cpu, const char *features, LLVMTargetMachineRef *machine) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, register_target);
-    char *triple = LLVMGetDefaultTargetTriple(), *message = NULL;
+    char *message = NULL;
     LLVMTargetRef target;
     bool failed = LLVMGetTargetFromTriple(triple, &target, &message);
     if (!failed)
         *machine = LLVMCreateTargetMachine(target, triple, cpu, features, LLVMCodeGenLevelDefault, LLVMRelocPIC,
                                            LLVMCodeModelSmall);
-    LLVMDisposeMessage(triple);
     return message_status(failed, message);
 }
 
@@ -93,7 +92,7 @@ plica_status machine_create(const char *cpu, Machine *machine) {
         return create_ptx_machine(machine);
     find_level(cpu, &machine->isa);
     char *name = LLVMGetHostCPUName(), *features = LLVMGetHostCPUFeatures();
-    plica_status status = create_target(cpu ? cpu : name, cpu ? "" : features, &machine->target);
+    plica_status status = create_target(LLVM_HOST_TRIPLE, cpu ? cpu : name, cpu ? "" : features, &machine->target);
     LLVMDisposeMessage(name);
     LLVMDisposeMessage(features);
     return status;

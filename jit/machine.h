@@ -6,6 +6,7 @@
 
 #include <llvm-c/Error.h>
 #include <llvm-c/TargetMachine.h>
+#include <llvm/Config/llvm-config.h>
 
 // For one thread at a time.
 typedef struct Machine {
@@ -16,8 +17,8 @@ typedef struct Machine {
 // The level of a CPU name that jit_create() takes; false if there is none, or this machine cannot run it.
 bool find_level(const char *cpu, Isa *isa);
 
-// For this machine's architecture, with a processor and features as LLVM names them.
-plica_status create_target(const char *cpu, const char *features, LLVMTargetMachineRef *machine);
+// Takes LLVM's names. A `triple` other than LLVM_HOST_TRIPLE is for the caller to register.
+plica_status create_target(const char *triple, const char *cpu, const char *features, LLVMTargetMachineRef *machine);
 
 // Every driver since CUDA 12.1 compiles this for its own device.
 #define PTX_PROCESSOR "sm_80"

@@ -1,62 +1,95 @@
-// Runs the cases compiled, on each number of threads, into the library's memory and into guarded memory.
+// Runs the cases compiled: on each number of threads and each processor, and against each of the two guard pages.
 //
 //     PLICA_TEST=stencils.plica build/tests/test_cases      one file
 //     PLICA_TEST=order_is_kept build/tests/test_cases       one case
+#include "lib/base/numbers.h"
 #include "tests/support/cases.h"
-#include "tests/support/compiled.h"
+#include "tests/support/inspection.h"
 
 static Cases cases;
 
-// Alternates between the two guard pages, so that both an overrun and an underrun crash.
-static Placement placement_for(int choice) {
-    return choice % 2 ? PACKED_FIRST : PACKED;
+// One compilation of a case.
+typedef struct Run {
+    const Case *c;
+    int processor, threads;
+    Fenced *first; // by trial: the first results on this processor, which all others must repeat to the bit
+} Run;
+
+// A call that failed has left the sizes of whichever results it had begun to write.
+static plica_array begun_result(const plica_program *program, const Value *result) {
+    enum { MOST_ELEMENTS = 1 << 20 };
+    const Call *call = latest_call(program);
+    int64_t shape[MAX_RANK] = {0};
+    EACH (size, result->shape)
+        shape[size_at] = larger(0, call->scalars[size->id].i);
+    plica_array array = plica_packed(NULL, result->type, (size_t)result->rank, shape);
+    return element_count(&array) <= MOST_ELEMENTS
+               ? array
+               : plica_packed(NULL, result->type, (size_t)result->rank, (int64_t[MAX_RANK]){0});
 }
 
-static void place_arguments(const Trial *trial, const plica_signature *signature, Placement placement, Fenced *args) {
-    Fenced given = {0};
-    read_arguments(trial, signature, &given);
-    for (int i = 0; i < given.count; i++)
-        fenced_add_copy(args, &given.items[i], placement);
-    fenced_free(&given);
-    fenced_seal(args);
+// A bad index must be refused before anything is written there.
+static const char *failure_difference(const plica_program *program, const Fenced *args, Placement placement) {
+    Fenced examples = {0}, results = {0};
+    EACH (result, plan_of(program)->function->body->yields)
+        examples.items[examples.count++] = begun_result(program, result);
+    bool fails = call_into(program, args, &examples, placement, &results) != PLICA_OK, intact = fenced_intact(&results);
+    fenced_free(&results);
+    return !fails ? "it should fail" : !intact ? "bytes outside the results were written" : NULL;
 }
 
-// `serial` receives the results on one thread, which every other run must repeat to the bit.
-static void run_trial(const Case *c, const Trial *trial, const plica_program *program, int choice, Fenced *serial) {
+// Once into the library's memory, and once into guarded memory.
+static void run_trial(const Run *run, const plica_program *program, int number, Placement placement) {
+    const Trial *trial = &run->c->trials.items[number];
     const plica_signature *signature = plica_function_signature(plica_function_at(program, 0));
-    const char *how = FORMAT("on %d threads", thread_choices[choice]);
-    Fenced args = {0}, parallel = {0}, *results = choice ? &parallel : serial;
-    place_arguments(trial, signature, placement_for(choice), &args);
+    const char *how =
+        FORMAT("on %s with %d threads, %s", processor_name(run->processor), run->threads, placement_names[placement]);
+    note_progress(FORMAT("line %d, %s", trial->line, how));
+    Fenced given = {0}, args = {0}, later = {0}, *first = &run->first[number], *results = first->count ? &later : first;
+    read_arguments(trial, signature, &given);
+    place_arguments(&given, placement, &args);
     plica_status status = call_allocating(program, &args, results);
-    expect_outcome(c, trial, signature, status, results, how);
-    const char *difference = fenced_difference(serial, results);
-    REQUIRE(!difference, "line %d, %s, unlike on one: %s", trial->line, how, difference);
-    difference = status == PLICA_OK ? call_difference(program, &args, serial, placement_for(choice)) : NULL;
+    expect_outcome(run->c, trial, signature, status, results, how);
+    const char *difference = fenced_difference(first, results);
+    REQUIRE(!difference, "line %d, %s, unlike the first run: %s", trial->line, how, difference);
+    difference =
+        status ? failure_difference(program, &args, placement) : call_difference(program, &args, first, placement);
     REQUIRE(!difference, "line %d, %s, into the caller's memory: %s", trial->line, how, difference);
+    fenced_free(&given);
     fenced_free(&args);
-    fenced_free(&parallel);
+    fenced_free(&later);
 }
 
 // Returns whether the case has anything to run.
-static bool run_case(const Case *c, int choice, Fenced *serial) {
+static bool run_trials(const Run *run) {
     plica_program *program;
-    plica_status status = compile_with_options((plica_options){.threads = thread_choices[choice]}, c->text, &program);
-    bool runs = expect_compilation(c, status, "compiled");
+    plica_status status = compile_with_options((plica_options){.threads = run->threads}, run->c->text, &program);
+    bool runs = expect_compilation(run->c, status, "compiled");
     REQUIRE(!runs || plica_function_at(program, 0), "the case exports nothing");
-    for (int i = 0; runs && i < c->trials.count; i++)
-        run_trial(c, &c->trials.items[i], program, choice, &serial[i]);
+    for (int number = 0; runs && number < run->c->trials.count; number++) {
+        run_trial(run, program, number, PACKED);
+        run_trial(run, program, number, PACKED_FIRST);
+    }
     plica_program_free(program);
     return runs;
 }
 
+// Threads share out the same tiles on any processor, so the narrower ones run on one.
+static bool run_on_processor(const Case *c, int processor) {
+    use_processor(processor);
+    Fenced *first = NEW_ARRAY(&test_arena, Fenced, c->trials.count);
+    bool runs = true;
+    for (int choice = 0; runs && choice < (processor ? 1 : THREAD_CHOICES); choice++)
+        runs = run_trials(&(Run){c, processor, thread_choices[choice], first});
+    for (int number = 0; number < c->trials.count; number++)
+        fenced_free(&first[number]);
+    return runs;
+}
+
 START_TEST(compiled) {
-    const Case *c = &cases.items[_i];
-    Fenced *serial = NEW_ARRAY(&test_arena, Fenced, c->trials.count);
-    for (int choice = 0; choice < THREAD_CHOICES; choice++)
-        if (!run_case(c, choice, serial))
+    for (int processor = 0; processor < processor_count(); processor++)
+        if (!run_on_processor(&cases.items[_i], processor))
             break;
-    for (int i = 0; i < c->trials.count; i++)
-        fenced_free(&serial[i]);
 }
 END_TEST
 

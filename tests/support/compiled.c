@@ -85,8 +85,10 @@ const char *processor_name(int processor) {
 }
 
 void use_processor(int processor) {
-    if (processor > 0)
-        setenv("PLICA_CPU", processor_name(processor), true);
+    static const char *given; // empty if there was none
+    if (!given)
+        given = FORMAT("%s", getenv("PLICA_CPU") ? getenv("PLICA_CPU") : "");
+    setenv("PLICA_CPU", processor > 0 ? processor_name(processor) : given, true);
 }
 
 void add_test_per_processor(Suite *suite, const char *name, const TTest *test, int index) {

@@ -107,6 +107,12 @@ void fenced_seal(const Fenced *arrays) {
         REQUIRE(!fence->start || !mprotect(fence->start, fence->bytes, PROT_READ), "cannot seal an array");
 }
 
+void place_arguments(const Fenced *given, Placement placement, Fenced *args) {
+    for (int i = 0; i < given->count; i++)
+        fenced_add_copy(args, &given->items[i], placement);
+    fenced_seal(args);
+}
+
 // Paints over the elements in a copy of the mapping, which should leave nothing but canaries.
 static bool is_intact(const plica_array *array, Fence fence) {
     unsigned char *copy = memcpy(malloc(fence.bytes), fence.start, fence.bytes);

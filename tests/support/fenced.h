@@ -40,6 +40,9 @@ plica_array *fenced_add_copy(Fenced *arrays, const plica_array *original, Placem
 // From now on a write to any of them is a crash.
 void fenced_seal(const Fenced *arrays);
 
+// Adds sealed copies of `given` to `args`.
+void place_arguments(const Fenced *given, Placement placement, Fenced *args);
+
 // Whether every byte around and between the elements is still a canary.
 bool fenced_intact(const Fenced *arrays);
 

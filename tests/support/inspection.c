@@ -13,8 +13,12 @@ Engine *engine_of(const plica_program *program) {
     return &program->context->engine;
 }
 
+const Call *latest_call(const plica_program *program) {
+    return plica_function_at(program, 0)->executable->idle[0];
+}
+
 const Launch *latest_launch(const plica_program *program, int kernel) {
-    const Call *call = plica_function_at(program, 0)->executable->idle[0];
+    const Call *call = latest_call(program);
     REQUIRE(call && kernel < call->plan->kernels.count, "kernel %d has no launch", kernel);
     return call->launches[kernel];
 }

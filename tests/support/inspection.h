@@ -10,7 +10,8 @@ const Plan *plan_of(const plica_program *program);
 // Changes take effect if they come before the first call.
 Engine *engine_of(const plica_program *program);
 
-// What the latest call left of a kernel's launch. Calls must not have overlapped.
+// What the latest call left of its state, and of a kernel's launch. Calls must not have overlapped.
+const Call *latest_call(const plica_program *program);
 const Launch *latest_launch(const plica_program *program, int kernel);
 
 // The kernels by skeleton, within the loops and kernels around them, as in "fold for(stencil map(fold))".
