@@ -3,7 +3,7 @@
 # ---- AArch64, cross-compiled and run under qemu ----
 
 AARCH64_ROOT = $(abspath $(BUILD))/aarch64/root
-AARCH64_PACKAGES = llvm-19-dev,libsleef-dev,libzstd-dev,zlib1g-dev,libstdc++-12-dev,check
+AARCH64_PACKAGES = llvm-19-dev,libsleef-dev,libzstd-dev,zlib1g-dev,check
 AARCH64_TESTS ?= cases scalars maths edges
 GROUPS_test-aarch64 = aarch64
 
@@ -16,6 +16,6 @@ $(AARCH64_ROOT): | $(BUILD)/needs/aarch64
 # A forked test would have qemu translate LLVM afresh, so each program runs its tests in one process.
 .PHONY: test-aarch64
 test-aarch64: | $(AARCH64_ROOT) $(BUILD)/needs/test
-	@QEMU_LD_PREFIX=$(AARCH64_ROOT) CK_FORK=no $(MAKE) test BUILD=$(BUILD)/aarch64 EMULATOR=qemu-aarch64 \
+	@QEMU_LD_PREFIX=$(AARCH64_ROOT) CK_FORK=no $(MAKE) all test BUILD=$(BUILD)/aarch64 EMULATOR=qemu-aarch64 \
 		CC='aarch64-linux-gnu-gcc --sysroot=$(AARCH64_ROOT)' FAST_LINKER= LLVM_CONFIG=tests/targets/llvm-config \
 		TEST_SOURCES='$(wildcard $(foreach name,$(AARCH64_TESTS),tests/test_$(name).c tests/unit/test_$(name).c))'

@@ -6,6 +6,8 @@
 #include "tests/support/cases.h"
 #include "tests/support/inspection.h"
 
+#include <string.h>
+
 static Cases cases;
 
 // One compilation of a case.
@@ -33,7 +35,10 @@ static const char *failure_difference(const plica_program *program, const Fenced
     Fenced examples = {0}, results = {0};
     EACH (result, plan_of(program)->function->body->yields)
         examples.items[examples.count++] = begun_result(program, result);
-    bool fails = call_into(program, args, &examples, placement, &results) != PLICA_OK, intact = fenced_intact(&results);
+    bool fails = call_into(program, args, &examples, placement, &results) != PLICA_OK;
+    for (int i = 0; i < results.count; i++) // one with a `_` dimension was never given its shape
+        memcpy(results.items[i].shape, examples.items[i].shape, sizeof examples.items[i].shape);
+    bool intact = fenced_intact(&results);
     fenced_free(&results);
     return !fails ? "it should fail" : !intact ? "bytes outside the results were written" : NULL;
 }
