@@ -74,7 +74,7 @@ plica_status import_array(const Engine *engine, const plica_parameter *parameter
         return refuse_kind(parameter, given);
     if (given->flags & ~(uint64_t)(PLICA_STRIDED | PLICA_ALLOCATE | PLICA_ON_DEVICE))
         return refuse(PLICA_ERROR_ARGUMENT, parameter, "it has an unknown flag");
-    if ((uintptr_t)given->data & (uintptr_t)(type_size(given->type) - 1))
+    if (!is_aligned_for(given->type, given->data))
         return refuse(PLICA_ERROR_ARGUMENT, parameter, "its data is misaligned");
     array->data = given->data;
     array->type = given->type;
@@ -106,10 +106,16 @@ plica_status bind_arguments(Call *call, const plica_array *args, int count) {
 
 // ---- Where results go ----
 
-// All the memory of an open destination, as one row.
-static Array whole_room(const Destination *destination) {
-    Array room = {destination->array.data, NULL, destination->array.type, 1, {destination->capacity}, {1}};
-    return destination->open ? room : destination->array;
+// An open destination is all its memory, as one row, which is described in `row`.
+static const Array *whole_room(const Destination *destination, Array *row) {
+    if (!destination->open)
+        return &destination->array;
+    row->data = destination->array.data;
+    row->type = destination->array.type;
+    row->rank = 1;
+    row->shape[0] = destination->capacity;
+    row->strides[0] = 1;
+    return row;
 }
 
 // What an earlier call allocated is used again if it is large enough.
@@ -147,15 +153,14 @@ static plica_status bind_destination(const Engine *engine, Destination *destinat
 static plica_status note_overlaps(Call *call, int result) {
     const Function *function = call->plan->function;
     Destination *destination = &call->destinations[result];
-    Array room = whole_room(destination);
+    Array row, other_row;
+    const Array *room = whole_room(destination, &row);
     EACH (parameter, function->body->parameters)
-        destination->overlapped |= arrays_overlap(&room, array_of(call, parameter));
-    for (int earlier = 0; earlier < result; earlier++) {
-        Array other = whole_room(&call->destinations[earlier]);
-        if (arrays_overlap(&room, &other))
+        destination->overlapped |= arrays_overlap(room, array_of(call, parameter));
+    for (int earlier = 0; earlier < result; earlier++)
+        if (arrays_overlap(room, whole_room(&call->destinations[earlier], &other_row)))
             return error_set(PLICA_ERROR_ARGUMENT, "`%s` and `%s` share memory",
                              function->signature.results[earlier].name, function->signature.results[result].name);
-    }
     return PLICA_OK;
 }
 

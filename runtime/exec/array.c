@@ -1,27 +1,6 @@
 #include "runtime/exec/array.h"
 
-#include "lib/base/numbers.h"
-
 #include <inttypes.h>
-
-int64_t volume(int rank, const int64_t *sizes) {
-    int64_t count = 1;
-    for (int axis = 0; axis < rank; axis++)
-        count = saturating_product(count, sizes[axis]);
-    return count;
-}
-
-int64_t array_bytes(const Array *array) {
-    return saturating_product(array_elements(array), type_size(array->type));
-}
-
-void pack_strides(Array *array) {
-    int64_t stride = 1;
-    for (int axis = array->rank - 1; axis >= 0; axis--) {
-        array->strides[axis] = stride;
-        stride = saturating_product(stride, array->shape[axis]);
-    }
-}
 
 bool is_packed(const Array *array) {
     int64_t stride = 1;
@@ -31,13 +10,6 @@ bool is_packed(const Array *array) {
         stride = saturating_product(stride, array->shape[axis]);
     }
     return true;
-}
-
-bool same_shape(const Array *a, const Array *b) {
-    bool same = a->rank == b->rank;
-    for (int axis = 0; same && axis < a->rank; axis++)
-        same = a->shape[axis] == b->shape[axis];
-    return same;
 }
 
 bool same_view(const Array *a, const Array *b) {

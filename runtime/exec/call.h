@@ -17,6 +17,7 @@ typedef struct Entry {
 
 typedef struct Call Call;
 typedef struct Launch Launch;
+typedef struct Repeat Repeat;
 typedef struct Session Session;
 
 enum { IDLE_CALLS = 64, MOST_DEFERRED = 16 };
@@ -25,7 +26,7 @@ struct Executable {
     const Engine *engine;
     const Plan *plan;
     ffi_cif signature;                // of every phase
-    _Atomic(Call *) idle[IDLE_CALLS]; // taken and put back by any thread
+    _Atomic(Call *) idle[IDLE_CALLS]; // places, each of which any thread may take for the length of a call
     _Atomic(Entry *) table[];         // by kernel; added to by any thread
 };
 
@@ -42,6 +43,7 @@ typedef struct Destination {
 struct Call {
     Arena arena;
     Executable *executable;
+    _Atomic(Call *) *place; // where it waits between calls; NULL if all were taken
     const Engine *engine;
     const Plan *plan;
     Scalar *scalars; // by value
@@ -56,6 +58,8 @@ struct Call {
     int worker_count;
     Slot spare;     // for the launch in progress: partials, locks and a chain's progress
     int32_t *steps; // by value, for estimates
+    Repeat *repeat; // NULL if the plan allows none
+    bool repeats;   // the last call can be repeated
 
     struct Activity *activities; // by worker, if the engine is traced
     Session *session;            // NULL on the CPU
@@ -66,7 +70,10 @@ struct Call {
 // ---- executable.c ----
 
 plica_status begin_call(Executable *executable, Call **call);
-plica_status run_call(Call *call, const plica_array *args, int arg_count, plica_array *results, int result_count);
+plica_status run_call(Call *call, const Request *request);
+
+// Zeroed memory from the call's arena that shares no cache line with any other.
+void *allocate_apart(Call *call, size_t bytes);
 
 // Gives up the call's arrays; end_call() does so too.
 void release_call(Call *call);
@@ -100,6 +107,16 @@ plica_status bind_arguments(Call *call, const plica_array *args, int count);
 plica_status bind_destinations(Call *call, const plica_array *results, int count);
 plica_status deliver_results(Call *call, plica_array *results);
 
+// ---- repeat.c ----
+
+Repeat *new_repeat(Call *call);
+
+// After a call that has succeeded. Returns whether it can be repeated.
+bool note_call(const Call *call, const Request *request);
+
+// Returns false, having run nothing, unless the request is like the one noted.
+bool repeat_call(Call *call, const Request *request, plica_status *status);
+
 // ---- storage.c ----
 
 static inline Array *array_of(const Call *call, const Value *value) {
@@ -122,9 +139,20 @@ plica_status allocate_temporary(const Call *call, Array *array);
 // Gives `value` memory of this shape, in its result's destination if it can be.
 plica_status allocate_array(Call *call, const Value *value, const int64_t *shape, bool packed);
 
+static inline void release_array(Array *array) {
+    Buffer *buffer = array->buffer;
+    array->buffer = NULL;
+    if (buffer && --buffer->references == 0 && !buffer->borrowed)
+        pool_free(buffer);
+}
+
+static inline void release_arrays(const Call *call, Values values) {
+    EACH (value, values)
+        if (value->rank)
+            release_array(array_of(call, value));
+}
+
 void share_array(Array *to, const Array *from);
-void release_array(Array *array);
-void release_arrays(const Call *call, Values values);
 
 // Whether nothing else needs the array's memory.
 static inline bool is_unshared(const Array *array) {
@@ -143,7 +171,11 @@ plica_status out_of_memory(const Call *call, const char *what);
 
 // ---- walk.c ----
 
-void integers_of(const Call *call, Values values, int64_t *integers);
+static inline void integers_of(const Call *call, Values values, int64_t *integers) {
+    EACH (value, values)
+        integers[value_at] = call->scalars[value->id].i;
+}
+
 void assign_values(const Call *call, Values to, Values from);
 plica_status run_step(Call *call, const Node *node);
 plica_status run_nodes(Call *call, Nodes nodes);

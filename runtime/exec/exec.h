@@ -25,9 +25,15 @@ typedef struct Executable Executable;
 Executable *executable_create(const Engine *engine, const Plan *plan);
 void executable_destroy(Executable *executable);
 
+typedef struct Request {
+    const plica_array *args;
+    int arg_count;
+    plica_array *results;
+    int result_count;
+} Request;
+
 // These do the work of plica_call(), plica_prepare() and plica_explain().
-plica_status executable_call(Executable *executable, const plica_array *args, int arg_count, plica_array *results,
-                             int result_count);
+plica_status executable_call(Executable *executable, const Request *request);
 plica_status executable_prepare(Executable *executable);
 plica_status executable_list(Executable *executable, plica_listing listing, FILE *out);
 

@@ -3,6 +3,7 @@
 
 #include "runtime/cuda/device.h"
 #include "runtime/exec/trace.h"
+#include "runtime/sched/waiting.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -70,6 +71,11 @@ plica_status find_entry(Executable *executable, const Kernel *kernel, const Vari
 
 // ---- Calls ----
 
+void *allocate_apart(Call *call, size_t bytes) {
+    char *memory = arena_allocate(&call->arena, (size_t)round_up((int64_t)bytes, APART) + APART);
+    return memory + -(uintptr_t)memory % APART;
+}
+
 static Array *new_array(Call *call, const Value *value) {
     Array *array = NEW(&call->arena, Array);
     *array = (Array){.type = value->type, .rank = value->rank, .on_device = call->engine->device_pool};
@@ -94,14 +100,14 @@ static void add_node_registers(const Node *node, void *state) {
     add_registers(state, node->otherwise ? node->otherwise->yields : NO_VALUES, false);
 }
 
+// Their count is set last, so that free_call() finds none half made.
 static void add_workers(Call *call) {
-    call->worker_count = scheduler_threads(call->engine->scheduler);
-    char *memory = arena_allocate(&call->arena, sizeof(Worker) * (size_t)(call->worker_count + 1));
-    call->workers = (Worker *)(memory + (alignof(Worker) - (uintptr_t)memory % alignof(Worker)));
-    call->activities = call->engine->traced ? NEW_ARRAY(&call->arena, Activity, call->worker_count) : NULL;
-    // The padding keeps neighbours' slots off one cache line.
-    for (int worker = 0; worker < call->worker_count && call->plan->slot_count; worker++)
-        call->workers[worker].slots = NEW_ARRAY(&call->arena, Slot, call->plan->slot_count + 4);
+    int count = scheduler_threads(call->engine->scheduler);
+    call->workers = allocate_apart(call, sizeof(Worker) * (size_t)count);
+    call->activities = call->engine->traced ? NEW_ARRAY(&call->arena, Activity, count) : NULL;
+    for (int worker = 0; worker < count && call->plan->slot_count; worker++)
+        call->workers[worker].slots = allocate_apart(call, sizeof(Slot) * (size_t)call->plan->slot_count);
+    call->worker_count = count;
 }
 
 static void fill_call(void *state) {
@@ -124,6 +130,7 @@ static void fill_call(void *state) {
     call->launches = NEW_ARRAY(arena, Launch *, call->plan->kernels.count);
     EACH (kernel, call->plan->kernels)
         call->launches[kernel_at] = new_launch(call, kernel);
+    call->repeat = new_repeat(call);
 }
 
 static void trim_slot(Slot *slot, int64_t most) {
@@ -143,24 +150,47 @@ static void trim_scratch(Call *call, int64_t most) {
 }
 
 static void free_call(Call *call) {
+    trim_scratch(call, 0);
     end_session(call->session);
     arena_free(&call->arena);
     free(call);
 }
 
-plica_status begin_call(Executable *executable, Call **call) {
-    // Acquire: pairs with the release in end_call().
-    for (int at = 0; at < IDLE_CALLS; at++)
-        if (atomic_load_explicit(&executable->idle[at], memory_order_relaxed) &&
-            (*call = atomic_exchange_explicit(&executable->idle[at], NULL, memory_order_acquire)))
-            return PLICA_OK;
+// Marks a place whose Call is in use.
+static Call taken;
+
+// Returns the place, and in `*call` what waited there, if anything.
+static _Atomic(Call *) *take_place(Executable *executable, Call **call) {
+    for (_Atomic(Call *) *place = executable->idle; place < executable->idle + IDLE_CALLS; place++)
+        // Acquire: pairs with give_place_up().
+        if (atomic_load_explicit(place, memory_order_relaxed) != &taken &&
+            (*call = atomic_exchange_explicit(place, &taken, memory_order_acquire)) != &taken)
+            return place;
+    *call = NULL;
+    return NULL;
+}
+
+static void give_place_up(_Atomic(Call *) *place, Call *call) {
+    if (place)
+        atomic_store_explicit(place, call, memory_order_release);
+}
+
+static plica_status new_call(Executable *executable, _Atomic(Call *) *place, Call **call) {
     *call = malloc(sizeof(Call));
     if (!*call)
         return error_set(PLICA_ERROR_MEMORY, "out of memory");
-    **call = (Call){.executable = executable, .engine = executable->engine, .plan = executable->plan};
+    **call = (Call){.executable = executable, .place = place, .engine = executable->engine, .plan = executable->plan};
     plica_status status = arena_try(&(*call)->arena, fill_call, *call);
     if (status)
         free_call(*call);
+    return status;
+}
+
+plica_status begin_call(Executable *executable, Call **call) {
+    _Atomic(Call *) *place = take_place(executable, call);
+    plica_status status = *call ? PLICA_OK : new_call(executable, place, call);
+    if (status)
+        give_place_up(place, NULL);
     return status;
 }
 
@@ -173,30 +203,32 @@ void release_call(Call *call) {
 
 void end_call(Call *call) {
     release_call(call);
-    for (int at = 0; at < IDLE_CALLS && !is_cancelled(call); at++)
-        if (atomic_compare_exchange_strong_explicit(&call->executable->idle[at], &(Call *){NULL}, call,
-                                                    memory_order_release, memory_order_relaxed))
-            return;
-    trim_scratch(call, 0);
-    free_call(call);
+    _Atomic(Call *) *place = call->place;
+    bool is_kept = place && !is_cancelled(call);
+    if (!is_kept)
+        free_call(call);
+    give_place_up(place, is_kept ? call : NULL);
 }
 
-plica_status run_call(Call *call, const plica_array *args, int arg_count, plica_array *results, int result_count) {
-    plica_status status = bind_arguments(call, args, arg_count);
-    status = status ? status : bind_destinations(call, results, result_count);
+plica_status run_call(Call *call, const Request *request) {
+    call->repeats = false;
+    plica_status status = bind_arguments(call, request->args, request->arg_count);
+    status = status ? status : bind_destinations(call, request->results, request->result_count);
     if (!status && call->engine->device_pool)
-        return run_on_device(call, results);
+        return run_on_device(call, request->results);
     status = status ? status : run_region(call, call->plan->function->body);
-    return status ? status : deliver_results(call, results);
+    return status ? status : deliver_results(call, request->results);
 }
 
-plica_status executable_call(Executable *executable, const plica_array *args, int arg_count, plica_array *results,
-                             int result_count) {
+plica_status executable_call(Executable *executable, const Request *request) {
     Call *call;
     plica_status status = begin_call(executable, &call);
     if (status)
         return status;
-    status = run_call(call, args, arg_count, results, result_count);
+    if (!call->repeats || !repeat_call(call, request, &status)) {
+        status = run_call(call, request);
+        call->repeats = !status && call->repeat && note_call(call, request);
+    }
     end_call(call);
     return status;
 }
@@ -207,6 +239,7 @@ static plica_status make_usual(Executable *executable, plica_listing listing, FI
     plica_status status = begin_call(executable, &call);
     if (status)
         return status;
+    call->repeats = false;
     EACH (kernel, call->plan->kernels) {
         if (status || !is_outermost(kernel))
             continue;
@@ -233,10 +266,8 @@ void executable_destroy(Executable *executable) {
     if (!executable)
         return;
     for (int at = 0; at < IDLE_CALLS; at++)
-        if (executable->idle[at]) {
-            trim_scratch(executable->idle[at], 0);
+        if (executable->idle[at] && executable->idle[at] != &taken) // as it may be in the child of a fork()
             free_call(executable->idle[at]);
-        }
     for (int kernel = 0; kernel < executable->plan->kernels.count; kernel++)
         for (Entry *entry = executable->table[kernel], *next; entry; entry = next) {
             next = entry->next;

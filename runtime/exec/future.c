@@ -63,10 +63,8 @@ plica_status future_ask(plica_future *future, Errand *errand, void *state) {
 
 static void *run_future(void *state) {
     plica_future *future = state;
-    Request request = future->request;
     float_mode_enter();
-    plica_status status =
-        run_call(future->call, request.args, request.arg_count, request.results, request.result_count);
+    plica_status status = run_call(future->call, &future->request);
     release_call(future->call);
     pthread_mutex_lock(&future->lock);
     future->status = status;
@@ -88,7 +86,7 @@ plica_status future_run_here(Executable *executable, Request request, plica_obse
     future.stage = STAGE_RUNNING;
     future.call->future = &future;
     observer(user, &future);
-    status = run_call(future.call, request.args, request.arg_count, request.results, request.result_count);
+    status = run_call(future.call, &request);
     observer(user, NULL);
     future.call->future = NULL;
     end_call(future.call);

@@ -5,13 +5,6 @@
 
 #include "runtime/exec/exec.h"
 
-typedef struct Request {
-    const plica_array *args;
-    int arg_count;
-    plica_array *results;
-    int result_count;
-} Request;
-
 plica_status future_start(Executable *executable, Request request, plica_future **made);
 plica_status future_finish(plica_future *future);
 bool future_is_ready(plica_future *future);

@@ -1,4 +1,4 @@
-// Launches a kernel: fills its frame, finds its code, and gives its phases to the scheduler.
+// Launches a kernel: lays it out, finds its code, and gives its phases to the scheduler.
 #include "runtime/exec/launch.h"
 
 #include "lib/base/numbers.h"
@@ -9,13 +9,9 @@
 
 Launch *new_launch(Call *call, const Kernel *kernel) {
     Arena *arena = &call->arena;
-    Launch *launch = NEW(arena, Launch);
+    Launch *launch = allocate_apart(call, sizeof(Launch));
     *launch = (Launch){call, kernel, kernel_sizes(kernel->node).count, .stale = true};
-    launch->frame = arena_allocate(arena, sizeof(Frame) + sizeof(Word) * (size_t)kernel->words);
-    launch->frame->services = kernel_services;
-    launch->frame->context = call;
-    launch->frame->workers = call->workers;
-    launch->frame->worker_count = call->worker_count;
+    make_frame(launch);
     launch->variant = NEW_ARRAY(arena, Variant, variant_size(kernel));
     launch->held = NEW_ARRAY(arena, Array, kernel->arguments.count);
     launch->pace = NEW(arena, Pace);
@@ -25,95 +21,34 @@ Launch *new_launch(Call *call, const Kernel *kernel) {
     return launch;
 }
 
-// ---- The frame ----
-
-// Other cores keep the frame in their caches for as long as nothing is written to it.
-static bool update(Word *word, int64_t value) {
-    if (word->integer == value)
-        return false;
-    word->integer = value;
-    return true;
-}
-
-static bool bind_array(Word *words, const Array *array) {
-    bool changed = false;
-    update(&words[0], (intptr_t)array->data);
-    for (int axis = 0; axis < array->rank; axis++) {
-        changed |= update(&words[1 + axis], array->strides[axis]);
-        changed |= update(&words[1 + array->rank + axis], array->shape[axis]);
-    }
-    return changed;
-}
-
-bool bind_frame(const Launch *launch) {
-    bool changed = false;
-    const Call *call = launch->call;
-    EACH (argument, launch->kernel->arguments) {
-        Word *words = words_of(launch, argument);
-        Scalar *scalar = &call->scalars[argument.value->id];
-        if (argument.role == ROLE_SCALAR)
-            changed |= update(words, scalar->i) && argument.is_size;
-        else if (argument.role == ROLE_OUTPUT && !argument.rank)
-            update(words, (intptr_t)scalar);
-        else if (argument.role != ROLE_PARTIAL)
-            changed |= bind_array(words, array_of(call, argument.value));
-    }
-    return changed;
-}
-
-static int64_t partial_bytes(const Launch *launch, Argument argument) {
-    bool needed = launch->frame->blocks > 1 || launch->kernel->sinks.compacts;
-    if (argument.role != ROLE_PARTIAL || !needed)
-        return 0;
-    int64_t bytes =
-        saturating_product(saturating_product(launch->rows, launch->frame->blocks), type_size(argument_type(argument)));
-    return round_up(smaller(bytes, INT64_C(1) << 50), MEMORY_ALIGNMENT);
-}
-
-// The call's spare memory holds the partials, and then the locks or a chain's progress, whose address is returned.
-static plica_status bind_partials(Launch *launch, char **rest) {
-    Call *call = launch->call;
-    int64_t bytes = launch->strategy == STRATEGY_LOCKED ? LOCK_COUNT
-                    : is_chained(launch->kernel)        ? smaller(launch->tiles, INT64_C(1) << 50)
-                                                        : 0;
-    EACH (argument, launch->kernel->arguments)
-        bytes += partial_bytes(launch, argument);
-    if (!reserve_slot(call->engine->pool, &call->spare, bytes))
-        return out_of_memory(call, "partial results");
-    *rest = call->spare.data;
-    EACH (argument, launch->kernel->arguments) {
-        if (argument.role != ROLE_PARTIAL)
-            continue;
-        void *result =
-            argument.value->rank ? (void *)array_of(call, argument.value)->data : &call->scalars[argument.value->id];
-        update(words_of(launch, argument), (intptr_t)(writes_result(launch) ? result : *rest));
-        if (bytes)
-            *rest += partial_bytes(launch, argument);
-    }
-    return PLICA_OK;
-}
+// ---- Its code and its scratch ----
 
 static plica_status reserve_staging(const Launch *launch) {
     const Kernel *kernel = launch->kernel;
     int64_t bytes = (int64_t)STAGED_BYTES * (kernel->sinks.scans ? 1 : 1 + kernel->sinks.count);
-    for (int worker = 0; kernel->node->traits.segmented && worker < launch->call->worker_count; worker++)
+    for (int worker = 0; worker < launch->call->worker_count; worker++)
         if (!reserve_slot(launch->call->engine->pool, &launch->call->workers[worker].staging, bytes))
             return out_of_memory(launch->call, "segments");
     return PLICA_OK;
 }
 
-// Like update(), it writes only what has changed.
-static void set_flag(const Launch *launch, int flag, bool value) {
-    if (launch->variant[flag] != value)
-        launch->variant[flag] = (Variant)value;
+plica_status find_code(Launch *launch, bool may_stream) {
+    const Call *call = launch->call;
+    launch->variant[VARIANT_STREAMS] = (Variant)(may_stream && should_stream(launch));
+    launch->variant[VARIANT_POLLS] = (Variant)(call->future && has_own_loops(launch->kernel));
+    bool has_code =
+        launch->entry && !memcmp(launch->entry->variant, launch->variant, (size_t)variant_size(launch->kernel));
+    plica_status status =
+        has_code ? PLICA_OK : find_entry(call->executable, launch->kernel, launch->variant, &launch->entry);
+    launch->settled = !status && !launch->large && !call->future;
+    return status;
 }
 
-plica_status find_code(Launch *launch, bool may_stream) {
-    set_flag(launch, VARIANT_STREAMS, may_stream && should_stream(launch));
-    set_flag(launch, VARIANT_POLLS, launch->call->future && has_own_loops(launch->kernel));
-    if (launch->entry && !memcmp(launch->entry->variant, launch->variant, (size_t)variant_size(launch->kernel)))
-        return PLICA_OK;
-    return find_entry(launch->call->executable, launch->kernel, launch->variant, &launch->entry);
+static plica_status equip(Launch *launch, char **spare) {
+    plica_status status = launch->settled && !launch->call->future ? PLICA_OK : find_code(launch, true);
+    if (!status && launch->kernel->node->traits.segmented)
+        status = reserve_staging(launch);
+    return status ? status : bind_partials(launch, spare);
 }
 
 // ---- Phases ----
@@ -166,13 +101,11 @@ static void run_chain(Launch *launch, int64_t tile_cost, void *progress) {
     scheduler_run_chain(launch->call->engine->scheduler, &chain);
 }
 
-static void run_phases(Launch *launch, void *spare) {
+static void run_jobs(Launch *launch, void *spare) {
     int64_t blocks = launch->frame->blocks;
     Job job = {run_main, launch, launch->tiles, pace_begin(launch), &launch->frame->stop};
     if (launch->kernel->permute) {
         run_permute(launch, job, spare);
-    } else if (launch->tiles == 1) {
-        run_main(launch, 0, 0, 1);
     } else if (blocks > 1 && is_chained(launch->kernel)) {
         run_chain(launch, job.tile_cost, spare);
     } else {
@@ -185,6 +118,13 @@ static void run_phases(Launch *launch, void *spare) {
             run_combine(launch, 0, 0, 1);
     }
     pace_end(launch);
+}
+
+static void run_phases(Launch *launch, void *spare) {
+    if (launch->tiles == 1 && !launch->kernel->permute)
+        run_main(launch, 0, 0, 1);
+    else
+        run_jobs(launch, spare);
 }
 
 // ---- The outcome ----
@@ -209,28 +149,17 @@ static plica_status report_failure(Launch *launch) {
     return report_kernel_status(launch->call, launch->kernel, failure, launch->shown);
 }
 
-bool cut_to_count(const Call *call, const Node *compact, int64_t count) {
-    bool fitted = true;
-    EACH (field, compact->results) {
-        fitted &= count <= array_of(call, field)->shape[0];
-        array_of(call, field)->shape[0] = count;
-    }
-    return fitted;
+plica_status end_launch(Launch *launch) {
+    if (launch->call->activities)
+        trace_kernel(launch->call, launch->kernel);
+    return is_stopped(launch) ? report_failure(launch) : PLICA_OK;
 }
 
-bool collect_outputs(const Launch *launch) {
-    const Call *call = launch->call;
-    bool fitted = true;
-    EACH (argument, launch->kernel->arguments) {
-        const Value *value = argument.value;
-        if (argument.role == ROLE_OUTPUT && !argument.rank)
-            call->scalars[value->id] = scalar_load(value->type, &call->scalars[value->id]);
-        if (argument.role != ROLE_PARTIAL || !made_by(value, OP_COMPACT))
-            continue;
-        int64_t count = ((const int64_t *)words_of(launch, argument)->address)[launch->frame->blocks - 1];
-        fitted &= cut_to_count(call, value->node, count);
-    }
-    return fitted;
+// ---- The whole launch ----
+
+static void lay_out_anew(Launch *launch) {
+    launch->settled = false;
+    lay_out(launch);
 }
 
 // The copies stand in for the arrays from here on, so later kernels gain too.
@@ -260,22 +189,16 @@ plica_status begin_launch(Launch *launch, bool roomy) {
     plica_status status = allocate_outputs(launch, roomy);
     bool packs = !status && launch->packed_hash && launch->packed_hash == hash_layout(launch);
     if (!status && !packs && (bind_frame(launch) || launch->stale)) {
-        lay_out(launch);
+        lay_out_anew(launch);
         packs = launch->estimate.packs;
         launch->packed_hash = packs ? hash_layout(launch) : launch->packed_hash;
     }
     status = packs ? pack_inputs(launch) : status;
     if (packs && bind_frame(launch))
-        lay_out(launch);
+        lay_out_anew(launch);
     if (status)
         launch->stale = true;
     return status;
-}
-
-plica_status end_launch(Launch *launch) {
-    if (launch->call->activities)
-        trace_kernel(launch->call, launch->kernel);
-    return is_stopped(launch) ? report_failure(launch) : PLICA_OK;
 }
 
 static plica_status run_launch(Launch *launch, bool roomy) {
@@ -285,9 +208,7 @@ static plica_status run_launch(Launch *launch, bool roomy) {
     if (launch->estimate.spreads || !launch->tiles)
         return launch->tiles ? run_spread(launch->call, launch->kernel) : PLICA_OK;
     char *spare = NULL;
-    status = find_code(launch, true);
-    status = status ? status : reserve_staging(launch);
-    status = status ? status : bind_partials(launch, &spare);
+    status = equip(launch, &spare);
     if (status)
         return status;
     if (should_defer(launch)) {
@@ -301,6 +222,17 @@ static plica_status run_launch(Launch *launch, bool roomy) {
 
 plica_status run_kernel(Call *call, const Kernel *kernel) {
     return run_launch(call->launches[kernel->number], false);
+}
+
+plica_status launch_again(Launch *launch) {
+    char *spare = NULL;
+    bind_data(launch);
+    plica_status status = equip(launch, &spare);
+    if (status)
+        return status;
+    run_phases(launch, spare);
+    collect_outputs(launch);
+    return end_launch(launch);
 }
 
 // ---- Before any call ----
@@ -323,7 +255,7 @@ const Variant *usual_variant(Call *call, const Kernel *kernel) {
     bind_frame(launch);
     if (call->engine->device_pool)
         return usual_device_variant(launch);
-    lay_out(launch);
+    lay_out_anew(launch);
     launch->variant[VARIANT_STREAMS] = launch->variant[VARIANT_POLLS] = false;
     return launch->variant;
 }

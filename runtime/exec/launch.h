@@ -22,11 +22,22 @@ typedef struct Pace {
     char after[64];
 } Pace;
 
+// A word of the frame, and the register that it is copied from.
+typedef struct Wire {
+    Word *word;
+    const void *source;
+} Wire;
+
+typedef LIST(Wire) Wires;
+
 struct Launch {
     Call *call;
     const Kernel *kernel;
     int rank;
     Frame *frame;
+    Wires layout_wires, data_wires; // sizes and strides; addresses and the other scalars
+    Wires result_wires;             // for partials that are results
+    LIST(const Value *) array_outputs, narrow_outputs;
 
     // The layout.
     bool stale;           // there is none yet
@@ -34,6 +45,7 @@ struct Launch {
     unsigned joined;      // bit k: axis k runs as part of the next
     Variant *variant;
     const Entry *entry;
+    bool settled;   // that entry serves every plain call that has this layout
     uint8_t *moves; // by argument: the axes that lanes move along, as bits; for a size, whether lanes all loop over it
     Estimate estimate;
     int64_t tiles, tile_cost; // the cost in nanoseconds
@@ -73,6 +85,23 @@ static inline bool writes_result(const Launch *launch) {
     return launch->frame->blocks == 1 && !is_chained(launch->kernel);
 }
 
+// ---- frame.c ----
+
+void make_frame(Launch *launch);
+
+// The first returns whether a size or a stride has changed. The second takes it that none has.
+bool bind_frame(const Launch *launch);
+void bind_data(const Launch *launch);
+
+// `*rest` receives the call's spare memory for the locks or a chain's progress, if the launch has any.
+plica_status bind_partials(Launch *launch, char **rest);
+
+// Extends the scalars that the kernel wrote, and cuts each COMPACT to its count. Returns false if one did not fit.
+bool collect_outputs(const Launch *launch);
+
+// Gives the results of a COMPACT their length, and returns whether they had room for it.
+bool cut_to_count(const Call *call, const Node *compact, int64_t count);
+
 // ---- outputs.c ----
 
 // Finds memory for the results. A COMPACT's may prove too small, unless `roomy`.
@@ -100,17 +129,11 @@ plica_status find_code(Launch *launch, bool may_stream);
 void call_phase(Launch *launch, Frame *frame, Phase phase, int worker, int64_t first, int64_t end);
 plica_status end_launch(Launch *launch);
 
-// Extends the scalars that the kernel wrote, and cuts each COMPACT to its count. Returns false if one did not fit.
-bool collect_outputs(const Launch *launch);
-
-// Returns whether a size or a stride has changed.
-bool bind_frame(const Launch *launch);
+// With the layout and the results' places that it had last time.
+plica_status launch_again(Launch *launch);
 
 // Sets the error for what a kernel returned, given the bytes that it showed.
 plica_status report_kernel_status(const Call *call, const Kernel *kernel, int status, const Scalar *stored);
-
-// Gives the results of a COMPACT their length, and returns whether they had room for it.
-bool cut_to_count(const Call *call, const Node *compact, int64_t count);
 
 TileWork run_main, run_combine;
 

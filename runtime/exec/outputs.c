@@ -107,8 +107,7 @@ static plica_status allocate_output(Launch *launch, const Value *result, bool ro
 
 plica_status allocate_outputs(Launch *launch, bool roomy) {
     plica_status status = PLICA_OK;
-    EACH (argument, launch->kernel->arguments)
-        if (!status && argument.role == ROLE_OUTPUT && argument.rank)
-            status = allocate_output(launch, argument.value, roomy);
+    EACH (output, launch->array_outputs)
+        status = status ? status : allocate_output(launch, output, roomy);
     return status;
 }

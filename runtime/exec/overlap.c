@@ -68,8 +68,9 @@ static bool solvable(Equation *equation, int first, Range target) {
     return false;
 }
 
-// From the first byte to the last.
-static Range span(const Array *array) {
+Range array_span(const Array *array) {
+    if (!array_elements(array))
+        return (Range){INT64_MAX, INT64_MIN};
     Range bytes = {(intptr_t)array->data, (intptr_t)array->data + type_size(array->type) - 1};
     for (int axis = 0; axis < array->rank; axis++) {
         int64_t reach = (array->shape[axis] - 1) * array->strides[axis] * type_size(array->type);
@@ -79,10 +80,7 @@ static Range span(const Array *array) {
 }
 
 bool arrays_overlap(const Array *a, const Array *b) {
-    if (!array_elements(a) || !array_elements(b))
-        return false;
-    Range first = span(a), second = span(b);
-    if (first.high < second.low || second.high < first.low)
+    if (!ranges_meet(array_span(a), array_span(b)))
         return false;
     Equation equation = {0};
     for (int axis = 0; axis < a->rank; axis++)

@@ -12,26 +12,21 @@ plica_status out_of_memory(const Call *call, const char *what) {
                      pool_limit(call->session ? call->engine->device_pool : call->engine->pool));
 }
 
-void release_array(Array *array) {
-    Buffer *buffer = array->buffer;
-    array->buffer = NULL;
-    if (buffer && --buffer->references == 0 && !buffer->borrowed)
-        pool_free(buffer);
-}
-
-void release_arrays(const Call *call, Values values) {
-    EACH (value, values)
-        if (value->rank)
-            release_array(array_of(call, value));
-}
-
 void share_array(Array *to, const Array *from) {
     Buffer *buffer = from->buffer;
     if (buffer)
         buffer->references++;
     release_array(to);
-    *to = *from;
+    // Assigning the whole would read what was just written in other widths, which stalls.
+    to->data = from->data;
     to->buffer = buffer;
+    to->type = from->type;
+    to->rank = from->rank;
+    to->on_device = from->on_device;
+    for (int axis = 0; axis < from->rank; axis++) {
+        to->shape[axis] = from->shape[axis];
+        to->strides[axis] = from->strides[axis];
+    }
 }
 
 bool take_memory(const Engine *engine, Array *array) {

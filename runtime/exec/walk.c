@@ -11,11 +11,6 @@ static void scalars_of(const Call *call, Values values, Scalar *scalars) {
         scalars[value_at] = call->scalars[value->id];
 }
 
-void integers_of(const Call *call, Values values, int64_t *integers) {
-    EACH (value, values)
-        integers[value_at] = call->scalars[value->id].i;
-}
-
 static Scalar evaluate(const Call *call, const Node *node) {
     Scalar operands[3];
     scalars_of(call, node->operands, operands);
