@@ -77,11 +77,13 @@ static void emit_vector(Sweep *s, Variable position, int lanes, Term active, Swe
     Term first = get(e, position);
     e->lanes = lanes;
     e->mask = is_known(active, lanes) ? NULL : first_lanes(e, active, lanes);
+    e->full = !e->mask;
     s->active = active;
     set_index(s, s->lane_axis, (Term){first.ref, PLICA_I64, false, 1});
     part(s);
     e->lanes = 1;
     e->mask = NULL;
+    e->full = false;
     set(e, position, with(e, OP_ADD, first, lanes));
 }
 

@@ -1,7 +1,7 @@
 // Nodes and regions: branches and loops, which lanes may take together or under masks, and checks.
 #include "jit/emit/target.h"
 
-// A pure branch up to this cost is cheaper to run for no lane than to test for.
+// A harmless branch up to this cost is cheaper to run for no lane than to test for.
 enum { MOST_UNGUARDED_COST = 40 };
 
 static void emit_region(Emitter *e, const Region *region) {
@@ -58,10 +58,28 @@ static void take(Emitter *e, Carried carried, Values values) {
 
 // ---- Branches ----
 
+static bool is_assumed(const Emitter *e, const Value *condition) {
+    return made_by(condition, OP_INSIDE) && e->assumed[condition->node->id];
+}
+
+// Whether `region` can do no harm in lanes that do not want it, and costs no more than is `*left`.
+static bool is_harmless(const Emitter *e, const Region *region, int *left) {
+    EACH (node, region->nodes) {
+        *left -= is_scalar_op(node->op) ? operators[node->op].cost : node->op == OP_READ;
+        bool harmless = is_scalar_op(node->op) || node->op == OP_DIM;
+        if (node->op == OP_READ || node->op == OP_CHECK)
+            harmless = node->op == OP_READ ? is_safe_read(e, node) : is_assumed(e, operand(node, 0));
+        if (node->op == OP_IF)
+            harmless = is_harmless(e, node->body, left) && is_harmless(e, node->otherwise, left);
+        if (!harmless || *left < 0)
+            return false;
+    }
+    return true;
+}
+
 // Runs `region` for the lanes where `wanted` holds, and returns its scalar yields, which are arbitrary in the others.
 static Term *emit_where(Emitter *e, const Region *region, Term wanted) {
-    Weight weight = weigh_region(region);
-    if (is_known(wanted, true) || (is_pure(weight) && weight.cost <= MOST_UNGUARDED_COST)) {
+    if (is_known(wanted, true) || is_harmless(e, region, &(int){MOST_UNGUARDED_COST})) {
         emit_region(e, region);
         return terms_of(e, region->yields);
     }
@@ -239,10 +257,7 @@ static void emit_check(Emitter *e, const Node *check) {
 
 // A counter never wraps, so the lanes on one side of a limit are the first few. This needs no vectors of i64.
 static Term compare_counter(Emitter *e, Op op, Term counter, Term limit) {
-    Term first = uniform(PLICA_I64, counter.ref);
-    Term below = binary(e, OP_SUB, with(e, OP_MAX, limit, -1), first);
-    below = with(e, OP_ADD, with(e, OP_MIN, below, e->lanes), op == OP_LE || op == OP_GT);
-    Term low = varying(PLICA_BOOL, first_lanes(e, with(e, OP_MAX, below, 0), e->lanes));
+    Term low = lanes_below(e, with(e, OP_SUB, counter, op == OP_LE || op == OP_GT), limit);
     return op == OP_LT || op == OP_LE ? low : unary(e, OP_NOT, low);
 }
 
@@ -255,6 +270,8 @@ static Term emit_scalar(Emitter *e, const Node *node) {
         return e->views[operand(node, 0)->id]->sizes[node->traits.axis];
     if (e->assumed[node->id])
         return node->op == OP_INSIDE ? truth(e, true) : term_of(e, operand(node, 0));
+    if (is_border_op(node->op))
+        return emit_border(e, node);
     const Term *operands = terms_of(e, node->operands);
     if (node->op >= OP_LT && node->op <= OP_GE && counter_limit(operand(node, 0)) && operands[0].step == 1 &&
         is_uniform(operands[1]))

@@ -69,6 +69,7 @@ struct Emitter {
 
     int lanes;
     LLVMValueRef mask; // NULL when every lane is active
+    bool full;         // every lane stands for an element, even where a branch has masked it off
 
     Term *terms;         // by value
     View **views;        // by value
@@ -248,7 +249,7 @@ typedef struct LaneLoop {
 LaneLoop lanes_begin(Emitter *e, LLVMValueRef mask);
 void lanes_end(Emitter *e, LaneLoop loop);
 
-// ---- operators.c, maths.c, elementary.c ----
+// ---- operators.c, indices.c, maths.c, elementary.c ----
 
 Term emit_operation(Emitter *e, Op op, Type type, const Term *operands);
 Term unary(Emitter *e, Op op, Term x);
@@ -259,6 +260,15 @@ Term reinterpret(Emitter *e, Type type, Term x);
 
 // `op` with a constant on the right.
 Term with(Emitter *e, Op op, Term x, int64_t y);
+
+// The lanes of an i64 with a step of 1 that are below the uniform `limit`.
+Term lanes_below(Emitter *e, Term index, Term limit);
+
+// Whether the operation is on indices, or on i64s that may well be small; and if so, its result.
+bool emit_index_operation(Emitter *e, Op op, Type type, const Term *operands, Term *result);
+
+// Any other, on operands that are all scalars or all made into vectors.
+Term emit_plain_operation(Emitter *e, Op op, Type type, const Term *operands);
 
 // A LIBRARY operator, or MOD on floats. `x` and `y` are both scalars or both vectors.
 LLVMValueRef emit_maths(Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueRef y);
@@ -302,11 +312,28 @@ Term load_member(Emitter *e, Address first, int member);
 bool are_adjacent_rows(const Emitter *e, Address first, int length);
 void store_members(Emitter *e, Address first, const Term *members);
 
-// ---- read.c ----
+// ---- border.c, read.c ----
+
+// How far the operand of an INSIDE or a border operator may be from a counter that is itself inside.
+Range offset_from_counter(const Node *border);
+
+Term emit_border(Emitter *e, const Node *border);
+
+// The axis along which adjacent lanes of a READ cross a border, if that is all that they do; or -1.
+int crossed_axis(const Emitter *e, const Node *read, const View *view, const Term *index);
+
+// Loads the lanes that are inside as a vector. The few that are not take an edge, or else are loaded one by one.
+Term read_across_border(Emitter *e, const View *view, Term *index, int axis, const Node *border);
+
+// Changes one coordinate of `index`, and loads from there.
+Term load_along(Emitter *e, const View *view, Term *index, int axis, Term coordinate);
 
 // For an INSIDE or a border operator on a counter plus a small constant: that constant, if the neighbour is best
 // shifted in from the next vector; otherwise 0. To be assumed, such a node needs that whole vector to be inside.
 int neighbour_shift(const Emitter *e, const Node *guard, int lanes);
+
+// Whether it is in range in every lane, whatever branches it stands in.
+bool is_safe_read(const Emitter *e, const Node *read);
 
 Term emit_read(Emitter *e, const Node *read);
 

@@ -143,12 +143,40 @@ static void prefetch_ahead(Emitter *e, Address address, int stride) {
         prefetch(e, advance(e, address, integer(e, stride < 0 ? -offset : offset).ref));
 }
 
+// Whether a whole vector at `start` lies between the first and the last byte of an array.
+static Term lies_within(Emitter *e, const View *view, LLVMValueRef start) {
+    Term ends[] = {integer(e, 0), integer(e, 1 - e->lanes)}, filled = truth(e, true);
+    for (int axis = 0; axis < view->rank; axis++) {
+        Term span = binary(e, OP_MUL, with(e, OP_SUB, view->sizes[axis], 1), uniform(PLICA_I64, view->strides[axis]));
+        ends[0] = binary(e, OP_ADD, ends[0], with(e, OP_MIN, span, 0));
+        ends[1] = binary(e, OP_ADD, ends[1], with(e, OP_MAX, span, 0));
+        filled = binary(e, OP_AND, filled, with(e, OP_GT, view->sizes[axis], 0));
+    }
+    Term place = uniform(PLICA_I64, LLVMBuildPtrDiff2(e->builder, memory_type(e, view->type), start, view->data, ""));
+    return binary(e, OP_AND, filled,
+                  binary(e, OP_AND, binary(e, OP_GE, place, ends[0]), binary(e, OP_LE, place, ends[1])));
+}
+
+// Where masks are slow, inactive lanes may as well take the array's other elements.
+static LLVMValueRef load_adjacent(Emitter *e, const View *view, LLVMValueRef start, LLVMValueRef mask) {
+    Type type = view->type, stored = type == PLICA_BOOL ? PLICA_U8 : type;
+    if (!mask || masks_natively(e, type) || !view->argument)
+        return load_vector(e, type, start, mask);
+    Variable loaded = variable(e, constant(e, stored, (Scalar){0}), true);
+    Branch within = if_begin(e, lies_within(e, view, start));
+    set(e, loaded, varying(stored, load_vector(e, type, start, NULL)));
+    if_else(e, &within);
+    set(e, loaded, varying(stored, load_vector(e, type, start, mask)));
+    if_end(e, within);
+    return get(e, loaded).ref;
+}
+
 static LLVMValueRef load_lanes(Emitter *e, Address address, int stride) {
     Type type = address.view->type;
     if (stride == 1)
-        return load_vector(e, type, address.base, address.view->per_lane ? NULL : e->mask);
+        return load_adjacent(e, address.view, address.base, address.view->per_lane ? NULL : e->mask);
     if (stride == -1)
-        return reversed(e, load_vector(e, type, nth_address(e, address, e->lanes - 1), reversed(e, e->mask)));
+        return reversed(e, load_adjacent(e, address.view, nth_address(e, address, e->lanes - 1), reversed(e, e->mask)));
     if (e->mask || (address.offsets.varying && !has_home(address.offsets)))
         return gather(e, type, address.base, vector_of(e, address_offsets(e, address)));
     if (abs(stride) > MOST_FIXED_STRIDE || abs(stride) * type_size(type) > vector_bytes(e) / 2)

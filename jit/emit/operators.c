@@ -166,41 +166,7 @@ static LLVMValueRef plain_operation(Emitter *e, Op op, Type type, Operands in) {
     return type_in(in.type, FLOATS) ? real_operation(e, op, in) : integer_operation(e, op, in);
 }
 
-// ---- Indices ----
-
-static Term floor_modulo(Emitter *e, Term x, Term period) {
-    Term rest = binary(e, OP_MOD, x, period);
-    return choose(e, with(e, OP_LT, rest, 0), binary(e, OP_ADD, rest, period), rest);
-}
-
-static Term mirror(Emitter *e, Term x, Term size) {
-    Term period = with(e, OP_SUB, with(e, OP_MUL, size, 2), 2), place = floor_modulo(e, x, period);
-    return choose(e, binary(e, OP_LT, place, size), place, binary(e, OP_SUB, period, place));
-}
-
-// Neighbouring positions share one scalar division, and what each lane adds to it is small enough for an f32.
-static Term unflatten(Emitter *e, Term position, Term size) {
-    if (position.step != 1 || !is_uniform(size))
-        return binary(e, OP_DIV, position, size);
-    Term first = uniform(PLICA_I64, position.ref), rows = binary(e, OP_DIV, first, size);
-    Term room = binary(e, OP_SUB, size, binary(e, OP_SUB, first, binary(e, OP_MUL, rows, size)));
-    Term short_size = with(e, OP_MIN, size, MOST_LANES);
-    Term ahead = binary(e, OP_SUB, short_size, with(e, OP_MIN, room, MOST_LANES));
-    ahead.step = 1;
-    Term more = binary(e, OP_DIV, cast_term(e, PLICA_I16, ahead), cast_term(e, PLICA_I16, short_size));
-    return binary(e, OP_ADD, rows, cast_term(e, PLICA_I64, more));
-}
-
-static Term index_operation(Emitter *e, Op op, const Term *in) {
-    switch (op) {
-    case OP_CLAMP: return with(e, OP_MAX, binary(e, OP_MIN, in[0], with(e, OP_SUB, in[1], 1)), 0);
-    case OP_MIRROR: return mirror(e, in[0], in[1]);
-    case OP_WRAP: return floor_modulo(e, in[0], in[1]);
-    case OP_LINEAR: return binary(e, OP_ADD, binary(e, OP_MUL, in[0], in[1]), in[2]);
-    case OP_QUOTIENT: return unflatten(e, in[0], in[1]);
-    default: return binary(e, OP_SUB, in[0], binary(e, OP_MUL, unflatten(e, in[0], in[1]), in[1]));
-    }
-}
+// ---- Any operator ----
 
 // Whether the result of `op` on terms that do not vary is linear, and if so its step.
 static bool linear_step(Op op, Term x, Term y, int64_t *step) {
@@ -220,26 +186,6 @@ static bool linear_step(Op op, Term x, Term y, int64_t *step) {
     return *step >= -MOST_STEP && *step <= MOST_STEP;
 }
 
-// Converts the first lane alone, so that no i64 vector is made.
-static Term narrow_linear(Emitter *e, Type type, Term x) {
-    LLVMValueRef first = splat(e, cast_term(e, type, uniform(x.type, x.ref)).ref, e->lanes);
-    return varying(type, LLVMBuildAdd(e->builder, first, lane_numbers(scalar_type(e, type), e->lanes, x.step), ""));
-}
-
-// Up to 32 bits, a negative index is beyond any limit as an unsigned number too.
-static Term inside_narrowly(Emitter *e, Term index, Term size) {
-    Term limit = cast_term(e, PLICA_U32, with(e, OP_MIN, size, INT64_C(1) << 31));
-    return binary(e, OP_LT, cast_term(e, PLICA_U32, index), limit);
-}
-
-static Term widen(Emitter *e, Term x) {
-    Term wide = varying(PLICA_I64, cast(e, PLICA_I64, (Operands){x.type, x.ref}));
-    wide.narrower = arena_copy(e->arena, &x, sizeof x);
-    return wide;
-}
-
-// ---- Any operator ----
-
 Term choose(Emitter *e, Term condition, Term yes, Term no) {
     if (is_uniform(condition) && !yes.varying && !no.varying && yes.step == no.step)
         return (Term){LLVMBuildSelect(e->builder, condition.ref, yes.ref, no.ref, ""), yes.type, false, yes.step};
@@ -248,25 +194,21 @@ Term choose(Emitter *e, Term condition, Term yes, Term no) {
     return varying(yes.type, LLVMBuildSelect(e->builder, condition.ref, vector_of(e, yes), vector_of(e, no), ""));
 }
 
-Term emit_operation(Emitter *e, Op op, Type type, const Term *operands) {
+Term emit_plain_operation(Emitter *e, Op op, Type type, const Term *operands) {
     int arity = operators[op].arity;
     Term x = operands[0], y = operands[arity > 1], z = operands[arity - 1];
-    if (op == OP_SELECT)
-        return choose(e, x, y, z);
-    if (operators[op].types == INDICES && op != OP_INSIDE)
-        return index_operation(e, op, operands);
-    if (op == OP_CAST && x.step && type_in(type, INTEGERS) && type != PLICA_I64)
-        return narrow_linear(e, type, x);
-    if (op == OP_CAST && x.varying && type == PLICA_I64 && type_in(x.type, INTEGERS))
-        return widen(e, x);
-    if (op == OP_INSIDE && x.narrower && x.narrower->type != PLICA_U32 && type_size(x.narrower->type) < 8 &&
-        is_uniform(y))
-        return inside_narrowly(e, *x.narrower, y);
     int64_t step = 0;
     if ((is_uniform(x) && is_uniform(y) && is_uniform(z)) || (!x.varying && !y.varying && linear_step(op, x, y, &step)))
         return (Term){plain_operation(e, op, type, (Operands){z.type, x.ref, y.ref, z.ref}), type, false, step};
     Operands in = {z.type, vector_of(e, x), arity > 1 ? vector_of(e, y) : NULL, arity > 2 ? vector_of(e, z) : NULL};
     return varying(type, plain_operation(e, op, type, in));
+}
+
+Term emit_operation(Emitter *e, Op op, Type type, const Term *operands) {
+    Term result;
+    if (op == OP_SELECT)
+        return choose(e, operands[0], operands[1], operands[2]);
+    return emit_index_operation(e, op, type, operands, &result) ? result : emit_plain_operation(e, op, type, operands);
 }
 
 Term unary(Emitter *e, Op op, Term x) {

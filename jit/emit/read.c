@@ -19,75 +19,9 @@ static void undo_unflattening(const Emitter *e, const Node *read, Term *index) {
     }
 }
 
-// The axis along which lanes cross a border, if that is all that they do; or -1.
-static int border_axis(const Emitter *e, const Node *read, const Term *index) {
-    int found = -1;
-    EACH (coordinate, read_index(read)) {
-        if (is_uniform(index[coordinate_at]))
-            continue;
-        const Node *node = coordinate->node;
-        if (found >= 0 || !node || !is_border_op(node->op) || !index[coordinate_at].varying ||
-            !term_of(e, operand(node, 0)).step || !is_uniform(term_of(e, operand(node, 1))))
-            return -1;
-        found = coordinate_at;
-    }
-    return found;
-}
-
-static Term load_at(Emitter *e, const View *view, Term *index, int axis, Term coordinate) {
+Term load_along(Emitter *e, const View *view, Term *index, int axis, Term coordinate) {
     index[axis] = coordinate;
     return emit_load(e, address_of(e, view, index));
-}
-
-static Term load_outside_lanes(Emitter *e, const View *view, Term *index, int axis, const Node *border, Term loaded) {
-    Term wanted = term_of(e, operand(border, 0)), size = term_of(e, operand(border, 1));
-    Variable result = variable(e, loaded, true);
-    LaneLoop loop = lanes_begin(e, mask_where(e, unary(e, OP_NOT, binary(e, OP_INSIDE, wanted, size))));
-    Term element = load_at(e, view, index, axis, binary(e, border->op, lane_of(e, spill(e, wanted), loop.lane), size));
-    e->lanes = loop.lanes;
-    set(e, result,
-        choose(e, binary(e, OP_EQ, lane_ids(e), cast_term(e, PLICA_I32, loop.lane)), element, get(e, result)));
-    lanes_end(e, loop);
-    return get(e, result);
-}
-
-// How far a border's operand may be from a counter that is itself inside.
-static Range offset_from_counter(const Node *border) {
-    const Value *wanted = operand(border, 0);
-    for (int side = 0; made_by(wanted, OP_ADD) && side < 2; side++)
-        if (counter_limit(operand(wanted->node, side)) == operand(border, 1))
-            return operand(wanted->node, !side)->range;
-    return (Range){INT64_MIN, INT64_MAX};
-}
-
-// Loads the lanes that are inside as a vector. The few that are not take an edge, or else are loaded one by one.
-static Term read_across_border(Emitter *e, const View *view, Term *index, int axis, const Node *border) {
-    Term wanted = term_of(e, operand(border, 0)), size = term_of(e, operand(border, 1));
-    Range offset = offset_from_counter(border);
-    bool below = offset.low < 0, above = offset.high > 0;
-    Term inside = binary(e, OP_INSIDE, wanted, size);
-    LLVMValueRef mask = e->mask;
-    e->mask = mask_where(e, inside);
-    Term loaded = load_at(e, view, index, axis, wanted);
-    e->mask = mask;
-    if (border->op != OP_CLAMP)
-        return load_outside_lanes(e, view, index, axis, border, loaded);
-    Term first = load_at(e, view, index, axis, integer(e, 0)),
-         last = load_at(e, view, index, axis, with(e, OP_SUB, size, 1));
-    return choose(e, inside, loaded,
-                  below ? (above ? choose(e, with(e, OP_LT, wanted, 0), first, last) : first) : last);
-}
-
-static bool crosses_border(const Emitter *e, const Node *read, const View *view, int axis) {
-    int64_t stride;
-    return axis >= 0 && !view->per_lane && known_integer(view->strides[axis], &stride) &&
-           (stride == 1 || stride == -1) && term_of(e, operand(read_index(read).items[axis]->node, 0)).step == 1;
-}
-
-int neighbour_shift(const Emitter *e, const Node *guard, int lanes) {
-    Range offset = offset_from_counter(guard);
-    bool near = offset.low == offset.high && offset.low > -lanes && offset.low < lanes;
-    return near && shifts_cheaply(e, lanes) ? (int)offset.low : 0;
 }
 
 static int read_shift(const Emitter *e, const Node *read, const View *view, const Term *index) {
@@ -104,8 +38,8 @@ static int read_shift(const Emitter *e, const Node *read, const View *view, cons
 static Term read_shifted(Emitter *e, const View *view, Term *index, int shift) {
     int last = view->rank - 1, first = shift < 0 ? e->lanes + shift : shift;
     Term start = with(e, OP_SUB, index[last], first);
-    Term low = load_at(e, view, index, last, start),
-         high = load_at(e, view, index, last, with(e, OP_ADD, start, e->lanes));
+    Term low = load_along(e, view, index, last, start),
+         high = load_along(e, view, index, last, with(e, OP_ADD, start, e->lanes));
     return varying(view->type, pick_lanes(e, low.ref, high.ref, e->lanes, first, 1));
 }
 
@@ -122,13 +56,13 @@ static bool reads_members(const Emitter *e, const View *view, const Term *index,
            is_known(uniform(PLICA_I64, view->strides[last - 1]), length);
 }
 
-Term emit_read(Emitter *e, const Node *read) {
+static Term read_in_lanes(Emitter *e, const Node *read) {
     const View *view = e->views[operand(read, 0)->id];
     Term *index = terms_of(e, read_index(read));
     if (view->packed)
         undo_unflattening(e, read, index);
-    int axis = border_axis(e, read, index);
-    if (crosses_border(e, read, view, axis))
+    int axis = crossed_axis(e, read, view, index);
+    if (axis >= 0)
         return read_across_border(e, view, index, axis, read_index(read).items[axis]->node);
     int shift = read_shift(e, read, view, index);
     if (shift)
@@ -138,4 +72,28 @@ Term emit_read(Emitter *e, const Node *read) {
         return emit_load(e, address_of(e, view, index));
     index[view->rank - 1] = integer(e, 0);
     return load_member(e, address_of(e, view, index), (int)member);
+}
+
+static bool is_in_range(const Emitter *e, const Value *coordinate, const Value *size) {
+    const Node *guard = e->guards[coordinate->id], *node = coordinate->node;
+    // A counter with that limit shows that the axis is not empty.
+    bool borders =
+        node && is_border_op(node->op) && operand(node, 1) == size && offset_from_counter(node).low > INT64_MIN;
+    return borders || counter_limit(coordinate) == size || (guard && operand(guard, 1) == size);
+}
+
+bool is_safe_read(const Emitter *e, const Node *read) {
+    const Value *array = operand(read, 0);
+    bool safe = e->full && !enclosing_kernel(array->region);
+    EACH (coordinate, read_index(read))
+        safe = safe && is_in_range(e, coordinate, array->shape.items[coordinate_at]);
+    return safe;
+}
+
+Term emit_read(Emitter *e, const Node *read) {
+    LLVMValueRef mask = e->mask;
+    e->mask = is_safe_read(e, read) ? NULL : mask;
+    Term element = read_in_lanes(e, read);
+    e->mask = mask;
+    return element;
 }

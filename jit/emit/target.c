@@ -58,20 +58,25 @@ LLVMValueRef permute_lanes(Emitter *e, Term vector, const int *order, int run) {
                             LLVMTypeOf(vector.ref), "");
 }
 
+bool converts_long_integers(const Emitter *e) {
+    return e->isa != ISA_SSE && e->isa != ISA_AVX2;
+}
+
 const char *maths_suffix(Isa isa) {
     static const char *const suffixes[] = {"sse4", "avx2", "avx512f", "advsimd"};
     return suffixes[isa];
 }
 
 LLVMValueRef first_lanes(const Emitter *e, Term count, int lanes) {
-    LLVMTypeRef type = memory_type(e, e->isa == ISA_AVX512 && lanes > 16 ? PLICA_I8 : PLICA_I32);
+    int bytes = vector_bytes(e) / lanes; // so that they fill one register
+    LLVMTypeRef type = memory_type(e, bytes < 2 ? PLICA_I8 : bytes < 4 ? PLICA_I16 : PLICA_I32);
     LLVMValueRef limit = splat(e, LLVMBuildTrunc(e->builder, count.ref, type, ""), lanes);
     return LLVMBuildICmp(e->builder, LLVMIntSLT, lane_numbers(type, lanes, 1), limit, "");
 }
 
 // ---- Masked loads and stores ----
 
-static bool masks_natively(const Emitter *e, Type type) {
+bool masks_natively(const Emitter *e, Type type) {
     return e->isa == ISA_AVX512 || (e->isa == ISA_AVX2 && type_size(type) >= 4);
 }
 
@@ -102,16 +107,31 @@ static LLVMValueRef call_masked(const Emitter *e, const char *name, const LLVMTy
     return call;
 }
 
-// Copies the elements of `mask` from one run of memory to another.
 static void copy_lanes(Emitter *e, Type type, LLVMValueRef to, LLVMValueRef from, LLVMValueRef mask) {
-    LLVMTypeRef whole = shaped_like(memory_type(e, type), mask);
-    Branch some = if_begin(e, any_lane(e, LLVMBuildNot(e->builder, mask, "")));
     LaneLoop loop = lanes_begin(e, mask);
     copy_element(e, type, element_address(e, type, to, loop.lane.ref), element_address(e, type, from, loop.lane.ref));
     lanes_end(e, loop);
-    if_else(e, &some);
-    aligned(LLVMBuildStore(e->builder, aligned(LLVMBuildLoad2(e->builder, whole, from, ""), type), to), type);
-    if_end(e, some);
+}
+
+// The first `count` lanes, in a piece for each bit of that.
+static void copy_first_lanes(Emitter *e, Type type, LLVMValueRef to, LLVMValueRef from, Term count, int lanes) {
+    for (int piece = lanes; piece; piece /= 2) {
+        Branch branch = if_begin(e, with(e, OP_NE, with(e, OP_AND, count, piece), 0));
+        LLVMValueRef done = with(e, OP_AND, count, -2 * (int64_t)piece).ref;
+        LLVMBuildMemCpy(e->builder, element_address(e, type, to, done), 1, element_address(e, type, from, done), 1,
+                        integer(e, (int64_t)piece * type_size(type)).ref);
+        if_end(e, branch);
+    }
+}
+
+// Most masks are those of a row's last vector.
+static void store_lanes(Emitter *e, Type type, LLVMValueRef to, LLVMValueRef from, LLVMValueRef mask) {
+    Term bits = uniform(PLICA_I64, mask_bits(e, mask));
+    Branch gaps = if_begin(e, with(e, OP_NE, binary(e, OP_AND, bits, with(e, OP_ADD, bits, 1)), 0));
+    copy_lanes(e, type, to, from, mask);
+    if_else(e, &gaps);
+    copy_first_lanes(e, type, to, from, count_lanes(e, mask), (int)LLVMGetVectorSize(LLVMTypeOf(mask)));
+    if_end(e, gaps);
 }
 
 static LLVMValueRef on_stack(const Emitter *e, LLVMValueRef vector) {
@@ -139,7 +159,7 @@ void store_vector(Emitter *e, Type type, LLVMValueRef address, LLVMValueRef vect
         call_masked(e, "llvm.masked.store", TYPES(LLVMTypeOf(vector), pointer_type(e)),
                     REFS(vector, address, int32(e, type_size(type)), mask));
     else
-        copy_lanes(e, type, address, on_stack(e, vector), mask);
+        store_lanes(e, type, address, on_stack(e, vector), mask);
 }
 
 // Without a masked gather, the inactive lanes read an active one's element, which needs no branch.

@@ -23,11 +23,17 @@ bool shifts_cheaply(const Emitter *e, int lanes);
 // A shuffle of one vector in which no lane leaves its run of `run` lanes.
 LLVMValueRef permute_lanes(Emitter *e, Term vector, const int *order, int run);
 
+// Whether vectors convert between floats and 64-bit integers.
+bool converts_long_integers(const Emitter *e);
+
 // How the maths library's vector functions are named on this target.
 const char *maths_suffix(Isa isa);
 
 // The lanes below the uniform `count`, which is from 0 to 127.
 LLVMValueRef first_lanes(const Emitter *e, Term count, int lanes);
+
+// Whether a load or a store of this type takes a mask, or else goes lane by lane.
+bool masks_natively(const Emitter *e, Type type);
 
 // Neighbouring elements in their memory form. `mask` may be NULL, and may have no lane set.
 LLVMValueRef load_vector(Emitter *e, Type type, LLVMValueRef address, LLVMValueRef mask);

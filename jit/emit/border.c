@@ -1,0 +1,111 @@
+// CLAMP, MIRROR and WRAP on a counter's neighbours, and the reads that cross them.
+#include "jit/emit/target.h"
+
+#include "lib/base/numbers.h"
+
+#include <stdlib.h>
+
+enum { FEW = 4 }; // places past an end
+
+Range offset_from_counter(const Node *border) {
+    const Value *wanted = operand(border, 0);
+    for (int side = 0; made_by(wanted, OP_ADD) && side < 2; side++)
+        if (counter_limit(operand(wanted->node, side)) == operand(border, 1))
+            return operand(wanted->node, !side)->range;
+    return (Range){INT64_MIN, INT64_MAX};
+}
+
+static bool is_near(Range offset) {
+    return offset.low >= -FEW && offset.high <= FEW;
+}
+
+// A step back for each place that `x` may be past an end is quicker than a division.
+static Term bring_back(Emitter *e, Op op, Term x, Term size, Range offset) {
+    Term last = with(e, OP_SUB, size, 1);
+    for (int64_t past = 1; op != OP_CLAMP && past <= larger(-offset.low, offset.high); past++) {
+        Term raised = op == OP_WRAP ? binary(e, OP_ADD, x, size) : unary(e, OP_NEG, x);
+        x = offset.low < 0 || past > 1 ? choose(e, with(e, OP_LT, x, 0), raised, x) : x;
+        Term lowered = op == OP_WRAP ? binary(e, OP_SUB, x, size) : binary(e, OP_SUB, with(e, OP_MUL, last, 2), x);
+        x = offset.high > 0 || past > 1 ? choose(e, binary(e, OP_GT, x, last), lowered, x) : x;
+    }
+    return op == OP_WRAP ? x : binary(e, OP_CLAMP, x, size);
+}
+
+Term emit_border(Emitter *e, const Node *border) {
+    Term wanted = term_of(e, operand(border, 0)), size = term_of(e, operand(border, 1));
+    Range offset = offset_from_counter(border);
+    return is_near(offset) ? bring_back(e, border->op, wanted, size, offset) : binary(e, border->op, wanted, size);
+}
+
+// ---- Reads ----
+
+static int border_axis(const Emitter *e, const Node *read, const Term *index) {
+    int found = -1;
+    EACH (coordinate, read_index(read)) {
+        if (is_uniform(index[coordinate_at]))
+            continue;
+        const Node *node = coordinate->node;
+        if (found >= 0 || !node || !is_border_op(node->op) || !index[coordinate_at].varying ||
+            !term_of(e, operand(node, 0)).step || !is_uniform(term_of(e, operand(node, 1))))
+            return -1;
+        found = coordinate_at;
+    }
+    return found;
+}
+
+static Term load_outside_lanes(Emitter *e, const View *view, Term *index, int axis, const Node *border, Term loaded) {
+    Term wanted = term_of(e, operand(border, 0)), size = term_of(e, operand(border, 1));
+    Variable result = variable(e, loaded, true);
+    LaneLoop loop = lanes_begin(e, mask_where(e, unary(e, OP_NOT, binary(e, OP_INSIDE, wanted, size))));
+    Term element =
+        load_along(e, view, index, axis, binary(e, border->op, lane_of(e, spill(e, wanted), loop.lane), size));
+    e->lanes = loop.lanes;
+    set(e, result,
+        choose(e, binary(e, OP_EQ, lane_ids(e), cast_term(e, PLICA_I32, loop.lane)), element, get(e, result)));
+    lanes_end(e, loop);
+    return get(e, result);
+}
+
+// Gives the lanes that are up to `reach` places past one end their elements, by broadcasts.
+static Term load_edge(Emitter *e, const View *view, Term *index, int axis, const Node *border, int reach, Term loaded) {
+    Term wanted = term_of(e, operand(border, 0)), size = term_of(e, operand(border, 1));
+    for (int past = 0; past < abs(reach); past++) {
+        Range offset = reach < 0 ? (Range){-1 - past, 0} : (Range){0, 1 + past};
+        Term place = reach < 0 ? integer(e, -1 - past) : with(e, OP_ADD, size, past);
+        Term element = load_along(e, view, index, axis, bring_back(e, border->op, place, size, offset));
+        loaded = reach < 0 ? choose(e, lanes_below(e, wanted, integer(e, -past)), element, loaded)
+                           : choose(e, lanes_below(e, wanted, place), loaded, element);
+    }
+    return loaded;
+}
+
+Term read_across_border(Emitter *e, const View *view, Term *index, int axis, const Node *border) {
+    Term wanted = term_of(e, operand(border, 0)), size = term_of(e, operand(border, 1));
+    Range offset = offset_from_counter(border);
+    LLVMValueRef mask = e->mask;
+    Term inside = binary(e, OP_INSIDE, wanted, size);
+    if (offset.low >= 0 || offset.high <= 0)
+        inside =
+            offset.low >= 0 ? lanes_below(e, wanted, size) : unary(e, OP_NOT, lanes_below(e, wanted, integer(e, 0)));
+    e->mask = mask_where(e, inside);
+    Term loaded = load_along(e, view, index, axis, wanted);
+    e->mask = mask;
+    if (border->op != OP_CLAMP && !is_near(offset))
+        return load_outside_lanes(e, view, index, axis, border, loaded);
+    int most = border->op == OP_CLAMP ? 1 : FEW;
+    loaded = load_edge(e, view, index, axis, border, (int)larger(smaller(offset.low, 0), -most), loaded);
+    return load_edge(e, view, index, axis, border, (int)smaller(larger(offset.high, 0), most), loaded);
+}
+
+int crossed_axis(const Emitter *e, const Node *read, const View *view, const Term *index) {
+    int axis = border_axis(e, read, index);
+    int64_t stride;
+    bool adjacent = axis >= 0 && !view->per_lane && known_integer(view->strides[axis], &stride) && llabs(stride) == 1;
+    return adjacent && term_of(e, operand(read_index(read).items[axis]->node, 0)).step == 1 ? axis : -1;
+}
+
+int neighbour_shift(const Emitter *e, const Node *guard, int lanes) {
+    Range offset = offset_from_counter(guard);
+    bool near = offset.low == offset.high && offset.low > -lanes && offset.low < lanes;
+    return near && shifts_cheaply(e, lanes) ? (int)offset.low : 0;
+}
