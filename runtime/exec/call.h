@@ -5,8 +5,6 @@
 #include "runtime/exec/array.h"
 #include "runtime/exec/exec.h"
 
-#include <ffi.h>
-
 // One compiled variant: an entry of the function table.
 typedef struct Entry {
     struct Entry *next;
@@ -25,7 +23,6 @@ enum { IDLE_CALLS = 64, MOST_DEFERRED = 16 };
 struct Executable {
     const Engine *engine;
     const Plan *plan;
-    ffi_cif signature;                // of every phase
     _Atomic(Call *) idle[IDLE_CALLS]; // places, each of which any thread may take for the length of a call
     _Atomic(Entry *) table[];         // by kernel; added to by any thread
 };

@@ -12,13 +12,11 @@
 enum { MOST_KEPT_BYTES = 512 * 1024 };
 
 Executable *executable_create(const Engine *engine, const Plan *plan) {
-    static ffi_type *parameters[] = {&ffi_type_pointer};
     Executable *executable = calloc(1, sizeof(Executable) + sizeof(Entry *) * (size_t)plan->kernels.count);
     if (!executable)
         return NULL;
     executable->engine = engine;
     executable->plan = plan;
-    ffi_prep_cif(&executable->signature, FFI_DEFAULT_ABI, COUNT_OF(parameters), &ffi_type_sint32, parameters);
     return executable;
 }
 

@@ -3,6 +3,8 @@
 #include "runtime/exec/future.h"
 #include "runtime/float_mode.h"
 
+#include <ffi.h>
+
 // ---- Scalar functions ----
 
 static ffi_type *foreign_type(Type type) {

@@ -8,10 +8,12 @@
 #include <string.h>
 
 Launch *new_launch(Call *call, const Kernel *kernel) {
+    static ffi_type *parameters[] = {&ffi_type_pointer};
     Arena *arena = &call->arena;
     Launch *launch = allocate_apart(call, sizeof(Launch));
-    *launch = (Launch){call, kernel, kernel_sizes(kernel->node).count, .stale = true};
+    *launch = (Launch){call, kernel, kernel_sizes(kernel->node).count, .activities = call->activities, .stale = true};
     make_frame(launch);
+    ffi_prep_cif(&launch->signature, FFI_DEFAULT_ABI, COUNT_OF(parameters), &ffi_type_sint32, parameters);
     launch->variant = NEW_ARRAY(arena, Variant, variant_size(kernel));
     launch->held = NEW_ARRAY(arena, Array, kernel->arguments.count);
     launch->pace = NEW(arena, Pace);
@@ -54,14 +56,14 @@ static plica_status equip(Launch *launch, char **spare) {
 // ---- Phases ----
 
 void call_phase(Launch *launch, Frame *frame, Phase phase, int worker, int64_t first, int64_t end) {
-    Worker *own = &launch->call->workers[worker];
+    Worker *own = &launch->frame->workers[worker];
     own->frame = frame;
     own->first_tile = first;
     own->end_tile = end;
     ffi_sarg status;
-    trace_resume(launch->call->activities, worker);
-    ffi_call(&launch->call->executable->signature, launch->entry->code.phases[phase], &status, (void *[]){&own});
-    trace_pause(launch->call->activities, worker);
+    trace_resume(launch->activities, worker);
+    ffi_call(&launch->signature, launch->entry->code.phases[phase], &status, (void *[]){&own});
+    trace_pause(launch->activities, worker);
     // Relaxed: the end of the job publishes what the first thread to fail writes here.
     if (status != KERNEL_OK && !atomic_exchange_explicit(&launch->frame->stop, 1, memory_order_relaxed)) {
         launch->failure = (int)status;

@@ -4,6 +4,8 @@
 
 #include "runtime/exec/call.h"
 
+#include <ffi.h>
+
 // What estimate.c finds. Costs are in simple instructions.
 typedef struct Estimate {
     double cost;    // of the whole index space
@@ -35,6 +37,8 @@ struct Launch {
     const Kernel *kernel;
     int rank;
     Frame *frame;
+    ffi_cif signature; // of every phase
+    struct Activity *activities; // the call's, whose own cache lines change too often for workers to read
     Wires layout_wires, data_wires; // sizes and strides; addresses and the other scalars
     Wires result_wires;             // for partials that are results
     LIST(const Value *) array_outputs, narrow_outputs;

@@ -25,10 +25,10 @@ typedef struct Team {
 
     // The tiles that have not ended, plus one if there is a continuation. Lowered once per range taken.
     alignas(APART) _Atomic int64_t pending;
-    Sleepers caller_asleep;
 
-    // Set at creation.
-    alignas(APART) const Scheduler *scheduler;
+    // Seldom written, so that looking at it costs nothing; and set at creation.
+    alignas(APART) Sleepers caller_asleep;
+    const Scheduler *scheduler;
     Workers *workers;
     Seat *seats; // one per thread
 
