@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { USUAL_CACHE_BYTES = 32 << 20 };
+enum { USUAL_CACHE_BYTES = 32 << 20, USUAL_CORE_CACHE_BYTES = 1 << 20 };
 
 static void destroy(plica_context *context) {
     if (context->engine.scheduler)
@@ -42,14 +42,19 @@ static plica_status choose_device(Engine *engine, plica_options options) {
                : device_start(engine, options);
 }
 
+static int64_t cache_size(int name, int64_t otherwise) {
+    long bytes = sysconf(name);
+    return bytes > 0 ? bytes : otherwise;
+}
+
 static plica_status start_engine(Engine *engine, plica_options options) {
     int threads = options.threads ? options.threads : default_thread_count();
     if (!threads)
         return error_set(PLICA_ERROR_ARGUMENT, "PLICA_THREADS must be a number from 1 to %d", MAX_THREADS);
     if (threads < 0 || threads > MAX_THREADS)
         return error_set(PLICA_ERROR_ARGUMENT, "a context has from 1 to %d threads, not %d", MAX_THREADS, threads);
-    long cache = sysconf(_SC_LEVEL3_CACHE_SIZE);
-    engine->cache_bytes = cache > 0 && cache < USUAL_CACHE_BYTES ? cache : USUAL_CACHE_BYTES;
+    engine->cache_bytes = smaller(cache_size(_SC_LEVEL3_CACHE_SIZE, USUAL_CACHE_BYTES), USUAL_CACHE_BYTES);
+    engine->core_cache_bytes = cache_size(_SC_LEVEL2_CACHE_SIZE, USUAL_CORE_CACHE_BYTES);
     engine->scheduler = scheduler_create(threads);
     engine->pool = pool_create(options.memory_limit);
     if (!engine->scheduler || !engine->pool)

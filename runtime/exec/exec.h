@@ -11,7 +11,8 @@ typedef struct Engine {
     Scheduler *scheduler;
     Pool *pool;
     Jit *jit;
-    int64_t cache_bytes; // of the last level; results well past it are streamed
+    int64_t cache_bytes;      // of the last level; results well past it are streamed
+    int64_t core_cache_bytes; // of the second level
     bool traced;
     const Strategy *strategy; // for tests: how to run every permute that can be run so; NULL to choose
     Pool *device_pool;        // NULL unless plans run on a GPU

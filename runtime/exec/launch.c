@@ -115,6 +115,7 @@ static void run_jobs(Launch *launch, void *spare) {
         Job combine = {run_combine, launch, groups, 1 + launch->rows / groups * blocks / 4, job.stop};
         // A single total is wanted on this thread, and so is best made here.
         job.after = blocks > 1 && groups > 1 ? &combine : NULL;
+        job.backward_run = launch->backward_run;
         scheduler_run(launch->call->engine->scheduler, &job);
         if (groups == 1)
             run_combine(launch, 0, 0, 1);
@@ -159,9 +160,23 @@ plica_status end_launch(Launch *launch) {
 
 // ---- The whole launch ----
 
+// Turning back gains where a thread's share of the arrays is one to several times its core's cache. Below that it is
+// all still there, and above, too little is to repay restarting the prefetcher. A kernel that can fail goes forwards,
+// so that one thread always reports the same fault.
+static int64_t backward_run(const Launch *launch) {
+    const Call *call = launch->call;
+    double caches = 0;
+    EACH (argument, launch->kernel->arguments)
+        if (argument.rank && argument.role != ROLE_PARTIAL)
+            caches += (double)array_bytes(array_of(call, argument.value)) / (double)call->engine->core_cache_bytes;
+    bool gains = caches > 0.75 * call->worker_count && caches < 10 * call->worker_count;
+    return gains && !launch->kernel->weight.checks ? 1 + (int64_t)((double)launch->tiles / caches / 4) : 0;
+}
+
 static void lay_out_anew(Launch *launch) {
     launch->settled = false;
     lay_out(launch);
+    launch->backward_run = backward_run(launch);
 }
 
 // The copies stand in for the arrays from here on, so later kernels gain too.

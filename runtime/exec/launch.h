@@ -37,8 +37,8 @@ struct Launch {
     const Kernel *kernel;
     int rank;
     Frame *frame;
-    ffi_cif signature; // of every phase
-    struct Activity *activities; // the call's, whose own cache lines change too often for workers to read
+    ffi_cif signature;              // of every phase
+    struct Activity *activities;    // the call's, whose own cache lines change too often for workers to read
     Wires layout_wires, data_wires; // sizes and strides; addresses and the other scalars
     Wires result_wires;             // for partials that are results
     LIST(const Value *) array_outputs, narrow_outputs;
@@ -55,7 +55,8 @@ struct Launch {
     int64_t tiles, tile_cost; // the cost in nanoseconds
     int64_t rows;             // that have partials
     Strategy strategy;
-    bool large; // what it stores would not fit the cache
+    int64_t backward_run; // as in Job
+    bool large;           // what it stores would not fit the cache
 
     // The run.
     Pace *pace;

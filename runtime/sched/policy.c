@@ -53,6 +53,12 @@ bool policy_shares(History *history, int64_t cost, bool workers_are_asleep) {
     return !is_resting(history, cost) && (!workers_are_asleep || repays_waking(history, cost));
 }
 
+bool policy_turns_back(History *history) {
+    int64_t sweeps = recall(&history->sweeps);
+    note(&history->sweeps, sweeps + 1);
+    return sweeps % 2;
+}
+
 // A worker that loses its core holds its batch for a whole time slice. Once is chance. Twice means that the machine
 // is busy, so jobs of that size run inline for long enough to make the next stall a small loss.
 void policy_note_stall(History *history, int64_t cost, int64_t stall) {

@@ -232,6 +232,12 @@ static bool run_shared(Scheduler *scheduler, const Job *job) {
 }
 
 void scheduler_run(Scheduler *scheduler, const Job *job) {
+    Job forward;
+    if (job->backward_run && !policy_turns_back(&scheduler->history)) {
+        forward = *job;
+        forward.backward_run = 0;
+        job = &forward;
+    }
     for (; job && !run_shared(scheduler, job); job = job->after)
         run_inline(job, 0);
 }

@@ -35,6 +35,9 @@ typedef struct Job {
     int64_t tile_cost;       // a guess at one tile's nanoseconds, which decides between sharing and running inline
     const atomic_int *stop;  // once it is nonzero, the remaining tiles and jobs may be skipped; may be NULL
     const struct Job *after; // the continuation: started by whoever ends this job's last tile; may be NULL
+    // Unless this is 0, every other such job is run from its end, in runs of this many tiles. A sweep over the same
+    // arrays as the last then starts with what is still in cache.
+    int64_t backward_run;
 } Job;
 
 // Runs `job` and its continuations, taking part, and returns when all have ended. Any number of threads may call at

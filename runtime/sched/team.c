@@ -57,6 +57,20 @@ static bool is_done(const Team *team) {
 
 // Running a range
 
+static TileRange mirrored(const Job *job, TileRange range) {
+    return job->backward_run ? (TileRange){job->tiles - range.end, job->tiles - range.first} : range;
+}
+
+void run_tiles(const Job *job, int worker, TileRange range) {
+    while (range.first < range.end && !is_stopped(job->stop)) {
+        bool is_cut = job->backward_run && (range.end - range.first) / 2 >= job->backward_run;
+        int64_t end = is_cut ? range.first + job->backward_run : range.end;
+        TileRange run = mirrored(job, (TileRange){range.first, end});
+        job->work(job->state, worker, run.first, run.end);
+        range.first = end;
+    }
+}
+
 // Batches shrink with what is left, so that there are few calls and yet the threads end together. Skipping takes no
 // time.
 static int64_t batch_tiles(const Job *job, int64_t left) {
@@ -81,7 +95,7 @@ static void call_for_help(Team *team) {
     workers_wake(team->workers, width_of(atomic_load_explicit(&team->ticket, memory_order_relaxed)), WAKES_EACH);
 }
 
-// Runs whatever of `taken` is not stolen meanwhile, in ascending order.
+// Runs whatever of `taken` is not stolen meanwhile, from its first tile on.
 static void run_range(Team *team, int worker, TileRange taken, bool wants_help) {
     const Job *job = &team->job;
     Deque *deque = &team->seats[worker].deque;
@@ -91,8 +105,7 @@ static void run_range(Team *team, int worker, TileRange taken, bool wants_help) 
         TileRange batch = split_off_batch(deque, range, batch_tiles(job, taken.end - range.first));
         if (wants_help && batch.first == taken.first)
             call_for_help(team);
-        if (!is_stopped(job->stop))
-            job->work(job->state, worker, batch.first, batch.end);
+        run_tiles(job, worker, batch);
         reached = batch.end;
     } while (deque_pop(deque, &range));
     end_tiles(team, worker, reached - taken.first);
@@ -117,7 +130,8 @@ static bool claim_share(Team *team, int seat, uint64_t ticket, TileRange *share)
         !atomic_compare_exchange_strong_explicit(claimed, &last, ticket, memory_order_relaxed, memory_order_relaxed))
         return false;
     int width = width_of(ticket);
-    *share = (TileRange){share_start(team->job.tiles, width, seat), share_start(team->job.tiles, width, seat + 1)};
+    int64_t tiles = team->job.tiles;
+    *share = mirrored(&team->job, (TileRange){share_start(tiles, width, seat), share_start(tiles, width, seat + 1)});
     return true;
 }
 

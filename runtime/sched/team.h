@@ -42,9 +42,11 @@ static inline bool is_stopped(const atomic_int *stop) {
     return stop && atomic_load_explicit(stop, memory_order_relaxed);
 }
 
+// Runs a range, which in a job that goes backwards counts from the job's end.
+void run_tiles(const Job *job, int worker, TileRange range);
+
 static inline void run_inline(const Job *job, int worker) {
-    if (job->tiles > 0 && !is_stopped(job->stop))
-        job->work(job->state, worker, 0, job->tiles);
+    run_tiles(job, worker, (TileRange){0, job->tiles});
 }
 
 // Runs `job`, `width` threads wide, and its continuations, as participant 0. Returns the nanoseconds that it

@@ -72,6 +72,18 @@ static void every_tile_runs_once(void) {
                 run_and_check(*tiles, *cost);
 }
 
+static void every_tile_runs_once_backwards(void) {
+    for (int64_t run = 1; run < 100; run = 3 * run + 1)
+        for (const int64_t *tiles = tile_counts; tiles < END(tile_counts); tiles++)
+            for (int round = 0; round < 2 * COUNT_OF(tile_costs); round++) {
+                Tally tally;
+                Job job = tally_job(&tally, *tiles, tile_costs[round / 2]);
+                job.backward_run = run;
+                scheduler_run(scheduler, &job);
+                require_each_tile_once(&tally);
+            }
+}
+
 static void a_small_job_is_one_call(void) {
     Tally tally;
     Job job = tally_job(&tally, 100, scheduler_threads(scheduler) == 1 ? DEAR : 5);
@@ -152,6 +164,15 @@ static void every_thread_starts_at_its_own_share(void) {
         scheduler_run(scheduler, &(Job){meet, &meeting, 10 * scheduler_threads(scheduler), DEAR});
         for (int worker = 0; worker < scheduler_threads(scheduler); worker++)
             ck_assert_int_eq(meeting.first_tile[worker] - 1, 10 * worker);
+    }
+}
+
+static void every_other_sweep_starts_where_the_last_ended(void) {
+    for (int round = 0; round < 4; round++) {
+        Meeting meeting = {0};
+        scheduler_run(scheduler, &(Job){meet, &meeting, 10 * scheduler_threads(scheduler), DEAR, .backward_run = 1});
+        for (int worker = 0; worker < scheduler_threads(scheduler); worker++)
+            ck_assert_int_eq(meeting.first_tile[worker] - 1, 10 * worker + (round % 2 ? 9 : 0));
     }
 }
 
@@ -311,11 +332,13 @@ static const struct {
     int least_threads;
 } tests[] = {
     TEST(every_tile_runs_once, 1),
+    TEST(every_tile_runs_once_backwards, 1),
     TEST(a_small_job_is_one_call, 1),
     TEST(a_streak_of_small_jobs_gets_help, 2),
     TEST(continuations_run_in_order, 1),
     TEST(tiles_behind_a_blocked_one_are_stolen, 2),
     TEST(every_thread_starts_at_its_own_share, 1),
+    TEST(every_other_sweep_starts_where_the_last_ended, 1),
     TEST(stop_skips_the_rest, 1),
     TEST(chains_carry_in_order, 1),
     TEST(a_stalled_tile_holds_no_thread_up, 2),
