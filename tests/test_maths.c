@@ -12,18 +12,27 @@ static long double power(long double x, long double y) {
     return isinf(x) ? pow((double)x, (double)y) : powl(x, y);
 }
 
+// The powers that the compiler writes out.
+#define FIXED_POWERS(X) \
+    X(inverse, -1) X(inverse_root, -0.5) X(root, 0.5) X(root_cubed, 1.5) X(square, 2) X(cube, 3) X(fourth, 4)
+#define POWER_FUNCTION(name, exponent)       \
+    static long double name(long double x) { \
+        return power(x, exponent);           \
+    }
+#define POWER_ROW(name, exponent) {"(|v| pow(v, " #exponent "))", name},
+FIXED_POWERS(POWER_FUNCTION)
+
 static const struct MathsFunction {
     const char *name;
     long double (*unary)(long double);
     long double (*binary)(long double, long double);
-} functions[] = {
-    {"sqrt", sqrtl},         {"cbrt", cbrtl},         {"exp", expl},     {"exp2", exp2l},     {"expm1", expm1l},
-    {"log", logl},           {"log2", log2l},         {"log10", log10l}, {"log1p", log1pl},   {"sin", sinl},
-    {"cos", cosl},           {"tan", tanl},           {"asin", asinl},   {"acos", acosl},     {"atan", atanl},
-    {"sinh", sinhl},         {"cosh", coshl},         {"tanh", tanhl},   {"asinh", asinhl},   {"acosh", acoshl},
-    {"atanh", atanhl},       {"erf", erfl},           {"erfc", erfcl},   {"lgamma", lgammal}, {"pow", NULL, power},
-    {"atan2", NULL, atan2l}, {"hypot", NULL, hypotl},
-};
+} functions[] = {{"sqrt", sqrtl},      {"cbrt", cbrtl},         {"exp", expl},           {"exp2", exp2l},
+                 {"expm1", expm1l},    {"log", logl},           {"log2", log2l},         {"log10", log10l},
+                 {"log1p", log1pl},    {"sin", sinl},           {"cos", cosl},           {"tan", tanl},
+                 {"asin", asinl},      {"acos", acosl},         {"atan", atanl},         {"sinh", sinhl},
+                 {"cosh", coshl},      {"tanh", tanhl},         {"asinh", asinhl},       {"acosh", acoshl},
+                 {"atanh", atanhl},    {"erf", erfl},           {"erfc", erfcl},         {"lgamma", lgammal},
+                 {"pow", NULL, power}, {"atan2", NULL, atan2l}, {"hypot", NULL, hypotl}, FIXED_POWERS(POWER_ROW)};
 
 typedef struct MathsFunction MathsFunction;
 
@@ -83,8 +92,8 @@ static void add_ranges(Sampler *s) {
 
 // Closing in on zeros and poles, where cancellation ruins a careless method. Two are zeros of lgamma, at negative x.
 static void add_delicate_points(Sampler *s) {
-    static const double points[] = {
-        1, 2, 3, M_PI_2, M_PI, 3 * M_PI_2, 1e6 * M_PI, 2.4570247382208006, 2.7476826467274127};
+    static const double points[] = {1,          2,      3,      M_PI_2, M_PI,   3 * M_PI_2,         1e6 * M_PI,
+                                    1e4 * M_PI, 0x1p17, 0x1p36, 0.625,  M_PI_4, 2.4570247382208006, 2.7476826467274127};
     for (int point = 0; point < COUNT_OF(points); point++)
         for (int exponent = 1; exponent <= s->format.digits; exponent++) {
             add_both_signs(s, points[point] * (1 + ldexp(roll_fraction(s), -exponent)));

@@ -8,26 +8,11 @@
 //     near = evens(near, element(i)) + odds(near, element(i));  ...  total = total + (the lanes of near, by pairs)
 #include "jit/cpu/sweep.h"
 
-#include <math.h>
-
 static Total total_in_lanes(Emitter *e, const Node *sink, int lanes, bool masked) {
     e->lanes = lanes;
     Total total = new_total(e, sink, masked);
     e->lanes = 1;
     return total;
-}
-
-static Variable *nan_flags(Sweep *s, const Carrier *carrier) {
-    Emitter *e = s->e;
-    Variable *flags = NEW_ARRAY(e->arena, Variable, carrier->total.width);
-    e->lanes = s->narrow;
-    EACH (field, carrier->sink->results) {
-        Op op = carrier->total.has_identity ? field_operator(carrier->sink->body, field_at) : OP_COUNT;
-        if ((op == OP_MIN || op == OP_MAX) && type_in(field->type, FLOATS) && has_quiet_extremes(e))
-            flags[field_at] = variable(e, truth(e, false), true);
-    }
-    e->lanes = 1;
-    return flags;
 }
 
 bool counts_truths(const Node *fold, int field) {
@@ -52,7 +37,7 @@ void prepare_fold(Sweep *s, Carrier *carrier) {
         carrier->near = total_in_lanes(e, carrier->sink, s->narrow, true);
         carrier->wide = total_in_lanes(e, carrier->sink, s->wide ? s->wide : s->narrow, false);
         carrier->held = variable(e, integer(e, 0), false);
-        carrier->nans = nan_flags(s, carrier);
+        carrier->extremes = new_extremes(s, carrier);
         carrier->counts = counters(e, carrier->sink);
         carrier->selects = s->wide && only_selects(carrier->sink->body);
     } else {
@@ -62,35 +47,20 @@ void prepare_fold(Sweep *s, Carrier *carrier) {
 
 // ---- In any order ----
 
-// A quiet field takes one instruction where the language's own minimum takes three, but drops NaNs.
 static Term *combine_quietly(Emitter *e, const Carrier *carrier, const Term *left, const Term *right) {
     Term *next = emit_combine(e, carrier->sink->body, left, right, truth(e, true));
     for (int field = 0; field < carrier->total.width; field++)
-        if (carrier->nans[field].address)
-            next[field].ref = quiet_extreme(e, field_operator(carrier->sink->body, field), left[field].type,
-                                            left[field].ref, right[field].ref);
+        if (carrier->extremes[field])
+            next[field] = quiet_extreme(e, carrier->extremes[field]->op, left[field], right[field]);
     return next;
-}
-
-// One comparison looks at two registers.
-static void note_nans(Emitter *e, Variable nans, Term value) {
-    if (e->mask)
-        value = choose(e, varying(PLICA_BOOL, e->mask), value, real(e, value.type, 0));
-    for (int first = 0; first < e->lanes; first += 2 * nans.lanes) {
-        LLVMValueRef low = pick_lanes(e, value.ref, NULL, nans.lanes, first, 1);
-        LLVMValueRef high =
-            first + nans.lanes < e->lanes ? pick_lanes(e, value.ref, NULL, nans.lanes, first + nans.lanes, 1) : low;
-        LLVMValueRef unordered = LLVMBuildFCmp(e->builder, LLVMRealUNO, low, high, "");
-        set(e, nans, varying(PLICA_BOOL, LLVMBuildOr(e->builder, get(e, nans).ref, unordered, "")));
-    }
 }
 
 static void fold_commuting(Emitter *e, const Carrier *carrier, const Term *values) {
     Total total = e->mask ? carrier->near : carrier->wide;
     values = as_vectors(e, values, total.width);
     for (int field = 0; field < total.width; field++)
-        if (carrier->nans[field].address)
-            note_nans(e, carrier->nans[field], values[field]);
+        if (carrier->extremes[field])
+            note_extreme(e, carrier->extremes[field], values[field]);
     Term *old = total_values(e, total), *next = combine_quietly(e, carrier, old, values);
     for (int field = 0; field < total.width; field++) {
         Variable count = carrier->counts[field];
@@ -101,16 +71,6 @@ static void fold_commuting(Emitter *e, const Carrier *carrier, const Term *value
         next[field] = old[field];
     }
     total_set(e, total, e->mask ? choose_each(e, varying(PLICA_BOOL, e->mask), next, old, total.width) : next);
-}
-
-static void restore_nans(Emitter *e, const Carrier *carrier, Term *values) {
-    for (int field = 0; field < carrier->total.width; field++) {
-        Variable nans = carrier->nans[field];
-        if (!nans.address)
-            continue;
-        values[field] = choose(e, any_lane(e, get(e, nans).ref), real(e, values[field].type, NAN), values[field]);
-        set(e, nans, truth(e, false));
-    }
 }
 
 static void take_counts(Emitter *e, const Carrier *carrier, Term *values) {
@@ -134,7 +94,9 @@ static void flush_commuting(Sweep *s, Carrier *carrier) {
         values = e->lanes > 1 ? combine_quietly(e, carrier, low, high)
                               : emit_combine(e, carrier->sink->body, low, high, truth(e, true));
     }
-    restore_nans(e, carrier, values);
+    for (int field = 0; field < width; field++)
+        if (carrier->extremes[field])
+            values[field] = settle_extreme(e, carrier->extremes[field], values[field]);
     take_counts(e, carrier, values);
     total_add(e, carrier->total, values, truth(e, true));
     total_clear(e, carrier->wide);

@@ -31,6 +31,21 @@ static void note_sizes(const Node *node, void *state) {
                   node->op == OP_READ || (node->op >= OP_SCAN && !selects && !counts_truths(node, result_at)));
 }
 
+// Whether the body is mostly one chain of dependent operations, which only more lanes can keep the processor busy with.
+static bool is_one_chain(const Sweep *s) {
+    int *depths = NEW_ARRAY(s->e->arena, int, s->kernel->weight.nodes), longest = 0;
+    Nodes nodes = s->kernel->node->body->nodes;
+    EACH (node, nodes) {
+        for (int earlier = 0; earlier < node_at; earlier++)
+            EACH (value, node->operands)
+                depths[node_at] =
+                    (int)larger(depths[node_at], value->node == nodes.items[earlier] ? depths[earlier] : 0);
+        depths[node_at] += is_scalar_op(node->op) ? operators[node->op].cost : 0;
+        longest = (int)larger(longest, depths[node_at]);
+    }
+    return 3 * longest >= s->kernel->weight.cost;
+}
+
 // How many registers each value of the unmasked loop should fill: enough to hide latency and the loop itself, but not
 // so many that the body spills or takes long to compile, or that each row of a stencil ends in many masked vectors.
 static int registers_per_value(const Sweep *s) {
@@ -38,9 +53,9 @@ static int registers_per_value(const Sweep *s) {
     int nodes = kernel->weight.nodes + kernel->weight.library * 8, registers = vector_registers(s->e);
     if (kernel->weight.arrays > kernel->sinks.count || kernel->permute || (kernel->weight.borders && s->rank > 1))
         return 1;
-    if (nodes <= 24 || (kernel->weight.loops && nodes <= 40 && registers > 16))
+    if (nodes <= 24 || (kernel->weight.loops ? nodes <= 40 && registers > 16 : nodes <= 128 && is_one_chain(s)))
         return kernel->sinks.count * 4 < registers * 3 / 4 ? 4 : 2;
-    return nodes <= 4 * registers ? 2 : 1;
+    return nodes <= 4 * registers || (nodes <= 400 && is_one_chain(s)) ? 2 : 1;
 }
 
 // A lone selection has the registers for several sets of winners.

@@ -41,15 +41,22 @@ typedef struct Selection {
     Term sample_distance;
 } Selection;
 
+// What a quiet minimum or maximum has passed over, in each lane.
+typedef struct Extreme {
+    Op op;
+    Variable nans;  // nonzero after a NaN
+    Variable signs; // the values' bits, joined as `op` joins their signs; unused where it orders zeros by itself
+} Extreme;
+
 // What a FOLD, SCAN or COMPACT keeps from one element to the next.
 typedef struct Carrier {
     const Node *sink;
     Total total;
-    bool buffered;    // elements wait in the two below until flush_fold()
-    Total near, wide; // for one vector (or one block, serially), and for several vectors at once
-    Variable held;    // for an operator that may not commute: how many leading lanes of `near` hold values
-    Variable *nans;   // for each field that is a quiet minimum or maximum: whether a lane has met a NaN
-    Variable *counts; // for each field that counts: how many lanes were true
+    bool buffered;      // elements wait in the two below until flush_fold()
+    Total near, wide;   // for one vector (or one block, serially), and for several vectors at once
+    Variable held;      // for an operator that may not commute: how many leading lanes of `near` hold values
+    Extreme **extremes; // by field; NULL unless it is a quiet minimum or maximum
+    Variable *counts;   // for each field that counts: how many lanes were true
     bool selects;
     Selection selection;
 } Carrier;
@@ -181,6 +188,12 @@ bool counts_truths(const Node *fold, int field);
 void prepare_fold(Sweep *s, Carrier *carrier);
 void emit_fold(Sweep *s, Carrier *carrier, const Term *values);
 void flush_fold(Sweep *s, Carrier *carrier);
+
+Extreme **new_extremes(Sweep *s, const Carrier *carrier);
+void note_extreme(Emitter *e, const Extreme *extreme, Term value);
+
+// The exact answer, from the quiet one. It then starts afresh.
+Term settle_extreme(Emitter *e, const Extreme *extreme, Term quiet);
 
 void begin_selection(Sweep *s, Carrier *carrier, Term first);
 void emit_selection(Sweep *s, Carrier *carrier, const Term *values);

@@ -1,5 +1,5 @@
-// exp and log, emitted in line where the target has fused multiply-add. They are by far the commonest maths functions,
-// and a call would cost more than they do, as it spills every vector register. Both are within 1.5 ULP.
+// The commonest maths functions, emitted in line where the target has fused multiply-add. A call would cost more than
+// they do, as it spills every vector register. Each is within 2 ULP.
 //
 // The polynomials are Chebyshev fits, lowest degree first.
 #include "jit/emit/target.h"
@@ -12,28 +12,45 @@ typedef struct Format {
     int fraction_bits;
     double least_normal;
     double ln2_high, ln2_low;
-    double exp_limit; // past this either way, exp is 0 or infinite
-    int exp_terms, log_terms;
-    double exp[10]; // (e^r - 1 - r) / r^2, for |r| <= ln(2) / 2
-    double log[21]; // (log(1 + f) - f) / f^2, for 1 + f from sqrt(1/2) to sqrt(2)
+    double exp_limit;  // past this either way, exp is 0 or infinite
+    double half_pi[3]; // each part takes up what those before it leave
+    double turn_limit; // up to here, those are enough
+    int exp_terms, log_terms, turn_terms, tanh_terms;
+    double exp[10];  // (e^r - 1 - r) / r^2, for |r| <= ln(2) / 2
+    double log[21];  // (log(1 + f) - f) / f^2, for 1 + f from sqrt(1/2) to sqrt(2)
+    double sin[7];   // (sin(r) - r) / r^3 in r^2, for |r| <= pi / 4
+    double cos[7];   // (cos(r) - 1) / r^2 likewise
+    double tanh[12]; // (tanh(x) - x) / x^3 in x^2, for |x| <= 5 / 8
 } Format;
 
 // clang-format off
 static const Format SINGLE = {
-    PLICA_I32, FLT_MANT_DIG - 1, FLT_MIN, 0x1.62e43p-1, -1.904654299957768e-09, 105, 5, 9,
+    PLICA_I32, FLT_MANT_DIG - 1, FLT_MIN, 0x1.62e43p-1, -1.904654299957768e-09, 105,
+    {0x1.921fb6p+0, -0x1.777a5cp-25, -0x1.ee59dap-50}, 0x1p17, 5, 9, 4, 5,
     {0.5, 0.166665767, 0.0416665542, 0.00836323288, 0.00139262508},
     {-0.499999976, 0.3333333, -0.250007812, 0.200012345, -0.166266456, 0.14204856, -0.131275557, 0.127226728,
-     -0.076736415}};
+     -0.076736415},
+    {-0.166666672, 0.00833333191, -0.000198399895, 2.72375769e-06},
+    {-0.5, 0.0416666493, -0.00138874829, 2.44502316e-05},
+    {-0.333333284, 0.133327693, -0.0538509078, 0.0209971797, -0.00609671418}};
 
 static const Format DOUBLE = {
-    PLICA_I64, DBL_MANT_DIG - 1, DBL_MIN, 0x1.62e42fefa39efp-1, 2.3190468138462996e-17, 750, 10, 21,
+    PLICA_I64, DBL_MANT_DIG - 1, DBL_MIN, 0x1.62e42fefa39efp-1, 2.3190468138462996e-17, 750,
+    {0x1.921fb54442d18p+0, 0x1.1a62633145c07p-54, -0x1.f1976b7ed8fbcp-110}, 0x1p36, 10, 21, 7, 12,
     {0.5000000000000001, 0.16666666666666669, 0.041666666666623824, 0.008333333333330039, 0.0013888888917367081,
      0.00019841269863171557, 2.4801521057868204e-05, 2.7557268276905696e-06, 2.7620201591031547e-07,
      2.5100472505694996e-08},
     {-0.5, 0.3333333333333337, -0.24999999999999434, 0.19999999999975535, -0.16666666666809152, 0.14285714290226392,
      -0.12499999988229632, 0.1111111072996344, -0.10000000293648051, 0.09090926519529235, -0.08333341859605121,
      0.07691846251495121, -0.07142178144931366, 0.06673746435165462, -0.06266871141028912, 0.05825070238646302,
-     -0.053492389973253424, 0.054081381753003616, -0.06207496038793952, 0.05647814073538777, -0.02432617491821441}};
+     -0.053492389973253424, 0.054081381753003616, -0.06207496038793952, 0.05647814073538777, -0.02432617491821441},
+    {-0.16666666666666666, 0.008333333333333331, -0.00019841269841265017, 2.755731921930192e-06,
+     -2.5052106219521895e-08, 1.6058529572267877e-10, -7.586576588171073e-13},
+    {-0.5, 0.04166666666666664, -0.0013888888888880693, 2.4801587293630193e-05, -2.7557315544387844e-07,
+     2.087588326175103e-09, -1.1367793938832811e-11},
+    {-0.3333333333333333, 0.13333333333333042, -0.05396825396789699, 0.021869488519008305, -0.008863235103240878,
+     0.0035921217511549622, -0.0014557754120478055, 0.0005896606577757043, -0.0002375906496055562,
+     9.257116129556769e-05, -3.12011014257974e-05, 6.485163482793113e-06}};
 // clang-format on
 
 static const Format *format_of(Term x) {
@@ -80,7 +97,7 @@ static Term scale_by_bits(Emitter *e, Term x, Term rounded) {
 }
 
 // e^x = 2^n * e^r, where x = n * ln(2) + r.
-Term emit_exp(Emitter *e, Term x) {
+static Term exponential(Emitter *e, Term x) {
     const Format *format = format_of(x);
     Term high = real(e, x.type, format->exp_limit), low = real(e, x.type, -format->exp_limit), one = real(e, x.type, 1);
     x = choose(e, binary(e, OP_LT, high, x), high, x);
@@ -95,7 +112,7 @@ Term emit_exp(Emitter *e, Term x) {
 }
 
 // log(x) = n * ln(2) + log(1 + f), where x = 2^n * (1 + f).
-Term emit_log(Emitter *e, Term x, Term *unusual) {
+static Term logarithm(Emitter *e, Term x, Term *unusual) {
     const Format *format = format_of(x);
     Term normal = binary(e, OP_GE, x, real(e, x.type, format->least_normal));
     *unusual = unary(e, OP_NOT, binary(e, OP_AND, normal, binary(e, OP_LT, x, real(e, x.type, INFINITY))));
@@ -108,4 +125,61 @@ Term emit_log(Emitter *e, Term x, Term *unusual) {
     Term tail = multiply_add(e, binary(e, OP_MUL, f, f), polynomial(e, f, format->log, format->log_terms),
                              binary(e, OP_MUL, n, real(e, x.type, format->ln2_low)));
     return multiply_add(e, n, real(e, x.type, format->ln2_high), binary(e, OP_ADD, f, tail));
+}
+
+// |x| = n * pi / 2 + r + tail. Both series are summed, so a sine and a cosine of one angle share nearly all their work.
+static Term sine_or_cosine(Emitter *e, Op op, Term x, Term *unusual) {
+    const Format *format = format_of(x);
+    Term size = unary(e, OP_ABS, x);
+    *unusual = binary(e, OP_GE, size, real(e, x.type, format->turn_limit));
+    Term rounded = multiply_add(e, size, real(e, x.type, M_2_PI), rounder(e, x));
+    Term n = binary(e, OP_SUB, rounded, rounder(e, x)), middle = real(e, x.type, -format->half_pi[1]);
+    Term exact = multiply_add(e, n, real(e, x.type, -format->half_pi[0]), size);
+    Term product = binary(e, OP_MUL, n, middle), r = binary(e, OP_ADD, exact, product),
+         square = binary(e, OP_MUL, r, r);
+    Term lost = multiply_add(e, n, middle, unary(e, OP_NEG, product));
+    Term tail = binary(e, OP_ADD, binary(e, OP_ADD, binary(e, OP_SUB, exact, r), product),
+                       multiply_add(e, n, real(e, x.type, -format->half_pi[2]), lost));
+    Term odd = horner(e, square, format->sin, format->turn_terms, 1),
+         even = horner(e, square, format->cos, format->turn_terms, 1);
+    Term sine = binary(e, OP_ADD, r, multiply_add(e, binary(e, OP_MUL, r, square), odd, tail));
+    Term cosine = with(e, OP_ADD, multiply_add(e, square, even, binary(e, OP_MUL, unary(e, OP_NEG, r), tail)), 1);
+    Term quarters = with(e, OP_ADD, reinterpret(e, format->bits, rounded), op == OP_COS);
+    Term value = choose(e, with(e, OP_NE, with(e, OP_AND, quarters, 1), 0), cosine, sine);
+    Term sign = with(e, OP_SHL, quarters, 8 * type_size(x.type) - 2);
+    sign = op == OP_SIN ? binary(e, OP_XOR, sign, reinterpret(e, format->bits, x)) : sign;
+    sign = binary(e, OP_AND, sign, reinterpret(e, format->bits, real(e, x.type, -0.0)));
+    return reinterpret(e, x.type, binary(e, OP_XOR, reinterpret(e, format->bits, value), sign));
+}
+
+// 1 - 2 / (e^2x + 1), but a series near zero, where that would cancel.
+static Term hyperbolic_tangent(Emitter *e, Term x) {
+    const Format *format = format_of(x);
+    Term size = unary(e, OP_ABS, x), square = binary(e, OP_MUL, x, x);
+    Term near =
+        multiply_add(e, binary(e, OP_MUL, size, square), polynomial(e, square, format->tanh, format->tanh_terms), size);
+    Term short_of_one =
+        binary(e, OP_DIV, real(e, x.type, 2), with(e, OP_ADD, exponential(e, with(e, OP_MUL, size, 2)), 1));
+    Term far = binary(e, OP_SUB, real(e, x.type, 1), short_of_one);
+    return binary(e, OP_COPYSIGN, choose(e, binary(e, OP_LT, size, real(e, x.type, 0.625)), near, far), x);
+}
+
+// An f64 has bits to spare for e^(y * log(x)).
+static Term single_power(Emitter *e, Term x, Term y, Term *unusual) {
+    Term exponent = binary(e, OP_MUL, cast_term(e, PLICA_F64, y), logarithm(e, cast_term(e, PLICA_F64, x), unusual));
+    *unusual = binary(e, OP_OR, *unusual, binary(e, OP_NE, exponent, exponent));
+    return cast_term(e, PLICA_F32, exponential(e, exponent));
+}
+
+bool emit_elementary(Emitter *e, Op op, Term x, Term y, Term *result, Term *unusual) {
+    *unusual = truth(e, false);
+    switch (has_fma(e) && (op != OP_POW || x.type == PLICA_F32) ? op : OP_COUNT) {
+    case OP_EXP: *result = exponential(e, x); return true;
+    case OP_LOG: *result = logarithm(e, x, unusual); return true;
+    case OP_SIN:
+    case OP_COS: *result = sine_or_cosine(e, op, x, unusual); return true;
+    case OP_TANH: *result = hyperbolic_tangent(e, x); return true;
+    case OP_POW: *result = single_power(e, x, y, unusual); return true;
+    default: return false;
+    }
 }

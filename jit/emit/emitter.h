@@ -273,9 +273,8 @@ Term emit_plain_operation(Emitter *e, Op op, Type type, const Term *operands);
 // A LIBRARY operator, or MOD on floats. `x` and `y` are both scalars or both vectors.
 LLVMValueRef emit_maths(Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueRef y);
 
-// For varying terms. The second is right only for positive normal numbers, and says which lanes are not.
-Term emit_exp(Emitter *e, Term x);
-Term emit_log(Emitter *e, Term x, Term *unusual);
+// Whether the function is emitted in line, for varying terms. If so, `result` is right but in the `unusual` lanes.
+bool emit_elementary(Emitter *e, Op op, Term x, Term y, Term *result, Term *unusual);
 
 // ---- foreign.c ----
 

@@ -59,20 +59,22 @@ static Term evaluate_lanes(Emitter *e, Op op, Term x, Term y, Term usual, Term d
     return get(e, result);
 }
 
-static Term logarithm(Emitter *e, Term x) {
-    Term unusual, usual = emit_log(e, x, &unusual);
-    Variable result = variable(e, usual, true);
-    Branch any = rarely_begin(e, any_lane(e, mask_where(e, unusual)));
-    set(e, result, choose(e, unusual, call_library(e, OP_LOG, x, x), usual));
-    if_end(e, any);
-    return get(e, result);
+static Term library_maths(Emitter *e, Op op, Term x, Term y) {
+    Term result = call_library(e, op, x, y), doubtful = doubtful_lanes(e, op, x, y, result);
+    return doubtful.varying ? evaluate_lanes(e, op, x, y, result, doubtful) : result;
 }
 
 static Term vector_maths(Emitter *e, Op op, Term x, Term y) {
-    if (has_fma(e) && (op == OP_EXP || op == OP_LOG))
-        return op == OP_EXP ? emit_exp(e, x) : logarithm(e, x);
-    Term result = call_library(e, op, x, y), doubtful = doubtful_lanes(e, op, x, y, result);
-    return doubtful.varying ? evaluate_lanes(e, op, x, y, result, doubtful) : result;
+    Term usual, unusual;
+    if (!emit_elementary(e, op, x, y, &usual, &unusual))
+        return library_maths(e, op, x, y);
+    if (!unusual.varying)
+        return usual;
+    Variable result = variable(e, usual, true);
+    Branch any = rarely_begin(e, any_lane(e, mask_where(e, unusual)));
+    set(e, result, choose(e, unusual, library_maths(e, op, x, y), usual));
+    if_end(e, any);
+    return get(e, result);
 }
 
 LLVMValueRef emit_maths(Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueRef y) {

@@ -2,6 +2,7 @@
 #include "jit/emit/target.h"
 
 #include <llvm/Config/llvm-config.h>
+#include <math.h>
 #include <string.h>
 
 int vector_bytes(const Emitter *e) {
@@ -10,6 +11,10 @@ int vector_bytes(const Emitter *e) {
 
 int vector_registers(const Emitter *e) {
     return e->isa == ISA_AVX512 || e->isa == ISA_NEON ? 32 : 16;
+}
+
+bool has_mask_registers(const Emitter *e) {
+    return e->isa == ISA_AVX512;
 }
 
 bool has_fma(const Emitter *e) {
@@ -250,31 +255,29 @@ void store_compressed(Emitter *e, Type type, LLVMValueRef address, LLVMValueRef 
 
 // ---- Arithmetic ----
 
+// A 64-bit integer that an f64 holds exactly, and that rounds to the same f32: its lowest 11 bits become a sticky one.
+static LLVMValueRef round_to_odd(const Emitter *e, Type type, LLVMValueRef x) {
+    LLVMBuilderRef b = e->builder;
+    LLVMValueRef low = constant_like(e, type, (Scalar){.u = 0x7ff}, x);
+    LLVMValueRef sticky = LLVMBuildOr(b, x, LLVMBuildAdd(b, LLVMBuildAnd(b, x, low, ""), low, ""), "");
+    LLVMValueRef bias = constant_like(e, type, (Scalar){.u = type == PLICA_I64 ? UINT64_C(1) << 52 : 0}, x);
+    LLVMValueRef limit = constant_like(e, type, (Scalar){.u = UINT64_C(1) << 53}, x);
+    LLVMValueRef exact = LLVMBuildICmp(b, LLVMIntULT, LLVMBuildAdd(b, x, bias, ""), limit, "");
+    return LLVMBuildSelect(b, exact, x, LLVMBuildAnd(b, sticky, LLVMBuildNot(b, low, ""), ""), "");
+}
+
+// For NEON, LLVM takes 64-bit integers to f32 by way of f64, which would round twice.
+LLVMValueRef integer_to_float(const Emitter *e, Type from, Type to, LLVMValueRef x) {
+    if (e->isa == ISA_NEON && to == PLICA_F32 && type_size(from) == 8)
+        x = round_to_odd(e, from, x);
+    return LLVMBuildCast(e->builder, type_in(from, SIGNED) ? LLVMSIToFP : LLVMUIToFP, x,
+                         shaped_like(scalar_type(e, to), x), "");
+}
+
 // x86's own instruction: `y` when the two are equal or unordered.
 static LLVMValueRef native_extreme(const Emitter *e, Op op, LLVMValueRef x, LLVMValueRef y) {
     LLVMValueRef wins = LLVMBuildFCmp(e->builder, op == OP_MIN ? LLVMRealOLT : LLVMRealOGT, x, y, "");
     return LLVMBuildSelect(e->builder, wins, x, y, "");
-}
-
-// The two orders differ only for NaNs and zeros. Their OR is a NaN if either is, and has the sign of the minimum.
-LLVMValueRef float_extreme(const Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueRef y) {
-    if (e->isa == ISA_NEON || (e->isa == ISA_PTX && type == PLICA_F32)) // PTX's min.f64 drops a NaN
-        return call_simple(e, op == OP_MIN ? "llvm.minimum" : "llvm.maximum", REFS(x, y));
-    LLVMBuilderRef b = e->builder;
-    Type word = type == PLICA_F32 ? PLICA_I32 : PLICA_I64;
-    LLVMTypeRef bits = shaped_like(memory_type(e, word), x);
-    LLVMValueRef one = LLVMBuildBitCast(b, native_extreme(e, op, x, y), bits, "");
-    LLVMValueRef other = LLVMBuildBitCast(b, native_extreme(e, op, y, x), bits, "");
-    LLVMValueRef result = LLVMBuildOr(b, one, other, "");
-    if (op == OP_MAX) {
-        LLVMValueRef sign = constant_like(e, word, scalar_identity(OP_MAX, word), x);
-        result = LLVMBuildXor(b, result, LLVMBuildAnd(b, LLVMBuildXor(b, one, other, ""), sign, ""), "");
-    }
-    return LLVMBuildBitCast(b, result, LLVMTypeOf(x), "");
-}
-
-bool has_quiet_extremes(const Emitter *e) {
-    return e->isa == ISA_AVX512;
 }
 
 bool scales_natively(const Emitter *e) {
@@ -295,9 +298,41 @@ static LLVMValueRef call_avx512(const Emitter *e, const char *stem, Type type, L
     return join_registers(e, type, pieces);
 }
 
-LLVMValueRef quiet_extreme(const Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueRef y) {
+bool has_quiet_extremes(const Emitter *e) {
+    return e->isa != ISA_NEON;
+}
+
+bool quietly_orders_zeros(const Emitter *e) {
+    return e->isa == ISA_AVX512;
+}
+
+Term quiet_extreme(const Emitter *e, Op op, Term x, Term y) {
     enum { MINIMUM_WITH_ITS_SIGN = 4, MAXIMUM_WITH_ITS_SIGN = 5 };
-    return call_avx512(e, "range", type, x, y, int32(e, op == OP_MIN ? MINIMUM_WITH_ITS_SIGN : MAXIMUM_WITH_ITS_SIGN));
+    if (!quietly_orders_zeros(e))
+        return varying(x.type, native_extreme(e, op, y.ref, x.ref));
+    LLVMValueRef control = int32(e, op == OP_MIN ? MINIMUM_WITH_ITS_SIGN : MAXIMUM_WITH_ITS_SIGN);
+    return varying(x.type, call_avx512(e, "range", x.type, x.ref, y.ref, control));
+}
+
+// The two orders of the native instruction differ only for NaNs and zeros. Their OR is a NaN if either is, and has the
+// sign of the minimum; their AND has that of the maximum.
+LLVMValueRef float_extreme(const Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueRef y) {
+    if (e->isa == ISA_NEON || (e->isa == ISA_PTX && type == PLICA_F32)) // PTX's min.f64 drops a NaN
+        return call_simple(e, op == OP_MIN ? "llvm.minimum" : "llvm.maximum", REFS(x, y));
+    LLVMBuilderRef b = e->builder;
+    LLVMValueRef unordered = LLVMBuildFCmp(b, LLVMRealUNO, x, y, "");
+    bool in_lanes = LLVMGetTypeKind(LLVMTypeOf(x)) == LLVMVectorTypeKind;
+    if (in_lanes && quietly_orders_zeros(e))
+        return LLVMBuildSelect(b, unordered,
+                               constant_like(e, type, scalar_convert(PLICA_F64, type, (Scalar){.f64 = NAN}), x),
+                               quiet_extreme(e, op, varying(type, x), varying(type, y)).ref, "");
+    LLVMTypeRef bits = shaped_like(memory_type(e, type == PLICA_F32 ? PLICA_I32 : PLICA_I64), x);
+    LLVMValueRef one = LLVMBuildBitCast(b, native_extreme(e, op, x, y), bits, "");
+    LLVMValueRef other = LLVMBuildBitCast(b, native_extreme(e, op, y, x), bits, "");
+    LLVMValueRef result =
+        op == OP_MIN ? LLVMBuildOr(b, one, other, "")
+                     : LLVMBuildOr(b, LLVMBuildAnd(b, one, other, ""), LLVMBuildSExt(b, unordered, bits, ""), "");
+    return LLVMBuildBitCast(b, result, LLVMTypeOf(x), "");
 }
 
 LLVMValueRef scale_natively(const Emitter *e, Type type, LLVMValueRef x, LLVMValueRef exponent) {

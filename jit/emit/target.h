@@ -7,6 +7,7 @@
 int vector_bytes(const Emitter *e);
 int vector_registers(const Emitter *e);
 
+bool has_mask_registers(const Emitter *e);
 bool has_fma(const Emitter *e);
 
 // A vector of the current lanes as whole registers, and back. One that is shorter than a register is repeated.
@@ -45,13 +46,19 @@ LLVMValueRef gather(Emitter *e, Type type, LLVMValueRef base, LLVMValueRef offse
 // Stores the lanes of `mask` side by side, and touches nothing past them.
 void store_compressed(Emitter *e, Type type, LLVMValueRef address, LLVMValueRef vector, LLVMValueRef mask);
 
+// Rounds only once.
+LLVMValueRef integer_to_float(const Emitter *e, Type from, Type to, LLVMValueRef x);
+
 // MIN or MAX on floats, as the language defines them.
 LLVMValueRef float_extreme(const Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueRef y);
 
-// Whether the two below exist. The first ignores a NaN, and the second is x * 2^exponent for a whole exponent.
+// A quicker MIN or MAX on vectors, if there is one, which may be wrong for NaNs and may not tell the zeros apart.
 bool has_quiet_extremes(const Emitter *e);
+bool quietly_orders_zeros(const Emitter *e);
+Term quiet_extreme(const Emitter *e, Op op, Term x, Term y);
+
+// x * 2^exponent for a whole exponent, if that is one instruction.
 bool scales_natively(const Emitter *e);
-LLVMValueRef quiet_extreme(const Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueRef y);
 LLVMValueRef scale_natively(const Emitter *e, Type type, LLVMValueRef x, LLVMValueRef exponent);
 
 // Starts to fetch the cache line at `address`, which need not be valid.

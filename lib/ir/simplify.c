@@ -1,10 +1,12 @@
-// Identities on integers, bools and indices. Float arithmetic stays as written.
+// Identities on integers, bools and indices. Float arithmetic stays as written, but for some powers.
 //
 // LLVM would find most of these. They are here for what it cannot see: sizes that are equal, checks that cannot fail
 // and reads at a kernel's own index, on which fusion depends.
 #include "lib/ir/nodes.h"
 
 #include "lib/base/numbers.h"
+
+#include <math.h>
 
 static const Range ANY_INDEX = {INT64_MIN, INT64_MAX};
 
@@ -192,10 +194,38 @@ static Value *simplify_integer(Builder *b, Op op, Value *x, Value *y) {
     }
 }
 
+static Value *real_like(Builder *b, const Value *x, double value) {
+    return ir_constant(b, x->type, scalar_convert(PLICA_F64, x->type, (Scalar){.f64 = value}));
+}
+
+// pow(x, 0.5), which unlike sqrt() takes -0 to 0 and -inf to inf.
+static Value *half_power(Builder *b, Value *x) {
+    Value *root = ir_unary(b, OP_ABS, ir_unary(b, OP_SQRT, x));
+    return ir_select(b, ir_binary(b, OP_EQ, x, real_like(b, x, -INFINITY)), real_like(b, x, INFINITY), root);
+}
+
+// These are within pow's own 2 ULP.
+static Value *simplify_power(Builder *b, Value *x, const Value *y) {
+    double halves = is_constant(y) ? 2 * scalar_convert(y->type, PLICA_F64, constant_of(y)).f64 : 0;
+    switch (fabs(halves) <= 8 && halves == floor(halves) ? (int)halves : 0) {
+    case -2: return ir_binary(b, OP_DIV, real_like(b, x, 1), x);
+    case -1: return ir_binary(b, OP_DIV, real_like(b, x, 1), half_power(b, x));
+    case 1: return half_power(b, x);
+    case 2: return x;
+    case 3: return ir_binary(b, OP_MUL, ir_unary(b, OP_ABS, x), half_power(b, x));
+    case 4: return ir_binary(b, OP_MUL, x, x);
+    case 6: return ir_binary(b, OP_MUL, ir_binary(b, OP_MUL, x, x), x);
+    case 8: return ir_binary(b, OP_MUL, ir_binary(b, OP_MUL, x, x), ir_binary(b, OP_MUL, x, x));
+    default: return NULL;
+    }
+}
+
 Value *simplify(Builder *b, Op op, Values operands) {
     Value *first = operands.items[0], *last = values_last(operands);
     if (op == OP_SELECT && (is_constant(first) || operands.items[1] == last))
         return is_integer(first, true) ? operands.items[1] : last;
+    if (op == OP_POW)
+        return simplify_power(b, first, last);
     if (op == OP_LINEAR)
         return simplify_linear(first, operands.items[1], last);
     return type_in(last->type, FLOATS) || op == OP_SELECT ? NULL : simplify_integer(b, op, first, last);
