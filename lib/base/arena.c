@@ -3,10 +3,19 @@
 #include "lib/base/error.h"
 
 #include <stdalign.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+// To AddressSanitizer a chunk is one object, so it is told which bytes have been given out, and gaps are left between.
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+enum { GAP_BYTES = 32 };
+#else
+#define ASAN_POISON_MEMORY_REGION(memory, bytes) (void)0
+#define ASAN_UNPOISON_MEMORY_REGION(memory, bytes) (void)0
+enum { GAP_BYTES = 0 };
+#endif
 
 enum { CHUNK_BYTES = 32 * 1024 };
 
@@ -43,15 +52,17 @@ static char *add_chunk(Arena *arena, size_t bytes) {
 }
 
 void *arena_allocate(Arena *arena, size_t bytes) {
-    bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
     if (bytes > CHUNK_BYTES / 4)
         return add_chunk(arena, bytes);
-    if (!arena->next || bytes > (size_t)(arena->end - arena->next)) {
+    size_t room = (bytes + GAP_BYTES + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+    if (!arena->next || room > (size_t)(arena->end - arena->next)) {
         arena->next = add_chunk(arena, CHUNK_BYTES);
         arena->end = arena->next + CHUNK_BYTES;
+        ASAN_POISON_MEMORY_REGION(arena->next, CHUNK_BYTES);
     }
     char *memory = arena->next;
-    arena->next += bytes;
+    arena->next += room;
+    ASAN_UNPOISON_MEMORY_REGION(memory, bytes);
     return memory;
 }
 
@@ -60,14 +71,20 @@ void *arena_copy(Arena *arena, const void *data, size_t bytes) {
     return bytes ? memcpy(copy, data, bytes) : copy;
 }
 
+char *arena_format_list(Arena *arena, const char *format, va_list arguments) {
+    va_list measured;
+    va_copy(measured, arguments);
+    size_t bytes = (size_t)vsnprintf(NULL, 0, format, measured) + 1;
+    va_end(measured);
+    char *text = arena_allocate(arena, bytes);
+    vsnprintf(text, bytes, format, arguments);
+    return text;
+}
+
 char *arena_format(Arena *arena, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    size_t bytes = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
-    va_end(arguments);
-    char *text = arena_allocate(arena, bytes);
-    va_start(arguments, format);
-    vsnprintf(text, bytes, format, arguments);
+    char *text = arena_format_list(arena, format, arguments);
     va_end(arguments);
     return text;
 }

@@ -8,6 +8,7 @@
 #include "plica.h"
 
 #include <setjmp.h>
+#include <stdarg.h>
 #include <stddef.h>
 
 // Zero is an empty arena.
@@ -31,6 +32,7 @@ void *arena_allocate(Arena *arena, size_t bytes) __attribute__((returns_nonnull)
 void *arena_copy(Arena *arena, const void *data, size_t bytes) __attribute__((returns_nonnull));
 
 char *arena_format(Arena *arena, const char *format, ...) __attribute__((format(printf, 2, 3), returns_nonnull));
+char *arena_format_list(Arena *arena, const char *format, va_list arguments) __attribute__((returns_nonnull));
 
 void arena_free(Arena *arena);
 

@@ -7,6 +7,10 @@
 #include <pthread.h>
 #include <stdalign.h>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 START_TEST(allocations_are_zeroed_aligned_and_apart) {
     enum { COUNT = 200 };
     Arena arena = {0};
@@ -24,6 +28,17 @@ START_TEST(allocations_are_zeroed_aligned_and_apart) {
     ck_assert_ptr_null(arena.chunks);
 }
 END_TEST
+
+#ifdef __SANITIZE_ADDRESS__
+START_TEST(the_sanitizer_sees_past_each_allocation) {
+    for (size_t bytes = 1; bytes < 20000; bytes += bytes < 64 ? 1 : 999) {
+        char *memory = arena_allocate(&test_arena, bytes);
+        arena_allocate(&test_arena, 1);
+        REQUIRE(!__asan_region_is_poisoned(memory, bytes) && __asan_address_is_poisoned(memory + bytes), "%zu", bytes);
+    }
+}
+END_TEST
+#endif
 
 START_TEST(copies_and_formats_end_with_a_zero) {
     ck_assert_str_eq(arena_copy(&test_arena, "abcdef", 3), "abc");
@@ -118,6 +133,9 @@ END_TEST
 int main(void) {
     Suite *suite = suite_create("base");
     ADD_TEST(suite, allocations_are_zeroed_aligned_and_apart);
+#ifdef __SANITIZE_ADDRESS__
+    ADD_TEST(suite, the_sanitizer_sees_past_each_allocation);
+#endif
     ADD_TEST(suite, copies_and_formats_end_with_a_zero);
     ADD_TEST(suite, a_failure_ends_only_the_innermost_try);
     ADD_TEST(suite, lists_keep_their_items_as_they_grow);
