@@ -1,6 +1,8 @@
 // Sources that a file of cases cannot hold: those at the language's limits, and those with awkward bytes.
+#include "bench/limits/programs.h"
 #include "tests/support/compiled.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { SOURCE_LIMIT = 4 << 20, DEPTH_LIMIT = 256, FIELD_LIMIT = 256, WELL_WITHIN = 50, FAR_PAST = 100000 };
@@ -36,6 +38,22 @@ static int64_t result_for(const char *text, int64_t x) {
 }
 
 // ---- Limits ----
+
+START_TEST(is_refused) {
+    const Sample *sample = &excessive_programs[_i];
+    char *text = sample_text(sample->pattern, sample->count);
+    expect_status(text, PLICA_ERROR_LIMIT);
+    REQUIRE(strstr(plica_last_error(), sample->refusal), "%s", plica_last_error());
+    free(text);
+}
+END_TEST
+
+START_TEST(is_planned) {
+    char *text = sample_text(long_programs[_i].pattern, long_programs[_i].count);
+    expect_status(text, PLICA_OK);
+    free(text);
+}
+END_TEST
 
 START_TEST(source_size) {
     const char *program = function_of_x("x");
@@ -109,27 +127,10 @@ START_TEST(inlining) {
 }
 END_TEST
 
-// Only `depth` deep, but 2^depth leaves.
-static const char *doubling(const char *leaf, int depth) {
-    return FORMAT("fn twice(x, k) { if k == 0 { %s } else { twice(twice(x, k - 1), k - 1) } }\n%s", leaf,
-                  function_of_x(FORMAT("twice(x, %d)", depth)));
-}
-
-START_TEST(nodes) {
-    ck_assert_int_eq(result_for(doubling("x * x + 1", 2), 0), 26);
-    expect_status(doubling(FORMAT("var y = x; %s y", repeated("y = y * y ^ x; ", 100)), 13), PLICA_ERROR_LIMIT);
-}
-END_TEST
-
-START_TEST(steps_that_make_no_nodes) {
-    ck_assert_int_eq(result_for(doubling("x", 10), 3), 3);
-    expect_status(doubling("x", 60), PLICA_ERROR_LIMIT);
-}
-END_TEST
-
-START_TEST(tuples_that_double) {
-    expect_status(function_of_x(FORMAT("let t = x; %s let u = t + t; x", repeated("let t = (t, t); ", 60))),
-                  PLICA_ERROR_LIMIT);
+START_TEST(a_recursion_may_branch) {
+    const char *twice = "fn twice(x, k) { if k == 0 { x * x + 1 } else { twice(twice(x, k - 1), k - 1) } }";
+    ck_assert_int_eq(result_for(FORMAT("%s%s", twice, function_of_x("twice(x, 2)")), 0), 26);
+    expect_status(FORMAT("%s%s", twice, function_of_x("twice(x, 10)")), PLICA_OK);
 }
 END_TEST
 
@@ -208,14 +209,16 @@ END_TEST
 
 int main(void) {
     Suite *suite = suite_create("limits");
+    for (int at = 0; excessive_programs[at].name; at++)
+        add_named_test(suite, FORMAT("is_refused %s", excessive_programs[at].name), is_refused, at);
+    for (int at = 0; long_programs[at].name; at++)
+        add_named_test(suite, FORMAT("is_planned %s", long_programs[at].name), is_planned, at);
     ADD_TEST(suite, source_size);
     ADD_TEST(suite, nesting);
     ADD_TEST(suite, nesting_of_types_and_patterns);
     ADD_TEST(suite, long_chains);
     ADD_TEST(suite, inlining);
-    ADD_TEST(suite, nodes);
-    ADD_TEST(suite, steps_that_make_no_nodes);
-    ADD_TEST(suite, tuples_that_double);
+    ADD_TEST(suite, a_recursion_may_branch);
     ADD_TEST(suite, parameters);
     ADD_TEST(suite, results);
     ADD_TEST(suite, sharing_is_kept);

@@ -56,8 +56,7 @@ static void check_shapes(Elaborator *e, Values a, Values b, const char *subject,
     if (values_equal(a, b))
         return;
     const char *sizes = shape_format(e, a.count);
-    ir_check(e->b, shapes_equal(e, a, b),
-             (Fault){PLICA_ERROR_SHAPE, arena_format(e->arena, format, subject, sizes, sizes)},
+    ir_check(e->b, shapes_equal(e, a, b), (Fault){PLICA_ERROR_SHAPE, phrase(e, format, subject, sizes, sizes)},
              values_join(e->arena, a, b));
 }
 
@@ -100,7 +99,7 @@ Value *count_fits(Elaborator *e, Values sizes) {
 }
 
 static void check_element_count(Elaborator *e, Values sizes) {
-    const char *format = arena_format(e->arena, "the shape %s has too many elements", shape_format(e, sizes.count));
+    const char *format = phrase(e, "the shape %s has too many elements", shape_format(e, sizes.count));
     ir_check(e->b, count_fits(e, sizes), (Fault){PLICA_ERROR_MEMORY, format}, sizes);
 }
 

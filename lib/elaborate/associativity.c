@@ -7,6 +7,7 @@
 enum {
     MAX_TRIPS = 1000,    // of loops, in one use of the operator
     MAX_WORK = 10000000, // nodes run in all, after which the remaining triples are skipped
+    WORK_PER_STEP = 8,
 };
 
 static const double TOLERANCE = 0.001;
@@ -106,7 +107,7 @@ static Outcome run_node(Trial *t, const Node *node) {
 }
 
 static Outcome run_region(Trial *t, const Region *region) {
-    Outcome outcome = WENT_ON;
+    Outcome outcome = ++t->work > MAX_WORK ? GAVE_UP : WENT_ON;
     for (int i = 0; i < region->nodes.count && outcome == WENT_ON; i++)
         outcome = ++t->work > MAX_WORK ? GAVE_UP : run_node(t, region->nodes.items[i]);
     return outcome;
@@ -165,11 +166,11 @@ static bool differ(const Trial *t, const Scalar *a, const Scalar *b) {
 // Shows the fields from `*next` on, in the form of `like`.
 static const char *fields_text(const Trial *t, const Object *like, const Scalar **next) {
     if (!is_tuple(like))
-        return arena_format(t->e->arena, "%s", scalar_text(type_of(like), *(*next)++).text);
+        return phrase(t->e, "%s", scalar_text(type_of(like), *(*next)++).text);
     const char *text = "";
     EACH (field, like->fields)
-        text = arena_format(t->e->arena, "%.200s%s%s", text, field_at ? ", " : "(", fields_text(t, field, next));
-    return arena_format(t->e->arena, "%s)", text);
+        text = phrase(t->e, "%.200s%s%s", text, field_at ? ", " : "(", fields_text(t, field, next));
+    return phrase(t->e, "%s)", text);
 }
 
 static const char *element_text(const Trial *t, const Object *like, const Scalar *element) {
@@ -208,5 +209,5 @@ void try_associativity(Elaborator *e, const Region *combine, Object *like, bool 
     int count = t.width == 1 && type_in(field_type(&t, 0), SIGNED | FLOATS) ? 4 : 3;
     for (int i = 0; i < count * count * count; i++)
         try_triple(&t, like, samples[i / count / count], samples[i / count % count], samples[i % count], scratch);
-    spend(e, t.work / 100);
+    spend(e, t.work / WORK_PER_STEP);
 }

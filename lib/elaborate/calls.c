@@ -2,7 +2,7 @@
 #include "lib/elaborate/elaborator.h"
 
 void enter_frame(Elaborator *e, Frame *frame, const Definition *definition) {
-    spend(e, definition->slot_count);
+    spend(e, definition->slot_count + definition->parameters.count);
     *frame = (Frame){definition, NEW_ARRAY(e->arena, Object *, definition->slot_count), e->frame, e->b->site};
     e->frame = frame;
 }
@@ -50,15 +50,15 @@ static Object *run_definition(Elaborator *e, const Definition *definition, Objec
     return result;
 }
 
-static const Definition *overload_for(const Object *closure, int count) {
+static const Definition *overload_for(Elaborator *e, const Object *closure, int count) {
     const Definition *definition = closure->definition;
-    while (definition && definition->parameters.count != count)
-        definition = definition->overload;
+    for (; definition && definition->parameters.count != count; definition = definition->overload)
+        spend(e, 1);
     return definition;
 }
 
 static Object *apply_closure(Elaborator *e, const Object *closure, Objects arguments) {
-    const Definition *definition = overload_for(closure, arguments.count);
+    const Definition *definition = overload_for(e, closure, arguments.count);
     const char *outer = name_callee(e, definition->name ? definition->name->text : e->callee);
     Object *result = run_definition(e, definition, closure->captured, arguments);
     e->callee = outer;
@@ -74,9 +74,9 @@ static Object *apply_builtin(Elaborator *e, const Builtin *builtin, Objects argu
     return result;
 }
 
-static bool takes(const Object *function, int count) {
+static bool takes(Elaborator *e, const Object *function, int count) {
     if (function->kind == OBJECT_CLOSURE)
-        return overload_for(function, count);
+        return overload_for(e, function, count);
     return count >= function->builtin->fewest && count <= function->builtin->most;
 }
 
@@ -84,15 +84,11 @@ static bool takes(const Object *function, int count) {
 static const char *counts_taken(Elaborator *e, const Object *function) {
     if (function->kind == OBJECT_BUILTIN) {
         int fewest = function->builtin->fewest, most = function->builtin->most;
-        return arena_format(e->arena,
-                            fewest == most      ? "%d"
-                            : most == ANY_COUNT ? "%d or more"
-                                                : "%d or %d",
-                            fewest, most);
+        return phrase(e, fewest == most ? "%d" : most == ANY_COUNT ? "%d or more" : "%d or %d", fewest, most);
     }
     const char *text = NULL;
     for (const Definition *definition = function->definition; definition; definition = definition->overload)
-        text = arena_format(e->arena, "%s%s%d", text ? text : "", text ? " or " : "", definition->parameters.count);
+        text = phrase(e, "%s%s%d", text ? text : "", text ? " or " : "", definition->parameters.count);
     return text;
 }
 
@@ -100,7 +96,7 @@ static _Noreturn void reject_count(Elaborator *e, const Object *function, int co
     const char *name = function->kind == OBJECT_BUILTIN ? function->builtin->name
                        : function->definition->name     ? function->definition->name->text
                                                         : NULL;
-    const char *subject = name ? arena_format(e->arena, "`%s`", name) : "the lambda";
+    const char *subject = name ? phrase(e, "`%s`", name) : "the lambda";
     const char *counts = counts_taken(e, function);
     REJECT(e, NULL, "%s takes %s argument%s, but is given %d", subject, counts,
            counts[0] == '1' && !counts[1] ? "" : "s", count);
@@ -111,9 +107,9 @@ Object *apply(Elaborator *e, Object *function, Objects arguments) {
         REJECT(e, is_array(function) ? "an array is indexed with [...]" : NULL, "expected a function, not %s",
                describe(e, function));
     const Object *only = arguments.count == 1 ? arguments.items[0] : NULL;
-    if (only && is_tuple(only) && !only->zipped && !takes(function, 1))
+    if (only && is_tuple(only) && !only->zipped && !takes(e, function, 1))
         arguments = only->fields;
-    if (!takes(function, arguments.count))
+    if (!takes(e, function, arguments.count))
         reject_count(e, function, arguments.count);
     descend(e);
     Object *result = function->kind == OBJECT_BUILTIN ? apply_builtin(e, function->builtin, arguments)

@@ -20,6 +20,7 @@ struct Elaborator {
     Frame *frame;       // NULL outside any function
     const char *callee; // the built-in or prelude function that the program is in a call of
     int steps, depth, inlined;
+    int earlier_nodes;       // of the exports before this one
     const Binding *bindings; // the latest first
 };
 
@@ -29,6 +30,9 @@ struct Elaborator {
 _Noreturn void fail_with(Elaborator *e, plica_status status, const char *hint, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
 #define REJECT(e, hint, ...) fail_with(e, PLICA_ERROR_COMPILE, hint, __VA_ARGS__)
+
+// Formats a part of a message. It costs steps, since the program's names may be of any length.
+const char *phrase(Elaborator *e, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 // "`callee` needs <wanted>, not <given>".
 _Noreturn void reject_argument(Elaborator *e, const char *hint, const char *wanted, const Object *given);

@@ -20,6 +20,7 @@ Object *apply_operator(Elaborator *e, const Symbol *spelling, Objects operands) 
 }
 
 static Object *select_field(Elaborator *e, const Object *tuple, int field) {
+    spend(e, 1);
     if (!is_tuple(tuple) || tuple->zipped)
         REJECT(e, is_tuple(tuple) ? "split an array of tuples first, as in unzip(a).0" : NULL,
                "only a tuple has fields, not %s", describe(e, tuple));

@@ -26,7 +26,7 @@ static void list_leaf(Elaborator *e, Interface *interface, Part leaf) {
                   "an export cannot have more than %d parameters or results once its tuples are flattened",
                   MAX_FLATTENED);
     const Syntax *array = leaf.array;
-    const char *text = arena_format(e->arena, "%s%s", type_name(leaf.type->type), array ? array->text : "");
+    const char *text = phrase(e, "%s%s", type_name(leaf.type->type), array ? array->text : "");
     PUSH(e->arena, *interface,
          ((plica_parameter){leaf.name, text, leaf.type->type, array ? array->children.count - 1 : 0,
                             array && has_open_size(array)}));
@@ -34,7 +34,7 @@ static void list_leaf(Elaborator *e, Interface *interface, Part leaf) {
 
 static Part field_of(Elaborator *e, Part tuple, int field) {
     const Syntax *pattern = tuple.pattern && field < tuple.pattern->children.count ? child(tuple.pattern, field) : NULL;
-    return (Part){child(tuple.type, field), pattern, tuple.array, arena_format(e->arena, "%s.%d", tuple.name, field)};
+    return (Part){child(tuple.type, field), pattern, tuple.array, phrase(e, "%s.%d", tuple.name, field)};
 }
 
 static void list_part(Elaborator *e, Interface *interface, Part part) {
@@ -84,7 +84,7 @@ static Values results_of(Elaborator *e, const Definition *export) {
         return values_of(e, result);
     e->b->site = export->site;
     if (result->kind != OBJECT_NOTHING)
-        REJECT(e, arena_format(e->arena, "add -> %s", describe(e, settle(e, result))),
+        REJECT(e, phrase(e, "add -> %s", describe(e, settle(e, result))),
                "an export with a result must declare its type");
     return NO_VALUES;
 }
@@ -101,6 +101,7 @@ static Function *elaborate_export(Elaborator *e, const Definition *export) {
     bind_parameters(e, arguments, true);
     Values results = results_of(e, export);
     leave_frame(e);
+    e->earlier_nodes += e->b->function->node_count;
     return ir_end_function(e->b, results);
 }
 

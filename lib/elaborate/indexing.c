@@ -10,9 +10,8 @@ typedef struct Selection {
 static Value *check_coordinate(Elaborator *e, Value *integer, int axis, Values sizes, Value *keep) {
     Value *index = ir_cast(e->b, PLICA_I64, integer), *size = sizes.items[axis];
     Value *holds = ir_binary(e->b, OP_OR, ir_unary(e->b, OP_NOT, keep), ir_binary(e->b, OP_INSIDE, index, size));
-    const char *format = sizes.count == 1
-                             ? "index {} is out of range for size {}"
-                             : arena_format(e->arena, "index {} is out of range for size {} along axis %d", axis);
+    const char *format = sizes.count == 1 ? "index {} is out of range for size {}"
+                                          : phrase(e, "index {} is out of range for size {} along axis %d", axis);
     ir_check(e->b, holds, (Fault){PLICA_ERROR_INDEX, format}, VALUES(integer, size));
     return index;
 }

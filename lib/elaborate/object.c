@@ -122,8 +122,8 @@ static const char *describe_size(Elaborator *e, const Value *size) {
 static const char *describe_shape(Elaborator *e, Values shape) {
     const char *text = "";
     EACH (size, shape)
-        text = arena_format(e->arena, "%s%s%s", text, size_at ? ", " : "[", describe_size(e, size));
-    return shape.count ? arena_format(e->arena, "%s]", text) : text;
+        text = phrase(e, "%s%s%s", text, size_at ? ", " : "[", describe_size(e, size));
+    return shape.count ? phrase(e, "%s]", text) : text;
 }
 
 static const char *describe_part(Elaborator *e, const Object *object, int depth, bool in_array);
@@ -132,11 +132,10 @@ static const char *describe_fields(Elaborator *e, const Object *tuple, int depth
     const char *text = "";
     EACH (field, tuple->fields) {
         if (field_at == FIELDS_DESCRIBED || depth == DEPTH_DESCRIBED)
-            return arena_format(e->arena, "(%s%s...)", text, field_at ? ", " : "");
-        text = arena_format(e->arena, "%s%s%s", text, field_at ? ", " : "",
-                            describe_part(e, field, depth + 1, tuple->zipped));
+            return phrase(e, "(%s%s...)", text, field_at ? ", " : "");
+        text = phrase(e, "%s%s%s", text, field_at ? ", " : "", describe_part(e, field, depth + 1, tuple->zipped));
     }
-    return arena_format(e->arena, "(%s)", text);
+    return phrase(e, "(%s)", text);
 }
 
 static const char *describe_element(Elaborator *e, const Object *object, int depth) {
@@ -158,7 +157,7 @@ static const char *describe_element(Elaborator *e, const Object *object, int dep
 
 static const char *describe_part(Elaborator *e, const Object *object, int depth, bool in_array) {
     const char *shape = in_array ? "" : describe_shape(e, shape_of(object));
-    return arena_format(e->arena, "%s%s", describe_element(e, object, depth), shape);
+    return phrase(e, "%s%s", describe_element(e, object, depth), shape);
 }
 
 const char *describe(Elaborator *e, const Object *object) {

@@ -43,8 +43,8 @@ static _Noreturn void reject_mixture(Elaborator *e, Call call, const Object *a, 
     Type wanted = roomier(type_of(a), type_of(b));
     if (call.count == 2)
         a = call.arguments[0], b = call.arguments[1];
-    REJECT(e, arena_format(e->arena, "convert one side, as in %s(x)", type_name(wanted)), "`%s` cannot mix %s and %s",
-           e->callee, describe(e, a), describe(e, b));
+    REJECT(e, phrase(e, "convert one side, as in %s(x)", type_name(wanted)), "`%s` cannot mix %s and %s", e->callee,
+           describe(e, a), describe(e, b));
 }
 
 static Object *common_form(Elaborator *e, Objects scalars, Call call) {

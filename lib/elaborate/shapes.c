@@ -114,7 +114,7 @@ static Object *run_axis(Elaborator *e, Call call) {
 static const char *axis_hint(Elaborator *e) {
     if (strcmp(e->callee, "minimum") != 0 && strcmp(e->callee, "maximum") != 0)
         return "mark it, as in axis(0)";
-    return arena_format(e->arena, "for each element use %.3s(a, b); along an axis write axis(0)", e->callee);
+    return phrase(e, "for each element use %.3s(a, b); along an axis write axis(0)", e->callee);
 }
 
 int axis_of(Elaborator *e, const Object *axis, int rank) {
@@ -153,7 +153,7 @@ static Object *run_replicate(Elaborator *e, Call call) {
 static void check_reshape(Elaborator *e, Values from, Values to) {
     require_rank_limit(e, to.count);
     const char *format =
-        arena_format(e->arena, "cannot turn shape %s into %s", shape_format(e, from.count), shape_format(e, to.count));
+        phrase(e, "cannot turn shape %s into %s", shape_format(e, from.count), shape_format(e, to.count));
     Value *holds = ir_binary(e->b, OP_EQ, element_count(e, from), element_count(e, to));
     EACH (size, to)
         holds = ir_binary(e->b, OP_AND, holds, ir_binary(e->b, OP_GE, size, ir_index(e->b, 0)));

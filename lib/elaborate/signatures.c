@@ -9,13 +9,11 @@ static const char *type_text(Elaborator *e, const Syntax *type) {
     if (type->kind == SYNTAX_SCALAR_TYPE)
         return type_name(type->type);
     if (type->kind == SYNTAX_ARRAY_TYPE)
-        return arena_format(e->arena, "%s%s", type_text(e, child(type, 0)), type->text);
+        return phrase(e, "%s%s", type_text(e, child(type, 0)), type->text);
     const char *text = "";
-    EACH (field, type->children) {
-        spend(e, field_at);
-        text = arena_format(e->arena, "%s%s%s", text, field_at ? ", " : "(", type_text(e, field));
-    }
-    return arena_format(e->arena, "%s)", text);
+    EACH (field, type->children)
+        text = phrase(e, "%s%s%s", text, field_at ? ", " : "(", type_text(e, field));
+    return phrase(e, "%s)", text);
 }
 
 // ---- Element types and ranks ----
@@ -48,7 +46,7 @@ static const char *mismatch_hint(Elaborator *e, const Object *value, const Synta
         return value->zipped ? "unzip makes a tuple of arrays" : "zip makes an array of tuples";
     bool only_type_differs =
         is_leaf(value) && element->kind == SYNTAX_SCALAR_TYPE && rank_of(value) == declared_rank(type);
-    return only_type_differs ? arena_format(e->arena, "convert it, as in %s(x)", type_name(element->type)) : NULL;
+    return only_type_differs ? phrase(e, "convert it, as in %s(x)", type_name(element->type)) : NULL;
 }
 
 static Object *require_type(Elaborator *e, Object *value, const Syntax *type, const char *what) {
@@ -79,14 +77,14 @@ static void visit_arrays(Elaborator *e, Declared whole, ArrayVisitor *visit) {
 }
 
 static const char *name_of(Elaborator *e, Declared array, const Value *field) {
-    return array.from_host ? arena_format(e->arena, "`%s`", field->name) : array.what;
+    return array.from_host ? phrase(e, "`%s`", field->name) : array.what;
 }
 
 static void bind_size(Elaborator *e, Declared array, const Syntax *dimension, Value *size) {
     const Syntax *name = child(dimension, 0);
     Value *bound = ir_binary(e->b, OP_SUB, size, ir_index(e->b, dimension->excess));
-    const char *format = arena_format(e->arena, "%s has a size of {}, so `%s` would be {} in its type ",
-                                      name_of(e, array, values_of(e, array.value).items[0]), name->symbol->text);
+    const char *format = phrase(e, "%s has a size of {}, so `%s` would be {} in its type ",
+                                name_of(e, array, values_of(e, array.value).items[0]), name->symbol->text);
     Value *holds = ir_binary(e->b, OP_GE, bound, ir_index(e->b, 0));
     if (!is_integer(holds, true))
         ir_check(e->b, holds, (Fault){PLICA_ERROR_SHAPE, format, type_text(e, array.type)}, VALUES(size, bound));
@@ -116,7 +114,7 @@ static void check_field(Elaborator *e, Declared array, const Value *field, Value
         return;
     const char *sizes = shape_format(e, shape.count);
     const char *format =
-        arena_format(e->arena, "%s has shape %s, but needs shape %s to be ", name_of(e, array, field), sizes, sizes);
+        phrase(e, "%s has shape %s, but needs shape %s to be ", name_of(e, array, field), sizes, sizes);
     ir_check(e->b, shapes_equal(e, field->shape, shape), (Fault){PLICA_ERROR_SHAPE, format, type_text(e, array.type)},
              values_join(e->arena, field->shape, shape));
 }
@@ -143,8 +141,8 @@ Object *match_declared(Elaborator *e, Object *value, const Syntax *type, const c
 
 static const char *parameter_name(Elaborator *e, const Syntax *parameter, int position) {
     const Syntax *pattern = child(parameter, 0);
-    return pattern->kind == SYNTAX_NAME ? arena_format(e->arena, "`%s`", pattern->symbol->text)
-                                        : arena_format(e->arena, "argument %d", position + 1);
+    return pattern->kind == SYNTAX_NAME ? phrase(e, "`%s`", pattern->symbol->text)
+                                        : phrase(e, "argument %d", position + 1);
 }
 
 // A dimension may use any parameter and any new size, so all of those are bound before one is checked.

@@ -2,6 +2,7 @@
 #include "lib/elaborate/elaborator.h"
 
 static void require_fields(Elaborator *e, const Syntax *pattern, const Object *value) {
+    spend(e, pattern->children.count);
     if (is_tuple(value) && !value->zipped && value->fields.count == pattern->children.count)
         return;
     locate(e, pattern);
@@ -31,7 +32,7 @@ static void run_binding(Elaborator *e, const Syntax *binding) {
 
 static void assign_name(Elaborator *e, const Syntax *name, Object *value) {
     Object **slot = &e->frame->slots[name->slot];
-    const char *what = arena_format(e->arena, "a new value for `%s`", name->symbol->text);
+    const char *what = phrase(e, "a new value for `%s`", name->symbol->text);
     *slot = as_variable(e, coerce(e, value, *slot, what));
 }
 

@@ -35,7 +35,7 @@ const char *number_text(Elaborator *e, Number number) {
     Type type = number_fits(number, PLICA_I64) ? PLICA_I64 : number_fits(number, PLICA_U64) ? PLICA_U64 : PLICA_F64;
     ScalarText shortest = scalar_text(type, number_converted(number, type));
     bool looks_whole = number.is_float && !shortest.text[strspn(shortest.text, "-0123456789")];
-    return arena_format(e->arena, "%s%s", shortest.text, looks_whole ? ".0" : "");
+    return phrase(e, "%s%s", shortest.text, looks_whole ? ".0" : "");
 }
 
 Object *literal(Elaborator *e, Number number) {
