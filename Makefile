@@ -5,6 +5,8 @@
 # make bench         Plica beside its peers in C and Python; ONLY="dot mss 16 20" picks workloads and sizes
 # make sweep         every operation beside a plain loop; ONLY=quick, or see bench/README.md
 # make bench-calls   the end of `bench`: what a call costs through C, Fortran, Python and the tool
+# make bench-limits  also in `bench`: how soon each limit refuses a program, and how compiling grows below them
+# make fuzz          libFuzzer on the compiler and the .npy reader, for FUZZ_SECONDS each; `make test-fuzzers` is a dry run
 # make lint          format, clang-tidy and compiler warnings; `make format` mends the first
 # make asan tsan     the suite under ASan with UBSan; the scheduler's tests under TSan
 # make install       into PREFIX (/usr/local), below DESTDIR; `make uninstall` undoes it
@@ -47,7 +49,8 @@ ifneq ($(filter clean,$(MAKECMDGOALS)),)
 endif
 
 include mk/dependencies.mk mk/library.mk mk/programs.mk mk/bench.mk mk/test.mk mk/install.mk
-include mk/hosts.mk mk/fortran.mk mk/python.mk mk/calls.mk mk/mpi.mk mk/gpu.mk mk/targets.mk mk/lint.mk
+include mk/hosts.mk mk/fortran.mk mk/python.mk mk/calls.mk mk/mpi.mk mk/gpu.mk mk/targets.mk
+include mk/fuzz.mk mk/limits.mk mk/lint.mk
 
 $(BUILD)/%.o: %.c | $(BUILD)/needs/build
 	@mkdir -p $(@D)

@@ -1,0 +1,83 @@
+// Gives any bytes to both of the tool's .npy readers, which must stay within the file and agree with each other.
+#include "cli/array.h"
+#include "cli/load.h"
+#include "tests/fuzz/fuzzer.h"
+
+#include <assert.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static int descriptor;
+static char path[32];
+
+int LLVMFuzzerInitialize(int *argc, char ***argv) {
+    (void)argc, (void)argv;
+    descriptor = memfd_create("input.npy", 0);
+    snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
+    return 0;
+}
+
+static void replace_file(const uint8_t *data, size_t size) {
+    if (pwrite(descriptor, data, size, 0) != (ssize_t)size || ftruncate(descriptor, (off_t)size) != 0)
+        abort();
+}
+
+static size_t byte_count(const plica_array *array) {
+    return element_count(array) * plica_type_size(array->type);
+}
+
+// ASan does not watch mappings.
+static void check_within(const plica_array *array, Mapping mapping) {
+    size_t size = plica_type_size(array->type), start = (size_t)((char *)array->data - mapping.bytes), last = 0;
+    assert(start % size == 0 && start <= mapping.size && byte_count(array) <= mapping.size - start);
+    if (!(array->flags & PLICA_STRIDED) || !element_count(array))
+        return;
+    for (int axis = 0; axis < array->rank; axis++)
+        last += (size_t)((array->shape[axis] - 1) * array->strides[axis]);
+    assert(last + size == byte_count(array));
+}
+
+static void check_rewritten_header(const plica_array *array) {
+    char *bytes;
+    size_t size;
+    FILE *file = open_memstream(&bytes, &size);
+    npy_header_write(file, array);
+    fclose(file);
+    NpyHeader header;
+    bool parsed = npy_header_parse(path, bytes, size, &header);
+    assert(parsed && header.size == size && header.array.type == array->type && header.array.rank == array->rank);
+    assert(!memcmp(header.array.shape, array->shape, (size_t)array->rank * sizeof *array->shape));
+    free(bytes);
+}
+
+static void check_rows(Reader *reader, const plica_array *whole) {
+    for (size_t done = 0; done < byte_count(whole);) {
+        plica_array rows = {.data = malloc(byte_count(whole))};
+        bool read = reader_next(reader, 3, &rows);
+        assert(read && !memcmp(rows.data, (char *)whole->data + done, byte_count(&rows)));
+        done += byte_count(&rows);
+        free(rows.data);
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    // Here ASan knows where the bytes end.
+    npy_header_parse(path, (const char *)data, size, &(NpyHeader){0});
+
+    replace_file(data, size);
+    plica_array array;
+    Mapping mapping = {0};
+    Reader reader;
+    bool loaded = load_npy(path, &array, &mapping), opened = reader_open(&reader, path);
+    assert(opened == (loaded && array.rank && !(array.flags & PLICA_STRIDED)));
+    if (loaded) {
+        check_within(&array, mapping);
+        check_rewritten_header(&array);
+    }
+    if (opened)
+        check_rows(&reader, &array);
+    fclose(reader.file);
+    mapping_end(&mapping);
+    return 0;
+}
