@@ -6,7 +6,7 @@
 enum {
     WIDTH_BITS = 13,
     // Nanoseconds. A batch is long enough to hide the call and the deque, and short enough to wait for.
-    SHORTEST_BATCH = 3000,
+    SHORTEST_BATCH = 6000,
     LONGEST_BATCH = 50000,
     // Each thread that joins a job wakes this many more, so that none of them makes a long row of system calls.
     WAKES_EACH = 2,
