@@ -1,18 +1,19 @@
 // Copies between arrays of any strides, on every core.
 #include "runtime/exec/array.h"
 
-#include "lib/base/numbers.h"
+#include "runtime/exec/rectangle.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 // A tile is part of the last axis. Where that axis is far-strided on one side, it is a square of the last two.
-enum { TILE_BYTES = 32 * 1024, SQUARE = 32, SHORT_RUN = 16, BYTES_PER_NANOSECOND = 50 };
+enum { TILE_BYTES = 32 * 1024, SQUARE = 64, SHORT_RUN = 8, BYTES_PER_NANOSECOND = 50 };
 
 typedef struct Copy {
     Array to, from;
-    int64_t extents[2], counts[2]; // of the tiles along the last two axes
+    int64_t extents[MAX_RANK], counts[MAX_RANK]; // of the tiles
 } Copy;
+
+// ---- Axes ----
 
 static void drop_axis(Array *array, int axis) {
     array->rank--;
@@ -61,82 +62,75 @@ static void arrange_axes(Copy *copy) {
         swap_axes(sides[side], last - 1, last);
 }
 
-static inline void copy_spaced(char *to, int64_t to_stride, const char *from, int64_t from_stride, int64_t count,
-                               int size) {
-#pragma GCC unroll 8
-    for (int64_t at = 0; at < count; at++)
-        memcpy(to + at * to_stride * size, from + at * from_stride * size, (size_t)size);
+// ---- Tiles ----
+
+// Where a tile lies. Neighbours follow by counting, since a tile of short rows is too small to repay any division.
+typedef struct Cursor {
+    int64_t place[MAX_RANK]; // in tiles
+    int64_t to, from;        // in elements
+} Cursor;
+
+static void move_cursor(const Copy *copy, Cursor *cursor, int axis, int64_t tiles) {
+    cursor->place[axis] += tiles;
+    cursor->to += tiles * copy->extents[axis] * copy->to.strides[axis];
+    cursor->from += tiles * copy->extents[axis] * copy->from.strides[axis];
 }
 
-// The host's true may be any nonzero byte. Blocks of a fixed length let the compiler use vectors.
-static void copy_truths(char *restrict to, int64_t to_stride, const char *restrict from, int64_t from_stride,
-                        int64_t count) {
-    enum { BLOCK = 64 };
-    int64_t at = 0;
-    for (; to_stride == 1 && from_stride == 1 && at + BLOCK <= count; at += BLOCK)
-        for (int byte = 0; byte < BLOCK; byte++)
-            to[at + byte] = (char)(from[at + byte] != 0);
-    for (; at < count; at++)
-        to[at * to_stride] = (char)(from[at * from_stride] != 0);
+static void advance(const Copy *copy, Cursor *cursor) {
+    int axis = copy->to.rank - 1;
+    for (; axis > 0 && cursor->place[axis] + 1 == copy->counts[axis]; axis--)
+        move_cursor(copy, cursor, axis, -cursor->place[axis]);
+    move_cursor(copy, cursor, axis, 1);
 }
 
-static void copy_run(Type type, char *to, int64_t to_stride, const char *from, int64_t from_stride, int64_t count) {
-    int size = type_size(type);
-    if (type == PLICA_BOOL)
-        copy_truths(to, to_stride, from, from_stride, count);
-    else if (to_stride == 1 && from_stride == 1)
-        memcpy(to, from, (size_t)(count * size));
-    else if (size == 1)
-        copy_spaced(to, to_stride, from, from_stride, count, 1);
-    else if (size == 2)
-        copy_spaced(to, to_stride, from, from_stride, count, 2);
-    else if (size == 4)
-        copy_spaced(to, to_stride, from, from_stride, count, 4);
-    else
-        copy_spaced(to, to_stride, from, from_stride, count, 8);
+static int64_t extent_at(const Copy *copy, const Cursor *cursor, int axis) {
+    return smaller(copy->extents[axis], copy->to.shape[axis] - cursor->place[axis] * copy->extents[axis]);
 }
 
-static void copy_tile(const Copy *copy, int64_t tile) {
-    int rank = copy->to.rank, last = rank - 1;
-    int64_t index[MAX_RANK] = {0}, size = type_size(copy->to.type);
-    for (int axis = last; axis >= 0; axis--) {
-        int tiled = axis - (rank - 2);
-        int64_t count = tiled >= 0 ? copy->counts[tiled] : copy->to.shape[axis];
-        index[axis] = tile % count * (tiled >= 0 ? copy->extents[tiled] : 1);
-        tile /= count;
-    }
-    char *to = subarray(&copy->to, rank, index).data, *from = subarray(&copy->from, rank, index).data;
-    int64_t rows = smaller(copy->extents[0], copy->to.shape[last - 1] - index[last - 1]);
-    int64_t length = smaller(copy->extents[1], copy->to.shape[last] - index[last]);
-    for (int64_t row = 0; row < rows; row++)
-        copy_run(copy->to.type, to + row * copy->to.strides[last - 1] * size, copy->to.strides[last],
-                 from + row * copy->from.strides[last - 1] * size, copy->from.strides[last], length);
+static Spacing spacing_of(const Array *array) {
+    const int64_t *strides = array->strides + array->rank - 2;
+    return (Spacing){strides[0] * type_size(array->type), strides[1] * type_size(array->type)};
 }
 
 static void copy_tiles(void *state, int worker, int64_t first, int64_t end) {
     (void)worker;
-    for (int64_t tile = first; tile < end; tile++)
-        copy_tile(state, tile);
+    const Copy *copy = state;
+    int last = copy->to.rank - 1, size = type_size(copy->to.type);
+    Rectangle tile = {copy->to.type, .to = spacing_of(&copy->to), .from = spacing_of(&copy->from)};
+    Cursor cursor = {0};
+    for (int64_t axis = last, rest = first; axis >= 0; rest /= copy->counts[axis--])
+        move_cursor(copy, &cursor, (int)axis, rest % copy->counts[axis]);
+    for (int64_t count = end - first; count > 0; count--, advance(copy, &cursor)) {
+        tile.rows = extent_at(copy, &cursor, last - 1);
+        tile.length = extent_at(copy, &cursor, last);
+        copy_rectangle(&tile, copy->to.data + cursor.to * size, copy->from.data + cursor.from * size);
+    }
+}
+
+static void shape_tiles(Copy *copy) {
+    int last = copy->to.rank - 1;
+    const int64_t *shape = copy->to.shape, elements = TILE_BYTES / type_size(copy->to.type);
+    bool crossed = llabs(copy->from.strides[last - 1]) < llabs(copy->from.strides[last]) ||
+                   llabs(copy->to.strides[last - 1]) < llabs(copy->to.strides[last]);
+    copy->extents[last] = smaller(shape[last], crossed ? larger(SQUARE, elements / shape[last - 1]) : elements);
+    for (int axis = 0; axis < last; axis++)
+        copy->extents[axis] = axis == last - 1 ? smaller(shape[axis], elements / copy->extents[last]) : 1;
+    for (int axis = 0; axis <= last; axis++)
+        copy->counts[axis] = divide_up(shape[axis], copy->extents[axis]);
 }
 
 void copy_array(Scheduler *scheduler, const Array *to, const Array *from) {
     if (!array_elements(to))
         return;
     if (array_bytes(to) <= TILE_BYTES && is_packed(to) && is_packed(from)) {
-        copy_run(to->type, to->data, 1, from->data, 1, array_elements(to));
+        Spacing packed = {0, type_size(to->type)};
+        copy_rectangle(&(Rectangle){to->type, 1, array_elements(to), packed, packed}, to->data, from->data);
         return;
     }
     Copy copy = {*to, *from};
     arrange_axes(&copy);
-    int last = copy.to.rank - 1;
-    const int64_t *shape = copy.to.shape, elements = TILE_BYTES / type_size(to->type);
-    bool crossed = llabs(copy.from.strides[last - 1]) < llabs(copy.from.strides[last]) ||
-                   llabs(copy.to.strides[last - 1]) < llabs(copy.to.strides[last]);
-    copy.extents[1] = smaller(shape[last], crossed ? larger(SQUARE, elements / shape[last - 1]) : elements);
-    copy.extents[0] = smaller(shape[last - 1], elements / copy.extents[1]);
-    copy.counts[0] = divide_up(shape[last - 1], copy.extents[0]);
-    copy.counts[1] = divide_up(shape[last], copy.extents[1]);
-    int64_t tiles = volume(last - 1, shape) * copy.counts[0] * copy.counts[1];
+    shape_tiles(&copy);
+    int64_t tiles = volume(copy.to.rank, copy.counts);
     if (!scheduler)
         copy_tiles(&copy, 0, 0, tiles);
     else

@@ -109,10 +109,35 @@ START_TEST(copies_between_any_layouts) {
 }
 END_TEST
 
-START_TEST(copied_bools_are_zero_or_one) {
-    char from[] = {0, 1, 2, 127}, to[4];
-    copy_array(NULL, &(Array){to, NULL, PLICA_BOOL, 1, {4}, {1}}, &(Array){from, NULL, PLICA_BOOL, 1, {4}, {1}});
-    ck_assert_mem_eq(to, "\0\1\1\1", sizeof to);
+static void expect_packed_copy(const Array *from) {
+    static alignas(8) char bytes[ROOM];
+    Array to = *from;
+    to.data = bytes;
+    pack_strides(&to);
+    copy_array(NULL, &to, from);
+    for (int64_t position = 0; position < array_elements(from); position++) {
+        const char *source = address_at(from, position), truth = (char)(*source != 0);
+        REQUIRE(!memcmp(address_at(&to, position), to.type == PLICA_BOOL ? &truth : source, type_size(to.type)),
+                "element %ld of %s", position, array_text(to.type, to.rank, to.shape).text);
+    }
+}
+
+// Vectors are read across the gaps, but not past the ends, where there are guard pages. A true bool is any byte.
+START_TEST(short_steps_and_columns_are_copied_in_vectors) {
+    Dice dice = {3};
+    for (int trial = 0; trial < 10 * COPY_TRIALS; trial++) {
+        Type type = roll_type(&dice, ANY_TYPE);
+        int64_t size = type_size(type), step = roll_between(&dice, 1, 5), length = roll_between(&dice, 1, 600);
+        int64_t reach = (length - 1) * step, rows = roll_between(&dice, 1, 40);
+        Fenced fenced = {0};
+        char *data = fenced_add(&fenced, type, 1, (int64_t[]){reach + 1}, trial % 2 ? PACKED : PACKED_FIRST)->data;
+        for (int64_t byte = 0; byte < (reach + 1) * size; byte++)
+            data[byte] = (char)(one_in(&dice, 3) ? 0 : roll_bits(&dice));
+        expect_packed_copy(&(Array){data, NULL, type, 1, {length}, {step}});
+        expect_packed_copy(&(Array){data + reach * size, NULL, type, 1, {length}, {-step}});
+        expect_packed_copy(&(Array){data, NULL, type, 2, {rows, length / rows}, {1, rows}});
+        fenced_free(&fenced);
+    }
 }
 END_TEST
 
@@ -121,6 +146,6 @@ int main(void) {
     ADD_TEST(suite, overlap_is_exact);
     ADD_TEST(suite, large_interleaved_arrays_are_told_apart);
     ADD_TEST(suite, copies_between_any_layouts);
-    ADD_TEST(suite, copied_bools_are_zero_or_one);
+    ADD_TEST(suite, short_steps_and_columns_are_copied_in_vectors);
     return run_named_tests(suite);
 }
