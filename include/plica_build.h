@@ -30,7 +30,7 @@ typedef plica_value *plica_body(plica_builder *builder, plica_value *const *argu
 // NULL if there is no memory, which the other calls accept and plica_build_finish() reports.
 PLICA_API plica_builder *plica_build_begin(void);
 
-// The next parameter of the next export. `type` is spelled as in the language: "f64", "(i32, f32)[n + 1]".
+// The next parameter of the next export or extern. `type` is spelled as in the language: "f64", "(i32, f32)[n + 1]".
 PLICA_API plica_value *plica_build_parameter(plica_builder *builder, const char *name, const char *type);
 
 // Untyped literals, which take the type that they meet.
@@ -41,7 +41,8 @@ PLICA_API plica_value *plica_build_float(plica_builder *builder, double value);
 // "+".
 PLICA_API plica_value *plica_build_name(plica_builder *builder, const char *name);
 
-// Applies an operator, a built-in, a function of the prelude or an export. These names stand for other syntax:
+// Applies an operator, a built-in, a function of the prelude, an export or an extern.
+// These names stand for other syntax:
 //
 //     "(,)"     (a, b, ...)        "[]"    a[b, ...]
 //     "[,]"     [a, ...]           ":"     the subscript a:b:c, in which any of the three may be NULL
@@ -68,8 +69,13 @@ PLICA_API plica_value *plica_build_for(plica_builder *builder, plica_value *low,
 PLICA_API plica_value *plica_build_while(plica_builder *builder, plica_value *state, plica_body *test, plica_body *body,
                                          void *user);
 
-// Makes all that was built since the previous export into one. Without a result, `type` and `result` are both NULL.
+// Makes an export of all that was built since the previous export or extern.
+// Without a result, `type` and `result` are both NULL.
 PLICA_API void plica_build_export(plica_builder *builder, const char *name, const char *type, plica_value *result);
+
+// Declares an `extern fn` whose result has `type`. Its parameters are those made since the previous export or extern,
+// and nothing else may have been. The context that plica_build_finish() gets must have it bound.
+PLICA_API void plica_build_extern(plica_builder *builder, const char *name, const char *type);
 
 // Checks and plans the exports as plica_compile() does, and frees the builder, also after an error. It is an error to
 // call this from a callback, and then the builder is not freed.

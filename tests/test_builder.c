@@ -179,6 +179,26 @@ START_TEST(strings_are_never_code) {
     EXPECT_REFUSAL(plica_build_parameter(b, "y", "f32[n], z: i8"), COMPILE, "expected the end of the type");
 }
 
+static double twice(double x) {
+    return 2 * x;
+}
+
+START_TEST(an_extern_is_declared_and_called) {
+    plica_builder *b = plica_build_begin();
+    plica_build_parameter(b, "v", "f64");
+    plica_build_extern(b, "twice", "f64");
+    plica_value *x = plica_build_parameter(b, "x", "f64[n]");
+    plica_build_export(b, "f", "f64", APPLY("sum", APPLY("map", x, NAME("twice"))));
+    plica_program *program;
+    double values[] = {1, 2, 3}, total = 0;
+    plica_array argument = PLICA_ARRAY(values, 3), result = PLICA_SCALAR(&total);
+    EXPECT_STATUS(plica_bind_scalar(NULL, "twice", PLICA_FUNCTION(twice)), PLICA_OK);
+    EXPECT_STATUS(plica_build_finish(b, NULL, &program), PLICA_OK);
+    EXPECT_STATUS(plica_call(plica_function_at(program, 0), &argument, 1, &result, 1), PLICA_OK);
+    ck_assert(total == 12 && !plica_function_at(program, 1));
+    plica_program_free(program);
+}
+
 BODY(leak) {
     return *(plica_value **)user = in[0];
 }
@@ -202,6 +222,8 @@ START_TEST(misuse_is_refused) {
     EXPECT_REFUSAL((plica_build_lambda(b, 1, leak, &leaked), leaked), ARGUMENT, "after the end of the callback");
     EXPECT_REFUSAL(plica_build_integer(other, 1), ARGUMENT, "another builder");
     EXPECT_REFUSAL(APPLY("+", x, NULL), ARGUMENT, "not NULL");
+    EXPECT_REFUSAL((plica_build_extern(b, "g", NULL), x), ARGUMENT, "needs a result type");
+    EXPECT_REFUSAL((INTEGER(1), plica_build_extern(b, "g", "f32"), x), ARGUMENT, "only its parameters");
     EXPECT_REFUSAL(NAME(NULL), ARGUMENT, "a name is NULL");
     EXPECT_REFUSAL(APPLY("[]", x), ARGUMENT, "2 or more");
     EXPECT_REFUSAL(plica_build_field(b, x, -1), ARGUMENT, "no field -1");
@@ -223,6 +245,7 @@ int main(void) {
     ADD_TEST(suite, values_are_shared_and_exports_call_each_other);
     ADD_TEST(suite, type_errors_point_at_the_call);
     ADD_TEST(suite, strings_are_never_code);
+    ADD_TEST(suite, an_extern_is_declared_and_called);
     ADD_TEST(suite, misuse_is_refused);
     return run_named_tests(suite);
 }

@@ -16,7 +16,7 @@ struct plica_builder {
     char message[MESSAGE_CAPACITY]; // of the first error, since the caller may use the library before it finishes
 };
 
-typedef enum Action { BEGIN, PARAMETER, NUMBER, NAME, APPLY, FIELD, OPEN_LAMBDA, CLOSE_LAMBDA, EXPORT } Action;
+typedef enum Action { BEGIN, PARAMETER, NUMBER, NAME, APPLY, FIELD, OPEN_LAMBDA, CLOSE_LAMBDA, EXPORT, EXTERN } Action;
 
 // One step, with whichever fields its action reads. `value`, or else `operands`, then receives what it made.
 typedef struct Order {
@@ -43,6 +43,7 @@ static void carry_out(void *state) {
     case OPEN_LAMBDA: order->operands = draft_open_lambda(d, order->integer); break;
     case CLOSE_LAMBDA: order->value = draft_close_lambda(d, order->value); break;
     case EXPORT: draft_export(d, order->name, order->type, order->value); break;
+    case EXTERN: draft_extern(d, order->name, order->type); break;
     }
 }
 
@@ -141,6 +142,10 @@ plica_value *plica_build_while(plica_builder *builder, plica_value *state, plica
 
 void plica_build_export(plica_builder *builder, const char *name, const char *type, plica_value *result) {
     attempt(builder, &(Order){EXPORT, name, type, .value = result});
+}
+
+void plica_build_extern(plica_builder *builder, const char *name, const char *type) {
+    attempt(builder, &(Order){EXTERN, name, type});
 }
 
 static Functions elaborate_draft(plica_program *program, void *state) {

@@ -22,7 +22,7 @@ struct Draft {
     Arena *arena;
     Symbols *symbols;
     Scope *scope;
-    Definitions exports;
+    Definitions declarations;
     Source *transcript;
     LIST(char) letters; // of the transcript
     int lines;
@@ -263,7 +263,7 @@ plica_value *draft_close_lambda(Draft *d, plica_value *result) {
     return define(d, value, node(d, (Syntax){SYNTAX_LAMBDA, .definition = lambda}));
 }
 
-// ---- Exports ----
+// ---- Declarations ----
 
 static void require_top_level(Draft *d, const char *what) {
     if (d->scope->outer)
@@ -277,16 +277,34 @@ plica_value *draft_parameter(Draft *d, const char *name, const char *type) {
     return add_parameter(d, value, type_node(d, type, ": "));
 }
 
-void draft_export(Draft *d, const char *name, const char *type, plica_value *result) {
-    require_top_level(d, "an export");
+// Makes a declaration of what was built since the one before.
+static Definition *declare(Draft *d, const char *keyword, const char *name, const char *type,
+                           const plica_value *result) {
+    require_top_level(d, arena_format(d->arena, "an %s", keyword));
     Symbol *symbol = new_name(d, name);
-    begin_line(d, arena_format(d->arena, "export %s", name));
-    Definition *export = close_scope(d, result);
-    export->name = symbol;
-    export->site.offset = d->line_start;
-    export->result = type ? type_node(d, type, " -> ") : NULL;
-    PUSH(d->arena, d->exports, export);
+    begin_line(d, arena_format(d->arena, "%s %s", keyword, name));
+    Definition *function = close_scope(d, result);
+    function->name = symbol;
+    function->site.offset = d->line_start;
+    function->result = type ? type_node(d, type, " -> ") : NULL;
+    PUSH(d->arena, d->declarations, function);
     open_scope(d, DEFINES_EXPORT);
+    return function;
+}
+
+void draft_export(Draft *d, const char *name, const char *type, plica_value *result) {
+    declare(d, "export", name, type, result);
+}
+
+void draft_extern(Draft *d, const char *name, const char *type) {
+    bool has_values = d->scope->function->body->children.count;
+    Definition *function = declare(d, "extern", name, type, NULL);
+    if (!type)
+        REFUSE(d, "the extern `%s` needs a result type", name);
+    if (has_values)
+        REFUSE(d, "only its parameters may come before the extern `%s`; declare it before the export's", name);
+    function->kind = DEFINES_EXTERN;
+    function->body = NULL;
 }
 
 Draft *draft_begin(Arena *arena, Source *transcript) {
@@ -302,6 +320,6 @@ Definitions draft_end(Draft *d) {
         REFUSE(d, "the last values belong to no export; call plica_build_export()");
     size_t length = (size_t)d->letters.count;
     *d->transcript = (Source){"<builder>", arena_copy(d->arena, d->letters.items, length), length};
-    resolve_names(d->symbols, d->exports);
-    return d->exports;
+    resolve_names(d->symbols, d->declarations);
+    return d->declarations;
 }

@@ -29,8 +29,9 @@ Operands draft_open_lambda(Draft *d, int count);
 plica_value *draft_close_lambda(Draft *d, plica_value *result);
 
 void draft_export(Draft *d, const char *name, const char *type, plica_value *result);
+void draft_extern(Draft *d, const char *name, const char *type);
 
-// The exports, with their names resolved.
+// The exports and externs, with their names resolved.
 Definitions draft_end(Draft *d);
 
 #endif
