@@ -9,7 +9,7 @@
 
 static bool names_file(const char *word) {
     const char *extension = strrchr(word, '.');
-    return strchr(word, '/') || (extension && strncmp(extension, ".np", 3) == 0);
+    return strchr(word, '/') || (extension && strncasecmp(extension, ".np", 3) == 0);
 }
 
 static bool read_argument(Call *call, int index, const char *word) {

@@ -167,7 +167,8 @@ END_TEST
 
 // ---- Bytes ----
 
-START_TEST(byte_order_mark_and_crlf) {
+START_TEST(byte_order_mark_and_line_endings) {
+    ck_assert_int_eq(result_for("export fn f(x: i64) -> i64 {\r  x // one\r  + 1\n}", 1), 2);
     ck_assert_int_eq(result_for("\xef\xbb\xbf// one\r\nexport fn f(x: i64) -> i64 {\r\n\tx + 1 // two\r\n}\r\n", 1), 2);
 }
 END_TEST
@@ -223,7 +224,7 @@ int main(void) {
     ADD_TEST(suite, results);
     ADD_TEST(suite, sharing_is_kept);
     ADD_TEST(suite, fusion_does_not_multiply_work);
-    ADD_TEST(suite, byte_order_mark_and_crlf);
+    ADD_TEST(suite, byte_order_mark_and_line_endings);
     ADD_TEST(suite, crlf_stays_out_of_messages);
     ADD_TEST(suite, columns_count_characters);
     ADD_TEST(suite, a_byte_order_mark_takes_no_column);

@@ -37,6 +37,8 @@ const Sample excessive_programs[] = {
      "steps"},
     {"steps of trying operators", DOUBLING("fold([x, x], |a, b| { var s = a; for _ in 0..900 { s = max(s, b); } s })"),
      0, "steps"},
+    {"fields of a named type", "type T0 = i64;\n$type T# = (T?, T?);\n$", 100000, "more than 256 fields"},
+    {"nested named types", "$type T? = T#;\n$ type T@ = i64;", 100000, "nested more than 256 deep"},
     {"parameters", "export fn f($x#: i64, $) {}", 200000, "more than 256 parameters or results"},
     {"results", "export fn f(x: i64) -> ($i64, $) { ($x, $) }", 200000, "more than 256 parameters or results"},
     {0},

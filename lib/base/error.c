@@ -41,8 +41,8 @@ const char *source_start(const Source *source) {
 
 int site_line(Site site) {
     int line = 1;
-    for (uint32_t offset = 0; offset < site.offset; offset++)
-        line += site.source->text[offset] == '\n';
+    for (const char *byte = site.source->text; byte < site.source->text + site.offset; byte++)
+        line += ends_line(byte[0]) && !(byte[0] == '\r' && byte[1] == '\n');
     return line;
 }
 
@@ -52,7 +52,7 @@ static bool continues_character(char byte) {
 
 static const char *line_start(Site site) {
     const char *start = site.source->text + site.offset, *first = source_start(site.source);
-    while (start > first && start[-1] != '\n')
+    while (start > first && !ends_line(start[-1]))
         start--;
     return start;
 }

@@ -16,6 +16,11 @@ typedef struct Source {
 // Where the text starts, after any byte-order mark.
 const char *source_start(const Source *source);
 
+// A line ends with LF, CR LF or CR.
+static inline bool ends_line(char byte) {
+    return byte == '\n' || byte == '\r';
+}
+
 // A byte of a source. Zero is nowhere.
 typedef struct Site {
     const Source *source;

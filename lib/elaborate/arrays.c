@@ -163,7 +163,9 @@ Objects read_elements(Elaborator *e, Objects arrays, Values index) {
 
 void require_storable(Elaborator *e, Object *object) {
     if (!is_array(object) && !is_element(e, object))
-        REJECT(e, is_tuple(object) ? "a tuple in an array holds only scalars; zip arrays of one shape" : NULL,
+        REJECT(e,
+               is_tuple(object) ? "a tuple in an array holds only scalars; zip arrays of one shape"
+                                : window_hint(object),
                "an array cannot hold %s", describe(e, object));
 }
 

@@ -1,6 +1,8 @@
 // Applying functions, which inlines them, and finding the values of global names.
 #include "lib/elaborate/elaborator.h"
 
+#include <string.h>
+
 void enter_frame(Elaborator *e, Frame *frame, const Definition *definition) {
     spend(e, definition->slot_count + definition->parameters.count);
     *frame = (Frame){definition, NEW_ARRAY(e->arena, Object *, definition->slot_count), e->frame, e->b->site};
@@ -92,14 +94,21 @@ static const char *counts_taken(Elaborator *e, const Object *function) {
     return text;
 }
 
+static const char *count_hint(const char *name, int count) {
+    if (count == 1 && (!strcmp(name, "min") || !strcmp(name, "max")))
+        return "over an array's elements, use minimum(a) or maximum(a)";
+    return !strcmp(name, "stencil") ? "each array needs a boundary, as in stencil(a, CLAMP, f)" : NULL;
+}
+
 static _Noreturn void reject_count(Elaborator *e, const Object *function, int count) {
     const char *name = function->kind == OBJECT_BUILTIN ? function->builtin->name
                        : function->definition->name     ? function->definition->name->text
                                                         : NULL;
     const char *subject = name ? phrase(e, "`%s`", name) : "the lambda";
     const char *counts = counts_taken(e, function);
-    REJECT(e, NULL, "%s takes %s argument%s, but is given %d", subject, counts,
-           counts[0] == '1' && !counts[1] ? "" : "s", count);
+    REJECT(e, function->kind == OBJECT_BUILTIN ? count_hint(name, count) : NULL,
+           "%s takes %s argument%s, but is given %d", subject, counts, counts[0] == '1' && !counts[1] ? "" : "s",
+           count);
 }
 
 Object *apply(Elaborator *e, Object *function, Objects arguments) {

@@ -211,6 +211,10 @@ Values check_index(Elaborator *e, Values index, Values sizes, Value *keep);
 // [x, y, ...]
 Object *stack_items(Elaborator *e, Objects items);
 
+static inline const char *window_hint(const Object *misused) {
+    return misused->kind == OBJECT_WINDOW ? "read a window with offsets, as in w[0]" : NULL;
+}
+
 Object *read_window(Elaborator *e, const struct Window *window, Objects subscripts);
 
 // The least and greatest values of a stencil's offset, found at compile time.

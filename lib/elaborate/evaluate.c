@@ -19,17 +19,21 @@ Object *apply_operator(Elaborator *e, const Symbol *spelling, Objects operands) 
     return apply(e, spelling->library->object, operands);
 }
 
-static Object *select_field(Elaborator *e, const Object *tuple, int field) {
+static Object *select_field(Elaborator *e, const Object *tuple, Wide field) {
     spend(e, 1);
     if (!is_tuple(tuple) || tuple->zipped)
         REJECT(e, is_tuple(tuple) ? "split an array of tuples first, as in unzip(a).0" : NULL,
                "only a tuple has fields, not %s", describe(e, tuple));
-    if (field >= tuple->fields.count)
-        REJECT(e, "fields count from 0", "%s has no field %d", describe(e, tuple), field);
+    if (field < 0 || field >= tuple->fields.count)
+        REJECT(e, "fields count from 0", "%s has no field %s", describe(e, tuple),
+               number_text(e, (Number){.integer = field}));
     return tuple->fields.items[field];
 }
 
+// Where the prelude indexes, it means an array, and a tuple is its caller's mistake.
 static Object *subscript(Elaborator *e, Object *object, Objects subscripts) {
+    if (is_tuple(object) && !object->zipped && subscripts.count == 1 && !e->frame->definition->in_prelude)
+        return select_field(e, object, constant_integer(e, subscripts.items[0], "a tuple's index"));
     if (object->kind == OBJECT_WINDOW)
         return read_window(e, object->window, subscripts);
     return index_array(e, settle(e, object), subscripts);

@@ -96,8 +96,10 @@ static Value *check_offsets(Elaborator *e, Object *given, Values shape, bool may
 static void take_seed(Elaborator *e, Fold *fold, Object *seed) {
     Object *form = meet(e, fold->array, seed);
     if (!form || !is_element(e, seed))
-        REJECT(e, "a seed is one element; to change the type, map the array first", "`%s` cannot start from %s on %s",
-               e->callee, describe(e, seed), describe(e, fold->array));
+        REJECT(e,
+               is_function(seed) ? "the seed comes before the operator, as in fold(a, 0, +)"
+                                 : "a seed is one element; to change the type, map the array first",
+               "`%s` cannot start from %s on %s", e->callee, describe(e, seed), describe(e, fold->array));
     fold->array = settle(e, conform(e, fold->array, form));
     fold->seed = conform(e, seed, fold->array);
 }

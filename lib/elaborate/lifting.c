@@ -39,8 +39,7 @@ Object *lift(Elaborator *e, Objects operands, ScalarRule *rule, Call call) {
             tuple = object;
             holds_arrays |= !is_element(e, object);
         } else if (!is_leaf(object)) {
-            reject_argument(e, object->kind == OBJECT_WINDOW ? "read a window with offsets, as in w[0]" : NULL,
-                            "numbers or bools", object);
+            reject_argument(e, window_hint(object), "numbers or bools", object);
         }
     }
     Lifting lifting = {rule, call, operands};

@@ -1,5 +1,7 @@
 #include "lib/syntax/lexer.h"
 
+#include "lib/syntax/hints.h"
+
 #include <locale.h>
 #include <math.h>
 #include <stdlib.h>
@@ -37,20 +39,23 @@ static bool is_space(char c) {
 
 // ---- Between tokens ----
 
-// Just past the next `closer`, or NULL.
-static const char *past(const Lexer *lexer, const char *from, const char *closer) {
-    const char *found = memmem(from, (size_t)(end_of(lexer) - from), closer, strlen(closer));
-    return found ? found + strlen(closer) : NULL;
+static void skip_line(Lexer *lexer) {
+    while (lexer->next < end_of(lexer) && !ends_line(*lexer->next))
+        lexer->next++;
+}
+
+static void skip_block_comment(Lexer *lexer) {
+    const char *inside = lexer->next + 2, *closer = memmem(inside, (size_t)(end_of(lexer) - inside), "*/", 2);
+    if (!closer)
+        malformed(lexer, lexer->next, "end it with */", "this comment never ends");
+    lexer->next = closer + 2;
 }
 
 static bool skip_comment(Lexer *lexer) {
     const char *start = lexer->next;
     if (start[0] != '/' || (start[1] != '/' && start[1] != '*'))
         return false;
-    const char *after = past(lexer, start + 2, start[1] == '/' ? "\n" : "*/");
-    if (!after && start[1] == '*')
-        malformed(lexer, start, "end it with */", "this comment never ends");
-    lexer->next = after ? after : end_of(lexer);
+    (start[1] == '/' ? skip_line : skip_block_comment)(lexer);
     return true;
 }
 
@@ -128,7 +133,7 @@ static Token read_string(Lexer *lexer) {
     const char *start = lexer->next++;
     LIST(char) text = {0};
     for (; *lexer->next != '"'; lexer->next++) {
-        if (*lexer->next == '\n' || *lexer->next == '\0')
+        if (ends_line(*lexer->next) || *lexer->next == '\0')
             malformed(lexer, start, "end it with \" on the same line", "this string never ends");
         PUSH(arena_of(lexer), text, *lexer->next == '\\' ? unescape(lexer, lexer->next++) : *lexer->next);
     }
@@ -151,9 +156,7 @@ static Symbol *longest_sign(const Lexer *lexer) {
     Symbol *sign = symbols_find(lexer->symbols, lexer->next, 2);
     if (sign || (sign = symbols_find(lexer->symbols, lexer->next, 1)))
         return sign;
-    bool is_ascii = (unsigned char)*lexer->next < 0x80;
-    malformed(lexer, lexer->next, is_ascii ? NULL : "only comments and strings may go beyond ASCII",
-              "unexpected character");
+    malformed(lexer, lexer->next, character_hint(lexer->next), "unexpected character");
 }
 
 // Every operator from `|` up has an assigning form.

@@ -1,4 +1,5 @@
 // Recursive descent, with one token of look-ahead. Any list may end with a comma.
+#include "lib/syntax/hints.h"
 #include "lib/syntax/tree.h"
 
 #include <stdlib.h>
@@ -7,8 +8,7 @@
 typedef struct Parser {
     Arena *arena;
     Lexer lexer;
-    Token token;       // the next one
-    uint32_t last_end; // where the one before it ended
+    Token token, before; // the next one, and the one before it
     int depth;
     bool is_prelude;
 } Parser;
@@ -31,35 +31,30 @@ static _Noreturn void refuse(const Parser *p, uint32_t offset, const char *hint,
     arena_fail(p->arena, error_at(PLICA_ERROR_COMPILE, site_at(p, offset), hint, "%s", message));
 }
 
-// The way out of the habits of other languages.
-static const char *hint_for(TokenKind found) {
-    switch (found) {
-    case TOKEN_RETURN: return "a function's value is its last expression";
-    case TOKEN_BREAK:
-    case TOKEN_CONTINUE: return "a loop cannot be left early; put the condition in a `while`";
-    case TOKEN_STRUCT:
-    case TOKEN_IMPORT:
-    case TOKEN_TYPE: return "this word is reserved";
-    case TOKEN_ASSIGN: return "comparison is ==";
-    case TOKEN_STAR: return "a power is pow(x, y)";
-    default: return NULL;
-    }
+static uint32_t last_end(const Parser *p) {
+    return p->before.offset + p->before.length;
 }
 
+// A `;` or a closing bracket is missed where it belongs, which may be lines before the next token.
 static _Noreturn void unexpected(const Parser *p, const char *wanted) {
     Token token = p->token;
     const char *found = token.kind == TOKEN_END
                             ? "the end of the source"
                             : arena_format(p->arena, "`%.*s`", (int)token.length, text_at(p, token.offset));
-    refuse(p, token.kind == TOKEN_END ? p->last_end : token.offset, hint_for(token.kind),
+    const char *gap = text_at(p, last_end(p));
+    bool is_below = strcspn(gap, "\r\n") < token.offset - last_end(p);
+    bool points_back = token.kind == TOKEN_END || (is_below && strpbrk(wanted, ";)]"));
+    const char *hint = syntax_hint(p->lexer.source, p->before, token, wanted);
+    if (!hint && points_back && !strncmp(gap + strspn(gap, " \t"), "//", 2))
+        hint = "// starts a comment; to divide and round down, use floor_div";
+    refuse(p, points_back ? last_end(p) : token.offset, hint,
            arena_format(p->arena, "expected %s, found %s", wanted, found));
 }
 
 static Token advance(Parser *p) {
-    Token token = p->token;
-    p->last_end = token.offset + token.length;
+    p->before = p->token;
     p->token = lexer_next(&p->lexer);
-    return token;
+    return p->before;
 }
 
 static bool at(const Parser *p, TokenKind kind) {
@@ -149,43 +144,51 @@ static Syntax *parse_pattern(Parser *p) {
     }
 }
 
-// SCALAR
-static Syntax *parse_scalar_type(Parser *p) {
+// 0 if there is none of this name.
+static Type scalar_type_named(const Symbol *name) {
+    for (Type type = PLICA_BOOL; type <= PLICA_F64; type++)
+        if (!strcmp(name->text, type_name(type)))
+            return type;
+    return 0;
+}
+
+// SCALAR | NAME
+static Syntax *parse_type_name(Parser *p) {
     if (!at(p, TOKEN_NAME))
         unexpected(p, "a type");
-    Syntax *node = take(p, SYNTAX_SCALAR_TYPE);
-    for (node->type = PLICA_BOOL; node->type <= PLICA_F64; node->type++)
-        if (!strcmp(node->symbol->text, type_name(node->type)))
-            return node;
-    refuse(p, node->offset, "the scalar types are bool, i8 to i64, u8 to u64, f32 and f64",
-           arena_format(p->arena, "unknown type `%s`", node->symbol->text));
+    Type type = scalar_type_named(p->token.symbol);
+    Syntax *node = take(p, type ? SYNTAX_SCALAR_TYPE : SYNTAX_NAMED_TYPE);
+    node->type = type;
+    return node;
 }
 
 // dim = "_" | expr
 static Syntax *parse_dimension(Parser *p) {
+    if (at(p, TOKEN_COLON) || at(p, TOKEN_CLOSE_BRACKET))
+        unexpected(p, "a size");
     return at(p, TOKEN_WILDCARD) ? take(p, SYNTAX_WILDCARD) : parse_expression(p);
 }
 
-static void forbid_array_fields(const Parser *p, const Syntax *element) {
-    if (element->kind == SYNTAX_ARRAY_TYPE)
-        refuse(p, element->offset, "add an axis instead, as in f64[m, n]", "an array's elements cannot hold arrays");
-    EACH (field, element->children)
-        forbid_array_fields(p, field);
+static void forbid_arrays(const Parser *p, const Syntax *type, const char *hint, const char *message) {
+    if (type->kind == SYNTAX_ARRAY_TYPE)
+        refuse(p, type->offset, hint, message);
+    EACH (field, type->children)
+        forbid_arrays(p, field, hint, message);
 }
 
 // "[" dim { "," dim } "]"
 static Syntax *parse_array_type(Parser *p, Syntax *element) {
-    forbid_array_fields(p, element);
+    forbid_arrays(p, element, "add an axis instead, as in f64[m, n]", "an array's elements cannot hold arrays");
     Syntax *array = parse_items(p, add(p, take(p, SYNTAX_ARRAY_TYPE), element), parse_dimension, TOKEN_CLOSE_BRACKET);
-    array->text = arena_copy(p->arena, text_at(p, array->offset), p->last_end - array->offset);
+    array->text = arena_copy(p->arena, text_at(p, array->offset), last_end(p) - array->offset);
     if (children_from(array, 1).count > PLICA_MAX_RANK)
         refuse(p, array->offset, NULL, "an array cannot have more than 8 axes");
     return array;
 }
 
-// type = ( SCALAR | "(" type "," type { "," type } ")" ) [ "[" dim { "," dim } "]" ]
+// type = ( SCALAR | NAME | "(" type "," type { "," type } ")" ) [ "[" dim { "," dim } "]" ]
 static Syntax *parse_type(Parser *p) {
-    Syntax *type = at(p, TOKEN_OPEN_PAREN) ? parse_group(p, SYNTAX_TUPLE_TYPE, parse_type) : parse_scalar_type(p);
+    Syntax *type = at(p, TOKEN_OPEN_PAREN) ? parse_group(p, SYNTAX_TUPLE_TYPE, parse_type) : parse_type_name(p);
     while (at(p, TOKEN_OPEN_BRACKET))
         type = parse_array_type(p, type);
     return type;
@@ -526,7 +529,20 @@ static Definition *parse_constant(Parser *p) {
     return constant;
 }
 
-// decl = [ "export" ] function | "extern" extern | "const" constant
+// NAME "=" type ";"
+static Definition *parse_type_declaration(Parser *p) {
+    Definition *declaration = parse_declared_name(p, DEFINES_TYPE);
+    if (scalar_type_named(declaration->name))
+        refuse(p, declaration->site.offset, NULL, "a scalar type cannot be declared again");
+    expect(p, TOKEN_ASSIGN);
+    declaration->result = parse_type(p);
+    forbid_arrays(p, declaration->result, "name the element's type, and give the sizes where it is used",
+                  "a named type cannot hold arrays");
+    expect(p, TOKEN_SEMICOLON);
+    return declaration;
+}
+
+// decl = [ "export" ] function | "extern" extern | "const" constant | "type" type_declaration
 static Definition *parse_declaration(Parser *p) {
     if (accept(p, TOKEN_EXPORT))
         return parse_function(p, DEFINES_EXPORT);
@@ -534,8 +550,10 @@ static Definition *parse_declaration(Parser *p) {
         return parse_extern(p);
     if (accept(p, TOKEN_CONST))
         return parse_constant(p);
+    if (accept(p, TOKEN_TYPE))
+        return parse_type_declaration(p);
     if (!at(p, TOKEN_FN))
-        unexpected(p, "`fn`, `export fn`, `extern fn` or `const`");
+        unexpected(p, "`fn`, `export fn`, `extern fn`, `const` or `type`");
     return parse_function(p, DEFINES_FUNCTION);
 }
 

@@ -1,5 +1,6 @@
 // Ties each name to a global or to a slot, so that elaboration never searches for one. On the way it learns what each
 // lambda captures, which variables each branch and loop rebinds, and which dimensions bind a name.
+#include "lib/syntax/hints.h"
 #include "lib/syntax/tree.h"
 
 #include <string.h>
@@ -99,6 +100,8 @@ static bool is_near(const char *a, const char *b) {
 }
 
 static const char *suggestion(const Resolver *r, const Symbol *unknown) {
+    if (name_hint(unknown->text))
+        return name_hint(unknown->text);
     EACH (symbol, r->symbols->table)
         if (symbol && unknown->length > 2 && (symbol->local || visible_global(r, symbol)) &&
             is_near(unknown->text, symbol->text))
@@ -106,11 +109,20 @@ static const char *suggestion(const Resolver *r, const Symbol *unknown) {
     return NULL;
 }
 
+// The name of a scalar type converts, as that type's own name does.
+static Global *conversion_to(const Resolver *r, const Syntax *name, const Syntax *type) {
+    if (type->kind != SYNTAX_SCALAR_TYPE)
+        refuse(r, name->offset, "a tuple is written (a, b)", "`%s` is a type, not a value", name->symbol);
+    return symbols_find(r->symbols, type_name(type->type), strlen(type_name(type->type)))->library;
+}
+
 static void resolve_name(Resolver *r, Syntax *name) {
     if (name->symbol->local)
         name->slot = reach(r, r->function, name->symbol->local)->slot;
     else if (!(name->global = visible_global(r, name->symbol)))
         refuse(r, name->offset, suggestion(r, name->symbol), "unknown name `%s`", name->symbol);
+    else if (name->global->definition && name->global->definition->kind == DEFINES_TYPE)
+        name->global = conversion_to(r, name, name->global->definition->result);
 }
 
 static void resolve_target(Resolver *r, Syntax *target) {
@@ -118,6 +130,8 @@ static void resolve_target(Resolver *r, Syntax *target) {
         resolve_target(r, field);
     if (target->kind != SYNTAX_NAME)
         return;
+    if (!target->symbol->local && !visible_global(r, target->symbol))
+        refuse(r, target->offset, "declare it first, with `var`", "unknown name `%s`", target->symbol);
     resolve_name(r, target);
     Local *local = target->symbol->local;
     if (!local || !local->is_variable)
@@ -177,11 +191,12 @@ static void resolve_dimension(Resolver *r, Syntax *dimension) {
 
 typedef void DimensionVisitor(Resolver *r, Syntax *dimension);
 
+// A type that was written as a name has none.
 static void visit_dimensions(Resolver *r, const Syntax *type, DimensionVisitor *visit) {
     if (type && type->kind == SYNTAX_ARRAY_TYPE)
         EACH (dimension, children_from(type, 1))
             visit(r, dimension);
-    else if (type)
+    else if (type && type->symbol->kind != TOKEN_NAME)
         EACH (field, type->children)
             visit_dimensions(r, field, visit);
 }
@@ -190,8 +205,11 @@ static void visit_dimensions(Resolver *r, const Syntax *type, DimensionVisitor *
 
 static void resolve_signature(Resolver *r, const Definition *function) {
     static DimensionVisitor *const passes[] = {bind_bare_size, bind_shifted_size, resolve_dimension};
-    EACH (parameter, function->parameters)
+    EACH (parameter, function->parameters) {
         declare_pattern(r, child(parameter, 0), false, 0);
+        expand_type(r->arena, function, child(parameter, 1));
+    }
+    expand_type(r->arena, function, function->result);
     for (int pass = 0; pass < COUNT_OF(passes); pass++)
         EACH (parameter, function->parameters)
             visit_dimensions(r, child(parameter, 1), passes[pass]);
@@ -221,6 +239,7 @@ static void resolve_block(Resolver *r, const Syntax *block) {
 }
 
 static void resolve_binding(Resolver *r, const Syntax *binding) {
+    expand_type(r->arena, r->function, child(binding, 1));
     visit_dimensions(r, child(binding, 1), resolve_dimension);
     resolve(r, child(binding, 2));
     declare_pattern(r, child(binding, 0), binding->kind == SYNTAX_VAR, r->function->slot_count);
@@ -281,11 +300,14 @@ static void resolve(Resolver *r, Syntax *node) {
 
 // ---- Globals ----
 
+static bool declares_function(const Definition *definition) {
+    return definition->kind != DEFINES_CONSTANT && definition->kind != DEFINES_TYPE;
+}
+
 // The host finds an export by its name alone, so two cannot share one.
 static bool can_overload(const Definition *a, const Definition *b) {
     bool both_exported = a->kind == DEFINES_EXPORT && b->kind == DEFINES_EXPORT;
-    bool both_functions = a->kind != DEFINES_CONSTANT && b->kind != DEFINES_CONSTANT;
-    return both_functions && !both_exported && a->parameters.count != b->parameters.count;
+    return declares_function(a) && declares_function(b) && !both_exported && a->parameters.count != b->parameters.count;
 }
 
 static void declare_global(Arena *arena, Definition *definition) {
@@ -308,5 +330,9 @@ void resolve_names(Symbols *symbols, Definitions definitions) {
     EACH (definition, definitions)
         declare_global(r.arena, definition);
     EACH (definition, definitions)
-        resolve_function(&r, definition);
+        if (definition->kind == DEFINES_TYPE)
+            expand_declared_type(r.arena, definition);
+    EACH (definition, definitions)
+        if (definition->kind != DEFINES_TYPE)
+            resolve_function(&r, definition);
 }

@@ -23,6 +23,7 @@
 //   SLICE        [low], [high], [step]             a subscript
 //
 //   SCALAR_TYPE                                    `type`
+//   NAMED_TYPE                                     `symbol`; once resolved it has the kind and parts of its meaning
 //   TUPLE_TYPE   fields...
 //   ARRAY_TYPE   element, dimensions...            `text`, the dimensions as written
 //   NEW_SIZE     name                              `excess`; a dimension that binds the name to the size less that
@@ -63,6 +64,7 @@ typedef enum SyntaxKind {
     SYNTAX_FIELD,
     SYNTAX_SLICE,
     SYNTAX_SCALAR_TYPE,
+    SYNTAX_NAMED_TYPE,
     SYNTAX_TUPLE_TYPE,
     SYNTAX_ARRAY_TYPE,
     SYNTAX_NEW_SIZE,
@@ -113,7 +115,13 @@ struct Syntax {
     };
 };
 
-typedef enum DefinitionKind { DEFINES_FUNCTION, DEFINES_EXPORT, DEFINES_EXTERN, DEFINES_CONSTANT } DefinitionKind;
+typedef enum DefinitionKind {
+    DEFINES_FUNCTION,
+    DEFINES_EXPORT,
+    DEFINES_EXTERN,
+    DEFINES_CONSTANT,
+    DEFINES_TYPE
+} DefinitionKind;
 
 // A lambda copies an outer name from a slot of the function around it to one of its own.
 typedef struct Capture {
@@ -128,13 +136,14 @@ struct Definition {
     bool in_prelude;
     Syntaxes parameters;
     Syntax *result; // the declared type, or NULL
-    Syntax *body;   // NULL for an extern
+    Syntax *body;   // NULL for an extern or a type
 
     // Filled in when names are resolved.
     Definition *overload; // the next function of this name
     Definition *outer;    // the function around a lambda
     LIST(Capture) captures;
     int slot_count;
+    int fields; // of a type, flattened; -1 while they are being counted
 };
 
 static inline Syntax *child(const Syntax *node, int position) {
@@ -160,5 +169,9 @@ Symbols *library_symbols(Arena *arena);
 
 // Makes `definitions` global, and ties each name in them to what it means. The prelude goes before the program.
 void resolve_names(Symbols *symbols, Definitions definitions);
+
+// For resolve_names(): replaces the names in a type, which may be NULL, or in a `type` declaration.
+void expand_type(Arena *arena, const Definition *within, Syntax *type);
+void expand_declared_type(Arena *arena, Definition *declaration);
 
 #endif
