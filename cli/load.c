@@ -58,8 +58,11 @@ static bool check_size(const char *path, const plica_array *array, size_t presen
     if (!size_fits(array))
         return fail("%s: the header's shape is larger than any file", path);
     size_t needed = element_count(array) * plica_type_size(array->type);
-    return needed <= present ||
-           fail("%s: truncated: its shape needs %zu bytes of data, but there are %zu", path, needed, present);
+    if (needed > present)
+        return fail("%s: truncated: its shape needs %zu bytes of data, but there are %zu", path, needed, present);
+    return needed == present || fail("%s: its shape needs %zu bytes of data, but there are %zu; does it hold several "
+                                     "arrays, or was it copied as text?",
+                                     path, needed, present);
 }
 
 static void use_fortran_strides(plica_array *array) {

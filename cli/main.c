@@ -25,17 +25,18 @@ static bool compile(Tool *tool) {
     double start = seconds_now();
     plica_status status = plica_compile_file(tool->context, tool->options.file, &tool->program);
     tool->planning_seconds = seconds_now() - start;
-    return succeeded(status);
+    return succeeded(status) &&
+           (plica_function_at(tool->program, 0) ||
+            fail("%s exports nothing; write `export fn` for a function to be called", tool->options.file));
 }
 
 // NULL after an error.
 static const plica_function *find_entry(const Tool *tool) {
-    const plica_function *first = plica_function_at(tool->program, 0);
-    if (!tool->options.entry && first && !plica_function_at(tool->program, 1))
-        return first;
+    if (!tool->options.entry && !plica_function_at(tool->program, 1))
+        return plica_function_at(tool->program, 0);
     const plica_function *function = plica_find(tool->program, tool->options.entry ? tool->options.entry : "main");
     if (!function)
-        fail("%s%s", plica_last_error(), first && !tool->options.entry ? "; choose one with --entry" : "");
+        fail("%s%s", plica_last_error(), tool->options.entry ? "" : "; choose one with --entry");
     return function;
 }
 

@@ -9,8 +9,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
-
 static const char *build_folder, *public_header, *builder_header, *blocks_header, *folder;
 
 // ---- Running ----
@@ -206,8 +204,8 @@ static const NpyCase FILES[] = {
 START_TEST(file_is_read_and_left_alone) {
     write_identity(FILES[_i].type);
     write_npy("in.npy", FILES[_i].npy);
-    write_npy("copy.npy", FILES[_i].npy);
-    expect_output("plica run same.plica in.npy && cmp in.npy copy.npy", FORMAT("%s\n", FILES[_i].expected));
+    write_npy("COPY.NPY", FILES[_i].npy);
+    expect_output("plica run same.plica COPY.NPY && cmp in.npy COPY.NPY", FORMAT("%s\n", FILES[_i].expected));
 }
 
 static const char *const BAD_HEADERS[][2] = {
@@ -238,6 +236,8 @@ static const char *const BAD_FILES[][2] = {
     {"echo 1,2,3 >in.npy", "not a .npy file"},
     {"echo PK >in.npy", ".npz archive"},
     {"printf '\\223NUMPY\\4\\0' >in.npy", "version 4.0"},
+    {"cat whole.npy whole.npy >in.npy", "needs 4 bytes of data, but there are 136"},
+    {"sed '1s/$/\\r/' whole.npy >in.npy", "copied as text"},
     {"head -c 3 whole.npy >in.npy", "ends inside its header"},
     {"head -c 9 whole.npy >in.npy", "ends inside its header"},
     {"head -c 127 whole.npy >in.npy", "ends inside its header"},
@@ -318,6 +318,8 @@ START_TEST(check_lists_exports_or_points_at_errors) {
     write_text("bad.plica", "export fn main(x: f64) -> f64 {\n    x + missing\n}\n");
     expect_failure("plica check bad.plica", 1, "bad.plica:2:9");
     expect_failure("plica check absent.plica", 1, "absent.plica");
+    write_text("generic.plica", "fn main(x: f64) -> f64 { x }");
+    expect_failure("plica check generic.plica", 1, "exports nothing; write `export fn`");
 }
 
 START_TEST(source_from_any_editor_runs) {
@@ -336,7 +338,7 @@ START_TEST(bench_reports_each_stage) {
     write_identity("f64[n]");
     const char *output = output_of("plica bench same.plica [1,2] --threads 3");
     static const char *const parts[] = {" 3\n", "check and plan", "machine code", "first call", "warm call, median"};
-    for (int i = 0; i < COUNT(parts); i++)
+    for (int i = 0; i < COUNT_OF(parts); i++)
         REQUIRE(strstr(output, parts[i]), "no '%s' in\n%s", parts[i], output);
 }
 
@@ -399,14 +401,14 @@ static TCase *gather_tests(void) {
     TCase *tests = tcase_create("tool");
     tcase_add_checked_fixture(tests, enter_folder, leave_folder);
     tcase_add_test(tests, help_and_version);
-    tcase_add_loop_test(tests, misuse_is_explained, 0, COUNT(MISUSES));
+    tcase_add_loop_test(tests, misuse_is_explained, 0, COUNT_OF(MISUSES));
     tcase_add_test(tests, unwritable_output_is_an_error);
-    tcase_add_loop_test(tests, literal_is_read_and_printed, 0, COUNT(LITERALS));
-    tcase_add_loop_test(tests, bad_literal_is_refused, 0, COUNT(BAD_LITERALS));
+    tcase_add_loop_test(tests, literal_is_read_and_printed, 0, COUNT_OF(LITERALS));
+    tcase_add_loop_test(tests, bad_literal_is_refused, 0, COUNT_OF(BAD_LITERALS));
     tcase_add_test(tests, long_result_is_abridged);
-    tcase_add_loop_test(tests, file_is_read_and_left_alone, 0, COUNT(FILES));
-    tcase_add_loop_test(tests, bad_header_is_explained, 0, COUNT(BAD_HEADERS));
-    tcase_add_loop_test(tests, bad_file_is_explained, 0, COUNT(BAD_FILES));
+    tcase_add_loop_test(tests, file_is_read_and_left_alone, 0, COUNT_OF(FILES));
+    tcase_add_loop_test(tests, bad_header_is_explained, 0, COUNT_OF(BAD_HEADERS));
+    tcase_add_loop_test(tests, bad_file_is_explained, 0, COUNT_OF(BAD_FILES));
     tcase_add_test(tests, output_is_as_numpy_writes_it);
     tcase_add_test(tests, output_may_name_an_input_or_a_link);
     tcase_add_test(tests, output_may_be_a_pipe);

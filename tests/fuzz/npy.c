@@ -8,6 +8,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+enum { MOST_FITTED_BYTES = 1024 };
+
 static int descriptor;
 static char path[32];
 
@@ -18,9 +20,15 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) {
     return 0;
 }
 
-static void replace_file(const uint8_t *data, size_t size) {
-    if (pwrite(descriptor, data, size, 0) != (ssize_t)size || ftruncate(descriptor, (off_t)size) != 0)
+static void resize_file(size_t size) {
+    if (ftruncate(descriptor, (off_t)size) != 0)
         abort();
+}
+
+static void replace_file(const uint8_t *data, size_t size) {
+    if (pwrite(descriptor, data, size, 0) != (ssize_t)size)
+        abort();
+    resize_file(size);
 }
 
 static size_t byte_count(const plica_array *array) {
@@ -61,11 +69,7 @@ static void check_rows(Reader *reader, const plica_array *whole) {
     }
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    // Here ASan knows where the bytes end.
-    npy_header_parse(path, (const char *)data, size, &(NpyHeader){0});
-
-    replace_file(data, size);
+static void read_both_ways(void) {
     plica_array array;
     Mapping mapping = {0};
     Reader reader;
@@ -79,5 +83,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         check_rows(&reader, &array);
     fclose(reader.file);
     mapping_end(&mapping);
+}
+
+// The header alone is parsed first, since here ASan knows where the bytes end.
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    NpyHeader header;
+    bool parsed = npy_header_parse(path, (const char *)data, size, &header);
+    replace_file(data, size);
+    read_both_ways();
+    // A changed shape seldom suits the data, so the file is also tried at the size that it claims.
+    if (parsed && byte_count(&header.array) <= MOST_FITTED_BYTES) {
+        resize_file(header.size + byte_count(&header.array));
+        read_both_ways();
+    }
     return 0;
 }
