@@ -23,6 +23,13 @@ $(TESTS): %: %.o $(BUILD)/tests/libsupport.a $(BUILD)/libplica_internal.a
 $(BUILD)/tests/test_cli: | $(BUILD)/plica
 $(BUILD)/tests/test_examples: $(PROBLEM_OBJECTS)
 
+# The last line's functions have no wrappers, so a library that starts to use one no longer links here.
+WRAPPED = malloc calloc realloc aligned_alloc strdup strndup free mmap munmap fopen open_memstream fclose fdopendir \
+          closedir tsearch pthread_attr_setaffinity_np pthread_create pthread_join arena_allocate \
+          posix_memalign reallocarray asprintf vasprintf mremap opendir scandir
+$(BUILD)/tests/test_shortage: $(BUILD)/tests/shortage/shortage.o
+$(BUILD)/tests/test_shortage: private LINK += $(WRAPPED:%=-Wl,--wrap=%)
+
 .PHONY: test asan tsan $(TESTS:=.run)
 test: $(TESTS:=.run)
 	@echo "All $(words $(TESTS)) test programs passed."
@@ -38,4 +45,4 @@ asan: | $(BUILD)/needs/build $(BUILD)/needs/test
 
 tsan: | $(BUILD)/needs/build $(BUILD)/needs/test
 	@TSAN_OPTIONS="halt_on_error=1 $$TSAN_OPTIONS" $(MAKE) test BUILD=$(BUILD)/tsan $(SANITIZED) \
-		SANITIZER=-fsanitize=thread TEST_SOURCES='$(wildcard tests/unit/test_scheduler*.c)'
+		SANITIZER=-fsanitize=thread TEST_SOURCES='tests/unit/test_scheduler.c tests/test_soak.c'

@@ -75,7 +75,9 @@ static plica_status write_listing(const plica_function *function, plica_listing 
     if (!out)
         return error_set(PLICA_ERROR_MEMORY, "out of memory");
     plica_status status = executable_list(function->executable, listing, out);
-    if (fclose(out) && !status)
+    // A stream that cannot grow loses text, and one that cannot be trimmed as it closes gives NULL.
+    bool is_cut = ferror(out);
+    if ((fclose(out) || is_cut || !*text) && !status)
         status = error_set(PLICA_ERROR_MEMORY, "out of memory");
     if (status) {
         free(*text);

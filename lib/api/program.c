@@ -78,8 +78,9 @@ plica_status plica_compile(plica_context *context, const char *source, plica_pro
 static plica_status read_source(const char *path, char *text, size_t *length) {
     FILE *file = fopen(path, "rbe");
     *length = file ? fread(text, 1, MAX_SOURCE_BYTES + 1, file) : 0;
-    plica_status status =
-        !file || ferror(file) ? error_set(PLICA_ERROR_COMPILE, "cannot read %s: %s", path, strerror(errno)) : PLICA_OK;
+    plica_status status = file && !ferror(file) ? PLICA_OK
+                                                : error_set(errno == ENOMEM ? PLICA_ERROR_MEMORY : PLICA_ERROR_COMPILE,
+                                                            "cannot read %s: %s", path, strerror(errno));
     if (file)
         fclose(file);
     return status;
