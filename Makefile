@@ -8,13 +8,14 @@
 # make bench-limits  also in `bench`: how soon each limit refuses a program, and how compiling grows below them
 # make fuzz          libFuzzer on the compiler and the .npy reader, for FUZZ_SECONDS each; `make test-fuzzers` is a dry run
 # make lint          format, clang-tidy and compiler warnings; `make format` mends the first
-# make asan tsan     the suite under ASan with UBSan; the scheduler's tests under TSan
+# make asan tsan     the suite under ASan with UBSan; the scheduler's tests and a soak under TSan
 # make install       into PREFIX (/usr/local), below DESTDIR; `make uninstall` undoes it
 # make fortran       the Fortran module; `make install-fortran` installs it with the rest
 # make mpi           libplica_mpi, which `make install` then includes; `make bench-mpi` times it
 # make wheel         the Python package; `make test-python` tests it
 # make dist          a source archive of the latest commit
 # make test-install  install to a scratch prefix, and build and run programs against that
+# make test-models   check the scheduler's protocols with spin; `make test-models-long` takes minutes
 # make test-hosts    run beside OpenMP, BLAS, Numba, another LLVM and gdb
 # make test-blocks   run MPI jobs on this host, and stream a file under a memory cap
 # make test-gpu      the cases and random programs on an NVIDIA GPU; `make test-ptx` needs only the CUDA toolkit
@@ -50,7 +51,7 @@ endif
 
 include mk/dependencies.mk mk/library.mk mk/programs.mk mk/bench.mk mk/test.mk mk/install.mk
 include mk/hosts.mk mk/fortran.mk mk/python.mk mk/calls.mk mk/mpi.mk mk/gpu.mk mk/targets.mk
-include mk/fuzz.mk mk/limits.mk mk/lint.mk
+include mk/fuzz.mk mk/limits.mk mk/models.mk mk/lint.mk
 
 $(BUILD)/%.o: %.c | $(BUILD)/needs/build
 	@mkdir -p $(@D)

@@ -1,6 +1,7 @@
 // A Chase-Lev deque of ranges of tiles. Its owner pushes and pops at the bottom; any thread steals from the top.
 //
 // Both ends are sequentially consistent: of a pop and a steal that want the same range, at least one sees the other.
+// tests/models/deque.pml mirrors this file.
 #ifndef PLICA_SCHED_DEQUE_H
 #define PLICA_SCHED_DEQUE_H
 
@@ -37,8 +38,13 @@ static inline void deque_push(Deque *deque, TileRange range) {
     int64_t bottom = atomic_load_explicit(&deque->bottom, memory_order_relaxed);
     atomic_store_explicit(&deque->ranges[bottom % DEQUE_CAPACITY].first, range.first, memory_order_relaxed);
     atomic_store_explicit(&deque->ranges[bottom % DEQUE_CAPACITY].end, range.end, memory_order_relaxed);
-    // Publishes the range, and the job that it is part of, to deque_steal().
+    // Publishes the range, and the job that it is part of, to deque_peek().
     atomic_store(&deque->bottom, bottom + 1);
+}
+
+// Takes the range at `top`, unless another thread has got there first.
+static inline bool deque_take(Deque *deque, int64_t top) {
+    return atomic_compare_exchange_strong(&deque->top, &top, top + 1);
 }
 
 static inline bool deque_pop(Deque *deque, TileRange *range) {
@@ -48,19 +54,19 @@ static inline bool deque_pop(Deque *deque, TileRange *range) {
     *range = deque_read(deque, last);
     if (top < last)
         return true;
-    // The only range left goes to whoever advances `top`, here or in deque_steal().
-    bool won = top == last && atomic_compare_exchange_strong(&deque->top, &top, top + 1);
+    // The only range left goes to whoever advances `top`.
+    bool won = top == last && deque_take(deque, top);
     atomic_store(&deque->bottom, last + 1);
     return won;
 }
 
-// Also fails when another thread gets there first.
-static inline bool deque_steal(Deque *deque, TileRange *range) {
-    int64_t top = atomic_load(&deque->top);
-    if (top >= atomic_load(&deque->bottom))
+// Gives the oldest range and its `*top`, which a thief may then take.
+static inline bool deque_peek(const Deque *deque, int64_t *top, TileRange *range) {
+    *top = atomic_load(&deque->top);
+    if (*top >= atomic_load(&deque->bottom))
         return false;
-    *range = deque_read(deque, top);
-    return atomic_compare_exchange_strong(&deque->top, &top, top + 1);
+    *range = deque_read(deque, *top);
+    return true;
 }
 
 #endif

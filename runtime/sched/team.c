@@ -103,7 +103,8 @@ static void run_range(Team *team, int worker, TileRange taken, bool wants_help) 
     int64_t reached;
     do {
         TileRange batch = split_off_batch(deque, range, batch_tiles(job, taken.end - range.first));
-        if (wants_help && batch.first == taken.first)
+        // A thread may have found the deque empty, and gone to sleep, between the last pop and these pushes.
+        if (wants_help && (batch.first == taken.first || batch.end < range.end))
             call_for_help(team);
         run_tiles(job, worker, batch);
         reached = batch.end;
@@ -135,6 +136,13 @@ static bool claim_share(Team *team, int seat, uint64_t ticket, TileRange *share)
     return true;
 }
 
+// A thief that was held up must leave a later job alone: it may have a share of its own there, or no part in it.
+static bool steal_range(Team *team, int seat, uint64_t ticket, TileRange *range) {
+    Deque *deque = &team->seats[seat].deque;
+    int64_t top;
+    return deque_peek(deque, &top, range) && atomic_load(&team->ticket) == ticket && deque_take(deque, top);
+}
+
 // Each thief starts at its own seat, which spreads thieves over victims and tries near ones first.
 static bool find_range(Team *team, int worker, TileRange *range) {
     uint64_t ticket = atomic_load(&team->ticket);
@@ -143,7 +151,7 @@ static bool find_range(Team *team, int worker, TileRange *range) {
         return false;
     for (int step = 0; step < width; step++) {
         int seat = (worker + step) % width;
-        if (claim_share(team, seat, ticket, range) || deque_steal(&team->seats[seat].deque, range))
+        if (claim_share(team, seat, ticket, range) || steal_range(team, seat, ticket, range))
             return true;
     }
     return false;

@@ -3,7 +3,7 @@
 // A job of width w is cut into w equal shares, and share i waits at seat i for participant i. Whoever takes a range
 // halves it into its own deque until a batch is left. Whoever runs dry takes a share that nobody has come for, or
 // steals. Teams last as long as their scheduler, so a late thread may always look at one; it reads the job itself only
-// while it holds a range, which keeps the job from ending.
+// while it holds a range, which keeps the job from ending. tests/models/team.pml mirrors this protocol.
 #ifndef PLICA_SCHED_TEAM_H
 #define PLICA_SCHED_TEAM_H
 

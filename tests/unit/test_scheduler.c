@@ -2,6 +2,7 @@
 // blocks a tile hangs, until Check's time limit, if the other threads cannot get round it.
 #include "lib/base/numbers.h"
 #include "runtime/sched/scheduler.h"
+#include "tests/support/dice.h"
 #include "tests/support/harness.h"
 
 #include <pthread.h>
@@ -251,14 +252,18 @@ static Scan *make_scan(int64_t tiles, int64_t run_length, int64_t tile_cost, boo
     return scan;
 }
 
-static void run_and_check_scan(Scan *scan) {
-    scheduler_run_chain(scheduler, &scan->chain);
+static void check_scan(const Scan *scan) {
     uint64_t expected = 0;
     for (int64_t tile = 0; tile < scan->chain.tiles; tile++) {
         expected = combine(tile % scan->chain.run_length ? expected : 0, tile + 1);
         REQUIRE(scan->finishes[tile] == 1 && scan->results[tile] == expected, "tile %ld of %ld", tile,
                 scan->chain.tiles);
     }
+}
+
+static void run_and_check_scan(Scan *scan) {
+    scheduler_run_chain(scheduler, &scan->chain);
+    check_scan(scan);
     free(scan);
 }
 
@@ -309,6 +314,76 @@ static void many_threads_call_at_once(void) {
         pthread_join(callers[i], NULL);
 }
 
+// A job and its continuation, which one tile may stop as a failing kernel does, or any other thread as in cancelling.
+typedef struct Venture {
+    Tally tallies[2];
+    atomic_int *stop;
+    int64_t failing_tile;
+} Venture;
+
+static void count_or_fail(void *state, int worker, int64_t first, int64_t end) {
+    Venture *venture = state;
+    count_tiles(venture->tallies, worker, first, end);
+    if (first <= venture->failing_tile && venture->failing_tile < end)
+        atomic_store_explicit(venture->stop, 1, memory_order_relaxed);
+}
+
+static void run_venture(Dice *dice, atomic_int *stop) {
+    Venture venture = {.stop = stop, .failing_tile = roll_between(dice, 0, MAX_TILES)};
+    Job jobs[2];
+    for (int i = 0; i < 2; i++) {
+        jobs[i] = tally_job(&venture.tallies[i], ROLL_AMONG(dice, tile_counts), ROLL_AMONG(dice, tile_costs));
+        jobs[i].stop = stop;
+    }
+    jobs[0] = (Job){count_or_fail, &venture, jobs->tiles, jobs->tile_cost, stop, &jobs[1], roll_between(dice, 0, 2)};
+    scheduler_run(scheduler, jobs);
+    bool was_stopped = atomic_exchange_explicit(stop, 0, memory_order_relaxed);
+    for (const Tally *tally = venture.tallies; tally < END(venture.tallies); tally++)
+        for (int64_t tile = 0; tile < tally->tiles; tile++)
+            REQUIRE(tally->runs[tile] == 1 || (was_stopped && !tally->runs[tile]), "tile %ld", tile);
+}
+
+static void run_stoppable_scan(Dice *dice, atomic_int *stop) {
+    int64_t tiles = roll_between(dice, 1, 300);
+    Scan *scan = make_scan(tiles, one_in(dice, 2) ? tiles : roll_between(dice, 1, tiles), ROLL_AMONG(dice, tile_costs),
+                           one_in(dice, 2));
+    scan->chain.stop = stop;
+    scheduler_run_chain(scheduler, &scan->chain);
+    if (!atomic_exchange_explicit(stop, 0, memory_order_relaxed))
+        check_scan(scan);
+    free(scan);
+}
+
+static struct Soaker {
+    pthread_t thread;
+    Dice dice;
+    atomic_int stop;
+} soakers[9];
+
+static void *soak(void *state) {
+    struct Soaker *own = state;
+    for (int64_t count = integer_setting("PLICA_COUNT", 100); count > 0; count--) {
+        (one_in(&own->dice, 3) ? run_stoppable_scan : run_venture)(&own->dice, &own->stop);
+        if (one_in(&own->dice, 4))
+            atomic_store_explicit(&ROLL_AMONG(&own->dice, soakers).stop, 1, memory_order_relaxed);
+        if (one_in(&own->dice, 8))
+            usleep((useconds_t)roll_between(&own->dice, 0, 500));
+    }
+    return NULL;
+}
+
+// PLICA_SEED picks the choices, and PLICA_COUNT is each caller's jobs.
+static void callers_fail_and_cancel_at_random(void) {
+    for (int count = 1; count <= COUNT_OF(soakers); count = 3 * count) {
+        for (int i = 0; i < count; i++) {
+            soakers[i].dice.state = (uint64_t)(integer_setting("PLICA_SEED", 1) * 1000 + count * 10 + i);
+            ck_assert_int_eq(pthread_create(&soakers[i].thread, NULL, soak, &soakers[i]), 0);
+        }
+        for (int i = 0; i < count; i++)
+            pthread_join(soakers[i].thread, NULL);
+    }
+}
+
 static void call_from_tiles(void *state, int worker, int64_t first, int64_t end) {
     count_tiles(state, worker, first, end);
     run_and_check(100, DEAR);
@@ -344,6 +419,7 @@ static const struct {
     TEST(a_stalled_tile_holds_no_thread_up, 2),
     TEST(a_stopped_chain_ends, 2),
     TEST(many_threads_call_at_once, 1),
+    TEST(callers_fail_and_cancel_at_random, 2),
     TEST(tiles_call_the_scheduler, 1),
 };
 
