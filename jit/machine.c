@@ -11,6 +11,12 @@
 static const char PASSES[] =
     "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,adce,loop-mssa(licm))";
 
+// InstCombine, LICM, the schedulers and the register allocator each take time that grows with the square of a kernel's
+// size. Past this many instructions they would take several seconds, so the code is made in haste, and may run five
+// times slower. A stencil of 21 by 21 is still below it.
+enum { MOST_OPTIMISED = 60000 };
+static const char HASTY_PASSES[] = "function(sroa,early-cse,adce)";
+
 // PTX is compiled again by the driver, which takes longer than any of this.
 static const char PTX_PASSES[] = "default<O2>";
 
@@ -105,6 +111,7 @@ typedef struct Making {
     LLVMModuleRef module;
     LLVMBuilderRef builder;
     unsigned phases;
+    bool in_haste;
     plica_status diagnosed;
 } Making;
 
@@ -136,6 +143,26 @@ static void emit(void *state) {
                                     order->variant, order->names);
 }
 
+static bool is_huge(LLVMModuleRef module) {
+    int count = 0;
+    for (LLVMValueRef function = LLVMGetFirstFunction(module); function; function = LLVMGetNextFunction(function))
+        for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block; block = LLVMGetNextBasicBlock(block))
+            for (LLVMValueRef step = LLVMGetFirstInstruction(block); step; step = LLVMGetNextInstruction(step))
+                count++;
+    return count > MOST_OPTIMISED;
+}
+
+static LLVMTargetMachineRef hasty_copy(LLVMTargetMachineRef target) {
+    char *triple = LLVMGetTargetMachineTriple(target), *cpu = LLVMGetTargetMachineCPU(target);
+    char *features = LLVMGetTargetMachineFeatureString(target);
+    LLVMTargetMachineRef copy = LLVMCreateTargetMachine(LLVMGetTargetMachineTarget(target), triple, cpu, features,
+                                                        LLVMCodeGenLevelNone, LLVMRelocPIC, LLVMCodeModelSmall);
+    LLVMDisposeMessage(triple);
+    LLVMDisposeMessage(cpu);
+    LLVMDisposeMessage(features);
+    return copy;
+}
+
 static plica_status optimise_module(const Making *m) {
     char *message = NULL;
     bool broken = LLVMVerifyModule(m->module, LLVMReturnStatusAction, &message);
@@ -145,7 +172,8 @@ static plica_status optimise_module(const Making *m) {
     if (status)
         return status;
     LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-    status = llvm_status(LLVMRunPasses(m->module, ptx ? PTX_PASSES : PASSES, m->machine->target, options));
+    const char *passes = ptx ? PTX_PASSES : m->in_haste ? HASTY_PASSES : PASSES;
+    status = llvm_status(LLVMRunPasses(m->module, passes, m->machine->target, options));
     LLVMDisposePassBuilderOptions(options);
     return status;
 }
@@ -159,7 +187,10 @@ static plica_status generate(const Making *m, LLVMMemoryBufferRef *bytes) {
     }
     LLVMCodeGenFileType type =
         m->order->product == PRODUCT_OBJECT && m->machine->isa != ISA_PTX ? LLVMObjectFile : LLVMAssemblyFile;
-    bool failed = LLVMTargetMachineEmitToMemoryBuffer(m->machine->target, m->module, type, &text, bytes);
+    LLVMTargetMachineRef target = m->in_haste ? hasty_copy(m->machine->target) : m->machine->target;
+    bool failed = LLVMTargetMachineEmitToMemoryBuffer(target, m->module, type, &text, bytes);
+    if (m->in_haste)
+        LLVMDisposeTargetMachine(target);
     return message_status(failed, text);
 }
 
@@ -171,6 +202,7 @@ plica_status machine_make(const Machine *machine, const Order *order, LLVMMemory
     describe_target(&m);
     *bytes = NULL;
     plica_status status = arena_try(&m.arena, emit, &m);
+    m.in_haste = machine->isa != ISA_PTX && is_huge(m.module);
     status = status ? status : optimise_module(&m);
     status = status ? status : generate(&m, bytes);
     status = status ? status : m.diagnosed;

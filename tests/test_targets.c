@@ -225,6 +225,25 @@ START_TEST(every_strategy) {
 }
 END_TEST
 
+// ---- Haste ----
+
+// Its checked reads take more instructions on every target than machine.c optimises.
+static const char *huge_lambda(void) {
+    const char *body = "";
+    for (int line = 0; line < 1000; line++)
+        body = FORMAT(line % 100 ? "%ss += a[i + %d];" : "%sif s > 3 { s = a[i + %d] / 2; }", body, line);
+    return FORMAT("export fn f(a: f32[n]) -> f32[_] { generate(n - 1000, |i| { var s = a[i]; %s s }) }", body);
+}
+
+START_TEST(a_huge_kernel) {
+    enter_processor(_i);
+    const char *text = huge_lambda();
+    plica_program *program = must_compile(1, text);
+    launch(program, text, (Inputs){{0, 0, 1203}});
+    plica_program_free(program);
+}
+END_TEST
+
 int main(void) {
     LLVMInitializeAllTargetInfos();
     LLVMInitializeAllTargets();
@@ -239,5 +258,6 @@ int main(void) {
     EACH (skeleton, skeletons)
         add_named_test(suite, skeleton.name, every_skeleton, skeleton_at);
     ADD_TEST_FOR_EACH(suite, every_strategy, COUNT_OF(others));
+    add_test_per_processor(suite, "a huge kernel", a_huge_kernel, 0);
     return run_named_tests(suite);
 }
