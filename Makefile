@@ -20,6 +20,8 @@
 # make test-blocks   run MPI jobs on this host, and stream a file under a memory cap
 # make test-gpu      the cases and random programs on an NVIDIA GPU; `make test-ptx` needs only the CUDA toolkit
 # make bench-gpu     Plica beside CUB and JAX on that GPU
+# make test-aarch64  cross-compile, and run the cases and the tests of operators and edges under qemu
+# make test-large    arrays of more than 2^32 elements, in 10 GiB of memory
 # make clean
 #
 # BUILD, CC, CFLAGS, CPPFLAGS, LDFLAGS, LLVM_CONFIG and LLVM_LINK=shared may be set on the command line.

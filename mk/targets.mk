@@ -19,3 +19,9 @@ test-aarch64: | $(AARCH64_ROOT) $(BUILD)/needs/test
 	@QEMU_LD_PREFIX=$(AARCH64_ROOT) CK_FORK=no $(MAKE) all test BUILD=$(BUILD)/aarch64 EMULATOR=qemu-aarch64 \
 		CC='aarch64-linux-gnu-gcc --sysroot=$(AARCH64_ROOT)' FAST_LINKER= LLVM_CONFIG=tests/targets/llvm-config \
 		TEST_SOURCES='$(wildcard $(foreach name,$(AARCH64_TESTS),tests/test_$(name).c tests/unit/test_$(name).c))'
+
+# ---- Arrays of more than 2^31 and 2^32 elements ----
+
+.PHONY: test-large
+test-large: $(BUILD)/plica
+	@$(MAKE) test TEST_SOURCES=tests/targets/test_large.c

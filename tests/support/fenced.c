@@ -68,6 +68,7 @@ static Fence map_fence(int64_t needed) {
     size_t page = (size_t)getpagesize(), bytes = (size_t)round_up(needed, (int64_t)page);
     char *mapping = mmap(NULL, bytes + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     REQUIRE(mapping != MAP_FAILED && !mprotect(mapping + page, bytes, PROT_READ | PROT_WRITE), "cannot map an array");
+    madvise(mapping + page, bytes, MADV_HUGEPAGE); // so that gigabytes fill quickly
     return (Fence){memset(mapping + page, CANARY, bytes), bytes};
 }
 

@@ -1,9 +1,12 @@
-// Real arrays with more elements than 32 bits count, and every element of each result checked. It takes 9 GiB.
+// Real arrays with more elements than 32 bits count, and every element of each result checked. It takes 10 GiB.
 #include "lib/base/numbers.h"
 #include "tests/support/guest.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
+
+static const rlim_t MOST_BYTES = (rlim_t)10 << 30;
 
 // Just past where an i32 ends, and far enough past a u32 that a filter's result is too. Neither is a round number.
 static const int64_t lengths[] = {(INT64_C(1) << 31) + 77777, (INT64_C(1) << 32) + (1 << 26) + 77777};
@@ -88,7 +91,7 @@ END_TEST
 START_TEST(scans) {
     int64_t n = lengths[_i];
     const uint8_t *x = add_bytes(1, &n), *y = add_result(PLICA_U8, n);
-    call("export fn f(x: u8[n]) -> u8[n] { u8(cumsum(x) >> 31) + scan(x, +) }");
+    call("export fn f(x: u8[n]) -> u8[n] { map(cumsum(x), |sum| u8(sum + (sum >> 31))) }");
     uint64_t sum = 0;
     EXPECT_EACH(y, n, (sum += x[i], (sum >> 31) + sum));
 }
@@ -281,6 +284,8 @@ START_TEST(files) {
 END_TEST
 
 int main(void) {
+    // A temporary that should have been fused away then fails its test, and spares the machine.
+    setrlimit(RLIMIT_DATA, &(struct rlimit){MOST_BYTES, MOST_BYTES});
     Suite *suite = suite_create("large");
     const TTest *by_length[] = {maps,     folds,    scans,          filters,       gathers, counts,
                                 permutes, stencils, short_segments, long_segments, sorts};
