@@ -12,10 +12,8 @@
 enum { USUAL_CACHE_BYTES = 32 << 20, USUAL_CORE_CACHE_BYTES = 1 << 20 };
 
 static void destroy(plica_context *context) {
-    if (context->engine.scheduler)
-        scheduler_destroy(context->engine.scheduler);
-    if (context->engine.pool)
-        pool_destroy(context->engine.pool);
+    scheduler_destroy(context->engine.scheduler);
+    pool_destroy(context->engine.pool);
     pool_destroy(context->engine.device_pool);
     jit_destroy(context->engine.jit);
     for (Binding *binding = context->bindings, *earlier; binding; binding = earlier) {

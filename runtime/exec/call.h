@@ -64,7 +64,7 @@ struct Call {
     atomic_bool cancelled;       // set by any thread; such a Call is not used again
 };
 
-// ---- executable.c ----
+// ---- call.c, executable.c ----
 
 plica_status begin_call(Executable *executable, Call **call);
 plica_status run_call(Call *call, const Request *request);
@@ -75,6 +75,7 @@ void *allocate_apart(Call *call, size_t bytes);
 // Gives up the call's arrays; end_call() does so too.
 void release_call(Call *call);
 void end_call(Call *call);
+void free_idle_calls(Executable *executable);
 
 // The code of a variant, which is compiled if it must be.
 plica_status find_entry(Executable *executable, const Kernel *kernel, const Variant *variant, const Entry **entry);
@@ -182,6 +183,9 @@ plica_status run_region(Call *call, const Region *region);
 
 Launch *new_launch(Call *call, const Kernel *kernel);
 plica_status run_kernel(Call *call, const Kernel *kernel);
+
+// The bytes of the arrays that the kernel reads or writes, each counted once and whole.
+double kernel_bytes(const Call *call, const Kernel *kernel);
 
 // The variant for packed arrays with long rows. It is valid until the kernel's next launch.
 const Variant *usual_variant(Call *call, const Kernel *kernel);

@@ -1,9 +1,7 @@
-// Launches a kernel: lays it out, finds its code, and gives its phases to the scheduler.
+// Launches a kernel: has it laid out, finds its code and its scratch, and has its phases run.
 #include "runtime/exec/launch.h"
 
-#include "lib/base/numbers.h"
 #include "runtime/cuda/device.h"
-#include "runtime/exec/trace.h"
 
 #include <string.h>
 
@@ -16,7 +14,7 @@ Launch *new_launch(Call *call, const Kernel *kernel) {
     ffi_prep_cif(&launch->signature, FFI_DEFAULT_ABI, COUNT_OF(parameters), &ffi_type_sint32, parameters);
     launch->variant = NEW_ARRAY(arena, Variant, variant_size(kernel));
     launch->held = NEW_ARRAY(arena, Array, kernel->arguments.count);
-    launch->pace = NEW(arena, Pace);
+    launch->pace = allocate_apart(call, sizeof(Pace));
     launch->moves = NEW_ARRAY(arena, uint8_t, kernel->arguments.count);
     launch->copies =
         NEW_ARRAY(arena, void *, kernel->permute ? call->worker_count * kernel->permute->results.count : 0);
@@ -53,122 +51,22 @@ static plica_status equip(Launch *launch, char **spare) {
     return status ? status : bind_partials(launch, spare);
 }
 
-// ---- Phases ----
-
-void call_phase(Launch *launch, Frame *frame, Phase phase, int worker, int64_t first, int64_t end) {
-    Worker *own = &launch->frame->workers[worker];
-    own->frame = frame;
-    own->first_tile = first;
-    own->end_tile = end;
-    ffi_sarg status;
-    trace_resume(launch->activities, worker);
-    ffi_call(&launch->signature, launch->entry->code.phases[phase], &status, (void *[]){&own});
-    trace_pause(launch->activities, worker);
-    // Relaxed: the end of the job publishes what the first thread to fail writes here.
-    if (status != KERNEL_OK && !atomic_exchange_explicit(&launch->frame->stop, 1, memory_order_relaxed)) {
-        launch->failure = (int)status;
-        memcpy(launch->shown, own->shown, sizeof launch->shown);
-    }
-}
-
-void run_main(void *launch, int worker, int64_t first, int64_t end) {
-    call_phase(launch, ((Launch *)launch)->frame, PHASE_MAIN, worker, first, end);
-}
-
-void run_combine(void *launch, int worker, int64_t first, int64_t end) {
-    call_phase(launch, ((Launch *)launch)->frame, PHASE_COMBINE, worker, first, end);
-}
-
-static void run_reduce(void *launch, int worker, int64_t first, int64_t end) {
-    call_phase(launch, ((Launch *)launch)->frame, PHASE_REDUCE, worker, first, end);
-}
-
-static void run_whole(void *state, int worker, int64_t first, int64_t end) {
-    Worker *own = &((Launch *)state)->call->workers[worker];
-    own->passes_carry = 1;
-    run_main(state, worker, first, end);
-    own->passes_carry = 0;
-}
-
-static void foresee(void *state, int worker, int64_t tiles) {
-    const Launch *launch = state;
-    launch->call->workers[worker].ahead = tiles * launch->frame->extents[launch->rank - 1];
-}
-
-static void run_chain(Launch *launch, int64_t tile_cost, void *progress) {
-    bool one_pass = launch->kernel->exact && !launch->kernel->node->traits.segmented;
-    Chain chain = {run_reduce,    run_combine,           run_main,  one_pass ? run_whole : NULL, launch,
-                   launch->tiles, launch->frame->blocks, tile_cost, &launch->frame->stop,        progress,
-                   foresee};
-    scheduler_run_chain(launch->call->engine->scheduler, &chain);
-}
-
-static void run_jobs(Launch *launch, void *spare) {
-    int64_t blocks = launch->frame->blocks;
-    Job job = {run_main, launch, launch->tiles, pace_begin(launch), &launch->frame->stop};
-    if (launch->kernel->permute) {
-        run_permute(launch, job, spare);
-    } else if (blocks > 1 && is_chained(launch->kernel)) {
-        run_chain(launch, job.tile_cost, spare);
-    } else {
-        int64_t groups = launch->tiles / blocks;
-        Job combine = {run_combine, launch, groups, 1 + launch->rows / groups * blocks / 4, job.stop};
-        // A single total is wanted on this thread, and so is best made here.
-        job.after = blocks > 1 && groups > 1 ? &combine : NULL;
-        job.backward_run = launch->backward_run;
-        scheduler_run(launch->call->engine->scheduler, &job);
-        if (groups == 1)
-            run_combine(launch, 0, 0, 1);
-    }
-    pace_end(launch);
-}
-
-static void run_phases(Launch *launch, void *spare) {
-    if (launch->tiles == 1 && !launch->kernel->permute)
-        run_main(launch, 0, 0, 1);
-    else
-        run_jobs(launch, spare);
-}
-
-// ---- The outcome ----
-
-plica_status report_kernel_status(const Call *call, const Kernel *kernel, int status, const Scalar *stored) {
-    if (status == KERNEL_OUT_OF_MEMORY)
-        return out_of_memory(call, "an array inside a lambda");
-    const Plan *plan = call->plan;
-    const Node *check = plan->checks.items[plan->steps[kernel->node->id].checks_before + status - FIRST_CHECK];
-    Scalar shown[MAX_SHOWN];
-    EACH (value, values_from(check->operands, 1))
-        shown[value_at] = scalar_load(value->type, &stored[value_at]);
-    return report_fault(check, shown);
-}
-
-static plica_status report_failure(Launch *launch) {
-    int failure = launch->failure;
-    if (failure == KERNEL_OK)
-        return report_cancellation(launch->call);
-    launch->failure = KERNEL_OK;
-    atomic_store_explicit(&launch->frame->stop, 0, memory_order_relaxed);
-    return report_kernel_status(launch->call, launch->kernel, failure, launch->shown);
-}
-
-plica_status end_launch(Launch *launch) {
-    if (launch->call->activities)
-        trace_kernel(launch->call, launch->kernel);
-    return is_stopped(launch) ? report_failure(launch) : PLICA_OK;
-}
-
 // ---- The whole launch ----
+
+double kernel_bytes(const Call *call, const Kernel *kernel) {
+    double bytes = 0;
+    EACH (argument, kernel->arguments)
+        if (argument.rank && argument.role != ROLE_PARTIAL)
+            bytes += (double)array_bytes(array_of(call, argument.value));
+    return bytes;
+}
 
 // Turning back gains where a thread's share of the arrays is one to several times its core's cache. Below that it is
 // all still there, and above, too little is to repay restarting the prefetcher. A kernel that can fail goes forwards,
 // so that one thread always reports the same fault.
 static int64_t backward_run(const Launch *launch) {
     const Call *call = launch->call;
-    double caches = 0;
-    EACH (argument, launch->kernel->arguments)
-        if (argument.rank && argument.role != ROLE_PARTIAL)
-            caches += (double)array_bytes(array_of(call, argument.value)) / (double)call->engine->core_cache_bytes;
+    double caches = kernel_bytes(call, launch->kernel) / (double)call->engine->core_cache_bytes;
     bool gains = caches > 0.75 * call->worker_count && caches < 10 * call->worker_count;
     return gains && !launch->kernel->weight.checks ? 1 + (int64_t)((double)launch->tiles / caches / 4) : 0;
 }

@@ -17,11 +17,9 @@ typedef struct Estimate {
 
 // What pace.c has learnt. It changes with every launch, so it has cache lines of its own.
 typedef struct Pace {
-    char before[64];
     bool alone, second; // the way in use; whether this is the second trial of two
     int64_t best[2];    // nanoseconds, shared and alone
     int64_t started, spent, settled_launches;
-    char after[64];
 } Pace;
 
 // A word of the frame, and the register that it is copied from.
@@ -128,19 +126,23 @@ void estimate_launch(Launch *launch);
 
 // ---- launch.c ----
 
-// The parts of a launch: its results' memory and its layout; its code; one call of that; and its outcome.
+// The first parts of a launch: its results' memory and its layout; and its code.
 plica_status begin_launch(Launch *launch, bool roomy);
 plica_status find_code(Launch *launch, bool may_stream);
-void call_phase(Launch *launch, Frame *frame, Phase phase, int worker, int64_t first, int64_t end);
-plica_status end_launch(Launch *launch);
 
-// With the layout and the results' places that it had last time.
+// A whole launch, with the layout and the results' places that it had last time.
 plica_status launch_again(Launch *launch);
+
+// ---- phases.c ----
+
+// The rest: one call of its code; all of them; and its outcome.
+void call_phase(Launch *launch, Frame *frame, Phase phase, int worker, int64_t first, int64_t end);
+TileWork run_main, run_combine;
+void run_phases(Launch *launch, void *spare);
+plica_status end_launch(Launch *launch);
 
 // Sets the error for what a kernel returned, given the bytes that it showed.
 plica_status report_kernel_status(const Call *call, const Kernel *kernel, int status, const Scalar *stored);
-
-TileWork run_main, run_combine;
 
 // ---- pace.c ----
 

@@ -77,15 +77,6 @@ static Activity total_activity(const Call *call) {
     return total;
 }
 
-// Each array counts once and whole.
-static double bytes_moved(const Call *call, const Kernel *kernel) {
-    double bytes = 0;
-    EACH (argument, kernel->arguments)
-        if (argument.rank && argument.role != ROLE_PARTIAL)
-            bytes += (double)array_bytes(array_of(call, argument.value));
-    return bytes;
-}
-
 // ---- Writing ----
 
 typedef struct Decimal {
@@ -147,7 +138,7 @@ void trace_kernel(const Call *call, const Kernel *kernel) {
     Label label = label_of(call, kernel);
     Activity total = total_activity(call);
     if (!trace.timeline && total.end)
-        print_line(&label, total, bytes_moved(call, kernel));
+        print_line(&label, total, kernel_bytes(call, kernel));
     else if (trace.process == getpid())
         write_events(call, &label);
     memset(call->activities, 0, sizeof(Activity) * (size_t)call->worker_count);

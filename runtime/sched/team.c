@@ -8,7 +8,7 @@ enum {
     // Nanoseconds. A batch is long enough to hide the call and the deque, and short enough to wait for.
     SHORTEST_BATCH = 6000,
     LONGEST_BATCH = 50000,
-    // Each thread that joins a job wakes this many more, so that none of them makes a long row of system calls.
+    // Each call for help wakes this many more threads, so that none makes a long row of system calls.
     WAKES_EACH = 2,
     CALLER_BIT = 1,
 };

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { MOVE_INTERVAL = 20 * WAKE_COST };
+enum { MOVE_INTERVAL = 20 * WAKE_COST, START_INTERVAL = 1000 * WAKE_COST };
 
 static uint32_t bit_of(int number) {
     return UINT32_C(1) << number % 32;
@@ -33,15 +33,24 @@ static void *run_thread(void *argument) {
     return NULL;
 }
 
-// One that cannot be created counts as awake from now on, and so is not tried again.
+// One that cannot be created goes back to counting as asleep, and is tried again after a while.
 static void start(Worker *worker) {
-    worker->running = start_thread(&worker->thread, &worker->all->cores, run_thread, worker);
+    int64_t now = clock_nanoseconds();
+    if (now >= worker->next_start) {
+        worker->next_start = now + START_INTERVAL;
+        worker->running = start_thread(&worker->thread, &worker->all->cores, run_thread, worker);
+    }
+    if (worker->running)
+        return;
+    // Release: pairs with the exchange in wake().
+    atomic_store_explicit(&worker->started, false, memory_order_release);
+    atomic_fetch_or(&worker->all->sleepers[worker->number / 32], bit_of(worker->number));
 }
 
 static bool wake(Workers *workers, int number) {
     if (!wake_sleeper(&workers->sleepers[number / 32], bit_of(number)))
         return false;
-    if (!atomic_exchange_explicit(&workers->members[number].started, true, memory_order_relaxed))
+    if (!atomic_exchange_explicit(&workers->members[number].started, true, memory_order_acquire))
         start(&workers->members[number]);
     return true;
 }

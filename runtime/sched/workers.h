@@ -13,10 +13,11 @@ typedef struct Workers Workers;
 typedef struct Worker {
     Workers *all;
     int number;
-    atomic_bool started; // set by the first thread to wake it
-    bool running;        // written, like `thread`, by the thread that started it
+    atomic_bool started; // set by the thread that tries to start it
+    bool running;        // written by that thread, as are the next two
     pthread_t thread;
-    int64_t next_move; // the earliest time for worker_leave_core(); only the worker touches it
+    int64_t next_start; // the earliest time to try again
+    int64_t next_move;  // the earliest time for worker_leave_core(); only the worker touches it
 } Worker;
 
 // What a worker does until workers_are_ending().

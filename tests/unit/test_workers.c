@@ -135,7 +135,7 @@ static rlim_t address_space_in_use(void) {
 }
 
 // The limit leaves less room than a stack takes.
-START_TEST(jobs_do_without_threads_that_cannot_start) {
+START_TEST(jobs_do_without_threads_until_they_can_start) {
     Scheduler *scheduler = scheduler_create(THREADS);
     struct rlimit limit;
     getrlimit(RLIMIT_AS, &limit);
@@ -145,6 +145,9 @@ START_TEST(jobs_do_without_threads_that_cannot_start) {
     setrlimit(RLIMIT_AS, &limit);
     ck_assert_int_eq(tiles, 200);
     ck_assert_int_eq(threads_in_process(), before);
+    for (int tries = 0; tries < 1000 && threads_in_process() < before + THREADS - 1; tries++, usleep(5000))
+        count_tiles(scheduler, 100, DEAR);
+    ck_assert_int_eq(threads_in_process(), before + THREADS - 1);
     scheduler_destroy(scheduler);
 }
 END_TEST
@@ -199,7 +202,7 @@ int main(void) {
     ADD_TEST(suite, workers_start_when_needed);
     ADD_TEST(suite, workers_take_nothing_from_their_host);
     ADD_TEST(suite, a_child_gets_workers_of_its_own);
-    ADD_TEST(suite, jobs_do_without_threads_that_cannot_start);
+    ADD_TEST(suite, jobs_do_without_threads_until_they_can_start);
     ADD_TEST(suite, openmp_binding_does_not_confine_workers);
     ADD_TEST(suite, the_environment_sets_the_thread_count);
     ADD_TEST(suite, the_default_count_follows_the_mask);
