@@ -96,6 +96,11 @@ static plica_status create_ptx_machine(Machine *machine) {
 plica_status machine_create(const char *cpu, Machine *machine) {
     if (cpu && !strcmp(cpu, PTX_PROCESSOR))
         return create_ptx_machine(machine);
+#if defined(__x86_64__)
+    // A virtual machine may hide it.
+    if (!__builtin_cpu_supports("sse4.2"))
+        return error_set(PLICA_ERROR_DEVICE, "this processor lacks SSE4.2, which Plica needs");
+#endif
     find_level(cpu, &machine->isa);
     char *name = LLVMGetHostCPUName(), *features = LLVMGetHostCPUFeatures();
     plica_status status = create_target(LLVM_HOST_TRIPLE, cpu ? cpu : name, cpu ? "" : features, &machine->target);
