@@ -1,7 +1,7 @@
 # What a call costs through C, Fortran, Python and the tool.
 
 CALLS = $(BUILD)/bench/calls
-LINK_CALLER = $^ -lm -Wl,-rpath,'$$ORIGIN/../..' -o $@
+LINK_CALLER = $^ -lm $(BUILD_RPATH) -o $@
 
 $(CALLS)/from_c: $(CALLS)/from_c.o $(BUILD)/bench/clock.o $(BUILD)/libplica.so
 	$(call say,link,$@) $(LINK) $(LINK_CALLER)

@@ -8,8 +8,7 @@ MANDIR ?= $(PREFIX)/share/man
 DOCDIR ?= $(PREFIX)/share/doc/plica
 INSTALL ?= install
 
-# $(call path_from,FOLDER,TO). The tool and the CMake package use relative paths, so they work wherever the prefix goes.
-path_from = $(shell realpath -ms --relative-to='$1' '$2')
+# The tool and the CMake package use relative paths, so they work wherever the prefix goes.
 TOOL_RPATH ?= $$ORIGIN/$(call path_from,$(BINDIR),$(LIBDIR))
 
 # $(call install_template,TEMPLATE,FOLDER) fills in each @NAME@. A space is escaped as pkg-config and CMake both want.

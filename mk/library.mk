@@ -21,6 +21,9 @@ $(BUILD)/libplica.so.$(VERSION): $(LIBRARY_OBJECTS) mk/exports.map $(BUILD)/llvm
 $(BUILD)/libplica.so: $(BUILD)/libplica.so.$(VERSION)
 	@ln -sf $(<F) $(BUILD)/$(SONAME) && ln -sf $(SONAME) $@
 
+# Lets a program anywhere below the build folder find the library.
+BUILD_RPATH = -Wl,-rpath,'$$ORIGIN/$(call path_from,$(@D),$(BUILD))'
+
 # Changing LLVM_LINK makes a newer file, and so a new link.
 $(BUILD)/llvm-link.$(LLVM_LINK):
 	@mkdir -p $(@D) && rm -f $(BUILD)/llvm-link.* && touch $@

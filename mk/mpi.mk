@@ -23,11 +23,11 @@ $(BUILD)/libplica_mpi.so: $(MPI_LIBRARY)
 
 $(MPI_PROGRAMS): %: %.o $(BUILD)/libplica_mpi.so
 	$(call say,link,$@) $(LINK) $(filter %.o,$^) -L$(BUILD) -lplica_mpi -lplica $(filter %.a,$^) $(EXTRA_LIBRARIES) \
-		$(MPI_LIBRARIES) -lm -Wl,-rpath,'$$ORIGIN/../..' -o $@
+		$(MPI_LIBRARIES) -lm $(BUILD_RPATH) -o $@
 
 $(BUILD)/tests/mpi/ranks.o: | $(BUILD)/needs/test
 $(BUILD)/tests/mpi/ranks: $(BUILD)/tests/libsupport.a $(BUILD)/libplica_internal.a
-$(BUILD)/tests/mpi/ranks: private EXTRA_LIBRARIES = $(CHECK_LIBRARIES) $(LLVM_shared) $(SYSTEM_LIBRARIES)
+$(BUILD)/tests/mpi/ranks: private EXTRA_LIBRARIES = $(TEST_LIBRARIES)
 
 # The peers are built as one would build them for a cluster's own nodes.
 $(BUILD)/bench/mpi/main.o: private override CFLAGS += -O3 -march=native -ffp-contract=fast -fopenmp-simd

@@ -16,9 +16,9 @@ $(TESTS:=.o) $(SUPPORT_OBJECTS): | $(BUILD)/needs/test
 $(BUILD)/tests/libsupport.a: $(SUPPORT_OBJECTS)
 
 # The shared LLVM makes these links quick.
+TEST_LIBRARIES = $(CHECK_LIBRARIES) $(LLVM_shared) $(SYSTEM_LIBRARIES)
 $(TESTS): %: %.o $(BUILD)/tests/libsupport.a $(BUILD)/libplica_internal.a
-	$(call say,link,$@) $(LINK) $(filter %.o,$^) $(filter %.a,$^) \
-		$(CHECK_LIBRARIES) $(LLVM_shared) $(SYSTEM_LIBRARIES) -o $@
+	$(call say,link,$@) $(LINK) $(filter %.o,$^) $(filter %.a,$^) $(TEST_LIBRARIES) -o $@
 
 $(BUILD)/tests/test_cli: | $(BUILD)/plica
 $(BUILD)/tests/test_examples: $(PROBLEM_OBJECTS)
@@ -34,7 +34,7 @@ $(BUILD)/tests/test_shortage: private LINK += $(WRAPPED:%=-Wl,--wrap=%)
 test: $(TESTS:=.run)
 	@echo "All $(words $(TESTS)) test programs passed."
 
-# Holding the output back keeps programs that run side by side from mixing their lines.
+# Holding the output back keeps programs that run side by side from mixing their lines. mk/targets.mk sets EMULATOR.
 $(TESTS:=.run): %.run: %
 	@$(EMULATOR) $< >$<.log 2>&1; status=$$?; cat $<.log; exit $$status
 

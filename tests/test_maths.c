@@ -46,10 +46,6 @@ static const Format formats[] = {
     {PLICA_F64, DBL_MANT_DIG, DBL_MIN_EXP - DBL_MANT_DIG, DBL_MAX_EXP},
 };
 
-static double as_double(Type type, Scalar value) {
-    return scalar_convert(type, PLICA_F64, value).f64;
-}
-
 // ---- Samples ----
 
 typedef struct Sample {

@@ -35,7 +35,6 @@ void trial_expect(Trial *trial) {
 void trial_free(Trial *trial) {
     fenced_free(&trial->args);
     fenced_free(&trial->expected);
-    trial->args.count = trial->expected.count = 0;
 }
 
 plica_array rows_between(const plica_array *array, int64_t first, int64_t end) {

@@ -1,5 +1,7 @@
 #include "tests/support/compiled.h"
 
+#include "jit/machine.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -69,19 +71,17 @@ const char *call_difference(const plica_program *program, const Fenced *args, co
 
 // ---- Narrower processors ----
 
+static const char *const processor_names[] = {"native", "x86-64-v2", "x86-64-v3"};
+
 int processor_count(void) {
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2"))
-        return 3;
-    if (__builtin_cpu_supports("sse4.2"))
-        return 2;
-#endif
-    return 1;
+    int count = 1;
+    while (count < COUNT_OF(processor_names) && find_level(processor_names[count], &(Isa){0}))
+        count++;
+    return count;
 }
 
 const char *processor_name(int processor) {
-    static const char *const names[] = {"native", "x86-64-v2", "x86-64-v3"};
-    return names[processor];
+    return processor_names[processor];
 }
 
 void use_processor(int processor) {

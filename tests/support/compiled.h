@@ -32,7 +32,7 @@ const char *call_difference(const plica_program *program, const Fenced *args, co
 int processor_count(void);
 const char *processor_name(int processor);
 
-// For contexts made from now on. The first leaves PLICA_CPU as the environment had it.
+// For contexts made from now on. The first puts PLICA_CPU back as the environment had it.
 void use_processor(int processor);
 
 // Adds `test` once for each processor, with the processor's name after its own. The test begins with

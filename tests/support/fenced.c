@@ -161,8 +161,8 @@ static const char *describe_position(const plica_array *array, int64_t position)
     return array->rank ? FORMAT("element %s", describe_sizes(index, array->rank)) : "the value";
 }
 
-static double as_double(Type type, Scalar value) {
-    return type == PLICA_F32 ? value.f32 : value.f64;
+double as_double(Type type, Scalar value) {
+    return scalar_convert(type, PLICA_F64, value).f64;
 }
 
 bool same_scalar(Type type, Scalar a, Scalar b) {

@@ -58,6 +58,8 @@ void set_element(const plica_array *array, int64_t position, Scalar value);
 // As in "f32[2, 3] with strides [4, 8]".
 const char *describe_array(const plica_array *array);
 
+double as_double(Type type, Scalar value);
+
 // Equal bits, or both NaN.
 bool same_scalar(Type type, Scalar a, Scalar b);
 
