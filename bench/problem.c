@@ -24,7 +24,26 @@ void *problem_add_answer(Problem *problem, plica_array array) {
     return place(&problem->answers[problem->result_count++], array);
 }
 
-void problem_spoil_results(Problem *problem) {
+static void *place_members(plica_array *slots, int slot_count, int64_t count, int members) {
+    double *structs = memory_allocate(count * members * sizeof *structs);
+    for (int i = 0; i < slot_count; i++)
+        slots[i] = plica_spaced(structs + i, PLICA_F64, count, members * (int64_t)sizeof *structs);
+    return structs;
+}
+
+void *problem_add_structs(Problem *problem, int64_t count, int members) {
+    problem->input_count = problem->struct_members = members;
+    return place_members(problem->inputs, members, count, members);
+}
+
+static void spoil_structs(Problem *problem) {
+    plica_array *first = problem->results;
+    if (!first->data)
+        place_members(first, problem->result_count, problem->answers->shape[0], problem->struct_members);
+    memset(first->data, 0xff, first->shape[0] * first->strides[0]);
+}
+
+static void spoil_arrays(Problem *problem) {
     for (int i = 0; i < problem->result_count; i++) {
         plica_array *result = &problem->results[i];
         if (!result->data)
@@ -33,6 +52,10 @@ void problem_spoil_results(Problem *problem) {
             result->shape[0] = result->capacity; // a filter must work its length out
         memset(result->data, 0xff, capacity_bytes(result));
     }
+}
+
+void problem_spoil_results(Problem *problem) {
+    (problem->struct_members ? spoil_structs : spoil_arrays)(problem);
 }
 
 static int64_t element_count(const plica_array *array) {
@@ -48,8 +71,10 @@ double total_bytes(const plica_array *arrays, int count) {
 
 void problem_free(Problem *problem) {
     for (int i = 0; i < MOST_ARRAYS; i++) {
-        memory_free(problem->inputs[i].data);
         memory_free(problem->answers[i].data);
+        if (i > 0 && i < problem->struct_members)
+            continue; // the first member holds the memory of all
+        memory_free(problem->inputs[i].data);
         memory_free(problem->results[i].data);
     }
 }
@@ -57,6 +82,8 @@ void problem_free(Problem *problem) {
 // ---- Checking ----
 
 static inline double element(const plica_array *array, int64_t i) {
+    if (array->flags & PLICA_STRIDED)
+        i *= array->strides[0] / (int64_t)plica_type_size(array->type);
     switch (array->type) {
     case PLICA_F32: return ((const float *)array->data)[i];
     case PLICA_F64: return ((const double *)array->data)[i];
@@ -78,7 +105,8 @@ static double largest_magnitude(const plica_array *array, int64_t count) {
 // The position of the first wrong element past the share that is forgiven, or -1.
 static int64_t find_mistake(const plica_array *answer, const plica_array *result, double tolerance, double forgiven) {
     int64_t count = element_count(answer), wrong = 0;
-    if (memcmp(answer->data, result->data, count * plica_type_size(answer->type)) == 0)
+    bool packed = !(result->flags & PLICA_STRIDED);
+    if (packed && memcmp(answer->data, result->data, count * plica_type_size(answer->type)) == 0)
         return -1;
     double margin = tolerance * largest_magnitude(answer, count);
     for (int64_t i = 0; i < count; i++)

@@ -4,13 +4,14 @@
 
 #include "plica.h"
 
-enum { MOST_ARRAYS = 4 };
+enum { MOST_ARRAYS = 13 };
 
 typedef struct Problem {
     plica_array inputs[MOST_ARRAYS], answers[MOST_ARRAYS], results[MOST_ARRAYS];
     int input_count, result_count;
     double tolerance;       // of floats, as a share of the largest magnitude in each answer
     double fast_math_slips; // the share of elements that arithmetic other than IEEE's may get wrong altogether
+    int struct_members;     // if not zero, the first inputs and the results are members of structs of this many doubles
 } Problem;
 
 // Adds a zeroed array of the given sizes and gives its elements: INPUT(problem, float, height, width).
@@ -21,6 +22,10 @@ typedef struct Problem {
 
 void *problem_add_input(Problem *problem, plica_array array);
 void *problem_add_answer(Problem *problem, plica_array array);
+
+// Adds `count` zeroed structs of `members` doubles as the first inputs, one for each member, and gives the structs.
+// The results will be the leading members of as many more.
+void *problem_add_structs(Problem *problem, int64_t count, int members);
 
 // Makes the results if need be, and fills them with NaN or -1 so that an element left unwritten is noticed.
 void problem_spoil_results(Problem *problem);

@@ -1,6 +1,6 @@
 # The benchmark: a driver that is linked to Plica, and libraries that it loads to make each peer.
 
-PROBLEM_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,bench/problem.c bench/memory.c $(wildcard bench/workloads/*.c))
+PROBLEM_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,bench/problem.c bench/memory.c examples/cg/matrix.c $(wildcard bench/workloads/*.c))
 DRIVER_OBJECTS = $(sort $(PROBLEM_OBJECTS) $(patsubst %.c,$(BUILD)/%.o,$(wildcard bench/*.c)))
 PEER_HEADERS = bench/peers/peers.h bench/runtimes/parallel.h bench/problem.h bench/memory.h include/plica.h
 PEER_FLAGS = -O3 -g -march=native -ffast-math -I. -Iinclude -fPIC -fno-semantic-interposition -fno-plt -shared

@@ -1,4 +1,4 @@
-// Workloads for the programs in examples/.
+// Workloads for the algorithms in examples/.
 #include "bench/memory.h"
 #include "bench/workloads/random.h"
 #include "bench/workloads/workloads.h"

@@ -14,30 +14,34 @@ enum {
 
 // clang-format off
 //    name          group         traits           its program's folder
-#define WORKLOADS(X)                                                 \
-    X(copy,         CORE,         STREAMS | BASIC, "bench/programs") \
-    X(dot,          CORE,         STREAMS | BASIC, "bench/programs") \
-    X(stats,        CORE,         STREAMS,         "bench/programs") \
-    X(argmax,       CORE,         STREAMS | BASIC, "bench/programs") \
-    X(mss,          CORE,         STREAMS | BASIC, "bench/programs") \
-    X(rowsum,       CORE,         STREAMS,         "bench/programs") \
-    X(spmv,         CORE,         STREAMS,         "bench/programs") \
-    X(cumsum_i32,   CORE,         STREAMS | BASIC, "bench/programs") \
-    X(cumsum_f64,   CORE,         STREAMS | BASIC, "bench/programs") \
-    X(recurrence,   CORE,         STREAMS | BASIC, "bench/programs") \
-    X(filter,       CORE,         STREAMS,         "bench/programs") \
-    X(histogram,    CORE,         STREAMS,         "bench/programs") \
-    X(deposit,      CORE,         0,               "bench/programs") \
-    X(blackscholes, CORE,         BASIC,           "bench/programs") \
-    X(mandelbrot,   CORE,         BASIC,           "bench/programs") \
-    X(heat,         CORE,         0,               "bench/programs") \
-    X(nbody,        CORE,         0,               "examples")       \
-    X(sort,         CORE,         0,               "bench/programs") \
-    X(kmeans,       APPLICATIONS, 0,               "examples")       \
-    X(tridiagonal,  APPLICATIONS, 0,               "examples")       \
-    X(softmax,      APPLICATIONS, 0,               "examples")       \
-    X(bfs,          APPLICATIONS, 0,               "examples")       \
-    X(cell_list,    APPLICATIONS, 0,               "examples")
+#define WORKLOADS(X)                                                   \
+    X(copy,         CORE,         STREAMS | BASIC, "bench/programs")   \
+    X(dot,          CORE,         STREAMS | BASIC, "bench/programs")   \
+    X(stats,        CORE,         STREAMS,         "bench/programs")   \
+    X(argmax,       CORE,         STREAMS | BASIC, "bench/programs")   \
+    X(mss,          CORE,         STREAMS | BASIC, "bench/programs")   \
+    X(rowsum,       CORE,         STREAMS,         "bench/programs")   \
+    X(spmv,         CORE,         STREAMS,         "bench/programs")   \
+    X(cumsum_i32,   CORE,         STREAMS | BASIC, "bench/programs")   \
+    X(cumsum_f64,   CORE,         STREAMS | BASIC, "bench/programs")   \
+    X(recurrence,   CORE,         STREAMS | BASIC, "bench/programs")   \
+    X(filter,       CORE,         STREAMS,         "bench/programs")   \
+    X(histogram,    CORE,         STREAMS,         "bench/programs")   \
+    X(deposit,      CORE,         0,               "bench/programs")   \
+    X(blackscholes, CORE,         BASIC,           "bench/programs")   \
+    X(mandelbrot,   CORE,         BASIC,           "bench/programs")   \
+    X(heat,         CORE,         0,               "bench/programs")   \
+    X(nbody,        CORE,         0,               "examples")         \
+    X(sort,         CORE,         0,               "bench/programs")   \
+    X(kmeans,       APPLICATIONS, 0,               "examples")         \
+    X(tridiagonal,  APPLICATIONS, 0,               "examples")         \
+    X(softmax,      APPLICATIONS, 0,               "examples")         \
+    X(bfs,          APPLICATIONS, 0,               "examples")         \
+    X(cell_list,    APPLICATIONS, 0,               "examples")         \
+    X(cg,           APPLICATIONS, 0,               "examples/cg")      \
+    X(sod,          APPLICATIONS, 0,               "examples/sod")     \
+    X(lattice,      APPLICATIONS, 0,               "examples/lattice") \
+    X(plasma,       APPLICATIONS, 0,               "examples/plasma")
 // clang-format on
 
 #define DECLARE_WORKLOAD(name, group, traits, folder) void pose_##name(Problem *problem, int64_t n);
