@@ -51,6 +51,10 @@ static const Structure structures[] = {
     {"a map on a stencil", "stencil", "f64[n]", "stencil(a, MIRROR, |w| w[-1] + w[2]) / 3 + b"},
     {"a scan into a scatter", "scan", "f64[n]", "scatter(b, exscan(i64(a > 0), 0, +), a, a > 0)"},
     {"a filter", "compact", "f64[_]", "filter(a * 2 + b, |x| x > 0)"},
+    {"a filter into folds", "fold", "(f64, i64)", "let c = filter(a + b, |x| x > 0); (sum(c * c), len(c))"},
+    {"a filter into a fold that needs an element", "fold fold", "f64", "maximum(-filter(a, |x| x > 0))"},
+    {"a filter that is wanted too", "compact fold", "(f64[_], f64)", "let c = filter(a, |x| x > 0); (c, sum(c))"},
+    {"a filter whose positions matter", "compact fold", "f64", "let c = filter(a, |x| x > 0); dot(c, f64(indices(c)))"},
     {"a partition", "compact", "(f64[_], f64[_])", "partition(a, |x| x > 0)"},
 
     {"a cheap map used twice", "map", "f64[n]", "let c = a + 3; c + reverse(c)"},
@@ -370,7 +374,8 @@ static bool packs(const char *value, Placement placement) {
 
 START_TEST(inputs_that_would_be_gathered_are_packed_first) {
     const char *window = "stencil(a, CLAMP, |w| w[-1, -1] + w[-1, 0] + w[0, -1] + w[0, 1] + w[1, 0] + w[1, 1])";
-    ck_assert(packs(window, COLUMN_MAJOR));
+    ck_assert(packs(window, GAPPED));
+    ck_assert(!packs(window, COLUMN_MAJOR)); // its result is transposed in registers
     ck_assert(!packs(window, PACKED));
     ck_assert(!packs("a + 1", REVERSED));
 }

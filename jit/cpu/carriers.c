@@ -23,7 +23,9 @@ static Carrier *new_carrier(Sweep *s, const Node *sink) {
     e->lanes = scans && s->along ? s->narrow : lanes;
     *carrier = (Carrier){sink, new_total(e, sink, has_varying_size(s))};
     e->lanes = lanes;
-    if (!scans && sink->op != OP_COMPACT && s->phase != PHASE_COMBINE)
+    if (sink->op == OP_COMPACT)
+        prepare_compact(s, carrier);
+    else if (!scans && s->phase != PHASE_COMBINE)
         prepare_fold(s, carrier);
     return carrier;
 }

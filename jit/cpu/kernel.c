@@ -33,8 +33,10 @@ static View *load_view(const Cpu *cpu, Argument argument) {
     const Emitter *e = &cpu->e;
     const Variant *fixed = cpu->variant + variant_words(cpu->root) + argument.word;
     View *view = NEW(e->arena, View);
-    *view = (View){
-        .data = load_pointer(e, e->frame, word_offset(argument.word)), .rank = argument.rank, .packed = fixed[0]};
+    *view = (View){.data = load_pointer(e, e->frame, word_offset(argument.word)),
+                   .rank = argument.rank,
+                   .packed = fixed[0] & ARRAY_PACKED};
+    view->distant = fixed[0] & ARRAY_DISTANT;
     view->type = argument_type(argument);
     view->argument = argument.role == ROLE_INPUT;
     view->prefetches = view->argument && (argument.in_step || count_uses(cpu->root->node, argument.value) <= 1);
@@ -169,6 +171,7 @@ Cpu new_cpu(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, Isa isa,
     cpu.e.emit_skeleton = emit_skeleton;
     cpu.e.terms = NEW_ARRAY(arena, Term, values);
     cpu.e.views = NEW_ARRAY(arena, View *, values);
+    cpu.e.squares = NEW_ARRAY(arena, View *, values);
     cpu.e.varies = NEW_ARRAY(arena, bool, values);
     cpu.e.assumed = NEW_ARRAY(arena, bool, plan->function->node_count);
     cpu.partials = NEW_ARRAY(arena, View *, values);

@@ -146,6 +146,7 @@ static void update_each_lane(Emitter *e, Update update, Strategy strategy) {
     Lanes lanes = {update, strategy, NEW_ARRAY(e->arena, Spilled, update.width),
                    NEW_ARRAY(e->arena, Spilled, update.width)};
     for (int field = 0; field < update.width; field++) {
+        prefetch_scattered(e, update.targets[field]);
         lanes.offsets[field] = spill(e, address_offsets(e, update.targets[field]));
         lanes.values[field] = spill(e, update.values[field]);
     }
@@ -193,13 +194,16 @@ void prepare_queue(Sweep *s) {
     EACH (value, permute->operands)
         if (is_within(value, s->kernel->node->body) && value_at != 2 * permute->results.count) // all but `keep`
             queue->columns[value_at] =
-                stack_room(e, LLVMArrayType2(memory_type(e, before_widening(value)->type), QUEUE_LENGTH));
+                stack_room(e, LLVMArrayType2(memory_type(e, before_widening(value)->type), QUEUE_LENGTH + MOST_LANES));
 }
 
 static void enqueue(Sweep *s, const Node *permute) {
     Emitter *e = s->e;
     Term keep = term_of(e, sink_keep(permute)), length = get(e, s->queue->length);
     LLVMValueRef kept = is_known(keep, true) ? e->mask : mask_where(e, keep);
+    EACH (result, permute->results)
+        if (is_known(keep, true))
+            prefetch_lanes(e, address_of(e, e->views[result->id], terms_of(e, permute_index(permute))));
     EACH (value, permute->operands) {
         if (!s->queue->columns[value_at])
             continue;
@@ -210,7 +214,7 @@ static void enqueue(Sweep *s, const Node *permute) {
         if (is_known(keep, true))
             store_vector(e, term.type, end, vector, kept);
         else
-            store_compressed(e, term.type, end, vector, kept);
+            store_compressed(e, term.type, end, vector, kept, true);
     }
     set(e, s->queue->length, binary(e, OP_ADD, length, kept ? count_lanes(e, kept) : integer(e, e->lanes)));
 }

@@ -121,6 +121,13 @@ static void scan_stretch(Sweep *s, const Stretch *stretch) {
 
 // ---- The phases ----
 
+static void prefetch_offsets(Emitter *e, const Stretch *stretch) {
+    enum { PER_LINE = 8 };
+    Loop loop = loop_begin(e, stretch->first, stretch->open, PER_LINE);
+    prefetch(e, address_of(e, stretch->offsets, &loop.index).base);
+    loop_end(e, loop);
+}
+
 static void emit_each_segment(Sweep *s, const Stretch *stretch) {
     Emitter *e = s->e;
     Term last = s->kernel->sinks.scans ? binary(e, OP_MIN, with(e, OP_ADD, stretch->open, 1), stretch->segments)
@@ -142,6 +149,7 @@ void emit_segments(Sweep *s) {
     } else if (s->phase == PHASE_REDUCE) {
         emit_piece(s, &stretch, offset_of(e, &stretch, stretch.open), stretch.end);
         store_partials(s);
+        prefetch_offsets(e, &stretch);
     } else {
         Branch began = if_begin(e, binary(e, OP_LT, offset_of(e, &stretch, stretch.open), stretch.begin));
         pass_carries(s);

@@ -19,6 +19,11 @@ static bool crosses_short_rows(const Sweep *s) {
     return is_short_loop(integer(s->e, 0), term_of(s->e, operand(s->kernel->node, s->rank - 1)), 1, &(int64_t){0});
 }
 
+static bool transposes(const Sweep *s) {
+    return s->outermost && s->lane_axis >= 0 && s->lane_axis < s->rank - 1 && can_transpose(s->kernel) &&
+           has_squares(s);
+}
+
 Sweep new_sweep(Cpu *cpu, const Kernel *kernel, Phase phase) {
     Sweep s = {.cpu = cpu, .e = &cpu->e, .kernel = kernel, .outermost = kernel == cpu->root, .phase = phase};
     s.rank = kernel_sizes(kernel->node).count;
@@ -26,7 +31,7 @@ Sweep new_sweep(Cpu *cpu, const Kernel *kernel, Phase phase) {
     s.lane_axis = s.e->lanes > 1 ? NO_LANES : cpu->variant[VARIANT_AXES + kernel->number - cpu->root->number];
     if (phase == PHASE_COMBINE && s.lane_axis >= s.rows)
         s.lane_axis = NO_LANES;
-    s.along = s.lane_axis >= s.rows && !crosses_short_rows(&s);
+    s.along = s.lane_axis >= s.rows && !crosses_short_rows(&s) && !transposes(&s);
     s.block = integer(s.e, 0);
     choose_widths(&s);
     return s;
@@ -65,13 +70,13 @@ static bool store_in_row(Sweep *s, const Value *result, Term value) {
     for (int axis = 0; axis < s->rank; axis++)
         index[axis] = axis < s->rank - 1 ? s->index[axis] : integer(e, 0);
     Address first = address_of(e, view, index);
-    if (!are_adjacent_rows(e, first, (int)length))
+    if ((e->mask && s->lane_axis == NO_LANES) || !are_adjacent_rows(first, (int)length))
         return false;
     if (member == 0)
         s->cpu->members[result->id] = NEW_ARRAY(e->arena, Term, length);
     s->cpu->members[result->id][member] = value;
     if (member == length - 1)
-        store_members(e, first, s->cpu->members[result->id]);
+        store_members(e, first, s->cpu->members[result->id], e->mask ? s->active : integer(e, e->lanes));
     return true;
 }
 
@@ -86,7 +91,9 @@ static void emit_stores(Sweep *s, const Node *store) {
         View view = *e->views[result->id];
         view.streams =
             s->outermost && s->cpu->variant[VARIANT_STREAMS] && s->narrow * type_size(view.type) >= STREAM_ALIGNMENT;
-        if (!store_in_row(s, result, value))
+        if (e->squares[result->id])
+            emit_store(e, address_of(e, e->squares[result->id], s->index), value);
+        else if (!store_in_row(s, result, value))
             emit_store(e, address_of(e, &view, s->index), value);
     }
 }
@@ -133,6 +140,8 @@ static void emit_axis(Sweep *s, int axis, Term begin, Term end, SweepPart *part)
             set_index(s, axis, integer(s->e, index));
             part(s);
         }
+    } else if (part == emit_body && !s->along && s->e->lanes > 1 && is_uniform(end) && has_squares(s)) {
+        emit_in_squares(s, begin, end, part);
     } else {
         Loop loop = loop_begin(s->e, begin, end, 1);
         set_index(s, axis, loop.index);
@@ -146,12 +155,12 @@ static int innermost_axis(const Sweep *s) {
     return s->along ? s->lane_axis : s->rank - 1;
 }
 
-static void flush_folds(Sweep *s) {
+static void flush_carriers(Sweep *s) {
     LLVMValueRef mask = s->e->mask;
     s->e->mask = s->carrier_mask;
     EACH (carrier, s->carriers)
         if (carrier->buffered)
-            flush_fold(s, carrier);
+            (carrier->trays ? flush_compact : flush_fold)(s, carrier);
     s->e->mask = mask;
 }
 
@@ -160,11 +169,16 @@ static bool flushes_late(const Sweep *s) {
     return s->kernel->sinks.folds_whole && s->rank > 1 && !(s->along && s->kernel->sinks.ordered);
 }
 
-static bool needs_blocks(const Sweep *s) {
-    EACH (carrier, s->carriers)
+// The most elements that may go by between two flushes, or 0.
+static int64_t block_length(const Sweep *s) {
+    int64_t length = s->queue ? QUEUE_LENGTH : 0;
+    EACH (carrier, s->carriers) {
+        if (carrier->trays)
+            return TRAY_LENGTH;
         if (!s->outermost && carrier->buffered && (carrier->selects || rounds(carrier->sink->body)))
-            return true;
-    return s->queue;
+            length = s->along ? BLOCK * s->narrow : BLOCK;
+    }
+    return length;
 }
 
 static void flush_when_full(Sweep *s, Term added, int64_t block) {
@@ -172,14 +186,14 @@ static void flush_when_full(Sweep *s, Term added, int64_t block) {
     Term unflushed = binary(e, OP_ADD, get(e, s->unflushed), largest_lane(e, added));
     set(e, s->unflushed, unflushed);
     Branch full = if_begin(e, with(e, OP_GE, unflushed, block));
-    flush_folds(s);
+    flush_carriers(s);
     set(e, s->unflushed, integer(e, 0));
     if_end(e, full);
 }
 
 static void emit_blocks(Sweep *s, Term begin, Term end) {
     Emitter *e = s->e;
-    int64_t block = s->queue ? QUEUE_LENGTH : s->along ? BLOCK * s->narrow : BLOCK;
+    int64_t block = block_length(s);
     Loop loop = loop_begin(e, begin, end, block);
     Term length = with(e, OP_MIN, binary(e, OP_SUB, end, loop.index), block);
     emit_axis(s, innermost_axis(s), loop.index, binary(e, OP_ADD, loop.index, length), emit_body);
@@ -188,18 +202,18 @@ static void emit_blocks(Sweep *s, Term begin, Term end) {
     else if (flushes_late(s))
         flush_when_full(s, length, block);
     else
-        flush_folds(s);
+        flush_carriers(s);
     loop_end(e, loop);
 }
 
 void emit_run(Sweep *s, Term begin, Term end) {
-    if (needs_blocks(s) && (flushes_late(s) || !is_short_run(s, begin, end, &(int64_t){0}))) {
+    if (block_length(s) && (flushes_late(s) || !is_short_run(s, begin, end, &(int64_t){0}))) {
         emit_blocks(s, begin, end);
         return;
     }
     emit_axis(s, innermost_axis(s), begin, end, emit_body);
     if (!flushes_late(s))
-        flush_folds(s);
+        flush_carriers(s);
 }
 
 static void emit_innermost(Sweep *s) {
@@ -232,7 +246,7 @@ static void emit_whole(Sweep *s) {
     s->unflushed = variable(s->e, integer(s->e, 0), false);
     emit_elements(s);
     if (flushes_late(s))
-        flush_folds(s);
+        flush_carriers(s);
 }
 
 static void emit_rows(Sweep *s) {

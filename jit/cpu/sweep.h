@@ -48,15 +48,18 @@ typedef struct Extreme {
     Variable signs; // the values' bits, joined as `op` joins their signs; unused where it orders zeros by itself
 } Extreme;
 
+enum { TRAY_LENGTH = 2048 };
+
 // What a FOLD, SCAN or COMPACT keeps from one element to the next.
 typedef struct Carrier {
     const Node *sink;
     Total total;
-    bool buffered;      // elements wait in the two below until flush_fold()
-    Total near, wide;   // for one vector (or one block, serially), and for several vectors at once
-    Variable held;      // for an operator that may not commute: how many leading lanes of `near` hold values
-    Extreme **extremes; // by field; NULL unless it is a quiet minimum or maximum
-    Variable *counts;   // for each field that counts: how many lanes were true
+    bool buffered;       // elements wait in the two below, or on trays, until they are flushed
+    Total near, wide;    // for one vector (or one block, serially), and for several vectors at once
+    Variable held;       // for an operator that may not commute: how many leading lanes of `near` hold values
+    Extreme **extremes;  // by field; NULL unless it is a quiet minimum or maximum
+    Variable *counts;    // for each field that counts: how many lanes were true
+    LLVMValueRef *trays; // for each field of a COMPACT: `held` elements that have been kept
     bool selects;
     Selection selection;
 } Carrier;
@@ -142,6 +145,12 @@ typedef struct Inside {
 Inside find_inside(Sweep *s, Term begin, Term end);
 void assume(Emitter *e, Inside inside, bool assumed);
 
+// ---- transposed.c ----
+
+// Whether some rows that lanes go across are best transposed; and if so, the serial loop along the last axis.
+bool has_squares(const Sweep *s);
+void emit_in_squares(Sweep *s, Term begin, Term end, SweepPart *body);
+
 // ---- total.c ----
 
 // Empty, in the current lanes.
@@ -204,7 +213,10 @@ void emit_scan(Sweep *s, Carrier *carrier);
 // The results for the current vector. `heads` is NULL, or has a bit for each lane that starts a segment.
 const Term *scan_along(Sweep *s, const Carrier *carrier, const Term *heads);
 
+void prepare_compact(Sweep *s, Carrier *carrier);
 void emit_compact(Sweep *s, Carrier *carrier);
+void flush_compact(Sweep *s, Carrier *carrier);
+
 void emit_segments(Sweep *s);
 void emit_flagged(Sweep *s, Carrier *carrier);
 

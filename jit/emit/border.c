@@ -100,8 +100,9 @@ Term read_across_border(Emitter *e, const View *view, Term *index, int axis, con
 int crossed_axis(const Emitter *e, const Node *read, const View *view, const Term *index) {
     int axis = border_axis(e, read, index);
     int64_t stride;
-    bool adjacent = axis >= 0 && !view->per_lane && known_integer(view->strides[axis], &stride) && llabs(stride) == 1;
-    return adjacent && term_of(e, operand(read_index(read).items[axis]->node, 0)).step == 1 ? axis : -1;
+    bool near = axis >= 0 && !view->per_lane && known_integer(view->strides[axis], &stride) &&
+                loads_under_any_mask(view, stride);
+    return near && term_of(e, operand(read_index(read).items[axis]->node, 0)).step == 1 ? axis : -1;
 }
 
 int neighbour_shift(const Emitter *e, const Node *guard, int lanes) {

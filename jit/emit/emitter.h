@@ -20,8 +20,9 @@ typedef struct Term {
     Type type;
     bool varying;
     int64_t step;
-    // Where a varying term came from, so that one lane can be had without taking the vector apart. Both may be NULL.
+    // Where a varying term came from, so that one lane can be had without taking the vector apart. These may be NULL.
     LLVMValueRef home;           // memory that holds it for as long as it is used
+    const struct View *source;   // the array that this memory is in
     const struct Term *narrower; // the integers that it was widened from
 } Term;
 
@@ -39,6 +40,7 @@ typedef struct View {
     bool argument; // an input of the kernel; an element that is read is not written before the body ends
     bool constant; // nothing writes it while the kernel runs
     bool prefetches;
+    bool distant; // scattered elements are worth prefetching too
     bool streams; // it is written past the cache
 } View;
 
@@ -73,6 +75,7 @@ struct Emitter {
 
     Term *terms;         // by value
     View **views;        // by value
+    View **squares;      // by result of a READ or STORE: the transposed copy that stands in for its array, or NULL
     bool *varies;        // by value: what predict_varying() found
     const Node **guards; // by index: the assumed node that keeps it inside, or NULL
     bool *assumed;       // by node: an INSIDE that holds, or a border operator that changes nothing
@@ -300,16 +303,34 @@ bool is_contiguous(Address address);
 Term address_offsets(Emitter *e, Address address);
 Address lane_address(Emitter *e, Address address, Term offset);
 
+// Starts to fetch the scattered elements of a distant array: the first, those of these lanes; the second, those that
+// later lanes will want, if their indices can be read ahead.
+void prefetch_lanes(Emitter *e, Address address);
+void prefetch_scattered(Emitter *e, Address address);
+
+// Whether lanes at this stride need no gather, which must have an active lane.
+bool loads_under_any_mask(const View *view, int64_t stride);
+
 // In the active lanes. Where lanes store to one address, the last wins.
 Term emit_load(Emitter *e, Address address);
 void emit_store(Emitter *e, Address address, Term value);
 
+void copy_elements_to(Emitter *e, Type type, LLVMValueRef to, LLVMValueRef from, Term count, bool streams);
+
 // Element `member` of each lane's row, where the rows are short and adjacent and start at `first`.
 Term load_member(Emitter *e, Address first, int member);
 
-// Whether the lanes' rows, of this length, are unmasked and fill the memory from `first`; and storing all of such rows.
-bool are_adjacent_rows(const Emitter *e, Address first, int length);
-void store_members(Emitter *e, Address first, const Term *members);
+// Whether the lanes' rows, of this length, fill the memory from `first`; and storing the first few of such rows.
+bool are_adjacent_rows(Address first, int length);
+void store_members(Emitter *e, Address first, const Term *members, Term rows);
+
+// ---- squares.c ----
+
+enum { SQUARE_SIDE = 16 };
+
+// Copies between each active lane's `count` adjacent elements from `start`, and a buffer with a vector for each of
+// SQUARE_SIDE columns.
+void move_squares(Emitter *e, Address start, LLVMValueRef buffer, Term count, bool stores);
 
 // ---- border.c, read.c ----
 

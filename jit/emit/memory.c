@@ -1,7 +1,10 @@
 // Addresses, loads and stores: a broadcast, a plain vector, shuffled vectors or a gather, by how the index moves.
 #include "jit/emit/target.h"
 
+#include <math.h>
 #include <stdlib.h>
+
+enum { LINE = 64 }; // bytes, in the cache
 
 LLVMValueRef to_memory(const Emitter *e, Type type, LLVMValueRef value) {
     return type == PLICA_BOOL ? LLVMBuildZExt(e->builder, value, shaped_like(memory_type(e, type), value), "") : value;
@@ -14,7 +17,7 @@ LLVMValueRef from_memory(const Emitter *e, Type type, LLVMValueRef value) {
 // ---- Addresses ----
 
 static LLVMValueRef advance(const Emitter *e, Address address, LLVMValueRef elements) {
-    return LLVMBuildGEP2(e->builder, memory_type(e, address.view->type), address.base, &elements, 1, "");
+    return nth_element(e, address.view->type, address.base, elements);
 }
 
 static void add_coordinate(Emitter *e, Address *address, Term coordinate, LLVMValueRef stride) {
@@ -134,8 +137,18 @@ static LLVMValueRef load_each(Emitter *e, Address address) {
     return vector;
 }
 
+// The same for the active lanes, in little code, for rare cases.
+static LLVMValueRef load_one_by_one(Emitter *e, Address address) {
+    Type type = address.view->type;
+    LLVMValueRef buffer = on_stack(e, LLVMConstNull(LLVMVectorType(memory_type(e, type), (unsigned)e->lanes)));
+    LaneLoop loop = lanes_begin(e, e->mask);
+    LLVMValueRef source = advance(e, address, LLVMBuildMul(e->builder, address.stride, loop.lane.ref, ""));
+    LLVMBuildStore(e->builder, load_element(e, address.view, source), nth_element(e, type, buffer, loop.lane.ref));
+    lanes_end(e, loop);
+    return load_vector(e, type, buffer, NULL);
+}
+
 static void prefetch_ahead(Emitter *e, Address address, int stride) {
-    enum { LINE = 64 };
     if (!address.view->prefetches || e->mask || address.offsets.varying || abs(stride) > MOST_FIXED_STRIDE)
         return;
     address.base = advance(e, address, with(e, OP_MUL, e->ahead, stride < 0 ? -1 : 1).ref);
@@ -143,9 +156,9 @@ static void prefetch_ahead(Emitter *e, Address address, int stride) {
         prefetch(e, advance(e, address, integer(e, stride < 0 ? -offset : offset).ref));
 }
 
-// Whether a whole vector at `start` lies between the first and the last byte of an array.
-static Term lies_within(Emitter *e, const View *view, LLVMValueRef start) {
-    Term ends[] = {integer(e, 0), integer(e, 1 - e->lanes)}, filled = truth(e, true);
+// Whether a whole vector from `start`, with that positive stride, lies between the first and the last byte of an array.
+static Term lies_within(Emitter *e, const View *view, LLVMValueRef start, int stride) {
+    Term ends[] = {integer(e, 0), integer(e, (1 - (int64_t)e->lanes) * stride)}, filled = truth(e, true);
     for (int axis = 0; axis < view->rank; axis++) {
         Term span = binary(e, OP_MUL, with(e, OP_SUB, view->sizes[axis], 1), uniform(PLICA_I64, view->strides[axis]));
         ends[0] = binary(e, OP_ADD, ends[0], with(e, OP_MIN, span, 0));
@@ -157,26 +170,32 @@ static Term lies_within(Emitter *e, const View *view, LLVMValueRef start) {
                   binary(e, OP_AND, binary(e, OP_GE, place, ends[0]), binary(e, OP_LE, place, ends[1])));
 }
 
-// Where masks are slow, inactive lanes may as well take the array's other elements.
-static LLVMValueRef load_adjacent(Emitter *e, const View *view, LLVMValueRef start, LLVMValueRef mask) {
-    Type type = view->type, stored = type == PLICA_BOOL ? PLICA_U8 : type;
-    if (!mask || masks_natively(e, type) || !view->argument)
-        return load_vector(e, type, start, mask);
-    Variable loaded = variable(e, constant(e, stored, (Scalar){0}), true);
-    Branch within = if_begin(e, lies_within(e, view, start));
-    set(e, loaded, varying(stored, load_vector(e, type, start, NULL)));
-    if_else(e, &within);
-    set(e, loaded, varying(stored, load_vector(e, type, start, mask)));
-    if_end(e, within);
-    return get(e, loaded).ref;
+void prefetch_lanes(Emitter *e, Address address) {
+    if (!address.view->distant || !address.offsets.varying || e->mask)
+        return;
+    Spilled offsets = spill(e, address_offsets(e, address));
+    for (int lane = 0; lane < e->lanes; lane++)
+        prefetch(e, advance(e, address, lane_of(e, offsets, integer(e, lane)).ref));
+}
+
+void prefetch_scattered(Emitter *e, Address address) {
+    enum { AHEAD = 256 }; // elements
+    if (!address.view->distant || !address.offsets.varying || !has_home(address.offsets))
+        return;
+    Term narrower = address.offsets.narrower ? *address.offsets.narrower : address.offsets;
+    LLVMValueRef later = nth_element(e, narrower.type, narrower.home, integer(e, AHEAD).ref);
+    narrower.home =
+        LLVMBuildSelect(e->builder, lies_within(e, narrower.source, later, 1).ref, later, narrower.home, "");
+    address.offsets.narrower = &narrower;
+    prefetch_lanes(e, address);
 }
 
 static LLVMValueRef load_lanes(Emitter *e, Address address, int stride) {
     Type type = address.view->type;
     if (stride == 1)
-        return load_adjacent(e, address.view, address.base, address.view->per_lane ? NULL : e->mask);
+        return load_vector(e, type, address.base, address.view->per_lane ? NULL : e->mask);
     if (stride == -1)
-        return reversed(e, load_adjacent(e, address.view, nth_address(e, address, e->lanes - 1), reversed(e, e->mask)));
+        return reversed(e, load_vector(e, type, nth_address(e, address, e->lanes - 1), reversed(e, e->mask)));
     if (e->mask || (address.offsets.varying && !has_home(address.offsets)))
         return gather(e, type, address.base, vector_of(e, address_offsets(e, address)));
     if (abs(stride) > MOST_FIXED_STRIDE || abs(stride) * type_size(type) > vector_bytes(e) / 2)
@@ -187,15 +206,40 @@ static LLVMValueRef load_lanes(Emitter *e, Address address, int stride) {
     return reversed(e, load_by_register(e, address, -stride, 0, load_spaced_register));
 }
 
+bool loads_under_any_mask(const View *view, int64_t stride) {
+    return llabs(stride) == 1 ||
+           (stride && llabs(stride) <= MOST_FIXED_STRIDE && type_size(view->type) < 4 && view->argument);
+}
+
+// Where masks are slow, inactive lanes may as well take the array's other elements.
+static LLVMValueRef load_active_lanes(Emitter *e, Address address, int stride) {
+    Type type = address.view->type, stored = type == PLICA_BOOL ? PLICA_U8 : type;
+    bool slow = abs(stride) == 1 ? !masks_natively(e, type) : loads_under_any_mask(address.view, stride);
+    LLVMValueRef mask = e->mask;
+    if (!mask || !slow || !address.view->argument)
+        return load_lanes(e, address, stride);
+    Variable loaded = variable(e, constant(e, stored, (Scalar){0}), true);
+    LLVMValueRef lowest = nth_address(e, address, stride < 0 ? e->lanes - 1 : 0);
+    Branch within = if_begin(e, lies_within(e, address.view, lowest, abs(stride)));
+    e->mask = NULL;
+    set(e, loaded, varying(stored, load_lanes(e, address, stride)));
+    e->mask = mask;
+    if_else(e, &within);
+    set(e, loaded, varying(stored, load_one_by_one(e, address)));
+    if_end(e, within);
+    return get(e, loaded).ref;
+}
+
 Term emit_load(Emitter *e, Address address) {
     Type type = address.view->type;
     int stride = fixed_stride(address);
     if (stride == 0)
         return uniform(type, from_memory(e, type, load_element(e, address.view, address.base)));
-    Term loaded = varying(type, from_memory(e, type, load_lanes(e, address, stride)));
+    Term loaded = varying(type, from_memory(e, type, load_active_lanes(e, address, stride)));
     if (address.view->argument && !e->mask && stride == 1)
-        loaded.home = address.base;
+        loaded.home = address.base, loaded.source = address.view;
     prefetch_ahead(e, address, stride);
+    prefetch_scattered(e, address);
     return loaded;
 }
 
@@ -235,10 +279,34 @@ static void store_element(const Emitter *e, LLVMValueRef pointer, Term value) {
     LLVMBuildStore(e->builder, to_memory(e, value.type, value.ref), pointer);
 }
 
-static void store_streaming(const Emitter *e, LLVMValueRef pointer, LLVMValueRef vector) {
+static LLVMValueRef store_streaming(const Emitter *e, LLVMValueRef pointer, LLVMValueRef vector) {
     LLVMValueRef store = LLVMBuildStore(e->builder, vector, pointer);
     LLVMSetAlignment(store, STREAM_ALIGNMENT);
     set_metadata(e, store, "nontemporal", REFS(int32(e, 1)));
+    return store;
+}
+
+static void copy_bytes(Emitter *e, LLVMValueRef to, LLVMValueRef from, Term begin, Term end) {
+    LLVMBuildMemCpy(e->builder, nth_element(e, PLICA_U8, to, begin.ref), 1, nth_element(e, PLICA_U8, from, begin.ref),
+                    1, binary(e, OP_SUB, end, begin).ref);
+}
+
+// Only whole cache lines are streamed.
+void copy_elements_to(Emitter *e, Type type, LLVMValueRef to, LLVMValueRef from, Term count, bool streams) {
+    Term bytes = with(e, OP_MUL, count, type_size(type));
+    Term place = uniform(PLICA_I64, LLVMBuildPtrToInt(e->builder, to, scalar_type(e, PLICA_I64), ""));
+    Term head = streams ? binary(e, OP_MIN, bytes, with(e, OP_AND, unary(e, OP_NEG, place), LINE - 1)) : bytes;
+    copy_bytes(e, to, from, integer(e, 0), head);
+    if (!streams)
+        return;
+    Term tail = binary(e, OP_ADD, head, with(e, OP_AND, binary(e, OP_SUB, bytes, head), -LINE));
+    Loop lines = loop_begin(e, head, tail, LINE);
+    e->lanes = LINE;
+    LLVMValueRef line = load_vector(e, PLICA_U8, nth_element(e, PLICA_U8, from, lines.index.ref), NULL);
+    e->lanes = 1;
+    LLVMSetAlignment(store_streaming(e, nth_element(e, PLICA_U8, to, lines.index.ref), line), LINE);
+    loop_end(e, lines);
+    copy_bytes(e, to, from, tail, bytes);
 }
 
 static void store_each(Emitter *e, Address address, Term value) {
@@ -255,9 +323,9 @@ static void store_each(Emitter *e, Address address, Term value) {
     lanes_end(e, loop);
 }
 
-bool are_adjacent_rows(const Emitter *e, Address first, int length) {
+bool are_adjacent_rows(Address first, int length) {
     const View *view = first.view;
-    return !e->mask && length > 1 && fixed_stride(first) == length &&
+    return length > 1 && fixed_stride(first) == length &&
            is_known(uniform(PLICA_I64, view->strides[view->rank - 1]), 1);
 }
 
@@ -273,7 +341,7 @@ static LLVMValueRef interleave(const Emitter *e, const LLVMValueRef *members, in
     return result;
 }
 
-void store_members(Emitter *e, Address first, const Term *members) {
+static void store_all_members(Emitter *e, Address first, const Term *members) {
     Type type = first.view->type;
     int length = fixed_stride(first), width = e->lanes / register_count(e, type);
     for (int lane = 0; lane < e->lanes; lane += width) {
@@ -284,6 +352,20 @@ void store_members(Emitter *e, Address first, const Term *members) {
             store_vector(e, type, advance(e, first, integer(e, (int64_t)lane * length + (int64_t)piece * width).ref),
                          interleave(e, registers, length, piece), NULL);
     }
+}
+
+// Fewer rows than lanes go by way of the stack.
+void store_members(Emitter *e, Address first, const Term *members, Term rows) {
+    if (is_known(rows, e->lanes)) {
+        store_all_members(e, first, members);
+        return;
+    }
+    Type type = first.view->type;
+    int length = fixed_stride(first);
+    Address spare = first;
+    spare.base = stack_room(e, LLVMArrayType2(memory_type(e, type), (uint64_t)e->lanes * length));
+    store_all_members(e, spare, members);
+    copy_first_lanes(e, type, first.base, spare.base, with(e, OP_MUL, rows, length), e->lanes << ilogb(length));
 }
 
 void emit_store(Emitter *e, Address address, Term value) {

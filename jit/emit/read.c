@@ -59,6 +59,8 @@ static bool reads_members(const Emitter *e, const View *view, const Term *index,
 static Term read_in_lanes(Emitter *e, const Node *read) {
     const View *view = e->views[operand(read, 0)->id];
     Term *index = terms_of(e, read_index(read));
+    if (e->squares[read->results.items[0]->id])
+        return emit_load(e, address_of(e, e->squares[read->results.items[0]->id], index));
     if (view->packed)
         undo_unflattening(e, read, index);
     int axis = crossed_axis(e, read, view, index);

@@ -85,7 +85,7 @@ bool masks_natively(const Emitter *e, Type type) {
     return e->isa == ISA_AVX512 || (e->isa == ISA_AVX2 && type_size(type) >= 4);
 }
 
-static LLVMValueRef element_address(const Emitter *e, Type type, LLVMValueRef base, LLVMValueRef offset) {
+LLVMValueRef nth_element(const Emitter *e, Type type, LLVMValueRef base, LLVMValueRef offset) {
     return LLVMBuildGEP2(e->builder, memory_type(e, type), base, &offset, 1, "");
 }
 
@@ -114,16 +114,16 @@ static LLVMValueRef call_masked(const Emitter *e, const char *name, const LLVMTy
 
 static void copy_lanes(Emitter *e, Type type, LLVMValueRef to, LLVMValueRef from, LLVMValueRef mask) {
     LaneLoop loop = lanes_begin(e, mask);
-    copy_element(e, type, element_address(e, type, to, loop.lane.ref), element_address(e, type, from, loop.lane.ref));
+    copy_element(e, type, nth_element(e, type, to, loop.lane.ref), nth_element(e, type, from, loop.lane.ref));
     lanes_end(e, loop);
 }
 
-// The first `count` lanes, in a piece for each bit of that.
-static void copy_first_lanes(Emitter *e, Type type, LLVMValueRef to, LLVMValueRef from, Term count, int lanes) {
+// A piece for each bit of the count.
+void copy_first_lanes(Emitter *e, Type type, LLVMValueRef to, LLVMValueRef from, Term count, int lanes) {
     for (int piece = lanes; piece; piece /= 2) {
         Branch branch = if_begin(e, with(e, OP_NE, with(e, OP_AND, count, piece), 0));
         LLVMValueRef done = with(e, OP_AND, count, -2 * (int64_t)piece).ref;
-        LLVMBuildMemCpy(e->builder, element_address(e, type, to, done), 1, element_address(e, type, from, done), 1,
+        LLVMBuildMemCpy(e->builder, nth_element(e, type, to, done), 1, nth_element(e, type, from, done), 1,
                         integer(e, (int64_t)piece * type_size(type)).ref);
         if_end(e, branch);
     }
@@ -139,7 +139,7 @@ static void store_lanes(Emitter *e, Type type, LLVMValueRef to, LLVMValueRef fro
     if_end(e, gaps);
 }
 
-static LLVMValueRef on_stack(const Emitter *e, LLVMValueRef vector) {
+LLVMValueRef on_stack(const Emitter *e, LLVMValueRef vector) {
     LLVMValueRef buffer = stack_room(e, LLVMTypeOf(vector));
     LLVMBuildStore(e->builder, vector, buffer);
     return buffer;
@@ -175,7 +175,7 @@ LLVMValueRef gather(Emitter *e, Type type, LLVMValueRef base, LLVMValueRef offse
         offsets = LLVMBuildSelect(e->builder, mask, offsets, splat(e, safe, e->lanes), "");
         mask = NULL;
     }
-    LLVMValueRef addresses = element_address(e, type, base, offsets);
+    LLVMValueRef addresses = nth_element(e, type, base, offsets);
     LLVMTypeRef whole = shaped_like(memory_type(e, type), offsets);
     mask = mask ? mask : splat(e, truth(e, true).ref, e->lanes);
     return call_masked(e, "llvm.masked.gather", TYPES(whole, LLVMTypeOf(addresses)),
@@ -208,7 +208,7 @@ static LLVMValueRef compress_by_table(const Emitter *e, LLVMValueRef vector, LLV
     LLVMValueRef table = compression_table(e, 8 / (int)LLVMGetVectorSize(LLVMTypeOf(mask)));
     LLVMTypeRef words = LLVMVectorType(memory_type(e, PLICA_I32), 8),
                 bytes = LLVMVectorType(memory_type(e, PLICA_I8), 8);
-    LLVMValueRef row = element_address(e, PLICA_I64, table, mask_bits(e, mask));
+    LLVMValueRef row = nth_element(e, PLICA_I64, table, mask_bits(e, mask));
     LLVMValueRef order =
         LLVMBuildZExt(e->builder, aligned(LLVMBuildLoad2(e->builder, bytes, row, ""), PLICA_I8), words, "");
     LLVMValueRef moved =
@@ -227,30 +227,35 @@ static LLVMValueRef compress_register(const Emitter *e, Type type, LLVMValueRef 
     return call_simple(e, "llvm.x86.avx512.mask.compress", REFS(vector, vector, mask));
 }
 
-static void store_lane_by_lane(Emitter *e, Type type, LLVMValueRef address, LLVMValueRef vector, LLVMValueRef mask) {
+// Each lane is written over the one before unless that was kept, which needs no branch.
+static void store_every_lane(Emitter *e, Type type, LLVMValueRef address, LLVMValueRef vector, Term bits) {
     LLVMValueRef buffer = on_stack(e, vector);
-    Variable stored = variable(e, integer(e, 0), false);
-    LaneLoop loop = lanes_begin(e, mask);
-    Term place = get(e, stored);
-    copy_element(e, type, element_address(e, type, address, place.ref),
-                 element_address(e, type, buffer, loop.lane.ref));
-    set(e, stored, with(e, OP_ADD, place, 1));
-    lanes_end(e, loop);
+    for (int lane = 0; lane < e->lanes; lane++) {
+        copy_element(e, type, address, nth_element(e, type, buffer, integer(e, lane).ref));
+        address = nth_element(e, type, address, with(e, OP_AND, with(e, OP_SHR, bits, lane), 1).ref);
+    }
 }
 
-void store_compressed(Emitter *e, Type type, LLVMValueRef address, LLVMValueRef vector, LLVMValueRef mask) {
-    int piece = vector_bytes(e) / (type_size(type) < 4 ? 4 : type_size(type));
-    if (!masks_natively(e, type) || e->lanes < piece) {
-        store_lane_by_lane(e, type, address, vector, mask);
+void store_compressed(Emitter *e, Type type, LLVMValueRef address, LLVMValueRef vector, LLVMValueRef mask, bool roomy) {
+    int lanes = e->lanes, piece = vector_bytes(e) / (type_size(type) < 4 ? 4 : type_size(type));
+    Term bits = uniform(PLICA_I64, mask_bits(e, mask));
+    if ((e->isa != ISA_AVX2 && e->isa != ISA_AVX512) || lanes < piece) {
+        LLVMValueRef front = roomy ? address : stack_room(e, LLVMTypeOf(vector));
+        store_every_lane(e, type, front, vector, bits);
+        if (!roomy)
+            copy_first_lanes(e, type, address, front, count_lanes(e, mask), lanes);
         return;
     }
-    for (int first = 0; first < e->lanes; first += piece) {
-        LLVMValueRef kept = pick_lanes(e, mask, NULL, piece, first, 1);
+    e->lanes = piece;
+    for (int first = 0; first < lanes; first += piece) {
+        LLVMValueRef kept = has_mask_registers(e) ? pick_lanes(e, mask, NULL, piece, first, 1)
+                                                  : bits_to_mask(e, with(e, OP_SHR, bits, first).ref);
         Term count = count_lanes(e, kept);
         LLVMValueRef front = compress_register(e, type, pick_lanes(e, vector, NULL, piece, first, 1), kept);
-        store_vector(e, type, address, front, first_lanes(e, count, piece));
-        address = element_address(e, type, address, count.ref);
+        store_vector(e, type, address, front, roomy ? NULL : first_lanes(e, count, piece));
+        address = nth_element(e, type, address, count.ref);
     }
+    e->lanes = lanes;
 }
 
 // ---- Arithmetic ----

@@ -36,6 +36,13 @@ LLVMValueRef first_lanes(const Emitter *e, Term count, int lanes);
 // Whether a load or a store of this type takes a mask, or else goes lane by lane.
 bool masks_natively(const Emitter *e, Type type);
 
+LLVMValueRef nth_element(const Emitter *e, Type type, LLVMValueRef base, LLVMValueRef offset);
+
+LLVMValueRef on_stack(const Emitter *e, LLVMValueRef vector);
+
+// Copies `count` elements, which is less than twice the power of two `lanes`.
+void copy_first_lanes(Emitter *e, Type type, LLVMValueRef to, LLVMValueRef from, Term count, int lanes);
+
 // Neighbouring elements in their memory form. `mask` may be NULL, and may have no lane set.
 LLVMValueRef load_vector(Emitter *e, Type type, LLVMValueRef address, LLVMValueRef mask);
 void store_vector(Emitter *e, Type type, LLVMValueRef address, LLVMValueRef vector, LLVMValueRef mask);
@@ -43,8 +50,8 @@ void store_vector(Emitter *e, Type type, LLVMValueRef address, LLVMValueRef vect
 // The elements at the i64 `offsets` from `base`, in the active lanes.
 LLVMValueRef gather(Emitter *e, Type type, LLVMValueRef base, LLVMValueRef offsets);
 
-// Stores the lanes of `mask` side by side, and touches nothing past them.
-void store_compressed(Emitter *e, Type type, LLVMValueRef address, LLVMValueRef vector, LLVMValueRef mask);
+// Stores the lanes of `mask` side by side, and touches nothing past them unless there is room for all the lanes.
+void store_compressed(Emitter *e, Type type, LLVMValueRef address, LLVMValueRef vector, LLVMValueRef mask, bool roomy);
 
 // Rounds only once.
 LLVMValueRef integer_to_float(const Emitter *e, Type from, Type to, LLVMValueRef x);

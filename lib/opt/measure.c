@@ -28,6 +28,7 @@ static void add_weight(const Node *node, void *state) {
     weight->borders += is_border_op(node->op) || (node->op == OP_IF && tests_inside(operand(node, 0)));
     weight->loops += is_loop(node);
     weight->kernels += node->op == OP_KERNEL;
+    weight->filters += node->op == OP_COMPACT;
     weight->sweeps += node->op == OP_KERNEL && kernel_sizes(node).count;
     weight->library += (operators[node->op].flags & LIBRARY) != 0;
     EACH (result, node->results)
@@ -181,6 +182,19 @@ int count_uses(const Node *node, const Value *value) {
 
 bool reads_in_step(const Node *kernel, const Value *array) {
     return tally_uses(kernel, (Tally){array, kernel->body->parameters, 0}) == 0;
+}
+
+int swept_axis(const Node *kernel, const Value *array, Values index) {
+    int found = -1;
+    if (kernel->traits.segmented || is_within(array, kernel->body))
+        return -1;
+    EACH (coordinate, index) {
+        bool sweeps = kernel_sizes(kernel).count && coordinate == values_last(kernel->body->parameters);
+        if (counter_limit(coordinate) != array->shape.items[coordinate_at] || (sweeps && found >= 0))
+            return -1;
+        found = sweeps ? coordinate_at : found;
+    }
+    return found;
 }
 
 const Node *enclosing_kernel(const Region *region) {

@@ -12,7 +12,7 @@ void walk_node(const Node *node, Visit *visit, void *state);
 // Counts, at any depth, of what is written; a loop's body counts once.
 typedef struct Weight {
     int nodes, cost; // cost as in the operator table
-    int reads, checks, loops, kernels;
+    int reads, checks, loops, kernels, filters;
     int sweeps;         // the kernels that are more than a single update
     int arrays;         // values that are arrays
     int calls, externs; // of the host's scalar functions, and its steps
@@ -76,6 +76,10 @@ int count_uses(const Node *node, const Value *value);
 
 // Whether all that `kernel` does with `array` is to read it at the kernel's own index.
 bool reads_in_step(const Node *kernel, const Value *array);
+
+// The one axis of `array` that the last index of `kernel` runs along, if each coordinate is a counter that cannot leave
+// its axis; or -1.
+int swept_axis(const Node *kernel, const Value *array, Values index);
 
 // The innermost kernel around `region`, or NULL.
 const Node *enclosing_kernel(const Region *region);

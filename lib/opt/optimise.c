@@ -58,6 +58,8 @@ static void fuse(Optimiser *o) {
     for (int round = 0; round < MOST_ROUNDS; round++) {
         int before = weigh_region(o->function->body).kernels;
         run(o, delay_producers);
+        if (weigh_region(o->function->body).filters)
+            run(o, sift_filters);
         run(o, merge_kernels);
         int after = weigh_region(o->function->body).kernels;
         if (after == before || after <= 1)

@@ -2,6 +2,8 @@
 
 #include "lib/opt/ranking.h"
 
+#include <stdlib.h>
+
 typedef struct Planner {
     Arena *arena;
     Plan *plan;
@@ -10,30 +12,36 @@ typedef struct Planner {
 } Planner;
 
 static void add_argument(Planner *p, Kernel *kernel, const Value *value, Role role, int rank) {
-    bool in_step = role == ROLE_INPUT && values_equal(value->shape, kernel_sizes(kernel->node)) &&
-                   reads_in_step(kernel->node, value);
+    bool in_step =
+        role == ROLE_INPUT && values_equal(value->shape, kernel_sizes(kernel->node)) && !p->usage[value->id].strays;
     PUSH(p->arena, kernel->arguments, ((Argument){value, role, rank, kernel->words, in_step}));
     kernel->words += 1 + 2 * rank;
 }
 
-// Lays the free values out afresh: each comes after those that rank before it.
-static void rank_words(const Planner *p, Kernel *kernel, Values free) {
-    rank_free_values(p->usage, kernel->node, free);
-    EACH (value, free) {
-        int word = 0;
-        EACH (other, free) {
-            uint64_t own = p->usage[value->id].uses, others = p->usage[other->id].uses;
-            word += (others == own ? other_at < value_at : others < own) ? 1 + 2 * other->rank : 0;
-        }
-        kernel->arguments.items[value_at].word = word;
-    }
+static int compare_ranks(const void *a, const void *b, void *state) {
+    const Argument *one = *(Argument *const *)a, *other = *(Argument *const *)b;
+    const Usage *usage = state;
+    uint64_t x = usage[one->value->id].uses, y = usage[other->value->id].uses;
+    return x != y ? (x > y) - (x < y) : (one > other) - (one < other);
+}
+
+// Lays the free values, which are the only arguments so far, out afresh in the order of their ranks.
+static void rank_words(const Planner *p, Kernel *kernel) {
+    int count = kernel->arguments.count, word = 0;
+    Argument **ranked = NEW_ARRAY(p->arena, Argument *, count);
+    for (int at = 0; at < count; at++)
+        ranked[at] = &kernel->arguments.items[at];
+    qsort_r(ranked, (size_t)count, sizeof *ranked, compare_ranks, p->usage);
+    for (int at = 0; at < count; word += 1 + 2 * ranked[at++]->rank)
+        ranked[at]->word = word;
 }
 
 static void add_arguments(Planner *p, Kernel *kernel) {
     Values free = free_values(&p->finder, kernel->node);
+    rank_free_values(p->usage, kernel->node, free);
     EACH (value, free)
         add_argument(p, kernel, value, value->rank ? ROLE_INPUT : ROLE_SCALAR, value->rank);
-    rank_words(p, kernel, free);
+    rank_words(p, kernel);
     Nodes nodes = kernel->node->body->nodes;
     EACH (node, nodes)
         if (is_sink(node))

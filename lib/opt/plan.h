@@ -102,6 +102,11 @@ static inline bool is_chained(const Kernel *kernel) {
     return kernel->sinks.scans || kernel->sinks.compacts || kernel->node->traits.segmented;
 }
 
+// Whether a map or a sweep of rows may put its lanes across the rows, and run along the last axis serially.
+static inline bool can_transpose(const Kernel *kernel) {
+    return !kernel->sinks.folds_whole && !kernel->sinks.permutes;
+}
+
 // "fold_0", "map_3": its skeleton and its number.
 typedef struct KernelName {
     char text[32];

@@ -19,8 +19,9 @@ static uint64_t node_makeup(const Usage *usage, const Node *node) {
 
 static void note_makeup(const Node *node, void *state) {
     Usage *usage = state;
+    uint64_t makeup = node_makeup(usage, node);
     EACH (result, node->results)
-        usage[result->id] = (Usage){node_makeup(usage, node) + result_at};
+        usage[result->id] = (Usage){makeup + result_at};
     if (node->body)
         EACH (parameter, node->body->parameters)
             usage[parameter->id] = (Usage){mix(node->op, parameter_at + 1)};
@@ -48,9 +49,25 @@ static void note_uses(Usage *usage, const Node *node) {
         usage[value->id].uses += mix(user, place_of(node, value_at));
 }
 
+typedef struct Strays {
+    Usage *usage;
+    Values index;
+} Strays;
+
+static void note_strays(const Node *node, void *state) {
+    const Strays *s = state;
+    Values uses[] = {node->op == OP_READ && values_equal(read_index(node), s->index) ? NO_VALUES : node->operands,
+                     node->body ? node->body->yields : NO_VALUES,
+                     node->otherwise ? node->otherwise->yields : NO_VALUES};
+    for (int at = 0; at < COUNT_OF(uses); at++)
+        EACH (value, uses[at])
+            s->usage[value->id].strays = true;
+}
+
 void rank_free_values(Usage *usage, const Node *kernel, Values free) {
     EACH (value, free)
         usage[value->id] = (Usage){0};
     walk_node(kernel, note_makeup, usage);
     note_uses(usage, kernel);
+    walk_node(kernel, note_strays, &(Strays){usage, kernel->body->parameters});
 }

@@ -9,9 +9,10 @@
 typedef struct Usage {
     uint64_t makeup; // how it is computed, with all free values alike
     uint64_t uses;   // what it goes into
+    bool strays;     // it has a use other than a READ at the kernel's own index
 } Usage;
 
-// Sets `uses` for each of the values in `free`. `usage` is by value, and serves any number of kernels.
+// Sets `uses` and `strays` for each of the values in `free`. `usage` is by value, and serves any number of kernels.
 void rank_free_values(Usage *usage, const Node *kernel, Values free);
 
 #endif

@@ -1,6 +1,7 @@
 #include "lib/opt/rewrite.h"
 
 #include "lib/opt/measure.h"
+#include "lib/opt/network.h"
 
 // Enough for a 5 x 5 window with fills, or the rounds of a hash.
 enum { MOST_UNROLLED_NODES = 400 };
@@ -160,7 +161,12 @@ static Values copy_sink(Rewriter *r, const Node *node, Values operands) {
 
 // ---- Any node ----
 
-static Value *copy_single(Builder *b, const Node *node, Values operands) {
+static Value *copy_sort(Rewriter *r, Value *array) {
+    return !r->faithful && is_short_sort(&r->b, array) ? sort_by_network(&r->b, array) : ir_sort(&r->b, array);
+}
+
+static Value *copy_single(Rewriter *r, const Node *node, Values operands) {
+    Builder *b = &r->b;
     Type type = node->results.items[0]->type;
     switch (node->op) {
     case OP_DIM: return ir_dim(b, operands.items[0], node->traits.axis);
@@ -169,7 +175,7 @@ static Value *copy_single(Builder *b, const Node *node, Values operands) {
     case OP_CALL: return ir_call(b, type, operands);
     case OP_LITERAL: return ir_literal(b, operands);
     case OP_BLANK: return ir_blank(b, type, operands);
-    case OP_SORT: return ir_sort(b, operands.items[0]);
+    case OP_SORT: return copy_sort(r, operands.items[0]);
     case OP_ARGSORT: return ir_argsort(b, operands);
     default: return ir_operation(b, node->op, type, operands);
     }
@@ -196,7 +202,7 @@ void copy_node_with(Rewriter *r, const Node *node, Values operands) {
     case OP_WHILE: set_copies(r, node->results, copy_loop(r, node, operands)); break;
     default:
         set_copies(r, node->results,
-                   node->op >= OP_SCAN ? copy_sink(r, node, operands) : VALUES(copy_single(b, node, operands)));
+                   node->op >= OP_SCAN ? copy_sink(r, node, operands) : VALUES(copy_single(r, node, operands)));
     }
 }
 

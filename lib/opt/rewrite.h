@@ -1,7 +1,7 @@
 // Copies a function through the builder, which simplifies it afresh. A pass is a hook that copies some nodes its own
 // way.
 //
-// Unless `faithful`, a copy also settles branches on constants, unrolls short constant loops in kernels, drops copies
+// Unless `faithful`, a copy also settles branches on constants, unrolls short loops and sorts in kernels, drops copies
 // of whole arrays and notes the sizes that a loop never changes.
 #ifndef PLICA_OPT_REWRITE_H
 #define PLICA_OPT_REWRITE_H

@@ -16,6 +16,7 @@ enum {
     VARIES = INT32_MAX, // as a step from lane to lane
     MOST_STEP = 1 << 20,
     GATHER_COST = 24,
+    TRANSPOSE_COST = 6,
     GUESSED_TRIPS = 16,
     USUAL_SIZE = 1024,
     SMALL_COST = 1500, // a launch below this is not worth a variant of its own
@@ -27,8 +28,8 @@ enum {
 // Another choice than the last axis must be this much cheaper.
 static const double MARGIN = 0.8;
 
-// For each element of a strided array.
-static const double COPY_COST = 1.25;
+// For each byte of a strided array.
+static const double COPY_COST = 0.17;
 
 typedef struct Estimator {
     Launch *launch;
@@ -38,6 +39,7 @@ typedef struct Estimator {
     bool usual;   // takes every size to be large
     bool packs;   // takes every input to be packed
     double unknown_size;
+    const Region *across; // the body of a kernel in which each lane runs along a row of its own, or NULL
 } Estimator;
 
 static bool is_outside(const Estimator *e, const Value *value) {
@@ -97,8 +99,10 @@ static void note_access(const Estimator *e, const Value *array, Values index, bo
     Launch *launch = e->launch;
     EACH (argument, launch->kernel->arguments)
         if (argument.value == array && argument.role != ROLE_PARTIAL)
-            EACH (coordinate, index)
+            EACH (coordinate, index) {
                 launch->moves[argument_at] |= (uint8_t)((step_of(e, coordinate) != 0) << coordinate_at);
+                launch->estimate.jumps |= (uint64_t)(step_of(e, coordinate) == VARIES) << argument_at % 64;
+            }
     EACH (coordinate, index)
         for (int axis = 0;
              far && llabs(array_of(launch->call, array)->strides[coordinate_at]) == 1 && axis < launch->rank; axis++) {
@@ -141,7 +145,17 @@ static double border_cost(const Estimator *e, Values index) {
     return crosses ? GATHER_COST / 4 : 0;
 }
 
-static double access_cost(const Estimator *e, const Value *array, Values index, bool writes) {
+// Rows that are contiguous are taken in whole squares, even if they are shorter.
+static double far_cost(const Estimator *e, const Node *access, const Value *array, Values index) {
+    int axis = access->parent == e->across ? swept_axis(e->across->owner, array, index) : -1;
+    if (axis < 0 || stride_of(e, array, axis) != 1 || access->op == OP_PERMUTE)
+        return access->op == OP_READ ? GATHER_COST : 1.25 * GATHER_COST;
+    double length = fmax(1, size_of(e, array->shape.items[axis], e->unknown_size));
+    double side = type_size(array->type) == 8 ? LANES / 2 : LANES;
+    return TRANSPOSE_COST * LANES * ceil(length / side) / length;
+}
+
+static double access_cost(const Estimator *e, const Node *access, const Value *array, Values index) {
     double distance = lane_distance(e, array, index);
     if (e->commits && is_outside(e, array))
         note_access(e, array, index, distance > 1);
@@ -153,9 +167,9 @@ static double access_cost(const Estimator *e, const Value *array, Values index, 
     bool whole_rows = is_outside(e, array) && index.count && distance <= MOST_FIXED_SIZE &&
                       !step_of(e, values_last(index)) &&
                       distance == (double)array_of(e->launch->call, array)->shape[array->rank - 1];
-    return writes && !whole_rows           ? 1.25 * GATHER_COST
-           : distance <= MOST_FIXED_STRIDE ? 1.5 * distance + border_cost(e, index)
-                                           : GATHER_COST;
+    if (distance > MOST_FIXED_STRIDE)
+        return far_cost(e, access, array, index);
+    return access->op != OP_READ && !whole_rows ? 1.25 * GATHER_COST : 1.5 * distance + border_cost(e, index);
 }
 
 // ---- Nodes ----
@@ -186,7 +200,7 @@ static double sink_cost(const Estimator *e, const Node *sink) {
     bool whole_rows =
         sink->op == OP_STORE && e->lanes && store_inner_sizes(sink).count == 1 && inner <= MOST_FIXED_SIZE;
     EACH (result, sink->results)
-        cost += inner * fmin(access_cost(e, result, index, true), whole_rows ? 1.5 * inner : INFINITY);
+        cost += inner * fmin(access_cost(e, sink, result, index), whole_rows ? 1.5 * inner : INFINITY);
     return cost;
 }
 
@@ -197,7 +211,8 @@ static double loop_cost(const Estimator *e, const Node *loop) {
     if (loop->op == OP_FOR)
         note_serial_loop(e, operand(loop, 0));
     double trips = loop->op == OP_FOR ? size_of(e, operand(loop, 0), GUESSED_TRIPS) : 4 * GUESSED_TRIPS;
-    return trips * (1 + region_cost(e, loop->body));
+    bool parts = e->lanes && loop->op == OP_FOR && step_of(e, operand(loop, 0)); // all wait for the longest
+    return trips * (parts ? 2.5 : 1) * (1 + region_cost(e, loop->body));
 }
 
 static double node_cost(const Estimator *e, const Node *node) {
@@ -209,7 +224,7 @@ static double node_cost(const Estimator *e, const Node *node) {
     bool varies = node->op == OP_READ ? any_moves(e, node->operands) : e->lanes;
     set_steps(e, is_sink(node) ? NO_VALUES : node->results, varies ? VARIES : 0);
     switch (node->op) {
-    case OP_READ: return access_cost(e, operand(node, 0), read_index(node), false);
+    case OP_READ: return access_cost(e, node, operand(node, 0), read_index(node));
     case OP_IF: return 1 + region_cost(e, node->body) + region_cost(e, node->otherwise);
     case OP_FOR:
     case OP_WHILE: return loop_cost(e, node);
@@ -267,6 +282,8 @@ static double choice_cost(Estimator e, const Space *space, int axis) {
     bool across = axis != NO_LANES && axis < space->rank - 1 && (short_rows || works_by_rows(space->kernel->sinks));
     if (space->rank && (across || axis == NO_LANES))
         note_serial_loop(&e, operand(node, space->rank - 1));
+    bool transposes = axis < space->rank - 1 && space->kernel == e.launch->kernel && can_transpose(space->kernel);
+    e.across = e.lanes && (axis == NO_LANES || across || transposes) ? node->body : NULL;
     double body = region_cost(&e, node->body);
     if (axis == NO_LANES)
         return 2 + space->elements * (body + 0.5) * (own_locals ? 4 : 1);
@@ -284,7 +301,7 @@ static double choice_cost(Estimator e, const Space *space, int axis) {
 static bool may_choose(const Space *space, int axis) {
     const Kernel *kernel = space->kernel;
     if (axis == NO_LANES)
-        return !kernel->takes_lanes || kernel->nested;
+        return !kernel->takes_lanes || kernel->nested || kernel->weight.loops;
     bool row_major = kernel->node->traits.segmented || (kernel->sinks.folds_whole && kernel->sinks.ordered);
     return kernel->takes_lanes && !(space->joined >> axis & 1) && (axis == space->rank - 1 || !row_major);
 }
@@ -325,7 +342,7 @@ static bool gains_by_packing(Estimator e, double cost) {
     double copies = 0;
     EACH (argument, e.launch->kernel->arguments)
         if (argument.role == ROLE_INPUT && !is_packed(array_of(e.launch->call, argument.value)))
-            copies += COPY_COST * (double)array_elements(array_of(e.launch->call, argument.value));
+            copies += COPY_COST * (double)array_bytes(array_of(e.launch->call, argument.value));
     e.packs = true;
     return copies > 0 && copies < cost && kernel_cost(&e, e.launch->kernel->node) + copies < MARGIN * cost;
 }

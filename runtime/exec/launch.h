@@ -10,6 +10,7 @@
 typedef struct Estimate {
     double cost;    // of the whole index space
     int cross_axis; // along which some array that the lanes stride through is contiguous, or -1
+    uint64_t jumps; // the arguments that lanes jump about in, as bits, modulo 64
     bool small;     // too little work to compile a special variant for
     bool packs;     // the strided inputs had best be copied first
     bool spreads;

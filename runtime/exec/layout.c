@@ -19,6 +19,7 @@ enum {
     LONG_SEGMENT = 96,   // elements, on average
     MANY_ROWS = 16,      // this many rows, up to the next length, are not cut
     WHOLE_ROW = 1 << 17,
+    DISTANT_BYTES = 4 << 20,
 };
 
 static const double NANOSECONDS_PER_INSTRUCTION = 0.3;
@@ -70,7 +71,7 @@ static void measure_space(Launch *launch) {
     if (kernel->node->traits.segmented) {
         int64_t segments = array_of(launch->call, kernel_offsets(kernel->node))->shape[0] - 1;
         launch->variant[VARIANT_LONG_SEGMENTS] = (Variant)(sizes[launch->rank - 1] / LONG_SEGMENT > segments);
-        sizes[launch->rank - 1] += segments;
+        sizes[launch->rank - 1] += smaller(segments, INT64_MAX - sizes[launch->rank - 1]);
     }
     if (!works_by_rows(kernel->sinks) && !volume(launch->rank, sizes))
         memset(sizes, 0, sizeof launch->frame->sizes);
@@ -94,7 +95,7 @@ static int64_t grow_tile(const Launch *launch, int axis, int64_t factor) {
     Frame *frame = launch->frame;
     int64_t old = frame->extents[axis], wanted = old * factor, size = larger(frame->sizes[axis], 1);
     // Equal tiles, in a number that a few threads can share equally.
-    int64_t count = size / wanted + (size % wanted >= wanted / 2);
+    int64_t count = smaller(size, INT64_MAX / 2) / wanted + (size % wanted >= wanted / 2);
     if (count >= 1)
         wanted = divide_up(size, count < 3 ? count : (count + 2) / 4 * 4);
     if (axis == lane_axis(launch)) {
@@ -210,7 +211,7 @@ static Variant fixed_stride(const Launch *launch, int at, int axis) {
     bool per_row = argument.role == ROLE_PARTIAL || (argument.role == ROLE_OUTPUT && made_by(argument.value, OP_FOLD));
     bool moves = per_row ? axis == lane_axis(launch) && axis < launch->rank - 1 && !launch->kernel->sinks.folds_whole
                          : launch->moves[at] >> axis & 1;
-    if (llabs(stride) == 1 && (moves || (axis == argument.rank - 1 && !per_row)))
+    if (llabs(stride) == 1 && (moves || (!per_row && (axis == argument.rank - 1 || launch->estimate.cross_axis >= 0))))
         return (Variant)stride;
     bool shuffles = moves && !per_row && !launch->estimate.small && llabs(stride) <= MOST_FIXED_STRIDE;
     return shuffles ? (Variant)stride : ANY_STRIDE;
@@ -232,8 +233,11 @@ static void describe_argument(Launch *launch, int at) {
     Variant *fixed = launch->variant + variant_words(launch->kernel) + argument.word;
     if (argument.role == ROLE_PARTIAL)
         lay_out_partials(launch, argument);
-    fixed[0] = (Variant)(argument.role == ROLE_INPUT && launch->kernel->unflattens &&
-                         is_packed(array_of(launch->call, argument.value)));
+    const Array *array = argument.role == ROLE_PARTIAL ? NULL : array_of(launch->call, argument.value);
+    bool packed = argument.role == ROLE_INPUT && launch->kernel->unflattens && is_packed(array);
+    bool distant =
+        launch->estimate.jumps >> at % 64 & 1 && array && argument.rank && array_bytes(array) >= DISTANT_BYTES;
+    fixed[0] = (Variant)(packed * ARRAY_PACKED | distant * ARRAY_DISTANT);
     if (argument.is_size)
         fixed[0] = fixed_size(launch, at, 0);
     for (int axis = 0; axis < argument.rank; axis++) {
@@ -245,7 +249,8 @@ static void describe_argument(Launch *launch, int at) {
 static bool stores_past_cache(const Launch *launch) {
     double bytes = 0;
     EACH (argument, launch->kernel->arguments)
-        if (argument.role == ROLE_OUTPUT && argument.rank && made_by(argument.value, OP_STORE))
+        if (argument.role == ROLE_OUTPUT && argument.rank &&
+            (made_by(argument.value, OP_STORE) || made_by(argument.value, OP_COMPACT)))
             bytes += (double)array_bytes(array_of(launch->call, argument.value));
     return bytes >= (double)launch->call->engine->cache_bytes;
 }

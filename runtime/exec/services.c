@@ -55,14 +55,18 @@ static int32_t grow(const Frame *frame, Slot *slot, int64_t bytes) {
     return reserve_slot(call->engine->pool, slot, bytes);
 }
 
-// The end of segment s is step offsets[s + 1] + s.
+// The end of segment s is step offsets[s + 1] + s. Each probe may miss the cache, so the first few go where segments of
+// the average length would put the answer, and a little past that, to close in from both sides.
 static int64_t segments_before(const int64_t *offsets, int64_t stride, int64_t segments, int64_t steps) {
-    int64_t low = larger(0, steps - offsets[segments * stride]), count = smaller(segments, steps) - low;
-    while (count > 0) {
-        int64_t half = count / 2, middle = low + half;
-        bool before = offsets[(middle + 1) * stride] + middle < steps;
-        low = before ? middle + 1 : low;
-        count = before ? count - half - 1 : half;
+    enum { GUESSES = 8 };
+    int64_t elements = offsets[segments * stride], low = larger(0, steps - elements), high = smaller(segments, steps);
+    double density = (double)segments / ((double)elements + (double)segments + 1), guess = density * (double)steps;
+    for (int probe = 0; low < high; probe++) {
+        int64_t middle = probe < GUESSES ? larger(low, smaller((int64_t)guess, high - 1)) : low + (high - low) / 2;
+        int64_t left = steps - middle - offsets[(middle + 1) * stride];
+        low = left > 0 ? middle + 1 : low;
+        high = left > 0 ? high : middle;
+        guess = (double)middle + density * (double)left + (left > 0 ? probe : -probe);
     }
     return low;
 }
