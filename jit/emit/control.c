@@ -1,6 +1,8 @@
 // Nodes and regions: branches and loops, which lanes may take together or under masks, and checks.
 #include "jit/emit/target.h"
 
+#include "lib/base/numbers.h"
+
 // A harmless branch up to this cost is cheaper to run for no lane than to test for.
 enum { MOST_UNGUARDED_COST = 40 };
 
@@ -199,7 +201,7 @@ static void emit_tested_loop(Emitter *e, const Node *node, Carried state, bool p
 bool is_short_loop(Term begin, Term end, int nodes, int64_t *count) {
     enum { MOST_UNROLLED_NODES = 160 };
     return is_known(begin, 0) && is_uniform(end) && known_integer(end.ref, count) && *count <= MOST_FIXED_SIZE &&
-           *count * nodes <= MOST_UNROLLED_NODES;
+           larger(*count, 0) * nodes <= MOST_UNROLLED_NODES;
 }
 
 static void emit_counted_trip(Emitter *e, const Node *node, Carried state, Term trip) {

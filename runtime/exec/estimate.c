@@ -50,9 +50,13 @@ static int64_t step_of(const Estimator *e, const Value *value) {
     return is_outside(e, value) ? 0 : e->steps[value->id];
 }
 
+static bool is_small_step(int64_t step) {
+    return step >= -MOST_STEP && step <= MOST_STEP;
+}
+
 static void set_steps(const Estimator *e, Values values, int64_t step) {
     EACH (value, values)
-        e->steps[value->id] = llabs(step) > MOST_STEP ? VARIES : (int32_t)step;
+        e->steps[value->id] = is_small_step(step) ? (int32_t)step : VARIES;
 }
 
 static bool any_moves(const Estimator *e, Values values) {
@@ -76,7 +80,7 @@ static int64_t result_step(const Estimator *e, const Node *node) {
     switch (node->op) {
     case OP_ADD: return x + y;
     case OP_SUB: return x - y;
-    case OP_MUL: return is_constant(last) && llabs(last->range.high) <= MOST_STEP ? x * constant_of(last).i : VARIES;
+    case OP_MUL: return is_constant(last) && is_small_step(last->range.high) ? x * constant_of(last).i : VARIES;
     case OP_LINEAR: return x ? VARIES : y;
     case OP_CLAMP:
     case OP_MIRROR:
