@@ -1,5 +1,5 @@
 // A fold and a scan over ten million elements, each checked against a plain loop and timed beside it.
-#include <plica.h>
+#include "require.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -35,13 +35,6 @@ static void running_total(const int32_t *x, int32_t *result) {
 }
 
 static int32_t input[COUNT], from_loop[COUNT], from_plica[COUNT];
-
-static void require(plica_status status) {
-    if (status != PLICA_OK) {
-        fprintf(stderr, "%s\n", plica_last_error());
-        exit(EXIT_FAILURE);
-    }
-}
 
 static double milliseconds(void) {
     struct timespec now;

@@ -1,10 +1,9 @@
 // Runs Plica on OpenMP's threads, so that the two never compete for cores.
 //
 //     cc -fopenmp examples/openmp.c -lplica
-#include "plica.h"
+#include "require.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 // This is the whole adapter. Keeping the team's usual size spares OpenMP from resizing it.
 static void on_openmp(void *user, int count, plica_task *task, void *state) {
@@ -14,21 +13,14 @@ static void on_openmp(void *user, int count, plica_task *task, void *state) {
         task(state, index);
 }
 
-static void check(plica_status status) {
-    if (status == PLICA_OK)
-        return;
-    fprintf(stderr, "%s\n", plica_last_error());
-    exit(EXIT_FAILURE);
-}
-
 enum { COUNT = 1 << 20, STEPS = 4 };
 static double x[COUNT];
 
 int main(void) {
     plica_context *context;
     plica_program *program;
-    check(plica_context_create(&(plica_options){.host = &(plica_host){.parallel_for = on_openmp}}, &context));
-    check(plica_compile(context, "export fn norm(x: f64[n]) -> f64 { sqrt(sum(x * x)) }", &program));
+    require(plica_context_create(&(plica_options){.host = &(plica_host){.parallel_for = on_openmp}}, &context));
+    require(plica_compile(context, "export fn norm(x: f64[n]) -> f64 { sqrt(sum(x * x)) }", &program));
 
     for (int step = 1; step <= STEPS; step++) {
 #pragma omp parallel for
@@ -37,7 +29,7 @@ int main(void) {
 
         double norm = 0;
         plica_array argument = PLICA_ARRAY(x, COUNT), result = PLICA_SCALAR(&norm);
-        check(plica_call(plica_find(program, "norm"), &argument, 1, &result, 1));
+        require(plica_call(plica_find(program, "norm"), &argument, 1, &result, 1));
         printf("step %d: %g\n", step, norm);
     }
     plica_program_free(program);

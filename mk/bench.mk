@@ -53,6 +53,7 @@ $(PEER_VENV)/openblas.so: bench/python/requirements.txt | $(BUILD)/needs/bench
 bench: $(BUILD)/bench/bench $(BUILD)/bench/embedding/main $(PYPI_PEERS)
 	@bash -o pipefail -c '$< --chart $(BUILD)/bench/results.svg $(ONLY) | tee $(BUILD)/bench/results.md'
 	@$(if $(ONLY),,$(MAKE) bench-calls)
+	@$(if $(ONLY),,$(MAKE) bench-limits)
 	$(if $(ONLY),,@$(EMBEDDING_BENCH))
 
 # ---- The scheduler's own costs ----
@@ -77,7 +78,7 @@ $(BUILD)/bench/sweep/%.o: bench/sweep/%.cpp | $(BUILD)/needs/build
 	$(call say,compile,$<) $(CXX) $(SWEEP_FLAGS) $(if $(filter main report inputs,$*),-O1,-O3) -march=native -MMD -MP -c $< -o $@
 
 $(BUILD)/bench/sweep/sweep: $(SWEEP_OBJECTS) $(BUILD)/libplica.so
-	$(call say,link,$@) $(LINK_CLIENT) -Wl,-rpath,'$$ORIGIN/../..' -lstdc++ -ldl
+	$(call say,link,$@) $(LINK_CLIENT) -lstdc++ -ldl
 
 .PHONY: sweep
 sweep: $(BUILD)/bench/sweep/sweep $(PYPI_PEERS)

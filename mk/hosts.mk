@@ -15,7 +15,7 @@ $(EMBEDDING_BENCH): $(patsubst %,$(BUILD)/bench/%.o,clock memory process)
 
 # A host that calls nothing in the library directly is not linked to it.
 $(HOSTS) $(EMBEDDING_BENCH): %: %.o $(BUILD)/libplica.so
-	$(call say,link,$@) $(LINK_CLIENT) -ldl $(BUILD_RPATH)
+	$(call say,link,$@) $(LINK_CLIENT) -ldl
 
 .PHONY: test-hosts bench-embedding
 GROUPS_test-hosts = blas hosts

@@ -19,7 +19,6 @@ TEMPLATE_NAMES = VERSION SONAME PREFIX LIBDIR INCLUDEDIR LIBDIR_TO_INCLUDEDIR
 LIBDIR_TO_INCLUDEDIR = $(call path_from,$(LIBDIR),$(INCLUDEDIR))
 
 HEADERS = $(wildcard include/*.h)
-TOOL_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(wildcard cli/*.c))
 
 .PHONY: install uninstall dist test-install
 # The tool is linked again, to find the library where that now is.

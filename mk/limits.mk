@@ -3,7 +3,7 @@
 LIMITS = $(BUILD)/bench/limits
 
 $(LIMITS)/main: $(LIMITS)/main.o $(LIMITS)/programs.o $(BUILD)/bench/process.o $(BUILD)/libplica.so
-	$(call say,link,$@) $(LINK_CLIENT) -Wl,-rpath,'$$ORIGIN/../..'
+	$(call say,link,$@) $(LINK_CLIENT)
 
 $(BUILD)/tests/test_limits: $(LIMITS)/programs.o
 

@@ -1,13 +1,17 @@
-# Clients of libplica.so: the tool and the examples. Each finds the library beside itself or one folder up.
+# Clients of libplica.so: the tool and the examples.
 
-LINK_CLIENT = $(LINK) $(filter %.o,$^) -L$(BUILD) -lplica -lm -Wl,-rpath,'$$ORIGIN:$$ORIGIN/..' -o $@
-EXAMPLES = $(patsubst %.c,$(BUILD)/%,$(wildcard examples/*.c))
+LINK_CLIENT = $(LINK) $(filter %.o,$^) -L$(BUILD) -lplica -lm $(BUILD_RPATH) -o $@
+EXAMPLES = $(patsubst %.c,$(BUILD)/%,$(wildcard examples/*.c examples/*/main.c))
+TOOL_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(wildcard cli/*.c))
 
-$(BUILD)/plica: $(patsubst %.c,$(BUILD)/%.o,$(wildcard cli/*.c)) $(BUILD)/libplica.so
+$(BUILD)/plica: $(TOOL_OBJECTS) $(BUILD)/libplica.so
 	$(call say,link,$@) $(LINK_CLIENT)
 
 $(EXAMPLES): %: %.o $(BUILD)/libplica.so
 	$(call say,link,$@) $(LINK_CLIENT)
+
+$(BUILD)/examples/cg/main: $(BUILD)/examples/cg/matrix.o
+$(BUILD)/examples/sod/main: $(BUILD)/examples/sod/exact.o
 
 .PHONY: examples demo
 examples: $(EXAMPLES)
