@@ -14,6 +14,7 @@ $(BUILD)/examples/cg/main: $(BUILD)/examples/cg/matrix.o
 $(BUILD)/examples/sod/main: $(BUILD)/examples/sod/exact.o
 
 .PHONY: examples demo
+GROUPS_examples = blas
 examples: $(EXAMPLES)
 
 demo: $(BUILD)/examples/demo
