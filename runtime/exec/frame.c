@@ -54,6 +54,8 @@ void make_frame(Launch *launch) {
     frame->context = call;
     frame->workers = call->workers;
     frame->worker_count = call->worker_count;
+    EACH (size, kernel_sizes(launch->kernel->node))
+        launch->sizes[size_at] = register_of(call, size);
     EACH (argument, launch->kernel->arguments) {
         wire_argument(launch, argument);
         if (argument.role == ROLE_OUTPUT)

@@ -38,6 +38,7 @@ struct Launch {
     Frame *frame;
     ffi_cif signature;              // of every phase
     struct Activity *activities;    // the call's, whose own cache lines change too often for workers to read
+    const Scalar *sizes[MAX_RANK];  // the registers of its index space
     Wires layout_wires, data_wires; // sizes and strides; addresses and the other scalars
     Wires result_wires;             // for partials that are results
     LIST(const Value *) array_outputs, narrow_outputs;

@@ -91,7 +91,8 @@ static plica_status allocate_output(Launch *launch, const Value *result, bool ro
     Call *call = launch->call;
     const Node *sink = result->node, *kernel = launch->kernel->node;
     int64_t shape[MAX_RANK] = {0};
-    integers_of(call, kernel_sizes(kernel), shape);
+    for (int axis = 0; axis < launch->rank; axis++)
+        shape[axis] = launch->sizes[axis]->i;
     switch (sink->op) {
     case OP_PERMUTE: return allocate_permuted(launch, result);
     case OP_COMPACT: return allocate_compacted(launch, result, shape[0], roomy);

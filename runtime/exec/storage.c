@@ -63,7 +63,8 @@ Array *reshape_register(const Call *call, const Value *value, const int64_t *sha
     Array *array = array_of(call, value);
     release_array(array);
     for (int axis = 0; axis < value->rank; axis++)
-        array->shape[axis] = shape[axis];
+        if (array->shape[axis] != shape[axis]) // the test keeps this short loop from becoming a call of memmove()
+            array->shape[axis] = shape[axis];
     return array;
 }
 
