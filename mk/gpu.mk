@@ -5,7 +5,7 @@ GPU_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/gpu/test_*.c))
 
 $(GPU_TESTS:=.o): | $(BUILD)/needs/test
 $(GPU_TESTS): %: %.o $(BUILD)/tests/libsupport.a $(BUILD)/libplica_internal.a
-	$(call say,link,$@) $(LINK) $^ $(CHECK_LIBRARIES) $(LLVM_shared) $(SYSTEM_LIBRARIES) -o $@
+	$(call say,link,$@) $(LINK) $^ $(TEST_LIBRARIES) -o $@
 
 .PHONY: test-ptx test-gpu bench-gpu
 test-ptx: $(BUILD)/tests/gpu/test_ptx

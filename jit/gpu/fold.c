@@ -9,7 +9,7 @@
 
 static void add_tally(March *m, const Node *sink, int *words) {
     Emitter *e = m->s.e;
-    bool segmented = m->s.kernel->node->traits.segmented;
+    bool segmented = m->s.kernel->node->traits.segmented && !m->group;
     Piece start = sink->op == OP_SCAN && !segmented ? seed_piece(e, sink) : no_piece(e, sink);
     bool ordered = sink->op != OP_FOLD || segmented || !is_known_operator(sink->body);
     PUSH(e->arena, m->tallies, ((Tally){sink, ordered, piece_variables(e, start), *words}));

@@ -6,68 +6,15 @@
 //             { start; span(the item's part of its row); finish; }
 //     }
 //
-// A whole fold starts and finishes once for each team. A kernel inside one that lends its team has every row in turn.
+// A whole fold starts and finishes once for each team.
 #include "jit/gpu/march.h"
 
-// A scan whose elements wait in up to half of SHARED_REGISTERS is held to them, so that two blocks run side by side.
-enum { MOST_UNROLLED_NODES = 256, SHARED_REGISTERS = 128 };
+
+enum { SHARED_REGISTERS = 128, ALL_REGISTERS = 255 };
 
 March new_march(Gpu *gpu, const Kernel *kernel, Phase phase, Team team) {
     Term zero = integer(&gpu->cpu.e, 0);
     return (March){new_sweep(&gpu->cpu, kernel, phase), gpu, team, .run = 1, .runs = 1, .row = zero, .part = zero};
-}
-
-// ---- Kernels inside kernels ----
-
-static void emit_rows(March *m, int axis) {
-    Emitter *e = m->s.e;
-    Term size = term_of(e, operand(m->s.kernel->node, axis));
-    if (axis < m->s.rank - 1) {
-        Loop loop = loop_begin(e, integer(e, 0), size, 1);
-        set_index(&m->s, axis, loop.index);
-        emit_rows(m, axis + 1);
-        loop_end(e, loop);
-    } else if (m->s.kernel->sinks.folds_whole) {
-        emit_span(m, integer(e, 0), size);
-    } else {
-        start_tallies(m);
-        emit_span(m, integer(e, 0), size);
-        finish_tallies(m, m->part);
-    }
-}
-
-static void emit_all_rows(March *m) {
-    bool whole = m->s.kernel->sinks.folds_whole;
-    if (whole)
-        start_tallies(m);
-    emit_rows(m, 0);
-    if (whole)
-        finish_tallies(m, m->part);
-}
-
-// The barriers keep the readers of a slot's old array, the writers of its new one and their readers apart.
-static void emit_shared(Gpu *gpu, const Kernel *kernel) {
-    Team team = gpu->inner;
-    March m = new_march(gpu, kernel, PHASE_MAIN, team);
-    Weight weight = kernel->weight;
-    m.runs = weight.kernels || weight.loops ? 1 : (uint8_t)gpu->cpu.variant[VARIANT_RUNS];
-    while (m.runs > 1 && m.runs * weight.nodes > MOST_UNROLLED_NODES)
-        m.runs /= 2;
-    bind_sink_results(&m.s);
-    barrier(m.s.e, weight.arrays ? team : TEAM_THREAD);
-    gpu->inner = TEAM_THREAD;
-    emit_all_rows(&m);
-    gpu->inner = team;
-    barrier(m.s.e, weight.arrays ? team : TEAM_THREAD);
-    leave_if_bereft(gpu);
-}
-
-static void emit_inner(Emitter *e, const Node *node) {
-    Gpu *gpu = (Gpu *)e;
-    if (gpu->inner && node->op == OP_KERNEL)
-        emit_shared(gpu, kernel_of(e->plan, node));
-    else
-        emit_skeleton(e, node);
 }
 
 // ---- Items ----
@@ -76,17 +23,20 @@ static Term count_along(const March *m, int axis) {
     return frame_entry(m->s.e, offsetof(Frame, counts), axis);
 }
 
-static void enter_row(March *m, Term row) {
-    for (int axis = m->s.rank - 2; axis >= 0; axis--)
-        set_index(&m->s, axis, axis ? split_off(m->s.e, &row, count_along(m, axis)) : row);
+static void enter_axes(March *m, int count, Term position) {
+    for (int axis = count - 1; axis >= 0; axis--)
+        set_index(&m->s, axis, axis ? split_off(m->s.e, &position, count_along(m, axis)) : position);
 }
 
-// Threads that each fold a part take neighbouring rows, which is where such a launch has its neighbouring elements.
+static void enter_row(March *m, Term row) {
+    enter_axes(m, m->s.rank - 1, row);
+}
+
 static Term enter_item(March *m, Term item) {
     Emitter *e = m->s.e;
     Term row = m->s.rank > 1 ? item : integer(e, 0);
     m->part = item;
-    if (m->s.rank > 1 && !m->team && m->s.kernel->sinks.folds_rows)
+    if (m->s.rank > 1 && m->s.cpu->variant[VARIANT_ACROSS])
         row = split_off(e, &m->part, GRID_INTEGER(m->gpu, share));
     else if (m->s.rank > 1)
         m->part = split_off(e, &row, count_along(m, m->s.rank - 1));
@@ -109,8 +59,12 @@ static Term linked_begin(March *m, Term size, Term *extent) {
 static void emit_part(March *m) {
     Emitter *e = m->s.e;
     int last = m->s.rank - 1;
-    Term extent = last < 0 ? integer(e, 1) : frame_entry(e, offsetof(Frame, extents), last);
-    Term size = last < 0 ? extent : frame_entry(e, offsetof(Frame, sizes), last);
+    Term size = last < 0 ? integer(e, 1) : frame_entry(e, offsetof(Frame, sizes), last);
+    if (!is_chained(m->s.kernel) && !m->s.kernel->sinks.folds_rows) {
+        emit_one_step(m, with(e, OP_MUL, m->part, (int64_t)team_threads(m->team) * m->run * m->runs), size);
+        return;
+    }
+    Term extent = frame_entry(e, offsetof(Frame, extents), last);
     Term begin = m->linked ? linked_begin(m, size, &extent) : binary(e, OP_MUL, m->part, extent);
     emit_span(m, begin, binary(e, OP_ADD, begin, binary(e, OP_MIN, extent, binary(e, OP_SUB, size, begin))));
 }
@@ -124,6 +78,24 @@ static void emit_items(March *m, Team team) {
         fill_empty_segments(m);
     emit_part(m);
     finish_tallies(m, m->part);
+    loop_end(e, items);
+}
+
+static void emit_patches(March *m, Team team) {
+    Emitter *e = m->s.e;
+    Loop items = stride_begin(e, team_number(e, team), GRID_INTEGER(m->gpu, items), team_count(e, team));
+    Term rest = items.index, along = split_off(e, &rest, count_along(m, m->s.rank - 1));
+    Term down = m->s.rank == 2 ? rest : split_off(e, &rest, count_along(m, m->s.rank - 2));
+    enter_axes(m, m->s.rank - 2, rest);
+    emit_patch(m, down, along);
+    loop_end(e, items);
+}
+
+static void emit_grouped(March *m, Team team) {
+    Emitter *e = m->s.e;
+    Loop items = stride_begin(e, team_number(e, team), GRID_INTEGER(m->gpu, items), team_count(e, team));
+    m->team = TEAM_THREAD;
+    emit_groups(m, items.index);
     loop_end(e, items);
 }
 
@@ -147,29 +119,67 @@ static void emit_whole_fold(March *m, Team team) {
 
 // ---- Phases ----
 
+// Left alone, the assembler would have too few blocks of a scan or of a product running side by side; and where threads
+// are few, too few of their loads in flight.
+static void steer_registers(const March *m) {
+    const Variant *variant = m->s.cpu->variant;
+    int elements = m->run * m->runs;
+    bool waits = m->linked && elements * waiting_bytes(m->s.kernel) <= SHARED_REGISTERS / 2 * 4;
+    bool multiplies = variant[VARIANT_PATCH] && m->s.kernel->nested && m->run > 1;
+    if (waits || multiplies)
+        limit_registers(m->s.e, SHARED_REGISTERS);
+    else if (!m->team && elements >= WARP_THREADS)
+        limit_registers(m->s.e, ALL_REGISTERS);
+}
+
 static void emit_elements(Gpu *gpu, Phase phase) {
     const Variant *variant = gpu->cpu.variant;
     Team team = (Team)variant[VARIANT_TEAM];
     gpu->inner = variant[VARIANT_LENDS] ? team : TEAM_THREAD;
     March m = new_march(gpu, gpu->cpu.root, phase, gpu->inner ? TEAM_THREAD : team);
     m.sharers = gpu->inner;
-    m.run = (uint8_t)variant[VARIANT_RUN];
+    m.run = gpu->inner ? 1 : (uint8_t)variant[VARIANT_RUN];
     m.runs = gpu->inner ? 1 : (uint8_t)variant[VARIANT_RUNS];
     m.linked = is_linked(m.s.kernel, team);
-    if (m.linked && m.run * m.runs * waiting_bytes(m.s.kernel) <= SHARED_REGISTERS / 2 * 4)
-        limit_registers(m.s.e, SHARED_REGISTERS);
+    m.group = (uint8_t)variant[VARIANT_GROUP];
+    steer_registers(&m);
     begin_private_copy(gpu);
-    (m.s.kernel->sinks.folds_whole ? emit_whole_fold : emit_items)(&m, team);
+    (m.group                         ? emit_grouped
+     : variant[VARIANT_PATCH]        ? emit_patches
+     : m.s.kernel->sinks.folds_whole ? emit_whole_fold
+                                     : emit_items)(&m, team);
     merge_private_copy(gpu);
 }
 
 static void emit_combination(Gpu *gpu) {
     Emitter *e = &gpu->cpu.e;
-    March m = new_march(gpu, gpu->cpu.root, PHASE_COMBINE, combining_team(gpu->cpu.root));
+    gpu->inner = TEAM_THREAD;
+    March m = new_march(gpu, gpu->cpu.root, PHASE_COMBINE, (Team)gpu->cpu.variant[VARIANT_COMBINER]);
     Loop rows = stride_begin(e, team_number(e, m.team), GRID_INTEGER(gpu, items), team_count(e, m.team));
     enter_row(&m, m.row = rows.index);
     combine_partials(&m);
     loop_end(e, rows);
+}
+
+// Clearing bits that are clear already shows LLVM that they are.
+static void describe_view(Gpu *gpu, View *view) {
+    Emitter *e = &gpu->cpu.e;
+    view->constant |= view->argument && !gpu->cpu.variant[VARIANT_REPLACES];
+    if (gpu->cpu.variant[VARIANT_ALIGNED] != ALIGNED_ROWS)
+        return;
+    assume_aligned(e, view->data);
+    for (int axis = 0; axis < view->rank - 1; axis++)
+        if (!LLVMIsConstant(view->strides[axis]))
+            view->strides[axis] = with(e, OP_AND, uniform(PLICA_I64, view->strides[axis]), -LONGEST_RUN).ref;
+}
+
+static void describe_argument(Gpu *gpu, Argument argument) {
+    Emitter *e = &gpu->cpu.e;
+    int64_t fixed;
+    if (argument.is_size && known_integer(term_of(e, argument.value).ref, &fixed) && fixed < 0)
+        e->terms[argument.value->id] = integer(e, -fixed * WARP_THREADS);
+    if (argument.rank && argument.role != ROLE_PARTIAL)
+        describe_view(gpu, e->views[argument.value->id]);
 }
 
 static void emit_phase(Gpu *gpu, Phase phase, const char *name) {
@@ -179,6 +189,8 @@ static void emit_phase(Gpu *gpu, Phase phase, const char *name) {
     e->frame = LLVMGetParam(e->function, 1);
     prepare_platform(gpu);
     bind_frame_words(&gpu->cpu);
+    EACH (argument, gpu->cpu.root->arguments)
+        describe_argument(gpu, argument);
     leave_together_if_stopped(gpu);
     if (phase == PHASE_COMBINE)
         emit_combination(gpu);
@@ -187,9 +199,9 @@ static void emit_phase(Gpu *gpu, Phase phase, const char *name) {
     LLVMBuildRetVoid(e->builder);
 }
 
-static unsigned phases_of(const Kernel *kernel) {
+static unsigned phases_of(const Kernel *kernel, const Variant *variant) {
     bool folds = (kernel->sinks.folds_whole || kernel->sinks.folds_rows) && !is_chained(kernel);
-    bool claims = kernel->permute && kernel->permute->traits.rows;
+    bool claims = (kernel->permute && kernel->permute->traits.rows) || variant[VARIANT_GROUP];
     return 1 << PHASE_MAIN | (unsigned)claims << PHASE_REDUCE | (unsigned)folds << PHASE_COMBINE;
 }
 
@@ -201,7 +213,7 @@ unsigned emit_gpu_kernel(Arena *arena, LLVMModuleRef module, LLVMBuilderRef buil
     Gpu gpu = {new_cpu(arena, module, builder, ISA_PTX, plan, kernel, variant)};
     gpu.cpu.e.emit_skeleton = emit_inner;
     gpu.cpu.e.platform = &gpu_platform;
-    unsigned phases = phases_of(kernel);
+    unsigned phases = phases_of(kernel, variant);
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)
         if (phases >> phase & 1)
             emit_phase(&gpu, phase, names[phase]);

@@ -42,10 +42,16 @@ typedef struct March {
     Team team;
     Team sharers; // the threads that run the same elements, of which only the first has effects
     int run, runs;
+    int group;      // unless zero, this many lanes fold a segment, each alone until its end
     bool linked;    // each item is one step, whose carry comes from the other items of its row
     Term row, part; // the row's number is row-major
     LIST(Tally) tallies;
 } March;
+
+// The part of a team that is in one warp.
+static inline Team within_warp(Team team) {
+    return team == TEAM_BLOCK ? TEAM_WARP : team;
+}
 
 static inline Term flag_of(Piece piece, int flag) {
     return piece.terms[piece.width + flag];
@@ -63,9 +69,10 @@ Variable *piece_variables(Emitter *e, Piece initial);
 Piece get_piece(Emitter *e, const Node *sink, const Variable *variables);
 void set_piece(Emitter *e, const Variable *variables, Piece piece);
 
-// The inclusive scan of the first `lanes` lanes, a power of two; all lanes in any order; and one lane's piece.
+// The inclusive scan of the first `lanes` lanes, a power of two; each group of so many, in any order; and one lane's
+// piece.
 Piece scan_warp(Emitter *e, Piece piece, int lanes);
-Piece reduce_warp(Emitter *e, Piece piece);
+Piece reduce_warp(Emitter *e, Team team, Piece piece, int lanes);
 Piece piece_of_lane(Emitter *e, Piece piece, Term lane);
 
 // ---- scan.c, links.c ----
@@ -93,22 +100,52 @@ void combine_partials(March *m);
 
 // ---- segments.c ----
 
-typedef struct Segment {
-    Term number, begin, end;
-} Segment;
+// How an element lies among the segments.
+typedef struct Border {
+    Term head;   // one starts with it
+    Term ending; // the number of the one that ends with it; otherwise negative
+} Border;
 
-// The one that has `element`. For the first, the lanes' elements ascend; for the second, it is not before `earlier`.
-Segment first_segment(March *m, Term element);
-Segment next_segment(March *m, Term element, Segment earlier);
+// For a thread's `count` elements, which ascend. `first` is where its warp's stretch starts.
+Border *find_borders(March *m, Term first, const Term *elements, int count);
 void fill_empty_segments(March *m);
 
-// ---- step.c, kernel.c ----
+// The segments of one item, in either phase.
+void emit_groups(March *m, Term item);
+
+// ---- span.c, step.c, patch.c, lending.c, kernel.c ----
 
 // The elements [begin, end) of the current row.
 void emit_span(March *m, Term begin, Term end);
 
+// The same for as many from `begin` as a wide step has, or as a row of `size` has left.
+void emit_one_step(March *m, Term begin, Term size);
+
+// One step, whose threads repeat the last element if they lie past `end`, where that has a `ref`.
+void emit_step(March *m, int run, int runs, Term position, Term end);
+
+// The patch that has these numbers along the last two axes.
+void emit_patch(March *m, Term down, Term along);
+
+// find_inside(), along any axis.
+Inside inside_along(March *m, int axis, Term begin, Term end);
+
+// For Emitter.emit_skeleton.
+void emit_inner(Emitter *e, const Node *node);
+
 March new_march(Gpu *gpu, const Kernel *kernel, Phase phase, Team team);
 void store_fold(March *m, Piece total, Term place);
+
+// ---- copies.c ----
+
+// A copy of the current terms.
+Term *own_terms(Emitter *e);
+
+// Takes the result from another element that has run the node, if its operands there are the same.
+bool borrow_result(Emitter *e, const Node *node, const Term *other);
+
+// emit_node(), for a node directly in a body.
+void emit_direct_node(Emitter *e, const Node *node);
 
 // ---- permute.c ----
 
@@ -116,7 +153,7 @@ void emit_gpu_permute(March *m, const Node *permute);
 void begin_private_copy(Gpu *gpu);
 void merge_private_copy(Gpu *gpu);
 
-// ---- platform.c, heapsort.c ----
+// ---- platform.c ----
 
 extern const Platform gpu_platform;
 
@@ -127,14 +164,5 @@ void leave_together_if_stopped(Gpu *gpu);
 
 // After a thread has left, what the rest of its team got from it is arbitrary, and must not reach an address.
 void leave_if_bereft(Gpu *gpu);
-
-void sort_on_thread(Emitter *e, const Node *sort);
-
-// An unsigned integer that sorts as `value` should.
-Term sort_key(Emitter *e, Term value);
-
-// ---- radix.c ----
-
-void emit_sort_phase(Emitter *e, Routine routine, Phase phase);
 
 #endif

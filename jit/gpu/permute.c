@@ -110,7 +110,7 @@ static Loop places_begin(Gpu *gpu) {
     Term places = integer(e, 1);
     for (int axis = 0; axis < target_of(gpu)->rank; axis++)
         places = binary(e, OP_MUL, places, target_of(gpu)->sizes[axis]);
-    return loop_begin(e, member_number(e, TEAM_BLOCK), places, BLOCK_THREADS);
+    return stride_begin(e, team_in_block(e, TEAM_THREAD), places, teams_per_block(e, TEAM_THREAD));
 }
 
 static Term identity_of(const Gpu *gpu) {

@@ -103,11 +103,11 @@ Piece scan_warp(Emitter *e, Piece piece, int lanes) {
 }
 
 // The operator commutes, so every lane ends with the same bits.
-Piece reduce_warp(Emitter *e, Piece piece) {
-    for (int distance = 1; distance < WARP_THREADS; distance *= 2) {
+Piece reduce_warp(Emitter *e, Team team, Piece piece, int lanes) {
+    for (int distance = 1; distance < lanes; distance *= 2) {
         Piece other = blank_piece(e, piece.sink);
         for (int at = 0; at < piece.width + FLAGS; at++)
-            other.terms[at] = from_partner(e, piece.terms[at], distance);
+            other.terms[at] = from_partner(e, team, piece.terms[at], distance);
         piece = join(e, piece, other);
     }
     return piece;

@@ -2,13 +2,28 @@
 //
 //     fail:   if (!atomic_exchange(grid.stop, 1)) *grid.failure = (status, kernel, shown);  exit;
 //     grow:   slot = the team's shared memory if it has room, and otherwise grid.heap + atomic_add(taken, bytes);
+//             small arrays have their room on the stack from the start, and mostly end up in registers
 //     maths:  libdevice's
-#include "jit/gpu/march.h"
+#include "jit/gpu/sorting.h"
 
 enum { TICKS_PER_POLL = 256 };
 
 // More than any device has, yet every thread can ask for it without overflowing the count.
 static const int64_t TOO_MANY_BYTES = INT64_C(1) << 40;
+
+static void fill_slot(Emitter *e, LLVMValueRef slot, LLVMValueRef data, Term bytes) {
+    LLVMBuildStore(e->builder, data, member_address(e, slot, offsetof(Slot, data)));
+    LLVMBuildStore(e->builder, bytes.ref, member_address(e, slot, offsetof(Slot, capacity)));
+}
+
+// Slots trade their memory, so all get as much.
+static void fill_from_stack(Emitter *e, LLVMValueRef slots, int count, int bytes) {
+    for (int slot = 0; slot < count && bytes; slot++) {
+        LLVMValueRef room = stack_room(e, LLVMArrayType2(memory_type(e, PLICA_U8), (uint64_t)bytes));
+        LLVMSetAlignment(room, WIDEST_ACCESS);
+        fill_slot(e, member_address(e, slots, sizeof(Slot) * (size_t)slot), room, integer(e, bytes));
+    }
+}
 
 // One slot more than the plan's, for sorting.
 void prepare_platform(Gpu *gpu) {
@@ -17,6 +32,7 @@ void prepare_platform(Gpu *gpu) {
     int slot_count = e->plan->slot_count + 1;
     LLVMValueRef slots = stack_room(e, LLVMArrayType2(word, slot_count * sizeof(Slot) / sizeof(Word)));
     LLVMBuildStore(e->builder, LLVMConstNull(LLVMGetAllocatedType(slots)), slots);
+    fill_from_stack(e, slots, slot_count, gpu->cpu.variant[VARIANT_STACK] * WIDEST_ACCESS);
     e->worker = stack_room(e, LLVMArrayType2(word, sizeof(Worker) / sizeof(Word)));
     LLVMBuildStore(e->builder, slots, member_address(e, e->worker, offsetof(Worker, slots)));
     e->zero = load_integer(e, e->frame, offsetof(Frame, zero));
@@ -69,10 +85,13 @@ static Branch wary_begin(Gpu *gpu) {
 }
 
 void leave_together_if_stopped(Gpu *gpu) {
-    static const char any[] = "{ .reg .pred p; setp.ne.u32 p, $1, 0; barrier.red.popc.u32 $0, 0, p; }";
     Emitter *e = &gpu->cpu.e;
     Branch wary = wary_begin(gpu);
-    leave_unless_zero(e, instruction(e, PLICA_U32, any, "=r,r", REFS(stop_flag(gpu).ref)));
+    Variable seen = variable(e, constant(e, PLICA_U32, (Scalar){0}), false);
+    Branch first = if_begin(e, with(e, OP_EQ, team_in_block(e, TEAM_THREAD), 0));
+    set(e, seen, stop_flag(gpu));
+    if_end(e, first);
+    leave_unless_zero(e, count_in_team(e, TEAM_BLOCK, with(e, OP_NE, get(e, seen), 0)));
     if_end(e, wary);
 }
 
@@ -85,10 +104,14 @@ static bool may_split(const Gpu *gpu) {
     return checks || root->weight.loops || gpu->cpu.e.polls || (is_chained(root) && has_local_arrays(root));
 }
 
-// Those who wait for a link also leave one by one, when the part that owes it has not started.
+// A team that waits for no other need only count itself. Those who wait for a link also leave one by one, when the part
+// that owes it has not started.
 void leave_if_bereft(Gpu *gpu) {
     Emitter *e = &gpu->cpu.e;
-    if (may_split(gpu)) {
+    Team team = (Team)gpu->cpu.variant[VARIANT_TEAM];
+    if (may_split(gpu) && !is_linked(gpu->cpu.root, team)) {
+        leave_unless_zero(e, with(e, OP_SUB, count_in_team(e, team, truth(e, true)), team_threads(team)));
+    } else if (may_split(gpu)) {
         leave_unless_zero(e, stop_flag(gpu));
     } else if (is_chained(gpu->cpu.root)) {
         Branch wary = wary_begin(gpu);
@@ -112,7 +135,7 @@ static void poll(const Emitter *emitter) {
 
 static Term from_leader(Emitter *e, Team team, Term term) {
     if (team != TEAM_BLOCK)
-        return team ? from_lane(e, term, integer(e, 0)) : term;
+        return team ? from_first(e, team, term) : term;
     const View *board = shared_row(e, term.type, 1);
     barrier(e, team);
     Branch leader = leader_begin(e, team);
@@ -120,11 +143,6 @@ static Term from_leader(Emitter *e, Team team, Term term) {
     if_end(e, leader);
     barrier(e, team);
     return load_at(e, board, integer(e, 0));
-}
-
-static void fill_slot(Emitter *e, LLVMValueRef slot, const View *memory, Term start, Term bytes) {
-    LLVMBuildStore(e->builder, address_of(e, memory, &start).base, member_address(e, slot, offsetof(Slot, data)));
-    LLVMBuildStore(e->builder, bytes.ref, member_address(e, slot, offsetof(Slot, capacity)));
 }
 
 static void grow_in_heap(Gpu *gpu, LLVMValueRef slot, Term bytes) {
@@ -139,18 +157,22 @@ static void grow_in_heap(Gpu *gpu, LLVMValueRef slot, Term bytes) {
         leave_if_bereft(gpu);
     Term fits = binary(e, OP_INSIDE, binary(e, OP_ADD, start, bytes), GRID_INTEGER(gpu, heap_bytes));
     return_end(e, rarely_begin(e, unary(e, OP_NOT, fits)), KERNEL_OUT_OF_MEMORY);
-    fill_slot(e, slot, row_at(e, PLICA_U8, GRID_POINTER(gpu, heap)), start, bytes);
+    fill_slot(e, slot, address_of(e, row_at(e, PLICA_U8, GRID_POINTER(gpu, heap)), &start).base, bytes);
 }
 
 // Nothing is given back until the kernel ends, so a slot at least doubles.
 static void grow(Emitter *e, LLVMValueRef slot, Term bytes) {
     Gpu *gpu = (Gpu *)e;
+    if (gpu->cpu.variant[VARIANT_STACK]) {
+        return_end(e, rarely_begin(e, truth(e, true)), KERNEL_OUT_OF_MEMORY);
+        return;
+    }
     bytes = binary(e, OP_MAX, bytes, with(e, OP_MUL, load_integer(e, slot, offsetof(Slot, capacity)), 2));
     bytes = with(e, OP_AND, with(e, OP_ADD, with(e, OP_MIN, bytes, TOO_MANY_BYTES), WIDEST_ACCESS - 1), -WIDEST_ACCESS);
     Term used = get(e, gpu->shared_used), room = GRID_INTEGER(gpu, shared_bytes), next = binary(e, OP_ADD, used, bytes);
     Branch fits = if_begin(e, binary(e, OP_LE, next, room));
     Term start = binary(e, OP_ADD, binary(e, OP_MUL, team_in_block(e, gpu->inner), room), used);
-    fill_slot(e, slot, shared_row(e, PLICA_U8, 0), start, bytes);
+    fill_slot(e, slot, address_of(e, shared_row(e, PLICA_U8, 0), &start).base, bytes);
     set(e, gpu->shared_used, next);
     if_else(e, &fits);
     grow_in_heap(gpu, slot, bytes);
@@ -165,4 +187,4 @@ static LLVMValueRef maths(Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValu
     return call_pure(e, name, scalar_type(e, type), (LLVMValueRef[]){x, y}, operators[op].arity);
 }
 
-const Platform gpu_platform = {leave, poll, grow, sort_on_thread, maths};
+const Platform gpu_platform = {leave, poll, grow, sort_locally, maths};

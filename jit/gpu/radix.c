@@ -1,89 +1,198 @@
-// One pass of a stable radix sort, on eight bits. A block has one part of a row, and thread d looks after digit d:
+// One pass of a stable radix sort, on eight bits. A row is cut into parts, and those into tiles. Thread d of a block
+// looks after digit d:
 //
-//     count   counts[row][part][d] = how many of the part's items have digit d;
-//     move    next[d] = (all items with lower digits) + (those with digit d in earlier parts);
-//             for (each tile)  rank its items in each warp, sort them in shared memory, and write each digit's at
-//             next[d];
+//     count   by a block for each part:  how many keys have digit d before each of its tiles, and in all;
+//     sum     by a warp for each digit:  how many have it before each part, and in the row;
+//     move    by a block for each tile:  rank its keys in each warp, sort them in shared memory, and write them after
+//             those with lower digits or in earlier tiles; then send their positions the same way.
 //
-// In a short row each item simply counts those that go before it.
-#include "jit/gpu/march.h"
+// Blocks that run together so write side by side, and fill whole lines of the cache between them.
+#include "jit/gpu/sorting.h"
 
-enum { DIGITS = 1 << DIGIT_BITS, REGISTERS = 80 }; // with which three blocks run side by side
+enum { DIGITS = 1 << DIGIT_BITS };
+enum { SORT_REGISTERS = 80, ARGSORT_REGISTERS = 128 }; // with which three blocks, or two, run side by side
 _Static_assert((int)DIGITS == (int)BLOCK_THREADS, "each thread has a digit");
-
-#define PASS_INTEGER(r, member) load_integer((r)->e, (r)->e->frame, offsetof(SortPass, member))
-#define PASS_ROW(r, member, type) row_at((r)->e, type, load_pointer((r)->e, (r)->e->frame, offsetof(SortPass, member)))
 
 typedef struct Radix {
     Emitter *e;
     Routine routine;
-    Type item;
-    Term thread, start;    // the start of the row
-    Term part, begin, end; // within the row
+    Term thread, row, start; // the start of the row
+    Term number;             // of the block's part or tile, in its row
 } Radix;
 
 static Term word(const Emitter *e, int value) {
     return constant(e, PLICA_U32, (Scalar){.u = (uint64_t)value});
 }
 
-static Term item_at(const Radix *r, Term place) {
-    Emitter *e = r->e;
-    if (r->routine.task == TASK_SORT)
-        return load_at(e, PASS_ROW(r, from, r->item), binary(e, OP_ADD, r->start, place));
-    Variable item = variable(e, place, false);
-    Branch given = if_begin(e, with(e, OP_NE, PASS_INTEGER(r, from), 0));
-    set(e, item, load_at(e, PASS_ROW(r, from, r->item), binary(e, OP_ADD, r->start, place)));
-    if_end(e, given);
-    return get(e, item);
+static Radix new_radix(Emitter *e, Routine routine, Term blocks_per_row) {
+    Term row = team_number(e, TEAM_BLOCK), number = split_off(e, &row, blocks_per_row);
+    return (Radix){e,     routine, member_number(e, TEAM_BLOCK), row, binary(e, OP_MUL, row, PASS_INTEGER(e, length)),
+                   number};
 }
 
-static Term key_of(const Radix *r, Term item) {
-    if (r->routine.task == TASK_ARGSORT)
-        item = load_at(r->e, PASS_ROW(r, keys, r->routine.type), binary(r->e, OP_ADD, r->start, item));
-    return sort_key(r->e, item);
-}
-
-static Term digit_of(const Radix *r, Term item) {
+static Term digit_of(const Radix *r, Term value) {
     Emitter *e = r->e;
-    Term key = key_of(r, item),
-         shift = with(e, OP_AND, cast_term(e, key.type, PASS_INTEGER(r, shift)), 8 * type_size(key.type) - 1);
+    Term key = sort_key(e, value),
+         shift = with(e, OP_AND, cast_term(e, key.type, PASS_INTEGER(e, shift)), 8 * type_size(key.type) - 1);
     return with(e, OP_AND, cast_term(e, PLICA_U32, binary(e, OP_SHR, key, shift)), DIGITS - 1);
 }
 
-// A warp has a stretch of the tile. Places past the end repeat the last item, and take the last digit.
-static void load_tile(const Radix *r, Term tile, Term *items, Term *digits, Term *real) {
+// ---- Loading a tile ----
+
+// A thread's share of a tile. Places past the end repeat the last key, and take the last digit.
+typedef struct Share {
+    Term keys[SORT_RUNS], digits[SORT_RUNS];
+} Share;
+
+// A warp has a stretch of the tile.
+static Term own_place(const Radix *r, int run) {
     Emitter *e = r->e;
-    Term last =
-        cast_term(e, PLICA_U32, with(e, OP_SUB, with(e, OP_MIN, binary(e, OP_SUB, r->end, tile), SORT_TILE), 1));
-    Term first = binary(e, OP_ADD, with(e, OP_MUL, team_in_block(e, TEAM_WARP), SORT_RUNS * WARP_THREADS),
-                        member_number(e, TEAM_WARP));
-    for (int run = 0; run < SORT_RUNS; run++) {
-        Term place = with(e, OP_ADD, cast_term(e, PLICA_U32, first), run * WARP_THREADS);
-        real[run] = binary(e, OP_LE, place, last);
-        items[run] = item_at(r, binary(e, OP_ADD, tile, cast_term(e, PLICA_I64, binary(e, OP_MIN, place, last))));
-    }
-    for (int run = 0; run < SORT_RUNS; run++)
-        digits[run] = choose(e, real[run], digit_of(r, items[run]), word(e, DIGITS - 1));
+    Term stretch = with(e, OP_MUL, with(e, OP_SHR, r->thread, __builtin_ctz(WARP_THREADS)), SORT_RUNS * WARP_THREADS);
+    return with(e, OP_ADD, binary(e, OP_ADD, stretch, member_number(e, TEAM_WARP)), run * WARP_THREADS);
 }
+
+static Term tile_length(const Radix *r, Term tile) {
+    return with(r->e, OP_MIN, binary(r->e, OP_SUB, PASS_INTEGER(r->e, length), tile), SORT_TILE);
+}
+
+static Term is_real(const Radix *r, Term tile, int run) {
+    Emitter *e = r->e;
+    return binary(e, OP_LT, cast_term(e, PLICA_U32, own_place(r, run)), cast_term(e, PLICA_U32, tile_length(r, tile)));
+}
+
+// A whole tile's addresses differ by constants, and so take no registers.
+static void load_runs(const Radix *r, Term tile, const View *row, const Variable *loaded) {
+    Emitter *e = r->e;
+    Term first = binary(e, OP_ADD, r->start, tile), last = with(e, OP_SUB, tile_length(r, tile), 1);
+    Term own = binary(e, OP_ADD, first, own_place(r, 0));
+    const View *runs = row_at(e, row->type, address_of(e, row, &own).base);
+    Branch whole = if_begin(e, with(e, OP_EQ, last, SORT_TILE - 1));
+    for (int run = 0; run < SORT_RUNS; run++)
+        set(e, loaded[run], load_at(e, runs, integer(e, (int64_t)run * WARP_THREADS)));
+    if_else(e, &whole);
+    for (int run = 0; run < SORT_RUNS; run++)
+        set(e, loaded[run], load_at(e, row, binary(e, OP_ADD, first, binary(e, OP_MIN, own_place(r, run), last))));
+    if_end(e, whole);
+}
+
+static const Variable *run_variables(Emitter *e, Type type) {
+    Variable *variables = NEW_ARRAY(e->arena, Variable, SORT_RUNS);
+    for (int run = 0; run < SORT_RUNS; run++)
+        variables[run] = variable(e, constant(e, type, (Scalar){0}), false);
+    return variables;
+}
+
+static void gather_keys(const Radix *r, Term tile, const Variable *keys) {
+    Emitter *e = r->e;
+    const Variable *positions = run_variables(e, PLICA_I64);
+    load_runs(r, tile, PASS_ROW(e, positions, PLICA_I64), positions);
+    for (int run = 0; run < SORT_RUNS; run++)
+        set(e, keys[run],
+            load_at(e, PASS_ROW(e, keys, r->routine.type), binary(e, OP_ADD, r->start, get(e, positions[run]))));
+}
+
+static Share load_share(const Radix *r, Term tile) {
+    Emitter *e = r->e;
+    const Variable *keys = run_variables(e, r->routine.type);
+    Branch gathers =
+        if_begin(e, both(e, truth(e, r->routine.task == TASK_ARGSORT), with(e, OP_NE, PASS_INTEGER(e, gathers), 0)));
+    gather_keys(r, tile, keys);
+    if_else(e, &gathers);
+    load_runs(r, tile, PASS_ROW(e, keys, r->routine.type), keys);
+    if_end(e, gathers);
+    Share share;
+    for (int run = 0; run < SORT_RUNS; run++) {
+        share.keys[run] = get(e, keys[run]);
+        share.digits[run] = choose(e, is_real(r, tile, run), digit_of(r, share.keys[run]), word(e, DIGITS - 1));
+    }
+    return share;
+}
+
+// ---- Counting ----
 
 static Term count_place(const Radix *r, Term block) {
     return binary(r->e, OP_ADD, with(r->e, OP_MUL, block, DIGITS), r->thread);
 }
 
-static void count_digits(const Radix *r) {
+static Term tile_place(const Radix *r, Term first) {
     Emitter *e = r->e;
+    Term number = with(e, OP_SHR, first, __builtin_ctz(SORT_TILE));
+    return count_place(r, binary(e, OP_ADD, binary(e, OP_MUL, r->row, PASS_INTEGER(e, tiles)), number));
+}
+
+static void report_differing(Emitter *e, Term bits) {
+    Branch wanted = if_begin(e, with(e, OP_NE, PASS_INTEGER(e, differing), 0));
+    for (int distance = 1; distance < WARP_THREADS; distance *= 2)
+        bits = binary(e, OP_OR, bits, from_partner(e, TEAM_WARP, bits, distance));
+    Branch leader = leader_begin(e, TEAM_WARP);
+    atomic_at(e, LLVMAtomicRMWBinOpOr, PASS_ROW(e, differing, PLICA_U64), integer(e, 0), cast_term(e, PLICA_U64, bits));
+    if_end(e, leader);
+    if_end(e, wanted);
+}
+
+static void count_tile(const Radix *r, Term first, const View *counts, Term sample, Variable differing) {
+    Emitter *e = r->e;
+    Share share = load_share(r, first);
+    store_at(e, PASS_ROW(e, tile_counts, PLICA_U32), tile_place(r, first), load_at(e, counts, r->thread));
+    barrier(e, TEAM_BLOCK);
+    for (int run = 0; run < SORT_RUNS; run++) {
+        atomic_at(e, LLVMAtomicRMWBinOpAdd, counts, share.digits[run], cast_term(e, PLICA_U32, is_real(r, first, run)));
+        set(e, differing, binary(e, OP_OR, get(e, differing), binary(e, OP_XOR, sample, sort_key(e, share.keys[run]))));
+    }
+    barrier(e, TEAM_BLOCK);
+}
+
+void count_digits(Emitter *e, Routine routine) {
+    Radix r = new_radix(e, routine, PASS_INTEGER(e, parts));
+    Term extent = PASS_INTEGER(e, extent), begin = binary(e, OP_MUL, r.number, extent);
     const View *counts = shared_row(e, PLICA_U32, DIGITS);
-    Term items[SORT_RUNS], digits[SORT_RUNS], real[SORT_RUNS];
-    store_at(e, counts, r->thread, word(e, 0));
-    barrier(e, TEAM_BLOCK);
-    Loop tiles = loop_begin(e, r->begin, r->end, SORT_TILE);
-    load_tile(r, tiles.index, items, digits, real);
-    for (int run = 0; run < SORT_RUNS; run++)
-        atomic_at(e, LLVMAtomicRMWBinOpAdd, counts, digits[run], cast_term(e, PLICA_U32, real[run]));
+    Term sample = sort_key(e, load_at(e, PASS_ROW(e, keys, routine.type), r.start));
+    Variable differing = variable(e, with(e, OP_AND, sample, 0), false);
+    store_at(e, counts, r.thread, word(e, 0));
+    Loop tiles =
+        loop_begin(e, begin, binary(e, OP_MIN, binary(e, OP_ADD, begin, extent), PASS_INTEGER(e, length)), SORT_TILE);
+    count_tile(&r, tiles.index, counts, sample, differing);
     loop_end(e, tiles);
-    barrier(e, TEAM_BLOCK);
-    store_at(e, PASS_ROW(r, counts, PLICA_I64), count_place(r, team_number(e, TEAM_BLOCK)),
-             cast_term(e, PLICA_I64, load_at(e, counts, r->thread)));
+    store_at(e, PASS_ROW(e, part_counts, PLICA_I64), count_place(&r, team_number(e, TEAM_BLOCK)),
+             cast_term(e, PLICA_I64, load_at(e, counts, r.thread)));
+    report_differing(e, get(e, differing));
+}
+
+// ---- Summing ----
+
+// Of `own` over the lanes up to this one.
+static Term sum_through(Emitter *e, Term own) {
+    for (int distance = 1; distance < WARP_THREADS; distance *= 2)
+        own = choose(e, with(e, OP_GE, member_number(e, TEAM_WARP), distance),
+                     binary(e, OP_ADD, own, from_below(e, own, distance)), own);
+    return own;
+}
+
+// Adds the counts of the parts [begin, end) to `total`, and if `replaces` leaves in each what came before it.
+static Term add_parts(Emitter *e, const View *counts, Term begin, Term end, Term total, bool replaces) {
+    Variable running = variable(e, total, false);
+    Loop parts = loop_begin(e, begin, end, 1);
+    Term place = with(e, OP_MUL, parts.index, DIGITS), count = load_at(e, counts, place);
+    if (replaces)
+        store_at(e, counts, place, get(e, running));
+    set(e, running, binary(e, OP_ADD, get(e, running), count));
+    loop_end(e, parts);
+    return get(e, running);
+}
+
+void sum_counts(Emitter *e) {
+    Loop tasks = stride_begin(e, team_number(e, TEAM_WARP), with(e, OP_MUL, PASS_INTEGER(e, rows), DIGITS),
+                              team_count(e, TEAM_WARP));
+    Term parts = PASS_INTEGER(e, parts), digit = with(e, OP_AND, tasks.index, DIGITS - 1);
+    Term first = binary(e, OP_ADD, binary(e, OP_MUL, binary(e, OP_SUB, tasks.index, digit), parts), digit);
+    const View *counts = row_at(e, PLICA_I64, address_of(e, PASS_ROW(e, part_counts, PLICA_I64), &first).base);
+    Term each = with(e, OP_DIV, with(e, OP_ADD, parts, WARP_THREADS - 1), WARP_THREADS);
+    Term begin = binary(e, OP_MUL, member_number(e, TEAM_WARP), each),
+         end = binary(e, OP_MIN, binary(e, OP_ADD, begin, each), parts);
+    Term own = add_parts(e, counts, begin, end, integer(e, 0), false), through = sum_through(e, own);
+    add_parts(e, counts, begin, end, binary(e, OP_SUB, through, own), true);
+    store_at(e, PASS_ROW(e, row_counts, PLICA_I64), tasks.index, from_lane(e, through, integer(e, WARP_THREADS - 1)));
+    loop_end(e, tasks);
 }
 
 // ---- Moving ----
@@ -91,9 +200,7 @@ static void count_digits(const Radix *r) {
 // The sum of `own` over the earlier threads of the block.
 static Term sum_before(Emitter *e, Term own) {
     const View *board = shared_row(e, own.type, BLOCK_WARPS);
-    Term lane = member_number(e, TEAM_WARP), warp = team_in_block(e, TEAM_WARP), sum = own;
-    for (int distance = 1; distance < WARP_THREADS; distance *= 2)
-        sum = choose(e, with(e, OP_GE, lane, distance), binary(e, OP_ADD, sum, from_below(e, sum, distance)), sum);
+    Term lane = member_number(e, TEAM_WARP), warp = team_in_block(e, TEAM_WARP), sum = sum_through(e, own);
     Branch last = if_begin(e, with(e, OP_EQ, lane, WARP_THREADS - 1));
     store_at(e, board, warp, sum);
     if_end(e, last);
@@ -103,24 +210,24 @@ static Term sum_before(Emitter *e, Term own) {
     return binary(e, OP_SUB, sum, own);
 }
 
-static Term first_place(const Radix *r) {
+// Where the tile's first key with this thread's digit goes.
+static Term first_place(const Radix *r, Term first) {
     Emitter *e = r->e;
-    Variable all = variable(e, integer(e, 0), false), earlier = variable(e, r->start, false);
-    Term first = binary(e, OP_SUB, team_number(e, TEAM_BLOCK), r->part);
-    Loop parts = loop_begin(e, integer(e, 0), PASS_INTEGER(r, parts), 1);
-    Term count = load_at(e, PASS_ROW(r, counts, PLICA_I64), count_place(r, binary(e, OP_ADD, first, parts.index)));
-    set(e, all, binary(e, OP_ADD, get(e, all), count));
-    set(e, earlier,
-        binary(e, OP_ADD, get(e, earlier), choose(e, binary(e, OP_LT, parts.index, r->part), count, integer(e, 0))));
-    loop_end(e, parts);
-    return binary(e, OP_ADD, sum_before(e, get(e, all)), get(e, earlier));
+    Term part = first;
+    split_off(e, &part, PASS_INTEGER(e, extent));
+    Term block = binary(e, OP_ADD, binary(e, OP_MUL, r->row, PASS_INTEGER(e, parts)), part);
+    Term in_parts = load_at(e, PASS_ROW(e, part_counts, PLICA_I64), count_place(r, block));
+    Term in_tiles = cast_term(e, PLICA_I64, load_at(e, PASS_ROW(e, tile_counts, PLICA_U32), tile_place(r, first)));
+    Term earlier = binary(e, OP_ADD, choose(e, with(e, OP_GT, part, 0), in_parts, integer(e, 0)), in_tiles);
+    Term lower = sum_before(e, load_at(e, PASS_ROW(e, row_counts, PLICA_I64), count_place(r, r->row)));
+    return binary(e, OP_ADD, binary(e, OP_ADD, r->start, lower), earlier);
 }
 
 typedef struct Tile {
     const View *counts, *signatures; // by warp and digit
     const View *shifts;              // by digit: from a place in the sorted tile to one in the result
-    const View *items, *digits;
-    Variable next;
+    const View *keys, *positions, *digits;
+    Term next; // as from first_place()
 } Tile;
 
 static Term warp_place(Emitter *e, Term digit) {
@@ -156,28 +263,29 @@ static void place_digits(const Radix *r, const Tile *tile) {
         before[warp] = total;
         total = binary(e, OP_ADD, total, load_at(e, tile->counts, count_place(r, integer(e, warp))));
     }
-    Term start = sum_before(e, total), next = get(e, tile->next);
+    Term start = sum_before(e, total);
     for (int warp = 0; warp < BLOCK_WARPS; warp++)
         store_at(e, tile->counts, count_place(r, integer(e, warp)), binary(e, OP_ADD, start, before[warp]));
-    store_at(e, tile->shifts, r->thread, binary(e, OP_SUB, next, cast_term(e, PLICA_I64, start)));
-    set(e, tile->next, binary(e, OP_ADD, next, cast_term(e, PLICA_I64, total)));
+    store_at(e, tile->shifts, r->thread, binary(e, OP_SUB, tile->next, cast_term(e, PLICA_I64, start)));
 }
 
-// The signatures are done with before the items arrive, and there is no room for both.
-static Tile new_tile(const Radix *r) {
+// The signatures, the keys and the positions take turns in one place, since there is no room for more.
+static Tile new_tile(const Radix *r, Term first) {
     Emitter *e = r->e;
-    LLVMValueRef room = shared_row(e, type_size(r->item) == 8 ? PLICA_U64 : PLICA_U32, SORT_TILE)->data;
+    bool ranks = r->routine.task == TASK_ARGSORT;
+    LLVMValueRef room =
+        shared_row(e, ranks || type_size(r->routine.type) == 8 ? PLICA_U64 : PLICA_U32, SORT_TILE)->data;
     return (Tile){shared_row(e, PLICA_U32, BLOCK_WARPS * DIGITS),
                   row_at(e, PLICA_U32, room),
                   shared_row(e, PLICA_I64, DIGITS),
-                  row_at(e, r->item, room),
-                  r->routine.task == TASK_ARGSORT ? shared_row(e, PLICA_U8, SORT_TILE) : NULL,
-                  variable(e, first_place(r), false)};
+                  row_at(e, r->routine.type, room),
+                  row_at(e, PLICA_I64, room),
+                  ranks ? shared_row(e, PLICA_U8, SORT_TILE) : NULL,
+                  first_place(r, first)};
 }
 
 static void clear_counts(const Radix *r, const Tile *tile) {
     Emitter *e = r->e;
-    barrier(e, TEAM_BLOCK);
     for (int warp = 0; warp < BLOCK_WARPS; warp++) {
         store_at(e, tile->counts, count_place(r, integer(e, warp)), word(e, 0));
         store_at(e, tile->signatures, count_place(r, integer(e, warp)), word(e, 0));
@@ -185,70 +293,66 @@ static void clear_counts(const Radix *r, const Tile *tile) {
     barrier(e, TEAM_BLOCK);
 }
 
-static void sort_tile(const Radix *r, const Tile *tile, Term first) {
+// Gives each key its place in the sorted tile.
+static void sort_tile(const Radix *r, const Tile *tile, const Share *share, Term *ranks) {
     Emitter *e = r->e;
-    Term items[SORT_RUNS], digits[SORT_RUNS], real[SORT_RUNS], ranks[SORT_RUNS];
-    load_tile(r, first, items, digits, real);
     clear_counts(r, tile);
     for (int run = 0; run < SORT_RUNS; run++)
-        ranks[run] = rank_in_warp(e, tile, digits[run]);
+        ranks[run] = rank_in_warp(e, tile, share->digits[run]);
     barrier(e, TEAM_BLOCK);
     place_digits(r, tile);
     barrier(e, TEAM_BLOCK);
     for (int run = 0; run < SORT_RUNS; run++) {
-        Term place = binary(e, OP_ADD, load_at(e, tile->counts, warp_place(e, digits[run])), ranks[run]);
-        store_at(e, tile->items, place, items[run]);
+        ranks[run] = binary(e, OP_ADD, load_at(e, tile->counts, warp_place(e, share->digits[run])), ranks[run]);
+        store_at(e, tile->keys, ranks[run], share->keys[run]);
         if (tile->digits)
-            store_at(e, tile->digits, place, cast_term(e, PLICA_U8, digits[run]));
+            store_at(e, tile->digits, ranks[run], cast_term(e, PLICA_U8, share->digits[run]));
     }
     barrier(e, TEAM_BLOCK);
 }
 
-static void move_items(const Radix *r) {
+static void write_tile(const Radix *r, const Tile *tile, Term first, const View *from, const View *to) {
     Emitter *e = r->e;
-    Tile tile = new_tile(r);
-    Loop tiles = loop_begin(e, r->begin, r->end, SORT_TILE);
-    sort_tile(r, &tile, tiles.index);
-    Loop places =
-        loop_begin(e, r->thread, with(e, OP_MIN, binary(e, OP_SUB, r->end, tiles.index), SORT_TILE), BLOCK_THREADS);
-    Term item = load_at(e, tile.items, places.index);
-    Term digit = tile.digits ? load_at(e, tile.digits, places.index) : digit_of(r, item);
-    store_at(e, PASS_ROW(r, to, r->item), binary(e, OP_ADD, load_at(e, tile.shifts, digit), places.index), item);
+    Loop places = loop_begin(e, r->thread, tile_length(r, first), BLOCK_THREADS);
+    Term item = load_at(e, from, places.index);
+    Term digit = tile->digits ? load_at(e, tile->digits, places.index) : digit_of(r, item);
+    store_at(e, to, binary(e, OP_ADD, load_at(e, tile->shifts, digit), places.index), item);
     loop_end(e, places);
-    loop_end(e, tiles);
 }
 
-// ---- Short rows ----
-
-static void rank_items(Radix *r) {
+static const Variable *load_positions(const Radix *r, Term tile) {
     Emitter *e = r->e;
-    Term length = PASS_INTEGER(r, length), all = binary(e, OP_MUL, PASS_INTEGER(r, rows), length);
-    Loop elements = stride_begin(e, team_number(e, TEAM_THREAD), all, team_count(e, TEAM_THREAD));
-    Term row = elements.index, place = split_off(e, &row, length);
-    r->start = binary(e, OP_MUL, row, length);
-    Term item = item_at(r, place), key = key_of(r, item);
-    Variable rank = variable(e, r->start, false);
-    Loop others = loop_begin(e, integer(e, 0), length, 1);
-    Term other = key_of(r, item_at(r, others.index));
-    Term before =
-        choose(e, binary(e, OP_EQ, other, key), binary(e, OP_LT, others.index, place), binary(e, OP_LT, other, key));
-    set(e, rank, binary(e, OP_ADD, get(e, rank), cast_term(e, PLICA_I64, before)));
-    loop_end(e, others);
-    store_at(e, PASS_ROW(r, to, r->item), get(e, rank), item);
-    loop_end(e, elements);
+    const Variable *positions = run_variables(e, PLICA_I64);
+    Branch given = if_begin(e, with(e, OP_NE, PASS_INTEGER(e, positions), 0));
+    load_runs(r, tile, PASS_ROW(e, positions, PLICA_I64), positions);
+    if_else(e, &given);
+    for (int run = 0; run < SORT_RUNS; run++)
+        set(e, positions[run], binary(e, OP_ADD, tile, own_place(r, run)));
+    if_end(e, given);
+    return positions;
 }
 
-void emit_sort_phase(Emitter *e, Routine routine, Phase phase) {
-    Radix r = {e, routine, routine.task == TASK_SORT ? routine.type : PLICA_I64, member_number(e, TEAM_BLOCK)};
-    if (phase == PHASE_COMBINE) {
-        rank_items(&r);
-        return;
-    }
-    limit_registers(e, REGISTERS);
-    Term row = team_number(e, TEAM_BLOCK), length = PASS_INTEGER(&r, length), extent = PASS_INTEGER(&r, extent);
-    r.part = split_off(e, &row, PASS_INTEGER(&r, parts));
-    r.start = binary(e, OP_MUL, row, length);
-    r.begin = binary(e, OP_MUL, r.part, extent);
-    r.end = binary(e, OP_MIN, binary(e, OP_ADD, r.begin, extent), length);
-    (phase == PHASE_MAIN ? move_items : count_digits)(&r);
+static void move_positions(const Radix *r, const Tile *tile, Term first, const Variable *positions, const Term *ranks) {
+    Emitter *e = r->e;
+    barrier(e, TEAM_BLOCK);
+    for (int run = 0; run < SORT_RUNS; run++)
+        store_at(e, tile->positions, ranks[run], get(e, positions[run]));
+    barrier(e, TEAM_BLOCK);
+    write_tile(r, tile, first, tile->positions, PASS_ROW(e, moved_positions, PLICA_I64));
+}
+
+void move_keys(Emitter *e, Routine routine) {
+    Radix r = new_radix(e, routine, PASS_INTEGER(e, tiles));
+    limit_registers(e, routine.task == TASK_SORT ? SORT_REGISTERS
+                                                   : ARGSORT_REGISTERS);
+    Term first = with(e, OP_MUL, r.number, SORT_TILE), ranks[SORT_RUNS];
+    Share share = load_share(&r, first);
+    Tile tile = new_tile(&r, first);
+    sort_tile(&r, &tile, &share, ranks);
+    const Variable *positions = routine.task == TASK_ARGSORT ? load_positions(&r, first) : NULL;
+    Branch wanted = if_begin(e, with(e, OP_NE, PASS_INTEGER(e, moved_keys), 0));
+    write_tile(&r, &tile, first, tile.keys, PASS_ROW(e, moved_keys, routine.type));
+    if_end(e, wanted);
+    if (positions)
+        move_positions(&r, &tile, first, positions, ranks);
 }

@@ -2,7 +2,7 @@
 //
 //     for (i = this thread; i < elements; i += all threads)
 //         to[index of i] = from[index of i];
-#include "jit/gpu/march.h"
+#include "jit/gpu/sorting.h"
 
 static void emit_copy(Emitter *e, Type type) {
     Term elements = load_integer(e, e->frame, offsetof(Copying, elements)), to = integer(e, 0), from = to;
@@ -24,6 +24,14 @@ static void emit_copy(Emitter *e, Type type) {
     loop_end(e, loop);
 }
 
+static void sum_or_sort(Emitter *e, Routine routine) {
+    Branch is_long = if_begin(e, with(e, OP_GT, PASS_INTEGER(e, tiles), 1));
+    sum_counts(e);
+    if_else(e, &is_long);
+    sort_short_rows(e, routine);
+    if_end(e, is_long);
+}
+
 unsigned emit_gpu_routine(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, Routine routine,
                           const char *const *names) {
     Emitter e = {arena, NULL, ISA_PTX, LLVMGetModuleContext(module), module, builder, .lanes = 1};
@@ -35,7 +43,7 @@ unsigned emit_gpu_routine(Arena *arena, LLVMModuleRef module, LLVMBuilderRef bui
         if (copies)
             emit_copy(&e, routine.type);
         else
-            emit_sort_phase(&e, routine, (Phase)phase);
+            (phase == PHASE_MAIN ? move_keys : phase == PHASE_REDUCE ? count_digits : sum_or_sort)(&e, routine);
         LLVMBuildRetVoid(builder);
     }
     return (1U << count) - 1;

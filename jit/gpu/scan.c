@@ -88,7 +88,7 @@ Piece scan_team(March *m, const Tally *tally, Piece *runs, int count) {
 
 Piece reduce_team(March *m, Piece own) {
     Emitter *e = m->s.e;
-    own = m->team ? reduce_warp(e, own) : own;
+    own = reduce_warp(e, m->team, own, team_threads(within_warp(m->team)));
     if (m->team != TEAM_BLOCK)
         return own;
     Piece scanned = scan_warps(e, own, team_in_block(e, TEAM_WARP));

@@ -1,11 +1,16 @@
 // Segmented folds and scans are scans of the elements, so the work is even whatever the lengths:
 //
-//     segment = (the last whose offset is not past i, by bisection);
-//     total = scan(element(i), head: i == offsets[segment]);
-//     if (a fold && i + 1 == offsets[segment + 1])  result[segment] = total;
+//     each warp finds the segment of its first element, and marks in shared memory those that end in its stretch;
+//     total = scan(element(i), head: ends[i] is marked);
+//     if (a fold && ends[i + 1] is marked)  result[ends[i + 1]] = total;
 //
 // That meets no empty segment, so a fold's parts also share those out and give each its seed.
+// Where no segment is very long and the operator commutes, a group of lanes simply takes each.
 #include "jit/gpu/march.h"
+
+typedef struct Segment {
+    Term number, begin, end;
+} Segment;
 
 static const View *offsets_of(const March *m) {
     return m->s.e->views[kernel_offsets(m->s.kernel->node)->id];
@@ -51,7 +56,7 @@ static Term search_together(const March *m, Term element) {
 }
 
 // Unless some are empty, there are no more segments than elements between the two.
-Segment next_segment(March *m, Term element, Segment earlier) {
+static Segment next_segment(March *m, Term element, Segment earlier) {
     Emitter *e = m->s.e;
     Variable number = variable(e, earlier.number, false);
     Branch left = if_begin(e, binary(e, OP_GE, element, earlier.end));
@@ -64,14 +69,123 @@ Segment next_segment(March *m, Term element, Segment earlier) {
     return nth_segment(m, get(e, number));
 }
 
-Segment first_segment(March *m, Term element) {
+static void find_alone(March *m, const Term *elements, int count, Border *borders) {
     Emitter *e = m->s.e;
-    if (!m->team)
-        return nth_segment(m, bisect(m, element, integer(e, 0), segment_count(m)));
-    Term number = search_together(m, from_lane(e, element, integer(e, 0)));
-    leave_if_bereft(m->gpu);
-    return next_segment(m, element, nth_segment(m, number));
+    Segment segment = nth_segment(m, bisect(m, *elements, integer(e, 0), segment_count(m)));
+    for (int at = 0; at < count; at++) {
+        segment = at ? next_segment(m, elements[at], segment) : segment;
+        Term ends = binary(e, OP_EQ, with(e, OP_ADD, elements[at], 1), segment.end);
+        borders[at] =
+            (Border){binary(e, OP_EQ, elements[at], segment.begin), choose(e, ends, segment.number, integer(e, -1))};
+    }
 }
+
+// ---- Marks ----
+
+static const View *cleared_marks(Emitter *e, int count) {
+    Term start = with(e, OP_MUL, team_in_block(e, TEAM_WARP), mark_bytes(count)), lane = member_number(e, TEAM_WARP);
+    const View *marks = row_at(e, PLICA_I64, address_of(e, shared_row(e, PLICA_U8, 0), &start).base);
+    barrier(e, TEAM_WARP);
+    for (int at = 0; at < count; at++)
+        store_at(e, marks, with(e, OP_ADD, lane, at * WARP_THREADS + 1), integer(e, -1));
+    barrier(e, TEAM_WARP);
+    return marks;
+}
+
+// After a lane has left, a search gives anything.
+static Segment mark_batch(March *m, const View *marks, Term first, Term length, Term number) {
+    Emitter *e = m->s.e;
+    Term own = binary(e, OP_ADD, number, member_number(e, TEAM_WARP));
+    Term exists = binary(e, OP_INSIDE, own, segment_count(m));
+    Segment segment = nth_segment(m, choose(e, exists, own, with(e, OP_SUB, segment_count(m), 1)));
+    Term place = binary(e, OP_SUB, segment.end, first),
+         full = both(e, exists, binary(e, OP_LT, segment.begin, segment.end));
+    Branch ends = if_begin(e, both(e, full, binary(e, OP_INSIDE, with(e, OP_SUB, place, 1), length)));
+    store_at(e, marks, place, own);
+    if_end(e, ends);
+    Branch opens =
+        if_begin(e, both(e, full, both(e, binary(e, OP_LE, segment.begin, first), with(e, OP_GT, place, 0))));
+    store_at(e, marks, integer(e, 0), binary(e, OP_SUB, segment.begin, first));
+    if_end(e, opens);
+    return segment;
+}
+
+// The lanes take 32 segments at a time. If all of those were empty, it searches again.
+static void mark_ends(March *m, const View *marks, Term first, Term length) {
+    Emitter *e = m->s.e;
+    Variable number = variable(e, integer(e, -1), false), reached = variable(e, first, false);
+    Cycle cycle = cycle_begin(e);
+    Branch lost = if_begin(e, with(e, OP_LT, get(e, number), 0));
+    set(e, number, search_together(m, get(e, reached)));
+    if_end(e, lost);
+    Term end = from_lane(e, mark_batch(m, marks, first, length, get(e, number)).end, integer(e, WARP_THREADS - 1));
+    continue_if(e, binary(e, OP_LT, binary(e, OP_SUB, end, first), length), cycle.exit);
+    set(e, number,
+        choose(e, binary(e, OP_GT, end, get(e, reached)), with(e, OP_ADD, get(e, number), WARP_THREADS),
+               integer(e, -1)));
+    set(e, reached, end);
+    poll_stop(e);
+    cycle_end(e, cycle);
+    barrier(e, TEAM_WARP);
+}
+
+Border *find_borders(March *m, Term first, const Term *elements, int count) {
+    Emitter *e = m->s.e;
+    Border *borders = NEW_ARRAY(e->arena, Border, count);
+    if (!m->team) {
+        find_alone(m, elements, count, borders);
+        return borders;
+    }
+    const View *marks = cleared_marks(e, m->run * m->runs);
+    Term left = binary(e, OP_SUB, term_of(e, values_last(kernel_sizes(m->s.kernel->node))), first);
+    mark_ends(m, marks, first, with(e, OP_MIN, left, count * WARP_THREADS));
+    for (int at = 0; at < count; at++) {
+        Term place = binary(e, OP_SUB, elements[at], first);
+        borders[at] =
+            (Border){with(e, OP_GE, load_at(e, marks, place), 0), load_at(e, marks, with(e, OP_ADD, place, 1))};
+    }
+    return borders;
+}
+
+// ---- Groups ----
+
+static void report_if_long(March *m, Segment segment) {
+    Emitter *e = m->s.e;
+    Term most = frame_entry(e, offsetof(Frame, extents), 0);
+    Branch uneven = rarely_begin(e, binary(e, OP_GT, binary(e, OP_SUB, segment.end, segment.begin), most));
+    store_at(e, row_at(e, PLICA_I32, GRID_POINTER(m->gpu, claims)), integer(e, 0),
+             constant(e, PLICA_I32, (Scalar){.i = 1}));
+    if_end(e, uneven);
+}
+
+static void fold_in_group(March *m, Segment segment, Term member, Term exists) {
+    Emitter *e = m->s.e;
+    start_tallies(m);
+    Loop steps = loop_begin(e, binary(e, OP_ADD, segment.begin, member), choose(e, exists, segment.end, integer(e, 0)),
+                            (int64_t)m->group * m->runs);
+    emit_step(m, 1, m->runs, steps.index, segment.end);
+    loop_end(e, steps);
+    EACH (tally, m->tallies) {
+        Piece total = reduce_warp(e, TEAM_WARP, get_piece(e, tally.sink, tally.running), m->group);
+        Branch leader = if_begin(e, both(e, exists, with(e, OP_EQ, member, 0)));
+        store_fold(m, join(e, seed_piece(e, tally.sink), total), segment.number);
+        if_end(e, leader);
+    }
+}
+
+void emit_groups(March *m, Term item) {
+    Emitter *e = m->s.e;
+    int lanes = m->s.phase == PHASE_MAIN ? m->group : 1;
+    Term thread = binary(e, OP_ADD, with(e, OP_MUL, item, WARP_THREADS), member_number(e, TEAM_WARP));
+    Term number = with(e, OP_SHR, thread, __builtin_ctz(lanes)), last = with(e, OP_SUB, segment_count(m), 1);
+    Segment segment = nth_segment(m, binary(e, OP_MIN, number, last));
+    if (m->s.phase == PHASE_MAIN)
+        fold_in_group(m, segment, with(e, OP_AND, thread, lanes - 1), binary(e, OP_LE, number, last));
+    else
+        report_if_long(m, segment);
+}
+
+// ---- Empty segments ----
 
 void fill_empty_segments(March *m) {
     Emitter *e = m->s.e;

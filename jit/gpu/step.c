@@ -1,26 +1,24 @@
 // The body of a kernel, for one step of a team:
 //
 //     for (each run)      load the inputs that are read in step, 16 bytes at a time;
-//     for (each element)  the body, up to its scan and without its sinks;
+//     for (each node up to the last read)  for (each element)  that node;
+//     for (each element)  the rest of the body, up to its scan and without its sinks;
 //     for (each tally that keeps its order)  scan the team;
 //     for (each element)  the rest of the body;
 //     for (each run)      store, 16 bytes at a time;
 //
-// So all of a thread's loads are in flight together. A wide step that lies inside a stencil has no checks or borders.
+// So all of a thread's loads are in flight together.
 // In a ragged step the threads past the end repeat the last element, to no effect, since the shuffles need them.
 #include "jit/gpu/march.h"
 
 #include "lib/base/numbers.h"
 
-#include <string.h>
-
 // What is kept of one element between the two halves of the body.
 typedef struct Element {
     Term index, real;
-    Term *loaded; // by argument; without a `ref` if the body is to read it
-    Term *terms;  // by value
-    View **views; // likewise
-    Segment segment;
+    Term *loaded;                  // by argument; without a `ref` if the body is to read it
+    Term *terms;                   // by value
+    Border border;                 // without a `ref` unless the kernel is segmented
     Piece *own, *before, *through; // by tally: the element; its warp's stretch up to it; and the two joined
     Term *places;                  // by tally, for a filter: u32s, from the start of the warp's stretch
 } Element;
@@ -30,6 +28,7 @@ typedef struct Stride {
     Emitter *e;
     int run, count; // the elements in a run, and in all
     bool ragged;
+    Term first; // of the warp's stretch
     Element *elements;
     Piece *starts; // by tally: all that comes before the warp's stretch
 } Stride;
@@ -39,30 +38,33 @@ static Nodes body_of(const Stride *t) {
 }
 
 static void enter(const Stride *t, const Element *element) {
+    t->e->terms = element->terms;
     if (t->m->s.rank)
         set_index(&t->m->s, t->m->s.rank - 1, element->index);
 }
 
 // Each warp has a stretch of its own, in which the lanes' runs lie side by side.
-static void place_elements(const Stride *t, Term position, Term end) {
+static void place_elements(Stride *t, Term position, Term end) {
     Emitter *e = t->e;
     Team team = t->m->team;
-    int lanes = team ? WARP_THREADS : 1;
+    int lanes = t->m->group ? t->m->group : team_threads(within_warp(team));
     Term warp = team == TEAM_BLOCK ? team_in_block(e, TEAM_WARP) : integer(e, 0);
-    Term lane = member_number(e, team ? TEAM_WARP : TEAM_THREAD);
-    Term own = binary(e, OP_ADD, with(e, OP_MUL, warp, lanes * t->count), with(e, OP_MUL, lane, t->run));
+    Term lane = member_number(e, within_warp(team));
+    t->first = binary(e, OP_ADD, position, with(e, OP_MUL, warp, lanes * t->count));
+    Term own = binary(e, OP_ADD, t->first, with(e, OP_MUL, lane, t->run));
+    t->first = t->ragged ? binary(e, OP_MIN, t->first, with(e, OP_SUB, end, 1)) : t->first;
     for (int at = 0; at < t->count; at++) {
-        Term index = with(e, OP_ADD, binary(e, OP_ADD, position, own), at / t->run * t->run * lanes + at % t->run);
+        Term index = with(e, OP_ADD, own, at / t->run * t->run * lanes + at % t->run);
         t->elements[at] = (Element){t->ragged ? binary(e, OP_MIN, index, with(e, OP_SUB, end, 1)) : index,
                                     t->ragged ? binary(e, OP_LT, index, end) : truth(e, true),
-                                    NEW_ARRAY(e->arena, Term, t->m->s.kernel->arguments.count)};
+                                    NEW_ARRAY(e->arena, Term, t->m->s.kernel->arguments.count), own_terms(e)};
     }
 }
 
 // ---- Loads and stores of whole runs ----
 
 static bool moves_whole_runs(const Stride *t, const View *view) {
-    return t->run > 1 && t->m->s.cpu->variant[VARIANT_ALIGNED] &&
+    return t->run > 1 && t->m->s.outermost && t->m->s.cpu->variant[VARIANT_ALIGNED] &&
            is_known(uniform(PLICA_I64, view->strides[view->rank - 1]), 1);
 }
 
@@ -71,22 +73,20 @@ static LLVMValueRef aligned_access(const Stride *t, Type type, LLVMValueRef acce
     return access;
 }
 
-// The read-only cache is safe even if a result replaces the input, as each element is read once and before that.
+// LLVM joins the loads. Given a vector it would take that apart, and forget that it may use the read-only cache.
 static void load_run(const Stride *t, Element *first, int argument, const View *view) {
     Emitter *e = t->e;
-    bool whole = moves_whole_runs(t, view);
-    LLVMValueRef vector = NULL;
+    enter(t, first);
+    const View *run = row_at(e, view->type, address_of(e, view, t->m->s.index).base);
     for (int at = 0; at < t->run; at++) {
-        enter(t, &first[at]);
-        Address address = address_of(e, view, t->m->s.index);
-        if (whole && !at) {
-            LLVMTypeRef type = LLVMVectorType(memory_type(e, view->type), (unsigned)t->run);
-            vector = aligned_access(t, view->type, LLVMBuildLoad2(e->builder, type, address.base, ""));
-            set_metadata(e, vector, "invariant.load", NULL, 0);
-        }
-        LLVMValueRef lane = whole ? LLVMBuildExtractElement(e->builder, vector, int32(e, at), "") : NULL;
-        first[at].loaded[argument] =
-            lane ? uniform(view->type, from_memory(e, view->type, lane)) : emit_load(e, address);
+        Term offset = binary(e, OP_MUL, integer(e, at), uniform(PLICA_I64, view->strides[view->rank - 1]));
+        LLVMValueRef load =
+            LLVMBuildLoad2(e->builder, memory_type(e, view->type), address_of(e, run, &offset).base, "");
+        if (!at && moves_whole_runs(t, view))
+            aligned_access(t, view->type, load);
+        if (view->constant)
+            set_metadata(e, load, "invariant.load", NULL, 0);
+        first[at].loaded[argument] = uniform(view->type, from_memory(e, view->type, load));
     }
 }
 
@@ -100,7 +100,7 @@ static void load_inputs(const Stride *t) {
 // Blocks that wait for their links load nothing, so each asks for the part that one some way behind it will want.
 static void prefetch_inputs(const Stride *t, Term position) {
     Emitter *e = t->e;
-    enum { LINE_BYTES = 128, BYTES_AHEAD = 2 << 20 };
+    enum { BYTES_AHEAD = 2 << 20, WHOLE_LINES = 128 };
     Sweep *s = &t->m->s;
     int64_t bytes = 0;
     EACH (argument, s->kernel->arguments)
@@ -109,13 +109,10 @@ static void prefetch_inputs(const Stride *t, Term position) {
         const View *view = e->views[argument.value->id];
         if (!argument.in_step || !is_known(uniform(PLICA_I64, view->strides[view->rank - 1]), 1))
             continue;
-        int line = LINE_BYTES / type_size(view->type);
-        Term first = with(e, OP_ADD, position, BYTES_AHEAD / bytes / line * line);
+        Term first = with(e, OP_ADD, position, BYTES_AHEAD / bytes / WHOLE_LINES * WHOLE_LINES);
         Term end = binary(e, OP_MIN, with(e, OP_ADD, first, BLOCK_THREADS * t->count), view->sizes[view->rank - 1]);
-        Loop lines = loop_begin(e, binary(e, OP_ADD, first, with(e, OP_MUL, member_number(e, TEAM_BLOCK), line)), end,
-                                BLOCK_THREADS * line);
-        instruction(e, 0, "prefetch.L2 [$0];", "l", REFS(address_of(e, view, row_index(s, lines.index)).base));
-        loop_end(e, lines);
+        prefetch_span(e, TEAM_BLOCK, row_at(e, view->type, address_of(e, view, row_index(s, integer(e, 0))).base),
+                      first, end);
     }
 }
 
@@ -136,7 +133,7 @@ static void emit_computation(const Stride *t, const Element *element, const Node
             bind_terms(t->e, node->results, &element->loaded[argument_at]);
             return;
         }
-    emit_node(t->e, node);
+    emit_direct_node(t->e, node);
 }
 
 static Piece own_piece(const Stride *t, const Element *element, const Node *sink) {
@@ -144,32 +141,57 @@ static Piece own_piece(const Stride *t, const Element *element, const Node *sink
     const Term *values = sink->op == OP_COMPACT ? (Term[]){cast_term(e, PLICA_I64, term_of(e, sink_keep(sink)))}
                                                 : terms_of(e, sink_values(sink));
     Piece piece = new_piece(e, sink, values, truth(e, true), truth(e, false));
-    if (element->segment.number.ref) {
-        Term head = binary(e, OP_EQ, element->index, element->segment.begin);
+    Term head = element->border.head;
+    if (head.ref) {
         piece = join(e, only_if(e, head, seed_piece(e, sink)), piece);
         piece.terms[piece.width + HEAD] = head;
     }
     return only_if(e, element->real, piece);
 }
 
-static void emit_front(const Stride *t, Element *element, const Element *previous) {
-    Emitter *e = t->e;
+static void place_borders(const Stride *t) {
+    Term *indices = NEW_ARRAY(t->e->arena, Term, t->count);
+    for (int at = 0; at < t->count; at++)
+        indices[at] = t->elements[at].index;
+    const Border *borders = find_borders(t->m, t->first, indices, t->count);
+    for (int at = 0; at < t->count; at++)
+        t->elements[at].border = borders[at];
+}
+
+static void emit_nodes(const Stride *t, const Element *element, int first, int end) {
     enter(t, element);
-    if (t->m->s.kernel->node->traits.segmented)
-        element->segment =
-            previous ? next_segment(t->m, element->index, previous->segment) : first_segment(t->m, element->index);
-    place_stored_arrays(&t->m->s);
-    for (int at = 0; at < body_of(t).count && body_of(t).items[at]->op != OP_SCAN; at++)
+    for (int at = first; at < end && body_of(t).items[at]->op != OP_SCAN; at++)
         if (!is_sink(body_of(t).items[at]))
             emit_computation(t, element, body_of(t).items[at]);
+}
+
+static void emit_shared_node(const Stride *t, int at, int node) {
+    enter(t, &t->elements[at]);
+    if (!at || !borrow_result(t->e, body_of(t).items[node], t->elements->terms))
+        emit_nodes(t, &t->elements[at], node, node + 1);
+}
+
+// The assembler moves no load past a branch, and both checks and divisions have those. Returns how many nodes it took.
+static int emit_reads(const Stride *t) {
+    int end = 0;
+    for (int at = 0; t->count > 1 && at < body_of(t).count && body_of(t).items[at]->op != OP_SCAN; at++)
+        end = body_of(t).items[at]->op == OP_READ ? at + 1 : end;
+    for (int node = 0; node < end; node++)
+        for (int at = 0; at < t->count; at++)
+            emit_shared_node(t, at, node);
+    return end;
+}
+
+static void emit_front(const Stride *t, Element *element, int first) {
+    Emitter *e = t->e;
+    enter(t, element);
+    place_stored_arrays(&t->m->s);
+    emit_nodes(t, element, first, body_of(t).count);
     element->own = NEW_ARRAY(e->arena, Piece, t->m->tallies.count);
     element->before = NEW_ARRAY(e->arena, Piece, t->m->tallies.count);
     element->through = NEW_ARRAY(e->arena, Piece, t->m->tallies.count);
     EACH (tally, t->m->tallies)
         element->own[tally_at] = own_piece(t, element, tally.sink);
-    size_t values = (size_t)e->plan->function->value_count;
-    element->terms = arena_copy(e->arena, e->terms, values * sizeof(Term));
-    element->views = arena_copy(e->arena, e->views, values * sizeof(View *));
 }
 
 // ---- Between the halves ----
@@ -201,7 +223,7 @@ static Piece scanned(const Stride *t, const Element *element, int which) {
     Piece own = element->own[which];
     bool exclusive = own.sink->traits.exclusive;
     Piece result = join(e, t->starts[which], exclusive ? element->before[which] : element->through[which]);
-    if (exclusive && element->segment.number.ref)
+    if (exclusive && element->border.head.ref)
         result.terms = choose_each(e, flag_of(own, HEAD), seed_piece(e, own.sink).terms, result.terms, own.width);
     return result;
 }
@@ -228,9 +250,9 @@ static void use_tally(const Stride *t, const Element *element, int which) {
         bind_terms(e, sink->results, scanned(t, element, which).terms);
     } else if (sink->op == OP_COMPACT) {
         store_kept(e, sink, t->starts[which].terms[0], element->places[which]);
-    } else if (element->segment.number.ref) {
-        Branch last = if_begin(e, binary(e, OP_EQ, with(e, OP_ADD, element->index, 1), element->segment.end));
-        store_fold(t->m, scanned(t, element, which), element->segment.number);
+    } else if (element->border.head.ref) {
+        Branch last = if_begin(e, with(e, OP_GE, element->border.ending, 0));
+        store_fold(t->m, scanned(t, element, which), element->border.ending);
         if_end(e, last);
     }
 }
@@ -266,10 +288,7 @@ static void store_element(const Stride *t, int at, const Node *store, Term **hel
 }
 
 static void emit_back(const Stride *t, int at, Term **held) {
-    Emitter *e = t->e;
     const Element *element = &t->elements[at];
-    memcpy(e->terms, element->terms, (size_t)e->plan->function->value_count * sizeof(Term));
-    memcpy(e->views, element->views, (size_t)e->plan->function->value_count * sizeof(View *));
     enter(t, element);
     for (int which = 0; which < t->m->tallies.count; which++)
         use_tally(t, element, which);
@@ -305,78 +324,30 @@ static void emit_backs(const Stride *t) {
     }
 }
 
-// ---- Steps ----
+// ---- The step ----
 
-static void emit_step(March *m, int run, int runs, Term position, Term end) {
+void emit_step(March *m, int run, int runs, Term position, Term end) {
     Emitter *e = m->s.e;
     Stride t = {m,
                 e,
                 run,
                 run * runs,
                 end.ref != NULL,
+                position,
                 NEW_ARRAY(e->arena, Element, run * runs),
                 NEW_ARRAY(e->arena, Piece, m->tallies.count)};
+    Term *shared = e->terms;
     place_elements(&t, position, end);
     load_inputs(&t);
     if (m->linked && !t.ragged)
         prefetch_inputs(&t, position);
-    for (int at = 0; at < t.count; at++)
-        emit_front(&t, &t.elements[at], at ? &t.elements[at - 1] : NULL);
+    if (m->s.kernel->node->traits.segmented && !m->group)
+        place_borders(&t);
+    for (int at = 0, first = emit_reads(&t); at < t.count; at++)
+        emit_front(&t, &t.elements[at], first);
     EACH (tally, m->tallies)
         pass_tally(&t, &tally, tally_at);
     emit_backs(&t);
+    e->terms = shared;
 }
 
-static bool keeps_order(const March *m) {
-    EACH (tally, m->tallies)
-        if (tally.ordered)
-            return true;
-    return false;
-}
-
-// Without shuffles the threads past the end can stay out, and must: another may be replacing the last element.
-static void emit_narrow_step(March *m, Term position, Term end) {
-    Emitter *e = m->s.e;
-    bool ragged = m->team && keeps_order(m);
-    Branch real = if_begin(e, ragged ? truth(e, true)
-                                     : binary(e, OP_LT, binary(e, OP_ADD, position, member_number(e, m->team)), end));
-    emit_step(m, 1, 1, position, ragged ? end : (Term){0});
-    if_end(e, real);
-}
-
-static Inside inside_of(March *m, Term begin, Term end) {
-    m->s.lane_axis = m->s.rank - 1;
-    Inside inside = find_inside(&m->s, begin, end);
-    m->s.lane_axis = NO_LANES;
-    return inside;
-}
-
-// Runs a wide step if it fits, and leaves the branch open for what is to run otherwise.
-static Branch try_wide_step(March *m, Inside inside, Variable position) {
-    Emitter *e = m->s.e;
-    Term here = get(e, position), next = with(e, OP_ADD, here, team_threads(m->team) * m->run * m->runs);
-    Branch fits = if_begin(e, both(e, binary(e, OP_GE, here, inside.begin), binary(e, OP_LE, next, inside.end)));
-    assume(e, inside, true);
-    emit_step(m, m->run, m->runs, here, (Term){0});
-    assume(e, inside, false);
-    set(e, position, next);
-    if_else(e, &fits);
-    return fits;
-}
-
-void emit_span(March *m, Term begin, Term end) {
-    Emitter *e = m->s.e;
-    bool wide = m->run * m->runs > 1;
-    Inside inside = wide && !m->linked ? inside_of(m, begin, end) : (Inside){begin, end};
-    Variable position = variable(e, begin, false);
-    Cycle cycle = cycle_begin(e);
-    Term here = get(e, position);
-    continue_if(e, binary(e, OP_LT, here, end), cycle.exit);
-    Branch fits = wide ? try_wide_step(m, inside, position) : (Branch){0};
-    emit_narrow_step(m, here, end);
-    set(e, position, with(e, OP_ADD, here, team_threads(m->team)));
-    if (wide)
-        if_end(e, fits);
-    continue_if(e, truth(e, !m->linked), cycle.exit);
-    cycle_end(e, cycle);
-}

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { SHARED_SPACE = 3 };
+enum { SHARED_SPACE = 3, LINE_BYTES = 128 };
 
 static unsigned attribute_kind(const char *name) {
     return LLVMGetEnumAttributeKindForName(name, strlen(name));
@@ -59,12 +59,20 @@ Term member_number(Emitter *e, Team team) {
     return cast_term(e, PLICA_I64, with(e, OP_AND, special(e, "tid.x"), team_threads(team) - 1));
 }
 
+static Term in_teams(Emitter *e, Team team, const char *threads) {
+    return cast_term(e, PLICA_I64, with(e, OP_SHR, special(e, threads), __builtin_ctz(team_threads(team))));
+}
+
 Term team_in_block(Emitter *e, Team team) {
-    return with(e, OP_SHR, member_number(e, TEAM_BLOCK), __builtin_ctz(team_threads(team)));
+    return team == TEAM_BLOCK ? integer(e, 0) : in_teams(e, team, "tid.x");
+}
+
+Term teams_per_block(Emitter *e, Team team) {
+    return team == TEAM_BLOCK ? integer(e, 1) : in_teams(e, team, "ntid.x");
 }
 
 static Term teams_in(Emitter *e, Team team, const char *blocks) {
-    return with(e, OP_MUL, cast_term(e, PLICA_I64, special(e, blocks)), BLOCK_THREADS / team_threads(team));
+    return binary(e, OP_MUL, cast_term(e, PLICA_I64, special(e, blocks)), teams_per_block(e, team));
 }
 
 Term team_number(Emitter *e, Team team) {
@@ -79,9 +87,19 @@ Branch leader_begin(Emitter *e, Team team) {
     return if_begin(e, with(e, OP_EQ, member_number(e, team), 0));
 }
 
-void barrier(const Emitter *e, Team team) {
-    if (team != TEAM_THREAD)
-        instruction(e, 0, team == TEAM_WARP ? "bar.warp.sync -1;" : "barrier.sync 0;", "~{memory}", NULL, 0);
+// The lanes of this thread's warp that are in its team, as bits.
+static LLVMValueRef team_lanes(Emitter *e, Team team) {
+    if (team != TEAM_QUARTER)
+        return int32(e, -1);
+    Term first = with(e, OP_AND, special(e, "tid.x"), WARP_THREADS - team_threads(team));
+    return LLVMBuildShl(e->builder, int32(e, (1 << team_threads(team)) - 1), first.ref, "");
+}
+
+void barrier(Emitter *e, Team team) {
+    if (team == TEAM_BLOCK)
+        instruction(e, 0, "barrier.sync 0;", "~{memory}", NULL, 0);
+    else if (team)
+        instruction(e, 0, "bar.warp.sync $0;", "r,~{memory}", REFS(team_lanes(e, team)));
 }
 
 void fence(const Emitter *e) {
@@ -110,32 +128,49 @@ Term from_words(Emitter *e, Type type, const Term *words) {
     return reinterpret(e, type, bits);
 }
 
-static Term exchange(Emitter *e, const char *name, Term term, LLVMValueRef lane, int last) {
+static Term exchange(Emitter *e, Team team, const char *name, Term term, LLVMValueRef lane, int last) {
     if (LLVMIsConstant(term.ref))
         return term;
     Term words[2];
     for (int word = 0; word < word_count(term.type); word++)
-        words[word] =
-            uniform(PLICA_U32, call_intrinsic(e, name, NULL, 0,
-                                              REFS(int32(e, -1), nth_word(e, term, word).ref, lane, int32(e, last))));
+        words[word] = uniform(
+            PLICA_U32, call_intrinsic(e, name, NULL, 0,
+                                      REFS(team_lanes(e, team), nth_word(e, term, word).ref, lane, int32(e, last))));
     return from_words(e, term.type, words);
 }
 
 Term from_lane(Emitter *e, Term term, Term lane) {
-    return exchange(e, "llvm.nvvm.shfl.sync.idx.i32", term, cast_term(e, PLICA_I32, lane).ref, WARP_THREADS - 1);
+    return exchange(e, TEAM_WARP, "llvm.nvvm.shfl.sync.idx.i32", term, cast_term(e, PLICA_I32, lane).ref,
+                    WARP_THREADS - 1);
 }
 
 Term from_below(Emitter *e, Term term, int distance) {
-    return exchange(e, "llvm.nvvm.shfl.sync.up.i32", term, int32(e, distance), 0);
+    return exchange(e, TEAM_WARP, "llvm.nvvm.shfl.sync.up.i32", term, int32(e, distance), 0);
 }
 
-Term from_partner(Emitter *e, Term term, int flipped_bits) {
-    return exchange(e, "llvm.nvvm.shfl.sync.bfly.i32", term, int32(e, flipped_bits), WARP_THREADS - 1);
+Term from_first(Emitter *e, Team team, Term term) {
+    Term first = with(e, OP_AND, special(e, "tid.x"), WARP_THREADS - team_threads(team));
+    return exchange(e, team, "llvm.nvvm.shfl.sync.idx.i32", term, first.ref, WARP_THREADS - 1);
+}
+
+Term from_partner(Emitter *e, Team team, Term term, int flipped_bits) {
+    return exchange(e, team, "llvm.nvvm.shfl.sync.bfly.i32", term, int32(e, flipped_bits), WARP_THREADS - 1);
+}
+
+static Term vote(Emitter *e, Team team, Term condition) {
+    return uniform(PLICA_U32,
+                   call_intrinsic(e, "llvm.nvvm.vote.ballot.sync", NULL, 0, REFS(team_lanes(e, team), condition.ref)));
 }
 
 Term ballot(Emitter *e, Term condition) {
-    return uniform(PLICA_U32,
-                   call_intrinsic(e, "llvm.nvvm.vote.ballot.sync", NULL, 0, REFS(int32(e, -1), condition.ref)));
+    return vote(e, TEAM_WARP, condition);
+}
+
+Term count_in_team(Emitter *e, Team team, Term condition) {
+    static const char count[] = "{ .reg .pred p; setp.ne.u32 p, $1, 0; barrier.red.popc.u32 $0, 0, p; }";
+    if (team == TEAM_BLOCK)
+        return instruction(e, PLICA_U32, count, "=r,r", REFS(cast_term(e, PLICA_U32, condition).ref));
+    return unary(e, OP_POPCOUNT, binary(e, OP_AND, vote(e, team, condition), uniform(PLICA_U32, team_lanes(e, team))));
 }
 
 Term lanes_before(Emitter *e, Term lanes) {
@@ -171,6 +206,19 @@ Term load_at(Emitter *e, const View *row, Term index) {
 
 void store_at(Emitter *e, const View *row, Term index, Term value) {
     emit_store(e, place_in(e, row, index), value);
+}
+
+void prefetch_span(Emitter *e, Team team, const View *row, Term begin, Term end) {
+    int line = LINE_BYTES / type_size(row->type);
+    Term own = binary(e, OP_ADD, begin, with(e, OP_MUL, member_number(e, team), line));
+    Loop lines = loop_begin(e, own, end, (int64_t)team_threads(team) * line);
+    instruction(e, 0, "prefetch.L2 [$0];", "l", REFS(place_in(e, row, lines.index).base));
+    loop_end(e, lines);
+}
+
+void assume_aligned(Emitter *e, LLVMValueRef address) {
+    Term bits = uniform(PLICA_I64, LLVMBuildPtrToInt(e->builder, address, scalar_type(e, PLICA_I64), ""));
+    call_intrinsic(e, "llvm.assume", NULL, 0, REFS(with(e, OP_EQ, with(e, OP_AND, bits, WIDEST_ACCESS - 1), 0).ref));
 }
 
 Term atomic_at(Emitter *e, LLVMAtomicRMWBinOp op, const View *row, Term index, Term value) {

@@ -14,20 +14,27 @@ void limit_registers(const Emitter *e, int count);
 Term instruction(const Emitter *e, Type type, const char *text, const char *constraints, LLVMValueRef *operands,
                  int count);
 
-// These give i64s: a thread's place in its team, and its team's in the block and in the grid.
+// These give i64s: a thread's place in its team, and the number and count of teams in the block and in the grid.
 Term member_number(Emitter *e, Team team);
+Term teams_per_block(Emitter *e, Team team);
 Term team_in_block(Emitter *e, Team team);
 Term team_number(Emitter *e, Team team);
 Term team_count(Emitter *e, Team team);
 
 Branch leader_begin(Emitter *e, Team team);
-void barrier(const Emitter *e, Team team);
+void barrier(Emitter *e, Team team);
 void fence(const Emitter *e);
 
 // `term` as another thread of the warp has it.
 Term from_lane(Emitter *e, Term term, Term lane);
 Term from_below(Emitter *e, Term term, int distance);
-Term from_partner(Emitter *e, Term term, int flipped_bits);
+
+// The same where only the lanes of this thread's team need be present. The first gives its leader's.
+Term from_first(Emitter *e, Team team, Term term);
+Term from_partner(Emitter *e, Team team, Term term, int flipped_bits);
+
+// A barrier, which gives the number of the team's threads in which `condition` holds, as a u32.
+Term count_in_team(Emitter *e, Team team, Term condition);
 
 // The lanes in which `condition` holds, as the bits of a u32; and how many of such `lanes` come before this one.
 Term ballot(Emitter *e, Term condition);
@@ -43,6 +50,12 @@ View *row_at(const Emitter *e, Type type, LLVMValueRef data);
 View *shared_row(const Emitter *e, Type type, int count);
 Term load_at(Emitter *e, const View *row, Term index);
 void store_at(Emitter *e, const View *row, Term index, Term value);
+
+// Asks the second-level cache for the elements [begin, end) of a row, with a line for each thread of the team.
+void prefetch_span(Emitter *e, Team team, const View *row, Term begin, Term end);
+
+// Lets LLVM join accesses to neighbouring elements.
+void assume_aligned(Emitter *e, LLVMValueRef address);
 
 // Relaxed, and returns what was there.
 Term atomic_at(Emitter *e, LLVMAtomicRMWBinOp op, const View *row, Term index, Term value);

@@ -14,8 +14,7 @@ static void survey_node(const Node *node, void *state) {
     survey->has_arrays |= makes_array;
     // A team has one set of slots, which only kernels that all its threads share may fill.
     const Node *maker = is_sink(node) ? enclosing_kernel(around->parent) : around;
-    bool serial = node->op == OP_LITERAL || node->op == OP_SORT || node->op == OP_ARGSORT || node->traits.rows ||
-                  (node->op == OP_KERNEL && !kernel_sizes(node).count);
+    bool serial = node->op == OP_LITERAL || node->traits.rows || (node->op == OP_KERNEL && !kernel_sizes(node).count);
     if (serial || node->traits.segmented || (makes_array && maker != survey->kernel))
         survey->shares = false;
 }
@@ -32,6 +31,42 @@ bool has_local_arrays(const Kernel *kernel) {
 
 bool can_share_elements(const Kernel *kernel) {
     return survey_kernel(kernel).shares;
+}
+
+bool can_share_in_quarters(const Plan *plan, const Kernel *kernel) {
+    for (int inner = kernel->number + 1; inner <= kernel->number + kernel->nested; inner++)
+        if (is_chained(plan->kernels.items[inner]) || plan->kernels.items[inner]->sinks.ordered)
+            return false;
+    return true;
+}
+
+static bool is_plain_fold(const Node *kernel, const Region *around) {
+    Weight weight = weigh_region(kernel->body);
+    bool plain = kernel_sizes(kernel).count && !weight.kernels && sinks_of(kernel).folds_whole &&
+                 !works_by_rows(sinks_of(kernel));
+    EACH (size, kernel->operands)
+        plain &= !is_within(size, around);
+    return plain;
+}
+
+bool can_take_patches(const Kernel *kernel) {
+    const Region *body = kernel->node->body;
+    int folds = 0;
+    EACH (node, body->nodes) {
+        if (node->op == OP_SCAN || (is_sink(node) && node->op != OP_STORE))
+            return false;
+        folds += node->op == OP_KERNEL && is_plain_fold(node, body);
+    }
+    return body->parameters.count >= 2 && folds == kernel->nested && !kernel->weight.loops &&
+           !kernel->sinks.stores_arrays && !kernel->node->traits.segmented && !has_local_arrays(kernel);
+}
+
+bool can_group_segments(const Kernel *kernel) {
+    EACH (node, kernel->node->body->nodes)
+        if (node->op == OP_SCAN || (is_sink(node) && node->op != OP_FOLD))
+            return false;
+    return kernel->node->traits.segmented && kernel_sizes(kernel->node).count == 1 && !kernel->sinks.ordered &&
+           !has_local_arrays(kernel);
 }
 
 int waiting_bytes(const Kernel *kernel) {

@@ -1,20 +1,49 @@
 // What the runtime and a GPU's kernels agree on, beyond launch.h.
 //
 // A launch is cut into items: each is one part of one row. A team of threads takes an item, and goes along it in steps.
-// In a wide step each thread has VARIANT_RUNS runs of VARIANT_RUN neighbouring elements, and otherwise one element. If
-// the team is lent, those are the runs of the kernels inside.
-// The frame's `counts` has the items along each axis, and its last `extents` the length of a part.
+// The frame's `counts` has the items along each axis, and its last `extents` the length of a part. In the variant:
+//
+//   TEAM       the Team that takes an item
+//   LENDS      it takes one element at a time, and shares out the kernels inside
+//   RUNS, RUN  in a wide step each thread has RUNS runs of RUN neighbouring elements, and otherwise one element;
+//              if the team is lent, those are the runs of the kernels inside
+//   PATCH      unless zero, an item is instead a patch of the last two axes. This many of a warp's lanes lie along the
+//              last, and each thread has RUNS rows and RUN columns
+//   GROUP      unless zero, this many of a warp's lanes fold each segment. PHASE_REDUCE then sets the i32 at `claims`
+//              if one has more elements than the frame's first `extents`
+//   ACROSS     neighbouring items lie in neighbouring rows
+//   COMBINER   the Team that combines a row's partials
+//   STACK      unless zero, each local array is on its thread's stack, in this many times WIDEST_ACCESS bytes
+//   ALIGNED    its Alignment
+//   REPLACES   a result takes the place of an input
+//
+// A size that the variant fixes as negative counts warps.
 #ifndef PLICA_OPT_GRID_H
 #define PLICA_OPT_GRID_H
 
 #include "lib/opt/launch.h"
 
-enum { WARP_THREADS = 32, BLOCK_WARPS = 8, BLOCK_THREADS = BLOCK_WARPS * WARP_THREADS, WIDEST_ACCESS = 16 };
+// BLOCK_THREADS is for a block that works as one team. Other blocks hold any number of threads or warps.
+enum { WARP_THREADS = 32, BLOCK_WARPS = 8, BLOCK_THREADS = BLOCK_WARPS * WARP_THREADS };
+enum { WIDEST_ACCESS = 16, LONGEST_RUN = 4 };
 
-typedef enum Team { TEAM_THREAD, TEAM_WARP, TEAM_BLOCK } Team;
+// A quarter of a warp is only ever lent, to maps and to folds that commute.
+typedef enum Team { TEAM_THREAD, TEAM_QUARTER, TEAM_WARP, TEAM_BLOCK } Team;
+
+typedef enum Alignment {
+    ALIGNED_NOWHERE,
+    ALIGNED_RUNS, // in each array that is_streamed()
+    ALIGNED_ROWS, // and every array starts at a multiple of WIDEST_ACCESS, with open strides a multiple of LONGEST_RUN
+} Alignment;
 
 static inline int team_threads(Team team) {
-    return team == TEAM_BLOCK ? BLOCK_THREADS : team == TEAM_WARP ? WARP_THREADS : 1;
+    static const int threads[] = {1, WARP_THREADS / 4, WARP_THREADS, BLOCK_THREADS};
+    return threads[team];
+}
+
+// The runs in a step, of at most `most`, that leave fewest of `runs` over for narrow steps.
+static inline int64_t even_share(int64_t runs, int64_t most) {
+    return runs <= most ? runs : runs / ((runs + most - 1) / most);
 }
 
 // Whether each item is a single step, wide while those last, whose carry comes from the links of the items before it.
@@ -22,9 +51,9 @@ static inline bool is_linked(const Kernel *kernel, Team team) {
     return team == TEAM_BLOCK && is_chained(kernel);
 }
 
-// The team that combines a row's partials.
-static inline Team combining_team(const Kernel *kernel) {
-    return kernel->sinks.folds_whole || kernel_sizes(kernel->node).count == 1 ? TEAM_BLOCK : TEAM_WARP;
+// The shared memory in which a warp marks the ends of segments, given the elements that each thread has.
+static inline int64_t mark_bytes(int elements) {
+    return (int64_t)sizeof(int64_t) * (WARP_THREADS * elements + 2);
 }
 
 // Left in the host's memory by the first thread to fail.
@@ -77,6 +106,15 @@ bool has_local_arrays(const Kernel *kernel);
 // Whether a warp or a block can run one element, and share out the kernels inside it.
 bool can_share_elements(const Kernel *kernel);
 
+// Whether a quarter of a warp can then.
+bool can_share_in_quarters(const Plan *plan, const Kernel *kernel);
+
+// Whether it is a map that a patch can run. Then any kernels inside are folds whose loops its elements can share.
+bool can_take_patches(const Kernel *kernel);
+
+// Whether it only folds segments, in any order.
+bool can_group_segments(const Kernel *kernel);
+
 // The type of a block's own copy of the target of `permute`; 0 if it cannot have one.
 Type private_type(const Node *permute);
 
@@ -84,8 +122,8 @@ Type private_type(const Node *permute);
 
 typedef enum Task {
     TASK_COPY,    // PHASE_MAIN takes a Copying
-    TASK_SORT,    // these take a SortPass. PHASE_REDUCE counts digits, and PHASE_MAIN then moves the items;
-    TASK_ARGSORT, // or PHASE_COMBINE alone orders short rows by the whole key
+    TASK_SORT,    // these take a SortPass. PHASE_REDUCE counts digits, and PHASE_MAIN then moves the keys;
+    TASK_ARGSORT, // PHASE_COMBINE sums the counts between them, or alone orders rows of one tile
     TASK_COUNT,
 } Task;
 
@@ -103,13 +141,18 @@ typedef struct Copying {
 
 enum { DIGIT_BITS = 8, SORT_RUNS = 16, SORT_TILE = SORT_RUNS * BLOCK_THREADS };
 
-// The items are the keys themselves, or for TASK_ARGSORT positions in a row of `keys`.
 typedef struct SortPass {
-    void *to;
-    const void *from; // NULL for the positions in order
     const void *keys;
-    int64_t *counts; // by row, part and digit
-    int64_t rows, length, parts, extent, shift;
+    void *moved_keys;         // NULL if TASK_ARGSORT has no more use for them
+    const int64_t *positions; // within their rows; NULL while they are in order
+    int64_t *moved_positions;
+    int64_t gathers;       // nonzero if the keys have not moved with the positions, and are read through them
+    uint32_t *tile_counts; // by row, tile and digit: in the earlier tiles of its part
+    int64_t *part_counts;  // by row, part and digit: in that part, and once summed in the earlier ones
+    int64_t *row_counts;   // by row and digit. If a row has one part these are the same, and need no summing
+    uint64_t *differing;   // unless NULL, counting sets here the bits in which the keys of a row differ
+    int64_t rows, length, tiles, parts, extent, shift;
+    int64_t team; // that takes a short row; threads take a key each
 } SortPass;
 
 #endif

@@ -29,11 +29,11 @@ enum {
 
 // A variant is a string of bytes, so that the runtime can compare it quickly:
 // - these four, of which the last says that every loop polls the stop flag, as a future's must,
-// - five for a GPU: its Team, whether that is lent to the kernels inside, and the runs that grid.h describes,
+// - some for a GPU, which grid.h describes,
 // - a lane axis for the kernel and for each inside it,
 // - a byte for each word of the frame: for an array's address, the bits below; for a stride or a size, its value.
 enum { VARIANT_STRATEGY, VARIANT_STREAMS, VARIANT_LONG_SEGMENTS, VARIANT_POLLS };
-enum { VARIANT_TEAM = VARIANT_POLLS + 1, VARIANT_LENDS, VARIANT_RUN, VARIANT_RUNS, VARIANT_ALIGNED, VARIANT_AXES };
+enum { VARIANT_DEVICE = VARIANT_POLLS + 1, VARIANT_AXES = VARIANT_DEVICE + 13 };
 enum { ARRAY_PACKED = 1, ARRAY_DISTANT = 2 }; // the second: lanes jump about in it, and it outgrows the nearer caches
 typedef int8_t Variant;
 

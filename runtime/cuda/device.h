@@ -1,5 +1,6 @@
 // Runs plans on an NVIDIA GPU. The plan's walker, its scalars and its checks stay on the host, and every array is on
-// the device. All of a context's work goes to one stream, so a block can return to the pool while kernels still use it.
+// the device. All of a context's kernels go to one stream, so a block can return to the pool while kernels still use
+// it.
 #ifndef PLICA_CUDA_DEVICE_H
 #define PLICA_CUDA_DEVICE_H
 
@@ -14,7 +15,8 @@ plica_status run_device_step(Call *call, const Node *node);
 const Variant *usual_device_variant(Launch *launch);
 void end_session(Session *session);
 
-// copy_array(), where either side is on the device. It has ended if `to` is on the host, and is otherwise queued.
+// copy_array(), where either side is on the device. It follows all that the stream has, and all that it gets later
+// follows it. The host's side is done with on return.
 plica_status device_copy(const Engine *engine, const Array *to, const Array *from);
 
 #endif

@@ -60,6 +60,11 @@ void driver_leave(void) {
     cuda.pop_context(&(void *){NULL});
 }
 
+void end_event(void *event) {
+    if (event)
+        cuda.destroy_event(event);
+}
+
 // ---- Code ----
 
 static void unload(void *module) {

@@ -4,7 +4,8 @@
 
 #include "jit/jit.h"
 
-enum { CUDA_OUT_OF_MEMORY = 2, CUDA_NOT_READY = 600, CUDA_NON_BLOCKING = 1, MOST_SHARED_BYTES = 96 * 1024 };
+enum { CUDA_OUT_OF_MEMORY = 2, CUDA_NOT_READY = 600, CUDA_NON_BLOCKING = 1, CUDA_UNTIMED = 2 };
+enum { MOST_SHARED_BYTES = 96 * 1024 };
 
 // Handles and device addresses are pointers here, which is how they are passed.
 //    member  symbol  parameters
@@ -29,6 +30,14 @@ enum { CUDA_OUT_OF_MEMORY = 2, CUDA_NOT_READY = 600, CUDA_NON_BLOCKING = 1, MOST
     X(release,        "cuMemFree_v2",             void *)                                                \
     X(allocate_host,  "cuMemAllocHost_v2",        void **, size_t)                                       \
     X(release_host,   "cuMemFreeHost",            void *)                                                \
+    X(host_flags,     "cuMemHostGetFlags",        unsigned *, void *)                                    \
+    X(create_event,   "cuEventCreate",            void **, unsigned)                                     \
+    X(destroy_event,  "cuEventDestroy_v2",        void *)                                                \
+    X(record,         "cuEventRecord",            void *, void *)                                        \
+    X(query_event,    "cuEventQuery",             void *)                                                \
+    X(await_event,    "cuEventSynchronize",       void *)                                                \
+    X(elapsed,        "cuEventElapsedTime",       float *, void *, void *)                               \
+    X(follow,         "cuStreamWaitEvent",        void *, void *, unsigned)                              \
     X(copy,           "cuMemcpyAsync",            void *, const void *, size_t, void *)                  \
     X(fill,           "cuMemsetD8Async",          void *, unsigned char, size_t, void *)                 \
     X(create_stream,  "cuStreamCreate",           void **, unsigned)                                     \
@@ -60,6 +69,9 @@ void driver_leave(void);
 
 // The status for a driver function's result, where `doing` is as in "cannot copy an array".
 plica_status driver_status(int result, const char *doing);
+
+// NULL is ignored.
+void end_event(void *event);
 
 extern const Loader driver_loader;
 extern const plica_host driver_allocator;

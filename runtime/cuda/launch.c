@@ -2,23 +2,12 @@
 #include "runtime/cuda/session.h"
 
 #include "lib/base/numbers.h"
+#include "runtime/exec/trace.h"
+#include "runtime/sched/waiting.h"
 
 #include <string.h>
 
 enum { SCRATCH_ALIGNMENT = 256, FIRST_HEAP_BYTES = 1 << 20, GROWTH = 8, LEAST_PRIVATE_BLOCKS = 32 };
-
-int64_t resident_blocks(Entrance *entrance, int64_t shared_bytes) {
-    int each = 1;
-    cuda.occupancy(&each, entrance, BLOCK_THREADS, (size_t)shared_bytes);
-    return larger(each, 1) * cuda.multiprocessors;
-}
-
-plica_status queue_kernel(const Engine *engine, Entrance *entrance, int64_t blocks, int64_t shared_bytes,
-                          void **parameters) {
-    return driver_status(cuda.launch(entrance, (unsigned)smaller(blocks, INT32_MAX), 1, 1, BLOCK_THREADS, 1, 1,
-                                     (unsigned)shared_bytes, engine->stream, parameters, NULL),
-                         "launch a kernel");
-}
 
 // One try at a launch.
 typedef struct Attempt {
@@ -26,7 +15,7 @@ typedef struct Attempt {
     Call *call;
     Placing *placing;
     Grid grid;
-    int64_t blocks, shared_bytes;
+    int64_t threads; // of the main phase
     char *scratch;
     int64_t scratch_bytes;
 } Attempt;
@@ -86,48 +75,84 @@ static plica_status reserve_links(Attempt *a) {
 
 // ---- Phases ----
 
-// Large arrays that fit in shared memory are not worth keeping: fresh blocks spread their loads better.
+// Memory from the heap is never given back, unlike shared memory.
 static bool keeps_local_arrays(const Attempt *a) {
-    enum { LARGE_BYTES = 2048 };
-    return a->grid.heap_bytes && (a->grid.heap_bytes != FIRST_HEAP_BYTES || a->placing->shared_bytes < LARGE_BYTES);
+    return a->grid.heap_bytes && a->grid.heap_bytes != FIRST_HEAP_BYTES;
+}
+
+static Needs needs_of(const Attempt *a, Phase phase) {
+    const Launch *launch = a->launch;
+    const Variant *variant = launch->variant;
+    Needs needs = {launch->entry->code.phases[phase], a->placing->team};
+    const Node *permute = launch->kernel->permute;
+    if (variant[VARIANT_STRATEGY] == STRATEGY_PRIVATE)
+        needs.block_bytes =
+            array_elements(array_of(a->call, permute->results.items[0])) * type_size(private_type(permute));
+    else if (launch->kernel->node->traits.segmented && !variant[VARIANT_GROUP])
+        needs.warp_bytes = needs.team ? mark_bytes(variant[VARIANT_RUN] * variant[VARIANT_RUNS]) : 0;
+    else if (variant[VARIANT_LENDS] && needs.team == TEAM_BLOCK)
+        needs.block_bytes = a->placing->shared_bytes;
+    else
+        needs.warp_bytes =
+            a->placing->shared_bytes * WARP_THREADS / (variant[VARIANT_LENDS] ? team_threads(needs.team) : 1);
+    return needs;
 }
 
 // What a block or a thread keeps for all its items is best kept by no more of them than can run at once.
-static void size_grid(Attempt *a) {
-    const Launch *launch = a->launch;
-    int64_t teams = BLOCK_THREADS / team_threads(a->placing->team);
-    const Node *permute = launch->variant[VARIANT_STRATEGY] == STRATEGY_PRIVATE ? launch->kernel->permute : NULL;
-    a->blocks = divide_up(a->placing->teams, teams);
-    a->shared_bytes =
-        permute ? array_elements(array_of(a->call, permute->results.items[0])) * type_size(private_type(permute))
-                : a->placing->shared_bytes * teams;
-    if (permute || keeps_local_arrays(a) || a->blocks > INT32_MAX)
-        a->blocks = smaller(a->blocks, larger(resident_blocks(launch->entry->code.phases[PHASE_MAIN], a->shared_bytes),
-                                              permute ? LEAST_PRIVATE_BLOCKS : 1));
-    if (a->placing->most_blocks)
-        a->blocks = smaller(a->blocks, a->placing->most_blocks);
+static Blocks blocks_for_items(Attempt *a, Phase phase) {
+    Placing *placing = a->placing;
+    int64_t most_teams =
+        placing->most_threads ? larger(placing->most_threads / team_threads(placing->team), 1) : INT64_MAX;
+    Blocks blocks = form_blocks(&placing->occupancies[phase], needs_of(a, phase),
+                                smaller(smaller(placing->teams, larger(a->grid.items, 1)), most_teams));
+    blocks.count = larger(smaller(blocks.count, blocks.resident), blocks.count / placing->turns);
+    bool copies = a->launch->variant[VARIANT_STRATEGY] == STRATEGY_PRIVATE;
+    if (copies || keeps_local_arrays(a) || blocks.count > INT32_MAX)
+        blocks.count = smaller(blocks.count, larger(blocks.resident, copies ? LEAST_PRIVATE_BLOCKS : 1));
+    a->threads = blocks.count * blocks.threads;
+    return blocks;
 }
 
-static plica_status queue_phase(Attempt *a, Phase phase, int64_t blocks) {
+// The operator may have local arrays too, which find no shared memory here.
+static Blocks blocks_for_partials(Attempt *a) {
+    Needs needs = {a->launch->entry->code.phases[PHASE_COMBINE], (Team)a->launch->variant[VARIANT_COMBINER]};
+    a->grid.items = a->launch->rows;
+    a->grid.shared_bytes = 0;
+    return form_blocks(&a->placing->occupancies[PHASE_COMBINE], needs, a->launch->rows);
+}
+
+static plica_status queue_phase(Attempt *a, Phase phase) {
     Session *session = a->call->session;
-    Weight weight = a->launch->kernel->weight;
-    a->grid.wary = session->wary || a->call->future;
-    session->wary |= weight.checks || a->grid.heap_bytes;
-    return queue_kernel(a->call->engine, a->launch->entry->code.phases[phase], blocks,
-                        phase == PHASE_COMBINE ? 0 : a->shared_bytes, (void *[]){&a->grid, a->launch->frame});
+    Blocks blocks = phase == PHASE_COMBINE ? blocks_for_partials(a) : blocks_for_items(a, phase);
+    // A cancellation stops the kernels behind the first, and any that waits for links.
+    a->grid.wary = session->wary || (a->call->future && is_chained(a->launch->kernel));
+    session->wary |= a->launch->kernel->weight.checks || a->launch->repeatable || a->call->future;
+    return queue_blocks(a->call->engine, blocks, (void *[]){&a->grid, a->launch->frame});
 }
 
 static plica_status queue_phases(Attempt *a) {
     const Launch *launch = a->launch;
     plica_status status = is_linked(launch->kernel, a->placing->team) ? reserve_links(a) : PLICA_OK;
-    if (!status && launch->entry->code.phases[PHASE_REDUCE])
-        status = queue_phase(a, PHASE_REDUCE, a->blocks);
-    status = status ? status : queue_phase(a, PHASE_MAIN, a->blocks);
-    if (status || !has_partials(launch))
-        return status;
-    a->grid.items = launch->rows;
-    return queue_phase(a, PHASE_COMBINE,
-                       divide_up(launch->rows, BLOCK_THREADS / team_threads(combining_team(launch->kernel))));
+    if (!status && launch->entry->code.phases[PHASE_REDUCE] && !launch->variant[VARIANT_GROUP])
+        status = queue_phase(a, PHASE_REDUCE);
+    status = status ? status : queue_phase(a, PHASE_MAIN);
+    return status || !has_partials(launch) ? status : queue_phase(a, PHASE_COMBINE);
+}
+
+// The host waits for each kernel, and reports the time that the device took.
+static plica_status queue_traced(Attempt *a) {
+    Call *call = a->call;
+    void **events = call->session->stopwatch;
+    float milliseconds = 0;
+    cuda.record(events[0], call->engine->stream);
+    plica_status status = queue_phases(a);
+    cuda.record(events[1], call->engine->stream);
+    status = status ? status : await_device(call);
+    cuda.elapsed(&milliseconds, events[0], events[1]);
+    int64_t end = clock_nanoseconds();
+    call->activities[0] = (Activity){.begin = end - (int64_t)(1e6 * milliseconds), .end = end};
+    trace_kernel(call, a->launch->kernel);
+    return status;
 }
 
 static plica_status queue_with_scratch(Attempt *a) {
@@ -140,7 +165,7 @@ static plica_status queue_with_scratch(Attempt *a) {
     int64_t cleared = carve_scratch(a);
     plica_status status =
         driver_status(cleared ? cuda.fill(a->scratch, 0, (size_t)cleared, engine->stream) : 0, "clear memory");
-    status = status ? status : queue_phases(a);
+    status = status ? status : (a->call->activities ? queue_traced : queue_phases)(a);
     pool_free(block);
     return status;
 }
@@ -181,13 +206,14 @@ static bool read_mail(const Launch *launch) {
 static bool make_room(const Attempt *a) {
     Placing *placing = a->placing;
     bool had_heap = a->scratch != NULL;
-    if (had_heap && !placing->most_blocks) {
+    if (had_heap && !placing->most_threads) {
         placing->heap_bytes *= GROWTH;
         return true;
     }
     placing->heap_bytes /= had_heap ? 1 : 2;
-    placing->most_blocks = larger(1, had_heap ? a->blocks / GROWTH : a->blocks);
-    return had_heap ? a->blocks > 1 : placing->heap_bytes >= HEAP_HEADER;
+    int64_t threads = a->threads ? a->threads : placing->most_threads ? placing->most_threads : INT32_MAX;
+    placing->most_threads = larger(1, had_heap ? threads / GROWTH : threads);
+    return had_heap ? threads > larger(WARP_THREADS, team_threads(placing->team)) : placing->heap_bytes >= HEAP_HEADER;
 }
 
 static Placing *placing_of(const Launch *launch) {
@@ -195,42 +221,76 @@ static Placing *placing_of(const Launch *launch) {
 }
 
 static plica_status find_device_code(Launch *launch) {
-    launch->variant[VARIANT_ALIGNED] = (Variant)(launch->variant[VARIANT_RUN] == 1 || runs_are_aligned(launch));
+    describe_addresses(launch);
     return find_code(launch, false);
+}
+
+static bool has_heap(const Launch *launch) {
+    return launch->repeatable && !launch->variant[VARIANT_STACK];
 }
 
 static Attempt new_attempt(Launch *launch) {
     const Session *session = launch->call->session;
     Placing *placing = placing_of(launch);
-    if (launch->repeatable && placing->heap_bytes < HEAP_HEADER)
+    if (has_heap(launch) && placing->heap_bytes < HEAP_HEADER)
         placing->heap_bytes = FIRST_HEAP_BYTES;
-    Attempt a = {launch,
-                 launch->call,
-                 placing,
-                 {session->stop, &session->mailbox->failure, launch->kernel->number, .items = placing->items,
-                  .share = placing->share, .heap_bytes = placing->heap_bytes, .shared_bytes = placing->shared_bytes}};
-    size_grid(&a);
-    return a;
+    return (Attempt){launch,
+                     launch->call,
+                     placing,
+                     {session->stop, &session->mailbox->failure, launch->kernel->number, .items = placing->items,
+                      .share = placing->share, .heap_bytes = has_heap(launch) ? placing->heap_bytes : 0,
+                      .shared_bytes = placing->shared_bytes}};
+}
+
+// A segment that is far longer than the rest would keep its group busy long after the others.
+static plica_status regroup_if_uneven(Launch *launch) {
+    Attempt a = new_attempt(launch);
+    const Session *session = launch->call->session;
+    Mailbox *mailbox = session->mailbox;
+    mailbox->uneven = false;
+    a.grid.claims = &mailbox->uneven;
+    a.grid.items = divide_up(a.grid.items, launch->variant[VARIANT_GROUP]);
+    plica_status status = queue_phase(&a, PHASE_REDUCE);
+    status = status ? status : await_device(launch->call);
+    if (status)
+        return status;
+    const Value *offsets = kernel_offsets(launch->kernel->node);
+    a.placing->measured = values_find(launch->call->plan->function->body->parameters, offsets) >= 0 ? session->calls : 0;
+    if (!(a.placing->uneven = mailbox->uneven))
+        return PLICA_OK;
+    place_launch(launch, a.placing);
+    return find_device_code(launch);
+}
+
+static bool is_measured(const Launch *launch) {
+    return placing_of(launch)->measured == launch->call->session->calls;
 }
 
 static plica_status run_launch(Launch *launch, bool roomy) {
     plica_status status = allocate_outputs(launch, roomy);
     if (!status && (bind_frame(launch) || launch->stale))
         place_launch(launch, placing_of(launch));
+    if (!status && placing_of(launch)->spreads)
+        return run_spread(launch->call, launch->kernel);
     if (status || !placing_of(launch)->teams || (status = find_device_code(launch)))
         return status;
+    if (launch->variant[VARIANT_GROUP] && !is_measured(launch) && (status = regroup_if_uneven(launch)))
+        return status;
     Attempt a = new_attempt(launch);
-    bool waits = address_mail(launch) || launch->repeatable;
+    bool waits = address_mail(launch) || has_heap(launch);
     status = queue_with_scratch(&a);
     status = status || !waits ? status : await_device(launch->call);
-    if (status == PLICA_ERROR_MEMORY && launch->repeatable && make_room(&a))
+    if (status == PLICA_ERROR_MEMORY && has_heap(launch) && make_room(&a))
         return run_launch(launch, roomy);
     if (status)
-        a.placing->heap_bytes = a.placing->most_blocks = 0;
+        a.placing->heap_bytes = a.placing->most_threads = 0;
     return status || read_mail(launch) ? status : run_launch(launch, true);
 }
 
 plica_status launch_on_device(Launch *launch) {
+    Placing *placing = placing_of(launch);
+    if (placing->uneven && !is_measured(launch))
+        placing->uneven = false, launch->stale = true;
     if (launch->stale)
         launch->repeatable = has_local_arrays(launch->kernel);
     return run_launch(launch, false);
@@ -238,7 +298,8 @@ plica_status launch_on_device(Launch *launch) {
 
 const Variant *usual_device_variant(Launch *launch) {
     place_launch(launch, &(Placing){0});
-    launch->variant[VARIANT_ALIGNED] = true;
+    launch->variant[VARIANT_ALIGNED] = gains_by_aligned_rows(launch) ? ALIGNED_ROWS : ALIGNED_RUNS;
+    launch->variant[VARIANT_REPLACES] = false;
     launch->stale = true; // the call's own placing has not been made
     return launch->variant;
 }

@@ -2,6 +2,7 @@
 #include "runtime/cuda/session.h"
 
 #include "lib/base/numbers.h"
+#include "runtime/sched/waiting.h"
 
 #include <stdlib.h>
 #include <time.h>
@@ -25,12 +26,28 @@ void end_session(Session *session) {
     driver_enter();
     cuda.release(session->stop);
     cuda.release_host(session->mailbox);
+    end_event(session->traffic.begun);
+    for (int at = 0; at < session->traffic.made_room; at++)
+        end_event(session->traffic.made[at].event);
+    for (int at = 0; at < COUNT_OF(session->stopwatch); at++)
+        end_event(session->stopwatch[at]);
     driver_leave();
     pool_free(session->links);
+    free(session->traffic.unsent);
+    free(session->traffic.made);
     free(session);
 }
 
+static bool open_traffic(const Region *body, Traffic *traffic) {
+    traffic->unsent = calloc((size_t)body->parameters.count + 1, sizeof(Array));
+    traffic->made = calloc((size_t)body->yields.count + 1, sizeof(Made));
+    traffic->made_room = traffic->made ? body->yields.count : 0;
+    return traffic->unsent && traffic->made;
+}
+
 static int open_session(const Call *call, Session *session) {
+    if (!open_traffic(call->plan->function->body, &session->traffic))
+        return CUDA_OUT_OF_MEMORY;
     int64_t words = 0;
     EACH (kernel, call->plan->kernels)
         words = larger(words, kernel->words);
@@ -39,6 +56,8 @@ static int open_session(const Call *call, Session *session) {
         return result;
     *session->mailbox = (Mailbox){.one = 1};
     result = cuda.allocate((void **)&session->stop, sizeof *session->stop);
+    for (int at = 0; at < COUNT_OF(session->stopwatch) && call->activities && !result; at++)
+        result = cuda.create_event(&session->stopwatch[at], 0);
     return result ? result : cuda.fill(session->stop, 0, sizeof *session->stop, call->engine->stream);
 }
 
@@ -66,21 +85,21 @@ static void interrupt(const Session *session) {
     cuda.destroy_stream(stream);
 }
 
-static int await_kernels(const Call *call) {
-    enum { SPINS = 2000, NAP_NANOSECONDS = 50000 };
-    for (int turn = 0; call->future && cuda.query_stream(call->engine->stream) == CUDA_NOT_READY;
-         turn += turn < SPINS) {
+void watch_until(const Call *call, int (*query)(void *), void *work) {
+    enum { SPIN_NANOSECONDS = 50000000, NAP_NANOSECONDS = 200000 };
+    int64_t start = call->future ? clock_nanoseconds() : 0;
+    while (call->future && query(work) == CUDA_NOT_READY) {
         if (is_cancelled(call))
             interrupt(call->session);
-        if (turn == SPINS)
+        if (clock_nanoseconds() - start > SPIN_NANOSECONDS)
             nanosleep(&(struct timespec){0, NAP_NANOSECONDS}, NULL);
     }
-    return cuda.await_stream(call->engine->stream);
 }
 
 plica_status await_device(Call *call) {
     Session *session = call->session;
-    plica_status status = driver_status(await_kernels(call), "run a kernel");
+    watch_until(call, cuda.query_stream, call->engine->stream);
+    plica_status status = driver_status(cuda.await_stream(call->engine->stream), "run a kernel");
     Failure failure = session->mailbox->failure;
     session->wary = false;
     if (status || failure.status == KERNEL_OK)
@@ -96,7 +115,7 @@ static plica_status await_if_wary(Call *call) {
 
 // ---- Steps that touch elements ----
 
-static plica_status fetch_scalar(Call *call, const Value *value, const Array *element) {
+plica_status fetch_scalar(Call *call, const Value *value, const Array *element) {
     Scalar fetched = {0};
     plica_status status = device_copy(call->engine, &(Array){(char *)&fetched, NULL, value->type}, element);
     call->scalars[value->id] = scalar_load(value->type, &fetched);
@@ -128,9 +147,23 @@ static plica_status run_host_function(Call *call, const Node *node) {
     return status ? status : run_on_host(call, node);
 }
 
-plica_status run_device_step(Call *call, const Node *node) {
+// One element of a kernel that spreads.
+static plica_status run_store(Call *call, const Node *store) {
+    int64_t index[MAX_RANK];
+    integers_of(call, store->parent->parameters, index);
+    plica_status status = PLICA_OK;
+    EACH (value, sink_values(store)) {
+        Array part = subarray(array_of(call, store->results.items[value_at]), store->parent->parameters.count, index);
+        Array scalar = {(char *)&call->scalars[value->id], NULL, value->type};
+        status = status ? status : device_copy(call->engine, &part, value->rank ? array_of(call, value) : &scalar);
+    }
+    return status;
+}
+
+static plica_status run_any_step(Call *call, const Node *node) {
     switch (node->op) {
     case OP_READ: return run_read(call, node);
+    case OP_STORE: return run_store(call, node);
     case OP_LITERAL: return run_on_host(call, node);
     case OP_CALL:
     case OP_EXTERN: return run_host_function(call, node);
@@ -141,26 +174,25 @@ plica_status run_device_step(Call *call, const Node *node) {
     }
 }
 
-// ---- The call ----
-
-static plica_status take_arguments(Call *call) {
-    plica_status status = PLICA_OK;
-    EACH (parameter, call->plan->function->body->parameters) {
-        Array *array = array_of(call, parameter);
-        if (!status && parameter->rank && !array->on_device)
-            status = move_to_temporary(call, array, true);
-        else if (!status && !parameter->rank && array->on_device)
-            status = fetch_scalar(call, parameter, array);
-    }
-    return status;
+plica_status run_device_step(Call *call, const Node *node) {
+    if (node->parent != call->plan->function->body)
+        return run_any_step(call, node);
+    plica_status status = send_arguments(call, node);
+    status = status ? status : run_any_step(call, node);
+    return status ? status : note_results(call, node);
 }
+
+// ---- The call ----
 
 // A kernel's failure came before whatever the host has met since, and so takes its place.
 static plica_status run_session(Call *call, plica_array *results) {
+    call->session->calls++;
     plica_status status = take_arguments(call);
     status = status ? status : run_region(call, call->plan->function->body);
+    status = status ? status : fetch_results(call);
     status = status ? status : call->future ? await_device(call) : await_if_wary(call);
     status = status ? status : deliver_results(call, results);
+    reset_results(call);
     if (!status)
         return driver_status(cuda.await_stream(call->engine->stream), "run a kernel");
     plica_status earlier = await_device(call);

@@ -3,59 +3,144 @@
 
 #include "lib/base/numbers.h"
 
-// A row up to SHORT_ROW takes one pass for each field. Every block of a longer one sums the counts of all its parts.
-enum { SHORT_ROW = 256, MOST_PARTS = 1024 };
+enum { MOST_PARTS = 1024, MOST_SHORT_ROW = SORT_TILE, LEAST_SURVEYED = 1 << 16, DIGITS = 1 << DIGIT_BITS };
 
 typedef struct Sorter {
-    const Engine *engine;
+    Call *call;
     Task task;
     SortPass pass;
-    char *buffers[2]; // the result, and a spare
+    bool short_rows;
+    Array counts, keys[2];
+    char *results[2]; // the result, and a spare
     int passes_left;
 } Sorter;
 
-static int passes_for(const Sorter *s, Type type) {
-    return s->pass.length <= SHORT_ROW ? 1 : type_size(type);
+static plica_status find_routine(const Sorter *s, const Array *field, Code *code) {
+    return jit_routine(s->call->engine->jit, (Routine){s->task, field->type}, code);
+}
+
+static plica_status queue_parts(Sorter *s, Entrance *entrance) {
+    return queue_routine(s->call->engine, (Needs){entrance, TEAM_BLOCK}, s->pass.rows * s->pass.parts, &s->pass);
+}
+
+static plica_status queue_short_rows(Sorter *s, Entrance *entrance) {
+    Team team = (Team)s->pass.team;
+    int64_t bytes = s->pass.length * (int64_t)sizeof(uint64_t);
+    Needs needs = {entrance, team, team == TEAM_BLOCK ? bytes : 0, team == TEAM_WARP ? bytes : 0};
+    return queue_routine(s->call->engine, needs, s->pass.rows * (team ? 1 : s->pass.length), &s->pass);
 }
 
 static plica_status queue_pass(Sorter *s, Code code) {
-    void *parameters[] = {&s->pass};
-    int64_t blocks = s->pass.rows * s->pass.parts;
-    if (s->pass.length <= SHORT_ROW)
-        return queue_kernel(s->engine, code.phases[PHASE_COMBINE],
-                            divide_up(s->pass.rows * s->pass.length, BLOCK_THREADS), 0, parameters);
-    plica_status status = queue_kernel(s->engine, code.phases[PHASE_REDUCE], blocks, 0, parameters);
-    return status ? status : queue_kernel(s->engine, code.phases[PHASE_MAIN], blocks, 0, parameters);
+    if (s->short_rows)
+        return queue_short_rows(s, code.phases[PHASE_COMBINE]);
+    plica_status status = queue_parts(s, code.phases[PHASE_REDUCE]);
+    if (!status && s->pass.parts > 1)
+        status = queue_routine(s->call->engine, (Needs){code.phases[PHASE_COMBINE], TEAM_WARP}, s->pass.rows * DIGITS,
+                               &s->pass);
+    return status ? status
+                  : queue_routine(s->call->engine, (Needs){code.phases[PHASE_MAIN], TEAM_BLOCK},
+                                  s->pass.rows * s->pass.tiles, &s->pass);
 }
 
-static plica_status sort_by_field(Sorter *s, const Array *field) {
+// ---- Which digits ----
+
+static plica_status find_differing(Sorter *s, const Array *field, uint64_t *bits) {
+    const Engine *engine = s->call->engine;
+    Array found = {.type = PLICA_U64, .on_device = true};
     Code code;
-    plica_status status = jit_routine(s->engine->jit, (Routine){s->task, field->type}, &code);
+    plica_status status = find_routine(s, field, &code);
+    status = status ? status : allocate_temporary(s->call, &found);
     s->pass.keys = field->data;
-    for (int pass = 0; pass < passes_for(s, field->type) && !status; pass++) {
-        s->pass.shift = (int64_t)pass * DIGIT_BITS;
-        s->pass.to = s->buffers[--s->passes_left % 2];
+    s->pass.differing = (uint64_t *)found.data;
+    status = status ? status : driver_status(cuda.fill(found.data, 0, sizeof *bits, engine->stream), "clear memory");
+    status = status ? status : queue_parts(s, code.phases[PHASE_REDUCE]);
+    s->pass.differing = NULL;
+    status = status ? status : device_copy(engine, &(Array){(char *)bits, NULL, PLICA_U64}, &found);
+    release_array(&found);
+    return status;
+}
+
+// Sets a bit for each digit that needs a pass, of which there is at least one. Counts and labels have few.
+static plica_status choose_digits(Sorter *s, const Array *field, unsigned *digits) {
+    int size = type_size(field->type);
+    bool surveys = !s->short_rows && !type_in(field->type, FLOATS) && size >= (s->task == TASK_SORT ? 8 : 4) &&
+                   array_elements(field) >= LEAST_SURVEYED;
+    uint64_t bits = UINT64_MAX;
+    plica_status status = surveys ? find_differing(s, field, &bits) : PLICA_OK;
+    *digits = s->short_rows || !bits;
+    for (int digit = 0; digit < size && !s->short_rows; digit++)
+        *digits |= (unsigned)((bits >> digit * DIGIT_BITS & (DIGITS - 1)) != 0) << digit;
+    s->passes_left += __builtin_popcount(*digits);
+    return status;
+}
+
+// ---- Passes ----
+
+// An argsort's keys move with their positions until that field's last pass.
+static void aim_pass(Sorter *s, bool is_last) {
+    char *result = s->results[--s->passes_left % 2];
+    s->pass.moved_positions = (int64_t *)result;
+    s->pass.moved_keys = s->task == TASK_SORT ? result : is_last ? NULL : s->keys[s->passes_left % 2].data;
+}
+
+static plica_status sort_by_field(Sorter *s, const Array *field, unsigned digits) {
+    Code code;
+    plica_status status = find_routine(s, field, &code);
+    s->pass.keys = field->data;
+    s->pass.gathers = s->pass.positions != NULL;
+    for (; digits && !status; digits &= digits - 1) {
+        s->pass.shift = (int64_t)__builtin_ctz(digits) * DIGIT_BITS;
+        aim_pass(s, !(digits & (digits - 1)));
         status = queue_pass(s, code);
-        s->pass.from = s->pass.to;
+        s->pass.keys = s->pass.moved_keys;
+        s->pass.positions = s->pass.moved_positions;
+        s->pass.gathers = false;
     }
     return status;
 }
 
-static SortPass first_pass(const Node *node, const Array *field) {
-    SortPass pass = {.from = node->op == OP_SORT ? field->data : NULL, .length = field->shape[field->rank - 1]};
-    pass.rows = array_elements(field) / pass.length;
-    pass.extent = round_up(divide_up(pass.length, divide_up(MOST_PARTS, pass.rows)), SORT_TILE);
-    pass.parts = divide_up(pass.length, pass.extent);
-    return pass;
+static plica_status allocate_keys(Sorter *s, const Array *fields, int count) {
+    int64_t bytes = 0;
+    for (int field = 0; field < count && s->task == TASK_ARGSORT && !s->short_rows; field++)
+        bytes = larger(bytes, array_bytes(&fields[field]));
+    s->keys[0] = s->keys[1] = (Array){.type = PLICA_U8, .rank = 1, .shape = {bytes}, .on_device = true};
+    plica_status status = allocate_temporary(s->call, &s->keys[0]);
+    return status ? status : allocate_temporary(s->call, &s->keys[1]);
 }
 
 static plica_status sort_fields(Sorter *s, const Array *fields, int count) {
-    plica_status status = PLICA_OK;
-    for (int field = 0; field < count; field++)
-        s->passes_left += passes_for(s, fields[field].type);
+    unsigned digits[count];
+    plica_status status = allocate_keys(s, fields, count);
+    for (int field = 0; field < count && !status; field++)
+        status = choose_digits(s, &fields[field], &digits[field]);
     for (int field = count - 1; field >= 0 && !status; field--)
-        status = sort_by_field(s, &fields[field]);
+        status = sort_by_field(s, &fields[field], digits[field]);
     return status;
+}
+
+static Sorter new_sorter(Call *call, const Node *node, const Array *field) {
+    SortPass pass = {.length = field->shape[field->rank - 1]};
+    pass.rows = array_elements(field) / pass.length;
+    pass.extent = round_up(divide_up(pass.length, divide_up(MOST_PARTS, pass.rows)), SORT_TILE);
+    pass.parts = divide_up(pass.length, pass.extent);
+    pass.team = pass.length <= WARP_THREADS                   ? TEAM_THREAD
+                : pass.length <= MOST_SHORT_ROW / BLOCK_WARPS ? TEAM_WARP
+                                                              : TEAM_BLOCK;
+    pass.tiles = divide_up(pass.length, SORT_TILE);
+    return (Sorter){call, node->op == OP_SORT ? TASK_SORT : TASK_ARGSORT, pass, pass.tiles == 1};
+}
+
+static plica_status allocate_counts(Sorter *s) {
+    SortPass *pass = &s->pass;
+    int64_t tables = s->short_rows ? 0 : pass->rows * (1 + pass->parts + divide_up(pass->tiles, 2));
+    s->counts = (Array){.type = PLICA_I64, .rank = 2, .shape = {tables, DIGITS}, .on_device = true};
+    plica_status status = allocate_temporary(s->call, &s->counts);
+    if (status || s->short_rows)
+        return status;
+    pass->row_counts = (int64_t *)s->counts.data;
+    pass->part_counts = pass->row_counts + (pass->parts > 1 ? pass->rows * DIGITS : 0);
+    pass->tile_counts = (uint32_t *)(pass->part_counts + pass->rows * pass->parts * DIGITS);
+    return PLICA_OK;
 }
 
 // Unlike a plan's kernels these run after a failure too, on arbitrary keys, which does no harm.
@@ -63,16 +148,16 @@ plica_status sort_on_device(Call *call, const Node *node, const Array *fields) {
     const Array *result = array_of(call, node->results.items[0]);
     if (!array_elements(result))
         return PLICA_OK;
-    Sorter s = {call->engine, node->op == OP_SORT ? TASK_SORT : TASK_ARGSORT, first_pass(node, fields)};
-    int64_t blocks = s.pass.length <= SHORT_ROW ? 0 : s.pass.rows * s.pass.parts;
-    Array spare = *result,
-          counts = {.type = PLICA_I64, .rank = 2, .shape = {blocks, 1 << DIGIT_BITS}, .on_device = true};
+    Sorter s = new_sorter(call, node, fields);
+    Array spare = *result;
     spare.buffer = NULL;
     plica_status status = allocate_temporary(call, &spare);
-    status = status ? status : allocate_temporary(call, &counts);
-    s.buffers[0] = result->data, s.buffers[1] = spare.data, s.pass.counts = (int64_t *)counts.data;
+    status = status ? status : allocate_counts(&s);
+    s.results[0] = result->data, s.results[1] = spare.data;
     status = status ? status : sort_fields(&s, fields, node->operands.count);
     release_array(&spare);
-    release_array(&counts);
+    release_array(&s.counts);
+    release_array(&s.keys[0]);
+    release_array(&s.keys[1]);
     return status;
 }

@@ -7,7 +7,9 @@
 
 // A host array from the pool may be used again at once. The driver has read pageable memory by the time it returns,
 // but a host's allocator may give pinned memory.
-static plica_status copy_bytes(const Engine *engine, const Array *to, const Array *from) {
+static plica_status copy_bytes(const Engine *engine, const Array *to, const Array *from, void *after) {
+    if (to->on_device != from->on_device && array_bytes(to) >= FERRIED_BYTES)
+        return ferry_bytes(engine, to, from, after);
     int result = cuda.copy(to->data, from->data, (size_t)array_bytes(to), engine->stream);
     bool waits = !to->on_device || (!from->on_device && from->buffer);
     return driver_status(result || !waits ? result : cuda.await_stream(engine->stream), "copy an array");
@@ -22,9 +24,7 @@ static plica_status copy_elements(const Engine *engine, const Array *to, const A
         copying.to_strides[axis] = to->strides[axis];
         copying.from_strides[axis] = from->strides[axis];
     }
-    return status ? status
-                  : queue_kernel(engine, code.phases[PHASE_MAIN], divide_up(copying.elements, BLOCK_THREADS), 0,
-                                 (void *[]){&copying});
+    return status ? status : queue_routine(engine, (Needs){code.phases[PHASE_MAIN]}, copying.elements, &copying);
 }
 
 // Bools are 0 or 1 once they have been copied within one side.
@@ -33,7 +33,8 @@ static plica_status copy_within(const Engine *engine, const Array *to, const Arr
         copy_array(engine->scheduler, to, from);
         return PLICA_OK;
     }
-    return (is_packed(to) && is_packed(from) && to->type != PLICA_BOOL ? copy_bytes : copy_elements)(engine, to, from);
+    return is_packed(to) && is_packed(from) && to->type != PLICA_BOOL ? copy_bytes(engine, to, from, NULL)
+                                                                      : copy_elements(engine, to, from);
 }
 
 static plica_status stage(const Engine *engine, Array *staged, const Array *model) {
@@ -44,30 +45,35 @@ static plica_status stage(const Engine *engine, Array *staged, const Array *mode
                                                    array_text(model->type, model->rank, model->shape).text);
 }
 
-static plica_status send_packed(const Engine *engine, const Array *to, const Array *from) {
+// Staging on the device takes a kernel, or a block that kernels may still be using, so the copy then follows them all.
+static plica_status send_packed(const Engine *engine, const Array *to, const Array *from, void *after) {
     if (is_packed(from))
-        return copy_bytes(engine, to, from);
+        return copy_bytes(engine, to, from, after);
     Array staged;
     plica_status status = stage(engine, &staged, from);
     status = status ? status : copy_within(engine, &staged, from);
-    status = status ? status : copy_bytes(engine, to, &staged);
+    status = status ? status : copy_bytes(engine, to, &staged, from->on_device ? NULL : after);
     release_array(&staged);
     return status;
 }
 
-plica_status device_copy(const Engine *engine, const Array *to, const Array *from) {
+plica_status copy_after(const Engine *engine, const Array *to, const Array *from, void *after) {
     if (!array_elements(to))
         return PLICA_OK;
     if (to->on_device == from->on_device)
         return copy_within(engine, to, from);
     if (is_packed(to) && (to->on_device || to->type != PLICA_BOOL))
-        return send_packed(engine, to, from);
+        return send_packed(engine, to, from, after);
     Array staged;
     plica_status status = stage(engine, &staged, to);
-    status = status ? status : send_packed(engine, &staged, from);
+    status = status ? status : send_packed(engine, &staged, from, to->on_device ? NULL : after);
     status = status ? status : copy_within(engine, to, &staged);
     release_array(&staged);
     return status;
+}
+
+plica_status device_copy(const Engine *engine, const Array *to, const Array *from) {
+    return copy_after(engine, to, from, NULL);
 }
 
 static plica_status device_copy_now(const Engine *engine, const Array *to, const Array *from) {

@@ -79,9 +79,9 @@ END_TEST
 // ---- The skeletons ----
 
 // Between them these reach each team, ragged and misaligned ends, and three levels of a scan's links.
-static const int64_t shapes[][2] = {{3, 5},     {700, 3},    {9, 333},    {2, 9001},    {1, 70000},
-                                    {40, 4096}, {3000, 130}, {70001, 33}, {2100, 1500}, {1, 9000001}};
-enum { SMALL_SHAPES = 5 };
+static const int64_t shapes[][2] = {{3, 5},     {700, 3},   {2050, 40},  {41, 333},   {2, 9001},    {1, 70000},
+                                    {70000, 8}, {40, 4096}, {3000, 130}, {70001, 33}, {2100, 1500}, {1, 9000001}};
+enum { SMALL_SHAPES = 6 };
 
 static plica_status call_function(const plica_function *function, const plica_array *argument, Fenced *results) {
     int count = plica_function_signature(function)->result_count;
@@ -104,6 +104,7 @@ static void compare_in_shape(const plica_function *on_cpu, const plica_function 
     for (int64_t at = 0; at < shape[0] * shape[1]; at++)
         ((int32_t *)x->data)[at] = (int32_t)roll_between(&dice, 0, 9);
     plica_status wanted = call_function(on_cpu, x, &expected), status = call_function(on_gpu, x, &results);
+    REQUIRE(!wanted || strstr(plica_function_signature(on_cpu)->name, "fails"), "%s", plica_last_error());
     const char *problem = status != wanted ? FORMAT("%s, not %s: %s", plica_status_name(status),
                                                     plica_status_name(wanted), plica_last_error())
                                            : fenced_difference(&expected, &results);
@@ -230,6 +231,94 @@ START_TEST(local_arrays_spill_and_then_take_turns) {
 }
 END_TEST
 
+// ---- Large copies ----
+
+enum { LONG = 5000003 }; // several times round the ring of pinned chunks
+
+static const char TWO_STAGES[] =
+    "export fn f(x: i32[n], y: i32[n], unused: i32[n], z: i32[n]) -> (i32[n], i32[n], i32[n]) {"
+    "let s = compute(scan(x, +)); (s, reverse(s) / y, z) }";
+
+static plica_status call_in_stages(const plica_program *program, int32_t *const *in, int32_t *const *out) {
+    plica_array args[4], results[3];
+    for (int at = 0; at < 4; at++)
+        args[at] = PLICA_ARRAY(in[at % 3], LONG);
+    for (int at = 0; at < 3; at++)
+        results[at] = PLICA_ARRAY(out[at], LONG);
+    return CALL(program, args, results);
+}
+
+static void expect_stages(int32_t *const *out, int32_t step) {
+    int64_t at = 0;
+    while (at < LONG && out[0][at] == (at + 1) * step && out[1][at] == (LONG - at) * step / 2 && out[2][at] == step)
+        at++;
+    REQUIRE(at == LONG, "element %lld is wrong with a step of %d", (long long)at, step);
+}
+
+// The same memory holds new values in each call. In the second turn it is pinned.
+START_TEST(large_arguments_and_results_cross_beside_the_kernels) {
+    plica_program *program = compile(TWO_STAGES);
+    size_t bytes = 6 * sizeof(int32_t) * LONG;
+    int32_t *memory = _i ? NULL : malloc(bytes), *rows[6];
+    driver_enter();
+    ck_assert_int_eq(_i ? cuda.allocate_host((void **)&memory, bytes) : 0, 0);
+    for (int row = 0; row < 6; row++)
+        rows[row] = memory + (int64_t)row * LONG;
+    for (int32_t step = 1; step <= 3; step++) {
+        for (int64_t at = 0; at < LONG; at++)
+            rows[0][at] = step, rows[1][at] = 2;
+        EXPECT_OK(call_in_stages(program, rows, rows + 3));
+        expect_stages(rows + 3, step);
+    }
+    rows[1][LONG - 1] = 0;
+    EXPECT_STATUS(call_in_stages(program, rows, rows), PLICA_ERROR_DIVIDE);
+    REQUIRE(rows[0][LONG - 1] == 3 && rows[1][0] == 2, "a failed call changed its arguments");
+    rows[1][LONG - 1] = 2;
+    EXPECT_OK(call_in_stages(program, rows, rows));
+    expect_stages(rows, 3);
+    _i ? (void)cuda.release_host(memory) : free(memory);
+    driver_leave();
+    plica_program_free(program);
+}
+END_TEST
+
+// ---- Blocks ----
+
+static int favoured_size, launched_size;
+static Driver real;
+
+static int favour_one_size(int *blocks, Entrance *entrance, int threads, size_t shared_bytes) {
+    int result = real.occupancy(blocks, entrance, threads, shared_bytes);
+    *blocks *= threads == favoured_size;
+    return result;
+}
+
+static int note_size(Entrance *entrance, unsigned x, unsigned y, unsigned z, unsigned threads, unsigned height,
+                     unsigned depth, unsigned shared_bytes, void *stream, void **parameters, void **extra) {
+    launched_size = launched_size ? launched_size : (int)threads;
+    return real.launch(entrance, x, y, z, threads, height, depth, shared_bytes, stream, parameters, extra);
+}
+
+static uint64_t bits_with_blocks_of(int size) {
+    plica_program *program = compile("export fn f(n: i64) -> u64 { sum(to_bits(compute(generate(n, |i| {"
+                                     "let v = compute(sqrt(f32(iota(300) + i))); sum(v / sum(v)) + sum(v) })))) }");
+    uint64_t bits;
+    plica_array args[] = {PLICA_SCALAR(&(int64_t){100000})}, results[] = {PLICA_SCALAR(&bits)};
+    real = cuda, favoured_size = size, launched_size = 0;
+    cuda.occupancy = favour_one_size, cuda.launch = note_size;
+    plica_status status = CALL(program, args, results);
+    cuda = real;
+    EXPECT_OK(status);
+    ck_assert_int_eq(launched_size, size);
+    plica_program_free(program);
+    return bits;
+}
+
+START_TEST(the_occupancy_query_sizes_blocks_and_changes_no_bit) {
+    ck_assert_uint_eq(bits_with_blocks_of(64), bits_with_blocks_of(512));
+}
+END_TEST
+
 // ---- Streams, threads and the cache ----
 
 static const char LAST_SUM[] = "export fn f(n: i64, k: i64) -> i64 { scan(iota(n) / k, +)[n - 1] }";
@@ -296,6 +385,26 @@ START_TEST(a_function_can_be_prepared_and_listed) {
 }
 END_TEST
 
+START_TEST(a_map_loads_whole_runs_through_the_read_only_cache) {
+    plica_program *program = compile("export fn f(x: f32[n]) -> f32[n] { x + 1 }");
+    char *text;
+    EXPECT_OK(plica_explain(plica_function_at(program, 0), PLICA_ASSEMBLY, &text));
+    REQUIRE(strstr(text, "ld.global.nc.v4") && strstr(text, "st.global.v4"), "it does not:\n%s", text);
+    free(text);
+    plica_program_free(program);
+}
+END_TEST
+
+START_TEST(a_context_needs_libdevice) {
+    plica_context *context;
+    setenv("PLICA_LIBDEVICE", "tests/gpu/absent.bc", true);
+    plica_status status = plica_context_create(&ON_GPU, &context);
+    unsetenv("PLICA_LIBDEVICE");
+    EXPECT_STATUS(status, PLICA_ERROR_DEVICE);
+    EXPECT_MESSAGE("libdevice at tests/gpu/absent.bc: No such file");
+}
+END_TEST
+
 // ---- The host's functions, and futures ----
 
 static plica_status negate(void *user, const plica_array *args, int arg_count, plica_array *results, int result_count) {
@@ -352,6 +461,11 @@ static void add_tests(Suite *suite) {
     ADD_TEST(suite, a_failed_call_leaves_an_overlapped_argument_whole);
     ADD_TEST(suite, the_context_survives_running_out_of_memory);
     ADD_TEST(suite, local_arrays_spill_and_then_take_turns);
+    add_named_test(suite, "large pageable copies", large_arguments_and_results_cross_beside_the_kernels, 0);
+    add_named_test(suite, "large pinned copies", large_arguments_and_results_cross_beside_the_kernels, 1);
+    ADD_TEST(suite, the_occupancy_query_sizes_blocks_and_changes_no_bit);
+    ADD_TEST(suite, a_map_loads_whole_runs_through_the_read_only_cache);
+    ADD_TEST(suite, a_context_needs_libdevice);
     ADD_TEST(suite, threads_share_the_hosts_stream_and_keep_their_errors_apart);
     ADD_TEST(suite, a_second_context_finds_its_kernels_on_disk);
     ADD_TEST(suite, a_function_can_be_prepared_and_listed);

@@ -38,10 +38,19 @@ static const Variant *variant_for(const Kernel *kernel, int turn) {
     memset(variant, 0, VARIANT_AXES);
     memset(variant + VARIANT_AXES, NO_LANES, 1 + (size_t)kernel->nested);
     bool wide = kernel_sizes(kernel->node).count && !kernel->nested && turn % 3 && turn % 2;
-    variant[VARIANT_TEAM] = (Variant)(turn % 3);
+    variant[VARIANT_TEAM] = (Variant)(turn % 3 ? TEAM_WARP + turn % 3 - 1 : TEAM_THREAD);
     variant[VARIANT_LENDS] = (Variant)(turn % 3 && can_share_elements(kernel));
     variant[VARIANT_RUN] = (Variant)(wide && !kernel->sinks.compacts ? 2 : 1);
-    variant[VARIANT_RUNS] = variant[VARIANT_ALIGNED] = 1;
+    variant[VARIANT_RUNS] = 1;
+    variant[VARIANT_ALIGNED] = (Variant)(kernel->nested ? ALIGNED_ROWS : ALIGNED_RUNS);
+    variant[VARIANT_COMBINER] = (Variant)(TEAM_WARP + turn % 2);
+    variant[VARIANT_STACK] = (Variant)(!variant[VARIANT_LENDS] && turn % 5 == 0);
+    if (variant[VARIANT_TEAM] == TEAM_WARP && can_take_patches(kernel)) {
+        variant[VARIANT_PATCH] = WARP_THREADS;
+        variant[VARIANT_RUNS] = 2;
+        variant[VARIANT_LENDS] = false;
+    }
+    variant[VARIANT_GROUP] = (Variant)(variant[VARIANT_TEAM] == TEAM_WARP && can_group_segments(kernel) ? 4 : 0);
     if (kernel->permute && private_type(kernel->permute) && wide)
         variant[VARIANT_STRATEGY] = STRATEGY_PRIVATE;
     EACH (argument, kernel->arguments)
@@ -81,6 +90,29 @@ START_TEST(the_routines_assemble) {
 }
 END_TEST
 
+static void expect_refusal(const char *libdevice, const char *cause) {
+    plica_program *program;
+    Linked *linked;
+    Jit *jit = new_jit();
+    EXPECT_OK(compile_with_options((plica_options){.device = "cpu"}, "export fn f(x: f32[n]) -> f32[n] { sin(x) }",
+                                   &program));
+    const Plan *plan = plica_function_at(program, 0)->plan;
+    const Kernel *kernel = plan->kernels.items[0];
+    setenv("PLICA_LIBDEVICE", libdevice, true);
+    plica_status status = jit_compile(jit, plan, kernel, variant_for(kernel, 0), &(Code){0}, &linked);
+    unsetenv("PLICA_LIBDEVICE");
+    EXPECT_STATUS(status, PLICA_ERROR_DEVICE);
+    EXPECT_MESSAGE(cause);
+    jit_destroy(jit);
+    plica_program_free(program);
+}
+
+START_TEST(an_unusable_libdevice_is_named) {
+    expect_refusal("tests/gpu/absent.bc", "libdevice at tests/gpu/absent.bc: No such file");
+    expect_refusal("tests/gpu/run", "libdevice at tests/gpu/run: it is not bitcode");
+}
+END_TEST
+
 int main(void) {
     Suite *suite = suite_create("ptx");
     cases = read_cases();
@@ -88,5 +120,6 @@ int main(void) {
         add_named_test(suite, c.name, a_case_assembles, c_at);
     for (Type type = PLICA_BOOL; type <= PLICA_F64; type++)
         add_named_test(suite, FORMAT("a routine for %s", type_name(type)), the_routines_assemble, (int)type);
+    ADD_TEST(suite, an_unusable_libdevice_is_named);
     return run_named_tests(suite);
 }
