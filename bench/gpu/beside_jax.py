@@ -1,24 +1,16 @@
-"""Plica beside JAX, on the same arrays on the same GPU. Any arguments name the workloads to run.
+"""Plica beside JAX and CuPy: three workloads at two sizes, a spread of everyday programs, and arrays on the host."""
 
-Both allocate their results, and are timed from Python up to the end of their work, by the median of several calls.
-"""
-
-import os
-import statistics
 import sys
-import time
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-
+import cupy
+import cupyx.scipy.sparse
 import jax
 import jax.numpy as jnp
+import numpy as np
+from racing import HEADING, disagreements, entry, is_wanted, microseconds, race_cupy, race_jax, uniform
 
-import plica
-
-ROOT = Path(__file__).parents[2]
+N = 2**26
 
 
 def heat(u: Any) -> Any:
@@ -42,41 +34,163 @@ def blackscholes(spot: Any, strike: Any, years: Any) -> Any:
     return spot * normal_below(d1) - strike * jnp.exp(-0.02 * years) * normal_below(d1 - spread)
 
 
-def uniform(shape: tuple[int, ...], low: float = 0, high: float = 1) -> Any:
-    return jax.random.uniform(jax.random.key(int(high)), shape, minval=low, maxval=high)
+def race_workloads(n: int) -> None:
+    race_jax("bench/programs/heat.plica", heat, uniform((int(n**0.5),) * 2))
+    options = uniform((n,), 5, 30), uniform((n,), 1, 100), uniform((n,), 0.25, 10)
+    race_jax("bench/programs/blackscholes.plica", blackscholes, *options)
+    for length in (128, 1024, 16384):
+        race_jax("examples/softmax.plica", jax.nn.softmax, uniform((n // length, length), -5, 5))
 
 
-def microseconds(work: Callable[[], object]) -> float:
-    times = []
-    for _ in range(25):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return 1e6 * statistics.median(times)
+def squared_distances(p: Any, q: Any) -> Any:
+    return (p * p).sum(1)[:, None] + (q * q).sum(1) - 2 * p @ q.T
 
 
-def race(path: str, peer: Callable[..., Any], *arguments: Any) -> None:
-    name = Path(path).stem
-    if sys.argv[1:] and name not in sys.argv[1:]:
+def race_matrices() -> None:
+    square = uniform((8192, 8192))
+    race_jax("transposed", jnp.transpose, square)
+    race_jax("symmetric", lambda x: (x + x.T) / 2, uniform((8192, 8192), dtype=np.float64))
+    race_jax("product", jnp.matmul, uniform((4096, 4096)), uniform((4096, 4096)))
+    race_jax("matvec", jnp.matmul, square, uniform((8192,)))
+    race_jax("vecmat", jnp.matmul, uniform((8192,)), square)
+    race_jax("gram", lambda x: x.T @ x, uniform((N // 64, 64)))
+    p, q = (cupy.from_dlpack(uniform((8192, 64))) for _ in range(2))
+    race_cupy("distances", lambda: cupy.sqrt(squared_distances(p, q)), p, q)
+
+
+def race_rows(length: int) -> None:
+    x = uniform((N // length, length))
+    race_jax("row_sums", lambda x: x.sum(1), x)
+    race_jax("column_sums", lambda x: x.sum(0), x)
+    race_jax("row_scans", lambda x: x.cumsum(1), x)
+    race_jax("column_scans", lambda x: x.cumsum(0), x)
+    race_jax("best", lambda x: x.argmax(1), x)
+    race_jax("unit_rows", lambda x: x / jnp.linalg.norm(x, axis=1, keepdims=True), x)
+
+
+def turned(x: Any) -> Any:
+    v = jnp.roll(x, -1, 1)
+    for _ in range(4):
+        v = jnp.roll(v, 1, 1) * v.sum(1, keepdims=True) * 0.5
+    return v
+
+
+def gravity(x: Any, y: Any, z: Any, m: Any) -> Any:
+    gaps = [p - p[:, None] for p in (x, y, z)]
+    r = sum(gap * gap for gap in gaps) + 0.01
+    return tuple((m / (r * jnp.sqrt(r)) * gap).sum(1) for gap in gaps)
+
+
+def kmeans(points: Any, centres: Any, rounds: int) -> Any:
+    for _ in range(rounds):
+        labels = ((centres * centres).sum(1) - points @ (2 * centres.T)).argmin(1)
+        totals = cupy.zeros_like(centres)
+        cupy.add.at(totals, labels, points)
+        centres = totals / cupy.bincount(labels)[:, None]
+    return centres
+
+
+def tridiagonal(below: Any, diagonal: Any, above: Any, right: Any) -> Any:
+    return jax.lax.linalg.tridiagonal_solve(below.at[:, 0].set(0), diagonal, above.at[:, -1].set(0), right[..., None])[
+        ..., 0
+    ]
+
+
+def race_lambdas() -> None:
+    race_jax("layer_norm", lambda x: jax.nn.standardize(x, epsilon=1e-5), uniform((N // 768, 768)))
+    race_jax("examples/softmax.plica", jax.nn.softmax, uniform((4, N // 4)))
+    race_jax("turned", turned, uniform((N // 4, 3)))
+    race_jax("examples/nbody.plica", gravity, *(uniform((2**15,)) for _ in range(4)))
+    points = cupy.random.random((2**22, 8))
+    race_cupy("examples/kmeans.plica", lambda: kmeans(points, points[:32], 5), points, points[:32], 5)
+    bands = (uniform((2**18, 64), low, low + 1, np.float64) for low in (0, 3, 0, 0))
+    race_jax("examples/tridiagonal.plica", tridiagonal, *bands)
+
+
+def neighbours(u: Any) -> Any:
+    return sum(jnp.roll(u, shift, axis) for axis in range(u.ndim) for shift in (1, -1))
+
+
+def convolved(x: Any, taps: Any) -> Any:
+    h, w = (size - len(taps) + 1 for size in x.shape)
+    return sum(x[p : p + h, q : q + w] * taps[p, q] for p, q in np.ndindex(taps.shape))
+
+
+def conjugate_gradient(b: Any) -> Any:
+    return jax.scipy.sparse.linalg.cg(lambda p: 4.1 * p - neighbours(p), b, tol=0, maxiter=50)[0]
+
+
+def race_stencils() -> None:
+    race_jax("laplacian", lambda u: neighbours(u) - 6 * u, uniform((400, 400, 400)))
+    race_jax("convolved", convolved, uniform((8192, 8192)), uniform((5, 5)))
+    race_jax("conjugate_gradient", conjugate_gradient, uniform((1024, 1024), dtype=np.float64))
+
+
+def race_sparse(mean_length: int) -> None:
+    rows = N // mean_length
+    first = cupy.concatenate([cupy.array([0]), cupy.sort(cupy.random.randint(0, N, rows - 1)), cupy.array([N])])
+    columns = ((cupy.arange(N) // mean_length + cupy.random.randint(0, 1000, N)) % rows).astype(np.int32)
+    values, x = cupy.random.random(N), cupy.random.random(rows)
+    matrix = cupyx.scipy.sparse.csr_matrix((values, columns, first), (rows, rows))
+    matrix.has_canonical_format = True
+    race_cupy("bench/programs/spmv.plica", lambda: matrix @ x, first, columns, values, x)
+
+
+def race_indices() -> None:
+    x, at = uniform((2**22,)), uniform((N,), 0, 2**22, np.int32)
+    race_jax("gathered", lambda x, at: x[at], x, at)
+    race_jax("deposited", lambda x, at, q: x.at[at].add(q), x, at, uniform((N,)))
+    keys, wanted = cupy.sort(cupy.from_dlpack(x)), cupy.from_dlpack(uniform((N // 4,)))
+    race_cupy("searched", lambda: cupy.searchsorted(keys, wanted), keys, wanted)
+    race_sparse(8)
+    race_sparse(200)
+
+
+def race_sorts() -> None:
+    keys, cells = cupy.from_dlpack(uniform((N,))), cupy.random.randint(0, 10**6, N)
+    race_cupy("order", keys.argsort, keys)
+    race_cupy("order_of_cells", cells.argsort, cells)
+    for length in (32, 200, 1000):
+        x = uniform((N // 4 // length, length))
+        race_jax("sorted_rows", jnp.sort, x)
+        race_jax("medians", lambda x: jnp.sort(x)[:, x.shape[1] // 2], x)
+
+
+def race_copies() -> None:
+    x = np.random.default_rng(0).random((8192, 8192), np.float32)
+    race_cupy("row_sums", lambda: cupy.asarray(x).sum(1).get(), x)
+    race_cupy("row_scans", lambda: cupy.asarray(x).cumsum(1).get(), x)
+
+
+def time_overlap() -> None:
+    """Two arguments, two kernels and two results: the second upload and the first download have a kernel beside them."""
+    name, stages = entry("stages")
+    if not is_wanted(name):
         return
-    ours, theirs = plica.compile_file(ROOT / path, device="cuda").main, jax.jit(peer)
-    expected = theirs(*arguments)
-    if not jnp.allclose(jnp.from_dlpack(ours(*arguments)), expected, rtol=1e-4, atol=1e-5 * float(expected.max())):
-        sys.exit(f"{name}: Plica and JAX disagree")
-    other, own = microseconds(lambda: theirs(*arguments).block_until_ready()), microseconds(lambda: ours(*arguments))
-    shape = " x ".join(map(str, expected.shape))
-    print(f"{name:12} {shape:>16} {own:10.1f} {other:10.1f} {other / own:8.2f}")
+    host = [np.random.default_rng(seed).random(N, np.float32) for seed in range(2)]
+    device, out = [cupy.asarray(x) for x in host], tuple(np.zeros_like(x) for x in host)
+    copies = microseconds(lambda: stages(*host, 0, out=out))
+    kernels = microseconds(lambda: stages(*device, 250))
+    together = microseconds(lambda: stages(*host, 250, out=out))
+    print(f"{name}: 1 GiB of copies alone {copies:.0f} us, the kernels alone {kernels:.0f}, together {together:.0f}")
 
 
 def main() -> None:
-    print(f"{'':12} {'shape':>16} {'Plica, us':>10} {'JAX, us':>10} {'speed':>8}")
-    for exponent in (20, 28):
-        n, side = 2**exponent, 2 ** (exponent // 2)
-        race("bench/programs/heat.plica", heat, uniform((side, side)))
-        options = uniform((n,), 5, 30), uniform((n,), 1, 100), uniform((n,), 0.25, 10)
-        race("bench/programs/blackscholes.plica", blackscholes, *options)
-        for length in (128, 1024, 16384):
-            race("examples/softmax.plica", jax.nn.softmax, uniform((n // length, length), -5, 5))
+    print(HEADING)
+    race_workloads(2**20)
+    race_workloads(2**28)
+    race_matrices()
+    race_rows(8)
+    race_rows(8192)
+    race_lambdas()
+    race_stencils()
+    race_indices()
+    race_sorts()
+    print("With the arrays on the host:")
+    race_copies()
+    time_overlap()
+    if disagreements:
+        sys.exit(f"Plica and its peer disagree on: {', '.join(disagreements)}")
 
 
 if __name__ == "__main__":

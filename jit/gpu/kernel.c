@@ -9,7 +9,6 @@
 // A whole fold starts and finishes once for each team.
 #include "jit/gpu/march.h"
 
-
 enum { SHARED_REGISTERS = 128, ALL_REGISTERS = 255 };
 
 March new_march(Gpu *gpu, const Kernel *kernel, Phase phase, Team team) {
@@ -23,13 +22,9 @@ static Term count_along(const March *m, int axis) {
     return frame_entry(m->s.e, offsetof(Frame, counts), axis);
 }
 
-static void enter_axes(March *m, int count, Term position) {
-    for (int axis = count - 1; axis >= 0; axis--)
-        set_index(&m->s, axis, axis ? split_off(m->s.e, &position, count_along(m, axis)) : position);
-}
-
 static void enter_row(March *m, Term row) {
-    enter_axes(m, m->s.rank - 1, row);
+    for (int axis = m->s.rank - 2; axis >= 0; axis--)
+        set_index(&m->s, axis, axis ? split_off(m->s.e, &row, count_along(m, axis)) : row);
 }
 
 static Term enter_item(March *m, Term item) {
@@ -69,33 +64,19 @@ static void emit_part(March *m) {
     emit_span(m, begin, binary(e, OP_ADD, begin, binary(e, OP_MIN, extent, binary(e, OP_SUB, size, begin))));
 }
 
-static void emit_items(March *m, Team team) {
-    Emitter *e = m->s.e;
-    Loop items = stride_begin(e, team_number(e, team), GRID_INTEGER(m->gpu, items), team_count(e, team));
-    m->row = enter_item(m, items.index);
+static void emit_row_item(March *m, Term item) {
+    m->row = enter_item(m, item);
     start_tallies(m);
     if (m->s.kernel->node->traits.segmented)
         fill_empty_segments(m);
     emit_part(m);
     finish_tallies(m, m->part);
-    loop_end(e, items);
 }
 
-static void emit_patches(March *m, Team team) {
+static void emit_items(March *m, Team team) {
     Emitter *e = m->s.e;
     Loop items = stride_begin(e, team_number(e, team), GRID_INTEGER(m->gpu, items), team_count(e, team));
-    Term rest = items.index, along = split_off(e, &rest, count_along(m, m->s.rank - 1));
-    Term down = m->s.rank == 2 ? rest : split_off(e, &rest, count_along(m, m->s.rank - 2));
-    enter_axes(m, m->s.rank - 2, rest);
-    emit_patch(m, down, along);
-    loop_end(e, items);
-}
-
-static void emit_grouped(March *m, Team team) {
-    Emitter *e = m->s.e;
-    Loop items = stride_begin(e, team_number(e, team), GRID_INTEGER(m->gpu, items), team_count(e, team));
-    m->team = TEAM_THREAD;
-    emit_groups(m, items.index);
+    (m->group ? emit_groups : m->s.cpu->variant[VARIANT_PATCH] ? emit_patch : emit_row_item)(m, items.index);
     loop_end(e, items);
 }
 
@@ -144,10 +125,7 @@ static void emit_elements(Gpu *gpu, Phase phase) {
     m.group = (uint8_t)variant[VARIANT_GROUP];
     steer_registers(&m);
     begin_private_copy(gpu);
-    (m.group                         ? emit_grouped
-     : variant[VARIANT_PATCH]        ? emit_patches
-     : m.s.kernel->sinks.folds_whole ? emit_whole_fold
-                                     : emit_items)(&m, team);
+    (m.s.kernel->sinks.folds_whole ? emit_whole_fold : emit_items)(&m, team);
     merge_private_copy(gpu);
 }
 
@@ -201,8 +179,9 @@ static void emit_phase(Gpu *gpu, Phase phase, const char *name) {
 
 static unsigned phases_of(const Kernel *kernel, const Variant *variant) {
     bool folds = (kernel->sinks.folds_whole || kernel->sinks.folds_rows) && !is_chained(kernel);
-    bool claims = (kernel->permute && kernel->permute->traits.rows) || variant[VARIANT_GROUP];
-    return 1 << PHASE_MAIN | (unsigned)claims << PHASE_REDUCE | (unsigned)folds << PHASE_COMBINE;
+    bool prepares =
+        (kernel->permute && kernel->permute->traits.rows) || variant[VARIANT_GROUP] || variant[VARIANT_SPLITS];
+    return 1 << PHASE_MAIN | (unsigned)prepares << PHASE_REDUCE | (unsigned)folds << PHASE_COMBINE;
 }
 
 unsigned emit_gpu_kernel(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, const Plan *plan,

@@ -84,4 +84,3 @@ void emit_inner(Emitter *e, const Node *node) {
     else
         emit_skeleton(e, node);
 }
-

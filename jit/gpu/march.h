@@ -124,8 +124,7 @@ void emit_one_step(March *m, Term begin, Term size);
 // One step, whose threads repeat the last element if they lie past `end`, where that has a `ref`.
 void emit_step(March *m, int run, int runs, Term position, Term end);
 
-// The patch that has these numbers along the last two axes.
-void emit_patch(March *m, Term down, Term along);
+void emit_patch(March *m, Term item);
 
 // find_inside(), along any axis.
 Inside inside_along(March *m, int axis, Term begin, Term end);

@@ -1,4 +1,4 @@
-// A map in which each thread has a few rows and columns of the last two axes, its cells:
+// A map in which each thread has a few rows and columns, its cells:
 //
 //     for (each node of the body)
 //         if (it is a fold)  for (k ...)  for (each of its nodes)  for (each cell)  that node;
@@ -7,103 +7,24 @@
 // Each load that cells have in common is made once, which gives a stencil its neighbours and a matrix product
 // its tile in registers. For a transpose the lanes form a block of rows and columns too, so that both sides use whole
 // sectors of memory. A thread at an edge takes its cells one by one.
-#include "jit/gpu/march.h"
+#include "jit/gpu/patch.h"
 
-enum { UNROLLING = 4, MOST_COPIES = 2048 }; // of nodes, in all
+static int down_axis(const March *m) {
+    return m->s.cpu->variant[VARIANT_DOWN];
+}
 
-typedef struct Cell {
-    Term row, column;
-    Term *terms;        // by value
-    Variable **running; // by node of the current fold's body
-} Cell;
-
-typedef struct Patch {
-    March *m;
-    Emitter *e;
-    int count;
-    Cell *cells;
-} Patch;
-
-static void enter(const Patch *p, const Cell *cell) {
+void enter_cell(const Patch *p, const Cell *cell) {
     p->e->terms = cell->terms;
-    set_index(&p->m->s, p->m->s.rank - 2, cell->row);
+    if (down_axis(p->m) >= 0)
+        set_index(&p->m->s, down_axis(p->m), cell->row);
     set_index(&p->m->s, p->m->s.rank - 1, cell->column);
 }
 
-static void compute(const Patch *p, const Cell *cell, const Node *node) {
+void compute_in_cell(const Patch *p, const Cell *cell, const Node *node) {
     for (const Cell *earlier = p->cells; earlier < cell; earlier++)
         if (borrow_result(p->e, node, earlier->terms))
             return;
     emit_direct_node(p->e, node);
-}
-
-// ---- Folds ----
-
-static void add_to_fold(Emitter *e, const Node *node, const Variable *running) {
-    Piece own = new_piece(e, node, terms_of(e, sink_values(node)), truth(e, true), truth(e, false));
-    set_piece(e, running, join(e, get_piece(e, node, running), own));
-}
-
-static void emit_fold_body(const Patch *p, const Node *fold) {
-    EACH (node, fold->body->nodes)
-        for (const Cell *cell = p->cells; cell < p->cells + p->count; cell++) {
-            enter(p, cell);
-            if (node->op == OP_FOLD)
-                add_to_fold(p->e, node, cell->running[node_at]);
-            else
-                compute(p, cell, node);
-        }
-}
-
-static void emit_fold_axis(const Patch *p, const Node *fold, int axis, int64_t copies);
-
-static void emit_trips(const Patch *p, const Node *fold, int axis, Term first, int64_t count, int64_t copies) {
-    for (int64_t trip = 0; trip < count; trip++) {
-        Term index = with(p->e, OP_ADD, first, trip);
-        for (const Cell *cell = p->cells; cell < p->cells + p->count; cell++)
-            cell->terms[fold->body->parameters.items[axis]->id] = index;
-        if (axis + 1 < kernel_sizes(fold).count)
-            emit_fold_axis(p, fold, axis + 1, copies * count);
-        else
-            emit_fold_body(p, fold);
-    }
-}
-
-static void emit_loop(const Patch *p, const Node *fold, int axis, Term begin, Term end, int step, int64_t copies) {
-    Loop loop = loop_begin(p->e, begin, end, step);
-    emit_trips(p, fold, axis, loop.index, step, copies);
-    loop_end(p->e, loop);
-}
-
-// A short axis is written out, and a long last one is unrolled so that its loads can start early.
-static void emit_fold_axis(const Patch *p, const Node *fold, int axis, int64_t copies) {
-    Emitter *e = p->e;
-    Term size = with(e, OP_MAX, term_of(e, operand(fold, axis)), 0), done = integer(e, 0);
-    int64_t count;
-    if (p->count > 1 && known_integer(term_of(e, operand(fold, axis)).ref, &count) && count <= MOST_COPIES / copies) {
-        emit_trips(p, fold, axis, done, count, copies);
-        return;
-    }
-    if (p->count > 1 && axis + 1 == kernel_sizes(fold).count && copies * UNROLLING <= MOST_COPIES)
-        emit_loop(p, fold, axis, integer(e, 0), done = with(e, OP_AND, size, -UNROLLING), UNROLLING, copies);
-    emit_loop(p, fold, axis, done, size, 1, copies);
-}
-
-static void emit_shared_fold(const Patch *p, const Node *fold) {
-    Emitter *e = p->e;
-    for (Cell *cell = p->cells; cell < p->cells + p->count; cell++) {
-        enter(p, cell);
-        cell->running = NEW_ARRAY(e->arena, Variable *, fold->body->nodes.count);
-        EACH (node, fold->body->nodes)
-            cell->running[node_at] = node->op == OP_FOLD ? piece_variables(e, seed_piece(e, node)) : NULL;
-    }
-    emit_fold_axis(p, fold, 0, (int64_t)p->count * weigh_region(fold->body).nodes);
-    for (const Cell *cell = p->cells; cell < p->cells + p->count; cell++) {
-        enter(p, cell);
-        EACH (node, fold->body->nodes)
-            if (node->op == OP_FOLD)
-                bind_terms(e, node->results, get_piece(e, node, cell->running[node_at]).terms);
-    }
 }
 
 // ---- The body ----
@@ -111,9 +32,9 @@ static void emit_shared_fold(const Patch *p, const Node *fold) {
 static void emit_in_cells(const Patch *p, const Node *node) {
     Emitter *e = p->e;
     for (const Cell *cell = p->cells; cell < p->cells + p->count; cell++) {
-        enter(p, cell);
+        enter_cell(p, cell);
         if (node->op != OP_STORE)
-            compute(p, cell, node);
+            compute_in_cell(p, cell, node);
         else
             EACH (result, node->results)
                 emit_store(e, address_of(e, e->views[result->id], p->m->s.index), term_of(e, operand(node, result_at)));
@@ -126,11 +47,14 @@ static void emit_cells(March *m, Cell *cells, int count) {
     Term *shared = p.e->terms;
     for (int at = 0; at < count; at++)
         cells[at].terms = own_terms(p.e);
-    EACH (node, m->s.kernel->node->body->nodes)
+    EACH (node, m->s.kernel->node->body->nodes) {
         if (node->op != OP_STORE)
             (node->op == OP_KERNEL ? emit_shared_fold : emit_in_cells)(&p, node);
+        if (node->op == OP_KERNEL && m->s.phase == PHASE_REDUCE)
+            break;
+    }
     EACH (node, m->s.kernel->node->body->nodes)
-        if (node->op == OP_STORE)
+        if (node->op == OP_STORE && m->s.phase == PHASE_MAIN)
             emit_in_cells(&p, node);
     p.e->terms = shared;
 }
@@ -146,7 +70,7 @@ typedef struct Side {
 static Side side_of(March *m, int axis, Term number, Term lane, int count, int spacing) {
     Emitter *e = m->s.e;
     return (Side){binary(e, OP_ADD, with(e, OP_MUL, number, count * spacing), lane),
-                  frame_entry(e, offsetof(Frame, sizes), axis), count, spacing};
+                  axis < 0 ? integer(e, 1) : frame_entry(e, offsetof(Frame, sizes), axis), count, spacing};
 }
 
 static Term nth_place(Emitter *e, Side side, int at) {
@@ -174,14 +98,16 @@ static void emit_whole_patch(March *m, Side rows, Side columns, Inside inside) {
 }
 
 // A thread with one column finds its borders along the last axis once, and those down the column need not be there.
-void emit_patch(March *m, Term down, Term along) {
+static void emit_numbered(March *m, Term down, Term along) {
     Emitter *e = m->s.e;
     int last = m->s.rank - 1, lanes = m->s.cpu->variant[VARIANT_PATCH];
     Term lane = member_number(e, TEAM_WARP), zero = integer(e, 0);
-    Side rows = side_of(m, last - 1, down, with(e, OP_SHR, lane, __builtin_ctz(lanes)), m->runs, WARP_THREADS / lanes);
+    Side rows =
+        side_of(m, down_axis(m), down, with(e, OP_SHR, lane, __builtin_ctz(lanes)), m->runs, WARP_THREADS / lanes);
     Side columns = side_of(m, last, along, with(e, OP_AND, lane, lanes - 1), m->run, lanes);
     set_index(&m->s, last, columns.first);
-    Inside inside = columns.count == 1 ? inside_along(m, last - 1, zero, rows.size) : (Inside){zero, rows.size};
+    Inside inside = columns.count == 1 && down_axis(m) >= 0 ? inside_along(m, down_axis(m), zero, rows.size)
+                                                            : (Inside){zero, rows.size};
     Branch whole =
         if_begin(e, both(e, lies_within(e, rows, inside), lies_within(e, columns, (Inside){zero, columns.size})));
     emit_whole_patch(m, rows, columns, inside);
@@ -191,4 +117,16 @@ void emit_patch(March *m, Term down, Term along) {
     loop_end(e, column);
     loop_end(e, row);
     if_end(e, whole);
+}
+
+void emit_patch(March *m, Term item) {
+    Emitter *e = m->s.e;
+    Term numbers[MAX_RANK];
+    for (int axis = m->s.rank - 1; axis >= 0; axis--) {
+        bool is_all = !axis && m->s.phase == PHASE_MAIN;
+        numbers[axis] = is_all ? item : split_off(e, &item, frame_entry(e, offsetof(Frame, counts), axis));
+        set_index(&m->s, axis, numbers[axis]);
+    }
+    m->part = item;
+    emit_numbered(m, down_axis(m) < 0 ? integer(e, 0) : numbers[down_axis(m)], numbers[m->s.rank - 1]);
 }

@@ -343,8 +343,7 @@ static void move_positions(const Radix *r, const Tile *tile, Term first, const V
 
 void move_keys(Emitter *e, Routine routine) {
     Radix r = new_radix(e, routine, PASS_INTEGER(e, tiles));
-    limit_registers(e, routine.task == TASK_SORT ? SORT_REGISTERS
-                                                   : ARGSORT_REGISTERS);
+    limit_registers(e, routine.task == TASK_SORT ? SORT_REGISTERS : ARGSORT_REGISTERS);
     Term first = with(e, OP_MUL, r.number, SORT_TILE), ranks[SORT_RUNS];
     Share share = load_share(&r, first);
     Tile tile = new_tile(&r, first);

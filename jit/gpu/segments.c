@@ -175,6 +175,7 @@ static void fold_in_group(March *m, Segment segment, Term member, Term exists) {
 
 void emit_groups(March *m, Term item) {
     Emitter *e = m->s.e;
+    m->team = TEAM_THREAD;
     int lanes = m->s.phase == PHASE_MAIN ? m->group : 1;
     Term thread = binary(e, OP_ADD, with(e, OP_MUL, item, WARP_THREADS), member_number(e, TEAM_WARP));
     Term number = with(e, OP_SHR, thread, __builtin_ctz(lanes)), last = with(e, OP_SUB, segment_count(m), 1);

@@ -350,4 +350,3 @@ void emit_step(March *m, int run, int runs, Term position, Term end) {
     emit_backs(&t);
     e->terms = shared;
 }
-

@@ -57,8 +57,15 @@ bool can_take_patches(const Kernel *kernel) {
             return false;
         folds += node->op == OP_KERNEL && is_plain_fold(node, body);
     }
-    return body->parameters.count >= 2 && folds == kernel->nested && !kernel->weight.loops &&
-           !kernel->sinks.stores_arrays && !kernel->node->traits.segmented && !has_local_arrays(kernel);
+    return body->parameters.count && folds == kernel->nested && !kernel->weight.loops && !kernel->sinks.stores_arrays &&
+           !kernel->node->traits.segmented && !has_local_arrays(kernel);
+}
+
+int total_fields(const Node *kernel) {
+    int fields = 0;
+    EACH (node, kernel->body->nodes)
+        fields += node->op == OP_FOLD ? node->results.count : 0;
+    return fields;
 }
 
 bool can_group_segments(const Kernel *kernel) {

@@ -7,8 +7,12 @@
 //   LENDS      it takes one element at a time, and shares out the kernels inside
 //   RUNS, RUN  in a wide step each thread has RUNS runs of RUN neighbouring elements, and otherwise one element;
 //              if the team is lent, those are the runs of the kernels inside
-//   PATCH      unless zero, an item is instead a patch of the last two axes. This many of a warp's lanes lie along the
-//              last, and each thread has RUNS rows and RUN columns
+//   PATCH      unless zero, an item is instead a patch, along the last axis and down another. This many of a warp's
+//              lanes lie along the last, and each thread has RUNS rows and RUN columns
+//   DOWN       that other axis, or -1
+//   SPLITS     a patch's one fold is cut into `blocks` parts of the first of the `extents`. PHASE_REDUCE has an item
+//   for
+//              each part of each patch, and leaves the totals at `claims`, a word for each field
 //   GROUP      unless zero, this many of a warp's lanes fold each segment. PHASE_REDUCE then sets the i32 at `claims`
 //              if one has more elements than the frame's first `extents`
 //   ACROSS     neighbouring items lie in neighbouring rows
@@ -22,6 +26,23 @@
 #define PLICA_OPT_GRID_H
 
 #include "lib/opt/launch.h"
+
+enum {
+    VARIANT_TEAM = VARIANT_DEVICE,
+    VARIANT_LENDS,
+    VARIANT_RUNS,
+    VARIANT_RUN,
+    VARIANT_PATCH,
+    VARIANT_DOWN,
+    VARIANT_SPLITS,
+    VARIANT_GROUP,
+    VARIANT_ACROSS,
+    VARIANT_COMBINER,
+    VARIANT_STACK,
+    VARIANT_ALIGNED,
+    VARIANT_REPLACES,
+};
+_Static_assert(VARIANT_REPLACES + 1 == VARIANT_AXES, "launch.h leaves room for these");
 
 // BLOCK_THREADS is for a block that works as one team. Other blocks hold any number of threads or warps.
 enum { WARP_THREADS = 32, BLOCK_WARPS = 8, BLOCK_THREADS = BLOCK_WARPS * WARP_THREADS };
@@ -111,6 +132,9 @@ bool can_share_in_quarters(const Plan *plan, const Kernel *kernel);
 
 // Whether it is a map that a patch can run. Then any kernels inside are folds whose loops its elements can share.
 bool can_take_patches(const Kernel *kernel);
+
+// The fields of all the folds in a kernel's body.
+int total_fields(const Node *kernel);
 
 // Whether it only folds segments, in any order.
 bool can_group_segments(const Kernel *kernel);

@@ -16,7 +16,8 @@ bool takes_groups(const Launch *launch, const Space *space) {
 void place_groups(Launch *launch, const Space *space, Placing *placing) {
     enum { ELEMENTS_IN_A_STEP = 1 << 16, LEAST_STEPS = 32, LANE_ELEMENTS = 4 };
     int64_t runs = smaller(2, elements_per_thread(launch->kernel));
-    int64_t lanes = power_within(smaller(launch->frame->sizes[0] / segment_count(launch) / LANE_ELEMENTS, WARP_THREADS));
+    int64_t lanes =
+        power_within(smaller(launch->frame->sizes[0] / segment_count(launch) / LANE_ELEMENTS, WARP_THREADS));
     launch->variant[VARIANT_TEAM] = (Variant)(placing->team = TEAM_WARP);
     launch->variant[VARIANT_GROUP] = (Variant)lanes;
     launch->variant[VARIANT_RUN] = 1;
@@ -25,4 +26,3 @@ void place_groups(Launch *launch, const Space *space, Placing *placing) {
         smaller(LEAST_STEPS + space->length / ELEMENTS_IN_A_STEP, MOST_SERIAL / runs) * runs * lanes;
     placing->teams = placing->items = divide_up(segment_count(launch), WARP_THREADS / lanes);
 }
-

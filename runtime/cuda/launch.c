@@ -47,6 +47,8 @@ static int64_t carve_scratch(Attempt *a) {
     a->grid.claims = carve(a, claim_words(launch), sizeof(int64_t));
     int64_t cleared = a->scratch_bytes + (a->grid.heap_bytes ? HEAP_HEADER : 0);
     a->grid.heap = carve(a, a->grid.heap_bytes, 1);
+    if (launch->variant[VARIANT_SPLITS])
+        a->grid.claims = carve(a, a->placing->partial_words, sizeof(Word));
     EACH (argument, launch->kernel->arguments)
         if (argument.role == ROLE_PARTIAL && has_partials(launch))
             words_of(launch, argument)->address =
@@ -98,13 +100,24 @@ static Needs needs_of(const Attempt *a, Phase phase) {
     return needs;
 }
 
+// Sets the grid's items too.
+static int64_t count_teams(Attempt *a, Phase phase) {
+    const Variant *variant = a->launch->variant;
+    a->grid.items = a->placing->items;
+    if (phase == PHASE_REDUCE && variant[VARIANT_GROUP])
+        return a->grid.items = divide_up(a->grid.items, variant[VARIANT_GROUP]);
+    if (phase == PHASE_REDUCE && variant[VARIANT_SPLITS])
+        return a->grid.items = saturating_product(a->grid.items, a->launch->frame->blocks);
+    return a->placing->teams;
+}
+
 // What a block or a thread keeps for all its items is best kept by no more of them than can run at once.
 static Blocks blocks_for_items(Attempt *a, Phase phase) {
     Placing *placing = a->placing;
     int64_t most_teams =
         placing->most_threads ? larger(placing->most_threads / team_threads(placing->team), 1) : INT64_MAX;
-    Blocks blocks = form_blocks(&placing->occupancies[phase], needs_of(a, phase),
-                                smaller(smaller(placing->teams, larger(a->grid.items, 1)), most_teams));
+    Blocks blocks =
+        form_blocks(&placing->occupancies[phase], needs_of(a, phase), smaller(count_teams(a, phase), most_teams));
     blocks.count = larger(smaller(blocks.count, blocks.resident), blocks.count / placing->turns);
     bool copies = a->launch->variant[VARIANT_STRATEGY] == STRATEGY_PRIVATE;
     if (copies || keeps_local_arrays(a) || blocks.count > INT32_MAX)
@@ -237,9 +250,8 @@ static Attempt new_attempt(Launch *launch) {
     return (Attempt){launch,
                      launch->call,
                      placing,
-                     {session->stop, &session->mailbox->failure, launch->kernel->number, .items = placing->items,
-                      .share = placing->share, .heap_bytes = has_heap(launch) ? placing->heap_bytes : 0,
-                      .shared_bytes = placing->shared_bytes}};
+                     {session->stop, &session->mailbox->failure, launch->kernel->number, .share = placing->share,
+                      .heap_bytes = has_heap(launch) ? placing->heap_bytes : 0, .shared_bytes = placing->shared_bytes}};
 }
 
 // A segment that is far longer than the rest would keep its group busy long after the others.
@@ -249,13 +261,13 @@ static plica_status regroup_if_uneven(Launch *launch) {
     Mailbox *mailbox = session->mailbox;
     mailbox->uneven = false;
     a.grid.claims = &mailbox->uneven;
-    a.grid.items = divide_up(a.grid.items, launch->variant[VARIANT_GROUP]);
     plica_status status = queue_phase(&a, PHASE_REDUCE);
     status = status ? status : await_device(launch->call);
     if (status)
         return status;
     const Value *offsets = kernel_offsets(launch->kernel->node);
-    a.placing->measured = values_find(launch->call->plan->function->body->parameters, offsets) >= 0 ? session->calls : 0;
+    a.placing->measured =
+        values_find(launch->call->plan->function->body->parameters, offsets) >= 0 ? session->calls : 0;
     if (!(a.placing->uneven = mailbox->uneven))
         return PLICA_OK;
     place_launch(launch, a.placing);

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+enum { CROSSING_LANES = 8, LEAST_HEIGHT = WARP_THREADS / CROSSING_LANES, LEAST_PART = 64 };
+
 typedef struct Patch {
     int64_t lanes, rows, columns; // as in the variant
 } Patch;
@@ -14,20 +16,24 @@ static int64_t stored_bytes(const Kernel *kernel) {
     return larger(bytes, 1);
 }
 
-// What the registers hold of totals or results, or what keeps the memory busy; and no more than leaves work for every thread.
+// What the registers hold of totals or results, or what keeps the memory busy; and no more than leaves work for every
+// thread.
 static int64_t cells_per_thread(const Launch *launch, const Space *space) {
     enum { MOST_TOTAL_BYTES = 256, FOLDING_CELLS = 32, CROSSING_CELLS = 16, STENCIL_CELLS = 8 };
     int64_t cells = space->inner_columns ? smaller(FOLDING_CELLS, MOST_TOTAL_BYTES / space->total_bytes)
-                    : space->crosses     ? CROSSING_CELLS : STENCIL_CELLS;
-    cells = smaller(cells, (space->inner_columns ? MOST_TOTAL_BYTES : MOST_TOTAL_BYTES / 2) / stored_bytes(launch->kernel));
+                    : space->crosses     ? CROSSING_CELLS
+                                         : STENCIL_CELLS;
+    cells =
+        smaller(cells, (space->inner_columns ? MOST_TOTAL_BYTES : MOST_TOTAL_BYTES / 2) / stored_bytes(launch->kernel));
     return power_within(
         smaller(smaller(cells, most_copies(launch->kernel->weight)), larger(4, space->elements / PLENTY)));
 }
 
 // Folds that read both a row and a column share most in a square of totals.
 static Patch shape_patch(const Launch *launch, const Space *space, int64_t height) {
-    enum { CROSSING_LANES = 8, MOST_ROWS = 8, COLUMN_BYTES = 32 };
-    int64_t cells = cells_per_thread(launch, space), lanes = space->crosses ? CROSSING_LANES : WARP_THREADS;
+    enum { MOST_ROWS = 8, COLUMN_BYTES = 32 };
+    int64_t cells = cells_per_thread(launch, space),
+            lanes = space->crosses && height >= LEAST_HEIGHT ? CROSSING_LANES : WARP_THREADS;
     int64_t rows = power_within(smaller(cells, height / (WARP_THREADS / lanes)));
     if (space->inner_columns)
         rows = smaller(rows, larger(1, COLUMN_BYTES / power_within(space->total_bytes)));
@@ -36,26 +42,71 @@ static Patch shape_patch(const Launch *launch, const Space *space, int64_t heigh
     return (Patch){lanes, rows, wide ? power_within(smaller(cells / rows, space->length / lanes)) : 1};
 }
 
-bool takes_patches(const Launch *launch, const Space *space) {
-    if (!can_take_patches(launch->kernel) || launch->frame->sizes[launch->rank - 2] < 4)
+static const Node *only_fold(const Launch *launch) {
+    return launch->call->plan->kernels.items[launch->kernel->number + 1]->node;
+}
+
+static int down_axis(const Launch *launch, const Space *space) {
+    bool turns = !launch->kernel->nested && space->crossed >= 0 && launch->frame->sizes[space->crossed] >= LEAST_HEIGHT;
+    return turns ? space->crossed : launch->rank - 2;
+}
+
+static int64_t height_of(const Launch *launch, const Space *space) {
+    return launch->rank > 1 ? launch->frame->sizes[down_axis(launch, space)] : 1;
+}
+
+// A team that was lent to a fold down the columns of an array would read one element from each line of it.
+static bool splits_fold(const Launch *launch, const Space *space) {
+    return launch->kernel->nested == 1 && space->inner_by_outer && kernel_sizes(only_fold(launch)).count == 1 &&
+           space->inner >= 2 * (int64_t)LEAST_PART &&
+           (space->elements < 4 * (int64_t)PLENTY || space->inner > MOST_SERIAL);
+}
+
+static bool shares_folds(const Launch *launch, const Space *space) {
+    if (space->inner_own || space->length < WARP_THREADS)
         return false;
-    if (!launch->kernel->nested)
-        return space->crosses ? space->length >= 8 : space->gathers && space->length >= WARP_THREADS;
-    return !space->inner_own && space->length >= WARP_THREADS && space->inner_elements <= MOST_SERIAL &&
+    if (splits_fold(launch, space))
+        return true;
+    if (launch->rank == 1)
+        return !space->crosses && space->inner_elements <= MOST_SERIAL && space->elements >= 4 * (int64_t)PLENTY;
+    return space->inner_elements <= MOST_SERIAL && height_of(launch, space) >= LEAST_HEIGHT &&
            (space->elements >= PLENTY || space->inner < WARP_THREADS);
+}
+
+bool takes_patches(const Launch *launch, const Space *space) {
+    if (!space->elements || !can_take_patches(launch->kernel))
+        return false;
+    if (launch->kernel->nested)
+        return shares_folds(launch, space);
+    return height_of(launch, space) >= LEAST_HEIGHT &&
+           (space->crosses ? space->length >= CROSSING_LANES : space->gathers && space->length >= WARP_THREADS);
+}
+
+static void place_parts(Launch *launch, const Space *space, Placing *placing) {
+    enum { MOST_PARTS = 256 };
+    int64_t wanted = smaller(divide_up(4 * (int64_t)PLENTY, placing->items * WARP_THREADS), MOST_PARTS);
+    int64_t extent = smaller(round_up(divide_up(space->inner, wanted), LEAST_PART), MOST_SERIAL);
+    launch->variant[VARIANT_SPLITS] = true;
+    launch->frame->extents[0] = extent;
+    launch->frame->blocks = divide_up(space->inner, extent);
+    placing->partial_words =
+        saturating_product(saturating_product(space->elements, launch->frame->blocks), total_fields(only_fold(launch)));
 }
 
 void place_patches(Launch *launch, const Space *space, Placing *placing) {
     Frame *frame = launch->frame;
-    int last = launch->rank - 1;
-    Patch patch = shape_patch(launch, space, frame->sizes[last - 1]);
+    int down = down_axis(launch, space);
+    Patch patch = shape_patch(launch, space, height_of(launch, space));
     launch->variant[VARIANT_TEAM] = (Variant)(placing->team = TEAM_WARP);
     launch->variant[VARIANT_PATCH] = (Variant)patch.lanes;
+    launch->variant[VARIANT_DOWN] = (Variant)down;
     launch->variant[VARIANT_RUNS] = (Variant)patch.rows;
     launch->variant[VARIANT_RUN] = (Variant)patch.columns;
     memcpy(frame->counts, frame->sizes, sizeof frame->counts);
-    frame->counts[last - 1] = divide_up(frame->sizes[last - 1], patch.rows * (WARP_THREADS / patch.lanes));
-    frame->counts[last] = divide_up(space->length, patch.columns * patch.lanes);
+    if (down >= 0)
+        frame->counts[down] = divide_up(frame->sizes[down], patch.rows * (WARP_THREADS / patch.lanes));
+    frame->counts[launch->rank - 1] = divide_up(space->length, patch.columns * patch.lanes);
     placing->teams = placing->items = volume(launch->rank, frame->counts);
+    if (splits_fold(launch, space))
+        place_parts(launch, space, placing);
 }
-

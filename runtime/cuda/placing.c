@@ -8,7 +8,7 @@ enum {
     BUSY_THREADS = 1 << 19, // enough for any card, twice over
     LONG_ROW = 1024,        // worth a block, unless there are rows for every warp
     MOST_PARTIALS = 1 << 13,
-    MOST_PRIVATE_BYTES = 32 * 1024,
+    MOST_PRIVATE_BYTES = MOST_SHARED_BYTES,
 };
 
 // ---- Teams ----
@@ -125,7 +125,8 @@ static void place_local_arrays(const Launch *launch, const Space *space, bool le
 
 // ---- The launch ----
 
-// A team that takes several items finds its place and its memory once. That tells where they are small, or are limited by arithmetic.
+// A team that takes several items finds its place and its memory once. That tells where they are small, or are limited
+// by arithmetic.
 static int64_t choose_turns(const Launch *launch, const Space *space, bool lends, Team team) {
     enum { LANE_ELEMENTS = 16, HEAVY_TURNS = 4 };
     Weight weight = launch->kernel->weight;
@@ -164,7 +165,7 @@ void place_launch(Launch *launch, Placing *placing) {
     memset(launch->variant + VARIANT_AXES, NO_LANES, 1 + (size_t)launch->kernel->nested);
     placing->spreads = false;
     placing->turns = 1;
-    placing->most_threads = placing->shared_bytes = 0;
+    placing->most_threads = placing->shared_bytes = placing->partial_words = 0;
     if (takes_patches(launch, &space))
         place_patches(launch, &space, placing);
     else if (!placing->uneven && takes_groups(launch, &space))

@@ -23,6 +23,7 @@ typedef struct Space {
 
     bool along, across; // some array is contiguous along the last axis; along the one before
     bool crosses;       // some array is far from contiguous along the last axis
+    int crossed;        // an axis along which the last such is, or -1
     bool gathers;       // an array is read other than in step, but where the index says
 
     bool inner_by_outer; // an inner kernel reads an array that is contiguous from one element to the next

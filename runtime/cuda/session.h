@@ -33,11 +33,12 @@ typedef struct Occupancy {
 typedef struct Placing {
     Team team;
     int64_t items, share, teams;
-    int64_t turns;                    // the items that a team had best take
-    bool uneven; // a segment is too long for a group of lanes
-    uint64_t measured; // the call in which that was found out, if its offsets cannot change; otherwise zero
-    bool spreads;                     // its elements run one by one, as plans
-    int64_t shared_bytes;             // for one element's local arrays
+    int64_t turns;         // the items that a team had best take
+    bool uneven;           // a segment is too long for a group of lanes
+    uint64_t measured;     // the call in which that was found out, if its offsets cannot change; otherwise zero
+    int64_t partial_words; // of a patch's fold, if that is split
+    bool spreads;          // its elements run one by one, as plans
+    int64_t shared_bytes;  // for one element's local arrays
     int64_t heap_bytes, most_threads; // with which its local arrays last fitted; zero before its first launch
     Occupancy occupancies[PHASE_COUNT];
 } Placing;

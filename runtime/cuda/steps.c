@@ -48,9 +48,8 @@ int64_t choose_runs(const Launch *launch, const Space *space, Team team) {
     int64_t elements = elements_per_step(launch, space, team);
     bool side_by_side = (team || space->along || kernel->sinks.scans) && !kernel->sinks.compacts &&
                         (!space->gathers || is_chained(kernel) || kernel->sinks.ordered);
-    int64_t run = side_by_side ? smaller(elements, kernel->node->traits.segmented ? LONGEST_RUN
-                                                                                  : longest_run(kernel, true))
-                               : 1;
+    int64_t run =
+        side_by_side ? smaller(elements, kernel->node->traits.segmented ? LONGEST_RUN : longest_run(kernel, true)) : 1;
     launch->variant[VARIANT_RUN] = (Variant)run;
     launch->variant[VARIANT_RUNS] = (Variant)(elements / run);
     return elements * team_threads(team);
@@ -65,4 +64,3 @@ int64_t choose_inner_runs(const Launch *launch, const Space *space, Team team) {
     launch->variant[VARIANT_RUNS] = (Variant)even_share(elements / run, MOST_INNER_RUNS / run);
     return 1;
 }
-

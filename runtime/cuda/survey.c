@@ -38,6 +38,8 @@ static void survey_read(Surveyor *s, const Node *read) {
     space->along |= along == 1;
     space->across |= across == 1;
     space->crosses |= along > NEAR_STRIDE;
+    for (int axis = 0; along > NEAR_STRIDE && axis < s->launch->rank - 1; axis++)
+        space->crossed = stride_along(s, read, axis) == 1 ? axis : space->crossed;
     space->gathers |= !made_by(values_last(read_index(read)), OP_CAST) &&
                       !values_equal(read_index(read), s->kernel->body->parameters);
     if (enclosing_kernel(read->parent) == s->kernel)
@@ -106,6 +108,7 @@ Space survey_launch(Launch *launch) {
                   memset(slot_bytes, 0, sizeof slot_bytes)};
     if (kernel->traits.segmented && !launch->kernel->sinks.scans)
         s.space.length = larger(s.space.length, array_of(launch->call, kernel_offsets(kernel))->shape[0] - 1);
+    s.space.crossed = -1;
     s.space.elements = saturating_product(s.space.rows, s.space.length);
     walk_region(kernel->body, survey_node, &s);
     for (int slot = 0; slot <= launch->call->plan->slot_count; slot++) {

@@ -47,7 +47,8 @@ static const Variant *variant_for(const Kernel *kernel, int turn) {
     variant[VARIANT_STACK] = (Variant)(!variant[VARIANT_LENDS] && turn % 5 == 0);
     if (variant[VARIANT_TEAM] == TEAM_WARP && can_take_patches(kernel)) {
         variant[VARIANT_PATCH] = WARP_THREADS;
-        variant[VARIANT_RUNS] = 2;
+        variant[VARIANT_DOWN] = (Variant)(kernel_sizes(kernel->node).count - 2);
+        variant[VARIANT_RUNS] = (Variant)(variant[VARIANT_DOWN] < 0 ? 1 : 2);
         variant[VARIANT_LENDS] = false;
     }
     variant[VARIANT_GROUP] = (Variant)(variant[VARIANT_TEAM] == TEAM_WARP && can_group_segments(kernel) ? 4 : 0);
