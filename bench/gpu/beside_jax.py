@@ -163,7 +163,7 @@ def race_copies() -> None:
 
 
 def time_overlap() -> None:
-    """Two arguments, two kernels and two results: the second upload and the first download have a kernel beside them."""
+    """Of two arguments and two results, the second upload and the first download have a kernel beside them."""
     name, stages = entry("stages")
     if not is_wanted(name):
         return

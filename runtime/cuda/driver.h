@@ -37,7 +37,6 @@ enum { MOST_SHARED_BYTES = 96 * 1024 };
     X(query_event,    "cuEventQuery",             void *)                                                \
     X(await_event,    "cuEventSynchronize",       void *)                                                \
     X(elapsed,        "cuEventElapsedTime",       float *, void *, void *)                               \
-    X(follow,         "cuStreamWaitEvent",        void *, void *, unsigned)                              \
     X(copy,           "cuMemcpyAsync",            void *, const void *, size_t, void *)                  \
     X(fill,           "cuMemsetD8Async",          void *, unsigned char, size_t, void *)                 \
     X(create_stream,  "cuStreamCreate",           void **, unsigned)                                     \

@@ -118,7 +118,7 @@ static int cross(Ferry *ferry, const Engine *engine, const Array *to, const Arra
     int64_t bytes = array_bytes(to), chunk_bytes = smaller(larger(bytes / CHUNKS, CHUNK_BYTES / 2), CHUNK_BYTES);
     Crossing c = {ferry, engine->scheduler, to->data, from->data, bytes, chunk_bytes, divide_up(bytes, chunk_bytes)};
     int result = after ? 0 : cuda.record(ferry->now, engine->stream);
-    result = result ? result : cuda.follow(ferry->stream, after ? after : ferry->now, 0);
+    result = result ? result : cuda.await_event(after ? after : ferry->now);
     if (!result && is_pinned(to->on_device ? from : to))
         result = cuda.copy(to->data, from->data, (size_t)bytes, ferry->stream);
     else if (!result)
