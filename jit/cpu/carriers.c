@@ -45,7 +45,7 @@ Carrier *carrier_of(const Sweep *s, const Node *sink) {
     return s->carriers.items[at];
 }
 
-static Address partial_address(Sweep *s, const Carrier *carrier, int field, Term block) {
+Address partial_address(Sweep *s, const Carrier *carrier, int field, Term block) {
     return address_of(s->e, s->cpu->partials[carrier->sink->results.items[field]->id], row_index(s, block));
 }
 
@@ -75,7 +75,7 @@ void start_carriers(Sweep *s, Term starts, bool resumes) {
 }
 
 // A scan along the row keeps its total in every lane.
-const Term *final_values(Sweep *s, const Carrier *carrier) {
+static const Term *final_values(Sweep *s, const Carrier *carrier) {
     const Term *values = total_values(s->e, carrier->total);
     return s->e->lanes == 1 && values[0].varying ? pick_each(s->e, values, NULL, carrier->total.width, 0, 1) : values;
 }
@@ -116,16 +116,15 @@ static Term block_count(const Sweep *s) {
     return load_integer(s->e, s->e->frame, offsetof(Frame, blocks));
 }
 
-static void combine_partials(Sweep *s) {
+void add_up_partials(Sweep *s, Term first, Term end) {
     Emitter *e = s->e;
     make_carriers(s);
     EACH (carrier, s->carriers)
-        total_set(e, carrier->total, load_partial(s, carrier, integer(e, 0)));
-    Loop blocks = loop_begin(e, integer(e, 1), block_count(s), 1);
+        total_set(e, carrier->total, load_partial(s, carrier, first));
+    Loop blocks = loop_begin(e, with(e, OP_ADD, first, 1), end, 1);
     EACH (carrier, s->carriers)
         total_add(e, carrier->total, load_partial(s, carrier, blocks.index), truth(e, true));
     loop_end(e, blocks);
-    store_results(s, integer(e, 0));
 }
 
 // The last block of a COMPACT leaves its count for the runtime.
@@ -143,7 +142,8 @@ static void leave_carries(Sweep *s) {
 
 static void combine_row(Sweep *s) {
     if (!is_chained(s->kernel)) {
-        combine_partials(s);
+        add_up_partials(s, integer(s->e, 0), block_count(s));
+        store_results(s, integer(s->e, 0));
         return;
     }
     Branch later = if_begin(s->e, with(s->e, OP_GT, s->block, 0));

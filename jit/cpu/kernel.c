@@ -153,7 +153,7 @@ static void emit_phase(Cpu *cpu, Phase phase, const char *name) {
 }
 
 static unsigned phases_of(const Kernel *kernel, const Variant *variant) {
-    if (is_chained(kernel))
+    if (is_chained(kernel) && !folds_segments(kernel))
         return 1 << PHASE_MAIN | 1 << PHASE_REDUCE | 1 << PHASE_COMBINE;
     bool combines =
         kernel->sinks.folds_whole || kernel->sinks.folds_rows || variant[VARIANT_STRATEGY] == STRATEGY_PRIVATE;

@@ -51,7 +51,9 @@ static bool is_one_chain(const Sweep *s) {
 static int registers_per_value(const Sweep *s) {
     const Kernel *kernel = s->kernel;
     int nodes = kernel->weight.nodes + kernel->weight.library * 8, registers = vector_registers(s->e);
-    if (kernel->weight.arrays > kernel->sinks.count || kernel->permute || (kernel->weight.borders && s->rank > 1))
+    bool ends_often = kernel->node->traits.segmented && s->cpu->variant[VARIANT_LONG_SEGMENTS] && kernel->weight.checks;
+    if (kernel->weight.arrays > kernel->sinks.count || ends_often || kernel->permute ||
+        (kernel->weight.borders && s->rank > 1))
         return 1;
     if (nodes <= 24 || (kernel->weight.loops ? nodes <= 40 && registers > 16 : nodes <= 128 && is_one_chain(s)))
         return kernel->sinks.count * 4 < registers * 3 / 4 ? 4 : 2;

@@ -62,9 +62,8 @@ static const Term *last_lanes(Emitter *e, Total total, const Term *values) {
 
 // Joins the carry to the narrow vector that starts at lane `first`, and moves it past that vector.
 static const Term *carry_through(Emitter *e, Total total, const Term *values, const Term *cut, int first) {
-    const Term *inclusive =
-        cut ? combine_where(e, total, lanes_of(e, unary(e, OP_NOT, *cut), first), total_values(e, total), values)
-            : total_with(e, total, values, truth(e, true));
+    Term joins = cut ? lanes_of(e, unary(e, OP_NOT, *cut), first) : truth(e, true);
+    const Term *inclusive = choose_each(e, joins, total_with(e, total, values, joins), values, total.width);
     // Both give the same bits. The first keeps a shuffle out of the loop's critical path, but meets inactive lanes.
     bool early = !cut && is_pure(weigh_region(total.combine));
     total_set(e, total,

@@ -177,8 +177,11 @@ Carrier *carrier_of(const Sweep *s, const Node *sink);
 
 // From the seeds if the row or segment starts here, and otherwise empty or, with `resumes`, from the block before.
 void start_carriers(Sweep *s, Term starts, bool resumes);
-const Term *final_values(Sweep *s, const Carrier *carrier);
+Address partial_address(Sweep *s, const Carrier *carrier, int field, Term block);
 void store_partials(Sweep *s);
+
+// Makes carriers that hold the partials of the blocks [first, end), of which there must be one.
+void add_up_partials(Sweep *s, Term first, Term end);
 
 // Writes each FOLD's total at this place along the last axis of its results, if they have one.
 void store_results(Sweep *s, Term place);

@@ -101,7 +101,7 @@ struct Frame {
 
 // ---- The function table ----
 
-//                 map     fold       scan, compact, segments   permute
+//                 map     fold       scan, compact             permute
 // PHASE_MAIN      all     P1         P3                        all
 // PHASE_REDUCE                       P1
 // PHASE_COMBINE           P2         P2                        merges private copies

@@ -102,6 +102,11 @@ static inline bool is_chained(const Kernel *kernel) {
     return kernel->sinks.scans || kernel->sinks.compacts || kernel->node->traits.segmented;
 }
 
+// Such a chain needs no carries on a CPU: a second pass over its tiles completes the segments that cross them.
+static inline bool folds_segments(const Kernel *kernel) {
+    return kernel->node->traits.segmented && !kernel->sinks.scans;
+}
+
 // Whether a map or a sweep of rows may put its lanes across the rows, and run along the last axis serially.
 static inline bool can_transpose(const Kernel *kernel) {
     return !kernel->sinks.folds_whole && !kernel->sinks.permutes;

@@ -60,6 +60,9 @@ static void run_jobs(Launch *launch, void *spare) {
     Job job = {run_main, launch, launch->tiles, pace_begin(launch), &launch->frame->stop};
     if (launch->kernel->permute) {
         run_permute(launch, job, spare);
+    } else if (folds_segments(launch->kernel)) {
+        job.after = blocks > 1 ? &(Job){run_combine, launch, launch->tiles, 100, job.stop} : NULL;
+        scheduler_run(launch->call->engine->scheduler, &job);
     } else if (blocks > 1 && is_chained(launch->kernel)) {
         run_chain(launch, job.tile_cost, spare);
     } else {

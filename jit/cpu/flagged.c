@@ -1,0 +1,75 @@
+// Short segments run in full vectors, with no branch on a segment's length:
+//
+//     flag the segments' first elements;  scan all the elements, restarting at flags;  for a fold, pick each last one
+#include "jit/cpu/segments.h"
+
+// The staging area has the flags, and then each field, with room before it for the last element of an empty piece.
+static Address staged(Sweep *s, const Value *field, Term element) {
+    Emitter *e = s->e;
+    size_t offset = field ? (size_t)(1 + field->position) * STAGED_BYTES + MOST_LANES : 0;
+    View *view = NEW(e->arena, View);
+    *view = (View){member_address(e, s->staging, offset), field ? field->type : PLICA_BOOL, 1, {integer(e, 1).ref}};
+    return address_of(e, view, (Term[]){binary(e, OP_SUB, element, s->first_staged)});
+}
+
+static void flag_heads(Sweep *s, const Stretch *stretch, Term resumes) {
+    Emitter *e = s->e;
+    LLVMBuildMemSet(e->builder, s->staging, constant(e, PLICA_U8, (Scalar){0}).ref,
+                    binary(e, OP_SUB, stretch->end, stretch->begin).ref, 1);
+    Loop loop = loop_begin(e, binary(e, OP_ADD, stretch->first, cast_term(e, PLICA_I64, resumes)),
+                           with(e, OP_ADD, stretch->open, 1), 1);
+    emit_store(e, staged(s, NULL, offset_of(e, stretch, loop.index)), truth(e, true));
+    loop_end(e, loop);
+}
+
+void emit_flagged(Sweep *s, Carrier *carrier) {
+    Emitter *e = s->e;
+    Term element = s->index[s->rows],
+         heads = uniform(PLICA_U64, mask_bits(e, emit_load(e, staged(s, NULL, element)).ref));
+    const Term *results = scan_along(s, carrier, &heads);
+    if (carrier->sink->op == OP_SCAN)
+        bind_terms(e, carrier->sink->results, results);
+    else
+        EACH (field, carrier->sink->results)
+            emit_store(e, staged(s, field, element), results[field_at]);
+}
+
+// A segment's total is the scan at its last element.
+static void pick_totals(Sweep *s, const Stretch *stretch, const Node *fold) {
+    Emitter *e = s->e;
+    Loop loop = loop_begin(e, stretch->first, stretch->open, 1);
+    Term end = offset_of(e, stretch, with(e, OP_ADD, loop.index, 1));
+    Term empty = binary(e, OP_EQ, offset_of(e, stretch, loop.index), end);
+    EACH (result, fold->results) {
+        Term total = emit_load(e, staged(s, result, with(e, OP_SUB, end, 1)));
+        if (sink_seeds(fold).count)
+            total = choose(e, empty, term_of(e, sink_seeds(fold).items[result_at]), total);
+        emit_store(e, address_of(e, e->views[result->id], row_index(s, loop.index)), total);
+    }
+    loop_end(e, loop);
+}
+
+static void leave_open_segment(Sweep *s, const Stretch *stretch, const Carrier *carrier) {
+    Emitter *e = s->e;
+    Branch open = if_begin(e, binary(e, OP_LT, stretch->open, stretch->segments));
+    EACH (field, carrier->sink->results)
+        emit_store(e, partial_address(s, carrier, field_at, s->block),
+                   emit_load(e, staged(s, field, with(e, OP_SUB, stretch->end, 1))));
+    if_end(e, open);
+}
+
+void scan_stretch(Sweep *s, const Stretch *stretch) {
+    Emitter *e = s->e;
+    bool folds = !s->kernel->sinks.scans;
+    Term resumes = binary(e, OP_LT, offset_of(e, stretch, stretch->first), stretch->begin);
+    s->flagged = true;
+    s->staging = load_pointer(e, e->worker, offsetof(Worker, staging.data));
+    s->first_staged = stretch->begin;
+    flag_heads(s, stretch, resumes);
+    start_carriers(s, unary(e, OP_NOT, resumes), !folds);
+    emit_run(s, stretch->begin, stretch->end);
+    if (!folds)
+        return;
+    pick_totals(s, stretch, s->carriers.items[0]->sink);
+    leave_open_segment(s, stretch, s->carriers.items[0]);
+}

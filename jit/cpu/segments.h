@@ -1,0 +1,20 @@
+// What segments.c and flagged.c share.
+#ifndef PLICA_CPU_SEGMENTS_H
+#define PLICA_CPU_SEGMENTS_H
+
+#include "jit/cpu/sweep.h"
+
+// The part of a row that one tile takes.
+typedef struct Stretch {
+    const View *offsets;
+    Term segments;    // in a row
+    Term first, open; // the first segment that it meets, and the first that does not end in it
+    Term begin, end;  // its elements
+} Stretch;
+
+Term offset_of(Emitter *e, const Stretch *stretch, Term segment);
+
+// The main phase, for short segments.
+void scan_stretch(Sweep *s, const Stretch *stretch);
+
+#endif
