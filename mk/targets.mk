@@ -4,7 +4,7 @@
 
 AARCH64_ROOT = $(abspath $(BUILD))/aarch64/root
 AARCH64_PACKAGES = llvm-19-dev,libsleef-dev,libzstd-dev,zlib1g-dev,check
-AARCH64_TESTS ?= cases scalars maths edges
+AARCH64_TESTS = cases scalars maths edges fences permute sort
 GROUPS_test-aarch64 = aarch64
 
 # Debian's packages, only unpacked, so that this machine's own stay as they are.
@@ -13,7 +13,7 @@ $(AARCH64_ROOT): | $(BUILD)/needs/aarch64
 		mmdebstrap --quiet --variant=extract --architectures=arm64 --include=$(AARCH64_PACKAGES) bookworm | \
 		tar -x -C $@.part ./lib ./usr && mv $@.part $@
 
-# A forked test would have qemu translate LLVM afresh, so each program runs its tests in one process.
+# A forked test would have qemu translate LLVM afresh, so these are programs that can run theirs in one process.
 .PHONY: test-aarch64
 test-aarch64: | $(AARCH64_ROOT) $(BUILD)/needs/test
 	@QEMU_LD_PREFIX=$(AARCH64_ROOT) CK_FORK=no $(MAKE) all test BUILD=$(BUILD)/aarch64 EMULATOR=qemu-aarch64 \
