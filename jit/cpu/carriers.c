@@ -45,14 +45,14 @@ Carrier *carrier_of(const Sweep *s, const Node *sink) {
     return s->carriers.items[at];
 }
 
-Address partial_address(Sweep *s, const Carrier *carrier, int field, Term block) {
+Address carrier_partial(Sweep *s, const Carrier *carrier, int field, Term block) {
     return address_of(s->e, s->cpu->partials[carrier->sink->results.items[field]->id], row_index(s, block));
 }
 
 static Term *load_partial(Sweep *s, const Carrier *carrier, Term block) {
     Term *values = NEW_ARRAY(s->e->arena, Term, carrier->total.width);
     for (int field = 0; field < carrier->total.width; field++)
-        values[field] = emit_load(s->e, partial_address(s, carrier, field, block));
+        values[field] = emit_load(s->e, carrier_partial(s, carrier, field, block));
     return values;
 }
 
@@ -84,7 +84,7 @@ void store_partials(Sweep *s) {
     EACH (carrier, s->carriers) {
         const Term *values = final_values(s, carrier);
         for (int field = 0; field < carrier->total.width; field++)
-            emit_store(s->e, partial_address(s, carrier, field, s->block), values[field]);
+            emit_store(s->e, carrier_partial(s, carrier, field, s->block), values[field]);
     }
 }
 

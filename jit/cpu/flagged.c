@@ -53,7 +53,7 @@ static void leave_open_segment(Sweep *s, const Stretch *stretch, const Carrier *
     Emitter *e = s->e;
     Branch open = if_begin(e, binary(e, OP_LT, stretch->open, stretch->segments));
     EACH (field, carrier->sink->results)
-        emit_store(e, partial_address(s, carrier, field_at, s->block),
+        emit_store(e, carrier_partial(s, carrier, field_at, s->block),
                    emit_load(e, staged(s, field, with(e, OP_SUB, stretch->end, 1))));
     if_end(e, open);
 }

@@ -177,7 +177,7 @@ Carrier *carrier_of(const Sweep *s, const Node *sink);
 
 // From the seeds if the row or segment starts here, and otherwise empty or, with `resumes`, from the block before.
 void start_carriers(Sweep *s, Term starts, bool resumes);
-Address partial_address(Sweep *s, const Carrier *carrier, int field, Term block);
+Address carrier_partial(Sweep *s, const Carrier *carrier, int field, Term block);
 void store_partials(Sweep *s);
 
 // Makes carriers that hold the partials of the blocks [first, end), of which there must be one.
