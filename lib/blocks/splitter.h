@@ -118,6 +118,13 @@ void leave_carry(Splitter *s, Partial carry);
 
 void split_kernel(Splitter *s, const Node *kernel);
 
+// ---- bodies.c ----
+
+Passage passage_of(const Splitter *s, const Node *node);
+
+// Whether the piece gives only its share of this sink, to be combined with the others.
+bool makes_partial(const Splitter *s, const Node *node);
+
 // The hook while a piece is copied.
 bool split_inner_node(Splitter *s, const Node *node);
 
