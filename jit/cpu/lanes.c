@@ -51,9 +51,7 @@ static bool is_one_chain(const Sweep *s) {
 static int registers_per_value(const Sweep *s) {
     const Kernel *kernel = s->kernel;
     int nodes = kernel->weight.nodes + kernel->weight.library * 8, registers = vector_registers(s->e);
-    bool ends_often = kernel->node->traits.segmented && s->cpu->variant[VARIANT_LONG_SEGMENTS] && kernel->weight.checks;
-    if (kernel->weight.arrays > kernel->sinks.count || ends_often || kernel->permute ||
-        (kernel->weight.borders && s->rank > 1))
+    if (kernel->weight.arrays > kernel->sinks.count || kernel->permute || (kernel->weight.borders && s->rank > 1))
         return 1;
     if (nodes <= 24 || (kernel->weight.loops ? nodes <= 40 && registers > 16 : nodes <= 128 && is_one_chain(s)))
         return kernel->sinks.count * 4 < registers * 3 / 4 ? 4 : 2;
@@ -78,6 +76,7 @@ void choose_widths(Sweep *s) {
     int most = registers_per_value(s), smallest = (int)smaller(sizes.smallest, sizes.largest);
     s->narrow = vector_bytes(s->e) / (int)larger(smallest, sizes.largest / larger(most, 2));
     s->wide = (int)smaller(MOST_LANES, larger(s->narrow, most * vector_bytes(s->e) / sizes.largest));
+    s->wide = crosses_segments(s) ? s->narrow : s->wide;
     s->turns = count_turns(s);
     if (s->phase == PHASE_COMBINE)
         s->wide = 0;

@@ -7,7 +7,7 @@
 //     scan P2   if it began before this tile, partial[block] = partial[block - 1] + partial[block]
 //     scan P3   scan each segment, the first from partial[block - 1]
 //
-// Long segments, and those inside another kernel, go one by one. Short ones are in flagged.c.
+// Long segments, and those inside another kernel, go one by one. flagged.c and crossing.c have the other ways.
 #include "jit/cpu/segments.h"
 
 Term offset_of(Emitter *e, const Stretch *stretch, Term segment) {
@@ -61,7 +61,7 @@ static void emit_each_segment(Sweep *s, const Stretch *stretch) {
 static void emit_stretch(Sweep *s, const Stretch *stretch) {
     Emitter *e = s->e;
     if (!s->outermost || !s->along || s->cpu->variant[VARIANT_LONG_SEGMENTS]) {
-        emit_each_segment(s, stretch);
+        (crosses_segments(s) ? cross_stretch : emit_each_segment)(s, stretch);
         return;
     }
     Branch one =

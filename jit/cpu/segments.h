@@ -1,4 +1,4 @@
-// What segments.c and flagged.c share.
+// What the ways of running segments share.
 #ifndef PLICA_CPU_SEGMENTS_H
 #define PLICA_CPU_SEGMENTS_H
 
@@ -14,7 +14,8 @@ typedef struct Stretch {
 
 Term offset_of(Emitter *e, const Stretch *stretch, Term segment);
 
-// The main phase, for short segments.
+// The main phase, in flagged.c and in crossing.c.
 void scan_stretch(Sweep *s, const Stretch *stretch);
+void cross_stretch(Sweep *s, const Stretch *stretch);
 
 #endif

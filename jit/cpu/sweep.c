@@ -318,7 +318,7 @@ static void emit_combination(Sweep *s, const Node *sink) {
     else if (sink->op == OP_SCAN && s->phase == PHASE_MAIN)
         emit_scan(s, carrier_of(s, sink));
     else
-        emit_fold(s, carrier_of(s, sink), terms_of(s->e, sink_values(sink)));
+        (s->crossing ? fold_across : emit_fold)(s, carrier_of(s, sink), terms_of(s->e, sink_values(sink)));
 }
 
 void emit_skeleton(Emitter *e, const Node *node) {

@@ -93,7 +93,8 @@ struct Sweep {
     LLVMValueRef staging;
     Term first_staged; // the element at the start of that area
 
-    Queue *queue; // may be NULL
+    const struct Crossing *crossing; // the run crosses long segments; may be NULL
+    Queue *queue;                    // may be NULL
 
     LIST(Carrier *) carriers;
     LLVMValueRef carrier_mask; // the mask that they started under
@@ -222,6 +223,8 @@ void flush_compact(Sweep *s, Carrier *carrier);
 
 void emit_segments(Sweep *s);
 void emit_flagged(Sweep *s, Carrier *carrier);
+bool crosses_segments(const Sweep *s);
+void fold_across(Sweep *s, Carrier *carrier, const Term *values);
 
 void prepare_queue(Sweep *s);
 void drain_queue(Sweep *s);

@@ -55,7 +55,7 @@ static LLVMValueRef cast(const Emitter *e, Type to, Operands in) {
     if (type_in(in.type, FLOATS))
         return type_in(to, FLOATS) ? LLVMBuildFPCast(e->builder, in.x, type, "") : saturate(e, to, in);
     if (type_in(to, FLOATS))
-        return LLVMBuildCast(e->builder, is_signed ? LLVMSIToFP : LLVMUIToFP, in.x, type, "");
+        return integer_to_float(e, in.type, to, in.x);
     return LLVMBuildIntCast2(e->builder, in.x, type, is_signed, "");
 }
 

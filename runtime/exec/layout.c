@@ -16,7 +16,7 @@ enum {
     CROSS_EXTENT = 128,  // for a transpose: a few cache lines each way
     ACROSS_LANES = 1024, // when lanes go across rows: how many rows a tile has at most,
     ACROSS_DEPTH = 64,   // and the least that it takes of each
-    LONG_SEGMENT = 48,   // elements, on average
+    LONG_SEGMENT = 32,   // elements, on average
     MANY_ROWS = 16,      // this many rows, up to the next length, are not cut
     WHOLE_ROW = 1 << 17,
     DISTANT_BYTES = 4 << 20,

@@ -35,6 +35,12 @@ static const Pattern exact_patterns[] = {
      "(filter(a, |v| v > 0), compact(b, iota(n) != 77))"},
     {"stencil", 1, {PLICA_U8, PLICA_F64}, "T[n]", "stencil(a, MIRROR, b, 7, |p, q| p[-2] + p[1] + q[3])"},
     {"segmented fold", 1, {PLICA_I32}, "(T, T)[_]", "fold_seg(maps(a, b), cuts(n), (3, 5), then)"},
+    {"gathered segments",
+     1,
+     {PLICA_I16, PLICA_F64},
+     "(T[_], T[_])",
+     "let at = concat(generate(n / 60 + 1, |i| i / 3 * 160 + i % 2 * (i % 3) / 2), [n, n]); "
+     "let c = gather(a, iota(n) * 7 % max(n, 1)); (fold_seg(c + b, at, 5, +), fold_seg(c, at, 1, max))"},
     {"segmented scan", 1, {PLICA_U16}, "(T, T)[n]", "scan_seg(maps(a, b), cuts(n), then)"},
     {"one segment", 1, {PLICA_F32}, "(T[3], T[n])", "(fold_seg(a, [0, 0, n, n], 5, +), exscan_seg(b, [0, n], 5, +))"},
     {"permute", 1, {PLICA_U8}, "i64[256]", "bincount(a, 256, i64(b))"},
