@@ -30,6 +30,8 @@ WRAPPED = malloc calloc realloc aligned_alloc strdup strndup free mmap munmap fo
           posix_memalign reallocarray asprintf vasprintf mremap opendir scandir
 $(BUILD)/tests/test_shortage: $(BUILD)/tests/shortage/shortage.o
 $(BUILD)/tests/test_shortage: private LINK += $(WRAPPED:%=-Wl,--wrap=%)
+# gold would ask for wrappers for the calls in shared libraries too.
+$(BUILD)/tests/test_shortage: private FAST_LINKER =
 
 .PHONY: test asan tsan $(TESTS:=.run)
 test: $(TESTS:=.run)
