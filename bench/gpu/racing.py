@@ -1,6 +1,7 @@
 """Times Plica beside a peer, on the same arrays on the same GPU. The script's arguments name the workloads to run.
 
-Both allocate their results, and are timed from Python up to the end of their work, by the median of several calls.
+Both allocate their results, and are timed from Python up to the end of their work. They take three turns each, and the
+best median counts, since the time that a peer's threads take to wake drifts.
 """
 
 import functools
@@ -34,7 +35,7 @@ def uniform(shape: tuple[int, ...], low: float = 0, high: float = 1, dtype: type
 
 def microseconds(work: Callable[[], object]) -> float:
     times: list[float] = []
-    while len(times) < 3 or (len(times) < 25 and sum(times) < 0.3):
+    while len(times) < 3 or (len(times) < 25 and sum(times) < 0.1):
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
@@ -59,7 +60,7 @@ def report(name: str, shape: tuple[int, ...], ours: Callable[[], Any], theirs: C
     expected = as_cupy(theirs())
     if not cupy.allclose(as_cupy(ours()), expected, rtol=1e-4, atol=1e-5 * float(abs(expected).max())):
         disagreements.append(name)
-    other, own = microseconds(theirs), microseconds(ours)
+    other, own = np.min([(microseconds(theirs), microseconds(ours)) for _ in range(3)], axis=0)
     print(f"{name:18} {' x '.join(map(str, shape)):>16} {own:10.1f} {other:10.1f} {other / own:6.2f}  {peer}")
 
 

@@ -91,6 +91,8 @@ static void emit_whole_fold(March *m, Team team) {
     Loop items = m->s.kernel->sinks.ordered
                      ? loop_begin(e, first, binary(e, OP_MIN, binary(e, OP_ADD, first, share), all), 1)
                      : stride_begin(e, blocks.index, all, count);
+    if (!m->s.kernel->nested && !m->s.kernel->weight.loops && !is_chained(m->s.kernel))
+        poll_stop(e); // elements that are in no array may be any number, and nothing else here notices a cancellation
     enter_item(m, items.index);
     emit_part(m);
     loop_end(e, items);

@@ -6,8 +6,11 @@
 //     a scatter of rows  P1: atomic_max(claim[index], i);   P2: if (claim[index] == i) target[index] = value;
 //
 // A lock is released in the branch that took it, so the lanes of a warp never wait for one of their own that cannot
-// run.
+// run. Those who lose a lock or a swap try again, which takes quadratic time in a crowd. So the lanes that have one
+// place first combine their values, and whoever loses a lock sleeps for longer each time.
 #include "jit/gpu/march.h"
+
+enum { SHORTEST_PAUSE = 64, LONGEST_PAUSE = 1 << 15 }; // nanoseconds
 
 static bool adds_floats(const Node *permute, Type type) {
     return type_in(type, FLOATS) && is_known_operator(permute->body) && field_operator(permute->body, 0) == OP_ADD;
@@ -28,10 +31,16 @@ static void update_atomically(Emitter *e, const Node *permute, Address target, T
     if_end(e, tiny);
 }
 
+static void back_off(Emitter *e, Variable pause) {
+    instruction(e, 0, "nanosleep.u32 $0;", "r", REFS(get(e, pause).ref));
+    set(e, pause, with(e, OP_MIN, with(e, OP_MUL, get(e, pause), 2), LONGEST_PAUSE));
+}
+
 static void update_under_lock(Gpu *gpu, const Node *permute, Address *targets, Term *values) {
     Emitter *e = &gpu->cpu.e;
     const View *locks = row_at(e, PLICA_I32, GRID_POINTER(gpu, claims));
     Term lock = lock_number(e, targets[0]), open = constant(e, PLICA_I32, (Scalar){0});
+    Variable pause = variable(e, constant(e, PLICA_U32, (Scalar){.u = SHORTEST_PAUSE}), false);
     Cycle wait = cycle_begin(e);
     Term won = with(e, OP_EQ, atomic_at(e, LLVMAtomicRMWBinOpXchg, locks, lock, with(e, OP_ADD, open, 1)), 0);
     Branch held = if_begin(e, won);
@@ -43,6 +52,7 @@ static void update_under_lock(Gpu *gpu, const Node *permute, Address *targets, T
     // The compiler must not see that the loop ends just when the branch was taken, or it moves the branch out.
     Term done = instruction(e, PLICA_U32, "mov.u32 $0, $1;", "=r,r", REFS(cast_term(e, PLICA_U32, won).ref));
     continue_if(e, with(e, OP_EQ, done, 0), wait.exit);
+    back_off(e, pause);
     poll_stop(e);
     cycle_end(e, wait);
 }
@@ -89,13 +99,58 @@ static void update(March *m, const Node *permute, Address *targets, Term *values
         update_under_lock(m->gpu, permute, targets, values);
 }
 
+static bool may_try_again(const Node *permute) {
+    if (permute->traits.rows || permute->traits.distinct)
+        return false;
+    if (permute->results.count > 1 || !is_known_operator(permute->body))
+        return permute->results.count > 1 || permute->body;
+    Type type = permute->results.items[0]->type;
+    bool is_plain_integer =
+        type_in(type, INTEGERS) && type_size(type) >= 4 && field_operator(permute->body, 0) != OP_MUL;
+    return !is_plain_integer && !adds_floats(permute, type);
+}
+
+// The first of the `peers` gets the combination of all their values.
+static void combine_peers(Emitter *e, const Node *permute, Term peers, Term *values) {
+    int width = permute->results.count;
+    Term *own = NEW_ARRAY(e->arena, Term, width), *next = NEW_ARRAY(e->arena, Term, width);
+    Variable *total = NEW_ARRAY(e->arena, Variable, width);
+    for (int field = 0; field < width; field++)
+        total[field] = variable(e, values[field], false);
+    Variable left = variable(e, peers, false);
+    Cycle cycle = cycle_begin(e);
+    set(e, left, binary(e, OP_AND, get(e, left), with(e, OP_SUB, get(e, left), 1)));
+    continue_if(e, with(e, OP_NE, get(e, left), 0), cycle.exit);
+    for (int field = 0; field < width; field++) {
+        next[field] = from_peer(e, peers, values[field], unary(e, OP_CTZ, get(e, left)));
+        own[field] = get(e, total[field]);
+    }
+    Term leads = with(e, OP_EQ, lanes_before(e, peers), 0);
+    const Term *combined = emit_combine(e, permute->body, own, next, leads);
+    for (int field = 0; field < width; field++)
+        set(e, total[field], combined[field]);
+    cycle_end(e, cycle);
+    for (int field = 0; field < width; field++)
+        values[field] = get(e, total[field]);
+}
+
+static void update_together(March *m, const Node *permute, Address *targets, Term *values) {
+    Emitter *e = m->s.e;
+    Term peers = lanes_with(e, targets->base);
+    if (permute->body)
+        combine_peers(e, permute, peers, values);
+    Branch leader = if_begin(e, with(e, OP_EQ, lanes_before(e, peers), 0));
+    update(m, permute, targets, values);
+    if_end(e, leader);
+}
+
 void emit_gpu_permute(March *m, const Node *permute) {
     Emitter *e = m->s.e;
     Branch kept = if_begin(e, term_of(e, sink_keep(permute)));
     Address *targets = NEW_ARRAY(e->arena, Address, permute->results.count);
     EACH (result, permute->results)
         targets[result_at] = address_of(e, e->views[result->id], terms_of(e, permute_index(permute)));
-    update(m, permute, targets, terms_of(e, sink_values(permute)));
+    (may_try_again(permute) ? update_together : update)(m, permute, targets, terms_of(e, sink_values(permute)));
     if_end(e, kept);
 }
 

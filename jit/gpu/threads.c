@@ -128,33 +128,43 @@ Term from_words(Emitter *e, Type type, const Term *words) {
     return reinterpret(e, type, bits);
 }
 
-static Term exchange(Emitter *e, Team team, const char *name, Term term, LLVMValueRef lane, int last) {
+static Term exchange(Emitter *e, LLVMValueRef lanes, const char *name, Term term, LLVMValueRef lane, int last) {
     if (LLVMIsConstant(term.ref))
         return term;
     Term words[2];
     for (int word = 0; word < word_count(term.type); word++)
-        words[word] = uniform(
-            PLICA_U32, call_intrinsic(e, name, NULL, 0,
-                                      REFS(team_lanes(e, team), nth_word(e, term, word).ref, lane, int32(e, last))));
+        words[word] =
+            uniform(PLICA_U32,
+                    call_intrinsic(e, name, NULL, 0, REFS(lanes, nth_word(e, term, word).ref, lane, int32(e, last))));
     return from_words(e, term.type, words);
 }
 
 Term from_lane(Emitter *e, Term term, Term lane) {
-    return exchange(e, TEAM_WARP, "llvm.nvvm.shfl.sync.idx.i32", term, cast_term(e, PLICA_I32, lane).ref,
+    return exchange(e, int32(e, -1), "llvm.nvvm.shfl.sync.idx.i32", term, cast_term(e, PLICA_I32, lane).ref,
                     WARP_THREADS - 1);
 }
 
 Term from_below(Emitter *e, Term term, int distance) {
-    return exchange(e, TEAM_WARP, "llvm.nvvm.shfl.sync.up.i32", term, int32(e, distance), 0);
+    return exchange(e, int32(e, -1), "llvm.nvvm.shfl.sync.up.i32", term, int32(e, distance), 0);
 }
 
 Term from_first(Emitter *e, Team team, Term term) {
     Term first = with(e, OP_AND, special(e, "tid.x"), WARP_THREADS - team_threads(team));
-    return exchange(e, team, "llvm.nvvm.shfl.sync.idx.i32", term, first.ref, WARP_THREADS - 1);
+    return exchange(e, team_lanes(e, team), "llvm.nvvm.shfl.sync.idx.i32", term, first.ref, WARP_THREADS - 1);
 }
 
 Term from_partner(Emitter *e, Team team, Term term, int flipped_bits) {
-    return exchange(e, team, "llvm.nvvm.shfl.sync.bfly.i32", term, int32(e, flipped_bits), WARP_THREADS - 1);
+    return exchange(e, team_lanes(e, team), "llvm.nvvm.shfl.sync.bfly.i32", term, int32(e, flipped_bits),
+                    WARP_THREADS - 1);
+}
+
+Term lanes_with(Emitter *e, LLVMValueRef address) {
+    static const char match[] = "{ .reg .b32 active; activemask.b32 active; match.any.sync.b64 $0, $1, active; }";
+    return instruction(e, PLICA_U32, match, "=r,l", REFS(address));
+}
+
+Term from_peer(Emitter *e, Term peers, Term term, Term lane) {
+    return exchange(e, peers.ref, "llvm.nvvm.shfl.sync.idx.i32", term, lane.ref, WARP_THREADS - 1);
 }
 
 static Term vote(Emitter *e, Team team, Term condition) {

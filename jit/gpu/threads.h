@@ -33,6 +33,10 @@ Term from_below(Emitter *e, Term term, int distance);
 Term from_first(Emitter *e, Team team, Term term);
 Term from_partner(Emitter *e, Team team, Term term, int flipped_bits);
 
+// The lanes that are running together and have the same `address`, as bits; and `term` as one of those has it.
+Term lanes_with(Emitter *e, LLVMValueRef address);
+Term from_peer(Emitter *e, Term peers, Term term, Term lane);
+
 // A barrier, which gives the number of the team's threads in which `condition` holds, as a u32.
 Term count_in_team(Emitter *e, Team team, Term condition);
 

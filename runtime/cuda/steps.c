@@ -19,8 +19,8 @@ int64_t most_copies(Weight weight) {
 // time, so it takes all that the registers hold.
 int64_t elements_per_thread(const Kernel *kernel) {
     int64_t elements = kernel->node->traits.segmented ? smaller(MOST_RUNS, 128 / waiting_bytes(kernel))
-                       : is_chained(kernel)           ? smaller(64, 512 / waiting_bytes(kernel))
-                                                      : 4 * longest_run(kernel, true);
+                       : is_chained(kernel) ? smaller(kernel->weight.checks ? 32 : 64, 512 / waiting_bytes(kernel))
+                                            : 4 * longest_run(kernel, true);
     if (kernel->weight.kernels || kernel->weight.loops || has_local_arrays(kernel))
         return 1;
     return power_within(smaller(elements, most_copies(kernel->weight)));

@@ -437,15 +437,39 @@ START_TEST(a_function_bound_per_element_is_refused) {
 }
 END_TEST
 
-START_TEST(an_endless_kernel_can_be_cancelled) {
-    plica_program *program = compile("export fn f(n: i64) -> i64 { sum(generate(n, |i| { var k = 2 * i; while k != 1 { "
-                                     "k = k * 3 + 2; } k + i })) }");
-    plica_array args[] = {PLICA_SCALAR(&(int64_t){1000})}, results[] = {PLICA_SCALAR(&(int64_t){0})};
+static const char *const ENDLESS[] = {
+    "sum(generate(1000, |i| { var k = 2 * (i + n); while k != 1 { k = k * 3 + 2; } k + i }))",
+    "sum(iota(n) % 7)",
+    "sum(generate(5000, |i| sum(compute(iota(64) + sum((iota(n) ^ i) % 7)))))",
+};
+
+static plica_status cancel_after(const plica_program *program, int64_t n, useconds_t delay, int64_t *total) {
+    plica_array args[] = {PLICA_SCALAR(&n)}, results[] = {PLICA_SCALAR(total)};
     plica_future *future;
     EXPECT_OK(plica_submit(plica_function_at(program, 0), args, 1, results, 1, &future));
-    sleep(1);
+    usleep(delay);
     plica_cancel(future);
-    EXPECT_STATUS(plica_wait(future), PLICA_ERROR_CANCELLED);
+    return plica_wait(future);
+}
+
+START_TEST(an_endless_kernel_can_be_cancelled) {
+    plica_program *program = compile(FORMAT("export fn f(n: i64) -> i64 { %s }", ENDLESS[_i]));
+    EXPECT_STATUS(cancel_after(program, INT64_C(1) << 50, 1000000, &(int64_t){0}), PLICA_ERROR_CANCELLED);
+    plica_program_free(program);
+}
+END_TEST
+
+START_TEST(cancelling_at_any_moment_harms_no_later_call) {
+    plica_program *program = compile("export fn f(n: i64) -> i64 { sum(compute(scan(fill(n, 1), +))) }");
+    int64_t n = 1 << 22, total;
+    plica_array args[] = {PLICA_SCALAR(&n)}, results[] = {PLICA_SCALAR(&total)};
+    for (useconds_t delay = 0; delay < 400; delay += 10) {
+        plica_status status = cancel_after(program, n, delay, &total);
+        ck_assert(status == PLICA_ERROR_CANCELLED || (!status && total == n * (n + 1) / 2));
+        total = 0;
+        EXPECT_OK(CALL(program, args, results));
+        ck_assert_int_eq(total, n * (n + 1) / 2);
+    }
     plica_program_free(program);
 }
 END_TEST
@@ -471,7 +495,8 @@ static void add_tests(Suite *suite) {
     ADD_TEST(suite, a_function_can_be_prepared_and_listed);
     ADD_TEST(suite, a_bound_step_gets_host_arrays);
     ADD_TEST(suite, a_function_bound_per_element_is_refused);
-    ADD_TEST(suite, an_endless_kernel_can_be_cancelled);
+    ADD_TEST_FOR_EACH(suite, an_endless_kernel_can_be_cancelled, COUNT_OF(ENDLESS));
+    ADD_TEST(suite, cancelling_at_any_moment_harms_no_later_call);
     EACH (c, cases)
         add_named_test(suite, c.name, a_case, c_at);
     int first = (int)integer_setting("PLICA_SEED", 1), count = (int)integer_setting("PLICA_COUNT", 300);
