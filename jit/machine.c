@@ -15,6 +15,8 @@ static const char PASSES[] =
 // size. Past this many instructions they would take several seconds, so the code is made in haste, and may run five
 // times slower. A stencil of 21 by 21 is still below it.
 enum { MOST_OPTIMISED = 60000 };
+// The same comes sooner with constants, since each is hoisted out of the loop and then competes for a register.
+enum { MOST_CONSTANTS = 8000 };
 static const char HASTY_PASSES[] = "function(sroa,early-cse,adce)";
 
 // PTX is compiled again by the driver, which takes longer than any of this.
@@ -148,13 +150,19 @@ static void emit(void *state) {
                                     order->variant, order->names);
 }
 
+static bool takes_float_constants(LLVMValueRef step) {
+    bool is_arithmetic = LLVMIsABinaryOperator(step);
+    LLVMValueRef constants = is_arithmetic ? LLVMIsAConstantDataVector(LLVMGetOperand(step, 1)) : NULL;
+    return constants && LLVMIsAConstantFP(LLVMGetAggregateElement(constants, 0));
+}
+
 static bool is_huge(LLVMModuleRef module) {
-    int count = 0;
+    int count = 0, constants = 0;
     for (LLVMValueRef function = LLVMGetFirstFunction(module); function; function = LLVMGetNextFunction(function))
         for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block; block = LLVMGetNextBasicBlock(block))
             for (LLVMValueRef step = LLVMGetFirstInstruction(block); step; step = LLVMGetNextInstruction(step))
-                count++;
-    return count > MOST_OPTIMISED;
+                count++, constants += takes_float_constants(step);
+    return count > MOST_OPTIMISED || constants > MOST_CONSTANTS;
 }
 
 static LLVMTargetMachineRef hasty_copy(LLVMTargetMachineRef target) {
