@@ -372,6 +372,31 @@ static bool packs(const char *value, Placement placement) {
     return packed;
 }
 
+// ---- Pipelines ----
+
+// Each has arrays between its stages that would not fit the limit.
+static const char *const pipelines[] = {
+    "stencil(stencil(a / 3 / (a * a + 1), CLAMP, blur), MIRROR, blur)",
+    "let b = stencil(a / 3 / (a * a + 1), 2, blur); let c = stencil(b, (MIRROR, WRAP), blur); stencil(c, CLAMP, blur) "
+    "- b",
+    "let b = concat(a[:1], a / 3 / (a * a + 1)); let c = stencil(b, CLAMP, blur); c[1:] - c[:m]",
+};
+
+START_TEST(a_pipeline_needs_no_whole_arrays) {
+    const char *text = FORMAT("fn blur(w) { (w[-2, 0] + w[0, -1] + w[0, 1]) / 7 + w[1, 0] } "
+                              "export fn f(a: f64[m, n]) -> f64[m, n] { %s }",
+                              pipelines[_i]);
+    Sample sample = make_sample(text, (Inputs){{0, 2999, 101}});
+    for (int threads = 1; threads <= 3; threads += 2) {
+        plica_program *program;
+        EXPECT_OK(compile_with_options((plica_options){threads, 2 * (uint64_t)MEBIBYTE}, text, &program));
+        expect_agreement(&sample, program, PACKED);
+        plica_program_free(program);
+    }
+    free_sample(&sample);
+}
+END_TEST
+
 START_TEST(inputs_that_would_be_gathered_are_packed_first) {
     const char *window = "stencil(a, CLAMP, |w| w[-1, -1] + w[-1, 0] + w[0, -1] + w[0, 1] + w[1, 0] + w[1, 1])";
     ck_assert(packs(window, GAPPED));
@@ -399,6 +424,8 @@ int main(void) {
     ADD_TEST(suite, dead_inputs_are_reused);
     ADD_TEST_FOR_EACH(suite, update_loops_are_walked_while_short, COUNT_OF(update_loops));
     ADD_TEST_FOR_EACH(suite, no_stride_makes_an_update_loop_copy, PLACEMENT_COUNT);
+    for (int i = 0; i < COUNT_OF(pipelines); i++)
+        add_named_test(suite, FORMAT("a pipeline: %s", pipelines[i]), a_pipeline_needs_no_whole_arrays, i);
     ADD_TEST(suite, inputs_that_would_be_gathered_are_packed_first);
     return run_named_tests(suite);
 }

@@ -112,8 +112,42 @@ typedef struct Search {
     Inside inside;
 } Search;
 
+// `value` without a small constant term, which is added to `*term`.
+static const Value *stem(const Value *value, int64_t *term) {
+    const Value *added = made_by(value, OP_ADD) ? operand(value->node, 1) : NULL;
+    if (!added || !is_constant(added) || added->range.low < -MOST_LANES || added->range.low > MOST_LANES)
+        return value;
+    *term += added->range.low;
+    return operand(value->node, 0);
+}
+
+// A test such as i == 0 or i + 1 < n has one outcome all along the middle of the axis.
+static void consider_ends(Search *search, const Node *test, int side) {
+    Sweep *s = search->s;
+    const Value *limit = operand(test, !side), *size = operand(s->kernel->node, s->lane_axis);
+    int64_t offset = 0, unused = 0;
+    if (stem(operand(test, side), &offset) != s->kernel->node->body->parameters.items[s->lane_axis] ||
+        is_within(limit, s->kernel->node->body))
+        return;
+    bool starts = limit->range.low >= -MOST_LANES && limit->range.high <= MOST_LANES;
+    bool ends = stem(limit, &unused) == stem(size, &unused) ||
+                (is_constant(limit) && is_constant(size) && limit->range.low > size->range.low / 2);
+    if (!starts && !ends)
+        return;
+    Term meets = with(s->e, OP_SUB, with(s->e, OP_MAX, with(s->e, OP_MIN, term_of(s->e, limit), FAR), -FAR), offset);
+    Inside *inside = &search->inside;
+    inside->begin = starts ? binary(s->e, OP_MAX, inside->begin, with(s->e, OP_ADD, meets, 1)) : inside->begin;
+    inside->end = binary(s->e, OP_MIN, inside->end, starts ? integer(s->e, FAR) : meets);
+    if (scalar_evaluate(test->op, PLICA_I64, PLICA_BOOL, (Scalar[]){{.i = starts != side}, {.i = starts == side}}).u)
+        PUSH(s->e->arena, inside->holding, test);
+    else
+        PUSH(s->e->arena, inside->failing, test);
+}
+
 static void consider(const Node *node, void *state) {
     Search *search = state;
+    for (int side = 0; node->op >= OP_EQ && node->op <= OP_GE && side < 2; side++)
+        consider_ends(search, node, side);
     if ((node->op != OP_INSIDE && !is_border_op(node->op)) ||
         !region_encloses(search->s->kernel->node->body, node->parent))
         return;

@@ -106,7 +106,8 @@ static void use_short_rows(Sweep *s) {
 // the cache, and meanwhile fetches the one that the worker will reduce next.
 static Term prefetch_distance(const Sweep *s) {
     enum { LANES_AHEAD = 1024 };
-    Term usual = integer(s->e, LANES_AHEAD);
+    // What a sparse product gathers from needs the first cache more.
+    Term usual = integer(s->e, crosses_segments(s) ? LANES_AHEAD / 8 : LANES_AHEAD);
     // Going down the columns of a tile, the next lanes' turn comes a whole column later.
     if (s->lane_axis != NO_LANES && !s->along && !LLVMIsConstant(s->end[s->rank - 1].ref))
         return integer(s->e, s->wide);
@@ -173,7 +174,7 @@ Cpu new_cpu(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, Isa isa,
     cpu.e.views = NEW_ARRAY(arena, View *, values);
     cpu.e.squares = NEW_ARRAY(arena, View *, values);
     cpu.e.varies = NEW_ARRAY(arena, bool, values);
-    cpu.e.assumed = NEW_ARRAY(arena, bool, plan->function->node_count);
+    cpu.e.assumed = NEW_ARRAY(arena, int8_t, plan->function->node_count);
     cpu.partials = NEW_ARRAY(arena, View *, values);
     cpu.members = NEW_ARRAY(arena, Term *, values);
     cpu.e.guards = NEW_ARRAY(arena, const Node *, values);

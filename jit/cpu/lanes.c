@@ -105,9 +105,13 @@ static void emit_vector(Sweep *s, Variable position, int lanes, Term active, Swe
 
 void assume(Emitter *e, Inside inside, bool assumed) {
     EACH (node, inside.nodes) {
-        e->assumed[node->id] = assumed;
+        e->assumed[node->id] = (int8_t)assumed;
         e->guards[(node->op == OP_INSIDE ? operand(node, 0) : node->results.items[0])->id] = assumed ? node : NULL;
     }
+    EACH (node, inside.holding)
+        e->assumed[node->id] = (int8_t)assumed;
+    EACH (node, inside.failing)
+        e->assumed[node->id] = (int8_t)-assumed;
 }
 
 static void emit_inside(Sweep *s, Variable position, Inside inside, Term last, SweepPart *part) {

@@ -137,10 +137,11 @@ void set_index(Sweep *s, int axis, Term index);
 // Runs `part` for vectors that cover [begin, end) of the lane axis.
 void emit_lanes(Sweep *s, Term begin, Term end, SweepPart *part);
 
-// The part of the lane axis where the bounds checks and borders in `nodes` change nothing.
+// The part of the lane axis where the bounds checks and borders in `nodes` change nothing, and the comparisons
+// with its ends in `holding` and `failing` have those outcomes.
 typedef struct Inside {
     Term begin, end;
-    LIST(const Node *) nodes;
+    LIST(const Node *) nodes, holding, failing;
 } Inside;
 
 Inside find_inside(Sweep *s, Term begin, Term end);

@@ -67,16 +67,20 @@ static Term load_outside_lanes(Emitter *e, const View *view, Term *index, int ax
 }
 
 // Gives the lanes that are up to `reach` places past one end their elements, by broadcasts.
-static Term load_edge(Emitter *e, const View *view, Term *index, int axis, const Node *border, int reach, Term loaded) {
+static void load_edge(Emitter *e, const View *view, Term *index, int axis, const Node *border, int reach,
+                      Variable loaded) {
     Term wanted = term_of(e, operand(border, 0)), size = term_of(e, operand(border, 1));
     for (int past = 0; past < abs(reach); past++) {
         Range offset = reach < 0 ? (Range){-1 - past, 0} : (Range){0, 1 + past};
         Term place = reach < 0 ? integer(e, -1 - past) : with(e, OP_ADD, size, past);
+        Term beyond =
+            reach < 0 ? lanes_below(e, wanted, integer(e, -past)) : unary(e, OP_NOT, lanes_below(e, wanted, place));
+        // A strip has only its own part of axis 0.
+        Branch needed = if_begin(e, axis ? truth(e, true) : any_lane(e, beyond.ref));
         Term element = load_along(e, view, index, axis, bring_back(e, border->op, place, size, offset));
-        loaded = reach < 0 ? choose(e, lanes_below(e, wanted, integer(e, -past)), element, loaded)
-                           : choose(e, lanes_below(e, wanted, place), loaded, element);
+        set(e, loaded, choose(e, beyond, element, get(e, loaded)));
+        if_end(e, needed);
     }
-    return loaded;
 }
 
 Term read_across_border(Emitter *e, const View *view, Term *index, int axis, const Node *border) {
@@ -93,8 +97,10 @@ Term read_across_border(Emitter *e, const View *view, Term *index, int axis, con
     if (border->op != OP_CLAMP && !is_near(offset))
         return load_outside_lanes(e, view, index, axis, border, loaded);
     int most = border->op == OP_CLAMP ? 1 : FEW;
-    loaded = load_edge(e, view, index, axis, border, (int)larger(smaller(offset.low, 0), -most), loaded);
-    return load_edge(e, view, index, axis, border, (int)smaller(larger(offset.high, 0), most), loaded);
+    Variable result = variable(e, loaded, true);
+    load_edge(e, view, index, axis, border, (int)larger(smaller(offset.low, 0), -most), result);
+    load_edge(e, view, index, axis, border, (int)smaller(larger(offset.high, 0), most), result);
+    return get(e, result);
 }
 
 int crossed_axis(const Emitter *e, const Node *read, const View *view, const Term *index) {

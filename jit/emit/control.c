@@ -61,7 +61,7 @@ static void take(Emitter *e, Carried carried, Values values) {
 // ---- Branches ----
 
 static bool is_assumed(const Emitter *e, const Value *condition) {
-    return made_by(condition, OP_INSIDE) && e->assumed[condition->node->id];
+    return made_by(condition, OP_INSIDE) && e->assumed[condition->node->id] > 0;
 }
 
 // Whether `region` can do no harm in lanes that do not want it, and costs no more than is `*left`.
@@ -271,7 +271,7 @@ static Term emit_scalar(Emitter *e, const Node *node) {
     if (node->op == OP_DIM)
         return e->views[operand(node, 0)->id]->sizes[node->traits.axis];
     if (e->assumed[node->id])
-        return node->op == OP_INSIDE ? truth(e, true) : term_of(e, operand(node, 0));
+        return is_border_op(node->op) ? term_of(e, operand(node, 0)) : truth(e, e->assumed[node->id] > 0);
     if (is_border_op(node->op))
         return emit_border(e, node);
     const Term *operands = terms_of(e, node->operands);

@@ -78,8 +78,9 @@ struct Emitter {
     View **squares;      // by result of a READ or STORE: the transposed copy that stands in for its array, or NULL
     bool *varies;        // by value: what predict_varying() found
     const Node **guards; // by index: the assumed node that keeps it inside, or NULL
-    bool *assumed;       // by node: an INSIDE that holds, or a border operator that changes nothing
-    struct Exit *exit;   // of the innermost WHILE
+    int8_t *
+        assumed; // by node: 1 for a test that holds or a border operator that changes nothing; -1 for a test that fails
+    struct Exit *exit; // of the innermost WHILE
 
     // The back end's: emits a KERNEL, a SCAN or a sink.
     void (*emit_skeleton)(Emitter *e, const Node *node);

@@ -97,6 +97,8 @@ static Value *simplify_add(Builder *b, Value *x, Value *y) {
         return ir_binary(b, OP_ADD, left_of(x), ir_binary(b, OP_ADD, right_of(x), y));
     if (made_by(y, OP_SUB) && right_of(y) == x)
         return left_of(y);
+    if (made_by(y, OP_SUB) && adds_constant(x) && right_of(y) == left_of(x))
+        return ir_binary(b, OP_ADD, left_of(y), right_of(x));
     return NULL;
 }
 
@@ -109,6 +111,8 @@ static Value *simplify_subtract(Builder *b, Value *x, Value *y) {
         return left_of(x) == y ? right_of(x) : left_of(x);
     if (made_by(y, OP_SUB) && left_of(y) == x)
         return right_of(y);
+    if (adds_constant(y) && left_of(y) == x)
+        return ir_unary(b, OP_NEG, right_of(y));
     if (adds_constant(x) && adds_constant(y) && left_of(x) == left_of(y))
         return ir_binary(b, OP_SUB, right_of(x), right_of(y));
     return NULL;

@@ -87,6 +87,9 @@ static void annotate(FILE *out, const Node *node, const void *state) {
         return;
     fprintf(out, "  // %s", kernel_name(kernel).text);
     print_lines(out, node);
+    const Pipeline *pipeline = ((const Plan *)state)->steps[node->id].pipeline;
+    if (pipeline)
+        fprintf(out, "; in strips, up to %s", kernel_name(pipeline->stages[pipeline->count - 1]).text);
     print_free_values(out, kernel);
     walk_region(node->body, print_scratch, &(Listing){out, state, node, 0});
 }

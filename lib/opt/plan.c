@@ -131,6 +131,7 @@ Plan *make_plan(Arena *arena, const Function *function) {
     plan_scratch(arena, plan);
     Planner planner = {arena, plan, free_finder(arena, function), NEW_ARRAY(arena, Usage, function->value_count)};
     walk_region(function->body, plan_kernel, &planner);
+    find_pipelines(arena, plan, function->body);
     plan->destinations = NEW_ARRAY(arena, int, function->value_count);
     for (int id = 0; id < function->value_count; id++)
         plan->destinations[id] = -1;

@@ -44,12 +44,23 @@ typedef struct Kernel {
     bool spreads;      // its elements can run one by one as plans, with their kernels on every core
 } Kernel;
 
+enum { MOST_STAGES = 8, MOST_PASSED_ARRAYS = 64 };
+
+// Kernels whose arrays, but for the last one's, only the later ones read, and only near their own rows.
+typedef struct Pipeline {
+    Nodes nodes; // from the first stage to the last, with scalars between them that need none of their results
+    int count;
+    Kernel *stages[MOST_STAGES];
+    int reaches[MOST_STAGES][MOST_STAGES]; // by reader and earlier stage: in rows, or -1 if it reads nothing of that
+} Pipeline;
+
 // What the plan knows of a node.
 typedef struct Step {
-    Kernel *kernel;    // for a KERNEL
-    int checks_before; // in program order
-    bool rebinds;      // an IF or loop in a kernel whose arrays may change their memory
-    int reach;         // for a loop: stencil_loop_reach()
+    Kernel *kernel;           // for a KERNEL
+    const Pipeline *pipeline; // for a KERNEL that starts one
+    int checks_before;        // in program order
+    bool rebinds;             // an IF or loop in a kernel whose arrays may change their memory
+    int reach;                // for a loop: stencil_loop_reach()
 } Step;
 
 typedef struct Plan {
@@ -69,6 +80,8 @@ Plan *make_plan(Arena *arena, const Function *function);
 // Fills in `slots`, `slot_count` and each step's `rebinds`.
 void plan_scratch(Arena *arena, Plan *plan);
 
+void find_pipelines(Arena *arena, Plan *plan, const Region *region);
+
 // The row that a READ in `kernel` takes is within `rows` of the kernel's index along `axis`, or that is -1.
 // An index past the end of the array counts as that end.
 typedef struct Reach {
@@ -78,8 +91,9 @@ typedef struct Reach {
 
 Reach read_reach(const Node *kernel, const Node *read);
 
-// How many rows from its own the kernel reads `array`, counting round the ends; -1 if that is not a small constant.
-int row_reach(const Node *kernel, const Value *array);
+// How many rows from its own the kernel reads `array`, perhaps counting round the ends; -1 if that is not a small
+// constant.
+int row_reach(const Node *kernel, const Value *array, bool may_wrap);
 
 // The same for all the state of a FOR that is one kernel from its state to the next, after any scalar
 // operations; -1 for any other loop.

@@ -61,20 +61,21 @@ Reach read_reach(const Node *kernel, const Node *read) {
 typedef struct Reaching {
     const Node *kernel;
     const Value *array;
+    bool may_wrap;
     int reads, reach;
 } Reaching;
 
 static void note_read(const Node *node, void *state) {
     Reaching *r = state;
     Reach reach = node->op == OP_READ && operand(node, 0) == r->array ? read_reach(r->kernel, node) : ANYWHERE;
-    if (reach.axis == 0) {
+    if (reach.axis == 0 && (r->may_wrap || !reach.wraps)) {
         r->reads++;
         r->reach = (int)larger(r->reach, reach.rows);
     }
 }
 
-int row_reach(const Node *kernel, const Value *array) {
-    Reaching r = {kernel, array, 0, 0};
+int row_reach(const Node *kernel, const Value *array, bool may_wrap) {
+    Reaching r = {kernel, array, may_wrap};
     walk_region(kernel->body, note_read, &r);
     return r.reads == count_uses(kernel, array) ? r.reach : -1;
 }
@@ -108,7 +109,7 @@ int stencil_loop_reach(const Node *loop) {
         return -1;
     int most = 0;
     EACH (state, loop_state(loop)) {
-        int reach = row_reach(kernel, state);
+        int reach = row_reach(kernel, state, true);
         if (reach < 0)
             return -1;
         most = (int)larger(most, reach);

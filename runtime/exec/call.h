@@ -193,6 +193,9 @@ const Variant *usual_variant(Call *call, const Kernel *kernel);
 // Runs all the trips of a FOR whose state is in its results, if it is a stencil loop that gains by it.
 plica_status run_in_waves(Call *call, const Node *loop, int64_t count, bool *ran);
 
+// Likewise all the nodes of a pipeline. It sets `*ran` only if it does.
+plica_status run_in_strips(Call *call, const Pipeline *pipeline, bool *ran);
+
 bool waits_for_deferred(const Call *call, const Node *node);
 plica_status run_deferred(Call *call);
 

@@ -61,6 +61,7 @@ struct Launch {
     // The run.
     Pace *pace;
     bool repeatable;         // it may have to run again, so it must leave its inputs whole
+    bool passes_on;          // its results get a shape but no memory, since strips.c has buffers for them
     Array *held;             // by argument, while it is deferred
     int failure;             // a kernel's status; written by the thread that sets frame->stop
     Scalar shown[MAX_SHOWN]; // likewise; a copy, since its worker may go on to fail in another deferred launch

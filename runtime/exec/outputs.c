@@ -48,6 +48,10 @@ static const Array *dead_input(const Launch *launch, const Array *wanted) {
 static plica_status allocate_store(Launch *launch, const Value *result, const int64_t *shape) {
     Call *call = launch->call;
     Array *array = reshape_register(call, result, shape);
+    if (launch->passes_on) {
+        pack_strides(array);
+        return PLICA_OK;
+    }
     Destination *destination = destination_of(call, result);
     bool overwrites = destination && destination->overlapped && !destination->open && fits(destination, array) &&
                       may_overwrite_arguments(launch, result, &destination->array);

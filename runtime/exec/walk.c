@@ -155,15 +155,24 @@ plica_status run_step(Call *call, const Node *node) {
     }
 }
 
-plica_status run_nodes(Call *call, Nodes nodes) {
-    EACH (node, nodes) {
-        plica_status status = call->deferred_count && waits_for_deferred(call, node) ? run_deferred(call) : PLICA_OK;
-        status = status ? status : call->session ? run_device_step(call, node) : run_step(call, node);
-        if (status)
-            return status;
+static plica_status run_node(Call *call, const Node *node) {
+    plica_status status = call->deferred_count && waits_for_deferred(call, node) ? run_deferred(call) : PLICA_OK;
+    status = status ? status : call->session ? run_device_step(call, node) : run_step(call, node);
+    if (!status)
         release_arrays(call, call->plan->lifetimes[node->id].dying);
+    return status;
+}
+
+plica_status run_nodes(Call *call, Nodes nodes) {
+    plica_status status = PLICA_OK;
+    for (int at = 0; at < nodes.count && !status;) {
+        const Pipeline *pipeline = call->plan->steps[nodes.items[at]->id].pipeline;
+        bool ran = false;
+        status = pipeline && !call->session && !call->activities ? run_in_strips(call, pipeline, &ran) : PLICA_OK;
+        status = status || ran ? status : run_node(call, nodes.items[at]);
+        at += ran ? pipeline->nodes.count : 1;
     }
-    return PLICA_OK;
+    return status;
 }
 
 plica_status run_region(Call *call, const Region *region) {

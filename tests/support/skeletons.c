@@ -22,6 +22,19 @@ static const Pattern exact_patterns[] = {
      {PLICA_I16},
      "T[n]",
      "generate(n, |i| if a[i] > 0 && i + 3 < n { b[i + 3] / a[i] } else { b[n - 1 - i] })"},
+    {"tests of the ends",
+     1,
+     {PLICA_U8, PLICA_F32},
+     "T[n + 1]",
+     "generate(n + 1, |i| if i == 0 || n <= i { 9 } else if i + 2 < n && 3 < i { a[i + 2] - a[i - 4] } else "
+     "{ T(i != n - 1) + T(i - 1 >= 2) + b[i] })"},
+    {"pipeline",
+     1,
+     {PLICA_I32, PLICA_I64},
+     "(T[_], T)",
+     "let c = stencil(a / (b | 1), MIRROR, |w| w[-5] / (w[1] | 1) + w[2]); "
+     "let d = stencil(concat([T(3)], c), CLAMP, |w| w[-2] / (w[3] | 1) + w[0]); "
+     "let e = d[1:] / (d[:n] | 1) + stencil(c, 7, |w| w[-1] + w[4]); (e, fold(e, 5, +))"},
     {"commuting fold", 1, {PLICA_I8, PLICA_F32, PLICA_U64}, "(T, T)", "(fold(a, 5, +), fold(b, 1, min))"},
     {"argmax", 1, {PLICA_F32}, "i64", "if n > 0 { argmax(a + T(iota(n))) } else { -1 }"},
     {"ordered fold", 1, {PLICA_U8, PLICA_I64}, "(T, T)", "fold(maps(a, b), (3, 5), then)"},
