@@ -309,6 +309,25 @@ void copy_elements_to(Emitter *e, Type type, LLVMValueRef to, LLVMValueRef from,
     copy_bytes(e, to, from, tail, bytes);
 }
 
+// As into one field of an array of structs: each register's worth of memory takes one masked store.
+static void store_spaced(Emitter *e, Address address, int stride, Term value) {
+    LLVMValueRef vector = to_memory(e, value.type, vector_of(e, value));
+    int lanes = e->lanes, width = lanes / register_count(e, value.type), order[MOST_LANES];
+    for (int first = 0; first < lanes * stride; first += width) {
+        int source = first / stride / width * width;
+        uint64_t places = 0;
+        for (int place = 0; place < width; place++) {
+            order[place] = (first + place) / stride - source;
+            places |= (uint64_t)((first + place) % stride == 0) << place;
+        }
+        e->lanes = width;
+        store_vector(e, value.type, advance(e, address, integer(e, first).ref),
+                     shuffle(e, pick_lanes(e, vector, NULL, width, source, 1), NULL, width, order),
+                     fixed_mask(e, places));
+    }
+    e->lanes = lanes;
+}
+
 static void store_each(Emitter *e, Address address, Term value) {
     if (!e->mask && !address.offsets.varying) {
         LLVMValueRef vector = to_memory(e, value.type, vector_of(e, value));
@@ -372,6 +391,11 @@ void emit_store(Emitter *e, Address address, Term value) {
     int stride = fixed_stride(address);
     if (stride == 0 && is_uniform(value)) {
         store_element(e, address.base, value);
+        return;
+    }
+    if (!e->mask && has_mask_registers(e) && stride > 1 && stride <= MOST_FIXED_STRIDE &&
+        2 * stride * type_size(value.type) < vector_bytes(e)) {
+        store_spaced(e, address, stride, value);
         return;
     }
     if (abs(stride) != 1) {

@@ -319,15 +319,35 @@ Term quiet_extreme(const Emitter *e, Op op, Term x, Term y) {
     return varying(x.type, call_avx512(e, "range", x.type, x.ref, y.ref, control));
 }
 
+// Whether it is one constant, in every lane if it has lanes.
+static bool known_real(LLVMValueRef ref, double *value) {
+    LLVMValueRef first =
+        LLVMIsAConstantDataVector(ref) || LLVMIsAConstantAggregateZero(ref) ? LLVMGetAggregateElement(ref, 0) : ref;
+    for (unsigned lane = 1; first != ref && lane < LLVMGetVectorSize(LLVMTypeOf(ref)); lane++)
+        if (LLVMGetAggregateElement(ref, lane) != first)
+            return false;
+    *value = LLVMIsAConstantFP(first) ? LLVMConstRealGetDouble(first, &(LLVMBool){0}) : 0;
+    return LLVMIsAConstantFP(first);
+}
+
+// Against a number the native instruction is right as it is, but for max(-0, 0), which adding 0 mends.
+static LLVMValueRef bounded(const Emitter *e, Op op, LLVMValueRef x, LLVMValueRef y, double bound) {
+    LLVMValueRef result = native_extreme(e, op, y, x);
+    return op == OP_MAX && bound == 0 ? LLVMBuildFAdd(e->builder, result, y, "") : result;
+}
+
 // The two orders of the native instruction differ only for NaNs and zeros. Their OR is a NaN if either is, and has the
 // sign of the minimum; their AND has that of the maximum.
 LLVMValueRef float_extreme(const Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueRef y) {
     if (e->isa == ISA_NEON || (e->isa == ISA_PTX && type == PLICA_F32)) // PTX's min.f64 drops a NaN
         return call_simple(e, op == OP_MIN ? "llvm.minimum" : "llvm.maximum", REFS(x, y));
+    double bound;
+    if (known_real(y, &bound) && !isnan(bound) && (bound != 0 || !signbit(bound)))
+        return bounded(e, op, x, y, bound);
     LLVMBuilderRef b = e->builder;
     LLVMValueRef unordered = LLVMBuildFCmp(b, LLVMRealUNO, x, y, "");
     bool in_lanes = LLVMGetTypeKind(LLVMTypeOf(x)) == LLVMVectorTypeKind;
-    if (in_lanes && quietly_orders_zeros(e))
+    if (op == OP_MAX && in_lanes && quietly_orders_zeros(e))
         return LLVMBuildSelect(b, unordered,
                                constant_like(e, type, scalar_convert(PLICA_F64, type, (Scalar){.f64 = NAN}), x),
                                quiet_extreme(e, op, varying(type, x), varying(type, y)).ref, "");

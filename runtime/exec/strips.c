@@ -67,10 +67,13 @@ static void find_rows(const Strips *s, int64_t strip, Range *rows) {
 
 // Tells the stage and its readers where row 0 of an array would be.
 static void aim_frames(const Strips *s, int worker, int stage, const Value *array, intptr_t address) {
-    for (; stage < s->pipeline->count; stage++)
-        EACH (argument, s->launches[stage]->kernel->arguments)
-            if (argument.value == array)
-                own_frame(s, worker, stage)->words[argument.word].integer = address;
+    for (int user = stage; user < s->pipeline->count; user++) {
+        const Kernel *kernel = s->launches[user]->kernel;
+        int count = user == stage || s->pipeline->reaches[user][stage] >= 0 ? kernel->arguments.count : 0;
+        for (const Argument *argument = kernel->arguments.items; count--; argument++)
+            if (argument->value == array)
+                own_frame(s, worker, user)->words[argument->word].integer = address;
+    }
 }
 
 static void run_stage(const Strips *s, int worker, int stage, Range rows) {
