@@ -1,30 +1,48 @@
-# make               build/libplica.so and the tool build/plica
-# make deps GOAL...  first install the Debian packages that those goals lack
-# make test          the whole suite; `make build/tests/test_cli` builds one program
-# make demo          a fold and a scan beside a plain loop
-# make bench         Plica beside its peers in C and Python; ONLY="dot mss 16 20" picks workloads and sizes
-# make sweep         every operation beside a plain loop; ONLY=quick, or see bench/README.md
-# make bench-calls   the end of `bench`: what a call costs through C, Fortran, Python and the tool
-# make bench-limits  also in `bench`: how soon each limit refuses a program, and how compiling grows below them
-# make fuzz          libFuzzer on the compiler and the .npy reader, for FUZZ_SECONDS each; `make test-fuzzers` is a dry run
-# make lint          format, clang-tidy and compiler warnings; `make format` mends the first
-# make asan tsan     the suite under ASan with UBSan; the scheduler's tests and a soak under TSan
-# make install       into PREFIX (/usr/local), below DESTDIR; `make uninstall` undoes it
-# make fortran       the Fortran module; `make install-fortran` installs it with the rest
-# make mpi           libplica_mpi, which `make install` then includes; `make bench-mpi` times it
-# make wheel         the Python package; `make test-python` tests it
-# make dist          a source archive of the latest commit
-# make test-install  install to a scratch prefix, and build and run programs against that
-# make test-models   check the scheduler's protocols with spin; `make test-models-long` takes minutes
-# make test-hosts    run beside OpenMP, BLAS, Numba, another LLVM and gdb
-# make test-blocks   run MPI jobs on this host, and stream a file under a memory cap
-# make test-gpu      the cases and random programs on an NVIDIA GPU; `make test-ptx` needs only the CUDA toolkit
-# make bench-gpu     Plica beside CUB and JAX on that GPU
-# make test-aarch64  cross-compile, and run the cases and the tests of operators and edges under qemu
-# make test-large    arrays of more than 2^32 elements, in 10 GiB of memory
+# make                  build/libplica.so and the tool build/plica
+# make deps GOAL...     first install the Debian packages that those goals lack
+# make demo             a fold and a scan beside a plain loop
+# make examples         the C programs in examples/
+# make fortran          the Fortran module
+# make mpi              libplica_mpi
+# make wheel            the Python package
+# make install          into PREFIX (/usr/local), below DESTDIR; `make uninstall` undoes it
+# make install-fortran  the same with the Fortran module; `make install-mpi` likewise
+# make dist             a source archive of the latest commit
 # make clean
 #
-# BUILD, CC, CFLAGS, CPPFLAGS, LDFLAGS, LLVM_CONFIG and LLVM_LINK=shared may be set on the command line.
+# What .ci/run requires:
+#
+# make test             the main suite; `make build/tests/test_cli` builds one program
+# make test-ptx         assemble the GPU's code for every case, if there is a CUDA toolkit
+# make test-fuzzers     a dry run of `fuzz`
+# make test-models      check the scheduler's protocols with spin
+# make test-hosts       run beside OpenMP, BLAS, Numba, another LLVM and gdb
+# make test-blocks      run MPI jobs on this host, and stream a file under a memory cap
+# make test-python      the Python package, against NumPy
+# make test-install     install to a scratch prefix, and build and run programs against that
+# make lint             format, clang-tidy, warnings, ruff and mypy; `make format` mends the format of C and C++
+# make asan tsan        the suite under ASan with UBSan; the scheduler's tests and a soak under TSan
+#
+# Tests that take longer, or need more:
+#
+# make test-gpu         the cases and random programs on an NVIDIA GPU
+# make test-aarch64     cross-compile, and run the cases and the tests of operators and edges under qemu
+# make test-large       arrays of more than 2^32 elements, in 10 GiB of memory
+# make test-models-long a larger model of the scheduler
+# make fuzz             libFuzzer on the compiler and the .npy reader, for FUZZ_SECONDS each
+#
+# Benchmarks, which bench/README.md describes:
+#
+# make bench            Plica beside its peers, and then the next three; ONLY="dot mss 16 20" picks workloads and sizes
+# make bench-calls      what a call costs through C, Fortran, Python and the tool
+# make bench-limits     how soon each limit refuses a program, and how compiling grows below them
+# make bench-embedding  what it costs to run beside OpenMP, as a future, with foreign calls or from the cache
+# make bench-scheduler  what a tile, a steal and a carry cost
+# make bench-mpi        two ranks, beside the same work in C and MPI
+# make bench-gpu        Plica beside CUB, JAX and CuPy on an NVIDIA GPU
+# make sweep            every operation beside a plain loop; ONLY=quick for a few
+#
+# V=1 shows the commands. docs/install.md has the other settings, such as BUILD, CC, CFLAGS and LLVM_CONFIG.
 
 BUILD ?= build
 CFLAGS ?= -O2 -g

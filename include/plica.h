@@ -10,7 +10,8 @@
 //     plica_status status = plica_call(plica_find(program, "dot"), args, 2, &result, 1);
 //     plica_program_free(program);
 //
-// The library never prints, exits or aborts, and everything stays usable after an error.
+// Everything stays usable after an error. The library prints only under PLICA_TRACE, and never exits or aborts, except
+// that LLVM ends the process if malloc() fails while a kernel is being compiled.
 #ifndef PLICA_H
 #define PLICA_H
 
@@ -163,12 +164,12 @@ typedef struct plica_host {
 
 // Zero is the default for each field.
 typedef struct plica_options {
-    int32_t threads;        // counting the caller; by default PLICA_THREADS, or else the cores that the process may use
+    int32_t threads;        // counting the caller; by default PLICA_THREADS, OMP_NUM_THREADS or the usable cores
     uint64_t memory_limit;  // bytes that the library may hold for arrays; by default the machine's memory
     const char *cache;      // a folder for machine code, or "off"; by default PLICA_CACHE, or else XDG_CACHE_HOME/plica
     const plica_host *host; // is copied
     const char *device;     // "cpu", or "cuda" for the first NVIDIA GPU; by default PLICA_DEVICE, or else "cpu"
-    void *stream;           // the CUstream or cudaStream_t for all work on that GPU; by default CUDA's default stream
+    void *stream;           // the CUstream or cudaStream_t for all kernels on that GPU; NULL is CUDA's default stream
 } plica_options;
 
 // `options` may be NULL. Threads start when a call first needs them.

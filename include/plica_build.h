@@ -37,8 +37,7 @@ PLICA_API plica_value *plica_build_parameter(plica_builder *builder, const char 
 PLICA_API plica_value *plica_build_integer(plica_builder *builder, int64_t value);
 PLICA_API plica_value *plica_build_float(plica_builder *builder, double value);
 
-// What a name means: a size such as "n", a constant such as "true", "PI" or "CLAMP", or a function such as "max" or
-// "+".
+// What a name means: a size such as "n", a constant such as "true" or "CLAMP", or a function such as "max" or "+".
 PLICA_API plica_value *plica_build_name(plica_builder *builder, const char *name);
 
 // Applies an operator, a built-in, a function of the prelude, an export or an extern.
