@@ -1,6 +1,7 @@
 #include "bench/clock.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <time.h>
 
 static const double PATIENCE_SECONDS = 0.02;
@@ -31,4 +32,14 @@ double mean_time(void (*action)(void *state), void *state, double seconds) {
     for (; now() - start < seconds; calls++)
         action(state);
     return (now() - start) / (double)calls;
+}
+
+static int compare_figures(const void *left, const void *right) {
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+double median(double *values, int count) {
+    qsort(values, (size_t)count, sizeof *values, compare_figures);
+    return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }

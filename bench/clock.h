@@ -11,4 +11,7 @@ double best_time(void (*action)(void *state), void *state, double seconds);
 // The mean time of the calls that fill `seconds`.
 double mean_time(void (*action)(void *state), void *state, double seconds);
 
+// Sorts `values`, of which there is at least one.
+double median(double *values, int count);
+
 #endif

@@ -54,21 +54,16 @@ static double plica_milliseconds(const Race *race) {
     return 1e3 * first_result(race, PLICA);
 }
 
-static int compare_figures(const void *left, const void *right) {
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 static void print_median(const char *what, const Race *races, int count, int sizes, double (*figure)(const Race *)) {
     double figures[WORKLOAD_COUNT];
     int known = 0;
     for (int i = 0; i < count; i += sizes)
         if (figure(&races[i]) > 0)
             figures[known++] = figure(&races[i]);
-    qsort(figures, known, sizeof *figures, compare_figures);
-    if (known)
-        printf("- %s: median **%.1f**, from %.1f to %.1f.\n", what, (figures[(known - 1) / 2] + figures[known / 2]) / 2,
-               figures[0], figures[known - 1]);
+    if (!known)
+        return;
+    double middle = median(figures, known);
+    printf("- %s: median **%.1f**, from %.1f to %.1f.\n", what, middle, figures[0], figures[known - 1]);
 }
 
 static void print_costs_heading(const Race *first, const Race *last) {

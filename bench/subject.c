@@ -1,21 +1,19 @@
 #include "bench/subject.h"
 
+#include "examples/require.h"
+
 #include <err.h>
 #include <stdlib.h>
-
-static void require(bool succeeded) {
-    if (!succeeded)
-        errx(EXIT_FAILURE, "%s", plica_last_error());
-}
 
 Subject subject_compile(const char *path, const char *name, int threads) {
     setenv("PLICA_CACHE", "off", true);
     Subject subject = {0};
     plica_context *context = NULL;
-    require(!threads || plica_context_create(&(plica_options){.threads = threads}, &context) == PLICA_OK);
-    require(plica_compile_file(context, path, &subject.program) == PLICA_OK);
+    if (threads)
+        require(plica_context_create(&(plica_options){.threads = threads}, &context));
+    require(plica_compile_file(context, path, &subject.program));
     subject.function = plica_find(subject.program, name);
-    require(subject.function);
+    require(subject.function ? PLICA_OK : PLICA_ERROR_ARGUMENT);
     plica_context_free(context);
     return subject;
 }
@@ -23,8 +21,8 @@ Subject subject_compile(const char *path, const char *name, int threads) {
 void subject_call(void *subject) {
     const Subject *called = subject;
     Problem *problem = called->problem;
-    require(plica_call(called->function, problem->inputs, problem->input_count, problem->results,
-                       problem->result_count) == PLICA_OK);
+    require(
+        plica_call(called->function, problem->inputs, problem->input_count, problem->results, problem->result_count));
 }
 
 void subject_check(const Subject *subject) {

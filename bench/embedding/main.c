@@ -3,7 +3,7 @@
 #include "bench/clock.h"
 #include "bench/memory.h"
 #include "bench/process.h"
-#include "plica.h"
+#include "examples/require.h"
 
 #include <err.h>
 #include <ftw.h>
@@ -16,11 +16,6 @@
 enum { ROUNDS = 7 }; // of which the median counts
 
 static const char DOT[] = "export fn dot(x: f64[n], y: f64[n]) -> f64 { sum(x * y) }";
-
-static void check(plica_status status) {
-    if (status)
-        errx(EXIT_FAILURE, "%s", plica_last_error());
-}
 
 static void print_row(const char *what, double value, const char *unit) {
     printf("| %s | %.3g %s |\n", what, value, unit);
@@ -37,7 +32,7 @@ typedef struct Subject {
 } Subject;
 
 static void compile(Subject *s, plica_context *context, const char *text) {
-    check(plica_compile(context, text, &s->program));
+    require(plica_compile(context, text, &s->program));
     s->function = plica_function_at(s->program, 0);
     const plica_signature *signature = plica_function_signature(s->function);
     s->arg_count = signature->parameter_count;
@@ -47,22 +42,22 @@ static void compile(Subject *s, plica_context *context, const char *text) {
 
 static void call(void *subject) {
     Subject *s = subject;
-    check(plica_call(s->function, s->args, s->arg_count, &s->result, 1));
+    require(plica_call(s->function, s->args, s->arg_count, &s->result, 1));
 }
 
 static plica_future *submit(Subject *s) {
     plica_future *future;
-    check(plica_submit(s->function, s->args, s->arg_count, &s->result, 1, &future));
+    require(plica_submit(s->function, s->args, s->arg_count, &s->result, 1, &future));
     return future;
 }
 
 static void submit_and_wait(void *subject) {
-    check(plica_wait(submit(subject)));
+    require(plica_wait(submit(subject)));
 }
 
 static plica_context *create(plica_options options) {
     plica_context *context;
-    check(plica_context_create(&options, &context));
+    require(plica_context_create(&options, &context));
     return context;
 }
 
@@ -93,15 +88,6 @@ static double settled_time(void (*action)(void *), void *subject) {
     usleep(20000);
     best_time(action, subject, 0.005);
     return mean_time(action, subject, 0.04);
-}
-
-static int compare_doubles(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static double median(double *values, int count) {
-    qsort(values, (size_t)count, sizeof *values, compare_doubles);
-    return values[count / 2];
 }
 
 static void time_alternation(void *host) {
@@ -178,8 +164,8 @@ static plica_status pass_on(void *user, const plica_array *args, int arg_count, 
 static void time_foreign(void *unused) {
     (void)unused;
     plica_context *context = create((plica_options){.threads = 1});
-    check(plica_bind(context, "step", pass_on, NULL));
-    check(plica_bind_scalar(context, "same", PLICA_FUNCTION(same)));
+    require(plica_bind(context, "step", pass_on, NULL));
+    require(plica_bind_scalar(context, "same", PLICA_FUNCTION(same)));
     Subject s = {.n = 10000};
     compile(
         &s, context,
