@@ -67,8 +67,10 @@ plica_status send_updates(void *state, const plica_array *args, int arg_count, p
         return status;
     Tallies tallies = tallies_of(post);
     MPI_Alltoall(tallies.going, 1, MPI_INT64_T, tallies.coming, 1, MPI_INT64_T, post->link.comm);
+    int64_t coming = 0;
     for (int rank = 0; rank < post->link.ranks; rank++)
-        *(int64_t *)results->data += tallies.coming[rank];
+        coming += tallies.coming[rank];
+    *(int64_t *)results->data = coming;
     return PLICA_OK;
 }
 

@@ -1,0 +1,42 @@
+// A function that is split among the ranks, and what its calls remember.
+#ifndef PLICA_MPI_JOB_H
+#define PLICA_MPI_JOB_H
+
+#include "bindings/mpi/exchange.h"
+
+// What a rank tells the others: a hash of what must be the same on all, whether a result overlaps an argument, whether
+// one needs memory or a device, and the length of each block.
+enum { REPORT_FINGERPRINT, REPORT_IN_PLACE, REPORT_FAILS_LATE, REPORT_LENGTHS };
+
+struct plica_mpi_job {
+    Post post;
+    plica_program *program;
+    const plica_signature *signature; // of the user's function
+    plica_part *parts;                // of its arguments, and then its results
+    plica_array *args;                // for the split function
+    int block_count;
+
+    int64_t rank, ranks;
+    int64_t *report;            // this rank's, for the current call
+    int64_t *reports, *earlier; // by rank: the latest that were gathered, and those before
+    int64_t *cuts;              // by block
+    int repeats;                // the same on every rank
+};
+
+static inline int part_count(const plica_mpi_job *job) {
+    return job->signature->parameter_count + job->signature->result_count;
+}
+
+static inline int report_length(const plica_mpi_job *job) {
+    return REPORT_LENGTHS + job->block_count;
+}
+
+static inline size_t report_bytes(const plica_mpi_job *job) {
+    return sizeof *job->report * (size_t)report_length(job);
+}
+
+static inline int64_t *cuts_of(const plica_mpi_job *job, int block) {
+    return job->cuts + block * (job->ranks + 1);
+}
+
+#endif
