@@ -28,15 +28,15 @@ static bool has_identity(const Node *sink) {
 }
 
 Piece no_piece(Emitter *e, const Node *sink) {
-    Total empty = {sink->body, width_of(sink), .has_identity = has_identity(sink)};
-    Term *values = NEW_ARRAY(e->arena, Term, empty.width);
-    for (int field = 0; field < empty.width; field++) {
+    bool present = has_identity(sink);
+    Term *values = NEW_ARRAY(e->arena, Term, width_of(sink));
+    for (int field = 0; field < width_of(sink); field++) {
         Type type = sink->body ? sink->results.items[field]->type : PLICA_I64;
-        bool named = sink->body && empty.has_identity;
+        bool named = sink->body && present;
         values[field] =
             constant(e, type, named ? scalar_identity(field_operator(sink->body, field), type) : (Scalar){0});
     }
-    return new_piece(e, sink, values, truth(e, empty.has_identity), truth(e, false));
+    return new_piece(e, sink, values, truth(e, present), truth(e, false));
 }
 
 Piece seed_piece(Emitter *e, const Node *sink) {

@@ -87,11 +87,15 @@ Branch leader_begin(Emitter *e, Team team) {
     return if_begin(e, with(e, OP_EQ, member_number(e, team), 0));
 }
 
+static Term leader_lane(Emitter *e, Team team) {
+    return with(e, OP_AND, special(e, "tid.x"), WARP_THREADS - team_threads(team));
+}
+
 // The lanes of this thread's warp that are in its team, as bits.
 static LLVMValueRef team_lanes(Emitter *e, Team team) {
     if (team != TEAM_QUARTER)
         return int32(e, -1);
-    Term first = with(e, OP_AND, special(e, "tid.x"), WARP_THREADS - team_threads(team));
+    Term first = leader_lane(e, team);
     return LLVMBuildShl(e->builder, int32(e, (1 << team_threads(team)) - 1), first.ref, "");
 }
 
@@ -149,7 +153,7 @@ Term from_below(Emitter *e, Term term, int distance) {
 }
 
 Term from_first(Emitter *e, Team team, Term term) {
-    Term first = with(e, OP_AND, special(e, "tid.x"), WARP_THREADS - team_threads(team));
+    Term first = leader_lane(e, team);
     return exchange(e, team_lanes(e, team), "llvm.nvvm.shfl.sync.idx.i32", term, first.ref, WARP_THREADS - 1);
 }
 

@@ -77,6 +77,11 @@ void watch_until(const Call *call, int (*query)(void *), void *work);
 // Waits for the stream, and returns the first failure since the last time.
 plica_status await_device(Call *call);
 
+// The same, but only if a kernel that can fail has been queued since.
+plica_status await_if_wary(Call *call);
+
+// ---- walk.c ----
+
 plica_status fetch_scalar(Call *call, const Value *value, const Array *element);
 
 // ---- traffic.c ----

@@ -1,0 +1,25 @@
+#ifndef PLICA_CUDA_ATTEMPT_H
+#define PLICA_CUDA_ATTEMPT_H
+
+#include "runtime/cuda/session.h"
+
+enum { FIRST_HEAP_BYTES = 1 << 20 };
+
+// One try at a launch.
+typedef struct Attempt {
+    Launch *launch;
+    Call *call;
+    Placing *placing;
+    Grid grid;
+    int64_t threads; // of the main phase
+    char *scratch;
+    int64_t scratch_bytes;
+} Attempt;
+
+// Queues every phase, with scratch memory for them.
+plica_status queue_with_scratch(Attempt *a);
+
+// Queues one phase, which needs no scratch or has it already.
+plica_status queue_phase(Attempt *a, Phase phase);
+
+#endif

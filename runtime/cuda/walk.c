@@ -1,0 +1,69 @@
+// The steps of a plan that touch elements, when those are on the device.
+#include "runtime/cuda/session.h"
+
+plica_status fetch_scalar(Call *call, const Value *value, const Array *element) {
+    Scalar fetched = {0};
+    plica_status status = device_copy(call->engine, &(Array){(char *)&fetched, NULL, value->type}, element);
+    call->scalars[value->id] = scalar_load(value->type, &fetched);
+    return status;
+}
+
+static plica_status run_read(Call *call, const Node *read) {
+    int64_t index[MAX_RANK];
+    integers_of(call, read_index(read), index);
+    Array element = subarray(array_of(call, operand(read, 0)), read_index(read).count, index);
+    plica_status status = await_if_wary(call);
+    return status ? status : fetch_scalar(call, read->results.items[0], &element);
+}
+
+// The step makes its results on the host, and they then move.
+static plica_status run_on_host(Call *call, const Node *node) {
+    EACH (result, node->results)
+        if (result->rank)
+            array_of(call, result)->on_device = false;
+    plica_status status = run_step(call, node);
+    EACH (result, node->results)
+        if (result->rank && !status)
+            status = move_to_temporary(call, array_of(call, result), true);
+    return status;
+}
+
+static plica_status run_host_function(Call *call, const Node *node) {
+    plica_status status = await_if_wary(call);
+    return status ? status : run_on_host(call, node);
+}
+
+// One element of a kernel that spreads.
+static plica_status run_store(Call *call, const Node *store) {
+    int64_t index[MAX_RANK];
+    integers_of(call, store->parent->parameters, index);
+    plica_status status = PLICA_OK;
+    EACH (value, sink_values(store)) {
+        Array part = subarray(array_of(call, store->results.items[value_at]), store->parent->parameters.count, index);
+        Array scalar = {(char *)&call->scalars[value->id], NULL, value->type};
+        status = status ? status : device_copy(call->engine, &part, value->rank ? array_of(call, value) : &scalar);
+    }
+    return status;
+}
+
+static plica_status run_any_step(Call *call, const Node *node) {
+    switch (node->op) {
+    case OP_READ: return run_read(call, node);
+    case OP_STORE: return run_store(call, node);
+    case OP_LITERAL: return run_on_host(call, node);
+    case OP_CALL:
+    case OP_EXTERN: return run_host_function(call, node);
+    case OP_SORT:
+    case OP_ARGSORT: return run_sort(call, node, sort_on_device);
+    case OP_KERNEL: return launch_on_device(call->launches[kernel_of(call->plan, node)->number]);
+    default: return run_step(call, node);
+    }
+}
+
+plica_status run_device_step(Call *call, const Node *node) {
+    if (node->parent != call->plan->function->body)
+        return run_any_step(call, node);
+    plica_status status = send_arguments(call, node);
+    status = status ? status : run_any_step(call, node);
+    return status ? status : note_results(call, node);
+}
