@@ -45,22 +45,18 @@ static void finish_fold(March *m, Piece total) {
     if_end(e, leader);
 }
 
-static Term block_count(const March *m) {
-    return load_integer(m->s.e, m->s.e->frame, offsetof(Frame, blocks));
-}
-
 static const View *partials_of(const March *m, const Node *sink, int field) {
     const View *view = m->s.cpu->partials[sink->results.items[field]->id];
     return row_at(m->s.e, view->type, view->data);
 }
 
 static Term partial_place(const March *m, Term block) {
-    return binary(m->s.e, OP_ADD, binary(m->s.e, OP_MUL, m->row, block_count(m)), block);
+    return binary(m->s.e, OP_ADD, binary(m->s.e, OP_MUL, m->row, block_count(m->s.e)), block);
 }
 
 static void store_partial(March *m, Piece total, Term place, Term wanted) {
     Emitter *e = m->s.e;
-    Branch leader = if_begin(e, both(e, wanted, with(e, OP_EQ, member_number(e, m->team ? m->team : m->sharers), 0)));
+    Branch leader = if_begin(e, both(e, wanted, is_leader(e, m->team ? m->team : m->sharers)));
     for (int field = 0; field < total.width; field++)
         store_at(e, partials_of(m, total.sink, field), place, total.terms[field]);
     if_end(e, leader);
@@ -68,7 +64,7 @@ static void store_partial(March *m, Piece total, Term place, Term wanted) {
 
 static void finish_block(March *m, Piece total, Term block) {
     Emitter *e = m->s.e;
-    Branch alone = if_begin(e, with(e, OP_EQ, block_count(m), 1));
+    Branch alone = if_begin(e, with(e, OP_EQ, block_count(e), 1));
     finish_fold(m, total);
     if_else(e, &alone);
     store_partial(m, total, partial_place(m, block), truth(e, true));
@@ -78,7 +74,7 @@ static void finish_block(March *m, Piece total, Term block) {
 static void finish_compact(March *m, Piece count, Term block) {
     Emitter *e = m->s.e;
     if (m->s.outermost)
-        store_partial(m, count, integer(e, 0), binary(e, OP_EQ, with(e, OP_ADD, block, 1), block_count(m)));
+        store_partial(m, count, integer(e, 0), binary(e, OP_EQ, with(e, OP_ADD, block, 1), block_count(e)));
     else
         EACH (result, count.sink->results)
             e->views[result->id]->sizes[0] = count.terms[0];
@@ -100,12 +96,12 @@ void finish_tallies(March *m, Term block) {
 
 static void add_partial(March *m, const Tally *tally, Term block) {
     Emitter *e = m->s.e;
-    Term place = partial_place(m, binary(e, OP_MIN, block, with(e, OP_SUB, block_count(m), 1)));
+    Term place = partial_place(m, binary(e, OP_MIN, block, with(e, OP_SUB, block_count(e), 1)));
     Piece piece = no_piece(e, tally->sink);
     for (int field = 0; field < piece.width; field++)
         piece.terms[field] = load_at(e, partials_of(m, tally->sink, field), place);
     piece.terms[piece.width + PRESENT] = truth(e, true);
-    piece = only_if(e, binary(e, OP_LT, block, block_count(m)), piece);
+    piece = only_if(e, binary(e, OP_LT, block, block_count(e)), piece);
     if (tally->ordered)
         scan_team(m, tally, &piece, 1);
     else
@@ -115,7 +111,7 @@ static void add_partial(March *m, const Tally *tally, Term block) {
 void combine_partials(March *m) {
     Emitter *e = m->s.e;
     start_tallies(m);
-    Loop blocks = loop_begin(e, integer(e, 0), block_count(m), team_threads(m->team));
+    Loop blocks = loop_begin(e, integer(e, 0), block_count(e), team_threads(m->team));
     EACH (tally, m->tallies)
         add_partial(m, &tally, binary(e, OP_ADD, blocks.index, member_number(e, m->team)));
     loop_end(e, blocks);

@@ -56,7 +56,7 @@ static void emit_part(March *m) {
     int last = m->s.rank - 1;
     Term size = last < 0 ? integer(e, 1) : frame_entry(e, offsetof(Frame, sizes), last);
     if (!is_chained(m->s.kernel) && !m->s.kernel->sinks.folds_rows) {
-        emit_one_step(m, with(e, OP_MUL, m->part, (int64_t)team_threads(m->team) * m->run * m->runs), size);
+        emit_one_step(m, with(e, OP_MUL, m->part, wide_length(m)), size);
         return;
     }
     Term extent = frame_entry(e, offsetof(Frame, extents), last);
@@ -83,7 +83,7 @@ static void emit_items(March *m, Team team) {
 // The blocks are fixed by the shape, however many teams there are to run them.
 static void emit_whole_fold(March *m, Team team) {
     Emitter *e = m->s.e;
-    Term count = load_integer(e, e->frame, offsetof(Frame, blocks)), share = GRID_INTEGER(m->gpu, share);
+    Term count = block_count(e), share = GRID_INTEGER(m->gpu, share);
     Term all = GRID_INTEGER(m->gpu, items);
     Loop blocks = stride_begin(e, team_number(e, team), count, team_count(e, team));
     Term first = binary(e, OP_MUL, blocks.index, share);

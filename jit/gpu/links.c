@@ -16,7 +16,7 @@ static Term at_level(Emitter *e, Term part, Term level) {
 // Only whole nodes have links, so level k needs at most parts / 2^k, and starts where the one below has to end.
 static LLVMValueRef link_address(March *m, const Tally *tally, Term level, Term node) {
     Emitter *e = m->s.e;
-    Term parts = load_integer(e, e->frame, offsetof(Frame, blocks)), room = with(e, OP_MUL, parts, ROW_LINKS(1));
+    Term parts = block_count(e), room = with(e, OP_MUL, parts, ROW_LINKS(1));
     Term start = binary(e, OP_SUB, binary(e, OP_MUL, with(e, OP_ADD, m->row, 1), room), binary(e, OP_SHR, room, level));
     Term word =
         with(e, OP_ADD, with(e, OP_MUL, binary(e, OP_ADD, start, node), link_words(m->s.kernel)), tally->first_word);
@@ -74,7 +74,7 @@ static Piece earlier_siblings(March *m, const Tally *tally, Term level) {
 
 static void publish_if(March *m, const Tally *tally, Term condition, Term level, Piece total) {
     Emitter *e = m->s.e;
-    Branch leader = if_begin(e, both(e, condition, with(e, OP_EQ, member_number(e, TEAM_WARP), 0)));
+    Branch leader = if_begin(e, both(e, condition, is_leader(e, TEAM_WARP)));
     publish(m, link_address(m, tally, level, at_level(e, m->part, level)), total);
     if_end(e, leader);
 }

@@ -102,7 +102,7 @@ static void emit_loops(const Patch *p, const Node *fold) {
         emit_range(p, fold, 0, begin, binary(e, OP_MIN, binary(e, OP_ADD, begin, extent), term_of(e, operand(fold, 0))),
                    copies);
     else if (is_split(p, PHASE_MAIN))
-        emit_range(p, fold, 0, integer(e, 0), load_integer(e, e->frame, offsetof(Frame, blocks)), copies);
+        emit_range(p, fold, 0, integer(e, 0), block_count(e), copies);
     else
         emit_fold_axis(p, fold, 0, copies);
 }

@@ -194,7 +194,7 @@ void fill_empty_segments(March *m) {
     if (sink->op != OP_FOLD || !sink_seeds(sink).count)
         return;
     Term first = binary(e, OP_ADD, with(e, OP_MUL, m->part, team_threads(m->team)), member_number(e, m->team));
-    Term threads = with(e, OP_MUL, load_integer(e, e->frame, offsetof(Frame, blocks)), team_threads(m->team));
+    Term threads = with(e, OP_MUL, block_count(e), team_threads(m->team));
     Loop loop = stride_begin(e, first, segment_count(m), threads);
     Segment segment = nth_segment(m, loop.index);
     Branch empty = if_begin(e, binary(e, OP_EQ, segment.begin, segment.end));

@@ -26,10 +26,6 @@ Inside inside_along(March *m, int axis, Term begin, Term end) {
     return inside;
 }
 
-static int64_t wide_length(const March *m) {
-    return (int64_t)team_threads(m->team) * m->run * m->runs;
-}
-
 // Runs a wide step if it fits, and leaves the branch open for what is to run otherwise.
 static Branch try_wide_step(March *m, Inside inside, Variable position) {
     Emitter *e = m->s.e;

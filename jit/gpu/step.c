@@ -313,7 +313,7 @@ static void emit_backs(const Stride *t) {
     if (t->m->s.kernel->sinks.count > 0 && t->m->sharers)
         barrier(e, t->m->sharers); // the others have read what a result may replace
     Term *counts = NEW_ARRAY(e->arena, Term, t->m->tallies.count);
-    Term leads = with(e, OP_EQ, member_number(e, t->m->sharers), 0);
+    Term leads = is_leader(e, t->m->sharers);
     for (int at = 0; at < t->count; at++) {
         find_places(t, &t->elements[at], counts);
         Term acts = both(e, t->elements[at].real, leads);

@@ -83,8 +83,12 @@ Term team_count(Emitter *e, Team team) {
     return teams_in(e, team, "nctaid.x");
 }
 
+Term is_leader(Emitter *e, Team team) {
+    return with(e, OP_EQ, member_number(e, team), 0);
+}
+
 Branch leader_begin(Emitter *e, Team team) {
-    return if_begin(e, with(e, OP_EQ, member_number(e, team), 0));
+    return if_begin(e, is_leader(e, team));
 }
 
 static Term leader_lane(Emitter *e, Team team) {

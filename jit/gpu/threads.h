@@ -21,6 +21,8 @@ Term team_in_block(Emitter *e, Team team);
 Term team_number(Emitter *e, Team team);
 Term team_count(Emitter *e, Team team);
 
+// A team's leader is its first thread.
+Term is_leader(Emitter *e, Team team);
 Branch leader_begin(Emitter *e, Team team);
 void barrier(Emitter *e, Team team);
 void fence(const Emitter *e);
