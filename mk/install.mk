@@ -26,7 +26,7 @@ install: all
 	$(INSTALL) -D -m 755 -t '$(DESTDIR)$(LIBDIR)' $(BUILD)/libplica.so.$(VERSION)
 	cp -Pf $(BUILD)/$(SONAME) $(BUILD)/libplica.so '$(DESTDIR)$(LIBDIR)'
 	$(INSTALL) -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)' $(HEADERS)
-	$(INSTALL) -D -m 644 -t '$(DESTDIR)$(DOCDIR)' $(wildcard docs/*.md)
+	$(INSTALL) -D -m 644 -t '$(DESTDIR)$(DOCDIR)' $(wildcard docs/*)
 	$(INSTALL) -d '$(DESTDIR)$(BINDIR)'
 	$(call say,link,'$(DESTDIR)$(BINDIR)/plica') $(LINK) $(TOOL_OBJECTS) -L$(BUILD) -lplica -lm \
 		$(TOOL_RPATH:%=-Wl,-rpath,'%') -o '$(DESTDIR)$(BINDIR)/plica' && chmod 755 '$(DESTDIR)$(BINDIR)/plica'
@@ -38,7 +38,7 @@ install: all
 uninstall:
 	rm -f '$(DESTDIR)$(BINDIR)/plica' '$(DESTDIR)$(MANDIR)/man1/plica.1' $(HEADERS:include/%='$(DESTDIR)$(INCLUDEDIR)/%')
 	rm -f $(foreach file,libplica.so $(SONAME) libplica.so.$(VERSION) pkgconfig/plica.pc,'$(DESTDIR)$(LIBDIR)/$(file)')
-	rm -f $(patsubst docs/%,'$(DESTDIR)$(DOCDIR)/%',$(wildcard docs/*.md))
+	rm -f $(patsubst docs/%,'$(DESTDIR)$(DOCDIR)/%',$(wildcard docs/*))
 	rm -f $(foreach file,libplica_fortran.a plica/plica.mod pkgconfig/plica-fortran.pc,'$(DESTDIR)$(LIBDIR)/$(file)')
 	rm -f '$(DESTDIR)$(LIBDIR)'/libplica_mpi.so* '$(DESTDIR)$(LIBDIR)/pkgconfig/plica-mpi.pc'
 	rm -rf '$(DESTDIR)$(LIBDIR)/cmake/plica'
