@@ -73,10 +73,20 @@ START_TEST(the_largest_sizes_can_be_prepared) {
 }
 END_TEST
 
+// A call would fail its check of this size before any launch, but preparing runs no checks.
+START_TEST(a_negative_size_can_be_prepared) {
+    plica_program *program =
+        must_compile(1, "export fn f(at: i64[m]) -> i64[_] { fold_seg(iota(-9223372036854775808), at, 0, +) }");
+    REQUIRE(plica_prepare(plica_function_at(program, 0)) == PLICA_OK, "%s", plica_last_error());
+    plica_program_free(program);
+}
+END_TEST
+
 int main(void) {
     Suite *suite = suite_create("extremes");
     for (int form = 0; form < COUNT_OF(forms); form++)
         add_named_test(suite, forms[form], agrees_with_the_interpreter, form);
     ADD_TEST(suite, the_largest_sizes_can_be_prepared);
+    ADD_TEST(suite, a_negative_size_can_be_prepared);
     return run_named_tests(suite);
 }

@@ -12,11 +12,17 @@ static Address staged(Sweep *s, const Value *field, Term element) {
     return address_of(e, view, (Term[]){binary(e, OP_SUB, element, s->first_staged)});
 }
 
-static void flag_heads(Sweep *s, const Stretch *stretch, Term resumes) {
+static Term resumes(Emitter *e, const Stretch *stretch) {
+    return binary(e, OP_LT, offset_of(e, stretch, stretch->first), stretch->begin);
+}
+
+void flag_heads(Sweep *s, const Stretch *stretch) {
     Emitter *e = s->e;
+    s->staging = load_pointer(e, e->worker, offsetof(Worker, staging.data));
+    s->first_staged = stretch->begin;
     LLVMBuildMemSet(e->builder, s->staging, constant(e, PLICA_U8, (Scalar){0}).ref,
                     binary(e, OP_SUB, stretch->end, stretch->begin).ref, 1);
-    Loop loop = loop_begin(e, binary(e, OP_ADD, stretch->first, cast_term(e, PLICA_I64, resumes)),
+    Loop loop = loop_begin(e, binary(e, OP_ADD, stretch->first, cast_term(e, PLICA_I64, resumes(e, stretch))),
                            with(e, OP_ADD, stretch->open, 1), 1);
     emit_store(e, staged(s, NULL, offset_of(e, stretch, loop.index)), truth(e, true));
     loop_end(e, loop);
@@ -61,12 +67,8 @@ static void leave_open_segment(Sweep *s, const Stretch *stretch, const Carrier *
 void scan_stretch(Sweep *s, const Stretch *stretch) {
     Emitter *e = s->e;
     bool folds = !s->kernel->sinks.scans;
-    Term resumes = binary(e, OP_LT, offset_of(e, stretch, stretch->first), stretch->begin);
     s->flagged = true;
-    s->staging = load_pointer(e, e->worker, offsetof(Worker, staging.data));
-    s->first_staged = stretch->begin;
-    flag_heads(s, stretch, resumes);
-    start_carriers(s, unary(e, OP_NOT, resumes), !folds);
+    start_carriers(s, unary(e, OP_NOT, resumes(e, stretch)), !folds);
     emit_run(s, stretch->begin, stretch->end);
     if (!folds)
         return;

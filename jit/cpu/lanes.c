@@ -14,6 +14,7 @@
 // The bytes in the smallest element that goes to or from memory, and in the largest value that is no mere index.
 typedef struct Sizes {
     int smallest, largest;
+    bool carries_masks; // some vector of bools lives across a branch
 } Sizes;
 
 static void note_size(Sizes *sizes, Type type, bool in_memory) {
@@ -26,9 +27,13 @@ static void note_size(Sizes *sizes, Type type, bool in_memory) {
 // A count takes no vector registers, nor does the position that a selection carries.
 static void note_sizes(const Node *node, void *state) {
     bool selects = node->op == OP_FOLD && only_selects(node->body);
-    EACH (result, node->results)
-        note_size(state, result->type,
+    Sizes *sizes = state;
+    sizes->carries_masks |= node->op == OP_IF || is_loop(node);
+    EACH (result, node->results) {
+        sizes->carries_masks |= node->body && result->type == PLICA_BOOL;
+        note_size(sizes, result->type,
                   node->op == OP_READ || (node->op >= OP_SCAN && !selects && !counts_truths(node, result_at)));
+    }
 }
 
 // Whether the body is mostly one chain of dependent operations, which only more lanes can keep the processor busy with.
@@ -76,6 +81,9 @@ void choose_widths(Sweep *s) {
     int most = registers_per_value(s), smallest = (int)smaller(sizes.smallest, sizes.largest);
     s->narrow = vector_bytes(s->e) / (int)larger(smallest, sizes.largest / larger(most, 2));
     s->wide = (int)smaller(MOST_LANES, larger(s->narrow, most * vector_bytes(s->e) / sizes.largest));
+    // Without mask registers, LLVM carries more bools than one register has bytes one by one.
+    if (sizes.carries_masks && !has_mask_registers(s->e))
+        s->wide = (int)smaller(s->wide, vector_bytes(s->e));
     s->wide = crosses_segments(s) ? s->narrow : s->wide;
     s->turns = count_turns(s);
     if (s->phase == PHASE_COMBINE)

@@ -57,10 +57,14 @@ static void emit_each_segment(Sweep *s, const Stretch *stretch) {
     loop_end(e, loop);
 }
 
+static bool uses_flags(const Sweep *s) {
+    return s->outermost && s->along && !s->cpu->variant[VARIANT_LONG_SEGMENTS];
+}
+
 // Among short segments a long one may fill whole tiles, which a fold takes far more quickly than by flags.
 static void emit_stretch(Sweep *s, const Stretch *stretch) {
     Emitter *e = s->e;
-    if (!s->outermost || !s->along || s->cpu->variant[VARIANT_LONG_SEGMENTS]) {
+    if (!uses_flags(s)) {
         (crosses_segments(s) ? cross_stretch : emit_each_segment)(s, stretch);
         return;
     }
@@ -104,8 +108,15 @@ static void pass_open_segment(Sweep *s, const Stretch *stretch) {
     if_end(s->e, began);
 }
 
-void emit_segments(Sweep *s) {
+void prepare_segments(Sweep *s) {
     Stretch stretch = find_stretch(s);
+    s->stretch = arena_copy(s->e->arena, &stretch, sizeof stretch);
+    if (s->phase == PHASE_MAIN && uses_flags(s))
+        flag_heads(s, &stretch);
+}
+
+void emit_segments(Sweep *s) {
+    Stretch stretch = *s->stretch;
     if (s->phase == PHASE_MAIN) {
         emit_stretch(s, &stretch);
     } else if (s->phase == PHASE_REDUCE) {

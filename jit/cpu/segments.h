@@ -14,6 +14,9 @@ typedef struct Stretch {
 
 Term offset_of(Emitter *e, const Stretch *stretch, Term segment);
 
+// The flags serve all the rows of a tile.
+void flag_heads(Sweep *s, const Stretch *stretch);
+
 // The main phase, in flagged.c and in crossing.c.
 void scan_stretch(Sweep *s, const Stretch *stretch);
 void cross_stretch(Sweep *s, const Stretch *stretch);

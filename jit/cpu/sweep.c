@@ -263,6 +263,8 @@ void emit_sweep(Sweep *s) {
     Sweep *outer = s->cpu->sweep;
     s->cpu->sweep = s;
     prepare_queue(s);
+    if (s->kernel->node->traits.segmented)
+        prepare_segments(s);
     if (takes_rows(s))
         emit_rows(s);
     else if (s->kernel->sinks.folds_whole)

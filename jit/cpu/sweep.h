@@ -93,6 +93,7 @@ struct Sweep {
     LLVMValueRef staging;
     Term first_staged; // the element at the start of that area
 
+    const struct Stretch *stretch;   // of each row, in a segmented kernel
     const struct Crossing *crossing; // the run crosses long segments; may be NULL
     Queue *queue;                    // may be NULL
 
@@ -222,6 +223,7 @@ void prepare_compact(Sweep *s, Carrier *carrier);
 void emit_compact(Sweep *s, Carrier *carrier);
 void flush_compact(Sweep *s, Carrier *carrier);
 
+void prepare_segments(Sweep *s);
 void emit_segments(Sweep *s);
 void emit_flagged(Sweep *s, Carrier *carrier);
 bool crosses_segments(const Sweep *s);

@@ -129,6 +129,11 @@ static void emit_if(Emitter *e, const Node *node) {
         emit_masked_if(e, node, condition);
         return;
     }
+    if (is_known(condition, true) && !weigh_node(node).arrays) {
+        emit_region(e, node->body);
+        bind_terms(e, node->results, terms_of(e, node->body->yields));
+        return;
+    }
     predict_varying(e, node);
     Carried results = carry(e, node, node->results);
     Branch branch = if_begin(e, condition);

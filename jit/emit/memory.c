@@ -179,11 +179,10 @@ void prefetch_lanes(Emitter *e, Address address) {
 }
 
 void prefetch_scattered(Emitter *e, Address address) {
-    enum { AHEAD = 256 }; // elements
     if (!address.view->distant || !address.offsets.varying || !has_home(address.offsets))
         return;
     Term narrower = address.offsets.narrower ? *address.offsets.narrower : address.offsets;
-    LLVMValueRef later = nth_element(e, narrower.type, narrower.home, integer(e, AHEAD).ref);
+    LLVMValueRef later = nth_element(e, narrower.type, narrower.home, integer(e, INDICES_AHEAD).ref);
     narrower.home =
         LLVMBuildSelect(e->builder, lies_within(e, narrower.source, later, 1).ref, later, narrower.home, "");
     address.offsets.narrower = &narrower;

@@ -24,6 +24,7 @@ enum {
     MOST_FIXED_SIZE = 8,   // of a loop that is written out
     TILE_MULTIPLE = 64,    // of a tile's extent along the lane axis; no vector has more lanes
     STREAM_ALIGNMENT = 16, // what malloc() gives, and the least that a streaming store needs
+    INDICES_AHEAD = 256,   // how far a kernel may read on in an array of indices, to prefetch by them
     LOCK_COUNT = 1 << 14,
 };
 

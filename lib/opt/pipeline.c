@@ -89,6 +89,7 @@ void find_pipelines(Arena *arena, Plan *plan, const Region *region) {
         Pipeline *pipeline =
             longest_pipeline(arena, plan, (Nodes){region->nodes.items + at, region->nodes.count - at, 0});
         plan->steps[node->id].pipeline = pipeline;
+        plan->has_scratch |= pipeline != NULL;
         for (int stage = 0; pipeline && stage < pipeline->count; stage++)
             pipeline->stages[stage]->joinable &= ~1U; // strips are cut along axis 0
         at += pipeline ? pipeline->nodes.count - 1 : 0;

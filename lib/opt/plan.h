@@ -71,7 +71,7 @@ typedef struct Plan {
     LIST(const Node *) checks; // in program order
     int *slots;                // by local array: the scratch slot that holds it
     int slot_count;
-    bool has_scratch;  // in slots, or for segments
+    bool has_scratch;  // in slots, or for segments or strips
     int *destinations; // by array: the result whose memory it had best be made in, or -1
 } Plan;
 

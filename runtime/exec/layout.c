@@ -68,6 +68,8 @@ static void measure_space(Launch *launch) {
     const Kernel *kernel = launch->kernel;
     int64_t *sizes = launch->frame->sizes;
     integers_of(launch->call, kernel_sizes(kernel->node), sizes);
+    for (int axis = 0; axis < launch->rank; axis++) // when preparing, no check has refused a negative constant
+        sizes[axis] = larger(sizes[axis], 0);
     if (kernel->node->traits.segmented) {
         int64_t segments = array_of(launch->call, kernel_offsets(kernel->node))->shape[0] - 1;
         launch->variant[VARIANT_LONG_SEGMENTS] = (Variant)(sizes[launch->rank - 1] / LONG_SEGMENT > segments);

@@ -16,7 +16,7 @@ enum {
     LEAST_BYTES = 256 * 1024, // less than this between the stages stays in the cache anyway
     MOST_REPEATED = 8,        // one row in this many
     VECTOR = 16,              // elements; a strip of rank 1 starts and ends on a multiple
-    MARGIN = 1024,            // bytes around the buffers, for loads of whole vectors
+    MARGIN = (INDICES_AHEAD + 2 * TILE_MULTIPLE) * sizeof(Word), // around the buffers, for loads past an element
 };
 
 typedef struct Strips {
@@ -147,7 +147,7 @@ static bool shape_strips(Strips *s) {
     }
     int64_t wanted = larger(MOST_REPEATED * extra,
                             smaller(STRIP_BYTES / bytes, frame->sizes[0] / (4 * (int64_t)s->call->worker_count)));
-    int64_t bands = divide_up(wanted, frame->extents[0]);
+    int64_t bands = divide_up(larger(wanted, 1), frame->extents[0]);
     s->rows = bands * frame->extents[0];
     s->tiles = bands * (s->last->tiles / frame->counts[0]);
     s->height = s->rows + extra + VECTOR + 1;
