@@ -30,11 +30,11 @@ static Carrier *new_carrier(Sweep *s, const Node *sink) {
     return carrier;
 }
 
-void make_carriers(Sweep *s) {
+static void make_carriers(Sweep *s) {
     s->carriers.count = 0;
     s->carrier_mask = s->e->mask;
     EACH (node, s->kernel->node->body->nodes)
-        if (node->op == OP_FOLD || node->op == OP_SCAN || node->op == OP_COMPACT)
+        if (carries_total(node))
             PUSH(s->e->arena, s->carriers, new_carrier(s, node));
 }
 
@@ -112,10 +112,6 @@ void pass_carries(Sweep *s) {
     store_partials(s);
 }
 
-static Term block_count(const Sweep *s) {
-    return load_integer(s->e, s->e->frame, offsetof(Frame, blocks));
-}
-
 void add_up_partials(Sweep *s, Term first, Term end) {
     Emitter *e = s->e;
     make_carriers(s);
@@ -134,7 +130,7 @@ static void leave_carries(Sweep *s) {
         return;
     Term leaves = with(e, OP_NE, load_integer(e, e->worker, offsetof(Worker, passes_carry)), 0);
     if (s->kernel->sinks.compacts)
-        leaves = binary(e, OP_OR, leaves, binary(e, OP_EQ, with(e, OP_ADD, s->block, 1), block_count(s)));
+        leaves = binary(e, OP_OR, leaves, binary(e, OP_EQ, with(e, OP_ADD, s->block, 1), block_count(s->e)));
     Branch branch = if_begin(e, leaves);
     store_partials(s);
     if_end(e, branch);
@@ -142,7 +138,7 @@ static void leave_carries(Sweep *s) {
 
 static void combine_row(Sweep *s) {
     if (!is_chained(s->kernel)) {
-        add_up_partials(s, integer(s->e, 0), block_count(s));
+        add_up_partials(s, integer(s->e, 0), block_count(s->e));
         store_results(s, integer(s->e, 0));
         return;
     }

@@ -6,10 +6,6 @@
 
 #include <math.h>
 
-static Type bits_of(Type type) {
-    return type == PLICA_F32 ? PLICA_I32 : PLICA_I64;
-}
-
 static Op sign_operator(const Extreme *extreme) {
     return extreme->op == OP_MIN ? OP_OR : OP_AND;
 }

@@ -125,7 +125,7 @@ static void emit_tile(Cpu *cpu, Phase phase, Term tile) {
     }
     // A fold's second phase has one tile for all the blocks of a row.
     if (phase == PHASE_COMBINE && !is_chained(cpu->root))
-        tile = binary(e, OP_MUL, tile, load_integer(e, e->frame, offsetof(Frame, blocks)));
+        tile = binary(e, OP_MUL, tile, block_count(e));
     find_box(&s, tile);
     use_short_rows(&s);
     e->ahead = prefetch_distance(&s);

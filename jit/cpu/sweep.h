@@ -104,6 +104,10 @@ struct Sweep {
 
 typedef void SweepPart(Sweep *s);
 
+static inline Term block_count(Emitter *e) {
+    return load_integer(e, e->frame, offsetof(Frame, blocks));
+}
+
 // ---- kernel.c ----
 
 Cpu new_cpu(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, Isa isa, const Plan *plan, const Kernel *kernel,
@@ -175,7 +179,6 @@ Term *as_vectors(Emitter *e, const Term *terms, int width);
 
 // ---- carriers.c: the two ends of a row ----
 
-void make_carriers(Sweep *s);
 Carrier *carrier_of(const Sweep *s, const Node *sink);
 
 // From the seeds if the row or segment starts here, and otherwise empty or, with `resumes`, from the block before.

@@ -20,7 +20,7 @@ void start_tallies(March *m) {
     int words = 0;
     m->tallies.count = 0;
     EACH (node, m->s.kernel->node->body->nodes)
-        if (node->op == OP_FOLD || node->op == OP_SCAN || node->op == OP_COMPACT)
+        if (carries_total(node))
             add_tally(m, node, &words);
 }
 

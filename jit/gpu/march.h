@@ -58,10 +58,6 @@ static inline int64_t wide_length(const March *m) {
     return (int64_t)team_threads(m->team) * m->run * m->runs;
 }
 
-static inline Term block_count(Emitter *e) {
-    return load_integer(e, e->frame, offsetof(Frame, blocks));
-}
-
 static inline Term flag_of(Piece piece, int flag) {
     return piece.terms[piece.width + flag];
 }

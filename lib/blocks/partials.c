@@ -92,10 +92,6 @@ Partial combine_before(Splitter *s, const Node *sink, Partial own) {
     return before;
 }
 
-static Type bits_of(Type type) {
-    return type == PLICA_F32 ? PLICA_I32 : PLICA_I64;
-}
-
 static Value *to_word(Builder *b, Value *scalar) {
     return ir_cast(b, PLICA_I64, type_in(scalar->type, FLOATS) ? ir_bitcast(b, bits_of(scalar->type), scalar) : scalar);
 }

@@ -16,9 +16,8 @@
 //   READ      array, index[r]               1        one element
 //   CHECK     holds, shown...                        fails with `fault` unless `holds`
 //   IF        condition                     w        what `body` yields, or else `otherwise`
-//   FOR       count, initial[w]             w        runs `body`(counter, state[w]) max(count, 0) times, from counter
-//   0;
-//                                                    it yields the next state
+//   FOR       count, initial[w]             w        runs `body`(counter, state[w]) max(count, 0) times, from
+//                                                    counter 0; it yields the next state
 //   WHILE     initial[w]                    w        runs `body`(state[w]) until its one TEST ends it
 //   TEST      condition, state[w]                    directly in a WHILE: unless `condition`, leaves with `state`
 //   ADDRESS                                 1        `constant`, a C function's; kernels take it as an argument
@@ -36,8 +35,7 @@
 // kernel's last axis; in a `segmented` kernel, `offsets` (i64, rank 1, already checked) cuts each row into segments.
 //
 //   STORE     values[w], inner sizes...     w        arrays of the kernel's shape. The values may all be arrays of
-//   those
-//                                                    inner sizes, whose axes are appended
+//                                                    those inner sizes, whose axes are appended
 //   FOLD      values[w], [seeds[w]]         w        combines each row, each segment, or if `whole` everything; without
 //                                                    seeds none of these may be empty
 //   PERMUTE   values[w], targets[w],        w        the targets, with the values combined into them at `index` where
@@ -185,6 +183,11 @@ static inline Value *operand(const Node *node, int position) {
 
 static inline bool is_sink(const Node *node) {
     return node->op >= OP_STORE;
+}
+
+// Whether it keeps something from one element to the next.
+static inline bool carries_total(const Node *node) {
+    return node->op == OP_FOLD || node->op == OP_SCAN || node->op == OP_COMPACT;
 }
 
 static inline bool is_loop(const Node *node) {

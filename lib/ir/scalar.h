@@ -37,6 +37,11 @@ static inline int type_size(Type type) {
     return sizes[type];
 }
 
+// The signed integer that is as wide as a float.
+static inline Type bits_of(Type type) {
+    return type == PLICA_F32 ? PLICA_I32 : PLICA_I64;
+}
+
 const char *type_name(Type type);
 
 enum {

@@ -79,7 +79,7 @@ bool can_group_segments(const Kernel *kernel) {
 int waiting_bytes(const Kernel *kernel) {
     int bytes = 0;
     EACH (node, kernel->node->body->nodes)
-        if (node->op == OP_SCAN || node->op == OP_COMPACT || node->op == OP_FOLD)
+        if (carries_total(node))
             EACH (result, node->results)
                 bytes += type_size(result->type) == 8 ? 8 : 4;
     return bytes;

@@ -11,8 +11,7 @@
 //              lanes lie along the last, and each thread has RUNS rows and RUN columns
 //   DOWN       that other axis, or -1
 //   SPLITS     a patch's one fold is cut into `blocks` parts of the first of the `extents`. PHASE_REDUCE has an item
-//   for
-//              each part of each patch, and leaves the totals at `claims`, a word for each field
+//              for each part of each patch, and leaves the totals at `claims`, a word for each field
 //   GROUP      unless zero, this many of a warp's lanes fold each segment. PHASE_REDUCE then sets the i32 at `claims`
 //              if one has more elements than the frame's first `extents`
 //   ACROSS     neighbouring items lie in neighbouring rows

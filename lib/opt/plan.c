@@ -49,7 +49,7 @@ static void add_arguments(Planner *p, Kernel *kernel) {
                 add_argument(p, kernel, result, ROLE_OUTPUT, result->rank);
     int rank = kernel->sinks.folds_whole ? 1 : kernel_sizes(kernel->node).count;
     EACH (node, nodes)
-        if (node->op == OP_FOLD || node->op == OP_SCAN || node->op == OP_COMPACT)
+        if (carries_total(node))
             for (int field = 0; field < (node->op == OP_COMPACT ? 1 : node->results.count); field++)
                 add_argument(p, kernel, node->results.items[field], ROLE_PARTIAL, rank);
 }

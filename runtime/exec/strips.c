@@ -184,6 +184,17 @@ static bool is_large(const Strips *s) {
     return bytes >= LEAST_BYTES;
 }
 
+// Stages that run whole would free such a result and use it again, and strips would not. The strides that later
+// kernels see, and so the order of their sums, would then depend on the thread count.
+static bool holds_strided_result(const Call *call) {
+    for (int result = 0; result < call->plan->function->body->yields.count; result++) {
+        const Destination *destination = &call->destinations[result];
+        if (destination->buffer.references && !destination->open && !is_packed(&destination->array))
+            return true;
+    }
+    return false;
+}
+
 // The last stage may not write over an input, since other strips read round its edges.
 static plica_status begin_stages(const Strips *s) {
     plica_status status = PLICA_OK;
@@ -230,7 +241,7 @@ plica_status run_in_strips(Call *call, const Pipeline *pipeline, bool *ran) {
     plica_status status = call->deferred_count ? run_deferred(call) : PLICA_OK;
     EACH (node, pipeline->nodes)
         status = status || node->op == OP_KERNEL ? status : run_step(call, node);
-    if (status || !is_large(&s))
+    if (status || !is_large(&s) || holds_strided_result(call))
         return status;
     status = begin_stages(&s);
     *ran = !status && shape_strips(&s);
