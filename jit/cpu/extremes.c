@@ -18,7 +18,7 @@ static void clear_extreme(Emitter *e, const Extreme *extreme) {
 
 static Extreme *new_extreme(Emitter *e, Op op, Type type) {
     Extreme *extreme = NEW(e->arena, Extreme);
-    Term none = constant(e, bits_of(type), (Scalar){0});
+    Term none = constant(e, integer_as_wide(type), (Scalar){0});
     *extreme =
         (Extreme){op, variable(e, has_mask_registers(e) ? truth(e, false) : none, true), variable(e, none, true)};
     clear_extreme(e, extreme);

@@ -351,7 +351,7 @@ LLVMValueRef float_extreme(const Emitter *e, Op op, Type type, LLVMValueRef x, L
         return LLVMBuildSelect(b, unordered,
                                constant_like(e, type, scalar_convert(PLICA_F64, type, (Scalar){.f64 = NAN}), x),
                                quiet_extreme(e, op, varying(type, x), varying(type, y)).ref, "");
-    LLVMTypeRef bits = shaped_like(memory_type(e, bits_of(type)), x);
+    LLVMTypeRef bits = shaped_like(memory_type(e, integer_as_wide(type)), x);
     LLVMValueRef one = LLVMBuildBitCast(b, native_extreme(e, op, x, y), bits, "");
     LLVMValueRef other = LLVMBuildBitCast(b, native_extreme(e, op, y, x), bits, "");
     LLVMValueRef result =

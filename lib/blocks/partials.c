@@ -93,11 +93,13 @@ Partial combine_before(Splitter *s, const Node *sink, Partial own) {
 }
 
 static Value *to_word(Builder *b, Value *scalar) {
-    return ir_cast(b, PLICA_I64, type_in(scalar->type, FLOATS) ? ir_bitcast(b, bits_of(scalar->type), scalar) : scalar);
+    return ir_cast(b, PLICA_I64,
+                   type_in(scalar->type, FLOATS) ? ir_bitcast(b, integer_as_wide(scalar->type), scalar) : scalar);
 }
 
 static Value *from_word(Builder *b, Type type, Value *word) {
-    return type_in(type, FLOATS) ? ir_bitcast(b, type, ir_cast(b, bits_of(type), word)) : ir_cast(b, type, word);
+    return type_in(type, FLOATS) ? ir_bitcast(b, type, ir_cast(b, integer_as_wide(type), word))
+                                 : ir_cast(b, type, word);
 }
 
 // As words, so that fields of any types travel in one message.

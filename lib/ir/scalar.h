@@ -38,7 +38,7 @@ static inline int type_size(Type type) {
 }
 
 // The signed integer that is as wide as a float.
-static inline Type bits_of(Type type) {
+static inline Type integer_as_wide(Type type) {
     return type == PLICA_F32 ? PLICA_I32 : PLICA_I64;
 }
 
