@@ -102,12 +102,19 @@ static void use_short_rows(Sweep *s) {
     }
 }
 
+// What a sparse product gathers from needs the first cache more than its streams do, unless it is too large for that.
+static bool gathers_nearby(const Sweep *s) {
+    bool nearby = folds_segments(s->kernel) && s->kernel->weight.checks;
+    EACH (argument, s->kernel->arguments)
+        nearby = nearby && (argument.role != ROLE_INPUT || !s->e->views[argument.value->id]->distant);
+    return nearby;
+}
+
 // The hardware's own prefetching falls behind when a loop does more than copy. A scan's last phase finds its tile in
 // the cache, and meanwhile fetches the one that the worker will reduce next.
 static Term prefetch_distance(const Sweep *s) {
     enum { LANES_AHEAD = 1024 };
-    // What a sparse product gathers from needs the first cache more.
-    Term usual = integer(s->e, crosses_segments(s) ? LANES_AHEAD / 8 : LANES_AHEAD);
+    Term usual = integer(s->e, gathers_nearby(s) ? LANES_AHEAD / 8 : LANES_AHEAD);
     // Going down the columns of a tile, the next lanes' turn comes a whole column later.
     if (s->lane_axis != NO_LANES && !s->along && !LLVMIsConstant(s->end[s->rank - 1].ref))
         return integer(s->e, s->wide);
