@@ -377,8 +377,8 @@ static bool packs(const char *value, Placement placement) {
 // Each has arrays between its stages that would not fit the limit.
 static const char *const pipelines[] = {
     "stencil(stencil(a / 3 / (a * a + 1), CLAMP, blur), MIRROR, blur)",
-    "let b = stencil(a / 3 / (a * a + 1), 2, blur); let c = stencil(b, (MIRROR, WRAP), blur); stencil(c, CLAMP, blur) "
-    "- b",
+    ("let b = stencil(a / 3 / (a * a + 1), 2, blur); let c = stencil(b, (MIRROR, WRAP), blur); stencil(c, CLAMP, blur) "
+     "- b"),
     "let b = concat(a[:1], a / 3 / (a * a + 1)); let c = stencil(b, CLAMP, blur); c[1:] - c[:m]",
 };
 

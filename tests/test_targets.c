@@ -1,9 +1,9 @@
 // Generates code for every operator, type and skeleton for each instruction set, whether or not this machine runs it.
 //
 // The library has only its own architecture's code generator. The others come from the shared LLVM that tests link.
-#include "jit/emit/target.h"
 #include "jit/machine.h"
 #include "jit/symbols.h"
+#include "jit/target/target.h"
 #include "lib/api/program.h"
 #include "lib/opt/measure.h"
 #include "tests/support/calling.h"

@@ -93,7 +93,9 @@ static void find_box(Sweep *s, Term tile) {
 // Rows that lanes go across are whole in every tile when they are short, so a constant length can be written out.
 static void use_short_rows(Sweep *s) {
     int64_t length;
-    if (s->lane_axis == NO_LANES || s->along || s->kernel->node->traits.segmented)
+    // A transpose's last axis may be cut, or joined to the one before.
+    bool whole = s->lane_axis == s->rank - 2 || works_by_rows(s->kernel->sinks);
+    if (s->lane_axis == NO_LANES || s->along || !whole || s->kernel->node->traits.segmented)
         return;
     Term size = term_of(s->e, operand(s->kernel->node, s->rank - 1));
     if (known_integer(size.ref, &length) && length <= MOST_FIXED_SIZE) {

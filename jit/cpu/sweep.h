@@ -6,7 +6,7 @@
 #ifndef PLICA_CPU_SWEEP_H
 #define PLICA_CPU_SWEEP_H
 
-#include "jit/emit/target.h"
+#include "jit/target/target.h"
 
 typedef struct Sweep Sweep;
 

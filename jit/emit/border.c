@@ -1,5 +1,5 @@
 // CLAMP, MIRROR and WRAP on a counter's neighbours, and the reads that cross them.
-#include "jit/emit/target.h"
+#include "jit/target/target.h"
 
 #include "lib/base/numbers.h"
 
@@ -83,7 +83,8 @@ static void load_edge(Emitter *e, const View *view, Term *index, int axis, const
     }
 }
 
-Term read_across_border(Emitter *e, const View *view, Term *index, int axis, const Node *border) {
+Term read_across_border(Emitter *e, const View *view, Term *index, int axis, const Node *read) {
+    const Node *border = read_index(read).items[axis]->node;
     Term wanted = term_of(e, operand(border, 0)), size = term_of(e, operand(border, 1));
     Range offset = offset_from_counter(border);
     LLVMValueRef mask = e->mask;
@@ -94,7 +95,8 @@ Term read_across_border(Emitter *e, const View *view, Term *index, int axis, con
     e->mask = mask_where(e, inside);
     Term loaded = load_along(e, view, index, axis, wanted);
     e->mask = mask;
-    if (border->op != OP_CLAMP && !is_near(offset))
+    // The array may be shorter than the border's size, as one side of a concat() is.
+    if (operand(border, 1) != operand(read, 0)->shape.items[axis] || (border->op != OP_CLAMP && !is_near(offset)))
         return load_outside_lanes(e, view, index, axis, border, loaded);
     int most = border->op == OP_CLAMP ? 1 : FEW;
     Variable result = variable(e, loaded, true);

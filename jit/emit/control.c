@@ -1,5 +1,5 @@
 // Nodes and regions: branches and loops, which lanes may take together or under masks, and checks.
-#include "jit/emit/target.h"
+#include "jit/target/target.h"
 
 #include "lib/base/numbers.h"
 

@@ -2,7 +2,7 @@
 // they do, as it spills every vector register. Each is within 2 ULP.
 //
 // The polynomials are Chebyshev fits, lowest degree first.
-#include "jit/emit/target.h"
+#include "jit/target/target.h"
 
 #include <float.h>
 #include <math.h>

@@ -284,7 +284,7 @@ bool emit_elementary(Emitter *e, Op op, Term x, Term y, Term *result, Term *unus
 
 Term emit_call(Emitter *e, const Node *call);
 
-// ---- memory.c ----
+// ---- address.c, load.c, store.c, prefetch.c ----
 
 // Between a value or vector and its form in memory.
 LLVMValueRef to_memory(const Emitter *e, Type type, LLVMValueRef value);
@@ -344,7 +344,7 @@ Term emit_border(Emitter *e, const Node *border);
 int crossed_axis(const Emitter *e, const Node *read, const View *view, const Term *index);
 
 // Loads the lanes that are inside as a vector. The few that are not take an edge, or else are loaded one by one.
-Term read_across_border(Emitter *e, const View *view, Term *index, int axis, const Node *border);
+Term read_across_border(Emitter *e, const View *view, Term *index, int axis, const Node *read);
 
 // Changes one coordinate of `index`, and loads from there.
 Term load_along(Emitter *e, const View *view, Term *index, int axis, Term coordinate);

@@ -1,6 +1,6 @@
 // Maths functions. Each always runs in whole vectors, by a method that does not depend on the other lanes, so an
 // element's bits never depend on its position.
-#include "jit/emit/target.h"
+#include "jit/target/target.h"
 
 #include <math.h>
 

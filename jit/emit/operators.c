@@ -1,5 +1,5 @@
 // The scalar operators. Each is total here too: LLVM's poison cases are selected away.
-#include "jit/emit/target.h"
+#include "jit/target/target.h"
 
 #include <math.h>
 #include <stdlib.h>

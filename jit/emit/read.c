@@ -1,5 +1,5 @@
 // READ, with the forms of index that have a better way than a gather.
-#include "jit/emit/target.h"
+#include "jit/target/target.h"
 
 // In a packed array, (p / n, p % n) on an axis of size n is just (0, p).
 static void undo_unflattening(const Emitter *e, const Node *read, Term *index) {
@@ -65,7 +65,7 @@ static Term read_in_lanes(Emitter *e, const Node *read) {
         undo_unflattening(e, read, index);
     int axis = crossed_axis(e, read, view, index);
     if (axis >= 0)
-        return read_across_border(e, view, index, axis, read_index(read).items[axis]->node);
+        return read_across_border(e, view, index, axis, read);
     int shift = read_shift(e, read, view, index);
     if (shift)
         return read_shifted(e, view, index, shift);

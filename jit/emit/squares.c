@@ -1,5 +1,5 @@
 // Transposes squares of memory in registers. The code is long, so each kind of it is a function that a kernel calls.
-#include "jit/emit/target.h"
+#include "jit/target/target.h"
 
 #include "lib/base/numbers.h"
 

@@ -63,7 +63,7 @@ static bool skeletons_agree(Sinks first, Sinks second) {
     if (first.permutes || first.count + second.count > MOST_SINKS)
         return false;
     if (second.permutes)
-        return first.scans && second.collides && !second.tears;
+        return first.scans && !carries(second) && second.collides && !second.tears;
     if (carries(first) || carries(second))
         return !folds(first) && !folds(second) && !first.stores_arrays && !(first.scans && carries(second)) &&
                !(first.compacts && second.scans);

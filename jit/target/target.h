@@ -1,6 +1,6 @@
-// The operations whose best form depends on the instruction set. No other file knows one target from another.
-#ifndef PLICA_EMIT_TARGET_H
-#define PLICA_EMIT_TARGET_H
+// The operations whose best form depends on the instruction set. No other folder knows one target from another.
+#ifndef PLICA_TARGET_TARGET_H
+#define PLICA_TARGET_TARGET_H
 
 #include "jit/emit/emitter.h"
 

@@ -1,0 +1,31 @@
+// Prefetches, for streams and for scattered elements.
+#include "jit/emit/address.h"
+
+#include <stdlib.h>
+
+void prefetch_ahead(Emitter *e, Address address, int stride) {
+    if (!address.view->prefetches || e->mask || address.offsets.varying || abs(stride) > MOST_FIXED_STRIDE)
+        return;
+    address.base = address_past(e, address, with(e, OP_MUL, e->ahead, stride < 0 ? -1 : 1).ref);
+    for (int offset = 0; offset < e->lanes * abs(stride); offset += LINE / type_size(address.view->type))
+        prefetch(e, address_past(e, address, integer(e, stride < 0 ? -offset : offset).ref));
+}
+
+void prefetch_lanes(Emitter *e, Address address) {
+    if (!address.view->distant || !address.offsets.varying || e->mask)
+        return;
+    Spilled offsets = spill(e, address_offsets(e, address));
+    for (int lane = 0; lane < e->lanes; lane++)
+        prefetch(e, address_past(e, address, lane_of(e, offsets, integer(e, lane)).ref));
+}
+
+void prefetch_scattered(Emitter *e, Address address) {
+    if (!address.view->distant || !address.offsets.varying || !has_home(address.offsets))
+        return;
+    Term narrower = address.offsets.narrower ? *address.offsets.narrower : address.offsets;
+    LLVMValueRef later = nth_element(e, narrower.type, narrower.home, integer(e, INDICES_AHEAD).ref);
+    narrower.home =
+        LLVMBuildSelect(e->builder, lies_within(e, narrower.source, later, 1).ref, later, narrower.home, "");
+    address.offsets.narrower = &narrower;
+    prefetch_lanes(e, address);
+}

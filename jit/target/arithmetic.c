@@ -1,0 +1,108 @@
+// Conversions, minima and maxima, whose exact forms differ from target to target.
+#include "jit/target/target.h"
+
+#include <math.h>
+
+// A 64-bit integer that an f64 holds exactly, and that rounds to the same f32: its lowest 11 bits become a sticky one.
+static LLVMValueRef round_to_odd(const Emitter *e, Type type, LLVMValueRef x) {
+    LLVMBuilderRef b = e->builder;
+    LLVMValueRef low = constant_like(e, type, (Scalar){.u = 0x7ff}, x);
+    LLVMValueRef sticky = LLVMBuildOr(b, x, LLVMBuildAdd(b, LLVMBuildAnd(b, x, low, ""), low, ""), "");
+    LLVMValueRef bias = constant_like(e, type, (Scalar){.u = type == PLICA_I64 ? UINT64_C(1) << 52 : 0}, x);
+    LLVMValueRef limit = constant_like(e, type, (Scalar){.u = UINT64_C(1) << 53}, x);
+    LLVMValueRef exact = LLVMBuildICmp(b, LLVMIntULT, LLVMBuildAdd(b, x, bias, ""), limit, "");
+    return LLVMBuildSelect(b, exact, x, LLVMBuildAnd(b, sticky, LLVMBuildNot(b, low, ""), ""), "");
+}
+
+// For NEON, LLVM takes 64-bit integers to f32 by way of f64, which would round twice.
+LLVMValueRef integer_to_float(const Emitter *e, Type from, Type to, LLVMValueRef x) {
+    if (e->isa == ISA_NEON && to == PLICA_F32 && type_size(from) == 8)
+        x = round_to_odd(e, from, x);
+    return LLVMBuildCast(e->builder, type_in(from, SIGNED) ? LLVMSIToFP : LLVMUIToFP, x,
+                         shaped_like(scalar_type(e, to), x), "");
+}
+
+// x86's own instruction: `y` when the two are equal or unordered.
+static LLVMValueRef native_extreme(const Emitter *e, Op op, LLVMValueRef x, LLVMValueRef y) {
+    LLVMValueRef wins = LLVMBuildFCmp(e->builder, op == OP_MIN ? LLVMRealOLT : LLVMRealOGT, x, y, "");
+    return LLVMBuildSelect(e->builder, wins, x, y, "");
+}
+
+bool scales_natively(const Emitter *e) {
+    return e->isa == ISA_AVX512;
+}
+
+// An AVX-512 operation on floats, for every lane and in the current rounding mode. `control` may be NULL.
+static LLVMValueRef call_avx512(const Emitter *e, const char *stem, Type type, LLVMValueRef x, LLVMValueRef y,
+                                LLVMValueRef control) {
+    const char *name = arena_format(e->arena, "llvm.x86.avx512.mask.%s.%s.512", stem, type == PLICA_F32 ? "ps" : "pd");
+    LLVMValueRef all = LLVMConstAllOnes(memory_type(e, type == PLICA_F32 ? PLICA_U16 : PLICA_U8)), mode = int32(e, 4);
+    LLVMValueRef pieces[MOST_LANES];
+    for (int piece = 0; piece < register_count(e, type); piece++) {
+        LLVMValueRef left = nth_register(e, type, x, piece), right = nth_register(e, type, y, piece);
+        pieces[piece] = control ? call_intrinsic(e, name, NULL, 0, REFS(left, right, control, left, all, mode))
+                                : call_intrinsic(e, name, NULL, 0, REFS(left, right, left, all, mode));
+    }
+    return join_registers(e, type, pieces);
+}
+
+bool has_quiet_extremes(const Emitter *e) {
+    return e->isa != ISA_NEON;
+}
+
+bool quietly_orders_zeros(const Emitter *e) {
+    return e->isa == ISA_AVX512;
+}
+
+Term quiet_extreme(const Emitter *e, Op op, Term x, Term y) {
+    enum { MINIMUM_WITH_ITS_SIGN = 4, MAXIMUM_WITH_ITS_SIGN = 5 };
+    if (!quietly_orders_zeros(e))
+        return varying(x.type, native_extreme(e, op, y.ref, x.ref));
+    LLVMValueRef control = int32(e, op == OP_MIN ? MINIMUM_WITH_ITS_SIGN : MAXIMUM_WITH_ITS_SIGN);
+    return varying(x.type, call_avx512(e, "range", x.type, x.ref, y.ref, control));
+}
+
+// Whether it is one constant, in every lane if it has lanes.
+static bool known_real(LLVMValueRef ref, double *value) {
+    LLVMValueRef first =
+        LLVMIsAConstantDataVector(ref) || LLVMIsAConstantAggregateZero(ref) ? LLVMGetAggregateElement(ref, 0) : ref;
+    for (unsigned lane = 1; first != ref && lane < LLVMGetVectorSize(LLVMTypeOf(ref)); lane++)
+        if (LLVMGetAggregateElement(ref, lane) != first)
+            return false;
+    *value = LLVMIsAConstantFP(first) ? LLVMConstRealGetDouble(first, &(LLVMBool){0}) : 0;
+    return LLVMIsAConstantFP(first);
+}
+
+// Against a number the native instruction is right as it is, but for max(-0, 0), which adding 0 mends.
+static LLVMValueRef bounded(const Emitter *e, Op op, LLVMValueRef x, LLVMValueRef y, double bound) {
+    LLVMValueRef result = native_extreme(e, op, y, x);
+    return op == OP_MAX && bound == 0 ? LLVMBuildFAdd(e->builder, result, y, "") : result;
+}
+
+// The two orders of the native instruction differ only for NaNs and zeros. Their OR is a NaN if either is, and has the
+// sign of the minimum; their AND has that of the maximum.
+LLVMValueRef float_extreme(const Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueRef y) {
+    if (e->isa == ISA_NEON || (e->isa == ISA_PTX && type == PLICA_F32)) // PTX's min.f64 drops a NaN
+        return call_simple(e, op == OP_MIN ? "llvm.minimum" : "llvm.maximum", REFS(x, y));
+    double bound;
+    if (known_real(y, &bound) && !isnan(bound) && (bound != 0 || !signbit(bound)))
+        return bounded(e, op, x, y, bound);
+    LLVMBuilderRef b = e->builder;
+    LLVMValueRef unordered = LLVMBuildFCmp(b, LLVMRealUNO, x, y, "");
+    bool in_lanes = LLVMGetTypeKind(LLVMTypeOf(x)) == LLVMVectorTypeKind;
+    if (op == OP_MAX && in_lanes && quietly_orders_zeros(e))
+        return LLVMBuildSelect(b, unordered,
+                               constant_like(e, type, scalar_convert(PLICA_F64, type, (Scalar){.f64 = NAN}), x),
+                               quiet_extreme(e, op, varying(type, x), varying(type, y)).ref, "");
+    LLVMTypeRef bits = shaped_like(memory_type(e, integer_as_wide(type)), x);
+    LLVMValueRef one = LLVMBuildBitCast(b, native_extreme(e, op, x, y), bits, "");
+    LLVMValueRef other = LLVMBuildBitCast(b, native_extreme(e, op, y, x), bits, "");
+    LLVMValueRef result =
+        op == OP_MIN ? LLVMBuildOr(b, one, other, "")
+                     : LLVMBuildOr(b, LLVMBuildAnd(b, one, other, ""), LLVMBuildSExt(b, unordered, bits, ""), "");
+    return LLVMBuildBitCast(b, result, LLVMTypeOf(x), "");
+}
+
+LLVMValueRef scale_natively(const Emitter *e, Type type, LLVMValueRef x, LLVMValueRef exponent) {
+    return call_avx512(e, "scalef", type, x, exponent, NULL);
+}

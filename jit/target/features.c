@@ -1,0 +1,76 @@
+// What each target has, and its ways with registers, masks and shuffles.
+#include "jit/target/target.h"
+
+int vector_bytes(const Emitter *e) {
+    return e->isa == ISA_AVX512 ? 64 : e->isa == ISA_AVX2 ? 32 : 16;
+}
+
+int vector_registers(const Emitter *e) {
+    return e->isa == ISA_AVX512 || e->isa == ISA_NEON ? 32 : 16;
+}
+
+bool has_mask_registers(const Emitter *e) {
+    return e->isa == ISA_AVX512;
+}
+
+bool has_fma(const Emitter *e) {
+    return e->isa != ISA_SSE;
+}
+
+int register_count(const Emitter *e, Type type) {
+    return (e->lanes * type_size(type) + vector_bytes(e) - 1) / vector_bytes(e);
+}
+
+LLVMValueRef nth_register(const Emitter *e, Type type, LLVMValueRef vector, int piece) {
+    int width = vector_bytes(e) / type_size(type), order[MOST_LANES];
+    for (int lane = 0; lane < width; lane++)
+        order[lane] = (piece * width + lane) % e->lanes;
+    return shuffle(e, vector, NULL, width, order);
+}
+
+LLVMValueRef join_registers(const Emitter *e, Type type, const LLVMValueRef *pieces) {
+    return pick_lanes(e, concatenate(e, pieces, register_count(e, type)), NULL, e->lanes, 0, 1);
+}
+
+// LLVM turns a select on a constant into a shuffle, where a mask register would have cost nothing.
+LLVMValueRef fixed_mask(Emitter *e, uint64_t bits) {
+    if (e->isa == ISA_AVX512)
+        return bits_to_mask(e, with(e, OP_XOR, e->zero, (int64_t)bits).ref);
+    LLVMValueRef flags[MOST_LANES];
+    for (int lane = 0; lane < e->lanes; lane++)
+        flags[lane] = truth(e, bits >> lane & 1).ref;
+    return LLVMConstVector(flags, (unsigned)e->lanes);
+}
+
+bool shifts_cheaply(const Emitter *e, int lanes) {
+    return e->isa == ISA_AVX512 && lanes <= 16;
+}
+
+// LLVM makes two instructions of a shuffle of 32-bit lanes across 16 bytes, unless it cannot see the order.
+LLVMValueRef permute_lanes(Emitter *e, Term vector, const int *order, int run) {
+    bool whole = (e->isa == ISA_AVX2 || e->isa == ISA_AVX512) && e->lanes * 4 == vector_bytes(e);
+    if (!whole || type_size(vector.type) != 4 || run <= 4)
+        return shuffle(e, vector.ref, NULL, e->lanes, order);
+    Term places = varying(PLICA_I32, shuffle(e, lane_ids(e).ref, NULL, e->lanes, order));
+    places = binary(e, OP_OR, places, cast_term(e, PLICA_I32, e->zero));
+    LLVMValueRef words = LLVMBuildBitCast(e->builder, vector.ref, LLVMTypeOf(places.ref), "");
+    const char *name = e->isa == ISA_AVX2 ? "llvm.x86.avx2.permd" : "llvm.x86.avx512.permvar.si.512";
+    return LLVMBuildBitCast(e->builder, call_intrinsic(e, name, NULL, 0, REFS(words, places.ref)),
+                            LLVMTypeOf(vector.ref), "");
+}
+
+bool converts_long_integers(const Emitter *e) {
+    return e->isa != ISA_SSE && e->isa != ISA_AVX2;
+}
+
+const char *maths_suffix(Isa isa) {
+    static const char *const suffixes[] = {"sse4", "avx2", "avx512f", "advsimd"};
+    return suffixes[isa];
+}
+
+LLVMValueRef first_lanes(const Emitter *e, Term count, int lanes) {
+    int bytes = vector_bytes(e) / lanes; // so that they fill one register
+    LLVMTypeRef type = memory_type(e, bytes < 2 ? PLICA_I8 : bytes < 4 ? PLICA_I16 : PLICA_I32);
+    LLVMValueRef limit = splat(e, LLVMBuildTrunc(e->builder, count.ref, type, ""), lanes);
+    return LLVMBuildICmp(e->builder, LLVMIntSLT, lane_numbers(type, lanes, 1), limit, "");
+}
