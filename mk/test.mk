@@ -32,6 +32,7 @@ $(BUILD)/tests/test_shortage: $(BUILD)/tests/shortage/shortage.o
 $(BUILD)/tests/test_shortage: private LINK += $(WRAPPED:%=-Wl,--wrap=%)
 # gold would ask for wrappers for the calls in shared libraries too.
 $(BUILD)/tests/test_shortage: private FAST_LINKER =
+$(BUILD)/tests/test_strips: private LINK += -Wl,--wrap=reserve_slot,--wrap=pool_free,--wrap=find_pipelines
 
 .PHONY: test asan tsan $(TESTS:=.run)
 test: $(TESTS:=.run)

@@ -1,0 +1,207 @@
+// Random pipelines against the interpreter, with a guard page after each worker's buffers.
+//
+//     PLICA_SEED=1000 PLICA_COUNT=2000 build/tests/test_strips     other programs, and more of them
+#include "tests/support/calling.h"
+#include "tests/support/inspection.h"
+#include "tests/support/interpreter.h"
+#include "tests/support/random_pipeline.h"
+#include "tests/support/translation.h"
+
+#include "lib/base/numbers.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { DEFAULT_COUNT = 24 };
+
+// ---- The linker sends the library's calls here ----
+
+static const int64_t RESERVED_BYTES = INT64_C(1) << 32;
+static char *reserved;
+static _Atomic int64_t used, live_blocks;
+
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+bool __wrap_reserve_slot(Pool *pool, Slot *slot, int64_t bytes);
+void __wrap_pool_free(void *block), __real_pool_free(void *block);
+void __wrap_find_pipelines(Arena *arena, Plan *plan, const Region *region);
+void __real_find_pipelines(Arena *arena, Plan *plan, const Region *region);
+
+bool __wrap_reserve_slot(Pool *pool, Slot *slot, int64_t bytes) {
+    (void)pool;
+    if (bytes <= slot->capacity)
+        return true;
+    int64_t size = round_up(bytes, getpagesize()), guard = 1 << 20, start = (used += size + guard) - size;
+    if (start + size > RESERVED_BYTES - guard || mprotect(reserved + start, (size_t)size, PROT_READ | PROT_WRITE))
+        return false;
+    memset(reserved + start, CANARY, (size_t)size);
+    live_blocks += !slot->data;
+    slot->data = reserved + start + size - round_up(bytes, MEMORY_ALIGNMENT);
+    slot->capacity = bytes;
+    return true;
+}
+
+void __wrap_pool_free(void *block) {
+    if ((uintptr_t)block - (uintptr_t)reserved >= (uintptr_t)RESERVED_BYTES)
+        __real_pool_free(block);
+    else
+        live_blocks--;
+}
+
+// compute() then only keeps stages from being fused, so that any kernel can be one.
+void __wrap_find_pipelines(Arena *arena, Plan *plan, const Region *region) {
+    EACH (kernel, plan->kernels)
+        kernel->sinks.kept = false;
+    __real_find_pipelines(arena, plan, region);
+}
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+// ---- Random programs ----
+
+typedef struct Experiment {
+    int seed;
+    RandomPipeline pipeline;
+    Fenced args, expected;
+    Placement placement;
+} Experiment;
+
+static void set_bad_row(const Experiment *e, int64_t row) {
+    set_element(&e->args.items[e->args.count - 1], 0, (Scalar){.i = row});
+}
+
+static void expect_results(const Experiment *e, const plica_program *program, const char *when) {
+    const char *problem = call_difference(program, &e->args, &e->expected, e->placement);
+    REQUIRE(!problem, "%s on %d threads, from %s into %s results: %s\n%s", when,
+            scheduler_threads(engine_of(program)->scheduler), describe_array(e->args.items),
+            placement_names[e->placement], problem, e->pipeline.text);
+}
+
+// The first call's sum, if it is near the interpreter's, is the one that all must give.
+static void adopt_sum(const Experiment *e, const plica_program *program) {
+    Fenced results = {0};
+    EXPECT_OK(call_into(program, &e->args, &e->expected, e->placement, &results));
+    const plica_array *wanted = &e->expected.items[results.count - 1], *found = &results.items[results.count - 1];
+    REQUIRE(fabs(element_at(wanted, 0).f64 - element_at(found, 0).f64) <= 1e-9 * element_at(wanted, 0).f64, "%s\n%s",
+            array_difference(wanted, found, 0), e->pipeline.text);
+    set_element(wanted, 0, element_at(found, 0));
+    fenced_free(&results);
+}
+
+static void fail_midway(const Experiment *e, const plica_program *program) {
+    Fenced results = {0};
+    set_bad_row(e, e->args.items[0].shape[0] / 3);
+    plica_status status = call_allocating(program, &e->args, &results);
+    REQUIRE(status == (e->pipeline.can_fail ? PLICA_ERROR_DIVIDE : PLICA_OK), "%s\n%s", plica_status_name(status),
+            e->pipeline.text);
+    set_bad_row(e, -1);
+    fenced_free(&results);
+}
+
+static void cancel_soon(const Experiment *e, const plica_program *program) {
+    plica_array results[] = {{.flags = PLICA_ALLOCATE}, {.flags = PLICA_ALLOCATE}};
+    plica_future *future;
+    EXPECT_OK(
+        plica_submit(plica_function_at(program, 0), e->args.items, e->args.count, results, e->expected.count, &future));
+    usleep((unsigned)e->seed % 200);
+    plica_cancel(future);
+    plica_status status = plica_wait(future);
+    REQUIRE(status == PLICA_OK || status == PLICA_ERROR_CANCELLED, "%s", plica_last_error());
+    const char *problem = status || e->pipeline.rounds ? NULL : array_difference(e->expected.items, results, 0);
+    REQUIRE(!problem, "a cancelled call succeeded, but %s\n%s", problem, e->pipeline.text);
+    plica_array_release(&results[0]);
+    plica_array_release(&results[1]);
+}
+
+// Many threads leave too few rows for each, so they run the stages whole.
+static void run_on(const Experiment *e, int threads) {
+    plica_program *program = must_compile(threads, e->pipeline.text);
+    if (e->seed % 4 == 0)
+        engine_of(program)->cache_bytes = 1;
+    if (threads == 1 && e->pipeline.rounds)
+        adopt_sum(e, program);
+    expect_results(e, program, "at first");
+    if (threads == 3) {
+        fail_midway(e, program);
+        expect_results(e, program, "after a failure");
+        cancel_soon(e, program);
+        expect_results(e, program, "after a cancellation");
+    }
+    plica_program_free(program);
+    REQUIRE(!live_blocks, "scratch outlived its program\n%s", e->pipeline.text);
+}
+
+START_TEST(agrees) {
+    Experiment e = {.seed = _i, .placement = (Placement)(_i / 3 % REPEATED)};
+    e.pipeline = random_pipeline((uint64_t)e.seed, &e.args);
+    note_progress(e.pipeline.text);
+    use_processor(e.seed % processor_count());
+    const Function *function;
+    REQUIRE(translate_text(e.pipeline.text, &function) == PLICA_OK, "%s\n%s", error_message(), e.pipeline.text);
+    REQUIRE(interpret(function, e.args.items, &e.expected) == PLICA_OK, "%s\n%s", error_message(), e.pipeline.text);
+    run_on(&e, 1);
+    run_on(&e, 3);
+    if (e.pipeline.rounds)
+        run_on(&e, 64);
+    fenced_free(&e.args);
+    fenced_free(&e.expected);
+}
+END_TEST
+
+// ---- Particular programs ----
+
+static const char SETTLING[] =
+    "export fn f(a: f32[m, n]) -> (f32[m, n], f32) {"
+    "    var (u, total, trips) = (a, f32(0), 0);"
+    "    while trips < 4 {"
+    "        u = stencil(u / 3 / (u * u + 1), CLAMP, |w| w[0, 0] + w[1, 0] + w[-1, 0] + w[2, 0]);"
+    "        (total, trips) = (total + sum(u), trips + 1);"
+    "    }"
+    "    (u, total) }";
+
+// The loop keeps its state in the caller's result when it can, and the strides there decide the order of the sum.
+START_TEST(a_strided_result_gives_the_same_bits) {
+    Sample sample = make_sample(SETTLING, (Inputs){{0, 900, 301}});
+    plica_program *few = must_compile(1, SETTLING), *many = must_compile(32, SETTLING);
+    Fenced results = {0};
+    EXPECT_OK(call_into(few, &sample.args, &sample.expected, GAPPED, &results));
+    const char *problem = call_difference(many, &sample.args, &results, GAPPED);
+    REQUIRE(!problem, "%s", problem);
+    plica_program_free(few);
+    plica_program_free(many);
+    fenced_free(&results);
+    free_sample(&sample);
+}
+END_TEST
+
+// Indices are loaded far ahead, to prefetch by; and a single row may be more than a strip should hold.
+static const struct {
+    const char *text;
+    Inputs inputs;
+} particular[] = {
+    {"export fn f(a: i64[n]) -> i64[n] { gather(compute(iota(600000) * 3), compute(a * a)) }", {{0, 0, 200000}}},
+    {"export fn f(a: f64[m, n]) -> f64[m, n] { stencil(compute(a * a), CLAMP, |w| w[0, -1] + w[0, 1]) }",
+     {{0, 8, 20000}}},
+};
+
+START_TEST(runs_in_strips) {
+    Sample sample = make_sample(particular[_i].text, particular[_i].inputs);
+    plica_program *program = must_compile(1, sample.text);
+    int64_t before = used;
+    expect_agreement(&sample, program, PACKED);
+    REQUIRE(used > before, "the stages ran whole");
+    plica_program_free(program);
+    free_sample(&sample);
+}
+END_TEST
+
+int main(void) {
+    reserved = mmap(NULL, (size_t)RESERVED_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    Suite *suite = suite_create("strips");
+    int first = (int)integer_setting("PLICA_SEED", 1), count = (int)integer_setting("PLICA_COUNT", DEFAULT_COUNT);
+    for (int seed = first; seed < first + count; seed++)
+        add_named_test(suite, FORMAT("seed %d on %s", seed, processor_name(seed % processor_count())), agrees, seed);
+    ADD_TEST(suite, a_strided_result_gives_the_same_bits);
+    ADD_TEST_FOR_EACH(suite, runs_in_strips, COUNT_OF(particular));
+    return run_named_tests(suite);
+}
