@@ -4,7 +4,8 @@
 //     if (wins(best, element(i))) { best = element(i); place = i; }
 //
 // and the lanes' winners then meet, each on the side that its place gives it. A comparison and a select take longer
-// than the loads do, so several sets of winners take turns.
+// than the loads do, so several sets of winners take turns. A target with few registers and no masks keeps one
+// register of winners instead, and only compares until some lane wins, which in a long run of most data is seldom.
 #include "jit/cpu/sweep.h"
 
 // Whether the operator picks `right`.
@@ -16,6 +17,11 @@ static Term picks_right(Emitter *e, const Carrier *carrier, const Term *left, co
     return operand(choice, 2) == combine->parameters.items[0] ? condition : unary(e, OP_NOT, condition);
 }
 
+static int winner_lanes(const Sweep *s) {
+    bool seldom = !has_mask_registers(s->e) && s->outermost && s->kernel->sinks.folds_whole && s->rank == 1;
+    return seldom ? s->narrow : s->wide;
+}
+
 void begin_selection(Sweep *s, Carrier *carrier, Term first) {
     Emitter *e = s->e;
     int width = carrier->total.width;
@@ -23,7 +29,7 @@ void begin_selection(Sweep *s, Carrier *carrier, Term first) {
     carrier->selection.first = first;
     e->lanes = s->narrow;
     carrier->selection.distance = variable(e, constant(e, PLICA_I32, (Scalar){0}), true);
-    e->lanes = s->wide;
+    e->lanes = winner_lanes(s);
     for (int turn = 0; turn < s->turns; turn++) {
         Variable *fields = carrier->selection.winners[turn] = NEW_ARRAY(e->arena, Variable, width + 1);
         for (int field = 0; field <= width; field++)
@@ -57,6 +63,36 @@ static Term next_distance(Sweep *s, Variable distance) {
     return varying(PLICA_I32, concatenate(e, copies, s->wide / s->narrow));
 }
 
+static void challenge(Sweep *s, const Carrier *carrier, const Term *fields) {
+    const Term *best = get_winners(s->e, carrier, s->turn);
+    Term wins = picks_right(s->e, carrier, best, fields);
+    set_winners(s->e, carrier, s->turn, choose_each(s->e, wins, fields, best, carrier->total.width + 1));
+}
+
+static const Term *nth_piece(Emitter *e, const Carrier *carrier, const Term *fields, int first) {
+    Term *piece = pick_each(e, fields, NULL, carrier->total.width + 1, first, 1);
+    piece[carrier->total.width] = with(e, OP_ADD, piece[carrier->total.width], first);
+    return piece;
+}
+
+static void challenge_seldom(Sweep *s, const Carrier *carrier, const Term *fields, Term distance) {
+    Emitter *e = s->e;
+    e->lanes = s->narrow;
+    Branch starts = rarely_begin(e, with(e, OP_EQ, distance, 0));
+    for (int turn = 0; turn < s->turns; turn++)
+        set_winners(e, carrier, turn, nth_piece(e, carrier, fields, 0));
+    if_end(e, starts);
+    Term wins = truth(e, false);
+    for (int first = 0; first < s->wide; first += s->narrow)
+        wins = binary(e, OP_OR, wins,
+                      picks_right(e, carrier, get_winners(e, carrier, s->turn), nth_piece(e, carrier, fields, first)));
+    Branch some = rarely_begin(e, any_lane(e, vector_of(e, wins)));
+    for (int first = 0; first < s->wide; first += s->narrow)
+        challenge(s, carrier, nth_piece(e, carrier, fields, first));
+    if_end(e, some);
+    e->lanes = s->wide;
+}
+
 void emit_selection(Sweep *s, Carrier *carrier, const Term *values) {
     Emitter *e = s->e;
     Selection *selection = &carrier->selection;
@@ -69,13 +105,15 @@ void emit_selection(Sweep *s, Carrier *carrier, const Term *values) {
         selection->sample = values;
         selection->sample_distance = distance;
     }
+    if (winner_lanes(s) < s->wide) {
+        challenge_seldom(s, carrier, as_vectors(e, fields, width + 1), distance);
+        return;
+    }
     Branch starts = rarely_begin(e, s->turn == 0 ? with(e, OP_EQ, distance, 0) : truth(e, false));
     for (int turn = 0; s->turn == 0 && turn < s->turns; turn++)
         set_winners(e, carrier, turn, fields);
     if_else(e, &starts);
-    const Term *best = get_winners(e, carrier, s->turn);
-    Term wins = picks_right(e, carrier, best, as_vectors(e, values, width));
-    set_winners(e, carrier, s->turn, choose_each(e, wins, fields, best, width + 1));
+    challenge(s, carrier, as_vectors(e, fields, width + 1));
     if_end(e, starts);
 }
 
@@ -93,7 +131,7 @@ void end_selection(Sweep *s, Carrier *carrier) {
     Emitter *e = s->e;
     const Selection *selection = &carrier->selection;
     int width = carrier->total.width;
-    e->lanes = s->wide;
+    e->lanes = winner_lanes(s);
     Term *fields = get_winners(e, carrier, 0);
     for (int turn = 1; turn < s->turns; turn++)
         fields = meet(e, carrier, fields, get_winners(e, carrier, turn));
