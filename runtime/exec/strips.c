@@ -150,7 +150,7 @@ static bool shape_strips(Strips *s) {
     int64_t bands = divide_up(larger(wanted, 1), frame->extents[0]);
     s->rows = bands * frame->extents[0];
     s->tiles = bands * (s->last->tiles / frame->counts[0]);
-    s->height = s->rows + extra + VECTOR + 1;
+    s->height = s->rows + extra + (s->last->rank > 1 ? 0 : VECTOR) + 1;
     return bytes < INT32_MAX && frame->sizes[0] / s->rows >= 2 * (int64_t)s->call->worker_count;
 }
 

@@ -93,9 +93,16 @@ END_TEST
 static const struct {
     const char *body;
     Op op;
-} plain_folds[] = {{"sum(k)", OP_ADD},     {"product(m)", OP_MUL},      {"minimum(x)", OP_MIN},
-                   {"maximum(m)", OP_MAX}, {"all(x > 0)", OP_AND},      {"any(m > 0)", OP_OR},
-                   {"fold(k, ^)", OP_XOR}, {"fold(x > 0, &&)", OP_AND}, {"fold(x > 0, |a, b| a || b)", OP_OR}};
+} plain_folds[] = {{"sum(k)", OP_ADD},
+                   {"product(m)", OP_MUL},
+                   {"minimum(x)", OP_MIN},
+                   {"maximum(m)", OP_MAX},
+                   {"all(m > 0, axis(1))", OP_AND},
+                   {"all(x > 0)", OP_OR},
+                   {"any(m > 0)", OP_OR},
+                   {"fold(k, ^)", OP_XOR},
+                   {"fold(x > 0, &&)", OP_AND},
+                   {"fold(x > 0, |a, b| a || b)", OP_OR}};
 
 START_TEST(the_operator_is_one_instruction) {
     const Node *fold = only_node(plain_folds[_i].body, OP_FOLD);
