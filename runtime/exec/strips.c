@@ -14,8 +14,9 @@
 enum {
     STRIP_BYTES = 128 * 1024, // of all the buffers together, unless that would repeat too many rows
     LEAST_BYTES = 256 * 1024, // less than this between the stages stays in the cache anyway
-    MOST_REPEATED = 8,        // one row in this many
-    VECTOR = 16,              // elements; a strip of rank 1 starts and ends on a multiple
+    MOST_REPEATED = 8,        // one row in this many, unless threads would then be idle
+    FEWEST_STRIPS = 4,
+    VECTOR = 16, // elements; a strip of rank 1 starts and ends on a multiple
     MARGIN = (INDICES_AHEAD + 2 * TILE_MULTIPLE) * sizeof(Word), // around the buffers, for loads past an element
 };
 
@@ -133,7 +134,8 @@ static int64_t halo(const Pipeline *pipeline, int rank) {
     return rows;
 }
 
-// Returns false if the strips would be too few to be worth it, or some stage cannot run on a part of its rows.
+// Returns false if the strips would be too few to be worth it, or some stage cannot run on a part of its rows. That
+// must not depend on the thread count, since it may change the strides that later kernels see.
 static bool shape_strips(Strips *s) {
     const Frame *frame = s->last->frame;
     int64_t bytes = 1, extra = 2 * halo(s->pipeline, s->last->rank);
@@ -145,13 +147,13 @@ static bool shape_strips(Strips *s) {
         EACH (array, launch->array_outputs)
             bytes += launch == s->last ? 0 : smaller(row_bytes(s->call, array), INT32_MAX);
     }
-    int64_t wanted = larger(MOST_REPEATED * extra,
-                            smaller(STRIP_BYTES / bytes, frame->sizes[0] / (4 * (int64_t)s->call->worker_count)));
+    int64_t share = frame->sizes[0] / (4 * (int64_t)s->call->worker_count);
+    int64_t wanted = smaller(larger(MOST_REPEATED * extra, STRIP_BYTES / bytes), larger(2 * extra, share));
     int64_t bands = divide_up(larger(wanted, 1), frame->extents[0]);
     s->rows = bands * frame->extents[0];
     s->tiles = bands * (s->last->tiles / frame->counts[0]);
     s->height = s->rows + extra + (s->last->rank > 1 ? 0 : VECTOR) + 1;
-    return bytes < INT32_MAX && frame->sizes[0] / s->rows >= 2 * (int64_t)s->call->worker_count;
+    return bytes < INT32_MAX && frame->sizes[0] / FEWEST_STRIPS >= larger(MOST_REPEATED * extra, frame->extents[0]);
 }
 
 static plica_status reserve_buffers(Strips *s) {
@@ -185,7 +187,7 @@ static bool is_large(const Strips *s) {
 }
 
 // Stages that run whole would free such a result and use it again, and strips would not. The strides that later
-// kernels see, and so the order of their sums, would then depend on the thread count.
+// kernels see, and so the order of their sums, would then depend on whether the call is traced.
 static bool holds_strided_result(const Call *call) {
     for (int result = 0; result < call->plan->function->body->yields.count; result++) {
         const Destination *destination = &call->destinations[result];

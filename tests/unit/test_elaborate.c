@@ -97,7 +97,7 @@ static const struct {
                    {"product(m)", OP_MUL},
                    {"minimum(x)", OP_MIN},
                    {"maximum(m)", OP_MAX},
-                   {"all(m > 0, axis(1))", OP_AND},
+                   {"fold(x > 0, true, &)", OP_AND},
                    {"all(x > 0)", OP_OR},
                    {"any(m > 0)", OP_OR},
                    {"fold(k, ^)", OP_XOR},
