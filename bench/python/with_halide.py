@@ -31,8 +31,11 @@ def compile_sweep(steps: int, height: int, width: int) -> Any:
         stages.append(diffuse(stages[-1], height, width))
     last = stages.pop().bound(x, 0, width).bound(y, 0, height)
     last.split(y, strip, y, -(-height // THREADS)).parallel(strip).vectorize(x, LANES)
-    for stage in stages:
-        stage.store_at(last, strip).compute_at(last, y).fold_storage(y, 4).align_storage(x, LANES).vectorize(x, LANES)
+    for done, stage in enumerate(stages, 1):
+        # A strip's first row needs this many of the stage's at once, rounded up to a power of two.
+        rows = 1 << (2 * (steps - done)).bit_length()
+        stage.store_at(last, strip).compute_at(last, y).fold_storage(y, rows)
+        stage.align_storage(x, LANES).vectorize(x, LANES)
     return last.compile_to_callable([source], TARGET)
 
 

@@ -79,6 +79,11 @@ static void emit_mover(Emitter *e, Type type, bool stores, Term height) {
          column = loop_begin(e, integer(e, 0), in[COUNT], e->lanes);
     Term along = binary(e, OP_ADD, binary(e, OP_MUL, lane.index, in[PITCH]), column.index);
     Term down = binary(e, OP_ADD, binary(e, OP_MUL, column.index, height), lane.index);
+    // The next lanes' rows, which no hardware prefetcher would foresee.
+    for (int row = 0; row < e->lanes && !stores; row++)
+        prefetch(e,
+                 nth_element(e, type, in[ARRAY].ref,
+                             binary(e, OP_ADD, along, binary(e, OP_MUL, with(e, OP_ADD, height, row), in[PITCH])).ref));
     move_square(e, (Rows){type, nth_element(e, type, in[ARRAY].ref, along.ref), in[PITCH]},
                 (Rows){type, nth_element(e, type, in[BUFFER].ref, down.ref), height}, stores,
                 binary(e, OP_SHR, in[ACTIVE], lane.index),
