@@ -443,12 +443,13 @@ static bool mode_is_unusual(void) {
 }
 
 // Literals, constants, scalars and elements each get their chance to round the wrong way, flush or trap.
-static void run_delicate_program(Fenced *results) {
+static void run_delicate_program(const char *function, Fenced *results) {
     plica_program *program = must_compile(
-        3, "export fn f(x: f64, n: i64) -> (f64[3], f64[3], f32[n], f64[n], f64[n]) {\n"
-           "    let y = f64(iota(n));\n"
-           "    ([0.3, 1.0 / 3, 1e-308 / 16], [x / 3, x * 1e-310, exp(x)], f32(x / y), y * 1e-320, exp(y / 9))\n"
-           "}");
+        3, FORMAT("export fn f(x: f64, n: i64) -> (f64[3], f64[3], f32[n], f64[n], f64[n]) {\n"
+                  "    let (y, g) = (f64(iota(n)), |v| %s);\n"
+                  "    ([0.3, 1.0 / 3, 1e-308 / 16], [x / 3, x * 1e-310, g(x)], f32(x / y), y * 1e-320, g(y / 9))\n"
+                  "}",
+                  function));
     Fenced args = {0};
     set_element(fenced_add(&args, PLICA_F64, 0, NULL, PACKED), 0, (Scalar){.f64 = 1});
     set_element(fenced_add(&args, PLICA_I64, 0, NULL, PACKED), 0, (Scalar){.i = LONG});
@@ -457,15 +458,18 @@ static void run_delicate_program(Fenced *results) {
     plica_program_free(program);
 }
 
+// A call that needs no library swaps less of the mode.
+static const char *const delicate_functions[] = {"exp(v)", "v % 0.3", "sqrt(v)"};
+
 // Workers start during the call, and so inherit the host's mode.
 START_TEST(the_hosts_float_mode_is_neither_felt_nor_changed) {
     Fenced unusual = {0}, usual = {0};
     set_unusual_mode();
-    run_delicate_program(&unusual);
+    run_delicate_program(delicate_functions[_i], &unusual);
     bool kept = mode_is_unusual();
     fesetenv(FE_DFL_ENV);
     ck_assert(kept);
-    run_delicate_program(&usual);
+    run_delicate_program(delicate_functions[_i], &usual);
     const char *difference = fenced_difference(&usual, &unusual);
     ck_assert_msg(!difference, "%s", difference);
     EXPECT_ITEMS(double, unusual.items[0].data, 0.3, 1.0 / 3, 1e-308 / 16);
@@ -513,7 +517,7 @@ int main(void) {
     ADD_TEST(suite, a_fault_does_not_strand_a_scan);
     ADD_TEST(suite, many_threads_call_one_function);
     ADD_TEST(suite, many_threads_compile_and_keep_their_errors_apart);
-    ADD_TEST(suite, the_hosts_float_mode_is_neither_felt_nor_changed);
+    ADD_TEST_FOR_EACH(suite, the_hosts_float_mode_is_neither_felt_nor_changed, COUNT_OF(delicate_functions));
     ADD_TEST(suite, a_missing_device_is_an_error_with_its_cause);
     return run_named_tests(suite);
 }

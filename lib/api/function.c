@@ -25,11 +25,8 @@ plica_status plica_prepare(const plica_function *function) {
 
 plica_status plica_call(const plica_function *function, const plica_array *args, int arg_count, plica_array *results,
                         int result_count) {
-    FloatMode host = float_mode_enter();
     Request request = {args, arg_count, results, result_count};
-    plica_status status = function ? executable_call(function->executable, &request) : no_function();
-    float_mode_leave(host);
-    return status;
+    return function ? executable_call(function->executable, &request) : no_function();
 }
 
 plica_status plica_call_cancellable(const plica_function *function, const plica_array *args, int arg_count,

@@ -84,8 +84,14 @@ static void note_sizes(const Node *node, void *state) {
         kernel->arguments.items[at].is_size |= values_find(sizes, kernel->arguments.items[at].value) >= 0;
 }
 
+static bool calls_out(const Node *node) {
+    return operators[node->op].flags & LIBRARY || node->op == OP_CALL || node->op == OP_EXTERN ||
+           (node->op == OP_MOD && type_in(operand(node, 0)->type, FLOATS));
+}
+
 static void plan_kernel(const Node *node, void *state) {
     Planner *p = state;
+    p->plan->calls_out |= calls_out(node);
     p->plan->steps[node->id].checks_before = p->plan->checks.count;
     if (node->op == OP_CHECK)
         PUSH(p->arena, p->plan->checks, node);

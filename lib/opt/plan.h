@@ -72,6 +72,7 @@ typedef struct Plan {
     int *slots;                // by local array: the scratch slot that holds it
     int slot_count;
     bool has_scratch;  // in slots, or for segments or strips
+    bool calls_out;    // to a maths library or to the host
     int *destinations; // by array: the result whose memory it had best be made in, or -1
 } Plan;
 
@@ -95,9 +96,12 @@ Reach read_reach(const Node *kernel, const Node *read);
 // constant.
 int row_reach(const Node *kernel, const Value *array, bool may_wrap);
 
-// The same for all the state of a FOR that is one kernel from its state to the next, after any scalar
-// operations; -1 for any other loop.
+// The same for all the state of a FOR that is one kernel from its state to the next, after any scalar operations and
+// checks; -1 for any other loop. Some of the state may lag, as in (u, old) = (step(u, old), u).
 int stencil_loop_reach(const Node *loop);
+
+// The field of a loop's state that this one lags a trip behind, or -1.
+int leader_of(const Node *loop, int field);
 
 // The bits of Kernel.joinable.
 unsigned joinable_axes(const Node *kernel);

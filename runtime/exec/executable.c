@@ -1,6 +1,8 @@
 // A plan with its function table, and what can be asked of it.
 #include "runtime/exec/call.h"
 
+#include "runtime/float_mode.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -46,8 +48,10 @@ static plica_status add_entry(Executable *executable, const Kernel *kernel, cons
     if (!entry)
         return error_set(PLICA_ERROR_MEMORY, "out of memory while compiling");
     memcpy(entry->variant, variant, (size_t)variant_size(kernel));
+    FloatMode host = float_mode_enter(); // LLVM is a library too
     plica_status status =
         jit_compile(executable->engine->jit, executable->plan, kernel, variant, &entry->code, &entry->linked);
+    float_mode_leave(host);
     if (status)
         free(entry);
     else
@@ -62,7 +66,7 @@ plica_status find_entry(Executable *executable, const Kernel *kernel, const Vari
 
 // ---- Calling, preparing and listing ----
 
-plica_status executable_call(Executable *executable, const Request *request) {
+static plica_status run_request(Executable *executable, const Request *request) {
     Call *call;
     plica_status status = begin_call(executable, &call);
     if (status)
@@ -72,6 +76,19 @@ plica_status executable_call(Executable *executable, const Request *request) {
         call->repeats = !status && call->repeat && note_call(call, request);
     }
     end_call(call);
+    return status;
+}
+
+plica_status executable_call(Executable *executable, const Request *request) {
+    if (executable->plan->calls_out || executable->engine->device_pool) {
+        FloatMode host = float_mode_enter();
+        plica_status status = run_request(executable, request);
+        float_mode_leave(host);
+        return status;
+    }
+    VectorMode host = vector_mode_enter();
+    plica_status status = run_request(executable, request);
+    vector_mode_leave(host);
     return status;
 }
 
