@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_DEPTH = 8, MOST_STEP = 1 << 12, MOST_SPREAD = 1 << 20 };
+enum { MOST_DEPTH = 8, MOST_CUTS = 8, MOST_STEP = 1 << 12, MOST_SPREAD = 1 << 20 };
 
 // Far enough from overflow for the sums below. An index space beyond it runs in the general copy.
 static const int64_t FAR = INT64_C(1) << 60;
@@ -121,20 +121,40 @@ static const Value *stem(const Value *value, int64_t *term) {
     return operand(value->node, 0);
 }
 
+static bool is_comparison(const Node *node) {
+    return node && node->op >= OP_EQ && node->op <= OP_GE;
+}
+
+// Whether that side of the test is the lane axis's index plus `*offset`.
+static bool tests_index(const Sweep *s, const Node *test, int side, int64_t *offset) {
+    return stem(operand(test, side), offset) == s->kernel->node->body->parameters.items[s->lane_axis];
+}
+
+static Term meeting_point(Emitter *e, Term limit, int64_t offset) {
+    return with(e, OP_SUB, with(e, OP_MAX, with(e, OP_MIN, limit, FAR), -FAR), offset);
+}
+
+static bool is_near_start(const Value *limit) {
+    return limit->range.low >= -MOST_LANES && limit->range.high <= MOST_LANES;
+}
+
+static bool is_near_an_end(const Sweep *s, const Value *limit) {
+    const Value *size = operand(s->kernel->node, s->lane_axis);
+    int64_t unused = 0;
+    return !is_within(limit, s->kernel->node->body) &&
+           (is_near_start(limit) || stem(limit, &unused) == stem(size, &unused) ||
+            (is_constant(limit) && is_constant(size) && limit->range.low > size->range.low / 2));
+}
+
 // A test such as i == 0 or i + 1 < n has one outcome all along the middle of the axis.
 static void consider_ends(Search *search, const Node *test, int side) {
     Sweep *s = search->s;
-    const Value *limit = operand(test, !side), *size = operand(s->kernel->node, s->lane_axis);
-    int64_t offset = 0, unused = 0;
-    if (stem(operand(test, side), &offset) != s->kernel->node->body->parameters.items[s->lane_axis] ||
-        is_within(limit, s->kernel->node->body))
+    const Value *limit = operand(test, !side);
+    int64_t offset = 0;
+    if (!tests_index(s, test, side, &offset) || !is_near_an_end(s, limit))
         return;
-    bool starts = limit->range.low >= -MOST_LANES && limit->range.high <= MOST_LANES;
-    bool ends = stem(limit, &unused) == stem(size, &unused) ||
-                (is_constant(limit) && is_constant(size) && limit->range.low > size->range.low / 2);
-    if (!starts && !ends)
-        return;
-    Term meets = with(s->e, OP_SUB, with(s->e, OP_MAX, with(s->e, OP_MIN, term_of(s->e, limit), FAR), -FAR), offset);
+    bool starts = is_near_start(limit);
+    Term meets = meeting_point(s->e, term_of(s->e, limit), offset);
     Inside *inside = &search->inside;
     inside->begin = starts ? binary(s->e, OP_MAX, inside->begin, with(s->e, OP_ADD, meets, 1)) : inside->begin;
     inside->end = binary(s->e, OP_MIN, inside->end, starts ? integer(s->e, FAR) : meets);
@@ -144,10 +164,40 @@ static void consider_ends(Search *search, const Node *test, int side) {
         PUSH(s->e->arena, inside->failing, test);
 }
 
+// Any other, such as a concat()'s, has one outcome on each side of a cut.
+static void consider_cut(Search *search, const Node *test, int side) {
+    Sweep *s = search->s;
+    Inside *inside = &search->inside;
+    int64_t offset = 0;
+    if (inside->cuts.count >= MOST_CUTS || !tests_index(s, test, side, &offset) ||
+        is_near_an_end(s, operand(test, !side)))
+        return;
+    Affine limit = affine(s, operand(test, !side), 0);
+    if (!is_fixed(limit))
+        return;
+    Term meets = meeting_point(s->e, limit.offset, offset);
+    bool above = test->op == OP_LE || test->op == OP_GT, equates = test->op == OP_EQ || test->op == OP_NE;
+    PUSH(s->e->arena, inside->cuts, with(s->e, OP_ADD, meets, !equates && above != side));
+    if (equates)
+        PUSH(s->e->arena, inside->cuts, with(s->e, OP_ADD, meets, 1));
+    PUSH(s->e->arena, inside->parting, test);
+}
+
+static void consider_condition(Search *search, const Value *condition, int depth) {
+    const Node *node = condition->node;
+    for (int side = 0; is_comparison(node) && side < 2; side++)
+        consider_cut(search, node, side);
+    if (depth < MOST_DEPTH && node && (node->op == OP_AND || node->op == OP_OR || node->op == OP_NOT))
+        EACH (part, node->operands)
+            consider_condition(search, part, depth + 1);
+}
+
 static void consider(const Node *node, void *state) {
     Search *search = state;
-    for (int side = 0; node->op >= OP_EQ && node->op <= OP_GE && side < 2; side++)
+    for (int side = 0; is_comparison(node) && side < 2; side++)
         consider_ends(search, node, side);
+    if (node->op == OP_IF && !search->s->e->platform)
+        consider_condition(search, operand(node, 0), 0);
     if ((node->op != OP_INSIDE && !is_border_op(node->op)) ||
         !region_encloses(search->s->kernel->node->body, node->parent))
         return;

@@ -183,7 +183,7 @@ Cpu new_cpu(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, Isa isa,
     cpu.e.views = NEW_ARRAY(arena, View *, values);
     cpu.e.squares = NEW_ARRAY(arena, View *, values);
     cpu.e.varies = NEW_ARRAY(arena, bool, values);
-    cpu.e.assumed = NEW_ARRAY(arena, int8_t, plan->function->node_count);
+    cpu.e.assumed = NEW_ARRAY(arena, Assumption, plan->function->node_count);
     cpu.partials = NEW_ARRAY(arena, View *, values);
     cpu.members = NEW_ARRAY(arena, Term *, values);
     cpu.e.guards = NEW_ARRAY(arena, const Node *, values);

@@ -113,13 +113,15 @@ static void emit_vector(Sweep *s, Variable position, int lanes, Term active, Swe
 
 void assume(Emitter *e, Inside inside, bool assumed) {
     EACH (node, inside.nodes) {
-        e->assumed[node->id] = (int8_t)assumed;
+        e->assumed[node->id] = assumed ? HOLDS : NOT_ASSUMED;
         e->guards[(node->op == OP_INSIDE ? operand(node, 0) : node->results.items[0])->id] = assumed ? node : NULL;
     }
     EACH (node, inside.holding)
-        e->assumed[node->id] = (int8_t)assumed;
+        e->assumed[node->id] = assumed ? HOLDS : NOT_ASSUMED;
     EACH (node, inside.failing)
-        e->assumed[node->id] = (int8_t)-assumed;
+        e->assumed[node->id] = assumed ? FAILS : NOT_ASSUMED;
+    EACH (node, inside.parting)
+        e->assumed[node->id] = assumed ? LANES_AGREE : NOT_ASSUMED;
 }
 
 static void emit_inside(Sweep *s, Variable position, Inside inside, Term last, SweepPart *part) {
@@ -140,14 +142,22 @@ static void emit_inside(Sweep *s, Variable position, Inside inside, Term last, S
             end_selection(s, carrier);
 }
 
+// Where the last unmasked vector may start, in a run from `first` that crosses no cut.
+static Term last_start(Sweep *s, Inside inside, Term first) {
+    Emitter *e = s->e;
+    Term end = inside.end;
+    EACH (cut, inside.cuts)
+        end = choose(e, binary(e, OP_LT, first, cut), binary(e, OP_MIN, end, cut), end);
+    return with(e, OP_SUB, end, s->wide);
+}
+
 void emit_lanes(Sweep *s, Term begin, Term end, SweepPart *part) {
     Emitter *e = s->e;
     Inside inside = s->wide ? find_inside(s, begin, end) : (Inside){begin, end};
-    Term last = with(e, OP_SUB, inside.end, s->wide);
     Variable position = variable(e, begin, false);
     Cycle cycle = cycle_begin(e);
     if (s->wide) {
-        Term here = get(e, position);
+        Term here = get(e, position), last = last_start(s, inside, here);
         Branch fits =
             if_begin(e, binary(e, OP_AND, binary(e, OP_GE, here, inside.begin), binary(e, OP_LE, here, last)));
         emit_inside(s, position, inside, last, part);

@@ -143,10 +143,11 @@ void set_index(Sweep *s, int axis, Term index);
 void emit_lanes(Sweep *s, Term begin, Term end, SweepPart *part);
 
 // The part of the lane axis where the bounds checks and borders in `nodes` change nothing, and the comparisons
-// with its ends in `holding` and `failing` have those outcomes.
+// with its ends in `holding` and `failing` have those outcomes. Those in `parting` change only at the `cuts`.
 typedef struct Inside {
     Term begin, end;
-    LIST(const Node *) nodes, holding, failing;
+    LIST(const Node *) nodes, holding, failing, parting;
+    LIST(Term) cuts;
 } Inside;
 
 Inside find_inside(Sweep *s, Term begin, Term end);

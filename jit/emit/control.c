@@ -61,7 +61,7 @@ static void take(Emitter *e, Carried carried, Values values) {
 // ---- Branches ----
 
 static bool is_assumed(const Emitter *e, const Value *condition) {
-    return made_by(condition, OP_INSIDE) && e->assumed[condition->node->id] > 0;
+    return made_by(condition, OP_INSIDE) && e->assumed[condition->node->id] == HOLDS;
 }
 
 // Whether `region` can do no harm in lanes that do not want it, and costs no more than is `*left`.
@@ -129,9 +129,10 @@ static void emit_if(Emitter *e, const Node *node) {
         emit_masked_if(e, node, condition);
         return;
     }
-    if (is_known(condition, true) && !weigh_node(node).arrays) {
-        emit_region(e, node->body);
-        bind_terms(e, node->results, terms_of(e, node->body->yields));
+    if ((is_known(condition, true) || is_known(condition, false)) && !weigh_node(node).arrays) {
+        const Region *side = is_known(condition, true) ? node->body : node->otherwise;
+        emit_region(e, side);
+        bind_terms(e, node->results, terms_of(e, side->yields));
         return;
     }
     predict_varying(e, node);
@@ -268,6 +269,13 @@ static Term compare_counter(Emitter *e, Op op, Term counter, Term limit) {
     return op == OP_LT || op == OP_LE ? low : unary(e, OP_NOT, low);
 }
 
+static Term emit_assumed(Emitter *e, const Node *node) {
+    Term x = term_of(e, operand(node, 0));
+    if (e->assumed[node->id] == LANES_AGREE)
+        return binary(e, node->op, uniform(x.type, x.ref), uniform(x.type, term_of(e, operand(node, 1)).ref));
+    return is_border_op(node->op) ? x : truth(e, e->assumed[node->id] == HOLDS);
+}
+
 static Term emit_scalar(Emitter *e, const Node *node) {
     if (node->op == OP_READ)
         return emit_read(e, node);
@@ -276,7 +284,7 @@ static Term emit_scalar(Emitter *e, const Node *node) {
     if (node->op == OP_DIM)
         return e->views[operand(node, 0)->id]->sizes[node->traits.axis];
     if (e->assumed[node->id])
-        return is_border_op(node->op) ? term_of(e, operand(node, 0)) : truth(e, e->assumed[node->id] > 0);
+        return emit_assumed(e, node);
     if (is_border_op(node->op))
         return emit_border(e, node);
     const Term *operands = terms_of(e, node->operands);

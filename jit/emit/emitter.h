@@ -44,6 +44,9 @@ typedef struct View {
     bool streams; // it is written past the cache
 } View;
 
+// What is known of a test. For a border operator, HOLDS says that it changes nothing.
+typedef enum Assumption { NOT_ASSUMED, HOLDS, FAILS, LANES_AGREE } Assumption;
+
 typedef struct Emitter Emitter;
 
 // What a target does in its own way if its kernels can neither return a status nor call into C.
@@ -78,9 +81,8 @@ struct Emitter {
     View **squares;      // by result of a READ or STORE: the transposed copy that stands in for its array, or NULL
     bool *varies;        // by value: what predict_varying() found
     const Node **guards; // by index: the assumed node that keeps it inside, or NULL
-    int8_t *
-        assumed; // by node: 1 for a test that holds or a border operator that changes nothing; -1 for a test that fails
-    struct Exit *exit; // of the innermost WHILE
+    Assumption *assumed; // by node
+    struct Exit *exit;   // of the innermost WHILE
 
     // The back end's: emits a KERNEL, a SCAN or a sink.
     void (*emit_skeleton)(Emitter *e, const Node *node);
