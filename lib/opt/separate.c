@@ -53,12 +53,13 @@ static bool separate_node(Rewriter *r, const Node *node) {
     return true;
 }
 
+// An argument that is a result too has to be copied in any case, and a kernel does that fastest.
 static void separate_yields(Rewriter *r, const Region *region, Values yields) {
-    if (!enclosing_kernel(region))
+    if (region->owner && !enclosing_kernel(region))
         return;
     EACH (value, region->yields)
-        if (value->rank &&
-            (!owns(((Separator *)r)->lifetimes, region, value) || values_find(region->yields, value) != value_at))
+        if (value->rank && (!owns(((Separator *)r)->lifetimes, region, value) ||
+                            values_find(region->yields, value) != value_at || (!region->owner && !value->node)))
             yields.items[value_at] = duplicate(&r->b, yields.items[value_at], yields.items[value_at]->shape);
 }
 
