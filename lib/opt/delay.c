@@ -211,12 +211,6 @@ static bool within(Work work, Work most) {
     return work.nodes <= most.nodes && work.cost <= most.cost && work.loads <= most.loads;
 }
 
-static bool only_stores(const Node *kernel) {
-    Sinks sinks = sinks_of(kernel);
-    return kernel_sizes(kernel).count && !sinks.kept && !sinks.stores_arrays && !sinks.folds_whole &&
-           !works_by_rows(sinks) && !sinks.permutes;
-}
-
 static void note_column_read(const Node *node, void *state) {
     const Value **along = state;
     if (node->op == OP_READ && *along &&
@@ -240,7 +234,7 @@ static bool only_folds_rows(const Node *kernel) {
 static bool feeds_maps(const Producer *p) {
     EACH (read, p->reads) {
         const Node *reader = read->parent->owner;
-        if (!reader || reader->op != OP_KERNEL || !only_stores(reader) ||
+        if (!reader || reader->op != OP_KERNEL || !is_plain_map(reader) ||
             !values_equal(read_index(read), reader->body->parameters))
             return false;
     }
@@ -267,7 +261,7 @@ static void decide(Delayer *d, const Region *region) {
         decide(d, node->otherwise);
         Producer *producer = &d->producers[node->id];
         bool folds = node->op == OP_KERNEL && d->takes_folds && only_folds_rows(node) && feeds_maps(producer);
-        if (node->op != OP_KERNEL || !(folds || only_stores(node)))
+        if (node->op != OP_KERNEL || !(folds || is_plain_map(node)))
             continue;
         producer->work.cost = folds ? LOOP_COST : 0;
         producer->deadline = INT_MAX;

@@ -29,6 +29,7 @@ static void add_weight(const Node *node, void *state) {
     weight->loops += is_loop(node);
     weight->kernels += node->op == OP_KERNEL;
     weight->filters += node->op == OP_COMPACT;
+    weight->updates += node->op == OP_PERMUTE && node->traits.distinct;
     weight->sweeps += node->op == OP_KERNEL && kernel_sizes(node).count;
     weight->library += (operators[node->op].flags & LIBRARY) != 0;
     EACH (result, node->results)
@@ -49,6 +50,12 @@ Weight weigh_node(const Node *node) {
 
 Sinks sinks_of(const Node *kernel) {
     return add_sinks((Sinks){0}, kernel);
+}
+
+bool is_plain_map(const Node *kernel) {
+    Sinks sinks = sinks_of(kernel);
+    return kernel_sizes(kernel).count && !sinks.kept && !sinks.stores_arrays && !sinks.folds_whole &&
+           !works_by_rows(sinks) && !sinks.permutes;
 }
 
 Sinks add_sinks(Sinks sinks, const Node *kernel) {

@@ -12,7 +12,7 @@ void walk_node(const Node *node, Visit *visit, void *state);
 // Counts, at any depth, of what is written; a loop's body counts once.
 typedef struct Weight {
     int nodes, cost; // cost as in the operator table
-    int reads, checks, loops, kernels, filters;
+    int reads, checks, loops, kernels, filters, updates;
     int sweeps;         // the kernels that are more than a single update
     int arrays;         // values that are arrays
     int calls, externs; // of the host's scalar functions, and its steps
@@ -42,6 +42,9 @@ typedef struct Sinks {
 
 Sinks sinks_of(const Node *kernel);
 Sinks add_sinks(Sinks sinks, const Node *kernel);
+
+// Whether all that the kernel does is to store scalars, which may be computed elsewhere instead.
+bool is_plain_map(const Node *kernel);
 
 // Whether the kernel treats its last axis apart from the others.
 static inline bool works_by_rows(Sinks sinks) {

@@ -65,7 +65,15 @@ static void fuse(Optimiser *o) {
         if (after == before || after <= 1)
             break;
     }
-    run(o, delay_row_folds);
+}
+
+// It needs to see what fusion has put into each update.
+static void overlay(Optimiser *o) {
+    int updates = weigh_region(o->function->body).updates;
+    if (updates)
+        run(o, overlay_updates);
+    if (weigh_region(o->function->body).updates < updates)
+        fuse(o);
 }
 
 static Function *verify(Arena *arena, Function *function) {
@@ -78,6 +86,8 @@ static void run_all(void *state) {
     run(o, verify);
     hoist(o);
     fuse(o);
+    overlay(o);
+    run(o, delay_row_folds);
     run(o, compile_loops);
     o->pass = separate_local_arrays;
     o->next = o->lasting;

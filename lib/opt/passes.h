@@ -11,6 +11,9 @@ Function *prune(Arena *arena, Function *function);
 // Takes array work out of the loops and kernels that it does not depend on.
 Function *hoist_invariants(Arena *arena, Function *function);
 
+// Makes a map of an update to a box of an array, where the array would otherwise be written twice.
+Function *overlay_updates(Arena *arena, Function *function);
+
 // Computes a producer's elements where they are read, unless that would repeat real work.
 Function *delay_producers(Arena *arena, Function *function);
 
