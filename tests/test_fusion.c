@@ -57,6 +57,14 @@ static const Structure structures[] = {
     {"a filter whose positions matter", "compact fold", "f64", "let c = filter(a, |x| x > 0); dot(c, f64(indices(c)))"},
     {"a partition", "compact", "(f64[_], f64[_])", "partition(a, |x| x > 0)"},
 
+    {"an update to an argument", "map", "f64[n]", "var c = a; c[n / 3:] = b[:n - n / 3]; c"},
+    {"an update into a fold", "fold", "f64", "var c = a; c[n / 2] = 7; sum(c)"},
+    {"updates to a new array", "map", "i32[m, n]", "var c = g * 2; c[0] = 1; c[:, n - 1] = g[:, 0]; c[1:, 2:5] = 9; c"},
+    {"a stencil of slices", "for(map)", "f64[n]", "var u = a; for _ in 0..k { u[1:n - 1] = u[:n - 2] - u[2:]; } u"},
+    {"a small update to a loop's state", "for(permute)", "f64[n]", "var u = a; for i in 0..k { u[i:i + 2] = 3; } u"},
+    {"an update that reads its new array", "map permute", "f64[n]", "var c = a / (b * b + 1); c[0] = c[1]; c"},
+    {"an update with a step", "permute", "f64[n]", "var c = a; c[1:n:2] = 3; c"},
+
     {"a cheap map used twice", "map", "f64[n]", "let c = a + 3; c + reverse(c)"},
     {"a costly map used twice", "map map", "f64[n]", "let c = a / 3 / (b * b + 1); c + reverse(c)"},
     {"a costly map used twice in step", "map", "f64[n]", "let c = a / 3 / (b * b + 1); c * c + c"},
@@ -242,6 +250,16 @@ static const StencilLoop stencil_loops[] = {
      3,
      {{0, 250, 33}, 5}},
     {"a field read in step", "n", "(v, u) = (v + stencil(u, B, |w| w[-1] - w[1]), 3 * u - v);", 1, {{0, 0, 8300}, 6}},
+    {"slices", "h, n", "u[1:h - 1, 1:] = u[2:, 1:] - 3 * u[:h - 2, :n - 1];", 1, {{0, 211, 41}, 6}},
+    {"set edges",
+     "h, n",
+     "u = stencil(u, B, |w| w[-1, 1] - 3 * w[1, 0]); u[0] = t; u[:, n - 1] = 4;",
+     1,
+     {{0, 211, 41}, 6}},
+    {"a field that lags", "n", "(u, v) = (stencil(u, B, |w| w[-1] - 3 * w[2]) - v, u);", 2, {{0, 0, 8209}, 35}},
+    {"two steps of that", "n", "(v, u) = (stencil(v, B, |w| w[-1] - 3 * w[2]) - u, v);", 2, {{0, 0, 8209}, 2}},
+    {"a swap", "n", "v[1:n - 1] = u[2:] - 3 * u[:n - 2]; (u, v) = (v, u);", 1, {{0, 0, 8209}, 7}},
+    {"a lagging field's neighbours", "n", "(u, v) = (stencil(v, B, |w| w[-1]) - u, u);", -1, {{0, 0, 8209}, 4}},
     {"the counter", "n", "u = stencil(u, B, |w| w[-1] - 3 * w[1] + t);", 1, {{0, 0, 8209}, 35}},
     {"a function of the counter",
      "n",
@@ -287,8 +305,21 @@ START_TEST(waves_take_several_steps_to_a_job) {
 }
 END_TEST
 
+START_TEST(a_check_between_steps_stops_the_waves) {
+    const char *text = "export fn f(n: i64) -> i64[n] { var u = iota(n);"
+                       "for t in 0..99 { assert(t < 70, \"late\"); u = stencil(u, WRAP, |w| w[-1] - w[1]); } u }";
+    plica_program *program = must_compile(2, text);
+    plica_array args[] = {PLICA_SCALAR(&(int64_t){100000})}, results[] = {{.flags = PLICA_ALLOCATE}};
+    EXPECT_STATUS(CALL(program, args, results), PLICA_ERROR_ASSERT);
+    EXPECT_MESSAGE("late");
+    plica_program_free(program);
+}
+END_TEST
+
 START_TEST(waves_suit_any_layout) {
-    Sample sample = make_sample(loop_text(&stencil_loops[5], "WRAP"), (Inputs){{0, 250, 33}, 2 + _i % 2, _i});
+    static const StencilLoop lagging = {.sizes = "h, n", .step = "(u, v) = (stencil(u, B, |w| w[1, -1]) - 3 * v, u);"};
+    const char *text = loop_text(_i / 2 % 2 ? &lagging : &stencil_loops[5], "WRAP");
+    Sample sample = make_sample(text, (Inputs){{0, 250, 33}, 2 + _i % 2, _i});
     plica_program *program = must_compile(2, sample.text);
     for (Placement placement = PACKED; placement < REPEATED; placement++)
         expect_agreement(&sample, program, placement);
@@ -420,6 +451,7 @@ int main(void) {
     ADD_TEST(suite, overlapping_steps_that_both_fail_report_their_own_values);
     ADD_TEST(suite, few_large_elements_spread);
     ADD_TEST(suite, waves_take_several_steps_to_a_job);
+    ADD_TEST(suite, a_check_between_steps_stops_the_waves);
     ADD_TEST_FOR_EACH(suite, waves_suit_any_layout, PLACEMENT_COUNT);
     ADD_TEST(suite, dead_inputs_are_reused);
     ADD_TEST_FOR_EACH(suite, update_loops_are_walked_while_short, COUNT_OF(update_loops));

@@ -80,25 +80,41 @@ int row_reach(const Node *kernel, const Value *array, bool may_wrap) {
     return r.reads == count_uses(kernel, array) ? r.reach : -1;
 }
 
+static bool is_stepped(const Node *loop, const Node *kernel, int field) {
+    const Value *next = loop->body->yields.items[field];
+    return made_by(next, OP_STORE) && next->region == loop->body && values_find(loop->body->yields, next) == field &&
+           values_equal(loop_state(loop).items[field]->shape, kernel_sizes(kernel));
+}
+
+int leader_of(const Node *loop, int field) {
+    return values_find(loop_state(loop), loop->body->yields.items[field]);
+}
+
+// It shares its buffer with the step that reads it, which may thus read it only in step.
+static bool lags(const Node *loop, const Node *kernel, int field) {
+    const Value *state = loop_state(loop).items[field];
+    int leader = leader_of(loop, field);
+    return leader >= 0 && is_stepped(loop, kernel, leader) && values_equal(state->shape, kernel_sizes(kernel)) &&
+           reads_in_step(kernel, state);
+}
+
 static bool only_steps_state(const Node *loop, const Node *kernel) {
     Sinks sinks = sinks_of(kernel);
     Weight weight = weigh_region(kernel->body);
-    if (sinks.count != loop->results.count || weight.arrays != sinks.count || weight.loops || weight.kernels ||
-        works_by_rows(sinks) || sinks.stores_arrays)
-        return false;
-    EACH (next, loop->body->yields)
-        if (!made_by(next, OP_STORE) || next->region != loop->body ||
-            values_find(loop->body->yields, next) != next_at ||
-            !values_equal(loop_state(loop).items[next_at]->shape, kernel_sizes(kernel)))
-            return false;
-    return true;
+    int stepped = 0, lagging = 0;
+    for (int field = 0; field < loop->results.count; field++) {
+        stepped += is_stepped(loop, kernel, field);
+        lagging += lags(loop, kernel, field);
+    }
+    return sinks.count == stepped && stepped + lagging == loop->results.count && weight.arrays == sinks.count &&
+           !weight.loops && !weight.kernels && !works_by_rows(sinks) && !sinks.stores_arrays;
 }
 
-// The last node of a FOR's body, if only sums on the counter precede it; or NULL.
+// The last node of a FOR's body, if only sums on the counter and checks of them precede it; or NULL.
 static const Node *lone_step(const Node *loop) {
     Nodes nodes = loop->body->nodes;
     EACH (node, nodes)
-        if (loop->op == OP_FOR && !is_scalar_op(node->op))
+        if (loop->op == OP_FOR && !is_scalar_op(node->op) && node->op != OP_CHECK)
             return node_at == nodes.count - 1 ? node : NULL;
     return NULL;
 }

@@ -43,6 +43,8 @@ static size_t frame_bytes(const Launch *launch) {
 
 // The kernel's results hold the even steps, and the loop's the odd ones. Its state is what the first step reads.
 static const Value *holder(const Node *loop, int field, int64_t step) {
+    if (step >= 0 && leader_of(loop, field) >= 0)
+        return holder(loop, leader_of(loop, field), step - 1);
     Values holders = step < 0 ? loop_state(loop) : step % 2 ? loop->results : loop->body->yields;
     return holders.items[field];
 }
@@ -52,11 +54,14 @@ static Word *arguments_at(const Wave *wave, int64_t step) {
 }
 
 // The scalars that stand before the kernel follow from the counter alone, so they can be found ahead of the sweep.
+static plica_status run_scalars(Call *call, const Node *loop, int64_t step) {
+    call->scalars[loop->body->parameters.items[0]->id].i = step;
+    return run_nodes(call, (Nodes){loop->body->nodes.items, loop->body->nodes.count - 1});
+}
+
 static void find_arguments(const Wave *wave, Word *words, int64_t step) {
     const Node *loop = wave->loop;
     Call *call = wave->launch->call;
-    call->scalars[loop->body->parameters.items[0]->id].i = step;
-    run_nodes(call, (Nodes){loop->body->nodes.items, loop->body->nodes.count - 1});
     memcpy(words, wave->launch->frame->words, argument_bytes(wave->launch));
     EACH (argument, wave->launch->kernel->arguments) {
         bool writes = argument.role == ROLE_OUTPUT;
@@ -103,15 +108,20 @@ static void fill_seams(void *state, int worker, int64_t first, int64_t end) {
     }
 }
 
-static void run_sweep(Wave *wave) {
-    const Launch *launch = wave->launch;
-    for (int64_t step = 0; step < wave->steps; step++)
+static plica_status run_sweep(Wave *wave) {
+    Launch *launch = wave->launch;
+    for (int64_t step = 0; step < wave->steps; step++) {
+        plica_status status = run_scalars(launch->call, wave->loop, wave->first_step + step);
+        if (status)
+            return status;
         find_arguments(wave, arguments_at(wave, step), wave->first_step + step);
+    }
     int64_t band_cost = saturating_product(launch->tiles * wave->steps, launch->tile_cost) / wave->bands + 1;
     int64_t seam_cost = band_cost / wave->rows * wave->bands * wave->steps * wave->reach + 1;
     Job seams = {fill_seams, wave, wave->bands, seam_cost, &launch->frame->stop};
     scheduler_run(launch->call->engine->scheduler,
                   &(Job){sweep_bands, wave, wave->bands, band_cost, seams.stop, &seams});
+    return is_stopped(launch) ? end_launch(launch) : PLICA_OK;
 }
 
 // Returns the most steps for a sweep.
@@ -161,6 +171,8 @@ static bool is_worth_waves(const Call *call, const Node *loop, int64_t count) {
 static plica_status allocate_odd_steps(Call *call, const Node *loop) {
     plica_status status = PLICA_OK;
     EACH (result, loop->results) {
+        if (leader_of(loop, result_at) >= 0)
+            continue;
         const Array *first = array_of(call, holder(loop, result_at, -1));
         reshape_register(call, result, first->shape);
         if (is_unshared(first) && !free_destination(call, result))
@@ -180,11 +192,20 @@ static plica_status run_steps(Wave *wave, int64_t count) {
     wave->arguments = (Word *)(wave->frames + frames);
     copy_frames(wave);
     int64_t steps = divide_up(count, divide_up(count, shape_wave(wave)));
-    for (; wave->first_step < count && !is_stopped(wave->launch); wave->first_step += wave->steps) {
+    plica_status status = PLICA_OK;
+    for (; wave->first_step < count && !status; wave->first_step += wave->steps) {
         wave->steps = smaller(steps, count - wave->first_step);
-        run_sweep(wave);
+        status = run_sweep(wave);
     }
-    return end_launch(wave->launch);
+    return status ? status : end_launch(wave->launch);
+}
+
+// The fields that lag go first, while their leaders' results still hold the odd steps.
+static void take_last_step(const Call *call, const Node *loop, int64_t step) {
+    for (int lagging = 1; lagging >= 0; lagging--)
+        EACH (result, loop->results)
+            if ((leader_of(loop, result_at) >= 0) == lagging)
+                share_array(array_of(call, result), array_of(call, holder(loop, result_at, step)));
 }
 
 plica_status run_in_waves(Call *call, const Node *loop, int64_t count, bool *ran) {
@@ -196,12 +217,12 @@ plica_status run_in_waves(Call *call, const Node *loop, int64_t count, bool *ran
     Launch *launch =
         call->launches[kernel_of(call->plan, loop->body->nodes.items[loop->body->nodes.count - 1])->number];
     Wave wave = {launch, loop, call->plan->steps[loop->id].reach, array_of(call, holder(loop, 0, -1))->shape[0]};
-    plica_status status = begin_launch(launch, false);
+    plica_status status = run_scalars(call, loop, 0);
+    status = status ? status : begin_launch(launch, false);
     status = status ? status : find_code(launch, false);
     status = status ? status : allocate_odd_steps(call, loop);
     status = status ? status : run_steps(&wave, count);
-    if (count % 2)
-        assign_values(call, loop->results, loop->body->yields);
+    take_last_step(call, loop, count - 1);
     release_arrays(call, loop->body->yields);
     release_arrays(call, loop_state(loop));
     return status;
