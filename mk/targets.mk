@@ -4,7 +4,7 @@
 
 AARCH64_ROOT = $(abspath $(BUILD))/aarch64/root
 AARCH64_PACKAGES = llvm-19-dev,libsleef-dev,libzstd-dev,zlib1g-dev,check
-AARCH64_TESTS = cases scalars maths edges fences permute sort
+AARCH64_TESTS = cases scalars maths edges fences permute sort tally
 GROUPS_test-aarch64 = aarch64
 
 # Debian's packages, only unpacked, so that this machine's own stay as they are.

@@ -2,6 +2,8 @@
 #include "tests/support/calling.h"
 #include "tests/support/inspection.h"
 
+#include <math.h>
+
 enum { ELEMENTS = 150001, CALLS = 3 };
 
 static const Strategy strategies[] = {STRATEGY_SERIAL, STRATEGY_PRIVATE, STRATEGY_ATOMIC, STRATEGY_LOCKED};
@@ -16,6 +18,7 @@ typedef struct Contest {
 
 static const Contest contests[] = {
     {"sums", "SPAL", "i64[k]", "permute(iota(k), to, a, +)"},
+    {"counts", "SPAL", "i64[k]", "bincount(to, k)"},
     {"narrow sums", "SPAL", "u8[k]", "permute(u8(iota(k)), to, u8(a), +)"},
     {"float sums", "SPAL", "f32[k]", "permute(f32(iota(k)), to, f32(i8(a)), +)"},
     {"products", "SPAL", "i32[k]", "permute(i32(iota(k) + 1), to, i32(a) | 1, *)"},
@@ -46,12 +49,12 @@ static plica_program *compile_forced(const char *text, int threads, Strategy str
     return program;
 }
 
-static Strategy strategy_used(const plica_program *program) {
+static const Launch *permute_launch(const plica_program *program) {
     EACH (kernel, plan_of(program)->kernels)
         if (kernel->permute)
-            return latest_launch(program, kernel_at)->strategy;
+            return latest_launch(program, kernel_at);
     ck_abort_msg("the plan has no permute");
-    return STRATEGY_SERIAL;
+    return NULL;
 }
 
 // A strategy that cannot run the permute must be passed over.
@@ -63,7 +66,8 @@ START_TEST(contest) {
         note_progress(FORMAT("strategy %c", strategy_letters[strategy]));
         for (int call = 0; call < CALLS; call++)
             expect_agreement(&sample, program, PACKED);
-        ck_assert_int_eq(strategy_used(program) == strategy, strchr(c.strategies, strategy_letters[strategy]) != NULL);
+        ck_assert_int_eq(permute_launch(program)->strategy == strategy,
+                         strchr(c.strategies, strategy_letters[strategy]) != NULL);
         expect_agreement(&sample, program, REVERSED);
         plica_program_free(program);
     }
@@ -104,11 +108,97 @@ START_TEST(a_failure_leaves_the_strategy_usable) {
 }
 END_TEST
 
+// ---- Counting ----
+
+typedef struct Count {
+    const char *result, *body;
+    bool tallies; // if k is at most MOST_TALLIED_BINS
+} Count;
+
+static const Count counts[] = {
+    {"i64[k]", "bincount(to, k)", true},
+    {"i64[k]", "bincount(compute(u16(to)), k)", true},
+    {"i64[k]", "bincount(compute(u8(to)), k)", true},
+    {"i64[k]", "bincount(i32(compute(f32(to)) - 0.5), k)", true},
+    {"i64[k]", "bincount(fill(n, k - 1), k)", true},
+    {"i64[k]", "histogram(to, 3, 200, k)", true},
+    {"u8[k]", "permute(u8(iota(k)), compute(i32(to)), u8(k), +)", true},
+    {"i16[k]", "permute(i16(iota(k)), where(a > 0, to, -1), -3, a > 0, +)", true},
+    {"i32[k]", "permute(i32(iota(k)), to, 1, k > 20, +)", true},
+    {"i64[k]", "permute(iota(k), generate((n, 3), |i, j| to[i] / (j + 1)), 5, +)", true},
+    {"i64[k]", "bincount(map(to, |t| sum(iota(t % 40)) % k), k)", true},
+    {"i64[_, 3]", "permute(fill((max(k / 3, 1), 3), 1), zip(to % max(k / 3, 1), abs(a) % 3), 1, +)", true},
+    {"f32[k]", "permute(f32(iota(k)), to, 1, +)", false},
+    {"i64[k]", "permute(iota(k), to, 100, max)", false},
+    {"i64[k]", "permute(iota(k), to, a, +)", false},
+};
+
+START_TEST(counting) {
+    static const int64_t shapes[][2] = {{0, 5},  {1, 1},      {67, 256},  {500, 16},          {TALLY_LENGTH, 64},
+                                        {9, 17}, {9001, 300}, {20011, 9}, {ELEMENTS / 4, 256}}; // n and k
+    Count count = counts[enter_processor(_i)];
+    const char *text = program_text(count.result, count.body);
+    plica_program *program = compile_forced(text, 3, STRATEGY_PRIVATE);
+    for (int shape = 0; shape < COUNT_OF(shapes); shape++) {
+        Sample sample = make_sample(text, (Inputs){{0, 0, shapes[shape][0]}, shapes[shape][1]});
+        note_progress(FORMAT("shape %d", shape));
+        expect_agreement(&sample, program, PACKED);
+        ck_assert_int_eq(permute_launch(program)->variant[VARIANT_TALLIES],
+                         count.tallies && shapes[shape][1] <= MOST_TALLIED_BINS);
+        free_sample(&sample);
+    }
+    plica_program_free(program);
+}
+END_TEST
+
+// ---- Indices from floats ----
+
+// One unusual element, in the middle of a whole vector.
+typedef struct Stray {
+    double value;
+    int64_t bin; // or -1 if it has none
+} Stray;
+
+typedef struct Conversion {
+    const char *from, *to;
+    Stray strays[8];
+} Conversion;
+
+static const Conversion conversions[] = {
+    {"f32", "i32", {{-0.0, 0}, {-0.9, 0}, {NAN, 0}, {299.9, 299}, {300, -1}, {-1, -1}, {INFINITY, -1}, {5e9, -1}}},
+    {"f64", "i64", {{-0.0, 0}, {-0.9, 0}, {NAN, 0}, {299.9, 299}, {300, -1}, {-1, -1}, {0x1p32, -1}, {1e30, -1}}},
+    {"f32", "u8", {{-7, 0}, {255.5, 255}, {256, 255}, {299, 255}, {NAN, 0}, {INFINITY, 255}, {128, 128}, {0, 0}}},
+    {"f64", "i8", {{-7, -1}, {127.5, 127}, {128, 127}, {256, 127}, {NAN, 0}, {INFINITY, 127}, {-0.5, 0}, {0, 0}}},
+};
+
+START_TEST(indices_from_floats) {
+    enum { LENGTH = 256, BINS = 300 };
+    Conversion c = conversions[enter_processor(_i)];
+    plica_program *program =
+        must_compile(1, FORMAT("export fn f(x: f64[n]) -> i64[300] { bincount(%s(%s(x)), 300) }", c.to, c.from));
+    for (int at = 0; at < COUNT_OF(c.strays); at++) {
+        double x[LENGTH];
+        int64_t bins[BINS];
+        for (int i = 0; i < LENGTH; i++)
+            x[i] = i == 70 + 9 * at ? c.strays[at].value : 5.5;
+        plica_array args[] = {PLICA_ARRAY(x, LENGTH)}, results[] = {PLICA_ARRAY(bins, BINS)};
+        note_progress(FORMAT("%g", c.strays[at].value));
+        EXPECT_STATUS(CALL(program, args, results), c.strays[at].bin < 0 ? PLICA_ERROR_INDEX : PLICA_OK);
+        ck_assert(c.strays[at].bin < 0 || (bins[c.strays[at].bin] == 1 && bins[5] == LENGTH - 1));
+    }
+    plica_program_free(program);
+}
+END_TEST
+
 int main(void) {
     Suite *suite = suite_create("permute");
     for (int i = 0; i < COUNT_OF(contests); i++)
         add_named_test(suite, contests[i].name, contest, i);
     ADD_TEST_FOR_EACH(suite, one_element_wins_with_all_its_fields, COUNT_OF(strategies));
     ADD_TEST_FOR_EACH(suite, a_failure_leaves_the_strategy_usable, COUNT_OF(strategies));
+    for (int i = 0; i < COUNT_OF(counts); i++)
+        add_test_per_processor(suite, FORMAT("counting %s", counts[i].body), counting, i);
+    for (int i = 0; i < COUNT_OF(conversions); i++)
+        add_test_per_processor(suite, FORMAT("indices from floats %d", i), indices_from_floats, i);
     return run_named_tests(suite);
 }

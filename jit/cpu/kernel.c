@@ -152,11 +152,15 @@ static void emit_phase(Cpu *cpu, Phase phase, const char *name) {
     bind_frame_words(cpu);
     if (phase == PHASE_MAIN && cpu->variant[VARIANT_STRATEGY] == STRATEGY_PRIVATE)
         use_private_copies(cpu);
+    if (phase == PHASE_MAIN && cpu->variant[VARIANT_TALLIES])
+        begin_tally(cpu);
     Loop tiles = loop_begin(e, load_integer(e, e->worker, offsetof(Worker, first_tile)),
                             load_integer(e, e->worker, offsetof(Worker, end_tile)), 1);
     poll_stop(e);
     emit_tile(cpu, phase, tiles.index);
     loop_end(e, tiles);
+    if (cpu->tray)
+        end_tally(cpu);
     if (phase == PHASE_MAIN && cpu->variant[VARIANT_STREAMS])
         fence_streams(e);
     LLVMBuildRet(e->builder, int32(e, KERNEL_OK));

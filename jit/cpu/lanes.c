@@ -15,6 +15,7 @@
 typedef struct Sizes {
     int smallest, largest;
     bool carries_masks; // some vector of bools lives across a branch
+    bool tallies;
 } Sizes;
 
 static void note_size(Sizes *sizes, Type type, bool in_memory) {
@@ -29,7 +30,7 @@ static void note_sizes(const Node *node, void *state) {
     bool selects = node->op == OP_FOLD && only_selects(node->body);
     Sizes *sizes = state;
     sizes->carries_masks |= node->op == OP_IF || is_loop(node);
-    EACH (result, node->results) {
+    EACH (result, sizes->tallies && node->op == OP_PERMUTE ? NO_VALUES : node->results) {
         sizes->carries_masks |= node->body && result->type == PLICA_BOOL;
         note_size(sizes, result->type,
                   node->op == OP_READ || (node->op >= OP_SCAN && !selects && !counts_truths(node, result_at)));
@@ -56,7 +57,8 @@ static bool is_one_chain(const Sweep *s) {
 static int registers_per_value(const Sweep *s) {
     const Kernel *kernel = s->kernel;
     int nodes = kernel->weight.nodes + kernel->weight.library * 8, registers = vector_registers(s->e);
-    if (kernel->weight.arrays > kernel->sinks.count || kernel->permute || (kernel->weight.borders && s->rank > 1))
+    if (kernel->weight.arrays > kernel->sinks.count || (kernel->permute && !s->cpu->tray) ||
+        (kernel->weight.borders && s->rank > 1))
         return 1;
     if (nodes <= 24 || (kernel->weight.loops ? nodes <= 40 && registers > 16 : nodes <= 128 && is_one_chain(s)))
         return kernel->sinks.count * 4 < registers * 3 / 4 ? 4 : 2;
@@ -76,7 +78,7 @@ static int count_turns(const Sweep *s) {
 void choose_widths(Sweep *s) {
     if (s->lane_axis == NO_LANES)
         return;
-    Sizes sizes = {8, 1};
+    Sizes sizes = {8, 1, .tallies = s->cpu->tray};
     walk_region(s->kernel->node->body, note_sizes, &sizes);
     int most = registers_per_value(s), smallest = (int)smaller(sizes.smallest, sizes.largest);
     s->narrow = vector_bytes(s->e) / (int)larger(smallest, sizes.largest / larger(most, 2));

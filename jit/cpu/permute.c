@@ -186,7 +186,7 @@ static bool needs_queue(const Sweep *s, const Node *permute) {
 void prepare_queue(Sweep *s) {
     Emitter *e = s->e;
     const Node *permute = s->kernel->permute;
-    if (!permute || !s->outermost || !s->along || !needs_queue(s, permute))
+    if (!permute || !s->outermost || !s->along || s->cpu->tray || !needs_queue(s, permute))
         return;
     Queue *queue = s->queue = NEW(e->arena, Queue);
     queue->length = variable(e, integer(e, 0), false);
@@ -256,6 +256,10 @@ static bool lanes_are_apart(Update update) {
 
 void emit_permute(Sweep *s, const Node *permute) {
     Emitter *e = s->e;
+    if (s->cpu->tray && s->outermost) {
+        emit_tally(s->cpu, permute);
+        return;
+    }
     if (s->queue) {
         enqueue(s, permute);
         return;
@@ -300,13 +304,17 @@ static void merge_copy(Emitter *e, const Node *permute, LLVMValueRef copies, Ter
     loop_end(e, loop);
 }
 
+Term view_elements(Emitter *e, const View *view) {
+    Term count = integer(e, 1);
+    for (int axis = 0; axis < view->rank; axis++)
+        count = binary(e, OP_MUL, count, view->sizes[axis]);
+    return count;
+}
+
 void emit_merge(Sweep *s, Term tile) {
     Emitter *e = s->e;
     const Node *permute = s->kernel->permute;
-    const View *view = e->views[permute->results.items[0]->id];
-    Term size = integer(e, 1), begin = with(e, OP_MUL, tile, MERGE_EXTENT);
-    for (int axis = 0; axis < view->rank; axis++)
-        size = binary(e, OP_MUL, size, view->sizes[axis]);
+    Term size = view_elements(e, e->views[permute->results.items[0]->id]), begin = with(e, OP_MUL, tile, MERGE_EXTENT);
     Loop others = loop_begin(e, integer(e, 1), load_integer(e, e->frame, offsetof(Frame, worker_count)), 1);
     Term offset = with(e, OP_MUL, others.index, sizeof(Worker));
     LLVMValueRef workers = load_pointer(e, e->frame, offsetof(Frame, workers));

@@ -113,7 +113,7 @@ static void emit_body(Sweep *s) {
     Nodes nodes = s->kernel->node->body->nodes;
     place_stored_arrays(s);
     EACH (node, nodes) {
-        if (node->op != OP_STORE)
+        if (node->op != OP_STORE && !emit_screened(s->e, nodes, node_at))
             emit_node(s->e, node);
         if (s->phase == PHASE_REDUCE && node == s->carriers.items[s->carriers.count - 1]->sink)
             return;

@@ -10,6 +10,12 @@
 
 typedef struct Sweep Sweep;
 
+// The places that a PERMUTE has yet to count.
+typedef struct Tray {
+    LLVMValueRef places;
+    Variable length;
+} Tray;
+
 typedef struct Cpu {
     Emitter e;
     const Kernel *root; // the kernel being compiled
@@ -18,6 +24,7 @@ typedef struct Cpu {
     View **placements; // by local array: the part of an outer result that it is made in
     Term **members;    // by result of a STORE: the values so far of a short row
     Sweep *sweep;      // the innermost
+    Tray *tray;        // NULL unless the kernel tallies
 } Cpu;
 
 // A running combination of values.
@@ -153,6 +160,11 @@ typedef struct Inside {
 Inside find_inside(Sweep *s, Term begin, Term end);
 void assume(Emitter *e, Inside inside, bool assumed);
 
+// ---- screen.c ----
+
+// Whether the node is part of the making and checking of an index from a float, and so has been seen to.
+bool emit_screened(Emitter *e, Nodes nodes, int at);
+
 // ---- transposed.c ----
 
 // Whether some rows that lanes go across are best transposed; and if so, the serial loop along the last axis.
@@ -239,5 +251,10 @@ void emit_permute(Sweep *s, const Node *permute);
 void emit_update(Emitter *e, const Node *permute, Address *targets, Term *values, Strategy strategy);
 Term lock_number(Emitter *e, Address target);
 void emit_merge(Sweep *s, Term tile);
+Term view_elements(Emitter *e, const View *view);
+
+void begin_tally(Cpu *cpu);
+void emit_tally(Cpu *cpu, const Node *permute);
+void end_tally(Cpu *cpu);
 
 #endif

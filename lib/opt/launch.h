@@ -29,11 +29,11 @@ enum {
 };
 
 // A variant is a string of bytes, so that the runtime can compare it quickly:
-// - these four, of which the last says that every loop polls the stop flag, as a future's must,
+// - these five, of which the last says that every loop polls the stop flag, as a future's must,
 // - some for a GPU, which grid.h describes,
 // - a lane axis for the kernel and for each inside it,
 // - a byte for each word of the frame: for an array's address, the bits below; for a stride or a size, its value.
-enum { VARIANT_STRATEGY, VARIANT_STREAMS, VARIANT_LONG_SEGMENTS, VARIANT_POLLS };
+enum { VARIANT_STRATEGY, VARIANT_STREAMS, VARIANT_LONG_SEGMENTS, VARIANT_TALLIES, VARIANT_POLLS };
 enum { VARIANT_DEVICE = VARIANT_POLLS + 1, VARIANT_AXES = VARIANT_DEVICE + 13 };
 enum { ARRAY_PACKED = 1, ARRAY_DISTANT = 2 }; // the second: lanes jump about in it, and it outgrows the nearer caches
 typedef int8_t Variant;
@@ -82,6 +82,10 @@ typedef struct Services {
                     void *out);
     // How many segments end within the first `steps` elements and ends of segments, taken in order.
     int64_t (*segments_before)(const int64_t *offsets, int64_t stride, int64_t segments, int64_t steps);
+    // Adds `addend` to the packed `target`, of that Type, at each place in the tray. Meanwhile it fetches as many
+    // elements from `upcoming`, which may point anywhere.
+    void (*tally)(uint8_t *tray, int64_t length, void *target, int64_t bins, int64_t type, uint64_t addend,
+                  const char *upcoming, int64_t element_size);
 } Services;
 
 // The index space is cut into boxes, the tiles, which are numbered in row-major order. A tile's place along the last
@@ -107,6 +111,9 @@ struct Frame {
 // PHASE_REDUCE                       P1
 // PHASE_COMBINE           P2         P2                        merges private copies
 typedef enum Phase { PHASE_MAIN, PHASE_REDUCE, PHASE_COMBINE, PHASE_COUNT } Phase;
+
+// A permute that tallies keeps places as bytes, on a tray with room for the service to pad them.
+enum { MOST_TALLIED_BINS = 256, TALLY_LENGTH = 8192, TALLY_ROOM = TALLY_LENGTH + TILE_MULTIPLE + 512 };
 
 // A merge is cut into tiles of this many elements.
 enum { MERGE_EXTENT = 1024 };

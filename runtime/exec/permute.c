@@ -57,12 +57,22 @@ static Strategy code_for(const Launch *launch, Strategy strategy) {
     return strategy == STRATEGY_ATOMIC && !launch->kernel->permute->body ? STRATEGY_SERIAL : strategy;
 }
 
+// Whether it only counts, into bins that a byte can number. A float sum would round otherwise than its additions do.
+static bool can_tally(const Launch *launch) {
+    const Node *permute = launch->kernel->permute;
+    const Value *addend = sink_values(permute).items[0];
+    return permute->results.count == 1 && can_be_private(launch) && field_operator(permute->body, 0) == OP_ADD &&
+           type_in(addend->type, INTEGERS) && !is_within(addend, launch->kernel->node->body) && !permute->traits.rows &&
+           array_elements(first_target(launch)) <= MOST_TALLIED_BINS;
+}
+
 void choose_strategy(Launch *launch) {
     if (!launch->kernel->permute)
         return;
     const Strategy *forced = launch->call->engine->strategy;
     launch->strategy = forced && can_use(launch, *forced) ? *forced : best_strategy(launch);
     launch->variant[VARIANT_STRATEGY] = (Variant)code_for(launch, launch->strategy);
+    launch->variant[VARIANT_TALLIES] = (Variant)(launch->strategy <= STRATEGY_PRIVATE && can_tally(launch));
 }
 
 // ---- Private copies ----

@@ -3,6 +3,7 @@
 
 #include "lib/base/numbers.h"
 #include "runtime/sort/sort.h"
+#include "runtime/tally/tally.h"
 
 static bool sort_rows(Sorting sorting, bool values, void *out) {
     return !sorting.rows || !sorting.length || (values ? sort_values(&sorting, out) : sort_positions(&sorting, out));
@@ -71,4 +72,4 @@ static int64_t segments_before(const int64_t *offsets, int64_t stride, int64_t s
     return low;
 }
 
-const Services kernel_services = {grow, sort_locally, segments_before};
+const Services kernel_services = {grow, sort_locally, segments_before, tally_tray};
