@@ -40,6 +40,7 @@ static View *load_view(const Cpu *cpu, Argument argument) {
     view->type = argument_type(argument);
     view->argument = argument.role == ROLE_INPUT;
     view->prefetches = view->argument && (argument.in_step || count_uses(cpu->root->node, argument.value) <= 1);
+    view->prefetches &= cpu->variant[VARIANT_UPDATES] != UPDATES_FROM_CACHE;
     view->constant = view->argument && !argument.in_step;
     for (int axis = 0; axis < argument.rank; axis++) {
         view->strides[axis] = load_word(cpu, argument.word + 1 + axis).ref;
@@ -152,7 +153,7 @@ static void emit_phase(Cpu *cpu, Phase phase, const char *name) {
     bind_frame_words(cpu);
     if (phase == PHASE_MAIN && cpu->variant[VARIANT_STRATEGY] == STRATEGY_PRIVATE)
         use_private_copies(cpu);
-    if (phase == PHASE_MAIN && cpu->variant[VARIANT_TALLIES])
+    if (phase == PHASE_MAIN && cpu->variant[VARIANT_UPDATES] == UPDATES_TALLIED)
         begin_tally(cpu);
     Loop tiles = loop_begin(e, load_integer(e, e->worker, offsetof(Worker, first_tile)),
                             load_integer(e, e->worker, offsetof(Worker, end_tile)), 1);

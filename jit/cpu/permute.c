@@ -125,41 +125,70 @@ static bool is_small(const Node *permute, Strategy strategy) {
     return strategy <= STRATEGY_PRIVATE && weigh_node(permute).nodes * permute->results.count <= MOST_UNROLLED_NODES;
 }
 
-typedef struct Lanes {
-    Update update;
-    Strategy strategy;
-    Spilled *offsets, *values;
-} Lanes;
+static void load_pair(Emitter *e, Type type, LLVMValueRef address, Type wanted, Term pair[2]) {
+    Term both = uniform(PLICA_U64, LLVMBuildLoad2(e->builder, memory_type(e, PLICA_U64), address, ""));
+    LLVMSetAlignment(both.ref, 4);
+    for (int64_t half = 0; half < 2; half++)
+        pair[half] = cast_term(e, wanted, cast_term(e, type, with(e, OP_SHR, both, 32 * half)));
+}
 
-static void update_lane(Emitter *e, const Lanes *lanes, Term lane) {
-    Update one = lanes->update;
-    one.targets = NEW_ARRAY(e->arena, Address, one.width);
-    one.values = NEW_ARRAY(e->arena, Term, one.width);
-    for (int field = 0; field < one.width; field++) {
-        one.targets[field] = lane_address(e, lanes->update.targets[field], lane_of(e, lanes->offsets[field], lane));
-        one.values[field] = lane_of(e, lanes->values[field], lane);
+// LLVM would split the load of a vector that is only taken apart.
+static Term kept_whole(Emitter *e, Term vector) {
+    Type bits = integer_as_wide(vector.type);
+    return reinterpret(e, vector.type, binary(e, OP_OR, reinterpret(e, bits, vector), cast_term(e, bits, e->zero)));
+}
+
+// Loads bound a run of updates. So floats are taken out of a vector, and 32-bit integers are loaded in pairs.
+static Term *take_apart(Emitter *e, Spilled spilled, Term first, int count) {
+    Term *each = NEW_ARRAY(e->arena, Term, count), term = spilled.term;
+    Type type = term.narrower ? term.narrower->type : term.type;
+    bool floats = term.varying && count > 1 && type_in(type, FLOATS);
+    bool pairs = term.varying && count > 1 && !floats && type_size(type) == 4;
+    LLVMValueRef start = floats || pairs ? nth_element(e, type, spilled.buffer, first.ref) : NULL, vector = term.ref;
+    e->lanes = count;
+    vector = floats ? kept_whole(e, varying(type, vector ? vector : load_vector(e, type, start, NULL))).ref : NULL;
+    e->lanes = 1;
+    for (int at = 0; at < count; at++)
+        if (floats)
+            each[at] = uniform(type, LLVMBuildExtractElement(e->builder, vector, int32(e, at), ""));
+        else if (!pairs)
+            each[at] = lane_of(e, spilled, with(e, OP_ADD, first, at));
+        else if (at % 2 == 0)
+            load_pair(e, type, nth_element(e, type, start, integer(e, at).ref), term.type, each + at);
+    return each;
+}
+
+// Updates `count` lanes from `first`. The columns are each field's offsets, and then each one's values.
+static void update_lanes(Emitter *e, Update all, Strategy strategy, const Spilled *columns, Term first, int count) {
+    Term **taken = NEW_ARRAY(e->arena, Term *, 2 * all.width);
+    for (int column = 0; column < 2 * all.width; column++)
+        taken[column] = take_apart(e, columns[column], first, count);
+    Update one = {all.permute, all.width, NEW_ARRAY(e->arena, Address, all.width),
+                  NEW_ARRAY(e->arena, Term, all.width)};
+    for (int lane = 0; lane < count; lane++) {
+        for (int field = 0; field < one.width; field++) {
+            one.targets[field] = lane_address(e, all.targets[field], taken[field][lane]);
+            one.values[field] = taken[one.width + field][lane];
+        }
+        update_one(e, one, strategy);
     }
-    update_one(e, one, lanes->strategy);
 }
 
 static void update_each_lane(Emitter *e, Update update, Strategy strategy) {
-    Lanes lanes = {update, strategy, NEW_ARRAY(e->arena, Spilled, update.width),
-                   NEW_ARRAY(e->arena, Spilled, update.width)};
+    Spilled *columns = NEW_ARRAY(e->arena, Spilled, 2 * update.width);
     for (int field = 0; field < update.width; field++) {
         prefetch_scattered(e, update.targets[field]);
-        lanes.offsets[field] = spill(e, address_offsets(e, update.targets[field]));
-        lanes.values[field] = spill(e, update.values[field]);
+        columns[field] = spill(e, address_offsets(e, update.targets[field]));
+        columns[update.width + field] = spill(e, update.values[field]);
     }
     int count = e->lanes;
     if (count == 1 || (!e->mask && is_small(update.permute, strategy))) {
-        e->lanes = 1;
-        for (int lane = 0; lane < count; lane++)
-            update_lane(e, &lanes, integer(e, lane));
+        update_lanes(e, update, strategy, columns, integer(e, 0), count);
         e->lanes = count;
         return;
     }
     LaneLoop loop = lanes_begin(e, e->mask);
-    update_lane(e, &lanes, loop.lane);
+    update_lanes(e, update, strategy, columns, loop.lane, 1);
     lanes_end(e, loop);
 }
 
@@ -223,12 +252,15 @@ static void drain_range(Sweep *s, Term begin, Term end, int unrolled) {
     Emitter *e = s->e;
     const Node *permute = s->kernel->permute;
     Loop loop = loop_begin(e, begin, end, unrolled);
+    Term **taken = NEW_ARRAY(e->arena, Term *, permute->operands.count);
+    EACH (value, permute->operands) {
+        Spilled column = {varying(before_widening(value)->type, NULL), s->queue->columns[value_at]};
+        taken[value_at] = column.buffer ? take_apart(e, column, loop.index, unrolled) : NULL;
+    }
     for (int step = 0; step < unrolled; step++) {
-        EACH (value, permute->operands) {
-            Spilled column = {varying(before_widening(value)->type, NULL), s->queue->columns[value_at]};
-            if (column.buffer)
-                e->terms[value->id] = cast_term(e, value->type, lane_of(e, column, with(e, OP_ADD, loop.index, step)));
-        }
+        EACH (value, permute->operands)
+            if (taken[value_at])
+                e->terms[value->id] = cast_term(e, value->type, taken[value_at][step]);
         update_one(e, find_update(e, permute), strategy_of(s));
     }
     loop_end(e, loop);

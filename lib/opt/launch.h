@@ -17,6 +17,9 @@ typedef enum Strategy {
     STRATEGY_LOCKED,  // a table of spin locks, for tuples
 } Strategy;
 
+// What else its code goes by. Prefetching inputs that are in the cache would take loads from the updates.
+typedef enum Updates { UPDATES_PLAIN, UPDATES_FROM_CACHE, UPDATES_TALLIED } Updates;
+
 enum {
     NO_LANES = -1,         // as a lane axis: one element at a time, leaving the lanes to the kernels inside
     ANY_STRIDE = INT8_MAX, // as a stride or a size: read from the frame
@@ -33,7 +36,7 @@ enum {
 // - some for a GPU, which grid.h describes,
 // - a lane axis for the kernel and for each inside it,
 // - a byte for each word of the frame: for an array's address, the bits below; for a stride or a size, its value.
-enum { VARIANT_STRATEGY, VARIANT_STREAMS, VARIANT_LONG_SEGMENTS, VARIANT_TALLIES, VARIANT_POLLS };
+enum { VARIANT_STRATEGY, VARIANT_STREAMS, VARIANT_LONG_SEGMENTS, VARIANT_UPDATES, VARIANT_POLLS };
 enum { VARIANT_DEVICE = VARIANT_POLLS + 1, VARIANT_AXES = VARIANT_DEVICE + 13 };
 enum { ARRAY_PACKED = 1, ARRAY_DISTANT = 2 }; // the second: lanes jump about in it, and it outgrows the nearer caches
 typedef int8_t Variant;

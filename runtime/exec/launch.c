@@ -120,13 +120,16 @@ static plica_status run_launch(Launch *launch, bool roomy) {
     plica_status status = begin_launch(launch, roomy);
     if (status)
         return status;
-    if (launch->estimate.spreads || !launch->tiles)
+    if (launch->estimate.spreads || !launch->tiles) {
+        copy_targets(launch);
         return launch->tiles ? run_spread(launch->call, launch->kernel) : PLICA_OK;
+    }
     char *spare = NULL;
     status = equip(launch, &spare);
     if (status)
         return status;
     if (should_defer(launch)) {
+        copy_targets(launch);
         defer(launch);
         return PLICA_OK;
     }

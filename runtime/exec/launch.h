@@ -161,6 +161,10 @@ void defer(Launch *launch);
 // ---- permute.c ----
 
 void choose_strategy(Launch *launch);
+
+// Gives each result the elements of its target, unless it has taken that over. run_permute() does so by itself.
+void copy_targets(const Launch *launch);
+
 void run_serially(Launch *launch, int worker);
 void run_permute(Launch *launch, Job job, void *spare);
 

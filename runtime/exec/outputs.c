@@ -3,8 +3,6 @@
 #include "runtime/exec/future.h"
 #include "runtime/exec/launch.h"
 
-enum { NEAR_BYTES = 2 << 20 };
-
 static bool dies_here(const Launch *launch, const Value *array) {
     return values_find(launch->call->plan->lifetimes[launch->kernel->node->id].dying, array) >= 0;
 }
@@ -75,12 +73,8 @@ static plica_status allocate_permuted(Launch *launch, const Value *result) {
         return PLICA_OK;
     }
     plica_status status = allocate_array(call, result, old->shape, false);
-    // This thread will update it at random, and had better not find half of it in another core's cache.
-    bool near = launch->kernel->permute && array_bytes(old) <= NEAR_BYTES;
-    if (status || !near || call->session)
-        return status ? status : copy_anywhere(call, array_of(call, result), old);
-    copy_array(NULL, array_of(call, result), old);
-    return PLICA_OK;
+    bool later = result->node == launch->kernel->permute && !call->session; // by copy_targets()
+    return status || later ? status : copy_anywhere(call, array_of(call, result), old);
 }
 
 // The caller's room is tried even when it could not hold every element, since few may be kept.

@@ -118,10 +118,10 @@ static Launch *launch_of(const Call *call, const Node *node) {
     return call->launches[kernel_of(call->plan, node)->number];
 }
 
-// Whether it ran its code at once, and copied no permute's target first.
+// Whether it ran its code at once, and any target to be copied was left to its phases.
 static bool was_plain(const Launch *launch) {
     EACH (output, launch->array_outputs)
-        if (made_by(output, OP_PERMUTE) &&
+        if (made_by(output, OP_PERMUTE) && output->node != launch->kernel->permute &&
             array_of(launch->call, permute_targets(output->node).items[output->position])->data !=
                 array_of(launch->call, output)->data)
             return false;
