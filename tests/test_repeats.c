@@ -21,7 +21,7 @@ static const struct {
     {true, "(permute(x * 2, abs(i64(y)) % n, k, +), k)"}, // updates its own result in place
     {true, "(stencil(x, CLAMP, |c| c[-1] - c[1]), -k)"},  // cannot run in place
     {true, "(x, k)"},                                     // copies its result
-    {false, "(permute(x, abs(i64(y)) % n, k, +), k)"},    // copies its target first
+    {true, "(permute(x, abs(i64(y)) % n, k, +), k)"},     // copies its target first
     {false, "(y + 1, i32(sum(iota(abs(i64(x[0]))))))"},   // a size follows from an element
     {false, "(y + 1, i32(sum(iota(abs(sum(x)) % 9))))"},  // or from a fold
     {false, "(if k > 0 { x + 1 } else { y + 1 }, k)"},    // branches
