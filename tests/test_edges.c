@@ -101,6 +101,33 @@ START_TEST(edges) {
 }
 END_TEST
 
+// ---- Two threads ----
+
+// Their first tiles are finished by one thread while the other reduces them, unless the scan overwrites its input.
+static const Skeleton pairs[] = {
+    {"pair of scans", "export fn f(a: i32[n], b: i32[n]) -> i32[n] { exscan(a * b, 7, +) }", PLICA_I32, 1},
+    {"pair of float scans", "export fn f(a: f64[n], b: f64[n]) -> f64[n] { scan(a + b, +) }", PLICA_F64, 1},
+    {"pair of filters", "export fn f(a: i16[n], b: i16[n]) -> i16[_] { compact(a, b > 0) }", PLICA_I16, 1},
+    {"pair in place",
+     "export fn f(a: u32[n], b: u32[n]) -> u32[n] { var u = a + b; for t in 0..9 { u = scan(u, +); } u }", PLICA_U32,
+     1},
+};
+
+// Only a streak of small calls wakes the second thread.
+START_TEST(paired) {
+    static const int64_t sizes[] = {20001, 65536, 131072, 131073, 400009};
+    Panel panel = {pairs[_i], interpretable(pairs[_i])};
+    add_subject(&panel, 0, 2);
+    while (panel.count < MOST_SUBJECTS) {
+        panel.names[panel.count] = panel.names[0];
+        panel.programs[panel.count++] = panel.programs[0];
+    }
+    for (int i = 0; i < COUNT_OF(sizes); i++)
+        check_shape(&panel, 1, sizes[i]);
+    plica_program_free(panel.programs[0]);
+}
+END_TEST
+
 // ---- Reproducibility ----
 
 // Between a half and one, with every bit in use. Nothing cancels, so any grouping gives nearly the same sum.
@@ -132,7 +159,7 @@ static void check_reproducible(const Panel *panel, int64_t height, int64_t width
 }
 
 START_TEST(reproducible) {
-    static const int64_t shapes[][2] = {{7, 29}, {301, 1003}, {40009, 5}, {2, 150001}};
+    static const int64_t shapes[][2] = {{7, 29}, {301, 1003}, {40009, 5}, {2, 150001}, {1, 60001}};
     Skeleton skeleton = inexact.items[enter_processor(_i)];
     Panel panel = {skeleton, interpretable(skeleton)};
     for (int choice = 0; choice < THREAD_CHOICES; choice++)
@@ -149,6 +176,8 @@ int main(void) {
     inexact = inexact_skeletons();
     EACH (skeleton, exact)
         add_named_test(suite, skeleton.name, edges, skeleton_at);
+    for (int i = 0; i < COUNT_OF(pairs); i++)
+        add_named_test(suite, pairs[i].name, paired, i);
     EACH (skeleton, inexact)
         add_test_per_processor(suite, skeleton.name, reproducible, skeleton_at);
     return run_named_tests(suite);

@@ -86,6 +86,9 @@ static void find_box(Sweep *s, Term tile) {
         Term extent = frame_entry(e, offsetof(Frame, extents), axis);
         Term origin = axis ? integer(e, 0) : load_integer(e, e->frame, offsetof(Frame, origin));
         s->begin[axis] = binary(e, OP_ADD, origin, binary(e, OP_MUL, place, extent));
+        if (axis == s->rank - 1 && s->phase == PHASE_MAIN && is_chained(s->kernel))
+            extent = binary(e, OP_MUL, extent,
+                            with(e, OP_ADD, load_integer(e, e->worker, offsetof(Worker, joined_tiles)), 1));
         Term left = binary(e, OP_SUB, frame_entry(e, offsetof(Frame, sizes), axis), s->begin[axis]);
         s->end[axis] = binary(e, OP_ADD, s->begin[axis], binary(e, OP_MIN, extent, left));
     }

@@ -69,6 +69,11 @@ const char *maths_suffix(Isa isa) {
 }
 
 LLVMValueRef first_lanes(const Emitter *e, Term count, int lanes) {
+    if (e->isa == ISA_AVX512) {
+        LLVMValueRef bits = call_intrinsic(e, "llvm.x86.bmi.bzhi.64", NULL, 0, REFS(integer(e, -1).ref, count.ref));
+        bits = LLVMBuildTrunc(e->builder, bits, LLVMIntTypeInContext(e->context, (unsigned)lanes), "");
+        return LLVMBuildBitCast(e->builder, bits, LLVMVectorType(scalar_type(e, PLICA_BOOL), (unsigned)lanes), "");
+    }
     int bytes = vector_bytes(e) / lanes; // so that they fill one register
     LLVMTypeRef type = memory_type(e, bytes < 2 ? PLICA_I8 : bytes < 4 ? PLICA_I16 : PLICA_I32);
     LLVMValueRef limit = splat(e, LLVMBuildTrunc(e->builder, count.ref, type, ""), lanes);

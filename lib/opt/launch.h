@@ -72,6 +72,7 @@ typedef struct Worker {
     Slot *slots;
     void **targets;          // for STRATEGY_PRIVATE: its copy of each field
     int64_t passes_carry;    // nonzero if PHASE_MAIN is to leave the next tile's carry too
+    int64_t joined_tiles;    // how many further tiles along the row a chain's PHASE_MAIN is to take as part of its one
     int64_t ahead;           // for a scan's last phase: the elements from this tile to the worker's next
     Slot staging;            // for segments: STAGED_BYTES for the flags and for each field of a fold; or for strips
     Scalar shown[MAX_SHOWN]; // the operands of the CHECK that failed

@@ -56,10 +56,12 @@ struct Launch {
     int64_t rows;             // that have partials
     Strategy strategy;
     int64_t backward_run; // as in Job
+    int64_t cached_tiles; // as in Chain
     bool large;           // what it stores would not fit the cache
 
     // The run.
     Pace *pace;
+    Chain chain;
     bool repeatable;         // it may have to run again, so it must leave its inputs whole
     bool passes_on;          // its results get a shape but no memory, since strips.c has buffers for them
     Array *held;             // by argument, while it is deferred
@@ -146,6 +148,11 @@ plica_status end_launch(Launch *launch);
 
 // Sets the error for what a kernel returned, given the bytes that it showed.
 plica_status report_kernel_status(const Call *call, const Kernel *kernel, int status, const Scalar *stored);
+
+// ---- chains.c ----
+
+int64_t count_cached_tiles(const Launch *launch);
+void run_chain(Launch *launch, int64_t tile_cost, void *progress);
 
 // ---- pace.c ----
 

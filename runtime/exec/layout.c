@@ -19,6 +19,7 @@ enum {
     LONG_SEGMENT = 32,   // elements, on average
     MANY_ROWS = 16,      // this many rows, up to the next length, are not cut
     WHOLE_ROW = 1 << 17,
+    PAIR_COST = 20 * TILE_COST,
     DISTANT_BYTES = 4 << 20,
 };
 
@@ -148,6 +149,17 @@ static void shape_tiles(Launch *launch) {
     }
 }
 
+// A scan of a few microseconds has no time to pass carries along. It gets two tiles: a front and the rest.
+static void pair_tiles(const Launch *launch) {
+    Frame *frame = launch->frame;
+    int last = launch->rank - 1;
+    if (!is_chained(launch->kernel) || launch->kernel->node->traits.segmented || volume(last, frame->sizes) != 1)
+        return;
+    int64_t size = frame->sizes[last];
+    if (frame->extents[last] < size && size <= WHOLE_ROW && launch->estimate.cost <= PAIR_COST)
+        frame->extents[last] = smaller(size, round_up(chain_front(size), TILE_MULTIPLE));
+}
+
 // A fold of nothing still has a tile, which gives its seed.
 static void count_tiles(Launch *launch) {
     Frame *frame = launch->frame;
@@ -261,9 +273,11 @@ void lay_out(Launch *launch) {
     measure_space(launch);
     estimate_launch(launch);
     shape_tiles(launch);
+    pair_tiles(launch);
     count_tiles(launch);
     choose_strategy(launch);
     launch->large = stores_past_cache(launch);
+    launch->cached_tiles = count_cached_tiles(launch);
     for (int at = 0; at < launch->kernel->arguments.count; at++)
         describe_argument(launch, at);
     launch->stale = false;

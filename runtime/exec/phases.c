@@ -29,31 +29,7 @@ void run_combine(void *launch, int worker, int64_t first, int64_t end) {
     call_phase(launch, ((Launch *)launch)->frame, PHASE_COMBINE, worker, first, end);
 }
 
-static void run_reduce(void *launch, int worker, int64_t first, int64_t end) {
-    call_phase(launch, ((Launch *)launch)->frame, PHASE_REDUCE, worker, first, end);
-}
-
-static void run_whole(void *state, int worker, int64_t first, int64_t end) {
-    Worker *own = &((Launch *)state)->call->workers[worker];
-    own->passes_carry = 1;
-    run_main(state, worker, first, end);
-    own->passes_carry = 0;
-}
-
-static void foresee(void *state, int worker, int64_t tiles) {
-    const Launch *launch = state;
-    launch->call->workers[worker].ahead = tiles * launch->frame->extents[launch->rank - 1];
-}
-
 // ---- Jobs ----
-
-static void run_chain(Launch *launch, int64_t tile_cost, void *progress) {
-    bool one_pass = launch->kernel->exact && !launch->kernel->node->traits.segmented;
-    Chain chain = {run_reduce,    run_combine,           run_main,  one_pass ? run_whole : NULL, launch,
-                   launch->tiles, launch->frame->blocks, tile_cost, &launch->frame->stop,        progress,
-                   foresee};
-    scheduler_run_chain(launch->call->engine->scheduler, &chain);
-}
 
 static void run_jobs(Launch *launch, void *spare) {
     int64_t blocks = launch->frame->blocks;

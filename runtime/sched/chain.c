@@ -110,29 +110,36 @@ static void finish_link(const Relay *relay, int worker, int64_t link) {
         run_tile(relay->chain, relay->chain->finish, worker, tile);
 }
 
-static void run_link_in_phases(Relay *relay, int worker, int64_t link) {
+static int64_t claim_link(Relay *relay) {
+    return atomic_fetch_add_explicit(&relay->next, 1, memory_order_relaxed);
+}
+
+// These return the thread's next link. Claiming it while holding the carry makes the threads take strict turns, so each
+// meets the same data on every call. Claiming it at the end balances better.
+static int64_t run_link_in_phases(Relay *relay, int worker, int64_t link) {
     const Chain *chain = relay->chain;
     run_for_successors(chain, chain->reduce, worker, tiles_of(relay, link));
     if (!await_carry(relay, link)) {
         atomic_store_explicit(&relay->any_abandoned, true, memory_order_relaxed);
-        return;
+        return claim_link(relay);
     }
+    int64_t next = chain->cached_tiles ? claim_link(relay) : 0;
     run_for_successors(chain, chain->carry, worker, tiles_of(relay, link));
     release_successors(relay, worker, link);
     // Threads that keep pace with each other claim links in turn.
     foresee(chain, worker, atomic_load_explicit(&relay->runners, memory_order_relaxed) * relay->link_tiles);
     finish_link(relay, worker, link);
+    return next ? next : claim_link(relay);
 }
 
 // One pass is less work than three, but holds the carry back to its end. That is free while no other thread has come.
-static void run_link(Relay *relay, int worker, int64_t link) {
+static int64_t run_link(Relay *relay, int worker, int64_t link) {
     bool alone = atomic_load_explicit(&relay->runners, memory_order_relaxed) == 1;
-    if (alone && relay->chain->whole && has_carry(&relay->chain->progress[link])) {
-        run_in_order(relay->chain, worker, tiles_of(relay, link));
-        release_successors(relay, worker, link);
-    } else {
-        run_link_in_phases(relay, worker, link);
-    }
+    if (!alone || !relay->chain->whole || !has_carry(&relay->chain->progress[link]))
+        return run_link_in_phases(relay, worker, link);
+    run_in_order(relay->chain, worker, tiles_of(relay, link));
+    release_successors(relay, worker, link);
+    return claim_link(relay);
 }
 
 // The jobs
@@ -142,12 +149,8 @@ static void claim_links(void *state, int worker, int64_t first, int64_t end) {
     (void)first, (void)end;
     Relay *relay = state;
     atomic_fetch_add_explicit(&relay->runners, 1, memory_order_relaxed);
-    while (!is_stopped(relay->chain->stop)) {
-        int64_t link = atomic_fetch_add_explicit(&relay->next, 1, memory_order_relaxed);
-        if (link >= relay->links)
-            return;
-        run_link(relay, worker, link);
-    }
+    for (int64_t link = claim_link(relay); link < relay->links && !is_stopped(relay->chain->stop);)
+        link = run_link(relay, worker, link);
 }
 
 static void finish_abandoned(void *state, int worker, int64_t first, int64_t end) {
@@ -156,8 +159,19 @@ static void finish_abandoned(void *state, int worker, int64_t first, int64_t end
             finish_link(state, worker, link);
 }
 
+// Links that take strict turns fill half of a cache, in a number that the threads share equally.
+static int64_t link_length(const Chain *chain, int width) {
+    int64_t shortest = smaller(divide_up(SHORTEST_LINK, chain->tile_cost), chain->tiles / width);
+    if (!chain->cached_tiles)
+        return shortest;
+    int64_t share = divide_up(chain->tiles, width), length = smaller(share, larger(shortest, chain->cached_tiles / 2));
+    while (round_up(share, length) - share > share / 32)
+        length--;
+    return length;
+}
+
 static void run_relay(Scheduler *scheduler, const Chain *chain, int width) {
-    int64_t link_tiles = smaller(divide_up(SHORTEST_LINK, chain->tile_cost), chain->tiles / width);
+    int64_t link_tiles = link_length(chain, width);
     Relay relay = {chain, link_tiles, divide_up(chain->tiles, link_tiles)};
     for (int64_t link = 0; link < relay.links; link++)
         atomic_init(&chain->progress[link], link == 0 ? HAS_CARRY : 0);
@@ -172,6 +186,23 @@ static void run_whole_runs(void *state, int worker, int64_t first, int64_t end) 
     run_in_order(chain, worker, (TileRange){first * chain->run_length, smaller(end * chain->run_length, chain->tiles)});
 }
 
+// Two threads need not wait for each other at all. One finishes the front, while the other reduces it and goes on from
+// there.
+static void run_pair(void *state, int worker, int64_t first, int64_t end) {
+    const Chain *chain = state;
+    TileRange front = {0, chain_front(chain->tiles)};
+    if (end - first == 2) {
+        run_in_order(chain, worker, (TileRange){0, chain->tiles});
+    } else if (first == 0) {
+        foresee(chain, worker, 0);
+        chain->front(chain->state, worker, 0, front.end);
+    } else {
+        run_for_successors(chain, chain->reduce, worker, front);
+        run_for_successors(chain, chain->carry, worker, front);
+        run_in_order(chain, worker, (TileRange){front.end, chain->tiles});
+    }
+}
+
 void scheduler_run_chain(Scheduler *scheduler, const Chain *chain) {
     int width = scheduler_width(scheduler, chain->tiles, chain->tile_cost);
     if (width == 1) {
@@ -182,6 +213,8 @@ void scheduler_run_chain(Scheduler *scheduler, const Chain *chain) {
     int64_t run_cost = saturating_product(chain->run_length, chain->tile_cost);
     if (runs % width == 0 || runs / width >= RUNS_PER_THREAD)
         scheduler_run(scheduler, &(Job){run_whole_runs, (void *)chain, runs, run_cost, chain->stop});
+    else if (width == 2 && runs == 1 && chain->front)
+        scheduler_run(scheduler, &(Job){run_pair, (void *)chain, 2, run_cost / 2, chain->stop});
     else
         run_relay(scheduler, chain, width);
 }

@@ -62,7 +62,17 @@ typedef struct Chain {
     atomic_uchar *progress; // room for one byte per tile, for the scheduler's use
     // Says how many tiles ahead the worker's next ones lie, so that `finish` can prefetch for `reduce`. May be NULL.
     void (*foresee)(void *state, int worker, int64_t tiles);
+    // Finishes a run's first tiles as one, touching no carry and nothing that `reduce` reads. May be NULL.
+    TileWork *front;
+    // How many tiles a core's cache holds, if all of them stay in some cache from one job to the next; otherwise 0.
+    int64_t cached_tiles;
 } Chain;
+
+// How much of a chain is its front. Reducing is about two fifths of the work of finishing, so one thread finishes the
+// front in the time that another takes to reduce it and finish the rest.
+static inline int64_t chain_front(int64_t length) {
+    return length - (length * 3 + 3) / 8;
+}
 
 // Tiles are claimed in order. One whose carry is late is left as a continuation: the thread that makes the carry passes
 // it on, and any thread finishes the tile later. So nobody waits long on a thread that has lost its core.

@@ -243,6 +243,16 @@ static void whole_tile(void *state, int worker, int64_t tile, int64_t end) {
     finish_tile(state, worker, tile, end);
 }
 
+static void finish_front(void *state, int worker, int64_t first, int64_t end) {
+    (void)worker;
+    Scan *scan = state;
+    uint64_t carry = 0;
+    for (int64_t tile = first; tile < end; tile++) {
+        scan->results[tile] = carry = combine(carry, tile + 1);
+        scan->finishes[tile]++;
+    }
+}
+
 static Scan *make_scan(int64_t tiles, int64_t run_length, int64_t tile_cost, bool has_whole) {
     Scan *scan = calloc(1, sizeof *scan);
     scan->chain =
@@ -273,6 +283,17 @@ static void chains_carry_in_order(void) {
             for (int runs = 1; runs < 200; runs = 2 * runs + 1) {
                 run_and_check_scan(make_scan(*tiles, larger(divide_up(*tiles, runs), 1), *cost, false));
                 run_and_check_scan(make_scan(*tiles, larger(divide_up(*tiles, runs), 1), *cost, true));
+            }
+}
+
+static void cached_chains_carry_in_order(void) {
+    for (const int64_t *tiles = tile_counts; tiles < END(tile_counts); tiles++)
+        for (const int64_t *cost = tile_costs; cost < END(tile_costs); cost++)
+            for (int ways = 0; ways < 8; ways++) {
+                Scan *scan = make_scan(*tiles, larger(*tiles, 1), *cost, ways & 1);
+                scan->chain.front = ways & 2 ? finish_front : NULL;
+                scan->chain.cached_tiles = ways & 4 ? 1 : 40;
+                run_and_check_scan(scan);
             }
 }
 
@@ -348,6 +369,8 @@ static void run_stoppable_scan(Dice *dice, atomic_int *stop) {
     Scan *scan = make_scan(tiles, one_in(dice, 2) ? tiles : roll_between(dice, 1, tiles), ROLL_AMONG(dice, tile_costs),
                            one_in(dice, 2));
     scan->chain.stop = stop;
+    scan->chain.front = one_in(dice, 2) ? finish_front : NULL;
+    scan->chain.cached_tiles = roll_between(dice, 0, 5);
     scheduler_run_chain(scheduler, &scan->chain);
     if (!atomic_exchange_explicit(stop, 0, memory_order_relaxed))
         check_scan(scan);
@@ -416,6 +439,7 @@ static const struct {
     TEST(every_other_sweep_starts_where_the_last_ended, 1),
     TEST(stop_skips_the_rest, 1),
     TEST(chains_carry_in_order, 1),
+    TEST(cached_chains_carry_in_order, 1),
     TEST(a_stalled_tile_holds_no_thread_up, 2),
     TEST(a_stopped_chain_ends, 2),
     TEST(many_threads_call_at_once, 1),

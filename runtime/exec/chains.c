@@ -1,0 +1,76 @@
+// Describes a scan's or a filter's launch to the scheduler, as a chain.
+#include "runtime/exec/launch.h"
+
+#include <string.h>
+
+// Nanoseconds, by the estimate. The front of a longer chain would not look at the stop flag often enough.
+enum { LONGEST_FRONT = 2000000 };
+
+static void run_reduce(void *launch, int worker, int64_t first, int64_t end) {
+    call_phase(launch, ((Launch *)launch)->frame, PHASE_REDUCE, worker, first, end);
+}
+
+static void run_whole(void *state, int worker, int64_t first, int64_t end) {
+    Worker *own = &((Launch *)state)->frame->workers[worker];
+    own->passes_carry = 1;
+    run_main(state, worker, first, end);
+    own->passes_carry = 0;
+}
+
+static void run_front(void *state, int worker, int64_t first, int64_t end) {
+    Worker *own = &((Launch *)state)->frame->workers[worker];
+    own->joined_tiles = end - first - 1;
+    run_main(state, worker, first, first + 1);
+    own->joined_tiles = 0;
+}
+
+// Fetching a later tile pays only from memory. Between caches it evicts what is about to be used.
+static void foresee(void *state, int worker, int64_t tiles) {
+    const Launch *launch = state;
+    launch->frame->workers[worker].ahead = launch->cached_tiles ? 0 : tiles * launch->frame->extents[launch->rank - 1];
+}
+
+static bool replaces_input(const Launch *launch) {
+    EACH (input, launch->kernel->arguments)
+        EACH (output, launch->kernel->arguments)
+            if (input.in_step && output.role == ROLE_OUTPUT &&
+                words_of(launch, input)->address == words_of(launch, output)->address)
+                return true;
+    return false;
+}
+
+// Joining tiles regroups a scan, which changes no bit of an exact one. The front of two tiles joins none.
+static bool has_front(const Launch *launch) {
+    bool joins = launch->kernel->exact && launch->cached_tiles && !has_own_loops(launch->kernel) &&
+                 launch->tile_cost <= LONGEST_FRONT / launch->tiles;
+    return (joins || launch->tiles == 2) && !launch->kernel->node->traits.segmented && !replaces_input(launch);
+}
+
+int64_t count_cached_tiles(const Launch *launch) {
+    const Engine *engine = launch->call->engine;
+    double bytes = is_chained(launch->kernel) ? kernel_bytes(launch->call, launch->kernel) : 0;
+    if (!bytes || bytes > (double)engine->cache_bytes)
+        return 0;
+    return 1 + (int64_t)((double)launch->tiles * (double)engine->core_cache_bytes / bytes);
+}
+
+void run_chain(Launch *launch, int64_t tile_cost, void *progress) {
+    bool one_pass = launch->kernel->exact && !launch->kernel->node->traits.segmented;
+    Chain chain = {.reduce = run_reduce,
+                   .carry = run_combine,
+                   .finish = run_main,
+                   .whole = one_pass ? run_whole : NULL,
+                   .state = launch,
+                   .tiles = launch->tiles,
+                   .run_length = launch->frame->blocks,
+                   .tile_cost = tile_cost,
+                   .stop = &launch->frame->stop,
+                   .progress = progress,
+                   .foresee = foresee,
+                   .front = has_front(launch) ? run_front : NULL,
+                   .cached_tiles = launch->cached_tiles};
+    // Storing only a change keeps it in the workers' caches.
+    if (memcmp(&launch->chain, &chain, sizeof chain) != 0)
+        launch->chain = chain;
+    scheduler_run_chain(launch->call->engine->scheduler, &launch->chain);
+}
