@@ -29,18 +29,24 @@ static Term load_scalar(const Cpu *cpu, Argument argument) {
     return uniform(type, from_memory(e, type, LLVMBuildLoad2(e->builder, memory_type(e, type), address, "")));
 }
 
+// The hardware's own prefetching keeps up with a loop that does little more than copy.
+static bool is_mere_copy(const Kernel *kernel) {
+    return is_plain_map(kernel->node) && kernel->weight.cost <= 2 && !kernel->weight.checks && !kernel->nested;
+}
+
 static View *load_view(const Cpu *cpu, Argument argument) {
     const Emitter *e = &cpu->e;
     const Variant *fixed = cpu->variant + variant_words(cpu->root) + argument.word;
     View *view = NEW(e->arena, View);
     *view = (View){.data = load_pointer(e, e->frame, word_offset(argument.word)),
                    .rank = argument.rank,
-                   .packed = fixed[0] & ARRAY_PACKED};
+                   .flat = fixed[0] & ARRAY_FLAT};
     view->distant = fixed[0] & ARRAY_DISTANT;
     view->type = argument_type(argument);
     view->argument = argument.role == ROLE_INPUT;
     view->prefetches = view->argument && (argument.in_step || count_uses(cpu->root->node, argument.value) <= 1);
     view->prefetches &= cpu->variant[VARIANT_UPDATES] != UPDATES_FROM_CACHE;
+    view->prefetches &= !is_mere_copy(cpu->root) || type_size(view->type) >= 4 || fixed[argument.rank] != 1;
     view->constant = view->argument && !argument.in_step;
     for (int axis = 0; axis < argument.rank; axis++) {
         view->strides[axis] = load_word(cpu, argument.word + 1 + axis).ref;
@@ -116,8 +122,7 @@ static bool gathers_nearby(const Sweep *s) {
     return nearby;
 }
 
-// The hardware's own prefetching falls behind when a loop does more than copy. A scan's last phase finds its tile in
-// the cache, and meanwhile fetches the one that the worker will reduce next.
+// A scan's last phase finds its tile in the cache, and meanwhile fetches the one that the worker will reduce next.
 static Term prefetch_distance(const Sweep *s) {
     enum { LANES_AHEAD = 1024 };
     Term usual = integer(s->e, gathers_nearby(s) ? LANES_AHEAD / 8 : LANES_AHEAD);

@@ -15,7 +15,7 @@
 typedef struct Sizes {
     int smallest, largest;
     bool carries_masks; // some vector of bools lives across a branch
-    bool tallies;
+    const Sweep *s;
 } Sizes;
 
 static void note_size(Sizes *sizes, Type type, bool in_memory) {
@@ -25,12 +25,23 @@ static void note_size(Sizes *sizes, Type type, bool in_memory) {
         sizes->largest = (int)larger(sizes->largest, type_size(type));
 }
 
+// As the row's number in a gather of rows is.
+static bool is_same_in_lanes(const Sweep *s, const Node *read) {
+    const Region *body = s->kernel->node->body;
+    bool same = read->op == OP_READ && !is_within(operand(read, 0), body);
+    EACH (coordinate, same ? read_index(read) : NO_VALUES)
+        same &= !is_within(coordinate, body) ||
+                (!coordinate->node && coordinate->region == body && coordinate->position != s->lane_axis);
+    return same;
+}
+
 // A count takes no vector registers, nor does the position that a selection carries.
 static void note_sizes(const Node *node, void *state) {
     bool selects = node->op == OP_FOLD && only_selects(node->body);
     Sizes *sizes = state;
     sizes->carries_masks |= node->op == OP_IF || is_loop(node);
-    EACH (result, sizes->tallies && node->op == OP_PERMUTE ? NO_VALUES : node->results) {
+    bool in_lanes = !is_same_in_lanes(sizes->s, node) && !(sizes->s->cpu->tray && node->op == OP_PERMUTE);
+    EACH (result, in_lanes ? node->results : NO_VALUES) {
         sizes->carries_masks |= node->body && result->type == PLICA_BOOL;
         note_size(sizes, result->type,
                   node->op == OP_READ || (node->op >= OP_SCAN && !selects && !counts_truths(node, result_at)));
@@ -65,9 +76,13 @@ static int registers_per_value(const Sweep *s) {
     return nodes <= 4 * registers || (nodes <= 400 && is_one_chain(s)) ? 2 : 1;
 }
 
-// A lone selection has the registers for several sets of winners.
-static int count_turns(const Sweep *s) {
+// A lone selection has the registers for several sets of winners. A small body that fills one register with all its
+// lanes would take no longer than the jump back.
+static int count_turns(const Sweep *s, Sizes sizes) {
     const Kernel *kernel = s->kernel;
+    if (s->wide == MOST_LANES && s->wide * sizes.largest <= vector_bytes(s->e) && kernel->weight.nodes <= 16 &&
+        is_plain_map(kernel->node))
+        return MOST_TURNS;
     EACH (node, kernel->node->body->nodes)
         if (node->op == OP_FOLD && only_selects(node->body) && s->along && kernel->sinks.count <= 2 &&
             kernel->weight.nodes <= 16 && vector_registers(s->e) > 16)
@@ -78,7 +93,7 @@ static int count_turns(const Sweep *s) {
 void choose_widths(Sweep *s) {
     if (s->lane_axis == NO_LANES)
         return;
-    Sizes sizes = {8, 1, .tallies = s->cpu->tray};
+    Sizes sizes = {8, 1, .s = s};
     walk_region(s->kernel->node->body, note_sizes, &sizes);
     int most = registers_per_value(s), smallest = (int)smaller(sizes.smallest, sizes.largest);
     s->narrow = vector_bytes(s->e) / (int)larger(smallest, sizes.largest / larger(most, 2));
@@ -87,7 +102,8 @@ void choose_widths(Sweep *s) {
     if (sizes.carries_masks && !has_mask_registers(s->e))
         s->wide = (int)smaller(s->wide, vector_bytes(s->e));
     s->wide = crosses_segments(s) ? s->narrow : s->wide;
-    s->turns = count_turns(s);
+    s->turns = count_turns(s, sizes);
+
     if (s->phase == PHASE_COMBINE)
         s->wide = 0;
 }

@@ -3,8 +3,16 @@
 
 #include <stdlib.h>
 
+// From a mask register, LLVM would load its ones afresh for every vector unless they were hidden from it.
 LLVMValueRef to_memory(const Emitter *e, Type type, LLVMValueRef value) {
-    return type == PLICA_BOOL ? LLVMBuildZExt(e->builder, value, shaped_like(memory_type(e, type), value), "") : value;
+    if (type != PLICA_BOOL)
+        return value;
+    LLVMTypeRef byte = memory_type(e, type), bytes = shaped_like(byte, value);
+    if (bytes == byte || !has_mask_registers(e) || LLVMIsConstant(value))
+        return LLVMBuildZExt(e->builder, value, bytes, "");
+    LLVMValueRef one =
+        LLVMBuildTrunc(e->builder, LLVMBuildXor(e->builder, e->zero.ref, integer(e, 1).ref, ""), byte, "");
+    return LLVMBuildSelect(e->builder, value, splat(e, one, (int)LLVMGetVectorSize(bytes)), LLVMConstNull(bytes), "");
 }
 
 LLVMValueRef from_memory(const Emitter *e, Type type, LLVMValueRef value) {

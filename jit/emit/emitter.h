@@ -35,7 +35,7 @@ typedef struct View {
     Term sizes[MAX_RANK];
     int fixed; // this many leading axes are already indexed, by `at`
     Term at[MAX_RANK];
-    bool packed;
+    bool flat;     // its elements are evenly spaced in row-major order
     bool per_lane; // each lane has an array of its own, and their elements are interleaved
     bool argument; // an input of the kernel; an element that is read is not written before the body ends
     bool constant; // nothing writes it while the kernel runs

@@ -87,7 +87,8 @@ static LLVMValueRef load_lanes(Emitter *e, Address address, int stride) {
 
 bool loads_under_any_mask(const View *view, int64_t stride) {
     return llabs(stride) == 1 ||
-           (stride && llabs(stride) <= MOST_FIXED_STRIDE && type_size(view->type) < 4 && view->argument);
+           (stride && llabs(stride) <= (type_size(view->type) < 4 ? MOST_FIXED_STRIDE : MOST_FIXED_STRIDE / 2) &&
+            view->argument);
 }
 
 // Where masks are slow, inactive lanes may as well take the array's other elements.

@@ -17,12 +17,12 @@ static Term checked_product(Emitter *e, Term x, Term y) {
 
 // Lanes whose sizes differ all get room for the largest. Returns the bytes.
 static Term lay_out(Emitter *e, View *view, const Value *array, const Term *sizes) {
-    *view = (View){.type = array->type, .rank = array->rank, .packed = true, .per_lane = e->lanes > 1};
+    *view = (View){.type = array->type, .rank = array->rank, .flat = true, .per_lane = e->lanes > 1};
     Term elements = integer(e, e->lanes);
     for (int axis = array->rank - 1; axis >= 0; axis--) {
         view->sizes[axis] = sizes[axis];
         view->strides[axis] = elements.ref;
-        view->packed &= axis == 0 || is_uniform(sizes[axis]);
+        view->flat &= axis == 0 || is_uniform(sizes[axis]);
         elements = checked_product(e, elements, largest_lane(e, sizes[axis]));
     }
     return checked_product(e, elements, integer(e, type_size(array->type)));

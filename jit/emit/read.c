@@ -1,7 +1,7 @@
 // READ, with the forms of index that have a better way than a gather.
 #include "jit/target/target.h"
 
-// In a packed array, (p / n, p % n) on an axis of size n is just (0, p).
+// In a flat array, (p / n, p % n) on an axis of size n is just (0, p).
 static void undo_unflattening(const Emitter *e, const Node *read, Term *index) {
     Values coordinates = read_index(read);
     const Value *before = coordinates.items[0];
@@ -61,7 +61,7 @@ static Term read_in_lanes(Emitter *e, const Node *read) {
     Term *index = terms_of(e, read_index(read));
     if (e->squares[read->results.items[0]->id])
         return emit_load(e, address_of(e, e->squares[read->results.items[0]->id], index));
-    if (view->packed)
+    if (view->flat)
         undo_unflattening(e, read, index);
     int axis = crossed_axis(e, read, view, index);
     if (axis >= 0)

@@ -38,7 +38,10 @@ enum {
 // - a byte for each word of the frame: for an array's address, the bits below; for a stride or a size, its value.
 enum { VARIANT_STRATEGY, VARIANT_STREAMS, VARIANT_LONG_SEGMENTS, VARIANT_UPDATES, VARIANT_POLLS };
 enum { VARIANT_DEVICE = VARIANT_POLLS + 1, VARIANT_AXES = VARIANT_DEVICE + 13 };
-enum { ARRAY_PACKED = 1, ARRAY_DISTANT = 2 }; // the second: lanes jump about in it, and it outgrows the nearer caches
+enum {
+    ARRAY_FLAT = 1,    // its elements are evenly spaced in row-major order
+    ARRAY_DISTANT = 2, // lanes jump about in it, and it outgrows the nearer caches
+};
 typedef int8_t Variant;
 
 static inline int variant_words(const Kernel *kernel) {

@@ -114,6 +114,15 @@ static void plan_kernel(const Node *node, void *state) {
     PUSH(p->arena, p->plan->kernels, kernel);
 }
 
+static bool follows_shapes(const Plan *plan, const Node *node) {
+    if (node->op == OP_DIM)
+        return !operand(node, 0)->node;
+    bool follows = is_scalar_op(node->op) || node->op == OP_CHECK;
+    EACH (value, node->operands)
+        follows &= is_constant(value) || (value->node && plan->steps[value->node->id].follows_shapes);
+    return follows || node->op == OP_DECLARE;
+}
+
 // Follows a result back through the steps that may hand its memory on.
 static void aim(Plan *plan, const Value *array, int result) {
     while (array && array->rank && plan->destinations[array->id] < 0) {
@@ -137,6 +146,8 @@ Plan *make_plan(Arena *arena, const Function *function) {
     plan_scratch(arena, plan);
     Planner planner = {arena, plan, free_finder(arena, function), NEW_ARRAY(arena, Usage, function->value_count)};
     walk_region(function->body, plan_kernel, &planner);
+    EACH (node, function->body->nodes)
+        plan->steps[node->id].follows_shapes = follows_shapes(plan, node);
     find_pipelines(arena, plan, function->body);
     plan->destinations = NEW_ARRAY(arena, int, function->value_count);
     for (int id = 0; id < function->value_count; id++)

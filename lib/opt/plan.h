@@ -60,6 +60,7 @@ typedef struct Step {
     const Pipeline *pipeline; // for a KERNEL that starts one
     int checks_before;        // in program order
     bool rebinds;             // an IF or loop in a kernel whose arrays may change their memory
+    bool follows_shapes;      // it stands outside all branches and loops, and needs only the arguments' sizes
     int reach;                // for a loop: stencil_loop_reach()
 } Step;
 

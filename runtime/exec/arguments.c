@@ -96,6 +96,8 @@ plica_status bind_arguments(Call *call, const plica_array *args, int count) {
     plica_status status = check_count(call, "argument", args, count, function->signature.parameter_count);
     for (int at = 0; at < count && !status; at++) {
         const Value *value = function->body->parameters.items[at];
+        for (int axis = 0; axis < value->rank; axis++)
+            call->knows_sizes &= args[at].shape[axis] == array_of(call, value)->shape[axis];
         status =
             import_array(call->engine, &function->signature.parameters[at], &args[at], true, array_of(call, value));
         if (!status && !value->rank && !(args[at].flags & PLICA_ON_DEVICE))

@@ -12,6 +12,18 @@ bool is_packed(const Array *array) {
     return true;
 }
 
+bool runs_on(const Array *array, int axis) {
+    int64_t span;
+    return !__builtin_mul_overflow(array->strides[axis], array->shape[axis], &span) && array->strides[axis - 1] == span;
+}
+
+bool is_one_run(const Array *array) {
+    bool runs = true;
+    for (int axis = 1; axis < array->rank; axis++)
+        runs &= runs_on(array, axis);
+    return runs;
+}
+
 bool same_view(const Array *a, const Array *b) {
     bool same = a->data == b->data && a->type == b->type && same_shape(a, b);
     for (int axis = 0; same && axis < a->rank; axis++)

@@ -48,6 +48,10 @@ static inline void pack_strides(Array *array) {
 
 bool is_packed(const Array *array);
 
+// Whether the axis before this one only continues it; and whether that holds for all, as in a field of packed structs.
+bool runs_on(const Array *array, int axis);
+bool is_one_run(const Array *array);
+
 static inline bool is_aligned_for(Type type, const void *data) {
     return !((uintptr_t)data & (uintptr_t)(type_size(type) - 1));
 }

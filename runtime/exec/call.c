@@ -138,9 +138,9 @@ plica_status begin_call(Executable *executable, Call **call) {
 }
 
 void release_call(Call *call) {
-    EACH (array, call->all_arrays)
-        if (array->buffer)
-            release_array(array);
+    for (int at = 0; call->holds_arrays && at < call->all_arrays.count; at++)
+        release_array(call->all_arrays.items[at]);
+    call->holds_arrays = false;
     trim_scratch(call, MOST_KEPT_BYTES);
 }
 
@@ -163,10 +163,12 @@ void free_idle_calls(Executable *executable) {
 
 plica_status run_call(Call *call, const Request *request) {
     call->repeats = false;
+    call->holds_arrays = true;
     plica_status status = bind_arguments(call, request->args, request->arg_count);
     status = status ? status : bind_destinations(call, request->results, request->result_count);
     if (!status && call->engine->device_pool)
         return run_on_device(call, request->results);
     status = status ? status : run_region(call, call->plan->function->body);
+    call->knows_sizes = !status;
     return status ? status : deliver_results(call, request->results);
 }

@@ -53,10 +53,12 @@ struct Call {
     Array *deliveries; // by result
     Worker *workers;
     int worker_count;
-    Slot spare;     // for the launch in progress: partials, locks and a chain's progress
-    int32_t *steps; // by value, for estimates
-    Repeat *repeat; // NULL if the plan allows none
-    bool repeats;   // the last call can be repeated
+    Slot spare;        // for the launch in progress: partials, locks and a chain's progress
+    int32_t *steps;    // by value, for estimates
+    Repeat *repeat;    // NULL if the plan allows none
+    bool repeats;      // the last call can be repeated
+    bool knows_sizes;  // the steps that follow from shapes hold as the last call left them
+    bool holds_arrays; // as it does unless it was repeated
 
     struct Activity *activities; // by worker, if the engine is traced
     Session *session;            // NULL on the CPU

@@ -38,10 +38,6 @@ static void move_nearest_axis(Copy *copy, const Array *by, int place) {
     swap_axes(&copy->from, nearest, place);
 }
 
-static bool runs_on(const Array *array, int axis) {
-    return array->strides[axis - 1] == array->strides[axis] * array->shape[axis];
-}
-
 // Leaves at least two axes, with the destination's nearest last and the source's nearest of the rest before it,
 // unless that would make the innermost loop short.
 static void arrange_axes(Copy *copy) {

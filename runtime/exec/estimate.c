@@ -19,7 +19,8 @@ enum {
     TRANSPOSE_COST = 6,
     GUESSED_TRIPS = 16,
     USUAL_SIZE = 1024,
-    SMALL_COST = 1500, // a launch below this is not worth a variant of its own
+    SMALL_COST = 1500, // a launch below this, and with fewer elements than the next, is not worth a variant of its own
+    SMALL_SPACE = 8192,
     FEW_ELEMENTS = 32, // fewer than this, each above the next cost, are spread
     SPREAD_COST = 100000,
     LARGE_LOCAL = 1 << 14, // elements; a copy for each lane would then leave the cache
@@ -97,6 +98,11 @@ static void note_serial_loop(const Estimator *e, const Value *size) {
             e->launch->moves[argument_at] |= argument.value == size;
 }
 
+// Narrow elements fill a register with more than the nominal lanes.
+static double register_share(const Estimator *e, Type type) {
+    return e->lanes && type_size(type) < 4 ? type_size(type) / 4.0 : 1;
+}
+
 // ---- Memory ----
 
 static void note_access(const Estimator *e, const Value *array, Values index, bool far) {
@@ -125,10 +131,10 @@ static double stride_of(const Estimator *e, const Value *array, int axis) {
                                          : actual->strides[axis]);
 }
 
-// Whether the index has to be found by division, as a reshape's does unless its array is packed.
+// Whether the index has to be found by division, as a reshape's does unless its array is one run.
 static bool divides(const Estimator *e, const Value *array, Values index) {
     return index.count > 1 && made_by(values_last(index), OP_REMAINDER) && step_of(e, values_last(index)) &&
-           !e->packs && is_outside(e, array) && !is_packed(array_of(e->launch->call, array));
+           !e->packs && is_outside(e, array) && !is_one_run(array_of(e->launch->call, array));
 }
 
 // The elements between neighbouring lanes.
@@ -166,14 +172,16 @@ static double access_cost(const Estimator *e, const Node *access, const Value *a
     if (divides(e, array, index))
         return 2 * GATHER_COST * index.count;
     if (distance <= 1)
-        return distance == 1 && type_size(array->type) == 8 ? 2 : 1;
+        return distance == 1 && type_size(array->type) == 8 ? 2 : register_share(e, array->type);
     // Short rows are stored whole, when they are all that lies between the lanes.
     bool whole_rows = is_outside(e, array) && index.count && distance <= MOST_FIXED_SIZE &&
                       !step_of(e, values_last(index)) &&
                       distance == (double)array_of(e->launch->call, array)->shape[array->rank - 1];
     if (distance > MOST_FIXED_STRIDE)
         return far_cost(e, access, array, index);
-    return access->op != OP_READ && !whole_rows ? 1.25 * GATHER_COST : 1.5 * distance + border_cost(e, index);
+    return access->op != OP_READ && !whole_rows
+               ? 1.25 * GATHER_COST
+               : 1.5 * distance * register_share(e, array->type) + border_cost(e, index);
 }
 
 // ---- Nodes ----
@@ -223,7 +231,9 @@ static double node_cost(const Estimator *e, const Node *node) {
     if (is_scalar_op(node->op)) {
         set_steps(e, node->results, result_step(e, node));
         bool index = node->results.items[0]->type == PLICA_I64 && e->steps[node->results.items[0]->id] != VARIES;
-        return operators[node->op].cost * (index ? 0.25 : 1);
+        double share =
+            fmax(register_share(e, values_last(node->operands)->type), register_share(e, node->results.items[0]->type));
+        return operators[node->op].cost * (index ? 0.25 : share);
     }
     bool varies = node->op == OP_READ ? any_moves(e, node->operands) : e->lanes;
     set_steps(e, is_sink(node) ? NO_VALUES : node->results, varies ? VARIES : 0);
@@ -357,7 +367,7 @@ void estimate_launch(Launch *launch) {
     Estimator e = {launch, launch->call->steps, .unknown_size = guess_size(launch, elements)};
     launch->estimate = (Estimate){kernel_cost(&e, kernel->node), -1};
     launch->estimate.packs = launch->estimate.cost >= SMALL_COST && gains_by_packing(e, launch->estimate.cost);
-    launch->estimate.small = e.usual = launch->estimate.cost < SMALL_COST;
+    launch->estimate.small = e.usual = launch->estimate.cost < SMALL_COST && elements < SMALL_SPACE;
     launch->estimate.spreads = kernel->spreads && elements > 0 && elements < FEW_ELEMENTS &&
                                launch->estimate.cost > SPREAD_COST * (double)elements;
     memset(launch->variant + VARIANT_AXES, NO_LANES, 1 + (size_t)kernel->nested);

@@ -98,7 +98,7 @@ static plica_status make_usual(Executable *executable, plica_listing listing, FI
     plica_status status = begin_call(executable, &call);
     if (status)
         return status;
-    call->repeats = false;
+    call->repeats = call->knows_sizes = false;
     EACH (kernel, call->plan->kernels) {
         if (status || !is_outermost(kernel))
             continue;

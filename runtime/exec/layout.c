@@ -248,10 +248,10 @@ static void describe_argument(Launch *launch, int at) {
     if (argument.role == ROLE_PARTIAL)
         lay_out_partials(launch, argument);
     const Array *array = argument.role == ROLE_PARTIAL ? NULL : array_of(launch->call, argument.value);
-    bool packed = argument.role == ROLE_INPUT && launch->kernel->unflattens && is_packed(array);
+    bool flat = argument.role == ROLE_INPUT && launch->kernel->unflattens && is_one_run(array);
     bool distant =
         launch->estimate.jumps >> at % 64 & 1 && array && argument.rank && array_bytes(array) >= DISTANT_BYTES;
-    fixed[0] = (Variant)(packed * ARRAY_PACKED | distant * ARRAY_DISTANT);
+    fixed[0] = (Variant)(flat * ARRAY_FLAT | distant * ARRAY_DISTANT);
     if (argument.is_size)
         fixed[0] = fixed_size(launch, at, 0);
     for (int axis = 0; axis < argument.rank; axis++) {

@@ -166,11 +166,13 @@ static plica_status run_node(Call *call, const Node *node) {
 plica_status run_nodes(Call *call, Nodes nodes) {
     plica_status status = PLICA_OK;
     for (int at = 0; at < nodes.count && !status;) {
-        const Pipeline *pipeline = call->plan->steps[nodes.items[at]->id].pipeline;
+        const Step *step = &call->plan->steps[nodes.items[at]->id];
         bool ran = false;
-        status = pipeline && !call->session && !call->activities ? run_in_strips(call, pipeline, &ran) : PLICA_OK;
-        status = status || ran ? status : run_node(call, nodes.items[at]);
-        at += ran ? pipeline->nodes.count : 1;
+        if (step->pipeline && !call->session && !call->activities)
+            status = run_in_strips(call, step->pipeline, &ran);
+        if (!status && !ran && !(step->follows_shapes && call->knows_sizes))
+            status = run_node(call, nodes.items[at]);
+        at += ran ? step->pipeline->nodes.count : 1;
     }
     return status;
 }
