@@ -2,16 +2,14 @@
 // they do, as it spills every vector register. Each is within 2 ULP.
 //
 // The polynomials are Chebyshev fits, lowest degree first.
-#include "jit/target/target.h"
+#include "jit/emit/series.h"
 
 #include <float.h>
 #include <math.h>
 
 typedef struct Format {
     Type bits;
-    int fraction_bits;
     double least_normal;
-    double ln2_high, ln2_low;
     double exp_limit;  // past this either way, exp is 0 or infinite
     double half_pi[3]; // each part takes up what those before it leave
     double turn_limit; // up to here, those are enough
@@ -25,7 +23,7 @@ typedef struct Format {
 
 // clang-format off
 static const Format SINGLE = {
-    PLICA_I32, FLT_MANT_DIG - 1, FLT_MIN, 0x1.62e43p-1, -1.904654299957768e-09, 105,
+    PLICA_I32, FLT_MIN, 105,
     {0x1.921fb6p+0, -0x1.777a5cp-25, -0x1.ee59dap-50}, 0x1p17, 5, 9, 4, 5,
     {0.5, 0.166665767, 0.0416665542, 0.00836323288, 0.00139262508},
     {-0.499999976, 0.3333333, -0.250007812, 0.200012345, -0.166266456, 0.14204856, -0.131275557, 0.127226728,
@@ -35,7 +33,7 @@ static const Format SINGLE = {
     {-0.333333284, 0.133327693, -0.0538509078, 0.0209971797, -0.00609671418}};
 
 static const Format DOUBLE = {
-    PLICA_I64, DBL_MANT_DIG - 1, DBL_MIN, 0x1.62e42fefa39efp-1, 2.3190468138462996e-17, 750,
+    PLICA_I64, DBL_MIN, 750,
     {0x1.921fb54442d18p+0, 0x1.1a62633145c07p-54, -0x1.f1976b7ed8fbcp-110}, 0x1p36, 10, 21, 7, 12,
     {0.5000000000000001, 0.16666666666666669, 0.041666666666623824, 0.008333333333330039, 0.0013888888917367081,
      0.00019841269863171557, 2.4801521057868204e-05, 2.7557268276905696e-06, 2.7620201591031547e-07,
@@ -57,40 +55,16 @@ static const Format *format_of(Term x) {
     return x.type == PLICA_F32 ? &SINGLE : &DOUBLE;
 }
 
-static Term multiply_add(Emitter *e, Term x, Term y, Term z) {
-    return emit_operation(e, OP_FMA, x.type, (Term[]){x, y, z});
-}
-
-// Horner's rule on every `step`th coefficient.
-static Term horner(Emitter *e, Term x, const double *coefficients, int count, int step) {
-    Term first = real(e, x.type, coefficients[0]);
-    return count <= step ? first : multiply_add(e, horner(e, x, coefficients + step, count - step, step), x, first);
-}
-
-// A long one is taken as its even and odd halves, which halves the chain of dependent instructions.
-static Term polynomial(Emitter *e, Term x, const double *coefficients, int count) {
-    if (count <= 5)
-        return horner(e, x, coefficients, count, 1);
-    Term square = binary(e, OP_MUL, x, x);
-    return multiply_add(e, horner(e, square, coefficients + 1, count - 1, 2), x,
-                        horner(e, square, coefficients, count, 2));
-}
-
-// Adding this rounds a small number to a whole one, and leaves that in the low bits.
-static Term rounder(const Emitter *e, Term x) {
-    return real(e, x.type, ldexp(1.5, format_of(x)->fraction_bits));
-}
-
 // x * 2^exponent, in two steps, since the power itself may not be a normal number.
 static Term scale_by_bits(Emitter *e, Term x, Term rounded) {
     const Format *format = format_of(x);
     Term exponent =
-        binary(e, OP_SUB, reinterpret(e, format->bits, rounded), reinterpret(e, format->bits, rounder(e, x)));
+        binary(e, OP_SUB, reinterpret(e, format->bits, rounded), reinterpret(e, format->bits, rounder(e, x.type, 0)));
     Term unsigned_half = reinterpret(e, x.type == PLICA_F32 ? PLICA_U32 : PLICA_U64, exponent);
     Term half = reinterpret(e, format->bits, with(e, OP_SHR, unsigned_half, 1)); // its top bit is shifted out below
     Term steps[] = {half, binary(e, OP_SUB, exponent, half)}, one = reinterpret(e, format->bits, real(e, x.type, 1));
     for (int step = 0; step < 2; step++) {
-        Term power = binary(e, OP_ADD, with(e, OP_SHL, steps[step], format->fraction_bits), one);
+        Term power = binary(e, OP_ADD, with(e, OP_SHL, steps[step], fraction_bits(x.type)), one);
         x = binary(e, OP_MUL, x, reinterpret(e, x.type, power));
     }
     return x;
@@ -98,33 +72,35 @@ static Term scale_by_bits(Emitter *e, Term x, Term rounded) {
 
 // e^x = 2^n * e^r, where x = n * ln(2) + r.
 static Term exponential(Emitter *e, Term x) {
+    if (looks_up_natively(e))
+        return exponential_by_table(e, x);
     const Format *format = format_of(x);
     Term high = real(e, x.type, format->exp_limit), low = real(e, x.type, -format->exp_limit), one = real(e, x.type, 1);
     x = choose(e, binary(e, OP_LT, high, x), high, x);
     x = choose(e, binary(e, OP_GT, low, x), low, x);
-    Term rounded = multiply_add(e, x, real(e, x.type, M_LOG2E), rounder(e, x));
-    Term n = binary(e, OP_SUB, rounded, rounder(e, x));
-    Term r = multiply_add(e, n, real(e, x.type, -format->ln2_high), x);
-    r = multiply_add(e, n, real(e, x.type, -format->ln2_low), r);
+    Term rounded = multiply_add(e, x, real(e, x.type, M_LOG2E), rounder(e, x.type, 0));
+    Term n = binary(e, OP_SUB, rounded, rounder(e, x.type, 0));
+    Term r = less_doublings(e, x, n);
     Term power = multiply_add(e, multiply_add(e, polynomial(e, r, format->exp, format->exp_terms), r, one), r, one);
-    return scales_natively(e) ? varying(x.type, scale_natively(e, x.type, power.ref, n.ref))
-                              : scale_by_bits(e, power, rounded);
+    return scale_by_bits(e, power, rounded);
 }
 
 // log(x) = n * ln(2) + log(1 + f), where x = 2^n * (1 + f).
 static Term logarithm(Emitter *e, Term x, Term *unusual) {
+    if (looks_up_natively(e))
+        return logarithm_by_table(e, x);
     const Format *format = format_of(x);
     Term normal = binary(e, OP_GE, x, real(e, x.type, format->least_normal));
     *unusual = unary(e, OP_NOT, binary(e, OP_AND, normal, binary(e, OP_LT, x, real(e, x.type, INFINITY))));
     Term bits = reinterpret(e, format->bits, x), least = reinterpret(e, format->bits, real(e, x.type, M_SQRT1_2));
-    Term exponent = with(e, OP_SHR, binary(e, OP_SUB, bits, least), format->fraction_bits);
-    Term fraction = binary(e, OP_SUB, bits, with(e, OP_SHL, exponent, format->fraction_bits));
+    Term exponent = with(e, OP_SHR, binary(e, OP_SUB, bits, least), fraction_bits(x.type));
+    Term fraction = binary(e, OP_SUB, bits, with(e, OP_SHL, exponent, fraction_bits(x.type)));
     Term f = with(e, OP_SUB, reinterpret(e, x.type, fraction), 1);
-    Term rounded = binary(e, OP_ADD, exponent, reinterpret(e, format->bits, rounder(e, x)));
-    Term n = binary(e, OP_SUB, reinterpret(e, x.type, rounded), rounder(e, x));
+    Term rounded = binary(e, OP_ADD, exponent, reinterpret(e, format->bits, rounder(e, x.type, 0)));
+    Term n = binary(e, OP_SUB, reinterpret(e, x.type, rounded), rounder(e, x.type, 0));
     Term tail = multiply_add(e, binary(e, OP_MUL, f, f), polynomial(e, f, format->log, format->log_terms),
-                             binary(e, OP_MUL, n, real(e, x.type, format->ln2_low)));
-    return multiply_add(e, n, real(e, x.type, format->ln2_high), binary(e, OP_ADD, f, tail));
+                             binary(e, OP_MUL, n, ln2_remainder(e, x.type)));
+    return multiply_add(e, n, real(e, x.type, M_LN2), binary(e, OP_ADD, f, tail));
 }
 
 // |x| = n * pi / 2 + r + tail. Both series are summed, so a sine and a cosine of one angle share nearly all their work.
@@ -132,8 +108,8 @@ static Term sine_or_cosine(Emitter *e, Op op, Term x, Term *unusual) {
     const Format *format = format_of(x);
     Term size = unary(e, OP_ABS, x);
     *unusual = binary(e, OP_GE, size, real(e, x.type, format->turn_limit));
-    Term rounded = multiply_add(e, size, real(e, x.type, M_2_PI), rounder(e, x));
-    Term n = binary(e, OP_SUB, rounded, rounder(e, x)), middle = real(e, x.type, -format->half_pi[1]);
+    Term rounded = multiply_add(e, size, real(e, x.type, M_2_PI), rounder(e, x.type, 0));
+    Term n = binary(e, OP_SUB, rounded, rounder(e, x.type, 0)), middle = real(e, x.type, -format->half_pi[1]);
     Term exact = multiply_add(e, n, real(e, x.type, -format->half_pi[0]), size);
     Term product = binary(e, OP_MUL, n, middle), r = binary(e, OP_ADD, exact, product),
          square = binary(e, OP_MUL, r, r);
@@ -167,7 +143,7 @@ static Term hyperbolic_tangent(Emitter *e, Term x) {
 // An f64 has bits to spare for e^(y * log(x)).
 static Term single_power(Emitter *e, Term x, Term y, Term *unusual) {
     Term exponent = binary(e, OP_MUL, cast_term(e, PLICA_F64, y), logarithm(e, cast_term(e, PLICA_F64, x), unusual));
-    *unusual = binary(e, OP_OR, *unusual, binary(e, OP_NE, exponent, exponent));
+    *unusual = binary(e, OP_OR, binary(e, OP_OR, *unusual, with(e, OP_LE, x, 0)), binary(e, OP_NE, exponent, exponent));
     return cast_term(e, PLICA_F32, exponential(e, exponent));
 }
 

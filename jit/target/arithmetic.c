@@ -28,22 +28,23 @@ static LLVMValueRef native_extreme(const Emitter *e, Op op, LLVMValueRef x, LLVM
     return LLVMBuildSelect(e->builder, wins, x, y, "");
 }
 
-bool scales_natively(const Emitter *e) {
-    return e->isa == ISA_AVX512;
-}
-
-// An AVX-512 operation on floats, for every lane and in the current rounding mode. `control` may be NULL.
-static LLVMValueRef call_avx512(const Emitter *e, const char *stem, Type type, LLVMValueRef x, LLVMValueRef y,
-                                LLVMValueRef control) {
-    const char *name = arena_format(e->arena, "llvm.x86.avx512.mask.%s.%s.512", stem, type == PLICA_F32 ? "ps" : "pd");
-    LLVMValueRef all = LLVMConstAllOnes(memory_type(e, type == PLICA_F32 ? PLICA_U16 : PLICA_U8)), mode = int32(e, 4);
+// An AVX-512 operation on floats, for every lane and in the current rounding mode. `y` and `control` may be NULL.
+static Term call_avx512(const Emitter *e, const char *stem, Term x, LLVMValueRef y, LLVMValueRef control) {
+    bool single = x.type == PLICA_F32;
+    const char *name = arena_format(e->arena, "llvm.x86.avx512.mask.%s.%s.512", stem, single ? "ps" : "pd");
     LLVMValueRef pieces[MOST_LANES];
-    for (int piece = 0; piece < register_count(e, type); piece++) {
-        LLVMValueRef left = nth_register(e, type, x, piece), right = nth_register(e, type, y, piece);
-        pieces[piece] = control ? call_intrinsic(e, name, NULL, 0, REFS(left, right, control, left, all, mode))
-                                : call_intrinsic(e, name, NULL, 0, REFS(left, right, left, all, mode));
+    for (int piece = 0; piece < register_count(e, x.type); piece++) {
+        LLVMValueRef arguments[6] = {nth_register(e, x.type, x.ref, piece)}, *next = arguments + 1;
+        if (y)
+            *next++ = nth_register(e, x.type, y, piece);
+        if (control)
+            *next++ = control;
+        *next++ = arguments[0];
+        *next++ = LLVMConstAllOnes(memory_type(e, single ? PLICA_U16 : PLICA_U8));
+        *next++ = int32(e, 4);
+        pieces[piece] = call_intrinsic(e, name, NULL, 0, arguments, (int)(next - arguments));
     }
-    return join_registers(e, type, pieces);
+    return varying(x.type, join_registers(e, x.type, pieces));
 }
 
 bool has_quiet_extremes(const Emitter *e) {
@@ -59,7 +60,7 @@ Term quiet_extreme(const Emitter *e, Op op, Term x, Term y) {
     if (!quietly_orders_zeros(e))
         return varying(x.type, native_extreme(e, op, y.ref, x.ref));
     LLVMValueRef control = int32(e, op == OP_MIN ? MINIMUM_WITH_ITS_SIGN : MAXIMUM_WITH_ITS_SIGN);
-    return varying(x.type, call_avx512(e, "range", x.type, x.ref, y.ref, control));
+    return call_avx512(e, "range", x, y.ref, control);
 }
 
 // Whether it is one constant, in every lane if it has lanes.
@@ -103,6 +104,40 @@ LLVMValueRef float_extreme(const Emitter *e, Op op, Type type, LLVMValueRef x, L
     return LLVMBuildBitCast(b, result, LLVMTypeOf(x), "");
 }
 
-LLVMValueRef scale_natively(const Emitter *e, Type type, LLVMValueRef x, LLVMValueRef exponent) {
-    return call_avx512(e, "scalef", type, x, exponent, NULL);
+bool looks_up_natively(const Emitter *e) {
+    return e->isa == ISA_AVX512;
+}
+
+Term look_up_natively(const Emitter *e, const double *table, Term index) {
+    LLVMValueRef entries[TABLE_LENGTH], pieces[MOST_LANES];
+    for (int entry = 0; entry < TABLE_LENGTH; entry++)
+        entries[entry] = real(e, index.type, table[entry]).ref;
+    unsigned width = (unsigned)(vector_bytes(e) / type_size(index.type));
+    LLVMValueRef low = LLVMConstVector(entries, width), high = LLVMConstVector(entries + TABLE_LENGTH - width, width);
+    for (int piece = 0; piece < register_count(e, index.type); piece++) {
+        LLVMValueRef places = LLVMBuildBitCast(e->builder, nth_register(e, index.type, index.ref, piece),
+                                               shaped_like(memory_type(e, integer_as_wide(index.type)), low), "");
+        pieces[piece] = width == TABLE_LENGTH
+                            ? call_intrinsic(e, "llvm.x86.avx512.permvar.sf.512", NULL, 0, REFS(low, places))
+                            : call_intrinsic(e, "llvm.x86.avx512.vpermi2var.pd.512", NULL, 0, REFS(low, places, high));
+    }
+    return varying(index.type, join_registers(e, index.type, pieces));
+}
+
+Term scale_natively(const Emitter *e, Term x, Term exponent) {
+    return call_avx512(e, "scalef", x, exponent.ref, NULL);
+}
+
+Term native_fraction(const Emitter *e, Term x) {
+    enum { POSITIVE_OR_NAN = 12 };
+    return call_avx512(e, "getmant", x, NULL, int32(e, POSITIVE_OR_NAN));
+}
+
+Term native_exponent(const Emitter *e, Term x) {
+    return call_avx512(e, "getexp", x, NULL, NULL);
+}
+
+Term confine_natively(const Emitter *e, Term x, double limit) {
+    enum { SMALLER_WITH_THE_FIRST_SIGN = 2 };
+    return call_avx512(e, "range", x, vector_of(e, real(e, x.type, limit)), int32(e, SMALLER_WITH_THE_FIRST_SIGN));
 }

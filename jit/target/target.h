@@ -24,6 +24,9 @@ bool shifts_cheaply(const Emitter *e, int lanes);
 // A shuffle of one vector in which no lane leaves its run of `run` lanes.
 LLVMValueRef permute_lanes(Emitter *e, Term vector, const int *order, int run);
 
+// The same vector, whose shuffle LLVM will not merge with the next into something dearer than the two.
+Term seal_shuffle(Emitter *e, Term vector);
+
 // Whether vectors convert between floats and 64-bit integers.
 bool converts_long_integers(const Emitter *e);
 
@@ -64,9 +67,22 @@ bool has_quiet_extremes(const Emitter *e);
 bool quietly_orders_zeros(const Emitter *e);
 Term quiet_extreme(const Emitter *e, Op op, Term x, Term y);
 
-// x * 2^exponent for a whole exponent, if that is one instruction.
-bool scales_natively(const Emitter *e);
-LLVMValueRef scale_natively(const Emitter *e, Type type, LLVMValueRef x, LLVMValueRef exponent);
+// Whether each of the next five, on varying floats, is one instruction.
+bool looks_up_natively(const Emitter *e);
+
+// The entries that the lowest bits of `index` name.
+enum { TABLE_LENGTH = 16 };
+Term look_up_natively(const Emitter *e, const double *table, Term index);
+
+// x * 2^floor(exponent).
+Term scale_natively(const Emitter *e, Term x, Term exponent);
+
+// x = fraction * 2^exponent, with a fraction in [1, 2). That of 0 or infinity is 1, and that of a negative x is a NaN.
+Term native_fraction(const Emitter *e, Term x);
+Term native_exponent(const Emitter *e, Term x);
+
+// The nearest value within `limit` of 0. A quiet NaN also gives a number.
+Term confine_natively(const Emitter *e, Term x, double limit);
 
 // Starts to fetch the cache line at `address`, which need not be valid.
 void prefetch(const Emitter *e, LLVMValueRef address);
