@@ -2,10 +2,7 @@
 //
 //     wide = wide + element(i);  ...  total = total + (all lanes of wide and near, by halves)
 //
-// Any other keeps its order by pairing neighbours. The lanes of `near` cover, in order, the elements so far, and so
-// do the pairs of `near` followed by the next vector:
-//
-//     near = evens(near, element(i)) + odds(near, element(i));  ...  total = total + (the lanes of near, by pairs)
+// Any other is in ordered.c or select.c.
 #include "jit/cpu/sweep.h"
 
 static Total total_in_lanes(Emitter *e, const Node *sink, int lanes, bool masked) {
@@ -101,63 +98,6 @@ static void flush_commuting(Sweep *s, Carrier *carrier) {
     total_add(e, carrier->total, values, truth(e, true));
     total_clear(e, carrier->wide);
     total_clear(e, carrier->near);
-}
-
-// ---- In order ----
-
-// Combines neighbours among the first `count` lanes of `low` and `high`; an odd one out stays as it is.
-static const Term *pair_up(Emitter *e, const Carrier *carrier, const Term *low, const Term *high, Term count) {
-    int width = carrier->total.width;
-    const Term *evens = pick_each(e, low, high, width, 0, 2), *odds = pick_each(e, low, high, width, 1, 2);
-    Term paired = is_known(count, 2 * (int64_t)e->lanes)
-                      ? truth(e, true)
-                      : varying(PLICA_BOOL, first_lanes(e, with(e, OP_SHR, count, 1), e->lanes));
-    return choose_each(e, paired, emit_combine(e, carrier->sink->body, evens, odds, paired), evens, width);
-}
-
-static void hold(Emitter *e, const Carrier *carrier, const Term *values, Term count) {
-    total_set(e, carrier->near, values);
-    set(e, carrier->held, count);
-}
-
-static void hold_pairs(Emitter *e, const Carrier *carrier, const Term *next, Term count) {
-    const Term *pairs = pair_up(e, carrier, total_values(e, carrier->near), next, count);
-    hold(e, carrier, pairs, with(e, OP_SHR, with(e, OP_ADD, count, 1), 1));
-}
-
-// Only a row's last vector is partial, so `near` is empty or full.
-static void fold_in_order(Sweep *s, const Carrier *carrier, const Term *values) {
-    Emitter *e = s->e;
-    values = as_vectors(e, values, carrier->total.width);
-    Term active = e->mask ? s->active : integer(e, s->narrow);
-    int lanes = e->lanes;
-    LLVMValueRef mask = e->mask;
-    e->mask = NULL;
-    while (e->lanes > s->narrow) {
-        e->lanes /= 2;
-        values = pair_up(e, carrier, values, NULL, integer(e, 2 * (int64_t)e->lanes));
-    }
-    Branch empty = if_begin(e, with(e, OP_EQ, get(e, carrier->held), 0));
-    hold(e, carrier, values, active);
-    if_else(e, &empty);
-    hold_pairs(e, carrier, values, with(e, OP_ADD, active, s->narrow));
-    if_end(e, empty);
-    e->lanes = lanes;
-    e->mask = mask;
-}
-
-static void flush_in_order(Sweep *s, Carrier *carrier) {
-    Emitter *e = s->e;
-    Cycle cycle = cycle_begin(e);
-    Term held = get(e, carrier->held);
-    continue_if(e, with(e, OP_GT, held, 1), cycle.exit);
-    e->lanes = s->narrow;
-    hold_pairs(e, carrier, total_values(e, carrier->near), held);
-    e->lanes = 1;
-    cycle_end(e, cycle);
-    const Term *values = pick_each(e, total_values(e, carrier->near), NULL, carrier->total.width, 0, 1);
-    total_add(e, carrier->total, values, with(e, OP_GT, held, 0));
-    set(e, carrier->held, integer(e, 0));
 }
 
 // ---- Either ----

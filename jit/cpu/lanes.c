@@ -95,8 +95,10 @@ void choose_widths(Sweep *s) {
         return;
     Sizes sizes = {8, 1, .s = s};
     walk_region(s->kernel->node->body, note_sizes, &sizes);
+    s->halves = plan_halves(s);
     int most = registers_per_value(s), smallest = (int)smaller(sizes.smallest, sizes.largest);
     s->narrow = vector_bytes(s->e) / (int)larger(smallest, sizes.largest / larger(most, 2));
+    most = (int)larger(most, registers_to_pair(s));
     s->wide = (int)smaller(MOST_LANES, larger(s->narrow, most * vector_bytes(s->e) / sizes.largest));
     // Without mask registers, LLVM carries more bools than one register has bytes one by one.
     if (sizes.carries_masks && !has_mask_registers(s->e))
@@ -169,6 +171,16 @@ static Term last_start(Sweep *s, Inside inside, Term first) {
     return with(e, OP_SUB, end, s->wide);
 }
 
+static void emit_batches(Sweep *s, Variable position, Inside inside, Term last, SweepPart *part) {
+    Emitter *e = s->e;
+    Loop batches = loop_begin(e, get(e, position), with(e, OP_ADD, last, 1), batch_length(s));
+    Term stop = binary(e, OP_MIN, with(e, OP_ADD, batches.index, batch_length(s) - 1), last);
+    begin_batch(s, batches.index);
+    emit_inside(s, variable(e, batches.index, false), inside, stop, emit_first_half);
+    emit_inside(s, position, inside, stop, part);
+    loop_end(e, batches);
+}
+
 void emit_lanes(Sweep *s, Term begin, Term end, SweepPart *part) {
     Emitter *e = s->e;
     Inside inside = s->wide ? find_inside(s, begin, end) : (Inside){begin, end};
@@ -178,7 +190,7 @@ void emit_lanes(Sweep *s, Term begin, Term end, SweepPart *part) {
         Term here = get(e, position), last = last_start(s, inside, here);
         Branch fits =
             if_begin(e, binary(e, OP_AND, binary(e, OP_GE, here, inside.begin), binary(e, OP_LE, here, last)));
-        emit_inside(s, position, inside, last, part);
+        (s->halves ? emit_batches : emit_inside)(s, position, inside, last, part);
         if_end(e, fits);
     }
     Term left = binary(e, OP_SUB, end, get(e, position));

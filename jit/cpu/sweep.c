@@ -112,8 +112,9 @@ void place_stored_arrays(Sweep *s) {
 static void emit_body(Sweep *s) {
     Nodes nodes = s->kernel->node->body->nodes;
     place_stored_arrays(s);
+    bool only_sinks = emit_second_half(s);
     EACH (node, nodes) {
-        if (node->op != OP_STORE && !emit_screened(s->e, nodes, node_at))
+        if (node->op != OP_STORE && (only_sinks ? is_sink(node) : !emit_screened(s->e, nodes, node_at)))
             emit_node(s->e, node);
         if (s->phase == PHASE_REDUCE && node == s->carriers.items[s->carriers.count - 1]->sink)
             return;

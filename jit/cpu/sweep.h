@@ -9,6 +9,7 @@
 #include "jit/target/target.h"
 
 typedef struct Sweep Sweep;
+typedef struct Halves Halves;
 
 // The places that a PERMUTE has yet to count.
 typedef struct Tray {
@@ -95,6 +96,7 @@ struct Sweep {
     int narrow, wide; // lanes in the masked copy of the body, and in the unmasked one (0 if there is none)
     int turns, turn;  // how often the unmasked copy is written out, and which one is being
     Term active;      // how many lanes, from the first, are active
+    Halves *halves;   // NULL unless the unmasked copy is cut in two
 
     bool flagged; // the run crosses segments, whose first elements are flagged in the staging area
     LLVMValueRef staging;
@@ -165,6 +167,16 @@ void assume(Emitter *e, Inside inside, bool assumed);
 // Whether the node is part of the making and checking of an index from a float, and so has been seen to.
 bool emit_screened(Emitter *e, Nodes nodes, int at);
 
+// ---- halves.c ----
+
+Halves *plan_halves(const Sweep *s);
+int batch_length(const Sweep *s);
+void begin_batch(Sweep *s, Term start);
+void emit_first_half(Sweep *s);
+
+// Whether this copy of the body is the second half. If so, all but its sinks are now emitted.
+bool emit_second_half(Sweep *s);
+
 // ---- transposed.c ----
 
 // Whether some rows that lanes go across are best transposed; and if so, the serial loop along the last axis.
@@ -219,6 +231,11 @@ bool counts_truths(const Node *fold, int field);
 void prepare_fold(Sweep *s, Carrier *carrier);
 void emit_fold(Sweep *s, Carrier *carrier, const Term *values);
 void flush_fold(Sweep *s, Carrier *carrier);
+
+// How many registers each value should fill for the sake of these.
+int registers_to_pair(const Sweep *s);
+void fold_in_order(Sweep *s, const Carrier *carrier, const Term *values);
+void flush_in_order(Sweep *s, Carrier *carrier);
 
 Extreme **new_extremes(Sweep *s, const Carrier *carrier);
 void note_extreme(Emitter *e, const Extreme *extreme, Term value);

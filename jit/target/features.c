@@ -59,6 +59,13 @@ LLVMValueRef permute_lanes(Emitter *e, Term vector, const int *order, int run) {
                             LLVMTypeOf(vector.ref), "");
 }
 
+Term seal_shuffle(Emitter *e, Term vector) {
+    if (type_size(vector.type) < 4)
+        return vector;
+    Term floats = reinterpret(e, type_size(vector.type) == 4 ? PLICA_F32 : PLICA_F64, vector);
+    return reinterpret(e, vector.type, varying(floats.type, call_simple(e, "llvm.arithmetic.fence", REFS(floats.ref))));
+}
+
 bool converts_long_integers(const Emitter *e) {
     return e->isa != ISA_SSE && e->isa != ISA_AVX2;
 }

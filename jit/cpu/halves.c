@@ -1,0 +1,147 @@
+// A body that is a long chain of dependent operations leaves the processor waiting, since it cannot see as far as the
+// next vector. So the chain is cut in two, and each half has a loop of its own, whose trips do overlap:
+//
+//     for (each batch of vectors) {
+//         for (each vector) buffer[vector] = first_half(vector);
+//         for (each vector) second_half(vector, buffer[vector]);
+//     }
+#include "jit/cpu/sweep.h"
+
+#include "lib/base/numbers.h"
+
+// In units of a plain operation's latency. Shorter chains overlap as they are.
+enum { LEAST_CHAIN = 24 };
+enum { MOST_NODES = 200, BATCH_VECTORS = 8 };
+
+typedef struct Link {
+    const Node *node;
+    bool follows_read;   // any other costs so little that each half may have it
+    int soonest, latest; // when it can start, and when it must
+    bool feeds_first, feeds_second;
+    LLVMValueRef buffer;
+} Link;
+
+struct Halves {
+    LIST(Link *) links;
+    int length, cut;
+    Term start; // of the batch
+};
+
+static int latency(const Node *node) {
+    return is_scalar_op(node->op) ? 1 + (int)smaller(operators[node->op].cost, 24) / 2 : 0;
+}
+
+static Link *link_of(const Halves *halves, const Node *node) {
+    EACH (link, halves->links)
+        if (link->node == node)
+            return link;
+    return NULL;
+}
+
+static void add_link(Arena *arena, Halves *halves, const Node *node) {
+    Link *link = NEW(arena, Link);
+    link->node = node;
+    EACH (value, node->operands) {
+        const Link *maker = link_of(halves, value->node);
+        if (maker && (maker->follows_read || maker->node->op == OP_READ)) {
+            link->follows_read = true;
+            link->soonest = (int)larger(link->soonest, maker->soonest + latency(maker->node));
+        }
+    }
+    halves->length = (int)larger(halves->length, link->soonest);
+    PUSH(arena, halves->links, link);
+}
+
+static bool is_early(const Halves *halves, const Link *link) {
+    return link->follows_read ? link->latest < halves->cut : link->feeds_first;
+}
+
+static bool is_late(const Halves *halves, const Link *link) {
+    return link->follows_read ? link->latest >= halves->cut : link->feeds_second || is_sink(link->node);
+}
+
+// Each operation waits until it is needed, so that few values cross the cut.
+static void cut_chain(Halves *halves) {
+    halves->cut = halves->length / 2;
+    EACH (link, halves->links)
+        link->latest = halves->length;
+    for (int at = halves->links.count - 1; at >= 0; at--) {
+        const Link *user = halves->links.items[at];
+        EACH (value, user->node->operands) {
+            Link *maker = link_of(halves, value->node);
+            if (!maker)
+                continue;
+            maker->latest = (int)larger(0, smaller(maker->latest, user->latest - latency(maker->node)));
+            maker->feeds_first |= is_early(halves, user);
+            maker->feeds_second |= is_late(halves, user);
+        }
+    }
+}
+
+Halves *plan_halves(const Sweep *s) {
+    if (!s->along || s->e->platform || s->kernel->weight.nodes > MOST_NODES || s->kernel->node->traits.segmented)
+        return NULL;
+    Halves *halves = NEW(s->e->arena, Halves);
+    EACH (node, s->kernel->node->body->nodes) {
+        bool is_plain = is_scalar_op(node->op) || node->op == OP_READ || node->op == OP_DIM;
+        if (!is_plain && node->op != OP_STORE && (node->op != OP_FOLD || only_selects(node->body)))
+            return NULL;
+        add_link(s->e->arena, halves, node);
+    }
+    cut_chain(halves);
+    return halves->length >= LEAST_CHAIN ? halves : NULL;
+}
+
+// ---- Emitting ----
+
+int batch_length(const Sweep *s) {
+    return s->wide * BATCH_VECTORS;
+}
+
+void begin_batch(Sweep *s, Term start) {
+    s->halves->start = start;
+}
+
+static LLVMValueRef buffered_lanes(Sweep *s, const Link *link) {
+    Term place = binary(s->e, OP_SUB, uniform(PLICA_I64, s->index[s->lane_axis].ref), s->halves->start);
+    return nth_element(s->e, link->node->results.items[0]->type, link->buffer, place.ref);
+}
+
+static void emit_half(Sweep *s, bool (*belongs)(const Halves *, const Link *)) {
+    for (int time = 0; time <= s->halves->length; time++)
+        EACH (link, s->halves->links)
+            if (link->latest == time && belongs(s->halves, link) && !is_sink(link->node))
+                emit_node(s->e, link->node);
+}
+
+static bool crosses(const Halves *halves, const Link *link) {
+    return is_early(halves, link) && link->follows_read && link->feeds_second;
+}
+
+void emit_first_half(Sweep *s) {
+    Emitter *e = s->e;
+    emit_half(s, is_early);
+    EACH (link, s->halves->links) {
+        if (!crosses(s->halves, link))
+            continue;
+        Term value = term_of(e, link->node->results.items[0]);
+        link->buffer = stack_room(e, LLVMVectorType(memory_type(e, value.type), (unsigned)batch_length(s)));
+        LLVMSetAlignment(link->buffer, (unsigned)vector_bytes(e));
+        store_vector(e, value.type, buffered_lanes(s, link), to_memory(e, value.type, vector_of(e, value)), NULL);
+    }
+}
+
+bool emit_second_half(Sweep *s) {
+    Emitter *e = s->e;
+    if (!s->halves || e->mask)
+        return false;
+    EACH (link, s->halves->links) {
+        if (!crosses(s->halves, link))
+            continue;
+        const Value *value = link->node->results.items[0];
+        LLVMValueRef lanes = load_vector(e, value->type, buffered_lanes(s, link), NULL);
+        e->terms[value->id] = varying(value->type, from_memory(e, value->type, lanes));
+    }
+    emit_half(s, is_late);
+    return true;
+}

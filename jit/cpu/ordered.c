@@ -1,0 +1,242 @@
+// Folds along a row whose operator may not commute. They keep their order by pairing neighbours. The lanes of `near`
+// cover, in order, the elements so far, and so do the pairs of `near` followed by the next vector:
+//
+//     near = evens(near, element(i)) + odds(near, element(i));  ...  total = total + (the lanes of near, by pairs)
+//
+// A wide vector is first paired down to one register. Shuffles are much of the cost, so those steps leave their
+// results in whatever order is cheapest, and where a few values make many fields it is the few that are shuffled.
+#include "jit/cpu/sweep.h"
+
+#include "lib/base/numbers.h"
+
+// Joining a register to `near` costs as much as anything, and each join waits for the last. Short rows would go masked.
+int registers_to_pair(const Sweep *s) {
+    enum { MOST_NODES = 48 };
+    const Kernel *kernel = s->kernel;
+    bool is_plain = kernel->weight.nodes <= MOST_NODES && !kernel->weight.loops && !kernel->weight.library &&
+                    kernel->weight.arrays <= kernel->sinks.count && !kernel->permute;
+    EACH (node, kernel->node->body->nodes)
+        if (is_plain && s->along && node->op == OP_FOLD && !is_known_operator(node->body) && !only_selects(node->body))
+            return s->outermost && s->rank == 1 && !kernel->node->traits.segmented ? 8 : 4;
+    return 1;
+}
+
+// ---- Pairing ----
+
+// The lanes that are to meet, and which stretch of the elements each pair then stands for.
+typedef struct Pairing {
+    int count;
+    int left[MOST_LANES], right[MOST_LANES], places[MOST_LANES];
+} Pairing;
+
+static Pairing in_order(int count) {
+    Pairing pairing = {count};
+    for (int lane = 0; lane < count; lane++)
+        pairing.places[lane] = lane;
+    return pairing;
+}
+
+// Neighbours that stand side by side meet within their own 16 bytes of a register. That in time leaves them 16 bytes
+// apart, and then whole runs of that length move.
+static Pairing pair_cheaply(const Sweep *s, const Pairing *before) {
+    int run = s->narrow * 16 / vector_bytes(s->e);
+    int gap = before->places[1] == 1 ? 1 : run, span = gap == 1 && run > 1 ? run : s->narrow, half = span / 2;
+    Pairing pairing = {before->count / 2};
+    for (int lane = 0; lane < pairing.count; lane++) {
+        int from_register = 2 * (lane / s->narrow) + lane % span / half, within = lane % half;
+        pairing.left[lane] = from_register * s->narrow + lane % s->narrow / span * span + 2 * within - within % gap;
+        pairing.right[lane] = pairing.left[lane] + gap;
+        pairing.places[lane] = before->places[pairing.left[lane]] / 2;
+    }
+    return pairing;
+}
+
+// `high` may be NULL.
+static const Term *shuffle_each(Emitter *e, const Term *low, const Term *high, int width, const int *lanes) {
+    Term *terms = NEW_ARRAY(e->arena, Term, width);
+    for (int at = 0; at < width; at++)
+        terms[at] = varying(low[at].type, shuffle(e, low[at].ref, high ? high[at].ref : NULL, e->lanes, lanes));
+    return terms;
+}
+
+// Combines the pairs where `paired` holds, and keeps the left of any other.
+static const Term *combine_pairs(Emitter *e, const Carrier *carrier, const Term *low, const Term *high,
+                                 const Pairing *pairing, Term paired) {
+    int width = carrier->total.width;
+    const Term *left = shuffle_each(e, low, high, width, pairing->left);
+    const Term *right = shuffle_each(e, low, high, width, pairing->right);
+    return choose_each(e, paired, emit_combine(e, carrier->sink->body, left, right, paired), left, width);
+}
+
+// ---- What the fields are made from ----
+
+enum { MOST_REMADE = 16 };
+
+typedef struct Sources {
+    Values values;
+    int bytes, remade;
+} Sources;
+
+static bool can_remake(const Value *value, const Node *sink) {
+    const Node *node = value->node;
+    return node && value->region == sink->parent && is_scalar_op(node->op) && operators[node->op].cost <= 2 &&
+           operators[node->op].types != INDICES;
+}
+
+static int source_number(const Sources *sources, const Value *value) {
+    EACH (source, sources->values)
+        if (source == value)
+            return source_at;
+    return -1;
+}
+
+static void add_sources(Emitter *e, Sources *sources, const Node *sink, Value *value) {
+    Term term = term_of(e, value);
+    if (is_uniform(term) || source_number(sources, value) >= 0)
+        return;
+    if (term.varying && can_remake(value, sink) && sources->remade++ < MOST_REMADE) {
+        EACH (input, value->node->operands)
+            add_sources(e, sources, sink, input);
+        return;
+    }
+    PUSH(e->arena, sources->values, value);
+    sources->bytes += type_size(value->type);
+}
+
+// The fields themselves, or what they come from if that is less. A second half has only what it was handed, and the
+// steps before a check may have been left out.
+static Sources find_sources(Sweep *s, const Node *sink) {
+    bool has_steps = !s->halves && !s->kernel->weight.checks;
+    Sources fields = {.remade = MOST_REMADE}, inputs = {.remade = has_steps ? 0 : MOST_REMADE};
+    EACH (value, sink_values(sink)) {
+        add_sources(s->e, &fields, sink, value);
+        add_sources(s->e, &inputs, sink, value);
+    }
+    return inputs.bytes < fields.bytes ? inputs : fields;
+}
+
+static Term remake(Emitter *e, const Sources *sources, const Term *shuffled, const Value *value) {
+    if (is_uniform(term_of(e, value)))
+        return term_of(e, value);
+    if (source_number(sources, value) >= 0)
+        return shuffled[source_number(sources, value)];
+    Term *operands = NEW_ARRAY(e->arena, Term, 3);
+    EACH (input, value->node->operands)
+        operands[input_at] = remake(e, sources, shuffled, input);
+    return emit_operation(e, value->node->op, value->type, operands);
+}
+
+// ---- From a wide vector to a narrow one ----
+
+// Lane by lane, the combination of `count` parts of the sources.
+static const Term *combine_parts(Emitter *e, const Node *sink, const Sources *sources, const Term **parts, int count) {
+    Term *fields = NEW_ARRAY(e->arena, Term, sink_values(sink).count);
+    if (count > 1) {
+        const Term *left = combine_parts(e, sink, sources, parts, count / 2);
+        const Term *right = combine_parts(e, sink, sources, parts + count / 2, count / 2);
+        return emit_combine(e, sink->body, left, right, truth(e, true));
+    }
+    EACH (value, sink_values(sink))
+        fields[value_at] = remake(e, sources, parts[0], value);
+    return fields;
+}
+
+static const Term *seal_each(Emitter *e, const Term *terms, int width) {
+    Term *sealed = NEW_ARRAY(e->arena, Term, width);
+    for (int at = 0; at < width; at++)
+        sealed[at] = seal_shuffle(e, terms[at]);
+    return sealed;
+}
+
+// Deals the sources out into parts, so that each lane has neighbouring elements, for as long as that takes fewer
+// shuffles than combining them first would.
+static const Term *deal_and_combine(Sweep *s, const Node *sink, Pairing *pairing) {
+    Emitter *e = s->e;
+    Sources sources = find_sources(s, sink);
+    int width = sources.values.count, field_bytes = 0, count = 1;
+    EACH (value, sink_values(sink))
+        field_bytes += type_size(value->type);
+    const Term *parts[MOST_LANES] = {as_vectors(e, terms_of(e, sources.values), width)};
+    for (; e->lanes > s->narrow && count * sources.bytes <= field_bytes; count *= 2) {
+        *pairing = pair_cheaply(s, pairing);
+        e->lanes /= 2;
+        for (int part = 0; part < count; part++) {
+            parts[part] = count > 1 ? seal_each(e, parts[part], width) : parts[part];
+            parts[count + part] = shuffle_each(e, parts[part], NULL, width, pairing->right);
+            parts[part] = shuffle_each(e, parts[part], NULL, width, pairing->left);
+        }
+    }
+    return as_vectors(e, combine_parts(e, sink, &sources, parts, count), sink_values(sink).count);
+}
+
+static const Term *narrow_down(Sweep *s, const Carrier *carrier, Pairing *pairing) {
+    Emitter *e = s->e;
+    const Term *values = deal_and_combine(s, carrier->sink, pairing);
+    while (e->lanes > s->narrow) {
+        *pairing = pair_cheaply(s, pairing);
+        e->lanes /= 2;
+        values = combine_pairs(e, carrier, values, NULL, pairing, truth(e, true));
+    }
+    return values;
+}
+
+// ---- Joining what has gone before ----
+
+static void hold(Emitter *e, const Carrier *carrier, const Term *values, Term count) {
+    total_set(e, carrier->near, values);
+    set(e, carrier->held, count);
+}
+
+// Pairs the first `count` lanes of `near` followed by `next`, whose lanes stand at `places`.
+static void hold_pairs(Emitter *e, const Carrier *carrier, const Term *next, const int *places, Term count) {
+    Pairing pairing = in_order(e->lanes);
+    for (int lane = 0; lane < e->lanes; lane++) {
+        (lane % 2 ? pairing.right : pairing.left)[lane / 2] = lane;
+        (places[lane] % 2 ? pairing.right : pairing.left)[(e->lanes + places[lane]) / 2] = e->lanes + lane;
+    }
+    Term paired = is_known(count, 2 * (int64_t)e->lanes)
+                      ? truth(e, true)
+                      : varying(PLICA_BOOL, first_lanes(e, with(e, OP_SHR, count, 1), e->lanes));
+    const Term *pairs = combine_pairs(e, carrier, total_values(e, carrier->near), next, &pairing, paired);
+    hold(e, carrier, pairs, with(e, OP_SHR, with(e, OP_ADD, count, 1), 1));
+}
+
+static const Term *put_in_order(Emitter *e, const Term *values, int width, const int *places) {
+    int lanes[MOST_LANES];
+    for (int lane = 0; lane < e->lanes; lane++)
+        lanes[places[lane]] = lane;
+    return shuffle_each(e, values, NULL, width, lanes);
+}
+
+// Only a row's last vector is partial, so `near` is empty or full.
+void fold_in_order(Sweep *s, const Carrier *carrier, const Term *values) {
+    Emitter *e = s->e;
+    Term active = e->mask ? s->active : integer(e, s->narrow);
+    int lanes = e->lanes;
+    LLVMValueRef mask = e->mask;
+    e->mask = NULL;
+    Pairing pairing = in_order(lanes);
+    values = lanes > s->narrow ? narrow_down(s, carrier, &pairing) : as_vectors(e, values, carrier->total.width);
+    Branch empty = rarely_begin(e, with(e, OP_EQ, get(e, carrier->held), 0));
+    hold(e, carrier, put_in_order(e, values, carrier->total.width, pairing.places), active);
+    if_else(e, &empty);
+    hold_pairs(e, carrier, values, pairing.places, with(e, OP_ADD, active, s->narrow));
+    if_end(e, empty);
+    e->lanes = lanes;
+    e->mask = mask;
+}
+
+void flush_in_order(Sweep *s, Carrier *carrier) {
+    Emitter *e = s->e;
+    Cycle cycle = cycle_begin(e);
+    Term held = get(e, carrier->held);
+    continue_if(e, with(e, OP_GT, held, 1), cycle.exit);
+    e->lanes = s->narrow;
+    Pairing plain = in_order(e->lanes);
+    hold_pairs(e, carrier, total_values(e, carrier->near), plain.places, held);
+    e->lanes = 1;
+    cycle_end(e, cycle);
+    const Term *values = pick_each(e, total_values(e, carrier->near), NULL, carrier->total.width, 0, 1);
+    total_add(e, carrier->total, values, with(e, OP_GT, held, 0));
+    set(e, carrier->held, integer(e, 0));
+}
