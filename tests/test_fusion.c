@@ -242,6 +242,18 @@ static const StencilLoop stencil_loops[] = {
     {"a line", "n", "u = stencil(u, B, |w| w[-1] - 3 * w[1]);", 1, {{0, 0, 8209}, 11}},
     {"a far line", "n", "u = stencil(u, B, |w| w[-32] - 3 * w[5]);", 32, {{0, 0, 8200}, 4}},
     {"a plane", "h, n", "u = stencil(u, B, v, CLAMP, |w, x| w[-1, 1] - 3 * w[2, 0] + x[9, 0]);", 2, {{0, 211, 41}, 6}},
+    {"wide rows", "h, n", "u = stencil(u, B, |w| w[-1, 1] - 3 * w[1, -9] + w[0, 17]);", 1, {{0, 70, 2101}, 5}},
+    {"wide rows that lag",
+     "h, n",
+     "(u, v) = (stencil(u, B, |w| w[-1, -1] - 3 * w[1, 8]) - v, u);",
+     1,
+     {{0, 33, 2048}, 4}},
+    {"large planes", "d, h, n", "u = stencil(u, B, |w| w[-1, 2, 1] - 3 * w[1, -1, 0]);", 1, {{26, 301, 31}, 4}},
+    {"wide rows read anywhere",
+     "h, n",
+     "u = reverse(stencil(u, B, |w| w[-1, 0] - 3 * w[1, 0]), axis(1));",
+     1,
+     {{0, 24, 2101}, 3}},
     {"few rows", "h, n", "u = stencil(u, B, |w| w[-1, 1] - 3 * w[1, 0]);", 1, {{0, 8, 1031}, 5}},
     {"a volume", "d, h, n", "u = stencil(u, B, |w| w[-1, 0, 1] - 3 * w[1, -1, 0]);", 1, {{67, 7, 19}, 7}},
     {"two fields",
@@ -279,7 +291,7 @@ static const char *loop_text(const StencilLoop *loop, const char *boundary) {
 
 static void note_reach(const Node *node, void *reach) {
     if (node->op == OP_FOR)
-        *(int *)reach = stencil_loop_reach(node);
+        *(int *)reach = stencil_loop_reach(node, 0);
 }
 
 // Each boundary meets each thread count and both parities in some of the loops.

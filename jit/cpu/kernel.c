@@ -90,7 +90,7 @@ static void find_box(Sweep *s, Term tile) {
         if (axis == s->rank - 1 && !s->kernel->sinks.folds_whole)
             s->block = place;
         Term extent = frame_entry(e, offsetof(Frame, extents), axis);
-        Term origin = axis ? integer(e, 0) : load_integer(e, e->frame, offsetof(Frame, origin));
+        Term origin = axis < 2 ? frame_entry(e, offsetof(Frame, origins), axis) : integer(e, 0);
         s->begin[axis] = binary(e, OP_ADD, origin, binary(e, OP_MUL, place, extent));
         if (axis == s->rank - 1 && s->phase == PHASE_MAIN && is_chained(s->kernel))
             extent = binary(e, OP_MUL, extent,

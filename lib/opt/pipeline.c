@@ -38,7 +38,7 @@ static bool add_stage(Search *s, Kernel *kernel) {
     for (int stage = 0; stage < pipeline->count; stage++)
         reaches[stage] = -1;
     EACH (array, s->open) {
-        int reach = row_reach(kernel->node, array, false), *most = &reaches[stage_of(pipeline, array)];
+        int reach = array_reach(kernel->node, array, 0, false), *most = &reaches[stage_of(pipeline, array)];
         if (reach < 0)
             return false;
         *most = count_uses(kernel->node, array) && reach > *most ? reach : *most;

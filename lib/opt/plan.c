@@ -95,8 +95,8 @@ static void plan_kernel(const Node *node, void *state) {
     p->plan->steps[node->id].checks_before = p->plan->checks.count;
     if (node->op == OP_CHECK)
         PUSH(p->arena, p->plan->checks, node);
-    if (is_loop(node))
-        p->plan->steps[node->id].reach = stencil_loop_reach(node);
+    for (int axis = 0; is_loop(node) && axis < 2; axis++)
+        p->plan->steps[node->id].reaches[axis] = stencil_loop_reach(node, axis);
     if (node->op != OP_KERNEL)
         return;
     Kernel *kernel = p->plan->steps[node->id].kernel = NEW(p->arena, Kernel);

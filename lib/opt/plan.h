@@ -61,7 +61,7 @@ typedef struct Step {
     int checks_before;        // in program order
     bool rebinds;             // an IF or loop in a kernel whose arrays may change their memory
     bool follows_shapes;      // it stands outside all branches and loops, and needs only the arguments' sizes
-    int reach;                // for a loop: stencil_loop_reach()
+    int reaches[2];           // for a loop: stencil_loop_reach() along the first axes
 } Step;
 
 typedef struct Plan {
@@ -93,13 +93,13 @@ typedef struct Reach {
 
 Reach read_reach(const Node *kernel, const Node *read);
 
-// How many rows from its own the kernel reads `array`, perhaps counting round the ends; -1 if that is not a small
-// constant.
-int row_reach(const Node *kernel, const Value *array, bool may_wrap);
+// How far from its own index along `axis` the kernel reads `array`, perhaps counting round the ends; -1 if that is not
+// a small constant.
+int array_reach(const Node *kernel, const Value *array, int axis, bool may_wrap);
 
 // The same for all the state of a FOR that is one kernel from its state to the next, after any scalar operations and
 // checks; -1 for any other loop. Some of the state may lag, as in (u, old) = (step(u, old), u).
-int stencil_loop_reach(const Node *loop);
+int stencil_loop_reach(const Node *loop, int axis);
 
 // The field of a loop's state that this one lags a trip behind, or -1.
 int leader_of(const Node *loop, int field);

@@ -50,32 +50,38 @@ static Reach index_reach(const Node *kernel, const Value *index, const Value *le
     return holds_back(node, side, length) ? inner : ANYWHERE;
 }
 
-Reach read_reach(const Node *kernel, const Node *read) {
-    const Value *row = operand(read, 1), *length = operand(read, 0)->shape.items[0];
+static Reach coordinate_reach(const Node *kernel, const Node *read, int axis) {
+    const Value *row = operand(read, 1 + axis), *length = operand(read, 0)->shape.items[axis];
     bool wraps = made_by(row, OP_WRAP);
     Reach reach = index_reach(kernel, wraps ? operand(row->node, 0) : row, length);
     reach.wraps = wraps;
     return !wraps || operand(row->node, 1) == length ? reach : ANYWHERE;
 }
 
+Reach read_reach(const Node *kernel, const Node *read) {
+    return coordinate_reach(kernel, read, 0);
+}
+
 typedef struct Reaching {
     const Node *kernel;
     const Value *array;
+    int axis;
     bool may_wrap;
     int reads, reach;
 } Reaching;
 
 static void note_read(const Node *node, void *state) {
     Reaching *r = state;
-    Reach reach = node->op == OP_READ && operand(node, 0) == r->array ? read_reach(r->kernel, node) : ANYWHERE;
-    if (reach.axis == 0 && (r->may_wrap || !reach.wraps)) {
+    Reach reach =
+        node->op == OP_READ && operand(node, 0) == r->array ? coordinate_reach(r->kernel, node, r->axis) : ANYWHERE;
+    if (reach.axis == r->axis && (r->may_wrap || !reach.wraps)) {
         r->reads++;
         r->reach = (int)larger(r->reach, reach.rows);
     }
 }
 
-int row_reach(const Node *kernel, const Value *array, bool may_wrap) {
-    Reaching r = {kernel, array, may_wrap};
+int array_reach(const Node *kernel, const Value *array, int axis, bool may_wrap) {
+    Reaching r = {kernel, array, axis, may_wrap};
     walk_region(kernel->body, note_read, &r);
     return r.reads == count_uses(kernel, array) ? r.reach : -1;
 }
@@ -119,13 +125,13 @@ static const Node *lone_step(const Node *loop) {
     return NULL;
 }
 
-int stencil_loop_reach(const Node *loop) {
+int stencil_loop_reach(const Node *loop, int axis) {
     const Node *kernel = lone_step(loop);
-    if (!kernel || kernel->op != OP_KERNEL || !kernel_sizes(kernel).count || !only_steps_state(loop, kernel))
+    if (!kernel || kernel->op != OP_KERNEL || axis >= kernel_sizes(kernel).count || !only_steps_state(loop, kernel))
         return -1;
     int most = 0;
     EACH (state, loop_state(loop)) {
-        int reach = row_reach(kernel, state, true);
+        int reach = array_reach(kernel, state, axis, true);
         if (reach < 0)
             return -1;
         most = (int)larger(most, reach);

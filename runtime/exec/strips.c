@@ -89,7 +89,7 @@ static void run_stage(const Strips *s, int worker, int stage, Range rows) {
         frame->extents[axis] = launch->frame->sizes[axis];
         frame->counts[axis] = 1;
     }
-    frame->origin = rows.low;
+    frame->origins[0] = rows.low;
     frame->sizes[0] = rows.high;
     call_phase(launch, frame, PHASE_MAIN, worker, 0, 1);
 }

@@ -9,6 +9,9 @@
 //     step 2   |##          ##|##          ##|      # is left for the second job
 //     step 1   |#            #|#            #|
 //     step 0   |    band 0    |    band 1    |
+//
+// Large rows are cut along axis 1 as well, and a chunk of rows takes its steps one block at a time. Blocks lean back by
+// the reach along that axis at every step, and a last block fills the wedge round its two ends.
 #include "runtime/exec/launch.h"
 
 #include "lib/base/numbers.h"
@@ -18,6 +21,7 @@
 enum {
     WAVE_BYTES = 768 * 1024, // what a wave may keep in the second-level cache
     CHUNK_BYTES = 32 * 1024, // of all arrays, in one call of the kernel
+    BLOCK_ROWS = 8,          // in a chunk, where rows are cut into blocks
     FEW_STEPS = 8,           // a wave has this many even if only the last-level cache holds it
     MOST_STEPS = 32,
     LEAST_BYTES = 64 * 1024, // a smaller array gains nothing
@@ -28,9 +32,10 @@ typedef struct Wave {
     const Node *loop;
     int64_t reach, rows, chunk; // in rows
     int64_t bands;
-    int64_t first_step, steps; // of the current sweep
-    char *frames;              // one for each worker
-    Word *arguments;           // the kernel's, for each step of the current sweep
+    int64_t columns, block, lean; // along axis 1; without blocks, `lean` is 0
+    int64_t first_step, steps;    // of the current sweep
+    char *frames;                 // one for each worker
+    Word *arguments;              // the kernel's, for each step of the current sweep
 } Wave;
 
 static size_t argument_bytes(const Launch *launch) {
@@ -73,14 +78,42 @@ static void find_arguments(const Wave *wave, Word *words, int64_t step) {
     }
 }
 
-static void run_rows(const Wave *wave, int worker, int64_t step, int64_t begin, int64_t end) {
+typedef struct Span {
+    int64_t begin, end;
+} Span;
+
+static void run_box(const Wave *wave, int worker, int64_t step, Span rows, Span columns) {
     Frame *frame = (Frame *)(wave->frames + (size_t)worker * frame_bytes(wave->launch));
-    if (begin >= end)
+    if (rows.begin >= rows.end || columns.begin >= columns.end)
         return;
     memcpy(frame->words, arguments_at(wave, step), argument_bytes(wave->launch));
-    frame->origin = begin;
-    frame->sizes[0] = frame->extents[0] = end;
+    frame->origins[0] = rows.begin;
+    frame->sizes[0] = frame->extents[0] = rows.end;
+    frame->origins[1] = columns.begin;
+    frame->sizes[1] = frame->extents[1] = columns.end;
     call_phase(wave->launch, frame, PHASE_MAIN, worker, 0, 1);
+}
+
+// The block that starts at `left`, or past the last column the wedge.
+static void run_block(const Wave *wave, int worker, int64_t step, Span rows, int64_t left) {
+    int64_t shift = step * wave->lean, right = shift ? wave->columns / wave->lean * wave->lean - shift : wave->columns;
+    if (left < wave->columns) {
+        run_box(wave, worker, step, rows,
+                (Span){larger(left - shift, shift), smaller(left + wave->block - shift, right)});
+        return;
+    }
+    run_box(wave, worker, step, rows, (Span){right, wave->columns});
+    run_box(wave, worker, step, rows, (Span){0, shift});
+}
+
+// Each chunk of rows takes all its steps, each a reach higher up than the one before.
+static void sweep_band(const Wave *wave, int worker, Span rows) {
+    for (int64_t row = rows.begin; row < rows.end; row += wave->chunk)
+        for (int64_t left = 0; left < wave->columns + (wave->lean ? wave->block : 0); left += wave->block)
+            for (int64_t step = 0, lag = 0; step < wave->steps; step++, lag += wave->reach)
+                run_block(wave, worker, step,
+                          (Span){larger(row - lag, rows.begin + lag), smaller(row + wave->chunk, rows.end) - lag},
+                          left);
 }
 
 static int64_t band_start(const Wave *wave, int64_t band) {
@@ -89,12 +122,8 @@ static int64_t band_start(const Wave *wave, int64_t band) {
 
 static void sweep_bands(void *state, int worker, int64_t first, int64_t end) {
     const Wave *wave = state;
-    for (int64_t band = first; band < end; band++) {
-        int64_t top = band_start(wave, band), bottom = band_start(wave, band + 1);
-        for (int64_t row = top; row < bottom; row += wave->chunk)
-            for (int64_t step = 0, lag = 0; step < wave->steps; step++, lag += wave->reach)
-                run_rows(wave, worker, step, larger(row - lag, top + lag), smaller(row + wave->chunk, bottom) - lag);
-    }
+    for (int64_t band = first; band < end; band++)
+        sweep_band(wave, worker, (Span){band_start(wave, band), band_start(wave, band + 1)});
 }
 
 static void fill_seams(void *state, int worker, int64_t first, int64_t end) {
@@ -102,8 +131,8 @@ static void fill_seams(void *state, int worker, int64_t first, int64_t end) {
     for (int64_t band = first; band < end; band++) {
         int64_t below = band_start(wave, band), above = band ? below : wave->rows;
         for (int64_t step = 1; step < wave->steps; step++) {
-            run_rows(wave, worker, step, above - step * wave->reach, above);
-            run_rows(wave, worker, step, below, below + step * wave->reach);
+            run_box(wave, worker, step, (Span){above - step * wave->reach, above}, (Span){0, wave->columns});
+            run_box(wave, worker, step, (Span){below, below + step * wave->reach}, (Span){0, wave->columns});
         }
     }
 }
@@ -124,6 +153,24 @@ static plica_status run_sweep(Wave *wave) {
     return is_stopped(launch) ? end_launch(launch) : PLICA_OK;
 }
 
+// Along the lanes, a chunk of one block fits the first cache, and leans by whole lines. Otherwise it fits the second.
+static void cut_blocks(Wave *wave, int64_t row_bytes) {
+    const Launch *launch = wave->launch;
+    int reach = launch->call->plan->steps[wave->loop->id].reaches[1];
+    bool along = lane_axis(launch) == 1;
+    int64_t bytes = (along ? CHUNK_BYTES : WAVE_BYTES / 3) / BLOCK_ROWS;
+    if (reach < 0 || launch->joined & 3 || lane_axis(launch) < 1 || row_bytes <= 3 * bytes)
+        return;
+    int64_t unit = along ? MEMORY_ALIGNMENT / type_size(wave->loop->results.items[0]->type) : 1;
+    int64_t lean = round_up(larger(reach, 1), unit);
+    int64_t block = round_up(larger(4 * lean, bytes * wave->columns / row_bytes), along ? TILE_MULTIPLE : 1);
+    if (wave->columns < 2 * block)
+        return;
+    wave->block = block;
+    wave->lean = lean;
+    wave->chunk = BLOCK_ROWS;
+}
+
 // Returns the most steps for a sweep.
 static int64_t shape_wave(Wave *wave) {
     const Launch *launch = wave->launch;
@@ -133,8 +180,11 @@ static int64_t shape_wave(Wave *wave) {
             row_bytes += array_bytes(array_of(launch->call, argument.value)) / wave->rows;
     row_bytes = larger(row_bytes, 1);
     wave->chunk = larger(1, CHUNK_BYTES / row_bytes);
-    int64_t steps = larger(FEW_STEPS, smaller(MOST_STEPS, (WAVE_BYTES / row_bytes - wave->chunk) / wave->reach - 2));
-    steps = smaller(steps, larger(2, wave->rows / (8 * wave->reach * threads)));
+    wave->block = wave->columns = launch->rank > 1 ? launch->frame->sizes[1] : 1;
+    cut_blocks(wave, row_bytes);
+    int64_t steps = wave->lean ? wave->columns / wave->lean / 2
+                               : larger(FEW_STEPS, (WAVE_BYTES / row_bytes - wave->chunk) / wave->reach - 2);
+    steps = smaller(smaller(steps, MOST_STEPS), larger(2, wave->rows / (8 * wave->reach * threads)));
     int64_t most_bands = wave->rows / (2 * wave->reach * steps);
     wave->bands = smaller(most_bands, most_bands >= 64 * threads ? 4 * threads : threads);
     return steps;
@@ -153,7 +203,7 @@ static void copy_frames(const Wave *wave) {
 }
 
 static bool is_worth_waves(const Call *call, const Node *loop, int64_t count) {
-    int reach = call->plan->steps[loop->id].reach;
+    int reach = call->plan->steps[loop->id].reaches[0];
     if (reach <= 0 || count < 2 || call->session)
         return false;
     EACH (state, loop->results) {
@@ -216,7 +266,7 @@ plica_status run_in_waves(Call *call, const Node *loop, int64_t count, bool *ran
     release_arrays(call, loop->results);
     Launch *launch =
         call->launches[kernel_of(call->plan, loop->body->nodes.items[loop->body->nodes.count - 1])->number];
-    Wave wave = {launch, loop, call->plan->steps[loop->id].reach, array_of(call, holder(loop, 0, -1))->shape[0]};
+    Wave wave = {launch, loop, call->plan->steps[loop->id].reaches[0], array_of(call, holder(loop, 0, -1))->shape[0]};
     plica_status status = run_scalars(call, loop, 0);
     status = status ? status : begin_launch(launch, false);
     status = status ? status : find_code(launch, false);
