@@ -7,6 +7,8 @@
 // the processor every address early, so that it need not guess which updates meet.
 #include "jit/cpu/sweep.h"
 
+#include "lib/base/numbers.h"
+
 enum { MOST_UNROLLED_NODES = 8, UNROLLED_UPDATES = 8, MOST_QUEUED_OPERANDS = 32 };
 
 typedef struct Update {
@@ -144,9 +146,9 @@ static Term *take_apart(Emitter *e, Spilled spilled, Term first, int count) {
     Type type = term.narrower ? term.narrower->type : term.type;
     bool floats = term.varying && count > 1 && type_in(type, FLOATS);
     bool pairs = term.varying && count > 1 && !floats && type_size(type) == 4;
-    LLVMValueRef start = floats || pairs ? nth_element(e, type, spilled.buffer, first.ref) : NULL, vector = term.ref;
+    LLVMValueRef start = floats || pairs ? nth_element(e, type, spilled.buffer, first.ref) : NULL;
     e->lanes = count;
-    vector = floats ? kept_whole(e, varying(type, vector ? vector : load_vector(e, type, start, NULL))).ref : NULL;
+    LLVMValueRef vector = floats ? kept_whole(e, varying(type, load_vector(e, type, start, NULL))).ref : NULL;
     e->lanes = 1;
     for (int at = 0; at < count; at++)
         if (floats)
@@ -183,7 +185,8 @@ static void update_each_lane(Emitter *e, Update update, Strategy strategy) {
     }
     int count = e->lanes;
     if (count == 1 || (!e->mask && is_small(update.permute, strategy))) {
-        update_lanes(e, update, strategy, columns, integer(e, 0), count);
+        for (int first = 0; first < count; first += UNROLLED_UPDATES)
+            update_lanes(e, update, strategy, columns, integer(e, first), (int)smaller(count, UNROLLED_UPDATES));
         e->lanes = count;
         return;
     }

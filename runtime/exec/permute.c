@@ -9,7 +9,7 @@
 enum {
     HEAVY_ELEMENT = 60, // instructions
     MANY_THREADS = 12,
-    UNCONTENDED = 1 << 14, // elements in the target
+    UNCONTENDED_BYTES = 256 << 10, // of the target
     NEAR_BYTES = 2 << 20,
 };
 
@@ -44,7 +44,7 @@ static Strategy best_strategy(const Launch *launch) {
         return STRATEGY_PRIVATE;
     bool plain = !permute->body && permute->results.count == 1;
     bool heavy = launch->estimate.cost >= HEAVY_ELEMENT * (double)elements;
-    bool shares = heavy || (places >= UNCONTENDED && (plain || width >= MANY_THREADS));
+    bool shares = heavy || (array_bytes(first_target(launch)) >= UNCONTENDED_BYTES && (plain || width >= MANY_THREADS));
     if (!shares || permute->traits.rows)
         return STRATEGY_SERIAL;
     return permute->results.count == 1 ? STRATEGY_ATOMIC : STRATEGY_LOCKED;
