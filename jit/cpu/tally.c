@@ -8,6 +8,10 @@
 //     tally(tray, length, target);
 #include "jit/cpu/sweep.h"
 
+#include "lib/opt/tray.h"
+
+_Static_assert(TALLY_LENGTH + MOST_LANES <= LONGEST_TALLY, "any vector fits on a tray that is not yet full");
+
 void begin_tally(Cpu *cpu) {
     Emitter *e = &cpu->e;
     cpu->tray = NEW(e->arena, Tray);

@@ -119,9 +119,6 @@ struct Frame {
 // PHASE_COMBINE           P2         P2                        merges private copies
 typedef enum Phase { PHASE_MAIN, PHASE_REDUCE, PHASE_COMBINE, PHASE_COUNT } Phase;
 
-// A permute that tallies keeps places as bytes, on a tray with room for the service to pad them.
-enum { MOST_TALLIED_BINS = 256, TALLY_LENGTH = 8192, TALLY_ROOM = TALLY_LENGTH + TILE_MULTIPLE + 512 };
-
 // A merge is cut into tiles of this many elements.
 enum { MERGE_EXTENT = 1024 };
 

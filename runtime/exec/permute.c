@@ -3,6 +3,7 @@
 #include "runtime/exec/launch.h"
 
 #include "lib/base/numbers.h"
+#include "lib/opt/tray.h"
 
 #include <string.h>
 

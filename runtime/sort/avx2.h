@@ -8,6 +8,7 @@
 #define INLINE ROUTINE inline __attribute__((always_inline))
 
 typedef __m256i Vector;
+enum { BEST_VECTORS = 8 };
 
 // Lanes are moved and masked in parts of 32 bits, whatever their size.
 enum { PARTS = WORD_SIZE / 4 };
@@ -65,6 +66,12 @@ INLINE Vector order_lanes(Vector a, Vector b, int upper) {
     case 2: return _mm256_blend_epi32(lesser(a, b), greater(a, b), 0xcc);
     default: return _mm256_blend_epi32(lesser(a, b), greater(a, b), 0xf0);
     }
+}
+
+INLINE Vector zip_lanes(Vector a, Vector b, bool high) {
+    Vector first = WORD_SIZE == 4 ? _mm256_unpacklo_epi32(a, b) : _mm256_unpacklo_epi64(a, b);
+    Vector second = WORD_SIZE == 4 ? _mm256_unpackhi_epi32(a, b) : _mm256_unpackhi_epi64(a, b);
+    return high ? _mm256_permute2x128_si256(first, second, 0x31) : _mm256_permute2x128_si256(first, second, 0x20);
 }
 
 INLINE Vector broadcast(Word word) {

@@ -8,6 +8,7 @@
 #define INLINE ROUTINE inline __attribute__((always_inline))
 
 typedef __m512i Vector;
+enum { BEST_VECTORS = 16 };
 
 // Lanes are moved and masked in parts of 32 bits, whatever their size.
 enum { PARTS = WORD_SIZE / 4 };
@@ -16,8 +17,11 @@ INLINE __mmask16 first_lanes(int64_t count) {
     return count >= 16 / PARTS ? 0xffff : _bzhi_u32(0xffff, count > 0 ? count * PARTS : 0);
 }
 
+// Compilers make a known vector of ones from a register's old value, and so wait for the sort before to end.
 INLINE Vector load_vector(const Word *from, int64_t count) {
-    return _mm512_mask_loadu_epi32(_mm512_set1_epi32(-1), first_lanes(count), from);
+    int ones = -1;
+    __asm__("" : "+r"(ones));
+    return _mm512_mask_loadu_epi32(_mm512_set1_epi32(ones), first_lanes(count), from);
 }
 
 INLINE void store_vector(Word *to, int64_t count, Vector vector) {
@@ -46,6 +50,12 @@ INLINE Vector order_lanes(Vector a, Vector b, int upper) {
     __mmask16 lanes = upper == 1 ? 0xaaaa : upper == 2 ? 0xcccc : upper == 4 ? 0xf0f0 : 0xff00;
     return WORD_SIZE == 4 ? _mm512_mask_max_epu32(lesser(a, b), lanes, a, b)
                           : _mm512_mask_max_epu64(lesser(a, b), (__mmask8)lanes, a, b);
+}
+
+INLINE Vector zip_lanes(Vector a, Vector b, bool high) {
+    Vector parts = WORD_SIZE == 4 ? _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23)
+                                  : _mm512_setr_epi32(0, 1, 16, 17, 2, 3, 18, 19, 4, 5, 20, 21, 6, 7, 22, 23);
+    return _mm512_permutex2var_epi32(a, parts | _mm512_set1_epi32(8 * high), b);
 }
 
 INLINE Vector broadcast(Word word) {

@@ -1,10 +1,11 @@
 // Defines INSTANCE, the routines for one instruction set and one WORD_SIZE. The instruction set's header includes it,
-// after defining Vector and these:
+// after defining Vector, BEST_VECTORS (the largest block that the registers hold) and these:
 //   load_vector(from, count)   the first `count` words, and the greatest word in the other lanes
 //   store_vector(to, count, v) the first `count` lanes; for both, `count` may be negative or too large
 //   lesser(a, b), greater(a, b)
 //   swap_lanes(v, flip)        lane i gets lane i ^ flip
 //   order_lanes(a, b, upper)   the greater in the lanes whose number has the bit `upper`, and the lesser in the rest
+//   zip_lanes(a, b, high)      the lower or the higher halves of both, a lane from each in turn
 //   broadcast(word)
 //   lanes_less(a, b)           a bit for each lane where a < b
 //   store_lanes(to, lanes, v)  the lanes with a bit, side by side, and then anything up to a whole vector
@@ -14,36 +15,55 @@
 #pragma GCC optimize("vect-cost-model=dynamic")
 #endif
 
+#include "lib/base/numbers.h"
 #include "lib/ir/scalar.h"
 #include "runtime/sort/keys.h"
 #include "runtime/sort/network.h"
+#include "runtime/tally/tally.h"
 
 #include <string.h>
 
-INLINE Word bucket_of(Digit digit, Word word) {
-    return (word - (Word)digit.base) >> digit.shift;
+INLINE uint32_t bucket_of(Digit digit, Word word) {
+    return (uint32_t)((word - (Word)digit.base) >> digit.shift) * digit.scale >> SCALE_BITS;
 }
 
-// Counts the words or, given `to`, also places them.
-INLINE void advance(Digit digit, Word word, uint32_t *restrict cursors, Word *restrict to, bool places) {
-    uint32_t place = cursors[bucket_of(digit, word)]++;
+// Counts the word or, given `to`, also places it.
+INLINE void advance(uint32_t bucket, Word word, uint32_t *restrict cursors, Word *restrict to, bool places) {
+    uint32_t place = cursors[bucket]++;
     if (places)
         to[place] = word;
 }
 
+enum { LINE = 64 / sizeof(Word), BATCH = 256 };
+
+// A batch's buckets are found first, in vectors.
 INLINE void sweep(Digit digit, const Word *restrict from, int64_t count, uint32_t *restrict cursors, Word *restrict to,
                   bool places, const Word *fetched) {
-    enum { LINE = 64 / sizeof(Word) };
     int64_t done = 0;
-    for (; done + LINE <= count; done += LINE) {
-        if (places)
-            __builtin_prefetch(fetched + done, 0, 2);
-        else
-            __builtin_prefetch(fetched + done, 1);
-        UNROLLED for (int i = 0; i < LINE; i++) advance(digit, from[done + i], cursors, to, places);
+    for (; done + BATCH <= count; done += BATCH) {
+        uint32_t buckets[BATCH];
+        for (int i = 0; i < BATCH; i++)
+            buckets[i] = bucket_of(digit, from[done + i]);
+        for (int64_t line = 0; line < BATCH; line += LINE) {
+            if (places)
+                __builtin_prefetch(fetched + done + line, 0, 2);
+            else
+                __builtin_prefetch(fetched + done + line, 1);
+            UNROLLED for (int i = 0; i < LINE; i++) advance(buckets[line + i], from[done + line + i], cursors, to, places);
+        }
     }
     for (; done < count; done++)
-        advance(digit, from[done], cursors, to, places);
+        advance(bucket_of(digit, from[done]), from[done], cursors, to, places);
+}
+
+INLINE void tally_words(Digit digit, const Word *restrict from, int64_t count, uint32_t *counts, const Word *fetched) {
+    alignas(64) uint8_t tray[TALLY_ROOM];
+    for (int64_t done = 0; done < count; done += TALLY_LENGTH) {
+        int64_t length = smaller(count - done, TALLY_LENGTH);
+        for (int64_t i = 0; i < length; i++)
+            tray[i] = (uint8_t)bucket_of(digit, from[done + i]);
+        tally_tray(tray, length, counts, digit.buckets, PLICA_U32, 1, (const char *)(fetched + done), sizeof(Word));
+    }
 }
 
 INLINE void counts_to_starts(uint32_t *counts, int buckets) {
@@ -59,7 +79,10 @@ INLINE void counts_to_starts(uint32_t *counts, int buckets) {
 ROUTINE void distribute(Digit digit, const void *from, int64_t count, void *to, uint32_t *starts,
                         const void *upcoming) {
     memset(starts, 0, (digit.buckets + 1) * sizeof *starts);
-    sweep(digit, from, count, starts + 1, NULL, false, to ? to : from);
+    if (digit.buckets <= MOST_TALLIED_BINS && count >= 4 * (int64_t)BATCH)
+        tally_words(digit, from, count, starts + 1, to ? to : from);
+    else
+        sweep(digit, from, count, starts + 1, NULL, false, to ? to : from);
     counts_to_starts(starts + 1, digit.buckets);
     if (to)
         sweep(digit, from, count, starts + 1, to, true, upcoming);
@@ -86,5 +109,5 @@ ROUTINE Selection select_words(KeySpan bounds, const void *from, int64_t count, 
 }
 
 const SortRoutines INSTANCE = {
-    WORD_SIZE, MAX_VECTORS *LANES, span, encode, decode, pack, unpack, distribute, select_words, sort_few,
+    WORD_SIZE, MAX_VECTORS *LANES, BEST_VECTORS * LANES, span, encode, decode, pack, unpack, distribute, select_words, sort_few,
 };

@@ -17,13 +17,6 @@ INLINE void merge_lanes(Vector *vectors, int count, int run) {
         compare_lanes(vectors, count, 1 << level, 1 << level);
 }
 
-INLINE void sort_lanes(Vector *vectors, int count) {
-    UNROLLED for (int level = 0; level < MAX_LEVELS; level++) if (1 << level < LANES) {
-        compare_lanes(vectors, count, (2 << level) - 1, 1 << level);
-        merge_lanes(vectors, count, 1 << level);
-    }
-}
-
 // Orders each pair of vectors whose numbers differ by `flip`. A mirrored pair's upper vector stays reversed, which
 // does no harm: the later steps treat all lanes alike until merge_lanes(), and it is bitonic either way round.
 INLINE void compare_vectors(Vector *vectors, int count, int flip, bool mirrored) {
@@ -34,22 +27,67 @@ INLINE void compare_vectors(Vector *vectors, int count, int flip, bool mirrored)
     }
 }
 
-// Merges sorted runs of 2 to the `level` vectors in pairs.
-INLINE void merge_vectors(Vector *vectors, int count, int level) {
-    compare_vectors(vectors, count, (2 << level) - 1, true);
-    UNROLLED for (int lower = MAX_LEVELS - 1; lower >= 0; lower--) if (lower < level)
-        compare_vectors(vectors, count, 1 << lower, false);
+// Sorts bitonic runs of `run` vectors, in each lane.
+INLINE void merge_down(Vector *vectors, int count, int run) {
+    UNROLLED for (int level = MAX_LEVELS - 1; level >= 0; level--) if (1 << level < run)
+        compare_vectors(vectors, count, 1 << level, false);
+}
+
+// Merges a sorted run of `run` vectors with the rest, which are sorted too and no more.
+INLINE void merge_vectors(Vector *vectors, int count, int run) {
+    compare_vectors(vectors, count, 2 * run - 1, true);
+    merge_down(vectors, count, run);
     merge_lanes(vectors, count, LANES);
 }
+
+// ---- Blocks, whose number of vectors is a power of two ----
+
+// Orders each word with its mirror image, within runs of twice `upper` columns.
+INLINE void compare_columns(Vector *vectors, int count, int upper) {
+    UNROLLED for (int i = 0; 2 * i < count; i++) {
+        Vector one = vectors[i], other = swap_lanes(vectors[count - 1 - i], 2 * upper - 1);
+        Vector ordered = order_lanes(one, other, upper);
+        vectors[count - 1 - i] = swap_lanes(one ^ other ^ ordered, 2 * upper - 1);
+        vectors[i] = ordered;
+    }
+}
+
+INLINE void columns_to_rows(Vector *vectors, int count) {
+    UNROLLED for (int level = 0; level < MAX_LEVELS; level++) if (1 << level < count) {
+        Vector zipped[MAX_VECTORS];
+        UNROLLED for (int i = 0; i < count; i++) zipped[i] = zip_lanes(vectors[i / 2], vectors[(count + i) / 2], i % 2);
+        UNROLLED for (int i = 0; i < count; i++) vectors[i] = zipped[i];
+    }
+}
+
+// A step between vectors costs a third of one between lanes. Most steps compare near neighbours, so until the end the
+// order runs down each lane's column.
+INLINE void sort_block(Vector *vectors, int count) {
+    UNROLLED for (int level = 0; level < MAX_LEVELS; level++) if (1 << level < count) {
+        compare_vectors(vectors, count, (2 << level) - 1, false);
+        merge_down(vectors, count, 1 << level);
+    }
+    UNROLLED for (int level = 0; level < MAX_LEVELS; level++) if (1 << level < LANES) {
+        compare_columns(vectors, count, 1 << level);
+        merge_lanes(vectors, count, 1 << level);
+        merge_down(vectors, count, count);
+    }
+    columns_to_rows(vectors, count);
+}
+
+// ---- One block or two ----
 
 // The first `whole` of the `count` vectors are known to be full.
 INLINE void sort_vectors(const Word *from, int64_t words, Word *to, int whole, int count) {
     Vector vectors[MAX_VECTORS];
     UNROLLED for (int i = 0; i < count; i++) vectors[i] =
         load_vector(from + i * LANES, i < whole ? LANES : words - i * LANES);
-    sort_lanes(vectors, count);
-    UNROLLED for (int level = 0; level < MAX_LEVELS; level++) if (1 << level < count)
-        merge_vectors(vectors, count, level);
+    int block = 1 << (31 - __builtin_clz(count));
+    sort_block(vectors, block);
+    if (count > block) {
+        sort_block(vectors + block, count - block);
+        merge_vectors(vectors, count, block);
+    }
     UNROLLED for (int i = 0; i < count; i++)
         store_vector(to + i * LANES, i < whole ? LANES : words - i * LANES, vectors[i]);
 }
@@ -60,14 +98,12 @@ ROUTINE void sort_few(const void *from, int64_t count, void *to) {
         sort_vectors(from, count, to, 0, 1);
     else if (count <= 2 * LANES)
         sort_vectors(from, count, to, 1, 2);
-    else if (count <= 3 * LANES)
-        sort_vectors(from, count, to, 2, 3);
-    else if (count <= 5 * LANES)
-        sort_vectors(from, count, to, 3, 5);
+    else if (count <= 4 * LANES)
+        sort_vectors(from, count, to, 2, 4);
     else if (count <= 8 * LANES)
-        sort_vectors(from, count, to, 5, 8);
-    else if (count <= 10 * LANES)
+        sort_vectors(from, count, to, 4, 8);
+    else if (count <= 10 * LANES && (int)BEST_VECTORS < MAX_VECTORS)
         sort_vectors(from, count, to, 8, 10);
     else
-        sort_vectors(from, count, to, 10, MAX_VECTORS);
+        sort_vectors(from, count, to, 8, MAX_VECTORS);
 }

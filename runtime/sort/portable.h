@@ -5,6 +5,7 @@
 #define INLINE static inline __attribute__((always_inline))
 
 typedef Word Vector;
+enum { BEST_VECTORS = 8 };
 
 INLINE Vector load_vector(const Word *from, int64_t count) {
     return count > 0 ? *from : (Word)-1;
@@ -31,6 +32,10 @@ INLINE Vector swap_lanes(Vector vector, int flip) {
 INLINE Vector order_lanes(Vector a, Vector b, int upper) {
     (void)upper;
     return lesser(a, b);
+}
+
+INLINE Vector zip_lanes(Vector a, Vector b, bool high) {
+    return high ? b : a;
 }
 
 INLINE Vector broadcast(Word word) {

@@ -29,10 +29,12 @@ typedef struct Packing {
     int dropped_bits, position_bits;
 } Packing;
 
-// bucket = (word - base) >> shift
+// bucket = ((word - base) >> shift) * scale >> SCALE_BITS, which allows any number of buckets
+enum { SCALE_BITS = 20 };
 typedef struct Digit {
     uint64_t base;
     int shift, buckets;
+    uint32_t scale;
 } Digit;
 
 typedef struct Selection {
@@ -41,7 +43,7 @@ typedef struct Selection {
 
 typedef struct SortRoutines {
     int word_size;
-    int few; // the most words that sort_few() takes
+    int few, best; // the most words that sort_few() takes, and the number that it takes least time over for each
 
     // For the types whose keys are words of this size. Types under 32 bits have keys of 32.
     KeySpan (*span)(const Keys *keys);

@@ -7,6 +7,7 @@
 
 #include "lib/ir/scalar.h"
 #include "runtime/sort/workspace.h"
+#include "lib/opt/tray.h"
 
 #include <string.h>
 
@@ -96,7 +97,8 @@ static int64_t bucket_size(const Split *split) {
     int64_t leaf = leaf_size(split->format);
     if (split->count <= leaf * MAX_BUCKETS || type_in(split->stretch.keys.type, FLOATS))
         return leaf;
-    return smaller(LARGE_BUCKET, split->count / (8 * split->stretch.sorter->threads));
+    int64_t tallied = smaller(divide_up(split->count, MOST_TALLIED_BINS), CACHED_WORDS);
+    return smaller(larger(LARGE_BUCKET, tallied), split->count / (8 * (int64_t)split->stretch.sorter->threads));
 }
 
 static void plan(Split *split) {

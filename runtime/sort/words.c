@@ -5,14 +5,16 @@
 #include <string.h>
 
 // Every pass settles at least this many bits, however skewed the keys, which bounds the recursion.
-enum { MIN_BUCKETS = 32 };
+enum { MIN_BUCKETS = 32, SCALED_BITS = 16 };
 
 Digit choose_digit(WordFormat format, KeySpan span, int64_t count, int64_t bucket_size) {
     uint64_t least = span.least >> format.position_bits, range = (span.most >> format.position_bits) - least;
-    uint64_t wanted = smaller(larger(divide_up(count, bucket_size), MIN_BUCKETS), MAX_BUCKETS / 2);
-    // One pass does it all if there are few enough different keys. Otherwise there are `wanted` buckets, up to double.
-    int shift = range < (uint64_t)smaller(MAX_BUCKETS, count) ? 0 : bit_width(range / wanted / 2);
-    return (Digit){least << format.position_bits, shift + format.position_bits, (int)(range >> shift) + 1};
+    uint64_t wanted = smaller(larger(divide_up(count, bucket_size), MIN_BUCKETS), MAX_BUCKETS);
+    // One pass does it all if there are few enough different keys.
+    bool is_last = range < (uint64_t)larger(smaller(MAX_BUCKETS, count), MIN_BUCKETS);
+    int shift = bit_width(range >> SCALED_BITS);
+    uint32_t top = (uint32_t)(range >> shift), scale = is_last ? 1 << SCALE_BITS : (uint32_t)(wanted << SCALE_BITS) / (top + 1);
+    return (Digit){least << format.position_bits, shift + format.position_bits, (int)(top * scale >> SCALE_BITS) + 1, scale};
 }
 
 static void deliver(WordFormat format, Buffers buffers, int64_t count) {
@@ -23,7 +25,7 @@ static void deliver(WordFormat format, Buffers buffers, int64_t count) {
 // Neighbouring buckets that are small together go through the network as one.
 void sort_buckets(WordFormat format, Buffers buffers, const uint32_t *starts, int buckets) {
     for (int first = 0, end; first < buckets; first = end) {
-        for (end = first + 1; end < buckets && starts[end + 1] - starts[first] <= format.routines->few / 2u;)
+        for (end = first + 1; end < buckets && starts[end + 1] - starts[first] <= (uint32_t)format.routines->best;)
             end++;
         sort_words(format, buffers_from(format, buffers, starts[first]), starts[end] - starts[first]);
     }

@@ -27,17 +27,17 @@ static inline Buffers buffers_from(WordFormat format, Buffers buffers, int64_t f
     return (Buffers){buffers.words + bytes, buffers.spare + bytes, buffers.sorted + bytes, buffers.upcoming + bytes};
 }
 
-// The top digit of `count` words within `span`, for buckets of at most about `bucket_size` words if they spread evenly.
+// The top digit of `count` words within `span`, for buckets of about `bucket_size` words if they spread evenly.
 Digit choose_digit(WordFormat format, KeySpan span, int64_t count, int64_t bucket_size);
 
 // Whether a pass on `digit` leaves nothing to sort.
 static inline bool is_last_digit(WordFormat format, Digit digit) {
-    return digit.shift == format.position_bits;
+    return digit.shift == format.position_bits && digit.scale == 1 << SCALE_BITS;
 }
 
-// The bucket size to aim for in the last pass: chance seldom makes one too large for the network.
+// The bucket size to aim for in the last pass: chance seldom makes one larger than the network likes.
 static inline int64_t leaf_size(WordFormat format) {
-    return format.routines->few * 5 / 8;
+    return format.routines->best - format.routines->best / 8 - (format.routines->best >= 64 ? 8 : 0);
 }
 
 // These take under 2^32 words.

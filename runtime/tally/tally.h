@@ -2,9 +2,12 @@
 #ifndef PLICA_TALLY_TALLY_H
 #define PLICA_TALLY_TALLY_H
 
-#include "lib/opt/launch.h"
+#include "lib/opt/tray.h"
 
-// What the kernel will read next. Counting would otherwise leave the memory bus idle.
+#include <stdalign.h>
+#include <stdint.h>
+
+// What the caller will read next. Counting would otherwise leave the memory bus idle.
 typedef struct Stream {
     const char *next;
     int64_t element_size;
@@ -20,8 +23,7 @@ static inline __attribute__((always_inline)) void fetch_elements(Stream *stream,
 }
 
 // Adds to each of `counts` how often its number is in the tray, which holds none that is not below `bins`. The tray has
-// TALLY_ROOM bytes, of which those from `length` on may be overwritten; `length` is at most TALLY_LENGTH +
-// TILE_MULTIPLE.
+// TALLY_ROOM bytes, of which those from `length` on may be overwritten; `length` is at most LONGEST_TALLY.
 typedef void TallyRoutine(uint8_t *tray, int64_t length, uint64_t *counts, int64_t bins, Stream upcoming);
 
 TallyRoutine tally_portable, tally_avx2, tally_avx512;

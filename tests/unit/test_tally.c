@@ -8,7 +8,7 @@
 
 static const int64_t bin_counts[] = {1, 7, 8, 15, 16, 17, 32, 33, 63, 64, 65, 127, 128, 129, 192, 193, 255, 256};
 static const int64_t lengths[] = {0,   1,   63,  64,   65,   127,  128,  129,          511,
-                                  512, 513, 700, 1537, 3968, 3969, 8191, TALLY_LENGTH, TALLY_LENGTH + TILE_MULTIPLE};
+                                  512, 513, 700, 1537, 3968, 3969, 8191, TALLY_LENGTH, LONGEST_TALLY};
 
 typedef enum Pattern { EVEN, FIRST_BIN, LAST_BIN, MOSTLY_ONE, PATTERNS } Pattern;
 
