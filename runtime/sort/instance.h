@@ -49,7 +49,8 @@ INLINE void sweep(Digit digit, const Word *restrict from, int64_t count, uint32_
                 __builtin_prefetch(fetched + done + line, 0, 2);
             else
                 __builtin_prefetch(fetched + done + line, 1);
-            UNROLLED for (int i = 0; i < LINE; i++) advance(buckets[line + i], from[done + line + i], cursors, to, places);
+            UNROLLED for (int i = 0; i < LINE; i++)
+                advance(buckets[line + i], from[done + line + i], cursors, to, places);
         }
     }
     for (; done < count; done++)
@@ -109,5 +110,6 @@ ROUTINE Selection select_words(KeySpan bounds, const void *from, int64_t count, 
 }
 
 const SortRoutines INSTANCE = {
-    WORD_SIZE, MAX_VECTORS *LANES, BEST_VECTORS * LANES, span, encode, decode, pack, unpack, distribute, select_words, sort_few,
+    WORD_SIZE, MAX_VECTORS *LANES, BEST_VECTORS *LANES, span,     encode, decode, pack,
+    unpack,    distribute,         select_words,        sort_few,
 };

@@ -6,7 +6,7 @@
 
 enum {
     MAX_PARTS = 4,
-    SAMPLE = 128,
+    SAMPLE = 256,
     MOST_BYTES_READ = 512 << 10, // by all threads together
 };
 
@@ -28,13 +28,13 @@ static uint64_t word_at(WordFormat format, const char *words, int64_t index) {
 }
 
 // Leaves it in order at the start of `buffers.spare`.
-static void take_sample(WordFormat format, Buffers buffers, int64_t count) {
+static void take_sample(WordFormat format, const char *words, Buffers buffers, int64_t count) {
     int64_t size = format.routines->word_size, step = (count / SAMPLE - 1) | 1; // odd, to miss most patterns
     for (int64_t i = 0; i < SAMPLE; i++)
         if (size == 4)
-            ((uint32_t *)buffers.spare)[i] = (uint32_t)word_at(format, buffers.words, i * step);
+            ((uint32_t *)buffers.spare)[i] = (uint32_t)word_at(format, words, i * step);
         else
-            ((uint64_t *)buffers.spare)[i] = word_at(format, buffers.words, i * step);
+            ((uint64_t *)buffers.spare)[i] = word_at(format, words, i * step);
     sort_words(format, (Buffers){buffers.spare, buffers.spare + SAMPLE * size, buffers.spare, buffers.spare}, SAMPLE);
 }
 
@@ -46,10 +46,10 @@ static uint64_t last_word(const Parts *parts, const char *sample, int64_t end) {
     return word_at(format, sample, end * SAMPLE / parts->count - 1) | ((UINT64_C(1) << format.position_bits) - 1);
 }
 
-static void sort_between(const Stretch *row, KeySpan bounds, Buffers buffers) {
+static void sort_between(const Stretch *row, KeySpan bounds, const char *words, Buffers buffers) {
     WordFormat format = row->sorter->format;
-    Selection kept = format.routines->select(bounds, buffers.words, row->keys.count, buffers.spare);
-    Buffers swapped = {buffers.spare, buffers.words, buffers.spare, stretch_output_at(row, kept.below)};
+    Selection kept = format.routines->select(bounds, words, row->keys.count, buffers.spare);
+    Buffers swapped = stretch_aim(row, kept.below, (Buffers){buffers.spare, buffers.words, buffers.spare});
     sort_words(format, swapped, kept.count);
     stretch_finish(row, kept.below, kept.count, swapped);
 }
@@ -58,15 +58,17 @@ static void sort_parts(void *state, int worker, int64_t first, int64_t end) {
     Parts *parts = state;
     Stretch row = parts->row;
     Buffers buffers = workspace_buffers(parts->workspace, worker);
-    bool lost_bits = stretch_read_all(&row, buffers.words);
+    bool lost_bits = false;
+    stretch_plan_alone(&row);
+    const char *words = stretch_words(&row, 0, row.keys.count, buffers.words, &lost_bits);
     if (first == 0)
         parts->lost_bits = lost_bits;
-    take_sample(row.sorter->format, buffers, row.keys.count);
+    take_sample(row.sorter->format, words, buffers, row.keys.count);
     uint64_t most = last_word(parts, buffers.spare, end);
     if (first == 0)
-        sort_between(&row, (KeySpan){0, most}, buffers);
+        sort_between(&row, (KeySpan){0, most}, words, buffers);
     else if (last_word(parts, buffers.spare, first) < most)
-        sort_between(&row, (KeySpan){last_word(parts, buffers.spare, first) + 1, most}, buffers);
+        sort_between(&row, (KeySpan){last_word(parts, buffers.spare, first) + 1, most}, words, buffers);
 }
 
 bool parts_sort(Stretch row, bool *lost_bits) {

@@ -6,8 +6,8 @@
 #include "runtime/sort/split.h"
 
 #include "lib/ir/scalar.h"
-#include "runtime/sort/workspace.h"
 #include "lib/opt/tray.h"
+#include "runtime/sort/workspace.h"
 
 #include <string.h>
 
@@ -121,10 +121,12 @@ static bool only_counts(const Split *split) {
 
 static void split_chunks(void *state, int worker, int64_t first, int64_t end) {
     Split *split = state;
-    char *words = workspace_buffers(split->workspace, worker).words;
+    char *room = workspace_buffers(split->workspace, worker).words;
     for (int64_t chunk = first; chunk < end; chunk++) {
         int64_t start = chunk_start(split, chunk), count = chunk_start(split, chunk + 1) - start;
-        if (stretch_read(&split->stretch, start, count, words))
+        bool lost_bits = false;
+        const char *words = stretch_words(&split->stretch, start, count, room, &lost_bits);
+        if (lost_bits)
             atomic_store_explicit(&split->lost_bits, true, memory_order_relaxed);
         char *to = only_counts(split) ? NULL : chunk_words(split, chunk, 0);
         split->format.routines->distribute(split->digit, words, count, to, pieces_of(split, chunk),
@@ -182,7 +184,7 @@ static void gather(const Split *split, int first, int end, char *words, uint32_t
 static void sort_group(const Split *split, int first, int end, Buffers buffers) {
     uint32_t starts[MAX_BUCKETS + 1];
     gather(split, first, end, buffers.words, starts);
-    buffers.upcoming = stretch_output_at(&split->stretch, split->starts[first]);
+    buffers = stretch_aim(&split->stretch, split->starts[first], buffers);
     if (!is_last_digit(split->format, split->digit))
         sort_buckets(split->format, buffers, starts, end - first);
     stretch_finish(&split->stretch, split->starts[first], size_of_buckets(split, first, end), buffers);

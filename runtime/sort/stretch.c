@@ -80,10 +80,25 @@ bool stretch_read(const Stretch *stretch, int64_t first, int64_t count, void *wo
     return false;
 }
 
-bool stretch_read_all(Stretch *stretch, void *words) {
+static bool is_own_word(const Stretch *stretch) {
+    return !stretch->sorter->wants_positions && (stretch->keys.type == PLICA_U32 || stretch->keys.type == PLICA_U64);
+}
+
+const char *stretch_words(const Stretch *stretch, int64_t first, int64_t count, char *room, bool *lost_bits) {
+    if (is_own_word(stretch))
+        return stretch_input_at(stretch, first);
+    *lost_bits |= stretch_read(stretch, first, count, room);
+    return room;
+}
+
+Buffers stretch_aim(const Stretch *stretch, int64_t first, Buffers buffers) {
+    char *output = stretch_output_at(stretch, first);
+    return (Buffers){buffers.words, buffers.spare, is_own_word(stretch) ? output : buffers.sorted, output};
+}
+
+void stretch_plan_alone(Stretch *stretch) {
     KeySpan any_key = stretch_type_span(stretch);
     stretch_plan(stretch, excess_bits(stretch, any_key) ? stretch_span(stretch, 0, stretch->keys.count) : any_key);
-    return stretch_read(stretch, 0, stretch->keys.count, words);
 }
 
 void stretch_write(const Stretch *stretch, int64_t first, int64_t count, const void *words) {
@@ -120,13 +135,15 @@ static void settle_ties(const Stretch *stretch, int64_t first, int64_t count, Bu
 }
 
 void stretch_finish(const Stretch *stretch, int64_t first, int64_t count, Buffers buffers) {
-    stretch_write(stretch, first, count, buffers.sorted);
+    if (buffers.sorted != stretch_output_at(stretch, first))
+        stretch_write(stretch, first, count, buffers.sorted);
     if (stretch_has_more_key(stretch))
         settle_ties(stretch, first, count, buffers);
 }
 
 bool stretch_sort(Stretch stretch, Buffers buffers) {
-    bool lost_bits = stretch_read_all(&stretch, buffers.words);
+    stretch_plan_alone(&stretch);
+    bool lost_bits = stretch_read(&stretch, 0, stretch.keys.count, buffers.words);
     sort_words(stretch.sorter->format, buffers, stretch.keys.count);
     stretch_finish(&stretch, 0, stretch.keys.count, buffers);
     return lost_bits;

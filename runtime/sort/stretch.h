@@ -51,8 +51,14 @@ KeySpan stretch_plan(Stretch *stretch, KeySpan span);
 // Makes words of some of the elements. Says whether any was a float whose own bits the words lose.
 bool stretch_read(const Stretch *stretch, int64_t first, int64_t count, void *words);
 
-// Plans the stretch and reads it, on this thread.
-bool stretch_read_all(Stretch *stretch, void *words);
+// The same, but returns where the words are: elements that are their own words stay in place.
+const char *stretch_words(const Stretch *stretch, int64_t first, int64_t count, char *room, bool *lost_bits);
+
+// Plans the stretch on this thread.
+void stretch_plan_alone(Stretch *stretch);
+
+// Aims the buffers at the output from `first` on. Elements that are their own words are then sorted straight into it.
+Buffers stretch_aim(const Stretch *stretch, int64_t first, Buffers buffers);
 
 // Turns words into output.
 void stretch_write(const Stretch *stretch, int64_t first, int64_t count, const void *words);

@@ -13,8 +13,10 @@ Digit choose_digit(WordFormat format, KeySpan span, int64_t count, int64_t bucke
     // One pass does it all if there are few enough different keys.
     bool is_last = range < (uint64_t)larger(smaller(MAX_BUCKETS, count), MIN_BUCKETS);
     int shift = bit_width(range >> SCALED_BITS);
-    uint32_t top = (uint32_t)(range >> shift), scale = is_last ? 1 << SCALE_BITS : (uint32_t)(wanted << SCALE_BITS) / (top + 1);
-    return (Digit){least << format.position_bits, shift + format.position_bits, (int)(top * scale >> SCALE_BITS) + 1, scale};
+    uint32_t top = (uint32_t)(range >> shift),
+             scale = is_last ? 1 << SCALE_BITS : (uint32_t)(wanted << SCALE_BITS) / (top + 1);
+    return (Digit){least << format.position_bits, shift + format.position_bits, (int)(top * scale >> SCALE_BITS) + 1,
+                   scale};
 }
 
 static void deliver(WordFormat format, Buffers buffers, int64_t count) {

@@ -12,7 +12,7 @@ typedef struct WordFormat {
     int position_bits;
 } WordFormat;
 
-// Words, and as much spare room. They are to end up in `sorted`, which is one of the two.
+// Words, and as much spare room. They are to end up in `sorted`, which is one of the two or apart from both.
 typedef struct Buffers {
     char *words, *spare, *sorted;
     const char *upcoming; // where they go after that: only a hint, for prefetching
