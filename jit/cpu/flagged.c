@@ -1,28 +1,14 @@
-// Short segments run in full vectors, with no branch on a segment's length:
+// Scans of short segments, and the folds that staged.c leaves, run in full vectors with no branch on a length:
 //
 //     flag the segments' first elements;  scan all the elements, restarting at flags;  for a fold, pick each last one
 #include "jit/cpu/segments.h"
 
-// The staging area has the flags, and then each field, with room before it for the last element of an empty piece.
-static Address staged(Sweep *s, const Value *field, Term element) {
-    Emitter *e = s->e;
-    size_t offset = field ? (size_t)(1 + field->position) * STAGED_BYTES + MOST_LANES : 0;
-    View *view = NEW(e->arena, View);
-    *view = (View){member_address(e, s->staging, offset), field ? field->type : PLICA_BOOL, 1, {integer(e, 1).ref}};
-    return address_of(e, view, (Term[]){binary(e, OP_SUB, element, s->first_staged)});
-}
-
-static Term resumes(Emitter *e, const Stretch *stretch) {
-    return binary(e, OP_LT, offset_of(e, stretch, stretch->first), stretch->begin);
-}
-
 void flag_heads(Sweep *s, const Stretch *stretch) {
     Emitter *e = s->e;
-    s->staging = load_pointer(e, e->worker, offsetof(Worker, staging.data));
     s->first_staged = stretch->begin;
     LLVMBuildMemSet(e->builder, s->staging, constant(e, PLICA_U8, (Scalar){0}).ref,
                     binary(e, OP_SUB, stretch->end, stretch->begin).ref, 1);
-    Loop loop = loop_begin(e, binary(e, OP_ADD, stretch->first, cast_term(e, PLICA_I64, resumes(e, stretch))),
+    Loop loop = loop_begin(e, binary(e, OP_ADD, stretch->first, cast_term(e, PLICA_I64, resumes_segment(e, stretch))),
                            with(e, OP_ADD, stretch->open, 1), 1);
     emit_store(e, staged(s, NULL, offset_of(e, stretch, loop.index)), truth(e, true));
     loop_end(e, loop);
@@ -68,7 +54,7 @@ void scan_stretch(Sweep *s, const Stretch *stretch) {
     Emitter *e = s->e;
     bool folds = !s->kernel->sinks.scans;
     s->flagged = true;
-    start_carriers(s, unary(e, OP_NOT, resumes(e, stretch)), !folds);
+    start_carriers(s, unary(e, OP_NOT, resumes_segment(e, stretch)), !folds);
     emit_run(s, stretch->begin, stretch->end);
     if (!folds)
         return;

@@ -7,18 +7,34 @@
 //     scan P2   if it began before this tile, partial[block] = partial[block - 1] + partial[block]
 //     scan P3   scan each segment, the first from partial[block - 1]
 //
-// Long segments, and those inside another kernel, go one by one. flagged.c and crossing.c have the other ways.
+// Long segments, and those inside another kernel, go one by one. flagged.c, staged.c and crossing.c have the rest.
 #include "jit/cpu/segments.h"
 
 Term offset_of(Emitter *e, const Stretch *stretch, Term segment) {
     return emit_load(e, address_of(e, stretch->offsets, &segment));
 }
 
-static Term segments_before(Emitter *e, const Stretch *stretch, Term steps) {
+// The staging area has the flags, and then each field, with room for an element before it.
+Address staged(Sweep *s, const Value *field, Term element) {
+    Emitter *e = s->e;
+    size_t offset = field ? (size_t)(1 + field->position) * STAGED_BYTES + MOST_LANES : 0;
+    View *view = NEW(e->arena, View);
+    *view = (View){member_address(e, s->staging, offset), field ? field->type : PLICA_BOOL, 1, {integer(e, 1).ref}};
+    return address_of(e, view, (Term[]){binary(e, OP_SUB, element, s->first_staged)});
+}
+
+Term resumes_segment(Emitter *e, const Stretch *stretch) {
+    return binary(e, OP_LT, offset_of(e, stretch, stretch->first), stretch->begin);
+}
+
+static Term segments_before(Emitter *e, const Stretch *stretch, Term block, Term steps) {
     LLVMValueRef service = load_pointer(e, e->frame, offsetof(Frame, services.segments_before));
     const View *offsets = stretch->offsets;
-    return uniform(PLICA_I64, call_address(e, service, scalar_type(e, PLICA_I64),
-                                           REFS(offsets->data, offsets->strides[0], stretch->segments.ref, steps.ref)));
+    LLVMValueRef hint = nth_element(e, PLICA_I64, member_address(e, e->worker, offsetof(Worker, segment_hints)),
+                                    with(e, OP_AND, block, SEGMENT_HINTS - 1).ref);
+    return uniform(PLICA_I64,
+                   call_address(e, service, scalar_type(e, PLICA_I64),
+                                REFS(offsets->data, offsets->strides[0], stretch->segments.ref, steps.ref, hint)));
 }
 
 static Stretch find_stretch(Sweep *s) {
@@ -26,8 +42,9 @@ static Stretch find_stretch(Sweep *s) {
     Stretch stretch = {e->views[kernel_offsets(s->kernel->node)->id], .begin = s->begin[s->rows],
                        .end = s->end[s->rows]};
     stretch.segments = with(e, OP_SUB, stretch.offsets->sizes[0], 1);
-    stretch.first = s->outermost ? segments_before(e, &stretch, stretch.begin) : integer(e, 0);
-    stretch.open = s->outermost ? segments_before(e, &stretch, stretch.end) : stretch.segments;
+    stretch.first = s->outermost ? segments_before(e, &stretch, s->block, stretch.begin) : integer(e, 0);
+    stretch.open =
+        s->outermost ? segments_before(e, &stretch, with(e, OP_ADD, s->block, 1), stretch.end) : stretch.segments;
     if (s->outermost) {
         stretch.begin = binary(e, OP_SUB, stretch.begin, stretch.first);
         stretch.end = binary(e, OP_SUB, stretch.end, stretch.open);
@@ -58,14 +75,14 @@ static void emit_each_segment(Sweep *s, const Stretch *stretch) {
 }
 
 static bool uses_flags(const Sweep *s) {
-    return s->outermost && s->along && !s->cpu->variant[VARIANT_LONG_SEGMENTS];
+    return s->outermost && s->along && !s->cpu->variant[VARIANT_LONG_SEGMENTS] && !stages_segments(s);
 }
 
 // Among short segments a long one may fill whole tiles, which a fold takes far more quickly than by flags.
 static void emit_stretch(Sweep *s, const Stretch *stretch) {
     Emitter *e = s->e;
     if (!uses_flags(s)) {
-        (crosses_segments(s) ? cross_stretch : emit_each_segment)(s, stretch);
+        (stages_segments(s) ? stage_stretch : crosses_segments(s) ? cross_stretch : emit_each_segment)(s, stretch);
         return;
     }
     Branch one =
@@ -111,6 +128,8 @@ static void pass_open_segment(Sweep *s, const Stretch *stretch) {
 void prepare_segments(Sweep *s) {
     Stretch stretch = find_stretch(s);
     s->stretch = arena_copy(s->e->arena, &stretch, sizeof stretch);
+    if (s->outermost)
+        s->staging = load_pointer(s->e, s->e->worker, offsetof(Worker, staging.data));
     if (s->phase == PHASE_MAIN && uses_flags(s))
         flag_heads(s, &stretch);
 }

@@ -14,11 +14,18 @@ typedef struct Stretch {
 
 Term offset_of(Emitter *e, const Stretch *stretch, Term segment);
 
+// Whether its first segment began before it.
+Term resumes_segment(Emitter *e, const Stretch *stretch);
+
+// Where an element's flag is kept, or with a `field` of a fold, its value.
+Address staged(Sweep *s, const Value *field, Term element);
+
 // The flags serve all the rows of a tile.
 void flag_heads(Sweep *s, const Stretch *stretch);
 
-// The main phase, in flagged.c and in crossing.c.
+// The main phase, in flagged.c, staged.c and crossing.c.
 void scan_stretch(Sweep *s, const Stretch *stretch);
+void stage_stretch(Sweep *s, const Stretch *stretch);
 void cross_stretch(Sweep *s, const Stretch *stretch);
 
 #endif

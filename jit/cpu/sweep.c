@@ -318,6 +318,8 @@ static void emit_nested(Cpu *cpu, const Node *kernel) {
 static void emit_combination(Sweep *s, const Node *sink) {
     if (s->flagged)
         emit_flagged(s, carrier_of(s, sink));
+    else if (s->stages)
+        stage_values(s, sink, terms_of(s->e, sink_values(sink)));
     else if (sink->op == OP_SCAN && s->phase == PHASE_MAIN)
         emit_scan(s, carrier_of(s, sink));
     else

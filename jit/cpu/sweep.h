@@ -99,6 +99,7 @@ struct Sweep {
     Halves *halves;   // NULL unless the unmasked copy is cut in two
 
     bool flagged; // the run crosses segments, whose first elements are flagged in the staging area
+    bool stages;  // the run leaves the values for a fold in that area
     LLVMValueRef staging;
     Term first_staged; // the element at the start of that area
 
@@ -259,6 +260,8 @@ void flush_compact(Sweep *s, Carrier *carrier);
 void prepare_segments(Sweep *s);
 void emit_segments(Sweep *s);
 void emit_flagged(Sweep *s, Carrier *carrier);
+bool stages_segments(const Sweep *s);
+void stage_values(Sweep *s, const Node *fold, const Term *values);
 bool crosses_segments(const Sweep *s);
 void fold_across(Sweep *s, Carrier *carrier, const Term *values);
 

@@ -29,14 +29,22 @@ enum {
     STREAM_ALIGNMENT = 16, // what malloc() gives, and the least that a streaming store needs
     INDICES_AHEAD = 256,   // how far a kernel may read on in an array of indices, to prefetch by them
     LOCK_COUNT = 1 << 14,
+    SEGMENT_HINTS = 128,
 };
 
 // A variant is a string of bytes, so that the runtime can compare it quickly:
-// - these five, of which the last says that every loop polls the stop flag, as a future's must,
+// - these six, of which the last says that every loop polls the stop flag, as a future's must,
 // - some for a GPU, which grid.h describes,
 // - a lane axis for the kernel and for each inside it,
 // - a byte for each word of the frame: for an array's address, the bits below; for a stride or a size, its value.
-enum { VARIANT_STRATEGY, VARIANT_STREAMS, VARIANT_LONG_SEGMENTS, VARIANT_UPDATES, VARIANT_POLLS };
+enum {
+    VARIANT_STRATEGY,
+    VARIANT_STREAMS,
+    VARIANT_LONG_SEGMENTS,
+    VARIANT_SPARSE_SEGMENTS,
+    VARIANT_UPDATES,
+    VARIANT_POLLS
+};
 enum { VARIANT_DEVICE = VARIANT_POLLS + 1, VARIANT_AXES = VARIANT_DEVICE + 13 };
 enum {
     ARRAY_FLAT = 1,    // its elements are evenly spaced in row-major order
@@ -79,6 +87,7 @@ typedef struct Worker {
     int64_t ahead;           // for a scan's last phase: the elements from this tile to the worker's next
     Slot staging;            // for segments: STAGED_BYTES for the flags and for each field of a fold; or for strips
     Scalar shown[MAX_SHOWN]; // the operands of the CHECK that failed
+    int64_t segment_hints[SEGMENT_HINTS]; // by block, modulo their number: what segments_before() last gave
 } Worker;
 
 // What kernels leave to C. The first two return zero when out of memory.
@@ -87,8 +96,9 @@ typedef struct Services {
     // `fields` holds an address and a Type for each field. With no `field_count`, sorts the values of one.
     int32_t (*sort)(const Frame *frame, const Word *fields, int64_t field_count, int64_t rows, int64_t length,
                     void *out);
-    // How many segments end within the first `steps` elements and ends of segments, taken in order.
-    int64_t (*segments_before)(const int64_t *offsets, int64_t stride, int64_t segments, int64_t steps);
+    // How many segments end within the first `steps` elements and ends of segments, taken in order. It tries `*hint`
+    // first, and leaves the answer there.
+    int64_t (*segments_before)(const int64_t *offsets, int64_t stride, int64_t segments, int64_t steps, int64_t *hint);
     // Adds `addend` to the packed `target`, of that Type, at each place in the tray. Meanwhile it fetches as many
     // elements from `upcoming`, which may point anywhere.
     void (*tally)(uint8_t *tray, int64_t length, void *target, int64_t bins, int64_t type, uint64_t addend,

@@ -74,6 +74,7 @@ static void measure_space(Launch *launch) {
     if (kernel->node->traits.segmented) {
         int64_t segments = array_of(launch->call, kernel_offsets(kernel->node))->shape[0] - 1;
         launch->variant[VARIANT_LONG_SEGMENTS] = (Variant)(sizes[launch->rank - 1] / LONG_SEGMENT > segments);
+        launch->variant[VARIANT_SPARSE_SEGMENTS] = (Variant)(sizes[launch->rank - 1] < segments);
         sizes[launch->rank - 1] += smaller(segments, INT64_MAX - sizes[launch->rank - 1]);
     }
     if (!works_by_rows(kernel->sinks) && !volume(launch->rank, sizes))

@@ -58,7 +58,7 @@ static int32_t grow(const Frame *frame, Slot *slot, int64_t bytes) {
 
 // The end of segment s is step offsets[s + 1] + s. Each probe may miss the cache, so the first few go where segments of
 // the average length would put the answer, and a little past that, to close in from both sides.
-static int64_t segments_before(const int64_t *offsets, int64_t stride, int64_t segments, int64_t steps) {
+static int64_t search_segments(const int64_t *offsets, int64_t stride, int64_t segments, int64_t steps) {
     enum { GUESSES = 8 };
     int64_t elements = offsets[segments * stride], low = larger(0, steps - elements), high = smaller(segments, steps);
     double density = (double)segments / ((double)elements + (double)segments + 1), guess = density * (double)steps;
@@ -70,6 +70,14 @@ static int64_t segments_before(const int64_t *offsets, int64_t stride, int64_t s
         guess = (double)middle + density * (double)left + (left > 0 ? probe : -probe);
     }
     return low;
+}
+
+// A tile begins where the one before it ended, and a solver comes back with the same offsets.
+static int64_t segments_before(const int64_t *offsets, int64_t stride, int64_t segments, int64_t steps, int64_t *hint) {
+    int64_t count = smaller(*hint, segments);
+    bool too_many = count > 0 && offsets[count * stride] + count - 1 >= steps;
+    bool too_few = count < segments && offsets[(count + 1) * stride] + count < steps;
+    return *hint = too_many || too_few ? search_segments(offsets, stride, segments, steps) : count;
 }
 
 const Services kernel_services = {grow, sort_locally, segments_before, tally_tray};
