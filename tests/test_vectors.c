@@ -7,7 +7,9 @@ static const char PREAMBLE[] =
     "fn chain(v, w) { let p = sqrt(abs(v) + 1) / (abs(w) + 3); let big = p > 0.5;"
     "    let q = sqrt(sqrt(p + 2) / (p + 1)) / sqrt(p + 5); where(big, q, -q) / (sqrt(q) + v * v) }"
     "fn affine((p, q), (r, s)) { (p * r, q * r + s) }"
-    "fn odd(v) { (v | 1, v) }";
+    "fn odd(v) { (v | 1, v) }"
+    "fn peaks(a, b, top) { generate(len(a), |i| if (i * i + 7 * len(a)) % 211 == i64(b[0]) & 3 { top } else { a[i] }) }"
+    "fn best(a, wins) { fold(zip(a, iota(len(a))), associative(|p, q| where(wins(p, q), q, p))) }";
 
 static const struct Form {
     const char *result, *body;
@@ -25,6 +27,17 @@ static const struct Form {
     {"(i64, i64)", "fold(generate(n, |i| odd(i64(a[i]) + i)), affine)", 1 << PLICA_I8},
     {"(T, T, i64)", "fold(map(a, |v| (v, v, i64(0))), |(p, q, k), (r, s, l)| (p, s, k + l + i64(q < r)))",
      1 << PLICA_U8 | 1 << PLICA_F32},
+    {"i64", "argmax(compute(peaks(a, b, 99)))", 1 << PLICA_U16 | 1 << PLICA_F32},
+    {"i64", "argmin(compute(peaks(a, b, -99)))", 1 << PLICA_I64 | 1 << PLICA_F64},
+    {"i64", "argmax(compute(peaks(a, b, NAN)))", FLOATS},
+    {"(T, i64)", "best(compute(peaks(a, b, 99)), |p, q| q.0 >= p.0)", 1 << PLICA_I32},
+    {"(T, i64)", "best(compute(peaks(a, b, NAN)), |p, q| (p.0 != p.0) | (q.0 < p.0))", 1 << PLICA_F32},
+    {"(T, i64)", "best(a, |p, q| (q.0 > p.0) | ((q.0 == p.0) & (q.1 > p.1)))", 1 << PLICA_I32},
+    {"(T, T, T, T)", "let x = compute(peaks(a, b, NAN)); (minimum(x), maximum(b), maximum(x), sum(b))", FLOATS},
+    {"(T[m], T[m], T[m])",
+     "let x = compute(generate((m, n), |i, j| if i == 0 && j == n / 2 { NAN } else { c[i, j] }));"
+     "(maximum(x, axis(1)), minimum(x, axis(1)), sum(x, axis(1)))",
+     1 << PLICA_F32},
 };
 
 static void check_form(struct Form form, Type type) {

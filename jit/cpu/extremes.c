@@ -12,16 +12,31 @@ static Op sign_operator(const Extreme *extreme) {
 
 static void clear_extreme(Emitter *e, const Extreme *extreme) {
     Type bits = extreme->signs.type;
-    set(e, extreme->nans, constant(e, extreme->nans.type, (Scalar){0}));
+    if (!extreme->borrows)
+        set(e, extreme->nans, constant(e, extreme->nans.type, (Scalar){0}));
     set(e, extreme->signs, constant(e, bits, scalar_identity(sign_operator(extreme), bits)));
 }
 
-static Extreme *new_extreme(Emitter *e, Op op, Type type) {
+// A minimum and a maximum of one value meet the same NaNs, and are settled in the order that they are made.
+static void lend_nans(const Sweep *s, const Extreme *extreme) {
+    EACH (carrier, s->carriers)
+        for (int field = 0; carrier->extremes && field < carrier->total.width; field++) {
+            Extreme *earlier = carrier->extremes[field];
+            if (earlier && earlier->value == extreme->value) {
+                earlier->borrows = true;
+                earlier->nans = extreme->nans;
+            }
+        }
+}
+
+static Extreme *new_extreme(Sweep *s, Op op, const Value *value) {
+    Emitter *e = s->e;
     Extreme *extreme = NEW(e->arena, Extreme);
-    Term none = constant(e, integer_as_wide(type), (Scalar){0});
-    *extreme =
-        (Extreme){op, variable(e, has_mask_registers(e) ? truth(e, false) : none, true), variable(e, none, true)};
+    Term none = constant(e, integer_as_wide(value->type), (Scalar){0});
+    *extreme = (Extreme){op, value, false, variable(e, has_mask_registers(e) ? truth(e, false) : none, true),
+                         variable(e, none, true)};
     clear_extreme(e, extreme);
+    lend_nans(s, extreme);
     return extreme;
 }
 
@@ -32,10 +47,18 @@ Extreme **new_extremes(Sweep *s, const Carrier *carrier) {
         Op op = carrier->total.has_identity ? field_operator(carrier->sink->body, field_at) : OP_COUNT;
         e->lanes = (int)smaller(s->narrow, vector_bytes(e) / type_size(field->type));
         if ((op == OP_MIN || op == OP_MAX) && type_in(field->type, FLOATS) && has_quiet_extremes(e))
-            extremes[field_at] = new_extreme(e, op, field->type);
+            extremes[field_at] = new_extreme(s, op, sink_values(carrier->sink).items[field_at]);
     }
     e->lanes = 1;
     return extremes;
+}
+
+bool has_extremes(const Sweep *s) {
+    EACH (carrier, s->carriers)
+        for (int field = 0; carrier->extremes && field < carrier->total.width; field++)
+            if (carrier->extremes[field])
+                return true;
+    return false;
 }
 
 // One comparison looks at two registers.
@@ -43,7 +66,8 @@ static void note_pair(Emitter *e, const Extreme *extreme, Term low, Term high) {
     Term unordered = varying(PLICA_BOOL, LLVMBuildFCmp(e->builder, LLVMRealUNO, low.ref, high.ref, ""));
     Term found = cast_term(e, extreme->nans.type, unordered);
     found = found.type == PLICA_BOOL ? found : unary(e, OP_NEG, found); // as the comparison leaves it
-    set(e, extreme->nans, binary(e, OP_OR, get(e, extreme->nans), found));
+    if (!extreme->borrows)
+        set(e, extreme->nans, binary(e, OP_OR, get(e, extreme->nans), found));
     if (quietly_orders_zeros(e))
         return;
     Type bits = extreme->signs.type;

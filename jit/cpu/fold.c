@@ -52,7 +52,15 @@ static Term *combine_quietly(Emitter *e, const Carrier *carrier, const Term *lef
     return next;
 }
 
-static void fold_commuting(Emitter *e, const Carrier *carrier, const Term *values) {
+// A product keeps the multipliers busy itself.
+static bool crowds_extremes(const Sweep *s, const Node *sink, int field) {
+    const Value *value = sink_values(sink).items[field];
+    return field_operator(sink->body, field) == OP_ADD && type_in(value->type, FLOATS) && !made_by(value, OP_MUL) &&
+           has_extremes(s);
+}
+
+static void fold_commuting(Sweep *s, const Carrier *carrier, const Term *values) {
+    Emitter *e = s->e;
     Total total = e->mask ? carrier->near : carrier->wide;
     values = as_vectors(e, values, total.width);
     for (int field = 0; field < total.width; field++)
@@ -60,6 +68,8 @@ static void fold_commuting(Emitter *e, const Carrier *carrier, const Term *value
             note_extreme(e, carrier->extremes[field], values[field]);
     Term *old = total_values(e, total), *next = combine_quietly(e, carrier, old, values);
     for (int field = 0; field < total.width; field++) {
+        if (!e->mask && crowds_extremes(s, carrier->sink, field))
+            next[field] = add_beside_extremes(e, old[field], values[field]);
         Variable count = carrier->counts[field];
         if (!count.address)
             continue;
@@ -110,7 +120,7 @@ void emit_fold(Sweep *s, Carrier *carrier, const Term *values) {
     else if (s->along && !carrier->total.has_identity)
         fold_in_order(s, carrier, values);
     else if (s->along)
-        fold_commuting(e, carrier, values);
+        fold_commuting(s, carrier, values);
     else
         total_add(e, carrier->buffered ? carrier->near : carrier->total, values, truth(e, true));
 }

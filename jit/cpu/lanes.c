@@ -82,11 +82,13 @@ static int count_turns(const Sweep *s, Sizes sizes) {
     const Kernel *kernel = s->kernel;
     if (s->wide == MOST_LANES && s->wide * sizes.largest <= vector_bytes(s->e) && kernel->weight.nodes <= 16 &&
         is_plain_map(kernel->node))
+        return FEW_TURNS;
+    if (seeks_vector(s))
         return MOST_TURNS;
     EACH (node, kernel->node->body->nodes)
         if (node->op == OP_FOLD && only_selects(node->body) && s->along && kernel->sinks.count <= 2 &&
             kernel->weight.nodes <= 16 && vector_registers(s->e) > 16)
-            return MOST_TURNS;
+            return FEW_TURNS;
     return 1;
 }
 
@@ -115,8 +117,7 @@ void set_index(Sweep *s, int axis, Term index) {
     s->bound[axis] = true;
 }
 
-// Runs `part` on the vector at `*position`, and moves past it.
-static void emit_vector(Sweep *s, Variable position, int lanes, Term active, SweepPart *part) {
+void emit_vector(Sweep *s, Variable position, int lanes, Term active, SweepPart *part) {
     Emitter *e = s->e;
     Term first = get(e, position);
     e->lanes = lanes;
@@ -159,7 +160,7 @@ static void emit_inside(Sweep *s, Variable position, Inside inside, Term last, S
     cycle_end(e, cycle);
     EACH (carrier, s->carriers)
         if (s->along && carrier->selects)
-            end_selection(s, carrier);
+            end_selection(s, carrier, part);
 }
 
 // Where the last unmasked vector may start, in a run from `first` that crosses no cut.

@@ -6,6 +6,9 @@
 // and the lanes' winners then meet, each on the side that its place gives it. A comparison and a select take longer
 // than the loads do, so several sets of winners take turns. A target with few registers and no masks keeps one
 // register of winners instead, and only compares until some lane wins, which in a long run of most data is seldom.
+//
+// With masks, and a ranking that is plainly a maximum or a minimum, only the best of a wide vector's registers takes
+// part, with no other field. That finds the winner's vector, and the ordered fold then goes over that one again.
 #include "jit/cpu/sweep.h"
 
 // Whether the operator picks `right`.
@@ -17,9 +20,21 @@ static Term picks_right(Emitter *e, const Carrier *carrier, const Term *left, co
     return operand(choice, 2) == combine->parameters.items[0] ? condition : unary(e, OP_NOT, condition);
 }
 
+// Going over a vector again must do nothing else, and is worth it only after a long run.
+bool seeks_vector(const Sweep *s) {
+    const Kernel *kernel = s->kernel;
+    if (!s->along || !s->outermost || s->rank != 1 || !kernel->sinks.folds_whole || kernel->weight.nodes > 16 ||
+        kernel->weight.calls || s->wide <= s->narrow || !has_mask_registers(s->e))
+        return false;
+    EACH (node, kernel->node->body->nodes)
+        if (node->op == OP_FOLD && only_selects(node->body))
+            return kernel->sinks.count == node->results.count && find_ranking(node->body).op != OP_COUNT;
+    return false;
+}
+
 static int winner_lanes(const Sweep *s) {
     bool seldom = !has_mask_registers(s->e) && s->outermost && s->kernel->sinks.folds_whole && s->rank == 1;
-    return seldom ? s->narrow : s->wide;
+    return seldom || seeks_vector(s) ? s->narrow : s->wide;
 }
 
 void begin_selection(Sweep *s, Carrier *carrier, Term first) {
@@ -93,6 +108,34 @@ static void challenge_seldom(Sweep *s, const Carrier *carrier, const Term *field
     e->lanes = s->wide;
 }
 
+// Lane by lane over the registers, with a NaN wherever one of them has it.
+static Term best_of_registers(Sweep *s, Op op, Term key) {
+    Emitter *e = s->e;
+    bool floats = type_in(key.type, FLOATS), quiet = floats && has_quiet_extremes(e);
+    Term unordered = {0};
+    while (e->lanes > s->narrow) {
+        e->lanes /= 2;
+        Term low = *pick_each(e, &key, NULL, 1, 0, 1), high = *pick_each(e, &key, NULL, 1, e->lanes, 1);
+        if (quiet && !unordered.ref)
+            unordered = varying(PLICA_BOOL, LLVMBuildFCmp(e->builder, LLVMRealUNO, low.ref, high.ref, ""));
+        else if (quiet)
+            unordered = binary(e, OP_OR, *pick_each(e, &unordered, NULL, 1, 0, 1),
+                               *pick_each(e, &unordered, NULL, 1, e->lanes, 1));
+        key = quiet ? quiet_extreme(e, op, low, high) : binary(e, op, low, high);
+    }
+    Type bits = integer_as_wide(key.type);
+    return quiet ? choose(e, unordered, reinterpret(e, key.type, constant(e, bits, scalar_of(bits, -1))), key) : key;
+}
+
+static void keep_only_ranks(Sweep *s, const Carrier *carrier, Term *fields) {
+    Emitter *e = s->e;
+    Ranking ranking = find_ranking(carrier->sink->body);
+    Term best = best_of_registers(s, ranking.op, *as_vectors(e, &fields[ranking.field], 1));
+    for (int field = 0; field < carrier->total.width; field++)
+        fields[field] = field == ranking.field ? best : constant(e, fields[field].type, (Scalar){0});
+    fields[carrier->total.width] = *pick_each(e, &fields[carrier->total.width], NULL, 1, 0, 1);
+}
+
 void emit_selection(Sweep *s, Carrier *carrier, const Term *values) {
     Emitter *e = s->e;
     Selection *selection = &carrier->selection;
@@ -105,7 +148,9 @@ void emit_selection(Sweep *s, Carrier *carrier, const Term *values) {
         selection->sample = values;
         selection->sample_distance = distance;
     }
-    if (winner_lanes(s) < s->wide) {
+    if (seeks_vector(s))
+        keep_only_ranks(s, carrier, fields);
+    if (winner_lanes(s) < e->lanes) {
         challenge_seldom(s, carrier, as_vectors(e, fields, width + 1), distance);
         return;
     }
@@ -115,6 +160,7 @@ void emit_selection(Sweep *s, Carrier *carrier, const Term *values) {
     if_else(e, &starts);
     challenge(s, carrier, as_vectors(e, fields, width + 1));
     if_end(e, starts);
+    e->lanes = s->wide;
 }
 
 // The last field is the place.
@@ -126,8 +172,17 @@ static Term *meet(Emitter *e, const Carrier *carrier, const Term *one, const Ter
     return choose_each(e, picks_right(e, carrier, left, right), right, left, width);
 }
 
+static void fold_again(Sweep *s, Carrier *carrier, Term first, SweepPart *part) {
+    Emitter *e = s->e;
+    Loop loop = loop_begin(e, first, with(e, OP_ADD, first, s->wide), s->narrow);
+    carrier->selects = false;
+    emit_vector(s, variable(e, loop.index, false), s->narrow, integer(e, s->narrow), part);
+    carrier->selects = true;
+    loop_end(e, loop);
+}
+
 // A linear field, such as a position, follows from the place, so the loop's copy of it is dead code.
-void end_selection(Sweep *s, Carrier *carrier) {
+void end_selection(Sweep *s, Carrier *carrier, SweepPart *part) {
     Emitter *e = s->e;
     const Selection *selection = &carrier->selection;
     int width = carrier->total.width;
@@ -135,11 +190,15 @@ void end_selection(Sweep *s, Carrier *carrier) {
     Term *fields = get_winners(e, carrier, 0);
     for (int turn = 1; turn < s->turns; turn++)
         fields = meet(e, carrier, fields, get_winners(e, carrier, turn));
-    fields[width] = binary(e, OP_ADD, fields[width], lane_ids(e));
+    fields[width] = seeks_vector(s) ? fields[width] : binary(e, OP_ADD, fields[width], lane_ids(e));
     while (e->lanes > 1) {
         e->lanes /= 2;
         fields = meet(e, carrier, pick_each(e, fields, NULL, width + 1, 0, 1),
                       pick_each(e, fields, NULL, width + 1, e->lanes, 1));
+    }
+    if (seeks_vector(s)) {
+        fold_again(s, carrier, binary(e, OP_ADD, selection->first, cast_term(e, PLICA_I64, fields[width])), part);
+        return;
     }
     Term back = binary(e, OP_SUB, cast_term(e, PLICA_I64, fields[width]), selection->sample_distance);
     for (int field = 0; field < width; field++) {

@@ -38,7 +38,13 @@ typedef struct Total {
     bool masked; // lanes that are not active must keep what they have
 } Total;
 
-enum { MOST_TURNS = 2 };
+enum { FEW_TURNS = 2, MOST_TURNS = 4 };
+
+// What a selection goes by: the MIN or MAX of a field, in which any NaN wins.
+typedef struct Ranking {
+    Op op; // OP_COUNT if it is anything else
+    int field;
+} Ranking;
 
 // For an operator that picks one of its operands, during the unmasked loop.
 typedef struct Selection {
@@ -52,6 +58,8 @@ typedef struct Selection {
 // What a quiet minimum or maximum has passed over, in each lane.
 typedef struct Extreme {
     Op op;
+    const Value *value;
+    bool borrows;   // a later fold of the same value keeps `nans` for both
     Variable nans;  // nonzero after a NaN
     Variable signs; // the values' bits, joined as `op` joins their signs; unused where it orders zeros by itself
 } Extreme;
@@ -149,6 +157,9 @@ void emit_skeleton(Emitter *e, const Node *node);
 void choose_widths(Sweep *s);
 void set_index(Sweep *s, int axis, Term index);
 
+// Runs `part` on the vector at `*position`, and moves past it.
+void emit_vector(Sweep *s, Variable position, int lanes, Term active, SweepPart *part);
+
 // Runs `part` for vectors that cover [begin, end) of the lane axis.
 void emit_lanes(Sweep *s, Term begin, Term end, SweepPart *part);
 
@@ -241,12 +252,19 @@ void flush_in_order(Sweep *s, Carrier *carrier);
 Extreme **new_extremes(Sweep *s, const Carrier *carrier);
 void note_extreme(Emitter *e, const Extreme *extreme, Term value);
 
+bool has_extremes(const Sweep *s);
+
 // The exact answer, from the quiet one. It then starts afresh.
 Term settle_extreme(Emitter *e, const Extreme *extreme, Term quiet);
 
+Ranking find_ranking(const Region *combine);
+
+// Whether the sweep is a selection that seeks only the best vector.
+bool seeks_vector(const Sweep *s);
+
 void begin_selection(Sweep *s, Carrier *carrier, Term first);
 void emit_selection(Sweep *s, Carrier *carrier, const Term *values);
-void end_selection(Sweep *s, Carrier *carrier);
+void end_selection(Sweep *s, Carrier *carrier, SweepPart *part);
 
 void emit_scan(Sweep *s, Carrier *carrier);
 

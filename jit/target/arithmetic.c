@@ -63,6 +63,13 @@ Term quiet_extreme(const Emitter *e, Op op, Term x, Term y) {
     return call_avx512(e, "range", x, y.ref, control);
 }
 
+// Where adders also take minima, a multiplier can add with the same rounding, by a one that LLVM cannot see.
+Term add_beside_extremes(Emitter *e, Term x, Term y) {
+    if (e->isa != ISA_AVX512)
+        return binary(e, OP_ADD, x, y);
+    return emit_operation(e, OP_FMA, x.type, (Term[]){y, cast_term(e, x.type, with(e, OP_ADD, e->zero, 1)), x});
+}
+
 // Whether it is one constant, in every lane if it has lanes.
 static bool known_real(LLVMValueRef ref, double *value) {
     LLVMValueRef first =

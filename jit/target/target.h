@@ -67,6 +67,9 @@ bool has_quiet_extremes(const Emitter *e);
 bool quietly_orders_zeros(const Emitter *e);
 Term quiet_extreme(const Emitter *e, Op op, Term x, Term y);
 
+// The sum of floats, by a unit that minima and maxima leave free.
+Term add_beside_extremes(Emitter *e, Term x, Term y);
+
 // Whether each of the next five, on varying floats, is one instruction.
 bool looks_up_natively(const Emitter *e);
 
