@@ -110,6 +110,6 @@ ROUTINE Selection select_words(KeySpan bounds, const void *from, int64_t count, 
 }
 
 const SortRoutines INSTANCE = {
-    WORD_SIZE, MAX_VECTORS *LANES, BEST_VECTORS *LANES, span,     encode, decode, pack,
+    WORD_SIZE, MAX_VECTORS *LANES, BEST_VECTORS *LANES, span,     encode, decode, pack, narrow,
     unpack,    distribute,         select_words,        sort_few,
 };

@@ -119,6 +119,15 @@ ROUTINE void pack(const Keys *keys, Packing packing, uint64_t *words) {
               keys->order ? pack_as(TYPE, true, *keys, packing, words) : pack_as(TYPE, false, *keys, packing, words));
 }
 
+INLINE void narrow_as(Type type, Keys keys, uint8_t base, uint8_t *restrict bytes) {
+    for (int64_t i = 0; i < keys.count; i++)
+        bytes[i] = (uint8_t)(key_of(type, load_bits(type, keys.data, keys.first + i)) - base);
+}
+
+ROUTINE void narrow(const Keys *keys, uint64_t base, uint8_t *bytes) {
+    WITH_TYPE(keys->type, narrow_as(TYPE, *keys, (uint8_t)base, bytes));
+}
+
 ROUTINE void unpack(int position_bits, const void *restrict words, int64_t count, int64_t *restrict positions) {
     for (int64_t i = 0; i < count; i++)
         positions[i] = (int64_t)(((const Word *)words)[i] & ((UINT64_C(1) << position_bits) - 1));

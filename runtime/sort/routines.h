@@ -51,6 +51,7 @@ typedef struct SortRoutines {
     bool (*encode)(const Keys *keys, void *words);
     void (*decode)(plica_type type, const void *words, int64_t count, void *values);
     void (*pack)(const Keys *keys, Packing packing, uint64_t *words);
+    void (*narrow)(const Keys *keys, uint64_t base, uint8_t *bytes);
 
     void (*unpack)(int position_bits, const void *words, int64_t count, int64_t *positions);
     // A stable counting sort. Writes where each bucket starts, and then `count`, to `starts`. Meanwhile, since it

@@ -2,6 +2,7 @@
 #include "runtime/sort/sort.h"
 
 #include "lib/ir/scalar.h"
+#include "runtime/sort/counted.h"
 #include "runtime/sort/parts.h"
 #include "runtime/sort/split.h"
 #include "runtime/sort/workspace.h"
@@ -107,7 +108,7 @@ static bool split_rows(const Sorter *sorter, void *output) {
     for (int64_t row = 0; row < sorter->sorting->rows; row++) {
         Stretch stretch = stretch_of_row(sorter, row, output);
         bool lost_bits = false;
-        if (!(suits_parts(&stretch) ? parts_sort : split_sort)(stretch, &lost_bits))
+        if (!counted_sort(&stretch) && !(suits_parts(&stretch) ? parts_sort : split_sort)(stretch, &lost_bits))
             return false;
         if (lost_bits)
             restore_floats(&stretch);

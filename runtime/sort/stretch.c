@@ -80,6 +80,11 @@ bool stretch_read(const Stretch *stretch, int64_t first, int64_t count, void *wo
     return false;
 }
 
+void stretch_narrow(const Stretch *stretch, int64_t first, int64_t count, uint64_t base, uint8_t *bytes) {
+    Keys keys = keys_within(stretch, first, count);
+    key_routines(stretch)->narrow(&keys, base, bytes);
+}
+
 static bool is_own_word(const Stretch *stretch) {
     return !stretch->sorter->wants_positions && (stretch->keys.type == PLICA_U32 || stretch->keys.type == PLICA_U64);
 }

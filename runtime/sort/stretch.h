@@ -54,6 +54,9 @@ bool stretch_read(const Stretch *stretch, int64_t first, int64_t count, void *wo
 // The same, but returns where the words are: elements that are their own words stay in place.
 const char *stretch_words(const Stretch *stretch, int64_t first, int64_t count, char *room, bool *lost_bits);
 
+// Writes how far each key is above `base`, which must fit a byte. Only for a whole row.
+void stretch_narrow(const Stretch *stretch, int64_t first, int64_t count, uint64_t base, uint8_t *bytes);
+
 // Plans the stretch on this thread.
 void stretch_plan_alone(Stretch *stretch);
 

@@ -19,9 +19,10 @@ typedef enum Pattern {
     CONSTANT,
     ASCENDING,
     DESCENDING,
-    SKEWED,   // every magnitude is as likely as any other
-    OUTLIERS, // close together but for a few, so that one bucket gets nearly all
-    SPECIALS, // zeros, infinities and NaNs of both signs; for integers, the extremes
+    SKEWED,     // every magnitude is as likely as any other
+    OUTLIERS,   // close together but for a few, so that one bucket gets nearly all
+    BYTE_APART, // 256 values in a row, and in a long row one more, late on
+    SPECIALS,   // zeros, infinities and NaNs of both signs; for integers, the extremes
     PATTERNS,
 } Pattern;
 
@@ -50,6 +51,7 @@ static uint64_t element_bits(Type type, Pattern pattern, int64_t i) {
     case DESCENDING: return -3 * i;
     case SKEWED: return bits >> random_bits() % 64;
     case OUTLIERS: return i % 997 == 70 ? bits : bits % 100000;
+    case BYTE_APART: return 1000 + (i == 100000 ? 256 : bits % 256);
     case SPECIALS: return special_bits(type);
     default: return bits;
     }
@@ -201,6 +203,7 @@ START_TEST(sorts_long_rows) {
     check_pattern(PLICA_U32, _i, 1, 400037);
     check_pattern(PLICA_F64, _i, 1, 200037);
     check_pattern(PLICA_I16, _i, 1, 140000);
+    check_pattern(PLICA_I32, _i, 1, 50021);
 }
 END_TEST
 
