@@ -55,6 +55,7 @@ static const struct Form {
      "generate((m, n), |i, j| if i == 0 || j + 1 >= n || i + 1 == m { 1 } else { a[i - 1, j + 1] + b[i + 1, j] })",
      NUMBERS, SMALL, 2},
     {"(T[n, m], T[m, n], T[m])", "(transpose(a) + transpose(b), scan(a, +), fold(b, 1, max))", NUMBERS, SMALL, 2},
+    {"(T, T)[n]", "fold(zip(transpose(a), transpose(b)), |(p, q), (r, s)| (max(p, r), min(q, s)))", NUMBERS, SMALL, 2},
     {"T[m, n, 3]", "replicate(replicate(a[:, 0], 3, axis(1)), n, axis(1))", NUMBERS, SMALL, 2},
     {"T[2 * n]", "stencil(concat(a, b), WRAP, |w| w[-4]) + stencil(concat(a, b), CLAMP, |w| w[2])", NUMBERS, SMALL, 1},
     {"T[m, 2 * n]", "stencil(concat(a, b, axis(1)), MIRROR, |w| w[0, -1] + w[0, 3])", NUMBERS, SMALL, 2},

@@ -76,6 +76,18 @@ static int registers_per_value(const Sweep *s) {
     return nodes <= 4 * registers || (nodes <= 400 && is_one_chain(s)) ? 2 : 1;
 }
 
+// Short rows that lanes take side by side are held whole, with a register for each member.
+static int leave_room_for_rows(const Sweep *s, int most) {
+    int64_t members = 0, length;
+    EACH (argument, s->cpu->root->arguments)
+        if (argument.rank > 1 && argument.role != ROLE_PARTIAL &&
+            known_integer(s->e->views[argument.value->id]->sizes[argument.rank - 1].ref, &length))
+            members += length;
+    while (most > 1 && most * members > vector_registers(s->e) / 4)
+        most /= 2;
+    return most;
+}
+
 // A lone selection has the registers for several sets of winners. A small body that fills one register with all its
 // lanes would take no longer than the jump back.
 static int count_turns(const Sweep *s, Sizes sizes) {
@@ -100,7 +112,7 @@ void choose_widths(Sweep *s) {
     s->halves = plan_halves(s);
     int most = registers_per_value(s), smallest = (int)smaller(sizes.smallest, sizes.largest);
     s->narrow = vector_bytes(s->e) / (int)larger(smallest, sizes.largest / larger(most, 2));
-    most = (int)larger(most, registers_to_pair(s));
+    most = (int)larger(leave_room_for_rows(s, most), registers_to_pair(s));
     s->wide = (int)smaller(MOST_LANES, larger(s->narrow, most * vector_bytes(s->e) / sizes.largest));
     // Without mask registers, LLVM carries more bools than one register has bytes one by one.
     if (sizes.carries_masks && !has_mask_registers(s->e))

@@ -80,6 +80,10 @@ static bool store_in_row(Sweep *s, const Value *result, Term value) {
     return true;
 }
 
+static bool streams(const Sweep *s, Type type) {
+    return s->outermost && s->cpu->variant[VARIANT_STREAMS] && s->narrow * type_size(type) >= STREAM_ALIGNMENT;
+}
+
 static void emit_stores(Sweep *s, const Node *store) {
     Emitter *e = s->e;
     EACH (result, store->results) {
@@ -89,8 +93,7 @@ static void emit_stores(Sweep *s, const Node *store) {
             continue;
         }
         View view = *e->views[result->id];
-        view.streams =
-            s->outermost && s->cpu->variant[VARIANT_STREAMS] && s->narrow * type_size(view.type) >= STREAM_ALIGNMENT;
+        view.streams = streams(s, view.type);
         if (e->squares[result->id])
             emit_store(e, address_of(e, e->squares[result->id], s->index), value);
         else if (!store_in_row(s, result, value))
@@ -260,9 +263,17 @@ static void emit_rows(Sweep *s) {
         emit_row(s, emit_innermost);
 }
 
+// A launch that streams those has one block, so its partials are its results.
+static void stream_row_totals(const Sweep *s) {
+    EACH (argument, s->kernel->arguments)
+        if (argument.role == ROLE_PARTIAL && s->outermost && only_totals_rows(s->kernel))
+            s->cpu->partials[argument.value->id]->streams = streams(s, argument.value->type);
+}
+
 void emit_sweep(Sweep *s) {
     Sweep *outer = s->cpu->sweep;
     s->cpu->sweep = s;
+    stream_row_totals(s);
     prepare_queue(s);
     if (s->kernel->node->traits.segmented)
         prepare_segments(s);

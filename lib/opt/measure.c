@@ -61,6 +61,7 @@ bool is_plain_map(const Node *kernel) {
 Sinks add_sinks(Sinks sinks, const Node *kernel) {
     EACH (node, kernel->body->nodes) {
         sinks.count += is_sink(node) ? node->results.count : 0;
+        sinks.stores |= node->op == OP_STORE;
         sinks.stores_arrays |= node->op == OP_STORE && store_inner_sizes(node).count;
         sinks.kept |= node->traits.kept;
         sinks.folds_whole |= node->op == OP_FOLD && node->traits.whole;

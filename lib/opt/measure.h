@@ -32,7 +32,7 @@ static inline bool is_pure(Weight weight) {
 // What stands directly in a kernel's body.
 typedef struct Sinks {
     int count;
-    bool stores_arrays, kept;
+    bool stores, stores_arrays, kept;
     bool folds_whole, folds_rows; // a segment counts as a row
     bool scans, compacts;
     bool permutes, collides; // `collides` if two elements may have the same index

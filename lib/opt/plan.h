@@ -126,6 +126,10 @@ static inline bool folds_segments(const Kernel *kernel) {
     return kernel->node->traits.segmented && !kernel->sinks.scans;
 }
 
+static inline bool only_totals_rows(const Kernel *kernel) {
+    return kernel->sinks.folds_rows && !kernel->sinks.stores && !is_chained(kernel);
+}
+
 // Whether a map or a sweep of rows may put its lanes across the rows, and run along the last axis serially.
 static inline bool can_transpose(const Kernel *kernel) {
     return !kernel->sinks.folds_whole && !kernel->sinks.permutes;

@@ -192,9 +192,13 @@ static void lay_out_partials(Launch *launch, Argument argument) {
 
 // ---- The variant ----
 
+static bool is_written_once(const Kernel *kernel, const Value *output) {
+    return made_by(output, OP_STORE) || only_totals_rows(kernel);
+}
+
 static bool can_stream(const Launch *launch, const Array *array) {
     bool aligned = (uintptr_t)array->data % STREAM_ALIGNMENT == 0 && array->strides[lane_axis(launch)] == 1;
-    for (int axis = 0; axis < launch->rank; axis++)
+    for (int axis = 0; axis < array->rank; axis++)
         if (axis != lane_axis(launch) && launch->frame->sizes[axis] > 1)
             aligned &= array->strides[axis] * type_size(array->type) % STREAM_ALIGNMENT == 0;
     return aligned;
@@ -205,11 +209,13 @@ bool should_stream(const Launch *launch) {
     if (!launch->large || lane_axis(launch) == NO_LANES || kernel->node->traits.segmented ||
         launch->estimate.cross_axis >= 0)
         return false;
+    if (only_totals_rows(kernel) && (!writes_result(launch) || lane_axis(launch) == launch->rank - 1))
+        return false;
     EACH (output, kernel->arguments) {
-        if (output.role != ROLE_OUTPUT || !made_by(output.value, OP_STORE))
+        if (output.role != ROLE_OUTPUT || !is_written_once(kernel, output.value))
             continue;
         const Array *array = array_of(launch->call, output.value);
-        if (output.rank != launch->rank || !can_stream(launch, array))
+        if (output.rank > launch->rank || !can_stream(launch, array))
             return false;
         // What replaces an input is in the cache already.
         EACH (input, kernel->arguments)
@@ -261,13 +267,15 @@ static void describe_argument(Launch *launch, int at) {
     }
 }
 
+// A result that would fit the cache is still pushed out of it by inputs that are much larger.
 static bool stores_past_cache(const Launch *launch) {
     double bytes = 0;
     EACH (argument, launch->kernel->arguments)
         if (argument.role == ROLE_OUTPUT && argument.rank &&
-            (made_by(argument.value, OP_STORE) || made_by(argument.value, OP_COMPACT)))
+            (is_written_once(launch->kernel, argument.value) || made_by(argument.value, OP_COMPACT)))
             bytes += (double)array_bytes(array_of(launch->call, argument.value));
-    return bytes >= (double)launch->call->engine->cache_bytes;
+    double cache = (double)launch->call->engine->cache_bytes;
+    return bytes >= cache || (bytes >= cache / 8 && kernel_bytes(launch->call, launch->kernel) >= 3 * cache);
 }
 
 void lay_out(Launch *launch) {
