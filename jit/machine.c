@@ -9,7 +9,7 @@
 
 // The emitter has vectorised and unrolled already; default<O3> would take seven times as long and gain nothing.
 static const char PASSES[] =
-    "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,adce,loop-mssa(licm))";
+    "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,adce,loop-mssa(licm),early-cse)";
 
 // InstCombine, LICM, the schedulers and the register allocator each take time that grows with the square of a kernel's
 // size. Past this many instructions they would take several seconds, so the code is made in haste, and may run five

@@ -70,6 +70,8 @@ static void fold_commuting(Sweep *s, const Carrier *carrier, const Term *values)
     for (int field = 0; field < total.width; field++) {
         if (!e->mask && crowds_extremes(s, carrier->sink, field))
             next[field] = add_beside_extremes(e, old[field], values[field]);
+        if (values[field].type == PLICA_BOOL && field_operator(carrier->sink->body, field) == OP_AND)
+            next[field] = binary(e, OP_AND, old[field], unchained(e, values[field]));
         Variable count = carrier->counts[field];
         if (!count.address)
             continue;

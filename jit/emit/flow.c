@@ -1,5 +1,5 @@
 // Variables, branches, loops and masks, so that no other file writes a phi or a basic block by hand.
-#include "jit/emit/emitter.h"
+#include "jit/target/target.h"
 
 LLVMValueRef stack_room(const Emitter *e, LLVMTypeRef type) {
     LLVMBasicBlockRef here = LLVMGetInsertBlock(e->builder), entry = LLVMGetEntryBasicBlock(e->function);
@@ -28,7 +28,7 @@ Term get(const Emitter *e, Variable variable) {
 
 void set(const Emitter *e, Variable variable, Term term) {
     bool repeats = variable.lanes > 1 && is_uniform(term);
-    LLVMValueRef ref = repeats              ? splat(e, term.ref, variable.lanes)
+    LLVMValueRef ref = repeats              ? splat(e, unchained(e, term).ref, variable.lanes)
                        : variable.lanes > 1 ? vector_of(e, term)
                                             : term.ref;
     LLVMBuildStore(e->builder, ref, variable.address);

@@ -109,8 +109,11 @@ static LLVMValueRef divide(const Emitter *e, Op op, Operands in) {
 
 static LLVMValueRef shift(const Emitter *e, Op op, Operands in) {
     LLVMValueRef most = number(e, in, 8 * type_size(in.type) - 1);
-    if (op == OP_SHR && type_in(in.type, SIGNED))
-        return LLVMBuildAShr(e->builder, in.x, call_simple(e, "llvm.umin", REFS(in.y, most)), "");
+    if (op == OP_SHR && type_in(in.type, SIGNED)) {
+        LLVMValueRef counts = call_simple(e, "llvm.umin", REFS(in.y, most));
+        return LLVMIsConstant(in.y) ? LLVMBuildAShr(e->builder, in.x, counts, "")
+                                    : shift_signed(e, in.type, in.x, counts);
+    }
     LLVMValueRef shifted = LLVMBuildBinOp(e->builder, op == OP_SHL ? LLVMShl : LLVMLShr, in.x, in.y, "");
     return LLVMBuildSelect(e->builder, LLVMBuildICmp(e->builder, LLVMIntULE, in.y, most, ""), shifted, number(e, in, 0),
                            "");

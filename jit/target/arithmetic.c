@@ -22,6 +22,24 @@ LLVMValueRef integer_to_float(const Emitter *e, Type from, Type to, LLVMValueRef
                          shaped_like(scalar_type(e, to), x), "");
 }
 
+// AVX-512 shifts words by counts of their own, so each byte takes a turn at the top of one.
+LLVMValueRef shift_signed(const Emitter *e, Type type, LLVMValueRef x, LLVMValueRef counts) {
+    LLVMBuilderRef b = e->builder;
+    LLVMTypeRef bytes = LLVMTypeOf(x);
+    bool in_lanes = LLVMGetTypeKind(bytes) == LLVMVectorTypeKind;
+    if (e->isa != ISA_AVX512 || type != PLICA_I8 || !in_lanes)
+        return LLVMBuildAShr(b, x, counts, "");
+    LLVMTypeRef words = LLVMVectorType(memory_type(e, PLICA_U16), LLVMGetVectorSize(bytes) / 2);
+    x = LLVMBuildBitCast(b, x, words, "");
+    counts = LLVMBuildBitCast(b, counts, words, "");
+    LLVMValueRef eight = constant_like(e, PLICA_U16, (Scalar){.u = 8}, x);
+    LLVMValueRef low_byte = constant_like(e, PLICA_U16, (Scalar){.u = 0xff}, x);
+    LLVMValueRef low = LLVMBuildAShr(b, LLVMBuildShl(b, x, eight, ""), LLVMBuildAnd(b, counts, low_byte, ""), "");
+    LLVMValueRef high = LLVMBuildAShr(b, x, LLVMBuildLShr(b, counts, eight, ""), "");
+    high = LLVMBuildAnd(b, high, LLVMBuildNot(b, low_byte, ""), "");
+    return LLVMBuildBitCast(b, LLVMBuildOr(b, high, LLVMBuildLShr(b, low, eight, ""), ""), bytes, "");
+}
+
 // x86's own instruction: `y` when the two are equal or unordered.
 static LLVMValueRef native_extreme(const Emitter *e, Op op, LLVMValueRef x, LLVMValueRef y) {
     LLVMValueRef wins = LLVMBuildFCmp(e->builder, op == OP_MIN ? LLVMRealOLT : LLVMRealOGT, x, y, "");

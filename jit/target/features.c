@@ -66,6 +66,18 @@ Term seal_shuffle(Emitter *e, Term vector) {
     return reinterpret(e, vector.type, varying(floats.type, call_simple(e, "llvm.arithmetic.fence", REFS(floats.ref))));
 }
 
+// On AVX-512, LLVM fills a register with ones by an instruction that reads it, and makes an AND of masks into a masked
+// comparison, which takes several times as long.
+Term unchained(const Emitter *e, Term term) {
+    bool is_mask = term.varying && term.type == PLICA_BOOL;
+    if (e->isa != ISA_AVX512 || (!is_mask && !is_known(term, -1)))
+        return term;
+    LLVMValueRef zero =
+        is_mask ? bits_to_mask(e, e->zero.ref) : LLVMBuildTrunc(e->builder, e->zero.ref, scalar_type(e, term.type), "");
+    term.ref = LLVMBuildXor(e->builder, term.ref, zero, "");
+    return term;
+}
+
 bool converts_long_integers(const Emitter *e) {
     return e->isa != ISA_SSE && e->isa != ISA_AVX2;
 }

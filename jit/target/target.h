@@ -27,6 +27,9 @@ LLVMValueRef permute_lanes(Emitter *e, Term vector, const int *order, int run);
 // The same vector, whose shuffle LLVM will not merge with the next into something dearer than the two.
 Term seal_shuffle(Emitter *e, Term vector);
 
+// The same value, in a form that does not wait for whatever it replaces or is joined to.
+Term unchained(const Emitter *e, Term term);
+
 // Whether vectors convert between floats and 64-bit integers.
 bool converts_long_integers(const Emitter *e);
 
@@ -55,6 +58,9 @@ LLVMValueRef gather(Emitter *e, Type type, LLVMValueRef base, LLVMValueRef offse
 
 // Stores the lanes of `mask` side by side, and touches nothing past them unless there is room for all the lanes.
 void store_compressed(Emitter *e, Type type, LLVMValueRef address, LLVMValueRef vector, LLVMValueRef mask, bool roomy);
+
+// Shifts signed integers right by counts that are in range.
+LLVMValueRef shift_signed(const Emitter *e, Type type, LLVMValueRef x, LLVMValueRef counts);
 
 // Rounds only once.
 LLVMValueRef integer_to_float(const Emitter *e, Type from, Type to, LLVMValueRef x);
