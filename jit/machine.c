@@ -72,7 +72,7 @@ plica_status create_target(const char *triple, const char *cpu, const char *feat
     LLVMTargetRef target;
     bool failed = LLVMGetTargetFromTriple(triple, &target, &message);
     if (!failed)
-        *machine = LLVMCreateTargetMachine(target, triple, cpu, features, LLVMCodeGenLevelDefault, LLVMRelocPIC,
+        *machine = LLVMCreateTargetMachine(target, triple, cpu, features, LLVMCodeGenLevelLess, LLVMRelocPIC,
                                            LLVMCodeModelSmall);
     return message_status(failed, message);
 }
@@ -165,11 +165,20 @@ static bool is_huge(LLVMModuleRef module) {
     return count > MOST_OPTIMISED || constants > MOST_CONSTANTS;
 }
 
-static LLVMTargetMachineRef hasty_copy(LLVMTargetMachineRef target) {
+// The default level schedules a second time, which adds a tenth to compiling. Only much arithmetic repays that.
+static LLVMCodeGenOptLevel effort(const Making *m) {
+    enum { MUCH_ARITHMETIC = 64 };
+    if (m->in_haste)
+        return LLVMCodeGenLevelNone;
+    Weight weight = m->machine->isa == ISA_PTX ? (Weight){0} : m->order->kernel->weight;
+    return weight.loops || weight.cost >= MUCH_ARITHMETIC ? LLVMCodeGenLevelDefault : LLVMCodeGenLevelLess;
+}
+
+static LLVMTargetMachineRef copy_at_level(LLVMTargetMachineRef target, LLVMCodeGenOptLevel level) {
     char *triple = LLVMGetTargetMachineTriple(target), *cpu = LLVMGetTargetMachineCPU(target);
     char *features = LLVMGetTargetMachineFeatureString(target);
     LLVMTargetMachineRef copy = LLVMCreateTargetMachine(LLVMGetTargetMachineTarget(target), triple, cpu, features,
-                                                        LLVMCodeGenLevelNone, LLVMRelocPIC, LLVMCodeModelSmall);
+                                                        level, LLVMRelocPIC, LLVMCodeModelSmall);
     LLVMDisposeMessage(triple);
     LLVMDisposeMessage(cpu);
     LLVMDisposeMessage(features);
@@ -200,9 +209,11 @@ static plica_status generate(const Making *m, LLVMMemoryBufferRef *bytes) {
     }
     LLVMCodeGenFileType type =
         m->order->product == PRODUCT_OBJECT && m->machine->isa != ISA_PTX ? LLVMObjectFile : LLVMAssemblyFile;
-    LLVMTargetMachineRef target = m->in_haste ? hasty_copy(m->machine->target) : m->machine->target;
+    LLVMCodeGenOptLevel level = effort(m);
+    LLVMTargetMachineRef usual = m->machine->target;
+    LLVMTargetMachineRef target = level == LLVMCodeGenLevelLess ? usual : copy_at_level(usual, level);
     bool failed = LLVMTargetMachineEmitToMemoryBuffer(target, m->module, type, &text, bytes);
-    if (m->in_haste)
+    if (target != usual)
         LLVMDisposeTargetMachine(target);
     return message_status(failed, text);
 }
