@@ -65,6 +65,11 @@ static const Structure structures[] = {
     {"an update that reads its new array", "map permute", "f64[n]", "var c = a / (b * b + 1); c[0] = c[1]; c"},
     {"an update with a step", "permute", "f64[n]", "var c = a; c[1:n:2] = 3; c"},
 
+    {"a neighbour by max", "stencil", "f64[n]", "generate(n, |i| a[max(i - 1, 0)])"},
+    {"a neighbour by min", "stencil", "f64[n]", "generate(n, |i| a[min(i + 2, n - 1)])"},
+    {"a neighbour by floor_mod", "stencil", "f64[n]", "generate(n, |i| a[floor_mod(i - 1, n)])"},
+    {"a neighbour by two remainders", "stencil", "f64[n]", "generate(n, |i| a[((i - 3) % n + n) % n])"},
+
     {"a cheap map used twice", "map", "f64[n]", "let c = a + 3; c + reverse(c)"},
     {"a costly map used twice", "map map", "f64[n]", "let c = a / 3 / (b * b + 1); c + reverse(c)"},
     {"a costly map used twice in step", "map", "f64[n]", "let c = a / 3 / (b * b + 1); c * c + c"},

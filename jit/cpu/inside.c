@@ -67,6 +67,9 @@ static Affine affine_node(Sweep *s, const Node *node, int depth) {
     case OP_NEG: return scaled(e, parts[0], -1);
     case OP_MUL: return multiplied(e, parts[0], parts[1]);
     case OP_LINEAR: return summed(e, multiplied(e, parts[0], parts[1]), parts[2]);
+    case OP_CLAMP:
+    case OP_MIRROR:
+    case OP_WRAP: return s->e->assumed[node->id] ? parts[0] : (Affine){0};
     default: return (Affine){0};
     }
 }
@@ -192,12 +195,31 @@ static void consider_condition(Search *search, const Value *condition, int depth
             consider_condition(search, part, depth + 1);
 }
 
+static void consider_branch(const Node *node, void *search) {
+    if (node->op == OP_IF)
+        consider_condition(search, operand(node, 0), 0);
+}
+
+// Each side of a cut has indices of its own, which need not be in range on the other.
+static bool cut_range(Search *search, const Node *test, Affine index, Term size) {
+    Emitter *e = search->s->e;
+    Inside *inside = &search->inside;
+    if (!inside->cuts.count || inside->cuts.count >= 2 * MOST_CUTS || test->op != OP_INSIDE || index.step != 1 ||
+        index.spread.low || index.spread.high || offset_from_counter(test).low >= -MOST_LANES)
+        return false;
+    Term start = meeting_point(e, unary(e, OP_NEG, with(e, OP_MAX, index.offset, -2 * FAR)), 0);
+    PUSH(e->arena, inside->cuts, start);
+    PUSH(e->arena, inside->cuts, binary(e, OP_ADD, start, with(e, OP_MIN, size, FAR)));
+    PUSH(e->arena, inside->parting, test);
+    Term usable = binary(e, OP_AND, with(e, OP_LT, size, FAR / 2), with(e, OP_LT, start, FAR));
+    inside->end = choose(e, binary(e, OP_AND, usable, with(e, OP_GT, start, -FAR)), inside->end, integer(e, 0));
+    return true;
+}
+
 static void consider(const Node *node, void *state) {
     Search *search = state;
     for (int side = 0; is_comparison(node) && side < 2; side++)
         consider_ends(search, node, side);
-    if (node->op == OP_IF && !search->s->e->platform)
-        consider_condition(search, operand(node, 0), 0);
     if ((node->op != OP_INSIDE && !is_border_op(node->op)) ||
         !region_encloses(search->s->kernel->node->body, node->parent))
         return;
@@ -205,6 +227,9 @@ static void consider(const Node *node, void *state) {
     // A border on another axis costs the loop nothing, and would send whole rows to the general copy.
     if (!scaled(search->s->e, index, 1).found || !is_fixed(size) || (is_border_op(node->op) && !index.step))
         return;
+    if (cut_range(search, node, index, size.offset))
+        return;
+    search->s->e->assumed[node->id] = HOLDS; // for the indices that follow from it
     int shift = index.step ? neighbour_shift(search->s->e, node, search->s->wide) : 0;
     if (shift)
         index.offset = integer(search->s->e, shift < 0 ? -search->s->wide : search->s->wide);
@@ -214,6 +239,9 @@ static void consider(const Node *node, void *state) {
 
 Inside find_inside(Sweep *s, Term begin, Term end) {
     Search search = {s, {begin, end}};
+    if (!s->e->platform)
+        walk_region(s->kernel->node->body, consider_branch, &search);
     walk_region(s->kernel->node->body, consider, &search);
+    assume(s->e, search.inside, false);
     return search.inside;
 }

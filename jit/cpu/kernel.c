@@ -34,8 +34,8 @@ static bool is_mere_copy(const Kernel *kernel) {
     return is_plain_map(kernel->node) && kernel->weight.cost <= 2 && !kernel->weight.checks && !kernel->nested;
 }
 
-static View *load_view(const Cpu *cpu, Argument argument) {
-    const Emitter *e = &cpu->e;
+static View *load_view(Cpu *cpu, Argument argument) {
+    Emitter *e = &cpu->e;
     const Variant *fixed = cpu->variant + variant_words(cpu->root) + argument.word;
     View *view = NEW(e->arena, View);
     *view = (View){.data = load_pointer(e, e->frame, word_offset(argument.word)),
@@ -52,6 +52,8 @@ static View *load_view(const Cpu *cpu, Argument argument) {
         view->strides[axis] = load_word(cpu, argument.word + 1 + axis).ref;
         view->sizes[axis] = load_word(cpu, argument.word + 1 + argument.rank + axis);
     }
+    if (fixed[0] >= ARRAY_TABLE)
+        hold_table(e, view, fixed[0] & -ARRAY_TABLE);
     return view;
 }
 

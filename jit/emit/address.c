@@ -71,9 +71,20 @@ bool has_home(Term term) {
     return term.narrower ? term.narrower->home : term.home;
 }
 
+// Loads bound a gather, so 32-bit indices that lie in memory are loaded in pairs. One that is used is not negative.
+static Term nth_offset(Emitter *e, Term offsets, int lane) {
+    const Term *narrower = offsets.narrower;
+    if (!narrower || !narrower->home || type_size(narrower->type) != 4)
+        return lane_of(e, spill(e, offsets), integer(e, lane));
+    LLVMValueRef place = nth_element(e, PLICA_U64, narrower->home, integer(e, lane / 2).ref);
+    Term both = uniform(PLICA_U64, LLVMBuildLoad2(e->builder, memory_type(e, PLICA_U64), place, ""));
+    LLVMSetAlignment(both.ref, 4);
+    return cast_term(e, offsets.type, cast_term(e, PLICA_U32, with(e, OP_SHR, both, lane % 2 ? 32 : 0)));
+}
+
 LLVMValueRef nth_address(Emitter *e, Address address, int lane) {
     if (address.offsets.varying)
-        address.base = address_past(e, address, lane_of(e, spill(e, address.offsets), integer(e, lane)).ref);
+        address.base = address_past(e, address, nth_offset(e, address.offsets, lane).ref);
     return address_past(e, address, LLVMBuildMul(e->builder, address.stride, integer(e, lane).ref, ""));
 }
 

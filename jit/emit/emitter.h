@@ -40,8 +40,9 @@ typedef struct View {
     bool argument; // an input of the kernel; an element that is read is not written before the body ends
     bool constant; // nothing writes it while the kernel runs
     bool prefetches;
-    bool distant; // scattered elements are worth prefetching too
-    bool streams; // it is written past the cache
+    bool distant;       // scattered elements are worth prefetching too
+    LLVMValueRef table; // all its elements, if they are held in registers
+    bool streams;       // it is written past the cache
 } View;
 
 // What is known of a test. For a border operator, HOLDS says that it changes nothing.
@@ -326,6 +327,12 @@ Term load_member(Emitter *e, Address first, int member);
 // Whether the lanes' rows, of this length, fill the memory from `first`; and storing the first few of such rows.
 bool are_adjacent_rows(Address first, int length);
 void store_members(Emitter *e, Address first, const Term *members, Term rows);
+
+// ---- tables.c ----
+
+// Sets the `table` of a packed array of up to `most_entries`, if the target can look it up.
+void hold_table(Emitter *e, View *view, int most_entries);
+LLVMValueRef read_table(Emitter *e, Address address);
 
 // ---- squares.c ----
 

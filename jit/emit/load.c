@@ -115,6 +115,8 @@ Term emit_load(Emitter *e, Address address) {
     int stride = lane_stride(address);
     if (stride == 0)
         return uniform(type, from_memory(e, type, load_element(e, address.view, address.base)));
+    if (address.view->table && address.offsets.varying)
+        return varying(type, from_memory(e, type, read_table(e, address)));
     Term loaded = varying(type, from_memory(e, type, load_active_lanes(e, address, stride)));
     if (address.view->argument && !e->mask && stride == 1)
         loaded.home = address.base, loaded.source = address.view;

@@ -78,6 +78,27 @@ Term unchained(const Emitter *e, Term term) {
     return term;
 }
 
+int shuffled_entries(const Emitter *e, Type type) {
+    return e->isa == ISA_AVX512                      ? 2 * vector_bytes(e) / type_size(type)
+           : e->isa == ISA_AVX2 && type == PLICA_U32 ? 8
+                                                     : 0;
+}
+
+LLVMValueRef shuffle_entries(const Emitter *e, LLVMValueRef table, Term places) {
+    int width = vector_bytes(e) / type_size(places.type);
+    const char *name =
+        places.type == PLICA_U32 ? "llvm.x86.avx512.vpermi2var.d.512" : "llvm.x86.avx512.vpermi2var.q.512";
+    LLVMValueRef pieces[MOST_LANES];
+    for (int piece = 0; piece < register_count(e, places.type); piece++) {
+        LLVMValueRef order = nth_register(e, places.type, places.ref, piece);
+        pieces[piece] = e->isa == ISA_AVX2 ? call_intrinsic(e, "llvm.x86.avx2.permd", NULL, 0, REFS(table, order))
+                                           : call_intrinsic(e, name, NULL, 0,
+                                                            REFS(pick_lanes(e, table, NULL, width, 0, 1), order,
+                                                                 pick_lanes(e, table, NULL, width, width, 1)));
+    }
+    return join_registers(e, places.type, pieces);
+}
+
 bool converts_long_integers(const Emitter *e) {
     return e->isa != ISA_SSE && e->isa != ISA_AVX2;
 }

@@ -24,6 +24,10 @@ bool shifts_cheaply(const Emitter *e, int lanes);
 // A shuffle of one vector in which no lane leaves its run of `run` lanes.
 LLVMValueRef permute_lanes(Emitter *e, Term vector, const int *order, int run);
 
+// How many entries of U32 or U64 one shuffle chooses from, which may be none; and the entries at `places`.
+int shuffled_entries(const Emitter *e, Type type);
+LLVMValueRef shuffle_entries(const Emitter *e, LLVMValueRef table, Term places);
+
 // The same vector, whose shuffle LLVM will not merge with the next into something dearer than the two.
 Term seal_shuffle(Emitter *e, Term vector);
 

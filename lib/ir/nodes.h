@@ -22,6 +22,9 @@ void measure_shape(Builder *b, Value *array);
 // A value equal to `op` on `operands` that needs no node of that form, or NULL.
 Value *simplify(Builder *b, Op op, Values operands);
 
+// The same, where that value is a CLAMP or a WRAP of a counter's neighbour.
+Value *recognise_neighbour(Builder *b, Op op, Values operands);
+
 // What the i64 result of a scalar node lies within.
 Range result_range(const Node *node);
 

@@ -143,31 +143,6 @@ static Value *simplify_extreme(Builder *b, Op op, Value *x, Value *y) {
     return above && is_integer(above, true) ? (op == OP_MIN ? y : x) : NULL;
 }
 
-// Takes a constant term off `*sum`, and returns it.
-static int64_t take_constant(Value **sum) {
-    int64_t term = adds_constant(*sum) ? constant_of(right_of(*sum)).i : 0;
-    *sum = term ? left_of(*sum) : *sum;
-    return term;
-}
-
-// (i + 1) % n and (i + n - 1) % n, for a counter i below n, are how periodic borders are commonly written.
-static Value *simplify_remainder(Builder *b, Value *x, Value *size) {
-    enum { NEAR = 64 };
-    if (x->type != PLICA_I64 || (is_constant(size) && constant_of(size).i > INT32_MAX))
-        return NULL;
-    int64_t offset = take_constant(&x), least = 0;
-    if (made_by(x, OP_ADD) && (left_of(x) == size || right_of(x) == size)) {
-        x = left_of(x) == size ? right_of(x) : left_of(x);
-        offset = offset ? offset : take_constant(&x);
-        least = -2; // any further, and the sum could be negative for some n above 1
-    } else if (is_constant(size) && offset > constant_of(size).i / 2 && constant_of(size).i > 0) {
-        least = -constant_of(size).i;
-        offset += least;
-    }
-    bool wraps = counter_limit(x) == size && offset >= larger(least, -NEAR) && offset <= NEAR;
-    return wraps ? ir_binary(b, OP_WRAP, ir_binary(b, OP_ADD, x, ir_index(b, offset)), size) : NULL;
-}
-
 static Value *simplify_integer(Builder *b, Op op, Value *x, Value *y) {
     if (operators[op].flags & ASSOCIATES && is_integer(y, scalar_identity(op, y->type).i))
         return x;
@@ -176,14 +151,13 @@ static Value *simplify_integer(Builder *b, Op op, Value *x, Value *y) {
     case OP_SUB: return simplify_subtract(b, x, y);
     case OP_MUL: return is_integer(y, 0) ? y : NULL;
     case OP_DIV: return is_integer(y, 1) ? x : NULL;
-    case OP_MOD: return simplify_remainder(b, x, y);
     case OP_AND: return x == y || is_integer(y, 0) ? y : NULL;
     case OP_OR: return x == y || is_integer(y, scalar_of(y->type, -1).i) ? y : NULL;
     case OP_NOT: return made_by(x, OP_NOT) ? left_of(x) : NULL;
     case OP_MIN:
     case OP_MAX: return simplify_extreme(b, op, x, y);
-    case OP_EQ:
-    case OP_NE: return x == y ? ir_bool(b, op == OP_EQ) : NULL;
+    case OP_EQ: return x == y ? ir_bool(b, true) : NULL;
+    case OP_NE: return x == y ? ir_bool(b, false) : x->type == PLICA_BOOL && is_integer(y, false) ? x : NULL;
     case OP_LT:
     case OP_LE: return simplify_less(b, x, y, op == OP_LE);
     case OP_GT:
@@ -228,6 +202,9 @@ Value *simplify(Builder *b, Op op, Values operands) {
     Value *first = operands.items[0], *last = values_last(operands);
     if (op == OP_SELECT && (is_constant(first) || operands.items[1] == last))
         return is_integer(first, true) ? operands.items[1] : last;
+    Value *neighbour = recognise_neighbour(b, op, operands);
+    if (neighbour)
+        return neighbour;
     if (op == OP_POW)
         return simplify_power(b, first, last);
     if (op == OP_LINEAR)

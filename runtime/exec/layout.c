@@ -249,6 +249,16 @@ static Variant fixed_size(const Launch *launch, int at, int axis) {
     return pays && !launch->estimate.small && size > 0 && size <= MOST_FIXED_SIZE ? (Variant)size : ANY_STRIDE;
 }
 
+// The entries of a table that registers might hold, rounded up; or 0. A size that is a constant needs no new variant.
+static int table_entries(const Launch *launch, Argument argument) {
+    const Array *array = array_of(launch->call, argument.value);
+    int64_t entries = array_elements(array);
+    bool pays = !launch->estimate.small || is_constant(argument.value->shape.items[0]);
+    if (!pays || argument.in_step || !is_packed(array) || entries > 4 * (int64_t)ARRAY_TABLE)
+        return 0;
+    return entries > 2 * (int64_t)ARRAY_TABLE ? 4 * ARRAY_TABLE : (int)round_up(entries, ARRAY_TABLE);
+}
+
 static void describe_argument(Launch *launch, int at) {
     Argument argument = launch->kernel->arguments.items[at];
     Variant *fixed = launch->variant + variant_words(launch->kernel) + argument.word;
@@ -256,9 +266,10 @@ static void describe_argument(Launch *launch, int at) {
         lay_out_partials(launch, argument);
     const Array *array = argument.role == ROLE_PARTIAL ? NULL : array_of(launch->call, argument.value);
     bool flat = argument.role == ROLE_INPUT && launch->kernel->unflattens && is_one_run(array);
-    bool distant =
-        launch->estimate.jumps >> at % 64 & 1 && array && argument.rank && array_bytes(array) >= DISTANT_BYTES;
-    fixed[0] = (Variant)(flat * ARRAY_FLAT | distant * ARRAY_DISTANT);
+    bool jumps = launch->estimate.jumps >> at % 64 & 1 && array && argument.rank;
+    bool distant = jumps && array_bytes(array) >= DISTANT_BYTES;
+    int table = jumps && argument.role == ROLE_INPUT ? table_entries(launch, argument) : 0;
+    fixed[0] = (Variant)(flat * ARRAY_FLAT | distant * ARRAY_DISTANT | table);
     if (argument.is_size)
         fixed[0] = fixed_size(launch, at, 0);
     for (int axis = 0; axis < argument.rank; axis++) {

@@ -1,0 +1,30 @@
+// A short array that lanes jump about in is held in registers, where one shuffle looks up a whole vector.
+#include "jit/emit/address.h"
+
+// Narrow entries are widened to the least that a shuffle moves.
+static Type entry_type(Type type) {
+    return type_size(type) == 8 ? PLICA_U64 : PLICA_U32;
+}
+
+void hold_table(Emitter *e, View *view, int most_entries) {
+    Type type = entry_type(view->type);
+    if (most_entries > shuffled_entries(e, type))
+        return;
+    Term count = integer(e, 1);
+    for (int axis = 0; axis < view->rank; axis++)
+        count = binary(e, OP_MUL, count, view->sizes[axis]);
+    e->lanes = shuffled_entries(e, type);
+    LLVMValueRef entries = load_vector(e, view->type, view->data, first_lanes(e, count, e->lanes));
+    view->table = LLVMBuildZExtOrBitCast(e->builder, entries, shaped_like(memory_type(e, type), entries), "");
+    e->lanes = 1;
+}
+
+LLVMValueRef read_table(Emitter *e, Address address) {
+    const View *view = address.view;
+    Type type = entry_type(view->type);
+    LLVMTypeRef stored = memory_type(e, view->type);
+    Term first = uniform(PLICA_I64, LLVMBuildPtrDiff2(e->builder, stored, address.base, view->data, ""));
+    Term places = binary(e, OP_ADD, cast_term(e, type, address_offsets(e, address)), cast_term(e, type, first));
+    LLVMValueRef entries = shuffle_entries(e, view->table, places);
+    return LLVMBuildTruncOrBitCast(e->builder, entries, shaped_like(stored, entries), "");
+}
