@@ -56,41 +56,54 @@ static int64_t add_offsets(Dice *dice, int64_t elements, bool may_be_empty, Fenc
     return offsets[count];
 }
 
-static void add_values(Dice *dice, Type type, int rank, const int64_t *shape, Fenced *args) {
-    Placement placement = one_in(dice, 2) ? PACKED : (Placement)roll_between(dice, PACKED, REPEATED);
+static void add_values(Dice *dice, Type type, int rank, const int64_t *shape, Placement usual, Fenced *args) {
+    Placement placement = one_in(dice, 2) ? usual : (Placement)roll_between(dice, PACKED, REPEATED);
     const plica_array *array = fenced_add(args, type, rank, shape, placement);
     for (int64_t at = 0, count = element_count(array); at < count; at++)
         set_element(array, at, roll_small_value(dice, type));
 }
 
 // A body that gathers takes its own way through long segments.
-static const char *write_program(Dice *dice, struct Form form, Fenced *args) {
+static const char *write_program(Dice *dice, struct Form form, int64_t many_rows, Fenced *args) {
     Type type = roll_type(dice, form.types);
-    int rank = one_in(dice, 4) ? 2 : 1;
-    int64_t shape[] = {rank > 1 ? roll_between(dice, 1, 18) : 1, 0};
+    int rank = many_rows || one_in(dice, 4) ? 2 : 1;
+    int64_t shape[] = {many_rows ? many_rows : rank > 1 ? roll_between(dice, 1, 18) : 1, 0};
     shape[1] = add_offsets(dice, roll_between(dice, 0, one_in(dice, 6) ? 200 : 90000 / shape[0]), !form.seedless, args);
-    add_values(dice, type, rank, shape + 2 - rank, args);
-    add_values(dice, type, 1, (int64_t[]){TABLE_LENGTH}, args);
+    add_values(dice, type, rank, shape + 2 - rank, many_rows ? COLUMN_MAJOR : PACKED, args);
+    add_values(dice, type, 1, (int64_t[]){TABLE_LENGTH}, PACKED, args);
     const char *rows = rank > 1 ? "h, " : "";
     return FORMAT("type T = %s;\nexport fn f(at: i64[m + 1], a: T[%sn], table: T[k]) -> %s[%s%s] { let x = %s; %s }",
                   type_name(type), rows, form.fields, rows, strstr(form.value, "scan") ? "n" : "m",
                   one_in(dice, 2) ? "a" : "a + gather(table, i64(a) & 15)", form.value);
 }
 
+static void check_sample(Dice *dice, Sample *sample, int seed) {
+    note_progress(sample->text);
+    use_processor(seed % processor_count());
+    fenced_seal(&sample->args);
+    const Function *function;
+    REQUIRE(translate_text(sample->text, &function) == PLICA_OK, "%s", error_message());
+    REQUIRE(interpret(function, sample->args.items, &sample->expected) == PLICA_OK, "%s", error_message());
+    plica_program *program = must_compile((int)roll_between(dice, 1, 3), sample->text);
+    expect_agreement(sample, program, (Placement)roll_between(dice, PACKED, GAPPED));
+    plica_program_free(program);
+    free_sample(sample);
+}
+
 START_TEST(agrees) {
     Dice dice = {(uint64_t)_i};
     Sample sample = {0};
-    sample.text = write_program(&dice, ROLL_AMONG(&dice, forms), &sample.args);
-    note_progress(sample.text);
-    use_processor(_i % processor_count());
-    fenced_seal(&sample.args);
-    const Function *function;
-    REQUIRE(translate_text(sample.text, &function) == PLICA_OK, "%s", error_message());
-    REQUIRE(interpret(function, sample.args.items, &sample.expected) == PLICA_OK, "%s", error_message());
-    plica_program *program = must_compile((int)roll_between(&dice, 1, 3), sample.text);
-    expect_agreement(&sample, program, (Placement)roll_between(&dice, PACKED, GAPPED));
-    plica_program_free(program);
-    free_sample(&sample);
+    sample.text = write_program(&dice, ROLL_AMONG(&dice, forms), 0, &sample.args);
+    check_sample(&dice, &sample, _i);
+}
+END_TEST
+
+// Lanes go across the rows of a column-major array, and short rows take their segments one by one.
+START_TEST(agrees_on_many_rows) {
+    Dice dice = {(uint64_t)_i};
+    Sample sample = {0};
+    sample.text = write_program(&dice, forms[_i % COUNT_OF(forms)], roll_between(&dice, 20, 1500), &sample.args);
+    check_sample(&dice, &sample, _i);
 }
 END_TEST
 
@@ -99,5 +112,7 @@ int main(void) {
     int first = (int)integer_setting("PLICA_SEED", 1), count = (int)integer_setting("PLICA_COUNT", DEFAULT_COUNT);
     for (int seed = first; seed < first + count; seed++)
         add_named_test(suite, FORMAT("seed %d on %s", seed, processor_name(seed % processor_count())), agrees, seed);
+    for (int seed = first; seed < first + count * 2 / 5; seed++)
+        add_named_test(suite, FORMAT("seed %d of many rows", seed), agrees_on_many_rows, seed);
     return run_named_tests(suite);
 }

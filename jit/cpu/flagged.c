@@ -3,15 +3,45 @@
 //     flag the segments' first elements;  scan all the elements, restarting at flags;  for a fold, pick each last one
 #include "jit/cpu/segments.h"
 
+// Where most segments are empty, a run of them that starts and ends at one offset need not be looked into.
+typedef struct Run {
+    Loop runs;
+    Term first, end;
+    Branch empty;
+} Run;
+
+static Run empty_run_begin(const Sweep *s, const Stretch *stretch, Term first, Term end) {
+    enum { RUN = 32 };
+    Emitter *e = s->e;
+    bool sparse = s->cpu->variant[VARIANT_SPARSE_SEGMENTS];
+    Run run = {loop_begin(e, first, end, sparse ? RUN : SEGMENT_EXTENT)};
+    run.first = run.runs.index;
+    run.end = binary(e, OP_MIN, binary(e, OP_ADD, run.first, run.runs.step), end);
+    Term empty = binary(e, OP_EQ, offset_of(e, stretch, run.first), offset_of(e, stretch, run.end));
+    run.empty = if_begin(e, sparse ? empty : truth(e, false));
+    return run;
+}
+
+static void run_end(Emitter *e, Run run) {
+    if_end(e, run.empty);
+    loop_end(e, run.runs);
+}
+
 void flag_heads(Sweep *s, const Stretch *stretch) {
     Emitter *e = s->e;
     s->first_staged = stretch->begin;
     LLVMBuildMemSet(e->builder, s->staging, constant(e, PLICA_U8, (Scalar){0}).ref,
                     binary(e, OP_SUB, stretch->end, stretch->begin).ref, 1);
-    Loop loop = loop_begin(e, binary(e, OP_ADD, stretch->first, cast_term(e, PLICA_I64, resumes_segment(e, stretch))),
-                           with(e, OP_ADD, stretch->open, 1), 1);
+    Term first = binary(e, OP_ADD, stretch->first, cast_term(e, PLICA_I64, resumes_segment(e, stretch)));
+    Run run = empty_run_begin(s, stretch, first, stretch->open);
+    if_else(e, &run.empty);
+    Loop loop = loop_begin(e, run.first, run.end, 1);
     emit_store(e, staged(s, NULL, offset_of(e, stretch, loop.index)), truth(e, true));
     loop_end(e, loop);
+    run_end(e, run);
+    Branch starts = if_begin(e, binary(e, OP_LE, first, stretch->open));
+    emit_store(e, staged(s, NULL, offset_of(e, stretch, stretch->open)), truth(e, true));
+    if_end(e, starts);
 }
 
 void emit_flagged(Sweep *s, Carrier *carrier) {
@@ -26,10 +56,22 @@ void emit_flagged(Sweep *s, Carrier *carrier) {
             emit_store(e, staged(s, field, element), results[field_at]);
 }
 
+static void store_seeds(Sweep *s, Run run, const Node *fold) {
+    Emitter *e = s->e;
+    Loop loop = loop_begin(e, run.first, run.end, 1);
+    EACH (seed, sink_seeds(fold))
+        emit_store(e, address_of(e, e->views[fold->results.items[seed_at]->id], row_index(s, loop.index)),
+                   term_of(e, seed));
+    loop_end(e, loop);
+}
+
 // A segment's total is the scan at its last element.
 static void pick_totals(Sweep *s, const Stretch *stretch, const Node *fold) {
     Emitter *e = s->e;
-    Loop loop = loop_begin(e, stretch->first, stretch->open, 1);
+    Run run = empty_run_begin(s, stretch, stretch->first, stretch->open);
+    store_seeds(s, run, fold);
+    if_else(e, &run.empty);
+    Loop loop = loop_begin(e, run.first, run.end, 1);
     Term end = offset_of(e, stretch, with(e, OP_ADD, loop.index, 1));
     Term empty = binary(e, OP_EQ, offset_of(e, stretch, loop.index), end);
     EACH (result, fold->results) {
@@ -39,6 +81,7 @@ static void pick_totals(Sweep *s, const Stretch *stretch, const Node *fold) {
         emit_store(e, address_of(e, e->views[result->id], row_index(s, loop.index)), total);
     }
     loop_end(e, loop);
+    run_end(e, run);
 }
 
 static void leave_open_segment(Sweep *s, const Stretch *stretch, const Carrier *carrier) {

@@ -316,7 +316,8 @@ static bool may_choose(const Space *space, int axis) {
     const Kernel *kernel = space->kernel;
     if (axis == NO_LANES)
         return !kernel->takes_lanes || kernel->nested || kernel->weight.loops;
-    bool row_major = kernel->node->traits.segmented || (kernel->sinks.folds_whole && kernel->sinks.ordered);
+    bool row_major =
+        (kernel->node->traits.segmented && kernel->sinks.scans) || (kernel->sinks.folds_whole && kernel->sinks.ordered);
     return kernel->takes_lanes && !(space->joined >> axis & 1) && (axis == space->rank - 1 || !row_major);
 }
 

@@ -17,6 +17,7 @@ enum {
     ACROSS_LANES = 1024, // when lanes go across rows: how many rows a tile has at most,
     ACROSS_DEPTH = 64,   // and the least that it takes of each
     LONG_SEGMENT = 32,   // elements, on average
+    SHORT_ROW = 64,      // its segments go one by one, as long ones do
     MANY_ROWS = 16,      // this many rows, up to the next length, are not cut
     WHOLE_ROW = 1 << 17,
     PAIR_COST = 20 * TILE_COST,
@@ -73,7 +74,8 @@ static void measure_space(Launch *launch) {
         sizes[axis] = larger(sizes[axis], 0);
     if (kernel->node->traits.segmented) {
         int64_t segments = array_of(launch->call, kernel_offsets(kernel->node))->shape[0] - 1;
-        launch->variant[VARIANT_LONG_SEGMENTS] = (Variant)(sizes[launch->rank - 1] / LONG_SEGMENT > segments);
+        launch->variant[VARIANT_LONG_SEGMENTS] = (Variant)(sizes[launch->rank - 1] / LONG_SEGMENT > segments ||
+                                                           (launch->rank > 1 && sizes[launch->rank - 1] <= SHORT_ROW));
         launch->variant[VARIANT_SPARSE_SEGMENTS] = (Variant)(sizes[launch->rank - 1] < segments);
         sizes[launch->rank - 1] += smaller(segments, INT64_MAX - sizes[launch->rank - 1]);
     }
@@ -115,7 +117,8 @@ static int64_t reserve_extents(const Launch *launch, int64_t budget) {
     Sinks sinks = launch->kernel->sinks;
     const int64_t *sizes = launch->frame->sizes;
     int last = launch->rank - 1, lanes = lane_axis(launch), cross = launch->estimate.cross_axis;
-    if (launch->kernel->node->traits.segmented) // finding a tile's segments takes a search
+    if (launch->kernel->node->traits.segmented &&
+        (lanes < 0 || lanes == last)) // finding a tile's segments takes a search
         return smaller(4 * budget, SEGMENT_EXTENT * 5 / 8);
     if (works_by_rows(sinks) && lanes >= 0 && lanes < last) {
         int64_t rows = larger(1, smaller(sizes[lanes], ACROSS_LANES));
