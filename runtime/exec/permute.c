@@ -71,8 +71,8 @@ static bool can_tally(const Launch *launch) {
 static Updates updates_of(const Launch *launch) {
     if (launch->strategy <= STRATEGY_PRIVATE && can_tally(launch))
         return UPDATES_TALLIED;
-    bool cached = kernel_bytes(launch->call, launch->kernel) < (double)launch->call->engine->cache_bytes;
-    return cached ? UPDATES_FROM_CACHE : UPDATES_PLAIN;
+    bool cached = 2 * kernel_bytes(launch->call, launch->kernel) < (double)launch->call->engine->cache_bytes;
+    return cached && launch->estimate.jumps ? UPDATES_FROM_CACHE : UPDATES_PLAIN;
 }
 
 void choose_strategy(Launch *launch) {
