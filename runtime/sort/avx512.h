@@ -13,8 +13,11 @@ enum { BEST_VECTORS = 16 };
 // Lanes are moved and masked in parts of 32 bits, whatever their size.
 enum { PARTS = WORD_SIZE / 4 };
 
+// With no branch, for a count of up to 15 vectors.
 INLINE __mmask16 first_lanes(int64_t count) {
-    return count >= 16 / PARTS ? 0xffff : _bzhi_u32(0xffff, count > 0 ? count * PARTS : 0);
+    if (__builtin_constant_p(count) && count >= 16 / PARTS)
+        return 0xffff;
+    return _bzhi_u32(0xffff, (count & ~(count >> 63)) * PARTS);
 }
 
 // Compilers make a known vector of ones from a register's old value, and so wait for the sort before to end.

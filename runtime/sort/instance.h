@@ -36,24 +36,27 @@ INLINE void advance(uint32_t bucket, Word word, uint32_t *restrict cursors, Word
 
 enum { LINE = 64 / sizeof(Word), BATCH = 256 };
 
-// A batch's buckets are found first, in vectors.
+// The buckets are found first, in vectors.
+INLINE void sweep_batch(Digit digit, const Word *restrict from, int64_t lines, uint32_t *restrict cursors,
+                        Word *restrict to, bool places, const Word *fetched) {
+    uint32_t buckets[BATCH];
+    for (int64_t line = 0; line < lines * LINE; line += LINE)
+        for (int i = 0; i < LINE; i++)
+            buckets[line + i] = bucket_of(digit, from[line + i]);
+    for (int64_t line = 0; line < lines * LINE; line += LINE) {
+        if (places)
+            __builtin_prefetch(fetched + line, 0, 2);
+        else
+            __builtin_prefetch(fetched + line, 1);
+        UNROLLED for (int i = 0; i < LINE; i++) advance(buckets[line + i], from[line + i], cursors, to, places);
+    }
+}
+
 INLINE void sweep(Digit digit, const Word *restrict from, int64_t count, uint32_t *restrict cursors, Word *restrict to,
                   bool places, const Word *fetched) {
-    int64_t done = 0;
-    for (; done + BATCH <= count; done += BATCH) {
-        uint32_t buckets[BATCH];
-        for (int i = 0; i < BATCH; i++)
-            buckets[i] = bucket_of(digit, from[done + i]);
-        for (int64_t line = 0; line < BATCH; line += LINE) {
-            if (places)
-                __builtin_prefetch(fetched + done + line, 0, 2);
-            else
-                __builtin_prefetch(fetched + done + line, 1);
-            UNROLLED for (int i = 0; i < LINE; i++)
-                advance(buckets[line + i], from[done + line + i], cursors, to, places);
-        }
-    }
-    for (; done < count; done++)
+    for (int64_t done = 0; done < count; done += BATCH)
+        sweep_batch(digit, from + done, smaller(count - done, BATCH) / LINE, cursors, to, places, fetched + done);
+    for (int64_t done = count - count % LINE; done < count; done++)
         advance(bucket_of(digit, from[done]), from[done], cursors, to, places);
 }
 

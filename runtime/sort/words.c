@@ -7,9 +7,13 @@
 // Every pass settles at least this many bits, however skewed the keys, which bounds the recursion.
 enum { MIN_BUCKETS = 32, SCALED_BITS = 16 };
 
+// Buckets up to this many cost little, and suit skewed keys better; small ones are joined again for the network.
+enum { CHEAP_BUCKETS = 64, FEWEST_WORDS = 12 };
+
 Digit choose_digit(WordFormat format, KeySpan span, int64_t count, int64_t bucket_size) {
     uint64_t least = span.least >> format.position_bits, range = (span.most >> format.position_bits) - least;
-    uint64_t wanted = smaller(larger(divide_up(count, bucket_size), MIN_BUCKETS), MAX_BUCKETS);
+    int64_t cheap = larger(MIN_BUCKETS, smaller(count / FEWEST_WORDS, CHEAP_BUCKETS));
+    uint64_t wanted = smaller(larger(divide_up(count, bucket_size), cheap), MAX_BUCKETS);
     // One pass does it all if there are few enough different keys.
     bool is_last = range < (uint64_t)larger(smaller(MAX_BUCKETS, count), MIN_BUCKETS);
     int shift = bit_width(range >> SCALED_BITS);

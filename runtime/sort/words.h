@@ -2,6 +2,7 @@
 #ifndef PLICA_SORT_WORDS_H
 #define PLICA_SORT_WORDS_H
 
+#include "lib/base/numbers.h"
 #include "runtime/sort/routines.h"
 
 enum { MAX_DIGIT_BITS = 11, MAX_BUCKETS = 1 << MAX_DIGIT_BITS };
@@ -37,7 +38,7 @@ static inline bool is_last_digit(WordFormat format, Digit digit) {
 
 // The bucket size to aim for in the last pass: chance seldom makes one larger than the network likes.
 static inline int64_t leaf_size(WordFormat format) {
-    return format.routines->best - format.routines->best / 8 - (format.routines->best >= 64 ? 8 : 0);
+    return larger(format.routines->best * 7 / 8 - 8, 10);
 }
 
 // These take under 2^32 words.
