@@ -60,6 +60,7 @@ INLINE void sweep(Digit digit, const Word *restrict from, int64_t count, uint32_
         advance(bucket_of(digit, from[done]), from[done], cursors, to, places);
 }
 
+// Only for narrow words: wide ones need the time of a slower count to fetch their destination.
 INLINE void tally_words(Digit digit, const Word *restrict from, int64_t count, uint32_t *counts, const Word *fetched) {
     alignas(64) uint8_t tray[TALLY_ROOM];
     for (int64_t done = 0; done < count; done += TALLY_LENGTH) {
@@ -83,7 +84,7 @@ INLINE void counts_to_starts(uint32_t *counts, int buckets) {
 ROUTINE void distribute(Digit digit, const void *from, int64_t count, void *to, uint32_t *starts,
                         const void *upcoming) {
     memset(starts, 0, (digit.buckets + 1) * sizeof *starts);
-    if (digit.buckets <= MOST_TALLIED_BINS && count >= 4 * (int64_t)BATCH)
+    if (WORD_SIZE == 4 && digit.buckets <= MOST_TALLIED_BINS && count >= 4 * (int64_t)BATCH)
         tally_words(digit, from, count, starts + 1, to ? to : from);
     else
         sweep(digit, from, count, starts + 1, NULL, false, to ? to : from);

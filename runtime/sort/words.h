@@ -5,7 +5,7 @@
 #include "lib/base/numbers.h"
 #include "runtime/sort/routines.h"
 
-enum { MAX_DIGIT_BITS = 11, MAX_BUCKETS = 1 << MAX_DIGIT_BITS };
+enum { MAX_DIGIT_BITS = 11, MAX_BUCKETS = 1 << MAX_DIGIT_BITS, SMALLEST_LEAF = 10 };
 
 typedef struct WordFormat {
     const SortRoutines *routines;
@@ -38,7 +38,7 @@ static inline bool is_last_digit(WordFormat format, Digit digit) {
 
 // The bucket size to aim for in the last pass: chance seldom makes one larger than the network likes.
 static inline int64_t leaf_size(WordFormat format) {
-    return larger(format.routines->best * 7 / 8 - 8, 10);
+    return larger(format.routines->best * 7 / 8 - 8, SMALLEST_LEAF);
 }
 
 // These take under 2^32 words.
