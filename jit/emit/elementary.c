@@ -55,6 +55,12 @@ static const Format *format_of(Term x) {
     return x.type == PLICA_F32 ? &SINGLE : &DOUBLE;
 }
 
+// For an integer exponent that leaves it a normal number.
+static Term power_of_two(Emitter *e, Type type, Term exponent) {
+    Term one = reinterpret(e, exponent.type, real(e, type, 1));
+    return reinterpret(e, type, binary(e, OP_ADD, with(e, OP_SHL, exponent, fraction_bits(type)), one));
+}
+
 // x * 2^exponent, in two steps, since the power itself may not be a normal number.
 static Term scale_by_bits(Emitter *e, Term x, Term rounded) {
     const Format *format = format_of(x);
@@ -62,45 +68,104 @@ static Term scale_by_bits(Emitter *e, Term x, Term rounded) {
         binary(e, OP_SUB, reinterpret(e, format->bits, rounded), reinterpret(e, format->bits, rounder(e, x.type, 0)));
     Term unsigned_half = reinterpret(e, x.type == PLICA_F32 ? PLICA_U32 : PLICA_U64, exponent);
     Term half = reinterpret(e, format->bits, with(e, OP_SHR, unsigned_half, 1)); // its top bit is shifted out below
-    Term steps[] = {half, binary(e, OP_SUB, exponent, half)}, one = reinterpret(e, format->bits, real(e, x.type, 1));
-    for (int step = 0; step < 2; step++) {
-        Term power = binary(e, OP_ADD, with(e, OP_SHL, steps[step], fraction_bits(x.type)), one);
-        x = binary(e, OP_MUL, x, reinterpret(e, x.type, power));
-    }
-    return x;
+    x = binary(e, OP_MUL, x, power_of_two(e, x.type, half));
+    return binary(e, OP_MUL, x, power_of_two(e, x.type, binary(e, OP_SUB, exponent, half)));
+}
+
+static Term at_least(Emitter *e, Term x, double limit) {
+    return choose(e, binary(e, OP_GT, real(e, x.type, limit), x), real(e, x.type, limit), x);
 }
 
 // e^x = 2^n * e^r, where x = n * ln(2) + r.
-static Term exponential(Emitter *e, Term x) {
+Term exponential(Emitter *e, Term x) {
     if (looks_up_natively(e))
         return exponential_by_table(e, x);
     const Format *format = format_of(x);
-    Term high = real(e, x.type, format->exp_limit), low = real(e, x.type, -format->exp_limit), one = real(e, x.type, 1);
-    x = choose(e, binary(e, OP_LT, high, x), high, x);
-    x = choose(e, binary(e, OP_GT, low, x), low, x);
+    x = at_least(e, at_most(e, x, format->exp_limit), -format->exp_limit);
     Term rounded = multiply_add(e, x, real(e, x.type, M_LOG2E), rounder(e, x.type, 0));
-    Term n = binary(e, OP_SUB, rounded, rounder(e, x.type, 0));
-    Term r = less_doublings(e, x, n);
+    Term r = less_doublings(e, x, binary(e, OP_SUB, rounded, rounder(e, x.type, 0))), one = real(e, x.type, 1);
     Term power = multiply_add(e, multiply_add(e, polynomial(e, r, format->exp, format->exp_terms), r, one), r, one);
     return scale_by_bits(e, power, rounded);
 }
 
-// log(x) = n * ln(2) + log(1 + f), where x = 2^n * (1 + f).
-static Term logarithm(Emitter *e, Term x, Term *unusual) {
-    if (looks_up_natively(e))
-        return logarithm_by_table(e, x);
+// e^x - 1 = (2^n - 1 + 2^n * r) + 2^n * (e^r - 1 - r). What cancels is in the first part, which is then exact.
+static Term exponential_less_one(Emitter *e, Term x, Term *unusual) {
+    enum { NEGLIGIBLE = -40 };
+    const Format *format = format_of(x);
+    *unusual = binary(e, OP_GT, x, real(e, x.type, -log(format->least_normal)));
+    Term bounded = at_least(e, x, NEGLIGIBLE);
+    Term rounded = multiply_add(e, bounded, real(e, x.type, M_LOG2E), rounder(e, x.type, 0));
+    Term n = binary(e, OP_SUB, rounded, rounder(e, x.type, 0));
+    Term r = multiply_add(e, n, real(e, x.type, -M_LN2), bounded);
+    Term lost = binary(e, OP_MUL, n, unary(e, OP_NEG, ln2_remainder(e, x.type)));
+    Term tail = binary(e, OP_MUL, binary(e, OP_MUL, r, r), polynomial(e, r, format->exp, format->exp_terms));
+    tail = multiply_add(e, lost, with(e, OP_ADD, binary(e, OP_ADD, r, tail), 1), tail);
+    Term scale = power_of_two(e, x.type, reinterpret(e, format->bits, rounded));
+    Term most = multiply_add(e, scale, r, with(e, OP_SUB, scale, 1));
+    return binary(e, OP_COPYSIGN, multiply_add(e, scale, tail, most), x);
+}
+
+// x = 2^n * (1 + f), with 1 + f from sqrt(1/2) to sqrt(2).
+typedef struct Split {
+    Term exponent, n, f; // `exponent` is n as an integer
+} Split;
+
+// The lanes that are not normal, positive and below `limit` are unusual.
+static Split split(Emitter *e, Term x, double limit, Term *unusual) {
     const Format *format = format_of(x);
     Term normal = binary(e, OP_GE, x, real(e, x.type, format->least_normal));
-    *unusual = unary(e, OP_NOT, binary(e, OP_AND, normal, binary(e, OP_LT, x, real(e, x.type, INFINITY))));
+    *unusual = unary(e, OP_NOT, binary(e, OP_AND, normal, binary(e, OP_LT, x, real(e, x.type, limit))));
     Term bits = reinterpret(e, format->bits, x), least = reinterpret(e, format->bits, real(e, x.type, M_SQRT1_2));
     Term exponent = with(e, OP_SHR, binary(e, OP_SUB, bits, least), fraction_bits(x.type));
     Term fraction = binary(e, OP_SUB, bits, with(e, OP_SHL, exponent, fraction_bits(x.type)));
-    Term f = with(e, OP_SUB, reinterpret(e, x.type, fraction), 1);
     Term rounded = binary(e, OP_ADD, exponent, reinterpret(e, format->bits, rounder(e, x.type, 0)));
-    Term n = binary(e, OP_SUB, reinterpret(e, x.type, rounded), rounder(e, x.type, 0));
-    Term tail = multiply_add(e, binary(e, OP_MUL, f, f), polynomial(e, f, format->log, format->log_terms),
-                             binary(e, OP_MUL, n, ln2_remainder(e, x.type)));
-    return multiply_add(e, n, real(e, x.type, M_LN2), binary(e, OP_ADD, f, tail));
+    return (Split){exponent, binary(e, OP_SUB, reinterpret(e, x.type, rounded), rounder(e, x.type, 0)),
+                   with(e, OP_SUB, reinterpret(e, x.type, fraction), 1)};
+}
+
+// log(1 + f) - f + extra.
+static Term log_tail(Emitter *e, Term f, Term extra) {
+    const Format *format = format_of(f);
+    return multiply_add(e, binary(e, OP_MUL, f, f), polynomial(e, f, format->log, format->log_terms), extra);
+}
+
+// n * ln(2) + log(1 + f).
+static Term natural_logarithm(Emitter *e, Term n, Term f) {
+    Term tail = log_tail(e, f, binary(e, OP_MUL, n, ln2_remainder(e, f.type)));
+    return multiply_add(e, n, real(e, f.type, M_LN2), binary(e, OP_ADD, f, tail));
+}
+
+static Term logarithm(Emitter *e, Term x, Term *unusual) {
+    if (looks_up_natively(e))
+        return logarithm_by_table(e, x);
+    Split parts = split(e, x, INFINITY, unusual);
+    return natural_logarithm(e, parts.n, parts.f);
+}
+
+// The fraction is taken again from x, whose low bits 1 + x has lost.
+static Term logarithm_past_one(Emitter *e, Term x, Term *unusual) {
+    Split parts = split(e, with(e, OP_ADD, x, 1), 0.5 / format_of(x)->least_normal, unusual);
+    Term scale = power_of_two(e, x.type, unary(e, OP_NEG, parts.exponent));
+    Term f = multiply_add(e, x, scale, with(e, OP_SUB, scale, 1));
+    return binary(e, OP_COPYSIGN, natural_logarithm(e, parts.n, f), x);
+}
+
+// The logarithms of e and of 2 in some base, each as a double and what that leaves.
+typedef struct Base {
+    double e[2], two[2];
+} Base;
+
+static const Base BINARY = {{M_LOG2E, 2.0355273740931033e-17}, {1, 0}};
+static const Base DECIMAL = {{M_LOG10E, 1.098319650216765e-17}, {0.3010299956639812, -2.8037281277851704e-18}};
+
+static Term logarithm_in_base(Emitter *e, const Base *base, Term x, Term *unusual) {
+    Split parts = split(e, x, INFINITY, unusual);
+    Term factor = real(e, x.type, base->e[0]);
+    Term small = binary(e, OP_MUL, parts.f, lost_in_rounding(e, x.type, base->e[0], base->e[1]));
+    if (base->two[1] != 0)
+        small = multiply_add(e, parts.n, lost_in_rounding(e, x.type, base->two[0], base->two[1]), small);
+    small = multiply_add(e, log_tail(e, parts.f, real(e, x.type, -0.0)), factor, small);
+    return multiply_add(e, parts.n, real(e, x.type, base->two[0]), multiply_add(e, parts.f, factor, small));
 }
 
 // |x| = n * pi / 2 + r + tail. Both series are summed, so a sine and a cosine of one angle share nearly all their work.
@@ -147,11 +212,25 @@ static Term single_power(Emitter *e, Term x, Term y, Term *unusual) {
     return cast_term(e, PLICA_F32, exponential(e, exponent));
 }
 
+static bool is_in_line(const Emitter *e, Op op, Type type) {
+    if (op == OP_POW || op == OP_ERFC)
+        return has_fma(e) && type == PLICA_F32;
+    return op == OP_EXP2 ? looks_up_natively(e) : has_fma(e);
+}
+
 bool emit_elementary(Emitter *e, Op op, Term x, Term y, Term *result, Term *unusual) {
     *unusual = truth(e, false);
-    switch (has_fma(e) && (op != OP_POW || x.type == PLICA_F32) ? op : OP_COUNT) {
+    switch (is_in_line(e, op, x.type) ? op : OP_COUNT) {
     case OP_EXP: *result = exponential(e, x); return true;
     case OP_LOG: *result = logarithm(e, x, unusual); return true;
+    case OP_EXP2: *result = power_of_two_by_table(e, x); return true;
+    case OP_EXPM1: *result = exponential_less_one(e, x, unusual); return true;
+    case OP_LOG2: *result = logarithm_in_base(e, &BINARY, x, unusual); return true;
+    case OP_LOG10: *result = logarithm_in_base(e, &DECIMAL, x, unusual); return true;
+    case OP_LOG1P: *result = logarithm_past_one(e, x, unusual); return true;
+    case OP_ATAN: *result = arctangent(e, x); return true;
+    case OP_ERF: *result = error_function(e, x); return true;
+    case OP_ERFC: *result = single_error_complement(e, x); return true;
     case OP_SIN:
     case OP_COS: *result = sine_or_cosine(e, op, x, unusual); return true;
     case OP_TANH: *result = hyperbolic_tangent(e, x); return true;

@@ -29,8 +29,16 @@ Term rounder(const Emitter *e, Type type, int places) {
     return real(e, type, ldexp(1.5, fraction_bits(type) - places));
 }
 
+Term lost_in_rounding(const Emitter *e, Type type, double near, double rest) {
+    return real(e, type, type == PLICA_F32 ? near - (float)near : rest);
+}
+
 Term ln2_remainder(const Emitter *e, Type type) {
-    return real(e, type, type == PLICA_F32 ? -1.904654299957768e-09 : 2.3190468138462996e-17);
+    return lost_in_rounding(e, type, M_LN2, 2.3190468138462996e-17);
+}
+
+Term at_most(Emitter *e, Term x, double limit) {
+    return choose(e, binary(e, OP_LT, real(e, x.type, limit), x), real(e, x.type, limit), x);
 }
 
 Term less_doublings(Emitter *e, Term x, Term n) {

@@ -15,14 +15,28 @@ int fraction_bits(Type type);
 // Adding this rounds a small number to that many binary places, and leaves its digits in the low bits.
 Term rounder(const Emitter *e, Type type, int places);
 
-// What ln(2) loses when it is rounded to that type.
+// What the constant `near + rest` loses when it is rounded to that type.
+Term lost_in_rounding(const Emitter *e, Type type, double near, double rest);
 Term ln2_remainder(const Emitter *e, Type type);
 
 // x - n * ln(2), with little loss.
 Term less_doublings(Emitter *e, Term x, Term n);
 
+// A NaN stays as it is.
+Term at_most(Emitter *e, Term x, double limit);
+
+// ---- elementary.c, special.c ----
+
+Term exponential(Emitter *e, Term x);
+Term arctangent(Emitter *e, Term x);
+Term error_function(Emitter *e, Term x);
+Term single_error_complement(Emitter *e, Term x);
+
+// ---- tabled.c ----
+
 // For a target that looks_up_natively(). No lane is unusual.
 Term exponential_by_table(Emitter *e, Term x);
+Term power_of_two_by_table(Emitter *e, Term x);
 Term logarithm_by_table(Emitter *e, Term x);
 
 #endif

@@ -47,16 +47,27 @@ static const Tables *tables_of(Term x) {
     return x.type == PLICA_F32 ? &SINGLE : &DOUBLE;
 }
 
-// e^x = 2^n * e^r, where 16 * n is whole. Far out of range r means nothing, and need only leave e^r positive.
-Term exponential_by_table(Emitter *e, Term x) {
+// 2^n * e^r, where `rounded` is n plus the rounder. Far out of range r means nothing, and need only leave e^r positive.
+static Term scaled_exponential(Emitter *e, Term rounded, Term n, Term r) {
     double powers[TABLE_LENGTH];
     for (int entry = 0; entry < TABLE_LENGTH; entry++)
         powers[entry] = (double)exp2l((long double)entry / TABLE_LENGTH);
-    Term shift = rounder(e, x.type, TABLE_PLACES), rounded = multiply_add(e, x, real(e, x.type, M_LOG2E), shift);
-    Term n = binary(e, OP_SUB, rounded, shift), power = look_up_natively(e, powers, rounded);
-    Term r = confine_natively(e, less_doublings(e, x, n), 1);
-    Term series = polynomial(e, r, tables_of(x)->exp, tables_of(x)->exp_terms);
+    Term power = look_up_natively(e, powers, rounded);
+    r = confine_natively(e, r, 1);
+    Term series = polynomial(e, r, tables_of(r)->exp, tables_of(r)->exp_terms);
     return scale_natively(e, multiply_add(e, series, binary(e, OP_MUL, power, r), power), n);
+}
+
+Term exponential_by_table(Emitter *e, Term x) {
+    Term shift = rounder(e, x.type, TABLE_PLACES), rounded = multiply_add(e, x, real(e, x.type, M_LOG2E), shift);
+    Term n = binary(e, OP_SUB, rounded, shift);
+    return scaled_exponential(e, rounded, n, less_doublings(e, x, n));
+}
+
+Term power_of_two_by_table(Emitter *e, Term x) {
+    Term shift = rounder(e, x.type, TABLE_PLACES), rounded = binary(e, OP_ADD, x, shift);
+    Term n = binary(e, OP_SUB, rounded, shift);
+    return scaled_exponential(e, rounded, n, binary(e, OP_MUL, binary(e, OP_SUB, x, n), real(e, x.type, M_LN2)));
 }
 
 // log(x) = n * ln(2) - log(inverse) + log(1 + r), where x = 2^n * (1 + r) / inverse.

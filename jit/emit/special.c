@@ -1,0 +1,79 @@
+// The arctangent and the error functions. Each polynomial has the least greatest error in the function's result.
+#include "jit/emit/series.h"
+
+#include <math.h>
+
+typedef struct Series {
+    double erf_limit; // past this, erf is 1
+    int atan_terms, near_terms, far_terms;
+    double atan[14]; // (atan(t) - t) / t^3 in t^2, for |t| <= 0.6
+    double near[12]; // erf(x) / x - 1 in x^2, for |x| <= 1
+    double far[18];  // log(erfc(x)) in x - 1, from there to the limit
+} Series;
+
+// clang-format off
+static const Series SINGLE = {
+    4, 6, 7, 7,
+    {-0.33333293, 0.19997676, -0.1424164, 0.107190736, -0.072505176, 0.029691145},
+    {0.12837917, -0.37612626, 0.112836, -0.026854444, 0.0051895357, -0.0008020841, 7.889117e-05},
+    {-1.8496056, -2.6389668, -0.84311837, -0.041500673, 0.009890867, -0.0018261463, 0.00018556978}};
+
+static const Series DOUBLE = {
+    6, 14, 12, 18,
+    {-0.3333333333333323, 0.1999999999997338, -0.14285714283311612, 0.11111111001306309, -0.09090906107827418,
+     0.07692255040900522, -0.06666029294136622, 0.058768775359844226, -0.05229077993157059, 0.046065156083533024,
+     -0.03827017295464888, 0.02719209352259656, -0.013973515024383399, 0.0037100722114035527},
+    {0.12837916709551256, -0.3761263890318355, 0.11283791670945253, -0.02686617064327638, 0.005223977607425329,
+     -0.0008548325989807272, 0.00012055295324324528, -1.49247447452796e-05, 1.6447518774769875e-06,
+     -1.62091848593915e-07, 1.3723016936588707e-08, -7.80126783706283e-10},
+    {-1.8496055099332482, -2.6389675142347757, -0.8431072563594132, -0.04156109802507077, 0.010033825179038796,
+     -0.001977901215397284, 0.00023731643356474918, 2.6296329329853712e-05, -2.7198976237460502e-05,
+     9.671381235133963e-06, -2.1319440511613493e-06, 2.0481527981090763e-07, 5.80095715897799e-08,
+     -3.3390367710293955e-08, 8.518498576962595e-09, -1.3190478068466042e-09, 1.1931936066889118e-10,
+     -4.864678086087705e-12}};
+
+// erfc(x) * e^(x^2) / t in t = 2 / (2 + x), to the accuracy of an f32, for x up to where that underflows.
+static const double COMPLEMENT_LIMIT = 10.2;
+static const double COMPLEMENT[] = {
+    0.2820885218188429, 0.28225237861671354, 0.2451793290368066, 0.18559409516110473, 0.05488063416470914,
+    0.03540026139526554, -0.021952365877825463, -0.28959928701629084, 0.38142395641972854, -0.19103483677442448,
+    0.035767316547937675};
+// clang-format on
+
+static const Series *series_of(Term x) {
+    return x.type == PLICA_F32 ? &SINGLE : &DOUBLE;
+}
+
+// atan(x) = k * pi / 4 + atan(t), where t is x, (x - 1) / (x + 1) or -1 / x.
+Term arctangent(Emitter *e, Term x) {
+    Term size = unary(e, OP_ABS, x), one = real(e, x.type, 1);
+    Term past_small = binary(e, OP_GT, size, real(e, x.type, 0.6)), large = with(e, OP_GT, size, 2);
+    Term eighths = choose(e, large, real(e, x.type, 2), choose(e, past_small, one, real(e, x.type, 0)));
+    Term above = choose(e, large, real(e, x.type, -1), binary(e, OP_SUB, size, eighths));
+    Term t = binary(e, OP_DIV, above, choose(e, large, size, multiply_add(e, size, eighths, one)));
+    Term square = binary(e, OP_MUL, t, t);
+    Term tail = multiply_add(e, binary(e, OP_MUL, t, square),
+                             polynomial(e, square, series_of(x)->atan, series_of(x)->atan_terms),
+                             binary(e, OP_MUL, eighths, lost_in_rounding(e, x.type, M_PI_4, 3.061616997868383e-17)));
+    return binary(e, OP_COPYSIGN, multiply_add(e, eighths, real(e, x.type, M_PI_4), binary(e, OP_ADD, t, tail)), x);
+}
+
+Term error_function(Emitter *e, Term x) {
+    const Series *series = series_of(x);
+    Term size = at_most(e, unary(e, OP_ABS, x), series->erf_limit);
+    Term near =
+        multiply_add(e, size, polynomial(e, binary(e, OP_MUL, size, size), series->near, series->near_terms), size);
+    Term rest = exponential(e, polynomial(e, with(e, OP_SUB, size, 1), series->far, series->far_terms));
+    Term far = binary(e, OP_SUB, real(e, x.type, 1), rest);
+    return binary(e, OP_COPYSIGN, choose(e, with(e, OP_LT, size, 1), near, far), x);
+}
+
+// In f64, where the square is exact.
+Term single_error_complement(Emitter *e, Term x) {
+    Term size = cast_term(e, PLICA_F64, at_most(e, unary(e, OP_ABS, x), COMPLEMENT_LIMIT));
+    Term t = binary(e, OP_DIV, real(e, PLICA_F64, 2), with(e, OP_ADD, size, 2));
+    Term scaled = binary(e, OP_MUL, t, polynomial(e, t, COMPLEMENT, COUNT_OF(COMPLEMENT)));
+    Term bell = exponential(e, binary(e, OP_MUL, unary(e, OP_NEG, size), size));
+    Term tail = cast_term(e, PLICA_F32, binary(e, OP_MUL, scaled, bell));
+    return choose(e, with(e, OP_LT, x, 0), binary(e, OP_SUB, real(e, PLICA_F32, 2), tail), tail);
+}
