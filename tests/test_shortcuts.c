@@ -64,6 +64,24 @@ static const struct Form {
      "let t = compute(generate((3, 5), |i, j| T(7 * i + j))); map(a, indices(a), |v, (i, j)| t[i % 3, i64(v) & 3] - "
      "t[j % 3, 4])",
      NUMBERS, SMALL, 2},
+    {"(T, T, T, T)[n]",
+     "let k = i64(a[0]) & 255; generate(n, |i| (a[(i + k) % n], b[max(i - k, 0)], a[min(2 * i, n - 1)], b[(3 * n - i - "
+     "k) / (k + 130) % n]))",
+     INTEGERS, EDGES, 1},
+    {"T[n]",
+     "generate(n, |i| { var s = T(0); for d in -(n % 11)..n % 4 { s += a[clamp(i + d, 0, n - 1)];"
+     "if i + d >= 0 && i + d < n { s -= b[i + d]; } } s })",
+     NUMBERS, SMALL, 1},
+    {"T[n]", "generate(n, |i| fold(a[max(i - 3, 0):min(i + n % 5, n)], 0, +) + b[if i == 0 { n - 1 } else { i - 1 }])",
+     NUMBERS, SMALL, 1},
+    {"(T, T)[n]",
+     "let (k, w) = (i64(a[0]), n / 3 + 1); generate(n, |i| (if i + k < 5 || k - i == 70 { b[i % w] } else { 1 },"
+     "if (i + k) / w > 0 && (k - i) % w != 0 { b[i / w] } else { 2 }))",
+     1 << PLICA_I64, EDGES, 1},
+    {"(T, T, T)[n]",
+     "let k = i32(a[0]); generate(n, |i| (if i32(i) + k > 0 { b[i32(i)] } else { 1 },"
+     "if u32(i) - u32(i + 5) > 9 { b[u32(i)] } else { 2 }, if u32(k) - u32(i) < 100 { a[i] } else { 3 }))",
+     INTEGERS, NEAR_I32, 1},
     {"T[n]", "generate(n, |i| { var s = a[i]; for j in 0..i % 3 { if s > 0 { s += b[i - j]; } } s })", NUMBERS, SMALL,
      1},
     {"T[n]", "stencil(a, WRAP, b, MIRROR, |p, q| if p[0] > 0 { p[-4] + q[4] } else { p[5] - q[-32] })", NUMBERS, SMALL,

@@ -141,6 +141,7 @@ bool emit_second_half(Sweep *s) {
         const Value *value = link->node->results.items[0];
         LLVMValueRef lanes = load_vector(e, value->type, buffered_lanes(s, link), NULL);
         e->terms[value->id] = varying(value->type, from_memory(e, value->type, lanes));
+        e->terms[value->id].detached = true;
     }
     emit_half(s, is_late);
     return true;

@@ -126,7 +126,7 @@ static void emit_side(Emitter *e, const Region *side, Carried results) {
 static void emit_if(Emitter *e, const Node *node) {
     Term condition = term_of(e, operand(node, 0));
     if (condition.varying) {
-        emit_masked_if(e, node, condition);
+        emit_masked_if(e, node, usual_condition(e, operand(node, 0)));
         return;
     }
     if ((is_known(condition, true) || is_known(condition, false)) && !weigh_node(node).arrays) {
@@ -220,7 +220,8 @@ static void emit_counted_loop(Emitter *e, const Node *node, Carried state) {
     Term end = term_of(e, operand(node, 0));
     Weight weight = weigh_node(node);
     int64_t count;
-    if (weight.loops == 1 && !weight.kernels && is_short_loop(integer(e, 0), end, weight.nodes, &count)) {
+    if (weight.loops == 1 && !weight.kernels &&
+        is_short_loop(integer(e, 0), end, (int)larger(weight.nodes, weight.cost), &count)) {
         for (int64_t trip = 0; trip < count; trip++)
             emit_counted_trip(e, node, state, integer(e, trip));
         return;
@@ -245,23 +246,41 @@ static void emit_loop(Emitter *e, const Node *node) {
 // ---- Checks ----
 
 // Any failure ends the kernel, so the lanes that go on have all passed.
-static void emit_check(Emitter *e, const Node *check) {
-    Term holds = term_of(e, operand(check, 0));
-    if (is_known(holds, true))
-        return;
+static void check_lanes(Emitter *e, const Node *check, bool again) {
+    Term holds = again ? emit_again(e, operand(check, 0)) : term_of(e, operand(check, 0));
     Term fails = unary(e, OP_NOT, holds);
     LLVMValueRef failing = fails.varying ? mask_where(e, fails) : e->mask;
     Branch branch = rarely_begin(e, fails.varying ? any_lane(e, failing) : fails);
     Term lane = failing ? first_lane(e, failing) : integer(e, 0);
     EACH (value, values_from(check->operands, 1)) {
-        Term shown = lane_of(e, spill(e, term_of(e, value)), lane);
+        Term shown =
+            again && guess_usual(e, VALUES(value), &(Term){0}, &(Term){0}) ? emit_again(e, value) : term_of(e, value);
+        shown = lane_of(e, spill(e, shown), lane);
         size_t offset = offsetof(Worker, shown) + (size_t)value_at * sizeof(Scalar);
         LLVMBuildStore(e->builder, to_memory(e, shown.type, shown.ref), member_address(e, e->worker, offset));
     }
     return_end(e, branch, FIRST_CHECK + e->plan->steps[check->id].checks_before - e->checks_before);
 }
 
+static void emit_check(Emitter *e, const Node *check) {
+    Term usual, holds;
+    if (is_known(term_of(e, operand(check, 0)), true))
+        return;
+    if (!guess_usual(e, VALUES(operand(check, 0)), &usual, &holds)) {
+        check_lanes(e, check, false);
+        return;
+    }
+    Branch unusual = rarely_begin(e, unary(e, OP_NOT, binary(e, OP_AND, holds, usual)));
+    check_lanes(e, check, true);
+    if_end(e, unusual);
+}
+
 // ---- Any node ----
+
+bool compares_counter(const Emitter *e, const Node *node) {
+    return node->op >= OP_LT && node->op <= OP_GE && counter_limit(operand(node, 0)) &&
+           term_of(e, operand(node, 0)).step == 1 && is_uniform(term_of(e, operand(node, 1)));
+}
 
 // A counter never wraps, so the lanes on one side of a limit are the first few. This needs no vectors of i64.
 static Term compare_counter(Emitter *e, Op op, Term counter, Term limit) {
@@ -288,8 +307,7 @@ static Term emit_scalar(Emitter *e, const Node *node) {
     if (is_border_op(node->op))
         return emit_border(e, node);
     const Term *operands = terms_of(e, node->operands);
-    if (node->op >= OP_LT && node->op <= OP_GE && counter_limit(operand(node, 0)) && operands[0].step == 1 &&
-        is_uniform(operands[1]))
+    if (compares_counter(e, node))
         return compare_counter(e, node->op, operands[0], operands[1]);
     return emit_operation(e, node->op, node->results.items[0]->type, operands);
 }

@@ -20,6 +20,7 @@ typedef struct Term {
     Type type;
     bool varying;
     int64_t step;
+    bool detached; // it has come through a buffer, and its operands' terms are out of date
     // Where a varying term came from, so that one lane can be had without taking the vector apart. These may be NULL.
     LLVMValueRef home;           // memory that holds it for as long as it is used
     const struct View *source;   // the array that this memory is in
@@ -328,6 +329,18 @@ Term load_member(Emitter *e, Address first, int member);
 bool are_adjacent_rows(Address first, int length);
 void store_members(Emitter *e, Address first, const Term *members, Term rows);
 
+// ---- usual.c ----
+
+// Whether some of these integers or bools vary, and all are most often linear or uniform. If so, `usual` has them as
+// such, and is right for this vector if `*holds`.
+bool guess_usual(Emitter *e, Values values, Term *usual, Term *holds);
+
+// One of those values, worked out afresh for a vector in which the guess fails.
+Term emit_again(Emitter *e, const Value *value);
+
+// The value of a condition, by way of its guess if that saves work.
+Term usual_condition(Emitter *e, const Value *condition);
+
 // ---- tables.c ----
 
 // Sets the `table` of a packed array of up to `most_entries`, if the target can look it up.
@@ -388,6 +401,9 @@ void emit_local(Emitter *e, const Node *node);
 
 // Whether a loop over [begin, end), whose body has this many nodes, is short enough to write out. If so, how long.
 bool is_short_loop(Term begin, Term end, int nodes, int64_t *count);
+
+// Whether it orders the lanes' own counter against a uniform limit.
+bool compares_counter(const Emitter *e, const Node *node);
 
 void emit_node(Emitter *e, const Node *node);
 

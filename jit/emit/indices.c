@@ -112,11 +112,23 @@ static Term narrowed(Emitter *e, Term x) {
     return varying(PLICA_I32, LLVMBuildFPToSI(e->builder, x.ref, type, ""));
 }
 
+// LLVM would write out a division for each lane, which takes long to compile and runs no faster.
+static Term divide_each(Emitter *e, Op op, Term x, Term y) {
+    Spilled dividends = spill(e, x), divisors = spill(e, y);
+    LLVMValueRef buffer = stack_room(e, LLVMVectorType(memory_type(e, x.type), (unsigned)e->lanes));
+    LaneLoop loop = lanes_begin(e, NULL);
+    Term result = binary(e, op, lane_of(e, dividends, loop.lane), lane_of(e, divisors, loop.lane));
+    LLVMBuildStore(e->builder, result.ref, nth_element(e, x.type, buffer, loop.lane.ref));
+    lanes_end(e, loop);
+    return varying(x.type, load_vector(e, x.type, buffer, NULL));
+}
+
 static Term narrowly_if_small(Emitter *e, Op op, Type type, const Term *in) {
     Term x = in[0], y = in[op != OP_CAST];
     Variable result = variable(e, constant(e, type, (Scalar){0}), true);
     Branch large = rarely_begin(e, unary(e, OP_NOT, binary(e, OP_AND, is_small(e, x), is_small(e, y))));
-    set(e, result, emit_plain_operation(e, op, type, in));
+    set(e, result,
+        op == OP_CAST || LLVMIsConstant(y.ref) ? emit_plain_operation(e, op, type, in) : divide_each(e, op, x, y));
     if_else(e, &large);
     set(e, result, cast_term(e, type, op == OP_CAST ? narrowed(e, x) : binary(e, op, narrowed(e, x), narrowed(e, y))));
     if_end(e, large);

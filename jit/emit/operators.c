@@ -192,8 +192,8 @@ static bool linear_step(Op op, Term x, Term y, int64_t *step) {
 Term choose(Emitter *e, Term condition, Term yes, Term no) {
     if (is_uniform(condition) && !yes.varying && !no.varying && yes.step == no.step)
         return (Term){LLVMBuildSelect(e->builder, condition.ref, yes.ref, no.ref, ""), yes.type, false, yes.step};
-    if (is_known(condition, true))
-        return yes;
+    if (is_known(condition, true) || is_known(condition, false))
+        return is_known(condition, true) ? yes : no;
     return varying(yes.type, LLVMBuildSelect(e->builder, condition.ref, vector_of(e, yes), vector_of(e, no), ""));
 }
 

@@ -56,6 +56,20 @@ static bool reads_members(const Emitter *e, const View *view, const Term *index,
            is_known(uniform(PLICA_I64, view->strides[last - 1]), length);
 }
 
+static Term read_as_usual(Emitter *e, const Node *read, const Term *usual, Term holds) {
+    const View *view = e->views[operand(read, 0)->id];
+    Variable element = variable(e, constant(e, view->type, (Scalar){0}), true);
+    Branch unusual = rarely_begin(e, unary(e, OP_NOT, holds));
+    Term index[MAX_RANK];
+    EACH (coordinate, read_index(read))
+        index[coordinate_at] = emit_again(e, coordinate);
+    set(e, element, emit_load(e, address_of(e, view, index)));
+    if_else(e, &unusual);
+    set(e, element, emit_load(e, address_of(e, view, usual)));
+    if_end(e, unusual);
+    return get(e, element);
+}
+
 static Term read_in_lanes(Emitter *e, const Node *read) {
     const View *view = e->views[operand(read, 0)->id];
     Term *index = terms_of(e, read_index(read));
@@ -66,6 +80,9 @@ static Term read_in_lanes(Emitter *e, const Node *read) {
     int axis = crossed_axis(e, read, view, index);
     if (axis >= 0)
         return read_across_border(e, view, index, axis, read);
+    Term usual[MAX_RANK], holds;
+    if (!view->table && guess_usual(e, read_index(read), usual, &holds))
+        return read_as_usual(e, read, usual, holds);
     int shift = read_shift(e, read, view, index);
     if (shift)
         return read_shifted(e, view, index, shift);

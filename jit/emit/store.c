@@ -124,6 +124,9 @@ void emit_store(Emitter *e, Address address, Term value) {
     }
     if (!e->mask && has_mask_registers(e) && stride > 1 && stride <= MOST_FIXED_STRIDE &&
         2 * stride * type_size(value.type) < vector_bytes(e)) {
+        View fetched = *address.view; // the processor does not see masked stores coming
+        fetched.prefetches = true;
+        prefetch_ahead(e, (Address){address.base, address.stride, address.offsets, &fetched}, stride);
         store_spaced(e, address, stride, value);
         return;
     }

@@ -4,7 +4,7 @@
 #include "lib/opt/network.h"
 
 // Enough for a 5 x 5 window with fills, or the rounds of a hash.
-enum { MOST_UNROLLED_NODES = 400 };
+enum { MOST_UNROLLED_NODES = 400, FEW_TRIPS = 8 };
 
 Value *copy_of(Rewriter *r, const Value *value) {
     return is_constant(value) ? ir_constant(&r->b, value->type, constant_of(value)) : r->copies[value->id];
@@ -86,7 +86,9 @@ static bool should_unroll(const Node *loop, const Value *count) {
     if (!count || !is_constant(count) || !enclosing_kernel(loop->parent))
         return false;
     Weight weight = weigh_node(loop);
-    bool simple = weight.loops == 1 && !weight.kernels && !weight.library;
+    // Without a counter to make constant, the loop leaves more registers for lanes.
+    bool gains = constant_of(count).i <= FEW_TRIPS || count_uses(loop, loop->body->parameters.items[0]);
+    bool simple = gains && weight.loops == 1 && !weight.kernels && !weight.library;
     return simple && constant_of(count).i <= MOST_UNROLLED_NODES / weight.nodes;
 }
 

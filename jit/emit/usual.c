@@ -1,0 +1,183 @@
+// An index such as max(i - r, 0), (i + k) % n or i / w differs from lane to lane in no fixed way, yet in most vectors
+// it is linear or uniform. So it is first worked out on scalars, along with a test of whether that holds for this
+// vector:
+//
+//     if (r <= i) { load the vector at i - r } else { gather at max(i + lanes - r, 0) }
+//
+// The vectors of indices are made only on the second side.
+#include "jit/emit/emitter.h"
+
+#include <stdlib.h>
+
+enum { MOST_NODES = 32 };
+
+// Far enough from overflow that a linear term rises or falls through all its lanes.
+static const int64_t FAR = INT64_C(1) << 62;
+
+typedef struct Guess {
+    Emitter *e;
+    Term holds;
+    int nodes;
+    bool failed, saves;
+} Guess;
+
+static void require(Guess *g, Term condition) {
+    g->holds = binary(g->e, OP_AND, g->holds, condition);
+}
+
+static Term give_up(Guess *g) {
+    g->failed = true;
+    return integer(g->e, 0);
+}
+
+typedef struct Ends {
+    Term low, high;
+} Ends;
+
+static Ends ends_of(Guess *g, Term x) {
+    Term first = uniform(PLICA_I64, x.ref), last = with(g->e, OP_ADD, first, x.step * (g->e->lanes - 1));
+    if (x.step)
+        require(g, binary(g->e, OP_INSIDE, with(g->e, OP_ADD, first, FAR / 2), integer(g->e, FAR)));
+    return x.step < 0 ? (Ends){last, first} : (Ends){first, last};
+}
+
+// ---- Operators, on i64s that stand for integers of any type ----
+
+static Term guess_comparison(Guess *g, Op op, Term x, Term y) {
+    Emitter *e = g->e;
+    Ends left = ends_of(g, x), right = ends_of(g, y);
+    Term outcome = binary(e, op, left.low, right.high);
+    if (op == OP_EQ || op == OP_NE)
+        require(g, binary(e, OP_OR, binary(e, OP_LT, left.high, right.low), binary(e, OP_GT, left.low, right.high)));
+    else
+        require(g, binary(e, OP_EQ, outcome, binary(e, op, left.high, right.low)));
+    return outcome;
+}
+
+static Term require_inside(Guess *g, Term x, Term size) {
+    Ends ends = ends_of(g, x);
+    require(g, binary(g->e, OP_AND, with(g->e, OP_GE, ends.low, 0), binary(g->e, OP_LT, ends.high, size)));
+    return x;
+}
+
+// The side that moves is the likely one, since the other most often stands for an end of the array.
+static Term guess_choice(Guess *g, Term condition, Term yes, Term no) {
+    if (yes.step == no.step)
+        return choose(g->e, condition, yes, no);
+    require(g, yes.step ? condition : unary(g->e, OP_NOT, condition));
+    return yes.step ? yes : no;
+}
+
+static Term guess_division(Guess *g, Op op, Term x, Term divisor) {
+    Emitter *e = g->e;
+    int64_t known;
+    if (known_integer(divisor.ref, &known) && known < 2 * llabs(x.step) * e->lanes)
+        return give_up(g);
+    Term low = ends_of(g, x).low, quotient = binary(e, OP_DIV, low, with(e, OP_MAX, divisor, 1));
+    require(g, with(e, OP_GE, low, 0));
+    Term rest = require_inside(g, binary(e, OP_SUB, x, binary(e, OP_MUL, quotient, divisor)), divisor);
+    return op == OP_DIV ? quotient : rest;
+}
+
+static Term guess_operation(Guess *g, Op op, const Term *in) {
+    Emitter *e = g->e;
+    switch (op) {
+    case OP_EQ:
+    case OP_NE:
+    case OP_LT:
+    case OP_LE:
+    case OP_GT:
+    case OP_GE: return guess_comparison(g, op, in[0], in[1]);
+    case OP_MIN: return guess_choice(g, guess_comparison(g, OP_LE, in[0], in[1]), in[0], in[1]);
+    case OP_MAX: return guess_choice(g, guess_comparison(g, OP_GE, in[0], in[1]), in[0], in[1]);
+    case OP_SELECT: return guess_choice(g, in[0], in[1], in[2]);
+    case OP_DIV:
+    case OP_MOD: return in[1].step ? give_up(g) : guess_division(g, op, in[0], in[1]);
+    case OP_INSIDE: return in[1].step ? give_up(g) : (require_inside(g, in[0], in[1]), truth(e, true));
+    case OP_CAST: return in[0];
+    case OP_ADD:
+    case OP_SUB:
+    case OP_NEG:
+    case OP_MUL:
+    case OP_LINEAR: return emit_operation(e, op, PLICA_I64, in);
+    default: return give_up(g);
+    }
+}
+
+// ---- Values ----
+
+// Whether an i64 can stand for it.
+static bool is_countable(const Value *value) {
+    return value->type == PLICA_BOOL || value->type == PLICA_I64 ||
+           (type_in(value->type, INTEGERS) && type_size(value->type) == 4);
+}
+
+// Whether the operation is on masks, or makes one without a vector of indices.
+static bool is_cheap(const Emitter *e, const Node *node) {
+    return values_last(node->operands)->type == PLICA_BOOL || compares_counter(e, node) ||
+           (node->op == OP_INSIDE && term_of(e, operand(node, 0)).step == 1);
+}
+
+static Term guess(Guess *g, const Value *value);
+
+static Term guess_node(Guess *g, const Node *node) {
+    Emitter *e = g->e;
+    const Value *result = node->results.items[0];
+    Term in[3];
+    bool moves = false, logical = true;
+    EACH (part, node->operands) {
+        in[part_at] = guess(g, part);
+        moves |= in[part_at].step != 0;
+        logical &= part->type == PLICA_BOOL;
+    }
+    if (g->failed || is_border_op(node->op) || (node->op == OP_CAST && result->type == PLICA_BOOL))
+        return give_up(g);
+    if (moves || logical || values_last(node->operands)->type == PLICA_I64)
+        return moves ? guess_operation(g, node->op, in) : emit_operation(e, node->op, result->type, in);
+    EACH (part, node->operands)
+        in[part_at] = cast_term(e, part->type, in[part_at]);
+    return emit_operation(e, node->op, result->type, in);
+}
+
+static Term guess(Guess *g, const Value *value) {
+    Term term = term_of(g->e, value);
+    if (g->failed || !is_countable(value))
+        return give_up(g);
+    if (term.varying && (term.detached || !value->node || !is_scalar_op(value->node->op) || ++g->nodes > MOST_NODES))
+        return give_up(g);
+    g->saves |= term.varying && !is_cheap(g->e, value->node);
+    term = term.varying ? guess_node(g, value->node) : term;
+    if (term.varying || (term.step && value->type == PLICA_BOOL))
+        return give_up(g);
+    if (term.type != value->type) // it must not have wrapped
+        require_inside(g, term, integer(g->e, INT32_MAX));
+    return value->type == PLICA_BOOL ? term : cast_term(g->e, PLICA_I64, term);
+}
+
+bool guess_usual(Emitter *e, Values values, Term *usual, Term *holds) {
+    Guess g = {e, truth(e, true), .failed = e->platform};
+    EACH (value, values)
+        usual[value_at] = guess(&g, value);
+    *holds = g.holds;
+    return !g.failed && g.saves;
+}
+
+Term emit_again(Emitter *e, const Value *value) {
+    Term in[3], term = term_of(e, value);
+    if (!term.varying || compares_counter(e, value->node))
+        return term;
+    EACH (part, value->node->operands)
+        in[part_at] = emit_again(e, part);
+    return emit_operation(e, value->node->op, value->type, in);
+}
+
+Term usual_condition(Emitter *e, const Value *condition) {
+    Term usual, holds;
+    if (!guess_usual(e, VALUES((Value *)condition), &usual, &holds))
+        return term_of(e, condition);
+    Variable outcome = variable(e, usual, true);
+    Branch unusual = rarely_begin(e, unary(e, OP_NOT, holds));
+    set(e, outcome, emit_again(e, condition));
+    if_end(e, unusual);
+    return get(e, outcome);
+}
