@@ -23,12 +23,6 @@ typedef struct Staging {
     Total seed;                 // of that segment: the identity, if it began in an earlier tile
 } Staging;
 
-bool stages_segments(const Sweep *s) {
-    const Variant *variant = s->cpu->variant;
-    return s->outermost && s->along && folds_segments(s->kernel) && !s->kernel->sinks.ordered &&
-           !variant[VARIANT_SPARSE_SEGMENTS] && !variant[VARIANT_LONG_SEGMENTS];
-}
-
 void stage_values(Sweep *s, const Node *fold, const Term *values) {
     EACH (field, fold->results)
         emit_store(s->e, staged(s, field, s->index[s->rows]), values[field_at]);

@@ -278,7 +278,6 @@ void flush_compact(Sweep *s, Carrier *carrier);
 void prepare_segments(Sweep *s);
 void emit_segments(Sweep *s);
 void emit_flagged(Sweep *s, Carrier *carrier);
-bool stages_segments(const Sweep *s);
 void stage_values(Sweep *s, const Node *fold, const Term *values);
 bool crosses_segments(const Sweep *s);
 void fold_across(Sweep *s, Carrier *carrier, const Term *values);

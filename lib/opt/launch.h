@@ -53,6 +53,12 @@ enum {
 };
 typedef int8_t Variant;
 
+// Whether lanes along a segmented kernel's rows scan straight through its segments, under flags.
+static inline bool flags_segments(const Kernel *kernel, const Variant *variant) {
+    return !variant[VARIANT_LONG_SEGMENTS] &&
+           (kernel->sinks.scans || kernel->sinks.ordered || variant[VARIANT_SPARSE_SEGMENTS]);
+}
+
 static inline int variant_words(const Kernel *kernel) {
     return VARIANT_AXES + 1 + kernel->nested;
 }
@@ -133,7 +139,7 @@ typedef enum Phase { PHASE_MAIN, PHASE_REDUCE, PHASE_COMBINE, PHASE_COUNT } Phas
 // A merge is cut into tiles of this many elements.
 enum { MERGE_EXTENT = 1024 };
 
-// A segmented kernel's tile has at most this many elements.
+// A tile with flags has at most this many elements.
 enum { SEGMENT_EXTENT = 16384, STAGED_BYTES = SEGMENT_EXTENT * sizeof(Word) + 2 * (size_t)TILE_MULTIPLE };
 
 // Each is int32_t (Worker *), or NULL; libffi takes several nanoseconds for each parameter. It returns KERNEL_OK,

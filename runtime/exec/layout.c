@@ -112,14 +112,20 @@ static int64_t grow_tile(const Launch *launch, int axis, int64_t factor) {
     return larger(1, factor * old / frame->extents[axis]);
 }
 
+// Finding a tile's segments takes a search, so tiles are long, and those of a long fold longer still.
+static int64_t segment_extent(const Launch *launch, int64_t budget) {
+    bool bounded = launch->kernel->sinks.scans || flags_segments(launch->kernel, launch->variant);
+    int64_t share = bounded ? 0 : launch->frame->sizes[launch->rank - 1] / (2 * (int64_t)PLENTY);
+    return smaller(4 * budget, larger(SEGMENT_EXTENT * 5 / 8, share));
+}
+
 // Some axes need a certain extent before the rest share what is left of the tile.
 static int64_t reserve_extents(const Launch *launch, int64_t budget) {
     Sinks sinks = launch->kernel->sinks;
     const int64_t *sizes = launch->frame->sizes;
     int last = launch->rank - 1, lanes = lane_axis(launch), cross = launch->estimate.cross_axis;
-    if (launch->kernel->node->traits.segmented &&
-        (lanes < 0 || lanes == last)) // finding a tile's segments takes a search
-        return smaller(4 * budget, SEGMENT_EXTENT * 5 / 8);
+    if (launch->kernel->node->traits.segmented && (lanes < 0 || lanes == last))
+        return segment_extent(launch, budget);
     if (works_by_rows(sinks) && lanes >= 0 && lanes < last) {
         int64_t rows = larger(1, smaller(sizes[lanes], ACROSS_LANES));
         int64_t depth =
