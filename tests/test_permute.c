@@ -109,6 +109,31 @@ START_TEST(a_failure_leaves_the_strategy_usable) {
 }
 END_TEST
 
+// ---- A target that is still needed ----
+
+// The last task then takes every tile, and worker 0, which would have copied the target, gets none.
+static void run_backwards(void *user, int count, void (*task)(void *, int), void *state) {
+    (void)user;
+    while (count--)
+        task(state, count);
+}
+
+START_TEST(the_target_is_copied_whoever_takes_part) {
+    static const int64_t shapes[][2] = {{ELEMENTS, 3}, {ELEMENTS, 20000}, {0, 3}, {50, 3}}; // n and k
+    const char *text = program_text("i64[k]", "let old = compute(iota(k) + n); permute(old, to, a, +) * old");
+    plica_program *program = must_compile(3, text);
+    if (_i)
+        scheduler_use_host(engine_of(program)->scheduler, (plica_host){.parallel_for = run_backwards});
+    for (int shape = 0; shape < COUNT_OF(shapes); shape++) {
+        Sample sample = make_sample(text, (Inputs){{0, 0, shapes[shape][0]}, shapes[shape][1]});
+        expect_agreement(&sample, program, PACKED);
+        ck_assert_int_eq(permute_launch(program)->strategy == STRATEGY_PRIVATE, shapes[shape][0] == ELEMENTS);
+        free_sample(&sample);
+    }
+    plica_program_free(program);
+}
+END_TEST
+
 // ---- Counting ----
 
 typedef struct Count {
@@ -197,6 +222,7 @@ int main(void) {
         add_named_test(suite, contests[i].name, contest, i);
     ADD_TEST_FOR_EACH(suite, one_element_wins_with_all_its_fields, COUNT_OF(strategies));
     ADD_TEST_FOR_EACH(suite, a_failure_leaves_the_strategy_usable, COUNT_OF(strategies));
+    ADD_TEST_FOR_EACH(suite, the_target_is_copied_whoever_takes_part, 2);
     for (int i = 0; i < COUNT_OF(counts); i++)
         add_test_per_processor(suite, FORMAT("counting %s", counts[i].body), counting, i);
     for (int i = 0; i < COUNT_OF(conversions); i++)

@@ -32,8 +32,8 @@ TallyRoutine tally_portable, tally_avx2, tally_avx512;
 enum { MOST_TALLY_ROUTINES = 3 };
 int tally_routines(TallyRoutine *routines[MOST_TALLY_ROUTINES]);
 
-// The service: adds `addend` for each byte, to a packed target of integers.
+// The service: adds `addend` for each byte, to a packed target of integers. The last two make a Stream.
 void tally_tray(uint8_t *tray, int64_t length, void *target, int64_t bins, int64_t type, uint64_t addend,
-                const char *upcoming, int64_t element_size);
+                const char *next, int64_t element_size);
 
 #endif
