@@ -27,6 +27,7 @@ static const Contest contests[] = {
     {"parities", "SPAL", "bool[k]", "permute(iota(k) > 1, to, a > 0, ^)"},
     {"an unknown operator", "SAL", "i16[k]", "permute(i16(iota(k)), to, i16(a), |p, q| p + q + 1)"},
     {"indices from memory", "SPAL", "i64[k]", "permute(iota(k), compute(to), a, +)"},
+    {"narrow indices from memory", "SPAL", "f64[k]", "permute(f64(iota(k)), compute(i32(to)), f64(a), +)"},
     {"a mask", "SPAL", "i64[k]", "permute(iota(k), where(a > 0, to, -1), a, a > 0, +)"},
     {"two axes", "SPAL", "i64[2, k]", "permute(fill((2, k), 1), zip(a & 1, to), a, +)"},
     {"tuples", "SPL", "(i64, f64)[k]", "permute(fill(k, (1, 2.0)), to, zip(a, f64(a)), |p, q| p + q)"},
