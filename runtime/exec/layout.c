@@ -106,7 +106,9 @@ static int64_t grow_tile(const Launch *launch, int axis, int64_t factor) {
         wanted = divide_up(size, count < 3 ? count : (count + 2) / 4 * 4);
     if (axis == lane_axis(launch)) {
         bool heavy = launch->estimate.cost / (double)size * TILE_MULTIPLE > 64 * TILE_COST && launch->rank == 1;
-        wanted = round_up(wanted, heavy && !is_chained(launch->kernel) ? HEAVY_LANES : TILE_MULTIPLE);
+        // With tiles to spare, each may be wide enough for the unmasked loop.
+        int64_t least = size >= 256 * (int64_t)HEAVY_LANES ? 2 * HEAVY_LANES : HEAVY_LANES;
+        wanted = round_up(wanted, heavy && !is_chained(launch->kernel) ? least : TILE_MULTIPLE);
     }
     frame->extents[axis] = smaller(size, wanted);
     return larger(1, factor * old / frame->extents[axis]);
