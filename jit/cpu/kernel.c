@@ -34,6 +34,13 @@ static bool is_mere_copy(const Kernel *kernel) {
     return is_plain_map(kernel->node) && kernel->weight.cost <= 2 && !kernel->weight.checks && !kernel->nested;
 }
 
+static bool is_target(const Kernel *kernel, const Value *array) {
+    EACH (node, kernel->node->body->nodes)
+        if (node->op == OP_PERMUTE && values_find(permute_targets(node), array) >= 0)
+            return true;
+    return false;
+}
+
 static View *load_view(Cpu *cpu, Argument argument) {
     Emitter *e = &cpu->e;
     const Variant *fixed = cpu->variant + variant_words(cpu->root) + argument.word;
@@ -47,7 +54,7 @@ static View *load_view(Cpu *cpu, Argument argument) {
     view->prefetches = view->argument && (argument.in_step || count_uses(cpu->root->node, argument.value) <= 1);
     view->prefetches &= cpu->variant[VARIANT_UPDATES] != UPDATES_FROM_CACHE;
     view->prefetches &= !is_mere_copy(cpu->root) || type_size(view->type) >= 4 || fixed[argument.rank] != 1;
-    view->constant = view->argument && !argument.in_step;
+    view->constant = view->argument && !argument.in_step && !is_target(cpu->root, argument.value);
     for (int axis = 0; axis < argument.rank; axis++) {
         view->strides[axis] = load_word(cpu, argument.word + 1 + axis).ref;
         view->sizes[axis] = load_word(cpu, argument.word + 1 + argument.rank + axis);
@@ -92,7 +99,7 @@ static void find_box(Sweep *s, Term tile) {
         if (axis == s->rank - 1 && !s->kernel->sinks.folds_whole)
             s->block = place;
         Term extent = frame_entry(e, offsetof(Frame, extents), axis);
-        Term origin = axis < 2 ? frame_entry(e, offsetof(Frame, origins), axis) : integer(e, 0);
+        Term origin = frame_entry(e, offsetof(Frame, origins), axis);
         s->begin[axis] = binary(e, OP_ADD, origin, binary(e, OP_MUL, place, extent));
         if (axis == s->rank - 1 && s->phase == PHASE_MAIN && is_chained(s->kernel))
             extent = binary(e, OP_MUL, extent,

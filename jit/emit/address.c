@@ -72,9 +72,11 @@ bool has_home(Term term) {
 }
 
 // Loads bound a gather, so 32-bit indices that lie in memory are loaded in pairs. One that is used is not negative.
-static Term nth_offset(Emitter *e, Term offsets, int lane) {
+// Beside the prefetches for a distant array, the halves would not fit the registers.
+static Term nth_offset(Emitter *e, Address address, int lane) {
+    Term offsets = address.offsets;
     const Term *narrower = offsets.narrower;
-    if (!narrower || !narrower->home || type_size(narrower->type) != 4)
+    if (address.view->distant || !narrower || !narrower->home || type_size(narrower->type) != 4)
         return lane_of(e, spill(e, offsets), integer(e, lane));
     LLVMValueRef place = nth_element(e, PLICA_U64, narrower->home, integer(e, lane / 2).ref);
     Term both = uniform(PLICA_U64, LLVMBuildLoad2(e->builder, memory_type(e, PLICA_U64), place, ""));
@@ -84,7 +86,7 @@ static Term nth_offset(Emitter *e, Term offsets, int lane) {
 
 LLVMValueRef nth_address(Emitter *e, Address address, int lane) {
     if (address.offsets.varying)
-        address.base = address_past(e, address, nth_offset(e, address.offsets, lane).ref);
+        address.base = address_past(e, address, nth_offset(e, address, lane).ref);
     return address_past(e, address, LLVMBuildMul(e->builder, address.stride, integer(e, lane).ref, ""));
 }
 

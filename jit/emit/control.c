@@ -220,8 +220,7 @@ static void emit_counted_loop(Emitter *e, const Node *node, Carried state) {
     Term end = term_of(e, operand(node, 0));
     Weight weight = weigh_node(node);
     int64_t count;
-    if (weight.loops == 1 && !weight.kernels &&
-        is_short_loop(integer(e, 0), end, (int)larger(weight.nodes, weight.cost), &count)) {
+    if (weight.loops == 1 && !weight.kernels && is_short_loop(integer(e, 0), end, weight.nodes + weight.cost, &count)) {
         for (int64_t trip = 0; trip < count; trip++)
             emit_counted_trip(e, node, state, integer(e, trip));
         return;

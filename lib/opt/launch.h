@@ -117,7 +117,7 @@ typedef struct Services {
 struct Frame {
     atomic_int stop; // set by the first thread to fail, or to cancel; kernels poll it between tiles and in WHILEs
     int64_t zero;
-    int64_t origins[2]; // the first index that tiles cover along axes 0 and 1; `sizes` has the end
+    int64_t origins[MAX_RANK]; // the first index that tiles cover; `sizes` has the end
     Services services;
     void *context; // for the services
     int64_t sizes[MAX_RANK], extents[MAX_RANK], counts[MAX_RANK];

@@ -1,5 +1,6 @@
 #include "lib/opt/lifetime.h"
 
+#include "lib/opt/box.h"
 #include "lib/opt/measure.h"
 
 typedef struct Finder {
@@ -15,10 +16,15 @@ bool owns(const Lifetime *lifetimes, const Region *region, const Value *array) {
            (owner && owner->op == OP_IF && values_find(lifetimes[owner->id].dying, array) >= 0);
 }
 
+static bool may_change(const Node *node, const Value *array) {
+    Box box;
+    return count_uses(node, array) == 1 || (box_update(node, &box) && spares_box(node, array, &box));
+}
+
 static void note_taken(Finder *f, const Node *node, Values candidates) {
     Lifetime *lifetime = &f->lifetimes[node->id];
     EACH (array, candidates)
-        if (values_find(lifetime->dying, array) >= 0 && count_uses(node, array) == 1)
+        if (values_find(lifetime->dying, array) >= 0 && may_change(node, array))
             PUSH(f->arena, lifetime->taken, array);
 }
 

@@ -188,6 +188,24 @@ int count_uses(const Node *node, const Value *value) {
     return tally_uses(node, (Tally){value, NO_VALUES, 0});
 }
 
+static void count_values(int *uses, Values values) {
+    EACH (value, values)
+        uses[value->id]++;
+}
+
+static void count_node_uses(const Node *node, void *uses) {
+    count_values(uses, node->operands);
+    count_values(uses, node->body ? node->body->yields : NO_VALUES);
+    count_values(uses, node->otherwise ? node->otherwise->yields : NO_VALUES);
+}
+
+int *count_all_uses(Arena *arena, const Function *function) {
+    int *uses = NEW_ARRAY(arena, int, function->value_count);
+    walk_region(function->body, count_node_uses, uses);
+    count_values(uses, function->body->yields);
+    return uses;
+}
+
 bool reads_in_step(const Node *kernel, const Value *array) {
     return tally_uses(kernel, (Tally){array, kernel->body->parameters, 0}) == 0;
 }

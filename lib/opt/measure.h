@@ -77,6 +77,9 @@ Values free_values(FreeFinder *finder, const Node *node);
 // How often `node` names `value` as an operand or a yield, at any depth.
 int count_uses(const Node *node, const Value *value);
 
+// The same for every value, by its id, over the whole function.
+int *count_all_uses(Arena *arena, const Function *function);
+
 // Whether all that `kernel` does with `array` is to read it at the kernel's own index.
 bool reads_in_step(const Node *kernel, const Value *array);
 

@@ -67,13 +67,15 @@ static void fuse(Optimiser *o) {
     }
 }
 
-// It needs to see what fusion has put into each update.
-static void overlay(Optimiser *o) {
+// These need to see what fusion has put into each update.
+static void fuse_updates(Optimiser *o) {
     int updates = weigh_region(o->function->body).updates;
     if (updates)
         run(o, overlay_updates);
     if (weigh_region(o->function->body).updates < updates)
         fuse(o);
+    if (weigh_region(o->function->body).updates)
+        run(o, absorb_into_updates);
 }
 
 static Function *verify(Arena *arena, Function *function) {
@@ -86,7 +88,7 @@ static void run_all(void *state) {
     run(o, verify);
     hoist(o);
     fuse(o);
-    overlay(o);
+    fuse_updates(o);
     run(o, delay_row_folds);
     run(o, compile_loops);
     o->pass = separate_local_arrays;

@@ -6,6 +6,7 @@
 // a stencil that is written with slices, and then has its edges set, becomes one kernel.
 #include "lib/opt/passes.h"
 
+#include "lib/opt/box.h"
 #include "lib/opt/measure.h"
 #include "lib/opt/rewrite.h"
 
@@ -19,41 +20,6 @@ typedef struct Overlayer {
     Rewriter r;
     int *uses, *layers; // by array
 } Overlayer;
-
-// Along each axis of the target. Where `counters` is NULL the box has one place.
-typedef struct Box {
-    const Value *starts[MAX_RANK], *counters[MAX_RANK]; // a NULL start is 0
-} Box;
-
-static const Node *lone_update(const Node *kernel) {
-    const Node *update = NULL;
-    EACH (node, kernel->body->nodes) {
-        if (node->op >= OP_SCAN && (update || node->op != OP_PERMUTE))
-            return NULL;
-        update = node->op == OP_PERMUTE ? node : update;
-    }
-    return update && update->traits.distinct && !update->body && is_integer(sink_keep(update), true) ? update : NULL;
-}
-
-static bool is_counter_of(const Node *kernel, const Value *value) {
-    return !value->node && value->region == kernel->body;
-}
-
-static bool find_box(const Node *kernel, Values index, Box *box) {
-    int counters = 0;
-    EACH (coordinate, index) {
-        for (int part = 0; part < (made_by(coordinate, OP_ADD) ? 2 : 1); part++) {
-            const Value *term = made_by(coordinate, OP_ADD) ? operand(coordinate->node, part) : coordinate;
-            if (is_counter_of(kernel, term) && term->position == counters)
-                box->counters[coordinate_at] = term, counters++;
-            else if (is_within(term, kernel->body))
-                return false;
-            else
-                box->starts[coordinate_at] = box->starts[coordinate_at] ? coordinate : term;
-        }
-    }
-    return counters == kernel_sizes(kernel).count;
-}
 
 // ---- When it pays ----
 
@@ -132,9 +98,9 @@ static Values overlay(Rewriter *r, const Node *update, const Box *box) {
 
 static bool overlay_node(Rewriter *r, const Node *node) {
     Overlayer *o = (Overlayer *)r;
-    const Node *update = node->op == OP_KERNEL && !enclosing_kernel(node->parent) ? lone_update(node) : NULL;
-    Box box = {0};
-    if (!update || !find_box(node, permute_index(update), &box) || !pays(o, update, &box))
+    Box box;
+    const Node *update = box_update(node, &box);
+    if (!update || enclosing_kernel(node->parent) || !pays(o, update, &box))
         return false;
     set_copies(r, update->results, overlay(r, update, &box));
     EACH (result, update->results)
@@ -142,22 +108,8 @@ static bool overlay_node(Rewriter *r, const Node *node) {
     return true;
 }
 
-static void count_values(Overlayer *o, Values values) {
-    EACH (value, values)
-        o->uses[value->id]++;
-}
-
-static void note_uses(const Node *node, void *state) {
-    count_values(state, node->operands);
-    count_values(state, node->body ? node->body->yields : NO_VALUES);
-    count_values(state, node->otherwise ? node->otherwise->yields : NO_VALUES);
-}
-
 Function *overlay_updates(Arena *arena, Function *function) {
-    Overlayer o = {{.hook = overlay_node},
-                   NEW_ARRAY(arena, int, function->value_count),
-                   NEW_ARRAY(arena, int, function->value_count)};
-    walk_region(function->body, note_uses, &o);
-    count_values(&o, function->body->yields);
+    Overlayer o = {
+        {.hook = overlay_node}, count_all_uses(arena, function), NEW_ARRAY(arena, int, function->value_count)};
     return rewrite(&o.r, arena, function);
 }

@@ -14,6 +14,9 @@ Function *hoist_invariants(Arena *arena, Function *function);
 // Makes a map of an update to a box of an array, where the array would otherwise be written twice.
 Function *overlay_updates(Arena *arena, Function *function);
 
+// Has an update compute its own values from its target, where that can be done in place.
+Function *absorb_into_updates(Arena *arena, Function *function);
+
 // Computes a producer's elements where they are read, unless that would repeat real work.
 Function *delay_producers(Arena *arena, Function *function);
 

@@ -24,13 +24,15 @@ enum {
     BLOCK_ROWS = 8,          // in a chunk, where rows are cut into blocks
     FEW_STEPS = 8,           // a wave has this many even if only the last-level cache holds it
     MOST_STEPS = 32,
-    LEAST_BYTES = 64 * 1024, // a smaller array gains nothing
+    LEAST_BYTES = 64 * 1024, // a smaller array gains nothing; nor does one below a wave, with no neighbours to read
 };
 
 typedef struct Wave {
     Launch *launch;
     const Node *loop;
+    int axis;                   // that of the rows: 0, or the last that is joined to it
     int64_t reach, rows, chunk; // in rows
+    int64_t unit;               // of those: a cache line, if rows are single elements
     int64_t bands;
     int64_t columns, block, lean; // along axis 1; without blocks, `lean` is 0
     int64_t first_step, steps;    // of the current sweep
@@ -87,10 +89,12 @@ static void run_box(const Wave *wave, int worker, int64_t step, Span rows, Span 
     if (rows.begin >= rows.end || columns.begin >= columns.end)
         return;
     memcpy(frame->words, arguments_at(wave, step), argument_bytes(wave->launch));
-    frame->origins[0] = rows.begin;
-    frame->sizes[0] = frame->extents[0] = rows.end;
-    frame->origins[1] = columns.begin;
-    frame->sizes[1] = frame->extents[1] = columns.end;
+    frame->origins[wave->axis] = rows.begin;
+    frame->sizes[wave->axis] = frame->extents[wave->axis] = rows.end;
+    if (wave->lean) {
+        frame->origins[1] = columns.begin;
+        frame->sizes[1] = frame->extents[1] = columns.end;
+    }
     call_phase(wave->launch, frame, PHASE_MAIN, worker, 0, 1);
 }
 
@@ -117,7 +121,9 @@ static void sweep_band(const Wave *wave, int worker, Span rows) {
 }
 
 static int64_t band_start(const Wave *wave, int64_t band) {
-    return wave->rows / wave->bands * band + smaller(band, wave->rows % wave->bands);
+    int64_t units = wave->rows / wave->unit;
+    return band == wave->bands ? wave->rows
+                               : (units / wave->bands * band + smaller(band, units % wave->bands)) * wave->unit;
 }
 
 static void sweep_bands(void *state, int worker, int64_t first, int64_t end) {
@@ -153,6 +159,10 @@ static plica_status run_sweep(Wave *wave) {
     return is_stopped(launch) ? end_launch(launch) : PLICA_OK;
 }
 
+static int64_t line_length(const Wave *wave) {
+    return MEMORY_ALIGNMENT / type_size(wave->loop->results.items[0]->type);
+}
+
 // Along the lanes, a chunk of one block fits the first cache, and leans by whole lines. Otherwise it fits the second.
 static void cut_blocks(Wave *wave, int64_t row_bytes) {
     const Launch *launch = wave->launch;
@@ -161,7 +171,7 @@ static void cut_blocks(Wave *wave, int64_t row_bytes) {
     int64_t bytes = (along ? CHUNK_BYTES : WAVE_BYTES / 3) / BLOCK_ROWS;
     if (reach < 0 || launch->joined & 3 || lane_axis(launch) < 1 || row_bytes <= 3 * bytes)
         return;
-    int64_t unit = along ? MEMORY_ALIGNMENT / type_size(wave->loop->results.items[0]->type) : 1;
+    int64_t unit = along ? line_length(wave) : 1;
     int64_t lean = round_up(larger(reach, 1), unit);
     int64_t block = round_up(larger(4 * lean, bytes * wave->columns / row_bytes), along ? TILE_MULTIPLE : 1);
     if (wave->columns < 2 * block)
@@ -175,11 +185,15 @@ static void cut_blocks(Wave *wave, int64_t row_bytes) {
 static int64_t shape_wave(Wave *wave) {
     const Launch *launch = wave->launch;
     int64_t row_bytes = 0, threads = launch->call->worker_count;
+    wave->axis = __builtin_ctz(~launch->joined);
+    wave->rows = launch->frame->sizes[wave->axis];
+    wave->unit = wave->axis == launch->rank - 1 ? line_length(wave) : 1;
+    wave->reach = round_up(wave->reach, wave->unit);
     EACH (argument, launch->kernel->arguments)
         if (argument.rank == launch->rank)
             row_bytes += array_bytes(array_of(launch->call, argument.value)) / wave->rows;
     row_bytes = larger(row_bytes, 1);
-    wave->chunk = larger(1, CHUNK_BYTES / row_bytes);
+    wave->chunk = round_up(larger(1, CHUNK_BYTES / row_bytes), wave->unit);
     wave->block = wave->columns = launch->rank > 1 ? launch->frame->sizes[1] : 1;
     cut_blocks(wave, row_bytes);
     int64_t steps = wave->lean ? wave->columns / wave->lean / 2
@@ -204,13 +218,14 @@ static void copy_frames(const Wave *wave) {
 
 static bool is_worth_waves(const Call *call, const Node *loop, int64_t count) {
     int reach = call->plan->steps[loop->id].reaches[0];
-    if (reach <= 0 || count < 2 || call->session)
+    if (reach < 0 || count < 2 || call->session)
         return false;
     EACH (state, loop->results) {
         const Array *array = array_of(call, state);
         const Destination *destination =
             call->plan->destinations[state->id] >= 0 ? &call->destinations[call->plan->destinations[state->id]] : NULL;
-        if (!is_packed(array) || array_bytes(array) < LEAST_BYTES || array->shape[0] < 8 * (int64_t)reach ||
+        if (!is_packed(array) || array_bytes(array) < (reach ? LEAST_BYTES : WAVE_BYTES) ||
+            array->shape[0] < 8 * larger(reach, 1) ||
             (destination && !destination->open && !is_packed(&destination->array)))
             return false;
     }
@@ -266,7 +281,7 @@ plica_status run_in_waves(Call *call, const Node *loop, int64_t count, bool *ran
     release_arrays(call, loop->results);
     Launch *launch =
         call->launches[kernel_of(call->plan, loop->body->nodes.items[loop->body->nodes.count - 1])->number];
-    Wave wave = {launch, loop, call->plan->steps[loop->id].reaches[0], array_of(call, holder(loop, 0, -1))->shape[0]};
+    Wave wave = {launch, loop, .reach = larger(call->plan->steps[loop->id].reaches[0], 1)};
     plica_status status = run_scalars(call, loop, 0);
     status = status ? status : begin_launch(launch, false);
     status = status ? status : find_code(launch, false);
