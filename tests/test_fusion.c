@@ -55,6 +55,11 @@ static const Structure structures[] = {
     {"a filter into a fold that needs an element", "fold fold", "f64", "maximum(-filter(a, |x| x > 0))"},
     {"a filter that is wanted too", "compact fold", "(f64[_], f64)", "let c = filter(a, |x| x > 0); (c, sum(c))"},
     {"a filter whose positions matter", "compact fold", "f64", "let c = filter(a, |x| x > 0); dot(c, f64(indices(c)))"},
+    {"a map on a filter", "compact", "f64[_]", "sqrt(filter(a, |x| x > 0)) * 2"},
+    {"a filter of a filter", "compact", "f64[_]", "filter(filter(a, |x| x > 0) - 3, |x| x < 9)"},
+    {"three filters into a fold", "fold", "f64", "sum(filter(filter(filter(a, |x| x > 0), |x| x < 40), |x| x != 7))"},
+    {"a map on a filter, and its length", "fold compact", "(f64[_], i64)",
+     "let c = filter(a, |x| x > 0); (c + 1, len(c))"},
     {"a partition", "compact", "(f64[_], f64[_])", "partition(a, |x| x > 0)"},
 
     {"an update to an argument", "map", "f64[n]", "var c = a; c[n / 3:] = b[:n - n / 3]; c"},

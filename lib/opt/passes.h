@@ -23,7 +23,7 @@ Function *delay_producers(Arena *arena, Function *function);
 // The same, also for a fold of rows that only a map reads. It comes last, when the fold's own reads are plain to see.
 Function *delay_row_folds(Arena *arena, Function *function);
 
-// Folds a filter's elements where they stand, if nothing else needs them.
+// Folds, maps or filters a filter's elements where they stand, if nothing else needs them.
 Function *sift_filters(Arena *arena, Function *function);
 
 // Makes one kernel of several over the same index space.

@@ -1,12 +1,13 @@
-// A filter whose elements are only counted or folded is never made:
+// A filter whose elements are only counted, folded, mapped or filtered again is never made:
 //
 //     sum(f(filter(a, p)))      ->      sum(where(p(a), f(a), 0))
+//     f(filter(a, p))           ->      compact(f(a), p(a))
 #include "lib/opt/passes.h"
 
 #include "lib/opt/measure.h"
 #include "lib/opt/rewrite.h"
 
-// The filter's work is repeated for each fold, and the fold's is done for the dropped elements too.
+// The filter's work is repeated for each reader, and the reader's is done for the dropped elements too.
 enum { MOST_COST = 60 };
 
 typedef struct Sifter {
@@ -32,15 +33,22 @@ static bool can_sift(const Node *node, const Node *filter, const Value *index) {
     if (node->op == OP_READ)
         return operand(node, 0)->node == filter && operand(node, 1) == index;
     bool folds = node->op == OP_FOLD && node->traits.whole && is_known_operator(node->body);
-    return (folds || is_scalar_op(node->op)) && values_find(node->operands, index) < 0;
+    bool keeps = node->op == OP_COMPACT || (node->op == OP_STORE && !sinks_of(node->parent->owner).folds_whole);
+    return (folds || keeps || is_scalar_op(node->op)) && values_find(node->operands, index) < 0;
 }
 
-// The COMPACT whose elements `kernel` only folds, or NULL.
-static const Node *folded_filter(const Node *kernel) {
+// Such a filter is itself rewritten in this round, and its readers wait for the next.
+static bool made_by_sifting(const Node *kernel) {
+    return made_by(operand(kernel, 0), OP_DIM) && made_by(operand(operand(kernel, 0)->node, 0), OP_COMPACT);
+}
+
+// The COMPACT whose elements `kernel` could take where they stand, or NULL.
+static const Node *sifted_filter(const Node *kernel) {
     if (!kernel || kernel->op != OP_KERNEL || kernel->operands.count != 1 || !made_by(operand(kernel, 0), OP_DIM))
         return NULL;
     const Node *filter = filter_of(operand(operand(kernel, 0)->node, 0));
-    if (!filter || filter->parent->parent != kernel->parent || !is_light(kernel))
+    if (!filter || filter->parent->parent != kernel->parent || !is_light(kernel) || sinks_of(kernel).kept ||
+        sinks_of(kernel).stores_arrays || made_by_sifting(filter->parent->owner))
         return NULL;
     EACH (node, kernel->body->nodes)
         if (!can_sift(node, filter, kernel->body->parameters.items[0]))
@@ -55,7 +63,7 @@ static void note_needed(const Sifter *s, Values values) {
 }
 
 static void note_uses(const Node *node, void *state) {
-    bool sifts = node->op == OP_READ && made_by(operand(node, 0), OP_COMPACT) && folded_filter(node->parent->owner);
+    bool sifts = node->op == OP_READ && made_by(operand(node, 0), OP_COMPACT) && sifted_filter(node->parent->owner);
     note_needed(state, node->op == OP_DIM || sifts ? NO_VALUES : node->operands);
     note_needed(state, node->body ? node->body->yields : NO_VALUES);
     note_needed(state, node->otherwise ? node->otherwise->yields : NO_VALUES);
@@ -95,6 +103,11 @@ static void fold_kept(Rewriter *r, const Node *fold, Value *keep) {
     copy_node_with(r, fold, operands);
 }
 
+static void compact_kept(Rewriter *r, const Node *sink, Value *keep) {
+    keep = sink->op == OP_COMPACT ? ir_binary(&r->b, OP_AND, keep, copy_of(r, sink_keep(sink))) : keep;
+    set_copies(r, sink->results, ir_compact(&r->b, copies_of(r, sink_values(sink)), keep));
+}
+
 static void sift_kernel(Rewriter *r, const Node *reader, const Node *filter) {
     Node *kernel = begin_sifting(r, filter);
     EACH (node, reader->body->nodes) {
@@ -102,6 +115,8 @@ static void sift_kernel(Rewriter *r, const Node *reader, const Node *filter) {
             set_copies(r, node->results, VALUES(copy_of(r, operand(filter, operand(node, 0)->position))));
         else if (node->op == OP_FOLD)
             fold_kept(r, node, copy_of(r, sink_keep(filter)));
+        else if (is_sink(node))
+            compact_kept(r, node, copy_of(r, sink_keep(filter)));
         else
             copy_node(r, node);
     }
@@ -109,7 +124,7 @@ static void sift_kernel(Rewriter *r, const Node *reader, const Node *filter) {
 }
 
 static bool sift_node(Rewriter *r, const Node *node) {
-    const Node *filter = node->op == OP_DIM ? filter_of(operand(node, 0)) : folded_filter(node);
+    const Node *filter = node->op == OP_DIM ? filter_of(operand(node, 0)) : sifted_filter(node);
     if (!filter || ((Sifter *)r)->needed[filter->id])
         return false;
     if (node->op == OP_DIM)
