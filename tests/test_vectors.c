@@ -18,6 +18,7 @@ static const struct Form {
     {"T[n]", "map(a, b, chain)", FLOATS},
     {"(T[n], T[n])", "unzip(generate(n, |i| (chain(a[i] + T(i), b[0]) * T(i), a[i] + 1)))", FLOATS},
     {"T[n]", "var u = a; for t in 0..3 { u = stencil(u, CLAMP, |w| chain(w[-1], w[1])); } map(u, u, chain)", FLOATS},
+    {"T[n]", "((a * b) % 251 % 127 * 3) % 61 % 29 + a", 1 << PLICA_U8},
     {"(T, i64)", "let x = map(a, b, chain); (maximum(x), count(x > 0))", FLOATS},
     {"T[m]", "map(iota(m), |i| minimum(map(c[i], a, chain)))", FLOATS},
     {"(u32, u32)", "fold(map(a, b, |v, w| odd(u32(to_bits(chain(v, w))))), affine)", FLOATS},
@@ -33,6 +34,8 @@ static const struct Form {
     {"(T, i64)", "best(compute(peaks(a, b, 99)), |p, q| q.0 >= p.0)", 1 << PLICA_I32},
     {"(T, i64)", "best(compute(peaks(a, b, NAN)), |p, q| (p.0 != p.0) | (q.0 < p.0))", 1 << PLICA_F32},
     {"(T, i64)", "best(a, |p, q| (q.0 > p.0) | ((q.0 == p.0) & (q.1 > p.1)))", 1 << PLICA_I32},
+    {"(bool, bool[m], T[m])", "(all(peaks(a, b, 99) != 99), all(c != 3 + a[0], axis(1)), minimum(c | 8, axis(1)))",
+     1 << PLICA_U8 | 1 << PLICA_U32},
     {"(T, T, T, T)", "let x = compute(peaks(a, b, NAN)); (minimum(x), maximum(b), maximum(x), sum(b))", FLOATS},
     {"(T[m], T[m], T[m])",
      "let x = compute(generate((m, n), |i, j| if i == 0 && j == n / 2 { NAN } else { c[i, j] }));"

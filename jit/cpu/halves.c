@@ -9,9 +9,11 @@
 
 #include "lib/base/numbers.h"
 
-// In units of a plain operation's latency. Shorter chains overlap as they are.
-enum { LEAST_CHAIN = 24 };
+// In halves of the time that a product takes. Shorter chains overlap as they are.
+enum { LEAST_CHAIN = 48 };
 enum { MOST_NODES = 200, BATCH_VECTORS = 8 };
+// A body that has more values at the cut has enough to do side by side.
+enum { MOST_CROSSING = 6 };
 
 typedef struct Link {
     const Node *node;
@@ -28,7 +30,10 @@ struct Halves {
 };
 
 static int latency(const Node *node) {
-    return is_scalar_op(node->op) ? 1 + (int)smaller(operators[node->op].cost, 24) / 2 : 0;
+    if (!is_scalar_op(node->op))
+        return 0;
+    int cost = (int)smaller(operators[node->op].cost, 24);
+    return cost <= 1 && node->op != OP_MUL && !type_in(node->results.items[0]->type, FLOATS) ? 1 : 2 + cost / 2 * 2;
 }
 
 static Link *link_of(const Halves *halves, const Node *node) {
@@ -60,6 +65,10 @@ static bool is_late(const Halves *halves, const Link *link) {
     return link->follows_read ? link->latest >= halves->cut : link->feeds_second || is_sink(link->node);
 }
 
+static bool crosses(const Halves *halves, const Link *link) {
+    return is_early(halves, link) && link->follows_read && link->feeds_second;
+}
+
 // Each operation waits until it is needed, so that few values cross the cut.
 static void cut_chain(Halves *halves) {
     halves->cut = halves->length / 2;
@@ -89,7 +98,10 @@ Halves *plan_halves(const Sweep *s) {
         add_link(s->e->arena, halves, node);
     }
     cut_chain(halves);
-    return halves->length >= LEAST_CHAIN ? halves : NULL;
+    int crossing = 0;
+    EACH (link, halves->links)
+        crossing += crosses(halves, link);
+    return halves->length >= LEAST_CHAIN && crossing <= MOST_CROSSING ? halves : NULL;
 }
 
 // ---- Emitting ----
@@ -99,7 +111,15 @@ int batch_length(const Sweep *s) {
 }
 
 void begin_batch(Sweep *s, Term start) {
+    Emitter *e = s->e;
     s->halves->start = start;
+    EACH (link, s->halves->links) {
+        if (!crosses(s->halves, link))
+            continue;
+        LLVMTypeRef element = memory_type(e, link->node->results.items[0]->type);
+        link->buffer = stack_room(e, LLVMArrayType2(element, (uint64_t)batch_length(s)));
+        LLVMSetAlignment(link->buffer, (unsigned)vector_bytes(e));
+    }
 }
 
 static LLVMValueRef buffered_lanes(Sweep *s, const Link *link) {
@@ -114,10 +134,6 @@ static void emit_half(Sweep *s, bool (*belongs)(const Halves *, const Link *)) {
                 emit_node(s->e, link->node);
 }
 
-static bool crosses(const Halves *halves, const Link *link) {
-    return is_early(halves, link) && link->follows_read && link->feeds_second;
-}
-
 void emit_first_half(Sweep *s) {
     Emitter *e = s->e;
     emit_half(s, is_early);
@@ -125,8 +141,6 @@ void emit_first_half(Sweep *s) {
         if (!crosses(s->halves, link))
             continue;
         Term value = term_of(e, link->node->results.items[0]);
-        link->buffer = stack_room(e, LLVMVectorType(memory_type(e, value.type), (unsigned)batch_length(s)));
-        LLVMSetAlignment(link->buffer, (unsigned)vector_bytes(e));
         store_vector(e, value.type, buffered_lanes(s, link), to_memory(e, value.type, vector_of(e, value)), NULL);
     }
 }
