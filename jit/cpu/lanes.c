@@ -162,6 +162,8 @@ static void emit_inside(Sweep *s, Variable position, Inside inside, Term last, S
     EACH (carrier, s->carriers)
         if (s->along && carrier->selects)
             begin_selection(s, carrier, get(e, position));
+        else if (s->along)
+            begin_late_stores(s, carrier);
     Cycle cycle = cycle_begin(e);
     assume(e, inside, true);
     for (s->turn = 0; s->turn < s->turns; s->turn++) {
@@ -173,6 +175,8 @@ static void emit_inside(Sweep *s, Variable position, Inside inside, Term last, S
     EACH (carrier, s->carriers)
         if (s->along && carrier->selects)
             end_selection(s, carrier, part);
+        else
+            end_late_stores(s, carrier);
 }
 
 // Where the last unmasked vector may start, in a run from `first` that crosses no cut.

@@ -76,6 +76,7 @@ typedef struct Carrier {
     Extreme **extremes;  // by field; NULL unless it is a quiet minimum or maximum
     Variable *counts;    // for each field that counts: how many lanes were true
     LLVMValueRef *trays; // for each field of a COMPACT: `held` elements that have been kept
+    struct Late *late;   // for a COMPACT in the unmasked loop: the vector that it has yet to store; or NULL
     bool selects;
     Selection selection;
 } Carrier;
@@ -273,6 +274,8 @@ const Term *scan_along(Sweep *s, const Carrier *carrier, const Term *heads);
 
 void prepare_compact(Sweep *s, Carrier *carrier);
 void emit_compact(Sweep *s, Carrier *carrier);
+void begin_late_stores(Sweep *s, Carrier *carrier);
+void end_late_stores(Sweep *s, Carrier *carrier);
 void flush_compact(Sweep *s, Carrier *carrier);
 
 void prepare_segments(Sweep *s);
