@@ -121,36 +121,6 @@ static bool write_map(Writer *w) {
 
 // ---- Stencils ----
 
-static const char *const modes[] = {"CLAMP", "MIRROR", "WRAP"};
-
-static const char *boundary_per_axis(Writer *w, const Local *array) {
-    const char *list = NULL;
-    for (int axis = 0, with_mode = pick_axis(w, array); axis < array->shape.rank; axis++) {
-        bool mode = axis == with_mode || one_in(&w->dice, 2);
-        list = listed(list, ", ", mode ? ROLL_AMONG(&w->dice, modes) : random_scalar(w, array->type));
-    }
-    return FORMAT("(%s)", list);
-}
-
-static const char *random_boundary(Writer *w, const Local *array) {
-    const char *form = array->shape.rank == 1 ? "|at| $T(at + $k)" : "|at| $T(at.0 - 3 * at.1)";
-    switch (roll_between(&w->dice, 0, 5)) {
-    case 0: return random_scalar(w, array->type);
-    case 1: return FILL(w, array->type, form, NULL);
-    case 2: return boundary_per_axis(w, array);
-    default: return ROLL_AMONG(&w->dice, modes);
-    }
-}
-
-// Offsets for every axis from `first` on.
-static const char *random_offsets(Writer *w, const char *list, int first, int rank) {
-    for (int axis = first; axis < rank; axis++) {
-        int reach = one_in(&w->dice, 12) ? 32 : 2;
-        list = listed(list, ", ", FORMAT("%d", (int)roll_between(&w->dice, -reach, reach)));
-    }
-    return list;
-}
-
 static void write_window_reads(Writer *w, const char *window, const Local *array) {
     int rank = array->shape.rank;
     for (int64_t reads = roll_between(&w->dice, 1, 2); reads > 0; reads--)
@@ -179,34 +149,6 @@ static bool write_stencil(Writer *w) {
     for (int i = 0; i < count; i++)
         write_window_reads(w, windows[i], arrays[i]);
     close_lambda(w, outer, name, arrays[0]->shape, 0);
-    return true;
-}
-
-// Reads the windows `p` and `q`, and sometimes the loop's counter.
-static const char *random_step(Writer *w, const Local *field, const char *counter) {
-    static const char *const forms[] = {"p[$1] - q[$2]", "p[$1] + p[$2] - q[$3]", "3 * q[$1] - p[$2]",
-                                        "p[$1] - q[$2] + $T($4)", "$T(i64(p[$1]) + $4) - q[$3]"};
-    const char *parts[] = {NULL, NULL, FORMAT("%.*s", 3 * field->shape.rank - 2, "0, 0, 0, 0"), counter};
-    for (int read = 0; read < 2; read++)
-        parts[read] = random_offsets(w, NULL, 0, field->shape.rank);
-    return fill_form(w, field->type, ROLL_AMONG(&w->dice, forms), parts);
-}
-
-// Over a large array this runs in waves. The second field is part of the state, or else stays as it is.
-static bool write_stencil_loop(Writer *w) {
-    const Local *array = pick_array(w, 1, TOP_RANK);
-    if (!array || !can_afford(w, 3 * most_elements(array->shape)))
-        return false;
-    Type type = roll_type(&w->dice, NUMBERS);
-    const Local *first = write_var(w, type, array->shape, converted(array, type));
-    const Local *second = write_var(w, type, array->shape, converted(pick_sibling(w, array), type));
-    const char *counter = new_name(w), *one = random_step(w, first, counter), *other = random_step(w, first, counter);
-    const char *windows = TEXT(w, "$1, $2, $3, ", first->name, random_boundary(w, first), second->name);
-    const char *form = one_in(&w->dice, 2) ? "    $1 = stencil($3$4, |p, q| $5);"
-                                           : "    ($1, $2) = unzip(stencil($3$4, |p, q| ($5, $6)));";
-    write_line(w, FORMAT("for %s in 0..%d {", counter, (int)roll_between(&w->dice, 2, 5)));
-    write_line(w, TEXT(w, form, first->name, second->name, windows, random_boundary(w, second), one, other));
-    write_line(w, "}");
     return true;
 }
 
@@ -386,39 +328,15 @@ static const struct {
     int weight; // out of 10
     bool has_lambda;
 } statements[] = {
-    {write_map, 8, true},
-    {write_generate, 4, true},
-    {write_per_row, 7, true},
-    {write_ragged, 1, true},
-    {write_stencil, 4, true},
-    {write_scalar, 2},
-    {write_lifted, 5},
-    {write_slice, 5},
-    {write_backpermute, 2},
-    {write_reshape, 3},
-    {write_rearrangement, 4},
-    {write_replicate, 2},
-    {write_concat, 2},
-    {write_literal, 1},
-    {write_gather, 2},
-    {write_filter, 4},
-    {write_sort, 2},
-    {write_fold, 7},
-    {write_scan, 7},
-    {write_segments, 4},
-    {write_reductions, 6},
-    {write_permute, 5},
-    {write_update, 4},
-    {write_if, 3},
-    {write_for, 4},
-    {write_while, 3},
-    {write_resizing, 2},
-    {write_few_elements, 2, true},
-    {write_stencil_loop, 1},
-    {write_serial_steps, 1},
-    {write_scan_scatter, 2},
-    {write_mapped_fold, 4},
-    {write_inner_reductions, 2},
+    {write_map, 8, true},     {write_generate, 4, true}, {write_per_row, 7, true}, {write_ragged, 1, true},
+    {write_stencil, 4, true}, {write_scalar, 2},         {write_lifted, 5},        {write_slice, 5},
+    {write_backpermute, 2},   {write_reshape, 3},        {write_rearrangement, 4}, {write_replicate, 2},
+    {write_concat, 2},        {write_literal, 1},        {write_gather, 2},        {write_filter, 4},
+    {write_sort, 2},          {write_fold, 7},           {write_scan, 7},          {write_segments, 4},
+    {write_reductions, 6},    {write_permute, 5},        {write_update, 4},        {write_if, 3},
+    {write_for, 4},           {write_while, 3},          {write_resizing, 2},      {write_few_elements, 2, true},
+    {write_stencil_loop, 1},  {write_boxes, 5},          {write_neighbours, 5},    {write_lookup, 2},
+    {write_serial_steps, 1},  {write_scan_scatter, 2},   {write_mapped_fold, 4},   {write_inner_reductions, 2},
 };
 
 // An attempt that fails has still marked the locals that it looked at.
@@ -436,8 +354,9 @@ static bool attempt(Writer *w, bool (*write)(Writer *w)) {
 // Some paths take a large array, and large programs are too few to meet them by chance.
 static bool try_statement(Writer *w) {
     static bool (*const for_large[])(Writer *w) = {write_stencil_loop, write_stencil_loop, write_segments,
-                                                   write_update_loop, write_permute};
-    if (w->program.large && w->here.depth == 1 && one_in(&w->dice, 8))
+                                                   write_update_loop,  write_permute,      write_boxes,
+                                                   write_neighbours,   write_lookup};
+    if (w->program.large && w->here.depth == 1 && one_in(&w->dice, 6))
         return attempt(w, ROLL_AMONG(&w->dice, for_large));
     int64_t i = roll_between(&w->dice, 0, COUNT_OF(statements) - 1);
     return roll_between(&w->dice, 1, 10) <= statements[i].weight &&

@@ -160,6 +160,17 @@ bool write_scan_scatter(Writer *w);
 // The text of a permute or scatter into `target`, of the same type and shape; or NULL.
 const char *random_permute(Writer *w, const Local *target);
 
+// write_grids.c
+bool write_stencil_loop(Writer *w);
+bool write_boxes(Writer *w);
+bool write_neighbours(Writer *w);
+bool write_lookup(Writer *w);
+
+const char *random_boundary(Writer *w, const Local *array);
+
+// `list`, and then a window's offsets for every axis from `first` on.
+const char *random_offsets(Writer *w, const char *list, int first, int rank);
+
 // write_blocks.c, which has the rest
 void write_statements(Writer *w, int count);
 
