@@ -24,10 +24,10 @@ static void run_front(void *state, int worker, int64_t first, int64_t end) {
     own->joined_tiles = 0;
 }
 
-// Fetching a later tile pays only from memory. Between caches it evicts what is about to be used.
 static void foresee(void *state, int worker, int64_t tiles) {
     const Launch *launch = state;
-    launch->frame->workers[worker].ahead = launch->cached_tiles ? 0 : tiles * launch->frame->extents[launch->rank - 1];
+    launch->frame->workers[worker].ahead =
+        launch->caching.fetches_ahead ? tiles * launch->frame->extents[launch->rank - 1] : 0;
 }
 
 static bool replaces_input(const Launch *launch) {
@@ -41,17 +41,23 @@ static bool replaces_input(const Launch *launch) {
 
 // Joining tiles regroups a scan, which changes no bit of an exact one. The front of two tiles joins none.
 static bool has_front(const Launch *launch) {
-    bool joins = launch->kernel->exact && launch->cached_tiles && !has_own_loops(launch->kernel) &&
+    bool joins = launch->kernel->exact && launch->caching.tiles && !has_own_loops(launch->kernel) &&
                  launch->tile_cost <= LONGEST_FRONT / launch->tiles;
     return (joins || launch->tiles == 2) && !launch->kernel->node->traits.segmented && !replaces_input(launch);
 }
 
-int64_t count_cached_tiles(const Launch *launch) {
+// Fetching a later tile pays from memory, and from the last cache if there is arithmetic enough to hide it. Otherwise
+// it only evicts what is about to be used. Links are then short, since the cache must hold two.
+Caching plan_caching(const Launch *launch) {
+    enum { HEAVY_BYTES = 8 }; // for each instruction, at most
     const Engine *engine = launch->call->engine;
     double bytes = is_chained(launch->kernel) ? kernel_bytes(launch->call, launch->kernel) : 0;
-    if (!bytes || bytes > (double)engine->cache_bytes)
-        return 0;
-    return 1 + (int64_t)((double)launch->tiles * (double)engine->core_cache_bytes / bytes);
+    if (bytes == 0 || bytes > (double)engine->cache_bytes)
+        return (Caching){0, true};
+    double caches = bytes / (double)engine->core_cache_bytes;
+    if (caches > 1 && bytes <= HEAVY_BYTES * launch->estimate.cost && !launch->kernel->exact)
+        return (Caching){1, true};
+    return (Caching){1 + (int64_t)((double)launch->tiles / caches), false};
 }
 
 void run_chain(Launch *launch, int64_t tile_cost, void *progress) {
@@ -68,7 +74,7 @@ void run_chain(Launch *launch, int64_t tile_cost, void *progress) {
                    .progress = progress,
                    .foresee = foresee,
                    .front = has_front(launch) ? run_front : NULL,
-                   .cached_tiles = launch->cached_tiles};
+                   .cached_tiles = launch->caching.tiles};
     // Storing only a change keeps it in the workers' caches.
     if (memcmp(&launch->chain, &chain, sizeof chain) != 0)
         launch->chain = chain;

@@ -23,6 +23,12 @@ typedef struct Pace {
     int64_t started, spent, settled_launches;
 } Pace;
 
+// How a chain uses the caches.
+typedef struct Caching {
+    int64_t tiles;      // as in Chain
+    bool fetches_ahead; // its last phase prefetches the tile that the thread will reduce next
+} Caching;
+
 // A word of the frame, and the register that it is copied from.
 typedef struct Wire {
     Word *word;
@@ -56,8 +62,8 @@ struct Launch {
     int64_t rows;             // that have partials
     Strategy strategy;
     int64_t backward_run; // as in Job
-    int64_t cached_tiles; // as in Chain
-    bool large;           // what it stores would not fit the cache
+    Caching caching;
+    bool large; // what it stores would not fit the cache
 
     // The run.
     Pace *pace;
@@ -151,7 +157,7 @@ plica_status report_kernel_status(const Call *call, const Kernel *kernel, int st
 
 // ---- chains.c ----
 
-int64_t count_cached_tiles(const Launch *launch);
+Caching plan_caching(const Launch *launch);
 void run_chain(Launch *launch, int64_t tile_cost, void *progress);
 
 // ---- pace.c ----

@@ -308,7 +308,7 @@ void lay_out(Launch *launch) {
     count_tiles(launch);
     choose_strategy(launch);
     launch->large = stores_past_cache(launch);
-    launch->cached_tiles = count_cached_tiles(launch);
+    launch->caching = plan_caching(launch);
     for (int at = 0; at < launch->kernel->arguments.count; at++)
         describe_argument(launch, at);
     launch->stale = false;

@@ -64,7 +64,8 @@ typedef struct Chain {
     void (*foresee)(void *state, int worker, int64_t tiles);
     // Finishes a run's first tiles as one, touching no carry and nothing that `reduce` reads. May be NULL.
     TileWork *front;
-    // How many tiles a core's cache holds, if all of them stay in some cache from one job to the next; otherwise 0.
+    // How many tiles a core's cache has room for, if all of them stay in some cache from one job to the next; otherwise
+    // 0.
     int64_t cached_tiles;
 } Chain;
 
