@@ -4,8 +4,9 @@
 
 // `a` and `b` have the type T and the shape [n], and `c` has [m, n]. chain() is long enough to be cut in two.
 static const char PREAMBLE[] =
-    "fn chain(v, w) { let p = sqrt(abs(v) + 1) / (abs(w) + 3); let big = p > 0.5;"
-    "    let q = sqrt(sqrt(p + 2) / (p + 1)) / sqrt(p + 5); where(big, q, -q) / (sqrt(q) + v * v) }"
+    "fn stir(p, times) { if times == 0 { p } else { stir(3.7 * (p * (1 - p)), times - 1) } }"
+    "fn chain(v, w) { let p = stir(1 / (abs(v) + abs(w) + 1.1), 4); let big = p > 0.5; let q = stir(p, 6);"
+    "    where(big, q, -q) * stir(q, 1) + v }"
     "fn affine((p, q), (r, s)) { (p * r, q * r + s) }"
     "fn odd(v) { (v | 1, v) }"
     "fn peaks(a, b, top) { generate(len(a), |i| if (i * i + 7 * len(a)) % 211 == i64(b[0]) & 3 { top } else { a[i] }) }"

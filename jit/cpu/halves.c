@@ -87,6 +87,18 @@ static void cut_chain(Halves *halves) {
     }
 }
 
+// There is no gain where the divider sets the pace: it would stand idle in a half that has less for it to do.
+static bool is_worth_cutting(const Sweep *s, const Halves *halves) {
+    int crossing = 0, dividing = 0;
+    EACH (link, halves->links) {
+        const Node *node = link->node;
+        crossing += crosses(halves, link);
+        if ((node->op == OP_DIV || node->op == OP_SQRT) && type_in(node->results.items[0]->type, FLOATS))
+            dividing += operators[node->op].cost;
+    }
+    return halves->length >= LEAST_CHAIN && crossing <= MOST_CROSSING && 3 * dividing < s->kernel->weight.cost;
+}
+
 Halves *plan_halves(const Sweep *s) {
     if (!s->along || s->e->platform || s->kernel->weight.nodes > MOST_NODES || s->kernel->node->traits.segmented)
         return NULL;
@@ -98,10 +110,7 @@ Halves *plan_halves(const Sweep *s) {
         add_link(s->e->arena, halves, node);
     }
     cut_chain(halves);
-    int crossing = 0;
-    EACH (link, halves->links)
-        crossing += crosses(halves, link);
-    return halves->length >= LEAST_CHAIN && crossing <= MOST_CROSSING ? halves : NULL;
+    return is_worth_cutting(s, halves) ? halves : NULL;
 }
 
 // ---- Emitting ----
