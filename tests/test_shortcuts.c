@@ -82,6 +82,10 @@ static const struct Form {
      "let k = i32(a[0]); generate(n, |i| (if i32(i) + k > 0 { b[i32(i)] } else { 1 },"
      "if u32(i) - u32(i + 5) > 9 { b[u32(i)] } else { 2 }, if u32(k) - u32(i) < 100 { a[i] } else { 3 }))",
      INTEGERS, NEAR_I32, 1},
+    {"(T, i32)[n]",
+     "map(a, indices(a), |v, i| { var (x, k) = (v, i32(0)); if i % 67 > 0 { while k < 9 && x < 99 { x = 2 * x + b[i - "
+     "1]; k += 1; } } (x, k) })",
+     FLOATS, SMALL, 1},
     {"T[n]", "generate(n, |i| { var s = a[i]; for j in 0..i % 3 { if s > 0 { s += b[i - j]; } } s })", NUMBERS, SMALL,
      1},
     {"T[n]", "stencil(a, WRAP, b, MIRROR, |p, q| if p[0] > 0 { p[-4] + q[4] } else { p[5] - q[-32] })", NUMBERS, SMALL,

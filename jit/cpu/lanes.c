@@ -63,16 +63,21 @@ static bool is_one_chain(const Sweep *s) {
     return 3 * longest >= s->kernel->weight.cost;
 }
 
+static void note_state(const Node *node, void *most) {
+    *(int *)most = (int)larger(*(int *)most, is_loop(node) ? node->results.count : 0);
+}
+
 // How many registers each value of the unmasked loop should fill: enough to hide latency and the loop itself, but not
 // so many that the body spills or takes long to compile, or that each row of a stencil ends in many masked vectors.
 static int registers_per_value(const Sweep *s) {
     const Kernel *kernel = s->kernel;
-    int nodes = kernel->weight.nodes + kernel->weight.library * 8, registers = vector_registers(s->e);
+    int nodes = kernel->weight.nodes + kernel->weight.library * 8, registers = vector_registers(s->e), state = 0;
     if (kernel->weight.arrays > kernel->sinks.count || (kernel->permute && !s->cpu->tray) ||
         (kernel->weight.borders && s->rank > 1))
         return 1;
+    walk_region(kernel->node->body, note_state, &state);
     if (nodes <= 24 || (kernel->weight.loops ? nodes <= 40 && registers > 16 : nodes <= 128 && is_one_chain(s)))
-        return kernel->sinks.count * 4 < registers * 3 / 4 ? 4 : 2;
+        return larger(kernel->sinks.count, state) * 4 < registers * 3 / 4 ? 4 : 2;
     return nodes <= 4 * registers || (nodes <= 400 && is_one_chain(s)) ? 2 : 1;
 }
 

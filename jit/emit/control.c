@@ -154,30 +154,53 @@ typedef struct Exit {
     Cycle cycle;
     bool parts;
     Carried results;
-    Variable active;
+    Crowd crowd;
 } Exit;
 
-static void emit_test(Emitter *e, Term condition) {
-    const Exit *exit = e->exit;
-    if (!exit->parts) {
-        continue_if(e, condition, exit->cycle.exit);
-        return;
-    }
+static void leave_state(Emitter *e, const Exit *exit) {
     EACH (state, loop_state(exit->loop)) {
         Variable result = exit->results.variables[state_at][0];
         if (!state->rank)
-            set(e, result, choose(e, varying(PLICA_BOOL, e->mask), term_of(e, state), get(e, result)));
+            set(e, result, choose_in_crowd(e, &exit->crowd, term_of(e, state), get(e, result)));
     }
-    e->mask = mask_where(e, condition);
-    set(e, exit->active, varying(PLICA_BOOL, e->mask));
-    continue_if(e, any_lane(e, e->mask), exit->cycle.exit);
+}
+
+// Lanes go on where both hold, of which the first is uniform.
+static void test_lanes(Emitter *e, Term common, Term condition) {
+    const Exit *exit = e->exit;
+    if (exit->parts) {
+        leave_state(e, exit);
+        condition = thin_crowd(e, &exit->crowd, condition);
+    }
+    continue_if(e, condition, exit->cycle.exit);
+    continue_if(e, common, exit->cycle.exit);
+    e->mask = exit->parts ? crowd_mask(e, &exit->crowd) : e->mask;
+}
+
+// A bound on the trips, as in `i < 100 && ...`, needs no mask.
+static void emit_test(Emitter *e, const Value *condition) {
+    for (int side = 0; made_by(condition, OP_AND) && side < 2; side++) {
+        Term common = term_of(e, operand(condition->node, side));
+        if (is_uniform(common)) {
+            test_lanes(e, common, term_of(e, operand(condition->node, !side)));
+            return;
+        }
+    }
+    test_lanes(e, truth(e, true), term_of(e, condition));
+}
+
+static const Value *condition_of(const Node *loop) {
+    EACH (node, loop->body->nodes)
+        if (node->op == OP_TEST)
+            return operand(node, 0);
+    return NULL;
 }
 
 static void emit_trip(Emitter *e, const Node *node, Carried state, Variable counter) {
     take(e, state, state.values);
     if (node->op == OP_FOR) {
         Term trip = e->terms[node->body->parameters.items[0]->id] = get(e, counter);
-        emit_test(e, binary(e, OP_LT, trip, term_of(e, operand(node, 0))));
+        test_lanes(e, truth(e, true), binary(e, OP_LT, trip, term_of(e, operand(node, 0))));
         set(e, counter, with(e, OP_ADD, trip, 1));
     } else if (!e->polls) {
         poll_stop(e);
@@ -192,11 +215,11 @@ static void emit_tested_loop(Emitter *e, const Node *node, Carried state, bool p
     if (parts) {
         exit.results = carry(e, NULL, node->results);
         exit.results.views = state.views;
-        exit.active = variable(e, varying(PLICA_BOOL, mask_where(e, truth(e, true))), true);
+        exit.crowd = gather_crowd(e, condition_of(node));
     }
     exit.cycle = cycle_begin(e);
     e->exit = &exit;
-    e->mask = parts ? get(e, exit.active).ref : outer_mask;
+    e->mask = parts ? crowd_mask(e, &exit.crowd) : outer_mask;
     emit_trip(e, node, state, counter);
     cycle_end(e, exit.cycle);
     e->exit = outer_exit;
@@ -317,7 +340,7 @@ void emit_node(Emitter *e, const Node *node) {
     case OP_IF: emit_if(e, node); break;
     case OP_FOR:
     case OP_WHILE: emit_loop(e, node); break;
-    case OP_TEST: emit_test(e, term_of(e, operand(node, 0))); break;
+    case OP_TEST: emit_test(e, operand(node, 0)); break;
     case OP_LITERAL:
     case OP_BLANK:
     case OP_SORT:

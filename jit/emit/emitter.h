@@ -329,6 +329,22 @@ Term load_member(Emitter *e, Address first, int member);
 bool are_adjacent_rows(Address first, int length);
 void store_members(Emitter *e, Address first, const Term *members, Term rows);
 
+// ---- crowd.c ----
+
+typedef struct Crowd {
+    Variable *masks;
+    int count;
+} Crowd;
+
+// The active lanes, for a loop whose test is `condition`, or if that is NULL a count of trips.
+Crowd gather_crowd(Emitter *e, const Value *condition);
+LLVMValueRef crowd_mask(const Emitter *e, const Crowd *crowd);
+
+Term choose_in_crowd(Emitter *e, const Crowd *crowd, Term yes, Term no);
+
+// Keeps the lanes in which `condition` holds, and returns whether there are any.
+Term thin_crowd(Emitter *e, const Crowd *crowd, Term condition);
+
 // ---- usual.c ----
 
 // Whether some of these integers or bools vary, and all are most often linear or uniform. If so, `usual` has them as

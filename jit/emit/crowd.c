@@ -1,0 +1,55 @@
+// The lanes that are still in a loop. Where the loop tests several registers of floats, each has a mask of its own:
+// LLVM would pack them into one, and take that apart again, on every trip.
+#include "jit/target/target.h"
+
+static Type compared_type(const Value *condition) {
+    const Node *node = condition ? condition->node : NULL;
+    if (!node || !is_scalar_op(node->op))
+        return PLICA_BOOL;
+    const Value *last = values_last(node->operands);
+    return last->type == PLICA_BOOL ? compared_type(last) : last->type;
+}
+
+static Term piece_of(const Emitter *e, const Crowd *crowd, Term term, int piece) {
+    int width = e->lanes / crowd->count;
+    return varying(term.type, pick_lanes(e, vector_of(e, term), NULL, width, piece * width, 1));
+}
+
+Crowd gather_crowd(Emitter *e, const Value *condition) {
+    Type type = compared_type(condition);
+    Crowd crowd = {.count = has_mask_registers(e) && type_in(type, FLOATS) ? register_count(e, type) : 1};
+    crowd.masks = NEW_ARRAY(e->arena, Variable, crowd.count);
+    Term active = varying(PLICA_BOOL, mask_where(e, truth(e, true)));
+    for (int piece = 0; piece < crowd.count; piece++) {
+        Term mask = piece_of(e, &crowd, active, piece);
+        e->lanes /= crowd.count;
+        crowd.masks[piece] = variable(e, mask, true);
+        e->lanes *= crowd.count;
+    }
+    return crowd;
+}
+
+LLVMValueRef crowd_mask(const Emitter *e, const Crowd *crowd) {
+    LLVMValueRef masks[MOST_LANES];
+    for (int piece = 0; piece < crowd->count; piece++)
+        masks[piece] = get(e, crowd->masks[piece]).ref;
+    return concatenate(e, masks, crowd->count);
+}
+
+Term choose_in_crowd(Emitter *e, const Crowd *crowd, Term yes, Term no) {
+    LLVMValueRef chosen[MOST_LANES];
+    for (int piece = 0; piece < crowd->count; piece++)
+        chosen[piece] =
+            choose(e, get(e, crowd->masks[piece]), piece_of(e, crowd, yes, piece), piece_of(e, crowd, no, piece)).ref;
+    return varying(yes.type, concatenate(e, chosen, crowd->count));
+}
+
+Term thin_crowd(Emitter *e, const Crowd *crowd, Term condition) {
+    Term any = {0};
+    for (int piece = 0; piece < crowd->count; piece++) {
+        Term stays = binary(e, OP_AND, get(e, crowd->masks[piece]), piece_of(e, crowd, condition, piece));
+        set(e, crowd->masks[piece], stays);
+        any = piece ? binary(e, OP_OR, any, stays) : stays;
+    }
+    return any_lane(e, any.ref);
+}
