@@ -216,6 +216,24 @@ static bool cut_range(Search *search, const Node *test, Affine index, Term size)
     return true;
 }
 
+typedef struct Splicing {
+    const Sweep *s;
+    const Node *border;
+    int reads;
+} Splicing;
+
+static void note_splice(const Node *node, void *state) {
+    Splicing *splicing = state;
+    splicing->reads += node->op == OP_READ && splices(splicing->s->e, node, splicing->border, splicing->s->wide);
+}
+
+static bool is_only_spliced(const Sweep *s, const Node *border) {
+    Splicing splicing = {s, border};
+    if (neighbour_shift(s->e, border, s->wide))
+        walk_region(s->kernel->node->body, note_splice, &splicing);
+    return splicing.reads && splicing.reads == count_uses(s->kernel->node, border->results.items[0]);
+}
+
 static void consider(const Node *node, void *state) {
     Search *search = state;
     for (int side = 0; is_comparison(node) && side < 2; side++)
@@ -227,7 +245,7 @@ static void consider(const Node *node, void *state) {
     // A border on another axis costs the loop nothing, and would send whole rows to the general copy.
     if (!scaled(search->s->e, index, 1).found || !is_fixed(size) || (is_border_op(node->op) && !index.step))
         return;
-    if (cut_range(search, node, index, size.offset))
+    if (cut_range(search, node, index, size.offset) || is_only_spliced(search->s, node))
         return;
     search->s->e->assumed[node->id] = HOLDS; // for the indices that follow from it
     int shift = index.step ? neighbour_shift(search->s->e, node, search->s->wide) : 0;

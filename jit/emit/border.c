@@ -83,8 +83,32 @@ static void load_edge(Emitter *e, const View *view, Term *index, int axis, const
     }
 }
 
+bool splices(const Emitter *e, const Node *read, const Node *border, int lanes) {
+    const Value *array = operand(read, 0);
+    const View *view = e->views[array->id];
+    return is_border_op(border->op) && abs(neighbour_shift(e, border, lanes)) == 1 &&
+           values_last(read->operands)->node == border && values_last(array->shape) == operand(border, 1) &&
+           !enclosing_kernel(array->region) && type_size(array->type) >= 4 &&
+           is_known(uniform(PLICA_I64, view->strides[view->rank - 1]), 1);
+}
+
+// The lanes' own elements, moved along by one to let in the element beyond them.
+static Term read_spliced(Emitter *e, const View *view, Term *index, int axis, const Node *border) {
+    Term wanted = term_of(e, operand(border, 0)), size = term_of(e, operand(border, 1));
+    Range offset = offset_from_counter(border);
+    Term beyond = with(e, OP_ADD, uniform(PLICA_I64, wanted.ref), offset.low < 0 ? 0 : e->lanes - 1);
+    Term crosses = offset.low < 0 ? with(e, OP_LT, beyond, 0) : binary(e, OP_GE, beyond, size);
+    Term edge = bring_back(e, border->op, offset.low < 0 ? integer(e, -1) : size, size, offset);
+    LLVMValueRef other = vector_of(e, load_along(e, view, index, axis, choose(e, crosses, edge, beyond)));
+    LLVMValueRef own = load_along(e, view, index, axis, with(e, OP_SUB, wanted, offset.low)).ref;
+    return varying(view->type, offset.low < 0 ? pick_lanes(e, other, own, e->lanes, e->lanes - 1, 1)
+                                              : pick_lanes(e, own, other, e->lanes, 1, 1));
+}
+
 Term read_across_border(Emitter *e, const View *view, Term *index, int axis, const Node *read) {
     const Node *border = read_index(read).items[axis]->node;
+    if (!e->mask && term_of(e, operand(border, 0)).step == 1 && splices(e, read, border, e->lanes))
+        return read_spliced(e, view, index, axis, border);
     Term wanted = term_of(e, operand(border, 0)), size = term_of(e, operand(border, 1));
     Range offset = offset_from_counter(border);
     LLVMValueRef mask = e->mask;

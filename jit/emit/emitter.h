@@ -384,6 +384,9 @@ int crossed_axis(const Emitter *e, const Node *read, const View *view, const Ter
 // Loads the lanes that are inside as a vector. The few that are not take an edge, or else are loaded one by one.
 Term read_across_border(Emitter *e, const View *view, Term *index, int axis, const Node *read);
 
+// Whether a READ of the next element or the one before, through `border`, is as quick in every full vector as inside.
+bool splices(const Emitter *e, const Node *read, const Node *border, int lanes);
+
 // Changes one coordinate of `index`, and loads from there.
 Term load_along(Emitter *e, const View *view, Term *index, int axis, Term coordinate);
 
