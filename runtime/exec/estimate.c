@@ -17,6 +17,7 @@ enum {
     MOST_STEP = 1 << 20,
     GATHER_COST = 24,
     TRANSPOSE_COST = 6,
+    SEGMENT_COST = 4,
     GUESSED_TRIPS = 16,
     USUAL_SIZE = 1024,
     SMALL_COST = 1500, // a launch below this, and with fewer elements than the next, is not worth a variant of its own
@@ -309,6 +310,10 @@ static double choice_cost(Estimator e, const Space *space, int axis) {
                (body + 0.5 + 8 / space->sizes[space->rank - 1]);
     if (node->traits.segmented && !e.launch->variant[VARIANT_LONG_SEGMENTS])
         cost *= 2;
+    // A root's last axis counts its segments too. Each takes scalar code, however narrow the elements.
+    if (node->traits.segmented && !across)
+        cost += SEGMENT_COST * space->elements *
+                fmax(0, 1 - size_of(&e, operand(node, axis), INFINITY) / space->sizes[axis]);
     return cost;
 }
 
