@@ -55,7 +55,7 @@ static const Structure structures[] = {
     {"a filter into a fold that needs an element", "fold fold", "f64", "maximum(-filter(a, |x| x > 0))"},
     {"a filter that is wanted too", "compact fold", "(f64[_], f64)", "let c = filter(a, |x| x > 0); (c, sum(c))"},
     {"a filter whose positions matter", "compact fold", "f64", "let c = filter(a, |x| x > 0); dot(c, f64(indices(c)))"},
-    {"a map on a filter", "compact", "f64[_]", "sqrt(filter(a, |x| x > 0)) * 2"},
+    {"a map on a filter", "compact", "f64[_]", "abs(filter(a, |x| x > 0) - 9) * 2"},
     {"a filter of a filter", "compact", "f64[_]", "filter(filter(a, |x| x > 0) - 3, |x| x < 9)"},
     {"three filters into a fold", "fold", "f64", "sum(filter(filter(filter(a, |x| x > 0), |x| x < 40), |x| x != 7))"},
     {"a map on a filter, and its length", "fold compact", "(f64[_], i64)",
@@ -80,6 +80,7 @@ static const Structure structures[] = {
      "var u = g; for i in 0..2 { u[i:] -= replicate(u[i + 1], m - i, axis(0)); } u"},
     {"an update from its own row backwards", "for(map permute)", "i32[m, n]",
      "var u = g; for i in 0..3 { u[i] = reverse(u[i]); } u"},
+    {"an update to the last columns", "for(permute)", "i32[m, n]", "var u = g; for i in 0..k { u[:, 6:] += 1; } u"},
     {"an update with a step", "permute", "f64[n]", "var c = a; c[1:n:2] = 3; c"},
 
     {"a neighbour by max", "stencil", "f64[n]", "generate(n, |i| a[max(i - 1, 0)])"},

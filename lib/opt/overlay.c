@@ -23,29 +23,59 @@ typedef struct Overlayer {
 
 // ---- When it pays ----
 
-static bool is_nearly(const Value *size, const Value *length) {
-    if (is_constant(size) && is_constant(length))
-        return constant_of(size).i > constant_of(length).i / 2 &&
-               constant_of(size).i >= constant_of(length).i - MOST_MARGIN;
-    Range margin =
-        made_by(size, OP_ADD) && operand(size->node, 0) == length ? operand(size->node, 1)->range : (Range){1, 1};
-    return size == length || (margin.low >= -MOST_MARGIN && margin.high <= 0);
+// Whether `index` is `length` less at most `margin`. Of a constant length it must be the greater part.
+static bool is_nearly(const Value *index, const Value *length, int margin) {
+    if (is_constant(index) && is_constant(length))
+        return constant_of(index).i > constant_of(length).i / 2 &&
+               constant_of(index).i >= constant_of(length).i - margin;
+    bool adds = made_by(index, OP_ADD) && operand(index->node, 0) == length;
+    Range added = adds ? operand(index->node, 1)->range : (Range){1, 1};
+    return index == length || (added.low >= -margin && added.high <= 0);
 }
 
-static bool is_nearly_whole(const Box *box, const Value *target) {
+static bool is_nearly_whole(const Box *box, const Value *target, int margin) {
     EACH (length, target->shape)
-        if (!box->counters[length_at] || !is_nearly(counter_limit(box->counters[length_at]), length))
+        if (!box->counters[length_at] || !is_nearly(counter_limit(box->counters[length_at]), length, margin))
             return false;
     return true;
 }
 
+// Whether the new values had to be made first, because they read the target round about.
+static bool needs_neighbours(const Node *update, const Box *box, const Value *target) {
+    EACH (value, sink_values(update)) {
+        const Value *array = made_by(value, OP_READ) ? operand(value->node, 0) : NULL;
+        if (array && made_by(array, OP_STORE) && !spares_box(array->node->parent->owner, target, box))
+            return true;
+    }
+    return false;
+}
+
+// An axis may turn out to be hardly longer than the margin, and the box then small. A stencil's seldom is.
+static bool is_stencil(const Node *update, const Box *box, const Value *target) {
+    if (needs_neighbours(update, box, target))
+        return is_nearly_whole(box, target, MOST_MARGIN);
+    return weigh_region(update->parent).reads > 1 && is_nearly_whole(box, target, 2);
+}
+
+// The unmasked loop has no tests for such a box.
+static bool starts_near_ends(const Box *box, const Value *target) {
+    EACH (length, target->shape) {
+        const Value *start = box->starts[length_at];
+        if (start && (start->range.low < 0 || start->range.high > MOST_MARGIN) &&
+            !is_nearly(start, length, MOST_MARGIN))
+            return false;
+    }
+    return true;
+}
+
 // Whether the map that makes it could be computed inside this one.
-static bool is_fresh(const Overlayer *o, const Node *update, const Value *target) {
+static bool is_fresh(const Overlayer *o, const Node *update, const Box *box, const Value *target) {
     const Value *copy = o->r.copies[target->id];
     if (!made_by(copy, OP_STORE) || target->region != update->parent->parent || o->uses[target->id] != 1)
         return false;
     const Node *maker = copy->node->parent->owner;
-    return is_plain_map(maker) && sinks_of(maker).count == update->results.count && o->layers[target->id] < MOST_LAYERS;
+    return is_plain_map(maker) && sinks_of(maker).count == update->results.count &&
+           o->layers[target->id] < (starts_near_ends(box, target) ? MOST_LAYERS : 1);
 }
 
 static bool pays(const Overlayer *o, const Node *update, const Box *box) {
@@ -53,7 +83,7 @@ static bool pays(const Overlayer *o, const Node *update, const Box *box) {
     bool is_light = !weight.kernels && !weight.loops && !weight.calls && weight.cost <= MOST_COST;
     EACH (target, permute_targets(update)) {
         bool is_argument = !target->node && !target->region->owner;
-        if (!is_nearly_whole(box, target) && !(is_light && (is_argument || is_fresh(o, update, target))))
+        if (!is_stencil(update, box, target) && !(is_light && (is_argument || is_fresh(o, update, box, target))))
             return false;
     }
     return true;

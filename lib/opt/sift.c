@@ -8,7 +8,8 @@
 #include "lib/opt/rewrite.h"
 
 // The filter's work is repeated for each reader, and the reader's is done for the dropped elements too.
-enum { MOST_COST = 60 };
+// A filter may keep very few, so a reader that makes an array has less to spare than a fold, which saves one.
+enum { MOST_COST = 60, MOST_MAP_COST = 12 };
 
 typedef struct Sifter {
     Rewriter r;
@@ -18,6 +19,12 @@ typedef struct Sifter {
 static bool is_light(const Node *kernel) {
     Weight weight = weigh_region(kernel->body);
     return weight.cost <= MOST_COST && !weight.loops && !weight.kernels && !weight.calls;
+}
+
+static bool is_light_reader(const Node *kernel) {
+    Sinks sinks = sinks_of(kernel);
+    return is_light(kernel) && !sinks.kept && !sinks.stores_arrays &&
+           (sinks.folds_whole || weigh_node(kernel).cost <= MOST_MAP_COST);
 }
 
 // The COMPACT that makes `array`, if its kernel does nothing else.
@@ -47,8 +54,8 @@ static const Node *sifted_filter(const Node *kernel) {
     if (!kernel || kernel->op != OP_KERNEL || kernel->operands.count != 1 || !made_by(operand(kernel, 0), OP_DIM))
         return NULL;
     const Node *filter = filter_of(operand(operand(kernel, 0)->node, 0));
-    if (!filter || filter->parent->parent != kernel->parent || !is_light(kernel) || sinks_of(kernel).kept ||
-        sinks_of(kernel).stores_arrays || made_by_sifting(filter->parent->owner))
+    if (!filter || filter->parent->parent != kernel->parent || !is_light_reader(kernel) ||
+        made_by_sifting(filter->parent->owner))
         return NULL;
     EACH (node, kernel->body->nodes)
         if (!can_sift(node, filter, kernel->body->parameters.items[0]))
