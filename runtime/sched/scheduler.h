@@ -47,7 +47,7 @@ void scheduler_run(Scheduler *scheduler, const Job *job);
 // How many threads a job of this size is worth: 1 if it always runs inline.
 int scheduler_width(const Scheduler *scheduler, int64_t tiles, int64_t tile_cost);
 
-// A job whose tiles each need a carry from the tile before, as a scan's do. Each callback is given one tile at a time.
+// A job whose tiles each need a carry from the tile before, as a scan's do. All but `front` take one tile at a time.
 typedef struct Chain {
     TileWork *reduce; // P1: sums up a tile. Needs nothing
     TileWork *carry;  // P2: makes the next tile's carry. Needs this tile's carry and its `reduce`
