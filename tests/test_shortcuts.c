@@ -86,6 +86,12 @@ static const struct Form {
      "map(a, indices(a), |v, i| { var (x, k) = (v, i32(0)); if i % 67 > 0 { while k < 9 && x < 99 { x = 2 * x + b[i - "
      "1]; k += 1; } } (x, k) })",
      FLOATS, SMALL, 1},
+    {"(T, T, T, bool)[_]",
+     "generate(4 * n, |i| (a[i / 4], b[min((i + 3) / 2, n - 1)], if a[i >> 3] > 0 && i > 8 { b[(i - 1) / 8 - 1] } else "
+     "{ 3 }, a[n - 1 - i / 4] > 1))",
+     NUMBERS, SMALL, 1},
+    {"T[2 * m, 2 * n]", "generate((2 * m, 2 * n), |i, j| a[i / 2, j / 2] - b[j / 2 % m, min(j / 2 + 1, n - 1)])",
+     NUMBERS, SMALL, 2},
     {"T[n]", "generate(n, |i| { var s = a[i]; for j in 0..i % 3 { if s > 0 { s += b[i - j]; } } s })", NUMBERS, SMALL,
      1},
     {"T[n]", "stencil(a, WRAP, b, MIRROR, |p, q| if p[0] > 0 { p[-4] + q[4] } else { p[5] - q[-32] })", NUMBERS, SMALL,

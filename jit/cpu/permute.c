@@ -127,13 +127,6 @@ static bool is_small(const Node *permute, Strategy strategy) {
     return strategy <= STRATEGY_PRIVATE && weigh_node(permute).nodes * permute->results.count <= MOST_UNROLLED_NODES;
 }
 
-static void load_pair(Emitter *e, Type type, LLVMValueRef address, Type wanted, Term pair[2]) {
-    Term both = uniform(PLICA_U64, LLVMBuildLoad2(e->builder, memory_type(e, PLICA_U64), address, ""));
-    LLVMSetAlignment(both.ref, 4);
-    for (int64_t half = 0; half < 2; half++)
-        pair[half] = cast_term(e, wanted, cast_term(e, type, with(e, OP_SHR, both, 32 * half)));
-}
-
 // LLVM would split the load of a vector that is only taken apart.
 static Term kept_whole(Emitter *e, Term vector) {
     Type bits = integer_as_wide(vector.type);
@@ -155,8 +148,9 @@ static Term *take_apart(Emitter *e, Spilled spilled, Term first, int count) {
             each[at] = uniform(type, LLVMBuildExtractElement(e->builder, vector, int32(e, at), ""));
         else if (!pairs)
             each[at] = lane_of(e, spilled, with(e, OP_ADD, first, at));
-        else if (at % 2 == 0)
-            load_pair(e, type, nth_element(e, type, start, integer(e, at).ref), term.type, each + at);
+        else
+            each[at] = cast_term(e, term.type,
+                                 load_half(e, type, nth_element(e, PLICA_U64, start, integer(e, at / 2).ref), at % 2));
     return each;
 }
 

@@ -71,6 +71,12 @@ bool has_home(Term term) {
     return term.narrower ? term.narrower->home : term.home;
 }
 
+Term load_half(Emitter *e, Type type, LLVMValueRef address, int half) {
+    Term both = uniform(PLICA_U64, LLVMBuildLoad2(e->builder, memory_type(e, PLICA_U64), address, ""));
+    LLVMSetAlignment(both.ref, 4);
+    return cast_term(e, type, with(e, OP_SHR, both, half ? 32 : 0));
+}
+
 // Loads bound a gather, so 32-bit indices that lie in memory are loaded in pairs. One that is used is not negative.
 // Beside the prefetches for a distant array, the halves would not fit the registers.
 static Term nth_offset(Emitter *e, Address address, int lane) {
@@ -78,10 +84,8 @@ static Term nth_offset(Emitter *e, Address address, int lane) {
     const Term *narrower = offsets.narrower;
     if (address.view->distant || !narrower || !narrower->home || type_size(narrower->type) != 4)
         return lane_of(e, spill(e, offsets), integer(e, lane));
-    LLVMValueRef place = nth_element(e, PLICA_U64, narrower->home, integer(e, lane / 2).ref);
-    Term both = uniform(PLICA_U64, LLVMBuildLoad2(e->builder, memory_type(e, PLICA_U64), place, ""));
-    LLVMSetAlignment(both.ref, 4);
-    return cast_term(e, offsets.type, cast_term(e, PLICA_U32, with(e, OP_SHR, both, lane % 2 ? 32 : 0)));
+    LLVMValueRef pair = nth_element(e, PLICA_U64, narrower->home, integer(e, lane / 2).ref);
+    return cast_term(e, offsets.type, load_half(e, PLICA_U32, pair, lane % 2));
 }
 
 LLVMValueRef nth_address(Emitter *e, Address address, int lane) {

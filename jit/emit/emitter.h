@@ -20,6 +20,8 @@ typedef struct Term {
     Type type;
     bool varying;
     int64_t step;
+    int8_t stretch,
+        phase; // in a guess alone: if not 0, the step comes only before every `stretch`th lane, counting from `-phase`
     bool detached; // it has come through a buffer, and its operands' terms are out of date
     // Where a varying term came from, so that one lane can be had without taking the vector apart. These may be NULL.
     LLVMValueRef home;           // memory that holds it for as long as it is used
@@ -316,6 +318,9 @@ void prefetch_scattered(Emitter *e, Address address);
 // Whether lanes at this stride need no gather, which must have an active lane.
 bool loads_under_any_mask(const View *view, int64_t stride);
 
+// One of the two 32-bit integers at `address`, by a load that LLVM shares with the other.
+Term load_half(Emitter *e, Type type, LLVMValueRef address, int half);
+
 // In the active lanes. Where lanes store to one address, the last wins.
 Term emit_load(Emitter *e, Address address);
 void emit_store(Emitter *e, Address address, Term value);
@@ -350,6 +355,9 @@ Term thin_crowd(Emitter *e, const Crowd *crowd, Term condition);
 // Whether some of these integers or bools vary, and all are most often linear or uniform. If so, `usual` has them as
 // such, and is right for this vector if `*holds`.
 bool guess_usual(Emitter *e, Values values, Term *usual, Term *holds);
+
+// How far that lane of a guess is above the first.
+int64_t lane_rise(Term term, int lane);
 
 // One of those values, worked out afresh for a vector in which the guess fails.
 Term emit_again(Emitter *e, const Value *value);
@@ -416,7 +424,9 @@ void trade_slots(Emitter *e, Values from, Values to);
 // A LITERAL, BLANK, SORT or ARGSORT.
 void emit_local(Emitter *e, const Node *node);
 
-// ---- control.c, varying.c ----
+// ---- control.c, check.c, varying.c ----
+
+void emit_check(Emitter *e, const Node *check);
 
 // Whether a loop over [begin, end), whose body has this many nodes, is short enough to write out. If so, how long.
 bool is_short_loop(Term begin, Term end, int nodes, int64_t *count);

@@ -56,7 +56,37 @@ static bool reads_members(const Emitter *e, const View *view, const Term *index,
            is_known(uniform(PLICA_I64, view->strides[last - 1]), length);
 }
 
-static Term read_as_usual(Emitter *e, const Node *read, const Term *usual, Term holds) {
+// Each element serves several lanes. The second load brings the one more that a phase needs.
+static Term read_stretched(Emitter *e, const View *view, Term *index) {
+    Term last = index[view->rank - 1];
+    int lanes = e->lanes, width = lanes / last.stretch, order[MOST_LANES];
+    for (int lane = 0; lane < lanes; lane++)
+        order[lane] = lane_rise(last, lane) < width ? (int)lane_rise(last, lane) : 2 * width - 1;
+    LLVMValueRef first = address_of(e, view, index).base;
+    e->lanes = width;
+    LLVMValueRef low = load_vector(e, view->type, first, NULL);
+    LLVMValueRef high =
+        load_vector(e, view->type, nth_element(e, view->type, first, integer(e, last.phase > 0).ref), NULL);
+    e->lanes = lanes;
+    return varying(view->type, from_memory(e, view->type, shuffle(e, low, high, lanes, order)));
+}
+
+// Such a read takes no mask, so its elements must all be there.
+static bool allow_stretch(Emitter *e, const View *view, const Term *index, Term *holds) {
+    int last = view->rank - 1, stretched = 0, moving = 0;
+    for (int axis = 0; axis <= last; axis++) {
+        stretched += index[axis].stretch != 0;
+        moving += index[axis].step != 0;
+    }
+    if (!stretched)
+        return true;
+    Term low = uniform(PLICA_I64, index[last].ref),
+         room = with(e, OP_SUB, view->sizes[last], lane_rise(index[last], e->lanes - 1));
+    *holds = binary(e, OP_AND, *holds, binary(e, OP_AND, with(e, OP_GE, low, 0), binary(e, OP_LT, low, room)));
+    return moving == 1 && index[last].stretch && view->argument && is_known(uniform(PLICA_I64, view->strides[last]), 1);
+}
+
+static Term read_as_usual(Emitter *e, const Node *read, Term *usual, Term holds) {
     const View *view = e->views[operand(read, 0)->id];
     Variable element = variable(e, constant(e, view->type, (Scalar){0}), true);
     Branch unusual = rarely_begin(e, unary(e, OP_NOT, holds));
@@ -65,7 +95,8 @@ static Term read_as_usual(Emitter *e, const Node *read, const Term *usual, Term 
         index[coordinate_at] = emit_again(e, coordinate);
     set(e, element, emit_load(e, address_of(e, view, index)));
     if_else(e, &unusual);
-    set(e, element, emit_load(e, address_of(e, view, usual)));
+    set(e, element,
+        usual[view->rank - 1].stretch ? read_stretched(e, view, usual) : emit_load(e, address_of(e, view, usual)));
     if_end(e, unusual);
     return get(e, element);
 }
@@ -81,7 +112,7 @@ static Term read_in_lanes(Emitter *e, const Node *read) {
     if (axis >= 0)
         return read_across_border(e, view, index, axis, read);
     Term usual[MAX_RANK], holds;
-    if (!view->table && guess_usual(e, read_index(read), usual, &holds))
+    if (!view->table && guess_usual(e, read_index(read), usual, &holds) && allow_stretch(e, view, usual, &holds))
         return read_as_usual(e, read, usual, holds);
     int shift = read_shift(e, read, view, index);
     if (shift)

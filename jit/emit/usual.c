@@ -34,8 +34,12 @@ typedef struct Ends {
     Term low, high;
 } Ends;
 
+int64_t lane_rise(Term term, int lane) {
+    return term.step * (term.stretch ? (lane + term.phase) / term.stretch : lane);
+}
+
 static Ends ends_of(Guess *g, Term x) {
-    Term first = uniform(PLICA_I64, x.ref), last = with(g->e, OP_ADD, first, x.step * (g->e->lanes - 1));
+    Term first = uniform(PLICA_I64, x.ref), last = with(g->e, OP_ADD, first, lane_rise(x, g->e->lanes - 1));
     if (x.step)
         require(g, binary(g->e, OP_INSIDE, with(g->e, OP_ADD, first, FAR / 2), integer(g->e, FAR)));
     return x.step < 0 ? (Ends){last, first} : (Ends){first, last};
@@ -63,7 +67,7 @@ static Term require_inside(Guess *g, Term x, Term size) {
 // The side that moves is the likely one, since the other most often stands for an end of the array.
 static Term guess_choice(Guess *g, Term condition, Term yes, Term no) {
     if (yes.step == no.step)
-        return choose(g->e, condition, yes, no);
+        return yes.stretch || no.stretch ? give_up(g) : choose(g->e, condition, yes, no);
     require(g, yes.step ? condition : unary(g->e, OP_NOT, condition));
     return yes.step ? yes : no;
 }
@@ -79,6 +83,35 @@ static Term guess_division(Guess *g, Op op, Term x, Term divisor) {
     return op == OP_DIV ? quotient : rest;
 }
 
+// The quotient of a counter's neighbour by a small power of two, which most vectors start at the same remainder of.
+static bool guess_stretch(Guess *g, const Node *node, Term x, Term *quotient) {
+    Emitter *e = g->e;
+    const Value *dividend = operand(node, 0), *last = values_last(node->operands);
+    int64_t by = is_constant(last) ? constant_of(last).i : 0;
+    by = node->op == OP_SHR && by > 0 && by < 4 ? 1 << by : node->op == OP_DIV ? by : 0;
+    if (x.step != 1 || x.stretch || (by != 2 && by != 4 && by != 8) || by >= e->lanes)
+        return false;
+    const Value *added = made_by(dividend, OP_ADD) ? operand(dividend->node, 1) : NULL;
+    int64_t phase = added && is_constant(added) ? constant_of(added).i & (by - 1) : 0;
+    Term low = ends_of(g, x).low;
+    require(g, with(e, OP_EQ, with(e, OP_AND, low, INT64_MIN + by - 1), phase));
+    *quotient =
+        (Term){with(e, OP_SHR, low, __builtin_ctzll((uint64_t)by)).ref, PLICA_I64, false, 1, (int8_t)by, (int8_t)phase};
+    return true;
+}
+
+// A stretched term can only be moved along.
+static Term guess_arithmetic(Guess *g, Op op, const Term *in) {
+    bool shifts = (op == OP_ADD && !(in[0].step && in[1].step)) || (op == OP_SUB && !in[1].step);
+    Term result = emit_operation(g->e, op, PLICA_I64, in);
+    for (int at = 0; at < operators[op].arity; at++)
+        if (in[at].stretch) {
+            result.stretch = in[at].stretch;
+            result.phase = in[at].phase;
+        }
+    return result.stretch && !shifts ? give_up(g) : result;
+}
+
 static Term guess_operation(Guess *g, Op op, const Term *in) {
     Emitter *e = g->e;
     switch (op) {
@@ -92,14 +125,14 @@ static Term guess_operation(Guess *g, Op op, const Term *in) {
     case OP_MAX: return guess_choice(g, guess_comparison(g, OP_GE, in[0], in[1]), in[0], in[1]);
     case OP_SELECT: return guess_choice(g, in[0], in[1], in[2]);
     case OP_DIV:
-    case OP_MOD: return in[1].step ? give_up(g) : guess_division(g, op, in[0], in[1]);
+    case OP_MOD: return in[1].step || in[0].stretch ? give_up(g) : guess_division(g, op, in[0], in[1]);
     case OP_INSIDE: return in[1].step ? give_up(g) : (require_inside(g, in[0], in[1]), truth(e, true));
     case OP_CAST: return in[0];
     case OP_ADD:
     case OP_SUB:
     case OP_NEG:
     case OP_MUL:
-    case OP_LINEAR: return emit_operation(e, op, PLICA_I64, in);
+    case OP_LINEAR: return guess_arithmetic(g, op, in);
     default: return give_up(g);
     }
 }
@@ -132,6 +165,9 @@ static Term guess_node(Guess *g, const Node *node) {
     }
     if (g->failed || is_border_op(node->op) || (node->op == OP_CAST && result->type == PLICA_BOOL))
         return give_up(g);
+    Term quotient;
+    if (guess_stretch(g, node, in[0], &quotient))
+        return quotient;
     if (moves || logical || values_last(node->operands)->type == PLICA_I64)
         return moves ? guess_operation(g, node->op, in) : emit_operation(e, node->op, result->type, in);
     EACH (part, node->operands)

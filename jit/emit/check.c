@@ -1,0 +1,31 @@
+// CHECK. Any failure ends the kernel, so the lanes that go on have all passed.
+#include "jit/emit/emitter.h"
+
+static void check_lanes(Emitter *e, const Node *check, bool again) {
+    Term holds = again ? emit_again(e, operand(check, 0)) : term_of(e, operand(check, 0));
+    Term fails = unary(e, OP_NOT, holds);
+    LLVMValueRef failing = fails.varying ? mask_where(e, fails) : e->mask;
+    Branch branch = rarely_begin(e, fails.varying ? any_lane(e, failing) : fails);
+    Term lane = failing ? first_lane(e, failing) : integer(e, 0);
+    EACH (value, values_from(check->operands, 1)) {
+        Term shown =
+            again && guess_usual(e, VALUES(value), &(Term){0}, &(Term){0}) ? emit_again(e, value) : term_of(e, value);
+        shown = lane_of(e, spill(e, shown), lane);
+        size_t offset = offsetof(Worker, shown) + (size_t)value_at * sizeof(Scalar);
+        LLVMBuildStore(e->builder, to_memory(e, shown.type, shown.ref), member_address(e, e->worker, offset));
+    }
+    return_end(e, branch, FIRST_CHECK + e->plan->steps[check->id].checks_before - e->checks_before);
+}
+
+void emit_check(Emitter *e, const Node *check) {
+    Term usual, holds;
+    if (is_known(term_of(e, operand(check, 0)), true))
+        return;
+    if (!guess_usual(e, VALUES(operand(check, 0)), &usual, &holds)) {
+        check_lanes(e, check, false);
+        return;
+    }
+    Branch unusual = rarely_begin(e, unary(e, OP_NOT, binary(e, OP_AND, holds, usual)));
+    check_lanes(e, check, true);
+    if_end(e, unusual);
+}
