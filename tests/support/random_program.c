@@ -19,7 +19,10 @@ static int64_t roll_small_size(Dice *dice) {
     return one_in(dice, 4) ? roll_between(dice, 2, 70) : width + roll_between(dice, -1, 1);
 }
 
-static Extent named_extent(Writer *w, int64_t size) {
+// Now and then the signature fixes it, and the compiler can count on its value.
+static Extent argument_extent(Writer *w, int64_t size) {
+    if (one_in(&w->dice, 6))
+        return literal_extent(size);
     return (Extent){FORMAT("n%d", w->name_count++), size, size > 0, 0};
 }
 
@@ -27,7 +30,7 @@ static Extents small_extents(Writer *w, int rank, int64_t most) {
     Extents shape = {0};
     while (shape.rank < rank) {
         int64_t size = smaller(roll_small_size(&w->dice), most / most_elements(shape));
-        shape = with_axis(shape, (int)roll_between(&w->dice, 0, shape.rank), named_extent(w, size));
+        shape = with_axis(shape, (int)roll_between(&w->dice, 0, shape.rank), argument_extent(w, size));
     }
     return shape;
 }
@@ -38,7 +41,7 @@ static Extents large_extents(Writer *w, int rank) {
     Extents shape = small_extents(w, rank - 1, 300);
     w->budget = smaller(4 * elements, LARGE_BUDGET);
     return with_axis(shape, (int)roll_between(&w->dice, 0, shape.rank),
-                     named_extent(w, elements / most_elements(shape)));
+                     argument_extent(w, elements / most_elements(shape)));
 }
 
 // ---- Arguments ----

@@ -262,9 +262,13 @@ static bool write_for(Writer *w) {
 
 // The fuel shares the loop's first line, so that cutting the program down cannot make it endless.
 static bool write_while(Writer *w) {
+    static const char *const tests[] = {"$1 < $2 && ($1 == $k || $p)", "$1 < $2 && ($1 == $k || $p)", "$p & ($1 < $2)",
+                                        "($1 < $2) & (f32($1) < f32($a))", "$p & (popcount($k) > 64)"};
     Local *target = pick_target(w, false);
     Extent trips = literal_extent(affordable_trips(w, target));
-    write_line(w, TEXT(w, "var $1 = 0; while $1 < $2 && ($1 == $k || $p) { $1 += 1;", new_name(w), trips.text));
+    const char *fuel = new_name(w);
+    write_line(
+        w, TEXT(w, "var $1 = 0; while $2 { $1 += 1;", fuel, TEXT(w, ROLL_AMONG(&w->dice, tests), fuel, trips.text)));
     write_body(w, enter_block(w, trips.bound), target, "}");
     return true;
 }

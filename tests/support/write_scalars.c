@@ -89,7 +89,8 @@ static const char *random_leaf(Writer *w, Type type) {
 // ---- Reads ----
 
 const char *random_position(Writer *w) {
-    static const char *const near[] = {"$1", "($1 + 1)", "($1 - 1)", "($1 - 3)", "(2 * $1)", "($1 / 2)"};
+    static const char *const near[] = {"$1",       "($1 + 1)", "($1 - 1)",        "($1 - 3)",
+                                       "(2 * $1)", "($1 / 2)", "(($1 + 1) >> 2)", "($1 + i64($i) % 1)"};
     const Local *index = one_in(&w->dice, 3) ? NULL : pick_index(w, NULL);
     return index ? TEXT(w, ROLL_AMONG(&w->dice, near), index->name) : TEXT(w, "(i64($i) % 40)", NULL);
 }
