@@ -179,7 +179,8 @@ static void test_lanes(Emitter *e, Term common, Term condition) {
 
 // A bound on the trips, as in `i < 100 && ...`, needs no mask.
 static void emit_test(Emitter *e, const Value *condition) {
-    for (int side = 0; made_by(condition, OP_AND) && side < 2; side++) {
+    bool joins = made_by(condition, OP_AND) && is_within(condition, e->exit->loop->body);
+    for (int side = 0; joins && side < 2; side++) {
         Term common = term_of(e, operand(condition->node, side));
         if (is_uniform(common)) {
             test_lanes(e, common, term_of(e, operand(condition->node, !side)));

@@ -98,7 +98,7 @@ static const struct {
                    {"minimum(x)", OP_MIN},
                    {"maximum(m)", OP_MAX},
                    {"fold(x > 0, true, &)", OP_AND},
-                   {"all(x > 0)", OP_OR},
+                   {"all(x > 0)", OP_AND},
                    {"any(m > 0)", OP_OR},
                    {"fold(k, ^)", OP_XOR},
                    {"fold(x > 0, &&)", OP_AND},
