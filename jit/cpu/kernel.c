@@ -10,6 +10,8 @@
 
 #include "jit/cpu/sweep.h"
 
+#include <string.h>
+
 static size_t word_offset(int word) {
     return offsetof(Frame, words) + (size_t)word * sizeof(Word);
 }
@@ -159,10 +161,18 @@ static void emit_tile(Cpu *cpu, Phase phase, Term tile) {
     emit_sweep(&s);
 }
 
+// Otherwise a register that is spilled may straddle two cache lines, or not, as the caller's stack happens to lie.
+static void align_stack(const Emitter *e) {
+    unsigned kind = LLVMGetEnumAttributeKindForName("alignstack", strlen("alignstack"));
+    LLVMAddAttributeAtIndex(e->function, (unsigned)LLVMAttributeFunctionIndex,
+                            LLVMCreateEnumAttribute(e->context, kind, (uint64_t)vector_bytes(e)));
+}
+
 static void emit_phase(Cpu *cpu, Phase phase, const char *name) {
     Emitter *e = &cpu->e;
     LLVMTypeRef type = LLVMFunctionType(memory_type(e, PLICA_I32), TYPES(pointer_type(e)), false);
     e->function = LLVMAddFunction(e->module, name, type);
+    align_stack(e);
     e->worker = LLVMGetParam(e->function, 0);
     move_to(e, new_block(e));
     e->frame = load_pointer(e, e->worker, offsetof(Worker, frame));

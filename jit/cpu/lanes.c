@@ -116,7 +116,9 @@ void choose_widths(Sweep *s) {
     walk_region(s->kernel->node->body, note_sizes, &sizes);
     s->halves = plan_halves(s);
     int most = registers_per_value(s), smallest = (int)smaller(sizes.smallest, sizes.largest);
-    s->narrow = vector_bytes(s->e) / (int)larger(smallest, sizes.largest / larger(most, 2));
+    // A scan pays for every register of a vector that a short row hardly fills.
+    int narrow_registers = s->kernel->sinks.scans ? 2 : (int)larger(most, 2);
+    s->narrow = vector_bytes(s->e) / (int)larger(smallest, sizes.largest / narrow_registers);
     most = (int)larger(leave_room_for_rows(s, most), registers_to_pair(s));
     s->wide = (int)smaller(MOST_LANES, larger(s->narrow, most * vector_bytes(s->e) / sizes.largest));
     // Without mask registers, LLVM carries more bools than one register has bytes one by one.

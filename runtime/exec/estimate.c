@@ -203,7 +203,7 @@ static double sink_cost(const Estimator *e, const Node *sink) {
     bool along = index.count && step_of(e, values_last(index));
     double cost = operator_cost(e, sink), inner = 1;
     if (sink->op == OP_SCAN)
-        return along ? 6 * cost + 5 * sink->results.count : cost;
+        return along ? (6 * cost + 5 * sink->results.count) * (type_size(operand(sink, 0)->type) == 8 ? 1.5 : 1) : cost;
     if (sink->op == OP_FOLD && only_selects(sink->body))
         return cost / 2;
     if (sink->op == OP_FOLD || sink->op == OP_COMPACT)
