@@ -19,6 +19,19 @@ bool write_lifted(Writer *w) {
     return write_let(w, type, array->shape, FILL(w, type, ROLL_AMONG(&w->dice, forms), mixed, mask));
 }
 
+// Long enough to be cut in two, along with whatever it fuses with.
+bool write_chain(Writer *w) {
+    static const char form[] = "map($1, $2, |x, y| { var s = $T(x); for t in 0..$3 { s = (s * 77) ^ (s >> 3); "
+                               "s += where(t == $4, $T(y), 5); } s })";
+    const Local *array = pick_array(w, 1, TOP_RANK);
+    if (!array || !can_afford(w, 3 * most_elements(array->shape)))
+        return false;
+    Type type = roll_type(&w->dice, INTEGERS);
+    const char *other = pick_sibling(w, array)->name, *steps = number(roll_between(&w->dice, 10, 18));
+    const char *joining = number(roll_between(&w->dice, 0, 17));
+    return write_let(w, type, array->shape, FILL(w, type, form, array->name, other, steps, joining));
+}
+
 // ---- Rearrangements ----
 
 // Slices of an axis of size $1, and the size that each leaves.

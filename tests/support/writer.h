@@ -136,6 +136,7 @@ const char *block_digest(Writer *w, Type type);
 
 // write_views.c
 bool write_lifted(Writer *w);
+bool write_chain(Writer *w);
 bool write_slice(Writer *w);
 bool write_backpermute(Writer *w);
 bool write_reshape(Writer *w);
