@@ -280,10 +280,12 @@ static Term compare_counter(Emitter *e, Op op, Term counter, Term limit) {
 }
 
 static Term emit_assumed(Emitter *e, const Node *node) {
-    Term x = term_of(e, operand(node, 0));
-    if (e->assumed[node->id] == LANES_AGREE)
-        return binary(e, node->op, uniform(x.type, x.ref), uniform(x.type, term_of(e, operand(node, 1)).ref));
-    return is_border_op(node->op) ? x : truth(e, e->assumed[node->id] == HOLDS);
+    Term x = term_of(e, operand(node, 0)), y = term_of(e, operand(node, 1));
+    if (e->assumed[node->id] != LANES_AGREE)
+        return is_border_op(node->op) ? x : truth(e, e->assumed[node->id] == HOLDS);
+    // A part whose range is one number may still be a vector.
+    return x.varying || y.varying ? binary(e, node->op, x, y)
+                                  : binary(e, node->op, uniform(x.type, x.ref), uniform(y.type, y.ref));
 }
 
 static Term emit_scalar(Emitter *e, const Node *node) {
