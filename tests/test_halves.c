@@ -1,5 +1,5 @@
-// A long chain of operations is cut in two. Here the cut falls at each place in turn around a read whose index has a
-// form that the emitter looks into.
+// A long chain of operations is cut in two. Where the emitter looks behind a value, at what it is made from, the cut
+// may lie between them.
 #include "tests/support/dice.h"
 #include "tests/support/inspection.h"
 #include "tests/support/interpreter.h"
@@ -26,6 +26,14 @@ static void add_argument(Dice *dice, int rank, int64_t length, Fenced *args) {
         set_element(array, at, roll_any_value(dice, PLICA_U32));
 }
 
+static void expect_compiled_agreement(Sample *sample) {
+    plica_program *program = must_compile(1, sample->text);
+    expect_agreement(sample, program, PACKED);
+    plica_program_free(program);
+    free_sample(sample);
+}
+
+// The cut falls at each place around the read in turn.
 START_TEST(agrees_wherever_it_is_cut) {
     Dice dice = {(uint64_t)_i};
     Sample sample = {FORMAT("export fn f(x: u32[300], table: u32[555], square: u32[16, 16]) -> u32[300] {\n"
@@ -38,15 +46,24 @@ START_TEST(agrees_wherever_it_is_cut) {
     const Function *function;
     REQUIRE(translate_text(sample.text, &function) == PLICA_OK, "%s", error_message());
     REQUIRE(interpret(function, sample.args.items, &sample.expected) == PLICA_OK, "%s", error_message());
-    plica_program *program = must_compile(1, sample.text);
-    expect_agreement(&sample, program, PACKED);
-    plica_program_free(program);
-    free_sample(&sample);
+    expect_compiled_agreement(&sample);
+}
+END_TEST
+
+// A count is taken from the bools, and here they are in the first half.
+START_TEST(counts_what_the_chain_starts_from) {
+    enter_processor(_i);
+    Sample sample = make_sample(FORMAT("export fn f(x: i64[n]) -> (i64, i64) {\n"
+                                       "    (count(x > 0), sum(map(x, |v| { var s = i64(v > 0); %s s })))\n}",
+                                       chain(2 * LEAST_STEPS)),
+                                (Inputs){{0, 0, 3000}});
+    expect_compiled_agreement(&sample);
 }
 END_TEST
 
 int main(void) {
     Suite *suite = suite_create("halves");
     ADD_TEST_FOR_EACH(suite, agrees_wherever_it_is_cut, COUNT_OF(forms) * PLACES);
+    add_test_per_processor(suite, "a count beside a chain", counts_what_the_chain_starts_from, 0);
     return run_named_tests(suite);
 }

@@ -59,6 +59,11 @@ static bool crowds_extremes(const Sweep *s, const Node *sink, int field) {
            has_extremes(s);
 }
 
+static Term truths_behind(Emitter *e, const Value *cast) {
+    Term ones = term_of(e, cast);
+    return ones.detached ? with(e, OP_NE, ones, 0) : term_of(e, operand(cast->node, 0));
+}
+
 static void fold_commuting(Sweep *s, const Carrier *carrier, const Term *values) {
     Emitter *e = s->e;
     Total total = e->mask ? carrier->near : carrier->wide;
@@ -75,7 +80,7 @@ static void fold_commuting(Sweep *s, const Carrier *carrier, const Term *values)
         Variable count = carrier->counts[field];
         if (!count.address)
             continue;
-        Term truths = term_of(e, operand(operand(carrier->sink, field)->node, 0));
+        Term truths = truths_behind(e, operand(carrier->sink, field));
         set(e, count, binary(e, OP_ADD, get(e, count), count_lanes(e, mask_where(e, truths))));
         next[field] = old[field];
     }

@@ -159,9 +159,12 @@ bool emit_second_half(Sweep *s) {
     if (!s->halves || e->mask)
         return false;
     EACH (link, s->halves->links) {
-        if (!crosses(s->halves, link))
+        if (!is_early(s->halves, link))
             continue;
         const Value *value = link->node->results.items[0];
+        e->terms[value->id] = (Term){0}; // it stands for the batch's last vector, which must not pass for this one
+        if (!crosses(s->halves, link))
+            continue;
         LLVMValueRef lanes = load_vector(e, value->type, buffered_lanes(s, link), NULL);
         e->terms[value->id] = varying(value->type, from_memory(e, value->type, lanes));
         e->terms[value->id].detached = true;
