@@ -117,8 +117,8 @@ typedef struct Search {
 
 // `value` without a small constant term, which is added to `*term`.
 static const Value *stem(const Value *value, int64_t *term) {
-    const Value *added = made_by(value, OP_ADD) ? operand(value->node, 1) : NULL;
-    if (!added || !is_constant(added) || added->range.low < -MOST_LANES || added->range.low > MOST_LANES)
+    const Value *added = adds_constant(value) ? right_of(value) : NULL;
+    if (!added || added->range.low < -MOST_LANES || added->range.low > MOST_LANES)
         return value;
     *term += added->range.low;
     return operand(value->node, 0);

@@ -61,8 +61,8 @@ static View *load_view(Cpu *cpu, Argument argument) {
         view->strides[axis] = load_word(cpu, argument.word + 1 + axis).ref;
         view->sizes[axis] = load_word(cpu, argument.word + 1 + argument.rank + axis);
     }
-    if (fixed[0] >= ARRAY_TABLE)
-        hold_table(e, view, fixed[0] & -ARRAY_TABLE);
+    if (fixed[0] & ARRAY_ENTRIES)
+        hold_table(e, view, fixed[0] & ARRAY_ENTRIES);
     return view;
 }
 

@@ -67,13 +67,27 @@ static void note_state(const Node *node, void *most) {
     *(int *)most = (int)larger(*(int *)most, is_loop(node) ? node->results.count : 0);
 }
 
+static bool tests_counter(const Value *condition, int depth) {
+    bool tests = counter_limit(condition);
+    EACH (part, condition->type == PLICA_BOOL && condition->node && depth ? condition->node->operands : NO_VALUES)
+        tests |= tests_counter(part, depth - 1);
+    return tests;
+}
+
+// Whether each row of a light body ends, or is cut, in masked vectors, as a stencil's is.
+static bool has_ragged_rows(const Sweep *s) {
+    bool ragged = s->kernel->weight.borders;
+    EACH (node, s->kernel->node->body->nodes)
+        ragged |= node->op == OP_IF && s->kernel->weight.cost <= 32 && tests_counter(operand(node, 0), 4);
+    return ragged && s->rank > 1;
+}
+
 // How many registers each value of the unmasked loop should fill: enough to hide latency and the loop itself, but not
 // so many that the body spills or takes long to compile, or that each row of a stencil ends in many masked vectors.
 static int registers_per_value(const Sweep *s) {
     const Kernel *kernel = s->kernel;
     int nodes = kernel->weight.nodes + kernel->weight.library * 8, registers = vector_registers(s->e), state = 0;
-    if (kernel->weight.arrays > kernel->sinks.count || (kernel->permute && !s->cpu->tray) ||
-        (kernel->weight.borders && s->rank > 1))
+    if (kernel->weight.arrays > kernel->sinks.count || (kernel->permute && !s->cpu->tray) || has_ragged_rows(s))
         return 1;
     walk_region(kernel->node->body, note_state, &state);
     if (nodes <= 24 || (kernel->weight.loops ? nodes <= 40 && registers > 16 : nodes <= 128 && is_one_chain(s)))

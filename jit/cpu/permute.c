@@ -333,13 +333,6 @@ static void merge_copy(Emitter *e, const Node *permute, LLVMValueRef copies, Ter
     loop_end(e, loop);
 }
 
-Term view_elements(Emitter *e, const View *view) {
-    Term count = integer(e, 1);
-    for (int axis = 0; axis < view->rank; axis++)
-        count = binary(e, OP_MUL, count, view->sizes[axis]);
-    return count;
-}
-
 void emit_merge(Sweep *s, Term tile) {
     Emitter *e = s->e;
     const Node *permute = s->kernel->permute;

@@ -291,7 +291,6 @@ void emit_permute(Sweep *s, const Node *permute);
 void emit_update(Emitter *e, const Node *permute, Address *targets, Term *values, Strategy strategy);
 Term lock_number(Emitter *e, Address target);
 void emit_merge(Sweep *s, Term tile);
-Term view_elements(Emitter *e, const View *view);
 
 void begin_tally(Cpu *cpu);
 void emit_tally(Cpu *cpu, const Node *permute);

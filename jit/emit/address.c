@@ -35,6 +35,13 @@ static void add_coordinate(Emitter *e, Address *address, Term coordinate, LLVMVa
         address->stride = LLVMBuildAdd(e->builder, address->stride, with(e, OP_MUL, size, coordinate.step).ref, "");
 }
 
+Term view_elements(Emitter *e, const View *view) {
+    Term count = integer(e, 1);
+    for (int axis = 0; axis < view->rank; axis++)
+        count = binary(e, OP_MUL, count, view->sizes[axis]);
+    return count;
+}
+
 Address address_of(Emitter *e, const View *view, const Term *index) {
     Address address = {view->data, integer(e, view->per_lane).ref, .view = view};
     for (int axis = 0; axis < view->rank; axis++)

@@ -20,8 +20,8 @@ typedef struct Term {
     Type type;
     bool varying;
     int64_t step;
-    int8_t stretch,
-        phase; // in a guess alone: if not 0, the step comes only before every `stretch`th lane, counting from `-phase`
+    // In a guess alone, and if not 0: the step comes only before every `stretch`th lane, counting from `-phase`.
+    int8_t stretch, phase;
     bool detached; // it has come through a buffer, and its operands' terms are out of date
     // Where a varying term came from, so that one lane can be had without taking the vector apart. These may be NULL.
     LLVMValueRef home;           // memory that holds it for as long as it is used
@@ -303,6 +303,7 @@ typedef struct Address {
     const View *view;
 } Address;
 
+Term view_elements(Emitter *e, const View *view);
 Address address_of(Emitter *e, const View *view, const Term *index);
 bool is_contiguous(Address address);
 

@@ -10,9 +10,7 @@ void hold_table(Emitter *e, View *view, int most_entries) {
     Type type = entry_type(view->type);
     if (most_entries > shuffled_entries(e, type))
         return;
-    Term count = integer(e, 1);
-    for (int axis = 0; axis < view->rank; axis++)
-        count = binary(e, OP_MUL, count, view->sizes[axis]);
+    Term count = view_elements(e, view);
     e->lanes = shuffled_entries(e, type);
     LLVMValueRef entries = load_vector(e, view->type, view->data, first_lanes(e, count, e->lanes));
     view->table = LLVMBuildZExtOrBitCast(e->builder, entries, shaped_like(memory_type(e, type), entries), "");

@@ -91,8 +91,7 @@ static bool guess_stretch(Guess *g, const Node *node, Term x, Term *quotient) {
     by = node->op == OP_SHR && by > 0 && by < 4 ? 1 << by : node->op == OP_DIV ? by : 0;
     if (x.step != 1 || x.stretch || (by != 2 && by != 4 && by != 8) || by >= e->lanes)
         return false;
-    const Value *added = made_by(dividend, OP_ADD) ? operand(dividend->node, 1) : NULL;
-    int64_t phase = added && is_constant(added) ? constant_of(added).i & (by - 1) : 0;
+    int64_t phase = adds_constant(dividend) ? constant_of(right_of(dividend)).i & (by - 1) : 0;
     Term low = ends_of(g, x).low;
     require(g, with(e, OP_EQ, with(e, OP_AND, low, INT64_MIN + by - 1), phase));
     *quotient =

@@ -181,6 +181,18 @@ static inline Value *operand(const Node *node, int position) {
     return node->operands.items[position];
 }
 
+static inline Value *left_of(const Value *value) {
+    return operand(value->node, 0);
+}
+
+static inline Value *right_of(const Value *value) {
+    return operand(value->node, 1);
+}
+
+static inline bool adds_constant(const Value *value) {
+    return made_by(value, OP_ADD) && is_constant(right_of(value));
+}
+
 static inline bool is_sink(const Node *node) {
     return node->op >= OP_STORE;
 }

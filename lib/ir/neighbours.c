@@ -6,17 +6,9 @@
 
 enum { NEAR = 64 };
 
-static Value *left_of(const Value *value) {
-    return operand(value->node, 0);
-}
-
-static Value *right_of(const Value *value) {
-    return operand(value->node, 1);
-}
-
 // Takes a constant term off `*sum`, and returns it.
 static int64_t take_constant(Value **sum) {
-    int64_t term = made_by(*sum, OP_ADD) && is_constant(right_of(*sum)) ? constant_of(right_of(*sum)).i : 0;
+    int64_t term = adds_constant(*sum) ? constant_of(right_of(*sum)).i : 0;
     *sum = term ? left_of(*sum) : *sum;
     return term;
 }

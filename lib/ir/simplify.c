@@ -79,18 +79,6 @@ static bool is_inside(const Value *index, const Value *size) {
            (index->range.low >= 0 && index->range.high < size->range.low);
 }
 
-static Value *left_of(const Value *value) {
-    return operand(value->node, 0);
-}
-
-static Value *right_of(const Value *value) {
-    return operand(value->node, 1);
-}
-
-static bool adds_constant(const Value *value) {
-    return made_by(value, OP_ADD) && is_constant(right_of(value));
-}
-
 // Constants move outwards in a sum, where they meet and cancel.
 static Value *simplify_add(Builder *b, Value *x, Value *y) {
     if (adds_constant(x) && is_constant(y))

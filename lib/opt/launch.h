@@ -47,9 +47,9 @@ enum {
 };
 enum { VARIANT_DEVICE = VARIANT_POLLS + 1, VARIANT_AXES = VARIANT_DEVICE + 13 };
 enum {
-    ARRAY_FLAT = 1,    // its elements are evenly spaced in row-major order
-    ARRAY_DISTANT = 2, // lanes jump about in it, and it outgrows the nearer caches
-    ARRAY_TABLE = 8,   // or twice or four times this: they jump about in it, and it is packed and has no more elements
+    ARRAY_FLAT = 1,              // its elements are evenly spaced in row-major order
+    ARRAY_DISTANT = 2,           // lanes jump about in it, and it outgrows the nearer caches
+    ARRAY_ENTRIES = 8 | 16 | 32, // if lanes jump about in it and it is packed, a bound on its elements, or 0
 };
 typedef int8_t Variant;
 

@@ -28,8 +28,7 @@ static bool is_nearly(const Value *index, const Value *length, int margin) {
     if (is_constant(index) && is_constant(length))
         return constant_of(index).i > constant_of(length).i / 2 &&
                constant_of(index).i >= constant_of(length).i - margin;
-    bool adds = made_by(index, OP_ADD) && operand(index->node, 0) == length;
-    Range added = adds ? operand(index->node, 1)->range : (Range){1, 1};
+    Range added = adds_constant(index) && left_of(index) == length ? right_of(index)->range : (Range){1, 1};
     return index == length || (added.low >= -margin && added.high <= 0);
 }
 

@@ -265,9 +265,9 @@ static int table_entries(const Launch *launch, Argument argument) {
     const Array *array = array_of(launch->call, argument.value);
     int64_t entries = array_elements(array);
     bool pays = !launch->estimate.small || is_constant(argument.value->shape.items[0]);
-    if (!pays || argument.in_step || !is_packed(array) || entries > 4 * (int64_t)ARRAY_TABLE)
+    if (!pays || argument.in_step || !is_packed(array) || !entries)
         return 0;
-    return entries > 2 * (int64_t)ARRAY_TABLE ? 4 * ARRAY_TABLE : (int)round_up(entries, ARRAY_TABLE);
+    return entries <= 8 ? 8 : entries <= 16 ? 16 : entries <= 32 ? 32 : 0;
 }
 
 static void describe_argument(Launch *launch, int at) {
