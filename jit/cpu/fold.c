@@ -66,7 +66,8 @@ static Term truths_behind(Emitter *e, const Value *cast) {
 
 static void fold_commuting(Sweep *s, const Carrier *carrier, const Term *values) {
     Emitter *e = s->e;
-    Total total = e->mask ? carrier->near : carrier->wide;
+    // Where the two are as wide, the unmasked loop takes them in turn, so that neither waits for itself.
+    Total total = e->mask || (s->turns > 1 && s->turn == 1 && s->wide == s->narrow) ? carrier->near : carrier->wide;
     values = as_vectors(e, values, total.width);
     for (int field = 0; field < total.width; field++)
         if (carrier->extremes[field])

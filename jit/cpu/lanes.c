@@ -107,12 +107,18 @@ static int leave_room_for_rows(const Sweep *s, int most) {
     return most;
 }
 
+static bool is_plain_fold(const Kernel *kernel) {
+    Sinks sinks = kernel->sinks;
+    return !sinks.scans && !sinks.compacts && !sinks.permutes && !sinks.ordered && !kernel->nested &&
+           !kernel->weight.checks;
+}
+
 // A lone selection has the registers for several sets of winners. A small body that fills one register with all its
-// lanes would take no longer than the jump back.
+// lanes would take no longer than the jump back, or than its fold's latency.
 static int count_turns(const Sweep *s, Sizes sizes) {
     const Kernel *kernel = s->kernel;
     if (s->wide == MOST_LANES && s->wide * sizes.largest <= vector_bytes(s->e) && kernel->weight.nodes <= 16 &&
-        is_plain_map(kernel->node))
+        (is_plain_map(kernel->node) || (s->along && is_plain_fold(kernel))))
         return FEW_TURNS;
     if (seeks_vector(s))
         return MOST_TURNS;
