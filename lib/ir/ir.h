@@ -109,6 +109,7 @@ typedef struct Traits {
     bool exclusive;         // SCAN
     bool distinct;          // PERMUTE: no two elements have the same index
     bool rows;              // PERMUTE: overwrites whole rows, of which one must win entirely
+    bool any_order;         // PERMUTE: the updates of one place need not be made in a fixed order
 } Traits;
 
 struct Node {

@@ -35,8 +35,9 @@ static void print_definitions(FILE *out, Values values) {
 
 static void print_traits(FILE *out, const Node *node) {
     const Traits *t = &node->traits;
-    fprintf(out, "%s%s%s%s%s%s", t->segmented ? " segmented" : "", t->kept ? " kept" : "", t->whole ? " whole" : "",
-            t->exclusive ? " exclusive" : "", t->distinct ? " distinct" : "", t->rows ? " rows" : "");
+    fprintf(out, "%s%s%s%s%s%s%s", t->segmented ? " segmented" : "", t->kept ? " kept" : "", t->whole ? " whole" : "",
+            t->exclusive ? " exclusive" : "", t->distinct ? " distinct" : "", t->rows ? " rows" : "",
+            t->any_order ? " any_order" : "");
     if (node->op == OP_DIM)
         fprintf(out, " axis %d", t->axis);
     if (node->op == OP_EXTERN)

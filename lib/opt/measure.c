@@ -88,10 +88,23 @@ Op field_operator(const Region *combine, int field) {
 bool is_known_operator(const Region *combine) {
     if (!combine || combine->nodes.count != combine->yields.count)
         return false;
-    for (int field = 0; field < combine->yields.count; field++)
-        if (field_operator(combine, field) == OP_COUNT)
+    EACH (field, combine->yields) {
+        Op op = field_operator(combine, field_at);
+        if (op == OP_COUNT || (op == OP_MUL && type_in(field->type, FLOATS)))
             return false;
+    }
     return true;
+}
+
+bool sums_floats(const Region *combine, int field) {
+    return combine && field_operator(combine, field) == OP_ADD && type_in(combine->yields.items[field]->type, FLOATS);
+}
+
+bool has_float_sum(const Region *combine) {
+    for (int field = 0; combine && field < combine->yields.count; field++)
+        if (sums_floats(combine, field))
+            return true;
+    return false;
 }
 
 bool only_selects(const Region *combine) {

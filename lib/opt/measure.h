@@ -54,8 +54,16 @@ static inline bool works_by_rows(Sinks sinks) {
 // The operator that `combine` applies to that field alone, if it ASSOCIATES; otherwise OP_COUNT.
 Op field_operator(const Region *combine, int field);
 
-// Whether every field has such an operator, so that `combine` commutes and has an identity. It may be NULL.
+// Whether every field has such an operator, so that `combine` has an identity and may take its operands in any order. A
+// product of floats may not: factors that are not neighbours can overflow where the neighbours would have cancelled.
+// `combine` may be NULL.
 bool is_known_operator(const Region *combine);
+
+// Whether `combine`, which may be NULL, adds up that field of floats.
+bool sums_floats(const Region *combine, int field);
+
+// Whether it does so with any field.
+bool has_float_sum(const Region *combine);
 
 // Whether `combine` cannot fail, and gives all the fields of its left operand or all those of its right.
 bool only_selects(const Region *combine);
