@@ -7,6 +7,8 @@ enum {
     WHOLE = 2,
     EXCLUSIVE = 4,
     FROM_RIGHT = 8,
+    VOUCHED = 16,
+    ANY_ORDER = 32,
 };
 
 // The arguments of one fold or scan, typed and checked.
@@ -30,11 +32,13 @@ Region *make_operator(Elaborator *e, Object *function, Object *like, bool flippe
     return combine;
 }
 
-static Object *run_associative(Elaborator *e, Call call) {
+// associative(f) and any_order(f) give `f` with a mark on it.
+static Object *run_mark(Elaborator *e, Call call) {
     Object function = *call.arguments[0];
     if (!is_function(&function))
         reject_argument(e, NULL, "a function", &function);
-    function.vouched = true;
+    function.vouched |= call.variant == VOUCHED;
+    function.any_order |= call.variant == ANY_ORDER;
     return new_object(e, function);
 }
 
@@ -245,7 +249,8 @@ static Object *run_exscan_total(Elaborator *e, Call call) {
 }
 
 const Builtin fold_builtins[] = {
-    {"associative", 1, 1, run_associative},
+    {"associative", 1, 1, run_mark, VOUCHED},
+    {"any_order", 1, 1, run_mark, ANY_ORDER},
     {"fold", 2, 3, run_fold},
     {"fold_seg", 3, 4, run_fold, SEGMENTED},
     {"_fold_all", 2, 3, run_fold, WHOLE},

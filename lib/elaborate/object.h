@@ -52,10 +52,11 @@ typedef enum ObjectKind {
 
 struct Object {
     ObjectKind kind;
-    bool constant; // TYPED: a constant by the language's rules, which a size is not even where the IR knows it
-    bool zipped;   // TUPLE
-    bool vouched;  // a function that `associative` was applied to
-    int depth;     // TUPLE: of nesting
+    bool constant;  // TYPED: a constant by the language's rules, which a size is not even where the IR knows it
+    bool zipped;    // TUPLE
+    bool vouched;   // a function that `associative` was applied to
+    bool any_order; // likewise for `any_order`
+    int depth;      // TUPLE: of nesting
     union {
         struct {
             Value *value;

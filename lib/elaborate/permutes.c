@@ -42,6 +42,7 @@ static Object *keep_flags(Elaborator *e, Object *keep, Values shape) {
 typedef struct Permute {
     Object *target, *to, *values, *keep;
     Values sizes; // those of `to`, then those of a row
+    bool any_order;
 } Permute;
 
 // (dest, to, values, [keep])
@@ -66,7 +67,9 @@ static Object *build_permute(Elaborator *e, Permute p, Region *combine) {
     Value *keep = read_element(e, p.keep, source)->value;
     Values place = check_index(e, values_of(e, read_element(e, p.to, source)), shape_of(p.target), keep);
     Values element = values_of(e, read_element(e, p.values, kernel_index(kernel)));
-    Traits traits = {.distinct = !combine && !source.count, .rows = !combine && source.count && in_row.count};
+    Traits traits = {.distinct = !combine && !source.count,
+                     .rows = !combine && source.count && in_row.count,
+                     .any_order = p.any_order};
     Values results =
         ir_permute(e->b, element, values_of(e, p.target), keep, values_join(e->arena, place, in_row), combine, traits);
     ir_end_kernel(e->b, kernel);
@@ -75,6 +78,7 @@ static Object *build_permute(Elaborator *e, Permute p, Region *combine) {
 
 static Object *run_permute(Elaborator *e, Call call) {
     Permute permute = read_arguments(e, arguments_of(call, 0, call.count - 1));
+    permute.any_order = last_argument(call)->any_order;
     return build_permute(e, permute, make_operator(e, last_argument(call), permute.target, false));
 }
 
