@@ -20,8 +20,8 @@ typedef struct Header {
 // The XDG rules say to ignore a relative path.
 static int name_folder(char *path, const char *folder) {
     const char *shared = setting("XDG_CACHE_HOME"), *home = setting("HOME");
-    if (folder)
-        return strcmp(folder, "off") != 0 ? snprintf(path, PATH_MAX, "%s", folder) : 0;
+    if (folder && !means_on(folder))
+        return means_off(folder) ? 0 : snprintf(path, PATH_MAX, "%s", folder);
     if (shared && *shared == '/')
         return snprintf(path, PATH_MAX, "%s/plica", shared);
     return home ? snprintf(path, PATH_MAX, "%s/.cache/plica", home) : 0;
@@ -44,15 +44,22 @@ static int open_private(int folder, const char *name, int flags, struct stat *fa
     return -1;
 }
 
+// Root may have another user's HOME, as under `sudo -E`. A private folder of root's there would lock that user out.
+static bool would_intrude(const char *parent) {
+    struct stat facts;
+    return geteuid() == 0 && stat(parent, &facts) == 0 && facts.st_uid != 0 && !(facts.st_mode & S_IWOTH);
+}
+
 static void make_folders(const Disk *disk) {
     char path[PATH_MAX];
-    memcpy(path, disk->folder, sizeof path);
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(path, S_IRWXU);
-        *slash = '/';
+    bool intrudes = would_intrude(*disk->folder == '/' ? "/" : ".");
+    for (size_t length = 0; disk->folder[length];) {
+        length += 1 + strcspn(disk->folder + length + 1, "/");
+        snprintf(path, sizeof path, "%.*s", (int)length, disk->folder);
+        if (!intrudes)
+            mkdir(path, S_IRWXU);
+        intrudes = would_intrude(path);
     }
-    mkdir(path, S_IRWXU);
 }
 
 // No descriptor is kept between uses, since a host may close them all.

@@ -3,6 +3,7 @@
 
 #include "jit/linker.h"
 #include "jit/machine.h"
+#include "lib/base/forks.h"
 #include "lib/base/setting.h"
 
 #include <pthread.h>
@@ -30,46 +31,28 @@ struct Jit {
 
 // ---- Locking ----
 
-// Shared by the threads that are inside LLVM. fork() waits for them, or the child would inherit their locks.
-static pthread_rwlock_t gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
-
-static void before_fork(void) {
-    pthread_rwlock_wrlock(&gate);
-}
-
-static void after_fork_in_parent(void) {
-    pthread_rwlock_unlock(&gate);
-}
-
-static void after_fork_in_child(void) {
-    gate = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
-}
-
-static void guard_forks(void) {
-    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
-}
-
+// fork() waits for the threads that are inside LLVM, or the child would inherit their locks.
 static void lock(Jit *jit) {
-    pthread_rwlock_rdlock(&gate);
+    hold_forks();
     pthread_mutex_lock(&jit->lock);
 }
 
 static void unlock(Jit *jit) {
     pthread_mutex_unlock(&jit->lock);
-    pthread_rwlock_unlock(&gate);
+    allow_forks();
 }
 
 // ---- Beginning and ending ----
 
 static plica_status new_jit(const char *cpu, const char *cache, Jit **jit) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, guard_forks);
     *jit = malloc(sizeof(Jit));
     if (!*jit)
         return error_set(PLICA_ERROR_MEMORY, "out of memory");
     **jit = (Jit){PTHREAD_MUTEX_INITIALIZER, .linker.announces = setting_is_on("PLICA_SYMBOLS")};
     snprintf((*jit)->cpu, sizeof(*jit)->cpu, "%s", cpu ? cpu : "");
+    lock(*jit);
     disk_init(&(*jit)->disk, cache, cpu);
+    unlock(*jit);
     return PLICA_OK;
 }
 

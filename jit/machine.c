@@ -1,6 +1,8 @@
 #include "jit/machine.h"
 
 #include "jit/cpu/cpu.h"
+#include "jit/host.h"
+#include "lib/base/processor.h"
 
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Transforms/PassBuilder.h>
@@ -41,9 +43,9 @@ static plica_status message_status(bool failed, char *message) {
 
 static Isa host_isa(void) {
 #if defined(__x86_64__)
-    if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
+    if (processor_has(EXTENSIONS_AVX512))
         return ISA_AVX512;
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? ISA_AVX2 : ISA_SSE;
+    return processor_has(EXTENSIONS_AVX2) ? ISA_AVX2 : ISA_SSE;
 #else
     return ISA_NEON;
 #endif
@@ -100,11 +102,11 @@ plica_status machine_create(const char *cpu, Machine *machine) {
         return create_ptx_machine(machine);
 #if defined(__x86_64__)
     // A virtual machine may hide it.
-    if (!__builtin_cpu_supports("sse4.2"))
+    if (!processor_has(EXTENSIONS_SSE4))
         return error_set(PLICA_ERROR_DEVICE, "this processor lacks SSE4.2, which Plica needs");
 #endif
     find_level(cpu, &machine->isa);
-    char *name = LLVMGetHostCPUName(), *features = LLVMGetHostCPUFeatures();
+    char *name = LLVMGetHostCPUName(), *features = host_features();
     plica_status status = create_target(LLVM_HOST_TRIPLE, cpu ? cpu : name, cpu ? "" : features, &machine->target);
     LLVMDisposeMessage(name);
     LLVMDisposeMessage(features);

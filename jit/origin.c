@@ -1,5 +1,6 @@
 #include "jit/origin.h"
 
+#include "jit/host.h"
 #include "lib/base/numbers.h"
 
 #include <link.h>
@@ -10,17 +11,9 @@
 typedef ElfW(Phdr) Segment;
 typedef ElfW(Nhdr) Note;
 
-static const char *start_of(const struct dl_phdr_info *object, const Segment *segment) {
-    return (const char *)(object->dlpi_addr + segment->p_vaddr);
-}
-
-static bool holds_this_code(const struct dl_phdr_info *object) {
-    for (const Segment *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum; segment++)
-        if (segment->p_type == PT_LOAD &&
-            (uintptr_t)find_origin - (uintptr_t)start_of(object, segment) < segment->p_memsz)
-            return true;
-    return false;
-}
+// The linker's name for the ELF header of the file that this code is in. dl_iterate_phdr() would find it too, but under
+// a lock that stays held in the child of a fork().
+extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
 
 static bool hash_build_id(const char *notes, const Segment *segment, Key *key) {
     int64_t alignment = larger((int64_t)segment->p_align, 4);
@@ -36,11 +29,15 @@ static bool hash_build_id(const char *notes, const Segment *segment, Key *key) {
     return false;
 }
 
-static int visit_object(struct dl_phdr_info *object, size_t size, void *key) {
-    (void)size;
-    for (const Segment *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum; segment++)
-        if (segment->p_type == PT_NOTE && holds_this_code(object) &&
-            hash_build_id(start_of(object, segment), segment, key))
+// The first segment that is loaded starts with the header.
+static bool hash_own_build_id(Key *key) {
+    uintptr_t header = (uintptr_t)&__ehdr_start;
+    const Segment *segments = (const Segment *)(header + __ehdr_start.e_phoff), *first = segments;
+    while (first->p_type != PT_LOAD)
+        first++;
+    for (const Segment *segment = segments; segment < segments + __ehdr_start.e_phnum; segment++)
+        if (segment->p_type == PT_NOTE &&
+            hash_build_id((const char *)(header + segment->p_vaddr - first->p_vaddr), segment, key))
             return true;
     return false;
 }
@@ -57,6 +54,6 @@ bool find_origin(const char *cpu, Key *origin) {
     LLVMGetVersion(&version[0], &version[1], &version[2]);
     *origin = key_extend((Key){0}, version, sizeof version);
     *origin = cpu ? key_extend(*origin, cpu, strlen(cpu))
-                  : with_message(with_message(*origin, LLVMGetHostCPUName()), LLVMGetHostCPUFeatures());
-    return dl_iterate_phdr(visit_object, origin);
+                  : with_message(with_message(*origin, LLVMGetHostCPUName()), host_features());
+    return hash_own_build_id(origin);
 }

@@ -249,6 +249,41 @@ START_TEST(processes_that_start_together_agree) {
 }
 END_TEST
 
+static void run_with_cache(const char *cache) {
+    plica_context *context = must_create((plica_options){.cache = cache});
+    plica_program_free(prepared(context, SQUARES));
+    plica_context_free(context);
+}
+
+static bool exists(const char *path) {
+    return access(path, F_OK) == 0;
+}
+
+START_TEST(a_switchs_word_names_no_folder) {
+    static const char *const words[] = {"0", "OFF", "no", "False", "1"};
+    const char *folder = scratch_folder();
+    ck_assert_int_eq(chdir(folder), 0);
+    setenv("XDG_CACHE_HOME", folder, true);
+    for (int at = 0; at < COUNT_OF(words); at++) {
+        setenv("PLICA_CACHE", words[at], true);
+        run_with_cache(NULL);
+        run_with_cache(words[at]);
+        ck_assert(!exists(words[at]) && exists("plica") == !strcmp(words[at], "1"));
+    }
+}
+END_TEST
+
+// Only root can give the folder away. Anyone else keeps it, and so gets a cache there.
+START_TEST(root_makes_no_folder_in_another_users_home) {
+    const char *home = scratch_folder();
+    bool is_anothers = chown(home, geteuid() + 1, (gid_t)-1) == 0;
+    setenv("HOME", home, true);
+    unsetenv("XDG_CACHE_HOME");
+    run_with_cache("on");
+    ck_assert(exists(FORMAT("%s/.cache", home)) == !is_anothers);
+}
+END_TEST
+
 int main(void) {
     Suite *suite = suite_create("cache");
     for (int i = 0; i < COUNT_OF(PAIRS); i++)
@@ -262,5 +297,7 @@ int main(void) {
     ADD_TEST(suite, a_cache_that_cannot_be_written_is_a_miss);
     ADD_TEST(suite, the_cap_removes_the_stalest_entries_and_nothing_else);
     ADD_TEST(suite, processes_that_start_together_agree);
+    ADD_TEST(suite, a_switchs_word_names_no_folder);
+    ADD_TEST(suite, root_makes_no_folder_in_another_users_home);
     return run_named_tests(suite);
 }

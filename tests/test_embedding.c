@@ -3,6 +3,7 @@
 #include "tests/support/guest.h"
 
 #include <fenv.h>
+#include <link.h>
 #include <math.h>
 #include <pthread.h>
 #include <signal.h>
@@ -136,6 +137,19 @@ START_TEST(more_than_the_machine_has_is_an_error) {
 }
 END_TEST
 
+START_TEST(a_short_result_holds_little_memory) {
+    plica_program *program = must_compile_in(NULL, "export fn f(n: i64) -> i64[_] { dedup(sort(iota(n) % 5)) }");
+    for (int64_t n = 10; n <= 1000000; n *= 10) {
+        plica_array result = {.flags = PLICA_ALLOCATE};
+        EXPECT_OK(plica_call(plica_function_at(program, 0), (plica_array[]){PLICA_SCALAR(&n)}, 1, &result, 1));
+        ck_assert(result.shape[0] == 5 && ((int64_t *)result.data)[4] == 4);
+        ck_assert_int_le(result.capacity, 64);
+        plica_array_release(&result);
+    }
+    plica_program_free(program);
+}
+END_TEST
+
 // ---- fork() and signals ----
 
 static bool compiles_and_runs(void) {
@@ -172,6 +186,41 @@ START_TEST(a_child_works_whatever_its_parent_was_doing) {
     is_over = true;
     pthread_join(thread, NULL);
     plica_program_free(program);
+}
+END_TEST
+
+static bool makes_a_cached_context(void *folder) {
+    plica_context *context;
+    alarm(60);
+    bool made = !plica_context_create(&(plica_options){.threads = 1, .cache = folder}, &context);
+    plica_context_free(context);
+    return made;
+}
+
+static pthread_barrier_t meeting;
+
+static int linger_in_loader(struct dl_phdr_info *object, size_t size, void *state) {
+    (void)object, (void)size, (void)state;
+    pthread_barrier_wait(&meeting);
+    pthread_barrier_wait(&meeting);
+    return true;
+}
+
+static void *hold_loaders_lock(void *state) {
+    dl_iterate_phdr(linger_in_loader, NULL);
+    return state;
+}
+
+// Any thread that unwinds its stack may hold that lock.
+START_TEST(a_child_needs_no_lock_of_the_loaders) {
+    pthread_t thread;
+    pthread_barrier_init(&meeting, NULL, 2);
+    ck_assert_int_eq(pthread_create(&thread, NULL, hold_loaders_lock, NULL), 0);
+    pthread_barrier_wait(&meeting);
+    pid_t child = start_child(makes_a_cached_context, (void *)scratch_folder());
+    pthread_barrier_wait(&meeting);
+    pthread_join(thread, NULL);
+    ck_assert(child_succeeded(child));
 }
 END_TEST
 
@@ -244,7 +293,9 @@ int main(void) {
     ADD_TEST(suite, a_hosted_context_starts_no_threads);
     ADD_TEST(suite, a_hosts_allocator_gets_everything_back);
     ADD_TEST(suite, more_than_the_machine_has_is_an_error);
+    ADD_TEST(suite, a_short_result_holds_little_memory);
     ADD_TEST(suite, a_child_works_whatever_its_parent_was_doing);
+    ADD_TEST(suite, a_child_needs_no_lock_of_the_loaders);
     ADD_TEST(suite, handlers_are_left_alone);
     ADD_TEST(suite, no_thread_of_the_librarys_takes_a_signal);
     ADD_TEST(suite, traps_and_flags_stay_the_hosts);

@@ -11,9 +11,13 @@ static inline const char *setting(const char *name) {
     return value && *value ? value : NULL;
 }
 
-// Whether it is set, to anything but 0.
+// The usual words for a switch, in any case. A setting that may also name a file never takes one for its name.
+bool means_off(const char *value);
+bool means_on(const char *value);
+
+// Whether it is set, to anything that does not mean off.
 static inline bool setting_is_on(const char *name) {
-    return setting(name) && strcmp(setting(name), "0") != 0;
+    return setting(name) && !means_off(setting(name));
 }
 
 #endif

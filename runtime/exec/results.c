@@ -5,8 +5,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-// A block may be this much larger than twice its result before a copy is worth the memory that it frees.
-enum { MOST_SLACK = 1 << 20 };
+// A block may be this much larger than twice its result, which allows for its head and for the smallest sizes. A result
+// in a larger one is copied out, since the caller may keep a great many.
+enum { MOST_SLACK = 4 * MEMORY_ALIGNMENT };
 
 static plica_status check_room(const Call *call, int at, plica_array *result) {
     const plica_parameter *parameter = &call->plan->function->signature.results[at];

@@ -7,6 +7,8 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <pthread.h>
+#include <stdio_ext.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -14,30 +16,54 @@
 static struct {
     bool is_on;
     FILE *timeline; // NULL when lines go to standard error
+    bool can_seek;  // as a pipe or a terminal cannot
     int error;      // from creating it
     pid_t process;
 } trace;
 
-// Each batch of events overwrites this and then repeats it, so the file is whole however the process ends.
+static bool is_closed; // guarded by the timeline's lock
+
 static const char ENDING[] = "\n]\n";
 
-static void end_timeline(void) {
-    fputs(ENDING, trace.timeline);
-    fseek(trace.timeline, -(long)strlen(ENDING), SEEK_CUR);
+// Each batch of events overwrites the ending and then repeats it, so a file is whole however the process ends.
+static void end_batch(void) {
+    if (trace.can_seek) {
+        fputs(ENDING, trace.timeline);
+        fseek(trace.timeline, -(long)strlen(ENDING), SEEK_CUR);
+    }
+    fflush(trace.timeline);
+}
+
+// What cannot seek gets its ending in exit(), after the host's handlers. The child of a fork() must not write out the
+// part of a batch that it has inherited.
+__attribute__((destructor)) static void close_timeline(void) {
+    if (!trace.timeline)
+        return;
+    flockfile(trace.timeline);
+    if (trace.process != getpid()) {
+        __fpurge(trace.timeline);
+    } else if (!trace.can_seek) {
+        fputs(ENDING, trace.timeline);
+        fflush(trace.timeline);
+        is_closed = true;
+    }
+    funlockfile(trace.timeline);
 }
 
 static void open_trace(void) {
     trace.is_on = setting_is_on("PLICA_TRACE");
-    if (!trace.is_on || !strcmp(setting("PLICA_TRACE"), "1"))
+    if (!trace.is_on || means_on(setting("PLICA_TRACE")))
         return;
     trace.process = getpid();
     trace.timeline = fopen(setting("PLICA_TRACE"), "we");
     trace.error = trace.timeline ? 0 : errno;
     if (trace.error)
         return;
+    struct stat facts;
+    trace.can_seek = fstat(fileno(trace.timeline), &facts) == 0 && S_ISREG(facts.st_mode);
     fprintf(trace.timeline, "[{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":%d,\"args\":{\"name\":\"plica\"}}",
             trace.process);
-    end_timeline();
+    end_batch();
 }
 
 plica_status trace_start(bool *traced) {
@@ -126,10 +152,10 @@ static void write_event(FILE *out, const Label *label, const Activity *activity,
 
 static void write_events(const Call *call, const Label *label) {
     flockfile(trace.timeline);
-    for (int worker = 0; worker < call->worker_count; worker++)
+    for (int worker = 0; worker < call->worker_count && !is_closed; worker++)
         if (call->activities[worker].begin)
             write_event(trace.timeline, label, &call->activities[worker], worker);
-    end_timeline();
+    end_batch();
     funlockfile(trace.timeline);
 }
 

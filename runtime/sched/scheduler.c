@@ -1,6 +1,7 @@
 // Lends a team to the caller of each job that is worth sharing, and has the workers serve the teams.
 #include "runtime/sched/scheduler.h"
 
+#include "lib/base/forks.h"
 #include "lib/base/numbers.h"
 #include "runtime/sched/policy.h"
 #include "runtime/sched/team.h"
@@ -19,11 +20,10 @@ struct Scheduler {
 
     int threads, cores;
     plica_host host;
-    Seat *seats;              // every team's
-    atomic_int teams_in_use;  // the most there have been, which is how many the workers watch; raised by callers
-    atomic_int caller_core;   // where a job was last shared from; written by callers, and only a hint
-    atomic_uint forks_seen;   // `forks` when the workers and teams were last reset; written by the caller that does it
-    atomic_bool is_resetting; // held by that caller
+    Seat *seats;             // every team's
+    atomic_int teams_in_use; // the most there have been, which is how many the workers watch; raised by callers
+    atomic_int caller_core;  // where a job was last shared from; written by callers, and only a hint
+    atomic_uint forks_seen;  // fork_count() when the workers and teams were last reset; written under lock_process()
     Workers workers;
 
     alignas(APART) History history;
@@ -83,16 +83,6 @@ static void run_worker(Worker *worker) {
 
 // Creation, and starting again after fork()
 
-static atomic_uint forks; // how many lie between the first process and this one; written in the child, while alone
-
-static void count_fork(void) {
-    atomic_fetch_add_explicit(&forks, 1, memory_order_relaxed);
-}
-
-static void watch_forks(void) {
-    pthread_atfork(NULL, NULL, count_fork);
-}
-
 static size_t seat_bytes(int threads) {
     return sizeof(Seat) * MAX_TEAMS * threads;
 }
@@ -103,27 +93,23 @@ static void reset_teams(Scheduler *scheduler) {
         scheduler->teams[i] = (Team){
             .scheduler = scheduler, .workers = &scheduler->workers, .seats = scheduler->seats + i * scheduler->threads};
     // Release: pairs with has_forked().
-    atomic_store_explicit(&scheduler->forks_seen, atomic_load_explicit(&forks, memory_order_relaxed),
-                          memory_order_release);
+    atomic_store_explicit(&scheduler->forks_seen, fork_count(), memory_order_release);
 }
 
 static bool has_forked(const Scheduler *scheduler) {
-    return atomic_load_explicit(&scheduler->forks_seen, memory_order_acquire) !=
-           atomic_load_explicit(&forks, memory_order_relaxed);
+    return atomic_load_explicit(&scheduler->forks_seen, memory_order_acquire) != fork_count();
 }
 
-// A child has none of its parent's threads, and may have their jobs half done. Fails while another caller sees to it.
-static bool recover_from_fork(Scheduler *scheduler) {
+// A child has none of its parent's threads, and may have their jobs half done.
+static void recover_from_fork(Scheduler *scheduler) {
     if (!has_forked(scheduler))
-        return true;
-    if (atomic_exchange(&scheduler->is_resetting, true))
-        return false;
+        return;
+    lock_process();
     if (has_forked(scheduler)) {
         workers_forget(&scheduler->workers);
         reset_teams(scheduler);
     }
-    atomic_store(&scheduler->is_resetting, false);
-    return true;
+    unlock_process();
 }
 
 static bool initialise(Scheduler *scheduler, int threads) {
@@ -138,8 +124,6 @@ static bool initialise(Scheduler *scheduler, int threads) {
 }
 
 Scheduler *scheduler_create(int threads) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_forks);
     Scheduler *scheduler = aligned_alloc(APART, sizeof *scheduler);
     if (scheduler && initialise(scheduler, (int)larger(1, smaller(threads, MAX_THREADS))))
         return scheduler;
@@ -181,8 +165,7 @@ int scheduler_width(const Scheduler *scheduler, int64_t tiles, int64_t tile_cost
 
 // Workers are woken in order, so the first speaks for them all.
 static bool can_get_help(Scheduler *scheduler, int64_t cost) {
-    if (!recover_from_fork(scheduler))
-        return false;
+    recover_from_fork(scheduler);
     if (scheduler->host.parallel_for)
         return cost >= SMALLEST_HOSTED_JOB;
     return policy_shares(&scheduler->history, cost, worker_is_asleep(&scheduler->workers, 1));

@@ -1,5 +1,7 @@
 #include "runtime/tally/tally.h"
 
+#include "lib/base/processor.h"
+
 #include "lib/ir/scalar.h"
 
 enum {
@@ -33,10 +35,9 @@ int tally_routines(TallyRoutine *routines[MOST_TALLY_ROUTINES]) {
     int count = 0;
     routines[count++] = tally_portable;
 #if defined(__x86_64__)
-    if (__builtin_cpu_supports("avx2"))
+    if (processor_has(EXTENSIONS_AVX2))
         routines[count++] = tally_avx2;
-    if (__builtin_cpu_supports("avx512vbmi2") && __builtin_cpu_supports("avx512bitalg") &&
-        __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("gfni"))
+    if (processor_has(EXTENSIONS_AVX512_BYTES))
         routines[count++] = tally_avx512;
 #endif
     return count;

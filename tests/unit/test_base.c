@@ -106,6 +106,18 @@ START_TEST(an_empty_setting_is_unset) {
 }
 END_TEST
 
+START_TEST(a_switch_takes_the_usual_words) {
+    static const char *const off[] = {"0", "off", "OFF", "No", "false", "FALSE", "none"};
+    static const char *const on[] = {"1", "on", "ON", "Yes", "true"}, *const names[] = {"offset", "./0", "o", "10"};
+    for (int at = 0; at < COUNT_OF(off); at++)
+        ck_assert(means_off(off[at]) && !means_on(off[at]));
+    for (int at = 0; at < COUNT_OF(on); at++)
+        ck_assert(means_on(on[at]) && !means_off(on[at]));
+    for (int at = 0; at < COUNT_OF(names); at++)
+        ck_assert(!means_on(names[at]) && !means_off(names[at]));
+}
+END_TEST
+
 START_TEST(a_message_shows_its_line_and_caret) {
     Source source = {"a.plica", "one\n\t\xc3\xa9 two\nthree", 17};
     ck_assert_int_eq(error_at(PLICA_ERROR_SHAPE, (Site){&source, 8}, "hint", "%d", 5), PLICA_ERROR_SHAPE);
@@ -141,6 +153,7 @@ int main(void) {
     ADD_TEST(suite, lists_keep_their_items_as_they_grow);
     ADD_TEST(suite, sums_on_sizes_do_not_overflow);
     ADD_TEST(suite, an_empty_setting_is_unset);
+    ADD_TEST(suite, a_switch_takes_the_usual_words);
     ADD_TEST(suite, a_message_shows_its_line_and_caret);
     ADD_TEST(suite, each_thread_has_its_own_message);
     return run_named_tests(suite);

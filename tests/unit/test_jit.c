@@ -1,6 +1,10 @@
 // When machine code is made, shared and freed.
+#include "jit/host.h"
 #include "tests/support/calling.h"
 #include "tests/support/inspection.h"
+
+#include <llvm-c/Core.h>
+#include <llvm/Config/llvm-config.h>
 
 static const char two_kernels[] = "export fn f(a: f32[n], k: i64) -> f32[n] { if k > 0 { a * 2 } else { cumsum(a) } }";
 
@@ -75,11 +79,29 @@ START_TEST(an_unknown_processor_is_refused) {
 }
 END_TEST
 
+static void expect_filtered(const char *features, bool is_x86, Permitted permitted, const char *expected) {
+    char *filtered = filter_features(features, is_x86, permitted);
+    ck_assert_str_eq(filtered, expected);
+    LLVMDisposeMessage(filtered);
+}
+
+START_TEST(features_that_the_kernel_hides_are_turned_off) {
+    const char *apx = "+egpr,+cfi,+cf,-sha,+ndd";
+    expect_filtered(apx, true, (Permitted){0}, LLVM_VERSION_MAJOR < 22 ? "-egpr,+cfi,-cf,-sha,-ndd" : apx);
+    expect_filtered("+avx2,+avx10.1-512", true, (Permitted){0}, "+avx2,-avx10.1-512");
+    expect_filtered("+avx2,+avx10.1-512", true, (Permitted){.avx512 = true}, "+avx2,+avx10.1-512");
+    expect_filtered("+neon", false, (Permitted){.sha3 = true}, "+neon,-sve,-sve2");
+    expect_filtered("+neon,+sve", false, (Permitted){.sve = true, .sve2 = true, .sha3 = true}, "+neon,+sve");
+    expect_filtered("", false, (Permitted){.sve = true}, "-sve2,-sha3");
+}
+END_TEST
+
 int main(void) {
     Suite *suite = suite_create("jit");
     ADD_TEST(suite, variants_are_made_on_first_need);
     ADD_TEST(suite, preparing_leaves_nothing_for_packed_calls_to_compile);
     ADD_TEST(suite, code_lasts_until_its_last_release);
     ADD_TEST(suite, an_unknown_processor_is_refused);
+    ADD_TEST(suite, features_that_the_kernel_hides_are_turned_off);
     return run_named_tests(suite);
 }
