@@ -26,8 +26,7 @@ module plica
         type(c_ptr) :: handle = c_null_ptr
     end type
 
-    ! These are in bridge.c. The arrays go straight to C because gfortran copies or misplaces a section such as
-    ! particles%x on its way through a Fortran procedure.
+    ! These are in bridge.c.
     interface
         ! `threads` counts the caller, and by default is PLICA_THREADS or else the number of cores.
         subroutine plica_compile(source, program, threads, stat) bind(c, name="plica_fortran_compile")
@@ -57,9 +56,8 @@ module plica
 
         ! Give the arguments and then the results, each a scalar, an array or a section. `counts` receives the number of
         ! elements in each result, which matters for one with a `_` dimension.
-        subroutine plica_call(function, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, counts, stat) &
-            bind(c, name="plica_fortran_call")
-            import
+        ! It must not be bind(c), for the reasons in descriptor.h.
+        module subroutine plica_call(function, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, counts, stat)
             type(plica_function), intent(in) :: function
             type(*), dimension(..), optional, target :: a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p
             integer(c_int64_t), intent(out), optional :: counts(:)
