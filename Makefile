@@ -44,7 +44,8 @@
 #
 # V=1 shows the commands. docs/install.md has the other settings, such as BUILD, CC, CFLAGS and LLVM_CONFIG.
 
-BUILD ?= build
+# Only the command line moves this. Environments hold a BUILD for other reasons: conda's compilers export one.
+BUILD = build
 CFLAGS ?= -O2 -g
 LLVM_LINK ?= static
 
@@ -61,8 +62,11 @@ MAKEFLAGS += --no-builtin-rules
 .PHONY: all clean
 all: $(BUILD)/libplica.so $(BUILD)/plica
 
+# Another project's make hands its own BUILD down too, so a folder that no build of ours has used is left alone.
 clean:
-	rm -rf $(BUILD)
+	@[ '$(BUILD)' = build ] || [ ! -e '$(BUILD)' ] || [ -f '$(BUILD)/needs/build' ] || \
+		{ echo 'Plica was not built in $(BUILD), so it is not removed.' >&2; exit 1; }
+	rm -rf '$(BUILD)'
 
 # `make clean all` must not build while it removes.
 ifneq ($(filter clean,$(MAKECMDGOALS)),)

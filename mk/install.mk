@@ -1,12 +1,14 @@
 # Installing, and the source archive.
 
+# As is the custom, PREFIX and DESTDIR may come from the environment; all that goes below them bears Plica's name.
+# The single folders may not, since a DOCDIR that was meant for something else would lose its own install.md.
 PREFIX ?= /usr/local
-BINDIR ?= $(PREFIX)/bin
-LIBDIR ?= $(PREFIX)/lib
-INCLUDEDIR ?= $(PREFIX)/include
-MANDIR ?= $(PREFIX)/share/man
-DOCDIR ?= $(PREFIX)/share/doc/plica
-INSTALL ?= install
+BINDIR = $(PREFIX)/bin
+LIBDIR = $(PREFIX)/lib
+INCLUDEDIR = $(PREFIX)/include
+MANDIR = $(PREFIX)/share/man
+DOCDIR = $(PREFIX)/share/doc/plica
+INSTALL = install
 
 # The tool and the CMake package use relative paths, so they work wherever the prefix goes.
 TOOL_RPATH ?= $$ORIGIN/$(call path_from,$(BINDIR),$(LIBDIR))
