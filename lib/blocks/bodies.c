@@ -5,9 +5,14 @@ Passage passage_of(const Splitter *s, const Node *node) {
     return s->survey->passages[node->id];
 }
 
+bool folds_in_stripes(const Splitter *s, const Node *node) {
+    return node->op == OP_FOLD && passage_of(s, node) == PASS_STRIPES;
+}
+
 bool makes_partial(const Splitter *s, const Node *node) {
-    return s->piece->reduces ? passage_of(s, node) == PASS_CARRY
-                             : node->op == OP_FOLD && passage_of(s, node) == PASS_PARTIAL;
+    if (s->piece->only)
+        return passage_of(s, node) == s->piece->only && node->op != OP_PERMUTE && !keeps_local_scan(s, node);
+    return node->op == OP_FOLD && passage_of(s, node) == PASS_PARTIAL;
 }
 
 // ---- Reads ----
@@ -67,26 +72,8 @@ static void place_elements(Splitter *s, const Node *store, Values values) {
 static void fold_share(Splitter *s, const Node *sink, Values values) {
     Region *combine = copy_operator(&s->r, sink, values);
     Values seeds = is_known_operator(sink->body) ? identities(s, sink) : NO_VALUES;
-    s->shares[sink->id].outputs = ir_fold(&s->r.b, values, seeds, combine, (Traits){.whole = sink->traits.whole});
-}
-
-static Values follow_carry(Splitter *s, const Node *scan, Values own) {
-    Builder *b = &s->r.b;
-    Partial carry = s->shares[scan->id].partial;
-    Values row = values_slice(b->region->parameters, 0, s->piece->reach.axis), before = {0};
-    Node *branch = ir_begin_if(b, carry.present);
-    EACH (field, carry.fields)
-        PUSH(b->arena, before, field->rank ? ir_read(b, field, row) : field);
-    return ir_end_if(b, branch, operate(s, scan, before, own), own);
-}
-
-// A carry that is one value and always present is simply the seed.
-static void resume_scan(Splitter *s, const Node *scan, Values values) {
-    Partial carry = s->shares[scan->id].partial;
-    bool seeds = is_integer(carry.present, true) && !carry.fields.items[0]->rank;
-    Region *combine = copy_operator(&s->r, scan, values);
-    Values results = ir_scan(&s->r.b, values, seeds ? carry.fields : NO_VALUES, combine, scan->traits);
-    set_copies(&s->r, scan->results, seeds ? results : follow_carry(s, scan, results));
+    Traits traits = {.whole = sink->traits.whole && passage_of(s, sink) != PASS_STRIPES};
+    s->shares[sink->id].outputs = ir_fold(&s->r.b, values, seeds, combine, traits);
 }
 
 static void split_sink(Splitter *s, const Node *sink) {
@@ -95,8 +82,10 @@ static void split_sink(Splitter *s, const Node *sink) {
         split_permute(s, sink);
     } else if (makes_partial(s, sink)) {
         fold_share(s, sink, values);
+    } else if (s->piece->only && keeps_local_scan(s, sink)) {
+        scan_locally(s, sink, values);
     } else if (passage_of(s, sink) == PASS_CARRY) {
-        resume_scan(s, sink, values);
+        set_copies(&s->r, sink->results, resume_scan(s, sink, values));
     } else if (s->shares[sink->id].targets.count) {
         place_elements(s, sink, values);
     } else {
@@ -105,10 +94,12 @@ static void split_sink(Splitter *s, const Node *sink) {
     }
 }
 
-// The pass that reduces the scans leaves their results without copies, and so drops all that follows from them.
-static bool follows_scan(Splitter *s, const Node *node) {
+// A pass of its own leaves the scans' results without copies, and so drops all that follows from them.
+static bool is_left_out(Splitter *s, const Node *node) {
+    if (!s->piece->only)
+        return folds_in_stripes(s, node);
     if (node->op >= OP_SCAN)
-        return is_sink(node);
+        return is_sink(node) && !makes_partial(s, node);
     bool found = false;
     Values used = free_values(&s->finder, node);
     EACH (value, used)
@@ -118,7 +109,7 @@ static bool follows_scan(Splitter *s, const Node *node) {
 
 bool split_inner_node(Splitter *s, const Node *node) {
     bool own = node->parent == s->piece->kernel->body;
-    if (own && s->piece->reduces && follows_scan(s, node))
+    if (own && is_left_out(s, node))
         return true;
     if (node->op == OP_READ)
         return split_read(s, node);

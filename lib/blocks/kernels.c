@@ -36,6 +36,9 @@ static void copy_piece(Splitter *s) {
     walk_region(p->kernel->body, forget_copies, s);
     copy_region(&s->r, p->kernel->body, index);
     ir_end_kernel(b, kernel);
+    EACH (node, p->kernel->body->nodes)
+        if (p->only == PASS_STRIPES && folds_in_stripes(s, node))
+            s->shares[node->id].outputs = fold_rows_into_stripes(s, node, s->shares[node->id].outputs);
 }
 
 // What a kernel with no elements leaves in place of `output`.
@@ -167,23 +170,27 @@ static void run_overlapped(Splitter *s) {
 
 // ---- The whole kernel ----
 
-static void find_carry(Splitter *s, const Node *scan) {
-    Partial *carry = &s->shares[scan->id].partial;
-    Values seeds = copies_of(&s->r, sink_seeds(scan));
-    if (!seeds.count && is_known_operator(scan->body))
-        seeds = identities(s, scan);
-    *carry = after_seeds(s, scan, seeds, combine_before(s, scan, *carry));
-    s->shares[scan->id].outputs = NO_VALUES;
+// Finds the shares of the scans or folds with that passage, if there are any.
+static void run_pass_for(Splitter *s, Passage passage) {
+    Piece *p = s->piece;
+    bool is_needed = false;
+    EACH (node, p->kernel->body->nodes)
+        is_needed |= passage_of(s, node) == passage && node->op != OP_PERMUTE;
+    p->only = passage;
+    if (is_needed)
+        run_piece(s, p->first, p->count, false);
+    p->only = PASS_NOTHING;
+    EACH (node, p->kernel->body->nodes)
+        s->shares[node->id].outputs = NO_VALUES;
 }
 
 static void find_carries(Splitter *s) {
-    Piece *p = s->piece;
-    EACH (node, p->kernel->body->nodes)
-        p->reduces |= passage_of(s, node) == PASS_CARRY;
-    if (p->reduces)
-        run_piece(s, p->first, p->count, false);
-    p->reduces = false;
-    EACH (node, p->kernel->body->nodes)
+    Nodes nodes = s->piece->kernel->body->nodes;
+    EACH (node, nodes)
+        if (keeps_local_scan(s, node))
+            begin_local_scan(s, node);
+    run_pass_for(s, PASS_CARRY);
+    EACH (node, nodes)
         if (passage_of(s, node) == PASS_CARRY)
             find_carry(s, node);
 }
@@ -193,6 +200,7 @@ static void run_at_once(Splitter *s) {
     if (p->reach.rows)
         receive_halos(s);
     find_carries(s);
+    run_pass_for(s, PASS_STRIPES);
     EACH (node, p->kernel->body->nodes)
         if (node->op == OP_PERMUTE)
             begin_permute(s, node);
@@ -201,6 +209,8 @@ static void run_at_once(Splitter *s) {
 
 static void end_fold(Splitter *s, const Node *fold) {
     Partial all = combine_all(s, fold, s->shares[fold->id].partial);
+    if (folds_in_stripes(s, fold))
+        all = fold_stripes(s, fold, all);
     set_copies(&s->r, fold->results, after_seeds(s, fold, copies_of(&s->r, sink_seeds(fold)), all).fields);
 }
 
@@ -218,7 +228,7 @@ static void end_sink(Splitter *s, const Node *sink) {
     s->r.b.site = sink->site;
     if (sink->op == OP_PERMUTE)
         end_permute(s, sink);
-    else if (makes_partial(s, sink))
+    else if (makes_partial(s, sink) || folds_in_stripes(s, sink))
         end_fold(s, sink);
     else
         end_rows(s, sink);

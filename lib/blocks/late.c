@@ -54,9 +54,10 @@ static void survey_cut_kernel(Surveyor *s, const Node *kernel) {
         refuse_step(s, kernel, "this reads the rows of neighbouring chunks", NULL);
     require_early(s, kernel, operand(kernel, reach.axis));
     EACH (node, kernel->body->nodes) {
-        if (s->survey->passages[node->id] == PASS_UPDATES)
+        Passage passage = s->survey->passages[node->id];
+        if (passage == PASS_UPDATES)
             refuse_step(s, node, "this writes to the rows of other chunks", "make the result whole");
-        if (s->survey->passages[node->id] == PASS_PARTIAL)
+        if (passage == PASS_PARTIAL || passage == PASS_STRIPES)
             make_late(s, node->results);
     }
 }

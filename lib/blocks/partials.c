@@ -6,16 +6,9 @@
 //     all = broadcast(running);
 //
 // Only the last rank works out the total, so every rank gets the same bits. Scalars take half those rounds: they are
-// small enough for every rank to gather all the shares, and to combine them in the same order.
+// small enough for every rank to gather all the shares, and to combine them in the same order. A running sum
+// of floats is gathered too, even if it has columns, since each rank must add just what the one before it has added.
 #include "lib/blocks/splitter.h"
-
-static Values flatten(Splitter *s, Partial partial) {
-    return values_join(s->r.b.arena, VALUES(partial.present), partial.fields);
-}
-
-static Partial unflatten(Values values) {
-    return (Partial){values.items[0], values_from(values, 1)};
-}
 
 Value *zero_like(Splitter *s, const Value *value) {
     return ir_constant(&s->r.b, value->type, (Scalar){0});
@@ -30,7 +23,7 @@ Values identities(Splitter *s, const Node *sink) {
     return fields;
 }
 
-static Values end_storing(Builder *b, Node *kernel, Values elements) {
+Values end_storing(Builder *b, Node *kernel, Values elements) {
     Values arrays = ir_store(b, elements, NO_VALUES, (Traits){0});
     ir_end_kernel(b, kernel);
     return arrays;
@@ -40,15 +33,38 @@ Values filled(Splitter *s, Values scalars, Values shape) {
     return shape.count ? end_storing(&s->r.b, ir_begin_kernel(&s->r.b, shape, NULL), scalars) : scalars;
 }
 
-Values operate(Splitter *s, const Node *sink, Values left, Values right) {
+Values read_each(Splitter *s, Values arrays, Values index) {
+    Values elements = {0};
+    EACH (array, arrays) {
+        Value *element = array->rank ? ir_read(&s->r.b, array, index) : array;
+        PUSH(s->r.b.arena, elements, element);
+    }
+    return elements;
+}
+
+Value *row_of(Splitter *s, Value *array, Value *row) {
     Builder *b = &s->r.b;
-    Values operands = values_join(b->arena, left, right), shape = right.items[0]->shape;
+    if (array->rank == 1)
+        return ir_read(b, array, VALUES(row));
+    Node *kernel = ir_begin_kernel(b, values_from(array->shape, 1), NULL);
+    Value *element = ir_read(b, array, values_join(b->arena, VALUES(row), kernel->body->parameters));
+    return end_storing(b, kernel, VALUES(element)).items[0];
+}
+
+Values at_each_element(Splitter *s, ElementStep *step, const Node *sink, Values operands) {
+    Values shape = values_last(operands)->shape;
     if (!shape.count)
-        return sink->body ? copy_region(&s->r, sink->body, operands) : right;
-    Node *kernel = ir_begin_kernel(b, shape, NULL);
-    EACH (array, operands)
-        operands.items[array_at] = ir_read(b, array, kernel->body->parameters);
-    return end_storing(b, kernel, copy_region(&s->r, sink->body, operands));
+        return step(s, sink, operands);
+    Node *kernel = ir_begin_kernel(&s->r.b, shape, NULL);
+    return end_storing(&s->r.b, kernel, step(s, sink, read_each(s, operands, kernel->body->parameters)));
+}
+
+static Values apply_operator(Splitter *s, const Node *sink, Values operands) {
+    return sink->body ? copy_region(&s->r, sink->body, operands) : values_from(operands, sink->results.count);
+}
+
+Values operate(Splitter *s, const Node *sink, Values left, Values right) {
+    return at_each_element(s, apply_operator, sink, values_join(s->r.b.arena, left, right));
 }
 
 // The operator must never see what is absent, since it might fail on that.
@@ -70,27 +86,22 @@ Partial after_seeds(Splitter *s, const Node *sink, Values seeds, Partial rest) {
 // ---- Across the blocks ----
 
 static Partial shift_share(Splitter *s, Value *distance, Partial own) {
-    Values values = flatten(s, own);
-    return unflatten(exchange_like(s, s->exchange->shift, values_join(s->r.b.arena, VALUES(distance), values), values));
+    Values values = flatten_partial(s, own);
+    return unflatten_partial(
+        exchange_like(s, s->exchange->shift, values_join(s->r.b.arena, VALUES(distance), values), values));
 }
 
 static Partial combine_so_far(Splitter *s, const Node *sink, Partial own) {
     Builder *b = &s->r.b;
     Value *leading_zeros = ir_unary(b, OP_CLZ, ir_binary(b, OP_SUB, s->ranks, ir_index(b, 1)));
-    Node *loop = ir_begin_for(b, ir_binary(b, OP_SUB, ir_index(b, 64), leading_zeros), flatten(s, own));
+    Node *loop = ir_begin_for(b, ir_binary(b, OP_SUB, ir_index(b, 64), leading_zeros), flatten_partial(s, own));
     Value *distance = ir_binary(b, OP_SHL, ir_index(b, 1), loop->body->parameters.items[0]);
-    Partial running = unflatten(loop_state(loop));
-    return unflatten(
-        ir_end_loop(b, loop, flatten(s, combine_shares(s, sink, shift_share(s, distance, running), running))));
+    Partial running = unflatten_partial(loop_state(loop));
+    return unflatten_partial(
+        ir_end_loop(b, loop, flatten_partial(s, combine_shares(s, sink, shift_share(s, distance, running), running))));
 }
 
-Partial combine_before(Splitter *s, const Node *sink, Partial own) {
-    if (!s->survey->streams)
-        return shift_share(s, ir_index(&s->r.b, 1), combine_so_far(s, sink, own));
-    Partial before = take_carry(s, own.fields);
-    leave_carry(s, combine_shares(s, sink, before, own));
-    return before;
-}
+// ---- Gathering every share ----
 
 static Value *to_word(Builder *b, Value *scalar) {
     return ir_cast(b, PLICA_I64,
@@ -102,46 +113,95 @@ static Value *from_word(Builder *b, Type type, Value *word) {
                                  : ir_cast(b, type, word);
 }
 
-// As words, so that fields of any types travel in one message.
-static Value *gather_shares(Splitter *s, Values own) {
+// The scalars go as words, so that fields of any types travel in one message.
+static Value *gather_scalars(Splitter *s, Values scalars) {
     Builder *b = &s->r.b;
     Values words = {0};
-    EACH (field, own)
-        PUSH(b->arena, words, to_word(b, field));
-    Value *cuts = even_cuts(s, ir_binary(b, OP_MUL, s->ranks, ir_index(b, own.count)));
+    EACH (scalar, scalars)
+        PUSH(b->arena, words, to_word(b, scalar));
+    Value *cuts = even_cuts(s, ir_binary(b, OP_MUL, s->ranks, ir_index(b, scalars.count)));
     return s->gathered = join_blocks(s, ir_literal(b, words), cuts);
 }
 
-static Values share_of(Builder *b, Value *shares, Value *rank, Values own) {
-    Values fields = {0};
-    Value *first = ir_binary(b, OP_MUL, rank, ir_index(b, own.count));
-    EACH (field, own) {
-        Value *word = ir_read(b, shares, VALUES(ir_binary(b, OP_ADD, first, ir_index(b, field_at))));
-        PUSH(b->arena, fields, from_word(b, field->type, word));
+static Values scalars_of_rank(Builder *b, Value *words, Value *rank, Values examples) {
+    Values scalars = {0};
+    Value *first = ir_binary(b, OP_MUL, rank, ir_index(b, examples.count));
+    EACH (example, examples) {
+        Value *word = ir_read(b, words, VALUES(ir_binary(b, OP_ADD, first, ir_index(b, example_at))));
+        PUSH(b->arena, scalars, from_word(b, example->type, word));
     }
-    return fields;
+    return scalars;
 }
 
-// Starting from an absent share keeps every read inside the loop, which is compiled.
-static Partial combine_gathered(Splitter *s, const Node *sink, Values own) {
+// Gives an array with a row for each rank.
+static Value *gather_array(Splitter *s, Value *array) {
     Builder *b = &s->r.b;
-    Value *shares = gather_shares(s, own);
-    Values none = {0};
-    EACH (field, own)
-        PUSH(b->arena, none, zero_like(s, field));
-    Node *loop = ir_begin_for(b, s->ranks, none);
-    Partial next = unflatten(share_of(b, shares, loop->body->parameters.items[0], own));
-    return unflatten(ir_end_loop(b, loop, flatten(s, combine_shares(s, sink, unflatten(loop_state(loop)), next))));
+    Node *kernel = ir_begin_kernel(b, values_join(b->arena, VALUES(ir_index(b, 1)), array->shape), NULL);
+    Value *element = ir_read(b, array, values_from(kernel->body->parameters, 1));
+    Value *row = end_storing(b, kernel, VALUES(element)).items[0];
+    return join_blocks(s, row, even_cuts(s, s->ranks));
+}
+
+// Adds the shares of the first `count` ranks to `total`. Every read stays inside the loop, which for scalars is
+// compiled.
+static Partial add_gathered(Splitter *s, const Node *sink, Partial total, Partial own, Value *count) {
+    Builder *b = &s->r.b;
+    bool has_arrays = own.fields.items[0]->rank;
+    Values scalars = has_arrays ? VALUES(own.present) : flatten_partial(s, own), arrays = {0};
+    Value *words = gather_scalars(s, scalars);
+    EACH (field, has_arrays ? own.fields : NO_VALUES) {
+        Value *rows = gather_array(s, field);
+        PUSH(b->arena, arrays, rows);
+    }
+    Node *loop = ir_begin_for(b, count, flatten_partial(s, total));
+    Value *rank = loop->body->parameters.items[0];
+    Values share = scalars_of_rank(b, words, rank, scalars);
+    EACH (rows, arrays) {
+        Value *field = row_of(s, rows, rank);
+        PUSH(b->arena, share, field);
+    }
+    Partial next = add_to_total(s, sink, unflatten_partial(loop_state(loop)), unflatten_partial(share));
+    return unflatten_partial(ir_end_loop(b, loop, flatten_partial(s, next)));
+}
+
+// ---- What the blocks come to ----
+
+// The total of the seeds, which may be none.
+static Partial first_total(Splitter *s, const Node *sink, Values seeds, Partial own) {
+    Values stand_ins = {0};
+    EACH (field, own.fields)
+        PUSH(s->r.b.arena, stand_ins, zero_like(s, field));
+    Values fields = filled(s, begin_total(s, sink, seeds.count ? seeds : stand_ins), own.fields.items[0]->shape);
+    return (Partial){ir_bool(&s->r.b, seeds.count > 0), fields};
+}
+
+static Partial total_of_earlier_chunks(Splitter *s, Partial first) {
+    Partial carry = take_carry(s, first.fields);
+    return (Partial){ir_binary(&s->r.b, OP_OR, carry.present, first.present), carry.fields};
+}
+
+Partial combine_before(Splitter *s, const Node *scan, Values seeds, Partial own) {
+    if (s->survey->streams) {
+        Partial before = total_of_earlier_chunks(s, first_total(s, scan, seeds, own));
+        leave_carry(s, add_to_total(s, scan, before, own));
+        return before;
+    }
+    if (has_float_sum(scan->body))
+        return add_gathered(s, scan, first_total(s, scan, seeds, own), own, s->rank);
+    return after_seeds(s, scan, seeds, shift_share(s, ir_index(&s->r.b, 1), combine_so_far(s, scan, own)));
 }
 
 Partial combine_all(Splitter *s, const Node *sink, Partial own) {
-    if (!s->survey->streams && !own.fields.items[0]->rank)
-        return combine_gathered(s, sink, flatten(s, own));
-    if (!s->survey->streams) {
-        Values values = flatten(s, combine_so_far(s, sink, own));
-        return unflatten(exchange_like(s, s->exchange->broadcast, values, values));
+    if (!s->survey->streams && own.fields.items[0]->rank) {
+        Values values = flatten_partial(s, combine_so_far(s, sink, own));
+        return unflatten_partial(exchange_like(s, s->exchange->broadcast, values, values));
     }
-    Partial all = combine_shares(s, sink, take_carry(s, own.fields), own);
-    leave_carry(s, all);
-    return all;
+    Partial total = first_total(s, sink, NO_VALUES, own);
+    if (s->survey->streams) {
+        total = add_to_total(s, sink, total_of_earlier_chunks(s, total), own);
+        leave_carry(s, total);
+    } else {
+        total = add_gathered(s, sink, total, own, s->ranks);
+    }
+    return (Partial){total.present, round_total(s, sink, total.fields)};
 }

@@ -2,6 +2,7 @@
 //
 //     PASS_NOTHING   straight into the block, dropping what belongs to other blocks
 //     PASS_PARTIAL   into identities that are then combined; in a stream, into what the last chunk left
+//     PASS_STRIPES   in a stream, into what the last chunk left of each stripe
 //     PASS_OUTCOME   in full on every rank, of which the last has its way
 //     PASS_UPDATES   each rank lists its updates, and applies those that it is sent. A whole target is cut meanwhile
 #include "lib/blocks/splitter.h"
@@ -32,6 +33,8 @@ static Values choose_targets(Splitter *s, const Node *permute) {
     if (has_cut_target(s, permute) || passage == PASS_UPDATES)
         return target_blocks(s, permute);
     Values targets = copies_of(&s->r, permute_targets(permute));
+    if (passage == PASS_STRIPES)
+        return take_carry(s, empty_stripes(s, permute)).fields;
     if (passage != PASS_PARTIAL)
         return targets;
     return s->survey->streams ? take_carry(s, targets).fields
@@ -61,15 +64,29 @@ static void apply_update(Splitter *s, const Node *permute, Value *keep, Values u
     share->outputs = ir_permute(b, values, share->targets, keep, index, combine, permute->traits);
 }
 
-void split_permute(Splitter *s, const Node *permute) {
+// Updates arrive in the order of their ranks. Where that is not their own order, each brings its stripe's number last.
+static bool numbers_updates(const Splitter *s, const Node *permute) {
+    return needs_stripes(permute, s->piece->reach.axis);
+}
+
+static Values list_update(Splitter *s, const Node *permute, Value *keep) {
     Builder *b = &s->r.b;
+    Values listed = values_join(b->arena, VALUES(keep), update_of(s, permute));
+    if (numbers_updates(s, permute))
+        listed = values_join(b->arena, listed, VALUES(stripe_number(s)));
+    return ir_store(b, listed, NO_VALUES, (Traits){0});
+}
+
+void split_permute(Splitter *s, const Node *permute) {
+    Share *share = &s->shares[permute->id];
     Value *keep = copy_of(&s->r, sink_keep(permute));
-    Values update = update_of(s, permute);
-    if (s->survey->passages[permute->id] == PASS_UPDATES)
-        s->shares[permute->id].outputs =
-            ir_store(b, values_join(b->arena, VALUES(keep), update), NO_VALUES, (Traits){0});
+    if (passage_of(s, permute) == PASS_UPDATES)
+        share->outputs = list_update(s, permute, keep);
+    else if (passage_of(s, permute) == PASS_STRIPES)
+        share->outputs = permute_into_stripes(s, permute, keep, copies_of(&s->r, permute_index(permute)),
+                                              copies_of(&s->r, sink_values(permute)));
     else
-        apply_update(s, permute, keep, update);
+        apply_update(s, permute, keep, update_of(s, permute));
 }
 
 static Values trade_updates(Splitter *s, const Share *share) {
@@ -85,11 +102,15 @@ static Values trade_updates(Splitter *s, const Share *share) {
 
 static void apply_received(Splitter *s, const Node *permute) {
     Builder *b = &s->r.b;
-    Values received = trade_updates(s, &s->shares[permute->id]), update = {0};
+    Values received = trade_updates(s, &s->shares[permute->id]);
+    Value *order = NULL;
+    if (numbers_updates(s, permute)) {
+        order = ir_argsort(b, VALUES(values_last(received)));
+        received = values_slice(received, 0, received.count - 1);
+    }
     Node *kernel = ir_begin_kernel(b, received.items[0]->shape, NULL);
-    EACH (field, received)
-        PUSH(b->arena, update, ir_read(b, field, kernel->body->parameters));
-    apply_update(s, permute, ir_bool(b, true), update);
+    Value *position = order ? ir_read(b, order, kernel->body->parameters) : kernel->body->parameters.items[0];
+    apply_update(s, permute, ir_bool(b, true), read_each(s, received, VALUES(position)));
     ir_end_kernel(b, kernel);
 }
 
@@ -98,7 +119,7 @@ static Values combine_targets(Splitter *s, const Node *permute) {
     if (!s->survey->streams)
         return operate(s, permute, copies_of(&s->r, permute_targets(permute)), combine_all(s, permute, own).fields);
     leave_carry(s, own);
-    return own.fields;
+    return passage_of(s, permute) == PASS_STRIPES ? apply_stripes(s, permute, own.fields) : own.fields;
 }
 
 void end_permute(Splitter *s, const Node *permute) {
@@ -108,7 +129,8 @@ void end_permute(Splitter *s, const Node *permute) {
         apply_received(s, permute);
     if (passage == PASS_OUTCOME)
         share->outputs = exchange_like(s, s->exchange->broadcast, share->outputs, share->outputs);
-    set_copies(&s->r, permute->results, passage == PASS_PARTIAL ? combine_targets(s, permute) : share->outputs);
+    bool is_share = passage == PASS_PARTIAL || passage == PASS_STRIPES;
+    set_copies(&s->r, permute->results, is_share ? combine_targets(s, permute) : share->outputs);
     EACH (result, permute->results) {
         if (has_cut_target(s, permute))
             set_cuts(s, result, share->cuts);

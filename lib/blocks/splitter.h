@@ -21,7 +21,7 @@ typedef struct Piece {
     Value *cuts; // NULL if the kernel is not cut
     Value *first, *count;
     Values edged, halos; // the old arrays that are read past the block and, once they have come, those rows
-    bool reduces;        // it only finds the totals of the scans
+    Passage only;        // unless PASS_NOTHING, this pass only finds the shares of the scans or folds of that kind
 } Piece;
 
 // A block's work on one sink or scan.
@@ -29,7 +29,8 @@ typedef struct Share {
     Values targets;  // the arrays that it writes into, if it does not make its own
     Value *cuts;     // of the targets, if they are blocks
     Values outputs;  // what the latest piece made
-    Partial partial; // what a fold has come to, or what a scan must follow
+    Values locals;   // for a running sum of floats: the scan of this block alone
+    Partial partial; // what a fold has come to, or the total that a scan must follow
 } Share;
 
 typedef struct Splitter {
@@ -47,6 +48,23 @@ typedef struct Splitter {
     Piece *piece;    // of the kernel being copied, or NULL
     Value *gathered; // every rank's share of the latest fold to scalars
 } Splitter;
+
+static inline Values flatten_partial(Splitter *s, Partial partial) {
+    return values_join(s->r.b.arena, VALUES(partial.present), partial.fields);
+}
+
+static inline Partial unflatten_partial(Values values) {
+    return (Partial){values.items[0], values_from(values, 1)};
+}
+
+// The sizes of the kernel's axes before the cut one; and, from directly within a piece, its index along them.
+static inline Values outer_sizes(Splitter *s) {
+    return copies_of(&s->r, values_slice(kernel_sizes(s->piece->kernel), 0, s->piece->reach.axis));
+}
+
+static inline Values outer_index(const Splitter *s) {
+    return values_slice(s->r.b.region->parameters, 0, s->piece->reach.axis);
+}
 
 // ---- cuts.c ----
 
@@ -79,8 +97,19 @@ void guard_index(Splitter *s, const Value *array, Values index, Value *matters);
 Value *zero_like(Splitter *s, const Value *value);
 Values identities(Splitter *s, const Node *sink);
 
+// Stores the `elements` of `kernel`, and ends it.
+Values end_storing(Builder *b, Node *kernel, Values elements);
+
 // Arrays of that shape, or with none the scalars themselves.
 Values filled(Splitter *s, Values scalars, Values shape);
+
+// An element of each array. Scalars stand for themselves.
+Values read_each(Splitter *s, Values arrays, Values index);
+Value *row_of(Splitter *s, Value *array, Value *row);
+
+// Applies `step` to scalars, or to each element of arrays of one shape.
+typedef Values ElementStep(Splitter *s, const Node *sink, Values scalars);
+Values at_each_element(Splitter *s, ElementStep *step, const Node *sink, Values operands);
 
 // The old `sink`'s operator, on scalars or on each element of arrays. A node that has none gives `right`.
 Values operate(Splitter *s, const Node *sink, Values left, Values right);
@@ -89,9 +118,18 @@ Partial combine_shares(Splitter *s, const Node *sink, Partial left, Partial righ
 // `rest`, after the seeds, which may be none.
 Partial after_seeds(Splitter *s, const Node *sink, Values seeds, Partial rest);
 
-// Given this block's share, what the blocks before it come to, and what all do.
-Partial combine_before(Splitter *s, const Node *sink, Partial own);
+// Given this block's share: the total of the seeds, which may be none, and the blocks before it.
+Partial combine_before(Splitter *s, const Node *scan, Values seeds, Partial own);
+
+// Given this block's share: what all the blocks come to, as the sink's own fields.
 Partial combine_all(Splitter *s, const Node *sink, Partial own);
+
+// ---- totals.c ----
+
+// From a sink's fields to a total, which keeps float sums more exactly, and back. Without those the two are the same.
+Values begin_total(Splitter *s, const Node *sink, Values fields);
+Values round_total(Splitter *s, const Node *sink, Values total);
+Partial add_to_total(Splitter *s, const Node *sink, Partial total, Partial share);
 
 // ---- exchanges.c ----
 
@@ -121,12 +159,38 @@ void split_kernel(Splitter *s, const Node *kernel);
 // ---- bodies.c ----
 
 Passage passage_of(const Splitter *s, const Node *node);
+bool folds_in_stripes(const Splitter *s, const Node *node);
 
 // Whether the piece gives only its share of this sink, to be combined with the others.
 bool makes_partial(const Splitter *s, const Node *node);
 
 // The hook while a piece is copied.
 bool split_inner_node(Splitter *s, const Node *node);
+
+// ---- scans.c ----
+
+// Whether the first pass scans the block and stores that, where for other scans it only folds.
+bool keeps_local_scan(const Splitter *s, const Node *node);
+void begin_local_scan(Splitter *s, const Node *scan);
+void scan_locally(Splitter *s, const Node *scan, Values values);
+
+// Between the passes, and in the second.
+void find_carry(Splitter *s, const Node *scan);
+Values resume_scan(Splitter *s, const Node *scan, Values values);
+
+// ---- stripes.c ----
+
+// From directly within a piece: where its element's stripe comes among the others.
+Value *stripe_number(Splitter *s);
+
+// From the folds of a piece's `rows` to its share of each stripe; and from whole stripes to the fold's result.
+Values fold_rows_into_stripes(Splitter *s, const Node *fold, Values rows);
+Partial fold_stripes(Splitter *s, const Node *fold, Partial stripes);
+
+// What a stream carries for a permute at first, one update of that, and the permute's result in the end.
+Values empty_stripes(Splitter *s, const Node *permute);
+Values permute_into_stripes(Splitter *s, const Node *permute, Value *keep, Values index, Values values);
+Values apply_stripes(Splitter *s, const Node *permute, Values stripes);
 
 // ---- permutes.c ----
 

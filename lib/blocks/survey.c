@@ -91,8 +91,8 @@ static bool runs_across(const Node *sink, int axis) {
 }
 
 static Passage survey_fold(Surveyor *s, const Node *fold, int axis) {
-    if (fold->traits.whole && axis > 0 && !is_known_operator(fold->body))
-        refuse_step(s, fold, "this fold would meet its elements out of order", PASS_IT_WHOLE);
+    if (fold->traits.whole && needs_stripes(fold, axis))
+        return PASS_STRIPES;
     return fold->traits.whole || runs_across(fold, axis) ? PASS_PARTIAL : keep_rows(s, fold, axis);
 }
 
@@ -110,7 +110,9 @@ static Passage survey_permute(Surveyor *s, const Node *permute, int axis) {
         wish(s, result);
     if (is_cut(s->survey, result))
         return in_step ? PASS_NOTHING : PASS_UPDATES;
-    return s->survey->streams || is_known_operator(permute->body) ? PASS_PARTIAL : PASS_UPDATES;
+    if (s->survey->streams)
+        return needs_stripes(permute, axis) ? PASS_STRIPES : PASS_PARTIAL;
+    return is_known_operator(permute->body) ? PASS_PARTIAL : PASS_UPDATES;
 }
 
 static Passage survey_sink(Surveyor *s, const Node *node, int axis) {

@@ -12,6 +12,7 @@
 typedef enum Passage {
     PASS_NOTHING,
     PASS_PARTIAL, // a fold, or a permute into a whole array: each block's share, to be combined in order
+    PASS_STRIPES, // the same, but the blocks take turns, so that each has a share of every stripe (see stripes.c)
     PASS_CARRY,   // a scan: what the blocks before have come to
     PASS_COUNT,   // a filter: how many elements the others kept
     PASS_OUTCOME, // a permute of whole arrays, whose order matters: the one outcome that all are to have
@@ -47,6 +48,12 @@ static inline int cut_axis(const Survey *survey, const Node *kernel) {
 
 static inline Value *length_of(const Value *array) {
     return array->shape.items[0];
+}
+
+// Whether a fold or permute must meet its elements in order, although the blocks of a kernel that is cut along `axis`
+// take turns in that order.
+static inline bool needs_stripes(const Node *sink, int axis) {
+    return axis > 0 && !is_known_operator(sink->body) && !sink->traits.distinct && !sink->traits.any_order;
 }
 
 // ---- What the survey's files share ----
