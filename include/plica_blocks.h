@@ -33,7 +33,8 @@ PLICA_API plica_status plica_stream_parts(const plica_function *function, const 
                                           plica_part *result_parts);
 
 // Takes the next chunk of each block argument, and gives the next of each block result. The lists are those of
-// plica_call(); whole results are left alone. After an error the stream is as it was, so the chunk may be tried again.
+// plica_call(); whole results are left alone. After an error the stream and the arguments are as they were, so the
+// chunk may be tried again.
 PLICA_API plica_status plica_stream_push(plica_stream *stream, const plica_array *args, int arg_count,
                                          plica_array *results, int result_count);
 
@@ -81,9 +82,11 @@ typedef struct plica_exchange {
     void *user;
 } plica_exchange;
 
-// Makes a program whose one export runs `function` on a block. After the parameters of `function` it takes two i64s,
+// Makes a program whose first export runs `function` on a block. After the parameters of `function` it takes two i64s,
 // the caller's rank and the number of ranks, and then cuts for each block argument and each block result. A result's
 // cuts are a wish, which counts only if they end at its length and no argument settles the matter.
+// Export 1 + k copies an array of the type and rank of result k. With it a rank can save an argument that a result lies
+// over, and put that back when it hears that another rank has failed.
 // `function`'s program must outlive the new one. After an error `*program` is NULL.
 PLICA_API plica_status plica_split(const plica_function *function, const plica_part *arg_parts,
                                    const plica_part *result_parts, const plica_exchange *exchange,

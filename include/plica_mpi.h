@@ -8,7 +8,11 @@
 //     plica_mpi_close(job);
 //
 // Every function here is collective, and gives every rank the same status and message. MPI is called only from the
-// calling thread, so MPI_THREAD_FUNNELED is enough. A failure of MPI itself ends the run, as MPI does by default.
+// calling thread, so MPI_THREAD_FUNNELED is enough.
+//
+// A failure of MPI on the caller's communicator goes to that communicator's error handler. If the handler returns, the
+// status is PLICA_ERROR_EXTERN, which the other ranks share unless the sharing is what failed. Once a job is open, a
+// failure of MPI ends the run.
 #ifndef PLICA_MPI_H
 #define PLICA_MPI_H
 
@@ -36,7 +40,8 @@ PLICA_API plica_status plica_mpi_open(const plica_function *function, MPI_Comm c
 // A block may have any number of rows, or none, but arrays that meet element by element must be cut at the same rows.
 // A whole argument must be the same on every rank; a whole result has the same bits on every rank. A block result is
 // cut as the arguments of its length are, or where a filter leaves it; otherwise as the callers' shapes say, or with
-// PLICA_ALLOCATE evenly. After an error the results are unspecified, and so are the arguments that they overlap.
+// PLICA_ALLOCATE evenly. A result may overlap an argument: after an error on any rank, every rank's arguments are as
+// they were, and the other results are unspecified.
 PLICA_API plica_status plica_mpi_call(plica_mpi_job *job, const plica_array *args, int arg_count, plica_array *results,
                                       int result_count);
 

@@ -187,6 +187,20 @@ START_TEST(failed_chunk_leaves_the_stream_as_it_was) {
     close_text();
 }
 
+START_TEST(failed_chunk_leaves_its_argument_whole) {
+    static const char *const bodies[] = {"100 / x", "cumsum(100 / x)", "100 / i64(cumsum(f32(x)))"};
+    for (int at = 0; at < COUNT_OF(bodies); at++) {
+        EXPECT_OK(open_text(FORMAT("export fn f(x: i64[n]) -> i64[n] { %s }", bodies[at]), BLOCKS, BLOCKS));
+        int64_t x[] = {5, -5, 0};
+        plica_array array = PLICA_ARRAY(x, 3);
+        EXPECT_STATUS(plica_stream_push(stream, &array, 1, &array, 1), PLICA_ERROR_DIVIDE);
+        EXPECT_OK(plica_stream_submit(stream, &array, 1, &array, 1));
+        EXPECT_STATUS(plica_stream_wait(stream), PLICA_ERROR_DIVIDE);
+        EXPECT_ITEMS(int64_t, x, 5, -5, 0);
+        close_text();
+    }
+}
+
 START_TEST(shapes_are_checked_before_a_chunk_runs) {
     EXPECT_OK(open_text("export fn f(a: i64[n, w], b: i64[n, w]) -> i64 { sum(a * b) }", BLOCKS, WHOLES));
     int64_t a[6] = {0}, total;
@@ -293,6 +307,7 @@ int main(void) {
     ADD_TEST(suite, random_programs_give_the_whole_answer);
     ADD_TEST(suite, second_passes_are_refused);
     ADD_TEST(suite, failed_chunk_leaves_the_stream_as_it_was);
+    ADD_TEST(suite, failed_chunk_leaves_its_argument_whole);
     ADD_TEST(suite, shapes_are_checked_before_a_chunk_runs);
     ADD_TEST(suite, stream_cannot_outrun_a_whole_array);
     ADD_TEST(suite, carry_keeps_its_shape);

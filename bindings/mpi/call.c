@@ -6,7 +6,6 @@
 // Such a call also leaves out the agreement, if its last fold has shown that every rank succeeds.
 #include "bindings/mpi/job.h"
 
-#include "bindings/mpi/overlap.h"
 #include "lib/base/numbers.h"
 
 // A wrong guess may waste the work of one call, so it takes this many calls that repeat the one before to earn a guess.
@@ -21,7 +20,7 @@ static plica_status take_arguments(plica_mpi_job *job, const plica_array *args, 
     if (arg_count != job->signature->parameter_count || result_count != job->signature->result_count ||
         (arg_count && !args) || (result_count && !results))
         return plica_set_error(PLICA_ERROR_ARGUMENT, "the arguments or results do not match the function's in number");
-    copy_bytes(job->args, args, (int64_t)sizeof *args * arg_count);
+    copy_bytes(job->given, args, (int64_t)sizeof *args * arg_count);
     return PLICA_OK;
 }
 
@@ -51,13 +50,12 @@ static void write_report(const plica_mpi_job *job, const plica_array *results) {
     int count = job->signature->parameter_count;
     uint64_t fingerprint = 0;
     for (int at = 0; at < count; at++)
-        fingerprint = add_fingerprint(fingerprint, &job->args[at], job->parts[at]);
+        fingerprint = add_fingerprint(fingerprint, &job->given[at], job->parts[at]);
     job->report[REPORT_FINGERPRINT] = (int64_t)(fingerprint | 1);
-    job->report[REPORT_IN_PLACE] = may_overwrite_arguments(job->signature, job->args, results);
     job->report[REPORT_FAILS_LATE] = may_fail_to_deliver(job, results);
     for (int at = 0; at < part_count(job); at++)
         if (job->parts[at] == PLICA_BLOCK)
-            *length++ = at < count ? job->args[at].shape[0] : wished_rows(job, results, at - count);
+            *length++ = at < count ? job->given[at].shape[0] : wished_rows(job, results, at - count);
 }
 
 static bool find_cuts(const plica_mpi_job *job, int block) {
@@ -106,14 +104,21 @@ static bool gather_reports(plica_mpi_job *job) {
     return !memcmp(job->reports, job->earlier, report_bytes(job) * (size_t)job->ranks);
 }
 
-static plica_status run_block(const plica_mpi_job *job, plica_array *results) {
-    return plica_call(plica_function_at(job->program, 0), job->args,
-                      job->signature->parameter_count + 2 + job->block_count, results, job->signature->result_count);
+static plica_status run_block(plica_mpi_job *job, plica_array *results) {
+    int count = job->signature->parameter_count;
+    copy_bytes(job->args, job->given, (int64_t)sizeof *job->args * count);
+    plica_status status = back_up_results(job, results);
+    return status ? status
+                  : plica_call(plica_function_at(job->program, 0), job->args, count + 2 + job->block_count, results,
+                               job->signature->result_count);
 }
 
 // If the run ended in an exchange, the ranks have agreed already.
-static plica_status conclude(Link *link, plica_status own) {
-    return link->verdict.status ? link->verdict.status : link_agree(link, own);
+static plica_status conclude(plica_mpi_job *job, plica_status own, plica_array *results) {
+    Link *link = &job->post.link;
+    plica_status agreed = link->verdict.status ? link->verdict.status : link_agree(link, own);
+    end_backups(job, results, own, agreed);
+    return agreed;
 }
 
 static plica_status run_on_guess(plica_mpi_job *job, plica_array *results) {
@@ -122,8 +127,9 @@ static plica_status run_on_guess(plica_mpi_job *job, plica_array *results) {
     job->post.is_settled = false;
     plica_status own = holds ? run_block(job, results) : PLICA_ERROR_CANCELLED;
     if (own || !job->post.is_settled || any_reports(job, REPORT_FAILS_LATE))
-        return conclude(&job->post.link, own);
+        return conclude(job, own, results);
     link_move_on(&job->post.link);
+    end_backups(job, results, PLICA_OK, PLICA_OK);
     return PLICA_OK;
 }
 
@@ -131,7 +137,7 @@ static plica_status run_on_reports(plica_mpi_job *job, plica_status own, plica_a
     job->post.link.verdict.status = PLICA_OK;
     if (all_reported(job) && !(own = read_reports(job)))
         own = run_block(job, results);
-    return conclude(&job->post.link, own);
+    return conclude(job, own, results);
 }
 
 // `own` is what this rank found wrong with its lists.
@@ -143,8 +149,7 @@ static plica_status run_call(plica_mpi_job *job, plica_status own, plica_array *
     if (guesses && is_repeat)
         return job->post.link.verdict.status; // the guess was right, so the error is the program's
     plica_status status = run_on_reports(job, own, results);
-    // A run on a wrong guess must leave the arguments as they were.
-    job->repeats = is_repeat && !status && !any_reports(job, REPORT_IN_PLACE) ? job->repeats + 1 : 0;
+    job->repeats = is_repeat && !status ? job->repeats + 1 : 0;
     return status;
 }
 

@@ -6,21 +6,29 @@
 
 enum { MOST_CORES = 8192 };
 
+// Adds up `users` over the ranks of this node.
+static plica_status count_users(MPI_Comm comm, int *users) {
+    MPI_Comm node;
+    plica_status status = TRY_MPI(MPI_Comm_split_type, comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    if (status)
+        return status;
+    status = TRY_MPI(MPI_Allreduce, MPI_IN_PLACE, users, MOST_CORES, MPI_INT, MPI_SUM, node);
+    plica_status freeing = TRY_MPI(MPI_Comm_free, &node);
+    return freeing ? freeing : status;
+}
+
 // Each core counts equally for the ranks that may run on it.
-static double share_of_own_cores(MPI_Comm comm) {
+static plica_status find_share_of_cores(MPI_Comm comm, double *share) {
     cpu_set_t mask[MOST_CORES / CPU_SETSIZE] = {0};
     int users[MOST_CORES];
     sched_getaffinity(0, sizeof mask, mask);
     for (int core = 0; core < MOST_CORES; core++)
         users[core] = CPU_ISSET_S(core, sizeof mask, mask) != 0;
-    MPI_Comm node;
-    MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-    MPI_Allreduce(MPI_IN_PLACE, users, MOST_CORES, MPI_INT, MPI_SUM, node);
-    MPI_Comm_free(&node);
-    double share = 0;
-    for (int core = 0; core < MOST_CORES; core++)
-        share += CPU_ISSET_S(core, sizeof mask, mask) ? 1.0 / users[core] / CPU_COUNT_S(sizeof mask, mask) : 0;
-    return share;
+    plica_status status = count_users(comm, users);
+    *share = 0;
+    for (int core = 0; core < MOST_CORES && !status; core++)
+        *share += CPU_ISSET_S(core, sizeof mask, mask) ? 1.0 / users[core] / CPU_COUNT_S(sizeof mask, mask) : 0;
+    return status;
 }
 
 static bool is_set(const char *name) {
@@ -29,16 +37,19 @@ static bool is_set(const char *name) {
 }
 
 plica_status plica_mpi_context_create(MPI_Comm comm, const plica_options *options, plica_context **context) {
+    if (context)
+        *context = NULL;
     plica_status status = check_ready(comm, context);
     if (status)
         return status;
     plica_options own = options ? *options : (plica_options){0};
-    double share = share_of_own_cores(comm);
+    double share;
+    status = find_share_of_cores(comm, &share);
     if (!own.threads && !is_set("PLICA_THREADS") && !is_set("OMP_NUM_THREADS")) {
         int threads = (int)(plica_context_threads(NULL) * share + 1e-6);
         own.threads = threads > 1 ? threads : 1;
     }
-    status = share_status(comm, plica_context_create(&own, context));
+    status = share_status(comm, status ? status : plica_context_create(&own, context));
     if (status) {
         plica_context_free(*context);
         *context = NULL;

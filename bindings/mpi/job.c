@@ -12,13 +12,16 @@ static plica_status make_lists(plica_mpi_job *job, const plica_part *arg_parts, 
     job->parts = calloc((size_t)part_count(job) + 1, sizeof *job->parts);
     for (int at = 0; job->parts && at < part_count(job); at++)
         job->block_count += (job->parts[at] = at < count ? arg_parts[at] : result_parts[at - count]) == PLICA_BLOCK;
+    job->given = calloc((size_t)count + 1, sizeof *job->given);
     job->args = calloc((size_t)count + 2 + (size_t)job->block_count, sizeof *job->args);
     job->report = malloc(report_bytes(job));
     job->reports = calloc((size_t)job->ranks, report_bytes(job));
     job->earlier = calloc((size_t)job->ranks, report_bytes(job));
     job->cuts = calloc((size_t)(job->ranks + 1) * (size_t)(1 + job->block_count), sizeof *job->cuts);
-    return job->parts && job->args && job->report && job->reports && job->earlier && job->cuts ? PLICA_OK
-                                                                                               : out_of_room();
+    job->backups = calloc((size_t)job->signature->result_count + 1, sizeof *job->backups);
+    bool has_lists = job->parts && job->given && job->args && job->backups;
+    bool has_reports = job->report && job->reports && job->earlier && job->cuts;
+    return has_lists && has_reports ? PLICA_OK : out_of_room();
 }
 
 static void add_block_arguments(plica_mpi_job *job) {
@@ -86,7 +89,9 @@ void plica_mpi_close(plica_mpi_job *job) {
                      job->post.incoming.data,
                      job->post.tallies.data,
                      job->parts,
+                     job->given,
                      job->args,
+                     job->backups,
                      job->report,
                      job->reports,
                      job->earlier,

@@ -21,14 +21,25 @@ plica_status out_of_room(void) {
     return plica_set_error(PLICA_ERROR_MEMORY, "out of memory for messages between ranks");
 }
 
+plica_status check_mpi(int code, const char *function) {
+    if (code == MPI_SUCCESS)
+        return PLICA_OK;
+    char cause[MPI_MAX_ERROR_STRING], message[MPI_MAX_ERROR_STRING + 64];
+    if (MPI_Error_string(code, cause, &(int){0}) != MPI_SUCCESS)
+        snprintf(cause, sizeof cause, "error %d", code);
+    snprintf(message, sizeof message, "%s failed: %s", function, cause);
+    return plica_set_error(PLICA_ERROR_EXTERN, message);
+}
+
 plica_status check_ready(MPI_Comm comm, const void *made) {
     int begun, ended, joins_groups = false;
     MPI_Initialized(&begun);
     MPI_Finalized(&ended);
     if (!begun || ended)
         return plica_set_error(PLICA_ERROR_ARGUMENT, "MPI is not running");
-    if (comm != MPI_COMM_NULL)
-        MPI_Comm_test_inter(comm, &joins_groups);
+    plica_status status = comm == MPI_COMM_NULL ? PLICA_OK : TRY_MPI(MPI_Comm_test_inter, comm, &joins_groups);
+    if (status)
+        return status;
     if (comm == MPI_COMM_NULL || joins_groups)
         return plica_set_error(PLICA_ERROR_ARGUMENT, "the communicator must be an intracommunicator");
     return made ? PLICA_OK : plica_set_error(PLICA_ERROR_ARGUMENT, "the pointer for the outcome is NULL");
@@ -39,9 +50,14 @@ static void listen_for_alarm(Link *link, int turn) {
 }
 
 plica_status link_open(Link *link, MPI_Comm comm) {
-    *link = (Link){0};
-    MPI_Comm_dup(comm, &link->comm);
-    MPI_Comm_set_errhandler(link->comm, MPI_ERRORS_ARE_FATAL);
+    *link = (Link){.comm = MPI_COMM_NULL, .alarms = {MPI_REQUEST_NULL, MPI_REQUEST_NULL}};
+    MPI_Comm duplicate;
+    plica_status status = TRY_MPI(MPI_Comm_dup, comm, &duplicate);
+    if (status)
+        return status;
+    link->comm = duplicate;
+    if ((status = TRY_MPI(MPI_Comm_set_errhandler, link->comm, MPI_ERRORS_ARE_FATAL)))
+        return status;
     MPI_Comm_rank(link->comm, &link->rank);
     MPI_Comm_size(link->comm, &link->ranks);
     for (int turn = 0; turn < 2; turn++)
@@ -54,11 +70,12 @@ plica_status link_open(Link *link, MPI_Comm comm) {
 }
 
 void link_close(Link *link) {
-    for (int turn = 0; turn < 2; turn++) {
+    for (int turn = 0; turn < 2 && link->alarms[turn] != MPI_REQUEST_NULL; turn++) {
         MPI_Cancel(&link->alarms[turn]);
         MPI_Wait(&link->alarms[turn], MPI_STATUS_IGNORE);
     }
-    MPI_Comm_free(&link->comm);
+    if (link->comm != MPI_COMM_NULL)
+        MPI_Comm_free(&link->comm);
     free(link->transfers.data);
     free(link->sent);
     free(link->received);
@@ -129,23 +146,23 @@ void link_move_on(Link *link) {
 
 // ---- Failure ----
 
-// Returns whether any rank has failed.
-static bool find_verdict(MPI_Comm comm, plica_status own, Verdict *verdict) {
+// Leaves the verdict as it is unless some rank has failed. It gives only the errors of MPI itself.
+static plica_status find_verdict(MPI_Comm comm, plica_status own, Verdict *verdict) {
     int rank, ranks, first;
-    MPI_Comm_rank(comm, &rank);
-    MPI_Comm_size(comm, &ranks);
-    MPI_Allreduce(own ? &rank : &ranks, &first, 1, MPI_INT, MPI_MIN, comm);
-    if (first == ranks)
-        return false;
+    plica_status status = TRY_MPI(MPI_Comm_rank, comm, &rank);
+    status = status ? status : TRY_MPI(MPI_Comm_size, comm, &ranks);
+    status = status ? status : TRY_MPI(MPI_Allreduce, own ? &rank : &ranks, &first, 1, MPI_INT, MPI_MIN, comm);
+    if (status || first == ranks)
+        return status;
     *verdict = (Verdict){own};
     snprintf(verdict->message, sizeof verdict->message, "rank %d: %s", rank, plica_last_error());
-    MPI_Bcast(verdict, sizeof *verdict, MPI_BYTE, first, comm);
-    return true;
+    return TRY_MPI(MPI_Bcast, verdict, sizeof *verdict, MPI_BYTE, first, comm);
 }
 
 plica_status share_status(MPI_Comm comm, plica_status own) {
-    Verdict verdict;
-    return find_verdict(comm, own, &verdict) ? plica_set_error(verdict.status, verdict.message) : PLICA_OK;
+    Verdict verdict = {PLICA_OK};
+    plica_status status = find_verdict(comm, own, &verdict);
+    return status || !verdict.status ? status : plica_set_error(verdict.status, verdict.message);
 }
 
 static void raise_alarm(const Link *link) {
@@ -194,7 +211,9 @@ static void clear_messages(Link *link) {
 plica_status link_agree(Link *link, plica_status own) {
     if (own)
         raise_alarm(link);
-    if (!find_verdict(link->comm, own, &link->verdict))
+    link->verdict.status = PLICA_OK;
+    find_verdict(link->comm, own, &link->verdict);
+    if (!link->verdict.status)
         return PLICA_OK;
     clear_alarms(link, own != PLICA_OK);
     clear_messages(link);

@@ -44,6 +44,11 @@ typedef struct Link {
 bool room_reserve(Room *room, size_t bytes);
 plica_status out_of_room(void);
 
+// Calls an MPI function on a communicator whose error handler is the caller's, and so may return. A link's own handler
+// ends the run, so the calls on a link need no such check.
+#define TRY_MPI(function, ...) check_mpi(function(__VA_ARGS__), #function)
+plica_status check_mpi(int code, const char *function);
+
 // What must hold before the ranks can even agree on an error. `made` is where the caller wants the outcome.
 plica_status check_ready(MPI_Comm comm, const void *made);
 

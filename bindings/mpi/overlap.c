@@ -22,19 +22,30 @@ static Span span_of(const plica_array *array) {
     return array->flags & PLICA_STRIDED && count ? strided : packed_span(array, count);
 }
 
-static Span room_of(const plica_array *result, bool is_open) {
-    return is_open && !(result->flags & PLICA_ALLOCATE) ? packed_span(result, (uintptr_t)result->capacity)
-                                                        : span_of(result);
+plica_array room_of(const plica_array *result, bool is_open) {
+    plica_array room = *result;
+    if (is_open || result->flags & PLICA_ALLOCATE)
+        for (int axis = 0; axis < PLICA_MAX_RANK; axis++)
+            room.shape[axis] = axis ? 1 : result->capacity;
+    return room;
 }
 
-bool may_overwrite_arguments(const plica_signature *signature, const plica_array *args, const plica_array *results) {
-    for (int result = 0; result < signature->result_count; result++) {
-        Span room = room_of(&results[result], signature->results[result].open);
-        for (int arg = 0; arg < signature->parameter_count; arg++) {
-            Span read = span_of(&args[arg]);
-            if (read.begin < room.end && room.begin < read.end)
-                return true;
-        }
+bool may_overlap_any(const plica_array *room, const plica_array *args, int arg_count) {
+    Span written = span_of(room);
+    for (int at = 0; at < arg_count; at++) {
+        Span read = span_of(&args[at]);
+        if (read.begin < written.end && written.begin < read.end)
+            return true;
     }
     return false;
+}
+
+bool is_same_view(const plica_array *one, const plica_array *other) {
+    bool same = one->data == other->data && one->type == other->type;
+    same &= one->rank == other->rank && one->flags == other->flags;
+    for (int axis = 0; axis < one->rank && axis < PLICA_MAX_RANK; axis++) {
+        same &= one->shape[axis] == other->shape[axis];
+        same &= !(one->flags & PLICA_STRIDED) || one->strides[axis] == other->strides[axis];
+    }
+    return same;
 }

@@ -51,6 +51,9 @@ static Functions split_exports(plica_program *program, void *state) {
     survey_blocks(arena, &s->survey);
     if (s->exchange) {
         PUSH(arena, functions, split_for_ranks(arena, &s->survey, s->exchange));
+        const plica_signature *signature = &s->survey.function->signature;
+        for (int at = 0; at < signature->result_count; at++)
+            PUSH(arena, functions, copy_of_result(arena, &signature->results[at]));
         return functions;
     }
     check_streamed_results(arena, &s->survey);

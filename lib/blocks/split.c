@@ -243,3 +243,12 @@ Function *split_for_chunk(Arena *arena, const Survey *survey) {
 Function *split_for_finish(Arena *arena, const Survey *survey) {
     return split(arena, (Splitter){.survey = survey});
 }
+
+Function *copy_of_result(Arena *arena, const plica_parameter *result) {
+    plica_parameter *sized = arena_copy(arena, result, sizeof *result);
+    sized->open = false;
+    Builder b = ir_begin_function(arena);
+    Function *function = ir_end_function(&b, VALUES(ir_parameter(&b, result->type, result->rank, result->name)));
+    function->signature = (plica_signature){"copy", sized, sized, 1, 1};
+    return function;
+}

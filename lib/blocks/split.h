@@ -7,6 +7,9 @@
 // The function that plica_split() describes.
 Function *split_for_ranks(Arena *arena, const Survey *survey, const plica_exchange *exchange);
 
+// Gives its one argument as its result, both of the kind of `result`.
+Function *copy_of_result(Arena *arena, const plica_parameter *result);
+
 // A stream is two ranks, of which the first is the past. So these take what plica_split()'s function does, but no cuts
 // for results, and then the carries: zeros and empty arrays at first, and afterwards what the last chunk gave.
 //

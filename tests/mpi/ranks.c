@@ -254,6 +254,100 @@ static void fail_on_unlike_cuts(void) {
     close_single((Single){program, job});
 }
 
+// ---- Results over arguments ----
+
+enum { KEPT_ROWS = 4 };
+
+static const int64_t ORIGINAL[2 * KEPT_ROWS] = {1, 2, 4, 5, 10, 20, 25, 50};
+
+// Each rank in turn has a zero in its block. `result` lies somewhere in `x`, as `arg` does.
+static void fail_in_place(const char *text, int64_t *x, plica_array arg, plica_array result) {
+    Single single = must_open(text, PLICA_BLOCK, PLICA_BLOCK);
+    int64_t before[COUNT_OF(ORIGINAL)];
+    for (int turn = 0; turn < ranks; turn++) {
+        memcpy(x, ORIGINAL, sizeof ORIGINAL);
+        *(int64_t *)arg.data *= rank != turn;
+        memcpy(before, x, sizeof before);
+        expect_status(call_single(single, arg, result), PLICA_ERROR_DIVIDE, FORMAT("rank %d:", turn));
+        INSIST(!memcmp(x, before, sizeof before), "rank %d's error changed this rank's argument", turn);
+    }
+    close_single(single);
+}
+
+static void keep_arguments_whole(void) {
+    static const char MAP[] = "export fn f(x: i64[n]) -> i64[n] { 100 / x }";
+    int64_t x[COUNT_OF(ORIGINAL)];
+    plica_array first = PLICA_ARRAY(x, KEPT_ROWS), even = plica_spaced(x, PLICA_I64, KEPT_ROWS, 2 * sizeof *x);
+    fail_in_place(MAP, x, first, first);
+    fail_in_place(MAP, x, even, even);
+    fail_in_place(MAP, x, first, PLICA_ARRAY(x + 1, KEPT_ROWS));
+    fail_in_place(MAP, x, plica_spaced(x, PLICA_I64, KEPT_ROWS, 0), first);
+    fail_in_place("export fn f(x: i64[n]) -> i64[_] { 100 / compute(filter(x, |v| v != 2)) }", x, first, first);
+    fail_in_place("export fn f(x: i64[n]) -> i64[n] { stencil(x, WRAP, |c| c[1] + 100 / c[0]) }", x, first, first);
+}
+
+// The last rank's result is too long, which it learns only when all the work is done.
+static void fail_to_deliver_in_place(void) {
+    Single single = must_open("export fn f(x: i64[n]) -> i64[n] { x + 1 }", PLICA_BLOCK, PLICA_BLOCK);
+    int64_t x[] = {1, 2, 3};
+    expect_status(call_single(single, PLICA_ARRAY(x, 2), PLICA_ARRAY(x, 2 + (rank == ranks - 1))), PLICA_ERROR_SHAPE,
+                  "");
+    INSIST(x[0] == 1 && x[1] == 2 && x[2] == 3, "the argument has changed");
+    close_single(single);
+}
+
+// One struct, whose memory is the library's, is both the argument and the result.
+static void fail_on_fed_back_result(void) {
+    Single single = must_open("export fn f(x: i64[n]) -> i64[n] { 100 / x }", PLICA_BLOCK, PLICA_BLOCK);
+    int64_t x[] = {5, rank == ranks - 1 ? 200 : 50};
+    plica_array arg = PLICA_ARRAY(x, 2), state = {.flags = PLICA_ALLOCATE};
+    expect_status(plica_mpi_call(single.job, &arg, 1, &state, 1), PLICA_OK, "");
+    expect_status(plica_mpi_call(single.job, &state, 1, &state, 1), PLICA_ERROR_DIVIDE, "");
+    INSIST(*(int64_t *)state.data == 20, "the argument has changed");
+    ((int64_t *)state.data)[1] = 1;
+    expect_status(plica_mpi_call(single.job, &state, 1, &state, 1), PLICA_OK, "");
+    INSIST(*(int64_t *)state.data == 5, "the result is wrong");
+    plica_array_release(&state);
+    close_single(single);
+}
+
+// ---- Failures of MPI itself ----
+
+// These stand in front of MPI's own, by its profiling interface. One fails after its work, so that no rank is kept
+// waiting.
+static const char *failing = "";
+
+static int unless_failing(const char *name, int code, MPI_Comm *made) {
+    if (strcmp(name, failing) != 0)
+        return code;
+    PMPI_Comm_free(made);
+    return MPI_ERR_INTERN;
+}
+
+PLICA_API int MPI_Comm_dup(MPI_Comm comm, MPI_Comm *made) {
+    return unless_failing("MPI_Comm_dup", PMPI_Comm_dup(comm, made), made);
+}
+
+PLICA_API int MPI_Comm_split_type(MPI_Comm comm, int type, int key, MPI_Info info, MPI_Comm *made) {
+    return unless_failing("MPI_Comm_split_type", PMPI_Comm_split_type(comm, type, key, info, made), made);
+}
+
+static void report_failures_of_mpi(void) {
+    Single single;
+    failing = rank == ranks - 1 ? "MPI_Comm_dup" : "";
+    expect_status(open_single(&single, "export fn f(x: i64[n]) -> i64 { sum(x) }", PLICA_BLOCK, PLICA_WHOLE),
+                  PLICA_ERROR_EXTERN, FORMAT("rank %d: MPI_Comm_dup failed: ", ranks - 1));
+    INSIST(!single.job, "a job was opened");
+    close_single(single);
+
+    plica_context *made = context;
+    failing = "MPI_Comm_split_type";
+    expect_status(plica_mpi_context_create(MPI_COMM_WORLD, NULL, &made), PLICA_ERROR_EXTERN,
+                  "MPI_Comm_split_type failed: ");
+    INSIST(!made, "a context was made");
+    failing = "";
+}
+
 // ---- Changes after many calls that were alike ----
 
 enum { MANY_CALLS = 12 }; // enough for the ranks to guess that the next is the same
@@ -330,6 +424,10 @@ static void test_failures(void) {
     fail_in_turn("sum(permute(a, generate(n, |i| (i + 6 / a[i, 0]) % n), a, +))");
     fail_on_arguments();
     fail_on_unlike_cuts();
+    keep_arguments_whole();
+    fail_to_deliver_in_place();
+    fail_on_fed_back_result();
+    report_failures_of_mpi();
 }
 
 static void test_refusals(void) {
