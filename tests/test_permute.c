@@ -7,38 +7,58 @@
 
 enum { ELEMENTS = 150001, CALLS = 3 };
 
-static const Strategy strategies[] = {STRATEGY_SERIAL, STRATEGY_PRIVATE, STRATEGY_ATOMIC, STRATEGY_LOCKED};
-static const char strategy_letters[] = "SPAL";
+static const Strategy strategies[] = {STRATEGY_SERIAL, STRATEGY_PRIVATE, STRATEGY_CHUNKED, STRATEGY_OWNED,
+                                      STRATEGY_QUEUED, STRATEGY_ATOMIC,  STRATEGY_LOCKED};
+static const char strategy_letters[] = "SPCOQAL";
 
-// `to` has k places. Operators commute exactly, and a scatter's duplicates are equal, so there is one right answer.
+// `to` has k places. There is one right answer: the operator is exact, and either commutes or is promised an order.
 typedef struct Contest {
     const char *name;
     const char *strategies; // the letters of those that can run it
     const char *result, *body;
 } Contest;
 
+#define EVERY "SPCOQAL"
+#define ORDERED "SOQ"
+#define COMPOSE "|(p, x), (q, y)| (p * q, x * q + y)"
+
 static const Contest contests[] = {
-    {"sums", "SPAL", "i64[k]", "permute(iota(k), to, a, +)"},
-    {"counts", "SPAL", "i64[k]", "bincount(to, k)"},
-    {"narrow sums", "SPAL", "u8[k]", "permute(u8(iota(k)), to, u8(a), +)"},
-    {"float sums", "SPAL", "f32[k]", "permute(f32(iota(k)), to, f32(i8(a)), +)"},
-    {"products", "SPAL", "i32[k]", "permute(i32(iota(k) + 1), to, i32(a) | 1, *)"},
-    {"maxima", "SPAL", "f64[k]", "permute(fill(k, 0.0), to, f64(a * iota(n)), max)"},
-    {"parities", "SPAL", "bool[k]", "permute(iota(k) > 1, to, a > 0, ^)"},
-    {"an unknown operator", "SAL", "i16[k]", "permute(i16(iota(k)), to, i16(a), |p, q| p + q + 1)"},
-    {"indices from memory", "SPAL", "i64[k]", "permute(iota(k), compute(to), a, +)"},
-    {"narrow indices from memory", "SPAL", "f64[k]", "permute(f64(iota(k)), compute(i32(to)), f64(a), +)"},
-    {"a mask", "SPAL", "i64[k]", "permute(iota(k), where(a > 0, to, -1), a, a > 0, +)"},
-    {"two axes", "SPAL", "i64[2, k]", "permute(fill((2, k), 1), zip(a & 1, to), a, +)"},
-    {"tuples", "SPL", "(i64, f64)[k]", "permute(fill(k, (1, 2.0)), to, zip(a, f64(a)), |p, q| p + q)"},
-    {"tuples that must not tear", "SL", "(i64, i64)[k]",
-     "permute(fill(k, (1, 0)), to, zip(a | 1, iota(n)), a != 1, |(p, x), (q, y)| (p * q, p * y + q * x))"},
-    {"rows", "SPAL", "i64[k, 5]", "permute(fill((k, 5), 1), to, generate((n, 5), |i, j| a[i] + j), +)"},
-    {"masked rows", "SPAL", "i32[k, 3]",
+    {"sums", EVERY, "i64[k]", "permute(iota(k), to, a, +)"},
+    {"counts", EVERY, "i64[k]", "bincount(to, k)"},
+    {"narrow sums", EVERY, "u8[k]", "permute(u8(iota(k)), to, u8(a), +)"},
+    {"float sums", "CO", "f32[k]", "permute(f32(iota(k)), to, f32(i8(a)), +)"},
+    {"float sums in any order", EVERY, "f32[k]", "permute(f32(iota(k)), to, f32(i8(a)), any_order(+))"},
+    {"products", EVERY, "i32[k]", "permute(i32(iota(k) + 1), to, i32(a) | 1, *)"},
+    {"maxima", EVERY, "f64[k]", "permute(fill(k, 0.0), to, f64(a * iota(n)), max)"},
+    {"parities", EVERY, "bool[k]", "permute(iota(k) > 1, to, a > 0, ^)"},
+    {"an unknown operator", ORDERED, "i16[k]", "permute(i16(iota(k)), to, i16(a), |p, q| p + q + 1)"},
+    {"an unknown operator in any order", "SOQAL", "i16[k]",
+     "permute(i16(iota(k)), to, i16(a), any_order(|p, q| p + q + 1))"},
+    {"indices from memory", EVERY, "i64[k]", "permute(iota(k), compute(to), a, +)"},
+    {"narrow indices from memory", "CO", "f64[k]", "permute(f64(iota(k)), compute(i32(to)), f64(a), +)"},
+    {"a mask", EVERY, "i64[k]", "permute(iota(k), where(a > 0, to, -1), a, a > 0, +)"},
+    {"two axes", EVERY, "i64[2, k]", "permute(fill((2, k), 1), zip(a & 1, to), a, +)"},
+    {"tuples", "CO", "(i64, f64)[k]", "permute(fill(k, (1, 2.0)), to, zip(a, f64(a)), |p, q| p + q)"},
+    {"tuples that must not tear", "SOQL", "(i64, i64)[k]",
+     "permute(fill(k, (1, 0)), to, zip(a | 1, iota(n)), a != 1, any_order(|(p, x), (q, y)| (p * q, p * y + q * x)))"},
+    {"an operator that does not commute", ORDERED, "(i64, i64)[k]",
+     "permute(fill(k, (1, 0)), to, zip(a | 1, iota(n)), a != 1, " COMPOSE ")"},
+    {"the same from columns", ORDERED, "(i64, i64)[k]",
+     "let m = transpose(compute(reshape(to[:n / 30 * 30], (30, n / 30))));"
+     "permute(fill(k, (1, 0)), m, generate(shape(m), |i, j| (2 * j + 3, i)), " COMPOSE ")"},
+    {"the same from short rows", ORDERED, "(i64, i64)[k]",
+     "let m = compute(reshape(to[:n / 3 * 3], (n / 3, 3)));"
+     "permute(fill(k, (1, 0)), m, generate(shape(m), |i, j| (2 * j + 3, i)), " COMPOSE ")"},
+    {"the same with inner kernels", ORDERED, "(i64, i64)[k]",
+     "permute(fill(k, (1, 0)), to, map(a, |v| (3, sort([v, 1, 2 * v])[1])), a != 1, " COMPOSE ")"},
+    {"rows", EVERY, "i64[k, 5]", "permute(fill((k, 5), 1), to, generate((n, 5), |i, j| a[i] + j), +)"},
+    {"masked rows", EVERY, "i32[k, 3]",
      "permute(fill((k, 3), i32(1)), to, generate((n, 3), |i, j| i32(a[i] + j)), a > 0, +)"},
-    {"a scatter", "SAL", "i64[k]", "scatter(iota(k), to, to * 3, a > 0)"},
-    {"a scatter of tuples", "SL", "(i64, i8)[k]", "scatter(fill(k, (1, i8(2))), to, zip(to * 3, i8(to)))"},
-    {"a scatter of rows", "S", "i64[k, 3]", "scatter(fill((k, 3), 1), to, generate((n, 3), |i, j| to[i] * j))"},
+    {"a scatter", ORDERED, "i64[k]", "scatter(iota(k), to, iota(n), a > 0)"},
+    {"a scatter of one value", "SOQAL", "i64[k]", "scatter(iota(k), to, n, a > 0)"},
+    {"a scatter after a scan", ORDERED, "i64[k]", "scatter(iota(k), cumsum(to) % k, iota(n))"},
+    {"a scatter of tuples", ORDERED, "(i64, i8)[k]", "scatter(fill(k, (1, i8(2))), to, zip(iota(n), i8(a)))"},
+    {"a scatter of rows", ORDERED, "i64[k, 3]", "scatter(fill((k, 3), 1), to, generate((n, 3), |i, j| i * j))"},
 };
 
 static const char *program_text(const char *result, const char *body) {
@@ -79,7 +99,8 @@ END_TEST
 
 // Whichever element wins a place, both fields are its own.
 START_TEST(one_element_wins_with_all_its_fields) {
-    const char *body = "let (x, y) = unzip(scatter(fill(k, (0, 0)), to, zip(iota(n) + 1, -iota(n) - 1)));"
+    const char *body = "let (x, y) = unzip(permute(fill(k, (0, 0)), to, zip(iota(n) + 1, -iota(n) - 1),"
+                       "any_order(|_, new| new)));"
                        "all(x > 0 && x == -y)";
     Sample sample = make_sample(program_text("bool", body), (Inputs){{0, 0, ELEMENTS}, 3});
     plica_program *program = compile_forced(sample.text, 3, _i);
@@ -95,7 +116,7 @@ END_TEST
 START_TEST(a_failure_leaves_the_strategy_usable) {
     const char *text = "export fn f(n: i64, divisor: i64, last: i64) -> i64[2] {"
                        "permute([0, 0], generate(n, |i| if i == n - 1 { last } else { i % 2 }), 1,"
-                       "|p, q| p + q / (if p > 40000 { divisor } else { 1 })) }";
+                       "any_order(|p, q| p + q / (if p > 40000 { divisor } else { 1 }))) }";
     plica_program *program = compile_forced(text, 3, _i);
     int64_t n = 200000, divisor = 0, last = 1, counts[2];
     plica_array args[] = {PLICA_SCALAR(&n), PLICA_SCALAR(&divisor), PLICA_SCALAR(&last)};
@@ -107,6 +128,34 @@ START_TEST(a_failure_leaves_the_strategy_usable) {
     EXPECT_OK(CALL(program, args, results));
     EXPECT_ITEMS(int64_t, counts, 100000, 100000);
     plica_program_free(program);
+}
+END_TEST
+
+// Few places get many chunks, in several waves; many places get owners; and costly elements get queues.
+START_TEST(rounding_is_the_same_on_any_number_of_threads) {
+    static const struct {
+        const char *body;
+        int64_t places;
+        Strategy on_many_threads;
+    } cases[] = {
+        {"permute(fill(k, 0.1), to, 1 / f64(iota(n) + 1), +)", 7, STRATEGY_CHUNKED},
+        {"permute(fill(k, 0.1), to, sin(f64(iota(n))), +)", 20000, STRATEGY_CHUNKED},
+        {"permute(fill(k, 0.1), compute(to / 4 * 4), compute(1 / f64(iota(n) + 1)), +)", 600000, STRATEGY_OWNED},
+        {"permute(fill(k, 0.1), to, 1 + sin(cos(tan(f64(iota(n))))) / 1000, *)", 50, STRATEGY_QUEUED},
+    };
+    const char *text =
+        FORMAT("export fn f(n: i64, k: i64) -> f64[k] { let to = iota(n) * 7919 %% 100003 %% k; %s }", cases[_i].body);
+    int64_t n = 1000003, k = cases[_i].places;
+    double *first = NEW_ARRAY(&test_arena, double, k), *later = NEW_ARRAY(&test_arena, double, k);
+    for (int choice = 0; choice < THREAD_CHOICES; choice++) {
+        plica_program *program = must_compile(thread_choices[choice], text);
+        plica_array args[] = {PLICA_SCALAR(&n), PLICA_SCALAR(&k)}, results[] = {PLICA_ARRAY(choice ? later : first, k)};
+        EXPECT_OK(CALL(program, args, results));
+        REQUIRE(!choice || !memcmp(first, later, (size_t)k * sizeof(double)), "%d threads", thread_choices[choice]);
+        if (thread_choices[choice] == 3 && scheduler_width(engine_of(program)->scheduler, 100, 10000) > 1)
+            ck_assert_int_eq(permute_launch(program)->strategy, cases[_i].on_many_threads);
+        plica_program_free(program);
+    }
 }
 END_TEST
 
@@ -223,6 +272,7 @@ int main(void) {
         add_named_test(suite, contests[i].name, contest, i);
     ADD_TEST_FOR_EACH(suite, one_element_wins_with_all_its_fields, COUNT_OF(strategies));
     ADD_TEST_FOR_EACH(suite, a_failure_leaves_the_strategy_usable, COUNT_OF(strategies));
+    ADD_TEST_FOR_EACH(suite, rounding_is_the_same_on_any_number_of_threads, 4);
     ADD_TEST_FOR_EACH(suite, the_target_is_copied_whoever_takes_part, 2);
     for (int i = 0; i < COUNT_OF(counts); i++)
         add_test_per_processor(suite, FORMAT("counting %s", counts[i].body), counting, i);

@@ -5,8 +5,15 @@
 //     scan P2              partial[block] = partial[block - 1] + partial[block]
 //     scan P3              total = block == 0 ? seed : partial[block - 1];      elements
 //
+// A scan's float sum has a second partial for each block, with the low part of the carry.
+//
 // A fold of one block has its result for a `partial`, and no P2. A kernel inside another has one block.
 #include "jit/cpu/sweep.h"
+
+#include "jit/emit/compensation.h"
+
+// A fold's partials are added plainly in runs of this many, which is a power of two.
+enum { PARTIALS_IN_A_RUN = 8 };
 
 static bool has_varying_size(const Sweep *s) {
     for (int axis = 0; axis < s->rank; axis++)
@@ -15,13 +22,20 @@ static bool has_varying_size(const Sweep *s) {
     return false;
 }
 
+// A float sum must end each tile with the same bits in P1 as in P3.
+bool runs_as_scan(const Sweep *s, const Node *sink) {
+    bool reduces_by_scanning = s->phase == PHASE_REDUCE && needs_compensation(sink->body);
+    return s->flagged || (sink->op == OP_SCAN && (s->phase == PHASE_MAIN || reduces_by_scanning));
+}
+
 static Carrier *new_carrier(Sweep *s, const Node *sink) {
     Emitter *e = s->e;
     Carrier *carrier = NEW(e->arena, Carrier);
-    bool scans = s->flagged || (sink->op == OP_SCAN && s->phase == PHASE_MAIN);
+    bool scans = runs_as_scan(s, sink);
     int lanes = e->lanes;
     e->lanes = scans && s->along ? s->narrow : lanes;
     *carrier = (Carrier){sink, new_total(e, sink, has_varying_size(s))};
+    compensate_total(e, &carrier->total, sink->op == OP_SCAN && s->outermost && s->phase != PHASE_REDUCE);
     e->lanes = lanes;
     if (sink->op == OP_COMPACT)
         prepare_compact(s, carrier);
@@ -36,6 +50,8 @@ static void make_carriers(Sweep *s) {
     EACH (node, s->kernel->node->body->nodes)
         if (carries_total(node))
             PUSH(s->e->arena, s->carriers, new_carrier(s, node));
+    if (s->along && has_compensated_sums(s))
+        s->run_left = variable(s->e, longest_run(s), false);
 }
 
 Carrier *carrier_of(const Sweep *s, const Node *sink) {
@@ -56,8 +72,28 @@ static Term *load_partial(Sweep *s, const Carrier *carrier, Term block) {
     return values;
 }
 
-static Term block_before(Sweep *s) {
-    return with(s->e, OP_SUB, s->block, 1);
+static bool has_low_partial(const Carrier *carrier, int field) {
+    return carrier->sink->op == OP_SCAN && is_compensated(&carrier->total, field);
+}
+
+// The low parts follow the partials of all the blocks.
+static Address low_partial(Sweep *s, const Carrier *carrier, int field, Term block) {
+    return carrier_partial(s, carrier, field, binary(s->e, OP_ADD, block, block_count(s->e)));
+}
+
+// Takes up the carry of the blocks before this one. A float sum keeps it apart from the block's own sum.
+static void resume_carrier(Sweep *s, const Carrier *carrier) {
+    Emitter *e = s->e;
+    Total total = carrier->total;
+    Term before = with(e, OP_SUB, s->block, 1), *values = load_partial(s, carrier, before);
+    for (int field = 0; field < total.width; field++) {
+        if (!has_low_partial(carrier, field))
+            continue;
+        set(e, total.offsets[OFFSET_CARRY_HIGH][field], values[field]);
+        set(e, total.offsets[OFFSET_CARRY_LOW][field], emit_load(e, low_partial(s, carrier, field, before)));
+        values[field] = real(e, values[field].type, -0.0);
+    }
+    total_set(e, total, values);
 }
 
 void start_carriers(Sweep *s, Term starts, bool resumes) {
@@ -70,22 +106,39 @@ void start_carriers(Sweep *s, Term starts, bool resumes) {
     if_else(e, &first);
     EACH (carrier, s->carriers)
         if (resumes)
-            total_set(e, carrier->total, load_partial(s, carrier, block_before(s)));
+            resume_carrier(s, carrier);
     if_end(e, first);
 }
 
 // A scan along the row keeps its total in every lane.
-static const Term *final_values(Sweep *s, const Carrier *carrier) {
-    const Term *values = total_values(s->e, carrier->total);
-    return s->e->lanes == 1 && values[0].varying ? pick_each(s->e, values, NULL, carrier->total.width, 0, 1) : values;
+static Term final_value(Emitter *e, Variable variable) {
+    Term value = get(e, variable);
+    return e->lanes == 1 && value.varying ? *pick_each(e, &value, NULL, 1, 0, 1) : value;
+}
+
+static void store_partial(Sweep *s, const Carrier *carrier, int field) {
+    Emitter *e = s->e;
+    const Total *total = &carrier->total;
+    Term value = final_value(e, total->fields[field]);
+    if (is_compensated(total, field))
+        value = binary(e, OP_ADD, final_value(e, total->offsets[OFFSET_BASE][field]), value);
+    if (has_low_partial(carrier, field)) {
+        TwoParts sum = {value, real(e, value.type, -0.0)};
+        if (total->offset_count == OFFSET_COUNT) {
+            TwoParts carry = {final_value(e, total->offsets[OFFSET_CARRY_HIGH][field]),
+                              final_value(e, total->offsets[OFFSET_CARRY_LOW][field])};
+            sum = add_compensated(e, carry, value);
+        }
+        value = sum.high;
+        emit_store(e, low_partial(s, carrier, field, s->block), sum.low);
+    }
+    emit_store(e, carrier_partial(s, carrier, field, s->block), value);
 }
 
 void store_partials(Sweep *s) {
-    EACH (carrier, s->carriers) {
-        const Term *values = final_values(s, carrier);
+    EACH (carrier, s->carriers)
         for (int field = 0; field < carrier->total.width; field++)
-            emit_store(s->e, carrier_partial(s, carrier, field, s->block), values[field]);
-    }
+            store_partial(s, carrier, field);
 }
 
 void store_results(Sweep *s, Term place) {
@@ -106,7 +159,7 @@ void store_results(Sweep *s, Term place) {
 void pass_carries(Sweep *s) {
     make_carriers(s);
     EACH (carrier, s->carriers) {
-        total_set(s->e, carrier->total, load_partial(s, carrier, block_before(s)));
+        resume_carrier(s, carrier);
         total_add(s->e, carrier->total, load_partial(s, carrier, s->block), truth(s->e, true));
     }
     store_partials(s);
@@ -118,6 +171,11 @@ void add_up_partials(Sweep *s, Term first, Term end) {
     EACH (carrier, s->carriers)
         total_set(e, carrier->total, load_partial(s, carrier, first));
     Loop blocks = loop_begin(e, with(e, OP_ADD, first, 1), end, 1);
+    if (has_compensated_sums(s)) {
+        Branch due = if_begin(e, with(e, OP_EQ, with(e, OP_AND, blocks.index, PARTIALS_IN_A_RUN - 1), 0));
+        rebase_carriers(s);
+        if_end(e, due);
+    }
     EACH (carrier, s->carriers)
         total_add(e, carrier->total, load_partial(s, carrier, blocks.index), truth(e, true));
     loop_end(e, blocks);
@@ -126,7 +184,7 @@ void add_up_partials(Sweep *s, Term first, Term end) {
 // The last block of a COMPACT leaves its count for the runtime.
 static void leave_carries(Sweep *s) {
     Emitter *e = s->e;
-    if (!s->kernel->exact)
+    if (!s->kernel->one_pass)
         return;
     Term leaves = with(e, OP_NE, load_integer(e, e->worker, offsetof(Worker, passes_carry)), 0);
     if (s->kernel->sinks.compacts)

@@ -39,9 +39,9 @@ void flag_heads(Sweep *s, const Stretch *stretch) {
     emit_store(e, staged(s, NULL, offset_of(e, stretch, loop.index)), truth(e, true));
     loop_end(e, loop);
     run_end(e, run);
-    Branch starts = if_begin(e, binary(e, OP_LE, first, stretch->open));
-    emit_store(e, staged(s, NULL, offset_of(e, stretch, stretch->open)), truth(e, true));
-    if_end(e, starts);
+    // The open segment is a run of its own, which needs no flag. An empty segment before it may have set one.
+    Term open_start = binary(e, OP_MAX, offset_of(e, stretch, stretch->open), stretch->begin);
+    emit_store(e, staged(s, NULL, open_start), truth(e, false));
 }
 
 void emit_flagged(Sweep *s, Carrier *carrier) {
@@ -93,12 +93,18 @@ static void leave_open_segment(Sweep *s, const Stretch *stretch, const Carrier *
     if_end(e, open);
 }
 
+// The segment that is open at the end is scanned from its own start, as P1 takes it, so that both group it alike.
 void scan_stretch(Sweep *s, const Stretch *stretch) {
     Emitter *e = s->e;
     bool folds = !s->kernel->sinks.scans;
     s->flagged = true;
-    start_carriers(s, unary(e, OP_NOT, resumes_segment(e, stretch)), !folds);
-    emit_run(s, stretch->begin, stretch->end);
+    Term first_start = offset_of(e, stretch, stretch->first), open_start = offset_of(e, stretch, stretch->open);
+    Loop runs = loop_begin(e, integer(e, 0), integer(e, 2), 1);
+    Term is_open = with(e, OP_EQ, runs.index, 1);
+    Term start = choose(e, is_open, open_start, first_start), end = choose(e, is_open, stretch->end, open_start);
+    start_carriers(s, binary(e, OP_GE, start, stretch->begin), !folds);
+    emit_run(s, binary(e, OP_MAX, start, stretch->begin), end);
+    loop_end(e, runs);
     if (!folds)
         return;
     pick_totals(s, stretch, s->carriers.items[0]->sink);

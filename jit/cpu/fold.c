@@ -27,9 +27,13 @@ static Variable *counters(Emitter *e, const Node *fold) {
     return counts;
 }
 
+bool folds_in_blocks(const Sweep *s, const Carrier *carrier) {
+    return !s->outermost && rounds(carrier->sink->body) && !carrier->total.offset_count;
+}
+
 void prepare_fold(Sweep *s, Carrier *carrier) {
     Emitter *e = s->e;
-    carrier->buffered = s->along || (!s->outermost && rounds(carrier->sink->body));
+    carrier->buffered = s->along || folds_in_blocks(s, carrier);
     if (s->along) {
         carrier->near = total_in_lanes(e, carrier->sink, s->narrow, true);
         carrier->wide = total_in_lanes(e, carrier->sink, s->wide ? s->wide : s->narrow, false);

@@ -149,7 +149,10 @@ static void emit_tile(Cpu *cpu, Phase phase, Term tile) {
     Emitter *e = &cpu->e;
     Sweep s = new_sweep(cpu, cpu->root, phase);
     if (phase == PHASE_COMBINE && cpu->root->permute) {
-        emit_merge(&s, tile);
+        if (cpu->variant[VARIANT_STRATEGY] == STRATEGY_QUEUED)
+            drain_tile_queue(&s);
+        else
+            emit_merge(&s, tile);
         return;
     }
     // A fold's second phase has one tile for all the blocks of a row.
@@ -157,6 +160,10 @@ static void emit_tile(Cpu *cpu, Phase phase, Term tile) {
         tile = binary(e, OP_MUL, tile, block_count(e));
     find_box(&s, tile);
     use_short_rows(&s);
+    if (cpu->variant[VARIANT_STRATEGY] == STRATEGY_OWNED) {
+        s.first_owned = load_integer(e, e->worker, offsetof(Worker, first_owned));
+        s.owned_count = load_integer(e, e->worker, offsetof(Worker, owned_count));
+    }
     e->ahead = prefetch_distance(&s);
     emit_sweep(&s);
 }
@@ -178,7 +185,7 @@ static void emit_phase(Cpu *cpu, Phase phase, const char *name) {
     e->frame = load_pointer(e, e->worker, offsetof(Worker, frame));
     e->zero = load_integer(e, e->frame, offsetof(Frame, zero));
     bind_frame_words(cpu);
-    if (phase == PHASE_MAIN && cpu->variant[VARIANT_STRATEGY] == STRATEGY_PRIVATE)
+    if (phase == PHASE_MAIN && updates_copies((Strategy)cpu->variant[VARIANT_STRATEGY]))
         use_private_copies(cpu);
     if (phase == PHASE_MAIN && cpu->variant[VARIANT_UPDATES] == UPDATES_TALLIED)
         begin_tally(cpu);
@@ -197,8 +204,9 @@ static void emit_phase(Cpu *cpu, Phase phase, const char *name) {
 static unsigned phases_of(const Kernel *kernel, const Variant *variant) {
     if (is_chained(kernel) && !folds_segments(kernel))
         return 1 << PHASE_MAIN | 1 << PHASE_REDUCE | 1 << PHASE_COMBINE;
-    bool combines =
-        kernel->sinks.folds_whole || kernel->sinks.folds_rows || variant[VARIANT_STRATEGY] == STRATEGY_PRIVATE;
+    Strategy strategy = (Strategy)variant[VARIANT_STRATEGY];
+    bool merges = updates_copies(strategy) && is_known_operator(kernel->permute->body);
+    bool combines = kernel->sinks.folds_whole || kernel->sinks.folds_rows || merges || strategy == STRATEGY_QUEUED;
     return 1 << PHASE_MAIN | (unsigned)combines << PHASE_COMBINE;
 }
 

@@ -228,17 +228,26 @@ static void emit_batches(Sweep *s, Variable position, Inside inside, Term last, 
 void emit_lanes(Sweep *s, Term begin, Term end, SweepPart *part) {
     Emitter *e = s->e;
     Inside inside = s->wide ? find_inside(s, begin, end) : (Inside){begin, end};
+    bool has_runs = s->along && has_compensated_sums(s);
     Variable position = variable(e, begin, false);
     Cycle cycle = cycle_begin(e);
+    if (has_runs)
+        end_run_if_due(s);
     if (s->wide) {
         Term here = get(e, position), last = last_start(s, inside, here);
         Branch fits =
             if_begin(e, binary(e, OP_AND, binary(e, OP_GE, here, inside.begin), binary(e, OP_LE, here, last)));
+        if (has_runs)
+            last = binary(e, OP_MIN, last, binary(e, OP_ADD, here, with(e, OP_SUB, get(e, s->run_left), 1)));
         (s->halves ? emit_batches : emit_inside)(s, position, inside, last, part);
+        if (has_runs)
+            continue_if(e, with(e, OP_GT, shorten_run(s, binary(e, OP_SUB, get(e, position), here)), 0), cycle.head);
         if_end(e, fits);
     }
     Term left = binary(e, OP_SUB, end, get(e, position));
     continue_if(e, with(e, OP_GT, left, 0), cycle.exit);
     emit_vector(s, position, s->narrow, with(e, OP_MIN, left, s->narrow), part);
+    if (has_runs)
+        shorten_run(s, integer(e, elements_per_addition(s)));
     cycle_end(e, cycle);
 }

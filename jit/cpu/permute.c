@@ -3,20 +3,12 @@
 //     for (each active lane)
 //         target[index] = combine(target[index], value);     plainly, atomically or under a lock
 //
-// Computed indices go through a short queue first. That drops the lanes that are not kept without a branch, and gives
-// the processor every address early, so that it need not guess which updates meet.
-#include "jit/cpu/sweep.h"
+// Computed indices go through queue.c first.
+#include "jit/cpu/permute.h"
 
 #include "lib/base/numbers.h"
 
-enum { MOST_UNROLLED_NODES = 8, UNROLLED_UPDATES = 8, MOST_QUEUED_OPERANDS = 32 };
-
-typedef struct Update {
-    const Node *permute;
-    int width;
-    Address *targets;
-    Term *values;
-} Update;
+enum { MOST_UNROLLED_NODES = 8 };
 
 static const Term *updated(Emitter *e, Update update, const Term *old) {
     const Region *combine = update.permute->body;
@@ -97,7 +89,7 @@ static void update_under_lock(Emitter *e, Update update) {
 
 // ---- Lane by lane ----
 
-static void update_one(Emitter *e, Update update, Strategy strategy) {
+void update_one(Emitter *e, Update update, Strategy strategy) {
     switch (strategy) {
     case STRATEGY_ATOMIC: update_atomically(e, update); break;
     case STRATEGY_LOCKED: update_under_lock(e, update); break;
@@ -109,8 +101,7 @@ void emit_update(Emitter *e, const Node *permute, Address *targets, Term *values
     update_one(e, (Update){permute, permute->results.count, targets, values}, strategy);
 }
 
-// From the current terms of its operands.
-static Update find_update(Emitter *e, const Node *permute) {
+Update find_update(Emitter *e, const Node *permute) {
     int width = permute->results.count;
     Update update = {permute, width, NEW_ARRAY(e->arena, Address, width), terms_of(e, sink_values(permute))};
     EACH (result, permute->results)
@@ -118,13 +109,12 @@ static Update find_update(Emitter *e, const Node *permute) {
     return update;
 }
 
-static Strategy strategy_of(const Sweep *s) {
+Strategy strategy_of(const Sweep *s) {
     return s->outermost ? (Strategy)s->cpu->variant[VARIANT_STRATEGY] : STRATEGY_SERIAL;
 }
 
-// Whether an update is little enough code to write out many times.
-static bool is_small(const Node *permute, Strategy strategy) {
-    return strategy <= STRATEGY_PRIVATE && weigh_node(permute).nodes * permute->results.count <= MOST_UNROLLED_NODES;
+bool is_small_update(const Node *permute, Strategy strategy) {
+    return !shares_places(strategy) && weigh_node(permute).nodes * permute->results.count <= MOST_UNROLLED_NODES;
 }
 
 // LLVM would split the load of a vector that is only taken apart.
@@ -134,7 +124,7 @@ static Term kept_whole(Emitter *e, Term vector) {
 }
 
 // Loads bound a run of updates. So floats are taken out of a vector, and 32-bit integers are loaded in pairs.
-static Term *take_apart(Emitter *e, Spilled spilled, Term first, int count) {
+Term *take_apart(Emitter *e, Spilled spilled, Term first, int count) {
     Term *each = NEW_ARRAY(e->arena, Term, count), term = spilled.term;
     Type type = term.narrower ? term.narrower->type : term.type;
     bool floats = term.varying && count > 1 && type_in(type, FLOATS);
@@ -178,7 +168,7 @@ static void update_each_lane(Emitter *e, Update update, Strategy strategy) {
         columns[update.width + field] = spill(e, update.values[field]);
     }
     int count = e->lanes;
-    if (count == 1 || (!e->mask && is_small(update.permute, strategy))) {
+    if (count == 1 || (!e->mask && is_small_update(update.permute, strategy))) {
         for (int first = 0; first < count; first += UNROLLED_UPDATES)
             update_lanes(e, update, strategy, columns, integer(e, first), (int)smaller(count, UNROLLED_UPDATES));
         e->lanes = count;
@@ -189,91 +179,6 @@ static void update_each_lane(Emitter *e, Update update, Strategy strategy) {
     lanes_end(e, loop);
 }
 
-// ---- Through a queue ----
-
-static const Value *before_widening(const Value *value) {
-    bool widens =
-        made_by(value, OP_CAST) && value->type == PLICA_I64 && type_in(operand(value->node, 0)->type, INTEGERS);
-    return widens ? operand(value->node, 0) : value;
-}
-
-// A row's update is a vector's as it is, and one whose index comes straight from memory has nothing to wait for.
-static bool needs_queue(const Sweep *s, const Node *permute) {
-    const Value *lanes = s->kernel->node->body->parameters.items[s->lane_axis];
-    bool computed = !is_integer(sink_keep(permute), true);
-    EACH (coordinate, permute_index(permute)) {
-        if (coordinate == lanes)
-            return false;
-        computed |= is_within(coordinate, s->kernel->node->body) && !made_by(before_widening(coordinate), OP_READ);
-    }
-    return computed && permute->operands.count <= MOST_QUEUED_OPERANDS;
-}
-
-void prepare_queue(Sweep *s) {
-    Emitter *e = s->e;
-    const Node *permute = s->kernel->permute;
-    if (!permute || !s->outermost || !s->along || s->cpu->tray || !needs_queue(s, permute))
-        return;
-    Queue *queue = s->queue = NEW(e->arena, Queue);
-    queue->length = variable(e, integer(e, 0), false);
-    queue->columns = NEW_ARRAY(e->arena, LLVMValueRef, permute->operands.count);
-    EACH (value, permute->operands)
-        if (is_within(value, s->kernel->node->body) && value_at != 2 * permute->results.count) // all but `keep`
-            queue->columns[value_at] =
-                stack_room(e, LLVMArrayType2(memory_type(e, before_widening(value)->type), QUEUE_LENGTH + MOST_LANES));
-}
-
-static void enqueue(Sweep *s, const Node *permute) {
-    Emitter *e = s->e;
-    Term keep = term_of(e, sink_keep(permute)), length = get(e, s->queue->length);
-    LLVMValueRef kept = is_known(keep, true) ? e->mask : mask_where(e, keep);
-    EACH (result, permute->results)
-        if (is_known(keep, true))
-            prefetch_lanes(e, address_of(e, e->views[result->id], terms_of(e, permute_index(permute))));
-    EACH (value, permute->operands) {
-        if (!s->queue->columns[value_at])
-            continue;
-        Term term = term_of(e, before_widening(value));
-        LLVMValueRef end =
-            LLVMBuildGEP2(e->builder, memory_type(e, term.type), s->queue->columns[value_at], &length.ref, 1, "");
-        LLVMValueRef vector = to_memory(e, term.type, vector_of(e, term));
-        if (is_known(keep, true))
-            store_vector(e, term.type, end, vector, kept);
-        else
-            store_compressed(e, term.type, end, vector, kept, true);
-    }
-    set(e, s->queue->length, binary(e, OP_ADD, length, kept ? count_lanes(e, kept) : integer(e, e->lanes)));
-}
-
-static void drain_range(Sweep *s, Term begin, Term end, int unrolled) {
-    Emitter *e = s->e;
-    const Node *permute = s->kernel->permute;
-    Loop loop = loop_begin(e, begin, end, unrolled);
-    Term **taken = NEW_ARRAY(e->arena, Term *, permute->operands.count);
-    EACH (value, permute->operands) {
-        Spilled column = {varying(before_widening(value)->type, NULL), s->queue->columns[value_at]};
-        taken[value_at] = column.buffer ? take_apart(e, column, loop.index, unrolled) : NULL;
-    }
-    for (int step = 0; step < unrolled; step++) {
-        EACH (value, permute->operands)
-            if (taken[value_at])
-                e->terms[value->id] = cast_term(e, value->type, taken[value_at][step]);
-        update_one(e, find_update(e, permute), strategy_of(s));
-    }
-    loop_end(e, loop);
-}
-
-void drain_queue(Sweep *s) {
-    Emitter *e = s->e;
-    Term length = get(e, s->queue->length), done = integer(e, 0);
-    if (is_small(s->kernel->permute, strategy_of(s))) {
-        done = with(e, OP_AND, length, -UNROLLED_UPDATES);
-        drain_range(s, integer(e, 0), done, UNROLLED_UPDATES);
-    }
-    drain_range(s, done, length, 1);
-    set(e, s->queue->length, integer(e, 0));
-}
-
 // ---- Either way ----
 
 static bool lanes_are_apart(Update update) {
@@ -281,6 +186,48 @@ static bool lanes_are_apart(Update update) {
     for (int field = 0; field < update.width; field++)
         contiguous &= is_contiguous(update.targets[field]);
     return contiguous || update.permute->traits.distinct;
+}
+
+typedef struct Captures {
+    const Emitter *e;
+    const Region *combine;
+    bool vary;
+} Captures;
+
+static void note_varying(Captures *captures, Values values) {
+    EACH (value, values)
+        if (!is_constant(value) && !is_within(value, captures->combine))
+            captures->vary |= value->rank || !is_uniform(term_of(captures->e, value));
+}
+
+static void note_captures(const Node *node, void *captures) {
+    note_varying(captures, node->operands);
+    note_varying(captures, node->body ? node->body->yields : NO_VALUES);
+    note_varying(captures, node->otherwise ? node->otherwise->yields : NO_VALUES);
+}
+
+// Whether the operator uses what may differ between the lanes of an outer kernel. It must then run in those lanes, and
+// can, since each has a target of its own.
+static bool operator_needs_lanes(const Sweep *s, const Node *permute) {
+    if (!permute->body || s->lane_axis != NO_LANES || s->e->lanes == 1)
+        return false;
+    Captures captures = {s->e, permute->body};
+    walk_region(permute->body, note_captures, &captures);
+    note_varying(&captures, permute->body->yields);
+    return captures.vary;
+}
+
+Term kept_lanes(const Sweep *s, const Node *permute) {
+    Emitter *e = s->e;
+    Term keep = term_of(e, sink_keep(permute));
+    if (strategy_of(s) != STRATEGY_OWNED)
+        return keep;
+    const View *target = e->views[permute->results.items[0]->id];
+    Term place = integer(e, 0);
+    EACH (coordinate, permute_index(permute))
+        place = binary(e, OP_ADD, binary(e, OP_MUL, place, target->sizes[coordinate_at]), term_of(e, coordinate));
+    place = binary(e, OP_SUB, place, s->first_owned);
+    return binary(e, OP_AND, keep, binary(e, OP_INSIDE, place, s->owned_count));
 }
 
 void emit_permute(Sweep *s, const Node *permute) {
@@ -294,12 +241,12 @@ void emit_permute(Sweep *s, const Node *permute) {
         return;
     }
     Strategy strategy = strategy_of(s);
-    Term keep = term_of(e, sink_keep(permute));
+    Term keep = kept_lanes(s, permute);
     LLVMValueRef outer = e->mask;
     e->mask = keep.varying ? mask_where(e, keep) : outer;
     Branch any = if_begin(e, keep.varying ? any_lane(e, e->mask) : keep);
     Update update = find_update(e, permute);
-    if (strategy <= STRATEGY_PRIVATE && lanes_are_apart(update))
+    if (!shares_places(strategy) && (lanes_are_apart(update) || operator_needs_lanes(s, permute)))
         update_plainly(e, update);
     else
         update_each_lane(e, update, strategy);
@@ -315,7 +262,7 @@ static Address packed_address(Emitter *e, const View *view, LLVMValueRef data, T
     return address;
 }
 
-// result[i] = combine(result[i], copy[i]), for one worker's copy and the tile's elements
+// result[i] = combine(result[i], copy[i]), for one copy and the tile's elements
 static void merge_copy(Emitter *e, const Node *permute, LLVMValueRef copies, Term begin, Term end) {
     int width = permute->results.count, lanes = vector_bytes(e) / type_size(permute->results.items[0]->type);
     Update update = {permute, width, NEW_ARRAY(e->arena, Address, width), NEW_ARRAY(e->arena, Term, width)};
@@ -337,11 +284,9 @@ void emit_merge(Sweep *s, Term tile) {
     Emitter *e = s->e;
     const Node *permute = s->kernel->permute;
     Term size = view_elements(e, e->views[permute->results.items[0]->id]), begin = with(e, OP_MUL, tile, MERGE_EXTENT);
-    Loop others = loop_begin(e, integer(e, 1), load_integer(e, e->frame, offsetof(Frame, worker_count)), 1);
-    Term offset = with(e, OP_MUL, others.index, sizeof(Worker));
-    LLVMValueRef workers = load_pointer(e, e->frame, offsetof(Frame, workers));
-    LLVMValueRef worker = LLVMBuildGEP2(e->builder, memory_type(e, PLICA_U8), workers, &offset.ref, 1, "");
-    LLVMValueRef copies = load_pointer(e, worker, offsetof(Worker, targets));
+    Loop others = loop_begin(e, integer(e, 0), load_integer(e, e->frame, offsetof(Frame, copy_count)), 1);
+    LLVMValueRef all = load_pointer(e, e->frame, offsetof(Frame, copies));
+    LLVMValueRef copies = load_pointer(e, nth_element(e, PLICA_U64, all, others.index.ref), 0);
     Branch took_part = if_begin(e, uniform(PLICA_BOOL, LLVMBuildIsNotNull(e->builder, copies, "")));
     merge_copy(e, permute, copies, begin, binary(e, OP_MIN, size, with(e, OP_ADD, begin, MERGE_EXTENT)));
     if_end(e, took_part);

@@ -63,12 +63,19 @@ static const Term *last_lanes(Emitter *e, Total total, const Term *values) {
 // Joins the carry to the narrow vector that starts at lane `first`, and moves it past that vector.
 static const Term *carry_through(Emitter *e, Total total, const Term *values, const Term *cut, int first) {
     Term joins = cut ? lanes_of(e, unary(e, OP_NOT, *cut), first) : truth(e, true);
-    const Term *inclusive = choose_each(e, joins, total_with(e, total, values, joins), values, total.width);
+    const Term *running = choose_each(e, joins, total_with(e, total, values, joins), values, total.width);
+    const Term *inclusive = running;
+    if (total.offset_count)
+        inclusive = choose_each(e, joins, with_offsets(e, total, running), values, total.width);
     // Both give the same bits. The first keeps a shuffle out of the loop's critical path, but meets inactive lanes.
     bool early = !cut && is_pure(weigh_region(total.combine));
     total_set(e, total,
               early ? total_with(e, total, last_lanes(e, total, values), truth(e, true))
-                    : last_lanes(e, total, inclusive));
+                    : last_lanes(e, total, running));
+    if (cut && total.offset_count) {
+        Term has_head = with(e, OP_AND, with(e, OP_SHR, *cut, first + e->lanes - 1), 1);
+        clear_offsets(e, total, lanes_of(e, with(e, OP_SUB, has_head, 1), 0));
+    }
     return inclusive;
 }
 
@@ -101,12 +108,24 @@ static const Term *scan_pieces(Sweep *s, const Carrier *carrier, const Term *val
     return join_pieces(e, pieces, count, width);
 }
 
+// The total is taken from the last lane, which the lanes past the end must then leave as it was.
+static const Term *pad_with_identities(Emitter *e, Total total, const Term *values) {
+    Term *identities = NEW_ARRAY(e->arena, Term, total.width);
+    for (int field = 0; field < total.width; field++) {
+        Type type = values[field].type;
+        identities[field] = constant(e, type, scalar_identity(field_operator(total.combine, field), type));
+    }
+    return choose_each(e, varying(PLICA_BOOL, e->mask), values, identities, total.width);
+}
+
 const Term *scan_along(Sweep *s, const Carrier *carrier, const Term *heads) {
     Emitter *e = s->e;
     Total total = carrier->total;
     const Term *values = as_vectors(e, terms_of(e, sink_values(carrier->sink)), total.width);
     const Term *seeds = heads && sink_seeds(carrier->sink).count ? terms_of(e, sink_seeds(carrier->sink)) : NULL;
     Term broken = heads ? *heads : (Term){0}, *cut = heads ? &broken : NULL;
+    if (s->phase == PHASE_REDUCE && e->mask)
+        values = pad_with_identities(e, total, values);
     if (seeds)
         values = combine_where(e, total, lanes_of(e, *heads, 0), as_vectors(e, seeds, total.width), values);
     values = scan_pieces(s, carrier, values, cut);

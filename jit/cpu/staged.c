@@ -3,11 +3,12 @@
 //
 //     for (each batch of the tile) {
 //         staged[batch] = body(batch);
-//         for (each segment that ends in the batch) result[segment] = seed + fold(staged[segment]);
-//         staged[-1] = fold(the rest), which counts as an element of the next batch;
+//         for (each segment that ends in the batch) result[segment] = before + fold(staged[segment]);
+//         before = before + fold(the rest), for the segment that goes on into the next batch;
 //     }
 #include "jit/cpu/segments.h"
 
+#include "jit/emit/compensation.h"
 #include "lib/base/numbers.h"
 
 enum {
@@ -20,7 +21,7 @@ typedef struct Staging {
     const Stretch *stretch;
     const Node *fold;
     Variable segment, position; // the current one, and the first of its values that is not yet folded
-    Total seed;                 // of that segment: the identity, if it began in an earlier tile
+    Total before;               // its seed, if it began in this tile, and its values in earlier batches
 } Staging;
 
 void stage_values(Sweep *s, const Node *fold, const Term *values) {
@@ -84,8 +85,9 @@ static const Term *fold_piece(const Staging *staging, Term end) {
 // ---- Batches ----
 
 static void take_seed(const Staging *staging) {
+    total_clear(staging->s->e, staging->before);
     if (sink_seeds(staging->fold).count)
-        total_set(staging->s->e, staging->seed, terms_of(staging->s->e, sink_seeds(staging->fold)));
+        total_set(staging->s->e, staging->before, terms_of(staging->s->e, sink_seeds(staging->fold)));
 }
 
 static void end_segments(const Staging *staging, Term limit) {
@@ -96,7 +98,8 @@ static void end_segments(const Staging *staging, Term limit) {
     continue_if(e, binary(e, OP_LT, segment, staging->stretch->open), cycle.exit);
     Term end = offset_of(e, staging->stretch, next);
     continue_if(e, binary(e, OP_LE, end, limit), cycle.exit);
-    const Term *values = total_with(e, staging->seed, fold_piece(staging, end), truth(e, true));
+    total_add(e, staging->before, fold_piece(staging, end), truth(e, true));
+    const Term *values = total_values(e, staging->before);
     EACH (result, staging->fold->results)
         emit_store(e, address_of(e, e->views[result->id], row_index(s, segment)), values[result_at]);
     take_seed(staging);
@@ -112,27 +115,24 @@ static void stage_batch(Sweep *s, const Stretch *stretch, Term end, int64_t mult
     s->stages = false;
 }
 
-// Returns the total of the segment that is open at the end, without its seed.
-static const Term *emit_batches(const Staging *staging) {
+static void emit_batches(const Staging *staging) {
     Sweep *s = staging->s;
     Emitter *e = s->e;
     const Stretch *stretch = staging->stretch;
     Weight weight = s->kernel->weight;
     int64_t multiple = weight.cost <= CHEAP_BODY && !weight.loops && !weight.calls && !s->kernel->nested ? s->wide : 1;
+    int64_t length = smaller(BATCH, LONGEST_PLAIN_RUN * (int64_t)piece_lanes(staging));
     Variable batch = variable(e, with(e, OP_AND, stretch->begin, -multiple), false);
     Cycle cycle = cycle_begin(e);
     s->first_staged = get(e, batch);
-    Term end = binary(e, OP_MIN, with(e, OP_ADD, s->first_staged, BATCH), stretch->end);
+    Term end = binary(e, OP_MIN, with(e, OP_ADD, s->first_staged, length), stretch->end);
     stage_batch(s, stretch, end, multiple);
     end_segments(staging, end);
-    const Term *rest = fold_piece(staging, end);
+    total_add(e, staging->before, fold_piece(staging, end), truth(e, true));
     continue_if(e, binary(e, OP_LT, end, stretch->end), cycle.exit);
-    EACH (field, staging->fold->results)
-        emit_store(e, staged(s, field, with(e, OP_SUB, s->first_staged, 1)), rest[field_at]);
-    set(e, staging->position, with(e, OP_SUB, end, 1));
+    rebase_total(e, staging->before);
     set(e, batch, end);
     cycle_end(e, cycle);
-    return rest;
 }
 
 static const Node *only_fold(const Sweep *s) {
@@ -151,12 +151,13 @@ void stage_stretch(Sweep *s, const Stretch *stretch) {
                        variable(e, stretch->first, false),
                        variable(e, stretch->begin, false),
                        new_total(e, fold, false)};
+    compensate_total(e, &staging.before, false);
     Branch starts = if_begin(e, unary(e, OP_NOT, resumes_segment(e, stretch)));
     take_seed(&staging);
     if_end(e, starts);
-    const Term *rest = emit_batches(&staging);
+    emit_batches(&staging);
     Branch open = if_begin(e, binary(e, OP_LT, stretch->open, stretch->segments));
-    rest = total_with(e, staging.seed, rest, truth(e, true));
+    const Term *rest = total_values(e, staging.before);
     for (int field = 0; field < fold->results.count; field++)
         emit_store(e, carrier_partial(s, &(Carrier){fold}, field, s->block), rest[field]);
     if_end(e, open);

@@ -4,6 +4,8 @@
 //         body;                                                       start; for (each element) body; finish;
 #include "jit/cpu/sweep.h"
 
+#include "jit/emit/compensation.h"
+
 // Inside a kernel no tile bounds a float fold, nor a selection's places,
 // so they start afresh after this many elements in each lane.
 enum { BLOCK = 1024 };
@@ -159,7 +161,7 @@ static int innermost_axis(const Sweep *s) {
     return s->along ? s->lane_axis : s->rank - 1;
 }
 
-static void flush_carriers(Sweep *s) {
+void flush_carriers(Sweep *s) {
     LLVMValueRef mask = s->e->mask;
     s->e->mask = s->carrier_mask;
     EACH (carrier, s->carriers)
@@ -173,13 +175,20 @@ static bool flushes_late(const Sweep *s) {
     return s->kernel->sinks.folds_whole && s->rank > 1 && !(s->along && s->kernel->sinks.ordered);
 }
 
+static bool drains_by_blocks(const Sweep *s) {
+    return s->queue && !s->queue->holds_tile;
+}
+
 // The most elements that may go by between two flushes, or 0.
 static int64_t block_length(const Sweep *s) {
-    int64_t length = s->queue ? QUEUE_LENGTH : 0;
+    // Serial sums are rebased between blocks. Up to two blocks go by between late flushes.
+    if (!s->along && has_compensated_sums(s))
+        return flushes_late(s) ? LONGEST_PLAIN_RUN / 2 : LONGEST_PLAIN_RUN;
+    int64_t length = drains_by_blocks(s) ? QUEUE_LENGTH : 0;
     EACH (carrier, s->carriers) {
         if (carrier->trays)
             return TRAY_LENGTH;
-        if (!s->outermost && carrier->buffered && (carrier->selects || rounds(carrier->sink->body)))
+        if (carrier->buffered && ((carrier->selects && !s->outermost) || folds_in_blocks(s, carrier)))
             length = s->along ? BLOCK * s->narrow : BLOCK;
     }
     return length;
@@ -191,6 +200,7 @@ static void flush_when_full(Sweep *s, Term added, int64_t block) {
     set(e, s->unflushed, unflushed);
     Branch full = if_begin(e, with(e, OP_GE, unflushed, block));
     flush_carriers(s);
+    rebase_carriers(s);
     set(e, s->unflushed, integer(e, 0));
     if_end(e, full);
 }
@@ -199,9 +209,14 @@ static void emit_blocks(Sweep *s, Term begin, Term end) {
     Emitter *e = s->e;
     int64_t block = block_length(s);
     Loop loop = loop_begin(e, begin, end, block);
+    if (!s->along && !flushes_late(s) && has_compensated_sums(s)) {
+        Branch later = if_begin(e, binary(e, OP_NE, loop.index, begin));
+        rebase_carriers(s);
+        if_end(e, later);
+    }
     Term length = with(e, OP_MIN, binary(e, OP_SUB, end, loop.index), block);
     emit_axis(s, innermost_axis(s), loop.index, binary(e, OP_ADD, loop.index, length), emit_body);
-    if (s->queue)
+    if (drains_by_blocks(s))
         drain_queue(s);
     else if (flushes_late(s))
         flush_when_full(s, length, block);
@@ -283,6 +298,7 @@ void emit_sweep(Sweep *s) {
         emit_row(s, emit_whole);
     else
         emit_elements(s);
+    close_queue(s);
     s->cpu->sweep = outer;
 }
 
@@ -331,7 +347,7 @@ static void emit_combination(Sweep *s, const Node *sink) {
         emit_flagged(s, carrier_of(s, sink));
     else if (s->stages)
         stage_values(s, sink, terms_of(s->e, sink_values(sink)));
-    else if (sink->op == OP_SCAN && s->phase == PHASE_MAIN)
+    else if (runs_as_scan(s, sink))
         emit_scan(s, carrier_of(s, sink));
     else
         (s->crossing ? fold_across : emit_fold)(s, carrier_of(s, sink), terms_of(s->e, sink_values(sink)));

@@ -28,6 +28,9 @@ typedef struct Cpu {
     Tray *tray;        // NULL unless the kernel tallies
 } Cpu;
 
+// What a float sum adds to its running part, in this order; sums.c says why.
+typedef enum Offset { OFFSET_BASE, OFFSET_CARRY_LOW, OFFSET_CARRY_HIGH, OFFSET_COUNT } Offset;
+
 // A running combination of values.
 typedef struct Total {
     const Region *combine; // NULL for a count
@@ -35,7 +38,9 @@ typedef struct Total {
     Variable *fields;
     Variable filled; // whether it has had a value; always, if the operator has an identity
     bool has_identity;
-    bool masked; // lanes that are not active must keep what they have
+    bool masked;                     // lanes that are not active must keep what they have
+    int offset_count;                // 0 unless it is compensated
+    Variable *offsets[OFFSET_COUNT]; // by field, for those that sum floats
 } Total;
 
 enum { FEW_TURNS = 2, MOST_TURNS = 4 };
@@ -86,6 +91,7 @@ enum { QUEUE_LENGTH = 512 };
 typedef struct Queue {
     Variable length;
     LLVMValueRef *columns; // by operand; NULL for one that is the same for all
+    bool holds_tile;       // it is the worker's, and P2 drains it; otherwise it is on the stack, and drained when full
 } Queue;
 
 struct Sweep {
@@ -115,10 +121,12 @@ struct Sweep {
     const struct Stretch *stretch;   // of each row, in a segmented kernel
     const struct Crossing *crossing; // the run crosses long segments; may be NULL
     Queue *queue;                    // may be NULL
+    Term first_owned, owned_count;   // the places that this thread updates, under STRATEGY_OWNED
 
     LIST(Carrier *) carriers;
     LLVMValueRef carrier_mask; // the mask that they started under
     Variable unflushed;        // elements since the last flush
+    Variable run_left;         // with lanes along the row: elements until the float sums must be rebased
 };
 
 typedef void SweepPart(Sweep *s);
@@ -143,6 +151,9 @@ void emit_sweep(Sweep *s);
 
 // The body, for the elements [begin, end) of the current row.
 void emit_run(Sweep *s, Term begin, Term end);
+
+// Moves what the carriers have buffered into their totals or results.
+void flush_carriers(Sweep *s);
 
 // The current row's index, and then `last`.
 const Term *row_index(const Sweep *s, Term last);
@@ -203,6 +214,8 @@ Total new_total(Emitter *e, const Node *sink, bool masked);
 Term *total_values(Emitter *e, Total total);
 Term total_filled(const Emitter *e, Total total);
 void total_clear(Emitter *e, Total total);
+
+// The next three deal with the running part alone, which is all of a total that has no offsets.
 void total_set(Emitter *e, Total total, const Term *values);
 
 // Combines `values` on the right, where `present`: the first only returns the outcome, and the second keeps it.
@@ -215,7 +228,33 @@ Term *pick_each(Emitter *e, const Term *low, const Term *high, int width, int fi
 Term *choose_each(Emitter *e, Term condition, const Term *yes, const Term *no, int width);
 Term *as_vectors(Emitter *e, const Term *terms, int width);
 
+// ---- sums.c ----
+
+// Gives a new total's float sums a base, and perhaps a carry, if its operator needs them.
+void compensate_total(Emitter *e, Total *total, bool has_carry);
+bool is_compensated(const Total *total, int field);
+
+// Clears the offsets in the lanes where `keeps` is false.
+void clear_offsets(Emitter *e, Total total, Term keeps);
+
+// What the total would be if these were its running part.
+Term *with_offsets(Emitter *e, Total total, const Term *running);
+
+// Moves the running part into the base, which leaves the total's value as it is.
+void rebase_total(Emitter *e, Total total);
+void rebase_carriers(Sweep *s);
+bool has_compensated_sums(const Sweep *s);
+
+// With lanes along the row, a run is counted in elements. Shortening it returns how many are left.
+int elements_per_addition(const Sweep *s);
+Term longest_run(const Sweep *s);
+Term shorten_run(Sweep *s, Term elements);
+void end_run_if_due(Sweep *s);
+
 // ---- carriers.c: the two ends of a row ----
+
+// Whether this phase works out the sink's result at every element.
+bool runs_as_scan(const Sweep *s, const Node *sink);
 
 Carrier *carrier_of(const Sweep *s, const Node *sink);
 
@@ -240,6 +279,9 @@ void pass_carries(Sweep *s);
 
 // Whether that field of the FOLD adds up bools, which needs no vector.
 bool counts_truths(const Node *fold, int field);
+
+// Whether a fold that rounds has neither tiles nor compensation to keep its chain of operations short.
+bool folds_in_blocks(const Sweep *s, const Carrier *carrier);
 
 void prepare_fold(Sweep *s, Carrier *carrier);
 void emit_fold(Sweep *s, Carrier *carrier, const Term *values);
@@ -287,6 +329,8 @@ void fold_across(Sweep *s, Carrier *carrier, const Term *values);
 
 void prepare_queue(Sweep *s);
 void drain_queue(Sweep *s);
+void close_queue(Sweep *s);
+void drain_tile_queue(Sweep *s);
 void emit_permute(Sweep *s, const Node *permute);
 void emit_update(Emitter *e, const Node *permute, Address *targets, Term *values, Strategy strategy);
 Term lock_number(Emitter *e, Address target);

@@ -20,11 +20,15 @@ Total new_total(Emitter *e, const Node *sink, bool masked) {
     return total;
 }
 
-Term *total_values(Emitter *e, Total total) {
+static Term *running_values(Emitter *e, Total total) {
     Term *values = NEW_ARRAY(e->arena, Term, total.width);
     for (int field = 0; field < total.width; field++)
         values[field] = get(e, total.fields[field]);
     return values;
+}
+
+Term *total_values(Emitter *e, Total total) {
+    return with_offsets(e, total, running_values(e, total));
 }
 
 Term total_filled(const Emitter *e, Total total) {
@@ -35,6 +39,7 @@ void total_clear(Emitter *e, Total total) {
     for (int field = 0; field < total.width; field++)
         set(e, total.fields[field], initial_value(e, total, field));
     set(e, total.filled, truth(e, false));
+    clear_offsets(e, total, truth(e, false));
 }
 
 void total_set(Emitter *e, Total total, const Term *values) {
@@ -44,7 +49,7 @@ void total_set(Emitter *e, Total total, const Term *values) {
 }
 
 Term *total_with(Emitter *e, Total total, const Term *values, Term present) {
-    Term *old = total_values(e, total), filled = total_filled(e, total);
+    Term *old = running_values(e, total), filled = total_filled(e, total);
     if (!total.combine) {
         old[0] = binary(e, OP_ADD, old[0], values[0]);
         return old;

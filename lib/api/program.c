@@ -18,7 +18,7 @@ typedef struct Compilation {
 static void add_function(plica_program *program, Function *function) {
     Arena *arena = &program->arena;
     const Plan *plan = make_plan(arena, optimise(arena, function));
-    PUSH(arena, program->functions, ((plica_function){plan, NULL, program->context}));
+    PUSH(arena, program->functions, ((plica_function){plan, NULL, program->context, function}));
     Executable *executable = executable_create(&program->context->engine, plan);
     if (!executable)
         arena_fail(arena, error_set(PLICA_ERROR_MEMORY, "out of memory while compiling"));

@@ -7,6 +7,7 @@ struct plica_function {
     const Plan *plan;
     Executable *executable;
     plica_context *context;
+    const Function *elaborated; // what the plan was made from
 };
 
 struct plica_program {

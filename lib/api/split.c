@@ -1,6 +1,7 @@
 #include "lib/api/split.h"
 
 #include "lib/blocks/split.h"
+#include "lib/opt/passes.h"
 
 #include <stdlib.h>
 
@@ -26,7 +27,7 @@ static plica_status check_parts(const plica_parameter *parameters, int count, co
 static plica_status check_arguments(const plica_function *function, const plica_part *parts, Survey *survey) {
     if (!function)
         return error_set(PLICA_ERROR_ARGUMENT, "the function to run in blocks is NULL");
-    survey->function = function->plan->function;
+    survey->function = function->elaborated;
     survey->arg_parts = parts;
     survey->on_device = function->context->engine.device_pool;
     return check_parts(survey->function->signature.parameters, survey->function->signature.parameter_count, parts);
@@ -43,12 +44,17 @@ static void check_streamed_results(Arena *arena, const Survey *survey) {
                                                                : "is not made row by row, so it must be PLICA_WHOLE"));
 }
 
+static void optimise_and_survey(Arena *arena, Survey *survey) {
+    survey->function = optimise_for_blocks(arena, survey->function);
+    survey_blocks(arena, survey);
+}
+
 static Functions split_exports(plica_program *program, void *state) {
     Splitting *s = state;
     Arena *arena = &program->arena;
     Functions functions = {0};
     program->source.name = "the split program";
-    survey_blocks(arena, &s->survey);
+    optimise_and_survey(arena, &s->survey);
     if (s->exchange) {
         PUSH(arena, functions, split_for_ranks(arena, &s->survey, s->exchange));
         const plica_signature *signature = &s->survey.function->signature;
@@ -98,7 +104,7 @@ plica_status plica_split(const plica_function *function, const plica_part *arg_p
 
 static void survey_alone(void *state) {
     Splitting *s = state;
-    survey_blocks(&s->arena, &s->survey);
+    optimise_and_survey(&s->arena, &s->survey);
 }
 
 plica_status plica_stream_parts(const plica_function *function, const plica_part *arg_parts, plica_part *result_parts) {

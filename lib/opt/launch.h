@@ -9,13 +9,34 @@
 
 // ---- Variants: what is fixed when a kernel is compiled ----
 
-// How a PERMUTE whose indices may collide is run.
+// How a PERMUTE whose indices may collide is run. runtime/exec/strategy.c chooses.
 typedef enum Strategy {
     STRATEGY_SERIAL,  // plain updates, on one thread
     STRATEGY_PRIVATE, // the same code on every thread, each into a copy of its own, which are then merged
+    STRATEGY_CHUNKED, // likewise, but with a copy for each fixed chunk of the tiles, and merged in order
+    STRATEGY_OWNED,   // in addition, several threads go through each chunk, and each updates one range of places
+    STRATEGY_QUEUED,  // every thread works out updates, and one makes them, in order
     STRATEGY_ATOMIC,  // read-modify-write or compare-and-swap, for one field
     STRATEGY_LOCKED,  // a table of spin locks, for tuples
 } Strategy;
+
+// Whether threads may update one place at once.
+static inline bool shares_places(Strategy strategy) {
+    return strategy == STRATEGY_ATOMIC || strategy == STRATEGY_LOCKED;
+}
+
+// Whether the updates go to the worker's `targets`.
+static inline bool updates_copies(Strategy strategy) {
+    return strategy == STRATEGY_PRIVATE || strategy == STRATEGY_CHUNKED || strategy == STRATEGY_OWNED;
+}
+
+// A permute with more operands than this has no queue.
+enum { MOST_QUEUED_OPERANDS = 32 };
+
+// Whether that operand of a PERMUTE has a column in its queue. `keep` has none, since only what is kept is queued.
+static inline bool is_queued_operand(const Node *permute, int position) {
+    return is_within(operand(permute, position), permute->parent) && position != 2 * permute->results.count;
+}
 
 // What else its code goes by. Prefetching inputs that are in the cache would take loads from the updates.
 typedef enum Updates { UPDATES_PLAIN, UPDATES_FROM_CACHE, UPDATES_TALLIED } Updates;
@@ -88,8 +109,10 @@ typedef struct Worker {
     alignas(64) Frame *frame;
     int64_t first_tile, end_tile;
     Slot *slots;
-    void **targets;          // for STRATEGY_PRIVATE: its copy of each field
-    int64_t passes_carry;    // nonzero if PHASE_MAIN is to leave the next tile's carry too
+    void **targets;                   // where updates_copies(): its copy of each field
+    int64_t first_owned, owned_count; // for STRATEGY_OWNED: its places, in row-major order
+    char *queue;                      // for STRATEGY_QUEUED: its tile's. The length comes first, and then the columns
+    int64_t passes_carry;             // nonzero if PHASE_MAIN is to leave the next tile's carry too
     int64_t joined_tiles;    // how many further tiles along the row a chain's PHASE_MAIN is to take as part of its one
     int64_t ahead;           // for a scan's last phase: the elements from this tile to the worker's next
     Slot staging;            // for segments: STAGED_BYTES for the flags and for each field of a fold; or for strips
@@ -121,11 +144,13 @@ struct Frame {
     Services services;
     void *context; // for the services
     int64_t sizes[MAX_RANK], extents[MAX_RANK], counts[MAX_RANK];
-    int64_t blocks;  // the partials in each row: the tiles along it, or for a whole fold all of them
-    Worker *workers; // for merging private copies
-    int64_t worker_count;
-    atomic_uchar *locks; // LOCK_COUNT of them, for STRATEGY_LOCKED
-    Word words[];        // the arguments
+    int64_t blocks; // the partials in each row: the tiles along it, or for a whole fold all of them
+    Worker *workers;
+    void ***copies; // those that a permute is to merge, in order: each has an address for each field, or is NULL
+    int64_t copy_count;
+    int64_t column_bytes; // in a queue of STRATEGY_QUEUED
+    atomic_uchar *locks;  // LOCK_COUNT of them, for STRATEGY_LOCKED
+    Word words[];         // the arguments
 };
 
 // ---- The function table ----
@@ -133,11 +158,14 @@ struct Frame {
 //                 map     fold       scan, compact             permute
 // PHASE_MAIN      all     P1         P3                        all
 // PHASE_REDUCE                       P1
-// PHASE_COMBINE           P2         P2                        merges private copies
+// PHASE_COMBINE           P2         P2                        merges copies, or drains a queue
 typedef enum Phase { PHASE_MAIN, PHASE_REDUCE, PHASE_COMBINE, PHASE_COUNT } Phase;
 
 // A merge is cut into tiles of this many elements.
 enum { MERGE_EXTENT = 1024 };
+
+// A queue's columns start this many bytes after its length.
+enum { QUEUE_HEADER = 64 };
 
 // A tile with flags has at most this many elements.
 enum { SEGMENT_EXTENT = 16384, STAGED_BYTES = SEGMENT_EXTENT * sizeof(Word) + 2 * (size_t)TILE_MULTIPLE };

@@ -71,7 +71,7 @@ Sinks add_sinks(Sinks sinks, const Node *kernel) {
         sinks.permutes |= node->op == OP_PERMUTE;
         sinks.collides |= node->op == OP_PERMUTE && !node->traits.distinct;
         sinks.tears |= node->op == OP_PERMUTE && !node->traits.distinct &&
-                       (node->body || node->results.count > 1 || node->traits.rows);
+                       (node->body || node->results.count > 1 || node->traits.rows || needs_fixed_order(node));
         sinks.ordered |= node->op == OP_FOLD && !is_known_operator(node->body);
     }
     return sinks;
@@ -85,14 +85,21 @@ Op field_operator(const Region *combine, int field) {
     return values_find(node->operands, left) >= 0 && values_find(node->operands, right) >= 0 ? node->op : OP_COUNT;
 }
 
-bool is_known_operator(const Region *combine) {
+static bool treats_fields_apart(const Region *combine) {
     if (!combine || combine->nodes.count != combine->yields.count)
         return false;
-    EACH (field, combine->yields) {
-        Op op = field_operator(combine, field_at);
-        if (op == OP_COUNT || (op == OP_MUL && type_in(field->type, FLOATS)))
+    for (int field = 0; field < combine->yields.count; field++)
+        if (field_operator(combine, field) == OP_COUNT)
             return false;
-    }
+    return true;
+}
+
+bool is_known_operator(const Region *combine) {
+    if (!treats_fields_apart(combine))
+        return false;
+    EACH (field, combine->yields)
+        if (field_operator(combine, field_at) == OP_MUL && type_in(field->type, FLOATS))
+            return false;
     return true;
 }
 
@@ -105,6 +112,10 @@ bool has_float_sum(const Region *combine) {
         if (sums_floats(combine, field))
             return true;
     return false;
+}
+
+bool needs_compensation(const Region *combine) {
+    return treats_fields_apart(combine) && has_float_sum(combine);
 }
 
 bool only_selects(const Region *combine) {
@@ -132,6 +143,17 @@ bool rounds(const Region *combine) {
     bool found = false;
     walk_region(combine, note_rounding, &found);
     return found;
+}
+
+bool needs_fixed_order(const Node *permute) {
+    if (permute->traits.distinct || permute->traits.any_order)
+        return false;
+    if (permute->body)
+        return !is_known_operator(permute->body) || rounds(permute->body);
+    EACH (value, sink_values(permute))
+        if (is_within(value, permute->parent))
+            return true;
+    return false;
 }
 
 // ---- Uses ----

@@ -36,7 +36,7 @@ typedef struct Sinks {
     bool folds_whole, folds_rows; // a segment counts as a row
     bool scans, compacts;
     bool permutes, collides; // `collides` if two elements may have the same index
-    bool tears;              // colliding updates from several threads would need atomics or locks
+    bool tears;              // colliding updates from several threads would need atomics, locks or an order
     bool ordered;            // a fold's operator is not known to commute
 } Sinks;
 
@@ -65,11 +65,17 @@ bool sums_floats(const Region *combine, int field);
 // Whether it does so with any field.
 bool has_float_sum(const Region *combine);
 
+// Whether it sums floats and treats every field by itself, so that the sums can be kept in several parts.
+bool needs_compensation(const Region *combine);
+
 // Whether `combine` cannot fail, and gives all the fields of its left operand or all those of its right.
 bool only_selects(const Region *combine);
 
 // Whether regrouping can change the bits that `combine` gives.
 bool rounds(const Region *combine);
+
+// Whether a PERMUTE's result depends on the order of the updates of one place, and has been promised not to vary.
+bool needs_fixed_order(const Node *permute);
 
 // Finds the values that a node uses but does not make. One serves any number of searches in a function.
 typedef struct FreeFinder {

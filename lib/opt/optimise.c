@@ -12,6 +12,7 @@ typedef struct Optimiser {
     Arena passing[2];
     Pass *pass;
     Function *function;
+    bool for_blocks;
 } Optimiser;
 
 static void apply(void *state) {
@@ -85,9 +86,14 @@ static Function *verify(Arena *arena, Function *function) {
 
 static void run_all(void *state) {
     Optimiser *o = state;
-    run(o, verify);
+    if (!o->for_blocks)
+        run(o, verify);
     hoist(o);
     fuse(o);
+    if (has_narrow_sums(o->function)) {
+        run(o, o->for_blocks ? widen_whole_sums : widen_sums);
+        fuse(o);
+    }
     fuse_updates(o);
     run(o, delay_row_folds);
     run(o, compile_loops);
@@ -96,12 +102,20 @@ static void run_all(void *state) {
     apply(o);
 }
 
-Function *optimise(Arena *arena, Function *function) {
-    Optimiser o = {.lasting = arena, .function = function};
-    plica_status status = arena_try(arena, run_all, &o);
+static Function *run_optimiser(Optimiser o) {
+    plica_status status = arena_try(o.lasting, run_all, &o);
     arena_free(&o.passing[0]);
     arena_free(&o.passing[1]);
     if (status)
-        arena_fail(arena, status);
+        arena_fail(o.lasting, status);
     return o.function;
+}
+
+Function *optimise(Arena *arena, Function *function) {
+    return run_optimiser((Optimiser){.lasting = arena, .function = function});
+}
+
+// The passes that change their argument come after one that has copied it.
+Function *optimise_for_blocks(Arena *arena, const Function *function) {
+    return run_optimiser((Optimiser){.lasting = arena, .function = (Function *)function, .for_blocks = true});
 }

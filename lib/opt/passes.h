@@ -29,6 +29,15 @@ Function *sift_filters(Arena *arena, Function *function);
 // Makes one kernel of several over the same index space.
 Function *merge_kernels(Arena *arena, Function *function);
 
+// Whether some permute adds up f32s, which the next two passes have it do in f64.
+bool has_narrow_sums(const Function *function);
+
+// Chooses by the sizes whether to widen the whole target, or only the places that are met.
+Function *widen_sums(Arena *arena, Function *function);
+
+// Always widens the whole target, and so makes no branch.
+Function *widen_whole_sums(Arena *arena, Function *function);
+
 // Puts serial loops into kernels, so that they are compiled.
 Function *compile_loops(Arena *arena, Function *function);
 
@@ -37,5 +46,9 @@ Function *separate_local_arrays(Arena *arena, Function *function);
 
 // All of them, in order.
 Function *optimise(Arena *arena, Function *function);
+
+// The same for a function that is to be split into blocks, whose sizes are not those of the whole. It has been through
+// optimise(), and is only read.
+Function *optimise_for_blocks(Arena *arena, const Function *function);
 
 #endif

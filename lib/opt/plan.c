@@ -68,11 +68,26 @@ static void survey_node(const Node *node, void *state) {
         kernel->takes_lanes = false;
     if (node->op == OP_PERMUTE && own && !node->traits.distinct && !kernel->sinks.scans)
         kernel->permute = node;
-    kernel->exact &= !own || node->op != OP_SCAN || !rounds(node->body);
+    if (own && node->op == OP_SCAN && rounds(node->body)) {
+        kernel->exact = false;
+        kernel->one_pass &= is_known_operator(node->body);
+    }
     kernel->unflattens |= node->op == OP_REMAINDER;
     // The walker would interpret this loop.
     if (is_loop(node) && enclosing_kernel(node->parent) == kernel->node && !weigh_node(node).sweeps)
         kernel->spreads = false;
+}
+
+// Elements that differ along an axis which is itself a coordinate of the index never meet. Along any one other axis,
+// every loop nest takes them in order.
+static bool permutes_in_row_major_order(const Kernel *kernel) {
+    const Node *permute = kernel->permute;
+    if (!permute || !needs_fixed_order(permute) || is_known_operator(permute->body))
+        return false;
+    int colliding_axes = 0;
+    EACH (counter, kernel->node->body->parameters)
+        colliding_axes += values_find(permute_index(permute), counter) < 0;
+    return colliding_axes > 1;
 }
 
 static void note_sizes(const Node *node, void *state) {
@@ -100,7 +115,8 @@ static void plan_kernel(const Node *node, void *state) {
     if (node->op != OP_KERNEL)
         return;
     Kernel *kernel = p->plan->steps[node->id].kernel = NEW(p->arena, Kernel);
-    *kernel = (Kernel){.node = node, .number = p->plan->kernels.count, .sinks = sinks_of(node), .exact = true};
+    *kernel = (Kernel){.node = node, .number = p->plan->kernels.count, .sinks = sinks_of(node)};
+    kernel->exact = kernel->one_pass = true;
     kernel->weight = weigh_region(node->body);
     kernel->nested = kernel->weight.kernels;
     kernel->joinable = joinable_axes(node);
@@ -109,6 +125,8 @@ static void plan_kernel(const Node *node, void *state) {
         kernel_sizes(node).count && kernel->weight.sweeps && !works_by_rows(kernel->sinks) && !kernel->sinks.permutes;
     add_arguments(p, kernel);
     walk_region(node->body, survey_node, &(Survey){p->plan, kernel});
+    kernel->row_major = (node->traits.segmented && kernel->sinks.scans) ||
+                        (kernel->sinks.folds_whole && kernel->sinks.ordered) || permutes_in_row_major_order(kernel);
     walk_node(node, note_sizes, kernel);
     p->plan->has_scratch |= p->plan->slot_count || node->traits.segmented;
     PUSH(p->arena, p->plan->kernels, kernel);

@@ -61,7 +61,7 @@ Caching plan_caching(const Launch *launch) {
 }
 
 void run_chain(Launch *launch, int64_t tile_cost, void *progress) {
-    bool one_pass = launch->kernel->exact && !launch->kernel->node->traits.segmented;
+    bool one_pass = launch->kernel->one_pass && !launch->kernel->node->traits.segmented;
     Chain chain = {.reduce = run_reduce,
                    .carry = run_combine,
                    .finish = run_main,

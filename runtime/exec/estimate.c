@@ -321,9 +321,7 @@ static bool may_choose(const Space *space, int axis) {
     const Kernel *kernel = space->kernel;
     if (axis == NO_LANES)
         return !kernel->takes_lanes || kernel->nested || kernel->weight.loops;
-    bool row_major =
-        (kernel->node->traits.segmented && kernel->sinks.scans) || (kernel->sinks.folds_whole && kernel->sinks.ordered);
-    return kernel->takes_lanes && !(space->joined >> axis & 1) && (axis == space->rank - 1 || !row_major);
+    return kernel->takes_lanes && !(space->joined >> axis & 1) && (axis == space->rank - 1 || !kernel->row_major);
 }
 
 static double kernel_cost(const Estimator *e, const Node *kernel) {

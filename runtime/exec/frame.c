@@ -53,7 +53,6 @@ void make_frame(Launch *launch) {
     frame->services = kernel_services;
     frame->context = call;
     frame->workers = call->workers;
-    frame->worker_count = call->worker_count;
     EACH (size, kernel_sizes(launch->kernel->node))
         launch->sizes[size_at] = register_of(call, size);
     EACH (argument, launch->kernel->arguments) {
@@ -96,15 +95,17 @@ static int64_t partial_bytes(const Launch *launch, Argument argument) {
     bool needed = launch->frame->blocks > 1 || launch->kernel->sinks.compacts;
     if (argument.role != ROLE_PARTIAL || !needed)
         return 0;
-    int64_t bytes =
-        saturating_product(saturating_product(launch->rows, launch->frame->blocks), type_size(argument_type(argument)));
+    const Value *field = argument.value;
+    int parts = made_by(field, OP_SCAN) && sums_floats(field->node->body, field->position) ? 2 : 1;
+    int64_t bytes = saturating_product(saturating_product(launch->rows, launch->frame->blocks),
+                                       (int64_t)parts * type_size(argument_type(argument)));
     return round_up(smaller(bytes, INT64_C(1) << 50), MEMORY_ALIGNMENT);
 }
 
-// The partials come first, and then the locks or a chain's progress.
+// The partials come first, and then a permute's scratch or a chain's progress.
 static plica_status bind_spare(Launch *launch, char **rest) {
     Call *call = launch->call;
-    int64_t bytes = launch->strategy == STRATEGY_LOCKED ? LOCK_COUNT : 1;
+    int64_t bytes = larger(launch->division.scratch_bytes, 1);
     bytes = is_chained(launch->kernel) ? larger(bytes, smaller(launch->tiles, INT64_C(1) << 50)) : bytes;
     EACH (argument, launch->kernel->arguments)
         bytes += partial_bytes(launch, argument);
@@ -123,7 +124,7 @@ plica_status bind_partials(Launch *launch, char **rest) {
     if (!writes_result(launch))
         return bind_spare(launch, rest);
     follow(&launch->result_wires);
-    return launch->strategy == STRATEGY_LOCKED ? bind_spare(launch, rest) : PLICA_OK;
+    return launch->division.scratch_bytes ? bind_spare(launch, rest) : PLICA_OK;
 }
 
 // ---- Out of it ----

@@ -18,6 +18,7 @@ Launch *new_launch(Call *call, const Kernel *kernel) {
     launch->moves = NEW_ARRAY(arena, uint8_t, kernel->arguments.count);
     launch->copies =
         NEW_ARRAY(arena, void *, kernel->permute ? call->worker_count * kernel->permute->results.count : 0);
+    launch->sharers = NEW_ARRAY(arena, void **, kernel->permute ? call->worker_count : 0);
     return launch;
 }
 

@@ -29,6 +29,15 @@ typedef struct Caching {
     bool fetches_ahead; // its last phase prefetches the tile that the thread will reduce next
 } Caching;
 
+// How a permute's strategy divides its work.
+typedef struct Division {
+    int64_t chunks;        // runs of tiles, each but the first with a copy of the target. The sizes alone decide them
+    int64_t owners;        // threads that go through each chunk
+    int64_t wave;          // the chunks, or the tiles with queues, that are under way at once
+    int64_t part_bytes;    // of one such copy or queue
+    int64_t scratch_bytes; // that the launch needs of the call's spare memory
+} Division;
+
 // A word of the frame, and the register that it is copied from.
 typedef struct Wire {
     Word *word;
@@ -61,6 +70,7 @@ struct Launch {
     int64_t tiles, tile_cost; // the cost in nanoseconds
     int64_t rows;             // that have partials
     Strategy strategy;
+    Division division;
     int64_t backward_run; // as in Job
     Caching caching;
     bool large; // what it stores would not fit the cache
@@ -74,6 +84,7 @@ struct Launch {
     int failure;             // a kernel's status; written by the thread that sets frame->stop
     Scalar shown[MAX_SHOWN]; // likewise; a copy, since its worker may go on to fail in another deferred launch
     void **copies;           // by worker and field: the targets of a private permute
+    void ***sharers;         // by worker from the second: its `copies` if it took part, and otherwise NULL
 };
 
 static inline Word *words_of(const Launch *launch, Argument argument) {
@@ -107,7 +118,7 @@ void make_frame(Launch *launch);
 bool bind_frame(const Launch *launch);
 void bind_data(const Launch *launch);
 
-// `*rest` receives the call's spare memory for the locks or a chain's progress, if the launch has any.
+// `*rest` receives the call's spare memory for a permute's scratch or a chain's progress, if the launch has any.
 plica_status bind_partials(Launch *launch, char **rest);
 
 // Extends the scalars that the kernel wrote, and cuts each COMPACT to its count. Returns false if one did not fit.
@@ -171,14 +182,32 @@ void pace_end(Launch *launch);
 bool should_defer(const Launch *launch);
 void defer(Launch *launch);
 
-// ---- permute.c ----
+// ---- strategy.c, permute.c, ordered_permute.c ----
+
+static inline const Array *first_target(const Launch *launch) {
+    return array_of(launch->call, launch->kernel->permute->results.items[0]);
+}
 
 void choose_strategy(Launch *launch);
+
+// The bytes that a copy of one field of the target takes in scratch.
+int64_t target_copy_bytes(const Launch *launch, const Value *field);
 
 // Gives each result the elements of its target, unless it has taken that over. run_permute() does so by itself.
 void copy_targets(const Launch *launch);
 
+// Whether the thread that updates the results can copy the targets while the others clear their copies.
+bool copies_meanwhile(const Launch *launch);
+
+// Gives the places [first, end) of a copy of the target the operator's identity.
+void clear_copy(const Launch *launch, void *const *fields, int64_t first, int64_t end);
+
+// The job that merges these copies into the results.
+Job merge_job(Launch *launch, void ***copies, int64_t count);
+
 void run_serially(Launch *launch, int worker);
 void run_permute(Launch *launch, Job job, void *spare);
+void run_in_chunks(Launch *launch, Job job, void *scratch);
+void run_through_queues(Launch *launch, Job job, void *scratch);
 
 #endif

@@ -137,7 +137,7 @@ static int64_t reserve_extents(const Launch *launch, int64_t budget) {
     }
     if (lanes >= 0 && lanes == last - 1 && sizes[last] <= MOST_FIXED_SIZE)
         return grow_tile(launch, last, larger(sizes[last], 1)) * larger(1, budget / larger(sizes[last], 1));
-    if (cross >= 0 && cross != lanes && lanes >= 0 && !(sinks.folds_whole && sinks.ordered)) {
+    if (cross >= 0 && cross != lanes && lanes >= 0 && !launch->kernel->row_major) {
         grow_tile(launch, cross, CROSS_EXTENT);
         return larger(TILE_MULTIPLE, budget / launch->frame->extents[cross]);
     }
