@@ -59,6 +59,16 @@ static Partial last_results(Splitter *s, Values locals) {
     return (Partial){present, ir_end_if(b, branch, lasts, filled(s, stand_ins, outer_sizes(s)))};
 }
 
+// A store of just the scan's results can go over the local scan, which is then made in the caller's memory. A stream has
+// no need of that, since it knows the total beforehand and so both passes become one kernel.
+static void store_over_local_scan(Splitter *s, const Node *scan) {
+    if (s->survey->streams || scan->traits.exclusive || s->piece->reach.axis > 0)
+        return;
+    EACH (node, s->piece->kernel->body->nodes)
+        if (node->op == OP_STORE && values_equal(sink_values(node), scan->results))
+            s->shares[node->id].targets = s->shares[scan->id].locals;
+}
+
 void find_carry(Splitter *s, const Node *scan) {
     Share *share = &s->shares[scan->id];
     Partial own = keeps_local_scan(s, scan) ? last_results(s, share->locals) : share->partial;
@@ -66,6 +76,8 @@ void find_carry(Splitter *s, const Node *scan) {
     if (!seeds.count && is_known_operator(scan->body))
         seeds = identities(s, scan);
     share->partial = combine_before(s, scan, seeds, own);
+    if (keeps_local_scan(s, scan))
+        store_over_local_scan(s, scan);
 }
 
 // ---- The second pass ----
