@@ -34,9 +34,30 @@ static PyObject *array_from_dlpack(PyObject *given) {
     return array;
 }
 
+static PyObject *subclass_judge;
+
+bool prepare_arrays(void) {
+    PyObject *module = PyImport_ImportModule("plica._subclasses");
+    subclass_judge = module ? PyObject_GetAttrString(module, "carries_meaning") : NULL;
+    Py_XDECREF(module);
+    return subclass_judge;
+}
+
+static bool check_subclass(PyObject *given, const plica_parameter *declared) {
+    PyObject *verdict = PyObject_CallOneArg(subclass_judge, given);
+    bool is_plain = verdict == Py_False;
+    if (verdict && !is_plain)
+        PyErr_Format(PyExc_TypeError,
+                     "`%s` is declared %s, but got a %s, whose mask, unit or other meaning would be lost; "
+                     "use np.asarray() on it if its bare elements are meant",
+                     declared->name, declared->text, Py_TYPE(given)->tp_name);
+    Py_XDECREF(verdict);
+    return is_plain;
+}
+
 static PyObject *as_array(PyObject *given, const plica_parameter *declared) {
     if (PyArray_Check(given))
-        return Py_NewRef(given);
+        return PyArray_CheckExact(given) || check_subclass(given, declared) ? Py_NewRef(given) : NULL;
     if (PyObject_CheckBuffer(given))
         return array_from_buffer(given);
     if (PyObject_HasAttrString(given, "__dlpack__"))

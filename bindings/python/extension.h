@@ -30,6 +30,9 @@ typedef struct Holder {
     int64_t scalar;       // room for a value of any type
 } Holder;
 
+// Call it once.
+bool prepare_arrays(void);
+
 bool view_argument(PyObject *given, const plica_parameter *declared, plica_array *view, Holder *holder);
 
 // `out` is None to have a new result, which if it is an array and `on_device` stays on the GPU.

@@ -79,7 +79,8 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "plica._native", NULL, -
 
 PyMODINIT_FUNC PyInit__native(void);
 PyMODINIT_FUNC PyInit__native(void) {
-    PyObject *module = PyArray_ImportNumPyAPI() || !prepare_overseer() ? NULL : PyModule_Create(&definition);
+    bool is_prepared = !PyArray_ImportNumPyAPI() && prepare_arrays() && prepare_overseer();
+    PyObject *module = is_prepared ? PyModule_Create(&definition) : NULL;
     if (module && (PyModule_AddType(module, &function_type) || PyModule_AddType(module, &device_array_type) ||
                    PyModule_AddStringConstant(module, "version", plica_version())))
         Py_CLEAR(module);

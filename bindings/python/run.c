@@ -7,6 +7,7 @@
 #include "extension.h"
 
 #include <math.h>
+#include <pthread.h>
 #include <sched.h>
 #include <time.h>
 
@@ -19,7 +20,7 @@ static const double PATIENCE = 8;
 static const double TINY_SECONDS = 0.001, TINY_EXTENT = 4096;
 
 // A watcher spins at first, and then naps for a small share of the time that has passed.
-static const double SPIN_SECONDS = 0.0002, NAP_SHARE = 1.0 / 32, LONGEST_NAP = 0.01, CHECK_SECONDS = 0.02;
+static const double SPIN_SECONDS = 0.0002, NAP_SHARE = 1.0 / 32, LONGEST_NAP = 0.005, CHECK_SECONDS = 0.005;
 
 typedef struct Call {
     const plica_function *function;
@@ -88,12 +89,50 @@ static bool ends_soon(plica_future *future, double start) {
     return ended;
 }
 
-// A signal's handler has raised an exception, which stands whatever the call's own outcome.
-static void abandon(plica_future *future) {
-    PyThreadState *thread = PyEval_SaveThread();
+static void discard(void *future) {
     plica_cancel(future);
     plica_wait(future);
+}
+
+// Whether the call ended before a signal's handler raised an exception.
+//
+// While the interpreter shuts down, it ends a daemon thread that asks for the GIL, by pthread_exit(). The call has
+// scalars and results on that thread's stack, so the thread must stop the call on its way out.
+static bool watch(plica_future *future, double start) {
+    volatile bool ended; // the cleanup handler is set by a kind of setjmp()
+    pthread_cleanup_push(discard, future);
+    do
+        ended = ends_soon(future, start);
+    while (!ended && !PyErr_CheckSignals() && !Py_MakePendingCalls());
+    pthread_cleanup_pop(false);
+    return ended;
+}
+
+static int raise_again(void *exception) {
+    PyErr_Restore(Py_NewRef(Py_TYPE(exception)), exception, PyException_GetTraceback(exception));
+    return -1;
+}
+
+// Takes back the current exception, and has the interpreter raise it once the function has returned.
+static bool postpone_exception(void) {
+    PyObject *type, *exception, *traceback;
+    PyErr_Fetch(&type, &exception, &traceback);
+    PyErr_NormalizeException(&type, &exception, &traceback);
+    if (traceback)
+        PyException_SetTraceback(exception, traceback);
+    Py_DECREF(type);
+    Py_XDECREF(traceback);
+    return !Py_AddPendingCall(raise_again, exception) || !raise_again(exception);
+}
+
+// Cancels a call after a signal's handler has raised an exception. If that comes too late, the call may have written
+// over an argument, and so it must return its results.
+static bool completes_anyway(plica_future *future) {
+    PyThreadState *thread = PyEval_SaveThread();
+    plica_cancel(future);
+    plica_status status = plica_wait(future);
     PyEval_RestoreThread(thread);
+    return !status && postpone_exception();
 }
 
 static bool run_watched(Call call, double start) {
@@ -101,12 +140,7 @@ static bool run_watched(Call call, double start) {
     if (!succeeded(plica_submit(call.function, call.args, call.signature->parameter_count, call.results,
                                 call.signature->result_count, &future)))
         return false;
-    while (!ends_soon(future, start))
-        if (PyErr_CheckSignals()) {
-            abandon(future);
-            return false;
-        }
-    return succeeded(plica_wait(future));
+    return watch(future, start) ? succeeded(plica_wait(future)) : completes_anyway(future);
 }
 
 // ---- Choosing ----

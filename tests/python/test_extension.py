@@ -1,11 +1,14 @@
 """How objects, errors, threads and signals cross between Python and Plica."""
 
 import array
+import functools
 import gc
 import multiprocessing
 import signal
+import subprocess
 import sys
 import threading
+import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -53,6 +56,69 @@ def test_other_buffers_are_arrays():
     assert PROGRAM.total(b"\x01\xff") == PROGRAM.total(bytearray([200, 56])) == 256
     assert PROGRAM.dot(array.array("d", [1, 2, 3]), np.broadcast_to(2.0, 3)) == 12
     assert PROGRAM.share(array.array("q", [4]), 0) == 3
+
+
+class WithMethod(np.ndarray):
+    def first(self):
+        return self[0]
+
+
+class MappedWithMethod(np.memmap):
+    def first(self):
+        return self[0]
+
+
+class WithUnit(np.ndarray):
+    def __array_finalize__(self, source):
+        self.unit = getattr(source, "unit", "m")
+
+
+class InDegrees(np.ndarray):
+    def __array_ufunc__(self, *arguments, **options):
+        return NotImplemented
+
+
+class WithSlot(np.ndarray):
+    __slots__ = ("unit",)
+
+
+def labelled(x):
+    view = x.view(WithMethod)
+    view.unit = "m"
+    return view
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda x: np.ma.masked_less(x, 0, copy=False),
+        np.ma.asarray,
+        labelled,
+        *(lambda x, kind=kind: x.view(kind) for kind in (WithUnit, InDegrees, WithSlot)),
+    ],
+)
+def test_a_subclass_with_a_meaning_is_refused(wrap):
+    x = X.copy()
+    for call in (
+        lambda: PROGRAM.dot(X, wrap(x)),
+        lambda: PROGRAM.shrink(wrap(np.array(0.5))),
+        lambda: PROGRAM.stir(X, out=wrap(x)),
+        lambda: PROGRAM.split(X, out=(None, wrap(x))),
+    ):
+        with pytest.raises(TypeError, match="meaning would be lost"):
+            call()
+    for container in (list, tuple):
+        with pytest.raises(TypeError, match="got a Python"):
+            PROGRAM.negate(container([wrap(x), wrap(x)]))
+    assert_array_equal(x, X)
+
+
+def test_plain_subclasses_are_arrays(tmp_path):
+    mapped = [kind(tmp_path / kind.__name__, "f8", "w+", shape=(2, 2)) for kind in (np.memmap, MappedWithMethod)]
+    for a in [*mapped, np.zeros((2, 2)).view(np.matrix), np.zeros((2, 2)).view(WithMethod)]:
+        a[...] = np.array([[1, 2], [3, 4]])
+        PROGRAM.negate(a[:1], out=a[1:])
+        assert a.tolist() == [[1, 2], [-1, -2]]
 
 
 def test_scalars_keep_their_types():
@@ -147,6 +213,48 @@ def test_ctrl_c_stops_an_endless_call(function, brief, endless):
         function(endless)
     signal.signal(signal.SIGINT, handler)
     assert results == [function(brief)] * 5
+
+
+@pytest.mark.parametrize("body", ["sort(x)", "reverse(x)", "x + 1", "cumsum(x)"])
+def test_an_interrupted_update_raises_or_overwrites_but_never_both(body):
+    """The signal comes ever later, until it misses the call. The results are kept by C code, which Python cannot
+    interrupt, so they show whether the call itself returned."""
+    update = plica.compile(f"export fn f(x: f64[n]) -> f64[n] {{ {body} }}", threads=1).f
+    original = np.random.default_rng(1).random(4_000_000)
+    handler = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    returned, delay = [], 0.001
+    while not returned:
+        x = original.copy()
+        calls = map(functools.partial(update, out=x), [x])
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_REAL, delay)
+            returned.extend(calls)
+            time.sleep(30)
+        assert np.array_equal(x, update(original) if returned else original)
+        delay *= 1.5
+    signal.signal(signal.SIGALRM, handler)
+
+
+DAEMONS = """
+import os, sys, threading, time, plica
+churn = plica.compile("export fn f(k: i64) -> f64 { var x = 0.5; for _ in 0..k { x = 3.9 * x * (1 - x); } x }").f
+churn(1)
+before = len(os.listdir("/proc/self/task"))
+for _ in range(2): threading.Thread(target=churn, args=[2**62], daemon=True).start()
+while len(os.listdir("/proc/self/task")) < before + 4: time.sleep(0.01)
+class AtShutdown:
+    def __del__(self, sleep=time.sleep, listdir=os.listdir, before=before, write=os.write):
+        for _ in range(3000):
+            if len(listdir("/proc/self/task")) <= before: return write(1, b"stopped")
+            sleep(0.01)
+sys.kept = AtShutdown()
+"""
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 13, 8), reason="later interpreters leave daemon threads hanging")
+def test_a_call_ends_with_its_daemon_thread():
+    """A call that went on would write to a stack that is gone."""
+    assert subprocess.check_output([sys.executable, "-c", DAEMONS]) == b"stopped"
 
 
 def test_a_forked_child_can_be_interrupted():
