@@ -47,9 +47,14 @@ static bool open_stream(Run *run) {
     const Call *call = run->call;
     if (!succeeded(plica_stream_parts(call->function, call->parts, run->result_parts)))
         return false;
-    for (int i = 0; i < run->result_count; i++)
-        if (run->result_parts[i] == PLICA_BLOCK && !run->options->outputs.count)
+    for (int i = 0; i < run->result_count; i++) {
+        if (run->result_parts[i] != PLICA_BLOCK)
+            continue;
+        if (!run->options->outputs.count)
             return fail("with --chunk, '%s' comes in pieces; save it with -o", call->signature->results[i].name);
+        if (run->rows > run->options->chunk && !save_allows_pieces(i))
+            return false;
+    }
     return succeeded(plica_stream_open(call->function, call->parts, run->result_parts, &run->stream));
 }
 
@@ -160,8 +165,7 @@ bool run_in_chunks(Call *call, const Options *options) {
     run.readers = allocate(run.argument_count, sizeof *run.readers);
     run.chunks[0] = new_chunk(&run);
     run.chunks[1] = new_chunk(&run);
-    save_begin(options->outputs.items, options->outputs.count);
-    bool done = save_end(open_files(&run) && open_stream(&run) && run_chunks(&run) && finish(&run));
+    bool done = open_files(&run) && open_stream(&run) && run_chunks(&run) && finish(&run);
     end_run(&run);
     return done;
 }

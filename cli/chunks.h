@@ -4,7 +4,7 @@
 
 #include "cli/call.h"
 
-// Prints or saves the results.
+// Prints the results, or gives them to the outputs that save_begin() has checked.
 bool run_in_chunks(Call *call, const Options *options);
 
 #endif

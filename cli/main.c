@@ -77,21 +77,26 @@ static bool show_exports(const Tool *tool, bool (*show)(const Tool *, const plic
 
 // ---- run and bench ----
 
+static bool run_at_once(Call *call, bool saves) {
+    if (!call_make(call))
+        return false;
+    for (int i = 0; i < call->signature->result_count; i++)
+        if (!saves)
+            print_array(&call->results[i]);
+        else if (!save_rows(i, &call->results[i]) || !save_close(i))
+            return false;
+    return true;
+}
+
 static bool run(const Tool *tool, Call *call) {
     Words outputs = tool->options.outputs;
     int count = call->signature->result_count;
     if (outputs.count && outputs.count != count)
         return fail("'%s' has %d result%s, so give -o that many times, not %d", call->signature->name, count,
                     count == 1 ? "" : "s", outputs.count);
-    if (tool->options.chunk)
-        return run_in_chunks(call, &tool->options);
-    if (!call_make(call))
-        return false;
-    if (outputs.count)
-        return save_npy(outputs.items, call->results, count);
-    for (int i = 0; i < count; i++)
-        print_array(&call->results[i]);
-    return true;
+    bool done = save_begin(&tool->options) &&
+                (tool->options.chunk ? run_in_chunks(call, &tool->options) : run_at_once(call, outputs.count));
+    return save_end(done);
 }
 
 static bool bench(const Tool *tool, Call *call) {

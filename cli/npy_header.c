@@ -1,6 +1,7 @@
 #include "cli/npy_header.h"
 
 #include "cli/array.h"
+#include "cli/dtype.h"
 #include "cli/report.h"
 
 #include <ctype.h>
@@ -10,15 +11,6 @@
 
 static const char MAGIC[] = "\x93NUMPY";
 enum { MAGIC_SIZE = sizeof MAGIC - 1, LENGTH_OFFSET = MAGIC_SIZE + 2, ALIGNMENT = 64 };
-
-// A dtype without its byte order: "f8", "b1".
-typedef struct Code {
-    char text[3];
-} Code;
-
-static Code code_of(int32_t type) {
-    return (Code){{(char)kind_of(type), (char)('0' + plica_type_size(type))}};
-}
 
 // ---- Reading ----
 
@@ -42,6 +34,7 @@ static bool accept(Parser *parser, const char *text) {
 
 // NULL if no string comes next.
 static const char *accept_string(Parser *parser) {
+    accept(parser, "u"); // as Python 2 wrote Unicode strings
     if (!accept(parser, "'") && !accept(parser, "\""))
         return NULL;
     char *text = parser->cursor, *end = strchr(text, text[-1]);
@@ -52,39 +45,17 @@ static const char *accept_string(Parser *parser) {
     return text;
 }
 
-// 0 if Plica has no such type.
-static int32_t type_of(const char *code) {
-    for (int32_t type = PLICA_BOOL; type <= PLICA_F64; type++)
-        if (strcmp(code, code_of(type).text) == 0)
-            return type;
-    return 0;
-}
-
-static const char *describe_dtype(const char *code) {
-    switch (*code) {
-    case 'f': return strcmp(code, "f2") == 0 ? "half precision" : "extended precision";
-    case 'c': return "complex numbers";
-    case 'S':
-    case 'U': return "strings";
-    case 'O': return "Python objects";
-    case 'm':
-    case 'M': return "dates or durations";
-    default: return "unknown elements";
-    }
-}
-
 static bool parse_dtype(Parser *parser) {
     if (accept(parser, "["))
         return fail("%s: unsupported dtype (a structured array); save each field to a file of its own", parser->path);
-    const char *dtype = accept_string(parser);
-    if (!dtype)
+    const char *text = accept_string(parser);
+    if (!text)
         return malformed(parser, "a dtype");
-    const char *code = dtype + (*dtype && strchr("<>|=", *dtype));
-    parser->header->big_endian = *dtype == '>';
-    parser->header->array.type = type_of(code);
-    return parser->header->array.type ||
-           fail("%s: unsupported dtype '%.20s' (%s); use bool, an integer type, float32 or float64", parser->path,
-                dtype, describe_dtype(code));
+    Dtype dtype = dtype_parse(text);
+    parser->header->big_endian = dtype.big_endian;
+    parser->header->array.type = dtype.type;
+    return dtype.type || fail("%s: unsupported dtype '%.20s' (%s); use bool, an integer type, float32 or float64",
+                              parser->path, text, dtype.description);
 }
 
 static bool parse_order(Parser *parser) {
@@ -177,9 +148,9 @@ bool npy_header_parse(const char *path, const char *bytes, size_t size, NpyHeade
 enum { DICTIONARY_ROOM = 64 + PLICA_MAX_RANK * sizeof "9223372036854775807, " };
 
 static int format_dictionary(char text[DICTIONARY_ROOM], const plica_array *array) {
-    char order = plica_type_size(array->type) == 1 ? '|' : '<';
-    int length =
-        sprintf(text, "{'descr': '%c%s', 'fortran_order': False, 'shape': (", order, code_of(array->type).text);
+    size_t size = plica_type_size(array->type);
+    int length = sprintf(text, "{'descr': '%c%c%zu', 'fortran_order': False, 'shape': (", size == 1 ? '|' : '<',
+                         kind_of(array->type), size);
     for (int axis = 0; axis < array->rank; axis++)
         length += sprintf(text + length, "%s%lld", axis ? ", " : "", (long long)array->shape[axis]);
     return length + sprintf(text + length, "%s), }", array->rank == 1 ? "," : "");

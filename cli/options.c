@@ -16,7 +16,7 @@ const char USAGE[] = "Usage: plica run FILE [ARG]... [-o OUT.npy]...   call a fu
                      "\n"
                      "  --entry NAME   the export to use; by default the only one, or else 'main'\n"
                      "  --threads N    by default PLICA_THREADS, or else one for each core\n"
-                     "  -o OUT.npy     where to save a result; give one for each\n"
+                     "  -o OUT.npy     where to save a result, or - for standard output; give one for each\n"
                      "  --chunk N      stream the first file, and those of its length, N rows at a time\n"
                      "  --llvm         show each kernel's LLVM IR\n"
                      "  --asm          show each kernel's assembly\n"

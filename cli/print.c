@@ -2,11 +2,13 @@
 
 #include "cli/array.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MOST_SHOWN_IN_FULL = 100, FLOAT_ROOM = 32 };
 
@@ -21,12 +23,24 @@ static bool next_up_reads_back(char *text, double value, bool single) {
     return ++*last <= '9' && reads_back(text, value, single);
 }
 
+// Returns how many decimals are left. The point goes with the last of them.
+static int drop_final_zeros(char *text, int decimals) {
+    char *exponent = strchr(text, 'e'), *end = exponent;
+    for (; decimals && end[-1] == '0'; decimals--)
+        end--;
+    memmove(end - (end[-1] == '.'), exponent, strlen(exponent) + 1);
+    return decimals;
+}
+
 // Writes `value` in exponent form with the fewest digits that read back as it, and returns how many follow the point.
+// Any decimal of DBL_DIG digits survives the trip through a normal double, so fewer need no trials of their own.
 static int format_shortest(char text[FLOAT_ROOM], double value, bool single) {
-    for (int decimals = 0;; decimals++) {
+    bool is_normal = fabs(value) >= (single ? FLT_MIN : DBL_MIN);
+    int sure_digits = single ? FLT_DIG : DBL_DIG;
+    for (int decimals = is_normal ? sure_digits - 1 : 0;; decimals++) {
         snprintf(text, FLOAT_ROOM, "%.*e", decimals, value);
         if (reads_back(text, value, single) || next_up_reads_back(text, value, single))
-            return decimals;
+            return drop_final_zeros(text, decimals);
     }
 }
 
@@ -72,7 +86,7 @@ static void print_part(const plica_array *array, int axis, int64_t index, int64_
     int64_t size = array->shape[axis];
     putchar('[');
     for (int64_t i = 0; i < size; i++) {
-        bool skips = i == edge && size > 2 * edge;
+        bool skips = i == edge && size - edge > edge;
         fputs(skips ? ", ..., " : i ? ", " : "", stdout);
         i = skips ? size - edge : i;
         print_part(array, axis + 1, index * size + i, edge);
@@ -89,11 +103,11 @@ static void print_shape(const plica_array *array) {
 
 void print_array(const plica_array *array) {
     uint64_t count = element_count(array);
-    bool abridged = count > MOST_SHOWN_IN_FULL;
+    bool abridged = count > MOST_SHOWN_IN_FULL && isatty(STDOUT_FILENO);
     if (count == 0)
         fputs("[]", stdout);
     else
-        print_part(array, 0, 0, !abridged ? MOST_SHOWN_IN_FULL : array->rank <= 2 ? 3 : 1);
+        print_part(array, 0, 0, !abridged ? INT64_MAX : array->rank <= 2 ? 3 : 1);
     if (abridged || (count == 0 && array->rank > 1))
         print_shape(array);
     putchar('\n');

@@ -4,7 +4,7 @@
 
 #include "plica.h"
 
-// Prints a packed array on one line: as a literal if it is small, and otherwise its corners and its shape.
+// Prints a packed array on one line, as a literal. A terminal gets only the corners and shape of a large one.
 void print_array(const plica_array *array);
 
 #endif

@@ -1,142 +1,178 @@
-// Each result is written to a draft beside its destination, and then renamed. So a failure leaves the old file whole,
-// and a destination may be an input that is still mapped.
 #include "cli/save.h"
 
 #include "cli/array.h"
+#include "cli/draft.h"
 #include "cli/npy_header.h"
 #include "cli/report.h"
 
 #include <errno.h>
-#include <limits.h>
+#include <fcntl.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 typedef struct Output {
-    const char *path;
-    char destination[PATH_MAX]; // `path` with links followed
-    char draft[PATH_MAX + sizeof "/.plica-XXXXXX"];
-    atomic_bool drafted; // read by the signal handler, on any thread
-    FILE *file;          // while it is being written
-    plica_array array;   // the type and shape of what it holds
-    bool has_grown;      // since its header was written
+    Destination destination;
+    Draft *draft;      // NULL if the destination is written directly
+    FILE *file;        // while it is open
+    bool has_header;   // and then the rest are set
+    off_t start;       // of the header; a descriptor may have been written to before
+    plica_array array; // the type and shape of what it holds
+    bool has_grown;    // since its header was written
 } Output;
 
-// Global so that the signal handler can find them.
 static Output *outputs;
 static int output_count;
 
-static void remove_drafts(void) {
-    for (int i = 0; i < output_count; i++)
-        if (outputs[i].drafted)
-            unlink(outputs[i].draft);
+static bool fail_on(const Output *output) {
+    return fail_on_file(output->destination.given);
 }
 
-static void on_signal(int number) {
-    remove_drafts();
-    signal(number, SIG_DFL);
-    raise(number);
+static bool open_output(Output *output) {
+    const Destination *destination = &output->destination;
+    int descriptor = destination->descriptor;
+    if (output->draft)
+        descriptor = draft_open(output->draft, destination);
+    else
+        descriptor = descriptor >= 0 ? dup(descriptor) : open(destination->given, O_WRONLY | O_NOCTTY);
+    output->file = descriptor < 0 ? NULL : fdopen(descriptor, "wb");
+    return output->file || fail_on(output);
 }
 
-// A signal that the parent has us ignore, as nohup does, stays ignored.
-static void handle_stop_signals(void (*handler)(int)) {
-    static const int numbers[] = {SIGHUP, SIGINT, SIGTERM, SIGPIPE};
-    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
-        if (signal(numbers[i], handler) == SIG_IGN)
-            signal(numbers[i], SIG_IGN);
+static void discard(Output *output) {
+    if (output->file)
+        fclose(output->file);
+    output->file = NULL;
+    if (output->draft)
+        draft_remove(output->draft);
 }
 
-static mode_t default_permissions(void) {
-    mode_t mask = umask(0);
-    umask(mask);
-    return 0666 & ~mask;
+// ---- Before the work ----
+
+static bool is_pipe(const Output *output) {
+    return S_ISFIFO(output->destination.status.st_mode);
 }
 
-static FILE *open_draft(Output *output, mode_t permissions) {
-    const char *slash = strrchr(output->destination, '/');
-    int folder_length = slash ? (int)(slash + 1 - output->destination) : 0;
-    snprintf(output->draft, sizeof output->draft, "%.*s.plica-XXXXXX", folder_length, output->destination);
-    int descriptor = mkstemp(output->draft);
-    if (descriptor < 0)
-        return NULL;
-    output->drafted = true;
-    fchmod(descriptor, permissions); // not every file system has them
-    return fdopen(descriptor, "wb");
+// A draft is only tried here, and made again when there is something to write. A pipe is not even tried, since opening
+// it waits for a reader, who may be waiting for an earlier result.
+static bool try_opening(Output *output) {
+    if (is_pipe(output))
+        return true;
+    if (!open_output(output))
+        return false;
+    if (output->draft)
+        discard(output);
+    return !output->file || !isatty(fileno(output->file)) ||
+           fail("%s: a .npy file is not for a terminal; redirect it, or leave out -o", output->destination.given);
 }
 
-// NULL, with errno set, if it cannot be written.
-static FILE *open_output(Output *output) {
-    struct stat status;
-    if (stat(output->path, &status) != 0) {
-        snprintf(output->destination, sizeof output->destination, "%s", output->path);
-        return errno == ENOENT ? open_draft(output, default_permissions()) : NULL;
-    }
-    if (!S_ISREG(status.st_mode))
-        return fopen(output->path, "wb"); // a pipe or a device must stay what it is
-    bool writable = realpath(output->path, output->destination) && access(output->destination, W_OK) == 0;
-    return writable ? open_draft(output, status.st_mode & 0777) : NULL;
+// Whole results may follow one another down one stream, from which np.load() reads them in turn.
+static bool may_share(const Output *one, const Output *other, bool in_chunks) {
+    if (S_ISCHR(one->destination.status.st_mode))
+        return true;
+    bool is_one_stream = is_pipe(one) || (one->destination.descriptor >= 0 &&
+                                          one->destination.descriptor == other->destination.descriptor);
+    return is_one_stream && !in_chunks;
 }
 
-void save_begin(const char *const *paths, int count) {
-    outputs = allocate(count, sizeof *outputs);
-    output_count = count;
-    for (int i = 0; i < count; i++)
-        outputs[i].path = paths[i];
+static bool destroys_nothing(const Output *output, const Options *options) {
+    const Destination *destination = &output->destination;
+    struct stat source;
+    if (stat(options->file, &source) == 0 && S_ISREG(source.st_mode) && is_same_file(&source, &destination->status))
+        return fail("%s: this is the program's source", destination->given);
+    for (const Output *earlier = outputs; earlier < output; earlier++)
+        if (is_same_destination(&earlier->destination, destination) && !may_share(earlier, output, options->chunk))
+            return fail("%s and %s are one file, but each result needs its own", earlier->destination.given,
+                        destination->given);
+    return true;
+}
+
+// Every path is followed before any is opened, so that /dev/fd/3 cannot come to mean a descriptor of our own.
+bool save_begin(const Options *options) {
+    output_count = options->outputs.count;
+    outputs = allocate(output_count, sizeof *outputs);
     signal(SIGXFSZ, SIG_IGN); // a limit on file size becomes an ordinary error
-    handle_stop_signals(on_signal);
+    Draft *drafts = drafts_create(output_count);
+    for (int i = 0; i < output_count; i++) {
+        Output *output = &outputs[i];
+        if (!destination_find(options->outputs.items[i], &output->destination) || !destroys_nothing(output, options))
+            return false;
+        output->draft = is_replaced(&output->destination) ? &drafts[i] : NULL;
+    }
+    for (int i = 0; i < output_count; i++)
+        if (!try_opening(&outputs[i]))
+            return false;
+    return true;
 }
+
+static bool can_rewind(FILE *file) {
+    return ftello(file) >= 0 && !(fcntl(fileno(file), F_GETFL) & O_APPEND);
+}
+
+bool save_allows_pieces(int index) {
+    const Output *output = &outputs[index];
+    return output->draft || (output->file && can_rewind(output->file)) ||
+           fail("%s: with --chunk, this result needs a file that can be rewound", output->destination.given);
+}
+
+// ---- Writing ----
 
 bool save_rows(int index, const plica_array *rows) {
     Output *output = &outputs[index];
-    if (output->file) {
+    if (!output->file && !open_output(output))
+        return false;
+    if (output->has_header) {
         output->array.shape[0] += rows->shape[0];
         output->has_grown = true;
-    } else if ((output->file = open_output(output))) {
+    } else {
+        output->has_header = true;
+        output->start = ftello(output->file);
         output->array = *rows;
         npy_header_write(output->file, rows);
     }
-    if (output->file && element_count(rows))
+    if (element_count(rows))
         fwrite(rows->data, plica_type_size(rows->type), element_count(rows), output->file);
-    return (output->file && !ferror(output->file)) || fail_on_file(output->path);
+    return !ferror(output->file) || fail_on(output);
+}
+
+// It returns to the end, since whoever shares the descriptor goes on from there.
+static bool rewrite_header(const Output *output) {
+    off_t end = ftello(output->file);
+    if (fseeko(output->file, output->start, SEEK_SET) != 0)
+        return false;
+    npy_header_write(output->file, &output->array);
+    return fseeko(output->file, end, SEEK_SET) == 0;
 }
 
 bool save_close(int index) {
     Output *output = &outputs[index];
-    if (output->has_grown && fseek(output->file, 0, SEEK_SET) != 0)
-        return fail_on_file(output->path);
-    if (output->has_grown)
-        npy_header_write(output->file, &output->array);
-    bool written = !ferror(output->file), closed = fclose(output->file) == 0;
+    FILE *file = output->file;
+    bool is_written = (!output->has_grown || rewrite_header(output)) && fflush(file) == 0 && !ferror(file);
+    if (!is_written || (output->draft && !draft_complete(output->draft, fileno(file))))
+        return fail_on(output);
     output->file = NULL;
-    return (written && closed) || fail_on_file(output->path);
+    return fclose(file) == 0 || fail_on(output);
 }
 
-static bool commit(Output *output) {
-    if (output->drafted && rename(output->draft, output->destination) != 0)
-        return fail_on_file(output->path);
-    output->drafted = false;
-    return true;
+// Signals wait meanwhile, so that Ctrl-C cannot leave some files new and others old.
+static bool commit_drafts(void) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    bool committed = true;
+    for (Output *output = outputs; output < outputs + output_count; output++)
+        if (output->draft && !draft_commit(output->draft, &output->destination))
+            committed = fail("%s: %s; the result is kept as %s", output->destination.given, strerror(errno),
+                             output->draft->path);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return committed;
 }
 
 bool save_end(bool complete) {
-    for (int i = 0; i < output_count; i++) {
-        if (outputs[i].file)
-            fclose(outputs[i].file);
-        complete = complete && commit(&outputs[i]);
-    }
-    remove_drafts();
-    handle_stop_signals(SIG_DFL);
+    complete = complete && commit_drafts();
+    for (int i = 0; i < output_count; i++)
+        discard(&outputs[i]);
     free(outputs);
     return complete;
-}
-
-bool save_npy(const char *const *paths, const plica_array *arrays, int count) {
-    save_begin(paths, count);
-    bool written = true;
-    for (int i = 0; i < count && written; i++)
-        written = save_rows(i, &arrays[i]) && save_close(i);
-    return save_end(written);
 }

@@ -1,17 +1,21 @@
-// Results that go to .npy files.
+// Results that go to .npy files. No file is replaced until all are written in full.
 #ifndef PLICA_CLI_SAVE_H
 #define PLICA_CLI_SAVE_H
 
-#include "plica.h"
+#include "cli/options.h"
 
-// Saves each packed array to its path. No file is replaced until all are written in full.
-bool save_npy(const char *const *paths, const plica_array *arrays, int count);
+// Checks, before any work is done, that each output can be written and that none would destroy another or the source.
+// Call it once, and save_end() after it whether or not it succeeds.
+bool save_begin(const Options *options);
 
-// The same in steps: each output gets rows one or more times and is then closed. save_end() always follows
-// save_begin(), and replaces the files if they are `complete`.
-void save_begin(const char *const *paths, int count);
+// Checks likewise that the output can take its rows in several pieces, which means going back to its header.
+bool save_allows_pieces(int index);
+
+// Each output gets packed rows one or more times, and is then closed.
 bool save_rows(int index, const plica_array *rows);
 bool save_close(int index);
+
+// Replaces the files if they are `complete`.
 bool save_end(bool complete);
 
 #endif

@@ -176,9 +176,11 @@ START_TEST(bad_literal_is_refused) {
     expect_failure(FORMAT("plica run same.plica '%s'", BAD_LITERALS[_i].text), 1, BAD_LITERALS[_i].expected);
 }
 
-START_TEST(long_result_is_abridged) {
+START_TEST(long_result_is_abridged_only_on_a_terminal) {
     write_identity("i32[n]");
-    expect_output("plica run same.plica \"[$(seq -s, 101)]\"", "[1, 2, 3, ..., 99, 100, 101]  (i32[101])\n");
+    expect_output("script -qec \"plica run same.plica [$(seq -s, 101)]\" /dev/null",
+                  "[1, 2, 3, ..., 99, 100, 101]  (i32[101])\r\n");
+    expect_output("all=\"[$(seq -s ', ' 1000)]\"; test \"$(plica run same.plica \"$all\")\" = \"$all\"", "");
 }
 
 // ---- Reading .npy ----
@@ -208,7 +210,37 @@ START_TEST(file_is_read_and_left_alone) {
     expect_output("plica run same.plica COPY.NPY && cmp in.npy COPY.NPY", FORMAT("%s\n", FILES[_i].expected));
 }
 
+static const char *const DTYPES[][3] = {
+    {"bool", "? |? bool bool_ b1", "true"},
+    {"i8", "b >b int8 byte", "1"},
+    {"u8", "B uint8 ubyte", "1"},
+    {"i16", "h <h =i2 int16 short", "1"},
+    {"u16", ">H >u2", "256"},
+    {"i32", "i int32 intc", "1"},
+    {"u32", "I uint32 uintc", "1"},
+    {"i64", "l q p n int int64 intp long longlong", "1"},
+    {"u64", "L Q P N uint uint64 uintp ulong ulonglong", "1"},
+    {"f32", "f <f float32 single", "1e-45"},
+    {"f64", "d <d =d f8 float float64 double", "5e-324"},
+};
+
+START_TEST(every_spelling_of_a_dtype_is_read) {
+    const char *type = DTYPES[_i][0];
+    write_identity(type);
+    size_t size = *type == 'b' ? 1 : (size_t)atoi(type + 1) / 8;
+    for (const char *rest = DTYPES[_i][1]; *rest; rest += strspn(rest, " ")) {
+        int length = (int)strcspn(rest, " ");
+        const char *dictionary = FORMAT(DICTIONARY("'%.*s'", "False", "()"), length, rest);
+        write_npy("in.npy", (Npy){1, 128, dictionary, "\1\0\0\0\0\0\0\0", size});
+        expect_output("plica run same.plica in.npy", FORMAT("%s\n", DTYPES[_i][2]));
+        rest += length;
+    }
+}
+
 static const char *const BAD_HEADERS[][2] = {
+    {DICTIONARY("'float16'", "False", "(1,)"), "half precision"},
+    {DICTIONARY("'<i3'", "False", "(1,)"), "unknown elements"},
+    {DICTIONARY("''", "False", "(1,)"), "unknown elements"},
     {DICTIONARY("'<f2'", "False", "(1,)"), "in.npy: unsupported dtype '<f2' (half precision)"},
     {DICTIONARY("'<c16'", "False", "(1,)"), "complex numbers"},
     {DICTIONARY("'|O'", "False", "(1,)"), "Python objects"},
@@ -285,6 +317,84 @@ START_TEST(outputs_are_saved_together_or_not_at_all) {
     expect_failure("plica run two.plica 1 2 -o a.npy -o nowhere/b.npy", 1, "nowhere/b.npy");
     expect_output("ls -A | grep -vx -e .output -e .errors", "two.plica\n");
     expect_output("plica run two.plica 1 2 -o a.npy -o b.npy && plica run two.plica b.npy a.npy", "2\n1\n");
+}
+
+// Its call would never end, so a refusal shows that the outputs were checked first.
+static const char ENDLESS[] = "export fn main(x: f64[n]) -> (f64[n], f64[n]) {\n"
+                              "    (x, map(x, |v| { var s = v; while s > 0 { s = 0.5 * s + 1; } s })) }\n";
+
+static const char *const BAD_OUTPUTS[][3] = {
+    {"true", "-o a.npy -o nowhere/b.npy", "nowhere/b.npy: No such file"},
+    {"true", "-o a.npy -o f.plica/b.npy", "Not a directory"},
+    {"true", "-o a.npy -o $(printf %0300d 0).npy", "File name too long"},
+    {"mkdir b.npy", "-o a.npy -o b.npy", "Is a directory"},
+    {"ln -s b.npy b.npy", "-o a.npy -o b.npy", "Too many levels"},
+    {"ln -s nowhere/c.npy b.npy", "-o a.npy -o b.npy", "b.npy: No such file"},
+    {"true", "-o a.npy -o b.csv", "b.csv: results are saved in NumPy's format"},
+    {"true", "-o a.npy -o b.npz", "must end in .npy"},
+    {"true", "-o a.npy -o f.plica", "must end in .npy"},
+    {"ln -s f.plica b.npy", "-o a.npy -o b.npy", "the program's source"},
+    {"true", "-o a.npy -o - >>f.plica", "the program's source"},
+    {"true", "-o a.npy -o ./a.npy", "a.npy and ./a.npy are one file"},
+    {"ln -s . here", "-o a.npy -o here/a.npy", "are one file"},
+    {"ln -s a.npy b.npy", "-o a.npy -o b.npy", "are one file"},
+    {"true", "-o x.npy -o - >>x.npy", "are one file"},
+    {"true", "-o a.npy -o /dev/fd/5 5<x.npy", "not open for writing"},
+    {"true", "-o a.npy -o /dev/fd/9 9>&-", "Bad file descriptor"},
+    {"mkfifo pipe", "-o a.npy -o pipe --chunk 1", "can be rewound"},
+    {"touch log", "-o a.npy -o - --chunk 1 >>log", "can be rewound"},
+};
+
+static void write_endless_program(void) {
+    write_identity("f64[n]");
+    write_text("f.plica", ENDLESS);
+    output_of("plica run same.plica [0,0,1] -o x.npy");
+}
+
+START_TEST(bad_output_is_refused_before_the_work) {
+    write_endless_program();
+    const char *before = output_of(FORMAT("%s && ls -A && cksum f.plica x.npy", BAD_OUTPUTS[_i][0]));
+    expect_failure(FORMAT("ulimit -t 20; plica run f.plica x.npy %s", BAD_OUTPUTS[_i][1]), 1, BAD_OUTPUTS[_i][2]);
+    expect_output("ls -A && cksum f.plica x.npy", before);
+}
+
+START_TEST(output_is_not_for_a_terminal) {
+    write_identity("i16[n]");
+    expect_in_output("! script -qec 'plica run same.plica [1] -o -' /dev/null", "not for a terminal");
+}
+
+START_TEST(output_follows_a_link_to_a_new_file) {
+    write_identity("i16[n]");
+    output_of("mkdir far && ln -s far/next.npy link.npy && ln -s new.npy far/next.npy");
+    expect_output("plica run same.plica [7] -o link.npy && test -L link.npy && plica run same.plica far/new.npy",
+                  "[7]\n");
+}
+
+START_TEST(output_goes_on_from_where_a_descriptor_stands) {
+    write_identity("i16[n]");
+    write_text("twice.plica", "export fn main(x: i16[n]) -> (i16[n], i16[n]) { (x, x) }");
+    write_npy("in.npy", SHORTS);
+    expect_output("echo earlier >log; cat log in.npy in.npy in.npy >expected; "
+                  "plica run same.plica in.npy -o /dev/fd/5 5>>log && "
+                  "plica run twice.plica in.npy -o - -o /dev/stdout >>log && cmp log expected",
+                  "");
+    expect_output(
+        "(echo earlier; plica run same.plica in.npy -o - --chunk 1; cat in.npy in.npy) >log; cmp log expected", "");
+    expect_output("plica run twice.plica in.npy -o /dev/null -o /dev/null --chunk 1", "");
+}
+
+static const char *const SIGNALS[] = {"TERM", "XCPU", "USR1", "ALRM", "KILL"};
+
+// The first chunk is saved while the second computes, and the last never ends.
+START_TEST(signal_leaves_no_draft) {
+    write_endless_program();
+    const char *before = output_of("ls -A");
+    expect_output(FORMAT("ulimit -c 0; exec 2>/dev/null; plica run f.plica x.npy -o a.npy -o b.npy --chunk 1 & "
+                         "until ls -l /proc/$!/fd | grep -c \"$PWD/[#.][0-9p]\" | grep -qx 2; do sleep 0.01; done; "
+                         "kill -s %s $!; wait $!; kill -l $?",
+                         SIGNALS[_i]),
+                  FORMAT("%s\n", SIGNALS[_i]));
+    expect_output("ls -A", before);
 }
 
 // ---- Programs ----
@@ -405,8 +515,9 @@ static TCase *gather_tests(void) {
     tcase_add_test(tests, unwritable_output_is_an_error);
     tcase_add_loop_test(tests, literal_is_read_and_printed, 0, COUNT_OF(LITERALS));
     tcase_add_loop_test(tests, bad_literal_is_refused, 0, COUNT_OF(BAD_LITERALS));
-    tcase_add_test(tests, long_result_is_abridged);
+    tcase_add_test(tests, long_result_is_abridged_only_on_a_terminal);
     tcase_add_loop_test(tests, file_is_read_and_left_alone, 0, COUNT_OF(FILES));
+    tcase_add_loop_test(tests, every_spelling_of_a_dtype_is_read, 0, COUNT_OF(DTYPES));
     tcase_add_loop_test(tests, bad_header_is_explained, 0, COUNT_OF(BAD_HEADERS));
     tcase_add_loop_test(tests, bad_file_is_explained, 0, COUNT_OF(BAD_FILES));
     tcase_add_test(tests, output_is_as_numpy_writes_it);
@@ -414,6 +525,11 @@ static TCase *gather_tests(void) {
     tcase_add_test(tests, output_may_be_a_pipe);
     tcase_add_test(tests, failed_write_keeps_the_old_file);
     tcase_add_test(tests, outputs_are_saved_together_or_not_at_all);
+    tcase_add_loop_test(tests, bad_output_is_refused_before_the_work, 0, COUNT_OF(BAD_OUTPUTS));
+    tcase_add_test(tests, output_is_not_for_a_terminal);
+    tcase_add_test(tests, output_follows_a_link_to_a_new_file);
+    tcase_add_test(tests, output_goes_on_from_where_a_descriptor_stands);
+    tcase_add_loop_test(tests, signal_leaves_no_draft, 0, COUNT_OF(SIGNALS));
     tcase_add_test(tests, entry_is_chosen);
     tcase_add_test(tests, failed_call_is_explained);
     tcase_add_test(tests, check_lists_exports_or_points_at_errors);
