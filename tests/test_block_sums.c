@@ -124,7 +124,7 @@ typedef struct Sum {
 
 static const Sum FOLDS[] = {
     {1, "f64", "sum(a)"},
-    {1, "f64", "fold(zip(a, a), |(s, p), (t, q)| (s + t, max(p, s + q))).0"},
+    {1, "f64", "fold(zip(a, a), |(s, p), (t, q)| (s + t, p * q)).0"},
     {1, "f64", "sum(zip(indices(a), a)).1"},
     {2, "f64[w]", "sum(a, axis(0))", .only_streams = true},
 };
@@ -133,7 +133,7 @@ static const Sum SCANS[] = {
     {1, "f64[n]", "cumsum(a)"},
     {1, "f64[n]", "scan(a, 0.1, +)"},
     {1, "f64[n]", "exscan(a, 0.1, +)", true},
-    {1, "f64[n]", "unzip(scan(zip(a, a), |(s, p), (t, q)| (s + t, max(p, s + q)))).0"},
+    {1, "f64[n]", "unzip(scan(zip(a, a), |(s, p), (t, q)| (s + t, p * q))).0"},
     {2, "f64[n, w]", "cumsum(a, axis(0))"},
 };
 
@@ -193,6 +193,26 @@ START_TEST(scans_lose_nothing_between_blocks) {
     }
 }
 
+START_TEST(permutes_of_f32_lose_nothing_between_chunks) {
+    Sum sum = {1, "f64[3]", "bincount(indices(a) * 0 + 1, 3, a)"};
+    double crumb = fill_with_crumbs(sum, PRECISIONS[0]);
+    run_sum(run_as_stream, sum, PRECISIONS[0], PLICA_WHOLE);
+    expect_near(trial.result[1], 1 + crumb * (ROWS - 1), PRECISIONS[0]);
+}
+
+// The second field collects what the first has lost, so the first must not find that again by itself.
+START_TEST(a_program_may_compensate_its_own_sum) {
+    Sum sum = {1, "f64",
+               "{ let (high, low) = fold(zip(a, a * 0), associative(|(s, p), (t, q)| {"
+               "      let share = (s + t) - s;"
+               "      (s + t, p + q + ((s - ((s + t) - share)) + (t - share))) }));"
+               "  high + low }"};
+    Precision precision = PRECISIONS[_i % 2];
+    double crumb = fill_with_crumbs(sum, precision);
+    run_sum(RUNNERS[_i / 2], sum, precision, PLICA_WHOLE);
+    expect_near(trial.result[0], 1 + crumb * (ROWS - 1), precision);
+}
+
 // ---- Running sums ----
 
 // A third are zeros, and a few are negative. The rest differ widely in size, so that most additions round.
@@ -213,7 +233,7 @@ static void expect_steps_to_follow_terms(Sum sum) {
 }
 
 START_TEST(running_sums_follow_their_terms) {
-    static const int most_rows[] = {8};
+    static const int most_rows[] = {4, 100, ROWS / 2};
     Dice dice = {(uint64_t)_i};
     for (int at = 0; at < COUNT_OF(SCANS); at++)
         for (int size = 0; size < COUNT_OF(most_rows); size++) {
@@ -247,13 +267,49 @@ START_TEST(infinities_and_signed_zeros_pass_between_blocks) {
     ck_assert(isnan(trial.result[3000]) && isnan(trial.result[ROWS - 1]));
 }
 
+// ---- Threads ----
+
+enum { LONG_CHUNK = 1 << 18, LONG_CHUNKS = 3, BINS = 50 };
+
+static void stream_on_threads(int threads, const char *text, double *bins) {
+    static double x[LONG_CHUNK];
+    Dice dice = {3};
+    plica_program *program = must_compile(threads, text);
+    plica_stream *stream;
+    plica_array arg = PLICA_ARRAY(x, LONG_CHUNK), result = PLICA_ARRAY(bins, BINS);
+    EXPECT_OK(plica_stream_open(plica_function_at(program, 0), (plica_part[]){PLICA_BLOCK}, (plica_part[]){PLICA_WHOLE},
+                                &stream));
+    for (int chunk = 0; chunk < LONG_CHUNKS; chunk++) {
+        for (int at = 0; at < LONG_CHUNK; at++)
+            x[at] = (double)roll_between(&dice, 0, INT64_C(1) << 40) / 3;
+        EXPECT_OK(plica_stream_push(stream, &arg, 1, &result, 1));
+    }
+    EXPECT_OK(plica_stream_finish(stream, &arg, 1, &result, 1));
+    plica_stream_close(stream);
+    plica_program_free(program);
+}
+
+START_TEST(permutes_have_the_same_bits_on_any_threads) {
+    static const char *const bodies[] = {"bincount(i64(x) % 50, 50, x)", "scatter(fill(50, 0), i64(x) % 50, x)"};
+    for (int at = 0; at < COUNT_OF(bodies); at++) {
+        const char *text = FORMAT("export fn f(x: f64[n]) -> f64[50] { %s }", bodies[at]);
+        double serial[BINS], parallel[BINS];
+        stream_on_threads(1, text, serial);
+        stream_on_threads(3, text, parallel);
+        ck_assert_mem_eq(serial, parallel, sizeof serial);
+    }
+}
+
 int main(void) {
     enum { PAIRINGS = COUNT_OF(RUNNERS) * COUNT_OF(PRECISIONS) };
     Suite *suite = suite_create("block sums");
     ADD_TEST_FOR_EACH(suite, folds_lose_nothing_between_blocks, PAIRINGS);
     ADD_TEST_FOR_EACH(suite, scans_lose_nothing_between_blocks, PAIRINGS);
+    ADD_TEST(suite, permutes_of_f32_lose_nothing_between_chunks);
+    ADD_TEST_FOR_EACH(suite, a_program_may_compensate_its_own_sum, PAIRINGS);
     ADD_TEST_FOR_EACH(suite, running_sums_follow_their_terms, PAIRINGS);
     ADD_TEST_FOR_EACH(suite, running_sums_add_only_neighbours, COUNT_OF(RUNNERS));
     ADD_TEST_FOR_EACH(suite, infinities_and_signed_zeros_pass_between_blocks, PAIRINGS);
+    ADD_TEST(suite, permutes_have_the_same_bits_on_any_threads);
     return run_named_tests(suite);
 }

@@ -72,7 +72,9 @@ static void place_elements(Splitter *s, const Node *store, Values values) {
 static void fold_share(Splitter *s, const Node *sink, Values values) {
     Region *combine = copy_operator(&s->r, sink, values);
     Values seeds = is_known_operator(sink->body) ? identities(s, sink) : NO_VALUES;
-    Traits traits = {.whole = sink->traits.whole && passage_of(s, sink) != PASS_STRIPES};
+    Traits traits = sink->traits;
+    traits.exclusive = false;
+    traits.whole &= !folds_in_stripes(s, sink);
     s->shares[sink->id].outputs = ir_fold(&s->r.b, values, seeds, combine, traits);
 }
 

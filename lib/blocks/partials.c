@@ -186,7 +186,7 @@ Partial combine_before(Splitter *s, const Node *scan, Values seeds, Partial own)
         leave_carry(s, add_to_total(s, scan, before, own));
         return before;
     }
-    if (has_float_sum(scan->body))
+    if (needs_compensation(scan->body))
         return add_gathered(s, scan, first_total(s, scan, seeds, own), own, s->rank);
     return after_seeds(s, scan, seeds, shift_share(s, ir_index(&s->r.b, 1), combine_so_far(s, scan, own)));
 }

@@ -13,7 +13,7 @@
 #include "lib/blocks/splitter.h"
 
 bool keeps_local_scan(const Splitter *s, const Node *node) {
-    return passage_of(s, node) == PASS_CARRY && has_float_sum(node->body);
+    return passage_of(s, node) == PASS_CARRY && needs_compensation(node->body);
 }
 
 // A local scan has the cut axis first, as the arguments have, and then the kernel's `outer` axes.
@@ -59,8 +59,8 @@ static Partial last_results(Splitter *s, Values locals) {
     return (Partial){present, ir_end_if(b, branch, lasts, filled(s, stand_ins, outer_sizes(s)))};
 }
 
-// A store of just the scan's results can go over the local scan, which is then made in the caller's memory. A stream has
-// no need of that, since it knows the total beforehand and so both passes become one kernel.
+// A store of just the scan's results can go over the local scan, which is then made in the caller's memory. A stream
+// has no need of that, since it knows the total beforehand and so both passes become one kernel.
 static void store_over_local_scan(Splitter *s, const Node *scan) {
     if (s->survey->streams || scan->traits.exclusive || s->piece->reach.axis > 0)
         return;

@@ -53,7 +53,8 @@ static inline Value *length_of(const Value *array) {
 // Whether a fold or permute must meet its elements in order, although the blocks of a kernel that is cut along `axis`
 // take turns in that order.
 static inline bool needs_stripes(const Node *sink, int axis) {
-    return axis > 0 && !is_known_operator(sink->body) && !sink->traits.distinct && !sink->traits.any_order;
+    bool keeps_order = sink->op == OP_FOLD || needs_fixed_order(sink);
+    return axis > 0 && keeps_order && !is_known_operator(sink->body);
 }
 
 // ---- What the survey's files share ----

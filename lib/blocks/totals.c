@@ -5,7 +5,8 @@
 //
 //     (high, low) = two_sum(high, low + x);
 //
-// in which `high` moves only in the direction of x, and stays as it is if x is zero.
+// in which `high` moves only in the direction of x, and stays as it is if x is zero. An operator whose fields
+// read each other is applied just as it is written, since it may count on how its additions round.
 #include "lib/blocks/splitter.h"
 
 typedef struct TwoParts {
@@ -54,7 +55,7 @@ static Values add_scalars(Splitter *s, const Node *sink, Values operands) {
     int width = sink->results.count;
     Values total = values_slice(operands, 0, operands.count - width), share = values_from(operands, total.count);
     Values highs = operate(s, sink, round_scalars(s, sink, total), share), lows = {0};
-    EACH (field, share) {
+    EACH (field, needs_compensation(sink->body) ? share : NO_VALUES) {
         if (!sums_floats(sink->body, field_at))
             continue;
         Value *addend = ir_binary(b, OP_ADD, total.items[width + lows.count], ir_cast(b, PLICA_F64, field));
@@ -68,11 +69,11 @@ static Values add_scalars(Splitter *s, const Node *sink, Values operands) {
 // ---- On scalars or arrays ----
 
 Values begin_total(Splitter *s, const Node *sink, Values fields) {
-    return has_float_sum(sink->body) ? at_each_element(s, begin_scalars, sink, fields) : fields;
+    return needs_compensation(sink->body) ? at_each_element(s, begin_scalars, sink, fields) : fields;
 }
 
 Values round_total(Splitter *s, const Node *sink, Values total) {
-    return has_float_sum(sink->body) ? at_each_element(s, round_scalars, sink, total) : total;
+    return needs_compensation(sink->body) ? at_each_element(s, round_scalars, sink, total) : total;
 }
 
 Partial add_to_total(Splitter *s, const Node *sink, Partial total, Partial share) {

@@ -496,10 +496,9 @@ static void share_inexact_total(void) {
 }
 
 // Enough rows for every kernel to have many tiles, in a layout that must be packed to be sent.
-static void run_long_strided(void) {
-    plica_program *program = compile(read_test_file("tests/blocks/many_passes.plica"));
-    static const char *const names[] = {"heat", "stencil_then_scan", "stencil_then_fold", "into_blocks"};
-    for (int at = 0; at < COUNT_OF(names); at++) {
+static void run_long_strided(const char *path, const char *const *names) {
+    plica_program *program = compile(read_test_file(path));
+    for (int at = 0; names[at]; at++) {
         Trial trial = trial_of(plica_find(program, subject = names[at]));
         plica_mpi_job *job;
         expect_status(open_job(&trial, PLICA_BLOCK, &job), PLICA_OK, "");
@@ -516,7 +515,10 @@ static void test_sizes(void) {
     pass_bytes(20 << 20);
     cut_as_the_results_are();
     share_inexact_total();
-    run_long_strided();
+    run_long_strided("tests/blocks/many_passes.plica",
+                     (const char *[]){"heat", "stencil_then_scan", "stencil_then_fold", "into_blocks", NULL});
+    run_long_strided("tests/blocks/one_pass.plica",
+                     (const char *[]){"float_columns", "float_seeds", "last_row_wins", "last_wins_in_turns", NULL});
 }
 
 static void test_huge(void) {
