@@ -1,44 +1,62 @@
 #include "jit/symbols.h"
 
 #include "lib/base/list.h"
-#include "lib/ir/scalar.h"
 
 #include <math.h>
 #include <string.h>
 
-// SLEEF's header declares a vector function only when the compiler targets its instruction set, and only their
-// addresses are needed here.
+// SLEEF's usual sin, cos and tan pick one method for all lanes; those of its "deterministic" families do not.
 // clang-format off
-#define SLEEF_FUNCTIONS(X, shape, isa, family)                                                                 \
-    X(cbrt, shape, u10, isa) X(exp, shape, u10, isa) X(exp2, shape, u10, isa) X(expm1, shape, u10, isa)        \
-    X(log, shape, u10, isa) X(log2, shape, u10, isa) X(log10, shape, u10, isa) X(log1p, shape, u10, isa)       \
-    X(pow, shape, u10, isa) X(family##sin, shape, u10, isa) X(family##cos, shape, u10, isa)                    \
-    X(family##tan, shape, u10, isa) X(asin, shape, u10, isa) X(acos, shape, u10, isa) X(atan, shape, u10, isa) \
-    X(atan2, shape, u10, isa) X(sinh, shape, u10, isa) X(cosh, shape, u10, isa) X(tanh, shape, u10, isa)       \
-    X(asinh, shape, u10, isa) X(acosh, shape, u10, isa) X(atanh, shape, u10, isa) X(hypot, shape, u05, isa)    \
-    X(erf, shape, u10, isa) X(erfc, shape, u15, isa) X(lgamma, shape, u10, isa) X(fmod, shape, , isa)
+#define SLEEF_FUNCTIONS(X, family, ...)                                                           \
+    X(CBRT, cbrt, u10, __VA_ARGS__)       X(EXP, exp, u10, __VA_ARGS__)                           \
+    X(EXP2, exp2, u10, __VA_ARGS__)       X(EXPM1, expm1, u10, __VA_ARGS__)                       \
+    X(LOG, log, u10, __VA_ARGS__)         X(LOG2, log2, u10, __VA_ARGS__)                         \
+    X(LOG10, log10, u10, __VA_ARGS__)     X(LOG1P, log1p, u10, __VA_ARGS__)                       \
+    X(POW, pow, u10, __VA_ARGS__)         X(SIN, family##sin, u10, __VA_ARGS__)                   \
+    X(COS, family##cos, u10, __VA_ARGS__) X(TAN, family##tan, u10, __VA_ARGS__)                   \
+    X(ASIN, asin, u10, __VA_ARGS__)       X(ACOS, acos, u10, __VA_ARGS__)                         \
+    X(ATAN, atan, u10, __VA_ARGS__)       X(ATAN2, atan2, u10, __VA_ARGS__)                       \
+    X(SINH, sinh, u10, __VA_ARGS__)       X(COSH, cosh, u10, __VA_ARGS__)                         \
+    X(TANH, tanh, u10, __VA_ARGS__)       X(ASINH, asinh, u10, __VA_ARGS__)                       \
+    X(ACOSH, acosh, u10, __VA_ARGS__)     X(ATANH, atanh, u10, __VA_ARGS__)                       \
+    X(HYPOT, hypot, u05, __VA_ARGS__)     X(ERF, erf, u10, __VA_ARGS__)                           \
+    X(ERFC, erfc, u15, __VA_ARGS__)       X(LGAMMA, lgamma, u10, __VA_ARGS__)                     \
+    X(MOD, fmod, , __VA_ARGS__)
+
+#define SLEEF_TARGET(X, isa, suffix, family, singles, doubles) \
+    SLEEF_FUNCTIONS(X, family, isa, suffix, F32, singles) SLEEF_FUNCTIONS(X, family, isa, suffix, F64, doubles)
+
+#define SLEEF_FOR_X86(X)                         \
+    SLEEF_TARGET(X, SSE, sse4, cinz_, f4, d2)    \
+    SLEEF_TARGET(X, AVX2, avx2, finz_, f8, d4)   \
+    SLEEF_TARGET(X, AVX512, avx512f, finz_, f16, d8)
+#define SLEEF_FOR_ARM(X) SLEEF_TARGET(X, NEON, advsimd, finz_, f4, d2)
 
 #if defined(__x86_64__)
-#define SLEEF_SYMBOLS(X)                                                    \
-    SLEEF_FUNCTIONS(X, f4, sse4, cinz_) SLEEF_FUNCTIONS(X, d2, sse4, cinz_) \
-    SLEEF_FUNCTIONS(X, f8, avx2, finz_) SLEEF_FUNCTIONS(X, d4, avx2, finz_) \
-    SLEEF_FUNCTIONS(X, f16, avx512f, finz_) SLEEF_FUNCTIONS(X, d8, avx512f, finz_)
+#define SLEEF_FOR_HOST SLEEF_FOR_X86
 #else
-#define SLEEF_SYMBOLS(X) SLEEF_FUNCTIONS(X, f4, advsimd, finz_) SLEEF_FUNCTIONS(X, d2, advsimd, finz_)
+#define SLEEF_FOR_HOST SLEEF_FOR_ARM
 #endif
 
 #define SYMBOL(name) {#name, (void (*)(void))(name)},
-#define SLEEF_DECLARATION(name, shape, accuracy, isa) void Sleef_##name##shape##_##accuracy##isa(void);
-#define SLEEF_SYMBOL(name, shape, accuracy, isa) SYMBOL(Sleef_##name##shape##_##accuracy##isa)
+#define SLEEF_DECLARATION(op, name, accuracy, isa, suffix, type, shape) \
+    void Sleef_##name##shape##_##accuracy##suffix(void);
+#define SLEEF_SYMBOL(op, name, accuracy, isa, suffix, type, shape) SYMBOL(Sleef_##name##shape##_##accuracy##suffix)
+#define SLEEF_ADDRESS(op, name, accuracy, isa, suffix, type, shape) \
+    [ISA_##isa][PLICA_##type - PLICA_F32][OP_##op] = Sleef_##name##shape##_##accuracy##suffix,
+#define SLEEF_NAME(op, name, accuracy, isa, suffix, type, shape) \
+    [ISA_##isa][PLICA_##type - PLICA_F32][OP_##op] = "Sleef_" #name #shape "_" #accuracy #suffix,
 
-SLEEF_SYMBOLS(SLEEF_DECLARATION)
+// SLEEF's header declares a vector function only when the compiler targets its instruction set, and only their
+// addresses are needed here.
+SLEEF_FOR_HOST(SLEEF_DECLARATION)
 
 static double plica_evaluate(int32_t op, double x, double y) {
     return scalar_evaluate((Op)op, PLICA_F64, PLICA_F64, (Scalar[]){{.f64 = x}, {.f64 = y}}).f64;
 }
 
 const Symbol symbols[] = {
-    SLEEF_SYMBOLS(SLEEF_SYMBOL)
+    SLEEF_FOR_HOST(SLEEF_SYMBOL)
     SYMBOL(plica_evaluate)
     // What LLVM itself may call.
     SYMBOL(fma) SYMBOL(fmaf) SYMBOL(memcpy) SYMBOL(memmove) SYMBOL(memset)
@@ -46,3 +64,13 @@ const Symbol symbols[] = {
 // clang-format on
 
 const int symbol_count = COUNT_OF(symbols);
+
+const char *sleef_name(Isa isa, Op op, Type type) {
+    static const char *const names[ISA_PTX][2][OP_COUNT] = {SLEEF_FOR_X86(SLEEF_NAME) SLEEF_FOR_ARM(SLEEF_NAME)};
+    return names[isa][type - PLICA_F32][op];
+}
+
+AnyFunction *sleef_address(Isa isa, Op op, Type type) {
+    static AnyFunction *const addresses[ISA_PTX][2][OP_COUNT] = {SLEEF_FOR_HOST(SLEEF_ADDRESS)};
+    return addresses[isa][type - PLICA_F32][op];
+}

@@ -2,12 +2,20 @@
 #ifndef PLICA_JIT_SYMBOLS_H
 #define PLICA_JIT_SYMBOLS_H
 
+#include "jit/emit/emitter.h"
+
+typedef void AnyFunction(void);
+
 typedef struct Symbol {
     const char *name;
-    void (*address)(void);
+    AnyFunction *address;
 } Symbol;
 
 extern const Symbol symbols[];
 extern const int symbol_count;
+
+// SLEEF's function of whole registers for a LIBRARY operator, or for MOD. Only this architecture's have addresses.
+const char *sleef_name(Isa isa, Op op, Type type);
+AnyFunction *sleef_address(Isa isa, Op op, Type type);
 
 #endif

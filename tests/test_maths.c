@@ -1,11 +1,15 @@
-// Each maths function, in f32 and f64 and over its whole range, against libm's long double.
+// Each maths function, in f32 and f64 and over its whole range: against libm's long double, and for equal bits wherever
+// it is computed.
+//
+//     PLICA_COUNT=100 build/tests/test_maths      that many times the random samples
 #include "tests/support/compiled.h"
 #include "tests/support/dice.h"
 
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
-enum { MOST_ULPS = 2, SAMPLES_PER_RANGE = 1500, LONE_SAMPLES = 200 };
+enum { MOST_ULPS = 2, SAMPLES_PER_RANGE = 1500, LONE_SAMPLES = 200, CONSTANT_SAMPLES = 24 };
 
 // glibc's powl(-inf, -2^63) is inf, where C says 0. A power of an infinity is exact in a double.
 static long double power(long double x, long double y) {
@@ -53,6 +57,7 @@ typedef struct Sample {
 } Sample;
 
 typedef struct Sampler {
+    const MathsFunction *function;
     Format format;
     Dice dice;
     LIST(Sample) samples;
@@ -80,7 +85,8 @@ static void add_every_exponent(Sampler *s) {
 
 // The ranges where results are ordinary, and those where they overflow or become subnormal in either type.
 static void add_ranges(Sampler *s) {
-    static const double ranges[][2] = {{0, 1}, {1, 4}, {4, 30}, {85, 105}, {120, 152}, {700, 750}, {1015, 1080}};
+    static const double ranges[][2] = {{1e-38, 1.5e-38}, {0, 1},    {1, 4},     {4, 30},    {9.15, 9.25},
+                                       {26.5, 26.6},     {85, 105}, {120, 152}, {700, 750}, {1015, 1080}};
     for (int range = 0; range < COUNT_OF(ranges); range++)
         for (int i = 0; i < SAMPLES_PER_RANGE; i++)
             add_both_signs(s, ranges[range][0] + (ranges[range][1] - ranges[range][0]) * roll_fraction(s));
@@ -97,12 +103,57 @@ static void add_delicate_points(Sampler *s) {
         }
 }
 
-// Unrelated; of a like size; a whole number; or such that x^y is somewhere in range.
+// Whether a result rounds to zero, to a subnormal, to a normal number or to infinity.
+static int class_of_result(const Sampler *s, double x) {
+    long double exact = s->function->unary(x);
+    return s->format.type == PLICA_F32 ? fpclassify((float)exact) : fpclassify((double)exact);
+}
+
+static double crossing_between(const Sampler *s, double near, double far) {
+    for (int step = 0; step < s->format.digits; step++) {
+        double middle = near + (far - near) / 2;
+        *(class_of_result(s, middle) == class_of_result(s, near) ? &near : &far) = middle;
+    }
+    return near;
+}
+
+// The next point of a grid that is fine where results change quickly, and ends at the largest number.
+static double next_grid_point(const Sampler *s, double x) {
+    double largest = s->format.type == PLICA_F32 ? FLT_MAX : DBL_MAX;
+    return fmin(x * (x < 2000 ? 1.01 : 2), largest);
+}
+
+// Closes in on each point where the result overflows, becomes subnormal or vanishes.
+static void add_crossings(Sampler *s, int sign) {
+    enum { SAMPLES_PER_DISTANCE = 8 };
+    double near = 1, far = next_grid_point(s, near);
+    while (near < far) {
+        if (class_of_result(s, sign * near) != class_of_result(s, sign * far)) {
+            double crossing = crossing_between(s, sign * near, sign * far);
+            for (int i = 0; i < SAMPLES_PER_DISTANCE * s->format.digits; i++)
+                add_pair(s, crossing * (1 + ldexp(2 * roll_fraction(s) - 1, -1 - i / SAMPLES_PER_DISTANCE)), 0);
+        }
+        near = far;
+        far = next_grid_point(s, near);
+    }
+}
+
+// The exponent that takes x to about 2^logarithm.
+static double exponent_for(Sampler *s, double x, int logarithm) {
+    double nearness = ldexp(2 * roll_fraction(s) - 1, -(int)roll_between(&s->dice, 4, s->format.digits));
+    return logarithm * (1 + nearness) / log2(fabs(x));
+}
+
+// Unrelated; of a like size; a whole number or a half; or such that x^y is at an end of the range, or anywhere in it.
 static double second_operand(Sampler *s, double x) {
-    switch (roll_between(&s->dice, 0, 3)) {
+    Format format = s->format;
+    int ends[] = {format.exponent_limit, format.lowest_exponent + format.digits - 1, format.lowest_exponent - 1};
+    switch (roll_between(&s->dice, 0, 5)) {
     case 0: return s->samples.items[roll_between(&s->dice, 0, s->samples.count - 1)].x;
     case 1: return x * (4 * roll_fraction(s) - 2);
     case 2: return (double)roll_between(&s->dice, -40, 40);
+    case 3: return (double)roll_between(&s->dice, -4, 10) / 2;
+    case 4: return exponent_for(s, x, ROLL_AMONG(&s->dice, ends));
     default: return (2.2 * roll_fraction(s) - 1.1) * s->format.exponent_limit / log2(fabs(x));
     }
 }
@@ -114,13 +165,19 @@ static void add_edges(Sampler *s, bool binary) {
             add_pair(s, as_double(s->format.type, x), as_double(s->format.type, edges.items[i]));
 }
 
-static void make_arguments(Fenced *args, Format format, bool binary) {
-    Sampler s = {format};
-    add_every_exponent(&s);
-    add_ranges(&s);
-    add_delicate_points(&s);
+static void make_arguments(Fenced *args, const MathsFunction *function, Format format) {
+    Sampler s = {function, format};
+    bool binary = function->binary;
+    for (int64_t round = integer_setting("PLICA_COUNT", 1); round > 0; round--) {
+        add_every_exponent(&s);
+        add_ranges(&s);
+        add_delicate_points(&s);
+        for (int sign = -1; sign <= 1 && !binary; sign += 2)
+            add_crossings(&s, sign);
+    }
     EACH (sample, s.samples)
         s.samples.items[sample_at].y = binary ? second_operand(&s, sample.x) : 0;
+    add_pair(&s, 9.210691452026367, 0); // SLEEF's erfc of this f32 is 2.3 ULP out, which few of its neighbours are
     add_edges(&s, binary);
     plica_array doubles[] = {PLICA_FIELD(s.samples.items, x, s.samples.count),
                              PLICA_FIELD(s.samples.items, y, s.samples.count)};
@@ -187,15 +244,71 @@ static void check_positions(const plica_program *program, const Fenced *args, co
         check_elsewhere(program, args, results, &dice, 1 + i % 35);
 }
 
+// ---- Scalars ----
+
+// Each takes one pair of samples: between kernels, and as a uniform value inside one.
+static const char *const scalar_forms[] = {"$", "{ var r = x; for _ in 0..i64(x == x) + 1 { r = $; } r }"};
+
+static void check_scalars(const char *call, const Fenced *args, const plica_array *results, const char *form) {
+    Type type = results->type;
+    const char *name = type_name(type), *hole = strchr(form, '$');
+    plica_program *program = must_compile(1, FORMAT("export fn f(x: %s, y: %s) -> %s { %.*s%s%s }", name, name, name,
+                                                    (int)(hole - form), form, call, hole + 1));
+    for (int64_t i = 0; i < results->shape[0]; i++) {
+        Scalar x = element_at(&args->items[0], i), y = element_at(&args->items[1], i), found = {0};
+        plica_array operands[] = {plica_packed(&x, type, 0, NULL), plica_packed(&y, type, 0, NULL)};
+        plica_array result = plica_packed(&found, type, 0, NULL);
+        REQUIRE(plica_call(plica_function_at(program, 0), operands, 2, &result, 1) == PLICA_OK, "%s",
+                plica_last_error());
+        REQUIRE(same_scalar(type, found, element_at(results, i)), "%s of the scalars %s and %s is %s, not %s", form,
+                scalar_text(type, x).text, scalar_text(type, y).text, scalar_text(type, found).text,
+                scalar_text(type, element_at(results, i)).text);
+    }
+    plica_program_free(program);
+}
+
+// Untyped constants are computed in f64.
+static const char *constant_text(Type type, Scalar value, bool typed) {
+    const char *number = FORMAT("%.17e", as_double(type, value));
+    return typed || type == PLICA_F32 ? FORMAT("%s(%s)", type_name(type), number) : number;
+}
+
+static void check_constants(const char *call, const Fenced *args, const plica_array *results) {
+    Type type = results->type;
+    Fenced expected = {0};
+    const plica_array *wanted = fenced_add_vector(&expected, type, CONSTANT_SAMPLES);
+    const char *items = "";
+    Dice dice = {0};
+    for (int count = 0; count < CONSTANT_SAMPLES;) {
+        int64_t i = roll_between(&dice, 0, results->shape[0] - 1);
+        Scalar x = element_at(&args->items[0], i), y = element_at(&args->items[1], i);
+        if (!isfinite(as_double(type, x)) || !isfinite(as_double(type, y)))
+            continue;
+        items = FORMAT("%s%s%s({ let (x, y) = (%s, %s); %s })", items, count ? ", " : "", type_name(type),
+                       constant_text(type, x, count % 2), constant_text(type, y, count % 2), call);
+        set_element(wanted, count++, element_at(results, i));
+    }
+    plica_program *program =
+        must_compile(1, FORMAT("export fn f() -> %s[%d] { [%s] }", type_name(type), CONSTANT_SAMPLES, items));
+    const char *difference = call_difference(program, &(Fenced){0}, &expected, PACKED);
+    REQUIRE(!difference, "constants gave other bits: %s\n%s", difference, items);
+    plica_program_free(program);
+    fenced_free(&expected);
+}
+
 static void check_function(const MathsFunction *function, Format format) {
     const char *type = type_name(format.type);
-    plica_program *program = must_compile(1, FORMAT("export fn f(x: %s[n], y: %s[n]) -> %s[n] { %s(%s) }", type, type,
-                                                    type, function->name, function->unary ? "x" : "x, y"));
+    const char *call = FORMAT("%s(%s)", function->name, function->unary ? "x" : "x, y");
+    plica_program *program =
+        must_compile(1, FORMAT("export fn f(x: %s[n], y: %s[n]) -> %s[n] { %s }", type, type, type, call));
     Fenced args = {0}, results = {0};
-    make_arguments(&args, format, function->binary != NULL);
+    make_arguments(&args, function, format);
     REQUIRE(call_allocating(program, &args, &results) == PLICA_OK, "%s", plica_last_error());
     check_accuracy(function, format, &args, results.items);
     check_positions(program, &args, results.items);
+    for (int form = 0; form < COUNT_OF(scalar_forms); form++)
+        check_scalars(call, &args, results.items, scalar_forms[form]);
+    check_constants(call, &args, results.items);
     fenced_free(&args);
     fenced_free(&results);
     plica_program_free(program);

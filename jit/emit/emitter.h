@@ -259,7 +259,7 @@ typedef struct LaneLoop {
 LaneLoop lanes_begin(Emitter *e, LLVMValueRef mask);
 void lanes_end(Emitter *e, LaneLoop loop);
 
-// ---- operators.c, indices.c, maths.c, elementary.c ----
+// ---- operators.c, indices.c, maths.c ----
 
 Term emit_operation(Emitter *e, Op op, Type type, const Term *operands);
 Term unary(Emitter *e, Op op, Term x);
@@ -282,9 +282,6 @@ Term emit_plain_operation(Emitter *e, Op op, Type type, const Term *operands);
 
 // A LIBRARY operator, or MOD on floats. `x` and `y` are both scalars or both vectors.
 LLVMValueRef emit_maths(Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueRef y);
-
-// Whether the function is emitted in line, for varying terms. If so, `result` is right but in the `unusual` lanes.
-bool emit_elementary(Emitter *e, Op op, Term x, Term y, Term *result, Term *unusual);
 
 // ---- foreign.c ----
 

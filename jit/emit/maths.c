@@ -1,94 +1,126 @@
-// Maths functions. Each always runs in whole vectors, by a method that does not depend on the other lanes, so an
-// element's bits never depend on its position.
+// Runs the formulas of lib/maths/ to emit a maths function. On a CPU each runs in whole vectors, even for one value.
+#include "jit/symbols.h"
 #include "jit/target/target.h"
 
-#include <math.h>
+// A quantity's handle is an LLVM value.
+typedef struct Emission {
+    Formula formula;
+    Emitter *e;
+} Emission;
 
-// SLEEF's usual sin, cos and tan pick one method for all lanes; its "deterministic" ones do not.
-static const char *function_name(const Emitter *e, Op op, Type type, int lanes) {
-    const char *accuracy = op == OP_MOD ? "" : op == OP_ERFC ? "u15" : op == OP_HYPOT ? "u05" : "u10";
-    const char *family = op != OP_SIN && op != OP_COS && op != OP_TAN ? "" : has_fma(e) ? "finz_" : "cinz_";
-    return arena_format(e->arena, "Sleef_%s%s%c%d_%s%s", family, op == OP_MOD ? "fmod" : operators[op].spelling,
-                        type == PLICA_F32 ? 'f' : 'd', lanes, accuracy, maths_suffix(e->isa));
+static Emitter *emitter_of(Formula *f) {
+    return ((Emission *)f)->e;
 }
 
-static Term call_library(const Emitter *e, Op op, Term x, Term y) {
-    int width = vector_bytes(e) / type_size(x.type);
+static bool is_vector(LLVMValueRef ref) {
+    return LLVMGetTypeKind(LLVMTypeOf(ref)) == LLVMVectorTypeKind;
+}
+
+static Term as_term(const Emitter *e, Quantity quantity) {
+    if (quantity.known)
+        return constant(e, quantity.type, quantity.value);
+    return (is_vector(quantity.handle) ? varying : uniform)(quantity.type, quantity.handle);
+}
+
+static Quantity as_quantity(Term term) {
+    return unknown_quantity(term.type, term.ref);
+}
+
+static Quantity operate(Formula *f, Op op, Type type, const Quantity *operands) {
+    Emitter *e = emitter_of(f);
+    Term terms[] = {as_term(e, operands[0]), as_term(e, operands[1]), as_term(e, operands[2])};
+    return as_quantity(emit_operation(e, op, type, terms));
+}
+
+static Quantity rarely(Formula *f, Quantity condition, Method *method, const Application *a) {
+    Emitter *e = emitter_of(f);
+    Term holds = as_term(e, condition), usual = as_term(e, a->usual);
+    Variable result = variable(e, usual, usual.varying);
+    LLVMValueRef outer_mask = e->mask;
+    if (holds.varying)
+        e->mask = mask_where(e, holds);
+    Branch any = rarely_begin(e, holds.varying ? any_lane(e, e->mask) : holds);
+    set(e, result, choose(e, holds, as_term(e, method(f, a)), usual));
+    if_end(e, any);
+    e->mask = outer_mask;
+    return as_quantity(get(e, result));
+}
+
+// ---- On a CPU ----
+
+static Quantity call_sleef(Formula *f, const Application *a) {
+    Emitter *e = emitter_of(f);
+    Type type = a->x.type;
+    const char *name = sleef_name(e->isa, a->op, type);
     LLVMValueRef pieces[MOST_LANES];
-    for (int piece = 0; piece < register_count(e, x.type); piece++) {
-        LLVMValueRef arguments[] = {nth_register(e, x.type, x.ref, piece), nth_register(e, x.type, y.ref, piece)};
-        pieces[piece] =
-            call_pure(e, function_name(e, op, x.type, width), LLVMTypeOf(arguments[0]), arguments, operators[op].arity);
+    for (int piece = 0; piece < register_count(e, type); piece++) {
+        LLVMValueRef arguments[] = {nth_register(e, type, a->x.handle, piece),
+                                    nth_register(e, type, a->y.handle, piece)};
+        pieces[piece] = call_pure(e, name, LLVMTypeOf(arguments[0]), arguments, operators[a->op].arity);
     }
-    return varying(x.type, join_registers(e, x.type, pieces));
+    return unknown_quantity(type, join_registers(e, type, pieces));
 }
 
-static Term reaches(Emitter *e, Term x, double single, double twice) {
-    return binary(e, OP_GE, unary(e, OP_ABS, x), real(e, x.type, x.type == PLICA_F32 ? single : twice));
-}
-
-// The lanes in which SLEEF 3.5 overflows early or loses accuracy.
-static Term doubtful_lanes(Emitter *e, Op op, Term x, Term y, Term result) {
-    switch (op) {
-    case OP_SINH:
-    case OP_COSH: return reaches(e, x, 88, 709);
-    case OP_ASINH:
-    case OP_ACOSH: return reaches(e, x, 1e18, 1e150);
-    case OP_LOG1P: return reaches(e, x, 1e37, 1e306);
-    case OP_MOD: return reaches(e, binary(e, OP_DIV, x, y), 1e37, 1e299);
-    case OP_POW: return reaches(e, result, INFINITY, INFINITY);
-    case OP_LGAMMA: return binary(e, OP_AND, with(e, OP_LT, x, -2), with(e, OP_GT, x, -20)); // near its zeros
-    default: return truth(e, false);
-    }
-}
-
-// Gives the `doubtful` lanes to the evaluator, one by one.
-static Term evaluate_lanes(Emitter *e, Op op, Term x, Term y, Term usual, Term doubtful) {
-    Variable result = variable(e, usual, true);
-    LLVMValueRef lanes = mask_where(e, doubtful);
-    Branch any = rarely_begin(e, any_lane(e, lanes));
-    Spilled left = spill(e, x), right = spill(e, y);
-    LaneLoop loop = lanes_begin(e, lanes);
-    LLVMValueRef exact = call_pure(e, "plica_evaluate", scalar_type(e, PLICA_F64),
-                                   REFS(int32(e, (int)op), cast_term(e, PLICA_F64, lane_of(e, left, loop.lane)).ref,
-                                        cast_term(e, PLICA_F64, lane_of(e, right, loop.lane)).ref));
-    LLVMValueRef lane = cast_term(e, x.type, uniform(PLICA_F64, exact)).ref;
-    set(e, result, varying(x.type, LLVMBuildInsertElement(e->builder, get(e, result).ref, lane, loop.lane.ref, "")));
+// Gives the active lanes to the evaluator, one by one.
+static Quantity evaluate_lanes(Formula *f, const Application *a) {
+    Emitter *e = emitter_of(f);
+    Type type = a->x.type;
+    Variable result = variable(e, as_term(e, a->usual), true);
+    Spilled left = spill(e, as_term(e, a->x)), right = spill(e, as_term(e, a->y));
+    LaneLoop loop = lanes_begin(e, e->mask);
+    LLVMValueRef x = cast_term(e, PLICA_F64, lane_of(e, left, loop.lane)).ref;
+    LLVMValueRef y = cast_term(e, PLICA_F64, lane_of(e, right, loop.lane)).ref;
+    LLVMValueRef exact = call_pure(e, "plica_evaluate", scalar_type(e, PLICA_F64), REFS(int32(e, (int)a->op), x, y));
+    LLVMValueRef lane = cast_term(e, type, uniform(PLICA_F64, exact)).ref;
+    set(e, result, varying(type, LLVMBuildInsertElement(e->builder, get(e, result).ref, lane, loop.lane.ref, "")));
     lanes_end(e, loop);
-    if_end(e, any);
-    return get(e, result);
+    return as_quantity(get(e, result));
 }
 
-static Term library_maths(Emitter *e, Op op, Term x, Term y) {
-    Term result = call_library(e, op, x, y), doubtful = doubtful_lanes(e, op, x, y, result);
-    return doubtful.varying ? evaluate_lanes(e, op, x, y, result, doubtful) : result;
+static Quantity look_up(Formula *f, const double *table, Quantity index) {
+    return as_quantity(look_up_natively(emitter_of(f), table, as_term(emitter_of(f), index)));
 }
 
-static Term vector_maths(Emitter *e, Op op, Term x, Term y) {
-    Term usual, unusual;
-    if (!emit_elementary(e, op, x, y, &usual, &unusual))
-        return library_maths(e, op, x, y);
-    if (!unusual.varying)
-        return usual;
-    Variable result = variable(e, usual, true);
-    Branch any = rarely_begin(e, any_lane(e, mask_where(e, unusual)));
-    set(e, result, choose(e, unusual, library_maths(e, op, x, y), usual));
-    if_end(e, any);
-    return get(e, result);
+static Quantity native(Formula *f, Native instruction, Quantity x, Quantity y) {
+    const Emitter *e = emitter_of(f);
+    switch (instruction) {
+    case NATIVE_SCALE: return as_quantity(scale_natively(e, as_term(e, x), as_term(e, y)));
+    case NATIVE_FRACTION: return as_quantity(native_fraction(e, as_term(e, x)));
+    case NATIVE_EXPONENT: return as_quantity(native_exponent(e, as_term(e, x)));
+    default: return as_quantity(confine_natively(e, as_term(e, x), scalar_convert(y.type, PLICA_F64, y.value).f64));
+    }
+}
+
+static LLVMValueRef vector_maths(Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueRef y) {
+    Emission emission = {
+        {has_fma(e), looks_up_natively(e), operate, rarely, call_sleef, evaluate_lanes, look_up, native}, e};
+    return apply_formula(&emission.formula, op, unknown_quantity(type, x), unknown_quantity(type, y)).handle;
+}
+
+// ---- On a platform with its own library ----
+
+static Quantity call_platform(Formula *f, const Application *a) {
+    Emitter *e = emitter_of(f);
+    return unknown_quantity(a->x.type, e->platform->maths(e, a->op, a->x.type, a->x.handle, a->y.handle));
+}
+
+static LLVMValueRef platform_maths(Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueRef y) {
+    Emission emission = {{.operate = operate, .rarely = rarely, .call_library = call_platform}, e};
+    return apply_formula(&emission.formula, op, unknown_quantity(type, x), unknown_quantity(type, y)).handle;
 }
 
 LLVMValueRef emit_maths(Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueRef y) {
-    if (e->platform)
-        return e->platform->maths(e, op, type, x, y);
     y = operators[op].arity > 1 ? y : x;
-    if (LLVMGetTypeKind(LLVMTypeOf(x)) == LLVMVectorTypeKind)
-        return vector_maths(e, op, varying(type, x), varying(type, y)).ref;
+    if (e->platform)
+        return platform_maths(e, op, type, x, y);
+    if (is_vector(x))
+        return vector_maths(e, op, type, x, y);
     int lanes = e->lanes;
     LLVMValueRef mask = e->mask;
     e->lanes = vector_bytes(e) / type_size(type);
     e->mask = first_lanes(e, integer(e, 1), e->lanes);
-    Term vector = vector_maths(e, op, varying(type, splat(e, x, e->lanes)), varying(type, splat(e, y, e->lanes)));
+    LLVMValueRef vector = vector_maths(e, op, type, splat(e, x, e->lanes), splat(e, y, e->lanes));
     e->lanes = lanes;
     e->mask = mask;
-    return LLVMBuildExtractElement(e->builder, vector.ref, int32(e, 0), "");
+    return LLVMBuildExtractElement(e->builder, vector, int32(e, 0), "");
 }

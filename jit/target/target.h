@@ -3,6 +3,7 @@
 #define PLICA_TARGET_TARGET_H
 
 #include "jit/emit/emitter.h"
+#include "lib/maths/formula.h"
 
 int vector_bytes(const Emitter *e);
 int vector_registers(const Emitter *e);
@@ -84,7 +85,6 @@ Term add_beside_extremes(Emitter *e, Term x, Term y);
 bool looks_up_natively(const Emitter *e);
 
 // The entries that the lowest bits of `index` name.
-enum { TABLE_LENGTH = 16 };
 Term look_up_natively(const Emitter *e, const double *table, Term index);
 
 // x * 2^floor(exponent).

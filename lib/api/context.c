@@ -1,5 +1,6 @@
 #include "lib/api/context.h"
 
+#include "jit/scalar_maths.h"
 #include "lib/base/setting.h"
 #include "runtime/cuda/device.h"
 #include "runtime/exec/trace.h"
@@ -33,6 +34,7 @@ static plica_status use_host(const Engine *engine, plica_host host) {
 
 static plica_status choose_device(Engine *engine, plica_options options) {
     const char *device = options.device ? options.device : setting("PLICA_DEVICE");
+    engine->maths = processor_maths(setting("PLICA_CPU"));
     if (!device || !strcmp(device, "cpu"))
         return jit_create(setting("PLICA_CPU"), options.cache, &engine->jit);
     return strcmp(device, "cuda") != 0

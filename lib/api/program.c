@@ -50,7 +50,7 @@ static Functions translate_copy(plica_program *program, void *state) {
     Arena *arena = &program->arena;
     program->source = (Source){arena_format(arena, "%s", source->name), arena_copy(arena, source->text, source->length),
                                source->length};
-    return translate(arena, &program->source, atomic_load(&program->context->bindings));
+    return translate(arena, &program->source, atomic_load(&program->context->bindings), program->context->engine.maths);
 }
 
 static plica_status compile_source(plica_context *context, Source source, plica_program **made) {

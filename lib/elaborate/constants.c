@@ -65,7 +65,7 @@ static Object *on_floats(Elaborator *e, Op op, Objects literals) {
         operands[item_at].f64 = real_of(*item->number);
     if (operators[op].flags & COMPARES)
         return compared(e, op, PLICA_F64, operands);
-    return literal(e, (Number){true, scalar_evaluate(op, PLICA_F64, PLICA_F64, operands).f64});
+    return literal(e, (Number){true, ir_evaluate(e->b, op, PLICA_F64, PLICA_F64, operands).f64});
 }
 
 // ---- Choices made at run time ----

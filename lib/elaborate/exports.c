@@ -89,9 +89,10 @@ static Values results_of(Elaborator *e, const Definition *export) {
     return NO_VALUES;
 }
 
-static Function *elaborate_export(Elaborator *e, const Definition *export) {
+static Function *elaborate_export(Elaborator *e, const Definition *export, const Maths *maths) {
     Frame frame;
     *e->b = ir_begin_function(e->arena);
+    e->b->function->maths = maths;
     e->b->site = export->site;
     enter_frame(e, &frame, export);
     e->b->function->signature = signature_of(e, export);
@@ -105,11 +106,11 @@ static Function *elaborate_export(Elaborator *e, const Definition *export) {
     return ir_end_function(e->b, results);
 }
 
-Functions elaborate_exports(Arena *arena, Definitions program, const Binding *bindings) {
+Functions elaborate_exports(Arena *arena, Definitions program, const Binding *bindings, const Maths *maths) {
     Elaborator e = {arena, NEW(arena, Builder), .bindings = bindings};
     Functions functions = {0};
     EACH (definition, program)
         if (definition->kind == DEFINES_EXPORT)
-            PUSH(arena, functions, elaborate_export(&e, definition));
+            PUSH(arena, functions, elaborate_export(&e, definition, maths));
     return functions;
 }

@@ -40,6 +40,9 @@ Value *ir_bool(Builder *b, bool value);
 // Any scalar operator, with the type of its result.
 Value *ir_operation(Builder *b, Op op, Type type, Values operands);
 
+// What a scalar operator gives for these constants on the function's processor. `type` is that of the last.
+Scalar ir_evaluate(Builder *b, Op op, Type type, Type result_type, const Scalar *operands);
+
 // Any but the two casts, whose type their operands do not tell.
 Value *ir_apply(Builder *b, Op op, Values operands);
 Value *ir_unary(Builder *b, Op op, Value *x);

@@ -1,4 +1,5 @@
-// The meaning of each scalar operator, for constants and for the scalars between kernels.
+// The meaning of each scalar operator, for constants and for the scalars between kernels. Those take their maths
+// functions from lib/maths/, which comes here only for the operands that its quicker methods get wrong.
 #include "lib/ir/scalar.h"
 
 #include "lib/base/numbers.h"

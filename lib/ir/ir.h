@@ -53,6 +53,7 @@
 #include "lib/base/error.h"
 #include "lib/base/list.h"
 #include "lib/ir/scalar.h"
+#include "lib/maths/maths.h"
 
 #include <stdio.h>
 
@@ -135,6 +136,7 @@ typedef struct Function {
     plica_signature signature; // one entry for each of the body's parameters and yields
     Region *body;
     int value_count, node_count;
+    const Maths *maths; // of the processor that will run it; without them, maths functions are not folded
 } Function;
 
 typedef LIST(Function *) Functions;

@@ -176,14 +176,27 @@ Value *ir_bool(Builder *b, bool value) {
     return ir_constant(b, PLICA_BOOL, (Scalar){.u = value});
 }
 
+Scalar ir_evaluate(Builder *b, Op op, Type type, Type result_type, const Scalar *operands) {
+    if (!(operators[op].flags & LIBRARY))
+        return scalar_evaluate(op, type, result_type, operands);
+    const Maths *maths = b->function->maths;
+    Scalar result;
+    plica_status status = maths->evaluate(maths, op, type, operands[0], operands[operators[op].arity - 1], &result);
+    if (status)
+        arena_fail(b->arena, status);
+    return result;
+}
+
 static Value *fold_constants(Builder *b, Op op, Type type, Values operands) {
+    if (operators[op].flags & LIBRARY && !b->function->maths)
+        return NULL;
     Scalar constants[3];
     EACH (value, operands) {
         if (!is_constant(value))
             return NULL;
         constants[value_at] = constant_of(value);
     }
-    return ir_constant(b, type, scalar_evaluate(op, values_last(operands)->type, type, constants));
+    return ir_constant(b, type, ir_evaluate(b, op, values_last(operands)->type, type, constants));
 }
 
 // Constants and newer values go right, so that operands that commute have one order.

@@ -5,6 +5,7 @@
 #include "lib/ir/nodes.h"
 
 #include "lib/base/numbers.h"
+#include "lib/maths/formula.h"
 
 #include <math.h>
 
@@ -160,31 +161,32 @@ static Value *simplify_integer(Builder *b, Op op, Value *x, Value *y) {
     }
 }
 
-static Value *real_like(Builder *b, const Value *x, double value) {
-    return ir_constant(b, x->type, scalar_convert(PLICA_F64, x->type, (Scalar){.f64 = value}));
+// ---- Powers ----
+
+// A formula that makes IR. A quantity's handle is a Value.
+typedef struct Writing {
+    Formula formula;
+    Builder *b;
+} Writing;
+
+static Quantity write_operation(Formula *f, Op op, Type type, const Quantity *operands) {
+    Builder *b = ((Writing *)f)->b;
+    Value *values[3];
+    for (int at = 0; at < operators[op].arity; at++)
+        values[at] = operands[at].known ? ir_constant(b, operands[at].type, operands[at].value) : operands[at].handle;
+    return unknown_quantity(type, ir_operation(b, op, type, (Values){values, operators[op].arity, 0}));
 }
 
-// pow(x, 0.5), which unlike sqrt() takes -0 to 0 and -inf to inf.
-static Value *half_power(Builder *b, Value *x) {
-    Value *root = ir_unary(b, OP_ABS, ir_unary(b, OP_SQRT, x));
-    return ir_select(b, ir_binary(b, OP_EQ, x, real_like(b, x, -INFINITY)), real_like(b, x, INFINITY), root);
-}
-
-// These are within pow's own 2 ULP.
+// A short power is written out here so that the passes see how little it costs.
 static Value *simplify_power(Builder *b, Value *x, const Value *y) {
-    double halves = is_constant(y) ? 2 * scalar_convert(y->type, PLICA_F64, constant_of(y)).f64 : 0;
-    switch (fabs(halves) <= 8 && halves == floor(halves) ? (int)halves : 0) {
-    case -2: return ir_binary(b, OP_DIV, real_like(b, x, 1), x);
-    case -1: return ir_binary(b, OP_DIV, real_like(b, x, 1), half_power(b, x));
-    case 1: return half_power(b, x);
-    case 2: return x;
-    case 3: return ir_binary(b, OP_MUL, ir_unary(b, OP_ABS, x), half_power(b, x));
-    case 4: return ir_binary(b, OP_MUL, x, x);
-    case 6: return ir_binary(b, OP_MUL, ir_binary(b, OP_MUL, x, x), x);
-    case 8: return ir_binary(b, OP_MUL, ir_binary(b, OP_MUL, x, x), ir_binary(b, OP_MUL, x, x));
-    default: return NULL;
-    }
+    double exponent = is_constant(y) ? scalar_convert(y->type, PLICA_F64, constant_of(y)).f64 : NAN;
+    if (!is_short_exponent(exponent))
+        return NULL;
+    Writing writing = {{.operate = write_operation}, b};
+    return short_power(&writing.formula, unknown_quantity(x->type, x), exponent).handle;
 }
+
+// ---- Any operator ----
 
 Value *simplify(Builder *b, Op op, Values operands) {
     Value *first = operands.items[0], *last = values_last(operands);

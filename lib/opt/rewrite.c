@@ -216,6 +216,7 @@ Function *rewrite(Rewriter *r, Arena *arena, const Function *function) {
     r->b = ir_begin_function(arena);
     r->copies = NEW_ARRAY(arena, Value *, function->value_count);
     r->b.function->signature = function->signature;
+    r->b.function->maths = function->maths;
     EACH (parameter, function->body->parameters)
         ir_parameter(&r->b, parameter->type, parameter->rank, parameter->name);
     return ir_end_function(&r->b, copy_region(r, function->body, r->b.region->parameters));

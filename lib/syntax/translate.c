@@ -16,9 +16,9 @@ Symbols *library_symbols(Arena *arena) {
     return symbols;
 }
 
-Functions translate(Arena *arena, const Source *source, const Binding *bindings) {
+Functions translate(Arena *arena, const Source *source, const Binding *bindings, const Maths *maths) {
     if (source->length > MAX_SOURCE_BYTES)
         arena_fail(arena, error_set(PLICA_ERROR_LIMIT, "%s: the source is longer than %d MiB", source->name,
                                     MAX_SOURCE_BYTES >> 20));
-    return elaborate_exports(arena, load(library_symbols(arena), source, false), bindings);
+    return elaborate_exports(arena, load(library_symbols(arena), source, false), bindings, maths);
 }

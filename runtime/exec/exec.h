@@ -11,6 +11,7 @@ typedef struct Engine {
     Scheduler *scheduler;
     Pool *pool;
     Jit *jit;
+    const Maths *maths;       // with the same bits as the JIT's kernels
     int64_t cache_bytes;      // of the last level; results well past it are streamed
     int64_t core_cache_bytes; // of the second level
     bool traced;

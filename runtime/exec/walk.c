@@ -17,6 +17,13 @@ static Scalar evaluate(const Call *call, const Node *node) {
     return scalar_evaluate(node->op, values_last(node->operands)->type, node->results.items[0]->type, operands);
 }
 
+static plica_status run_maths(const Call *call, const Node *node) {
+    const Maths *maths = call->engine->maths;
+    const Value *result = node->results.items[0];
+    Scalar x = call->scalars[operand(node, 0)->id], y = call->scalars[values_last(node->operands)->id];
+    return maths->evaluate(maths, node->op, result->type, x, y, &call->scalars[result->id]);
+}
+
 static Scalar read_element(const Call *call, const Node *read) {
     const Array *array = array_of(call, operand(read, 0));
     int64_t offset = 0;
@@ -125,7 +132,7 @@ static plica_status run_loop(Call *call, const Node *loop) {
 
 // ---- Any step ----
 
-static Scalar run_scalar(const Call *call, const Node *node) {
+static Scalar scalar_result(const Call *call, const Node *node) {
     switch (node->op) {
     case OP_DIM: return (Scalar){.i = array_of(call, operand(node, 0))->shape[node->traits.axis]};
     case OP_ADDRESS: return node->traits.constant;
@@ -133,6 +140,13 @@ static Scalar run_scalar(const Call *call, const Node *node) {
     case OP_READ: return read_element(call, node);
     default: return evaluate(call, node);
     }
+}
+
+static plica_status run_scalar(const Call *call, const Node *node) {
+    if (operators[node->op].flags & LIBRARY)
+        return run_maths(call, node);
+    call->scalars[node->results.items[0]->id] = scalar_result(call, node);
+    return PLICA_OK;
 }
 
 plica_status run_step(Call *call, const Node *node) {
@@ -151,7 +165,7 @@ plica_status run_step(Call *call, const Node *node) {
     case OP_KERNEL: return run_kernel(call, kernel_of(call->plan, node));
     case OP_STORE:
     case OP_FOLD: return run_spread_sink(call, node);
-    default: call->scalars[node->results.items[0]->id] = run_scalar(call, node); return PLICA_OK;
+    default: return run_scalar(call, node);
     }
 }
 

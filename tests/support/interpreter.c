@@ -437,7 +437,13 @@ static void run_scalar_operator(Machine *m, const Node *node) {
     Scalar operands[3] = {0};
     const Value *result = node->results.items[0];
     scalars_in(m, node->operands, operands);
-    set_scalar(m, result, scalar_evaluate(node->op, values_last(node->operands)->type, result->type, operands));
+    const Maths *maths = m->function->maths;
+    Scalar value;
+    if (operators[node->op].flags & LIBRARY)
+        maths->evaluate(maths, node->op, result->type, operands[0], operands[node->operands.count - 1], &value);
+    else
+        value = scalar_evaluate(node->op, values_last(node->operands)->type, result->type, operands);
+    set_scalar(m, result, value);
 }
 
 static void run_dim(Machine *m, const Node *dim) {

@@ -1,5 +1,7 @@
 #include "tests/support/translation.h"
 
+#include "jit/scalar_maths.h"
+#include "lib/base/setting.h"
 #include "lib/syntax/syntax.h"
 #include "tests/support/harness.h"
 
@@ -12,7 +14,7 @@ typedef struct Translation {
 
 static void translate_and_verify(void *state) {
     Translation *translation = state;
-    Functions functions = translate(&test_arena, &translation->source, NULL);
+    Functions functions = translate(&test_arena, &translation->source, NULL, processor_maths(setting("PLICA_CPU")));
     EACH (function, functions)
         ir_verify(&test_arena, function);
     translation->first = functions.count ? functions.items[0] : NULL;

@@ -1,5 +1,5 @@
 // The arctangent and the error functions. Each polynomial has the least greatest error in the function's result.
-#include "jit/emit/series.h"
+#include "lib/maths/series.h"
 
 #include <math.h>
 
@@ -40,40 +40,40 @@ static const double COMPLEMENT[] = {
     0.035767316547937675};
 // clang-format on
 
-static const Series *series_of(Term x) {
+static const Series *series_of(Quantity x) {
     return x.type == PLICA_F32 ? &SINGLE : &DOUBLE;
 }
 
 // atan(x) = k * pi / 4 + atan(t), where t is x, (x - 1) / (x + 1) or -1 / x.
-Term arctangent(Emitter *e, Term x) {
-    Term size = unary(e, OP_ABS, x), one = real(e, x.type, 1);
-    Term past_small = binary(e, OP_GT, size, real(e, x.type, 0.6)), large = with(e, OP_GT, size, 2);
-    Term eighths = choose(e, large, real(e, x.type, 2), choose(e, past_small, one, real(e, x.type, 0)));
-    Term above = choose(e, large, real(e, x.type, -1), binary(e, OP_SUB, size, eighths));
-    Term t = binary(e, OP_DIV, above, choose(e, large, size, multiply_add(e, size, eighths, one)));
-    Term square = binary(e, OP_MUL, t, t);
-    Term tail = multiply_add(e, binary(e, OP_MUL, t, square),
-                             polynomial(e, square, series_of(x)->atan, series_of(x)->atan_terms),
-                             binary(e, OP_MUL, eighths, lost_in_rounding(e, x.type, M_PI_4, 3.061616997868383e-17)));
-    return binary(e, OP_COPYSIGN, multiply_add(e, eighths, real(e, x.type, M_PI_4), binary(e, OP_ADD, t, tail)), x);
+Quantity arctangent(Formula *f, Quantity x) {
+    Quantity size = unary(f, OP_ABS, x), one = real(x.type, 1);
+    Quantity past_small = binary(f, OP_GT, size, real(x.type, 0.6)), large = with(f, OP_GT, size, 2);
+    Quantity eighths = choose(f, large, real(x.type, 2), choose(f, past_small, one, real(x.type, 0)));
+    Quantity above = choose(f, large, real(x.type, -1), binary(f, OP_SUB, size, eighths));
+    Quantity t = binary(f, OP_DIV, above, choose(f, large, size, multiply_add(f, size, eighths, one)));
+    Quantity square = binary(f, OP_MUL, t, t);
+    Quantity tail = multiply_add(f, binary(f, OP_MUL, t, square),
+                                 polynomial(f, square, series_of(x)->atan, series_of(x)->atan_terms),
+                                 binary(f, OP_MUL, eighths, lost_in_rounding(x.type, M_PI_4, 3.061616997868383e-17)));
+    return binary(f, OP_COPYSIGN, multiply_add(f, eighths, real(x.type, M_PI_4), binary(f, OP_ADD, t, tail)), x);
 }
 
-Term error_function(Emitter *e, Term x) {
+Quantity error_function(Formula *f, Quantity x) {
     const Series *series = series_of(x);
-    Term size = at_most(e, unary(e, OP_ABS, x), series->erf_limit);
-    Term near =
-        multiply_add(e, size, polynomial(e, binary(e, OP_MUL, size, size), series->near, series->near_terms), size);
-    Term rest = exponential(e, polynomial(e, with(e, OP_SUB, size, 1), series->far, series->far_terms));
-    Term far = binary(e, OP_SUB, real(e, x.type, 1), rest);
-    return binary(e, OP_COPYSIGN, choose(e, with(e, OP_LT, size, 1), near, far), x);
+    Quantity size = at_most(f, unary(f, OP_ABS, x), series->erf_limit);
+    Quantity near =
+        multiply_add(f, size, polynomial(f, binary(f, OP_MUL, size, size), series->near, series->near_terms), size);
+    Quantity rest = exponential(f, polynomial(f, with(f, OP_SUB, size, 1), series->far, series->far_terms));
+    Quantity far = binary(f, OP_SUB, real(x.type, 1), rest);
+    return binary(f, OP_COPYSIGN, choose(f, with(f, OP_LT, size, 1), near, far), x);
 }
 
 // In f64, where the square is exact.
-Term single_error_complement(Emitter *e, Term x) {
-    Term size = cast_term(e, PLICA_F64, at_most(e, unary(e, OP_ABS, x), COMPLEMENT_LIMIT));
-    Term t = binary(e, OP_DIV, real(e, PLICA_F64, 2), with(e, OP_ADD, size, 2));
-    Term scaled = binary(e, OP_MUL, t, polynomial(e, t, COMPLEMENT, COUNT_OF(COMPLEMENT)));
-    Term bell = exponential(e, binary(e, OP_MUL, unary(e, OP_NEG, size), size));
-    Term tail = cast_term(e, PLICA_F32, binary(e, OP_MUL, scaled, bell));
-    return choose(e, with(e, OP_LT, x, 0), binary(e, OP_SUB, real(e, PLICA_F32, 2), tail), tail);
+Quantity single_error_complement(Formula *f, Quantity x) {
+    Quantity size = cast(f, PLICA_F64, at_most(f, unary(f, OP_ABS, x), COMPLEMENT_LIMIT));
+    Quantity t = binary(f, OP_DIV, real(PLICA_F64, 2), with(f, OP_ADD, size, 2));
+    Quantity scaled = binary(f, OP_MUL, t, polynomial(f, t, COMPLEMENT, COUNT_OF(COMPLEMENT)));
+    Quantity bell = exponential(f, binary(f, OP_MUL, unary(f, OP_NEG, size), size));
+    Quantity tail = cast(f, PLICA_F32, binary(f, OP_MUL, scaled, bell));
+    return choose(f, with(f, OP_LT, x, 0), binary(f, OP_SUB, real(PLICA_F32, 2), tail), tail);
 }

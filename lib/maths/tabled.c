@@ -1,6 +1,6 @@
 // exp and log where a table fits in a register. It narrows the range, so that a short polynomial is enough, and the
-// target's own instructions for exponents deal with zeros, subnormals, infinities and NaNs.
-#include "jit/emit/series.h"
+// processor's own instructions for exponents deal with zeros, subnormals, infinities and NaNs.
+#include "lib/maths/series.h"
 
 #include <math.h>
 
@@ -41,43 +41,47 @@ static const Tables DOUBLE = {
     {0.06474105264952958, 0.12515586793394173, 0.1821921269363466, 0.23666244374131243, 0.2877709794316526,
      0.33637351620840344, 0.3831721275945037, 0.42760859105085636, 0.47010339278618657, 0.5107300771577779,
      0.5499852860023516, 0.5878737290608518, 0.6238744047150004, 0.6594018695376446, M_LN2, 0}};
+
+// Entry k is 2^(k / 16).
+static const double POWERS[TABLE_LENGTH] = {
+    1, 1.0442737824274138, 1.0905077326652577, 1.1387886347566916,
+    1.189207115002721, 1.241857812073484, 1.2968395546510096, 1.3542555469368927,
+    1.4142135623730951, 1.4768261459394993, 1.5422108254079407, 1.6104903319492543,
+    1.681792830507429, 1.7562521603732995, 1.8340080864093424, 1.9152065613971474};
 // clang-format on
 
-static const Tables *tables_of(Term x) {
+static const Tables *tables_of(Quantity x) {
     return x.type == PLICA_F32 ? &SINGLE : &DOUBLE;
 }
 
 // 2^n * e^r, where `rounded` is n plus the rounder. Far out of range r means nothing, and need only leave e^r positive.
-static Term scaled_exponential(Emitter *e, Term rounded, Term n, Term r) {
-    double powers[TABLE_LENGTH];
-    for (int entry = 0; entry < TABLE_LENGTH; entry++)
-        powers[entry] = (double)exp2l((long double)entry / TABLE_LENGTH);
-    Term power = look_up_natively(e, powers, rounded);
-    r = confine_natively(e, r, 1);
-    Term series = polynomial(e, r, tables_of(r)->exp, tables_of(r)->exp_terms);
-    return scale_natively(e, multiply_add(e, series, binary(e, OP_MUL, power, r), power), n);
+static Quantity scaled_exponential(Formula *f, Quantity rounded, Quantity n, Quantity r) {
+    Quantity power = f->look_up(f, POWERS, rounded);
+    r = f->native(f, NATIVE_CONFINE, r, real(r.type, 1));
+    Quantity series = polynomial(f, r, tables_of(r)->exp, tables_of(r)->exp_terms);
+    return f->native(f, NATIVE_SCALE, multiply_add(f, series, binary(f, OP_MUL, power, r), power), n);
 }
 
-Term exponential_by_table(Emitter *e, Term x) {
-    Term shift = rounder(e, x.type, TABLE_PLACES), rounded = multiply_add(e, x, real(e, x.type, M_LOG2E), shift);
-    Term n = binary(e, OP_SUB, rounded, shift);
-    return scaled_exponential(e, rounded, n, less_doublings(e, x, n));
+Quantity exponential_by_table(Formula *f, Quantity x) {
+    Quantity shift = rounder(x.type, TABLE_PLACES), rounded = multiply_add(f, x, real(x.type, M_LOG2E), shift);
+    Quantity n = binary(f, OP_SUB, rounded, shift);
+    return scaled_exponential(f, rounded, n, less_doublings(f, x, n));
 }
 
-Term power_of_two_by_table(Emitter *e, Term x) {
-    Term shift = rounder(e, x.type, TABLE_PLACES), rounded = binary(e, OP_ADD, x, shift);
-    Term n = binary(e, OP_SUB, rounded, shift);
-    return scaled_exponential(e, rounded, n, binary(e, OP_MUL, binary(e, OP_SUB, x, n), real(e, x.type, M_LN2)));
+Quantity power_of_two_by_table(Formula *f, Quantity x) {
+    Quantity shift = rounder(x.type, TABLE_PLACES), rounded = binary(f, OP_ADD, x, shift);
+    Quantity n = binary(f, OP_SUB, rounded, shift);
+    return scaled_exponential(f, rounded, n, binary(f, OP_MUL, binary(f, OP_SUB, x, n), real(x.type, M_LN2)));
 }
 
 // log(x) = n * ln(2) - log(inverse) + log(1 + r), where x = 2^n * (1 + r) / inverse.
-Term logarithm_by_table(Emitter *e, Term x) {
+Quantity logarithm_by_table(Formula *f, Quantity x) {
     const Tables *tables = tables_of(x);
-    Term fraction = native_fraction(e, x);
-    Term entry = multiply_add(e, fraction, real(e, x.type, TABLE_LENGTH - 1), rounder(e, x.type, 0));
-    Term r = multiply_add(e, fraction, look_up_natively(e, tables->inverses, entry), real(e, x.type, -1));
-    Term most =
-        multiply_add(e, native_exponent(e, x), real(e, x.type, M_LN2), look_up_natively(e, tables->logarithms, entry));
-    Term rest = multiply_add(e, polynomial(e, r, tables->log, tables->log_terms), binary(e, OP_MUL, r, r), r);
-    return binary(e, OP_ADD, most, rest);
+    Quantity fraction = f->native(f, NATIVE_FRACTION, x, x);
+    Quantity entry = multiply_add(f, fraction, real(x.type, TABLE_LENGTH - 1), rounder(x.type, 0));
+    Quantity r = multiply_add(f, fraction, f->look_up(f, tables->inverses, entry), real(x.type, -1));
+    Quantity most = multiply_add(f, f->native(f, NATIVE_EXPONENT, x, x), real(x.type, M_LN2),
+                                 f->look_up(f, tables->logarithms, entry));
+    Quantity rest = multiply_add(f, polynomial(f, r, tables->log, tables->log_terms), binary(f, OP_MUL, r, r), r);
+    return binary(f, OP_ADD, most, rest);
 }
