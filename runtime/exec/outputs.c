@@ -32,9 +32,12 @@ static bool may_overwrite_arguments(const Launch *launch, const Value *result, c
 }
 
 static const Array *dead_input(const Launch *launch, const Array *wanted) {
-    if (launch->kernel->sinks.compacts || launch->repeatable) // it may have to run again
+    const Kernel *kernel = launch->kernel;
+    bool may_run_again = kernel->sinks.compacts || launch->repeatable;
+    // Compiled code stores once its body has read everything, but a body that is spread stores as it goes.
+    if (may_run_again || kernel->spreads)
         return NULL;
-    EACH (argument, launch->kernel->arguments) {
+    EACH (argument, kernel->arguments) {
         const Array *input = array_of(launch->call, argument.value);
         if (argument.in_step && is_unshared(input) && input->type == wanted->type && same_shape(input, wanted) &&
             dies_here(launch, argument.value))
