@@ -9,12 +9,23 @@ static bool is_serial(const Launch *launch) {
     return launch->tiles == 1 || (launch->kernel->permute && launch->strategy == STRATEGY_SERIAL);
 }
 
+// The references of a deferred launch change which memory later arrays get. Where all that memory is packed, they
+// change no stride. Otherwise they could change a later sum's order, and its bits would follow the thread count.
+static bool has_strided_result(const Call *call) {
+    for (int result = 0; result < call->plan->function->body->yields.count; result++) {
+        const Destination *destination = &call->destinations[result];
+        if (!destination->open && !is_packed(&destination->array))
+            return true;
+    }
+    return false;
+}
+
 // It may have no use for the call's spare memory, and nobody may need its outcome at once.
 bool should_defer(const Launch *launch) {
     const Call *call = launch->call;
     return is_serial(launch) && launch->tiles * launch->tile_cost >= LEAST_DEFERRED_COST && call->worker_count > 1 &&
            call->deferred_count < MOST_DEFERRED && !call->activities && !is_chained(launch->kernel) &&
-           launch->strategy == STRATEGY_SERIAL && is_outermost(launch->kernel);
+           launch->strategy == STRATEGY_SERIAL && is_outermost(launch->kernel) && !has_strided_result(call);
 }
 
 // Its references keep the arrays from being freed or updated in place meanwhile.
