@@ -4,6 +4,7 @@
 
 #include "lib/base/numbers.h"
 #include "lib/opt/measure.h"
+#include "lib/opt/repeatable.h"
 #include "lib/opt/rewrite.h"
 
 #include <limits.h>
@@ -38,6 +39,7 @@ typedef struct Producer {
     int last_read;            // as a place in program order
     int deadline;             // the place where an array that it reads is updated
     Work work;
+    bool unrepeatable; // two copies of that work might disagree
     bool delayed;
     LIST(Element) elements;
 } Producer;
@@ -188,6 +190,7 @@ static void weigh_read(const Weighing *w, const Node *read) {
         *work = (Work){work->nodes + source->work.nodes, work->cost + source->work.cost,
                        work->loads + loads * source->work.loads, (int)larger(work->depth, source->work.depth + 1)};
         update = source->deadline;
+        w->producer->unrepeatable |= source->unrepeatable;
     } else {
         work->loads += loads;
     }
@@ -245,6 +248,8 @@ static bool should_delay(const Producer *p, const Node *kernel) {
     // Reading an array after its update would turn that update into a copy of the whole.
     if (p->deadline <= p->last_read || p->work.depth > MOST_DEPTH)
         return false;
+    if (p->unrepeatable && (p->stored || p->reads.count > 1))
+        return false;
     if (within(p->work, TRIVIAL) || within(p->work, WITHOUT_LOADS))
         return true;
     if (p->stored || p->repeated || p->work.nodes * (int64_t)p->reads.count > MOST_NODES)
@@ -265,6 +270,7 @@ static void decide(Delayer *d, const Region *region) {
             continue;
         producer->work.cost = folds ? LOOP_COST : 0;
         producer->deadline = INT_MAX;
+        producer->unrepeatable = !is_repeatable(node);
         walk_region(node->body, weigh_work, &(Weighing){d, node, producer});
         producer->delayed = should_delay(producer, node);
     }

@@ -4,6 +4,10 @@
 //
 // The branch keeps the work, and its errors, away from a loop that has no trips. This runs before fusion, while every
 // node still stands behind checks of its own operands, which are then as invariant as it is and go along.
+//
+// A `while` is rotated, so that its first test is made once and serves both the branch and the loop:
+//
+//     while test(x) { x = step(x); }       ->      var go = test(x);  ...  while go { x = step(x); go = test(x); }
 #include "lib/opt/passes.h"
 
 #include "lib/opt/measure.h"
@@ -16,6 +20,7 @@ typedef struct Hoister {
     Rewriter r;
     FreeFinder finder;
     bool *invariant;  // by value, within its own region
+    bool *needed;     // by value: a WHILE uses it after its test
     Values *outcomes; // by node: what stands for the results of one that has left
 } Hoister;
 
@@ -64,18 +69,8 @@ static Nodes find_invariants(Hoister *h, const Region *body) {
     return worth ? nodes : (Nodes){0};
 }
 
-// A WHILE's first test, on its initial state.
-static Value *first_test(Rewriter *r, const Node *loop) {
-    set_copies(r, loop->body->parameters, copies_of(r, loop->operands));
-    int at = 0;
-    while (loop->body->nodes.items[at]->op != OP_TEST)
-        copy_node(r, loop->body->nodes.items[at++]);
-    return copy_of(r, operand(loop->body->nodes.items[at], 0));
-}
-
+// Whether a FOR or a KERNEL runs its body.
 static Value *body_runs(Rewriter *r, const Node *node) {
-    if (node->op == OP_WHILE)
-        return first_test(r, node);
     Value *runs = ir_bool(&r->b, true);
     EACH (size, node->op == OP_FOR ? values_slice(node->operands, 0, 1) : kernel_sizes(node))
         runs = ir_binary(&r->b, OP_AND, runs, ir_binary(&r->b, OP_GT, copy_of(r, size), ir_index(&r->b, 0)));
@@ -121,6 +116,85 @@ static void hoist(Hoister *h, Nodes invariants, Value *condition, bool before_te
     }
 }
 
+// ---- Loops with a test ----
+
+static int test_position(const Node *loop) {
+    int position = 0;
+    while (loop->body->nodes.items[position]->op != OP_TEST)
+        position++;
+    return position;
+}
+
+// Copies what precedes a WHILE's test, for this state, and returns the condition.
+static Value *test_state(Rewriter *r, const Node *loop, Values state) {
+    int test = test_position(loop);
+    set_copies(r, loop->body->parameters, state);
+    for (int at = 0; at < test; at++)
+        rewrite_node(r, loop->body->nodes.items[at]);
+    return copy_of(r, operand(loop->body->nodes.items[test], 0));
+}
+
+static void note_needed(bool *needed, Values values) {
+    EACH (value, values)
+        needed[value->id] = true;
+}
+
+// By position: the nodes of a trip that has passed its test. Of those before the test, only the ones that it shares.
+static const bool *nodes_after_test(Hoister *h, const Node *loop) {
+    Nodes nodes = loop->body->nodes;
+    bool *wanted = NEW_ARRAY(h->finder.arena, bool, nodes.count);
+    int test = test_position(loop);
+    note_needed(h->needed, loop->body->yields);
+    EACH_REVERSED (node, nodes) {
+        Values made = made_values(h->finder.arena, node);
+        wanted[node_at] = node_at > test;
+        EACH (value, made)
+            wanted[node_at] |= h->needed[value->id];
+        if (wanted[node_at])
+            note_needed(h->needed, free_values(&h->finder, node));
+    }
+    return wanted;
+}
+
+static void copy_rotated(Hoister *h, const Node *loop, Value *first_test) {
+    Rewriter *r = &h->r;
+    Arena *arena = r->b.arena;
+    const bool *wanted = nodes_after_test(h, loop);
+    Values initial = values_join(arena, copies_of(r, loop->operands), VALUES(first_test));
+    Node *rotated = ir_begin_loop(&r->b, NULL, initial, find_fixed_axes(arena, loop));
+    set_copies(r, loop->body->parameters, rotated->body->parameters);
+    ir_test(&r->b, values_last(rotated->body->parameters));
+    EACH (node, loop->body->nodes)
+        if (wanted[node_at])
+            rewrite_node(r, node);
+    Values next = copies_of(r, loop->body->yields);
+    next = values_join(arena, next, VALUES(test_state(r, loop, next)));
+    set_copies(r, loop->results, ir_end_loop(&r->b, rotated, next));
+}
+
+static bool leaves_after_test(Nodes invariants) {
+    EACH (node, invariants)
+        if (!always_runs(node) && is_worth_hoisting(node))
+            return true;
+    return false;
+}
+
+static void hoist_from_while(Hoister *h, const Node *loop, Nodes invariants) {
+    Rewriter *r = &h->r;
+    hoist(h, invariants, ir_bool(&r->b, true), true);
+    if (!leaves_after_test(invariants)) {
+        r->b.site = loop->site;
+        copy_node(r, loop);
+        return;
+    }
+    Value *first_test = test_state(r, loop, copies_of(r, loop->operands));
+    hoist(h, invariants, first_test, false);
+    r->b.site = loop->site;
+    copy_rotated(h, loop, first_test);
+}
+
+// ---- Any loop ----
+
 // The cheap invariants are copied into the body as well, where pruning drops those that nothing needs.
 static bool hoist_node(Rewriter *r, const Node *node) {
     Hoister *h = (Hoister *)r;
@@ -134,11 +208,13 @@ static bool hoist_node(Rewriter *r, const Node *node) {
         (weight.arrays || weight.kernels || weight.loops) && !hides_steps ? find_invariants(h, node->body) : (Nodes){0};
     if (!invariants.count)
         return false;
-    if (node->op == OP_WHILE)
-        hoist(h, invariants, ir_bool(&r->b, true), true);
-    hoist(h, invariants, body_runs(r, node), false);
-    r->b.site = node->site;
-    copy_node(r, node);
+    if (node->op == OP_WHILE) {
+        hoist_from_while(h, node, invariants);
+    } else {
+        hoist(h, invariants, body_runs(r, node), false);
+        r->b.site = node->site;
+        copy_node(r, node);
+    }
     EACH (invariant, invariants)
         h->outcomes[invariant->id] = NO_VALUES;
     return true;
@@ -147,6 +223,7 @@ static bool hoist_node(Rewriter *r, const Node *node) {
 Function *hoist_invariants(Arena *arena, Function *function) {
     Hoister h = {.r.hook = hoist_node, .finder = free_finder(arena, function)};
     h.invariant = NEW_ARRAY(arena, bool, function->value_count);
+    h.needed = NEW_ARRAY(arena, bool, function->value_count);
     h.outcomes = NEW_ARRAY(arena, Values, function->node_count);
     return rewrite(&h.r, arena, function);
 }

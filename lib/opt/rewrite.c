@@ -73,7 +73,7 @@ static bool unfix_changing_axes(const Node *loop, unsigned *fixed_axes) {
 }
 
 // By induction: supposes that every size is fixed, and withdraws those that one trip does not then keep.
-static const unsigned *find_fixed_axes(Arena *arena, const Node *loop) {
+const unsigned *find_fixed_axes(Arena *arena, const Node *loop) {
     unsigned *fixed_axes = NEW_ARRAY(arena, unsigned, loop->results.count);
     for (int state = 0; state < loop->results.count; state++)
         fixed_axes[state] = ~0U;

@@ -39,6 +39,9 @@ void copy_node_with(Rewriter *r, const Node *node, Values operands);
 // From within a new kernel's body: the operator of `sink`, for these new `fields`; NULL if it has none.
 Region *copy_operator(Rewriter *r, const Node *sink, Values fields);
 
+// For ir_begin_loop(): the axes along which each state of `loop` keeps its size.
+const unsigned *find_fixed_axes(Arena *arena, const Node *loop);
+
 // Offers a node to the hook, and copies it if the hook declines.
 void rewrite_node(Rewriter *r, const Node *node);
 

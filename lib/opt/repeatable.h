@@ -1,0 +1,12 @@
+// Which work a pass may compute more than once.
+#ifndef PLICA_OPT_REPEATABLE_H
+#define PLICA_OPT_REPEATABLE_H
+
+#include "lib/ir/ir.h"
+
+// Whether every copy of `node` gives the same bits, wherever it stands. A copy of a fold, scan or permute may be
+// grouped in another way, which shows if its operator rounds, and a scatter on a GPU may keep another of its
+// duplicates.
+bool is_repeatable(const Node *node);
+
+#endif
