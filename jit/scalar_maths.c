@@ -5,6 +5,7 @@
 #include "jit/machine.h"
 #include "jit/symbols.h"
 #include "jit/target/target.h"
+#include "lib/base/processor.h"
 
 #include <math.h>
 
@@ -110,7 +111,21 @@ static plica_status evaluate(const Maths *maths, Op op, Type type, Scalar x, Sca
     return PLICA_OK;
 }
 
+#if defined(__x86_64__)
+// For a processor too old for SLEEF. It runs no kernel that a result could disagree with.
+static plica_status evaluate_plainly(const Maths *maths, Op op, Type type, Scalar x, Scalar y, Scalar *result) {
+    (void)maths;
+    *result = scalar_evaluate(op, type, type, (Scalar[]){x, y});
+    return PLICA_OK;
+}
+#endif
+
 const Maths *processor_maths(const char *cpu) {
+#if defined(__x86_64__)
+    static const Maths plain = {evaluate_plainly};
+    if (!processor_has(EXTENSIONS_SSE4))
+        return &plain;
+#endif
     static const ProcessorMaths all[] = {[ISA_SSE] = {{evaluate}, ISA_SSE},
                                          [ISA_AVX2] = {{evaluate}, ISA_AVX2},
                                          [ISA_AVX512] = {{evaluate}, ISA_AVX512},
