@@ -11,7 +11,8 @@ $(GPU_TESTS): %: %.o $(BUILD)/tests/libsupport.a $(BUILD)/libplica_internal.a
 test-ptx: $(BUILD)/tests/gpu/test_ptx
 	@CUDA_HOME=$(CUDA_HOME) tests/gpu/run ptx $(<D)
 
-test-gpu: $(BUILD)/tests/gpu/test_device $(addprefix $(BUILD)/tests/test_,scalars edges results examples simulations)
+test-gpu: $(addprefix $(BUILD)/tests/gpu/test_,device sums) \
+          $(addprefix $(BUILD)/tests/test_,scalars edges results examples simulations)
 	@CUDA_HOME=$(CUDA_HOME) tests/gpu/run device $(<D)
 
 NVCC = $(CUDA_HOME)/bin/nvcc

@@ -127,6 +127,18 @@ static void cumsum(size_t n) {
     agree(ours, theirs);
 }
 
+// Plica's never falls at an element that is not negative, which CUB's may.
+static void float_cumsum(size_t n) {
+    Vector<float> x = uniform(n), ours(n), theirs(n);
+    race("float_cumsum", "export fn f(x: f32[n]) -> f32[n] { cumsum(x) }", {view(x)}, {view(ours)},
+         [&](void *storage, size_t &bytes) {
+             return cub::DeviceScan::InclusiveSum(storage, bytes, raw(x), raw(theirs), (int)n);
+         });
+    require(thrust::equal(ours.begin(), ours.end(), theirs.begin(),
+                          [] __device__(float own, float other) { return fabsf(own - other) <= 1e-3F * own; }),
+            "Plica and CUB disagree");
+}
+
 struct Compose {
     __device__ float2 operator()(float2 first, float2 second) const {
         return {first.x * second.x, first.y * second.x + second.y};
@@ -190,9 +202,13 @@ static void sort(size_t n) {
 
 // Any arguments name the workloads to run.
 int main(int argc, char **argv) {
-    static const std::pair<std::string, void (*)(size_t)> workloads[] = {{"map", map},       {"sum", sum},
-                                                                         {"cumsum", cumsum}, {"recurrence", recurrence},
-                                                                         {"filter", filter}, {"histogram", histogram},
+    static const std::pair<std::string, void (*)(size_t)> workloads[] = {{"map", map},
+                                                                         {"sum", sum},
+                                                                         {"cumsum", cumsum},
+                                                                         {"float_cumsum", float_cumsum},
+                                                                         {"recurrence", recurrence},
+                                                                         {"filter", filter},
+                                                                         {"histogram", histogram},
                                                                          {"sort", sort}};
     plica_options options = {};
     options.device = "cuda";

@@ -12,7 +12,7 @@ static void add_tally(March *m, const Node *sink, int *words) {
     bool segmented = m->s.kernel->node->traits.segmented && !m->group;
     Piece start = sink->op == OP_SCAN && !segmented ? seed_piece(e, sink) : no_piece(e, sink);
     bool ordered = sink->op != OP_FOLD || segmented || !is_known_operator(sink->body);
-    PUSH(e->arena, m->tallies, ((Tally){sink, ordered, piece_variables(e, start), *words}));
+    PUSH(e->arena, m->tallies, ((Tally){sink, ordered, start_running(e, start), *words}));
     *words += 3 * start.width;
 }
 
@@ -25,7 +25,7 @@ void start_tallies(March *m) {
 }
 
 static Piece team_total(March *m, const Tally *tally) {
-    Piece own = get_piece(m->s.e, tally->sink, tally->running);
+    Piece own = running_total(m->s.e, tally->running);
     return tally->ordered ? own : reduce_team(m, own);
 }
 
@@ -94,26 +94,36 @@ void finish_tallies(March *m, Term block) {
     }
 }
 
-static void add_partial(March *m, const Tally *tally, Term block) {
+static Piece load_partial(March *m, const Node *sink, Term block) {
     Emitter *e = m->s.e;
     Term place = partial_place(m, binary(e, OP_MIN, block, with(e, OP_SUB, block_count(e), 1)));
-    Piece piece = no_piece(e, tally->sink);
+    Piece piece = no_piece(e, sink);
     for (int field = 0; field < piece.width; field++)
-        piece.terms[field] = load_at(e, partials_of(m, tally->sink, field), place);
+        piece.terms[field] = load_at(e, partials_of(m, sink, field), place);
     piece.terms[piece.width + PRESENT] = truth(e, true);
-    piece = only_if(e, binary(e, OP_LT, block, block_count(e)), piece);
+    return only_if(e, binary(e, OP_LT, block, block_count(e)), piece);
+}
+
+// Where the order is free, each thread has several loads in flight.
+static void add_partials(March *m, const Tally *tally) {
+    enum { LOADS_IN_FLIGHT = 4 };
+    Emitter *e = m->s.e;
+    int64_t loads = tally->ordered ? 1 : LOADS_IN_FLIGHT, threads = team_threads(m->team);
+    Loop blocks = loop_begin(e, integer(e, 0), block_count(e), loads * threads);
+    Term first = binary(e, OP_ADD, blocks.index, member_number(e, m->team));
+    Piece piece = load_partial(m, tally->sink, first);
+    for (int64_t load = 1; load < loads; load++)
+        piece = join(e, piece, load_partial(m, tally->sink, with(e, OP_ADD, first, load * threads)));
     if (tally->ordered)
         scan_team(m, tally, &piece, 1);
     else
-        set_piece(e, tally->running, join(e, get_piece(e, tally->sink, tally->running), piece));
+        add_to_running(e, tally->running, piece);
+    loop_end(e, blocks);
 }
 
 void combine_partials(March *m) {
-    Emitter *e = m->s.e;
     start_tallies(m);
-    Loop blocks = loop_begin(e, integer(e, 0), block_count(e), team_threads(m->team));
     EACH (tally, m->tallies)
-        add_partial(m, &tally, binary(e, OP_ADD, blocks.index, member_number(e, m->team)));
-    loop_end(e, blocks);
-    finish_tallies(m, integer(e, 0));
+        add_partials(m, &tally);
+    finish_tallies(m, integer(m->s.e, 0));
 }

@@ -1,12 +1,12 @@
 // A kernel's entry points:
 //
 //     __global__ void phase(Grid grid, Frame frame) {
-//         if (grid.wary && *grid.stop) return;
+//         if (grid.wary && grid.signals->stop) return;
 //         for (item = this team; item < grid.items; item += all teams)
 //             { start; span(the item's part of its row); finish; }
 //     }
 //
-// A whole fold starts and finishes once for each team.
+// A whole fold starts and finishes once for each team. Linked items are as many, but come from a counter.
 #include "jit/gpu/march.h"
 
 enum { SHARED_REGISTERS = 128, ALL_REGISTERS = 255 };
@@ -76,7 +76,12 @@ static void emit_row_item(March *m, Term item) {
 static void emit_items(March *m, Team team) {
     Emitter *e = m->s.e;
     Loop items = stride_begin(e, team_number(e, team), GRID_INTEGER(m->gpu, items), team_count(e, team));
-    (m->group ? emit_groups : m->s.cpu->variant[VARIANT_PATCH] ? emit_patch : emit_row_item)(m, items.index);
+    if (m->group)
+        emit_groups(m, items.index);
+    else if (m->s.cpu->variant[VARIANT_PATCH])
+        emit_patch(m, items.index);
+    else
+        emit_row_item(m, m->linked ? take_linked_item(m) : items.index);
     loop_end(e, items);
 }
 
@@ -181,8 +186,7 @@ static void emit_phase(Gpu *gpu, Phase phase, const char *name) {
 
 static unsigned phases_of(const Kernel *kernel, const Variant *variant) {
     bool folds = (kernel->sinks.folds_whole || kernel->sinks.folds_rows) && !is_chained(kernel);
-    bool prepares =
-        (kernel->permute && kernel->permute->traits.rows) || variant[VARIANT_GROUP] || variant[VARIANT_SPLITS];
+    bool prepares = (kernel->permute && kernel->permute->traits.rows) || variant[VARIANT_GROUP] || is_split(variant);
     return 1 << PHASE_MAIN | (unsigned)prepares << PHASE_REDUCE | (unsigned)folds << PHASE_COMBINE;
 }
 

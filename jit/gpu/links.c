@@ -6,8 +6,25 @@
 //     if (the part is the last under its node at level k + 1)  link[k + 1][part >> 5 * (k + 1)] = that node's total;
 //
 // No link waits for a whole prefix, and none depends on which block was quicker. A word of a link has 32 bits of data
-// beside the launch's tag, so it needs no fence and no clearing. Blocks start in order, so a wait is for one that runs.
+// beside the launch's tag, so it needs no fence and no clearing.
 #include "jit/gpu/march.h"
+
+// Blocks may start in any order, and only some are resident. Since they take their items from a counter, a wait is
+// always for a block that runs. Whoever takes the last item leaves the counter at zero for the next launch.
+Term take_linked_item(March *m) {
+    Emitter *e = m->s.e;
+    const View *counter =
+        row_at(e, PLICA_I64, member_address(e, GRID_POINTER(m->gpu, signals), offsetof(Signals, taken)));
+    Term zero = integer(e, 0);
+    Variable item = variable(e, zero, false);
+    Branch leader = leader_begin(e, TEAM_BLOCK);
+    set(e, item, atomic_at(e, LLVMAtomicRMWBinOpAdd, counter, zero, integer(e, 1)));
+    Branch last = rarely_begin(e, binary(e, OP_EQ, with(e, OP_ADD, get(e, item), 1), GRID_INTEGER(m->gpu, items)));
+    store_at(e, counter, zero, zero);
+    if_end(e, last);
+    if_end(e, leader);
+    return from_leader(e, TEAM_BLOCK, get(e, item));
+}
 
 static Term at_level(Emitter *e, Term part, Term level) {
     return binary(e, OP_SHR, part, with(e, OP_MUL, level, LINK_BITS));
@@ -55,6 +72,7 @@ static Term try_link(March *m, LLVMValueRef link, Piece piece) {
     return ready;
 }
 
+// Lane k gets the link of sibling k, if that comes before this part's ancestor at the level.
 static Piece earlier_siblings(March *m, const Tally *tally, Term level) {
     Emitter *e = m->s.e;
     Term node = at_level(e, m->part, level), lane = member_number(e, TEAM_WARP);
@@ -69,7 +87,7 @@ static Piece earlier_siblings(March *m, const Tally *tally, Term level) {
     cycle_end(e, wait);
     set_piece(e, found, piece);
     if_end(e, earlier);
-    return piece_of_lane(e, scan_warp(e, get_piece(e, tally->sink, found), WARP_THREADS), integer(e, WARP_THREADS - 1));
+    return get_piece(e, tally->sink, found);
 }
 
 static void publish_if(March *m, const Tally *tally, Term condition, Term level, Piece total) {
@@ -79,19 +97,65 @@ static void publish_if(March *m, const Tally *tally, Term condition, Term level,
     if_end(e, leader);
 }
 
+// One warp's way up the tree, to the level that has its number.
+typedef struct Climb {
+    Term level;
+    Term closes;           // the part is the last under its node at the level above that
+    const Variable *total; // if so, of its ancestor at the current level
+    Loop levels;
+    Piece siblings; // at the current level
+} Climb;
+
 // A warp that closes a node gathers the levels below for itself, so that it waits for no higher one.
-Piece look_back(March *m, const Tally *tally, Piece own) {
+static Climb climb_begin(March *m, const Tally *tally, Piece own) {
     Emitter *e = m->s.e;
     Term level = team_in_block(e, TEAM_WARP), above = with(e, OP_ADD, level, 1), zero = integer(e, 0);
     Term closes = binary(e, OP_NE, at_level(e, m->part, above), at_level(e, with(e, OP_ADD, m->part, 1), above));
     publish_if(m, tally, with(e, OP_EQ, level, 0), zero, own);
-    const Variable *found = piece_variables(e, no_piece(e, tally->sink)), *total = piece_variables(e, own);
+    const Variable *total = piece_variables(e, own);
     Term end = choose(e, with(e, OP_GT, at_level(e, m->part, level), 0), above, zero);
     Loop levels = loop_begin(e, choose(e, closes, zero, level), end, 1);
-    Piece siblings = earlier_siblings(m, tally, levels.index);
+    return (Climb){level, closes, total, levels, earlier_siblings(m, tally, levels.index)};
+}
+
+static void widen_total(Emitter *e, const Climb *climb, Piece earlier) {
+    set_piece(e, climb->total, join(e, only_if(e, climb->closes, earlier), get_piece(e, earlier.sink, climb->total)));
+}
+
+static void climb_end(March *m, const Tally *tally, const Climb *climb) {
+    Emitter *e = m->s.e;
+    loop_end(e, climb->levels);
+    publish_if(m, tally, climb->closes, with(e, OP_ADD, climb->level, 1), get_piece(e, tally->sink, climb->total));
+}
+
+Piece look_back(March *m, const Tally *tally, Piece own) {
+    Emitter *e = m->s.e;
+    const Variable *found = piece_variables(e, no_piece(e, tally->sink));
+    Climb climb = climb_begin(m, tally, own);
+    Piece siblings = piece_of_lane(e, scan_warp(e, climb.siblings, WARP_THREADS), integer(e, WARP_THREADS - 1));
     set_piece(e, found, siblings);
-    set_piece(e, total, join(e, only_if(e, closes, siblings), get_piece(e, tally->sink, total)));
-    loop_end(e, levels);
-    publish_if(m, tally, closes, above, get_piece(e, tally->sink, total));
+    widen_total(e, &climb, siblings);
+    climb_end(m, tally, &climb);
     return get_piece(e, tally->sink, found);
+}
+
+// A node's total takes in the halves as the last result under it does, and so has the same bits.
+Board look_back_by_halves(March *m, const Tally *tally, Piece own) {
+    Emitter *e = m->s.e;
+    Climb climb = climb_begin(m, tally, own);
+    Board halves = new_board(e, climb.siblings, BLOCK_WARPS * LINK_BITS);
+    Term ancestor = with(e, OP_AND, at_level(e, m->part, climb.levels.index), WARP_THREADS - 1);
+    Term writes = both(e, binary(e, OP_EQ, climb.levels.index, climb.level), is_leader(e, TEAM_WARP));
+    Piece scanned = climb.siblings;
+    for (int bit = 0; bit < LINK_BITS; bit++) {
+        Piece lower = lower_half(e, scanned, 1 << bit), half = piece_of_lane(e, lower, ancestor);
+        Branch writer = if_begin(e, writes);
+        write_board(e, halves, with(e, OP_ADD, with(e, OP_MUL, climb.level, LINK_BITS), bit), half);
+        if_end(e, writer);
+        widen_total(e, &climb, half);
+        scanned = join(e, lower, scanned);
+    }
+    climb_end(m, tally, &climb);
+    barrier(e, TEAM_BLOCK);
+    return halves;
 }

@@ -14,7 +14,7 @@ typedef struct Gpu {
     Team inner;           // that is free for the next kernel inside
     Variable ticks;       // trips of loops, for polling
     Variable shared_used; // bytes of the team's shared memory
-    View *private_copy;   // of the permute's target; may be NULL
+    View **private_copy;  // of the permute's target, by field; may be NULL
 } Gpu;
 
 #define GRID_INTEGER(gpu, member) load_integer(&(gpu)->cpu.e, (gpu)->grid, offsetof(Grid, member))
@@ -28,11 +28,24 @@ typedef struct Piece {
     Term *terms;
 } Piece;
 
+// Pieces in the block's shared memory. A term that is the same constant in all of them has no row.
+typedef struct Board {
+    Piece model;
+    View **rows;
+} Board;
+
+// A piece in variables, to which any number of others can be joined.
+typedef struct Running {
+    const Node *sink;
+    Variable *high;
+    Variable *low; // for each field that sums floats, what the rounding of `high` has lost
+} Running;
+
 // What a FOLD, SCAN or COMPACT keeps from one step to the next.
 typedef struct Tally {
     const Node *sink;
     bool ordered; // the whole team has the combination so far; otherwise each thread has that of its own elements
-    Variable *running;
+    Running running;
     int first_word; // in a link
 } Tally;
 
@@ -68,19 +81,45 @@ Piece new_piece(Emitter *e, const Node *sink, const Term *values, Term present, 
 Piece no_piece(Emitter *e, const Node *sink);
 Piece seed_piece(Emitter *e, const Node *sink);
 Piece only_if(Emitter *e, Term condition, Piece piece);
+Piece choose_piece(Emitter *e, Term condition, Piece yes, Piece no);
+
+// Whether join() applies the operator, and does not just take one side.
+Term pieces_meet(Emitter *e, Piece left, Piece right);
 Piece join(Emitter *e, Piece left, Piece right);
 
 Variable *piece_variables(Emitter *e, Piece initial);
 Piece get_piece(Emitter *e, const Node *sink, const Variable *variables);
 void set_piece(Emitter *e, const Variable *variables, Piece piece);
 
-// The inclusive scan of the first `lanes` lanes, a power of two; each group of so many, in any order; and one lane's
+// For a lane in the upper half of a group of 2 * `half` lanes, the piece of the lower half's last lane; otherwise none.
+Piece lower_half(Emitter *e, Piece piece, int half);
+
+// The inclusive scan of each group of `lanes` lanes, a power of two; each such group, in any order; and one lane's
 // piece.
 Piece scan_warp(Emitter *e, Piece piece, int lanes);
 Piece reduce_warp(Emitter *e, Team team, Piece piece, int lanes);
 Piece piece_of_lane(Emitter *e, Piece piece, Term lane);
 
-// ---- scan.c, links.c ----
+Board new_board(Emitter *e, Piece model, int places);
+void write_board(Emitter *e, Board board, Term place, Piece piece);
+Piece read_board(Emitter *e, Board board, Term place);
+
+// A new board with a place for each warp of the block, which all can read on return.
+Board post_for_warp(Emitter *e, Piece own, Term place);
+
+// ---- totals.c ----
+
+// Whether that field is a sum of floats that can be kept in two parts.
+bool has_two_parts(const Node *sink, int field);
+
+Running start_running(Emitter *e, Piece initial);
+Piece running_total(Emitter *e, Running running);
+void add_to_running(Emitter *e, Running running, Piece next);
+
+// What the total would be after add_to_running().
+Piece running_with(Emitter *e, Running running, Piece next);
+
+// ---- scan.c, sums.c, links.c ----
 
 // Replaces each of a thread's `count` runs with what comes before it in its warp's stretch, and moves the tally past
 // the step. Returns what comes before that stretch. A filter's runs are left as they are, for next_place().
@@ -92,8 +131,16 @@ Term next_place(March *m, Term *count, Piece own);
 // Every thread's piece combined, in any order.
 Piece reduce_team(March *m, Piece own);
 
-// What warp k of the block finds: the parts before this one that digit k of its number stands for.
+// Replaces each of a thread's `count` elements with its result, in a scan that sums floats, and moves the tally on.
+void scan_sums(March *m, const Tally *tally, Piece *elements, int count, int run);
+
+// The next item for a block whose items are linked.
+Term take_linked_item(March *m);
+
+// Both publish `own`, the total of this part. By the first, warp k of the block finds the earlier parts that digit k of
+// this one's number stands for. By the second, place k of the board has those that bit k stands for, if it is set.
 Piece look_back(March *m, const Tally *tally, Piece own);
+Board look_back_by_halves(March *m, const Tally *tally, Piece own);
 
 // ---- fold.c ----
 

@@ -6,8 +6,9 @@
 
 typedef struct Cell {
     Term row, column;
-    Term *terms;        // by value
-    Variable **running; // by node of the current fold's body
+    Term *terms; // by value
+    // By node of the current fold's body: its running total, and for each field of a long sum the base beside that.
+    Variable **running, **bases;
 } Cell;
 
 typedef struct Patch {

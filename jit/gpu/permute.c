@@ -1,8 +1,9 @@
 // Permutes and scatters whose indices may collide:
 //
 //     one field          atomic(target[index], value), or a loop of compare-and-swap
+//     a tuple of sums    the same for each field
 //     a small target     the same on the block's copy in shared memory, which is merged at the end
-//     a tuple            for (done = false; !done;) if (try_lock(index)) { update; unlock; done = true; }
+//     any other tuple    for (done = false; !done;) if (try_lock(index)) { update; unlock; done = true; }
 //     a scatter of rows  P1: atomic_max(claim[index], i);   P2: if (claim[index] == i) target[index] = value;
 //
 // A lock is released in the branch that took it, so the lanes of a warp never wait for one of their own that cannot
@@ -29,6 +30,22 @@ static void update_atomically(Emitter *e, const Node *permute, Address target, T
     if_else(e, &tiny);
     atomic_at(e, LLVMAtomicRMWBinOpFAdd, row_at(e, value.type, target.base), integer(e, 0), value);
     if_end(e, tiny);
+}
+
+static void update_field(Emitter *e, const Node *permute, Address target, Term value) {
+    if (permute->results.count == 1)
+        update_atomically(e, permute, target, value);
+    else
+        atomic_at(e, type_in(value.type, FLOATS) ? LLVMAtomicRMWBinOpFAdd : LLVMAtomicRMWBinOpAdd,
+                  row_at(e, value.type, target.base), integer(e, 0), value);
+}
+
+// In shared memory a 64-bit addition is a loop of compare-and-swap, in which a crowd takes quadratic time.
+static void add_by_words(Emitter *e, Address target, Term value) {
+    const View *words = row_at(e, PLICA_U32, target.base);
+    Term low = nth_word(e, value, 0), before = atomic_at(e, LLVMAtomicRMWBinOpAdd, words, integer(e, 0), low);
+    Term carry = cast_term(e, PLICA_U32, binary(e, OP_LT, binary(e, OP_ADD, before, low), before));
+    atomic_at(e, LLVMAtomicRMWBinOpAdd, words, integer(e, 1), binary(e, OP_ADD, nth_word(e, value, 1), carry));
 }
 
 static void back_off(Emitter *e, Variable pause) {
@@ -79,9 +96,16 @@ static void update_if_latest(March *m, const Node *permute, Address *targets, Te
     if_end(e, latest);
 }
 
-static void update_copy(Emitter *e, const Node *permute, const View *copy, const View *target, Term value) {
+static void update_copy(Emitter *e, const Node *permute, View *const *copy, const View *target, const Term *values) {
     Term place = flat_position(e, terms_of(e, permute_index(permute)), target->sizes, target->rank);
-    update_atomically(e, permute, address_of(e, copy, &place), cast_term(e, copy->type, value));
+    for (int field = 0; field < permute->results.count; field++) {
+        Term value = cast_term(e, copy[field]->type, values[field]);
+        bool is_wide_integer = type_in(value.type, INTEGERS) && word_count(value.type) == 2;
+        if (is_wide_integer && field_operator(permute->body, field) == OP_ADD)
+            add_by_words(e, address_of(e, copy[field], &place), value);
+        else
+            update_field(e, permute, address_of(e, copy[field], &place), value);
+    }
 }
 
 static void update(March *m, const Node *permute, Address *targets, Term *values) {
@@ -92,9 +116,10 @@ static void update(March *m, const Node *permute, Address *targets, Term *values
     else if (permute->traits.distinct || (single && !permute->body))
         emit_update(e, permute, targets, values, STRATEGY_SERIAL);
     else if (m->s.outermost && m->gpu->private_copy)
-        update_copy(e, permute, m->gpu->private_copy, targets->view, *values);
-    else if (single)
-        update_atomically(e, permute, *targets, *values);
+        update_copy(e, permute, m->gpu->private_copy, targets->view, values);
+    else if (updates_fields_apart(permute))
+        for (int field = 0; field < permute->results.count; field++)
+            update_field(e, permute, targets[field], values[field]);
     else
         update_under_lock(m->gpu, permute, targets, values);
 }
@@ -102,8 +127,10 @@ static void update(March *m, const Node *permute, Address *targets, Term *values
 static bool may_try_again(const Node *permute) {
     if (permute->traits.rows || permute->traits.distinct)
         return false;
-    if (permute->results.count > 1 || !is_known_operator(permute->body))
-        return permute->results.count > 1 || permute->body;
+    if (permute->results.count > 1)
+        return !updates_fields_apart(permute);
+    if (!is_known_operator(permute->body))
+        return permute->body;
     Type type = permute->results.items[0]->type;
     bool is_plain_integer =
         type_in(type, INTEGERS) && type_size(type) >= 4 && field_operator(permute->body, 0) != OP_MUL;
@@ -156,42 +183,49 @@ void emit_gpu_permute(March *m, const Node *permute) {
 
 // ---- The block's copy ----
 
-static const View *target_of(const Gpu *gpu) {
-    return gpu->cpu.e.views[gpu->cpu.root->permute->results.items[0]->id];
+static const View *target_of(const Gpu *gpu, int field) {
+    return gpu->cpu.e.views[gpu->cpu.root->permute->results.items[field]->id];
+}
+
+static Term place_count(Gpu *gpu) {
+    return view_elements(&gpu->cpu.e, target_of(gpu, 0));
 }
 
 static Loop places_begin(Gpu *gpu) {
     Emitter *e = &gpu->cpu.e;
-    Term places = integer(e, 1);
-    for (int axis = 0; axis < target_of(gpu)->rank; axis++)
-        places = binary(e, OP_MUL, places, target_of(gpu)->sizes[axis]);
-    return stride_begin(e, team_in_block(e, TEAM_THREAD), places, teams_per_block(e, TEAM_THREAD));
-}
-
-static Term identity_of(const Gpu *gpu) {
-    Type type = gpu->private_copy->type;
-    return constant(&gpu->cpu.e, type, scalar_identity(field_operator(gpu->cpu.root->permute->body, 0), type));
+    return stride_begin(e, team_in_block(e, TEAM_THREAD), place_count(gpu), teams_per_block(e, TEAM_THREAD));
 }
 
 void begin_private_copy(Gpu *gpu) {
     Emitter *e = &gpu->cpu.e;
+    const Node *permute = gpu->cpu.root->permute;
     if (gpu->cpu.variant[VARIANT_STRATEGY] != STRATEGY_PRIVATE)
         return;
-    gpu->private_copy = shared_row(e, private_type(gpu->cpu.root->permute), 0);
-    Loop places = places_begin(gpu);
-    store_at(e, gpu->private_copy, places.index, identity_of(gpu));
-    loop_end(e, places);
+    gpu->private_copy = NEW_ARRAY(e->arena, View *, permute->results.count);
+    Term pairs = with(e, OP_SHR, with(e, OP_ADD, place_count(gpu), 1), 1);
+    for (int field = 0; field < permute->results.count; field++) {
+        Type type = private_type(permute, field);
+        Term start = with(e, OP_MUL, pairs, private_pair_bytes(permute, field));
+        gpu->private_copy[field] = row_at(e, type, address_of(e, shared_row(e, PLICA_U8, 0), &start).base);
+        Loop places = places_begin(gpu);
+        store_at(e, gpu->private_copy[field], places.index,
+                 constant(e, type, scalar_identity(field_operator(permute->body, field), type)));
+        loop_end(e, places);
+    }
     barrier(e, TEAM_BLOCK);
 }
 
 void merge_private_copy(Gpu *gpu) {
     Emitter *e = &gpu->cpu.e;
+    const Node *permute = gpu->cpu.root->permute;
     if (!gpu->private_copy)
         return;
-    const View *target = row_at(e, target_of(gpu)->type, target_of(gpu)->data);
     barrier(e, TEAM_BLOCK);
     Loop places = places_begin(gpu);
-    Term value = cast_term(e, target->type, load_at(e, gpu->private_copy, places.index));
-    update_atomically(e, gpu->cpu.root->permute, address_of(e, target, &places.index), value);
+    for (int field = 0; field < permute->results.count; field++) {
+        const View *target = row_at(e, target_of(gpu, field)->type, target_of(gpu, field)->data);
+        Term value = cast_term(e, target->type, load_at(e, gpu->private_copy[field], places.index));
+        update_field(e, permute, address_of(e, target, &places.index), value);
+    }
     loop_end(e, places);
 }

@@ -49,16 +49,24 @@ static Term pick(Emitter *e, Term condition, Term yes, Term no) {
     return is_known(condition, true) || yes.ref == no.ref ? yes : choose(e, condition, yes, no);
 }
 
-Piece only_if(Emitter *e, Term condition, Piece piece) {
-    Piece result = no_piece(e, piece.sink);
-    for (int at = 0; at < piece.width + FLAGS; at++)
-        result.terms[at] = pick(e, condition, piece.terms[at], result.terms[at]);
+Piece choose_piece(Emitter *e, Term condition, Piece yes, Piece no) {
+    Piece result = blank_piece(e, yes.sink);
+    for (int at = 0; at < yes.width + FLAGS; at++)
+        result.terms[at] = pick(e, condition, yes.terms[at], no.terms[at]);
     return result;
+}
+
+Piece only_if(Emitter *e, Term condition, Piece piece) {
+    return choose_piece(e, condition, piece, no_piece(e, piece.sink));
+}
+
+Term pieces_meet(Emitter *e, Piece left, Piece right) {
+    return both(e, both(e, flag_of(left, PRESENT), flag_of(right, PRESENT)), unary(e, OP_NOT, flag_of(right, HEAD)));
 }
 
 Piece join(Emitter *e, Piece left, Piece right) {
     Term has_left = flag_of(left, PRESENT), has_right = flag_of(right, PRESENT), head = flag_of(right, HEAD);
-    Term meet = both(e, both(e, has_left, has_right), unary(e, OP_NOT, head));
+    Term meet = pieces_meet(e, left, right);
     const Term *combined = left.sink->body ? emit_combine(e, left.sink->body, left.terms, right.terms, meet)
                                            : (Term[]){binary(e, OP_ADD, left.terms[0], right.terms[0])};
     Piece result =
@@ -92,13 +100,17 @@ void set_piece(Emitter *e, const Variable *variables, Piece piece) {
 
 // ---- Across a warp ----
 
+Piece lower_half(Emitter *e, Piece piece, int half) {
+    Piece lower = blank_piece(e, piece.sink);
+    for (int at = 0; at < piece.width + FLAGS; at++)
+        lower.terms[at] = from_group(e, piece.terms[at], 2 * half, half - 1);
+    return only_if(e, with(e, OP_NE, with(e, OP_AND, member_number(e, TEAM_WARP), half), 0), lower);
+}
+
+// No lane looks outside its own group, so the operator meets only neighbours.
 Piece scan_warp(Emitter *e, Piece piece, int lanes) {
-    for (int distance = 1; distance < lanes; distance *= 2) {
-        Piece earlier = blank_piece(e, piece.sink);
-        for (int at = 0; at < piece.width + FLAGS; at++)
-            earlier.terms[at] = from_below(e, piece.terms[at], distance);
-        piece = join(e, only_if(e, with(e, OP_GE, member_number(e, TEAM_WARP), distance), earlier), piece);
-    }
+    for (int half = 1; half < lanes; half *= 2)
+        piece = join(e, lower_half(e, piece, half), piece);
     return piece;
 }
 
@@ -118,4 +130,36 @@ Piece piece_of_lane(Emitter *e, Piece piece, Term lane) {
     for (int at = 0; at < piece.width + FLAGS; at++)
         result.terms[at] = from_lane(e, piece.terms[at], lane);
     return result;
+}
+
+// ---- Across a block ----
+
+Board new_board(Emitter *e, Piece model, int places) {
+    Board board = {model, NEW_ARRAY(e->arena, View *, model.width + FLAGS)};
+    for (int at = 0; at < model.width + FLAGS; at++)
+        if (!LLVMIsConstant(model.terms[at].ref))
+            board.rows[at] = shared_row(e, model.terms[at].type, places);
+    return board;
+}
+
+void write_board(Emitter *e, Board board, Term place, Piece piece) {
+    for (int at = 0; at < piece.width + FLAGS; at++)
+        if (board.rows[at])
+            store_at(e, board.rows[at], place, piece.terms[at]);
+}
+
+Piece read_board(Emitter *e, Board board, Term place) {
+    Piece piece = blank_piece(e, board.model.sink);
+    for (int at = 0; at < piece.width + FLAGS; at++)
+        piece.terms[at] = board.rows[at] ? load_at(e, board.rows[at], place) : board.model.terms[at];
+    return piece;
+}
+
+Board post_for_warp(Emitter *e, Piece own, Term place) {
+    Board board = new_board(e, own, BLOCK_WARPS);
+    Branch leader = leader_begin(e, TEAM_WARP);
+    write_board(e, board, place, own);
+    if_end(e, leader);
+    barrier(e, TEAM_BLOCK);
+    return board;
 }

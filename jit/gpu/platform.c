@@ -1,6 +1,6 @@
 // What a GPU does where a CPU's kernel would return a status or call into C:
 //
-//     fail:   if (!atomic_exchange(grid.stop, 1)) *grid.failure = (status, kernel, shown);  exit;
+//     fail:   if (!atomic_exchange(grid.signals->stop, 1)) *grid.failure = (status, kernel, shown);  exit;
 //     grow:   slot = the team's shared memory if it has room, and otherwise grid.heap + atomic_add(taken, bytes);
 //             small arrays have their room on the stack from the start, and mostly end up in registers
 //     maths:  libdevice's
@@ -43,6 +43,10 @@ void prepare_platform(Gpu *gpu) {
 
 // ---- Failing ----
 
+static LLVMValueRef stop_address(Gpu *gpu) {
+    return member_address(&gpu->cpu.e, GRID_POINTER(gpu, signals), offsetof(Signals, stop));
+}
+
 static void record_failure(Gpu *gpu, int status) {
     Emitter *e = &gpu->cpu.e;
     LLVMValueRef failure = GRID_POINTER(gpu, failure);
@@ -61,7 +65,7 @@ static void leave(const Emitter *emitter, int status) {
     Gpu *gpu = (Gpu *)emitter;
     Emitter *e = &gpu->cpu.e;
     if (status != KERNEL_OK) {
-        Term was = atomic_at(e, LLVMAtomicRMWBinOpXchg, row_at(e, PLICA_I32, GRID_POINTER(gpu, stop)), integer(e, 0),
+        Term was = atomic_at(e, LLVMAtomicRMWBinOpXchg, row_at(e, PLICA_I32, stop_address(gpu)), integer(e, 0),
                              constant(e, PLICA_I32, (Scalar){.i = 1}));
         Branch first = if_begin(e, with(e, OP_EQ, was, 0));
         record_failure(gpu, status);
@@ -73,7 +77,7 @@ static void leave(const Emitter *emitter, int status) {
 }
 
 static Term stop_flag(Gpu *gpu) {
-    return instruction(&gpu->cpu.e, PLICA_U32, "ld.relaxed.gpu.u32 $0, [$1];", "=r,l", REFS(GRID_POINTER(gpu, stop)));
+    return instruction(&gpu->cpu.e, PLICA_U32, "ld.relaxed.gpu.u32 $0, [$1];", "=r,l", REFS(stop_address(gpu)));
 }
 
 static void leave_unless_zero(Emitter *e, Term flag) {
@@ -132,18 +136,6 @@ static void poll(const Emitter *emitter) {
 }
 
 // ---- Local arrays ----
-
-static Term from_leader(Emitter *e, Team team, Term term) {
-    if (team != TEAM_BLOCK)
-        return team ? from_first(e, team, term) : term;
-    const View *board = shared_row(e, term.type, 1);
-    barrier(e, team);
-    Branch leader = leader_begin(e, team);
-    store_at(e, board, integer(e, 0), term);
-    if_end(e, leader);
-    barrier(e, team);
-    return load_at(e, board, integer(e, 0));
-}
 
 static void grow_in_heap(Gpu *gpu, LLVMValueRef slot, Term bytes) {
     Emitter *e = &gpu->cpu.e;

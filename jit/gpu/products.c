@@ -3,12 +3,26 @@
 //
 //     P1  for (k in this item's part)  total += element(k);    partial[part][field][cell] = total;
 //     P2  total = seed;  for (each part)  total += partial[part][field][cell];
+//
+// A long sum of floats is added plainly in short runs. Between them, (base, total) = two_sum(base, total).
 #include "jit/gpu/patch.h"
+
+#include "jit/emit/compensation.h"
 
 enum { UNROLLING = 4, MOST_COPIES = 2048 }; // of nodes, in all
 
-static bool is_split(const Patch *p, Phase phase) {
-    return p->m->s.cpu->variant[VARIANT_SPLITS] && p->m->s.phase == phase;
+// A term of a split sum is rounded in a run of elements, and again in a run of parts.
+enum { ELEMENTS_IN_A_RUN = LONGEST_SHORT_FOLD, PARTS_IN_A_RUN = 16 };
+_Static_assert(ELEMENTS_IN_A_RUN - LONGEST_PLAIN_RUN <= 0, "a short fold needs no second part");
+
+typedef struct SharedFold {
+    const Node *node;
+    int longest_run; // zero if the fold is all one run
+    Variable in_run; // the elements that the latest run has
+} SharedFold;
+
+static bool is_split_in(const Patch *p, Phase phase) {
+    return is_split(p->m->s.cpu->variant) && p->m->s.phase == phase;
 }
 
 // Of the current cell, for one field among those of all the sinks.
@@ -35,7 +49,7 @@ static const Term *load_partial(const Patch *p, const Node *fold, const Node *si
 
 static void add_to_total(const Patch *p, const Node *fold, const Node *sink, const Variable *running) {
     Emitter *e = p->e;
-    const Term *values = is_split(p, PHASE_MAIN) ? load_partial(p, fold, sink) : terms_of(e, sink_values(sink));
+    const Term *values = is_split_in(p, PHASE_MAIN) ? load_partial(p, fold, sink) : terms_of(e, sink_values(sink));
     set_piece(e, running,
               join(e, get_piece(e, sink, running), new_piece(e, sink, values, truth(e, true), truth(e, false))));
 }
@@ -46,36 +60,79 @@ static void emit_fold_body(const Patch *p, const Node *fold) {
             enter_cell(p, cell);
             if (node->op == OP_FOLD)
                 add_to_total(p, fold, node, cell->running[node_at]);
-            else if (!is_split(p, PHASE_MAIN))
+            else if (!is_split_in(p, PHASE_MAIN))
                 compute_in_cell(p, cell, node);
         }
 }
 
+// ---- Runs ----
+
+static bool is_long_sum(const Patch *p, const Node *node) {
+    return node->op == OP_FOLD && needs_compensation(node->body) &&
+           p->m->s.cpu->variant[VARIANT_FOLDING] != FOLDING_SHORT;
+}
+
+static int run_limit(const Patch *p, const Node *fold) {
+    EACH (node, fold->body->nodes)
+        if (is_long_sum(p, node))
+            return is_split_in(p, PHASE_MAIN) ? PARTS_IN_A_RUN : ELEMENTS_IN_A_RUN;
+    return 0;
+}
+
+static void end_run(Emitter *e, const Node *sink, const Variable *running, const Variable *bases) {
+    for (int field = 0; field < sink->results.count; field++)
+        if (has_two_parts(sink, field)) {
+            forget_value(e, bases[field]);
+            TwoParts sum = two_sum(e, get(e, bases[field]), get(e, running[field]));
+            set(e, bases[field], sum.high);
+            set(e, running[field], sum.low);
+        }
+}
+
+// Starts a new run if the latest cannot take `count` more elements. Unrolling does not change where that happens, so a
+// cell at an edge gets the same bits as one in a whole patch.
+static void make_room_in_run(const Patch *p, const SharedFold *fold, Term count) {
+    Emitter *e = p->e;
+    set(e, fold->in_run, binary(e, OP_ADD, get(e, fold->in_run), count));
+    Branch full = rarely_begin(e, with(e, OP_GT, get(e, fold->in_run), fold->longest_run));
+    for (const Cell *cell = p->cells; cell < p->cells + p->count; cell++)
+        EACH (node, fold->node->body->nodes)
+            if (is_long_sum(p, node))
+                end_run(e, node, cell->running[node_at], cell->bases[node_at]);
+    set(e, fold->in_run, count);
+    if_end(e, full);
+}
+
 // ---- Loops ----
 
-static void emit_fold_axis(const Patch *p, const Node *fold, int axis, int64_t copies);
+static bool is_last_axis(const SharedFold *fold, int axis) {
+    return axis + 1 == kernel_sizes(fold->node).count;
+}
 
-static void emit_trips(const Patch *p, const Node *fold, int axis, Term first, int64_t count, int64_t copies) {
+static void emit_fold_axis(const Patch *p, const SharedFold *fold, int axis, int64_t copies);
+
+static void emit_trips(const Patch *p, const SharedFold *fold, int axis, Term first, int64_t count, int64_t copies) {
     for (int64_t trip = 0; trip < count; trip++) {
         Term index = with(p->e, OP_ADD, first, trip);
         for (const Cell *cell = p->cells; cell < p->cells + p->count; cell++)
-            cell->terms[fold->body->parameters.items[axis]->id] = index;
-        if (axis + 1 < kernel_sizes(fold).count)
-            emit_fold_axis(p, fold, axis + 1, copies * count);
+            cell->terms[fold->node->body->parameters.items[axis]->id] = index;
+        if (is_last_axis(fold, axis))
+            emit_fold_body(p, fold->node);
         else
-            emit_fold_body(p, fold);
+            emit_fold_axis(p, fold, axis + 1, copies * count);
     }
 }
 
-static void emit_loop(const Patch *p, const Node *fold, int axis, Term begin, Term end, int step, int64_t copies) {
+static void emit_loop(const Patch *p, const SharedFold *fold, int axis, Term begin, Term end, int step,
+                      int64_t copies) {
     Loop loop = loop_begin(p->e, begin, end, step);
     emit_trips(p, fold, axis, loop.index, step, copies);
     loop_end(p->e, loop);
 }
 
 // The last axis is unrolled, so that its loads can start early. `begin` is a multiple of UNROLLING.
-static void emit_range(const Patch *p, const Node *fold, int axis, Term begin, Term end, int64_t copies) {
-    bool unrolls = (p->count > 1 || p->m->s.cpu->variant[VARIANT_SPLITS]) && axis + 1 == kernel_sizes(fold).count &&
+static void emit_unrolled(const Patch *p, const SharedFold *fold, int axis, Term begin, Term end, int64_t copies) {
+    bool unrolls = (p->count > 1 || is_split(p->m->s.cpu->variant)) && is_last_axis(fold, axis) &&
                    copies * UNROLLING <= MOST_COPIES;
     Term middle = unrolls ? with(p->e, OP_AND, end, -UNROLLING) : begin;
     if (unrolls)
@@ -83,39 +140,73 @@ static void emit_range(const Patch *p, const Node *fold, int axis, Term begin, T
     emit_loop(p, fold, axis, middle, end, 1, copies);
 }
 
-static void emit_fold_axis(const Patch *p, const Node *fold, int axis, int64_t copies) {
+static void emit_range(const Patch *p, const SharedFold *fold, int axis, Term begin, Term end, int64_t copies) {
     Emitter *e = p->e;
-    Term size = term_of(e, operand(fold, axis));
-    int64_t count;
-    if (p->count > 1 && known_integer(size.ref, &count) && count <= MOST_COPIES / copies)
-        emit_trips(p, fold, axis, integer(e, 0), count, copies);
-    else
-        emit_range(p, fold, axis, integer(e, 0), with(e, OP_MAX, size, 0), copies);
+    if (!fold->longest_run || !is_last_axis(fold, axis)) {
+        emit_unrolled(p, fold, axis, begin, end, copies);
+        return;
+    }
+    Loop runs = loop_begin(e, begin, end, fold->longest_run);
+    Term first = with(e, OP_AND, runs.index, -UNROLLING); // which shows LLVM that it is a multiple
+    Term count = with(e, OP_MIN, binary(e, OP_SUB, end, first), fold->longest_run);
+    make_room_in_run(p, fold, count);
+    emit_unrolled(p, fold, axis, first, binary(e, OP_ADD, first, count), copies);
+    loop_end(e, runs);
 }
 
-static void emit_loops(const Patch *p, const Node *fold) {
+static void emit_fold_axis(const Patch *p, const SharedFold *fold, int axis, int64_t copies) {
     Emitter *e = p->e;
-    int64_t copies = (int64_t)p->count * weigh_region(fold->body).nodes;
+    Term size = term_of(e, operand(fold->node, axis));
+    bool counts_run = fold->longest_run && is_last_axis(fold, axis);
+    int64_t count;
+    bool is_written_out = p->count > 1 && known_integer(size.ref, &count) && count <= MOST_COPIES / copies;
+    if (!is_written_out || (counts_run && count > fold->longest_run)) {
+        emit_range(p, fold, axis, integer(e, 0), with(e, OP_MAX, size, 0), copies);
+        return;
+    }
+    if (counts_run)
+        make_room_in_run(p, fold, size);
+    emit_trips(p, fold, axis, integer(e, 0), count, copies);
+}
+
+static void emit_loops(const Patch *p, const Node *node) {
+    Emitter *e = p->e;
+    SharedFold fold = {node, run_limit(p, node), variable(e, integer(e, 0), false)};
+    int64_t copies = (int64_t)p->count * weigh_region(node->body).nodes;
     Term extent = frame_entry(e, offsetof(Frame, extents), 0);
     Term begin = with(e, OP_AND, binary(e, OP_MUL, p->m->part, extent), -UNROLLING);
-    if (is_split(p, PHASE_REDUCE))
-        emit_range(p, fold, 0, begin, binary(e, OP_MIN, binary(e, OP_ADD, begin, extent), term_of(e, operand(fold, 0))),
-                   copies);
-    else if (is_split(p, PHASE_MAIN))
-        emit_range(p, fold, 0, integer(e, 0), block_count(e), copies);
+    if (is_split_in(p, PHASE_REDUCE))
+        emit_range(p, &fold, 0, begin,
+                   binary(e, OP_MIN, binary(e, OP_ADD, begin, extent), term_of(e, operand(node, 0))), copies);
+    else if (is_split_in(p, PHASE_MAIN))
+        emit_range(p, &fold, 0, integer(e, 0), block_count(e), copies);
     else
-        emit_fold_axis(p, fold, 0, copies);
+        emit_fold_axis(p, &fold, 0, copies);
 }
 
 // ---- The two ends ----
+
+// The bases are seldom used, and the registers are better spent on loads in flight.
+static Variable *start_bases(Emitter *e, const Node *sink) {
+    Variable *bases = NEW_ARRAY(e->arena, Variable, sink->results.count);
+    EACH (result, sink->results)
+        if (has_two_parts(sink, result_at))
+            bases[result_at] = variable_in_memory(e, real(e, result->type, -0.0));
+    return bases;
+}
 
 static void start_totals(const Patch *p, Cell *cell, const Node *fold) {
     Emitter *e = p->e;
     enter_cell(p, cell);
     cell->running = NEW_ARRAY(e->arena, Variable *, fold->body->nodes.count);
-    EACH (node, fold->body->nodes)
+    cell->bases = NEW_ARRAY(e->arena, Variable *, fold->body->nodes.count);
+    EACH (node, fold->body->nodes) {
         if (node->op == OP_FOLD)
-            cell->running[node_at] = piece_variables(e, (is_split(p, PHASE_REDUCE) ? no_piece : seed_piece)(e, node));
+            cell->running[node_at] =
+                piece_variables(e, (is_split_in(p, PHASE_REDUCE) ? no_piece : seed_piece)(e, node));
+        if (is_long_sum(p, node))
+            cell->bases[node_at] = start_bases(e, node);
+    }
 }
 
 static void finish_totals(const Patch *p, const Cell *cell, const Node *fold) {
@@ -124,8 +215,12 @@ static void finish_totals(const Patch *p, const Cell *cell, const Node *fold) {
     EACH (node, fold->body->nodes) {
         if (node->op != OP_FOLD)
             continue;
-        bind_terms(e, node->results, get_piece(e, node, cell->running[node_at]).terms);
-        EACH (result, is_split(p, PHASE_REDUCE) ? node->results : NO_VALUES)
+        Term *totals = get_piece(e, node, cell->running[node_at]).terms;
+        for (int field = 0; field < node->results.count; field++)
+            if (is_long_sum(p, node) && has_two_parts(node, field))
+                totals[field] = binary(e, OP_ADD, get(e, cell->bases[node_at][field]), totals[field]);
+        bind_terms(e, node->results, totals);
+        EACH (result, is_split_in(p, PHASE_REDUCE) ? node->results : NO_VALUES)
             emit_store(e, partial_address(p, fold, result, p->m->part), term_of(e, result));
     }
 }

@@ -44,29 +44,19 @@ static Piece scan_runs(Emitter *e, Team team, Piece *runs, int count) {
 
 // A piece from each warp, in shared memory. Lane k of every warp gets warp k's, scanned.
 static Piece scan_warps(Emitter *e, Piece own, Term place) {
-    View **board = NEW_ARRAY(e->arena, View *, own.width + FLAGS);
-    Branch leader = leader_begin(e, TEAM_WARP);
-    for (int at = 0; at < own.width + FLAGS; at++)
-        if (!LLVMIsConstant(own.terms[at].ref))
-            store_at(e, board[at] = shared_row(e, own.terms[at].type, BLOCK_WARPS), place, own.terms[at]);
-    if_end(e, leader);
-    barrier(e, TEAM_BLOCK);
-    Piece all = no_piece(e, own.sink);
     Term lane = with(e, OP_AND, member_number(e, TEAM_WARP), BLOCK_WARPS - 1);
-    for (int at = 0; at < own.width + FLAGS; at++)
-        all.terms[at] = board[at] ? load_at(e, board[at], lane) : own.terms[at];
-    return scan_warp(e, all, BLOCK_WARPS);
+    return scan_warp(e, read_board(e, post_for_warp(e, own, place), lane), BLOCK_WARPS);
 }
 
-// Updates `carry` to the start of the step and `total` to the block's, and returns the warps before this one.
-static Piece cross_block(March *m, const Tally *tally, Piece *carry, Piece *total) {
+// Moves the tally to the start of the step, makes `total` the block's, and returns the warps before this one.
+static Piece cross_block(March *m, const Tally *tally, Piece *total) {
     Emitter *e = m->s.e;
     Term warp = team_in_block(e, TEAM_WARP), last = integer(e, BLOCK_WARPS - 1);
     Piece scanned = scan_warps(e, *total, warp);
     *total = piece_of_lane(e, scanned, last);
     if (m->linked) {
         Piece parts = scan_warps(e, look_back(m, tally, *total), binary(e, OP_SUB, last, warp));
-        *carry = join(e, *carry, piece_of_lane(e, parts, last));
+        add_to_running(e, tally->running, piece_of_lane(e, parts, last));
     } else {
         barrier(e, TEAM_BLOCK); // the board is read before the next step writes it
     }
@@ -77,12 +67,9 @@ Piece scan_team(March *m, const Tally *tally, Piece *runs, int count) {
     Emitter *e = m->s.e;
     Piece total =
         tally->sink->op == OP_COMPACT ? count_kept(e, m->team, runs, count) : scan_runs(e, m->team, runs, count);
-    Piece carry = get_piece(e, tally->sink, tally->running), start = carry;
-    if (m->team == TEAM_BLOCK) {
-        Piece warps = cross_block(m, tally, &carry, &total);
-        start = join(e, carry, warps);
-    }
-    set_piece(e, tally->running, join(e, carry, total));
+    Piece start = m->team == TEAM_BLOCK ? running_with(e, tally->running, cross_block(m, tally, &total))
+                                        : running_total(e, tally->running);
+    add_to_running(e, tally->running, total);
     return start;
 }
 

@@ -166,7 +166,7 @@ static void fold_in_group(March *m, Segment segment, Term member, Term exists) {
     emit_step(m, 1, m->runs, steps.index, segment.end);
     loop_end(e, steps);
     EACH (tally, m->tallies) {
-        Piece total = reduce_warp(e, TEAM_WARP, get_piece(e, tally.sink, tally.running), m->group);
+        Piece total = reduce_warp(e, TEAM_WARP, running_total(e, tally.running), m->group);
         Branch leader = if_begin(e, both(e, exists, with(e, OP_EQ, member, 0)));
         store_fold(m, join(e, seed_piece(e, tally.sink), total), segment.number);
         if_end(e, leader);

@@ -196,15 +196,37 @@ static void emit_front(const Stride *t, Element *element, int first) {
 
 // ---- Between the halves ----
 
+// The elements are joined first, so that a float sum pays for its two parts once in a step.
+static void fold_in_any_order(const Stride *t, const Tally *tally, const Piece *runs) {
+    Piece total = runs[0];
+    for (int run = 1; run < t->count / t->run; run++)
+        total = join(t->e, total, runs[run]);
+    add_to_running(t->e, tally->running, total);
+}
+
+// These results are complete, and leave nothing for the start to add.
+static void pass_running_sum(const Stride *t, const Tally *tally, int which) {
+    Piece *results = NEW_ARRAY(t->e->arena, Piece, t->count);
+    for (int at = 0; at < t->count; at++)
+        results[at] = t->elements[at].own[which];
+    scan_sums(t->m, tally, results, t->count, t->run);
+    for (int at = 0; at < t->count; at++)
+        t->elements[at].before[which] = t->elements[at].through[which] = results[at];
+    t->starts[which] = no_piece(t->e, tally->sink);
+}
+
 static void pass_tally(const Stride *t, const Tally *tally, int which) {
     Emitter *e = t->e;
+    if (tally->sink->op == OP_SCAN && needs_compensation(tally->sink->body)) {
+        pass_running_sum(t, tally, which);
+        return;
+    }
     Piece *runs = NEW_ARRAY(e->arena, Piece, t->count / t->run);
     for (int at = 0; at < t->count; at++)
         runs[at / t->run] =
             at % t->run ? join(e, runs[at / t->run], t->elements[at].own[which]) : t->elements[at].own[which];
     if (!tally->ordered) {
-        for (int run = 0; run < t->count / t->run; run++)
-            set_piece(e, tally->running, join(e, get_piece(e, tally->sink, tally->running), runs[run]));
+        fold_in_any_order(t, tally, runs);
         return;
     }
     t->starts[which] = scan_team(t->m, tally, runs, t->count / t->run);

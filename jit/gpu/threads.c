@@ -46,6 +46,11 @@ Term instruction(const Emitter *e, Type type, const char *text, const char *cons
     return uniform(type, call);
 }
 
+Term pinned(const Emitter *e, Term term) {
+    return term.type == PLICA_F32 ? instruction(e, term.type, "mov.f32 $0, $1;", "=f,f", REFS(term.ref))
+                                  : instruction(e, term.type, "mov.f64 $0, $1;", "=d,d", REFS(term.ref));
+}
+
 // ---- Teams ----
 
 static Term special(const Emitter *e, const char *name) {
@@ -156,9 +161,27 @@ Term from_below(Emitter *e, Term term, int distance) {
     return exchange(e, int32(e, -1), "llvm.nvvm.shfl.sync.up.i32", term, int32(e, distance), 0);
 }
 
+// The second byte of a shuffle's last operand has the bits of the lane's number that it keeps.
+Term from_group(Emitter *e, Term term, int lanes, int member) {
+    return exchange(e, int32(e, -1), "llvm.nvvm.shfl.sync.idx.i32", term, int32(e, member),
+                    (WARP_THREADS - lanes) << 8 | (WARP_THREADS - 1));
+}
+
 Term from_first(Emitter *e, Team team, Term term) {
     Term first = leader_lane(e, team);
     return exchange(e, team_lanes(e, team), "llvm.nvvm.shfl.sync.idx.i32", term, first.ref, WARP_THREADS - 1);
+}
+
+Term from_leader(Emitter *e, Team team, Term term) {
+    if (team != TEAM_BLOCK)
+        return team ? from_first(e, team, term) : term;
+    const View *board = shared_row(e, term.type, 1);
+    barrier(e, team);
+    Branch leader = leader_begin(e, team);
+    store_at(e, board, integer(e, 0), term);
+    if_end(e, leader);
+    barrier(e, team);
+    return load_at(e, board, integer(e, 0));
 }
 
 Term from_partner(Emitter *e, Team team, Term term, int flipped_bits) {
@@ -232,6 +255,17 @@ void prefetch_span(Emitter *e, Team team, const View *row, Term begin, Term end)
     Loop lines = loop_begin(e, own, end, (int64_t)team_threads(team) * line);
     instruction(e, 0, "prefetch.L2 [$0];", "l", REFS(place_in(e, row, lines.index).base));
     loop_end(e, lines);
+}
+
+Variable variable_in_memory(Emitter *e, Term initial) {
+    const View *room = row_at(e, PLICA_U8, stack_room(e, scalar_type(e, initial.type)));
+    Variable made = {place_in(e, room, e->zero).base, initial.type, 1};
+    set(e, made, initial);
+    return made;
+}
+
+void forget_value(const Emitter *e, Variable variable) {
+    instruction(e, 0, "", "l,~{memory}", REFS(variable.address));
 }
 
 void assume_aligned(Emitter *e, LLVMValueRef address) {

@@ -14,6 +14,9 @@ void limit_registers(const Emitter *e, int count);
 Term instruction(const Emitter *e, Type type, const char *text, const char *constraints, LLVMValueRef *operands,
                  int count);
 
+// A copy of a float, which LLVM has to compute before this point.
+Term pinned(const Emitter *e, Term term);
+
 // These give i64s: a thread's place in its team, and the number and count of teams in the block and in the grid.
 Term member_number(Emitter *e, Team team);
 Term teams_per_block(Emitter *e, Team team);
@@ -31,7 +34,13 @@ void fence(const Emitter *e);
 Term from_lane(Emitter *e, Term term, Term lane);
 Term from_below(Emitter *e, Term term, int distance);
 
-// The same where only the lanes of this thread's team need be present. The first gives its leader's.
+// The same from one `member` of this thread's group of `lanes` lanes, a power of two.
+Term from_group(Emitter *e, Term term, int lanes, int member);
+
+// `term` as the team's leader has it. In a block this is a barrier too.
+Term from_leader(Emitter *e, Team team, Term term);
+
+// Exchanges for which only the lanes of this thread's team need be present. The first gives its leader's.
 Term from_first(Emitter *e, Team team, Term term);
 Term from_partner(Emitter *e, Team team, Term term, int flipped_bits);
 
@@ -59,6 +68,10 @@ void store_at(Emitter *e, const View *row, Term index, Term value);
 
 // Asks the second-level cache for the elements [begin, end) of a row, with a line for each thread of the team.
 void prefetch_span(Emitter *e, Team team, const View *row, Term begin, Term end);
+
+// A variable that the assembler cannot move from the stack to a register. Nor can LLVM, across forget_value().
+Variable variable_in_memory(Emitter *e, Term initial);
+void forget_value(const Emitter *e, Variable variable);
 
 // Lets LLVM join accesses to neighbouring elements.
 void assume_aligned(Emitter *e, LLVMValueRef address);

@@ -85,10 +85,34 @@ int waiting_bytes(const Kernel *kernel) {
     return bytes;
 }
 
-// Shared memory adds 32 bits in one instruction and 64 in a loop, so a count is kept narrow.
-Type private_type(const Node *permute) {
-    if (permute->results.count != 1 || !is_known_operator(permute->body))
-        return 0;
-    bool counts = field_operator(permute->body, 0) == OP_ADD && is_integer(operand(permute, 0), 1);
-    return counts ? PLICA_U32 : permute->results.items[0]->type;
+static bool adds_in_one_instruction(const Node *permute, int field) {
+    Type type = permute->results.items[field]->type;
+    bool is_native = type == PLICA_F64 || (type_in(type, INTEGERS) && type_size(type) >= 4);
+    return is_native && field_operator(permute->body, field) == OP_ADD;
+}
+
+bool updates_fields_apart(const Node *permute) {
+    if (permute->results.count == 1)
+        return true;
+    bool adds = is_known_operator(permute->body);
+    for (int field = 0; adds && field < permute->results.count; field++)
+        adds = adds_in_one_instruction(permute, field);
+    return adds;
+}
+
+// Shared memory adds only 32 bits in one instruction, so a count is kept narrow.
+Type private_type(const Node *permute, int field) {
+    bool counts = field_operator(permute->body, field) == OP_ADD && is_integer(operand(permute, field), 1);
+    return counts ? PLICA_U32 : permute->results.items[field]->type;
+}
+
+int64_t private_pair_bytes(const Node *permute, int fields) {
+    int64_t bytes = 0;
+    for (int field = 0; field < fields; field++)
+        bytes += type_size(private_type(permute, field));
+    return 2 * bytes;
+}
+
+bool can_copy_target(const Node *permute) {
+    return is_known_operator(permute->body) && updates_fields_apart(permute);
 }

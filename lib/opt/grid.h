@@ -10,8 +10,8 @@
 //   PATCH      unless zero, an item is instead a patch, along the last axis and down another. This many of a warp's
 //              lanes lie along the last, and each thread has RUNS rows and RUN columns
 //   DOWN       that other axis, or -1
-//   SPLITS     a patch's one fold is cut into `blocks` parts of the first of the `extents`. PHASE_REDUCE has an item
-//              for each part of each patch, and leaves the totals at `claims`, a word for each field
+//   FOLDING    the Folding of a patch. A split fold has `blocks` parts of the first of the `extents`. PHASE_REDUCE has
+//              an item for each part of each patch, and leaves the totals at `claims`, a word for each field
 //   GROUP      unless zero, this many of a warp's lanes fold each segment. PHASE_REDUCE then sets the i32 at `claims`
 //              if one has more elements than the frame's first `extents`
 //   ACROSS     neighbouring items lie in neighbouring rows
@@ -33,7 +33,7 @@ enum {
     VARIANT_RUN,
     VARIANT_PATCH,
     VARIANT_DOWN,
-    VARIANT_SPLITS,
+    VARIANT_FOLDING,
     VARIANT_GROUP,
     VARIANT_ACROSS,
     VARIANT_COMBINER,
@@ -55,6 +55,18 @@ typedef enum Alignment {
     ALIGNED_RUNS, // in each array that is_streamed()
     ALIGNED_ROWS, // and every array starts at a multiple of WIDEST_ACCESS, with open strides a multiple of LONGEST_RUN
 } Alignment;
+
+enum { LONGEST_SHORT_FOLD = 96 };
+
+typedef enum Folding {
+    FOLDING_SHORT, // no fold inside a patch has more elements than LONGEST_SHORT_FOLD
+    FOLDING_LONG,
+    FOLDING_SPLIT, // its one fold is cut into parts
+} Folding;
+
+static inline bool is_split(const Variant *variant) {
+    return variant[VARIANT_FOLDING] == FOLDING_SPLIT;
+}
 
 static inline int team_threads(Team team) {
     static const int threads[] = {1, WARP_THREADS / 4, WARP_THREADS, BLOCK_THREADS};
@@ -82,9 +94,16 @@ typedef struct Failure {
     Scalar shown[MAX_SHOWN];
 } Failure;
 
+// Device memory that a call's kernels share. It is zero between launches, unless one has been stopped.
+typedef struct Signals {
+    int32_t stop;      // set by the first thread to fail, or by the host to cancel
+    char padding[124]; // keeps the counter out of the cache line that every thread may poll
+    int64_t taken;     // the linked items that blocks have taken
+} Signals;
+
 // A kernel takes this and its Frame, by value. The addresses are the device's.
 typedef struct Grid {
-    int32_t *stop; // set by the first thread to fail, or by the host to cancel
+    Signals *signals;
     Failure *failure;
     int64_t kernel;
     int64_t wary;         // nonzero if an earlier kernel may have failed, unknown to the host
@@ -138,8 +157,17 @@ int total_fields(const Node *kernel);
 // Whether it only folds segments, in any order.
 bool can_group_segments(const Kernel *kernel);
 
-// The type of a block's own copy of the target of `permute`; 0 if it cannot have one.
-Type private_type(const Node *permute);
+// Whether each field of the target of `permute` can be updated by itself, with no lock.
+bool updates_fields_apart(const Node *permute);
+
+// The type of that field in a block's own copy of the target. The fields' copies lie one after another.
+Type private_type(const Node *permute, int field);
+
+// The bytes that the first `fields` of those take for each pair of places. Pairs keep every field aligned.
+int64_t private_pair_bytes(const Node *permute, int fields);
+
+// Whether a block can have such a copy.
+bool can_copy_target(const Node *permute);
 
 // ---- Routines: kernels that belong to no plan ----
 
@@ -147,13 +175,24 @@ typedef enum Task {
     TASK_COPY,    // PHASE_MAIN takes a Copying
     TASK_SORT,    // these take a SortPass. PHASE_REDUCE counts digits, and PHASE_MAIN then moves the keys;
     TASK_ARGSORT, // PHASE_COMBINE sums the counts between them, or alone orders rows of one tile
-    TASK_COUNT,
+    TASK_MATHS,   // plus an Op. PHASE_MAIN takes an Evaluation, for one thread
+    TASK_COUNT = TASK_MATHS + OP_COUNT,
 } Task;
+
+static inline const char *task_name(Task task) {
+    static const char *const names[] = {"copy", "sort", "argsort", "maths"};
+    return names[task < TASK_MATHS ? task : TASK_MATHS];
+}
 
 typedef struct Routine {
     Task task;
     Type type;
 } Routine;
+
+typedef struct Evaluation {
+    Scalar operands[2];
+    Scalar *result;
+} Evaluation;
 
 typedef struct Copying {
     void *to;

@@ -18,7 +18,7 @@ static void *carve(Attempt *a, int64_t count, int64_t size) {
 
 static int64_t claim_words(const Launch *launch) {
     const Node *permute = launch->kernel->permute;
-    bool may_lock = (permute && permute->results.count > 1) || launch->variant[VARIANT_LENDS];
+    bool may_lock = (permute && !updates_fields_apart(permute)) || launch->variant[VARIANT_LENDS];
     bool rows = permute && permute->traits.rows;
     return rows ? array_elements(array_of(launch->call, permute->results.items[0])) : may_lock ? LOCK_COUNT / 2 : 0;
 }
@@ -34,7 +34,7 @@ static int64_t carve_scratch(Attempt *a) {
     a->grid.claims = carve(a, claim_words(launch), sizeof(int64_t));
     int64_t cleared = a->scratch_bytes + (a->grid.heap_bytes ? HEAP_HEADER : 0);
     a->grid.heap = carve(a, a->grid.heap_bytes, 1);
-    if (launch->variant[VARIANT_SPLITS])
+    if (is_split(launch->variant))
         a->grid.claims = carve(a, a->placing->partial_words, sizeof(Word));
     EACH (argument, launch->kernel->arguments)
         if (argument.role == ROLE_PARTIAL && has_partials(launch))
@@ -73,10 +73,8 @@ static Needs needs_of(const Attempt *a, Phase phase) {
     const Launch *launch = a->launch;
     const Variant *variant = launch->variant;
     Needs needs = {launch->entry->code.phases[phase], a->placing->team};
-    const Node *permute = launch->kernel->permute;
     if (variant[VARIANT_STRATEGY] == STRATEGY_PRIVATE)
-        needs.block_bytes =
-            array_elements(array_of(a->call, permute->results.items[0])) * type_size(private_type(permute));
+        needs.block_bytes = private_copy_bytes(launch);
     else if (launch->kernel->node->traits.segmented && !variant[VARIANT_GROUP])
         needs.warp_bytes = needs.team ? mark_bytes(variant[VARIANT_RUN] * variant[VARIANT_RUNS]) : 0;
     else if (variant[VARIANT_LENDS] && needs.team == TEAM_BLOCK)
@@ -93,7 +91,7 @@ static int64_t count_teams(Attempt *a, Phase phase) {
     a->grid.items = a->placing->items;
     if (phase == PHASE_REDUCE && variant[VARIANT_GROUP])
         return a->grid.items = divide_up(a->grid.items, variant[VARIANT_GROUP]);
-    if (phase == PHASE_REDUCE && variant[VARIANT_SPLITS])
+    if (phase == PHASE_REDUCE && is_split(variant))
         return a->grid.items = saturating_product(a->grid.items, a->launch->frame->blocks);
     return a->placing->teams;
 }

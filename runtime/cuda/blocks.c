@@ -18,7 +18,7 @@ static bool same_needs(Needs a, Needs b) {
 
 static int resident_blocks(Needs needs, int threads) {
     int blocks = 0;
-    if (shared_bytes(needs, threads) <= MOST_SHARED_BYTES)
+    if (shared_bytes(needs, threads) <= shared_room(needs.entrance))
         cuda.occupancy(&blocks, needs.entrance, threads, (size_t)shared_bytes(needs, threads));
     return blocks;
 }

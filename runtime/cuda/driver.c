@@ -1,11 +1,16 @@
 #include "runtime/cuda/driver.h"
 
+#include "lib/base/numbers.h"
+
 #include <dlfcn.h>
 #include <pthread.h>
 #include <string.h>
 
 // The driver's own numbers.
-enum { MULTIPROCESSORS = 16, CAPABILITY_MAJOR = 75, DYNAMIC_SHARED_BYTES = 8, ERROR_LOG = 5, ERROR_LOG_BYTES = 6 };
+enum { MULTIPROCESSORS = 16, CAPABILITY_MAJOR = 75, BLOCK_SHARED_BYTES = 97 };
+enum { STATIC_SHARED_BYTES = 1, DYNAMIC_SHARED_BYTES = 8 };
+enum { ERROR_LOG = 5, ERROR_LOG_BYTES = 6 };
+
 enum { LEAST_CAPABILITY = 8 };
 
 Driver cuda;
@@ -34,6 +39,7 @@ static plica_status open_device(void) {
     result = result ? result : cuda.device(&device, 0);
     result = result ? result : cuda.attribute(&major, CAPABILITY_MAJOR, device);
     result = result ? result : cuda.attribute(&cuda.multiprocessors, MULTIPROCESSORS, device);
+    result = result ? result : cuda.attribute(&cuda.shared_bytes, BLOCK_SHARED_BYTES, device);
     result = result ? result : cuda.total_memory(&cuda.memory, device);
     if (!result && major < LEAST_CAPABILITY)
         return error_set(PLICA_ERROR_DEVICE, "the CUDA device has compute capability %d, and Plica needs %d or later",
@@ -81,16 +87,28 @@ static plica_status assemble(const char *ptx, void **module) {
     return driver_status(result, doing);
 }
 
-// A routine's own shared memory leaves no room for the most that a launch can ask for, and it asks for none.
+int shared_room(Entrance *entrance) {
+    enum { KIBIBYTE = 1024 };
+    int static_bytes = 0;
+    cuda.get_attribute(&static_bytes, STATIC_SHARED_BYTES, entrance);
+    return (int)smaller(MOST_SHARED_BYTES, (cuda.shared_bytes - static_bytes) & -KIBIBYTE);
+}
+
+static plica_status find_entrance(void *module, const char *name, Entrance **entrance) {
+    int result = cuda.find_function(entrance, module, name);
+    if (result)
+        return driver_status(result, "find a kernel");
+    return driver_status(cuda.set_attribute(*entrance, DYNAMIC_SHARED_BYTES, shared_room(*entrance)),
+                         "give a kernel its shared memory");
+}
+
 static plica_status load(const char *ptx, unsigned phases, const char *const *names, Code *code, void **module) {
     driver_enter();
     plica_status status = assemble(ptx, module);
     bool loaded = !status;
     for (Phase phase = 0; phase < PHASE_COUNT && !status; phase++)
-        if (phases >> phase & 1) {
-            status = driver_status(cuda.find_function(&code->phases[phase], *module, names[phase]), "find a kernel");
-            cuda.set_attribute(code->phases[phase], DYNAMIC_SHARED_BYTES, MOST_SHARED_BYTES);
-        }
+        if (phases >> phase & 1)
+            status = find_entrance(*module, names[phase], &code->phases[phase]);
     if (status && loaded)
         unload(*module);
     driver_leave();

@@ -5,7 +5,8 @@
 #include "jit/jit.h"
 
 enum { CUDA_OUT_OF_MEMORY = 2, CUDA_NOT_READY = 600, CUDA_NON_BLOCKING = 1, CUDA_UNTIMED = 2 };
-enum { MOST_SHARED_BYTES = 96 * 1024 };
+enum { CUDA_STREAM_PER_THREAD = 2 };
+enum { MOST_SHARED_BYTES = 96 * 1024 }; // that a launch asks for, in each block
 
 // Handles and device addresses are pointers here, which is how they are passed.
 //    member  symbol  parameters
@@ -22,6 +23,7 @@ enum { MOST_SHARED_BYTES = 96 * 1024 };
     X(load_module,    "cuModuleLoadDataEx",       void **, const void *, unsigned, int *, void **)       \
     X(unload_module,  "cuModuleUnload",           void *)                                                \
     X(find_function,  "cuModuleGetFunction",      void *, void *, const char *)                          \
+    X(get_attribute,  "cuFuncGetAttribute",       int *, int, Entrance *)                                \
     X(set_attribute,  "cuFuncSetAttribute",       Entrance *, int, int)                                  \
     X(occupancy,      "cuOccupancyMaxActiveBlocksPerMultiprocessor", int *, Entrance *, int, size_t)     \
     X(launch,         "cuLaunchKernel",           Entrance *, unsigned, unsigned, unsigned, unsigned,    \
@@ -52,6 +54,7 @@ typedef struct Driver {
     DRIVER_FUNCTIONS(DRIVER_MEMBER)
     void *context;
     int multiprocessors;
+    int shared_bytes; // that one block can have, static and dynamic together
     size_t memory;
 } Driver;
 #undef DRIVER_MEMBER
@@ -68,6 +71,10 @@ void driver_leave(void);
 
 // The status for a driver function's result, where `doing` is as in "cannot copy an array".
 plica_status driver_status(int result, const char *doing);
+
+// The shared memory that a launch of a loaded kernel may ask for: MOST_SHARED_BYTES, or on a small card what the
+// kernel's static shared memory leaves, in whole KiB.
+int shared_room(Entrance *entrance);
 
 // NULL is ignored.
 void end_event(void *event);

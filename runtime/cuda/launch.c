@@ -57,9 +57,21 @@ static Placing *placing_of(const Launch *launch) {
     return &launch->call->session->placings[launch->kernel->number];
 }
 
+// Only the code tells how much shared memory it leaves for the launch. If that is less than the placing counted on,
+// more of the local arrays spill, or a permute does without its copies.
 static plica_status find_device_code(Launch *launch) {
+    Placing *placing = placing_of(launch);
     describe_addresses(launch);
-    return find_code(launch, false);
+    plica_status status = find_code(launch, false);
+    bool asks_for_shared = placing->shared_bytes || launch->variant[VARIANT_STRATEGY] == STRATEGY_PRIVATE;
+    if (status || !asks_for_shared)
+        return status;
+    int room = shared_room(launch->entry->code.phases[PHASE_MAIN]);
+    if (room >= most_shared_bytes(placing))
+        return PLICA_OK;
+    placing->withheld_bytes = MOST_SHARED_BYTES - room;
+    place_launch(launch, placing);
+    return find_device_code(launch);
 }
 
 static bool has_heap(const Launch *launch) {
@@ -74,7 +86,7 @@ static Attempt new_attempt(Launch *launch) {
     return (Attempt){launch,
                      launch->call,
                      placing,
-                     {session->stop, &session->mailbox->failure, launch->kernel->number, .share = placing->share,
+                     {session->signals, &session->mailbox->failure, launch->kernel->number, .share = placing->share,
                       .heap_bytes = has_heap(launch) ? placing->heap_bytes : 0, .shared_bytes = placing->shared_bytes}};
 }
 

@@ -1,5 +1,5 @@
-// Cuts a launch into items for the device, and picks its variant. All of it follows from sizes and strides, and none
-// from the card, so that results have the same bits on every run.
+// Cuts a launch into items for the device, and picks its variant. The teams and items follow from sizes and strides,
+// and not from the card, so that results have the same bits on every run.
 #include "runtime/cuda/placing.h"
 
 #include <string.h>
@@ -8,7 +8,6 @@ enum {
     BUSY_THREADS = 1 << 19, // enough for any card, twice over
     LONG_ROW = 1024,        // worth a block, unless there are rows for every warp
     MOST_PARTIALS = 1 << 13,
-    MOST_PRIVATE_BYTES = MOST_SHARED_BYTES,
 };
 
 // ---- Teams ----
@@ -92,16 +91,24 @@ static void count_items(Launch *launch, const Space *space, int64_t extent, Plac
 
 // ---- Shared memory ----
 
-static bool has_private_copies(const Launch *launch, const Space *space) {
+int64_t private_copy_bytes(const Launch *launch) {
     const Node *permute = launch->kernel->permute;
-    if (!permute || !private_type(permute) || is_chained(launch->kernel) || launch->kernel->nested ||
-        has_local_arrays(launch->kernel))
+    int64_t places = array_elements(array_of(launch->call, permute->results.items[0]));
+    return saturating_product(divide_up(places, 2), private_pair_bytes(permute, permute->results.count));
+}
+
+static bool has_private_copies(const Launch *launch, const Space *space, const Placing *placing) {
+    const Kernel *kernel = launch->kernel;
+    const Node *permute = kernel->permute;
+    if (!permute || !can_copy_target(permute) || is_chained(kernel) || kernel->nested || has_local_arrays(kernel))
         return false;
-    const Array *target = array_of(launch->call, permute->results.items[0]);
-    int64_t elements = space->elements, places = array_elements(target);
-    // The last bound keeps a narrow count from overflowing in any one block.
-    return is_packed(target) && places <= MOST_PRIVATE_BYTES / type_size(private_type(permute)) &&
-           elements / LONG_ROW >= places && elements < INT64_C(1) << 35;
+    EACH (result, permute->results)
+        if (!is_packed(array_of(launch->call, result)))
+            return false;
+    int64_t places = array_elements(array_of(launch->call, permute->results.items[0]));
+    bool pays = space->elements / LONG_ROW >= places;
+    bool narrow_counts_suffice = space->elements < INT64_C(1) << 35; // in any one block
+    return pays && narrow_counts_suffice && private_copy_bytes(launch) <= most_shared_bytes(placing);
 }
 
 // A thread's arrays had best be in registers, and otherwise in shared memory, where a word's padding keeps
@@ -115,11 +122,11 @@ static void place_local_arrays(const Launch *launch, const Space *space, bool le
                   !launch->kernel->node->traits.segmented;
     launch->variant[VARIANT_STACK] = (Variant)(stacks ? space->largest_slot / WIDEST_ACCESS : 0);
     placing->shared_bytes =
-        lends    ? smaller(space->local_bytes, MOST_SHARED_BYTES / (BLOCK_THREADS / team_threads(placing->team)))
+        lends ? smaller(space->local_bytes, most_shared_bytes(placing) / (BLOCK_THREADS / team_threads(placing->team)))
         : shares ? space->local_bytes + (int64_t)sizeof(Word)
                  : 0;
     // A block of BLOCK_THREADS cannot be made smaller.
-    if (!lends && placing->team == TEAM_BLOCK && placing->shared_bytes > MOST_SHARED_BYTES / BLOCK_THREADS)
+    if (!lends && placing->team == TEAM_BLOCK && placing->shared_bytes > most_shared_bytes(placing) / BLOCK_THREADS)
         placing->shared_bytes = 0;
 }
 
@@ -150,7 +157,7 @@ static void place_rows(Launch *launch, const Space *space, Placing *placing) {
     place_local_arrays(launch, space, lends, placing);
     variant[VARIANT_TEAM] = (Variant)placing->team;
     variant[VARIANT_LENDS] = (Variant)lends;
-    variant[VARIANT_STRATEGY] = has_private_copies(launch, space) ? STRATEGY_PRIVATE : STRATEGY_SERIAL;
+    variant[VARIANT_STRATEGY] = has_private_copies(launch, space, placing) ? STRATEGY_PRIVATE : STRATEGY_SERIAL;
     Team team = lends ? TEAM_THREAD : placing->team;
     variant[VARIANT_ACROSS] =
         (Variant)(!kernel->sinks.folds_whole && (goes_across(launch, space) || (!team && kernel->sinks.folds_rows)));

@@ -7,7 +7,7 @@
 
 enum {
     PLENTY = 1 << 16,      // threads, with which a card is well used
-    MOST_SERIAL = 1 << 16, // elements that one thread folds, so that a float sum cannot stall
+    MOST_SERIAL = 1 << 16, // elements that one thread folds, where more threads could share them
 };
 
 // The largest power of two that is at most `count`, or else 1.

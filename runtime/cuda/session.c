@@ -12,7 +12,9 @@ plica_status device_start(Engine *engine, plica_options options) {
     status = status ? status : jit_find_libdevice();
     if (status)
         return status;
-    engine->stream = options.stream;
+    // The per-thread handle names another stream on each thread, a future's included, but the pool needs a single one.
+    // The legacy default stream follows all that every per-thread stream has, and they follow it.
+    engine->stream = (uintptr_t)options.stream == CUDA_STREAM_PER_THREAD ? NULL : options.stream;
     engine->device_pool = pool_create_remote(options.memory_limit, cuda.memory, driver_allocator);
     return engine->device_pool ? jit_create_ptx(options.cache, &driver_loader, &engine->jit)
                                : error_set(PLICA_ERROR_MEMORY, "out of memory");
@@ -24,7 +26,7 @@ void end_session(Session *session) {
     if (!session)
         return;
     driver_enter();
-    cuda.release(session->stop);
+    cuda.release(session->signals);
     cuda.release_host(session->mailbox);
     end_event(session->traffic.begun);
     for (int at = 0; at < session->traffic.made_room; at++)
@@ -55,10 +57,10 @@ static int open_session(const Call *call, Session *session) {
     if (result)
         return result;
     *session->mailbox = (Mailbox){.one = 1};
-    result = cuda.allocate((void **)&session->stop, sizeof *session->stop);
+    result = cuda.allocate((void **)&session->signals, sizeof *session->signals);
     for (int at = 0; at < COUNT_OF(session->stopwatch) && call->activities && !result; at++)
         result = cuda.create_event(&session->stopwatch[at], 0);
-    return result ? result : cuda.fill(session->stop, 0, sizeof *session->stop, call->engine->stream);
+    return result ? result : cuda.fill(session->signals, 0, sizeof *session->signals, call->engine->stream);
 }
 
 static plica_status begin_session(Call *call) {
@@ -80,7 +82,7 @@ static void interrupt(const Session *session) {
     void *stream;
     if (cuda.create_stream(&stream, CUDA_NON_BLOCKING))
         return;
-    cuda.copy(session->stop, &session->mailbox->one, sizeof *session->stop, stream);
+    cuda.copy(&session->signals->stop, &session->mailbox->one, sizeof session->mailbox->one, stream);
     cuda.await_stream(stream);
     cuda.destroy_stream(stream);
 }
@@ -105,7 +107,7 @@ plica_status await_device(Call *call) {
     if (status || failure.status == KERNEL_OK)
         return status || !is_cancelled(call) ? status : report_cancellation(call);
     session->mailbox->failure.status = KERNEL_OK;
-    cuda.fill(session->stop, 0, sizeof *session->stop, call->engine->stream);
+    cuda.fill(session->signals, 0, sizeof *session->signals, call->engine->stream);
     return report_kernel_status(call, call->plan->kernels.items[failure.kernel], (int)failure.status, failure.shown);
 }
 

@@ -10,7 +10,7 @@
 // Host memory that kernels write.
 typedef struct Mailbox {
     Failure failure;
-    int32_t one;    // what a cancellation copies to `stop`
+    int32_t one;    // what a cancellation copies to the signal `stop`
     int32_t uneven; // a segment is too long for its group
     Scalar words[]; // a kernel's scalar results and counts, each at its argument's word
 } Mailbox;
@@ -33,15 +33,20 @@ typedef struct Occupancy {
 typedef struct Placing {
     Team team;
     int64_t items, share, teams;
-    int64_t turns;         // the items that a team had best take
-    bool uneven;           // a segment is too long for a group of lanes
-    uint64_t measured;     // the call in which that was found out, if its offsets cannot change; otherwise zero
-    int64_t partial_words; // of a patch's fold, if that is split
-    bool spreads;          // its elements run one by one, as plans
-    int64_t shared_bytes;  // for one element's local arrays
+    int64_t turns;          // the items that a team had best take
+    bool uneven;            // a segment is too long for a group of lanes
+    uint64_t measured;      // the call in which that was found out, if its offsets cannot change; otherwise zero
+    int64_t partial_words;  // of a patch's fold, if that is split
+    bool spreads;           // its elements run one by one, as plans
+    int64_t shared_bytes;   // for one element's local arrays
+    int64_t withheld_bytes; // of MOST_SHARED_BYTES, which this card cannot give beside the kernel's static part
     int64_t heap_bytes, most_threads; // with which its local arrays last fitted; zero before its first launch
     Occupancy occupancies[PHASE_COUNT];
 } Placing;
+
+static inline int64_t most_shared_bytes(const Placing *placing) {
+    return MOST_SHARED_BYTES - placing->withheld_bytes;
+}
 
 // A result that is complete once `event` is.
 typedef struct Made {
@@ -58,7 +63,7 @@ typedef struct Traffic {
 
 // A Call's hold on the device, which is kept with it.
 struct Session {
-    int32_t *stop;
+    Signals *signals;
     Mailbox *mailbox;
     bool wary;   // a kernel that can fail has been queued since the host last looked
     void *links; // a block of the device's pool, in which no word has a tag above `tag`
@@ -107,6 +112,9 @@ plica_status ferry_bytes(const Engine *engine, const Array *to, const Array *fro
 // ---- placing.c ----
 
 void place_launch(Launch *launch, Placing *placing);
+
+// For a block's own copy of the target of the kernel's permute.
+int64_t private_copy_bytes(const Launch *launch);
 
 // ---- variant.c ----
 

@@ -319,6 +319,46 @@ START_TEST(the_occupancy_query_sizes_blocks_and_changes_no_bit) {
 }
 END_TEST
 
+static int halve_grid(Entrance *entrance, unsigned x, unsigned y, unsigned z, unsigned threads, unsigned height,
+                      unsigned depth, unsigned shared_bytes, void *stream, void **parameters, void **extra) {
+    return real.launch(entrance, (x + 1) / 2, y, z, threads, height, depth, shared_bytes, stream, parameters, extra);
+}
+
+// Each block takes two parts, and most have not started when the first ones come to their second.
+START_TEST(a_scan_waits_for_no_block_that_is_not_resident) {
+    plica_program *program = compile("export fn f(n: i64) -> i32 { compute(scan(fill(n, i32(1)), +))[n - 1] }");
+    int32_t last;
+    plica_array args[] = {PLICA_SCALAR(&(int64_t){1 << 28})}, results[] = {PLICA_SCALAR(&last)};
+    real = cuda, cuda.launch = halve_grid;
+    plica_status status = CALL(program, args, results);
+    cuda = real;
+    EXPECT_OK(status);
+    ck_assert_int_eq(last, 1 << 28);
+    plica_program_free(program);
+}
+END_TEST
+
+// Each would fill MOST_SHARED_BYTES, and has static shared memory for its fold as well. Both give n.
+static const char *const FILLING_SHARED_MEMORY[] = {
+    "sum(generate(n / 24576, |i| sum(reverse(compute(scan(generate(24576, |k| i32(k == i % 7) - i32(k == 1 + i % 7)), "
+    "+))))"
+    " * 24576))",
+    "let keys = compute(i32(iota(n) % 24576)); (sum(bincount(keys, 24576)) + count(keys >= 0)) / 2",
+};
+
+START_TEST(static_shared_memory_counts_on_a_small_card) {
+    plica_program *program = compile(FORMAT("export fn f(n: i64) -> i64 { %s }", FILLING_SHARED_MEMORY[_i]));
+    int64_t n = INT64_C(24576) * 2048, total;
+    plica_array args[] = {PLICA_SCALAR(&n)}, results[] = {PLICA_SCALAR(&total)};
+    real = cuda, cuda.shared_bytes = MOST_SHARED_BYTES;
+    plica_status status = CALL(program, args, results);
+    cuda = real;
+    EXPECT_OK(status);
+    ck_assert_int_eq(total, n);
+    plica_program_free(program);
+}
+END_TEST
+
 // ---- Streams, threads and the cache ----
 
 static const char LAST_SUM[] = "export fn f(n: i64, k: i64) -> i64 { scan(iota(n) / k, +)[n - 1] }";
@@ -351,6 +391,31 @@ START_TEST(threads_share_the_hosts_stream_and_keep_their_errors_apart) {
     plica_program_free(program);
     cuda.destroy_stream(options.stream);
     driver_leave();
+}
+END_TEST
+
+START_TEST(a_future_follows_the_per_thread_stream_of_its_submitter) {
+    enum { BYTES = 1 << 28, FILLS = 200 };
+    plica_options options = ON_GPU;
+    options.stream = (void *)CUDA_STREAM_PER_THREAD;
+    plica_program *program;
+    EXPECT_OK(compile_with_options(options, "export fn f(x: u8[n]) -> u8 { minimum(x) }", &program));
+    uint8_t *bytes, least;
+    driver_enter();
+    ck_assert_int_eq(cuda.allocate((void **)&bytes, BYTES), 0);
+    plica_array args[] = {PLICA_ARRAY(bytes, BYTES)}, results[] = {PLICA_SCALAR(&least)};
+    args->flags = PLICA_ON_DEVICE;
+    for (int turn = 1; turn <= 3; turn++) {
+        for (int fill = 1; fill <= FILLS; fill++)
+            cuda.fill(bytes, fill == FILLS ? turn : 0, BYTES, options.stream);
+        plica_future *future;
+        EXPECT_OK(plica_submit(plica_function_at(program, 0), args, 1, results, 1, &future));
+        EXPECT_OK(plica_wait(future));
+        ck_assert_int_eq(least, turn);
+    }
+    cuda.release(bytes);
+    driver_leave();
+    plica_program_free(program);
 }
 END_TEST
 
@@ -488,6 +553,9 @@ static void add_tests(Suite *suite) {
     add_named_test(suite, "large pageable copies", large_arguments_and_results_cross_beside_the_kernels, 0);
     add_named_test(suite, "large pinned copies", large_arguments_and_results_cross_beside_the_kernels, 1);
     ADD_TEST(suite, the_occupancy_query_sizes_blocks_and_changes_no_bit);
+    ADD_TEST(suite, a_scan_waits_for_no_block_that_is_not_resident);
+    ADD_TEST_FOR_EACH(suite, static_shared_memory_counts_on_a_small_card, COUNT_OF(FILLING_SHARED_MEMORY));
+    ADD_TEST(suite, a_future_follows_the_per_thread_stream_of_its_submitter);
     ADD_TEST(suite, a_map_loads_whole_runs_through_the_read_only_cache);
     ADD_TEST(suite, a_context_needs_libdevice);
     ADD_TEST(suite, threads_share_the_hosts_stream_and_keep_their_errors_apart);

@@ -52,7 +52,7 @@ static const Variant *variant_for(const Kernel *kernel, int turn) {
         variant[VARIANT_LENDS] = false;
     }
     variant[VARIANT_GROUP] = (Variant)(variant[VARIANT_TEAM] == TEAM_WARP && can_group_segments(kernel) ? 4 : 0);
-    if (kernel->permute && private_type(kernel->permute) && wide)
+    if (kernel->permute && can_copy_target(kernel->permute) && wide)
         variant[VARIANT_STRATEGY] = STRATEGY_PRIVATE;
     EACH (argument, kernel->arguments)
         if (argument.rank) {
@@ -86,7 +86,7 @@ END_TEST
 
 START_TEST(the_routines_assemble) {
     Jit *jit = new_jit();
-    EXPECT_OK(jit_routine(jit, (Routine){(Task)(_i % TASK_COUNT), (Type)_i}, &(Code){0}));
+    EXPECT_OK(jit_routine(jit, (Routine){(Task)(_i % TASK_MATHS), (Type)_i}, &(Code){0}));
     jit_destroy(jit);
 }
 END_TEST

@@ -1,0 +1,103 @@
+// One step of a running sum of floats, which must not fall at an element that is not negative, nor change at a zero.
+// Other scans combine all that precedes a run first. Here each result has those totals added to it one by one:
+//
+//     result = carry + (parts + (warps + (runs + (lanes + (the elements of its own run)))))
+//
+// At each level, what a group adds is bit for bit that level's last result in the group before, and rounding keeps
+// order. The runs and the warps are few, and form chains. The lanes and the parts are scanned by halves (Sklansky,
+// "Conditional-sum addition logic"), so each adds one total for every bit that is set in its number.
+#include "jit/gpu/march.h"
+
+static void put_before(Emitter *e, Piece earlier, Piece *results, int count) {
+    for (int at = 0; at < count; at++)
+        results[at] = join(e, earlier, results[at]);
+}
+
+// Left alone, LLVM puts the additions off until after the wait for the links, and all their operands wait in registers.
+static void compute_now(Emitter *e, Piece *results, int count) {
+    for (int at = 0; at < count; at++)
+        for (int field = 0; field < results->width; field++)
+            if (sums_floats(results->sink->body, field))
+                results[at].terms[field] = pinned(e, results[at].terms[field]);
+}
+
+// Each of these functions scans one level, and returns that level's total.
+static Piece scan_run(Emitter *e, Piece *results, int run) {
+    Piece total = no_piece(e, results->sink);
+    for (int at = 0; at < run; at++) {
+        Piece through = at ? join(e, total, results[at]) : results[at];
+        results[at] = through.sink->traits.exclusive ? total : through;
+        total = through;
+    }
+    return total;
+}
+
+static Piece scan_lanes(Emitter *e, Piece own, Piece *results, int run) {
+    for (int half = 1; half < WARP_THREADS; half *= 2) {
+        Piece earlier = lower_half(e, own, half);
+        put_before(e, earlier, results, run);
+        own = join(e, earlier, own);
+    }
+    return piece_of_lane(e, own, integer(e, WARP_THREADS - 1));
+}
+
+static Piece chain_runs(March *m, Piece *results, int count, int run) {
+    Emitter *e = m->s.e;
+    Piece total = no_piece(e, results->sink);
+    for (int first = 0; first < count; first += run) {
+        Piece own = scan_run(e, results + first, run);
+        if (m->team)
+            own = scan_lanes(e, own, results + first, run);
+        if (first)
+            put_before(e, total, results + first, run);
+        if (m->team == TEAM_BLOCK)
+            compute_now(e, results + first, run);
+        total = first ? join(e, total, own) : own;
+    }
+    return total;
+}
+
+static Piece chain_warps(Emitter *e, Piece own, Piece *results, int count) {
+    Term warp = team_in_block(e, TEAM_WARP);
+    Board board = post_for_warp(e, own, warp);
+    Piece total = read_board(e, board, integer(e, 0)), earlier = no_piece(e, own.sink);
+    for (int next = 1; next < BLOCK_WARPS; next++) {
+        earlier = choose_piece(e, with(e, OP_EQ, warp, next), total, earlier);
+        total = join(e, total, read_board(e, board, integer(e, next)));
+    }
+    put_before(e, earlier, results, count);
+    return total;
+}
+
+static void add_earlier_parts(March *m, Board halves, Piece *results, int count) {
+    Emitter *e = m->s.e;
+    Variable **sums = NEW_ARRAY(e->arena, Variable *, count);
+    for (int at = 0; at < count; at++)
+        sums[at] = piece_variables(e, results[at]);
+    Variable bits = variable(e, m->part, false);
+    Cycle cycle = cycle_begin(e);
+    Term left = get(e, bits);
+    continue_if(e, with(e, OP_NE, left, 0), cycle.exit);
+    Piece earlier = read_board(e, halves, unary(e, OP_CTZ, left));
+    for (int at = 0; at < count; at++)
+        set_piece(e, sums[at], join(e, earlier, get_piece(e, earlier.sink, sums[at])));
+    set(e, bits, binary(e, OP_AND, left, with(e, OP_SUB, left, 1)));
+    cycle_end(e, cycle);
+    for (int at = 0; at < count; at++)
+        results[at] = get_piece(e, halves.model.sink, sums[at]);
+}
+
+void scan_sums(March *m, const Tally *tally, Piece *elements, int count, int run) {
+    Emitter *e = m->s.e;
+    Piece total = chain_runs(m, elements, count, run);
+    if (m->team == TEAM_BLOCK)
+        total = chain_warps(e, total, elements, count);
+    if (m->linked)
+        add_earlier_parts(m, look_back_by_halves(m, tally, total), elements, count);
+    else if (m->team == TEAM_BLOCK)
+        barrier(e, TEAM_BLOCK); // the board is read before the next step writes it
+    for (int at = 0; at < count; at++)
+        elements[at] = running_with(e, tally->running, elements[at]);
+    if (!m->linked)
+        add_to_running(e, tally->running, total);
+}
