@@ -175,7 +175,7 @@ typedef enum Task {
     TASK_COPY,    // PHASE_MAIN takes a Copying
     TASK_SORT,    // these take a SortPass. PHASE_REDUCE counts digits, and PHASE_MAIN then moves the keys;
     TASK_ARGSORT, // PHASE_COMBINE sums the counts between them, or alone orders rows of one tile
-    TASK_MATHS,   // plus an Op. PHASE_MAIN takes an Evaluation, for one thread
+    TASK_MATHS,   // plus an Op. PHASE_MAIN takes a MathsCall, for one thread
     TASK_COUNT = TASK_MATHS + OP_COUNT,
 } Task;
 
@@ -189,10 +189,10 @@ typedef struct Routine {
     Type type;
 } Routine;
 
-typedef struct Evaluation {
+typedef struct MathsCall {
     Scalar operands[2];
     Scalar *result;
-} Evaluation;
+} MathsCall;
 
 typedef struct Copying {
     void *to;
