@@ -49,7 +49,7 @@ static const Structure structures[] = {
     {"a map on a row fold", "map(fold)", "f64[m]", "sqrt(f64(sum(g * g, axis(1))))"},
     {"a map on a scan", "scan", "f64[n]", "sqrt(cumsum(a * a)) + b"},
     {"a map on a stencil", "stencil", "f64[n]", "stencil(a, MIRROR, |w| w[-1] + w[2]) / 3 + b"},
-    {"a scan into a scatter of one value", "scan", "f64[n]", "scatter(b, exscan(i64(a > 0), 0, +), 1, a > 0)"},
+    {"a scan into a scatter", "scan", "f64[n]", "scatter(b, exscan(i64(a > 0), 0, +), a, a > 0)"},
     {"a scan into a scatter that keeps the last", "scan permute", "f64[n]", "scatter(b, cumsum(a > 0) / 2, a)"},
     {"a filter", "compact", "f64[_]", "filter(a * 2 + b, |x| x > 0)"},
     {"a filter into folds", "fold", "(f64, i64)", "let c = filter(a + b, |x| x > 0); (sum(c * c), len(c))"},

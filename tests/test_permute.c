@@ -159,6 +159,28 @@ START_TEST(rounding_is_the_same_on_any_number_of_threads) {
 }
 END_TEST
 
+// A scatter under flags shares its scan's kernel, whether or not its indices turn out to be distinct.
+START_TEST(a_scatter_in_a_scan_keeps_the_last) {
+    static const char *const bodies[] = {
+        "scatter(sort(a), exscan(i64(a > 0), 0, +), iota(n) * 3, a > 0)",
+        "scatter(sort(a), exscan(i64(a > 0), 0, +) % k, iota(n) * 3, a > 0)",
+        "scatter(sort(a), exscan(i64(a > 1000), 0, +), iota(n) * 3, a > 0)",
+        "let m = reshape(a[:n / 100 * 100], (n / 100, 100));"
+        "scatter(sort(a), exscan(i64(m > 0), 0, +), generate(shape(m), |i, j| i), m > 0)",
+    };
+    Sample sample = make_sample(program_text("i64[n]", bodies[_i]), (Inputs){{0, 0, ELEMENTS}, 3});
+    plica_program *program = must_compile(3, sample.text);
+    for (int call = 0; call < 10 * CALLS; call++)
+        expect_agreement(&sample, program, PACKED);
+    int serial_kernels = 0;
+    EACH (kernel, plan_of(program)->kernels)
+        serial_kernels += kernel->serial;
+    ck_assert_int_eq(serial_kernels, _i > 0);
+    plica_program_free(program);
+    free_sample(&sample);
+}
+END_TEST
+
 // ---- A target that is still needed ----
 
 // The last task then takes every tile, and worker 0, which would have copied the target, gets none.
@@ -273,6 +295,7 @@ int main(void) {
     ADD_TEST_FOR_EACH(suite, one_element_wins_with_all_its_fields, COUNT_OF(strategies));
     ADD_TEST_FOR_EACH(suite, a_failure_leaves_the_strategy_usable, COUNT_OF(strategies));
     ADD_TEST_FOR_EACH(suite, rounding_is_the_same_on_any_number_of_threads, 4);
+    ADD_TEST_FOR_EACH(suite, a_scatter_in_a_scan_keeps_the_last, 4);
     ADD_TEST_FOR_EACH(suite, the_target_is_copied_whoever_takes_part, 2);
     for (int i = 0; i < COUNT_OF(counts); i++)
         add_test_per_processor(suite, FORMAT("counting %s", counts[i].body), counting, i);

@@ -22,24 +22,20 @@ static bool has_varying_size(const Sweep *s) {
     return false;
 }
 
-// A float sum must end each tile with the same bits in P1 as in P3.
-bool runs_as_scan(const Sweep *s, const Node *sink) {
-    bool reduces_by_scanning = s->phase == PHASE_REDUCE && needs_compensation(sink->body);
-    return s->flagged || (sink->op == OP_SCAN && (s->phase == PHASE_MAIN || reduces_by_scanning));
-}
-
 static Carrier *new_carrier(Sweep *s, const Node *sink) {
     Emitter *e = s->e;
     Carrier *carrier = NEW(e->arena, Carrier);
-    bool scans = runs_as_scan(s, sink);
+    bool scans = s->flagged || (sink->op == OP_SCAN && s->phase == PHASE_MAIN);
     int lanes = e->lanes;
     e->lanes = scans && s->along ? s->narrow : lanes;
     *carrier = (Carrier){sink, new_total(e, sink, has_varying_size(s))};
-    compensate_total(e, &carrier->total, sink->op == OP_SCAN && s->outermost && s->phase != PHASE_REDUCE);
+    RowFit rows = s->outermost ? (RowFit)s->cpu->variant[VARIANT_ROWS] : ROWS_WHOLE;
+    if (rows != ROWS_SHORT)
+        compensate_total(e, &carrier->total, sink->op == OP_SCAN && rows == ROWS_CUT && s->phase != PHASE_REDUCE);
     e->lanes = lanes;
     if (sink->op == OP_COMPACT)
         prepare_compact(s, carrier);
-    else if (!scans && s->phase != PHASE_COMBINE)
+    else if (!scans && s->phase != PHASE_COMBINE && !reduces_as_scan(carrier))
         prepare_fold(s, carrier);
     return carrier;
 }
@@ -210,13 +206,14 @@ void emit_row(Sweep *s, SweepPart *elements) {
         combine_row(s);
         return;
     }
-    bool resumes = s->outermost && s->phase == PHASE_MAIN && is_chained(s->kernel);
-    start_carriers(s, with(s->e, OP_EQ, s->block, 0), resumes);
+    bool finishes_chain = s->outermost && s->phase == PHASE_MAIN && is_chained(s->kernel);
+    bool has_carries = finishes_chain && s->cpu->variant[VARIANT_ROWS] == ROWS_CUT;
+    start_carriers(s, with(s->e, OP_EQ, s->block, 0), has_carries);
     elements(s);
-    if (resumes)
+    if (has_carries)
         leave_carries(s);
-    else if (s->outermost)
-        store_partials(s);
-    else
+    else if (!s->outermost)
         store_results(s, s->block);
+    else if (!finishes_chain)
+        store_partials(s);
 }

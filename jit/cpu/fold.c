@@ -127,7 +127,9 @@ static void flush_commuting(Sweep *s, Carrier *carrier) {
 void emit_fold(Sweep *s, Carrier *carrier, const Term *values) {
     Emitter *e = s->e;
     bool unmasked = s->along && !e->mask;
-    if (unmasked && carrier->selects)
+    if (s->along && reduces_as_scan(carrier))
+        reduce_as_scan(s, carrier, values);
+    else if (unmasked && carrier->selects)
         emit_selection(s, carrier, values);
     else if (s->along && !carrier->total.has_identity)
         fold_in_order(s, carrier, values);

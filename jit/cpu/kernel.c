@@ -202,6 +202,8 @@ static void emit_phase(Cpu *cpu, Phase phase, const char *name) {
 }
 
 static unsigned phases_of(const Kernel *kernel, const Variant *variant) {
+    if (kernel->sinks.scans && variant[VARIANT_ROWS] != ROWS_CUT)
+        return 1 << PHASE_MAIN;
     if (is_chained(kernel) && !folds_segments(kernel))
         return 1 << PHASE_MAIN | 1 << PHASE_REDUCE | 1 << PHASE_COMBINE;
     Strategy strategy = (Strategy)variant[VARIANT_STRATEGY];

@@ -51,14 +51,6 @@ static Pairing pair_cheaply(const Sweep *s, const Pairing *before) {
     return pairing;
 }
 
-// `high` may be NULL.
-static const Term *shuffle_each(Emitter *e, const Term *low, const Term *high, int width, const int *lanes) {
-    Term *terms = NEW_ARRAY(e->arena, Term, width);
-    for (int at = 0; at < width; at++)
-        terms[at] = varying(low[at].type, shuffle(e, low[at].ref, high ? high[at].ref : NULL, e->lanes, lanes));
-    return terms;
-}
-
 // Combines the pairs where `paired` holds, and keeps the left of any other.
 static const Term *combine_pairs(Emitter *e, const Carrier *carrier, const Term *low, const Term *high,
                                  const Pairing *pairing, Term paired) {

@@ -83,22 +83,51 @@ void enqueue(Sweep *s, const Node *permute) {
     set(e, s->queue->length, binary(e, OP_ADD, length, e->lanes == 1 ? cast_term(e, PLICA_I64, keep) : added));
 }
 
-static void drain_range(Sweep *s, Term begin, Term end, int unrolled) {
-    Emitter *e = s->e;
+// By operand: `count` entries of its column, or NULL.
+static Term **take_entries(Sweep *s, Term first, int count) {
     const Node *permute = s->kernel->permute;
-    Loop loop = loop_begin(e, begin, end, unrolled);
-    Term **taken = NEW_ARRAY(e->arena, Term *, permute->operands.count);
+    Term **taken = NEW_ARRAY(s->e->arena, Term *, permute->operands.count);
     EACH (value, permute->operands) {
         Spilled column = {varying(before_widening(value)->type, NULL), s->queue->columns[value_at]};
-        taken[value_at] = column.buffer ? take_apart(e, column, loop.index, unrolled) : NULL;
+        taken[value_at] = column.buffer ? take_apart(s->e, column, first, count) : NULL;
     }
-    for (int step = 0; step < unrolled; step++) {
-        EACH (value, permute->operands)
-            if (taken[value_at])
-                e->terms[value->id] = cast_term(e, value->type, taken[value_at][step]);
-        update_one(e, find_update(e, permute), strategy_of(s));
+    return taken;
+}
+
+static Update queued_update(Sweep *s, Term *const *taken, int entry) {
+    const Node *permute = s->kernel->permute;
+    EACH (value, permute->operands)
+        if (taken[value_at])
+            s->e->terms[value->id] = cast_term(s->e, value->type, taken[value_at][entry]);
+    return find_update(s->e, permute);
+}
+
+// Where lanes are dropped, their places are not fetched as they are queued.
+static void prefetch_queued(Sweep *s, Term first, int count) {
+    enum { ENTRIES_AHEAD = 32 };
+    Emitter *e = s->e;
+    const Node *permute = s->kernel->permute;
+    bool was_fetched =
+        !s->queue->holds_tile && strategy_of(s) != STRATEGY_OWNED && is_integer(sink_keep(permute), true);
+    if (was_fetched || count == 1 || !e->views[permute->results.items[0]->id]->distant)
+        return;
+    Term last = with(e, OP_SUB, get(e, s->queue->length), count);
+    Term ahead = binary(e, OP_MIN, with(e, OP_ADD, first, ENTRIES_AHEAD), last);
+    Term **taken = take_entries(s, ahead, count);
+    for (int entry = 0; entry < count; entry++) {
+        Update update = queued_update(s, taken, entry);
+        for (int field = 0; field < update.width; field++)
+            prefetch(e, update.targets[field].base);
     }
-    loop_end(e, loop);
+}
+
+static void drain_range(Sweep *s, Term begin, Term end, int unrolled) {
+    Loop loop = loop_begin(s->e, begin, end, unrolled);
+    prefetch_queued(s, loop.index, unrolled);
+    Term **taken = take_entries(s, loop.index, unrolled);
+    for (int entry = 0; entry < unrolled; entry++)
+        update_one(s->e, queued_update(s, taken, entry), strategy_of(s));
+    loop_end(s->e, loop);
 }
 
 void drain_queue(Sweep *s) {

@@ -9,6 +9,8 @@
 // is worked out on the bits of a scalar.
 #include "jit/cpu/sweep.h"
 
+#include <string.h>
+
 // The lanes whose number has the bit `half`.
 static uint64_t upper_halves(int half) {
     uint64_t lanes = 0;
@@ -108,24 +110,12 @@ static const Term *scan_pieces(Sweep *s, const Carrier *carrier, const Term *val
     return join_pieces(e, pieces, count, width);
 }
 
-// The total is taken from the last lane, which the lanes past the end must then leave as it was.
-static const Term *pad_with_identities(Emitter *e, Total total, const Term *values) {
-    Term *identities = NEW_ARRAY(e->arena, Term, total.width);
-    for (int field = 0; field < total.width; field++) {
-        Type type = values[field].type;
-        identities[field] = constant(e, type, scalar_identity(field_operator(total.combine, field), type));
-    }
-    return choose_each(e, varying(PLICA_BOOL, e->mask), values, identities, total.width);
-}
-
 const Term *scan_along(Sweep *s, const Carrier *carrier, const Term *heads) {
     Emitter *e = s->e;
     Total total = carrier->total;
     const Term *values = as_vectors(e, terms_of(e, sink_values(carrier->sink)), total.width);
     const Term *seeds = heads && sink_seeds(carrier->sink).count ? terms_of(e, sink_seeds(carrier->sink)) : NULL;
     Term broken = heads ? *heads : (Term){0}, *cut = heads ? &broken : NULL;
-    if (s->phase == PHASE_REDUCE && e->mask)
-        values = pad_with_identities(e, total, values);
     if (seeds)
         values = combine_where(e, total, lanes_of(e, *heads, 0), as_vectors(e, seeds, total.width), values);
     values = scan_pieces(s, carrier, values, cut);
@@ -143,4 +133,68 @@ void emit_scan(Sweep *s, Carrier *carrier) {
     const Term *before = total_values(e, carrier->total);
     total_add(e, carrier->total, terms_of(e, sink_values(scan)), truth(e, true));
     bind_terms(e, scan->results, scan->traits.exclusive ? before : total_values(e, carrier->total));
+}
+
+// ---- The same total, without the results ----
+
+static const Term *pad_with_identities(Emitter *e, Total total, const Term *values) {
+    Term *identities = NEW_ARRAY(e->arena, Term, total.width);
+    for (int field = 0; field < total.width; field++) {
+        Type type = values[field].type;
+        identities[field] = constant(e, type, scalar_identity(field_operator(total.combine, field), type));
+    }
+    return choose_each(e, varying(PLICA_BOOL, e->mask), values, identities, total.width);
+}
+
+static int lane_starting_at(const int *starts, int element) {
+    int lane = 0;
+    while (starts[lane] != element)
+        lane++;
+    return lane;
+}
+
+// The left lane of each pair of stretches of `span` elements, where `starts` has each lane's first element. While there
+// are several registers, two at a time share out each 16 bytes of the result, since such shuffles are the cheapest.
+static void choose_left_lanes(const Sweep *s, const int *starts, int span, int *left) {
+    int count = s->e->lanes, run = s->narrow * 16 / vector_bytes(s->e), found = 0;
+    bool interleaves = count > s->narrow && span < run;
+    for (int at = 0; at < count; at++) {
+        int pair = at / (2 * s->narrow), within = at % (2 * s->narrow);
+        int interleaved = (2 * pair + within / run % 2) * s->narrow + within / (2 * run) * run + within % run;
+        int lane = interleaves ? interleaved : at;
+        if (starts[lane] % (2 * span) == 0)
+            left[found++] = lane;
+    }
+}
+
+// A register's last result is its lanes joined by pairs, and those by pairs, and so on.
+void reduce_as_scan(Sweep *s, const Carrier *carrier, const Term *values) {
+    Emitter *e = s->e;
+    Total total = carrier->total;
+    int lanes = e->lanes, starts[MOST_LANES], left[MOST_LANES] = {0}, right[MOST_LANES];
+    LLVMValueRef mask = e->mask;
+    values = as_vectors(e, mask ? pad_with_identities(e, total, values) : values, total.width);
+    e->mask = NULL;
+    for (int lane = 0; lane < MOST_LANES; lane++)
+        starts[lane] = lane;
+    for (int span = 1; span < s->narrow; span *= 2) {
+        choose_left_lanes(s, starts, span, left);
+        e->lanes /= 2;
+        int joined[MOST_LANES];
+        for (int lane = 0; lane < e->lanes; lane++) {
+            joined[lane] = starts[left[lane]];
+            right[lane] = lane_starting_at(starts, joined[lane] + span);
+        }
+        memcpy(starts, joined, (size_t)e->lanes * sizeof *starts);
+        values = emit_combine(e, total.combine, shuffle_each(e, values, NULL, total.width, left),
+                              shuffle_each(e, values, NULL, total.width, right), truth(e, true));
+    }
+    e->lanes = 1;
+    for (int first = 0; first < lanes; first += s->narrow) {
+        int lane = lane_starting_at(starts, first);
+        total_add(e, total, values[0].varying ? pick_each(e, values, NULL, total.width, lane, 1) : values,
+                  truth(e, true));
+    }
+    e->lanes = lanes;
+    e->mask = mask;
 }

@@ -9,11 +9,13 @@
 //
 // A scan's result at each element is carry_high + (carry_low + (base + running)), where the carry is the sum of the
 // tiles before. Rounding keeps order, so that never falls while `running` does not. Moving a part outwards changes no
-// result, and a tile's total is found by the very code that scans it, so the same holds from run to run and from tile
+// result, and a tile's total is grouped just as its last result is, so the same holds from run to run and from tile
 // to tile.
 #include "jit/cpu/sweep.h"
 
 #include "jit/emit/compensation.h"
+
+_Static_assert(LONGEST_SHORT_ROW <= 2 * LONGEST_PLAIN_RUN, "a short row is one run, even in two lanes");
 
 bool is_compensated(const Total *total, int field) {
     return total->offset_count && sums_floats(total->combine, field);

@@ -347,7 +347,7 @@ static void emit_combination(Sweep *s, const Node *sink) {
         emit_flagged(s, carrier_of(s, sink));
     else if (s->stages)
         stage_values(s, sink, terms_of(s->e, sink_values(sink)));
-    else if (runs_as_scan(s, sink))
+    else if (sink->op == OP_SCAN && s->phase == PHASE_MAIN)
         emit_scan(s, carrier_of(s, sink));
     else
         (s->crossing ? fold_across : emit_fold)(s, carrier_of(s, sink), terms_of(s->e, sink_values(sink)));

@@ -225,6 +225,9 @@ void total_add(Emitter *e, Total total, const Term *values, Term present);
 // The lanes `first`, `first + step`, ... of each of `width` terms, for as many lanes as there are now.
 Term *pick_each(Emitter *e, const Term *low, const Term *high, int width, int first, int step);
 
+// The same for any `lanes`.
+const Term *shuffle_each(Emitter *e, const Term *low, const Term *high, int width, const int *lanes);
+
 Term *choose_each(Emitter *e, Term condition, const Term *yes, const Term *no, int width);
 Term *as_vectors(Emitter *e, const Term *terms, int width);
 
@@ -252,9 +255,6 @@ Term shorten_run(Sweep *s, Term elements);
 void end_run_if_due(Sweep *s);
 
 // ---- carriers.c: the two ends of a row ----
-
-// Whether this phase works out the sink's result at every element.
-bool runs_as_scan(const Sweep *s, const Node *sink);
 
 Carrier *carrier_of(const Sweep *s, const Node *sink);
 
@@ -310,6 +310,14 @@ void emit_selection(Sweep *s, Carrier *carrier, const Term *values);
 void end_selection(Sweep *s, Carrier *carrier, SweepPart *part);
 
 void emit_scan(Sweep *s, Carrier *carrier);
+
+// Whether P1 must give a tile's total the very bits of the scan's last result, as for a float sum.
+static inline bool reduces_as_scan(const Carrier *carrier) {
+    return carrier->sink->op == OP_SCAN && carrier->total.offset_count;
+}
+
+// Adds the current vector to the total, grouped as scanning it would be.
+void reduce_as_scan(Sweep *s, const Carrier *carrier, const Term *values);
 
 // The results for the current vector. `heads` is NULL, or has a bit for each lane that starts a segment.
 const Term *scan_along(Sweep *s, const Carrier *carrier, const Term *heads);

@@ -79,6 +79,15 @@ Term *pick_each(Emitter *e, const Term *low, const Term *high, int width, int fi
     return picked;
 }
 
+const Term *shuffle_each(Emitter *e, const Term *low, const Term *high, int width, const int *lanes) {
+    if (e->lanes == 1)
+        return pick_each(e, low, high, width, lanes[0], 1);
+    Term *terms = NEW_ARRAY(e->arena, Term, width);
+    for (int at = 0; at < width; at++)
+        terms[at] = varying(low[at].type, shuffle(e, low[at].ref, high ? high[at].ref : NULL, e->lanes, lanes));
+    return terms;
+}
+
 Term *as_vectors(Emitter *e, const Term *terms, int width) {
     Term *vectors = NEW_ARRAY(e->arena, Term, width);
     for (int field = 0; field < width; field++)

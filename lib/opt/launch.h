@@ -41,6 +41,15 @@ static inline bool is_queued_operand(const Node *permute, int position) {
 // What else its code goes by. Prefetching inputs that are in the cache would take loads from the updates.
 typedef enum Updates { UPDATES_PLAIN, UPDATES_FROM_CACHE, UPDATES_TALLIED } Updates;
 
+// What is known of the rows along which a kernel sums floats. It spares work, and changes no bit.
+typedef enum RowFit {
+    ROWS_CUT,   // perhaps into several tiles
+    ROWS_WHOLE, // so a scan has no carry
+    ROWS_SHORT, // and no longer than LONGEST_SHORT_ROW, so lanes along them need no compensation
+} RowFit;
+
+enum { LONGEST_SHORT_ROW = 192 };
+
 enum {
     NO_LANES = -1,         // as a lane axis: one element at a time, leaving the lanes to the kernels inside
     ANY_STRIDE = INT8_MAX, // as a stride or a size: read from the frame
@@ -54,7 +63,7 @@ enum {
 };
 
 // A variant is a string of bytes, so that the runtime can compare it quickly:
-// - these six, of which the last says that every loop polls the stop flag, as a future's must,
+// - these seven, of which the last says that every loop polls the stop flag, as a future's must,
 // - some for a GPU, which grid.h describes,
 // - a lane axis for the kernel and for each inside it,
 // - a byte for each word of the frame: for an array's address, the bits below; for a stride or a size, its value.
@@ -64,6 +73,7 @@ enum {
     VARIANT_LONG_SEGMENTS,
     VARIANT_SPARSE_SEGMENTS,
     VARIANT_UPDATES,
+    VARIANT_ROWS,
     VARIANT_POLLS
 };
 enum { VARIANT_DEVICE = VARIANT_POLLS + 1, VARIANT_AXES = VARIANT_DEVICE + 13 };

@@ -58,6 +58,13 @@ bool is_plain_map(const Node *kernel) {
            !works_by_rows(sinks) && !sinks.permutes;
 }
 
+// A scatter under flags may be a filter written by hand. It is let into its scan, where that can be seen.
+static bool tears(const Node *permute) {
+    bool stores_one_element = !permute->body && permute->results.count == 1 && !permute->traits.rows;
+    bool surely_needs_order = needs_fixed_order(permute) && is_constant(sink_keep(permute));
+    return !permute->traits.distinct && (!stores_one_element || surely_needs_order);
+}
+
 Sinks add_sinks(Sinks sinks, const Node *kernel) {
     EACH (node, kernel->body->nodes) {
         sinks.count += is_sink(node) ? node->results.count : 0;
@@ -70,8 +77,8 @@ Sinks add_sinks(Sinks sinks, const Node *kernel) {
         sinks.compacts |= node->op == OP_COMPACT;
         sinks.permutes |= node->op == OP_PERMUTE;
         sinks.collides |= node->op == OP_PERMUTE && !node->traits.distinct;
-        sinks.tears |= node->op == OP_PERMUTE && !node->traits.distinct &&
-                       (node->body || node->results.count > 1 || node->traits.rows || needs_fixed_order(node));
+        sinks.tears |= node->op == OP_PERMUTE && tears(node);
+        sinks.sums |= carries_total(node) && needs_compensation(node->body);
         sinks.ordered |= node->op == OP_FOLD && !is_known_operator(node->body);
     }
     return sinks;
@@ -145,7 +152,24 @@ bool rounds(const Region *combine) {
     return found;
 }
 
+// Whether the index is the running count of the elements that are kept, plus anything that is the same for all.
+static bool counts_kept_elements(const Node *permute, const Value *index) {
+    const Region *body = permute->parent;
+    bool is_shifted = (made_by(index, OP_ADD) || made_by(index, OP_SUB)) && !is_within(right_of(index), body);
+    if (is_shifted)
+        return counts_kept_elements(permute, left_of(index));
+    bool is_one_row = kernel_sizes(body->owner).count == 1 && !body->owner->traits.segmented;
+    if (!is_one_row || !made_by(index, OP_SCAN) || index->region != body ||
+        field_operator(index->node->body, index->position) != OP_ADD)
+        return false;
+    const Value *term = operand(index->node, index->position);
+    return made_by(term, OP_CAST) && left_of(term) == sink_keep(permute);
+}
+
 bool needs_fixed_order(const Node *permute) {
+    EACH (coordinate, permute_index(permute))
+        if (counts_kept_elements(permute, coordinate))
+            return false;
     if (permute->traits.distinct || permute->traits.any_order)
         return false;
     if (permute->body)

@@ -37,6 +37,7 @@ typedef struct Sinks {
     bool scans, compacts;
     bool permutes, collides; // `collides` if two elements may have the same index
     bool tears;              // colliding updates from several threads would need atomics, locks or an order
+    bool sums;               // a fold or a scan needs compensation
     bool ordered;            // a fold's operator is not known to commute
 } Sinks;
 

@@ -68,6 +68,7 @@ static void survey_node(const Node *node, void *state) {
         kernel->takes_lanes = false;
     if (node->op == OP_PERMUTE && own && !node->traits.distinct && !kernel->sinks.scans)
         kernel->permute = node;
+    kernel->serial |= node->op == OP_PERMUTE && own && kernel->sinks.scans && needs_fixed_order(node);
     if (own && node->op == OP_SCAN && rounds(node->body)) {
         kernel->exact = false;
         kernel->one_pass &= is_known_operator(node->body);
@@ -125,7 +126,7 @@ static void plan_kernel(const Node *node, void *state) {
         kernel_sizes(node).count && kernel->weight.sweeps && !works_by_rows(kernel->sinks) && !kernel->sinks.permutes;
     add_arguments(p, kernel);
     walk_region(node->body, survey_node, &(Survey){p->plan, kernel});
-    kernel->row_major = (node->traits.segmented && kernel->sinks.scans) ||
+    kernel->row_major = (node->traits.segmented && kernel->sinks.scans) || kernel->serial ||
                         (kernel->sinks.folds_whole && kernel->sinks.ordered) || permutes_in_row_major_order(kernel);
     walk_node(node, note_sizes, kernel);
     p->plan->has_scratch |= p->plan->slot_count || node->traits.segmented;

@@ -39,6 +39,7 @@ typedef struct Kernel {
         *permute;      // its PERMUTE, if indices may collide; after a SCAN it is a plain store, which needs no strategy
     unsigned joinable; // bit k: axes k and k + 1 can run as one where the strides allow
     bool takes_lanes;  // its body can run for several elements at once
+    bool serial;       // its scan feeds a scatter whose duplicates must come in order
     bool row_major;    // a sink must meet the elements in that order
     bool exact;        // its scans give the same bits however they are grouped
     bool one_pass;     // scanning a tile gives the same carry as reducing it does

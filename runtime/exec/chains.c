@@ -74,7 +74,8 @@ void run_chain(Launch *launch, int64_t tile_cost, void *progress) {
                    .progress = progress,
                    .foresee = foresee,
                    .front = has_front(launch) ? run_front : NULL,
-                   .cached_tiles = launch->caching.tiles};
+                   .cached_tiles = launch->caching.tiles,
+                   .serial = launch->kernel->serial};
     // Storing only a change keeps it in the workers' caches.
     if (memcmp(&launch->chain, &chain, sizeof chain) != 0)
         launch->chain = chain;

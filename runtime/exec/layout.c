@@ -289,6 +289,17 @@ static void describe_argument(Launch *launch, int at) {
     }
 }
 
+static RowFit describe_rows(const Launch *launch) {
+    const Kernel *kernel = launch->kernel;
+    bool sums_rows = kernel->sinks.sums && works_by_rows(kernel->sinks) && !kernel->node->traits.segmented;
+    if (!sums_rows || launch->rank < 2 || launch->frame->blocks > 1)
+        return ROWS_CUT;
+    int last = launch->rank - 1;
+    if (lane_axis(launch) == last && launch->frame->sizes[last] <= LONGEST_SHORT_ROW && !launch->estimate.small)
+        return ROWS_SHORT;
+    return kernel->sinks.scans ? ROWS_WHOLE : ROWS_CUT;
+}
+
 // A result that would fit the cache is still pushed out of it by inputs that are much larger.
 static bool stores_past_cache(const Launch *launch) {
     double bytes = 0;
@@ -307,6 +318,7 @@ void lay_out(Launch *launch) {
     pair_tiles(launch);
     count_tiles(launch);
     choose_strategy(launch);
+    launch->variant[VARIANT_ROWS] = (Variant)describe_rows(launch);
     launch->large = stores_past_cache(launch);
     launch->caching = plan_caching(launch);
     for (int at = 0; at < launch->kernel->arguments.count; at++)

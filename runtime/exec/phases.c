@@ -39,7 +39,7 @@ static void run_jobs(Launch *launch, void *spare) {
     } else if (folds_segments(launch->kernel)) {
         job.after = blocks > 1 ? &(Job){run_combine, launch, launch->tiles, 100, job.stop} : NULL;
         scheduler_run(launch->call->engine->scheduler, &job);
-    } else if (blocks > 1 && is_chained(launch->kernel)) {
+    } else if ((blocks > 1 && is_chained(launch->kernel)) || launch->kernel->serial) {
         run_chain(launch, job.tile_cost, spare);
     } else {
         int64_t groups = launch->tiles / blocks;

@@ -12,17 +12,16 @@
 #include "lib/base/numbers.h"
 #include "lib/opt/tray.h"
 
+#include <math.h>
+
 // Costs are in instructions, and sizes in bytes of the target.
 enum {
     HEAVY_ELEMENT = 60,  // it repays an atomic update
-    QUEUED_ELEMENT = 12, // it repays a trip through another core's queue
+    QUEUED_ELEMENT = 10, // it repays a trip through another core's queue
     MANY_THREADS = 12,
     UNCONTENDED_BYTES = 256 << 10,
     OWNED_BYTES = 2 << 20, // from here updates are slow enough for two threads to gain by each reading all the input
     MANY_OWNERS = 4,       // this many gain from UNCONTENDED_BYTES
-    LEAST_CHUNK_COST = 8192,
-    FIRST_COPY_COST = 4,    // the work that there must be for each place, to repay a second chunk
-    FURTHER_COPY_COST = 32, // the same in each chunk, for more than two, which only more threads gain by
     MOST_CHUNKS = 256,
     WAVE_BYTES = 256 << 10, // for each thread: the copies or queues that are under way at once
 };
@@ -64,18 +63,23 @@ static bool can_use(const Launch *launch, Strategy strategy) {
 
 // ---- In a fixed order ----
 
+// Whether the work repays that many chunks. Every machine gains by two, but a small one pays for the copies of any
+// more.
+static bool repays_chunks(const Launch *launch, int64_t chunks) {
+    enum { PAIR_COST = 16384, PAIR_COST_PER_PLACE = 4, CHUNK_COST = 131072, CHUNK_COST_PER_PLACE = 128 };
+    double places = (double)array_elements(first_target(launch));
+    if (chunks == 2)
+        return launch->estimate.cost >= fmax(PAIR_COST, PAIR_COST_PER_PLACE * places);
+    return launch->estimate.cost / (double)chunks >= CHUNK_COST + CHUNK_COST_PER_PLACE * places;
+}
+
 // A power of two, which must not depend on the thread count.
 static int64_t count_chunks(const Launch *launch) {
     if (!needs_fixed_order(launch->kernel->permute) || !can_be_private(launch))
         return 1;
-    double cost = launch->estimate.cost, places = (double)array_elements(first_target(launch));
     int64_t chunks = 1;
-    for (int64_t more = 2; more <= smaller(launch->tiles, MOST_CHUNKS); more *= 2) {
-        double copying = places * (more == 2 ? FIRST_COPY_COST : (double)more * FURTHER_COPY_COST);
-        if (cost < copying || cost < (double)more * LEAST_CHUNK_COST)
-            break;
-        chunks = more;
-    }
+    while (2 * chunks <= smaller(launch->tiles, MOST_CHUNKS) && repays_chunks(launch, 2 * chunks))
+        chunks *= 2;
     return chunks;
 }
 

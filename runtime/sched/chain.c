@@ -205,7 +205,7 @@ static void run_pair(void *state, int worker, int64_t first, int64_t end) {
 
 void scheduler_run_chain(Scheduler *scheduler, const Chain *chain) {
     int width = scheduler_width(scheduler, chain->tiles, chain->tile_cost);
-    if (width == 1) {
+    if (width == 1 || chain->serial) {
         run_in_order(chain, 0, (TileRange){0, chain->tiles});
         return;
     }

@@ -67,6 +67,7 @@ typedef struct Chain {
     // How many tiles a core's cache has room for, if all of them stay in some cache from one job to the next; otherwise
     // 0.
     int64_t cached_tiles;
+    int64_t serial; // nonzero if the tiles must be finished one after another
 } Chain;
 
 // How much of a chain is its front. Reducing is about two fifths of the work of finishing, so one thread finishes the
