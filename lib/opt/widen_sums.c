@@ -204,7 +204,7 @@ static bool widen_node(Rewriter *r, const Node *node) {
         widen_every_place(r, permute);
         return true;
     }
-    Value *places = element_count(b, copies_of(r, permute->results.items[0]->shape));
+    Value *places = element_count(b, copy_of(r, permute_targets(permute).items[0])->shape);
     Value *updates = element_count(b, copies_of(r, kernel_sizes(node)));
     Value *few = ir_binary(b, OP_LT, updates, ir_binary(b, OP_DIV, places, ir_index(b, PLACES_PER_UPDATE)));
     Values results = kernel_results(b->arena, node);
