@@ -165,8 +165,8 @@ START_TEST(a_scatter_in_a_scan_keeps_the_last) {
         "scatter(sort(a), exscan(i64(a > 0), 0, +), iota(n) * 3, a > 0)",
         "scatter(sort(a), exscan(i64(a > 0), 0, +) % k, iota(n) * 3, a > 0)",
         "scatter(sort(a), exscan(i64(a > 1000), 0, +), iota(n) * 3, a > 0)",
-        "let m = reshape(a[:n / 100 * 100], (n / 100, 100));"
-        "scatter(sort(a), exscan(i64(m > 0), 0, +), generate(shape(m), |i, j| i), m > 0)",
+        ("let m = reshape(a[:n / 100 * 100], (n / 100, 100));"
+         "scatter(sort(a), exscan(i64(m > 0), 0, +), generate(shape(m), |i, j| i), m > 0)"),
     };
     Sample sample = make_sample(program_text("i64[n]", bodies[_i]), (Inputs){{0, 0, ELEMENTS}, 3});
     plica_program *program = must_compile(3, sample.text);
