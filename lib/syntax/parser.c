@@ -35,6 +35,12 @@ static uint32_t last_end(const Parser *p) {
     return p->before.offset + p->before.length;
 }
 
+// The offset of a `//` that follows the last token on its line, or 0.
+static uint32_t next_comment(const Parser *p) {
+    uint32_t offset = last_end(p) + (uint32_t)strspn(text_at(p, last_end(p)), " \t");
+    return strncmp(text_at(p, offset), "//", 2) ? 0 : offset;
+}
+
 // A `;` or a closing bracket is missed where it belongs, which may be lines before the next token.
 static _Noreturn void unexpected(const Parser *p, const char *wanted) {
     Token token = p->token;
@@ -45,7 +51,7 @@ static _Noreturn void unexpected(const Parser *p, const char *wanted) {
     bool is_below = strcspn(gap, "\r\n") < token.offset - last_end(p);
     bool points_back = token.kind == TOKEN_END || (is_below && strpbrk(wanted, ";)]"));
     const char *hint = syntax_hint(p->lexer.source, p->before, token, wanted);
-    if (!hint && points_back && !strncmp(gap + strspn(gap, " \t"), "//", 2))
+    if (!hint && points_back && next_comment(p))
         hint = "// starts a comment; to divide and round down, use floor_div";
     refuse(p, points_back ? last_end(p) : token.offset, hint,
            arena_format(p->arena, "expected %s, found %s", wanted, found));
@@ -325,10 +331,18 @@ static Syntax *parse_postfixes(Parser *p, Syntax *left) {
     }
 }
 
-// unary = ( "-" | "!" | "~" ) unary | primary postfixes
+// operand = primary postfixes
+static Syntax *parse_operand(Parser *p) {
+    Syntax *operand = parse_postfixes(p, parse_primary(p));
+    if (next_comment(p) && p->before.kind != TOKEN_CLOSE_BRACE)
+        operand->comment = next_comment(p);
+    return operand;
+}
+
+// unary = ( "-" | "!" | "~" ) unary | operand
 static Syntax *parse_unary(Parser *p) {
     if (!at(p, TOKEN_MINUS) && !at(p, TOKEN_BANG) && !at(p, TOKEN_TILDE))
-        return parse_postfixes(p, parse_primary(p));
+        return parse_operand(p);
     Syntax *unary = take(p, SYNTAX_UNARY);
     return add(p, unary, nested(p, parse_unary));
 }

@@ -1,5 +1,6 @@
 // Ties each name to a global or to a slot, so that elaboration never searches for one. On the way it learns what each
 // lambda captures, which variables each branch and loop rebinds, and which dimensions bind a name.
+#include "lib/syntax/division.h"
 #include "lib/syntax/hints.h"
 #include "lib/syntax/tree.h"
 
@@ -142,6 +143,21 @@ static void resolve_target(Resolver *r, Syntax *target) {
     PUSH(r->arena, r->rebound, local);
 }
 
+// ---- Comments ----
+
+static bool names_data(const Symbol *name, const void *resolver) {
+    const Global *global = visible_global(resolver, name);
+    return name->local || (global && global->definition && global->definition->kind == DEFINES_CONSTANT);
+}
+
+static void refuse_floor_division(const Resolver *r, uint32_t comment) {
+    const Source *source = r->function->site.source;
+    if (reads_as_divisor(r->symbols, source->text + comment, names_data, r))
+        arena_fail(r->arena, error_at(PLICA_ERROR_COMPILE, (Site){source, comment},
+                                      "to divide and round down, use floor_div(a, b); for a comment, write /* ... */",
+                                      "`//` starts a comment, but this one reads as a division"));
+}
+
 // ---- Types ----
 
 // A function's name may serve as a size, as `count` and `size` often do.
@@ -280,6 +296,8 @@ static void resolve_control(Resolver *r, Syntax *node) {
 static void resolve(Resolver *r, Syntax *node) {
     if (!node)
         return;
+    if (node->comment)
+        refuse_floor_division(r, node->comment);
     switch (node->kind) {
     case SYNTAX_NAME: resolve_name(r, node); break;
     case SYNTAX_WILDCARD: refuse(r, node->offset, NULL, "`%s` has no value", node->symbol);

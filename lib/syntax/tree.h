@@ -99,6 +99,7 @@ struct Syntax {
     uint32_t offset;
     Syntaxes children;
     Symbol *symbol;
+    uint32_t comment; // for an operand, the offset of a `//` that follows it on its line; or 0
     union {
         const Number *number;
         bool truth;
