@@ -1,6 +1,7 @@
 // Runs the cases on the interpreter. With no optimiser or generated code in the way, this is what proves the front
 // end and the prelude, and the interpreter's own fitness as an oracle.
 #include "lib/ir/build.h"
+#include "lib/opt/passes.h"
 #include "tests/support/cases.h"
 #include "tests/support/interpreter.h"
 #include "tests/support/translation.h"
@@ -24,6 +25,8 @@ START_TEST(interpreted) {
     if (!expect_compilation(c, translate_text(c->text, &function), "translated") || c->huge)
         return;
     REQUIRE(function, "the case exports nothing");
+    if (awaits_trials(function))
+        function = add_trials(&test_arena, (Function *)function);
     EACH (trial, c->trials)
         run_trial(c, &trial, function);
 }

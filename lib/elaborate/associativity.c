@@ -1,170 +1,184 @@
-// Tries an operator on every triple of a few samples, by interpreting its IR, and reports one that shows it not to be
-// associative. This catches the operator that is right only in a serial loop; it proves nothing about one that passes.
+// Tries an operator on triples of samples, and reports one that shows it not to be associative. This catches the
+// operator that is right only in a serial loop; it proves nothing about one that passes.
+//
+// A few small numbers come first, and then numbers around the operator's own constants and of many magnitudes. Those
+// may be such as the program never has: a sum modulo 97 is wrong for 200, and a count that stops at 100 is wrong for
+// -7. A counterexample that may be of that kind refuses nothing, and leaves the verdict to the real elements.
 #include "lib/elaborate/elaborator.h"
 
+#include "lib/elaborate/interpret.h"
+#include "lib/opt/groupings.h"
+#include "lib/opt/measure.h"
+
+#include <float.h>
 #include <math.h>
+#include <string.h>
 
 enum {
     MAX_TRIPS = 1000,    // of loops, in one use of the operator
     MAX_WORK = 10000000, // nodes run in all, after which the remaining triples are skipped
+    WIDE_TRIPS = 200,    // the same for the wider samples, which could make any loop long
+    WIDE_WORK = 200000,
+    NEGATIVE_SAMPLE = 3, // the last of the small ones, for a single signed field
+    MAX_CONSTANTS = 8,
     WORK_PER_STEP = 8,
 };
 
-static const double TOLERANCE = 0.001;
+// An operator that commutes is no serial accumulator, and is forgiven this much of its operands' size, since it may be
+// an approximation by design. It commutes if swapping its operands changes it by less than the second share.
+static const double APPROXIMATION = 1e-3, SYMMETRY = 1e-6;
+
+// Holds any i64, u64 or f64.
+typedef long double Real;
+
+// One Scalar for each field, or NULL where the operator gave up.
+typedef const Scalar *Element;
 
 typedef struct Trial {
     Elaborator *e;
     const Region *combine;
+    Object *like;
     bool flipped;
     int width;
-    Scalar *values; // by id, counting from the operator's first parameter
-    int first_id, trips, work;
+    Interpreter plain, judge; // of the operator, and of its groupings with their errors, made when first needed
+    Scalar *scratch;          // for the operands of either, and then for three results
+    Element small[NEGATIVE_SAMPLE + 1];
+    int small_count;
+    bool commutes;
+    LIST(Real) constants;
+    bool expects_negatives; // it compares something with a negative number other than a marker of -1
+    bool is_modular;
+    bool is_doubtful;
 } Trial;
 
-// ---- Which operators can be tried ----
-
-static bool all_known(Values values, const Region *combine) {
-    EACH (value, values)
-        if (!is_constant(value) && (value->rank || !is_within(value, combine)))
-            return false;
-    return true;
-}
-
-// Whether it has only scalars, and no value from outside the operator.
-static bool can_run(const Region *region, const Region *combine) {
-    if (!region)
-        return true;
-    EACH (node, region->nodes) {
-        bool is_control = node->op == OP_CHECK || node->op == OP_IF || node->op == OP_TEST || is_loop(node);
-        if (!(is_scalar_op(node->op) || is_control) || !all_known(node->operands, combine) ||
-            !can_run(node->body, combine) || !can_run(node->otherwise, combine))
-            return false;
-    }
-    return all_known(region->yields, combine);
-}
-
-// ---- The interpreter ----
-
-typedef enum Outcome { WENT_ON, LEFT_LOOP, GAVE_UP } Outcome;
-
-static Outcome run_region(Trial *t, const Region *region);
-
-static Scalar *slot(const Trial *t, const Value *value) {
-    return &t->values[value->id - t->first_id];
-}
-
-static Scalar get(const Trial *t, const Value *value) {
-    return is_constant(value) ? constant_of(value) : *slot(t, value);
-}
-
-static void copy(const Trial *t, Values to, Values from) {
-    EACH (value, to)
-        *slot(t, value) = get(t, from.items[value_at]);
-}
-
-static Outcome run_operation(const Trial *t, const Node *node) {
-    Scalar operands[3];
-    EACH (value, node->operands)
-        operands[value_at] = get(t, value);
-    const Value *result = node->results.items[0];
-    *slot(t, result) = scalar_evaluate(node->op, values_last(node->operands)->type, result->type, operands);
-    return WENT_ON;
-}
-
-static Outcome run_branch(Trial *t, const Node *branch) {
-    const Region *taken = get(t, operand(branch, 0)).u ? branch->body : branch->otherwise;
-    Outcome outcome = run_region(t, taken);
-    copy(t, branch->results, taken->yields);
-    return outcome;
-}
-
-// The results hold the state between trips, so that all of it moves at once.
-static Outcome run_loop(Trial *t, const Node *loop) {
-    copy(t, loop->results, loop_initial(loop));
-    for (int64_t trip = 0; loop->op == OP_WHILE || trip < get(t, operand(loop, 0)).i; trip++) {
-        if (loop->op == OP_FOR)
-            slot(t, loop->body->parameters.items[0])->i = trip;
-        copy(t, loop_state(loop), loop->results);
-        Outcome outcome = run_region(t, loop->body);
-        if (outcome == LEFT_LOOP)
-            break;
-        if (outcome == GAVE_UP || ++t->trips >= MAX_TRIPS)
-            return GAVE_UP;
-        copy(t, loop->results, loop->body->yields);
-    }
-    return WENT_ON;
-}
-
-static Outcome run_node(Trial *t, const Node *node) {
-    switch (node->op) {
-    case OP_CHECK: return get(t, operand(node, 0)).u ? WENT_ON : GAVE_UP;
-    case OP_TEST: return get(t, operand(node, 0)).u ? WENT_ON : LEFT_LOOP;
-    case OP_IF: return run_branch(t, node);
-    case OP_FOR:
-    case OP_WHILE: return run_loop(t, node);
-    default: return run_operation(t, node);
-    }
-}
-
-static Outcome run_region(Trial *t, const Region *region) {
-    Outcome outcome = ++t->work > MAX_WORK ? GAVE_UP : WENT_ON;
-    for (int i = 0; i < region->nodes.count && outcome == WENT_ON; i++)
-        outcome = ++t->work > MAX_WORK ? GAVE_UP : run_node(t, region->nodes.items[i]);
-    return outcome;
-}
-
 // ---- Elements ----
-// An element is one Scalar for each field, or NULL where the operator gave up.
 
 static Type field_type(const Trial *t, int field) {
     return t->combine->parameters.items[field]->type;
 }
 
-static double real_field(const Trial *t, const Scalar *element, int field) {
-    return scalar_convert(field_type(t, field), PLICA_F64, element[field]).f64;
+static Real real_from(Type type, Scalar value) {
+    if (type_in(type, FLOATS))
+        return type == PLICA_F32 ? value.f32 : value.f64;
+    return type_in(type, SIGNED) ? (Real)value.i : (Real)value.u;
 }
 
-static const Scalar *sample(const Trial *t, int number) {
+static Real real_field(const Trial *t, Element element, int field) {
+    return real_from(field_type(t, field), element[field]);
+}
+
+static Element small_sample(const Trial *t, int number) {
     static const int primes[] = {2, 3, 5};
     Scalar *element = NEW_ARRAY(t->e->arena, Scalar, t->width);
     for (int field = 0; field < t->width; field++) {
-        int value = number == 3 ? -7 : primes[(number + field) % 3];
+        int value = number == NEGATIVE_SAMPLE ? -7 : primes[(number + field) % 3];
         element[field] = scalar_of(field_type(t, field), field_type(t, field) == PLICA_BOOL ? value == 2 : value);
     }
     return element;
 }
 
-// Writes f(left, right) to `result`, and gives that.
-static const Scalar *combined(Trial *t, const Scalar *left, const Scalar *right, Scalar *result) {
-    if (!left || !right)
-        return NULL;
-    EACH (parameter, t->combine->parameters)
-        *slot(t, parameter) = ((parameter_at < t->width) != t->flipped ? left : right)[parameter_at % t->width];
-    t->trips = 0;
-    if (run_region(t, t->combine) == GAVE_UP)
-        return NULL;
-    EACH (value, t->combine->yields) {
-        result[value_at] = get(t, value);
-        if (!isfinite(real_field(t, result, value_at)))
-            return NULL;
-    }
-    return result;
+// `value` in each field that can hold it, or NULL if none can.
+static Element wide_sample(const Trial *t, Real value) {
+    Scalar *element = arena_copy(t->e->arena, t->small[0], (size_t)t->width * sizeof(Scalar));
+    bool is_whole = value == floorl(value) && fabsl(value) < 0x1p64L, is_held = false;
+    Number number = {!is_whole, (double)value, is_whole ? (Wide)value : 0};
+    for (int field = 0; field < t->width; field++)
+        if (isfinite(number.real) && span_fits((Span){number, number}, field_type(t, field))) {
+            element[field] = number_converted(number, field_type(t, field));
+            is_held = true;
+        }
+    return is_held ? element : NULL;
 }
 
-static bool differ(const Trial *t, const Scalar *a, const Scalar *b) {
+static Scalar *operand_room(const Trial *t, int position) {
+    return t->scratch + (ptrdiff_t)position * t->width;
+}
+
+static void place_operand(const Trial *t, int position, Element element) {
+    memcpy(operand_room(t, position), element, (size_t)t->width * sizeof(Scalar));
+}
+
+// f(left, right), in the scratch element `place`, which is 0, 1 or 2.
+static Element combined(Trial *t, Element left, Element right, int place) {
+    if (!left || !right)
+        return NULL;
+    place_operand(t, t->flipped, left);
+    place_operand(t, !t->flipped, right);
+    Scalar *result = operand_room(t, 3 + place);
+    return run_interpreter(&t->plain, t->scratch, result) ? result : NULL;
+}
+
+// Whether a field differs: at all, or if it is a float by more than this share of its size and of `scale`'s.
+static bool differ(const Trial *t, Element x, Element y, double share, const Element scale[3]) {
     for (int field = 0; field < t->width; field++) {
-        double x = real_field(t, a, field), y = real_field(t, b, field);
-        if (type_in(field_type(t, field), FLOATS) ? fabs(x - y) > TOLERANCE * fmax(1, fmax(fabs(x), fabs(y)))
-                                                  : a[field].u != b[field].u)
+        Real one = real_field(t, x, field), other = real_field(t, y, field), size = fmaxl(fabsl(one), fabsl(other));
+        for (int at = 0; scale && at < 3; at++)
+            size = fmaxl(size, fabsl(real_field(t, scale[at], field)));
+        if (fabsl(one - other) > (type_in(field_type(t, field), FLOATS) ? share * size : 0))
             return true;
     }
     return false;
 }
 
-// ---- The verdict ----
+// ---- Rounding ----
+
+static bool copy_as_it_is(Rewriter *r, const Node *node) {
+    (void)r, (void)node;
+    return false;
+}
+
+// A function of its own, from three elements to whether their groupings disagree by more than rounding.
+static void make_judge(Trial *t) {
+    Arena *arena = t->e->arena;
+    int value_count = t->e->b->function->value_count;
+    spend(t->e, value_count / WORK_PER_STEP);
+    Rewriter r = {copy_as_it_is, .b = ir_begin_function(arena), .copies = NEW_ARRAY(arena, Value *, value_count)};
+    for (int at = 0; at < 3 * t->width; at++)
+        ir_parameter(&r.b, field_type(t, at % t->width), 0, NULL);
+    Values all = r.b.region->parameters;
+    Triple triple = {values_slice(all, 0, t->width), values_slice(all, t->width, t->width),
+                     values_from(all, 2 * t->width)};
+    Groupings groupings = group_both_ways(&r, NEW_ARRAY(arena, Value *, value_count), t->combine, triple);
+    Value *verdict = ir_bool(&r.b, false);
+    EACH (disagrees, groupings.disagree)
+        verdict = ir_binary(&r.b, OP_OR, verdict, disagrees);
+    Function *judge = ir_end_function(&r.b, VALUES(verdict));
+    t->judge = new_interpreter(arena, judge, judge->body);
+    t->judge.most_trips = 4 * MAX_TRIPS;
+    t->judge.most_work = MAX_WORK;
+}
+
+static bool exceeds_rounding(Trial *t, const Element triple[3]) {
+    if (!rounds(t->combine))
+        return true;
+    if (!t->judge.region)
+        make_judge(t);
+    for (int at = 0; at < 3; at++)
+        place_operand(t, t->flipped ? 2 - at : at, triple[at]);
+    Scalar verdict;
+    return run_interpreter(&t->judge, t->scratch, &verdict) && verdict.u;
+}
+
+// ---- Counterexamples ----
+
+typedef struct Counterexample {
+    Element from_left, from_right; // NULL if the triple is none
+    bool wrapped;
+} Counterexample;
+
+static Counterexample try_triple(Trial *t, const Element triple[3]) {
+    t->plain.wrapped = false;
+    Element from_left = combined(t, combined(t, triple[0], triple[1], 0), triple[2], 1);
+    Element from_right = combined(t, triple[0], combined(t, triple[1], triple[2], 0), 2);
+    bool differs = from_left && from_right &&
+                   (t->commutes ? differ(t, from_left, from_right, APPROXIMATION, triple)
+                                : differ(t, from_left, from_right, 16 * DBL_EPSILON, NULL));
+    bool counts = differs && exceeds_rounding(t, triple);
+    return counts ? (Counterexample){from_left, from_right, t->plain.wrapped} : (Counterexample){0};
+}
 
 // Shows the fields from `*next` on, in the form of `like`.
-static const char *fields_text(const Trial *t, const Object *like, const Scalar **next) {
+static const char *fields_text(const Trial *t, const Object *like, Element *next) {
     if (!is_tuple(like))
         return phrase(t->e, "%s", scalar_text(type_of(like), *(*next)++).text);
     const char *text = "";
@@ -173,41 +187,158 @@ static const char *fields_text(const Trial *t, const Object *like, const Scalar 
     return phrase(t->e, "%s)", text);
 }
 
-static const char *element_text(const Trial *t, const Object *like, const Scalar *element) {
-    return fields_text(t, like, &element);
+static const char *element_text(const Trial *t, Element element) {
+    return fields_text(t, t->like, &element);
 }
 
-// `scratch` has room for three elements.
-static void try_triple(Trial *t, const Object *like, const Scalar *a, const Scalar *b, const Scalar *c,
-                       Scalar *scratch) {
-    const Scalar *from_left = combined(t, combined(t, a, b, scratch), c, scratch + t->width);
-    const Scalar *from_right = combined(t, a, combined(t, b, c, scratch), scratch + 2 * t->width);
-    if (from_left && from_right && differ(t, from_left, from_right))
-        REJECT(t->e,
-               "map first and then combine, as in sum(x * x); or if it is associative on your values, write "
-               "associative(f)",
-               "the operator of `%s` is not associative: with a = %s, b = %s and c = %s, f(f(a, b), c) is %s but "
-               "f(a, f(b, c)) is %s",
-               t->e->callee, element_text(t, like, a), element_text(t, like, b), element_text(t, like, c),
-               element_text(t, like, from_left), element_text(t, like, from_right));
+static _Noreturn void refuse(const Trial *t, const Element triple[3], Counterexample found) {
+    REJECT(t->e, ASSOCIATIVITY_HINT,
+           "the operator of `%s` is not associative: with a = %s, b = %s and c = %s, f(f(a, b), c) is %s but "
+           "f(a, f(b, c)) is %s",
+           t->e->callee, element_text(t, triple[0]), element_text(t, triple[1]), element_text(t, triple[2]),
+           element_text(t, found.from_left), element_text(t, found.from_right));
 }
 
-// The usual operators are one associative instruction, and need no trial.
-static bool is_one_associative_operation(const Region *combine) {
-    const Node *node = combine->nodes.count == 1 ? combine->nodes.items[0] : NULL;
-    return node && operators[node->op].flags & ASSOCIATES && values_equal(node->operands, combine->parameters) &&
-           values_equal(node->results, combine->yields);
+// ---- Small samples ----
+
+static bool commutes_on_small_samples(Trial *t) {
+    for (int i = 0; i < t->small_count; i++)
+        for (int j = 0; j < i; j++) {
+            Element one = combined(t, t->small[i], t->small[j], 0), other = combined(t, t->small[j], t->small[i], 1);
+            if (one && other && differ(t, one, other, SYMMETRY, NULL))
+                return false;
+        }
+    return true;
 }
 
-void try_associativity(Elaborator *e, const Region *combine, Object *like, bool flipped) {
-    if (is_one_associative_operation(combine) || !can_run(combine, combine))
-        return;
-    Trial t = {e, combine, flipped, combine->yields.count, .first_id = combine->parameters.items[0]->id};
-    t.values = NEW_ARRAY(e->arena, Scalar, e->b->function->value_count - t.first_id);
-    Scalar *scratch = NEW_ARRAY(e->arena, Scalar, 3 * t.width);
-    const Scalar *samples[] = {sample(&t, 0), sample(&t, 1), sample(&t, 2), sample(&t, 3)};
-    int count = t.width == 1 && type_in(field_type(&t, 0), SIGNED | FLOATS) ? 4 : 3;
-    for (int i = 0; i < count * count * count; i++)
-        try_triple(&t, like, samples[i / count / count], samples[i / count % count], samples[i % count], scratch);
-    spend(e, t.work / WORK_PER_STEP);
+// C's remainder keeps the sign of a negative number, which a sum modulo 7 or Euclid's algorithm is not meant to meet.
+static void try_small_samples(Trial *t) {
+    int count = t->small_count;
+    for (int i = 0; i < count * count * count; i++) {
+        Element triple[] = {t->small[i / count / count], t->small[i / count % count], t->small[i % count]};
+        Counterexample found = try_triple(t, triple);
+        const Element negative = t->small[NEGATIVE_SAMPLE];
+        bool is_excused = t->is_modular && (triple[0] == negative || triple[1] == negative || triple[2] == negative);
+        if (found.from_left && !is_excused)
+            refuse(t, triple, found);
+        t->is_doubtful |= found.from_left != NULL;
+    }
+}
+
+// ---- Wider samples ----
+
+static void note_constants(const Node *node, void *state) {
+    Trial *t = state;
+    bool orders = (node->op >= OP_LT && node->op <= OP_GE) || node->op == OP_MIN || node->op == OP_MAX;
+    t->is_modular |= node->op == OP_MOD;
+    EACH (value, node->operands) {
+        Real constant = is_constant(value) ? real_from(value->type, constant_of(value)) : NAN;
+        bool is_new = isfinite(constant) && t->constants.count < MAX_CONSTANTS;
+        EACH (known, t->constants)
+            is_new &= known != constant;
+        if (is_new)
+            PUSH(t->e->arena, t->constants, constant);
+        t->expects_negatives |= orders && isfinite(constant) && constant < 0 && constant != -1;
+    }
+}
+
+// On how many sides `neutral` leaves `element` as it is.
+static int sides_kept(Trial *t, Element neutral, Element element) {
+    Element before = combined(t, neutral, element, 0), after = combined(t, element, neutral, 1);
+    return (before && !differ(t, before, element, SYMMETRY, NULL)) +
+           (after && !differ(t, after, element, SYMMETRY, NULL));
+}
+
+// Whether the operator fails on two of `element`; or 0 or 1 is an identity for the small samples, but changes `element`
+// from both sides. A serial accumulator takes anything for its state, so this marks a number outside the range that a
+// true operator is meant for.
+static bool is_out_of_range(Trial *t, Element element) {
+    if (!combined(t, element, element, 0))
+        return true;
+    for (int number = 0; number <= 1; number++) {
+        Element neutral = wide_sample(t, number);
+        if (neutral && sides_kept(t, neutral, t->small[0]) == 2 && sides_kept(t, neutral, t->small[1]) == 2)
+            return !sides_kept(t, neutral, element);
+    }
+    return false;
+}
+
+// Whether a right program could not be expected to avoid this triple. The fields of a tuple may have rules among them
+// that no sample keeps, so it has to fail on three copies of one element.
+static bool is_plausible(Trial *t, const Element triple[3]) {
+    if (t->width > 1 && (triple[0] != triple[1] || triple[1] != triple[2] || t->is_modular))
+        return false;
+    for (int at = 0; at < 3; at++) {
+        for (int field = 0; field < t->width; field++)
+            if (real_field(t, triple[at], field) < 0 && !t->expects_negatives)
+                return false;
+        if (is_out_of_range(t, triple[at]))
+            return false;
+    }
+    return true;
+}
+
+// Tries `value` in one, two or all of the three places, with a small sample of each sign in the others.
+static void try_wide_sample(Trial *t, Real value) {
+    Element sample = wide_sample(t, value);
+    for (int other = 0; sample && other < t->small_count; other += NEGATIVE_SAMPLE)
+        for (int places = 1; places < 8; places++) {
+            Element triple[3];
+            for (int at = 0; at < 3; at++)
+                triple[at] = places >> at & 1 ? sample : t->small[other];
+            Counterexample found = try_triple(t, triple);
+            t->is_doubtful |= found.from_left != NULL;
+            if (!found.from_left || found.wrapped || !is_plausible(t, triple))
+                continue;
+            found = try_triple(t, triple); // judging it has used the scratch
+            if (found.from_left)
+                refuse(t, triple, found);
+        }
+}
+
+static void try_wide_samples(Trial *t) {
+    static const double magnitudes[] = {0,    1,   10,   100,  1e3,  1e6,   1e9,  1e12, 1e18,
+                                        1e30, 0.5, 1e-3, 1e-6, 1e-9, 1e-30, -100, -1e6};
+    t->plain.most_trips = WIDE_TRIPS;
+    t->plain.most_work = t->plain.work + WIDE_WORK;
+    EACH (constant, t->constants) {
+        Real nearby[] = {constant - 1, constant, constant + 1, constant * 0.75, constant * 1.25};
+        for (int at = 0; at < COUNT_OF(nearby); at++)
+            try_wide_sample(t, nearby[at]);
+    }
+    for (int at = 0; at < COUNT_OF(magnitudes); at++)
+        try_wide_sample(t, magnitudes[at]);
+}
+
+// ---- The verdict ----
+
+// The usual operators are one associative instruction for each field, or pass operands on, and need no trial.
+static bool is_plainly_associative(const Region *combine) {
+    EACH (field, combine->yields) {
+        int operand = values_find(combine->parameters, field);
+        bool is_passed_on = operand == field_at || operand == combine->yields.count + field_at;
+        if (!is_passed_on && field_operator(combine, field_at) == OP_COUNT)
+            return false;
+    }
+    return true;
+}
+
+bool try_associativity(Elaborator *e, const Region *combine, Object *like, bool flipped) {
+    if (is_plainly_associative(combine))
+        return false;
+    if (!can_interpret(combine))
+        return true;
+    Trial t = {e, combine, like, flipped, combine->yields.count, new_interpreter(e->arena, e->b->function, combine)};
+    t.plain.most_trips = MAX_TRIPS;
+    t.plain.most_work = MAX_WORK;
+    t.scratch = NEW_ARRAY(e->arena, Scalar, 6 * t.width);
+    t.small_count = NEGATIVE_SAMPLE + (t.width == 1 && type_in(field_type(&t, 0), SIGNED | FLOATS));
+    for (int number = 0; number < t.small_count; number++)
+        t.small[number] = small_sample(&t, number);
+    walk_region(combine, note_constants, &t);
+    t.commutes = commutes_on_small_samples(&t);
+    try_small_samples(&t);
+    try_wide_samples(&t);
+    spend(e, (t.plain.work + t.judge.work) / WORK_PER_STEP);
+    return t.is_doubtful;
 }

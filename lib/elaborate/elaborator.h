@@ -53,6 +53,7 @@ void ascend(Elaborator *e);
 Object *literal(Elaborator *e, Number number);
 Object *integer_literal(Elaborator *e, Wide integer);
 double real_of(Number number);
+Scalar number_converted(Number number, Type type);
 const char *number_text(Elaborator *e, Number number);
 
 Object *untyped_value(Elaborator *e, Value *value, Span span);
@@ -220,17 +221,25 @@ Object *read_window(Elaborator *e, const struct Window *window, Objects subscrip
 // The least and greatest values of a stencil's offset, found at compile time.
 Range offset_reach(Elaborator *e, Value *offset);
 
-// ---- folds.c, permutes.c, associativity.c ----
+// ---- folds.c, accumulate.c, permutes.c, associativity.c ----
 
-// `function` as the operator of a fold, scan or permute on the elements of `like`. If `flipped`, it receives its
-// operands the other way round.
-Region *make_operator(Elaborator *e, Object *function, Object *like, bool flipped);
+// `function` as the operator of a fold, scan or permute on the elements of `like`. If it is `flipped`, it receives its
+// operands the other way round. It reads and sets those of the sink's `traits` that concern the operator.
+Region *make_operator(Elaborator *e, Object *function, Object *like, Traits *traits);
+
+// An unwritten array of these `sizes` for each field of `like`.
+Values blanks_like(Elaborator *e, Object *like, Values sizes);
+
+// Ends a kernel by writing `element` into `targets` at `index`, which is in range and differs for each element.
+Values end_with_placing(Elaborator *e, Node *kernel, Values element, Values targets, Values index);
+
+Object *run_accumulate(Elaborator *e, Call call);
 
 // What is written into `target`: one element of its type, or an array of them with these `sizes`.
 Object *conform_values(Elaborator *e, Object *values, Object *target, Values sizes);
 
-// Fails with a counterexample if the samples have one.
-void try_associativity(Elaborator *e, const Region *combine, Object *like, bool flipped);
+// Fails with a counterexample if the samples have one. Gives whether the operator must also be tried at run time.
+bool try_associativity(Elaborator *e, const Region *combine, Object *like, bool flipped);
 
 // ---- The built-ins ----
 

@@ -20,15 +20,14 @@ typedef struct Fold {
     int axis; // that a scan runs along
 } Fold;
 
-Region *make_operator(Elaborator *e, Object *function, Object *like, bool flipped) {
+Region *make_operator(Elaborator *e, Object *function, Object *like, Traits *traits) {
     Values fields = values_of(e, like);
     Region *combine = ir_begin_operator(e->b, fields);
     Object *left = rebuild_elements(e, like, values_slice(combine->parameters, 0, fields.count));
     Object *right = rebuild_elements(e, like, values_from(combine->parameters, fields.count));
-    Object *result = apply(e, function, flipped ? OBJECTS(right, left) : OBJECTS(left, right));
+    Object *result = apply(e, function, traits->flipped ? OBJECTS(right, left) : OBJECTS(left, right));
     ir_end_operator(e->b, combine, values_of(e, coerce(e, result, left, "the operator's result")));
-    if (!function->vouched)
-        try_associativity(e, combine, left, flipped);
+    traits->on_trial = !function->vouched && try_associativity(e, combine, left, traits->flipped);
     return combine;
 }
 
@@ -131,24 +130,25 @@ static Values seeds_of(Elaborator *e, const Fold *fold) {
 
 static Object *run_fold(Elaborator *e, Call call) {
     Fold fold = read_arguments(e, call, false);
-    Region *combine = make_operator(e, fold.function, fold.array, false);
+    Traits traits = {.whole = call.variant & WHOLE};
+    Region *combine = make_operator(e, fold.function, fold.array, &traits);
     Node *kernel = ir_begin_kernel(e->b, shape_of(fold.array), fold.offsets);
     Values element = values_of(e, read_element(e, fold.array, kernel_index(kernel)));
-    Values results = ir_fold(e->b, element, seeds_of(e, &fold), combine, (Traits){.whole = call.variant & WHOLE});
+    Values results = ir_fold(e->b, element, seeds_of(e, &fold), combine, traits);
     ir_end_kernel(e->b, kernel);
     return rebuild_elements(e, fold.array, results);
 }
 
 // ---- Scans ----
 
-static Values blanks_like(Elaborator *e, Object *like, Values sizes) {
+Values blanks_like(Elaborator *e, Object *like, Values sizes) {
     Values fields = values_of(e, like);
     EACH (field, fields)
         fields.items[field_at] = ir_blank(e->b, field->type, sizes);
     return fields;
 }
 
-static Values end_with_placing(Elaborator *e, Node *kernel, Values element, Values targets, Values index) {
+Values end_with_placing(Elaborator *e, Node *kernel, Values element, Values targets, Values index) {
     Values placed = ir_permute(e->b, element, targets, ir_bool(e->b, true), index, NULL, (Traits){.distinct = true});
     ir_end_kernel(e->b, kernel);
     return placed;
@@ -171,12 +171,12 @@ typedef struct Scanning {
 } Scanning;
 
 static Scanning begin_scan(Elaborator *e, const Fold *scan) {
-    Region *combine = make_operator(e, scan->function, scan->array, scan->variant & FROM_RIGHT);
+    Traits traits = {.exclusive = scan->variant & EXCLUSIVE, .flipped = scan->variant & FROM_RIGHT};
+    Region *combine = make_operator(e, scan->function, scan->array, &traits);
     Values shape = shape_of(scan->array);
     Node *kernel = ir_begin_kernel(e->b, with_moved(e, shape, scan->axis, shape.count - 1), scan->offsets);
     Values source = scanned_index(e, scan, kernel_index(kernel));
     Values element = values_of(e, read_element(e, scan->array, source));
-    Traits traits = {.exclusive = scan->variant & EXCLUSIVE};
     return (Scanning){kernel, source, ir_scan(e->b, element, seeds_of(e, scan), combine, traits)};
 }
 
@@ -254,6 +254,7 @@ const Builtin fold_builtins[] = {
     {"fold", 2, 3, run_fold},
     {"fold_seg", 3, 4, run_fold, SEGMENTED},
     {"_fold_all", 2, 3, run_fold, WHOLE},
+    {"accumulate", 3, 3, run_accumulate},
     {"scan", 2, 3, run_scan},
     {"scan_right", 2, 3, run_scan, FROM_RIGHT},
     {"scan_seg", 3, 3, run_scan, SEGMENTED},

@@ -42,7 +42,6 @@ static Object *keep_flags(Elaborator *e, Object *keep, Values shape) {
 typedef struct Permute {
     Object *target, *to, *values, *keep;
     Values sizes; // those of `to`, then those of a row
-    bool any_order;
 } Permute;
 
 // (dest, to, values, [keep])
@@ -60,30 +59,35 @@ static Permute read_arguments(Elaborator *e, Objects arguments) {
 }
 
 // Without an operator it overwrites.
-static Object *build_permute(Elaborator *e, Permute p, Region *combine) {
+static Object *build_permute(Elaborator *e, Permute p, Region *combine, Traits traits) {
     Node *kernel = ir_begin_kernel(e->b, p.sizes, NULL);
     Values source = values_slice(kernel_index(kernel), 0, rank_of(p.to));
     Values in_row = values_from(kernel_index(kernel), source.count);
     Value *keep = read_element(e, p.keep, source)->value;
     Values place = check_index(e, values_of(e, read_element(e, p.to, source)), shape_of(p.target), keep);
     Values element = values_of(e, read_element(e, p.values, kernel_index(kernel)));
-    Traits traits = {.distinct = !combine && !source.count,
-                     .rows = !combine && source.count && in_row.count,
-                     .any_order = p.any_order};
+    traits.distinct = !combine && !source.count;
+    traits.rows = !combine && source.count && in_row.count;
     Values results =
         ir_permute(e->b, element, values_of(e, p.target), keep, values_join(e->arena, place, in_row), combine, traits);
     ir_end_kernel(e->b, kernel);
     return rebuild(e, p.target, results);
 }
 
+static bool gives_right_operand(const Region *combine) {
+    return !combine->nodes.count &&
+           values_equal(combine->yields, values_from(combine->parameters, combine->yields.count));
+}
+
 static Object *run_permute(Elaborator *e, Call call) {
     Permute permute = read_arguments(e, arguments_of(call, 0, call.count - 1));
-    permute.any_order = last_argument(call)->any_order;
-    return build_permute(e, permute, make_operator(e, last_argument(call), permute.target, false));
+    Traits traits = {.any_order = last_argument(call)->any_order};
+    Region *combine = make_operator(e, last_argument(call), permute.target, &traits);
+    return build_permute(e, permute, gives_right_operand(combine) ? NULL : combine, traits);
 }
 
 static Object *run_scatter(Elaborator *e, Call call) {
-    return build_permute(e, read_arguments(e, arguments_of(call, 0, call.count)), NULL);
+    return build_permute(e, read_arguments(e, arguments_of(call, 0, call.count)), NULL, (Traits){0});
 }
 
 // ---- Compaction and sorting ----

@@ -23,7 +23,7 @@ static bool number_fits(Number number, Type type) {
     return type != PLICA_BOOL && !number.is_float && number.integer >= lowest && number.integer < lowest + count;
 }
 
-static Scalar number_converted(Number number, Type type) {
+Scalar number_converted(Number number, Type type) {
     if (number.is_float || type == PLICA_F64 || type == PLICA_BOOL)
         return scalar_convert(PLICA_F64, type, (Scalar){.f64 = real_of(number)});
     if (type == PLICA_F32)

@@ -110,6 +110,8 @@ typedef struct Traits {
     bool exclusive;         // SCAN
     bool distinct;          // PERMUTE: no two elements have the same index
     bool rows;              // PERMUTE: overwrites whole rows, of which one must win entirely
+    bool on_trial;          // FOLD, SCAN, PERMUTE: the operator is yet to be tried for associativity, at run time
+    bool flipped;           // SCAN: the program's operator gets the operands the other way round
     bool any_order;         // PERMUTE: the updates of one place need not be made in a fixed order
 } Traits;
 

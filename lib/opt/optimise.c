@@ -97,6 +97,8 @@ static void run_all(void *state) {
     fuse_updates(o);
     run(o, delay_row_folds);
     run(o, compile_loops);
+    if (!o->for_blocks && awaits_trials(o->function))
+        run(o, add_trials);
     o->pass = separate_local_arrays;
     o->next = o->lasting;
     apply(o);

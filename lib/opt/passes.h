@@ -41,6 +41,11 @@ Function *widen_whole_sums(Arena *arena, Function *function);
 // Puts serial loops into kernels, so that they are compiled.
 Function *compile_loops(Arena *arena, Function *function);
 
+// Has each operator that is `on_trial` tried on a few of its operands, before its kernel. Each block has its own
+// trials, so they are added once a function has been split.
+bool awaits_trials(const Function *function);
+Function *add_trials(Arena *arena, Function *function);
+
 // Copies an array inside a kernel wherever a step would otherwise take over memory that is not its own.
 Function *separate_local_arrays(Arena *arena, Function *function);
 
