@@ -1,6 +1,8 @@
 // The built-ins that only the prelude can call, and whose arguments are trusted. prelude.plica says what each does.
 #include "lib/elaborate/elaborator.h"
 
+#include "lib/opt/measure.h"
+
 // ---- Errors ----
 
 static Object *run_expect(Elaborator *e, Call call) {
@@ -32,6 +34,10 @@ static Object *run_alike(Elaborator *e, Call call) {
     return typed_constant(e, ir_bool(e->b, meet(e, call.arguments[0], call.arguments[1])));
 }
 
+static Object *run_held(Elaborator *e, Call call) {
+    return typed(e, value_of(e, call.arguments[0]));
+}
+
 static Object *run_integer(Elaborator *e, Call call) {
     return typed(e, index_of(e, call.arguments[0], call.arguments[1]->text));
 }
@@ -60,6 +66,24 @@ static Object *run_put(Elaborator *e, Call call) {
                         with_replaced(e, index, field_argument(e, call), index_of(e, call.arguments[2], "an index")));
 }
 
+static Object *run_drop(Elaborator *e, Call call) {
+    return index_object(e, with_removed(e, indices_of(e, call.arguments[0], "an index"), field_argument(e, call)));
+}
+
+static Object *run_append(Elaborator *e, Call call) {
+    Values index = indices_of(e, call.arguments[0], "an index");
+    return index_object(e, with_inserted(e, index, index.count, index_of(e, call.arguments[1], "an index")));
+}
+
+static Object *apply_to_field(Elaborator *e, Object *field, void *function) {
+    return settle(e, apply(e, function, OBJECTS(settle(e, field))));
+}
+
+static Object *run_each_field(Elaborator *e, Call call) {
+    Object *results = map_leaves(e, require_array(e, call.arguments[0]), apply_to_field, call.arguments[1]);
+    return rebuild_elements(e, results, values_of(e, results));
+}
+
 // ---- Elements ----
 
 static Object *apply_last_argument(Elaborator *e, Objects scalars, Call call) {
@@ -79,22 +103,45 @@ static Object *run_flat_index(Elaborator *e, Call call) {
     return typed(e, ir_flatten_index(e->b, index, indices_of(e, call.arguments[1], "a size")));
 }
 
+// ---- Where the code will run ----
+
+static Object *run_in_lambda(Elaborator *e, Call call) {
+    (void)call;
+    return typed_constant(e, ir_bool(e->b, enclosing_kernel(e->b->region)));
+}
+
+static Object *run_unless_in_blocks(Elaborator *e, Call call) {
+    Node *branch = ir_begin_if(e->b, ir_bool(e->b, true));
+    branch->traits.unless_in_blocks = true;
+    Object *usual = apply(e, call.arguments[1], arguments_of(call, 0, 1));
+    ir_else(e->b, branch);
+    return end_branch(e, branch, usual, apply(e, call.arguments[2], arguments_of(call, 0, 1)));
+}
+
 const Builtin prelude_builtins[] = {
     {"_expect", 3, 3, run_expect},
     {"_check", 2, ANY_COUNT, run_check},
     {"_is_float", 1, 1, run_type_test, FLOATS},
+    {"_is_f32", 1, 1, run_type_test, 1 << PLICA_F32},
+    {"_is_long", 1, 1, run_type_test, 1 << PLICA_I64 | 1 << PLICA_U64},
     {"_is_integer", 1, 1, run_type_test, INTEGERS},
     {"_is_unsigned", 1, 1, run_type_test, UNSIGNED},
     {"_is_bool", 1, 1, run_type_test, BOOLS},
     {"_is_untyped", 1, 1, run_type_test, 0},
     {"_alike", 2, 2, run_alike},
+    {"_held", 1, 1, run_held},
     {"_integer", 2, 2, run_integer},
     {"_axis", 2, 2, run_axis_number},
     {"_width", 1, 1, run_width},
     {"_get", 2, 2, run_get},
     {"_put", 3, 3, run_put},
+    {"_drop", 2, 2, run_drop},
+    {"_append", 2, 2, run_append},
+    {"_each_field", 2, 2, run_each_field},
     {"_lift", 2, ANY_COUNT, run_lift},
     {"_peek", 2, 2, run_peek},
     {"_flat_index", 2, 2, run_flat_index},
+    {"_in_lambda", 0, 0, run_in_lambda},
+    {"_unless_in_blocks", 3, 3, run_unless_in_blocks},
     {0},
 };

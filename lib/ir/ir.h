@@ -110,6 +110,7 @@ typedef struct Traits {
     bool exclusive;         // SCAN
     bool distinct;          // PERMUTE: no two elements have the same index
     bool rows;              // PERMUTE: overwrites whole rows, of which one must win entirely
+    bool unless_in_blocks;  // IF on `true`: a function that is to run in blocks takes `otherwise`, which gives the same
     bool on_trial;          // FOLD, SCAN, PERMUTE: the operator is yet to be tried for associativity, at run time
     bool flipped;           // SCAN: the program's operator gets the operands the other way round
     bool any_order;         // PERMUTE: the updates of one place need not be made in a fixed order

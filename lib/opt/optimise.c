@@ -86,8 +86,7 @@ static Function *verify(Arena *arena, Function *function) {
 
 static void run_all(void *state) {
     Optimiser *o = state;
-    if (!o->for_blocks)
-        run(o, verify);
+    run(o, o->for_blocks ? choose_for_blocks : verify);
     hoist(o);
     fuse(o);
     if (has_narrow_sums(o->function)) {

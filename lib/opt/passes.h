@@ -46,6 +46,9 @@ Function *compile_loops(Arena *arena, Function *function);
 bool awaits_trials(const Function *function);
 Function *add_trials(Arena *arena, Function *function);
 
+// Takes the second way at each branch that is marked `unless_in_blocks`.
+Function *choose_for_blocks(Arena *arena, Function *function);
+
 // Copies an array inside a kernel wherever a step would otherwise take over memory that is not its own.
 Function *separate_local_arrays(Arena *arena, Function *function);
 

@@ -94,7 +94,7 @@ static const struct {
     const char *body;
     Op op;
 } plain_folds[] = {{"sum(k)", OP_ADD},
-                   {"product(m)", OP_MUL},
+                   {"product(k)", OP_MUL},
                    {"minimum(x)", OP_MIN},
                    {"maximum(m)", OP_MAX},
                    {"fold(x > 0, true, &)", OP_AND},
