@@ -105,6 +105,14 @@ static plica_status deliver(Call *call, int at, plica_array *result) {
     return status;
 }
 
+// A sort, a copy or a compilation does not heed a cancellation, which must still keep the arguments whole.
+static bool overwrites_argument(const Call *call) {
+    for (int at = 0; at < call->plan->function->signature.result_count; at++)
+        if (call->destinations[at].overlapped)
+            return true;
+    return false;
+}
+
 plica_status deliver_results(Call *call, plica_array *results) {
     Values yields = call->plan->function->body->yields;
     plica_status status = PLICA_OK;
@@ -119,6 +127,8 @@ plica_status deliver_results(Call *call, plica_array *results) {
     }
     for (int at = 0; at < yields.count && !status; at++)
         status = secure_source(call, at, &results[at]);
+    if (!status && is_cancelled(call) && overwrites_argument(call))
+        return report_cancellation(call);
     for (int at = 0; at < yields.count && !status; at++)
         status = deliver(call, at, &results[at]);
     return status;
