@@ -19,6 +19,7 @@ typedef struct Stored {
     unsigned phases;
     size_t size;
     const char *bytes;
+    int64_t frame_bytes; // as in Order
 } Stored;
 
 // `folder` is as in plica_options, and `cpu` as in jit_create(). This touches no file.

@@ -4,17 +4,22 @@
 #include "jit/linker.h"
 #include "jit/machine.h"
 #include "lib/base/forks.h"
+#include "lib/base/reserve.h"
 #include "lib/base/setting.h"
+#include "lib/base/stack.h"
 
 #include <pthread.h>
 #include <search.h>
+
+enum { RESERVE_FOR_FREEING = 1 << 20, RESERVE_PER_OBJECT_BYTE = 16 };
 
 struct Linked {
     Key key; // first, so that a key can stand for it in the tree
     int holders;
     Code code;
-    LLVMOrcResourceTrackerRef tracker; // on a CPU
-    void *module;                      // on a GPU
+    int64_t frame_bytes;
+    Linkage linkage; // on a CPU
+    void *module;    // on a GPU
 };
 
 struct Jit {
@@ -45,7 +50,10 @@ static void unlock(Jit *jit) {
 // ---- Beginning and ending ----
 
 static plica_status new_jit(const char *cpu, const char *cache, Jit **jit) {
-    *jit = malloc(sizeof(Jit));
+    plica_status status = reserve_for_llvm(0);
+    if (status)
+        return status;
+    *jit = allocate_zeroed(sizeof(Jit));
     if (!*jit)
         return error_set(PLICA_ERROR_MEMORY, "out of memory");
     **jit = (Jit){PTHREAD_MUTEX_INITIALIZER, .linker.announces = setting_is_on("PLICA_SYMBOLS")};
@@ -72,17 +80,43 @@ plica_status jit_create_ptx(const char *cache, const Loader *loader, Jit **jit) 
     return status;
 }
 
-void jit_destroy(Jit *jit) {
-    if (!jit)
-        return;
-    for (Task task = 0; task < TASK_COUNT; task++)
-        for (Type type = PLICA_BOOL; type <= PLICA_F64; type++)
-            if (jit->routines[task][type])
-                jit_release(jit, jit->routines[task][type]);
-    lock(jit);
+static int compare_keys(const void *a, const void *b) {
+    return memcmp(a, b, sizeof(Key));
+}
+
+static void forget(Jit *jit, Linked *linked) {
+    tdelete(linked, &jit->in_memory, compare_keys);
+    free(linked);
+}
+
+static void unload(Jit *jit, Linked *linked) {
+    if (jit->loader)
+        jit->loader->unload(linked->module);
+    else
+        linker_remove(&jit->linker, &linked->linkage);
+    forget(jit, linked);
+    jit->counts.held--;
+}
+
+// Even freeing takes LLVM some memory. Code that it could not free for want of that is still in the tree.
+static plica_status end_llvm(void *state) {
+    Jit *jit = state;
+    if (!has_reserve(RESERVE_FOR_FREEING))
+        return PLICA_ERROR_MEMORY;
+    while (jit->in_memory)
+        unload(jit, *(Linked **)jit->in_memory);
     linker_end(&jit->linker);
     if (jit->machine.target)
         LLVMDisposeTargetMachine(jit->machine.target);
+    return PLICA_OK;
+}
+
+void jit_destroy(Jit *jit) {
+    if (!jit)
+        return;
+    lock(jit);
+    if (jit->in_memory || jit->linker.orc || jit->machine.target)
+        run_with_stack(SHALLOW_STACK, end_llvm, jit);
     unlock(jit);
     free(jit);
 }
@@ -124,18 +158,25 @@ static void name_object(const Jit *jit, Build *build) {
     name_phases(build, stem, ending);
 }
 
-static plica_status make(Jit *jit, const Build *build, LLVMMemoryBufferRef *bytes, unsigned *phases) {
-    plica_status status = jit->machine.target ? PLICA_OK : machine_create(*jit->cpu ? jit->cpu : NULL, &jit->machine);
-    return status ? status : machine_make(&jit->machine, &build->order, bytes, phases);
+static plica_status make(Jit *jit, const Order *order, LLVMMemoryBufferRef *bytes, unsigned *phases) {
+    plica_status status = PLICA_OK;
+    if (!jit->machine.target) {
+        status = reserve_for_llvm(0);
+        status = status ? status : machine_create(*jit->cpu ? jit->cpu : NULL, &jit->machine);
+    }
+    return status ? status : machine_make(&jit->machine, order, bytes, phases);
 }
 
 static plica_status install(Jit *jit, Stored object, const Build *build, Linked *linked) {
+    plica_status status = reserve_for_llvm((int64_t)object.size * RESERVE_PER_OBJECT_BYTE);
+    if (status)
+        return status;
+    linked->frame_bytes = object.frame_bytes;
     if (!jit->loader)
-        return linker_add(&jit->linker, object, build->order.names, &linked->code, &linked->tracker);
+        return linker_add(&jit->linker, object, build->order.names, &linked->code, &linked->linkage);
     char *ptx = strndup(object.bytes, object.size);
-    plica_status status =
-        ptx ? jit->loader->load(ptx, object.phases, build->order.names, &linked->code, &linked->module)
-            : error_set(PLICA_ERROR_MEMORY, "out of memory while compiling");
+    status = ptx ? jit->loader->load(ptx, object.phases, build->order.names, &linked->code, &linked->module)
+                 : error_set(PLICA_ERROR_MEMORY, "out of memory while compiling");
     free(ptx);
     return status;
 }
@@ -143,10 +184,13 @@ static plica_status install(Jit *jit, Stored object, const Build *build, Linked 
 static plica_status compile(Jit *jit, const Build *build, Linked *linked) {
     LLVMMemoryBufferRef bytes;
     unsigned phases;
-    plica_status status = make(jit, build, &bytes, &phases);
+    int64_t frame_bytes = 0;
+    Order order = build->order;
+    order.frame_bytes = &frame_bytes;
+    plica_status status = make(jit, &order, &bytes, &phases);
     if (status)
         return status;
-    Stored object = {phases, LLVMGetBufferSize(bytes), LLVMGetBufferStart(bytes)};
+    Stored object = {phases, LLVMGetBufferSize(bytes), LLVMGetBufferStart(bytes), frame_bytes};
     status = install(jit, object, build, linked);
     if (!status)
         disk_save(&jit->disk, build->key, object);
@@ -167,24 +211,27 @@ static bool load(Jit *jit, const Build *build, Linked *linked) {
 
 // ---- Sharing it ----
 
-static int compare_keys(const void *a, const void *b) {
-    return memcmp(a, b, sizeof(Key));
-}
+// What is done to one piece of code, on whichever stack has room.
+typedef struct Errand {
+    Jit *jit;
+    Linked *linked;
+    const Build *build;
+} Errand;
 
-static void forget(Jit *jit, Linked *linked) {
-    tdelete(linked, &jit->in_memory, compare_keys);
-    free(linked);
+static plica_status load_or_compile(void *state) {
+    const Errand *e = state;
+    return load(e->jit, e->build, e->linked) ? PLICA_OK : compile(e->jit, e->build, e->linked);
 }
 
 static plica_status add_linked(Jit *jit, const Build *build, Linked **added) {
-    Linked *linked = *added = malloc(sizeof(Linked));
+    Linked *linked = *added = allocate_zeroed(sizeof(Linked));
     if (linked)
         *linked = (Linked){build->key, .holders = 1};
     if (!linked || !tsearch(linked, &jit->in_memory, compare_keys)) {
         free(linked);
         return error_set(PLICA_ERROR_MEMORY, "out of memory while compiling");
     }
-    plica_status status = load(jit, build, linked) ? PLICA_OK : compile(jit, build, linked);
+    plica_status status = run_with_stack(DEEP_STACK, load_or_compile, &(Errand){jit, linked, build});
     if (status)
         forget(jit, linked);
     jit->counts.held += !status;
@@ -229,16 +276,21 @@ plica_status jit_routine(Jit *jit, Routine routine, Code *code) {
     return status;
 }
 
+int64_t jit_frame_bytes(const Linked *linked) {
+    return linked->frame_bytes;
+}
+
+static plica_status try_unloading(void *state) {
+    const Errand *e = state;
+    if (has_reserve(RESERVE_FOR_FREEING))
+        unload(e->jit, e->linked);
+    return PLICA_OK;
+}
+
 void jit_release(Jit *jit, Linked *linked) {
     lock(jit);
-    if (--linked->holders == 0) {
-        if (jit->loader)
-            jit->loader->unload(linked->module);
-        else
-            linker_remove(&jit->linker, linked->tracker);
-        forget(jit, linked);
-        jit->counts.held--;
-    }
+    if (--linked->holders == 0)
+        run_with_stack(SHALLOW_STACK, try_unloading, &(Errand){jit, linked});
     unlock(jit);
 }
 
@@ -249,7 +301,7 @@ plica_status jit_list(Jit *jit, const Plan *plan, const Kernel *kernel, const Va
     name_phases(&build, kernel_name(kernel).text, "");
     LLVMMemoryBufferRef bytes;
     lock(jit);
-    plica_status status = make(jit, &build, &bytes, &(unsigned){0});
+    plica_status status = make(jit, &build.order, &bytes, &(unsigned){0});
     unlock(jit);
     if (status)
         return status;

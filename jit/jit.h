@@ -34,6 +34,9 @@ plica_status jit_compile(Jit *jit, const Plan *plan, const Kernel *kernel, const
                          Linked **linked);
 void jit_release(Jit *jit, Linked *linked);
 
+// The largest stack frame of the code, or 0 if none is over USUAL_FRAME.
+int64_t jit_frame_bytes(const Linked *linked);
+
 // The code lasts as long as the JIT.
 plica_status jit_routine(Jit *jit, Routine routine, Code *code);
 

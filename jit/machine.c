@@ -2,11 +2,16 @@
 
 #include "jit/cpu/cpu.h"
 #include "jit/host.h"
+#include "lib/base/numbers.h"
 #include "lib/base/processor.h"
+#include "lib/base/reserve.h"
+#include "lib/base/stack.h"
 
+#include <inttypes.h>
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 
 // The emitter has vectorised and unrolled already; default<O3> would take seven times as long and gain nothing.
@@ -23,6 +28,23 @@ static const char HASTY_PASSES[] = "function(sroa,early-cse,adce)";
 
 // PTX is compiled again by the driver, which takes longer than any of this.
 static const char PTX_PASSES[] = "default<O2>";
+
+// The bytes that LLVM may take, at about twice the most that was seen with the long programs of bench/limits.
+enum {
+    LEAST_RESERVE = 8 << 20,
+    PER_NODE = 32 << 10, // emitting takes this, and the next for each unit of the nodes' cost
+    PER_COST = 1 << 10,
+    PER_INSTRUCTION = 8 << 10, // optimising and generating take this, or in haste the next
+    PER_HASTY_INSTRUCTION = 3 << 10,
+    FOR_LIBDEVICE = 64 << 20,
+};
+
+plica_status reserve_for_llvm(int64_t bytes) {
+    return has_reserve(LEAST_RESERVE + bytes)
+               ? PLICA_OK
+               : error_set(PLICA_ERROR_MEMORY, "out of memory while compiling, which needs %" PRId64 " MiB in reserve",
+                           (LEAST_RESERVE + bytes) >> 20);
+}
 
 plica_status llvm_status(LLVMErrorRef error) {
     if (!error)
@@ -124,10 +146,33 @@ typedef struct Making {
     plica_status diagnosed;
 } Making;
 
+// llvm-c tells the size of a frame only in a warning.
+static void warn_of_large_frames(LLVMModuleRef module) {
+    char bytes[16];
+    snprintf(bytes, sizeof bytes, "%d", USUAL_FRAME);
+    for (LLVMValueRef function = LLVMGetFirstFunction(module); function; function = LLVMGetNextFunction(function))
+        if (!LLVMIsDeclaration(function))
+            LLVMAddTargetDependentFunctionAttr(function, "warn-stack-size", bytes);
+}
+
+static void note_frame(const Order *order, const char *warning) {
+    static const char opening[] = "stack frame size (";
+    const char *found = strstr(warning, opening);
+    if (found && order->frame_bytes)
+        *order->frame_bytes = larger(*order->frame_bytes, strtoll(found + strlen(opening), NULL, 10));
+}
+
 // Without a handler LLVM prints, and exits after an error.
 static void diagnose(LLVMDiagnosticInfoRef info, void *state) {
-    if (LLVMGetDiagInfoSeverity(info) == LLVMDSError)
-        ((Making *)state)->diagnosed = message_status(true, LLVMGetDiagInfoDescription(info));
+    Making *m = state;
+    LLVMDiagnosticSeverity severity = LLVMGetDiagInfoSeverity(info);
+    if (severity == LLVMDSError) {
+        m->diagnosed = message_status(true, LLVMGetDiagInfoDescription(info));
+    } else if (severity == LLVMDSWarning) {
+        char *warning = LLVMGetDiagInfoDescription(info);
+        note_frame(m->order, warning);
+        LLVMDisposeMessage(warning);
+    }
 }
 
 static void describe_target(const Making *m) {
@@ -158,13 +203,18 @@ static bool takes_float_constants(LLVMValueRef step) {
     return constants && LLVMIsAConstantFP(LLVMGetAggregateElement(constants, 0));
 }
 
-static bool is_huge(LLVMModuleRef module) {
-    int count = 0, constants = 0;
+// Sets `in_haste`, and makes sure of the memory for what follows.
+static plica_status size_up(Making *m) {
+    LLVMModuleRef module = m->module;
+    int64_t count = 0, constants = 0;
     for (LLVMValueRef function = LLVMGetFirstFunction(module); function; function = LLVMGetNextFunction(function))
         for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block; block = LLVMGetNextBasicBlock(block))
             for (LLVMValueRef step = LLVMGetFirstInstruction(block); step; step = LLVMGetNextInstruction(step))
                 count++, constants += takes_float_constants(step);
-    return count > MOST_OPTIMISED || constants > MOST_CONSTANTS;
+    bool is_ptx = m->machine->isa == ISA_PTX;
+    m->in_haste = !is_ptx && (count > MOST_OPTIMISED || constants > MOST_CONSTANTS);
+    int64_t each = m->in_haste ? PER_HASTY_INSTRUCTION : PER_INSTRUCTION;
+    return reserve_for_llvm(count * each + (is_ptx ? FOR_LIBDEVICE : 0));
 }
 
 // The default level schedules a second time, which adds a tenth to compiling. Only much arithmetic repays that.
@@ -211,6 +261,8 @@ static plica_status generate(const Making *m, LLVMMemoryBufferRef *bytes) {
     }
     LLVMCodeGenFileType type =
         m->order->product == PRODUCT_OBJECT && m->machine->isa != ISA_PTX ? LLVMObjectFile : LLVMAssemblyFile;
+    if (type == LLVMObjectFile)
+        warn_of_large_frames(m->module);
     LLVMCodeGenOptLevel level = effort(m);
     LLVMTargetMachineRef usual = m->machine->target;
     LLVMTargetMachineRef target = level == LLVMCodeGenLevelLess ? usual : copy_at_level(usual, level);
@@ -221,14 +273,18 @@ static plica_status generate(const Making *m, LLVMMemoryBufferRef *bytes) {
 }
 
 plica_status machine_make(const Machine *machine, const Order *order, LLVMMemoryBufferRef *bytes, unsigned *phases) {
+    Weight weight = order->plan ? order->kernel->weight : (Weight){0};
+    plica_status status = reserve_for_llvm((int64_t)weight.nodes * PER_NODE + (int64_t)weight.cost * PER_COST);
+    if (status)
+        return status;
     LLVMContextRef context = LLVMContextCreate();
     Making m = {machine, order, .module = LLVMModuleCreateWithNameInContext("plica", context)};
     m.builder = LLVMCreateBuilderInContext(context);
     LLVMContextSetDiagnosticHandler(context, diagnose, &m);
     describe_target(&m);
     *bytes = NULL;
-    plica_status status = arena_try(&m.arena, emit, &m);
-    m.in_haste = machine->isa != ISA_PTX && is_huge(m.module);
+    status = arena_try(&m.arena, emit, &m);
+    status = status ? status : size_up(&m);
     status = status ? status : optimise_module(&m);
     status = status ? status : generate(&m, bytes);
     status = status ? status : m.diagnosed;

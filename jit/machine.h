@@ -34,11 +34,16 @@ typedef struct Order {
     const Variant *variant;
     const char *names[PHASE_COUNT];
     Product product;
-    Routine routine; // if there is no plan
+    Routine routine;      // if there is no plan
+    int64_t *frame_bytes; // unless NULL, is raised to the largest stack frame that is over USUAL_FRAME
 } Order;
 
 // The caller disposes of `*bytes`. `*phases` has a bit for each function made.
 plica_status machine_make(const Machine *machine, const Order *order, LLVMMemoryBufferRef *bytes, unsigned *phases);
+
+// LLVM ends the process when malloc() fails. So each entry into it comes after this, which gives PLICA_ERROR_MEMORY
+// unless there is room for a small kernel and for `bytes` more.
+plica_status reserve_for_llvm(int64_t bytes);
 
 // PLICA_OK, or else takes `error`'s message for this thread's.
 plica_status llvm_status(LLVMErrorRef error);

@@ -1,5 +1,6 @@
 // Each of the library's requests for memory, a file or a thread fails in turn. The step that meets the failure either
 // does without or says PLICA_ERROR_MEMORY, and then works when it is tried again; and nothing is left over.
+#include "lib/base/reserve.h"
 #include "plica_blocks.h"
 #include "plica_build.h"
 #include "tests/shortage/shortage.h"
@@ -219,6 +220,7 @@ static bool tell(const Story *story, Shortage kind, long requests) {
     check_results(&story->sample.expected, results);
     plica_program_free(program);
     plica_context_free(context);
+    give_back_memory(); // the spare stacks
     const char *kept = end_shortage();
     REQUIRE(!kept && open_descriptors() == descriptors, "when request %ld, %s, failed, what %s gave was kept", requests,
             failed ? failed : "which was none", kept ? kept : "open()");

@@ -2,6 +2,7 @@
 // that no failure jumps over the caller's frames.
 #include "lib/api/program.h"
 
+#include "lib/base/reserve.h"
 #include "lib/elaborate/elaborate.h"
 #include "lib/syntax/draft.h"
 #include "runtime/float_mode.h"
@@ -70,8 +71,8 @@ static plica_value *attempt(plica_builder *builder, Order *order) {
 }
 
 plica_builder *plica_build_begin(void) {
-    plica_builder *builder = calloc(1, sizeof(plica_builder));
-    if (!builder || !(builder->program = calloc(1, sizeof(plica_program)))) {
+    plica_builder *builder = allocate_zeroed(sizeof(plica_builder));
+    if (!builder || !(builder->program = allocate_zeroed(sizeof(plica_program)))) {
         free(builder);
         return NULL;
     }

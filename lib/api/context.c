@@ -1,7 +1,9 @@
 #include "lib/api/context.h"
 
 #include "jit/scalar_maths.h"
+#include "lib/base/reserve.h"
 #include "lib/base/setting.h"
+#include "lib/base/stack.h"
 #include "runtime/cuda/device.h"
 #include "runtime/exec/trace.h"
 #include "runtime/sched/cores.h"
@@ -47,7 +49,14 @@ static int64_t cache_size(int name, int64_t otherwise) {
     return bytes > 0 ? bytes : otherwise;
 }
 
-static plica_status start_engine(Engine *engine, plica_options options) {
+typedef struct Start {
+    Engine *engine;
+    plica_options options;
+} Start;
+
+static plica_status start_engine(void *state) {
+    Engine *engine = ((Start *)state)->engine;
+    plica_options options = ((Start *)state)->options;
     int threads = options.threads ? options.threads : default_thread_count();
     if (!threads)
         return error_set(PLICA_ERROR_ARGUMENT, "PLICA_THREADS must be a number from 1 to %d", MAX_THREADS);
@@ -67,11 +76,12 @@ static plica_status start_engine(Engine *engine, plica_options options) {
 plica_status plica_context_create(const plica_options *options, plica_context **context) {
     if (!context)
         return error_set(PLICA_ERROR_ARGUMENT, "plica_context_create: `context` is NULL");
-    *context = calloc(1, sizeof(plica_context));
+    *context = allocate_zeroed(sizeof(plica_context));
     if (!*context)
         return error_set(PLICA_ERROR_MEMORY, "out of memory");
     atomic_init(&(*context)->holders, 1);
-    plica_status status = start_engine(&(*context)->engine, options ? *options : (plica_options){0});
+    Start start = {&(*context)->engine, options ? *options : (plica_options){0}};
+    plica_status status = run_with_stack(SHALLOW_STACK, start_engine, &start);
     if (status) {
         destroy(*context);
         *context = NULL;
@@ -119,14 +129,25 @@ plica_status plica_context_trim(plica_context *context) {
     return status;
 }
 
+typedef struct Transfer {
+    plica_context *context;
+    const plica_array *from;
+    plica_array *to;
+    bool uploads;
+} Transfer;
+
+static plica_status make_transfer(void *state) {
+    Transfer *t = state;
+    plica_status status = resolve(&t->context);
+    return status ? status : engine_transfer(&t->context->engine, t->from, t->to, t->uploads);
+}
+
 plica_status plica_upload(plica_context *context, const plica_array *from, plica_array *to) {
-    plica_status status = resolve(&context);
-    return status ? status : engine_transfer(&context->engine, from, to, true);
+    return run_with_stack(SHALLOW_STACK, make_transfer, &(Transfer){context, from, to, true});
 }
 
 plica_status plica_download(plica_context *context, const plica_array *from, plica_array *to) {
-    plica_status status = resolve(&context);
-    return status ? status : engine_transfer(&context->engine, from, to, false);
+    return run_with_stack(SHALLOW_STACK, make_transfer, &(Transfer){context, from, to, false});
 }
 
 // ---- Bindings ----
@@ -144,7 +165,7 @@ static plica_status add_binding(plica_context *context, Binding binding) {
     if (status)
         return status;
     size_t name_bytes = strlen(binding.name) + 1;
-    Binding *copy = malloc(sizeof binding + name_bytes);
+    Binding *copy = allocate_zeroed(sizeof binding + name_bytes);
     if (!copy)
         return error_set(PLICA_ERROR_MEMORY, "out of memory");
     *copy = binding;

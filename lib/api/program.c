@@ -1,6 +1,7 @@
 // From source text to a plan for each export.
 #include "lib/api/program.h"
 
+#include "lib/base/reserve.h"
 #include "lib/opt/passes.h"
 #include "lib/syntax/syntax.h"
 #include "runtime/float_mode.h"
@@ -54,7 +55,7 @@ static Functions translate_copy(plica_program *program, void *state) {
 }
 
 static plica_status compile_source(plica_context *context, Source source, plica_program **made) {
-    plica_program *program = calloc(1, sizeof(plica_program));
+    plica_program *program = allocate_zeroed(sizeof(plica_program));
     return program ? complete_program(program, context, translate_copy, &source, made)
                    : error_set(PLICA_ERROR_MEMORY, "out of memory while compiling");
 }
@@ -90,7 +91,7 @@ plica_status plica_compile_file(plica_context *context, const char *path, plica_
     plica_status status = check_pointers("plica_compile_file", path, program);
     if (status)
         return status;
-    char *text = malloc(MAX_SOURCE_BYTES + 1);
+    char *text = allocate_zeroed(MAX_SOURCE_BYTES + 1);
     size_t length = 0;
     status = text ? read_source(path, text, &length) : error_set(PLICA_ERROR_MEMORY, "out of memory while compiling");
     status = status ? status : compile_source(context, (Source){path, text, length}, program);

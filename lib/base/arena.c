@@ -1,6 +1,8 @@
 #include "lib/base/arena.h"
 
 #include "lib/base/error.h"
+#include "lib/base/reserve.h"
+#include "lib/base/stack.h"
 
 #include <stdalign.h>
 #include <stdio.h>
@@ -24,7 +26,15 @@ typedef struct Chunk {
     alignas(max_align_t) char bytes[];
 } Chunk;
 
-plica_status arena_try(Arena *arena, void (*work)(void *state), void *state) {
+typedef struct Attempt {
+    Arena *arena;
+    void (*work)(void *state);
+    void *state;
+} Attempt;
+
+static plica_status make_attempt(void *state) {
+    const Attempt *attempt = state;
+    Arena *arena = attempt->arena;
     jmp_buf escape;
     jmp_buf *outer = arena->escape;
     arena->escape = &escape;
@@ -32,9 +42,13 @@ plica_status arena_try(Arena *arena, void (*work)(void *state), void *state) {
         arena->escape = outer;
         return arena->failure;
     }
-    work(state);
+    attempt->work(attempt->state);
     arena->escape = outer;
     return PLICA_OK;
+}
+
+plica_status arena_try(Arena *arena, void (*work)(void *state), void *state) {
+    return run_with_stack(DEEP_STACK, make_attempt, &(Attempt){arena, work, state});
 }
 
 void arena_fail(Arena *arena, plica_status status) {
@@ -43,7 +57,7 @@ void arena_fail(Arena *arena, plica_status status) {
 }
 
 static char *add_chunk(Arena *arena, size_t bytes) {
-    Chunk *chunk = calloc(1, sizeof(Chunk) + bytes);
+    Chunk *chunk = allocate_zeroed(sizeof(Chunk) + bytes);
     if (!chunk)
         arena_fail(arena, error_set(PLICA_ERROR_MEMORY, "out of memory while compiling"));
     chunk->previous = arena->chunks;

@@ -19,7 +19,7 @@ typedef struct Arena {
     plica_status failure; // what arena_fail() passes to it
 } Arena;
 
-// Runs `work(state)`, and returns PLICA_OK or the status that it failed with. Calls may nest.
+// Runs `work(state)` with a deep stack, and returns PLICA_OK or the status that it failed with. Calls may nest.
 plica_status arena_try(Arena *arena, void (*work)(void *state), void *state);
 
 // Ends the innermost arena_try(), as in arena_fail(arena, error_set(...)).

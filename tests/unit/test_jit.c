@@ -1,5 +1,7 @@
 // When machine code is made, shared and freed.
 #include "jit/host.h"
+#include "jit/linker.h"
+#include "jit/machine.h"
 #include "tests/support/calling.h"
 #include "tests/support/inspection.h"
 
@@ -79,6 +81,40 @@ START_TEST(an_unknown_processor_is_refused) {
 }
 END_TEST
 
+// An object whose function calls one that the linker does not have.
+static LLVMMemoryBufferRef make_unlinkable(void) {
+    Machine machine;
+    EXPECT_OK(machine_create(NULL, &machine));
+    LLVMContextRef context = LLVMContextCreate();
+    LLVMModuleRef module = LLVMModuleCreateWithNameInContext("", context);
+    LLVMBuilderRef builder = LLVMCreateBuilderInContext(context);
+    LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(context), NULL, 0, false);
+    LLVMPositionBuilderAtEnd(builder, LLVMAppendBasicBlockInContext(context, LLVMAddFunction(module, "f", type), ""));
+    LLVMBuildCall2(builder, type, LLVMAddFunction(module, "nowhere_to_be_found", type), NULL, 0, "");
+    LLVMBuildRetVoid(builder);
+    LLVMMemoryBufferRef bytes;
+    ck_assert(!LLVMTargetMachineEmitToMemoryBuffer(machine.target, module, LLVMObjectFile, &(char *){NULL}, &bytes));
+    LLVMDisposeBuilder(builder);
+    LLVMContextDispose(context);
+    LLVMDisposeTargetMachine(machine.target);
+    return bytes;
+}
+
+START_TEST(a_link_that_fails_names_its_cause) {
+    LLVMMemoryBufferRef bytes = make_unlinkable();
+    Stored object = {1, LLVMGetBufferSize(bytes), LLVMGetBufferStart(bytes)};
+    Linker linker = {0};
+    for (int round = 0; round < 2; round++) {
+        EXPECT_STATUS(linker_add(&linker, object, (const char *[]){"f"}, &(Code){0}, &(Linkage){0}),
+                      PLICA_ERROR_INTERNAL);
+        EXPECT_MESSAGE("nowhere_to_be_found");
+    }
+    ck_assert_ptr_null(linker.slabs.first);
+    linker_end(&linker);
+    LLVMDisposeMemoryBuffer(bytes);
+}
+END_TEST
+
 static void expect_filtered(const char *features, bool is_x86, Permitted permitted, const char *expected) {
     char *filtered = filter_features(features, is_x86, permitted);
     ck_assert_str_eq(filtered, expected);
@@ -102,6 +138,7 @@ int main(void) {
     ADD_TEST(suite, preparing_leaves_nothing_for_packed_calls_to_compile);
     ADD_TEST(suite, code_lasts_until_its_last_release);
     ADD_TEST(suite, an_unknown_processor_is_refused);
+    ADD_TEST(suite, a_link_that_fails_names_its_cause);
     ADD_TEST(suite, features_that_the_kernel_hides_are_turned_off);
     return run_named_tests(suite);
 }
