@@ -1,6 +1,7 @@
 // The life of a call's state: made once, and lent to one call after another.
 #include "runtime/exec/call.h"
 
+#include "lib/base/reserve.h"
 #include "runtime/cuda/device.h"
 #include "runtime/exec/trace.h"
 #include "runtime/sched/waiting.h"
@@ -119,7 +120,7 @@ static void give_place_up(_Atomic(Call *) *place, Call *call) {
 }
 
 static plica_status new_call(Executable *executable, _Atomic(Call *) *place, Call **call) {
-    *call = malloc(sizeof(Call));
+    *call = allocate_zeroed(sizeof(Call));
     if (!*call)
         return error_set(PLICA_ERROR_MEMORY, "out of memory");
     **call = (Call){.executable = executable, .place = place, .engine = executable->engine, .plan = executable->plan};

@@ -10,6 +10,7 @@ typedef struct Entry {
     struct Entry *next;
     Code code;
     Linked *linked;
+    int64_t frame_bytes; // as jit_frame_bytes() gives
     Variant variant[];
 } Entry;
 
@@ -23,6 +24,7 @@ enum { IDLE_CALLS = 64, MOST_DEFERRED = 16 };
 struct Executable {
     const Engine *engine;
     const Plan *plan;
+    int64_t stack_bytes;              // what a call may need
     _Atomic(Call *) idle[IDLE_CALLS]; // places, each of which any thread may take for the length of a call
     _Atomic(Entry *) table[];         // by kernel; added to by any thread
 };
@@ -81,6 +83,9 @@ void free_idle_calls(Executable *executable);
 
 // The code of a variant, which is compiled if it must be.
 plica_status find_entry(Executable *executable, const Kernel *kernel, const Variant *variant, const Entry **entry);
+
+// Calls a phase whose frame is too large for the usual stack, and returns the kernel's status.
+int call_large_phase(const Entry *entry, Phase phase, Worker *worker);
 
 // ---- future.c, foreign.c ----
 

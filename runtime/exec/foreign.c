@@ -1,4 +1,5 @@
 // Calls the host's functions from between kernels.
+#include "lib/base/stack.h"
 #include "runtime/exec/call.h"
 #include "runtime/exec/future.h"
 #include "runtime/float_mode.h"
@@ -87,9 +88,13 @@ static plica_status call_back(void *state) {
     return status;
 }
 
+static plica_status call_host(void *invocation) {
+    return run_on_hosts_stack(call_back, invocation);
+}
+
 static plica_status invoke(const Call *call, Invocation *invocation) {
     const Node *step = invocation->step;
-    plica_status status = call->future ? future_ask(call->future, call_back, invocation) : call_back(invocation);
+    plica_status status = call->future ? future_ask(call->future, call_host, invocation) : call_host(invocation);
     if (is_cancelled(call))
         return report_cancellation(call);
     if (status)

@@ -1,5 +1,7 @@
 #include "runtime/exec/future.h"
 
+#include "lib/base/reserve.h"
+#include "lib/base/stack.h"
 #include "runtime/exec/launch.h"
 #include "runtime/float_mode.h"
 #include "runtime/sched/thread.h"
@@ -13,7 +15,7 @@ typedef enum Stage { STAGE_RUNNING, STAGE_ASKING, STAGE_ANSWERING, STAGE_COMMITT
 struct plica_future {
     // Written before the thread starts.
     Call *call;     // kept until the future is freed, so that a late cancellation has something to stop
-    bool on_caller; // it has no thread, and of the rest uses only `lock` and `stage`
+    bool on_caller; // it has no thread, and of the rest uses only `request`, `lock` and `stage`
     Request request;
     pid_t process;
     pthread_t thread;
@@ -61,10 +63,19 @@ plica_status future_ask(plica_future *future, Errand *errand, void *state) {
     return status;
 }
 
+static plica_status run_futures_call(void *state) {
+    const plica_future *future = state;
+    return run_call(future->call, &future->request);
+}
+
+static plica_status run_with_room(plica_future *future) {
+    return run_with_stack(future->call->executable->stack_bytes, run_futures_call, future);
+}
+
 static void *run_future(void *state) {
     plica_future *future = state;
     float_mode_enter();
-    plica_status status = run_call(future->call, &future->request);
+    plica_status status = run_with_room(future);
     release_call(future->call);
     pthread_mutex_lock(&future->lock);
     future->status = status;
@@ -82,11 +93,12 @@ plica_status future_run_here(Executable *executable, Request request, plica_obse
     if (status)
         return status;
     future.on_caller = true;
+    future.request = request;
     future.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     future.stage = STAGE_RUNNING;
     future.call->future = &future;
     observer(user, &future);
-    status = run_call(future.call, &request);
+    status = run_with_room(&future);
     observer(user, NULL);
     future.call->future = NULL;
     end_call(future.call);
@@ -108,7 +120,7 @@ bool future_commit(plica_future *future) {
 static plica_future *new_future(Call *call, Request request) {
     bool copies = request.args && request.arg_count == call->plan->function->signature.parameter_count;
     size_t bytes = copies ? sizeof(plica_array) * (size_t)request.arg_count : 0;
-    plica_future *future = malloc(sizeof(plica_future) + bytes);
+    plica_future *future = allocate_zeroed(sizeof(plica_future) + bytes);
     if (!future)
         return NULL;
     *future = (plica_future){
@@ -124,13 +136,21 @@ static void free_future(Call *call, plica_future *future) {
     free(future);
 }
 
+static bool start_futures_thread(plica_future *future) {
+    Cores cores = scheduler_cores(future->call->engine->scheduler);
+    if (start_thread(&future->thread, &cores, THREAD_STACK, run_future, future))
+        return true;
+    give_back_memory();
+    return start_thread(&future->thread, &cores, THREAD_STACK, run_future, future);
+}
+
 plica_status future_start(Executable *executable, Request request, plica_future **made) {
     Call *call;
     plica_status status = begin_call(executable, &call);
     if (status)
         return status;
     plica_future *future = call->future = new_future(call, request);
-    if (future && start_thread(&future->thread, scheduler_cores(call->engine->scheduler), run_future, future)) {
+    if (future && start_futures_thread(future)) {
         *made = future;
         return PLICA_OK;
     }

@@ -12,7 +12,10 @@ void call_phase(Launch *launch, Frame *frame, Phase phase, int worker, int64_t f
     own->end_tile = end;
     ffi_sarg status;
     trace_resume(launch->activities, worker);
-    ffi_call(&launch->signature, launch->entry->code.phases[phase], &status, (void *[]){&own});
+    if (launch->entry->frame_bytes)
+        status = call_large_phase(launch->entry, phase, own);
+    else
+        ffi_call(&launch->signature, launch->entry->code.phases[phase], &status, (void *[]){&own});
     trace_pause(launch->activities, worker);
     // Relaxed: the end of the job publishes what the first thread to fail writes here.
     if (status != KERNEL_OK && !atomic_exchange_explicit(&launch->frame->stop, 1, memory_order_relaxed)) {

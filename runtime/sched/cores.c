@@ -8,18 +8,33 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-// OpenMP binds the main thread to one of its places. Together they are the mask that the process was given, so
-// asking for them, unlike taking every core, keeps to the binding of an MPI rank or a batch job.
+Cores process_cores(void) {
+    Cores cores = {0};
+    sched_getaffinity(getpid(), sizeof cores.mask, cores.mask);
+    return cores;
+}
+
+bool same_cores(const Cores *a, const Cores *b) {
+    return CPU_EQUAL_S(sizeof a->mask, a->mask, b->mask);
+}
+
+// OpenMP binds the main thread to its first place, or under KMP_AFFINITY to any. Together they are the mask that the
+// process was given, so asking for them, unlike taking every core, keeps to the binding of an MPI rank or a batch job.
+// Any other mask is the host's own choice, and stands.
 static void add_places(Cores *cores, void *library) {
     int (*place_count)(void) = (int (*)(void))dlsym(library, "omp_get_num_places");
     int (*place_size)(int) = (int (*)(int))dlsym(library, "omp_get_place_num_procs");
     void (*list_place)(int, int *) = (void (*)(int, int *))dlsym(library, "omp_get_place_proc_ids");
-    int members[sizeof cores->mask * 8];
+    Cores places = {0};
     for (int place = 0; place_count && place_size && list_place && place < place_count(); place++) {
+        int count = place_size(place), members[larger(count, 1)];
         list_place(place, members);
-        for (int i = 0; i < place_size(place); i++)
-            CPU_SET_S(members[i], sizeof cores->mask, cores->mask);
+        for (int i = 0; i < count; i++)
+            CPU_SET_S(members[i], sizeof places.mask, places.mask);
+        if (place == 0 && !same_cores(&places, cores) && !getenv("KMP_AFFINITY"))
+            return;
     }
+    CPU_OR_S(sizeof cores->mask, cores->mask, cores->mask, places.mask);
 }
 
 // NULL names the program and its libraries; the rest are for a runtime that a plug-in has loaded privately.
@@ -39,8 +54,7 @@ static bool openmp_may_bind(void) {
 }
 
 Cores usable_cores(void) {
-    Cores cores = {0};
-    sched_getaffinity(getpid(), sizeof cores.mask, cores.mask);
+    Cores cores = process_cores();
     if (openmp_may_bind())
         add_openmp_places(&cores);
     return cores;

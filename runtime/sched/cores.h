@@ -3,6 +3,7 @@
 #define PLICA_SCHED_CORES_H
 
 #include <sched.h>
+#include <stdbool.h>
 
 enum { MAX_THREADS = 4096 };
 
@@ -10,6 +11,11 @@ enum { MAX_THREADS = 4096 };
 typedef struct Cores {
     cpu_set_t mask[8192 / CPU_SETSIZE];
 } Cores;
+
+// The process's mask, which is that of its main thread. Empty if it cannot be read.
+Cores process_cores(void);
+
+bool same_cores(const Cores *a, const Cores *b);
 
 // The process's mask as it was before OpenMP, if told to bind its threads, narrowed it. Empty if it cannot be read.
 Cores usable_cores(void);

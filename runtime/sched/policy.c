@@ -8,6 +8,7 @@ enum {
     SMALLEST_CROWDED_SHARE = 2000000, // repays handing it to one that has no core of its own
     JOIN_COST = 50,                   // the allowance for one thread's turn at a job's counter
     LONGEST_STALL = 5000000,          // about a time slice; a longer one is taken as this
+    MOST_UNWATCHED_COST = 1000000,
     REST_PER_STALL = 8,
     STALL_MEMORY = 2 * REST_PER_STALL * LONGEST_STALL,
 };
@@ -51,6 +52,13 @@ static bool is_resting(History *history, int64_t cost) {
 
 bool policy_shares(History *history, int64_t cost, bool workers_are_asleep) {
     return !is_resting(history, cost) && (!workers_are_asleep || repays_waking(history, cost));
+}
+
+bool policy_looks_around(History *history, int64_t cost, bool workers_are_asleep) {
+    int64_t unwatched = recall(&history->unwatched_cost) + smaller(cost, MOST_UNWATCHED_COST);
+    bool looks = workers_are_asleep || unwatched >= MOST_UNWATCHED_COST;
+    note(&history->unwatched_cost, looks ? 0 : unwatched);
+    return looks;
 }
 
 bool policy_turns_back(History *history) {

@@ -18,7 +18,7 @@ enum { SMALLEST_HOSTED_JOB = 4000 };
 struct Scheduler {
     Team teams[MAX_TEAMS];
 
-    int threads, cores;
+    int threads, cores; // as at its creation
     plica_host host;
     Seat *seats;             // every team's
     atomic_int teams_in_use; // the most there have been, which is how many the workers watch; raised by callers
@@ -64,7 +64,7 @@ static bool serve_teams(const Worker *worker, bool (*serve)(Team *, int)) {
 // busy machine they may be on their caller's core.
 static bool spin_for_work(Worker *worker) {
     const Scheduler *scheduler = worker->all->owner;
-    bool has_core = worker->number < scheduler->cores;
+    bool has_core = worker->number < workers_core_count(worker->all);
     if (has_core)
         worker_leave_core(worker, atomic_load_explicit(&scheduler->caller_core, memory_order_relaxed));
     Spin spin = {has_core ? WAKE_COST : 0, .is_polite = true};
@@ -145,8 +145,10 @@ int scheduler_threads(const Scheduler *scheduler) {
     return scheduler->threads;
 }
 
-const Cores *scheduler_cores(const Scheduler *scheduler) {
-    return &scheduler->workers.cores;
+Cores scheduler_cores(Scheduler *scheduler) {
+    recover_from_fork(scheduler);
+    workers_follow_process(&scheduler->workers);
+    return workers_cores(&scheduler->workers);
 }
 
 bool scheduler_is_hosted(const Scheduler *scheduler) {
@@ -169,6 +171,14 @@ static bool can_get_help(Scheduler *scheduler, int64_t cost) {
     if (scheduler->host.parallel_for)
         return cost >= SMALLEST_HOSTED_JOB;
     return policy_shares(&scheduler->history, cost, worker_is_asleep(&scheduler->workers, 1));
+}
+
+// The process may have been pinned to fewer cores since the scheduler was made.
+static int present_width(Scheduler *scheduler, const Job *job, int64_t cost) {
+    if (policy_looks_around(&scheduler->history, cost, worker_is_asleep(&scheduler->workers, 1)))
+        workers_follow_process(&scheduler->workers);
+    int cores = workers_core_count(&scheduler->workers);
+    return cores < scheduler->cores ? policy_width(scheduler->threads, cores, job->tiles, cost) : scheduler->threads;
 }
 
 static void watch_teams(Scheduler *scheduler, int count) {
@@ -199,7 +209,11 @@ static void note_caller_core(Scheduler *scheduler) {
 static bool run_shared(Scheduler *scheduler, const Job *job) {
     int width = scheduler_width(scheduler, job->tiles, job->tile_cost);
     int64_t cost = saturating_product(job->tiles, job->tile_cost);
-    Team *team = width > 1 && can_get_help(scheduler, cost) ? borrow_team(scheduler) : NULL;
+    if (width == 1 || !can_get_help(scheduler, cost))
+        return false;
+    if (!scheduler->host.parallel_for)
+        width = (int)smaller(width, present_width(scheduler, job, cost));
+    Team *team = width > 1 ? borrow_team(scheduler) : NULL;
     if (!team)
         return false;
     note_caller_core(scheduler);

@@ -18,7 +18,9 @@ typedef struct Scheduler Scheduler;
 Scheduler *scheduler_create(int threads);
 void scheduler_destroy(Scheduler *scheduler);
 int scheduler_threads(const Scheduler *scheduler);
-const Cores *scheduler_cores(const Scheduler *scheduler);
+
+// The cores that a new thread should have.
+Cores scheduler_cores(Scheduler *scheduler);
 
 // Runs jobs on the host's parallel-for, if it has one, and starts no threads. Only before the first job.
 void scheduler_use_host(Scheduler *scheduler, plica_host host);

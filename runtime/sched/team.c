@@ -1,6 +1,7 @@
 #include "runtime/sched/team.h"
 
 #include "lib/base/numbers.h"
+#include "lib/base/stack.h"
 #include "runtime/float_mode.h"
 
 enum {
@@ -230,12 +231,36 @@ int64_t team_lead(Team *team, const Job *job, int width) {
 
 // On the host's threads
 
+typedef struct Participant {
+    Team *team;
+    int worker;
+} Participant;
+
 // It never waits: what it cannot steal is in the hands of a task that will end it.
-static void take_part(void *team, int worker) {
+static plica_status run_hosted_ranges(void *state) {
+    const Participant *p = state;
     FloatMode host = float_mode_enter();
-    for (TileRange range; find_range(team, worker, &range);)
-        run_range(team, worker, range, false);
+    for (TileRange range; find_range(p->team, p->worker, &range);)
+        run_range(p->team, p->worker, range, false);
     float_mode_leave(host);
+    return PLICA_OK;
+}
+
+// A task that can get no stack leaves the work to the others, or else to the caller.
+static void take_part(void *team, int worker) {
+    run_with_stack(SHALLOW_STACK, run_hosted_ranges, &(Participant){team, worker});
+}
+
+typedef struct Hosting {
+    const plica_host *host;
+    Team *team;
+    int width;
+} Hosting;
+
+static plica_status call_parallel_for(void *state) {
+    const Hosting *h = state;
+    h->host->parallel_for(h->host->user, h->width, take_part, h->team);
+    return PLICA_OK;
 }
 
 void team_run_hosted(Team *team, const Job *job, const plica_host *host) {
@@ -248,6 +273,8 @@ void team_run_hosted(Team *team, const Job *job, const plica_host *host) {
             continue;
         }
         start_job(team, &alone, width);
-        host->parallel_for(host->user, width, take_part, team);
+        run_on_hosts_stack(call_parallel_for, &(Hosting){host, team, width});
+        if (!is_done(team))
+            run_hosted_ranges(&(Participant){team, 0});
     }
 }

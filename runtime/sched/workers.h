@@ -14,7 +14,7 @@ typedef struct Worker {
     Workers *all;
     int number;
     atomic_bool started; // set by the thread that tries to start it
-    bool running;        // written by that thread, as are the next two
+    bool running;        // written by that thread under the workers' lock, after the next two
     pthread_t thread;
     int64_t next_start; // the earliest time to try again
     int64_t next_move;  // the earliest time for worker_leave_core(); only the worker touches it
@@ -25,12 +25,17 @@ typedef void WorkerMain(Worker *worker);
 
 struct Workers {
     int threads; // one more than there are workers
-    Cores cores;
     WorkerMain *main;
     void *owner;
     Worker *members;    // by number
     atomic_bool ending; // set by workers_end()
     Sleepers sleepers[MAX_THREADS / 32];
+
+    // What workers_follow_process() last saw.
+    pthread_mutex_t lock;          // guards the next two, and every change to a worker's mask
+    Cores process, cores;          // the process's mask, and the workers'
+    atomic_int core_count;         // of the workers'; relaxed, like the next, since it guards no data
+    _Atomic int64_t address_limit; // as address_limit() gives
 };
 
 // Returns false when out of memory.
@@ -38,6 +43,11 @@ bool workers_init(Workers *workers, int threads, WorkerMain *main, void *owner);
 
 // Goes back to having no threads, as is true in the child after fork().
 void workers_forget(Workers *workers);
+
+// Gives every worker the cores that the process has now, and notes its limit on addresses. Not for a worker to call.
+void workers_follow_process(Workers *workers);
+Cores workers_cores(Workers *workers);
+int workers_core_count(const Workers *workers);
 
 // No job may be running.
 void workers_end(Workers *workers);

@@ -169,6 +169,38 @@ START_TEST(openmp_binding_does_not_confine_workers) {
 }
 END_TEST
 
+static void pin_to_one_core(void) {
+    Cores one = {0};
+    CPU_SET_S(sched_getcpu(), sizeof one.mask, one.mask);
+    ck_assert_int_eq(sched_setaffinity(0, sizeof one.mask, one.mask), 0);
+}
+
+// The pin comes before the workers start, after that, or in the child of a fork().
+START_TEST(workers_follow_a_later_pin) {
+    Cores all = process_cores();
+    Scheduler *scheduler = scheduler_create(THREADS);
+    Census census;
+    if (_i)
+        take_census(scheduler, &census);
+    pid_t child = _i == 2 ? fork_test() : 0;
+    if (child) {
+        require_success(child);
+        scheduler_destroy(scheduler);
+        return;
+    }
+    pin_to_one_core();
+    take_census(scheduler, &census);
+    Cores of_futures = scheduler_cores(scheduler);
+    ck_assert(census.threads[1].cores == 1 && census.threads[2].cores == 1 && core_count(&of_futures) == 1);
+    ck_assert_int_eq(sched_setaffinity(0, sizeof all.mask, all.mask), 0);
+    of_futures = scheduler_cores(scheduler);
+    ck_assert(same_cores(&of_futures, &all));
+    scheduler_destroy(scheduler);
+    if (_i == 2)
+        _exit(0);
+}
+END_TEST
+
 static int count_with(const char *own, const char *openmp) {
     setenv("PLICA_THREADS", own, true);
     setenv("OMP_NUM_THREADS", openmp, true);
@@ -190,9 +222,7 @@ END_TEST
 START_TEST(the_default_count_follows_the_mask) {
     ck_assert_int_ge(count_with("", ""), 1);
     ck_assert_int_le(count_with("", ""), cores_of_this_thread());
-    Cores one = {0};
-    CPU_SET_S(sched_getcpu(), sizeof one.mask, one.mask);
-    ck_assert_int_eq(sched_setaffinity(0, sizeof one.mask, one.mask), 0);
+    pin_to_one_core();
     ck_assert_int_eq(count_with("", ""), 1);
 }
 END_TEST
@@ -204,6 +234,7 @@ int main(void) {
     ADD_TEST(suite, a_child_gets_workers_of_its_own);
     ADD_TEST(suite, jobs_do_without_threads_until_they_can_start);
     ADD_TEST(suite, openmp_binding_does_not_confine_workers);
+    ADD_TEST_FOR_EACH(suite, workers_follow_a_later_pin, 3);
     ADD_TEST(suite, the_environment_sets_the_thread_count);
     ADD_TEST(suite, the_default_count_follows_the_mask);
     return run_named_tests(suite);
