@@ -1,9 +1,13 @@
-// Freed blocks wait on a shelf per size class, a row of pointers that are swapped in and out. There is no lock, so
-// nothing can be left locked by fork() or by a thread that has lost its core.
+// Freed blocks wait on a shelf per size class, a row of pointers that are swapped in and out. That takes no lock,
+// so nothing can be left locked by a thread that has lost its core. retention.h says how much is kept.
 #include "runtime/memory.h"
 
+#include "lib/base/forks.h"
 #include "lib/base/numbers.h"
+#include "lib/base/reserve.h"
 #include "runtime/cgroup.h"
+#include "runtime/retention.h"
+#include "runtime/sched/thread.h"
 
 #include <stdalign.h>
 #include <stdatomic.h>
@@ -20,7 +24,6 @@
 #endif
 
 #define LARGEST_BLOCK (INT64_C(1) << 48)
-#define LARGEST_CACHE (INT64_C(2) << 30)
 
 enum {
     STEP_BITS = 3, // eight classes per doubling, so rounding up wastes at most an eighth
@@ -40,7 +43,8 @@ typedef struct Block {
     int64_t capacity;
     void *mapping; // NULL if it came from the heap or the host
     size_t mapping_bytes;
-    void *remote; // its memory on a device, or NULL
+    void *remote;            // its memory on a device, or NULL
+    struct Block *next_left; // in left_by_workers
 } Block;
 
 typedef _Atomic(Block *) Slot;
@@ -48,7 +52,10 @@ typedef _Atomic(Block *) Slot;
 // The counters are written by any thread. They guard no data, so all but `references` are relaxed.
 struct Pool {
     uint64_t limit;
-    int64_t cache_bound;
+    int64_t ceiling;      // on what is kept
+    Retention *retention; // the process's, or with an allocator from the host or a device, the next
+    Retention own_retention;
+    Pool *next; // among the process's
     plica_host host;
     bool is_remote;             // `host` allocates on a device
     _Atomic int64_t held;       // the capacity of all blocks, in use or cached
@@ -60,6 +67,15 @@ struct Pool {
 
 // Fills the slots of a destroyed pool, so that a block freed later finds no room.
 static Block closed;
+
+// The pools that take the system's memory share one bound, since the host has to live with all of them.
+static Retention process_retention;
+static Pool *process_pools; // guarded by lock_process()
+
+// The few small blocks that fit on the shelves matter only on a device.
+static bool is_counted(const Pool *pool, int64_t capacity) {
+    return capacity >= SMALLEST_MAPPING || pool->is_remote;
+}
 
 static int64_t add(_Atomic int64_t *counter, int64_t change) {
     return atomic_fetch_add_explicit(counter, change, memory_order_relaxed) + change;
@@ -97,7 +113,30 @@ static size_t heap_bytes(int64_t capacity) {
     return sizeof(Block) + round_up(capacity, MEMORY_ALIGNMENT);
 }
 
+// Workers keep away from free() as they do from malloc(), and leave their blocks of the heap in this list.
+static _Atomic(Block *) left_by_workers;
+
+static void free_left_blocks(void) {
+    if (!atomic_load(&left_by_workers) || is_worker())
+        return;
+    for (Block *block = atomic_exchange(&left_by_workers, NULL), *next; block; block = next) {
+        next = block->next_left;
+        free(block);
+    }
+}
+
+static void free_heap_block(Block *block) {
+    if (!is_worker()) {
+        free(block);
+        return;
+    }
+    block->next_left = atomic_load(&left_by_workers);
+    while (!atomic_compare_exchange_weak(&left_by_workers, &block->next_left, block))
+        continue;
+}
+
 static Block *heap_block(const plica_host *host, int64_t capacity) {
+    free_left_blocks();
     Block *block = host->allocate ? host->allocate(host->user, heap_bytes(capacity), MEMORY_ALIGNMENT)
                                   : aligned_alloc(MEMORY_ALIGNMENT, heap_bytes(capacity));
     if (block)
@@ -136,9 +175,9 @@ static int64_t next_stagger(Pool *pool) {
 static Block *make_block(Pool *pool, int64_t capacity) {
     if (!add_within(&pool->held, capacity, pool->limit))
         return NULL;
-    bool maps = capacity >= SMALLEST_MAPPING && !pool->host.allocate;
+    bool maps = (capacity >= SMALLEST_MAPPING || is_worker()) && !pool->host.allocate;
     Block *block = pool->is_remote ? remote_block(&pool->host, capacity)
-                   : maps          ? mapped_block(capacity, next_stagger(pool))
+                   : maps          ? mapped_block(capacity, capacity >= SMALLEST_MAPPING ? next_stagger(pool) : 0)
                                    : heap_block(&pool->host, capacity);
     if (!block) {
         add(&pool->held, -capacity);
@@ -146,6 +185,8 @@ static Block *make_block(Pool *pool, int64_t capacity) {
     }
     block->pool = pool;
     add(&pool->references, 1);
+    if (capacity >= SMALLEST_MAPPING && !pool->is_remote)
+        retention_note_made(pool->retention, capacity, pool->ceiling);
     return block;
 }
 
@@ -164,12 +205,20 @@ static void release_block(Block *block) {
     else if (header.pool->host.release && !header.remote)
         header.pool->host.release(header.pool->host.user, block, heap_bytes(header.capacity));
     else
-        free(block);
+        free_heap_block(block);
     add(&header.pool->held, -header.capacity);
+    if (header.capacity >= SMALLEST_MAPPING && !header.remote)
+        retention_note_released(header.pool->retention, header.capacity);
     drop_reference(header.pool);
 }
 
 // The cache
+
+static void uncount_cached(const Block *block) {
+    add(&block->pool->cached, -block->capacity);
+    if (is_counted(block->pool, block->capacity))
+        retention_take(block->pool->retention, block->capacity);
+}
 
 // Takes what `slot` holds, if anything, and leaves `filler`. A closed slot stays closed.
 static Block *take_slot(Slot *slot, Block *filler) {
@@ -180,7 +229,7 @@ static Block *take_slot(Slot *slot, Block *filler) {
             break;
     if (!block || block == &closed)
         return NULL;
-    add(&block->pool->cached, -block->capacity);
+    uncount_cached(block);
     ASAN_UNPOISON_MEMORY_REGION(block + 1, block->remote ? 0 : block->capacity);
     return block;
 }
@@ -208,6 +257,7 @@ static bool shelve(Slot *shelf, Block *block) {
 }
 
 static void clear_shelves(Pool *pool, Block *filler) {
+    free_left_blocks();
     for (int size_class = 0; size_class < CLASSES; size_class++)
         for (int i = 0; i < SHELF_SLOTS; i++) {
             Block *block = take_slot(&pool->shelves[size_class][i], filler);
@@ -216,64 +266,124 @@ static void clear_shelves(Pool *pool, Block *filler) {
         }
 }
 
-// A full cache starts afresh, so that sizes which are no longer asked for cannot keep out those that are.
-static bool reserve_cache(Pool *pool, int64_t bytes) {
-    if (add_within(&pool->cached, bytes, pool->cache_bound))
-        return true;
-    if (bytes <= pool->cache_bound)
+static void trim_process_pools(void) {
+    lock_process();
+    for (Pool *pool = process_pools; pool; pool = pool->next)
         pool_trim(pool);
-    return add_within(&pool->cached, bytes, pool->cache_bound);
+    unlock_process();
+}
+
+static bool make_room_in_cache(Pool *pool, int64_t bytes) {
+    if (retention_keep(pool->retention, bytes))
+        return true;
+    if (!retention_starts_afresh(pool->retention, bytes))
+        return false;
+    if (pool->retention == &process_retention)
+        trim_process_pools();
+    else
+        pool_trim(pool);
+    return retention_keep(pool->retention, bytes);
 }
 
 static bool cache_block(Pool *pool, Block *block) {
-    if (block->capacity != class_capacity(block->capacity) || !reserve_cache(pool, block->capacity))
+    if (block->capacity != class_capacity(block->capacity))
         return false;
+    if (is_counted(pool, block->capacity) && !make_room_in_cache(pool, block->capacity))
+        return false;
+    add(&pool->cached, block->capacity);
     if (shelve(shelf_for(pool, block->capacity), block))
         return true;
-    add(&pool->cached, -block->capacity);
+    uncount_cached(block);
     return false;
 }
 
-// When memory is short, neither the cache nor the rounding up to a class may be the reason for a refusal.
+// A kept block of under twice the size spares the page faults of a new one, so calls of changing sizes stay quick with
+// few blocks. Near the limit there is no room for that waste.
+static Block *roomier_block(Pool *pool, int64_t bytes) {
+    uint64_t held = (uint64_t)atomic_load_explicit(&pool->held, memory_order_relaxed);
+    if (bytes < SMALLEST_MAPPING || pool->is_remote || held > pool->limit / 4 || bytes > pool->ceiling)
+        return NULL;
+    Block *block = NULL;
+    for (int64_t capacity = class_capacity(bytes); capacity < 2 * bytes && !block;
+         capacity = class_capacity(capacity + 1))
+        block = unshelve(shelf_for(pool, capacity));
+    return block;
+}
+
+// When memory is short, neither a cache nor the rounding up to a class may be the reason for a refusal.
 static Block *fresh_block(Pool *pool, int64_t bytes) {
     Block *block = make_block(pool, class_capacity(bytes));
     if (block)
         return block;
     pool_trim(pool);
     block = make_block(pool, class_capacity(bytes));
-    return block ? block : make_block(pool, bytes);
+    if (block)
+        return block;
+    give_back_memory();
+    return make_block(pool, bytes);
+}
+
+// The process's pools
+
+static void join_process(Pool *pool) {
+    add_keeper(KEEPER_POOLS, trim_process_pools);
+    pool->retention = &process_retention;
+    lock_process();
+    pool->next = process_pools;
+    process_pools = pool;
+    unlock_process();
+}
+
+static void leave_process(const Pool *pool) {
+    lock_process();
+    for (Pool **link = &process_pools; *link; link = &(*link)->next)
+        if (*link == pool) {
+            *link = pool->next;
+            break;
+        }
+    unlock_process();
+}
+
+// Another context must not call this one's allocator, least of all under a lock.
+static void use_allocator(Pool *pool, plica_host allocator) {
+    leave_process(pool);
+    pool->retention = &pool->own_retention;
+    pool->host = allocator;
 }
 
 // The interface
 
 Pool *pool_create(uint64_t limit) {
-    Pool *pool = calloc(1, sizeof *pool);
+    Pool *pool = allocate_zeroed(sizeof *pool);
     if (!pool)
         return NULL;
     int64_t machine = smaller(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), cgroup_memory());
     pool->limit = limit ? limit : (uint64_t)machine;
-    pool->cache_bound = smaller(LARGEST_CACHE, machine / 4);
+    pool->ceiling = retention_ceiling(machine);
     atomic_init(&pool->references, 1);
+    join_process(pool);
     return pool;
 }
 
 Pool *pool_create_remote(uint64_t limit, uint64_t total, plica_host allocator) {
     Pool *pool = pool_create(limit ? limit : total);
     if (pool) {
-        pool->cache_bound = (int64_t)total / 4;
-        pool->host = allocator;
+        use_allocator(pool, allocator);
+        pool->retention->bound = (int64_t)total / 4;
         pool->is_remote = true;
     }
     return pool;
 }
 
 void pool_use_host(Pool *pool, plica_host host) {
-    pool->host = host;
+    if (host.allocate)
+        use_allocator(pool, host);
 }
 
 void pool_destroy(Pool *pool) {
     if (!pool)
         return;
+    leave_process(pool);
     clear_shelves(pool, &closed);
     drop_reference(pool);
 }
@@ -283,8 +393,8 @@ void *pool_allocate(Pool *pool, size_t bytes) {
         return NULL;
     int64_t wanted = larger((int64_t)bytes, 1);
     Block *block = unshelve(shelf_for(pool, wanted));
-    if (!block)
-        block = fresh_block(pool, wanted);
+    block = block ? block : roomier_block(pool, wanted);
+    block = block ? block : fresh_block(pool, wanted);
     return block ? block + 1 : NULL;
 }
 

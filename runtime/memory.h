@@ -40,8 +40,8 @@ void pool_free(void *block);
 
 uint64_t pool_limit(const Pool *pool);
 
-// The bytes kept for reuse: never over 2 GiB or a quarter of the machine's memory. They count against the limit, but
-// are given back before a request is refused.
+// The bytes kept for reuse, which retention.h bounds. They count against the limit, but are given back before a request
+// is refused.
 uint64_t pool_cached(const Pool *pool);
 
 // Gives the bytes kept for reuse back to the system. Any thread may call.

@@ -1,7 +1,9 @@
 #include "runtime/memory.h"
+#include "runtime/retention.h"
 #include "tests/support/harness.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -85,12 +87,75 @@ END_TEST
 START_TEST(the_cache_is_bounded) {
     Pool *pool = pool_create(0);
     for (size_t bytes = 32 * MEBIBYTE; bytes < 400 * MEBIBYTE; bytes += bytes / 8) {
-        pool_free(pool_allocate(pool, bytes));
+        for (int round = 0; round < 2; round++)
+            pool_free(pool_allocate(pool, bytes));
         ck_assert_uint_le(pool_cached(pool), UINT64_C(2) << 30);
         ck_assert_uint_le(pool_cached(pool), pool_limit(pool) / 4);
         if (bytes < pool_limit(pool) / 8)
             ck_assert_uint_ge(pool_cached(pool), bytes);
     }
+    pool_destroy(pool);
+}
+END_TEST
+
+// Says whether the block was one that had been kept.
+static bool use_briefly(Pool *pool, size_t bytes) {
+    char *block = pool_allocate(pool, bytes);
+    bool was_kept = block[0];
+    block[0] = 1;
+    pool_free(block);
+    return was_kept;
+}
+
+START_TEST(changing_sizes_do_not_pile_up) {
+    enum { LARGEST = 50 * MEBIBYTE, STEPS = 50 };
+    Pool *pools[] = {pool_create(0), pool_create(0), pool_create(0)};
+    for (int step = 0; step < 3 * STEPS; step++) {
+        use_briefly(pools[step % 3], (size_t)(step % STEPS + 1) * (LARGEST / STEPS));
+        ck_assert_uint_le(pool_cached(pools[0]) + pool_cached(pools[1]) + pool_cached(pools[2]), 5 * (size_t)LARGEST);
+    }
+    for (int at = 0; at < COUNT_OF(pools); at++)
+        pool_destroy(pools[at]);
+}
+END_TEST
+
+START_TEST(changing_sizes_reuse_blocks) {
+    Pool *pool = pool_create(0);
+    int fresh = 0;
+    for (size_t step = 0; step < 300; step++)
+        fresh += !use_briefly(pool, (step * 37 % 50 + 1) * MEBIBYTE);
+    ck_assert_int_le(fresh, 30);
+    pool_destroy(pool);
+}
+END_TEST
+
+// As one large block, or as many that are freed together.
+START_TEST(much_is_kept_only_once_it_recurs) {
+    enum { TOTAL = 384 * MEBIBYTE };
+    Pool *pool = pool_create(0);
+    void *blocks[12];
+    int count = _i ? COUNT_OF(blocks) : 1;
+    for (int round = 0; round < 2; round++) {
+        for (int at = 0; at < count; at++)
+            blocks[at] = pool_allocate(pool, TOTAL / count);
+        for (int at = 0; at < count; at++)
+            pool_free(blocks[at]);
+        ck_assert(round ? pool_cached(pool) == TOTAL : pool_cached(pool) <= 256 * (size_t)MEBIBYTE);
+    }
+    pool_destroy(pool);
+}
+END_TEST
+
+START_TEST(ranks_share_what_a_node_may_keep) {
+    int64_t machine = INT64_C(64) << 30;
+    setenv("SLURM_STEP_TASKS_PER_NODE", "32(x2),31", true);
+    ck_assert_int_eq(retention_ceiling(machine), machine / 4 / 32);
+    setenv("OMPI_COMM_WORLD_LOCAL_SIZE", "4096", true);
+    ck_assert_int_eq(retention_ceiling(machine), machine / 4 / 4096);
+    Pool *pool = pool_create(0);
+    for (int round = 0; round < 3; round++)
+        use_briefly(pool, pool_limit(pool) / 4096);
+    ck_assert_uint_eq(pool_cached(pool), 0);
     pool_destroy(pool);
 }
 END_TEST
@@ -164,6 +229,10 @@ int main(void) {
     ADD_TEST(suite, the_default_limit_is_the_machines);
     ADD_TEST(suite, impossible_sizes_are_refused);
     ADD_TEST(suite, the_cache_is_bounded);
+    ADD_TEST(suite, changing_sizes_do_not_pile_up);
+    ADD_TEST(suite, changing_sizes_reuse_blocks);
+    ADD_TEST_FOR_EACH(suite, much_is_kept_only_once_it_recurs, 2);
+    ADD_TEST(suite, ranks_share_what_a_node_may_keep);
     ADD_TEST(suite, large_blocks_start_at_different_places_in_a_page);
     ADD_TEST(suite, blocks_outlive_their_pool);
     ADD_TEST(suite, threads_share_a_pool);
