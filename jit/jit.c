@@ -263,10 +263,9 @@ plica_status jit_compile(Jit *jit, const Plan *plan, const Kernel *kernel, const
 }
 
 plica_status jit_routine(Jit *jit, Routine routine, Code *code) {
-    static const char *const stems[TASK_COUNT] = {"copy", "sort", "argsort"};
     Build build = {.order = {NULL, .product = PRODUCT_OBJECT, .routine = routine}};
     build.key = key_extend((Key){0}, &routine, sizeof routine);
-    name_phases(&build, stems[routine.task], "");
+    name_phases(&build, task_name(routine.task), "");
     lock(jit);
     Linked *linked = jit->routines[routine.task][routine.type];
     plica_status status = linked ? PLICA_OK : hold(jit, &build, &linked);

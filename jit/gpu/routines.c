@@ -1,4 +1,4 @@
-// The kernels that belong to no plan: a sort's, and a copy between any strides:
+// The kernels that belong to no plan: a sort's, a maths function of one value, and a copy between any strides:
 //
 //     for (i = this thread; i < elements; i += all threads)
 //         to[index of i] = from[index of i];
@@ -32,18 +32,36 @@ static void sum_or_sort(Emitter *e, Routine routine) {
     if_end(e, is_long);
 }
 
+static void emit_maths_call(Emitter *e, Op op, Type type) {
+    Term operands[3] = {0}, first = integer(e, 0);
+    for (int at = 0; at < operators[op].arity; at++) {
+        LLVMValueRef operand = member_address(e, e->frame, offsetof(MathsCall, operands) + sizeof(Scalar) * (size_t)at);
+        operands[at] = load_at(e, row_at(e, type, operand), first);
+    }
+    e->platform = &gpu_platform;
+    store_at(e, row_at(e, type, load_pointer(e, e->frame, offsetof(MathsCall, result))), first,
+             emit_operation(e, op, type, operands));
+}
+
+static void emit_routine_phase(Emitter *e, Routine routine, Phase phase) {
+    if (routine.task >= TASK_MATHS)
+        emit_maths_call(e, (Op)(routine.task - TASK_MATHS), routine.type);
+    else if (routine.task == TASK_COPY)
+        emit_copy(e, routine.type);
+    else
+        (phase == PHASE_MAIN ? move_keys : phase == PHASE_REDUCE ? count_digits : sum_or_sort)(e, routine);
+}
+
 unsigned emit_gpu_routine(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, Routine routine,
                           const char *const *names) {
     Emitter e = {arena, NULL, ISA_PTX, LLVMGetModuleContext(module), module, builder, .lanes = 1};
-    bool copies = routine.task == TASK_COPY;
-    int count = copies ? 1 : PHASE_COUNT;
+    bool sorts = routine.task == TASK_SORT || routine.task == TASK_ARGSORT;
+    size_t bytes = sorts ? sizeof(SortPass) : routine.task == TASK_COPY ? sizeof(Copying) : sizeof(MathsCall);
+    int count = sorts ? PHASE_COUNT : 1;
     for (int phase = 0; phase < count; phase++) {
-        begin_entry(&e, names[phase], (size_t[]){copies ? sizeof(Copying) : sizeof(SortPass)}, 1);
+        begin_entry(&e, names[phase], &bytes, 1);
         e.frame = LLVMGetParam(e.function, 0);
-        if (copies)
-            emit_copy(&e, routine.type);
-        else
-            (phase == PHASE_MAIN ? move_keys : phase == PHASE_REDUCE ? count_digits : sum_or_sort)(&e, routine);
+        emit_routine_phase(&e, routine, (Phase)phase);
         LLVMBuildRetVoid(builder);
     }
     return (1U << count) - 1;

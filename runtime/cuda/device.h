@@ -6,7 +6,7 @@
 
 #include "runtime/exec/call.h"
 
-// Gives `engine` its device pool, stream and JIT.
+// Gives `engine` its device pool, stream, maths and JIT.
 plica_status device_start(Engine *engine, plica_options options);
 
 // The rest of run_call(), once the arguments and destinations are bound.

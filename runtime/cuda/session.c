@@ -15,6 +15,7 @@ plica_status device_start(Engine *engine, plica_options options) {
     // The per-thread handle names another stream on each thread, a future's included, but the pool needs a single one.
     // The legacy default stream follows all that every per-thread stream has, and they follow it.
     engine->stream = (uintptr_t)options.stream == CUDA_STREAM_PER_THREAD ? NULL : options.stream;
+    engine->maths = &device_maths;
     engine->device_pool = pool_create_remote(options.memory_limit, cuda.memory, driver_allocator);
     return engine->device_pool ? jit_create_ptx(options.cache, &driver_loader, &engine->jit)
                                : error_set(PLICA_ERROR_MEMORY, "out of memory");

@@ -85,6 +85,10 @@ plica_status await_device(Call *call);
 // The same, but only if a kernel that can fail has been queued since.
 plica_status await_if_wary(Call *call);
 
+// ---- maths.c ----
+
+extern const Maths device_maths;
+
 // ---- walk.c ----
 
 plica_status fetch_scalar(Call *call, const Value *value, const Array *element);

@@ -46,7 +46,15 @@ static plica_status run_store(Call *call, const Node *store) {
     return status;
 }
 
+// Its launch may have to wait for room behind the call's kernels, and could not pass on a cancellation meanwhile.
+static plica_status run_maths(Call *call, const Node *node) {
+    plica_status status = call->future ? await_if_wary(call) : PLICA_OK;
+    return status ? status : run_step(call, node);
+}
+
 static plica_status run_any_step(Call *call, const Node *node) {
+    if (operators[node->op].flags & LIBRARY)
+        return run_maths(call, node);
     switch (node->op) {
     case OP_READ: return run_read(call, node);
     case OP_STORE: return run_store(call, node);

@@ -139,6 +139,34 @@ START_TEST(float_scans_and_folds_repeat_their_bits) {
 }
 END_TEST
 
+// It counts the results that differ from an element's: of a scalar, of a constant, and of a short loop's counter, which
+// LLVM or the assembler may know.
+static const char ONE_VALUE[] =
+    "type Real = %s;"
+    "fn f(v) { %s(v%s) }"
+    "fn point(k) { Real(k) / 21 + %s }"
+    "export fn main(n: i64) -> i64 {"
+    "    let x = compute(point(iota(n)));"
+    "    let y = compute(f(x));"
+    "    var differing = count([f(point(0)), f(point(1)), f(point(2)), f(point(3))] != y[:4]);"
+    "    for k in 0..n { differing += count(compute(y[k:k + 1] != f(x[k]))); }"
+    "    differing + sum(generate(n, |i| { var wrong = 0; for k in 0..4 { wrong += i64(i == k && f(point(k)) != y[i]); "
+    "} wrong }))"
+    "}";
+
+START_TEST(a_maths_function_has_one_set_of_bits) {
+    for (Type type = PLICA_F32; type <= PLICA_F64; type++) {
+        const char *second = operators[_i].arity > 1 ? ", v + 1" : "", *least = _i == OP_ACOSH ? "1.03" : "0.03";
+        plica_program *program = compile(FORMAT(ONE_VALUE, type_name(type), operators[_i].spelling, second, least));
+        int64_t differing;
+        plica_array args[] = {PLICA_SCALAR(&(int64_t){20})}, results[] = {PLICA_SCALAR(&differing)};
+        EXPECT_OK(CALL(program, args, results));
+        REQUIRE(!differing, "%lld results differ in %s", (long long)differing, type_name(type));
+        plica_program_free(program);
+    }
+}
+END_TEST
+
 // ---- Device memory ----
 
 START_TEST(arrays_stay_on_the_device_between_calls) {
@@ -545,6 +573,10 @@ static void add_tests(Suite *suite) {
                        FORMAT("skeleton %s", plica_function_signature(plica_function_at(skeletons_on_cpu, at))->name),
                        a_skeleton, at);
     ADD_TEST(suite, float_scans_and_folds_repeat_their_bits);
+    for (Op op = 0; op < OP_COUNT; op++)
+        if (operators[op].flags & LIBRARY)
+            add_named_test(suite, FORMAT("the bits of %s", operators[op].spelling),
+                           a_maths_function_has_one_set_of_bits, (int)op);
     ADD_TEST(suite, arrays_stay_on_the_device_between_calls);
     ADD_TEST(suite, device_arrays_may_be_strided);
     ADD_TEST(suite, a_failed_call_leaves_an_overlapped_argument_whole);

@@ -91,6 +91,14 @@ START_TEST(the_routines_assemble) {
 }
 END_TEST
 
+START_TEST(a_maths_function_assembles) {
+    Jit *jit = new_jit();
+    for (Type type = PLICA_F32; type <= PLICA_F64; type++)
+        EXPECT_OK(jit_routine(jit, (Routine){(Task)(TASK_MATHS + _i), type}, &(Code){0}));
+    jit_destroy(jit);
+}
+END_TEST
+
 static void expect_refusal(const char *libdevice, const char *cause) {
     plica_program *program;
     Linked *linked;
@@ -121,6 +129,10 @@ int main(void) {
         add_named_test(suite, c.name, a_case_assembles, c_at);
     for (Type type = PLICA_BOOL; type <= PLICA_F64; type++)
         add_named_test(suite, FORMAT("a routine for %s", type_name(type)), the_routines_assemble, (int)type);
+    for (Op op = 0; op < OP_COUNT; op++)
+        if (operators[op].flags & LIBRARY)
+            add_named_test(suite, FORMAT("a routine for %s", operators[op].spelling), a_maths_function_assembles,
+                           (int)op);
     ADD_TEST(suite, an_unusable_libdevice_is_named);
     return run_named_tests(suite);
 }
