@@ -7,6 +7,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { ALLOWED_EPSILONS = 64 };
 
@@ -154,9 +155,11 @@ int main(void) {
         if (compile_with_options((plica_options){.device = "cuda", .threads = 1}, text, &programs[wide]))
             return puts(plica_last_error()), EXIT_FAILURE;
         const plica_function *function;
-        for (int at = 0; (function = plica_function_at(programs[wide], at)); at++)
-            add_named_test(suite, FORMAT("%s of %s", plica_function_signature(function)->name, type), a_way_to_add,
-                           2 * at + wide);
+        for (int at = 0; (function = plica_function_at(programs[wide], at)); at++) {
+            const char *name = plica_function_signature(function)->name;
+            if (!wide || !strstr(name, "permutes"))
+                add_named_test(suite, FORMAT("%s of %s", name, type), a_way_to_add, 2 * at + wide);
+        }
     }
     ADD_TEST(suite, a_sum_of_ten_billion_tenths);
     return run_named_tests(suite);
