@@ -10,8 +10,8 @@
 //     plica_status status = plica_call(plica_find(program, "dot"), args, 2, &result, 1);
 //     plica_program_free(program);
 //
-// Everything stays usable after an error. The library prints only under PLICA_TRACE, and never exits or aborts, except
-// that LLVM ends the process if malloc() fails while a kernel is being compiled.
+// Everything stays usable after an error. The library prints only under PLICA_TRACE, and never exits or aborts. It
+// enters LLVM, which would, only with memory in reserve.
 #ifndef PLICA_H
 #define PLICA_H
 
