@@ -40,13 +40,6 @@ Partial fold_stripes(Splitter *s, const Node *fold, Partial stripes) {
 // ---- Permutes in a stream ----
 // Each stripe has a flattened target of its own, with a first field that says which places have had an update.
 
-static Value *product_of(Builder *b, Values sizes) {
-    Value *product = ir_index(b, 1);
-    EACH (size, sizes)
-        product = ir_binary(b, OP_MUL, product, size);
-    return product;
-}
-
 static Values targets_of(Splitter *s, const Node *permute) {
     return copies_of(&s->r, permute_targets(permute));
 }
@@ -57,7 +50,7 @@ Values empty_stripes(Splitter *s, const Node *permute) {
     PUSH(b->arena, fields, ir_bool(b, false));
     EACH (target, targets)
         PUSH(b->arena, fields, zero_like(s, target));
-    Value *stripes = product_of(b, outer_sizes(s)), *places = product_of(b, targets.items[0]->shape);
+    Value *stripes = ir_product(b, outer_sizes(s)), *places = ir_product(b, targets.items[0]->shape);
     return filled(s, fields, VALUES(stripes, places));
 }
 

@@ -1,4 +1,4 @@
-// What the primitives share: shapes, indices, and kernels that store an element at every index.
+// What the primitives share: shapes, indices and elements.
 #include "lib/elaborate/elaborator.h"
 
 // ---- Lists ----
@@ -51,8 +51,7 @@ Value *all_nonempty(Elaborator *e, Values sizes) {
     return nonempty;
 }
 
-// `format` has three %s: the subject, then the two shapes.
-static void check_shapes(Elaborator *e, Values a, Values b, const char *subject, const char *format) {
+void check_shapes(Elaborator *e, Values a, Values b, const char *subject, const char *format) {
     if (values_equal(a, b))
         return;
     const char *sizes = shape_format(e, a.count);
@@ -98,7 +97,7 @@ Value *count_fits(Elaborator *e, Values sizes) {
     return ir_binary(e->b, OP_LT, count, bound);
 }
 
-static void check_element_count(Elaborator *e, Values sizes) {
+void check_element_count(Elaborator *e, Values sizes) {
     const char *format = phrase(e, "the shape %s has too many elements", shape_format(e, sizes.count));
     ir_check(e->b, count_fits(e, sizes), (Fault){PLICA_ERROR_MEMORY, format}, sizes);
 }
@@ -167,65 +166,4 @@ void require_storable(Elaborator *e, Object *object) {
                is_tuple(object) ? "a tuple in an array holds only scalars; zip arrays of one shape"
                                 : window_hint(object),
                "an array cannot hold %s", describe(e, object));
-}
-
-static Object *end_with_store(Elaborator *e, Node *kernel, Object *element, Values inner_sizes, Traits traits) {
-    Values stored = ir_store(e->b, values_of(e, element), inner_sizes, traits);
-    ir_end_kernel(e->b, kernel);
-    return rebuild_elements(e, element, stored);
-}
-
-Object *store_elements(Elaborator *e, Node *kernel, Object *element, Traits traits) {
-    return end_with_store(e, kernel, element, NO_VALUES, traits);
-}
-
-// ---- Elements that are arrays ----
-
-static bool any_within(Values values, const Region *region) {
-    EACH (value, values)
-        if (is_within(value, region))
-            return true;
-    return false;
-}
-
-static Values zeros(Elaborator *e, int count) {
-    Values values = {0};
-    while (values.count < count)
-        PUSH(e->arena, values, ir_index(e->b, 0));
-    return values;
-}
-
-// The shape of the first element, or zeros if there is none. Only what that shape needs survives optimisation.
-static Values probe_shape(Elaborator *e, Values sizes, ElementRule *rule, const void *state) {
-    Node *branch = ir_begin_if(e->b, all_nonempty(e, sizes));
-    Values shape = shape_of(rule(e, zeros(e, sizes.count), state));
-    return ir_end_if(e->b, branch, shape, zeros(e, shape.count));
-}
-
-// Sizes for the elements of `kernel`, made outside it. A size that left the body has left its checks behind, and may be
-// negative; those checks then fail, unless there are no elements.
-static Values inner_sizes_of(Elaborator *e, const Node *kernel, Values shape, ElementRule *rule, const void *state) {
-    ir_resume(e->b, kernel->parent);
-    Values probed = any_within(shape, kernel->body) ? probe_shape(e, kernel_sizes(kernel), rule, state) : shape;
-    Values inner = {0};
-    EACH (size, shape) {
-        Value *outside = is_within(size, kernel->body) ? probed.items[size_at] : size;
-        PUSH(e->arena, inner, ir_binary(e->b, OP_MAX, outside, ir_index(e->b, 0)));
-    }
-    check_element_count(e, values_join(e->arena, kernel_sizes(kernel), inner));
-    ir_resume(e->b, kernel->body);
-    if (any_within(shape, kernel->body))
-        check_shapes(e, inner, shape, e->callee, "`%s` needs elements of one shape, not %s and %s");
-    return inner;
-}
-
-Object *tabulate(Elaborator *e, Values sizes, ElementRule *rule, const void *state) {
-    if (!sizes.count)
-        return rule(e, NO_VALUES, state);
-    Node *kernel = ir_begin_kernel(e->b, sizes, NULL);
-    Object *element = rule(e, kernel_index(kernel), state);
-    require_storable(e, element);
-    require_rank_limit(e, sizes.count + rank_of(element));
-    Values inner = is_array(element) ? inner_sizes_of(e, kernel, shape_of(element), rule, state) : NO_VALUES;
-    return end_with_store(e, kernel, element, inner, (Traits){0});
 }

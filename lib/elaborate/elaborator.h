@@ -152,6 +152,12 @@ Value *shapes_equal(Elaborator *e, Values a, Values b);
 Value *all_nonempty(Elaborator *e, Values sizes);
 Value *count_fits(Elaborator *e, Values sizes);
 
+// A SHAPE error at run time unless `a` is `b`. `format` has three %s: the subject, then the two shapes.
+void check_shapes(Elaborator *e, Values a, Values b, const char *subject, const char *format);
+
+// A MEMORY error at run time unless count_fits().
+void check_element_count(Elaborator *e, Values sizes);
+
 // `array` has this shape: its rank is checked now and its sizes at run time.
 void require_shape(Elaborator *e, const Object *array, Values shape, const char *what);
 
@@ -175,6 +181,8 @@ void check_new_shape(Elaborator *e, Values sizes);
 // Unchecked. A scalar is its own element at every index.
 Object *read_element(Elaborator *e, Object *array, Values index);
 Objects read_elements(Elaborator *e, Objects arrays, Values index);
+
+// ---- tabulate.c ----
 
 // Ends a kernel by storing `element` at each index.
 Object *store_elements(Elaborator *e, Node *kernel, Object *element, Traits traits);

@@ -72,13 +72,6 @@ static Values shape_argument(Elaborator *e, Call call) {
     return shape_of(require_array(e, call.arguments[0]));
 }
 
-static Value *element_count(Elaborator *e, Values sizes) {
-    Value *count = ir_index(e->b, 1);
-    EACH (size, sizes)
-        count = ir_binary(e->b, OP_MUL, count, size);
-    return count;
-}
-
 static Object *run_shape(Elaborator *e, Call call) {
     return index_object(e, shape_argument(e, call));
 }
@@ -88,7 +81,7 @@ static Object *run_len(Elaborator *e, Call call) {
 }
 
 static Object *run_size(Elaborator *e, Call call) {
-    return typed(e, element_count(e, shape_argument(e, call)));
+    return typed(e, ir_product(e->b, shape_argument(e, call)));
 }
 
 static Object *run_rank(Elaborator *e, Call call) {
@@ -154,7 +147,7 @@ static void check_reshape(Elaborator *e, Values from, Values to) {
     require_rank_limit(e, to.count);
     const char *format =
         phrase(e, "cannot turn shape %s into %s", shape_format(e, from.count), shape_format(e, to.count));
-    Value *holds = ir_binary(e->b, OP_EQ, element_count(e, from), element_count(e, to));
+    Value *holds = ir_binary(e->b, OP_EQ, ir_product(e->b, from), ir_product(e->b, to));
     EACH (size, to)
         holds = ir_binary(e->b, OP_AND, holds, ir_binary(e->b, OP_GE, size, ir_index(e->b, 0)));
     check_argument(e, ir_binary(e->b, OP_AND, holds, count_fits(e, to)), format, values_join(e->arena, from, to));

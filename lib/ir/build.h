@@ -51,6 +51,9 @@ Value *ir_select(Builder *b, Value *condition, Value *yes, Value *no);
 Value *ir_cast(Builder *b, Type type, Value *x);
 Value *ir_bitcast(Builder *b, Type type, Value *x);
 
+// The number of elements in an array of these sizes.
+Value *ir_product(Builder *b, Values sizes);
+
 // From an index to its row-major position among `sizes`, and back.
 Value *ir_flatten_index(Builder *b, Values index, Values sizes);
 Values ir_unflatten_index(Builder *b, Value *position, Values sizes);

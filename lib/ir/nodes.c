@@ -240,6 +240,13 @@ Value *ir_bitcast(Builder *b, Type type, Value *x) {
     return ir_operation(b, OP_BITCAST, type, VALUES(x));
 }
 
+Value *ir_product(Builder *b, Values sizes) {
+    Value *product = ir_index(b, 1);
+    EACH (size, sizes)
+        product = ir_binary(b, OP_MUL, product, size);
+    return product;
+}
+
 Value *ir_flatten_index(Builder *b, Values index, Values sizes) {
     Value *position = ir_index(b, 0);
     EACH (coordinate, index)

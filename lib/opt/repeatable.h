@@ -9,4 +9,11 @@
 // duplicates.
 bool is_repeatable(const Node *node);
 
+// Whether the same holds for all the work in `kernel` that `values` depend on.
+bool are_repeatable(Arena *arena, const Function *function, Values values, const Node *kernel);
+
+// A size that is the same on every way through the branches and loops before it does not depend on their work. This
+// gives that size, or else `value` itself.
+Value *sole_origin(Arena *arena, Value *value);
+
 #endif

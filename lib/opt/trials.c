@@ -38,13 +38,6 @@ static Value *with(Builder *b, Op op, Value *x, int64_t y) {
     return ir_binary(b, op, x, ir_index(b, y));
 }
 
-static Value *product_of(Builder *b, Values sizes) {
-    Value *product = ir_index(b, 1);
-    EACH (size, sizes)
-        product = ir_binary(b, OP_MUL, product, size);
-    return product;
-}
-
 static Values choose(Builder *b, Value *condition, Values yes, Values no) {
     Values chosen = {0};
     EACH (value, yes)
@@ -161,7 +154,7 @@ static Value *search_stride(Trier *t) {
     int axis = counters.count;
     while (axis > 0 && values_find(permute_index(t->sink), counters.items[axis - 1]) >= 0)
         axis--;
-    return product_of(&t->r.b, values_from(t->sizes, axis));
+    return ir_product(&t->r.b, values_from(t->sizes, axis));
 }
 
 // The state of the search for two updates of one place. While only one is found, it is both of them.
@@ -213,7 +206,7 @@ static void try_updates(Trier *t, Value *position) {
     Values targets = copies_of(&t->r, permute_targets(t->sink)), held = {0};
     bool can_fail = !is_pure(weigh_region(t->sink->body));
     Search s = search_from(t, can_fail ? ir_index(b, 0) : position);
-    Value *must_meet = ir_binary(b, OP_GT, t->elements, product_of(b, targets.items[0]->shape));
+    Value *must_meet = ir_binary(b, OP_GT, t->elements, ir_product(b, targets.items[0]->shape));
     Value *one_will_do = ir_binary(b, OP_AND, must_meet, ir_bool(b, !can_fail));
     Value *needed = ir_select(b, one_will_do, ir_index(b, 1), ir_index(b, 2));
     Node *branch = ir_begin_if(b, ir_binary(b, OP_GE, s.found, needed));
@@ -272,7 +265,7 @@ static void try_sink(Trier *t, const Node *sink) {
     Weight weight = weigh_region(sink->parent), own = weigh_region(sink->body);
     t->sink = sink;
     t->sizes = copies_of(&t->r, kernel_sizes(sink->parent->owner));
-    t->elements = product_of(b, t->sizes);
+    t->elements = ir_product(b, t->sizes);
     t->is_heavy = weight.kernels + weight.loops > own.kernels + own.loops;
     Node *branch = enclosing_kernel(b->region) ? ir_begin_if(b, is_sampled(b)) : NULL;
     run_trials(t);

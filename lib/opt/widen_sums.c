@@ -180,13 +180,6 @@ static bool has_new_targets(const Node *permute) {
     return true;
 }
 
-static Value *element_count(Builder *b, Values sizes) {
-    Value *count = ir_index(b, 1);
-    EACH (size, sizes)
-        count = ir_binary(b, OP_MUL, count, size);
-    return count;
-}
-
 static Values kernel_results(Arena *arena, const Node *kernel) {
     Values results = {0};
     EACH (node, kernel->body->nodes)
@@ -204,8 +197,8 @@ static bool widen_node(Rewriter *r, const Node *node) {
         widen_every_place(r, permute);
         return true;
     }
-    Value *places = element_count(b, copy_of(r, permute_targets(permute).items[0])->shape);
-    Value *updates = element_count(b, copies_of(r, kernel_sizes(node)));
+    Value *places = ir_product(b, copy_of(r, permute_targets(permute).items[0])->shape);
+    Value *updates = ir_product(b, copies_of(r, kernel_sizes(node)));
     Value *few = ir_binary(b, OP_LT, updates, ir_binary(b, OP_DIV, places, ir_index(b, PLACES_PER_UPDATE)));
     Values results = kernel_results(b->arena, node);
     Node *branch = ir_begin_if(b, few);
