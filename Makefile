@@ -87,4 +87,4 @@ say = $(if $(V),,@printf '%-8s %s\n' $1 $2;)
 # $(call path_from,FOLDER,TO)
 path_from = $(shell realpath -ms --relative-to='$1' '$2')
 
--include $(foreach folder,lib jit runtime cli bindings examples bench tests,$(wildcard $(BUILD)/$(folder)/*.d $(BUILD)/$(folder)/*/*.d))
+-include $(foreach folder,lib jit runtime cli bindings examples bench tests,$(wildcard $(BUILD)/$(folder)/*.d $(BUILD)/$(folder)/*/*.d $(BUILD)/$(folder)/*/*/*.d))

@@ -2,7 +2,7 @@
 #ifndef PLICA_JIT_JIT_H
 #define PLICA_JIT_JIT_H
 
-#include "lib/opt/grid.h"
+#include "lib/plan/grid.h"
 
 // A code generator and a linker, both started on first use. Any number of threads may share one.
 typedef struct Jit Jit;

@@ -2,7 +2,7 @@
 #ifndef PLICA_JIT_KEY_H
 #define PLICA_JIT_KEY_H
 
-#include "lib/opt/launch.h"
+#include "lib/plan/frame.h"
 
 // 128 bits of BLAKE3.
 typedef struct Key {

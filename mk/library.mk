@@ -3,7 +3,7 @@
 VERSION := $(shell sed -n 's/.*define PLICA_VERSION "\(.*\)"/\1/p' include/plica.h)
 SONAME = libplica.so.$(firstword $(subst ., ,$(VERSION)))
 
-LIBRARY_SOURCES = $(wildcard lib/*/*.c jit/*.c jit/*/*.c runtime/*.c runtime/*/*.c)
+LIBRARY_SOURCES = $(wildcard lib/*/*.c jit/*.c jit/*/*.c jit/*/*/*.c runtime/*.c runtime/*/*.c)
 LIBRARY_OBJECTS = $(LIBRARY_SOURCES:%.c=$(BUILD)/%.o)
 
 $(BUILD)/jit/%.o: PROJECT_FLAGS += $(LLVM_FLAGS)

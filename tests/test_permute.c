@@ -1,5 +1,5 @@
 // Every strategy for permutes, forced, while several threads update the same few places.
-#include "lib/opt/tray.h"
+#include "lib/base/tray.h"
 #include "tests/support/calling.h"
 #include "tests/support/inspection.h"
 

@@ -5,7 +5,7 @@
 #ifndef PLICA_EMIT_EMITTER_H
 #define PLICA_EMIT_EMITTER_H
 
-#include "lib/opt/launch.h"
+#include "lib/plan/frame.h"
 
 #include <llvm-c/Core.h>
 

@@ -3,7 +3,7 @@
 #define PLICA_GPU_GPU_H
 
 #include "jit/emit/emitter.h"
-#include "lib/opt/grid.h"
+#include "lib/plan/grid.h"
 
 // Both add to `module` a function for each phase, under that phase's name, and return the phases as bits.
 unsigned emit_gpu_kernel(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, const Plan *plan,

@@ -1,4 +1,4 @@
-// A march is one team's way along the rows of one kernel; lib/opt/grid.h describes items, steps and runs.
+// A march is one team's way along the rows of one kernel; lib/plan/grid.h describes items, steps and runs.
 //
 // Either the outermost kernel has the team, or else it has one element at a time and the kernels directly inside it
 // do. Any other kernel runs on one thread, as the CPU's sweep without lanes.

@@ -2,9 +2,9 @@
 // that no failure jumps over the caller's frames.
 #include "lib/api/program.h"
 
+#include "lib/api/draft.h"
 #include "lib/base/reserve.h"
 #include "lib/elaborate/elaborate.h"
-#include "lib/syntax/draft.h"
 #include "runtime/float_mode.h"
 
 #include <stdlib.h>

@@ -4,8 +4,8 @@
 #include "lib/base/reserve.h"
 #include "lib/base/setting.h"
 #include "lib/base/stack.h"
+#include "runtime/call/trace.h"
 #include "runtime/cuda/device.h"
-#include "runtime/exec/trace.h"
 #include "runtime/sched/cores.h"
 
 #include <stdlib.h>

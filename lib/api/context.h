@@ -1,7 +1,7 @@
 #ifndef PLICA_API_CONTEXT_H
 #define PLICA_API_CONTEXT_H
 
-#include "runtime/exec/exec.h"
+#include "runtime/call/executable.h"
 
 struct plica_context {
     atomic_int holders; // its creator and its programs, on any thread

@@ -2,7 +2,7 @@
 // host's.
 #include "lib/api/program.h"
 
-#include "runtime/exec/future.h"
+#include "runtime/call/future.h"
 #include "runtime/float_mode.h"
 
 #include <stdlib.h>

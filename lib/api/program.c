@@ -2,8 +2,8 @@
 #include "lib/api/program.h"
 
 #include "lib/base/reserve.h"
+#include "lib/elaborate/translate.h"
 #include "lib/opt/passes.h"
-#include "lib/syntax/syntax.h"
 #include "runtime/float_mode.h"
 
 #include <errno.h>

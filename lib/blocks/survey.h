@@ -5,7 +5,7 @@
 #ifndef PLICA_BLOCKS_SURVEY_H
 #define PLICA_BLOCKS_SURVEY_H
 
-#include "lib/opt/plan.h"
+#include "lib/plan/plan.h"
 #include "plica_blocks.h"
 
 // What a sink or a scan needs from other blocks.

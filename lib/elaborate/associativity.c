@@ -6,9 +6,9 @@
 // -7. A counterexample that may be of that kind refuses nothing, and leaves the verdict to the real elements.
 #include "lib/elaborate/elaborator.h"
 
+#include "lib/analysis/measure.h"
 #include "lib/elaborate/interpret.h"
 #include "lib/opt/groupings.h"
-#include "lib/opt/measure.h"
 
 #include <float.h>
 #include <math.h>

@@ -52,8 +52,8 @@
 
 #include "lib/base/error.h"
 #include "lib/base/list.h"
-#include "lib/ir/scalar.h"
 #include "lib/maths/maths.h"
+#include "lib/scalar/scalar.h"
 
 #include <stdio.h>
 

@@ -3,7 +3,7 @@
 #ifndef PLICA_MATHS_FORMULA_H
 #define PLICA_MATHS_FORMULA_H
 
-#include "lib/ir/scalar.h"
+#include "lib/scalar/scalar.h"
 
 // A scalar that is known now, or else a back end's handle for one, in any number of lanes.
 typedef struct Quantity {

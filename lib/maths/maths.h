@@ -3,7 +3,7 @@
 #ifndef PLICA_MATHS_MATHS_H
 #define PLICA_MATHS_MATHS_H
 
-#include "lib/ir/scalar.h"
+#include "lib/scalar/scalar.h"
 
 typedef struct Maths Maths;
 

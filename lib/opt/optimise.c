@@ -1,6 +1,6 @@
 #include "lib/opt/passes.h"
 
-#include "lib/opt/measure.h"
+#include "lib/analysis/measure.h"
 
 typedef Function *Pass(Arena *arena, Function *function);
 

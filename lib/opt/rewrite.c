@@ -1,7 +1,7 @@
 #include "lib/opt/rewrite.h"
 
-#include "lib/opt/measure.h"
-#include "lib/opt/network.h"
+#include "lib/analysis/measure.h"
+#include "lib/opt/sorting_network.h"
 
 // Enough for a 5 x 5 window with fills, or the rounds of a hash.
 enum { MOST_UNROLLED_NODES = 400, FEW_TRIPS = 8 };

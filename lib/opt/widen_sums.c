@@ -9,8 +9,8 @@
 //     result = scatter(target, index, f32(wide[index]))
 #include "lib/opt/passes.h"
 
+#include "lib/analysis/measure.h"
 #include "lib/base/numbers.h"
-#include "lib/opt/measure.h"
 #include "lib/opt/rewrite.h"
 
 enum {

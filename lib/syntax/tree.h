@@ -39,7 +39,7 @@
 #ifndef PLICA_SYNTAX_TREE_H
 #define PLICA_SYNTAX_TREE_H
 
-#include "lib/ir/scalar.h"
+#include "lib/scalar/scalar.h"
 #include "lib/syntax/lexer.h"
 
 enum { MAX_NESTING = 256 };

@@ -2,7 +2,7 @@
 #include "runtime/cuda/attempt.h"
 
 #include "lib/base/numbers.h"
-#include "runtime/exec/trace.h"
+#include "runtime/call/trace.h"
 #include "runtime/sched/waiting.h"
 
 enum { SCRATCH_ALIGNMENT = 256, LEAST_PRIVATE_BLOCKS = 32 };

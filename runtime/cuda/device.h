@@ -4,7 +4,7 @@
 #ifndef PLICA_CUDA_DEVICE_H
 #define PLICA_CUDA_DEVICE_H
 
-#include "runtime/exec/call.h"
+#include "runtime/call/call.h"
 
 // Gives `engine` its device pool, stream, maths and JIT.
 plica_status device_start(Engine *engine, plica_options options);

@@ -2,10 +2,10 @@
 #ifndef PLICA_CUDA_SESSION_H
 #define PLICA_CUDA_SESSION_H
 
-#include "lib/opt/grid.h"
+#include "lib/plan/grid.h"
+#include "runtime/cpu/launch.h"
 #include "runtime/cuda/device.h"
 #include "runtime/cuda/driver.h"
-#include "runtime/exec/launch.h"
 
 // Host memory that kernels write.
 typedef struct Mailbox {

@@ -2,7 +2,7 @@
 // output.
 #include "runtime/sort/counted.h"
 
-#include "lib/ir/scalar.h"
+#include "lib/scalar/scalar.h"
 #include "runtime/sort/workspace.h"
 #include "runtime/tally/tally.h"
 

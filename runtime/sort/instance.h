@@ -16,7 +16,7 @@
 #endif
 
 #include "lib/base/numbers.h"
-#include "lib/ir/scalar.h"
+#include "lib/scalar/scalar.h"
 #include "runtime/sort/keys.h"
 #include "runtime/sort/network.h"
 #include "runtime/tally/tally.h"

@@ -1,7 +1,7 @@
 // Shares a sort out: whole rows to a thread where there are enough of them, and otherwise every thread on each row.
 #include "runtime/sort/sort.h"
 
-#include "lib/ir/scalar.h"
+#include "lib/scalar/scalar.h"
 #include "runtime/sort/counted.h"
 #include "runtime/sort/parts.h"
 #include "runtime/sort/split.h"

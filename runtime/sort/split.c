@@ -5,8 +5,8 @@
 // A bucket too large for one thread is written out unsorted, and becomes a stretch of its own.
 #include "runtime/sort/split.h"
 
-#include "lib/ir/scalar.h"
-#include "lib/opt/tray.h"
+#include "lib/base/tray.h"
+#include "lib/scalar/scalar.h"
 #include "runtime/sort/workspace.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "runtime/sort/stretch.h"
 
 #include "lib/base/numbers.h"
-#include "lib/ir/scalar.h"
+#include "lib/scalar/scalar.h"
 
 #include <string.h>
 

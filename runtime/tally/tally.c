@@ -2,7 +2,7 @@
 
 #include "lib/base/processor.h"
 
-#include "lib/ir/scalar.h"
+#include "lib/scalar/scalar.h"
 
 enum {
     TABLES = 4, // so that equal neighbours do not wait for each other

@@ -2,7 +2,7 @@
 #ifndef PLICA_TALLY_TALLY_H
 #define PLICA_TALLY_TALLY_H
 
-#include "lib/opt/tray.h"
+#include "lib/base/tray.h"
 
 #include <stdalign.h>
 #include <stdint.h>

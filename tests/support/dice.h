@@ -3,7 +3,7 @@
 #define PLICA_TESTS_DICE_H
 
 #include "lib/base/list.h"
-#include "lib/ir/scalar.h"
+#include "lib/scalar/scalar.h"
 
 // Starts as the seed.
 typedef struct Dice {

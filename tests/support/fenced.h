@@ -5,7 +5,7 @@
 #ifndef PLICA_TESTS_FENCED_H
 #define PLICA_TESTS_FENCED_H
 
-#include "lib/ir/scalar.h"
+#include "lib/scalar/scalar.h"
 
 typedef enum Placement {
     PACKED,         // row-major, ending at a guard page

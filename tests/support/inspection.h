@@ -2,7 +2,7 @@
 #ifndef PLICA_TESTS_INSPECTION_H
 #define PLICA_TESTS_INSPECTION_H
 
-#include "runtime/exec/launch.h"
+#include "runtime/cpu/launch.h"
 #include "tests/support/compiled.h"
 
 const Plan *plan_of(const plica_program *program);

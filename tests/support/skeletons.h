@@ -2,7 +2,7 @@
 #ifndef PLICA_TESTS_SKELETONS_H
 #define PLICA_TESTS_SKELETONS_H
 
-#include "lib/ir/scalar.h"
+#include "lib/scalar/scalar.h"
 #include "tests/support/harness.h"
 
 // The program takes two arrays of this type and rank.

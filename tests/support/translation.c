@@ -2,7 +2,7 @@
 
 #include "jit/scalar_maths.h"
 #include "lib/base/setting.h"
-#include "lib/syntax/syntax.h"
+#include "lib/elaborate/translate.h"
 #include "tests/support/harness.h"
 
 #include <string.h>

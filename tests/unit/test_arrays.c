@@ -1,5 +1,5 @@
 // Overlap and copies of strided arrays, against visiting every element.
-#include "runtime/exec/array.h"
+#include "runtime/call/array.h"
 #include "tests/support/dice.h"
 #include "tests/support/fenced.h"
 #include "tests/support/harness.h"

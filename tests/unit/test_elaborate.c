@@ -1,5 +1,5 @@
 // The forms of IR that later stages rely on, signatures, messages and limits. What programs compute is in tests/cases.
-#include "lib/syntax/syntax.h"
+#include "lib/elaborate/translate.h"
 #include "tests/support/harness.h"
 #include "tests/support/translation.h"
 

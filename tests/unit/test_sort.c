@@ -1,5 +1,5 @@
 // Compares the sorts with qsort(), on seeded inputs, with every instruction set that this processor has.
-#include "lib/ir/scalar.h"
+#include "lib/scalar/scalar.h"
 #include "runtime/sort/routines.h"
 #include "runtime/sort/sort.h"
 #include "tests/support/harness.h"

@@ -1,0 +1,294 @@
+// Permutes and scatters. The indices and values are computed in vectors, and then, unless they cannot collide:
+//
+//     for (each active lane)
+//         target[index] = combine(target[index], value);     plainly, atomically or under a lock
+//
+// Computed indices go through queue.c first.
+#include "jit/cpu/permute/permute.h"
+
+#include "lib/base/numbers.h"
+
+enum { MOST_UNROLLED_NODES = 8 };
+
+static const Term *updated(Emitter *e, Update update, const Term *old) {
+    const Region *combine = update.permute->body;
+    return combine ? emit_combine(e, combine, old, update.values, truth(e, true)) : update.values;
+}
+
+static void update_plainly(Emitter *e, Update update) {
+    Term *old = NEW_ARRAY(e->arena, Term, update.width);
+    for (int field = 0; update.permute->body && field < update.width; field++)
+        old[field] = emit_load(e, update.targets[field]);
+    const Term *values = updated(e, update, old);
+    for (int field = 0; field < update.width; field++)
+        emit_store(e, update.targets[field], values[field]);
+}
+
+// ---- Between threads ----
+
+static bool native_update(Op op, Type type, LLVMAtomicRMWBinOp *native) {
+    bool is_signed = type_in(type, SIGNED);
+    switch (type_in(type, INTEGERS) ? op : OP_COUNT) {
+    case OP_ADD: *native = LLVMAtomicRMWBinOpAdd; return true;
+    case OP_AND: *native = LLVMAtomicRMWBinOpAnd; return true;
+    case OP_OR: *native = LLVMAtomicRMWBinOpOr; return true;
+    case OP_XOR: *native = LLVMAtomicRMWBinOpXor; return true;
+    case OP_MIN: *native = is_signed ? LLVMAtomicRMWBinOpMin : LLVMAtomicRMWBinOpUMin; return true;
+    case OP_MAX: *native = is_signed ? LLVMAtomicRMWBinOpMax : LLVMAtomicRMWBinOpUMax; return true;
+    default: return false;
+    }
+}
+
+static void compare_and_swap(Emitter *e, Update update) {
+    Type type = update.values[0].type;
+    LLVMTypeRef bits = LLVMIntTypeInContext(e->context, 8 * (unsigned)type_size(type));
+    LLVMAtomicOrdering relaxed = LLVMAtomicOrderingMonotonic; // the end of the job publishes the result
+    Cycle retry = cycle_begin(e);
+    LLVMValueRef seen = LLVMBuildLoad2(e->builder, bits, update.targets[0].base, "");
+    LLVMSetOrdering(seen, relaxed);
+    Term old = uniform(type, from_memory(e, type, LLVMBuildBitCast(e->builder, seen, memory_type(e, type), "")));
+    LLVMValueRef wanted = LLVMBuildBitCast(e->builder, to_memory(e, type, updated(e, update, &old)[0].ref), bits, "");
+    LLVMValueRef outcome =
+        LLVMBuildAtomicCmpXchg(e->builder, update.targets[0].base, seen, wanted, relaxed, relaxed, false);
+    continue_if(e, unary(e, OP_NOT, uniform(PLICA_BOOL, LLVMBuildExtractValue(e->builder, outcome, 1, ""))),
+                retry.exit);
+    cycle_end(e, retry);
+}
+
+static void update_atomically(Emitter *e, Update update) {
+    const Region *combine = update.permute->body;
+    LLVMAtomicRMWBinOp native;
+    if (is_known_operator(combine) && native_update(field_operator(combine, 0), update.values[0].type, &native))
+        LLVMBuildAtomicRMW(e->builder, native, update.targets[0].base, update.values[0].ref,
+                           LLVMAtomicOrderingMonotonic, false);
+    else
+        compare_and_swap(e, update);
+}
+
+Term lock_number(Emitter *e, Address target) {
+    Term place = uniform(PLICA_I64, LLVMBuildPtrToInt(e->builder, target.base, scalar_type(e, PLICA_I64), ""));
+    return with(e, OP_AND, with(e, OP_SHR, with(e, OP_MUL, place, 0x9e3779b1), 20), LOCK_COUNT - 1);
+}
+
+// An operator that fails keeps its lock, so those who wait watch the stop flag.
+static void update_under_lock(Emitter *e, Update update) {
+    Term hash = lock_number(e, update.targets[0]);
+    LLVMValueRef locks = load_pointer(e, e->frame, offsetof(Frame, locks));
+    LLVMValueRef lock = LLVMBuildGEP2(e->builder, memory_type(e, PLICA_U8), locks, &hash.ref, 1, "");
+    Cycle wait = cycle_begin(e);
+    LLVMValueRef taken =
+        LLVMBuildAtomicRMW(e->builder, LLVMAtomicRMWBinOpXchg, lock, constant(e, PLICA_U8, (Scalar){.u = 1}).ref,
+                           LLVMAtomicOrderingAcquire, false);
+    continue_if(e, with(e, OP_NE, uniform(PLICA_U8, taken), 0), wait.exit);
+    poll_stop(e);
+    cycle_end(e, wait);
+    update_plainly(e, update);
+    LLVMSetOrdering(LLVMBuildStore(e->builder, constant(e, PLICA_U8, (Scalar){0}).ref, lock),
+                    LLVMAtomicOrderingRelease);
+}
+
+// ---- Lane by lane ----
+
+void update_one(Emitter *e, Update update, Strategy strategy) {
+    switch (strategy) {
+    case STRATEGY_ATOMIC: update_atomically(e, update); break;
+    case STRATEGY_LOCKED: update_under_lock(e, update); break;
+    default: update_plainly(e, update);
+    }
+}
+
+void emit_update(Emitter *e, const Node *permute, Address *targets, Term *values, Strategy strategy) {
+    update_one(e, (Update){permute, permute->results.count, targets, values}, strategy);
+}
+
+Update find_update(Emitter *e, const Node *permute) {
+    int width = permute->results.count;
+    Update update = {permute, width, NEW_ARRAY(e->arena, Address, width), terms_of(e, sink_values(permute))};
+    EACH (result, permute->results)
+        update.targets[result_at] = address_of(e, e->views[result->id], terms_of(e, permute_index(permute)));
+    return update;
+}
+
+Strategy strategy_of(const Sweep *s) {
+    return s->outermost ? (Strategy)s->cpu->variant[VARIANT_STRATEGY] : STRATEGY_SERIAL;
+}
+
+bool is_small_update(const Node *permute, Strategy strategy) {
+    return !shares_places(strategy) && weigh_node(permute).nodes * permute->results.count <= MOST_UNROLLED_NODES;
+}
+
+// LLVM would split the load of a vector that is only taken apart.
+static Term kept_whole(Emitter *e, Term vector) {
+    Type bits = integer_as_wide(vector.type);
+    return reinterpret(e, vector.type, binary(e, OP_OR, reinterpret(e, bits, vector), cast_term(e, bits, e->zero)));
+}
+
+// Loads bound a run of updates. So floats are taken out of a vector, and 32-bit integers are loaded in pairs.
+Term *take_apart(Emitter *e, Spilled spilled, Term first, int count) {
+    Term *each = NEW_ARRAY(e->arena, Term, count), term = spilled.term;
+    Type type = term.narrower ? term.narrower->type : term.type;
+    bool floats = term.varying && count > 1 && type_in(type, FLOATS);
+    bool pairs = term.varying && count > 1 && !floats && type_size(type) == 4;
+    LLVMValueRef start = floats || pairs ? nth_element(e, type, spilled.buffer, first.ref) : NULL;
+    e->lanes = count;
+    LLVMValueRef vector = floats ? kept_whole(e, varying(type, load_vector(e, type, start, NULL))).ref : NULL;
+    e->lanes = 1;
+    for (int at = 0; at < count; at++)
+        if (floats)
+            each[at] = uniform(type, LLVMBuildExtractElement(e->builder, vector, int32(e, at), ""));
+        else if (!pairs)
+            each[at] = lane_of(e, spilled, with(e, OP_ADD, first, at));
+        else
+            each[at] = cast_term(e, term.type,
+                                 load_half(e, type, nth_element(e, PLICA_U64, start, integer(e, at / 2).ref), at % 2));
+    return each;
+}
+
+// Updates `count` lanes from `first`. The columns are each field's offsets, and then each one's values.
+static void update_lanes(Emitter *e, Update all, Strategy strategy, const Spilled *columns, Term first, int count) {
+    Term **taken = NEW_ARRAY(e->arena, Term *, 2 * all.width);
+    for (int column = 0; column < 2 * all.width; column++)
+        taken[column] = take_apart(e, columns[column], first, count);
+    Update one = {all.permute, all.width, NEW_ARRAY(e->arena, Address, all.width),
+                  NEW_ARRAY(e->arena, Term, all.width)};
+    for (int lane = 0; lane < count; lane++) {
+        for (int field = 0; field < one.width; field++) {
+            one.targets[field] = lane_address(e, all.targets[field], taken[field][lane]);
+            one.values[field] = taken[one.width + field][lane];
+        }
+        update_one(e, one, strategy);
+    }
+}
+
+static void update_each_lane(Emitter *e, Update update, Strategy strategy) {
+    Spilled *columns = NEW_ARRAY(e->arena, Spilled, 2 * update.width);
+    for (int field = 0; field < update.width; field++) {
+        prefetch_scattered(e, update.targets[field]);
+        columns[field] = spill(e, address_offsets(e, update.targets[field]));
+        columns[update.width + field] = spill(e, update.values[field]);
+    }
+    int count = e->lanes;
+    if (count == 1 || (!e->mask && is_small_update(update.permute, strategy))) {
+        for (int first = 0; first < count; first += UNROLLED_UPDATES)
+            update_lanes(e, update, strategy, columns, integer(e, first), (int)smaller(count, UNROLLED_UPDATES));
+        e->lanes = count;
+        return;
+    }
+    LaneLoop loop = lanes_begin(e, e->mask);
+    update_lanes(e, update, strategy, columns, loop.lane, 1);
+    lanes_end(e, loop);
+}
+
+// ---- Either way ----
+
+static bool lanes_are_apart(Update update) {
+    bool contiguous = true;
+    for (int field = 0; field < update.width; field++)
+        contiguous &= is_contiguous(update.targets[field]);
+    return contiguous || update.permute->traits.distinct;
+}
+
+typedef struct Captures {
+    const Emitter *e;
+    const Region *combine;
+    bool vary;
+} Captures;
+
+static void note_varying(Captures *captures, Values values) {
+    EACH (value, values)
+        if (!is_constant(value) && !is_within(value, captures->combine))
+            captures->vary |= value->rank || !is_uniform(term_of(captures->e, value));
+}
+
+static void note_captures(const Node *node, void *captures) {
+    note_varying(captures, node->operands);
+    note_varying(captures, node->body ? node->body->yields : NO_VALUES);
+    note_varying(captures, node->otherwise ? node->otherwise->yields : NO_VALUES);
+}
+
+// Whether the operator uses what may differ between the lanes of an outer kernel. It must then run in those lanes, and
+// can, since each has a target of its own.
+static bool operator_needs_lanes(const Sweep *s, const Node *permute) {
+    if (!permute->body || s->lane_axis != NO_LANES || s->e->lanes == 1)
+        return false;
+    Captures captures = {s->e, permute->body};
+    walk_region(permute->body, note_captures, &captures);
+    note_varying(&captures, permute->body->yields);
+    return captures.vary;
+}
+
+Term kept_lanes(const Sweep *s, const Node *permute) {
+    Emitter *e = s->e;
+    Term keep = term_of(e, sink_keep(permute));
+    if (strategy_of(s) != STRATEGY_OWNED)
+        return keep;
+    const View *target = e->views[permute->results.items[0]->id];
+    Term place = integer(e, 0);
+    EACH (coordinate, permute_index(permute))
+        place = binary(e, OP_ADD, binary(e, OP_MUL, place, target->sizes[coordinate_at]), term_of(e, coordinate));
+    place = binary(e, OP_SUB, place, s->first_owned);
+    return binary(e, OP_AND, keep, binary(e, OP_INSIDE, place, s->owned_count));
+}
+
+void emit_permute(Sweep *s, const Node *permute) {
+    Emitter *e = s->e;
+    if (s->cpu->tray && s->outermost) {
+        emit_tally(s->cpu, permute);
+        return;
+    }
+    if (s->queue) {
+        enqueue(s, permute);
+        return;
+    }
+    Strategy strategy = strategy_of(s);
+    Term keep = kept_lanes(s, permute);
+    LLVMValueRef outer = e->mask;
+    e->mask = keep.varying ? mask_where(e, keep) : outer;
+    Branch any = if_begin(e, keep.varying ? any_lane(e, e->mask) : keep);
+    Update update = find_update(e, permute);
+    if (!shares_places(strategy) && (lanes_are_apart(update) || operator_needs_lanes(s, permute)))
+        update_plainly(e, update);
+    else
+        update_each_lane(e, update, strategy);
+    if_end(e, any);
+    e->mask = outer;
+}
+
+// ---- Merging private copies ----
+
+static Address packed_address(Emitter *e, const View *view, LLVMValueRef data, Term position) {
+    Address start = {data, .view = view}, address = lane_address(e, start, position);
+    address.stride = integer(e, 1).ref;
+    return address;
+}
+
+// result[i] = combine(result[i], copy[i]), for one copy and the tile's elements
+static void merge_copy(Emitter *e, const Node *permute, LLVMValueRef copies, Term begin, Term end) {
+    int width = permute->results.count, lanes = vector_bytes(e) / type_size(permute->results.items[0]->type);
+    Update update = {permute, width, NEW_ARRAY(e->arena, Address, width), NEW_ARRAY(e->arena, Term, width)};
+    Loop loop = loop_begin(e, begin, end, lanes);
+    e->mask = first_lanes(e, with(e, OP_MIN, binary(e, OP_SUB, end, loop.index), lanes), lanes);
+    e->lanes = lanes;
+    EACH (result, permute->results) {
+        const View *view = e->views[result->id];
+        LLVMValueRef copy = load_pointer(e, copies, (size_t)result_at * sizeof(void *));
+        update.targets[result_at] = packed_address(e, view, view->data, loop.index);
+        update.values[result_at] = emit_load(e, packed_address(e, view, copy, loop.index));
+    }
+    update_plainly(e, update);
+    e->lanes = 1;
+    loop_end(e, loop);
+}
+
+void emit_merge(Sweep *s, Term tile) {
+    Emitter *e = s->e;
+    const Node *permute = s->kernel->permute;
+    Term size = view_elements(e, e->views[permute->results.items[0]->id]), begin = with(e, OP_MUL, tile, MERGE_EXTENT);
+    Loop others = loop_begin(e, integer(e, 0), load_integer(e, e->frame, offsetof(Frame, copy_count)), 1);
+    LLVMValueRef all = load_pointer(e, e->frame, offsetof(Frame, copies));
+    LLVMValueRef copies = load_pointer(e, nth_element(e, PLICA_U64, all, others.index.ref), 0);
+    Branch took_part = if_begin(e, uniform(PLICA_BOOL, LLVMBuildIsNotNull(e->builder, copies, "")));
+    merge_copy(e, permute, copies, begin, binary(e, OP_MIN, size, with(e, OP_ADD, begin, MERGE_EXTENT)));
+    if_end(e, took_part);
+    loop_end(e, others);
+}

@@ -1,0 +1,74 @@
+// Which neighbouring axes of a kernel can run as one, so that short rows still fill vectors.
+//
+// To join axes k and k + 1, a launch gives axis k the size 1 and axis k + 1 their product. The code is the same, and
+// it is right if the two indices only ever address neighbouring axes of an array, or make a row-major position.
+#include "lib/plan/plan.h"
+
+typedef struct Joining {
+    const Node *kernel;
+    unsigned joinable;
+} Joining;
+
+static int own_axis(const Node *kernel, const Value *value) {
+    return !value->node && value->region == kernel->body ? value->position : -1;
+}
+
+// The axis whose index `value` is, or whose index is the last in the position that `value` is; or -1.
+static int last_axis(const Node *kernel, const Value *value) {
+    if (!made_by(value, OP_LINEAR))
+        return own_axis(kernel, value);
+    int axis = own_axis(kernel, operand(value->node, 2));
+    return axis >= 0 && operand(value->node, 1) == operand(kernel, axis) ? axis : -1;
+}
+
+// `before` is what precedes `value` in an index or a position, or NULL.
+static void note_before(Joining *j, const Value *before, const Value *value) {
+    int axis = own_axis(j->kernel, value);
+    if (axis > 0 && (!before || last_axis(j->kernel, before) != axis - 1))
+        j->joinable &= ~(1U << (axis - 1));
+}
+
+static void note_use(Joining *j, const Value *before, const Value *value, const Value *after) {
+    int axis = last_axis(j->kernel, value);
+    if (axis >= 0 && (!after || own_axis(j->kernel, after) != axis + 1))
+        j->joinable &= ~(1U << axis);
+    note_before(j, before, value);
+}
+
+static void note_plain_uses(Joining *j, Values values) {
+    EACH (value, values)
+        note_use(j, NULL, value, NULL);
+}
+
+// A launch checks the strides of arguments, but cannot see those of local arrays.
+static void note_index(Joining *j, const Value *array, Values index) {
+    EACH (coordinate, index) {
+        bool plain = is_within(array, j->kernel->body) || coordinate->node;
+        const Value *before = plain || !coordinate_at ? NULL : index.items[coordinate_at - 1];
+        const Value *after = plain || coordinate_at == index.count - 1 ? NULL : index.items[coordinate_at + 1];
+        note_use(j, before, coordinate, after);
+    }
+}
+
+static void note_uses(const Node *node, void *state) {
+    Joining *j = state;
+    Values index = node->op == OP_READ ? read_index(node) : node->op == OP_PERMUTE ? permute_index(node) : NO_VALUES;
+    if (node->op == OP_LINEAR && last_axis(j->kernel, node->results.items[0]) >= 0) {
+        note_use(j, NULL, operand(node, 0), operand(node, 2));
+        note_before(j, operand(node, 0), operand(node, 2));
+        return;
+    }
+    if (index.count)
+        note_index(j, node->op == OP_READ ? operand(node, 0) : node->results.items[0], index);
+    note_plain_uses(j, values_slice(node->operands, 0, node->operands.count - index.count));
+    note_plain_uses(j, node->body ? node->body->yields : NO_VALUES);
+    note_plain_uses(j, node->otherwise ? node->otherwise->yields : NO_VALUES);
+}
+
+unsigned joinable_axes(const Node *kernel) {
+    int pairs = kernel_sizes(kernel).count - 1 - works_by_rows(sinks_of(kernel));
+    Joining j = {kernel, pairs > 0 ? (1U << pairs) - 1 : 0};
+    if (j.joinable)
+        walk_region(kernel->body, note_uses, &j);
+    return j.joinable;
+}

@@ -1,0 +1,21 @@
+// When each array dies. Memory is released then, and a step that is an array's last use may take its memory over.
+//
+// A region owns the arrays that it makes and its state; a branch also owns those whose last use is its IF.
+#ifndef PLICA_ANALYSIS_LIFETIME_H
+#define PLICA_ANALYSIS_LIFETIME_H
+
+#include "lib/ir/ir.h"
+
+typedef struct Lifetime {
+    Values dying;     // the arrays of the node's region that nothing uses after it
+    Values taken;     // those of its PERMUTE targets or initial state that it names nowhere else
+    Values unused[2]; // what its `body` and `otherwise` own from the start and never use
+} Lifetime;
+
+// By node.
+Lifetime *find_lifetimes(Arena *arena, const Function *function);
+
+// Whether `region` owns `array`.
+bool owns(const Lifetime *lifetimes, const Region *region, const Value *array);
+
+#endif

@@ -1,0 +1,70 @@
+// Inside a kernel nothing counts references, so memory changes hands by rules that hold at compile time: an update or
+// a loop takes over an array only at its last use, and a region yields only what it owns. This pass copies the rest.
+#include "lib/opt/passes.h"
+
+#include "lib/analysis/lifetime.h"
+#include "lib/analysis/measure.h"
+#include "lib/opt/rewrite.h"
+
+typedef struct Separator {
+    Rewriter r;
+    const Lifetime *lifetimes;
+} Separator;
+
+static Value *duplicate(Builder *b, Value *array, Values sizes) {
+    Node *kernel = ir_begin_kernel(b, sizes, NULL);
+    Values copy = ir_store(b, VALUES(ir_read(b, array, kernel->body->parameters)), NO_VALUES, (Traits){.kept = true});
+    ir_end_kernel(b, kernel);
+    return copy.items[0];
+}
+
+// Whether the STORE that makes `array` can write it straight into the outer STORE's result.
+static bool is_made_for(const Value *array, const Node *store) {
+    return made_by(array, OP_STORE) && array->region == store->parent &&
+           values_equal(array->shape, store_inner_sizes(store)) && count_uses(store->parent->owner, array) == 1;
+}
+
+static bool is_taken(const Separator *s, const Node *node, const Value *array) {
+    return values_find(s->lifetimes[node->id].taken, array) >= 0;
+}
+
+static bool needs_copy(const Separator *s, const Node *node, const Value *array) {
+    switch (node->op) {
+    case OP_STORE: return !is_made_for(array, node);
+    case OP_PERMUTE: return enclosing_kernel(node->parent->parent) && !is_taken(s, node->parent->owner, array);
+    case OP_SORT:
+    case OP_ARGSORT: return !enclosing_kernel(array->region); // an argument may not be packed
+    default: return is_loop(node) && !is_taken(s, node, array);
+    }
+}
+
+static bool separate_node(Rewriter *r, const Node *node) {
+    if (!enclosing_kernel(node->parent))
+        return false;
+    Values operands = copies_of(r, node->operands);
+    Region *region = r->b.region;
+    ir_resume(&r->b, node->op == OP_PERMUTE ? region->parent : region);
+    EACH (value, operands)
+        if (value->rank && needs_copy((Separator *)r, node, operand(node, value_at)))
+            operands.items[value_at] = duplicate(
+                &r->b, value, node->op == OP_STORE ? values_from(operands, node->results.count) : value->shape);
+    ir_resume(&r->b, region);
+    copy_node_with(r, node, operands);
+    return true;
+}
+
+// An argument that is a result too has to be copied in any case, and a kernel does that fastest.
+static void separate_yields(Rewriter *r, const Region *region, Values yields) {
+    if (region->owner && !enclosing_kernel(region))
+        return;
+    EACH (value, region->yields)
+        if (value->rank && (!owns(((Separator *)r)->lifetimes, region, value) ||
+                            values_find(region->yields, value) != value_at || (!region->owner && !value->node)))
+            yields.items[value_at] = duplicate(&r->b, yields.items[value_at], yields.items[value_at]->shape);
+}
+
+Function *separate_local_arrays(Arena *arena, Function *function) {
+    Separator s = {.lifetimes = find_lifetimes(arena, function)};
+    s.r = (Rewriter){.hook = separate_node, .yield_hook = separate_yields, .faithful = true};
+    return rewrite(&s.r, arena, function);
+}

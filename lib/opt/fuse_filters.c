@@ -1,0 +1,149 @@
+// A filter whose elements are only counted, folded, mapped or filtered again is never made:
+//
+//     sum(f(filter(a, p)))      ->      sum(where(p(a), f(a), 0))
+//     f(filter(a, p))           ->      compact(f(a), p(a))
+#include "lib/opt/passes.h"
+
+#include "lib/analysis/measure.h"
+#include "lib/opt/rewrite.h"
+
+// The filter's work is repeated for each reader, and the reader's is done for the dropped elements too.
+// A filter may keep very few, so a reader that makes an array has less to spare than a fold, which saves one.
+enum { MOST_COST = 60, MOST_MAP_COST = 12 };
+
+typedef struct Sifter {
+    Rewriter r;
+    bool *needed; // by COMPACT: something uses its arrays in another way
+} Sifter;
+
+static bool is_light(const Node *kernel) {
+    Weight weight = weigh_region(kernel->body);
+    return weight.cost <= MOST_COST && !weight.loops && !weight.kernels && !weight.calls;
+}
+
+static bool is_light_reader(const Node *kernel) {
+    Sinks sinks = sinks_of(kernel);
+    return is_light(kernel) && !sinks.kept && !sinks.stores_arrays &&
+           (sinks.folds_whole || weigh_node(kernel).cost <= MOST_MAP_COST);
+}
+
+// The COMPACT that makes `array`, if its kernel does nothing else.
+static const Node *filter_of(const Value *array) {
+    if (!made_by(array, OP_COMPACT))
+        return NULL;
+    const Node *kernel = array->node->parent->owner;
+    Sinks sinks = sinks_of(kernel);
+    return sinks.count == array->node->results.count && !sinks.scans && is_light(kernel) ? array->node : NULL;
+}
+
+static bool can_sift(const Node *node, const Node *filter, const Value *index) {
+    if (node->op == OP_READ)
+        return operand(node, 0)->node == filter && operand(node, 1) == index;
+    bool folds = node->op == OP_FOLD && node->traits.whole && is_known_operator(node->body);
+    bool keeps = node->op == OP_COMPACT || (node->op == OP_STORE && !sinks_of(node->parent->owner).folds_whole);
+    return (folds || keeps || is_scalar_op(node->op)) && values_find(node->operands, index) < 0;
+}
+
+// Such a filter is itself rewritten in this round, and its readers wait for the next.
+static bool made_by_sifting(const Node *kernel) {
+    return made_by(operand(kernel, 0), OP_DIM) && made_by(operand(operand(kernel, 0)->node, 0), OP_COMPACT);
+}
+
+// The COMPACT whose elements `kernel` could take where they stand, or NULL.
+static const Node *sifted_filter(const Node *kernel) {
+    if (!kernel || kernel->op != OP_KERNEL || kernel->operands.count != 1 || !made_by(operand(kernel, 0), OP_DIM))
+        return NULL;
+    const Node *filter = filter_of(operand(operand(kernel, 0)->node, 0));
+    if (!filter || filter->parent->parent != kernel->parent || !is_light_reader(kernel) ||
+        made_by_sifting(filter->parent->owner))
+        return NULL;
+    EACH (node, kernel->body->nodes)
+        if (!can_sift(node, filter, kernel->body->parameters.items[0]))
+            return NULL;
+    return filter;
+}
+
+static void note_needed(const Sifter *s, Values values) {
+    EACH (value, values)
+        if (made_by(value, OP_COMPACT))
+            s->needed[value->node->id] = true;
+}
+
+static void note_uses(const Node *node, void *state) {
+    bool sifts = node->op == OP_READ && made_by(operand(node, 0), OP_COMPACT) && sifted_filter(node->parent->owner);
+    note_needed(state, node->op == OP_DIM || sifts ? NO_VALUES : node->operands);
+    note_needed(state, node->body ? node->body->yields : NO_VALUES);
+    note_needed(state, node->otherwise ? node->otherwise->yields : NO_VALUES);
+}
+
+// ---- The rewrite ----
+
+// Begins a kernel with all that the filter's own does before it compacts.
+static Node *begin_sifting(Rewriter *r, const Node *filter) {
+    Node *kernel = ir_begin_kernel(&r->b, copies_of(r, kernel_sizes(filter->parent->owner)), NULL);
+    set_copies(r, filter->parent->parameters, kernel->body->parameters);
+    EACH (node, filter->parent->nodes)
+        if (node != filter)
+            rewrite_node(r, node);
+    return kernel;
+}
+
+static Value *count_kept(Rewriter *r, const Node *filter) {
+    Builder *b = &r->b;
+    Values zero = VALUES(ir_index(b, 0));
+    Region *add = ir_begin_operator(b, zero);
+    ir_end_operator(b, add, VALUES(ir_apply(b, OP_ADD, add->parameters)));
+    Node *kernel = begin_sifting(r, filter);
+    Value *kept = ir_cast(b, PLICA_I64, copy_of(r, sink_keep(filter)));
+    Value *count = ir_fold(b, VALUES(kept), zero, add, (Traits){.whole = true}).items[0];
+    ir_end_kernel(b, kernel);
+    return count;
+}
+
+static void fold_kept(Rewriter *r, const Node *fold, Value *keep) {
+    Values operands = copies_of(r, fold->operands);
+    EACH (field, fold->results) {
+        Value *identity =
+            ir_constant(&r->b, field->type, scalar_identity(field_operator(fold->body, field_at), field->type));
+        operands.items[field_at] = ir_select(&r->b, keep, operands.items[field_at], identity);
+    }
+    copy_node_with(r, fold, operands);
+}
+
+static void compact_kept(Rewriter *r, const Node *sink, Value *keep) {
+    keep = sink->op == OP_COMPACT ? ir_binary(&r->b, OP_AND, keep, copy_of(r, sink_keep(sink))) : keep;
+    set_copies(r, sink->results, ir_compact(&r->b, copies_of(r, sink_values(sink)), keep));
+}
+
+static void sift_kernel(Rewriter *r, const Node *reader, const Node *filter) {
+    Node *kernel = begin_sifting(r, filter);
+    EACH (node, reader->body->nodes) {
+        if (node->op == OP_READ)
+            set_copies(r, node->results, VALUES(copy_of(r, operand(filter, operand(node, 0)->position))));
+        else if (node->op == OP_FOLD)
+            fold_kept(r, node, copy_of(r, sink_keep(filter)));
+        else if (is_sink(node))
+            compact_kept(r, node, copy_of(r, sink_keep(filter)));
+        else
+            copy_node(r, node);
+    }
+    ir_end_kernel(&r->b, kernel);
+}
+
+static bool sift_node(Rewriter *r, const Node *node) {
+    const Node *filter = node->op == OP_DIM ? filter_of(operand(node, 0)) : sifted_filter(node);
+    if (!filter || ((Sifter *)r)->needed[filter->id])
+        return false;
+    if (node->op == OP_DIM)
+        set_copies(r, node->results, VALUES(count_kept(r, filter)));
+    else
+        sift_kernel(r, node, filter);
+    return true;
+}
+
+Function *sift_filters(Arena *arena, Function *function) {
+    Sifter s = {.r.hook = sift_node, .needed = NEW_ARRAY(arena, bool, function->node_count)};
+    walk_region(function->body, note_uses, &s);
+    note_needed(&s, function->body->yields);
+    return rewrite(&s.r, arena, function);
+}

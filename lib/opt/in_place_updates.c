@@ -1,0 +1,87 @@
+// The new values for a box most often follow from the old, as in a[s:t] += b, so they are made in an array of their own
+// first. Where no element reads what another replaces, the update can compute them itself.
+#include "lib/opt/passes.h"
+
+#include "lib/analysis/box.h"
+#include "lib/analysis/measure.h"
+#include "lib/opt/rewrite.h"
+
+// The kernel before this one, if nothing between them could change an array or need its results.
+static const Node *kernel_before(const Node *kernel, const int *places) {
+    for (int at = places[kernel->id] - 1; at >= 0; at--) {
+        const Node *node = kernel->parent->nodes.items[at];
+        if (!is_scalar_op(node->op) && node->op != OP_CHECK)
+            return node->op == OP_KERNEL ? node : NULL;
+    }
+    return NULL;
+}
+
+typedef struct Absorber {
+    Rewriter r;
+    int *uses;   // by value
+    int *places; // by node: in its region
+} Absorber;
+
+// Whether the update only copies all that `map` makes, and nothing else needs that.
+static bool only_copies(const Absorber *a, const Node *update, const Node *map) {
+    EACH (value, sink_values(update)) {
+        const Value *array = made_by(value, OP_READ) ? operand(value->node, 0) : NULL;
+        if (!array || !made_by(array, OP_STORE) || array->node->parent != map->body || a->uses[array->id] != 1 ||
+            !values_equal(read_index(value->node), update->parent->parameters))
+            return false;
+    }
+    return sinks_of(map).count == weigh_region(update->parent).reads;
+}
+
+static bool can_absorb(const Absorber *a, const Node *update, const Box *box, const Node *map) {
+    Weight weight = weigh_region(map->body);
+    // Few elements with kernels of their own are spread over the cores, which an update's are not.
+    bool can = is_plain_map(map) && values_equal(map->operands, update->parent->owner->operands) && !weight.kernels &&
+               only_copies(a, update, map);
+    EACH (target, permute_targets(update))
+        can = can && spares_box(map, target, box);
+    return can;
+}
+
+static void absorb(Rewriter *r, const Node *update, const Node *map) {
+    Node *kernel = ir_begin_kernel(&r->b, copies_of(r, map->operands), NULL);
+    set_copies(r, map->body->parameters, kernel->body->parameters);
+    set_copies(r, update->parent->parameters, kernel->body->parameters);
+    EACH (node, map->body->nodes)
+        if (node->op != OP_STORE)
+            rewrite_node(r, node);
+    EACH (node, update->parent->nodes) {
+        const Value *array = node->op == OP_READ ? operand(node, 0) : NULL;
+        if (array)
+            set_copies(r, node->results, VALUES(copy_of(r, operand(array->node, array->position))));
+        else
+            rewrite_node(r, node);
+    }
+    ir_end_kernel(&r->b, kernel);
+}
+
+// The map is copied as well, and then pruned.
+static bool absorb_node(Rewriter *r, const Node *node) {
+    const Absorber *a = (Absorber *)r;
+    Box box;
+    const Node *update = box_update(node, &box), *map = update ? kernel_before(node, a->places) : NULL;
+    if (!map || !can_absorb(a, update, &box, map))
+        return false;
+    absorb(r, update, map);
+    return true;
+}
+
+static void note_places(int *places, const Region *region) {
+    for (int at = 0; region && at < region->nodes.count; at++) {
+        const Node *node = region->nodes.items[at];
+        places[node->id] = at;
+        note_places(places, node->body);
+        note_places(places, node->otherwise);
+    }
+}
+
+Function *absorb_into_updates(Arena *arena, Function *function) {
+    Absorber a = {{.hook = absorb_node}, count_all_uses(arena, function), NEW_ARRAY(arena, int, function->node_count)};
+    note_places(a.places, function->body);
+    return rewrite(&a.r, arena, function);
+}

@@ -1,0 +1,144 @@
+// An update to a box of an array can be a map over the whole of it:
+//
+//     a[s:t] = b        generate(len(a), |i| if s <= i && i < t { b[i - s] } else { a[i] })
+//
+// That saves a pass wherever `a` would have been copied or has just been made, and the map can fuse like any other. So
+// a stencil that is written with slices, and then has its edges set, becomes one kernel.
+#include "lib/opt/passes.h"
+
+#include "lib/analysis/box.h"
+#include "lib/analysis/measure.h"
+#include "lib/opt/rewrite.h"
+
+enum {
+    MOST_MARGIN = 8, // places along one axis that a nearly whole box leaves out
+    MOST_LAYERS = 6, // of updates in one map, each of which is a test for every element
+    MOST_COST = 100, // of an element of a small box; tiles are sized as if every element cost as much
+};
+
+typedef struct Overlayer {
+    Rewriter r;
+    int *uses, *layers; // by array
+} Overlayer;
+
+// ---- When it pays ----
+
+// Whether `index` is `length` less at most `margin`. Of a constant length it must be the greater part.
+static bool is_nearly(const Value *index, const Value *length, int margin) {
+    if (is_constant(index) && is_constant(length))
+        return constant_of(index).i > constant_of(length).i / 2 &&
+               constant_of(index).i >= constant_of(length).i - margin;
+    Range added = adds_constant(index) && left_of(index) == length ? right_of(index)->range : (Range){1, 1};
+    return index == length || (added.low >= -margin && added.high <= 0);
+}
+
+static bool is_nearly_whole(const Box *box, const Value *target, int margin) {
+    EACH (length, target->shape)
+        if (!box->counters[length_at] || !is_nearly(counter_limit(box->counters[length_at]), length, margin))
+            return false;
+    return true;
+}
+
+// Whether the new values had to be made first, because they read the target round about.
+static bool needs_neighbours(const Node *update, const Box *box, const Value *target) {
+    EACH (value, sink_values(update)) {
+        const Value *array = made_by(value, OP_READ) ? operand(value->node, 0) : NULL;
+        if (array && made_by(array, OP_STORE) && !spares_box(array->node->parent->owner, target, box))
+            return true;
+    }
+    return false;
+}
+
+// An axis may turn out to be hardly longer than the margin, and the box then small. A stencil's seldom is.
+static bool is_stencil(const Node *update, const Box *box, const Value *target) {
+    if (needs_neighbours(update, box, target))
+        return is_nearly_whole(box, target, MOST_MARGIN);
+    return weigh_region(update->parent).reads > 1 && is_nearly_whole(box, target, 2);
+}
+
+// The unmasked loop has no tests for such a box.
+static bool starts_near_ends(const Box *box, const Value *target) {
+    EACH (length, target->shape) {
+        const Value *start = box->starts[length_at];
+        if (start && (start->range.low < 0 || start->range.high > MOST_MARGIN) &&
+            !is_nearly(start, length, MOST_MARGIN))
+            return false;
+    }
+    return true;
+}
+
+// Whether the map that makes it could be computed inside this one.
+static bool is_fresh(const Overlayer *o, const Node *update, const Box *box, const Value *target) {
+    const Value *copy = o->r.copies[target->id];
+    if (!made_by(copy, OP_STORE) || target->region != update->parent->parent || o->uses[target->id] != 1)
+        return false;
+    const Node *maker = copy->node->parent->owner;
+    return is_plain_map(maker) && sinks_of(maker).count == update->results.count &&
+           o->layers[target->id] < (starts_near_ends(box, target) ? MOST_LAYERS : 1);
+}
+
+static bool pays(const Overlayer *o, const Node *update, const Box *box) {
+    Weight weight = weigh_region(update->parent);
+    bool is_light = !weight.kernels && !weight.loops && !weight.calls && weight.cost <= MOST_COST;
+    EACH (target, permute_targets(update)) {
+        bool is_argument = !target->node && !target->region->owner;
+        if (!is_stencil(update, box, target) && !(is_light && (is_argument || is_fresh(o, update, box, target))))
+            return false;
+    }
+    return true;
+}
+
+// ---- The rewrite ----
+
+// Whether `index` is in the box. The old kernel's counters then stand for its place there.
+static Value *enter_box(Rewriter *r, const Box *box, Values index) {
+    Builder *b = &r->b;
+    Value *inside = ir_bool(b, true);
+    EACH (place, index) {
+        Value *start = box->starts[place_at] ? copy_of(r, box->starts[place_at]) : ir_index(b, 0);
+        const Value *counter = box->counters[place_at];
+        if (!counter) {
+            inside = ir_binary(b, OP_AND, inside, ir_binary(b, OP_EQ, place, start));
+            continue;
+        }
+        Value *end = ir_binary(b, OP_ADD, copy_of(r, counter_limit(counter)), start);
+        inside = ir_binary(b, OP_AND, inside,
+                           ir_binary(b, OP_AND, ir_binary(b, OP_GE, place, start), ir_binary(b, OP_LT, place, end)));
+        r->copies[counter->id] = ir_binary(b, OP_SUB, place, start);
+    }
+    return inside;
+}
+
+static Values overlay(Rewriter *r, const Node *update, const Box *box) {
+    Builder *b = &r->b;
+    Values old = copies_of(r, permute_targets(update));
+    Node *kernel = ir_begin_kernel(b, old.items[0]->shape, NULL);
+    Node *branch = ir_begin_if(b, enter_box(r, box, kernel->body->parameters));
+    EACH (node, update->parent->nodes)
+        if (node != update)
+            rewrite_node(r, node);
+    ir_else(b, branch);
+    EACH (target, old)
+        old.items[target_at] = ir_read(b, target, kernel->body->parameters);
+    Values results = ir_store(b, ir_end_if(b, branch, copies_of(r, sink_values(update)), old), NO_VALUES, (Traits){0});
+    ir_end_kernel(b, kernel);
+    return results;
+}
+
+static bool overlay_node(Rewriter *r, const Node *node) {
+    Overlayer *o = (Overlayer *)r;
+    Box box;
+    const Node *update = box_update(node, &box);
+    if (!update || enclosing_kernel(node->parent) || !pays(o, update, &box))
+        return false;
+    set_copies(r, update->results, overlay(r, update, &box));
+    EACH (result, update->results)
+        o->layers[result->id] = o->layers[permute_targets(update).items[result_at]->id] + 1;
+    return true;
+}
+
+Function *overlay_updates(Arena *arena, Function *function) {
+    Overlayer o = {
+        {.hook = overlay_node}, count_all_uses(arena, function), NEW_ARRAY(arena, int, function->value_count)};
+    return rewrite(&o.r, arena, function);
+}

@@ -1,0 +1,99 @@
+// The plan as text: the IR, with a note on each kernel.
+#include "lib/plan/plan.h"
+
+const char *skeleton_name(const Kernel *kernel) {
+    Sinks sinks = kernel->sinks;
+    bool segmented = kernel->node->traits.segmented;
+    if (sinks.scans)
+        return segmented ? "scan_seg" : "scan";
+    if (sinks.folds_whole || sinks.folds_rows)
+        return segmented ? "fold_seg" : "fold";
+    if (sinks.compacts || sinks.permutes)
+        return sinks.compacts ? "compact" : "permute";
+    return kernel->weight.borders ? "stencil" : "map";
+}
+
+KernelName kernel_name(const Kernel *kernel) {
+    KernelName name;
+    snprintf(name.text, sizeof name.text, "%s_%d", skeleton_name(kernel), kernel->number);
+    return name;
+}
+
+typedef struct Span {
+    Site first, last;
+} Span;
+
+static void widen_span(const Node *node, void *state) {
+    Span *span = state;
+    if (!node->site.source)
+        return;
+    if (!span->first.source || node->site.offset < span->first.offset)
+        span->first = node->site;
+    if (!span->last.source || node->site.offset > span->last.offset)
+        span->last = node->site;
+}
+
+static void print_lines(FILE *out, const Node *kernel) {
+    Span span = {0};
+    walk_node(kernel, widen_span, &span);
+    if (!span.first.source)
+        return;
+    int first = site_line(span.first), last = site_line(span.last);
+    fprintf(out, first == last ? ", line %d" : ", lines %d-%d", first, last);
+}
+
+static void print_free_values(FILE *out, const Kernel *kernel) {
+    EACH (argument, kernel->arguments)
+        if (argument.role == ROLE_SCALAR || argument.role == ROLE_INPUT) {
+            fputs(argument_at ? ", " : "; free: ", out);
+            ir_print_value(out, argument.value);
+        }
+}
+
+typedef struct Listing {
+    FILE *out;
+    const Plan *plan;
+    const Node *kernel;
+    int printed;
+} Listing;
+
+static bool is_stored_outside(const Value *array) {
+    EACH (node, array->region->nodes)
+        if (node->op == OP_STORE && values_find(node->operands, array) >= 0)
+            return true;
+    return false;
+}
+
+static void print_scratch(const Node *node, void *state) {
+    Listing *listing = state;
+    if (node->op == OP_PERMUTE || node->op == OP_IF || is_loop(node))
+        return;
+    EACH (array, node->results) {
+        if (!array->rank || !is_within(array, listing->kernel->body) || is_stored_outside(array))
+            continue;
+        fprintf(listing->out, "%sslot %d holds %d",
+                listing->printed++ ? ", " : "; scratch: ", listing->plan->slots[array->id], type_size(array->type));
+        EACH (size, array->shape) {
+            fputs(" * ", listing->out);
+            ir_print_value(listing->out, size);
+        }
+        fputs(" bytes", listing->out);
+    }
+}
+
+static void annotate(FILE *out, const Node *node, const void *state) {
+    const Kernel *kernel = kernel_of(state, node);
+    if (!kernel || !is_outermost(kernel))
+        return;
+    fprintf(out, "  // %s", kernel_name(kernel).text);
+    print_lines(out, node);
+    const Pipeline *pipeline = ((const Plan *)state)->steps[node->id].pipeline;
+    if (pipeline)
+        fprintf(out, "; in strips, up to %s", kernel_name(pipeline->stages[pipeline->count - 1]).text);
+    print_free_values(out, kernel);
+    walk_region(node->body, print_scratch, &(Listing){out, state, node, 0});
+}
+
+void print_plan(FILE *out, const Plan *plan) {
+    ir_print(out, plan->function, annotate, plan);
+}

@@ -1,0 +1,190 @@
+// What the runtime and a kernel's machine code agree on.
+#ifndef PLICA_PLAN_FRAME_H
+#define PLICA_PLAN_FRAME_H
+
+#include "lib/plan/plan.h"
+
+#include <stdalign.h>
+#include <stdatomic.h>
+
+// ---- Variants: what is fixed when a kernel is compiled ----
+
+// How a PERMUTE whose indices may collide is run. runtime/cpu/strategy.c chooses.
+typedef enum Strategy {
+    STRATEGY_SERIAL,  // plain updates, on one thread
+    STRATEGY_PRIVATE, // the same code on every thread, each into a copy of its own, which are then merged
+    STRATEGY_CHUNKED, // likewise, but with a copy for each fixed chunk of the tiles, and merged in order
+    STRATEGY_OWNED,   // in addition, several threads go through each chunk, and each updates one range of places
+    STRATEGY_QUEUED,  // every thread works out updates, and one makes them, in order
+    STRATEGY_ATOMIC,  // read-modify-write or compare-and-swap, for one field
+    STRATEGY_LOCKED,  // a table of spin locks, for tuples
+} Strategy;
+
+// Whether threads may update one place at once.
+static inline bool shares_places(Strategy strategy) {
+    return strategy == STRATEGY_ATOMIC || strategy == STRATEGY_LOCKED;
+}
+
+// Whether the updates go to the worker's `targets`.
+static inline bool updates_copies(Strategy strategy) {
+    return strategy == STRATEGY_PRIVATE || strategy == STRATEGY_CHUNKED || strategy == STRATEGY_OWNED;
+}
+
+// A permute with more operands than this has no queue.
+enum { MOST_QUEUED_OPERANDS = 32 };
+
+// Whether that operand of a PERMUTE has a column in its queue. `keep` has none, since only what is kept is queued.
+static inline bool is_queued_operand(const Node *permute, int position) {
+    return is_within(operand(permute, position), permute->parent) && position != 2 * permute->results.count;
+}
+
+// What else its code goes by. Prefetching inputs that are in the cache would take loads from the updates.
+typedef enum Updates { UPDATES_PLAIN, UPDATES_FROM_CACHE, UPDATES_TALLIED } Updates;
+
+// What is known of the rows along which a kernel sums floats. It spares work, and changes no bit.
+typedef enum RowFit {
+    ROWS_CUT,   // perhaps into several tiles
+    ROWS_WHOLE, // so a scan has no carry
+    ROWS_SHORT, // and no longer than LONGEST_SHORT_ROW, so lanes along them need no compensation
+} RowFit;
+
+enum { LONGEST_SHORT_ROW = 192 };
+
+enum {
+    NO_LANES = -1,         // as a lane axis: one element at a time, leaving the lanes to the kernels inside
+    ANY_STRIDE = INT8_MAX, // as a stride or a size: read from the frame
+    MOST_FIXED_STRIDE = 8, // beyond this, loading whole vectors and shuffling them gains nothing
+    MOST_FIXED_SIZE = 8,   // of a loop that is written out
+    TILE_MULTIPLE = 64,    // of a tile's extent along the lane axis; no vector has more lanes
+    STREAM_ALIGNMENT = 16, // what malloc() gives, and the least that a streaming store needs
+    INDICES_AHEAD = 256,   // how far a kernel may read on in an array of indices, to prefetch by them
+    LOCK_COUNT = 1 << 14,
+    SEGMENT_HINTS = 128,
+};
+
+// A variant is a string of bytes, so that the runtime can compare it quickly:
+// - these seven, of which the last says that every loop polls the stop flag, as a future's must,
+// - some for a GPU, which grid.h describes,
+// - a lane axis for the kernel and for each inside it,
+// - a byte for each word of the frame: for an array's address, the bits below; for a stride or a size, its value.
+enum {
+    VARIANT_STRATEGY,
+    VARIANT_STREAMS,
+    VARIANT_LONG_SEGMENTS,
+    VARIANT_SPARSE_SEGMENTS,
+    VARIANT_UPDATES,
+    VARIANT_ROWS,
+    VARIANT_POLLS
+};
+enum { VARIANT_DEVICE = VARIANT_POLLS + 1, VARIANT_AXES = VARIANT_DEVICE + 13 };
+enum {
+    ARRAY_FLAT = 1,              // its elements are evenly spaced in row-major order
+    ARRAY_DISTANT = 2,           // lanes jump about in it, and it outgrows the nearer caches
+    ARRAY_ENTRIES = 8 | 16 | 32, // if lanes jump about in it and it is packed, a bound on its elements, or 0
+};
+typedef int8_t Variant;
+
+// Whether lanes along a segmented kernel's rows scan straight through its segments, under flags.
+static inline bool flags_segments(const Kernel *kernel, const Variant *variant) {
+    return !variant[VARIANT_LONG_SEGMENTS] &&
+           (kernel->sinks.scans || kernel->sinks.ordered || variant[VARIANT_SPARSE_SEGMENTS]);
+}
+
+static inline int variant_words(const Kernel *kernel) {
+    return VARIANT_AXES + 1 + kernel->nested;
+}
+
+static inline int variant_size(const Kernel *kernel) {
+    return variant_words(kernel) + kernel->words;
+}
+
+// ---- Frames: what is known at a launch ----
+
+typedef union Word {
+    Scalar scalar;
+    int64_t integer;
+    void *address;
+} Word;
+
+// The memory of one local array.
+typedef struct Slot {
+    void *data;
+    int64_t capacity;
+} Slot;
+
+typedef struct Frame Frame;
+
+// What one thread alone touches while it runs a launch's tiles.
+typedef struct Worker {
+    alignas(64) Frame *frame;
+    int64_t first_tile, end_tile;
+    Slot *slots;
+    void **targets;                   // where updates_copies(): its copy of each field
+    int64_t first_owned, owned_count; // for STRATEGY_OWNED: its places, in row-major order
+    char *queue;                      // for STRATEGY_QUEUED: its tile's. The length comes first, and then the columns
+    int64_t passes_carry;             // nonzero if PHASE_MAIN is to leave the next tile's carry too
+    int64_t joined_tiles;    // how many further tiles along the row a chain's PHASE_MAIN is to take as part of its one
+    int64_t ahead;           // for a scan's last phase: the elements from this tile to the worker's next
+    Slot staging;            // for segments: STAGED_BYTES for the flags and for each field of a fold; or for strips
+    Scalar shown[MAX_SHOWN]; // the operands of the CHECK that failed
+    int64_t segment_hints[SEGMENT_HINTS]; // by block, modulo their number: what segments_before() last gave
+} Worker;
+
+// What kernels leave to C. The first two return zero when out of memory.
+typedef struct Services {
+    int32_t (*grow)(const Frame *frame, Slot *slot, int64_t bytes);
+    // `fields` holds an address and a Type for each field. With no `field_count`, sorts the values of one.
+    int32_t (*sort)(const Frame *frame, const Word *fields, int64_t field_count, int64_t rows, int64_t length,
+                    void *out);
+    // How many segments end within the first `steps` elements and ends of segments, taken in order. It tries `*hint`
+    // first, and leaves the answer there.
+    int64_t (*segments_before)(const int64_t *offsets, int64_t stride, int64_t segments, int64_t steps, int64_t *hint);
+    // Adds `addend` to the packed `target`, of that Type, at each place in the tray. Meanwhile it fetches as many
+    // elements from `upcoming`, which may point anywhere.
+    void (*tally)(uint8_t *tray, int64_t length, void *target, int64_t bins, int64_t type, uint64_t addend,
+                  const char *upcoming, int64_t element_size);
+} Services;
+
+// The index space is cut into boxes, the tiles, which are numbered in row-major order. A tile's place along the last
+// axis is its block. Along that axis a segmented kernel counts both elements and ends of segments.
+struct Frame {
+    atomic_int stop; // set by the first thread to fail, or to cancel; kernels poll it between tiles and in WHILEs
+    int64_t zero;
+    int64_t origins[MAX_RANK]; // the first index that tiles cover; `sizes` has the end
+    Services services;
+    void *context; // for the services
+    int64_t sizes[MAX_RANK], extents[MAX_RANK], counts[MAX_RANK];
+    int64_t blocks; // the partials in each row: the tiles along it, or for a whole fold all of them
+    Worker *workers;
+    void ***copies; // those that a permute is to merge, in order: each has an address for each field, or is NULL
+    int64_t copy_count;
+    int64_t column_bytes; // in a queue of STRATEGY_QUEUED
+    atomic_uchar *locks;  // LOCK_COUNT of them, for STRATEGY_LOCKED
+    Word words[];         // the arguments
+};
+
+// ---- The function table ----
+
+//                 map     fold       scan, compact             permute
+// PHASE_MAIN      all     P1         P3                        all
+// PHASE_REDUCE                       P1
+// PHASE_COMBINE           P2         P2                        merges copies, or drains a queue
+typedef enum Phase { PHASE_MAIN, PHASE_REDUCE, PHASE_COMBINE, PHASE_COUNT } Phase;
+
+// A merge is cut into tiles of this many elements.
+enum { MERGE_EXTENT = 1024 };
+
+// A queue's columns start this many bytes after its length.
+enum { QUEUE_HEADER = 64 };
+
+// A tile with flags has at most this many elements.
+enum { SEGMENT_EXTENT = 16384, STAGED_BYTES = SEGMENT_EXTENT * sizeof(Word) + 2 * (size_t)TILE_MULTIPLE };
+
+// Each is int32_t (Worker *), or NULL; libffi takes several nanoseconds for each parameter. It returns KERNEL_OK,
+// KERNEL_OUT_OF_MEMORY, or FIRST_CHECK plus the failed CHECK's place among the kernel's own.
+enum { KERNEL_OK, KERNEL_OUT_OF_MEMORY, FIRST_CHECK };
+typedef struct Code {
+    void (*phases[PHASE_COUNT])(void);
+} Code;
+
+#endif

@@ -1,0 +1,220 @@
+// What the runtime and a GPU's kernels agree on, beyond launch.h.
+//
+// A launch is cut into items: each is one part of one row. A team of threads takes an item, and goes along it in steps.
+// The frame's `counts` has the items along each axis, and its last `extents` the length of a part. In the variant:
+//
+//   TEAM       the Team that takes an item
+//   LENDS      it takes one element at a time, and shares out the kernels inside
+//   RUNS, RUN  in a wide step each thread has RUNS runs of RUN neighbouring elements, and otherwise one element;
+//              if the team is lent, those are the runs of the kernels inside
+//   PATCH      unless zero, an item is instead a patch, along the last axis and down another. This many of a warp's
+//              lanes lie along the last, and each thread has RUNS rows and RUN columns
+//   DOWN       that other axis, or -1
+//   FOLDING    the Folding of a patch. A split fold has `blocks` parts of the first of the `extents`. PHASE_REDUCE has
+//              an item for each part of each patch, and leaves the totals at `claims`, a word for each field
+//   GROUP      unless zero, this many of a warp's lanes fold each segment. PHASE_REDUCE then sets the i32 at `claims`
+//              if one has more elements than the frame's first `extents`
+//   ACROSS     neighbouring items lie in neighbouring rows
+//   COMBINER   the Team that combines a row's partials
+//   STACK      unless zero, each local array is on its thread's stack, in this many times WIDEST_ACCESS bytes
+//   ALIGNED    its Alignment
+//   REPLACES   a result takes the place of an input
+//
+// A size that the variant fixes as negative counts warps.
+#ifndef PLICA_PLAN_GRID_H
+#define PLICA_PLAN_GRID_H
+
+#include "lib/plan/frame.h"
+
+enum {
+    VARIANT_TEAM = VARIANT_DEVICE,
+    VARIANT_LENDS,
+    VARIANT_RUNS,
+    VARIANT_RUN,
+    VARIANT_PATCH,
+    VARIANT_DOWN,
+    VARIANT_FOLDING,
+    VARIANT_GROUP,
+    VARIANT_ACROSS,
+    VARIANT_COMBINER,
+    VARIANT_STACK,
+    VARIANT_ALIGNED,
+    VARIANT_REPLACES,
+};
+_Static_assert(VARIANT_REPLACES + 1 == VARIANT_AXES, "launch.h leaves room for these");
+
+// BLOCK_THREADS is for a block that works as one team. Other blocks hold any number of threads or warps.
+enum { WARP_THREADS = 32, BLOCK_WARPS = 8, BLOCK_THREADS = BLOCK_WARPS * WARP_THREADS };
+enum { WIDEST_ACCESS = 16, LONGEST_RUN = 4 };
+
+// A quarter of a warp is only ever lent, to maps and to folds that commute.
+typedef enum Team { TEAM_THREAD, TEAM_QUARTER, TEAM_WARP, TEAM_BLOCK } Team;
+
+typedef enum Alignment {
+    ALIGNED_NOWHERE,
+    ALIGNED_RUNS, // in each array that is_streamed()
+    ALIGNED_ROWS, // and every array starts at a multiple of WIDEST_ACCESS, with open strides a multiple of LONGEST_RUN
+} Alignment;
+
+enum { LONGEST_SHORT_FOLD = 96 };
+
+typedef enum Folding {
+    FOLDING_SHORT, // no fold inside a patch has more elements than LONGEST_SHORT_FOLD
+    FOLDING_LONG,
+    FOLDING_SPLIT, // its one fold is cut into parts
+} Folding;
+
+static inline bool is_split(const Variant *variant) {
+    return variant[VARIANT_FOLDING] == FOLDING_SPLIT;
+}
+
+static inline int team_threads(Team team) {
+    static const int threads[] = {1, WARP_THREADS / 4, WARP_THREADS, BLOCK_THREADS};
+    return threads[team];
+}
+
+// The runs in a step, of at most `most`, that leave fewest of `runs` over for narrow steps.
+static inline int64_t even_share(int64_t runs, int64_t most) {
+    return runs <= most ? runs : runs / ((runs + most - 1) / most);
+}
+
+// Whether each item is a single step, wide while those last, whose carry comes from the links of the items before it.
+static inline bool is_linked(const Kernel *kernel, Team team) {
+    return team == TEAM_BLOCK && is_chained(kernel);
+}
+
+// The shared memory in which a warp marks the ends of segments, given the elements that each thread has.
+static inline int64_t mark_bytes(int elements) {
+    return (int64_t)sizeof(int64_t) * (WARP_THREADS * elements + 2);
+}
+
+// Left in the host's memory by the first thread to fail.
+typedef struct Failure {
+    int64_t status, kernel; // the status as in launch.h
+    Scalar shown[MAX_SHOWN];
+} Failure;
+
+// Device memory that a call's kernels share. It is zero between launches, unless one has been stopped.
+typedef struct Signals {
+    int32_t stop;      // set by the first thread to fail, or by the host to cancel
+    char padding[124]; // keeps the counter out of the cache line that every thread may poll
+    int64_t taken;     // the linked items that blocks have taken
+} Signals;
+
+// A kernel takes this and its Frame, by value. The addresses are the device's.
+typedef struct Grid {
+    Signals *signals;
+    Failure *failure;
+    int64_t kernel;
+    int64_t wary;         // nonzero if an earlier kernel may have failed, unknown to the host
+    int64_t items, share; // a whole fold that keeps its order gives each team `share` neighbouring items;
+                          // for a fold of rows it is their number
+    uint64_t *links;      // where the parts of a scan leave their totals; no word has `tag` yet
+    int64_t tag;
+    void *claims; // zeroed: a permute's LOCK_COUNT locks, or for a scatter of rows an i64 per element of the target
+    char *heap;   // for local arrays; its first word counts the bytes taken, and starts at zero
+    int64_t heap_bytes;
+    int64_t shared_bytes; // for each team's local arrays
+} Grid;
+
+enum { HEAP_HEADER = 256, LINK_BITS = 5 };
+
+// The links of a row of `parts`: one for each part, one for each 32 of those, and so on.
+#define ROW_LINKS(parts) (2 * (parts))
+
+// Each field of a link takes two words, and a segment's head one.
+static inline int link_words(const Kernel *kernel) {
+    int words = 0;
+    EACH (argument, kernel->arguments)
+        words += argument.role == ROLE_PARTIAL ? 3 : 0;
+    return words;
+}
+
+// Whether the kernel reads or writes the array just at its own index, so that a run can be one access.
+static inline bool is_streamed(const Kernel *kernel, Argument argument) {
+    bool stored = argument.role == ROLE_OUTPUT && made_by(argument.value, OP_STORE);
+    return argument.rank && (argument.in_step || (stored && argument.rank == kernel_sizes(kernel->node).count));
+}
+
+// The bytes of registers that each element of a scan or a filter holds while it waits for its carry.
+int waiting_bytes(const Kernel *kernel);
+
+// Whether its body makes arrays of its own.
+bool has_local_arrays(const Kernel *kernel);
+
+// Whether a warp or a block can run one element, and share out the kernels inside it.
+bool can_share_elements(const Kernel *kernel);
+
+// Whether a quarter of a warp can then.
+bool can_share_in_quarters(const Plan *plan, const Kernel *kernel);
+
+// Whether it is a map that a patch can run. Then any kernels inside are folds whose loops its elements can share.
+bool can_take_patches(const Kernel *kernel);
+
+// The fields of all the folds in a kernel's body.
+int total_fields(const Node *kernel);
+
+// Whether it only folds segments, in any order.
+bool can_group_segments(const Kernel *kernel);
+
+// Whether each field of the target of `permute` can be updated by itself, with no lock.
+bool updates_fields_apart(const Node *permute);
+
+// The type of that field in a block's own copy of the target. The fields' copies lie one after another.
+Type private_type(const Node *permute, int field);
+
+// The bytes that the first `fields` of those take for each pair of places. Pairs keep every field aligned.
+int64_t private_pair_bytes(const Node *permute, int fields);
+
+// Whether a block can have such a copy.
+bool can_copy_target(const Node *permute);
+
+// ---- Routines: kernels that belong to no plan ----
+
+typedef enum Task {
+    TASK_COPY,    // PHASE_MAIN takes a Copying
+    TASK_SORT,    // these take a SortPass. PHASE_REDUCE counts digits, and PHASE_MAIN then moves the keys;
+    TASK_ARGSORT, // PHASE_COMBINE sums the counts between them, or alone orders rows of one tile
+    TASK_MATHS,   // plus an Op. PHASE_MAIN takes a MathsCall, for one thread
+    TASK_COUNT = TASK_MATHS + OP_COUNT,
+} Task;
+
+static inline const char *task_name(Task task) {
+    static const char *const names[] = {"copy", "sort", "argsort", "maths"};
+    return names[task < TASK_MATHS ? task : TASK_MATHS];
+}
+
+typedef struct Routine {
+    Task task;
+    Type type;
+} Routine;
+
+typedef struct MathsCall {
+    Scalar operands[2];
+    Scalar *result;
+} MathsCall;
+
+typedef struct Copying {
+    void *to;
+    const void *from;
+    int64_t elements, rank;
+    int64_t shape[MAX_RANK], to_strides[MAX_RANK], from_strides[MAX_RANK];
+} Copying;
+
+enum { DIGIT_BITS = 8, SORT_RUNS = 16, SORT_TILE = SORT_RUNS * BLOCK_THREADS };
+
+typedef struct SortPass {
+    const void *keys;
+    void *moved_keys;         // NULL if TASK_ARGSORT has no more use for them
+    const int64_t *positions; // within their rows; NULL while they are in order
+    int64_t *moved_positions;
+    int64_t gathers;       // nonzero if the keys have not moved with the positions, and are read through them
+    uint32_t *tile_counts; // by row, tile and digit: in the earlier tiles of its part
+    int64_t *part_counts;  // by row, part and digit: in that part, and once summed in the earlier ones
+    int64_t *row_counts;   // by row and digit. If a row has one part these are the same, and need no summing
+    uint64_t *differing;   // unless NULL, counting sets here the bits in which the keys of a row differ
+    int64_t rows, length, tiles, parts, extent, shift;
+    int64_t team; // that takes a short row; threads take a key each
+} SortPass;
+
+#endif

@@ -1,0 +1,189 @@
+// Scalar types, and the operators on them: one row of one table each.
+#ifndef PLICA_SCALAR_SCALAR_H
+#define PLICA_SCALAR_SCALAR_H
+
+#include "plica.h"
+
+typedef plica_type Type;
+
+// A value whose type is known from elsewhere. Integers and bools are extended to 64 bits by their own signedness, and
+// the bits above an f32 are zero, so equal `u` means the same value.
+typedef union Scalar {
+    int64_t i;
+    uint64_t u;
+    float f32;
+    double f64;
+} Scalar;
+
+// Sets of types.
+enum {
+    BOOLS = 1 << PLICA_BOOL,
+    SIGNED = 1 << PLICA_I8 | 1 << PLICA_I16 | 1 << PLICA_I32 | 1 << PLICA_I64,
+    UNSIGNED = 1 << PLICA_U8 | 1 << PLICA_U16 | 1 << PLICA_U32 | 1 << PLICA_U64,
+    FLOATS = 1 << PLICA_F32 | 1 << PLICA_F64,
+    INDICES = 1 << PLICA_I64,
+    INTEGERS = SIGNED | UNSIGNED,
+    NUMBERS = INTEGERS | FLOATS,
+    LOGICAL = INTEGERS | BOOLS,
+    ANY_TYPE = NUMBERS | BOOLS,
+};
+
+static inline bool type_in(Type type, int set) {
+    return set >> type & 1;
+}
+
+static inline int type_size(Type type) {
+    static const int8_t sizes[] = {0, 1, 1, 2, 4, 8, 1, 2, 4, 8, 4, 8};
+    return sizes[type];
+}
+
+// The signed integer that is as wide as a float.
+static inline Type integer_as_wide(Type type) {
+    return type == PLICA_F32 ? PLICA_I32 : PLICA_I64;
+}
+
+const char *type_name(Type type);
+
+enum {
+    COMMUTES = 1,   // the operands may change places
+    ASSOCIATES = 2, // it may be regrouped, and has an identity
+    COMPARES = 4,   // the result is a bool
+    LIBRARY = 8,    // a maths library supplies it, under its spelling
+    PRIVATE = 16,   // programs cannot name it
+};
+
+// Every operator is total: none can fail, so all may move freely. Operands have one type, save SELECT's condition.
+// - DIV and MOD by an integer zero give an arbitrary value; a CHECK before them reports the error.
+// - SHL and SHR read their count as unsigned, and shift everything out from the width up. ROTL and ROTR wrap it.
+// - CAST converts and BITCAST reinterprets, to the type of their result.
+// - INSIDE(i, n) is 0 <= i < n. CLAMP, MIRROR and WRAP bring any i into that range, when n > 0.
+// - LINEAR(i, n, j) is i * n + j for 0 <= j < n, and QUOTIENT(k, n) and REMAINDER(k, n) undo it, for k >= 0.
+//
+//    name  spelling  operands  types  cost  flags
+// clang-format off
+#define SCALAR_OPERATORS(X)                                                      \
+    X(ADD,       "+",              2, NUMBERS,  1,  COMMUTES | ASSOCIATES)       \
+    X(SUB,       "-",              2, NUMBERS,  1,  0)                           \
+    X(MUL,       "*",              2, NUMBERS,  1,  COMMUTES | ASSOCIATES)       \
+    X(DIV,       "/",              2, NUMBERS,  8,  0)                           \
+    X(MOD,       "%",              2, NUMBERS,  12, 0)                           \
+    X(AND,       "&",              2, LOGICAL,  1,  COMMUTES | ASSOCIATES)       \
+    X(OR,        "|",              2, LOGICAL,  1,  COMMUTES | ASSOCIATES)       \
+    X(XOR,       "^",              2, LOGICAL,  1,  COMMUTES | ASSOCIATES)       \
+    X(SHL,       "<<",             2, INTEGERS, 1,  0)                           \
+    X(SHR,       ">>",             2, INTEGERS, 1,  0)                           \
+    X(EQ,        "==",             2, ANY_TYPE, 1,  COMPARES | COMMUTES)         \
+    X(NE,        "!=",             2, ANY_TYPE, 1,  COMPARES | COMMUTES)         \
+    X(LT,        "<",              2, ANY_TYPE, 1,  COMPARES)                    \
+    X(LE,        "<=",             2, ANY_TYPE, 1,  COMPARES)                    \
+    X(GT,        ">",              2, ANY_TYPE, 1,  COMPARES)                    \
+    X(GE,        ">=",             2, ANY_TYPE, 1,  COMPARES)                    \
+    X(NEG,       "negate",         1, NUMBERS,  1,  PRIVATE)                     \
+    X(NOT,       "not",            1, LOGICAL,  1,  PRIVATE)                     \
+    X(ABS,       "abs",            1, NUMBERS,  1,  0)                           \
+    X(MIN,       "min",            2, ANY_TYPE, 2,  COMMUTES | ASSOCIATES)       \
+    X(MAX,       "max",            2, ANY_TYPE, 2,  COMMUTES | ASSOCIATES)       \
+    X(POPCOUNT,  "popcount",       1, INTEGERS, 2,  0)                           \
+    X(CLZ,       "leading_zeros",  1, INTEGERS, 2,  0)                           \
+    X(CTZ,       "trailing_zeros", 1, INTEGERS, 4,  0)                           \
+    X(ROTL,      "rotate_left",    2, INTEGERS, 1,  0)                           \
+    X(ROTR,      "rotate_right",   2, INTEGERS, 1,  0)                           \
+    X(MUL_HIGH,  "mul_high",       2, INTEGERS, 6,  COMMUTES)                    \
+    X(FLOOR,     "floor",          1, FLOATS,   1,  0)                           \
+    X(CEIL,      "ceil",           1, FLOATS,   1,  0)                           \
+    X(TRUNC,     "trunc",          1, FLOATS,   1,  0)                           \
+    X(ROUND,     "round",          1, FLOATS,   1,  0)                           \
+    X(SQRT,      "sqrt",           1, FLOATS,   10, 0)                           \
+    X(COPYSIGN,  "copysign",       2, FLOATS,   1,  0)                           \
+    X(FMA,       "fma",            3, FLOATS,   1,  0)                           \
+    X(CBRT,      "cbrt",           1, FLOATS,   60, LIBRARY)                     \
+    X(EXP,       "exp",            1, FLOATS,   25, LIBRARY)                     \
+    X(EXP2,      "exp2",           1, FLOATS,   25, LIBRARY)                     \
+    X(EXPM1,     "expm1",          1, FLOATS,   60, LIBRARY)                     \
+    X(LOG,       "log",            1, FLOATS,   40, LIBRARY)                     \
+    X(LOG2,      "log2",           1, FLOATS,   40, LIBRARY)                     \
+    X(LOG10,     "log10",          1, FLOATS,   40, LIBRARY)                     \
+    X(LOG1P,     "log1p",          1, FLOATS,   50, LIBRARY)                     \
+    X(POW,       "pow",            2, FLOATS,   99, LIBRARY)                     \
+    X(SIN,       "sin",            1, FLOATS,   50, LIBRARY)                     \
+    X(COS,       "cos",            1, FLOATS,   50, LIBRARY)                     \
+    X(TAN,       "tan",            1, FLOATS,   60, LIBRARY)                     \
+    X(ASIN,      "asin",           1, FLOATS,   60, LIBRARY)                     \
+    X(ACOS,      "acos",           1, FLOATS,   60, LIBRARY)                     \
+    X(ATAN,      "atan",           1, FLOATS,   60, LIBRARY)                     \
+    X(ATAN2,     "atan2",          2, FLOATS,   80, LIBRARY)                     \
+    X(SINH,      "sinh",           1, FLOATS,   80, LIBRARY)                     \
+    X(COSH,      "cosh",           1, FLOATS,   80, LIBRARY)                     \
+    X(TANH,      "tanh",           1, FLOATS,   80, LIBRARY)                     \
+    X(ASINH,     "asinh",          1, FLOATS,   99, LIBRARY)                     \
+    X(ACOSH,     "acosh",          1, FLOATS,   99, LIBRARY)                     \
+    X(ATANH,     "atanh",          1, FLOATS,   80, LIBRARY)                     \
+    X(HYPOT,     "hypot",          2, FLOATS,   40, LIBRARY)                     \
+    X(ERF,       "erf",            1, FLOATS,   99, LIBRARY)                     \
+    X(ERFC,      "erfc",           1, FLOATS,   99, LIBRARY)                     \
+    X(LGAMMA,    "lgamma",         1, FLOATS,   99, LIBRARY)                     \
+    X(SELECT,    "select",         3, ANY_TYPE, 1,  PRIVATE)                     \
+    X(CAST,      "cast",           1, ANY_TYPE, 1,  PRIVATE)                     \
+    X(BITCAST,   "bitcast",        1, NUMBERS,  0,  PRIVATE)                     \
+    X(INSIDE,    "inside",         2, INDICES,  0,  PRIVATE | COMPARES)          \
+    X(CLAMP,     "clamp",          2, INDICES,  0,  PRIVATE)                     \
+    X(MIRROR,    "mirror",         2, INDICES,  0,  PRIVATE)                     \
+    X(WRAP,      "wrap",           2, INDICES,  0,  PRIVATE)                     \
+    X(LINEAR,    "linear",         3, INDICES,  0,  PRIVATE)                     \
+    X(QUOTIENT,  "quotient",       2, INDICES,  0,  PRIVATE)                     \
+    X(REMAINDER, "remainder",      2, INDICES,  0,  PRIVATE)
+
+// The rest of the IR; ir.h describes them.
+#define STRUCTURAL_OPERATORS(X) \
+    X(CONSTANT, "constant") X(DIM, "dim") X(DECLARE, "declare") X(READ, "read") X(CHECK, "check")           \
+    X(IF, "if") X(FOR, "for") X(WHILE, "while") X(TEST, "test")                                             \
+    X(ADDRESS, "address") X(CALL, "call") X(EXTERN, "extern")                                               \
+    X(LITERAL, "literal") X(BLANK, "blank") X(SORT, "sort") X(ARGSORT, "argsort") X(KERNEL, "kernel")       \
+    X(SCAN, "scan") X(STORE, "store") X(FOLD, "fold") X(PERMUTE, "permute") X(COMPACT, "compact")
+// clang-format on
+
+#define OPERATOR_NAME(name, ...) OP_##name,
+typedef enum Op { SCALAR_OPERATORS(OPERATOR_NAME) STRUCTURAL_OPERATORS(OPERATOR_NAME) OP_COUNT } Op;
+#undef OPERATOR_NAME
+
+typedef struct Operator {
+    const char *spelling;
+    int arity; // 0 for a structural operator
+    int types; // of the operands
+    int cost;  // in simple vector instructions, roughly
+    int flags;
+} Operator;
+
+extern const Operator operators[OP_COUNT];
+
+static inline bool is_scalar_op(Op op) {
+    return op < OP_CONSTANT;
+}
+
+static inline bool is_border_op(Op op) {
+    return op == OP_CLAMP || op == OP_MIRROR || op == OP_WRAP;
+}
+
+// The meaning of every scalar operator. `type` is that of the last operand.
+Scalar scalar_evaluate(Op op, Type type, Type result_type, const Scalar *operands);
+
+// As the language's conversions do.
+Scalar scalar_convert(Type from, Type to, Scalar value);
+
+// `value` converted to `type`.
+Scalar scalar_of(Type type, int64_t value);
+
+// For an operator that ASSOCIATES: the value that changes no other, not even the sign of a zero.
+Scalar scalar_identity(Op op, Type type);
+
+Scalar scalar_load(Type type, const void *address);
+void scalar_store(Type type, void *address, Scalar value);
+
+typedef struct ScalarText {
+    char text[32];
+} ScalarText;
+
+// The shortest text that reads back as `value`.
+ScalarText scalar_text(Type type, Scalar value);
+
+#endif

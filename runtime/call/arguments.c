@@ -1,0 +1,177 @@
+// Checks what the caller passes, and binds it to the plan's values.
+#include "runtime/call/call.h"
+
+#include "lib/base/numbers.h"
+
+#include <stdlib.h>
+
+// No array's bytes span more than this, so sums of offsets cannot overflow.
+static const int64_t MOST_SPAN = INT64_C(1) << 57;
+
+static plica_status refuse(plica_status status, const plica_parameter *parameter, const char *problem) {
+    return error_set(status, "`%s` is declared %s, but %s", parameter->name, parameter->text, problem);
+}
+
+static plica_status refuse_kind(const plica_parameter *parameter, const plica_array *given) {
+    char problem[sizeof(ArrayText) + 32];
+    if (given->type < PLICA_BOOL || given->type > PLICA_F64)
+        snprintf(problem, sizeof problem, "its type is %d, which is no plica_type", (int)given->type);
+    else if (given->rank < 0 || given->rank > MAX_RANK)
+        snprintf(problem, sizeof problem, "its rank is %d", (int)given->rank);
+    else
+        snprintf(problem, sizeof problem, "got %s", array_text(given->type, given->rank, given->shape).text);
+    return refuse(PLICA_ERROR_ARGUMENT, parameter, problem);
+}
+
+static plica_status refuse_shape(const plica_parameter *parameter, const Array *array, const char *why) {
+    char problem[sizeof(ArrayText) + 64];
+    snprintf(problem, sizeof problem, "got %s, %s", array_text(array->type, array->rank, array->shape).text, why);
+    return refuse(PLICA_ERROR_SHAPE, parameter, problem);
+}
+
+static plica_status import_strides(const plica_parameter *parameter, const plica_array *given, Array *array) {
+    int64_t size = type_size(array->type), packed = 1;
+    for (int axis = array->rank - 1; axis >= 0; axis--) {
+        int64_t bytes = given->strides[axis], length = array->shape[axis];
+        if (length > 1 && bytes % size)
+            return refuse(PLICA_ERROR_ARGUMENT, parameter, "a stride leaves its elements misaligned");
+        if (length > 1 && (bytes < -MOST_SPAN || saturating_product(llabs(bytes), length) > MOST_SPAN))
+            return refuse(PLICA_ERROR_ARGUMENT, parameter, "a stride reaches past any memory");
+        array->strides[axis] = length > 1 ? bytes / size : packed;
+        packed = array->strides[axis] * length;
+    }
+    return PLICA_OK;
+}
+
+static plica_status import_shape(const plica_parameter *parameter, const plica_array *given, Array *array) {
+    bool negative = false;
+    for (int axis = 0; axis < array->rank; axis++)
+        negative |= (array->shape[axis] = given->shape[axis]) < 0;
+    if (negative)
+        return refuse_shape(parameter, array, "with a negative size");
+    int64_t bytes = array_bytes(array);
+    if (bytes > MOST_SPAN)
+        return refuse_shape(parameter, array, "which no memory holds");
+    if (bytes && !given->data)
+        return refuse(PLICA_ERROR_ARGUMENT, parameter, "its data is NULL");
+    if (bytes && given->flags & PLICA_STRIDED)
+        return import_strides(parameter, given, array);
+    pack_strides(array);
+    return PLICA_OK;
+}
+
+static plica_status import_side(const Engine *engine, const plica_parameter *parameter, const plica_array *given,
+                                Array *array) {
+    array->on_device = given->flags & PLICA_ON_DEVICE;
+    return array->on_device && !engine->device_pool
+               ? refuse(PLICA_ERROR_DEVICE, parameter, "it is on a device, and this context runs on the CPU")
+               : PLICA_OK;
+}
+
+plica_status import_array(const Engine *engine, const plica_parameter *parameter, const plica_array *given, bool shaped,
+                          Array *array) {
+    if (given->type != parameter->type || given->rank != parameter->rank)
+        return refuse_kind(parameter, given);
+    if (given->flags & ~(uint64_t)(PLICA_STRIDED | PLICA_ALLOCATE | PLICA_ON_DEVICE))
+        return refuse(PLICA_ERROR_ARGUMENT, parameter, "it has an unknown flag");
+    if (!is_aligned_for(given->type, given->data))
+        return refuse(PLICA_ERROR_ARGUMENT, parameter, "its data is misaligned");
+    array->data = given->data;
+    array->type = given->type;
+    array->rank = given->rank;
+    plica_status status = import_side(engine, parameter, given, array);
+    return shaped && !status ? import_shape(parameter, given, array) : status;
+}
+
+static plica_status check_count(const Call *call, const char *what, const plica_array *given, int count, int wanted) {
+    const char *name = call->plan->function->signature.name;
+    if (count != wanted)
+        return error_set(PLICA_ERROR_ARGUMENT, "%s has %d %s%s, but got %d", name, wanted, what, wanted == 1 ? "" : "s",
+                         count);
+    return count && !given ? error_set(PLICA_ERROR_ARGUMENT, "%s: the %ss are NULL", name, what) : PLICA_OK;
+}
+
+plica_status bind_arguments(Call *call, const plica_array *args, int count) {
+    const Function *function = call->plan->function;
+    plica_status status = check_count(call, "argument", args, count, function->signature.parameter_count);
+    for (int at = 0; at < count && !status; at++) {
+        const Value *value = function->body->parameters.items[at];
+        for (int axis = 0; axis < value->rank; axis++)
+            call->knows_sizes &= args[at].shape[axis] == array_of(call, value)->shape[axis];
+        status =
+            import_array(call->engine, &function->signature.parameters[at], &args[at], true, array_of(call, value));
+        if (!status && !value->rank && !(args[at].flags & PLICA_ON_DEVICE))
+            call->scalars[value->id] = scalar_load(value->type, args[at].data);
+    }
+    return status;
+}
+
+// ---- Where results go ----
+
+// An open destination is all its memory, as one row, which is described in `row`.
+static const Array *whole_room(const Destination *destination, Array *row) {
+    if (!destination->open)
+        return &destination->array;
+    row->data = destination->array.data;
+    row->type = destination->array.type;
+    row->rank = 1;
+    row->shape[0] = destination->capacity;
+    row->strides[0] = 1;
+    return row;
+}
+
+// What an earlier call allocated is used again if it is large enough.
+static void reopen_allocation(Destination *destination, const plica_parameter *parameter, const plica_array *result) {
+    char *block = result->internal[0];
+    block = block && pool_is_remote(block) == !!(result->flags & PLICA_ON_DEVICE) ? block : NULL;
+    destination->array = (Array){block ? pool_elements(block) : NULL, NULL, parameter->type, parameter->rank};
+    destination->capacity = block ? (int64_t)(pool_capacity(block) - MEMORY_ALIGNMENT) / type_size(parameter->type) : 0;
+}
+
+static plica_status bind_destination(const Engine *engine, Destination *destination, const plica_parameter *parameter,
+                                     const plica_array *result) {
+    destination->open = parameter->open || result->flags & PLICA_ALLOCATE;
+    destination->buffer = (Buffer){.borrowed = true};
+    destination->overlapped = destination->postponed = false;
+    if (result->flags & PLICA_ALLOCATE) {
+        reopen_allocation(destination, parameter, result);
+        return import_side(engine, parameter, result, &destination->array);
+    }
+    destination->capacity = smaller(result->capacity, MOST_SPAN / 8);
+    plica_status status = import_array(engine, parameter, result, !parameter->open, &destination->array);
+    if (status || !(parameter->open || result->flags & PLICA_STRIDED))
+        return status;
+    if (!parameter->open)
+        return overlaps_itself(&destination->array)
+                   ? refuse(PLICA_ERROR_ARGUMENT, parameter, "its elements overlap each other")
+                   : PLICA_OK;
+    if (result->flags & PLICA_STRIDED)
+        return refuse(PLICA_ERROR_ARGUMENT, parameter, "it is strided, and a result of unknown size is packed");
+    if (result->capacity < 0)
+        return refuse(PLICA_ERROR_SHAPE, parameter, "its capacity is negative");
+    return result->capacity && !result->data ? refuse(PLICA_ERROR_ARGUMENT, parameter, "its data is NULL") : PLICA_OK;
+}
+
+static plica_status note_overlaps(Call *call, int result) {
+    const Function *function = call->plan->function;
+    Destination *destination = &call->destinations[result];
+    Array row, other_row;
+    const Array *room = whole_room(destination, &row);
+    EACH (parameter, function->body->parameters)
+        destination->overlapped |= arrays_overlap(room, array_of(call, parameter));
+    for (int earlier = 0; earlier < result; earlier++)
+        if (arrays_overlap(room, whole_room(&call->destinations[earlier], &other_row)))
+            return error_set(PLICA_ERROR_ARGUMENT, "`%s` and `%s` share memory",
+                             function->signature.results[earlier].name, function->signature.results[result].name);
+    return PLICA_OK;
+}
+
+plica_status bind_destinations(Call *call, const plica_array *results, int count) {
+    const plica_signature *signature = &call->plan->function->signature;
+    plica_status status = check_count(call, "result", results, count, signature->result_count);
+    for (int at = 0; at < count && !status; at++) {
+        status = bind_destination(call->engine, &call->destinations[at], &signature->results[at], &results[at]);
+        status = status ? status : note_overlaps(call, at);
+    }
+    return status;
+}

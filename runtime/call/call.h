@@ -1,0 +1,218 @@
+// The state of one call. It is kept for the next, so that a warm call allocates nothing and remembers its layouts.
+#ifndef PLICA_CALL_CALL_H
+#define PLICA_CALL_CALL_H
+
+#include "runtime/call/array.h"
+#include "runtime/call/executable.h"
+
+// One compiled variant: an entry of the function table.
+typedef struct Entry {
+    struct Entry *next;
+    Code code;
+    Linked *linked;
+    int64_t frame_bytes; // as jit_frame_bytes() gives
+    Variant variant[];
+} Entry;
+
+typedef struct Call Call;
+typedef struct Launch Launch;
+typedef struct Repeat Repeat;
+typedef struct Session Session;
+
+enum { IDLE_CALLS = 64, MOST_DEFERRED = 16 };
+
+struct Executable {
+    const Engine *engine;
+    const Plan *plan;
+    int64_t stack_bytes;              // what a call may need
+    _Atomic(Call *) idle[IDLE_CALLS]; // places, each of which any thread may take for the length of a call
+    _Atomic(Entry *) table[];         // by kernel; added to by any thread
+};
+
+// The caller's memory for one result.
+typedef struct Destination {
+    Array array; // an open one has no shape yet; its buffer is the one below
+    Buffer buffer;
+    bool open;        // any shape will do, packed
+    int64_t capacity; // in elements, if open
+    bool overlapped;  // it shares memory with an argument
+    bool postponed;   // a loop's last trip will want it, and this one would leave it taken then
+} Destination;
+
+struct Call {
+    Arena arena;
+    Executable *executable;
+    _Atomic(Call *) *place; // where it waits between calls; NULL if all were taken
+    const Engine *engine;
+    const Plan *plan;
+    Scalar *scalars; // by value
+    Array **arrays;  // by value
+    LIST(Array *) all_arrays;
+    Launch **launches; // by kernel
+    Launch *deferred[MOST_DEFERRED];
+    int deferred_count;
+    Destination *destinations;
+    Array *deliveries; // by result
+    Worker *workers;
+    int worker_count;
+    Slot spare;        // for the launch in progress: partials, locks and a chain's progress
+    int32_t *steps;    // by value, for estimates
+    Repeat *repeat;    // NULL if the plan allows none
+    bool repeats;      // the last call can be repeated
+    bool knows_sizes;  // the steps that follow from shapes hold as the last call left them
+    bool holds_arrays; // as it does unless it was repeated
+
+    struct Activity *activities; // by worker, if the engine is traced
+    Session *session;            // NULL on the CPU
+    plica_future *future;        // NULL for a plain call
+    atomic_bool cancelled;       // set by any thread; such a Call is not used again
+};
+
+// ---- call.c, executable.c ----
+
+plica_status begin_call(Executable *executable, Call **call);
+plica_status run_call(Call *call, const Request *request);
+
+// Zeroed memory from the call's arena that shares no cache line with any other.
+void *allocate_apart(Call *call, size_t bytes);
+
+// Gives up the call's arrays; end_call() does so too.
+void release_call(Call *call);
+void end_call(Call *call);
+void free_idle_calls(Executable *executable);
+
+// The code of a variant, which is compiled if it must be.
+plica_status find_entry(Executable *executable, const Kernel *kernel, const Variant *variant, const Entry **entry);
+
+// Calls a phase whose frame is too large for the usual stack, and returns the kernel's status.
+int call_large_phase(const Entry *entry, Phase phase, Worker *worker);
+
+// ---- future.c, foreign.c ----
+
+// Relaxed: it pairs with future_cancel(), and guards no data.
+static inline bool is_cancelled(const Call *call) {
+    return atomic_load_explicit(&call->cancelled, memory_order_relaxed);
+}
+
+plica_status report_cancellation(const Call *call);
+
+plica_status run_extern(Call *call, const Node *step);
+Scalar call_scalar_function(const Call *call, const Node *node);
+
+// ---- arguments.c, results.c ----
+
+// Checks an array that the caller gives. Its shape is ignored unless `shaped`.
+plica_status import_array(const Engine *engine, const plica_parameter *parameter, const plica_array *given, bool shaped,
+                          Array *array);
+
+// Makes `result` the owner of `block`, which holds `array`.
+void describe_block(plica_array *result, const Array *array, void *block);
+
+plica_status bind_arguments(Call *call, const plica_array *args, int count);
+plica_status bind_destinations(Call *call, const plica_array *results, int count);
+plica_status deliver_results(Call *call, plica_array *results);
+
+// ---- repeat.c ----
+
+Repeat *new_repeat(Call *call);
+
+// After a call that has succeeded. Returns whether it can be repeated.
+bool note_call(const Call *call, const Request *request);
+
+// Returns false, having run nothing, unless the request is like the one noted.
+bool repeat_call(Call *call, const Request *request, plica_status *status);
+
+// ---- storage.c ----
+
+static inline Array *array_of(const Call *call, const Value *value) {
+    return call->arrays[value->id];
+}
+
+// Releases the value's array and gives it a new shape, but no memory yet.
+Array *reshape_register(const Call *call, const Value *value, const int64_t *shape);
+
+// The memory that `value` had best be made in, unless another array has it; the second, only if it fits and is safe.
+Destination *destination_of(const Call *call, const Value *value);
+Destination *free_destination(const Call *call, const Value *value);
+void place_array(Array *array, Destination *destination);
+bool fits(const Destination *destination, const Array *array);
+
+// Packed memory from a pool for an array that has its type, shape and side. The first sets no message.
+bool take_memory(const Engine *engine, Array *array);
+plica_status allocate_temporary(const Call *call, Array *array);
+
+// Gives `value` memory of this shape, in its result's destination if it can be.
+plica_status allocate_array(Call *call, const Value *value, const int64_t *shape, bool packed);
+
+static inline void release_array(Array *array) {
+    Buffer *buffer = array->buffer;
+    array->buffer = NULL;
+    if (buffer && --buffer->references == 0 && !buffer->borrowed)
+        pool_free(buffer);
+}
+
+static inline void release_arrays(const Call *call, Values values) {
+    EACH (value, values)
+        if (value->rank)
+            release_array(array_of(call, value));
+}
+
+void share_array(Array *to, const Array *from);
+
+// Whether nothing else needs the array's memory.
+static inline bool is_unshared(const Array *array) {
+    return array->buffer && array->buffer->references == 1;
+}
+
+// Replaces the array with a packed copy of its own.
+plica_status copy_to_temporary(const Call *call, Array *array);
+plica_status move_to_temporary(const Call *call, Array *array, bool to_device);
+
+// copy_array(), wherever the two are.
+plica_status copy_anywhere(const Call *call, const Array *to, const Array *from);
+
+bool reserve_slot(Pool *pool, Slot *slot, int64_t bytes);
+plica_status out_of_memory(const Call *call, const char *what);
+
+// ---- walk.c ----
+
+static inline void integers_of(const Call *call, Values values, int64_t *integers) {
+    EACH (value, values)
+        integers[value_at] = call->scalars[value->id].i;
+}
+
+void assign_values(const Call *call, Values to, Values from);
+plica_status run_step(Call *call, const Node *node);
+plica_status run_nodes(Call *call, Nodes nodes);
+plica_status run_region(Call *call, const Region *region);
+
+// ---- launch.c, spread.c, services.c ----
+
+Launch *new_launch(Call *call, const Kernel *kernel);
+plica_status run_kernel(Call *call, const Kernel *kernel);
+
+// The bytes of the arrays that the kernel reads or writes, each counted once and whole.
+double kernel_bytes(const Call *call, const Kernel *kernel);
+
+// The variant for packed arrays with long rows. It is valid until the kernel's next launch.
+const Variant *usual_variant(Call *call, const Kernel *kernel);
+
+// Runs all the trips of a FOR whose state is in its results, if it is a stencil loop that gains by it.
+plica_status run_in_waves(Call *call, const Node *loop, int64_t count, bool *ran);
+
+// Likewise all the nodes of a pipeline. It sets `*ran` only if it does.
+plica_status run_in_strips(Call *call, const Pipeline *pipeline, bool *ran);
+
+bool waits_for_deferred(const Call *call, const Node *node);
+plica_status run_deferred(Call *call);
+
+plica_status run_spread(Call *call, const Kernel *kernel);
+plica_status run_spread_sink(Call *call, const Node *sink);
+
+// Fills in the result of a SORT or ARGSORT from its packed fields.
+typedef plica_status SortStep(Call *call, const Node *node, const Array *fields);
+SortStep sort_on_host;
+plica_status run_sort(Call *call, const Node *node, SortStep *sort);
+extern const Services kernel_services;
+
+#endif

@@ -1,0 +1,45 @@
+// Runs plans.
+#ifndef PLICA_CALL_EXECUTABLE_H
+#define PLICA_CALL_EXECUTABLE_H
+
+#include "jit/jit.h"
+#include "runtime/memory.h"
+#include "runtime/sched/scheduler.h"
+
+// What the programs of a context share.
+typedef struct Engine {
+    Scheduler *scheduler;
+    Pool *pool;
+    Jit *jit;
+    const Maths *maths;       // with the same bits as the JIT's kernels
+    int64_t cache_bytes;      // of the last level; results well past it are streamed
+    int64_t core_cache_bytes; // of the second level
+    bool traced;
+    const Strategy *strategy; // for tests: how to run every permute that can be run so; NULL to choose
+    Pool *device_pool;        // NULL unless plans run on a GPU
+    void *stream;             // that GPU's
+} Engine;
+
+// A plan with its function table. Any number of threads may use one.
+typedef struct Executable Executable;
+
+// Returns NULL when out of memory.
+Executable *executable_create(const Engine *engine, const Plan *plan);
+void executable_destroy(Executable *executable);
+
+typedef struct Request {
+    const plica_array *args;
+    int arg_count;
+    plica_array *results;
+    int result_count;
+} Request;
+
+// These do the work of plica_call(), plica_prepare() and plica_explain().
+plica_status executable_call(Executable *executable, const Request *request);
+plica_status executable_prepare(Executable *executable);
+plica_status executable_list(Executable *executable, plica_listing listing, FILE *out);
+
+// Does the work of plica_upload() or plica_download().
+plica_status engine_transfer(const Engine *engine, const plica_array *from, plica_array *to, bool uploads);
+
+#endif

@@ -1,0 +1,119 @@
+// Calls the host's functions from between kernels.
+#include "lib/base/stack.h"
+#include "runtime/call/call.h"
+#include "runtime/call/future.h"
+#include "runtime/float_mode.h"
+
+#include <ffi.h>
+
+// ---- Scalar functions ----
+
+static ffi_type *foreign_type(Type type) {
+    static ffi_type *const types[] = {
+        [PLICA_BOOL] = &ffi_type_uint8, [PLICA_I8] = &ffi_type_sint8,   [PLICA_I16] = &ffi_type_sint16,
+        [PLICA_I32] = &ffi_type_sint32, [PLICA_I64] = &ffi_type_sint64, [PLICA_U8] = &ffi_type_uint8,
+        [PLICA_U16] = &ffi_type_uint16, [PLICA_U32] = &ffi_type_uint32, [PLICA_U64] = &ffi_type_uint64,
+        [PLICA_F32] = &ffi_type_float,  [PLICA_F64] = &ffi_type_double};
+    return types[type];
+}
+
+Scalar call_scalar_function(const Call *call, const Node *node) {
+    ffi_type *types[node->operands.count];
+    void *values[node->operands.count];
+    EACH (value, node->operands) {
+        types[value_at] = foreign_type(value->type);
+        values[value_at] = &call->scalars[value->id];
+    }
+    Type type = node->results.items[0]->type;
+    ffi_cif signature;
+    Scalar result;
+    ffi_prep_cif(&signature, FFI_DEFAULT_ABI, node->operands.count - 1, foreign_type(type), types + 1);
+    ffi_call(&signature, FFI_FN(call->scalars[operand(node, 0)->id].u), &result, values + 1);
+    return scalar_load(type, &result);
+}
+
+// ---- Steps ----
+
+typedef struct Invocation {
+    const Node *step;
+    int arg_count;
+    plica_array *views; // the arguments, and then the results
+} Invocation;
+
+static plica_array view_scalar(const Call *call, const Value *value) {
+    return plica_packed(&call->scalars[value->id], value->type, 0, NULL);
+}
+
+static plica_array view_array(const Array *array) {
+    return plica_packed(array->data, array->type, array->rank, array->shape);
+}
+
+// `packed` receives a hold on each argument, or on a packed copy of it.
+static plica_status view_arguments(const Call *call, const Invocation *invocation, Array *packed) {
+    plica_status status = PLICA_OK;
+    EACH (value, extern_arguments(invocation->step)) {
+        Array *array = &packed[value_at];
+        array->buffer = NULL;
+        if (value->rank)
+            share_array(array, array_of(call, value));
+        if (value->rank && !status && (array->on_device || !is_packed(array)))
+            status = move_to_temporary(call, array, false);
+        invocation->views[value_at] = value->rank ? view_array(array) : view_scalar(call, value);
+    }
+    return status;
+}
+
+static plica_status view_results(Call *call, const Invocation *invocation) {
+    EACH (value, invocation->step->results) {
+        int64_t shape[MAX_RANK];
+        integers_of(call, value->shape, shape);
+        call->scalars[value->id] = (Scalar){0};
+        plica_status status = value->rank ? allocate_array(call, value, shape, true) : PLICA_OK;
+        if (status)
+            return status;
+        invocation->views[invocation->arg_count + value_at] =
+            value->rank ? view_array(array_of(call, value)) : view_scalar(call, value);
+    }
+    return PLICA_OK;
+}
+
+// Whatever the callback does to the floating-point mode ends with it.
+static plica_status call_back(void *state) {
+    const Invocation *invocation = state;
+    const Binding *binding = invocation->step->traits.binding;
+    FloatMode mode = float_mode_enter();
+    plica_status status = binding->step(binding->user, invocation->views, invocation->arg_count,
+                                        invocation->views + invocation->arg_count, invocation->step->results.count);
+    float_mode_leave(mode);
+    return status;
+}
+
+static plica_status call_host(void *invocation) {
+    return run_on_hosts_stack(call_back, invocation);
+}
+
+static plica_status invoke(const Call *call, Invocation *invocation) {
+    const Node *step = invocation->step;
+    plica_status status = call->future ? future_ask(call->future, call_host, invocation) : call_host(invocation);
+    if (is_cancelled(call))
+        return report_cancellation(call);
+    if (status)
+        return error_at((unsigned)status <= PLICA_ERROR_INTERNAL ? status : PLICA_ERROR_EXTERN, step->site, NULL,
+                        "the extern function `%s` failed with status %d", step->traits.binding->name, (int)status);
+    EACH (value, step->results)
+        call->scalars[value->id] = scalar_load(value->type, &call->scalars[value->id]);
+    return PLICA_OK;
+}
+
+plica_status run_extern(Call *call, const Node *step) {
+    int count = extern_arguments(step).count;
+    Array packed[count + 1];
+    plica_array views[count + step->results.count];
+    Invocation invocation = {step, count, views};
+    plica_status status = view_arguments(call, &invocation, packed);
+    status = status ? status : view_results(call, &invocation);
+    status = status ? status : invoke(call, &invocation);
+    for (int at = 0; at < count; at++)
+        release_array(&packed[at]);
+    return status;
+}

@@ -1,0 +1,115 @@
+// Where a kernel writes: into the caller's results where it can, then over an input that has just died, and only then
+// into new memory.
+#include "runtime/call/future.h"
+#include "runtime/cpu/launch.h"
+
+static bool dies_here(const Launch *launch, const Value *array) {
+    return values_find(launch->call->plan->lifetimes[launch->kernel->node->id].dying, array) >= 0;
+}
+
+// A call that can be cancelled gives that up for its last kernel, if that takes about as long as the copy it saves.
+static bool runs_to_its_end(const Launch *launch) {
+    const Call *call = launch->call;
+    return !call->future ||
+           (!has_own_loops(launch->kernel) && !call->deferred_count && !call->session && future_commit(call->future));
+}
+
+// Whether the kernel reads each element that it would overwrite before it does, and nothing can fail afterwards.
+static bool may_overwrite_arguments(const Launch *launch, const Value *result, const Array *room) {
+    const Kernel *kernel = launch->kernel;
+    const Region *body = launch->call->plan->function->body;
+    if (launch->repeatable) // it may be stopped halfway
+        return false;
+    if (kernel->node != body->nodes.items[body->nodes.count - 1] ||
+        !values_equal(body->yields, VALUES((Value *)result)) || kernel->weight.checks || kernel->weight.arrays > 1)
+        return false;
+    EACH (argument, kernel->arguments) {
+        const Array *input = array_of(launch->call, argument.value);
+        if (argument.role == ROLE_INPUT && arrays_overlap(input, room) && !(argument.in_step && same_view(input, room)))
+            return false;
+    }
+    return runs_to_its_end(launch);
+}
+
+static const Array *dead_input(const Launch *launch, const Array *wanted) {
+    const Kernel *kernel = launch->kernel;
+    bool may_run_again = kernel->sinks.compacts || launch->repeatable;
+    // Compiled code stores once its body has read everything, but a body that is spread stores as it goes.
+    if (may_run_again || kernel->spreads)
+        return NULL;
+    EACH (argument, kernel->arguments) {
+        const Array *input = array_of(launch->call, argument.value);
+        if (argument.in_step && is_unshared(input) && input->type == wanted->type && same_shape(input, wanted) &&
+            dies_here(launch, argument.value))
+            return input;
+    }
+    return NULL;
+}
+
+static plica_status allocate_store(Launch *launch, const Value *result, const int64_t *shape) {
+    Call *call = launch->call;
+    Array *array = reshape_register(call, result, shape);
+    if (launch->passes_on) {
+        pack_strides(array);
+        return PLICA_OK;
+    }
+    Destination *destination = destination_of(call, result);
+    bool overwrites = destination && destination->overlapped && !destination->open && fits(destination, array) &&
+                      may_overwrite_arguments(launch, result, &destination->array);
+    const Array *input = dead_input(launch, array);
+    if (overwrites || free_destination(call, result))
+        place_array(array, destination);
+    else if (input)
+        share_array(array, input);
+    else
+        return allocate_temporary(call, array);
+    return PLICA_OK;
+}
+
+static plica_status allocate_permuted(Launch *launch, const Value *result) {
+    Call *call = launch->call;
+    const Value *target = permute_targets(result->node).items[result->position];
+    const Array *old = array_of(call, target);
+    if (is_unshared(old) && !launch->repeatable &&
+        values_find(call->plan->lifetimes[launch->kernel->node->id].taken, target) >= 0) {
+        share_array(array_of(call, result), old);
+        return PLICA_OK;
+    }
+    plica_status status = allocate_array(call, result, old->shape, false);
+    bool later = result->node == launch->kernel->permute && !call->session; // by copy_targets()
+    return status || later ? status : copy_anywhere(call, array_of(call, result), old);
+}
+
+// The caller's room is tried even when it could not hold every element, since few may be kept.
+static plica_status allocate_compacted(Launch *launch, const Value *result, int64_t length, bool roomy) {
+    const Destination *destination = destination_of(launch->call, result);
+    if (!roomy && destination && destination->open && !destination->overlapped && destination->capacity < length)
+        length = destination->capacity;
+    return allocate_array(launch->call, result, &length, true);
+}
+
+static plica_status allocate_output(Launch *launch, const Value *result, bool roomy) {
+    Call *call = launch->call;
+    const Node *sink = result->node, *kernel = launch->kernel->node;
+    int64_t shape[MAX_RANK] = {0};
+    for (int axis = 0; axis < launch->rank; axis++)
+        shape[axis] = launch->sizes[axis]->i;
+    switch (sink->op) {
+    case OP_PERMUTE: return allocate_permuted(launch, result);
+    case OP_COMPACT: return allocate_compacted(launch, result, shape[0], roomy);
+    case OP_STORE:
+        integers_of(call, store_inner_sizes(sink), shape + launch->rank);
+        return allocate_store(launch, result, shape);
+    default:
+        if (kernel->traits.segmented)
+            shape[launch->rank - 1] = array_of(call, kernel_offsets(kernel))->shape[0] - 1;
+        return allocate_array(call, result, shape, false);
+    }
+}
+
+plica_status allocate_outputs(Launch *launch, bool roomy) {
+    plica_status status = PLICA_OK;
+    EACH (output, launch->array_outputs)
+        status = status ? status : allocate_output(launch, output, roomy);
+    return status;
+}

@@ -1,0 +1,83 @@
+// Describes a scan's or a filter's launch to the scheduler, as a chain.
+#include "runtime/cpu/launch.h"
+
+#include <string.h>
+
+// Nanoseconds, by the estimate. The front of a longer chain would not look at the stop flag often enough.
+enum { LONGEST_FRONT = 2000000 };
+
+static void run_reduce(void *launch, int worker, int64_t first, int64_t end) {
+    call_phase(launch, ((Launch *)launch)->frame, PHASE_REDUCE, worker, first, end);
+}
+
+static void run_whole(void *state, int worker, int64_t first, int64_t end) {
+    Worker *own = &((Launch *)state)->frame->workers[worker];
+    own->passes_carry = 1;
+    run_main(state, worker, first, end);
+    own->passes_carry = 0;
+}
+
+static void run_front(void *state, int worker, int64_t first, int64_t end) {
+    Worker *own = &((Launch *)state)->frame->workers[worker];
+    own->joined_tiles = end - first - 1;
+    run_main(state, worker, first, first + 1);
+    own->joined_tiles = 0;
+}
+
+static void foresee(void *state, int worker, int64_t tiles) {
+    const Launch *launch = state;
+    launch->frame->workers[worker].ahead =
+        launch->caching.fetches_ahead ? tiles * launch->frame->extents[launch->rank - 1] : 0;
+}
+
+static bool replaces_input(const Launch *launch) {
+    EACH (input, launch->kernel->arguments)
+        EACH (output, launch->kernel->arguments)
+            if (input.in_step && output.role == ROLE_OUTPUT &&
+                words_of(launch, input)->address == words_of(launch, output)->address)
+                return true;
+    return false;
+}
+
+// Joining tiles regroups a scan, which changes no bit of an exact one. The front of two tiles joins none.
+static bool has_front(const Launch *launch) {
+    bool joins = launch->kernel->exact && launch->caching.tiles && !has_own_loops(launch->kernel) &&
+                 launch->tile_cost <= LONGEST_FRONT / launch->tiles;
+    return (joins || launch->tiles == 2) && !launch->kernel->node->traits.segmented && !replaces_input(launch);
+}
+
+// Fetching a later tile pays from memory, and from the last cache if there is arithmetic enough to hide it. Otherwise
+// it only evicts what is about to be used. Links are then short, since the cache must hold two.
+Caching plan_caching(const Launch *launch) {
+    enum { HEAVY_BYTES = 8 }; // for each instruction, at most
+    const Engine *engine = launch->call->engine;
+    double bytes = is_chained(launch->kernel) ? kernel_bytes(launch->call, launch->kernel) : 0;
+    if (bytes == 0 || bytes > (double)engine->cache_bytes)
+        return (Caching){0, true};
+    double caches = bytes / (double)engine->core_cache_bytes;
+    if (caches > 1 && bytes <= HEAVY_BYTES * launch->estimate.cost && !launch->kernel->exact)
+        return (Caching){1, true};
+    return (Caching){1 + (int64_t)((double)launch->tiles / caches), false};
+}
+
+void run_chain(Launch *launch, int64_t tile_cost, void *progress) {
+    bool one_pass = launch->kernel->one_pass && !launch->kernel->node->traits.segmented;
+    Chain chain = {.reduce = run_reduce,
+                   .carry = run_combine,
+                   .finish = run_main,
+                   .whole = one_pass ? run_whole : NULL,
+                   .state = launch,
+                   .tiles = launch->tiles,
+                   .run_length = launch->frame->blocks,
+                   .tile_cost = tile_cost,
+                   .stop = &launch->frame->stop,
+                   .progress = progress,
+                   .foresee = foresee,
+                   .front = has_front(launch) ? run_front : NULL,
+                   .cached_tiles = launch->caching.tiles,
+                   .serial = launch->kernel->serial};
+    // Storing only a change keeps it in the workers' caches.
+    if (memcmp(&launch->chain, &chain, sizeof chain) != 0)
+        launch->chain = chain;
+    scheduler_run_chain(launch->call->engine->scheduler, &launch->chain);
+}

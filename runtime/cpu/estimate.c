@@ -1,0 +1,381 @@
+// Chooses the axis that a kernel's lanes run along, by estimating the instructions that each choice would take.
+//
+// Contiguous loads decide most cases: a row sum of long rows goes along them and one of short rows across; a transpose
+// goes with its result; n-body gives each lane a body, and a softmax leaves the lanes to the kernels in its rows.
+// Nothing here depends on the thread count or on addresses, since the choice decides the order of float sums.
+#include "runtime/cpu/launch.h"
+
+#include "lib/base/numbers.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    LANES = 16,         // nominally
+    VARIES = INT32_MAX, // as a step from lane to lane
+    MOST_STEP = 1 << 20,
+    GATHER_COST = 24,
+    TRANSPOSE_COST = 6,
+    SEGMENT_COST = 4,
+    GUESSED_TRIPS = 16,
+    USUAL_SIZE = 1024,
+    SMALL_COST = 1500, // a launch below this, and with fewer elements than the next, is not worth a variant of its own
+    SMALL_SPACE = 8192,
+    FEW_ELEMENTS = 32, // fewer than this, each above the next cost, are spread
+    SPREAD_COST = 100000,
+    LARGE_LOCAL = 1 << 14, // elements; a copy for each lane would then leave the cache
+};
+
+// Another choice than the last axis must be this much cheaper.
+static const double MARGIN = 0.8;
+
+// For each byte of a strided array.
+static const double COPY_COST = 0.17;
+
+typedef struct Estimator {
+    Launch *launch;
+    int32_t *steps;
+    bool lanes;   // some kernel around has them
+    bool commits; // records its choices
+    bool usual;   // takes every size to be large
+    bool packs;   // takes every input to be packed
+    double unknown_size;
+    const Region *across; // the body of a kernel in which each lane runs along a row of its own, or NULL
+} Estimator;
+
+static bool is_outside(const Estimator *e, const Value *value) {
+    return !value->region || value->region->depth < e->launch->kernel->node->body->depth;
+}
+
+static int64_t step_of(const Estimator *e, const Value *value) {
+    return is_outside(e, value) ? 0 : e->steps[value->id];
+}
+
+static bool is_small_step(int64_t step) {
+    return step >= -MOST_STEP && step <= MOST_STEP;
+}
+
+static void set_steps(const Estimator *e, Values values, int64_t step) {
+    EACH (value, values)
+        e->steps[value->id] = is_small_step(step) ? (int32_t)step : VARIES;
+}
+
+static bool any_moves(const Estimator *e, Values values) {
+    EACH (value, values)
+        if (step_of(e, value))
+            return true;
+    return false;
+}
+
+static double size_of(const Estimator *e, const Value *size, double guess) {
+    if (!is_outside(e, size))
+        return guess;
+    return e->usual && !is_constant(size) ? USUAL_SIZE : fmax(0, (double)e->launch->call->scalars[size->id].i);
+}
+
+static int64_t result_step(const Estimator *e, const Node *node) {
+    const Value *first = operand(node, 0), *last = values_last(node->operands);
+    int64_t x = step_of(e, first), y = step_of(e, last);
+    if (!any_moves(e, node->operands) || x == VARIES || y == VARIES)
+        return any_moves(e, node->operands) ? VARIES : 0;
+    switch (node->op) {
+    case OP_ADD: return x + y;
+    case OP_SUB: return x - y;
+    case OP_MUL: return is_constant(last) && is_small_step(last->range.high) ? x * constant_of(last).i : VARIES;
+    case OP_LINEAR: return x ? VARIES : y;
+    case OP_CLAMP:
+    case OP_MIRROR:
+    case OP_WRAP:
+    case OP_REMAINDER: return x;
+    case OP_QUOTIENT: return 0;
+    default: return VARIES;
+    }
+}
+
+static void note_serial_loop(const Estimator *e, const Value *size) {
+    if (e->commits && e->lanes)
+        EACH (argument, e->launch->kernel->arguments)
+            e->launch->moves[argument_at] |= argument.value == size;
+}
+
+// Narrow elements fill a register with more than the nominal lanes.
+static double register_share(const Estimator *e, Type type) {
+    return e->lanes && type_size(type) < 4 ? type_size(type) / 4.0 : 1;
+}
+
+// ---- Memory ----
+
+static void note_access(const Estimator *e, const Value *array, Values index, bool far) {
+    Launch *launch = e->launch;
+    EACH (argument, launch->kernel->arguments)
+        if (argument.value == array && argument.role != ROLE_PARTIAL)
+            EACH (coordinate, index) {
+                launch->moves[argument_at] |= (uint8_t)((step_of(e, coordinate) != 0) << coordinate_at);
+                launch->estimate.jumps |= (uint64_t)(step_of(e, coordinate) == VARIES) << argument_at % 64;
+            }
+    EACH (coordinate, index)
+        for (int axis = 0;
+             far && llabs(array_of(launch->call, array)->strides[coordinate_at]) == 1 && axis < launch->rank; axis++) {
+            const Value *own = launch->kernel->node->body->parameters.items[axis];
+            if (coordinate == own || (coordinate->node && values_find(coordinate->node->operands, own) >= 0))
+                launch->estimate.cross_axis = axis;
+        }
+}
+
+static double stride_of(const Estimator *e, const Value *array, int axis) {
+    if (!is_outside(e, array))
+        return axis == array->rank - 1 && !e->steps[array->id] ? 1 : USUAL_SIZE;
+    const Array *actual = array_of(e->launch->call, array);
+    bool is_input = !array->node || !is_sink(array->node) || array->node->parent->owner != e->launch->kernel->node;
+    return (double)(e->packs && is_input ? volume(array->rank - 1 - axis, actual->shape + axis + 1)
+                                         : actual->strides[axis]);
+}
+
+// Whether the index has to be found by division, as a reshape's does unless its array is one run.
+static bool divides(const Estimator *e, const Value *array, Values index) {
+    return index.count > 1 && made_by(values_last(index), OP_REMAINDER) && step_of(e, values_last(index)) &&
+           !e->packs && is_outside(e, array) && !is_one_run(array_of(e->launch->call, array));
+}
+
+// The elements between neighbouring lanes.
+static double lane_distance(const Estimator *e, const Value *array, Values index) {
+    double distance = 0;
+    EACH (coordinate, index) {
+        int64_t step = step_of(e, coordinate);
+        distance += step == VARIES ? MOST_STEP : (double)step * stride_of(e, array, coordinate_at);
+    }
+    return fabs(distance);
+}
+
+// Lanes that cross a border are gathered, unless they are contiguous.
+static double border_cost(const Estimator *e, Values index) {
+    bool crosses = false;
+    EACH (coordinate, index)
+        crosses |= step_of(e, coordinate) && coordinate->node && is_border_op(coordinate->node->op);
+    return crosses ? GATHER_COST / 4 : 0;
+}
+
+// Rows that are contiguous are taken in whole squares, even if they are shorter.
+static double far_cost(const Estimator *e, const Node *access, const Value *array, Values index) {
+    int axis = access->parent == e->across ? swept_axis(e->across->owner, array, index) : -1;
+    if (axis < 0 || stride_of(e, array, axis) != 1 || access->op == OP_PERMUTE)
+        return access->op == OP_READ ? GATHER_COST : 1.25 * GATHER_COST;
+    double length = fmax(1, size_of(e, array->shape.items[axis], e->unknown_size));
+    double side = type_size(array->type) == 8 ? LANES / 2 : LANES;
+    return TRANSPOSE_COST * LANES * ceil(length / side) / length;
+}
+
+static double access_cost(const Estimator *e, const Node *access, const Value *array, Values index) {
+    double distance = lane_distance(e, array, index);
+    if (e->commits && is_outside(e, array))
+        note_access(e, array, index, distance > 1);
+    if (divides(e, array, index))
+        return 2 * GATHER_COST * index.count;
+    if (distance <= 1)
+        return distance == 1 && type_size(array->type) == 8 ? 2 : register_share(e, array->type);
+    // Short rows are stored whole, when they are all that lies between the lanes.
+    bool whole_rows = is_outside(e, array) && index.count && distance <= MOST_FIXED_SIZE &&
+                      !step_of(e, values_last(index)) &&
+                      distance == (double)array_of(e->launch->call, array)->shape[array->rank - 1];
+    if (distance > MOST_FIXED_STRIDE)
+        return far_cost(e, access, array, index);
+    return access->op != OP_READ && !whole_rows
+               ? 1.25 * GATHER_COST
+               : 1.5 * distance * register_share(e, array->type) + border_cost(e, index);
+}
+
+// ---- Nodes ----
+
+static double kernel_cost(const Estimator *e, const Node *kernel);
+static double region_cost(const Estimator *e, const Region *region);
+
+static double operator_cost(const Estimator *e, const Node *sink) {
+    if (!sink->body)
+        return 0;
+    set_steps(e, sink->body->parameters, e->lanes ? VARIES : 0);
+    return region_cost(e, sink->body);
+}
+
+// For one vector of elements.
+static double sink_cost(const Estimator *e, const Node *sink) {
+    Values index = sink->op == OP_PERMUTE ? permute_index(sink) : sink->parent->parameters;
+    bool along = index.count && step_of(e, values_last(index));
+    double cost = operator_cost(e, sink), inner = 1;
+    if (sink->op == OP_SCAN)
+        return along ? (6 * cost + 5 * sink->results.count) * (type_size(operand(sink, 0)->type) == 8 ? 1.5 : 1) : cost;
+    if (sink->op == OP_FOLD && only_selects(sink->body))
+        return cost / 2;
+    if (sink->op == OP_FOLD || sink->op == OP_COMPACT)
+        return cost + (along && !is_known_operator(sink->body) ? 3 * sink->results.count : 0);
+    EACH (size, sink->op == OP_STORE ? store_inner_sizes(sink) : NO_VALUES)
+        inner *= size_of(e, size, e->unknown_size) / (e->lanes ? 1 : LANES);
+    bool whole_rows =
+        sink->op == OP_STORE && e->lanes && store_inner_sizes(sink).count == 1 && inner <= MOST_FIXED_SIZE;
+    EACH (result, sink->results)
+        cost += inner * fmin(access_cost(e, sink, result, index), whole_rows ? 1.5 * inner : INFINITY);
+    return cost;
+}
+
+static double loop_cost(const Estimator *e, const Node *loop) {
+    set_steps(e, loop->body->parameters, 0);
+    EACH (state, loop_state(loop))
+        set_steps(e, VALUES(state), step_of(e, loop_initial(loop).items[state_at]) ? VARIES : 0);
+    if (loop->op == OP_FOR)
+        note_serial_loop(e, operand(loop, 0));
+    double trips = loop->op == OP_FOR ? size_of(e, operand(loop, 0), GUESSED_TRIPS) : 4 * GUESSED_TRIPS;
+    bool parts = e->lanes && loop->op == OP_FOR && step_of(e, operand(loop, 0)); // all wait for the longest
+    return trips * (parts ? 2.5 : 1) * (1 + region_cost(e, loop->body));
+}
+
+static double node_cost(const Estimator *e, const Node *node) {
+    if (is_scalar_op(node->op)) {
+        set_steps(e, node->results, result_step(e, node));
+        bool index = node->results.items[0]->type == PLICA_I64 && e->steps[node->results.items[0]->id] != VARIES;
+        double share =
+            fmax(register_share(e, values_last(node->operands)->type), register_share(e, node->results.items[0]->type));
+        return operators[node->op].cost * (index ? 0.25 : share);
+    }
+    bool varies = node->op == OP_READ ? any_moves(e, node->operands) : e->lanes;
+    set_steps(e, is_sink(node) ? NO_VALUES : node->results, varies ? VARIES : 0);
+    switch (node->op) {
+    case OP_READ: return access_cost(e, node, operand(node, 0), read_index(node));
+    case OP_IF: return 1 + region_cost(e, node->body) + region_cost(e, node->otherwise);
+    case OP_FOR:
+    case OP_WHILE: return loop_cost(e, node);
+    case OP_KERNEL: return kernel_cost(e, node);
+    case OP_CALL: return 50 * (e->lanes ? LANES : 1);
+    case OP_SORT:
+    case OP_ARGSORT: return 20 * e->unknown_size;
+    default: return node->op >= OP_SCAN ? sink_cost(e, node) : 1;
+    }
+}
+
+static double region_cost(const Estimator *e, const Region *region) {
+    double cost = 0;
+    EACH (node, region->nodes)
+        cost += node_cost(e, node);
+    return cost;
+}
+
+// ---- Kernels ----
+
+typedef struct Space {
+    const Kernel *kernel;
+    int rank;
+    double sizes[MAX_RANK], elements;
+    unsigned joined;
+} Space;
+
+static Space space_of(const Estimator *e, const Node *node) {
+    Space space = {kernel_of(e->launch->call->plan, node), kernel_sizes(node).count, .elements = 1};
+    space.joined = space.kernel == e->launch->kernel ? e->launch->joined : 0;
+    bool joined = space.kernel == e->launch->kernel && !e->usual;
+    EACH (size, kernel_sizes(node)) {
+        space.sizes[size_at] = joined ? (double)e->launch->frame->sizes[size_at] : size_of(e, size, e->unknown_size);
+        space.elements *= space.sizes[size_at] = fmax(space.sizes[size_at], 1);
+    }
+    return space;
+}
+
+// What it takes to begin and end a run along the lane axis.
+static double run_cost(const Space *space, int axis) {
+    Sinks sinks = space->kernel->sinks;
+    bool reduces =
+        axis == space->rank - 1 && (sinks.folds_rows || (sinks.folds_whole && (space->rank == 1 || sinks.ordered)));
+    return 8 + (reduces ? sinks.count * (sinks.ordered ? 24 : 10) : 0);
+}
+
+static double choice_cost(Estimator e, const Space *space, int axis) {
+    const Node *node = space->kernel->node;
+    bool own_locals = e.lanes && space->elements > LARGE_LOCAL && !space->kernel->sinks.folds_whole;
+    EACH (index, node->body->parameters)
+        set_steps(&e, VALUES(index), index_at == axis);
+    e.lanes |= axis != NO_LANES;
+    bool short_rows = axis == space->rank - 2 && space->sizes[space->rank - 1] <= MOST_FIXED_SIZE &&
+                      !space->kernel->sinks.folds_whole;
+    bool across = axis != NO_LANES && axis < space->rank - 1 && (short_rows || works_by_rows(space->kernel->sinks));
+    if (space->rank && (across || axis == NO_LANES))
+        note_serial_loop(&e, operand(node, space->rank - 1));
+    bool transposes = axis < space->rank - 1 && space->kernel == e.launch->kernel && can_transpose(space->kernel);
+    e.across = e.lanes && (axis == NO_LANES || across || transposes) ? node->body : NULL;
+    double body = region_cost(&e, node->body);
+    if (axis == NO_LANES)
+        return 2 + space->elements * (body + 0.5) * (own_locals ? 4 : 1);
+    double cost =
+        space->elements / space->sizes[axis] * (ceil(space->sizes[axis] / LANES) * body + run_cost(space, axis));
+    // Across the rows, the run is begun once for all of a row.
+    if (across)
+        cost = space->elements / space->sizes[axis] * ceil(space->sizes[axis] / LANES) *
+               (body + 0.5 + 8 / space->sizes[space->rank - 1]);
+    if (node->traits.segmented && !e.launch->variant[VARIANT_LONG_SEGMENTS])
+        cost *= 2;
+    // A root's last axis counts its segments too. Each takes scalar code, however narrow the elements.
+    if (node->traits.segmented && !across)
+        cost += SEGMENT_COST * space->elements *
+                fmax(0, 1 - size_of(&e, operand(node, axis), INFINITY) / space->sizes[axis]);
+    return cost;
+}
+
+static bool may_choose(const Space *space, int axis) {
+    const Kernel *kernel = space->kernel;
+    if (axis == NO_LANES)
+        return !kernel->takes_lanes || kernel->nested || kernel->weight.loops;
+    return kernel->takes_lanes && !(space->joined >> axis & 1) && (axis == space->rank - 1 || !kernel->row_major);
+}
+
+static double kernel_cost(const Estimator *e, const Node *kernel) {
+    Space space = space_of(e, kernel);
+    EACH (node, kernel->body->nodes)
+        set_steps(e, node->results, e->lanes ? VARIES : 0);
+    if (e->lanes)
+        return choice_cost(*e, &space, NO_LANES);
+    Estimator trial = *e;
+    trial.commits = false;
+    int best = NO_LANES;
+    double least = INFINITY;
+    for (int axis = space.rank - 1; axis >= NO_LANES; axis--) {
+        double cost = may_choose(&space, axis) ? fmin(choice_cost(trial, &space, axis), 1e100) : INFINITY;
+        if (cost < least * MARGIN)
+            best = axis, least = cost;
+    }
+    if (e->commits) {
+        e->launch->variant[VARIANT_AXES + space.kernel->number - e->launch->kernel->number] = (Variant)best;
+        choice_cost(*e, &space, best);
+    }
+    return least;
+}
+
+// An inner size that depends on data most often shares an input out among the elements.
+static double guess_size(const Launch *launch, int64_t elements) {
+    int64_t largest = 0;
+    EACH (argument, launch->kernel->arguments)
+        if (argument.role == ROLE_INPUT)
+            largest = larger(largest, array_elements(array_of(launch->call, argument.value)));
+    return (double)larger(GUESSED_TRIPS, largest / larger(elements, 1));
+}
+
+// Whether it is quicker to pack the inputs first, as when a stencil would gather each element many times.
+static bool gains_by_packing(Estimator e, double cost) {
+    double copies = 0;
+    EACH (argument, e.launch->kernel->arguments)
+        if (argument.role == ROLE_INPUT && !is_packed(array_of(e.launch->call, argument.value)))
+            copies += COPY_COST * (double)array_bytes(array_of(e.launch->call, argument.value));
+    e.packs = true;
+    return copies > 0 && copies < cost && kernel_cost(&e, e.launch->kernel->node) + copies < MARGIN * cost;
+}
+
+void estimate_launch(Launch *launch) {
+    const Kernel *kernel = launch->kernel;
+    int64_t elements = volume(launch->rank, launch->frame->sizes);
+    Estimator e = {launch, launch->call->steps, .unknown_size = guess_size(launch, elements)};
+    launch->estimate = (Estimate){kernel_cost(&e, kernel->node), -1};
+    launch->estimate.packs = launch->estimate.cost >= SMALL_COST && gains_by_packing(e, launch->estimate.cost);
+    launch->estimate.small = e.usual = launch->estimate.cost < SMALL_COST && elements < SMALL_SPACE;
+    launch->estimate.spreads = kernel->spreads && elements > 0 && elements < FEW_ELEMENTS &&
+                               launch->estimate.cost > SPREAD_COST * (double)elements;
+    memset(launch->variant + VARIANT_AXES, NO_LANES, 1 + (size_t)kernel->nested);
+    memset(launch->moves, 0, (size_t)kernel->arguments.count);
+    e.commits = true;
+    kernel_cost(&e, kernel->node);
+}

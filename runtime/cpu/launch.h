@@ -1,0 +1,213 @@
+// One kernel's launches within a call. All that shapes and strides decide is kept until they change.
+#ifndef PLICA_CPU_LAUNCH_H
+#define PLICA_CPU_LAUNCH_H
+
+#include "runtime/call/call.h"
+
+#include <ffi.h>
+
+// What estimate.c finds. Costs are in simple instructions.
+typedef struct Estimate {
+    double cost;    // of the whole index space
+    int cross_axis; // along which some array that the lanes stride through is contiguous, or -1
+    uint64_t jumps; // the arguments that lanes jump about in, as bits, modulo 64
+    bool small;     // too little work to compile a special variant for
+    bool packs;     // the strided inputs had best be copied first
+    bool spreads;
+} Estimate;
+
+// What pace.c has learnt. It changes with every launch, so it has cache lines of its own.
+typedef struct Pace {
+    bool alone, second; // the way in use; whether this is the second trial of two
+    int64_t best[2];    // nanoseconds, shared and alone
+    int64_t started, spent, settled_launches;
+} Pace;
+
+// How a chain uses the caches.
+typedef struct Caching {
+    int64_t tiles;      // as in Chain
+    bool fetches_ahead; // its last phase prefetches the tile that the thread will reduce next
+} Caching;
+
+// How a permute's strategy divides its work.
+typedef struct Division {
+    int64_t chunks;        // runs of tiles, each but the first with a copy of the target. The sizes alone decide them
+    int64_t owners;        // threads that go through each chunk
+    int64_t wave;          // the chunks, or the tiles with queues, that are under way at once
+    int64_t part_bytes;    // of one such copy or queue
+    int64_t scratch_bytes; // that the launch needs of the call's spare memory
+} Division;
+
+// A word of the frame, and the register that it is copied from.
+typedef struct Wire {
+    Word *word;
+    const void *source;
+} Wire;
+
+typedef LIST(Wire) Wires;
+
+struct Launch {
+    Call *call;
+    const Kernel *kernel;
+    int rank;
+    Frame *frame;
+    ffi_cif signature;              // of every phase
+    struct Activity *activities;    // the call's, whose own cache lines change too often for workers to read
+    const Scalar *sizes[MAX_RANK];  // the registers of its index space
+    Wires layout_wires, data_wires; // sizes and strides; addresses and the other scalars
+    Wires result_wires;             // for partials that are results
+    LIST(const Value *) array_outputs, narrow_outputs;
+
+    // The layout.
+    bool stale;           // there is none yet
+    uint64_t packed_hash; // of the last layout whose inputs were packed, or 0
+    unsigned joined;      // bit k: axis k runs as part of the next
+    Variant *variant;
+    const Entry *entry;
+    bool settled;   // that entry serves every plain call that has this layout
+    uint8_t *moves; // by argument: the axes that lanes move along, as bits; for a size, whether lanes all loop over it
+    Estimate estimate;
+    int64_t tiles, tile_cost; // the cost in nanoseconds
+    int64_t rows;             // that have partials
+    Strategy strategy;
+    Division division;
+    int64_t backward_run; // as in Job
+    Caching caching;
+    bool large; // what it stores would not fit the cache
+
+    // The run.
+    Pace *pace;
+    Chain chain;
+    bool repeatable;         // it may have to run again, so it must leave its inputs whole
+    bool passes_on;          // its results get a shape but no memory, since strips.c has buffers for them
+    Array *held;             // by argument, while it is deferred
+    int failure;             // a kernel's status; written by the thread that sets frame->stop
+    Scalar shown[MAX_SHOWN]; // likewise; a copy, since its worker may go on to fail in another deferred launch
+    void **copies;           // by worker and field: the targets of a private permute
+    void ***sharers;         // by worker from the second: its `copies` if it took part, and otherwise NULL
+};
+
+static inline Word *words_of(const Launch *launch, Argument argument) {
+    return &launch->frame->words[argument.word];
+}
+
+static inline int lane_axis(const Launch *launch) {
+    return launch->variant[VARIANT_AXES];
+}
+
+// Relaxed: if any thread saw it set and left work undone, the end of the job shows it to the caller too.
+static inline bool is_stopped(const Launch *launch) {
+    return atomic_load_explicit(&launch->frame->stop, memory_order_relaxed);
+}
+
+// Whether one element may take any length of time.
+static inline bool has_own_loops(const Kernel *kernel) {
+    return kernel->weight.loops || kernel->nested;
+}
+
+// Whether a fold's partials are its results.
+static inline bool writes_result(const Launch *launch) {
+    return launch->frame->blocks == 1 && !is_chained(launch->kernel);
+}
+
+// ---- frame.c ----
+
+void make_frame(Launch *launch);
+
+// The first returns whether a size or a stride has changed. The second takes it that none has.
+bool bind_frame(const Launch *launch);
+void bind_data(const Launch *launch);
+
+// `*rest` receives the call's spare memory for a permute's scratch or a chain's progress, if the launch has any.
+plica_status bind_partials(Launch *launch, char **rest);
+
+// Extends the scalars that the kernel wrote, and cuts each COMPACT to its count. Returns false if one did not fit.
+bool collect_outputs(const Launch *launch);
+
+// Gives the results of a COMPACT their length, and returns whether they had room for it.
+bool cut_to_count(const Call *call, const Node *compact, int64_t count);
+
+// ---- outputs.c ----
+
+// Finds memory for the results. A COMPACT's may prove too small, unless `roomy`.
+plica_status allocate_outputs(Launch *launch, bool roomy);
+
+// ---- layout.c, estimate.c ----
+
+// Decides, from the sizes and strides alone, which variant runs on which tiles.
+void lay_out(Launch *launch);
+
+// Joins the axes in the frame's sizes that can run as one.
+void join_axes(Launch *launch);
+
+// This alone depends on addresses too, and changes no result.
+bool should_stream(const Launch *launch);
+
+// Chooses the variant's lane axes, and fills in `moves` and `estimate`.
+void estimate_launch(Launch *launch);
+
+// ---- launch.c ----
+
+// The first parts of a launch: its results' memory and its layout; and its code.
+plica_status begin_launch(Launch *launch, bool roomy);
+plica_status find_code(Launch *launch, bool may_stream);
+
+// A whole launch, with the layout and the results' places that it had last time.
+plica_status launch_again(Launch *launch);
+
+// ---- phases.c ----
+
+// The rest: one call of its code; all of them; and its outcome.
+void call_phase(Launch *launch, Frame *frame, Phase phase, int worker, int64_t first, int64_t end);
+TileWork run_main, run_combine;
+void run_phases(Launch *launch, void *spare);
+plica_status end_launch(Launch *launch);
+
+// Sets the error for what a kernel returned, given the bytes that it showed.
+plica_status report_kernel_status(const Call *call, const Kernel *kernel, int status, const Scalar *stored);
+
+// ---- chains.c ----
+
+Caching plan_caching(const Launch *launch);
+void run_chain(Launch *launch, int64_t tile_cost, void *progress);
+
+// ---- pace.c ----
+
+// These stand around the jobs of a launch. The first gives the cost of a tile to tell the scheduler.
+int64_t pace_begin(Launch *launch);
+void pace_end(Launch *launch);
+
+// ---- defer.c ----
+
+bool should_defer(const Launch *launch);
+void defer(Launch *launch);
+
+// ---- strategy.c, permute.c, ordered_permute.c ----
+
+static inline const Array *first_target(const Launch *launch) {
+    return array_of(launch->call, launch->kernel->permute->results.items[0]);
+}
+
+void choose_strategy(Launch *launch);
+
+// The bytes that a copy of one field of the target takes in scratch.
+int64_t target_copy_bytes(const Launch *launch, const Value *field);
+
+// Gives each result the elements of its target, unless it has taken that over. run_permute() does so by itself.
+void copy_targets(const Launch *launch);
+
+// Whether the thread that updates the results can copy the targets while the others clear their copies.
+bool copies_meanwhile(const Launch *launch);
+
+// Gives the places [first, end) of a copy of the target the operator's identity.
+void clear_copy(const Launch *launch, void *const *fields, int64_t first, int64_t end);
+
+// The job that merges these copies into the results.
+Job merge_job(Launch *launch, void ***copies, int64_t count);
+
+void run_serially(Launch *launch, int worker);
+void run_permute(Launch *launch, Job job, void *spare);
+void run_in_chunks(Launch *launch, Job job, void *scratch);
+void run_through_queues(Launch *launch, Job job, void *scratch);
+
+#endif

@@ -1,0 +1,93 @@
+// Runs the phases of a launch that has its code and its memory, and reports how they ended.
+#include "runtime/cpu/launch.h"
+
+#include "runtime/call/trace.h"
+
+#include <string.h>
+
+void call_phase(Launch *launch, Frame *frame, Phase phase, int worker, int64_t first, int64_t end) {
+    Worker *own = &launch->frame->workers[worker];
+    own->frame = frame;
+    own->first_tile = first;
+    own->end_tile = end;
+    ffi_sarg status;
+    trace_resume(launch->activities, worker);
+    if (launch->entry->frame_bytes)
+        status = call_large_phase(launch->entry, phase, own);
+    else
+        ffi_call(&launch->signature, launch->entry->code.phases[phase], &status, (void *[]){&own});
+    trace_pause(launch->activities, worker);
+    // Relaxed: the end of the job publishes what the first thread to fail writes here.
+    if (status != KERNEL_OK && !atomic_exchange_explicit(&launch->frame->stop, 1, memory_order_relaxed)) {
+        launch->failure = (int)status;
+        memcpy(launch->shown, own->shown, sizeof launch->shown);
+    }
+}
+
+void run_main(void *launch, int worker, int64_t first, int64_t end) {
+    call_phase(launch, ((Launch *)launch)->frame, PHASE_MAIN, worker, first, end);
+}
+
+void run_combine(void *launch, int worker, int64_t first, int64_t end) {
+    call_phase(launch, ((Launch *)launch)->frame, PHASE_COMBINE, worker, first, end);
+}
+
+// ---- Jobs ----
+
+static void run_jobs(Launch *launch, void *spare) {
+    int64_t blocks = launch->frame->blocks;
+    Job job = {run_main, launch, launch->tiles, pace_begin(launch), &launch->frame->stop};
+    if (launch->kernel->permute) {
+        run_permute(launch, job, spare);
+    } else if (folds_segments(launch->kernel)) {
+        job.after = blocks > 1 ? &(Job){run_combine, launch, launch->tiles, 100, job.stop} : NULL;
+        scheduler_run(launch->call->engine->scheduler, &job);
+    } else if ((blocks > 1 && is_chained(launch->kernel)) || launch->kernel->serial) {
+        run_chain(launch, job.tile_cost, spare);
+    } else {
+        int64_t groups = launch->tiles / blocks;
+        Job combine = {run_combine, launch, groups, 1 + launch->rows / groups * blocks / 4, job.stop};
+        // A single total is wanted on this thread, and so is best made here.
+        job.after = blocks > 1 && groups > 1 ? &combine : NULL;
+        job.backward_run = launch->backward_run;
+        scheduler_run(launch->call->engine->scheduler, &job);
+        if (groups == 1)
+            run_combine(launch, 0, 0, 1);
+    }
+    pace_end(launch);
+}
+
+void run_phases(Launch *launch, void *spare) {
+    if (launch->tiles == 1 && !launch->kernel->permute)
+        run_main(launch, 0, 0, 1);
+    else
+        run_jobs(launch, spare);
+}
+
+// ---- The outcome ----
+
+plica_status report_kernel_status(const Call *call, const Kernel *kernel, int status, const Scalar *stored) {
+    if (status == KERNEL_OUT_OF_MEMORY)
+        return out_of_memory(call, "an array inside a lambda");
+    const Plan *plan = call->plan;
+    const Node *check = plan->checks.items[plan->steps[kernel->node->id].checks_before + status - FIRST_CHECK];
+    Scalar shown[MAX_SHOWN];
+    EACH (value, values_from(check->operands, 1))
+        shown[value_at] = scalar_load(value->type, &stored[value_at]);
+    return report_fault(check, shown);
+}
+
+static plica_status report_failure(Launch *launch) {
+    int failure = launch->failure;
+    if (failure == KERNEL_OK)
+        return report_cancellation(launch->call);
+    launch->failure = KERNEL_OK;
+    atomic_store_explicit(&launch->frame->stop, 0, memory_order_relaxed);
+    return report_kernel_status(launch->call, launch->kernel, failure, launch->shown);
+}
+
+plica_status end_launch(Launch *launch) {
+    if (launch->activities)
+        trace_kernel(launch->call, launch->kernel);
+    return is_stopped(launch) ? report_failure(launch) : PLICA_OK;
+}

@@ -1,0 +1,83 @@
+// What is done in C and not in generated code: sorting, growing scratch and finding a tile's segments.
+#include "runtime/call/call.h"
+
+#include "lib/base/numbers.h"
+#include "runtime/sort/sort.h"
+#include "runtime/tally/tally.h"
+
+static bool sort_rows(Sorting sorting, bool values, void *out) {
+    return !sorting.rows || !sorting.length || (values ? sort_values(&sorting, out) : sort_positions(&sorting, out));
+}
+
+plica_status sort_on_host(Call *call, const Node *node, const Array *fields) {
+    SortField keys[node->operands.count];
+    for (int field = 0; field < node->operands.count; field++)
+        keys[field] = (SortField){fields[field].data, fields[field].type};
+    const Value *result = node->results.items[0];
+    Sorting sorting = {call->engine->scheduler,
+                       call->engine->pool,
+                       keys,
+                       node->operands.count,
+                       volume(fields->rank - 1, fields->shape),
+                       fields->shape[fields->rank - 1]};
+    if (sort_rows(sorting, node->op == OP_SORT, array_of(call, result)->data))
+        return PLICA_OK;
+    return out_of_memory(call, "a sort");
+}
+
+plica_status run_sort(Call *call, const Node *node, SortStep *sort) {
+    Array fields[node->operands.count];
+    plica_status status = PLICA_OK;
+    EACH (value, node->operands) {
+        fields[value_at].buffer = NULL;
+        share_array(&fields[value_at], array_of(call, value));
+        if (!status && !is_packed(&fields[value_at]))
+            status = copy_to_temporary(call, &fields[value_at]);
+    }
+    status = status ? status : allocate_array(call, node->results.items[0], fields->shape, true);
+    status = status ? status : sort(call, node, fields);
+    for (int field = 0; field < node->operands.count; field++)
+        release_array(&fields[field]);
+    return status;
+}
+
+static int32_t sort_locally(const Frame *frame, const Word *fields, int64_t field_count, int64_t rows, int64_t length,
+                            void *out) {
+    const Call *call = frame->context;
+    int count = (int)larger(field_count, 1);
+    SortField keys[count];
+    for (int field = 0; field < count; field++, fields += 2)
+        keys[field] = (SortField){fields[0].address, (Type)fields[1].integer};
+    return sort_rows((Sorting){NULL, call->engine->pool, keys, count, rows, length}, !field_count, out);
+}
+
+static int32_t grow(const Frame *frame, Slot *slot, int64_t bytes) {
+    const Call *call = frame->context;
+    return reserve_slot(call->engine->pool, slot, bytes);
+}
+
+// The end of segment s is step offsets[s + 1] + s. Each probe may miss the cache, so the first few go where segments of
+// the average length would put the answer, and a little past that, to close in from both sides.
+static int64_t search_segments(const int64_t *offsets, int64_t stride, int64_t segments, int64_t steps) {
+    enum { GUESSES = 8 };
+    int64_t elements = offsets[segments * stride], low = larger(0, steps - elements), high = smaller(segments, steps);
+    double density = (double)segments / ((double)elements + (double)segments + 1), guess = density * (double)steps;
+    for (int probe = 0; low < high; probe++) {
+        int64_t middle = probe < GUESSES ? larger(low, smaller((int64_t)guess, high - 1)) : low + (high - low) / 2;
+        int64_t left = steps - middle - offsets[(middle + 1) * stride];
+        low = left > 0 ? middle + 1 : low;
+        high = left > 0 ? high : middle;
+        guess = (double)middle + density * (double)left + (left > 0 ? probe : -probe);
+    }
+    return low;
+}
+
+// A tile begins where the one before it ended, and a solver comes back with the same offsets.
+static int64_t segments_before(const int64_t *offsets, int64_t stride, int64_t segments, int64_t steps, int64_t *hint) {
+    int64_t count = smaller(*hint, segments);
+    bool too_many = count > 0 && offsets[count * stride] + count - 1 >= steps;
+    bool too_few = count < segments && offsets[(count + 1) * stride] + count < steps;
+    return *hint = too_many || too_few ? search_segments(offsets, stride, segments, steps) : count;
+}
+
+const Services kernel_services = {grow, sort_locally, segments_before, tally_tray};

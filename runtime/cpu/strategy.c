@@ -1,0 +1,215 @@
+// Chooses how a permute whose indices may collide is run.
+//
+// Most permutes must give the same bits on any number of threads. The sizes alone then decide how many chunks a float
+// sum is cut into, and anything else is one chunk. Within a chunk each place gets its updates in the order of the
+// input, whether one thread makes them, or several that own different places, or one that the others feed by queues.
+//
+// Where order does not matter, each thread has a copy of the target. Atomics lose to the serial loop by up to ten times
+// while the target is in cache, so threads share a target only when the work on each element dwarfs its update, or when
+// there are many.
+#include "runtime/cpu/launch.h"
+
+#include "lib/base/numbers.h"
+#include "lib/base/tray.h"
+
+#include <math.h>
+
+// Costs are in instructions, and sizes in bytes of the target.
+enum {
+    HEAVY_ELEMENT = 60,  // it repays an atomic update
+    QUEUED_ELEMENT = 10, // it repays a trip through another core's queue
+    MANY_THREADS = 12,
+    UNCONTENDED_BYTES = 256 << 10,
+    OWNED_BYTES = 2 << 20, // from here updates are slow enough for two threads to gain by each reading all the input
+    MANY_OWNERS = 4,       // this many gain from UNCONTENDED_BYTES
+    MOST_CHUNKS = 256,
+    WAVE_BYTES = 256 << 10, // for each thread: the copies or queues that are under way at once
+};
+
+static int64_t element_count(const Launch *launch) {
+    return volume(launch->rank, launch->frame->sizes);
+}
+
+static bool costs_each(const Launch *launch, int instructions) {
+    return launch->estimate.cost >= instructions * (double)element_count(launch);
+}
+
+static bool can_be_private(const Launch *launch) {
+    bool packed = true;
+    EACH (result, launch->kernel->permute->results)
+        packed &= is_packed(array_of(launch->call, result));
+    return packed && is_known_operator(launch->kernel->permute->body);
+}
+
+// Every owner runs the whole body, which must therefore store nothing else.
+static bool can_be_owned(const Launch *launch) {
+    return launch->kernel->sinks.count == launch->kernel->permute->results.count;
+}
+
+static bool can_use(const Launch *launch, Strategy strategy) {
+    const Node *permute = launch->kernel->permute;
+    bool in_any_order = !needs_fixed_order(permute) && !permute->traits.rows;
+    switch (strategy) {
+    case STRATEGY_SERIAL: return true;
+    case STRATEGY_PRIVATE: return can_be_private(launch) && !needs_fixed_order(permute);
+    case STRATEGY_CHUNKED: return can_be_private(launch);
+    case STRATEGY_OWNED: return can_be_owned(launch);
+    case STRATEGY_QUEUED: return permute->operands.count <= MOST_QUEUED_OPERANDS;
+    case STRATEGY_ATOMIC: return in_any_order && permute->results.count == 1;
+    case STRATEGY_LOCKED: return in_any_order;
+    }
+    return false;
+}
+
+// ---- In a fixed order ----
+
+// Whether the work repays that many chunks. Every machine gains by two, but a small one pays for the copies of any
+// more.
+static bool repays_chunks(const Launch *launch, int64_t chunks) {
+    enum { PAIR_COST = 16384, PAIR_COST_PER_PLACE = 4, CHUNK_COST = 131072, CHUNK_COST_PER_PLACE = 128 };
+    double places = (double)array_elements(first_target(launch));
+    if (chunks == 2)
+        return launch->estimate.cost >= fmax(PAIR_COST, PAIR_COST_PER_PLACE * places);
+    return launch->estimate.cost / (double)chunks >= CHUNK_COST + CHUNK_COST_PER_PLACE * places;
+}
+
+// A power of two, which must not depend on the thread count.
+static int64_t count_chunks(const Launch *launch) {
+    if (!needs_fixed_order(launch->kernel->permute) || !can_be_private(launch))
+        return 1;
+    int64_t chunks = 1;
+    while (2 * chunks <= smaller(launch->tiles, MOST_CHUNKS) && repays_chunks(launch, 2 * chunks))
+        chunks *= 2;
+    return chunks;
+}
+
+static bool scatters_lanes(const Launch *launch) {
+    EACH (argument, launch->kernel->arguments)
+        if (argument.value == launch->kernel->permute->results.items[0])
+            return launch->estimate.jumps >> argument_at % 64 & 1;
+    return false;
+}
+
+static bool gains_by_owners(const Launch *launch, int64_t owners) {
+    int64_t least_bytes = owners >= MANY_OWNERS ? UNCONTENDED_BYTES : OWNED_BYTES;
+    return owners > 1 && can_be_owned(launch) && scatters_lanes(launch) && !costs_each(launch, QUEUED_ELEMENT) &&
+           array_bytes(first_target(launch)) >= least_bytes;
+}
+
+static Strategy best_ordered_strategy(const Launch *launch, int width) {
+    int64_t chunks = launch->division.chunks;
+    if (gains_by_owners(launch, width / chunks))
+        return STRATEGY_OWNED;
+    if (chunks > 1)
+        return STRATEGY_CHUNKED;
+    bool queues = width > 1 && costs_each(launch, QUEUED_ELEMENT) && can_use(launch, STRATEGY_QUEUED);
+    return queues ? STRATEGY_QUEUED : STRATEGY_SERIAL;
+}
+
+// ---- In any order ----
+
+static Strategy best_strategy(const Launch *launch, int width) {
+    const Node *permute = launch->kernel->permute;
+    if (needs_fixed_order(permute) || width == 1 || permute->traits.rows)
+        return best_ordered_strategy(launch, width);
+    int64_t places = array_elements(first_target(launch));
+    if (can_be_private(launch) && saturating_product(places, width - 1) <= element_count(launch) / 2)
+        return STRATEGY_PRIVATE;
+    bool plain = !permute->body && permute->results.count == 1;
+    bool uncontended = array_bytes(first_target(launch)) >= UNCONTENDED_BYTES && (plain || width >= MANY_THREADS);
+    if (!uncontended && !costs_each(launch, HEAVY_ELEMENT))
+        return best_ordered_strategy(launch, width);
+    return permute->results.count == 1 ? STRATEGY_ATOMIC : STRATEGY_LOCKED;
+}
+
+// ---- Scratch ----
+
+// A merge loads whole words.
+int64_t target_copy_bytes(const Launch *launch, const Value *field) {
+    return round_up(array_bytes(array_of(launch->call, field)) + (int64_t)sizeof(Scalar), MEMORY_ALIGNMENT);
+}
+
+static int64_t wave_length(int64_t part_bytes, int width) {
+    return larger(1, WAVE_BYTES / part_bytes) * width;
+}
+
+// Each copy is followed by the addresses of its fields, and the list of the copies comes last.
+static void divide_into_chunks(Launch *launch, int width) {
+    Division *division = &launch->division;
+    const Node *permute = launch->kernel->permute;
+    division->owners = launch->strategy == STRATEGY_OWNED ? larger(1, width / division->chunks) : 1;
+    division->part_bytes = round_up(permute->results.count * (int64_t)sizeof(void *), MEMORY_ALIGNMENT);
+    EACH (result, permute->results)
+        division->part_bytes += target_copy_bytes(launch, result);
+    division->wave = smaller(division->chunks, wave_length(division->part_bytes, width));
+    int64_t copies = smaller(division->wave, division->chunks - 1);
+    division->scratch_bytes = saturating_product(copies, division->part_bytes + (int64_t)sizeof(void **));
+}
+
+// One wave of queues is drained while the next is filled.
+static void divide_into_queues(Launch *launch, int width) {
+    enum { TILES_PER_THREAD = 4 };
+    Division *division = &launch->division;
+    const Node *permute = launch->kernel->permute;
+    int64_t entries = volume(launch->rank, launch->frame->extents) + TILE_MULTIPLE;
+    launch->frame->column_bytes = round_up(entries * (int64_t)sizeof(Scalar), MEMORY_ALIGNMENT);
+    division->part_bytes = QUEUE_HEADER;
+    for (int position = 0; position < permute->operands.count; position++)
+        division->part_bytes += is_queued_operand(permute, position) * launch->frame->column_bytes;
+    int64_t wave = larger(wave_length(division->part_bytes, width), (int64_t)TILES_PER_THREAD * width);
+    division->wave = smaller(launch->tiles, wave);
+    division->scratch_bytes = 2 * division->wave * division->part_bytes;
+}
+
+// ---- The variant ----
+
+// Strategies share code where they can, so that an input that grows needs no new variant.
+static Strategy code_for(const Launch *launch, Strategy strategy) {
+    bool is_plain = strategy == STRATEGY_SERIAL || strategy == STRATEGY_CHUNKED;
+    if (is_plain && is_known_operator(launch->kernel->permute->body))
+        return STRATEGY_PRIVATE;
+    // A plain store of one element is atomic as it is.
+    return strategy == STRATEGY_ATOMIC && !launch->kernel->permute->body ? STRATEGY_SERIAL : strategy;
+}
+
+// Whether it only counts, into bins that a byte can number. A float sum would round otherwise than its additions do.
+static bool can_tally(const Launch *launch) {
+    const Node *permute = launch->kernel->permute;
+    const Value *addend = sink_values(permute).items[0];
+    return permute->results.count == 1 && can_be_private(launch) && field_operator(permute->body, 0) == OP_ADD &&
+           type_in(addend->type, INTEGERS) && !is_within(addend, launch->kernel->node->body) && !permute->traits.rows &&
+           array_elements(first_target(launch)) <= MOST_TALLIED_BINS;
+}
+
+static Updates updates_of(const Launch *launch) {
+    if (launch->variant[VARIANT_STRATEGY] == STRATEGY_PRIVATE && can_tally(launch))
+        return UPDATES_TALLIED;
+    bool cached = 2 * kernel_bytes(launch->call, launch->kernel) < (double)launch->call->engine->cache_bytes;
+    return cached && launch->estimate.jumps ? UPDATES_FROM_CACHE : UPDATES_PLAIN;
+}
+
+// A test's choice must not change the bits either.
+static bool can_force(const Launch *launch, const Strategy *forced) {
+    if (!forced || !can_use(launch, *forced))
+        return false;
+    return launch->division.chunks == 1 || *forced == STRATEGY_CHUNKED || *forced == STRATEGY_OWNED;
+}
+
+void choose_strategy(Launch *launch) {
+    if (!launch->kernel->permute)
+        return;
+    const Engine *engine = launch->call->engine;
+    launch->division = (Division){.chunks = count_chunks(launch)};
+    bool is_forced = can_force(launch, engine->strategy);
+    int width =
+        is_forced ? launch->call->worker_count : scheduler_width(engine->scheduler, launch->tiles, launch->tile_cost);
+    launch->strategy = is_forced ? *engine->strategy : best_strategy(launch, width);
+    if (launch->strategy == STRATEGY_CHUNKED || launch->strategy == STRATEGY_OWNED)
+        divide_into_chunks(launch, width);
+    else if (launch->strategy == STRATEGY_QUEUED)
+        divide_into_queues(launch, width);
+    else if (launch->strategy == STRATEGY_LOCKED)
+        launch->division.scratch_bytes = LOCK_COUNT;
+    launch->variant[VARIANT_STRATEGY] = (Variant)code_for(launch, launch->strategy);
+    launch->variant[VARIANT_UPDATES] = (Variant)updates_of(launch);
+}
