@@ -81,7 +81,7 @@ static bool can_move(const Hasher *h, const Node *node) {
 static Key operation_key(Hasher *h, const Node *node) {
     const Value *result = node->results.items[0];
     Key key = form_key(result, node->op, node->op == OP_READ ? h->guards : 0);
-    key = operators[node->op].flags & COMMUTES
+    key = op_has(node->op, COMMUTES)
               ? with_key(key, add_keys(value_key(h, operand(node, 0)), value_key(h, operand(node, 1))))
               : with_values(h, key, node->operands);
     h->known[result->id] = (Known){true, key};
@@ -138,7 +138,7 @@ plica_status kernel_key(const Plan *plan, const Kernel *kernel, const Variant *v
     if (!h.known)
         return error_set(PLICA_ERROR_MEMORY, "out of memory while compiling");
     Key frame = with_arguments(&h, key_extend((Key){0}, variant, (size_t)variant_size(kernel)), kernel);
-    *key = with_node(&h, frame, kernel->node);
+    *key = with_node(&h, WITH_NUMBERS(frame, (int64_t)plan->function->switches->disabled), kernel->node);
     free(h.known);
     return PLICA_OK;
 }

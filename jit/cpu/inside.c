@@ -125,7 +125,7 @@ static const Value *stem(const Value *value, int64_t *term) {
 }
 
 static bool is_comparison(const Node *node) {
-    return node && node->op >= OP_EQ && node->op <= OP_GE;
+    return node && op_has(node->op, EQUATES | ORDERS);
 }
 
 // Whether that side of the test is the lane axis's index plus `*offset`.

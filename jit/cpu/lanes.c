@@ -44,7 +44,7 @@ static void note_sizes(const Node *node, void *state) {
     EACH (result, in_lanes ? node->results : NO_VALUES) {
         sizes->carries_masks |= node->body && result->type == PLICA_BOOL;
         note_size(sizes, result->type,
-                  node->op == OP_READ || (node->op >= OP_SCAN && !selects && !counts_truths(node, result_at)));
+                  node->op == OP_READ || (is_collective(node) && !selects && !counts_truths(node, result_at)));
     }
 }
 

@@ -269,8 +269,8 @@ static void emit_loop(Emitter *e, const Node *node) {
 // ---- Any node ----
 
 bool compares_counter(const Emitter *e, const Node *node) {
-    return node->op >= OP_LT && node->op <= OP_GE && counter_limit(operand(node, 0)) &&
-           term_of(e, operand(node, 0)).step == 1 && is_uniform(term_of(e, operand(node, 1)));
+    return op_has(node->op, ORDERS) && counter_limit(operand(node, 0)) && term_of(e, operand(node, 0)).step == 1 &&
+           is_uniform(term_of(e, operand(node, 1)));
 }
 
 // A counter never wraps, so the lanes on one side of a limit are the first few. This needs no vectors of i64.
@@ -317,7 +317,7 @@ void emit_node(Emitter *e, const Node *node) {
     case OP_SORT:
     case OP_ARGSORT: emit_local(e, node); break;
     default:
-        if (node->op >= OP_KERNEL)
+        if (node->op == OP_KERNEL || is_collective(node))
             e->emit_skeleton(e, node);
         else
             e->terms[node->results.items[0]->id] = emit_scalar(e, node);

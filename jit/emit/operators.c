@@ -164,7 +164,7 @@ static LLVMValueRef plain_operation(Emitter *e, Op op, Type type, Operands in) {
         return LLVMBuildBitCast(e->builder, in.x, shaped_like(scalar_type(e, type), in.x), "");
     if (op == OP_INSIDE)
         return LLVMBuildICmp(e->builder, LLVMIntULT, in.x, in.y, "");
-    if (operators[op].flags & COMPARES)
+    if (op_has(op, COMPARES))
         return compare(e, op, in);
     return type_in(in.type, FLOATS) ? real_operation(e, op, in) : integer_operation(e, op, in);
 }
@@ -219,7 +219,7 @@ Term unary(Emitter *e, Op op, Term x) {
 }
 
 Term binary(Emitter *e, Op op, Term x, Term y) {
-    return emit_operation(e, op, operators[op].flags & COMPARES ? PLICA_BOOL : x.type, (Term[]){x, y, y});
+    return emit_operation(e, op, op_has(op, COMPARES) ? PLICA_BOOL : x.type, (Term[]){x, y, y});
 }
 
 Term with(Emitter *e, Op op, Term x, int64_t y) {

@@ -5,7 +5,7 @@
 static const Node *lone_update(const Node *kernel) {
     const Node *update = NULL;
     EACH (node, kernel->body->nodes) {
-        if (node->op >= OP_SCAN && (update || node->op != OP_PERMUTE))
+        if (is_collective(node) && (update || node->op != OP_PERMUTE))
             return NULL;
         update = node->op == OP_PERMUTE ? node : update;
     }

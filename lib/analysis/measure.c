@@ -31,7 +31,7 @@ static void add_weight(const Node *node, void *state) {
     weight->filters += node->op == OP_COMPACT;
     weight->updates += node->op == OP_PERMUTE && node->traits.distinct;
     weight->sweeps += node->op == OP_KERNEL && kernel_sizes(node).count;
-    weight->library += (operators[node->op].flags & LIBRARY) != 0;
+    weight->library += (op_has(node->op, LIBRARY)) != 0;
     EACH (result, node->results)
         weight->arrays += result->rank > 0;
 }
@@ -86,7 +86,7 @@ Sinks add_sinks(Sinks sinks, const Node *kernel) {
 
 Op field_operator(const Region *combine, int field) {
     const Node *node = combine->yields.items[field]->node;
-    if (!node || !(operators[node->op].flags & ASSOCIATES))
+    if (!node || !op_has(node->op, ASSOCIATES))
         return OP_COUNT;
     Value *left = combine->parameters.items[field], *right = combine->parameters.items[combine->yields.count + field];
     return values_find(node->operands, left) >= 0 && values_find(node->operands, right) >= 0 ? node->op : OP_COUNT;
@@ -286,7 +286,7 @@ const Node *enclosing_kernel(const Region *region) {
     for (; region; region = region->parent) {
         if (region->owner && region->owner->op == OP_KERNEL)
             return region->owner;
-        if (region->owner && region->owner->op >= OP_SCAN)
+        if (region->owner && is_collective(region->owner))
             return region->owner->parent->owner;
     }
     return NULL;

@@ -37,7 +37,7 @@ static Reach index_reach(const Node *kernel, const Value *index, const Value *le
     if (!is_scalar_op(node->op) || node->operands.count != 2 || !is_within(index, kernel->body))
         return ANYWHERE;
     // Operands that commute stand oldest first, so only a value from outside can precede the kernel's index.
-    int side = operators[node->op].flags & COMMUTES && !is_within(operand(node, 0), kernel->body);
+    int side = op_has(node->op, COMMUTES) && !is_within(operand(node, 0), kernel->body);
     Reach inner = index_reach(kernel, operand(node, side), length);
     if (inner.axis < 0)
         return ANYWHERE;

@@ -81,7 +81,8 @@ plica_status plica_context_create(const plica_options *options, plica_context **
         return error_set(PLICA_ERROR_MEMORY, "out of memory");
     atomic_init(&(*context)->holders, 1);
     Start start = {&(*context)->engine, options ? *options : (plica_options){0}};
-    plica_status status = run_with_stack(SHALLOW_STACK, start_engine, &start);
+    plica_status status = parse_switches(setting("PLICA_DISABLE"), &(*context)->disabled);
+    status = status ? status : run_with_stack(SHALLOW_STACK, start_engine, &start);
     if (status) {
         destroy(*context);
         *context = NULL;

@@ -6,6 +6,7 @@
 struct plica_context {
     atomic_int holders; // its creator and its programs, on any thread
     Engine engine;
+    SwitchSet disabled;
     _Atomic(Binding *) bindings; // the latest first; added to by any thread, and never changed
 };
 

@@ -18,6 +18,7 @@ typedef struct Compilation {
 
 static void add_function(plica_program *program, Function *function) {
     Arena *arena = &program->arena;
+    function->switches->disabled = program->context->disabled;
     const Plan *plan = make_plan(arena, optimise(arena, function));
     PUSH(arena, program->functions, ((plica_function){plan, NULL, program->context, function}));
     Executable *executable = executable_create(&program->context->engine, plan);

@@ -32,19 +32,25 @@ typedef struct Attempt {
     void *state;
 } Attempt;
 
+static _Thread_local Arena *innermost;
+
+static plica_status run_until_failure(const Attempt *attempt, jmp_buf escape) {
+    if (setjmp(escape))
+        return attempt->arena->failure;
+    attempt->work(attempt->state);
+    return PLICA_OK;
+}
+
 static plica_status make_attempt(void *state) {
     const Attempt *attempt = state;
-    Arena *arena = attempt->arena;
-    jmp_buf escape;
-    jmp_buf *outer = arena->escape;
+    Arena *arena = attempt->arena, *outer_arena = innermost;
+    jmp_buf escape, *outer_escape = arena->escape;
+    innermost = arena;
     arena->escape = &escape;
-    if (setjmp(escape)) {
-        arena->escape = outer;
-        return arena->failure;
-    }
-    attempt->work(attempt->state);
-    arena->escape = outer;
-    return PLICA_OK;
+    plica_status status = run_until_failure(attempt, escape);
+    arena->escape = outer_escape;
+    innermost = outer_arena;
+    return status;
 }
 
 plica_status arena_try(Arena *arena, void (*work)(void *state), void *state) {
@@ -54,6 +60,14 @@ plica_status arena_try(Arena *arena, void (*work)(void *state), void *state) {
 void arena_fail(Arena *arena, plica_status status) {
     arena->failure = status;
     longjmp(*arena->escape, 1);
+}
+
+void fail_on_unexpected(const char *function, int value) {
+    plica_status status = error_set(PLICA_ERROR_INTERNAL, "%s() has no case for %d", function, value);
+    if (innermost)
+        arena_fail(innermost, status);
+    fprintf(stderr, "plica: %s\n", error_message());
+    abort();
 }
 
 static char *add_chunk(Arena *arena, size_t bytes) {

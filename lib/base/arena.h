@@ -25,6 +25,11 @@ plica_status arena_try(Arena *arena, void (*work)(void *state), void *state);
 // Ends the innermost arena_try(), as in arena_fail(arena, error_set(...)).
 _Noreturn void arena_fail(Arena *arena, plica_status status);
 
+// The `default` of a switch that names all the cases that it can meet. It ends the thread's innermost arena_try() with
+// PLICA_ERROR_INTERNAL. Outside any, it has nobody to tell, and aborts.
+#define UNEXPECTED(value) fail_on_unexpected(__func__, (int)(value))
+_Noreturn void fail_on_unexpected(const char *function, int value);
+
 // Zeroed memory, aligned for any type. Only within arena_try().
 void *arena_allocate(Arena *arena, size_t bytes) __attribute__((returns_nonnull));
 

@@ -100,7 +100,7 @@ static void split_sink(Splitter *s, const Node *sink) {
 static bool is_left_out(Splitter *s, const Node *node) {
     if (!s->piece->only)
         return folds_in_stripes(s, node);
-    if (node->op >= OP_SCAN)
+    if (is_collective(node))
         return is_sink(node) && !makes_partial(s, node);
     bool found = false;
     Values used = free_values(&s->finder, node);
@@ -115,7 +115,7 @@ bool split_inner_node(Splitter *s, const Node *node) {
         return true;
     if (node->op == OP_READ)
         return split_read(s, node);
-    if (own && node->op >= OP_SCAN)
+    if (own && is_collective(node))
         split_sink(s, node);
-    return own && node->op >= OP_SCAN;
+    return own && is_collective(node);
 }

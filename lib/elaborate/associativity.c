@@ -229,7 +229,7 @@ static void try_small_samples(Trial *t) {
 
 static void note_constants(const Node *node, void *state) {
     Trial *t = state;
-    bool orders = (node->op >= OP_LT && node->op <= OP_GE) || node->op == OP_MIN || node->op == OP_MAX;
+    bool orders = op_has(node->op, ORDERS) || node->op == OP_MIN || node->op == OP_MAX;
     t->is_modular |= node->op == OP_MOD;
     EACH (value, node->operands) {
         Real constant = is_constant(value) ? real_from(value->type, constant_of(value)) : NAN;

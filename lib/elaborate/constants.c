@@ -25,14 +25,15 @@ static bool compute_integer(Op op, Wide x, Wide y, Wide *result) {
     case OP_OR: *result = x | y; break;
     case OP_NOT: *result = ~x; break;
     case OP_MIN: *result = x < y ? x : y; break;
-    default: *result = x > y ? x : y; break;
+    case OP_MAX: *result = x > y ? x : y; break;
+    default: UNEXPECTED(op);
     }
     return true;
 }
 
-// The integer operators that come after MAX in their table depend on a width.
+// Whether the operator has a meaning for integers of no particular width.
 static bool is_exact(Op op) {
-    return op <= OP_MAX;
+    return !op_has(op, WIDTH_BOUND);
 }
 
 static Object *compared(Elaborator *e, Op op, Type type, const Scalar *operands) {
@@ -46,7 +47,7 @@ static Object *divided_by_zero(Elaborator *e) {
 }
 
 static Object *on_integers(Elaborator *e, Op op, Number x, Number y) {
-    if (operators[op].flags & COMPARES)
+    if (op_has(op, COMPARES))
         return compared(e, op, PLICA_I64, (Scalar[]){{.i = x.integer > y.integer}, {.i = x.integer < y.integer}});
     if ((op == OP_DIV || op == OP_MOD) && y.integer == 0)
         return divided_by_zero(e);
@@ -63,7 +64,7 @@ static Object *on_floats(Elaborator *e, Op op, Objects literals) {
     Scalar operands[3];
     EACH (item, literals)
         operands[item_at].f64 = real_of(*item->number);
-    if (operators[op].flags & COMPARES)
+    if (op_has(op, COMPARES))
         return compared(e, op, PLICA_F64, operands);
     return literal(e, (Number){true, ir_evaluate(e->b, op, PLICA_F64, PLICA_F64, operands).f64});
 }
@@ -75,7 +76,7 @@ static Object *apply_in_carrier(Elaborator *e, Op op, Objects operands, Type car
     EACH (item, operands)
         PUSH(e->arena, values, convert(e, item, carrier)->value);
     Value *result = ir_apply(e->b, op, values);
-    return operators[op].flags & COMPARES ? typed(e, result) : untyped_value(e, result, span);
+    return op_has(op, COMPARES) ? typed(e, result) : untyped_value(e, result, span);
 }
 
 // A sum, difference or product has its extremes where its operands have theirs.

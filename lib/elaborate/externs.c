@@ -49,7 +49,7 @@ static Object *call_scalar(Elaborator *e, const Binding *binding, Values argumen
 // An operator has no owner until its kernel is made.
 static bool runs_per_element(const Region *region) {
     for (; region->parent; region = region->parent)
-        if (!region->owner || region->owner->op >= OP_KERNEL)
+        if (!region->owner || region->owner->op == OP_KERNEL || is_collective(region->owner))
             return true;
     return false;
 }

@@ -128,7 +128,7 @@ static Object *lift_call(Elaborator *e, Call call, ScalarRule *rule) {
 }
 
 Object *run_operator(Elaborator *e, Call call) {
-    if (operators[call.variant].flags & COMPARES)
+    if (op_has(call.variant, COMPARES))
         EACH (object, arguments_of(call, 0, call.count))
             if (is_tuple(object))
                 REJECT(e, "compare their fields", "tuples do not compare");

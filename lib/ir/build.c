@@ -3,6 +3,7 @@
 
 Builder ir_begin_function(Arena *arena) {
     Builder b = {.arena = arena, .function = NEW(arena, Function)};
+    b.function->switches = NEW(arena, Switches);
     b.function->body = enter_region(&b, NULL);
     return b;
 }

@@ -52,6 +52,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/list.h"
+#include "lib/base/switches.h"
 #include "lib/maths/maths.h"
 #include "lib/scalar/scalar.h"
 
@@ -140,6 +141,7 @@ typedef struct Function {
     Region *body;
     int value_count, node_count;
     const Maths *maths; // of the processor that will run it; without them, maths functions are not folded
+    Switches *switches; // shared with every copy of the function
 } Function;
 
 typedef LIST(Function *) Functions;
@@ -199,17 +201,22 @@ static inline bool adds_constant(const Value *value) {
     return made_by(value, OP_ADD) && is_constant(right_of(value));
 }
 
+// A sink or a SCAN.
+static inline bool is_collective(const Node *node) {
+    return op_has(node->op, COLLECTIVE);
+}
+
 static inline bool is_sink(const Node *node) {
-    return node->op >= OP_STORE;
+    return op_has(node->op, SINK);
 }
 
 // Whether it keeps something from one element to the next.
 static inline bool carries_total(const Node *node) {
-    return node->op == OP_FOLD || node->op == OP_SCAN || node->op == OP_COMPACT;
+    return op_has(node->op, CARRIES);
 }
 
 static inline bool is_loop(const Node *node) {
-    return node->op == OP_FOR || node->op == OP_WHILE;
+    return op_has(node->op, LOOP);
 }
 
 // For a kernel's index or a FOR's counter, the size that it stays below; otherwise NULL.

@@ -177,7 +177,7 @@ Value *ir_bool(Builder *b, bool value) {
 }
 
 Scalar ir_evaluate(Builder *b, Op op, Type type, Type result_type, const Scalar *operands) {
-    if (!(operators[op].flags & LIBRARY))
+    if (!op_has(op, LIBRARY))
         return scalar_evaluate(op, type, result_type, operands);
     const Maths *maths = b->function->maths;
     Scalar result;
@@ -188,7 +188,7 @@ Scalar ir_evaluate(Builder *b, Op op, Type type, Type result_type, const Scalar 
 }
 
 static Value *fold_constants(Builder *b, Op op, Type type, Values operands) {
-    if (operators[op].flags & LIBRARY && !b->function->maths)
+    if (op_has(op, LIBRARY) && !b->function->maths)
         return NULL;
     Scalar constants[3];
     EACH (value, operands) {
@@ -208,7 +208,7 @@ Value *ir_operation(Builder *b, Op op, Type type, Values operands) {
     Value *result = fold_constants(b, op, type, operands);
     if (result)
         return result;
-    if (operators[op].flags & COMMUTES && out_of_order(operands.items[0], operands.items[1]))
+    if (op_has(op, COMMUTES) && out_of_order(operands.items[0], operands.items[1]))
         return ir_operation(b, op, type, VALUES(operands.items[1], operands.items[0]));
     if ((op == OP_CAST || op == OP_BITCAST) && operands.items[0]->type == type)
         return operands.items[0];
@@ -217,7 +217,7 @@ Value *ir_operation(Builder *b, Op op, Type type, Values operands) {
 }
 
 Value *ir_apply(Builder *b, Op op, Values operands) {
-    return ir_operation(b, op, operators[op].flags & COMPARES ? PLICA_BOOL : values_last(operands)->type, operands);
+    return ir_operation(b, op, op_has(op, COMPARES) ? PLICA_BOOL : values_last(operands)->type, operands);
 }
 
 Value *ir_unary(Builder *b, Op op, Value *x) {

@@ -133,7 +133,7 @@ static Value *simplify_extreme(Builder *b, Op op, Value *x, Value *y) {
 }
 
 static Value *simplify_integer(Builder *b, Op op, Value *x, Value *y) {
-    if (operators[op].flags & ASSOCIATES && is_integer(y, scalar_identity(op, y->type).i))
+    if (op_has(op, ASSOCIATES) && is_integer(y, scalar_identity(op, y->type).i))
         return x;
     switch (op) {
     case OP_ADD: return simplify_add(b, x, y);

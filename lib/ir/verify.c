@@ -79,7 +79,7 @@ static void verify_sink(const Verifier *v, const Node *node) {
 static void verify_operands(const Verifier *v, const Node *node) {
     if (is_scalar_op(node->op))
         verify_scalar(v, node);
-    else if (node->op >= OP_SCAN)
+    else if (is_collective(node))
         verify_sink(v, node);
     else if (node->op == OP_READ)
         require_index(v, operand(node, 0), read_index(node));

@@ -31,7 +31,7 @@ static inline Quantity unary(Formula *f, Op op, Quantity x) {
 }
 
 static inline Quantity binary(Formula *f, Op op, Quantity x, Quantity y) {
-    return operate(f, op, operators[op].flags & COMPARES ? PLICA_BOOL : x.type, x, y, y);
+    return operate(f, op, op_has(op, COMPARES) ? PLICA_BOOL : x.type, x, y, y);
 }
 
 // `op` with a whole number on the right.

@@ -98,7 +98,8 @@ static Values walk_or_compile(Rewriter *r, const Node *loop, Values operands) {
 }
 
 static bool compile_loop(Rewriter *r, const Node *node) {
-    if (!is_loop(node) || enclosing_kernel(r->b.region) || enclosing_kernel(node->parent) || !is_serial(node))
+    bool is_walked = is_loop(node) && !enclosing_kernel(r->b.region) && !enclosing_kernel(node->parent);
+    if (!is_walked || !is_serial(node) || !may_apply(r, SWITCH_COMPILE_LOOPS))
         return false;
     bool updates = weigh_node(node).arrays;
     Values operands = copies_of(r, node->operands);

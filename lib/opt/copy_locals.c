@@ -63,7 +63,7 @@ static void separate_yields(Rewriter *r, const Region *region, Values yields) {
             yields.items[value_at] = duplicate(&r->b, yields.items[value_at], yields.items[value_at]->shape);
 }
 
-Function *separate_local_arrays(Arena *arena, Function *function) {
+Function *copy_locals(Arena *arena, Function *function) {
     Separator s = {.lifetimes = find_lifetimes(arena, function)};
     s.r = (Rewriter){.hook = separate_node, .yield_hook = separate_yields, .faithful = true};
     return rewrite(&s.r, arena, function);

@@ -132,7 +132,7 @@ static void sift_kernel(Rewriter *r, const Node *reader, const Node *filter) {
 
 static bool sift_node(Rewriter *r, const Node *node) {
     const Node *filter = node->op == OP_DIM ? filter_of(operand(node, 0)) : sifted_filter(node);
-    if (!filter || ((Sifter *)r)->needed[filter->id])
+    if (!filter || ((Sifter *)r)->needed[filter->id] || !may_apply(r, SWITCH_FUSE_FILTERS))
         return false;
     if (node->op == OP_DIM)
         set_copies(r, node->results, VALUES(count_kept(r, filter)));
@@ -141,7 +141,7 @@ static bool sift_node(Rewriter *r, const Node *node) {
     return true;
 }
 
-Function *sift_filters(Arena *arena, Function *function) {
+Function *fuse_filters(Arena *arena, Function *function) {
     Sifter s = {.r.hook = sift_node, .needed = NEW_ARRAY(arena, bool, function->node_count)};
     walk_region(function->body, note_uses, &s);
     note_needed(&s, function->body->yields);

@@ -47,6 +47,7 @@ typedef struct Producer {
 typedef struct Delayer {
     Rewriter r;
     Arena *arena;
+    Switches *switches;
     Producer *producers; // by node
     int *ends;           // by node: the place in program order of the last node inside it
     int *updates;        // by array: the first place where it might be updated in place, or 0
@@ -94,7 +95,7 @@ static bool steers(const Value *counter, Values index, const Region *outer) {
 // Whether the loops between `outer` and `read` may bring it to the same element again.
 static bool may_repeat(const Node *read, const Region *outer) {
     for (const Region *region = read->parent; region->depth > outer->depth; region = region->parent) {
-        if (region->owner->op == OP_WHILE || region->owner->op >= OP_SCAN)
+        if (region->owner->op == OP_WHILE || is_collective(region->owner))
             return true;
         EACH (parameter, region->parameters)
             if (counter_limit(parameter) && !steers(parameter, read_index(read), outer))
@@ -272,7 +273,8 @@ static void decide(Delayer *d, const Region *region) {
         producer->deadline = INT_MAX;
         producer->unrepeatable = !is_repeatable(node);
         walk_region(node->body, weigh_work, &(Weighing){d, node, producer});
-        producer->delayed = should_delay(producer, node);
+        producer->delayed = should_delay(producer, node) &&
+                            take_switch(d->switches, folds ? SWITCH_FUSE_ROW_FOLDS : SWITCH_FUSE_PRODUCERS);
     }
 }
 
@@ -338,6 +340,7 @@ static bool delay_node(Rewriter *r, const Node *node) {
 static Function *delay(Arena *arena, Function *function, bool takes_folds) {
     Delayer d = {.r.hook = delay_node,
                  .arena = arena,
+                 .switches = function->switches,
                  .takes_folds = takes_folds,
                  .producers = NEW_ARRAY(arena, Producer, function->node_count),
                  .ends = NEW_ARRAY(arena, int, function->node_count),
@@ -349,10 +352,10 @@ static Function *delay(Arena *arena, Function *function, bool takes_folds) {
     return rewrite(&d.r, arena, function);
 }
 
-Function *delay_producers(Arena *arena, Function *function) {
+Function *fuse_producers(Arena *arena, Function *function) {
     return delay(arena, function, false);
 }
 
-Function *delay_row_folds(Arena *arena, Function *function) {
+Function *fuse_row_folds(Arena *arena, Function *function) {
     return delay(arena, function, true);
 }

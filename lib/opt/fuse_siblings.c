@@ -25,6 +25,7 @@ typedef LIST(Group *) Groups;
 typedef struct Merger {
     Rewriter r;
     Arena *arena;
+    Switches *switches;
     FreeFinder finder;
     Group **groups; // by node
 } Merger;
@@ -134,7 +135,7 @@ static bool try_partner(Merger *m, Groups groups, const Group *group) {
         between->waits = between != partner && must_wait(m, between, partner, guarded, false);
         guarded |= between->waits && between->guards;
     }
-    bool joins = !must_wait(m, group, partner, guarded, true);
+    bool joins = !must_wait(m, group, partner, guarded, true) && take_switch(m->switches, SWITCH_FUSE_SIBLINGS);
     if (joins) {
         join(m, partner, group);
         sink_partner(groups);
@@ -201,8 +202,9 @@ static bool merge_node(Rewriter *r, const Node *node) {
     return true;
 }
 
-Function *merge_kernels(Arena *arena, Function *function) {
-    Merger m = {.r.hook = merge_node, .arena = arena, .finder = free_finder(arena, function)};
+Function *fuse_siblings(Arena *arena, Function *function) {
+    Merger m = {
+        .r.hook = merge_node, .arena = arena, .switches = function->switches, .finder = free_finder(arena, function)};
     m.groups = NEW_ARRAY(arena, Group *, function->node_count);
     group_region(&m, function->body);
     return rewrite(&m.r, arena, function);

@@ -33,7 +33,7 @@ static Values made_values(Arena *arena, const Node *node) {
 }
 
 static bool is_invariant(Hoister *h, const Node *node) {
-    if (node->op == OP_TEST || node->op >= OP_SCAN)
+    if (node->op == OP_TEST || is_collective(node))
         return false;
     Values uses = free_values(&h->finder, node);
     EACH (value, uses)
@@ -206,7 +206,7 @@ static bool hoist_node(Rewriter *r, const Node *node) {
     bool hides_steps = node->op == OP_WHILE && weight.externs;
     Nodes invariants =
         (weight.arrays || weight.kernels || weight.loops) && !hides_steps ? find_invariants(h, node->body) : (Nodes){0};
-    if (!invariants.count)
+    if (!invariants.count || !may_apply(r, SWITCH_HOIST))
         return false;
     if (node->op == OP_WHILE) {
         hoist_from_while(h, node, invariants);

@@ -65,7 +65,7 @@ static bool absorb_node(Rewriter *r, const Node *node) {
     const Absorber *a = (Absorber *)r;
     Box box;
     const Node *update = box_update(node, &box), *map = update ? kernel_before(node, a->places) : NULL;
-    if (!map || !can_absorb(a, update, &box, map))
+    if (!map || !can_absorb(a, update, &box, map) || !may_apply(r, SWITCH_IN_PLACE_UPDATES))
         return false;
     absorb(r, update, map);
     return true;
@@ -80,7 +80,7 @@ static void note_places(int *places, const Region *region) {
     }
 }
 
-Function *absorb_into_updates(Arena *arena, Function *function) {
+Function *update_in_place(Arena *arena, Function *function) {
     Absorber a = {{.hook = absorb_node}, count_all_uses(arena, function), NEW_ARRAY(arena, int, function->node_count)};
     note_places(a.places, function->body);
     return rewrite(&a.r, arena, function);

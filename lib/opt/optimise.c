@@ -58,10 +58,10 @@ static void hoist(Optimiser *o) {
 static void fuse(Optimiser *o) {
     for (int round = 0; round < MOST_ROUNDS; round++) {
         int before = weigh_region(o->function->body).kernels;
-        run(o, delay_producers);
+        run(o, fuse_producers);
         if (weigh_region(o->function->body).filters)
-            run(o, sift_filters);
-        run(o, merge_kernels);
+            run(o, fuse_filters);
+        run(o, fuse_siblings);
         int after = weigh_region(o->function->body).kernels;
         if (after == before || after <= 1)
             break;
@@ -72,11 +72,11 @@ static void fuse(Optimiser *o) {
 static void fuse_updates(Optimiser *o) {
     int updates = weigh_region(o->function->body).updates;
     if (updates)
-        run(o, overlay_updates);
+        run(o, turn_updates_into_maps);
     if (weigh_region(o->function->body).updates < updates)
         fuse(o);
     if (weigh_region(o->function->body).updates)
-        run(o, absorb_into_updates);
+        run(o, update_in_place);
 }
 
 static Function *verify(Arena *arena, Function *function) {
@@ -94,11 +94,11 @@ static void run_all(void *state) {
         fuse(o);
     }
     fuse_updates(o);
-    run(o, delay_row_folds);
+    run(o, fuse_row_folds);
     run(o, compile_loops);
     if (!o->for_blocks && awaits_trials(o->function))
         run(o, add_trials);
-    o->pass = separate_local_arrays;
+    o->pass = copy_locals;
     o->next = o->lasting;
     apply(o);
 }

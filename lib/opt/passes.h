@@ -12,22 +12,22 @@ Function *prune(Arena *arena, Function *function);
 Function *hoist_invariants(Arena *arena, Function *function);
 
 // Makes a map of an update to a box of an array, where the array would otherwise be written twice.
-Function *overlay_updates(Arena *arena, Function *function);
+Function *turn_updates_into_maps(Arena *arena, Function *function);
 
 // Has an update compute its own values from its target, where that can be done in place.
-Function *absorb_into_updates(Arena *arena, Function *function);
+Function *update_in_place(Arena *arena, Function *function);
 
 // Computes a producer's elements where they are read, unless that would repeat real work.
-Function *delay_producers(Arena *arena, Function *function);
+Function *fuse_producers(Arena *arena, Function *function);
 
 // The same, also for a fold of rows that only a map reads. It comes last, when the fold's own reads are plain to see.
-Function *delay_row_folds(Arena *arena, Function *function);
+Function *fuse_row_folds(Arena *arena, Function *function);
 
 // Folds, maps or filters a filter's elements where they stand, if nothing else needs them.
-Function *sift_filters(Arena *arena, Function *function);
+Function *fuse_filters(Arena *arena, Function *function);
 
 // Makes one kernel of several over the same index space.
-Function *merge_kernels(Arena *arena, Function *function);
+Function *fuse_siblings(Arena *arena, Function *function);
 
 // Whether some permute adds up f32s, which the next two passes have it do in f64.
 bool has_narrow_sums(const Function *function);
@@ -50,7 +50,7 @@ Function *add_trials(Arena *arena, Function *function);
 Function *choose_for_blocks(Arena *arena, Function *function);
 
 // Copies an array inside a kernel wherever a step would otherwise take over memory that is not its own.
-Function *separate_local_arrays(Arena *arena, Function *function);
+Function *copy_locals(Arena *arena, Function *function);
 
 // All of them, in order.
 Function *optimise(Arena *arena, Function *function);

@@ -101,7 +101,7 @@ static Values unroll(Rewriter *r, const Node *loop, int64_t count, Values state)
 static Values copy_loop(Rewriter *r, const Node *node, Values operands) {
     Value *count = node->op == OP_FOR ? operands.items[0] : NULL;
     Values initial = values_from(operands, count != NULL);
-    if (!r->faithful && should_unroll(node, count))
+    if (!r->faithful && should_unroll(node, count) && may_apply(r, SWITCH_UNROLL))
         return unroll(r, node, constant_of(count).i, initial);
     Node *loop = ir_begin_loop(&r->b, count, initial, find_fixed_axes(r->b.arena, node));
     return ir_end_loop(&r->b, loop, copy_region(r, node->body, loop->body->parameters));
@@ -164,7 +164,8 @@ static Values copy_sink(Rewriter *r, const Node *node, Values operands) {
 // ---- Any node ----
 
 static Value *copy_sort(Rewriter *r, Value *array) {
-    return !r->faithful && is_short_sort(&r->b, array) ? sort_by_network(&r->b, array) : ir_sort(&r->b, array);
+    bool by_network = !r->faithful && is_short_sort(&r->b, array) && may_apply(r, SWITCH_SORTING_NETWORKS);
+    return by_network ? sort_by_network(&r->b, array) : ir_sort(&r->b, array);
 }
 
 static Value *copy_single(Rewriter *r, const Node *node, Values operands) {
@@ -204,7 +205,7 @@ void copy_node_with(Rewriter *r, const Node *node, Values operands) {
     case OP_WHILE: set_copies(r, node->results, copy_loop(r, node, operands)); break;
     default:
         set_copies(r, node->results,
-                   node->op >= OP_SCAN ? copy_sink(r, node, operands) : VALUES(copy_single(r, node, operands)));
+                   is_collective(node) ? copy_sink(r, node, operands) : VALUES(copy_single(r, node, operands)));
     }
 }
 
@@ -217,6 +218,7 @@ Function *rewrite(Rewriter *r, Arena *arena, const Function *function) {
     r->copies = NEW_ARRAY(arena, Value *, function->value_count);
     r->b.function->signature = function->signature;
     r->b.function->maths = function->maths;
+    r->b.function->switches = function->switches;
     EACH (parameter, function->body->parameters)
         ir_parameter(&r->b, parameter->type, parameter->rank, parameter->name);
     return ir_end_function(&r->b, copy_region(r, function->body, r->b.region->parameters));

@@ -27,6 +27,11 @@ struct Rewriter {
 
 Function *rewrite(Rewriter *r, Arena *arena, const Function *function);
 
+// take_switch(), for the function that is being copied.
+static inline bool may_apply(const Rewriter *r, Switch which) {
+    return take_switch(r->b.function->switches, which);
+}
+
 // The new values that stand for old ones.
 Value *copy_of(Rewriter *r, const Value *value);
 Values copies_of(Rewriter *r, Values values);

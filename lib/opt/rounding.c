@@ -64,7 +64,7 @@ static Value *own_error(Builder *b, Op op, Value *result) {
     bool is_exact = op == OP_NEG || op == OP_ABS || op == OP_MIN || op == OP_MAX || op == OP_SELECT;
     if (is_exact || !type_in(result->type, FLOATS))
         return real_constant(b, 0);
-    bool is_single = result->type == PLICA_F32, is_library = op == OP_CALL || operators[op].flags & LIBRARY;
+    bool is_single = result->type == PLICA_F32, is_library = op == OP_CALL || op_has(op, LIBRARY);
     double relative = (is_single ? FLT_EPSILON : DBL_EPSILON) * (is_library ? LIBRARY_EPSILONS : 1);
     Value *error = times(b, magnitude(b, result), real_constant(b, relative));
     return op == OP_ADD || op == OP_SUB ? error : plus(b, error, real_constant(b, is_single ? FLT_MIN : DBL_MIN));
@@ -127,7 +127,7 @@ static Value *operation_error(const Bounder *d, const Node *node, Value *result)
             ir_select(b, copy_of(d->r, operand(node, 0)), error_of(d, operand(node, 1)), error_of(d, operand(node, 2)));
         return plus(b, chosen, error_of(d, operand(node, 0)));
     }
-    if (operators[node->op].flags & COMPARES && type_in(operand(node, 0)->type, FLOATS))
+    if (op_has(node->op, COMPARES) && type_in(operand(node, 0)->type, FLOATS))
         return comparison_error(d, operand(node, 0), operand(node, 1));
     Value *error = own_error(b, node->op, result);
     for (int position = 0; position < node->operands.count; position++)

@@ -129,7 +129,7 @@ static bool overlay_node(Rewriter *r, const Node *node) {
     Overlayer *o = (Overlayer *)r;
     Box box;
     const Node *update = box_update(node, &box);
-    if (!update || enclosing_kernel(node->parent) || !pays(o, update, &box))
+    if (!update || enclosing_kernel(node->parent) || !pays(o, update, &box) || !may_apply(r, SWITCH_UPDATES_TO_MAPS))
         return false;
     set_copies(r, update->results, overlay(r, update, &box));
     EACH (result, update->results)
@@ -137,7 +137,7 @@ static bool overlay_node(Rewriter *r, const Node *node) {
     return true;
 }
 
-Function *overlay_updates(Arena *arena, Function *function) {
+Function *turn_updates_into_maps(Arena *arena, Function *function) {
     Overlayer o = {
         {.hook = overlay_node}, count_all_uses(arena, function), NEW_ARRAY(arena, int, function->value_count)};
     return rewrite(&o.r, arena, function);

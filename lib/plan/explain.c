@@ -96,4 +96,10 @@ static void annotate(FILE *out, const Node *node, const void *state) {
 
 void print_plan(FILE *out, const Plan *plan) {
     ir_print(out, plan->function, annotate, plan);
+    SwitchSet taken = taken_switches(plan->function->switches);
+    if (!taken)
+        return;
+    fputs("// optimisations: ", out);
+    print_switches(out, taken);
+    fputc('\n', out);
 }

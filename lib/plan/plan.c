@@ -101,7 +101,7 @@ static void note_sizes(const Node *node, void *state) {
 }
 
 static bool calls_out(const Node *node) {
-    return operators[node->op].flags & LIBRARY || node->op == OP_CALL || node->op == OP_EXTERN ||
+    return op_has(node->op, LIBRARY) || node->op == OP_CALL || node->op == OP_EXTERN ||
            (node->op == OP_MOD && type_in(operand(node, 0)->type, FLOATS));
 }
 

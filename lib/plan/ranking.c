@@ -3,7 +3,7 @@
 #include "lib/base/numbers.h"
 
 static uint64_t place_of(const Node *node, int position) {
-    return operators[node->op].flags & COMMUTES ? 0 : (uint64_t)position + 1;
+    return op_has(node->op, COMMUTES) ? 0 : (uint64_t)position + 1;
 }
 
 static uint64_t makeup_of(const Usage *usage, const Value *value) {

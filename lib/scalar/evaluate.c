@@ -156,7 +156,7 @@ Scalar scalar_evaluate(Op op, Type type, Type result_type, const Scalar *operand
     }
     if (operators[op].types == INDICES)
         return (Scalar){.i = evaluate_index(op, x.i, y.i)};
-    if (operators[op].flags & COMPARES)
+    if (op_has(op, COMPARES))
         return (Scalar){.u = compare(op, type, x, y)};
     if (type_in(type, FLOATS))
         return scalar_convert(PLICA_F64, type, (Scalar){.f64 = evaluate_real(op, real_of(type, x), real_of(type, y))});

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #define SCALAR_ROW(name, spelling, arity, types, cost, flags) [OP_##name] = {spelling, arity, types, cost, flags},
-#define STRUCTURAL_ROW(name, spelling) [OP_##name] = {spelling, 0, 0, 0, PRIVATE},
+#define STRUCTURAL_ROW(name, spelling, flags) [OP_##name] = {spelling, 0, 0, 0, PRIVATE | (flags)},
 const Operator operators[OP_COUNT] = {SCALAR_OPERATORS(SCALAR_ROW) STRUCTURAL_OPERATORS(STRUCTURAL_ROW)};
 
 const char *type_name(Type type) {

@@ -68,6 +68,10 @@ struct Call {
     atomic_bool cancelled;       // set by any thread; such a Call is not used again
 };
 
+static inline Switches *switches_of(const Call *call) {
+    return call->plan->function->switches;
+}
+
 // ---- call.c, executable.c ----
 
 plica_status begin_call(Executable *executable, Call **call);

@@ -59,7 +59,7 @@ static plica_status allocate_store(Launch *launch, const Value *result, const in
     const Array *input = dead_input(launch, array);
     if (overwrites || free_destination(call, result))
         place_array(array, destination);
-    else if (input)
+    else if (input && take_switch(switches_of(call), SWITCH_REUSE_INPUTS))
         share_array(array, input);
     else
         return allocate_temporary(call, array);

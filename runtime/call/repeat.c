@@ -103,7 +103,7 @@ Repeat *new_repeat(Call *call) {
     Arena *arena = &call->arena;
     Analysis a = {call, NEW(arena, Repeat), NEW_ARRAY(arena, bool, function->value_count),
                   NEW_ARRAY(arena, bool, function->value_count)};
-    bool is_possible = !call->engine->device_pool;
+    bool is_possible = !call->engine->device_pool && is_enabled(switches_of(call), SWITCH_REPEAT);
     EACH_REVERSED (node, function->body->nodes)
         is_possible = is_possible && trace_sizes(&a, node);
     is_possible = is_possible && add_operands(&a, function);
@@ -241,7 +241,7 @@ static plica_status run_again(Call *call) {
 }
 
 bool repeat_call(Call *call, const Request *request, plica_status *status) {
-    if (!take_request(call, request))
+    if (!take_request(call, request) || !take_switch(switches_of(call), SWITCH_REPEAT))
         return false;
     *status = run_again(call);
     return true;

@@ -143,7 +143,7 @@ static Scalar scalar_result(const Call *call, const Node *node) {
 }
 
 static plica_status run_scalar(const Call *call, const Node *node) {
-    if (operators[node->op].flags & LIBRARY)
+    if (op_has(node->op, LIBRARY))
         return run_maths(call, node);
     call->scalars[node->results.items[0]->id] = scalar_result(call, node);
     return PLICA_OK;

@@ -247,7 +247,7 @@ static double node_cost(const Estimator *e, const Node *node) {
     case OP_CALL: return 50 * (e->lanes ? LANES : 1);
     case OP_SORT:
     case OP_ARGSORT: return 20 * e->unknown_size;
-    default: return node->op >= OP_SCAN ? sink_cost(e, node) : 1;
+    default: return is_collective(node) ? sink_cost(e, node) : 1;
     }
 }
 

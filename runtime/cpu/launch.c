@@ -129,7 +129,7 @@ static plica_status run_launch(Launch *launch, bool roomy) {
     status = equip(launch, &spare);
     if (status)
         return status;
-    if (should_defer(launch)) {
+    if (should_defer(launch) && take_switch(switches_of(launch->call), SWITCH_DEFER)) {
         copy_targets(launch);
         defer(launch);
         return PLICA_OK;

@@ -22,7 +22,7 @@ static bool is_in_doubt(const Launch *launch) {
 
 int64_t pace_begin(Launch *launch) {
     Pace *pace = launch->pace;
-    if (!is_in_doubt(launch))
+    if (!is_in_doubt(launch) || !take_switch(switches_of(launch->call), SWITCH_THREAD_TRIAL))
         return launch->tile_cost;
     pace->started = pace->settled_launches % SAMPLING ? 0 : clock_nanoseconds();
     return pace->alone ? 1 : larger(launch->tile_cost, divide_up(SHARED_COST, launch->tiles));

@@ -23,7 +23,7 @@ static Scalar sample(Trial *trial, const Value *value) {
 static bool holds(Trial *trial, const Value *condition, int depth) {
     const Node *node = condition->node;
     Op op = node && depth < MOST_DEPTH ? node->op : OP_COUNT;
-    if (op >= OP_EQ && op <= OP_GE) {
+    if (op_has(op, EQUATES | ORDERS)) {
         Scalar operands[] = {sample(trial, operand(node, 0)), sample(trial, operand(node, 1))};
         return scalar_evaluate(op, PLICA_F64, PLICA_BOOL, operands).u & 1;
     }

@@ -1,0 +1,97 @@
+// Every optional pass and shortcut has a switch. PLICA_DISABLE turns any of them off, which shows what one gains and
+// whether it causes a fault. A program gives the same answers with any of them off, but for the order of its roundings.
+#ifndef PLICA_BASE_SWITCHES_H
+#define PLICA_BASE_SWITCHES_H
+
+#include "plica.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+
+// Whether a switch can change how a fold or a scan of floats is grouped, and so the last bits of its result.
+typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
+
+//    constant  name  effect  purpose
+// clang-format off
+#define SWITCHES(X)                                                                                                    \
+    /* Passes */                                                                                                       \
+    X(HOIST, "hoist", MAY_CHANGE_BITS, "takes array work out of the loops and lambdas that it does not depend on")     \
+    X(FUSE_PRODUCERS, "fuse_producers", MAY_CHANGE_BITS, "computes a map's elements where they are read")              \
+    X(FUSE_ROW_FOLDS, "fuse_row_folds", MAY_CHANGE_BITS, "moves a fold of rows inside the map that reads it")          \
+    X(FUSE_FILTERS, "fuse_filters", MAY_CHANGE_BITS, "uses a filter's elements without storing them")                  \
+    X(FUSE_SIBLINGS, "fuse_siblings", MAY_CHANGE_BITS, "makes one kernel of several over the same index space")        \
+    X(UPDATES_TO_MAPS, "updates_to_maps", MAY_CHANGE_BITS, "makes a map of an update that would copy its target")      \
+    X(IN_PLACE_UPDATES, "in_place_updates", MAY_CHANGE_BITS, "has an update of a slice compute its values in place")   \
+    X(COMPILE_LOOPS, "compile_loops", MAY_CHANGE_BITS, "compiles a serial loop that stands between kernels")           \
+    X(UNROLL, "unroll", MAY_CHANGE_BITS, "writes out a short counted loop inside a kernel")                            \
+    X(SORTING_NETWORKS, "sorting_networks", MAY_CHANGE_BITS, "makes a network of a short sort inside a kernel")        \
+                                                                                                                       \
+    /* Calls */                                                                                                        \
+    X(REPEAT, "repeat", KEEPS_BITS, "skips the checks and choices of a call that has the last call's layout")          \
+    X(REUSE_INPUTS, "reuse_inputs", MAY_CHANGE_BITS, "stores a kernel's result over an input that has just died")      \
+    X(DEFER, "defer", KEEPS_BITS, "runs independent serial launches side by side")                                     \
+    X(THREAD_TRIAL, "thread_trial", KEEPS_BITS, "times a short launch on one thread and on all, and keeps the best")   \
+                                                                                                                       \
+    /* Stages */                                                                                                       \
+                                                                                                                       \
+    /* The schedule of a CPU's kernel */                                                                               \
+                                                                                                                       \
+    /* Scalar code in lanes */                                                                                         \
+                                                                                                                       \
+    /* The schedule of a GPU's kernel */ \
+    // clang-format on
+
+#define SWITCH_CONSTANT(constant, ...) SWITCH_##constant,
+typedef enum Switch { SWITCHES(SWITCH_CONSTANT) SWITCH_COUNT } Switch;
+#undef SWITCH_CONSTANT
+
+typedef struct SwitchRow {
+    const char *name;
+    SwitchEffect effect;
+    const char *purpose;
+} SwitchRow;
+
+extern const SwitchRow switch_rows[SWITCH_COUNT];
+
+// Bit s stands for the Switch s.
+typedef uint64_t SwitchSet;
+_Static_assert(SWITCH_COUNT <= 64, "a SwitchSet has a bit for each switch");
+
+// The switches of one exported function, which its passes, its plan and its kernels all share.
+typedef struct Switches {
+    SwitchSet disabled;
+    atomic_int uses[SWITCH_COUNT]; // added to by any thread that compiles or calls the function
+} Switches;
+
+// Counting stops here, so that threads which call one function do not go on writing to the same cache line.
+enum { MOST_COUNTED_USES = 1000 };
+
+static inline bool is_enabled(const Switches *switches, Switch which) {
+    return !(switches->disabled >> which & 1);
+}
+
+static inline int switch_uses(const Switches *switches, Switch which) {
+    return atomic_load_explicit(&switches->uses[which], memory_order_relaxed);
+}
+
+// Returns whether the switch is enabled, and if so counts a use. It is therefore asked last, once all else allows the
+// optimisation.
+static inline bool take_switch(Switches *switches, Switch which) {
+    if (!is_enabled(switches, which))
+        return false;
+    // Relaxed: the counts guard no data.
+    if (switch_uses(switches, which) < MOST_COUNTED_USES)
+        atomic_fetch_add_explicit(&switches->uses[which], 1, memory_order_relaxed);
+    return true;
+}
+
+// The switches that have been used.
+SwitchSet taken_switches(const Switches *switches);
+
+// Reads names that commas separate, or "all". `names` may be NULL. An unknown name is PLICA_ERROR_ARGUMENT.
+plica_status parse_switches(const char *names, SwitchSet *set);
+
+// The names, as parse_switches() reads them.
+void print_switches(FILE *out, SwitchSet set);
+
+#endif
