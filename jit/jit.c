@@ -247,10 +247,10 @@ static plica_status hold(Jit *jit, const Build *build, Linked **linked) {
     return PLICA_OK;
 }
 
-plica_status jit_compile(Jit *jit, const Plan *plan, const Kernel *kernel, const Variant *variant, Code *code,
+plica_status jit_compile(Jit *jit, const Plan *plan, const Kernel *kernel, const Schedule *schedule, Code *code,
                          Linked **linked) {
-    Build build = {.order = {plan, kernel, variant, .product = PRODUCT_OBJECT}};
-    plica_status status = kernel_key(plan, kernel, variant, &build.key);
+    Build build = {.order = {plan, kernel, schedule, .product = PRODUCT_OBJECT}};
+    plica_status status = kernel_key(plan, kernel, schedule, &build.key);
     if (status)
         return status;
     name_object(jit, &build);
@@ -293,10 +293,10 @@ void jit_release(Jit *jit, Linked *linked) {
     unlock(jit);
 }
 
-plica_status jit_list(Jit *jit, const Plan *plan, const Kernel *kernel, const Variant *variant, plica_listing listing,
+plica_status jit_list(Jit *jit, const Plan *plan, const Kernel *kernel, const Schedule *schedule, plica_listing listing,
                       FILE *out) {
     Build build = {
-        .order = {plan, kernel, variant, .product = listing == PLICA_LLVM ? PRODUCT_LLVM : PRODUCT_ASSEMBLY}};
+        .order = {plan, kernel, schedule, .product = listing == PLICA_LLVM ? PRODUCT_LLVM : PRODUCT_ASSEMBLY}};
     name_phases(&build, kernel_name(kernel).text, "");
     LLVMMemoryBufferRef bytes;
     lock(jit);

@@ -121,23 +121,26 @@ static Key with_region(Hasher *h, Key key, const Region *region) {
 }
 
 // In the order of the frame. The results are met later, at their sinks.
-static Key with_arguments(Hasher *h, Key key, const Kernel *kernel) {
+static Key with_arguments(Hasher *h, Key key, const Kernel *kernel, const Schedule *schedule) {
     for (int word = 0; word < kernel->words; word++)
         EACH (argument, kernel->arguments) {
             if (argument.word != word)
                 continue;
             key = WITH_NUMBERS(key, argument.role, word, argument.in_step);
+            key = key_extend(key, argument_schedule(schedule, argument_at), sizeof(ArgumentSchedule));
             if (argument.role == ROLE_SCALAR || argument.role == ROLE_INPUT)
                 key = with_key(key, value_key(h, argument.value));
         }
     return key;
 }
 
-plica_status kernel_key(const Plan *plan, const Kernel *kernel, const Variant *variant, Key *key) {
+plica_status kernel_key(const Plan *plan, const Kernel *kernel, const Schedule *schedule, Key *key) {
     Hasher h = {plan, kernel->node->body, calloc((size_t)plan->function->value_count + 1, sizeof(Known))};
     if (!h.known)
         return error_set(PLICA_ERROR_MEMORY, "out of memory while compiling");
-    Key frame = with_arguments(&h, key_extend((Key){0}, variant, (size_t)variant_size(kernel)), kernel);
+    Key choices =
+        key_extend((Key){0}, schedule, sizeof *schedule + sizeof(NestSchedule) * (size_t)schedule->nest_count);
+    Key frame = with_arguments(&h, choices, kernel, schedule);
     *key = with_node(&h, WITH_NUMBERS(frame, (int64_t)plan->function->switches->disabled), kernel->node);
     free(h.known);
     return PLICA_OK;

@@ -20,6 +20,6 @@ Key key_extend(Key key, const void *bytes, size_t count);
 
 // Kernels with one key can run the same code. Names, source positions, the rest of the plan and the order of scalar
 // operations play no part in it.
-plica_status kernel_key(const Plan *plan, const Kernel *kernel, const Variant *variant, Key *key);
+plica_status kernel_key(const Plan *plan, const Kernel *kernel, const Schedule *schedule, Key *key);
 
 #endif

@@ -63,27 +63,6 @@ static plica_status message_status(bool failed, char *message) {
     return failed ? PLICA_ERROR_INTERNAL : PLICA_OK;
 }
 
-static Isa host_isa(void) {
-#if defined(__x86_64__)
-    if (processor_has(EXTENSIONS_AVX512))
-        return ISA_AVX512;
-    return processor_has(EXTENSIONS_AVX2) ? ISA_AVX2 : ISA_SSE;
-#else
-    return ISA_NEON;
-#endif
-}
-
-bool find_level(const char *cpu, Isa *isa) {
-    static const char *const levels[] = {[ISA_SSE] = "x86-64-v2", [ISA_AVX2] = "x86-64-v3", [ISA_AVX512] = "x86-64-v4"};
-    *isa = host_isa();
-    for (Isa level = ISA_SSE; cpu && *isa != ISA_NEON && level <= *isa; level++)
-        if (!strcmp(cpu, levels[level])) {
-            *isa = level;
-            return true;
-        }
-    return !cpu;
-}
-
 static void register_target(void) {
     LLVMInitializeNativeTarget();
     LLVMInitializeNativeAsmPrinter();
@@ -190,11 +169,11 @@ static void emit(void *state) {
     if (!order->plan)
         m->phases = emit_gpu_routine(&m->arena, m->module, m->builder, order->routine, order->names);
     else if (m->machine->isa == ISA_PTX)
-        m->phases =
-            emit_gpu_kernel(&m->arena, m->module, m->builder, order->plan, order->kernel, order->variant, order->names);
+        m->phases = emit_gpu_kernel(&m->arena, m->module, m->builder, order->plan, order->kernel, order->schedule,
+                                    order->names);
     else
         m->phases = emit_cpu_kernel(&m->arena, m->module, m->builder, m->machine->isa, order->plan, order->kernel,
-                                    order->variant, order->names);
+                                    order->schedule, order->names);
 }
 
 static bool takes_float_constants(LLVMValueRef step) {

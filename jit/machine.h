@@ -14,9 +14,6 @@ typedef struct Machine {
     Isa isa;
 } Machine;
 
-// The level of a CPU name that jit_create() takes; false if there is none, or this machine cannot run it.
-bool find_level(const char *cpu, Isa *isa);
-
 // Takes LLVM's names. A `triple` other than LLVM_HOST_TRIPLE is for the caller to register.
 plica_status create_target(const char *triple, const char *cpu, const char *features, LLVMTargetMachineRef *machine);
 
@@ -31,7 +28,7 @@ typedef enum Product { PRODUCT_LLVM, PRODUCT_ASSEMBLY, PRODUCT_OBJECT } Product;
 typedef struct Order {
     const Plan *plan;
     const Kernel *kernel;
-    const Variant *variant;
+    const Schedule *schedule;
     const char *names[PHASE_COUNT];
     Product product;
     Routine routine;      // if there is no plan

@@ -13,13 +13,13 @@
 #include <ctype.h>
 #include <llvm-c/Object.h>
 
-typedef struct Target {
+typedef struct Processor {
     const char *triple, *cpu;
     Isa isa;
     const char *vector_sum; // of f32s, in its assembly
-} Target;
+} Processor;
 
-static const Target targets[] = {
+static const Processor targets[] = {
     {"x86_64-linux-gnu", "x86-64-v2", ISA_SSE, "\taddps\t%xmm"},
     {"x86_64-linux-gnu", "x86-64-v3", ISA_AVX2, "\tvaddps\t%ymm"},
     {"x86_64-linux-gnu", "x86-64-v4", ISA_AVX512, "\tvaddps\t%zmm"},
@@ -30,7 +30,7 @@ static Skeletons skeletons;
 
 // ---- Generating ----
 
-static LLVMMemoryBufferRef generate(const Target *target, Order order) {
+static LLVMMemoryBufferRef generate(const Processor *target, Order order) {
     Machine machine = {.isa = target->isa};
     LLVMMemoryBufferRef bytes;
     memcpy(order.names, (const char *[PHASE_COUNT]){"main", "reduce", "combine"}, sizeof order.names);
@@ -42,7 +42,7 @@ static LLVMMemoryBufferRef generate(const Target *target, Order order) {
 }
 
 // The library lists SLEEF's functions only for its own architecture.
-static bool is_linkable(const Target *target, const char *name) {
+static bool is_linkable(const Processor *target, const char *name) {
     Isa host;
     find_level(NULL, &host);
     bool foreign = (host == ISA_NEON) != (target->isa == ISA_NEON);
@@ -55,7 +55,7 @@ static bool is_linkable(const Target *target, const char *name) {
 }
 
 // What LLVM has no instruction for becomes a call, to a function that a kernel may not be able to reach.
-static void check_imports(const Target *target, LLVMMemoryBufferRef object) {
+static void check_imports(const Processor *target, LLVMMemoryBufferRef object) {
     char *message = NULL;
     LLVMBinaryRef binary = LLVMCreateBinary(object, NULL, &message);
     REQUIRE(binary, "%s", message);
@@ -78,9 +78,9 @@ static void generate_everywhere(const plica_program *program) {
     int count = 0;
     EACH (kernel, executable->plan->kernels)
         for (const Entry *entry = executable->table[kernel_at]; entry; entry = entry->next, count++)
-            for (const Target *target = targets; target < targets + COUNT_OF(targets); target++) {
+            for (const Processor *target = targets; target < targets + COUNT_OF(targets); target++) {
                 LLVMMemoryBufferRef object =
-                    generate(target, (Order){executable->plan, kernel, entry->variant, .product = PRODUCT_OBJECT});
+                    generate(target, (Order){executable->plan, kernel, entry->schedule, .product = PRODUCT_OBJECT});
                 check_imports(target, object);
                 LLVMDisposeMemoryBuffer(object);
             }
@@ -98,7 +98,7 @@ START_TEST(sums_are_vectors) {
     const Entry *entry = plica_function_at(program, 0)->executable->table[0];
     const Plan *plan = plan_of(program);
     LLVMMemoryBufferRef assembly =
-        generate(&targets[_i], (Order){plan, plan->kernels.items[0], entry->variant, .product = PRODUCT_ASSEMBLY});
+        generate(&targets[_i], (Order){plan, plan->kernels.items[0], entry->schedule, .product = PRODUCT_ASSEMBLY});
     const char *text = arena_copy(&test_arena, LLVMGetBufferStart(assembly), LLVMGetBufferSize(assembly));
     REQUIRE(strstr(text, targets[_i].vector_sum), "there is no vector sum in:\n%s", text);
     LLVMDisposeMemoryBuffer(assembly);

@@ -29,7 +29,7 @@ static Carrier *new_carrier(Sweep *s, const Node *sink) {
     int lanes = e->lanes;
     e->lanes = scans && s->along ? s->narrow : lanes;
     *carrier = (Carrier){sink, new_total(e, sink, has_varying_size(s))};
-    RowFit rows = s->outermost ? (RowFit)s->cpu->variant[VARIANT_ROWS] : ROWS_WHOLE;
+    RowFit rows = s->outermost ? s->cpu->schedule->rows : ROWS_WHOLE;
     if (rows != ROWS_SHORT)
         compensate_total(e, &carrier->total, sink->op == OP_SCAN && rows == ROWS_CUT && s->phase != PHASE_REDUCE);
     e->lanes = lanes;
@@ -207,7 +207,7 @@ void emit_row(Sweep *s, SweepPart *elements) {
         return;
     }
     bool finishes_chain = s->outermost && s->phase == PHASE_MAIN && is_chained(s->kernel);
-    bool has_carries = finishes_chain && s->cpu->variant[VARIANT_ROWS] == ROWS_CUT;
+    bool has_carries = finishes_chain && s->cpu->schedule->rows == ROWS_CUT;
     start_carriers(s, with(s->e, OP_EQ, s->block, 0), has_carries);
     elements(s);
     if (has_carries)

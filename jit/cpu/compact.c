@@ -15,7 +15,7 @@ enum { MOST_TRAYS = 8, MOST_LATE = 3 };
 
 void prepare_compact(Sweep *s, Carrier *carrier) {
     Emitter *e = s->e;
-    bool streams = s->outermost && s->cpu->variant[VARIANT_STREAMS];
+    bool streams = s->outermost && s->cpu->schedule->streams;
     carrier->buffered = s->phase == PHASE_MAIN && s->along && (streams || !has_mask_registers(e)) &&
                         s->kernel->sinks.count <= MOST_TRAYS && !s->kernel->permute;
     if (!carrier->buffered)
@@ -44,7 +44,7 @@ void flush_compact(Sweep *s, Carrier *carrier) {
     Branch room = if_begin(e, fits(e, carrier->sink, end));
     EACH (result, carrier->sink->results)
         copy_elements_to(e, result->type, place_in_result(e, result, binary(e, OP_SUB, end, held)),
-                         carrier->trays[result_at], held, s->outermost && s->cpu->variant[VARIANT_STREAMS]);
+                         carrier->trays[result_at], held, s->outermost && s->cpu->schedule->streams);
     if_end(e, room);
     set(e, carrier->held, integer(e, 0));
 }

@@ -16,16 +16,15 @@ static size_t word_offset(int word) {
     return offsetof(Frame, words) + (size_t)word * sizeof(Word);
 }
 
-// The integer that the variant fixes for a word, or else the frame's.
-static Term load_word(const Cpu *cpu, int word) {
-    Variant fixed = cpu->variant[variant_words(cpu->root) + word];
-    return fixed == ANY_STRIDE ? load_integer(&cpu->e, cpu->e.frame, word_offset(word)) : integer(&cpu->e, fixed);
+// The constant that the schedule has for a word, if it `is_fixed`, or else the frame's.
+static Term load_word(const Emitter *e, int word, bool is_fixed, int64_t constant) {
+    return is_fixed ? integer(e, constant) : load_integer(e, e->frame, word_offset(word));
 }
 
-static Term load_scalar(const Cpu *cpu, Argument argument) {
+static Term load_scalar(const Cpu *cpu, Argument argument, const ArgumentSchedule *fixed) {
     const Emitter *e = &cpu->e;
     if (argument.is_size)
-        return load_word(cpu, argument.word);
+        return load_word(e, argument.word, fixed->sizes[0], fixed->sizes[0]);
     Type type = argument.value->type;
     LLVMValueRef address = member_address(e, e->frame, word_offset(argument.word));
     return uniform(type, from_memory(e, type, LLVMBuildLoad2(e->builder, memory_type(e, type), address, "")));
@@ -43,38 +42,40 @@ static bool is_target(const Kernel *kernel, const Value *array) {
     return false;
 }
 
-static View *load_view(Cpu *cpu, Argument argument) {
+static View *load_view(Cpu *cpu, Argument argument, const ArgumentSchedule *fixed) {
     Emitter *e = &cpu->e;
-    const Variant *fixed = cpu->variant + variant_words(cpu->root) + argument.word;
     View *view = NEW(e->arena, View);
-    *view = (View){.data = load_pointer(e, e->frame, word_offset(argument.word)),
-                   .rank = argument.rank,
-                   .flat = fixed[0] & ARRAY_FLAT};
-    view->distant = fixed[0] & ARRAY_DISTANT;
+    *view = (View){
+        .data = load_pointer(e, e->frame, word_offset(argument.word)), .rank = argument.rank, .flat = fixed->flat};
+    view->distant = fixed->distant;
     view->type = argument_type(argument);
     view->argument = argument.role == ROLE_INPUT;
     view->prefetches = view->argument && (argument.in_step || count_uses(cpu->root->node, argument.value) <= 1);
-    view->prefetches &= cpu->variant[VARIANT_UPDATES] != UPDATES_FROM_CACHE;
-    view->prefetches &= !is_mere_copy(cpu->root) || type_size(view->type) >= 4 || fixed[argument.rank] != 1;
+    view->prefetches &= cpu->schedule->updates != UPDATES_FROM_CACHE;
+    view->prefetches &= !is_mere_copy(cpu->root) || type_size(view->type) >= 4 || !argument.rank ||
+                        fixed->strides[argument.rank - 1] != 1;
     view->constant = view->argument && !argument.in_step && !is_target(cpu->root, argument.value);
     for (int axis = 0; axis < argument.rank; axis++) {
-        view->strides[axis] = load_word(cpu, argument.word + 1 + axis).ref;
-        view->sizes[axis] = load_word(cpu, argument.word + 1 + argument.rank + axis);
+        view->strides[axis] =
+            load_word(e, argument.word + 1 + axis, has_fixed_stride(fixed, axis), fixed->strides[axis]).ref;
+        view->sizes[axis] =
+            load_word(e, argument.word + 1 + argument.rank + axis, fixed->sizes[axis], fixed->sizes[axis]);
     }
-    if (fixed[0] & ARRAY_ENTRIES)
-        hold_table(e, view, fixed[0] & ARRAY_ENTRIES);
+    if (fixed->table_entries)
+        hold_table(e, view, fixed->table_entries);
     return view;
 }
 
 void bind_frame_words(Cpu *cpu) {
     EACH (argument, cpu->root->arguments) {
         int id = argument.value->id;
+        const ArgumentSchedule *fixed = argument_schedule(cpu->schedule, argument_at);
         if (argument.role == ROLE_SCALAR)
-            cpu->e.terms[id] = load_scalar(cpu, argument);
+            cpu->e.terms[id] = load_scalar(cpu, argument, fixed);
         else if (argument.role == ROLE_PARTIAL)
-            cpu->partials[id] = load_view(cpu, argument);
+            cpu->partials[id] = load_view(cpu, argument, fixed);
         else
-            cpu->e.views[id] = load_view(cpu, argument);
+            cpu->e.views[id] = load_view(cpu, argument, fixed);
     }
 }
 
@@ -149,7 +150,7 @@ static void emit_tile(Cpu *cpu, Phase phase, Term tile) {
     Emitter *e = &cpu->e;
     Sweep s = new_sweep(cpu, cpu->root, phase);
     if (phase == PHASE_COMBINE && cpu->root->permute) {
-        if (cpu->variant[VARIANT_STRATEGY] == STRATEGY_QUEUED)
+        if (cpu->schedule->strategy == STRATEGY_QUEUED)
             drain_tile_queue(&s);
         else
             emit_merge(&s, tile);
@@ -160,7 +161,7 @@ static void emit_tile(Cpu *cpu, Phase phase, Term tile) {
         tile = binary(e, OP_MUL, tile, block_count(e));
     find_box(&s, tile);
     use_short_rows(&s);
-    if (cpu->variant[VARIANT_STRATEGY] == STRATEGY_OWNED) {
+    if (cpu->schedule->strategy == STRATEGY_OWNED) {
         s.first_owned = load_integer(e, e->worker, offsetof(Worker, first_owned));
         s.owned_count = load_integer(e, e->worker, offsetof(Worker, owned_count));
     }
@@ -185,9 +186,9 @@ static void emit_phase(Cpu *cpu, Phase phase, const char *name) {
     e->frame = load_pointer(e, e->worker, offsetof(Worker, frame));
     e->zero = load_integer(e, e->frame, offsetof(Frame, zero));
     bind_frame_words(cpu);
-    if (phase == PHASE_MAIN && updates_copies((Strategy)cpu->variant[VARIANT_STRATEGY]))
+    if (phase == PHASE_MAIN && updates_copies(cpu->schedule->strategy))
         use_private_copies(cpu);
-    if (phase == PHASE_MAIN && cpu->variant[VARIANT_UPDATES] == UPDATES_TALLIED)
+    if (phase == PHASE_MAIN && cpu->schedule->updates == UPDATES_TALLIED)
         begin_tally(cpu);
     Loop tiles = loop_begin(e, load_integer(e, e->worker, offsetof(Worker, first_tile)),
                             load_integer(e, e->worker, offsetof(Worker, end_tile)), 1);
@@ -196,30 +197,30 @@ static void emit_phase(Cpu *cpu, Phase phase, const char *name) {
     loop_end(e, tiles);
     if (cpu->tray)
         end_tally(cpu);
-    if (phase == PHASE_MAIN && cpu->variant[VARIANT_STREAMS])
+    if (phase == PHASE_MAIN && cpu->schedule->streams)
         fence_streams(e);
     LLVMBuildRet(e->builder, int32(e, KERNEL_OK));
 }
 
-static unsigned phases_of(const Kernel *kernel, const Variant *variant) {
-    if (kernel->sinks.scans && variant[VARIANT_ROWS] != ROWS_CUT)
+static unsigned phases_of(const Kernel *kernel, const Schedule *schedule) {
+    if (kernel->sinks.scans && schedule->rows != ROWS_CUT)
         return 1 << PHASE_MAIN;
     if (is_chained(kernel) && !folds_segments(kernel))
         return 1 << PHASE_MAIN | 1 << PHASE_REDUCE | 1 << PHASE_COMBINE;
-    Strategy strategy = (Strategy)variant[VARIANT_STRATEGY];
+    Strategy strategy = schedule->strategy;
     bool merges = updates_copies(strategy) && is_known_operator(kernel->permute->body);
     bool combines = kernel->sinks.folds_whole || kernel->sinks.folds_rows || merges || strategy == STRATEGY_QUEUED;
     return 1 << PHASE_MAIN | (unsigned)combines << PHASE_COMBINE;
 }
 
 Cpu new_cpu(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, Isa isa, const Plan *plan, const Kernel *kernel,
-            const Variant *variant) {
+            const Schedule *schedule) {
     int values = plan->function->value_count;
-    Cpu cpu = {.root = kernel, .variant = variant};
+    Cpu cpu = {.root = kernel, .schedule = schedule};
     cpu.e = (Emitter){.arena = arena, .plan = plan, .isa = isa, .module = module, .builder = builder, .lanes = 1};
     cpu.e.context = LLVMGetModuleContext(module);
     cpu.e.checks_before = plan->steps[kernel->node->id].checks_before;
-    cpu.e.polls = variant[VARIANT_POLLS];
+    cpu.e.polls = schedule->polls;
     cpu.e.emit_skeleton = emit_skeleton;
     cpu.e.terms = NEW_ARRAY(arena, Term, values);
     cpu.e.views = NEW_ARRAY(arena, View *, values);
@@ -234,9 +235,9 @@ Cpu new_cpu(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, Isa isa,
 }
 
 unsigned emit_cpu_kernel(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, Isa isa, const Plan *plan,
-                         const Kernel *kernel, const Variant *variant, const char *const *names) {
-    Cpu cpu = new_cpu(arena, module, builder, isa, plan, kernel, variant);
-    unsigned phases = phases_of(kernel, variant);
+                         const Kernel *kernel, const Schedule *schedule, const char *const *names) {
+    Cpu cpu = new_cpu(arena, module, builder, isa, plan, kernel, schedule);
+    unsigned phases = phases_of(kernel, schedule);
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)
         if (phases >> phase & 1)
             emit_phase(&cpu, phase, names[phase]);

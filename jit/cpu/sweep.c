@@ -30,7 +30,7 @@ Sweep new_sweep(Cpu *cpu, const Kernel *kernel, Phase phase) {
     Sweep s = {.cpu = cpu, .e = &cpu->e, .kernel = kernel, .outermost = kernel == cpu->root, .phase = phase};
     s.rank = kernel_sizes(kernel->node).count;
     s.rows = takes_rows(&s) ? s.rank - 1 : 0;
-    s.lane_axis = s.e->lanes > 1 ? NO_LANES : cpu->variant[VARIANT_AXES + kernel->number - cpu->root->number];
+    s.lane_axis = s.e->lanes > 1 ? NO_LANES : cpu->schedule->nests[kernel->number - cpu->root->number].lane_axis;
     if (phase == PHASE_COMBINE && s.lane_axis >= s.rows)
         s.lane_axis = NO_LANES;
     s.along = s.lane_axis >= s.rows && !crosses_short_rows(&s) && !transposes(&s);
@@ -83,7 +83,7 @@ static bool store_in_row(Sweep *s, const Value *result, Term value) {
 }
 
 static bool streams(const Sweep *s, Type type) {
-    return s->outermost && s->cpu->variant[VARIANT_STREAMS] && s->narrow * type_size(type) >= STREAM_ALIGNMENT;
+    return s->outermost && s->cpu->schedule->streams && s->narrow * type_size(type) >= STREAM_ALIGNMENT;
 }
 
 static void emit_stores(Sweep *s, const Node *store) {

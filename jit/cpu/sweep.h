@@ -20,7 +20,7 @@ typedef struct Tray {
 typedef struct Cpu {
     Emitter e;
     const Kernel *root; // the kernel being compiled
-    const Variant *variant;
+    const Schedule *schedule;
     View **partials;   // by result of a FOLD, SCAN or COMPACT
     View **placements; // by local array: the part of an outer result that it is made in
     Term **members;    // by result of a STORE: the values so far of a short row
@@ -138,7 +138,7 @@ static inline Term block_count(Emitter *e) {
 // ---- kernel.c ----
 
 Cpu new_cpu(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, Isa isa, const Plan *plan, const Kernel *kernel,
-            const Variant *variant);
+            const Schedule *schedule);
 void bind_frame_words(Cpu *cpu);
 
 // One axis of the array at that offset in the frame.

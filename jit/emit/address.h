@@ -9,6 +9,8 @@ enum { LINE = 64 }; // bytes, in the cache
 // That many elements past the base.
 LLVMValueRef address_past(const Emitter *e, Address address, LLVMValueRef elements);
 
+enum { ANY_STRIDE = INT8_MAX };
+
 // The constant distance between the elements of neighbouring lanes, or ANY_STRIDE.
 int lane_stride(Address address);
 

@@ -6,12 +6,11 @@
 #define PLICA_EMIT_EMITTER_H
 
 #include "lib/plan/frame.h"
+#include "lib/plan/target.h"
 
 #include <llvm-c/Core.h>
 
 enum { MOST_LANES = TILE_MULTIPLE };
-
-typedef enum Isa { ISA_SSE, ISA_AVX2, ISA_AVX512, ISA_NEON, ISA_PTX } Isa;
 
 // A scalar of the IR, in every lane. It is uniform (one scalar), linear (an i64 scalar for lane 0, and a constant
 // `step` from lane to lane) or varying (a vector).

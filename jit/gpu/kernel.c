@@ -31,7 +31,7 @@ static Term enter_item(March *m, Term item) {
     Emitter *e = m->s.e;
     Term row = m->s.rank > 1 ? item : integer(e, 0);
     m->part = item;
-    if (m->s.rank > 1 && m->s.cpu->variant[VARIANT_ACROSS])
+    if (m->s.rank > 1 && m->s.cpu->schedule->gpu.across)
         row = split_off(e, &m->part, GRID_INTEGER(m->gpu, share));
     else if (m->s.rank > 1)
         m->part = split_off(e, &row, count_along(m, m->s.rank - 1));
@@ -78,7 +78,7 @@ static void emit_items(March *m, Team team) {
     Loop items = stride_begin(e, team_number(e, team), GRID_INTEGER(m->gpu, items), team_count(e, team));
     if (m->group)
         emit_groups(m, items.index);
-    else if (m->s.cpu->variant[VARIANT_PATCH])
+    else if (m->s.cpu->schedule->gpu.patch)
         emit_patch(m, items.index);
     else
         emit_row_item(m, m->linked ? take_linked_item(m) : items.index);
@@ -110,10 +110,10 @@ static void emit_whole_fold(March *m, Team team) {
 // Left alone, the assembler would have too few blocks of a scan or of a product running side by side; and where threads
 // are few, too few of their loads in flight.
 static void steer_registers(const March *m) {
-    const Variant *variant = m->s.cpu->variant;
+    const Schedule *schedule = m->s.cpu->schedule;
     int elements = m->run * m->runs;
     bool waits = m->linked && elements * waiting_bytes(m->s.kernel) <= SHARED_REGISTERS / 2 * 4;
-    bool multiplies = variant[VARIANT_PATCH] && m->s.kernel->nested && m->run > 1;
+    bool multiplies = schedule->gpu.patch && m->s.kernel->nested && m->run > 1;
     if (waits || multiplies)
         limit_registers(m->s.e, SHARED_REGISTERS);
     else if (!m->team && elements >= WARP_THREADS)
@@ -121,15 +121,15 @@ static void steer_registers(const March *m) {
 }
 
 static void emit_elements(Gpu *gpu, Phase phase) {
-    const Variant *variant = gpu->cpu.variant;
-    Team team = (Team)variant[VARIANT_TEAM];
-    gpu->inner = variant[VARIANT_LENDS] ? team : TEAM_THREAD;
+    const Schedule *schedule = gpu->cpu.schedule;
+    Team team = schedule->gpu.team;
+    gpu->inner = schedule->gpu.lends ? team : TEAM_THREAD;
     March m = new_march(gpu, gpu->cpu.root, phase, gpu->inner ? TEAM_THREAD : team);
     m.sharers = gpu->inner;
-    m.run = gpu->inner ? 1 : (uint8_t)variant[VARIANT_RUN];
-    m.runs = gpu->inner ? 1 : (uint8_t)variant[VARIANT_RUNS];
+    m.run = gpu->inner ? 1 : schedule->gpu.run;
+    m.runs = gpu->inner ? 1 : schedule->gpu.runs;
     m.linked = is_linked(m.s.kernel, team);
-    m.group = (uint8_t)variant[VARIANT_GROUP];
+    m.group = schedule->gpu.group;
     steer_registers(&m);
     begin_private_copy(gpu);
     (m.s.kernel->sinks.folds_whole ? emit_whole_fold : emit_items)(&m, team);
@@ -139,7 +139,7 @@ static void emit_elements(Gpu *gpu, Phase phase) {
 static void emit_combination(Gpu *gpu) {
     Emitter *e = &gpu->cpu.e;
     gpu->inner = TEAM_THREAD;
-    March m = new_march(gpu, gpu->cpu.root, PHASE_COMBINE, (Team)gpu->cpu.variant[VARIANT_COMBINER]);
+    March m = new_march(gpu, gpu->cpu.root, PHASE_COMBINE, gpu->cpu.schedule->gpu.combiner);
     Loop rows = stride_begin(e, team_number(e, m.team), GRID_INTEGER(gpu, items), team_count(e, m.team));
     enter_row(&m, m.row = rows.index);
     combine_partials(&m);
@@ -149,22 +149,13 @@ static void emit_combination(Gpu *gpu) {
 // Clearing bits that are clear already shows LLVM that they are.
 static void describe_view(Gpu *gpu, View *view) {
     Emitter *e = &gpu->cpu.e;
-    view->constant |= view->argument && !gpu->cpu.variant[VARIANT_REPLACES];
-    if (gpu->cpu.variant[VARIANT_ALIGNED] != ALIGNED_ROWS)
+    view->constant |= view->argument && !gpu->cpu.schedule->gpu.replaces;
+    if (gpu->cpu.schedule->gpu.aligned != ALIGNED_ROWS)
         return;
     assume_aligned(e, view->data);
     for (int axis = 0; axis < view->rank - 1; axis++)
         if (!LLVMIsConstant(view->strides[axis]))
             view->strides[axis] = with(e, OP_AND, uniform(PLICA_I64, view->strides[axis]), -LONGEST_RUN).ref;
-}
-
-static void describe_argument(Gpu *gpu, Argument argument) {
-    Emitter *e = &gpu->cpu.e;
-    int64_t fixed;
-    if (argument.is_size && known_integer(term_of(e, argument.value).ref, &fixed) && fixed < 0)
-        e->terms[argument.value->id] = integer(e, -fixed * WARP_THREADS);
-    if (argument.rank && argument.role != ROLE_PARTIAL)
-        describe_view(gpu, e->views[argument.value->id]);
 }
 
 static void emit_phase(Gpu *gpu, Phase phase, const char *name) {
@@ -175,7 +166,8 @@ static void emit_phase(Gpu *gpu, Phase phase, const char *name) {
     prepare_platform(gpu);
     bind_frame_words(&gpu->cpu);
     EACH (argument, gpu->cpu.root->arguments)
-        describe_argument(gpu, argument);
+        if (argument.rank && argument.role != ROLE_PARTIAL)
+            describe_view(gpu, e->views[argument.value->id]);
     leave_together_if_stopped(gpu);
     if (phase == PHASE_COMBINE)
         emit_combination(gpu);
@@ -184,21 +176,21 @@ static void emit_phase(Gpu *gpu, Phase phase, const char *name) {
     LLVMBuildRetVoid(e->builder);
 }
 
-static unsigned phases_of(const Kernel *kernel, const Variant *variant) {
+static unsigned phases_of(const Kernel *kernel, const Schedule *schedule) {
     bool folds = (kernel->sinks.folds_whole || kernel->sinks.folds_rows) && !is_chained(kernel);
-    bool prepares = (kernel->permute && kernel->permute->traits.rows) || variant[VARIANT_GROUP] || is_split(variant);
+    bool prepares = (kernel->permute && kernel->permute->traits.rows) || schedule->gpu.group || is_split(schedule);
     return 1 << PHASE_MAIN | (unsigned)prepares << PHASE_REDUCE | (unsigned)folds << PHASE_COMBINE;
 }
 
 unsigned emit_gpu_kernel(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, const Plan *plan,
-                         const Kernel *kernel, const Variant *variant, const char *const *names) {
+                         const Kernel *kernel, const Schedule *schedule, const char *const *names) {
     if (kernel->weight.calls)
         arena_fail(arena, error_at(PLICA_ERROR_DEVICE, kernel->node->site, NULL,
                                    "a function of the host's cannot be called for each element on a GPU"));
-    Gpu gpu = {new_cpu(arena, module, builder, ISA_PTX, plan, kernel, variant)};
+    Gpu gpu = {new_cpu(arena, module, builder, ISA_PTX, plan, kernel, schedule)};
     gpu.cpu.e.emit_skeleton = emit_inner;
     gpu.cpu.e.platform = &gpu_platform;
-    unsigned phases = phases_of(kernel, variant);
+    unsigned phases = phases_of(kernel, schedule);
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)
         if (phases >> phase & 1)
             emit_phase(&gpu, phase, names[phase]);

@@ -54,11 +54,11 @@ static bool takes_runs(const Kernel *kernel) {
     return reads == kernel->weight.reads && !kernel->sinks.compacts && !kernel->sinks.permutes;
 }
 
-static void set_runs(March *m, const Variant *variant) {
+static void set_runs(March *m, const Schedule *schedule) {
     Weight weight = m->s.kernel->weight;
     int most = weight.kernels || weight.loops ? 1 : (int)larger(MOST_UNROLLED_NODES / larger(weight.nodes, 1), 1);
-    m->run = most >= variant[VARIANT_RUN] && takes_runs(m->s.kernel) ? (uint8_t)variant[VARIANT_RUN] : 1;
-    m->runs = (int)even_share(variant[VARIANT_RUN] * variant[VARIANT_RUNS] / m->run, most / m->run);
+    m->run = most >= schedule->gpu.run && takes_runs(m->s.kernel) ? schedule->gpu.run : 1;
+    m->runs = (int)even_share(schedule->gpu.run * schedule->gpu.runs / m->run, most / m->run);
 }
 
 // The barriers keep the readers of a slot's old array, the writers of its new one and their readers apart.
@@ -66,7 +66,7 @@ static void emit_shared(Gpu *gpu, const Kernel *kernel) {
     Team team = gpu->inner;
     March m = new_march(gpu, kernel, PHASE_MAIN, team);
     Weight weight = kernel->weight;
-    set_runs(&m, gpu->cpu.variant);
+    set_runs(&m, gpu->cpu.schedule);
     bind_sink_results(&m.s);
     align_slots(&m);
     barrier(m.s.e, weight.arrays ? team : TEAM_THREAD);

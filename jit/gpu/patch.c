@@ -10,7 +10,7 @@
 #include "jit/gpu/patch.h"
 
 static int down_axis(const March *m) {
-    return m->s.cpu->variant[VARIANT_DOWN];
+    return m->s.cpu->schedule->gpu.down;
 }
 
 void enter_cell(const Patch *p, const Cell *cell) {
@@ -100,7 +100,7 @@ static void emit_whole_patch(March *m, Side rows, Side columns, Inside inside) {
 // A thread with one column finds its borders along the last axis once, and those down the column need not be there.
 static void emit_numbered(March *m, Term down, Term along) {
     Emitter *e = m->s.e;
-    int last = m->s.rank - 1, lanes = (uint8_t)m->s.cpu->variant[VARIANT_PATCH];
+    int last = m->s.rank - 1, lanes = m->s.cpu->schedule->gpu.patch;
     Term lane = member_number(e, TEAM_WARP), zero = integer(e, 0);
     Side rows =
         side_of(m, down_axis(m), down, with(e, OP_SHR, lane, __builtin_ctz(lanes)), m->runs, WARP_THREADS / lanes);

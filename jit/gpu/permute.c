@@ -199,7 +199,7 @@ static Loop places_begin(Gpu *gpu) {
 void begin_private_copy(Gpu *gpu) {
     Emitter *e = &gpu->cpu.e;
     const Node *permute = gpu->cpu.root->permute;
-    if (gpu->cpu.variant[VARIANT_STRATEGY] != STRATEGY_PRIVATE)
+    if (gpu->cpu.schedule->strategy != STRATEGY_PRIVATE)
         return;
     gpu->private_copy = NEW_ARRAY(e->arena, View *, permute->results.count);
     Term pairs = with(e, OP_SHR, with(e, OP_ADD, place_count(gpu), 1), 1);

@@ -32,7 +32,7 @@ void prepare_platform(Gpu *gpu) {
     int slot_count = e->plan->slot_count + 1;
     LLVMValueRef slots = stack_room(e, LLVMArrayType2(word, slot_count * sizeof(Slot) / sizeof(Word)));
     LLVMBuildStore(e->builder, LLVMConstNull(LLVMGetAllocatedType(slots)), slots);
-    fill_from_stack(e, slots, slot_count, gpu->cpu.variant[VARIANT_STACK] * WIDEST_ACCESS);
+    fill_from_stack(e, slots, slot_count, gpu->cpu.schedule->gpu.stack * WIDEST_ACCESS);
     e->worker = stack_room(e, LLVMArrayType2(word, sizeof(Worker) / sizeof(Word)));
     LLVMBuildStore(e->builder, slots, member_address(e, e->worker, offsetof(Worker, slots)));
     e->zero = load_integer(e, e->frame, offsetof(Frame, zero));
@@ -112,7 +112,7 @@ static bool may_split(const Gpu *gpu) {
 // that owes it has not started.
 void leave_if_bereft(Gpu *gpu) {
     Emitter *e = &gpu->cpu.e;
-    Team team = (Team)gpu->cpu.variant[VARIANT_TEAM];
+    Team team = gpu->cpu.schedule->gpu.team;
     if (may_split(gpu) && !is_linked(gpu->cpu.root, team)) {
         leave_unless_zero(e, with(e, OP_SUB, count_in_team(e, team, truth(e, true)), team_threads(team)));
     } else if (may_split(gpu)) {
@@ -155,7 +155,7 @@ static void grow_in_heap(Gpu *gpu, LLVMValueRef slot, Term bytes) {
 // Nothing is given back until the kernel ends, so a slot at least doubles.
 static void grow(Emitter *e, LLVMValueRef slot, Term bytes) {
     Gpu *gpu = (Gpu *)e;
-    if (gpu->cpu.variant[VARIANT_STACK]) {
+    if (gpu->cpu.schedule->gpu.stack) {
         return_end(e, rarely_begin(e, truth(e, true)), KERNEL_OUT_OF_MEMORY);
         return;
     }

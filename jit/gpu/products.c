@@ -22,7 +22,7 @@ typedef struct SharedFold {
 } SharedFold;
 
 static bool is_split_in(const Patch *p, Phase phase) {
-    return is_split(p->m->s.cpu->variant) && p->m->s.phase == phase;
+    return is_split(p->m->s.cpu->schedule) && p->m->s.phase == phase;
 }
 
 // Of the current cell, for one field among those of all the sinks.
@@ -68,8 +68,7 @@ static void emit_fold_body(const Patch *p, const Node *fold) {
 // ---- Runs ----
 
 static bool is_long_sum(const Patch *p, const Node *node) {
-    return node->op == OP_FOLD && needs_compensation(node->body) &&
-           p->m->s.cpu->variant[VARIANT_FOLDING] != FOLDING_SHORT;
+    return node->op == OP_FOLD && needs_compensation(node->body) && p->m->s.cpu->schedule->gpu.folding != FOLDING_SHORT;
 }
 
 static int run_limit(const Patch *p, const Node *fold) {
@@ -132,7 +131,7 @@ static void emit_loop(const Patch *p, const SharedFold *fold, int axis, Term beg
 
 // The last axis is unrolled, so that its loads can start early. `begin` is a multiple of UNROLLING.
 static void emit_unrolled(const Patch *p, const SharedFold *fold, int axis, Term begin, Term end, int64_t copies) {
-    bool unrolls = (p->count > 1 || is_split(p->m->s.cpu->variant)) && is_last_axis(fold, axis) &&
+    bool unrolls = (p->count > 1 || is_split(p->m->s.cpu->schedule)) && is_last_axis(fold, axis) &&
                    copies * UNROLLING <= MOST_COPIES;
     Term middle = unrolls ? with(p->e, OP_AND, end, -UNROLLING) : begin;
     if (unrolls)

@@ -64,7 +64,7 @@ static void place_elements(Stride *t, Term position, Term end) {
 // ---- Loads and stores of whole runs ----
 
 static bool moves_whole_runs(const Stride *t, const View *view) {
-    return t->run > 1 && t->m->s.outermost && t->m->s.cpu->variant[VARIANT_ALIGNED] &&
+    return t->run > 1 && t->m->s.outermost && t->m->s.cpu->schedule->gpu.aligned &&
            is_known(uniform(PLICA_I64, view->strides[view->rank - 1]), 1);
 }
 

@@ -2,19 +2,19 @@
 #include "jit/target/target.h"
 
 int vector_bytes(const Emitter *e) {
-    return e->isa == ISA_AVX512 ? 64 : e->isa == ISA_AVX2 ? 32 : 16;
+    return instruction_sets[e->isa].vector_bytes;
 }
 
 int vector_registers(const Emitter *e) {
-    return e->isa == ISA_AVX512 || e->isa == ISA_NEON ? 32 : 16;
+    return instruction_sets[e->isa].vector_registers;
 }
 
 bool has_mask_registers(const Emitter *e) {
-    return e->isa == ISA_AVX512;
+    return instruction_sets[e->isa].has_mask_registers;
 }
 
 bool has_fma(const Emitter *e) {
-    return e->isa != ISA_SSE;
+    return instruction_sets[e->isa].has_fma;
 }
 
 int register_count(const Emitter *e, Type type) {

@@ -2,33 +2,10 @@
 #ifndef PLICA_PLAN_FRAME_H
 #define PLICA_PLAN_FRAME_H
 
-#include "lib/plan/plan.h"
+#include "lib/plan/schedule.h"
 
 #include <stdalign.h>
 #include <stdatomic.h>
-
-// ---- Variants: what is fixed when a kernel is compiled ----
-
-// How a PERMUTE whose indices may collide is run. runtime/cpu/strategy.c chooses.
-typedef enum Strategy {
-    STRATEGY_SERIAL,  // plain updates, on one thread
-    STRATEGY_PRIVATE, // the same code on every thread, each into a copy of its own, which are then merged
-    STRATEGY_CHUNKED, // likewise, but with a copy for each fixed chunk of the tiles, and merged in order
-    STRATEGY_OWNED,   // in addition, several threads go through each chunk, and each updates one range of places
-    STRATEGY_QUEUED,  // every thread works out updates, and one makes them, in order
-    STRATEGY_ATOMIC,  // read-modify-write or compare-and-swap, for one field
-    STRATEGY_LOCKED,  // a table of spin locks, for tuples
-} Strategy;
-
-// Whether threads may update one place at once.
-static inline bool shares_places(Strategy strategy) {
-    return strategy == STRATEGY_ATOMIC || strategy == STRATEGY_LOCKED;
-}
-
-// Whether the updates go to the worker's `targets`.
-static inline bool updates_copies(Strategy strategy) {
-    return strategy == STRATEGY_PRIVATE || strategy == STRATEGY_CHUNKED || strategy == STRATEGY_OWNED;
-}
 
 // A permute with more operands than this has no queue.
 enum { MOST_QUEUED_OPERANDS = 32 };
@@ -38,65 +15,13 @@ static inline bool is_queued_operand(const Node *permute, int position) {
     return is_within(operand(permute, position), permute->parent) && position != 2 * permute->results.count;
 }
 
-// What else its code goes by. Prefetching inputs that are in the cache would take loads from the updates.
-typedef enum Updates { UPDATES_PLAIN, UPDATES_FROM_CACHE, UPDATES_TALLIED } Updates;
-
-// What is known of the rows along which a kernel sums floats. It spares work, and changes no bit.
-typedef enum RowFit {
-    ROWS_CUT,   // perhaps into several tiles
-    ROWS_WHOLE, // so a scan has no carry
-    ROWS_SHORT, // and no longer than LONGEST_SHORT_ROW, so lanes along them need no compensation
-} RowFit;
-
-enum { LONGEST_SHORT_ROW = 192 };
-
 enum {
-    NO_LANES = -1,         // as a lane axis: one element at a time, leaving the lanes to the kernels inside
-    ANY_STRIDE = INT8_MAX, // as a stride or a size: read from the frame
-    MOST_FIXED_STRIDE = 8, // beyond this, loading whole vectors and shuffling them gains nothing
-    MOST_FIXED_SIZE = 8,   // of a loop that is written out
     TILE_MULTIPLE = 64,    // of a tile's extent along the lane axis; no vector has more lanes
     STREAM_ALIGNMENT = 16, // what malloc() gives, and the least that a streaming store needs
     INDICES_AHEAD = 256,   // how far a kernel may read on in an array of indices, to prefetch by them
     LOCK_COUNT = 1 << 14,
     SEGMENT_HINTS = 128,
 };
-
-// A variant is a string of bytes, so that the runtime can compare it quickly:
-// - these seven, of which the last says that every loop polls the stop flag, as a future's must,
-// - some for a GPU, which grid.h describes,
-// - a lane axis for the kernel and for each inside it,
-// - a byte for each word of the frame: for an array's address, the bits below; for a stride or a size, its value.
-enum {
-    VARIANT_STRATEGY,
-    VARIANT_STREAMS,
-    VARIANT_LONG_SEGMENTS,
-    VARIANT_SPARSE_SEGMENTS,
-    VARIANT_UPDATES,
-    VARIANT_ROWS,
-    VARIANT_POLLS
-};
-enum { VARIANT_DEVICE = VARIANT_POLLS + 1, VARIANT_AXES = VARIANT_DEVICE + 13 };
-enum {
-    ARRAY_FLAT = 1,              // its elements are evenly spaced in row-major order
-    ARRAY_DISTANT = 2,           // lanes jump about in it, and it outgrows the nearer caches
-    ARRAY_ENTRIES = 8 | 16 | 32, // if lanes jump about in it and it is packed, a bound on its elements, or 0
-};
-typedef int8_t Variant;
-
-// Whether lanes along a segmented kernel's rows scan straight through its segments, under flags.
-static inline bool flags_segments(const Kernel *kernel, const Variant *variant) {
-    return !variant[VARIANT_LONG_SEGMENTS] &&
-           (kernel->sinks.scans || kernel->sinks.ordered || variant[VARIANT_SPARSE_SEGMENTS]);
-}
-
-static inline int variant_words(const Kernel *kernel) {
-    return VARIANT_AXES + 1 + kernel->nested;
-}
-
-static inline int variant_size(const Kernel *kernel) {
-    return variant_words(kernel) + kernel->words;
-}
 
 // ---- Frames: what is known at a launch ----
 

@@ -1,71 +1,20 @@
 // What the runtime and a GPU's kernels agree on, beyond launch.h.
 //
 // A launch is cut into items: each is one part of one row. A team of threads takes an item, and goes along it in steps.
-// The frame's `counts` has the items along each axis, and its last `extents` the length of a part. In the variant:
-//
-//   TEAM       the Team that takes an item
-//   LENDS      it takes one element at a time, and shares out the kernels inside
-//   RUNS, RUN  in a wide step each thread has RUNS runs of RUN neighbouring elements, and otherwise one element;
-//              if the team is lent, those are the runs of the kernels inside
-//   PATCH      unless zero, an item is instead a patch, along the last axis and down another. This many of a warp's
-//              lanes lie along the last, and each thread has RUNS rows and RUN columns
-//   DOWN       that other axis, or -1
-//   FOLDING    the Folding of a patch. A split fold has `blocks` parts of the first of the `extents`. PHASE_REDUCE has
-//              an item for each part of each patch, and leaves the totals at `claims`, a word for each field
-//   GROUP      unless zero, this many of a warp's lanes fold each segment. PHASE_REDUCE then sets the i32 at `claims`
-//              if one has more elements than the frame's first `extents`
-//   ACROSS     neighbouring items lie in neighbouring rows
-//   COMBINER   the Team that combines a row's partials
-//   STACK      unless zero, each local array is on its thread's stack, in this many times WIDEST_ACCESS bytes
-//   ALIGNED    its Alignment
-//   REPLACES   a result takes the place of an input
-//
-// A size that the variant fixes as negative counts warps.
+// The frame's `counts` has the items along each axis, and its last `extents` the length of a part.
 #ifndef PLICA_PLAN_GRID_H
 #define PLICA_PLAN_GRID_H
 
 #include "lib/plan/frame.h"
 
-enum {
-    VARIANT_TEAM = VARIANT_DEVICE,
-    VARIANT_LENDS,
-    VARIANT_RUNS,
-    VARIANT_RUN,
-    VARIANT_PATCH,
-    VARIANT_DOWN,
-    VARIANT_FOLDING,
-    VARIANT_GROUP,
-    VARIANT_ACROSS,
-    VARIANT_COMBINER,
-    VARIANT_STACK,
-    VARIANT_ALIGNED,
-    VARIANT_REPLACES,
-};
-_Static_assert(VARIANT_REPLACES + 1 == VARIANT_AXES, "launch.h leaves room for these");
-
 // BLOCK_THREADS is for a block that works as one team. Other blocks hold any number of threads or warps.
 enum { WARP_THREADS = 32, BLOCK_WARPS = 8, BLOCK_THREADS = BLOCK_WARPS * WARP_THREADS };
 enum { WIDEST_ACCESS = 16, LONGEST_RUN = 4 };
 
-// A quarter of a warp is only ever lent, to maps and to folds that commute.
-typedef enum Team { TEAM_THREAD, TEAM_QUARTER, TEAM_WARP, TEAM_BLOCK } Team;
-
-typedef enum Alignment {
-    ALIGNED_NOWHERE,
-    ALIGNED_RUNS, // in each array that is_streamed()
-    ALIGNED_ROWS, // and every array starts at a multiple of WIDEST_ACCESS, with open strides a multiple of LONGEST_RUN
-} Alignment;
-
 enum { LONGEST_SHORT_FOLD = 96 };
 
-typedef enum Folding {
-    FOLDING_SHORT, // no fold inside a patch has more elements than LONGEST_SHORT_FOLD
-    FOLDING_LONG,
-    FOLDING_SPLIT, // its one fold is cut into parts
-} Folding;
-
-static inline bool is_split(const Variant *variant) {
-    return variant[VARIANT_FOLDING] == FOLDING_SPLIT;
+static inline bool is_split(const Schedule *schedule) {
+    return schedule->gpu.folding == FOLDING_SPLIT;
 }
 
 static inline int team_threads(Team team) {

@@ -11,7 +11,7 @@ typedef struct Entry {
     Code code;
     Linked *linked;
     int64_t frame_bytes; // as jit_frame_bytes() gives
-    Variant variant[];
+    Schedule *schedule;  // in the same block of memory
 } Entry;
 
 typedef struct Call Call;
@@ -86,7 +86,7 @@ void end_call(Call *call);
 void free_idle_calls(Executable *executable);
 
 // The code of a variant, which is compiled if it must be.
-plica_status find_entry(Executable *executable, const Kernel *kernel, const Variant *variant, const Entry **entry);
+plica_status find_entry(Executable *executable, const Kernel *kernel, const Schedule *schedule, const Entry **entry);
 
 // Calls a phase whose frame is too large for the usual stack, and returns the kernel's status.
 int call_large_phase(const Entry *entry, Phase phase, Worker *worker);
@@ -199,7 +199,7 @@ plica_status run_kernel(Call *call, const Kernel *kernel);
 double kernel_bytes(const Call *call, const Kernel *kernel);
 
 // The variant for packed arrays with long rows. It is valid until the kernel's next launch.
-const Variant *usual_variant(Call *call, const Kernel *kernel);
+const Schedule *usual_schedule(Call *call, const Kernel *kernel);
 
 // Runs all the trips of a FOR whose state is in its results, if it is a stencil loop that gains by it.
 plica_status run_in_waves(Call *call, const Node *loop, int64_t count, bool *ran);

@@ -29,8 +29,8 @@ Executable *executable_create(const Engine *engine, const Plan *plan) {
 
 // ---- The function table ----
 
-static const Entry *search_entries(const Entry *entry, const Kernel *kernel, const Variant *variant) {
-    while (entry && memcmp(entry->variant, variant, (size_t)variant_size(kernel)) != 0)
+static const Entry *search_entries(const Entry *entry, const Schedule *schedule) {
+    while (entry && !schedules_equal(entry->schedule, schedule))
         entry = entry->next;
     return entry;
 }
@@ -45,7 +45,7 @@ static const Entry *publish_entry(Executable *executable, const Kernel *kernel, 
     entry->next = NULL;
     // Pairs with the load in find_entry().
     while (!atomic_compare_exchange_weak(&executable->table[kernel->number], &entry->next, entry)) {
-        const Entry *rival = search_entries(entry->next, kernel, entry->variant);
+        const Entry *rival = search_entries(entry->next, entry->schedule);
         if (rival) {
             free_entry(executable, entry);
             return rival;
@@ -58,19 +58,19 @@ static const Entry *publish_entry(Executable *executable, const Kernel *kernel, 
 static plica_status compile_entry(const Executable *executable, const Kernel *kernel, Entry *entry) {
     const Engine *engine = executable->engine;
     const Plan *plan = executable->plan;
-    plica_status status = jit_compile(engine->jit, plan, kernel, entry->variant, &entry->code, &entry->linked);
+    plica_status status = jit_compile(engine->jit, plan, kernel, entry->schedule, &entry->code, &entry->linked);
     if (status != PLICA_ERROR_MEMORY || !pool_cached(engine->pool))
         return status;
     pool_trim(engine->pool);
-    return jit_compile(engine->jit, plan, kernel, entry->variant, &entry->code, &entry->linked);
+    return jit_compile(engine->jit, plan, kernel, entry->schedule, &entry->code, &entry->linked);
 }
 
-static plica_status add_entry(Executable *executable, const Kernel *kernel, const Variant *variant,
+static plica_status add_entry(Executable *executable, const Kernel *kernel, const Schedule *schedule,
                               const Entry **added) {
-    Entry *entry = allocate_zeroed(sizeof(Entry) + (size_t)variant_size(kernel));
+    Entry *entry = allocate_zeroed(sizeof(Entry) + schedule_bytes(schedule));
     if (!entry)
         return error_set(PLICA_ERROR_MEMORY, "out of memory while compiling");
-    memcpy(entry->variant, variant, (size_t)variant_size(kernel));
+    entry->schedule = memcpy(entry + 1, schedule, schedule_bytes(schedule));
     FloatMode host = float_mode_enter(); // LLVM is a library too
     plica_status status = compile_entry(executable, kernel, entry);
     float_mode_leave(host);
@@ -83,9 +83,9 @@ static plica_status add_entry(Executable *executable, const Kernel *kernel, cons
     return PLICA_OK;
 }
 
-plica_status find_entry(Executable *executable, const Kernel *kernel, const Variant *variant, const Entry **entry) {
-    *entry = search_entries(atomic_load(&executable->table[kernel->number]), kernel, variant);
-    return *entry ? PLICA_OK : add_entry(executable, kernel, variant, entry);
+plica_status find_entry(Executable *executable, const Kernel *kernel, const Schedule *schedule, const Entry **entry) {
+    *entry = search_entries(atomic_load(&executable->table[kernel->number]), schedule);
+    return *entry ? PLICA_OK : add_entry(executable, kernel, schedule, entry);
 }
 
 typedef struct LargePhase {
@@ -164,9 +164,9 @@ static plica_status make_usual(void *state) {
     EACH (kernel, call->plan->kernels) {
         if (status || !is_outermost(kernel))
             continue;
-        const Variant *variant = usual_variant(call, kernel);
-        status = listing->out ? jit_list(call->engine->jit, call->plan, kernel, variant, listing->kind, listing->out)
-                              : find_entry(executable, kernel, variant, &(const Entry *){NULL});
+        const Schedule *schedule = usual_schedule(call, kernel);
+        status = listing->out ? jit_list(call->engine->jit, call->plan, kernel, schedule, listing->kind, listing->out)
+                              : find_entry(executable, kernel, schedule, &(const Entry *){NULL});
     }
     end_call(call);
     return status;

@@ -308,7 +308,7 @@ static double choice_cost(Estimator e, const Space *space, int axis) {
     if (across)
         cost = space->elements / space->sizes[axis] * ceil(space->sizes[axis] / LANES) *
                (body + 0.5 + 8 / space->sizes[space->rank - 1]);
-    if (node->traits.segmented && !e.launch->variant[VARIANT_LONG_SEGMENTS])
+    if (node->traits.segmented && !e.launch->schedule->long_segments)
         cost *= 2;
     // A root's last axis counts its segments too. Each takes scalar code, however narrow the elements.
     if (node->traits.segmented && !across)
@@ -340,7 +340,7 @@ static double kernel_cost(const Estimator *e, const Node *kernel) {
             best = axis, least = cost;
     }
     if (e->commits) {
-        e->launch->variant[VARIANT_AXES + space.kernel->number - e->launch->kernel->number] = (Variant)best;
+        e->launch->schedule->nests[space.kernel->number - e->launch->kernel->number].lane_axis = (int8_t)best;
         choice_cost(*e, &space, best);
     }
     return least;
@@ -374,7 +374,6 @@ void estimate_launch(Launch *launch) {
     launch->estimate.small = e.usual = launch->estimate.cost < SMALL_COST && elements < SMALL_SPACE;
     launch->estimate.spreads = kernel->spreads && elements > 0 && elements < FEW_ELEMENTS &&
                                launch->estimate.cost > SPREAD_COST * (double)elements;
-    memset(launch->variant + VARIANT_AXES, NO_LANES, 1 + (size_t)kernel->nested);
     memset(launch->moves, 0, (size_t)kernel->arguments.count);
     e.commits = true;
     kernel_cost(&e, kernel->node);

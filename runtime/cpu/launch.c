@@ -12,7 +12,7 @@ Launch *new_launch(Call *call, const Kernel *kernel) {
     *launch = (Launch){call, kernel, kernel_sizes(kernel->node).count, .activities = call->activities, .stale = true};
     make_frame(launch);
     ffi_prep_cif(&launch->signature, FFI_DEFAULT_ABI, COUNT_OF(parameters), &ffi_type_sint32, parameters);
-    launch->variant = NEW_ARRAY(arena, Variant, variant_size(kernel));
+    launch->schedule = clear_schedule(arena_allocate(arena, schedule_room(kernel)), kernel);
     launch->held = NEW_ARRAY(arena, Array, kernel->arguments.count);
     launch->pace = allocate_apart(call, sizeof(Pace));
     launch->moves = NEW_ARRAY(arena, uint8_t, kernel->arguments.count);
@@ -35,12 +35,11 @@ static plica_status reserve_staging(const Launch *launch) {
 
 plica_status find_code(Launch *launch, bool may_stream) {
     const Call *call = launch->call;
-    launch->variant[VARIANT_STREAMS] = (Variant)(may_stream && should_stream(launch));
-    launch->variant[VARIANT_POLLS] = (Variant)(call->future && has_own_loops(launch->kernel));
-    bool has_code =
-        launch->entry && !memcmp(launch->entry->variant, launch->variant, (size_t)variant_size(launch->kernel));
+    launch->schedule->streams = may_stream && should_stream(launch);
+    launch->schedule->polls = call->future && has_own_loops(launch->kernel);
+    bool has_code = launch->entry && schedules_equal(launch->entry->schedule, launch->schedule);
     plica_status status =
-        has_code ? PLICA_OK : find_entry(call->executable, launch->kernel, launch->variant, &launch->entry);
+        has_code ? PLICA_OK : find_entry(call->executable, launch->kernel, launch->schedule, &launch->entry);
     launch->settled = !status && !launch->large && !call->future;
     return status;
 }
@@ -167,14 +166,14 @@ static void suppose_usual(const Call *call, const Value *value) {
     pack_strides(array);
 }
 
-const Variant *usual_variant(Call *call, const Kernel *kernel) {
+const Schedule *usual_schedule(Call *call, const Kernel *kernel) {
     Launch *launch = call->launches[kernel->number];
     EACH (argument, kernel->arguments)
         suppose_usual(call, argument.value);
     bind_frame(launch);
     if (call->engine->device_pool)
-        return usual_device_variant(launch);
+        return usual_device_schedule(launch);
     lay_out_anew(launch);
-    launch->variant[VARIANT_STREAMS] = launch->variant[VARIANT_POLLS] = false;
-    return launch->variant;
+    launch->schedule->streams = launch->schedule->polls = false;
+    return launch->schedule;
 }

@@ -62,7 +62,7 @@ struct Launch {
     bool stale;           // there is none yet
     uint64_t packed_hash; // of the last layout whose inputs were packed, or 0
     unsigned joined;      // bit k: axis k runs as part of the next
-    Variant *variant;
+    Schedule *schedule;
     const Entry *entry;
     bool settled;   // that entry serves every plain call that has this layout
     uint8_t *moves; // by argument: the axes that lanes move along, as bits; for a size, whether lanes all loop over it
@@ -92,7 +92,7 @@ static inline Word *words_of(const Launch *launch, Argument argument) {
 }
 
 static inline int lane_axis(const Launch *launch) {
-    return launch->variant[VARIANT_AXES];
+    return launch->schedule->nests[0].lane_axis;
 }
 
 // Relaxed: if any thread saw it set and left work undone, the end of the job shows it to the caller too.

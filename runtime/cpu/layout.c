@@ -74,9 +74,9 @@ static void measure_space(Launch *launch) {
         sizes[axis] = larger(sizes[axis], 0);
     if (kernel->node->traits.segmented) {
         int64_t segments = array_of(launch->call, kernel_offsets(kernel->node))->shape[0] - 1;
-        launch->variant[VARIANT_LONG_SEGMENTS] = (Variant)(sizes[launch->rank - 1] / LONG_SEGMENT > segments ||
-                                                           (launch->rank > 1 && sizes[launch->rank - 1] <= SHORT_ROW));
-        launch->variant[VARIANT_SPARSE_SEGMENTS] = (Variant)(sizes[launch->rank - 1] < segments);
+        launch->schedule->long_segments = sizes[launch->rank - 1] / LONG_SEGMENT > segments ||
+                                          (launch->rank > 1 && sizes[launch->rank - 1] <= SHORT_ROW);
+        launch->schedule->sparse_segments = sizes[launch->rank - 1] < segments;
         sizes[launch->rank - 1] += smaller(segments, INT64_MAX - sizes[launch->rank - 1]);
     }
     if (!works_by_rows(kernel->sinks) && !volume(launch->rank, sizes))
@@ -116,7 +116,7 @@ static int64_t grow_tile(const Launch *launch, int axis, int64_t factor) {
 
 // Finding a tile's segments takes a search, so tiles are long, and those of a long fold longer still.
 static int64_t segment_extent(const Launch *launch, int64_t budget) {
-    bool bounded = launch->kernel->sinks.scans || flags_segments(launch->kernel, launch->variant);
+    bool bounded = launch->kernel->sinks.scans || flags_segments(launch->kernel, launch->schedule);
     int64_t share = bounded ? 0 : launch->frame->sizes[launch->rank - 1] / (2 * (int64_t)PLENTY);
     return smaller(4 * budget, larger(SEGMENT_EXTENT * 5 / 8, share));
 }
@@ -237,27 +237,26 @@ bool should_stream(const Launch *launch) {
 }
 
 // A stride is fixed only where that gives better code, since each value is another variant to compile.
-static Variant fixed_stride(const Launch *launch, int at, int axis) {
+static bool fixes_stride(const Launch *launch, int at, int axis) {
     Argument argument = launch->kernel->arguments.items[at];
     int64_t stride = words_of(launch, argument)[1 + axis].integer;
     bool per_row = argument.role == ROLE_PARTIAL || (argument.role == ROLE_OUTPUT && made_by(argument.value, OP_FOLD));
     bool moves = per_row ? axis == lane_axis(launch) && axis < launch->rank - 1 && !launch->kernel->sinks.folds_whole
                          : launch->moves[at] >> axis & 1;
     if (llabs(stride) == 1 && (moves || (!per_row && (axis == argument.rank - 1 || launch->estimate.cross_axis >= 0))))
-        return (Variant)stride;
-    bool shuffles = moves && !per_row && !launch->estimate.small && llabs(stride) <= MOST_FIXED_STRIDE;
-    return shuffles ? (Variant)stride : ANY_STRIDE;
+        return true;
+    return moves && !per_row && !launch->estimate.small && llabs(stride) <= MOST_FIXED_STRIDE;
 }
 
 // A short loop that all lanes share is written out, and short rows that they read side by side are loaded whole.
-static Variant fixed_size(const Launch *launch, int at, int axis) {
+static int16_t fixed_size(const Launch *launch, int at, int axis) {
     Argument argument = launch->kernel->arguments.items[at];
     const Word *words = words_of(launch, argument);
     int64_t size = words[argument.rank ? 1 + argument.rank + axis : 0].integer;
     bool pays = argument.rank ? argument.role != ROLE_PARTIAL && axis > 0 && axis == argument.rank - 1 &&
                                     launch->moves[at] >> (axis - 1) & 1 && words[axis].integer == size
                               : launch->moves[at];
-    return pays && !launch->estimate.small && size > 0 && size <= MOST_FIXED_SIZE ? (Variant)size : ANY_STRIDE;
+    return pays && !launch->estimate.small && size > 0 && size <= MOST_FIXED_SIZE ? (int16_t)size : 0;
 }
 
 // The entries of a table that registers might hold, rounded up; or 0. A size that is a constant needs no new variant.
@@ -272,20 +271,20 @@ static int table_entries(const Launch *launch, Argument argument) {
 
 static void describe_argument(Launch *launch, int at) {
     Argument argument = launch->kernel->arguments.items[at];
-    Variant *fixed = launch->variant + variant_words(launch->kernel) + argument.word;
+    ArgumentSchedule *fixed = argument_schedule(launch->schedule, at);
     if (argument.role == ROLE_PARTIAL)
         lay_out_partials(launch, argument);
     const Array *array = argument.role == ROLE_PARTIAL ? NULL : array_of(launch->call, argument.value);
-    bool flat = argument.role == ROLE_INPUT && launch->kernel->unflattens && is_one_run(array);
     bool jumps = launch->estimate.jumps >> at % 64 & 1 && array && argument.rank;
-    bool distant = jumps && array_bytes(array) >= DISTANT_BYTES;
-    int table = jumps && argument.role == ROLE_INPUT ? table_entries(launch, argument) : 0;
-    fixed[0] = (Variant)(flat * ARRAY_FLAT | distant * ARRAY_DISTANT | table);
+    fixed->flat = argument.role == ROLE_INPUT && launch->kernel->unflattens && is_one_run(array);
+    fixed->distant = jumps && array_bytes(array) >= DISTANT_BYTES;
+    fixed->table_entries = (uint8_t)(jumps && argument.role == ROLE_INPUT ? table_entries(launch, argument) : 0);
     if (argument.is_size)
-        fixed[0] = fixed_size(launch, at, 0);
+        fixed->sizes[0] = fixed_size(launch, at, 0);
     for (int axis = 0; axis < argument.rank; axis++) {
-        fixed[1 + axis] = fixed_stride(launch, at, axis);
-        fixed[1 + argument.rank + axis] = fixed_size(launch, at, axis);
+        if (fixes_stride(launch, at, axis))
+            fix_stride(fixed, axis, words_of(launch, argument)[1 + axis].integer);
+        fixed->sizes[axis] = fixed_size(launch, at, axis);
     }
 }
 
@@ -312,13 +311,14 @@ static bool stores_past_cache(const Launch *launch) {
 }
 
 void lay_out(Launch *launch) {
+    clear_schedule(launch->schedule, launch->kernel);
     measure_space(launch);
     estimate_launch(launch);
     shape_tiles(launch);
     pair_tiles(launch);
     count_tiles(launch);
     choose_strategy(launch);
-    launch->variant[VARIANT_ROWS] = (Variant)describe_rows(launch);
+    launch->schedule->rows = describe_rows(launch);
     launch->large = stores_past_cache(launch);
     launch->caching = plan_caching(launch);
     for (int at = 0; at < launch->kernel->arguments.count; at++)

@@ -182,7 +182,7 @@ static bool can_tally(const Launch *launch) {
 }
 
 static Updates updates_of(const Launch *launch) {
-    if (launch->variant[VARIANT_STRATEGY] == STRATEGY_PRIVATE && can_tally(launch))
+    if (launch->schedule->strategy == STRATEGY_PRIVATE && can_tally(launch))
         return UPDATES_TALLIED;
     bool cached = 2 * kernel_bytes(launch->call, launch->kernel) < (double)launch->call->engine->cache_bytes;
     return cached && launch->estimate.jumps ? UPDATES_FROM_CACHE : UPDATES_PLAIN;
@@ -210,6 +210,6 @@ void choose_strategy(Launch *launch) {
         divide_into_queues(launch, width);
     else if (launch->strategy == STRATEGY_LOCKED)
         launch->division.scratch_bytes = LOCK_COUNT;
-    launch->variant[VARIANT_STRATEGY] = (Variant)code_for(launch, launch->strategy);
-    launch->variant[VARIANT_UPDATES] = (Variant)updates_of(launch);
+    launch->schedule->strategy = code_for(launch, launch->strategy);
+    launch->schedule->updates = updates_of(launch);
 }

@@ -18,7 +18,7 @@ static void *carve(Attempt *a, int64_t count, int64_t size) {
 
 static int64_t claim_words(const Launch *launch) {
     const Node *permute = launch->kernel->permute;
-    bool may_lock = (permute && !updates_fields_apart(permute)) || launch->variant[VARIANT_LENDS];
+    bool may_lock = (permute && !updates_fields_apart(permute)) || launch->schedule->gpu.lends;
     bool rows = permute && permute->traits.rows;
     return rows ? array_elements(array_of(launch->call, permute->results.items[0])) : may_lock ? LOCK_COUNT / 2 : 0;
 }
@@ -34,7 +34,7 @@ static int64_t carve_scratch(Attempt *a) {
     a->grid.claims = carve(a, claim_words(launch), sizeof(int64_t));
     int64_t cleared = a->scratch_bytes + (a->grid.heap_bytes ? HEAP_HEADER : 0);
     a->grid.heap = carve(a, a->grid.heap_bytes, 1);
-    if (is_split(launch->variant))
+    if (is_split(launch->schedule))
         a->grid.claims = carve(a, a->placing->partial_words, sizeof(Word));
     EACH (argument, launch->kernel->arguments)
         if (argument.role == ROLE_PARTIAL && has_partials(launch))
@@ -71,27 +71,27 @@ static bool keeps_local_arrays(const Attempt *a) {
 
 static Needs needs_of(const Attempt *a, Phase phase) {
     const Launch *launch = a->launch;
-    const Variant *variant = launch->variant;
+    const Schedule *schedule = launch->schedule;
     Needs needs = {launch->entry->code.phases[phase], a->placing->team};
-    if (variant[VARIANT_STRATEGY] == STRATEGY_PRIVATE)
+    if (schedule->strategy == STRATEGY_PRIVATE)
         needs.block_bytes = private_copy_bytes(launch);
-    else if (launch->kernel->node->traits.segmented && !variant[VARIANT_GROUP])
-        needs.warp_bytes = needs.team ? mark_bytes(variant[VARIANT_RUN] * variant[VARIANT_RUNS]) : 0;
-    else if (variant[VARIANT_LENDS] && needs.team == TEAM_BLOCK)
+    else if (launch->kernel->node->traits.segmented && !schedule->gpu.group)
+        needs.warp_bytes = needs.team ? mark_bytes(schedule->gpu.run * schedule->gpu.runs) : 0;
+    else if (schedule->gpu.lends && needs.team == TEAM_BLOCK)
         needs.block_bytes = a->placing->shared_bytes;
     else
         needs.warp_bytes =
-            a->placing->shared_bytes * WARP_THREADS / (variant[VARIANT_LENDS] ? team_threads(needs.team) : 1);
+            a->placing->shared_bytes * WARP_THREADS / (schedule->gpu.lends ? team_threads(needs.team) : 1);
     return needs;
 }
 
 // Sets the grid's items too.
 static int64_t count_teams(Attempt *a, Phase phase) {
-    const Variant *variant = a->launch->variant;
+    const Schedule *schedule = a->launch->schedule;
     a->grid.items = a->placing->items;
-    if (phase == PHASE_REDUCE && variant[VARIANT_GROUP])
-        return a->grid.items = divide_up(a->grid.items, variant[VARIANT_GROUP]);
-    if (phase == PHASE_REDUCE && is_split(variant))
+    if (phase == PHASE_REDUCE && schedule->gpu.group)
+        return a->grid.items = divide_up(a->grid.items, schedule->gpu.group);
+    if (phase == PHASE_REDUCE && is_split(schedule))
         return a->grid.items = saturating_product(a->grid.items, a->launch->frame->blocks);
     return a->placing->teams;
 }
@@ -104,7 +104,7 @@ static Blocks blocks_for_items(Attempt *a, Phase phase) {
     Blocks blocks =
         form_blocks(&placing->occupancies[phase], needs_of(a, phase), smaller(count_teams(a, phase), most_teams));
     blocks.count = larger(smaller(blocks.count, blocks.resident), blocks.count / placing->turns);
-    bool copies = a->launch->variant[VARIANT_STRATEGY] == STRATEGY_PRIVATE;
+    bool copies = a->launch->schedule->strategy == STRATEGY_PRIVATE;
     if (copies || keeps_local_arrays(a) || blocks.count > INT32_MAX)
         blocks.count = smaller(blocks.count, larger(blocks.resident, copies ? LEAST_PRIVATE_BLOCKS : 1));
     a->threads = blocks.count * blocks.threads;
@@ -113,7 +113,7 @@ static Blocks blocks_for_items(Attempt *a, Phase phase) {
 
 // The operator may have local arrays too, which find no shared memory here.
 static Blocks blocks_for_partials(Attempt *a) {
-    Needs needs = {a->launch->entry->code.phases[PHASE_COMBINE], (Team)a->launch->variant[VARIANT_COMBINER]};
+    Needs needs = {a->launch->entry->code.phases[PHASE_COMBINE], a->launch->schedule->gpu.combiner};
     a->grid.items = a->launch->rows;
     a->grid.shared_bytes = 0;
     return form_blocks(&a->placing->occupancies[PHASE_COMBINE], needs, a->launch->rows);
@@ -131,7 +131,7 @@ plica_status queue_phase(Attempt *a, Phase phase) {
 static plica_status queue_phases(Attempt *a) {
     const Launch *launch = a->launch;
     plica_status status = is_linked(launch->kernel, a->placing->team) ? reserve_links(a) : PLICA_OK;
-    if (!status && launch->entry->code.phases[PHASE_REDUCE] && !launch->variant[VARIANT_GROUP])
+    if (!status && launch->entry->code.phases[PHASE_REDUCE] && !launch->schedule->gpu.group)
         status = queue_phase(a, PHASE_REDUCE);
     status = status ? status : queue_phase(a, PHASE_MAIN);
     return status || !has_partials(launch) ? status : queue_phase(a, PHASE_COMBINE);

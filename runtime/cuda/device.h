@@ -12,7 +12,7 @@ plica_status device_start(Engine *engine, plica_options options);
 // The rest of run_call(), once the arguments and destinations are bound.
 plica_status run_on_device(Call *call, plica_array *results);
 plica_status run_device_step(Call *call, const Node *node);
-const Variant *usual_device_variant(Launch *launch);
+const Schedule *usual_device_schedule(Launch *launch);
 void end_session(Session *session);
 
 // copy_array(), where either side is on the device. It follows all that the stream has, and all that it gets later

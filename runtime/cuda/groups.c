@@ -18,10 +18,10 @@ void place_groups(Launch *launch, const Space *space, Placing *placing) {
     int64_t runs = smaller(2, elements_per_thread(launch->kernel));
     int64_t lanes =
         power_within(smaller(launch->frame->sizes[0] / segment_count(launch) / LANE_ELEMENTS, WARP_THREADS));
-    launch->variant[VARIANT_TEAM] = (Variant)(placing->team = TEAM_WARP);
-    launch->variant[VARIANT_GROUP] = (Variant)lanes;
-    launch->variant[VARIANT_RUN] = 1;
-    launch->variant[VARIANT_RUNS] = (Variant)runs;
+    launch->schedule->gpu.team = placing->team = TEAM_WARP;
+    launch->schedule->gpu.group = (uint8_t)lanes;
+    launch->schedule->gpu.run = 1;
+    launch->schedule->gpu.runs = (uint8_t)runs;
     launch->frame->extents[0] =
         smaller(LEAST_STEPS + space->length / ELEMENTS_IN_A_STEP, MOST_SERIAL / runs) * runs * lanes;
     placing->teams = placing->items = divide_up(segment_count(launch), WARP_THREADS / lanes);

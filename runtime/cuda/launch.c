@@ -63,7 +63,7 @@ static plica_status find_device_code(Launch *launch) {
     Placing *placing = placing_of(launch);
     describe_addresses(launch);
     plica_status status = find_code(launch, false);
-    bool asks_for_shared = placing->shared_bytes || launch->variant[VARIANT_STRATEGY] == STRATEGY_PRIVATE;
+    bool asks_for_shared = placing->shared_bytes || launch->schedule->strategy == STRATEGY_PRIVATE;
     if (status || !asks_for_shared)
         return status;
     int room = shared_room(launch->entry->code.phases[PHASE_MAIN]);
@@ -75,7 +75,7 @@ static plica_status find_device_code(Launch *launch) {
 }
 
 static bool has_heap(const Launch *launch) {
-    return launch->repeatable && !launch->variant[VARIANT_STACK];
+    return launch->repeatable && !launch->schedule->gpu.stack;
 }
 
 static Attempt new_attempt(Launch *launch) {
@@ -122,7 +122,7 @@ static plica_status run_launch(Launch *launch, bool roomy) {
         return run_spread(launch->call, launch->kernel);
     if (status || !placing_of(launch)->teams || (status = find_device_code(launch)))
         return status;
-    if (launch->variant[VARIANT_GROUP] && !is_measured(launch) && (status = regroup_if_uneven(launch)))
+    if (launch->schedule->gpu.group && !is_measured(launch) && (status = regroup_if_uneven(launch)))
         return status;
     Attempt a = new_attempt(launch);
     bool waits = address_mail(launch) || has_heap(launch);
@@ -144,10 +144,10 @@ plica_status launch_on_device(Launch *launch) {
     return run_launch(launch, false);
 }
 
-const Variant *usual_device_variant(Launch *launch) {
+const Schedule *usual_device_schedule(Launch *launch) {
     place_launch(launch, &(Placing){0});
-    launch->variant[VARIANT_ALIGNED] = gains_by_aligned_rows(launch) ? ALIGNED_ROWS : ALIGNED_RUNS;
-    launch->variant[VARIANT_REPLACES] = false;
+    launch->schedule->gpu.aligned = gains_by_aligned_rows(launch) ? ALIGNED_ROWS : ALIGNED_RUNS;
+    launch->schedule->gpu.replaces = false;
     launch->stale = true; // the call's own placing has not been made
-    return launch->variant;
+    return launch->schedule;
 }

@@ -86,7 +86,7 @@ static void place_parts(Launch *launch, const Space *space, Placing *placing) {
     enum { MOST_PARTS = 256 };
     int64_t wanted = smaller(divide_up(4 * (int64_t)PLENTY, placing->items * WARP_THREADS), MOST_PARTS);
     int64_t extent = smaller(round_up(divide_up(space->inner, wanted), LEAST_PART), MOST_SERIAL);
-    launch->variant[VARIANT_FOLDING] = FOLDING_SPLIT;
+    launch->schedule->gpu.folding = FOLDING_SPLIT;
     launch->frame->extents[0] = extent;
     launch->frame->blocks = divide_up(space->inner, extent);
     placing->partial_words =
@@ -97,12 +97,12 @@ void place_patches(Launch *launch, const Space *space, Placing *placing) {
     Frame *frame = launch->frame;
     int down = down_axis(launch, space);
     Patch patch = shape_patch(launch, space, height_of(launch, space));
-    launch->variant[VARIANT_TEAM] = (Variant)(placing->team = TEAM_WARP);
-    launch->variant[VARIANT_PATCH] = (Variant)patch.lanes;
-    launch->variant[VARIANT_DOWN] = (Variant)down;
-    launch->variant[VARIANT_RUNS] = (Variant)patch.rows;
-    launch->variant[VARIANT_RUN] = (Variant)patch.columns;
-    launch->variant[VARIANT_FOLDING] = space->inner_elements > LONGEST_SHORT_FOLD ? FOLDING_LONG : FOLDING_SHORT;
+    launch->schedule->gpu.team = placing->team = TEAM_WARP;
+    launch->schedule->gpu.patch = (uint8_t)patch.lanes;
+    launch->schedule->gpu.down = (int8_t)down;
+    launch->schedule->gpu.runs = (uint8_t)patch.rows;
+    launch->schedule->gpu.run = (uint8_t)patch.columns;
+    launch->schedule->gpu.folding = space->inner_elements > LONGEST_SHORT_FOLD ? FOLDING_LONG : FOLDING_SHORT;
     memcpy(frame->counts, frame->sizes, sizeof frame->counts);
     if (down >= 0)
         frame->counts[down] = divide_up(frame->sizes[down], patch.rows * (WARP_THREADS / patch.lanes));

@@ -57,13 +57,13 @@ static Team own_team(const Launch *launch, const Space *space) {
 // ---- Items ----
 
 static int64_t part_extent(const Launch *launch, const Space *space, Team team, int64_t step) {
-    int64_t length = larger(space->length, 1), threads = team_threads((Team)launch->variant[VARIANT_TEAM]);
+    int64_t length = larger(space->length, 1), threads = team_threads(launch->schedule->gpu.team);
     if (is_chained(launch->kernel))
         return team == TEAM_BLOCK ? step : length;
     if (!launch->kernel->sinks.folds_rows)
         return step;
     int64_t parts = smaller(MOST_PARTIALS, larger(1, BUSY_THREADS / threads / larger(space->rows, 1)));
-    int64_t least = launch->variant[VARIANT_LENDS] ? 1 : larger(step, WARP_THREADS);
+    int64_t least = launch->schedule->gpu.lends ? 1 : larger(step, WARP_THREADS);
     return round_up(smaller(larger(divide_up(length, parts), least), (int64_t)MOST_SERIAL * team_threads(team)), step);
 }
 
@@ -120,7 +120,7 @@ static void place_local_arrays(const Launch *launch, const Space *space, bool le
                   space->largest_slot * slots <= 2 * (int64_t)MOST_THREAD_BYTES;
     bool shares = space->local_bytes && space->local_bytes <= MOST_THREAD_BYTES && !stacks &&
                   !launch->kernel->node->traits.segmented;
-    launch->variant[VARIANT_STACK] = (Variant)(stacks ? space->largest_slot / WIDEST_ACCESS : 0);
+    launch->schedule->gpu.stack = (uint8_t)(stacks ? space->largest_slot / WIDEST_ACCESS : 0);
     placing->shared_bytes =
         lends ? smaller(space->local_bytes, most_shared_bytes(placing) / (BLOCK_THREADS / team_threads(placing->team)))
         : shares ? space->local_bytes + (int64_t)sizeof(Word)
@@ -149,27 +149,26 @@ static Team combining_team(const Launch *launch, const Space *space) {
 
 static void place_rows(Launch *launch, const Space *space, Placing *placing) {
     const Kernel *kernel = launch->kernel;
-    Variant *variant = launch->variant;
+    Schedule *schedule = launch->schedule;
     bool lends = lends_team(launch, space);
     placing->spreads = spreads(launch, space, lends);
     placing->team = lends ? lent_team(launch, space) : own_team(launch, space);
     placing->turns = choose_turns(launch, space, lends, placing->team);
     place_local_arrays(launch, space, lends, placing);
-    variant[VARIANT_TEAM] = (Variant)placing->team;
-    variant[VARIANT_LENDS] = (Variant)lends;
-    variant[VARIANT_STRATEGY] = has_private_copies(launch, space, placing) ? STRATEGY_PRIVATE : STRATEGY_SERIAL;
+    schedule->gpu.team = placing->team;
+    schedule->gpu.lends = lends;
+    schedule->strategy = has_private_copies(launch, space, placing) ? STRATEGY_PRIVATE : STRATEGY_SERIAL;
     Team team = lends ? TEAM_THREAD : placing->team;
-    variant[VARIANT_ACROSS] =
-        (Variant)(!kernel->sinks.folds_whole && (goes_across(launch, space) || (!team && kernel->sinks.folds_rows)));
+    schedule->gpu.across =
+        !kernel->sinks.folds_whole && (goes_across(launch, space) || (!team && kernel->sinks.folds_rows));
     int64_t step = (lends ? choose_inner_runs : choose_runs)(launch, space, placing->team);
     count_items(launch, space, part_extent(launch, space, team, step), placing);
-    variant[VARIANT_COMBINER] = (Variant)combining_team(launch, space);
+    schedule->gpu.combiner = combining_team(launch, space);
 }
 
 void place_launch(Launch *launch, Placing *placing) {
     Space space = survey_launch(launch);
-    memset(launch->variant, 0, VARIANT_AXES);
-    memset(launch->variant + VARIANT_AXES, NO_LANES, 1 + (size_t)launch->kernel->nested);
+    clear_schedule(launch->schedule, launch->kernel);
     placing->spreads = false;
     placing->turns = 1;
     placing->most_threads = placing->shared_bytes = placing->partial_words = 0;
@@ -180,7 +179,7 @@ void place_launch(Launch *launch, Placing *placing) {
     else
         place_rows(launch, &space, placing);
     describe_arguments(launch, space.elements >= PLENTY && (launch->kernel->nested || launch->kernel->weight.loops));
-    if (launch->variant[VARIANT_LENDS] && space.elements >= PLENTY / WARP_THREADS)
+    if (launch->schedule->gpu.lends && space.elements >= PLENTY / WARP_THREADS)
         fix_inner_length(launch, space.inner);
     launch->stale = false;
 }

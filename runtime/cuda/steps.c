@@ -50,8 +50,8 @@ int64_t choose_runs(const Launch *launch, const Space *space, Team team) {
                         (!space->gathers || is_chained(kernel) || kernel->sinks.ordered);
     int64_t run =
         side_by_side ? smaller(elements, kernel->node->traits.segmented ? LONGEST_RUN : longest_run(kernel, true)) : 1;
-    launch->variant[VARIANT_RUN] = (Variant)run;
-    launch->variant[VARIANT_RUNS] = (Variant)(elements / run);
+    launch->schedule->gpu.run = (uint8_t)run;
+    launch->schedule->gpu.runs = (uint8_t)(elements / run);
     return elements * team_threads(team);
 }
 
@@ -60,7 +60,7 @@ int64_t choose_inner_runs(const Launch *launch, const Space *space, Team team) {
     int64_t elements = larger(space->inner / team_threads(team), 1);
     bool side_by_side = space->inner % LONGEST_RUN == 0 && !space->inner_by_outer;
     int64_t run = side_by_side ? smaller(power_within(elements), longest_run(launch->kernel, false)) : 1;
-    launch->variant[VARIANT_RUN] = (Variant)run;
-    launch->variant[VARIANT_RUNS] = (Variant)even_share(elements / run, MOST_INNER_RUNS / run);
+    launch->schedule->gpu.run = (uint8_t)run;
+    launch->schedule->gpu.runs = (uint8_t)even_share(elements / run, MOST_INNER_RUNS / run);
     return 1;
 }

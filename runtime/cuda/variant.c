@@ -5,56 +5,57 @@
 
 enum { MOST_SHORT_SIZE = 16 };
 
-static Variant *fixed_words(const Launch *launch, Argument argument) {
-    return launch->variant + variant_words(launch->kernel) + argument.word;
+// The value if it is from 1 to `most`, and otherwise 0.
+static int16_t if_within(int64_t value, int64_t most) {
+    return (int16_t)(value >= 1 && value <= most ? value : 0);
 }
 
-static Variant if_within(int64_t value, int64_t most) {
-    return (Variant)(value >= 1 && value <= most ? value : ANY_STRIDE);
-}
-
-static void describe_array(const Launch *launch, Argument argument, int64_t most) {
-    Variant *fixed = fixed_words(launch, argument);
-    const Word *words = words_of(launch, argument);
-    fixed[0] = (Variant)(argument.role == ROLE_INPUT && launch->kernel->unflattens &&
-                         is_packed(array_of(launch->call, argument.value)));
-    for (int word = 1; word <= 2 * argument.rank; word++)
-        fixed[word] =
-            if_within(words[word].integer, argument.role == ROLE_PARTIAL ? 0 : larger(most, word == argument.rank));
+static void describe_array(const Launch *launch, Argument argument, ArgumentSchedule *fixed, int64_t most) {
+    const Word *strides = words_of(launch, argument) + 1, *sizes = strides + argument.rank;
+    fixed->flat =
+        argument.role == ROLE_INPUT && launch->kernel->unflattens && is_packed(array_of(launch->call, argument.value));
+    for (int axis = 0; axis < argument.rank; axis++) {
+        if (if_within(strides[axis].integer, larger(most, axis == argument.rank - 1)))
+            fix_stride(fixed, axis, strides[axis].integer);
+        fixed->sizes[axis] = if_within(sizes[axis].integer, most);
+    }
 }
 
 void describe_arguments(const Launch *launch, bool fixes_sizes) {
     int64_t most = fixes_sizes ? MOST_SHORT_SIZE : 0;
-    EACH (argument, launch->kernel->arguments)
-        if (argument.rank)
-            describe_array(launch, argument, most);
-        else
-            *fixed_words(launch, argument) =
-                if_within(words_of(launch, argument)->integer, argument.is_size ? most : 0);
+    EACH (argument, launch->kernel->arguments) {
+        ArgumentSchedule *fixed = argument_schedule(launch->schedule, argument_at);
+        if (argument.is_size)
+            fixed->sizes[0] = if_within(words_of(launch, argument)->integer, most);
+        else if (argument.rank && argument.role != ROLE_PARTIAL)
+            describe_array(launch, argument, fixed, most);
+    }
 }
 
 void fix_inner_length(const Launch *launch, int64_t length) {
+    enum { LONGEST_FIXED = 128 * WARP_THREADS };
+    if (length % WARP_THREADS != 0)
+        return;
     EACH (argument, launch->kernel->arguments)
-        if (argument.is_size && words_of(launch, argument)->integer == length && length % WARP_THREADS == 0 &&
-            length / WARP_THREADS <= -INT8_MIN)
-            *fixed_words(launch, argument) = (Variant)(-length / WARP_THREADS);
+        if (argument.is_size && words_of(launch, argument)->integer == length)
+            argument_schedule(launch->schedule, argument_at)->sizes[0] = if_within(length, LONGEST_FIXED);
 }
 
 // ---- Addresses ----
 
 static bool has_aligned_runs(const Launch *launch, const Array *array) {
-    int64_t run = (uint8_t)launch->variant[VARIANT_RUN];
+    int64_t run = launch->schedule->gpu.run;
     bool aligned = (uintptr_t)array->data % (uintptr_t)smaller(run * type_size(array->type), WIDEST_ACCESS) == 0;
     for (int axis = 0; axis < array->rank - 1; axis++)
         aligned &= launch->frame->sizes[axis] == 1 || array->strides[axis] % run == 0;
-    return aligned || array->strides[array->rank - 1] != 1 || launch->variant[VARIANT_LENDS] ||
-           launch->variant[VARIANT_PATCH];
+    return aligned || array->strides[array->rank - 1] != 1 || launch->schedule->gpu.lends ||
+           launch->schedule->gpu.patch;
 }
 
-static bool has_aligned_rows(const Launch *launch, Argument argument, const Array *array) {
+static bool has_aligned_rows(const ArgumentSchedule *fixed, const Array *array) {
     bool aligned = (uintptr_t)array->data % WIDEST_ACCESS == 0;
     for (int axis = 0; axis < array->rank - 1; axis++)
-        aligned &= fixed_words(launch, argument)[1 + axis] != ANY_STRIDE || array->strides[axis] % LONGEST_RUN == 0;
+        aligned &= has_fixed_stride(fixed, axis) || array->strides[axis] % LONGEST_RUN == 0;
     return aligned;
 }
 
@@ -77,9 +78,9 @@ void describe_addresses(const Launch *launch) {
             continue;
         const Array *array = array_of(launch->call, argument.value);
         runs &= !is_streamed(launch->kernel, argument) || has_aligned_runs(launch, array);
-        rows &= has_aligned_rows(launch, argument, array);
+        rows &= has_aligned_rows(argument_schedule(launch->schedule, argument_at), array);
         replaces |= argument.in_step && is_replaced(launch, array);
     }
-    launch->variant[VARIANT_ALIGNED] = (Variant)(!runs ? ALIGNED_NOWHERE : rows ? ALIGNED_ROWS : ALIGNED_RUNS);
-    launch->variant[VARIANT_REPLACES] = (Variant)replaces;
+    launch->schedule->gpu.aligned = !runs ? ALIGNED_NOWHERE : rows ? ALIGNED_ROWS : ALIGNED_RUNS;
+    launch->schedule->gpu.replaces = replaces;
 }

@@ -32,34 +32,29 @@ static Jit *new_jit(void) {
 }
 
 // The kernels take turns at the teams, and at the other choices that a launch makes.
-static const Variant *variant_for(const Kernel *kernel, int turn) {
-    Variant *variant =
-        memset(NEW_ARRAY(&test_arena, Variant, variant_size(kernel)), ANY_STRIDE, (size_t)variant_size(kernel));
-    memset(variant, 0, VARIANT_AXES);
-    memset(variant + VARIANT_AXES, NO_LANES, 1 + (size_t)kernel->nested);
+static const Schedule *schedule_for(const Kernel *kernel, int turn) {
+    Schedule *schedule = clear_schedule(arena_allocate(&test_arena, schedule_room(kernel)), kernel);
     bool wide = kernel_sizes(kernel->node).count && !kernel->nested && turn % 3 && turn % 2;
-    variant[VARIANT_TEAM] = (Variant)(turn % 3 ? TEAM_WARP + turn % 3 - 1 : TEAM_THREAD);
-    variant[VARIANT_LENDS] = (Variant)(turn % 3 && can_share_elements(kernel));
-    variant[VARIANT_RUN] = (Variant)(wide && !kernel->sinks.compacts ? 2 : 1);
-    variant[VARIANT_RUNS] = 1;
-    variant[VARIANT_ALIGNED] = (Variant)(kernel->nested ? ALIGNED_ROWS : ALIGNED_RUNS);
-    variant[VARIANT_COMBINER] = (Variant)(TEAM_WARP + turn % 2);
-    variant[VARIANT_STACK] = (Variant)(!variant[VARIANT_LENDS] && turn % 5 == 0);
-    if (variant[VARIANT_TEAM] == TEAM_WARP && can_take_patches(kernel)) {
-        variant[VARIANT_PATCH] = WARP_THREADS;
-        variant[VARIANT_DOWN] = (Variant)(kernel_sizes(kernel->node).count - 2);
-        variant[VARIANT_RUNS] = (Variant)(variant[VARIANT_DOWN] < 0 ? 1 : 2);
-        variant[VARIANT_LENDS] = false;
+    schedule->gpu.team = turn % 3 ? TEAM_WARP + turn % 3 - 1 : TEAM_THREAD;
+    schedule->gpu.lends = turn % 3 && can_share_elements(kernel);
+    schedule->gpu.run = (uint8_t)(wide && !kernel->sinks.compacts ? 2 : 1);
+    schedule->gpu.runs = 1;
+    schedule->gpu.aligned = kernel->nested ? ALIGNED_ROWS : ALIGNED_RUNS;
+    schedule->gpu.combiner = TEAM_WARP + turn % 2;
+    schedule->gpu.stack = (uint8_t)(!schedule->gpu.lends && turn % 5 == 0);
+    if (schedule->gpu.team == TEAM_WARP && can_take_patches(kernel)) {
+        schedule->gpu.patch = WARP_THREADS;
+        schedule->gpu.down = (int8_t)(kernel_sizes(kernel->node).count - 2);
+        schedule->gpu.runs = (uint8_t)(schedule->gpu.down < 0 ? 1 : 2);
+        schedule->gpu.lends = false;
     }
-    variant[VARIANT_GROUP] = (Variant)(variant[VARIANT_TEAM] == TEAM_WARP && can_group_segments(kernel) ? 4 : 0);
+    schedule->gpu.group = (uint8_t)(schedule->gpu.team == TEAM_WARP && can_group_segments(kernel) ? 4 : 0);
     if (kernel->permute && can_copy_target(kernel->permute) && wide)
-        variant[VARIANT_STRATEGY] = STRATEGY_PRIVATE;
+        schedule->strategy = STRATEGY_PRIVATE;
     EACH (argument, kernel->arguments)
-        if (argument.rank) {
-            variant[variant_words(kernel) + argument.word] = false;
-            variant[variant_words(kernel) + argument.word + argument.rank] = 1;
-        }
-    return variant;
+        if (argument.rank)
+            fix_stride(argument_schedule(schedule, argument_at), argument.rank - 1, 1);
+    return schedule;
 }
 
 static void assemble_plan(Jit *jit, const Plan *plan, int turn) {
@@ -67,7 +62,7 @@ static void assemble_plan(Jit *jit, const Plan *plan, int turn) {
         Linked *linked;
         if (!is_outermost(kernel))
             continue;
-        EXPECT_OK(jit_compile(jit, plan, kernel, variant_for(kernel, turn + kernel_at), &(Code){0}, &linked));
+        EXPECT_OK(jit_compile(jit, plan, kernel, schedule_for(kernel, turn + kernel_at), &(Code){0}, &linked));
         jit_release(jit, linked);
     }
 }
@@ -108,7 +103,7 @@ static void expect_refusal(const char *libdevice, const char *cause) {
     const Plan *plan = plica_function_at(program, 0)->plan;
     const Kernel *kernel = plan->kernels.items[0];
     setenv("PLICA_LIBDEVICE", libdevice, true);
-    plica_status status = jit_compile(jit, plan, kernel, variant_for(kernel, 0), &(Code){0}, &linked);
+    plica_status status = jit_compile(jit, plan, kernel, schedule_for(kernel, 0), &(Code){0}, &linked);
     unsetenv("PLICA_LIBDEVICE");
     EXPECT_STATUS(status, PLICA_ERROR_DEVICE);
     EXPECT_MESSAGE(cause);

@@ -110,7 +110,7 @@ Update find_update(Emitter *e, const Node *permute) {
 }
 
 Strategy strategy_of(const Sweep *s) {
-    return s->outermost ? (Strategy)s->cpu->variant[VARIANT_STRATEGY] : STRATEGY_SERIAL;
+    return s->outermost ? s->cpu->schedule->strategy : STRATEGY_SERIAL;
 }
 
 bool is_small_update(const Node *permute, Strategy strategy) {

@@ -13,7 +13,7 @@ typedef struct Run {
 static Run empty_run_begin(const Sweep *s, const Stretch *stretch, Term first, Term end) {
     enum { RUN = 32 };
     Emitter *e = s->e;
-    bool sparse = s->cpu->variant[VARIANT_SPARSE_SEGMENTS];
+    bool sparse = s->cpu->schedule->sparse_segments;
     Run run = {loop_begin(e, first, end, sparse ? RUN : SEGMENT_EXTENT)};
     run.first = run.runs.index;
     run.end = binary(e, OP_MIN, binary(e, OP_ADD, run.first, run.runs.step), end);

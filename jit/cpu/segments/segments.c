@@ -75,14 +75,14 @@ static void emit_each_segment(Sweep *s, const Stretch *stretch) {
 }
 
 static bool uses_flags(const Sweep *s) {
-    return s->outermost && s->along && flags_segments(s->kernel, s->cpu->variant);
+    return s->outermost && s->along && flags_segments(s->kernel, s->cpu->schedule);
 }
 
 // Among short segments a long one may fill whole tiles, which a fold takes far more quickly than by flags.
 static void emit_stretch(Sweep *s, const Stretch *stretch) {
     Emitter *e = s->e;
     if (!uses_flags(s)) {
-        bool stages = s->outermost && s->along && !s->cpu->variant[VARIANT_LONG_SEGMENTS];
+        bool stages = s->outermost && s->along && !s->cpu->schedule->long_segments;
         (stages ? stage_stretch : crosses_segments(s) ? cross_stretch : emit_each_segment)(s, stretch);
         return;
     }
