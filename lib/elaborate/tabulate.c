@@ -1,7 +1,7 @@
 // Kernels that store an element at every index. An element may be an array, whose shape must then be known beforehand.
 #include "lib/elaborate/elaborator.h"
 
-#include "lib/opt/repeatable.h"
+#include "lib/analysis/repeatable.h"
 
 static Object *end_with_store(Elaborator *e, Node *kernel, Object *element, Values inner_sizes, Traits traits) {
     Values stored = ir_store(e->b, values_of(e, element), inner_sizes, traits);
