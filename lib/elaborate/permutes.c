@@ -58,13 +58,20 @@ static Permute read_arguments(Elaborator *e, Objects arguments) {
     return (Permute){target, to, values, keep, sizes};
 }
 
+static Values checked_place(Elaborator *e, Permute p, Values source, Value *keep) {
+    return check_index(e, values_of(e, read_element(e, p.to, source)), shape_of(p.target), keep);
+}
+
 // Without an operator it overwrites.
 static Object *build_permute(Elaborator *e, Permute p, Region *combine, Traits traits) {
+    // A lone index is checked outside the kernel, as in a[i] = x. The passes take such a place to be in the target.
+    Values place = is_array(p.to) ? NO_VALUES : checked_place(e, p, NO_VALUES, p.keep->value);
     Node *kernel = ir_begin_kernel(e->b, p.sizes, NULL);
     Values source = values_slice(kernel_index(kernel), 0, rank_of(p.to));
     Values in_row = values_from(kernel_index(kernel), source.count);
     Value *keep = read_element(e, p.keep, source)->value;
-    Values place = check_index(e, values_of(e, read_element(e, p.to, source)), shape_of(p.target), keep);
+    if (is_array(p.to))
+        place = checked_place(e, p, source, keep);
     Values element = values_of(e, read_element(e, p.values, kernel_index(kernel)));
     traits.distinct = !combine && !source.count;
     traits.rows = !combine && source.count && in_row.count;
