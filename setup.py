@@ -25,8 +25,8 @@ class BuildWithLibrary(build_ext):
 extension = Extension(
     "plica._native",
     sources=sorted(map(str, Path("bindings/python").glob("*.c"))),
-    depends=["include/plica.h", "bindings/python/extension.h"],
-    include_dirs=["include", numpy.get_include()],
+    depends=["include/plica.h", "lib/scalar/types.h", "bindings/python/extension.h"],
+    include_dirs=[".", "include", numpy.get_include()],
     library_dirs=[str(BUILD)],
     libraries=["plica", "m"],
     runtime_library_dirs=["$ORIGIN"],

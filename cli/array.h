@@ -2,13 +2,13 @@
 #ifndef PLICA_CLI_ARRAY_H
 #define PLICA_CLI_ARRAY_H
 
-#include "plica.h"
+#include "lib/scalar/types.h"
 
 // The values are the letters that NumPy uses.
 typedef enum Kind { BOOLEAN = 'b', SIGNED = 'i', UNSIGNED = 'u', FLOATING = 'f' } Kind;
 
 static inline Kind kind_of(int32_t type) {
-    return type == PLICA_BOOL ? BOOLEAN : type <= PLICA_I64 ? SIGNED : type <= PLICA_U64 ? UNSIGNED : FLOATING;
+    return (Kind)type_rows[type].numpy_kind;
 }
 
 // Unsigned, because the other sizes of an empty array may have any product.

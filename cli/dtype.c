@@ -55,7 +55,7 @@ static const char *describe(const char *word) {
 
 Dtype dtype_parse(const char *text) {
     const char *word = text + (*text && strchr("<>|=", *text));
-    for (int32_t type = PLICA_BOOL; type <= PLICA_F64; type++)
+    for (int32_t type = FIRST_TYPE; is_type(type); type++)
         if (is_code_of(type, word) || is_among(SPELLINGS[type], word, strlen(word)))
             return (Dtype){type, .big_endian = *text == '>'};
     return (Dtype){.description = describe(word)};

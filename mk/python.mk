@@ -4,7 +4,7 @@ PYTHON ?= python3
 VENV = $(BUILD)/venv
 WHEELS = $(BUILD)/wheels
 PIP = $(VENV)/bin/pip --quiet --disable-pip-version-check
-PYTHON_SOURCES = pyproject.toml setup.py $(wildcard bindings/python/*.[ch] bindings/python/plica/*.py*)
+PYTHON_SOURCES = pyproject.toml setup.py lib/scalar/types.h $(wildcard bindings/python/*.[ch] bindings/python/plica/*.py*)
 
 $(VENV)/ready: mk/requirements.txt | $(BUILD)/needs/python
 	$(call say,create,$(VENV)) $(PYTHON) -m venv $(VENV) && $(PIP) install -r $< && touch $@

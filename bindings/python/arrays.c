@@ -1,11 +1,10 @@
 // Between Python's objects and plica_arrays. No element is ever copied.
 #include "extension.h"
 
-static const int numpy_types[] = {
-    [PLICA_BOOL] = NPY_BOOL,  [PLICA_I8] = NPY_INT8,     [PLICA_I16] = NPY_INT16,   [PLICA_I32] = NPY_INT32,
-    [PLICA_I64] = NPY_INT64,  [PLICA_U8] = NPY_UINT8,    [PLICA_U16] = NPY_UINT16,  [PLICA_U32] = NPY_UINT32,
-    [PLICA_U64] = NPY_UINT64, [PLICA_F32] = NPY_FLOAT32, [PLICA_F64] = NPY_FLOAT64,
-};
+#include "lib/scalar/types.h"
+
+#define NUMPY_TYPE(name, spelling, size, class, fraction, libffi, numpy, ...) [PLICA_##name] = NPY_##numpy,
+static const int numpy_types[] = {SCALAR_TYPES(NUMPY_TYPE)};
 
 // Borrowed: NumPy's own dtypes are never freed.
 static PyArray_Descr *dtype_of(int32_t type) {
@@ -95,7 +94,7 @@ static bool view_array(PyObject *given, const plica_parameter *declared, plica_a
 static bool is_literal_for(PyObject *given, int32_t type) {
     if (type == PLICA_BOOL || PyBool_Check(given))
         return type == PLICA_BOOL && PyBool_Check(given);
-    return PyLong_Check(given) || (type >= PLICA_F32 && PyFloat_CheckExact(given));
+    return PyLong_Check(given) || (type_rows[type].class == CLASS_FLOAT && PyFloat_CheckExact(given));
 }
 
 bool view_argument(PyObject *given, const plica_parameter *declared, plica_array *view, Holder *holder) {

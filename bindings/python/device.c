@@ -1,6 +1,8 @@
 // Arrays on a GPU, which pass both ways through DLPack without a copy.
 #include "extension.h"
 
+#include "lib/scalar/types.h"
+
 // DLPack's DLManagedTensor, with its nested structs written out.
 typedef struct Tensor {
     void *data;
@@ -15,15 +17,7 @@ typedef struct Tensor {
 } Tensor;
 
 enum { CUDA = 2, CUDA_DEFAULT_STREAM = 1 };
-enum { SIGNED_CODE = 0, UNSIGNED_CODE = 1, FLOAT_CODE = 2, BOOL_CODE = 6 };
 static const char CAPSULE_NAME[] = "dltensor";
-
-static uint8_t code_of(int32_t type) {
-    return type == PLICA_BOOL  ? BOOL_CODE
-           : type <= PLICA_I64 ? SIGNED_CODE
-           : type <= PLICA_U64 ? UNSIGNED_CODE
-                               : FLOAT_CODE;
-}
 
 // ---- Taking ----
 
@@ -50,8 +44,8 @@ static PyObject *ask_for_tensor(PyObject *given) {
 }
 
 static bool check_tensor(const Tensor *tensor, const plica_parameter *declared) {
-    bool typed = tensor->code == code_of(declared->type) && tensor->bits == 8 * plica_type_size(declared->type) &&
-                 tensor->lanes == 1;
+    bool typed = tensor->code == type_rows[declared->type].dlpack_code &&
+                 tensor->bits == 8 * plica_type_size(declared->type) && tensor->lanes == 1;
     if (!typed || tensor->device_number)
         PyErr_Format(PyExc_TypeError, "`%s` is declared %s, but got %s", declared->name, declared->text,
                      typed ? "an array on another GPU than the first" : "a GPU array of another dtype");
@@ -110,7 +104,7 @@ static PyObject *give_tensor(PyObject *object, PyObject *Py_UNUSED(arguments), P
                        CUDA,
                        0,
                        view->rank,
-                       code_of(view->type),
+                       type_rows[view->type].dlpack_code,
                        (uint8_t)(8 * plica_type_size(view->type)),
                        1,
                        view->shape,

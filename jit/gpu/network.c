@@ -9,8 +9,7 @@
 enum { PLACE_BITS = 32 };
 
 Term sort_key(Emitter *e, Term value) {
-    static const Type keys[] = {[1] = PLICA_U8, [2] = PLICA_U16, [4] = PLICA_U32, [8] = PLICA_U64};
-    Type type = keys[type_size(value.type)];
+    Type type = type_with(CLASS_UNSIGNED, type_size(value.type));
     int64_t top = (int64_t)(UINT64_C(1) << (8 * type_size(type) - 1));
     if (!type_in(value.type, FLOATS))
         return with(e, OP_XOR, cast_term(e, type, value), type_in(value.type, SIGNED) ? top : 0);

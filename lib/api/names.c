@@ -16,7 +16,7 @@ const char *plica_status_name(plica_status status) {
 }
 
 const char *plica_type_name(int32_t type) {
-    return type >= PLICA_BOOL && type <= PLICA_F64 ? type_name((Type)type) : NULL;
+    return is_type(type) ? type_name((Type)type) : NULL;
 }
 
 size_t plica_type_size(int32_t type) {

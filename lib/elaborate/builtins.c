@@ -30,7 +30,7 @@ void declare_builtins(Symbols *symbols) {
         if (!(row.flags & PRIVATE))
             declare_function(symbols, (Builtin){row.spelling, row.arity, row.arity, run_operator, (int)op});
     }
-    for (Type type = PLICA_BOOL; type <= PLICA_F64; type++)
+    for (Type type = FIRST_TYPE; is_type(type); type++)
         declare_function(symbols, (Builtin){type_name(type), 1, 1, run_conversion, (int)type});
     declare(symbols, "CLAMP", (Object){OBJECT_MODE, .mode = OP_CLAMP});
     declare(symbols, "MIRROR", (Object){OBJECT_MODE, .mode = OP_MIRROR});

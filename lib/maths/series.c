@@ -1,6 +1,5 @@
 #include "lib/maths/series.h"
 
-#include <float.h>
 #include <math.h>
 
 Quantity horner(Formula *f, Quantity x, const double *coefficients, int count, int step) {
@@ -15,10 +14,6 @@ Quantity polynomial(Formula *f, Quantity x, const double *coefficients, int coun
     Quantity square = binary(f, OP_MUL, x, x);
     return multiply_add(f, horner(f, square, coefficients + 1, count - 1, 2), x,
                         horner(f, square, coefficients, count, 2));
-}
-
-int fraction_bits(Type type) {
-    return (type == PLICA_F32 ? FLT_MANT_DIG : DBL_MANT_DIG) - 1;
 }
 
 Quantity rounder(Type type, int places) {

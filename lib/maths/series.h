@@ -59,8 +59,6 @@ static inline Quantity reinterpret(Formula *f, Type type, Quantity x) {
 Quantity horner(Formula *f, Quantity x, const double *coefficients, int count, int step);
 Quantity polynomial(Formula *f, Quantity x, const double *coefficients, int count);
 
-int fraction_bits(Type type);
-
 // Adding this rounds a small number to that many binary places, and leaves its digits in the low bits.
 Quantity rounder(Type type, int places);
 

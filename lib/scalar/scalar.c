@@ -11,12 +11,6 @@
 #define STRUCTURAL_ROW(name, spelling, flags) [OP_##name] = {spelling, 0, 0, 0, PRIVATE | (flags)},
 const Operator operators[OP_COUNT] = {SCALAR_OPERATORS(SCALAR_ROW) STRUCTURAL_OPERATORS(STRUCTURAL_ROW)};
 
-const char *type_name(Type type) {
-    static const char *const names[] = {NULL, "bool", "i8",  "i16", "i32", "i64",
-                                        "u8", "u16",  "u32", "u64", "f32", "f64"};
-    return names[type];
-}
-
 // Cuts `bits` to the width of an integer type, and extends them again.
 static Scalar wrap(Type type, uint64_t bits) {
     int spare = 64 - 8 * type_size(type);

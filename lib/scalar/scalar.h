@@ -1,10 +1,8 @@
-// Scalar types, and the operators on them: one row of one table each.
+// Scalar values, and the operators on them: one row of one table each.
 #ifndef PLICA_SCALAR_SCALAR_H
 #define PLICA_SCALAR_SCALAR_H
 
-#include "plica.h"
-
-typedef plica_type Type;
+#include "lib/scalar/types.h"
 
 // A value whose type is known from elsewhere. Integers and bools are extended to 64 bits by their own signedness, and
 // the bits above an f32 are zero, so equal `u` means the same value.
@@ -15,12 +13,16 @@ typedef union Scalar {
     double f64;
 } Scalar;
 
-// Sets of types.
+// Sets of types, with a bit for each.
+#define TYPE_BIT_IF(wanted, name, class) | ((class) == (wanted)) << PLICA_##name
+#define SIGNED_BIT(name, spelling, size, class, ...) TYPE_BIT_IF(CLASS_SIGNED, name, class)
+#define UNSIGNED_BIT(name, spelling, size, class, ...) TYPE_BIT_IF(CLASS_UNSIGNED, name, class)
+#define FLOAT_BIT(name, spelling, size, class, ...) TYPE_BIT_IF(CLASS_FLOAT, name, class)
 enum {
     BOOLS = 1 << PLICA_BOOL,
-    SIGNED = 1 << PLICA_I8 | 1 << PLICA_I16 | 1 << PLICA_I32 | 1 << PLICA_I64,
-    UNSIGNED = 1 << PLICA_U8 | 1 << PLICA_U16 | 1 << PLICA_U32 | 1 << PLICA_U64,
-    FLOATS = 1 << PLICA_F32 | 1 << PLICA_F64,
+    SIGNED = 0 SCALAR_TYPES(SIGNED_BIT),
+    UNSIGNED = 0 SCALAR_TYPES(UNSIGNED_BIT),
+    FLOATS = 0 SCALAR_TYPES(FLOAT_BIT),
     INDICES = 1 << PLICA_I64,
     INTEGERS = SIGNED | UNSIGNED,
     NUMBERS = INTEGERS | FLOATS,
@@ -32,17 +34,10 @@ static inline bool type_in(Type type, int set) {
     return set >> type & 1;
 }
 
-static inline int type_size(Type type) {
-    static const int8_t sizes[] = {0, 1, 1, 2, 4, 8, 1, 2, 4, 8, 4, 8};
-    return sizes[type];
-}
-
 // The signed integer that is as wide as a float.
 static inline Type integer_as_wide(Type type) {
-    return type == PLICA_F32 ? PLICA_I32 : PLICA_I64;
+    return type_with(CLASS_SIGNED, type_size(type));
 }
-
-const char *type_name(Type type);
 
 enum {
     COMMUTES = 1 << 0,    // the operands may change places

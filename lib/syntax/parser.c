@@ -152,7 +152,7 @@ static Syntax *parse_pattern(Parser *p) {
 
 // 0 if there is none of this name.
 static Type scalar_type_named(const Symbol *name) {
-    for (Type type = PLICA_BOOL; type <= PLICA_F64; type++)
+    for (Type type = FIRST_TYPE; is_type(type); type++)
         if (!strcmp(name->text, type_name(type)))
             return type;
     return 0;

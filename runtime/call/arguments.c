@@ -14,7 +14,7 @@ static plica_status refuse(plica_status status, const plica_parameter *parameter
 
 static plica_status refuse_kind(const plica_parameter *parameter, const plica_array *given) {
     char problem[sizeof(ArrayText) + 32];
-    if (given->type < PLICA_BOOL || given->type > PLICA_F64)
+    if (!is_type(given->type))
         snprintf(problem, sizeof problem, "its type is %d, which is no plica_type", (int)given->type);
     else if (given->rank < 0 || given->rank > MAX_RANK)
         snprintf(problem, sizeof problem, "its rank is %d", (int)given->rank);

@@ -8,26 +8,20 @@
 
 // ---- Scalar functions ----
 
-static ffi_type *foreign_type(Type type) {
-    static ffi_type *const types[] = {
-        [PLICA_BOOL] = &ffi_type_uint8, [PLICA_I8] = &ffi_type_sint8,   [PLICA_I16] = &ffi_type_sint16,
-        [PLICA_I32] = &ffi_type_sint32, [PLICA_I64] = &ffi_type_sint64, [PLICA_U8] = &ffi_type_uint8,
-        [PLICA_U16] = &ffi_type_uint16, [PLICA_U32] = &ffi_type_uint32, [PLICA_U64] = &ffi_type_uint64,
-        [PLICA_F32] = &ffi_type_float,  [PLICA_F64] = &ffi_type_double};
-    return types[type];
-}
+#define FOREIGN_TYPE(name, spelling, size, class, fraction, libffi, ...) [PLICA_##name] = &ffi_type_##libffi,
+static ffi_type *const foreign_types[] = {SCALAR_TYPES(FOREIGN_TYPE)};
 
 Scalar call_scalar_function(const Call *call, const Node *node) {
     ffi_type *types[node->operands.count];
     void *values[node->operands.count];
     EACH (value, node->operands) {
-        types[value_at] = foreign_type(value->type);
+        types[value_at] = foreign_types[value->type];
         values[value_at] = &call->scalars[value->id];
     }
     Type type = node->results.items[0]->type;
     ffi_cif signature;
     Scalar result;
-    ffi_prep_cif(&signature, FFI_DEFAULT_ABI, node->operands.count - 1, foreign_type(type), types + 1);
+    ffi_prep_cif(&signature, FFI_DEFAULT_ABI, node->operands.count - 1, foreign_types[type], types + 1);
     ffi_call(&signature, FFI_FN(call->scalars[operand(node, 0)->id].u), &result, values + 1);
     return scalar_load(type, &result);
 }
