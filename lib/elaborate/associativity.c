@@ -24,9 +24,15 @@ enum {
     WORK_PER_STEP = 8,
 };
 
-// An operator that commutes is no serial accumulator, and is forgiven this much of its operands' size, since it may be
-// an approximation by design. It commutes if swapping its operands changes it by less than the second share.
-static const double APPROXIMATION = 1e-3, SYMMETRY = 1e-6;
+// An operator that commutes is no serial accumulator, and is forgiven this share of its operands' size, since it may be
+// an approximation by design.
+static const double APPROXIMATION = 1e-3;
+
+// Two results of one use of the operator count as equal if they are within this many epsilons of each other.
+static const double SAME_EPSILONS = 16;
+
+// An identity may change its partner by this share.
+static const double IDENTITY = 1e-6;
 
 // Holds any i64, u64 or f64.
 typedef long double Real;
@@ -120,6 +126,13 @@ static bool differ(const Trial *t, Element x, Element y, double share, const Ele
     return false;
 }
 
+static bool are_same(const Trial *t, Element x, Element y) {
+    double epsilon = DBL_EPSILON;
+    for (int field = 0; field < t->width; field++)
+        epsilon = field_type(t, field) == PLICA_F32 ? FLT_EPSILON : epsilon;
+    return !differ(t, x, y, SAME_EPSILONS * epsilon, NULL);
+}
+
 // ---- Rounding ----
 
 static bool copy_as_it_is(Rewriter *r, const Node *node) {
@@ -170,9 +183,9 @@ static Counterexample try_triple(Trial *t, const Element triple[3]) {
     t->plain.wrapped = false;
     Element from_left = combined(t, combined(t, triple[0], triple[1], 0), triple[2], 1);
     Element from_right = combined(t, triple[0], combined(t, triple[1], triple[2], 0), 2);
-    bool differs = from_left && from_right &&
-                   (t->commutes ? differ(t, from_left, from_right, APPROXIMATION, triple)
-                                : differ(t, from_left, from_right, 16 * DBL_EPSILON, NULL));
+    bool differs =
+        from_left && from_right &&
+        (t->commutes ? differ(t, from_left, from_right, APPROXIMATION, triple) : !are_same(t, from_left, from_right));
     bool counts = differs && exceeds_rounding(t, triple);
     return counts ? (Counterexample){from_left, from_right, t->plain.wrapped} : (Counterexample){0};
 }
@@ -205,7 +218,7 @@ static bool commutes_on_small_samples(Trial *t) {
     for (int i = 0; i < t->small_count; i++)
         for (int j = 0; j < i; j++) {
             Element one = combined(t, t->small[i], t->small[j], 0), other = combined(t, t->small[j], t->small[i], 1);
-            if (one && other && differ(t, one, other, SYMMETRY, NULL))
+            if (one && other && !are_same(t, one, other))
                 return false;
         }
     return true;
@@ -245,8 +258,8 @@ static void note_constants(const Node *node, void *state) {
 // On how many sides `neutral` leaves `element` as it is.
 static int sides_kept(Trial *t, Element neutral, Element element) {
     Element before = combined(t, neutral, element, 0), after = combined(t, element, neutral, 1);
-    return (before && !differ(t, before, element, SYMMETRY, NULL)) +
-           (after && !differ(t, after, element, SYMMETRY, NULL));
+    return (before && !differ(t, before, element, IDENTITY, NULL)) +
+           (after && !differ(t, after, element, IDENTITY, NULL));
 }
 
 // Whether the operator fails on two of `element`; or 0 or 1 is an identity for the small samples, but changes `element`
@@ -278,6 +291,16 @@ static bool is_plausible(Trial *t, const Element triple[3]) {
     return true;
 }
 
+static void try_wide_triple(Trial *t, const Element triple[3]) {
+    Counterexample found = try_triple(t, triple);
+    t->is_doubtful |= found.from_left != NULL;
+    if (!found.from_left || found.wrapped || !is_plausible(t, triple))
+        return;
+    found = try_triple(t, triple); // judging it has used the scratch
+    if (found.from_left)
+        refuse(t, triple, found);
+}
+
 // Tries `value` in one, two or all of the three places, with a small sample of each sign in the others.
 static void try_wide_sample(Trial *t, Real value) {
     Element sample = wide_sample(t, value);
@@ -286,14 +309,15 @@ static void try_wide_sample(Trial *t, Real value) {
             Element triple[3];
             for (int at = 0; at < 3; at++)
                 triple[at] = places >> at & 1 ? sample : t->small[other];
-            Counterexample found = try_triple(t, triple);
-            t->is_doubtful |= found.from_left != NULL;
-            if (!found.from_left || found.wrapped || !is_plausible(t, triple))
-                continue;
-            found = try_triple(t, triple); // judging it has used the scratch
-            if (found.from_left)
-                refuse(t, triple, found);
+            try_wide_triple(t, triple);
         }
+}
+
+// Tries two steps that pass `constant` only together, as they would a threshold on differences.
+static void try_steps_across(Trial *t, Real constant) {
+    Element below = wide_sample(t, floorl(constant * 0.75)), above = wide_sample(t, ceill(constant * 1.25));
+    if (below && above)
+        try_wide_triple(t, (Element[]){t->small[0], below, above});
 }
 
 static void try_wide_samples(Trial *t) {
@@ -305,6 +329,7 @@ static void try_wide_samples(Trial *t) {
         Real nearby[] = {constant - 1, constant, constant + 1, constant * 0.75, constant * 1.25};
         for (int at = 0; at < COUNT_OF(nearby); at++)
             try_wide_sample(t, nearby[at]);
+        try_steps_across(t, constant);
     }
     for (int at = 0; at < COUNT_OF(magnitudes); at++)
         try_wide_sample(t, magnitudes[at]);

@@ -1,7 +1,7 @@
 // Tries for associativity the operators that the compiler could not judge, on a few of their real operands. Before the
 // kernel that uses one comes:
 //
-//     for (trial = 0; trial < 16; trial++) {
+//     for (trial = 0; trial < 16 or so; trial++) {
 //         (a, b, c) = three neighbours, at places spread evenly over the elements;
 //         assert(f(f(a, b), c) is f(a, f(b, c)), but for rounding);
 //     }
@@ -17,8 +17,11 @@
 #include <assert.h>
 
 enum {
-    TRIALS = 16,
-    SEARCHED = 64, // elements of a permute, for a second one with the same place
+    FEWEST_TRIALS = 16,
+    MOST_TRIALS = 256,
+    ELEMENTS_PER_TRIAL = 128, // between those
+    TRIALS_IN_LAMBDAS = 4,    // for each of the elements around it that are tried
+    SEARCHED = 64,            // elements of a permute, for a second one with the same place
 
     // Where each element takes a loop to compute, there is one trial for this many, and a shorter search.
     HEAVY_PER_TRIAL = 256,
@@ -227,11 +230,18 @@ static Value *position_of(Trier *t, Value *trial, Value *trials) {
     return ir_binary(b, OP_MIN, ir_cast(b, PLICA_I64, position), last);
 }
 
+static Value *count_trials(Trier *t) {
+    Builder *b = &t->r.b;
+    Value *share = with(b, OP_DIV, t->elements, t->is_heavy ? HEAVY_PER_TRIAL : ELEMENTS_PER_TRIAL);
+    Value *wanted = with(b, OP_MAX, share, t->is_heavy ? 1 : FEWEST_TRIALS);
+    int most = enclosing_kernel(b->region) ? TRIALS_IN_LAMBDAS : MOST_TRIALS;
+    return with(b, OP_MIN, ir_binary(b, OP_MIN, wanted, t->elements), most);
+}
+
 // Only a result that is checked keeps a kernel alive.
 static void run_trials(Trier *t) {
     Builder *b = &t->r.b;
-    Value *affordable = t->is_heavy ? with(b, OP_MAX, with(b, OP_DIV, t->elements, HEAVY_PER_TRIAL), 1) : t->elements;
-    Value *trials = with(b, OP_MIN, ir_binary(b, OP_MIN, affordable, t->elements), TRIALS);
+    Value *trials = count_trials(t);
     Values yes = VALUES(ir_bool(b, true));
     Region *both = ir_begin_operator(b, yes);
     ir_end_operator(b, both, VALUES(ir_apply(b, OP_AND, both->parameters)));
