@@ -36,8 +36,10 @@ static void after_fork_in_parent(void) {
     pthread_rwlock_unlock(&gate);
 }
 
+// The gate is made anew, since it may count waiting threads that the child lacks. ThreadSanitizer sees only the unlock.
 static void after_fork_in_child(void) {
     unlock_process();
+    pthread_rwlock_unlock(&gate);
     gate = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
     forks++;
 }
