@@ -104,8 +104,11 @@ static Quantity call_platform(Formula *f, const Application *a) {
     return unknown_quantity(a->x.type, e->platform->maths(e, a->op, a->x.type, a->x.handle, a->y.handle));
 }
 
+// The library's log2 of an f64 is not exact at every power of two, so that one alone is offered the series.
 static LLVMValueRef platform_maths(Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueRef y) {
-    Emission emission = {{.operate = operate, .rarely = rarely, .call_library = call_platform}, e};
+    bool takes_series = op == OP_LOG2 && type == PLICA_F64;
+    Emission emission = {{.has_fma = takes_series, .operate = operate, .rarely = rarely, .call_library = call_platform},
+                         e};
     return apply_formula(&emission.formula, op, unknown_quantity(type, x), unknown_quantity(type, y)).handle;
 }
 

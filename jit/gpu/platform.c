@@ -173,10 +173,24 @@ static void grow(Emitter *e, LLVMValueRef slot, Term bytes) {
 
 // ---- Maths ----
 
+// A copy of a float that no compiler can know. Every grid has one dimension, so a block's third coordinate is zero. It
+// goes into the highest word, since some instructions read no other.
+static LLVMValueRef concealed(Emitter *e, Term term) {
+    Term words[2], zero = uniform(PLICA_U32, call_intrinsic(e, "llvm.nvvm.read.ptx.sreg.ctaid.z", NULL, 0, NULL, 0));
+    int count = word_count(term.type);
+    for (int word = 0; word < count; word++)
+        words[word] = nth_word(e, term, word);
+    words[count - 1] = binary(e, OP_XOR, words[count - 1], zero);
+    return from_words(e, term.type, words).ref;
+}
+
+// libdevice uses approximate instructions. Given a constant, such as an unrolled loop's counter, the assembler would
+// work one out itself, to other bits than the device's.
 static LLVMValueRef maths(Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueRef y) {
+    LLVMValueRef operands[] = {concealed(e, uniform(type, x)), concealed(e, uniform(type, y))};
     const char *name = arena_format(e->arena, "__nv_%s%s", op == OP_MOD ? "fmod" : operators[op].spelling,
                                     type == PLICA_F32 ? "f" : "");
-    return call_pure(e, name, scalar_type(e, type), (LLVMValueRef[]){x, y}, operators[op].arity);
+    return call_pure(e, name, scalar_type(e, type), operands, operators[op].arity);
 }
 
 const Platform gpu_platform = {leave, poll, grow, sort_locally, maths};
