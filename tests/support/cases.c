@@ -49,6 +49,8 @@ static void read_comment(Case *c, Passage comment) {
         PUSH(&test_arena, latest_trial(c, comment.line)->messages, rest);
     else if (after(comment.text, "// huge:"))
         c->huge = true;
+    else if (after(comment.text, "// cpu only:"))
+        c->cpu_only = true;
 }
 
 static const char *case_name(Passage program) {

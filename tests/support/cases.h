@@ -9,6 +9,7 @@
 //     // message: TEXT    a part of the error's message; there may be several
 //     // at: LINE:COLUMN  where the error points; the column is optional
 //     // huge: WHY        the case is too large to interpret, and only runs compiled
+//     // cpu only: WHY    the language promises this on no GPU
 //
 // A program without any only has to compile, and a block of documentation without any is one program.
 #ifndef PLICA_TESTS_CASES_H
@@ -28,7 +29,7 @@ typedef struct Case {
     const char *name; // "tests/cases/folds.plica:12 dot"
     const char *text;
     LIST(Trial) trials;
-    bool huge;
+    bool huge, cpu_only;
 } Case;
 
 typedef LIST(Case) Cases;
