@@ -1,4 +1,5 @@
-// Compares compiled code with the interpreter on random programs, and cuts down any on which they differ.
+// Compares compiled code with the interpreter on random programs, and cuts down any on which they differ. A result
+// that rounds is compared with itself instead, on other numbers of threads.
 //
 //     PLICA_SEED=1000 PLICA_COUNT=20000 build/tests/test_random     other programs, and more of them
 //     PLICA_SEED=1234 PLICA_COUNT=1 CK_FORK=no gdb ...              one, in a single process and not cut down
@@ -40,45 +41,70 @@ typedef struct Experiment {
 
 // ---- One comparison ----
 
-static bool is_fault(plica_status status) {
-    return status == PLICA_ERROR_INDEX || status == PLICA_ERROR_DIVIDE;
+static Placement placement_for(int seed) {
+    return (Placement)(seed / THREAD_CHOICES % REPEATED);
 }
 
 static void set_stage(const Experiment *e, const char *stage) {
     snprintf(e->report->stage, sizeof e->report->stage, "%s", stage);
 }
 
-// `expected` is NULL if the interpreter met a fault, which compiled code may skip or trade for another.
-static const char *allocating_difference(const Experiment *e, const plica_program *program, const Fenced *expected) {
-    Fenced results = {0};
-    plica_status status = call_allocating(program, &e->args, &results);
-    const char *problem = status == PLICA_OK && expected ? fenced_difference(expected, &results) : NULL;
-    if (status != PLICA_OK && (expected || !is_fault(status)))
-        problem = FORMAT("%s: %s", plica_status_name(status), plica_last_error());
+// The two ways in which a program is called. They may group a fold differently, as their results' strides differ.
+typedef enum Way { ALLOCATING, INTO_PLACES, WAY_COUNT } Way;
+
+typedef struct Expectation {
+    plica_status status; // the interpreter's
+    Fenced results[WAY_COUNT];
+    bool has_rounded[WAY_COUNT]; // the rounded results are by now those of the first compiled run
+} Expectation;
+
+static void adopt_rounded(const Experiment *e, const Fenced *from, const Fenced *to) {
+    int result = 0;
+    EACH (offer, e->program.offers) {
+        const plica_array *found = &from->items[result], *expected = &to->items[result];
+        if (offer.returned && offer.rounded && element_count(found) == element_count(expected))
+            for (int64_t i = 0; i < element_count(found); i++)
+                set_element(expected, i, element_at(found, i));
+        result += offer.returned;
+    }
+}
+
+static const char *call_one_way(const Experiment *e, const plica_program *program, Expectation *expected, Way way) {
+    Fenced results = {0}, *wanted = &expected->results[way];
+    plica_status status = way == ALLOCATING ? call_allocating(program, &e->args, &results)
+                                            : call_into(program, &e->args, wanted, placement_for(e->seed), &results);
+    const char *problem = status_difference(&e->program, expected->status, status);
+    if (!problem && expected->status == PLICA_OK) {
+        if (!expected->has_rounded[way])
+            adopt_rounded(e, &results, wanted);
+        expected->has_rounded[way] = true;
+        problem =
+            fenced_intact(&results) ? fenced_difference(wanted, &results) : "bytes outside the results were written";
+    }
     fenced_free(&results);
     return problem;
 }
 
 // Streaming stores and most strategies would otherwise need huge arrays or many cores.
 static void vary_engine(Engine *engine, int seed) {
-    static const Strategy strategies[] = {STRATEGY_ATOMIC, STRATEGY_ATOMIC, STRATEGY_LOCKED, STRATEGY_PRIVATE};
-    if (seed % 7 < COUNT_OF(strategies))
-        engine->strategy = &strategies[seed % 7];
+    static const Strategy strategies[] = {STRATEGY_ATOMIC,  STRATEGY_ATOMIC, STRATEGY_LOCKED, STRATEGY_PRIVATE,
+                                          STRATEGY_CHUNKED, STRATEGY_OWNED,  STRATEGY_QUEUED};
+    if (seed % 11 < COUNT_OF(strategies))
+        engine->strategy = &strategies[seed % 11];
     if (seed % 3 == 0)
         engine->cache_bytes = 1;
 }
 
-static const char *compiled_difference(const Experiment *e, const char *text, int threads, const Fenced *expected) {
+static const char *compiled_difference(const Experiment *e, const char *text, int threads, Expectation *expected) {
     set_stage(e, FORMAT("on %d threads", threads));
     plica_program *program;
     if (compile_with_options((plica_options){.threads = threads}, text, &program) != PLICA_OK)
         return FORMAT("%s", plica_last_error());
     vary_engine(engine_of(program), e->seed);
-    const char *problem = allocating_difference(e, program, expected);
-    if (!problem && expected) {
-        Placement placement = (Placement)(e->seed / THREAD_CHOICES % REPEATED);
-        set_stage(e, FORMAT("on %d threads, with results %s", threads, placement_names[placement]));
-        problem = call_difference(program, &e->args, expected, placement);
+    const char *problem = call_one_way(e, program, expected, ALLOCATING);
+    if (!problem && expected->status == PLICA_OK) {
+        set_stage(e, FORMAT("on %d threads, with results %s", threads, placement_names[placement_for(e->seed)]));
+        problem = call_one_way(e, program, expected, INTO_PLACES);
     }
     plica_program_free(program);
     return problem;
@@ -90,7 +116,7 @@ static void conclude(const Experiment *e, Verdict verdict, const char *problem) 
 }
 
 // Threads make little difference to a small program, so it gets only one of the choices.
-static void compare_compiled(const Experiment *e, const char *text, const Fenced *expected) {
+static void compare_compiled(const Experiment *e, const char *text, Expectation *expected) {
     const char *problem = NULL;
     for (int choice = 0; choice < THREAD_CHOICES && !problem; choice++)
         if (e->program.large || choice == e->seed % THREAD_CHOICES)
@@ -101,16 +127,20 @@ static void compare_compiled(const Experiment *e, const char *text, const Fenced
 static void compare(const Experiment *e) {
     const char *text = random_program_text(&e->program);
     const Function *function;
-    Fenced expected = {0};
+    Expectation expected = {0};
+    Fenced *results = &expected.results[ALLOCATING];
     set_stage(e, "on the interpreter");
-    plica_status status = translate_text(text, &function);
-    if (status == PLICA_OK)
-        status = interpret(function, e->args.items, &expected);
-    if (status == PLICA_OK || (e->program.risky && is_fault(status)))
-        compare_compiled(e, text, status == PLICA_OK ? &expected : NULL);
+    expected.status = translate_text(text, &function);
+    if (expected.status == PLICA_OK)
+        expected.status = interpret(function, e->args.items, results);
+    for (int i = 0; i < results->count; i++)
+        fenced_add_copy(&expected.results[INTO_PLACES], &results->items[i], PACKED);
+    if (may_end_with(&e->program, expected.status))
+        compare_compiled(e, text, &expected);
     else
         conclude(e, UNFIT, error_message());
-    fenced_free(&expected);
+    for (Way way = 0; way < WAY_COUNT; way++)
+        fenced_free(&expected.results[way]);
 }
 
 // In a process of its own, so that crashes and hangs can be cut down like any other difference.
@@ -208,7 +238,7 @@ static const char *describe_arguments(const Fenced *args) {
 
 START_TEST(agrees) {
     Experiment e = {.seed = _i};
-    e.program = random_program((uint64_t)e.seed, &e.args);
+    e.program = random_cpu_program((uint64_t)e.seed, &e.args);
     e.report = mmap(NULL, sizeof(Report), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     REQUIRE(e.report != MAP_FAILED, "cannot map a report");
     fenced_seal(&e.args);

@@ -5,6 +5,7 @@
 #include "tests/support/calling.h"
 #include "tests/support/cases.h"
 #include "tests/support/dice.h"
+#include "tests/support/inspection.h"
 #include "tests/support/interpreter.h"
 #include "tests/support/random_program.h"
 #include "tests/support/translation.h"
@@ -51,24 +52,18 @@ START_TEST(a_case) {
 }
 END_TEST
 
-static bool is_fault(plica_status status) {
-    return status == PLICA_ERROR_INDEX || status == PLICA_ERROR_DIVIDE;
-}
-
-// Compiled code may skip the interpreter's fault, or trade it for another.
 START_TEST(a_random_program) {
     Fenced args = {0}, expected = {0};
     RandomProgram random = random_program((uint64_t)_i, &args);
     const char *text = random_program_text(&random), *problem;
     const Function *function;
-    EXPECT_OK(translate_text(text, &function));
-    plica_status status = interpret(function, args.items, &expected);
     plica_program *program = compile(text);
+    EXPECT_OK(translate_text_for(engine_of(program)->maths, text, &function));
+    plica_status status = interpret(function, args.items, &expected);
     if (status == PLICA_OK)
         problem = call_difference(program, &args, &expected, (Placement)(_i % REPEATED));
     else
-        problem =
-            (status = call_allocating(program, &args, &expected)) && !is_fault(status) ? plica_last_error() : NULL;
+        problem = status_difference(&random, status, call_allocating(program, &args, &expected));
     REQUIRE(!problem, "%s\n%s", problem, text);
     plica_program_free(program);
     fenced_free(&args);

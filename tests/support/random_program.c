@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { SMALL_ELEMENTS = 3000, SMALL_BUDGET = 12000, LARGE_BUDGET = 700000, MOST_RESULTS = 12 };
+enum { SMALL_ELEMENTS = 3000, SMALL_BUDGET = 12000, LARGE_BUDGET = 700000, MOST_RESULTS = 12, MOST_ROUNDED = 2 };
 
 // ---- Sizes ----
 
@@ -110,14 +110,80 @@ static void add_offers(Writer *w, int first) {
     }
 }
 
-RandomProgram random_program(uint64_t seed, Fenced *args) {
-    Writer w = {.dice = {seed}, .here = {.depth = 1, .repeats = 1}, .budget = SMALL_BUDGET};
+// For a statement that stands apart from write_statements(), and starts at the line `first`.
+static void offer_statement(Writer *w, const Local *local, int first, Offer offer) {
+    w->program.lines.items[first].span = w->program.lines.count - first;
+    offer.name = local->name;
+    offer.type = type_text(w, local, true);
+    PUSH(&test_arena, w->program.offers, offer);
+}
+
+// A fold of a result shows where that result was made, as well as how the fold was grouped.
+static void add_rounded_offers(Writer *w, int first_local) {
+    int count = 0, offers = w->program.offers.count;
+    for (int i = offers - 1; i >= 0 && count < MOST_ROUNDED; i--) {
+        const Local *array = w->scope.items[first_local + i];
+        if (!w->program.offers.items[i].returned || !array->shape.rank ||
+            most_elements(array->shape) < w->main_elements / 4)
+            continue;
+        int first = w->program.lines.count;
+        offer_statement(w, write_rounded(w, array), first, (Offer){.returned = true, .rounded = true});
+        count++;
+    }
+}
+
+static void add_doomed_offer(Writer *w) {
+    int first = w->program.lines.count;
+    const Local *local = write_bad_index(w);
+    if (local)
+        offer_statement(w, local, first, (Offer){.returned = true, .doomed = true});
+}
+
+static RandomProgram write_program(uint64_t seed, Fenced *args, bool for_cpu) {
+    Writer w = {.dice = {seed}, .here = {.depth = 1, .repeats = 1}, .budget = SMALL_BUDGET, .for_cpu = for_cpu};
     w.program.large = one_in(&w.dice, 8);
     w.program.risky = one_in(&w.dice, 16);
+    bool doomed = !w.program.risky && one_in(&w.dice, 8);
     add_parameters(&w, args);
-    write_statements(&w, (int)roll_between(&w.dice, 1, w.program.large ? 4 : 6));
+    write_statements(&w, (int)roll_between(&w.dice, 1, doomed ? 2 : w.program.large ? 3 : 6));
     add_offers(&w, args->count);
+    if (doomed)
+        add_doomed_offer(&w);
+    else if (w.program.large && for_cpu)
+        add_rounded_offers(&w, args->count);
     return w.program;
+}
+
+RandomProgram random_program(uint64_t seed, Fenced *args) {
+    return write_program(seed, args, false);
+}
+
+RandomProgram random_cpu_program(uint64_t seed, Fenced *args) {
+    return write_program(seed, args, true);
+}
+
+static bool is_fault(plica_status status) {
+    return status == PLICA_ERROR_INDEX || status == PLICA_ERROR_DIVIDE;
+}
+
+static bool is_doomed(const RandomProgram *program) {
+    EACH (offer, program->offers)
+        if (offer.doomed && offer.returned)
+            return true;
+    return false;
+}
+
+bool may_end_with(const RandomProgram *program, plica_status status) {
+    return status == PLICA_OK || (is_fault(status) && (program->risky || is_doomed(program)));
+}
+
+// Compiled code may skip a risky program's fault, or trade it for another.
+const char *status_difference(const RandomProgram *program, plica_status expected, plica_status found) {
+    bool may_differ = expected != PLICA_OK && !is_doomed(program) && (found == PLICA_OK || is_fault(found));
+    if (found == expected || may_differ)
+        return NULL;
+    return found ? FORMAT("%s: %s", plica_status_name(found), plica_last_error())
+                 : FORMAT("it should fail with %s", plica_status_name(expected));
 }
 
 const char *random_program_text(const RandomProgram *program) {

@@ -69,6 +69,27 @@ static bool write_ragged(Writer *w) {
     return write_generate_over(w, (Extents){1, {{size->name, 5, false, w->here.depth}}});
 }
 
+// Work that joins the kernel of the latest local, a vector. It reads a new array of the same type, which then dies.
+static void write_companions(Writer *w) {
+    static const char *const makers[] = {"sort($T(iota($1) * 5 + $k))", "scan($T(iota($1) + $k), max)"};
+    static const char filter[] = "filter($1, |v| $2(abs($T(v)) % 9 + 0.3) >= $2(abs($T($1[0])) % 9 + 0.3))";
+    const Local *model = w->scope.items[w->scope.count - 1];
+    Extents shape = {1, {model->shape.axes[0]}};
+    Type type = model->type;
+    Local *input = write_let(w, type, shape, FILL(w, type, ROLL_AMONG(&w->dice, makers), extents_text(shape)));
+    input->used = true;
+    if (!one_in(&w->dice, 3)) {
+        write_let(w, type, shape, TEXT(w, mixing_form(w, type), input->name, random_scalar(w, type)));
+        return;
+    }
+    Local *kept =
+        write_let(w, type, shape, FILL(w, roll_type(&w->dice, FLOATS), filter, input->name, random_function(w)));
+    measure_axis(w, kept, 0, shape.axes[0].bound);
+    kept->used = true;
+    w->scope.items[w->scope.count - 1]->used = false; // its length is a result in its own right
+    write_let(w, PLICA_I64, kept->shape, TEXT(w, "i64($1) + 1", kept->name));
+}
+
 // The inner loops look costly and are not, so that even small arrays make the elements large enough to spread.
 static bool write_few_elements(Writer *w) {
     static const char costly[] = "map($1, |x| { var s = i64(x); var j = 0; while j <= $2 { var k = j; "
@@ -83,6 +104,26 @@ static bool write_few_elements(Writer *w) {
     write_let(w, PLICA_I64, array->shape, TEXT(w, costly, array->name, index));
     write_statements(w, 1);
     close_lambda(w, outer, name, shape, TOP_RANK - 1);
+    if (!one_in(&w->dice, 4))
+        write_companions(w);
+    return true;
+}
+
+// Each element combines a few values of its own, so that the lanes go across the elements.
+static bool write_local_combination(Writer *w) {
+    static bool (*const combinations[])(Writer *w) = {write_permute, write_permute, write_fold, write_scan};
+    Extents shape = pick_extents(w, 1), few = {1, {literal_extent(roll_between(&w->dice, 2, 7))}};
+    if (!can_afford(w, 2 * most_elements(followed_by(shape, few))))
+        return false;
+    Surroundings outer = enter_lambda(w, shape);
+    const char *name = open_lambda(w, FORMAT("generate(%s", extents_text(shape)), add_indices(w, shape));
+    Type type = roll_type(&w->dice, INTEGERS);
+    write_let(w, type, few, FILL(w, type, "$T(iota($1) * 3 + $k)", extents_text(few)));
+    int64_t budget = w->budget;
+    w->budget = w->here.repeats * most_elements(few); // which rules out any larger array
+    ROLL_AMONG(&w->dice, combinations)(w);
+    w->budget = budget;
+    close_lambda(w, outer, name, shape, 0);
     return true;
 }
 
@@ -307,6 +348,22 @@ static bool write_serial_steps(Writer *w) {
     return true;
 }
 
+// A permute into a large target is serial, and so is put off. It holds its input, which an update would take over.
+static bool write_held_array(Writer *w) {
+    const Local *array = pick_array(w, 1, TOP_RANK);
+    if (!array || w->here.repeats > 1)
+        return false;
+    Type type = roll_type(&w->dice, NUMBERS);
+    Local *held = write_var(w, type, array->shape, TEXT(w, "compute($1)", converted(array, type)));
+    Extents places = {1, {literal_extent(most_elements(array->shape))}};
+    write_let(w, type, places,
+              FILL(w, type, "permute(fill($1, $x), floor_mod(i64($2) * 7919, $1), $2, max)", extents_text(places),
+                   held->name));
+    write_element_update(w, held, random_scalar(w, type));
+    held->used = false;
+    return true;
+}
+
 // A branch or loop whose array changes length. It at most doubles in all.
 static bool write_resizing(Writer *w) {
     static const char *const controls[] = {"if $p { $2 }", "if $p { $2 } else { $3 }", "for _ in 0..min($k, 3) { $2 }",
@@ -369,6 +426,13 @@ static const struct {
     {write_scan_scatter, 2},
     {write_mapped_fold, 4},
     {write_inner_reductions, 2},
+    {write_local_combination, 3, true},
+    {write_spans, 3},
+    {write_running_totals, 2},
+    {write_element_fact, 4},
+    {write_running_fact, 2},
+    {write_loop_fact, 2},
+    {write_shape_fact, 1},
 };
 
 // An attempt that fails has still marked the locals that it looked at.
@@ -385,10 +449,10 @@ static bool attempt(Writer *w, bool (*write)(Writer *w)) {
 
 // Some paths take a large array, and large programs are too few to meet them by chance.
 static bool try_statement(Writer *w) {
-    static bool (*const for_large[])(Writer *w) = {write_stencil_loop, write_stencil_loop, write_segments,
-                                                   write_update_loop,  write_permute,      write_boxes,
-                                                   write_neighbours,   write_lookup};
-    if (w->program.large && w->here.depth == 1 && one_in(&w->dice, 6))
+    static bool (*const for_large[])(Writer *w) = {
+        write_stencil_loop, write_stencil_loop, write_segments,   write_update_loop, write_permute, write_boxes,
+        write_neighbours,   write_lookup,       write_held_array, write_held_array,  write_spans,   write_running_fact};
+    if (w->program.large && w->here.depth == 1 && one_in(&w->dice, 5))
         return attempt(w, ROLL_AMONG(&w->dice, for_large));
     int64_t i = roll_between(&w->dice, 0, COUNT_OF(statements) - 1);
     return roll_between(&w->dice, 1, 10) <= statements[i].weight &&

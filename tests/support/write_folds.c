@@ -8,9 +8,9 @@
 
 // An exactly associative operator on one or two fields.
 typedef struct Monoid {
-    const char *function;
-    int types[2];        // the second is 0 if there is one field, or SAME_TYPE
-    const char *prepare; // what the first field of each operand goes through
+    const char *function; // a form, whose $c is of the first field's type
+    int types[2];         // the second is 0 if there is one field, or SAME_TYPE
+    const char *prepare;  // what the first field of each operand goes through
     bool commutes;
 } Monoid;
 
@@ -32,6 +32,11 @@ static const Monoid monoids[] = {
     {"|(a, b), (c, d)| (a * c, b * c + d)", {INTEGERS, SAME_TYPE}, "($1 | 1)", false},
     {"|(a, b), (c, d)| (a * c, a * d + b)", {INTEGERS, SAME_TYPE}, "($1 | 1)", false},
     {"|(f, a), (g, b)| (f | g, if g { b } else { a + b })", {BOOLS, INTEGERS}, "$1", false},
+    {"|p, q| p + q + $c", {INTEGERS}, "$1", true},
+    {"|p, q| p ^ q ^ $c", {LOGICAL}, "$1", true},
+    {"|p, q| max(max(p, q), $c)", {ANY_TYPE}, "$1", true},
+    {"|p, q| (p.0 + q.0 - $c, min(p.1, q.1))", {INTEGERS, ANY_TYPE}, "$1", true},
+    {"|p, q| if q == $c { p } else { q }", {INTEGERS}, "$1", false},
 };
 
 // A monoid with its types chosen.
@@ -45,6 +50,7 @@ static Combiner pick_combiner(Writer *w, Type favourite) {
     Monoid monoid = ROLL_AMONG(&w->dice, monoids);
     Type first = type_in(favourite, monoid.types[0]) ? favourite : roll_type(&w->dice, monoid.types[0]);
     Type second = monoid.types[1] > SAME_TYPE ? roll_type(&w->dice, monoid.types[1]) : first;
+    monoid.function = FILL(w, first, monoid.function, NULL);
     return (Combiner){monoid, monoid.types[1] ? 2 : 1, {first, second}};
 }
 
@@ -161,6 +167,30 @@ bool write_segments(Writer *w) {
                              : (seeded ? "exscan_seg($1, $4, $2, $3)" : "scan_seg($1, $4, $3)");
     Extents shape = rows_shape(&rows, folds ? segments.count : rows.row);
     write_fields(w, rows.combiner, shape, rows_text(w, &rows, form, segments.offsets));
+    return true;
+}
+
+// Joins the spans (i, i + 1) along each row, by an operator that fails unless its operands meet.
+bool write_spans(Writer *w) {
+    static const char join[] = "associative(|(a, b), (c, d)| (a, d / i64(b == c)))";
+    static const char *const scans[] = {"scan($1, $3)", "scan_right($1, $3)", "exscan($1, (0, 0), $3)",
+                                        "scan_right($1, ($2, $2), $3)", "scan_seg($1, $4, $3)"};
+    Extents shape = pick_extents(w, TOP_RANK), outer = without_axis(shape, shape.rank - 1);
+    Extent row = shape.axes[shape.rank - 1];
+    Segments segments = pick_segments(w, row);
+    const char *form = ROLL_AMONG(&w->dice, scans), *indices = FORMAT("%.*si", 3 * outer.rank, "_, _, _, ");
+    const char *spans = TEXT(w, "generate($1, |$2| (i, i + 1))", extents_text(shape), indices);
+    if (one_in(&w->dice, 2))
+        spans = FORMAT("compute(%s)", spans);
+    if (one_in(&w->dice, 4)) {
+        form = row.nonempty && one_in(&w->dice, 2) ? "fold($1, $3)" : "fold($1, (0, 0), $3)";
+        shape = outer;
+    } else if (segments.all_nonempty && one_in(&w->dice, 6)) {
+        form = "fold_seg($1, $4, $3)";
+        shape = with_axis(outer, outer.rank, segments.count);
+    }
+    write_fields(w, (Combiner){.width = 2, .types = {PLICA_I64, PLICA_I64}}, shape,
+                 TEXT(w, form, spans, row.text, join, segments.offsets));
     return true;
 }
 
@@ -285,7 +315,10 @@ const char *random_permute(Writer *w, const Local *target) {
         return NULL;
     Type type = target->type;
     if (one_in(&w->dice, 2)) {
-        const char *values = one_in(&w->dice, 3) ? random_scalar(w, type) : as_rows(&r, FILL(w, type, "$T($1)", r.key));
+        // Only a CPU says which of the duplicates is kept, so elsewhere they carry equal values.
+        const char *each =
+            w->for_cpu && one_in(&w->dice, 2) ? converted(r.source, type) : FILL(w, type, "$T($1)", r.key);
+        const char *values = one_in(&w->dice, 3) ? random_scalar(w, type) : as_rows(&r, each);
         return TEXT(w, "scatter($1, $2, $3$4)", target->name, r.to, values, r.keep);
     }
     const char *function = one_in(&w->dice, 3) || type_in(type, FLOATS) ? "max" : type == PLICA_BOOL ? "^" : "+";
@@ -299,14 +332,29 @@ bool write_permute(Writer *w) {
         return false;
     Routing r;
     Combiner c = pick_combiner(w, target->type);
-    if (!c.monoid.commutes || !pick_routing(w, target, &r)) {
+    if (!(c.monoid.commutes || w->for_cpu) || !pick_routing(w, target, &r)) {
         const char *value = random_permute(w, target);
         return value && write_let(w, target->type, target->shape, value);
     }
     const char *old = operands_from(w, c, target), *values = as_rows(&r, operands_from(w, c, r.source));
-    write_fields(w, c, target->shape,
-                 TEXT(w, "permute($1, $2, $3$4, $5)", old, r.to, values, r.keep, c.monoid.function));
+    const char *function = c.monoid.function;
+    if (c.monoid.commutes && one_in(&w->dice, 4))
+        function = FORMAT("any_order(%s)", function);
+    write_fields(w, c, target->shape, TEXT(w, "permute($1, $2, $3$4, $5)", old, r.to, values, r.keep, function));
     return true;
+}
+
+// Sums of f32 take another path into a target that no map has just made, and yet another if the updates are few.
+bool write_running_totals(Writer *w) {
+    static const char *const makers[] = {"sort($1)", "if $p { $1 } else { reverse($1) }"};
+    const Local *model = pick_array(w, 1, TOP_RANK);
+    Routing r;
+    if (!model || !pick_routing(w, model, &r))
+        return false;
+    Type type = PLICA_F32;
+    const char *target = TEXT(w, ROLL_AMONG(&w->dice, makers), FILL(w, type, TAMED, converted(model, type)));
+    const char *values = as_rows(&r, FILL(w, type, TAMED, converted(r.source, type)));
+    return write_let(w, type, model->shape, TEXT(w, "permute($1, $2, $3$4, +)", target, r.to, values, r.keep));
 }
 
 // A filter written by hand: each kept element goes to the count of those kept before it.

@@ -86,6 +86,35 @@ static const char *random_leaf(Writer *w, Type type) {
     return converted(pick_scalar(w), type);
 }
 
+// An index differs from lane to lane, which is what a captured value must be seen to do.
+const char *random_capture(Writer *w, Type type) {
+    const Local *index = one_in(&w->dice, 3) ? NULL : pick_index(w, NULL);
+    if (index)
+        return converted(index, type);
+    return one_in(&w->dice, 2) ? converted(pick_scalar(w), type) : random_scalar(w, type);
+}
+
+// ---- Maths ----
+
+// The interpreter asks a GPU for each value by itself, which is too slow for a large array.
+static bool can_use_maths(const Writer *w) {
+    return w->for_cpu || !w->program.large;
+}
+
+const char *random_function(Writer *w) {
+    static const char *const names[] = {"exp",   "exp",   "exp2",  "expm1", "log",  "log",  "log2",
+                                        "log10", "log1p", "sin",   "cos",   "tan",  "atan", "sinh",
+                                        "cosh",  "tanh",  "asinh", "erf",   "erfc", "cbrt", "lgamma"};
+    return can_use_maths(w) ? ROLL_AMONG(&w->dice, names) : "sqrt";
+}
+
+static const char *random_maths(Writer *w, Type type) {
+    static const char *const forms[] = {"$1($x)",           "$1($x)",         "$1(abs($x) / 7)", "$1(abs($x) / 7)",
+                                        "pow(abs($x), $x)", "pow($x / 7, 3)", "atan2($x, $x)",   "hypot($x, $x)",
+                                        "asin($x / 9)",     "acosh($x)"};
+    return FILL(w, type, ROLL_AMONG(&w->dice, forms), random_function(w));
+}
+
 // ---- Reads ----
 
 const char *random_position(Writer *w) {
@@ -154,6 +183,8 @@ static const char *random_operation(Writer *w, Type type) {
     }
     if (w->program.risky && type_in(type, INTEGERS) && one_in(&w->dice, 8))
         return FILL(w, type, "($x / $x)", NULL);
+    if (type_in(type, FLOATS) && can_use_maths(w) && one_in(&w->dice, 5))
+        return random_maths(w, type);
     return FILL(w, type, pick_form(w, operations, COUNT_OF(operations), type), NULL);
 }
 

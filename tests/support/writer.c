@@ -14,6 +14,7 @@ static const char *fill_hole(Writer *w, Type type, char hole, const char *const 
     case 'a': return random_scalar(w, roll_type(&w->dice, ANY_TYPE));
     case 'i': return random_scalar(w, roll_type(&w->dice, INTEGERS));
     case 'k': return random_position(w);
+    case 'c': return random_capture(w, type);
     default: return parts[hole - '1'];
     }
 }

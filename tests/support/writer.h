@@ -48,12 +48,14 @@ typedef struct Writer {
     Surroundings here;
     int64_t budget, main_elements;
     int name_count, expression_depth;
+    bool for_cpu; // as for random_cpu_program()
 } Writer;
 
 // ---- Text (writer.c) ----
 
 // Replaces $1 to $9 in `form` with `parts`, $T with the name of `type`, and these with new random scalars: $x of
-// `type`, $p a bool, $a of any type, $i of any integer type, and $k an i64 that is often near an index in scope.
+// `type`, $p a bool, $a of any type, $i of any integer type, and $k an i64 that is often near an index in scope. $c is
+// one of `type` for an operator to capture.
 const char *fill_form(Writer *w, Type type, const char *form, const char *const *parts);
 
 #define FILL(w, type, form, ...) fill_form(w, type, form, (const char *[]){__VA_ARGS__})
@@ -114,6 +116,10 @@ int pick_axis(Writer *w, const Local *array);
 
 const char *random_scalar(Writer *w, Type type);
 const char *random_position(Writer *w);
+const char *random_capture(Writer *w, Type type);
+
+// The name of a maths function of one operand, whose result is a number for any from 0 to 20.
+const char *random_function(Writer *w);
 
 // `local`, scalar or array, as another type.
 const char *converted(const Local *local, Type type);
@@ -156,7 +162,9 @@ bool write_reductions(Writer *w);
 bool write_mapped_fold(Writer *w);
 bool write_inner_reductions(Writer *w);
 bool write_permute(Writer *w);
+bool write_running_totals(Writer *w);
 bool write_scan_scatter(Writer *w);
+bool write_spans(Writer *w);
 
 // The text of a permute or scatter into `target`, of the same type and shape; or NULL.
 const char *random_permute(Writer *w, const Local *target);
@@ -171,6 +179,18 @@ const char *random_boundary(Writer *w, const Local *array);
 
 // `list`, and then a window's offsets for every axis from `first` on.
 const char *random_offsets(Writer *w, const char *list, int first, int rank);
+
+// write_facts.c
+bool write_element_fact(Writer *w);
+bool write_running_fact(Writer *w);
+bool write_loop_fact(Writer *w);
+bool write_shape_fact(Writer *w);
+
+// A fold, scan or permute of `array` that rounds. No other statement may use it.
+const Local *write_rounded(Writer *w, const Local *array);
+
+// write_faults.c: at the top level, a value that most often has one index out of range; or NULL.
+const Local *write_bad_index(Writer *w);
 
 // write_blocks.c, which has the rest
 void write_statements(Writer *w, int count);
