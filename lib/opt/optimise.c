@@ -101,6 +101,8 @@ static void run_all(void *state) {
     o->pass = copy_locals;
     o->next = o->lasting;
     apply(o);
+    if (!o->for_blocks)
+        run(o, order_kernels);
 }
 
 static Function *run_optimiser(Optimiser o) {

@@ -52,6 +52,9 @@ Function *choose_for_blocks(Arena *arena, Function *function);
 // Copies an array inside a kernel wherever a step would otherwise take over memory that is not its own.
 Function *copy_locals(Arena *arena, Function *function);
 
+// Gives the nodes in each kernel, and their commuting operands, a canonical order, in place.
+Function *order_kernels(Arena *arena, Function *function);
+
 // All of them, in order.
 Function *optimise(Arena *arena, Function *function);
 
