@@ -593,7 +593,8 @@ static void add_tests(Suite *suite) {
     ADD_TEST_FOR_EACH(suite, an_endless_kernel_can_be_cancelled, COUNT_OF(ENDLESS));
     ADD_TEST(suite, cancelling_at_any_moment_harms_no_later_call);
     EACH (c, cases)
-        add_named_test(suite, c.name, a_case, c_at);
+        if (!c.cpu_only)
+            add_named_test(suite, c.name, a_case, c_at);
     int first = (int)integer_setting("PLICA_SEED", 1), count = (int)integer_setting("PLICA_COUNT", 300);
     for (int seed = first; seed < first + count; seed++)
         add_named_test(suite, FORMAT("seed %d", seed), a_random_program, seed);
