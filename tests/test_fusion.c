@@ -233,7 +233,7 @@ END_TEST
 
 static bool spreads(const char *result, const char *body, Inputs inputs) {
     plica_program *program = run_once((plica_options){3}, program_text(result, body), inputs, PACKED);
-    bool spread = latest_launch(program, 0)->estimate.spreads;
+    bool spread = layout_of(latest_launch(program, 0))->estimate.spreads;
     plica_program_free(program);
     return spread;
 }
@@ -435,7 +435,7 @@ static bool packs(const char *value, Placement placement) {
     plica_program *program = must_compile(2, text);
     for (int call = 0; call < 2; call++) // the second knows at once
         expect_agreement(&sample, program, PACKED);
-    bool packed = latest_launch(program, 0)->packed_hash;
+    bool packed = layout_of(latest_launch(program, 0))->packed_hash;
     plica_program_free(program);
     free_sample(&sample);
     return packed;

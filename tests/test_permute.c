@@ -88,7 +88,7 @@ START_TEST(contest) {
         note_progress(FORMAT("strategy %c", strategy_letters[strategy]));
         for (int call = 0; call < CALLS; call++)
             expect_agreement(&sample, program, PACKED);
-        ck_assert_int_eq(permute_launch(program)->strategy == strategy,
+        ck_assert_int_eq(layout_of(permute_launch(program))->strategy == strategy,
                          strchr(c.strategies, strategy_letters[strategy]) != NULL);
         expect_agreement(&sample, program, REVERSED);
         plica_program_free(program);
@@ -153,7 +153,7 @@ START_TEST(rounding_is_the_same_on_any_number_of_threads) {
         EXPECT_OK(CALL(program, args, results));
         REQUIRE(!choice || !memcmp(first, later, (size_t)k * sizeof(double)), "%d threads", thread_choices[choice]);
         if (thread_choices[choice] == 3 && scheduler_width(engine_of(program)->scheduler, 100, 10000) > 1)
-            ck_assert_int_eq(permute_launch(program)->strategy, cases[_i].on_many_threads);
+            ck_assert_int_eq(layout_of(permute_launch(program))->strategy, cases[_i].on_many_threads);
         plica_program_free(program);
     }
 }
@@ -199,7 +199,8 @@ START_TEST(the_target_is_copied_whoever_takes_part) {
     for (int shape = 0; shape < COUNT_OF(shapes); shape++) {
         Sample sample = make_sample(text, (Inputs){{0, 0, shapes[shape][0]}, shapes[shape][1]});
         expect_agreement(&sample, program, PACKED);
-        ck_assert_int_eq(permute_launch(program)->strategy == STRATEGY_PRIVATE, shapes[shape][0] == ELEMENTS);
+        ck_assert_int_eq(layout_of(permute_launch(program))->strategy == STRATEGY_PRIVATE,
+                         shapes[shape][0] == ELEMENTS);
         free_sample(&sample);
     }
     plica_program_free(program);

@@ -114,7 +114,7 @@ static void fill_memories(Dice *dice, Side *sides) {
 
 static bool can_repeat(const plica_program *program) {
     const Call *call = plica_function_at(program, 0)->executable->idle[0];
-    return call->repeats;
+    return cpu_call(call)->repeats;
 }
 
 static plica_status play_both(const Scene *scene, Side *sides, int call) {

@@ -5,6 +5,7 @@
 #include "lib/base/setting.h"
 #include "lib/base/stack.h"
 #include "runtime/call/trace.h"
+#include "runtime/cpu/backend.h"
 #include "runtime/cuda/device.h"
 #include "runtime/sched/cores.h"
 
@@ -36,6 +37,7 @@ static plica_status use_host(const Engine *engine, plica_host host) {
 
 static plica_status choose_device(Engine *engine, plica_options options) {
     const char *device = options.device ? options.device : setting("PLICA_DEVICE");
+    engine->backend = &cpu_backend;
     engine->maths = processor_maths(setting("PLICA_CPU"));
     if (!device || !strcmp(device, "cpu"))
         return jit_create(setting("PLICA_CPU"), options.cache, &engine->jit);

@@ -1,15 +1,11 @@
 // The life of a call's state: made once, and lent to one call after another.
-#include "runtime/call/call.h"
+#include "runtime/call/backend.h"
 
 #include "lib/base/reserve.h"
 #include "runtime/call/trace.h"
-#include "runtime/cuda/device.h"
 #include "runtime/sched/waiting.h"
 
 #include <stdlib.h>
-
-// A block of scratch up to this size stays with an idle call.
-enum { MOST_KEPT_BYTES = 512 * 1024 };
 
 // ---- Making and freeing ----
 
@@ -20,7 +16,7 @@ void *allocate_apart(Call *call, size_t bytes) {
 
 static Array *new_array(Call *call, const Value *value) {
     Array *array = NEW(&call->arena, Array);
-    *array = (Array){.type = value->type, .rank = value->rank, .on_device = call->engine->device_pool};
+    *array = (Array){.type = value->type, .rank = value->rank, .on_device = backend_of(call)->on_device};
     PUSH(&call->arena, call->all_arrays, array);
     return array;
 }
@@ -42,23 +38,12 @@ static void add_node_registers(const Node *node, void *state) {
     add_registers(state, node->otherwise ? node->otherwise->yields : NO_VALUES, false);
 }
 
-// Their count is set last, so that free_call() finds none half made.
-static void add_workers(Call *call) {
-    int count = scheduler_threads(call->engine->scheduler);
-    call->workers = allocate_apart(call, sizeof(Worker) * (size_t)count);
-    call->activities = call->engine->traced ? NEW_ARRAY(&call->arena, Activity, count) : NULL;
-    for (int worker = 0; worker < count && call->plan->slot_count; worker++)
-        call->workers[worker].slots = allocate_apart(call, sizeof(Slot) * (size_t)call->plan->slot_count);
-    call->worker_count = count;
-}
-
 static void fill_call(void *state) {
     Call *call = state;
     Arena *arena = &call->arena;
     const Function *function = call->plan->function;
     call->scalars = NEW_ARRAY(arena, Scalar, function->value_count);
     call->arrays = NEW_ARRAY(arena, Array *, function->value_count);
-    call->steps = NEW_ARRAY(arena, int32_t, function->value_count);
     add_registers(call, function->body->parameters, true);
     add_registers(call, function->body->yields, false);
     walk_region(function->body, add_node_registers, call);
@@ -68,32 +53,14 @@ static void fill_call(void *state) {
         call->deliveries[value_at].type = value->type;
         PUSH(arena, call->all_arrays, &call->deliveries[value_at]);
     }
-    add_workers(call);
+    call->worker_count = scheduler_threads(call->engine->scheduler);
+    call->activities = call->engine->traced ? NEW_ARRAY(arena, Activity, call->worker_count) : NULL;
     call->launches = NEW_ARRAY(arena, Launch *, call->plan->kernels.count);
-    EACH (kernel, call->plan->kernels)
-        call->launches[kernel_at] = new_launch(call, kernel);
-    call->repeat = new_repeat(call);
-}
-
-static void trim_slot(Slot *slot, int64_t most) {
-    if (slot->capacity <= most)
-        return;
-    pool_free(slot->data);
-    *slot = (Slot){0};
-}
-
-static void trim_scratch(Call *call, int64_t most) {
-    trim_slot(&call->spare, most);
-    for (int worker = 0; call->plan->has_scratch && worker < call->worker_count; worker++) {
-        trim_slot(&call->workers[worker].staging, most);
-        for (int slot = 0; slot < call->plan->slot_count; slot++)
-            trim_slot(&call->workers[worker].slots[slot], most);
-    }
+    backend_of(call)->begin(call);
 }
 
 static void free_call(Call *call) {
-    trim_scratch(call, 0);
-    end_session(call->session);
+    backend_of(call)->end(call);
     arena_free(&call->arena);
     free(call);
 }
@@ -142,7 +109,8 @@ void release_call(Call *call) {
     for (int at = 0; call->holds_arrays && at < call->all_arrays.count; at++)
         release_array(call->all_arrays.items[at]);
     call->holds_arrays = false;
-    trim_scratch(call, MOST_KEPT_BYTES);
+    if (backend_of(call)->trim)
+        backend_of(call)->trim(call);
 }
 
 void end_call(Call *call) {
@@ -162,14 +130,8 @@ void free_idle_calls(Executable *executable) {
 
 // ---- The general path ----
 
-plica_status run_call(Call *call, const Request *request) {
-    call->repeats = false;
+plica_status bind_request(Call *call, const Request *request) {
     call->holds_arrays = true;
     plica_status status = bind_arguments(call, request->args, request->arg_count);
-    status = status ? status : bind_destinations(call, request->results, request->result_count);
-    if (!status && call->engine->device_pool)
-        return run_on_device(call, request->results);
-    status = status ? status : run_region(call, call->plan->function->body);
-    call->knows_sizes = !status;
-    return status ? status : deliver_results(call, request->results);
+    return status ? status : bind_destinations(call, request->results, request->result_count);
 }

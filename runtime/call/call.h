@@ -16,10 +16,8 @@ typedef struct Entry {
 
 typedef struct Call Call;
 typedef struct Launch Launch;
-typedef struct Repeat Repeat;
-typedef struct Session Session;
 
-enum { IDLE_CALLS = 64, MOST_DEFERRED = 16 };
+enum { IDLE_CALLS = 64 };
 
 struct Executable {
     const Engine *engine;
@@ -49,21 +47,14 @@ struct Call {
     Array **arrays;  // by value
     LIST(Array *) all_arrays;
     Launch **launches; // by kernel
-    Launch *deferred[MOST_DEFERRED];
-    int deferred_count;
     Destination *destinations;
     Array *deliveries; // by result
-    Worker *workers;
     int worker_count;
-    Slot spare;        // for the launch in progress: partials, locks and a chain's progress
-    int32_t *steps;    // by value, for estimates
-    Repeat *repeat;    // NULL if the plan allows none
-    bool repeats;      // the last call can be repeated
     bool knows_sizes;  // the steps that follow from shapes hold as the last call left them
     bool holds_arrays; // as it does unless it was repeated
 
     struct Activity *activities; // by worker, if the engine is traced
-    Session *session;            // NULL on the CPU
+    void *state;                 // the back end's own
     plica_future *future;        // NULL for a plain call
     atomic_bool cancelled;       // set by any thread; such a Call is not used again
 };
@@ -75,7 +66,6 @@ static inline Switches *switches_of(const Call *call) {
 // ---- call.c, executable.c ----
 
 plica_status begin_call(Executable *executable, Call **call);
-plica_status run_call(Call *call, const Request *request);
 
 // Zeroed memory from the call's arena that shares no cache line with any other.
 void *allocate_apart(Call *call, size_t bytes);
@@ -114,17 +104,11 @@ void describe_block(plica_array *result, const Array *array, void *block);
 
 plica_status bind_arguments(Call *call, const plica_array *args, int count);
 plica_status bind_destinations(Call *call, const plica_array *results, int count);
+
+// Both of those, which begin a call's general path.
+plica_status bind_request(Call *call, const Request *request);
+
 plica_status deliver_results(Call *call, plica_array *results);
-
-// ---- repeat.c ----
-
-Repeat *new_repeat(Call *call);
-
-// After a call that has succeeded. Returns whether it can be repeated.
-bool note_call(const Call *call, const Request *request);
-
-// Returns false, having run nothing, unless the request is like the one noted.
-bool repeat_call(Call *call, const Request *request, plica_status *status);
 
 // ---- storage.c ----
 
@@ -172,9 +156,6 @@ static inline bool is_unshared(const Array *array) {
 plica_status copy_to_temporary(const Call *call, Array *array);
 plica_status move_to_temporary(const Call *call, Array *array, bool to_device);
 
-// copy_array(), wherever the two are.
-plica_status copy_anywhere(const Call *call, const Array *to, const Array *from);
-
 bool reserve_slot(Pool *pool, Slot *slot, int64_t bytes);
 plica_status out_of_memory(const Call *call, const char *what);
 
@@ -186,37 +167,19 @@ static inline void integers_of(const Call *call, Values values, int64_t *integer
 }
 
 void assign_values(const Call *call, Values to, Values from);
-plica_status run_step(Call *call, const Node *node);
+
+// Runs one node as the host does, but for its back end's launches and sorts.
+plica_status walk_step(Call *call, const Node *node);
+
 plica_status run_nodes(Call *call, Nodes nodes);
 plica_status run_region(Call *call, const Region *region);
 
-// ---- launch.c, spread.c, services.c ----
-
-Launch *new_launch(Call *call, const Kernel *kernel);
-plica_status run_kernel(Call *call, const Kernel *kernel);
+// ---- launch.c, spread.c ----
 
 // The bytes of the arrays that the kernel reads or writes, each counted once and whole.
 double kernel_bytes(const Call *call, const Kernel *kernel);
 
-// The variant for packed arrays with long rows. It is valid until the kernel's next launch.
-const Schedule *usual_schedule(Call *call, const Kernel *kernel);
-
-// Runs all the trips of a FOR whose state is in its results, if it is a stencil loop that gains by it.
-plica_status run_in_waves(Call *call, const Node *loop, int64_t count, bool *ran);
-
-// Likewise all the nodes of a pipeline. It sets `*ran` only if it does.
-plica_status run_in_strips(Call *call, const Pipeline *pipeline, bool *ran);
-
-bool waits_for_deferred(const Call *call, const Node *node);
-plica_status run_deferred(Call *call);
-
 plica_status run_spread(Call *call, const Kernel *kernel);
 plica_status run_spread_sink(Call *call, const Node *sink);
-
-// Fills in the result of a SORT or ARGSORT from its packed fields.
-typedef plica_status SortStep(Call *call, const Node *node, const Array *fields);
-SortStep sort_on_host;
-plica_status run_sort(Call *call, const Node *node, SortStep *sort);
-extern const Services kernel_services;
 
 #endif

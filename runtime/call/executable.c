@@ -1,5 +1,5 @@
 // A plan with its function table, and what can be asked of it.
-#include "runtime/call/call.h"
+#include "runtime/call/backend.h"
 
 #include "lib/base/reserve.h"
 #include "lib/base/stack.h"
@@ -113,10 +113,7 @@ static plica_status run_request(Executable *executable, const Request *request) 
     plica_status status = begin_call(executable, &call);
     if (status)
         return status;
-    if (!call->repeats || !repeat_call(call, request, &status)) {
-        status = run_call(call, request);
-        call->repeats = !status && call->repeat && note_call(call, request);
-    }
+    status = backend_of(call)->call(call, request);
     end_call(call);
     return status;
 }
@@ -134,7 +131,7 @@ static plica_status call_again(void *state) {
 plica_status executable_call(Executable *executable, const Request *request) {
     if (!stack_has_room(executable->stack_bytes))
         return run_with_stack(executable->stack_bytes, call_again, &(Calling){executable, request});
-    if (executable->plan->calls_out || executable->engine->device_pool) {
+    if (executable->plan->calls_out || executable->engine->backend->on_device) {
         FloatMode host = float_mode_enter();
         plica_status status = run_request(executable, request);
         float_mode_leave(host);
@@ -160,7 +157,7 @@ static plica_status make_usual(void *state) {
     plica_status status = begin_call(executable, &call);
     if (status)
         return status;
-    call->repeats = call->knows_sizes = false;
+    call->knows_sizes = false;
     EACH (kernel, call->plan->kernels) {
         if (status || !is_outermost(kernel))
             continue;

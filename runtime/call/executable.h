@@ -6,8 +6,11 @@
 #include "runtime/memory.h"
 #include "runtime/sched/scheduler.h"
 
+typedef struct Backend Backend;
+
 // What the programs of a context share.
 typedef struct Engine {
+    const Backend *backend;
     Scheduler *scheduler;
     Pool *pool;
     Jit *jit;
@@ -38,8 +41,5 @@ typedef struct Request {
 plica_status executable_call(Executable *executable, const Request *request);
 plica_status executable_prepare(Executable *executable);
 plica_status executable_list(Executable *executable, plica_listing listing, FILE *out);
-
-// Does the work of plica_upload() or plica_download().
-plica_status engine_transfer(const Engine *engine, const plica_array *from, plica_array *to, bool uploads);
 
 #endif

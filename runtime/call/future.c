@@ -2,7 +2,7 @@
 
 #include "lib/base/reserve.h"
 #include "lib/base/stack.h"
-#include "runtime/cpu/launch.h"
+#include "runtime/call/backend.h"
 #include "runtime/float_mode.h"
 #include "runtime/sched/thread.h"
 
@@ -65,7 +65,7 @@ plica_status future_ask(plica_future *future, Errand *errand, void *state) {
 
 static plica_status run_futures_call(void *state) {
     const plica_future *future = state;
-    return run_call(future->call, &future->request);
+    return backend_of(future->call)->call(future->call, &future->request);
 }
 
 static plica_status run_with_room(plica_future *future) {

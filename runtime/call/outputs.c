@@ -1,7 +1,7 @@
 // Where a kernel writes: into the caller's results where it can, then over an input that has just died, and only then
 // into new memory.
+#include "runtime/call/backend.h"
 #include "runtime/call/future.h"
-#include "runtime/cpu/launch.h"
 
 static bool dies_here(const Launch *launch, const Value *array) {
     return values_find(launch->call->plan->lifetimes[launch->kernel->node->id].dying, array) >= 0;
@@ -10,8 +10,10 @@ static bool dies_here(const Launch *launch, const Value *array) {
 // A call that can be cancelled gives that up for its last kernel, if that takes about as long as the copy it saves.
 static bool runs_to_its_end(const Launch *launch) {
     const Call *call = launch->call;
-    return !call->future ||
-           (!has_own_loops(launch->kernel) && !call->deferred_count && !call->session && future_commit(call->future));
+    if (!call->future)
+        return true;
+    bool ends_soon = !has_own_loops(launch->kernel) && !backend_of(call)->has_pending_launches(call);
+    return ends_soon && future_commit(call->future);
 }
 
 // Whether the kernel reads each element that it would overwrite before it does, and nothing can fail afterwards.
@@ -76,8 +78,8 @@ static plica_status allocate_permuted(Launch *launch, const Value *result) {
         return PLICA_OK;
     }
     plica_status status = allocate_array(call, result, old->shape, false);
-    bool later = result->node == launch->kernel->permute && !call->session; // by copy_targets()
-    return status || later ? status : copy_anywhere(call, array_of(call, result), old);
+    bool later = result->node == launch->kernel->permute && backend_of(call)->copies_targets;
+    return status || later ? status : backend_of(call)->copy(call->engine, array_of(call, result), old);
 }
 
 // The caller's room is tried even when it could not hold every element, since few may be kept.
@@ -100,10 +102,11 @@ static plica_status allocate_output(Launch *launch, const Value *result, bool ro
     case OP_STORE:
         integers_of(call, store_inner_sizes(sink), shape + launch->rank);
         return allocate_store(launch, result, shape);
-    default:
+    case OP_FOLD:
         if (kernel->traits.segmented)
             shape[launch->rank - 1] = array_of(call, kernel_offsets(kernel))->shape[0] - 1;
         return allocate_array(call, result, shape, false);
+    default: UNEXPECTED(sink->op);
     }
 }
 
@@ -112,4 +115,13 @@ plica_status allocate_outputs(Launch *launch, bool roomy) {
     EACH (output, launch->array_outputs)
         status = status ? status : allocate_output(launch, output, roomy);
     return status;
+}
+
+bool cut_to_count(const Call *call, const Node *compact, int64_t count) {
+    bool fitted = true;
+    EACH (field, compact->results) {
+        fitted &= count <= array_of(call, field)->shape[0];
+        array_of(call, field)->shape[0] = count;
+    }
+    return fitted;
 }

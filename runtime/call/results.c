@@ -1,6 +1,6 @@
 // Hands results over. Most were made in place already. Whatever can fail comes before the first byte is copied, so
 // that a failed call leaves whole an argument that a result overlaps.
-#include "runtime/call/call.h"
+#include "runtime/call/backend.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -88,7 +88,7 @@ static plica_status copy_out(const Call *call, int at) {
     room.on_device = destination->array.on_device;
     if (destination->open)
         pack_strides(&room);
-    return copy_anywhere(call, &room, array);
+    return backend_of(call)->copy(call->engine, &room, array);
 }
 
 static plica_status deliver(Call *call, int at, plica_array *result) {

@@ -1,7 +1,5 @@
 // The memory of a call's arrays: counted references to pool blocks, or to the caller's results.
-#include "runtime/call/call.h"
-
-#include "runtime/cuda/device.h"
+#include "runtime/call/backend.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -9,7 +7,7 @@
 plica_status out_of_memory(const Call *call, const char *what) {
     return error_set(PLICA_ERROR_MEMORY, "%s: out of memory for %s (the limit is %" PRIu64 " bytes)",
                      call->plan->function->signature.name, what,
-                     pool_limit(call->session ? call->engine->device_pool : call->engine->pool));
+                     pool_limit(backend_of(call)->on_device ? call->engine->device_pool : call->engine->pool));
 }
 
 void share_array(Array *to, const Array *from) {
@@ -94,20 +92,13 @@ plica_status allocate_array(Call *call, const Value *value, const int64_t *shape
     return PLICA_OK;
 }
 
-plica_status copy_anywhere(const Call *call, const Array *to, const Array *from) {
-    if (call->session)
-        return device_copy(call->engine, to, from);
-    copy_array(call->engine->scheduler, to, from);
-    return PLICA_OK;
-}
-
 plica_status move_to_temporary(const Call *call, Array *array, bool to_device) {
     Array copy = *array;
     copy.on_device = to_device;
     plica_status status = allocate_temporary(call, &copy);
     if (status)
         return status;
-    status = copy_anywhere(call, &copy, array);
+    status = backend_of(call)->copy(call->engine, &copy, array);
     release_array(array);
     *array = copy;
     return status;

@@ -1,7 +1,5 @@
 // Walks the steps of a plan: the scalars, branches and loops between kernels.
-#include "runtime/call/call.h"
-
-#include "runtime/cuda/device.h"
+#include "runtime/call/backend.h"
 
 // Passes up from a TEST to its loop.
 static const plica_status LOOP_ENDED = (plica_status)-1;
@@ -55,6 +53,22 @@ static plica_status run_blank(Call *call, const Node *node) {
     return allocate_array(call, node->results.items[0], shape, false);
 }
 
+static plica_status run_sort(Call *call, const Node *node) {
+    Array fields[node->operands.count];
+    plica_status status = PLICA_OK;
+    EACH (value, node->operands) {
+        fields[value_at].buffer = NULL;
+        share_array(&fields[value_at], array_of(call, value));
+        if (!status && !is_packed(&fields[value_at]))
+            status = copy_to_temporary(call, &fields[value_at]);
+    }
+    status = status ? status : allocate_array(call, node->results.items[0], fields->shape, true);
+    status = status ? status : backend_of(call)->sort(call, node, fields);
+    for (int field = 0; field < node->operands.count; field++)
+        release_array(&fields[field]);
+    return status;
+}
+
 // ---- Control ----
 
 void assign_values(const Call *call, Values to, Values from) {
@@ -97,9 +111,9 @@ static plica_status run_trip(Call *call, const Node *loop) {
 
 static plica_status run_for(Call *call, const Node *loop) {
     int64_t count = call->scalars[operand(loop, 0)->id].i;
-    bool ran;
+    bool ran = false;
     postpone_destinations(call, loop, count % 2 == 0);
-    plica_status status = run_in_waves(call, loop, count, &ran);
+    plica_status status = backend_of(call)->run_trips ? backend_of(call)->run_trips(call, loop, count, &ran) : PLICA_OK;
     for (int64_t trip = 0; trip < count && !status && !ran; trip++) {
         call->scalars[loop->body->parameters.items[0]->id].i = trip;
         postpone_destinations(call, loop, (count - trip) % 2 == 0);
@@ -132,25 +146,20 @@ static plica_status run_loop(Call *call, const Node *loop) {
 
 // ---- Any step ----
 
-static Scalar scalar_result(const Call *call, const Node *node) {
-    switch (node->op) {
-    case OP_DIM: return (Scalar){.i = array_of(call, operand(node, 0))->shape[node->traits.axis]};
-    case OP_ADDRESS: return node->traits.constant;
-    case OP_CALL: return call_scalar_function(call, node);
-    case OP_READ: return read_element(call, node);
-    default: return evaluate(call, node);
-    }
-}
-
-static plica_status run_scalar(const Call *call, const Node *node) {
-    if (op_has(node->op, LIBRARY))
-        return run_maths(call, node);
-    call->scalars[node->results.items[0]->id] = scalar_result(call, node);
+static plica_status set_scalar(const Call *call, const Node *node, Scalar result) {
+    call->scalars[node->results.items[0]->id] = result;
     return PLICA_OK;
 }
 
-plica_status run_step(Call *call, const Node *node) {
+plica_status walk_step(Call *call, const Node *node) {
+    if (is_scalar_op(node->op))
+        return op_has(node->op, LIBRARY) ? run_maths(call, node) : set_scalar(call, node, evaluate(call, node));
     switch (node->op) {
+    case OP_DIM:
+        return set_scalar(call, node, (Scalar){.i = array_of(call, operand(node, 0))->shape[node->traits.axis]});
+    case OP_ADDRESS: return set_scalar(call, node, node->traits.constant);
+    case OP_CALL: return set_scalar(call, node, call_scalar_function(call, node));
+    case OP_READ: return set_scalar(call, node, read_element(call, node));
     case OP_DECLARE: return PLICA_OK;
     case OP_CHECK: return run_check(call, node);
     case OP_IF: return run_side(call, node, !call->scalars[operand(node, 0)->id].u);
@@ -161,17 +170,16 @@ plica_status run_step(Call *call, const Node *node) {
     case OP_LITERAL: return run_literal(call, node);
     case OP_BLANK: return run_blank(call, node);
     case OP_SORT:
-    case OP_ARGSORT: return run_sort(call, node, sort_on_host);
-    case OP_KERNEL: return run_kernel(call, kernel_of(call->plan, node));
+    case OP_ARGSORT: return run_sort(call, node);
+    case OP_KERNEL: return backend_of(call)->launch(launch_of(call, node));
     case OP_STORE:
     case OP_FOLD: return run_spread_sink(call, node);
-    default: return run_scalar(call, node);
+    default: UNEXPECTED(node->op);
     }
 }
 
 static plica_status run_node(Call *call, const Node *node) {
-    plica_status status = call->deferred_count && waits_for_deferred(call, node) ? run_deferred(call) : PLICA_OK;
-    status = status ? status : call->session ? run_device_step(call, node) : run_step(call, node);
+    plica_status status = backend_of(call)->run_step(call, node);
     if (!status)
         release_arrays(call, call->plan->lifetimes[node->id].dying);
     return status;
@@ -182,8 +190,8 @@ plica_status run_nodes(Call *call, Nodes nodes) {
     for (int at = 0; at < nodes.count && !status;) {
         const Step *step = &call->plan->steps[nodes.items[at]->id];
         bool ran = false;
-        if (step->pipeline && !call->session && !call->activities)
-            status = run_in_strips(call, step->pipeline, &ran);
+        if (step->pipeline && backend_of(call)->run_pipeline)
+            status = backend_of(call)->run_pipeline(call, step->pipeline, &ran);
         if (!status && !ran && !(step->follows_shapes && call->knows_sizes))
             status = run_node(call, nodes.items[at]);
         at += ran ? step->pipeline->nodes.count : 1;
@@ -193,6 +201,6 @@ plica_status run_nodes(Call *call, Nodes nodes) {
 
 plica_status run_region(Call *call, const Region *region) {
     plica_status status = is_cancelled(call) ? report_cancellation(call) : run_nodes(call, region->nodes);
-    plica_status late = call->deferred_count ? run_deferred(call) : PLICA_OK;
+    plica_status late = backend_of(call)->end_region ? backend_of(call)->end_region(call) : PLICA_OK;
     return late ? late : status;
 }

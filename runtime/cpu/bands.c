@@ -87,7 +87,8 @@ static void fill_seams(void *state, int worker, int64_t first, int64_t end) {
 
 void sweep_wave(Wave *wave) {
     const Launch *launch = wave->launch;
-    int64_t band_cost = saturating_product(launch->tiles * wave->steps, launch->tile_cost) / wave->bands + 1;
+    int64_t band_cost =
+        saturating_product(layout_of(launch)->tiles * wave->steps, layout_of(launch)->tile_cost) / wave->bands + 1;
     int64_t seam_cost = band_cost / wave->rows * wave->bands * wave->steps * wave->reach + 1;
     Job seams = {fill_seams, wave, wave->bands, seam_cost, &launch->frame->stop};
     scheduler_run(launch->call->engine->scheduler,

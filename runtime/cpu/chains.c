@@ -27,7 +27,7 @@ static void run_front(void *state, int worker, int64_t first, int64_t end) {
 static void foresee(void *state, int worker, int64_t tiles) {
     const Launch *launch = state;
     launch->frame->workers[worker].ahead =
-        launch->caching.fetches_ahead ? tiles * launch->frame->extents[launch->rank - 1] : 0;
+        layout_of(launch)->caching.fetches_ahead ? tiles * launch->frame->extents[launch->rank - 1] : 0;
 }
 
 static bool replaces_input(const Launch *launch) {
@@ -41,9 +41,10 @@ static bool replaces_input(const Launch *launch) {
 
 // Joining tiles regroups a scan, which changes no bit of an exact one. The front of two tiles joins none.
 static bool has_front(const Launch *launch) {
-    bool joins = launch->kernel->exact && launch->caching.tiles && !has_own_loops(launch->kernel) &&
-                 launch->tile_cost <= LONGEST_FRONT / launch->tiles;
-    return (joins || launch->tiles == 2) && !launch->kernel->node->traits.segmented && !replaces_input(launch);
+    bool joins = launch->kernel->exact && layout_of(launch)->caching.tiles && !has_own_loops(launch->kernel) &&
+                 layout_of(launch)->tile_cost <= LONGEST_FRONT / layout_of(launch)->tiles;
+    return (joins || layout_of(launch)->tiles == 2) && !launch->kernel->node->traits.segmented &&
+           !replaces_input(launch);
 }
 
 // Fetching a later tile pays from memory, and from the last cache if there is arithmetic enough to hide it. Otherwise
@@ -55,9 +56,9 @@ Caching plan_caching(const Launch *launch) {
     if (bytes == 0 || bytes > (double)engine->cache_bytes)
         return (Caching){0, true};
     double caches = bytes / (double)engine->core_cache_bytes;
-    if (caches > 1 && bytes <= HEAVY_BYTES * launch->estimate.cost && !launch->kernel->exact)
+    if (caches > 1 && bytes <= HEAVY_BYTES * layout_of(launch)->estimate.cost && !launch->kernel->exact)
         return (Caching){1, true};
-    return (Caching){1 + (int64_t)((double)launch->tiles / caches), false};
+    return (Caching){1 + (int64_t)((double)layout_of(launch)->tiles / caches), false};
 }
 
 void run_chain(Launch *launch, int64_t tile_cost, void *progress) {
@@ -67,17 +68,17 @@ void run_chain(Launch *launch, int64_t tile_cost, void *progress) {
                    .finish = run_main,
                    .whole = one_pass ? run_whole : NULL,
                    .state = launch,
-                   .tiles = launch->tiles,
+                   .tiles = layout_of(launch)->tiles,
                    .run_length = launch->frame->blocks,
                    .tile_cost = tile_cost,
                    .stop = &launch->frame->stop,
                    .progress = progress,
                    .foresee = foresee,
                    .front = has_front(launch) ? run_front : NULL,
-                   .cached_tiles = launch->caching.tiles,
+                   .cached_tiles = layout_of(launch)->caching.tiles,
                    .serial = launch->kernel->serial};
     // Storing only a change keeps it in the workers' caches.
-    if (memcmp(&launch->chain, &chain, sizeof chain) != 0)
-        launch->chain = chain;
-    scheduler_run_chain(launch->call->engine->scheduler, &launch->chain);
+    if (memcmp(&cpu_launch(launch)->chain, &chain, sizeof chain) != 0)
+        cpu_launch(launch)->chain = chain;
+    scheduler_run_chain(launch->call->engine->scheduler, &cpu_launch(launch)->chain);
 }

@@ -6,7 +6,7 @@
 enum { LEAST_DEFERRED_COST = 10000 };
 
 static bool is_serial(const Launch *launch) {
-    return launch->tiles == 1 || (launch->kernel->permute && launch->strategy == STRATEGY_SERIAL);
+    return layout_of(launch)->tiles == 1 || (launch->kernel->permute && layout_of(launch)->strategy == STRATEGY_SERIAL);
 }
 
 // The references of a deferred launch change which memory later arrays get. Where all that memory is packed, they
@@ -23,52 +23,56 @@ static bool has_strided_result(const Call *call) {
 // It may have no use for the call's spare memory, and nobody may need its outcome at once.
 bool should_defer(const Launch *launch) {
     const Call *call = launch->call;
-    return is_serial(launch) && launch->tiles * launch->tile_cost >= LEAST_DEFERRED_COST && call->worker_count > 1 &&
-           call->deferred_count < MOST_DEFERRED && !call->activities && !is_chained(launch->kernel) &&
-           launch->strategy == STRATEGY_SERIAL && is_outermost(launch->kernel) && !has_strided_result(call);
+    return is_serial(launch) && layout_of(launch)->tiles * layout_of(launch)->tile_cost >= LEAST_DEFERRED_COST &&
+           call->worker_count > 1 && cpu_call(call)->deferred_count < MOST_DEFERRED && !call->activities &&
+           !is_chained(launch->kernel) && layout_of(launch)->strategy == STRATEGY_SERIAL &&
+           is_outermost(launch->kernel) && !has_strided_result(call);
 }
 
 // Its references keep the arrays from being freed or updated in place meanwhile.
 static void hold_arrays(Launch *launch, bool holds) {
     EACH (argument, launch->kernel->arguments) {
         if (argument.rank && argument.role != ROLE_PARTIAL && holds)
-            share_array(&launch->held[argument_at], array_of(launch->call, argument.value));
+            share_array(&cpu_launch(launch)->held[argument_at], array_of(launch->call, argument.value));
         else
-            release_array(&launch->held[argument_at]);
+            release_array(&cpu_launch(launch)->held[argument_at]);
     }
 }
 
 void defer(Launch *launch) {
     hold_arrays(launch, true);
-    launch->call->deferred[launch->call->deferred_count++] = launch;
+    cpu_call(launch->call)->deferred[cpu_call(launch->call)->deferred_count++] = launch;
 }
 
 static void run_whole_launches(void *state, int worker, int64_t first, int64_t end) {
     const Call *call = state;
     for (int64_t at = first; at < end; at++)
-        run_serially(call->deferred[at], worker);
+        run_serially(cpu_call(call)->deferred[at], worker);
 }
 
 plica_status run_deferred(Call *call) {
-    int count = call->deferred_count;
+    int count = cpu_call(call)->deferred_count;
+    if (!count)
+        return PLICA_OK;
     int64_t cost = 0;
     for (int at = 0; at < count; at++)
-        cost += call->deferred[at]->tiles * call->deferred[at]->tile_cost / count;
+        cost +=
+            layout_of(cpu_call(call)->deferred[at])->tiles * layout_of(cpu_call(call)->deferred[at])->tile_cost / count;
     scheduler_run(call->engine->scheduler, &(Job){run_whole_launches, call, count, cost});
-    call->deferred_count = 0;
+    cpu_call(call)->deferred_count = 0;
     plica_status status = PLICA_OK;
     for (int at = count - 1; at >= 0; at--) {
-        plica_status outcome = end_launch(call->deferred[at]);
+        plica_status outcome = end_launch(cpu_call(call)->deferred[at]);
         status = outcome ? outcome : status;
-        collect_outputs(call->deferred[at]);
-        hold_arrays(call->deferred[at], false);
+        collect_outputs(cpu_call(call)->deferred[at]);
+        hold_arrays(cpu_call(call)->deferred[at], false);
     }
     return status;
 }
 
 static bool is_deferred(const Call *call, const Value *value) {
-    for (int at = 0; value->node && is_sink(value->node) && at < call->deferred_count; at++)
-        if (call->deferred[at]->kernel->node == value->node->parent->owner)
+    for (int at = 0; value->node && is_sink(value->node) && at < cpu_call(call)->deferred_count; at++)
+        if (cpu_call(call)->deferred[at]->kernel->node == value->node->parent->owner)
             return true;
     return false;
 }

@@ -96,7 +96,7 @@ static int64_t result_step(const Estimator *e, const Node *node) {
 static void note_serial_loop(const Estimator *e, const Value *size) {
     if (e->commits && e->lanes)
         EACH (argument, e->launch->kernel->arguments)
-            e->launch->moves[argument_at] |= argument.value == size;
+            layout_of(e->launch)->moves[argument_at] |= argument.value == size;
 }
 
 // Narrow elements fill a register with more than the nominal lanes.
@@ -111,15 +111,15 @@ static void note_access(const Estimator *e, const Value *array, Values index, bo
     EACH (argument, launch->kernel->arguments)
         if (argument.value == array && argument.role != ROLE_PARTIAL)
             EACH (coordinate, index) {
-                launch->moves[argument_at] |= (uint8_t)((step_of(e, coordinate) != 0) << coordinate_at);
-                launch->estimate.jumps |= (uint64_t)(step_of(e, coordinate) == VARIES) << argument_at % 64;
+                layout_of(launch)->moves[argument_at] |= (uint8_t)((step_of(e, coordinate) != 0) << coordinate_at);
+                layout_of(launch)->estimate.jumps |= (uint64_t)(step_of(e, coordinate) == VARIES) << argument_at % 64;
             }
     EACH (coordinate, index)
         for (int axis = 0;
              far && llabs(array_of(launch->call, array)->strides[coordinate_at]) == 1 && axis < launch->rank; axis++) {
             const Value *own = launch->kernel->node->body->parameters.items[axis];
             if (coordinate == own || (coordinate->node && values_find(coordinate->node->operands, own) >= 0))
-                launch->estimate.cross_axis = axis;
+                layout_of(launch)->estimate.cross_axis = axis;
         }
 }
 
@@ -368,13 +368,15 @@ static bool gains_by_packing(Estimator e, double cost) {
 void estimate_launch(Launch *launch) {
     const Kernel *kernel = launch->kernel;
     int64_t elements = volume(launch->rank, launch->frame->sizes);
-    Estimator e = {launch, launch->call->steps, .unknown_size = guess_size(launch, elements)};
-    launch->estimate = (Estimate){kernel_cost(&e, kernel->node), -1};
-    launch->estimate.packs = launch->estimate.cost >= SMALL_COST && gains_by_packing(e, launch->estimate.cost);
-    launch->estimate.small = e.usual = launch->estimate.cost < SMALL_COST && elements < SMALL_SPACE;
-    launch->estimate.spreads = kernel->spreads && elements > 0 && elements < FEW_ELEMENTS &&
-                               launch->estimate.cost > SPREAD_COST * (double)elements;
-    memset(launch->moves, 0, (size_t)kernel->arguments.count);
+    Estimator e = {launch, cpu_call(launch->call)->steps, .unknown_size = guess_size(launch, elements)};
+    layout_of(launch)->estimate = (Estimate){kernel_cost(&e, kernel->node), -1};
+    layout_of(launch)->estimate.packs =
+        layout_of(launch)->estimate.cost >= SMALL_COST && gains_by_packing(e, layout_of(launch)->estimate.cost);
+    layout_of(launch)->estimate.small = e.usual =
+        layout_of(launch)->estimate.cost < SMALL_COST && elements < SMALL_SPACE;
+    layout_of(launch)->estimate.spreads = kernel->spreads && elements > 0 && elements < FEW_ELEMENTS &&
+                                          layout_of(launch)->estimate.cost > SPREAD_COST * (double)elements;
+    memset(layout_of(launch)->moves, 0, (size_t)kernel->arguments.count);
     e.commits = true;
     kernel_cost(&e, kernel->node);
 }

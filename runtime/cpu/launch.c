@@ -1,25 +1,26 @@
 // Launches a kernel: has it laid out, finds its code and its scratch, and has its phases run.
 #include "runtime/cpu/launch.h"
 
-#include "runtime/cuda/device.h"
-
 #include <string.h>
 
-Launch *new_launch(Call *call, const Kernel *kernel) {
+void add_cpu_launch(Call *call, const Kernel *kernel) {
     static ffi_type *parameters[] = {&ffi_type_pointer};
     Arena *arena = &call->arena;
-    Launch *launch = allocate_apart(call, sizeof(Launch));
-    *launch = (Launch){call, kernel, kernel_sizes(kernel->node).count, .activities = call->activities, .stale = true};
-    make_frame(launch);
-    ffi_prep_cif(&launch->signature, FFI_DEFAULT_ABI, COUNT_OF(parameters), &ffi_type_sint32, parameters);
-    launch->schedule = clear_schedule(arena_allocate(arena, schedule_room(kernel)), kernel);
-    launch->held = NEW_ARRAY(arena, Array, kernel->arguments.count);
-    launch->pace = allocate_apart(call, sizeof(Pace));
-    launch->moves = NEW_ARRAY(arena, uint8_t, kernel->arguments.count);
-    launch->copies =
-        NEW_ARRAY(arena, void *, kernel->permute ? call->worker_count * kernel->permute->results.count : 0);
-    launch->sharers = NEW_ARRAY(arena, void **, kernel->permute ? call->worker_count : 0);
-    return launch;
+    CpuLaunch *cpu = add_launch(call, kernel, sizeof(CpuLaunch));
+    Frame *frame = cpu->launch.frame;
+    frame->services = kernel_services;
+    frame->context = call;
+    frame->workers = cpu_call(call)->workers;
+    wire_results(&cpu->launch);
+    ffi_prep_cif(&cpu->signature, FFI_DEFAULT_ABI, COUNT_OF(parameters), &ffi_type_sint32, parameters);
+    cpu->activities = call->activities;
+    cpu->held = NEW_ARRAY(arena, Array, kernel->arguments.count);
+    cpu->pace = allocate_apart(call, sizeof(Pace));
+    cpu->layout.moves = NEW_ARRAY(arena, uint8_t, kernel->arguments.count);
+    if (kernel->permute) {
+        cpu->copies = NEW_ARRAY(arena, void *, call->worker_count * kernel->permute->results.count);
+        cpu->sharers = NEW_ARRAY(arena, void **, call->worker_count);
+    }
 }
 
 // ---- Its code and its scratch ----
@@ -28,38 +29,27 @@ static plica_status reserve_staging(const Launch *launch) {
     const Kernel *kernel = launch->kernel;
     int64_t bytes = (int64_t)STAGED_BYTES * (kernel->sinks.scans ? 1 : 1 + kernel->sinks.count);
     for (int worker = 0; worker < launch->call->worker_count; worker++)
-        if (!reserve_slot(launch->call->engine->pool, &launch->call->workers[worker].staging, bytes))
+        if (!reserve_slot(launch->call->engine->pool, &cpu_call(launch->call)->workers[worker].staging, bytes))
             return out_of_memory(launch->call, "segments");
     return PLICA_OK;
 }
 
-plica_status find_code(Launch *launch, bool may_stream) {
+plica_status find_cpu_code(Launch *launch, bool may_stream) {
     const Call *call = launch->call;
     launch->schedule->streams = may_stream && should_stream(launch);
-    launch->schedule->polls = call->future && has_own_loops(launch->kernel);
-    bool has_code = launch->entry && schedules_equal(launch->entry->schedule, launch->schedule);
-    plica_status status =
-        has_code ? PLICA_OK : find_entry(call->executable, launch->kernel, launch->schedule, &launch->entry);
-    launch->settled = !status && !launch->large && !call->future;
+    plica_status status = find_code(launch);
+    layout_of(launch)->settled = !status && !layout_of(launch)->large && !call->future;
     return status;
 }
 
 static plica_status equip(Launch *launch, char **spare) {
-    plica_status status = launch->settled && !launch->call->future ? PLICA_OK : find_code(launch, true);
+    plica_status status = layout_of(launch)->settled && !launch->call->future ? PLICA_OK : find_cpu_code(launch, true);
     if (!status && launch->kernel->node->traits.segmented)
         status = reserve_staging(launch);
     return status ? status : bind_partials(launch, spare);
 }
 
 // ---- The whole launch ----
-
-double kernel_bytes(const Call *call, const Kernel *kernel) {
-    double bytes = 0;
-    EACH (argument, kernel->arguments)
-        if (argument.rank && argument.role != ROLE_PARTIAL)
-            bytes += (double)array_bytes(array_of(call, argument.value));
-    return bytes;
-}
 
 // Turning back gains where a thread's share of the arrays is one to several times its core's cache. Below that it is
 // all still there, and above, too little is to repay restarting the prefetcher. A kernel that can fail goes forwards,
@@ -68,13 +58,13 @@ static int64_t backward_run(const Launch *launch) {
     const Call *call = launch->call;
     double caches = kernel_bytes(call, launch->kernel) / (double)call->engine->core_cache_bytes;
     bool gains = caches > 0.75 * call->worker_count && caches < 10 * call->worker_count;
-    return gains && !launch->kernel->weight.checks ? 1 + (int64_t)((double)launch->tiles / caches / 4) : 0;
+    return gains && !launch->kernel->weight.checks ? 1 + (int64_t)((double)layout_of(launch)->tiles / caches / 4) : 0;
 }
 
 static void lay_out_anew(Launch *launch) {
-    launch->settled = false;
+    layout_of(launch)->settled = false;
     lay_out(launch);
-    launch->backward_run = backward_run(launch);
+    layout_of(launch)->backward_run = backward_run(launch);
 }
 
 // The copies stand in for the arrays from here on, so later kernels gain too.
@@ -102,11 +92,11 @@ static uint64_t hash_layout(const Launch *launch) {
 // Inputs like those that were last packed are packed at once, which keeps the layout of their copies.
 plica_status begin_launch(Launch *launch, bool roomy) {
     plica_status status = allocate_outputs(launch, roomy);
-    bool packs = !status && launch->packed_hash && launch->packed_hash == hash_layout(launch);
+    bool packs = !status && layout_of(launch)->packed_hash && layout_of(launch)->packed_hash == hash_layout(launch);
     if (!status && !packs && (bind_frame(launch) || launch->stale)) {
         lay_out_anew(launch);
-        packs = launch->estimate.packs;
-        launch->packed_hash = packs ? hash_layout(launch) : launch->packed_hash;
+        packs = layout_of(launch)->estimate.packs;
+        layout_of(launch)->packed_hash = packs ? hash_layout(launch) : layout_of(launch)->packed_hash;
     }
     status = packs ? pack_inputs(launch) : status;
     if (packs && bind_frame(launch))
@@ -120,9 +110,9 @@ static plica_status run_launch(Launch *launch, bool roomy) {
     plica_status status = begin_launch(launch, roomy);
     if (status)
         return status;
-    if (launch->estimate.spreads || !launch->tiles) {
+    if (layout_of(launch)->estimate.spreads || !layout_of(launch)->tiles) {
         copy_targets(launch);
-        return launch->tiles ? run_spread(launch->call, launch->kernel) : PLICA_OK;
+        return layout_of(launch)->tiles ? run_spread(launch->call, launch->kernel) : PLICA_OK;
     }
     char *spare = NULL;
     status = equip(launch, &spare);
@@ -138,13 +128,13 @@ static plica_status run_launch(Launch *launch, bool roomy) {
     return status || collect_outputs(launch) ? status : run_launch(launch, true);
 }
 
-plica_status run_kernel(Call *call, const Kernel *kernel) {
-    return run_launch(call->launches[kernel->number], false);
+plica_status launch_on_cpu(Launch *launch) {
+    return run_launch(launch, false);
 }
 
 plica_status launch_again(Launch *launch) {
     char *spare = NULL;
-    bind_data(launch);
+    follow_wires(&launch->data_wires);
     plica_status status = equip(launch, &spare);
     if (status)
         return status;
@@ -153,27 +143,8 @@ plica_status launch_again(Launch *launch) {
     return end_launch(launch);
 }
 
-// ---- Before any call ----
-
-static void suppose_usual(const Call *call, const Value *value) {
-    enum { USUAL_SIZE = 1000 };
-    call->scalars[value->id].i = USUAL_SIZE;
-    if (!value->rank)
-        return;
-    Array *array = array_of(call, value);
-    EACH (size, value->shape)
-        array->shape[size_at] = is_constant(size) ? larger(constant_of(size).i, 0) : USUAL_SIZE;
-    pack_strides(array);
-}
-
-const Schedule *usual_schedule(Call *call, const Kernel *kernel) {
-    Launch *launch = call->launches[kernel->number];
-    EACH (argument, kernel->arguments)
-        suppose_usual(call, argument.value);
-    bind_frame(launch);
-    if (call->engine->device_pool)
-        return usual_device_schedule(launch);
+void schedule_cpu_ahead(Launch *launch) {
+    cpu_call(launch->call)->repeats = false;
     lay_out_anew(launch);
     launch->schedule->streams = launch->schedule->polls = false;
-    return launch->schedule;
 }

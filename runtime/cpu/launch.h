@@ -1,8 +1,8 @@
-// One kernel's launches within a call. All that shapes and strides decide is kept until they change.
+// One kernel's launches on the CPU.
 #ifndef PLICA_CPU_LAUNCH_H
 #define PLICA_CPU_LAUNCH_H
 
-#include "runtime/call/call.h"
+#include "runtime/cpu/backend.h"
 
 #include <ffi.h>
 
@@ -16,7 +16,7 @@ typedef struct Estimate {
     bool spreads;
 } Estimate;
 
-// What pace.c has learnt. It changes with every launch, so it has cache lines of its own.
+// What thread_trial.c has learnt. It changes with every launch, so it has cache lines of its own.
 typedef struct Pace {
     bool alone, second; // the way in use; whether this is the second trial of two
     int64_t best[2];    // nanoseconds, shared and alone
@@ -38,57 +38,43 @@ typedef struct Division {
     int64_t scratch_bytes; // that the launch needs of the call's spare memory
 } Division;
 
-// A word of the frame, and the register that it is copied from.
-typedef struct Wire {
-    Word *word;
-    const void *source;
-} Wire;
-
-typedef LIST(Wire) Wires;
-
-struct Launch {
-    Call *call;
-    const Kernel *kernel;
-    int rank;
-    Frame *frame;
-    ffi_cif signature;              // of every phase
-    struct Activity *activities;    // the call's, whose own cache lines change too often for workers to read
-    const Scalar *sizes[MAX_RANK];  // the registers of its index space
-    Wires layout_wires, data_wires; // sizes and strides; addresses and the other scalars
-    Wires result_wires;             // for partials that are results
-    LIST(const Value *) array_outputs, narrow_outputs;
-
-    // The layout.
-    bool stale;           // there is none yet
+// What sizes and strides decide, besides the schedule.
+typedef struct Layout {
     uint64_t packed_hash; // of the last layout whose inputs were packed, or 0
-    unsigned joined;      // bit k: axis k runs as part of the next
-    Schedule *schedule;
-    const Entry *entry;
-    bool settled;   // that entry serves every plain call that has this layout
+    bool settled;         // the launch's entry serves every plain call that has this layout
     uint8_t *moves; // by argument: the axes that lanes move along, as bits; for a size, whether lanes all loop over it
     Estimate estimate;
-    int64_t tiles, tile_cost; // the cost in nanoseconds
-    int64_t rows;             // that have partials
+    int64_t tiles;
+    int64_t tile_cost; // in nanoseconds
     Strategy strategy;
     Division division;
     int64_t backward_run; // as in Job
     Caching caching;
     bool large; // what it stores would not fit the cache
+} Layout;
 
-    // The run.
+typedef struct CpuLaunch {
+    Launch launch;
+    Layout layout;
+    ffi_cif signature;           // of every phase
+    struct Activity *activities; // the call's, whose own cache lines change too often for workers to read
+    Wires result_wires;          // for partials that are results
+    LIST(const Value *) narrow_outputs;
     Pace *pace;
     Chain chain;
-    bool repeatable;         // it may have to run again, so it must leave its inputs whole
-    bool passes_on;          // its results get a shape but no memory, since strips.c has buffers for them
     Array *held;             // by argument, while it is deferred
     int failure;             // a kernel's status; written by the thread that sets frame->stop
     Scalar shown[MAX_SHOWN]; // likewise; a copy, since its worker may go on to fail in another deferred launch
     void **copies;           // by worker and field: the targets of a private permute
     void ***sharers;         // by worker from the second: its `copies` if it took part, and otherwise NULL
-};
+} CpuLaunch;
 
-static inline Word *words_of(const Launch *launch, Argument argument) {
-    return &launch->frame->words[argument.word];
+static inline CpuLaunch *cpu_launch(const Launch *launch) {
+    return (CpuLaunch *)launch;
+}
+
+static inline Layout *layout_of(const Launch *launch) {
+    return &cpu_launch(launch)->layout;
 }
 
 static inline int lane_axis(const Launch *launch) {
@@ -100,23 +86,9 @@ static inline bool is_stopped(const Launch *launch) {
     return atomic_load_explicit(&launch->frame->stop, memory_order_relaxed);
 }
 
-// Whether one element may take any length of time.
-static inline bool has_own_loops(const Kernel *kernel) {
-    return kernel->weight.loops || kernel->nested;
-}
+// ---- partials.c ----
 
-// Whether a fold's partials are its results.
-static inline bool writes_result(const Launch *launch) {
-    return launch->frame->blocks == 1 && !is_chained(launch->kernel);
-}
-
-// ---- frame.c ----
-
-void make_frame(Launch *launch);
-
-// The first returns whether a size or a stride has changed. The second takes it that none has.
-bool bind_frame(const Launch *launch);
-void bind_data(const Launch *launch);
+void wire_results(Launch *launch);
 
 // `*rest` receives the call's spare memory for a permute's scratch or a chain's progress, if the launch has any.
 plica_status bind_partials(Launch *launch, char **rest);
@@ -124,21 +96,10 @@ plica_status bind_partials(Launch *launch, char **rest);
 // Extends the scalars that the kernel wrote, and cuts each COMPACT to its count. Returns false if one did not fit.
 bool collect_outputs(const Launch *launch);
 
-// Gives the results of a COMPACT their length, and returns whether they had room for it.
-bool cut_to_count(const Call *call, const Node *compact, int64_t count);
-
-// ---- outputs.c ----
-
-// Finds memory for the results. A COMPACT's may prove too small, unless `roomy`.
-plica_status allocate_outputs(Launch *launch, bool roomy);
-
 // ---- layout.c, estimate.c ----
 
 // Decides, from the sizes and strides alone, which variant runs on which tiles.
 void lay_out(Launch *launch);
-
-// Joins the axes in the frame's sizes that can run as one.
-void join_axes(Launch *launch);
 
 // This alone depends on addresses too, and changes no result.
 bool should_stream(const Launch *launch);
@@ -148,9 +109,14 @@ void estimate_launch(Launch *launch);
 
 // ---- launch.c ----
 
-// The first parts of a launch: its results' memory and its layout; and its code.
+void add_cpu_launch(Call *call, const Kernel *kernel);
+plica_status launch_on_cpu(Launch *launch);
+void schedule_cpu_ahead(Launch *launch);
+
+// Finds the memory for a launch's results, and lays it out.
 plica_status begin_launch(Launch *launch, bool roomy);
-plica_status find_code(Launch *launch, bool may_stream);
+
+plica_status find_cpu_code(Launch *launch, bool may_stream);
 
 // A whole launch, with the layout and the results' places that it had last time.
 plica_status launch_again(Launch *launch);
@@ -163,15 +129,12 @@ TileWork run_main, run_combine;
 void run_phases(Launch *launch, void *spare);
 plica_status end_launch(Launch *launch);
 
-// Sets the error for what a kernel returned, given the bytes that it showed.
-plica_status report_kernel_status(const Call *call, const Kernel *kernel, int status, const Scalar *stored);
-
 // ---- chains.c ----
 
 Caching plan_caching(const Launch *launch);
 void run_chain(Launch *launch, int64_t tile_cost, void *progress);
 
-// ---- pace.c ----
+// ---- thread_trial.c ----
 
 // These stand around the jobs of a launch. The first gives the cost of a tile to tell the scheduler.
 int64_t pace_begin(Launch *launch);

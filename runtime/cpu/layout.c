@@ -26,46 +26,6 @@ enum {
 
 static const double NANOSECONDS_PER_INSTRUCTION = 0.3;
 
-// ---- Joining axes ----
-
-typedef struct Joining {
-    const Launch *launch;
-    unsigned joinable;
-} Joining;
-
-static void check_strides(Joining *j, const Value *value, Values index) {
-    const Array *array = array_of(j->launch->call, value);
-    const Region *body = j->launch->kernel->node->body;
-    for (int at = 0; at + 1 < index.count && at + 1 < value->rank; at++) {
-        int axis = values_find(body->parameters, index.items[at]);
-        if (axis >= 0 && j->joinable >> axis & 1 &&
-            (double)array->strides[at] != (double)array->strides[at + 1] * (double)j->launch->frame->sizes[axis + 1])
-            j->joinable &= ~(1U << axis);
-    }
-}
-
-static void check_access(const Node *node, void *state) {
-    Joining *j = state;
-    if (node->op == OP_READ)
-        check_strides(j, operand(node, 0), read_index(node));
-    else if (is_sink(node))
-        EACH (result, node->results)
-            check_strides(j, result, node->op == OP_PERMUTE ? permute_index(node) : node->parent->parameters);
-}
-
-void join_axes(Launch *launch) {
-    Joining j = {launch, launch->kernel->joinable};
-    if (j.joinable)
-        walk_region(launch->kernel->node->body, check_access, &j);
-    launch->joined = j.joinable;
-    int64_t *sizes = launch->frame->sizes;
-    for (int axis = 0; axis + 1 < launch->rank; axis++)
-        if (j.joinable >> axis & 1) {
-            sizes[axis + 1] = saturating_product(sizes[axis + 1], sizes[axis]);
-            sizes[axis] = 1;
-        }
-}
-
 static void measure_space(Launch *launch) {
     const Kernel *kernel = launch->kernel;
     int64_t *sizes = launch->frame->sizes;
@@ -89,7 +49,7 @@ static void measure_space(Launch *launch) {
 // A carry moves between cores for each tile of a scan, so those grow further while there are plenty.
 static int64_t tile_elements(const Launch *launch) {
     int64_t all = volume(launch->rank, launch->frame->sizes), elements = MOST_TILE;
-    double each = launch->estimate.cost / fmax(1, (double)all);
+    double each = layout_of(launch)->estimate.cost / fmax(1, (double)all);
     while (elements > 1 &&
            (double)elements * each > TILE_COST * (is_chained(launch->kernel) && all / elements >= PLENTY ? 6 : 1))
         elements /= 2;
@@ -105,7 +65,8 @@ static int64_t grow_tile(const Launch *launch, int axis, int64_t factor) {
     if (count >= 1)
         wanted = divide_up(size, count < 3 ? count : (count + 2) / 4 * 4);
     if (axis == lane_axis(launch)) {
-        bool heavy = launch->estimate.cost / (double)size * TILE_MULTIPLE > 64 * TILE_COST && launch->rank == 1;
+        bool heavy =
+            layout_of(launch)->estimate.cost / (double)size * TILE_MULTIPLE > 64 * TILE_COST && launch->rank == 1;
         // With tiles to spare, each may be wide enough for the unmasked loop.
         int64_t least = size >= 256 * (int64_t)HEAVY_LANES ? 2 * HEAVY_LANES : HEAVY_LANES;
         wanted = round_up(wanted, heavy && !is_chained(launch->kernel) ? least : TILE_MULTIPLE);
@@ -125,7 +86,7 @@ static int64_t segment_extent(const Launch *launch, int64_t budget) {
 static int64_t reserve_extents(const Launch *launch, int64_t budget) {
     Sinks sinks = launch->kernel->sinks;
     const int64_t *sizes = launch->frame->sizes;
-    int last = launch->rank - 1, lanes = lane_axis(launch), cross = launch->estimate.cross_axis;
+    int last = launch->rank - 1, lanes = lane_axis(launch), cross = layout_of(launch)->estimate.cross_axis;
     if (launch->kernel->node->traits.segmented && (lanes < 0 || lanes == last))
         return segment_extent(launch, budget);
     if (works_by_rows(sinks) && lanes >= 0 && lanes < last) {
@@ -168,7 +129,7 @@ static void pair_tiles(const Launch *launch) {
     if (!is_chained(launch->kernel) || launch->kernel->node->traits.segmented || volume(last, frame->sizes) != 1)
         return;
     int64_t size = frame->sizes[last];
-    if (frame->extents[last] < size && size <= WHOLE_ROW && launch->estimate.cost <= PAIR_COST)
+    if (frame->extents[last] < size && size <= WHOLE_ROW && layout_of(launch)->estimate.cost <= PAIR_COST)
         frame->extents[last] = smaller(size, round_up(chain_front(size), TILE_MULTIPLE));
 }
 
@@ -181,11 +142,12 @@ static void count_tiles(Launch *launch) {
         bool reduced = sinks.folds_whole || (axis == last && (sinks.folds_rows || sinks.compacts));
         frame->counts[axis] = larger(reduced, divide_up(frame->sizes[axis], frame->extents[axis]));
     }
-    launch->tiles = volume(launch->rank, frame->counts);
-    frame->blocks = sinks.folds_whole ? launch->tiles : works_by_rows(sinks) ? frame->counts[last] : 1;
+    layout_of(launch)->tiles = volume(launch->rank, frame->counts);
+    frame->blocks = sinks.folds_whole ? layout_of(launch)->tiles : works_by_rows(sinks) ? frame->counts[last] : 1;
     launch->rows = works_by_rows(sinks) ? volume(last, frame->sizes) : 1;
-    double cost = launch->estimate.cost * NANOSECONDS_PER_INSTRUCTION / (double)larger(launch->tiles, 1);
-    launch->tile_cost = 1 + (int64_t)fmin(cost, 1e12);
+    double cost =
+        layout_of(launch)->estimate.cost * NANOSECONDS_PER_INSTRUCTION / (double)larger(layout_of(launch)->tiles, 1);
+    layout_of(launch)->tile_cost = 1 + (int64_t)fmin(cost, 1e12);
 }
 
 // ---- Partials ----
@@ -217,8 +179,8 @@ static bool can_stream(const Launch *launch, const Array *array) {
 
 bool should_stream(const Launch *launch) {
     const Kernel *kernel = launch->kernel;
-    if (!launch->large || lane_axis(launch) == NO_LANES || kernel->node->traits.segmented ||
-        launch->estimate.cross_axis >= 0)
+    if (!layout_of(launch)->large || lane_axis(launch) == NO_LANES || kernel->node->traits.segmented ||
+        layout_of(launch)->estimate.cross_axis >= 0)
         return false;
     if (only_totals_rows(kernel) && (!writes_result(launch) || lane_axis(launch) == launch->rank - 1))
         return false;
@@ -242,10 +204,11 @@ static bool fixes_stride(const Launch *launch, int at, int axis) {
     int64_t stride = words_of(launch, argument)[1 + axis].integer;
     bool per_row = argument.role == ROLE_PARTIAL || (argument.role == ROLE_OUTPUT && made_by(argument.value, OP_FOLD));
     bool moves = per_row ? axis == lane_axis(launch) && axis < launch->rank - 1 && !launch->kernel->sinks.folds_whole
-                         : launch->moves[at] >> axis & 1;
-    if (llabs(stride) == 1 && (moves || (!per_row && (axis == argument.rank - 1 || launch->estimate.cross_axis >= 0))))
+                         : layout_of(launch)->moves[at] >> axis & 1;
+    if (llabs(stride) == 1 &&
+        (moves || (!per_row && (axis == argument.rank - 1 || layout_of(launch)->estimate.cross_axis >= 0))))
         return true;
-    return moves && !per_row && !launch->estimate.small && llabs(stride) <= MOST_FIXED_STRIDE;
+    return moves && !per_row && !layout_of(launch)->estimate.small && llabs(stride) <= MOST_FIXED_STRIDE;
 }
 
 // A short loop that all lanes share is written out, and short rows that they read side by side are loaded whole.
@@ -254,16 +217,16 @@ static int16_t fixed_size(const Launch *launch, int at, int axis) {
     const Word *words = words_of(launch, argument);
     int64_t size = words[argument.rank ? 1 + argument.rank + axis : 0].integer;
     bool pays = argument.rank ? argument.role != ROLE_PARTIAL && axis > 0 && axis == argument.rank - 1 &&
-                                    launch->moves[at] >> (axis - 1) & 1 && words[axis].integer == size
-                              : launch->moves[at];
-    return pays && !launch->estimate.small && size > 0 && size <= MOST_FIXED_SIZE ? (int16_t)size : 0;
+                                    layout_of(launch)->moves[at] >> (axis - 1) & 1 && words[axis].integer == size
+                              : layout_of(launch)->moves[at];
+    return pays && !layout_of(launch)->estimate.small && size > 0 && size <= MOST_FIXED_SIZE ? (int16_t)size : 0;
 }
 
 // The entries of a table that registers might hold, rounded up; or 0. A size that is a constant needs no new variant.
 static int table_entries(const Launch *launch, Argument argument) {
     const Array *array = array_of(launch->call, argument.value);
     int64_t entries = array_elements(array);
-    bool pays = !launch->estimate.small || is_constant(argument.value->shape.items[0]);
+    bool pays = !layout_of(launch)->estimate.small || is_constant(argument.value->shape.items[0]);
     if (!pays || argument.in_step || !is_packed(array) || !entries)
         return 0;
     return entries <= 8 ? 8 : entries <= 16 ? 16 : entries <= 32 ? 32 : 0;
@@ -275,7 +238,7 @@ static void describe_argument(Launch *launch, int at) {
     if (argument.role == ROLE_PARTIAL)
         lay_out_partials(launch, argument);
     const Array *array = argument.role == ROLE_PARTIAL ? NULL : array_of(launch->call, argument.value);
-    bool jumps = launch->estimate.jumps >> at % 64 & 1 && array && argument.rank;
+    bool jumps = layout_of(launch)->estimate.jumps >> at % 64 & 1 && array && argument.rank;
     fixed->flat = argument.role == ROLE_INPUT && launch->kernel->unflattens && is_one_run(array);
     fixed->distant = jumps && array_bytes(array) >= DISTANT_BYTES;
     fixed->table_entries = (uint8_t)(jumps && argument.role == ROLE_INPUT ? table_entries(launch, argument) : 0);
@@ -294,7 +257,8 @@ static RowFit describe_rows(const Launch *launch) {
     if (!sums_rows || launch->rank < 2 || launch->frame->blocks > 1)
         return ROWS_CUT;
     int last = launch->rank - 1;
-    if (lane_axis(launch) == last && launch->frame->sizes[last] <= LONGEST_SHORT_ROW && !launch->estimate.small)
+    if (lane_axis(launch) == last && launch->frame->sizes[last] <= LONGEST_SHORT_ROW &&
+        !layout_of(launch)->estimate.small)
         return ROWS_SHORT;
     return kernel->sinks.scans ? ROWS_WHOLE : ROWS_CUT;
 }
@@ -319,10 +283,10 @@ void lay_out(Launch *launch) {
     count_tiles(launch);
     choose_strategy(launch);
     launch->schedule->rows = describe_rows(launch);
-    launch->large = stores_past_cache(launch);
-    launch->caching = plan_caching(launch);
+    layout_of(launch)->large = stores_past_cache(launch);
+    layout_of(launch)->caching = plan_caching(launch);
     for (int at = 0; at < launch->kernel->arguments.count; at++)
         describe_argument(launch, at);
     launch->stale = false;
-    launch->pace->settled_launches = launch->pace->spent = 0;
+    cpu_launch(launch)->pace->settled_launches = cpu_launch(launch)->pace->spent = 0;
 }

@@ -24,30 +24,30 @@ typedef struct Wave {
 
 static void run_part(const Wave *wave, int worker, int64_t chunk, int64_t owner) {
     Launch *launch = wave->launch;
-    const Division *division = &launch->division;
+    const Division *division = &layout_of(launch)->division;
     Worker *own = &launch->frame->workers[worker];
     int64_t places = array_elements(first_target(launch)), end_owned = part_start(places, division->owners, owner + 1);
     own->first_owned = part_start(places, division->owners, owner);
     own->owned_count = end_owned - own->first_owned;
-    own->targets = chunk ? wave->copies[chunk - larger(wave->first_chunk, 1)] : launch->copies;
+    own->targets = chunk ? wave->copies[chunk - larger(wave->first_chunk, 1)] : cpu_launch(launch)->copies;
     if (chunk)
         clear_copy(launch, own->targets, own->first_owned, end_owned);
     else if (wave->uncopied)
         copy_targets(launch);
-    run_main(launch, worker, part_start(launch->tiles, division->chunks, chunk),
-             part_start(launch->tiles, division->chunks, chunk + 1));
+    run_main(launch, worker, part_start(layout_of(launch)->tiles, division->chunks, chunk),
+             part_start(layout_of(launch)->tiles, division->chunks, chunk + 1));
 }
 
 static void run_parts(void *state, int worker, int64_t first, int64_t end) {
     const Wave *wave = state;
-    int64_t owners = wave->launch->division.owners;
+    int64_t owners = layout_of(wave->launch)->division.owners;
     for (int64_t part = first; part < end; part++)
         run_part(wave, worker, wave->first_chunk + part / owners, part % owners);
 }
 
 // Returns the list of the copies.
 static void ***place_copies(const Launch *launch, char *scratch) {
-    const Division *division = &launch->division;
+    const Division *division = &layout_of(launch)->division;
     int64_t count = smaller(division->wave, division->chunks - 1);
     if (!count)
         return NULL;
@@ -66,7 +66,7 @@ static void ***place_copies(const Launch *launch, char *scratch) {
 
 void run_in_chunks(Launch *launch, Job job, void *scratch) {
     Scheduler *scheduler = launch->call->engine->scheduler;
-    const Division *division = &launch->division;
+    const Division *division = &layout_of(launch)->division;
     Wave wave = {launch, 0, place_copies(launch, scratch), division->owners == 1 && copies_meanwhile(launch)};
     if (!wave.uncopied)
         copy_targets(launch);
@@ -97,14 +97,14 @@ typedef struct Relay {
 
 static void run_queued(const Relay *relay, TileWork *phase, int worker, int64_t tile) {
     Launch *launch = relay->launch;
-    const Division *division = &launch->division;
+    const Division *division = &layout_of(launch)->division;
     launch->frame->workers[worker].queue = relay->queues + tile % (2 * division->wave) * division->part_bytes;
     phase(launch, worker, tile, tile + 1);
 }
 
 static void drain_wave_before(const Relay *relay, int worker) {
-    int64_t first = larger(0, relay->first_tile - relay->launch->division.wave);
-    for (int64_t tile = first; tile < smaller(relay->first_tile, relay->launch->tiles); tile++)
+    int64_t first = larger(0, relay->first_tile - layout_of(relay->launch)->division.wave);
+    for (int64_t tile = first; tile < smaller(relay->first_tile, layout_of(relay->launch)->tiles); tile++)
         run_queued(relay, run_combine, worker, tile);
 }
 
@@ -121,8 +121,8 @@ static void run_tasks(void *state, int worker, int64_t first, int64_t end) {
 void run_through_queues(Launch *launch, Job job, void *scratch) {
     Relay relay = {launch, scratch};
     copy_targets(launch);
-    for (; relay.first_tile < job.tiles && !is_stopped(launch); relay.first_tile += launch->division.wave) {
-        int64_t tiles = smaller(launch->division.wave, job.tiles - relay.first_tile);
+    for (; relay.first_tile < job.tiles && !is_stopped(launch); relay.first_tile += layout_of(launch)->division.wave) {
+        int64_t tiles = smaller(layout_of(launch)->division.wave, job.tiles - relay.first_tile);
         scheduler_run(launch->call->engine->scheduler, &(Job){run_tasks, &relay, 1 + tiles, job.tile_cost, job.stop});
     }
     drain_wave_before(&relay, 0);

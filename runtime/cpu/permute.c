@@ -68,7 +68,7 @@ Job merge_job(Launch *launch, void ***copies, int64_t count) {
 }
 
 static void **copies_of(const Launch *launch, int worker) {
-    return launch->copies + (size_t)worker * (size_t)launch->kernel->permute->results.count;
+    return cpu_launch(launch)->copies + (size_t)worker * (size_t)launch->kernel->permute->results.count;
 }
 
 typedef struct Sharing {
@@ -89,7 +89,7 @@ static void prepare_merge(void *state, int worker, int64_t first, int64_t end) {
     const Launch *launch = sharing->launch;
     finish_copying(sharing);
     for (int other = 1; other < launch->call->worker_count; other++)
-        launch->sharers[other - 1] = launch->call->workers[other].targets;
+        cpu_launch(launch)->sharers[other - 1] = cpu_call(launch->call)->workers[other].targets;
 }
 
 // A worker clears its own copy, and only if it takes part.
@@ -115,7 +115,7 @@ static void set_address(void **place, void *address) {
 static bool allocate_copies(Launch *launch) {
     bool allocated = true;
     for (int worker = 1; worker < launch->call->worker_count; worker++) {
-        launch->call->workers[worker].targets = NULL;
+        cpu_call(launch->call)->workers[worker].targets = NULL;
         EACH (result, launch->kernel->permute->results) {
             size_t bytes = (size_t)array_bytes(array_of(launch->call, result)) + sizeof(Scalar);
             void *copy = allocated ? pool_allocate(launch->call->engine->pool, bytes) : NULL;
@@ -130,7 +130,7 @@ static bool allocate_copies(Launch *launch) {
 static void share_and_merge(Sharing *sharing, Job job) {
     Launch *launch = sharing->launch;
     Scheduler *scheduler = launch->call->engine->scheduler;
-    Job merge = merge_job(launch, launch->sharers, launch->call->worker_count - 1);
+    Job merge = merge_job(launch, cpu_launch(launch)->sharers, launch->call->worker_count - 1);
     Job finish = {prepare_merge, sharing, 1, 1, job.stop, &merge};
     bool merges_here = scheduler_width(scheduler, merge.tiles, merge.tile_cost) == 1;
     scheduler_run(scheduler,
@@ -146,7 +146,7 @@ static void run_with_copies(Launch *launch, Job job) {
     if (allocate_copies(launch))
         share_and_merge(&sharing, job);
     else
-        run_privately(&sharing, 0, 0, launch->tiles);
+        run_privately(&sharing, 0, 0, layout_of(launch)->tiles);
     for (void **copy = copies_of(launch, 1); copy < copies_of(launch, launch->call->worker_count); copy++)
         pool_free(*copy);
 }
@@ -156,17 +156,17 @@ static void aim_at_results(Launch *launch, int worker) {
         return;
     EACH (argument, launch->kernel->arguments)
         if (argument.role == ROLE_OUTPUT)
-            set_address(&launch->copies[argument.value->position], words_of(launch, argument)->address);
-    launch->call->workers[worker].targets = launch->copies;
+            set_address(&cpu_launch(launch)->copies[argument.value->position], words_of(launch, argument)->address);
+    cpu_call(launch->call)->workers[worker].targets = cpu_launch(launch)->copies;
 }
 
 void run_serially(Launch *launch, int worker) {
     aim_at_results(launch, worker);
-    run_main(launch, worker, 0, launch->tiles);
+    run_main(launch, worker, 0, layout_of(launch)->tiles);
 }
 
 static void run_shared(Launch *launch, Job job, void *scratch) {
-    if (launch->strategy == STRATEGY_LOCKED)
+    if (layout_of(launch)->strategy == STRATEGY_LOCKED)
         launch->frame->locks = memset(scratch, 0, LOCK_COUNT);
     copy_targets(launch);
     scheduler_run(launch->call->engine->scheduler, &job);
@@ -174,10 +174,10 @@ static void run_shared(Launch *launch, Job job, void *scratch) {
 
 void run_permute(Launch *launch, Job job, void *spare) {
     aim_at_results(launch, 0);
-    switch (launch->strategy) {
+    switch (layout_of(launch)->strategy) {
     case STRATEGY_SERIAL:
         copy_targets(launch);
-        run_main(launch, 0, 0, launch->tiles);
+        run_main(launch, 0, 0, layout_of(launch)->tiles);
         break;
     case STRATEGY_PRIVATE: run_with_copies(launch, job); break;
     case STRATEGY_CHUNKED:

@@ -11,16 +11,16 @@ void call_phase(Launch *launch, Frame *frame, Phase phase, int worker, int64_t f
     own->first_tile = first;
     own->end_tile = end;
     ffi_sarg status;
-    trace_resume(launch->activities, worker);
+    trace_resume(cpu_launch(launch)->activities, worker);
     if (launch->entry->frame_bytes)
         status = call_large_phase(launch->entry, phase, own);
     else
-        ffi_call(&launch->signature, launch->entry->code.phases[phase], &status, (void *[]){&own});
-    trace_pause(launch->activities, worker);
+        ffi_call(&cpu_launch(launch)->signature, launch->entry->code.phases[phase], &status, (void *[]){&own});
+    trace_pause(cpu_launch(launch)->activities, worker);
     // Relaxed: the end of the job publishes what the first thread to fail writes here.
     if (status != KERNEL_OK && !atomic_exchange_explicit(&launch->frame->stop, 1, memory_order_relaxed)) {
-        launch->failure = (int)status;
-        memcpy(launch->shown, own->shown, sizeof launch->shown);
+        cpu_launch(launch)->failure = (int)status;
+        memcpy(cpu_launch(launch)->shown, own->shown, sizeof cpu_launch(launch)->shown);
     }
 }
 
@@ -36,20 +36,20 @@ void run_combine(void *launch, int worker, int64_t first, int64_t end) {
 
 static void run_jobs(Launch *launch, void *spare) {
     int64_t blocks = launch->frame->blocks;
-    Job job = {run_main, launch, launch->tiles, pace_begin(launch), &launch->frame->stop};
+    Job job = {run_main, launch, layout_of(launch)->tiles, pace_begin(launch), &launch->frame->stop};
     if (launch->kernel->permute) {
         run_permute(launch, job, spare);
     } else if (folds_segments(launch->kernel)) {
-        job.after = blocks > 1 ? &(Job){run_combine, launch, launch->tiles, 100, job.stop} : NULL;
+        job.after = blocks > 1 ? &(Job){run_combine, launch, layout_of(launch)->tiles, 100, job.stop} : NULL;
         scheduler_run(launch->call->engine->scheduler, &job);
     } else if ((blocks > 1 && is_chained(launch->kernel)) || launch->kernel->serial) {
         run_chain(launch, job.tile_cost, spare);
     } else {
-        int64_t groups = launch->tiles / blocks;
+        int64_t groups = layout_of(launch)->tiles / blocks;
         Job combine = {run_combine, launch, groups, 1 + launch->rows / groups * blocks / 4, job.stop};
         // A single total is wanted on this thread, and so is best made here.
         job.after = blocks > 1 && groups > 1 ? &combine : NULL;
-        job.backward_run = launch->backward_run;
+        job.backward_run = layout_of(launch)->backward_run;
         scheduler_run(launch->call->engine->scheduler, &job);
         if (groups == 1)
             run_combine(launch, 0, 0, 1);
@@ -58,7 +58,7 @@ static void run_jobs(Launch *launch, void *spare) {
 }
 
 void run_phases(Launch *launch, void *spare) {
-    if (launch->tiles == 1 && !launch->kernel->permute)
+    if (layout_of(launch)->tiles == 1 && !launch->kernel->permute)
         run_main(launch, 0, 0, 1);
     else
         run_jobs(launch, spare);
@@ -66,28 +66,17 @@ void run_phases(Launch *launch, void *spare) {
 
 // ---- The outcome ----
 
-plica_status report_kernel_status(const Call *call, const Kernel *kernel, int status, const Scalar *stored) {
-    if (status == KERNEL_OUT_OF_MEMORY)
-        return out_of_memory(call, "an array inside a lambda");
-    const Plan *plan = call->plan;
-    const Node *check = plan->checks.items[plan->steps[kernel->node->id].checks_before + status - FIRST_CHECK];
-    Scalar shown[MAX_SHOWN];
-    EACH (value, values_from(check->operands, 1))
-        shown[value_at] = scalar_load(value->type, &stored[value_at]);
-    return report_fault(check, shown);
-}
-
 static plica_status report_failure(Launch *launch) {
-    int failure = launch->failure;
+    int failure = cpu_launch(launch)->failure;
     if (failure == KERNEL_OK)
         return report_cancellation(launch->call);
-    launch->failure = KERNEL_OK;
+    cpu_launch(launch)->failure = KERNEL_OK;
     atomic_store_explicit(&launch->frame->stop, 0, memory_order_relaxed);
-    return report_kernel_status(launch->call, launch->kernel, failure, launch->shown);
+    return report_kernel_status(launch->call, launch->kernel, failure, cpu_launch(launch)->shown);
 }
 
 plica_status end_launch(Launch *launch) {
-    if (launch->activities)
+    if (cpu_launch(launch)->activities)
         trace_kernel(launch->call, launch->kernel);
     return is_stopped(launch) ? report_failure(launch) : PLICA_OK;
 }

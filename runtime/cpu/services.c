@@ -1,5 +1,5 @@
 // What is done in C and not in generated code: sorting, growing scratch and finding a tile's segments.
-#include "runtime/call/call.h"
+#include "runtime/cpu/backend.h"
 
 #include "lib/base/numbers.h"
 #include "runtime/sort/sort.h"
@@ -23,22 +23,6 @@ plica_status sort_on_host(Call *call, const Node *node, const Array *fields) {
     if (sort_rows(sorting, node->op == OP_SORT, array_of(call, result)->data))
         return PLICA_OK;
     return out_of_memory(call, "a sort");
-}
-
-plica_status run_sort(Call *call, const Node *node, SortStep *sort) {
-    Array fields[node->operands.count];
-    plica_status status = PLICA_OK;
-    EACH (value, node->operands) {
-        fields[value_at].buffer = NULL;
-        share_array(&fields[value_at], array_of(call, value));
-        if (!status && !is_packed(&fields[value_at]))
-            status = copy_to_temporary(call, &fields[value_at]);
-    }
-    status = status ? status : allocate_array(call, node->results.items[0], fields->shape, true);
-    status = status ? status : sort(call, node, fields);
-    for (int field = 0; field < node->operands.count; field++)
-        release_array(&fields[field]);
-    return status;
 }
 
 static int32_t sort_locally(const Frame *frame, const Word *fields, int64_t field_count, int64_t rows, int64_t length,

@@ -31,7 +31,7 @@ static int64_t element_count(const Launch *launch) {
 }
 
 static bool costs_each(const Launch *launch, int instructions) {
-    return launch->estimate.cost >= instructions * (double)element_count(launch);
+    return layout_of(launch)->estimate.cost >= instructions * (double)element_count(launch);
 }
 
 static bool can_be_private(const Launch *launch) {
@@ -69,8 +69,8 @@ static bool repays_chunks(const Launch *launch, int64_t chunks) {
     enum { PAIR_COST = 16384, PAIR_COST_PER_PLACE = 4, CHUNK_COST = 131072, CHUNK_COST_PER_PLACE = 128 };
     double places = (double)array_elements(first_target(launch));
     if (chunks == 2)
-        return launch->estimate.cost >= fmax(PAIR_COST, PAIR_COST_PER_PLACE * places);
-    return launch->estimate.cost / (double)chunks >= CHUNK_COST + CHUNK_COST_PER_PLACE * places;
+        return layout_of(launch)->estimate.cost >= fmax(PAIR_COST, PAIR_COST_PER_PLACE * places);
+    return layout_of(launch)->estimate.cost / (double)chunks >= CHUNK_COST + CHUNK_COST_PER_PLACE * places;
 }
 
 // A power of two, which must not depend on the thread count.
@@ -78,7 +78,7 @@ static int64_t count_chunks(const Launch *launch) {
     if (!needs_fixed_order(launch->kernel->permute) || !can_be_private(launch))
         return 1;
     int64_t chunks = 1;
-    while (2 * chunks <= smaller(launch->tiles, MOST_CHUNKS) && repays_chunks(launch, 2 * chunks))
+    while (2 * chunks <= smaller(layout_of(launch)->tiles, MOST_CHUNKS) && repays_chunks(launch, 2 * chunks))
         chunks *= 2;
     return chunks;
 }
@@ -86,7 +86,7 @@ static int64_t count_chunks(const Launch *launch) {
 static bool scatters_lanes(const Launch *launch) {
     EACH (argument, launch->kernel->arguments)
         if (argument.value == launch->kernel->permute->results.items[0])
-            return launch->estimate.jumps >> argument_at % 64 & 1;
+            return layout_of(launch)->estimate.jumps >> argument_at % 64 & 1;
     return false;
 }
 
@@ -97,7 +97,7 @@ static bool gains_by_owners(const Launch *launch, int64_t owners) {
 }
 
 static Strategy best_ordered_strategy(const Launch *launch, int width) {
-    int64_t chunks = launch->division.chunks;
+    int64_t chunks = layout_of(launch)->division.chunks;
     if (gains_by_owners(launch, width / chunks))
         return STRATEGY_OWNED;
     if (chunks > 1)
@@ -135,9 +135,9 @@ static int64_t wave_length(int64_t part_bytes, int width) {
 
 // Each copy is followed by the addresses of its fields, and the list of the copies comes last.
 static void divide_into_chunks(Launch *launch, int width) {
-    Division *division = &launch->division;
+    Division *division = &layout_of(launch)->division;
     const Node *permute = launch->kernel->permute;
-    division->owners = launch->strategy == STRATEGY_OWNED ? larger(1, width / division->chunks) : 1;
+    division->owners = layout_of(launch)->strategy == STRATEGY_OWNED ? larger(1, width / division->chunks) : 1;
     division->part_bytes = round_up(permute->results.count * (int64_t)sizeof(void *), MEMORY_ALIGNMENT);
     EACH (result, permute->results)
         division->part_bytes += target_copy_bytes(launch, result);
@@ -149,7 +149,7 @@ static void divide_into_chunks(Launch *launch, int width) {
 // One wave of queues is drained while the next is filled.
 static void divide_into_queues(Launch *launch, int width) {
     enum { TILES_PER_THREAD = 4 };
-    Division *division = &launch->division;
+    Division *division = &layout_of(launch)->division;
     const Node *permute = launch->kernel->permute;
     int64_t entries = volume(launch->rank, launch->frame->extents) + TILE_MULTIPLE;
     launch->frame->column_bytes = round_up(entries * (int64_t)sizeof(Scalar), MEMORY_ALIGNMENT);
@@ -157,7 +157,7 @@ static void divide_into_queues(Launch *launch, int width) {
     for (int position = 0; position < permute->operands.count; position++)
         division->part_bytes += is_queued_operand(permute, position) * launch->frame->column_bytes;
     int64_t wave = larger(wave_length(division->part_bytes, width), (int64_t)TILES_PER_THREAD * width);
-    division->wave = smaller(launch->tiles, wave);
+    division->wave = smaller(layout_of(launch)->tiles, wave);
     division->scratch_bytes = 2 * division->wave * division->part_bytes;
 }
 
@@ -185,31 +185,31 @@ static Updates updates_of(const Launch *launch) {
     if (launch->schedule->strategy == STRATEGY_PRIVATE && can_tally(launch))
         return UPDATES_TALLIED;
     bool cached = 2 * kernel_bytes(launch->call, launch->kernel) < (double)launch->call->engine->cache_bytes;
-    return cached && launch->estimate.jumps ? UPDATES_FROM_CACHE : UPDATES_PLAIN;
+    return cached && layout_of(launch)->estimate.jumps ? UPDATES_FROM_CACHE : UPDATES_PLAIN;
 }
 
 // A test's choice must not change the bits either.
 static bool can_force(const Launch *launch, const Strategy *forced) {
     if (!forced || !can_use(launch, *forced))
         return false;
-    return launch->division.chunks == 1 || *forced == STRATEGY_CHUNKED || *forced == STRATEGY_OWNED;
+    return layout_of(launch)->division.chunks == 1 || *forced == STRATEGY_CHUNKED || *forced == STRATEGY_OWNED;
 }
 
 void choose_strategy(Launch *launch) {
     if (!launch->kernel->permute)
         return;
     const Engine *engine = launch->call->engine;
-    launch->division = (Division){.chunks = count_chunks(launch)};
+    layout_of(launch)->division = (Division){.chunks = count_chunks(launch)};
     bool is_forced = can_force(launch, engine->strategy);
-    int width =
-        is_forced ? launch->call->worker_count : scheduler_width(engine->scheduler, launch->tiles, launch->tile_cost);
-    launch->strategy = is_forced ? *engine->strategy : best_strategy(launch, width);
-    if (launch->strategy == STRATEGY_CHUNKED || launch->strategy == STRATEGY_OWNED)
+    int width = is_forced ? launch->call->worker_count
+                          : scheduler_width(engine->scheduler, layout_of(launch)->tiles, layout_of(launch)->tile_cost);
+    layout_of(launch)->strategy = is_forced ? *engine->strategy : best_strategy(launch, width);
+    if (layout_of(launch)->strategy == STRATEGY_CHUNKED || layout_of(launch)->strategy == STRATEGY_OWNED)
         divide_into_chunks(launch, width);
-    else if (launch->strategy == STRATEGY_QUEUED)
+    else if (layout_of(launch)->strategy == STRATEGY_QUEUED)
         divide_into_queues(launch, width);
-    else if (launch->strategy == STRATEGY_LOCKED)
-        launch->division.scratch_bytes = LOCK_COUNT;
-    launch->schedule->strategy = code_for(launch, launch->strategy);
+    else if (layout_of(launch)->strategy == STRATEGY_LOCKED)
+        layout_of(launch)->division.scratch_bytes = LOCK_COUNT;
+    launch->schedule->strategy = code_for(launch, layout_of(launch)->strategy);
     launch->schedule->updates = updates_of(launch);
 }

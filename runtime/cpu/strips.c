@@ -48,7 +48,7 @@ static int64_t frame_bytes(const Launch *launch) {
 // ---- One strip ----
 
 static Frame *own_frame(const Strips *s, int worker, int stage) {
-    return (Frame *)((char *)s->call->workers[worker].staging.data + s->frames[stage]);
+    return (Frame *)((char *)cpu_call(s->call)->workers[worker].staging.data + s->frames[stage]);
 }
 
 // Going backwards, each stage must give what its readers reach, or else the end that they stop at.
@@ -80,7 +80,7 @@ static void aim_frames(const Strips *s, int worker, int stage, const Value *arra
 static void run_stage(const Strips *s, int worker, int stage, Range rows) {
     Launch *launch = s->launches[stage];
     Frame *frame = own_frame(s, worker, stage);
-    intptr_t buffer = (intptr_t)s->call->workers[worker].staging.data + s->buffers[stage];
+    intptr_t buffer = (intptr_t)cpu_call(s->call)->workers[worker].staging.data + s->buffers[stage];
     EACH (array, launch->array_outputs) {
         aim_frames(s, worker, stage, array, buffer - rows.low * row_bytes(s->call, array));
         buffer += buffer_bytes(s, array);
@@ -104,7 +104,7 @@ static void run_strip(const Strips *s, int worker, int64_t strip) {
             return;
     }
     call_phase(s->last, own_frame(s, worker, last), PHASE_MAIN, worker, strip * s->tiles,
-               smaller((strip + 1) * s->tiles, s->last->tiles));
+               smaller((strip + 1) * s->tiles, layout_of(s->last)->tiles));
 }
 
 // Other threads may set a frame's stop flag, so that is not copied.
@@ -141,7 +141,7 @@ static bool shape_strips(Strips *s) {
     int64_t bytes = 1, extra = 2 * halo(s->pipeline, s->last->rank);
     for (int stage = 0; stage < s->pipeline->count; stage++) {
         const Launch *launch = s->launches[stage];
-        if (!launch->tiles || (launch->rank > 1 && lane_axis(launch) == 0) ||
+        if (!layout_of(launch)->tiles || (launch->rank > 1 && lane_axis(launch) == 0) ||
             llabs(launch->frame->sizes[0] - frame->sizes[0]) > VECTOR)
             return false;
         EACH (array, launch->array_outputs)
@@ -151,7 +151,7 @@ static bool shape_strips(Strips *s) {
     int64_t wanted = smaller(larger(MOST_REPEATED * extra, STRIP_BYTES / bytes), larger(2 * extra, share));
     int64_t bands = divide_up(larger(wanted, 1), frame->extents[0]);
     s->rows = bands * frame->extents[0];
-    s->tiles = bands * (s->last->tiles / frame->counts[0]);
+    s->tiles = bands * (layout_of(s->last)->tiles / frame->counts[0]);
     s->height = s->rows + extra + (s->last->rank > 1 ? 0 : VECTOR) + 1;
     return bytes < INT32_MAX && frame->sizes[0] / FEWEST_STRIPS >= larger(MOST_REPEATED * extra, frame->extents[0]);
 }
@@ -168,7 +168,7 @@ static plica_status reserve_buffers(Strips *s) {
             s->bytes += smaller(buffer_bytes(s, array), INT64_C(1) << 50);
     }
     for (int worker = 0; worker < s->call->worker_count; worker++)
-        if (!reserve_slot(s->call->engine->pool, &s->call->workers[worker].staging, s->bytes + MARGIN))
+        if (!reserve_slot(s->call->engine->pool, &cpu_call(s->call)->workers[worker].staging, s->bytes + MARGIN))
             return out_of_memory(s->call, "the strips of a pipeline");
     return PLICA_OK;
 }
@@ -214,10 +214,11 @@ static plica_status begin_stages(const Strips *s) {
 
 static plica_status run_stages(Strips *s) {
     plica_status status = reserve_buffers(s);
-    int64_t strips = divide_up(s->last->tiles, s->tiles), cost = 1;
+    int64_t strips = divide_up(layout_of(s->last)->tiles, s->tiles), cost = 1;
     for (int stage = 0; stage < s->pipeline->count && !status; stage++) {
-        status = find_code(s->launches[stage], s->launches[stage] == s->last);
-        cost += saturating_product(s->launches[stage]->tiles, s->launches[stage]->tile_cost) / (strips + 1);
+        status = find_cpu_code(s->launches[stage], s->launches[stage] == s->last);
+        cost += saturating_product(layout_of(s->launches[stage])->tiles, layout_of(s->launches[stage])->tile_cost) /
+                (strips + 1);
     }
     status = status ? status : bind_partials(s->last, &(char *){NULL});
     if (status)
@@ -237,12 +238,14 @@ static plica_status run_stages(Strips *s) {
 }
 
 plica_status run_in_strips(Call *call, const Pipeline *pipeline, bool *ran) {
+    if (call->activities)
+        return PLICA_OK;
     Strips s = {call, pipeline};
     for (int stage = 0; stage < pipeline->count; stage++)
         s.last = s.launches[stage] = call->launches[pipeline->stages[stage]->number];
-    plica_status status = call->deferred_count ? run_deferred(call) : PLICA_OK;
+    plica_status status = run_deferred(call);
     EACH (node, pipeline->nodes)
-        status = status || node->op == OP_KERNEL ? status : run_step(call, node);
+        status = status || node->op == OP_KERNEL ? status : walk_step(call, node);
     if (status || !is_large(&s) || holds_strided_result(call))
         return status;
     status = begin_stages(&s);

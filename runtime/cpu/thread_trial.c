@@ -15,17 +15,18 @@ enum {
 
 // A host that lends its threads has its data on them, and running alone would pull it away.
 static bool is_in_doubt(const Launch *launch) {
-    return launch->tiles > 1 && launch->tiles < SHARED_COST / 4 && launch->tiles * launch->tile_cost < SURELY_SHARED &&
-           launch->tiles * launch->tile_cost > SHARED_COST / 4 && launch->call->worker_count > 1 &&
-           !scheduler_is_hosted(launch->call->engine->scheduler);
+    return layout_of(launch)->tiles > 1 && layout_of(launch)->tiles < SHARED_COST / 4 &&
+           layout_of(launch)->tiles * layout_of(launch)->tile_cost < SURELY_SHARED &&
+           layout_of(launch)->tiles * layout_of(launch)->tile_cost > SHARED_COST / 4 &&
+           launch->call->worker_count > 1 && !scheduler_is_hosted(launch->call->engine->scheduler);
 }
 
 int64_t pace_begin(Launch *launch) {
-    Pace *pace = launch->pace;
+    Pace *pace = cpu_launch(launch)->pace;
     if (!is_in_doubt(launch) || !take_switch(switches_of(launch->call), SWITCH_THREAD_TRIAL))
-        return launch->tile_cost;
+        return layout_of(launch)->tile_cost;
     pace->started = pace->settled_launches % SAMPLING ? 0 : clock_nanoseconds();
-    return pace->alone ? 1 : larger(launch->tile_cost, divide_up(SHARED_COST, launch->tiles));
+    return pace->alone ? 1 : larger(layout_of(launch)->tile_cost, divide_up(SHARED_COST, layout_of(launch)->tiles));
 }
 
 // The way that is in use is tried first, and then the other.
@@ -38,7 +39,7 @@ static void end_trial(Pace *pace) {
 }
 
 void pace_end(Launch *launch) {
-    Pace *pace = launch->pace;
+    Pace *pace = cpu_launch(launch)->pace;
     if (!is_in_doubt(launch))
         return;
     int64_t time = pace->started ? clock_nanoseconds() - pace->started : 0, *best = &pace->best[pace->alone];

@@ -49,7 +49,7 @@ static plica_status run_sweep(Wave *wave) {
 
 static bool is_worth_waves(const Call *call, const Node *loop, int64_t count) {
     int reach = call->plan->steps[loop->id].reaches[0];
-    if (reach < 0 || count < 2 || call->session)
+    if (reach < 0 || count < 2)
         return false;
     EACH (state, loop->results) {
         const Array *array = array_of(call, state);
@@ -82,9 +82,10 @@ static plica_status allocate_odd_steps(Call *call, const Node *loop) {
 static plica_status run_steps(Wave *wave, int64_t count) {
     Call *call = wave->launch->call;
     size_t frames = frame_bytes(wave->launch) * (size_t)call->worker_count;
-    if (!reserve_slot(call->engine->pool, &call->spare, (int64_t)(frames + MOST_STEPS * argument_bytes(wave->launch))))
+    if (!reserve_slot(call->engine->pool, &cpu_call(call)->spare,
+                      (int64_t)(frames + MOST_STEPS * argument_bytes(wave->launch))))
         return out_of_memory(call, "a stencil's frames");
-    wave->frames = call->spare.data;
+    wave->frames = cpu_call(call)->spare.data;
     wave->arguments = (Word *)(wave->frames + frames);
     copy_frames(wave);
     int64_t steps = divide_up(count, divide_up(count, shape_wave(wave)));
@@ -115,7 +116,7 @@ plica_status run_in_waves(Call *call, const Node *loop, int64_t count, bool *ran
     Wave wave = {launch, loop, .reach = larger(call->plan->steps[loop->id].reaches[0], 1)};
     plica_status status = run_scalars(call, loop, 0);
     status = status ? status : begin_launch(launch, false);
-    status = status ? status : find_code(launch, false);
+    status = status ? status : find_cpu_code(launch, false);
     status = status ? status : allocate_odd_steps(call, loop);
     status = status ? status : run_steps(&wave, count);
     take_last_step(call, loop, count - 1);

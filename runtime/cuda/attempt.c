@@ -44,7 +44,7 @@ static int64_t carve_scratch(Attempt *a) {
 }
 
 static plica_status reserve_links(Attempt *a) {
-    Session *session = a->call->session;
+    Session *session = session_of(a->call);
     int64_t bytes =
         saturating_product(a->placing->items, ROW_LINKS((int64_t)sizeof(uint64_t)) * link_words(a->launch->kernel));
     bool fits = session->links && (int64_t)pool_capacity(session->links) >= bytes;
@@ -120,7 +120,7 @@ static Blocks blocks_for_partials(Attempt *a) {
 }
 
 plica_status queue_phase(Attempt *a, Phase phase) {
-    Session *session = a->call->session;
+    Session *session = session_of(a->call);
     Blocks blocks = phase == PHASE_COMBINE ? blocks_for_partials(a) : blocks_for_items(a, phase);
     // A cancellation stops the kernels behind the first, and any that waits for links.
     a->grid.wary = session->wary || (a->call->future && is_chained(a->launch->kernel));
@@ -140,7 +140,7 @@ static plica_status queue_phases(Attempt *a) {
 // The host waits for each kernel, and reports the time that the device took.
 static plica_status queue_traced(Attempt *a) {
     Call *call = a->call;
-    void **events = call->session->stopwatch;
+    void **events = session_of(call)->stopwatch;
     float milliseconds = 0;
     cuda.record(events[0], call->engine->stream);
     plica_status status = queue_phases(a);

@@ -4,19 +4,12 @@
 #ifndef PLICA_CUDA_DEVICE_H
 #define PLICA_CUDA_DEVICE_H
 
-#include "runtime/call/call.h"
+#include "runtime/call/backend.h"
 
-// Gives `engine` its device pool, stream, maths and JIT.
+// Gives `engine` its back end, device pool, stream, maths and JIT.
 plica_status device_start(Engine *engine, plica_options options);
 
-// The rest of run_call(), once the arguments and destinations are bound.
-plica_status run_on_device(Call *call, plica_array *results);
-plica_status run_device_step(Call *call, const Node *node);
-const Schedule *usual_device_schedule(Launch *launch);
-void end_session(Session *session);
-
-// copy_array(), where either side is on the device. It follows all that the stream has, and all that it gets later
-// follows it. The host's side is done with on return.
-plica_status device_copy(const Engine *engine, const Array *to, const Array *from);
+// Does the work of plica_upload() or plica_download().
+plica_status engine_transfer(const Engine *engine, const plica_array *from, plica_array *to, bool uploads);
 
 #endif

@@ -17,7 +17,7 @@ static bool address_mail(const Launch *launch) {
     bool any = false;
     EACH (argument, launch->kernel->arguments)
         if (is_mailed(argument)) {
-            words_of(launch, argument)->address = &launch->call->session->mailbox->words[argument.word];
+            words_of(launch, argument)->address = &session_of(launch->call)->mailbox->words[argument.word];
             any = true;
         }
     return any;
@@ -28,7 +28,7 @@ static bool read_mail(const Launch *launch) {
     Call *call = launch->call;
     bool fitted = true;
     EACH (argument, launch->kernel->arguments) {
-        const Scalar *word = &call->session->mailbox->words[argument.word];
+        const Scalar *word = &session_of(call)->mailbox->words[argument.word];
         if (is_mailed(argument) && argument.role == ROLE_OUTPUT)
             call->scalars[argument.value->id] = scalar_load(argument.value->type, word);
         else if (is_mailed(argument))
@@ -54,7 +54,7 @@ static bool make_room(const Attempt *a) {
 }
 
 static Placing *placing_of(const Launch *launch) {
-    return &launch->call->session->placings[launch->kernel->number];
+    return &session_of(launch->call)->placings[launch->kernel->number];
 }
 
 // Only the code tells how much shared memory it leaves for the launch. If that is less than the placing counted on,
@@ -62,7 +62,7 @@ static Placing *placing_of(const Launch *launch) {
 static plica_status find_device_code(Launch *launch) {
     Placing *placing = placing_of(launch);
     describe_addresses(launch);
-    plica_status status = find_code(launch, false);
+    plica_status status = find_code(launch);
     bool asks_for_shared = placing->shared_bytes || launch->schedule->strategy == STRATEGY_PRIVATE;
     if (status || !asks_for_shared)
         return status;
@@ -79,7 +79,7 @@ static bool has_heap(const Launch *launch) {
 }
 
 static Attempt new_attempt(Launch *launch) {
-    const Session *session = launch->call->session;
+    const Session *session = session_of(launch->call);
     Placing *placing = placing_of(launch);
     if (has_heap(launch) && placing->heap_bytes < HEAP_HEADER)
         placing->heap_bytes = FIRST_HEAP_BYTES;
@@ -93,7 +93,7 @@ static Attempt new_attempt(Launch *launch) {
 // A segment that is far longer than the rest would keep its group busy long after the others.
 static plica_status regroup_if_uneven(Launch *launch) {
     Attempt a = new_attempt(launch);
-    const Session *session = launch->call->session;
+    const Session *session = session_of(launch->call);
     Mailbox *mailbox = session->mailbox;
     mailbox->uneven = false;
     a.grid.claims = &mailbox->uneven;
@@ -111,7 +111,7 @@ static plica_status regroup_if_uneven(Launch *launch) {
 }
 
 static bool is_measured(const Launch *launch) {
-    return placing_of(launch)->measured == launch->call->session->calls;
+    return placing_of(launch)->measured == session_of(launch->call)->calls;
 }
 
 static plica_status run_launch(Launch *launch, bool roomy) {
@@ -144,10 +144,9 @@ plica_status launch_on_device(Launch *launch) {
     return run_launch(launch, false);
 }
 
-const Schedule *usual_device_schedule(Launch *launch) {
+void schedule_device_ahead(Launch *launch) {
     place_launch(launch, &(Placing){0});
     launch->schedule->gpu.aligned = gains_by_aligned_rows(launch) ? ALIGNED_ROWS : ALIGNED_RUNS;
     launch->schedule->gpu.replaces = false;
     launch->stale = true; // the call's own placing has not been made
-    return launch->schedule;
 }

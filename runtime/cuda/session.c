@@ -7,23 +7,9 @@
 #include <stdlib.h>
 #include <time.h>
 
-plica_status device_start(Engine *engine, plica_options options) {
-    plica_status status = driver_start();
-    status = status ? status : jit_find_libdevice();
-    if (status)
-        return status;
-    // The per-thread handle names another stream on each thread, a future's included, but the pool needs a single one.
-    // The legacy default stream follows all that every per-thread stream has, and they follow it.
-    engine->stream = (uintptr_t)options.stream == CUDA_STREAM_PER_THREAD ? NULL : options.stream;
-    engine->maths = &device_maths;
-    engine->device_pool = pool_create_remote(options.memory_limit, cuda.memory, driver_allocator);
-    return engine->device_pool ? jit_create_ptx(options.cache, &driver_loader, &engine->jit)
-                               : error_set(PLICA_ERROR_MEMORY, "out of memory");
-}
-
 // ---- Sessions ----
 
-void end_session(Session *session) {
+static void end_session(Session *session) {
     if (!session)
         return;
     driver_enter();
@@ -72,7 +58,7 @@ static plica_status begin_session(Call *call) {
     if (status)
         end_session(session);
     else
-        call->session = session;
+        call->state = session;
     return status;
 }
 
@@ -93,14 +79,14 @@ void watch_until(const Call *call, int (*query)(void *), void *work) {
     int64_t start = call->future ? clock_nanoseconds() : 0;
     while (call->future && query(work) == CUDA_NOT_READY) {
         if (is_cancelled(call))
-            interrupt(call->session);
+            interrupt(session_of(call));
         if (clock_nanoseconds() - start > SPIN_NANOSECONDS)
             nanosleep(&(struct timespec){0, NAP_NANOSECONDS}, NULL);
     }
 }
 
 plica_status await_device(Call *call) {
-    Session *session = call->session;
+    Session *session = session_of(call);
     watch_until(call, cuda.query_stream, call->engine->stream);
     plica_status status = driver_status(cuda.await_stream(call->engine->stream), "run a kernel");
     Failure failure = session->mailbox->failure;
@@ -113,14 +99,14 @@ plica_status await_device(Call *call) {
 }
 
 plica_status await_if_wary(Call *call) {
-    return call->session->wary ? await_device(call) : PLICA_OK;
+    return session_of(call)->wary ? await_device(call) : PLICA_OK;
 }
 
 // ---- The call ----
 
 // A kernel's failure came before whatever the host has met since, and so takes its place.
 static plica_status run_session(Call *call, plica_array *results) {
-    call->session->calls++;
+    session_of(call)->calls++;
     plica_status status = take_arguments(call);
     status = status ? status : run_region(call, call->plan->function->body);
     status = status ? status : fetch_results(call);
@@ -133,10 +119,58 @@ static plica_status run_session(Call *call, plica_array *results) {
     return earlier ? earlier : status;
 }
 
-plica_status run_on_device(Call *call, plica_array *results) {
+static plica_status call_on_device(Call *call, const Request *request) {
+    plica_status status = bind_request(call, request);
+    if (status)
+        return status;
     driver_enter();
-    plica_status status = call->session ? PLICA_OK : begin_session(call);
-    status = status ? status : run_session(call, results);
+    status = session_of(call) ? PLICA_OK : begin_session(call);
+    status = status ? status : run_session(call, request->results);
     driver_leave();
     return status;
+}
+
+// ---- The back end ----
+
+static void add_device_launches(Call *call) {
+    EACH (kernel, call->plan->kernels)
+        add_launch(call, kernel, sizeof(Launch));
+}
+
+static void end_on_device(Call *call) {
+    end_session(session_of(call));
+}
+
+// The host runs ahead of the kernels.
+static bool has_queued_kernels(const Call *call) {
+    (void)call;
+    return true;
+}
+
+static const Backend cuda_backend = {
+    .on_device = true,
+    .begin = add_device_launches,
+    .call = call_on_device,
+    .end = end_on_device,
+    .run_step = run_device_step,
+    .has_pending_launches = has_queued_kernels,
+    .launch = launch_on_device,
+    .sort = sort_on_device,
+    .copy = device_copy,
+    .schedule_ahead = schedule_device_ahead,
+};
+
+plica_status device_start(Engine *engine, plica_options options) {
+    plica_status status = driver_start();
+    status = status ? status : jit_find_libdevice();
+    if (status)
+        return status;
+    // The per-thread handle names another stream on each thread, a future's included, but the pool needs a single one.
+    // The legacy default stream follows all that every per-thread stream has, and they follow it.
+    engine->stream = (uintptr_t)options.stream == CUDA_STREAM_PER_THREAD ? NULL : options.stream;
+    engine->backend = &cuda_backend;
+    engine->maths = &device_maths;
+    engine->device_pool = pool_create_remote(options.memory_limit, cuda.memory, driver_allocator);
+    return engine->device_pool ? jit_create_ptx(options.cache, &driver_loader, &engine->jit)
+                               : error_set(PLICA_ERROR_MEMORY, "out of memory");
 }

@@ -3,7 +3,6 @@
 #define PLICA_CUDA_SESSION_H
 
 #include "lib/plan/grid.h"
-#include "runtime/cpu/launch.h"
 #include "runtime/cuda/device.h"
 #include "runtime/cuda/driver.h"
 
@@ -62,7 +61,7 @@ typedef struct Traffic {
 } Traffic;
 
 // A Call's hold on the device, which is kept with it.
-struct Session {
+typedef struct Session {
     Signals *signals;
     Mailbox *mailbox;
     bool wary;   // a kernel that can fail has been queued since the host last looked
@@ -72,7 +71,12 @@ struct Session {
     Traffic traffic;
     void *stopwatch[2]; // events, if the engine is traced
     Placing placings[]; // by kernel
-};
+} Session;
+
+// NULL before the call first runs.
+static inline Session *session_of(const Call *call) {
+    return call->state;
+}
 
 // ---- session.c ----
 
@@ -91,6 +95,7 @@ extern const Maths device_maths;
 
 // ---- walk.c ----
 
+plica_status run_device_step(Call *call, const Node *node);
 plica_status fetch_scalar(Call *call, const Value *value, const Array *element);
 
 // ---- traffic.c ----
@@ -106,6 +111,10 @@ void reset_results(const Call *call);
 
 // A smaller copy is quicker on the kernels' own stream.
 enum { FERRIED_BYTES = 1 << 20 };
+
+// Copies where either side is on the device. It follows all that the stream has, and all that the stream gets later
+// follows it. The host's side is done with on return.
+plica_status device_copy(const Engine *engine, const Array *to, const Array *from);
 
 // device_copy(), but a large copy need follow only the event `after`, if there is one.
 plica_status copy_after(const Engine *engine, const Array *to, const Array *from, void *after);
@@ -150,6 +159,7 @@ plica_status queue_routine(const Engine *engine, Needs needs, int64_t teams, voi
 // ---- launch.c ----
 
 plica_status launch_on_device(Launch *launch);
+void schedule_device_ahead(Launch *launch);
 
 // ---- sort.c ----
 

@@ -26,12 +26,12 @@ static plica_status mark_stream(const Call *call, void **event) {
 static plica_status postpone(Call *call, Array *array, Array *unsent) {
     *unsent = *array;
     array->on_device = true;
-    call->session->traffic.unsent_count++;
+    session_of(call)->traffic.unsent_count++;
     return allocate_temporary(call, array);
 }
 
 plica_status take_arguments(Call *call) {
-    Traffic *traffic = &call->session->traffic;
+    Traffic *traffic = &session_of(call)->traffic;
     plica_status status = PLICA_OK;
     traffic->unsent_count = traffic->made_count = 0;
     EACH (parameter, parameters_of(call)) {
@@ -47,7 +47,7 @@ plica_status take_arguments(Call *call) {
 }
 
 static plica_status send(Call *call, const Value *parameter) {
-    Traffic *traffic = &call->session->traffic;
+    Traffic *traffic = &session_of(call)->traffic;
     Array source = traffic->unsent[parameter->position];
     if (!source.data)
         return PLICA_OK;
@@ -59,7 +59,7 @@ static plica_status send(Call *call, const Value *parameter) {
 
 plica_status send_arguments(Call *call, const Node *step) {
     plica_status status = PLICA_OK;
-    if (!call->session->traffic.unsent_count || step->op == OP_DIM || step->op == OP_DECLARE)
+    if (!session_of(call)->traffic.unsent_count || step->op == OP_DIM || step->op == OP_DECLARE)
         return status;
     EACH (parameter, parameters_of(call))
         if (!status && parameter->rank && count_uses(step, parameter))
@@ -74,7 +74,7 @@ static bool is_made_by(const Value *value, const Node *step) {
 }
 
 plica_status note_results(Call *call, const Node *step) {
-    Traffic *traffic = &call->session->traffic;
+    Traffic *traffic = &session_of(call)->traffic;
     plica_status status = PLICA_OK;
     EACH (value, yields_of(call))
         if (!status && value->rank && is_made_by(value, step) && !call->destinations[value_at].array.on_device &&
@@ -107,7 +107,7 @@ static plica_status fetch(Call *call, Made made) {
 }
 
 plica_status fetch_results(Call *call) {
-    const Traffic *traffic = &call->session->traffic;
+    const Traffic *traffic = &session_of(call)->traffic;
     plica_status status = PLICA_OK;
     EACH (value, yields_of(call))
         if (!status && value->rank && !value->node)

@@ -119,7 +119,7 @@ static plica_status copy_into_given(const Engine *engine, const plica_array *to,
 plica_status engine_transfer(const Engine *engine, const plica_array *from, plica_array *to, bool uploads) {
     if (!engine->device_pool)
         return error_set(PLICA_ERROR_DEVICE, "this context runs on the CPU, and has no device to copy to or from");
-    if (!from || !to || !plica_type_size(from->type) || from->rank < 0 || from->rank > MAX_RANK)
+    if (!from || !to || !is_type(from->type) || from->rank < 0 || from->rank > MAX_RANK)
         return error_set(PLICA_ERROR_ARGUMENT, "`from` or `to` is NULL, or `from` has no valid type and rank");
     Array source = {0};
     plica_status status =

@@ -21,7 +21,7 @@ static plica_status run_on_host(Call *call, const Node *node) {
     EACH (result, node->results)
         if (result->rank)
             array_of(call, result)->on_device = false;
-    plica_status status = run_step(call, node);
+    plica_status status = walk_step(call, node);
     EACH (result, node->results)
         if (result->rank && !status)
             status = move_to_temporary(call, array_of(call, result), true);
@@ -49,7 +49,7 @@ static plica_status run_store(Call *call, const Node *store) {
 // Its launch may have to wait for room behind the call's kernels, and could not pass on a cancellation meanwhile.
 static plica_status run_maths(Call *call, const Node *node) {
     plica_status status = call->future ? await_if_wary(call) : PLICA_OK;
-    return status ? status : run_step(call, node);
+    return status ? status : walk_step(call, node);
 }
 
 static plica_status run_any_step(Call *call, const Node *node) {
@@ -61,11 +61,9 @@ static plica_status run_any_step(Call *call, const Node *node) {
     case OP_LITERAL: return run_on_host(call, node);
     case OP_CALL:
     case OP_EXTERN: return run_host_function(call, node);
-    case OP_SORT:
-    case OP_ARGSORT: return run_sort(call, node, sort_on_device);
-    case OP_KERNEL: return launch_on_device(call->launches[kernel_of(call->plan, node)->number]);
-    default: return run_step(call, node);
+    default: break;
     }
+    return walk_step(call, node);
 }
 
 plica_status run_device_step(Call *call, const Node *node) {

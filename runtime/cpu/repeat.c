@@ -103,7 +103,7 @@ Repeat *new_repeat(Call *call) {
     Arena *arena = &call->arena;
     Analysis a = {call, NEW(arena, Repeat), NEW_ARRAY(arena, bool, function->value_count),
                   NEW_ARRAY(arena, bool, function->value_count)};
-    bool is_possible = !call->engine->device_pool && is_enabled(switches_of(call), SWITCH_REPEAT);
+    bool is_possible = is_enabled(switches_of(call), SWITCH_REPEAT);
     EACH_REVERSED (node, function->body->nodes)
         is_possible = is_possible && trace_sizes(&a, node);
     is_possible = is_possible && add_operands(&a, function);
@@ -114,10 +114,6 @@ Repeat *new_repeat(Call *call) {
 
 // ---- What the last call did ----
 
-static Launch *launch_of(const Call *call, const Node *node) {
-    return call->launches[kernel_of(call->plan, node)->number];
-}
-
 // Whether it ran its code at once, and any target to be copied was left to its phases.
 static bool was_plain(const Launch *launch) {
     EACH (output, launch->array_outputs)
@@ -125,7 +121,7 @@ static bool was_plain(const Launch *launch) {
             array_of(launch->call, permute_targets(output->node).items[output->position])->data !=
                 array_of(launch->call, output)->data)
             return false;
-    return launch->tiles && !launch->estimate.spreads && !should_defer(launch);
+    return layout_of(launch)->tiles && !layout_of(launch)->estimate.spreads && !should_defer(launch);
 }
 
 // An array whose register has another address was packed on the way.
@@ -139,7 +135,7 @@ static bool note_operand(Operand *operand, const plica_array *given, const Array
 }
 
 bool note_call(const Call *call, const Request *request) {
-    const Repeat *repeat = call->repeat;
+    const Repeat *repeat = cpu_call(call)->repeat;
     bool is_possible = true;
     EACH (output, repeat->outputs)
         is_possible &= output.array->data == request->results[output.result].data;
@@ -187,7 +183,7 @@ static Range span_of(const Operand *operand) {
 
 // Results that come near anything else are left to the full check.
 static bool move_arrays(const Call *call) {
-    const Repeat *repeat = call->repeat;
+    const Repeat *repeat = cpu_call(call)->repeat;
     const Operand *operands = repeat->operands;
     for (int result = repeat->arg_count; result < repeat->count; result++)
         for (int other = 0; other < result; other++)
@@ -201,7 +197,7 @@ static bool move_arrays(const Call *call) {
 }
 
 static bool take_scalars(const Call *call) {
-    const Repeat *repeat = call->repeat;
+    const Repeat *repeat = cpu_call(call)->repeat;
     for (const Operand *operand = repeat->operands; operand < repeat->operands + repeat->arg_count; operand++) {
         if (operand->given.rank)
             continue;
@@ -215,7 +211,7 @@ static bool take_scalars(const Call *call) {
 }
 
 static bool take_request(const Call *call, const Request *request) {
-    const Repeat *repeat = call->repeat;
+    const Repeat *repeat = cpu_call(call)->repeat;
     int arg_count = repeat->arg_count, result_count = repeat->count - arg_count;
     bool moved = false;
     return request->arg_count == arg_count && request->result_count == result_count && (request->args || !arg_count) &&
@@ -227,9 +223,9 @@ static bool take_request(const Call *call, const Request *request) {
 // ---- Running it again ----
 
 static plica_status run_again(Call *call) {
-    const Repeat *repeat = call->repeat;
+    const Repeat *repeat = cpu_call(call)->repeat;
     EACH (node, repeat->steps) {
-        plica_status status = node->op == OP_KERNEL ? launch_again(launch_of(call, node)) : run_step(call, node);
+        plica_status status = node->op == OP_KERNEL ? launch_again(launch_of(call, node)) : walk_step(call, node);
         if (status)
             return status;
     }

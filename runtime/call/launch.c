@@ -1,0 +1,101 @@
+// What the launches of every back end have in common.
+#include "runtime/call/backend.h"
+
+#include "lib/base/numbers.h"
+
+void *add_launch(Call *call, const Kernel *kernel, size_t bytes) {
+    Launch *launch = call->launches[kernel->number] = allocate_apart(call, bytes);
+    *launch = (Launch){call, kernel, kernel_sizes(kernel->node).count, .stale = true};
+    launch->schedule = clear_schedule(arena_allocate(&call->arena, schedule_room(kernel)), kernel);
+    make_frame(launch);
+    return launch;
+}
+
+plica_status find_code(Launch *launch) {
+    const Call *call = launch->call;
+    launch->schedule->polls = call->future && has_own_loops(launch->kernel);
+    if (launch->entry && schedules_equal(launch->entry->schedule, launch->schedule))
+        return PLICA_OK;
+    return find_entry(call->executable, launch->kernel, launch->schedule, &launch->entry);
+}
+
+double kernel_bytes(const Call *call, const Kernel *kernel) {
+    double bytes = 0;
+    EACH (argument, kernel->arguments)
+        if (argument.rank && argument.role != ROLE_PARTIAL)
+            bytes += (double)array_bytes(array_of(call, argument.value));
+    return bytes;
+}
+
+plica_status report_kernel_status(const Call *call, const Kernel *kernel, int status, const Scalar *stored) {
+    if (status == KERNEL_OUT_OF_MEMORY)
+        return out_of_memory(call, "an array inside a lambda");
+    const Plan *plan = call->plan;
+    const Node *check = plan->checks.items[plan->steps[kernel->node->id].checks_before + status - FIRST_CHECK];
+    Scalar shown[MAX_SHOWN];
+    EACH (value, values_from(check->operands, 1))
+        shown[value_at] = scalar_load(value->type, &stored[value_at]);
+    return report_fault(check, shown);
+}
+
+// ---- Joining axes ----
+
+typedef struct Joining {
+    const Launch *launch;
+    unsigned joinable;
+} Joining;
+
+static void check_strides(Joining *j, const Value *value, Values index) {
+    const Array *array = array_of(j->launch->call, value);
+    const Region *body = j->launch->kernel->node->body;
+    for (int at = 0; at + 1 < index.count && at + 1 < value->rank; at++) {
+        int axis = values_find(body->parameters, index.items[at]);
+        if (axis >= 0 && j->joinable >> axis & 1 &&
+            (double)array->strides[at] != (double)array->strides[at + 1] * (double)j->launch->frame->sizes[axis + 1])
+            j->joinable &= ~(1U << axis);
+    }
+}
+
+static void check_access(const Node *node, void *state) {
+    Joining *j = state;
+    if (node->op == OP_READ)
+        check_strides(j, operand(node, 0), read_index(node));
+    else if (is_sink(node))
+        EACH (result, node->results)
+            check_strides(j, result, node->op == OP_PERMUTE ? permute_index(node) : node->parent->parameters);
+}
+
+void join_axes(Launch *launch) {
+    Joining j = {launch, launch->kernel->joinable};
+    if (j.joinable)
+        walk_region(launch->kernel->node->body, check_access, &j);
+    launch->joined = j.joinable;
+    int64_t *sizes = launch->frame->sizes;
+    for (int axis = 0; axis + 1 < launch->rank; axis++)
+        if (j.joinable >> axis & 1) {
+            sizes[axis + 1] = saturating_product(sizes[axis + 1], sizes[axis]);
+            sizes[axis] = 1;
+        }
+}
+
+// ---- Before any call ----
+
+static void suppose_usual(const Call *call, const Value *value) {
+    enum { USUAL_SIZE = 1000 };
+    call->scalars[value->id].i = USUAL_SIZE;
+    if (!value->rank)
+        return;
+    Array *array = array_of(call, value);
+    EACH (size, value->shape)
+        array->shape[size_at] = is_constant(size) ? larger(constant_of(size).i, 0) : USUAL_SIZE;
+    pack_strides(array);
+}
+
+const Schedule *usual_schedule(Call *call, const Kernel *kernel) {
+    Launch *launch = call->launches[kernel->number];
+    EACH (argument, kernel->arguments)
+        suppose_usual(call, argument.value);
+    bind_frame(launch);
+    backend_of(call)->schedule_ahead(launch);
+    return launch->schedule;
+}

@@ -1,0 +1,53 @@
+// Runs plans on the host's cores.
+#ifndef PLICA_CPU_BACKEND_H
+#define PLICA_CPU_BACKEND_H
+
+#include "runtime/call/backend.h"
+
+extern const Backend cpu_backend;
+
+enum { MOST_DEFERRED = 16 };
+
+typedef struct Repeat Repeat;
+
+// What the CPU keeps beside a Call.
+typedef struct CpuCall {
+    Worker *workers;
+    Slot spare;     // for the launch in progress: partials, locks and a chain's progress
+    int32_t *steps; // by value, for estimates
+    Launch *deferred[MOST_DEFERRED];
+    int deferred_count;
+    Repeat *repeat; // NULL if the plan allows none
+    bool repeats;   // the last call can be repeated
+} CpuCall;
+
+static inline CpuCall *cpu_call(const Call *call) {
+    return call->state;
+}
+
+// ---- repeat.c ----
+
+Repeat *new_repeat(Call *call);
+
+// After a call that has succeeded. Returns whether it can be repeated.
+bool note_call(const Call *call, const Request *request);
+
+// Returns false, having run nothing, unless the request is like the one noted.
+bool repeat_call(Call *call, const Request *request, plica_status *status);
+
+// ---- defer.c ----
+
+bool waits_for_deferred(const Call *call, const Node *node);
+
+// Runs the launches that have been deferred, if there are any.
+plica_status run_deferred(Call *call);
+
+// ---- waves.c, strips.c, services.c ----
+
+plica_status run_in_waves(Call *call, const Node *loop, int64_t count, bool *ran);
+plica_status run_in_strips(Call *call, const Pipeline *pipeline, bool *ran);
+
+plica_status sort_on_host(Call *call, const Node *node, const Array *fields);
+extern const Services kernel_services;
+
+#endif
