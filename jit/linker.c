@@ -2,7 +2,7 @@
 
 #include "jit/machine.h"
 #include "jit/perf.h"
-#include "jit/symbols.h"
+#include "jit/target/symbols.h"
 
 #include <errno.h>
 #include <llvm-c/ExecutionEngine.h>

@@ -3,7 +3,7 @@
 #include "jit/scalar_maths.h"
 
 #include "jit/machine.h"
-#include "jit/symbols.h"
+#include "jit/target/symbols.h"
 #include "jit/target/target.h"
 #include "lib/base/processor.h"
 

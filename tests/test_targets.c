@@ -2,7 +2,7 @@
 //
 // The library has only its own architecture's code generator. The others come from the shared LLVM that tests link.
 #include "jit/machine.h"
-#include "jit/symbols.h"
+#include "jit/target/symbols.h"
 #include "jit/target/target.h"
 #include "lib/analysis/measure.h"
 #include "lib/api/program.h"

@@ -1,6 +1,7 @@
 // The inside of a stencil, and of any kernel: where on the lane axis every index of the form step * i + offset is in
 // range. One analysis so takes both bounds checks and border handling out of the main loop.
 #include "jit/cpu/sweep.h"
+#include "jit/emit/read.h"
 
 #include <stdlib.h>
 
@@ -257,7 +258,7 @@ static void consider(const Node *node, void *state) {
 
 Inside find_inside(Sweep *s, Term begin, Term end) {
     Search search = {s, {begin, end}};
-    if (!s->e->platform)
+    if (s->e->isa != ISA_PTX)
         walk_region(s->kernel->node->body, consider_branch, &search);
     walk_region(s->kernel->node->body, consider, &search);
     assume(s->e, search.inside, false);

@@ -165,24 +165,26 @@ static void emit_tile(Cpu *cpu, Phase phase, Term tile) {
         s.first_owned = load_integer(e, e->worker, offsetof(Worker, first_owned));
         s.owned_count = load_integer(e, e->worker, offsetof(Worker, owned_count));
     }
-    e->ahead = prefetch_distance(&s);
+    LLVMValueRef ahead = prefetch_distance(&s).ref;
+    EACH (argument, cpu->root->arguments)
+        if (argument.role != ROLE_SCALAR && argument.role != ROLE_PARTIAL)
+            e->views[argument.value->id]->ahead = ahead;
     emit_sweep(&s);
 }
 
 // Otherwise a register that is spilled may straddle two cache lines, or not, as the caller's stack happens to lie.
 static void align_stack(const Emitter *e) {
     unsigned kind = LLVMGetEnumAttributeKindForName("alignstack", strlen("alignstack"));
-    LLVMAddAttributeAtIndex(e->function, (unsigned)LLVMAttributeFunctionIndex,
-                            LLVMCreateEnumAttribute(e->context, kind, (uint64_t)vector_bytes(e)));
+    LLVMAddAttributeAtIndex(function_of(e), (unsigned)LLVMAttributeFunctionIndex,
+                            LLVMCreateEnumAttribute(context_of(e), kind, (uint64_t)vector_bytes(e)));
 }
 
 static void emit_phase(Cpu *cpu, Phase phase, const char *name) {
     Emitter *e = &cpu->e;
     LLVMTypeRef type = LLVMFunctionType(memory_type(e, PLICA_I32), TYPES(pointer_type(e)), false);
-    e->function = LLVMAddFunction(e->module, name, type);
+    begin_function(e, name, type);
     align_stack(e);
-    e->worker = LLVMGetParam(e->function, 0);
-    move_to(e, new_block(e));
+    e->worker = LLVMGetParam(function_of(e), 0);
     e->frame = load_pointer(e, e->worker, offsetof(Worker, frame));
     e->zero = load_integer(e, e->frame, offsetof(Frame, zero));
     bind_frame_words(cpu);
@@ -218,14 +220,11 @@ Cpu new_cpu(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, Isa isa,
     int values = plan->function->value_count;
     Cpu cpu = {.root = kernel, .schedule = schedule};
     cpu.e = (Emitter){.arena = arena, .plan = plan, .isa = isa, .module = module, .builder = builder, .lanes = 1};
-    cpu.e.context = LLVMGetModuleContext(module);
     cpu.e.checks_before = plan->steps[kernel->node->id].checks_before;
     cpu.e.polls = schedule->polls;
-    cpu.e.emit_skeleton = emit_skeleton;
+    cpu.e.platform = &cpu_platform;
     cpu.e.terms = NEW_ARRAY(arena, Term, values);
     cpu.e.views = NEW_ARRAY(arena, View *, values);
-    cpu.e.squares = NEW_ARRAY(arena, View *, values);
-    cpu.e.varies = NEW_ARRAY(arena, bool, values);
     cpu.e.assumed = NEW_ARRAY(arena, Assumption, plan->function->node_count);
     cpu.partials = NEW_ARRAY(arena, View *, values);
     cpu.members = NEW_ARRAY(arena, Term *, values);

@@ -95,10 +95,8 @@ static void emit_stores(Sweep *s, const Node *store) {
             continue;
         }
         View view = *e->views[result->id];
-        view.streams = streams(s, view.type);
-        if (e->squares[result->id])
-            emit_store(e, address_of(e, e->squares[result->id], s->index), value);
-        else if (!store_in_row(s, result, value))
+        view.streams = !view.per_lane && streams(s, view.type);
+        if (!store_in_row(s, result, value))
             emit_store(e, address_of(e, &view, s->index), value);
     }
 }

@@ -6,7 +6,7 @@
 #ifndef PLICA_CPU_SWEEP_H
 #define PLICA_CPU_SWEEP_H
 
-#include "jit/target/target.h"
+#include "jit/emit/body.h"
 
 typedef struct Sweep Sweep;
 typedef struct Halves Halves;
@@ -135,7 +135,9 @@ static inline Term block_count(Emitter *e) {
     return load_integer(e, e->frame, offsetof(Frame, blocks));
 }
 
-// ---- kernel.c ----
+// ---- kernel.c, platform.c ----
+
+extern const Platform cpu_platform;
 
 Cpu new_cpu(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, Isa isa, const Plan *plan, const Kernel *kernel,
             const Schedule *schedule);

@@ -13,7 +13,7 @@ enum { MOST_SQUARES = 8 };
 
 typedef struct Square {
     const Value *value; // a READ's result or a STORE's
-    const View *view;
+    View *view;
     Values index;
     int axis; // of the view, along which the rows run
     LLVMValueRef buffer;
@@ -23,10 +23,6 @@ typedef struct Squares {
     const Sweep *s;
     LIST(Square) found;
 } Squares;
-
-static bool is_unit(LLVMValueRef stride) {
-    return is_known(uniform(PLICA_I64, stride), 1);
-}
 
 // Whether lanes are further apart than shuffles of whole vectors could bring together.
 static bool parts_lanes(const Sweep *s, const Square *square) {
@@ -50,7 +46,7 @@ static void consider(Squares *squares, const Value *value, const Value *array, V
     if (square.axis < 0 || square.view->per_lane || squares->found.count == MOST_SQUARES)
         return;
     square.axis += square.view->fixed;
-    if (is_unit(square.view->strides[square.axis]) && parts_lanes(s, &square))
+    if (has_unit_stride(square.view, square.axis) && parts_lanes(s, &square))
         PUSH(s->e->arena, squares->found, square);
 }
 
@@ -88,7 +84,9 @@ static void move_each(Sweep *s, Squares squares, Op op, Term first, Term count) 
         if (made_by(square.value, op))
             move_squares(s->e, address_of(s->e, square.view, terms_of(s->e, square.index)), square.buffer, count,
                          op == OP_STORE);
-        s->e->squares[square.value->id] = op == OP_READ ? buffer_view(s->e, &square, first) : NULL;
+        // Between the loads and the stores, the body finds each buffer under the result of its READ or STORE.
+        View *unbuffered = made_by(square.value, OP_STORE) ? square.view : NULL;
+        s->e->views[square.value->id] = op == OP_READ ? buffer_view(s->e, &square, first) : unbuffered;
     }
 }
 

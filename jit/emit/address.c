@@ -3,22 +3,6 @@
 
 #include <stdlib.h>
 
-// From a mask register, LLVM would load its ones afresh for every vector unless they were hidden from it.
-LLVMValueRef to_memory(const Emitter *e, Type type, LLVMValueRef value) {
-    if (type != PLICA_BOOL)
-        return value;
-    LLVMTypeRef byte = memory_type(e, type), bytes = shaped_like(byte, value);
-    if (bytes == byte || !has_mask_registers(e) || LLVMIsConstant(value))
-        return LLVMBuildZExt(e->builder, value, bytes, "");
-    LLVMValueRef one =
-        LLVMBuildTrunc(e->builder, LLVMBuildXor(e->builder, e->zero.ref, integer(e, 1).ref, ""), byte, "");
-    return LLVMBuildSelect(e->builder, value, splat(e, one, (int)LLVMGetVectorSize(bytes)), LLVMConstNull(bytes), "");
-}
-
-LLVMValueRef from_memory(const Emitter *e, Type type, LLVMValueRef value) {
-    return type == PLICA_BOOL ? LLVMBuildIsNotNull(e->builder, value, "") : value;
-}
-
 LLVMValueRef address_past(const Emitter *e, Address address, LLVMValueRef elements) {
     return nth_element(e, address.view->type, address.base, elements);
 }
@@ -58,6 +42,10 @@ int lane_stride(Address address) {
 
 bool is_contiguous(Address address) {
     return abs(lane_stride(address)) == 1;
+}
+
+bool has_unit_stride(const View *view, int axis) {
+    return is_known(uniform(PLICA_I64, view->strides[axis]), 1);
 }
 
 Term address_offsets(Emitter *e, Address address) {

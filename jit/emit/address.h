@@ -2,7 +2,7 @@
 #ifndef PLICA_EMIT_ADDRESS_H
 #define PLICA_EMIT_ADDRESS_H
 
-#include "jit/target/target.h"
+#include "jit/emit/memory.h"
 
 enum { LINE = 64 }; // bytes, in the cache
 

@@ -1,6 +1,5 @@
 // CLAMP, MIRROR and WRAP on a counter's neighbours, and the reads that cross them.
-#include "jit/target/target.h"
-
+#include "jit/emit/read.h"
 #include "lib/base/numbers.h"
 
 #include <stdlib.h>
@@ -60,9 +59,10 @@ static Term load_outside_lanes(Emitter *e, const View *view, Term *index, int ax
     LaneLoop loop = lanes_begin(e, mask_where(e, unary(e, OP_NOT, binary(e, OP_INSIDE, wanted, size))));
     Term element =
         load_along(e, view, index, axis, binary(e, border->op, lane_of(e, spill(e, wanted), loop.lane), size));
-    e->lanes = loop.lanes;
+    LaneScope scalar = enter_lanes(e, loop.outer.lanes);
     set(e, result,
         choose(e, binary(e, OP_EQ, lane_ids(e), cast_term(e, PLICA_I32, loop.lane)), element, get(e, result)));
+    leave_lanes(e, scalar);
     lanes_end(e, loop);
     return get(e, result);
 }
@@ -89,8 +89,7 @@ bool splices(const Emitter *e, const Node *read, const Node *border, int lanes) 
     const View *view = e->views[array->id];
     return is_border_op(border->op) && abs(neighbour_shift(e, border, lanes)) == 1 &&
            values_last(read->operands)->node == border && values_last(array->shape) == operand(border, 1) &&
-           !enclosing_kernel(array->region) && type_size(array->type) >= 4 &&
-           is_known(uniform(PLICA_I64, view->strides[view->rank - 1]), 1);
+           !enclosing_kernel(array->region) && type_size(array->type) >= 4 && has_unit_stride(view, view->rank - 1);
 }
 
 // The lanes' own elements, moved along by one to let in the element beyond them.
@@ -112,14 +111,13 @@ Term read_across_border(Emitter *e, const View *view, Term *index, int axis, con
         return read_spliced(e, view, index, axis, border);
     Term wanted = term_of(e, operand(border, 0)), size = term_of(e, operand(border, 1));
     Range offset = offset_from_counter(border);
-    LLVMValueRef mask = e->mask;
     Term inside = binary(e, OP_INSIDE, wanted, size);
     if (offset.low >= 0 || offset.high <= 0)
         inside =
             offset.low >= 0 ? lanes_below(e, wanted, size) : unary(e, OP_NOT, lanes_below(e, wanted, integer(e, 0)));
-    e->mask = mask_where(e, inside);
+    LaneScope outer = enter_mask(e, mask_where(e, inside));
     Term loaded = load_along(e, view, index, axis, wanted);
-    e->mask = mask;
+    leave_lanes(e, outer);
     // The array may be shorter than the border's size, as one side of a concat() is.
     if (operand(border, 1) != operand(read, 0)->shape.items[axis] || (border->op != OP_CLAMP && !is_near(offset)))
         return load_outside_lanes(e, view, index, axis, border, loaded);

@@ -1,5 +1,6 @@
 // CHECK. Any failure ends the kernel, so the lanes that go on have all passed.
-#include "jit/emit/emitter.h"
+#include "jit/emit/body.h"
+#include "jit/emit/speculate.h"
 
 static void check_lanes(Emitter *e, const Node *check, bool again) {
     Term holds = again ? emit_again(e, operand(check, 0)) : term_of(e, operand(check, 0));
@@ -9,7 +10,7 @@ static void check_lanes(Emitter *e, const Node *check, bool again) {
     Term lane = failing ? first_lane(e, failing) : integer(e, 0);
     EACH (value, values_from(check->operands, 1)) {
         Term shown =
-            again && guess_usual(e, VALUES(value), &(Term){0}, &(Term){0}) ? emit_again(e, value) : term_of(e, value);
+            again && speculate(e, VALUES(value), &(Term){0}, &(Term){0}) ? emit_again(e, value) : term_of(e, value);
         shown = lane_of(e, spill(e, shown), lane);
         size_t offset = offsetof(Worker, shown) + (size_t)value_at * sizeof(Scalar);
         LLVMBuildStore(e->builder, to_memory(e, shown.type, shown.ref), member_address(e, e->worker, offset));
@@ -21,7 +22,7 @@ void emit_check(Emitter *e, const Node *check) {
     Term usual, holds;
     if (is_known(term_of(e, operand(check, 0)), true))
         return;
-    if (!guess_usual(e, VALUES(operand(check, 0)), &usual, &holds)) {
+    if (!speculate(e, VALUES(operand(check, 0)), &usual, &holds)) {
         check_lanes(e, check, false);
         return;
     }

@@ -3,7 +3,7 @@
 #ifndef PLICA_EMIT_COMPENSATION_H
 #define PLICA_EMIT_COMPENSATION_H
 
-#include "jit/emit/emitter.h"
+#include "jit/emit/operators.h"
 
 // The language allows a sum 64 epsilons, which is 128 roundings on the way from any term to the result. A run may take
 // this many of them, and leaves the rest for the trees of lanes and tiles above it.

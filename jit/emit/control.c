@@ -1,6 +1,8 @@
 // Nodes and regions: branches and loops, which lanes may take together or under masks.
-#include "jit/target/target.h"
-
+#include "jit/emit/body.h"
+#include "jit/emit/loop_masks.h"
+#include "jit/emit/read.h"
+#include "jit/emit/speculate.h"
 #include "lib/base/numbers.h"
 
 // A harmless branch up to this cost is cheaper to run for no lane than to test for.
@@ -28,7 +30,7 @@ static Carried carry(Emitter *e, const Node *node, Values values) {
     EACH (value, values) {
         if (!value->rank)
             carried.variables[value_at][0] =
-                variable(e, constant(e, value->type, (Scalar){0}), !node || e->varies[value->id]);
+                variable(e, constant(e, value->type, (Scalar){0}), !node || e->terms[value->id].varying);
         for (int axis = 0; carried.rebinds && axis < value->rank; axis++)
             carried.variables[value_at][axis] = variable(e, integer(e, 0), false);
     }
@@ -85,14 +87,13 @@ static Term *emit_where(Emitter *e, const Region *region, Term wanted) {
         emit_region(e, region);
         return terms_of(e, region->yields);
     }
-    LLVMValueRef outer = e->mask;
     Carried yields = carry(e, NULL, region->yields);
-    e->mask = wanted.varying ? mask_where(e, wanted) : outer;
+    LaneScope outer = enter_where(e, wanted);
     Branch any = if_begin(e, wanted.varying ? any_lane(e, e->mask) : wanted);
     emit_region(e, region);
     put(e, yields, region->yields);
     if_end(e, any);
-    e->mask = outer;
+    leave_lanes(e, outer);
     Term *terms = NEW_ARRAY(e->arena, Term, region->yields.count);
     EACH (value, region->yields)
         terms[value_at] = value->rank ? (Term){0} : get(e, yields.variables[value_at][0]);
@@ -126,7 +127,7 @@ static void emit_side(Emitter *e, const Region *side, Carried results) {
 static void emit_if(Emitter *e, const Node *node) {
     Term condition = term_of(e, operand(node, 0));
     if (condition.varying) {
-        emit_masked_if(e, node, usual_condition(e, operand(node, 0)));
+        emit_masked_if(e, node, speculate_condition(e, operand(node, 0)));
         return;
     }
     if ((is_known(condition, true) || is_known(condition, false)) && !weigh_node(node).arrays) {
@@ -155,7 +156,13 @@ typedef struct Exit {
     bool parts;
     Carried results;
     Crowd crowd;
+    LaneScope outer;
 } Exit;
+
+// Starts the scope of the lanes that are still in the loop.
+static void mask_trip(Emitter *e, Exit *exit) {
+    exit->outer = enter_mask(e, exit->parts ? crowd_mask(e, &exit->crowd) : e->mask);
+}
 
 static void leave_state(Emitter *e, const Exit *exit) {
     EACH (state, loop_state(exit->loop)) {
@@ -165,29 +172,29 @@ static void leave_state(Emitter *e, const Exit *exit) {
     }
 }
 
-// Lanes go on where both hold, of which the first is uniform.
-static void test_lanes(Emitter *e, Term common, Term condition) {
-    const Exit *exit = e->exit;
+// Lanes go on where both conditions hold. `common` is uniform.
+static void test_lanes(Emitter *e, Exit *exit, Term common, Term condition) {
     if (exit->parts) {
         leave_state(e, exit);
         condition = thin_crowd(e, &exit->crowd, condition);
     }
     continue_if(e, condition, exit->cycle.exit);
     continue_if(e, common, exit->cycle.exit);
-    e->mask = exit->parts ? crowd_mask(e, &exit->crowd) : e->mask;
+    leave_lanes(e, exit->outer);
+    mask_trip(e, exit);
 }
 
 // A bound on the trips, as in `i < 100 && ...`, needs no mask.
-static void emit_test(Emitter *e, const Value *condition) {
-    bool joins = made_by(condition, OP_AND) && is_within(condition, e->exit->loop->body);
+static void emit_test(Emitter *e, Exit *exit, const Value *condition) {
+    bool joins = made_by(condition, OP_AND) && is_within(condition, exit->loop->body);
     for (int side = 0; joins && side < 2; side++) {
         Term common = term_of(e, operand(condition->node, side));
         if (is_uniform(common)) {
-            test_lanes(e, common, term_of(e, operand(condition->node, !side)));
+            test_lanes(e, exit, common, term_of(e, operand(condition->node, !side)));
             return;
         }
     }
-    test_lanes(e, truth(e, true), term_of(e, condition));
+    test_lanes(e, exit, truth(e, true), term_of(e, condition));
 }
 
 static const Value *condition_of(const Node *loop) {
@@ -197,21 +204,27 @@ static const Value *condition_of(const Node *loop) {
     return NULL;
 }
 
-static void emit_trip(Emitter *e, const Node *node, Carried state, Variable counter) {
+static void emit_trip(Emitter *e, Exit *exit, Carried state, Variable counter) {
+    const Node *node = exit->loop;
     take(e, state, state.values);
     if (node->op == OP_FOR) {
         Term trip = e->terms[node->body->parameters.items[0]->id] = get(e, counter);
-        test_lanes(e, truth(e, true), binary(e, OP_LT, trip, term_of(e, operand(node, 0))));
+        test_lanes(e, exit, truth(e, true), binary(e, OP_LT, trip, term_of(e, operand(node, 0))));
         set(e, counter, with(e, OP_ADD, trip, 1));
     } else if (!e->polls) {
         poll_stop(e);
     }
-    emit_side(e, node->body, state);
+    EACH (inner, node->body->nodes) {
+        if (inner->op == OP_TEST)
+            emit_test(e, exit, operand(inner, 0));
+        else
+            emit_node(e, inner);
+    }
+    put(e, state, node->body->yields);
 }
 
 static void emit_tested_loop(Emitter *e, const Node *node, Carried state, bool parts) {
-    Exit exit = {.loop = node, .parts = parts}, *outer_exit = e->exit;
-    LLVMValueRef outer_mask = e->mask;
+    Exit exit = {.loop = node, .parts = parts};
     Variable counter = variable(e, integer(e, 0), false);
     if (parts) {
         exit.results = carry(e, NULL, node->results);
@@ -219,12 +232,10 @@ static void emit_tested_loop(Emitter *e, const Node *node, Carried state, bool p
         exit.crowd = gather_crowd(e, condition_of(node));
     }
     exit.cycle = cycle_begin(e);
-    e->exit = &exit;
-    e->mask = parts ? crowd_mask(e, &exit.crowd) : outer_mask;
-    emit_trip(e, node, state, counter);
+    mask_trip(e, &exit);
+    emit_trip(e, &exit, state, counter);
+    leave_lanes(e, exit.outer);
     cycle_end(e, exit.cycle);
-    e->exit = outer_exit;
-    e->mask = outer_mask;
     take(e, parts ? exit.results : state, node->results);
 }
 
@@ -311,14 +322,13 @@ void emit_node(Emitter *e, const Node *node) {
     case OP_IF: emit_if(e, node); break;
     case OP_FOR:
     case OP_WHILE: emit_loop(e, node); break;
-    case OP_TEST: emit_test(e, operand(node, 0)); break;
-    case OP_LITERAL:
-    case OP_BLANK:
+    case OP_LITERAL: emit_literal(e, node); break;
+    case OP_BLANK: allocate_local(e, node->results.items[0], terms_of(e, node->operands)); break;
     case OP_SORT:
-    case OP_ARGSORT: emit_local(e, node); break;
+    case OP_ARGSORT: emit_sort(e, node); break;
     default:
         if (node->op == OP_KERNEL || is_collective(node))
-            e->emit_skeleton(e, node);
+            e->platform->emit_skeleton(e, node);
         else
             e->terms[node->results.items[0]->id] = emit_scalar(e, node);
     }

@@ -2,7 +2,7 @@
 //
 //     for (each active lane)
 //         results[lane] = function(arguments[lane]);
-#include "jit/emit/emitter.h"
+#include "jit/emit/body.h"
 
 // In C a caller widens what is narrower than an int.
 static LLVMValueRef pass(Emitter *e, Term argument) {

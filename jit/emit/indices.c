@@ -1,6 +1,6 @@
 // Arithmetic on indices and other i64s. Vectors of those are long and slow, so the work is done on the first lane's
 // scalar, or in 32 bits, wherever that gives the same answer.
-#include "jit/target/target.h"
+#include "jit/emit/operators.h"
 
 // ---- Borders and positions ----
 

@@ -36,15 +36,14 @@ static LLVMValueRef load_spaced_register(Emitter *e, Address address, int stride
 typedef LLVMValueRef RegisterLoad(Emitter *e, Address address, int stride, int member);
 
 static LLVMValueRef load_by_register(Emitter *e, Address address, int stride, int member, RegisterLoad *load) {
-    int lanes = e->lanes, width = vector_bytes(e) / type_size(address.view->type);
+    int count = register_count(e, address.view->type);
     LLVMValueRef pieces[MOST_LANES];
-    e->lanes = width < lanes ? width : lanes;
-    int count = lanes / e->lanes;
+    LaneScope outer = enter_lanes(e, e->lanes / count);
     for (int piece = 0; piece < count; piece++) {
         pieces[piece] = load(e, address, stride, member);
         address.base = address_past(e, address, integer(e, (int64_t)e->lanes * stride).ref);
     }
-    e->lanes = lanes;
+    leave_lanes(e, outer);
     return concatenate(e, pieces, count);
 }
 
@@ -95,15 +94,14 @@ bool loads_under_any_mask(const View *view, int64_t stride) {
 static LLVMValueRef load_active_lanes(Emitter *e, Address address, int stride) {
     Type type = address.view->type, stored = type == PLICA_BOOL ? PLICA_U8 : type;
     bool slow = abs(stride) == 1 ? !masks_natively(e, type) : loads_under_any_mask(address.view, stride);
-    LLVMValueRef mask = e->mask;
-    if (!mask || !slow || !address.view->argument)
+    if (!e->mask || !slow || !address.view->argument)
         return load_lanes(e, address, stride);
     Variable loaded = variable(e, constant(e, stored, (Scalar){0}), true);
     LLVMValueRef lowest = nth_address(e, address, stride < 0 ? e->lanes - 1 : 0);
     Branch within = if_begin(e, lies_within(e, address.view, lowest, abs(stride)));
-    e->mask = NULL;
+    LaneScope outer = enter_mask(e, NULL);
     set(e, loaded, varying(stored, load_lanes(e, address, stride)));
-    e->mask = mask;
+    leave_lanes(e, outer);
     if_else(e, &within);
     set(e, loaded, varying(stored, load_one_by_one(e, address)));
     if_end(e, within);

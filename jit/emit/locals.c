@@ -1,5 +1,5 @@
 // Arrays inside a kernel, in the slots of its worker's scratch.
-#include "jit/emit/emitter.h"
+#include "jit/emit/body.h"
 
 static LLVMValueRef slot_address(const Emitter *e, int slot) {
     LLVMValueRef slots = load_pointer(e, e->worker, offsetof(Worker, slots));
@@ -28,19 +28,10 @@ static Term lay_out(Emitter *e, View *view, const Value *array, const Term *size
     return checked_product(e, elements, integer(e, type_size(array->type)));
 }
 
-static void require_service(Emitter *e, size_t service, LLVMValueRef *arguments, int count) {
-    LLVMValueRef address = load_pointer(e, e->frame, offsetof(Frame, services) + service);
-    Term done = uniform(PLICA_I32, call_address(e, address, scalar_type(e, PLICA_I32), arguments, count));
-    return_end(e, rarely_begin(e, with(e, OP_EQ, done, 0)), KERNEL_OUT_OF_MEMORY);
-}
-
 LLVMValueRef reserve_local(Emitter *e, int slot, Term bytes) {
     LLVMValueRef address = slot_address(e, slot);
     Branch small = rarely_begin(e, binary(e, OP_GT, bytes, load_integer(e, address, offsetof(Slot, capacity))));
-    if (e->platform)
-        e->platform->grow(e, address, bytes);
-    else
-        require_service(e, offsetof(Services, grow), REFS(e->frame, address, bytes.ref));
+    e->platform->grow(e, address, bytes);
     if_end(e, small);
     return load_pointer(e, address, offsetof(Slot, data));
 }
@@ -83,37 +74,13 @@ void trade_slots(Emitter *e, Values from, Values to) {
     }
 }
 
-static void emit_literal(Emitter *e, const Node *node) {
+void emit_literal(Emitter *e, const Node *node) {
     const View *view = allocate_local(e, node->results.items[0], (Term[]){integer(e, node->operands.count)});
     EACH (element, node->operands)
         emit_store(e, address_of(e, view, (Term[]){integer(e, element_at)}), term_of(e, element));
 }
 
-static void sort_by_service(Emitter *e, const Node *node) {
-    const View *first = e->views[operand(node, 0)->id];
-    const View *sorted = e->views[node->results.items[0]->id];
-    LLVMValueRef fields = stack_room(e, LLVMArrayType2(pointer_type(e), 2 * (uint64_t)node->operands.count));
-    EACH (field, node->operands) {
-        size_t offset = 2 * sizeof(Word) * (size_t)field_at;
-        LLVMBuildStore(e->builder, e->views[field->id]->data, member_address(e, fields, offset));
-        LLVMBuildStore(e->builder, integer(e, field->type).ref, member_address(e, fields, offset + sizeof(Word)));
-    }
-    Term rows = integer(e, 1), count = integer(e, node->op == OP_SORT ? 0 : node->operands.count);
-    for (int axis = 0; axis < first->rank - 1; axis++)
-        rows = binary(e, OP_MUL, rows, first->sizes[axis]);
-    require_service(e, offsetof(Services, sort),
-                    REFS(e->frame, fields, count.ref, rows.ref, first->sizes[first->rank - 1].ref, sorted->data));
-}
-
-static void emit_sort(Emitter *e, const Node *node) {
+void emit_sort(Emitter *e, const Node *node) {
     allocate_local(e, node->results.items[0], e->views[operand(node, 0)->id]->sizes);
-    (e->platform ? e->platform->sort : sort_by_service)(e, node);
-}
-
-void emit_local(Emitter *e, const Node *node) {
-    switch (node->op) {
-    case OP_LITERAL: emit_literal(e, node); break;
-    case OP_BLANK: allocate_local(e, node->results.items[0], terms_of(e, node->operands)); break;
-    default: emit_sort(e, node);
-    }
+    e->platform->sort(e, node);
 }

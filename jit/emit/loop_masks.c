@@ -1,6 +1,6 @@
 // The lanes that are still in a loop. Where the loop tests several registers of floats, each has a mask of its own:
 // LLVM would pack them into one, and take that apart again, on every trip.
-#include "jit/target/target.h"
+#include "jit/emit/loop_masks.h"
 
 static Type compared_type(const Value *condition) {
     const Node *node = condition ? condition->node : NULL;
@@ -22,9 +22,7 @@ Crowd gather_crowd(Emitter *e, const Value *condition) {
     Term active = varying(PLICA_BOOL, mask_where(e, truth(e, true)));
     for (int piece = 0; piece < crowd.count; piece++) {
         Term mask = piece_of(e, &crowd, active, piece);
-        e->lanes /= crowd.count;
-        crowd.masks[piece] = variable(e, mask, true);
-        e->lanes *= crowd.count;
+        crowd.masks[piece] = variable_in_lanes(e, mask, e->lanes / crowd.count);
     }
     return crowd;
 }

@@ -1,6 +1,6 @@
 // Runs the formulas of lib/maths/ to emit a maths function. On a CPU each runs in whole vectors, even for one value.
-#include "jit/symbols.h"
-#include "jit/target/target.h"
+#include "jit/emit/operators.h"
+#include "jit/target/symbols.h"
 
 // A quantity's handle is an LLVM value.
 typedef struct Emission {
@@ -10,10 +10,6 @@ typedef struct Emission {
 
 static Emitter *emitter_of(Formula *f) {
     return ((Emission *)f)->e;
-}
-
-static bool is_vector(LLVMValueRef ref) {
-    return LLVMGetTypeKind(LLVMTypeOf(ref)) == LLVMVectorTypeKind;
 }
 
 static Term as_term(const Emitter *e, Quantity quantity) {
@@ -36,13 +32,11 @@ static Quantity rarely(Formula *f, Quantity condition, Method *method, const App
     Emitter *e = emitter_of(f);
     Term holds = as_term(e, condition), usual = as_term(e, a->usual);
     Variable result = variable(e, usual, usual.varying);
-    LLVMValueRef outer_mask = e->mask;
-    if (holds.varying)
-        e->mask = mask_where(e, holds);
+    LaneScope outer = enter_where(e, holds);
     Branch any = rarely_begin(e, holds.varying ? any_lane(e, e->mask) : holds);
     set(e, result, choose(e, holds, as_term(e, method(f, a)), usual));
     if_end(e, any);
-    e->mask = outer_mask;
+    leave_lanes(e, outer);
     return as_quantity(get(e, result));
 }
 
@@ -114,16 +108,13 @@ static LLVMValueRef platform_maths(Emitter *e, Op op, Type type, LLVMValueRef x,
 
 LLVMValueRef emit_maths(Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueRef y) {
     y = operators[op].arity > 1 ? y : x;
-    if (e->platform)
+    if (e->platform->maths)
         return platform_maths(e, op, type, x, y);
     if (is_vector(x))
         return vector_maths(e, op, type, x, y);
-    int lanes = e->lanes;
-    LLVMValueRef mask = e->mask;
-    e->lanes = vector_bytes(e) / type_size(type);
-    e->mask = first_lanes(e, integer(e, 1), e->lanes);
-    LLVMValueRef vector = vector_maths(e, op, type, splat(e, x, e->lanes), splat(e, y, e->lanes));
-    e->lanes = lanes;
-    e->mask = mask;
+    int lanes = vector_bytes(e) / type_size(type);
+    LaneScope outer = enter_elements(e, lanes, first_lanes(e, integer(e, 1), lanes));
+    LLVMValueRef vector = vector_maths(e, op, type, splat(e, x, lanes), splat(e, y, lanes));
+    leave_lanes(e, outer);
     return LLVMBuildExtractElement(e->builder, vector, int32(e, 0), "");
 }

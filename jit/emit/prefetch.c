@@ -4,9 +4,10 @@
 #include <stdlib.h>
 
 void prefetch_ahead(Emitter *e, Address address, int stride) {
-    if (!address.view->prefetches || e->mask || address.offsets.varying || abs(stride) > MOST_FIXED_STRIDE)
+    const View *view = address.view;
+    if (!view->prefetches || !view->ahead || e->mask || address.offsets.varying || abs(stride) > MOST_FIXED_STRIDE)
         return;
-    address.base = address_past(e, address, with(e, OP_MUL, e->ahead, stride < 0 ? -1 : 1).ref);
+    address.base = address_past(e, address, with(e, OP_MUL, uniform(PLICA_I64, view->ahead), stride < 0 ? -1 : 1).ref);
     for (int offset = 0; offset < e->lanes * abs(stride); offset += LINE / type_size(address.view->type))
         prefetch(e, address_past(e, address, integer(e, stride < 0 ? -offset : offset).ref));
 }

@@ -1,5 +1,7 @@
 // READ, with the forms of index that have a better way than a gather.
-#include "jit/target/target.h"
+#include "jit/emit/read.h"
+
+#include "jit/emit/speculate.h"
 
 // In a flat array, (p / n, p % n) on an axis of size n is just (0, p).
 static void undo_unflattening(const Emitter *e, const Node *read, Term *index) {
@@ -31,7 +33,7 @@ static int read_shift(const Emitter *e, const Node *read, const View *view, cons
     for (int axis = 0; axis < last; axis++)
         guard = is_uniform(index[axis]) ? guard : NULL;
     bool fits = guard && index[last].step == 1 && operand(guard, 1) == values_last(operand(read, 0)->shape) &&
-                !view->per_lane && type_size(view->type) >= 4 && is_known(uniform(PLICA_I64, view->strides[last]), 1);
+                !view->per_lane && type_size(view->type) >= 4 && has_unit_stride(view, last);
     return fits ? neighbour_shift(e, guard, e->lanes) : 0;
 }
 
@@ -53,22 +55,22 @@ static bool reads_members(const Emitter *e, const View *view, const Term *index,
             return false;
     return view->argument && !e->mask && last > 0 && index[last - 1].step == 1 && is_uniform(index[last]) &&
            known_integer(index[last].ref, member) && known_integer(view->sizes[last].ref, &length) && length > 1 &&
-           *member >= 0 && *member < length && is_known(uniform(PLICA_I64, view->strides[last]), 1) &&
+           *member >= 0 && *member < length && has_unit_stride(view, last) &&
            is_known(uniform(PLICA_I64, view->strides[last - 1]), length);
 }
 
 // Each element serves several lanes. The second load brings the one more that a phase needs.
 static Term read_stretched(Emitter *e, const View *view, Term *index) {
     Term last = index[view->rank - 1];
-    int lanes = e->lanes, width = lanes / last.stretch, order[MOST_LANES];
+    int lanes = e->lanes, width = lanes / last.repeat, order[MOST_LANES];
     for (int lane = 0; lane < lanes; lane++)
         order[lane] = lane_rise(last, lane) < width ? (int)lane_rise(last, lane) : 2 * width - 1;
     LLVMValueRef first = address_of(e, view, index).base;
-    e->lanes = width;
+    LaneScope outer = enter_lanes(e, width);
     LLVMValueRef low = load_vector(e, view->type, first, NULL);
     LLVMValueRef high =
         load_vector(e, view->type, nth_element(e, view->type, first, integer(e, last.phase > 0).ref), NULL);
-    e->lanes = lanes;
+    leave_lanes(e, outer);
     return varying(view->type, from_memory(e, view->type, shuffle(e, low, high, lanes, order)));
 }
 
@@ -76,7 +78,7 @@ static Term read_stretched(Emitter *e, const View *view, Term *index) {
 static bool allow_stretch(Emitter *e, const View *view, const Term *index, Term *holds) {
     int last = view->rank - 1, stretched = 0, moving = 0;
     for (int axis = 0; axis <= last; axis++) {
-        stretched += index[axis].stretch != 0;
+        stretched += index[axis].repeat != 0;
         moving += index[axis].step != 0;
     }
     if (!stretched)
@@ -84,7 +86,7 @@ static bool allow_stretch(Emitter *e, const View *view, const Term *index, Term 
     Term low = uniform(PLICA_I64, index[last].ref),
          room = with(e, OP_SUB, view->sizes[last], lane_rise(index[last], e->lanes - 1));
     *holds = binary(e, OP_AND, *holds, binary(e, OP_AND, with(e, OP_GE, low, 0), binary(e, OP_LT, low, room)));
-    return moving == 1 && index[last].stretch && view->argument && is_known(uniform(PLICA_I64, view->strides[last]), 1);
+    return moving == 1 && index[last].repeat && view->argument && has_unit_stride(view, last);
 }
 
 static Term read_as_usual(Emitter *e, const Node *read, Term *usual, Term holds) {
@@ -97,7 +99,7 @@ static Term read_as_usual(Emitter *e, const Node *read, Term *usual, Term holds)
     set(e, element, emit_load(e, address_of(e, view, index)));
     if_else(e, &unusual);
     set(e, element,
-        usual[view->rank - 1].stretch ? read_stretched(e, view, usual) : emit_load(e, address_of(e, view, usual)));
+        usual[view->rank - 1].repeat ? read_stretched(e, view, usual) : emit_load(e, address_of(e, view, usual)));
     if_end(e, unusual);
     return get(e, element);
 }
@@ -105,15 +107,16 @@ static Term read_as_usual(Emitter *e, const Node *read, Term *usual, Term holds)
 static Term read_in_lanes(Emitter *e, const Node *read) {
     const View *view = e->views[operand(read, 0)->id];
     Term *index = terms_of(e, read_index(read));
-    if (e->squares[read->results.items[0]->id])
-        return emit_load(e, address_of(e, e->squares[read->results.items[0]->id], index));
+    const View *transposed = e->views[read->results.items[0]->id];
+    if (transposed)
+        return emit_load(e, address_of(e, transposed, index));
     if (view->flat)
         undo_unflattening(e, read, index);
     int axis = crossed_axis(e, read, view, index);
     if (axis >= 0)
         return read_across_border(e, view, index, axis, read);
     Term usual[MAX_RANK], holds;
-    if (!view->table && guess_usual(e, read_index(read), usual, &holds) && allow_stretch(e, view, usual, &holds))
+    if (!view->table && speculate(e, read_index(read), usual, &holds) && allow_stretch(e, view, usual, &holds))
         return read_as_usual(e, read, usual, holds);
     int shift = read_shift(e, read, view, index);
     if (shift)
@@ -142,9 +145,8 @@ bool is_safe_read(const Emitter *e, const Node *read) {
 }
 
 Term emit_read(Emitter *e, const Node *read) {
-    LLVMValueRef mask = e->mask;
-    e->mask = is_safe_read(e, read) ? NULL : mask;
+    LaneScope outer = enter_mask(e, is_safe_read(e, read) ? NULL : e->mask);
     Term element = read_in_lanes(e, read);
-    e->mask = mask;
+    leave_lanes(e, outer);
     return element;
 }

@@ -5,7 +5,9 @@
 //     if (r <= i) { load the vector at i - r } else { gather at max(i + lanes - r, 0) }
 //
 // The vectors of indices are made only on the second side.
-#include "jit/emit/emitter.h"
+#include "jit/emit/speculate.h"
+
+#include "jit/emit/body.h"
 
 #include <stdlib.h>
 
@@ -35,7 +37,7 @@ typedef struct Ends {
 } Ends;
 
 int64_t lane_rise(Term term, int lane) {
-    return term.step * (term.stretch ? (lane + term.phase) / term.stretch : lane);
+    return term.step * (term.repeat ? (lane + term.phase) / term.repeat : lane);
 }
 
 static Ends ends_of(Guess *g, Term x) {
@@ -67,7 +69,7 @@ static Term require_inside(Guess *g, Term x, Term size) {
 // The side that moves is the likely one, since the other most often stands for an end of the array.
 static Term guess_choice(Guess *g, Term condition, Term yes, Term no) {
     if (yes.step == no.step)
-        return yes.stretch || no.stretch ? give_up(g) : choose(g->e, condition, yes, no);
+        return yes.repeat || no.repeat ? give_up(g) : choose(g->e, condition, yes, no);
     require(g, yes.step ? condition : unary(g->e, OP_NOT, condition));
     return yes.step ? yes : no;
 }
@@ -89,7 +91,7 @@ static bool guess_stretch(Guess *g, const Node *node, Term x, Term *quotient) {
     const Value *dividend = operand(node, 0), *last = values_last(node->operands);
     int64_t by = is_constant(last) ? constant_of(last).i : 0;
     by = node->op == OP_SHR && by > 0 && by < 4 ? 1 << by : node->op == OP_DIV ? by : 0;
-    if (x.step != 1 || x.stretch || (by != 2 && by != 4 && by != 8) || by >= e->lanes)
+    if (x.step != 1 || x.repeat || (by != 2 && by != 4 && by != 8) || by >= e->lanes)
         return false;
     int64_t phase = adds_constant(dividend) ? constant_of(right_of(dividend)).i & (by - 1) : 0;
     Term low = ends_of(g, x).low;
@@ -104,11 +106,11 @@ static Term guess_arithmetic(Guess *g, Op op, const Term *in) {
     bool shifts = (op == OP_ADD && !(in[0].step && in[1].step)) || (op == OP_SUB && !in[1].step);
     Term result = emit_operation(g->e, op, PLICA_I64, in);
     for (int at = 0; at < operators[op].arity; at++)
-        if (in[at].stretch) {
-            result.stretch = in[at].stretch;
+        if (in[at].repeat) {
+            result.repeat = in[at].repeat;
             result.phase = in[at].phase;
         }
-    return result.stretch && !shifts ? give_up(g) : result;
+    return result.repeat && !shifts ? give_up(g) : result;
 }
 
 static Term guess_operation(Guess *g, Op op, const Term *in) {
@@ -124,7 +126,7 @@ static Term guess_operation(Guess *g, Op op, const Term *in) {
     case OP_MAX: return guess_choice(g, guess_comparison(g, OP_GE, in[0], in[1]), in[0], in[1]);
     case OP_SELECT: return guess_choice(g, in[0], in[1], in[2]);
     case OP_DIV:
-    case OP_MOD: return in[1].step || in[0].stretch ? give_up(g) : guess_division(g, op, in[0], in[1]);
+    case OP_MOD: return in[1].step || in[0].repeat ? give_up(g) : guess_division(g, op, in[0], in[1]);
     case OP_INSIDE: return in[1].step ? give_up(g) : (require_inside(g, in[0], in[1]), truth(e, true));
     case OP_CAST: return in[0];
     case OP_ADD:
@@ -189,8 +191,8 @@ static Term guess(Guess *g, const Value *value) {
     return value->type == PLICA_BOOL ? term : cast_term(g->e, PLICA_I64, term);
 }
 
-bool guess_usual(Emitter *e, Values values, Term *usual, Term *holds) {
-    Guess g = {e, truth(e, true), .failed = e->platform};
+bool speculate(Emitter *e, Values values, Term *usual, Term *holds) {
+    Guess g = {e, truth(e, true), .failed = e->lanes == 1};
     EACH (value, values)
         usual[value_at] = guess(&g, value);
     *holds = g.holds;
@@ -206,9 +208,9 @@ Term emit_again(Emitter *e, const Value *value) {
     return emit_operation(e, value->node->op, value->type, in);
 }
 
-Term usual_condition(Emitter *e, const Value *condition) {
+Term speculate_condition(Emitter *e, const Value *condition) {
     Term usual, holds;
-    if (!guess_usual(e, VALUES((Value *)condition), &usual, &holds))
+    if (!speculate(e, VALUES((Value *)condition), &usual, &holds))
         return term_of(e, condition);
     Variable outcome = variable(e, usual, true);
     Branch unusual = rarely_begin(e, unary(e, OP_NOT, holds));

@@ -1,6 +1,5 @@
 // Transposes squares of memory in registers. The code is long, so each kind of it is a function that a kernel calls.
-#include "jit/target/target.h"
-
+#include "jit/emit/memory.h"
 #include "lib/base/numbers.h"
 
 // Each step trades the off-diagonal blocks of one size.
@@ -43,7 +42,7 @@ static void copy_transposed(Emitter *e, Rows to, Rows from) {
 static void copy_rows(Emitter *e, Rows to, Rows from, Term active, Term count) {
     LaneLoop loop = lanes_begin(e, bits_to_mask(e, active.ref));
     LLVMValueRef source = row_address(e, from, loop.lane), target = row_address(e, to, loop.lane);
-    copy_first_lanes(e, to.type, target, source, count, loop.lanes);
+    copy_first_lanes(e, to.type, target, source, count, loop.outer.lanes);
     lanes_end(e, loop);
 }
 
@@ -73,8 +72,7 @@ enum { ARRAY, PITCH, BUFFER, ACTIVE, COUNT };
 static void emit_mover(Emitter *e, Type type, bool stores, Term height) {
     Term in[COUNT + 1];
     for (int at = 0; at <= COUNT; at++)
-        in[at] = uniform(PLICA_I64, LLVMGetParam(e->function, (unsigned)at));
-    move_to(e, new_block(e));
+        in[at] = uniform(PLICA_I64, LLVMGetParam(function_of(e), (unsigned)at));
     Loop lane = loop_begin(e, integer(e, 0), height, e->lanes),
          column = loop_begin(e, integer(e, 0), in[COUNT], e->lanes);
     Term along = binary(e, OP_ADD, binary(e, OP_MUL, lane.index, in[PITCH]), column.index);
@@ -94,25 +92,25 @@ static void emit_mover(Emitter *e, Type type, bool stores, Term height) {
 }
 
 static LLVMValueRef find_mover(const Emitter *e, LLVMTypeRef signature, Type type, bool stores) {
-    Emitter own = *e;
-    own.lanes = (int)smaller(smaller(SQUARE_SIDE, e->lanes), vector_bytes(e) / type_size(type));
-    own.mask = NULL;
-    own.polls = false;
     const char *name = arena_format(e->arena, "%s_squares_%d_%s", stores ? "store" : "load", e->lanes, type_name(type));
-    own.function = LLVMGetNamedFunction(e->module, name);
-    if (own.function)
-        return own.function;
+    LLVMValueRef function = LLVMGetNamedFunction(e->module, name);
+    if (function)
+        return function;
     LLVMBasicBlockRef here = LLVMGetInsertBlock(e->builder);
-    own.function = LLVMAddFunction(e->module, name, signature);
-    LLVMSetLinkage(own.function, LLVMInternalLinkage);
+    function = begin_function(e, name, signature);
+    LLVMSetLinkage(function, LLVMInternalLinkage);
+    Emitter own = *e;
+    own.polls = false; // the function has no frame
+    LaneScope outer = enter_lanes(&own, (int)smaller(SQUARE_SIDE, e->lanes / register_count(e, type)));
     emit_mover(&own, type, stores, integer(e, e->lanes));
-    move_to(e, here);
-    return own.function;
+    leave_lanes(&own, outer);
+    LLVMPositionBuilderAtEnd(e->builder, here);
+    return function;
 }
 
 void move_squares(Emitter *e, Address start, LLVMValueRef buffer, Term count, bool stores) {
     LLVMValueRef active = e->mask ? mask_bits(e, e->mask) : integer(e, -1).ref;
     LLVMValueRef arguments[] = {start.base, start.stride, buffer, active, count.ref};
-    LLVMTypeRef none = LLVMVoidTypeInContext(e->context), signature = function_type(e, none, arguments, COUNT + 1);
+    LLVMTypeRef none = LLVMVoidTypeInContext(context_of(e)), signature = function_type(e, none, arguments, COUNT + 1);
     call_address(e, find_mover(e, signature, start.view->type, stores), none, arguments, COUNT + 1);
 }

@@ -30,9 +30,9 @@ void copy_elements_to(Emitter *e, Type type, LLVMValueRef to, LLVMValueRef from,
         return;
     Term tail = binary(e, OP_ADD, head, with(e, OP_AND, binary(e, OP_SUB, bytes, head), -LINE));
     Loop lines = loop_begin(e, head, tail, LINE);
-    e->lanes = LINE;
+    LaneScope outer = enter_lanes(e, LINE);
     LLVMValueRef line = load_vector(e, PLICA_U8, nth_element(e, PLICA_U8, from, lines.index.ref), NULL);
-    e->lanes = 1;
+    leave_lanes(e, outer);
     LLVMSetAlignment(store_streaming(e, nth_element(e, PLICA_U8, to, lines.index.ref), line), LINE);
     loop_end(e, lines);
     copy_bytes(e, to, from, tail, bytes);
@@ -42,6 +42,7 @@ void copy_elements_to(Emitter *e, Type type, LLVMValueRef to, LLVMValueRef from,
 static void store_spaced(Emitter *e, Address address, int stride, Term value) {
     LLVMValueRef vector = to_memory(e, value.type, vector_of(e, value));
     int lanes = e->lanes, width = lanes / register_count(e, value.type), order[MOST_LANES];
+    LaneScope outer = enter_lanes(e, width);
     for (int first = 0; first < lanes * stride; first += width) {
         int source = first / stride / width * width;
         uint64_t places = 0;
@@ -49,12 +50,11 @@ static void store_spaced(Emitter *e, Address address, int stride, Term value) {
             order[place] = (first + place) / stride - source;
             places |= (uint64_t)((first + place) % stride == 0) << place;
         }
-        e->lanes = width;
         store_vector(e, value.type, address_past(e, address, integer(e, first).ref),
                      shuffle(e, pick_lanes(e, vector, NULL, width, source, 1), NULL, width, order),
                      fixed_mask(e, places));
     }
-    e->lanes = lanes;
+    leave_lanes(e, outer);
 }
 
 static void store_each(Emitter *e, Address address, Term value) {
@@ -73,7 +73,7 @@ static void store_each(Emitter *e, Address address, Term value) {
 
 bool are_adjacent_rows(Address first, int length) {
     const View *view = first.view;
-    return length > 1 && lane_stride(first) == length && is_known(uniform(PLICA_I64, view->strides[view->rank - 1]), 1);
+    return length > 1 && lane_stride(first) == length && has_unit_stride(view, view->rank - 1);
 }
 
 // Register number `piece` of the rows that one register's worth of lanes have.

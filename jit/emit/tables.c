@@ -1,5 +1,5 @@
 // A short array that lanes jump about in is held in registers, where one shuffle looks up a whole vector.
-#include "jit/emit/address.h"
+#include "jit/emit/memory.h"
 
 // Narrow entries are widened to the least that a shuffle moves.
 static Type entry_type(Type type) {
@@ -11,10 +11,10 @@ void hold_table(Emitter *e, View *view, int most_entries) {
     if (most_entries > shuffled_entries(e, type))
         return;
     Term count = view_elements(e, view);
-    e->lanes = shuffled_entries(e, type);
+    LaneScope outer = enter_lanes(e, shuffled_entries(e, type));
     LLVMValueRef entries = load_vector(e, view->type, view->data, first_lanes(e, count, e->lanes));
     view->table = LLVMBuildZExtOrBitCast(e->builder, entries, shaped_like(memory_type(e, type), entries), "");
-    e->lanes = 1;
+    leave_lanes(e, outer);
 }
 
 LLVMValueRef read_table(Emitter *e, Address address) {

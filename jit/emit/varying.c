@@ -3,7 +3,7 @@
 //
 // State that is the same in all *active* lanes stays uniform even when lanes leave at different times; only the loop's
 // results then vary.
-#include "jit/emit/emitter.h"
+#include "jit/emit/body.h"
 
 typedef struct Predictor {
     Emitter *e;
@@ -14,7 +14,7 @@ static bool varies(const Predictor *p, const Value *value) {
     if (is_constant(value))
         return false;
     if (value->region->depth > p->depth)
-        return value->rank || p->e->varies[value->id];
+        return value->rank || p->e->terms[value->id].varying;
     return value->rank ? p->e->views[value->id]->per_lane : !is_uniform(p->e->terms[value->id]);
 }
 
@@ -27,7 +27,7 @@ static bool any_varies(const Predictor *p, Values values) {
 
 static void mark(const Predictor *p, Values values, bool varying) {
     EACH (value, values)
-        p->e->varies[value->id] = varying;
+        p->e->terms[value->id].varying = varying;
 }
 
 static bool predict_node(const Predictor *p, const Node *node);
@@ -47,8 +47,8 @@ static bool predict_if(const Predictor *p, const Node *node) {
     predict_region(p, node->body);
     predict_region(p, node->otherwise);
     EACH (result, node->results)
-        p->e->varies[result->id] = parts || varies(p, node->body->yields.items[result_at]) ||
-                                   varies(p, node->otherwise->yields.items[result_at]);
+        p->e->terms[result->id].varying = parts || varies(p, node->body->yields.items[result_at]) ||
+                                          varies(p, node->otherwise->yields.items[result_at]);
     return parts;
 }
 
@@ -56,8 +56,8 @@ static bool predict_if(const Predictor *p, const Node *node) {
 static bool spread_to_state(const Predictor *p, const Node *loop, Values sources) {
     bool changed = false;
     EACH (state, loop_state(loop))
-        if (!p->e->varies[state->id] && varies(p, sources.items[state_at]))
-            changed = p->e->varies[state->id] = true;
+        if (!p->e->terms[state->id].varying && varies(p, sources.items[state_at]))
+            changed = p->e->terms[state->id].varying = true;
     return changed;
 }
 
@@ -69,7 +69,7 @@ static bool predict_loop(const Predictor *p, const Node *loop) {
         parts = predict_region(p, loop->body);
     parts |= loop->op == OP_FOR && varies(p, operand(loop, 0));
     EACH (result, loop->results)
-        p->e->varies[result->id] = parts || p->e->varies[loop_state(loop).items[result_at]->id];
+        p->e->terms[result->id].varying = parts || p->e->terms[loop_state(loop).items[result_at]->id].varying;
     return parts;
 }
 

@@ -2,7 +2,7 @@
 #ifndef PLICA_GPU_GPU_H
 #define PLICA_GPU_GPU_H
 
-#include "jit/emit/emitter.h"
+#include "jit/llvm/emitter.h"
 #include "lib/plan/grid.h"
 
 // Both add to `module` a function for each phase, under that phase's name, and return the phases as bits.

@@ -161,8 +161,8 @@ static void describe_view(Gpu *gpu, View *view) {
 static void emit_phase(Gpu *gpu, Phase phase, const char *name) {
     Emitter *e = &gpu->cpu.e;
     begin_entry(e, name, (size_t[]){sizeof(Grid), sizeof(Frame) + sizeof(Word) * (size_t)gpu->cpu.root->words}, 2);
-    gpu->grid = LLVMGetParam(e->function, 0);
-    e->frame = LLVMGetParam(e->function, 1);
+    gpu->grid = LLVMGetParam(function_of(e), 0);
+    e->frame = LLVMGetParam(function_of(e), 1);
     prepare_platform(gpu);
     bind_frame_words(&gpu->cpu);
     EACH (argument, gpu->cpu.root->arguments)
@@ -188,7 +188,6 @@ unsigned emit_gpu_kernel(Arena *arena, LLVMModuleRef module, LLVMBuilderRef buil
         arena_fail(arena, error_at(PLICA_ERROR_DEVICE, kernel->node->site, NULL,
                                    "a function of the host's cannot be called for each element on a GPU"));
     Gpu gpu = {new_cpu(arena, module, builder, ISA_PTX, plan, kernel, schedule)};
-    gpu.cpu.e.emit_skeleton = emit_inner;
     gpu.cpu.e.platform = &gpu_platform;
     unsigned phases = phases_of(kernel, schedule);
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)

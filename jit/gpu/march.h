@@ -181,7 +181,7 @@ void emit_patch(March *m, Term item);
 // find_inside(), along any axis.
 Inside inside_along(March *m, int axis, Term begin, Term end);
 
-// For Emitter.emit_skeleton.
+// For Platform.emit_skeleton.
 void emit_inner(Emitter *e, const Node *node);
 
 March new_march(Gpu *gpu, const Kernel *kernel, Phase phase, Team team);

@@ -36,7 +36,6 @@ void prepare_platform(Gpu *gpu) {
     e->worker = stack_room(e, LLVMArrayType2(word, sizeof(Worker) / sizeof(Word)));
     LLVMBuildStore(e->builder, slots, member_address(e, e->worker, offsetof(Worker, slots)));
     e->zero = load_integer(e, e->frame, offsetof(Frame, zero));
-    e->ahead = integer(e, 0);
     gpu->ticks = variable(e, constant(e, PLICA_U32, (Scalar){0}), false);
     gpu->shared_used = variable(e, integer(e, 0), false);
 }
@@ -61,9 +60,8 @@ static void record_failure(Gpu *gpu, int status) {
 }
 
 // A thread that has left counts as present at every barrier and shuffle.
-static void leave(const Emitter *emitter, int status) {
-    Gpu *gpu = (Gpu *)emitter;
-    Emitter *e = &gpu->cpu.e;
+static void leave(Emitter *e, int status) {
+    Gpu *gpu = (Gpu *)e;
     if (status != KERNEL_OK) {
         Term was = atomic_at(e, LLVMAtomicRMWBinOpXchg, row_at(e, PLICA_I32, stop_address(gpu)), integer(e, 0),
                              constant(e, PLICA_I32, (Scalar){.i = 1}));
@@ -125,9 +123,8 @@ void leave_if_bereft(Gpu *gpu) {
 }
 
 // Every thread reading one word on every trip would be all that a short loop did.
-static void poll(const Emitter *emitter) {
-    Gpu *gpu = (Gpu *)emitter;
-    Emitter *e = &gpu->cpu.e;
+static void poll(Emitter *e) {
+    Gpu *gpu = (Gpu *)e;
     Term ticks = with(e, OP_ADD, get(e, gpu->ticks), 1);
     set(e, gpu->ticks, ticks);
     Branch due = rarely_begin(e, with(e, OP_EQ, with(e, OP_AND, ticks, TICKS_PER_POLL - 1), 0));
@@ -193,4 +190,4 @@ static LLVMValueRef maths(Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValu
     return call_pure(e, name, scalar_type(e, type), operands, operators[op].arity);
 }
 
-const Platform gpu_platform = {leave, poll, grow, sort_locally, maths};
+const Platform gpu_platform = {emit_inner, leave, poll, grow, sort_locally, maths};

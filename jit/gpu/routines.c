@@ -38,7 +38,6 @@ static void emit_maths_call(Emitter *e, Op op, Type type) {
         LLVMValueRef operand = member_address(e, e->frame, offsetof(MathsCall, operands) + sizeof(Scalar) * (size_t)at);
         operands[at] = load_at(e, row_at(e, type, operand), first);
     }
-    e->platform = &gpu_platform;
     store_at(e, row_at(e, type, load_pointer(e, e->frame, offsetof(MathsCall, result))), first,
              emit_operation(e, op, type, operands));
 }
@@ -54,13 +53,13 @@ static void emit_routine_phase(Emitter *e, Routine routine, Phase phase) {
 
 unsigned emit_gpu_routine(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, Routine routine,
                           const char *const *names) {
-    Emitter e = {arena, NULL, ISA_PTX, LLVMGetModuleContext(module), module, builder, .lanes = 1};
+    Emitter e = {arena, .isa = ISA_PTX, .platform = &gpu_platform, .module = module, .builder = builder, .lanes = 1};
     bool sorts = routine.task == TASK_SORT || routine.task == TASK_ARGSORT;
     size_t bytes = sorts ? sizeof(SortPass) : routine.task == TASK_COPY ? sizeof(Copying) : sizeof(MathsCall);
     int count = sorts ? PHASE_COUNT : 1;
     for (int phase = 0; phase < count; phase++) {
         begin_entry(&e, names[phase], &bytes, 1);
-        e.frame = LLVMGetParam(e.function, 0);
+        e.frame = LLVMGetParam(function_of(&e), 0);
         emit_routine_phase(&e, routine, (Phase)phase);
         LLVMBuildRetVoid(builder);
     }

@@ -65,7 +65,7 @@ static void place_elements(Stride *t, Term position, Term end) {
 
 static bool moves_whole_runs(const Stride *t, const View *view) {
     return t->run > 1 && t->m->s.outermost && t->m->s.cpu->schedule->gpu.aligned &&
-           is_known(uniform(PLICA_I64, view->strides[view->rank - 1]), 1);
+           has_unit_stride(view, view->rank - 1);
 }
 
 static LLVMValueRef aligned_access(const Stride *t, Type type, LLVMValueRef access) {
@@ -107,7 +107,7 @@ static void prefetch_inputs(const Stride *t, Term position) {
         bytes += argument.in_step ? type_size(argument.value->type) : 0;
     EACH (argument, s->kernel->arguments) {
         const View *view = e->views[argument.value->id];
-        if (!argument.in_step || !is_known(uniform(PLICA_I64, view->strides[view->rank - 1]), 1))
+        if (!argument.in_step || !has_unit_stride(view, view->rank - 1))
             continue;
         Term first = with(e, OP_ADD, position, BYTES_AHEAD / bytes / WHOLE_LINES * WHOLE_LINES);
         Term end = binary(e, OP_MIN, with(e, OP_ADD, first, BLOCK_THREADS * t->count), view->sizes[view->rank - 1]);

@@ -10,35 +10,33 @@ static unsigned attribute_kind(const char *name) {
 }
 
 static LLVMAttributeRef attribute(const Emitter *e, const char *name, uint64_t value) {
-    return LLVMCreateEnumAttribute(e->context, attribute_kind(name), value);
+    return LLVMCreateEnumAttribute(context_of(e), attribute_kind(name), value);
 }
 
 void begin_entry(Emitter *e, const char *name, const size_t *sizes, int count) {
     LLVMTypeRef pointers[] = {pointer_type(e), pointer_type(e)};
-    e->function = LLVMAddFunction(
-        e->module, name, LLVMFunctionType(LLVMVoidTypeInContext(e->context), pointers, (unsigned)count, false));
-    LLVMSetFunctionCallConv(e->function, LLVMPTXKernelCallConv);
-    LLVMAddAttributeAtIndex(e->function, (unsigned)LLVMAttributeFunctionIndex, attribute(e, "convergent", 0));
+    begin_function(e, name, LLVMFunctionType(LLVMVoidTypeInContext(context_of(e)), pointers, (unsigned)count, false));
+    LLVMSetFunctionCallConv(function_of(e), LLVMPTXKernelCallConv);
+    LLVMAddAttributeAtIndex(function_of(e), (unsigned)LLVMAttributeFunctionIndex, attribute(e, "convergent", 0));
     for (int at = 0; at < count; at++) {
         LLVMTypeRef words = LLVMArrayType2(memory_type(e, PLICA_I64), sizes[at] / sizeof(Word));
-        LLVMAddAttributeAtIndex(e->function, at + 1,
-                                LLVMCreateTypeAttribute(e->context, attribute_kind("byval"), words));
-        LLVMAddAttributeAtIndex(e->function, at + 1, attribute(e, "align", sizeof(Word)));
+        LLVMAddAttributeAtIndex(function_of(e), at + 1,
+                                LLVMCreateTypeAttribute(context_of(e), attribute_kind("byval"), words));
+        LLVMAddAttributeAtIndex(function_of(e), at + 1, attribute(e, "align", sizeof(Word)));
     }
-    move_to(e, new_block(e));
 }
 
 // LLVM reads the annotation up to version 20, and the attribute from then on.
 void limit_registers(const Emitter *e, int count) {
-    LLVMValueRef name = LLVMMDStringInContext(e->context, "maxnreg", strlen("maxnreg"));
+    LLVMValueRef name = LLVMMDStringInContext(context_of(e), "maxnreg", strlen("maxnreg"));
     LLVMAddNamedMetadataOperand(e->module, "nvvm.annotations",
-                                LLVMMDNodeInContext(e->context, REFS(e->function, name, int32(e, count))));
-    LLVMAddTargetDependentFunctionAttr(e->function, "nvvm.maxnreg", arena_format(e->arena, "%d", count));
+                                LLVMMDNodeInContext(context_of(e), REFS(function_of(e), name, int32(e, count))));
+    LLVMAddTargetDependentFunctionAttr(function_of(e), "nvvm.maxnreg", arena_format(e->arena, "%d", count));
 }
 
 Term instruction(const Emitter *e, Type type, const char *text, const char *constraints, LLVMValueRef *operands,
                  int count) {
-    LLVMTypeRef result = type ? scalar_type(e, type) : LLVMVoidTypeInContext(e->context);
+    LLVMTypeRef result = type ? scalar_type(e, type) : LLVMVoidTypeInContext(context_of(e));
     LLVMValueRef code = LLVMGetInlineAsm(function_type(e, result, operands, count), text, strlen(text), constraints,
                                          strlen(constraints), true, false, LLVMInlineAsmDialectATT, false);
     LLVMValueRef call = call_address(e, code, result, operands, count);
@@ -290,16 +288,4 @@ Loop stride_begin(Emitter *e, Term begin, Term end, Term step) {
     Loop loop = loop_begin(e, begin, end, 1);
     loop.step = step;
     return loop;
-}
-
-Term both(Emitter *e, Term x, Term y) {
-    if (is_known(x, true) || is_known(y, false))
-        return y;
-    return is_known(y, true) || is_known(x, false) ? x : binary(e, OP_AND, x, y);
-}
-
-Term either(Emitter *e, Term x, Term y) {
-    if (is_known(x, false) || is_known(y, true))
-        return y;
-    return is_known(y, false) || is_known(x, true) ? x : binary(e, OP_OR, x, y);
 }

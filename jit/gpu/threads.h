@@ -2,6 +2,7 @@
 #ifndef PLICA_GPU_THREADS_H
 #define PLICA_GPU_THREADS_H
 
+#include "jit/emit/memory.h"
 #include "jit/gpu/gpu.h"
 
 // Starts a kernel that takes structs of these sizes by value.
@@ -84,9 +85,5 @@ Term split_off(Emitter *e, Term *position, Term size);
 
 // for (index = begin; index < end; index += step), where the step is no constant.
 Loop stride_begin(Emitter *e, Term begin, Term end, Term step);
-
-// AND and OR that keep constants constant.
-Term both(Emitter *e, Term x, Term y);
-Term either(Emitter *e, Term x, Term y);
 
 #endif

@@ -4,14 +4,26 @@
 #include <llvm/Config/llvm-config.h>
 #include <string.h>
 
+// From a mask register, LLVM would load its ones afresh for every vector unless they were hidden from it.
+LLVMValueRef to_memory(const Emitter *e, Type type, LLVMValueRef value) {
+    if (type != PLICA_BOOL)
+        return value;
+    LLVMTypeRef byte = memory_type(e, type), bytes = shaped_like(byte, value);
+    if (bytes == byte || !has_mask_registers(e) || LLVMIsConstant(value))
+        return LLVMBuildZExt(e->builder, value, bytes, "");
+    LLVMValueRef one =
+        LLVMBuildTrunc(e->builder, LLVMBuildXor(e->builder, e->zero.ref, integer(e, 1).ref, ""), byte, "");
+    return LLVMBuildSelect(e->builder, value, splat(e, one, (int)LLVMGetVectorSize(bytes)), LLVMConstNull(bytes), "");
+}
+
+LLVMValueRef from_memory(const Emitter *e, Type type, LLVMValueRef value) {
+    return type == PLICA_BOOL ? LLVMBuildIsNotNull(e->builder, value, "") : value;
+}
+
 // ---- Masked loads and stores ----
 
 bool masks_natively(const Emitter *e, Type type) {
     return e->isa == ISA_AVX512 || (e->isa == ISA_AVX2 && type_size(type) >= 4);
-}
-
-LLVMValueRef nth_element(const Emitter *e, Type type, LLVMValueRef base, LLVMValueRef offset) {
-    return LLVMBuildGEP2(e->builder, memory_type(e, type), base, &offset, 1, "");
 }
 
 static LLVMValueRef aligned(LLVMValueRef access, Type type) {
@@ -33,7 +45,7 @@ static LLVMValueRef call_masked(const Emitter *e, const char *name, const LLVMTy
     memmove(arguments + at, arguments + at + 1, (count - at - 1) * sizeof *arguments);
     LLVMValueRef call = call_intrinsic(e, name, overloads, overload_count, arguments, count - 1);
     unsigned align = LLVMGetEnumAttributeKindForName("align", strlen("align"));
-    LLVMAddCallSiteAttribute(call, at, LLVMCreateEnumAttribute(LLVMGetModuleContext(e->module), align, alignment));
+    LLVMAddCallSiteAttribute(call, at, LLVMCreateEnumAttribute(context_of(e), align, alignment));
     return call;
 }
 
@@ -46,8 +58,8 @@ static void copy_lanes(Emitter *e, Type type, LLVMValueRef to, LLVMValueRef from
 // A piece for each bit of the count.
 void copy_first_lanes(Emitter *e, Type type, LLVMValueRef to, LLVMValueRef from, Term count, int lanes) {
     for (int piece = lanes; piece; piece /= 2) {
-        Branch branch = if_begin(e, with(e, OP_NE, with(e, OP_AND, count, piece), 0));
-        LLVMValueRef done = with(e, OP_AND, count, -2 * (int64_t)piece).ref;
+        Branch branch = if_begin(e, portable_with(e, OP_NE, portable_with(e, OP_AND, count, piece), 0));
+        LLVMValueRef done = portable_with(e, OP_AND, count, -2 * (int64_t)piece).ref;
         LLVMBuildMemCpy(e->builder, nth_element(e, type, to, done), 1, nth_element(e, type, from, done), 1,
                         integer(e, (int64_t)piece * type_size(type)).ref);
         if_end(e, branch);
@@ -57,17 +69,12 @@ void copy_first_lanes(Emitter *e, Type type, LLVMValueRef to, LLVMValueRef from,
 // Most masks are those of a row's last vector.
 static void store_lanes(Emitter *e, Type type, LLVMValueRef to, LLVMValueRef from, LLVMValueRef mask) {
     Term bits = uniform(PLICA_I64, mask_bits(e, mask));
-    Branch gaps = if_begin(e, with(e, OP_NE, binary(e, OP_AND, bits, with(e, OP_ADD, bits, 1)), 0));
+    Branch gaps =
+        if_begin(e, portable_with(e, OP_NE, portable_binary(e, OP_AND, bits, portable_with(e, OP_ADD, bits, 1)), 0));
     copy_lanes(e, type, to, from, mask);
     if_else(e, &gaps);
     copy_first_lanes(e, type, to, from, count_lanes(e, mask), (int)LLVMGetVectorSize(LLVMTypeOf(mask)));
     if_end(e, gaps);
-}
-
-LLVMValueRef on_stack(const Emitter *e, LLVMValueRef vector) {
-    LLVMValueRef buffer = stack_room(e, LLVMTypeOf(vector));
-    LLVMBuildStore(e->builder, vector, buffer);
-    return buffer;
 }
 
 LLVMValueRef load_vector(Emitter *e, Type type, LLVMValueRef address, LLVMValueRef mask) {
@@ -121,7 +128,7 @@ static LLVMValueRef compression_table(const Emitter *e, int words) {
         for (int word = 0, kept = 0; word < 8; word++)
             if (mask >> word / words & 1)
                 rows[mask][kept++] = (char)word;
-    LLVMValueRef bytes = LLVMConstStringInContext(e->context, rows[0], 8 * (unsigned)count, true);
+    LLVMValueRef bytes = LLVMConstStringInContext(context_of(e), rows[0], 8 * (unsigned)count, true);
     table = LLVMAddGlobal(e->module, LLVMTypeOf(bytes), name);
     LLVMSetInitializer(table, bytes);
     LLVMSetGlobalConstant(table, true);
@@ -157,7 +164,7 @@ static void store_every_lane(Emitter *e, Type type, LLVMValueRef address, LLVMVa
     LLVMValueRef buffer = on_stack(e, vector);
     for (int lane = 0; lane < e->lanes; lane++) {
         copy_element(e, type, address, nth_element(e, type, buffer, integer(e, lane).ref));
-        address = nth_element(e, type, address, with(e, OP_AND, with(e, OP_SHR, bits, lane), 1).ref);
+        address = nth_element(e, type, address, portable_with(e, OP_AND, portable_with(e, OP_SHR, bits, lane), 1).ref);
     }
 }
 
@@ -171,16 +178,16 @@ void store_compressed(Emitter *e, Type type, LLVMValueRef address, LLVMValueRef 
             copy_first_lanes(e, type, address, front, count_lanes(e, mask), lanes);
         return;
     }
-    e->lanes = piece;
+    LaneScope outer = enter_lanes(e, piece);
     for (int first = 0; first < lanes; first += piece) {
         LLVMValueRef kept = has_mask_registers(e) ? pick_lanes(e, mask, NULL, piece, first, 1)
-                                                  : bits_to_mask(e, with(e, OP_SHR, bits, first).ref);
+                                                  : bits_to_mask(e, portable_with(e, OP_SHR, bits, first).ref);
         Term count = count_lanes(e, kept);
         LLVMValueRef front = compress_register(e, type, pick_lanes(e, vector, NULL, piece, first, 1), kept);
         store_vector(e, type, address, front, roomy ? NULL : first_lanes(e, count, piece));
         address = nth_element(e, type, address, count.ref);
     }
-    e->lanes = lanes;
+    leave_lanes(e, outer);
 }
 
 // ---- The cache ----

@@ -22,13 +22,15 @@ LLVMValueRef integer_to_float(const Emitter *e, Type from, Type to, LLVMValueRef
                          shaped_like(scalar_type(e, to), x), "");
 }
 
-// AVX-512 shifts words by counts of their own, so each byte takes a turn at the top of one.
-LLVMValueRef shift_signed(const Emitter *e, Type type, LLVMValueRef x, LLVMValueRef counts) {
+bool shifts_by_words(const Emitter *e, Operands in) {
+    return e->isa == ISA_AVX512 && in.type == PLICA_I8 && is_vector(in.x) && !LLVMIsConstant(in.y);
+}
+
+// AVX-512 shifts 16-bit words by counts of their own, so each byte takes a turn at the top of a word.
+LLVMValueRef shift_bytes(const Emitter *e, LLVMValueRef x, LLVMValueRef counts) {
     LLVMBuilderRef b = e->builder;
     LLVMTypeRef bytes = LLVMTypeOf(x);
-    bool in_lanes = LLVMGetTypeKind(bytes) == LLVMVectorTypeKind;
-    if (e->isa != ISA_AVX512 || type != PLICA_I8 || !in_lanes)
-        return LLVMBuildAShr(b, x, counts, "");
+    counts = call_simple(e, "llvm.umin", REFS(counts, constant_like(e, PLICA_U8, (Scalar){.u = 7}, x)));
     LLVMTypeRef words = LLVMVectorType(memory_type(e, PLICA_U16), LLVMGetVectorSize(bytes) / 2);
     x = LLVMBuildBitCast(b, x, words, "");
     counts = LLVMBuildBitCast(b, counts, words, "");
@@ -84,8 +86,9 @@ Term quiet_extreme(const Emitter *e, Op op, Term x, Term y) {
 // Where adders also take minima, a multiplier can add with the same rounding, by a one that LLVM cannot see.
 Term add_beside_extremes(Emitter *e, Term x, Term y) {
     if (e->isa != ISA_AVX512)
-        return binary(e, OP_ADD, x, y);
-    return emit_operation(e, OP_FMA, x.type, (Term[]){y, cast_term(e, x.type, with(e, OP_ADD, e->zero, 1)), x});
+        return portable_binary(e, OP_ADD, x, y);
+    Term one = portable_cast(e, x.type, portable_with(e, OP_ADD, e->zero, 1));
+    return apply_to_terms(e, portable_instructions, OP_FMA, x.type, (Term[]){y, one, x});
 }
 
 // Whether it is one constant, in every lane if it has lanes.
@@ -115,7 +118,7 @@ LLVMValueRef float_extreme(const Emitter *e, Op op, Type type, LLVMValueRef x, L
         return bounded(e, op, x, y, bound);
     LLVMBuilderRef b = e->builder;
     LLVMValueRef unordered = LLVMBuildFCmp(b, LLVMRealUNO, x, y, "");
-    bool in_lanes = LLVMGetTypeKind(LLVMTypeOf(x)) == LLVMVectorTypeKind;
+    bool in_lanes = is_vector(x);
     if (op == OP_MAX && in_lanes && quietly_orders_zeros(e))
         return LLVMBuildSelect(b, unordered,
                                constant_like(e, type, scalar_convert(PLICA_F64, type, (Scalar){.f64 = NAN}), x),

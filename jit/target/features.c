@@ -35,7 +35,7 @@ LLVMValueRef join_registers(const Emitter *e, Type type, const LLVMValueRef *pie
 // LLVM turns a select on a constant into a shuffle, where a mask register would have cost nothing.
 LLVMValueRef fixed_mask(Emitter *e, uint64_t bits) {
     if (e->isa == ISA_AVX512)
-        return bits_to_mask(e, with(e, OP_XOR, e->zero, (int64_t)bits).ref);
+        return bits_to_mask(e, portable_with(e, OP_XOR, e->zero, (int64_t)bits).ref);
     LLVMValueRef flags[MOST_LANES];
     for (int lane = 0; lane < e->lanes; lane++)
         flags[lane] = truth(e, bits >> lane & 1).ref;
@@ -52,7 +52,7 @@ LLVMValueRef permute_lanes(Emitter *e, Term vector, const int *order, int run) {
     if (!whole || type_size(vector.type) != 4 || run <= 4)
         return shuffle(e, vector.ref, NULL, e->lanes, order);
     Term places = varying(PLICA_I32, shuffle(e, lane_ids(e).ref, NULL, e->lanes, order));
-    places = binary(e, OP_OR, places, cast_term(e, PLICA_I32, e->zero));
+    places = portable_binary(e, OP_OR, places, portable_cast(e, PLICA_I32, e->zero));
     LLVMValueRef words = LLVMBuildBitCast(e->builder, vector.ref, LLVMTypeOf(places.ref), "");
     const char *name = e->isa == ISA_AVX2 ? "llvm.x86.avx2.permd" : "llvm.x86.avx512.permvar.si.512";
     return LLVMBuildBitCast(e->builder, call_intrinsic(e, name, NULL, 0, REFS(words, places.ref)),
@@ -66,16 +66,11 @@ Term seal_shuffle(Emitter *e, Term vector) {
     return reinterpret(e, vector.type, varying(floats.type, call_simple(e, "llvm.arithmetic.fence", REFS(floats.ref))));
 }
 
-// On AVX-512, LLVM fills a register with ones by an instruction that reads it, and makes an AND of masks into a masked
-// comparison, which takes several times as long.
-Term unchained(const Emitter *e, Term term) {
-    bool is_mask = term.varying && term.type == PLICA_BOOL;
-    if (e->isa != ISA_AVX512 || (!is_mask && !is_known(term, -1)))
-        return term;
-    LLVMValueRef zero =
-        is_mask ? bits_to_mask(e, e->zero.ref) : LLVMBuildTrunc(e->builder, e->zero.ref, scalar_type(e, term.type), "");
-    term.ref = LLVMBuildXor(e->builder, term.ref, zero, "");
-    return term;
+// On AVX-512, LLVM makes an AND of masks into a masked comparison, which takes several times as long.
+Term unchained(const Emitter *e, Term mask) {
+    if (e->isa != ISA_AVX512)
+        return mask;
+    return varying(PLICA_BOOL, LLVMBuildXor(e->builder, mask.ref, bits_to_mask(e, e->zero.ref), ""));
 }
 
 int shuffled_entries(const Emitter *e, Type type) {
@@ -111,7 +106,7 @@ const char *maths_suffix(Isa isa) {
 LLVMValueRef first_lanes(const Emitter *e, Term count, int lanes) {
     if (e->isa == ISA_AVX512) {
         LLVMValueRef bits = call_intrinsic(e, "llvm.x86.bmi.bzhi.64", NULL, 0, REFS(integer(e, -1).ref, count.ref));
-        bits = LLVMBuildTrunc(e->builder, bits, LLVMIntTypeInContext(e->context, (unsigned)lanes), "");
+        bits = LLVMBuildTrunc(e->builder, bits, LLVMIntTypeInContext(context_of(e), (unsigned)lanes), "");
         return LLVMBuildBitCast(e->builder, bits, LLVMVectorType(scalar_type(e, PLICA_BOOL), (unsigned)lanes), "");
     }
     int bytes = vector_bytes(e) / lanes; // so that they fill one register

@@ -2,7 +2,7 @@
 #ifndef PLICA_TARGET_TARGET_H
 #define PLICA_TARGET_TARGET_H
 
-#include "jit/emit/emitter.h"
+#include "jit/llvm/flow.h"
 #include "lib/maths/formula.h"
 
 int vector_bytes(const Emitter *e);
@@ -32,8 +32,8 @@ LLVMValueRef shuffle_entries(const Emitter *e, LLVMValueRef table, Term places);
 // The same vector, whose shuffle LLVM will not merge with the next into something dearer than the two.
 Term seal_shuffle(Emitter *e, Term vector);
 
-// The same value, in a form that does not wait for whatever it replaces or is joined to.
-Term unchained(const Emitter *e, Term term);
+// The same vector of bools, in a form that does not wait for the mask that it is ANDed with.
+Term unchained(const Emitter *e, Term mask);
 
 // Whether vectors convert between floats and 64-bit integers.
 bool converts_long_integers(const Emitter *e);
@@ -47,9 +47,9 @@ LLVMValueRef first_lanes(const Emitter *e, Term count, int lanes);
 // Whether a load or a store of this type takes a mask, or else goes lane by lane.
 bool masks_natively(const Emitter *e, Type type);
 
-LLVMValueRef nth_element(const Emitter *e, Type type, LLVMValueRef base, LLVMValueRef offset);
-
-LLVMValueRef on_stack(const Emitter *e, LLVMValueRef vector);
+// A value or a vector in the form that it has in memory, where a bool is a byte.
+LLVMValueRef to_memory(const Emitter *e, Type type, LLVMValueRef value);
+LLVMValueRef from_memory(const Emitter *e, Type type, LLVMValueRef value);
 
 // Copies `count` elements, which is less than twice the power of two `lanes`.
 void copy_first_lanes(Emitter *e, Type type, LLVMValueRef to, LLVMValueRef from, Term count, int lanes);
@@ -64,8 +64,11 @@ LLVMValueRef gather(Emitter *e, Type type, LLVMValueRef base, LLVMValueRef offse
 // Stores the lanes of `mask` side by side, and touches nothing past them unless there is room for all the lanes.
 void store_compressed(Emitter *e, Type type, LLVMValueRef address, LLVMValueRef vector, LLVMValueRef mask, bool roomy);
 
-// Shifts signed integers right by counts that are in range.
-LLVMValueRef shift_signed(const Emitter *e, Type type, LLVMValueRef x, LLVMValueRef counts);
+// Whether a right shift of these operands is best left to shift_bytes().
+bool shifts_by_words(const Emitter *e, Operands in);
+
+// Shifts a vector of signed bytes right, each by its own count.
+LLVMValueRef shift_bytes(const Emitter *e, LLVMValueRef x, LLVMValueRef counts);
 
 // Rounds only once.
 LLVMValueRef integer_to_float(const Emitter *e, Type from, Type to, LLVMValueRef x);

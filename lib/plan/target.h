@@ -12,6 +12,8 @@ typedef struct Target {
     int vector_registers;
     bool has_mask_registers;
     bool has_fma;
+    bool chains_ones;       // LLVM fills a register with ones by an instruction that waits for what the register held
+    int longest_known_loop; // unless zero, the assembler can spend minutes on a longer loop whose count it knows
 } Target;
 
 extern const Target instruction_sets[ISA_COUNT];

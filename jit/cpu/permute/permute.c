@@ -41,7 +41,7 @@ static bool native_update(Op op, Type type, LLVMAtomicRMWBinOp *native) {
 
 static void compare_and_swap(Emitter *e, Update update) {
     Type type = update.values[0].type;
-    LLVMTypeRef bits = LLVMIntTypeInContext(e->context, 8 * (unsigned)type_size(type));
+    LLVMTypeRef bits = LLVMIntTypeInContext(context_of(e), 8 * (unsigned)type_size(type));
     LLVMAtomicOrdering relaxed = LLVMAtomicOrderingMonotonic; // the end of the job publishes the result
     Cycle retry = cycle_begin(e);
     LLVMValueRef seen = LLVMBuildLoad2(e->builder, bits, update.targets[0].base, "");

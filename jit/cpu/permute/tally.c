@@ -25,7 +25,7 @@ static void empty_tray(Cpu *cpu, LLVMValueRef upcoming, int element_size) {
     const Node *permute = cpu->root->permute;
     const View *target = e->views[permute->results.items[0]->id];
     Term addend = cast_term(e, PLICA_I64, term_of(e, sink_values(permute).items[0]));
-    call_address(e, load_pointer(e, e->frame, offsetof(Frame, services.tally)), LLVMVoidTypeInContext(e->context),
+    call_address(e, load_pointer(e, e->frame, offsetof(Frame, services.tally)), LLVMVoidTypeInContext(context_of(e)),
                  REFS(cpu->tray->places, get(e, cpu->tray->length).ref, target->data, view_elements(e, target).ref,
                       integer(e, target->type).ref, addend.ref, upcoming, integer(e, element_size).ref));
     set(e, cpu->tray->length, integer(e, 0));

@@ -1,4 +1,4 @@
-#include "jit/symbols.h"
+#include "jit/target/symbols.h"
 
 #include "lib/base/list.h"
 

@@ -1,20 +1,23 @@
-// Types, constants, vectors and calls.
-#include "jit/emit/emitter.h"
+#include "jit/llvm/values.h"
 
 #include <string.h>
 
 LLVMTypeRef memory_type(const Emitter *e, Type type) {
     if (type_in(type, FLOATS))
-        return type == PLICA_F32 ? LLVMFloatTypeInContext(e->context) : LLVMDoubleTypeInContext(e->context);
-    return LLVMIntTypeInContext(e->context, 8 * (unsigned)type_size(type));
+        return type == PLICA_F32 ? LLVMFloatTypeInContext(context_of(e)) : LLVMDoubleTypeInContext(context_of(e));
+    return LLVMIntTypeInContext(context_of(e), 8 * (unsigned)type_size(type));
 }
 
 LLVMTypeRef scalar_type(const Emitter *e, Type type) {
-    return type == PLICA_BOOL ? LLVMInt1TypeInContext(e->context) : memory_type(e, type);
+    return type == PLICA_BOOL ? LLVMInt1TypeInContext(context_of(e)) : memory_type(e, type);
 }
 
 LLVMTypeRef pointer_type(const Emitter *e) {
-    return LLVMPointerTypeInContext(e->context, 0);
+    return LLVMPointerTypeInContext(context_of(e), 0);
+}
+
+bool is_vector(LLVMValueRef ref) {
+    return LLVMGetTypeKind(LLVMTypeOf(ref)) == LLVMVectorTypeKind;
 }
 
 LLVMTypeRef shaped_like(LLVMTypeRef type, LLVMValueRef model) {
@@ -25,7 +28,7 @@ LLVMTypeRef shaped_like(LLVMTypeRef type, LLVMValueRef model) {
 Term constant(const Emitter *e, Type type, Scalar value) {
     unsigned bits = type == PLICA_BOOL ? 1 : 8 * (unsigned)type_size(type);
     LLVMValueRef ref =
-        LLVMConstInt(LLVMIntTypeInContext(e->context, bits), value.u << (64 - bits) >> (64 - bits), false);
+        LLVMConstInt(LLVMIntTypeInContext(context_of(e), bits), value.u << (64 - bits) >> (64 - bits), false);
     return uniform(type, LLVMConstBitCast(ref, scalar_type(e, type)));
 }
 
@@ -64,6 +67,11 @@ bool is_known(Term term, int64_t value) {
     return is_uniform(term) && known_integer(term.ref, &found) && found == value;
 }
 
+Term opaque(const Emitter *e, Term term) {
+    LLVMValueRef zero = LLVMBuildTrunc(e->builder, e->zero.ref, scalar_type(e, term.type), "");
+    return uniform(term.type, LLVMBuildXor(e->builder, term.ref, zero, ""));
+}
+
 Term term_of(const Emitter *e, const Value *value) {
     return is_constant(value) ? constant(e, value->type, constant_of(value)) : e->terms[value->id];
 }
@@ -97,6 +105,12 @@ LLVMValueRef pick_lanes(const Emitter *e, LLVMValueRef low, LLVMValueRef high, i
     for (int lane = 0; lane < count; lane++)
         lanes[lane] = first + lane * step;
     return shuffle(e, low, high, count, lanes);
+}
+
+Term lanes_from(const Emitter *e, Term vector, int first) {
+    if (e->lanes == 1)
+        return uniform(vector.type, LLVMBuildExtractElement(e->builder, vector.ref, int32(e, first), ""));
+    return varying(vector.type, pick_lanes(e, vector.ref, NULL, e->lanes, first, 1));
 }
 
 LLVMValueRef concatenate(const Emitter *e, const LLVMValueRef *pieces, int count) {
@@ -165,7 +179,7 @@ static LLVMValueRef mark_pure(const Emitter *e, LLVMValueRef call) {
     for (int at = 0; at < COUNT_OF(names); at++) {
         unsigned kind = LLVMGetEnumAttributeKindForName(names[at], strlen(names[at]));
         LLVMAddCallSiteAttribute(call, (unsigned)LLVMAttributeFunctionIndex,
-                                 LLVMCreateEnumAttribute(e->context, kind, 0));
+                                 LLVMCreateEnumAttribute(context_of(e), kind, 0));
     }
     return call;
 }
@@ -174,6 +188,10 @@ LLVMValueRef call_pure(const Emitter *e, const char *name, LLVMTypeRef result, L
     LLVMValueRef function = LLVMGetNamedFunction(e->module, name);
     function = function ? function : LLVMAddFunction(e->module, name, function_type(e, result, arguments, count));
     return mark_pure(e, call_address(e, function, result, arguments, count));
+}
+
+LLVMValueRef nth_element(const Emitter *e, Type type, LLVMValueRef base, LLVMValueRef offset) {
+    return LLVMBuildGEP2(e->builder, memory_type(e, type), base, &offset, 1, "");
 }
 
 LLVMValueRef member_address(const Emitter *e, LLVMValueRef base, size_t offset) {
@@ -190,6 +208,6 @@ Term load_integer(const Emitter *e, LLVMValueRef base, size_t offset) {
 }
 
 void set_metadata(const Emitter *e, LLVMValueRef instruction, const char *name, LLVMValueRef *operands, int count) {
-    unsigned kind = LLVMGetMDKindIDInContext(e->context, name, (unsigned)strlen(name));
-    LLVMSetMetadata(instruction, kind, LLVMMDNodeInContext(e->context, operands, (unsigned)count));
+    unsigned kind = LLVMGetMDKindIDInContext(context_of(e), name, (unsigned)strlen(name));
+    LLVMSetMetadata(instruction, kind, LLVMMDNodeInContext(context_of(e), operands, (unsigned)count));
 }

@@ -1,8 +1,9 @@
 // The functions that generated code may call by name. It can reach no others.
-#ifndef PLICA_JIT_SYMBOLS_H
-#define PLICA_JIT_SYMBOLS_H
+#ifndef PLICA_TARGET_SYMBOLS_H
+#define PLICA_TARGET_SYMBOLS_H
 
-#include "jit/emit/emitter.h"
+#include "lib/plan/target.h"
+#include "lib/scalar/scalar.h"
 
 typedef void AnyFunction(void);
 

@@ -1,0 +1,41 @@
+// A CPU's kernel fails by returning a status, and calls the runtime's services for memory and for sorting.
+#include "jit/cpu/sweep.h"
+
+static void leave(Emitter *e, int status) {
+    LLVMBuildRet(e->builder, int32(e, status));
+}
+
+static void poll(Emitter *e) {
+    LLVMValueRef address = member_address(e, e->frame, offsetof(Frame, stop));
+    LLVMValueRef stop = LLVMBuildLoad2(e->builder, memory_type(e, PLICA_I32), address, "");
+    LLVMSetOrdering(stop, LLVMAtomicOrderingMonotonic);
+    return_end(e, rarely_begin(e, uniform(PLICA_BOOL, LLVMBuildIsNotNull(e->builder, stop, ""))), KERNEL_OK);
+}
+
+static void require_service(Emitter *e, size_t service, LLVMValueRef *arguments, int count) {
+    LLVMValueRef address = load_pointer(e, e->frame, offsetof(Frame, services) + service);
+    Term done = uniform(PLICA_I32, call_address(e, address, scalar_type(e, PLICA_I32), arguments, count));
+    return_end(e, rarely_begin(e, with(e, OP_EQ, done, 0)), KERNEL_OUT_OF_MEMORY);
+}
+
+static void sort_by_service(Emitter *e, const Node *node) {
+    const View *first = e->views[operand(node, 0)->id];
+    const View *sorted = e->views[node->results.items[0]->id];
+    LLVMValueRef fields = stack_room(e, LLVMArrayType2(pointer_type(e), 2 * (uint64_t)node->operands.count));
+    EACH (field, node->operands) {
+        size_t offset = 2 * sizeof(Word) * (size_t)field_at;
+        LLVMBuildStore(e->builder, e->views[field->id]->data, member_address(e, fields, offset));
+        LLVMBuildStore(e->builder, integer(e, field->type).ref, member_address(e, fields, offset + sizeof(Word)));
+    }
+    Term rows = integer(e, 1), count = integer(e, node->op == OP_SORT ? 0 : node->operands.count);
+    for (int axis = 0; axis < first->rank - 1; axis++)
+        rows = binary(e, OP_MUL, rows, first->sizes[axis]);
+    require_service(e, offsetof(Services, sort),
+                    REFS(e->frame, fields, count.ref, rows.ref, first->sizes[first->rank - 1].ref, sorted->data));
+}
+
+static void grow(Emitter *e, LLVMValueRef slot, Term bytes) {
+    require_service(e, offsetof(Services, grow), REFS(e->frame, slot, bytes.ref));
+}
+
+const Platform cpu_platform = {emit_skeleton, leave, poll, grow, sort_by_service};

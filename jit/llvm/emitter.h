@@ -1,0 +1,95 @@
+// The state of emitting LLVM code for a kernel. One emitter serves any number of lanes, under a mask.
+//
+// Code runs only while at least one lane is active. An inactive lane holds an arbitrary value, never poison, and the
+// mask keeps it from memory and from CHECKs.
+#ifndef PLICA_LLVM_EMITTER_H
+#define PLICA_LLVM_EMITTER_H
+
+#include "lib/plan/frame.h"
+#include "lib/plan/target.h"
+
+#include <llvm-c/Core.h>
+
+enum { MOST_LANES = TILE_MULTIPLE };
+
+typedef struct Emitter Emitter;
+typedef struct View View;
+
+// A scalar of the IR, in every lane. It is uniform (one scalar), linear (an i64 scalar for lane 0, and a constant
+// `step` from lane to lane) or varying (a vector).
+typedef struct Term {
+    LLVMValueRef ref;
+    Type type;
+    bool varying;
+    int64_t step;
+    // Only a speculated index has a `repeat` other than 0. It takes its step once in that many lanes, as i / 2 does.
+    int8_t repeat;
+    int8_t phase;  // how many lanes of the first repeat came before this vector
+    bool detached; // it has come through a buffer, and its operands' terms are out of date
+    // The rest say where a varying term came from, so that one lane can be had without taking the vector apart.
+    LLVMValueRef home;           // memory that holds the term for as long as it is used, or NULL
+    const View *source;          // the array that `home` is in
+    const struct Term *narrower; // the integers that the term was widened from, or NULL
+} Term;
+
+// What is known of a test. For a border operator, HOLDS says that the operator changes nothing.
+typedef enum Assumption { NOT_ASSUMED, HOLDS, FAILS, LANES_AGREE } Assumption;
+
+// What a CPU and a GPU each do in their own way.
+typedef struct Platform {
+    void (*emit_skeleton)(Emitter *e, const Node *node);     // emits a KERNEL, a SCAN or a sink
+    void (*leave)(Emitter *e, int status);                   // ends the kernel, and the current block
+    void (*poll)(Emitter *e);                                // leaves if another thread has failed
+    void (*grow)(Emitter *e, LLVMValueRef slot, Term bytes); // gives a scratch slot more memory
+    void (*sort)(Emitter *e, const Node *sort);              // sorts a local array, whose result has its memory
+    // Calls the platform's library of scalar maths functions. NULL where maths functions run in vectors.
+    LLVMValueRef (*maths)(Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueRef y);
+} Platform;
+
+struct Emitter {
+    Arena *arena;
+    const Plan *plan;
+    int checks_before; // the kernel, in its plan
+    Isa isa;
+    const Platform *platform;
+    LLVMModuleRef module;
+    LLVMBuilderRef builder;
+
+    LLVMValueRef frame;  // the address of the launch's Frame
+    LLVMValueRef worker; // the address of the thread's Worker
+    Term zero;           // an i64 zero whose value LLVM cannot see
+    bool polls;          // every loop watches the stop flag
+
+    // Only the functions of lanes.h change these three.
+    int lanes;
+    LLVMValueRef mask; // NULL when every lane is active
+    bool full;         // every lane stands for an element, even where a branch has masked it off
+
+    Term *terms;         // by scalar value
+    View **views;        // by array value; for the result of a READ, a transposed copy of its array, if there is one
+    const Node **guards; // by index value: the assumed node that keeps it in range, or NULL
+    Assumption *assumed; // by node
+};
+
+static inline bool is_uniform(Term term) {
+    return !term.varying && !term.step;
+}
+
+static inline Term uniform(Type type, LLVMValueRef ref) {
+    return (Term){ref, type, false, 0};
+}
+
+static inline Term varying(Type type, LLVMValueRef ref) {
+    return (Term){ref, type, true, 0};
+}
+
+static inline LLVMContextRef context_of(const Emitter *e) {
+    return LLVMGetModuleContext(e->module);
+}
+
+// The function that code is being added to.
+static inline LLVMValueRef function_of(const Emitter *e) {
+    return LLVMGetBasicBlockParent(LLVMGetInsertBlock(e->builder));
+}
+
+#endif
