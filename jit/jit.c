@@ -150,7 +150,8 @@ static void name_object(const Jit *jit, Build *build) {
     const Order *order = &build->order;
     char stem[100], ending[sizeof(KeyText) + 1];
     if (jit->linker.announces)
-        snprintf(stem, sizeof stem, "%.64s_%s", order->plan->function->signature.name, kernel_name(order->kernel).text);
+        snprintf(stem, sizeof stem, "%.64s_%s", order->kernel->function->signature.name,
+                 kernel_name(order->kernel).text);
     else
         snprintf(stem, sizeof stem, "%s", skeleton_name(order->kernel));
     build->key = key_extend(build->key, stem, strlen(stem));
@@ -247,15 +248,12 @@ static plica_status hold(Jit *jit, const Build *build, Linked **linked) {
     return PLICA_OK;
 }
 
-plica_status jit_compile(Jit *jit, const Plan *plan, const Kernel *kernel, const Schedule *schedule, Code *code,
-                         Linked **linked) {
-    Build build = {.order = {plan, kernel, schedule, .product = PRODUCT_OBJECT}};
-    plica_status status = kernel_key(plan, kernel, schedule, &build.key);
-    if (status)
-        return status;
+plica_status jit_compile(Jit *jit, const Kernel *kernel, const Schedule *schedule, Code *code, Linked **linked) {
+    Build build = {.order = {kernel, schedule, .product = PRODUCT_OBJECT}};
+    build.key = kernel_key(kernel, schedule);
     name_object(jit, &build);
     lock(jit);
-    status = hold(jit, &build, linked);
+    plica_status status = hold(jit, &build, linked);
     unlock(jit);
     if (!status)
         *code = (*linked)->code;
@@ -293,10 +291,8 @@ void jit_release(Jit *jit, Linked *linked) {
     unlock(jit);
 }
 
-plica_status jit_list(Jit *jit, const Plan *plan, const Kernel *kernel, const Schedule *schedule, plica_listing listing,
-                      FILE *out) {
-    Build build = {
-        .order = {plan, kernel, schedule, .product = listing == PLICA_LLVM ? PRODUCT_LLVM : PRODUCT_ASSEMBLY}};
+plica_status jit_list(Jit *jit, const Kernel *kernel, const Schedule *schedule, plica_listing listing, FILE *out) {
+    Build build = {.order = {kernel, schedule, .product = listing == PLICA_LLVM ? PRODUCT_LLVM : PRODUCT_ASSEMBLY}};
     name_phases(&build, kernel_name(kernel).text, "");
     LLVMMemoryBufferRef bytes;
     lock(jit);

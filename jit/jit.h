@@ -30,8 +30,7 @@ plica_status jit_find_libdevice(void);
 void jit_destroy(Jit *jit);
 
 // Takes a hold on the code, which it finds in memory or on disk, or else compiles. The last release frees it.
-plica_status jit_compile(Jit *jit, const Plan *plan, const Kernel *kernel, const Schedule *schedule, Code *code,
-                         Linked **linked);
+plica_status jit_compile(Jit *jit, const Kernel *kernel, const Schedule *schedule, Code *code, Linked **linked);
 void jit_release(Jit *jit, Linked *linked);
 
 // The largest stack frame of the code, or 0 if none is over USUAL_FRAME.
@@ -49,7 +48,6 @@ typedef struct JitCounts {
 JitCounts jit_counts(Jit *jit);
 
 // Prints what jit_compile() would make, as PLICA_LLVM or PLICA_ASSEMBLY.
-plica_status jit_list(Jit *jit, const Plan *plan, const Kernel *kernel, const Schedule *schedule, plica_listing listing,
-                      FILE *out);
+plica_status jit_list(Jit *jit, const Kernel *kernel, const Schedule *schedule, plica_listing listing, FILE *out);
 
 #endif

@@ -1,11 +1,11 @@
-// A scalar operation or a read of an input is known by what it computes, so its place does not matter. Every other node
-// is hashed in order, and every other value is known by when it is first met.
-// Whatever the emitter reads must be hashed here, or follow from what is.
+// A kernel's key is the hash of its closed function, its schedule and the switches that are off. The emitter is given
+// nothing else, and all the rest of a Kernel is worked out from that function, so no fact can be missing from the key.
+//
+// The function is written out whole, but for the labels that are only ever printed: names, sites and messages.
 #include "jit/key.h"
 
 #include <inttypes.h>
 #include <llvm-c/blake3.h>
-#include <stdlib.h>
 #include <string.h>
 
 KeyText key_text(Key key) {
@@ -14,134 +14,73 @@ KeyText key_text(Key key) {
     return result;
 }
 
+static Key finish(llvm_blake3_hasher *hasher) {
+    Key key;
+    llvm_blake3_hasher_finalize(hasher, (uint8_t *)&key, sizeof key);
+    return key;
+}
+
 Key key_extend(Key key, const void *bytes, size_t count) {
     llvm_blake3_hasher hasher;
     llvm_blake3_hasher_init(&hasher);
     llvm_blake3_hasher_update(&hasher, &key, sizeof key);
     llvm_blake3_hasher_update(&hasher, bytes, count);
-    llvm_blake3_hasher_finalize(&hasher, (uint8_t *)&key, sizeof key);
-    return key;
+    return finish(&hasher);
 }
 
-#define WITH_NUMBERS(key, ...) key_extend(key, (int64_t[]){__VA_ARGS__}, sizeof((int64_t[]){__VA_ARGS__}))
+#define WRITE_NUMBERS(hasher, ...) \
+    llvm_blake3_hasher_update(hasher, (int64_t[]){__VA_ARGS__}, sizeof((int64_t[]){__VA_ARGS__}))
 
-static Key with_key(Key key, Key other) {
-    return key_extend(key, &other, sizeof other);
+// A constant belongs to no region, so it is written wherever it is named.
+static void write_use(llvm_blake3_hasher *hasher, const Value *value) {
+    WRITE_NUMBERS(hasher, value->id, value->type, value->range.low, value->range.high, is_constant(value),
+                  is_constant(value) ? constant_of(value).i : 0);
 }
 
-// For parts whose order does not matter.
-static Key add_keys(Key a, Key b) {
-    return (Key){{a.words[0] + b.words[0], a.words[1] + b.words[1]}};
-}
-
-typedef struct Known {
-    bool is_met;
-    Key key;
-} Known;
-
-typedef struct Hasher {
-    const Plan *plan;
-    const Region *body; // the kernel's
-    Known *known;       // by value
-    int met, guards;    // the values, and the nodes that may check something, so far
-} Hasher;
-
-static Key with_values(Hasher *h, Key key, Values values);
-
-static Key form_key(const Value *value, int64_t tag, int64_t detail) {
-    return WITH_NUMBERS((Key){0}, tag, detail, value->type, value->rank, value->range.low, value->range.high);
-}
-
-static Key value_key(Hasher *h, const Value *value) {
-    if (is_constant(value))
-        return form_key(value, OP_CONSTANT, constant_of(value).i);
-    Known *known = &h->known[value->id];
-    if (!known->is_met) {
-        *known = (Known){true, form_key(value, OP_COUNT, h->met++)};
-        if (value->rank && is_within(value, h->body))
-            known->key = WITH_NUMBERS(known->key, h->plan->slots[value->id]);
-        if (value->rank)
-            known->key = with_values(h, known->key, value->shape);
-    }
-    return known->key;
-}
-
-static Key with_values(Hasher *h, Key key, Values values) {
-    key = WITH_NUMBERS(key, values.count);
+static void write_uses(llvm_blake3_hasher *hasher, Values values) {
+    WRITE_NUMBERS(hasher, values.count);
     EACH (value, values)
-        key = with_key(key, value_key(h, value));
-    return key;
+        write_use(hasher, value);
 }
 
-static bool can_move(const Hasher *h, const Node *node) {
-    return is_scalar_op(node->op) || (node->op == OP_READ && !is_within(operand(node, 0), h->body));
+static void write_definitions(llvm_blake3_hasher *hasher, Values values) {
+    write_uses(hasher, values);
+    EACH (value, values) {
+        write_uses(hasher, value->shape);
+        write_uses(hasher, value->limit ? VALUES(value->limit) : NO_VALUES);
+    }
 }
 
-// A READ may rely on any guard before it.
-static Key operation_key(Hasher *h, const Node *node) {
-    const Value *result = node->results.items[0];
-    Key key = form_key(result, node->op, node->op == OP_READ ? h->guards : 0);
-    key = op_has(node->op, COMMUTES)
-              ? with_key(key, add_keys(value_key(h, operand(node, 0)), value_key(h, operand(node, 1))))
-              : with_values(h, key, node->operands);
-    h->known[result->id] = (Known){true, key};
-    return key;
-}
+static void write_region(llvm_blake3_hasher *hasher, const Region *region);
 
-// Taking the bytes leaves no trait out. Stray padding could only cause a miss.
-static Key with_traits(Key key, const Node *node) {
+// Taking the bytes of the traits leaves none out. Stray padding could only cause a miss.
+static void write_node(llvm_blake3_hasher *hasher, const Node *node) {
     Traits traits;
     memcpy(&traits, &node->traits, sizeof traits);
-    traits.fault = NULL; // the plan has the message
-    return key_extend(key, &traits, sizeof traits);
+    traits.fault = NULL;
+    WRITE_NUMBERS(hasher, node->op);
+    llvm_blake3_hasher_update(hasher, &traits, sizeof traits);
+    write_uses(hasher, node->operands);
+    write_region(hasher, node->body);
+    write_region(hasher, node->otherwise);
+    write_definitions(hasher, node->results);
 }
 
-static Key with_region(Hasher *h, Key key, const Region *region);
-
-static Key with_node(Hasher *h, Key key, const Node *node) {
-    h->guards += node->op == OP_CHECK || node->op == OP_TEST || node->body;
-    key = with_traits(WITH_NUMBERS(key, node->op, h->plan->steps[node->id].rebinds), node);
-    key = with_values(h, key, node->operands);
-    key = with_region(h, with_region(h, key, node->body), node->otherwise);
-    return with_values(h, key, node->results);
-}
-
-static Key with_region(Hasher *h, Key key, const Region *region) {
-    key = WITH_NUMBERS(key, region ? region->nodes.count : -1);
+static void write_region(llvm_blake3_hasher *hasher, const Region *region) {
+    WRITE_NUMBERS(hasher, region ? region->nodes.count : -1);
     if (!region)
-        return key;
-    Key operations = {0};
-    key = with_values(h, key, region->parameters);
+        return;
+    write_definitions(hasher, region->parameters);
     EACH (node, region->nodes)
-        if (can_move(h, node))
-            operations = add_keys(operations, operation_key(h, node));
-        else
-            key = with_node(h, key, node);
-    return with_values(h, with_key(key, operations), region->yields);
+        write_node(hasher, node);
+    write_uses(hasher, region->yields);
 }
 
-// In the order of the frame. The results are met later, at their sinks.
-static Key with_arguments(Hasher *h, Key key, const Kernel *kernel, const Schedule *schedule) {
-    for (int word = 0; word < kernel->words; word++)
-        EACH (argument, kernel->arguments) {
-            if (argument.word != word)
-                continue;
-            key = WITH_NUMBERS(key, argument.role, word, argument.in_step);
-            key = key_extend(key, argument_schedule(schedule, argument_at), sizeof(ArgumentSchedule));
-            if (argument.role == ROLE_SCALAR || argument.role == ROLE_INPUT)
-                key = with_key(key, value_key(h, argument.value));
-        }
-    return key;
-}
-
-plica_status kernel_key(const Plan *plan, const Kernel *kernel, const Schedule *schedule, Key *key) {
-    Hasher h = {plan, kernel->node->body, calloc((size_t)plan->function->value_count + 1, sizeof(Known))};
-    if (!h.known)
-        return error_set(PLICA_ERROR_MEMORY, "out of memory while compiling");
-    Key choices =
-        key_extend((Key){0}, schedule, sizeof *schedule + sizeof(NestSchedule) * (size_t)schedule->nest_count);
-    Key frame = with_arguments(&h, choices, kernel, schedule);
-    *key = with_node(&h, WITH_NUMBERS(frame, (int64_t)plan->function->switches->disabled), kernel->node);
-    free(h.known);
-    return PLICA_OK;
+Key kernel_key(const Kernel *kernel, const Schedule *schedule) {
+    llvm_blake3_hasher hasher;
+    llvm_blake3_hasher_init(&hasher);
+    write_region(&hasher, kernel->function->body);
+    llvm_blake3_hasher_update(&hasher, schedule, schedule_bytes(schedule));
+    llvm_blake3_hasher_update(&hasher, &kernel->function->switches->disabled, sizeof(SwitchSet));
+    return finish(&hasher);
 }

@@ -1,4 +1,4 @@
-// The structural hash that names a kernel's machine code.
+// The hash that names a kernel's machine code.
 #ifndef PLICA_JIT_KEY_H
 #define PLICA_JIT_KEY_H
 
@@ -18,8 +18,7 @@ KeyText key_text(Key key);
 // The hash of `key` followed by these bytes.
 Key key_extend(Key key, const void *bytes, size_t count);
 
-// Kernels with one key can run the same code. Names, source positions, the rest of the plan and the order of scalar
-// operations play no part in it.
-plica_status kernel_key(const Plan *plan, const Kernel *kernel, const Schedule *schedule, Key *key);
+// Kernels with one key can run the same code.
+Key kernel_key(const Kernel *kernel, const Schedule *schedule);
 
 #endif

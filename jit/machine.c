@@ -166,14 +166,13 @@ static void describe_target(const Making *m) {
 static void emit(void *state) {
     Making *m = state;
     const Order *order = m->order;
-    if (!order->plan)
+    if (!order->kernel)
         m->phases = emit_gpu_routine(&m->arena, m->module, m->builder, order->routine, order->names);
     else if (m->machine->isa == ISA_PTX)
-        m->phases = emit_gpu_kernel(&m->arena, m->module, m->builder, order->plan, order->kernel, order->schedule,
-                                    order->names);
+        m->phases = emit_gpu_kernel(&m->arena, m->module, m->builder, order->kernel, order->schedule, order->names);
     else
-        m->phases = emit_cpu_kernel(&m->arena, m->module, m->builder, m->machine->isa, order->plan, order->kernel,
-                                    order->schedule, order->names);
+        m->phases = emit_cpu_kernel(&m->arena, m->module, m->builder, m->machine->isa, order->kernel, order->schedule,
+                                    order->names);
 }
 
 static bool takes_float_constants(LLVMValueRef step) {
@@ -252,7 +251,7 @@ static plica_status generate(const Making *m, LLVMMemoryBufferRef *bytes) {
 }
 
 plica_status machine_make(const Machine *machine, const Order *order, LLVMMemoryBufferRef *bytes, unsigned *phases) {
-    Weight weight = order->plan ? order->kernel->weight : (Weight){0};
+    Weight weight = order->kernel ? order->kernel->weight : (Weight){0};
     plica_status status = reserve_for_llvm((int64_t)weight.nodes * PER_NODE + (int64_t)weight.cost * PER_COST);
     if (status)
         return status;

@@ -26,12 +26,11 @@ plica_status machine_create(const char *cpu, Machine *machine);
 typedef enum Product { PRODUCT_LLVM, PRODUCT_ASSEMBLY, PRODUCT_OBJECT } Product;
 
 typedef struct Order {
-    const Plan *plan;
     const Kernel *kernel;
     const Schedule *schedule;
     const char *names[PHASE_COUNT];
     Product product;
-    Routine routine;      // if there is no plan
+    Routine routine;      // if there is no kernel
     int64_t *frame_bytes; // unless NULL, is raised to the largest stack frame that is over USUAL_FRAME
 } Order;
 

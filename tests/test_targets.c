@@ -80,7 +80,7 @@ static void generate_everywhere(const plica_program *program) {
         for (const Entry *entry = executable->table[kernel_at]; entry; entry = entry->next, count++)
             for (const Processor *target = targets; target < targets + COUNT_OF(targets); target++) {
                 LLVMMemoryBufferRef object =
-                    generate(target, (Order){executable->plan, kernel, entry->schedule, .product = PRODUCT_OBJECT});
+                    generate(target, (Order){kernel, entry->schedule, .product = PRODUCT_OBJECT});
                 check_imports(target, object);
                 LLVMDisposeMemoryBuffer(object);
             }
@@ -98,7 +98,7 @@ START_TEST(sums_are_vectors) {
     const Entry *entry = plica_function_at(program, 0)->executable->table[0];
     const Plan *plan = plan_of(program);
     LLVMMemoryBufferRef assembly =
-        generate(&targets[_i], (Order){plan, plan->kernels.items[0], entry->schedule, .product = PRODUCT_ASSEMBLY});
+        generate(&targets[_i], (Order){plan->kernels.items[0], entry->schedule, .product = PRODUCT_ASSEMBLY});
     const char *text = arena_copy(&test_arena, LLVMGetBufferStart(assembly), LLVMGetBufferSize(assembly));
     REQUIRE(strstr(text, targets[_i].vector_sum), "there is no vector sum in:\n%s", text);
     LLVMDisposeMemoryBuffer(assembly);

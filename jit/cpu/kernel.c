@@ -215,17 +215,16 @@ static unsigned phases_of(const Kernel *kernel, const Schedule *schedule) {
     return 1 << PHASE_MAIN | (unsigned)combines << PHASE_COMBINE;
 }
 
-Cpu new_cpu(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, Isa isa, const Plan *plan, const Kernel *kernel,
+Cpu new_cpu(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, Isa isa, const Kernel *kernel,
             const Schedule *schedule) {
-    int values = plan->function->value_count;
+    int values = kernel->function->value_count;
     Cpu cpu = {.root = kernel, .schedule = schedule};
-    cpu.e = (Emitter){.arena = arena, .plan = plan, .isa = isa, .module = module, .builder = builder, .lanes = 1};
-    cpu.e.checks_before = plan->steps[kernel->node->id].checks_before;
+    cpu.e = (Emitter){.arena = arena, .root = kernel, .isa = isa, .module = module, .builder = builder, .lanes = 1};
     cpu.e.polls = schedule->polls;
     cpu.e.platform = &cpu_platform;
     cpu.e.terms = NEW_ARRAY(arena, Term, values);
     cpu.e.views = NEW_ARRAY(arena, View *, values);
-    cpu.e.assumed = NEW_ARRAY(arena, Assumption, plan->function->node_count);
+    cpu.e.assumed = NEW_ARRAY(arena, Assumption, kernel->function->node_count);
     cpu.partials = NEW_ARRAY(arena, View *, values);
     cpu.members = NEW_ARRAY(arena, Term *, values);
     cpu.e.guards = NEW_ARRAY(arena, const Node *, values);
@@ -233,9 +232,9 @@ Cpu new_cpu(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, Isa isa,
     return cpu;
 }
 
-unsigned emit_cpu_kernel(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, Isa isa, const Plan *plan,
-                         const Kernel *kernel, const Schedule *schedule, const char *const *names) {
-    Cpu cpu = new_cpu(arena, module, builder, isa, plan, kernel, schedule);
+unsigned emit_cpu_kernel(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, Isa isa, const Kernel *kernel,
+                         const Schedule *schedule, const char *const *names) {
+    Cpu cpu = new_cpu(arena, module, builder, isa, kernel, schedule);
     unsigned phases = phases_of(kernel, schedule);
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)
         if (phases >> phase & 1)

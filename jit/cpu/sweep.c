@@ -331,7 +331,7 @@ void bind_sink_results(Sweep *s) {
 }
 
 static void emit_nested(Cpu *cpu, const Node *kernel) {
-    Sweep s = new_sweep(cpu, kernel_of(cpu->e.plan, kernel), PHASE_MAIN);
+    Sweep s = new_sweep(cpu, inner_kernel(cpu->root, kernel), PHASE_MAIN);
     EACH (size, kernel_sizes(kernel)) {
         s.begin[size_at] = integer(s.e, 0);
         s.end[size_at] = term_of(s.e, size);

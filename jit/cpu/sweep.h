@@ -139,7 +139,7 @@ static inline Term block_count(Emitter *e) {
 
 extern const Platform cpu_platform;
 
-Cpu new_cpu(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, Isa isa, const Plan *plan, const Kernel *kernel,
+Cpu new_cpu(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, Isa isa, const Kernel *kernel,
             const Schedule *schedule);
 void bind_frame_words(Cpu *cpu);
 

@@ -15,7 +15,7 @@ static void check_lanes(Emitter *e, const Node *check, bool again) {
         size_t offset = offsetof(Worker, shown) + (size_t)value_at * sizeof(Scalar);
         LLVMBuildStore(e->builder, to_memory(e, shown.type, shown.ref), member_address(e, e->worker, offset));
     }
-    return_end(e, branch, FIRST_CHECK + e->plan->steps[check->id].checks_before - e->checks_before);
+    return_end(e, branch, FIRST_CHECK + e->root->facts[check->id].check);
 }
 
 void emit_check(Emitter *e, const Node *check) {

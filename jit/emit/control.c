@@ -24,7 +24,7 @@ typedef struct Carried {
 } Carried;
 
 static Carried carry(Emitter *e, const Node *node, Values values) {
-    Carried carried = {values, node && e->plan->steps[node->id].rebinds,
+    Carried carried = {values, node && e->root->facts[node->id].rebinds,
                        arena_allocate(e->arena, sizeof(Variable[MAX_RANK]) * (size_t)values.count),
                        NEW_ARRAY(e->arena, View *, values.count)};
     EACH (value, values) {

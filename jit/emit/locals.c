@@ -39,7 +39,7 @@ LLVMValueRef reserve_local(Emitter *e, int slot, Term bytes) {
 static View *bind_slot(Emitter *e, const Value *array, const Term *sizes, bool grows) {
     View *view = e->views[array->id] = NEW(e->arena, View);
     Term bytes = lay_out(e, view, array, sizes);
-    int slot = e->plan->slots[array->id];
+    int slot = e->root->slots[array->id];
     view->data = grows ? reserve_local(e, slot, bytes) : load_pointer(e, slot_address(e, slot), offsetof(Slot, data));
     return view;
 }
@@ -63,9 +63,9 @@ static void swap_slots(const Emitter *e, int one, int other) {
 void trade_slots(Emitter *e, Values from, Values to) {
     int *places = NEW_ARRAY(e->arena, int, from.count);
     EACH (value, from)
-        places[value_at] = value->rank ? e->plan->slots[value->id] : -1;
+        places[value_at] = value->rank ? e->root->slots[value->id] : -1;
     EACH (value, to) {
-        int here = places[value_at], wanted = e->plan->slots[value->id];
+        int here = places[value_at], wanted = e->root->slots[value->id];
         if (here < 0 || here == wanted)
             continue;
         swap_slots(e, here, wanted);

@@ -2,7 +2,7 @@
 #include "jit/gpu/march.h"
 
 Term *own_terms(Emitter *e) {
-    return arena_copy(e->arena, e->terms, (size_t)e->plan->function->value_count * sizeof(Term));
+    return arena_copy(e->arena, e->terms, (size_t)e->root->function->value_count * sizeof(Term));
 }
 
 bool borrow_result(Emitter *e, const Node *node, const Term *other) {

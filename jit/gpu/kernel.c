@@ -182,12 +182,12 @@ static unsigned phases_of(const Kernel *kernel, const Schedule *schedule) {
     return 1 << PHASE_MAIN | (unsigned)prepares << PHASE_REDUCE | (unsigned)folds << PHASE_COMBINE;
 }
 
-unsigned emit_gpu_kernel(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, const Plan *plan,
-                         const Kernel *kernel, const Schedule *schedule, const char *const *names) {
+unsigned emit_gpu_kernel(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, const Kernel *kernel,
+                         const Schedule *schedule, const char *const *names) {
     if (kernel->weight.calls)
         arena_fail(arena, error_at(PLICA_ERROR_DEVICE, kernel->node->site, NULL,
                                    "a function of the host's cannot be called for each element on a GPU"));
-    Gpu gpu = {new_cpu(arena, module, builder, ISA_PTX, plan, kernel, schedule)};
+    Gpu gpu = {new_cpu(arena, module, builder, ISA_PTX, kernel, schedule)};
     gpu.cpu.e.platform = &gpu_platform;
     unsigned phases = phases_of(kernel, schedule);
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)

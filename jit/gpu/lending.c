@@ -80,7 +80,7 @@ static void emit_shared(Gpu *gpu, const Kernel *kernel) {
 void emit_inner(Emitter *e, const Node *node) {
     Gpu *gpu = (Gpu *)e;
     if (gpu->inner && node->op == OP_KERNEL)
-        emit_shared(gpu, kernel_of(e->plan, node));
+        emit_shared(gpu, inner_kernel(e->root, node));
     else
         emit_skeleton(e, node);
 }

@@ -122,7 +122,7 @@ void sort_locally(Emitter *e, const Node *sort) {
     for (int axis = 0; axis < result->rank; axis++)
         all = binary(e, OP_MUL, all, result->sizes[axis]);
     return_end(e, rarely_begin(e, with(e, OP_GT, length, INT32_MAX)), KERNEL_OUT_OF_MEMORY);
-    LLVMValueRef entries = reserve_local(e, e->plan->slot_count, with(e, OP_MUL, length, sizeof(uint64_t)));
+    LLVMValueRef entries = reserve_local(e, e->root->slot_count, with(e, OP_MUL, length, sizeof(uint64_t)));
     barrier(e, team);
     Loop rows = stride_begin(e, integer(e, 0), all, length);
     LocalRow row = {e, sort, rows.index};

@@ -25,11 +25,11 @@ static void fill_from_stack(Emitter *e, LLVMValueRef slots, int count, int bytes
     }
 }
 
-// One slot more than the plan's, for sorting.
+// One slot more than the kernel's, for sorting.
 void prepare_platform(Gpu *gpu) {
     Emitter *e = &gpu->cpu.e;
     LLVMTypeRef word = memory_type(e, PLICA_I64);
-    int slot_count = e->plan->slot_count + 1;
+    int slot_count = e->root->slot_count + 1;
     LLVMValueRef slots = stack_room(e, LLVMArrayType2(word, slot_count * sizeof(Slot) / sizeof(Word)));
     LLVMBuildStore(e->builder, LLVMConstNull(LLVMGetAllocatedType(slots)), slots);
     fill_from_stack(e, slots, slot_count, gpu->cpu.schedule->gpu.stack * WIDEST_ACCESS);
@@ -53,7 +53,7 @@ static void record_failure(Gpu *gpu, int status) {
     LLVMBuildStore(e->builder, GRID_INTEGER(gpu, kernel).ref, member_address(e, failure, offsetof(Failure, kernel)));
     if (status < FIRST_CHECK)
         return;
-    EACH (value, values_from(e->plan->checks.items[e->checks_before + status - FIRST_CHECK]->operands, 1)) {
+    EACH (value, values_from(e->root->checks.items[status - FIRST_CHECK]->operands, 1)) {
         LLVMValueRef shown = member_address(e, failure, offsetof(Failure, shown) + sizeof(Scalar) * (size_t)value_at);
         LLVMBuildStore(e->builder, to_memory(e, value->type, term_of(e, value).ref), shown);
     }

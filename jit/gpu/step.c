@@ -329,7 +329,7 @@ static void emit_back(const Stride *t, int at, Term **held) {
 
 static void emit_backs(const Stride *t) {
     Emitter *e = t->e;
-    Term **held = NEW_ARRAY(e->arena, Term *, e->plan->function->value_count);
+    Term **held = NEW_ARRAY(e->arena, Term *, e->root->function->value_count);
     if (t->m->team && is_chained(t->m->s.kernel))
         leave_if_bereft(t->m->gpu);
     if (t->m->s.kernel->sinks.count > 0 && t->m->sharers)

@@ -48,8 +48,7 @@ typedef struct Platform {
 
 struct Emitter {
     Arena *arena;
-    const Plan *plan;
-    int checks_before; // the kernel, in its plan
+    const Kernel *root;
     Isa isa;
     const Platform *platform;
     LLVMModuleRef module;

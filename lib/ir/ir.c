@@ -23,10 +23,17 @@ int values_find(Values values, const Value *value) {
     return -1;
 }
 
+int values_find_origin(Values values, const Value *value) {
+    EACH (item, values)
+        if (item->origin == value->origin)
+            return item_at;
+    return -1;
+}
+
 Value *counter_limit(const Value *value) {
     const Node *owner = value->node ? NULL : value->region->owner;
     bool counts = owner && (owner->op == OP_KERNEL || (owner->op == OP_FOR && value->position == 0));
-    return counts ? operand(owner, value->position) : NULL;
+    return counts ? operand(owner, value->position) : value->limit;
 }
 
 bool region_encloses(const Region *outer, const Region *inner) {

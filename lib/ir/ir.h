@@ -58,7 +58,7 @@
 
 #include <stdio.h>
 
-enum { MAX_RANK = PLICA_MAX_RANK, MAX_SHOWN = 2 * MAX_RANK + 2 };
+enum { MAX_RANK = PLICA_MAX_RANK, MAX_SHOWN = 2 * MAX_RANK + 2, NO_ORIGIN = -1 };
 
 typedef struct Value Value;
 typedef struct Node Node;
@@ -72,7 +72,8 @@ typedef struct Range {
 } Range;
 
 struct Value {
-    int id; // unique in its function, and below value_count
+    int id;     // unique in its function, and below value_count
+    int origin; // the id of the plan's value that a closed kernel's stands for, or NO_ORIGIN; otherwise its own
     Type type;
     int rank;
     Values shape;     // i64 scalars; sizes that are the same value are known to be equal
@@ -80,6 +81,7 @@ struct Value {
     int position;     // among the node's results or the region's parameters
     Region *region;   // where it can be used; NULL for a constant
     Range range;      // for an i64 scalar
+    Value *limit;     // for a closed kernel's free value that was a counter: its counter_limit()
     const char *name; // for listings; may be NULL
 };
 
@@ -168,6 +170,9 @@ bool values_equal(Values a, Values b);
 // The position of `value`, or -1.
 int values_find(Values values, const Value *value);
 
+// The position of the value that has the same origin as `value`, or -1.
+int values_find_origin(Values values, const Value *value);
+
 static inline bool made_by(const Value *value, Op op) {
     return value->node && value->node->op == op;
 }
@@ -219,7 +224,7 @@ static inline bool is_loop(const Node *node) {
     return op_has(node->op, LOOP);
 }
 
-// For a kernel's index or a FOR's counter, the size that it stays below; otherwise NULL.
+// For a kernel's index, a FOR's counter or a free value that stands for one, the size that it stays below; or NULL.
 Value *counter_limit(const Value *value);
 
 // Whether `inner` is `outer` or lies inside it.

@@ -16,6 +16,7 @@ Node *new_node(Builder *b, Op op, Values operands, Traits traits) {
 static Value *new_value(Builder *b, Region *region, Type type, int rank) {
     Value *value = NEW(b->arena, Value);
     *value = (Value){.id = b->function->value_count++, .type = type, .rank = rank, .region = region};
+    value->origin = value->id;
     value->range = (Range){INT64_MIN, INT64_MAX};
     return value;
 }

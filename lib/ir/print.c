@@ -13,7 +13,7 @@ void ir_print_value(FILE *out, const Value *value) {
     else if (value->name)
         fputs(value->name, out);
     else
-        fprintf(out, "%%%d", value->id);
+        fprintf(out, "%%%d", value->origin);
 }
 
 static void print_values(FILE *out, Values values) {

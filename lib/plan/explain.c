@@ -1,24 +1,6 @@
 // The plan as text: the IR, with a note on each kernel.
 #include "lib/plan/plan.h"
 
-const char *skeleton_name(const Kernel *kernel) {
-    Sinks sinks = kernel->sinks;
-    bool segmented = kernel->node->traits.segmented;
-    if (sinks.scans)
-        return segmented ? "scan_seg" : "scan";
-    if (sinks.folds_whole || sinks.folds_rows)
-        return segmented ? "fold_seg" : "fold";
-    if (sinks.compacts || sinks.permutes)
-        return sinks.compacts ? "compact" : "permute";
-    return kernel->weight.borders ? "stencil" : "map";
-}
-
-KernelName kernel_name(const Kernel *kernel) {
-    KernelName name;
-    snprintf(name.text, sizeof name.text, "%s_%d", skeleton_name(kernel), kernel->number);
-    return name;
-}
-
 typedef struct Span {
     Site first, last;
 } Span;
@@ -52,8 +34,7 @@ static void print_free_values(FILE *out, const Kernel *kernel) {
 
 typedef struct Listing {
     FILE *out;
-    const Plan *plan;
-    const Node *kernel;
+    const Kernel *kernel;
     int printed;
 } Listing;
 
@@ -69,10 +50,10 @@ static void print_scratch(const Node *node, void *state) {
     if (node->op == OP_PERMUTE || node->op == OP_IF || is_loop(node))
         return;
     EACH (array, node->results) {
-        if (!array->rank || !is_within(array, listing->kernel->body) || is_stored_outside(array))
+        if (!array->rank || !is_within(array, listing->kernel->node->body) || is_stored_outside(array))
             continue;
         fprintf(listing->out, "%sslot %d holds %d",
-                listing->printed++ ? ", " : "; scratch: ", listing->plan->slots[array->id], type_size(array->type));
+                listing->printed++ ? ", " : "; scratch: ", listing->kernel->slots[array->id], type_size(array->type));
         EACH (size, array->shape) {
             fputs(" * ", listing->out);
             ir_print_value(listing->out, size);
@@ -83,7 +64,7 @@ static void print_scratch(const Node *node, void *state) {
 
 static void annotate(FILE *out, const Node *node, const void *state) {
     const Kernel *kernel = kernel_of(state, node);
-    if (!kernel || !is_outermost(kernel))
+    if (!kernel || !is_outermost(state, kernel))
         return;
     fprintf(out, "  // %s", kernel_name(kernel).text);
     print_lines(out, node);
@@ -91,7 +72,7 @@ static void annotate(FILE *out, const Node *node, const void *state) {
     if (pipeline)
         fprintf(out, "; in strips, up to %s", kernel_name(pipeline->stages[pipeline->count - 1]).text);
     print_free_values(out, kernel);
-    walk_region(node->body, print_scratch, &(Listing){out, state, node, 0});
+    walk_region(kernel->node->body, print_scratch, &(Listing){out, kernel, 0});
 }
 
 void print_plan(FILE *out, const Plan *plan) {

@@ -33,9 +33,9 @@ bool can_share_elements(const Kernel *kernel) {
     return survey_kernel(kernel).shares;
 }
 
-bool can_share_in_quarters(const Plan *plan, const Kernel *kernel) {
-    for (int inner = kernel->number + 1; inner <= kernel->number + kernel->nested; inner++)
-        if (is_chained(plan->kernels.items[inner]) || plan->kernels.items[inner]->sinks.ordered)
+bool can_share_in_quarters(const Kernel *kernel) {
+    EACH (inner, kernel->nests)
+        if (inner != kernel && (is_chained(inner) || inner->sinks.ordered))
             return false;
     return true;
 }

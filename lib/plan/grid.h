@@ -95,7 +95,7 @@ bool has_local_arrays(const Kernel *kernel);
 bool can_share_elements(const Kernel *kernel);
 
 // Whether a quarter of a warp can then.
-bool can_share_in_quarters(const Plan *plan, const Kernel *kernel);
+bool can_share_in_quarters(const Kernel *kernel);
 
 // Whether it is a map that a patch can run. Then any kernels inside are folds whose loops its elements can share.
 bool can_take_patches(const Kernel *kernel);

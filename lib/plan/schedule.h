@@ -7,7 +7,7 @@
 #ifndef PLICA_PLAN_SCHEDULE_H
 #define PLICA_PLAN_SCHEDULE_H
 
-#include "lib/plan/plan.h"
+#include "lib/plan/kernel.h"
 
 #include <string.h>
 

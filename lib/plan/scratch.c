@@ -2,16 +2,19 @@
 //
 // A slot grows at run time to fit. An update keeps its target's slot. The arrays given to an IF or a loop keep theirs
 // until it ends, and where a region yields another slot than its result's, the two trade their memory.
-#include "lib/plan/plan.h"
+#include "lib/plan/kernel.h"
+
+#include "lib/analysis/lifetime.h"
 
 typedef struct Allocator {
     Arena *arena;
-    Plan *plan;
-    LIST(int) holders; // by slot: the live arrays in it
+    Kernel *root;
+    const Lifetime *lifetimes; // by node
+    LIST(int) holders;         // by slot: the live arrays in it
 } Allocator;
 
 static int *slot_of(const Allocator *a, const Value *array) {
-    return &a->plan->slots[array->id];
+    return &a->root->slots[array->id];
 }
 
 static void hold(Allocator *a, Values values, int change) {
@@ -50,7 +53,7 @@ static bool same_slots(const Allocator *a, Values x, Values y) {
 static bool plan_region(Allocator *a, const Region *region);
 
 static bool plan_branch(Allocator *a, const Node *node, const Region *branch, int side) {
-    const Lifetime *lifetime = &a->plan->lifetimes[node->id];
+    const Lifetime *lifetime = &a->lifetimes[node->id];
     EACH (array, lifetime->dying)
         hold(a, VALUES(array), array->node != node);
     hold(a, lifetime->unused[side], -1);
@@ -69,7 +72,7 @@ static bool plan_if(Allocator *a, const Node *node) {
 
 static bool plan_loop(Allocator *a, const Node *node) {
     share_slots(a, loop_state(node), loop_initial(node));
-    hold(a, a->plan->lifetimes[node->id].unused[0], -1);
+    hold(a, a->lifetimes[node->id].unused[0], -1);
     bool inner = plan_region(a, node->body);
     hold(a, node->body->yields, -1);
     share_slots(a, node->results, loop_initial(node));
@@ -88,7 +91,7 @@ static bool plan_kernel(Allocator *a, const Node *kernel) {
 
 static bool plan_node(Allocator *a, const Node *node) {
     if (node->op == OP_IF || is_loop(node))
-        return a->plan->steps[node->id].rebinds = node->op == OP_IF ? plan_if(a, node) : plan_loop(a, node);
+        return a->root->facts[node->id].rebinds = node->op == OP_IF ? plan_if(a, node) : plan_loop(a, node);
     if (node->op == OP_KERNEL)
         return plan_kernel(a, node);
     if (!is_sink(node))
@@ -100,22 +103,14 @@ static bool plan_region(Allocator *a, const Region *region) {
     bool rebinds = false;
     EACH (node, region->nodes) {
         rebinds |= plan_node(a, node);
-        hold(a, a->plan->lifetimes[node->id].dying, -1);
+        hold(a, a->lifetimes[node->id].dying, -1);
     }
     return rebinds;
 }
 
-static void plan_outermost(const Node *node, void *state) {
-    Allocator *a = state;
-    if (node->op != OP_KERNEL || enclosing_kernel(node->parent))
-        return;
-    a->holders.count = 0;
-    plan_region(a, node->body);
-    if (a->holders.count > a->plan->slot_count)
-        a->plan->slot_count = a->holders.count;
-}
-
-void plan_scratch(Arena *arena, Plan *plan) {
-    plan->slots = NEW_ARRAY(arena, int, plan->function->value_count);
-    walk_region(plan->function->body, plan_outermost, &(Allocator){arena, plan, {0}});
+void plan_scratch(Arena *arena, Kernel *root) {
+    root->slots = NEW_ARRAY(arena, int, root->function->value_count);
+    Allocator a = {arena, root, find_lifetimes(arena, root->function)};
+    plan_region(&a, root->node->body);
+    root->slot_count = a.holders.count;
 }

@@ -23,9 +23,9 @@ static bool is_aside(const Search *s, const Node *node) {
     return is_scalar_op(node->op) || node->op == OP_CHECK;
 }
 
-static int stage_of(const Pipeline *pipeline, const Value *array) {
+static int stage_of(const Search *s, const Value *array) {
     int stage = 0;
-    while (pipeline->stages[stage]->node != array->node->parent->owner)
+    while (s->pipeline.stages[stage] != kernel_of(s->plan, array->node->parent->owner))
         stage++;
     return stage;
 }
@@ -33,16 +33,17 @@ static int stage_of(const Pipeline *pipeline, const Value *array) {
 // Notes what the kernel reads from the stages before it, unless that is out of reach.
 static bool add_stage(Search *s, Kernel *kernel) {
     Pipeline *pipeline = &s->pipeline;
+    const Node *step = step_of_kernel(s->plan, kernel);
     int *reaches = pipeline->reaches[pipeline->count];
     Values open = {0};
     for (int stage = 0; stage < pipeline->count; stage++)
         reaches[stage] = -1;
     EACH (array, s->open) {
-        int reach = array_reach(kernel->node, array, 0, false), *most = &reaches[stage_of(pipeline, array)];
+        int reach = array_reach(step, array, 0, false), *most = &reaches[stage_of(s, array)];
         if (reach < 0)
             return false;
-        *most = count_uses(kernel->node, array) && reach > *most ? reach : *most;
-        if (values_find(s->plan->lifetimes[kernel->node->id].dying, array) < 0)
+        *most = count_uses(step, array) && reach > *most ? reach : *most;
+        if (values_find(s->plan->lifetimes[step->id].dying, array) < 0)
             PUSH(s->arena, open, array);
     }
     s->open = open;
@@ -52,9 +53,9 @@ static bool add_stage(Search *s, Kernel *kernel) {
 
 // Whether the latest stage may have others after it; if so, its arrays are open.
 static bool passes_on(Search *s, const Kernel *kernel) {
-    EACH (argument, kernel->arguments)
-        if (argument.role == ROLE_OUTPUT)
-            PUSH(s->arena, s->open, (Value *)argument.value);
+    EACH (node, step_of_kernel(s->plan, kernel)->body->nodes)
+        EACH (result, is_sink(node) ? node->results : NO_VALUES)
+            PUSH(s->arena, s->open, result);
     return !kernel->sinks.folds_whole && !kernel->sinks.kept && s->pipeline.count < MOST_STAGES &&
            s->open.count <= MOST_PASSED_ARRAYS;
 }

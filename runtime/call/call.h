@@ -112,8 +112,13 @@ plica_status deliver_results(Call *call, plica_array *results);
 
 // ---- storage.c ----
 
+// A value of a closed kernel shares its register with the plan's value that it stands for.
+static inline Scalar *register_of(const Call *call, const Value *value) {
+    return &call->scalars[value->origin];
+}
+
 static inline Array *array_of(const Call *call, const Value *value) {
-    return call->arrays[value->id];
+    return call->arrays[value->origin];
 }
 
 // Releases the value's array and gives it a new shape, but no memory yet.
@@ -163,7 +168,7 @@ plica_status out_of_memory(const Call *call, const char *what);
 
 static inline void integers_of(const Call *call, Values values, int64_t *integers) {
     EACH (value, values)
-        integers[value_at] = call->scalars[value->id].i;
+        integers[value_at] = register_of(call, value)->i;
 }
 
 void assign_values(const Call *call, Values to, Values from);

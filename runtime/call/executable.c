@@ -57,12 +57,11 @@ static const Entry *publish_entry(Executable *executable, const Kernel *kernel, 
 // The JIT has had every other pool give its memory back, but leaves alone one that calls the host's allocator.
 static plica_status compile_entry(const Executable *executable, const Kernel *kernel, Entry *entry) {
     const Engine *engine = executable->engine;
-    const Plan *plan = executable->plan;
-    plica_status status = jit_compile(engine->jit, plan, kernel, entry->schedule, &entry->code, &entry->linked);
+    plica_status status = jit_compile(engine->jit, kernel, entry->schedule, &entry->code, &entry->linked);
     if (status != PLICA_ERROR_MEMORY || !pool_cached(engine->pool))
         return status;
     pool_trim(engine->pool);
-    return jit_compile(engine->jit, plan, kernel, entry->schedule, &entry->code, &entry->linked);
+    return jit_compile(engine->jit, kernel, entry->schedule, &entry->code, &entry->linked);
 }
 
 static plica_status add_entry(Executable *executable, const Kernel *kernel, const Schedule *schedule,
@@ -159,10 +158,10 @@ static plica_status make_usual(void *state) {
         return status;
     call->knows_sizes = false;
     EACH (kernel, call->plan->kernels) {
-        if (status || !is_outermost(kernel))
+        if (status || !is_outermost(call->plan, kernel))
             continue;
         const Schedule *schedule = usual_schedule(call, kernel);
-        status = listing->out ? jit_list(call->engine->jit, call->plan, kernel, schedule, listing->kind, listing->out)
+        status = listing->out ? jit_list(call->engine->jit, kernel, schedule, listing->kind, listing->out)
                               : find_entry(executable, kernel, schedule, &(const Entry *){NULL});
     }
     end_call(call);

@@ -3,6 +3,7 @@
 #define PLICA_CALL_EXECUTABLE_H
 
 #include "jit/jit.h"
+#include "lib/plan/plan.h"
 #include "runtime/memory.h"
 #include "runtime/sched/scheduler.h"
 

@@ -4,10 +4,6 @@
 
 #include <string.h>
 
-static void *register_of(const Call *call, const Value *value) {
-    return &call->scalars[value->id];
-}
-
 static void wire_array(Launch *launch, Word *words, const Array *array) {
     Arena *arena = &launch->call->arena;
     PUSH(arena, launch->data_wires, ((Wire){words, &array->data}));

@@ -30,8 +30,7 @@ double kernel_bytes(const Call *call, const Kernel *kernel) {
 plica_status report_kernel_status(const Call *call, const Kernel *kernel, int status, const Scalar *stored) {
     if (status == KERNEL_OUT_OF_MEMORY)
         return out_of_memory(call, "an array inside a lambda");
-    const Plan *plan = call->plan;
-    const Node *check = plan->checks.items[plan->steps[kernel->node->id].checks_before + status - FIRST_CHECK];
+    const Node *check = kernel->checks.items[status - FIRST_CHECK];
     Scalar shown[MAX_SHOWN];
     EACH (value, values_from(check->operands, 1))
         shown[value_at] = scalar_load(value->type, &stored[value_at]);
@@ -82,7 +81,7 @@ void join_axes(Launch *launch) {
 
 static void suppose_usual(const Call *call, const Value *value) {
     enum { USUAL_SIZE = 1000 };
-    call->scalars[value->id].i = USUAL_SIZE;
+    register_of(call, value)->i = USUAL_SIZE;
     if (!value->rank)
         return;
     Array *array = array_of(call, value);

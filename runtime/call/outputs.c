@@ -3,8 +3,13 @@
 #include "runtime/call/backend.h"
 #include "runtime/call/future.h"
 
+static const Lifetime *lifetime_of(const Launch *launch) {
+    const Plan *plan = launch->call->plan;
+    return &plan->lifetimes[step_of_kernel(plan, launch->kernel)->id];
+}
+
 static bool dies_here(const Launch *launch, const Value *array) {
-    return values_find(launch->call->plan->lifetimes[launch->kernel->node->id].dying, array) >= 0;
+    return values_find_origin(lifetime_of(launch)->dying, array) >= 0;
 }
 
 // A call that can be cancelled gives that up for its last kernel, if that takes about as long as the copy it saves.
@@ -22,8 +27,9 @@ static bool may_overwrite_arguments(const Launch *launch, const Value *result, c
     const Region *body = launch->call->plan->function->body;
     if (launch->repeatable) // it may be stopped halfway
         return false;
-    if (kernel->node != body->nodes.items[body->nodes.count - 1] ||
-        !values_equal(body->yields, VALUES((Value *)result)) || kernel->weight.checks || kernel->weight.arrays > 1)
+    bool is_last_step = step_of_kernel(launch->call->plan, kernel) == body->nodes.items[body->nodes.count - 1];
+    bool is_only_result = body->yields.count == 1 && body->yields.items[0]->id == result->origin;
+    if (!is_last_step || !is_only_result || kernel->weight.checks || kernel->weight.arrays > 1)
         return false;
     EACH (argument, kernel->arguments) {
         const Array *input = array_of(launch->call, argument.value);
@@ -72,8 +78,7 @@ static plica_status allocate_permuted(Launch *launch, const Value *result) {
     Call *call = launch->call;
     const Value *target = permute_targets(result->node).items[result->position];
     const Array *old = array_of(call, target);
-    if (is_unshared(old) && !launch->repeatable &&
-        values_find(call->plan->lifetimes[launch->kernel->node->id].taken, target) >= 0) {
+    if (is_unshared(old) && !launch->repeatable && values_find_origin(lifetime_of(launch)->taken, target) >= 0) {
         share_array(array_of(call, result), old);
         return PLICA_OK;
     }

@@ -43,7 +43,7 @@ plica_status run_spread_sink(Call *call, const Node *sink) {
 }
 
 plica_status run_spread(Call *call, const Kernel *kernel) {
-    const Region *body = kernel->node->body;
+    const Region *body = step_of_kernel(call->plan, kernel)->body;
     int64_t sizes[MAX_RANK];
     integers_of(call, kernel_sizes(kernel->node), sizes);
     plica_status status = PLICA_OK;

@@ -47,7 +47,7 @@ plica_status allocate_temporary(const Call *call, Array *array) {
 }
 
 Destination *destination_of(const Call *call, const Value *value) {
-    int result = call->plan->destinations[value->id];
+    int result = call->plan->destinations[value->origin];
     Destination *destination = result >= 0 ? &call->destinations[result] : NULL;
     bool is_free = destination && destination->array.data && !destination->buffer.references;
     return is_free && destination->array.on_device == array_of(call, value)->on_device ? destination : NULL;

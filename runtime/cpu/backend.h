@@ -14,7 +14,7 @@ typedef struct Repeat Repeat;
 typedef struct CpuCall {
     Worker *workers;
     Slot spare;     // for the launch in progress: partials, locks and a chain's progress
-    int32_t *steps; // by value, for estimates
+    int32_t *steps; // by value of any one kernel, for estimates
     Launch *deferred[MOST_DEFERRED];
     int deferred_count;
     Repeat *repeat; // NULL if the plan allows none

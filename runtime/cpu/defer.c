@@ -26,7 +26,7 @@ bool should_defer(const Launch *launch) {
     return is_serial(launch) && layout_of(launch)->tiles * layout_of(launch)->tile_cost >= LEAST_DEFERRED_COST &&
            call->worker_count > 1 && cpu_call(call)->deferred_count < MOST_DEFERRED && !call->activities &&
            !is_chained(launch->kernel) && layout_of(launch)->strategy == STRATEGY_SERIAL &&
-           is_outermost(launch->kernel) && !has_strided_result(call);
+           is_outermost(call->plan, launch->kernel) && !has_strided_result(call);
 }
 
 // Its references keep the arrays from being freed or updated in place meanwhile.
@@ -71,9 +71,10 @@ plica_status run_deferred(Call *call) {
 }
 
 static bool is_deferred(const Call *call, const Value *value) {
-    for (int at = 0; value->node && is_sink(value->node) && at < cpu_call(call)->deferred_count; at++)
-        if (cpu_call(call)->deferred[at]->kernel->node == value->node->parent->owner)
-            return true;
+    for (int at = 0; at < cpu_call(call)->deferred_count; at++)
+        EACH (argument, cpu_call(call)->deferred[at]->kernel->arguments)
+            if (argument.role == ROLE_OUTPUT && argument.value->origin == value->origin)
+                return true;
     return false;
 }
 

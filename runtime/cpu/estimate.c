@@ -71,7 +71,7 @@ static bool any_moves(const Estimator *e, Values values) {
 static double size_of(const Estimator *e, const Value *size, double guess) {
     if (!is_outside(e, size))
         return guess;
-    return e->usual && !is_constant(size) ? USUAL_SIZE : fmax(0, (double)e->launch->call->scalars[size->id].i);
+    return e->usual && !is_constant(size) ? USUAL_SIZE : fmax(0, (double)register_of(e->launch->call, size)->i);
 }
 
 static int64_t result_step(const Estimator *e, const Node *node) {
@@ -268,7 +268,7 @@ typedef struct Space {
 } Space;
 
 static Space space_of(const Estimator *e, const Node *node) {
-    Space space = {kernel_of(e->launch->call->plan, node), kernel_sizes(node).count, .elements = 1};
+    Space space = {inner_kernel(e->launch->kernel, node), kernel_sizes(node).count, .elements = 1};
     space.joined = space.kernel == e->launch->kernel ? e->launch->joined : 0;
     bool joined = space.kernel == e->launch->kernel && !e->usual;
     EACH (size, kernel_sizes(node)) {

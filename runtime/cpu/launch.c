@@ -82,7 +82,7 @@ static uint64_t hash_layout(const Launch *launch) {
     uint64_t hash = 0;
     EACH (argument, launch->kernel->arguments) {
         const Array *array = argument.role == ROLE_PARTIAL ? NULL : array_of(launch->call, argument.value);
-        hash = hash * odd + (argument.is_size ? launch->call->scalars[argument.value->id].u : 0);
+        hash = hash * odd + (argument.is_size ? register_of(launch->call, argument.value)->u : 0);
         for (int axis = 0; array && axis < argument.rank; axis++)
             hash = (hash * odd + (uint64_t)array->shape[axis]) * odd + (uint64_t)array->strides[axis];
     }

@@ -63,6 +63,6 @@ static bool collect_counts(const Launch *launch) {
 
 bool collect_outputs(const Launch *launch) {
     EACH (value, cpu_launch(launch)->narrow_outputs)
-        launch->call->scalars[value->id] = scalar_load(value->type, &launch->call->scalars[value->id]);
+        *register_of(launch->call, value) = scalar_load(value->type, register_of(launch->call, value));
     return !launch->kernel->sinks.compacts || collect_counts(launch);
 }

@@ -41,8 +41,8 @@ static bool trace_sizes(const Analysis *a, const Node *node) {
         const Kernel *kernel = kernel_of(a->call->plan, node);
         bool is_possible = !kernel->sinks.compacts;
         EACH (argument, kernel->arguments) {
-            a->is_size[argument.value->id] |= argument.is_size;
-            is_possible &= argument.role != ROLE_OUTPUT || !a->is_size[argument.value->id];
+            a->is_size[argument.value->origin] |= argument.is_size;
+            is_possible &= argument.role != ROLE_OUTPUT || !a->is_size[argument.value->origin];
         }
         return is_possible;
     }
@@ -60,8 +60,8 @@ static bool add_outputs(const Analysis *a, const Kernel *kernel) {
     EACH (argument, kernel->arguments) {
         if (argument.role != ROLE_OUTPUT)
             continue;
-        Output output = {array_of(call, argument.value), call->plan->destinations[argument.value->id]};
-        a->varies[argument.value->id] = !argument.rank;
+        Output output = {array_of(call, argument.value), call->plan->destinations[argument.value->origin]};
+        a->varies[argument.value->origin] = !argument.rank;
         if (argument.rank && output.result < 0)
             return false;
         if (argument.rank)

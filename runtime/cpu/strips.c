@@ -72,7 +72,7 @@ static void aim_frames(const Strips *s, int worker, int stage, const Value *arra
         const Kernel *kernel = s->launches[user]->kernel;
         int count = user == stage || s->pipeline->reaches[user][stage] >= 0 ? kernel->arguments.count : 0;
         for (const Argument *argument = kernel->arguments.items; count--; argument++)
-            if (argument->value == array)
+            if (argument->value->origin == array->origin)
                 own_frame(s, worker, user)->words[argument->word].integer = address;
     }
 }

@@ -27,11 +27,11 @@ static void find_arguments(const Wave *wave, Word *words, int64_t step) {
     memcpy(words, wave->launch->frame->words, argument_bytes(wave->launch));
     EACH (argument, wave->launch->kernel->arguments) {
         bool writes = argument.role == ROLE_OUTPUT;
-        int field = values_find(writes ? loop->body->yields : loop_state(loop), argument.value);
+        int field = values_find_origin(writes ? loop->body->yields : loop_state(loop), argument.value);
         if (field >= 0)
             words[argument.word].address = array_of(call, holder(loop, field, step - !writes))->data;
         else if (argument.role == ROLE_SCALAR)
-            words[argument.word].scalar = call->scalars[argument.value->id];
+            words[argument.word].scalar = *register_of(call, argument.value);
     }
 }
 

@@ -30,7 +30,7 @@ static bool read_mail(const Launch *launch) {
     EACH (argument, launch->kernel->arguments) {
         const Scalar *word = &session_of(call)->mailbox->words[argument.word];
         if (is_mailed(argument) && argument.role == ROLE_OUTPUT)
-            call->scalars[argument.value->id] = scalar_load(argument.value->type, word);
+            *register_of(call, argument.value) = scalar_load(argument.value->type, word);
         else if (is_mailed(argument))
             fitted &= cut_to_count(call, argument.value->node, word->i);
     }
@@ -103,7 +103,7 @@ static plica_status regroup_if_uneven(Launch *launch) {
         return status;
     const Value *offsets = kernel_offsets(launch->kernel->node);
     a.placing->measured =
-        values_find(launch->call->plan->function->body->parameters, offsets) >= 0 ? session->calls : 0;
+        values_find_origin(launch->call->plan->function->body->parameters, offsets) >= 0 ? session->calls : 0;
     if (!(a.placing->uneven = mailbox->uneven))
         return PLICA_OK;
     place_launch(launch, a.placing);

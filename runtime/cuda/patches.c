@@ -43,7 +43,7 @@ static Patch shape_patch(const Launch *launch, const Space *space, int64_t heigh
 }
 
 static const Node *only_fold(const Launch *launch) {
-    return launch->call->plan->kernels.items[launch->kernel->number + 1]->node;
+    return launch->kernel->nests.items[1]->node;
 }
 
 static int down_axis(const Launch *launch, const Space *space) {

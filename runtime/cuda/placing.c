@@ -31,7 +31,7 @@ static Team warp_or_block(int64_t rows, int64_t length) {
 static Team lent_team(const Launch *launch, const Space *space) {
     enum { MOST_QUARTER_BYTES = 1024 };
     if (space->inner_elements < BLOCK_THREADS && space->local_bytes <= MOST_QUARTER_BYTES &&
-        space->elements >= PLENTY / WARP_THREADS && can_share_in_quarters(launch->call->plan, launch->kernel))
+        space->elements >= PLENTY / WARP_THREADS && can_share_in_quarters(launch->kernel))
         return TEAM_QUARTER;
     bool roomy = space->local_bytes * BLOCK_WARPS > MOST_SHARED_BYTES / 3;
     // The rows that all the warps of a card are on would not stay in its cache from one inner kernel to the next.
@@ -115,7 +115,7 @@ static bool has_private_copies(const Launch *launch, const Space *space, const P
 // neighbouring threads out of each other's banks.
 static void place_local_arrays(const Launch *launch, const Space *space, bool lends, Placing *placing) {
     enum { MOST_SLOT_BYTES = 128, MOST_THREAD_BYTES = 1024 };
-    int64_t slots = launch->call->plan->slot_count + 1;
+    int64_t slots = launch->kernel->slot_count + 1;
     bool stacks = !lends && !space->guesses && space->largest_slot <= MOST_SLOT_BYTES &&
                   space->largest_slot * slots <= 2 * (int64_t)MOST_THREAD_BYTES;
     bool shares = space->local_bytes && space->local_bytes <= MOST_THREAD_BYTES && !stacks &&

@@ -14,7 +14,7 @@ typedef struct Surveyor {
 } Surveyor;
 
 static int64_t known_size(const Surveyor *s, const Value *size) {
-    return is_within(size, s->kernel->body) ? UNKNOWN_SIZE : larger(s->launch->call->scalars[size->id].i, 0);
+    return is_within(size, s->kernel->body) ? UNKNOWN_SIZE : larger(register_of(s->launch->call, size)->i, 0);
 }
 
 static int64_t known_volume(const Surveyor *s, Values sizes) {
@@ -57,7 +57,7 @@ static void survey_inner(Surveyor *s, const Node *kernel) {
     space->inner = larger(space->inner, known_size(s, values_last(kernel_sizes(kernel))));
     space->inner_elements = larger(space->inner_elements, known_volume(s, kernel_sizes(kernel)));
     space->inner_kernels++;
-    space->total_bytes = larger(space->total_bytes, waiting_bytes(kernel_of(s->launch->call->plan, kernel)));
+    space->total_bytes = larger(space->total_bytes, waiting_bytes(inner_kernel(s->launch->kernel, kernel)));
 }
 
 static bool is_stored_whole(const Node *kernel, const Value *array) {
@@ -84,22 +84,22 @@ static void need_slot(Surveyor *s, int slot, Values shape, int size) {
 
 static void survey_node(const Node *node, void *state) {
     Surveyor *s = state;
-    const Plan *plan = s->launch->call->plan;
+    const Kernel *root = s->launch->kernel;
     if (node->op == OP_READ && !is_within(operand(node, 0), s->kernel->body))
         survey_read(s, node);
     if (node->op == OP_KERNEL && kernel_sizes(node).count && enclosing_kernel(node->parent) == s->kernel)
         survey_inner(s, node);
     if (node->op == OP_SORT || node->op == OP_ARGSORT)
-        need_slot(s, plan->slot_count, VALUES(values_last(operand(node, 0)->shape)), sizeof(uint64_t));
+        need_slot(s, root->slot_count, VALUES(values_last(operand(node, 0)->shape)), sizeof(uint64_t));
     EACH (result, node->results)
         if (result->rank && !(is_sink(node) && node->parent == s->kernel->body) && !is_stored_whole(s->kernel, result))
-            need_slot(s, plan->slots[result->id], result->shape, type_size(result->type));
+            need_slot(s, root->slots[result->id], result->shape, type_size(result->type));
 }
 
 // A fold's empty segments are shared among its parts too, so it has parts enough for them.
 Space survey_launch(Launch *launch) {
     const Node *kernel = launch->kernel->node;
-    int64_t *sizes = launch->frame->sizes, slot_bytes[launch->call->plan->slot_count + 1];
+    int64_t *sizes = launch->frame->sizes, slot_bytes[launch->kernel->slot_count + 1];
     integers_of(launch->call, kernel_sizes(kernel), sizes);
     join_axes(launch);
     Surveyor s = {launch,
@@ -111,7 +111,7 @@ Space survey_launch(Launch *launch) {
     s.space.crossed = -1;
     s.space.elements = saturating_product(s.space.rows, s.space.length);
     walk_region(kernel->body, survey_node, &s);
-    for (int slot = 0; slot <= launch->call->plan->slot_count; slot++) {
+    for (int slot = 0; slot <= launch->kernel->slot_count; slot++) {
         s.space.local_bytes += slot_bytes[slot];
         s.space.largest_slot = larger(s.space.largest_slot, slot_bytes[slot]);
     }

@@ -60,9 +60,9 @@ static const Schedule *schedule_for(const Kernel *kernel, int turn) {
 static void assemble_plan(Jit *jit, const Plan *plan, int turn) {
     EACH (kernel, plan->kernels) {
         Linked *linked;
-        if (!is_outermost(kernel))
+        if (!is_outermost(plan, kernel))
             continue;
-        EXPECT_OK(jit_compile(jit, plan, kernel, schedule_for(kernel, turn + kernel_at), &(Code){0}, &linked));
+        EXPECT_OK(jit_compile(jit, kernel, schedule_for(kernel, turn + kernel_at), &(Code){0}, &linked));
         jit_release(jit, linked);
     }
 }
@@ -103,7 +103,7 @@ static void expect_refusal(const char *libdevice, const char *cause) {
     const Plan *plan = plica_function_at(program, 0)->plan;
     const Kernel *kernel = plan->kernels.items[0];
     setenv("PLICA_LIBDEVICE", libdevice, true);
-    plica_status status = jit_compile(jit, plan, kernel, schedule_for(kernel, 0), &(Code){0}, &linked);
+    plica_status status = jit_compile(jit, kernel, schedule_for(kernel, 0), &(Code){0}, &linked);
     unsetenv("PLICA_LIBDEVICE");
     EXPECT_STATUS(status, PLICA_ERROR_DEVICE);
     EXPECT_MESSAGE(cause);

@@ -61,7 +61,7 @@ START_TEST(code_lasts_until_its_last_release) {
     Linked *linked[2];
     EXPECT_OK(jit_create(NULL, "off", &jit));
     for (int i = 0; i < 2; i++)
-        EXPECT_OK(jit_compile(jit, plan_of(program), launch->kernel, launch->schedule, &code[i], &linked[i]));
+        EXPECT_OK(jit_compile(jit, launch->kernel, launch->schedule, &code[i], &linked[i]));
     ck_assert(code[0].phases[PHASE_MAIN] && !code[0].phases[PHASE_REDUCE] && !code[0].phases[PHASE_COMBINE]);
     ck_assert(code[0].phases[PHASE_MAIN] == code[1].phases[PHASE_MAIN] && jit_counts(jit).compiled == 1);
     for (int i = 0; i < 2; i++) {

@@ -1,0 +1,154 @@
+// Works out what the runtime and the emitter need to know of a closed kernel, from its function alone.
+#include "lib/plan/kernel.h"
+
+// ---- Arguments ----
+
+static void add_argument(Arena *arena, Kernel *root, Argument argument) {
+    argument.word = root->words;
+    root->words += 1 + 2 * argument.rank;
+    PUSH(arena, root->arguments, argument);
+}
+
+static void note_sizes(const Node *node, void *state) {
+    bool *is_size = state;
+    Values sizes = node->op == OP_KERNEL  ? kernel_sizes(node)
+                   : node->op == OP_STORE ? store_inner_sizes(node)
+                                          : values_slice(node->operands, 0, node->op == OP_FOR);
+    EACH (size, sizes)
+        is_size[size->id] = true;
+}
+
+static void add_free_values(Arena *arena, Kernel *root) {
+    bool *is_size = NEW_ARRAY(arena, bool, root->function->value_count);
+    walk_node(root->node, note_sizes, is_size);
+    FreeFinder finder = free_finder(arena, root->function);
+    Values free = free_values(&finder, root->node);
+    EACH (value, free) {
+        Argument argument = {value, value->rank ? ROLE_INPUT : ROLE_SCALAR, value->rank, .is_size = is_size[value->id]};
+        argument.in_step =
+            value->rank && values_equal(value->shape, kernel_sizes(root->node)) && reads_in_step(root->node, value);
+        add_argument(arena, root, argument);
+    }
+}
+
+static void add_results(Arena *arena, Kernel *root) {
+    Nodes nodes = root->node->body->nodes;
+    EACH (node, nodes)
+        if (is_sink(node))
+            EACH (result, node->results)
+                add_argument(arena, root, (Argument){result, ROLE_OUTPUT, result->rank});
+    int rank = root->sinks.folds_whole ? 1 : kernel_sizes(root->node).count;
+    EACH (node, nodes)
+        if (carries_total(node))
+            for (int field = 0; field < (node->op == OP_COMPACT ? 1 : node->results.count); field++)
+                add_argument(arena, root, (Argument){node->results.items[field], ROLE_PARTIAL, rank});
+}
+
+// ---- Each loop nest ----
+
+typedef struct Describer {
+    Arena *arena;
+    Kernel *root;
+    Kernel *kernel; // the one in hand
+} Describer;
+
+static void note_collective(Kernel *kernel, const Node *node) {
+    if (node->op == OP_PERMUTE && kernel->sinks.scans)
+        kernel->serial |= needs_fixed_order(node);
+    else if (node->op == OP_PERMUTE && !node->traits.distinct)
+        kernel->permute = node;
+    if (node->op == OP_SCAN && rounds(node->body)) {
+        kernel->exact = false;
+        kernel->one_pass &= is_known_operator(node->body);
+    }
+}
+
+static void note_inner_node(const Node *node, void *state) {
+    const Describer *d = state;
+    Kernel *kernel = d->kernel;
+    bool sorts = node->op == OP_SORT || node->op == OP_ARGSORT;
+    bool is_inner_filter = node->op == OP_COMPACT && node->parent != kernel->node->body;
+    if (sorts || is_inner_filter || node->traits.segmented || d->root->facts[node->id].rebinds)
+        kernel->takes_lanes = false;
+    kernel->unflattens |= node->op == OP_REMAINDER;
+    // The walker would interpret this loop.
+    if (is_loop(node) && enclosing_kernel(node->parent) == kernel->node && !weigh_node(node).sweeps)
+        kernel->spreads = false;
+}
+
+// Elements that differ along an axis which is itself a coordinate of the index never meet. Along any one other axis,
+// every loop nest takes them in order.
+static bool permutes_in_row_major_order(const Kernel *kernel) {
+    const Node *permute = kernel->permute;
+    if (!permute || !needs_fixed_order(permute) || is_known_operator(permute->body))
+        return false;
+    int colliding_axes = 0;
+    EACH (counter, kernel->node->body->parameters)
+        colliding_axes += values_find(permute_index(permute), counter) < 0;
+    return colliding_axes > 1;
+}
+
+static void describe_nest(Describer *d, const Node *node) {
+    Kernel *root = d->root, *kernel = node == root->node ? root : NEW(d->arena, Kernel);
+    d->kernel = root->facts[node->id].kernel = kernel;
+    kernel->function = root->function;
+    kernel->node = node;
+    kernel->number = root->number + root->nests.count;
+    PUSH(d->arena, root->nests, kernel);
+
+    Sinks sinks = kernel->sinks = sinks_of(node);
+    kernel->weight = weigh_region(node->body);
+    kernel->nested = kernel->weight.kernels;
+    kernel->joinable = joinable_axes(node);
+    kernel->takes_lanes = kernel_sizes(node).count > 0;
+    kernel->spreads = kernel->takes_lanes && kernel->weight.sweeps && !works_by_rows(sinks) && !sinks.permutes;
+    kernel->exact = kernel->one_pass = true;
+    EACH (inner, node->body->nodes)
+        note_collective(kernel, inner);
+    walk_region(node->body, note_inner_node, d);
+
+    bool scans_segments = node->traits.segmented && sinks.scans, folds_in_order = sinks.folds_whole && sinks.ordered;
+    kernel->row_major = scans_segments || folds_in_order || kernel->serial || permutes_in_row_major_order(kernel);
+}
+
+static void describe_node(const Node *node, void *state) {
+    Describer *d = state;
+    if (node->op == OP_KERNEL)
+        describe_nest(d, node);
+    if (node->op == OP_CHECK) {
+        d->root->facts[node->id].check = d->root->checks.count;
+        PUSH(d->arena, d->root->checks, node);
+    }
+}
+
+Kernel *describe_kernel(Arena *arena, const Function *function, int number) {
+    Kernel *root = NEW(arena, Kernel);
+    Nodes nodes = function->body->nodes;
+    *root = (Kernel){function, nodes.items[nodes.count - 1], number};
+    root->facts = NEW_ARRAY(arena, NodeFacts, function->node_count);
+    plan_scratch(arena, root);
+    walk_node(root->node, describe_node, &(Describer){arena, root});
+    add_free_values(arena, root);
+    add_results(arena, root);
+    return root;
+}
+
+// ---- Names ----
+
+const char *skeleton_name(const Kernel *kernel) {
+    Sinks sinks = kernel->sinks;
+    bool segmented = kernel->node->traits.segmented;
+    if (sinks.scans)
+        return segmented ? "scan_seg" : "scan";
+    if (sinks.folds_whole || sinks.folds_rows)
+        return segmented ? "fold_seg" : "fold";
+    if (sinks.compacts || sinks.permutes)
+        return sinks.compacts ? "compact" : "permute";
+    return kernel->weight.borders ? "stencil" : "map";
+}
+
+KernelName kernel_name(const Kernel *kernel) {
+    KernelName name;
+    snprintf(name.text, sizeof name.text, "%s_%d", skeleton_name(kernel), kernel->number);
+    return name;
+}

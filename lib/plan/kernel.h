@@ -1,0 +1,108 @@
+// A closed kernel: all that the emitter may know of a program.
+//
+// It is a function of its own, which ends with the KERNEL node. The parameters stand for the kernel's free values, and
+// state what is known of them: a range, a shape, and a size that they stay below. Everything else here is worked out
+// from that function alone, so two kernels whose functions have the same bytes can run the same code.
+#ifndef PLICA_PLAN_KERNEL_H
+#define PLICA_PLAN_KERNEL_H
+
+#include "lib/analysis/measure.h"
+
+typedef enum Role {
+    ROLE_SCALAR,
+    ROLE_INPUT,
+    ROLE_OUTPUT,  // a sink's result; a scalar one is an array of rank 0
+    ROLE_PARTIAL, // one value per row and block for a field of a FOLD, SCAN or COMPACT
+} Role;
+
+// A scalar takes one word of the frame. An array takes its address, then its strides in elements, then its sizes.
+typedef struct Argument {
+    const Value *value;
+    Role role;
+    int rank;
+    int word;
+    bool in_step; // an input that is read only at the kernel's own index, so that an output may replace it
+    bool is_size; // a scalar that is the size of a kernel or the count of a loop
+} Argument;
+
+static inline Type argument_type(Argument argument) {
+    return argument.role == ROLE_PARTIAL && made_by(argument.value, OP_COMPACT) ? PLICA_I64 : argument.value->type;
+}
+
+typedef struct Kernel Kernel;
+
+// What is known of one node inside a closed kernel.
+typedef struct NodeFacts {
+    Kernel *kernel; // for a KERNEL
+    int check;      // for a CHECK: its place among the `checks`
+    bool rebinds;   // for an IF or a loop: its arrays may change their memory
+} NodeFacts;
+
+// Describes a closed kernel, which is called the root, or one of the kernels inside it.
+struct Kernel {
+    const Function *function; // the root's
+    const Node *node;
+    int number; // in the plan's order, so that the kernels inside this one follow it
+    int nested; // how many those are
+    Sinks sinks;
+    Weight weight;
+    // Its PERMUTE, if indices may collide. One after a SCAN is a plain store, which needs no strategy.
+    const Node *permute;
+    unsigned joinable; // bit k: axes k and k + 1 can run as one where the strides allow
+    bool takes_lanes;  // its body can run for several elements at once
+    bool serial;       // its scan feeds a scatter whose duplicates must come in order
+    bool row_major;    // a sink must meet the elements in that order
+    bool exact;        // its scans give the same bits however they are grouped
+    bool one_pass;     // scanning a tile gives the same carry as reducing it does
+    bool unflattens;   // it reads some array at a position in row-major order
+    bool spreads;      // its elements can run one by one as plans, with their kernels on every core
+
+    // Only a root has the rest.
+    LIST(Argument) arguments;  // free values by first use, then outputs, then partials
+    int words;                 // that the arguments take in a frame
+    LIST(Kernel *) nests;      // the root itself, and then the kernels inside it, in order
+    LIST(const Node *) checks; // in order
+    NodeFacts *facts;          // by node
+    int *slots;                // by local array: the scratch slot that holds it
+    int slot_count;
+};
+
+// `function` is what close_kernel() gave.
+Kernel *describe_kernel(Arena *arena, const Function *function, int number);
+
+// Fills in a root's `slots`, `slot_count` and each node's `rebinds`.
+void plan_scratch(Arena *arena, Kernel *root);
+
+// For a KERNEL node of the root's function.
+static inline const Kernel *inner_kernel(const Kernel *root, const Node *node) {
+    return root->facts[node->id].kernel;
+}
+
+// Whether tiles along a row depend on those before them.
+static inline bool is_chained(const Kernel *kernel) {
+    return kernel->sinks.scans || kernel->sinks.compacts || kernel->node->traits.segmented;
+}
+
+// Such a chain needs no carries on a CPU: a second pass over its tiles completes the segments that cross them.
+static inline bool folds_segments(const Kernel *kernel) {
+    return kernel->node->traits.segmented && !kernel->sinks.scans;
+}
+
+static inline bool only_totals_rows(const Kernel *kernel) {
+    return kernel->sinks.folds_rows && !kernel->sinks.stores && !is_chained(kernel);
+}
+
+// Whether a map or a sweep of rows may put its lanes across the rows, and run along the last axis serially.
+static inline bool can_transpose(const Kernel *kernel) {
+    return !kernel->sinks.folds_whole && !kernel->sinks.permutes;
+}
+
+// "fold_0", "map_3": its skeleton and its number.
+typedef struct KernelName {
+    char text[32];
+} KernelName;
+
+const char *skeleton_name(const Kernel *kernel);
+KernelName kernel_name(const Kernel *kernel);
+
+#endif
