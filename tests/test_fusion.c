@@ -317,7 +317,7 @@ static const char *loop_text(const StencilLoop *loop, const char *boundary) {
 
 static void note_reach(const Node *node, void *reach) {
     if (node->op == OP_FOR)
-        *(int *)reach = stencil_loop_reach(node, 0);
+        *(int *)reach = stencil_loop_reach(&test_arena, node, 0);
 }
 
 // Each boundary meets each thread count and both parities in some of the loops.

@@ -4,7 +4,7 @@
 #include "jit/machine.h"
 #include "jit/target/symbols.h"
 #include "jit/target/target.h"
-#include "lib/analysis/measure.h"
+#include "lib/analysis/uses.h"
 #include "lib/api/program.h"
 #include "tests/support/calling.h"
 #include "tests/support/inspection.h"

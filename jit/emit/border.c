@@ -6,14 +6,6 @@
 
 enum { FEW = 4 }; // places past an end
 
-Range offset_from_counter(const Node *border) {
-    const Value *wanted = operand(border, 0);
-    for (int side = 0; made_by(wanted, OP_ADD) && side < 2; side++)
-        if (counter_limit(operand(wanted->node, side)) == operand(border, 1))
-            return operand(wanted->node, !side)->range;
-    return (Range){INT64_MIN, INT64_MAX};
-}
-
 static bool is_near(Range offset) {
     return offset.low >= -FEW && offset.high <= FEW;
 }

@@ -1,97 +1,81 @@
 #include "lib/analysis/box.h"
 
-#include "lib/analysis/measure.h"
-
+// The kernel's only sink, if that overwrites a different place for every element.
 static const Node *lone_update(const Node *kernel) {
     const Node *update = NULL;
     EACH (node, kernel->body->nodes) {
-        if (is_collective(node) && (update || node->op != OP_PERMUTE))
+        if (!is_collective(node))
+            continue;
+        if (update || node->op != OP_PERMUTE)
             return NULL;
-        update = node->op == OP_PERMUTE ? node : update;
+        update = node;
     }
-    return update && update->traits.distinct && !update->body && is_integer(sink_keep(update), true) ? update : NULL;
+    bool overwrites_all = update && !update->body && is_integer(sink_keep(update), true);
+    return overwrites_all && update->traits.distinct ? update : NULL;
 }
 
-static bool is_counter_of(const Node *kernel, const Value *value) {
-    return !value->node && value->region == kernel->body;
-}
-
-// Returns false if the coordinate has another form.
-static bool take_apart(const Node *kernel, const Value *coordinate, const Value **start, const Value **counter) {
-    *start = is_within(coordinate, kernel->body) ? NULL : coordinate;
-    *counter = is_counter_of(kernel, coordinate) ? coordinate : NULL;
-    for (int side = 0; side < 2 && !*start && made_by(coordinate, OP_ADD); side++) {
-        const Value *term = operand(coordinate->node, side), *other = operand(coordinate->node, !side);
-        if (is_counter_of(kernel, term) && !is_within(other, kernel->body))
-            *counter = term, *start = other;
+// Returns false if the coordinate is not invariants plus at most one of the kernel's indices.
+static bool find_side(const Node *kernel, Affine coordinate, BoxSide *side) {
+    *side = (BoxSide){coordinate};
+    EACH (counter, kernel->body->parameters) {
+        int at = find_summand(&coordinate, counter);
+        if (at >= 0)
+            *side = (BoxSide){affine_without(coordinate, at), counter};
     }
-    return *start || *counter;
+    return is_invariant_form(&side->start, kernel->body);
 }
 
 const Node *box_update(const Node *kernel, Box *box) {
     const Node *update = kernel->op == OP_KERNEL ? lone_update(kernel) : NULL;
+    if (!update)
+        return NULL;
     int counters = 0;
-    EACH (coordinate, update ? permute_index(update) : NO_VALUES) {
-        const Value **counter = &box->counters[coordinate_at];
-        if (!take_apart(kernel, coordinate, &box->starts[coordinate_at], counter) ||
-            (*counter && (*counter)->position != counters++))
+    EACH (coordinate, permute_index(update)) {
+        BoxSide *side = &box->sides[coordinate_at];
+        if (!find_side(kernel, affine_of(coordinate, kernel->body), side))
+            return NULL;
+        if (side->counter && side->counter->position != counters++)
             return NULL;
     }
-    return update && counters == kernel_sizes(kernel).count ? update : NULL;
+    return counters == kernel_sizes(kernel).count ? update : NULL;
 }
 
 // ---- Reads of the target ----
 
-// `*start` without its constant term, which is returned.
-static int64_t split_start(const Value **start) {
-    const Value *term = *start && made_by(*start, OP_ADD) ? operand((*start)->node, 1) : *start;
-    if (!term || !is_constant(term) || term->range.low < INT32_MIN || term->range.low > INT32_MAX)
-        return 0;
-    *start = term == *start ? NULL : operand((*start)->node, 0);
-    return term->range.low;
+typedef enum Overlap {
+    MAY_OVERLAP,
+    SAME_PLACE, // each element has the same coordinate on both sides
+    DISJOINT,   // no two elements have
+} Overlap;
+
+// A counter is never negative and is below 2^63, so no sum here can wrap round to meet the other side.
+static Overlap compare_sides(const BoxSide *one, const BoxSide *other) {
+    Range ahead = constant_difference(&one->start, &other->start);
+    if ((ahead.high < 0 && !one->counter) || (ahead.low > 0 && !other->counter))
+        return DISJOINT;
+    int axis = one->counter ? one->counter->position : -1, other_axis = other->counter ? other->counter->position : -1;
+    return is_near_zero(ahead, 0) && axis == other_axis ? SAME_PLACE : MAY_OVERLAP;
 }
 
-typedef enum Relation { UNKNOWN, SAME, APART } Relation;
-
-static Relation relate(const Node *reader, const Value *coordinate, const Value *box_start, const Value *box_counter) {
-    const Value *start, *counter;
-    if (!take_apart(reader, coordinate, &start, &counter))
-        return UNKNOWN;
-    int64_t ahead = split_start(&start) - split_start(&box_start);
-    if (start != box_start)
-        return UNKNOWN;
-    if (counter && box_counter)
-        return !ahead && counter->position == box_counter->position ? SAME : UNKNOWN;
-    if (ahead < 0 ? !counter : ahead > 0 && !box_counter)
-        return APART;
-    return !counter && !box_counter ? SAME : UNKNOWN;
-}
-
-typedef struct Inspection {
-    const Node *reader;
-    const Value *target;
-    const Box *box;
-    int harmless; // uses
-} Inspection;
-
-static void inspect(const Node *node, void *state) {
-    Inspection *i = state;
-    if (node->op == OP_PERMUTE && node->parent == i->reader->body)
-        i->harmless += values_find(permute_targets(node), i->target) >= 0;
-    if (node->op != OP_READ || operand(node, 0) != i->target)
-        return;
-    bool same = true, apart = false;
-    EACH (coordinate, read_index(node)) {
-        Relation relation =
-            relate(i->reader, coordinate, i->box->starts[coordinate_at], i->box->counters[coordinate_at]);
-        same &= relation == SAME;
-        apart |= relation == APART;
+static bool read_spares_box(const Node *reader, Access read, const Box *box) {
+    bool is_same = true;
+    for (int axis = 0; axis < read.index.count; axis++) {
+        BoxSide side;
+        Overlap overlap =
+            find_side(reader, read.forms[axis], &side) ? compare_sides(&side, &box->sides[axis]) : MAY_OVERLAP;
+        if (overlap == DISJOINT)
+            return true;
+        is_same &= overlap == SAME_PLACE;
     }
-    i->harmless += same || apart;
+    return is_same;
 }
 
-bool spares_box(const Node *reader, const Value *target, const Box *box) {
-    Inspection i = {reader, target, box};
-    walk_region(reader->body, inspect, &i);
-    return i.harmless == count_uses(reader, target);
+bool spares_box(const Accesses *reader, const Value *target, const Box *box) {
+    int updates = 0;
+    EACH (access, reader->list) {
+        updates += is_update_of(access, target);
+        if (is_read_of(access, target) && !read_spares_box(reader->kernel, access, box))
+            return false;
+    }
+    return updates <= 1 && values_find(reader->whole, target) < 0;
 }

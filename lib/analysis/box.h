@@ -1,19 +1,24 @@
-// The part of an array that an update such as a[i, s:t] = b writes.
+// The part of an array that an update such as a[i, s:t] = b writes, and whether reads of that array can meet it.
 #ifndef PLICA_ANALYSIS_BOX_H
 #define PLICA_ANALYSIS_BOX_H
 
-#include "lib/ir/ir.h"
+#include "lib/analysis/access.h"
 
-// Along each axis of the array: a start, plus one of the kernel's counters. Either may be NULL.
+// The coordinates start + counter along one axis of an array.
+typedef struct BoxSide {
+    Affine start;         // of invariants alone
+    const Value *counter; // an index of the kernel, or NULL for a side of one place
+} BoxSide;
+
 typedef struct Box {
-    const Value *starts[MAX_RANK], *counters[MAX_RANK];
+    BoxSide sides[MAX_RANK];
 } Box;
 
 // The kernel's one sink, if that overwrites a box, which is then filled in; or NULL.
 const Node *box_update(const Node *kernel, Box *box);
 
-// Whether all that `reader` does with `target` is to read, for each element, its own place in the box or a place
-// outside it. `reader` is the update's own kernel, or another of the same sizes.
-bool spares_box(const Node *reader, const Value *target, const Box *box);
+// Whether each element of `reader` reads `target` only at its own place in the box or outside the box, so that the
+// update carries no dependence. `reader` is the update's own kernel, or another of the same sizes.
+bool spares_box(const Accesses *reader, const Value *target, const Box *box);
 
 #endif

@@ -1,17 +1,12 @@
-// Which neighbouring axes of a kernel can run as one, so that short rows still fill vectors.
-//
-// To join axes k and k + 1, a launch gives axis k the size 1 and axis k + 1 their product. The code is the same, and
-// it is right if the two indices only ever address neighbouring axes of an array, or make a row-major position.
-#include "lib/plan/plan.h"
+#include "lib/analysis/join.h"
+
+#include "lib/analysis/sinks.h"
+#include "lib/analysis/uses.h"
 
 typedef struct Joining {
     const Node *kernel;
     unsigned joinable;
 } Joining;
-
-static int own_axis(const Node *kernel, const Value *value) {
-    return !value->node && value->region == kernel->body ? value->position : -1;
-}
 
 // The axis whose index `value` is, or whose index is the last in the position that `value` is; or -1.
 static int last_axis(const Node *kernel, const Value *value) {

@@ -1,7 +1,7 @@
 #include "lib/analysis/lifetime.h"
 
 #include "lib/analysis/box.h"
-#include "lib/analysis/measure.h"
+#include "lib/analysis/uses.h"
 
 typedef struct Finder {
     Arena *arena;
@@ -16,15 +16,21 @@ bool owns(const Lifetime *lifetimes, const Region *region, const Value *array) {
            (owner && owner->op == OP_IF && values_find(lifetimes[owner->id].dying, array) >= 0);
 }
 
-static bool may_change(const Node *node, const Value *array) {
+// Whether the node may overwrite `array` while it runs, without disturbing its own reads of it.
+static bool may_change(const Finder *f, const Node *node, const Value *array) {
     Box box;
-    return count_uses(node, array) == 1 || (box_update(node, &box) && spares_box(node, array, &box));
+    if (count_uses(node, array) == 1)
+        return true;
+    if (!box_update(node, &box))
+        return false;
+    Accesses accesses = list_accesses(f->arena, node);
+    return spares_box(&accesses, array, &box);
 }
 
 static void note_taken(Finder *f, const Node *node, Values candidates) {
     Lifetime *lifetime = &f->lifetimes[node->id];
     EACH (array, candidates)
-        if (values_find(lifetime->dying, array) >= 0 && may_change(node, array))
+        if (values_find(lifetime->dying, array) >= 0 && may_change(f, node, array))
             PUSH(f->arena, lifetime->taken, array);
 }
 

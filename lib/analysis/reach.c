@@ -1,140 +1,78 @@
-// How far from its own row a kernel reads, which says what a block of rows needs from its neighbours.
-#include "lib/plan/plan.h"
-
-#include "lib/base/numbers.h"
+#include "lib/analysis/reach.h"
 
 enum { MOST_REACH = 64 };
 
 static const Reach ANYWHERE = {.axis = -1};
 
-static Reach widened(Reach reach, Range offset) {
-    bool is_small = offset.low >= -MOST_REACH && offset.high <= MOST_REACH;
-    reach.rows += is_small ? (int)larger(-offset.low, offset.high) : 0;
-    return is_small && reach.rows <= MOST_REACH ? reach : ANYWHERE;
+// Whether `limiter`, with that `limit`, only brings its other operand back towards the indices below `size`.
+static bool holds_back(const Node *limiter, const Value *limit, const Value *size) {
+    if (limiter->op == OP_MAX)
+        return is_integer(limit, 0);
+    return limiter->op == OP_MIN ? exceeds_by(size, limit, (Range){1, 1}) : limit == size;
 }
 
-static bool is_last_index(const Value *value, const Value *size) {
-    return made_by(value, OP_ADD) && operand(value->node, 0) == size && is_integer(operand(value->node, 1), -1);
+static bool is_limiter(const Value *value) {
+    return made_by(value, OP_CLAMP) || made_by(value, OP_MIRROR) || made_by(value, OP_MIN) || made_by(value, OP_MAX);
 }
 
-// Whether `node` only brings its operand on that `side` back towards the indices below `size`.
-static bool holds_back(const Node *node, int side, const Value *size) {
-    const Value *limit = operand(node, !side);
-    switch (node->op) {
-    case OP_MAX: return is_integer(limit, 0);
-    case OP_MIN: return is_last_index(limit, size);
-    case OP_CLAMP:
-    case OP_MIRROR: return limit == size;
-    default: return false;
-    }
-}
+static Reach form_reach(const Node *kernel, const Affine *form, const Value *length);
 
 // `length` is that of the array, which a CHECK may have found equal to the kernel's.
-static Reach index_reach(const Node *kernel, const Value *index, const Value *length) {
-    const Node *node = index->node;
-    if (!node)
-        return index->region == kernel->body ? (Reach){index->position} : ANYWHERE;
-    if (!is_scalar_op(node->op) || node->operands.count != 2 || !is_within(index, kernel->body))
-        return ANYWHERE;
-    // Operands that commute stand oldest first, so only a value from outside can precede the kernel's index.
-    int side = op_has(node->op, COMMUTES) && !is_within(operand(node, 0), kernel->body);
-    Reach inner = index_reach(kernel, operand(node, side), length);
-    if (inner.axis < 0)
-        return ANYWHERE;
-    if (node->op == OP_ADD || node->op == OP_SUB)
-        return widened(inner, operand(node, !side)->range);
-    if (holds_back(node, side, operand(kernel, inner.axis)))
-        return inner;
+static Reach limiter_reach(const Node *kernel, const Node *limiter, const Value *length) {
+    // Operands that commute stand oldest first, so only an invariant can precede the one that follows the index.
+    bool is_swapped = op_has(limiter->op, COMMUTES) && is_invariant(operand(limiter, 0), kernel->body);
+    const Value *limit = operand(limiter, !is_swapped);
+    Affine form = affine_of(operand(limiter, is_swapped), kernel->body);
+    Reach reach = form_reach(kernel, &form, length);
+    if (reach.axis < 0 || holds_back(limiter, limit, operand(kernel, reach.axis)))
+        return reach;
     // Past the end of a shorter array, this goes on reading the row before that end.
-    inner.rows = (int)larger(inner.rows, 1);
-    return holds_back(node, side, length) ? inner : ANYWHERE;
+    reach.rows = (int)larger(reach.rows, 1);
+    return holds_back(limiter, limit, length) ? reach : ANYWHERE;
 }
 
-static Reach coordinate_reach(const Node *kernel, const Node *read, int axis) {
-    const Value *row = operand(read, 1 + axis), *length = operand(read, 0)->shape.items[axis];
-    bool wraps = made_by(row, OP_WRAP);
-    Reach reach = index_reach(kernel, wraps ? operand(row->node, 0) : row, length);
-    reach.wraps = wraps;
-    return !wraps || operand(row->node, 1) == length ? reach : ANYWHERE;
+// One summand must follow an index of the kernel, and the others add up to little.
+static Reach form_reach(const Node *kernel, const Affine *form, const Value *length) {
+    for (int at = 0; at < form->count; at++) {
+        const Value *value = form->summands[at].value;
+        int axis = own_axis(kernel, value);
+        bool may_follow = axis >= 0 || (is_limiter(value) && !is_invariant(value, kernel->body));
+        Affine rest = affine_without(*form, at);
+        Range offset = affine_range(&rest);
+        if (!may_follow || find_summand(form, value) != at || !is_near_zero(offset, MOST_REACH))
+            continue;
+        Reach reach = axis >= 0 ? (Reach){axis} : limiter_reach(kernel, value->node, length);
+        reach.rows += (int)larger(-offset.low, offset.high);
+        return reach.axis >= 0 && reach.rows <= MOST_REACH ? reach : ANYWHERE;
+    }
+    return ANYWHERE;
+}
+
+static Reach coordinate_reach(const Node *kernel, const Value *coordinate, const Affine *form, const Value *length) {
+    if (!made_by(coordinate, OP_WRAP) || right_of(coordinate) != length)
+        return form_reach(kernel, form, length);
+    Affine wanted = affine_of(left_of(coordinate), kernel->body);
+    Reach reach = form_reach(kernel, &wanted, length);
+    reach.wraps = true;
+    return reach;
 }
 
 Reach read_reach(const Node *kernel, const Node *read) {
-    return coordinate_reach(kernel, read, 0);
+    const Value *row = read_index(read).items[0];
+    Affine form = affine_of(row, kernel->body);
+    return coordinate_reach(kernel, row, &form, operand(read, 0)->shape.items[0]);
 }
 
-typedef struct Reaching {
-    const Node *kernel;
-    const Value *array;
-    int axis;
-    bool may_wrap;
-    int reads, reach;
-} Reaching;
-
-static void note_read(const Node *node, void *state) {
-    Reaching *r = state;
-    Reach reach =
-        node->op == OP_READ && operand(node, 0) == r->array ? coordinate_reach(r->kernel, node, r->axis) : ANYWHERE;
-    if (reach.axis == r->axis && (r->may_wrap || !reach.wraps)) {
-        r->reads++;
-        r->reach = (int)larger(r->reach, reach.rows);
-    }
-}
-
-int array_reach(const Node *kernel, const Value *array, int axis, bool may_wrap) {
-    Reaching r = {kernel, array, axis, may_wrap};
-    walk_region(kernel->body, note_read, &r);
-    return r.reads == count_uses(kernel, array) ? r.reach : -1;
-}
-
-static bool is_stepped(const Node *loop, const Node *kernel, int field) {
-    const Value *next = loop->body->yields.items[field];
-    return made_by(next, OP_STORE) && next->region == loop->body && values_find(loop->body->yields, next) == field &&
-           values_equal(loop_state(loop).items[field]->shape, kernel_sizes(kernel));
-}
-
-int leader_of(const Node *loop, int field) {
-    return values_find(loop_state(loop), loop->body->yields.items[field]);
-}
-
-// It shares its buffer with the step that reads it, which may thus read it only in step.
-static bool lags(const Node *loop, const Node *kernel, int field) {
-    const Value *state = loop_state(loop).items[field];
-    int leader = leader_of(loop, field);
-    return leader >= 0 && is_stepped(loop, kernel, leader) && values_equal(state->shape, kernel_sizes(kernel)) &&
-           reads_in_step(kernel, state);
-}
-
-static bool only_steps_state(const Node *loop, const Node *kernel) {
-    Sinks sinks = sinks_of(kernel);
-    Weight weight = weigh_region(kernel->body);
-    int stepped = 0, lagging = 0;
-    for (int field = 0; field < loop->results.count; field++) {
-        stepped += is_stepped(loop, kernel, field);
-        lagging += lags(loop, kernel, field);
-    }
-    return sinks.count == stepped && stepped + lagging == loop->results.count && weight.arrays == sinks.count &&
-           !weight.loops && !weight.kernels && !works_by_rows(sinks) && !sinks.stores_arrays;
-}
-
-// The last node of a FOR's body, if only sums on the counter and checks of them precede it; or NULL.
-static const Node *lone_step(const Node *loop) {
-    Nodes nodes = loop->body->nodes;
-    EACH (node, nodes)
-        if (loop->op == OP_FOR && !is_scalar_op(node->op) && node->op != OP_CHECK)
-            return node_at == nodes.count - 1 ? node : NULL;
-    return NULL;
-}
-
-int stencil_loop_reach(const Node *loop, int axis) {
-    const Node *kernel = lone_step(loop);
-    if (!kernel || kernel->op != OP_KERNEL || axis >= kernel_sizes(kernel).count || !only_steps_state(loop, kernel))
-        return -1;
+int array_reach(const Accesses *accesses, const Value *array, int axis, bool may_wrap) {
     int most = 0;
-    EACH (state, loop_state(loop)) {
-        int reach = array_reach(kernel, state, axis, true);
-        if (reach < 0)
+    EACH (access, accesses->list) {
+        if (!is_read_of(access, array))
+            continue;
+        Reach reach =
+            coordinate_reach(accesses->kernel, access.index.items[axis], &access.forms[axis], array->shape.items[axis]);
+        if (reach.axis != axis || (reach.wraps && !may_wrap))
             return -1;
-        most = (int)larger(most, reach);
+        most = (int)larger(most, reach.rows);
     }
-    return most;
+    return only_reads(accesses, array) ? most : -1;
 }

@@ -1,6 +1,7 @@
 #include "lib/analysis/repeatable.h"
 
-#include "lib/analysis/measure.h"
+#include "lib/analysis/combiners.h"
+#include "lib/analysis/uses.h"
 
 static void note_regrouping(const Node *node, void *state) {
     bool combines = node->op == OP_FOLD || node->op == OP_SCAN || node->op == OP_PERMUTE;

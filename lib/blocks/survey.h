@@ -5,6 +5,7 @@
 #ifndef PLICA_BLOCKS_SURVEY_H
 #define PLICA_BLOCKS_SURVEY_H
 
+#include "lib/analysis/reach.h"
 #include "lib/plan/plan.h"
 #include "plica_blocks.h"
 

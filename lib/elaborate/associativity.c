@@ -6,7 +6,8 @@
 // -7. A counterexample that may be of that kind refuses nothing, and leaves the verdict to the real elements.
 #include "lib/elaborate/elaborator.h"
 
-#include "lib/analysis/measure.h"
+#include "lib/analysis/combiners.h"
+#include "lib/analysis/uses.h"
 #include "lib/elaborate/interpret.h"
 #include "lib/opt/groupings.h"
 

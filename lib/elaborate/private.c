@@ -1,7 +1,7 @@
 // The built-ins that only the prelude can call, and whose arguments are trusted. prelude.plica says what each does.
 #include "lib/elaborate/elaborator.h"
 
-#include "lib/analysis/measure.h"
+#include "lib/analysis/uses.h"
 
 // ---- Errors ----
 

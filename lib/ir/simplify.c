@@ -5,29 +5,10 @@
 #include "lib/ir/nodes.h"
 
 #include "lib/base/numbers.h"
+#include "lib/ir/range.h"
 #include "lib/maths/formula.h"
 
 #include <math.h>
-
-static const Range ANY_INDEX = {INT64_MIN, INT64_MAX};
-
-static Range range_sum(Range x, Range y) {
-    Range sum;
-    bool overflows =
-        __builtin_add_overflow(x.low, y.low, &sum.low) || __builtin_add_overflow(x.high, y.high, &sum.high);
-    return overflows ? ANY_INDEX : sum;
-}
-
-static Range range_product(Range x, Range y) {
-    Range product = {INT64_MAX, INT64_MIN};
-    for (int corner = 0; corner < 4; corner++) {
-        int64_t value;
-        if (__builtin_mul_overflow(corner & 1 ? x.low : x.high, corner & 2 ? y.low : y.high, &value))
-            return ANY_INDEX;
-        product = (Range){smaller(product.low, value), larger(product.high, value)};
-    }
-    return product;
-}
 
 static Range range_of_type(Type type) {
     if (type_size(type) == 8 || type == PLICA_F32)

@@ -5,7 +5,8 @@
 // have cost more than those copies would, which keeps a few updates to a large array cheap.
 #include "lib/opt/passes.h"
 
-#include "lib/analysis/measure.h"
+#include "lib/analysis/cost.h"
+#include "lib/analysis/uses.h"
 #include "lib/opt/rewrite.h"
 
 #include <string.h>

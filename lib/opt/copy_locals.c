@@ -3,7 +3,7 @@
 #include "lib/opt/passes.h"
 
 #include "lib/analysis/lifetime.h"
-#include "lib/analysis/measure.h"
+#include "lib/analysis/uses.h"
 #include "lib/opt/rewrite.h"
 
 typedef struct Separator {

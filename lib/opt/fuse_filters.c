@@ -4,7 +4,10 @@
 //     f(filter(a, p))           ->      compact(f(a), p(a))
 #include "lib/opt/passes.h"
 
-#include "lib/analysis/measure.h"
+#include "lib/analysis/combiners.h"
+#include "lib/analysis/cost.h"
+#include "lib/analysis/sinks.h"
+#include "lib/analysis/uses.h"
 #include "lib/opt/rewrite.h"
 
 // The filter's work is repeated for each reader, and the reader's is done for the dropped elements too.

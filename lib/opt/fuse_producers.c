@@ -2,8 +2,10 @@
 // function's body. The cost model allows this when each element is then computed once, or is cheaper than a load.
 #include "lib/opt/passes.h"
 
-#include "lib/analysis/measure.h"
+#include "lib/analysis/index.h"
 #include "lib/analysis/repeatable.h"
+#include "lib/analysis/sinks.h"
+#include "lib/analysis/uses.h"
 #include "lib/base/numbers.h"
 #include "lib/opt/rewrite.h"
 
@@ -66,39 +68,26 @@ static Producer *producer_of(const Delayer *d, const Value *array) {
 
 // ---- How arrays are read ----
 
-// How many counters `value` adds up, or how often it names `only`; -1 if it depends on data made inside `outer`.
-static int count_counters(const Value *value, const Region *outer, const Value *only, int depth) {
-    if (!value->region || value->region->depth <= outer->depth)
-        return 0;
-    if (counter_limit(value))
-        return !only || value == only;
-    if (!value->node || !is_scalar_op(value->node->op) || depth > 12)
-        return -1;
-    int total = 0;
-    EACH (part, value->node->operands) {
-        int count = count_counters(part, outer, only, depth + 1);
-        if (count < 0)
-            return -1;
-        total = value->node->op == OP_LINEAR ? (int)larger(total, count) : total + count;
-    }
-    return total;
-}
-
-// Whether `counter` alone moves one of the coordinates.
-static bool steers(const Value *counter, Values index, const Region *outer) {
-    EACH (coordinate, index)
-        if (count_counters(coordinate, outer, counter, 0) > 0 && count_counters(coordinate, outer, NULL, 0) == 1)
+// Whether `counter` moves one of the coordinates, with no data and no other counter that could move it back.
+static bool steers(const Value *counter, Values index, const Region *scope) {
+    EACH (coordinate, index) {
+        Dependence dependence = dependence_of(coordinate, scope);
+        if (dependence.counters & counter_bit(counter, scope) && !dependence.on_data && !dependence.mixes)
             return true;
+    }
     return false;
 }
 
 // Whether the loops between `outer` and `read` may bring it to the same element again.
 static bool may_repeat(const Node *read, const Region *outer) {
+    const Region *scope = read->parent;
+    while (scope->depth > outer->depth + 1)
+        scope = scope->parent;
     for (const Region *region = read->parent; region->depth > outer->depth; region = region->parent) {
         if (region->owner->op == OP_WHILE || is_collective(region->owner))
             return true;
         EACH (parameter, region->parameters)
-            if (counter_limit(parameter) && !steers(parameter, read_index(read), outer))
+            if (is_counter(parameter) && !steers(parameter, read_index(read), scope))
                 return true;
     }
     return false;
@@ -177,7 +166,7 @@ typedef struct Weighing {
 
 // Arithmetic on counters runs once per vector.
 static bool follows_counters(const Value *value, const Node *kernel) {
-    return value->type == PLICA_I64 && count_counters(value, kernel->parent, NULL, 0) >= 0;
+    return value->type == PLICA_I64 && !dependence_of(value, kernel->body).on_data;
 }
 
 static void weigh_read(const Weighing *w, const Node *read) {

@@ -2,7 +2,10 @@
 // index. That gives several folds one pass, puts a map on the output of a scan, and computes a shared producer once.
 #include "lib/opt/passes.h"
 
-#include "lib/analysis/measure.h"
+#include "lib/analysis/access.h"
+#include "lib/analysis/cost.h"
+#include "lib/analysis/sinks.h"
+#include "lib/analysis/uses.h"
 #include "lib/opt/rewrite.h"
 
 // How far back a kernel looks for a partner, and how large a merged one may grow.
@@ -12,6 +15,7 @@ enum { WINDOW = 256, MOST_NODES = 2000, MOST_SINKS = 32 };
 typedef struct Group {
     Nodes members;
     Values uses;
+    Accesses accesses; // of the first member, if that is a kernel
     Sinks sinks;
     int nodes;
     bool guards;  // it holds a CHECK, on which what follows may rely
@@ -36,6 +40,7 @@ static Group *new_group(Merger *m, Node *node) {
     PUSH(m->arena, group->members, node);
     group->uses = free_values(&m->finder, node);
     group->sinks = node->op == OP_KERNEL ? sinks_of(node) : (Sinks){0};
+    group->accesses = node->op == OP_KERNEL ? list_accesses(m->arena, node) : (Accesses){0};
     group->nodes = weight.nodes;
     group->guards = node->op != OP_KERNEL && weight.checks;
     // Moving a reader past an update would make the update a copy.
@@ -86,9 +91,9 @@ static bool could_pair(const Group *first, const Group *second) {
            skeletons_agree(first->sinks, second->sinks) && !reads_target(first, b);
 }
 
-static bool can_forward(const Value *value, const Node *kernel) {
-    return made_by(value, OP_STORE) && value->rank == kernel_sizes(kernel).count && value->rank &&
-           !value->node->traits.kept && reads_in_step(kernel, value);
+static bool can_forward(const Value *value, const Accesses *reader) {
+    return made_by(value, OP_STORE) && value->rank == kernel_sizes(reader->kernel).count && value->rank &&
+           !value->node->traits.kept && reads_in_step(reader, value);
 }
 
 // Whether `group` must stay after `partner`, given which of the groups between them must.
@@ -98,7 +103,7 @@ static bool must_wait(const Merger *m, const Group *group, const Group *partner,
         return true;
     EACH (value, group->uses) {
         const Group *source = maker(m, value, node->parent);
-        if (source == partner ? !(may_forward && can_forward(value, node)) : source && source->waits)
+        if (source == partner ? !(may_forward && can_forward(value, &group->accesses)) : source && source->waits)
             return true;
     }
     return false;

@@ -10,7 +10,9 @@
 //     while test(x) { x = step(x); }       ->      var go = test(x);  ...  while go { x = step(x); go = test(x); }
 #include "lib/opt/passes.h"
 
-#include "lib/analysis/measure.h"
+#include "lib/analysis/cost.h"
+#include "lib/analysis/sinks.h"
+#include "lib/analysis/uses.h"
 #include "lib/opt/rewrite.h"
 
 // A map that costs less than this is better fused into the loop than stored.

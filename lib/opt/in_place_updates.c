@@ -3,7 +3,9 @@
 #include "lib/opt/passes.h"
 
 #include "lib/analysis/box.h"
-#include "lib/analysis/measure.h"
+#include "lib/analysis/cost.h"
+#include "lib/analysis/sinks.h"
+#include "lib/analysis/uses.h"
 #include "lib/opt/rewrite.h"
 
 // The kernel before this one, if nothing between them could change an array or need its results.
@@ -36,11 +38,14 @@ static bool only_copies(const Absorber *a, const Node *update, const Node *map) 
 static bool can_absorb(const Absorber *a, const Node *update, const Box *box, const Node *map) {
     Weight weight = weigh_region(map->body);
     // Few elements with kernels of their own are spread over the cores, which an update's are not.
-    bool can = is_plain_map(map) && values_equal(map->operands, update->parent->owner->operands) && !weight.kernels &&
-               only_copies(a, update, map);
+    bool is_simple_map = is_plain_map(map) && !weight.kernels;
+    if (!is_simple_map || !values_equal(map->operands, update->parent->owner->operands) || !only_copies(a, update, map))
+        return false;
+    Accesses accesses = list_accesses(a->r.b.arena, map);
     EACH (target, permute_targets(update))
-        can = can && spares_box(map, target, box);
-    return can;
+        if (!spares_box(&accesses, target, box))
+            return false;
+    return true;
 }
 
 static void absorb(Rewriter *r, const Node *update, const Node *map) {

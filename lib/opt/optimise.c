@@ -1,6 +1,7 @@
 #include "lib/opt/passes.h"
 
-#include "lib/analysis/measure.h"
+#include "lib/analysis/cost.h"
+#include "lib/analysis/uses.h"
 
 typedef Function *Pass(Arena *arena, Function *function);
 

@@ -8,7 +8,7 @@
 // Hashes only break ties here. A collision can keep two kernels from sharing code, but cannot make them share it.
 #include "lib/opt/passes.h"
 
-#include "lib/analysis/measure.h"
+#include "lib/analysis/uses.h"
 #include "lib/base/numbers.h"
 
 #include <stdlib.h>

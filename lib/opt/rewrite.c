@@ -1,6 +1,8 @@
 #include "lib/opt/rewrite.h"
 
-#include "lib/analysis/measure.h"
+#include "lib/analysis/combiners.h"
+#include "lib/analysis/cost.h"
+#include "lib/analysis/uses.h"
 #include "lib/opt/sorting_network.h"
 
 // Enough for a 5 x 5 window with fills, or the rounds of a hash.

@@ -1,7 +1,8 @@
 // Every value gets a companion for its error. A branch, a loop or a sink carries those as further fields.
 #include "lib/opt/rounding.h"
 
-#include "lib/analysis/measure.h"
+#include "lib/analysis/combiners.h"
+#include "lib/analysis/uses.h"
 
 #include <float.h>
 #include <math.h>

@@ -2,7 +2,7 @@
 // do not need, as for a median, is then pruned.
 #include "lib/opt/sorting_network.h"
 
-#include "lib/analysis/measure.h"
+#include "lib/analysis/uses.h"
 
 enum { MOST_ELEMENTS = 27 };
 

@@ -10,7 +10,8 @@
 // sake. Inside a lambda it runs only for the first, the middle and the last of each index around it.
 #include "lib/opt/passes.h"
 
-#include "lib/analysis/measure.h"
+#include "lib/analysis/cost.h"
+#include "lib/analysis/uses.h"
 #include "lib/opt/groupings.h"
 #include "lib/opt/rounding.h"
 

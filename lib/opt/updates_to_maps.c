@@ -7,7 +7,9 @@
 #include "lib/opt/passes.h"
 
 #include "lib/analysis/box.h"
-#include "lib/analysis/measure.h"
+#include "lib/analysis/cost.h"
+#include "lib/analysis/sinks.h"
+#include "lib/analysis/uses.h"
 #include "lib/opt/rewrite.h"
 
 enum {
@@ -24,44 +26,47 @@ typedef struct Overlayer {
 // ---- When it pays ----
 
 // Whether `index` is `length` less at most `margin`. Of a constant length it must be the greater part.
-static bool is_nearly(const Value *index, const Value *length, int margin) {
-    if (is_constant(index) && is_constant(length))
-        return constant_of(index).i > constant_of(length).i / 2 &&
-               constant_of(index).i >= constant_of(length).i - margin;
-    Range added = adds_constant(index) && left_of(index) == length ? right_of(index)->range : (Range){1, 1};
-    return index == length || (added.low >= -margin && added.high <= 0);
+static bool is_nearly(Affine index, const Value *length, int margin) {
+    Affine end = affine_of(length, NULL);
+    if (!index.count && !end.count)
+        return index.constant > end.constant / 2 && index.constant >= end.constant - margin;
+    return range_within(constant_difference(&index, &end), (Range){-margin, 0});
 }
 
 static bool is_nearly_whole(const Box *box, const Value *target, int margin) {
-    EACH (length, target->shape)
-        if (!box->counters[length_at] || !is_nearly(counter_limit(box->counters[length_at]), length, margin))
+    EACH (length, target->shape) {
+        const Value *counter = box->sides[length_at].counter;
+        if (!counter || !is_nearly(affine_of(counter_limit(counter), NULL), length, margin))
             return false;
+    }
     return true;
 }
 
 // Whether the new values had to be made first, because they read the target round about.
-static bool needs_neighbours(const Node *update, const Box *box, const Value *target) {
+static bool needs_neighbours(Arena *arena, const Node *update, const Box *box, const Value *target) {
     EACH (value, sink_values(update)) {
         const Value *array = made_by(value, OP_READ) ? operand(value->node, 0) : NULL;
-        if (array && made_by(array, OP_STORE) && !spares_box(array->node->parent->owner, target, box))
+        if (!array || !made_by(array, OP_STORE))
+            continue;
+        Accesses accesses = list_accesses(arena, array->node->parent->owner);
+        if (!spares_box(&accesses, target, box))
             return true;
     }
     return false;
 }
 
 // An axis may turn out to be hardly longer than the margin, and the box then small. A stencil's seldom is.
-static bool is_stencil(const Node *update, const Box *box, const Value *target) {
-    if (needs_neighbours(update, box, target))
+static bool is_stencil(Arena *arena, const Node *update, const Box *box, const Value *target) {
+    if (needs_neighbours(arena, update, box, target))
         return is_nearly_whole(box, target, MOST_MARGIN);
     return weigh_region(update->parent).reads > 1 && is_nearly_whole(box, target, 2);
 }
 
-// The unmasked loop has no tests for such a box.
+// Whether each side starts near an end of its axis. The interior of the map then has no tests for the box.
 static bool starts_near_ends(const Box *box, const Value *target) {
     EACH (length, target->shape) {
-        const Value *start = box->starts[length_at];
-        if (start && (start->range.low < 0 || start->range.high > MOST_MARGIN) &&
-            !is_nearly(start, length, MOST_MARGIN))
+        Affine start = box->sides[length_at].start;
+        if (!range_within(affine_range(&start), (Range){0, MOST_MARGIN}) && !is_nearly(start, length, MOST_MARGIN))
             return false;
     }
     return true;
@@ -82,7 +87,8 @@ static bool pays(const Overlayer *o, const Node *update, const Box *box) {
     bool is_light = !weight.kernels && !weight.loops && !weight.calls && weight.cost <= MOST_COST;
     EACH (target, permute_targets(update)) {
         bool is_argument = !target->node && !target->region->owner;
-        if (!is_stencil(update, box, target) && !(is_light && (is_argument || is_fresh(o, update, box, target))))
+        if (!is_stencil(o->r.b.arena, update, box, target) &&
+            !(is_light && (is_argument || is_fresh(o, update, box, target))))
             return false;
     }
     return true;
@@ -90,13 +96,23 @@ static bool pays(const Overlayer *o, const Node *update, const Box *box) {
 
 // ---- The rewrite ----
 
+static Value *copy_of_form(Rewriter *r, const Affine *form) {
+    Builder *b = &r->b;
+    Value *sum = ir_index(b, 0);
+    for (const Summand *s = form->summands; s < form->summands + form->count; s++) {
+        Value *product = ir_binary(b, OP_MUL, copy_of(r, s->value), ir_index(b, s->factor));
+        sum = ir_binary(b, OP_ADD, sum, s->scale ? ir_binary(b, OP_MUL, product, copy_of(r, s->scale)) : product);
+    }
+    return ir_binary(b, OP_ADD, sum, ir_index(b, form->constant));
+}
+
 // Whether `index` is in the box. The old kernel's counters then stand for its place there.
 static Value *enter_box(Rewriter *r, const Box *box, Values index) {
     Builder *b = &r->b;
     Value *inside = ir_bool(b, true);
     EACH (place, index) {
-        Value *start = box->starts[place_at] ? copy_of(r, box->starts[place_at]) : ir_index(b, 0);
-        const Value *counter = box->counters[place_at];
+        Value *start = copy_of_form(r, &box->sides[place_at].start);
+        const Value *counter = box->sides[place_at].counter;
         if (!counter) {
             inside = ir_binary(b, OP_AND, inside, ir_binary(b, OP_EQ, place, start));
             continue;

@@ -9,7 +9,8 @@
 //     result = scatter(target, index, f32(wide[index]))
 #include "lib/opt/passes.h"
 
-#include "lib/analysis/measure.h"
+#include "lib/analysis/combiners.h"
+#include "lib/analysis/uses.h"
 #include "lib/base/numbers.h"
 #include "lib/opt/rewrite.h"
 

@@ -1,6 +1,8 @@
 // Works out what the runtime and the emitter need to know of a closed kernel, from its function alone.
 #include "lib/plan/kernel.h"
 
+#include "lib/analysis/join.h"
+
 // ---- Arguments ----
 
 static void add_argument(Arena *arena, Kernel *root, Argument argument) {
@@ -21,12 +23,13 @@ static void note_sizes(const Node *node, void *state) {
 static void add_free_values(Arena *arena, Kernel *root) {
     bool *is_size = NEW_ARRAY(arena, bool, root->function->value_count);
     walk_node(root->node, note_sizes, is_size);
+    Accesses accesses = list_accesses(arena, root->node);
     FreeFinder finder = free_finder(arena, root->function);
     Values free = free_values(&finder, root->node);
     EACH (value, free) {
         Argument argument = {value, value->rank ? ROLE_INPUT : ROLE_SCALAR, value->rank, .is_size = is_size[value->id]};
         argument.in_step =
-            value->rank && values_equal(value->shape, kernel_sizes(root->node)) && reads_in_step(root->node, value);
+            value->rank && values_equal(value->shape, kernel_sizes(root->node)) && reads_in_step(&accesses, value);
         add_argument(arena, root, argument);
     }
 }

@@ -6,7 +6,10 @@
 #ifndef PLICA_PLAN_KERNEL_H
 #define PLICA_PLAN_KERNEL_H
 
-#include "lib/analysis/measure.h"
+#include "lib/analysis/combiners.h"
+#include "lib/analysis/cost.h"
+#include "lib/analysis/sinks.h"
+#include "lib/analysis/uses.h"
 
 typedef enum Role {
     ROLE_SCALAR,

@@ -50,7 +50,7 @@ static void plan_node(const Node *node, void *state) {
     Planner *p = state;
     p->plan->calls_out |= calls_out(node);
     for (int axis = 0; is_loop(node) && axis < 2; axis++)
-        p->plan->steps[node->id].reaches[axis] = stencil_loop_reach(node, axis);
+        p->plan->steps[node->id].reaches[axis] = stencil_loop_reach(p->arena, node, axis);
     if (node->op == OP_KERNEL)
         add_kernel(p, node);
 }

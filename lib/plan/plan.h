@@ -42,28 +42,12 @@ Plan *make_plan(Arena *arena, const Function *function);
 
 void find_pipelines(Arena *arena, Plan *plan, const Region *region);
 
-// The row that a READ in `kernel` takes is within `rows` of the kernel's index along `axis`, or that is -1.
-// An index past the end of the array counts as that end.
-typedef struct Reach {
-    int axis, rows;
-    bool wraps; // counting round the ends of the array
-} Reach;
-
-Reach read_reach(const Node *kernel, const Node *read);
-
-// How far from its own index along `axis` the kernel reads `array`, perhaps counting round the ends; -1 if that is not
-// a small constant.
-int array_reach(const Node *kernel, const Value *array, int axis, bool may_wrap);
-
-// The same for all the state of a FOR that is one kernel from its state to the next, after any scalar operations and
-// checks; -1 for any other loop. Some of the state may lag, as in (u, old) = (step(u, old), u).
-int stencil_loop_reach(const Node *loop, int axis);
+// The array_reach() of all the state of a FOR that is one kernel from its state to the next, after any scalar
+// operations and checks; -1 for any other loop. Some of the state may lag, as in (u, old) = (step(u, old), u).
+int stencil_loop_reach(Arena *arena, const Node *loop, int axis);
 
 // The field of a loop's state that this one lags a trip behind, or -1.
 int leader_of(const Node *loop, int field);
-
-// The bits of Kernel.joinable.
-unsigned joinable_axes(const Node *kernel);
 
 static inline const Kernel *kernel_of(const Plan *plan, const Node *node) {
     return plan->steps[node->id].kernel;

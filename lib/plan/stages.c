@@ -2,6 +2,8 @@
 // own. Fusing those would repeat work, but a strip of rows can go through all of them while it is in the cache.
 #include "lib/plan/plan.h"
 
+#include "lib/analysis/reach.h"
+
 typedef struct Search {
     Arena *arena;
     const Plan *plan;
@@ -38,8 +40,9 @@ static bool add_stage(Search *s, Kernel *kernel) {
     Values open = {0};
     for (int stage = 0; stage < pipeline->count; stage++)
         reaches[stage] = -1;
+    Accesses accesses = list_accesses(s->arena, step);
     EACH (array, s->open) {
-        int reach = array_reach(step, array, 0, false), *most = &reaches[stage_of(s, array)];
+        int reach = array_reach(&accesses, array, 0, false), *most = &reaches[stage_of(s, array)];
         if (reach < 0)
             return false;
         *most = count_uses(step, array) && reach > *most ? reach : *most;
@@ -95,4 +98,64 @@ void find_pipelines(Arena *arena, Plan *plan, const Region *region) {
             pipeline->stages[stage]->joinable &= ~1U; // strips are cut along axis 0
         at += pipeline ? pipeline->nodes.count - 1 : 0;
     }
+}
+
+// ---- Loops of one stencil ----
+
+static bool is_stepped(const Node *loop, const Node *kernel, int field) {
+    const Value *next = loop->body->yields.items[field];
+    return made_by(next, OP_STORE) && next->region == loop->body && values_find(loop->body->yields, next) == field &&
+           values_equal(loop_state(loop).items[field]->shape, kernel_sizes(kernel));
+}
+
+int leader_of(const Node *loop, int field) {
+    return values_find(loop_state(loop), loop->body->yields.items[field]);
+}
+
+// It shares its buffer with the step that reads it, which may thus read it only in step.
+static bool lags(const Node *loop, const Accesses *accesses, int field) {
+    const Node *kernel = accesses->kernel;
+    const Value *state = loop_state(loop).items[field];
+    int leader = leader_of(loop, field);
+    return leader >= 0 && is_stepped(loop, kernel, leader) && values_equal(state->shape, kernel_sizes(kernel)) &&
+           reads_in_step(accesses, state);
+}
+
+static bool only_steps_state(const Node *loop, const Accesses *accesses) {
+    const Node *kernel = accesses->kernel;
+    Sinks sinks = sinks_of(kernel);
+    Weight weight = weigh_region(kernel->body);
+    int stepped = 0, lagging = 0;
+    for (int field = 0; field < loop->results.count; field++) {
+        stepped += is_stepped(loop, kernel, field);
+        lagging += lags(loop, accesses, field);
+    }
+    return sinks.count == stepped && stepped + lagging == loop->results.count && weight.arrays == sinks.count &&
+           !weight.loops && !weight.kernels && !works_by_rows(sinks) && !sinks.stores_arrays;
+}
+
+// The last node of a FOR's body, if only sums on the counter and checks of them precede it; or NULL.
+static const Node *lone_step(const Node *loop) {
+    Nodes nodes = loop->body->nodes;
+    EACH (node, nodes)
+        if (loop->op == OP_FOR && !is_scalar_op(node->op) && node->op != OP_CHECK)
+            return node_at == nodes.count - 1 ? node : NULL;
+    return NULL;
+}
+
+int stencil_loop_reach(Arena *arena, const Node *loop, int axis) {
+    const Node *kernel = lone_step(loop);
+    if (!kernel || kernel->op != OP_KERNEL || axis >= kernel_sizes(kernel).count)
+        return -1;
+    Accesses accesses = list_accesses(arena, kernel);
+    if (!only_steps_state(loop, &accesses))
+        return -1;
+    int most = 0;
+    EACH (state, loop_state(loop)) {
+        int reach = array_reach(&accesses, state, axis, true);
+        if (reach < 0)
+            return -1;
+        most = (int)larger(most, reach);
+    }
+    return most;
 }

@@ -5,6 +5,7 @@
 // Nothing here depends on the thread count or on addresses, since the choice decides the order of float sums.
 #include "runtime/cpu/launch.h"
 
+#include "lib/analysis/access.h"
 #include "lib/base/numbers.h"
 
 #include <math.h>

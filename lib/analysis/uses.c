@@ -1,0 +1,97 @@
+#include "lib/analysis/uses.h"
+
+void walk_node(const Node *node, Visit *visit, void *state) {
+    visit(node, state);
+    walk_region(node->body, visit, state);
+    walk_region(node->otherwise, visit, state);
+}
+
+void walk_region(const Region *region, Visit *visit, void *state) {
+    if (region)
+        EACH (node, region->nodes)
+            walk_node(node, visit, state);
+}
+
+const Node *enclosing_kernel(const Region *region) {
+    for (; region; region = region->parent) {
+        if (region->owner && region->owner->op == OP_KERNEL)
+            return region->owner;
+        if (region->owner && is_collective(region->owner))
+            return region->owner->parent->owner;
+    }
+    return NULL;
+}
+
+// ---- Uses ----
+
+typedef struct UseVisit {
+    void (*use)(Value *value, void *state);
+    void *state;
+} UseVisit;
+
+static void visit_values(const UseVisit *visit, Values values) {
+    EACH (value, values)
+        visit->use(value, visit->state);
+}
+
+static void visit_uses(const Node *node, void *visit) {
+    visit_values(visit, node->operands);
+    if (node->body)
+        visit_values(visit, node->body->yields);
+    if (node->otherwise)
+        visit_values(visit, node->otherwise->yields);
+}
+
+FreeFinder free_finder(Arena *arena, const Function *function) {
+    return (FreeFinder){arena, NEW_ARRAY(arena, int, function->value_count), 0};
+}
+
+typedef struct FreeSearch {
+    FreeFinder *finder;
+    int depth;
+    Values found;
+} FreeSearch;
+
+static void note_free(Value *value, void *state) {
+    FreeSearch *search = state;
+    FreeFinder *finder = search->finder;
+    if (!value->region || value->region->depth > search->depth || finder->seen[value->id] == finder->search)
+        return;
+    finder->seen[value->id] = finder->search;
+    PUSH(finder->arena, search->found, value);
+}
+
+Values free_values(FreeFinder *finder, const Node *node) {
+    finder->search++;
+    FreeSearch search = {finder, node->parent->depth, {0}};
+    walk_node(node, visit_uses, &(UseVisit){note_free, &search});
+    return search.found;
+}
+
+typedef struct UseCount {
+    const Value *value;
+    int count;
+} UseCount;
+
+static void count_use(Value *value, void *state) {
+    UseCount *uses = state;
+    uses->count += value == uses->value;
+}
+
+int count_uses(const Node *node, const Value *value) {
+    UseCount uses = {value};
+    walk_node(node, visit_uses, &(UseVisit){count_use, &uses});
+    return uses.count;
+}
+
+static void count_any_use(Value *value, void *state) {
+    int *uses = state;
+    uses[value->id]++;
+}
+
+int *count_all_uses(Arena *arena, const Function *function) {
+    UseVisit visit = {count_any_use, NEW_ARRAY(arena, int, function->value_count)};
+    walk_region(function->body, visit_uses, &visit);
+    visit_values(&visit, function->body->yields);
+    return visit.state;
+}
