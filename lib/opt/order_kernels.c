@@ -23,7 +23,7 @@ typedef struct ValueOrder {
 
 typedef struct NodeOrder {
     const Node *barrier; // a node of its region that it may not be moved ahead of, or NULL
-    Nodes checked_reads; // for a CHECK: the READs after it at an index that it tests
+    Nodes checked_reads; // for a CHECK: the READs whose index it holds against their array's size
     bool is_movable, is_placed;
     bool is_checked; // it is among its barrier's `checked_reads`
 } NodeOrder;
@@ -58,7 +58,7 @@ static bool repeats_operand(const Node *node, int position) {
 static void note_uses(const Node *node, void *orderer) {
     EACH (value, node->operands) {
         ValueOrder *order = order_of(orderer, value);
-        order->hash += mix(mix(node->op, 0), op_has(node->op, COMMUTES) ? 0 : (uint64_t)value_at + 1);
+        order->hash += mix(mix(node->op, UINT64_MAX), op_has(node->op, COMMUTES) ? 0 : (uint64_t)value_at + 1);
         order->uses_left += !repeats_operand(node, value_at);
         order->is_target |= node->op == OP_PERMUTE && value->rank;
     }
@@ -98,7 +98,7 @@ static void hash_movable(Orderer *o, Node *node) {
         ValueOrder *order = order_of(o, value);
         result->hash = mix(result->hash, order->hash);
         result->height = (int)larger(result->height, order->height + 1);
-        if (value->node && value->region == node->parent)
+        if (value->node && value->region == node->parent && !repeats_operand(node, value_at))
             PUSH(o->arena, order->users, node);
     }
 }
@@ -120,8 +120,9 @@ static void note_checked_read(Orderer *o, Node *read) {
     NodeOrder *order = &o->nodes[read->id];
     if (!order->barrier || order->barrier->op != OP_CHECK)
         return;
+    Values shown = order->barrier->operands, shape = operand(read, 0)->shape;
     EACH (coordinate, read_index(read))
-        order->is_checked |= values_find(order->barrier->operands, coordinate) >= 0;
+        order->is_checked |= values_find(shown, coordinate) >= 0 && values_find(shown, shape.items[coordinate_at]) >= 0;
     if (order->is_checked)
         PUSH(o->arena, o->nodes[order->barrier->id].checked_reads, read);
 }
@@ -179,16 +180,26 @@ static void append(Orderer *o, Node *node) {
     offer(o, o->nodes[node->id].checked_reads);
 }
 
-// Whether the node can be placed now, and either follows its check or would leave no more values alive than before.
+// Whether an operand had best be used at once. Its last use frees a register. A value that was made before anything
+// needed it is taken up by its few users too, which starts any sums that later values will be added to.
+static bool is_pressing(const Orderer *o, const Value *value) {
+    enum { FEW_USERS = 4 };
+    const ValueOrder *order = order_of(o, value);
+    NodeOrder maker = o->nodes[value->node->id];
+    bool came_unasked = !maker.is_movable || maker.is_checked;
+    return order->uses_left == 1 || (came_unasked && order->users.count <= FEW_USERS);
+}
+
+// Whether the node can be placed now, and has a reason to go before it is needed.
 static bool is_due(const Orderer *o, const Node *node) {
     NodeOrder order = o->nodes[node->id];
-    bool can_go = !order.is_placed && (!order.barrier || o->nodes[order.barrier->id].is_placed), frees_value = false;
+    bool can_go = !order.is_placed && (!order.barrier || o->nodes[order.barrier->id].is_placed);
+    bool has_reason = order.is_checked;
     EACH (value, node->operands) {
         can_go &= is_ready(o, value);
-        frees_value |=
-            order_of(o, value)->users.count && value->region == node->parent && order_of(o, value)->uses_left == 1;
+        has_reason |= value->node && value->region == node->parent && is_pressing(o, value);
     }
-    return can_go && (frees_value || order.is_checked);
+    return can_go && has_reason;
 }
 
 static void place(Orderer *o, Node *node) {
