@@ -16,6 +16,7 @@ typedef struct Header {
     Key checksum;
     uint64_t phases;
     int64_t frame_bytes;
+    Key fingerprint;
 } Header;
 
 // The XDG rules say to ignore a relative path.
@@ -125,7 +126,9 @@ static KeyText entry_name(const Disk *disk, Key key) {
 // It covers the name too, so a sound file in the wrong place is a miss.
 static Header header_for(const char *name, Stored stored) {
     Key checksum = key_extend((Key){{stored.phases, (uint64_t)stored.frame_bytes}}, name, strlen(name));
-    return (Header){key_extend(checksum, stored.bytes, stored.size), stored.phases, stored.frame_bytes};
+    checksum = key_extend(checksum, &stored.fingerprint, sizeof stored.fingerprint);
+    return (Header){key_extend(checksum, stored.bytes, stored.size), stored.phases, stored.frame_bytes,
+                    stored.fingerprint};
 }
 
 static bool read_entry(int file, const char *name, ssize_t length, Stored *stored) {
@@ -133,7 +136,7 @@ static bool read_entry(int file, const char *name, ssize_t length, Stored *store
     size_t size = (size_t)length - sizeof header;
     char *bytes = length > (ssize_t)sizeof header && length <= SHELF_CAP ? malloc(size) : NULL;
     bool whole = bytes && readv(file, (struct iovec[]){{&header, sizeof header}, {bytes, size}}, 2) == length;
-    *stored = (Stored){(unsigned)header.phases, whole ? size : 0, bytes, header.frame_bytes};
+    *stored = (Stored){(unsigned)header.phases, whole ? size : 0, bytes, header.frame_bytes, header.fingerprint};
     if (whole && !memcmp(&header, (Header[]){header_for(name, *stored)}, sizeof header))
         return true;
     free(bytes);

@@ -20,6 +20,7 @@ typedef struct Stored {
     size_t size;
     const char *bytes;
     int64_t frame_bytes; // as in Order
+    Key fingerprint;     // of the code as it was emitted, or zero if PLICA_VERIFY_CACHE was off
 } Stored;
 
 // `folder` is as in plica_options, and `cpu` as in jit_create(). This touches no file.

@@ -18,6 +18,7 @@ struct Linked {
     int holders;
     Code code;
     int64_t frame_bytes;
+    Key fingerprint; // as in Stored
     Linkage linkage; // on a CPU
     void *module;    // on a GPU
 };
@@ -32,6 +33,7 @@ struct Jit {
     Disk disk;
     void *in_memory; // a tsearch() tree of Linked
     JitCounts counts;
+    bool verifies; // every kernel that is found in a cache is emitted again, and compared
 };
 
 // ---- Locking ----
@@ -57,6 +59,7 @@ static plica_status new_jit(const char *cpu, const char *cache, Jit **jit) {
     if (!*jit)
         return error_set(PLICA_ERROR_MEMORY, "out of memory");
     **jit = (Jit){PTHREAD_MUTEX_INITIALIZER, .linker.announces = setting_is_on("PLICA_SYMBOLS")};
+    (*jit)->verifies = setting_is_on("PLICA_VERIFY_CACHE");
     snprintf((*jit)->cpu, sizeof(*jit)->cpu, "%s", cpu ? cpu : "");
     lock(*jit);
     disk_init(&(*jit)->disk, cache, cpu);
@@ -133,6 +136,7 @@ JitCounts jit_counts(Jit *jit) {
 typedef struct Build {
     Order order;
     Key key;
+    Key fingerprint; // as in Stored
     char names[PHASE_COUNT][160];
 } Build;
 
@@ -173,6 +177,7 @@ static plica_status install(Jit *jit, Stored object, const Build *build, Linked 
     if (status)
         return status;
     linked->frame_bytes = object.frame_bytes;
+    linked->fingerprint = object.fingerprint;
     if (!jit->loader)
         return linker_add(&jit->linker, object, build->order.names, &linked->code, &linked->linkage);
     char *ptx = strndup(object.bytes, object.size);
@@ -191,7 +196,7 @@ static plica_status compile(Jit *jit, const Build *build, Linked *linked) {
     plica_status status = make(jit, &order, &bytes, &phases);
     if (status)
         return status;
-    Stored object = {phases, LLVMGetBufferSize(bytes), LLVMGetBufferStart(bytes), frame_bytes};
+    Stored object = {phases, LLVMGetBufferSize(bytes), LLVMGetBufferStart(bytes), frame_bytes, build->fingerprint};
     status = install(jit, object, build, linked);
     if (!status)
         disk_save(&jit->disk, build->key, object);
@@ -216,7 +221,7 @@ static bool load(Jit *jit, const Build *build, Linked *linked) {
 typedef struct Errand {
     Jit *jit;
     Linked *linked;
-    const Build *build;
+    Build *build;
 } Errand;
 
 static plica_status load_or_compile(void *state) {
@@ -224,7 +229,7 @@ static plica_status load_or_compile(void *state) {
     return load(e->jit, e->build, e->linked) ? PLICA_OK : compile(e->jit, e->build, e->linked);
 }
 
-static plica_status add_linked(Jit *jit, const Build *build, Linked **added) {
+static plica_status add_linked(Jit *jit, Build *build, Linked **added) {
     Linked *linked = *added = allocate_zeroed(sizeof(Linked));
     if (linked)
         *linked = (Linked){build->key, .holders = 1};
@@ -239,7 +244,7 @@ static plica_status add_linked(Jit *jit, const Build *build, Linked **added) {
     return status;
 }
 
-static plica_status hold(Jit *jit, const Build *build, Linked **linked) {
+static plica_status hold(Jit *jit, Build *build, Linked **linked) {
     Linked **known = tfind(&build->key, &jit->in_memory, compare_keys);
     if (!known)
         return add_linked(jit, build, linked);
@@ -248,16 +253,43 @@ static plica_status hold(Jit *jit, const Build *build, Linked **linked) {
     return PLICA_OK;
 }
 
+static plica_status take_fingerprint(void *state) {
+    const Errand *e = state;
+    Order order = e->build->order;
+    order.product = PRODUCT_EMITTED;
+    LLVMMemoryBufferRef text;
+    plica_status status = make(e->jit, &order, &text, &(unsigned){0});
+    if (status)
+        return status;
+    e->build->fingerprint = key_extend((Key){0}, LLVMGetBufferStart(text), LLVMGetBufferSize(text));
+    LLVMDisposeMemoryBuffer(text);
+    return PLICA_OK;
+}
+
+// Code that was cached without a fingerprint cannot be compared.
+static bool is_other_code(const Linked *linked, const Build *build) {
+    bool both_known = compare_keys(&linked->fingerprint, &(Key){0}) && compare_keys(&build->fingerprint, &(Key){0});
+    return both_known && compare_keys(&linked->fingerprint, &build->fingerprint);
+}
+
 plica_status jit_compile(Jit *jit, const Kernel *kernel, const Schedule *schedule, Code *code, Linked **linked) {
     Build build = {.order = {kernel, schedule, .product = PRODUCT_OBJECT}};
     build.key = kernel_key(kernel, schedule);
     name_object(jit, &build);
     lock(jit);
-    plica_status status = hold(jit, &build, linked);
+    plica_status status =
+        jit->verifies ? run_with_stack(DEEP_STACK, take_fingerprint, &(Errand){jit, .build = &build}) : PLICA_OK;
+    status = status ? status : hold(jit, &build, linked);
     unlock(jit);
-    if (!status)
-        *code = (*linked)->code;
-    return status;
+    if (status)
+        return status;
+    if (is_other_code(*linked, &build)) {
+        jit_release(jit, *linked);
+        return error_set(PLICA_ERROR_INTERNAL, "internal error: the cache holds other code under the key of %s",
+                         kernel_name(kernel).text);
+    }
+    *code = (*linked)->code;
+    return PLICA_OK;
 }
 
 plica_status jit_routine(Jit *jit, Routine routine, Code *code) {

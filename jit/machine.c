@@ -232,7 +232,7 @@ static plica_status optimise_module(const Making *m) {
 
 static plica_status generate(const Making *m, LLVMMemoryBufferRef *bytes) {
     char *text = NULL;
-    if (m->order->product == PRODUCT_LLVM) {
+    if (m->order->product == PRODUCT_EMITTED || m->order->product == PRODUCT_LLVM) {
         text = LLVMPrintModuleToString(m->module);
         *bytes = LLVMCreateMemoryBufferWithMemoryRangeCopy(text, strlen(text), "");
         return message_status(false, text);
@@ -263,7 +263,7 @@ plica_status machine_make(const Machine *machine, const Order *order, LLVMMemory
     *bytes = NULL;
     status = arena_try(&m.arena, emit, &m);
     status = status ? status : size_up(&m);
-    status = status ? status : optimise_module(&m);
+    status = status || order->product == PRODUCT_EMITTED ? status : optimise_module(&m);
     status = status ? status : generate(&m, bytes);
     status = status ? status : m.diagnosed;
     if (status && *bytes)

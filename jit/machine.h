@@ -23,7 +23,12 @@ plica_status create_target(const char *triple, const char *cpu, const char *feat
 // `cpu` is NULL for this machine's, or PTX_PROCESSOR.
 plica_status machine_create(const char *cpu, Machine *machine);
 
-typedef enum Product { PRODUCT_LLVM, PRODUCT_ASSEMBLY, PRODUCT_OBJECT } Product;
+typedef enum Product {
+    PRODUCT_EMITTED, // LLVM's IR as the emitter leaves it
+    PRODUCT_LLVM,    // the same once it is optimised
+    PRODUCT_ASSEMBLY,
+    PRODUCT_OBJECT,
+} Product;
 
 typedef struct Order {
     const Kernel *kernel;

@@ -1,6 +1,8 @@
 // The kernel cache, in memory and on disk.
 #include "jit/disk.h"
 #include "lib/api/context.h"
+#include "lib/api/program.h"
+#include "tests/support/dice.h"
 #include "tests/support/guest.h"
 
 #include <fcntl.h>
@@ -70,6 +72,60 @@ START_TEST(shared_code_blames_each_programs_own_source) {
     ck_assert_int_eq(counts_of(context).compiled, 1);
     plica_program_free(programs[0]);
     plica_program_free(programs[1]);
+    plica_context_free(context);
+}
+END_TEST
+
+#define SUM_BY(test) "sum(generate((h, w), |i, j| if " test " > 0 { a[i, j] } else { 2 * a[i, j] }))"
+
+enum { SUM_INPUTS = 8, SUM_ROWS = 50, SUM_STRIDE = 1000 };
+
+static void take_sums(plica_context *context, const char *body, float *sums) {
+    static float elements[SUM_ROWS * SUM_STRIDE];
+    plica_program *program = must_compile_in(context, FORMAT("export fn f(a: f32[h, w], k: i64) -> f32 { %s }", body));
+    plica_array matrix = {elements, PLICA_F32, 2, PLICA_STRIDED, {SUM_ROWS, SUM_STRIDE - 1}};
+    matrix.strides[0] = SUM_STRIDE * sizeof(float);
+    matrix.strides[1] = sizeof(float);
+    Dice dice = {1};
+    for (int input = 0; input < SUM_INPUTS; input++) {
+        for (int at = 0; at < COUNT_OF(elements); at++)
+            elements[at] = (float)roll_between(&dice, 0, 1 << 24) / (1 << 24);
+        plica_array args[] = {matrix, PLICA_SCALAR(&(int64_t){2})}, results[] = {PLICA_SCALAR(&sums[input])};
+        EXPECT_OK(CALL(program, args, results));
+    }
+    plica_program_free(program);
+}
+
+// The other program's kernel differs only in that its free value is a loop's counter.
+START_TEST(a_sums_bits_do_not_follow_what_the_cache_holds) {
+    float alone[SUM_INPUTS], after[SUM_INPUTS];
+    plica_context *context = must_create((plica_options){.cache = "off"});
+    take_sums(context, SUM_BY("k"), alone);
+    plica_context_free(context);
+    context = must_create((plica_options){.cache = scratch_folder()});
+    take_sums(context, "var s = f32(0); for t in 0..k { s += " SUM_BY("t") "; } s", after);
+    take_sums(context, SUM_BY("k"), after);
+    ck_assert_mem_eq(alone, after, sizeof alone);
+    plica_context_free(context);
+}
+END_TEST
+
+// The second program's kernel is given a fact that does not follow from its function. It finds the first one's code in
+// memory, or on disk once that program has been freed.
+START_TEST(verifying_finds_other_code_under_a_key) {
+    const char *text = "export fn f(x: i64[n]) -> i64[n] { 5 / x }";
+    setenv("PLICA_VERIFY_CACHE", "on", true);
+    plica_context *context = must_create((plica_options){.cache = scratch_folder()});
+    plica_program *first = prepared(context, text), *second = must_compile_in(context, text);
+    if (_i)
+        plica_program_free(first);
+    const Kernel *kernel = plica_function_at(second, 0)->plan->kernels.items[0];
+    kernel->facts[kernel->checks.items[0]->id].check++;
+    EXPECT_STATUS(plica_prepare(plica_function_at(second, 0)), PLICA_ERROR_INTERNAL);
+    EXPECT_MESSAGE("the cache holds other code");
+    ck_assert_int_eq(counts_of(context).loaded, _i);
+    plica_program_free(_i ? NULL : first);
+    plica_program_free(second);
     plica_context_free(context);
 }
 END_TEST
@@ -289,6 +345,8 @@ int main(void) {
     for (int i = 0; i < COUNT_OF(PAIRS); i++)
         add_named_test(suite, PAIRS[i].second, code_is_shared_by_structure_and_freed_with_its_last_user, i);
     ADD_TEST(suite, shared_code_blames_each_programs_own_source);
+    ADD_TEST(suite, a_sums_bits_do_not_follow_what_the_cache_holds);
+    ADD_TEST_FOR_EACH(suite, verifying_finds_other_code_under_a_key, 2);
     ADD_TEST(suite, freed_programs_leave_no_memory_behind);
     ADD_TEST(suite, the_environment_chooses_a_private_folder);
     ADD_TEST(suite, each_processor_has_its_own_entries);

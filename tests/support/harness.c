@@ -48,6 +48,7 @@ void note_progress(const char *what) {
 
 int run_named_tests(Suite *suite) {
     setenv("PLICA_CACHE", "off", true); // the user's folder is not for tests
+    setenv("PLICA_VERIFY_CACHE", "on", false);
     check_set_max_msg_size(MESSAGE_BYTES);
     SRunner *runner = srunner_create(suite);
     srunner_run_all(runner, CK_ENV);
