@@ -25,6 +25,7 @@
 #
 # Tests that take longer, or need more:
 #
+# make test-switches    the cases and random programs with each optimisation off by itself, and with all off
 # make test-gpu         the cases and random programs on an NVIDIA GPU
 # make test-aarch64     cross-compile, and run the cases and the tests of operators and edges under qemu
 # make test-large       arrays of more than 2^32 elements, in 10 GiB of memory

@@ -14,7 +14,7 @@ FUZZ_OPTIONS_npy = -max_len=1024 -timeout=10 -close_fd_mask=2
 
 $(BUILD)/tests/fuzz/source: $(BUILD)/tests/fuzz/mutate.o $(BUILD)/libplica_internal.a
 $(BUILD)/tests/fuzz/source: FUZZ_LIBRARIES = $(LLVM_shared) $(SYSTEM_LIBRARIES)
-$(BUILD)/tests/fuzz/npy: $(patsubst %,$(BUILD)/%.o,cli/dtype cli/load cli/npy_header cli/report lib/api/names lib/base/error lib/scalar/scalar)
+$(BUILD)/tests/fuzz/npy: $(patsubst %,$(BUILD)/%.o,cli/dtype cli/load cli/npy_header cli/report lib/api/names lib/base/error)
 
 $(FUZZERS:%=$(BUILD)/tests/fuzz/%): %: %.o | $(BUILD)/needs/fuzz
 	$(call say,link,$@) clang-19 -fsanitize=fuzzer $(SANITIZER) $(FAST_LINKER) $(LDFLAGS) $^ $(FUZZ_LIBRARIES) -o $@

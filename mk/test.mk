@@ -42,6 +42,10 @@ test: $(TESTS:=.run)
 $(TESTS:=.run): %.run: %
 	@$(EMULATOR) $< >$<.log 2>&1; status=$$?; cat $<.log; exit $$status
 
+.PHONY: test-switches
+test-switches: export PLICA_EACH_SWITCH = 1
+test-switches: $(BUILD)/tests/test_cases.run $(BUILD)/tests/test_random.run
+
 SANITIZED = CFLAGS='-O1 -g -fno-omit-frame-pointer' LLVM_LINK=shared
 
 asan: | $(BUILD)/needs/build $(BUILD)/needs/test

@@ -1,12 +1,14 @@
 // Compares compiled code with the interpreter on random programs, and cuts down any on which they differ. A result
-// that rounds is compared with itself instead, on other numbers of threads.
+// that rounds is compared with itself instead, on other numbers of threads and without the switches that keep bits.
 //
 //     PLICA_SEED=1000 PLICA_COUNT=20000 build/tests/test_random     other programs, and more of them
 //     PLICA_SEED=1234 PLICA_COUNT=1 CK_FORK=no gdb ...              one, in a single process and not cut down
 
+#include "jit/machine.h"
 #include "tests/support/inspection.h"
 #include "tests/support/interpreter.h"
 #include "tests/support/random_program.h"
+#include "tests/support/switches.h"
 #include "tests/support/translation.h"
 
 #include <stdio.h>
@@ -18,6 +20,9 @@
 
 enum { DEFAULT_COUNT = 300, HANG_SECONDS = 60, SHRINKING_TRIES = 150 };
 
+// Of the default programs, at least this many must take each switch.
+enum { LEAST_TAKERS = 10 };
+
 typedef enum Verdict {
     AGREED,
     UNFIT, // the program does not compile, or fails on the interpreter when it should not
@@ -27,7 +32,8 @@ typedef enum Verdict {
 // Shared with the process that runs the program, so that it survives a crash.
 typedef struct Report {
     Verdict verdict;
-    char stage[128];
+    SwitchSet taken;
+    char stage[1024];
     char problem[4096];
 } Report;
 
@@ -37,6 +43,7 @@ typedef struct Experiment {
     Fenced args;
     Report *report;
     int tries;
+    SwitchSet disabled;
 } Experiment;
 
 // ---- One comparison ----
@@ -46,7 +53,8 @@ static Placement placement_for(int seed) {
 }
 
 static void set_stage(const Experiment *e, const char *stage) {
-    snprintf(e->report->stage, sizeof e->report->stage, "%s", stage);
+    snprintf(e->report->stage, sizeof e->report->stage, "%s%s%s", stage, e->disabled ? ", with PLICA_DISABLE=" : "",
+             switch_names(e->disabled));
 }
 
 // The two ways in which a program is called. They may group a fold differently, as their results' strides differ.
@@ -98,6 +106,7 @@ static void vary_engine(Engine *engine, int seed) {
 static const char *compiled_difference(const Experiment *e, const char *text, int threads, Expectation *expected) {
     set_stage(e, FORMAT("on %d threads", threads));
     plica_program *program;
+    disable_switches(e->disabled);
     if (compile_with_options((plica_options){.threads = threads}, text, &program) != PLICA_OK)
         return FORMAT("%s", plica_last_error());
     vary_engine(engine_of(program), e->seed);
@@ -105,9 +114,19 @@ static const char *compiled_difference(const Experiment *e, const char *text, in
     if (!problem && expected->status == PLICA_OK) {
         set_stage(e, FORMAT("on %d threads, with results %s", threads, placement_names[placement_for(e->seed)]));
         problem = call_one_way(e, program, expected, INTO_PLACES);
+        // The second such call may repeat the first's choices.
+        problem = problem ? problem : call_one_way(e, program, expected, INTO_PLACES);
     }
+    e->report->taken |= switches_taken_by(program);
     plica_program_free(program);
     return problem;
+}
+
+static const char *difference_without(Experiment e, SwitchSet disabled, const char *text, Expectation *expected) {
+    e.disabled = disabled;
+    for (Way way = 0; way < WAY_COUNT; way++)
+        expected->has_rounded[way] &= all_keep_bits(disabled);
+    return compiled_difference(&e, text, thread_choices[e.seed % THREAD_CHOICES], expected);
 }
 
 static void conclude(const Experiment *e, Verdict verdict, const char *problem) {
@@ -115,12 +134,25 @@ static void conclude(const Experiment *e, Verdict verdict, const char *problem) 
     snprintf(e->report->problem, sizeof e->report->problem, "%s", problem);
 }
 
-// Threads make little difference to a small program, so it gets only one of the choices.
-static void compare_compiled(const Experiment *e, const char *text, Expectation *expected) {
+static const char *thorough_difference(const Experiment *e, const char *text, Expectation *expected) {
     const char *problem = NULL;
     for (int choice = 0; choice < THREAD_CHOICES && !problem; choice++)
         if (e->program.large || choice == e->seed % THREAD_CHOICES)
             problem = compiled_difference(e, text, thread_choices[choice], expected);
+    // The sets that keep bits come first, while the rounded results are still those with every switch on.
+    SwitchSets sets = sets_to_disable(e->report->taken, e->seed);
+    for (int keeps_bits = 1; keeps_bits >= 0; keeps_bits--)
+        EACH (set, sets)
+            if (!problem && all_keep_bits(set) == keeps_bits)
+                problem = difference_without(*e, set, text, expected);
+    return problem;
+}
+
+// A small program has no rounded results to compare between runs, so one run is enough.
+static void compare_compiled(const Experiment *e, const char *text, Expectation *expected) {
+    const char *problem = e->program.large || tries_each_switch()
+                              ? thorough_difference(e, text, expected)
+                              : difference_without(*e, random_switches(e->seed), text, expected);
     conclude(e, problem ? DIFFERED : AGREED, problem ? problem : "");
 }
 
@@ -236,6 +268,9 @@ static const char *describe_arguments(const Fenced *args) {
     return text;
 }
 
+// By switch: the programs that have taken it. Every test's process shares this.
+static int *takers;
+
 START_TEST(agrees) {
     Experiment e = {.seed = _i};
     e.program = random_cpu_program((uint64_t)e.seed, &e.args);
@@ -250,15 +285,44 @@ START_TEST(agrees) {
         cut_down(&e);
     REQUIRE(e.report->verdict == AGREED, "%s: %s\n%swith arguments\n%s", e.report->stage, e.report->problem,
             random_program_text(&e.program), describe_arguments(&e.args));
+    for (Switch which = 0; which < SWITCH_COUNT; which++)
+        takers[which] += (int)(e.report->taken >> which & 1);
     munmap(e.report, sizeof(Report));
     fenced_free(&e.args);
 }
 END_TEST
 
+// A shortcut that no program takes is one that these comparisons say nothing about.
+START_TEST(every_switch_was_taken) {
+    const char *rare = "";
+    for (Switch which = 0; which < SWITCH_COUNT; which++) {
+        bool is_for_gpus = !strncmp(switch_rows[which].name, "gpu_", strlen("gpu_"));
+        if (takers[which] < LEAST_TAKERS && !is_for_gpus)
+            rare = FORMAT("%s %s (%d)", rare, switch_rows[which].name, takers[which]);
+    }
+    REQUIRE(!*rare, "too few programs took%s", rare);
+}
+END_TEST
+
+// Some shortcuts exist only for the widest instruction set.
+static bool runs_every_default_program(void) {
+    static const char *const settings[] = {"PLICA_SEED",   "PLICA_COUNT", "PLICA_TEST",
+                                           "PLICA_SHARDS", "PLICA_CPU",   "PLICA_DISABLE"};
+    for (int at = 0; at < COUNT_OF(settings); at++)
+        if (getenv(settings[at]))
+            return false;
+    return find_level("x86-64-v4", &(Isa){0});
+}
+
 int main(void) {
     Suite *suite = suite_create("random");
     int first = (int)integer_setting("PLICA_SEED", 1), count = (int)integer_setting("PLICA_COUNT", DEFAULT_COUNT);
+    takers = mmap(NULL, sizeof(int) * SWITCH_COUNT, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (takers == MAP_FAILED)
+        return EXIT_FAILURE;
     for (int seed = first; seed < first + count; seed++)
         add_named_test(suite, FORMAT("seed %d on %s", seed, processor_name(processor_for(seed))), agrees, seed);
+    if (runs_every_default_program())
+        ADD_TEST(suite, every_switch_was_taken);
     return run_named_tests(suite);
 }

@@ -4,6 +4,7 @@
 #include "lib/base/reserve.h"
 #include "lib/elaborate/translate.h"
 #include "lib/opt/passes.h"
+#include "runtime/call/backend.h"
 #include "runtime/float_mode.h"
 
 #include <errno.h>
@@ -18,6 +19,7 @@ typedef struct Compilation {
 
 static void add_function(plica_program *program, Function *function) {
     Arena *arena = &program->arena;
+    function->for_gpu = program->context->engine.backend->on_device;
     function->switches->disabled = program->context->disabled;
     const Plan *plan = make_plan(arena, optimise(arena, function));
     PUSH(arena, program->functions, ((plica_function){plan, NULL, program->context, function}));

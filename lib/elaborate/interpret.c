@@ -101,13 +101,15 @@ static Outcome run_loop(Interpreter *in, const Node *loop) {
 }
 
 static Outcome run_node(Interpreter *in, const Node *node) {
+    if (is_scalar_op(node->op))
+        return run_operation(in, node);
     switch (node->op) {
     case OP_CHECK: return get(in, operand(node, 0)).u ? WENT_ON : GAVE_UP;
     case OP_TEST: return get(in, operand(node, 0)).u ? WENT_ON : LEFT_LOOP;
     case OP_IF: return run_branch(in, node);
     case OP_FOR:
     case OP_WHILE: return run_loop(in, node);
-    default: return run_operation(in, node);
+    default: UNEXPECTED(node->op);
     }
 }
 

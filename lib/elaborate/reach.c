@@ -66,8 +66,9 @@ static Scalar result_now(Search *search, const Value *value) {
     case OP_CONSTANT: return constant_of(value);
     case OP_IF: return branch_now(search, value->node, value->position);
     case OP_READ: return entry_now(search, value->node);
-    default: reject_offset(search);
+    default: break;
     }
+    reject_offset(search);
 }
 
 static Scalar value_now(Search *search, const Value *value) {

@@ -143,6 +143,7 @@ typedef struct Function {
     Region *body;
     int value_count, node_count;
     const Maths *maths; // of the processor that will run it; without them, maths functions are not folded
+    bool for_gpu;       // its kernels will run on one, so the passes that suit only a CPU leave it alone
     Switches *switches; // shared with every copy of the function
 } Function;
 

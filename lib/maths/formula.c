@@ -36,8 +36,9 @@ static Quantity doubtful_lanes(Formula *f, const Application *a) {
     case OP_POW: return reaches(f, a->usual, INFINITY, INFINITY);
     case OP_LGAMMA: // near its zeros, and as it overflows
         return binary(f, OP_OR, lies_between(f, a->x, -20, -2), reaches(f, a->usual, INFINITY, INFINITY));
-    default: return truth(false);
+    default: break;
     }
+    return truth(false);
 }
 
 static Quantity replace_where(Formula *f, Quantity condition, Method *method, const Application *a) {

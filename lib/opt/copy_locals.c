@@ -34,7 +34,9 @@ static bool needs_copy(const Separator *s, const Node *node, const Value *array)
     case OP_PERMUTE: return enclosing_kernel(node->parent->parent) && !is_taken(s, node->parent->owner, array);
     case OP_SORT:
     case OP_ARGSORT: return !enclosing_kernel(array->region); // an argument may not be packed
-    default: return is_loop(node) && !is_taken(s, node, array);
+    case OP_FOR:
+    case OP_WHILE: return !is_taken(s, node, array);
+    default: return false;
     }
 }
 

@@ -33,8 +33,11 @@ static Fields fields_of(const Node *node) {
     case OP_FOLD:
     case OP_SCAN: return (Fields){0, sink_seeds(node).count ? 2 : 1};
     case OP_PERMUTE: return (Fields){0, 2};
-    default: return (Fields){0, 0};
+    default: break;
     }
+    if (is_collective(node))
+        UNEXPECTED(node->op);
+    return (Fields){0, 0};
 }
 
 static bool has_effect(const Node *node);

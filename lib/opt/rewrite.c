@@ -157,9 +157,10 @@ static Values copy_sink(Rewriter *r, const Node *node, Values operands) {
     case OP_FOLD: return ir_fold(&r->b, values, rest, combine, node->traits);
     case OP_SCAN: return ir_scan(&r->b, values, rest, combine, node->traits);
     case OP_COMPACT: return ir_compact(&r->b, values, rest.items[0]);
-    default:
+    case OP_PERMUTE:
         return ir_permute(&r->b, values, values_slice(rest, 0, width), rest.items[width], values_from(rest, width + 1),
                           combine, node->traits);
+    default: UNEXPECTED(node->op);
     }
 }
 
@@ -173,6 +174,8 @@ static Value *copy_sort(Rewriter *r, Value *array) {
 static Value *copy_single(Rewriter *r, const Node *node, Values operands) {
     Builder *b = &r->b;
     Type type = node->results.items[0]->type;
+    if (is_scalar_op(node->op))
+        return ir_operation(b, node->op, type, operands);
     switch (node->op) {
     case OP_DIM: return ir_dim(b, operands.items[0], node->traits.axis);
     case OP_READ: return ir_read(b, operands.items[0], values_from(operands, 1));
@@ -182,7 +185,7 @@ static Value *copy_single(Rewriter *r, const Node *node, Values operands) {
     case OP_BLANK: return ir_blank(b, type, operands);
     case OP_SORT: return copy_sort(r, operands.items[0]);
     case OP_ARGSORT: return ir_argsort(b, operands);
-    default: return ir_operation(b, node->op, type, operands);
+    default: UNEXPECTED(node->op);
     }
 }
 
@@ -197,18 +200,18 @@ static Values copy_extern(Rewriter *r, const Node *node, Values operands) {
 void copy_node_with(Rewriter *r, const Node *node, Values operands) {
     Builder *b = &r->b;
     switch (node->op) {
-    case OP_DECLARE: ir_declare_shape(b, operands.items[0], values_from(operands, 1)); break;
-    case OP_CHECK: ir_check(b, operands.items[0], *node->traits.fault, values_from(operands, 1)); break;
-    case OP_TEST: ir_test(b, operands.items[0]); break;
-    case OP_KERNEL: copy_kernel(r, node, operands); break;
-    case OP_EXTERN: set_copies(r, node->results, copy_extern(r, node, operands)); break;
-    case OP_IF: set_copies(r, node->results, copy_if(r, node, operands.items[0])); break;
+    case OP_DECLARE: ir_declare_shape(b, operands.items[0], values_from(operands, 1)); return;
+    case OP_CHECK: ir_check(b, operands.items[0], *node->traits.fault, values_from(operands, 1)); return;
+    case OP_TEST: ir_test(b, operands.items[0]); return;
+    case OP_KERNEL: copy_kernel(r, node, operands); return;
+    case OP_EXTERN: set_copies(r, node->results, copy_extern(r, node, operands)); return;
+    case OP_IF: set_copies(r, node->results, copy_if(r, node, operands.items[0])); return;
     case OP_FOR:
-    case OP_WHILE: set_copies(r, node->results, copy_loop(r, node, operands)); break;
-    default:
-        set_copies(r, node->results,
-                   is_collective(node) ? copy_sink(r, node, operands) : VALUES(copy_single(r, node, operands)));
+    case OP_WHILE: set_copies(r, node->results, copy_loop(r, node, operands)); return;
+    default: break;
     }
+    set_copies(r, node->results,
+               is_collective(node) ? copy_sink(r, node, operands) : VALUES(copy_single(r, node, operands)));
 }
 
 void copy_node(Rewriter *r, const Node *node) {
@@ -220,6 +223,7 @@ Function *rewrite(Rewriter *r, Arena *arena, const Function *function) {
     r->copies = NEW_ARRAY(arena, Value *, function->value_count);
     r->b.function->signature = function->signature;
     r->b.function->maths = function->maths;
+    r->b.function->for_gpu = function->for_gpu;
     r->b.function->switches = function->switches;
     EACH (parameter, function->body->parameters)
         ir_parameter(&r->b, parameter->type, parameter->rank, parameter->name);

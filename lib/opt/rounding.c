@@ -239,20 +239,20 @@ static void bound_sink(const Bounder *d, const Node *sink) {
 
 static void bound_node(const Bounder *d, const Node *node) {
     switch (node->op) {
-    case OP_READ: bound_read(d, node); break;
-    case OP_LITERAL: bound_literal(d, node); break;
-    case OP_IF: bound_branch(d, node); break;
+    case OP_READ: bound_read(d, node); return;
+    case OP_LITERAL: bound_literal(d, node); return;
+    case OP_IF: bound_branch(d, node); return;
     case OP_FOR:
-    case OP_WHILE: bound_loop(d, node); break;
-    case OP_KERNEL: bound_kernel(d, node); break;
+    case OP_WHILE: bound_loop(d, node); return;
+    case OP_KERNEL: bound_kernel(d, node); return;
     case OP_STORE:
     case OP_FOLD:
-    case OP_SCAN: bound_sink(d, node); break;
-    default:
-        copy_node(d->r, node);
-        if (is_scalar_op(node->op) || node->op == OP_CALL)
-            d->errors[node->results.items[0]->id] = operation_error(d, node, copy_of(d->r, node->results.items[0]));
+    case OP_SCAN: bound_sink(d, node); return;
+    default: break;
     }
+    copy_node(d->r, node);
+    if (is_scalar_op(node->op) || node->op == OP_CALL)
+        d->errors[node->results.items[0]->id] = operation_error(d, node, copy_of(d->r, node->results.items[0]));
 }
 
 static Values bound_region(const Bounder *d, const Region *region) {

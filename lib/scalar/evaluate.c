@@ -2,6 +2,7 @@
 // functions from lib/maths/, which comes here only for the operands that its quicker methods get wrong.
 #include "lib/scalar/scalar.h"
 
+#include "lib/base/arena.h"
 #include "lib/base/numbers.h"
 
 #include <math.h>
@@ -31,6 +32,8 @@ static double real_minimum(double x, double y) {
 
 // An f64 has over twice the digits of an f32, so rounding twice does no harm to + - * / and sqrt.
 static double evaluate_real(Op op, double x, double y) {
+    if (unary_functions[op])
+        return (double)unary_functions[op](x);
     switch (op) {
     case OP_ADD: return x + y;
     case OP_SUB: return x - y;
@@ -50,7 +53,7 @@ static double evaluate_real(Op op, double x, double y) {
     case OP_POW: return isinf(x) ? pow(x, y) : (double)powl(x, y); // glibc's powl(-inf, -2^63) is inf
     case OP_ATAN2: return (double)atan2l(x, y);
     case OP_HYPOT: return (double)hypotl(x, y);
-    default: return (double)unary_functions[op](x);
+    default: UNEXPECTED(op);
     }
 }
 
@@ -78,7 +81,8 @@ static uint64_t evaluate_bits(Op op, uint64_t bits, uint64_t count, unsigned wid
     case OP_CLZ: return bits ? (uint64_t)__builtin_clzll(bits) - (64 - width) : width;
     case OP_CTZ: return bits ? (uint64_t)__builtin_ctzll(bits) : width;
     case OP_ROTL: return rotate_left(bits, count, width);
-    default: return rotate_left(bits, -count, width);
+    case OP_ROTR: return rotate_left(bits, -count, width);
+    default: UNEXPECTED(op);
     }
 }
 
@@ -103,8 +107,9 @@ static uint64_t evaluate_integer(Op op, Type type, Scalar x, Scalar y) {
     case OP_MIN: return left < right ? x.u : y.u;
     case OP_MAX: return left > right ? x.u : y.u;
     case OP_MUL_HIGH: return (uint64_t)((UnsignedWide)left * (UnsignedWide)right >> width);
-    default: return evaluate_bits(op, x.u << (64 - width) >> (64 - width), y.u, width);
+    default: break;
     }
+    return evaluate_bits(op, x.u << (64 - width) >> (64 - width), y.u, width);
 }
 
 static bool compare(Op op, Type type, Scalar x, Scalar y) {
@@ -118,7 +123,8 @@ static bool compare(Op op, Type type, Scalar x, Scalar y) {
     case OP_LT: return less;
     case OP_LE: return less || equal;
     case OP_GT: return greater;
-    default: return greater || equal;
+    case OP_GE: return greater || equal;
+    default: UNEXPECTED(op);
     }
 }
 
@@ -140,7 +146,8 @@ static int64_t evaluate_index(Op op, int64_t index, int64_t size) {
     case OP_MIRROR: return mirror(index, size);
     case OP_WRAP: return floor_modulo(index, size);
     case OP_QUOTIENT: return index / size;
-    default: return index % size;
+    case OP_REMAINDER: return index % size;
+    default: UNEXPECTED(op);
     }
 }
 

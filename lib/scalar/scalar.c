@@ -1,5 +1,7 @@
 #include "lib/scalar/scalar.h"
 
+#include "lib/base/arena.h"
+
 #include <inttypes.h>
 #include <locale.h>
 #include <math.h>
@@ -78,7 +80,9 @@ Scalar scalar_identity(Op op, Type type) {
     case OP_AND: return scalar_of(type, -1);
     case OP_MIN: return extreme(type, true);
     case OP_MAX: return extreme(type, false);
-    default: return (Scalar){0};
+    case OP_OR:
+    case OP_XOR: return (Scalar){0};
+    default: UNEXPECTED(op);
     }
 }
 

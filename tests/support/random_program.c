@@ -132,11 +132,11 @@ static void add_rounded_offers(Writer *w, int first_local) {
     }
 }
 
-static void add_doomed_offer(Writer *w) {
+static void add_offer_from(Writer *w, const Local *(*write)(Writer *w), Offer offer) {
     int first = w->program.lines.count;
-    const Local *local = write_bad_index(w);
+    const Local *local = write(w);
     if (local)
-        offer_statement(w, local, first, (Offer){.returned = true, .doomed = true});
+        offer_statement(w, local, first, offer);
 }
 
 static RandomProgram write_program(uint64_t seed, Fenced *args, bool for_cpu) {
@@ -144,13 +144,16 @@ static RandomProgram write_program(uint64_t seed, Fenced *args, bool for_cpu) {
     w.program.large = one_in(&w.dice, 8);
     w.program.risky = one_in(&w.dice, 16);
     bool doomed = !w.program.risky && one_in(&w.dice, 8);
+    bool brief = one_in(&w.dice, 8); // as a call must be to be repeated
     add_parameters(&w, args);
-    write_statements(&w, (int)roll_between(&w.dice, 1, doomed ? 2 : w.program.large ? 3 : 6));
+    write_statements(&w, brief ? 1 : (int)roll_between(&w.dice, 1, doomed ? 2 : w.program.large ? 3 : 6));
     add_offers(&w, args->count);
     if (doomed)
-        add_doomed_offer(&w);
+        add_offer_from(&w, write_bad_index, (Offer){.returned = true, .doomed = true});
     else if (w.program.large && for_cpu)
         add_rounded_offers(&w, args->count);
+    else if (!brief)
+        add_offer_from(&w, write_idiom, (Offer){.returned = true});
     return w.program;
 }
 

@@ -192,6 +192,9 @@ const Local *write_rounded(Writer *w, const Local *array);
 // write_faults.c: at the top level, a value that most often has one index out of range; or NULL.
 const Local *write_bad_index(Writer *w);
 
+// write_idioms.c: at the top level, a value that no other statement may use; or NULL.
+const Local *write_idiom(Writer *w);
+
 // write_blocks.c, which has the rest
 void write_statements(Writer *w, int count);
 

@@ -1,0 +1,34 @@
+// Whole idioms that some optimisation looks for, and that random statements would too seldom spell by themselves.
+#include "tests/support/writer.h"
+
+// Each gives an array. It may use the vector `v`, of length `n`, and the matrix `m`, of `h` rows and `w` columns. Their
+// elements are whole numbers from -8 to 7, of type $T, so floats are exact for as long as results stay below 2^53.
+static const char *const idioms[] = {
+    // Filters whose elements are never stored.
+    "let kept = filter(v, |x| x > 1); [sum(kept * 3), $T(len(kept))]",
+    "filter(filter(v, |x| x != 2) + 1, |x| x < 5)",
+    // Folds of rows that only a map reads.
+    "sum(m, axis(1)) * 2 + m[:, 0]",
+    "let (high, total) = (maximum(m, axis(1)), sum(m * m, axis(1))); high - total",
+    // Short sorts in a lambda.
+    "generate(h, |i| sort([m[i, 0], v[i], 3, m[i, w - 1], -v[i]])[1])",
+    "map(v, |x| sort([x, 2, x * x, -x])[1:3])",
+};
+
+const Local *write_idiom(Writer *w) {
+    static const Type types[] = {PLICA_I16, PLICA_I32, PLICA_I64, PLICA_F64, PLICA_F64};
+    static const int widths[] = {1, 3, 4, 7, 8, 16, 17, 33, 70};
+    static const char operands[] = "let v = $3($T(i8(flatten($1)) >> 4)); let n = len(v); let w = $2; let h = n / w; "
+                                   "let m = $3(reshape(v[:h * w], (h, w)));";
+    const Local *array = pick_array(w, 1, TOP_RANK);
+    if (!array)
+        return NULL;
+    Type type = ROLL_AMONG(&w->dice, types);
+    int width = ROLL_AMONG(&w->dice, widths);
+    // The second spelling hides the width from the compiler.
+    const char *width_text = one_in(&w->dice, 2) ? FORMAT("i64(%d)", width) : FORMAT("%d + i64(n == 1234567)", width);
+    const char *bindings = FILL(w, type, operands, array->name, width_text, one_in(&w->dice, 3) ? "" : "compute");
+    const char *idiom = FILL(w, type, ROLL_AMONG(&w->dice, idioms), NULL);
+    Extents any_length = {1, {{"_", most_elements(array->shape), .depth = 1}}};
+    return write_let(w, type, any_length, FORMAT("{ %s %s(flatten({ %s })) }", bindings, type_name(type), idiom));
+}
