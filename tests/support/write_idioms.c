@@ -5,11 +5,11 @@
 // elements are whole numbers from -8 to 7, of type $T, so floats are exact for as long as results stay below 2^53.
 static const char *const idioms[] = {
     // Filters whose elements are never stored.
-    "let kept = filter(v, |x| x > 1); [sum(kept * 3), $T(len(kept))]",
+    "let kept = filter(v, |x| x > 1); [$T(sum(kept * 3)), $T(len(kept))]",
     "filter(filter(v, |x| x != 2) + 1, |x| x < 5)",
     // Folds of rows that only a map reads.
-    "sum(m, axis(1)) * 2 + m[:, 0]",
-    "let (high, total) = (maximum(m, axis(1)), sum(m * m, axis(1))); high - total",
+    "$T(sum(m, axis(1))) * 2 + m[:, 0]",
+    "let (high, total) = (maximum(m, axis(1)), sum(m * m, axis(1))); high - $T(total)",
     // Short sorts in a lambda.
     "generate(h, |i| sort([m[i, 0], v[i], 3, m[i, w - 1], -v[i]])[1])",
     "map(v, |x| sort([x, 2, x * x, -x])[1:3])",
