@@ -2,12 +2,16 @@
 // LLVM would pack them into one, and take that apart again, on every trip.
 #include "jit/emit/loop_masks.h"
 
-static Type compared_type(const Value *condition) {
-    const Node *node = condition ? condition->node : NULL;
-    if (!node || !is_scalar_op(node->op))
-        return PLICA_BOOL;
-    const Value *last = values_last(node->operands);
-    return last->type == PLICA_BOOL ? compared_type(last) : last->type;
+// The type of the floats that some part of the condition compares, or else PLICA_BOOL.
+static Type compared_floats(const Value *condition, int depth) {
+    enum { MOST_DEPTH = 8 };
+    if (type_in(condition->type, FLOATS))
+        return condition->type;
+    bool has_parts = condition->type == PLICA_BOOL && condition->node && is_scalar_op(condition->node->op);
+    Type type = PLICA_BOOL;
+    EACH (part, has_parts && depth < MOST_DEPTH ? condition->node->operands : NO_VALUES)
+        type = type == PLICA_BOOL ? compared_floats(part, depth + 1) : type;
+    return type;
 }
 
 static Term piece_of(const Emitter *e, const Crowd *crowd, Term term, int piece) {
@@ -16,7 +20,7 @@ static Term piece_of(const Emitter *e, const Crowd *crowd, Term term, int piece)
 }
 
 Crowd gather_crowd(Emitter *e, const Value *condition) {
-    Type type = compared_type(condition);
+    Type type = condition ? compared_floats(condition, 0) : PLICA_BOOL;
     Crowd crowd = {.count = has_mask_registers(e) && type_in(type, FLOATS) ? register_count(e, type) : 1};
     crowd.masks = NEW_ARRAY(e->arena, Variable, crowd.count);
     Term active = varying(PLICA_BOOL, mask_where(e, truth(e, true)));

@@ -3,8 +3,9 @@
 #include "lib/analysis/uses.h"
 
 static bool tests_inside(const Value *condition) {
-    return made_by(condition, OP_INSIDE) ||
-           (made_by(condition, OP_AND) && made_by(operand(condition->node, 1), OP_INSIDE));
+    if (!made_by(condition, OP_AND))
+        return made_by(condition, OP_INSIDE);
+    return made_by(left_of(condition), OP_INSIDE) || made_by(right_of(condition), OP_INSIDE);
 }
 
 static void add_weight(const Node *node, void *state) {
