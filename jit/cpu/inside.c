@@ -10,84 +10,90 @@ enum { MOST_DEPTH = 8, MOST_CUTS = 8, MOST_STEP = 1 << 12, MOST_SPREAD = 1 << 20
 // Far enough from overflow for the sums below. An index space beyond it runs in the general copy.
 static const int64_t FAR = INT64_C(1) << 60;
 
-// step * i + offset + something within `spread`, where i is the lane axis's index.
-typedef struct Affine {
+// An affine form as the lane axis sees it: step * i + offset + something within `spread`, where i is that axis's index.
+typedef struct Line {
     bool found;
     int64_t step;
     Term offset;
     Range spread;
-} Affine;
+} Line;
 
-static bool is_fixed(Affine form) {
+static bool is_fixed(Line form) {
     return form.found && !form.step && form.spread.low == 0 && form.spread.high == 0;
 }
 
-static Affine scaled(Emitter *e, Affine form, int64_t factor) {
-    if (!form.found || factor < -MOST_STEP || factor > MOST_STEP)
-        return (Affine){0};
+static Line scaled(Emitter *e, Line form, int64_t factor) {
+    if (!form.found || factor < -MOST_SPREAD || factor > MOST_SPREAD)
+        return (Line){0};
     Range spread = {form.spread.low * factor, form.spread.high * factor};
-    form = (Affine){true, form.step * factor, with(e, OP_MUL, form.offset, factor), spread};
+    form = (Line){true, form.step * factor, with(e, OP_MUL, form.offset, factor), spread};
     form.spread = factor < 0 ? (Range){spread.high, spread.low} : spread;
     form.found = llabs(form.step) <= MOST_STEP && llabs(spread.low) <= MOST_SPREAD && llabs(spread.high) <= MOST_SPREAD;
     return form;
 }
 
-static Affine summed(Emitter *e, Affine x, Affine y) {
+static Line summed(Emitter *e, Line x, Line y) {
     if (!x.found || !y.found)
-        return (Affine){0};
-    return (Affine){true,
-                    x.step + y.step,
-                    binary(e, OP_ADD, x.offset, y.offset),
-                    {x.spread.low + y.spread.low, x.spread.high + y.spread.high}};
+        return (Line){0};
+    return (Line){true,
+                  x.step + y.step,
+                  binary(e, OP_ADD, x.offset, y.offset),
+                  {x.spread.low + y.spread.low, x.spread.high + y.spread.high}};
 }
 
-static Affine multiplied(Emitter *e, Affine x, Affine y) {
+static Line multiplied(Emitter *e, Line x, Line y) {
     int64_t factor;
     if (is_fixed(x) && is_fixed(y))
-        return (Affine){true, 0, binary(e, OP_MUL, x.offset, y.offset)};
-    return is_fixed(y) && known_integer(y.offset.ref, &factor) ? scaled(e, x, factor) : (Affine){0};
+        return (Line){true, 0, binary(e, OP_MUL, x.offset, y.offset)};
+    return is_fixed(y) && known_integer(y.offset.ref, &factor) ? scaled(e, x, factor) : (Line){0};
 }
 
-static Affine affine(Sweep *s, const Value *value, int depth);
-
-static Affine affine_node(Sweep *s, const Node *node, int depth) {
-    Emitter *e = s->e;
-    Affine parts[3] = {{0}};
-    Term offsets[3];
-    bool fixed = true;
-    EACH (part, node->operands) {
-        parts[part_at] = affine(s, part, depth + 1);
-        offsets[part_at] = parts[part_at].offset;
-        fixed &= is_fixed(parts[part_at]);
+// Computes an integer ahead of the loop, if it follows from invariants and the indices of outer axes alone.
+static bool compute_ahead(Sweep *s, const Value *value, int depth, Term *term) {
+    int axis = own_axis(s->kernel->node, value);
+    if (is_invariant(value, s->kernel->node->body) || (axis >= 0 && axis != s->lane_axis && s->bound[axis])) {
+        *term = term_of(s->e, value);
+        return true;
     }
-    if (fixed)
-        return (Affine){true, 0, emit_operation(e, node->op, node->results.items[0]->type, offsets)};
-    switch (node->results.items[0]->type == PLICA_I64 ? node->op : OP_COUNT) {
-    case OP_ADD: return summed(e, parts[0], parts[1]);
-    case OP_SUB: return summed(e, parts[0], scaled(e, parts[1], -1));
-    case OP_NEG: return scaled(e, parts[0], -1);
-    case OP_MUL: return multiplied(e, parts[0], parts[1]);
-    case OP_LINEAR: return summed(e, multiplied(e, parts[0], parts[1]), parts[2]);
-    case OP_CLAMP:
-    case OP_MIRROR:
-    case OP_WRAP: return s->e->assumed[node->id] ? parts[0] : (Affine){0};
-    default: return (Affine){0};
-    }
+    if (!value->node || !is_scalar_op(value->node->op) || type_in(value->type, FLOATS) || depth >= MOST_DEPTH)
+        return false;
+    Term operands[3];
+    EACH (part, value->node->operands)
+        if (!compute_ahead(s, part, depth + 1, &operands[part_at]))
+            return false;
+    *term = emit_operation(s->e, value->node->op, value->type, operands);
+    return true;
 }
 
-static Affine affine(Sweep *s, const Value *value, int depth) {
-    const Region *body = s->kernel->node->body;
-    bool own = !value->node && value->region == body;
-    if (own && value->position == s->lane_axis)
-        return (Affine){true, 1, integer(s->e, 0)};
-    if (!is_within(value, body) || (own && s->bound[value->position]))
-        return (Affine){true, 0, term_of(s->e, value)};
-    Affine form = {0};
-    if (value->node && is_scalar_op(value->node->op) && depth < MOST_DEPTH && !type_in(value->type, FLOATS))
-        form = affine_node(s, value->node, depth);
-    if (!form.found && value->range.low >= -MOST_SPREAD && value->range.high <= MOST_SPREAD)
-        return (Affine){true, 0, integer(s->e, 0), value->range};
-    return form;
+static Line line_of(Sweep *s, const Value *value, int depth);
+
+// For the value or the scale of a summand. A border that has been assumed to change nothing is its own operand.
+static Line factor_line(Sweep *s, const Value *value, int depth) {
+    Term offset;
+    if (own_axis(s->kernel->node, value) == s->lane_axis)
+        return (Line){true, 1, integer(s->e, 0)};
+    if (compute_ahead(s, value, 0, &offset))
+        return (Line){true, 0, offset};
+    bool is_idle_border = value->node && is_border_op(value->node->op) && s->e->assumed[value->node->id];
+    return is_idle_border && depth < MOST_DEPTH ? line_of(s, left_of(value), depth + 1) : (Line){0};
+}
+
+// A summand that is not linear in the lane axis's index may still have a small range.
+static Line summand_line(Sweep *s, Summand summand, int depth) {
+    Line line = factor_line(s, summand.value, depth);
+    if (summand.scale)
+        line = multiplied(s->e, line, factor_line(s, summand.scale, depth));
+    line = multiplied(s->e, line, (Line){true, 0, integer(s->e, summand.factor)});
+    Range range = affine_range(&(Affine){0, 1, {summand}});
+    return !line.found && is_near_zero(range, MOST_SPREAD) ? (Line){true, 0, integer(s->e, 0), range} : line;
+}
+
+static Line line_of(Sweep *s, const Value *value, int depth) {
+    Affine form = affine_of(value, s->kernel->node->body);
+    Line line = {true, 0, integer(s->e, form.constant)};
+    for (int at = 0; line.found && at < form.count; at++)
+        line = summed(s->e, line, summand_line(s, form.summands[at], depth));
+    return line;
 }
 
 // The least i >= 0 with step * i >= bound.
@@ -95,9 +101,9 @@ static Term first_reaching(Emitter *e, Term bound, int64_t step) {
     return with(e, OP_DIV, with(e, OP_ADD, with(e, OP_MAX, bound, 0), step - 1), step);
 }
 
-static void narrow_inside(Emitter *e, Inside *inside, Affine index, Term size) {
+static void narrow_inside(Emitter *e, Inside *inside, Line index, Term size) {
     if (index.step < 0) // size - 1 - index is in range just when index is
-        index = summed(e, scaled(e, index, -1), (Affine){true, 0, with(e, OP_SUB, size, 1)});
+        index = summed(e, scaled(e, index, -1), (Line){true, 0, with(e, OP_SUB, size, 1)});
     Term offset = with(e, OP_MAX, with(e, OP_MIN, index.offset, 2 * FAR), -2 * FAR);
     Term below = unary(e, OP_NEG, with(e, OP_ADD, offset, index.spread.low));
     Term room = binary(e, OP_SUB, with(e, OP_MIN, size, FAR), with(e, OP_ADD, offset, index.spread.high));
@@ -116,22 +122,17 @@ typedef struct Search {
     Inside inside;
 } Search;
 
-// `value` without a small constant term, which is added to `*term`.
-static const Value *stem(const Value *value, int64_t *term) {
-    const Value *added = adds_constant(value) ? right_of(value) : NULL;
-    if (!added || added->range.low < -MOST_LANES || added->range.low > MOST_LANES)
-        return value;
-    *term += added->range.low;
-    return operand(value->node, 0);
-}
-
 static bool is_comparison(const Node *node) {
     return node && op_has(node->op, EQUATES | ORDERS);
 }
 
 // Whether that side of the test is the lane axis's index plus `*offset`.
 static bool tests_index(const Sweep *s, const Node *test, int side, int64_t *offset) {
-    return stem(operand(test, side), offset) == s->kernel->node->body->parameters.items[s->lane_axis];
+    const Node *kernel = s->kernel->node;
+    Affine form = affine_of(operand(test, side), kernel->body);
+    *offset = form.constant;
+    bool is_index = form.count == 1 && find_summand(&form, kernel->body->parameters.items[s->lane_axis]) == 0;
+    return is_index && *offset >= -MOST_LANES && *offset <= MOST_LANES;
 }
 
 static Term meeting_point(Emitter *e, Term limit, int64_t offset) {
@@ -139,15 +140,16 @@ static Term meeting_point(Emitter *e, Term limit, int64_t offset) {
 }
 
 static bool is_near_start(const Value *limit) {
-    return limit->range.low >= -MOST_LANES && limit->range.high <= MOST_LANES;
+    return is_near_zero(limit->range, MOST_LANES);
 }
 
 static bool is_near_an_end(const Sweep *s, const Value *limit) {
     const Value *size = operand(s->kernel->node, s->lane_axis);
-    int64_t unused = 0;
-    return !is_within(limit, s->kernel->node->body) &&
-           (is_near_start(limit) || stem(limit, &unused) == stem(size, &unused) ||
-            (is_constant(limit) && is_constant(size) && limit->range.low > size->range.low / 2));
+    if (!is_invariant(limit, s->kernel->node->body))
+        return false;
+    if (is_constant(limit) && is_constant(size))
+        return is_near_start(limit) || limit->range.low > size->range.low / 2;
+    return is_near_start(limit) || exceeds_by(limit, size, (Range){-2 * MOST_LANES, 2 * MOST_LANES});
 }
 
 // A test such as i == 0 or i + 1 < n has one outcome all along the middle of the axis.
@@ -176,7 +178,7 @@ static void consider_cut(Search *search, const Node *test, int side) {
     if (inside->cuts.count >= MOST_CUTS || !tests_index(s, test, side, &offset) ||
         is_near_an_end(s, operand(test, !side)))
         return;
-    Affine limit = affine(s, operand(test, !side), 0);
+    Line limit = line_of(s, operand(test, !side), 0);
     if (!is_fixed(limit))
         return;
     Term meets = meeting_point(s->e, limit.offset, offset);
@@ -202,7 +204,7 @@ static void consider_branch(const Node *node, void *search) {
 }
 
 // Each side of a cut has indices of its own, which need not be in range on the other.
-static bool cut_range(Search *search, const Node *test, Affine index, Term size) {
+static bool cut_range(Search *search, const Node *test, Line index, Term size) {
     Emitter *e = search->s->e;
     Inside *inside = &search->inside;
     if (!inside->cuts.count || inside->cuts.count >= 2 * MOST_CUTS || test->op != OP_INSIDE || index.step != 1 ||
@@ -242,7 +244,7 @@ static void consider(const Node *node, void *state) {
     if ((node->op != OP_INSIDE && !is_border_op(node->op)) ||
         !region_encloses(search->s->kernel->node->body, node->parent))
         return;
-    Affine index = affine(search->s, operand(node, 0), 0), size = affine(search->s, operand(node, 1), 0);
+    Line index = line_of(search->s, operand(node, 0), 0), size = line_of(search->s, operand(node, 1), 0);
     // A border on another axis costs the loop nothing, and would send whole rows to the general copy.
     if (!scaled(search->s->e, index, 1).found || !is_fixed(size) || (is_border_op(node->op) && !index.step))
         return;

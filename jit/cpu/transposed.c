@@ -9,8 +9,6 @@
 // That serves transposes, mixed row- and column-major arrays, and folds and scans of fairly short rows.
 #include "jit/cpu/sweep.h"
 
-#include "lib/analysis/access.h"
-
 enum { MOST_SQUARES = 8 };
 
 typedef struct Square {

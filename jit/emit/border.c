@@ -6,10 +6,6 @@
 
 enum { FEW = 4 }; // places past an end
 
-static bool is_near(Range offset) {
-    return offset.low >= -FEW && offset.high <= FEW;
-}
-
 // A step back for each place that `x` may be past an end is quicker than a division.
 static Term bring_back(Emitter *e, Op op, Term x, Term size, Range offset) {
     Term last = with(e, OP_SUB, size, 1);
@@ -25,7 +21,8 @@ static Term bring_back(Emitter *e, Op op, Term x, Term size, Range offset) {
 Term emit_border(Emitter *e, const Node *border) {
     Term wanted = term_of(e, operand(border, 0)), size = term_of(e, operand(border, 1));
     Range offset = offset_from_counter(border);
-    return is_near(offset) ? bring_back(e, border->op, wanted, size, offset) : binary(e, border->op, wanted, size);
+    return is_near_zero(offset, FEW) ? bring_back(e, border->op, wanted, size, offset)
+                                     : binary(e, border->op, wanted, size);
 }
 
 // ---- Reads ----
@@ -111,7 +108,8 @@ Term read_across_border(Emitter *e, const View *view, Term *index, int axis, con
     Term loaded = load_along(e, view, index, axis, wanted);
     leave_lanes(e, outer);
     // The array may be shorter than the border's size, as one side of a concat() is.
-    if (operand(border, 1) != operand(read, 0)->shape.items[axis] || (border->op != OP_CLAMP && !is_near(offset)))
+    if (operand(border, 1) != operand(read, 0)->shape.items[axis] ||
+        (border->op != OP_CLAMP && !is_near_zero(offset, FEW)))
         return load_outside_lanes(e, view, index, axis, border, loaded);
     int most = border->op == OP_CLAMP ? 1 : FEW;
     Variable result = variable(e, loaded, true);

@@ -280,7 +280,7 @@ static void emit_loop(Emitter *e, const Node *node) {
 // ---- Any node ----
 
 bool compares_counter(const Emitter *e, const Node *node) {
-    return op_has(node->op, ORDERS) && counter_limit(operand(node, 0)) && term_of(e, operand(node, 0)).step == 1 &&
+    return op_has(node->op, ORDERS) && is_counter(operand(node, 0)) && term_of(e, operand(node, 0)).step == 1 &&
            is_uniform(term_of(e, operand(node, 1)));
 }
 

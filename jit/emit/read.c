@@ -129,11 +129,8 @@ static Term read_in_lanes(Emitter *e, const Node *read) {
 }
 
 static bool is_in_range(const Emitter *e, const Value *coordinate, const Value *size) {
-    const Node *guard = e->guards[coordinate->id], *node = coordinate->node;
-    // A counter with that limit shows that the axis is not empty.
-    bool borders =
-        node && is_border_op(node->op) && operand(node, 1) == size && offset_from_counter(node).low > INT64_MIN;
-    return borders || counter_limit(coordinate) == size || (guard && operand(guard, 1) == size);
+    const Node *guard = e->guards[coordinate->id];
+    return is_in_bounds(coordinate, size) || (guard && operand(guard, 1) == size);
 }
 
 bool is_safe_read(const Emitter *e, const Node *read) {

@@ -4,9 +4,6 @@
 
 #include "jit/emit/memory.h"
 
-// How far the operand of an INSIDE or a border operator may be from a counter that is itself inside.
-Range offset_from_counter(const Node *border);
-
 Term emit_border(Emitter *e, const Node *border);
 
 // The axis along which adjacent lanes of a READ cross a border, if that is all that they do; or -1.

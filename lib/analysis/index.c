@@ -154,8 +154,12 @@ static int counters_in_sight(const Region *region, const Region *scope) {
     return count;
 }
 
+int counter_number(const Value *counter, const Region *scope) {
+    return counters_in_sight(counter->region->parent, scope) + counter->position;
+}
+
 uint64_t counter_bit(const Value *counter, const Region *scope) {
-    return UINT64_C(1) << smaller(counters_in_sight(counter->region->parent, scope) + counter->position, 63);
+    return UINT64_C(1) << smaller(counter_number(counter, scope), 63);
 }
 
 // A value that is not looked into may depend on every counter that it can see. The parameters of an operator see none,
@@ -201,10 +205,18 @@ static int find_counter_below(const Affine *form, const Value *size) {
     return -1;
 }
 
+// The form of the index that an INSIDE or a border operator guards, in the scope of the outermost nest around it.
+static Affine guarded_index(const Node *guard) {
+    const Region *scope = guard->parent;
+    while (scope->depth > 1)
+        scope = scope->parent;
+    return affine_of(operand(guard, 0), scope);
+}
+
 Range offset_from_counter(const Node *guard) {
     // No counter gets this far, so nothing wraps when a smaller offset is added to one.
     static const int64_t FAR = INT64_C(1) << 62;
-    Affine form = affine_of(operand(guard, 0), NULL);
+    Affine form = guarded_index(guard);
     int at = find_counter_below(&form, operand(guard, 1));
     if (at < 0)
         return ANY_INDEX;
@@ -218,6 +230,6 @@ bool is_in_bounds(const Value *coordinate, const Value *size) {
     if (!node || !is_border_op(node->op) || operand(node, 1) != size)
         return counter_limit(coordinate) == size;
     // A border needs an axis that is not empty, which any counter that stays below its size shows.
-    Affine form = affine_of(operand(node, 0), NULL);
+    Affine form = guarded_index(node);
     return find_counter_below(&form, size) >= 0;
 }

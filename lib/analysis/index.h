@@ -72,8 +72,11 @@ typedef struct Dependence {
 
 Dependence dependence_of(const Value *value, const Region *scope);
 
-// The counters in sight at any place in a scope are numbered from the outside in, so axis k of a kernel whose body is
-// the scope has bit k. All counters past the 63rd share the last bit.
+// The counters in sight at any place in a scope are numbered from the outside in. So axis k of a kernel whose body is
+// the scope has the number k.
+int counter_number(const Value *counter, const Region *scope);
+
+// The bit for that number. All counters past the 63rd share the last bit.
 uint64_t counter_bit(const Value *counter, const Region *scope);
 
 // ---- Bounds ----

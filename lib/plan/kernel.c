@@ -23,13 +23,12 @@ static void note_sizes(const Node *node, void *state) {
 static void add_free_values(Arena *arena, Kernel *root) {
     bool *is_size = NEW_ARRAY(arena, bool, root->function->value_count);
     walk_node(root->node, note_sizes, is_size);
-    Accesses accesses = list_accesses(arena, root->node);
     FreeFinder finder = free_finder(arena, root->function);
     Values free = free_values(&finder, root->node);
     EACH (value, free) {
         Argument argument = {value, value->rank ? ROLE_INPUT : ROLE_SCALAR, value->rank, .is_size = is_size[value->id]};
-        argument.in_step =
-            value->rank && values_equal(value->shape, kernel_sizes(root->node)) && reads_in_step(&accesses, value);
+        argument.in_step = value->rank && values_equal(value->shape, kernel_sizes(root->node)) &&
+                           reads_in_step(&root->accesses, value);
         add_argument(arena, root, argument);
     }
 }
@@ -129,6 +128,8 @@ Kernel *describe_kernel(Arena *arena, const Function *function, int number) {
     Nodes nodes = function->body->nodes;
     *root = (Kernel){function, nodes.items[nodes.count - 1], number};
     root->facts = NEW_ARRAY(arena, NodeFacts, function->node_count);
+    root->accesses = list_accesses(arena, root->node);
+    root->steps = find_steps(arena, function, root->node);
     plan_scratch(arena, root);
     walk_node(root->node, describe_node, &(Describer){arena, root});
     add_free_values(arena, root);

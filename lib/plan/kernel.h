@@ -6,9 +6,11 @@
 #ifndef PLICA_PLAN_KERNEL_H
 #define PLICA_PLAN_KERNEL_H
 
+#include "lib/analysis/access.h"
 #include "lib/analysis/combiners.h"
 #include "lib/analysis/cost.h"
 #include "lib/analysis/sinks.h"
+#include "lib/analysis/steps.h"
 #include "lib/analysis/uses.h"
 
 typedef enum Role {
@@ -65,8 +67,10 @@ struct Kernel {
     int words;                 // that the arguments take in a frame
     LIST(Kernel *) nests;      // the root itself, and then the kernels inside it, in order
     LIST(const Node *) checks; // in order
-    NodeFacts *facts;          // by node
-    int *slots;                // by local array: the scratch slot that holds it
+    Accesses accesses;
+    const Steps *steps; // by value
+    NodeFacts *facts;   // by node
+    int *slots;         // by local array: the scratch slot that holds it
     int slot_count;
 };
 

@@ -24,7 +24,6 @@ static Kernel *add_root(Planner *p, const Node *node) {
     Kernel *root = describe_kernel(p->arena, close_kernel(p->closer, node), plan->kernels.count);
     root->spreads &= kernels_around(node) < MOST_SPREAD_DEPTH;
     plan->slot_count = (int)larger(plan->slot_count, root->slot_count);
-    plan->most_kernel_values = (int)larger(plan->most_kernel_values, root->function->value_count);
     plan->has_scratch |= root->slot_count > 0;
     p->root = root;
     return root;

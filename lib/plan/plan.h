@@ -32,7 +32,6 @@ typedef struct Plan {
     LIST(Kernel *) kernels;
     LIST(const Node *) kernel_steps; // by number: the KERNEL node in `function`
     int slot_count;                  // the most that any kernel has
-    int most_kernel_values;          // the largest value_count of any kernel's function
     bool has_scratch;                // in slots, or for segments or strips
     bool calls_out;                  // to a maths library or to the host
     int *destinations;               // by array: the result whose memory it had best be made in, or -1

@@ -39,39 +39,28 @@ plica_status report_kernel_status(const Call *call, const Kernel *kernel, int st
 
 // ---- Joining axes ----
 
-typedef struct Joining {
-    const Launch *launch;
-    unsigned joinable;
-} Joining;
-
-static void check_strides(Joining *j, const Value *value, Values index) {
-    const Array *array = array_of(j->launch->call, value);
-    const Region *body = j->launch->kernel->node->body;
-    for (int at = 0; at + 1 < index.count && at + 1 < value->rank; at++) {
-        int axis = values_find(body->parameters, index.items[at]);
-        if (axis >= 0 && j->joinable >> axis & 1 &&
-            (double)array->strides[at] != (double)array->strides[at + 1] * (double)j->launch->frame->sizes[axis + 1])
-            j->joinable &= ~(1U << axis);
+// The pairs of the kernel's axes that this access keeps apart, because its array has gaps between its rows.
+static unsigned parted_axes(const Launch *launch, Access access) {
+    unsigned parted = 0;
+    for (int at = 0; at + 1 < access.index.count && at + 1 < access.array->rank; at++) {
+        int axis = own_axis(launch->kernel->node, access.index.items[at]);
+        if (axis < 0 || !(launch->kernel->joinable >> axis & 1))
+            continue;
+        const int64_t *strides = array_of(launch->call, access.array)->strides;
+        if ((double)strides[at] != (double)strides[at + 1] * (double)launch->frame->sizes[axis + 1])
+            parted |= 1U << axis;
     }
-}
-
-static void check_access(const Node *node, void *state) {
-    Joining *j = state;
-    if (node->op == OP_READ)
-        check_strides(j, operand(node, 0), read_index(node));
-    else if (is_sink(node))
-        EACH (result, node->results)
-            check_strides(j, result, node->op == OP_PERMUTE ? permute_index(node) : node->parent->parameters);
+    return parted;
 }
 
 void join_axes(Launch *launch) {
-    Joining j = {launch, launch->kernel->joinable};
-    if (j.joinable)
-        walk_region(launch->kernel->node->body, check_access, &j);
-    launch->joined = j.joinable;
+    launch->joined = launch->kernel->joinable;
+    if (launch->joined)
+        EACH (access, launch->kernel->accesses.list)
+            launch->joined &= ~parted_axes(launch, access);
     int64_t *sizes = launch->frame->sizes;
     for (int axis = 0; axis + 1 < launch->rank; axis++)
-        if (j.joinable >> axis & 1) {
+        if (launch->joined >> axis & 1) {
             sizes[axis + 1] = saturating_product(sizes[axis + 1], sizes[axis]);
             sizes[axis] = 1;
         }

@@ -12,7 +12,6 @@ static void begin_on_cpu(Call *call) {
     for (int worker = 0; worker < call->worker_count && plan->slot_count; worker++)
         cpu->workers[worker].slots = allocate_apart(call, sizeof(Slot) * (size_t)plan->slot_count);
     call->state = cpu;
-    cpu->steps = NEW_ARRAY(&call->arena, int32_t, plan->most_kernel_values);
     EACH (kernel, plan->kernels)
         add_cpu_launch(call, kernel);
     cpu->repeat = new_repeat(call);

@@ -13,8 +13,7 @@ typedef struct Repeat Repeat;
 // What the CPU keeps beside a Call.
 typedef struct CpuCall {
     Worker *workers;
-    Slot spare;     // for the launch in progress: partials, locks and a chain's progress
-    int32_t *steps; // by value of any one kernel, for estimates
+    Slot spare; // for the launch in progress: partials, locks and a chain's progress
     Launch *deferred[MOST_DEFERRED];
     int deferred_count;
     Repeat *repeat; // NULL if the plan allows none

@@ -5,7 +5,6 @@
 // Nothing here depends on the thread count or on addresses, since the choice decides the order of float sums.
 #include "runtime/cpu/launch.h"
 
-#include "lib/analysis/access.h"
 #include "lib/base/numbers.h"
 
 #include <math.h>
@@ -13,9 +12,7 @@
 #include <string.h>
 
 enum {
-    LANES = 16,         // nominally
-    VARIES = INT32_MAX, // as a step from lane to lane
-    MOST_STEP = 1 << 20,
+    LANES = 16, // nominally
     GATHER_COST = 24,
     TRANSPOSE_COST = 6,
     SEGMENT_COST = 4,
@@ -36,7 +33,7 @@ static const double COPY_COST = 0.17;
 
 typedef struct Estimator {
     Launch *launch;
-    int32_t *steps;
+    int counter;  // the number of the counter that the lanes run along, if `lanes`
     bool lanes;   // some kernel around has them
     bool commits; // records its choices
     bool usual;   // takes every size to be large
@@ -50,48 +47,13 @@ static bool is_outside(const Estimator *e, const Value *value) {
 }
 
 static int64_t step_of(const Estimator *e, const Value *value) {
-    return is_outside(e, value) ? 0 : e->steps[value->id];
-}
-
-static bool is_small_step(int64_t step) {
-    return step >= -MOST_STEP && step <= MOST_STEP;
-}
-
-static void set_steps(const Estimator *e, Values values, int64_t step) {
-    EACH (value, values)
-        e->steps[value->id] = is_small_step(step) ? (int32_t)step : VARIES;
-}
-
-static bool any_moves(const Estimator *e, Values values) {
-    EACH (value, values)
-        if (step_of(e, value))
-            return true;
-    return false;
+    return e->lanes ? step_along(e->launch->kernel->steps[value->id], e->counter) : 0;
 }
 
 static double size_of(const Estimator *e, const Value *size, double guess) {
     if (!is_outside(e, size))
         return guess;
     return e->usual && !is_constant(size) ? USUAL_SIZE : fmax(0, (double)register_of(e->launch->call, size)->i);
-}
-
-static int64_t result_step(const Estimator *e, const Node *node) {
-    const Value *first = operand(node, 0), *last = values_last(node->operands);
-    int64_t x = step_of(e, first), y = step_of(e, last);
-    if (!any_moves(e, node->operands) || x == VARIES || y == VARIES)
-        return any_moves(e, node->operands) ? VARIES : 0;
-    switch (node->op) {
-    case OP_ADD: return x + y;
-    case OP_SUB: return x - y;
-    case OP_MUL: return is_constant(last) && is_small_step(last->range.high) ? x * constant_of(last).i : VARIES;
-    case OP_LINEAR: return x ? VARIES : y;
-    case OP_CLAMP:
-    case OP_MIRROR:
-    case OP_WRAP:
-    case OP_REMAINDER: return x;
-    case OP_QUOTIENT: return 0;
-    default: return VARIES;
-    }
 }
 
 static void note_serial_loop(const Estimator *e, const Value *size) {
@@ -113,7 +75,8 @@ static void note_access(const Estimator *e, const Value *array, Values index, bo
         if (argument.value == array && argument.role != ROLE_PARTIAL)
             EACH (coordinate, index) {
                 layout_of(launch)->moves[argument_at] |= (uint8_t)((step_of(e, coordinate) != 0) << coordinate_at);
-                layout_of(launch)->estimate.jumps |= (uint64_t)(step_of(e, coordinate) == VARIES) << argument_at % 64;
+                layout_of(launch)->estimate.jumps |= (uint64_t)(step_of(e, coordinate) == IRREGULAR)
+                                                     << argument_at % 64;
             }
     EACH (coordinate, index)
         for (int axis = 0;
@@ -126,7 +89,7 @@ static void note_access(const Estimator *e, const Value *array, Values index, bo
 
 static double stride_of(const Estimator *e, const Value *array, int axis) {
     if (!is_outside(e, array))
-        return axis == array->rank - 1 && !e->steps[array->id] ? 1 : USUAL_SIZE;
+        return axis == array->rank - 1 && !step_of(e, array) ? 1 : USUAL_SIZE;
     const Array *actual = array_of(e->launch->call, array);
     bool is_input = !array->node || !is_sink(array->node) || array->node->parent->owner != e->launch->kernel->node;
     return (double)(e->packs && is_input ? volume(array->rank - 1 - axis, actual->shape + axis + 1)
@@ -144,7 +107,7 @@ static double lane_distance(const Estimator *e, const Value *array, Values index
     double distance = 0;
     EACH (coordinate, index) {
         int64_t step = step_of(e, coordinate);
-        distance += step == VARIES ? MOST_STEP : (double)step * stride_of(e, array, coordinate_at);
+        distance += step == IRREGULAR ? LARGEST_STEP : (double)step * stride_of(e, array, coordinate_at);
     }
     return fabs(distance);
 }
@@ -191,18 +154,11 @@ static double access_cost(const Estimator *e, const Node *access, const Value *a
 static double kernel_cost(const Estimator *e, const Node *kernel);
 static double region_cost(const Estimator *e, const Region *region);
 
-static double operator_cost(const Estimator *e, const Node *sink) {
-    if (!sink->body)
-        return 0;
-    set_steps(e, sink->body->parameters, e->lanes ? VARIES : 0);
-    return region_cost(e, sink->body);
-}
-
 // For one vector of elements.
 static double sink_cost(const Estimator *e, const Node *sink) {
     Values index = sink->op == OP_PERMUTE ? permute_index(sink) : sink->parent->parameters;
     bool along = index.count && step_of(e, values_last(index));
-    double cost = operator_cost(e, sink), inner = 1;
+    double cost = sink->body ? region_cost(e, sink->body) : 0, inner = 1;
     if (sink->op == OP_SCAN)
         return along ? (6 * cost + 5 * sink->results.count) * (type_size(operand(sink, 0)->type) == 8 ? 1.5 : 1) : cost;
     if (sink->op == OP_FOLD && only_selects(sink->body))
@@ -219,9 +175,6 @@ static double sink_cost(const Estimator *e, const Node *sink) {
 }
 
 static double loop_cost(const Estimator *e, const Node *loop) {
-    set_steps(e, loop->body->parameters, 0);
-    EACH (state, loop_state(loop))
-        set_steps(e, VALUES(state), step_of(e, loop_initial(loop).items[state_at]) ? VARIES : 0);
     if (loop->op == OP_FOR)
         note_serial_loop(e, operand(loop, 0));
     double trips = loop->op == OP_FOR ? size_of(e, operand(loop, 0), GUESSED_TRIPS) : 4 * GUESSED_TRIPS;
@@ -231,14 +184,11 @@ static double loop_cost(const Estimator *e, const Node *loop) {
 
 static double node_cost(const Estimator *e, const Node *node) {
     if (is_scalar_op(node->op)) {
-        set_steps(e, node->results, result_step(e, node));
-        bool index = node->results.items[0]->type == PLICA_I64 && e->steps[node->results.items[0]->id] != VARIES;
+        bool index = node->results.items[0]->type == PLICA_I64 && step_of(e, node->results.items[0]) != IRREGULAR;
         double share =
             fmax(register_share(e, values_last(node->operands)->type), register_share(e, node->results.items[0]->type));
         return operators[node->op].cost * (index ? 0.25 : share);
     }
-    bool varies = node->op == OP_READ ? any_moves(e, node->operands) : e->lanes;
-    set_steps(e, is_sink(node) ? NO_VALUES : node->results, varies ? VARIES : 0);
     switch (node->op) {
     case OP_READ: return access_cost(e, node, operand(node, 0), read_index(node));
     case OP_IF: return 1 + region_cost(e, node->body) + region_cost(e, node->otherwise);
@@ -290,8 +240,8 @@ static double run_cost(const Space *space, int axis) {
 static double choice_cost(Estimator e, const Space *space, int axis) {
     const Node *node = space->kernel->node;
     bool own_locals = e.lanes && space->elements > LARGE_LOCAL && !space->kernel->sinks.folds_whole;
-    EACH (index, node->body->parameters)
-        set_steps(&e, VALUES(index), index_at == axis);
+    if (axis != NO_LANES)
+        e.counter = counter_number(node->body->parameters.items[axis], e.launch->kernel->node->body);
     e.lanes |= axis != NO_LANES;
     bool short_rows = axis == space->rank - 2 && space->sizes[space->rank - 1] <= MOST_FIXED_SIZE &&
                       !space->kernel->sinks.folds_whole;
@@ -327,8 +277,6 @@ static bool may_choose(const Space *space, int axis) {
 
 static double kernel_cost(const Estimator *e, const Node *kernel) {
     Space space = space_of(e, kernel);
-    EACH (node, kernel->body->nodes)
-        set_steps(e, node->results, e->lanes ? VARIES : 0);
     if (e->lanes)
         return choice_cost(*e, &space, NO_LANES);
     Estimator trial = *e;
@@ -369,7 +317,7 @@ static bool gains_by_packing(Estimator e, double cost) {
 void estimate_launch(Launch *launch) {
     const Kernel *kernel = launch->kernel;
     int64_t elements = volume(launch->rank, launch->frame->sizes);
-    Estimator e = {launch, cpu_call(launch->call)->steps, .unknown_size = guess_size(launch, elements)};
+    Estimator e = {launch, .unknown_size = guess_size(launch, elements)};
     layout_of(launch)->estimate = (Estimate){kernel_cost(&e, kernel->node), -1};
     layout_of(launch)->estimate.packs =
         layout_of(launch)->estimate.cost >= SMALL_COST && gains_by_packing(e, layout_of(launch)->estimate.cost);

@@ -26,13 +26,13 @@ static int64_t known_volume(const Surveyor *s, Values sizes) {
 
 // ---- Reads ----
 
-// -1 if that axis of the kernel is no coordinate of the read.
-static int64_t stride_along(const Surveyor *s, const Node *read, int axis) {
-    int at = axis < 0 ? -1 : values_find(read_index(read), s->kernel->body->parameters.items[axis]);
-    return at < 0 ? -1 : llabs(array_of(s->launch->call, operand(read, 0))->strides[at]);
+// The elements between the reads of neighbours along that axis of the kernel, or -1 if its index is no coordinate.
+static int64_t stride_along(const Surveyor *s, Access read, int axis) {
+    int at = array_axis(s->kernel, read, axis);
+    return at < 0 ? -1 : llabs(array_of(s->launch->call, read.array)->strides[at]);
 }
 
-static void survey_read(Surveyor *s, const Node *read) {
+static void survey_read(Surveyor *s, Access read) {
     Space *space = &s->space;
     int64_t along = stride_along(s, read, s->launch->rank - 1), across = stride_along(s, read, s->launch->rank - 2);
     space->along |= along == 1;
@@ -40,12 +40,12 @@ static void survey_read(Surveyor *s, const Node *read) {
     space->crosses |= along > NEAR_STRIDE;
     for (int axis = 0; along > NEAR_STRIDE && axis < s->launch->rank - 1; axis++)
         space->crossed = stride_along(s, read, axis) == 1 ? axis : space->crossed;
-    space->gathers |= !made_by(values_last(read_index(read)), OP_CAST) &&
-                      !values_equal(read_index(read), s->kernel->body->parameters);
-    if (enclosing_kernel(read->parent) == s->kernel)
+    space->gathers |=
+        !made_by(values_last(read.index), OP_CAST) && !values_equal(read.index, s->kernel->body->parameters);
+    if (enclosing_kernel(read.node->parent) == s->kernel)
         return;
     space->inner_by_outer |= along == 1;
-    space->inner_rows |= operand(read, 0)->rank > 1;
+    space->inner_rows |= read.array->rank > 1;
     space->inner_columns |= along >= 0;
     space->inner_own |= along >= 0 && across >= 0;
 }
@@ -85,8 +85,6 @@ static void need_slot(Surveyor *s, int slot, Values shape, int size) {
 static void survey_node(const Node *node, void *state) {
     Surveyor *s = state;
     const Kernel *root = s->launch->kernel;
-    if (node->op == OP_READ && !is_within(operand(node, 0), s->kernel->body))
-        survey_read(s, node);
     if (node->op == OP_KERNEL && kernel_sizes(node).count && enclosing_kernel(node->parent) == s->kernel)
         survey_inner(s, node);
     if (node->op == OP_SORT || node->op == OP_ARGSORT)
@@ -110,6 +108,9 @@ Space survey_launch(Launch *launch) {
         s.space.length = larger(s.space.length, array_of(launch->call, kernel_offsets(kernel))->shape[0] - 1);
     s.space.crossed = -1;
     s.space.elements = saturating_product(s.space.rows, s.space.length);
+    EACH (access, launch->kernel->accesses.list)
+        if (access.node->op == OP_READ && !is_within(access.array, kernel->body))
+            survey_read(&s, access);
     walk_region(kernel->body, survey_node, &s);
     for (int slot = 0; slot <= launch->kernel->slot_count; slot++) {
         s.space.local_bytes += slot_bytes[slot];
