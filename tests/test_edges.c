@@ -7,16 +7,16 @@
 
 enum { LONGEST_SHORT = 130, FIRST_TILE_POWER = 8, LAST_TILE_POWER = 18, MOST_SUBJECTS = 16 };
 
-static Skeletons exact, inexact;
+static Specimens exact, inexact;
 
-static const Function *interpretable(Skeleton s) {
+static const Function *interpretable(Specimen s) {
     const Function *function;
     REQUIRE(translate_text(s.text, &function) == PLICA_OK, "%s", error_message());
     return function;
 }
 
 // The sizes are the last `rank` of `height` and `width`.
-static void make_arguments(Fenced *args, Skeleton s, int64_t height, int64_t width, Scalar (*roll)(Dice *, Type)) {
+static void make_arguments(Fenced *args, Specimen s, int64_t height, int64_t width, Scalar (*roll)(Dice *, Type)) {
     Dice dice = {(uint64_t)(height ^ width)};
     for (int i = 0; i < 2; i++) {
         int64_t sizes[] = {height, width};
@@ -30,7 +30,7 @@ static void make_arguments(Fenced *args, Skeleton s, int64_t height, int64_t wid
 
 // One program in each of the ways that it is compiled, so that the interpreter's answer serves them all.
 typedef struct Panel {
-    Skeleton skeleton;
+    Specimen skeleton;
     const Function *oracle;
     plica_program *programs[MOST_SUBJECTS];
     const char *names[MOST_SUBJECTS];
@@ -104,7 +104,7 @@ END_TEST
 // ---- Two threads ----
 
 // Their first tiles are finished by one thread while the other reduces them, unless the scan overwrites its input.
-static const Skeleton pairs[] = {
+static const Specimen pairs[] = {
     {"pair of scans", "export fn f(a: i32[n], b: i32[n]) -> i32[n] { exscan(a * b, 7, +) }", PLICA_I32, 1},
     {"pair of float scans", "export fn f(a: f64[n], b: f64[n]) -> f64[n] { scan(a + b, +) }", PLICA_F64, 1},
     {"pair of filters", "export fn f(a: i16[n], b: i16[n]) -> i16[_] { compact(a, b > 0) }", PLICA_I16, 1},
@@ -160,7 +160,7 @@ static void check_reproducible(const Panel *panel, int64_t height, int64_t width
 
 START_TEST(reproducible) {
     static const int64_t shapes[][2] = {{7, 29}, {301, 1003}, {40009, 5}, {2, 150001}, {1, 60001}};
-    Skeleton skeleton = inexact.items[enter_processor(_i)];
+    Specimen skeleton = inexact.items[enter_processor(_i)];
     Panel panel = {skeleton, interpretable(skeleton)};
     for (int choice = 0; choice < THREAD_CHOICES; choice++)
         add_subject(&panel, _i % processor_count(), thread_choices[choice]);

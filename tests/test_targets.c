@@ -26,7 +26,7 @@ static const Processor targets[] = {
     {"aarch64-linux-gnu", "generic", ISA_NEON, ".4s, v"},
 };
 
-static Skeletons skeletons;
+static Specimens skeletons;
 
 // ---- Generating ----
 
@@ -194,7 +194,7 @@ static void launch(const plica_program *program, const char *text, Inputs inputs
 
 // Long rows, with streaming stores; and then short rows, or strides.
 START_TEST(every_skeleton) {
-    Skeleton skeleton = skeletons.items[_i];
+    Specimen skeleton = skeletons.items[_i];
     plica_program *program = must_compile(2, skeleton.text);
     engine_of(program)->cache_bytes = 1 << 14;
     launch(program, skeleton.text, (Inputs){{0, 3, 1 << 14}});

@@ -183,7 +183,7 @@ static void leave_carries(Sweep *s) {
     if (!s->kernel->one_pass)
         return;
     Term leaves = with(e, OP_NE, load_integer(e, e->worker, offsetof(Worker, passes_carry)), 0);
-    if (s->kernel->sinks.compacts)
+    if (s->kernel->skeleton == SKELETON_COMPACT)
         leaves = binary(e, OP_OR, leaves, binary(e, OP_EQ, with(e, OP_ADD, s->block, 1), block_count(s->e)));
     Branch branch = if_begin(e, leaves);
     store_partials(s);

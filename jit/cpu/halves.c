@@ -100,7 +100,7 @@ static bool is_worth_cutting(const Sweep *s, const Halves *halves) {
 }
 
 Halves *plan_halves(const Sweep *s) {
-    if (!s->along || s->e->isa == ISA_PTX || s->kernel->weight.nodes > MOST_NODES || s->kernel->node->traits.segmented)
+    if (!s->along || s->e->isa == ISA_PTX || s->kernel->weight.nodes > MOST_NODES || is_segmented(s->kernel))
         return NULL;
     Halves *halves = NEW(s->e->arena, Halves);
     EACH (node, s->kernel->node->body->nodes) {

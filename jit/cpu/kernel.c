@@ -99,7 +99,7 @@ static void find_box(Sweep *s, Term tile) {
             tile = uniform(PLICA_I64, LLVMBuildUDiv(e->builder, tile.ref, count.ref, ""));
             place = binary(e, OP_SUB, place, binary(e, OP_MUL, tile, count));
         }
-        if (axis == s->rank - 1 && !s->kernel->sinks.folds_whole)
+        if (axis == s->rank - 1 && !folds_whole(s->kernel))
             s->block = place;
         Term extent = frame_entry(e, offsetof(Frame, extents), axis);
         Term origin = frame_entry(e, offsetof(Frame, origins), axis);
@@ -116,8 +116,8 @@ static void find_box(Sweep *s, Term tile) {
 static void use_short_rows(Sweep *s) {
     int64_t length;
     // A transpose's last axis may be cut, or joined to the one before.
-    bool whole = s->lane_axis == s->rank - 2 || works_by_rows(s->kernel->sinks);
-    if (s->lane_axis == NO_LANES || s->along || !whole || s->kernel->node->traits.segmented)
+    bool whole = s->lane_axis == s->rank - 2 || takes_rows(s->kernel);
+    if (s->lane_axis == NO_LANES || s->along || !whole || is_segmented(s->kernel))
         return;
     Term size = term_of(s->e, operand(s->kernel->node, s->rank - 1));
     if (known_integer(size.ref, &length) && length <= MOST_FIXED_SIZE) {
@@ -128,7 +128,7 @@ static void use_short_rows(Sweep *s) {
 
 // What a sparse product gathers from needs the first cache more than its streams do, unless it is too large for that.
 static bool gathers_nearby(const Sweep *s) {
-    bool nearby = folds_segments(s->kernel) && s->kernel->weight.checks;
+    bool nearby = s->kernel->skeleton == SKELETON_SEGMENTED_FOLD && s->kernel->weight.checks;
     EACH (argument, s->kernel->arguments)
         nearby = nearby && (argument.role != ROLE_INPUT || !s->e->views[argument.value->id]->distant);
     return nearby;
@@ -141,7 +141,7 @@ static Term prefetch_distance(const Sweep *s) {
     // Going down the columns of a tile, the next lanes' turn comes a whole column later.
     if (s->lane_axis != NO_LANES && !s->along && !LLVMIsConstant(s->end[s->rank - 1].ref))
         return integer(s->e, s->wide);
-    if (s->phase != PHASE_MAIN || !is_chained(s->kernel) || s->kernel->node->traits.segmented || !s->along)
+    if (s->phase != PHASE_MAIN || !is_chained(s->kernel) || is_segmented(s->kernel) || !s->along)
         return usual;
     return binary(s->e, OP_MAX, load_integer(s->e, s->e->worker, offsetof(Worker, ahead)), usual);
 }
@@ -205,14 +205,11 @@ static void emit_phase(Cpu *cpu, Phase phase, const char *name) {
 }
 
 static unsigned phases_of(const Kernel *kernel, const Schedule *schedule) {
-    if (kernel->sinks.scans && schedule->rows != ROWS_CUT)
+    if (is_chained(kernel) && schedule->rows != ROWS_CUT)
         return 1 << PHASE_MAIN;
-    if (is_chained(kernel) && !folds_segments(kernel))
-        return 1 << PHASE_MAIN | 1 << PHASE_REDUCE | 1 << PHASE_COMBINE;
-    Strategy strategy = schedule->strategy;
-    bool merges = updates_copies(strategy) && is_known_operator(kernel->permute->body);
-    bool combines = kernel->sinks.folds_whole || kernel->sinks.folds_rows || merges || strategy == STRATEGY_QUEUED;
-    return 1 << PHASE_MAIN | (unsigned)combines << PHASE_COMBINE;
+    bool merges = updates_copies(schedule->strategy) && is_known_operator(kernel->permute->body);
+    bool combines = merges || schedule->strategy == STRATEGY_QUEUED;
+    return skeleton_of(kernel)->phases | (unsigned)combines << PHASE_COMBINE;
 }
 
 Cpu new_cpu(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, Isa isa, const Kernel *kernel,

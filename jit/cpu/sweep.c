@@ -10,13 +10,9 @@
 // so they start afresh after this many elements in each lane.
 enum { BLOCK = 1024 };
 
-static bool takes_rows(const Sweep *s) {
-    return works_by_rows(s->kernel->sinks);
-}
-
 // Then each lane takes a row, as it would for a fold, so that the rows can be loaded and stored whole.
 static bool crosses_short_rows(const Sweep *s) {
-    if (s->lane_axis < 0 || s->lane_axis != s->rank - 2 || s->kernel->sinks.folds_whole)
+    if (s->lane_axis < 0 || s->lane_axis != s->rank - 2 || folds_whole(s->kernel))
         return false;
     return is_short_loop(integer(s->e, 0), term_of(s->e, operand(s->kernel->node, s->rank - 1)), 1, &(int64_t){0});
 }
@@ -29,7 +25,7 @@ static bool transposes(const Sweep *s) {
 Sweep new_sweep(Cpu *cpu, const Kernel *kernel, Phase phase) {
     Sweep s = {.cpu = cpu, .e = &cpu->e, .kernel = kernel, .outermost = kernel == cpu->root, .phase = phase};
     s.rank = kernel_sizes(kernel->node).count;
-    s.rows = takes_rows(&s) ? s.rank - 1 : 0;
+    s.rows = takes_rows(kernel) ? s.rank - 1 : 0;
     s.lane_axis = s.e->lanes > 1 ? NO_LANES : cpu->schedule->nests[kernel->number - cpu->root->number].lane_axis;
     if (phase == PHASE_COMBINE && s.lane_axis >= s.rows)
         s.lane_axis = NO_LANES;
@@ -170,7 +166,7 @@ void flush_carriers(Sweep *s) {
 
 // Whether a fold of several rows keeps its vectors from one to the next.
 static bool flushes_late(const Sweep *s) {
-    return s->kernel->sinks.folds_whole && s->rank > 1 && !(s->along && s->kernel->sinks.ordered);
+    return folds_whole(s->kernel) && s->rank > 1 && !(s->along && s->kernel->sinks.ordered);
 }
 
 static bool drains_by_blocks(const Sweep *s) {
@@ -270,7 +266,7 @@ static void emit_rows(Sweep *s) {
     int axis = next_axis(s, s->rows);
     if (axis >= 0)
         emit_axis(s, axis, s->begin[axis], s->end[axis], emit_rows);
-    else if (s->kernel->node->traits.segmented)
+    else if (is_segmented(s->kernel))
         emit_segments(s);
     else
         emit_row(s, emit_innermost);
@@ -288,11 +284,11 @@ void emit_sweep(Sweep *s) {
     s->cpu->sweep = s;
     stream_row_totals(s);
     prepare_queue(s);
-    if (s->kernel->node->traits.segmented)
+    if (is_segmented(s->kernel))
         prepare_segments(s);
-    if (takes_rows(s))
+    if (takes_rows(s->kernel))
         emit_rows(s);
-    else if (s->kernel->sinks.folds_whole)
+    else if (folds_whole(s->kernel))
         emit_row(s, emit_whole);
     else
         emit_elements(s);

@@ -79,27 +79,10 @@ static void wish_for_read(const Node *node, void *state) {
 
 // ---- What a cut kernel makes ----
 
-static Passage keep_rows(Surveyor *s, const Node *sink, int axis) {
-    if (axis > 0)
-        refuse_step(s, sink, "this moves the outermost axis inwards", PASS_IT_WHOLE);
-    cut_all(s, sink->results);
-    return PASS_NOTHING;
-}
-
-static bool runs_across(const Node *sink, int axis) {
-    return axis == sink->parent->parameters.count - 1;
-}
-
-static Passage survey_fold(Surveyor *s, const Node *fold, int axis) {
-    if (fold->traits.whole && needs_stripes(fold, axis))
-        return PASS_STRIPES;
-    return fold->traits.whole || runs_across(fold, axis) ? PASS_PARTIAL : keep_rows(s, fold, axis);
-}
-
-static Passage survey_scan(Surveyor *s, const Node *scan, int axis) {
-    if (runs_across(scan, axis) && axis > 0 && sink_seeds(scan).count)
-        refuse_step(s, scan, "this scans several columns from a seed", "combine the seed with the scan's results");
-    return runs_across(scan, axis) ? PASS_CARRY : PASS_NOTHING;
+// Whether blocks along `axis` cut across what the sink or scan combines.
+static bool is_cut_across(const Node *node, int axis) {
+    Partials partials = skeleton_rows[skeleton_for(node)].partials;
+    return partials == PARTIALS_BY_TILE || (partials == PARTIALS_BY_ROW && axis == node->parent->parameters.count - 1);
 }
 
 static Passage survey_permute(Surveyor *s, const Node *permute, int axis) {
@@ -116,14 +99,21 @@ static Passage survey_permute(Surveyor *s, const Node *permute, int axis) {
 }
 
 static Passage survey_sink(Surveyor *s, const Node *node, int axis) {
-    switch (node->op) {
-    case OP_STORE: return keep_rows(s, node, axis);
-    case OP_FOLD: return survey_fold(s, node, axis);
-    case OP_SCAN: return survey_scan(s, node, axis);
-    case OP_PERMUTE: return survey_permute(s, node, axis);
-    case OP_COMPACT: cut_all(s, node->results); return PASS_COUNT;
-    default: return PASS_NOTHING;
-    }
+    if (!is_collective(node))
+        return PASS_NOTHING;
+    if (node->op == OP_PERMUTE)
+        return survey_permute(s, node, axis);
+    if (node->traits.whole && needs_stripes(node, axis))
+        return PASS_STRIPES;
+    Passage passage = is_cut_across(node, axis) ? skeleton_rows[skeleton_for(node)].passage : PASS_NOTHING;
+    if (passage == PASS_CARRY && axis > 0 && sink_seeds(node).count)
+        refuse_step(s, node, "this scans several columns from a seed", "combine the seed with the scan's results");
+    bool keeps_rows = is_sink(node) && passage != PASS_PARTIAL;
+    if (keeps_rows && axis > 0)
+        refuse_step(s, node, "this moves the outermost axis inwards", PASS_IT_WHOLE);
+    if (keeps_rows)
+        cut_all(s, node->results);
+    return passage;
 }
 
 // Each rank runs it alone, and the ranks would part ways if their threads took the updates in different orders.

@@ -7,18 +7,8 @@
 
 #include "lib/analysis/reach.h"
 #include "lib/plan/plan.h"
+#include "lib/plan/skeleton.h"
 #include "plica_blocks.h"
-
-// What a sink or a scan needs from other blocks.
-typedef enum Passage {
-    PASS_NOTHING,
-    PASS_PARTIAL, // a fold, or a permute into a whole array: each block's share, to be combined in order
-    PASS_STRIPES, // the same, but the blocks take turns, so that each has a share of every stripe (see stripes.c)
-    PASS_CARRY,   // a scan: what the blocks before have come to
-    PASS_COUNT,   // a filter: how many elements the others kept
-    PASS_OUTCOME, // a permute of whole arrays, whose order matters: the one outcome that all are to have
-    PASS_UPDATES, // a permute: each value goes to the block that holds its place
-} Passage;
 
 enum { UNCUT = -1 };
 

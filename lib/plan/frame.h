@@ -90,12 +90,6 @@ struct Frame {
 
 // ---- The function table ----
 
-//                 map     fold       scan, compact             permute
-// PHASE_MAIN      all     P1         P3                        all
-// PHASE_REDUCE                       P1
-// PHASE_COMBINE           P2         P2                        merges copies, or drains a queue
-typedef enum Phase { PHASE_MAIN, PHASE_REDUCE, PHASE_COMBINE, PHASE_COUNT } Phase;
-
 // A merge is cut into tiles of this many elements.
 enum { MERGE_EXTENT = 1024 };
 

@@ -58,7 +58,7 @@ bool can_take_patches(const Kernel *kernel) {
         folds += node->op == OP_KERNEL && is_plain_fold(node, body);
     }
     return body->parameters.count && folds == kernel->nested && !kernel->weight.loops && !kernel->sinks.stores_arrays &&
-           !kernel->node->traits.segmented && !has_local_arrays(kernel);
+           !is_segmented(kernel) && !has_local_arrays(kernel);
 }
 
 int total_fields(const Node *kernel) {
@@ -72,7 +72,7 @@ bool can_group_segments(const Kernel *kernel) {
     EACH (node, kernel->node->body->nodes)
         if (node->op == OP_SCAN || (is_sink(node) && node->op != OP_FOLD))
             return false;
-    return kernel->node->traits.segmented && kernel_sizes(kernel->node).count == 1 && !kernel->sinks.ordered &&
+    return is_segmented(kernel) && kernel_sizes(kernel->node).count == 1 && !kernel->sinks.ordered &&
            !has_local_arrays(kernel);
 }
 

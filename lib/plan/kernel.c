@@ -39,7 +39,7 @@ static void add_results(Arena *arena, Kernel *root) {
         if (is_sink(node))
             EACH (result, node->results)
                 add_argument(arena, root, (Argument){result, ROLE_OUTPUT, result->rank});
-    int rank = root->sinks.folds_whole ? 1 : kernel_sizes(root->node).count;
+    int rank = folds_whole(root) ? 1 : kernel_sizes(root->node).count;
     EACH (node, nodes)
         if (carries_total(node))
             for (int field = 0; field < (node->op == OP_COMPACT ? 1 : node->results.count); field++)
@@ -98,18 +98,20 @@ static void describe_nest(Describer *d, const Node *node) {
     kernel->number = root->number + root->nests.count;
     PUSH(d->arena, root->nests, kernel);
 
+    kernel->skeleton = find_skeleton(node);
     Sinks sinks = kernel->sinks = sinks_of(node);
     kernel->weight = weigh_region(node->body);
     kernel->nested = kernel->weight.kernels;
     kernel->joinable = joinable_axes(node);
     kernel->takes_lanes = kernel_sizes(node).count > 0;
-    kernel->spreads = kernel->takes_lanes && kernel->weight.sweeps && !works_by_rows(sinks) && !sinks.permutes;
+    kernel->spreads = kernel->takes_lanes && kernel->weight.sweeps && !takes_rows(kernel) && !sinks.permutes;
     kernel->exact = kernel->one_pass = true;
     EACH (inner, node->body->nodes)
         note_collective(kernel, inner);
     walk_region(node->body, note_inner_node, d);
 
-    bool scans_segments = node->traits.segmented && sinks.scans, folds_in_order = sinks.folds_whole && sinks.ordered;
+    bool scans_segments = kernel->skeleton == SKELETON_SEGMENTED_SCAN;
+    bool folds_in_order = folds_whole(kernel) && sinks.ordered;
     kernel->row_major = scans_segments || folds_in_order || kernel->serial || permutes_in_row_major_order(kernel);
 }
 
@@ -140,15 +142,7 @@ Kernel *describe_kernel(Arena *arena, const Function *function, int number) {
 // ---- Names ----
 
 const char *skeleton_name(const Kernel *kernel) {
-    Sinks sinks = kernel->sinks;
-    bool segmented = kernel->node->traits.segmented;
-    if (sinks.scans)
-        return segmented ? "scan_seg" : "scan";
-    if (sinks.folds_whole || sinks.folds_rows)
-        return segmented ? "fold_seg" : "fold";
-    if (sinks.compacts || sinks.permutes)
-        return sinks.compacts ? "compact" : "permute";
-    return kernel->weight.borders ? "stencil" : "map";
+    return kernel->skeleton == SKELETON_MAP && kernel->weight.borders ? "stencil" : skeleton_of(kernel)->name;
 }
 
 KernelName kernel_name(const Kernel *kernel) {

@@ -12,6 +12,7 @@
 #include "lib/analysis/sinks.h"
 #include "lib/analysis/steps.h"
 #include "lib/analysis/uses.h"
+#include "lib/plan/skeleton.h"
 
 typedef enum Role {
     ROLE_SCALAR,
@@ -49,6 +50,7 @@ struct Kernel {
     const Node *node;
     int number; // in the plan's order, so that the kernels inside this one follow it
     int nested; // how many those are
+    Skeleton skeleton;
     Sinks sinks;
     Weight weight;
     // Its PERMUTE, if indices may collide. One after a SCAN is a plain store, which needs no strategy.
@@ -85,23 +87,36 @@ static inline const Kernel *inner_kernel(const Kernel *root, const Node *node) {
     return root->facts[node->id].kernel;
 }
 
-// Whether tiles along a row depend on those before them.
-static inline bool is_chained(const Kernel *kernel) {
-    return kernel->sinks.scans || kernel->sinks.compacts || kernel->node->traits.segmented;
+static inline const SkeletonRow *skeleton_of(const Kernel *kernel) {
+    return &skeleton_rows[kernel->skeleton];
 }
 
-// Such a chain needs no carries on a CPU: a second pass over its tiles completes the segments that cross them.
-static inline bool folds_segments(const Kernel *kernel) {
-    return kernel->node->traits.segmented && !kernel->sinks.scans;
+static inline bool is_segmented(const Kernel *kernel) {
+    return skeleton_of(kernel)->segmented;
+}
+
+// Whether the kernel combines all its elements into one total.
+static inline bool folds_whole(const Kernel *kernel) {
+    return skeleton_of(kernel)->partials == PARTIALS_BY_TILE;
+}
+
+// Whether the kernel combines along its last axis, and keeps the other axes apart.
+static inline bool takes_rows(const Kernel *kernel) {
+    return skeleton_of(kernel)->partials == PARTIALS_BY_ROW;
+}
+
+// Whether the results of a tile depend on the tiles before it in its row.
+static inline bool is_chained(const Kernel *kernel) {
+    return skeleton_of(kernel)->coupling == TILES_CHAINED || skeleton_of(kernel)->coupling == TILES_MENDED;
 }
 
 static inline bool only_totals_rows(const Kernel *kernel) {
-    return kernel->sinks.folds_rows && !kernel->sinks.stores && !is_chained(kernel);
+    return kernel->skeleton == SKELETON_ROW_FOLD && !kernel->sinks.stores;
 }
 
 // Whether a map or a sweep of rows may put its lanes across the rows, and run along the last axis serially.
 static inline bool can_transpose(const Kernel *kernel) {
-    return !kernel->sinks.folds_whole && !kernel->sinks.permutes;
+    return !folds_whole(kernel) && !kernel->sinks.permutes;
 }
 
 // "fold_0", "map_3": its skeleton and its number.

@@ -168,7 +168,8 @@ static inline void fix_stride(ArgumentSchedule *argument, int axis, int64_t stri
 
 // Whether lanes along a segmented kernel's rows scan straight through its segments, under flags.
 static inline bool flags_segments(const Kernel *kernel, const Schedule *schedule) {
-    return !schedule->long_segments && (kernel->sinks.scans || kernel->sinks.ordered || schedule->sparse_segments);
+    return !schedule->long_segments &&
+           (kernel->skeleton == SKELETON_SEGMENTED_SCAN || kernel->sinks.ordered || schedule->sparse_segments);
 }
 
 #endif

@@ -15,7 +15,7 @@ static bool can_be_stage(const Kernel *kernel, const Kernel *first) {
     Sinks sinks = kernel->sinks;
     int rank = kernel_sizes(kernel->node).count;
     return rank && rank == kernel_sizes(first->node).count && !kernel->weight.loops && !kernel->nested &&
-           !works_by_rows(sinks) && !sinks.permutes && !sinks.stores_arrays && !kernel->weight.calls;
+           !takes_rows(kernel) && !sinks.permutes && !sinks.stores_arrays && !kernel->weight.calls;
 }
 
 // Whether it can be run ahead of the stages.
@@ -59,7 +59,7 @@ static bool passes_on(Search *s, const Kernel *kernel) {
     EACH (node, step_of_kernel(s->plan, kernel)->body->nodes)
         EACH (result, is_sink(node) ? node->results : NO_VALUES)
             PUSH(s->arena, s->open, result);
-    return !kernel->sinks.folds_whole && !kernel->sinks.kept && s->pipeline.count < MOST_STAGES &&
+    return !folds_whole(kernel) && !kernel->sinks.kept && s->pipeline.count < MOST_STAGES &&
            s->open.count <= MOST_PASSED_ARRAYS;
 }
 

@@ -41,7 +41,7 @@ static bool may_overwrite_arguments(const Launch *launch, const Value *result, c
 
 static const Array *dead_input(const Launch *launch, const Array *wanted) {
     const Kernel *kernel = launch->kernel;
-    bool may_run_again = kernel->sinks.compacts || launch->repeatable;
+    bool may_run_again = kernel->skeleton == SKELETON_COMPACT || launch->repeatable;
     // Compiled code stores once its body has read everything, but a body that is spread stores as it goes.
     if (may_run_again || kernel->spreads)
         return NULL;

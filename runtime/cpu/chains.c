@@ -43,8 +43,7 @@ static bool replaces_input(const Launch *launch) {
 static bool has_front(const Launch *launch) {
     bool joins = launch->kernel->exact && layout_of(launch)->caching.tiles && !has_own_loops(launch->kernel) &&
                  layout_of(launch)->tile_cost <= LONGEST_FRONT / layout_of(launch)->tiles;
-    return (joins || layout_of(launch)->tiles == 2) && !launch->kernel->node->traits.segmented &&
-           !replaces_input(launch);
+    return (joins || layout_of(launch)->tiles == 2) && !is_segmented(launch->kernel) && !replaces_input(launch);
 }
 
 // Fetching a later tile pays from memory, and from the last cache if there is arithmetic enough to hide it. Otherwise
@@ -62,7 +61,7 @@ Caching plan_caching(const Launch *launch) {
 }
 
 void run_chain(Launch *launch, int64_t tile_cost, void *progress) {
-    bool one_pass = launch->kernel->one_pass && !launch->kernel->node->traits.segmented;
+    bool one_pass = launch->kernel->one_pass && !is_segmented(launch->kernel);
     Chain chain = {.reduce = run_reduce,
                    .carry = run_combine,
                    .finish = run_main,

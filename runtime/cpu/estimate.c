@@ -231,21 +231,22 @@ static Space space_of(const Estimator *e, const Node *node) {
 
 // What it takes to begin and end a run along the lane axis.
 static double run_cost(const Space *space, int axis) {
-    Sinks sinks = space->kernel->sinks;
-    bool reduces =
-        axis == space->rank - 1 && (sinks.folds_rows || (sinks.folds_whole && (space->rank == 1 || sinks.ordered)));
+    const Kernel *kernel = space->kernel;
+    Sinks sinks = kernel->sinks;
+    bool folds_each_run = folds_whole(kernel) ? space->rank == 1 || sinks.ordered : sinks.folds_rows;
+    bool reduces = axis == space->rank - 1 && folds_each_run;
     return 8 + (reduces ? sinks.count * (sinks.ordered ? 24 : 10) : 0);
 }
 
 static double choice_cost(Estimator e, const Space *space, int axis) {
     const Node *node = space->kernel->node;
-    bool own_locals = e.lanes && space->elements > LARGE_LOCAL && !space->kernel->sinks.folds_whole;
+    bool own_locals = e.lanes && space->elements > LARGE_LOCAL && !folds_whole(space->kernel);
     if (axis != NO_LANES)
         e.counter = counter_number(node->body->parameters.items[axis], e.launch->kernel->node->body);
     e.lanes |= axis != NO_LANES;
-    bool short_rows = axis == space->rank - 2 && space->sizes[space->rank - 1] <= MOST_FIXED_SIZE &&
-                      !space->kernel->sinks.folds_whole;
-    bool across = axis != NO_LANES && axis < space->rank - 1 && (short_rows || works_by_rows(space->kernel->sinks));
+    bool short_rows =
+        axis == space->rank - 2 && space->sizes[space->rank - 1] <= MOST_FIXED_SIZE && !folds_whole(space->kernel);
+    bool across = axis != NO_LANES && axis < space->rank - 1 && (short_rows || takes_rows(space->kernel));
     if (space->rank && (across || axis == NO_LANES))
         note_serial_loop(&e, operand(node, space->rank - 1));
     bool transposes = axis < space->rank - 1 && space->kernel == e.launch->kernel && can_transpose(space->kernel);

@@ -27,7 +27,7 @@ void add_cpu_launch(Call *call, const Kernel *kernel) {
 
 static plica_status reserve_staging(const Launch *launch) {
     const Kernel *kernel = launch->kernel;
-    int64_t bytes = (int64_t)STAGED_BYTES * (kernel->sinks.scans ? 1 : 1 + kernel->sinks.count);
+    int64_t bytes = (int64_t)STAGED_BYTES * (kernel->skeleton == SKELETON_SEGMENTED_SCAN ? 1 : 1 + kernel->sinks.count);
     for (int worker = 0; worker < launch->call->worker_count; worker++)
         if (!reserve_slot(launch->call->engine->pool, &cpu_call(launch->call)->workers[worker].staging, bytes))
             return out_of_memory(launch->call, "segments");
@@ -44,7 +44,7 @@ plica_status find_cpu_code(Launch *launch, bool may_stream) {
 
 static plica_status equip(Launch *launch, char **spare) {
     plica_status status = layout_of(launch)->settled && !launch->call->future ? PLICA_OK : find_cpu_code(launch, true);
-    if (!status && launch->kernel->node->traits.segmented)
+    if (!status && is_segmented(launch->kernel))
         status = reserve_staging(launch);
     return status ? status : bind_partials(launch, spare);
 }

@@ -32,14 +32,14 @@ static void measure_space(Launch *launch) {
     integers_of(launch->call, kernel_sizes(kernel->node), sizes);
     for (int axis = 0; axis < launch->rank; axis++) // when preparing, no check has refused a negative constant
         sizes[axis] = larger(sizes[axis], 0);
-    if (kernel->node->traits.segmented) {
+    if (is_segmented(kernel)) {
         int64_t segments = array_of(launch->call, kernel_offsets(kernel->node))->shape[0] - 1;
         launch->schedule->long_segments = sizes[launch->rank - 1] / LONG_SEGMENT > segments ||
                                           (launch->rank > 1 && sizes[launch->rank - 1] <= SHORT_ROW);
         launch->schedule->sparse_segments = sizes[launch->rank - 1] < segments;
         sizes[launch->rank - 1] += smaller(segments, INT64_MAX - sizes[launch->rank - 1]);
     }
-    if (!works_by_rows(kernel->sinks) && !volume(launch->rank, sizes))
+    if (!takes_rows(kernel) && !volume(launch->rank, sizes))
         memset(sizes, 0, sizeof launch->frame->sizes);
     join_axes(launch);
 }
@@ -84,12 +84,12 @@ static int64_t segment_extent(const Launch *launch, int64_t budget) {
 
 // Some axes need a certain extent before the rest share what is left of the tile.
 static int64_t reserve_extents(const Launch *launch, int64_t budget) {
-    Sinks sinks = launch->kernel->sinks;
+    const Kernel *kernel = launch->kernel;
     const int64_t *sizes = launch->frame->sizes;
     int last = launch->rank - 1, lanes = lane_axis(launch), cross = layout_of(launch)->estimate.cross_axis;
-    if (launch->kernel->node->traits.segmented && (lanes < 0 || lanes == last))
+    if (is_segmented(launch->kernel) && (lanes < 0 || lanes == last))
         return segment_extent(launch, budget);
-    if (works_by_rows(sinks) && lanes >= 0 && lanes < last) {
+    if (takes_rows(kernel) && lanes >= 0 && lanes < last) {
         int64_t rows = larger(1, smaller(sizes[lanes], ACROSS_LANES));
         int64_t depth =
             sizes[last] <= 2 * (int64_t)ACROSS_DEPTH ? larger(sizes[last], 1) : larger(ACROSS_DEPTH, budget / rows);
@@ -102,7 +102,7 @@ static int64_t reserve_extents(const Launch *launch, int64_t budget) {
         grow_tile(launch, cross, CROSS_EXTENT);
         return larger(TILE_MULTIPLE, budget / launch->frame->extents[cross]);
     }
-    if (works_by_rows(sinks) && volume(last, sizes) >= MANY_ROWS && sizes[last] <= WHOLE_ROW)
+    if (takes_rows(kernel) && volume(last, sizes) >= MANY_ROWS && sizes[last] <= WHOLE_ROW)
         return larger(budget, sizes[last]);
     return budget;
 }
@@ -126,7 +126,7 @@ static void shape_tiles(Launch *launch) {
 static void pair_tiles(const Launch *launch) {
     Frame *frame = launch->frame;
     int last = launch->rank - 1;
-    if (!is_chained(launch->kernel) || launch->kernel->node->traits.segmented || volume(last, frame->sizes) != 1)
+    if (!is_chained(launch->kernel) || is_segmented(launch->kernel) || volume(last, frame->sizes) != 1)
         return;
     int64_t size = frame->sizes[last];
     if (frame->extents[last] < size && size <= WHOLE_ROW && layout_of(launch)->estimate.cost <= PAIR_COST)
@@ -136,15 +136,15 @@ static void pair_tiles(const Launch *launch) {
 // A fold of nothing still has a tile, which gives its seed.
 static void count_tiles(Launch *launch) {
     Frame *frame = launch->frame;
-    Sinks sinks = launch->kernel->sinks;
+    const Kernel *kernel = launch->kernel;
     int last = launch->rank - 1;
     for (int axis = 0; axis <= last; axis++) {
-        bool reduced = sinks.folds_whole || (axis == last && (sinks.folds_rows || sinks.compacts));
+        bool reduced = skeleton_of(kernel)->has_total && (axis == last || folds_whole(kernel));
         frame->counts[axis] = larger(reduced, divide_up(frame->sizes[axis], frame->extents[axis]));
     }
     layout_of(launch)->tiles = volume(launch->rank, frame->counts);
-    frame->blocks = sinks.folds_whole ? layout_of(launch)->tiles : works_by_rows(sinks) ? frame->counts[last] : 1;
-    launch->rows = works_by_rows(sinks) ? volume(last, frame->sizes) : 1;
+    frame->blocks = folds_whole(kernel) ? layout_of(launch)->tiles : takes_rows(kernel) ? frame->counts[last] : 1;
+    launch->rows = takes_rows(kernel) ? volume(last, frame->sizes) : 1;
     double cost =
         layout_of(launch)->estimate.cost * NANOSECONDS_PER_INSTRUCTION / (double)larger(layout_of(launch)->tiles, 1);
     layout_of(launch)->tile_cost = 1 + (int64_t)fmin(cost, 1e12);
@@ -179,7 +179,7 @@ static bool can_stream(const Launch *launch, const Array *array) {
 
 bool should_stream(const Launch *launch) {
     const Kernel *kernel = launch->kernel;
-    if (!layout_of(launch)->large || lane_axis(launch) == NO_LANES || kernel->node->traits.segmented ||
+    if (!layout_of(launch)->large || lane_axis(launch) == NO_LANES || is_segmented(kernel) ||
         layout_of(launch)->estimate.cross_axis >= 0)
         return false;
     if (only_totals_rows(kernel) && (!writes_result(launch) || lane_axis(launch) == launch->rank - 1))
@@ -203,7 +203,7 @@ static bool fixes_stride(const Launch *launch, int at, int axis) {
     Argument argument = launch->kernel->arguments.items[at];
     int64_t stride = words_of(launch, argument)[1 + axis].integer;
     bool per_row = argument.role == ROLE_PARTIAL || (argument.role == ROLE_OUTPUT && made_by(argument.value, OP_FOLD));
-    bool moves = per_row ? axis == lane_axis(launch) && axis < launch->rank - 1 && !launch->kernel->sinks.folds_whole
+    bool moves = per_row ? axis == lane_axis(launch) && axis < launch->rank - 1 && !folds_whole(launch->kernel)
                          : layout_of(launch)->moves[at] >> axis & 1;
     if (llabs(stride) == 1 &&
         (moves || (!per_row && (axis == argument.rank - 1 || layout_of(launch)->estimate.cross_axis >= 0))))
@@ -253,7 +253,7 @@ static void describe_argument(Launch *launch, int at) {
 
 static RowFit describe_rows(const Launch *launch) {
     const Kernel *kernel = launch->kernel;
-    bool sums_rows = kernel->sinks.sums && works_by_rows(kernel->sinks) && !kernel->node->traits.segmented;
+    bool sums_rows = kernel->sinks.sums && takes_rows(kernel) && !is_segmented(kernel);
     if (!sums_rows || launch->rank < 2 || launch->frame->blocks > 1)
         return ROWS_CUT;
     int last = launch->rank - 1;

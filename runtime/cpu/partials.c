@@ -16,7 +16,7 @@ void wire_results(Launch *launch) {
 }
 
 static int64_t partial_bytes(const Launch *launch, Argument argument) {
-    bool needed = launch->frame->blocks > 1 || launch->kernel->sinks.compacts;
+    bool needed = launch->frame->blocks > 1 || launch->kernel->skeleton == SKELETON_COMPACT;
     if (argument.role != ROLE_PARTIAL || !needed)
         return 0;
     const Value *field = argument.value;
@@ -64,5 +64,5 @@ static bool collect_counts(const Launch *launch) {
 bool collect_outputs(const Launch *launch) {
     EACH (value, cpu_launch(launch)->narrow_outputs)
         *register_of(launch->call, value) = scalar_load(value->type, register_of(launch->call, value));
-    return !launch->kernel->sinks.compacts || collect_counts(launch);
+    return launch->kernel->skeleton != SKELETON_COMPACT || collect_counts(launch);
 }

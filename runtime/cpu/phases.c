@@ -34,25 +34,31 @@ void run_combine(void *launch, int worker, int64_t first, int64_t end) {
 
 // ---- Jobs ----
 
+// Runs tiles that need no carries, and then joins the partials of each row, if it has several.
+static void run_and_combine(Launch *launch, Job job) {
+    int64_t blocks = launch->frame->blocks, groups = layout_of(launch)->tiles / blocks;
+    Job combine = {run_combine, launch, groups, 1 + launch->rows / groups * blocks / 4, job.stop};
+    // A single total is wanted on this thread, and so is best made here.
+    job.after = blocks > 1 && groups > 1 ? &combine : NULL;
+    job.backward_run = layout_of(launch)->backward_run;
+    scheduler_run(launch->call->engine->scheduler, &job);
+    if (groups == 1)
+        run_combine(launch, 0, 0, 1);
+}
+
 static void run_jobs(Launch *launch, void *spare) {
-    int64_t blocks = launch->frame->blocks;
+    Coupling coupling = skeleton_of(launch->kernel)->coupling;
+    bool cuts_rows = launch->frame->blocks > 1;
     Job job = {run_main, launch, layout_of(launch)->tiles, pace_begin(launch), &launch->frame->stop};
     if (launch->kernel->permute) {
         run_permute(launch, job, spare);
-    } else if (folds_segments(launch->kernel)) {
-        job.after = blocks > 1 ? &(Job){run_combine, launch, layout_of(launch)->tiles, 100, job.stop} : NULL;
+    } else if (coupling == TILES_MENDED) {
+        job.after = cuts_rows ? &(Job){run_combine, launch, layout_of(launch)->tiles, 100, job.stop} : NULL;
         scheduler_run(launch->call->engine->scheduler, &job);
-    } else if ((blocks > 1 && is_chained(launch->kernel)) || launch->kernel->serial) {
+    } else if (coupling == TILES_CHAINED && (cuts_rows || launch->kernel->serial)) {
         run_chain(launch, job.tile_cost, spare);
     } else {
-        int64_t groups = layout_of(launch)->tiles / blocks;
-        Job combine = {run_combine, launch, groups, 1 + launch->rows / groups * blocks / 4, job.stop};
-        // A single total is wanted on this thread, and so is best made here.
-        job.after = blocks > 1 && groups > 1 ? &combine : NULL;
-        job.backward_run = layout_of(launch)->backward_run;
-        scheduler_run(launch->call->engine->scheduler, &job);
-        if (groups == 1)
-            run_combine(launch, 0, 0, 1);
+        run_and_combine(launch, job);
     }
     pace_end(launch);
 }

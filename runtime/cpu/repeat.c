@@ -39,7 +39,7 @@ static bool follows_from_operands(const Node *node) {
 static bool trace_sizes(const Analysis *a, const Node *node) {
     if (node->op == OP_KERNEL) {
         const Kernel *kernel = kernel_of(a->call->plan, node);
-        bool is_possible = !kernel->sinks.compacts;
+        bool is_possible = kernel->skeleton != SKELETON_COMPACT;
         EACH (argument, kernel->arguments) {
             a->is_size[argument.value->origin] |= argument.is_size;
             is_possible &= argument.role != ROLE_OUTPUT || !a->is_size[argument.value->origin];

@@ -75,7 +75,7 @@ static Needs needs_of(const Attempt *a, Phase phase) {
     Needs needs = {launch->entry->code.phases[phase], a->placing->team};
     if (schedule->strategy == STRATEGY_PRIVATE)
         needs.block_bytes = private_copy_bytes(launch);
-    else if (launch->kernel->node->traits.segmented && !schedule->gpu.group)
+    else if (is_segmented(launch->kernel) && !schedule->gpu.group)
         needs.warp_bytes = needs.team ? mark_bytes(schedule->gpu.run * schedule->gpu.runs) : 0;
     else if (schedule->gpu.lends && needs.team == TEAM_BLOCK)
         needs.block_bytes = a->placing->shared_bytes;

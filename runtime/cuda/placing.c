@@ -41,7 +41,7 @@ static Team lent_team(const Launch *launch, const Space *space) {
 
 // Whether a fold or a scan has its neighbouring elements in neighbouring rows.
 static bool goes_across(const Launch *launch, const Space *space) {
-    return works_by_rows(launch->kernel->sinks) && space->across && !space->along && space->rows > 1;
+    return takes_rows(launch->kernel) && space->across && !space->along && space->rows > 1;
 }
 
 static Team own_team(const Launch *launch, const Space *space) {
@@ -118,8 +118,8 @@ static void place_local_arrays(const Launch *launch, const Space *space, bool le
     int64_t slots = launch->kernel->slot_count + 1;
     bool stacks = !lends && !space->guesses && space->largest_slot <= MOST_SLOT_BYTES &&
                   space->largest_slot * slots <= 2 * (int64_t)MOST_THREAD_BYTES;
-    bool shares = space->local_bytes && space->local_bytes <= MOST_THREAD_BYTES && !stacks &&
-                  !launch->kernel->node->traits.segmented;
+    bool shares =
+        space->local_bytes && space->local_bytes <= MOST_THREAD_BYTES && !stacks && !is_segmented(launch->kernel);
     launch->schedule->gpu.stack = (uint8_t)(stacks ? space->largest_slot / WIDEST_ACCESS : 0);
     placing->shared_bytes =
         lends ? smaller(space->local_bytes, most_shared_bytes(placing) / (BLOCK_THREADS / team_threads(placing->team)))
@@ -159,8 +159,7 @@ static void place_rows(Launch *launch, const Space *space, Placing *placing) {
     schedule->gpu.lends = lends;
     schedule->strategy = has_private_copies(launch, space, placing) ? STRATEGY_PRIVATE : STRATEGY_SERIAL;
     Team team = lends ? TEAM_THREAD : placing->team;
-    schedule->gpu.across =
-        !kernel->sinks.folds_whole && (goes_across(launch, space) || (!team && kernel->sinks.folds_rows));
+    schedule->gpu.across = !folds_whole(kernel) && (goes_across(launch, space) || (!team && kernel->sinks.folds_rows));
     int64_t step = (lends ? choose_inner_runs : choose_runs)(launch, space, placing->team);
     count_items(launch, space, part_extent(launch, space, team, step), placing);
     schedule->gpu.combiner = combining_team(launch, space);

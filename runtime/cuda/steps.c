@@ -18,7 +18,7 @@ int64_t most_copies(Weight weight) {
 // As many as keep the memory busy, in code that compiles quickly. A scan's loads are in flight for only a part of its
 // time, so it takes all that the registers hold.
 int64_t elements_per_thread(const Kernel *kernel) {
-    int64_t elements = kernel->node->traits.segmented ? smaller(MOST_RUNS, 128 / waiting_bytes(kernel))
+    int64_t elements = is_segmented(kernel) ? smaller(MOST_RUNS, 128 / waiting_bytes(kernel))
                        : is_chained(kernel) ? smaller(kernel->weight.checks ? 32 : 64, 512 / waiting_bytes(kernel))
                                             : 4 * longest_run(kernel, true);
     if (kernel->weight.kernels || kernel->weight.loops || has_local_arrays(kernel))
@@ -30,9 +30,9 @@ int64_t elements_per_thread(const Kernel *kernel) {
 static int64_t elements_per_step(const Launch *launch, const Space *space, Team team) {
     int64_t most = larger(4, space->elements / PLENTY);
     if (!team)
-        most = !works_by_rows(launch->kernel->sinks) ? 1
-               : space->rows >= PLENTY               ? smaller(most, 8)
-                                                     : smaller(most, MOST_INNER_RUNS);
+        most = !takes_rows(launch->kernel) ? 1
+               : space->rows >= PLENTY     ? smaller(most, 8)
+                                           : smaller(most, MOST_INNER_RUNS);
     else if (team == TEAM_WARP)
         most = smaller(most, MOST_RUNS);
     if (!team && space->elements < PLENTY && space->length < WARP_THREADS)
@@ -46,10 +46,9 @@ static int64_t elements_per_step(const Launch *launch, const Space *space, Team 
 int64_t choose_runs(const Launch *launch, const Space *space, Team team) {
     const Kernel *kernel = launch->kernel;
     int64_t elements = elements_per_step(launch, space, team);
-    bool side_by_side = (team || space->along || kernel->sinks.scans) && !kernel->sinks.compacts &&
+    bool side_by_side = (team || space->along || kernel->sinks.scans) && kernel->skeleton != SKELETON_COMPACT &&
                         (!space->gathers || is_chained(kernel) || kernel->sinks.ordered);
-    int64_t run =
-        side_by_side ? smaller(elements, kernel->node->traits.segmented ? LONGEST_RUN : longest_run(kernel, true)) : 1;
+    int64_t run = side_by_side ? smaller(elements, is_segmented(kernel) ? LONGEST_RUN : longest_run(kernel, true)) : 1;
     launch->schedule->gpu.run = (uint8_t)run;
     launch->schedule->gpu.runs = (uint8_t)(elements / run);
     return elements * team_threads(team);

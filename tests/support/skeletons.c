@@ -108,25 +108,25 @@ static const char *with_type(const char *text, Type type) {
     return mark ? FORMAT("%.*s%s%s", (int)(mark - text), text, type_name(type), with_type(mark + 1, type)) : text;
 }
 
-static Skeleton instantiate(const Pattern *pattern, Type type) {
+static Specimen instantiate(const Pattern *pattern, Type type) {
     const char *array = pattern->rank == 1 ? "T[n]" : "T[m, n]";
     const char *text =
         FORMAT("export fn f(a: %s, b: %s) -> %s { %s }\n%s", array, array, pattern->result, pattern->body, helpers);
-    return (Skeleton){FORMAT("%s of %s", pattern->name, type_name(type)), with_type(text, type), type, pattern->rank};
+    return (Specimen){FORMAT("%s of %s", pattern->name, type_name(type)), with_type(text, type), type, pattern->rank};
 }
 
-static Skeletons instantiate_all(const Pattern *patterns, int count) {
-    Skeletons skeletons = {0};
+static Specimens instantiate_all(const Pattern *patterns, int count) {
+    Specimens skeletons = {0};
     for (const Pattern *pattern = patterns; pattern < patterns + count; pattern++)
         for (int i = 0; i < COUNT_OF(pattern->types) && pattern->types[i]; i++)
             PUSH(&test_arena, skeletons, instantiate(pattern, pattern->types[i]));
     return skeletons;
 }
 
-Skeletons exact_skeletons(void) {
+Specimens exact_skeletons(void) {
     return instantiate_all(exact_patterns, COUNT_OF(exact_patterns));
 }
 
-Skeletons inexact_skeletons(void) {
+Specimens inexact_skeletons(void) {
     return instantiate_all(inexact_patterns, COUNT_OF(inexact_patterns));
 }

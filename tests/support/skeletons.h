@@ -6,18 +6,18 @@
 #include "tests/support/harness.h"
 
 // The program takes two arrays of this type and rank.
-typedef struct Skeleton {
+typedef struct Specimen {
     const char *name, *text;
     Type type;
     int rank;
-} Skeleton;
+} Specimen;
 
-typedef LIST(Skeleton) Skeletons;
+typedef LIST(Specimen) Specimens;
 
 // On small numbers, these have one right answer.
-Skeletons exact_skeletons(void);
+Specimens exact_skeletons(void);
 
 // Sums whose last bits depend on how they are grouped.
-Skeletons inexact_skeletons(void);
+Specimens inexact_skeletons(void);
 
 #endif

@@ -17,7 +17,7 @@ int registers_to_pair(const Sweep *s) {
                     kernel->weight.arrays <= kernel->sinks.count && !kernel->permute;
     EACH (node, kernel->node->body->nodes)
         if (is_plain && s->along && node->op == OP_FOLD && !is_known_operator(node->body) && !only_selects(node->body))
-            return s->outermost && s->rank == 1 && !kernel->node->traits.segmented ? 8 : 4;
+            return s->outermost && s->rank == 1 && !is_segmented(kernel) ? 8 : 4;
     return 1;
 }
 

@@ -23,7 +23,7 @@ static Term picks_right(Emitter *e, const Carrier *carrier, const Term *left, co
 // Going over a vector again must do nothing else, and is worth it only after a long run.
 bool seeks_vector(const Sweep *s) {
     const Kernel *kernel = s->kernel;
-    if (!s->along || !s->outermost || s->rank != 1 || !kernel->sinks.folds_whole || kernel->weight.nodes > 16 ||
+    if (!s->along || !s->outermost || s->rank != 1 || !folds_whole(kernel) || kernel->weight.nodes > 16 ||
         kernel->weight.calls || s->wide <= s->narrow || !has_mask_registers(s->e))
         return false;
     EACH (node, kernel->node->body->nodes)
@@ -33,7 +33,7 @@ bool seeks_vector(const Sweep *s) {
 }
 
 static int winner_lanes(const Sweep *s) {
-    bool seldom = !has_mask_registers(s->e) && s->outermost && s->kernel->sinks.folds_whole && s->rank == 1;
+    bool seldom = !has_mask_registers(s->e) && s->outermost && folds_whole(s->kernel) && s->rank == 1;
     return seldom || seeks_vector(s) ? s->narrow : s->wide;
 }
 

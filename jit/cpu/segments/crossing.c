@@ -14,7 +14,7 @@ typedef struct Crossing {
 
 bool crosses_segments(const Sweep *s) {
     const Kernel *kernel = s->kernel;
-    return s->outermost && s->along && folds_segments(kernel) && s->cpu->schedule->long_segments &&
+    return s->outermost && s->along && kernel->skeleton == SKELETON_SEGMENTED_FOLD && s->cpu->schedule->long_segments &&
            kernel->weight.checks && !kernel->sinks.ordered;
 }
 

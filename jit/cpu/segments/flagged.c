@@ -96,7 +96,7 @@ static void leave_open_segment(Sweep *s, const Stretch *stretch, const Carrier *
 // The segment that is open at the end is scanned from its own start, as P1 takes it, so that both group it alike.
 void scan_stretch(Sweep *s, const Stretch *stretch) {
     Emitter *e = s->e;
-    bool folds = !s->kernel->sinks.scans;
+    bool folds = s->kernel->skeleton == SKELETON_SEGMENTED_FOLD;
     s->flagged = true;
     Term first_start = offset_of(e, stretch, stretch->first), open_start = offset_of(e, stretch, stretch->open);
     Loop runs = loop_begin(e, integer(e, 0), integer(e, 2), 1);

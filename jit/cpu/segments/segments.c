@@ -54,7 +54,7 @@ static Stretch find_stretch(Sweep *s) {
 
 // The part of a segment that starts at `start` and lies in the stretch, up to `end`.
 static void emit_piece(Sweep *s, const Stretch *stretch, Term start, Term end) {
-    bool resumes = s->outermost && s->phase == PHASE_MAIN && s->kernel->sinks.scans;
+    bool resumes = s->outermost && s->phase == PHASE_MAIN && s->kernel->skeleton == SKELETON_SEGMENTED_SCAN;
     start_carriers(s, binary(s->e, OP_GE, start, stretch->begin), resumes);
     emit_run(s, binary(s->e, OP_MAX, start, stretch->begin), end);
 }
@@ -68,7 +68,7 @@ static void emit_each_segment(Sweep *s, const Stretch *stretch) {
     Branch ends = if_begin(e, binary(e, OP_LT, loop.index, stretch->open));
     store_results(s, loop.index);
     if_else(e, &ends);
-    if (s->outermost && !s->kernel->sinks.scans)
+    if (s->outermost && s->kernel->skeleton == SKELETON_SEGMENTED_FOLD)
         store_partials(s);
     if_end(e, ends);
     loop_end(e, loop);
@@ -86,9 +86,10 @@ static void emit_stretch(Sweep *s, const Stretch *stretch) {
         (stages ? stage_stretch : crosses_segments(s) ? cross_stretch : emit_each_segment)(s, stretch);
         return;
     }
-    Branch one =
-        rarely_begin(e, s->kernel->sinks.scans ? truth(e, false) : binary(e, OP_EQ, stretch->first, stretch->open));
-    if (!s->kernel->sinks.scans)
+    Branch one = rarely_begin(e, s->kernel->skeleton == SKELETON_SEGMENTED_SCAN
+                                     ? truth(e, false)
+                                     : binary(e, OP_EQ, stretch->first, stretch->open));
+    if (s->kernel->skeleton == SKELETON_SEGMENTED_FOLD)
         emit_each_segment(s, stretch);
     if_else(e, &one);
     scan_stretch(s, stretch);
@@ -143,6 +144,6 @@ void emit_segments(Sweep *s) {
         emit_piece(s, &stretch, offset_of(s->e, &stretch, stretch.open), stretch.end);
         store_partials(s);
     } else {
-        (s->kernel->sinks.scans ? pass_open_segment : complete_first_segment)(s, &stretch);
+        (s->kernel->skeleton == SKELETON_SEGMENTED_SCAN ? pass_open_segment : complete_first_segment)(s, &stretch);
     }
 }
