@@ -242,7 +242,7 @@ START_TEST(counting) {
         Sample sample = make_sample(text, (Inputs){{0, 0, shapes[shape][0]}, shapes[shape][1]});
         note_progress(FORMAT("shape %d", shape));
         expect_agreement(&sample, program, PACKED);
-        ck_assert_int_eq(permute_launch(program)->schedule->updates == UPDATES_TALLIED,
+        ck_assert_int_eq(permute_launch(program)->schedule->tallies,
                          count.tallies && shapes[shape][1] <= MOST_TALLIED_BINS);
         free_sample(&sample);
     }

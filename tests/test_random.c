@@ -100,7 +100,7 @@ static void vary_engine(Engine *engine, int seed) {
     if (seed % 11 < COUNT_OF(strategies))
         engine->strategy = &strategies[seed % 11];
     if (seed % 3 == 0)
-        engine->cache_bytes = 1;
+        engine->tuning->cache_bytes = 1;
 }
 
 static const char *compiled_difference(const Experiment *e, const char *text, int threads, Expectation *expected) {

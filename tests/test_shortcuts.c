@@ -183,7 +183,7 @@ START_TEST(agrees) {
     use_processor(_i / COUNT_OF(forms) % processor_count());
     plica_program *program = must_compile(2, text);
     if (one_in(&dice, 2))
-        engine_of(program)->cache_bytes = 1;
+        engine_of(program)->tuning->cache_bytes = 1;
     for (int try = 0; try < TRIES; try++)
         compare(&dice, form, type, text, program);
     plica_program_free(program);

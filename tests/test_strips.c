@@ -117,7 +117,7 @@ static void cancel_soon(const Experiment *e, const plica_program *program) {
 static void run_on(const Experiment *e, int threads) {
     plica_program *program = must_compile(threads, e->pipeline.text);
     if (e->seed % 4 == 0)
-        engine_of(program)->cache_bytes = 1;
+        engine_of(program)->tuning->cache_bytes = 1;
     if (threads == 1 && e->pipeline.rounds)
         adopt_sum(e, program);
     expect_results(e, program, "at first");

@@ -6,6 +6,7 @@
 #include "jit/target/target.h"
 #include "lib/analysis/uses.h"
 #include "lib/api/program.h"
+#include "runtime/cpu/loops.h"
 #include "tests/support/calling.h"
 #include "tests/support/inspection.h"
 #include "tests/support/skeletons.h"
@@ -72,15 +73,23 @@ static void check_imports(const Processor *target, LLVMMemoryBufferRef object) {
     LLVMDisposeBinary(binary);
 }
 
-// Every variant that this machine has compiled so far. No launch's layout depends on the instruction set.
+// The schedule that the same launch would have on that processor. Only its loops depend on the instruction set.
+static const Schedule *reschedule(const Processor *target, const Kernel *kernel, const Schedule *own) {
+    Schedule *schedule = arena_copy(&test_arena, own, schedule_bytes(own));
+    Tuning tuning = tuning_for_this_machine();
+    schedule_loops(schedule, kernel, &instruction_sets[target->isa], &tuning, &(Switches){0});
+    return schedule;
+}
+
+// Every variant that this machine has compiled so far.
 static void generate_everywhere(const plica_program *program) {
     const Executable *executable = plica_function_at(program, 0)->executable;
     int count = 0;
     EACH (kernel, executable->plan->kernels)
         for (const Entry *entry = executable->table[kernel_at]; entry; entry = entry->next, count++)
             for (const Processor *target = targets; target < targets + COUNT_OF(targets); target++) {
-                LLVMMemoryBufferRef object =
-                    generate(target, (Order){kernel, entry->schedule, .product = PRODUCT_OBJECT});
+                LLVMMemoryBufferRef object = generate(
+                    target, (Order){kernel, reschedule(target, kernel, entry->schedule), .product = PRODUCT_OBJECT});
                 check_imports(target, object);
                 LLVMDisposeMemoryBuffer(object);
             }
@@ -96,9 +105,9 @@ static plica_program *must_prepare(const char *text) {
 START_TEST(sums_are_vectors) {
     plica_program *program = must_prepare("export fn f(x: f32[n]) -> f32[n] { x + x }");
     const Entry *entry = plica_function_at(program, 0)->executable->table[0];
-    const Plan *plan = plan_of(program);
-    LLVMMemoryBufferRef assembly =
-        generate(&targets[_i], (Order){plan->kernels.items[0], entry->schedule, .product = PRODUCT_ASSEMBLY});
+    const Kernel *kernel = plan_of(program)->kernels.items[0];
+    const Schedule *schedule = reschedule(&targets[_i], kernel, entry->schedule);
+    LLVMMemoryBufferRef assembly = generate(&targets[_i], (Order){kernel, schedule, .product = PRODUCT_ASSEMBLY});
     const char *text = arena_copy(&test_arena, LLVMGetBufferStart(assembly), LLVMGetBufferSize(assembly));
     REQUIRE(strstr(text, targets[_i].vector_sum), "there is no vector sum in:\n%s", text);
     LLVMDisposeMemoryBuffer(assembly);
@@ -196,7 +205,7 @@ static void launch(const plica_program *program, const char *text, Inputs inputs
 START_TEST(every_skeleton) {
     Specimen skeleton = skeletons.items[_i];
     plica_program *program = must_compile(2, skeleton.text);
-    engine_of(program)->cache_bytes = 1 << 14;
+    engine_of(program)->tuning->cache_bytes = 1 << 14;
     launch(program, skeleton.text, (Inputs){{0, 3, 1 << 14}});
     launch(program, skeleton.text, skeleton.rank == 2 ? (Inputs){{0, 9001, 3}} : (Inputs){{0, 0, 20001}, 0, GAPPED});
     generate_everywhere(program);

@@ -11,20 +11,16 @@
 // before it, and those depend on the last load, which would leave one cache miss under way at a time.
 #include "jit/cpu/sweep.h"
 
-enum { MOST_TRAYS = 8, MOST_LATE = 3 };
-
 void prepare_compact(Sweep *s, Carrier *carrier) {
     Emitter *e = s->e;
-    bool streams = s->outermost && s->cpu->schedule->streams;
-    carrier->buffered = s->phase == PHASE_MAIN && s->along && (streams || !has_mask_registers(e)) &&
-                        s->kernel->sinks.count <= MOST_TRAYS && !s->kernel->permute;
+    carrier->buffered = s->phase == PHASE_MAIN && s->along && s->nest->buffer_length;
     if (!carrier->buffered)
         return;
     carrier->held = variable(e, integer(e, 0), false);
     carrier->trays = NEW_ARRAY(e->arena, LLVMValueRef, carrier->sink->results.count);
     EACH (result, carrier->sink->results)
         carrier->trays[result_at] =
-            stack_room(e, LLVMArrayType2(memory_type(e, result->type), TRAY_LENGTH + MOST_LANES));
+            stack_room(e, LLVMArrayType2(memory_type(e, result->type), (uint64_t)s->nest->buffer_length + MOST_LANES));
 }
 
 static LLVMValueRef place_in_result(Emitter *e, const Value *result, Term position) {
@@ -90,7 +86,7 @@ static void compact_values(Sweep *s, Carrier *carrier, const Term *values, Term 
 
 // Its mask is kept in the form that store_compressed() works on: a mask register for each piece, or else bits.
 typedef struct Late {
-    Variable fields[MOST_LATE], masks[MOST_LANES], bits;
+    Variable fields[MOST_LATE_FIELDS], masks[MOST_LANES], bits;
     int pieces;
 } Late;
 
@@ -113,8 +109,7 @@ static Term late_mask(Emitter *e, const Late *late) {
 
 void begin_late_stores(Sweep *s, Carrier *carrier) {
     Emitter *e = s->e;
-    if (carrier->sink->op != OP_COMPACT || s->phase != PHASE_MAIN || !s->outermost ||
-        s->kernel->sinks.count > MOST_LATE)
+    if (carrier->sink->op != OP_COMPACT || s->phase != PHASE_MAIN || !s->nest->stores_late)
         return;
     Late *late = carrier->late = NEW(e->arena, Late);
     e->lanes = s->narrow;

@@ -30,11 +30,6 @@ static Term load_scalar(const Cpu *cpu, Argument argument, const ArgumentSchedul
     return uniform(type, from_memory(e, type, LLVMBuildLoad2(e->builder, memory_type(e, type), address, "")));
 }
 
-// The hardware's own prefetching keeps up with a loop that does little more than copy.
-static bool is_mere_copy(const Kernel *kernel) {
-    return is_plain_map(kernel->node) && kernel->weight.cost <= 2 && !kernel->weight.checks && !kernel->nested;
-}
-
 static bool is_target(const Kernel *kernel, const Value *array) {
     EACH (node, kernel->node->body->nodes)
         if (node->op == OP_PERMUTE && values_find(permute_targets(node), array) >= 0)
@@ -50,10 +45,7 @@ static View *load_view(Cpu *cpu, Argument argument, const ArgumentSchedule *fixe
     view->distant = fixed->distant;
     view->type = argument_type(argument);
     view->argument = argument.role == ROLE_INPUT;
-    view->prefetches = view->argument && (argument.in_step || count_uses(cpu->root->node, argument.value) <= 1);
-    view->prefetches &= cpu->schedule->updates != UPDATES_FROM_CACHE;
-    view->prefetches &= !is_mere_copy(cpu->root) || type_size(view->type) >= 4 || !argument.rank ||
-                        fixed->strides[argument.rank - 1] != 1;
+    view->prefetches = fixed->prefetches;
     view->constant = view->argument && !argument.in_step && !is_target(cpu->root, argument.value);
     for (int axis = 0; axis < argument.rank; axis++) {
         view->strides[axis] =
@@ -112,35 +104,15 @@ static void find_box(Sweep *s, Term tile) {
     }
 }
 
-// Rows that lanes go across are whole in every tile when they are short, so a constant length can be written out.
-static void use_short_rows(Sweep *s) {
-    int64_t length;
-    // A transpose's last axis may be cut, or joined to the one before.
-    bool whole = s->lane_axis == s->rank - 2 || takes_rows(s->kernel);
-    if (s->lane_axis == NO_LANES || s->along || !whole || is_segmented(s->kernel))
-        return;
-    Term size = term_of(s->e, operand(s->kernel->node, s->rank - 1));
-    if (known_integer(size.ref, &length) && length <= MOST_FIXED_SIZE) {
-        s->begin[s->rank - 1] = s->block = integer(s->e, 0);
-        s->end[s->rank - 1] = size;
-    }
-}
-
-// What a sparse product gathers from needs the first cache more than its streams do, unless it is too large for that.
-static bool gathers_nearby(const Sweep *s) {
-    bool nearby = s->kernel->skeleton == SKELETON_SEGMENTED_FOLD && s->kernel->weight.checks;
-    EACH (argument, s->kernel->arguments)
-        nearby = nearby && (argument.role != ROLE_INPUT || !s->e->views[argument.value->id]->distant);
-    return nearby;
+// Whole rows have a constant length, so their loop can be written out.
+static void use_whole_rows(Sweep *s) {
+    s->begin[s->rank - 1] = s->block = integer(s->e, 0);
+    s->end[s->rank - 1] = term_of(s->e, operand(s->kernel->node, s->rank - 1));
 }
 
 // A scan's last phase finds its tile in the cache, and meanwhile fetches the one that the worker will reduce next.
 static Term prefetch_distance(const Sweep *s) {
-    enum { LANES_AHEAD = 1024 };
-    Term usual = integer(s->e, gathers_nearby(s) ? LANES_AHEAD / 8 : LANES_AHEAD);
-    // Going down the columns of a tile, the next lanes' turn comes a whole column later.
-    if (s->lane_axis != NO_LANES && !s->along && !LLVMIsConstant(s->end[s->rank - 1].ref))
-        return integer(s->e, s->wide);
+    Term usual = integer(s->e, s->cpu->schedule->prefetch_distance);
     if (s->phase != PHASE_MAIN || !is_chained(s->kernel) || is_segmented(s->kernel) || !s->along)
         return usual;
     return binary(s->e, OP_MAX, load_integer(s->e, s->e->worker, offsetof(Worker, ahead)), usual);
@@ -160,7 +132,8 @@ static void emit_tile(Cpu *cpu, Phase phase, Term tile) {
     if (phase == PHASE_COMBINE && !is_chained(cpu->root))
         tile = binary(e, OP_MUL, tile, block_count(e));
     find_box(&s, tile);
-    use_short_rows(&s);
+    if (s.nest->whole_rows)
+        use_whole_rows(&s);
     if (cpu->schedule->strategy == STRATEGY_OWNED) {
         s.first_owned = load_integer(e, e->worker, offsetof(Worker, first_owned));
         s.owned_count = load_integer(e, e->worker, offsetof(Worker, owned_count));
@@ -190,7 +163,7 @@ static void emit_phase(Cpu *cpu, Phase phase, const char *name) {
     bind_frame_words(cpu);
     if (phase == PHASE_MAIN && updates_copies(cpu->schedule->strategy))
         use_private_copies(cpu);
-    if (phase == PHASE_MAIN && cpu->schedule->updates == UPDATES_TALLIED)
+    if (phase == PHASE_MAIN && cpu->schedule->tallies)
         begin_tally(cpu);
     Loop tiles = loop_begin(e, load_integer(e, e->worker, offsetof(Worker, first_tile)),
                             load_integer(e, e->worker, offsetof(Worker, end_tile)), 1);
@@ -202,14 +175,6 @@ static void emit_phase(Cpu *cpu, Phase phase, const char *name) {
     if (phase == PHASE_MAIN && cpu->schedule->streams)
         fence_streams(e);
     LLVMBuildRet(e->builder, int32(e, KERNEL_OK));
-}
-
-static unsigned phases_of(const Kernel *kernel, const Schedule *schedule) {
-    if (is_chained(kernel) && schedule->rows != ROWS_CUT)
-        return 1 << PHASE_MAIN;
-    bool merges = updates_copies(schedule->strategy) && is_known_operator(kernel->permute->body);
-    bool combines = merges || schedule->strategy == STRATEGY_QUEUED;
-    return skeleton_of(kernel)->phases | (unsigned)combines << PHASE_COMBINE;
 }
 
 Cpu new_cpu(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, Isa isa, const Kernel *kernel,
@@ -232,7 +197,7 @@ Cpu new_cpu(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, Isa isa,
 unsigned emit_cpu_kernel(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, Isa isa, const Kernel *kernel,
                          const Schedule *schedule, const char *const *names) {
     Cpu cpu = new_cpu(arena, module, builder, isa, kernel, schedule);
-    unsigned phases = phases_of(kernel, schedule);
+    unsigned phases = schedule->phases;
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)
         if (phases >> phase & 1)
             emit_phase(&cpu, phase, names[phase]);

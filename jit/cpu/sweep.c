@@ -10,28 +10,22 @@
 // so they start afresh after this many elements in each lane.
 enum { BLOCK = 1024 };
 
-// Then each lane takes a row, as it would for a fold, so that the rows can be loaded and stored whole.
-static bool crosses_short_rows(const Sweep *s) {
-    if (s->lane_axis < 0 || s->lane_axis != s->rank - 2 || folds_whole(s->kernel))
-        return false;
-    return is_short_loop(integer(s->e, 0), term_of(s->e, operand(s->kernel->node, s->rank - 1)), 1, &(int64_t){0});
-}
-
-static bool transposes(const Sweep *s) {
-    return s->outermost && s->lane_axis >= 0 && s->lane_axis < s->rank - 1 && can_transpose(s->kernel) &&
-           has_squares(s);
-}
-
 Sweep new_sweep(Cpu *cpu, const Kernel *kernel, Phase phase) {
     Sweep s = {.cpu = cpu, .e = &cpu->e, .kernel = kernel, .outermost = kernel == cpu->root, .phase = phase};
     s.rank = kernel_sizes(kernel->node).count;
     s.rows = takes_rows(kernel) ? s.rank - 1 : 0;
-    s.lane_axis = s.e->lanes > 1 ? NO_LANES : cpu->schedule->nests[kernel->number - cpu->root->number].lane_axis;
-    if (phase == PHASE_COMBINE && s.lane_axis >= s.rows)
-        s.lane_axis = NO_LANES;
-    s.along = s.lane_axis >= s.rows && !crosses_short_rows(&s) && !transposes(&s);
+    s.nest = &cpu->schedule->nests[kernel->number - cpu->root->number];
     s.block = integer(s.e, 0);
-    choose_widths(&s);
+    // Partials are combined without an unmasked loop, and in lanes only across the rows.
+    bool combines = phase == PHASE_COMBINE;
+    s.lane_axis = s.e->lanes > 1 || (combines && s.nest->along) ? NO_LANES : s.nest->lane_axis;
+    if (s.lane_axis != NO_LANES) {
+        s.along = s.nest->along;
+        s.narrow = s.nest->narrow;
+        s.wide = combines ? 0 : s.nest->wide;
+        s.turns = s.nest->turns;
+        s.halves = plan_halves(&s);
+    }
     return s;
 }
 
@@ -178,10 +172,10 @@ static int64_t block_length(const Sweep *s) {
     // Serial sums are rebased between blocks. Up to two blocks go by between late flushes.
     if (!s->along && has_compensated_sums(s))
         return flushes_late(s) ? LONGEST_PLAIN_RUN / 2 : LONGEST_PLAIN_RUN;
-    int64_t length = drains_by_blocks(s) ? QUEUE_LENGTH : 0;
+    int64_t length = drains_by_blocks(s) ? s->nest->buffer_length : 0;
     EACH (carrier, s->carriers) {
         if (carrier->trays)
-            return TRAY_LENGTH;
+            return s->nest->buffer_length;
         if (carrier->buffered && ((carrier->selects && !s->outermost) || folds_in_blocks(s, carrier)))
             length = s->along ? BLOCK * s->narrow : BLOCK;
     }

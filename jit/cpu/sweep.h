@@ -43,14 +43,6 @@ typedef struct Total {
     Variable *offsets[OFFSET_COUNT]; // by field, for those that sum floats
 } Total;
 
-enum { FEW_TURNS = 2, MOST_TURNS = 4 };
-
-// What a selection goes by: the MIN or MAX of a field, in which any NaN wins.
-typedef struct Ranking {
-    Op op; // OP_COUNT if it is anything else
-    int field;
-} Ranking;
-
 // For an operator that picks one of its operands, during the unmasked loop.
 typedef struct Selection {
     Term first;        // the index at which the loop began
@@ -69,8 +61,6 @@ typedef struct Extreme {
     Variable signs; // the values' bits, joined as `op` joins their signs; unused where it orders zeros by itself
 } Extreme;
 
-enum { TRAY_LENGTH = 2048 };
-
 // What a FOLD, SCAN or COMPACT keeps from one element to the next.
 typedef struct Carrier {
     const Node *sink;
@@ -87,7 +77,6 @@ typedef struct Carrier {
 } Carrier;
 
 // The operands of the updates that a PERMUTE has yet to make.
-enum { QUEUE_LENGTH = 512 };
 typedef struct Queue {
     Variable length;
     LLVMValueRef *columns; // by operand; NULL for one that is the same for all
@@ -98,6 +87,7 @@ struct Sweep {
     Cpu *cpu;
     Emitter *e;
     const Kernel *kernel;
+    const NestSchedule *nest;
     bool outermost;
     Phase phase;
     int rank;
@@ -168,7 +158,6 @@ void emit_skeleton(Emitter *e, const Node *node);
 
 // ---- lanes.c, inside.c ----
 
-void choose_widths(Sweep *s);
 void set_index(Sweep *s, int axis, Term index);
 
 // Runs `part` on the vector at `*position`, and moves past it.
@@ -279,9 +268,6 @@ void pass_carries(Sweep *s);
 
 // ---- A file for each skeleton ----
 
-// Whether that field of the FOLD adds up bools, which needs no vector.
-bool counts_truths(const Node *fold, int field);
-
 // Whether a fold that rounds has neither tiles nor compensation to keep its chain of operations short.
 bool folds_in_blocks(const Sweep *s, const Carrier *carrier);
 
@@ -289,8 +275,6 @@ void prepare_fold(Sweep *s, Carrier *carrier);
 void emit_fold(Sweep *s, Carrier *carrier, const Term *values);
 void flush_fold(Sweep *s, Carrier *carrier);
 
-// How many registers each value should fill for the sake of these.
-int registers_to_pair(const Sweep *s);
 void fold_in_order(Sweep *s, const Carrier *carrier, const Term *values);
 void flush_in_order(Sweep *s, Carrier *carrier);
 
@@ -301,11 +285,6 @@ bool has_extremes(const Sweep *s);
 
 // The exact answer, from the quiet one. It then starts afresh.
 Term settle_extreme(Emitter *e, const Extreme *extreme, Term quiet);
-
-Ranking find_ranking(const Region *combine);
-
-// Whether the sweep is a selection that seeks only the best vector.
-bool seeks_vector(const Sweep *s);
 
 void begin_selection(Sweep *s, Carrier *carrier, Term first);
 void emit_selection(Sweep *s, Carrier *carrier, const Term *values);
@@ -334,7 +313,6 @@ void prepare_segments(Sweep *s);
 void emit_segments(Sweep *s);
 void emit_flagged(Sweep *s, Carrier *carrier);
 void stage_values(Sweep *s, const Node *fold, const Term *values);
-bool crosses_segments(const Sweep *s);
 void fold_across(Sweep *s, Carrier *carrier, const Term *values);
 
 void prepare_queue(Sweep *s);

@@ -9,8 +9,6 @@
 // That serves transposes, mixed row- and column-major arrays, and folds and scans of fairly short rows.
 #include "jit/cpu/sweep.h"
 
-enum { MOST_SQUARES = 8 };
-
 typedef struct Square {
     const Value *value; // a READ's result or a STORE's
     View *view;
@@ -43,7 +41,7 @@ static bool parts_lanes(const Sweep *s, const Square *square) {
 static void consider(Squares *squares, const Value *value, const Value *array, Values index) {
     const Sweep *s = squares->s;
     Square square = {value, s->e->views[array->id], index, swept_axis(s->kernel->node, array, index)};
-    if (square.axis < 0 || square.view->per_lane || squares->found.count == MOST_SQUARES)
+    if (square.axis < 0 || square.view->per_lane || squares->found.count == s->nest->squares)
         return;
     square.axis += square.view->fixed;
     if (has_unit_stride(square.view, square.axis) && parts_lanes(s, &square))

@@ -10,8 +10,6 @@
 
 #include <llvm-c/Core.h>
 
-enum { MOST_LANES = TILE_MULTIPLE };
-
 typedef struct Emitter Emitter;
 typedef struct View View;
 

@@ -70,3 +70,10 @@ bool rounds(const Region *combine) {
     walk_region(combine, note_rounding, &found);
     return found;
 }
+
+bool counts_truths(const Node *fold, int field) {
+    const Value *value = operand(fold, field);
+    return fold->op == OP_FOLD && is_known_operator(fold->body) && field_operator(fold->body, field) == OP_ADD &&
+           value->type == PLICA_I64 && value->region == fold->parent && made_by(value, OP_CAST) &&
+           operand(value->node, 0)->type == PLICA_BOOL;
+}

@@ -24,6 +24,9 @@ bool needs_compensation(const Region *combine);
 // Whether `combine` cannot fail, and gives all the fields of its left operand or all those of its right.
 bool only_selects(const Region *combine);
 
+// Whether that field of the FOLD adds up bools, which needs no vector.
+bool counts_truths(const Node *fold, int field);
+
 // Whether regrouping can change the bits that `combine` gives.
 bool rounds(const Region *combine);
 

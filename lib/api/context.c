@@ -11,9 +11,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
-
-enum { USUAL_CACHE_BYTES = 32 << 20, USUAL_CORE_CACHE_BYTES = 1 << 20 };
 
 static void destroy(plica_context *context) {
     scheduler_destroy(context->engine.scheduler);
@@ -38,17 +35,15 @@ static plica_status use_host(const Engine *engine, plica_host host) {
 static plica_status choose_device(Engine *engine, plica_options options) {
     const char *device = options.device ? options.device : setting("PLICA_DEVICE");
     engine->backend = &cpu_backend;
+    Isa isa;
+    find_level(setting("PLICA_CPU"), &isa); // the JIT refuses a level that is not found
+    engine->target = &instruction_sets[isa];
     engine->maths = processor_maths(setting("PLICA_CPU"));
     if (!device || !strcmp(device, "cpu"))
         return jit_create(setting("PLICA_CPU"), options.cache, &engine->jit);
     return strcmp(device, "cuda") != 0
                ? error_set(PLICA_ERROR_DEVICE, "the device is \"%s\", but must be cpu or cuda", device)
                : device_start(engine, options);
-}
-
-static int64_t cache_size(int name, int64_t otherwise) {
-    long bytes = sysconf(name);
-    return bytes > 0 ? bytes : otherwise;
 }
 
 typedef struct Start {
@@ -64,8 +59,6 @@ static plica_status start_engine(void *state) {
         return error_set(PLICA_ERROR_ARGUMENT, "PLICA_THREADS must be a number from 1 to %d", MAX_THREADS);
     if (threads < 0 || threads > MAX_THREADS)
         return error_set(PLICA_ERROR_ARGUMENT, "a context has from 1 to %d threads, not %d", MAX_THREADS, threads);
-    engine->cache_bytes = smaller(cache_size(_SC_LEVEL3_CACHE_SIZE, USUAL_CACHE_BYTES), USUAL_CACHE_BYTES);
-    engine->core_cache_bytes = cache_size(_SC_LEVEL2_CACHE_SIZE, USUAL_CORE_CACHE_BYTES);
     engine->scheduler = scheduler_create(threads);
     engine->pool = pool_create(options.memory_limit);
     if (!engine->scheduler || !engine->pool)
@@ -82,6 +75,8 @@ plica_status plica_context_create(const plica_options *options, plica_context **
     if (!*context)
         return error_set(PLICA_ERROR_MEMORY, "out of memory");
     atomic_init(&(*context)->holders, 1);
+    (*context)->tuning = tuning_for_this_machine();
+    (*context)->engine.tuning = &(*context)->tuning;
     Start start = {&(*context)->engine, options ? *options : (plica_options){0}};
     plica_status status = parse_switches(setting("PLICA_DISABLE"), &(*context)->disabled);
     status = status ? status : run_with_stack(SHALLOW_STACK, start_engine, &start);

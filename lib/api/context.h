@@ -2,10 +2,12 @@
 #define PLICA_API_CONTEXT_H
 
 #include "runtime/call/executable.h"
+#include "runtime/cpu/tuning.h"
 
 struct plica_context {
     atomic_int holders; // its creator and its programs, on any thread
     Engine engine;
+    Tuning tuning;
     SwitchSet disabled;
     _Atomic(Binding *) bindings; // the latest first; added to by any thread, and never changed
 };

@@ -34,7 +34,26 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
                                                                                                                        \
     /* Stages */                                                                                                       \
                                                                                                                        \
-    /* The schedule of a CPU's kernel */                                                                               \
+    /* The schedule of a CPU's kernel */ \
+    X(JOIN_AXES, "join_axes", MAY_CHANGE_BITS, "runs neighbouring axes as one where the strides allow") \
+    X(CHOOSE_LANES, "choose_lanes", MAY_CHANGE_BITS, "puts the lanes elsewhere than along the last axis") \
+    X(PACK, "pack", MAY_CHANGE_BITS, "copies strided inputs into packed arrays first") \
+    X(SPREAD, "spread", MAY_CHANGE_BITS, "runs a few large elements one by one, each on every core") \
+    X(FIX_STRIDES, "fix_strides", MAY_CHANGE_BITS, "compiles unit and short strides in") \
+    X(FIX_SIZES, "fix_sizes", MAY_CHANGE_BITS, "compiles the lengths of short rows and loops in") \
+    X(WIDE_LOOPS, "wide_loops", MAY_CHANGE_BITS, "takes several vectors in each trip of a loop") \
+    X(TRANSPOSE, "transpose", KEEPS_BITS, "loads and stores the rows that lanes go across in squares") \
+    X(REGISTER_TABLES, "register_tables", KEEPS_BITS, "holds a short array that lanes look up in registers") \
+    X(PREFETCH, "prefetch", KEEPS_BITS, "fetches inputs and scattered elements ahead of their use") \
+    X(STREAM, "stream", KEEPS_BITS, "stores large results past the caches") \
+    X(SWEEP_BACKWARDS, "sweep_backwards", KEEPS_BITS, "runs every other sweep from the end that is still in cache") \
+    X(PAIR_TILES, "pair_tiles", MAY_CHANGE_BITS, "cuts a short scan in two, so that no thread waits for a carry") \
+    X(WHOLE_ROW_SUMS, "whole_row_sums", KEEPS_BITS, "spares whole rows their carries, and short ones compensation") \
+    X(SELECT, "select", MAY_CHANGE_BITS, "keeps a winner in each lane for an operator that picks an operand") \
+    X(CROSS_SEGMENTS, "cross_segments", MAY_CHANGE_BITS, "runs full vectors across the ends of segments") \
+    X(BUFFER_FILTERS, "buffer_filters", KEEPS_BITS, "puts off a filter's stores") \
+    X(BUFFER_UPDATES, "buffer_updates", KEEPS_BITS, "queues a permute's computed updates on the stack") \
+    X(TALLY, "tally", KEEPS_BITS, "counts into a few bins by adding bits")                                                                               \
                                                                                                                        \
     /* Scalar code in lanes */                                                                                         \
                                                                                                                        \

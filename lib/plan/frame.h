@@ -7,8 +7,12 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 
-// A permute with more operands than this has no queue.
-enum { MOST_QUEUED_OPERANDS = 32 };
+// An index is queued, and best judged, as the narrower integer that it was made from.
+static inline const Value *before_widening(const Value *value) {
+    bool widens =
+        made_by(value, OP_CAST) && value->type == PLICA_I64 && type_in(operand(value->node, 0)->type, INTEGERS);
+    return widens ? operand(value->node, 0) : value;
+}
 
 // Whether that operand of a PERMUTE has a column in its queue. `keep` has none, since only what is kept is queued.
 static inline bool is_queued_operand(const Node *permute, int position) {
@@ -16,7 +20,6 @@ static inline bool is_queued_operand(const Node *permute, int position) {
 }
 
 enum {
-    TILE_MULTIPLE = 64,    // of a tile's extent along the lane axis; no vector has more lanes
     STREAM_ALIGNMENT = 16, // what malloc() gives, and the least that a streaming store needs
     INDICES_AHEAD = 256,   // how far a kernel may read on in an array of indices, to prefetch by them
     LOCK_COUNT = 1 << 14,
@@ -97,7 +100,7 @@ enum { MERGE_EXTENT = 1024 };
 enum { QUEUE_HEADER = 64 };
 
 // A tile with flags has at most this many elements.
-enum { SEGMENT_EXTENT = 16384, STAGED_BYTES = SEGMENT_EXTENT * sizeof(Word) + 2 * (size_t)TILE_MULTIPLE };
+enum { SEGMENT_EXTENT = 16384, STAGED_BYTES = SEGMENT_EXTENT * sizeof(Word) + 2 * (size_t)MOST_LANES };
 
 // Each is int32_t (Worker *), or NULL; libffi takes several nanoseconds for each parameter. It returns KERNEL_OK,
 // KERNEL_OUT_OF_MEMORY, or FIRST_CHECK plus the failed CHECK's place among the kernel's own.

@@ -136,6 +136,8 @@ Kernel *describe_kernel(Arena *arena, const Function *function, int number) {
     walk_node(root->node, describe_node, &(Describer){arena, root});
     add_free_values(arena, root);
     add_results(arena, root);
+    EACH (kernel, root->nests)
+        kernel->profile = profile_kernel(arena, kernel);
     return root;
 }
 

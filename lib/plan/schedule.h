@@ -15,9 +15,13 @@
 #define BYTE_ENUM enum __attribute__((packed))
 
 enum {
-    NO_LANES = -1,         // as a lane axis: one element at a time, leaving the lanes to the kernels inside
-    MOST_FIXED_STRIDE = 8, // beyond this, loading whole vectors and shuffling them gains nothing
-    MOST_FIXED_SIZE = 8,   // of a loop that is written out
+    NO_LANES = -1,           // as a lane axis: one element at a time, leaving the lanes to the kernels inside
+    MOST_FIXED_STRIDE = 8,   // beyond this, loading whole vectors and shuffling them gains nothing
+    MOST_FIXED_SIZE = 8,     // of a loop that is written out
+    MOST_LANES = 64,         // in a vector; a tile's extent along the lane axis is most often a multiple of this
+    MOST_TURNS = 4,          // the copies of a body in its unmasked loop
+    MOST_TABLE_ENTRIES = 32, // that are held in registers
+    MOST_LATE_FIELDS = 3,    // of a filter that stores late
 };
 
 // ---- Permutes ----
@@ -43,8 +47,26 @@ static inline bool updates_copies(Strategy strategy) {
     return strategy == STRATEGY_PRIVATE || strategy == STRATEGY_CHUNKED || strategy == STRATEGY_OWNED;
 }
 
-// What else its code goes by. Prefetching inputs that are in the cache would take loads from the updates.
-typedef BYTE_ENUM Updates{UPDATES_PLAIN, UPDATES_FROM_CACHE, UPDATES_TALLIED} Updates;
+// A permute with more operands than this has no queue.
+enum { MOST_QUEUED_OPERANDS = 32 };
+
+// ---- Folds and filters ----
+
+// How lanes along a row run a fold whose operator only picks one of its operands.
+typedef BYTE_ENUM SelectionMethod{
+    SELECT_IN_ORDER,  // as they would any operator that does not commute
+    SELECT_BY_LANE,   // each lane keeps a winner of its own
+    SELECT_ON_CHANGE, // one register of winners is only compared with, until some lane wins
+    SELECT_BY_VECTOR, // the loop finds the winner's vector, and then goes over that one again in order
+} SelectionMethod;
+
+// How lanes along a row run the segments of the outermost kernel.
+typedef BYTE_ENUM SegmentMethod{
+    SEGMENTS_ONE_BY_ONE, // each is a row of its own
+    SEGMENTS_CROSSED,    // full vectors run across the ends of long segments, and only the fold takes them apart
+    SEGMENTS_STAGED,     // the body's values wait in the first cache, and each short segment then folds its own
+    SEGMENTS_FLAGGED,    // a scan runs through all the segments, and starts afresh at a flag
+} SegmentMethod;
 
 // ---- Float sums ----
 
@@ -79,8 +101,7 @@ typedef BYTE_ENUM Folding{
 
 // ---- The schedule ----
 
-#pragma GCC diagnostic push
-#pragma GCC diagnostic error "-Wpadded"
+#pragma pack(push, 1)
 
 // grid.h says what items and steps are.
 typedef struct GpuSchedule {
@@ -107,7 +128,20 @@ typedef struct GpuSchedule {
 // The choices for one loop nest: the kernel's own, or that of a kernel inside it.
 typedef struct NestSchedule {
     int8_t lane_axis; // or NO_LANES
-    uint8_t unused;
+    // The lane axis is the innermost loop, so a fold or a scan combines between lanes. Otherwise the lanes go across
+    // the rows, and each runs along a row of its own.
+    bool along;
+    bool whole_rows; // lanes go across rows of a short, constant length, which no tile cuts
+    uint8_t squares; // how many arrays, of those whose rows lanes go across, may be transposed in registers
+    uint8_t narrow;  // the lanes in the masked copy of the body
+    uint8_t wide;    // the lanes in the unmasked copy
+    uint8_t turns;   // how many times the unmasked copy is written out
+    SelectionMethod selection;
+    // Unless this is zero, up to this many elements wait in a buffer: those that a filter has kept, the updates of a
+    // permute, or the values of SEGMENTS_STAGED.
+    int16_t buffer_length;
+    bool stores_late;     // a filter's unmasked loop stores each vector after it has loaded the next
+    bool unrolls_updates; // a permute's update is written out for several lanes
 } NestSchedule;
 
 // What the code takes for granted about one argument. It reads the rest from the frame.
@@ -117,25 +151,31 @@ typedef struct ArgumentSchedule {
     uint8_t fixed_strides;    // bit k: strides[k] holds
     bool flat;                // its elements are evenly spaced in row-major order
     bool distant;             // lanes jump about in it, and it outgrows the nearer caches
+    bool prefetches;          // it is fetched ahead of the lanes that read it in order
     uint8_t table_entries;    // unless zero, it is packed and has at most this many elements, to be held in registers
 } ArgumentSchedule;
 
 typedef struct Schedule {
     int32_t nest_count, argument_count;
-    bool polls;   // every loop polls the stop flag, as a future's must
-    bool streams; // results are stored past the caches
+    bool polls;        // every loop polls the stop flag, as a future's must
+    Strategy strategy; // for Kernel.permute
+
+    // On a CPU.
+    uint8_t phases;            // bit p: the Phase p is compiled
+    bool streams;              // results are stored past the caches
+    int16_t prefetch_distance; // in elements
     RowFit rows;
-    bool long_segments, sparse_segments;
-    Strategy strategy;
-    Updates updates;
+    SegmentMethod segments;
+    uint8_t empty_run; // unless this is zero, SEGMENTS_FLAGGED skips runs of this many empty segments
+    bool overruns;     // SEGMENTS_STAGED runs the body on a few elements of the tiles on either side
+    bool tallies;      // the permute only counts, and hands its places to the runtime as bytes
+
     GpuSchedule gpu;
     // In program order, so that the kernel's own comes first. An ArgumentSchedule follows for each of its arguments.
     NestSchedule nests[];
 } Schedule;
 
-#pragma GCC diagnostic pop
-
-_Static_assert(sizeof(NestSchedule) % _Alignof(ArgumentSchedule) == 0, "the arguments follow the nests");
+#pragma pack(pop)
 
 // The bytes that a schedule for the kernel takes.
 size_t schedule_room(const Kernel *kernel);
@@ -164,12 +204,6 @@ static inline bool has_fixed_stride(const ArgumentSchedule *argument, int axis) 
 static inline void fix_stride(ArgumentSchedule *argument, int axis, int64_t stride) {
     argument->fixed_strides |= (uint8_t)(1 << axis);
     argument->strides[axis] = (int8_t)stride;
-}
-
-// Whether lanes along a segmented kernel's rows scan straight through its segments, under flags.
-static inline bool flags_segments(const Kernel *kernel, const Schedule *schedule) {
-    return !schedule->long_segments &&
-           (kernel->skeleton == SKELETON_SEGMENTED_SCAN || kernel->sinks.ordered || schedule->sparse_segments);
 }
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "jit/jit.h"
 #include "lib/plan/plan.h"
+#include "lib/plan/target.h"
 #include "runtime/memory.h"
 #include "runtime/sched/scheduler.h"
 
@@ -15,9 +16,9 @@ typedef struct Engine {
     Scheduler *scheduler;
     Pool *pool;
     Jit *jit;
-    const Maths *maths;       // with the same bits as the JIT's kernels
-    int64_t cache_bytes;      // of the last level; results well past it are streamed
-    int64_t core_cache_bytes; // of the second level
+    const Maths *maths;    // with the same bits as the JIT's kernels
+    const Target *target;  // the instruction set of the CPU's kernels
+    struct Tuning *tuning; // the CPU's, which tests may change before the first call
     bool traced;
     const Strategy *strategy; // for tests: how to run every permute that can be run so; NULL to choose
     Pool *device_pool;        // NULL unless plans run on a GPU

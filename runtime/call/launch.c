@@ -58,6 +58,8 @@ void join_axes(Launch *launch) {
     if (launch->joined)
         EACH (access, launch->kernel->accesses.list)
             launch->joined &= ~parted_axes(launch, access);
+    if (launch->joined && !take_switch(switches_of(launch->call), SWITCH_JOIN_AXES))
+        launch->joined = 0;
     int64_t *sizes = launch->frame->sizes;
     for (int axis = 0; axis + 1 < launch->rank; axis++)
         if (launch->joined >> axis & 1) {

@@ -111,7 +111,7 @@ static void cut_blocks(Wave *wave, int64_t row_bytes) {
         return;
     int64_t unit = along ? line_length(wave) : 1;
     int64_t lean = round_up(larger(reach, 1), unit);
-    int64_t block = round_up(larger(4 * lean, bytes * wave->columns / row_bytes), along ? TILE_MULTIPLE : 1);
+    int64_t block = round_up(larger(4 * lean, bytes * wave->columns / row_bytes), along ? MOST_LANES : 1);
     if (wave->columns < 2 * block)
         return;
     wave->block = block;

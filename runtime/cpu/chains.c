@@ -3,9 +3,6 @@
 
 #include <string.h>
 
-// Nanoseconds, by the estimate. The front of a longer chain would not look at the stop flag often enough.
-enum { LONGEST_FRONT = 2000000 };
-
 static void run_reduce(void *launch, int worker, int64_t first, int64_t end) {
     call_phase(launch, ((Launch *)launch)->frame, PHASE_REDUCE, worker, first, end);
 }
@@ -42,7 +39,7 @@ static bool replaces_input(const Launch *launch) {
 // Joining tiles regroups a scan, which changes no bit of an exact one. The front of two tiles joins none.
 static bool has_front(const Launch *launch) {
     bool joins = launch->kernel->exact && layout_of(launch)->caching.tiles && !has_own_loops(launch->kernel) &&
-                 layout_of(launch)->tile_cost <= LONGEST_FRONT / layout_of(launch)->tiles;
+                 layout_of(launch)->tile_cost <= tuning_of(launch)->longest_front_time / layout_of(launch)->tiles;
     return (joins || layout_of(launch)->tiles == 2) && !is_segmented(launch->kernel) && !replaces_input(launch);
 }
 
@@ -50,11 +47,11 @@ static bool has_front(const Launch *launch) {
 // it only evicts what is about to be used. Links are then short, since the cache must hold two.
 Caching plan_caching(const Launch *launch) {
     enum { HEAVY_BYTES = 8 }; // for each instruction, at most
-    const Engine *engine = launch->call->engine;
+    const Tuning *tuning = tuning_of(launch);
     double bytes = is_chained(launch->kernel) ? kernel_bytes(launch->call, launch->kernel) : 0;
-    if (bytes == 0 || bytes > (double)engine->cache_bytes)
+    if (bytes == 0 || bytes > (double)tuning->cache_bytes)
         return (Caching){0, true};
-    double caches = bytes / (double)engine->core_cache_bytes;
+    double caches = bytes / (double)tuning->core_cache_bytes;
     if (caches > 1 && bytes <= HEAVY_BYTES * layout_of(launch)->estimate.cost && !launch->kernel->exact)
         return (Caching){1, true};
     return (Caching){1 + (int64_t)((double)layout_of(launch)->tiles / caches), false};

@@ -2,9 +2,6 @@
 // Independent ones that have gathered by then run side by side, as the tiles of one job.
 #include "runtime/cpu/launch.h"
 
-// Nanoseconds. Less would not repay the job.
-enum { LEAST_DEFERRED_COST = 10000 };
-
 static bool is_serial(const Launch *launch) {
     return layout_of(launch)->tiles == 1 || (launch->kernel->permute && layout_of(launch)->strategy == STRATEGY_SERIAL);
 }
@@ -23,7 +20,8 @@ static bool has_strided_result(const Call *call) {
 // It may have no use for the call's spare memory, and nobody may need its outcome at once.
 bool should_defer(const Launch *launch) {
     const Call *call = launch->call;
-    return is_serial(launch) && layout_of(launch)->tiles * layout_of(launch)->tile_cost >= LEAST_DEFERRED_COST &&
+    return is_serial(launch) &&
+           layout_of(launch)->tiles * layout_of(launch)->tile_cost >= tuning_of(launch)->least_deferred_time &&
            call->worker_count > 1 && cpu_call(call)->deferred_count < MOST_DEFERRED && !call->activities &&
            !is_chained(launch->kernel) && layout_of(launch)->strategy == STRATEGY_SERIAL &&
            is_outermost(call->plan, launch->kernel) && !has_strided_result(call);

@@ -18,18 +18,10 @@ enum {
     SEGMENT_COST = 4,
     GUESSED_TRIPS = 16,
     USUAL_SIZE = 1024,
-    SMALL_COST = 1500, // a launch below this, and with fewer elements than the next, is not worth a variant of its own
-    SMALL_SPACE = 8192,
-    FEW_ELEMENTS = 32, // fewer than this, each above the next cost, are spread
-    SPREAD_COST = 100000,
-    LARGE_LOCAL = 1 << 14, // elements; a copy for each lane would then leave the cache
 };
 
 // Another choice than the last axis must be this much cheaper.
 static const double MARGIN = 0.8;
-
-// For each byte of a strided array.
-static const double COPY_COST = 0.17;
 
 typedef struct Estimator {
     Launch *launch;
@@ -240,7 +232,8 @@ static double run_cost(const Space *space, int axis) {
 
 static double choice_cost(Estimator e, const Space *space, int axis) {
     const Node *node = space->kernel->node;
-    bool own_locals = e.lanes && space->elements > LARGE_LOCAL && !folds_whole(space->kernel);
+    bool own_locals =
+        e.lanes && space->elements > (double)tuning_of(e.launch)->large_local && !folds_whole(space->kernel);
     if (axis != NO_LANES)
         e.counter = counter_number(node->body->parameters.items[axis], e.launch->kernel->node->body);
     e.lanes |= axis != NO_LANES;
@@ -260,7 +253,7 @@ static double choice_cost(Estimator e, const Space *space, int axis) {
     if (across)
         cost = space->elements / space->sizes[axis] * ceil(space->sizes[axis] / LANES) *
                (body + 0.5 + 8 / space->sizes[space->rank - 1]);
-    if (node->traits.segmented && !e.launch->schedule->long_segments)
+    if (node->traits.segmented && !layout_of(e.launch)->long_segments)
         cost *= 2;
     // A root's last axis counts its segments too. Each takes scalar code, however narrow the elements.
     if (node->traits.segmented && !across)
@@ -282,16 +275,19 @@ static double kernel_cost(const Estimator *e, const Node *kernel) {
         return choice_cost(*e, &space, NO_LANES);
     Estimator trial = *e;
     trial.commits = false;
+    Switches *switches = switches_of(e->launch->call);
     int best = NO_LANES;
     double least = INFINITY;
     for (int axis = space.rank - 1; axis >= NO_LANES; axis--) {
         double cost = may_choose(&space, axis) ? fmin(choice_cost(trial, &space, axis), 1e100) : INFINITY;
-        if (cost < least * MARGIN)
+        if (cost < least * MARGIN && (least == INFINITY || is_enabled(switches, SWITCH_CHOOSE_LANES)))
             best = axis, least = cost;
     }
     if (e->commits) {
         e->launch->schedule->nests[space.kernel->number - e->launch->kernel->number].lane_axis = (int8_t)best;
         choice_cost(*e, &space, best);
+        if (best != space.rank - 1 && may_choose(&space, space.rank - 1))
+            take_switch(switches, SWITCH_CHOOSE_LANES);
     }
     return least;
 }
@@ -307,10 +303,10 @@ static double guess_size(const Launch *launch, int64_t elements) {
 
 // Whether it is quicker to pack the inputs first, as when a stencil would gather each element many times.
 static bool gains_by_packing(Estimator e, double cost) {
-    double copies = 0;
+    double copies = 0, byte_cost = (double)tuning_of(e.launch)->packing_cost / 100;
     EACH (argument, e.launch->kernel->arguments)
         if (argument.role == ROLE_INPUT && !is_packed(array_of(e.launch->call, argument.value)))
-            copies += COPY_COST * (double)array_bytes(array_of(e.launch->call, argument.value));
+            copies += byte_cost * (double)array_bytes(array_of(e.launch->call, argument.value));
     e.packs = true;
     return copies > 0 && copies < cost && kernel_cost(&e, e.launch->kernel->node) + copies < MARGIN * cost;
 }
@@ -319,13 +315,16 @@ void estimate_launch(Launch *launch) {
     const Kernel *kernel = launch->kernel;
     int64_t elements = volume(launch->rank, launch->frame->sizes);
     Estimator e = {launch, .unknown_size = guess_size(launch, elements)};
-    layout_of(launch)->estimate = (Estimate){kernel_cost(&e, kernel->node), -1};
-    layout_of(launch)->estimate.packs =
-        layout_of(launch)->estimate.cost >= SMALL_COST && gains_by_packing(e, layout_of(launch)->estimate.cost);
-    layout_of(launch)->estimate.small = e.usual =
-        layout_of(launch)->estimate.cost < SMALL_COST && elements < SMALL_SPACE;
-    layout_of(launch)->estimate.spreads = kernel->spreads && elements > 0 && elements < FEW_ELEMENTS &&
-                                          layout_of(launch)->estimate.cost > SPREAD_COST * (double)elements;
+    const Tuning *tuning = tuning_of(launch);
+    Switches *switches = switches_of(launch->call);
+    Estimate *estimate = &layout_of(launch)->estimate;
+    *estimate = (Estimate){.cost = kernel_cost(&e, kernel->node), .cross_axis = -1};
+    bool is_cheap = estimate->cost < (double)tuning->small_cost;
+    estimate->packs = !is_cheap && gains_by_packing(e, estimate->cost) && take_switch(switches, SWITCH_PACK);
+    estimate->small = e.usual = is_cheap && elements < tuning->small_space;
+    bool has_few_large_elements = elements > 0 && elements < tuning->few_elements &&
+                                  estimate->cost > (double)tuning->spread_cost * (double)elements;
+    estimate->spreads = kernel->spreads && has_few_large_elements && take_switch(switches, SWITCH_SPREAD);
     memset(layout_of(launch)->moves, 0, (size_t)kernel->arguments.count);
     e.commits = true;
     kernel_cost(&e, kernel->node);

@@ -36,7 +36,7 @@ static plica_status reserve_staging(const Launch *launch) {
 
 plica_status find_cpu_code(Launch *launch, bool may_stream) {
     const Call *call = launch->call;
-    launch->schedule->streams = may_stream && should_stream(launch);
+    choose_streaming(launch, may_stream);
     plica_status status = find_code(launch);
     layout_of(launch)->settled = !status && !layout_of(launch)->large && !call->future;
     return status;
@@ -50,22 +50,6 @@ static plica_status equip(Launch *launch, char **spare) {
 }
 
 // ---- The whole launch ----
-
-// Turning back gains where a thread's share of the arrays is one to several times its core's cache. Below that it is
-// all still there, and above, too little is to repay restarting the prefetcher. A kernel that can fail goes forwards,
-// so that one thread always reports the same fault.
-static int64_t backward_run(const Launch *launch) {
-    const Call *call = launch->call;
-    double caches = kernel_bytes(call, launch->kernel) / (double)call->engine->core_cache_bytes;
-    bool gains = caches > 0.75 * call->worker_count && caches < 10 * call->worker_count;
-    return gains && !launch->kernel->weight.checks ? 1 + (int64_t)((double)layout_of(launch)->tiles / caches / 4) : 0;
-}
-
-static void lay_out_anew(Launch *launch) {
-    layout_of(launch)->settled = false;
-    lay_out(launch);
-    layout_of(launch)->backward_run = backward_run(launch);
-}
 
 // The copies stand in for the arrays from here on, so later kernels gain too.
 static plica_status pack_inputs(const Launch *launch) {
@@ -94,13 +78,13 @@ plica_status begin_launch(Launch *launch, bool roomy) {
     plica_status status = allocate_outputs(launch, roomy);
     bool packs = !status && layout_of(launch)->packed_hash && layout_of(launch)->packed_hash == hash_layout(launch);
     if (!status && !packs && (bind_frame(launch) || launch->stale)) {
-        lay_out_anew(launch);
+        schedule_launch(launch);
         packs = layout_of(launch)->estimate.packs;
         layout_of(launch)->packed_hash = packs ? hash_layout(launch) : layout_of(launch)->packed_hash;
     }
     status = packs ? pack_inputs(launch) : status;
     if (packs && bind_frame(launch))
-        lay_out_anew(launch);
+        schedule_launch(launch);
     if (status)
         launch->stale = true;
     return status;
@@ -145,6 +129,5 @@ plica_status launch_again(Launch *launch) {
 
 void schedule_cpu_ahead(Launch *launch) {
     cpu_call(launch->call)->repeats = false;
-    lay_out_anew(launch);
-    launch->schedule->streams = launch->schedule->polls = false;
+    schedule_launch(launch);
 }

@@ -3,6 +3,7 @@
 #define PLICA_CPU_LAUNCH_H
 
 #include "runtime/cpu/backend.h"
+#include "runtime/cpu/tuning.h"
 
 #include <ffi.h>
 
@@ -43,6 +44,8 @@ typedef struct Layout {
     uint64_t packed_hash; // of the last layout whose inputs were packed, or 0
     bool settled;         // the launch's entry serves every plain call that has this layout
     uint8_t *moves; // by argument: the axes that lanes move along, as bits; for a size, whether lanes all loop over it
+    bool long_segments;   // on average
+    bool sparse_segments; // there are more segments than elements
     Estimate estimate;
     int64_t tiles;
     int64_t tile_cost; // in nanoseconds
@@ -77,6 +80,10 @@ static inline Layout *layout_of(const Launch *launch) {
     return &cpu_launch(launch)->layout;
 }
 
+static inline const Tuning *tuning_of(const Launch *launch) {
+    return launch->call->engine->tuning;
+}
+
 static inline int lane_axis(const Launch *launch) {
     return launch->schedule->nests[0].lane_axis;
 }
@@ -96,16 +103,22 @@ plica_status bind_partials(Launch *launch, char **rest);
 // Extends the scalars that the kernel wrote, and cuts each COMPACT to its count. Returns false if one did not fit.
 bool collect_outputs(const Launch *launch);
 
-// ---- layout.c, estimate.c ----
+// ---- schedule.c and its parts ----
 
-// Decides, from the sizes and strides alone, which variant runs on which tiles.
-void lay_out(Launch *launch);
+// Decides, from the sizes and strides alone, which variant of the kernel runs on which tiles.
+void schedule_launch(Launch *launch);
 
-// This alone depends on addresses too, and changes no result.
-bool should_stream(const Launch *launch);
+// The one choice that depends on addresses too. It changes no result.
+void choose_streaming(const Launch *launch, bool may_stream);
 
-// Chooses the variant's lane axes, and fills in `moves` and `estimate`.
+// Chooses the schedule's lane axes, and fills in `moves` and `estimate`.
 void estimate_launch(Launch *launch);
+
+// Fills in the frame's extents, counts and blocks, the strides of its partials, and the layout's tiles.
+void cut_into_tiles(Launch *launch);
+
+// Fills in each ArgumentSchedule.
+void specialise_arguments(const Launch *launch);
 
 // ---- launch.c ----
 

@@ -6,12 +6,10 @@
 
 #include <string.h>
 
-enum { NEAR_BYTES = 2 << 20 };
-
 // ---- Targets that are still needed ----
 
-static bool is_near(const Array *target) {
-    return array_bytes(target) <= NEAR_BYTES;
+static bool is_near(const Launch *launch, const Array *target) {
+    return array_bytes(target) <= tuning_of(launch)->near_target_bytes;
 }
 
 // The thread that will update a small one had better not find half of it in another core's cache.
@@ -21,7 +19,7 @@ void copy_targets(const Launch *launch) {
         const Array *to = array_of(launch->call, result);
         const Array *from = array_of(launch->call, permute_targets(permute).items[result_at]);
         if (to->data != from->data)
-            copy_array(is_near(to) ? NULL : launch->call->engine->scheduler, to, from);
+            copy_array(is_near(launch, to) ? NULL : launch->call->engine->scheduler, to, from);
     }
 }
 
@@ -29,7 +27,7 @@ void copy_targets(const Launch *launch) {
 bool copies_meanwhile(const Launch *launch) {
     bool near = true;
     EACH (result, launch->kernel->permute->results)
-        near &= is_near(array_of(launch->call, result));
+        near &= is_near(launch, array_of(launch->call, result));
     return near && launch->array_outputs.count == launch->kernel->permute->results.count;
 }
 

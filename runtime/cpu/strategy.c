@@ -14,24 +14,12 @@
 
 #include <math.h>
 
-// Costs are in instructions, and sizes in bytes of the target.
-enum {
-    HEAVY_ELEMENT = 60,  // it repays an atomic update
-    QUEUED_ELEMENT = 10, // it repays a trip through another core's queue
-    MANY_THREADS = 12,
-    UNCONTENDED_BYTES = 256 << 10,
-    OWNED_BYTES = 2 << 20, // from here updates are slow enough for two threads to gain by each reading all the input
-    MANY_OWNERS = 4,       // this many gain from UNCONTENDED_BYTES
-    MOST_CHUNKS = 256,
-    WAVE_BYTES = 256 << 10, // for each thread: the copies or queues that are under way at once
-};
-
 static int64_t element_count(const Launch *launch) {
     return volume(launch->rank, launch->frame->sizes);
 }
 
-static bool costs_each(const Launch *launch, int instructions) {
-    return layout_of(launch)->estimate.cost >= instructions * (double)element_count(launch);
+static bool costs_each(const Launch *launch, int64_t instructions) {
+    return layout_of(launch)->estimate.cost >= (double)instructions * (double)element_count(launch);
 }
 
 static bool can_be_private(const Launch *launch) {
@@ -66,11 +54,11 @@ static bool can_use(const Launch *launch, Strategy strategy) {
 // Whether the work repays that many chunks. Every machine gains by two, but a small one pays for the copies of any
 // more.
 static bool repays_chunks(const Launch *launch, int64_t chunks) {
-    enum { PAIR_COST = 16384, PAIR_COST_PER_PLACE = 4, CHUNK_COST = 131072, CHUNK_COST_PER_PLACE = 128 };
-    double places = (double)array_elements(first_target(launch));
+    const Tuning *tuning = tuning_of(launch);
+    double places = (double)array_elements(first_target(launch)), cost = layout_of(launch)->estimate.cost;
     if (chunks == 2)
-        return layout_of(launch)->estimate.cost >= fmax(PAIR_COST, PAIR_COST_PER_PLACE * places);
-    return layout_of(launch)->estimate.cost / (double)chunks >= CHUNK_COST + CHUNK_COST_PER_PLACE * places;
+        return cost >= fmax((double)tuning->two_chunk_cost, (double)tuning->two_chunk_place_cost * places);
+    return cost / (double)chunks >= (double)tuning->chunk_cost + (double)tuning->chunk_place_cost * places;
 }
 
 // A power of two, which must not depend on the thread count.
@@ -78,7 +66,8 @@ static int64_t count_chunks(const Launch *launch) {
     if (!needs_fixed_order(launch->kernel->permute) || !can_be_private(launch))
         return 1;
     int64_t chunks = 1;
-    while (2 * chunks <= smaller(layout_of(launch)->tiles, MOST_CHUNKS) && repays_chunks(launch, 2 * chunks))
+    while (2 * chunks <= smaller(layout_of(launch)->tiles, tuning_of(launch)->most_chunks) &&
+           repays_chunks(launch, 2 * chunks))
         chunks *= 2;
     return chunks;
 }
@@ -91,8 +80,10 @@ static bool scatters_lanes(const Launch *launch) {
 }
 
 static bool gains_by_owners(const Launch *launch, int64_t owners) {
-    int64_t least_bytes = owners >= MANY_OWNERS ? UNCONTENDED_BYTES : OWNED_BYTES;
-    return owners > 1 && can_be_owned(launch) && scatters_lanes(launch) && !costs_each(launch, QUEUED_ELEMENT) &&
+    int64_t least_bytes = owners >= tuning_of(launch)->many_owners ? tuning_of(launch)->uncontended_bytes
+                                                                   : tuning_of(launch)->owned_bytes;
+    return owners > 1 && can_be_owned(launch) && scatters_lanes(launch) &&
+           !costs_each(launch, tuning_of(launch)->queued_element_cost) &&
            array_bytes(first_target(launch)) >= least_bytes;
 }
 
@@ -102,7 +93,8 @@ static Strategy best_ordered_strategy(const Launch *launch, int width) {
         return STRATEGY_OWNED;
     if (chunks > 1)
         return STRATEGY_CHUNKED;
-    bool queues = width > 1 && costs_each(launch, QUEUED_ELEMENT) && can_use(launch, STRATEGY_QUEUED);
+    bool queues =
+        width > 1 && costs_each(launch, tuning_of(launch)->queued_element_cost) && can_use(launch, STRATEGY_QUEUED);
     return queues ? STRATEGY_QUEUED : STRATEGY_SERIAL;
 }
 
@@ -116,8 +108,9 @@ static Strategy best_strategy(const Launch *launch, int width) {
     if (can_be_private(launch) && saturating_product(places, width - 1) <= element_count(launch) / 2)
         return STRATEGY_PRIVATE;
     bool plain = !permute->body && permute->results.count == 1;
-    bool uncontended = array_bytes(first_target(launch)) >= UNCONTENDED_BYTES && (plain || width >= MANY_THREADS);
-    if (!uncontended && !costs_each(launch, HEAVY_ELEMENT))
+    bool uncontended = array_bytes(first_target(launch)) >= tuning_of(launch)->uncontended_bytes &&
+                       (plain || width >= tuning_of(launch)->many_threads);
+    if (!uncontended && !costs_each(launch, tuning_of(launch)->atomic_element_cost))
         return best_ordered_strategy(launch, width);
     return permute->results.count == 1 ? STRATEGY_ATOMIC : STRATEGY_LOCKED;
 }
@@ -129,8 +122,8 @@ int64_t target_copy_bytes(const Launch *launch, const Value *field) {
     return round_up(array_bytes(array_of(launch->call, field)) + (int64_t)sizeof(Scalar), MEMORY_ALIGNMENT);
 }
 
-static int64_t wave_length(int64_t part_bytes, int width) {
-    return larger(1, WAVE_BYTES / part_bytes) * width;
+static int64_t wave_length(const Launch *launch, int64_t part_bytes, int width) {
+    return larger(1, tuning_of(launch)->pending_update_bytes / part_bytes) * width;
 }
 
 // Each copy is followed by the addresses of its fields, and the list of the copies comes last.
@@ -141,7 +134,7 @@ static void divide_into_chunks(Launch *launch, int width) {
     division->part_bytes = round_up(permute->results.count * (int64_t)sizeof(void *), MEMORY_ALIGNMENT);
     EACH (result, permute->results)
         division->part_bytes += target_copy_bytes(launch, result);
-    division->wave = smaller(division->chunks, wave_length(division->part_bytes, width));
+    division->wave = smaller(division->chunks, wave_length(launch, division->part_bytes, width));
     int64_t copies = smaller(division->wave, division->chunks - 1);
     division->scratch_bytes = saturating_product(copies, division->part_bytes + (int64_t)sizeof(void **));
 }
@@ -151,12 +144,12 @@ static void divide_into_queues(Launch *launch, int width) {
     enum { TILES_PER_THREAD = 4 };
     Division *division = &layout_of(launch)->division;
     const Node *permute = launch->kernel->permute;
-    int64_t entries = volume(launch->rank, launch->frame->extents) + TILE_MULTIPLE;
+    int64_t entries = volume(launch->rank, launch->frame->extents) + MOST_LANES;
     launch->frame->column_bytes = round_up(entries * (int64_t)sizeof(Scalar), MEMORY_ALIGNMENT);
     division->part_bytes = QUEUE_HEADER;
     for (int position = 0; position < permute->operands.count; position++)
         division->part_bytes += is_queued_operand(permute, position) * launch->frame->column_bytes;
-    int64_t wave = larger(wave_length(division->part_bytes, width), (int64_t)TILES_PER_THREAD * width);
+    int64_t wave = larger(wave_length(launch, division->part_bytes, width), (int64_t)TILES_PER_THREAD * width);
     division->wave = smaller(layout_of(launch)->tiles, wave);
     division->scratch_bytes = 2 * division->wave * division->part_bytes;
 }
@@ -181,13 +174,6 @@ static bool can_tally(const Launch *launch) {
            array_elements(first_target(launch)) <= MOST_TALLIED_BINS;
 }
 
-static Updates updates_of(const Launch *launch) {
-    if (launch->schedule->strategy == STRATEGY_PRIVATE && can_tally(launch))
-        return UPDATES_TALLIED;
-    bool cached = 2 * kernel_bytes(launch->call, launch->kernel) < (double)launch->call->engine->cache_bytes;
-    return cached && layout_of(launch)->estimate.jumps ? UPDATES_FROM_CACHE : UPDATES_PLAIN;
-}
-
 // A test's choice must not change the bits either.
 static bool can_force(const Launch *launch, const Strategy *forced) {
     if (!forced || !can_use(launch, *forced))
@@ -196,8 +182,6 @@ static bool can_force(const Launch *launch, const Strategy *forced) {
 }
 
 void choose_strategy(Launch *launch) {
-    if (!launch->kernel->permute)
-        return;
     const Engine *engine = launch->call->engine;
     layout_of(launch)->division = (Division){.chunks = count_chunks(launch)};
     bool is_forced = can_force(launch, engine->strategy);
@@ -211,5 +195,6 @@ void choose_strategy(Launch *launch) {
     else if (layout_of(launch)->strategy == STRATEGY_LOCKED)
         layout_of(launch)->division.scratch_bytes = LOCK_COUNT;
     launch->schedule->strategy = code_for(launch, layout_of(launch)->strategy);
-    launch->schedule->updates = updates_of(launch);
+    launch->schedule->tallies = launch->schedule->strategy == STRATEGY_PRIVATE && can_tally(launch) &&
+                                take_switch(switches_of(launch->call), SWITCH_TALLY);
 }

@@ -17,7 +17,7 @@ enum {
     MOST_REPEATED = 8,        // one row in this many, unless threads would then be idle
     FEWEST_STRIPS = 4,
     VECTOR = 16, // elements; a strip of rank 1 starts and ends on a multiple
-    MARGIN = (INDICES_AHEAD + 2 * TILE_MULTIPLE) * sizeof(Word), // around the buffers, for loads past an element
+    MARGIN = (INDICES_AHEAD + 2 * MOST_LANES) * sizeof(Word), // around the buffers, for loads past an element
 };
 
 typedef struct Strips {

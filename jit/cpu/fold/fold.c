@@ -12,13 +12,6 @@ static Total total_in_lanes(Emitter *e, const Node *sink, int lanes, bool masked
     return total;
 }
 
-bool counts_truths(const Node *fold, int field) {
-    const Value *value = operand(fold, field);
-    return fold->op == OP_FOLD && is_known_operator(fold->body) && field_operator(fold->body, field) == OP_ADD &&
-           value->type == PLICA_I64 && value->region == fold->parent && made_by(value, OP_CAST) &&
-           operand(value->node, 0)->type == PLICA_BOOL;
-}
-
 static Variable *counters(Emitter *e, const Node *fold) {
     Variable *counts = NEW_ARRAY(e->arena, Variable, fold->results.count);
     for (int field = 0; field < fold->results.count; field++)
@@ -40,7 +33,7 @@ void prepare_fold(Sweep *s, Carrier *carrier) {
         carrier->held = variable(e, integer(e, 0), false);
         carrier->extremes = new_extremes(s, carrier);
         carrier->counts = counters(e, carrier->sink);
-        carrier->selects = s->wide && only_selects(carrier->sink->body);
+        carrier->selects = s->nest->selection != SELECT_IN_ORDER && only_selects(carrier->sink->body);
     } else {
         carrier->near = new_total(e, carrier->sink, carrier->total.masked);
     }

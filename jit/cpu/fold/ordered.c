@@ -9,18 +9,6 @@
 
 #include "lib/base/numbers.h"
 
-// Joining a register to `near` costs as much as anything, and each join waits for the last. Short rows would go masked.
-int registers_to_pair(const Sweep *s) {
-    enum { MOST_NODES = 48 };
-    const Kernel *kernel = s->kernel;
-    bool is_plain = kernel->weight.nodes <= MOST_NODES && !kernel->weight.loops && !kernel->weight.library &&
-                    kernel->weight.arrays <= kernel->sinks.count && !kernel->permute;
-    EACH (node, kernel->node->body->nodes)
-        if (is_plain && s->along && node->op == OP_FOLD && !is_known_operator(node->body) && !only_selects(node->body))
-            return s->outermost && s->rank == 1 && !is_segmented(kernel) ? 8 : 4;
-    return 1;
-}
-
 // ---- Pairing ----
 
 // The lanes that are to meet, and which stretch of the elements each pair then stands for.

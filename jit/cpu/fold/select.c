@@ -11,6 +11,8 @@
 // part, with no other field. That finds the winner's vector, and the ordered fold then goes over that one again.
 #include "jit/cpu/sweep.h"
 
+#include "lib/analysis/selection.h"
+
 // Whether the operator picks `right`.
 static Term picks_right(Emitter *e, const Carrier *carrier, const Term *left, const Term *right) {
     const Region *combine = carrier->sink->body;
@@ -20,21 +22,12 @@ static Term picks_right(Emitter *e, const Carrier *carrier, const Term *left, co
     return operand(choice, 2) == combine->parameters.items[0] ? condition : unary(e, OP_NOT, condition);
 }
 
-// Going over a vector again must do nothing else, and is worth it only after a long run.
-bool seeks_vector(const Sweep *s) {
-    const Kernel *kernel = s->kernel;
-    if (!s->along || !s->outermost || s->rank != 1 || !folds_whole(kernel) || kernel->weight.nodes > 16 ||
-        kernel->weight.calls || s->wide <= s->narrow || !has_mask_registers(s->e))
-        return false;
-    EACH (node, kernel->node->body->nodes)
-        if (node->op == OP_FOLD && only_selects(node->body))
-            return kernel->sinks.count == node->results.count && find_ranking(node->body).op != OP_COUNT;
-    return false;
+static bool seeks_vector(const Sweep *s) {
+    return s->nest->selection == SELECT_BY_VECTOR;
 }
 
 static int winner_lanes(const Sweep *s) {
-    bool seldom = !has_mask_registers(s->e) && s->outermost && folds_whole(s->kernel) && s->rank == 1;
-    return seldom || seeks_vector(s) ? s->narrow : s->wide;
+    return s->nest->selection == SELECT_BY_LANE ? s->wide : s->narrow;
 }
 
 void begin_selection(Sweep *s, Carrier *carrier, Term first) {

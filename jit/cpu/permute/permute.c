@@ -8,8 +8,6 @@
 
 #include "lib/base/numbers.h"
 
-enum { MOST_UNROLLED_NODES = 8 };
-
 static const Term *updated(Emitter *e, Update update, const Term *old) {
     const Region *combine = update.permute->body;
     return combine ? emit_combine(e, combine, old, update.values, truth(e, true)) : update.values;
@@ -113,10 +111,6 @@ Strategy strategy_of(const Sweep *s) {
     return s->outermost ? s->cpu->schedule->strategy : STRATEGY_SERIAL;
 }
 
-bool is_small_update(const Node *permute, Strategy strategy) {
-    return !shares_places(strategy) && weigh_node(permute).nodes * permute->results.count <= MOST_UNROLLED_NODES;
-}
-
 // LLVM would split the load of a vector that is only taken apart.
 static Term kept_whole(Emitter *e, Term vector) {
     Type bits = integer_as_wide(vector.type);
@@ -160,7 +154,8 @@ static void update_lanes(Emitter *e, Update all, Strategy strategy, const Spille
     }
 }
 
-static void update_each_lane(Emitter *e, Update update, Strategy strategy) {
+static void update_each_lane(const Sweep *s, Update update, Strategy strategy) {
+    Emitter *e = s->e;
     Spilled *columns = NEW_ARRAY(e->arena, Spilled, 2 * update.width);
     for (int field = 0; field < update.width; field++) {
         prefetch_scattered(e, update.targets[field]);
@@ -168,7 +163,7 @@ static void update_each_lane(Emitter *e, Update update, Strategy strategy) {
         columns[update.width + field] = spill(e, update.values[field]);
     }
     int count = e->lanes;
-    if (count == 1 || (!e->mask && is_small_update(update.permute, strategy))) {
+    if (count == 1 || (!e->mask && s->nest->unrolls_updates)) {
         for (int first = 0; first < count; first += UNROLLED_UPDATES)
             update_lanes(e, update, strategy, columns, integer(e, first), (int)smaller(count, UNROLLED_UPDATES));
         e->lanes = count;
@@ -249,7 +244,7 @@ void emit_permute(Sweep *s, const Node *permute) {
     if (!shares_places(strategy) && (lanes_are_apart(update) || operator_needs_lanes(s, permute)))
         update_plainly(e, update);
     else
-        update_each_lane(e, update, strategy);
+        update_each_lane(s, update, strategy);
     if_end(e, any);
     e->mask = outer;
 }

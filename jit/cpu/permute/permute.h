@@ -22,9 +22,6 @@ Term kept_lanes(const Sweep *s, const Node *permute);
 Update find_update(Emitter *e, const Node *permute);
 void update_one(Emitter *e, Update update, Strategy strategy);
 
-// Whether an update is little enough code to write out many times.
-bool is_small_update(const Node *permute, Strategy strategy);
-
 // The `count` lanes from `first`, as scalars.
 Term *take_apart(Emitter *e, Spilled spilled, Term first, int count);
 

@@ -7,31 +7,15 @@
 // early, so that it need not guess which updates meet. A queue that holds a whole tile lets another thread drain it.
 #include "jit/cpu/permute/permute.h"
 
-static const Value *before_widening(const Value *value) {
-    bool widens =
-        made_by(value, OP_CAST) && value->type == PLICA_I64 && type_in(operand(value->node, 0)->type, INTEGERS);
-    return widens ? operand(value->node, 0) : value;
-}
-
-// A row's update is a vector's as it is, and one whose index comes straight from memory has nothing to wait for.
-static bool needs_queue(const Sweep *s, const Node *permute) {
-    const Value *lanes = s->kernel->node->body->parameters.items[s->lane_axis];
-    bool computed = !is_integer(sink_keep(permute), true) || strategy_of(s) == STRATEGY_OWNED;
-    EACH (coordinate, permute_index(permute)) {
-        if (coordinate == lanes)
-            return false;
-        computed |= is_within(coordinate, s->kernel->node->body) && !made_by(before_widening(coordinate), OP_READ);
-    }
-    return computed && permute->operands.count <= MOST_QUEUED_OPERANDS;
-}
-
 static LLVMValueRef tile_queue(const Emitter *e) {
     return load_pointer(e, e->worker, offsetof(Worker, queue));
 }
 
-static LLVMValueRef new_column(Emitter *e, const Queue *queue, const Value *value, int number) {
-    if (!queue->holds_tile)
-        return stack_room(e, LLVMArrayType2(memory_type(e, before_widening(value)->type), QUEUE_LENGTH + MOST_LANES));
+static LLVMValueRef new_column(const Sweep *s, const Value *value, int number) {
+    Emitter *e = s->e;
+    uint64_t room = (uint64_t)s->nest->buffer_length + MOST_LANES;
+    if (!s->queue->holds_tile)
+        return stack_room(e, LLVMArrayType2(memory_type(e, before_widening(value)->type), room));
     Term offset = with(e, OP_MUL, load_integer(e, e->frame, offsetof(Frame, column_bytes)), number);
     return nth_element(e, PLICA_U8, tile_queue(e), with(e, OP_ADD, offset, QUEUE_HEADER).ref);
 }
@@ -40,7 +24,7 @@ void prepare_queue(Sweep *s) {
     Emitter *e = s->e;
     const Node *permute = s->kernel->permute;
     bool holds_tile = strategy_of(s) == STRATEGY_QUEUED;
-    if (!holds_tile && (!permute || !s->outermost || !s->along || s->cpu->tray || !needs_queue(s, permute)))
+    if (!holds_tile && (!permute || !s->nest->buffer_length))
         return;
     Queue *queue = s->queue = NEW(e->arena, Queue);
     queue->holds_tile = holds_tile;
@@ -49,7 +33,7 @@ void prepare_queue(Sweep *s) {
     int columns = 0;
     EACH (value, permute->operands)
         if (is_queued_operand(permute, value_at))
-            queue->columns[value_at] = new_column(e, queue, value, columns++);
+            queue->columns[value_at] = new_column(s, value, columns++);
 }
 
 // `kept` is NULL if all the lanes are, and with `is_prefix` has the first few.
@@ -133,7 +117,7 @@ static void drain_range(Sweep *s, Term begin, Term end, int unrolled) {
 void drain_queue(Sweep *s) {
     Emitter *e = s->e;
     Term length = get(e, s->queue->length), done = integer(e, 0);
-    if (is_small_update(s->kernel->permute, strategy_of(s))) {
+    if (s->nest->unrolls_updates) {
         done = with(e, OP_AND, length, -UNROLLED_UPDATES);
         drain_range(s, integer(e, 0), done, UNROLLED_UPDATES);
     }

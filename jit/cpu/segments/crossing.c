@@ -12,12 +12,6 @@ typedef struct Crossing {
     Variable segment, end; // the current one; past any element if it is the open one
 } Crossing;
 
-bool crosses_segments(const Sweep *s) {
-    const Kernel *kernel = s->kernel;
-    return s->outermost && s->along && kernel->skeleton == SKELETON_SEGMENTED_FOLD && s->cpu->schedule->long_segments &&
-           kernel->weight.checks && !kernel->sinks.ordered;
-}
-
 static void enter_segment(Emitter *e, const Crossing *crossing, Term segment) {
     set(e, crossing->segment, segment);
     Term ends = binary(e, OP_LT, segment, crossing->stretch->open);

@@ -11,14 +11,13 @@ typedef struct Run {
 } Run;
 
 static Run empty_run_begin(const Sweep *s, const Stretch *stretch, Term first, Term end) {
-    enum { RUN = 32 };
     Emitter *e = s->e;
-    bool sparse = s->cpu->schedule->sparse_segments;
-    Run run = {loop_begin(e, first, end, sparse ? RUN : SEGMENT_EXTENT)};
+    int length = s->cpu->schedule->empty_run;
+    Run run = {loop_begin(e, first, end, length ? length : SEGMENT_EXTENT)};
     run.first = run.runs.index;
     run.end = binary(e, OP_MIN, binary(e, OP_ADD, run.first, run.runs.step), end);
     Term empty = binary(e, OP_EQ, offset_of(e, stretch, run.first), offset_of(e, stretch, run.end));
-    run.empty = if_begin(e, sparse ? empty : truth(e, false));
+    run.empty = if_begin(e, length ? empty : truth(e, false));
     return run;
 }
 

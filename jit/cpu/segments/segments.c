@@ -74,26 +74,29 @@ static void emit_each_segment(Sweep *s, const Stretch *stretch) {
     loop_end(e, loop);
 }
 
-static bool uses_flags(const Sweep *s) {
-    return s->outermost && s->along && flags_segments(s->kernel, s->cpu->schedule);
+static SegmentMethod method_of(const Sweep *s) {
+    return s->outermost ? s->cpu->schedule->segments : SEGMENTS_ONE_BY_ONE;
 }
 
 // Among short segments a long one may fill whole tiles, which a fold takes far more quickly than by flags.
-static void emit_stretch(Sweep *s, const Stretch *stretch) {
+static void emit_flagged_stretch(Sweep *s, const Stretch *stretch) {
     Emitter *e = s->e;
-    if (!uses_flags(s)) {
-        bool stages = s->outermost && s->along && !s->cpu->schedule->long_segments;
-        (stages ? stage_stretch : crosses_segments(s) ? cross_stretch : emit_each_segment)(s, stretch);
-        return;
-    }
-    Branch one = rarely_begin(e, s->kernel->skeleton == SKELETON_SEGMENTED_SCAN
-                                     ? truth(e, false)
-                                     : binary(e, OP_EQ, stretch->first, stretch->open));
-    if (s->kernel->skeleton == SKELETON_SEGMENTED_FOLD)
+    bool folds = s->kernel->skeleton == SKELETON_SEGMENTED_FOLD;
+    Branch one = rarely_begin(e, folds ? binary(e, OP_EQ, stretch->first, stretch->open) : truth(e, false));
+    if (folds)
         emit_each_segment(s, stretch);
     if_else(e, &one);
     scan_stretch(s, stretch);
     if_end(e, one);
+}
+
+static void emit_stretch(Sweep *s, const Stretch *stretch) {
+    switch (method_of(s)) {
+    case SEGMENTS_ONE_BY_ONE: emit_each_segment(s, stretch); break;
+    case SEGMENTS_CROSSED: cross_stretch(s, stretch); break;
+    case SEGMENTS_STAGED: stage_stretch(s, stretch); break;
+    case SEGMENTS_FLAGGED: emit_flagged_stretch(s, stretch); break;
+    }
 }
 
 // ---- Between tiles ----
@@ -132,7 +135,7 @@ void prepare_segments(Sweep *s) {
     s->stretch = arena_copy(s->e->arena, &stretch, sizeof stretch);
     if (s->outermost)
         s->staging = load_pointer(s->e, s->e->worker, offsetof(Worker, staging.data));
-    if (s->phase == PHASE_MAIN && uses_flags(s))
+    if (s->phase == PHASE_MAIN && method_of(s) == SEGMENTS_FLAGGED)
         flag_heads(s, &stretch);
 }
 

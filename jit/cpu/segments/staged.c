@@ -11,11 +11,6 @@
 #include "jit/emit/compensation.h"
 #include "lib/base/numbers.h"
 
-enum {
-    BATCH = 512,    // elements; more would push what the body gathers from out of the first cache
-    CHEAP_BODY = 64 // such a body runs on a few elements of the tiles on either side, to be spared masked vectors
-};
-
 typedef struct Staging {
     Sweep *s;
     const Stretch *stretch;
@@ -119,9 +114,8 @@ static void emit_batches(const Staging *staging) {
     Sweep *s = staging->s;
     Emitter *e = s->e;
     const Stretch *stretch = staging->stretch;
-    Weight weight = s->kernel->weight;
-    int64_t multiple = weight.cost <= CHEAP_BODY && !weight.loops && !weight.calls && !s->kernel->nested ? s->wide : 1;
-    int64_t length = smaller(BATCH, LONGEST_PLAIN_RUN * (int64_t)piece_lanes(staging));
+    int64_t multiple = s->cpu->schedule->overruns ? s->wide : 1;
+    int64_t length = smaller(s->nest->buffer_length, LONGEST_PLAIN_RUN * (int64_t)piece_lanes(staging));
     Variable batch = variable(e, with(e, OP_AND, stretch->begin, -multiple), false);
     Cycle cycle = cycle_begin(e);
     s->first_staged = get(e, batch);

@@ -1,5 +1,4 @@
-// Recognises the selections that go by the greatest or the least value of one field, as argmax and argmin do.
-#include "jit/cpu/sweep.h"
+#include "lib/analysis/selection.h"
 
 #include <math.h>
 

@@ -1,0 +1,293 @@
+// Shapes the vector loop of each nest: how many lanes it has, how often its body is written out, and the method by
+// which it folds, filters or updates.
+#include "runtime/cpu/loops.h"
+
+#include "lib/analysis/access.h"
+#include "lib/base/numbers.h"
+#include "lib/plan/frame.h"
+
+typedef struct Nest {
+    Schedule *schedule;
+    const Kernel *root;
+    const Target *target;
+    const Tuning *tuning;
+    Switches *switches;
+
+    const Kernel *kernel; // the root, or one inside it
+    NestSchedule *loop;
+    int rank;
+    bool outermost;
+} Nest;
+
+static const ArgumentSchedule *fixed_for(const Nest *n, const Value *value) {
+    EACH (argument, n->root->arguments)
+        if (argument.value == value)
+            return argument_schedule(n->schedule, argument_at);
+    return NULL;
+}
+
+// ---- The direction of the lanes ----
+
+// Whether the length of the kernel's rows is a constant that is small enough to write their loop out.
+static bool has_short_rows(const Nest *n) {
+    const Value *length = values_last(kernel_sizes(n->kernel->node));
+    if (is_constant(length))
+        return constant_of(length).i <= MOST_FIXED_SIZE;
+    const ArgumentSchedule *fixed = fixed_for(n, length);
+    return fixed && fixed->sizes[0];
+}
+
+// Whether the root's last axis runs through contiguous elements of the array, while its lanes are far apart.
+static bool crosses_rows_of(const Nest *n, const Value *array, Values index) {
+    int swept = swept_axis(n->root->node, array, index);
+    if (swept < 0)
+        return false;
+    const ArgumentSchedule *fixed = fixed_for(n, array);
+    bool lanes_are_far = false;
+    EACH (coordinate, index)
+        if (own_axis(n->root->node, coordinate) == n->loop->lane_axis)
+            lanes_are_far |= !has_fixed_stride(fixed, coordinate_at);
+    return fixed->strides[swept] == 1 && lanes_are_far;
+}
+
+static bool gains_by_squares(const Nest *n) {
+    if (n->loop->lane_axis == NO_LANES || n->loop->lane_axis == n->rank - 1)
+        return false;
+    EACH (access, n->root->accesses.list) {
+        const Node *node = access.node;
+        bool moves_scalars = node->op == OP_READ || (node->op == OP_STORE && !store_inner_sizes(node).count);
+        if (moves_scalars && node->parent == n->root->node->body && crosses_rows_of(n, access.array, access.index))
+            return true;
+    }
+    return false;
+}
+
+// Lanes on an axis other than the last go across the rows, each taking a row of its own, where the skeleton keeps rows
+// apart or the rows can then be loaded whole. Otherwise the lane axis becomes the innermost loop.
+static void choose_direction(const Nest *n) {
+    NestSchedule *loop = n->loop;
+    int axis = loop->lane_axis, last = n->rank - 1;
+    if (axis == NO_LANES) {
+        // The lanes of an outer kernel may go across this one's rows.
+        bool may_transpose = !n->outermost && is_enabled(n->switches, SWITCH_TRANSPOSE);
+        loop->squares = (uint8_t)(may_transpose ? n->tuning->most_squares : 0);
+        return;
+    }
+    bool takes_short_rows = axis == last - 1 && !folds_whole(n->kernel) && has_short_rows(n);
+    bool must_cross = takes_short_rows || (axis < last && takes_rows(n->kernel));
+    bool transposes = n->outermost ? (must_cross || can_transpose(n->kernel)) && gains_by_squares(n) &&
+                                         take_switch(n->switches, SWITCH_TRANSPOSE)
+                                   : must_cross && is_enabled(n->switches, SWITCH_TRANSPOSE);
+    loop->squares = (uint8_t)(transposes ? n->tuning->most_squares : 0);
+    loop->along = !must_cross && !transposes;
+    // A transpose's last axis may be cut into tiles, or joined to the one before.
+    loop->whole_rows = n->outermost && must_cross && !is_segmented(n->kernel) && has_short_rows(n);
+}
+
+// ---- Widths ----
+
+// Whether each row of a light body ends, or is cut, in masked vectors, as a stencil's is.
+static bool has_ragged_rows(const Nest *n) {
+    const Kernel *kernel = n->kernel;
+    bool branches = kernel->profile.branching_axes >> n->loop->lane_axis & 1;
+    bool is_cut = branches && kernel->weight.cost <= n->tuning->light_branching_cost;
+    return n->rank > 1 && (kernel->weight.borders || is_cut);
+}
+
+// Whether the lanes update their places one after another.
+static bool updates_by_lane(const Nest *n) {
+    return n->kernel->permute && !(n->outermost && n->schedule->tallies);
+}
+
+static bool makes_local_arrays(const Kernel *kernel) {
+    return kernel->weight.arrays > kernel->sinks.count;
+}
+
+// How many registers each value of the unmasked loop should fill: enough to hide latency and the loop itself, but not
+// so many that the body spills or takes long to compile. Only more lanes keep the processor busy with one long chain.
+static int registers_per_value(const Nest *n) {
+    enum { NODES_PER_CALL = 8 };
+    const Kernel *kernel = n->kernel;
+    const Tuning *tuning = n->tuning;
+    if (makes_local_arrays(kernel) || updates_by_lane(n) || has_ragged_rows(n))
+        return 1;
+    int nodes = kernel->weight.nodes + kernel->weight.library * NODES_PER_CALL, registers = n->target->vector_registers;
+    bool is_chain = kernel->profile.is_one_chain;
+    bool is_light = kernel->weight.loops ? nodes <= tuning->light_looping_body && registers > 16
+                                         : nodes <= tuning->light_chain && is_chain;
+    if (is_light || nodes <= tuning->light_body) {
+        int64_t live_values = larger(kernel->sinks.count, kernel->profile.loop_state);
+        return 4 * live_values < registers * 3 / 4 ? 4 : 2;
+    }
+    return nodes <= 4 * registers || (is_chain && nodes <= tuning->longest_wide_chain) ? 2 : 1;
+}
+
+// Short rows that lanes take side by side are held whole, with a register for each member.
+static int leave_room_for_rows(const Nest *n, int registers) {
+    int members = 0;
+    EACH (argument, n->root->arguments)
+        if (argument.rank > 1)
+            members += argument_schedule(n->schedule, argument_at)->sizes[argument.rank - 1];
+    while (registers > 1 && registers * members > n->target->vector_registers / 4)
+        registers /= 2;
+    return registers;
+}
+
+// An ordered fold pairs its registers down to one, and joins that to its total. Each join waits for the last, so more
+// registers make fewer of them.
+static int registers_to_pair(const Nest *n) {
+    const Kernel *kernel = n->kernel;
+    bool is_light =
+        kernel->weight.nodes <= n->tuning->light_ordered_fold && !kernel->weight.loops && !kernel->weight.library;
+    if (!n->loop->along || !kernel->profile.pairs || !is_light || makes_local_arrays(kernel))
+        return 1;
+    return n->outermost && n->rank == 1 && !is_segmented(kernel) ? 8 : 4;
+}
+
+static ElementBytes element_bytes(const Nest *n) {
+    ElementBytes bytes = n->kernel->profile.bytes[n->loop->lane_axis];
+    if (updates_by_lane(n))
+        EACH (target, n->kernel->permute->results)
+            include_element(&bytes, target->type, true);
+    bytes.smallest = (int)smaller(bytes.smallest, bytes.largest);
+    return bytes;
+}
+
+static void choose_widths(const Nest *n, ElementBytes bytes) {
+    int vector_bytes = n->target->vector_bytes;
+    int registers = is_enabled(n->switches, SWITCH_WIDE_LOOPS) ? registers_per_value(n) : 1;
+    // A scan pays for every register of a vector that a short row hardly fills.
+    int narrow_registers = n->kernel->sinks.scans ? 2 : (int)larger(registers, 2);
+    int64_t narrow = vector_bytes / larger(bytes.smallest, bytes.largest / narrow_registers);
+    registers = (int)larger(leave_room_for_rows(n, registers), registers_to_pair(n));
+    int64_t wide = smaller(MOST_LANES, larger(narrow, registers * vector_bytes / bytes.largest));
+    // Without mask registers, LLVM carries more bools than one register has bytes one by one.
+    if (n->kernel->profile.carries_masks && !n->target->has_mask_registers)
+        wide = smaller(wide, vector_bytes);
+    bool crosses_segments = n->outermost && n->schedule->segments == SEGMENTS_CROSSED;
+    bool widens = wide > narrow && !crosses_segments && take_switch(n->switches, SWITCH_WIDE_LOOPS);
+    n->loop->narrow = (uint8_t)narrow;
+    n->loop->wide = (uint8_t)(widens ? wide : narrow);
+}
+
+// ---- Folds ----
+
+static bool is_tiny(const Nest *n) {
+    return n->kernel->weight.nodes <= n->tuning->tiny_body;
+}
+
+// The methods that skip most of the work gain only over one long run.
+static SelectionMethod choose_selection(const Nest *n) {
+    const Kernel *kernel = n->kernel;
+    if (!n->loop->along || !kernel->profile.selects || !take_switch(n->switches, SWITCH_SELECT))
+        return SELECT_IN_ORDER;
+    if (!n->outermost || n->rank != 1 || !folds_whole(kernel))
+        return SELECT_BY_LANE;
+    if (!n->target->has_mask_registers)
+        return SELECT_ON_CHANGE;
+    bool can_run_again = kernel->profile.only_ranks && is_tiny(n) && !kernel->weight.calls;
+    return can_run_again && n->loop->wide > n->loop->narrow ? SELECT_BY_VECTOR : SELECT_BY_LANE;
+}
+
+static bool only_maps_or_commutes(const Nest *n) {
+    const Kernel *kernel = n->kernel;
+    bool is_map = kernel->skeleton == SKELETON_MAP && !kernel->sinks.kept && !kernel->sinks.stores_arrays;
+    bool only_folds = !kernel->sinks.scans && kernel->skeleton != SKELETON_COMPACT && !kernel->sinks.permutes;
+    bool is_plain = !kernel->sinks.ordered && !kernel->nested && !kernel->weight.checks;
+    return is_map || (n->loop->along && only_folds && is_plain);
+}
+
+// A tiny body that fills one register with all its lanes would take no longer than the jump back, or than its fold's
+// latency. A lone selection has the registers for several sets of winners.
+static int count_turns(const Nest *n, ElementBytes bytes) {
+    const NestSchedule *loop = n->loop;
+    if (!is_tiny(n) || !is_enabled(n->switches, SWITCH_WIDE_LOOPS))
+        return 1;
+    bool fills_one_register = loop->wide == MOST_LANES && loop->wide * bytes.largest <= n->target->vector_bytes;
+    if (fills_one_register && only_maps_or_commutes(n))
+        return 2;
+    if (loop->selection == SELECT_BY_VECTOR)
+        return MOST_TURNS;
+    bool is_lone_selection =
+        loop->selection != SELECT_IN_ORDER && !n->kernel->sinks.scans && n->kernel->sinks.count <= 2;
+    return is_lone_selection && n->target->vector_registers > 16 ? 2 : 1;
+}
+
+// ---- Filters and permutes ----
+
+// Whole vectors go to a buffer where masked stores are slow, and where the result is streamed.
+static void schedule_filter(const Nest *n) {
+    int fields = n->kernel->sinks.count;
+    bool streams = n->outermost && n->schedule->streams;
+    bool buffers = (streams || !n->target->has_mask_registers) && fields <= n->tuning->most_buffered_fields;
+    bool stores_late = n->outermost && fields <= MOST_LATE_FIELDS;
+    if ((buffers || stores_late) && take_switch(n->switches, SWITCH_BUFFER_FILTERS)) {
+        n->loop->buffer_length = (int16_t)(buffers ? n->tuning->filter_buffer : 0);
+        n->loop->stores_late = stores_late;
+    }
+}
+
+// A row's update is a vector's as it is, and one whose index comes straight from memory has nothing to wait for.
+static bool gains_by_queue(const Nest *n) {
+    const Node *permute = n->kernel->permute;
+    bool is_computed = !is_integer(sink_keep(permute), true) || n->schedule->strategy == STRATEGY_OWNED;
+    EACH (coordinate, permute_index(permute)) {
+        if (own_axis(n->kernel->node, coordinate) == n->loop->lane_axis)
+            return false;
+        is_computed |= !is_invariant(coordinate, permute->parent) && !made_by(before_widening(coordinate), OP_READ);
+    }
+    return is_computed && permute->operands.count <= MOST_QUEUED_OPERANDS;
+}
+
+static void schedule_updates(const Nest *n) {
+    Strategy strategy = n->outermost ? n->schedule->strategy : STRATEGY_SERIAL;
+    n->loop->unrolls_updates = !shares_places(strategy) && n->kernel->profile.update_nodes <= n->tuning->small_update;
+    bool may_queue = n->outermost && n->loop->along && updates_by_lane(n) && strategy != STRATEGY_QUEUED;
+    if (may_queue && gains_by_queue(n) && take_switch(n->switches, SWITCH_BUFFER_UPDATES))
+        n->loop->buffer_length = (int16_t)n->tuning->update_buffer;
+}
+
+// ---- Each nest ----
+
+static void schedule_nest(const Nest *n) {
+    NestSchedule *loop = n->loop;
+    *loop = (NestSchedule){.lane_axis = loop->lane_axis};
+    choose_direction(n);
+    if (n->kernel->sinks.permutes)
+        schedule_updates(n);
+    if (loop->lane_axis == NO_LANES)
+        return;
+    ElementBytes bytes = element_bytes(n);
+    choose_widths(n, bytes);
+    loop->selection = choose_selection(n);
+    loop->turns = (uint8_t)count_turns(n, bytes);
+    if (n->kernel->skeleton == SKELETON_COMPACT)
+        schedule_filter(n);
+    if (n->outermost && n->schedule->segments == SEGMENTS_STAGED)
+        loop->buffer_length = (int16_t)round_up(n->tuning->staged_batch, MOST_LANES);
+}
+
+// What a sparse product gathers from needs the first cache more than its streams do, unless it is too large for that.
+static bool gathers_nearby(const Schedule *schedule, const Kernel *root) {
+    bool nearby = root->skeleton == SKELETON_SEGMENTED_FOLD && root->weight.checks;
+    EACH (argument, root->arguments)
+        nearby = nearby && (argument.role != ROLE_INPUT || !argument_schedule(schedule, argument_at)->distant);
+    return nearby;
+}
+
+void schedule_loops(Schedule *schedule, const Kernel *root, const Target *target, const Tuning *tuning,
+                    Switches *switches) {
+    Nest nest = {schedule, root, target, tuning, switches};
+    for (int at = 0; at < schedule->nest_count; at++) {
+        nest.kernel = root->nests.items[at];
+        nest.loop = &schedule->nests[at];
+        nest.rank = kernel_sizes(nest.kernel->node).count;
+        nest.outermost = at == 0;
+        schedule_nest(&nest);
+    }
+    // Going down the columns of a tile, the next lanes' turn comes a whole column later.
+    const NestSchedule *own = &schedule->nests[0];
+    bool goes_down_columns = own->lane_axis != NO_LANES && !own->along && !own->whole_rows;
+    schedule->prefetch_distance =
+        (int16_t)(goes_down_columns ? own->wide : tuning->prefetch_distance / (gathers_nearby(schedule, root) ? 8 : 1));
+}

@@ -1,0 +1,111 @@
+// Chooses what a kernel's code takes for granted about each argument. Something is fixed only where that gives better
+// code, since each value is another variant to compile.
+#include "runtime/cpu/launch.h"
+
+#include <stdlib.h>
+
+typedef struct Specialiser {
+    const Launch *launch;
+    const Estimate *estimate;
+    Argument argument;
+    int position;
+    unsigned moves; // as in Layout
+    ArgumentSchedule *fixed;
+} Specialiser;
+
+// ---- Strides and sizes ----
+
+// Partials and a fold's results have an element for each row, so lanes move through them only across rows.
+static bool is_by_row(Argument argument) {
+    return argument.role == ROLE_PARTIAL || (argument.role == ROLE_OUTPUT && made_by(argument.value, OP_FOLD));
+}
+
+// Neighbouring lanes then load whole vectors, and shuffle them unless the stride is 1.
+static bool gains_by_fixed_stride(const Specialiser *s, int axis, int64_t stride) {
+    const Launch *launch = s->launch;
+    if (is_by_row(s->argument)) {
+        bool crosses_rows = axis == lane_axis(launch) && axis < launch->rank - 1 && !folds_whole(launch->kernel);
+        return llabs(stride) == 1 && crosses_rows;
+    }
+    bool moves = s->moves >> axis & 1;
+    if (llabs(stride) == 1)
+        return moves || axis == s->argument.rank - 1 || s->estimate->cross_axis >= 0;
+    return moves && !s->estimate->small && llabs(stride) <= MOST_FIXED_STRIDE;
+}
+
+static void fix_size_if_short(const Specialiser *s, int axis, int64_t size) {
+    bool is_short = size > 0 && size <= MOST_FIXED_SIZE;
+    if (is_short && !s->estimate->small && take_switch(switches_of(s->launch->call), SWITCH_FIX_SIZES))
+        s->fixed->sizes[axis] = (int16_t)size;
+}
+
+static void fix_shape(const Specialiser *s) {
+    int rank = s->argument.rank, last = rank - 1;
+    const Word *strides = words_of(s->launch, s->argument) + 1, *sizes = strides + rank;
+    for (int axis = 0; axis < rank; axis++)
+        if (gains_by_fixed_stride(s, axis, strides[axis].integer) &&
+            take_switch(switches_of(s->launch->call), SWITCH_FIX_STRIDES))
+            fix_stride(s->fixed, axis, strides[axis].integer);
+    if (rank < 2 || s->argument.role == ROLE_PARTIAL)
+        return;
+    // Short rows that lanes read side by side are loaded whole.
+    if (s->moves >> (last - 1) & 1 && strides[last - 1].integer == sizes[last].integer)
+        fix_size_if_short(s, last, sizes[last].integer);
+}
+
+// ---- Inputs ----
+
+// A size that is a constant needs no new variant, so even a small launch gains by its table.
+static void fix_table(const Specialiser *s, const Array *array) {
+    int64_t entries = array_elements(array);
+    bool pays = !s->estimate->small || is_constant(s->argument.value->shape.items[0]);
+    bool fits = entries > 0 && entries <= MOST_TABLE_ENTRIES && is_packed(array) && !s->argument.in_step;
+    if (pays && fits && take_switch(switches_of(s->launch->call), SWITCH_REGISTER_TABLES))
+        s->fixed->table_entries = entries <= 8 ? 8 : entries <= 16 ? 16 : MOST_TABLE_ENTRIES;
+}
+
+// The processor's own prefetching keeps up with a loop that does little more than copy narrow elements.
+static bool is_merely_copied(const Specialiser *s) {
+    const Kernel *kernel = s->launch->kernel;
+    bool copies = kernel->skeleton == SKELETON_MAP && kernel->weight.cost <= 2 && !kernel->weight.checks;
+    bool is_contiguous = s->fixed->strides[s->argument.rank - 1] == 1;
+    return copies && !kernel->nested && is_contiguous && type_size(s->argument.value->type) < 4;
+}
+
+// Prefetching inputs that are in the cache would take loads from a permute's scattered updates.
+static bool updates_from_cache(const Launch *launch) {
+    if (!launch->kernel->permute || launch->schedule->tallies || !layout_of(launch)->estimate.jumps)
+        return false;
+    return 2 * kernel_bytes(launch->call, launch->kernel) < (double)tuning_of(launch)->cache_bytes;
+}
+
+static void specialise_array(const Specialiser *s, bool may_prefetch) {
+    const Launch *launch = s->launch;
+    Switches *switches = switches_of(launch->call);
+    const Array *array = array_of(launch->call, s->argument.value);
+    bool jumps = s->estimate->jumps >> s->position % 64 & 1;
+    s->fixed->distant =
+        jumps && array_bytes(array) >= tuning_of(launch)->distant_bytes && take_switch(switches, SWITCH_PREFETCH);
+    if (s->argument.role != ROLE_INPUT)
+        return;
+    s->fixed->flat = launch->kernel->unflattens && is_one_run(array);
+    if (jumps)
+        fix_table(s, array);
+    bool is_stream = may_prefetch && launch->kernel->profile.reads_once[s->position];
+    s->fixed->prefetches = is_stream && !is_merely_copied(s) && take_switch(switches, SWITCH_PREFETCH);
+}
+
+void specialise_arguments(const Launch *launch) {
+    const Layout *layout = layout_of(launch);
+    bool may_prefetch = !updates_from_cache(launch);
+    EACH (argument, launch->kernel->arguments) {
+        Specialiser s = {launch,      &layout->estimate,          argument,
+                         argument_at, layout->moves[argument_at], argument_schedule(launch->schedule, argument_at)};
+        // A short loop that all lanes share is written out.
+        if (argument.is_size && s.moves)
+            fix_size_if_short(&s, 0, words_of(launch, argument)->integer);
+        fix_shape(&s);
+        if (argument.rank && argument.role != ROLE_PARTIAL)
+            specialise_array(&s, may_prefetch);
+    }
+}
