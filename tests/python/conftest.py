@@ -3,6 +3,7 @@ import os
 from hypothesis import HealthCheck, settings
 
 os.environ["PLICA_CACHE"] = "off"  # the user's folder is not for tests
+os.environ["PLICA_VERIFY_CACHE"] = "on"
 EXAMPLES = os.environ.get("PLICA_EXAMPLES")
 
 settings.register_profile(
