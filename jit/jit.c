@@ -18,7 +18,7 @@ struct Linked {
     int holders;
     Code code;
     int64_t frame_bytes;
-    Key fingerprint; // as in Stored
+    Key fingerprint; // as in ObjectCode
     Linkage linkage; // on a CPU
     void *module;    // on a GPU
 };
@@ -133,10 +133,11 @@ JitCounts jit_counts(Jit *jit) {
 
 // ---- Making code ----
 
+// A request, with its key and the memory for its names.
 typedef struct Build {
-    Order order;
+    CodeRequest request;
     Key key;
-    Key fingerprint; // as in Stored
+    Key fingerprint; // as in ObjectCode
     char names[PHASE_COUNT][160];
 } Build;
 
@@ -144,44 +145,44 @@ static void name_phases(Build *build, const char *stem, const char *ending) {
     static const char *const suffixes[PHASE_COUNT] = {"", "_reduce", "_combine"};
     for (Phase phase = 0; phase < PHASE_COUNT; phase++) {
         snprintf(build->names[phase], sizeof build->names[phase], "%s%s%s", stem, suffixes[phase], ending);
-        build->order.names[phase] = build->names[phase];
+        build->request.names[phase] = build->names[phase];
     }
 }
 
 // The key makes the names unique. Code that a debugger will show is named after its place in the program, and so is
 // shared only with kernels that have the same.
 static void name_object(const Jit *jit, Build *build) {
-    const Order *order = &build->order;
+    const CodeRequest *request = &build->request;
     char stem[100], ending[sizeof(KeyText) + 1];
     if (jit->linker.announces)
-        snprintf(stem, sizeof stem, "%.64s_%s", order->kernel->function->signature.name,
-                 kernel_name(order->kernel).text);
+        snprintf(stem, sizeof stem, "%.64s_%s", request->kernel->function->signature.name,
+                 kernel_name(request->kernel).text);
     else
-        snprintf(stem, sizeof stem, "%s", skeleton_name(order->kernel));
+        snprintf(stem, sizeof stem, "%s", skeleton_name(request->kernel));
     build->key = key_extend(build->key, stem, strlen(stem));
     snprintf(ending, sizeof ending, "_%s", key_text(build->key).text);
     name_phases(build, stem, ending);
 }
 
-static plica_status make(Jit *jit, const Order *order, LLVMMemoryBufferRef *bytes, unsigned *phases) {
+static plica_status make(Jit *jit, const CodeRequest *request, LLVMMemoryBufferRef *bytes, unsigned *phases) {
     plica_status status = PLICA_OK;
     if (!jit->machine.target) {
         status = reserve_for_llvm(0);
         status = status ? status : machine_create(*jit->cpu ? jit->cpu : NULL, &jit->machine);
     }
-    return status ? status : machine_make(&jit->machine, order, bytes, phases);
+    return status ? status : machine_make(&jit->machine, request, bytes, phases);
 }
 
-static plica_status install(Jit *jit, Stored object, const Build *build, Linked *linked) {
+static plica_status install(Jit *jit, ObjectCode object, const Build *build, Linked *linked) {
     plica_status status = reserve_for_llvm((int64_t)object.size * RESERVE_PER_OBJECT_BYTE);
     if (status)
         return status;
     linked->frame_bytes = object.frame_bytes;
     linked->fingerprint = object.fingerprint;
     if (!jit->loader)
-        return linker_add(&jit->linker, object, build->order.names, &linked->code, &linked->linkage);
+        return linker_add(&jit->linker, object, build->request.names, &linked->code, &linked->linkage);
     char *ptx = strndup(object.bytes, object.size);
-    status = ptx ? jit->loader->load(ptx, object.phases, build->order.names, &linked->code, &linked->module)
+    status = ptx ? jit->loader->load(ptx, object.phases, build->request.names, &linked->code, &linked->module)
                  : error_set(PLICA_ERROR_MEMORY, "out of memory while compiling");
     free(ptx);
     return status;
@@ -191,12 +192,12 @@ static plica_status compile(Jit *jit, const Build *build, Linked *linked) {
     LLVMMemoryBufferRef bytes;
     unsigned phases;
     int64_t frame_bytes = 0;
-    Order order = build->order;
-    order.frame_bytes = &frame_bytes;
-    plica_status status = make(jit, &order, &bytes, &phases);
+    CodeRequest request = build->request;
+    request.frame_bytes = &frame_bytes;
+    plica_status status = make(jit, &request, &bytes, &phases);
     if (status)
         return status;
-    Stored object = {phases, LLVMGetBufferSize(bytes), LLVMGetBufferStart(bytes), frame_bytes, build->fingerprint};
+    ObjectCode object = {phases, LLVMGetBufferSize(bytes), LLVMGetBufferStart(bytes), frame_bytes, build->fingerprint};
     status = install(jit, object, build, linked);
     if (!status)
         disk_save(&jit->disk, build->key, object);
@@ -206,7 +207,7 @@ static plica_status compile(Jit *jit, const Build *build, Linked *linked) {
 }
 
 static bool load(Jit *jit, const Build *build, Linked *linked) {
-    Stored object;
+    ObjectCode object;
     if (!disk_load(&jit->disk, build->key, &object))
         return false;
     bool loaded = !install(jit, object, build, linked);
@@ -217,15 +218,15 @@ static bool load(Jit *jit, const Build *build, Linked *linked) {
 
 // ---- Sharing it ----
 
-// What is done to one piece of code, on whichever stack has room.
-typedef struct Errand {
+// The arguments of work on one piece of code, which runs on whichever stack has room.
+typedef struct CodeJob {
     Jit *jit;
     Linked *linked;
     Build *build;
-} Errand;
+} CodeJob;
 
 static plica_status load_or_compile(void *state) {
-    const Errand *e = state;
+    const CodeJob *e = state;
     return load(e->jit, e->build, e->linked) ? PLICA_OK : compile(e->jit, e->build, e->linked);
 }
 
@@ -237,7 +238,7 @@ static plica_status add_linked(Jit *jit, Build *build, Linked **added) {
         free(linked);
         return error_set(PLICA_ERROR_MEMORY, "out of memory while compiling");
     }
-    plica_status status = run_with_stack(DEEP_STACK, load_or_compile, &(Errand){jit, linked, build});
+    plica_status status = run_with_stack(DEEP_STACK, load_or_compile, &(CodeJob){jit, linked, build});
     if (status)
         forget(jit, linked);
     jit->counts.held += !status;
@@ -254,11 +255,11 @@ static plica_status hold(Jit *jit, Build *build, Linked **linked) {
 }
 
 static plica_status take_fingerprint(void *state) {
-    const Errand *e = state;
-    Order order = e->build->order;
-    order.product = PRODUCT_EMITTED;
+    const CodeJob *e = state;
+    CodeRequest request = e->build->request;
+    request.product = PRODUCT_EMITTED;
     LLVMMemoryBufferRef text;
-    plica_status status = make(e->jit, &order, &text, &(unsigned){0});
+    plica_status status = make(e->jit, &request, &text, &(unsigned){0});
     if (status)
         return status;
     e->build->fingerprint = key_extend((Key){0}, LLVMGetBufferStart(text), LLVMGetBufferSize(text));
@@ -273,12 +274,12 @@ static bool is_other_code(const Linked *linked, const Build *build) {
 }
 
 plica_status jit_compile(Jit *jit, const Kernel *kernel, const Schedule *schedule, Code *code, Linked **linked) {
-    Build build = {.order = {kernel, schedule, .product = PRODUCT_OBJECT}};
+    Build build = {.request = {kernel, schedule, .product = PRODUCT_OBJECT}};
     build.key = kernel_key(kernel, schedule);
     name_object(jit, &build);
     lock(jit);
     plica_status status =
-        jit->verifies ? run_with_stack(DEEP_STACK, take_fingerprint, &(Errand){jit, .build = &build}) : PLICA_OK;
+        jit->verifies ? run_with_stack(DEEP_STACK, take_fingerprint, &(CodeJob){jit, .build = &build}) : PLICA_OK;
     status = status ? status : hold(jit, &build, linked);
     unlock(jit);
     if (status)
@@ -293,7 +294,7 @@ plica_status jit_compile(Jit *jit, const Kernel *kernel, const Schedule *schedul
 }
 
 plica_status jit_routine(Jit *jit, Routine routine, Code *code) {
-    Build build = {.order = {NULL, .product = PRODUCT_OBJECT, .routine = routine}};
+    Build build = {.request = {NULL, .product = PRODUCT_OBJECT, .routine = routine}};
     build.key = key_extend((Key){0}, &routine, sizeof routine);
     name_phases(&build, task_name(routine.task), "");
     lock(jit);
@@ -310,7 +311,7 @@ int64_t jit_frame_bytes(const Linked *linked) {
 }
 
 static plica_status try_unloading(void *state) {
-    const Errand *e = state;
+    const CodeJob *e = state;
     if (has_reserve(RESERVE_FOR_FREEING))
         unload(e->jit, e->linked);
     return PLICA_OK;
@@ -319,16 +320,16 @@ static plica_status try_unloading(void *state) {
 void jit_release(Jit *jit, Linked *linked) {
     lock(jit);
     if (--linked->holders == 0)
-        run_with_stack(SHALLOW_STACK, try_unloading, &(Errand){jit, linked});
+        run_with_stack(SHALLOW_STACK, try_unloading, &(CodeJob){jit, linked});
     unlock(jit);
 }
 
 plica_status jit_list(Jit *jit, const Kernel *kernel, const Schedule *schedule, plica_listing listing, FILE *out) {
-    Build build = {.order = {kernel, schedule, .product = listing == PLICA_LLVM ? PRODUCT_LLVM : PRODUCT_ASSEMBLY}};
+    Build build = {.request = {kernel, schedule, .product = listing == PLICA_LLVM ? PRODUCT_LLVM : PRODUCT_ASSEMBLY}};
     name_phases(&build, kernel_name(kernel).text, "");
     LLVMMemoryBufferRef bytes;
     lock(jit);
-    plica_status status = make(jit, &build.order, &bytes, &(unsigned){0});
+    plica_status status = make(jit, &build.request, &bytes, &(unsigned){0});
     unlock(jit);
     if (status)
         return status;

@@ -1,4 +1,4 @@
-// LLVM, behind one narrow boundary: from a kernel and a variant to machine code.
+// LLVM, behind one narrow boundary: from a closed kernel and a schedule to machine code.
 #ifndef PLICA_JIT_JIT_H
 #define PLICA_JIT_JIT_H
 

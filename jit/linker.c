@@ -86,7 +86,7 @@ static plica_status start_linker(Linker *linker) {
     return define_symbols(linker->orc);
 }
 
-static plica_status look_up(const Linker *linker, Stored object, const char *const *names, Code *code) {
+static plica_status look_up(const Linker *linker, ObjectCode object, const char *const *names, Code *code) {
     plica_status status = PLICA_OK;
     for (Phase phase = 0; phase < PHASE_COUNT && !status; phase++) {
         LLVMOrcExecutorAddress address = 0;
@@ -99,7 +99,7 @@ static plica_status look_up(const Linker *linker, Stored object, const char *con
     return status;
 }
 
-static plica_status link_object(Linker *linker, Stored object, const char *const *names, Code *code,
+static plica_status link_object(Linker *linker, ObjectCode object, const char *const *names, Code *code,
                                 LLVMOrcResourceTrackerRef tracker) {
     LLVMMemoryBufferRef bytes = LLVMCreateMemoryBufferWithMemoryRangeCopy(object.bytes, object.size, "plica");
     plica_status status = llvm_status(LLVMOrcLLJITAddObjectFileWithRT(linker->orc, tracker, bytes));
@@ -117,11 +117,11 @@ static plica_status report_refusal(void) {
 }
 
 // A relocation may add a stub and an address to the sections, which together are smaller than two of it.
-static size_t most_linked_bytes(Stored object) {
+static size_t most_linked_bytes(ObjectCode object) {
     return 2 * object.size;
 }
 
-plica_status linker_add(Linker *linker, Stored object, const char *const *names, Code *code, Linkage *linkage) {
+plica_status linker_add(Linker *linker, ObjectCode object, const char *const *names, Code *code, Linkage *linkage) {
     plica_status status = linker->orc ? PLICA_OK : start_linker(linker);
     if (status)
         return status;

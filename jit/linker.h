@@ -22,7 +22,7 @@ typedef struct Linkage {
 } Linkage;
 
 // Fills in `code` with the object's phases, which have these names. The object is copied.
-plica_status linker_add(Linker *linker, Stored object, const char *const *names, Code *code, Linkage *linkage);
+plica_status linker_add(Linker *linker, ObjectCode object, const char *const *names, Code *code, Linkage *linkage);
 void linker_remove(Linker *linker, const Linkage *linkage);
 
 // Only once all objects have been removed.

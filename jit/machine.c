@@ -22,7 +22,7 @@ static const char PASSES[] =
 // size. Past this many instructions they would take several seconds, so the code is made in haste, and may run five
 // times slower. A stencil of 21 by 21 is still below it.
 enum { MOST_OPTIMISED = 60000 };
-// The same comes sooner with constants, since each is hoisted out of the loop and then competes for a register.
+// This many constants slow LLVM down as much, since each is hoisted out of the loop and then competes for a register.
 enum { MOST_CONSTANTS = 8000 };
 static const char HASTY_PASSES[] = "function(sroa,early-cse,adce)";
 
@@ -32,10 +32,10 @@ static const char PTX_PASSES[] = "default<O2>";
 // The bytes that LLVM may take, at about twice the most that was seen with the long programs of bench/limits.
 enum {
     LEAST_RESERVE = 8 << 20,
-    PER_NODE = 32 << 10, // emitting takes this, and the next for each unit of the nodes' cost
-    PER_COST = 1 << 10,
-    PER_INSTRUCTION = 8 << 10, // optimising and generating take this, or in haste the next
-    PER_HASTY_INSTRUCTION = 3 << 10,
+    PER_NODE = 32 << 10,             // for emitting
+    PER_COST = 1 << 10,              // for emitting, in addition: by each unit of the nodes' cost
+    PER_INSTRUCTION = 8 << 10,       // for optimising and generating code
+    PER_HASTY_INSTRUCTION = 3 << 10, // for the same with HASTY_PASSES
     FOR_LIBDEVICE = 64 << 20,
 };
 
@@ -102,7 +102,7 @@ plica_status machine_create(const char *cpu, Machine *machine) {
     if (cpu && !strcmp(cpu, PTX_PROCESSOR))
         return create_ptx_machine(machine);
 #if defined(__x86_64__)
-    // A virtual machine may hide it.
+    // A virtual machine may hide SSE4.2 even where the processor has it.
     if (!processor_has(EXTENSIONS_SSE4))
         return error_set(PLICA_ERROR_DEVICE, "this processor lacks SSE4.2, which Plica needs");
 #endif
@@ -114,16 +114,16 @@ plica_status machine_create(const char *cpu, Machine *machine) {
     return status;
 }
 
-typedef struct Making {
+typedef struct ModuleBuild {
     const Machine *machine;
-    const Order *order;
+    const CodeRequest *request;
     Arena arena;
     LLVMModuleRef module;
     LLVMBuilderRef builder;
     unsigned phases;
     bool in_haste;
     plica_status diagnosed;
-} Making;
+} ModuleBuild;
 
 // llvm-c tells the size of a frame only in a warning.
 static void warn_of_large_frames(LLVMModuleRef module) {
@@ -134,27 +134,27 @@ static void warn_of_large_frames(LLVMModuleRef module) {
             LLVMAddTargetDependentFunctionAttr(function, "warn-stack-size", bytes);
 }
 
-static void note_frame(const Order *order, const char *warning) {
+static void note_frame(const CodeRequest *request, const char *warning) {
     static const char opening[] = "stack frame size (";
     const char *found = strstr(warning, opening);
-    if (found && order->frame_bytes)
-        *order->frame_bytes = larger(*order->frame_bytes, strtoll(found + strlen(opening), NULL, 10));
+    if (found && request->frame_bytes)
+        *request->frame_bytes = larger(*request->frame_bytes, strtoll(found + strlen(opening), NULL, 10));
 }
 
 // Without a handler LLVM prints, and exits after an error.
 static void diagnose(LLVMDiagnosticInfoRef info, void *state) {
-    Making *m = state;
+    ModuleBuild *m = state;
     LLVMDiagnosticSeverity severity = LLVMGetDiagInfoSeverity(info);
     if (severity == LLVMDSError) {
         m->diagnosed = message_status(true, LLVMGetDiagInfoDescription(info));
     } else if (severity == LLVMDSWarning) {
         char *warning = LLVMGetDiagInfoDescription(info);
-        note_frame(m->order, warning);
+        note_frame(m->request, warning);
         LLVMDisposeMessage(warning);
     }
 }
 
-static void describe_target(const Making *m) {
+static void describe_target(const ModuleBuild *m) {
     char *triple = LLVMGetTargetMachineTriple(m->machine->target);
     LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(m->machine->target);
     LLVMSetTarget(m->module, triple);
@@ -164,15 +164,16 @@ static void describe_target(const Making *m) {
 }
 
 static void emit(void *state) {
-    Making *m = state;
-    const Order *order = m->order;
-    if (!order->kernel)
-        m->phases = emit_gpu_routine(&m->arena, m->module, m->builder, order->routine, order->names);
+    ModuleBuild *m = state;
+    const CodeRequest *request = m->request;
+    if (!request->kernel)
+        m->phases = emit_gpu_routine(&m->arena, m->module, m->builder, request->routine, request->names);
     else if (m->machine->isa == ISA_PTX)
-        m->phases = emit_gpu_kernel(&m->arena, m->module, m->builder, order->kernel, order->schedule, order->names);
+        m->phases =
+            emit_gpu_kernel(&m->arena, m->module, m->builder, request->kernel, request->schedule, request->names);
     else
-        m->phases = emit_cpu_kernel(&m->arena, m->module, m->builder, m->machine->isa, order->kernel, order->schedule,
-                                    order->names);
+        m->phases = emit_cpu_kernel(&m->arena, m->module, m->builder, m->machine->isa, request->kernel,
+                                    request->schedule, request->names);
 }
 
 static bool takes_float_constants(LLVMValueRef step) {
@@ -182,7 +183,7 @@ static bool takes_float_constants(LLVMValueRef step) {
 }
 
 // Sets `in_haste`, and makes sure of the memory for what follows.
-static plica_status size_up(Making *m) {
+static plica_status size_up(ModuleBuild *m) {
     LLVMModuleRef module = m->module;
     int64_t count = 0, constants = 0;
     for (LLVMValueRef function = LLVMGetFirstFunction(module); function; function = LLVMGetNextFunction(function))
@@ -196,11 +197,11 @@ static plica_status size_up(Making *m) {
 }
 
 // The default level schedules a second time, which adds a tenth to compiling. Only much arithmetic repays that.
-static LLVMCodeGenOptLevel effort(const Making *m) {
+static LLVMCodeGenOptLevel effort(const ModuleBuild *m) {
     enum { MUCH_ARITHMETIC = 64 };
     if (m->in_haste)
         return LLVMCodeGenLevelNone;
-    Weight weight = m->machine->isa == ISA_PTX ? (Weight){0} : m->order->kernel->weight;
+    Weight weight = m->machine->isa == ISA_PTX ? (Weight){0} : m->request->kernel->weight;
     return weight.loops || weight.cost >= MUCH_ARITHMETIC ? LLVMCodeGenLevelDefault : LLVMCodeGenLevelLess;
 }
 
@@ -215,7 +216,7 @@ static LLVMTargetMachineRef copy_at_level(LLVMTargetMachineRef target, LLVMCodeG
     return copy;
 }
 
-static plica_status optimise_module(const Making *m) {
+static plica_status optimise_module(const ModuleBuild *m) {
     char *message = NULL;
     bool broken = LLVMVerifyModule(m->module, LLVMReturnStatusAction, &message);
     plica_status status = message_status(broken, message);
@@ -230,15 +231,15 @@ static plica_status optimise_module(const Making *m) {
     return status;
 }
 
-static plica_status generate(const Making *m, LLVMMemoryBufferRef *bytes) {
+static plica_status generate(const ModuleBuild *m, LLVMMemoryBufferRef *bytes) {
     char *text = NULL;
-    if (m->order->product == PRODUCT_EMITTED || m->order->product == PRODUCT_LLVM) {
+    if (m->request->product == PRODUCT_EMITTED || m->request->product == PRODUCT_LLVM) {
         text = LLVMPrintModuleToString(m->module);
         *bytes = LLVMCreateMemoryBufferWithMemoryRangeCopy(text, strlen(text), "");
         return message_status(false, text);
     }
     LLVMCodeGenFileType type =
-        m->order->product == PRODUCT_OBJECT && m->machine->isa != ISA_PTX ? LLVMObjectFile : LLVMAssemblyFile;
+        m->request->product == PRODUCT_OBJECT && m->machine->isa != ISA_PTX ? LLVMObjectFile : LLVMAssemblyFile;
     if (type == LLVMObjectFile)
         warn_of_large_frames(m->module);
     LLVMCodeGenOptLevel level = effort(m);
@@ -250,20 +251,21 @@ static plica_status generate(const Making *m, LLVMMemoryBufferRef *bytes) {
     return message_status(failed, text);
 }
 
-plica_status machine_make(const Machine *machine, const Order *order, LLVMMemoryBufferRef *bytes, unsigned *phases) {
-    Weight weight = order->kernel ? order->kernel->weight : (Weight){0};
+plica_status machine_make(const Machine *machine, const CodeRequest *request, LLVMMemoryBufferRef *bytes,
+                          unsigned *phases) {
+    Weight weight = request->kernel ? request->kernel->weight : (Weight){0};
     plica_status status = reserve_for_llvm((int64_t)weight.nodes * PER_NODE + (int64_t)weight.cost * PER_COST);
     if (status)
         return status;
     LLVMContextRef context = LLVMContextCreate();
-    Making m = {machine, order, .module = LLVMModuleCreateWithNameInContext("plica", context)};
+    ModuleBuild m = {machine, request, .module = LLVMModuleCreateWithNameInContext("plica", context)};
     m.builder = LLVMCreateBuilderInContext(context);
     LLVMContextSetDiagnosticHandler(context, diagnose, &m);
     describe_target(&m);
     *bytes = NULL;
     status = arena_try(&m.arena, emit, &m);
     status = status ? status : size_up(&m);
-    status = status || order->product == PRODUCT_EMITTED ? status : optimise_module(&m);
+    status = status || request->product == PRODUCT_EMITTED ? status : optimise_module(&m);
     status = status ? status : generate(&m, bytes);
     status = status ? status : m.diagnosed;
     if (status && *bytes)

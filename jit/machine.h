@@ -30,17 +30,19 @@ typedef enum Product {
     PRODUCT_OBJECT,
 } Product;
 
-typedef struct Order {
+// What to compile, and into what form.
+typedef struct CodeRequest {
     const Kernel *kernel;
     const Schedule *schedule;
     const char *names[PHASE_COUNT];
     Product product;
     Routine routine;      // if there is no kernel
     int64_t *frame_bytes; // unless NULL, is raised to the largest stack frame that is over USUAL_FRAME
-} Order;
+} CodeRequest;
 
 // The caller disposes of `*bytes`. `*phases` has a bit for each function made.
-plica_status machine_make(const Machine *machine, const Order *order, LLVMMemoryBufferRef *bytes, unsigned *phases);
+plica_status machine_make(const Machine *machine, const CodeRequest *request, LLVMMemoryBufferRef *bytes,
+                          unsigned *phases);
 
 // LLVM ends the process when malloc() fails. So each entry into it comes after this, which gives PLICA_ERROR_MEMORY
 // unless there is room for a small kernel and for `bytes` more.

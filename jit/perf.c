@@ -18,7 +18,7 @@ static uint64_t size_in_binary(LLVMBinaryRef binary, const char *name) {
     return size;
 }
 
-static uint64_t function_size(Stored object, const char *name) {
+static uint64_t function_size(ObjectCode object, const char *name) {
     char *message = NULL;
     LLVMMemoryBufferRef bytes = LLVMCreateMemoryBufferWithMemoryRange(object.bytes, object.size, "", false);
     LLVMBinaryRef binary = LLVMCreateBinary(bytes, NULL, &message);
@@ -30,7 +30,7 @@ static uint64_t function_size(Stored object, const char *name) {
 }
 
 // The path is perf's choice. Anyone may have put something there, so no link is followed.
-void tell_perf(Stored object, const char *name, uint64_t address) {
+void tell_perf(ObjectCode object, const char *name, uint64_t address) {
     char path[32];
     snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
     int map = open(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, S_IRUSR | S_IWUSR);

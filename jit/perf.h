@@ -5,6 +5,6 @@
 #include "jit/disk.h"
 
 // Adds the function `name` of `object`, which now lies at `address`.
-void tell_perf(Stored object, const char *name, uint64_t address);
+void tell_perf(ObjectCode object, const char *name, uint64_t address);
 
 #endif

@@ -272,13 +272,13 @@ static void plant(const char *path, off_t size, time_t used) {
 
 START_TEST(the_cap_removes_the_stalest_entries_and_nothing_else) {
     const char *folder = filled_folder(), *entry = entry_in(folder);
-    const char *shelf = FORMAT("%.*s", (int)(strrchr(entry, '/') - entry), entry);
-    const char *stale = FORMAT("%s/%032d", shelf, 1), *fresh = FORMAT("%s/%032d", shelf, 2),
-               *own = FORMAT("%s/notes", shelf);
+    const char *shard = FORMAT("%.*s", (int)(strrchr(entry, '/') - entry), entry);
+    const char *stale = FORMAT("%s/%032d", shard, 1), *fresh = FORMAT("%s/%032d", shard, 2),
+               *own = FORMAT("%s/notes", shard);
     remove(entry);
-    plant(own, SHELF_CAP, 1);
-    plant(stale, SHELF_CAP / 2, 2);
-    plant(fresh, SHELF_CAP / 2, 3);
+    plant(own, SHARD_CAP, 1);
+    plant(stale, SHARD_CAP / 2, 2);
+    plant(fresh, SHARD_CAP / 2, 3);
     ck_assert_int_eq(run_with(folder), MISS);
     ck_assert(access(stale, F_OK) != 0 && access(fresh, F_OK) == 0 && access(own, F_OK) == 0);
     ck_assert_int_eq(run_with(folder), HIT);

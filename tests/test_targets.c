@@ -31,13 +31,13 @@ static Specimens skeletons;
 
 // ---- Generating ----
 
-static LLVMMemoryBufferRef generate(const Processor *target, Order order) {
+static LLVMMemoryBufferRef generate(const Processor *target, CodeRequest request) {
     Machine machine = {.isa = target->isa};
     LLVMMemoryBufferRef bytes;
-    memcpy(order.names, (const char *[PHASE_COUNT]){"main", "reduce", "combine"}, sizeof order.names);
-    note_progress(FORMAT("a %s for %s %s", skeleton_name(order.kernel), target->triple, target->cpu));
+    memcpy(request.names, (const char *[PHASE_COUNT]){"main", "reduce", "combine"}, sizeof request.names);
+    note_progress(FORMAT("a %s for %s %s", skeleton_name(request.kernel), target->triple, target->cpu));
     EXPECT_OK(create_target(target->triple, target->cpu, "", &machine.target));
-    EXPECT_OK(machine_make(&machine, &order, &bytes, &(unsigned){0}));
+    EXPECT_OK(machine_make(&machine, &request, &bytes, &(unsigned){0}));
     LLVMDisposeTargetMachine(machine.target);
     return bytes;
 }
@@ -88,8 +88,9 @@ static void generate_everywhere(const plica_program *program) {
     EACH (kernel, executable->plan->kernels)
         for (const Entry *entry = executable->table[kernel_at]; entry; entry = entry->next, count++)
             for (const Processor *target = targets; target < targets + COUNT_OF(targets); target++) {
-                LLVMMemoryBufferRef object = generate(
-                    target, (Order){kernel, reschedule(target, kernel, entry->schedule), .product = PRODUCT_OBJECT});
+                LLVMMemoryBufferRef object =
+                    generate(target, (CodeRequest){kernel, reschedule(target, kernel, entry->schedule),
+                                                   .product = PRODUCT_OBJECT});
                 check_imports(target, object);
                 LLVMDisposeMemoryBuffer(object);
             }
@@ -107,7 +108,7 @@ START_TEST(sums_are_vectors) {
     const Entry *entry = plica_function_at(program, 0)->executable->table[0];
     const Kernel *kernel = plan_of(program)->kernels.items[0];
     const Schedule *schedule = reschedule(&targets[_i], kernel, entry->schedule);
-    LLVMMemoryBufferRef assembly = generate(&targets[_i], (Order){kernel, schedule, .product = PRODUCT_ASSEMBLY});
+    LLVMMemoryBufferRef assembly = generate(&targets[_i], (CodeRequest){kernel, schedule, .product = PRODUCT_ASSEMBLY});
     const char *text = arena_copy(&test_arena, LLVMGetBufferStart(assembly), LLVMGetBufferSize(assembly));
     REQUIRE(strstr(text, targets[_i].vector_sum), "there is no vector sum in:\n%s", text);
     LLVMDisposeMemoryBuffer(assembly);

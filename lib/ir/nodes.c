@@ -59,28 +59,29 @@ void measure_shape(Builder *b, Value *array) {
 // ---- Sharing ----
 
 // What makes two nodes the same. A CHECK is known by its condition alone: only the first of two can fail.
-typedef struct Key {
+typedef struct NodeKey {
     Op op;
     Type type;
     Values operands;
     uint64_t detail;
-} Key;
+} NodeKey;
 
-static Key make_key(Op op, Type type, Values operands, Traits traits) {
-    return (Key){op, type, op == OP_CHECK ? values_slice(operands, 0, 1) : operands, traits.constant.u + traits.axis};
+static NodeKey make_key(Op op, Type type, Values operands, Traits traits) {
+    return (NodeKey){op, type, op == OP_CHECK ? values_slice(operands, 0, 1) : operands,
+                     traits.constant.u + traits.axis};
 }
 
-static Key key_of(const Node *node) {
+static NodeKey key_of(const Node *node) {
     return make_key(node->op, node->results.count ? node->results.items[0]->type : PLICA_BOOL, node->operands,
                     node->traits);
 }
 
-static bool keys_equal(Key a, Key b) {
+static bool keys_equal(NodeKey a, NodeKey b) {
     return a.op == b.op && a.type == b.type && a.detail == b.detail && values_equal(a.operands, b.operands);
 }
 
 // The slot that holds the latest node with `key`, or the empty one where it would go.
-static Node **find_slot(const Builder *b, Key key) {
+static Node **find_slot(const Builder *b, NodeKey key) {
     uint64_t hash = mix(mix(key.op, (uint64_t)key.type << 32), key.detail);
     EACH (value, key.operands)
         hash = mix(hash, (uint64_t)value->id);
@@ -148,7 +149,7 @@ static Node *make_shared(Builder *b, Op op, Type type, Values operands, Traits t
 
 // The node with this key that is in sight, made if there is none.
 static Node *share(Builder *b, Op op, Type type, Values operands, Traits traits) {
-    Key key = make_key(op, type, operands, traits);
+    NodeKey key = make_key(op, type, operands, traits);
     if (2 * b->known_count >= b->known_capacity)
         grow_table(b);
     Node *known = *find_slot(b, key);

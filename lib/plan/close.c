@@ -5,17 +5,17 @@
 #include "lib/plan/close.h"
 
 // What has become of one value of the plan.
-typedef struct Copy {
+typedef struct Counterpart {
     const Function *function; // in which the rest holds; it is out of date for any other
     Value *value;
     Value *relative; // the parameter that stands for this value plus `offset`, if there is one
     uint64_t offset;
-} Copy;
+} Counterpart;
 
 struct Closer {
     Arena *arena;
     const Function *source;
-    Copy *copies; // by value of the source
+    Counterpart *copies; // by value of the source
 
     // For the kernel in hand.
     const Node *kernel;
@@ -25,14 +25,14 @@ struct Closer {
 
 Closer *new_closer(Arena *arena, const Function *function) {
     Closer *closer = NEW(arena, Closer);
-    *closer = (Closer){arena, function, NEW_ARRAY(arena, Copy, function->value_count)};
+    *closer = (Closer){arena, function, NEW_ARRAY(arena, Counterpart, function->value_count)};
     return closer;
 }
 
-static Copy *entry_for(const Closer *c, const Value *original) {
-    Copy *copy = &c->copies[original->id];
+static Counterpart *entry_for(const Closer *c, const Value *original) {
+    Counterpart *copy = &c->copies[original->id];
     if (copy->function != c->function)
-        *copy = (Copy){c->function};
+        *copy = (Counterpart){c->function};
     return copy;
 }
 
@@ -84,7 +84,7 @@ static Value *copy_free_value(Closer *c, Value *original) {
     Value *value = add_value(c, original, body);
     bool is_shifted = original->type == PLICA_I64 && adds_constant(original);
     uint64_t offset = is_shifted ? constant_of(right_of(original)).u : 0;
-    Copy *base = entry_for(c, is_shifted ? left_of(original) : original);
+    Counterpart *base = entry_for(c, is_shifted ? left_of(original) : original);
     if (!base->relative) {
         base->relative = value;
         base->offset = offset;
@@ -99,7 +99,7 @@ static Value *copy_free_value(Closer *c, Value *original) {
 
 // A value that the kernel makes has been copied before its first use, so any other is a constant or is free.
 static Value *copy_value(Closer *c, Value *original) {
-    Copy *copy = entry_for(c, original);
+    Counterpart *copy = entry_for(c, original);
     if (!copy->value && is_constant(original))
         copy->value = add_constant(c, original->type, constant_of(original), original->id);
     return copy->value ? copy->value : copy_free_value(c, original);

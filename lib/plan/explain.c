@@ -1,12 +1,12 @@
 // The plan as text: the IR, with a note on each kernel.
 #include "lib/plan/plan.h"
 
-typedef struct Span {
+typedef struct SourceSpan {
     Site first, last;
-} Span;
+} SourceSpan;
 
 static void widen_span(const Node *node, void *state) {
-    Span *span = state;
+    SourceSpan *span = state;
     if (!node->site.source)
         return;
     if (!span->first.source || node->site.offset < span->first.offset)
@@ -16,7 +16,7 @@ static void widen_span(const Node *node, void *state) {
 }
 
 static void print_lines(FILE *out, const Node *kernel) {
-    Span span = {0};
+    SourceSpan span = {0};
     walk_node(kernel, widen_span, &span);
     if (!span.first.source)
         return;
@@ -32,11 +32,11 @@ static void print_free_values(FILE *out, const Kernel *kernel) {
         }
 }
 
-typedef struct Listing {
+typedef struct SlotPrinter {
     FILE *out;
     const Kernel *kernel;
     int printed;
-} Listing;
+} SlotPrinter;
 
 static bool is_stored_outside(const Value *array) {
     EACH (node, array->region->nodes)
@@ -46,19 +46,19 @@ static bool is_stored_outside(const Value *array) {
 }
 
 static void print_scratch(const Node *node, void *state) {
-    Listing *listing = state;
+    SlotPrinter *printer = state;
     if (node->op == OP_PERMUTE || node->op == OP_IF || is_loop(node))
         return;
     EACH (array, node->results) {
-        if (!array->rank || !is_within(array, listing->kernel->node->body) || is_stored_outside(array))
+        if (!array->rank || !is_within(array, printer->kernel->node->body) || is_stored_outside(array))
             continue;
-        fprintf(listing->out, "%sslot %d holds %d",
-                listing->printed++ ? ", " : "; scratch: ", listing->kernel->slots[array->id], type_size(array->type));
+        fprintf(printer->out, "%sslot %d holds %d",
+                printer->printed++ ? ", " : "; scratch: ", printer->kernel->slots[array->id], type_size(array->type));
         EACH (size, array->shape) {
-            fputs(" * ", listing->out);
-            ir_print_value(listing->out, size);
+            fputs(" * ", printer->out);
+            ir_print_value(printer->out, size);
         }
-        fputs(" bytes", listing->out);
+        fputs(" bytes", printer->out);
     }
 }
 
@@ -72,7 +72,7 @@ static void annotate(FILE *out, const Node *node, const void *state) {
     if (pipeline)
         fprintf(out, "; in strips, up to %s", kernel_name(pipeline->stages[pipeline->count - 1]).text);
     print_free_values(out, kernel);
-    walk_region(kernel->node->body, print_scratch, &(Listing){out, kernel, 0});
+    walk_region(kernel->node->body, print_scratch, &(SlotPrinter){out, kernel, 0});
 }
 
 void print_plan(FILE *out, const Plan *plan) {

@@ -102,7 +102,7 @@ static LLVMMemoryBufferRef make_unlinkable(void) {
 
 START_TEST(a_link_that_fails_names_its_cause) {
     LLVMMemoryBufferRef bytes = make_unlinkable();
-    Stored object = {1, LLVMGetBufferSize(bytes), LLVMGetBufferStart(bytes)};
+    ObjectCode object = {1, LLVMGetBufferSize(bytes), LLVMGetBufferStart(bytes)};
     Linker linker = {0};
     for (int round = 0; round < 2; round++) {
         EXPECT_STATUS(linker_add(&linker, object, (const char *[]){"f"}, &(Code){0}, &(Linkage){0}),

@@ -1,4 +1,4 @@
-#include "jit/origin.h"
+#include "jit/toolchain.h"
 
 #include "jit/host.h"
 #include "lib/base/numbers.h"
@@ -49,11 +49,11 @@ static Key with_message(Key key, char *text) {
     return key;
 }
 
-bool find_origin(const char *cpu, Key *origin) {
+bool hash_toolchain(const char *cpu, Key *toolchain) {
     unsigned version[3];
     LLVMGetVersion(&version[0], &version[1], &version[2]);
-    *origin = key_extend((Key){0}, version, sizeof version);
-    *origin = cpu ? key_extend(*origin, cpu, strlen(cpu))
-                  : with_message(with_message(*origin, LLVMGetHostCPUName()), host_features());
-    return hash_own_build_id(origin);
+    *toolchain = key_extend((Key){0}, version, sizeof version);
+    *toolchain = cpu ? key_extend(*toolchain, cpu, strlen(cpu))
+                     : with_message(with_message(*toolchain, LLVMGetHostCPUName()), host_features());
+    return hash_own_build_id(toolchain);
 }
