@@ -101,6 +101,8 @@ static void vary_engine(Engine *engine, int seed) {
         engine->strategy = &strategies[seed % 11];
     if (seed % 3 == 0)
         engine->tuning->cache_bytes = 1;
+    if (seed % 2)
+        engine->tuning->least_split_chain = 1;
 }
 
 static const char *compiled_difference(const Experiment *e, const char *text, int threads, Expectation *expected) {

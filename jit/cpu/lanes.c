@@ -42,7 +42,7 @@ void assume(Emitter *e, Inside inside, bool assumed) {
         e->assumed[node->id] = assumed ? LANES_AGREE : NOT_ASSUMED;
 }
 
-static void emit_inside(Sweep *s, Variable position, Inside inside, Term last, SweepPart *part) {
+void emit_inside(Sweep *s, Variable position, Inside inside, Term last, SweepPart *part) {
     Emitter *e = s->e;
     EACH (carrier, s->carriers)
         if (s->along && carrier->selects)
@@ -73,16 +73,6 @@ static Term last_start(Sweep *s, Inside inside, Term first) {
     return with(e, OP_SUB, end, s->wide);
 }
 
-static void emit_batches(Sweep *s, Variable position, Inside inside, Term last, SweepPart *part) {
-    Emitter *e = s->e;
-    Loop batches = loop_begin(e, get(e, position), with(e, OP_ADD, last, 1), batch_length(s));
-    Term stop = binary(e, OP_MIN, with(e, OP_ADD, batches.index, batch_length(s) - 1), last);
-    begin_batch(s, batches.index);
-    emit_inside(s, variable(e, batches.index, false), inside, stop, emit_first_half);
-    emit_inside(s, position, inside, stop, part);
-    loop_end(e, batches);
-}
-
 void emit_lanes(Sweep *s, Term begin, Term end, SweepPart *part) {
     Emitter *e = s->e;
     Inside inside = s->wide ? find_inside(s, begin, end) : (Inside){begin, end};
@@ -97,7 +87,10 @@ void emit_lanes(Sweep *s, Term begin, Term end, SweepPart *part) {
             if_begin(e, binary(e, OP_AND, binary(e, OP_GE, here, inside.begin), binary(e, OP_LE, here, last)));
         if (has_runs)
             last = binary(e, OP_MIN, last, binary(e, OP_ADD, here, with(e, OP_SUB, get(e, s->run_left), 1)));
-        (s->halves ? emit_batches : emit_inside)(s, position, inside, last, part);
+        if (s->nest->batch_length)
+            emit_split_loop(s, position, inside, last);
+        else
+            emit_inside(s, position, inside, last, part);
         if (has_runs)
             continue_if(e, with(e, OP_GT, shorten_run(s, binary(e, OP_SUB, get(e, position), here)), 0), cycle.head);
         if_end(e, fits);

@@ -24,7 +24,6 @@ Sweep new_sweep(Cpu *cpu, const Kernel *kernel, Phase phase) {
         s.narrow = s.nest->narrow;
         s.wide = combines ? 0 : s.nest->wide;
         s.turns = s.nest->turns;
-        s.halves = plan_halves(&s);
     }
     return s;
 }
@@ -102,12 +101,11 @@ void place_stored_arrays(Sweep *s) {
 }
 
 // Stores come last, so that a result may take the place of an input.
-static void emit_body(Sweep *s) {
+void emit_body(Sweep *s) {
     Nodes nodes = s->kernel->node->body->nodes;
     place_stored_arrays(s);
-    bool only_sinks = emit_second_half(s);
     EACH (node, nodes) {
-        if (node->op != OP_STORE && (only_sinks ? is_sink(node) : !emit_screened(s->e, nodes, node_at)))
+        if (node->op != OP_STORE && !is_handed_over(s, node) && !emit_screened(s->e, nodes, node_at))
             emit_node(s->e, node);
         if (s->phase == PHASE_REDUCE && node == s->carriers.items[s->carriers.count - 1]->sink)
             return;

@@ -9,7 +9,7 @@
 #include "jit/emit/body.h"
 
 typedef struct Sweep Sweep;
-typedef struct Halves Halves;
+typedef struct Batch Batch;
 
 // The places that a PERMUTE has yet to count.
 typedef struct Tray {
@@ -101,7 +101,7 @@ struct Sweep {
     int narrow, wide; // lanes in the masked copy of the body, and in the unmasked one (0 if there is none)
     int turns, turn;  // how often the unmasked copy is written out, and which one is being
     Term active;      // how many lanes, from the first, are active
-    Halves *halves;   // NULL unless the unmasked copy is cut in two
+    Batch *batch;     // NULL except within the loops of fission.c
 
     bool flagged; // the run crosses segments, whose first elements are flagged in the staging area
     bool stages;  // the run leaves the values for a fold in that area
@@ -140,6 +140,7 @@ Term frame_entry(const Emitter *e, size_t array, int axis);
 
 Sweep new_sweep(Cpu *cpu, const Kernel *kernel, Phase phase);
 void emit_sweep(Sweep *s);
+void emit_body(Sweep *s);
 
 // The body, for the elements [begin, end) of the current row.
 void emit_run(Sweep *s, Term begin, Term end);
@@ -182,15 +183,16 @@ void assume(Emitter *e, Inside inside, bool assumed);
 // Whether the node is part of the making and checking of an index from a float, and so has been seen to.
 bool emit_screened(Emitter *e, Nodes nodes, int at);
 
-// ---- halves.c ----
+// From lanes.c: the unmasked loop, which goes on while a vector starts at `last` or before.
+void emit_inside(Sweep *s, Variable position, Inside inside, Term last, SweepPart *part);
 
-Halves *plan_halves(const Sweep *s);
-int batch_length(const Sweep *s);
-void begin_batch(Sweep *s, Term start);
-void emit_first_half(Sweep *s);
+// ---- fission.c ----
 
-// Whether this copy of the body is the second half. If so, all but its sinks are now emitted.
-bool emit_second_half(Sweep *s);
+// Like emit_inside() for the kernel's body, but in two loops.
+void emit_split_loop(Sweep *s, Variable position, Inside inside, Term last);
+
+// Whether the node's result has come from the first of those loops, so that it is not to be emitted.
+bool is_handed_over(const Sweep *s, const Node *node);
 
 // ---- transposed.c ----
 

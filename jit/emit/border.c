@@ -34,8 +34,7 @@ static int border_axis(const Emitter *e, const Node *read, const Term *index) {
             continue;
         const Node *node = coordinate->node;
         if (found >= 0 || !node || !is_border_op(node->op) || !index[coordinate_at].varying ||
-            index[coordinate_at].detached || !term_of(e, operand(node, 0)).step ||
-            !is_uniform(term_of(e, operand(node, 1))))
+            !term_of(e, operand(node, 0)).step || !is_uniform(term_of(e, operand(node, 1))))
             return -1;
         found = coordinate_at;
     }

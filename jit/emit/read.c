@@ -9,8 +9,8 @@ static void undo_unflattening(const Emitter *e, const Node *read, Term *index) {
     const Value *before = coordinates.items[0];
     for (int axis = 1; axis < coordinates.count; axis++) {
         const Value *here = coordinates.items[axis];
-        // Otherwise p is not in the frame, or is out of date.
-        bool own = enclosing_kernel(here->region) == enclosing_kernel(read->parent) && !index[axis].detached;
+        // Otherwise p is not in the frame.
+        bool own = enclosing_kernel(here->region) == enclosing_kernel(read->parent);
         if (own && made_by(before, OP_QUOTIENT) && made_by(here, OP_REMAINDER) &&
             values_equal(before->node->operands, here->node->operands) &&
             operand(here->node, 1) == operand(read, 0)->shape.items[axis]) {

@@ -180,7 +180,7 @@ static Term guess(Guess *g, const Value *value) {
     Term term = term_of(g->e, value);
     if (g->failed || !is_countable(value))
         return give_up(g);
-    if (term.varying && (term.detached || !value->node || !is_scalar_op(value->node->op) || ++g->nodes > MOST_NODES))
+    if (term.varying && (!value->node || !is_scalar_op(value->node->op) || ++g->nodes > MOST_NODES))
         return give_up(g);
     g->saves |= term.varying && !is_cheap(g->e, value->node);
     term = term.varying ? guess_node(g, value->node) : term;

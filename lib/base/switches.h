@@ -42,6 +42,7 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
     X(FIX_STRIDES, "fix_strides", MAY_CHANGE_BITS, "compiles unit and short strides in") \
     X(FIX_SIZES, "fix_sizes", MAY_CHANGE_BITS, "compiles the lengths of short rows and loops in") \
     X(WIDE_LOOPS, "wide_loops", MAY_CHANGE_BITS, "takes several vectors in each trip of a loop") \
+    X(FISSION, "fission", KEEPS_BITS, "splits one long chain of operations into two loops")                            \
     X(TRANSPOSE, "transpose", KEEPS_BITS, "loads and stores the rows that lanes go across in squares") \
     X(REGISTER_TABLES, "register_tables", KEEPS_BITS, "holds a short array that lanes look up in registers") \
     X(PREFETCH, "prefetch", KEEPS_BITS, "fetches inputs and scattered elements ahead of their use") \

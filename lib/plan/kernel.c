@@ -105,6 +105,7 @@ static void describe_nest(Describer *d, const Node *node) {
     kernel->joinable = joinable_axes(node);
     kernel->takes_lanes = kernel_sizes(node).count > 0;
     kernel->spreads = kernel->takes_lanes && kernel->weight.sweeps && !takes_rows(kernel) && !sinks.permutes;
+    kernel->fission = plan_fission(d->arena, node);
     kernel->exact = kernel->one_pass = true;
     EACH (inner, node->body->nodes)
         note_collective(kernel, inner);

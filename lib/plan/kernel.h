@@ -12,6 +12,7 @@
 #include "lib/analysis/sinks.h"
 #include "lib/analysis/steps.h"
 #include "lib/analysis/uses.h"
+#include "lib/plan/fission.h"
 #include "lib/plan/profile.h"
 #include "lib/plan/skeleton.h"
 
@@ -55,6 +56,7 @@ struct Kernel {
     Sinks sinks;
     Weight weight;
     Profile profile;
+    Fission fission;
     // Its PERMUTE, if indices may collide. One after a SCAN is a plain store, which needs no strategy.
     const Node *permute;
     unsigned joinable; // bit k: axes k and k + 1 can run as one where the strides allow

@@ -140,6 +140,7 @@ typedef struct NestSchedule {
     // Unless this is zero, up to this many elements wait in a buffer: those that a filter has kept, the updates of a
     // permute, or the values of SEGMENTS_STAGED.
     int16_t buffer_length;
+    int16_t batch_length; // unless zero, the unmasked loop is split in two, and each takes this many elements in turn
     bool stores_late;     // a filter's unmasked loop stores each vector after it has loaded the next
     bool unrolls_updates; // a permute's update is written out for several lanes
 } NestSchedule;

@@ -170,6 +170,14 @@ static void choose_widths(const Nest *n, ElementBytes bytes) {
     n->loop->wide = (uint8_t)(widens ? wide : narrow);
 }
 
+// A shorter chain overlaps with the next vector's as it is. One with many values at the cut has enough to do side by
+// side.
+static bool gains_by_fission(const Nest *n) {
+    const Fission *fission = &n->kernel->fission;
+    bool is_narrow = fission->crossing.count && fission->crossing.count <= n->tuning->most_crossing;
+    return n->loop->along && is_narrow && fission->latency >= n->tuning->least_split_chain;
+}
+
 // ---- Folds ----
 
 static bool is_tiny(const Nest *n) {
@@ -261,6 +269,8 @@ static void schedule_nest(const Nest *n) {
     choose_widths(n, bytes);
     loop->selection = choose_selection(n);
     loop->turns = (uint8_t)count_turns(n, bytes);
+    if (gains_by_fission(n) && take_switch(n->switches, SWITCH_FISSION))
+        loop->batch_length = (int16_t)(loop->wide * n->tuning->fission_batch);
     if (n->kernel->skeleton == SKELETON_COMPACT)
         schedule_filter(n);
     if (n->outermost && n->schedule->segments == SEGMENTS_STAGED)

@@ -99,6 +99,11 @@
     X(overrun_cost,           64,       "instructions", "spmv")                                                        \
     /* Where most segments are empty, this many are tested for that at once. */                                       \
     X(empty_run,              32,       "segments",     "sweep: empty")                                                \
+    /* A chain this long is split into two loops, if no more values than the next cross between them. */               \
+    X(least_split_chain,      48,       "half-products", "blackscholes")                                               \
+    X(most_crossing,          6,        "values",       "blackscholes")                                                \
+    /* What each of those loops takes in turn. */                                                                      \
+    X(fission_batch,          8,        "vectors",      "blackscholes")                                                \
                                                                                                                        \
     /* The updates that a permute queues on the stack. */                                                             \
     X(update_buffer,          512,      "updates",      "histogram, deposit")                                          \

@@ -56,11 +56,6 @@ static bool crowds_extremes(const Sweep *s, const Node *sink, int field) {
            has_extremes(s);
 }
 
-static Term truths_behind(Emitter *e, const Value *cast) {
-    Term ones = term_of(e, cast);
-    return ones.detached ? with(e, OP_NE, ones, 0) : term_of(e, operand(cast->node, 0));
-}
-
 static void fold_commuting(Sweep *s, const Carrier *carrier, const Term *values) {
     Emitter *e = s->e;
     // Where the two are as wide, the unmasked loop takes them in turn, so that neither waits for itself.
@@ -78,7 +73,7 @@ static void fold_commuting(Sweep *s, const Carrier *carrier, const Term *values)
         Variable count = carrier->counts[field];
         if (!count.address)
             continue;
-        Term truths = truths_behind(e, operand(carrier->sink, field));
+        Term truths = term_of(e, left_of(operand(carrier->sink, field)));
         set(e, count, binary(e, OP_ADD, get(e, count), count_lanes(e, mask_where(e, truths))));
         next[field] = old[field];
     }

@@ -83,10 +83,9 @@ static void add_sources(Emitter *e, Sources *sources, const Node *sink, Value *v
     sources->bytes += type_size(value->type);
 }
 
-// The fields themselves, or what they come from if that is less. A second half has only what it was handed, and the
-// steps before a check may have been left out.
+// The fields themselves, or what they come from if that is less. The steps before a check may have been left out.
 static Sources find_sources(Sweep *s, const Node *sink) {
-    bool has_steps = !s->halves && !s->kernel->weight.checks;
+    bool has_steps = !s->kernel->weight.checks;
     Sources fields = {.remade = MOST_REMADE}, inputs = {.remade = has_steps ? 0 : MOST_REMADE};
     EACH (value, sink_values(sink)) {
         add_sources(s->e, &fields, sink, value);

@@ -29,6 +29,7 @@ static void add_argument(Dice *dice, int rank, int64_t length, Fenced *args) {
 static void expect_compiled_agreement(Sample *sample) {
     plica_program *program = must_compile(1, sample->text);
     expect_agreement(sample, program, PACKED);
+    ck_assert_int_gt(switch_uses(plan_of(program)->function->switches, SWITCH_FISSION), 0);
     plica_program_free(program);
     free_sample(sample);
 }
@@ -62,7 +63,7 @@ START_TEST(counts_what_the_chain_starts_from) {
 END_TEST
 
 int main(void) {
-    Suite *suite = suite_create("halves");
+    Suite *suite = suite_create("fission");
     ADD_TEST_FOR_EACH(suite, agrees_wherever_it_is_cut, COUNT_OF(forms) * PLACES);
     add_test_per_processor(suite, "a count beside a chain", counts_what_the_chain_starts_from, 0);
     return run_named_tests(suite);
