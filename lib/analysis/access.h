@@ -8,7 +8,7 @@
 typedef struct Access {
     const Node *node;
     const Value *array;  // for a sink, the result
-    Values index;        // for a STORE, FOLD or COMPACT, the indices of the sink's own kernel
+    Values index;        // for a STORE, FOLD or COMPACT, the index of the element that the sink takes
     const Affine *forms; // of `index`, in the scope of the listed kernel's body
 } Access;
 

@@ -60,8 +60,9 @@ bool only_selects(const Region *combine) {
 }
 
 static void note_rounding(const Node *node, void *state) {
-    bool exact = node->op == OP_MIN || node->op == OP_MAX || node->op == OP_SELECT || node->op == OP_ABS;
-    if ((is_scalar_op(node->op) || node->op == OP_CALL) && !exact && type_in(node->results.items[0]->type, FLOATS))
+    bool picks = node->op == OP_MIN || node->op == OP_MAX || node->op == OP_SELECT;
+    bool computes = (is_scalar_op(node->op) || node->op == OP_CALL) && !picks;
+    if (computes && node->op != OP_ABS && type_in(node->results.items[0]->type, FLOATS))
         *(bool *)state = true;
 }
 

@@ -2,6 +2,7 @@
 
 #include "lib/analysis/uses.h"
 
+// Whether the condition is that of a stencil's fill: an INSIDE, or several joined by AND.
 static bool tests_inside(const Value *condition) {
     if (!made_by(condition, OP_AND))
         return made_by(condition, OP_INSIDE);

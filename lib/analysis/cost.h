@@ -22,10 +22,16 @@ typedef struct Weight {
 Weight weigh_region(const Region *region);
 Weight weigh_node(const Node *node);
 
+// Whether the cost says all, because the code has no loops or kernels and calls none of the host's functions.
+static inline bool is_straight_line(Weight weight) {
+    return !weight.loops && !weight.kernels && !weight.calls;
+}
+
 // Whether the code is harmless to run when it need not be.
 static inline bool is_pure(Weight weight) {
-    return !weight.reads && !weight.checks && !weight.loops && !weight.kernels && !weight.arrays && !weight.calls &&
-           !weight.externs;
+    bool touches_arrays = weight.reads || weight.arrays;
+    bool may_fail = weight.checks || weight.externs;
+    return is_straight_line(weight) && !touches_arrays && !may_fail;
 }
 
 #endif

@@ -17,12 +17,12 @@ int own_axis(const Node *kernel, const Value *value) {
 // ---- Affine forms ----
 
 // A form in the making. Factors are unsigned here, so that they wrap.
-typedef struct Expansion {
+typedef struct FormBuilder {
     const Region *scope;
     Affine form;
     int visits;
     bool overflows; // it needs more summands than a form holds
-} Expansion;
+} FormBuilder;
 
 static int find_product(const Affine *form, const Value *value, const Value *scale) {
     for (int at = 0; at < form->count; at++)
@@ -43,7 +43,7 @@ Affine affine_without(Affine form, int position) {
     return form;
 }
 
-static void add_summand(Expansion *x, uint64_t factor, const Value *value, const Value *scale) {
+static void add_summand(FormBuilder *x, uint64_t factor, const Value *value, const Value *scale) {
     Affine *form = &x->form;
     int at = find_product(form, value, scale);
     if (at < 0 && form->count == MOST_SUMMANDS) {
@@ -59,10 +59,10 @@ static void add_summand(Expansion *x, uint64_t factor, const Value *value, const
         *form = affine_without(*form, at);
 }
 
-static void expand(Expansion *x, uint64_t factor, const Value *value, const Value *scale);
+static void expand(FormBuilder *x, uint64_t factor, const Value *value, const Value *scale);
 
 // Adds factor * left * right * scale, unless that needs a second scale.
-static bool expand_product(Expansion *x, uint64_t factor, const Value *left, const Value *right, const Value *scale) {
+static bool expand_product(FormBuilder *x, uint64_t factor, const Value *left, const Value *right, const Value *scale) {
     if (is_constant(right))
         expand(x, factor * constant_of(right).u, left, scale);
     else if (scale)
@@ -75,7 +75,7 @@ static bool expand_product(Expansion *x, uint64_t factor, const Value *left, con
 }
 
 // Adds the parts of the node's result, if that is a sum or a product.
-static bool expand_node(Expansion *x, uint64_t factor, const Node *node, const Value *scale) {
+static bool expand_node(FormBuilder *x, uint64_t factor, const Node *node, const Value *scale) {
     if (node->op == OP_MUL)
         return expand_product(x, factor, operand(node, 0), operand(node, 1), scale);
     if (node->op == OP_LINEAR && !expand_product(x, factor, operand(node, 0), operand(node, 1), scale))
@@ -89,7 +89,7 @@ static bool expand_node(Expansion *x, uint64_t factor, const Node *node, const V
 }
 
 // Adds factor * value * scale.
-static void expand(Expansion *x, uint64_t factor, const Value *value, const Value *scale) {
+static void expand(FormBuilder *x, uint64_t factor, const Value *value, const Value *scale) {
     if (is_constant(value) && scale) {
         expand(x, factor * constant_of(value).u, scale, NULL);
     } else if (is_constant(value)) {
@@ -102,7 +102,7 @@ static void expand(Expansion *x, uint64_t factor, const Value *value, const Valu
 }
 
 Affine affine_of(const Value *value, const Region *scope) {
-    Expansion x = {scope};
+    FormBuilder x = {scope};
     if (value->type == PLICA_I64)
         expand(&x, 1, value, NULL);
     return value->type != PLICA_I64 || x.overflows ? (Affine){0, 1, {{1, value, NULL}}} : x.form;
@@ -124,14 +124,14 @@ Range affine_range(const Affine *form) {
     return sum;
 }
 
-static void expand_form(Expansion *x, uint64_t factor, const Affine *form) {
+static void expand_form(FormBuilder *x, uint64_t factor, const Affine *form) {
     x->form.constant = (int64_t)((uint64_t)x->form.constant + factor * (uint64_t)form->constant);
     for (const Summand *s = form->summands; s < form->summands + form->count; s++)
         expand(x, factor * (uint64_t)s->factor, s->value, s->scale);
 }
 
 Range constant_difference(const Affine *x, const Affine *y) {
-    Expansion difference = {NULL};
+    FormBuilder difference = {NULL};
     expand_form(&difference, 1, x);
     expand_form(&difference, UINT64_MAX, y);
     int64_t constant = difference.form.constant;
@@ -145,29 +145,30 @@ bool exceeds_by(const Value *x, const Value *y, Range amount) {
 
 // ---- Dependence ----
 
-// How many counters of `scope` are in sight in `region`.
-static int counters_in_sight(const Region *region, const Region *scope) {
+// How many counters of `scope` stand around the node. Those of a kernel count for its operators too, whose parameters
+// take values that depend on them.
+static int counters_around(const Node *node, const Region *scope) {
     int count = 0;
-    for (; region && region->depth >= scope->depth; region = region->parent)
-        EACH (parameter, region->parameters)
+    for (; node && node->parent->depth >= scope->depth; node = node->parent->owner)
+        EACH (parameter, node->parent->parameters)
             count += is_counter(parameter);
     return count;
 }
 
 int counter_number(const Value *counter, const Region *scope) {
-    return counters_in_sight(counter->region->parent, scope) + counter->position;
+    return counters_around(counter->region->owner, scope) + counter->position;
 }
 
 uint64_t counter_bit(const Value *counter, const Region *scope) {
     return UINT64_C(1) << smaller(counter_number(counter, scope), 63);
 }
 
-// A value that is not looked into may depend on every counter that it can see. The parameters of an operator see none,
-// but take values that depend on them all.
+// A value that is not looked into may depend on every counter around it.
 static Dependence any_dependence(const Value *value, const Region *scope) {
-    int count = counters_in_sight(value->region, scope);
-    bool is_counted = count < 64 && region_encloses(scope, value->region);
-    return (Dependence){is_counted ? (UINT64_C(1) << count) - 1 : UINT64_MAX, true, true};
+    int count = counters_around(value->region->owner, scope);
+    EACH (parameter, value->region->parameters)
+        count += is_counter(parameter);
+    return (Dependence){count < 64 ? (UINT64_C(1) << count) - 1 : UINT64_MAX, .on_data = true, .mixes = true};
 }
 
 static Dependence find_dependence(const Value *value, const Region *scope, int *visits) {

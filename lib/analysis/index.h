@@ -72,7 +72,7 @@ typedef struct Dependence {
 
 Dependence dependence_of(const Value *value, const Region *scope);
 
-// The counters in sight at any place in a scope are numbered from the outside in. So axis k of a kernel whose body is
+// The counters around any place in a scope are numbered from the outside in. So axis k of a kernel whose body is
 // the scope has the number k.
 int counter_number(const Value *counter, const Region *scope);
 

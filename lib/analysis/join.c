@@ -16,13 +16,15 @@ static int last_axis(const Node *kernel, const Value *value) {
     return axis >= 0 && operand(value->node, 1) == operand(kernel, axis) ? axis : -1;
 }
 
-// `before` is what precedes `value` in an index or a position, or NULL.
+// An index can be joined to the axis before only if it follows that axis wherever it is used. `before` is what precedes
+// `value` in an index or a position, or NULL.
 static void note_before(Joining *j, const Value *before, const Value *value) {
     int axis = own_axis(j->kernel, value);
     if (axis > 0 && (!before || last_axis(j->kernel, before) != axis - 1))
         j->joinable &= ~(1U << (axis - 1));
 }
 
+// An index can be joined to the next axis only if that follows it wherever it is used.
 static void note_use(Joining *j, const Value *before, const Value *value, const Value *after) {
     int axis = last_axis(j->kernel, value);
     if (axis >= 0 && (!after || own_axis(j->kernel, after) != axis + 1))

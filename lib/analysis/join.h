@@ -5,7 +5,7 @@
 #ifndef PLICA_ANALYSIS_JOIN_H
 #define PLICA_ANALYSIS_JOIN_H
 
-#include "lib/analysis/access.h"
+#include "lib/analysis/index.h"
 
 // Bit k says that axes k and k + 1 can be joined, where the strides allow.
 unsigned joinable_axes(const Node *kernel);

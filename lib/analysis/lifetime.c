@@ -3,12 +3,12 @@
 #include "lib/analysis/box.h"
 #include "lib/analysis/uses.h"
 
-typedef struct Finder {
+typedef struct LifetimeFinder {
     Arena *arena;
     FreeFinder free;
     Lifetime *lifetimes;
     const Region **used_later; // by array: the region in which a later use has been seen
-} Finder;
+} LifetimeFinder;
 
 bool owns(const Lifetime *lifetimes, const Region *region, const Value *array) {
     const Node *owner = region->owner;
@@ -17,7 +17,7 @@ bool owns(const Lifetime *lifetimes, const Region *region, const Value *array) {
 }
 
 // Whether the node may overwrite `array` while it runs, without disturbing its own reads of it.
-static bool may_change(const Finder *f, const Node *node, const Value *array) {
+static bool may_change(const LifetimeFinder *f, const Node *node, const Value *array) {
     Box box;
     if (count_uses(node, array) == 1)
         return true;
@@ -27,7 +27,7 @@ static bool may_change(const Finder *f, const Node *node, const Value *array) {
     return spares_box(&accesses, array, &box);
 }
 
-static void note_taken(Finder *f, const Node *node, Values candidates) {
+static void note_taken(LifetimeFinder *f, const Node *node, Values candidates) {
     Lifetime *lifetime = &f->lifetimes[node->id];
     EACH (array, candidates)
         if (values_find(lifetime->dying, array) >= 0 && may_change(f, node, array))
@@ -35,7 +35,7 @@ static void note_taken(Finder *f, const Node *node, Values candidates) {
 }
 
 // Adds to `*dying` those of `values` that are arrays of `region` with no use after this point.
-static void note_last_uses(Finder *f, const Region *region, Values values, Values *dying) {
+static void note_last_uses(LifetimeFinder *f, const Region *region, Values values, Values *dying) {
     EACH (value, values) {
         if (!value->rank || f->used_later[value->id] == region || !owns(f->lifetimes, region, value))
             continue;
@@ -44,9 +44,9 @@ static void note_last_uses(Finder *f, const Region *region, Values values, Value
     }
 }
 
-static Values trace_region(Finder *f, const Region *region, Values given);
+static Values trace_region(LifetimeFinder *f, const Region *region, Values given);
 
-static void trace_node(Finder *f, const Node *node) {
+static void trace_node(LifetimeFinder *f, const Node *node) {
     Lifetime *lifetime = &f->lifetimes[node->id];
     note_last_uses(f, node->parent, free_values(&f->free, node), &lifetime->dying);
     if (is_loop(node))
@@ -64,7 +64,7 @@ static void trace_node(Finder *f, const Node *node) {
 }
 
 // Returns the arrays among `given` that the region never uses.
-static Values trace_region(Finder *f, const Region *region, Values given) {
+static Values trace_region(LifetimeFinder *f, const Region *region, Values given) {
     Values yielded = {0}, unused = {0};
     note_last_uses(f, region, region->yields, &yielded);
     EACH_REVERSED (node, region->nodes)
@@ -74,8 +74,8 @@ static Values trace_region(Finder *f, const Region *region, Values given) {
 }
 
 Lifetime *find_lifetimes(Arena *arena, const Function *function) {
-    Finder f = {arena, free_finder(arena, function), NEW_ARRAY(arena, Lifetime, function->node_count),
-                NEW_ARRAY(arena, const Region *, function->value_count)};
+    LifetimeFinder f = {arena, free_finder(arena, function), NEW_ARRAY(arena, Lifetime, function->node_count),
+                        NEW_ARRAY(arena, const Region *, function->value_count)};
     trace_region(&f, function->body, NO_VALUES);
     return f.lifetimes;
 }

@@ -1,4 +1,5 @@
-// When each array dies. Memory is released then, and a step that is an array's last use may take its memory over.
+// Liveness analysis: when each array dies. Memory is released then, and a step that is an array's last use may take its
+// memory over.
 //
 // A region owns the arrays that it makes and its state; a branch also owns those whose last use is its IF.
 #ifndef PLICA_ANALYSIS_LIFETIME_H
@@ -12,7 +13,7 @@ typedef struct Lifetime {
     Values unused[2]; // what its `body` and `otherwise` own from the start and never use
 } Lifetime;
 
-// By node.
+// The lifetime of each node, by its id.
 Lifetime *find_lifetimes(Arena *arena, const Function *function);
 
 // Whether `region` owns `array`.

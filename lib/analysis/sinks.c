@@ -9,11 +9,13 @@ Sinks sinks_of(const Node *kernel) {
 
 bool is_plain_map(const Node *kernel) {
     Sinks sinks = sinks_of(kernel);
-    return kernel_sizes(kernel).count && !sinks.kept && !sinks.stores_arrays && !sinks.folds_whole &&
-           !works_by_rows(sinks) && !sinks.permutes;
+    bool combines = sinks.folds_whole || works_by_rows(sinks) || sinks.permutes;
+    bool stores_plain_scalars = !sinks.kept && !sinks.stores_arrays;
+    return kernel_sizes(kernel).count && stores_plain_scalars && !combines;
 }
 
-// A scatter under flags may be a filter written by hand. It is let into its scan, where that can be seen.
+// Whether threads cannot simply store the permute's updates. A scatter under flags is given the benefit of the doubt:
+// it may be a filter written by hand, which shows only once it has been fused with its scan.
 static bool tears(const Node *permute) {
     bool stores_one_element = !permute->body && permute->results.count == 1 && !permute->traits.rows;
     bool surely_needs_order = needs_fixed_order(permute) && is_constant(sink_keep(permute));

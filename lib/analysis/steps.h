@@ -13,7 +13,7 @@ enum {
     IRREGULAR = INT32_MAX, // the step of a value that changes by no constant up to LARGEST_STEP
 };
 
-// One value's step along each counter that is in sight of it, by counter_number().
+// One value's step along each counter around it, by counter_number().
 typedef LIST(int32_t) Steps;
 
 // The steps of every value of `function`, by its id, in the scope of the kernel's body.

@@ -22,6 +22,16 @@ const Node *enclosing_kernel(const Region *region) {
     return NULL;
 }
 
+Values results_of(Arena *arena, const Node *node) {
+    if (node->op != OP_KERNEL)
+        return node->results;
+    Values results = {0};
+    EACH (sink, node->body->nodes)
+        EACH (result, is_sink(sink) ? sink->results : NO_VALUES)
+            PUSH(arena, results, result);
+    return results;
+}
+
 // ---- Uses ----
 
 typedef struct UseVisit {

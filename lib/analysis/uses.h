@@ -12,6 +12,9 @@ void walk_node(const Node *node, Visit *visit, void *state);
 // The innermost kernel around `region`, or NULL.
 const Node *enclosing_kernel(const Region *region);
 
+// The values that a node gives to the region around it. For a kernel, these are the results of its sinks.
+Values results_of(Arena *arena, const Node *node);
+
 // Finds a node's free values, which are those that it uses but does not make. One finder serves any number of searches
 // in a function.
 typedef struct FreeFinder {

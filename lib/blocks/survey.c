@@ -87,8 +87,8 @@ static bool is_cut_across(const Node *node, int axis) {
 
 static Passage survey_permute(Surveyor *s, const Node *permute, int axis) {
     Value *result = permute->results.items[0];
-    bool in_step = counter_limit(permute_index(permute).items[0]) == length_of(result) &&
-                   permute_index(permute).items[0] == permute->parent->parameters.items[axis];
+    const Value *row = permute_index(permute).items[0];
+    bool in_step = own_axis(permute->parent->owner, row) == axis && is_in_bounds(row, length_of(result));
     if (in_step)
         wish(s, result);
     if (is_cut(s->survey, result))

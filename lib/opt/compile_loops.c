@@ -11,12 +11,15 @@
 
 #include <string.h>
 
-// Walking a node costs about as much as copying this many elements in and out.
-enum { ELEMENTS_PER_NODE = 100, GUESSED_INNER_TRIPS = 8 };
+enum {
+    ELEMENTS_PER_NODE = 100, // copying this many in and out costs about as much as walking one node
+    GUESSED_INNER_TRIPS = 8,
+};
 
 static void note_parallel_step(const Node *node, void *state) {
-    *(bool *)state |= node->op == OP_SORT || node->op == OP_ARGSORT || node->op == OP_EXTERN || node->op == OP_BLANK ||
-                      node->op == OP_LITERAL;
+    bool sorts = node->op == OP_SORT || node->op == OP_ARGSORT;
+    bool makes_array = node->op == OP_BLANK || node->op == OP_LITERAL;
+    *(bool *)state |= sorts || makes_array || node->op == OP_EXTERN;
 }
 
 static bool is_serial(const Node *loop) {
@@ -27,6 +30,7 @@ static bool is_serial(const Node *loop) {
     return !parallel;
 }
 
+// Copies the loop into a kernel of rank 0, and returns its results.
 static Values in_kernel(Rewriter *r, const Node *loop, Values operands) {
     Builder *b = &r->b;
     Node *kernel = ir_begin_kernel(b, NO_VALUES, NULL);
@@ -44,6 +48,7 @@ static Values in_kernel(Rewriter *r, const Node *loop, Values operands) {
     return results;
 }
 
+// How many trips the walker can make in the time that copying the state in and out would take.
 static Value *affordable_trips(Builder *b, const Node *loop, Values state) {
     Weight weight = weigh_node(loop);
     int64_t per_trip = (int64_t)ELEMENTS_PER_NODE * weight.nodes * (weight.loops > 1 ? GUESSED_INNER_TRIPS : 1);

@@ -6,10 +6,10 @@
 #include "lib/analysis/uses.h"
 #include "lib/opt/rewrite.h"
 
-typedef struct Separator {
+typedef struct LocalCopier {
     Rewriter r;
     const Lifetime *lifetimes;
-} Separator;
+} LocalCopier;
 
 static Value *duplicate(Builder *b, Value *array, Values sizes) {
     Node *kernel = ir_begin_kernel(b, sizes, NULL);
@@ -18,36 +18,36 @@ static Value *duplicate(Builder *b, Value *array, Values sizes) {
     return copy.items[0];
 }
 
-// Whether the STORE that makes `array` can write it straight into the outer STORE's result.
+// Whether the STORE that makes `array` can write it straight into the outer STORE'c result.
 static bool is_made_for(const Value *array, const Node *store) {
     return made_by(array, OP_STORE) && array->region == store->parent &&
            values_equal(array->shape, store_inner_sizes(store)) && count_uses(store->parent->owner, array) == 1;
 }
 
-static bool is_taken(const Separator *s, const Node *node, const Value *array) {
-    return values_find(s->lifetimes[node->id].taken, array) >= 0;
+static bool is_taken(const LocalCopier *c, const Node *node, const Value *array) {
+    return values_find(c->lifetimes[node->id].taken, array) >= 0;
 }
 
-static bool needs_copy(const Separator *s, const Node *node, const Value *array) {
+static bool needs_copy(const LocalCopier *c, const Node *node, const Value *array) {
     switch (node->op) {
     case OP_STORE: return !is_made_for(array, node);
-    case OP_PERMUTE: return enclosing_kernel(node->parent->parent) && !is_taken(s, node->parent->owner, array);
+    case OP_PERMUTE: return enclosing_kernel(node->parent->parent) && !is_taken(c, node->parent->owner, array);
     case OP_SORT:
     case OP_ARGSORT: return !enclosing_kernel(array->region); // an argument may not be packed
     case OP_FOR:
-    case OP_WHILE: return !is_taken(s, node, array);
+    case OP_WHILE: return !is_taken(c, node, array);
     default: return false;
     }
 }
 
-static bool separate_node(Rewriter *r, const Node *node) {
+static bool copy_operands(Rewriter *r, const Node *node) {
     if (!enclosing_kernel(node->parent))
         return false;
     Values operands = copies_of(r, node->operands);
     Region *region = r->b.region;
     ir_resume(&r->b, node->op == OP_PERMUTE ? region->parent : region);
     EACH (value, operands)
-        if (value->rank && needs_copy((Separator *)r, node, operand(node, value_at)))
+        if (value->rank && needs_copy((LocalCopier *)r, node, operand(node, value_at)))
             operands.items[value_at] = duplicate(
                 &r->b, value, node->op == OP_STORE ? values_from(operands, node->results.count) : value->shape);
     ir_resume(&r->b, region);
@@ -56,17 +56,22 @@ static bool separate_node(Rewriter *r, const Node *node) {
 }
 
 // An argument that is a result too has to be copied in any case, and a kernel does that fastest.
-static void separate_yields(Rewriter *r, const Region *region, Values yields) {
+static void copy_yields(Rewriter *r, const Region *region, Values yields) {
     if (region->owner && !enclosing_kernel(region))
         return;
-    EACH (value, region->yields)
-        if (value->rank && (!owns(((Separator *)r)->lifetimes, region, value) ||
-                            values_find(region->yields, value) != value_at || (!region->owner && !value->node)))
+    EACH (value, region->yields) {
+        if (!value->rank)
+            continue;
+        bool is_borrowed = !owns(((LocalCopier *)r)->lifetimes, region, value);
+        bool is_repeated = values_find(region->yields, value) != value_at;
+        bool is_argument = !region->owner && !value->node;
+        if (is_borrowed || is_repeated || is_argument)
             yields.items[value_at] = duplicate(&r->b, yields.items[value_at], yields.items[value_at]->shape);
+    }
 }
 
 Function *copy_locals(Arena *arena, Function *function) {
-    Separator s = {.lifetimes = find_lifetimes(arena, function)};
-    s.r = (Rewriter){.hook = separate_node, .yield_hook = separate_yields, .faithful = true};
-    return rewrite(&s.r, arena, function);
+    LocalCopier c = {.lifetimes = find_lifetimes(arena, function)};
+    c.r = (Rewriter){.hook = copy_operands, .yield_hook = copy_yields, .faithful = true};
+    return rewrite(&c.r, arena, function);
 }

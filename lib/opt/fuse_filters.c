@@ -11,23 +11,25 @@
 #include "lib/opt/rewrite.h"
 
 // The filter's work is repeated for each reader, and the reader's is done for the dropped elements too.
-// A filter may keep very few, so a reader that makes an array has less to spare than a fold, which saves one.
-enum { MOST_COST = 60, MOST_MAP_COST = 12 };
+enum {
+    MOST_COST = 60,     // of the filter, or of a reader that folds, which saves making an array
+    MOST_MAP_COST = 12, // of any other reader, since a filter may keep very few
+};
 
-typedef struct Sifter {
+typedef struct FilterFuser {
     Rewriter r;
     bool *needed; // by COMPACT: something uses its arrays in another way
-} Sifter;
+} FilterFuser;
 
 static bool is_light(const Node *kernel) {
     Weight weight = weigh_region(kernel->body);
-    return weight.cost <= MOST_COST && !weight.loops && !weight.kernels && !weight.calls;
+    return weight.cost <= MOST_COST && is_straight_line(weight);
 }
 
 static bool is_light_reader(const Node *kernel) {
     Sinks sinks = sinks_of(kernel);
-    return is_light(kernel) && !sinks.kept && !sinks.stores_arrays &&
-           (sinks.folds_whole || weigh_node(kernel).cost <= MOST_MAP_COST);
+    bool is_cheap = is_light(kernel) && (sinks.folds_whole || weigh_node(kernel).cost <= MOST_MAP_COST);
+    return is_cheap && !sinks.kept && !sinks.stores_arrays;
 }
 
 // The COMPACT that makes `array`, if its kernel does nothing else.
@@ -39,7 +41,8 @@ static const Node *filter_of(const Value *array) {
     return sinks.count == array->node->results.count && !sinks.scans && is_light(kernel) ? array->node : NULL;
 }
 
-static bool can_sift(const Node *node, const Node *filter, const Value *index) {
+// Whether a node of the reader would work on the elements where they stand, at which `index` is not known.
+static bool can_fuse(const Node *node, const Node *filter, const Value *index) {
     if (node->op == OP_READ)
         return operand(node, 0)->node == filter && operand(node, 1) == index;
     bool folds = node->op == OP_FOLD && node->traits.whole && is_known_operator(node->body);
@@ -47,34 +50,35 @@ static bool can_sift(const Node *node, const Node *filter, const Value *index) {
     return (folds || keeps || is_scalar_op(node->op)) && values_find(node->operands, index) < 0;
 }
 
-// Such a filter is itself rewritten in this round, and its readers wait for the next.
-static bool made_by_sifting(const Node *kernel) {
+// Whether the kernel has an element for each that a filter keeps.
+static bool runs_over_filter(const Node *kernel) {
     return made_by(operand(kernel, 0), OP_DIM) && made_by(operand(operand(kernel, 0)->node, 0), OP_COMPACT);
 }
 
 // The COMPACT whose elements `kernel` could take where they stand, or NULL.
-static const Node *sifted_filter(const Node *kernel) {
-    if (!kernel || kernel->op != OP_KERNEL || kernel->operands.count != 1 || !made_by(operand(kernel, 0), OP_DIM))
+static const Node *fusible_filter(const Node *kernel) {
+    bool is_one_row = kernel && kernel->op == OP_KERNEL && kernel->operands.count == 1;
+    const Node *filter = is_one_row && runs_over_filter(kernel) ? filter_of(left_of(operand(kernel, 0))) : NULL;
+    if (!filter || filter->parent->parent != kernel->parent || !is_light_reader(kernel))
         return NULL;
-    const Node *filter = filter_of(operand(operand(kernel, 0)->node, 0));
-    if (!filter || filter->parent->parent != kernel->parent || !is_light_reader(kernel) ||
-        made_by_sifting(filter->parent->owner))
+    // A filter of a filter is itself rewritten in this round, so its readers wait for the next.
+    if (runs_over_filter(filter->parent->owner))
         return NULL;
     EACH (node, kernel->body->nodes)
-        if (!can_sift(node, filter, kernel->body->parameters.items[0]))
+        if (!can_fuse(node, filter, kernel->body->parameters.items[0]))
             return NULL;
     return filter;
 }
 
-static void note_needed(const Sifter *s, Values values) {
+static void note_needed(const FilterFuser *s, Values values) {
     EACH (value, values)
         if (made_by(value, OP_COMPACT))
             s->needed[value->node->id] = true;
 }
 
 static void note_uses(const Node *node, void *state) {
-    bool sifts = node->op == OP_READ && made_by(operand(node, 0), OP_COMPACT) && sifted_filter(node->parent->owner);
-    note_needed(state, node->op == OP_DIM || sifts ? NO_VALUES : node->operands);
+    bool is_fused = node->op == OP_READ && made_by(operand(node, 0), OP_COMPACT) && fusible_filter(node->parent->owner);
+    note_needed(state, node->op == OP_DIM || is_fused ? NO_VALUES : node->operands);
     note_needed(state, node->body ? node->body->yields : NO_VALUES);
     note_needed(state, node->otherwise ? node->otherwise->yields : NO_VALUES);
 }
@@ -82,7 +86,7 @@ static void note_uses(const Node *node, void *state) {
 // ---- The rewrite ----
 
 // Begins a kernel with all that the filter's own does before it compacts.
-static Node *begin_sifting(Rewriter *r, const Node *filter) {
+static Node *begin_fused_kernel(Rewriter *r, const Node *filter) {
     Node *kernel = ir_begin_kernel(&r->b, copies_of(r, kernel_sizes(filter->parent->owner)), NULL);
     set_copies(r, filter->parent->parameters, kernel->body->parameters);
     EACH (node, filter->parent->nodes)
@@ -96,7 +100,7 @@ static Value *count_kept(Rewriter *r, const Node *filter) {
     Values zero = VALUES(ir_index(b, 0));
     Region *add = ir_begin_operator(b, zero);
     ir_end_operator(b, add, VALUES(ir_apply(b, OP_ADD, add->parameters)));
-    Node *kernel = begin_sifting(r, filter);
+    Node *kernel = begin_fused_kernel(r, filter);
     Value *kept = ir_cast(b, PLICA_I64, copy_of(r, sink_keep(filter)));
     Value *count = ir_fold(b, VALUES(kept), zero, add, (Traits){.whole = true}).items[0];
     ir_end_kernel(b, kernel);
@@ -118,8 +122,8 @@ static void compact_kept(Rewriter *r, const Node *sink, Value *keep) {
     set_copies(r, sink->results, ir_compact(&r->b, copies_of(r, sink_values(sink)), keep));
 }
 
-static void sift_kernel(Rewriter *r, const Node *reader, const Node *filter) {
-    Node *kernel = begin_sifting(r, filter);
+static void fuse_reader(Rewriter *r, const Node *reader, const Node *filter) {
+    Node *kernel = begin_fused_kernel(r, filter);
     EACH (node, reader->body->nodes) {
         if (node->op == OP_READ)
             set_copies(r, node->results, VALUES(copy_of(r, operand(filter, operand(node, 0)->position))));
@@ -133,19 +137,19 @@ static void sift_kernel(Rewriter *r, const Node *reader, const Node *filter) {
     ir_end_kernel(&r->b, kernel);
 }
 
-static bool sift_node(Rewriter *r, const Node *node) {
-    const Node *filter = node->op == OP_DIM ? filter_of(operand(node, 0)) : sifted_filter(node);
-    if (!filter || ((Sifter *)r)->needed[filter->id] || !may_apply(r, SWITCH_FUSE_FILTERS))
+static bool fuse_node(Rewriter *r, const Node *node) {
+    const Node *filter = node->op == OP_DIM ? filter_of(operand(node, 0)) : fusible_filter(node);
+    if (!filter || ((FilterFuser *)r)->needed[filter->id] || !may_apply(r, SWITCH_FUSE_FILTERS))
         return false;
     if (node->op == OP_DIM)
         set_copies(r, node->results, VALUES(count_kept(r, filter)));
     else
-        sift_kernel(r, node, filter);
+        fuse_reader(r, node, filter);
     return true;
 }
 
 Function *fuse_filters(Arena *arena, Function *function) {
-    Sifter s = {.r.hook = sift_node, .needed = NEW_ARRAY(arena, bool, function->node_count)};
+    FilterFuser s = {.r.hook = fuse_node, .needed = NEW_ARRAY(arena, bool, function->node_count)};
     walk_region(function->body, note_uses, &s);
     note_needed(&s, function->body->yields);
     return rewrite(&s.r, arena, function);

@@ -1,8 +1,8 @@
-// Producer fusion. A kernel that only stores is a function from index to element, and a READ of it can be that
-// function's body. The cost model allows this when each element is then computed once, or is cheaper than a load.
+// Producer-consumer fusion. A kernel that only stores is a function from index to element, so a READ of its array can
+// be replaced by that function's body. This is done when each element is then computed once, or is cheaper than a load.
 #include "lib/opt/passes.h"
 
-#include "lib/analysis/index.h"
+#include "lib/analysis/access.h"
 #include "lib/analysis/repeatable.h"
 #include "lib/analysis/sinks.h"
 #include "lib/analysis/uses.h"
@@ -11,27 +11,35 @@
 
 #include <limits.h>
 
-// The work of one element, with that of the producers delayed into it.
+// The work of one element, with that of the producers inlined into it.
 typedef struct Work {
     int nodes, cost, loads;
     int depth; // of producers within producers
 } Work;
 
-// The most that is computed again: for any number of reads per element; for a few; and for a few within a kernel, where
-// storing needs local memory.
+// Work that is computed again for any number of reads of an element.
 static const Work TRIVIAL = {.nodes = 40, .cost = 2, .loads = 1};
 static const Work WITHOUT_LOADS = {.nodes = 40, .cost = 10};
+
+// Work that is computed again for a few reads of an element.
 static const Work CHEAP = {.nodes = 60, .cost = 12, .loads = 2};
+
+// More is computed again within a kernel, where storing the elements would need local memory.
 static const Work CHEAP_LOCALLY = {.nodes = 80, .cost = 20, .loads = 4};
 
-// LLVM's time grows faster than a kernel does, and the copy recurses once per producer.
-enum { MOST_NODES = 2000, MOST_DEPTH = 100, FEW_PASSES = 4, GATHER_LOADS = 3, LOOP_COST = 100 };
+enum {
+    MOST_NODES = 2000, // in all copies of one producer, since LLVM's time grows faster than a kernel does
+    MOST_DEPTH = 100,  // of producers within producers, since the copy recurses once for each
+    FEW_PASSES = 4,    // over an array that is CHEAP
+    GATHER_LOADS = 3,  // what a read at an index from data counts as
+    LOOP_COST = 100,   // what a loop or a call counts as
+};
 
 // One computed element, which other reads of the same index can share.
-typedef struct Element {
+typedef struct ComputedElement {
     Values index, fields;
     const Region *region;
-} Element;
+} ComputedElement;
 
 typedef struct Producer {
     LIST(const Node *) reads; // that would each compute an element
@@ -42,11 +50,11 @@ typedef struct Producer {
     int deadline;             // the place where an array that it reads is updated
     Work work;
     bool unrepeatable; // two copies of that work might disagree
-    bool delayed;
-    LIST(Element) elements;
+    bool inlined;
+    LIST(ComputedElement) elements;
 } Producer;
 
-typedef struct Delayer {
+typedef struct ProducerFuser {
     Rewriter r;
     Arena *arena;
     Switches *switches;
@@ -55,21 +63,21 @@ typedef struct Delayer {
     int *updates;        // by array: the first place where it might be updated in place, or 0
     int place;
     bool takes_folds;
-} Delayer;
+} ProducerFuser;
 
 static const Node *storing_kernel(const Value *array) {
     return array->rank && (made_by(array, OP_STORE) || made_by(array, OP_FOLD)) ? array->node->parent->owner : NULL;
 }
 
-static Producer *producer_of(const Delayer *d, const Value *array) {
+static Producer *producer_of(const ProducerFuser *f, const Value *array) {
     const Node *kernel = storing_kernel(array);
-    return kernel ? &d->producers[kernel->id] : NULL;
+    return kernel ? &f->producers[kernel->id] : NULL;
 }
 
 // ---- How arrays are read ----
 
 // Whether `counter` moves one of the coordinates, with no data and no other counter that could move it back.
-static bool steers(const Value *counter, Values index, const Region *scope) {
+static bool moves_alone(const Value *counter, Values index, const Region *scope) {
     EACH (coordinate, index) {
         Dependence dependence = dependence_of(coordinate, scope);
         if (dependence.counters & counter_bit(counter, scope) && !dependence.on_data && !dependence.mixes)
@@ -87,7 +95,7 @@ static bool may_repeat(const Node *read, const Region *outer) {
         if (region->owner->op == OP_WHILE || is_collective(region->owner))
             return true;
         EACH (parameter, region->parameters)
-            if (is_counter(parameter) && !steers(parameter, read_index(read), scope))
+            if (is_counter(parameter) && !moves_alone(parameter, read_index(read), scope))
                 return true;
     }
     return false;
@@ -101,6 +109,7 @@ static const Node *outermost_sweep(const Node *read, const Region *outer) {
     return sweep;
 }
 
+// Whether an earlier read, which is in sight, has the same index.
 static bool is_shared(const Producer *producer, const Node *read) {
     EACH_REVERSED (earlier, producer->reads) {
         if (region_encloses(earlier->parent, read->parent) && values_equal(read_index(earlier), read_index(read)))
@@ -111,72 +120,73 @@ static bool is_shared(const Producer *producer, const Node *read) {
     return false;
 }
 
-static void note_read(Delayer *d, Producer *producer, const Node *read) {
+static void note_read(ProducerFuser *f, Producer *producer, const Node *read) {
     const Region *outer = operand(read, 0)->region;
     const Node *sweep = outermost_sweep(read, outer);
-    producer->last_read = (int)larger(producer->last_read, d->ends[sweep->id]);
+    producer->last_read = (int)larger(producer->last_read, f->ends[sweep->id]);
     if (is_shared(producer, read))
         return;
-    PUSH(d->arena, producer->reads, read);
+    PUSH(f->arena, producer->reads, read);
     producer->passes += sweep != read;
     producer->repeated |= may_repeat(read, outer);
 }
 
-static void note_stored(const Delayer *d, Values values) {
+static void note_stored(const ProducerFuser *f, Values values) {
     EACH (value, values)
-        if (producer_of(d, value))
-            producer_of(d, value)->stored = true;
+        if (producer_of(f, value))
+            producer_of(f, value)->stored = true;
 }
 
 static void note_uses(const Node *node, void *state) {
-    Delayer *d = state;
-    Producer *producer = node->op == OP_READ ? producer_of(d, operand(node, 0)) : NULL;
+    ProducerFuser *f = state;
+    Producer *producer = node->op == OP_READ ? producer_of(f, operand(node, 0)) : NULL;
     if (producer)
-        note_read(d, producer, node);
-    note_stored(d, values_from(node->operands, producer != NULL));
-    note_stored(d, node->body ? node->body->yields : NO_VALUES);
-    note_stored(d, node->otherwise ? node->otherwise->yields : NO_VALUES);
+        note_read(f, producer, node);
+    note_stored(f, values_from(node->operands, producer != NULL));
+    note_stored(f, node->body ? node->body->yields : NO_VALUES);
+    note_stored(f, node->otherwise ? node->otherwise->yields : NO_VALUES);
 }
 
-static void note_updates(Delayer *d, Values arrays) {
+static void note_updates(ProducerFuser *f, Values arrays) {
     EACH (array, arrays)
-        if (!d->updates[array->id] && (array->node || array->region->owner))
-            d->updates[array->id] = d->place;
+        if (!f->updates[array->id] && (array->node || array->region->owner))
+            f->updates[array->id] = f->place;
 }
 
-static void number_places(Delayer *d, const Region *region) {
+// Numbers the nodes in program order, and notes where each array might first be updated.
+static void number_places(ProducerFuser *f, const Region *region) {
     EACH (node, region->nodes) {
-        d->place++;
-        note_updates(d, node->op == OP_PERMUTE ? permute_targets(node) : is_loop(node) ? node->operands : NO_VALUES);
+        f->place++;
+        note_updates(f, node->op == OP_PERMUTE ? permute_targets(node) : is_loop(node) ? node->operands : NO_VALUES);
         if (node->body)
-            number_places(d, node->body);
+            number_places(f, node->body);
         if (node->otherwise)
-            number_places(d, node->otherwise);
-        d->ends[node->id] = d->place;
+            number_places(f, node->otherwise);
+        f->ends[node->id] = f->place;
     }
 }
 
 // ---- The cost model ----
 
 typedef struct Weighing {
-    const Delayer *d;
+    const ProducerFuser *f;
     const Node *kernel;
     Producer *producer;
 } Weighing;
 
-// Arithmetic on counters runs once per vector.
+// Whether the value is arithmetic on counters and invariants, which runs once for a whole vector.
 static bool follows_counters(const Value *value, const Node *kernel) {
     return value->type == PLICA_I64 && !dependence_of(value, kernel->body).on_data;
 }
 
 static void weigh_read(const Weighing *w, const Node *read) {
     const Value *array = operand(read, 0);
-    const Producer *source = producer_of(w->d, array);
+    const Producer *source = producer_of(w->f, array);
     Work *work = &w->producer->work;
-    int update = w->d->updates[array->id], loads = 1;
+    int update = w->f->updates[array->id], loads = 1;
     EACH (coordinate, read_index(read))
         loads = follows_counters(coordinate, w->kernel) ? loads : GATHER_LOADS;
-    if (source && source->delayed) {
+    if (source && source->inlined) {
         *work = (Work){work->nodes + source->work.nodes, work->cost + source->work.cost,
                        work->loads + loads * source->work.loads, (int)larger(work->depth, source->work.depth + 1)};
         update = source->deadline;
@@ -184,7 +194,7 @@ static void weigh_read(const Weighing *w, const Node *read) {
     } else {
         work->loads += loads;
     }
-    if (update > w->d->ends[w->kernel->id])
+    if (update > w->f->ends[w->kernel->id])
         w->producer->deadline = (int)smaller(w->producer->deadline, update);
 }
 
@@ -204,37 +214,36 @@ static bool within(Work work, Work most) {
     return work.nodes <= most.nodes && work.cost <= most.cost && work.loads <= most.loads;
 }
 
-static void note_column_read(const Node *node, void *state) {
-    const Value **along = state;
-    if (node->op == OP_READ && *along &&
-        values_find(values_slice(read_index(node), 0, node->operands.count - 2), *along) >= 0)
-        *along = NULL;
+// Whether the kernel's last index is the coordinate of some read along any axis but the array's last.
+static bool reads_down_columns(Arena *arena, const Node *kernel) {
+    Accesses accesses = list_accesses(arena, kernel);
+    EACH (access, accesses.list) {
+        int axis = array_axis(kernel, access, kernel_sizes(kernel).count - 1);
+        if (access.node->op == OP_READ && axis >= 0 && axis < access.index.count - 1)
+            return true;
+    }
+    return false;
 }
 
 // A fold of rows can become a fold inside its reader. One down columns keeps its own kernel, which is cache-blocked.
-static bool only_folds_rows(const Node *kernel) {
+static bool only_folds_rows(Arena *arena, const Node *kernel) {
     int folded = 0;
     EACH (node, kernel->body->nodes)
         folded += node->op == OP_FOLD && !node->traits.whole ? node->results.count : 0;
-    if (!folded || folded != sinks_of(kernel).count || kernel->traits.segmented)
+    bool only_folds = folded && folded == sinks_of(kernel).count;
+    return only_folds && !kernel->traits.segmented && !reads_down_columns(arena, kernel);
+}
+
+// Whether the producer's one reader is a map over the same shape, which stays as parallel with a fold inside.
+static bool feeds_one_map(const Producer *p) {
+    if (p->reads.count != 1)
         return false;
-    const Value *along = values_last(kernel->body->parameters);
-    walk_region(kernel->body, note_column_read, &along);
-    return along;
+    const Node *read = p->reads.items[0], *reader = read->parent->owner;
+    bool is_map = reader && reader->op == OP_KERNEL && is_plain_map(reader);
+    return is_map && values_equal(read_index(read), reader->body->parameters);
 }
 
-// Whether all its readers are maps over its own shape, which stay as parallel with a fold inside.
-static bool feeds_maps(const Producer *p) {
-    EACH (read, p->reads) {
-        const Node *reader = read->parent->owner;
-        if (!reader || reader->op != OP_KERNEL || !is_plain_map(reader) ||
-            !values_equal(read_index(read), reader->body->parameters))
-            return false;
-    }
-    return p->reads.count == 1;
-}
-
-static bool should_delay(const Producer *p, const Node *kernel) {
+static bool should_inline(const Producer *p, const Node *kernel) {
     // Reading an array after its update would turn that update into a copy of the whole.
     if (p->deadline <= p->last_read || p->work.depth > MOST_DEPTH)
         return false;
@@ -248,103 +257,97 @@ static bool should_delay(const Producer *p, const Node *kernel) {
     return p->passes <= 1 || (p->passes <= FEW_PASSES && within(p->work, cheap));
 }
 
-static void decide(Delayer *d, const Region *region) {
+static void decide(ProducerFuser *f, const Region *region) {
     if (!region)
         return;
     EACH (node, region->nodes) {
-        decide(d, node->body);
-        decide(d, node->otherwise);
-        Producer *producer = &d->producers[node->id];
-        bool folds = node->op == OP_KERNEL && d->takes_folds && only_folds_rows(node) && feeds_maps(producer);
-        if (node->op != OP_KERNEL || !(folds || is_plain_map(node)))
+        decide(f, node->body);
+        decide(f, node->otherwise);
+        Producer *producer = &f->producers[node->id];
+        if (node->op != OP_KERNEL)
+            continue;
+        bool folds = f->takes_folds && feeds_one_map(producer) && only_folds_rows(f->arena, node);
+        if (!folds && !is_plain_map(node))
             continue;
         producer->work.cost = folds ? LOOP_COST : 0;
         producer->deadline = INT_MAX;
         producer->unrepeatable = !is_repeatable(node);
-        walk_region(node->body, weigh_work, &(Weighing){d, node, producer});
-        producer->delayed = should_delay(producer, node) &&
-                            take_switch(d->switches, folds ? SWITCH_FUSE_ROW_FOLDS : SWITCH_FUSE_PRODUCERS);
+        walk_region(node->body, weigh_work, &(Weighing){f, node, producer});
+        producer->inlined = should_inline(producer, node) &&
+                            take_switch(f->switches, folds ? SWITCH_FUSE_ROW_FOLDS : SWITCH_FUSE_PRODUCERS);
     }
 }
 
 // ---- The rewrite ----
 
-static Values stored_arrays(Arena *arena, const Node *kernel) {
-    Values arrays = {0};
-    EACH (node, kernel->body->nodes)
-        if (is_sink(node))
-            EACH (result, node->results)
-                PUSH(arena, arrays, result);
-    return arrays;
-}
-
-static Values stored_values(Delayer *d, const Node *kernel, Values index) {
+static Values stored_values(ProducerFuser *f, const Node *kernel, Values index) {
     Values fields = {0};
-    set_copies(&d->r, kernel->body->parameters, index);
+    set_copies(&f->r, kernel->body->parameters, index);
     EACH (node, kernel->body->nodes) {
         if (node->op != OP_STORE)
-            rewrite_node(&d->r, node);
+            rewrite_node(&f->r, node);
         else
-            fields = values_join(d->arena, fields, copies_of(&d->r, sink_values(node)));
+            fields = values_join(f->arena, fields, copies_of(&f->r, sink_values(node)));
     }
     return fields;
 }
 
-static Values fold_row(Delayer *d, const Node *kernel, Values index) {
-    Node *row = ir_begin_kernel(&d->r.b, VALUES(copy_of(&d->r, values_last(kernel_sizes(kernel)))), NULL);
-    copy_region(&d->r, kernel->body, values_join(d->arena, index, row->body->parameters));
-    ir_end_kernel(&d->r.b, row);
-    return copies_of(&d->r, stored_arrays(d->arena, kernel));
+static Values fold_row(ProducerFuser *f, const Node *kernel, Values index) {
+    Node *row = ir_begin_kernel(&f->r.b, VALUES(copy_of(&f->r, values_last(kernel_sizes(kernel)))), NULL);
+    copy_region(&f->r, kernel->body, values_join(f->arena, index, row->body->parameters));
+    ir_end_kernel(&f->r.b, row);
+    return copies_of(&f->r, results_of(f->arena, kernel));
 }
 
-static Values compute_element(Delayer *d, const Node *kernel, Values index) {
-    Producer *producer = &d->producers[kernel->id];
+static Values compute_element(ProducerFuser *f, const Node *kernel, Values index) {
+    Producer *producer = &f->producers[kernel->id];
     EACH_REVERSED (known, producer->elements) {
-        if (values_equal(known.index, index) && region_encloses(known.region, d->r.b.region))
+        if (values_equal(known.index, index) && region_encloses(known.region, f->r.b.region))
             return known.fields;
         if (known_at < producer->elements.count - 2 * FEW_PASSES)
             break;
     }
     bool folds = index.count < kernel_sizes(kernel).count;
-    Element element = {index, folds ? fold_row(d, kernel, index) : stored_values(d, kernel, index), d->r.b.region};
-    PUSH(d->arena, producer->elements, element);
+    ComputedElement element = {index, folds ? fold_row(f, kernel, index) : stored_values(f, kernel, index),
+                               f->r.b.region};
+    PUSH(f->arena, producer->elements, element);
     return element.fields;
 }
 
-static bool delay_node(Rewriter *r, const Node *node) {
-    Delayer *d = (Delayer *)r;
+static bool inline_node(Rewriter *r, const Node *node) {
+    ProducerFuser *f = (ProducerFuser *)r;
     if (node->op == OP_KERNEL) {
-        Producer *producer = &d->producers[node->id];
+        Producer *producer = &f->producers[node->id];
         producer->elements.count = 0; // a region may be copied many times, with other values around it
-        return producer->delayed && !producer->stored;
+        return producer->inlined && !producer->stored;
     }
     const Node *kernel = node->op == OP_READ ? storing_kernel(operand(node, 0)) : NULL;
-    if (!kernel || !d->producers[kernel->id].delayed)
+    if (!kernel || !f->producers[kernel->id].inlined)
         return false;
-    Values fields = compute_element(d, kernel, copies_of(r, read_index(node)));
-    set_copies(r, node->results, values_from(fields, values_find(stored_arrays(d->arena, kernel), operand(node, 0))));
+    Values fields = compute_element(f, kernel, copies_of(r, read_index(node)));
+    set_copies(r, node->results, values_from(fields, values_find(results_of(f->arena, kernel), operand(node, 0))));
     return true;
 }
 
-static Function *delay(Arena *arena, Function *function, bool takes_folds) {
-    Delayer d = {.r.hook = delay_node,
-                 .arena = arena,
-                 .switches = function->switches,
-                 .takes_folds = takes_folds,
-                 .producers = NEW_ARRAY(arena, Producer, function->node_count),
-                 .ends = NEW_ARRAY(arena, int, function->node_count),
-                 .updates = NEW_ARRAY(arena, int, function->value_count)};
-    number_places(&d, function->body);
-    walk_region(function->body, note_uses, &d);
-    note_stored(&d, function->body->yields);
-    decide(&d, function->body);
-    return rewrite(&d.r, arena, function);
+static Function *inline_producers(Arena *arena, Function *function, bool takes_folds) {
+    ProducerFuser f = {.r.hook = inline_node,
+                       .arena = arena,
+                       .switches = function->switches,
+                       .takes_folds = takes_folds,
+                       .producers = NEW_ARRAY(arena, Producer, function->node_count),
+                       .ends = NEW_ARRAY(arena, int, function->node_count),
+                       .updates = NEW_ARRAY(arena, int, function->value_count)};
+    number_places(&f, function->body);
+    walk_region(function->body, note_uses, &f);
+    note_stored(&f, function->body->yields);
+    decide(&f, function->body);
+    return rewrite(&f.r, arena, function);
 }
 
 Function *fuse_producers(Arena *arena, Function *function) {
-    return delay(arena, function, false);
+    return inline_producers(arena, function, false);
 }
 
 Function *fuse_row_folds(Arena *arena, Function *function) {
-    return delay(arena, function, true);
+    return inline_producers(arena, function, true);
 }

@@ -8,13 +8,17 @@
 #include "lib/analysis/uses.h"
 #include "lib/opt/rewrite.h"
 
-// How far back a kernel looks for a partner, and how large a merged one may grow.
-enum { WINDOW = 256, MOST_NODES = 2000, MOST_SINKS = 32 };
+enum {
+    WINDOW = 256,      // groups, that a kernel looks back over for a partner
+    MOST_TRIES = 4,    // partners that one kernel tries
+    MOST_NODES = 2000, // in a fused kernel
+    MOST_SINKS = 32,   // results of a fused kernel
+};
 
 // A node of a region, with the kernels that have joined it.
 typedef struct Group {
     Nodes members;
-    Values uses;
+    Values uses;       // the free values of all members
     Accesses accesses; // of the first member, if that is a kernel
     Sinks sinks;
     int nodes;
@@ -26,34 +30,34 @@ typedef struct Group {
 
 typedef LIST(Group *) Groups;
 
-typedef struct Merger {
+typedef struct SiblingFuser {
     Rewriter r;
     Arena *arena;
     Switches *switches;
     FreeFinder finder;
     Group **groups; // by node
-} Merger;
+} SiblingFuser;
 
-static Group *new_group(Merger *m, Node *node) {
-    Group *group = m->groups[node->id] = NEW(m->arena, Group);
+static Group *new_group(SiblingFuser *f, Node *node) {
+    Group *group = f->groups[node->id] = NEW(f->arena, Group);
     Weight weight = weigh_node(node);
-    PUSH(m->arena, group->members, node);
-    group->uses = free_values(&m->finder, node);
+    PUSH(f->arena, group->members, node);
+    group->uses = free_values(&f->finder, node);
     group->sinks = node->op == OP_KERNEL ? sinks_of(node) : (Sinks){0};
-    group->accesses = node->op == OP_KERNEL ? list_accesses(m->arena, node) : (Accesses){0};
+    group->accesses = node->op == OP_KERNEL ? list_accesses(f->arena, node) : (Accesses){0};
     group->nodes = weight.nodes;
     group->guards = node->op != OP_KERNEL && weight.checks;
     // Moving a reader past an update would make the update a copy.
-    group->barrier = node->op == OP_TEST || weight.externs || group->sinks.permutes ||
-                     ((node->op == OP_IF || is_loop(node)) && weight.arrays);
+    bool may_update = group->sinks.permutes || ((node->op == OP_IF || is_loop(node)) && weight.arrays);
+    group->barrier = may_update || node->op == OP_TEST || weight.externs;
     return group;
 }
 
 // The group of `region` that makes `value`, or NULL.
-static const Group *maker(const Merger *m, const Value *value, const Region *region) {
+static const Group *maker(const SiblingFuser *f, const Value *value, const Region *region) {
     if (!value->node || value->region != region)
         return NULL;
-    return m->groups[is_sink(value->node) ? value->node->parent->owner->id : value->node->id];
+    return f->groups[is_sink(value->node) ? value->node->parent->owner->id : value->node->id];
 }
 
 static bool carries(Sinks sinks) {
@@ -68,11 +72,15 @@ static bool folds(Sinks sinks) {
 static bool skeletons_agree(Sinks first, Sinks second) {
     if (first.permutes || first.count + second.count > MOST_SINKS)
         return false;
-    if (second.permutes)
-        return first.scans && !carries(second) && second.collides && !second.tears;
-    if (carries(first) || carries(second))
-        return !folds(first) && !folds(second) && !first.stores_arrays && !(first.scans && carries(second)) &&
-               !(first.compacts && second.scans);
+    if (second.permutes) {
+        bool is_plain_scatter = second.collides && !second.tears && !carries(second);
+        return first.scans && is_plain_scatter;
+    }
+    if (carries(first) || carries(second)) {
+        bool follows_scan = first.scans && carries(second), scans_after_filter = first.compacts && second.scans;
+        bool has_fold = folds(first) || folds(second);
+        return !has_fold && !first.stores_arrays && !follows_scan && !scans_after_filter;
+    }
     return !(first.folds_whole && second.folds_rows) && !(first.folds_rows && second.folds_whole);
 }
 
@@ -86,38 +94,42 @@ static bool reads_target(const Group *reader, const Node *kernel) {
 
 static bool could_pair(const Group *first, const Group *second) {
     const Node *a = first->members.items[0], *b = second->members.items[0];
-    return a->op == OP_KERNEL && values_equal(a->operands, b->operands) && !a->traits.segmented &&
-           !b->traits.segmented && first->nodes + second->nodes <= MOST_NODES &&
-           skeletons_agree(first->sinks, second->sinks) && !reads_target(first, b);
+    bool same_space = a->op == OP_KERNEL && values_equal(a->operands, b->operands);
+    bool is_segmented = a->traits.segmented || b->traits.segmented;
+    if (!same_space || is_segmented || first->nodes + second->nodes > MOST_NODES)
+        return false;
+    return skeletons_agree(first->sinks, second->sinks) && !reads_target(first, b);
 }
 
-static bool can_forward(const Value *value, const Accesses *reader) {
-    return made_by(value, OP_STORE) && value->rank == kernel_sizes(reader->kernel).count && value->rank &&
-           !value->node->traits.kept && reads_in_step(reader, value);
+// Whether the reader, once fused with the kernel that stores `array`, could use the stored values without reading them.
+static bool can_forward(const Value *array, const Accesses *reader) {
+    bool has_same_rank = array->rank && array->rank == kernel_sizes(reader->kernel).count;
+    bool may_vanish = made_by(array, OP_STORE) && !array->node->traits.kept;
+    return has_same_rank && may_vanish && reads_in_step(reader, array);
 }
 
 // Whether `group` must stay after `partner`, given which of the groups between them must.
-static bool must_wait(const Merger *m, const Group *group, const Group *partner, bool guarded, bool may_forward) {
+static bool must_wait(const SiblingFuser *f, const Group *group, const Group *partner, bool guarded, bool may_forward) {
     const Node *node = group->members.items[0];
     if (guarded && !is_scalar_op(node->op))
         return true;
     EACH (value, group->uses) {
-        const Group *source = maker(m, value, node->parent);
+        const Group *source = maker(f, value, node->parent);
         if (source == partner ? !(may_forward && can_forward(value, &group->accesses)) : source && source->waits)
             return true;
     }
     return false;
 }
 
-static void join(Merger *m, Group *partner, const Group *group) {
+static void join(SiblingFuser *f, Group *partner, const Group *group) {
     Node *kernel = group->members.items[0];
-    PUSH(m->arena, partner->members, kernel);
+    PUSH(f->arena, partner->members, kernel);
     EACH (value, group->uses)
-        PUSH(m->arena, partner->uses, value);
+        PUSH(f->arena, partner->uses, value);
     partner->nodes += group->nodes;
     partner->barrier |= group->barrier;
     partner->sinks = add_sinks(partner->sinks, kernel);
-    m->groups[kernel->id] = partner;
+    f->groups[kernel->id] = partner;
 }
 
 // Moves the partner, which is first in `groups`, behind those that need not wait for it.
@@ -133,16 +145,16 @@ static void sink_partner(Groups groups) {
 }
 
 // Tries to join `group` to the first of `groups`, which are the latest of its region.
-static bool try_partner(Merger *m, Groups groups, const Group *group) {
+static bool try_partner(SiblingFuser *f, Groups groups, const Group *group) {
     Group *partner = groups.items[0];
     bool guarded = false;
     EACH (between, groups) {
-        between->waits = between != partner && must_wait(m, between, partner, guarded, false);
+        between->waits = between != partner && must_wait(f, between, partner, guarded, false);
         guarded |= between->waits && between->guards;
     }
-    bool joins = !must_wait(m, group, partner, guarded, true) && take_switch(m->switches, SWITCH_FUSE_SIBLINGS);
+    bool joins = !must_wait(f, group, partner, guarded, true) && take_switch(f->switches, SWITCH_FUSE_SIBLINGS);
     if (joins) {
-        join(m, partner, group);
+        join(f, partner, group);
         sink_partner(groups);
     }
     EACH (between, groups)
@@ -150,14 +162,14 @@ static bool try_partner(Merger *m, Groups groups, const Group *group) {
     return joins;
 }
 
-static bool find_partner(Merger *m, Groups groups, const Group *group) {
+static bool find_partner(SiblingFuser *f, Groups groups, const Group *group) {
     int tries = 0;
     EACH_REVERSED (earlier, groups) {
-        if (earlier->barrier || earlier_at < groups.count - WINDOW || tries == 4)
+        if (earlier->barrier || earlier_at < groups.count - WINDOW || tries == MOST_TRIES)
             break;
         if (!could_pair(earlier, group))
             continue;
-        if (try_partner(m, (Groups){groups.items + earlier_at, groups.count - earlier_at, 0}, group))
+        if (try_partner(f, (Groups){groups.items + earlier_at, groups.count - earlier_at, 0}, group))
             return true;
         tries++;
     }
@@ -165,18 +177,18 @@ static bool find_partner(Merger *m, Groups groups, const Group *group) {
 }
 
 // Reorders `region` in place, leaving in it only the first member of each group.
-static void group_region(Merger *m, Region *region) {
+static void group_region(SiblingFuser *f, Region *region) {
     if (!region || !weigh_region(region).kernels)
         return;
     Groups groups = {0};
     EACH (node, region->nodes) {
-        Group *group = new_group(m, node);
-        if (node->op != OP_KERNEL || !find_partner(m, groups, group))
-            PUSH(m->arena, groups, group);
+        Group *group = new_group(f, node);
+        if (node->op != OP_KERNEL || !find_partner(f, groups, group))
+            PUSH(f->arena, groups, group);
     }
     EACH (node, region->nodes) {
-        group_region(m, node->body);
-        group_region(m, node->otherwise);
+        group_region(f, node->body);
+        group_region(f, node->otherwise);
     }
     EACH (group, groups)
         region->nodes.items[group_at] = group->members.items[0];
@@ -185,32 +197,32 @@ static void group_region(Merger *m, Region *region) {
 
 // ---- The rewrite ----
 
-static void copy_members(Merger *m, Group *group) {
-    Node *kernel = ir_begin_kernel(&m->r.b, copies_of(&m->r, kernel_sizes(group->members.items[0])), NULL);
+static void copy_members(SiblingFuser *f, Group *group) {
+    Node *kernel = ir_begin_kernel(&f->r.b, copies_of(&f->r, kernel_sizes(group->members.items[0])), NULL);
     group->open = true;
     EACH (member, group->members)
-        copy_region(&m->r, member->body, kernel->body->parameters);
+        copy_region(&f->r, member->body, kernel->body->parameters);
     group->open = false;
-    ir_end_kernel(&m->r.b, kernel);
+    ir_end_kernel(&f->r.b, kernel);
 }
 
-static bool merge_node(Rewriter *r, const Node *node) {
-    Merger *m = (Merger *)r;
-    if (node->op == OP_KERNEL && m->groups[node->id]->members.count > 1) {
-        copy_members(m, m->groups[node->id]);
+static bool fuse_node(Rewriter *r, const Node *node) {
+    SiblingFuser *f = (SiblingFuser *)r;
+    if (node->op == OP_KERNEL && f->groups[node->id]->members.count > 1) {
+        copy_members(f, f->groups[node->id]);
         return true;
     }
     const Value *array = node->op == OP_READ ? operand(node, 0) : NULL;
-    if (!array || !made_by(array, OP_STORE) || !maker(m, array, array->region)->open)
+    if (!array || !made_by(array, OP_STORE) || !maker(f, array, array->region)->open)
         return false;
     set_copies(r, node->results, VALUES(copy_of(r, operand(array->node, array->position))));
     return true;
 }
 
 Function *fuse_siblings(Arena *arena, Function *function) {
-    Merger m = {
-        .r.hook = merge_node, .arena = arena, .switches = function->switches, .finder = free_finder(arena, function)};
-    m.groups = NEW_ARRAY(arena, Group *, function->node_count);
-    group_region(&m, function->body);
-    return rewrite(&m.r, arena, function);
+    SiblingFuser f = {
+        .r.hook = fuse_node, .arena = arena, .switches = function->switches, .finder = free_finder(arena, function)};
+    f.groups = NEW_ARRAY(arena, Group *, function->node_count);
+    group_region(&f, function->body);
+    return rewrite(&f.r, arena, function);
 }

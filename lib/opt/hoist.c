@@ -1,4 +1,4 @@
-// Takes array work out of the loops and kernels that it does not depend on:
+// Loop-invariant code motion. It takes array work out of the loops and kernels that it does not depend on:
 //
 //     for ... { let s = sum(a); ... }      ->      let s = if (the body runs) { sum(a) } else { 0 };  for ... { ... }
 //
@@ -21,20 +21,12 @@ enum { LEAST_MAP_COST = 8 };
 typedef struct Hoister {
     Rewriter r;
     FreeFinder finder;
-    bool *invariant;  // by value, within its own region
-    bool *needed;     // by value: a WHILE uses it after its test
-    Values *outcomes; // by node: what stands for the results of one that has left
+    bool *invariant; // by value, within its own region
+    bool *needed;    // by value: a WHILE uses it after its test
+    Values *hoisted; // by node: what stands for its results, once it has left its loop
 } Hoister;
 
-static Values made_values(Arena *arena, const Node *node) {
-    Values values = node->results;
-    if (node->op == OP_KERNEL)
-        EACH (sink, node->body->nodes)
-            values = is_sink(sink) ? values_join(arena, values, sink->results) : values;
-    return values;
-}
-
-static bool is_invariant(Hoister *h, const Node *node) {
+static bool uses_only_invariants(Hoister *h, const Node *node) {
     if (node->op == OP_TEST || is_collective(node))
         return false;
     Values uses = free_values(&h->finder, node);
@@ -49,8 +41,9 @@ static bool is_worth_hoisting(const Node *node) {
         return node->op == OP_SORT || node->op == OP_ARGSORT || is_loop(node) || weigh_node(node).kernels;
     Sinks sinks = sinks_of(node);
     Weight weight = weigh_region(node->body);
-    return sinks.folds_whole || works_by_rows(sinks) || sinks.collides || weight.loops || weight.kernels ||
-           weight.cost >= LEAST_MAP_COST;
+    bool combines = sinks.folds_whole || works_by_rows(sinks) || sinks.collides;
+    bool is_costly = weight.loops || weight.kernels || weight.cost >= LEAST_MAP_COST;
+    return combines || is_costly;
 }
 
 // The body's invariant nodes, or none if none of them is worth it.
@@ -60,9 +53,9 @@ static Nodes find_invariants(Hoister *h, const Region *body) {
     EACH (node, body->nodes) {
         if (weigh_node(node).externs)
             break;
-        if (!is_invariant(h, node))
+        if (!uses_only_invariants(h, node))
             continue;
-        Values made = made_values(h->finder.arena, node);
+        Values made = results_of(h->finder.arena, node);
         EACH (value, made)
             h->invariant[value->id] = true;
         PUSH(h->finder.arena, nodes, node);
@@ -94,6 +87,8 @@ static bool always_runs(const Node *node) {
     return false;
 }
 
+// Copies the invariants ahead of their loop, in a branch on `condition`. With `before_test`, only those are copied that
+// precede the test of a WHILE.
 static void hoist(Hoister *h, Nodes invariants, Value *condition, bool before_test) {
     Builder *b = &h->r.b;
     Node *branch = ir_begin_if(b, condition);
@@ -103,9 +98,9 @@ static void hoist(Hoister *h, Nodes invariants, Value *condition, bool before_te
         if (before_test && !always_runs(node))
             break;
         rewrite_node(&h->r, node);
-        if (is_worth_hoisting(node) && !h->outcomes[node->id].count) {
+        if (is_worth_hoisting(node) && !h->hoisted[node->id].count) {
             PUSH(b->arena, leaving, node);
-            made = values_join(b->arena, made, copies_of(&h->r, made_values(b->arena, node)));
+            made = values_join(b->arena, made, copies_of(&h->r, results_of(b->arena, node)));
         }
     }
     ir_else(b, branch);
@@ -113,8 +108,8 @@ static void hoist(Hoister *h, Nodes invariants, Value *condition, bool before_te
         PUSH(b->arena, unused, placeholder(b, value));
     made = ir_end_if(b, branch, made, unused);
     EACH (node, leaving) {
-        h->outcomes[node->id] = values_slice(made, 0, made_values(b->arena, node).count);
-        made = values_from(made, h->outcomes[node->id].count);
+        h->hoisted[node->id] = values_slice(made, 0, results_of(b->arena, node).count);
+        made = values_from(made, h->hoisted[node->id].count);
     }
 }
 
@@ -141,14 +136,15 @@ static void note_needed(bool *needed, Values values) {
         needed[value->id] = true;
 }
 
-// By position: the nodes of a trip that has passed its test. Of those before the test, only the ones that it shares.
+// Says, by position, which nodes a trip needs once it has passed its test: all that follow the test, and those before
+// it whose results they use.
 static const bool *nodes_after_test(Hoister *h, const Node *loop) {
     Nodes nodes = loop->body->nodes;
     bool *wanted = NEW_ARRAY(h->finder.arena, bool, nodes.count);
     int test = test_position(loop);
     note_needed(h->needed, loop->body->yields);
     EACH_REVERSED (node, nodes) {
-        Values made = made_values(h->finder.arena, node);
+        Values made = results_of(h->finder.arena, node);
         wanted[node_at] = node_at > test;
         EACH (value, made)
             wanted[node_at] |= h->needed[value->id];
@@ -200,14 +196,14 @@ static void hoist_from_while(Hoister *h, const Node *loop, Nodes invariants) {
 // The cheap invariants are copied into the body as well, where pruning drops those that nothing needs.
 static bool hoist_node(Rewriter *r, const Node *node) {
     Hoister *h = (Hoister *)r;
-    if (h->outcomes[node->id].count) {
-        set_copies(r, made_values(r->b.arena, node), h->outcomes[node->id]);
+    if (h->hoisted[node->id].count) {
+        set_copies(r, results_of(r->b.arena, node), h->hoisted[node->id]);
         return true;
     }
     Weight weight = is_loop(node) || node->op == OP_KERNEL ? weigh_region(node->body) : (Weight){0};
     bool hides_steps = node->op == OP_WHILE && weight.externs;
-    Nodes invariants =
-        (weight.arrays || weight.kernels || weight.loops) && !hides_steps ? find_invariants(h, node->body) : (Nodes){0};
+    bool has_array_work = weight.arrays || weight.kernels || weight.loops;
+    Nodes invariants = has_array_work && !hides_steps ? find_invariants(h, node->body) : (Nodes){0};
     if (!invariants.count || !may_apply(r, SWITCH_HOIST))
         return false;
     if (node->op == OP_WHILE) {
@@ -218,7 +214,7 @@ static bool hoist_node(Rewriter *r, const Node *node) {
         copy_node(r, node);
     }
     EACH (invariant, invariants)
-        h->outcomes[invariant->id] = NO_VALUES;
+        h->hoisted[invariant->id] = NO_VALUES;
     return true;
 }
 
@@ -226,6 +222,6 @@ Function *hoist_invariants(Arena *arena, Function *function) {
     Hoister h = {.r.hook = hoist_node, .finder = free_finder(arena, function)};
     h.invariant = NEW_ARRAY(arena, bool, function->value_count);
     h.needed = NEW_ARRAY(arena, bool, function->value_count);
-    h.outcomes = NEW_ARRAY(arena, Values, function->node_count);
+    h.hoisted = NEW_ARRAY(arena, Values, function->node_count);
     return rewrite(&h.r, arena, function);
 }

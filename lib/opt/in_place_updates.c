@@ -18,37 +18,38 @@ static const Node *kernel_before(const Node *kernel, const int *places) {
     return NULL;
 }
 
-typedef struct Absorber {
+typedef struct InPlaceUpdater {
     Rewriter r;
     int *uses;   // by value
     int *places; // by node: in its region
-} Absorber;
+} InPlaceUpdater;
 
 // Whether the update only copies all that `map` makes, and nothing else needs that.
-static bool only_copies(const Absorber *a, const Node *update, const Node *map) {
+static bool only_copies(const InPlaceUpdater *u, const Node *update, const Node *map) {
     EACH (value, sink_values(update)) {
         const Value *array = made_by(value, OP_READ) ? operand(value->node, 0) : NULL;
-        if (!array || !made_by(array, OP_STORE) || array->node->parent != map->body || a->uses[array->id] != 1 ||
+        bool is_from_map = array && made_by(array, OP_STORE) && array->node->parent == map->body;
+        if (!is_from_map || u->uses[array->id] != 1 ||
             !values_equal(read_index(value->node), update->parent->parameters))
             return false;
     }
     return sinks_of(map).count == weigh_region(update->parent).reads;
 }
 
-static bool can_absorb(const Absorber *a, const Node *update, const Box *box, const Node *map) {
+static bool can_fuse(const InPlaceUpdater *u, const Node *update, const Box *box, const Node *map) {
     Weight weight = weigh_region(map->body);
     // Few elements with kernels of their own are spread over the cores, which an update's are not.
     bool is_simple_map = is_plain_map(map) && !weight.kernels;
-    if (!is_simple_map || !values_equal(map->operands, update->parent->owner->operands) || !only_copies(a, update, map))
+    if (!is_simple_map || !values_equal(map->operands, update->parent->owner->operands) || !only_copies(u, update, map))
         return false;
-    Accesses accesses = list_accesses(a->r.b.arena, map);
+    Accesses accesses = list_accesses(u->r.b.arena, map);
     EACH (target, permute_targets(update))
         if (!spares_box(&accesses, target, box))
             return false;
     return true;
 }
 
-static void absorb(Rewriter *r, const Node *update, const Node *map) {
+static void fuse_into_update(Rewriter *r, const Node *update, const Node *map) {
     Node *kernel = ir_begin_kernel(&r->b, copies_of(r, map->operands), NULL);
     set_copies(r, map->body->parameters, kernel->body->parameters);
     set_copies(r, update->parent->parameters, kernel->body->parameters);
@@ -66,13 +67,13 @@ static void absorb(Rewriter *r, const Node *update, const Node *map) {
 }
 
 // The map is copied as well, and then pruned.
-static bool absorb_node(Rewriter *r, const Node *node) {
-    const Absorber *a = (Absorber *)r;
+static bool update_node(Rewriter *r, const Node *node) {
+    const InPlaceUpdater *u = (InPlaceUpdater *)r;
     Box box;
-    const Node *update = box_update(node, &box), *map = update ? kernel_before(node, a->places) : NULL;
-    if (!map || !can_absorb(a, update, &box, map) || !may_apply(r, SWITCH_IN_PLACE_UPDATES))
+    const Node *update = box_update(node, &box), *map = update ? kernel_before(node, u->places) : NULL;
+    if (!map || !can_fuse(u, update, &box, map) || !may_apply(r, SWITCH_IN_PLACE_UPDATES))
         return false;
-    absorb(r, update, map);
+    fuse_into_update(r, update, map);
     return true;
 }
 
@@ -86,7 +87,8 @@ static void note_places(int *places, const Region *region) {
 }
 
 Function *update_in_place(Arena *arena, Function *function) {
-    Absorber a = {{.hook = absorb_node}, count_all_uses(arena, function), NEW_ARRAY(arena, int, function->node_count)};
-    note_places(a.places, function->body);
-    return rewrite(&a.r, arena, function);
+    InPlaceUpdater u = {
+        {.hook = update_node}, count_all_uses(arena, function), NEW_ARRAY(arena, int, function->node_count)};
+    note_places(u.places, function->body);
+    return rewrite(&u.r, arena, function);
 }

@@ -55,7 +55,7 @@ static void hoist(Optimiser *o) {
     }
 }
 
-// A merge can leave a producer with one reader, and a delay can bring two kernels side by side.
+// Fusing siblings can leave a producer with one reader, and fusing a producer can bring two kernels side by side.
 static void fuse(Optimiser *o) {
     for (int round = 0; round < MOST_ROUNDS; round++) {
         int before = weigh_region(o->function->body).kernels;
@@ -69,7 +69,7 @@ static void fuse(Optimiser *o) {
     }
 }
 
-// These need to see what fusion has put into each update.
+// The passes on updates need to see what fusion has put into each update.
 static void fuse_updates(Optimiser *o) {
     int updates = weigh_region(o->function->body).updates;
     if (updates)

@@ -20,7 +20,8 @@ Function *update_in_place(Arena *arena, Function *function);
 // Computes a producer's elements where they are read, unless that would repeat real work.
 Function *fuse_producers(Arena *arena, Function *function);
 
-// The same, also for a fold of rows that only a map reads. It comes last, when the fold's own reads are plain to see.
+// Does what fuse_producers() does, and also moves a fold of rows inside the one map that reads it. It comes last, when
+// the fold's own reads are plain to see.
 Function *fuse_row_folds(Arena *arena, Function *function);
 
 // Folds, maps or filters a filter's elements where they stand, if nothing else needs them.
@@ -29,7 +30,7 @@ Function *fuse_filters(Arena *arena, Function *function);
 // Makes one kernel of several over the same index space.
 Function *fuse_siblings(Arena *arena, Function *function);
 
-// Whether some permute adds up f32s, which the next two passes have it do in f64.
+// Whether some permute adds up f32s, which widen_sums() has it do in f64.
 bool has_narrow_sums(const Function *function);
 
 // Chooses by the sizes whether to widen the whole target, or only the places that are met.
@@ -41,9 +42,11 @@ Function *widen_whole_sums(Arena *arena, Function *function);
 // Puts serial loops into kernels, so that they are compiled.
 Function *compile_loops(Arena *arena, Function *function);
 
+// Whether some operator is `on_trial`.
+bool awaits_trials(const Function *function);
+
 // Has each operator that is `on_trial` tried on a few of its operands, before its kernel. Each block has its own
 // trials, so they are added once a function has been split.
-bool awaits_trials(const Function *function);
 Function *add_trials(Arena *arena, Function *function);
 
 // Takes the second way at each branch that is marked `unless_in_blocks`.
@@ -55,11 +58,11 @@ Function *copy_locals(Arena *arena, Function *function);
 // Gives the nodes in each kernel, and their commuting operands, a canonical order, in place.
 Function *order_kernels(Arena *arena, Function *function);
 
-// All of them, in order.
+// Runs all the passes in order.
 Function *optimise(Arena *arena, Function *function);
 
-// The same for a function that is to be split into blocks, whose sizes are not those of the whole. It has been through
-// optimise(), and is only read.
+// Optimises a function that is to be split into blocks, whose sizes are not those of the whole. `function` has been
+// through optimise(), and is only read.
 Function *optimise_for_blocks(Arena *arena, const Function *function);
 
 #endif

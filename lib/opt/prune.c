@@ -1,6 +1,8 @@
 // Dead code elimination, field by field: an unused member of a tuple costs nothing, in a fold or a loop either.
 #include "lib/opt/passes.h"
 
+#include "lib/analysis/index.h"
+
 typedef struct Pruner {
     Arena *arena;
     bool *live_values, *live_nodes;
@@ -96,7 +98,7 @@ static void follow_result(Pruner *p, const Node *node, int field) {
 // A loop's state and an operator's operands live or die with the result of the same field.
 static void follow_parameter(Pruner *p, const Value *parameter) {
     const Node *owner = parameter->region->owner;
-    if (owner && !counter_limit(parameter))
+    if (owner && !is_counter(parameter))
         need(p, owner->results.items[(parameter->position - (owner->op == OP_FOR)) % owner->results.count]);
 }
 

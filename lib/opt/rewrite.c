@@ -5,8 +5,10 @@
 #include "lib/analysis/uses.h"
 #include "lib/opt/sorting_network.h"
 
-// Enough for a 5 x 5 window with fills, or the rounds of a hash.
-enum { MOST_UNROLLED_NODES = 400, FEW_TRIPS = 8 };
+enum {
+    MOST_UNROLLED_NODES = 400, // enough for a 5 x 5 window with fills, or the rounds of a hash
+    FEW_TRIPS = 8,             // a loop this short is unrolled even if it ignores its counter
+};
 
 Value *copy_of(Rewriter *r, const Value *value) {
     return is_constant(value) ? ir_constant(&r->b, value->type, constant_of(value)) : r->copies[value->id];
@@ -90,8 +92,8 @@ static bool should_unroll(const Node *loop, const Value *count) {
     Weight weight = weigh_node(loop);
     // Without a counter to make constant, the loop leaves more registers for lanes.
     bool gains = constant_of(count).i <= FEW_TRIPS || count_uses(loop, loop->body->parameters.items[0]);
-    bool simple = gains && weight.loops == 1 && !weight.kernels && !weight.library;
-    return simple && constant_of(count).i <= MOST_UNROLLED_NODES / weight.nodes;
+    bool is_simple = weight.loops == 1 && !weight.kernels && !weight.library;
+    return gains && is_simple && constant_of(count).i <= MOST_UNROLLED_NODES / weight.nodes;
 }
 
 static Values unroll(Rewriter *r, const Node *loop, int64_t count, Values state) {
@@ -136,7 +138,9 @@ static Value *copied_array(const Node *kernel, const Value *value, bool kept) {
         return NULL;
     Value *array = operand(value->node, 0);
     bool same = values_equal(array->shape, kernel_sizes(kernel)) && !is_within(array, kernel->body);
-    return same && !weigh_region(kernel->body).checks && !(kept && made_by(array, OP_STORE)) ? array : NULL;
+    bool must_stay =
+        kept && made_by(array, OP_STORE); // otherwise `array` could be fused away, against the program's wish
+    return same && !must_stay && !weigh_region(kernel->body).checks ? array : NULL;
 }
 
 static Values copy_store(Rewriter *r, const Node *node, Values values, Values inner_sizes) {

@@ -16,7 +16,7 @@ typedef bool Hook(Rewriter *r, const Node *node);
 // May replace some of the new `yields` of the old `region`.
 typedef void YieldHook(Rewriter *r, const Region *region, Values yields);
 
-// A pass puts this first in its own state, and sets the first three.
+// A pass puts this first in its own state, and sets the hooks and `faithful`.
 struct Rewriter {
     Hook *hook;
     YieldHook *yield_hook; // may be NULL
@@ -37,8 +37,10 @@ Value *copy_of(Rewriter *r, const Value *value);
 Values copies_of(Rewriter *r, Values values);
 void set_copies(Rewriter *r, Values values, Values copies);
 
-// Copies one node without asking the hook; the second, with these new operands.
+// Copies one node without asking the hook.
 void copy_node(Rewriter *r, const Node *node);
+
+// Copies one node without asking the hook, and gives the copy these new operands.
 void copy_node_with(Rewriter *r, const Node *node, Values operands);
 
 // From within a new kernel's body: the operator of `sink`, for these new `fields`; NULL if it has none.

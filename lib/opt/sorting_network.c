@@ -8,8 +8,9 @@ enum { MOST_ELEMENTS = 27 };
 
 bool is_short_sort(const Builder *b, const Value *array) {
     const Value *length = array->shape.items[0];
-    return array->rank == 1 && enclosing_kernel(b->region) && length->range.low == length->range.high &&
-           length->range.low > 0 && length->range.low <= MOST_ELEMENTS;
+    bool is_fixed = length->range.low == length->range.high;
+    bool is_short = is_fixed && length->range.low > 0 && length->range.low <= MOST_ELEMENTS;
+    return array->rank == 1 && is_short && enclosing_kernel(b->region);
 }
 
 // A NaN goes after any number.
@@ -25,7 +26,7 @@ static void order_pair(Builder *b, Value **first, Value **second) {
     *second = ir_select(b, swaps, x, y);
 }
 
-// Only neighbours meet, so the two zeros keep their order.
+// Odd-even transposition sort. Only neighbours meet, so the two zeros keep their order.
 static void sort_stably(Builder *b, Values elements) {
     for (int round = 0; round < elements.count; round++)
         for (int at = round % 2; at + 1 < elements.count; at += 2)

@@ -3,8 +3,9 @@
 
 #include "lib/ir/build.h"
 
-// Whether the second can stand in for a SORT of `array` here.
+// Whether a network can stand in for a SORT of `array` in the builder's current region.
 bool is_short_sort(const Builder *b, const Value *array);
+
 Value *sort_by_network(Builder *b, Value *array);
 
 #endif

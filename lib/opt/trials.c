@@ -11,6 +11,7 @@
 #include "lib/opt/passes.h"
 
 #include "lib/analysis/cost.h"
+#include "lib/analysis/index.h"
 #include "lib/analysis/uses.h"
 #include "lib/opt/groupings.h"
 #include "lib/opt/rounding.h"
@@ -100,35 +101,35 @@ static Values element_at(Trier *t, Value *position) {
 }
 
 // Row-major positions, of which `end` is not included.
-typedef struct Stretch {
+typedef struct Positions {
     Value *begin, *end;
-} Stretch;
+} Positions;
 
 // The segment that holds `column`, by bisection.
-static Stretch segment_around(Builder *b, Value *offsets, Value *column) {
+static Positions segment_around(Builder *b, Value *offsets, Value *column) {
     Node *loop = ir_begin_while(b, VALUES(ir_index(b, 0), with(b, OP_SUB, offsets->shape.items[0], 1)));
     Value *low = loop_state(loop).items[0], *high = loop_state(loop).items[1];
     ir_test(b, with(b, OP_GT, ir_binary(b, OP_SUB, high, low), 1));
     Value *middle = with(b, OP_SHR, ir_binary(b, OP_ADD, low, high), 1);
     Value *is_reached = ir_binary(b, OP_LE, ir_read(b, offsets, VALUES(middle)), column);
     Values ends = ir_end_loop(b, loop, choose(b, is_reached, VALUES(middle, high), VALUES(low, middle)));
-    return (Stretch){ir_read(b, offsets, values_slice(ends, 0, 1)), ir_read(b, offsets, values_from(ends, 1))};
+    return (Positions){ir_read(b, offsets, values_slice(ends, 0, 1)), ir_read(b, offsets, values_from(ends, 1))};
 }
 
 // The elements that are combined with the one at `position`.
-static Stretch row_around(Trier *t, Value *position) {
+static Positions row_around(Trier *t, Value *position) {
     Builder *b = &t->r.b;
     if (t->sink->traits.whole)
-        return (Stretch){ir_index(b, 0), t->elements};
+        return (Positions){ir_index(b, 0), t->elements};
     const Value *offsets = kernel_offsets(t->sink->parent->owner);
     Value *length = values_last(t->sizes), *column = ir_binary(b, OP_REMAINDER, position, length);
     Value *row = ir_binary(b, OP_SUB, position, column);
-    Stretch part = offsets ? segment_around(b, copy_of(&t->r, offsets), column) : (Stretch){ir_index(b, 0), length};
-    return (Stretch){ir_binary(b, OP_ADD, row, part.begin), ir_binary(b, OP_ADD, row, part.end)};
+    Positions part = offsets ? segment_around(b, copy_of(&t->r, offsets), column) : (Positions){ir_index(b, 0), length};
+    return (Positions){ir_binary(b, OP_ADD, row, part.begin), ir_binary(b, OP_ADD, row, part.end)};
 }
 
 // The seed stands just before its row.
-static Triple read_triple(Trier *t, Value *start, Stretch row, Values seeds) {
+static Triple read_triple(Trier *t, Value *start, Positions row, Values seeds) {
     Builder *b = &t->r.b;
     Values none = zeros_like(b, sink_values(t->sink));
     int width = none.count;
@@ -144,7 +145,7 @@ static Triple read_triple(Trier *t, Value *start, Stretch row, Values seeds) {
 static void try_neighbours(Trier *t, Value *position) {
     Builder *b = &t->r.b;
     Values seeds = copies_of(&t->r, sink_seeds(t->sink));
-    Stretch row = row_around(t, position);
+    Positions row = row_around(t, position);
     Value *first = with(b, OP_SUB, row.begin, seeds.count > 0), *last = with(b, OP_SUB, row.end, 3);
     Node *branch = ir_begin_if(b, ir_binary(b, OP_LE, first, last));
     Value *start = ir_binary(b, OP_MIN, ir_binary(b, OP_MAX, with(b, OP_SUB, position, 1), first), last);
@@ -162,42 +163,43 @@ static Value *search_stride(Trier *t) {
 }
 
 // The state of the search for two updates of one place. While only one is found, it is both of them.
-typedef struct Search {
+typedef struct PairSearch {
     Value *position, *found;
     Values place, earlier, later;
-} Search;
+} PairSearch;
 
-static Values search_state(Arena *arena, Search s) {
+static Values search_state(Arena *arena, PairSearch s) {
     Values updates = values_join(arena, s.earlier, s.later);
     return values_join(arena, VALUES(s.position, s.found), values_join(arena, s.place, updates));
 }
 
-static Search search_of(const Node *permute, Values state) {
+static PairSearch search_of(const Node *permute, Values state) {
     int rank = permute_index(permute).count, width = permute->results.count;
-    return (Search){state.items[0], state.items[1], values_slice(state, 2, rank), values_slice(state, 2 + rank, width),
-                    values_from(state, 2 + rank + width)};
+    return (PairSearch){state.items[0], state.items[1], values_slice(state, 2, rank),
+                        values_slice(state, 2 + rank, width), values_from(state, 2 + rank + width)};
 }
 
-static Search search_further(Trier *t, Search s, Value *stride) {
+static PairSearch search_further(Trier *t, PairSearch s, Value *stride) {
     Builder *b = &t->r.b;
     Values update = element_at(t, s.position), place = copies_of(&t->r, permute_index(t->sink));
     Value *is_first = with(b, OP_EQ, s.found, 0), *is_same = ir_bool(b, true);
     EACH (coordinate, place)
         is_same = ir_binary(b, OP_AND, is_same, ir_binary(b, OP_EQ, coordinate, s.place.items[coordinate_at]));
     Value *counts = ir_binary(b, OP_AND, copy_of(&t->r, sink_keep(t->sink)), ir_binary(b, OP_OR, is_first, is_same));
-    return (Search){ir_binary(b, OP_ADD, s.position, stride),
-                    ir_binary(b, OP_ADD, s.found, ir_cast(b, PLICA_I64, counts)), choose(b, is_first, place, s.place),
-                    choose(b, is_first, update, s.earlier), choose(b, counts, update, s.later)};
+    return (PairSearch){ir_binary(b, OP_ADD, s.position, stride),
+                        ir_binary(b, OP_ADD, s.found, ir_cast(b, PLICA_I64, counts)),
+                        choose(b, is_first, place, s.place), choose(b, is_first, update, s.earlier),
+                        choose(b, counts, update, s.later)};
 }
 
-static Search search_from(Trier *t, Value *start) {
+static PairSearch search_from(Trier *t, Value *start) {
     Builder *b = &t->r.b;
     Values none = zeros_like(b, sink_values(t->sink));
-    Search initial = {start, ir_index(b, 0), zeros_like(b, permute_index(t->sink)), none, none};
+    PairSearch initial = {start, ir_index(b, 0), zeros_like(b, permute_index(t->sink)), none, none};
     Value *stride = search_stride(t), *reach = with(b, OP_MUL, stride, t->is_heavy ? HEAVY_SEARCHED : SEARCHED);
     Value *end = ir_binary(b, OP_MIN, ir_binary(b, OP_ADD, start, reach), t->elements);
     Node *loop = ir_begin_while(b, search_state(b->arena, initial));
-    Search s = search_of(t->sink, loop_state(loop));
+    PairSearch s = search_of(t->sink, loop_state(loop));
     ir_test(b, ir_binary(b, OP_AND, with(b, OP_LT, s.found, 2), ir_binary(b, OP_LT, s.position, end)));
     return search_of(t->sink, ir_end_loop(b, loop, search_state(b->arena, search_further(t, s, stride))));
 }
@@ -209,7 +211,7 @@ static void try_updates(Trier *t, Value *position) {
     Builder *b = &t->r.b;
     Values targets = copies_of(&t->r, permute_targets(t->sink)), held = {0};
     bool can_fail = !is_pure(weigh_region(t->sink->body));
-    Search s = search_from(t, can_fail ? ir_index(b, 0) : position);
+    PairSearch s = search_from(t, can_fail ? ir_index(b, 0) : position);
     Value *must_meet = ir_binary(b, OP_GT, t->elements, ir_product(b, targets.items[0]->shape));
     Value *one_will_do = ir_binary(b, OP_AND, must_meet, ir_bool(b, !can_fail));
     Value *needed = ir_select(b, one_will_do, ir_index(b, 1), ir_index(b, 2));
@@ -266,7 +268,7 @@ static Value *is_sampled(Builder *b) {
     Value *sampled = ir_bool(b, true);
     for (const Region *region = b->region; enclosing_kernel(region); region = region->parent)
         EACH (parameter, region->owner ? region->parameters : NO_VALUES)
-            if (counter_limit(parameter))
+            if (is_counter(parameter))
                 sampled = ir_binary(b, OP_AND, sampled, is_end_or_middle(b, parameter));
     return sampled;
 }

@@ -18,10 +18,11 @@ enum {
     MOST_COST = 100, // of an element of a small box; tiles are sized as if every element cost as much
 };
 
-typedef struct Overlayer {
+typedef struct UpdateMapper {
     Rewriter r;
-    int *uses, *layers; // by array
-} Overlayer;
+    int *uses;   // by value
+    int *layers; // by array: how many updates have gone into the map that makes it
+} UpdateMapper;
 
 // ---- When it pays ----
 
@@ -72,23 +73,23 @@ static bool starts_near_ends(const Box *box, const Value *target) {
     return true;
 }
 
-// Whether the map that makes it could be computed inside this one.
-static bool is_fresh(const Overlayer *o, const Node *update, const Box *box, const Value *target) {
-    const Value *copy = o->r.copies[target->id];
-    if (!made_by(copy, OP_STORE) || target->region != update->parent->parent || o->uses[target->id] != 1)
+// Whether the map that makes `target` could be computed inside this one.
+static bool is_fresh(const UpdateMapper *m, const Node *update, const Box *box, const Value *target) {
+    const Value *copy = m->r.copies[target->id];
+    if (!made_by(copy, OP_STORE) || target->region != update->parent->parent || m->uses[target->id] != 1)
         return false;
     const Node *maker = copy->node->parent->owner;
     return is_plain_map(maker) && sinks_of(maker).count == update->results.count &&
-           o->layers[target->id] < (starts_near_ends(box, target) ? MOST_LAYERS : 1);
+           m->layers[target->id] < (starts_near_ends(box, target) ? MOST_LAYERS : 1);
 }
 
-static bool pays(const Overlayer *o, const Node *update, const Box *box) {
+static bool pays(const UpdateMapper *m, const Node *update, const Box *box) {
     Weight weight = weigh_region(update->parent);
-    bool is_light = !weight.kernels && !weight.loops && !weight.calls && weight.cost <= MOST_COST;
+    bool is_light = is_straight_line(weight) && weight.cost <= MOST_COST;
     EACH (target, permute_targets(update)) {
         bool is_argument = !target->node && !target->region->owner;
-        if (!is_stencil(o->r.b.arena, update, box, target) &&
-            !(is_light && (is_argument || is_fresh(o, update, box, target))))
+        bool saves_pass = is_light && (is_argument || is_fresh(m, update, box, target));
+        if (!saves_pass && !is_stencil(m->r.b.arena, update, box, target))
             return false;
     }
     return true;
@@ -125,7 +126,7 @@ static Value *enter_box(Rewriter *r, const Box *box, Values index) {
     return inside;
 }
 
-static Values overlay(Rewriter *r, const Node *update, const Box *box) {
+static Values make_map(Rewriter *r, const Node *update, const Box *box) {
     Builder *b = &r->b;
     Values old = copies_of(r, permute_targets(update));
     Node *kernel = ir_begin_kernel(b, old.items[0]->shape, NULL);
@@ -141,20 +142,20 @@ static Values overlay(Rewriter *r, const Node *update, const Box *box) {
     return results;
 }
 
-static bool overlay_node(Rewriter *r, const Node *node) {
-    Overlayer *o = (Overlayer *)r;
+static bool map_update(Rewriter *r, const Node *node) {
+    UpdateMapper *m = (UpdateMapper *)r;
     Box box;
     const Node *update = box_update(node, &box);
-    if (!update || enclosing_kernel(node->parent) || !pays(o, update, &box) || !may_apply(r, SWITCH_UPDATES_TO_MAPS))
+    if (!update || enclosing_kernel(node->parent) || !pays(m, update, &box) || !may_apply(r, SWITCH_UPDATES_TO_MAPS))
         return false;
-    set_copies(r, update->results, overlay(r, update, &box));
+    set_copies(r, update->results, make_map(r, update, &box));
     EACH (result, update->results)
-        o->layers[result->id] = o->layers[permute_targets(update).items[result_at]->id] + 1;
+        m->layers[result->id] = m->layers[permute_targets(update).items[result_at]->id] + 1;
     return true;
 }
 
 Function *turn_updates_into_maps(Arena *arena, Function *function) {
-    Overlayer o = {
-        {.hook = overlay_node}, count_all_uses(arena, function), NEW_ARRAY(arena, int, function->value_count)};
-    return rewrite(&o.r, arena, function);
+    UpdateMapper m = {
+        {.hook = map_update}, count_all_uses(arena, function), NEW_ARRAY(arena, int, function->value_count)};
+    return rewrite(&m.r, arena, function);
 }

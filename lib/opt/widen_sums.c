@@ -181,14 +181,6 @@ static bool has_new_targets(const Node *permute) {
     return true;
 }
 
-static Values kernel_results(Arena *arena, const Node *kernel) {
-    Values results = {0};
-    EACH (node, kernel->body->nodes)
-        if (is_sink(node))
-            results = values_join(arena, results, node->results);
-    return results;
-}
-
 static bool widen_node(Rewriter *r, const Node *node) {
     Builder *b = &r->b;
     const Node *permute = narrow_sum_of(node);
@@ -201,7 +193,7 @@ static bool widen_node(Rewriter *r, const Node *node) {
     Value *places = ir_product(b, copy_of(r, permute_targets(permute).items[0])->shape);
     Value *updates = ir_product(b, copies_of(r, kernel_sizes(node)));
     Value *few = ir_binary(b, OP_LT, updates, ir_binary(b, OP_DIV, places, ir_index(b, PLACES_PER_UPDATE)));
-    Values results = kernel_results(b->arena, node);
+    Values results = results_of(b->arena, node);
     Node *branch = ir_begin_if(b, few);
     widen_places_met(r, permute);
     Values sparse = copies_of(r, results);
