@@ -19,7 +19,7 @@ static Values crossing_values(const Sweep *s) {
 }
 
 static LLVMValueRef buffered_lanes(Sweep *s, int crossing) {
-    Term place = binary(s->e, OP_SUB, uniform(PLICA_I64, s->index[s->lane_axis].ref), s->batch->start);
+    Term place = binary(s->e, OP_SUB, uniform(PLICA_I64, lane_index(s).ref), s->batch->start);
     return nth_element(s->e, crossing_values(s).items[crossing]->type, s->batch->buffers[crossing], place.ref);
 }
 
@@ -56,15 +56,15 @@ bool is_handed_over(const Sweep *s, const Node *node) {
     return crossing >= 0 && s->batch->buffers[crossing];
 }
 
-void emit_split_loop(Sweep *s, Variable position, Inside inside, Term last) {
+void emit_split_loop(Sweep *s, Variable position, Interior interior, Term last) {
     Emitter *e = s->e;
     int length = s->nest->batch_length;
     Loop batches = loop_begin(e, get(e, position), with(e, OP_ADD, last, 1), length);
     Term stop = binary(e, OP_MIN, with(e, OP_ADD, batches.index, length - 1), last);
     Batch batch = {batches.index, NEW_ARRAY(e->arena, LLVMValueRef, crossing_values(s).count)};
     s->batch = &batch;
-    emit_inside(s, variable(e, batches.index, false), inside, stop, emit_first_half);
-    emit_inside(s, position, inside, stop, emit_second_half);
+    emit_unmasked(s, variable(e, batches.index, false), interior, stop, emit_first_half);
+    emit_unmasked(s, position, interior, stop, emit_second_half);
     s->batch = NULL;
     loop_end(e, batches);
 }

@@ -9,7 +9,7 @@
 
 #include "lib/base/numbers.h"
 
-enum { MOST_SCREENED_NODES = 4, EXACT_IN_ANY_FLOAT = 1 << 24 };
+enum { MOST_NODES = 4, EXACT_IN_ANY_FLOAT = 1 << 24 };
 
 static bool feeds(const Node *node, Op op, const Node *next) {
     return node->op == op && operand(next, 0) == node->results.items[0];
@@ -25,8 +25,7 @@ static int run_start(Nodes nodes, int last) {
     if (last < 2 || node[0]->op != OP_CHECK || !feeds(node[-1], OP_INSIDE, node[0]) ||
         operand(node[-1], 1) == operand(node[-1], 0))
         return -1;
-    for (int back = 2; back < MOST_SCREENED_NODES && back <= last && feeds(node[-back], OP_CAST, node[1 - back]);
-         back++)
+    for (int back = 2; back < MOST_NODES && back <= last && feeds(node[-back], OP_CAST, node[1 - back]); back++)
         if (type_in(operand(node[-back], 0)->type, FLOATS))
             return is_whole(node[-back]) ? last - back : -1;
     return -1;
@@ -36,14 +35,15 @@ static int run_start(Nodes nodes, int last) {
 static Term any_beyond(Emitter *e, Term x, Term limit) {
     Type type = x.type == PLICA_F32 ? PLICA_U32 : PLICA_U64;
     Term bits = reinterpret(e, type, x);
-    int lanes = e->lanes;
-    while (register_count(e, type) > 1) {
-        e->lanes /= 2;
-        bits = binary(e, OP_MAX, varying(type, pick_lanes(e, bits.ref, NULL, e->lanes, 0, 1)),
-                      varying(type, pick_lanes(e, bits.ref, NULL, e->lanes, e->lanes, 1)));
+    int narrowest = e->lanes / register_count(e, type);
+    for (int lanes = e->lanes / 2; lanes >= narrowest; lanes /= 2) {
+        LaneScope outer = enter_lanes(e, lanes);
+        bits = binary(e, OP_MAX, lanes_from(e, bits, 0), lanes_from(e, bits, lanes));
+        leave_lanes(e, outer);
     }
+    LaneScope outer = enter_lanes(e, narrowest);
     Term any = any_lane(e, binary(e, OP_GE, bits, reinterpret(e, type, cast_term(e, x.type, limit))).ref);
-    e->lanes = lanes;
+    leave_lanes(e, outer);
     return any;
 }
 
@@ -66,8 +66,8 @@ static void emit_run_of(Emitter *e, Node *const *first, Node *const *check) {
     e->terms[check[-1]->results.items[0]->id] = truth(e, true);
 }
 
-bool emit_screened(Emitter *e, Nodes nodes, int at) {
-    for (int last = at; e->lanes > 1 && !e->mask && last < smaller(nodes.count, at + MOST_SCREENED_NODES); last++) {
+bool emit_float_index(Emitter *e, Nodes nodes, int at) {
+    for (int last = at; e->lanes > 1 && !e->mask && last < smaller(nodes.count, at + MOST_NODES); last++) {
         int first = run_start(nodes, last);
         if (first < 0 || first > at || !term_of(e, operand(nodes.items[first], 0)).varying ||
             !is_uniform(term_of(e, operand(nodes.items[last - 1], 1))))

@@ -1,103 +1,114 @@
 // The vector loop. Its body is emitted twice:
 //
 //     for (i = begin; i < end;)
-//         if (inside.begin <= i && i + wide <= inside.end)
-//             do { body(i, unmasked, without bounds checks or borders); i += wide; } while (i + wide <= inside.end);
+//         if (interior.begin <= i && i + wide <= interior.end)
+//             do { body(i, unmasked, without bounds checks or borders); i += wide; } while (i + wide <= interior.end);
 //         else
 //             { body(i, masked by end); i += narrow; }
 //
 // Unrolling is done by width: LLVM splits a vector of several registers into independent instructions.
 #include "jit/cpu/sweep.h"
 
-void set_index(Sweep *s, int axis, Term index) {
-    s->index[axis] = s->e->terms[s->kernel->node->body->parameters.items[axis]->id] = index;
-    s->bound[axis] = true;
+// ---- Runs of a compensated sum ----
+
+_Static_assert(LONGEST_SHORT_ROW <= 2 * LONGEST_PLAIN_RUN, "a short row is one run, even in two lanes");
+
+// A scan adds to its total once for each register, and a fold once for all the registers of a wide vector.
+static int elements_per_addition(const Sweep *s) {
+    bool scans = s->kernel->sinks.scans || s->row.all.items[0]->total.running[0].lanes > 1;
+    return scans ? s->nest->narrow : s->nest->wide;
+}
+
+Term longest_run(const Sweep *s) {
+    return integer(s->e, LONGEST_PLAIN_RUN * (int64_t)elements_per_addition(s));
+}
+
+static void end_run_if_due(Sweep *s) {
+    Branch due = rarely_begin(s->e, with(s->e, OP_LE, get(s->e, s->run_left), 0));
+    flush_carriers(s->e, &s->row);
+    rebase_carriers(s->e, &s->row);
+    set(s->e, s->run_left, longest_run(s));
+    if_end(s->e, due);
+}
+
+// Returns how many elements are left.
+static Term shorten_run(Sweep *s, Term elements) {
+    Term left = binary(s->e, OP_SUB, get(s->e, s->run_left), elements);
+    set(s->e, s->run_left, left);
+    return left;
+}
+
+// ---- The loop ----
+
+Term lane_index(const Sweep *s) {
+    return current_index(s->e, s->kernel)[s->lane_axis];
 }
 
 void emit_vector(Sweep *s, Variable position, int lanes, Term active, SweepPart *part) {
     Emitter *e = s->e;
     Term first = get(e, position);
-    e->lanes = lanes;
-    e->mask = is_known(active, lanes) ? NULL : first_lanes(e, active, lanes);
-    e->full = !e->mask;
+    LaneScope outer = enter_elements(e, lanes, is_known(active, lanes) ? NULL : first_lanes(e, active, lanes));
     s->active = active;
-    set_index(s, s->lane_axis, (Term){first.ref, PLICA_I64, false, 1});
+    set_index(s->e, s->kernel, s->lane_axis, (Term){first.ref, PLICA_I64, false, 1});
     part(s);
-    e->lanes = 1;
-    e->mask = NULL;
-    e->full = false;
+    leave_lanes(e, outer);
     set(e, position, with(e, OP_ADD, first, lanes));
 }
 
-void assume(Emitter *e, Inside inside, bool assumed) {
-    EACH (node, inside.nodes) {
-        e->assumed[node->id] = assumed ? HOLDS : NOT_ASSUMED;
-        e->guards[(node->op == OP_INSIDE ? operand(node, 0) : node->results.items[0])->id] = assumed ? node : NULL;
-    }
-    EACH (node, inside.holding)
-        e->assumed[node->id] = assumed ? HOLDS : NOT_ASSUMED;
-    EACH (node, inside.failing)
-        e->assumed[node->id] = assumed ? FAILS : NOT_ASSUMED;
-    EACH (node, inside.parting)
-        e->assumed[node->id] = assumed ? LANES_AGREE : NOT_ASSUMED;
-}
-
-void emit_inside(Sweep *s, Variable position, Inside inside, Term last, SweepPart *part) {
+void emit_unmasked(Sweep *s, Variable position, Interior interior, Term last, SweepPart *part) {
     Emitter *e = s->e;
-    EACH (carrier, s->carriers)
-        if (s->along && carrier->selects)
-            begin_selection(s, carrier, get(e, position));
-        else if (s->along)
-            begin_late_stores(s, carrier);
+    EACH (carrier, s->row.all)
+        if (carrier->method->begin_unmasked)
+            carrier->method->begin_unmasked(e, carrier, get(e, position));
     Cycle cycle = cycle_begin(e);
-    assume(e, inside, true);
-    for (s->turn = 0; s->turn < s->turns; s->turn++) {
-        emit_vector(s, position, s->wide, integer(e, s->wide), part);
+    assume(e, interior, true);
+    for (s->turn = 0; s->turn < s->nest->turns; s->turn++) {
+        emit_vector(s, position, s->nest->wide, integer(e, s->nest->wide), part);
         continue_if(e, binary(e, OP_LE, get(e, position), last), cycle.exit);
     }
-    assume(e, inside, false);
+    assume(e, interior, false);
     cycle_end(e, cycle);
-    EACH (carrier, s->carriers)
-        if (s->along && carrier->selects)
-            end_selection(s, carrier, part);
-        else
-            end_late_stores(s, carrier);
+    EACH (carrier, s->row.all)
+        if (carrier->method->end_unmasked)
+            carrier->method->end_unmasked(e, carrier);
 }
 
 // Where the last unmasked vector may start, in a run from `first` that crosses no cut.
-static Term last_start(Sweep *s, Inside inside, Term first) {
+static Term last_start(Sweep *s, Interior interior, Term first) {
     Emitter *e = s->e;
-    Term end = inside.end;
-    EACH (cut, inside.cuts)
+    Term end = interior.end;
+    EACH (cut, interior.cuts)
         end = choose(e, binary(e, OP_LT, first, cut), binary(e, OP_MIN, end, cut), end);
-    return with(e, OP_SUB, end, s->wide);
+    return with(e, OP_SUB, end, s->nest->wide);
 }
 
 void emit_lanes(Sweep *s, Term begin, Term end, SweepPart *part) {
     Emitter *e = s->e;
-    Inside inside = s->wide ? find_inside(s, begin, end) : (Inside){begin, end};
-    bool has_runs = s->along && has_compensated_sums(s);
+    bool has_unmasked = s->phase != PHASE_COMBINE;
+    Interior interior =
+        has_unmasked ? find_interior(e, s->kernel, s->lane_axis, s->nest->wide, begin, end) : (Interior){begin, end};
+    bool has_runs = s->along && has_compensated_sums(&s->row);
     Variable position = variable(e, begin, false);
     Cycle cycle = cycle_begin(e);
     if (has_runs)
         end_run_if_due(s);
-    if (s->wide) {
-        Term here = get(e, position), last = last_start(s, inside, here);
+    if (has_unmasked) {
+        Term here = get(e, position), last = last_start(s, interior, here);
         Branch fits =
-            if_begin(e, binary(e, OP_AND, binary(e, OP_GE, here, inside.begin), binary(e, OP_LE, here, last)));
+            if_begin(e, binary(e, OP_AND, binary(e, OP_GE, here, interior.begin), binary(e, OP_LE, here, last)));
         if (has_runs)
             last = binary(e, OP_MIN, last, binary(e, OP_ADD, here, with(e, OP_SUB, get(e, s->run_left), 1)));
         if (s->nest->batch_length)
-            emit_split_loop(s, position, inside, last);
+            emit_split_loop(s, position, interior, last);
         else
-            emit_inside(s, position, inside, last, part);
+            emit_unmasked(s, position, interior, last, part);
         if (has_runs)
             continue_if(e, with(e, OP_GT, shorten_run(s, binary(e, OP_SUB, get(e, position), here)), 0), cycle.head);
         if_end(e, fits);
     }
     Term left = binary(e, OP_SUB, end, get(e, position));
     continue_if(e, with(e, OP_GT, left, 0), cycle.exit);
-    emit_vector(s, position, s->narrow, with(e, OP_MIN, left, s->narrow), part);
+    emit_vector(s, position, s->nest->narrow, with(e, OP_MIN, left, s->nest->narrow), part);
     if (has_runs)
         shorten_run(s, integer(e, elements_per_addition(s)));
     cycle_end(e, cycle);

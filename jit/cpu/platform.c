@@ -38,4 +38,4 @@ static void grow(Emitter *e, LLVMValueRef slot, Term bytes) {
     require_service(e, offsetof(Services, grow), REFS(e->frame, slot, bytes.ref));
 }
 
-const Platform cpu_platform = {emit_skeleton, leave, poll, grow, sort_by_service};
+const Platform cpu_platform = {emit_nested, leave, poll, grow, sort_by_service};

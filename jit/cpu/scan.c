@@ -7,7 +7,7 @@
 //
 // Where segments start within the vector, a lane takes nothing from before its segment's head. Which lanes those are
 // is worked out on the bits of a scalar.
-#include "jit/cpu/sweep.h"
+#include "jit/cpu/scan.h"
 
 #include <string.h>
 
@@ -32,8 +32,8 @@ static Term unbroken_lanes(Emitter *e, Term *cut, int half) {
     return joins;
 }
 
-static const Term *combine_where(Emitter *e, Total total, Term wanted, const Term *left, const Term *right) {
-    return choose_each(e, wanted, emit_combine(e, total.combine, left, right, wanted), right, total.width);
+static const Term *combine_where(Emitter *e, Accumulator total, Term wanted, const Term *left, const Term *right) {
+    return choose_each(e, wanted, emit_combine(e, total.sink->body, left, right, wanted), right, total.width);
 }
 
 // Each run of `run` lanes takes the value of its lane `source`.
@@ -48,7 +48,7 @@ static const Term *spread_lane(Emitter *e, const Term *values, int width, int ru
 }
 
 // Scans each piece by itself. The early steps stay within 16 bytes, where shuffles are cheapest.
-static void scan_registers(Emitter *e, Total total, const Term **pieces, int count, Term *cut) {
+static void scan_registers(Emitter *e, Accumulator total, const Term **pieces, int count, Term *cut) {
     for (int half = 1; half < e->lanes; half *= 2) {
         Term joins = cut ? unbroken_lanes(e, cut, half) : varying(PLICA_BOOL, fixed_mask(e, upper_halves(half)));
         for (int piece = 0; piece < count; piece++)
@@ -58,25 +58,25 @@ static void scan_registers(Emitter *e, Total total, const Term **pieces, int cou
     }
 }
 
-static const Term *last_lanes(Emitter *e, Total total, const Term *values) {
+static const Term *last_lanes(Emitter *e, Accumulator total, const Term *values) {
     return spread_lane(e, values, total.width, e->lanes, e->lanes - 1);
 }
 
-// Joins the carry to the narrow vector that starts at lane `first`, and moves it past that vector.
-static const Term *carry_through(Emitter *e, Total total, const Term *values, const Term *cut, int first) {
-    Term joins = cut ? lanes_of(e, unary(e, OP_NOT, *cut), first) : truth(e, true);
-    const Term *running = choose_each(e, joins, total_with(e, total, values, joins), values, total.width);
-    const Term *inclusive = running;
-    if (total.offset_count)
-        inclusive = choose_each(e, joins, with_offsets(e, total, running), values, total.width);
-    // Both give the same bits. The first keeps a shuffle out of the loop's critical path, but meets inactive lanes.
-    bool early = !cut && is_pure(weigh_region(total.combine));
-    total_set(e, total,
-              early ? total_with(e, total, last_lanes(e, total, values), truth(e, true))
-                    : last_lanes(e, total, running));
-    if (cut && total.offset_count) {
+// Joins the carry to the narrow vector that starts at lane `first`, and moves the carry past that vector.
+static const Term *carry_through(Emitter *e, Accumulator total, const Term *values, const Term *cut, int first) {
+    Term head = cut ? lanes_of(e, *cut, first) : truth(e, false);
+    Total carry = running_part(e, total),
+          running = join(e, carry, new_total(e, total.sink, values, truth(e, true), head));
+    const Term *inclusive = with_sum_parts(e, total, running, head).terms;
+    // Taking the last lane before the join gives the same bits as taking it after. That keeps a shuffle out of the
+    // loop's critical path, but the operator then meets inactive lanes.
+    if (!cut && is_pure(weigh_region(total.sink->body)))
+        accumulate(e, total, as_total(e, total.sink, last_lanes(e, total, values)));
+    else
+        set_running_part(e, total, as_total(e, total.sink, last_lanes(e, total, running.terms)));
+    if (cut && total.compensation) {
         Term has_head = with(e, OP_AND, with(e, OP_SHR, *cut, first + e->lanes - 1), 1);
-        clear_offsets(e, total, lanes_of(e, with(e, OP_SUB, has_head, 1), 0));
+        clear_sum_parts(e, total, lanes_of(e, unary(e, OP_NEG, has_head), 0));
     }
     return inclusive;
 }
@@ -92,27 +92,28 @@ static const Term *join_pieces(Emitter *e, const Term *const *pieces, int count,
     return results;
 }
 
-static const Term *scan_pieces(Sweep *s, const Carrier *carrier, const Term *values, Term *cut) {
+static const Term *scan_pieces(const Sweep *s, const Carrier *carrier, const Term *values, Term *cut) {
     Emitter *e = s->e;
     int lanes = e->lanes, width = carrier->total.width, count = 0;
     const Term *pieces[MOST_LANES];
-    e->lanes = s->narrow;
+    LaneScope outer = enter_elements(e, s->nest->narrow, e->mask); // a masked vector is narrow already
     do
-        pieces[count] = pick_each(e, values, NULL, width, count * s->narrow, 1);
-    while (++count < lanes / s->narrow);
+        pieces[count] = pick_each(e, values, NULL, width, count * s->nest->narrow, 1);
+    while (++count < lanes / s->nest->narrow);
     scan_registers(e, carrier->total, pieces, count, cut);
     for (int piece = 0; piece < count; piece++) {
-        const Term *before = total_values(e, carrier->total);
-        const Term *own = carry_through(e, carrier->total, pieces[piece], cut, piece * s->narrow);
-        pieces[piece] = carrier->sink->traits.exclusive ? pick_each(e, before, own, width, s->narrow - 1, 1) : own;
+        const Term *before = accumulated(e, carrier->total).terms;
+        const Term *own = carry_through(e, carrier->total, pieces[piece], cut, piece * s->nest->narrow);
+        pieces[piece] =
+            carrier->sink->traits.exclusive ? pick_each(e, before, own, width, s->nest->narrow - 1, 1) : own;
     }
-    e->lanes = lanes;
+    leave_lanes(e, outer);
     return join_pieces(e, pieces, count, width);
 }
 
-const Term *scan_along(Sweep *s, const Carrier *carrier, const Term *heads) {
+const Term *scan_vector(const Sweep *s, const Carrier *carrier, const Term *heads) {
     Emitter *e = s->e;
-    Total total = carrier->total;
+    Accumulator total = carrier->total;
     const Term *values = as_vectors(e, terms_of(e, sink_values(carrier->sink)), total.width);
     const Term *seeds = heads && sink_seeds(carrier->sink).count ? terms_of(e, sink_seeds(carrier->sink)) : NULL;
     Term broken = heads ? *heads : (Term){0}, *cut = heads ? &broken : NULL;
@@ -123,28 +124,18 @@ const Term *scan_along(Sweep *s, const Carrier *carrier, const Term *heads) {
                                                     : values;
 }
 
-void emit_scan(Sweep *s, Carrier *carrier) {
-    Emitter *e = s->e;
-    const Node *scan = carrier->sink;
-    if (s->along) {
-        bind_terms(e, scan->results, scan_along(s, carrier, NULL));
-        return;
-    }
-    const Term *before = total_values(e, carrier->total);
-    total_add(e, carrier->total, terms_of(e, sink_values(scan)), truth(e, true));
-    bind_terms(e, scan->results, scan->traits.exclusive ? before : total_values(e, carrier->total));
+// The state is the sweep.
+static void take_scan(Emitter *e, const Carrier *carrier) {
+    bind_terms(e, carrier->sink->results, scan_vector(carrier->state, carrier, NULL));
+}
+
+void scan_along(Sweep *s, Carrier *carrier) {
+    static const SinkMethod method = {take_scan};
+    carrier->method = &method;
+    carrier->state = s;
 }
 
 // ---- The same total, without the results ----
-
-static const Term *pad_with_identities(Emitter *e, Total total, const Term *values) {
-    Term *identities = NEW_ARRAY(e->arena, Term, total.width);
-    for (int field = 0; field < total.width; field++) {
-        Type type = values[field].type;
-        identities[field] = constant(e, type, scalar_identity(field_operator(total.combine, field), type));
-    }
-    return choose_each(e, varying(PLICA_BOOL, e->mask), values, identities, total.width);
-}
 
 static int lane_starting_at(const int *starts, int element) {
     int lane = 0;
@@ -155,46 +146,53 @@ static int lane_starting_at(const int *starts, int element) {
 
 // The left lane of each pair of stretches of `span` elements, where `starts` has each lane's first element. While there
 // are several registers, two at a time share out each 16 bytes of the result, since such shuffles are the cheapest.
-static void choose_left_lanes(const Sweep *s, const int *starts, int span, int *left) {
-    int count = s->e->lanes, run = s->narrow * 16 / vector_bytes(s->e), found = 0;
-    bool interleaves = count > s->narrow && span < run;
+static void choose_left_lanes(const Sweep *s, const int *starts, int count, int span, int *left) {
+    int run = s->nest->narrow * 16 / vector_bytes(s->e), found = 0;
+    bool interleaves = count > s->nest->narrow && span < run;
     for (int at = 0; at < count; at++) {
-        int pair = at / (2 * s->narrow), within = at % (2 * s->narrow);
-        int interleaved = (2 * pair + within / run % 2) * s->narrow + within / (2 * run) * run + within % run;
+        int pair = at / (2 * s->nest->narrow), within = at % (2 * s->nest->narrow);
+        int interleaved = (2 * pair + within / run % 2) * s->nest->narrow + within / (2 * run) * run + within % run;
         int lane = interleaves ? interleaved : at;
         if (starts[lane] % (2 * span) == 0)
             left[found++] = lane;
     }
 }
 
-// A register's last result is its lanes joined by pairs, and those by pairs, and so on.
-void reduce_as_scan(Sweep *s, const Carrier *carrier, const Term *values) {
-    Emitter *e = s->e;
-    Total total = carrier->total;
-    int lanes = e->lanes, starts[MOST_LANES], left[MOST_LANES] = {0}, right[MOST_LANES];
-    LLVMValueRef mask = e->mask;
-    values = as_vectors(e, mask ? pad_with_identities(e, total, values) : values, total.width);
-    e->mask = NULL;
+// A register's last result is its lanes joined by pairs, and those by pairs, and so on. The state is the sweep.
+static void take_as_scan(Emitter *e, const Carrier *carrier) {
+    const Sweep *s = carrier->state;
+    const Node *scan = carrier->sink;
+    int width = carrier->total.width, lanes = e->lanes, starts[MOST_LANES], left[MOST_LANES] = {0}, right[MOST_LANES];
+    const Term *values = terms_of(e, sink_values(scan));
+    if (e->mask)
+        values = choose_each(e, varying(PLICA_BOOL, e->mask), values, empty_total(e, scan).terms, width);
+    values = as_vectors(e, values, width);
     for (int lane = 0; lane < MOST_LANES; lane++)
         starts[lane] = lane;
-    for (int span = 1; span < s->narrow; span *= 2) {
-        choose_left_lanes(s, starts, span, left);
-        e->lanes /= 2;
+    for (int span = 1; span < s->nest->narrow; span *= 2) {
+        choose_left_lanes(s, starts, lanes / span, span, left);
+        LaneScope outer = enter_lanes(e, lanes / span / 2);
         int joined[MOST_LANES];
         for (int lane = 0; lane < e->lanes; lane++) {
             joined[lane] = starts[left[lane]];
             right[lane] = lane_starting_at(starts, joined[lane] + span);
         }
         memcpy(starts, joined, (size_t)e->lanes * sizeof *starts);
-        values = emit_combine(e, total.combine, shuffle_each(e, values, NULL, total.width, left),
-                              shuffle_each(e, values, NULL, total.width, right), truth(e, true));
+        values = emit_combine(e, scan->body, shuffle_each(e, values, NULL, width, left),
+                              shuffle_each(e, values, NULL, width, right), truth(e, true));
+        leave_lanes(e, outer);
     }
-    e->lanes = 1;
-    for (int first = 0; first < lanes; first += s->narrow) {
+    LaneScope outer = enter_lanes(e, 1);
+    for (int first = 0; first < lanes; first += s->nest->narrow) {
         int lane = lane_starting_at(starts, first);
-        total_add(e, total, values[0].varying ? pick_each(e, values, NULL, total.width, lane, 1) : values,
-                  truth(e, true));
+        const Term *own = values[0].varying ? pick_each(e, values, NULL, width, lane, 1) : values;
+        accumulate(e, carrier->total, as_total(e, scan, own));
     }
-    e->lanes = lanes;
-    e->mask = mask;
+    leave_lanes(e, outer);
+}
+
+void reduce_as_scan(Sweep *s, Carrier *carrier) {
+    static const SinkMethod method = {take_as_scan};
+    carrier->method = &method;
+    carrier->state = s;
 }

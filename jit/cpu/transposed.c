@@ -77,7 +77,7 @@ static View *buffer_view(Emitter *e, const Square *square, Term first) {
 }
 
 static void move_each(Sweep *s, Squares squares, Op op, Term first, Term count) {
-    set_index(s, s->rank - 1, first);
+    set_index(s->e, s->kernel, s->rank - 1, first);
     EACH (square, squares.found) {
         if (made_by(square.value, op))
             move_squares(s->e, address_of(s->e, square.view, terms_of(s->e, square.index)), square.buffer, count,
@@ -88,7 +88,7 @@ static void move_each(Sweep *s, Squares squares, Op op, Term first, Term count) 
     }
 }
 
-void emit_in_squares(Sweep *s, Term begin, Term end, SweepPart *body) {
+void emit_in_squares(Sweep *s, Term begin, Term end) {
     Emitter *e = s->e;
     Squares squares = find_squares(s);
     EACH (square, squares.found) {
@@ -99,8 +99,8 @@ void emit_in_squares(Sweep *s, Term begin, Term end, SweepPart *body) {
     Term count = with(e, OP_MIN, binary(e, OP_SUB, end, outer.index), SQUARE_SIDE);
     move_each(s, squares, OP_READ, outer.index, count);
     Loop inner = loop_begin(e, outer.index, binary(e, OP_ADD, outer.index, count), 1);
-    set_index(s, s->rank - 1, inner.index);
-    body(s);
+    set_index(s->e, s->kernel, s->rank - 1, inner.index);
+    emit_body(s);
     loop_end(e, inner);
     move_each(s, squares, OP_STORE, outer.index, count);
     loop_end(e, outer);

@@ -6,6 +6,7 @@
 
 // ---- control.c ----
 
+// Any node but a sink, a SCAN or a TEST, which the kernel or the loop around it emits.
 void emit_node(Emitter *e, const Node *node);
 
 // Applies the operator of a sink, in the lanes where `wanted` holds. It cannot fail in the others.

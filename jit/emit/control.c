@@ -211,7 +211,7 @@ static void emit_trip(Emitter *e, Exit *exit, Carried state, Variable counter) {
         Term trip = e->terms[node->body->parameters.items[0]->id] = get(e, counter);
         test_lanes(e, exit, truth(e, true), binary(e, OP_LT, trip, term_of(e, operand(node, 0))));
         set(e, counter, with(e, OP_ADD, trip, 1));
-    } else if (!e->polls) {
+    } else if (!polls_in_loops(e)) {
         poll_stop(e);
     }
     EACH (inner, node->body->nodes) {
@@ -300,12 +300,6 @@ static Term emit_assumed(Emitter *e, const Node *node) {
 }
 
 static Term emit_scalar(Emitter *e, const Node *node) {
-    if (node->op == OP_READ)
-        return emit_read(e, node);
-    if (node->op == OP_CALL)
-        return emit_call(e, node);
-    if (node->op == OP_DIM)
-        return e->views[operand(node, 0)->id]->sizes[node->traits.axis];
     if (e->assumed[node->id])
         return emit_assumed(e, node);
     if (is_border_op(node->op))
@@ -326,10 +320,13 @@ void emit_node(Emitter *e, const Node *node) {
     case OP_BLANK: allocate_local(e, node->results.items[0], terms_of(e, node->operands)); break;
     case OP_SORT:
     case OP_ARGSORT: emit_sort(e, node); break;
+    case OP_KERNEL: e->platform->emit_kernel(e, node); break;
+    case OP_READ: bind_terms(e, node->results, (Term[]){emit_read(e, node)}); break;
+    case OP_CALL: bind_terms(e, node->results, (Term[]){emit_call(e, node)}); break;
+    case OP_DIM: bind_terms(e, node->results, &e->views[operand(node, 0)->id]->sizes[node->traits.axis]); break;
     default:
-        if (node->op == OP_KERNEL || is_collective(node))
-            e->platform->emit_skeleton(e, node);
-        else
-            e->terms[node->results.items[0]->id] = emit_scalar(e, node);
+        if (!is_scalar_op(node->op))
+            UNEXPECTED(node->op);
+        bind_terms(e, node->results, (Term[]){emit_scalar(e, node)});
     }
 }

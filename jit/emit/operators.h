@@ -36,6 +36,17 @@ Term lanes_below(Emitter *e, Term index, Term limit);
 // A LIBRARY operator, or MOD on floats. `x` and `y` are both scalars or both vectors.
 LLVMValueRef emit_maths(Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueRef y);
 
+// ---- tuples.c: operations on each of `width` terms, which give the current number of lanes ----
+
+// The lanes `first`, `first + step`, and so on, of `low` followed by `high`, which may be NULL.
+Term *pick_each(Emitter *e, const Term *low, const Term *high, int width, int first, int step);
+
+// The given `lanes` of `low` followed by `high`, which may be NULL.
+const Term *shuffle_each(Emitter *e, const Term *low, const Term *high, int width, const int *lanes);
+
+Term *choose_each(Emitter *e, Term condition, const Term *yes, const Term *no, int width);
+Term *as_vectors(Emitter *e, const Term *terms, int width);
+
 // ---- spill.c ----
 
 // A term that is laid out so that one lane can be picked cheaply at run time.

@@ -100,7 +100,7 @@ static LLVMValueRef find_mover(const Emitter *e, LLVMTypeRef signature, Type typ
     function = begin_function(e, name, signature);
     LLVMSetLinkage(function, LLVMInternalLinkage);
     Emitter own = *e;
-    own.polls = false; // the function has no frame
+    own.schedule = NULL; // the function has no frame to poll
     LaneScope outer = enter_lanes(&own, (int)smaller(SQUARE_SIDE, e->lanes / register_count(e, type)));
     emit_mover(&own, type, stores, integer(e, e->lanes));
     leave_lanes(&own, outer);

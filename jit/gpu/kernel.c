@@ -12,36 +12,37 @@
 enum { SHARED_REGISTERS = 128, ALL_REGISTERS = 255 };
 
 March new_march(Gpu *gpu, const Kernel *kernel, Phase phase, Team team) {
-    Term zero = integer(&gpu->cpu.e, 0);
-    return (March){new_sweep(&gpu->cpu, kernel, phase), gpu, team, .run = 1, .runs = 1, .row = zero, .part = zero};
+    Term zero = integer(&gpu->e, 0);
+    return (March){&gpu->e,   kernel,      phase,       kernel_sizes(kernel->node).count, gpu, team, .run = 1,
+                   .runs = 1, .row = zero, .part = zero};
 }
 
 // ---- Items ----
 
 static Term count_along(const March *m, int axis) {
-    return frame_entry(m->s.e, offsetof(Frame, counts), axis);
+    return frame_entry(m->e, offsetof(Frame, counts), axis);
 }
 
 static void enter_row(March *m, Term row) {
-    for (int axis = m->s.rank - 2; axis >= 0; axis--)
-        set_index(&m->s, axis, axis ? split_off(m->s.e, &row, count_along(m, axis)) : row);
+    for (int axis = m->rank - 2; axis >= 0; axis--)
+        set_index(m->e, m->kernel, axis, axis ? split_off(m->e, &row, count_along(m, axis)) : row);
 }
 
 static Term enter_item(March *m, Term item) {
-    Emitter *e = m->s.e;
-    Term row = m->s.rank > 1 ? item : integer(e, 0);
+    Emitter *e = m->e;
+    Term row = m->rank > 1 ? item : integer(e, 0);
     m->part = item;
-    if (m->s.rank > 1 && m->s.cpu->schedule->gpu.across)
+    if (m->rank > 1 && m->e->schedule->gpu.across)
         row = split_off(e, &m->part, GRID_INTEGER(m->gpu, share));
-    else if (m->s.rank > 1)
-        m->part = split_off(e, &row, count_along(m, m->s.rank - 1));
+    else if (m->rank > 1)
+        m->part = split_off(e, &row, count_along(m, m->rank - 1));
     enter_row(m, row);
     return row;
 }
 
 // A linked part is one step, so what is left after the wide ones is cut into narrow ones.
 static Term linked_begin(March *m, Term size, Term *extent) {
-    Emitter *e = m->s.e;
+    Emitter *e = m->e;
     int64_t step = (int64_t)BLOCK_THREADS * m->run * m->runs;
     Term wide = binary(e, OP_MIN, m->part, with(e, OP_SHR, size, __builtin_ctzll(step)));
     Term begin =
@@ -52,10 +53,10 @@ static Term linked_begin(March *m, Term size, Term *extent) {
 }
 
 static void emit_part(March *m) {
-    Emitter *e = m->s.e;
-    int last = m->s.rank - 1;
+    Emitter *e = m->e;
+    int last = m->rank - 1;
     Term size = last < 0 ? integer(e, 1) : frame_entry(e, offsetof(Frame, sizes), last);
-    if (!is_chained(m->s.kernel) && !m->s.kernel->sinks.folds_rows) {
+    if (!is_chained(m->kernel) && !m->kernel->sinks.folds_rows) {
         emit_one_step(m, with(e, OP_MUL, m->part, wide_length(m)), size);
         return;
     }
@@ -67,18 +68,18 @@ static void emit_part(March *m) {
 static void emit_row_item(March *m, Term item) {
     m->row = enter_item(m, item);
     start_tallies(m);
-    if (m->s.kernel->node->traits.segmented)
+    if (m->kernel->node->traits.segmented)
         fill_empty_segments(m);
     emit_part(m);
     finish_tallies(m, m->part);
 }
 
 static void emit_items(March *m, Team team) {
-    Emitter *e = m->s.e;
+    Emitter *e = m->e;
     Loop items = stride_begin(e, team_number(e, team), GRID_INTEGER(m->gpu, items), team_count(e, team));
     if (m->group)
         emit_groups(m, items.index);
-    else if (m->s.cpu->schedule->gpu.patch)
+    else if (m->e->schedule->gpu.patch)
         emit_patch(m, items.index);
     else
         emit_row_item(m, m->linked ? take_linked_item(m) : items.index);
@@ -87,16 +88,16 @@ static void emit_items(March *m, Team team) {
 
 // The blocks are fixed by the shape, however many teams there are to run them.
 static void emit_whole_fold(March *m, Team team) {
-    Emitter *e = m->s.e;
+    Emitter *e = m->e;
     Term count = block_count(e), share = GRID_INTEGER(m->gpu, share);
     Term all = GRID_INTEGER(m->gpu, items);
     Loop blocks = stride_begin(e, team_number(e, team), count, team_count(e, team));
     Term first = binary(e, OP_MUL, blocks.index, share);
     start_tallies(m);
-    Loop items = m->s.kernel->sinks.ordered
+    Loop items = m->kernel->sinks.ordered
                      ? loop_begin(e, first, binary(e, OP_MIN, binary(e, OP_ADD, first, share), all), 1)
                      : stride_begin(e, blocks.index, all, count);
-    if (!m->s.kernel->nested && !m->s.kernel->weight.loops && !is_chained(m->s.kernel))
+    if (!m->kernel->nested && !m->kernel->weight.loops && !is_chained(m->kernel))
         poll_stop(e); // elements that are in no array may be any number, and nothing else here notices a cancellation
     enter_item(m, items.index);
     emit_part(m);
@@ -110,36 +111,36 @@ static void emit_whole_fold(March *m, Team team) {
 // Left alone, the assembler would have too few blocks of a scan or of a product running side by side; and where threads
 // are few, too few of their loads in flight.
 static void steer_registers(const March *m) {
-    const Schedule *schedule = m->s.cpu->schedule;
+    const Schedule *schedule = m->e->schedule;
     int elements = m->run * m->runs;
-    bool waits = m->linked && elements * waiting_bytes(m->s.kernel) <= SHARED_REGISTERS / 2 * 4;
-    bool multiplies = schedule->gpu.patch && m->s.kernel->nested && m->run > 1;
+    bool waits = m->linked && elements * waiting_bytes(m->kernel) <= SHARED_REGISTERS / 2 * 4;
+    bool multiplies = schedule->gpu.patch && m->kernel->nested && m->run > 1;
     if (waits || multiplies)
-        limit_registers(m->s.e, SHARED_REGISTERS);
+        limit_registers(m->e, SHARED_REGISTERS);
     else if (!m->team && elements >= WARP_THREADS)
-        limit_registers(m->s.e, ALL_REGISTERS);
+        limit_registers(m->e, ALL_REGISTERS);
 }
 
 static void emit_elements(Gpu *gpu, Phase phase) {
-    const Schedule *schedule = gpu->cpu.schedule;
+    const Schedule *schedule = gpu->e.schedule;
     Team team = schedule->gpu.team;
     gpu->inner = schedule->gpu.lends ? team : TEAM_THREAD;
-    March m = new_march(gpu, gpu->cpu.root, phase, gpu->inner ? TEAM_THREAD : team);
+    March m = new_march(gpu, gpu->e.root, phase, gpu->inner ? TEAM_THREAD : team);
     m.sharers = gpu->inner;
     m.run = gpu->inner ? 1 : schedule->gpu.run;
     m.runs = gpu->inner ? 1 : schedule->gpu.runs;
-    m.linked = is_linked(m.s.kernel, team);
+    m.linked = is_linked(m.kernel, team);
     m.group = schedule->gpu.group;
     steer_registers(&m);
     begin_private_copy(gpu);
-    (m.s.kernel->sinks.folds_whole ? emit_whole_fold : emit_items)(&m, team);
+    (m.kernel->sinks.folds_whole ? emit_whole_fold : emit_items)(&m, team);
     merge_private_copy(gpu);
 }
 
 static void emit_combination(Gpu *gpu) {
-    Emitter *e = &gpu->cpu.e;
+    Emitter *e = &gpu->e;
     gpu->inner = TEAM_THREAD;
-    March m = new_march(gpu, gpu->cpu.root, PHASE_COMBINE, gpu->cpu.schedule->gpu.combiner);
+    March m = new_march(gpu, gpu->e.root, PHASE_COMBINE, gpu->e.schedule->gpu.combiner);
     Loop rows = stride_begin(e, team_number(e, m.team), GRID_INTEGER(gpu, items), team_count(e, m.team));
     enter_row(&m, m.row = rows.index);
     combine_partials(&m);
@@ -148,9 +149,9 @@ static void emit_combination(Gpu *gpu) {
 
 // Clearing bits that are clear already shows LLVM that they are.
 static void describe_view(Gpu *gpu, View *view) {
-    Emitter *e = &gpu->cpu.e;
-    view->constant |= view->argument && !gpu->cpu.schedule->gpu.replaces;
-    if (gpu->cpu.schedule->gpu.aligned != ALIGNED_ROWS)
+    Emitter *e = &gpu->e;
+    view->constant |= view->argument && !gpu->e.schedule->gpu.replaces;
+    if (gpu->e.schedule->gpu.aligned != ALIGNED_ROWS)
         return;
     assume_aligned(e, view->data);
     for (int axis = 0; axis < view->rank - 1; axis++)
@@ -159,13 +160,13 @@ static void describe_view(Gpu *gpu, View *view) {
 }
 
 static void emit_phase(Gpu *gpu, Phase phase, const char *name) {
-    Emitter *e = &gpu->cpu.e;
-    begin_entry(e, name, (size_t[]){sizeof(Grid), sizeof(Frame) + sizeof(Word) * (size_t)gpu->cpu.root->words}, 2);
+    Emitter *e = &gpu->e;
+    begin_entry(e, name, (size_t[]){sizeof(Grid), sizeof(Frame) + sizeof(Word) * (size_t)gpu->e.root->words}, 2);
     gpu->grid = LLVMGetParam(function_of(e), 0);
     e->frame = LLVMGetParam(function_of(e), 1);
     prepare_platform(gpu);
-    bind_frame_words(&gpu->cpu);
-    EACH (argument, gpu->cpu.root->arguments)
+    load_arguments(&gpu->e);
+    EACH (argument, gpu->e.root->arguments)
         if (argument.rank && argument.role != ROLE_PARTIAL)
             describe_view(gpu, e->views[argument.value->id]);
     leave_together_if_stopped(gpu);
@@ -187,8 +188,8 @@ unsigned emit_gpu_kernel(Arena *arena, LLVMModuleRef module, LLVMBuilderRef buil
     if (kernel->weight.calls)
         arena_fail(arena, error_at(PLICA_ERROR_DEVICE, kernel->node->site, NULL,
                                    "a function of the host's cannot be called for each element on a GPU"));
-    Gpu gpu = {new_cpu(arena, module, builder, ISA_PTX, kernel, schedule)};
-    gpu.cpu.e.platform = &gpu_platform;
+    Gpu gpu = {new_emitter(arena, module, builder, ISA_PTX, kernel, schedule)};
+    gpu.e.platform = &gpu_platform;
     unsigned phases = phases_of(kernel, schedule);
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)
         if (phases >> phase & 1)

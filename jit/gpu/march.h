@@ -1,15 +1,16 @@
 // A march is one team's way along the rows of one kernel; lib/plan/grid.h describes items, steps and runs.
 //
 // Either the outermost kernel has the team, or else it has one element at a time and the kernels directly inside it
-// do. Any other kernel runs on one thread, as the CPU's sweep without lanes.
+// do. Any other kernel runs on one thread, as plain loops.
 #ifndef PLICA_GPU_MARCH_H
 #define PLICA_GPU_MARCH_H
 
-#include "jit/cpu/sweep.h"
 #include "jit/gpu/threads.h"
+#include "jit/skeleton/accumulator.h"
+#include "jit/skeleton/interior.h"
 
 typedef struct Gpu {
-    Cpu cpu;
+    Emitter e;
     LLVMValueRef grid;
     Team inner;           // that is free for the next kernel inside
     Variable ticks;       // trips of loops, for polling
@@ -17,40 +18,28 @@ typedef struct Gpu {
     View **private_copy;  // of the permute's target, by field; may be NULL
 } Gpu;
 
-#define GRID_INTEGER(gpu, member) load_integer(&(gpu)->cpu.e, (gpu)->grid, offsetof(Grid, member))
-#define GRID_POINTER(gpu, member) load_pointer(&(gpu)->cpu.e, (gpu)->grid, offsetof(Grid, member))
+#define GRID_INTEGER(gpu, member) load_integer(&(gpu)->e, (gpu)->grid, offsetof(Grid, member))
+#define GRID_POINTER(gpu, member) load_pointer(&(gpu)->e, (gpu)->grid, offsetof(Grid, member))
 
-// The combination of some neighbouring elements, or of none: the values, and then these two flags.
-enum { PRESENT, HEAD, FLAGS }; // HEAD: a segment starts among them, and the values are of the last such
-typedef struct Piece {
-    const Node *sink;
-    int width;
-    Term *terms;
-} Piece;
-
-// Pieces in the block's shared memory. A term that is the same constant in all of them has no row.
+// Totals in the block's shared memory. A term that is the same constant in all of them has no row.
 typedef struct Board {
-    Piece model;
+    Total model;
     View **rows;
 } Board;
-
-// A piece in variables, to which any number of others can be joined.
-typedef struct Running {
-    const Node *sink;
-    Variable *high;
-    Variable *low; // for each field that sums floats, what the rounding of `high` has lost
-} Running;
 
 // What a FOLD, SCAN or COMPACT keeps from one step to the next.
 typedef struct Tally {
     const Node *sink;
     bool ordered; // the whole team has the combination so far; otherwise each thread has that of its own elements
-    Running running;
+    Accumulator running;
     int first_word; // in a link
 } Tally;
 
 typedef struct March {
-    Sweep s;
+    Emitter *e;
+    const Kernel *kernel;
+    Phase phase;
+    int rank;
     Gpu *gpu;
     Team team;
     Team sharers; // the threads that run the same elements, of which only the first has effects
@@ -71,76 +60,53 @@ static inline int64_t wide_length(const March *m) {
     return (int64_t)team_threads(m->team) * m->run * m->runs;
 }
 
-static inline Term flag_of(Piece piece, int flag) {
-    return piece.terms[piece.width + flag];
+static inline bool is_outermost(const March *m) {
+    return m->kernel == m->e->root;
 }
-
-// ---- pieces.c ----
-
-Piece new_piece(Emitter *e, const Node *sink, const Term *values, Term present, Term head);
-Piece no_piece(Emitter *e, const Node *sink);
-Piece seed_piece(Emitter *e, const Node *sink);
-Piece only_if(Emitter *e, Term condition, Piece piece);
-Piece choose_piece(Emitter *e, Term condition, Piece yes, Piece no);
-
-// Whether join() applies the operator, and does not just take one side.
-Term pieces_meet(Emitter *e, Piece left, Piece right);
-Piece join(Emitter *e, Piece left, Piece right);
-
-Variable *piece_variables(Emitter *e, Piece initial);
-Piece get_piece(Emitter *e, const Node *sink, const Variable *variables);
-void set_piece(Emitter *e, const Variable *variables, Piece piece);
-
-// For a lane in the upper half of a group of 2 * `half` lanes, the piece of the lower half's last lane; otherwise none.
-Piece lower_half(Emitter *e, Piece piece, int half);
-
-// The inclusive scan of each group of `lanes` lanes, a power of two; each such group, in any order; and one lane's
-// piece.
-Piece scan_warp(Emitter *e, Piece piece, int lanes);
-Piece reduce_warp(Emitter *e, Team team, Piece piece, int lanes);
-Piece piece_of_lane(Emitter *e, Piece piece, Term lane);
-
-Board new_board(Emitter *e, Piece model, int places);
-void write_board(Emitter *e, Board board, Term place, Piece piece);
-Piece read_board(Emitter *e, Board board, Term place);
-
-// A new board with a place for each warp of the block, which all can read on return.
-Board post_for_warp(Emitter *e, Piece own, Term place);
 
 // ---- totals.c ----
 
-// Whether that field is a sum of floats that can be kept in two parts.
-bool has_two_parts(const Node *sink, int field);
+// An uncompensated accumulator, which keeps heads if the sink is segmented.
+Accumulator hold_total(Emitter *e, Total initial);
 
-Running start_running(Emitter *e, Piece initial);
-Piece running_total(Emitter *e, Running running);
-void add_to_running(Emitter *e, Running running, Piece next);
+// For a lane in the upper half of a group of 2 * `half` lanes, the total of the lower half's last lane; otherwise none.
+Total lower_half(Emitter *e, Total total, int half);
 
-// What the total would be after add_to_running().
-Piece running_with(Emitter *e, Running running, Piece next);
+// The inclusive scan of each group of `lanes` lanes, a power of two; each such group, in any order; and one lane's
+// total.
+Total scan_warp(Emitter *e, Total total, int lanes);
+Total reduce_warp(Emitter *e, Team team, Total total, int lanes);
+Total total_of_lane(Emitter *e, Total total, Term lane);
+
+Board new_board(Emitter *e, Total model, int places);
+void write_board(Emitter *e, Board board, Term place, Total total);
+Total read_board(Emitter *e, Board board, Term place);
+
+// A new board with a place for each warp of the block, which all can read on return.
+Board post_for_warp(Emitter *e, Total own, Term place);
 
 // ---- scan.c, sums.c, links.c ----
 
 // Replaces each of a thread's `count` runs with what comes before it in its warp's stretch, and moves the tally past
 // the step. Returns what comes before that stretch. A filter's runs are left as they are, for next_place().
-Piece scan_team(March *m, const Tally *tally, Piece *runs, int count);
+Total scan_team(March *m, const Tally *tally, Total *runs, int count);
 
 // How many kept elements of the warp's stretch precede this one. `count` starts zeroed, and goes on to the next run.
-Term next_place(March *m, Term *count, Piece own);
+Term next_place(March *m, Term *count, Total own);
 
-// Every thread's piece combined, in any order.
-Piece reduce_team(March *m, Piece own);
+// Every thread's total combined, in any order.
+Total reduce_team(March *m, Total own);
 
 // Replaces each of a thread's `count` elements with its result, in a scan that sums floats, and moves the tally on.
-void scan_sums(March *m, const Tally *tally, Piece *elements, int count, int run);
+void scan_sums(March *m, const Tally *tally, Total *elements, int count, int run);
 
 // The next item for a block whose items are linked.
 Term take_linked_item(March *m);
 
 // Both publish `own`, the total of this part. By the first, warp k of the block finds the earlier parts that digit k of
 // this one's number stands for. By the second, place k of the board has those that bit k stands for, if it is set.
-Piece look_back(March *m, const Tally *tally, Piece own);
-Board look_back_by_halves(March *m, const Tally *tally, Piece own);
+Total look_back(March *m, const Tally *tally, Total own);
+Board look_back_by_halves(March *m, const Tally *tally, Total own);
 
 // ---- fold.c ----
 
@@ -178,14 +144,11 @@ void emit_step(March *m, int run, int runs, Term position, Term end);
 
 void emit_patch(March *m, Term item);
 
-// find_inside(), along any axis.
-Inside inside_along(March *m, int axis, Term begin, Term end);
-
-// For Platform.emit_skeleton.
+// Emits a kernel inside the one being compiled.
 void emit_inner(Emitter *e, const Node *node);
 
 March new_march(Gpu *gpu, const Kernel *kernel, Phase phase, Team team);
-void store_fold(March *m, Piece total, Term place);
+void store_fold(March *m, Total total, Term place);
 
 // ---- copies.c ----
 

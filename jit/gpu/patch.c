@@ -10,14 +10,14 @@
 #include "jit/gpu/patch.h"
 
 static int down_axis(const March *m) {
-    return m->s.cpu->schedule->gpu.down;
+    return m->e->schedule->gpu.down;
 }
 
 void enter_cell(const Patch *p, const Cell *cell) {
     p->e->terms = cell->terms;
     if (down_axis(p->m) >= 0)
-        set_index(&p->m->s, down_axis(p->m), cell->row);
-    set_index(&p->m->s, p->m->s.rank - 1, cell->column);
+        set_index(p->m->e, p->m->kernel, down_axis(p->m), cell->row);
+    set_index(p->m->e, p->m->kernel, p->m->rank - 1, cell->column);
 }
 
 void compute_in_cell(const Patch *p, const Cell *cell, const Node *node) {
@@ -37,24 +37,25 @@ static void emit_in_cells(const Patch *p, const Node *node) {
             compute_in_cell(p, cell, node);
         else
             EACH (result, node->results)
-                emit_store(e, address_of(e, e->views[result->id], p->m->s.index), term_of(e, operand(node, result_at)));
+                emit_store(e, address_of(e, e->views[result->id], current_index(p->m->e, p->m->kernel)),
+                           term_of(e, operand(node, result_at)));
     }
 }
 
 // Stores come last, so that a result may take the place of an input.
 static void emit_cells(March *m, Cell *cells, int count) {
-    Patch p = {m, m->s.e, count, cells};
+    Patch p = {m, m->e, count, cells};
     Term *shared = p.e->terms;
     for (int at = 0; at < count; at++)
         cells[at].terms = own_terms(p.e);
-    EACH (node, m->s.kernel->node->body->nodes) {
+    EACH (node, m->kernel->node->body->nodes) {
         if (node->op != OP_STORE)
             (node->op == OP_KERNEL ? emit_shared_fold : emit_in_cells)(&p, node);
-        if (node->op == OP_KERNEL && m->s.phase == PHASE_REDUCE)
+        if (node->op == OP_KERNEL && m->phase == PHASE_REDUCE)
             break;
     }
-    EACH (node, m->s.kernel->node->body->nodes)
-        if (node->op == OP_STORE && m->s.phase == PHASE_MAIN)
+    EACH (node, m->kernel->node->body->nodes)
+        if (node->op == OP_STORE && m->phase == PHASE_MAIN)
             emit_in_cells(&p, node);
     p.e->terms = shared;
 }
@@ -68,7 +69,7 @@ typedef struct Side {
 } Side;
 
 static Side side_of(March *m, int axis, Term number, Term lane, int count, int spacing) {
-    Emitter *e = m->s.e;
+    Emitter *e = m->e;
     return (Side){binary(e, OP_ADD, with(e, OP_MUL, number, count * spacing), lane),
                   axis < 0 ? integer(e, 1) : frame_entry(e, offsetof(Frame, sizes), axis), count, spacing};
 }
@@ -77,40 +78,41 @@ static Term nth_place(Emitter *e, Side side, int at) {
     return with(e, OP_ADD, side.first, at * side.spacing);
 }
 
-static Term lies_within(Emitter *e, Side side, Inside inside) {
-    return both(e, binary(e, OP_GE, side.first, inside.begin),
-                binary(e, OP_LT, nth_place(e, side, side.count - 1), inside.end));
+static Term lies_within(Emitter *e, Side side, Interior interior) {
+    return both(e, binary(e, OP_GE, side.first, interior.begin),
+                binary(e, OP_LT, nth_place(e, side, side.count - 1), interior.end));
 }
 
 static Loop places_begin(Emitter *e, Side side) {
     return loop_begin(e, side.first, binary(e, OP_MIN, nth_place(e, side, side.count), side.size), side.spacing);
 }
 
-static void emit_whole_patch(March *m, Side rows, Side columns, Inside inside) {
-    Emitter *e = m->s.e;
+static void emit_whole_patch(March *m, Side rows, Side columns, Interior interior) {
+    Emitter *e = m->e;
     Cell *cells = NEW_ARRAY(e->arena, Cell, rows.count * columns.count);
     for (int at = 0; at < rows.count * columns.count; at++)
         cells[at] = (Cell){at % columns.count ? cells[at - 1].row : nth_place(e, rows, at / columns.count),
                            at < columns.count ? nth_place(e, columns, at) : cells[at - columns.count].column};
-    assume(e, inside, true);
+    assume(e, interior, true);
     emit_cells(m, cells, rows.count * columns.count);
-    assume(e, inside, false);
+    assume(e, interior, false);
 }
 
 // A thread with one column finds its borders along the last axis once, and those down the column need not be there.
 static void emit_numbered(March *m, Term down, Term along) {
-    Emitter *e = m->s.e;
-    int last = m->s.rank - 1, lanes = m->s.cpu->schedule->gpu.patch;
+    Emitter *e = m->e;
+    int last = m->rank - 1, lanes = m->e->schedule->gpu.patch;
     Term lane = member_number(e, TEAM_WARP), zero = integer(e, 0);
     Side rows =
         side_of(m, down_axis(m), down, with(e, OP_SHR, lane, __builtin_ctz(lanes)), m->runs, WARP_THREADS / lanes);
     Side columns = side_of(m, last, along, with(e, OP_AND, lane, lanes - 1), m->run, lanes);
-    set_index(&m->s, last, columns.first);
-    Inside inside = columns.count == 1 && down_axis(m) >= 0 ? inside_along(m, down_axis(m), zero, rows.size)
-                                                            : (Inside){zero, rows.size};
+    set_index(m->e, m->kernel, last, columns.first);
+    Interior interior = columns.count == 1 && down_axis(m) >= 0
+                            ? find_interior(m->e, m->kernel, down_axis(m), 0, zero, rows.size)
+                            : (Interior){zero, rows.size};
     Branch whole =
-        if_begin(e, both(e, lies_within(e, rows, inside), lies_within(e, columns, (Inside){zero, columns.size})));
-    emit_whole_patch(m, rows, columns, inside);
+        if_begin(e, both(e, lies_within(e, rows, interior), lies_within(e, columns, (Interior){zero, columns.size})));
+    emit_whole_patch(m, rows, columns, interior);
     if_else(e, &whole);
     Loop row = places_begin(e, rows), column = places_begin(e, columns);
     emit_cells(m, &(Cell){row.index, column.index}, 1);
@@ -120,13 +122,13 @@ static void emit_numbered(March *m, Term down, Term along) {
 }
 
 void emit_patch(March *m, Term item) {
-    Emitter *e = m->s.e;
+    Emitter *e = m->e;
     Term numbers[MAX_RANK];
-    for (int axis = m->s.rank - 1; axis >= 0; axis--) {
-        bool is_all = !axis && m->s.phase == PHASE_MAIN;
+    for (int axis = m->rank - 1; axis >= 0; axis--) {
+        bool is_all = !axis && m->phase == PHASE_MAIN;
         numbers[axis] = is_all ? item : split_off(e, &item, frame_entry(e, offsetof(Frame, counts), axis));
-        set_index(&m->s, axis, numbers[axis]);
+        set_index(m->e, m->kernel, axis, numbers[axis]);
     }
     m->part = item;
-    emit_numbered(m, down_axis(m) < 0 ? integer(e, 0) : numbers[down_axis(m)], numbers[m->s.rank - 1]);
+    emit_numbered(m, down_axis(m) < 0 ? integer(e, 0) : numbers[down_axis(m)], numbers[m->rank - 1]);
 }

@@ -6,9 +6,8 @@
 
 typedef struct Cell {
     Term row, column;
-    Term *terms; // by value
-    // By node of the current fold's body: its running total, and for each field of a long sum the base beside that.
-    Variable **running, **bases;
+    Term *terms;         // by value
+    Accumulator *totals; // by node of the current fold's body
 } Cell;
 
 typedef struct Patch {

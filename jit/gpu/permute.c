@@ -10,6 +10,7 @@
 // run. Those who lose a lock or a swap try again, which takes quadratic time in a crowd. So the lanes that have one
 // place first combine their values, and whoever loses a lock sleeps for longer each time.
 #include "jit/gpu/march.h"
+#include "jit/skeleton/update.h"
 
 enum { SHORTEST_PAUSE = 64, LONGEST_PAUSE = 1 << 15 }; // nanoseconds
 
@@ -18,15 +19,15 @@ static bool adds_floats(const Node *permute, Type type) {
 }
 
 // The hardware's f32 addition flushes subnormals, which can only show when the value itself is tiny.
-static void update_atomically(Emitter *e, const Node *permute, Address target, Term value) {
+static void add_or_update_atomically(Emitter *e, const Node *permute, Address target, Term value) {
     if (!adds_floats(permute, value.type)) {
-        emit_update(e, permute, &target, &value, STRATEGY_ATOMIC);
+        update_atomically(e, (Update){permute, 1, &target, &value});
         return;
     }
     Branch tiny = rarely_begin(e, value.type == PLICA_F64
                                       ? truth(e, false)
                                       : binary(e, OP_LT, unary(e, OP_ABS, value), real(e, PLICA_F32, 0x1p-100)));
-    emit_update(e, permute, &target, &value, STRATEGY_ATOMIC);
+    update_atomically(e, (Update){permute, 1, &target, &value});
     if_else(e, &tiny);
     atomic_at(e, LLVMAtomicRMWBinOpFAdd, row_at(e, value.type, target.base), integer(e, 0), value);
     if_end(e, tiny);
@@ -34,7 +35,7 @@ static void update_atomically(Emitter *e, const Node *permute, Address target, T
 
 static void update_field(Emitter *e, const Node *permute, Address target, Term value) {
     if (permute->results.count == 1)
-        update_atomically(e, permute, target, value);
+        add_or_update_atomically(e, permute, target, value);
     else
         atomic_at(e, type_in(value.type, FLOATS) ? LLVMAtomicRMWBinOpFAdd : LLVMAtomicRMWBinOpAdd,
                   row_at(e, value.type, target.base), integer(e, 0), value);
@@ -54,7 +55,7 @@ static void back_off(Emitter *e, Variable pause) {
 }
 
 static void update_under_lock(Gpu *gpu, const Node *permute, Address *targets, Term *values) {
-    Emitter *e = &gpu->cpu.e;
+    Emitter *e = &gpu->e;
     const View *locks = row_at(e, PLICA_I32, GRID_POINTER(gpu, claims));
     Term lock = lock_number(e, targets[0]), open = constant(e, PLICA_I32, (Scalar){0});
     Variable pause = variable(e, constant(e, PLICA_U32, (Scalar){.u = SHORTEST_PAUSE}), false);
@@ -62,7 +63,7 @@ static void update_under_lock(Gpu *gpu, const Node *permute, Address *targets, T
     Term won = with(e, OP_EQ, atomic_at(e, LLVMAtomicRMWBinOpXchg, locks, lock, with(e, OP_ADD, open, 1)), 0);
     Branch held = if_begin(e, won);
     fence(e);
-    emit_update(e, permute, targets, values, STRATEGY_SERIAL);
+    update_plainly(e, (Update){permute, permute->results.count, targets, values});
     fence(e);
     atomic_at(e, LLVMAtomicRMWBinOpXchg, locks, lock, open);
     if_end(e, held);
@@ -83,16 +84,16 @@ static Term flat_position(Emitter *e, const Term *index, const Term *sizes, int 
 
 // The latest element wins each place, and so one row wins all of its places.
 static void update_if_latest(March *m, const Node *permute, Address *targets, Term *values) {
-    Emitter *e = m->s.e;
+    Emitter *e = m->e;
     const View *claims = row_at(e, PLICA_I64, GRID_POINTER(m->gpu, claims)), *view = targets->view;
     Term place = flat_position(e, terms_of(e, permute_index(permute)), view->sizes, view->rank);
-    Term own = flat_position(e, m->s.index, terms_of(e, kernel_sizes(m->s.kernel->node)), m->s.rank);
-    if (m->s.phase == PHASE_REDUCE) {
+    Term own = flat_position(e, current_index(m->e, m->kernel), terms_of(e, kernel_sizes(m->kernel->node)), m->rank);
+    if (m->phase == PHASE_REDUCE) {
         atomic_at(e, LLVMAtomicRMWBinOpMax, claims, place, own);
         return;
     }
     Branch latest = if_begin(e, binary(e, OP_EQ, load_at(e, claims, place), own));
-    emit_update(e, permute, targets, values, STRATEGY_SERIAL);
+    update_plainly(e, (Update){permute, permute->results.count, targets, values});
     if_end(e, latest);
 }
 
@@ -109,13 +110,13 @@ static void update_copy(Emitter *e, const Node *permute, View *const *copy, cons
 }
 
 static void update(March *m, const Node *permute, Address *targets, Term *values) {
-    Emitter *e = m->s.e;
+    Emitter *e = m->e;
     bool single = permute->results.count == 1;
     if (permute->traits.rows)
         update_if_latest(m, permute, targets, values);
     else if (permute->traits.distinct || (single && !permute->body))
-        emit_update(e, permute, targets, values, STRATEGY_SERIAL);
-    else if (m->s.outermost && m->gpu->private_copy)
+        update_plainly(e, (Update){permute, permute->results.count, targets, values});
+    else if (is_outermost(m) && m->gpu->private_copy)
         update_copy(e, permute, m->gpu->private_copy, targets->view, values);
     else if (updates_fields_apart(permute))
         for (int field = 0; field < permute->results.count; field++)
@@ -162,7 +163,7 @@ static void combine_peers(Emitter *e, const Node *permute, Term peers, Term *val
 }
 
 static void update_together(March *m, const Node *permute, Address *targets, Term *values) {
-    Emitter *e = m->s.e;
+    Emitter *e = m->e;
     Term peers = lanes_with(e, targets->base);
     if (permute->body)
         combine_peers(e, permute, peers, values);
@@ -172,34 +173,32 @@ static void update_together(March *m, const Node *permute, Address *targets, Ter
 }
 
 void emit_gpu_permute(March *m, const Node *permute) {
-    Emitter *e = m->s.e;
+    Emitter *e = m->e;
     Branch kept = if_begin(e, term_of(e, sink_keep(permute)));
-    Address *targets = NEW_ARRAY(e->arena, Address, permute->results.count);
-    EACH (result, permute->results)
-        targets[result_at] = address_of(e, e->views[result->id], terms_of(e, permute_index(permute)));
-    (may_try_again(permute) ? update_together : update)(m, permute, targets, terms_of(e, sink_values(permute)));
+    Update found = find_update(e, permute);
+    (may_try_again(permute) ? update_together : update)(m, permute, found.targets, found.values);
     if_end(e, kept);
 }
 
 // ---- The block's copy ----
 
 static const View *target_of(const Gpu *gpu, int field) {
-    return gpu->cpu.e.views[gpu->cpu.root->permute->results.items[field]->id];
+    return gpu->e.views[gpu->e.root->permute->results.items[field]->id];
 }
 
 static Term place_count(Gpu *gpu) {
-    return view_elements(&gpu->cpu.e, target_of(gpu, 0));
+    return view_elements(&gpu->e, target_of(gpu, 0));
 }
 
 static Loop places_begin(Gpu *gpu) {
-    Emitter *e = &gpu->cpu.e;
+    Emitter *e = &gpu->e;
     return stride_begin(e, team_in_block(e, TEAM_THREAD), place_count(gpu), teams_per_block(e, TEAM_THREAD));
 }
 
 void begin_private_copy(Gpu *gpu) {
-    Emitter *e = &gpu->cpu.e;
-    const Node *permute = gpu->cpu.root->permute;
-    if (gpu->cpu.schedule->strategy != STRATEGY_PRIVATE)
+    Emitter *e = &gpu->e;
+    const Node *permute = gpu->e.root->permute;
+    if (gpu->e.schedule->strategy != STRATEGY_PRIVATE)
         return;
     gpu->private_copy = NEW_ARRAY(e->arena, View *, permute->results.count);
     Term pairs = with(e, OP_SHR, with(e, OP_ADD, place_count(gpu), 1), 1);
@@ -216,8 +215,8 @@ void begin_private_copy(Gpu *gpu) {
 }
 
 void merge_private_copy(Gpu *gpu) {
-    Emitter *e = &gpu->cpu.e;
-    const Node *permute = gpu->cpu.root->permute;
+    Emitter *e = &gpu->e;
+    const Node *permute = gpu->e.root->permute;
     if (!gpu->private_copy)
         return;
     barrier(e, TEAM_BLOCK);

@@ -27,12 +27,12 @@ static void fill_from_stack(Emitter *e, LLVMValueRef slots, int count, int bytes
 
 // One slot more than the kernel's, for sorting.
 void prepare_platform(Gpu *gpu) {
-    Emitter *e = &gpu->cpu.e;
+    Emitter *e = &gpu->e;
     LLVMTypeRef word = memory_type(e, PLICA_I64);
     int slot_count = e->root->slot_count + 1;
     LLVMValueRef slots = stack_room(e, LLVMArrayType2(word, slot_count * sizeof(Slot) / sizeof(Word)));
     LLVMBuildStore(e->builder, LLVMConstNull(LLVMGetAllocatedType(slots)), slots);
-    fill_from_stack(e, slots, slot_count, gpu->cpu.schedule->gpu.stack * WIDEST_ACCESS);
+    fill_from_stack(e, slots, slot_count, gpu->e.schedule->gpu.stack * WIDEST_ACCESS);
     e->worker = stack_room(e, LLVMArrayType2(word, sizeof(Worker) / sizeof(Word)));
     LLVMBuildStore(e->builder, slots, member_address(e, e->worker, offsetof(Worker, slots)));
     e->zero = load_integer(e, e->frame, offsetof(Frame, zero));
@@ -43,11 +43,11 @@ void prepare_platform(Gpu *gpu) {
 // ---- Failing ----
 
 static LLVMValueRef stop_address(Gpu *gpu) {
-    return member_address(&gpu->cpu.e, GRID_POINTER(gpu, signals), offsetof(Signals, stop));
+    return member_address(&gpu->e, GRID_POINTER(gpu, signals), offsetof(Signals, stop));
 }
 
 static void record_failure(Gpu *gpu, int status) {
-    Emitter *e = &gpu->cpu.e;
+    Emitter *e = &gpu->e;
     LLVMValueRef failure = GRID_POINTER(gpu, failure);
     LLVMBuildStore(e->builder, integer(e, status).ref, member_address(e, failure, offsetof(Failure, status)));
     LLVMBuildStore(e->builder, GRID_INTEGER(gpu, kernel).ref, member_address(e, failure, offsetof(Failure, kernel)));
@@ -75,7 +75,7 @@ static void leave(Emitter *e, int status) {
 }
 
 static Term stop_flag(Gpu *gpu) {
-    return instruction(&gpu->cpu.e, PLICA_U32, "ld.relaxed.gpu.u32 $0, [$1];", "=r,l", REFS(stop_address(gpu)));
+    return instruction(&gpu->e, PLICA_U32, "ld.relaxed.gpu.u32 $0, [$1];", "=r,l", REFS(stop_address(gpu)));
 }
 
 static void leave_unless_zero(Emitter *e, Term flag) {
@@ -83,11 +83,11 @@ static void leave_unless_zero(Emitter *e, Term flag) {
 }
 
 static Branch wary_begin(Gpu *gpu) {
-    return if_begin(&gpu->cpu.e, with(&gpu->cpu.e, OP_NE, GRID_INTEGER(gpu, wary), 0));
+    return if_begin(&gpu->e, with(&gpu->e, OP_NE, GRID_INTEGER(gpu, wary), 0));
 }
 
 void leave_together_if_stopped(Gpu *gpu) {
-    Emitter *e = &gpu->cpu.e;
+    Emitter *e = &gpu->e;
     Branch wary = wary_begin(gpu);
     Variable seen = variable(e, constant(e, PLICA_U32, (Scalar){0}), false);
     Branch first = if_begin(e, with(e, OP_EQ, team_in_block(e, TEAM_THREAD), 0));
@@ -99,23 +99,23 @@ void leave_together_if_stopped(Gpu *gpu) {
 
 // A team that is lent meets the checks of the outer body together.
 static bool may_split(const Gpu *gpu) {
-    const Kernel *root = gpu->cpu.root;
+    const Kernel *root = gpu->e.root;
     int checks = root->weight.checks;
     EACH (node, root->node->body->nodes)
         checks -= node->op == OP_CHECK && !is_chained(root);
-    return checks || root->weight.loops || gpu->cpu.e.polls || (is_chained(root) && has_local_arrays(root));
+    return checks || root->weight.loops || polls_in_loops(&gpu->e) || (is_chained(root) && has_local_arrays(root));
 }
 
 // A team that waits for no other need only count itself. Those who wait for a link also leave one by one, when the part
 // that owes it has not started.
 void leave_if_bereft(Gpu *gpu) {
-    Emitter *e = &gpu->cpu.e;
-    Team team = gpu->cpu.schedule->gpu.team;
-    if (may_split(gpu) && !is_linked(gpu->cpu.root, team)) {
+    Emitter *e = &gpu->e;
+    Team team = gpu->e.schedule->gpu.team;
+    if (may_split(gpu) && !is_linked(gpu->e.root, team)) {
         leave_unless_zero(e, with(e, OP_SUB, count_in_team(e, team, truth(e, true)), team_threads(team)));
     } else if (may_split(gpu)) {
         leave_unless_zero(e, stop_flag(gpu));
-    } else if (is_chained(gpu->cpu.root)) {
+    } else if (is_chained(gpu->e.root)) {
         Branch wary = wary_begin(gpu);
         leave_unless_zero(e, stop_flag(gpu));
         if_end(e, wary);
@@ -135,7 +135,7 @@ static void poll(Emitter *e) {
 // ---- Local arrays ----
 
 static void grow_in_heap(Gpu *gpu, LLVMValueRef slot, Term bytes) {
-    Emitter *e = &gpu->cpu.e;
+    Emitter *e = &gpu->e;
     Variable taken = variable(e, integer(e, 0), false);
     Branch leader = leader_begin(e, gpu->inner);
     set(e, taken,
@@ -152,7 +152,7 @@ static void grow_in_heap(Gpu *gpu, LLVMValueRef slot, Term bytes) {
 // Nothing is given back until the kernel ends, so a slot at least doubles.
 static void grow(Emitter *e, LLVMValueRef slot, Term bytes) {
     Gpu *gpu = (Gpu *)e;
-    if (gpu->cpu.schedule->gpu.stack) {
+    if (gpu->e.schedule->gpu.stack) {
         return_end(e, rarely_begin(e, truth(e, true)), KERNEL_OUT_OF_MEMORY);
         return;
     }

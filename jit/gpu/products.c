@@ -7,8 +7,6 @@
 // A long sum of floats is added plainly in short runs. Between them, (base, total) = two_sum(base, total).
 #include "jit/gpu/patch.h"
 
-#include "jit/emit/compensation.h"
-
 enum { UNROLLING = 4, MOST_COPIES = 2048 }; // of nodes, in all
 
 // A term of a split sum is rounded in a run of elements, and again in a run of parts.
@@ -22,7 +20,7 @@ typedef struct SharedFold {
 } SharedFold;
 
 static bool is_split_in(const Patch *p, Phase phase) {
-    return is_split(p->m->s.cpu->schedule) && p->m->s.phase == phase;
+    return is_split(p->m->e->schedule) && p->m->phase == phase;
 }
 
 // Of the current cell, for one field among those of all the sinks.
@@ -32,9 +30,9 @@ static Address partial_address(const Patch *p, const Node *fold, const Value *re
     for (int at = 0; fold->body->nodes.items[at] != result->node; at++)
         field += fold->body->nodes.items[at]->op == OP_FOLD ? fold->body->nodes.items[at]->results.count : 0;
     Term word = with(e, OP_ADD, with(e, OP_MUL, part, total_fields(fold)), field);
-    for (int axis = 0; axis < p->m->s.rank; axis++)
+    for (int axis = 0; axis < p->m->rank; axis++)
         word = binary(e, OP_ADD, binary(e, OP_MUL, word, frame_entry(e, offsetof(Frame, sizes), axis)),
-                      p->m->s.index[axis]);
+                      current_index(p->m->e, p->m->kernel)[axis]);
     LLVMValueRef address = address_of(e, row_at(e, PLICA_I64, GRID_POINTER(p->m->gpu, claims)), &word).base;
     return address_of(e, row_at(e, result->type, address), (Term[]){integer(e, 0)});
 }
@@ -47,11 +45,10 @@ static const Term *load_partial(const Patch *p, const Node *fold, const Node *si
     return values;
 }
 
-static void add_to_total(const Patch *p, const Node *fold, const Node *sink, const Variable *running) {
+static void add_to_total(const Patch *p, const Node *fold, const Node *sink, Accumulator total) {
     Emitter *e = p->e;
     const Term *values = is_split_in(p, PHASE_MAIN) ? load_partial(p, fold, sink) : terms_of(e, sink_values(sink));
-    set_piece(e, running,
-              join(e, get_piece(e, sink, running), new_piece(e, sink, values, truth(e, true), truth(e, false))));
+    accumulate(e, total, as_total(e, sink, values));
 }
 
 static void emit_fold_body(const Patch *p, const Node *fold) {
@@ -59,7 +56,7 @@ static void emit_fold_body(const Patch *p, const Node *fold) {
         for (const Cell *cell = p->cells; cell < p->cells + p->count; cell++) {
             enter_cell(p, cell);
             if (node->op == OP_FOLD)
-                add_to_total(p, fold, node, cell->running[node_at]);
+                add_to_total(p, fold, node, cell->totals[node_at]);
             else if (!is_split_in(p, PHASE_MAIN))
                 compute_in_cell(p, cell, node);
         }
@@ -68,7 +65,7 @@ static void emit_fold_body(const Patch *p, const Node *fold) {
 // ---- Runs ----
 
 static bool is_long_sum(const Patch *p, const Node *node) {
-    return node->op == OP_FOLD && needs_compensation(node->body) && p->m->s.cpu->schedule->gpu.folding != FOLDING_SHORT;
+    return node->op == OP_FOLD && needs_compensation(node->body) && p->m->e->schedule->gpu.folding != FOLDING_SHORT;
 }
 
 static int run_limit(const Patch *p, const Node *fold) {
@@ -78,13 +75,11 @@ static int run_limit(const Patch *p, const Node *fold) {
     return 0;
 }
 
-static void end_run(Emitter *e, const Node *sink, const Variable *running, const Variable *bases) {
-    for (int field = 0; field < sink->results.count; field++)
-        if (has_two_parts(sink, field)) {
-            forget_value(e, bases[field]);
-            TwoParts sum = two_sum(e, get(e, bases[field]), get(e, running[field]));
-            set(e, bases[field], sum.high);
-            set(e, running[field], sum.low);
+static void end_run(Emitter *e, Accumulator total) {
+    for (int field = 0; field < total.width; field++)
+        if (is_compensated(&total, field)) {
+            forget_value(e, total.parts[SUM_BASE][field]);
+            rebase_field(e, total, field);
         }
 }
 
@@ -97,7 +92,7 @@ static void make_room_in_run(const Patch *p, const SharedFold *fold, Term count)
     for (const Cell *cell = p->cells; cell < p->cells + p->count; cell++)
         EACH (node, fold->node->body->nodes)
             if (is_long_sum(p, node))
-                end_run(e, node, cell->running[node_at], cell->bases[node_at]);
+                end_run(e, cell->totals[node_at]);
     set(e, fold->in_run, count);
     if_end(e, full);
 }
@@ -131,8 +126,8 @@ static void emit_loop(const Patch *p, const SharedFold *fold, int axis, Term beg
 
 // The last axis is unrolled, so that its loads can start early. `begin` is a multiple of UNROLLING.
 static void emit_unrolled(const Patch *p, const SharedFold *fold, int axis, Term begin, Term end, int64_t copies) {
-    bool unrolls = (p->count > 1 || is_split(p->m->s.cpu->schedule)) && is_last_axis(fold, axis) &&
-                   copies * UNROLLING <= MOST_COPIES;
+    bool unrolls =
+        (p->count > 1 || is_split(p->m->e->schedule)) && is_last_axis(fold, axis) && copies * UNROLLING <= MOST_COPIES;
     Term middle = unrolls ? with(p->e, OP_AND, end, -UNROLLING) : begin;
     if (unrolls)
         emit_loop(p, fold, axis, begin, middle, UNROLLING, copies);
@@ -185,26 +180,23 @@ static void emit_loops(const Patch *p, const Node *node) {
 
 // ---- The two ends ----
 
-// The bases are seldom used, and the registers are better spent on loads in flight.
-static Variable *start_bases(Emitter *e, const Node *sink) {
-    Variable *bases = NEW_ARRAY(e->arena, Variable, sink->results.count);
-    EACH (result, sink->results)
-        if (has_two_parts(sink, result_at))
-            bases[result_at] = variable_in_memory(e, real(e, result->type, -0.0));
-    return bases;
+// The bases are seldom used, so they stay in memory, and leave the registers for loads in flight.
+static void compensate_in_memory(Emitter *e, Accumulator *total) {
+    compensate(e, total, COMPENSATED_BY_RUNS);
+    for (int field = 0; field < total->width; field++)
+        if (is_compensated(total, field))
+            total->parts[SUM_BASE][field] = variable_in_memory(e, get(e, total->parts[SUM_BASE][field]));
 }
 
 static void start_totals(const Patch *p, Cell *cell, const Node *fold) {
     Emitter *e = p->e;
     enter_cell(p, cell);
-    cell->running = NEW_ARRAY(e->arena, Variable *, fold->body->nodes.count);
-    cell->bases = NEW_ARRAY(e->arena, Variable *, fold->body->nodes.count);
+    cell->totals = NEW_ARRAY(e->arena, Accumulator, fold->body->nodes.count);
     EACH (node, fold->body->nodes) {
         if (node->op == OP_FOLD)
-            cell->running[node_at] =
-                piece_variables(e, (is_split_in(p, PHASE_REDUCE) ? no_piece : seed_piece)(e, node));
+            cell->totals[node_at] = hold_total(e, (is_split_in(p, PHASE_REDUCE) ? empty_total : seed_total)(e, node));
         if (is_long_sum(p, node))
-            cell->bases[node_at] = start_bases(e, node);
+            compensate_in_memory(e, &cell->totals[node_at]);
     }
 }
 
@@ -214,11 +206,7 @@ static void finish_totals(const Patch *p, const Cell *cell, const Node *fold) {
     EACH (node, fold->body->nodes) {
         if (node->op != OP_FOLD)
             continue;
-        Term *totals = get_piece(e, node, cell->running[node_at]).terms;
-        for (int field = 0; field < node->results.count; field++)
-            if (is_long_sum(p, node) && has_two_parts(node, field))
-                totals[field] = binary(e, OP_ADD, get(e, cell->bases[node_at][field]), totals[field]);
-        bind_terms(e, node->results, totals);
+        bind_terms(e, node->results, accumulated(e, cell->totals[node_at]).terms);
         EACH (result, is_split_in(p, PHASE_REDUCE) ? node->results : NO_VALUES)
             emit_store(e, partial_address(p, fold, result, p->m->part), term_of(e, result));
     }

@@ -8,17 +8,17 @@
 #include "jit/gpu/march.h"
 
 // A filter's places come later, from votes, so that they need not wait in registers.
-static Piece count_kept(Emitter *e, Team team, const Piece *runs, int count) {
+static Total count_kept(Emitter *e, Team team, const Total *runs, int count) {
     Term total = constant(e, PLICA_U32, (Scalar){0});
     for (int run = 0; run < count; run++)
         total = binary(e, OP_ADD, total, cast_term(e, PLICA_U32, runs[run].terms[0]));
     if (team)
         total = instruction(e, PLICA_U32, "redux.sync.add.u32 $0, $1, -1;", "=r,r", REFS(total.ref));
-    return new_piece(e, runs->sink, (Term[]){cast_term(e, PLICA_I64, total)}, truth(e, true), truth(e, false));
+    return as_total(e, runs->sink, (Term[]){cast_term(e, PLICA_I64, total)});
 }
 
-Term next_place(March *m, Term *count, Piece own) {
-    Emitter *e = m->s.e;
+Term next_place(March *m, Term *count, Total own) {
+    Emitter *e = m->e;
     Term keeps = with(e, OP_NE, own.terms[0], 0), kept = m->team ? ballot(e, keeps) : cast_term(e, PLICA_U32, keeps);
     Term first = count->ref ? *count : constant(e, PLICA_U32, (Scalar){0});
     *count = binary(e, OP_ADD, first, unary(e, OP_POPCOUNT, kept));
@@ -26,59 +26,59 @@ Term next_place(March *m, Term *count, Piece own) {
 }
 
 // What precedes `lane`, given an inclusive scan.
-static Piece before_lane(Emitter *e, Piece scanned, Term lane) {
-    return only_if(e, with(e, OP_GT, lane, 0), piece_of_lane(e, scanned, with(e, OP_SUB, lane, 1)));
+static Total before_lane(Emitter *e, Total scanned, Term lane) {
+    return only_if(e, with(e, OP_GT, lane, 0), total_of_lane(e, scanned, with(e, OP_SUB, lane, 1)));
 }
 
-static Piece scan_runs(Emitter *e, Team team, Piece *runs, int count) {
-    Piece total = no_piece(e, runs->sink);
+static Total scan_runs(Emitter *e, Team team, Total *runs, int count) {
+    Total total = empty_total(e, runs->sink);
     for (int run = 0; run < count; run++) {
-        Piece scanned = team ? scan_warp(e, runs[run], WARP_THREADS) : runs[run];
+        Total scanned = team ? scan_warp(e, runs[run], WARP_THREADS) : runs[run];
         runs[run] = team ? join(e, total, before_lane(e, scanned, member_number(e, TEAM_WARP))) : total;
-        total = join(e, total, team ? piece_of_lane(e, scanned, integer(e, WARP_THREADS - 1)) : scanned);
+        total = join(e, total, team ? total_of_lane(e, scanned, integer(e, WARP_THREADS - 1)) : scanned);
     }
     return total;
 }
 
 // ---- Between warps ----
 
-// A piece from each warp, in shared memory. Lane k of every warp gets warp k's, scanned.
-static Piece scan_warps(Emitter *e, Piece own, Term place) {
+// A total from each warp, in shared memory. Lane k of every warp gets warp k's, scanned.
+static Total scan_warps(Emitter *e, Total own, Term place) {
     Term lane = with(e, OP_AND, member_number(e, TEAM_WARP), BLOCK_WARPS - 1);
     return scan_warp(e, read_board(e, post_for_warp(e, own, place), lane), BLOCK_WARPS);
 }
 
 // Moves the tally to the start of the step, makes `total` the block's, and returns the warps before this one.
-static Piece cross_block(March *m, const Tally *tally, Piece *total) {
-    Emitter *e = m->s.e;
+static Total cross_block(March *m, const Tally *tally, Total *total) {
+    Emitter *e = m->e;
     Term warp = team_in_block(e, TEAM_WARP), last = integer(e, BLOCK_WARPS - 1);
-    Piece scanned = scan_warps(e, *total, warp);
-    *total = piece_of_lane(e, scanned, last);
+    Total scanned = scan_warps(e, *total, warp);
+    *total = total_of_lane(e, scanned, last);
     if (m->linked) {
-        Piece parts = scan_warps(e, look_back(m, tally, *total), binary(e, OP_SUB, last, warp));
-        add_to_running(e, tally->running, piece_of_lane(e, parts, last));
+        Total parts = scan_warps(e, look_back(m, tally, *total), binary(e, OP_SUB, last, warp));
+        accumulate(e, tally->running, total_of_lane(e, parts, last));
     } else {
         barrier(e, TEAM_BLOCK); // the board is read before the next step writes it
     }
     return before_lane(e, scanned, warp);
 }
 
-Piece scan_team(March *m, const Tally *tally, Piece *runs, int count) {
-    Emitter *e = m->s.e;
-    Piece total =
+Total scan_team(March *m, const Tally *tally, Total *runs, int count) {
+    Emitter *e = m->e;
+    Total total =
         tally->sink->op == OP_COMPACT ? count_kept(e, m->team, runs, count) : scan_runs(e, m->team, runs, count);
-    Piece start = m->team == TEAM_BLOCK ? running_with(e, tally->running, cross_block(m, tally, &total))
-                                        : running_total(e, tally->running);
-    add_to_running(e, tally->running, total);
+    Total start = m->team == TEAM_BLOCK ? accumulated_with(e, tally->running, cross_block(m, tally, &total))
+                                        : accumulated(e, tally->running);
+    accumulate(e, tally->running, total);
     return start;
 }
 
-Piece reduce_team(March *m, Piece own) {
-    Emitter *e = m->s.e;
+Total reduce_team(March *m, Total own) {
+    Emitter *e = m->e;
     own = reduce_warp(e, m->team, own, team_threads(within_warp(m->team)));
     if (m->team != TEAM_BLOCK)
         return own;
-    Piece scanned = scan_warps(e, own, team_in_block(e, TEAM_WARP));
+    Total scanned = scan_warps(e, own, team_in_block(e, TEAM_WARP));
     barrier(e, TEAM_BLOCK);
-    return piece_of_lane(e, scanned, integer(e, BLOCK_WARPS - 1));
+    return total_of_lane(e, scanned, integer(e, BLOCK_WARPS - 1));
 }

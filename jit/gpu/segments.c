@@ -13,17 +13,17 @@ typedef struct Segment {
 } Segment;
 
 static const View *offsets_of(const March *m) {
-    return m->s.e->views[kernel_offsets(m->s.kernel->node)->id];
+    return m->e->views[kernel_offsets(m->kernel->node)->id];
 }
 
 static Segment nth_segment(const March *m, Term number) {
-    Emitter *e = m->s.e;
+    Emitter *e = m->e;
     return (Segment){number, load_at(e, offsets_of(m), number), load_at(e, offsets_of(m), with(e, OP_ADD, number, 1))};
 }
 
 // Keeps offsets[low] <= element < offsets[high].
 static Term bisect(const March *m, Term element, Term first, Term end) {
-    Emitter *e = m->s.e;
+    Emitter *e = m->e;
     Variable low = variable(e, first, false), high = variable(e, end, false);
     Cycle cycle = cycle_begin(e);
     Term middle = with(e, OP_SHR, binary(e, OP_ADD, get(e, low), get(e, high)), 1);
@@ -36,12 +36,12 @@ static Term bisect(const March *m, Term element, Term first, Term end) {
 }
 
 static Term segment_count(const March *m) {
-    return with(m->s.e, OP_SUB, offsets_of(m)->sizes[0], 1);
+    return with(m->e, OP_SUB, offsets_of(m)->sizes[0], 1);
 }
 
 // The same by a whole warp, whose lanes try 32 places at a time.
 static Term search_together(const March *m, Term element) {
-    Emitter *e = m->s.e;
+    Emitter *e = m->e;
     Variable low = variable(e, integer(e, 0), false), span = variable(e, segment_count(m), false);
     Cycle cycle = cycle_begin(e);
     continue_if(e, with(e, OP_GT, get(e, span), 1), cycle.exit);
@@ -57,7 +57,7 @@ static Term search_together(const March *m, Term element) {
 
 // Unless some are empty, there are no more segments than elements between the two.
 static Segment next_segment(March *m, Term element, Segment earlier) {
-    Emitter *e = m->s.e;
+    Emitter *e = m->e;
     Variable number = variable(e, earlier.number, false);
     Branch left = if_begin(e, binary(e, OP_GE, element, earlier.end));
     Term next = with(e, OP_ADD, earlier.number, 1), count = segment_count(m);
@@ -70,7 +70,7 @@ static Segment next_segment(March *m, Term element, Segment earlier) {
 }
 
 static void find_alone(March *m, const Term *elements, int count, Border *borders) {
-    Emitter *e = m->s.e;
+    Emitter *e = m->e;
     Segment segment = nth_segment(m, bisect(m, *elements, integer(e, 0), segment_count(m)));
     for (int at = 0; at < count; at++) {
         segment = at ? next_segment(m, elements[at], segment) : segment;
@@ -94,7 +94,7 @@ static const View *cleared_marks(Emitter *e, int count) {
 
 // After a lane has left, a search gives anything.
 static Segment mark_batch(March *m, const View *marks, Term first, Term length, Term number) {
-    Emitter *e = m->s.e;
+    Emitter *e = m->e;
     Term own = binary(e, OP_ADD, number, member_number(e, TEAM_WARP));
     Term exists = binary(e, OP_INSIDE, own, segment_count(m));
     Segment segment = nth_segment(m, choose(e, exists, own, with(e, OP_SUB, segment_count(m), 1)));
@@ -112,7 +112,7 @@ static Segment mark_batch(March *m, const View *marks, Term first, Term length, 
 
 // The lanes take 32 segments at a time. If all of those were empty, it searches again.
 static void mark_ends(March *m, const View *marks, Term first, Term length) {
-    Emitter *e = m->s.e;
+    Emitter *e = m->e;
     Variable number = variable(e, integer(e, -1), false), reached = variable(e, first, false);
     Cycle cycle = cycle_begin(e);
     Branch lost = if_begin(e, with(e, OP_LT, get(e, number), 0));
@@ -130,14 +130,14 @@ static void mark_ends(March *m, const View *marks, Term first, Term length) {
 }
 
 Border *find_borders(March *m, Term first, const Term *elements, int count) {
-    Emitter *e = m->s.e;
+    Emitter *e = m->e;
     Border *borders = NEW_ARRAY(e->arena, Border, count);
     if (!m->team) {
         find_alone(m, elements, count, borders);
         return borders;
     }
     const View *marks = cleared_marks(e, m->run * m->runs);
-    Term left = binary(e, OP_SUB, term_of(e, values_last(kernel_sizes(m->s.kernel->node))), first);
+    Term left = binary(e, OP_SUB, term_of(e, values_last(kernel_sizes(m->kernel->node))), first);
     mark_ends(m, marks, first, with(e, OP_MIN, left, count * WARP_THREADS));
     for (int at = 0; at < count; at++) {
         Term place = binary(e, OP_SUB, elements[at], first);
@@ -150,7 +150,7 @@ Border *find_borders(March *m, Term first, const Term *elements, int count) {
 // ---- Groups ----
 
 static void report_if_long(March *m, Segment segment) {
-    Emitter *e = m->s.e;
+    Emitter *e = m->e;
     Term most = frame_entry(e, offsetof(Frame, extents), 0);
     Branch uneven = rarely_begin(e, binary(e, OP_GT, binary(e, OP_SUB, segment.end, segment.begin), most));
     store_at(e, row_at(e, PLICA_I32, GRID_POINTER(m->gpu, claims)), integer(e, 0),
@@ -159,28 +159,28 @@ static void report_if_long(March *m, Segment segment) {
 }
 
 static void fold_in_group(March *m, Segment segment, Term member, Term exists) {
-    Emitter *e = m->s.e;
+    Emitter *e = m->e;
     start_tallies(m);
     Loop steps = loop_begin(e, binary(e, OP_ADD, segment.begin, member), choose(e, exists, segment.end, integer(e, 0)),
                             (int64_t)m->group * m->runs);
     emit_step(m, 1, m->runs, steps.index, segment.end);
     loop_end(e, steps);
     EACH (tally, m->tallies) {
-        Piece total = reduce_warp(e, TEAM_WARP, running_total(e, tally.running), m->group);
+        Total total = reduce_warp(e, TEAM_WARP, accumulated(e, tally.running), m->group);
         Branch leader = if_begin(e, both(e, exists, with(e, OP_EQ, member, 0)));
-        store_fold(m, join(e, seed_piece(e, tally.sink), total), segment.number);
+        store_fold(m, join(e, seed_total(e, tally.sink), total), segment.number);
         if_end(e, leader);
     }
 }
 
 void emit_groups(March *m, Term item) {
-    Emitter *e = m->s.e;
+    Emitter *e = m->e;
     m->team = TEAM_THREAD;
-    int lanes = m->s.phase == PHASE_MAIN ? m->group : 1;
+    int lanes = m->phase == PHASE_MAIN ? m->group : 1;
     Term thread = binary(e, OP_ADD, with(e, OP_MUL, item, WARP_THREADS), member_number(e, TEAM_WARP));
     Term number = with(e, OP_SHR, thread, __builtin_ctz(lanes)), last = with(e, OP_SUB, segment_count(m), 1);
     Segment segment = nth_segment(m, binary(e, OP_MIN, number, last));
-    if (m->s.phase == PHASE_MAIN)
+    if (m->phase == PHASE_MAIN)
         fold_in_group(m, segment, with(e, OP_AND, thread, lanes - 1), binary(e, OP_LE, number, last));
     else
         report_if_long(m, segment);
@@ -189,7 +189,7 @@ void emit_groups(March *m, Term item) {
 // ---- Empty segments ----
 
 void fill_empty_segments(March *m) {
-    Emitter *e = m->s.e;
+    Emitter *e = m->e;
     const Node *sink = m->tallies.items[0].sink;
     if (sink->op != OP_FOLD || !sink_seeds(sink).count)
         return;
@@ -198,7 +198,7 @@ void fill_empty_segments(March *m) {
     Loop loop = stride_begin(e, first, segment_count(m), threads);
     Segment segment = nth_segment(m, loop.index);
     Branch empty = if_begin(e, binary(e, OP_EQ, segment.begin, segment.end));
-    store_fold(m, seed_piece(e, sink), loop.index);
+    store_fold(m, seed_total(e, sink), loop.index);
     if_end(e, empty);
     loop_end(e, loop);
 }

@@ -19,7 +19,7 @@ typedef struct Element {
     Term *loaded;                  // by argument; without a `ref` if the body is to read it
     Term *terms;                   // by value
     Border border;                 // without a `ref` unless the kernel is segmented
-    Piece *own, *before, *through; // by tally: the element; its warp's stretch up to it; and the two joined
+    Total *own, *before, *through; // by tally: the element; its warp's stretch up to it; and the two joined
     Term *places;                  // by tally, for a filter: u32s, from the start of the warp's stretch
 } Element;
 
@@ -30,17 +30,17 @@ typedef struct Stride {
     bool ragged;
     Term first; // of the warp's stretch
     Element *elements;
-    Piece *starts; // by tally: all that comes before the warp's stretch
+    Total *starts; // by tally: all that comes before the warp's stretch
 } Stride;
 
 static Nodes body_of(const Stride *t) {
-    return t->m->s.kernel->node->body->nodes;
+    return t->m->kernel->node->body->nodes;
 }
 
 static void enter(const Stride *t, const Element *element) {
     t->e->terms = element->terms;
-    if (t->m->s.rank)
-        set_index(&t->m->s, t->m->s.rank - 1, element->index);
+    if (t->m->rank)
+        set_index(t->m->e, t->m->kernel, t->m->rank - 1, element->index);
 }
 
 // Each warp has a stretch of its own, in which the lanes' runs lie side by side.
@@ -57,15 +57,14 @@ static void place_elements(Stride *t, Term position, Term end) {
         Term index = with(e, OP_ADD, own, at / t->run * t->run * lanes + at % t->run);
         t->elements[at] = (Element){t->ragged ? binary(e, OP_MIN, index, with(e, OP_SUB, end, 1)) : index,
                                     t->ragged ? binary(e, OP_LT, index, end) : truth(e, true),
-                                    NEW_ARRAY(e->arena, Term, t->m->s.kernel->arguments.count), own_terms(e)};
+                                    NEW_ARRAY(e->arena, Term, t->m->kernel->arguments.count), own_terms(e)};
     }
 }
 
 // ---- Loads and stores of whole runs ----
 
 static bool moves_whole_runs(const Stride *t, const View *view) {
-    return t->run > 1 && t->m->s.outermost && t->m->s.cpu->schedule->gpu.aligned &&
-           has_unit_stride(view, view->rank - 1);
+    return t->run > 1 && is_outermost(t->m) && t->m->e->schedule->gpu.aligned && has_unit_stride(view, view->rank - 1);
 }
 
 static LLVMValueRef aligned_access(const Stride *t, Type type, LLVMValueRef access) {
@@ -77,7 +76,7 @@ static LLVMValueRef aligned_access(const Stride *t, Type type, LLVMValueRef acce
 static void load_run(const Stride *t, Element *first, int argument, const View *view) {
     Emitter *e = t->e;
     enter(t, first);
-    const View *run = row_at(e, view->type, address_of(e, view, t->m->s.index).base);
+    const View *run = row_at(e, view->type, address_of(e, view, current_index(t->m->e, t->m->kernel)).base);
     for (int at = 0; at < t->run; at++) {
         Term offset = binary(e, OP_MUL, integer(e, at), uniform(PLICA_I64, view->strides[view->rank - 1]));
         LLVMValueRef load =
@@ -91,8 +90,8 @@ static void load_run(const Stride *t, Element *first, int argument, const View *
 }
 
 static void load_inputs(const Stride *t) {
-    for (int first = 0; t->m->s.outermost && t->m->s.rank && first < t->count; first += t->run)
-        EACH (argument, t->m->s.kernel->arguments)
+    for (int first = 0; is_outermost(t->m) && t->m->rank && first < t->count; first += t->run)
+        EACH (argument, t->m->kernel->arguments)
             if (argument.in_step)
                 load_run(t, &t->elements[first], argument_at, t->e->views[argument.value->id]);
 }
@@ -101,18 +100,18 @@ static void load_inputs(const Stride *t) {
 static void prefetch_inputs(const Stride *t, Term position) {
     Emitter *e = t->e;
     enum { BYTES_AHEAD = 2 << 20, WHOLE_LINES = 128 };
-    Sweep *s = &t->m->s;
+    const Kernel *kernel = t->m->kernel;
     int64_t bytes = 0;
-    EACH (argument, s->kernel->arguments)
+    EACH (argument, kernel->arguments)
         bytes += argument.in_step ? type_size(argument.value->type) : 0;
-    EACH (argument, s->kernel->arguments) {
+    EACH (argument, kernel->arguments) {
         const View *view = e->views[argument.value->id];
         if (!argument.in_step || !has_unit_stride(view, view->rank - 1))
             continue;
         Term first = with(e, OP_ADD, position, BYTES_AHEAD / bytes / WHOLE_LINES * WHOLE_LINES);
         Term end = binary(e, OP_MIN, with(e, OP_ADD, first, BLOCK_THREADS * t->count), view->sizes[view->rank - 1]);
-        prefetch_span(e, TEAM_BLOCK, row_at(e, view->type, address_of(e, view, row_index(s, integer(e, 0))).base),
-                      first, end);
+        prefetch_span(e, TEAM_BLOCK,
+                      row_at(e, view->type, address_of(e, view, row_index(e, kernel, integer(e, 0))).base), first, end);
     }
 }
 
@@ -122,13 +121,14 @@ static void store_run(const Stride *t, const Element *first, const View *view, c
     for (int at = 0; at < t->run; at++)
         vector = LLVMBuildInsertElement(e->builder, vector, to_memory(e, view->type, values[at].ref), int32(e, at), "");
     enter(t, first);
-    aligned_access(t, view->type, LLVMBuildStore(e->builder, vector, address_of(e, view, t->m->s.index).base));
+    aligned_access(t, view->type,
+                   LLVMBuildStore(e->builder, vector, address_of(e, view, current_index(t->m->e, t->m->kernel)).base));
 }
 
 // ---- The first half ----
 
 static void emit_computation(const Stride *t, const Element *element, const Node *node) {
-    EACH (argument, t->m->s.kernel->arguments)
+    EACH (argument, t->m->kernel->arguments)
         if (node->op == OP_READ && operand(node, 0) == argument.value && element->loaded[argument_at].ref) {
             bind_terms(t->e, node->results, &element->loaded[argument_at]);
             return;
@@ -136,17 +136,15 @@ static void emit_computation(const Stride *t, const Element *element, const Node
     emit_direct_node(t->e, node);
 }
 
-static Piece own_piece(const Stride *t, const Element *element, const Node *sink) {
+static Total own_total(const Stride *t, const Element *element, const Node *sink) {
     Emitter *e = t->e;
-    const Term *values = sink->op == OP_COMPACT ? (Term[]){cast_term(e, PLICA_I64, term_of(e, sink_keep(sink)))}
-                                                : terms_of(e, sink_values(sink));
-    Piece piece = new_piece(e, sink, values, truth(e, true), truth(e, false));
+    Total total = element_total(e, sink);
     Term head = element->border.head;
     if (head.ref) {
-        piece = join(e, only_if(e, head, seed_piece(e, sink)), piece);
-        piece.terms[piece.width + HEAD] = head;
+        total = join(e, only_if(e, head, seed_total(e, sink)), total);
+        total.terms[total.width + HEAD] = head;
     }
-    return only_if(e, element->real, piece);
+    return only_if(e, element->real, total);
 }
 
 static void place_borders(const Stride *t) {
@@ -185,34 +183,33 @@ static int emit_reads(const Stride *t) {
 static void emit_front(const Stride *t, Element *element, int first) {
     Emitter *e = t->e;
     enter(t, element);
-    place_stored_arrays(&t->m->s);
     emit_nodes(t, element, first, body_of(t).count);
-    element->own = NEW_ARRAY(e->arena, Piece, t->m->tallies.count);
-    element->before = NEW_ARRAY(e->arena, Piece, t->m->tallies.count);
-    element->through = NEW_ARRAY(e->arena, Piece, t->m->tallies.count);
+    element->own = NEW_ARRAY(e->arena, Total, t->m->tallies.count);
+    element->before = NEW_ARRAY(e->arena, Total, t->m->tallies.count);
+    element->through = NEW_ARRAY(e->arena, Total, t->m->tallies.count);
     EACH (tally, t->m->tallies)
-        element->own[tally_at] = own_piece(t, element, tally.sink);
+        element->own[tally_at] = own_total(t, element, tally.sink);
 }
 
 // ---- Between the halves ----
 
 // The elements are joined first, so that a float sum pays for its two parts once in a step.
-static void fold_in_any_order(const Stride *t, const Tally *tally, const Piece *runs) {
-    Piece total = runs[0];
+static void fold_in_any_order(const Stride *t, const Tally *tally, const Total *runs) {
+    Total total = runs[0];
     for (int run = 1; run < t->count / t->run; run++)
         total = join(t->e, total, runs[run]);
-    add_to_running(t->e, tally->running, total);
+    accumulate(t->e, tally->running, total);
 }
 
 // These results are complete, and leave nothing for the start to add.
 static void pass_running_sum(const Stride *t, const Tally *tally, int which) {
-    Piece *results = NEW_ARRAY(t->e->arena, Piece, t->count);
+    Total *results = NEW_ARRAY(t->e->arena, Total, t->count);
     for (int at = 0; at < t->count; at++)
         results[at] = t->elements[at].own[which];
     scan_sums(t->m, tally, results, t->count, t->run);
     for (int at = 0; at < t->count; at++)
         t->elements[at].before[which] = t->elements[at].through[which] = results[at];
-    t->starts[which] = no_piece(t->e, tally->sink);
+    t->starts[which] = empty_total(t->e, tally->sink);
 }
 
 static void pass_tally(const Stride *t, const Tally *tally, int which) {
@@ -221,7 +218,7 @@ static void pass_tally(const Stride *t, const Tally *tally, int which) {
         pass_running_sum(t, tally, which);
         return;
     }
-    Piece *runs = NEW_ARRAY(e->arena, Piece, t->count / t->run);
+    Total *runs = NEW_ARRAY(e->arena, Total, t->count / t->run);
     for (int at = 0; at < t->count; at++)
         runs[at / t->run] =
             at % t->run ? join(e, runs[at / t->run], t->elements[at].own[which]) : t->elements[at].own[which];
@@ -230,7 +227,7 @@ static void pass_tally(const Stride *t, const Tally *tally, int which) {
         return;
     }
     t->starts[which] = scan_team(t->m, tally, runs, t->count / t->run);
-    for (int at = 0; at < t->count && is_chained(t->m->s.kernel) && tally->sink->op != OP_COMPACT; at++) {
+    for (int at = 0; at < t->count && is_chained(t->m->kernel) && tally->sink->op != OP_COMPACT; at++) {
         Element *element = &t->elements[at];
         element->before[which] = at % t->run ? element[-1].through[which] : runs[at / t->run];
         element->through[which] = join(e, element->before[which], element->own[which]);
@@ -240,13 +237,13 @@ static void pass_tally(const Stride *t, const Tally *tally, int which) {
 // ---- The second half ----
 
 // The start comes last, so that a large total is rounded once and not at every element.
-static Piece scanned(const Stride *t, const Element *element, int which) {
+static Total scanned(const Stride *t, const Element *element, int which) {
     Emitter *e = t->e;
-    Piece own = element->own[which];
+    Total own = element->own[which];
     bool exclusive = own.sink->traits.exclusive;
-    Piece result = join(e, t->starts[which], exclusive ? element->before[which] : element->through[which]);
+    Total result = join(e, t->starts[which], exclusive ? element->before[which] : element->through[which]);
     if (exclusive && element->border.head.ref)
-        result.terms = choose_each(e, flag_of(own, HEAD), seed_piece(e, own.sink).terms, result.terms, own.width);
+        result.terms = choose_each(e, flag_of(own, HEAD), seed_total(e, own.sink).terms, result.terms, own.width);
     return result;
 }
 
@@ -287,10 +284,6 @@ static void find_places(const Stride *t, Element *element, Term *counts) {
             element->places[tally_at] = next_place(t->m, &counts[tally_at], element->own[tally_at]);
 }
 
-static bool stores_scalars(const Node *node) {
-    return node->op == OP_STORE && !store_inner_sizes(node).count;
-}
-
 // What is stored a run at a time waits in `held`, by result and element of the run.
 static void store_element(const Stride *t, int at, const Node *store, Term **held) {
     Emitter *e = t->e;
@@ -298,7 +291,7 @@ static void store_element(const Stride *t, int at, const Node *store, Term **hel
         const View *view = e->views[result->id];
         Term value = term_of(e, operand(store, result_at));
         if (!view->rank || !moves_whole_runs(t, view)) {
-            emit_store(e, address_of(e, view, t->m->s.index), value);
+            emit_store(e, address_of(e, view, current_index(t->m->e, t->m->kernel)), value);
             continue;
         }
         held[result->id] = at % t->run ? held[result->id] : NEW_ARRAY(e->arena, Term, t->run);
@@ -323,16 +316,16 @@ static void emit_back(const Stride *t, int at, Term **held) {
     EACH (node, body_of(t))
         if (node->op == OP_PERMUTE)
             emit_gpu_permute(t->m, node);
-        else if (stores_scalars(node) && t->m->s.phase == PHASE_MAIN)
+        else if (stores_scalars(node) && t->m->phase == PHASE_MAIN)
             store_element(t, at, node, held);
 }
 
 static void emit_backs(const Stride *t) {
     Emitter *e = t->e;
     Term **held = NEW_ARRAY(e->arena, Term *, e->root->function->value_count);
-    if (t->m->team && is_chained(t->m->s.kernel))
+    if (t->m->team && is_chained(t->m->kernel))
         leave_if_bereft(t->m->gpu);
-    if (t->m->s.kernel->sinks.count > 0 && t->m->sharers)
+    if (t->m->kernel->sinks.count > 0 && t->m->sharers)
         barrier(e, t->m->sharers); // the others have read what a result may replace
     Term *counts = NEW_ARRAY(e->arena, Term, t->m->tallies.count);
     Term leads = is_leader(e, t->m->sharers);
@@ -349,7 +342,7 @@ static void emit_backs(const Stride *t) {
 // ---- The step ----
 
 void emit_step(March *m, int run, int runs, Term position, Term end) {
-    Emitter *e = m->s.e;
+    Emitter *e = m->e;
     Stride t = {m,
                 e,
                 run,
@@ -357,13 +350,13 @@ void emit_step(March *m, int run, int runs, Term position, Term end) {
                 end.ref != NULL,
                 position,
                 NEW_ARRAY(e->arena, Element, run * runs),
-                NEW_ARRAY(e->arena, Piece, m->tallies.count)};
+                NEW_ARRAY(e->arena, Total, m->tallies.count)};
     Term *shared = e->terms;
     place_elements(&t, position, end);
     load_inputs(&t);
     if (m->linked && !t.ragged)
         prefetch_inputs(&t, position);
-    if (m->s.kernel->node->traits.segmented && !m->group)
+    if (m->kernel->node->traits.segmented && !m->group)
         place_borders(&t);
     for (int at = 0, first = emit_reads(&t); at < t.count; at++)
         emit_front(&t, &t.elements[at], first);

@@ -8,13 +8,13 @@
 // "Conditional-sum addition logic"), so each adds one total for every bit that is set in its number.
 #include "jit/gpu/march.h"
 
-static void put_before(Emitter *e, Piece earlier, Piece *results, int count) {
+static void put_before(Emitter *e, Total earlier, Total *results, int count) {
     for (int at = 0; at < count; at++)
         results[at] = join(e, earlier, results[at]);
 }
 
 // Left alone, LLVM puts the additions off until after the wait for the links, and all their operands wait in registers.
-static void compute_now(Emitter *e, Piece *results, int count) {
+static void compute_now(Emitter *e, Total *results, int count) {
     for (int at = 0; at < count; at++)
         for (int field = 0; field < results->width; field++)
             if (sums_floats(results->sink->body, field))
@@ -22,30 +22,30 @@ static void compute_now(Emitter *e, Piece *results, int count) {
 }
 
 // Each of these functions scans one level, and returns that level's total.
-static Piece scan_run(Emitter *e, Piece *results, int run) {
-    Piece total = no_piece(e, results->sink);
+static Total scan_run(Emitter *e, Total *results, int run) {
+    Total total = empty_total(e, results->sink);
     for (int at = 0; at < run; at++) {
-        Piece through = at ? join(e, total, results[at]) : results[at];
+        Total through = at ? join(e, total, results[at]) : results[at];
         results[at] = through.sink->traits.exclusive ? total : through;
         total = through;
     }
     return total;
 }
 
-static Piece scan_lanes(Emitter *e, Piece own, Piece *results, int run) {
+static Total scan_lanes(Emitter *e, Total own, Total *results, int run) {
     for (int half = 1; half < WARP_THREADS; half *= 2) {
-        Piece earlier = lower_half(e, own, half);
+        Total earlier = lower_half(e, own, half);
         put_before(e, earlier, results, run);
         own = join(e, earlier, own);
     }
-    return piece_of_lane(e, own, integer(e, WARP_THREADS - 1));
+    return total_of_lane(e, own, integer(e, WARP_THREADS - 1));
 }
 
-static Piece chain_runs(March *m, Piece *results, int count, int run) {
-    Emitter *e = m->s.e;
-    Piece total = no_piece(e, results->sink);
+static Total chain_runs(March *m, Total *results, int count, int run) {
+    Emitter *e = m->e;
+    Total total = empty_total(e, results->sink);
     for (int first = 0; first < count; first += run) {
-        Piece own = scan_run(e, results + first, run);
+        Total own = scan_run(e, results + first, run);
         if (m->team)
             own = scan_lanes(e, own, results + first, run);
         if (first)
@@ -57,39 +57,39 @@ static Piece chain_runs(March *m, Piece *results, int count, int run) {
     return total;
 }
 
-static Piece chain_warps(Emitter *e, Piece own, Piece *results, int count) {
+static Total chain_warps(Emitter *e, Total own, Total *results, int count) {
     Term warp = team_in_block(e, TEAM_WARP);
     Board board = post_for_warp(e, own, warp);
-    Piece total = read_board(e, board, integer(e, 0)), earlier = no_piece(e, own.sink);
+    Total total = read_board(e, board, integer(e, 0)), earlier = empty_total(e, own.sink);
     for (int next = 1; next < BLOCK_WARPS; next++) {
-        earlier = choose_piece(e, with(e, OP_EQ, warp, next), total, earlier);
+        earlier = choose_total(e, with(e, OP_EQ, warp, next), total, earlier);
         total = join(e, total, read_board(e, board, integer(e, next)));
     }
     put_before(e, earlier, results, count);
     return total;
 }
 
-static void add_earlier_parts(March *m, Board halves, Piece *results, int count) {
-    Emitter *e = m->s.e;
-    Variable **sums = NEW_ARRAY(e->arena, Variable *, count);
+static void add_earlier_parts(March *m, Board halves, Total *results, int count) {
+    Emitter *e = m->e;
+    Accumulator *sums = NEW_ARRAY(e->arena, Accumulator, count);
     for (int at = 0; at < count; at++)
-        sums[at] = piece_variables(e, results[at]);
+        sums[at] = hold_total(e, results[at]);
     Variable bits = variable(e, m->part, false);
     Cycle cycle = cycle_begin(e);
     Term left = get(e, bits);
     continue_if(e, with(e, OP_NE, left, 0), cycle.exit);
-    Piece earlier = read_board(e, halves, unary(e, OP_CTZ, left));
+    Total earlier = read_board(e, halves, unary(e, OP_CTZ, left));
     for (int at = 0; at < count; at++)
-        set_piece(e, sums[at], join(e, earlier, get_piece(e, earlier.sink, sums[at])));
+        set_running_part(e, sums[at], join(e, earlier, running_part(e, sums[at])));
     set(e, bits, binary(e, OP_AND, left, with(e, OP_SUB, left, 1)));
     cycle_end(e, cycle);
     for (int at = 0; at < count; at++)
-        results[at] = get_piece(e, halves.model.sink, sums[at]);
+        results[at] = running_part(e, sums[at]);
 }
 
-void scan_sums(March *m, const Tally *tally, Piece *elements, int count, int run) {
-    Emitter *e = m->s.e;
-    Piece total = chain_runs(m, elements, count, run);
+void scan_sums(March *m, const Tally *tally, Total *elements, int count, int run) {
+    Emitter *e = m->e;
+    Total total = chain_runs(m, elements, count, run);
     if (m->team == TEAM_BLOCK)
         total = chain_warps(e, total, elements, count);
     if (m->linked)
@@ -97,7 +97,7 @@ void scan_sums(March *m, const Tally *tally, Piece *elements, int count, int run
     else if (m->team == TEAM_BLOCK)
         barrier(e, TEAM_BLOCK); // the board is read before the next step writes it
     for (int at = 0; at < count; at++)
-        elements[at] = running_with(e, tally->running, elements[at]);
+        elements[at] = accumulated_with(e, tally->running, elements[at]);
     if (!m->linked)
-        add_to_running(e, tally->running, total);
+        accumulate(e, tally->running, total);
 }

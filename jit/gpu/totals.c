@@ -1,53 +1,72 @@
-// A total that goes on from one step to the next, for any number of steps. A field that sums floats is kept in two
-// parts, so that its error does not grow with that number.
+// Totals that pass between the threads of a warp, by shuffles, or of a block, through shared memory.
 #include "jit/gpu/march.h"
 
-#include "jit/emit/compensation.h"
-
-bool has_two_parts(const Node *sink, int field) {
-    return needs_compensation(sink->body) && sums_floats(sink->body, field);
+Accumulator hold_total(Emitter *e, Total initial) {
+    return new_accumulator(e, initial, initial.sink->parent->owner->traits.segmented ? WITH_HEADS : 0);
 }
 
-static Term nothing_lost(const Emitter *e, Type type) {
-    return real(e, type, -0.0);
+// ---- Across a warp ----
+
+Total lower_half(Emitter *e, Total total, int half) {
+    Total lower = blank_total(e, total.sink);
+    for (int at = 0; at < total.width + FLAG_COUNT; at++)
+        lower.terms[at] = from_group(e, total.terms[at], 2 * half, half - 1);
+    return only_if(e, with(e, OP_NE, with(e, OP_AND, member_number(e, TEAM_WARP), half), 0), lower);
 }
 
-Running start_running(Emitter *e, Piece initial) {
-    Running running = {initial.sink, piece_variables(e, initial), NEW_ARRAY(e->arena, Variable, initial.width)};
-    for (int field = 0; field < initial.width; field++)
-        if (has_two_parts(initial.sink, field))
-            running.low[field] = variable(e, nothing_lost(e, initial.terms[field].type), false);
-    return running;
+// No lane looks outside its own group, so the operator meets only neighbours.
+Total scan_warp(Emitter *e, Total total, int lanes) {
+    for (int half = 1; half < lanes; half *= 2)
+        total = join(e, lower_half(e, total, half), total);
+    return total;
 }
 
-Piece running_total(Emitter *e, Running running) {
-    return get_piece(e, running.sink, running.high);
-}
-
-// Returns the total with `next` joined to it, and fills `low` with what the rounding of its sums lost.
-static Piece extend(Emitter *e, Running running, Piece next, Term *low) {
-    Piece total = running_total(e, running), joined = join(e, total, next);
-    for (int field = 0; field < total.width; field++) {
-        if (!has_two_parts(running.sink, field))
-            continue;
-        TwoParts old = {total.terms[field], get(e, running.low[field])};
-        TwoParts sum = add_compensated(e, old, next.terms[field]);
-        Term adds = pieces_meet(e, total, next);
-        Term kept = choose(e, flag_of(next, HEAD), nothing_lost(e, old.low.type), old.low);
-        joined.terms[field] = choose(e, adds, sum.high, joined.terms[field]);
-        low[field] = choose(e, adds, sum.low, kept);
+// The operator commutes, so every lane ends with the same bits.
+Total reduce_warp(Emitter *e, Team team, Total total, int lanes) {
+    for (int distance = 1; distance < lanes; distance *= 2) {
+        Total other = blank_total(e, total.sink);
+        for (int at = 0; at < total.width + FLAG_COUNT; at++)
+            other.terms[at] = from_partner(e, team, total.terms[at], distance);
+        total = join(e, total, other);
     }
-    return joined;
+    return total;
 }
 
-Piece running_with(Emitter *e, Running running, Piece next) {
-    return extend(e, running, next, NEW_ARRAY(e->arena, Term, next.width));
+Total total_of_lane(Emitter *e, Total total, Term lane) {
+    Total result = blank_total(e, total.sink);
+    for (int at = 0; at < total.width + FLAG_COUNT; at++)
+        result.terms[at] = from_lane(e, total.terms[at], lane);
+    return result;
 }
 
-void add_to_running(Emitter *e, Running running, Piece next) {
-    Term *low = NEW_ARRAY(e->arena, Term, next.width);
-    set_piece(e, running.high, extend(e, running, next, low));
-    for (int field = 0; field < next.width; field++)
-        if (low[field].ref)
-            set(e, running.low[field], low[field]);
+// ---- Across a block ----
+
+Board new_board(Emitter *e, Total model, int places) {
+    Board board = {model, NEW_ARRAY(e->arena, View *, model.width + FLAG_COUNT)};
+    for (int at = 0; at < model.width + FLAG_COUNT; at++)
+        if (!LLVMIsConstant(model.terms[at].ref))
+            board.rows[at] = shared_row(e, model.terms[at].type, places);
+    return board;
+}
+
+void write_board(Emitter *e, Board board, Term place, Total total) {
+    for (int at = 0; at < total.width + FLAG_COUNT; at++)
+        if (board.rows[at])
+            store_at(e, board.rows[at], place, total.terms[at]);
+}
+
+Total read_board(Emitter *e, Board board, Term place) {
+    Total total = blank_total(e, board.model.sink);
+    for (int at = 0; at < total.width + FLAG_COUNT; at++)
+        total.terms[at] = board.rows[at] ? load_at(e, board.rows[at], place) : board.model.terms[at];
+    return total;
+}
+
+Board post_for_warp(Emitter *e, Total own, Term place) {
+    Board board = new_board(e, own, BLOCK_WARPS);
+    Branch leader = leader_begin(e, TEAM_WARP);
+    write_board(e, board, place, own);
+    if_end(e, leader);
+    barrier(e, TEAM_BLOCK);
+    return board;
 }

@@ -6,6 +6,7 @@
 #define PLICA_LLVM_EMITTER_H
 
 #include "lib/plan/frame.h"
+#include "lib/plan/schedule.h"
 #include "lib/plan/target.h"
 
 #include <llvm-c/Core.h>
@@ -34,7 +35,7 @@ typedef enum Assumption { NOT_ASSUMED, HOLDS, FAILS, LANES_AGREE } Assumption;
 
 // What a CPU and a GPU each do in their own way.
 typedef struct Platform {
-    void (*emit_skeleton)(Emitter *e, const Node *node);     // emits a KERNEL, a SCAN or a sink
+    void (*emit_kernel)(Emitter *e, const Node *kernel);     // emits a kernel inside the one being compiled
     void (*leave)(Emitter *e, int status);                   // ends the kernel, and the current block
     void (*poll)(Emitter *e);                                // leaves if another thread has failed
     void (*grow)(Emitter *e, LLVMValueRef slot, Term bytes); // gives a scratch slot more memory
@@ -46,6 +47,7 @@ typedef struct Platform {
 struct Emitter {
     Arena *arena;
     const Kernel *root;
+    const Schedule *schedule; // NULL in code that belongs to no kernel
     Isa isa;
     const Platform *platform;
     LLVMModuleRef module;
@@ -54,7 +56,6 @@ struct Emitter {
     LLVMValueRef frame;  // the address of the launch's Frame
     LLVMValueRef worker; // the address of the thread's Worker
     Term zero;           // an i64 zero whose value LLVM cannot see
-    bool polls;          // every loop watches the stop flag
 
     // Only the functions of lanes.h change these three.
     int lanes;
@@ -63,6 +64,7 @@ struct Emitter {
 
     Term *terms;         // by scalar value
     View **views;        // by array value; for the result of a READ, a transposed copy of its array, if there is one
+    View **partials;     // by result of a FOLD, SCAN or COMPACT: its totals for each block of each row
     const Node **guards; // by index value: the assumed node that keeps it in range, or NULL
     Assumption *assumed; // by node
 };
@@ -77,6 +79,11 @@ static inline Term uniform(Type type, LLVMValueRef ref) {
 
 static inline Term varying(Type type, LLVMValueRef ref) {
     return (Term){ref, type, true, 0};
+}
+
+// Whether every loop watches the stop flag.
+static inline bool polls_in_loops(const Emitter *e) {
+    return e->schedule && e->schedule->polls;
 }
 
 static inline LLVMContextRef context_of(const Emitter *e) {

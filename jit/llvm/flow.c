@@ -114,7 +114,7 @@ Cycle cycle_begin(Emitter *e) {
     Cycle cycle = {new_block(e), new_block(e)};
     LLVMBuildBr(e->builder, cycle.head);
     move_to(e, cycle.head);
-    if (e->polls)
+    if (polls_in_loops(e))
         poll_stop(e);
     return cycle;
 }

@@ -1,7 +1,6 @@
 // Folds of `min` and `max` on floats. The language's own operators take three instructions or more where the target's
 // quiet ones take one. So the loop uses those, and notes on the side what they pass over: NaNs, and the signs of zeros.
-#include "jit/cpu/sweep.h"
-
+#include "jit/cpu/fold/fold.h"
 #include "lib/base/numbers.h"
 
 #include <math.h>
@@ -17,48 +16,21 @@ static void clear_extreme(Emitter *e, const Extreme *extreme) {
     set(e, extreme->signs, constant(e, bits, scalar_identity(sign_operator(extreme), bits)));
 }
 
-// A minimum and a maximum of one value meet the same NaNs, and are settled in the order that they are made.
-static void lend_nans(const Sweep *s, const Extreme *extreme) {
-    EACH (carrier, s->carriers)
-        for (int field = 0; carrier->extremes && field < carrier->total.width; field++) {
-            Extreme *earlier = carrier->extremes[field];
-            if (earlier && earlier->value == extreme->value) {
-                earlier->borrows = true;
-                earlier->nans = extreme->nans;
-            }
-        }
+void share_nans(Extreme *earlier, const Extreme *later) {
+    earlier->borrows = true;
+    earlier->nans = later->nans;
 }
 
-static Extreme *new_extreme(Sweep *s, Op op, const Value *value) {
-    Emitter *e = s->e;
-    Extreme *extreme = NEW(e->arena, Extreme);
+Extreme *new_extreme(Emitter *e, Op op, const Value *value, int lanes) {
+    if ((op != OP_MIN && op != OP_MAX) || !type_in(value->type, FLOATS) || !has_quiet_extremes(e))
+        return NULL;
+    lanes = (int)smaller(lanes, vector_bytes(e) / type_size(value->type));
     Term none = constant(e, integer_as_wide(value->type), (Scalar){0});
-    *extreme = (Extreme){op, value, false, variable(e, has_mask_registers(e) ? truth(e, false) : none, true),
-                         variable(e, none, true)};
+    Variable nans = variable_in_lanes(e, has_mask_registers(e) ? truth(e, false) : none, lanes);
+    Extreme *extreme = NEW(e->arena, Extreme);
+    *extreme = (Extreme){op, value, false, nans, variable_in_lanes(e, none, lanes)};
     clear_extreme(e, extreme);
-    lend_nans(s, extreme);
     return extreme;
-}
-
-Extreme **new_extremes(Sweep *s, const Carrier *carrier) {
-    Emitter *e = s->e;
-    Extreme **extremes = NEW_ARRAY(e->arena, Extreme *, carrier->total.width);
-    EACH (field, carrier->sink->results) {
-        Op op = carrier->total.has_identity ? field_operator(carrier->sink->body, field_at) : OP_COUNT;
-        e->lanes = (int)smaller(s->narrow, vector_bytes(e) / type_size(field->type));
-        if ((op == OP_MIN || op == OP_MAX) && type_in(field->type, FLOATS) && has_quiet_extremes(e))
-            extremes[field_at] = new_extreme(s, op, sink_values(carrier->sink).items[field_at]);
-    }
-    e->lanes = 1;
-    return extremes;
-}
-
-bool has_extremes(const Sweep *s) {
-    EACH (carrier, s->carriers)
-        for (int field = 0; carrier->extremes && field < carrier->total.width; field++)
-            if (carrier->extremes[field])
-                return true;
-    return false;
 }
 
 // One comparison looks at two registers.
@@ -80,17 +52,18 @@ void note_extreme(Emitter *e, const Extreme *extreme, Term value) {
         value = choose(e, varying(PLICA_BOOL, e->mask), value,
                        constant(e, value.type, scalar_identity(extreme->op, value.type)));
     int lanes = e->lanes;
-    e->lanes = extreme->nans.lanes;
-    for (int first = 0; first < lanes; first += 2 * e->lanes)
-        note_pair(e, extreme, *pick_each(e, &value, NULL, 1, first, 1),
-                  *pick_each(e, &value, NULL, 1, first + e->lanes < lanes ? first + e->lanes : first, 1));
-    e->lanes = lanes;
+    LaneScope outer = enter_lanes(e, extreme->nans.lanes);
+    for (int first = 0; first < lanes; first += 2 * e->lanes) {
+        int second = first + e->lanes < lanes ? first + e->lanes : first;
+        note_pair(e, extreme, lanes_from(e, value, first), lanes_from(e, value, second));
+    }
+    leave_lanes(e, outer);
 }
 
 static Term holds_in_any(Emitter *e, Variable bits, Op op) {
-    e->lanes = bits.lanes;
+    LaneScope outer = enter_lanes(e, bits.lanes);
     Term holds = any_lane(e, with(e, op, get(e, bits), 0).ref);
-    e->lanes = 1;
+    leave_lanes(e, outer);
     return holds;
 }
 

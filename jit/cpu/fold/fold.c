@@ -1,138 +1,160 @@
-// Folds. With lanes along the row, an operator that commutes has an accumulator in each lane:
+// Folds with lanes along the row. An operator that commutes has an accumulator in each lane:
 //
-//     wide = wide + element(i);  ...  total = total + (all lanes of wide and near, by halves)
+//     wide = wide + element(i);  ...  total = total + (all lanes of wide and narrow, by halves)
 //
-// Any other is in ordered.c or select.c.
-#include "jit/cpu/sweep.h"
+// ordered.c and select.c have the other operators.
+#include "jit/cpu/fold/fold.h"
 
-static Total total_in_lanes(Emitter *e, const Node *sink, int lanes, bool masked) {
-    e->lanes = lanes;
-    Total total = new_total(e, sink, masked);
-    e->lanes = 1;
-    return total;
+typedef struct CommutingFold {
+    const Sweep *s;
+    Accumulator narrow; // for masked vectors
+    Accumulator wide;   // for unmasked vectors
+    Extreme **extremes; // by field; NULL unless it is a quiet minimum or maximum
+    Variable *counts;   // for each field that counts: how many lanes were true
+} CommutingFold;
+
+Accumulator accumulator_in_lanes(Emitter *e, const Node *sink, int lanes) {
+    LaneScope outer = enter_lanes(e, lanes);
+    Accumulator accumulator = new_accumulator(e, empty_total(e, sink), 0);
+    leave_lanes(e, outer);
+    return accumulator;
 }
-
-static Variable *counters(Emitter *e, const Node *fold) {
-    Variable *counts = NEW_ARRAY(e->arena, Variable, fold->results.count);
-    for (int field = 0; field < fold->results.count; field++)
-        if (counts_truths(fold, field))
-            counts[field] = variable(e, integer(e, 0), false);
-    return counts;
-}
-
-bool folds_in_blocks(const Sweep *s, const Carrier *carrier) {
-    return !s->outermost && rounds(carrier->sink->body) && !carrier->total.offset_count;
-}
-
-void prepare_fold(Sweep *s, Carrier *carrier) {
-    Emitter *e = s->e;
-    carrier->buffered = s->along || folds_in_blocks(s, carrier);
-    if (s->along) {
-        carrier->near = total_in_lanes(e, carrier->sink, s->narrow, true);
-        carrier->wide = total_in_lanes(e, carrier->sink, s->wide ? s->wide : s->narrow, false);
-        carrier->held = variable(e, integer(e, 0), false);
-        carrier->extremes = new_extremes(s, carrier);
-        carrier->counts = counters(e, carrier->sink);
-        carrier->selects = s->nest->selection != SELECT_IN_ORDER && only_selects(carrier->sink->body);
-    } else {
-        carrier->near = new_total(e, carrier->sink, carrier->total.masked);
-    }
-}
-
-// ---- In any order ----
 
 static Term *combine_quietly(Emitter *e, const Carrier *carrier, const Term *left, const Term *right) {
+    const CommutingFold *fold = carrier->state;
     Term *next = emit_combine(e, carrier->sink->body, left, right, truth(e, true));
     for (int field = 0; field < carrier->total.width; field++)
-        if (carrier->extremes[field])
-            next[field] = quiet_extreme(e, carrier->extremes[field]->op, left[field], right[field]);
+        if (fold->extremes[field])
+            next[field] = quiet_extreme(e, fold->extremes[field]->op, left[field], right[field]);
     return next;
 }
 
-// A product keeps the multipliers busy itself.
-static bool crowds_extremes(const Sweep *s, const Node *sink, int field) {
-    const Value *value = sink_values(sink).items[field];
-    return field_operator(sink->body, field) == OP_ADD && type_in(value->type, FLOATS) && !made_by(value, OP_MUL) &&
-           has_extremes(s);
+static void take_commuting(Emitter *e, const Carrier *carrier);
+
+// Another carrier's quiet minima and maxima, by field; or NULL.
+static Extreme **extremes_of(const Carrier *carrier) {
+    return carrier->method->take == take_commuting ? ((CommutingFold *)carrier->state)->extremes : NULL;
 }
 
-static void fold_commuting(Sweep *s, const Carrier *carrier, const Term *values) {
-    Emitter *e = s->e;
-    // Where the two are as wide, the unmasked loop takes them in turn, so that neither waits for itself.
-    Total total = e->mask || (s->turns > 1 && s->turn == 1 && s->wide == s->narrow) ? carrier->near : carrier->wide;
-    values = as_vectors(e, values, total.width);
-    for (int field = 0; field < total.width; field++)
-        if (carrier->extremes[field])
-            note_extreme(e, carrier->extremes[field], values[field]);
-    Term *old = total_values(e, total), *next = combine_quietly(e, carrier, old, values);
-    for (int field = 0; field < total.width; field++) {
-        if (!e->mask && crowds_extremes(s, carrier->sink, field))
+static bool has_extremes(const Sweep *s) {
+    EACH (carrier, s->row.all)
+        for (int field = 0; extremes_of(carrier) && field < carrier->total.width; field++)
+            if (extremes_of(carrier)[field])
+                return true;
+    return false;
+}
+
+// Whether to do this sum on the multipliers, because the kernel's minima and maxima already fill the adders.
+// A sum of products gains nothing, since its multiplications fill the multipliers too.
+static bool adds_on_multipliers(const Sweep *s, const Node *sink, int field) {
+    const Value *value = sink_values(sink).items[field];
+    bool is_plain_sum = field_operator(sink->body, field) == OP_ADD && !made_by(value, OP_MUL);
+    return is_plain_sum && type_in(value->type, FLOATS) && has_extremes(s);
+}
+
+static void take_commuting(Emitter *e, const Carrier *carrier) {
+    const CommutingFold *fold = carrier->state;
+    const Sweep *s = fold->s;
+    const Node *sink = carrier->sink;
+    // Where the two accumulators are as wide, the unmasked loop takes them in turn, so that neither waits for itself.
+    bool alternates = s->nest->turns > 1 && s->turn == 1 && s->nest->wide == s->nest->narrow;
+    Accumulator lanes = e->mask || alternates ? fold->narrow : fold->wide;
+    const Term *values = as_vectors(e, terms_of(e, sink_values(sink)), lanes.width);
+    for (int field = 0; field < lanes.width; field++)
+        if (fold->extremes[field])
+            note_extreme(e, fold->extremes[field], values[field]);
+    Term *old = running_part(e, lanes).terms, *next = combine_quietly(e, carrier, old, values);
+    for (int field = 0; field < lanes.width; field++) {
+        if (!e->mask && adds_on_multipliers(s, sink, field))
             next[field] = add_beside_extremes(e, old[field], values[field]);
-        if (values[field].type == PLICA_BOOL && field_operator(carrier->sink->body, field) == OP_AND)
+        if (values[field].type == PLICA_BOOL && field_operator(sink->body, field) == OP_AND)
             next[field] = binary(e, OP_AND, old[field], unchained(e, values[field]));
-        Variable count = carrier->counts[field];
+        Variable count = fold->counts[field];
         if (!count.address)
             continue;
-        Term truths = term_of(e, left_of(operand(carrier->sink, field)));
+        Term truths = term_of(e, left_of(operand(sink, field)));
         set(e, count, binary(e, OP_ADD, get(e, count), count_lanes(e, mask_where(e, truths))));
         next[field] = old[field];
     }
-    total_set(e, total, e->mask ? choose_each(e, varying(PLICA_BOOL, e->mask), next, old, total.width) : next);
+    if (e->mask)
+        next = choose_each(e, varying(PLICA_BOOL, e->mask), next, old, lanes.width);
+    set_running_part(e, lanes, as_total(e, sink, next));
 }
 
-static void take_counts(Emitter *e, const Carrier *carrier, Term *values) {
-    for (int field = 0; field < carrier->total.width; field++)
-        if (carrier->counts[field].address) {
-            values[field] = get(e, carrier->counts[field]);
-            set(e, carrier->counts[field], integer(e, 0));
+// All the lanes of both accumulators, combined by halves.
+static Term *combine_lanes(Emitter *e, const Carrier *carrier) {
+    const CommutingFold *fold = carrier->state;
+    int width = carrier->total.width;
+    Term *values = running_part(e, fold->wide).terms;
+    for (int lanes = fold->wide.running[0].lanes; lanes > 1; lanes /= 2) {
+        LaneScope outer = enter_lanes(e, lanes);
+        if (lanes == fold->s->nest->narrow)
+            values = combine_quietly(e, carrier, values, running_part(e, fold->narrow).terms);
+        leave_lanes(e, outer);
+        outer = enter_lanes(e, lanes / 2);
+        const Term *low = pick_each(e, values, NULL, width, 0, 1);
+        const Term *high = pick_each(e, values, NULL, width, e->lanes, 1);
+        values = e->lanes > 1 ? combine_quietly(e, carrier, low, high)
+                              : emit_combine(e, carrier->sink->body, low, high, truth(e, true));
+        leave_lanes(e, outer);
+    }
+    return values;
+}
+
+static void flush_commuting(Emitter *e, const Carrier *carrier) {
+    const CommutingFold *fold = carrier->state;
+    Term *values = combine_lanes(e, carrier);
+    for (int field = 0; field < carrier->total.width; field++) {
+        if (fold->extremes[field])
+            values[field] = settle_extreme(e, fold->extremes[field], values[field]);
+        if (fold->counts[field].address) {
+            values[field] = get(e, fold->counts[field]);
+            set(e, fold->counts[field], integer(e, 0));
+        }
+    }
+    accumulate(e, carrier->total, as_total(e, carrier->sink, values));
+    restart(e, fold->wide, empty_total(e, carrier->sink));
+    restart(e, fold->narrow, empty_total(e, carrier->sink));
+}
+
+// A minimum and a maximum of one value meet the same NaNs. Carriers are flushed in the order that they are made.
+static void share_with_earlier(const Sweep *s, const Extreme *extreme) {
+    EACH (carrier, s->row.all)
+        for (int field = 0; extremes_of(carrier) && field < carrier->total.width; field++) {
+            Extreme *earlier = extremes_of(carrier)[field];
+            if (earlier && earlier->value == extreme->value)
+                share_nans(earlier, extreme);
         }
 }
 
-static void flush_commuting(Sweep *s, Carrier *carrier) {
+static void fold_commuting(Sweep *s, Carrier *carrier) {
+    static const SinkMethod method = {take_commuting, flush_commuting};
     Emitter *e = s->e;
-    int width = carrier->total.width;
-    Term *values = total_values(e, carrier->wide);
-    for (e->lanes = carrier->wide.fields[0].lanes; e->lanes > 1;) {
-        if (e->lanes == s->narrow)
-            values = combine_quietly(e, carrier, values, total_values(e, carrier->near));
-        e->lanes /= 2;
-        const Term *low = pick_each(e, values, NULL, width, 0, 1),
-                   *high = pick_each(e, values, NULL, width, e->lanes, 1);
-        values = e->lanes > 1 ? combine_quietly(e, carrier, low, high)
-                              : emit_combine(e, carrier->sink->body, low, high, truth(e, true));
+    const Node *sink = carrier->sink;
+    CommutingFold *fold = NEW(e->arena, CommutingFold);
+    *fold = (CommutingFold){
+        s, accumulator_in_lanes(e, sink, s->nest->narrow), accumulator_in_lanes(e, sink, s->nest->wide),
+        NEW_ARRAY(e->arena, Extreme *, sink->results.count), NEW_ARRAY(e->arena, Variable, sink->results.count)};
+    EACH (value, sink_values(sink)) {
+        fold->extremes[value_at] = new_extreme(e, field_operator(sink->body, value_at), value, s->nest->narrow);
+        if (fold->extremes[value_at])
+            share_with_earlier(s, fold->extremes[value_at]);
+        if (counts_truths(sink, value_at))
+            fold->counts[value_at] = variable(e, integer(e, 0), false);
     }
-    for (int field = 0; field < width; field++)
-        if (carrier->extremes[field])
-            values[field] = settle_extreme(e, carrier->extremes[field], values[field]);
-    take_counts(e, carrier, values);
-    total_add(e, carrier->total, values, truth(e, true));
-    total_clear(e, carrier->wide);
-    total_clear(e, carrier->near);
+    carrier->method = &method;
+    carrier->state = fold;
 }
 
-// ---- Either ----
-
-void emit_fold(Sweep *s, Carrier *carrier, const Term *values) {
-    Emitter *e = s->e;
-    bool unmasked = s->along && !e->mask;
-    if (s->along && reduces_as_scan(carrier))
-        reduce_as_scan(s, carrier, values);
-    else if (unmasked && carrier->selects)
-        emit_selection(s, carrier, values);
-    else if (s->along && !carrier->total.has_identity)
-        fold_in_order(s, carrier, values);
-    else if (s->along)
-        fold_commuting(s, carrier, values);
+void fold_along(Sweep *s, Carrier *carrier) {
+    // A selection keeps its places as i32s, so it too needs blocks where there are no tiles.
+    bool selects = s->nest->selection != SELECT_IN_ORDER && only_selects(carrier->sink->body);
+    if ((selects && !is_outermost(s)) || folds_in_blocks(s->e, carrier))
+        carrier->block_length = BLOCK_LENGTH * s->nest->narrow;
+    if (selects)
+        fold_by_selection(s, carrier);
+    else if (has_identity(carrier->sink))
+        fold_commuting(s, carrier);
     else
-        total_add(e, carrier->buffered ? carrier->near : carrier->total, values, truth(e, true));
-}
-
-void flush_fold(Sweep *s, Carrier *carrier) {
-    Emitter *e = s->e;
-    if (s->along) {
-        (carrier->total.has_identity ? flush_commuting : flush_in_order)(s, carrier);
-        return;
-    }
-    total_add(e, carrier->total, total_values(e, carrier->near), total_filled(e, carrier->near));
-    total_clear(e, carrier->near);
+        fold_in_order(s, carrier);
 }

@@ -5,9 +5,14 @@
 //
 // A wide vector is first paired down to one register. Shuffles are much of the cost, so those steps leave their
 // results in whatever order is cheapest, and where a few values make many fields it is the few that are shuffled.
-#include "jit/cpu/sweep.h"
-
+#include "jit/cpu/fold/fold.h"
 #include "lib/base/numbers.h"
+
+typedef struct OrderedFold {
+    Sweep *s;
+    Accumulator near;
+    Variable held; // how many leading lanes of `near` hold values
+} OrderedFold;
 
 // ---- Pairing ----
 
@@ -27,12 +32,13 @@ static Pairing in_order(int count) {
 // Neighbours that stand side by side meet within their own 16 bytes of a register. That in time leaves them 16 bytes
 // apart, and then whole runs of that length move.
 static Pairing pair_cheaply(const Sweep *s, const Pairing *before) {
-    int run = s->narrow * 16 / vector_bytes(s->e);
-    int gap = before->places[1] == 1 ? 1 : run, span = gap == 1 && run > 1 ? run : s->narrow, half = span / 2;
+    int run = s->nest->narrow * 16 / vector_bytes(s->e);
+    int gap = before->places[1] == 1 ? 1 : run, span = gap == 1 && run > 1 ? run : s->nest->narrow, half = span / 2;
     Pairing pairing = {before->count / 2};
     for (int lane = 0; lane < pairing.count; lane++) {
-        int from_register = 2 * (lane / s->narrow) + lane % span / half, within = lane % half;
-        pairing.left[lane] = from_register * s->narrow + lane % s->narrow / span * span + 2 * within - within % gap;
+        int from_register = 2 * (lane / s->nest->narrow) + lane % span / half, within = lane % half;
+        pairing.left[lane] =
+            from_register * s->nest->narrow + lane % s->nest->narrow / span * span + 2 * within - within % gap;
         pairing.right[lane] = pairing.left[lane] + gap;
         pairing.places[lane] = before->places[pairing.left[lane]] / 2;
     }
@@ -128,7 +134,7 @@ static const Term *seal_each(Emitter *e, const Term *terms, int width) {
 }
 
 // Deals the sources out into parts, so that each lane has neighbouring elements, for as long as that takes fewer
-// shuffles than combining them first would.
+// shuffles than combining them first would. The result has `pairing->count` lanes.
 static const Term *deal_and_combine(Sweep *s, const Node *sink, Pairing *pairing) {
     Emitter *e = s->e;
     Sources sources = find_sources(s, sink);
@@ -136,25 +142,30 @@ static const Term *deal_and_combine(Sweep *s, const Node *sink, Pairing *pairing
     EACH (value, sink_values(sink))
         field_bytes += type_size(value->type);
     const Term *parts[MOST_LANES] = {as_vectors(e, terms_of(e, sources.values), width)};
-    for (; e->lanes > s->narrow && count * sources.bytes <= field_bytes; count *= 2) {
+    for (; pairing->count > s->nest->narrow && count * sources.bytes <= field_bytes; count *= 2) {
         *pairing = pair_cheaply(s, pairing);
-        e->lanes /= 2;
+        LaneScope outer = enter_lanes(e, pairing->count);
         for (int part = 0; part < count; part++) {
             parts[part] = count > 1 ? seal_each(e, parts[part], width) : parts[part];
             parts[count + part] = shuffle_each(e, parts[part], NULL, width, pairing->right);
             parts[part] = shuffle_each(e, parts[part], NULL, width, pairing->left);
         }
+        leave_lanes(e, outer);
     }
-    return as_vectors(e, combine_parts(e, sink, &sources, parts, count), sink_values(sink).count);
+    LaneScope outer = enter_lanes(e, pairing->count);
+    const Term *values = as_vectors(e, combine_parts(e, sink, &sources, parts, count), sink_values(sink).count);
+    leave_lanes(e, outer);
+    return values;
 }
 
 static const Term *narrow_down(Sweep *s, const Carrier *carrier, Pairing *pairing) {
     Emitter *e = s->e;
     const Term *values = deal_and_combine(s, carrier->sink, pairing);
-    while (e->lanes > s->narrow) {
+    while (pairing->count > s->nest->narrow) {
         *pairing = pair_cheaply(s, pairing);
-        e->lanes /= 2;
+        LaneScope outer = enter_lanes(e, pairing->count);
         values = combine_pairs(e, carrier, values, NULL, pairing, truth(e, true));
+        leave_lanes(e, outer);
     }
     return values;
 }
@@ -162,12 +173,14 @@ static const Term *narrow_down(Sweep *s, const Carrier *carrier, Pairing *pairin
 // ---- Joining what has gone before ----
 
 static void hold(Emitter *e, const Carrier *carrier, const Term *values, Term count) {
-    total_set(e, carrier->near, values);
-    set(e, carrier->held, count);
+    const OrderedFold *fold = carrier->state;
+    set_running_part(e, fold->near, as_total(e, carrier->sink, values));
+    set(e, fold->held, count);
 }
 
 // Pairs the first `count` lanes of `near` followed by `next`, whose lanes stand at `places`.
 static void hold_pairs(Emitter *e, const Carrier *carrier, const Term *next, const int *places, Term count) {
+    const OrderedFold *fold = carrier->state;
     Pairing pairing = in_order(e->lanes);
     for (int lane = 0; lane < e->lanes; lane++) {
         (lane % 2 ? pairing.right : pairing.left)[lane / 2] = lane;
@@ -176,7 +189,7 @@ static void hold_pairs(Emitter *e, const Carrier *carrier, const Term *next, con
     Term paired = is_known(count, 2 * (int64_t)e->lanes)
                       ? truth(e, true)
                       : varying(PLICA_BOOL, first_lanes(e, with(e, OP_SHR, count, 1), e->lanes));
-    const Term *pairs = combine_pairs(e, carrier, total_values(e, carrier->near), next, &pairing, paired);
+    const Term *pairs = combine_pairs(e, carrier, running_part(e, fold->near).terms, next, &pairing, paired);
     hold(e, carrier, pairs, with(e, OP_SHR, with(e, OP_ADD, count, 1), 1));
 }
 
@@ -188,34 +201,42 @@ static const Term *put_in_order(Emitter *e, const Term *values, int width, const
 }
 
 // Only a row's last vector is partial, so `near` is empty or full.
-void fold_in_order(Sweep *s, const Carrier *carrier, const Term *values) {
-    Emitter *e = s->e;
-    Term active = e->mask ? s->active : integer(e, s->narrow);
-    int lanes = e->lanes;
-    LLVMValueRef mask = e->mask;
-    e->mask = NULL;
-    Pairing pairing = in_order(lanes);
-    values = lanes > s->narrow ? narrow_down(s, carrier, &pairing) : as_vectors(e, values, carrier->total.width);
-    Branch empty = rarely_begin(e, with(e, OP_EQ, get(e, carrier->held), 0));
-    hold(e, carrier, put_in_order(e, values, carrier->total.width, pairing.places), active);
+static void take_in_order(Emitter *e, const Carrier *carrier) {
+    const OrderedFold *fold = carrier->state;
+    Sweep *s = fold->s;
+    int width = carrier->total.width;
+    Term active = e->mask ? s->active : integer(e, s->nest->narrow);
+    Pairing pairing = in_order(e->lanes);
+    const Term *values = e->lanes > s->nest->narrow ? narrow_down(s, carrier, &pairing)
+                                                    : as_vectors(e, terms_of(e, sink_values(carrier->sink)), width);
+    LaneScope outer = enter_lanes(e, s->nest->narrow);
+    Branch empty = rarely_begin(e, with(e, OP_EQ, get(e, fold->held), 0));
+    hold(e, carrier, put_in_order(e, values, width, pairing.places), active);
     if_else(e, &empty);
-    hold_pairs(e, carrier, values, pairing.places, with(e, OP_ADD, active, s->narrow));
+    hold_pairs(e, carrier, values, pairing.places, with(e, OP_ADD, active, s->nest->narrow));
     if_end(e, empty);
-    e->lanes = lanes;
-    e->mask = mask;
+    leave_lanes(e, outer);
 }
 
-void flush_in_order(Sweep *s, Carrier *carrier) {
-    Emitter *e = s->e;
+static void flush_in_order(Emitter *e, const Carrier *carrier) {
+    const OrderedFold *fold = carrier->state;
     Cycle cycle = cycle_begin(e);
-    Term held = get(e, carrier->held);
+    Term held = get(e, fold->held);
     continue_if(e, with(e, OP_GT, held, 1), cycle.exit);
-    e->lanes = s->narrow;
+    LaneScope outer = enter_lanes(e, fold->s->nest->narrow);
     Pairing plain = in_order(e->lanes);
-    hold_pairs(e, carrier, total_values(e, carrier->near), plain.places, held);
-    e->lanes = 1;
+    hold_pairs(e, carrier, running_part(e, fold->near).terms, plain.places, held);
+    leave_lanes(e, outer);
     cycle_end(e, cycle);
-    const Term *values = pick_each(e, total_values(e, carrier->near), NULL, carrier->total.width, 0, 1);
-    total_add(e, carrier->total, values, with(e, OP_GT, held, 0));
-    set(e, carrier->held, integer(e, 0));
+    const Term *values = pick_each(e, running_part(e, fold->near).terms, NULL, carrier->total.width, 0, 1);
+    accumulate(e, carrier->total, new_total(e, carrier->sink, values, with(e, OP_GT, held, 0), truth(e, false)));
+    set(e, fold->held, integer(e, 0));
+}
+
+void fold_in_order(Sweep *s, Carrier *carrier) {
+    static const SinkMethod method = {take_in_order, flush_in_order};
+    Emitter *e = s->e;
+    OrderedFold fold = {s, accumulator_in_lanes(e, carrier->sink, s->nest->narrow), variable(e, integer(e, 0), false)};
+    carrier->method = &method;
+    carrier->state = arena_copy(e->arena, &fold, sizeof fold);
 }

@@ -8,66 +8,6 @@
 
 #include "lib/base/numbers.h"
 
-static const Term *updated(Emitter *e, Update update, const Term *old) {
-    const Region *combine = update.permute->body;
-    return combine ? emit_combine(e, combine, old, update.values, truth(e, true)) : update.values;
-}
-
-static void update_plainly(Emitter *e, Update update) {
-    Term *old = NEW_ARRAY(e->arena, Term, update.width);
-    for (int field = 0; update.permute->body && field < update.width; field++)
-        old[field] = emit_load(e, update.targets[field]);
-    const Term *values = updated(e, update, old);
-    for (int field = 0; field < update.width; field++)
-        emit_store(e, update.targets[field], values[field]);
-}
-
-// ---- Between threads ----
-
-static bool native_update(Op op, Type type, LLVMAtomicRMWBinOp *native) {
-    bool is_signed = type_in(type, SIGNED);
-    switch (type_in(type, INTEGERS) ? op : OP_COUNT) {
-    case OP_ADD: *native = LLVMAtomicRMWBinOpAdd; return true;
-    case OP_AND: *native = LLVMAtomicRMWBinOpAnd; return true;
-    case OP_OR: *native = LLVMAtomicRMWBinOpOr; return true;
-    case OP_XOR: *native = LLVMAtomicRMWBinOpXor; return true;
-    case OP_MIN: *native = is_signed ? LLVMAtomicRMWBinOpMin : LLVMAtomicRMWBinOpUMin; return true;
-    case OP_MAX: *native = is_signed ? LLVMAtomicRMWBinOpMax : LLVMAtomicRMWBinOpUMax; return true;
-    default: return false;
-    }
-}
-
-static void compare_and_swap(Emitter *e, Update update) {
-    Type type = update.values[0].type;
-    LLVMTypeRef bits = LLVMIntTypeInContext(context_of(e), 8 * (unsigned)type_size(type));
-    LLVMAtomicOrdering relaxed = LLVMAtomicOrderingMonotonic; // the end of the job publishes the result
-    Cycle retry = cycle_begin(e);
-    LLVMValueRef seen = LLVMBuildLoad2(e->builder, bits, update.targets[0].base, "");
-    LLVMSetOrdering(seen, relaxed);
-    Term old = uniform(type, from_memory(e, type, LLVMBuildBitCast(e->builder, seen, memory_type(e, type), "")));
-    LLVMValueRef wanted = LLVMBuildBitCast(e->builder, to_memory(e, type, updated(e, update, &old)[0].ref), bits, "");
-    LLVMValueRef outcome =
-        LLVMBuildAtomicCmpXchg(e->builder, update.targets[0].base, seen, wanted, relaxed, relaxed, false);
-    continue_if(e, unary(e, OP_NOT, uniform(PLICA_BOOL, LLVMBuildExtractValue(e->builder, outcome, 1, ""))),
-                retry.exit);
-    cycle_end(e, retry);
-}
-
-static void update_atomically(Emitter *e, Update update) {
-    const Region *combine = update.permute->body;
-    LLVMAtomicRMWBinOp native;
-    if (is_known_operator(combine) && native_update(field_operator(combine, 0), update.values[0].type, &native))
-        LLVMBuildAtomicRMW(e->builder, native, update.targets[0].base, update.values[0].ref,
-                           LLVMAtomicOrderingMonotonic, false);
-    else
-        compare_and_swap(e, update);
-}
-
-Term lock_number(Emitter *e, Address target) {
-    Term place = uniform(PLICA_I64, LLVMBuildPtrToInt(e->builder, target.base, scalar_type(e, PLICA_I64), ""));
-    return with(e, OP_AND, with(e, OP_SHR, with(e, OP_MUL, place, 0x9e3779b1), 20), LOCK_COUNT - 1);
-}
-
 // An operator that fails keeps its lock, so those who wait watch the stop flag.
 static void update_under_lock(Emitter *e, Update update) {
     Term hash = lock_number(e, update.targets[0]);
@@ -88,27 +28,22 @@ static void update_under_lock(Emitter *e, Update update) {
 // ---- Lane by lane ----
 
 void update_one(Emitter *e, Update update, Strategy strategy) {
-    switch (strategy) {
-    case STRATEGY_ATOMIC: update_atomically(e, update); break;
-    case STRATEGY_LOCKED: update_under_lock(e, update); break;
-    default: update_plainly(e, update);
+    if (strategy == STRATEGY_ATOMIC)
+        update_atomically(e, update);
+    else if (strategy == STRATEGY_LOCKED)
+        update_under_lock(e, update);
+    else
+        update_plainly(e, update);
+}
+
+static Updater new_updater(const Sweep *s, const Node *permute) {
+    Emitter *e = s->e;
+    Updater updater = {s, permute, is_outermost(s) ? e->schedule->strategy : STRATEGY_SERIAL};
+    if (updater.strategy == STRATEGY_OWNED) {
+        updater.first_owned = load_integer(e, e->worker, offsetof(Worker, first_owned));
+        updater.owned_count = load_integer(e, e->worker, offsetof(Worker, owned_count));
     }
-}
-
-void emit_update(Emitter *e, const Node *permute, Address *targets, Term *values, Strategy strategy) {
-    update_one(e, (Update){permute, permute->results.count, targets, values}, strategy);
-}
-
-Update find_update(Emitter *e, const Node *permute) {
-    int width = permute->results.count;
-    Update update = {permute, width, NEW_ARRAY(e->arena, Address, width), terms_of(e, sink_values(permute))};
-    EACH (result, permute->results)
-        update.targets[result_at] = address_of(e, e->views[result->id], terms_of(e, permute_index(permute)));
-    return update;
-}
-
-Strategy strategy_of(const Sweep *s) {
-    return s->outermost ? s->cpu->schedule->strategy : STRATEGY_SERIAL;
+    return updater;
 }
 
 // LLVM would split the load of a vector that is only taken apart.
@@ -124,9 +59,9 @@ Term *take_apart(Emitter *e, Spilled spilled, Term first, int count) {
     bool floats = term.varying && count > 1 && type_in(type, FLOATS);
     bool pairs = term.varying && count > 1 && !floats && type_size(type) == 4;
     LLVMValueRef start = floats || pairs ? nth_element(e, type, spilled.buffer, first.ref) : NULL;
-    e->lanes = count;
+    LaneScope outer = enter_lanes(e, count);
     LLVMValueRef vector = floats ? kept_whole(e, varying(type, load_vector(e, type, start, NULL))).ref : NULL;
-    e->lanes = 1;
+    leave_lanes(e, outer);
     for (int at = 0; at < count; at++)
         if (floats)
             each[at] = uniform(type, LLVMBuildExtractElement(e->builder, vector, int32(e, at), ""));
@@ -164,9 +99,10 @@ static void update_each_lane(const Sweep *s, Update update, Strategy strategy) {
     }
     int count = e->lanes;
     if (count == 1 || (!e->mask && s->nest->unrolls_updates)) {
+        LaneScope outer = enter_lanes(e, 1);
         for (int first = 0; first < count; first += UNROLLED_UPDATES)
             update_lanes(e, update, strategy, columns, integer(e, first), (int)smaller(count, UNROLLED_UPDATES));
-        e->lanes = count;
+        leave_lanes(e, outer);
         return;
     }
     LaneLoop loop = lanes_begin(e, e->mask);
@@ -212,41 +148,42 @@ static bool operator_needs_lanes(const Sweep *s, const Node *permute) {
     return captures.vary;
 }
 
-Term kept_lanes(const Sweep *s, const Node *permute) {
-    Emitter *e = s->e;
+Term kept_lanes(Emitter *e, const Updater *updater) {
+    const Node *permute = updater->permute;
     Term keep = term_of(e, sink_keep(permute));
-    if (strategy_of(s) != STRATEGY_OWNED)
+    if (updater->strategy != STRATEGY_OWNED)
         return keep;
     const View *target = e->views[permute->results.items[0]->id];
     Term place = integer(e, 0);
     EACH (coordinate, permute_index(permute))
         place = binary(e, OP_ADD, binary(e, OP_MUL, place, target->sizes[coordinate_at]), term_of(e, coordinate));
-    place = binary(e, OP_SUB, place, s->first_owned);
-    return binary(e, OP_AND, keep, binary(e, OP_INSIDE, place, s->owned_count));
+    place = binary(e, OP_SUB, place, updater->first_owned);
+    return binary(e, OP_AND, keep, binary(e, OP_INSIDE, place, updater->owned_count));
 }
 
-void emit_permute(Sweep *s, const Node *permute) {
-    Emitter *e = s->e;
-    if (s->cpu->tray && s->outermost) {
-        emit_tally(s->cpu, permute);
-        return;
-    }
-    if (s->queue) {
-        enqueue(s, permute);
-        return;
-    }
-    Strategy strategy = strategy_of(s);
-    Term keep = kept_lanes(s, permute);
-    LLVMValueRef outer = e->mask;
-    e->mask = keep.varying ? mask_where(e, keep) : outer;
+static void update_at_once(Emitter *e, const Carrier *carrier) {
+    const Updater *updater = carrier->state;
+    Term keep = kept_lanes(e, updater);
+    LaneScope outer = enter_where(e, keep);
     Branch any = if_begin(e, keep.varying ? any_lane(e, e->mask) : keep);
-    Update update = find_update(e, permute);
-    if (!shares_places(strategy) && (lanes_are_apart(update) || operator_needs_lanes(s, permute)))
+    Update update = find_update(e, carrier->sink);
+    bool in_lanes = lanes_are_apart(update) || operator_needs_lanes(updater->s, carrier->sink);
+    if (in_lanes && !shares_places(updater->strategy))
         update_plainly(e, update);
     else
-        update_each_lane(s, update, strategy);
+        update_each_lane(updater->s, update, updater->strategy);
     if_end(e, any);
-    e->mask = outer;
+    leave_lanes(e, outer);
+}
+
+Carrier *new_permute_carrier(const Sweep *s, const Node *permute) {
+    static const SinkMethod method = {update_at_once};
+    Updater updater = new_updater(s, permute);
+    if (updater.strategy == STRATEGY_QUEUED || (s->kernel->permute && s->nest->buffer_length))
+        return new_queue(&updater);
+    Carrier *carrier = NEW(s->e->arena, Carrier);
+    *carrier = (Carrier){permute, .method = &method, .state = arena_copy(s->e->arena, &updater, sizeof updater)};
+    return carrier;
 }
 
 // ---- Merging private copies ----
@@ -262,8 +199,8 @@ static void merge_copy(Emitter *e, const Node *permute, LLVMValueRef copies, Ter
     int width = permute->results.count, lanes = vector_bytes(e) / type_size(permute->results.items[0]->type);
     Update update = {permute, width, NEW_ARRAY(e->arena, Address, width), NEW_ARRAY(e->arena, Term, width)};
     Loop loop = loop_begin(e, begin, end, lanes);
-    e->mask = first_lanes(e, with(e, OP_MIN, binary(e, OP_SUB, end, loop.index), lanes), lanes);
-    e->lanes = lanes;
+    LaneScope outer =
+        enter_elements(e, lanes, first_lanes(e, with(e, OP_MIN, binary(e, OP_SUB, end, loop.index), lanes), lanes));
     EACH (result, permute->results) {
         const View *view = e->views[result->id];
         LLVMValueRef copy = load_pointer(e, copies, (size_t)result_at * sizeof(void *));
@@ -271,7 +208,7 @@ static void merge_copy(Emitter *e, const Node *permute, LLVMValueRef copies, Ter
         update.values[result_at] = emit_load(e, packed_address(e, view, copy, loop.index));
     }
     update_plainly(e, update);
-    e->lanes = 1;
+    leave_lanes(e, outer);
     loop_end(e, loop);
 }
 

@@ -6,29 +6,25 @@
 //             tally(tray, length, target), length = 0;
 //     }
 //     tally(tray, length, target);
-#include "jit/cpu/sweep.h"
-
+#include "jit/cpu/permute/permute.h"
 #include "lib/base/tray.h"
 
 _Static_assert(TALLY_LENGTH + MOST_LANES <= LONGEST_TALLY, "any vector fits on a tray that is not yet full");
 
-void begin_tally(Cpu *cpu) {
-    Emitter *e = &cpu->e;
-    cpu->tray = NEW(e->arena, Tray);
-    cpu->tray->places = stack_room(e, LLVMArrayType2(memory_type(e, PLICA_U8), TALLY_ROOM));
-    LLVMSetAlignment(cpu->tray->places, MOST_LANES);
-    cpu->tray->length = variable(e, integer(e, 0), false);
-}
+// The places that are yet to be counted.
+typedef struct Tray {
+    LLVMValueRef places;
+    Variable length;
+} Tray;
 
-static void empty_tray(Cpu *cpu, LLVMValueRef upcoming, int element_size) {
-    Emitter *e = &cpu->e;
-    const Node *permute = cpu->root->permute;
+static void empty_tray(Emitter *e, const Tray *tray, LLVMValueRef upcoming, int element_size) {
+    const Node *permute = e->root->permute;
     const View *target = e->views[permute->results.items[0]->id];
     Term addend = cast_term(e, PLICA_I64, term_of(e, sink_values(permute).items[0]));
     call_address(e, load_pointer(e, e->frame, offsetof(Frame, services.tally)), LLVMVoidTypeInContext(context_of(e)),
-                 REFS(cpu->tray->places, get(e, cpu->tray->length).ref, target->data, view_elements(e, target).ref,
+                 REFS(tray->places, get(e, tray->length).ref, target->data, view_elements(e, target).ref,
                       integer(e, target->type).ref, addend.ref, upcoming, integer(e, element_size).ref));
-    set(e, cpu->tray->length, integer(e, 0));
+    set(e, tray->length, integer(e, 0));
 }
 
 static Term place_in_target(Emitter *e, const Node *permute) {
@@ -45,12 +41,11 @@ static Term place_in_target(Emitter *e, const Node *permute) {
 static LLVMValueRef bytes_in_any_order(Emitter *e, Term place) {
     int lanes = e->lanes;
     for (int bytes = 1; bytes < type_size(place.type); bytes *= 2) {
-        e->lanes /= 2;
-        Term upper = varying(place.type, pick_lanes(e, place.ref, NULL, e->lanes, e->lanes, 1));
-        place = binary(e, OP_OR, varying(place.type, pick_lanes(e, place.ref, NULL, e->lanes, 0, 1)),
-                       with(e, OP_SHL, upper, 8 * (int64_t)bytes));
+        LaneScope outer = enter_lanes(e, lanes / bytes / 2);
+        Term upper = with(e, OP_SHL, lanes_from(e, place, e->lanes), 8 * (int64_t)bytes);
+        place = binary(e, OP_OR, lanes_from(e, place, 0), upper);
+        leave_lanes(e, outer);
     }
-    e->lanes = lanes;
     return LLVMBuildBitCast(e->builder, place.ref, LLVMVectorType(memory_type(e, PLICA_U8), (unsigned)lanes), "");
 }
 
@@ -73,11 +68,12 @@ static void note_stream(Emitter *e, const Node *permute, LLVMValueRef *address, 
     }
 }
 
-void emit_tally(Cpu *cpu, const Node *permute) {
-    Emitter *e = &cpu->e;
-    Term keep = term_of(e, sink_keep(permute)), length = get(e, cpu->tray->length);
+static void put_on_tray(Emitter *e, const Carrier *carrier) {
+    const Tray *tray = carrier->state;
+    const Node *permute = carrier->sink;
+    Term keep = term_of(e, sink_keep(permute)), length = get(e, tray->length);
     Term added;
-    LLVMValueRef end = nth_element(e, PLICA_U8, cpu->tray->places, length.ref);
+    LLVMValueRef end = nth_element(e, PLICA_U8, tray->places, length.ref);
     if (e->lanes == 1) {
         LLVMBuildStore(e->builder, place_in_target(e, permute).ref, end);
         added = cast_term(e, PLICA_I64, keep);
@@ -89,16 +85,26 @@ void emit_tally(Cpu *cpu, const Node *permute) {
         store_compressed(e, PLICA_U8, end, vector_of(e, place_in_target(e, permute)), kept, true);
         added = count_lanes(e, kept);
     }
-    set(e, cpu->tray->length, binary(e, OP_ADD, length, added));
-    Branch full = rarely_begin(e, with(e, OP_GE, get(e, cpu->tray->length), TALLY_LENGTH));
-    LLVMValueRef upcoming = cpu->tray->places;
+    set(e, tray->length, binary(e, OP_ADD, length, added));
+    Branch full = rarely_begin(e, with(e, OP_GE, get(e, tray->length), TALLY_LENGTH));
+    LLVMValueRef upcoming = tray->places;
     int element_size = 0;
     note_stream(e, permute, &upcoming, &element_size);
-    empty_tray(cpu, upcoming, element_size);
+    empty_tray(e, tray, upcoming, element_size);
     if_end(e, full);
 }
 
-void end_tally(Cpu *cpu) {
-    empty_tray(cpu, cpu->tray->places, 0);
-    cpu->tray = NULL;
+Carrier *begin_tally(Emitter *e) {
+    static const SinkMethod method = {put_on_tray};
+    Tray tray = {stack_room(e, LLVMArrayType2(memory_type(e, PLICA_U8), TALLY_ROOM)),
+                 variable(e, integer(e, 0), false)};
+    LLVMSetAlignment(tray.places, MOST_LANES);
+    Carrier *carrier = NEW(e->arena, Carrier);
+    *carrier = (Carrier){e->root->permute, .method = &method, .state = arena_copy(e->arena, &tray, sizeof tray)};
+    return carrier;
+}
+
+void end_tally(Emitter *e, const Carrier *tally) {
+    const Tray *tray = tally->state;
+    empty_tray(e, tray, tray->places, 0);
 }

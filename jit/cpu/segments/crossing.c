@@ -8,64 +8,73 @@
 #include "jit/cpu/segments/segments.h"
 
 typedef struct Crossing {
-    const Stretch *stretch;
-    Variable segment, end; // the current one; past any element if it is the open one
+    Sweep *s;
+    Carrier inner;    // folds the lanes of one segment, into the same total
+    Variable segment; // the current one
+    Variable end;     // of the current segment; past any element if that is the open one
 } Crossing;
 
 static void enter_segment(Emitter *e, const Crossing *crossing, Term segment) {
     set(e, crossing->segment, segment);
-    Term ends = binary(e, OP_LT, segment, crossing->stretch->open);
-    Term end = offset_of(e, crossing->stretch, binary(e, OP_ADD, segment, cast_term(e, PLICA_I64, ends)));
+    Term ends = binary(e, OP_LT, segment, crossing->s->portion->open);
+    Term end = offset_of(e, crossing->s->portion, binary(e, OP_ADD, segment, cast_term(e, PLICA_I64, ends)));
     set(e, crossing->end, choose(e, ends, end, integer(e, INT64_MAX)));
 }
 
-static void end_segment(Sweep *s, Carrier *carrier) {
-    Emitter *e = s->e;
-    int lanes = e->lanes;
-    e->lanes = 1;
-    e->mask = NULL;
-    flush_fold(s, carrier);
-    store_results(s, get(e, s->crossing->segment));
-    total_clear(e, carrier->total);
-    if (sink_seeds(carrier->sink).count)
-        total_set(e, carrier->total, terms_of(e, sink_seeds(carrier->sink)));
-    enter_segment(e, s->crossing, with(e, OP_ADD, get(e, s->crossing->segment), 1));
-    e->lanes = lanes;
+static void flush_inner(Emitter *e, const Carrier *carrier) {
+    const Crossing *crossing = carrier->state;
+    crossing->inner.method->flush(e, &crossing->inner);
 }
 
-void fold_across(Sweep *s, Carrier *carrier, const Term *values) {
-    Emitter *e = s->e;
-    LLVMValueRef outer = e->mask;
-    Term index = s->index[s->rows], past = binary(e, OP_ADD, uniform(PLICA_I64, index.ref), s->active);
-    Branch splits = if_begin(e, binary(e, OP_LT, get(e, s->crossing->end), past));
+static void end_segment(Emitter *e, const Carrier *carrier) {
+    const Crossing *crossing = carrier->state;
+    LaneScope outer = enter_lanes(e, 1);
+    flush_inner(e, carrier);
+    store_segment(crossing->s, carrier->sink, get(e, crossing->segment), accumulated(e, carrier->total).terms);
+    restart(e, carrier->total, seed_total(e, carrier->sink));
+    enter_segment(e, crossing, with(e, OP_ADD, get(e, crossing->segment), 1));
+    leave_lanes(e, outer);
+}
+
+static void take_across(Emitter *e, const Carrier *carrier) {
+    const Crossing *crossing = carrier->state;
+    const Carrier *inner = &crossing->inner;
+    Term index = lane_index(crossing->s), past = binary(e, OP_ADD, uniform(PLICA_I64, index.ref), crossing->s->active);
+    Branch splits = if_begin(e, binary(e, OP_LT, get(e, crossing->end), past));
     Variable done = variable(e, integer(e, 0), false);
     Cycle cycle = cycle_begin(e);
-    Term end = get(e, s->crossing->end), rest = unary(e, OP_NOT, lanes_below(e, index, get(e, done)));
-    e->mask = mask_where(e, binary(e, OP_AND, rest, lanes_below(e, index, end)));
-    emit_fold(s, carrier, values);
+    Term end = get(e, crossing->end), rest = unary(e, OP_NOT, lanes_below(e, index, get(e, done)));
+    LaneScope outer = enter_where(e, binary(e, OP_AND, rest, lanes_below(e, index, end)));
+    inner->method->take(e, inner);
+    leave_lanes(e, outer);
     continue_if(e, binary(e, OP_LT, end, past), cycle.exit);
-    end_segment(s, carrier);
+    end_segment(e, carrier);
     set(e, done, end);
     cycle_end(e, cycle);
-    e->mask = outer;
     if_else(e, &splits);
-    emit_fold(s, carrier, values);
+    inner->method->take(e, inner);
     if_end(e, splits);
 }
 
-void cross_stretch(Sweep *s, const Stretch *stretch) {
+void fold_across_segments(Sweep *s) {
+    static const SinkMethod method = {take_across, flush_inner};
     Emitter *e = s->e;
-    Crossing crossing = {stretch, variable(e, stretch->first, false), variable(e, stretch->end, false)};
-    s->crossing = &crossing;
-    enter_segment(e, &crossing, stretch->first);
-    start_carriers(s, binary(e, OP_GE, offset_of(e, stretch, stretch->first), stretch->begin), false);
-    emit_run(s, stretch->begin, stretch->end);
+    const Portion *portion = s->portion;
+    make_carriers(s, false);
+    Carrier *carrier = s->row.all.items[0];
+    Crossing *crossing = NEW(e->arena, Crossing);
+    *crossing = (Crossing){s, *carrier, variable(e, portion->first, false), variable(e, portion->end, false)};
+    carrier->method = &method;
+    carrier->state = crossing;
+
+    enter_segment(e, crossing, portion->first);
+    start_carriers(s, unary(e, OP_NOT, resumes_segment(e, portion)), false);
+    emit_run(s, portion->begin, portion->end);
     Cycle cycle = cycle_begin(e);
-    continue_if(e, binary(e, OP_LE, get(e, crossing.end), stretch->end), cycle.exit);
-    end_segment(s, s->carriers.items[0]);
+    continue_if(e, binary(e, OP_LE, get(e, crossing->end), portion->end), cycle.exit);
+    end_segment(e, carrier);
     cycle_end(e, cycle);
-    Branch open = if_begin(e, binary(e, OP_LT, stretch->open, stretch->segments));
+    Branch open = if_begin(e, binary(e, OP_LT, portion->open, portion->segments));
     store_partials(s);
     if_end(e, open);
-    s->crossing = NULL;
 }

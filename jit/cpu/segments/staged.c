@@ -8,26 +8,33 @@
 //     }
 #include "jit/cpu/segments/segments.h"
 
-#include "jit/emit/compensation.h"
 #include "lib/base/numbers.h"
 
-typedef struct Staging {
+typedef struct StagedFold {
     Sweep *s;
-    const Stretch *stretch;
+    const Portion *portion;
     const Node *fold;
-    Variable segment, position; // the current one, and the first of its values that is not yet folded
-    Total before;               // its seed, if it began in this tile, and its values in earlier batches
-} Staging;
+    Term batch;         // the element at the start of the staging area
+    Variable segment;   // the current one
+    Variable position;  // the first of that segment's values that is not yet folded
+    Accumulator before; // that segment's seed, if it began in this tile, and its values in earlier batches
+} StagedFold;
 
-void stage_values(Sweep *s, const Node *fold, const Term *values) {
-    EACH (field, fold->results)
-        emit_store(s->e, staged(s, field, s->index[s->rows]), values[field_at]);
+static Address staged_value(const StagedFold *staging, const Value *field, Term element) {
+    return staged(staging->s, field, binary(staging->s->e, OP_SUB, element, staging->batch));
+}
+
+static void stage_values(Emitter *e, const Carrier *carrier) {
+    const StagedFold *staging = carrier->state;
+    const Term *values = terms_of(e, sink_values(carrier->sink));
+    EACH (field, carrier->sink->results)
+        emit_store(e, staged_value(staging, field, lane_index(staging->s)), values[field_at]);
 }
 
 // ---- One piece ----
 
 // Enough for most short segments, in no more than two registers.
-static int piece_lanes(const Staging *staging) {
+static int piece_lanes(const StagedFold *staging) {
     int lanes = 16;
     EACH (field, staging->fold->results)
         lanes = (int)smaller(lanes, 2 * vector_bytes(staging->s->e) / type_size(field->type));
@@ -35,96 +42,80 @@ static int piece_lanes(const Staging *staging) {
 }
 
 // The staging area has room for a whole vector past any element.
-static const Term *load_piece(const Staging *staging, Term first, Term count) {
+static Total load_piece(const StagedFold *staging, Term first, Term count) {
     Emitter *e = staging->s->e;
     Term present = varying(PLICA_BOOL, first_lanes(e, count, e->lanes));
     Term *values = NEW_ARRAY(e->arena, Term, staging->fold->results.count);
     first.step = 1;
-    EACH (field, staging->fold->results) {
-        Scalar identity = scalar_identity(field_operator(staging->fold->body, field_at), field->type);
-        values[field_at] =
-            choose(e, present, emit_load(e, staged(staging->s, field, first)), constant(e, field->type, identity));
-    }
-    return values;
+    EACH (field, staging->fold->results)
+        values[field_at] = emit_load(e, staged_value(staging, field, first));
+    return only_if(e, present, as_total(e, staging->fold, values));
 }
 
-static const Term *add_lanes(Emitter *e, Total total) {
-    const Term *values = total_values(e, total);
-    while (e->lanes > 1) {
-        e->lanes /= 2;
-        values = emit_combine(e, total.combine, pick_each(e, values, NULL, total.width, 0, 1),
-                              pick_each(e, values, NULL, total.width, e->lanes, 1), truth(e, true));
+static Total join_lanes(Emitter *e, Total total, int lanes) {
+    for (int half = lanes / 2; half; half /= 2) {
+        LaneScope outer = enter_lanes(e, half);
+        total = join(e, as_total(e, total.sink, pick_each(e, total.terms, NULL, total.width, 0, 1)),
+                     as_total(e, total.sink, pick_each(e, total.terms, NULL, total.width, half, 1)));
+        leave_lanes(e, outer);
     }
-    return values;
+    return total;
 }
 
 // Folds the values from the position up to `end`, and moves there.
-static const Term *fold_piece(const Staging *staging, Term end) {
+static Total fold_piece(const StagedFold *staging, Term end) {
     Emitter *e = staging->s->e;
-    int lanes = e->lanes = piece_lanes(staging);
+    int lanes = piece_lanes(staging);
+    LaneScope outer = enter_lanes(e, lanes);
     Term first = get(e, staging->position), count = binary(e, OP_SUB, end, first);
-    Total total = new_total(e, staging->fold, false);
+    Accumulator total = new_accumulator(e, empty_total(e, staging->fold), 0);
     Branch longer = rarely_begin(e, with(e, OP_GT, count, lanes));
     Term rest = with(e, OP_ADD, with(e, OP_AND, with(e, OP_SUB, count, 1), lanes - 1), 1);
-    total_set(e, total, load_piece(staging, first, rest));
+    set_running_part(e, total, load_piece(staging, first, rest));
     Loop loop = loop_begin(e, binary(e, OP_ADD, first, rest), end, lanes);
-    total_add(e, total, load_piece(staging, loop.index, integer(e, lanes)), truth(e, true));
+    accumulate(e, total, load_piece(staging, loop.index, integer(e, lanes)));
     loop_end(e, loop);
     if_else(e, &longer);
-    total_set(e, total, load_piece(staging, first, count));
+    set_running_part(e, total, load_piece(staging, first, count));
     if_end(e, longer);
     set(e, staging->position, end);
-    return add_lanes(e, total);
+    leave_lanes(e, outer);
+    return join_lanes(e, accumulated(e, total), lanes);
 }
 
 // ---- Batches ----
 
-static void take_seed(const Staging *staging) {
-    total_clear(staging->s->e, staging->before);
-    if (sink_seeds(staging->fold).count)
-        total_set(staging->s->e, staging->before, terms_of(staging->s->e, sink_seeds(staging->fold)));
-}
-
-static void end_segments(const Staging *staging, Term limit) {
+static void end_segments(const StagedFold *staging, Term limit) {
     Sweep *s = staging->s;
     Emitter *e = s->e;
     Cycle cycle = cycle_begin(e);
     Term segment = get(e, staging->segment), next = with(e, OP_ADD, segment, 1);
-    continue_if(e, binary(e, OP_LT, segment, staging->stretch->open), cycle.exit);
-    Term end = offset_of(e, staging->stretch, next);
+    continue_if(e, binary(e, OP_LT, segment, staging->portion->open), cycle.exit);
+    Term end = offset_of(e, staging->portion, next);
     continue_if(e, binary(e, OP_LE, end, limit), cycle.exit);
-    total_add(e, staging->before, fold_piece(staging, end), truth(e, true));
-    const Term *values = total_values(e, staging->before);
-    EACH (result, staging->fold->results)
-        emit_store(e, address_of(e, e->views[result->id], row_index(s, segment)), values[result_at]);
-    take_seed(staging);
+    accumulate(e, staging->before, fold_piece(staging, end));
+    store_segment(s, staging->fold, segment, accumulated(e, staging->before).terms);
+    restart(e, staging->before, seed_total(e, staging->fold));
     set(e, staging->segment, next);
     cycle_end(e, cycle);
 }
 
-static void stage_batch(Sweep *s, const Stretch *stretch, Term end, int64_t multiple) {
-    Emitter *e = s->e;
-    Term whole = with(e, OP_AND, with(e, OP_ADD, end, multiple - 1), -multiple);
-    s->stages = true;
-    emit_run(s, s->first_staged, binary(e, OP_MIN, whole, offset_of(e, stretch, stretch->segments)));
-    s->stages = false;
-}
-
-static void emit_batches(const Staging *staging) {
+static void emit_batches(StagedFold *staging) {
     Sweep *s = staging->s;
     Emitter *e = s->e;
-    const Stretch *stretch = staging->stretch;
-    int64_t multiple = s->cpu->schedule->overruns ? s->wide : 1;
+    const Portion *portion = staging->portion;
+    int64_t multiple = s->e->schedule->overruns ? s->nest->wide : 1;
     int64_t length = smaller(s->nest->buffer_length, LONGEST_PLAIN_RUN * (int64_t)piece_lanes(staging));
-    Variable batch = variable(e, with(e, OP_AND, stretch->begin, -multiple), false);
+    Variable batch = variable(e, with(e, OP_AND, portion->begin, -multiple), false);
     Cycle cycle = cycle_begin(e);
-    s->first_staged = get(e, batch);
-    Term end = binary(e, OP_MIN, with(e, OP_ADD, s->first_staged, length), stretch->end);
-    stage_batch(s, stretch, end, multiple);
+    staging->batch = get(e, batch);
+    Term end = binary(e, OP_MIN, with(e, OP_ADD, staging->batch, length), portion->end);
+    Term whole = with(e, OP_AND, with(e, OP_ADD, end, multiple - 1), -multiple);
+    emit_run(s, staging->batch, binary(e, OP_MIN, whole, offset_of(e, portion, portion->segments)));
     end_segments(staging, end);
-    total_add(e, staging->before, fold_piece(staging, end), truth(e, true));
-    continue_if(e, binary(e, OP_LT, end, stretch->end), cycle.exit);
-    rebase_total(e, staging->before);
+    accumulate(e, staging->before, fold_piece(staging, end));
+    continue_if(e, binary(e, OP_LT, end, portion->end), cycle.exit);
+    rebase(e, staging->before);
     set(e, batch, end);
     cycle_end(e, cycle);
 }
@@ -136,23 +127,31 @@ static const Node *only_fold(const Sweep *s) {
     return *node;
 }
 
-void stage_stretch(Sweep *s, const Stretch *stretch) {
+void fold_staged(Sweep *s) {
+    static const SinkMethod method = {stage_values};
     Emitter *e = s->e;
+    const Portion *portion = s->portion;
     const Node *fold = only_fold(s);
-    Staging staging = {s,
-                       stretch,
-                       fold,
-                       variable(e, stretch->first, false),
-                       variable(e, stretch->begin, false),
-                       new_total(e, fold, false)};
-    compensate_total(e, &staging.before, false);
-    Branch starts = if_begin(e, unary(e, OP_NOT, resumes_segment(e, stretch)));
-    take_seed(&staging);
+    StagedFold *staging = NEW(e->arena, StagedFold);
+    *staging = (StagedFold){s,
+                            portion,
+                            fold,
+                            .segment = variable(e, portion->first, false),
+                            .position = variable(e, portion->begin, false),
+                            .before = new_accumulator(e, empty_total(e, fold), 0)};
+    compensate(e, &staging->before, COMPENSATED_BY_RUNS);
+    Carrier *carrier = NEW(e->arena, Carrier);
+    *carrier = (Carrier){fold, .method = &method, .state = staging};
+    s->row = new_row_carriers(e, false, false);
+    PUSH(e->arena, s->row.all, carrier);
+
+    Branch starts = if_begin(e, unary(e, OP_NOT, resumes_segment(e, portion)));
+    set_running_part(e, staging->before, seed_total(e, fold));
     if_end(e, starts);
-    emit_batches(&staging);
-    Branch open = if_begin(e, binary(e, OP_LT, stretch->open, stretch->segments));
-    const Term *rest = total_values(e, staging.before);
-    for (int field = 0; field < fold->results.count; field++)
-        emit_store(e, carrier_partial(s, &(Carrier){fold}, field, s->block), rest[field]);
+    emit_batches(staging);
+    Branch open = if_begin(e, binary(e, OP_LT, portion->open, portion->segments));
+    Total rest = accumulated(e, staging->before);
+    EACH (field, fold->results)
+        emit_store(e, partial_address(s, field, s->block), rest.terms[field_at]);
     if_end(e, open);
 }

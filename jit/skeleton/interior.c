@@ -1,11 +1,17 @@
-// The inside of a stencil, and of any kernel: where on the lane axis every index of the form step * i + offset is in
-// range. One analysis so takes both bounds checks and border handling out of the main loop.
-#include "jit/cpu/sweep.h"
+#include "jit/skeleton/interior.h"
 #include "jit/emit/read.h"
 
 #include <stdlib.h>
 
 enum { MOST_DEPTH = 8, MOST_CUTS = 8, MOST_STEP = 1 << 12, MOST_SPREAD = 1 << 20 };
+
+// The axis whose interior is sought.
+typedef struct SweptAxis {
+    Emitter *e;
+    const Kernel *kernel;
+    int lane_axis;
+    int wide; // the lanes in an unmasked vector
+} SweptAxis;
 
 // Far enough from overflow for the sums below. An index space beyond it runs in the general copy.
 static const int64_t FAR = INT64_C(1) << 60;
@@ -49,9 +55,9 @@ static Line multiplied(Emitter *e, Line x, Line y) {
 }
 
 // Computes an integer ahead of the loop, if it follows from invariants and the indices of outer axes alone.
-static bool compute_ahead(Sweep *s, const Value *value, int depth, Term *term) {
+static bool compute_ahead(SweptAxis *s, const Value *value, int depth, Term *term) {
     int axis = own_axis(s->kernel->node, value);
-    if (is_invariant(value, s->kernel->node->body) || (axis >= 0 && axis != s->lane_axis && s->bound[axis])) {
+    if (is_invariant(value, s->kernel->node->body) || (axis >= 0 && axis != s->lane_axis && term_of(s->e, value).ref)) {
         *term = term_of(s->e, value);
         return true;
     }
@@ -65,10 +71,10 @@ static bool compute_ahead(Sweep *s, const Value *value, int depth, Term *term) {
     return true;
 }
 
-static Line line_of(Sweep *s, const Value *value, int depth);
+static Line line_of(SweptAxis *s, const Value *value, int depth);
 
 // For the value or the scale of a summand. A border that has been assumed to change nothing is its own operand.
-static Line factor_line(Sweep *s, const Value *value, int depth) {
+static Line factor_line(SweptAxis *s, const Value *value, int depth) {
     Term offset;
     if (own_axis(s->kernel->node, value) == s->lane_axis)
         return (Line){true, 1, integer(s->e, 0)};
@@ -79,7 +85,7 @@ static Line factor_line(Sweep *s, const Value *value, int depth) {
 }
 
 // A summand that is not linear in the lane axis's index may still have a small range.
-static Line summand_line(Sweep *s, Summand summand, int depth) {
+static Line summand_line(SweptAxis *s, Summand summand, int depth) {
     Line line = factor_line(s, summand.value, depth);
     if (summand.scale)
         line = multiplied(s->e, line, factor_line(s, summand.scale, depth));
@@ -88,7 +94,7 @@ static Line summand_line(Sweep *s, Summand summand, int depth) {
     return !line.found && is_near_zero(range, MOST_SPREAD) ? (Line){true, 0, integer(s->e, 0), range} : line;
 }
 
-static Line line_of(Sweep *s, const Value *value, int depth) {
+static Line line_of(SweptAxis *s, const Value *value, int depth) {
     Affine form = affine_of(value, s->kernel->node->body);
     Line line = {true, 0, integer(s->e, form.constant)};
     for (int at = 0; line.found && at < form.count; at++)
@@ -101,7 +107,7 @@ static Term first_reaching(Emitter *e, Term bound, int64_t step) {
     return with(e, OP_DIV, with(e, OP_ADD, with(e, OP_MAX, bound, 0), step - 1), step);
 }
 
-static void narrow_inside(Emitter *e, Inside *inside, Line index, Term size) {
+static void narrow_interior(Emitter *e, Interior *interior, Line index, Term size) {
     if (index.step < 0) // size - 1 - index is in range just when index is
         index = summed(e, scaled(e, index, -1), (Line){true, 0, with(e, OP_SUB, size, 1)});
     Term offset = with(e, OP_MAX, with(e, OP_MIN, index.offset, 2 * FAR), -2 * FAR);
@@ -109,17 +115,17 @@ static void narrow_inside(Emitter *e, Inside *inside, Line index, Term size) {
     Term room = binary(e, OP_SUB, with(e, OP_MIN, size, FAR), with(e, OP_ADD, offset, index.spread.high));
     Term usable = with(e, OP_GT, offset, -FAR);
     if (index.step) {
-        inside->begin = binary(e, OP_MAX, inside->begin, first_reaching(e, below, index.step));
-        inside->end = binary(e, OP_MIN, inside->end, first_reaching(e, room, index.step));
+        interior->begin = binary(e, OP_MAX, interior->begin, first_reaching(e, below, index.step));
+        interior->end = binary(e, OP_MIN, interior->end, first_reaching(e, room, index.step));
     } else {
         usable = binary(e, OP_AND, with(e, OP_LE, below, 0), with(e, OP_GT, room, 0));
     }
-    inside->end = choose(e, usable, inside->end, integer(e, 0));
+    interior->end = choose(e, usable, interior->end, integer(e, 0));
 }
 
 typedef struct Search {
-    Sweep *s;
-    Inside inside;
+    SweptAxis *s;
+    Interior interior;
 } Search;
 
 static bool is_comparison(const Node *node) {
@@ -127,7 +133,7 @@ static bool is_comparison(const Node *node) {
 }
 
 // Whether that side of the test is the lane axis's index plus `*offset`.
-static bool tests_index(const Sweep *s, const Node *test, int side, int64_t *offset) {
+static bool tests_index(const SweptAxis *s, const Node *test, int side, int64_t *offset) {
     const Node *kernel = s->kernel->node;
     Affine form = affine_of(operand(test, side), kernel->body);
     *offset = form.constant;
@@ -143,7 +149,7 @@ static bool is_near_start(const Value *limit) {
     return is_near_zero(limit->range, MOST_LANES);
 }
 
-static bool is_near_an_end(const Sweep *s, const Value *limit) {
+static bool is_near_an_end(const SweptAxis *s, const Value *limit) {
     const Value *size = operand(s->kernel->node, s->lane_axis);
     if (!is_invariant(limit, s->kernel->node->body))
         return false;
@@ -154,28 +160,28 @@ static bool is_near_an_end(const Sweep *s, const Value *limit) {
 
 // A test such as i == 0 or i + 1 < n has one outcome all along the middle of the axis.
 static void consider_ends(Search *search, const Node *test, int side) {
-    Sweep *s = search->s;
+    SweptAxis *s = search->s;
     const Value *limit = operand(test, !side);
     int64_t offset = 0;
     if (!tests_index(s, test, side, &offset) || !is_near_an_end(s, limit))
         return;
     bool starts = is_near_start(limit);
     Term meets = meeting_point(s->e, term_of(s->e, limit), offset);
-    Inside *inside = &search->inside;
-    inside->begin = starts ? binary(s->e, OP_MAX, inside->begin, with(s->e, OP_ADD, meets, 1)) : inside->begin;
-    inside->end = binary(s->e, OP_MIN, inside->end, starts ? integer(s->e, FAR) : meets);
+    Interior *interior = &search->interior;
+    interior->begin = starts ? binary(s->e, OP_MAX, interior->begin, with(s->e, OP_ADD, meets, 1)) : interior->begin;
+    interior->end = binary(s->e, OP_MIN, interior->end, starts ? integer(s->e, FAR) : meets);
     if (scalar_evaluate(test->op, PLICA_I64, PLICA_BOOL, (Scalar[]){{.i = starts != side}, {.i = starts == side}}).u)
-        PUSH(s->e->arena, inside->holding, test);
+        PUSH(s->e->arena, interior->holding, test);
     else
-        PUSH(s->e->arena, inside->failing, test);
+        PUSH(s->e->arena, interior->failing, test);
 }
 
 // Any other, such as a concat()'s, has one outcome on each side of a cut.
 static void consider_cut(Search *search, const Node *test, int side) {
-    Sweep *s = search->s;
-    Inside *inside = &search->inside;
+    SweptAxis *s = search->s;
+    Interior *interior = &search->interior;
     int64_t offset = 0;
-    if (inside->cuts.count >= MOST_CUTS || !tests_index(s, test, side, &offset) ||
+    if (interior->cuts.count >= MOST_CUTS || !tests_index(s, test, side, &offset) ||
         is_near_an_end(s, operand(test, !side)))
         return;
     Line limit = line_of(s, operand(test, !side), 0);
@@ -183,10 +189,10 @@ static void consider_cut(Search *search, const Node *test, int side) {
         return;
     Term meets = meeting_point(s->e, limit.offset, offset);
     bool above = test->op == OP_LE || test->op == OP_GT, equates = test->op == OP_EQ || test->op == OP_NE;
-    PUSH(s->e->arena, inside->cuts, with(s->e, OP_ADD, meets, !equates && above != side));
+    PUSH(s->e->arena, interior->cuts, with(s->e, OP_ADD, meets, !equates && above != side));
     if (equates)
-        PUSH(s->e->arena, inside->cuts, with(s->e, OP_ADD, meets, 1));
-    PUSH(s->e->arena, inside->parting, test);
+        PUSH(s->e->arena, interior->cuts, with(s->e, OP_ADD, meets, 1));
+    PUSH(s->e->arena, interior->parting, test);
 }
 
 static void consider_condition(Search *search, const Value *condition, int depth) {
@@ -206,21 +212,21 @@ static void consider_branch(const Node *node, void *search) {
 // Each side of a cut has indices of its own, which need not be in range on the other.
 static bool cut_range(Search *search, const Node *test, Line index, Term size) {
     Emitter *e = search->s->e;
-    Inside *inside = &search->inside;
-    if (!inside->cuts.count || inside->cuts.count >= 2 * MOST_CUTS || test->op != OP_INSIDE || index.step != 1 ||
+    Interior *interior = &search->interior;
+    if (!interior->cuts.count || interior->cuts.count >= 2 * MOST_CUTS || test->op != OP_INSIDE || index.step != 1 ||
         index.spread.low || index.spread.high || offset_from_counter(test).low >= -MOST_LANES)
         return false;
     Term start = meeting_point(e, unary(e, OP_NEG, with(e, OP_MAX, index.offset, -2 * FAR)), 0);
-    PUSH(e->arena, inside->cuts, start);
-    PUSH(e->arena, inside->cuts, binary(e, OP_ADD, start, with(e, OP_MIN, size, FAR)));
-    PUSH(e->arena, inside->parting, test);
+    PUSH(e->arena, interior->cuts, start);
+    PUSH(e->arena, interior->cuts, binary(e, OP_ADD, start, with(e, OP_MIN, size, FAR)));
+    PUSH(e->arena, interior->parting, test);
     Term usable = binary(e, OP_AND, with(e, OP_LT, size, FAR / 2), with(e, OP_LT, start, FAR));
-    inside->end = choose(e, binary(e, OP_AND, usable, with(e, OP_GT, start, -FAR)), inside->end, integer(e, 0));
+    interior->end = choose(e, binary(e, OP_AND, usable, with(e, OP_GT, start, -FAR)), interior->end, integer(e, 0));
     return true;
 }
 
 typedef struct Splicing {
-    const Sweep *s;
+    const SweptAxis *s;
     const Node *border;
     int reads;
 } Splicing;
@@ -230,7 +236,7 @@ static void note_splice(const Node *node, void *state) {
     splicing->reads += node->op == OP_READ && splices(splicing->s->e, node, splicing->border, splicing->s->wide);
 }
 
-static bool is_only_spliced(const Sweep *s, const Node *border) {
+static bool is_only_spliced(const SweptAxis *s, const Node *border) {
     Splicing splicing = {s, border};
     if (neighbour_shift(s->e, border, s->wide))
         walk_region(s->kernel->node->body, note_splice, &splicing);
@@ -254,15 +260,29 @@ static void consider(const Node *node, void *state) {
     int shift = index.step ? neighbour_shift(search->s->e, node, search->s->wide) : 0;
     if (shift)
         index.offset = integer(search->s->e, shift < 0 ? -search->s->wide : search->s->wide);
-    narrow_inside(search->s->e, &search->inside, index, size.offset);
-    PUSH(search->s->e->arena, search->inside.nodes, node);
+    narrow_interior(search->s->e, &search->interior, index, size.offset);
+    PUSH(search->s->e->arena, search->interior.nodes, node);
 }
 
-Inside find_inside(Sweep *s, Term begin, Term end) {
+Interior find_interior(Emitter *e, const Kernel *kernel, int axis, int lanes, Term begin, Term end) {
+    SweptAxis *s = &(SweptAxis){e, kernel, axis, lanes};
     Search search = {s, {begin, end}};
-    if (s->e->isa != ISA_PTX)
+    if (lanes)
         walk_region(s->kernel->node->body, consider_branch, &search);
     walk_region(s->kernel->node->body, consider, &search);
-    assume(s->e, search.inside, false);
-    return search.inside;
+    assume(s->e, search.interior, false);
+    return search.interior;
+}
+
+void assume(Emitter *e, Interior interior, bool assumed) {
+    EACH (node, interior.nodes) {
+        e->assumed[node->id] = assumed ? HOLDS : NOT_ASSUMED;
+        e->guards[(node->op == OP_INSIDE ? operand(node, 0) : node->results.items[0])->id] = assumed ? node : NULL;
+    }
+    EACH (node, interior.holding)
+        e->assumed[node->id] = assumed ? HOLDS : NOT_ASSUMED;
+    EACH (node, interior.failing)
+        e->assumed[node->id] = assumed ? FAILS : NOT_ASSUMED;
+    EACH (node, interior.parting)
+        e->assumed[node->id] = assumed ? LANES_AGREE : NOT_ASSUMED;
 }
