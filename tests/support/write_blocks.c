@@ -69,21 +69,25 @@ static bool write_ragged(Writer *w) {
     return write_generate_over(w, (Extents){1, {{size->name, 5, false, w->here.depth}}});
 }
 
-// Work that joins the kernel of the latest local, a vector. It reads a new array of the same type, which then dies.
+// Work that joins the kernel of the latest local, a vector: a map, and the count of a filter whose test is as close as
+// can be. They read a new array of the same type, which then dies.
 static void write_companions(Writer *w) {
-    static const char *const makers[] = {"sort($T(iota($1) * 5 + $k))", "scan($T(iota($1) + $k), max)"};
-    static const char filter[] = "filter($1, |v| $2(abs($T(v)) % 9 + 0.3) >= $2(abs($T($1[0])) % 9 + 0.3))";
+    static const char filter[] =
+        "{ let f = |v| $2($T(u8(v) % 9) + 0.3); let first = f($1[0]); filter($1, |v| f(v) == first) }";
     const Local *model = w->scope.items[w->scope.count - 1];
-    Extents shape = {1, {model->shape.axes[0]}};
+    Extents shape = model->shape;
     Type type = model->type;
-    Local *input = write_let(w, type, shape, FILL(w, type, ROLL_AMONG(&w->dice, makers), extents_text(shape)));
+    const char *items = NULL; // a map would join that kernel too, and the array would be made after it
+    for (int i = 0; i < most_elements(shape); i++)
+        items = listed(items, ", ", FILL(w, type, "$T($k)", NULL));
+    Local *input = write_let(w, type, shape, FORMAT("sort([%s])", items));
     input->used = true;
-    if (!one_in(&w->dice, 3)) {
-        write_let(w, type, shape, TEXT(w, mixing_form(w, type), input->name, random_scalar(w, type)));
+    if (one_in(&w->dice, 2)) {
+        write_let(w, type, shape, FILL(w, type, "compute($T(i64($1) + 1))", input->name));
         return;
     }
-    Local *kept =
-        write_let(w, type, shape, FILL(w, roll_type(&w->dice, FLOATS), filter, input->name, random_function(w)));
+    const char *function = random_function(w);
+    Local *kept = write_let(w, type, shape, FILL(w, roll_type(&w->dice, FLOATS), filter, input->name, function));
     measure_axis(w, kept, 0, shape.axes[0].bound);
     kept->used = true;
     w->scope.items[w->scope.count - 1]->used = false; // its length is a result in its own right
@@ -93,7 +97,8 @@ static void write_companions(Writer *w) {
 // The inner loops look costly and are not, so that even small arrays make the elements large enough to spread.
 static bool write_few_elements(Writer *w) {
     static const char costly[] = "map($1, |x| { var s = i64(x); var j = 0; while j <= $2 { var k = j; "
-                                 "while k < 2 { k += 1; s = 3 * s + j; } j += 1; } s })";
+                                 "while k < 2 { var m = k; while m < 1 { var n = m; while n < 1 { n += 1; s += 5; } "
+                                 "m += 1; } k += 1; s = 3 * s + j; } j += 1; } s })";
     const Local *array = pick_array(w, 1, TOP_RANK);
     Extents shape = {1, {literal_extent(roll_between(&w->dice, 1, 3))}};
     if (!array || w->here.lambdas || !can_afford(w, 3 * most_elements(array->shape)))
@@ -103,8 +108,9 @@ static bool write_few_elements(Writer *w) {
                *name = open_lambda(w, FORMAT("generate(%s", extents_text(shape)), index);
     write_let(w, PLICA_I64, array->shape, TEXT(w, costly, array->name, index));
     write_statements(w, 1);
-    close_lambda(w, outer, name, shape, TOP_RANK - 1);
-    if (!one_in(&w->dice, 4))
+    bool has_companions = !one_in(&w->dice, 3);
+    close_lambda(w, outer, name, shape, has_companions ? 0 : TOP_RANK - 1);
+    if (has_companions)
         write_companions(w);
     return true;
 }
@@ -350,7 +356,7 @@ static bool write_serial_steps(Writer *w) {
 
 // A permute into a large target is serial, and so is put off. It holds its input, which an update would take over.
 static bool write_held_array(Writer *w) {
-    const Local *array = pick_array(w, 1, TOP_RANK);
+    const Local *array = pick_array(w, 2, TOP_RANK);
     if (!array || w->here.repeats > 1)
         return false;
     Type type = roll_type(&w->dice, NUMBERS);

@@ -97,19 +97,21 @@ bool write_running_fact(Writer *w) {
 
 // The first test is as close as can be. However it falls, each trip has the work that was hoisted out of the loop.
 bool write_loop_fact(Writer *w) {
-    static const char *const tests[] = {"$1(x[$2]) < $1(start[$2])", "$1(x[$2]) > $1(start[$2])", "sum(x) < limit",
-                                        "sum(x) > limit"};
+    // Each starts the loop's state `t` from the array `x`. A loop of scalars becomes a kernel, and one of arrays does
+    // not.
+    static const char *const heads[] = {"var t = x[$2]; while ($1(t) != $1(x[$2]))",
+                                        "var t = x[$2]; while ($1(t) + $3(t) != $1(x[$2]) + $3(x[$2]))",
+                                        "var t = x; let limit = sum(compute(x)); while (sum(t) == limit)"};
     static const char *const work[] = {"sum(u8($1) | 1)", "cumsum(flatten(u8($1) | 1))[size($1) - 1]"};
-    static const char form[] =
-        "var x = $1; let start = compute(x); let limit = sum(start); var (s, trips) = (u64(0), u64(0)); "
-        "while ($2) & (trips < 2) { s += $3; x += 1; trips += 1; } s == trips * $3";
+    static const char form[] = "let x = $1; var (s, trips) = (u64(0), u64(0)); "
+                               "$2 & (trips < 2) { s += $3; t += 1; trips += 1; } s == trips * $3";
     const Local *array = pick_filled_array(w, 1);
     if (!array)
         return false;
-    const char *x = fractions_of(w, array, roll_type(&w->dice, FLOATS)), *function = random_function(w);
-    const char *index = indices_within(w, array->shape), *test = TEXT(w, ROLL_AMONG(&w->dice, tests), function, index);
-    const char *first = one_in(&w->dice, 2) ? x : FORMAT("sqrt(%s)", x);
-    return write_fact(w, TEXT(w, form, first, test, TEXT(w, ROLL_AMONG(&w->dice, work), array->name)));
+    const char *x = fractions_of(w, array, roll_type(&w->dice, FLOATS)), *index = indices_within(w, array->shape);
+    const char *first = random_function(w), *second = random_function(w);
+    const char *head = TEXT(w, ROLL_AMONG(&w->dice, heads), first, index, second);
+    return write_fact(w, TEXT(w, form, x, head, TEXT(w, ROLL_AMONG(&w->dice, work), array->name)));
 }
 
 // The shape of a lambda's result hangs on a close comparison. With one element it is right however that falls.
