@@ -19,10 +19,11 @@ bool is_repeatable(const Node *node) {
 
 // ---- What a value depends on ----
 
-// The arrays that `array` may be, if a branch or a loop only passes it on.
+// The arrays that `array` may be, if a branch or a loop only passes it on. A loop that is still being built has no
+// yields, and its state may yet become anything.
 static Values passed_arrays(Arena *arena, const Value *array) {
     const Node *node = array->node ? array->node : array->region->owner;
-    if (!node || (node->op != OP_IF && !is_loop(node)))
+    if (!node || (node->op != OP_IF && !is_loop(node)) || !node->body->yields.count)
         return NO_VALUES;
     int field = array->position - (!array->node && node->op == OP_FOR);
     Values others = node->op == OP_IF ? node->otherwise->yields : loop_initial(node);
