@@ -73,7 +73,8 @@ static bool write_ragged(Writer *w) {
 // can be. They read a new array of the same type, which then dies.
 static void write_companions(Writer *w) {
     static const char filter[] =
-        "{ let f = |v| $2($T(u8(v) % 9) + 0.3); let first = f($1[0]); filter($1, |v| f(v) == first) }";
+        "{ let f = |v| $2($T(u8(v) % 9) + 0.3); let first = f($1[0]); "
+        "let kept = filter($1, |v| f(v) == first); 777 * len(kept) == sum(sort(max(i64(u8(kept)), 777))) }";
     const Local *model = w->scope.items[w->scope.count - 1];
     Extents shape = model->shape;
     Type type = model->type;
@@ -82,16 +83,11 @@ static void write_companions(Writer *w) {
         items = listed(items, ", ", FILL(w, type, "$T($k)", NULL));
     Local *input = write_let(w, type, shape, FORMAT("sort([%s])", items));
     input->used = true;
-    if (one_in(&w->dice, 2)) {
-        write_let(w, type, shape, FILL(w, type, "compute($T(i64($1) + 1))", input->name));
-        return;
-    }
     const char *function = random_function(w);
-    Local *kept = write_let(w, type, shape, FILL(w, roll_type(&w->dice, FLOATS), filter, input->name, function));
-    measure_axis(w, kept, 0, shape.axes[0].bound);
-    kept->used = true;
-    w->scope.items[w->scope.count - 1]->used = false; // its length is a result in its own right
-    write_let(w, PLICA_I64, kept->shape, TEXT(w, "i64($1) + 1", kept->name));
+    if (one_in(&w->dice, 2))
+        write_let(w, type, shape, FILL(w, type, "compute($T(i64($1) + 1))", input->name));
+    else
+        write_let(w, PLICA_BOOL, (Extents){0}, FILL(w, roll_type(&w->dice, FLOATS), filter, input->name, function));
 }
 
 // The inner loops look costly and are not, so that even small arrays make the elements large enough to spread.
