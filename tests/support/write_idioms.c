@@ -13,6 +13,15 @@ static const char *const idioms[] = {
     // Short sorts in a lambda.
     "generate(h, |i| sort([m[i, 0], v[i], 3, m[i, w - 1], -v[i]])[1])",
     "map(v, |x| sort([x, 2, x * x, -x])[1:3])",
+    // Counts in a few bins.
+    "bincount(i64(v) + 8, 16)",
+    // A scan of a few tiles, and a scatter that is long enough to be put off.
+    "cumsum(concat(i64(v), iota(12000) & 7))[::97]",
+    "scatter(fill(64, n), iota(48000) & 63, iota(48000))",
+    // A few elements that are spread, since their loops look far more costly than they are.
+    ("generate(2, |i| sum(map(concat(i64(v), iota(200)), |x| { var (s, j) = (x, i); "
+     "while j < 2 { var k = j; while k < 2 { var p = k; while p < 1 { var q = p; while q < 1 { q += 1; s += 5; } "
+     "p += 1; } k += 1; s = 3 * s + j; } j += 1; } s })))"),
 };
 
 const Local *write_idiom(Writer *w) {
