@@ -10,6 +10,7 @@
 #include "tests/support/random_program.h"
 #include "tests/support/switches.h"
 #include "tests/support/translation.h"
+#include "tests/support/tuning.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -91,18 +92,6 @@ static const char *call_one_way(const Experiment *e, const plica_program *progra
     }
     fenced_free(&results);
     return problem;
-}
-
-// Streaming stores and most strategies would otherwise need huge arrays or many cores.
-static void vary_engine(Engine *engine, int seed) {
-    static const Strategy strategies[] = {STRATEGY_ATOMIC,  STRATEGY_ATOMIC, STRATEGY_LOCKED, STRATEGY_PRIVATE,
-                                          STRATEGY_CHUNKED, STRATEGY_OWNED,  STRATEGY_QUEUED};
-    if (seed % 11 < COUNT_OF(strategies))
-        engine->strategy = &strategies[seed % 11];
-    if (seed % 3 == 0)
-        engine->tuning->cache_bytes = 1;
-    if (seed % 2)
-        engine->tuning->least_split_chain = 1;
 }
 
 static const char *compiled_difference(const Experiment *e, const char *text, int threads, Expectation *expected) {

@@ -11,13 +11,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+// The model's own figures. Costs are in simple instructions, for one vector.
 enum {
-    LANES = 16, // nominally
+    LANES = 16, // in a vector, whatever the target, so that every target lays a launch out alike
     GATHER_COST = 24,
+    SCATTER_COST = 30,
     TRANSPOSE_COST = 6,
-    SEGMENT_COST = 4,
-    GUESSED_TRIPS = 16,
-    USUAL_SIZE = 1024,
+    SEGMENT_COST = 4,   // for each segment
+    GUESSED_TRIPS = 16, // of a loop whose count depends on data
+    USUAL_SIZE = 1024,  // stands for each size of a small launch, which so shares the variant of a large one
 };
 
 // Another choice than the last axis must be this much cheaper.
@@ -25,17 +27,17 @@ static const double MARGIN = 0.8;
 
 typedef struct Estimator {
     Launch *launch;
-    int counter;  // the number of the counter that the lanes run along, if `lanes`
-    bool lanes;   // some kernel around has them
-    bool commits; // records its choices
-    bool usual;   // takes every size to be large
-    bool packs;   // takes every input to be packed
-    double unknown_size;
+    int counter;          // the number of the counter that the lanes run along, if `lanes`
+    bool lanes;           // the kernel in hand, or one around it, has lanes
+    bool commits;         // this pass records its choices in the schedule and the layout
+    bool usual;           // this pass takes every size to be USUAL_SIZE
+    bool packs;           // this pass takes every input to be packed
+    double unknown_size;  // a guess at any size that depends on data
     const Region *across; // the body of a kernel in which each lane runs along a row of its own, or NULL
 } Estimator;
 
 static bool is_outside(const Estimator *e, const Value *value) {
-    return !value->region || value->region->depth < e->launch->kernel->node->body->depth;
+    return is_invariant(value, e->launch->kernel->node->body);
 }
 
 static int64_t step_of(const Estimator *e, const Value *value) {
@@ -61,22 +63,29 @@ static double register_share(const Estimator *e, Type type) {
 
 // ---- Memory ----
 
-static void note_access(const Estimator *e, const Value *array, Values index, bool far) {
-    Launch *launch = e->launch;
-    EACH (argument, launch->kernel->arguments)
-        if (argument.value == array && argument.role != ROLE_PARTIAL)
-            EACH (coordinate, index) {
-                layout_of(launch)->moves[argument_at] |= (uint8_t)((step_of(e, coordinate) != 0) << coordinate_at);
-                layout_of(launch)->estimate.jumps |= (uint64_t)(step_of(e, coordinate) == IRREGULAR)
-                                                     << argument_at % 64;
-            }
-    EACH (coordinate, index)
-        for (int axis = 0;
-             far && llabs(array_of(launch->call, array)->strides[coordinate_at]) == 1 && axis < launch->rank; axis++) {
-            const Value *own = launch->kernel->node->body->parameters.items[axis];
-            if (coordinate == own || (coordinate->node && values_find(coordinate->node->operands, own) >= 0))
-                layout_of(launch)->estimate.cross_axis = axis;
+// Records how the lanes move through an array that is an argument.
+static void note_moves(const Estimator *e, const Value *array, Values index) {
+    Layout *layout = layout_of(e->launch);
+    EACH (argument, e->launch->kernel->arguments) {
+        if (argument.value != array || argument.role == ROLE_PARTIAL)
+            continue;
+        EACH (coordinate, index) {
+            int64_t step = step_of(e, coordinate);
+            layout->moves[argument_at] |= (uint8_t)((step != 0) << coordinate_at);
+            layout->estimate.jumps |= (uint64_t)(step == IRREGULAR) << argument_at % 64;
         }
+    }
+}
+
+// Records the kernel's axis that runs through contiguous elements of an argument which the lanes stride through.
+static void note_cross_axis(const Estimator *e, const Value *array, Values index) {
+    EACH (coordinate, index) {
+        if (llabs(array_of(e->launch->call, array)->strides[coordinate_at]) != 1)
+            continue;
+        EACH (own, e->launch->kernel->node->body->parameters)
+            if (coordinate == own || (coordinate->node && values_find(coordinate->node->operands, own) >= 0))
+                layout_of(e->launch)->estimate.cross_axis = own_at;
+    }
 }
 
 static double stride_of(const Estimator *e, const Value *array, int axis) {
@@ -90,8 +99,8 @@ static double stride_of(const Estimator *e, const Value *array, int axis) {
 
 // Whether the index has to be found by division, as a reshape's does unless its array is one run.
 static bool divides(const Estimator *e, const Value *array, Values index) {
-    return index.count > 1 && made_by(values_last(index), OP_REMAINDER) && step_of(e, values_last(index)) &&
-           !e->packs && is_outside(e, array) && !is_one_run(array_of(e->launch->call, array));
+    bool unflattens = index.count > 1 && made_by(values_last(index), OP_REMAINDER) && step_of(e, values_last(index));
+    return unflattens && !e->packs && is_outside(e, array) && !is_one_run(array_of(e->launch->call, array));
 }
 
 // The elements between neighbouring lanes.
@@ -116,29 +125,36 @@ static double border_cost(const Estimator *e, Values index) {
 static double far_cost(const Estimator *e, const Node *access, const Value *array, Values index) {
     int axis = access->parent == e->across ? swept_axis(e->across->owner, array, index) : -1;
     if (axis < 0 || stride_of(e, array, axis) != 1 || access->op == OP_PERMUTE)
-        return access->op == OP_READ ? GATHER_COST : 1.25 * GATHER_COST;
+        return access->op == OP_READ ? GATHER_COST : SCATTER_COST;
     double length = fmax(1, size_of(e, array->shape.items[axis], e->unknown_size));
     double side = type_size(array->type) == 8 ? LANES / 2 : LANES;
     return TRANSPOSE_COST * LANES * ceil(length / side) / length;
 }
 
+// Whether each lane has one short row of an argument, and those rows lie side by side.
+static bool are_adjacent_rows(const Estimator *e, const Value *array, Values index, double distance) {
+    if (!is_outside(e, array) || step_of(e, values_last(index)))
+        return false;
+    return distance == (double)array_of(e->launch->call, array)->shape[array->rank - 1];
+}
+
 static double access_cost(const Estimator *e, const Node *access, const Value *array, Values index) {
     double distance = lane_distance(e, array, index);
-    if (e->commits && is_outside(e, array))
-        note_access(e, array, index, distance > 1);
+    if (e->commits && is_outside(e, array)) {
+        note_moves(e, array, index);
+        if (distance > 1)
+            note_cross_axis(e, array, index);
+    }
     if (divides(e, array, index))
         return 2 * GATHER_COST * index.count;
     if (distance <= 1)
         return distance == 1 && type_size(array->type) == 8 ? 2 : register_share(e, array->type);
-    // Short rows are stored whole, when they are all that lies between the lanes.
-    bool whole_rows = is_outside(e, array) && index.count && distance <= MOST_FIXED_SIZE &&
-                      !step_of(e, values_last(index)) &&
-                      distance == (double)array_of(e->launch->call, array)->shape[array->rank - 1];
     if (distance > MOST_FIXED_STRIDE)
         return far_cost(e, access, array, index);
-    return access->op != OP_READ && !whole_rows
-               ? 1.25 * GATHER_COST
-               : 1.5 * distance * register_share(e, array->type) + border_cost(e, index);
+    // Near elements are shuffled out of whole vectors. A store can do that only if it fills all that lies between.
+    if (access->op != OP_READ && !are_adjacent_rows(e, array, index, distance))
+        return SCATTER_COST;
+    return 1.5 * distance * register_share(e, array->type) + border_cost(e, index);
 }
 
 // ---- Nodes ----
@@ -170,8 +186,8 @@ static double loop_cost(const Estimator *e, const Node *loop) {
     if (loop->op == OP_FOR)
         note_serial_loop(e, operand(loop, 0));
     double trips = loop->op == OP_FOR ? size_of(e, operand(loop, 0), GUESSED_TRIPS) : 4 * GUESSED_TRIPS;
-    bool parts = e->lanes && loop->op == OP_FOR && step_of(e, operand(loop, 0)); // all wait for the longest
-    return trips * (parts ? 2.5 : 1) * (1 + region_cost(e, loop->body));
+    bool diverges = loop->op == OP_FOR && step_of(e, operand(loop, 0)); // all lanes then wait for the longest
+    return trips * (diverges ? 2.5 : 1) * (1 + region_cost(e, loop->body));
 }
 
 static double node_cost(const Estimator *e, const Node *node) {
@@ -203,15 +219,15 @@ static double region_cost(const Estimator *e, const Region *region) {
 
 // ---- Kernels ----
 
-typedef struct Space {
+typedef struct IndexSpace {
     const Kernel *kernel;
     int rank;
     double sizes[MAX_RANK], elements;
     unsigned joined;
-} Space;
+} IndexSpace;
 
-static Space space_of(const Estimator *e, const Node *node) {
-    Space space = {inner_kernel(e->launch->kernel, node), kernel_sizes(node).count, .elements = 1};
+static IndexSpace space_of(const Estimator *e, const Node *node) {
+    IndexSpace space = {inner_kernel(e->launch->kernel, node), kernel_sizes(node).count, .elements = 1};
     space.joined = space.kernel == e->launch->kernel ? e->launch->joined : 0;
     bool joined = space.kernel == e->launch->kernel && !e->usual;
     EACH (size, kernel_sizes(node)) {
@@ -222,7 +238,7 @@ static Space space_of(const Estimator *e, const Node *node) {
 }
 
 // What it takes to begin and end a run along the lane axis.
-static double run_cost(const Space *space, int axis) {
+static double run_cost(const IndexSpace *space, int axis) {
     const Kernel *kernel = space->kernel;
     Sinks sinks = kernel->sinks;
     bool folds_each_run = folds_whole(kernel) ? space->rank == 1 || sinks.ordered : sinks.folds_rows;
@@ -230,39 +246,50 @@ static double run_cost(const Space *space, int axis) {
     return 8 + (reduces ? sinks.count * (sinks.ordered ? 24 : 10) : 0);
 }
 
-static double choice_cost(Estimator e, const Space *space, int axis) {
-    const Node *node = space->kernel->node;
-    bool own_locals =
-        e.lanes && space->elements > (double)tuning_of(e.launch)->large_local && !folds_whole(space->kernel);
+// Segments cost scalar code each, however narrow the elements. A root's last axis counts them beside its elements.
+static double cost_of_segments(const Estimator *e, const IndexSpace *space, int axis) {
+    double elements = size_of(e, operand(space->kernel->node, axis), INFINITY);
+    return SEGMENT_COST * space->elements * fmax(0, 1 - elements / space->sizes[axis]);
+}
+
+// Whether lanes on that axis would each take a row of their own.
+static bool goes_across(const IndexSpace *space, int axis) {
+    int last = space->rank - 1;
+    if (axis == NO_LANES || axis == last || folds_whole(space->kernel))
+        return false;
+    return takes_rows(space->kernel) || (axis == last - 1 && space->sizes[last] <= MOST_FIXED_SIZE);
+}
+
+// The cost of the whole kernel with its lanes on that axis.
+static double choice_cost(Estimator e, const IndexSpace *space, int axis) {
+    const Kernel *kernel = space->kernel;
+    const Node *node = kernel->node;
+    int last = space->rank - 1;
+    bool is_large = space->elements > (double)tuning_of(e.launch)->large_local;
+    bool has_copy_per_lane = e.lanes && is_large && !folds_whole(kernel);
     if (axis != NO_LANES)
         e.counter = counter_number(node->body->parameters.items[axis], e.launch->kernel->node->body);
     e.lanes |= axis != NO_LANES;
-    bool short_rows =
-        axis == space->rank - 2 && space->sizes[space->rank - 1] <= MOST_FIXED_SIZE && !folds_whole(space->kernel);
-    bool across = axis != NO_LANES && axis < space->rank - 1 && (short_rows || takes_rows(space->kernel));
-    if (space->rank && (across || axis == NO_LANES))
-        note_serial_loop(&e, operand(node, space->rank - 1));
-    bool transposes = axis < space->rank - 1 && space->kernel == e.launch->kernel && can_transpose(space->kernel);
-    e.across = e.lanes && (axis == NO_LANES || across || transposes) ? node->body : NULL;
+
+    bool across = goes_across(space, axis), runs_rows_serially = across || axis == NO_LANES;
+    if (space->rank && runs_rows_serially)
+        note_serial_loop(&e, operand(node, last));
+    bool transposes = axis < last && kernel == e.launch->kernel && can_transpose(kernel);
+    e.across = e.lanes && (runs_rows_serially || transposes) ? node->body : NULL;
     double body = region_cost(&e, node->body);
     if (axis == NO_LANES)
-        return 2 + space->elements * (body + 0.5) * (own_locals ? 4 : 1);
-    double cost =
-        space->elements / space->sizes[axis] * (ceil(space->sizes[axis] / LANES) * body + run_cost(space, axis));
-    // Across the rows, the run is begun once for all of a row.
-    if (across)
-        cost = space->elements / space->sizes[axis] * ceil(space->sizes[axis] / LANES) *
-               (body + 0.5 + 8 / space->sizes[space->rank - 1]);
-    if (node->traits.segmented && !layout_of(e.launch)->long_segments)
-        cost *= 2;
-    // A root's last axis counts its segments too. Each takes scalar code, however narrow the elements.
-    if (node->traits.segmented && !across)
-        cost += SEGMENT_COST * space->elements *
-                fmax(0, 1 - size_of(&e, operand(node, axis), INFINITY) / space->sizes[axis]);
-    return cost;
+        return 2 + space->elements * (body + 0.5) * (has_copy_per_lane ? 4 : 1);
+
+    double runs = space->elements / space->sizes[axis], vectors = ceil(space->sizes[axis] / LANES);
+    // Across the rows, a run is begun once for all of a row.
+    double cost = across ? runs * vectors * (body + 0.5 + 8 / space->sizes[last])
+                         : runs * (vectors * body + run_cost(space, axis));
+    if (!is_segmented(kernel))
+        return cost;
+    return cost * (layout_of(e.launch)->long_segments ? 1 : 2) + (across ? 0 : cost_of_segments(&e, space, axis));
 }
 
-static bool may_choose(const Space *space, int axis) {
+static bool may_choose(const IndexSpace *space, int axis) {
     const Kernel *kernel = space->kernel;
     if (axis == NO_LANES)
         return !kernel->takes_lanes || kernel->nested || kernel->weight.loops;
@@ -270,7 +297,7 @@ static bool may_choose(const Space *space, int axis) {
 }
 
 static double kernel_cost(const Estimator *e, const Node *kernel) {
-    Space space = space_of(e, kernel);
+    IndexSpace space = space_of(e, kernel);
     if (e->lanes)
         return choice_cost(*e, &space, NO_LANES);
     Estimator trial = *e;

@@ -141,6 +141,7 @@ static int registers_to_pair(const Nest *n) {
         kernel->weight.nodes <= n->tuning->light_ordered_fold && !kernel->weight.loops && !kernel->weight.library;
     if (!n->loop->along || !kernel->profile.pairs || !is_light || makes_local_arrays(kernel))
         return 1;
+    // Only one long run has the length for eight, which hide the latency of an operator such as a 64-bit product.
     return n->outermost && n->rank == 1 && !is_segmented(kernel) ? 8 : 4;
 }
 
@@ -223,6 +224,11 @@ static int count_turns(const Nest *n, ElementBytes bytes) {
 
 // ---- Filters and permutes ----
 
+// A buffer takes whole vectors, which also keeps each block's streaming stores aligned.
+static int16_t buffer_of(int64_t elements) {
+    return (int16_t)round_up(elements, MOST_LANES);
+}
+
 // Whole vectors go to a buffer where masked stores are slow, and where the result is streamed.
 static void schedule_filter(const Nest *n) {
     int fields = n->kernel->sinks.count;
@@ -230,7 +236,7 @@ static void schedule_filter(const Nest *n) {
     bool buffers = (streams || !n->target->has_mask_registers) && fields <= n->tuning->most_buffered_fields;
     bool stores_late = n->outermost && fields <= MOST_LATE_FIELDS;
     if ((buffers || stores_late) && take_switch(n->switches, SWITCH_BUFFER_FILTERS)) {
-        n->loop->buffer_length = (int16_t)(buffers ? n->tuning->filter_buffer : 0);
+        n->loop->buffer_length = buffer_of(buffers ? n->tuning->filter_buffer : 0);
         n->loop->stores_late = stores_late;
     }
 }
@@ -252,7 +258,7 @@ static void schedule_updates(const Nest *n) {
     n->loop->unrolls_updates = !shares_places(strategy) && n->kernel->profile.update_nodes <= n->tuning->small_update;
     bool may_queue = n->outermost && n->loop->along && updates_by_lane(n) && strategy != STRATEGY_QUEUED;
     if (may_queue && gains_by_queue(n) && take_switch(n->switches, SWITCH_BUFFER_UPDATES))
-        n->loop->buffer_length = (int16_t)n->tuning->update_buffer;
+        n->loop->buffer_length = buffer_of(n->tuning->update_buffer);
 }
 
 // ---- Each nest ----
@@ -274,15 +280,25 @@ static void schedule_nest(const Nest *n) {
     if (n->kernel->skeleton == SKELETON_COMPACT)
         schedule_filter(n);
     if (n->outermost && n->schedule->segments == SEGMENTS_STAGED)
-        loop->buffer_length = (int16_t)round_up(n->tuning->staged_batch, MOST_LANES);
+        loop->buffer_length = buffer_of(n->tuning->staged_batch);
 }
 
-// What a sparse product gathers from needs the first cache more than its streams do, unless it is too large for that.
+// Whether the kernel is a sparse product, or the like, whose gathers find their array in the nearer caches.
 static bool gathers_nearby(const Schedule *schedule, const Kernel *root) {
-    bool nearby = root->skeleton == SKELETON_SEGMENTED_FOLD && root->weight.checks;
+    if (root->skeleton != SKELETON_SEGMENTED_FOLD || !root->weight.checks)
+        return false;
     EACH (argument, root->arguments)
-        nearby = nearby && (argument.role != ROLE_INPUT || !argument_schedule(schedule, argument_at)->distant);
-    return nearby;
+        if (argument.role == ROLE_INPUT && argument_schedule(schedule, argument_at)->distant)
+            return false;
+    return true;
+}
+
+static int64_t prefetch_distance(const Schedule *schedule, const Kernel *root, const Tuning *tuning) {
+    const NestSchedule *own = &schedule->nests[0];
+    // Going down the columns of a tile, the next lanes' turn comes a whole column later.
+    if (own->lane_axis != NO_LANES && !own->along && !own->whole_rows)
+        return own->wide;
+    return gathers_nearby(schedule, root) ? tuning->sparse_prefetch_distance : tuning->prefetch_distance;
 }
 
 void schedule_loops(Schedule *schedule, const Kernel *root, const Target *target, const Tuning *tuning,
@@ -295,9 +311,5 @@ void schedule_loops(Schedule *schedule, const Kernel *root, const Target *target
         nest.outermost = at == 0;
         schedule_nest(&nest);
     }
-    // Going down the columns of a tile, the next lanes' turn comes a whole column later.
-    const NestSchedule *own = &schedule->nests[0];
-    bool goes_down_columns = own->lane_axis != NO_LANES && !own->along && !own->whole_rows;
-    schedule->prefetch_distance =
-        (int16_t)(goes_down_columns ? own->wide : tuning->prefetch_distance / (gathers_nearby(schedule, root) ? 8 : 1));
+    schedule->prefetch_distance = (int16_t)prefetch_distance(schedule, root, tuning);
 }

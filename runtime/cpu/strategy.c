@@ -65,9 +65,8 @@ static bool repays_chunks(const Launch *launch, int64_t chunks) {
 static int64_t count_chunks(const Launch *launch) {
     if (!needs_fixed_order(launch->kernel->permute) || !can_be_private(launch))
         return 1;
-    int64_t chunks = 1;
-    while (2 * chunks <= smaller(layout_of(launch)->tiles, tuning_of(launch)->most_chunks) &&
-           repays_chunks(launch, 2 * chunks))
+    int64_t chunks = 1, most = smaller(layout_of(launch)->tiles, tuning_of(launch)->most_chunks);
+    while (2 * chunks <= most && repays_chunks(launch, 2 * chunks))
         chunks *= 2;
     return chunks;
 }
@@ -79,12 +78,13 @@ static bool scatters_lanes(const Launch *launch) {
     return false;
 }
 
+// Each owner reads all the input, so the elements must be cheap and the updates slow.
 static bool gains_by_owners(const Launch *launch, int64_t owners) {
-    int64_t least_bytes = owners >= tuning_of(launch)->many_owners ? tuning_of(launch)->uncontended_bytes
-                                                                   : tuning_of(launch)->owned_bytes;
-    return owners > 1 && can_be_owned(launch) && scatters_lanes(launch) &&
-           !costs_each(launch, tuning_of(launch)->queued_element_cost) &&
-           array_bytes(first_target(launch)) >= least_bytes;
+    const Tuning *tuning = tuning_of(launch);
+    if (owners < 2 || !can_be_owned(launch) || costs_each(launch, tuning->queued_element_cost))
+        return false;
+    int64_t least_bytes = owners >= tuning->many_owners ? tuning->uncontended_bytes : tuning->owned_bytes;
+    return scatters_lanes(launch) && array_bytes(first_target(launch)) >= least_bytes;
 }
 
 static Strategy best_ordered_strategy(const Launch *launch, int width) {
@@ -93,9 +93,8 @@ static Strategy best_ordered_strategy(const Launch *launch, int width) {
         return STRATEGY_OWNED;
     if (chunks > 1)
         return STRATEGY_CHUNKED;
-    bool queues =
-        width > 1 && costs_each(launch, tuning_of(launch)->queued_element_cost) && can_use(launch, STRATEGY_QUEUED);
-    return queues ? STRATEGY_QUEUED : STRATEGY_SERIAL;
+    bool repays_queue = costs_each(launch, tuning_of(launch)->queued_element_cost);
+    return width > 1 && repays_queue && can_use(launch, STRATEGY_QUEUED) ? STRATEGY_QUEUED : STRATEGY_SERIAL;
 }
 
 // ---- In any order ----
@@ -107,10 +106,11 @@ static Strategy best_strategy(const Launch *launch, int width) {
     int64_t places = array_elements(first_target(launch));
     if (can_be_private(launch) && saturating_product(places, width - 1) <= element_count(launch) / 2)
         return STRATEGY_PRIVATE;
-    bool plain = !permute->body && permute->results.count == 1;
-    bool uncontended = array_bytes(first_target(launch)) >= tuning_of(launch)->uncontended_bytes &&
-                       (plain || width >= tuning_of(launch)->many_threads);
-    if (!uncontended && !costs_each(launch, tuning_of(launch)->atomic_element_cost))
+    const Tuning *tuning = tuning_of(launch);
+    bool is_one_store = !permute->body && permute->results.count == 1;
+    bool is_large = array_bytes(first_target(launch)) >= tuning->uncontended_bytes;
+    bool uncontended = is_large && (is_one_store || width >= tuning->many_threads);
+    if (!uncontended && !costs_each(launch, tuning->atomic_element_cost))
         return best_ordered_strategy(launch, width);
     return permute->results.count == 1 ? STRATEGY_ATOMIC : STRATEGY_LOCKED;
 }
@@ -154,7 +154,7 @@ static void divide_into_queues(Launch *launch, int width) {
     division->scratch_bytes = 2 * division->wave * division->part_bytes;
 }
 
-// ---- The variant ----
+// ---- The schedule ----
 
 // Strategies share code where they can, so that an input that grows needs no new variant.
 static Strategy code_for(const Launch *launch, Strategy strategy) {
@@ -169,9 +169,11 @@ static Strategy code_for(const Launch *launch, Strategy strategy) {
 static bool can_tally(const Launch *launch) {
     const Node *permute = launch->kernel->permute;
     const Value *addend = sink_values(permute).items[0];
-    return permute->results.count == 1 && can_be_private(launch) && field_operator(permute->body, 0) == OP_ADD &&
-           type_in(addend->type, INTEGERS) && !is_within(addend, launch->kernel->node->body) && !permute->traits.rows &&
-           array_elements(first_target(launch)) <= MOST_TALLIED_BINS;
+    if (permute->results.count != 1 || !can_be_private(launch) || permute->traits.rows)
+        return false;
+    bool adds_integers = field_operator(permute->body, 0) == OP_ADD && type_in(addend->type, INTEGERS);
+    bool counts = adds_integers && is_invariant(addend, permute->parent);
+    return counts && array_elements(first_target(launch)) <= MOST_TALLIED_BINS;
 }
 
 // A test's choice must not change the bits either.
@@ -183,18 +185,20 @@ static bool can_force(const Launch *launch, const Strategy *forced) {
 
 void choose_strategy(Launch *launch) {
     const Engine *engine = launch->call->engine;
-    layout_of(launch)->division = (Division){.chunks = count_chunks(launch)};
+    Layout *layout = layout_of(launch);
+    layout->division = (Division){.chunks = count_chunks(launch)};
     bool is_forced = can_force(launch, engine->strategy);
-    int width = is_forced ? launch->call->worker_count
-                          : scheduler_width(engine->scheduler, layout_of(launch)->tiles, layout_of(launch)->tile_cost);
-    layout_of(launch)->strategy = is_forced ? *engine->strategy : best_strategy(launch, width);
-    if (layout_of(launch)->strategy == STRATEGY_CHUNKED || layout_of(launch)->strategy == STRATEGY_OWNED)
+    int width =
+        is_forced ? launch->call->worker_count : scheduler_width(engine->scheduler, layout->tiles, layout->tile_cost);
+    layout->strategy = is_forced ? *engine->strategy : best_strategy(launch, width);
+    if (layout->strategy == STRATEGY_CHUNKED || layout->strategy == STRATEGY_OWNED)
         divide_into_chunks(launch, width);
-    else if (layout_of(launch)->strategy == STRATEGY_QUEUED)
+    else if (layout->strategy == STRATEGY_QUEUED)
         divide_into_queues(launch, width);
-    else if (layout_of(launch)->strategy == STRATEGY_LOCKED)
-        layout_of(launch)->division.scratch_bytes = LOCK_COUNT;
-    launch->schedule->strategy = code_for(launch, layout_of(launch)->strategy);
-    launch->schedule->tallies = launch->schedule->strategy == STRATEGY_PRIVATE && can_tally(launch) &&
-                                take_switch(switches_of(launch->call), SWITCH_TALLY);
+    else if (layout->strategy == STRATEGY_LOCKED)
+        layout->division.scratch_bytes = LOCK_COUNT;
+    Schedule *schedule = launch->schedule;
+    schedule->strategy = code_for(launch, layout->strategy);
+    if (schedule->strategy == STRATEGY_PRIVATE && can_tally(launch))
+        schedule->tallies = take_switch(switches_of(launch->call), SWITCH_TALLY);
 }

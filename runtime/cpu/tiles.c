@@ -27,7 +27,8 @@ static int64_t lane_multiple(const Launch *launch, int64_t size) {
     if (!is_heavy || launch->rank != 1 || is_chained(launch->kernel))
         return MOST_LANES;
     // With tiles to spare, each may be wide enough for the unmasked loop.
-    return size / tuning->heavy_extent >= 256 ? 2 * tuning->heavy_extent : tuning->heavy_extent;
+    int64_t least = round_up(tuning->heavy_extent, STREAM_ALIGNMENT);
+    return size / least >= 256 ? 2 * least : least;
 }
 
 // Multiplies the tile's extent along `axis` by up to `factor`, and returns what is left of that.

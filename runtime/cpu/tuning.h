@@ -13,62 +13,62 @@
 
 // These decide how floats are grouped, so they are the same on every machine.
 #define FIXED_TUNING(X)                                                                                                \
-    /* A launch that costs less than this, and has fewer elements than the next, gets no variant of its own. */       \
+    /* A launch that costs less than this, and has fewer elements than the next, gets no variant of its own. */        \
     X(small_cost,             1500,    "instructions", "bench-calls")                                                  \
     X(small_space,            8192,    "elements",     "bench-calls")                                                  \
-    /* A kernel is spread if it has fewer elements than this, and each costs more than the next. */                   \
+    /* A kernel is spread if it has fewer elements than this, and each costs more than the next. */                    \
     X(few_elements,           32,      "elements",     "softmax")                                                      \
     X(spread_cost,            100000,  "instructions", "softmax")                                                      \
-    /* The cost of packing 100 bytes of a strided input. */                                                           \
+    /* The cost of packing 100 bytes of a strided input. */                                                            \
     X(packing_cost,           17,      "instructions", "sweep: Repack")                                                \
-    /* A larger local array leaves the cache if each lane has a copy. */                                              \
+    /* A larger local array leaves the cache if each lane has a copy. */                                               \
     X(large_local,            1 << 14, "elements",     "softmax")                                                      \
                                                                                                                        \
-    /* What a tile should cost at most. */                                                                            \
+    /* What a tile should cost at most. */                                                                             \
     X(tile_cost,              8192,    "instructions", "bench-scheduler")                                              \
-    /* The largest tile, which stays in cache between the phases of a scan. */                                        \
+    /* The largest tile, which stays in cache between the phases of a scan. */                                         \
     X(largest_tile,           32768,   "elements",     "cumsum_f64")                                                   \
-    /* While there are this many tiles, those of a chain may cost the next times as much, to pass fewer carries. */   \
+    /* While there are this many tiles, those of a chain may cost the next times as much, to pass fewer carries. */    \
     X(plenty_of_tiles,        16,      "tiles",        "cumsum_f64")                                                   \
     X(chained_tile_factor,    6,       "times",        "cumsum_f64")                                                   \
-    /* A cheaper scan has just two tiles. */                                                                          \
+    /* A cheaper scan has just two tiles. */                                                                           \
     X(two_tile_cost,          163840,  "instructions", "cumsum_i32")                                                   \
-    /* The least extent of a tile whose elements are far too costly for a full one. */                                \
+    /* The least extent of a tile whose elements are far too costly for a full one. */                                 \
     X(heavy_extent,           16,      "elements",     "nbody")                                                        \
-    /* The extent of a transpose's tile along the axis that its input is contiguous in. */                            \
+    /* The extent of a transpose's tile along the axis that its input is contiguous in. */                             \
     X(cross_extent,           128,     "elements",     "sweep: transpose")                                             \
-    /* Where lanes go across rows, a tile has at most this many rows, and takes at least the next of each. */         \
+    /* Where lanes go across rows, a tile has at most this many rows, and takes at least the next of each. */          \
     X(across_rows,            1024,    "rows",         "sweep: column")                                                \
     X(across_depth,           64,      "elements",     "sweep: column")                                                \
-    /* If a fold or a scan has this many rows, those no longer than the next are not cut into tiles. */               \
+    /* If a fold or a scan has this many rows, those no longer than the next are not cut into tiles. */                \
     X(many_rows,              16,      "rows",         "rowsum")                                                       \
     X(whole_row,              1 << 17, "elements",     "rowsum")                                                       \
                                                                                                                        \
-    /* Segments longer than this on average are long, and so are all those of rows no longer than the next. */        \
+    /* Segments longer than this on average are long, and so are all those of rows no longer than the next. */         \
     X(long_segment,           32,      "elements",     "spmv, cg")                                                     \
     X(short_segmented_row,    64,      "elements",     "sweep: mixed")                                                 \
-    /* The usual tile of a segmented kernel. With half as much again, it must be within SEGMENT_EXTENT. */            \
+    /* The usual tile of a segmented kernel. With half as much again, it must be within SEGMENT_EXTENT. */             \
     X(segment_extent,         10240,   "elements",     "spmv")                                                         \
-    /* The values that are staged at a time. More would push what the body gathers out of the first cache. */         \
+    /* The values that are staged at a time. More would push what the body gathers out of the first cache. */          \
     X(staged_batch,           512,     "elements",     "spmv")                                                         \
                                                                                                                        \
-    /* A body this small may be written out several times in its loop. */                                             \
+    /* A body this small may be written out several times in its loop. */                                              \
     X(tiny_body,              16,      "nodes",        "argmax, sweep: u8")                                            \
-    /* A body may fill four registers with each value if it is this small; if it has loops; if it is one chain. */    \
+    /* A body may fill four registers with each value if it is this small; if it has loops; if it is one chain. */     \
     X(light_body,             24,      "nodes",        "dot, stats")                                                   \
     X(light_looping_body,     40,      "nodes",        "mandelbrot")                                                   \
     X(light_chain,            128,     "nodes",        "sweep: exp")                                                   \
-    /* A longer chain fills two registers with each value, up to this length. */                                      \
+    /* A longer chain fills two registers with each value, up to this length. */                                       \
     X(longest_wide_chain,     400,     "nodes",        "blackscholes")                                                 \
-    /* An ordered fold this small fills four registers with each value. */                                            \
+    /* An ordered fold this small fills four registers with each value. */                                             \
     X(light_ordered_fold,     48,      "nodes",        "mss")                                                          \
-    /* A body this cheap that branches on its index takes one register at a time, as a stencil does. */               \
+    /* A body this cheap that branches on its index takes one register at a time, as a stencil does. */                \
     X(light_branching_cost,   32,      "instructions", "sweep: concat")                                                \
                                                                                                                        \
-    /* A permute in a fixed order has two chunks if it costs this much, and the next for each place. */               \
+    /* A permute in a fixed order has two chunks if it costs this much, and the next for each place. */                \
     X(two_chunk_cost,         16384,   "instructions", "deposit")                                                      \
     X(two_chunk_place_cost,   4,       "instructions", "deposit")                                                      \
-    /* It has more chunks while each costs this much, plus the next for each place. */                                \
+    /* It has more chunks while each costs this much, plus the next for each place. */                                 \
     X(chunk_cost,             131072,  "instructions", "deposit")                                                      \
     X(chunk_place_cost,       128,     "instructions", "deposit")                                                      \
     X(most_chunks,            256,     "chunks",       "deposit")
@@ -76,28 +76,30 @@
 // These change no bit of a result that has been promised not to vary. CORE is the bytes of a core's own cache, and
 // SHARED those of the last level.
 #define MACHINE_TUNING(X, CORE, SHARED)                                                                                \
-    /* Results that outgrow the last cache are streamed past it. */                                                   \
+    /* Results that outgrow the last cache are streamed past it. */                                                    \
     X(cache_bytes,            SHARED,   "bytes",        "copy")                                                        \
     X(core_cache_bytes,       CORE,     "bytes",        "cumsum_f64, dot")                                             \
-    /* How long 1,000 instructions take. It tells the scheduler how many threads a launch can use. */                 \
+    /* How long 1,000 instructions take. It tells the scheduler how many threads a launch can use. */                  \
     X(instruction_time,       300,      "nanoseconds",  "bench-scheduler")                                             \
-    /* A serial launch that takes this long may be put off, to run beside others. */                                  \
+    /* A serial launch that takes this long may be put off, to run beside others. */                                   \
     X(least_deferred_time,    10000,    "nanoseconds",  "plasma")                                                      \
-    /* One thread scans the front of a chain no longer than this in one piece, and cannot be stopped meanwhile. */    \
+    /* One thread scans the front of a chain no longer than this in one piece, and cannot be stopped meanwhile. */     \
     X(longest_front_time,     2000000,  "nanoseconds",  "cumsum_i32")                                                  \
                                                                                                                        \
-    /* How far ahead of the lanes an input is prefetched. */                                                          \
+    /* How far ahead of the lanes an input is prefetched. */                                                           \
     X(prefetch_distance,      1024,     "elements",     "dot, stats")                                                  \
-    /* Scattered elements of an array this large are prefetched. */                                                   \
+    /* The same beside the gathers of a sparse product, whose array a longer distance would evict. */                  \
+    X(sparse_prefetch_distance, 128,    "elements",     "spmv")                                                        \
+    /* Scattered elements of an array this large are prefetched. */                                                    \
     X(distant_bytes,          4 * CORE, "bytes",        "sweep: gather")                                               \
-    /* The arrays of one loop that may be transposed in registers. */                                                 \
+    /* The arrays of one loop that may be transposed in registers. */                                                  \
     X(most_squares,           8,        "arrays",       "sweep: transpose")                                            \
-    /* A filter of at most this many fields can keep the next of each on the stack. */                                \
+    /* A filter of at most this many fields can keep the next of each on the stack. */                                 \
     X(most_buffered_fields,   8,        "fields",       "filter")                                                      \
     X(filter_buffer,          2048,     "elements",     "filter")                                                      \
-    /* A staged body this cheap runs a little past its tile, to be spared masked vectors. */                          \
+    /* A staged body this cheap runs a little past its tile, to be spared masked vectors. */                           \
     X(overrun_cost,           64,       "instructions", "spmv")                                                        \
-    /* Where most segments are empty, this many are tested for that at once. */                                       \
+    /* Where most segments are empty, this many are tested for that at once. */                                        \
     X(empty_run,              32,       "segments",     "sweep: empty")                                                \
     /* A chain this long is split into two loops, if no more values than the next cross between them. */               \
     X(least_split_chain,      48,       "half-products", "blackscholes")                                               \
@@ -105,22 +107,22 @@
     /* What each of those loops takes in turn. */                                                                      \
     X(fission_batch,          8,        "vectors",      "blackscholes")                                                \
                                                                                                                        \
-    /* The updates that a permute queues on the stack. */                                                             \
+    /* The updates that a permute queues on the stack. */                                                              \
     X(update_buffer,          512,      "updates",      "histogram, deposit")                                          \
-    /* An update this small, over all its fields, is written out several times. */                                    \
+    /* An update this small, over all its fields, is written out several times. */                                     \
     X(small_update,           8,        "nodes",        "histogram")                                                   \
-    /* An element this costly repays a trip through another core's queue, and one of the next an atomic update. */    \
+    /* An element this costly repays a trip through another core's queue, and one of the next an atomic update. */     \
     X(queued_element_cost,    10,       "instructions", "sweep: scatter")                                              \
     X(atomic_element_cost,    60,       "instructions", "sweep: permute")                                              \
-    /* This many threads gain by atomic updates of a target that is as large as the next. */                          \
+    /* This many threads gain by atomic updates of a target that is as large as the next. */                           \
     X(many_threads,           12,       "threads",      "sweep: permute")                                              \
     X(uncontended_bytes,      CORE / 4, "bytes",        "sweep: permute")                                              \
-    /* Two threads gain by each owning a part of a target this large, and the next gain from uncontended_bytes. */    \
+    /* Two threads gain by each owning a part of a target this large, and the next gain from uncontended_bytes. */     \
     X(owned_bytes,            2 * CORE, "bytes",        "sweep: scatter")                                              \
     X(many_owners,            4,        "threads",      "sweep: scatter")                                              \
-    /* The copies of a target, or the queues, that each thread has under way at once. */                              \
+    /* The copies of a target, or the queues, that each thread has under way at once. */                               \
     X(pending_update_bytes,   CORE / 4, "bytes",        "deposit")                                                     \
-    /* A target no larger than this is copied by the thread that will update it. */                                   \
+    /* A target no larger than this is copied by the thread that will update it. */                                    \
     X(near_target_bytes,      2 * CORE, "bytes",        "sweep: permute")
 // clang-format on
 

@@ -1,0 +1,68 @@
+#include "tests/support/tuning.h"
+
+#include "runtime/cpu/tuning.h"
+#include "tests/support/dice.h"
+
+#include <stddef.h>
+
+typedef struct Lowering {
+    size_t offset; // in a Tuning
+    int64_t least, most;
+} Lowering;
+
+#define LOWER(name, least, most) {offsetof(Tuning, name), least, most}
+
+static const Lowering lowerings[] = {
+    LOWER(small_cost, 0, 0),
+    LOWER(spread_cost, 0, 200),
+    LOWER(packing_cost, 1, 4),
+    LOWER(large_local, 1, 16),
+    LOWER(tile_cost, 1, 256),
+    LOWER(plenty_of_tiles, 1, 4),
+    LOWER(two_tile_cost, 0, 20000),
+    LOWER(cross_extent, 1, 20),
+    LOWER(across_rows, 1, 64),
+    LOWER(across_depth, 1, 8),
+    LOWER(whole_row, 1, 1000),
+    LOWER(long_segment, 1, 8),
+    LOWER(short_segmented_row, 0, 4),
+    LOWER(segment_extent, 1, 128),
+    LOWER(staged_batch, 1, 128),
+    LOWER(two_chunk_cost, 0, 64),
+    LOWER(two_chunk_place_cost, 0, 0),
+    LOWER(chunk_cost, 0, 256),
+    LOWER(chunk_place_cost, 0, 0),
+    LOWER(cache_bytes, 1, 256),
+    LOWER(core_cache_bytes, 16, 512),
+    LOWER(distant_bytes, 0, 64),
+    LOWER(most_squares, 1, 2),
+    LOWER(filter_buffer, 1, 128),
+    LOWER(empty_run, 1, 4),
+    LOWER(update_buffer, 1, 128),
+    LOWER(atomic_element_cost, 0, 4),
+    LOWER(many_threads, 2, 3),
+    LOWER(uncontended_bytes, 0, 256),
+    LOWER(owned_bytes, 0, 256),
+    LOWER(pending_update_bytes, 1, 1024),
+    LOWER(near_target_bytes, 0, 64),
+};
+
+void vary_engine(Engine *engine, int seed) {
+    static const Strategy strategies[] = {STRATEGY_ATOMIC,  STRATEGY_ATOMIC, STRATEGY_LOCKED, STRATEGY_PRIVATE,
+                                          STRATEGY_CHUNKED, STRATEGY_OWNED,  STRATEGY_QUEUED};
+    if (seed % 11 < COUNT_OF(strategies))
+        engine->strategy = &strategies[seed % 11];
+    Dice dice = {(uint64_t)seed << 32};
+    if (one_in(&dice, 4))
+        return;
+    for (const Lowering *row = lowerings; row < lowerings + COUNT_OF(lowerings); row++) {
+        int64_t *value = (int64_t *)((char *)engine->tuning + row->offset);
+        if (!one_in(&dice, 4))
+            *value = roll_between(&dice, row->least, row->most);
+    }
+    // Slower instructions give a small launch several threads. Only some seeds defer more launches for that, since a
+    // call that defers one is never repeated.
+    int64_t slowdown = roll_between(&dice, 100, 10000);
+    engine->tuning->instruction_time *= slowdown;
+    engine->tuning->least_deferred_time *= one_in(&dice, 3) ? 0 : slowdown;
+}
