@@ -65,7 +65,7 @@ static int longest_chain(Arena *arena, const Region *region) {
 static void note_own_node(const Kernel *kernel, const Node *node, Profile *profile) {
     if (node->op == OP_IF) {
         Dependence test = dependence_of(operand(node, 0), kernel->node->body);
-        profile->branching_axes |= test.on_data ? 0 : (unsigned)test.counters;
+        profile->branches_on_index |= test.counters && !test.on_data;
     }
     if (node->op == OP_PERMUTE)
         profile->update_nodes =

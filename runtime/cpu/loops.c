@@ -89,9 +89,10 @@ static void choose_direction(const Nest *n) {
 // Whether each row of a light body ends, or is cut, in masked vectors, as a stencil's is.
 static bool has_ragged_rows(const Nest *n) {
     const Kernel *kernel = n->kernel;
-    bool branches = kernel->profile.branching_axes >> n->loop->lane_axis & 1;
-    bool is_cut = branches && kernel->weight.cost <= n->tuning->light_branching_cost;
-    return n->rank > 1 && (kernel->weight.borders || is_cut);
+    Weight weight = kernel->weight;
+    bool is_light = weight.cost <= n->tuning->light_branching_cost && !weight.loops && !weight.kernels;
+    bool is_cut = is_light && kernel->profile.branches_on_index;
+    return n->rank > 1 && (weight.borders || is_cut);
 }
 
 // Whether the lanes update their places one after another.
