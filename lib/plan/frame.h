@@ -7,7 +7,7 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 
-// An index is queued, and best judged, as the narrower integer that it was made from.
+// The narrower integer that an i64 was cast from, which is what a queue holds; or else the value itself.
 static inline const Value *before_widening(const Value *value) {
     bool widens =
         made_by(value, OP_CAST) && value->type == PLICA_I64 && type_in(operand(value->node, 0)->type, INTEGERS);
@@ -58,10 +58,12 @@ typedef struct Worker {
     int64_t segment_hints[SEGMENT_HINTS]; // by block, modulo their number: what segments_before() last gave
 } Worker;
 
-// What kernels leave to C. The first two return zero when out of memory.
+// What kernels leave to C.
 typedef struct Services {
+    // Makes the slot hold that many bytes. Returns zero when out of memory.
     int32_t (*grow)(const Frame *frame, Slot *slot, int64_t bytes);
     // `fields` holds an address and a Type for each field. With no `field_count`, sorts the values of one.
+    // Returns zero when out of memory.
     int32_t (*sort)(const Frame *frame, const Word *fields, int64_t field_count, int64_t rows, int64_t length,
                     void *out);
     // How many segments end within the first `steps` elements and ends of segments, taken in order. It tries `*hint`

@@ -55,7 +55,7 @@ typedef struct Describer {
 } Describer;
 
 static void note_collective(Kernel *kernel, const Node *node) {
-    if (node->op == OP_PERMUTE && kernel->sinks.scans)
+    if (node->op == OP_PERMUTE && is_scan(kernel))
         kernel->serial |= needs_fixed_order(node);
     else if (node->op == OP_PERMUTE && !node->traits.distinct)
         kernel->permute = node;

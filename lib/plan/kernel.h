@@ -99,6 +99,14 @@ static inline bool is_segmented(const Kernel *kernel) {
     return skeleton_of(kernel)->segmented;
 }
 
+static inline bool is_fold(const Kernel *kernel) {
+    return skeleton_of(kernel)->coupling == TILES_COMBINED || skeleton_of(kernel)->coupling == TILES_MENDED;
+}
+
+static inline bool is_scan(const Kernel *kernel) {
+    return kernel->skeleton == SKELETON_SCAN || kernel->skeleton == SKELETON_SEGMENTED_SCAN;
+}
+
 // Whether the kernel combines all its elements into one total.
 static inline bool folds_whole(const Kernel *kernel) {
     return skeleton_of(kernel)->partials == PARTIALS_BY_TILE;

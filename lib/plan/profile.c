@@ -62,11 +62,22 @@ static int longest_chain(Arena *arena, const Region *region) {
     return longest;
 }
 
+// Whether the condition, or a part of it within that depth, compares a counter itself.
+static bool tests_counter(const Value *condition, int depth) {
+    if (is_counter(condition))
+        return true;
+    if (condition->type != PLICA_BOOL || !condition->node || !depth)
+        return false;
+    EACH (part, condition->node->operands)
+        if (tests_counter(part, depth - 1))
+            return true;
+    return false;
+}
+
 static void note_own_node(const Kernel *kernel, const Node *node, Profile *profile) {
-    if (node->op == OP_IF) {
-        Dependence test = dependence_of(operand(node, 0), kernel->node->body);
-        profile->branches_on_index |= test.counters && !test.on_data;
-    }
+    enum { TEST_DEPTH = 4 };
+    if (node->op == OP_IF)
+        profile->branches_on_index |= tests_counter(operand(node, 0), TEST_DEPTH);
     if (node->op == OP_PERMUTE)
         profile->update_nodes =
             (int)larger(profile->update_nodes, (int64_t)weigh_node(node).nodes * node->results.count);

@@ -14,7 +14,7 @@ typedef struct Profile {
     ElementBytes bytes[MAX_RANK]; // by lane axis. They leave out the target of Kernel.permute, which may be tallied
     bool carries_masks;           // some vector of bools lives across a branch or a loop
     bool is_one_chain;            // the body is mostly one chain of dependent operations
-    bool branches_on_index;       // an IF in the body tests the kernel's index, and no data
+    bool branches_on_index;       // an IF in the body compares an index with something, as a concatenation's does
     int loop_state;               // the most values that a loop in the body carries
     int update_nodes;             // in the update of one place by a PERMUTE, over all its fields
     bool selects;                 // the operator of a fold or a scan only picks one of its operands

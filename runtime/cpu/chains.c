@@ -38,9 +38,11 @@ static bool replaces_input(const Launch *launch) {
 
 // Joining tiles regroups a scan, which changes no bit of an exact one. The front of two tiles joins none.
 static bool has_front(const Launch *launch) {
-    bool joins = launch->kernel->exact && layout_of(launch)->caching.tiles && !has_own_loops(launch->kernel) &&
-                 layout_of(launch)->tile_cost <= tuning_of(launch)->longest_front_time / layout_of(launch)->tiles;
-    return (joins || layout_of(launch)->tiles == 2) && !is_segmented(launch->kernel) && !replaces_input(launch);
+    const Layout *layout = layout_of(launch);
+    bool is_brief =
+        layout->tile_cost <= tuning_of(launch)->longest_front_time / layout->tiles && !has_own_loops(launch->kernel);
+    bool joins = launch->kernel->exact && layout->caching.tiles && is_brief;
+    return (joins || layout->tiles == 2) && !is_segmented(launch->kernel) && !replaces_input(launch);
 }
 
 // Fetching a later tile pays from memory, and from the last cache if there is arithmetic enough to hide it. Otherwise

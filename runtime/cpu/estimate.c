@@ -241,7 +241,7 @@ static IndexSpace space_of(const Estimator *e, const Node *node) {
 static double run_cost(const IndexSpace *space, int axis) {
     const Kernel *kernel = space->kernel;
     Sinks sinks = kernel->sinks;
-    bool folds_each_run = folds_whole(kernel) ? space->rank == 1 || sinks.ordered : sinks.folds_rows;
+    bool folds_each_run = folds_whole(kernel) ? space->rank == 1 || sinks.ordered : is_fold(kernel);
     bool reduces = axis == space->rank - 1 && folds_each_run;
     return 8 + (reduces ? sinks.count * (sinks.ordered ? 24 : 10) : 0);
 }

@@ -1,4 +1,4 @@
-// Launches a kernel: has it laid out, finds its code and its scratch, and has its phases run.
+// Launches a kernel: has it scheduled, finds its code and its scratch, and has its phases run.
 #include "runtime/cpu/launch.h"
 
 #include <string.h>
@@ -15,7 +15,7 @@ void add_cpu_launch(Call *call, const Kernel *kernel) {
     ffi_prep_cif(&cpu->signature, FFI_DEFAULT_ABI, COUNT_OF(parameters), &ffi_type_sint32, parameters);
     cpu->activities = call->activities;
     cpu->held = NEW_ARRAY(arena, Array, kernel->arguments.count);
-    cpu->pace = allocate_apart(call, sizeof(Pace));
+    cpu->trial = allocate_apart(call, sizeof(ThreadTrial));
     cpu->layout.moves = NEW_ARRAY(arena, uint8_t, kernel->arguments.count);
     if (kernel->permute) {
         cpu->copies = NEW_ARRAY(arena, void *, call->worker_count * kernel->permute->results.count);

@@ -18,11 +18,14 @@ typedef struct Estimate {
 } Estimate;
 
 // What thread_trial.c has learnt. It changes with every launch, so it has cache lines of its own.
-typedef struct Pace {
-    bool alone, second; // the way in use; whether this is the second trial of two
-    int64_t best[2];    // nanoseconds, shared and alone
-    int64_t started, spent, settled_launches;
-} Pace;
+typedef struct ThreadTrial {
+    bool alone;               // the launch now runs on one thread
+    bool second;              // this is the second trial of two
+    int64_t best[2];          // nanoseconds, by `alone`
+    int64_t started;          // the time at which this launch began, or 0 if it is not timed
+    int64_t spent;            // nanoseconds, in this trial
+    int64_t settled_launches; // that are left until the next trial
+} ThreadTrial;
 
 // How a chain uses the caches.
 typedef struct Caching {
@@ -63,7 +66,7 @@ typedef struct CpuLaunch {
     struct Activity *activities; // the call's, whose own cache lines change too often for workers to read
     Wires result_wires;          // for partials that are results
     LIST(const Value *) narrow_outputs;
-    Pace *pace;
+    ThreadTrial *trial;
     Chain chain;
     Array *held;             // by argument, while it is deferred
     int failure;             // a kernel's status; written by the thread that sets frame->stop
@@ -136,10 +139,14 @@ plica_status launch_again(Launch *launch);
 
 // ---- phases.c ----
 
-// The rest: one call of its code; all of them; and its outcome.
+// Runs one phase of the code on the tiles [first, end).
 void call_phase(Launch *launch, Frame *frame, Phase phase, int worker, int64_t first, int64_t end);
 TileWork run_main, run_combine;
+
+// Runs every phase on every tile. `spare` is what bind_partials() gave.
 void run_phases(Launch *launch, void *spare);
+
+// Reports how the phases ended.
 plica_status end_launch(Launch *launch);
 
 // ---- chains.c ----
@@ -149,9 +156,11 @@ void run_chain(Launch *launch, int64_t tile_cost, void *progress);
 
 // ---- thread_trial.c ----
 
-// These stand around the jobs of a launch. The first gives the cost of a tile to tell the scheduler.
-int64_t pace_begin(Launch *launch);
-void pace_end(Launch *launch);
+// Comes before the jobs of a launch, and returns the cost of a tile to tell the scheduler.
+int64_t begin_thread_trial(Launch *launch);
+
+// Comes after those jobs.
+void end_thread_trial(Launch *launch);
 
 // ---- defer.c ----
 

@@ -89,10 +89,8 @@ static void choose_direction(const Nest *n) {
 // Whether each row of a light body ends, or is cut, in masked vectors, as a stencil's is.
 static bool has_ragged_rows(const Nest *n) {
     const Kernel *kernel = n->kernel;
-    Weight weight = kernel->weight;
-    bool is_light = weight.cost <= n->tuning->light_branching_cost && !weight.loops && !weight.kernels;
-    bool is_cut = is_light && kernel->profile.branches_on_index;
-    return n->rank > 1 && (weight.borders || is_cut);
+    bool is_cut = kernel->profile.branches_on_index && kernel->weight.cost <= n->tuning->light_branching_cost;
+    return n->rank > 1 && (kernel->weight.borders || is_cut);
 }
 
 // Whether the lanes update their places one after another.
@@ -159,7 +157,7 @@ static void choose_widths(const Nest *n, ElementBytes bytes) {
     int vector_bytes = n->target->vector_bytes;
     int registers = is_enabled(n->switches, SWITCH_WIDE_LOOPS) ? registers_per_value(n) : 1;
     // A scan pays for every register of a vector that a short row hardly fills.
-    int narrow_registers = n->kernel->sinks.scans ? 2 : (int)larger(registers, 2);
+    int narrow_registers = is_scan(n->kernel) ? 2 : (int)larger(registers, 2);
     int64_t narrow = vector_bytes / larger(bytes.smallest, bytes.largest / narrow_registers);
     registers = (int)larger(leave_room_for_rows(n, registers), registers_to_pair(n));
     int64_t wide = smaller(MOST_LANES, larger(narrow, registers * vector_bytes / bytes.largest));
@@ -201,10 +199,10 @@ static SelectionMethod choose_selection(const Nest *n) {
 
 static bool only_maps_or_commutes(const Nest *n) {
     const Kernel *kernel = n->kernel;
-    bool is_map = kernel->skeleton == SKELETON_MAP && !kernel->sinks.kept && !kernel->sinks.stores_arrays;
-    bool only_folds = !kernel->sinks.scans && kernel->skeleton != SKELETON_COMPACT && !kernel->sinks.permutes;
-    bool is_plain = !kernel->sinks.ordered && !kernel->nested && !kernel->weight.checks;
-    return is_map || (n->loop->along && only_folds && is_plain);
+    if (kernel->skeleton == SKELETON_MAP)
+        return !kernel->sinks.stores_arrays;
+    bool commutes = is_fold(kernel) && !kernel->sinks.ordered;
+    return commutes && n->loop->along && !kernel->nested && !kernel->weight.checks;
 }
 
 // A tiny body that fills one register with all its lanes would take no longer than the jump back, or than its fold's
@@ -218,8 +216,7 @@ static int count_turns(const Nest *n, ElementBytes bytes) {
         return 2;
     if (loop->selection == SELECT_BY_VECTOR)
         return MOST_TURNS;
-    bool is_lone_selection =
-        loop->selection != SELECT_IN_ORDER && !n->kernel->sinks.scans && n->kernel->sinks.count <= 2;
+    bool is_lone_selection = loop->selection != SELECT_IN_ORDER && is_fold(n->kernel) && n->kernel->sinks.count <= 2;
     return is_lone_selection && n->target->vector_registers > 16 ? 2 : 1;
 }
 

@@ -49,7 +49,7 @@ static void run_and_combine(Launch *launch, Job job) {
 static void run_jobs(Launch *launch, void *spare) {
     Coupling coupling = skeleton_of(launch->kernel)->coupling;
     bool cuts_rows = launch->frame->blocks > 1;
-    Job job = {run_main, launch, layout_of(launch)->tiles, pace_begin(launch), &launch->frame->stop};
+    Job job = {run_main, launch, layout_of(launch)->tiles, begin_thread_trial(launch), &launch->frame->stop};
     if (launch->kernel->permute) {
         run_permute(launch, job, spare);
     } else if (coupling == TILES_MENDED) {
@@ -60,7 +60,7 @@ static void run_jobs(Launch *launch, void *spare) {
     } else {
         run_and_combine(launch, job);
     }
-    pace_end(launch);
+    end_thread_trial(launch);
 }
 
 void run_phases(Launch *launch, void *spare) {

@@ -171,5 +171,5 @@ void schedule_launch(Launch *launch) {
     layout->caching = plan_caching(launch);
     layout->backward_run = backward_run(launch);
     layout->settled = launch->stale = false;
-    cpu_launch(launch)->pace->settled_launches = cpu_launch(launch)->pace->spent = 0;
+    cpu_launch(launch)->trial->settled_launches = cpu_launch(launch)->trial->spent = 0;
 }

@@ -15,41 +15,42 @@ enum {
 
 // A host that lends its threads has its data on them, and running alone would pull it away.
 static bool is_in_doubt(const Launch *launch) {
-    return layout_of(launch)->tiles > 1 && layout_of(launch)->tiles < SHARED_COST / 4 &&
-           layout_of(launch)->tiles * layout_of(launch)->tile_cost < SURELY_SHARED &&
-           layout_of(launch)->tiles * layout_of(launch)->tile_cost > SHARED_COST / 4 &&
-           launch->call->worker_count > 1 && !scheduler_is_hosted(launch->call->engine->scheduler);
+    int64_t tiles = layout_of(launch)->tiles;
+    if (tiles < 2 || tiles >= SHARED_COST / 4 || launch->call->worker_count < 2)
+        return false;
+    int64_t time = tiles * layout_of(launch)->tile_cost;
+    return time > SHARED_COST / 4 && time < SURELY_SHARED && !scheduler_is_hosted(launch->call->engine->scheduler);
 }
 
-int64_t pace_begin(Launch *launch) {
-    Pace *pace = cpu_launch(launch)->pace;
+int64_t begin_thread_trial(Launch *launch) {
+    ThreadTrial *trial = cpu_launch(launch)->trial;
     if (!is_in_doubt(launch) || !take_switch(switches_of(launch->call), SWITCH_THREAD_TRIAL))
         return layout_of(launch)->tile_cost;
-    pace->started = pace->settled_launches % SAMPLING ? 0 : clock_nanoseconds();
-    return pace->alone ? 1 : larger(layout_of(launch)->tile_cost, divide_up(SHARED_COST, layout_of(launch)->tiles));
+    trial->started = trial->settled_launches % SAMPLING ? 0 : clock_nanoseconds();
+    return trial->alone ? 1 : larger(layout_of(launch)->tile_cost, divide_up(SHARED_COST, layout_of(launch)->tiles));
 }
 
 // The way that is in use is tried first, and then the other.
-static void end_trial(Pace *pace) {
-    pace->spent = 0;
-    pace->second = !pace->second;
-    pace->alone = pace->second ? !pace->alone : pace->best[true] <= pace->best[false];
-    if (!pace->second)
-        pace->settled_launches = BETWEEN_TRIALS / larger(pace->best[pace->alone], 1);
+static void end_trial(ThreadTrial *trial) {
+    trial->spent = 0;
+    trial->second = !trial->second;
+    trial->alone = trial->second ? !trial->alone : trial->best[true] <= trial->best[false];
+    if (!trial->second)
+        trial->settled_launches = BETWEEN_TRIALS / larger(trial->best[trial->alone], 1);
 }
 
-void pace_end(Launch *launch) {
-    Pace *pace = cpu_launch(launch)->pace;
+void end_thread_trial(Launch *launch) {
+    ThreadTrial *trial = cpu_launch(launch)->trial;
     if (!is_in_doubt(launch))
         return;
-    int64_t time = pace->started ? clock_nanoseconds() - pace->started : 0, *best = &pace->best[pace->alone];
+    int64_t time = trial->started ? clock_nanoseconds() - trial->started : 0, *best = &trial->best[trial->alone];
     // A choice that has become slow, as when the host starts to write the data on other cores, is tried again at once.
-    if (pace->settled_launches) {
-        pace->settled_launches = time > 2 * *best ? 0 : pace->settled_launches - 1;
+    if (trial->settled_launches) {
+        trial->settled_launches = time > 2 * *best ? 0 : trial->settled_launches - 1;
         return;
     }
-    *best = pace->spent ? smaller(*best, time) : time;
-    pace->spent += time;
-    if (pace->spent >= TRIAL)
-        end_trial(pace);
+    *best = trial->spent ? smaller(*best, time) : time;
+    trial->spent += time;
+    if (trial->spent >= TRIAL)
+        end_trial(trial);
 }

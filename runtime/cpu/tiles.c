@@ -49,7 +49,7 @@ static int64_t grow_tile(const Launch *launch, int axis, int64_t factor) {
 // flags must fit the staging area.
 static int64_t segmented_budget(const Launch *launch, int64_t budget) {
     const Tuning *tuning = tuning_of(launch);
-    bool is_bounded = launch->kernel->sinks.scans || launch->schedule->segments == SEGMENTS_FLAGGED;
+    bool is_bounded = is_scan(launch->kernel) || launch->schedule->segments == SEGMENTS_FLAGGED;
     int64_t share = is_bounded ? 0 : launch->frame->sizes[launch->rank - 1] / (2 * tuning->plenty_of_tiles);
     return smaller(4 * budget, larger(tuning->segment_extent, share));
 }

@@ -1,7 +1,8 @@
 // Every threshold and length that the CPU's schedules and launches go by. An engine has its own copy, and tests lower
 // the values there so that small programs take the paths of large ones.
 //
-// A row names the benchmark that the value governs: a workload of `make bench`, or an operation of `make sweep`.
+// A row names the benchmark that the value governs: a workload of `make bench`, a word that selects rows of
+// `make sweep`, or another goal of make.
 // Instructions and nanoseconds are those that estimate.c predicts, and nodes are those of a kernel's body.
 #ifndef PLICA_CPU_TUNING_H
 #define PLICA_CPU_TUNING_H
@@ -17,12 +18,12 @@
     X(small_cost,             1500,    "instructions", "bench-calls")                                                  \
     X(small_space,            8192,    "elements",     "bench-calls")                                                  \
     /* A kernel is spread if it has fewer elements than this, and each costs more than the next. */                    \
-    X(few_elements,           32,      "elements",     "softmax")                                                      \
-    X(spread_cost,            100000,  "instructions", "softmax")                                                      \
+    X(few_elements,           32,      "elements",     "none")                                                         \
+    X(spread_cost,            100000,  "instructions", "none")                                                         \
     /* The cost of packing 100 bytes of a strided input. */                                                            \
-    X(packing_cost,           17,      "instructions", "sweep: Repack")                                                \
+    X(packing_cost,           17,      "instructions", "sweep: field")                                                 \
     /* A larger local array leaves the cache if each lane has a copy. */                                               \
-    X(large_local,            1 << 14, "elements",     "softmax")                                                      \
+    X(large_local,            1 << 14, "elements",     "none")                                                         \
                                                                                                                        \
     /* What a tile should cost at most. */                                                                             \
     X(tile_cost,              8192,    "instructions", "bench-scheduler")                                              \
@@ -57,11 +58,11 @@
     /* A body may fill four registers with each value if it is this small; if it has loops; if it is one chain. */     \
     X(light_body,             24,      "nodes",        "dot, stats")                                                   \
     X(light_looping_body,     40,      "nodes",        "mandelbrot")                                                   \
-    X(light_chain,            128,     "nodes",        "sweep: exp")                                                   \
+    X(light_chain,            128,     "nodes",        "none")                                                         \
     /* A longer chain fills two registers with each value, up to this length. */                                       \
-    X(longest_wide_chain,     400,     "nodes",        "blackscholes")                                                 \
-    /* An ordered fold this small fills four registers with each value. */                                             \
-    X(light_ordered_fold,     48,      "nodes",        "mss")                                                          \
+    X(longest_wide_chain,     400,     "nodes",        "none")                                                         \
+    /* An ordered fold this small fills four or eight registers with each value. */                                    \
+    X(light_ordered_fold,     48,      "nodes",        "mss, sweep: product")                                          \
     /* A body this cheap that branches on its index takes one register at a time, as a stencil does. */                \
     X(light_branching_cost,   32,      "instructions", "sweep: concat")                                                \
                                                                                                                        \
@@ -82,7 +83,7 @@
     /* How long 1,000 instructions take. It tells the scheduler how many threads a launch can use. */                  \
     X(instruction_time,       300,      "nanoseconds",  "bench-scheduler")                                             \
     /* A serial launch that takes this long may be put off, to run beside others. */                                   \
-    X(least_deferred_time,    10000,    "nanoseconds",  "plasma")                                                      \
+    X(least_deferred_time,    10000,    "nanoseconds",  "none")                                                        \
     /* One thread scans the front of a chain no longer than this in one piece, and cannot be stopped meanwhile. */     \
     X(longest_front_time,     2000000,  "nanoseconds",  "cumsum_i32")                                                  \
                                                                                                                        \
