@@ -2,6 +2,7 @@
 
 #include "jit/cpu/cpu.h"
 #include "jit/host.h"
+#include "jit/libdevice.h"
 #include "lib/base/numbers.h"
 #include "lib/base/processor.h"
 #include "lib/base/reserve.h"

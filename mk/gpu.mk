@@ -7,8 +7,12 @@ $(GPU_TESTS:=.o): | $(BUILD)/needs/test
 $(GPU_TESTS): %: %.o $(BUILD)/tests/libsupport.a $(BUILD)/libplica_internal.a
 	$(call say,link,$@) $(LINK) $^ $(TEST_LIBRARIES) -o $@
 
+$(BUILD)/tests/gpu/mock/libcuda.so.1: tests/gpu/mock_driver.c
+	@mkdir -p $(@D)
+	$(call say,link,$@) $(LINK) $(PROJECT_FLAGS) -shared -fPIC $< -o $@
+
 .PHONY: test-ptx test-gpu bench-gpu
-test-ptx: $(BUILD)/tests/gpu/test_ptx
+test-ptx: $(addprefix $(BUILD)/tests/gpu/,test_ptx test_ptx_launches mock/libcuda.so.1)
 	@CUDA_HOME=$(CUDA_HOME) tests/gpu/run ptx $(<D)
 
 test-gpu: $(addprefix $(BUILD)/tests/gpu/test_,device sums) \

@@ -5,13 +5,10 @@
 #include "jit/llvm/emitter.h"
 #include "lib/plan/grid.h"
 
-// Both add to `module` a function for each phase, under that phase's name, and return the phases as bits.
+// Each adds to `module` a function for each phase, under that phase's name, and returns the phases as bits.
 unsigned emit_gpu_kernel(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, const Kernel *kernel,
                          const Schedule *schedule, const char *const *names);
 unsigned emit_gpu_routine(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, Routine routine,
                           const char *const *names);
-
-// Brings in the maths functions that `module` calls.
-plica_status link_libdevice(LLVMModuleRef module);
 
 #endif

@@ -1,149 +1,135 @@
-// A kernel's entry points:
+// A kernel's entry points, each a grid-stride loop:
 //
 //     __global__ void phase(Grid grid, Frame frame) {
-//         if (grid.wary && grid.signals->stop) return;
+//         if (grid.may_be_stopped && grid.signals->stop) return;
 //         for (item = this team; item < grid.items; item += all teams)
 //             { start; span(the item's part of its row); finish; }
 //     }
 //
-// A whole fold starts and finishes once for each team. Linked items are as many, but come from a counter.
-#include "jit/gpu/march.h"
+// A whole fold starts and finishes once for each team. A scan that looks back takes its items from a counter.
+#include "jit/gpu/traversal.h"
 
-enum { SHARED_REGISTERS = 128, ALL_REGISTERS = 255 };
-
-March new_march(Gpu *gpu, const Kernel *kernel, Phase phase, Team team) {
+Traversal new_traversal(Gpu *gpu, const Kernel *kernel, Phase phase, Team team) {
     Term zero = integer(&gpu->e, 0);
-    return (March){&gpu->e,   kernel,      phase,       kernel_sizes(kernel->node).count, gpu, team, .run = 1,
-                   .runs = 1, .row = zero, .part = zero};
+    NestSchedule nest = gpu->e.schedule->nests[kernel->number - gpu->e.root->number];
+    return (Traversal){&gpu->e,     kernel,      phase,           kernel_sizes(kernel->node).count,
+                       gpu,         team,        .run = nest.run, .runs = nest.runs,
+                       .row = zero, .part = zero};
 }
 
 // ---- Items ----
 
-static Term count_along(const March *m, int axis) {
-    return frame_entry(m->e, offsetof(Frame, counts), axis);
+static Term count_along(const Traversal *t, int axis) {
+    return frame_entry(t->e, offsetof(Frame, counts), axis);
 }
 
-static void enter_row(March *m, Term row) {
-    for (int axis = m->rank - 2; axis >= 0; axis--)
-        set_index(m->e, m->kernel, axis, axis ? split_off(m->e, &row, count_along(m, axis)) : row);
+static void enter_row(Traversal *t, Term row) {
+    for (int axis = t->rank - 2; axis >= 0; axis--)
+        set_index(t->e, t->kernel, axis, axis ? split_off(t->e, &row, count_along(t, axis)) : row);
 }
 
-static Term enter_item(March *m, Term item) {
-    Emitter *e = m->e;
-    Term row = m->rank > 1 ? item : integer(e, 0);
-    m->part = item;
-    if (m->rank > 1 && m->e->schedule->gpu.across)
-        row = split_off(e, &m->part, GRID_INTEGER(m->gpu, share));
-    else if (m->rank > 1)
-        m->part = split_off(e, &row, count_along(m, m->rank - 1));
-    enter_row(m, row);
+static Term enter_item(Traversal *t, Term item) {
+    Emitter *e = t->e;
+    Term row = t->rank > 1 ? item : integer(e, 0);
+    t->part = item;
+    if (t->rank > 1 && t->e->schedule->gpu.across)
+        row = split_off(e, &t->part, GRID_INTEGER(t->gpu, share));
+    else if (t->rank > 1)
+        t->part = split_off(e, &row, count_along(t, t->rank - 1));
+    enter_row(t, row);
     return row;
 }
 
-// A linked part is one step, so what is left after the wide ones is cut into narrow ones.
-static Term linked_begin(March *m, Term size, Term *extent) {
-    Emitter *e = m->e;
-    int64_t step = (int64_t)BLOCK_THREADS * m->run * m->runs;
-    Term wide = binary(e, OP_MIN, m->part, with(e, OP_SHR, size, __builtin_ctzll(step)));
+// A part that looks back is one step, so what is left after the wide ones is cut into narrow ones.
+static Term single_step_begin(Traversal *t, Term size, Term *extent) {
+    Emitter *e = t->e;
+    int64_t step = (int64_t)BLOCK_THREADS * t->run * t->runs;
+    Term wide = binary(e, OP_MIN, t->part, with(e, OP_SHR, size, __builtin_ctzll(step)));
     Term begin =
-        binary(e, OP_ADD, with(e, OP_MUL, wide, step - BLOCK_THREADS), with(e, OP_MUL, m->part, BLOCK_THREADS));
-    *extent = choose(e, binary(e, OP_LE, with(e, OP_ADD, with(e, OP_MUL, m->part, step), step), size), integer(e, step),
+        binary(e, OP_ADD, with(e, OP_MUL, wide, step - BLOCK_THREADS), with(e, OP_MUL, t->part, BLOCK_THREADS));
+    *extent = choose(e, binary(e, OP_LE, with(e, OP_ADD, with(e, OP_MUL, t->part, step), step), size), integer(e, step),
                      integer(e, BLOCK_THREADS));
     return begin;
 }
 
-static void emit_part(March *m) {
-    Emitter *e = m->e;
-    int last = m->rank - 1;
+static void emit_part(Traversal *t) {
+    Emitter *e = t->e;
+    int last = t->rank - 1;
     Term size = last < 0 ? integer(e, 1) : frame_entry(e, offsetof(Frame, sizes), last);
-    if (!is_chained(m->kernel) && !m->kernel->sinks.folds_rows) {
-        emit_one_step(m, with(e, OP_MUL, m->part, wide_length(m)), size);
+    if (!takes_rows(t->kernel)) {
+        emit_one_step(t, with(e, OP_MUL, t->part, wide_length(t)), size);
         return;
     }
     Term extent = frame_entry(e, offsetof(Frame, extents), last);
-    Term begin = m->linked ? linked_begin(m, size, &extent) : binary(e, OP_MUL, m->part, extent);
-    emit_span(m, begin, binary(e, OP_ADD, begin, binary(e, OP_MIN, extent, binary(e, OP_SUB, size, begin))));
+    Term begin = t->looks_back ? single_step_begin(t, size, &extent) : binary(e, OP_MUL, t->part, extent);
+    emit_span(t, begin, binary(e, OP_ADD, begin, binary(e, OP_MIN, extent, binary(e, OP_SUB, size, begin))));
 }
 
-static void emit_row_item(March *m, Term item) {
-    m->row = enter_item(m, item);
-    start_tallies(m);
-    if (m->kernel->node->traits.segmented)
-        fill_empty_segments(m);
-    emit_part(m);
-    finish_tallies(m, m->part);
+static void emit_row_item(Traversal *t, Term item) {
+    t->row = enter_item(t, item);
+    start_running_totals(t);
+    if (is_segmented(t->kernel))
+        fill_empty_segments(t);
+    emit_part(t);
+    finish_running_totals(t, t->part);
 }
 
-static void emit_items(March *m, Team team) {
-    Emitter *e = m->e;
-    Loop items = stride_begin(e, team_number(e, team), GRID_INTEGER(m->gpu, items), team_count(e, team));
-    if (m->group)
-        emit_groups(m, items.index);
-    else if (m->e->schedule->gpu.patch)
-        emit_patch(m, items.index);
+static void emit_items(Traversal *t, Team team) {
+    Emitter *e = t->e;
+    Loop items = stride_begin(e, team_number(e, team), GRID_INTEGER(t->gpu, items), team_count(e, team));
+    if (t->group)
+        emit_groups(t, items.index);
+    else if (t->e->schedule->gpu.tile_lanes)
+        emit_register_tile(t, items.index);
     else
-        emit_row_item(m, m->linked ? take_linked_item(m) : items.index);
+        emit_row_item(t, t->looks_back ? take_next_item(t) : items.index);
     loop_end(e, items);
 }
 
 // The blocks are fixed by the shape, however many teams there are to run them.
-static void emit_whole_fold(March *m, Team team) {
-    Emitter *e = m->e;
-    Term count = block_count(e), share = GRID_INTEGER(m->gpu, share);
-    Term all = GRID_INTEGER(m->gpu, items);
+static void emit_whole_fold(Traversal *t, Team team) {
+    Emitter *e = t->e;
+    Term count = block_count(e), share = GRID_INTEGER(t->gpu, share);
+    Term all = GRID_INTEGER(t->gpu, items);
     Loop blocks = stride_begin(e, team_number(e, team), count, team_count(e, team));
     Term first = binary(e, OP_MUL, blocks.index, share);
-    start_tallies(m);
-    Loop items = m->kernel->sinks.ordered
+    start_running_totals(t);
+    Loop items = t->kernel->sinks.ordered
                      ? loop_begin(e, first, binary(e, OP_MIN, binary(e, OP_ADD, first, share), all), 1)
                      : stride_begin(e, blocks.index, all, count);
-    if (!m->kernel->nested && !m->kernel->weight.loops && !is_chained(m->kernel))
+    if (!t->kernel->nested && !t->kernel->weight.loops)
         poll_stop(e); // elements that are in no array may be any number, and nothing else here notices a cancellation
-    enter_item(m, items.index);
-    emit_part(m);
+    enter_item(t, items.index);
+    emit_part(t);
     loop_end(e, items);
-    finish_tallies(m, blocks.index);
+    finish_running_totals(t, blocks.index);
     loop_end(e, blocks);
 }
 
 // ---- Phases ----
 
-// Left alone, the assembler would have too few blocks of a scan or of a product running side by side; and where threads
-// are few, too few of their loads in flight.
-static void steer_registers(const March *m) {
-    const Schedule *schedule = m->e->schedule;
-    int elements = m->run * m->runs;
-    bool waits = m->linked && elements * waiting_bytes(m->kernel) <= SHARED_REGISTERS / 2 * 4;
-    bool multiplies = schedule->gpu.patch && m->kernel->nested && m->run > 1;
-    if (waits || multiplies)
-        limit_registers(m->e, SHARED_REGISTERS);
-    else if (!m->team && elements >= WARP_THREADS)
-        limit_registers(m->e, ALL_REGISTERS);
-}
-
 static void emit_elements(Gpu *gpu, Phase phase) {
     const Schedule *schedule = gpu->e.schedule;
     Team team = schedule->gpu.team;
-    gpu->inner = schedule->gpu.lends ? team : TEAM_THREAD;
-    March m = new_march(gpu, gpu->e.root, phase, gpu->inner ? TEAM_THREAD : team);
-    m.sharers = gpu->inner;
-    m.run = gpu->inner ? 1 : schedule->gpu.run;
-    m.runs = gpu->inner ? 1 : schedule->gpu.runs;
-    m.linked = is_linked(m.kernel, team);
-    m.group = schedule->gpu.group;
-    steer_registers(&m);
+    gpu->inner_team = schedule->gpu.cooperates ? team : TEAM_THREAD;
+    Traversal t = new_traversal(gpu, gpu->e.root, phase, gpu->inner_team ? TEAM_THREAD : team);
+    t.sharers = gpu->inner_team;
+    t.looks_back = looks_back(t.kernel, team);
+    t.group = schedule->gpu.group;
+    if (schedule->gpu.register_limit)
+        limit_registers(t.e, schedule->gpu.register_limit);
     begin_private_copy(gpu);
-    (m.kernel->sinks.folds_whole ? emit_whole_fold : emit_items)(&m, team);
+    (folds_whole(t.kernel) ? emit_whole_fold : emit_items)(&t, team);
     merge_private_copy(gpu);
 }
 
 static void emit_combination(Gpu *gpu) {
     Emitter *e = &gpu->e;
-    gpu->inner = TEAM_THREAD;
-    March m = new_march(gpu, gpu->e.root, PHASE_COMBINE, gpu->e.schedule->gpu.combiner);
-    Loop rows = stride_begin(e, team_number(e, m.team), GRID_INTEGER(gpu, items), team_count(e, m.team));
-    enter_row(&m, m.row = rows.index);
-    combine_partials(&m);
+    gpu->inner_team = TEAM_THREAD;
+    Traversal t = new_traversal(gpu, gpu->e.root, PHASE_COMBINE, gpu->e.schedule->gpu.combiner);
+    Loop rows = stride_begin(e, team_number(e, t.team), GRID_INTEGER(gpu, items), team_count(e, t.team));
+    enter_row(&t, t.row = rows.index);
+    combine_partials(&t);
     loop_end(e, rows);
 }
 
@@ -178,8 +164,9 @@ static void emit_phase(Gpu *gpu, Phase phase, const char *name) {
 }
 
 static unsigned phases_of(const Kernel *kernel, const Schedule *schedule) {
-    bool folds = (kernel->sinks.folds_whole || kernel->sinks.folds_rows) && !is_chained(kernel);
-    bool prepares = (kernel->permute && kernel->permute->traits.rows) || schedule->gpu.group || is_split(schedule);
+    bool folds = skeleton_of(kernel)->coupling == TILES_COMBINED;
+    bool scatters_rows = kernel->permute && kernel->permute->traits.rows;
+    bool prepares = scatters_rows || schedule->gpu.group || is_split(schedule);
     return 1 << PHASE_MAIN | (unsigned)prepares << PHASE_REDUCE | (unsigned)folds << PHASE_COMBINE;
 }
 

@@ -116,7 +116,7 @@ static Term local_field(const void *state, int field, Term place) {
 }
 
 void sort_locally(Emitter *e, const Node *sort) {
-    Team team = ((Gpu *)e)->inner;
+    Team team = ((Gpu *)e)->inner_team;
     const View *result = e->views[sort->results.items[0]->id], *flat = row_at(e, result->type, result->data);
     Term length = result->sizes[result->rank - 1], all = integer(e, 1);
     for (int axis = 0; axis < result->rank; axis++)
@@ -136,5 +136,5 @@ void sort_locally(Emitter *e, const Node *sort) {
     barrier(e, team);
     loop_end(e, rows);
     if (team)
-        leave_if_bereft((Gpu *)e);
+        leave_if_team_broke((Gpu *)e);
 }

@@ -4,12 +4,12 @@
 //     a tuple of sums    the same for each field
 //     a small target     the same on the block's copy in shared memory, which is merged at the end
 //     any other tuple    for (done = false; !done;) if (try_lock(index)) { update; unlock; done = true; }
-//     a scatter of rows  P1: atomic_max(claim[index], i);   P2: if (claim[index] == i) target[index] = value;
+//     a scatter of rows  P1: atomic_max(winner[index], i);   P2: if (winner[index] == i) target[index] = value;
 //
 // A lock is released in the branch that took it, so the lanes of a warp never wait for one of their own that cannot
-// run. Those who lose a lock or a swap try again, which takes quadratic time in a crowd. So the lanes that have one
-// place first combine their values, and whoever loses a lock sleeps for longer each time.
-#include "jit/gpu/march.h"
+// run. Those who lose a lock or a swap try again, which takes quadratic time under contention. So the lanes that have
+// one place first combine their values (warp aggregation), and whoever loses a lock sleeps for longer each time.
+#include "jit/gpu/traversal.h"
 #include "jit/skeleton/update.h"
 
 enum { SHORTEST_PAUSE = 64, LONGEST_PAUSE = 1 << 15 }; // nanoseconds
@@ -41,7 +41,7 @@ static void update_field(Emitter *e, const Node *permute, Address target, Term v
                   row_at(e, value.type, target.base), integer(e, 0), value);
 }
 
-// In shared memory a 64-bit addition is a loop of compare-and-swap, in which a crowd takes quadratic time.
+// In shared memory a 64-bit addition is a loop of compare-and-swap, which takes quadratic time under contention.
 static void add_by_words(Emitter *e, Address target, Term value) {
     const View *words = row_at(e, PLICA_U32, target.base);
     Term low = nth_word(e, value, 0), before = atomic_at(e, LLVMAtomicRMWBinOpAdd, words, integer(e, 0), low);
@@ -56,7 +56,7 @@ static void back_off(Emitter *e, Variable pause) {
 
 static void update_under_lock(Gpu *gpu, const Node *permute, Address *targets, Term *values) {
     Emitter *e = &gpu->e;
-    const View *locks = row_at(e, PLICA_I32, GRID_POINTER(gpu, claims));
+    const View *locks = row_at(e, PLICA_I32, GRID_POINTER(gpu, locks));
     Term lock = lock_number(e, targets[0]), open = constant(e, PLICA_I32, (Scalar){0});
     Variable pause = variable(e, constant(e, PLICA_U32, (Scalar){.u = SHORTEST_PAUSE}), false);
     Cycle wait = cycle_begin(e);
@@ -83,16 +83,16 @@ static Term flat_position(Emitter *e, const Term *index, const Term *sizes, int 
 }
 
 // The latest element wins each place, and so one row wins all of its places.
-static void update_if_latest(March *m, const Node *permute, Address *targets, Term *values) {
-    Emitter *e = m->e;
-    const View *claims = row_at(e, PLICA_I64, GRID_POINTER(m->gpu, claims)), *view = targets->view;
+static void update_if_latest(Traversal *t, const Node *permute, Address *targets, Term *values) {
+    Emitter *e = t->e;
+    const View *winners = row_at(e, PLICA_I64, GRID_POINTER(t->gpu, winners)), *view = targets->view;
     Term place = flat_position(e, terms_of(e, permute_index(permute)), view->sizes, view->rank);
-    Term own = flat_position(e, current_index(m->e, m->kernel), terms_of(e, kernel_sizes(m->kernel->node)), m->rank);
-    if (m->phase == PHASE_REDUCE) {
-        atomic_at(e, LLVMAtomicRMWBinOpMax, claims, place, own);
+    Term own = flat_position(e, current_index(t->e, t->kernel), terms_of(e, kernel_sizes(t->kernel->node)), t->rank);
+    if (t->phase == PHASE_REDUCE) {
+        atomic_at(e, LLVMAtomicRMWBinOpMax, winners, place, own);
         return;
     }
-    Branch latest = if_begin(e, binary(e, OP_EQ, load_at(e, claims, place), own));
+    Branch latest = if_begin(e, binary(e, OP_EQ, load_at(e, winners, place), own));
     update_plainly(e, (Update){permute, permute->results.count, targets, values});
     if_end(e, latest);
 }
@@ -109,20 +109,20 @@ static void update_copy(Emitter *e, const Node *permute, View *const *copy, cons
     }
 }
 
-static void update(March *m, const Node *permute, Address *targets, Term *values) {
-    Emitter *e = m->e;
+static void update(Traversal *t, const Node *permute, Address *targets, Term *values) {
+    Emitter *e = t->e;
     bool single = permute->results.count == 1;
     if (permute->traits.rows)
-        update_if_latest(m, permute, targets, values);
+        update_if_latest(t, permute, targets, values);
     else if (permute->traits.distinct || (single && !permute->body))
         update_plainly(e, (Update){permute, permute->results.count, targets, values});
-    else if (is_outermost(m) && m->gpu->private_copy)
-        update_copy(e, permute, m->gpu->private_copy, targets->view, values);
+    else if (is_outermost(t) && t->gpu->private_copy)
+        update_copy(e, permute, t->gpu->private_copy, targets->view, values);
     else if (updates_fields_apart(permute))
         for (int field = 0; field < permute->results.count; field++)
             update_field(e, permute, targets[field], values[field]);
     else
-        update_under_lock(m->gpu, permute, targets, values);
+        update_under_lock(t->gpu, permute, targets, values);
 }
 
 static bool may_try_again(const Node *permute) {
@@ -162,21 +162,21 @@ static void combine_peers(Emitter *e, const Node *permute, Term peers, Term *val
         values[field] = get(e, total[field]);
 }
 
-static void update_together(March *m, const Node *permute, Address *targets, Term *values) {
-    Emitter *e = m->e;
+static void update_together(Traversal *t, const Node *permute, Address *targets, Term *values) {
+    Emitter *e = t->e;
     Term peers = lanes_with(e, targets->base);
     if (permute->body)
         combine_peers(e, permute, peers, values);
     Branch leader = if_begin(e, with(e, OP_EQ, lanes_before(e, peers), 0));
-    update(m, permute, targets, values);
+    update(t, permute, targets, values);
     if_end(e, leader);
 }
 
-void emit_gpu_permute(March *m, const Node *permute) {
-    Emitter *e = m->e;
+void emit_gpu_permute(Traversal *t, const Node *permute) {
+    Emitter *e = t->e;
     Branch kept = if_begin(e, term_of(e, sink_keep(permute)));
     Update found = find_update(e, permute);
-    (may_try_again(permute) ? update_together : update)(m, permute, found.targets, found.values);
+    (may_try_again(permute) ? update_together : update)(t, permute, found.targets, found.values);
     if_end(e, kept);
 }
 

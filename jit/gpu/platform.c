@@ -82,43 +82,46 @@ static void leave_unless_zero(Emitter *e, Term flag) {
     return_end(e, rarely_begin(e, with(e, OP_NE, flag, 0)), KERNEL_OK);
 }
 
-static Branch wary_begin(Gpu *gpu) {
-    return if_begin(&gpu->e, with(&gpu->e, OP_NE, GRID_INTEGER(gpu, wary), 0));
+static Branch if_may_be_stopped(Gpu *gpu) {
+    return if_begin(&gpu->e, with(&gpu->e, OP_NE, GRID_INTEGER(gpu, may_be_stopped), 0));
 }
 
 void leave_together_if_stopped(Gpu *gpu) {
     Emitter *e = &gpu->e;
-    Branch wary = wary_begin(gpu);
+    Branch may_be_stopped = if_may_be_stopped(gpu);
     Variable seen = variable(e, constant(e, PLICA_U32, (Scalar){0}), false);
     Branch first = if_begin(e, with(e, OP_EQ, team_in_block(e, TEAM_THREAD), 0));
     set(e, seen, stop_flag(gpu));
     if_end(e, first);
     leave_unless_zero(e, count_in_team(e, TEAM_BLOCK, with(e, OP_NE, get(e, seen), 0)));
-    if_end(e, wary);
+    if_end(e, may_be_stopped);
 }
 
-// A team that is lent meets the checks of the outer body together.
+// Whether some of a team's threads may leave before the rest. A cooperative team meets the outer body's checks
+// together.
 static bool may_split(const Gpu *gpu) {
     const Kernel *root = gpu->e.root;
     int checks = root->weight.checks;
     EACH (node, root->node->body->nodes)
         checks -= node->op == OP_CHECK && !is_chained(root);
-    return checks || root->weight.loops || polls_in_loops(&gpu->e) || (is_chained(root) && has_local_arrays(root));
+    bool may_be_stopped = root->weight.loops || polls_in_loops(&gpu->e);
+    bool may_lack_memory = is_chained(root) && has_local_arrays(root);
+    return checks || may_be_stopped || may_lack_memory;
 }
 
-// A team that waits for no other need only count itself. Those who wait for a link also leave one by one, when the part
-// that owes it has not started.
-void leave_if_bereft(Gpu *gpu) {
+// A team that waits for no other need only count itself. Threads that look back also leave one by one, when the part
+// that they wait for has not started.
+void leave_if_team_broke(Gpu *gpu) {
     Emitter *e = &gpu->e;
     Team team = gpu->e.schedule->gpu.team;
-    if (may_split(gpu) && !is_linked(gpu->e.root, team)) {
+    if (may_split(gpu) && !looks_back(gpu->e.root, team)) {
         leave_unless_zero(e, with(e, OP_SUB, count_in_team(e, team, truth(e, true)), team_threads(team)));
     } else if (may_split(gpu)) {
         leave_unless_zero(e, stop_flag(gpu));
     } else if (is_chained(gpu->e.root)) {
-        Branch wary = wary_begin(gpu);
+        Branch may_be_stopped = if_may_be_stopped(gpu);
         leave_unless_zero(e, stop_flag(gpu));
-        if_end(e, wary);
+        if_end(e, may_be_stopped);
     }
 }
 
@@ -137,13 +140,13 @@ static void poll(Emitter *e) {
 static void grow_in_heap(Gpu *gpu, LLVMValueRef slot, Term bytes) {
     Emitter *e = &gpu->e;
     Variable taken = variable(e, integer(e, 0), false);
-    Branch leader = leader_begin(e, gpu->inner);
+    Branch leader = leader_begin(e, gpu->inner_team);
     set(e, taken,
         atomic_at(e, LLVMAtomicRMWBinOpAdd, row_at(e, PLICA_I64, GRID_POINTER(gpu, heap)), integer(e, 0), bytes));
     if_end(e, leader);
-    Term start = with(e, OP_ADD, from_leader(e, gpu->inner, get(e, taken)), HEAP_HEADER);
-    if (gpu->inner)
-        leave_if_bereft(gpu);
+    Term start = with(e, OP_ADD, from_leader(e, gpu->inner_team, get(e, taken)), HEAP_HEADER);
+    if (gpu->inner_team)
+        leave_if_team_broke(gpu);
     Term fits = binary(e, OP_INSIDE, binary(e, OP_ADD, start, bytes), GRID_INTEGER(gpu, heap_bytes));
     return_end(e, rarely_begin(e, unary(e, OP_NOT, fits)), KERNEL_OUT_OF_MEMORY);
     fill_slot(e, slot, address_of(e, row_at(e, PLICA_U8, GRID_POINTER(gpu, heap)), &start).base, bytes);
@@ -160,7 +163,7 @@ static void grow(Emitter *e, LLVMValueRef slot, Term bytes) {
     bytes = with(e, OP_AND, with(e, OP_ADD, with(e, OP_MIN, bytes, TOO_MANY_BYTES), WIDEST_ACCESS - 1), -WIDEST_ACCESS);
     Term used = get(e, gpu->shared_used), room = GRID_INTEGER(gpu, shared_bytes), next = binary(e, OP_ADD, used, bytes);
     Branch fits = if_begin(e, binary(e, OP_LE, next, room));
-    Term start = binary(e, OP_ADD, binary(e, OP_MUL, team_in_block(e, gpu->inner), room), used);
+    Term start = binary(e, OP_ADD, binary(e, OP_MUL, team_in_block(e, gpu->inner_team), room), used);
     fill_slot(e, slot, address_of(e, shared_row(e, PLICA_U8, 0), &start).base, bytes);
     set(e, gpu->shared_used, next);
     if_else(e, &fits);

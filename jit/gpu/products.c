@@ -1,13 +1,11 @@
-// A fold inside a patch, whose cells share one loop. That is a matrix product's tile in registers. Where the patches
-// are too few to fill the card, the loop is split:
+// A fold inside a register tile, whose cells share one loop, as in a matrix product. Where the tiles are too few to
+// fill the card, the loop is split among several (split-K):
 //
 //     P1  for (k in this item's part)  total += element(k);    partial[part][field][cell] = total;
 //     P2  total = seed;  for (each part)  total += partial[part][field][cell];
 //
 // A long sum of floats is added plainly in short runs. Between them, (base, total) = two_sum(base, total).
-#include "jit/gpu/patch.h"
-
-enum { UNROLLING = 4, MOST_COPIES = 2048 }; // of nodes, in all
+#include "jit/gpu/register_tile.h"
 
 // A term of a split sum is rounded in a run of elements, and again in a run of parts.
 enum { ELEMENTS_IN_A_RUN = LONGEST_SHORT_FOLD, PARTS_IN_A_RUN = 16 };
@@ -19,25 +17,25 @@ typedef struct SharedFold {
     Variable in_run; // the elements that the latest run has
 } SharedFold;
 
-static bool is_split_in(const Patch *p, Phase phase) {
-    return is_split(p->m->e->schedule) && p->m->phase == phase;
+static bool is_split_in(const RegisterTile *p, Phase phase) {
+    return is_split(p->e->schedule) && p->t->phase == phase;
 }
 
 // Of the current cell, for one field among those of all the sinks.
-static Address partial_address(const Patch *p, const Node *fold, const Value *result, Term part) {
+static Address partial_address(const RegisterTile *p, const Node *fold, const Value *result, Term part) {
     Emitter *e = p->e;
     int field = result->position;
     for (int at = 0; fold->body->nodes.items[at] != result->node; at++)
         field += fold->body->nodes.items[at]->op == OP_FOLD ? fold->body->nodes.items[at]->results.count : 0;
     Term word = with(e, OP_ADD, with(e, OP_MUL, part, total_fields(fold)), field);
-    for (int axis = 0; axis < p->m->rank; axis++)
+    for (int axis = 0; axis < p->t->rank; axis++)
         word = binary(e, OP_ADD, binary(e, OP_MUL, word, frame_entry(e, offsetof(Frame, sizes), axis)),
-                      current_index(p->m->e, p->m->kernel)[axis]);
-    LLVMValueRef address = address_of(e, row_at(e, PLICA_I64, GRID_POINTER(p->m->gpu, claims)), &word).base;
+                      current_index(p->e, p->t->kernel)[axis]);
+    LLVMValueRef address = address_of(e, row_at(e, PLICA_I64, GRID_POINTER(p->t->gpu, partials)), &word).base;
     return address_of(e, row_at(e, result->type, address), (Term[]){integer(e, 0)});
 }
 
-static const Term *load_partial(const Patch *p, const Node *fold, const Node *sink) {
+static const Term *load_partial(const RegisterTile *p, const Node *fold, const Node *sink) {
     Term *values = NEW_ARRAY(p->e->arena, Term, sink->results.count);
     EACH (result, sink->results)
         values[result_at] =
@@ -45,13 +43,13 @@ static const Term *load_partial(const Patch *p, const Node *fold, const Node *si
     return values;
 }
 
-static void add_to_total(const Patch *p, const Node *fold, const Node *sink, Accumulator total) {
+static void add_to_total(const RegisterTile *p, const Node *fold, const Node *sink, Accumulator total) {
     Emitter *e = p->e;
     const Term *values = is_split_in(p, PHASE_MAIN) ? load_partial(p, fold, sink) : terms_of(e, sink_values(sink));
     accumulate(e, total, as_total(e, sink, values));
 }
 
-static void emit_fold_body(const Patch *p, const Node *fold) {
+static void emit_fold_body(const RegisterTile *p, const Node *fold) {
     EACH (node, fold->body->nodes)
         for (const Cell *cell = p->cells; cell < p->cells + p->count; cell++) {
             enter_cell(p, cell);
@@ -64,11 +62,11 @@ static void emit_fold_body(const Patch *p, const Node *fold) {
 
 // ---- Runs ----
 
-static bool is_long_sum(const Patch *p, const Node *node) {
-    return node->op == OP_FOLD && needs_compensation(node->body) && p->m->e->schedule->gpu.folding != FOLDING_SHORT;
+static bool is_long_sum(const RegisterTile *p, const Node *node) {
+    return node->op == OP_FOLD && needs_compensation(node->body) && p->e->schedule->gpu.folding != FOLDING_SHORT;
 }
 
-static int run_limit(const Patch *p, const Node *fold) {
+static int run_limit(const RegisterTile *p, const Node *fold) {
     EACH (node, fold->body->nodes)
         if (is_long_sum(p, node))
             return is_split_in(p, PHASE_MAIN) ? PARTS_IN_A_RUN : ELEMENTS_IN_A_RUN;
@@ -84,8 +82,8 @@ static void end_run(Emitter *e, Accumulator total) {
 }
 
 // Starts a new run if the latest cannot take `count` more elements. Unrolling does not change where that happens, so a
-// cell at an edge gets the same bits as one in a whole patch.
-static void make_room_in_run(const Patch *p, const SharedFold *fold, Term count) {
+// cell at an edge gets the same bits as one in a whole register tile.
+static void make_room_in_run(const RegisterTile *p, const SharedFold *fold, Term count) {
     Emitter *e = p->e;
     set(e, fold->in_run, binary(e, OP_ADD, get(e, fold->in_run), count));
     Branch full = rarely_begin(e, with(e, OP_GT, get(e, fold->in_run), fold->longest_run));
@@ -103,9 +101,10 @@ static bool is_last_axis(const SharedFold *fold, int axis) {
     return axis + 1 == kernel_sizes(fold->node).count;
 }
 
-static void emit_fold_axis(const Patch *p, const SharedFold *fold, int axis, int64_t copies);
+static void emit_fold_axis(const RegisterTile *p, const SharedFold *fold, int axis, int64_t copies);
 
-static void emit_trips(const Patch *p, const SharedFold *fold, int axis, Term first, int64_t count, int64_t copies) {
+static void emit_trips(const RegisterTile *p, const SharedFold *fold, int axis, Term first, int64_t count,
+                       int64_t copies) {
     for (int64_t trip = 0; trip < count; trip++) {
         Term index = with(p->e, OP_ADD, first, trip);
         for (const Cell *cell = p->cells; cell < p->cells + p->count; cell++)
@@ -117,43 +116,45 @@ static void emit_trips(const Patch *p, const SharedFold *fold, int axis, Term fi
     }
 }
 
-static void emit_loop(const Patch *p, const SharedFold *fold, int axis, Term begin, Term end, int step,
+static void emit_loop(const RegisterTile *p, const SharedFold *fold, int axis, Term begin, Term end, int step,
                       int64_t copies) {
     Loop loop = loop_begin(p->e, begin, end, step);
     emit_trips(p, fold, axis, loop.index, step, copies);
     loop_end(p->e, loop);
 }
 
-// The last axis is unrolled, so that its loads can start early. `begin` is a multiple of UNROLLING.
-static void emit_unrolled(const Patch *p, const SharedFold *fold, int axis, Term begin, Term end, int64_t copies) {
-    bool unrolls =
-        (p->count > 1 || is_split(p->m->e->schedule)) && is_last_axis(fold, axis) && copies * UNROLLING <= MOST_COPIES;
-    Term middle = unrolls ? with(p->e, OP_AND, end, -UNROLLING) : begin;
+// The last axis is unrolled, so that its loads can start early. `begin` is a multiple of TILE_UNROLLING.
+static void emit_unrolled(const RegisterTile *p, const SharedFold *fold, int axis, Term begin, Term end,
+                          int64_t copies) {
+    bool gains = p->count > 1 || is_split(p->e->schedule);
+    bool unrolls = gains && is_last_axis(fold, axis) && copies * TILE_UNROLLING <= p->e->schedule->gpu.loop_nodes;
+    Term middle = unrolls ? with(p->e, OP_AND, end, -TILE_UNROLLING) : begin;
     if (unrolls)
-        emit_loop(p, fold, axis, begin, middle, UNROLLING, copies);
+        emit_loop(p, fold, axis, begin, middle, TILE_UNROLLING, copies);
     emit_loop(p, fold, axis, middle, end, 1, copies);
 }
 
-static void emit_range(const Patch *p, const SharedFold *fold, int axis, Term begin, Term end, int64_t copies) {
+static void emit_range(const RegisterTile *p, const SharedFold *fold, int axis, Term begin, Term end, int64_t copies) {
     Emitter *e = p->e;
     if (!fold->longest_run || !is_last_axis(fold, axis)) {
         emit_unrolled(p, fold, axis, begin, end, copies);
         return;
     }
     Loop runs = loop_begin(e, begin, end, fold->longest_run);
-    Term first = with(e, OP_AND, runs.index, -UNROLLING); // which shows LLVM that it is a multiple
+    Term first = with(e, OP_AND, runs.index, -TILE_UNROLLING); // which shows LLVM that it is a multiple
     Term count = with(e, OP_MIN, binary(e, OP_SUB, end, first), fold->longest_run);
     make_room_in_run(p, fold, count);
     emit_unrolled(p, fold, axis, first, binary(e, OP_ADD, first, count), copies);
     loop_end(e, runs);
 }
 
-static void emit_fold_axis(const Patch *p, const SharedFold *fold, int axis, int64_t copies) {
+static void emit_fold_axis(const RegisterTile *p, const SharedFold *fold, int axis, int64_t copies) {
     Emitter *e = p->e;
     Term size = term_of(e, operand(fold->node, axis));
     bool counts_run = fold->longest_run && is_last_axis(fold, axis);
     int64_t count;
-    bool is_written_out = p->count > 1 && known_integer(size.ref, &count) && count <= MOST_COPIES / copies;
+    bool is_written_out =
+        p->count > 1 && known_integer(size.ref, &count) && count <= p->e->schedule->gpu.loop_nodes / copies;
     if (!is_written_out || (counts_run && count > fold->longest_run)) {
         emit_range(p, fold, axis, integer(e, 0), with(e, OP_MAX, size, 0), copies);
         return;
@@ -163,12 +164,12 @@ static void emit_fold_axis(const Patch *p, const SharedFold *fold, int axis, int
     emit_trips(p, fold, axis, integer(e, 0), count, copies);
 }
 
-static void emit_loops(const Patch *p, const Node *node) {
+static void emit_loops(const RegisterTile *p, const Node *node) {
     Emitter *e = p->e;
     SharedFold fold = {node, run_limit(p, node), variable(e, integer(e, 0), false)};
     int64_t copies = (int64_t)p->count * weigh_region(node->body).nodes;
     Term extent = frame_entry(e, offsetof(Frame, extents), 0);
-    Term begin = with(e, OP_AND, binary(e, OP_MUL, p->m->part, extent), -UNROLLING);
+    Term begin = with(e, OP_AND, binary(e, OP_MUL, p->t->part, extent), -TILE_UNROLLING);
     if (is_split_in(p, PHASE_REDUCE))
         emit_range(p, &fold, 0, begin,
                    binary(e, OP_MIN, binary(e, OP_ADD, begin, extent), term_of(e, operand(node, 0))), copies);
@@ -188,7 +189,7 @@ static void compensate_in_memory(Emitter *e, Accumulator *total) {
             total->parts[SUM_BASE][field] = variable_in_memory(e, get(e, total->parts[SUM_BASE][field]));
 }
 
-static void start_totals(const Patch *p, Cell *cell, const Node *fold) {
+static void start_totals(const RegisterTile *p, Cell *cell, const Node *fold) {
     Emitter *e = p->e;
     enter_cell(p, cell);
     cell->totals = NEW_ARRAY(e->arena, Accumulator, fold->body->nodes.count);
@@ -200,7 +201,7 @@ static void start_totals(const Patch *p, Cell *cell, const Node *fold) {
     }
 }
 
-static void finish_totals(const Patch *p, const Cell *cell, const Node *fold) {
+static void finish_totals(const RegisterTile *p, const Cell *cell, const Node *fold) {
     Emitter *e = p->e;
     enter_cell(p, cell);
     EACH (node, fold->body->nodes) {
@@ -208,11 +209,11 @@ static void finish_totals(const Patch *p, const Cell *cell, const Node *fold) {
             continue;
         bind_terms(e, node->results, accumulated(e, cell->totals[node_at]).terms);
         EACH (result, is_split_in(p, PHASE_REDUCE) ? node->results : NO_VALUES)
-            emit_store(e, partial_address(p, fold, result, p->m->part), term_of(e, result));
+            emit_store(e, partial_address(p, fold, result, p->t->part), term_of(e, result));
     }
 }
 
-void emit_shared_fold(const Patch *p, const Node *fold) {
+void emit_shared_fold(const RegisterTile *p, const Node *fold) {
     for (int at = 0; at < p->count; at++)
         start_totals(p, &p->cells[at], fold);
     emit_loops(p, fold);

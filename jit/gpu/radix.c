@@ -1,5 +1,5 @@
-// One pass of a stable radix sort, on eight bits. A row is cut into parts, and those into tiles. Thread d of a block
-// looks after digit d:
+// One pass of a stable LSD radix sort, on eight bits. A row is cut into parts, and those into tiles. Thread d of a
+// block looks after digit d:
 //
 //     count   by a block for each part:  how many keys have digit d before each of its tiles, and in all;
 //     sum     by a warp for each digit:  how many have it before each part, and in the row;
@@ -40,15 +40,15 @@ static Term digit_of(const Radix *r, Term value) {
 // ---- Loading a tile ----
 
 // A thread's share of a tile. Places past the end repeat the last key, and take the last digit.
-typedef struct Share {
+typedef struct OwnKeys {
     Term keys[SORT_RUNS], digits[SORT_RUNS];
-} Share;
+} OwnKeys;
 
-// A warp has a stretch of the tile.
+// A warp has a slice of the tile.
 static Term own_place(const Radix *r, int run) {
     Emitter *e = r->e;
-    Term stretch = with(e, OP_MUL, with(e, OP_SHR, r->thread, __builtin_ctz(WARP_THREADS)), SORT_RUNS * WARP_THREADS);
-    return with(e, OP_ADD, binary(e, OP_ADD, stretch, member_number(e, TEAM_WARP)), run * WARP_THREADS);
+    Term slice = with(e, OP_MUL, with(e, OP_SHR, r->thread, __builtin_ctz(WARP_THREADS)), SORT_RUNS * WARP_THREADS);
+    return with(e, OP_ADD, binary(e, OP_ADD, slice, member_number(e, TEAM_WARP)), run * WARP_THREADS);
 }
 
 static Term tile_length(const Radix *r, Term tile) {
@@ -91,7 +91,7 @@ static void gather_keys(const Radix *r, Term tile, const Variable *keys) {
             load_at(e, PASS_ROW(e, keys, r->routine.type), binary(e, OP_ADD, r->start, get(e, positions[run]))));
 }
 
-static Share load_share(const Radix *r, Term tile) {
+static OwnKeys load_keys(const Radix *r, Term tile) {
     Emitter *e = r->e;
     const Variable *keys = run_variables(e, r->routine.type);
     Branch gathers =
@@ -100,12 +100,12 @@ static Share load_share(const Radix *r, Term tile) {
     if_else(e, &gathers);
     load_runs(r, tile, PASS_ROW(e, keys, r->routine.type), keys);
     if_end(e, gathers);
-    Share share;
+    OwnKeys own;
     for (int run = 0; run < SORT_RUNS; run++) {
-        share.keys[run] = get(e, keys[run]);
-        share.digits[run] = choose(e, is_real(r, tile, run), digit_of(r, share.keys[run]), word(e, DIGITS - 1));
+        own.keys[run] = get(e, keys[run]);
+        own.digits[run] = choose(e, is_real(r, tile, run), digit_of(r, own.keys[run]), word(e, DIGITS - 1));
     }
-    return share;
+    return own;
 }
 
 // ---- Counting ----
@@ -132,12 +132,12 @@ static void report_differing(Emitter *e, Term bits) {
 
 static void count_tile(const Radix *r, Term first, const View *counts, Term sample, Variable differing) {
     Emitter *e = r->e;
-    Share share = load_share(r, first);
+    OwnKeys own = load_keys(r, first);
     store_at(e, PASS_ROW(e, tile_counts, PLICA_U32), tile_place(r, first), load_at(e, counts, r->thread));
     barrier(e, TEAM_BLOCK);
     for (int run = 0; run < SORT_RUNS; run++) {
-        atomic_at(e, LLVMAtomicRMWBinOpAdd, counts, share.digits[run], cast_term(e, PLICA_U32, is_real(r, first, run)));
-        set(e, differing, binary(e, OP_OR, get(e, differing), binary(e, OP_XOR, sample, sort_key(e, share.keys[run]))));
+        atomic_at(e, LLVMAtomicRMWBinOpAdd, counts, own.digits[run], cast_term(e, PLICA_U32, is_real(r, first, run)));
+        set(e, differing, binary(e, OP_OR, get(e, differing), binary(e, OP_XOR, sample, sort_key(e, own.keys[run]))));
     }
     barrier(e, TEAM_BLOCK);
 }
@@ -199,14 +199,15 @@ void sum_counts(Emitter *e) {
 
 // The sum of `own` over the earlier threads of the block.
 static Term sum_before(Emitter *e, Term own) {
-    const View *board = shared_row(e, own.type, BLOCK_WARPS);
+    const View *shared = shared_row(e, own.type, BLOCK_WARPS);
     Term lane = member_number(e, TEAM_WARP), warp = team_in_block(e, TEAM_WARP), sum = sum_through(e, own);
     Branch last = if_begin(e, with(e, OP_EQ, lane, WARP_THREADS - 1));
-    store_at(e, board, warp, sum);
+    store_at(e, shared, warp, sum);
     if_end(e, last);
     barrier(e, TEAM_BLOCK);
     for (int other = 0; other < BLOCK_WARPS - 1; other++)
-        sum = choose(e, with(e, OP_GT, warp, other), binary(e, OP_ADD, sum, load_at(e, board, integer(e, other))), sum);
+        sum =
+            choose(e, with(e, OP_GT, warp, other), binary(e, OP_ADD, sum, load_at(e, shared, integer(e, other))), sum);
     return binary(e, OP_SUB, sum, own);
 }
 
@@ -294,19 +295,19 @@ static void clear_counts(const Radix *r, const Tile *tile) {
 }
 
 // Gives each key its place in the sorted tile.
-static void sort_tile(const Radix *r, const Tile *tile, const Share *share, Term *ranks) {
+static void sort_tile(const Radix *r, const Tile *tile, const OwnKeys *own, Term *ranks) {
     Emitter *e = r->e;
     clear_counts(r, tile);
     for (int run = 0; run < SORT_RUNS; run++)
-        ranks[run] = rank_in_warp(e, tile, share->digits[run]);
+        ranks[run] = rank_in_warp(e, tile, own->digits[run]);
     barrier(e, TEAM_BLOCK);
     place_digits(r, tile);
     barrier(e, TEAM_BLOCK);
     for (int run = 0; run < SORT_RUNS; run++) {
-        ranks[run] = binary(e, OP_ADD, load_at(e, tile->counts, warp_place(e, share->digits[run])), ranks[run]);
-        store_at(e, tile->keys, ranks[run], share->keys[run]);
+        ranks[run] = binary(e, OP_ADD, load_at(e, tile->counts, warp_place(e, own->digits[run])), ranks[run]);
+        store_at(e, tile->keys, ranks[run], own->keys[run]);
         if (tile->digits)
-            store_at(e, tile->digits, ranks[run], cast_term(e, PLICA_U8, share->digits[run]));
+            store_at(e, tile->digits, ranks[run], cast_term(e, PLICA_U8, own->digits[run]));
     }
     barrier(e, TEAM_BLOCK);
 }
@@ -345,9 +346,9 @@ void move_keys(Emitter *e, Routine routine) {
     Radix r = new_radix(e, routine, PASS_INTEGER(e, tiles));
     limit_registers(e, routine.task == TASK_SORT ? SORT_REGISTERS : ARGSORT_REGISTERS);
     Term first = with(e, OP_MUL, r.number, SORT_TILE), ranks[SORT_RUNS];
-    Share share = load_share(&r, first);
+    OwnKeys own = load_keys(&r, first);
     Tile tile = new_tile(&r, first);
-    sort_tile(&r, &tile, &share, ranks);
+    sort_tile(&r, &tile, &own, ranks);
     const Variable *positions = routine.task == TASK_ARGSORT ? load_positions(&r, first) : NULL;
     Branch wanted = if_begin(e, with(e, OP_NE, PASS_INTEGER(e, moved_keys), 0));
     write_tile(&r, &tile, first, tile.keys, PASS_ROW(e, moved_keys, routine.type));

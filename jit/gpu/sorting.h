@@ -2,7 +2,7 @@
 #ifndef PLICA_GPU_SORTING_H
 #define PLICA_GPU_SORTING_H
 
-#include "jit/gpu/march.h"
+#include "jit/gpu/traversal.h"
 
 #define PASS_INTEGER(e, member) load_integer(e, (e)->frame, offsetof(SortPass, member))
 #define PASS_ROW(e, member, type) row_at(e, type, load_pointer(e, (e)->frame, offsetof(SortPass, member)))
@@ -23,14 +23,15 @@ typedef struct Network {
     const void *state;
 } Network;
 
-// After the first, the second gives the place of the element that belongs at `rank`.
 void order_row(const Network *n);
+
+// After order_row(), the place of the element that belongs at `rank`.
 Term place_of_rank(const Network *n, Term rank);
 
 // A SORT or ARGSORT inside a lambda.
 void sort_locally(Emitter *e, const Node *sort);
 
-// ---- rows.c, radix.c: the phases of a routine ----
+// ---- short_sort.c, radix.c: the phases of a routine ----
 
 void sort_short_rows(Emitter *e, Routine routine);
 void count_digits(Emitter *e, Routine routine);

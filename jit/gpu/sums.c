@@ -6,14 +6,15 @@
 // At each level, what a group adds is bit for bit that level's last result in the group before, and rounding keeps
 // order. The runs and the warps are few, and form chains. The lanes and the parts are scanned by halves (Sklansky,
 // "Conditional-sum addition logic"), so each adds one total for every bit that is set in its number.
-#include "jit/gpu/march.h"
+#include "jit/gpu/traversal.h"
 
 static void put_before(Emitter *e, Total earlier, Total *results, int count) {
     for (int at = 0; at < count; at++)
         results[at] = join(e, earlier, results[at]);
 }
 
-// Left alone, LLVM puts the additions off until after the wait for the links, and all their operands wait in registers.
+// Left alone, LLVM puts the additions off until after the wait for the descriptors, and all their operands wait in
+// registers.
 static void compute_now(Emitter *e, Total *results, int count) {
     for (int at = 0; at < count; at++)
         for (int field = 0; field < results->width; field++)
@@ -41,16 +42,16 @@ static Total scan_lanes(Emitter *e, Total own, Total *results, int run) {
     return total_of_lane(e, own, integer(e, WARP_THREADS - 1));
 }
 
-static Total chain_runs(March *m, Total *results, int count, int run) {
-    Emitter *e = m->e;
+static Total chain_runs(Traversal *t, Total *results, int count, int run) {
+    Emitter *e = t->e;
     Total total = empty_total(e, results->sink);
     for (int first = 0; first < count; first += run) {
         Total own = scan_run(e, results + first, run);
-        if (m->team)
+        if (t->team)
             own = scan_lanes(e, own, results + first, run);
         if (first)
             put_before(e, total, results + first, run);
-        if (m->team == TEAM_BLOCK)
+        if (t->team == TEAM_BLOCK)
             compute_now(e, results + first, run);
         total = first ? join(e, total, own) : own;
     }
@@ -59,26 +60,26 @@ static Total chain_runs(March *m, Total *results, int count, int run) {
 
 static Total chain_warps(Emitter *e, Total own, Total *results, int count) {
     Term warp = team_in_block(e, TEAM_WARP);
-    Board board = post_for_warp(e, own, warp);
-    Total total = read_board(e, board, integer(e, 0)), earlier = empty_total(e, own.sink);
+    SharedTotals shared = share_among_warps(e, own, warp);
+    Total total = load_shared_total(e, shared, integer(e, 0)), earlier = empty_total(e, own.sink);
     for (int next = 1; next < BLOCK_WARPS; next++) {
         earlier = choose_total(e, with(e, OP_EQ, warp, next), total, earlier);
-        total = join(e, total, read_board(e, board, integer(e, next)));
+        total = join(e, total, load_shared_total(e, shared, integer(e, next)));
     }
     put_before(e, earlier, results, count);
     return total;
 }
 
-static void add_earlier_parts(March *m, Board halves, Total *results, int count) {
-    Emitter *e = m->e;
+static void add_earlier_parts(Traversal *t, SharedTotals halves, Total *results, int count) {
+    Emitter *e = t->e;
     Accumulator *sums = NEW_ARRAY(e->arena, Accumulator, count);
     for (int at = 0; at < count; at++)
         sums[at] = hold_total(e, results[at]);
-    Variable bits = variable(e, m->part, false);
+    Variable bits = variable(e, t->part, false);
     Cycle cycle = cycle_begin(e);
     Term left = get(e, bits);
     continue_if(e, with(e, OP_NE, left, 0), cycle.exit);
-    Total earlier = read_board(e, halves, unary(e, OP_CTZ, left));
+    Total earlier = load_shared_total(e, halves, unary(e, OP_CTZ, left));
     for (int at = 0; at < count; at++)
         set_running_part(e, sums[at], join(e, earlier, running_part(e, sums[at])));
     set(e, bits, binary(e, OP_AND, left, with(e, OP_SUB, left, 1)));
@@ -87,17 +88,17 @@ static void add_earlier_parts(March *m, Board halves, Total *results, int count)
         results[at] = running_part(e, sums[at]);
 }
 
-void scan_sums(March *m, const Tally *tally, Total *elements, int count, int run) {
-    Emitter *e = m->e;
-    Total total = chain_runs(m, elements, count, run);
-    if (m->team == TEAM_BLOCK)
+void scan_sums(Traversal *t, const RunningTotal *running, Total *elements, int count, int run) {
+    Emitter *e = t->e;
+    Total total = chain_runs(t, elements, count, run);
+    if (t->team == TEAM_BLOCK)
         total = chain_warps(e, total, elements, count);
-    if (m->linked)
-        add_earlier_parts(m, look_back_by_halves(m, tally, total), elements, count);
-    else if (m->team == TEAM_BLOCK)
-        barrier(e, TEAM_BLOCK); // the board is read before the next step writes it
+    if (t->looks_back)
+        add_earlier_parts(t, look_back_by_halves(t, running, total), elements, count);
+    else if (t->team == TEAM_BLOCK)
+        barrier(e, TEAM_BLOCK); // the shared totals are read before the next step writes them
     for (int at = 0; at < count; at++)
-        elements[at] = accumulated_with(e, tally->running, elements[at]);
-    if (!m->linked)
-        accumulate(e, tally->running, total);
+        elements[at] = accumulated_with(e, running->accumulator, elements[at]);
+    if (!t->looks_back)
+        accumulate(e, running->accumulator, total);
 }

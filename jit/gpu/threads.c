@@ -173,13 +173,13 @@ Term from_first(Emitter *e, Team team, Term term) {
 Term from_leader(Emitter *e, Team team, Term term) {
     if (team != TEAM_BLOCK)
         return team ? from_first(e, team, term) : term;
-    const View *board = shared_row(e, term.type, 1);
+    const View *shared = shared_row(e, term.type, 1);
     barrier(e, team);
     Branch leader = leader_begin(e, team);
-    store_at(e, board, integer(e, 0), term);
+    store_at(e, shared, integer(e, 0), term);
     if_end(e, leader);
     barrier(e, team);
-    return load_at(e, board, integer(e, 0));
+    return load_at(e, shared, integer(e, 0));
 }
 
 Term from_partner(Emitter *e, Team team, Term term, int flipped_bits) {

@@ -41,19 +41,25 @@ Term from_group(Emitter *e, Term term, int lanes, int member);
 // `term` as the team's leader has it. In a block this is a barrier too.
 Term from_leader(Emitter *e, Team team, Term term);
 
-// Exchanges for which only the lanes of this thread's team need be present. The first gives its leader's.
+// `term` as the team's leader has it. Only the lanes of this thread's team need be present.
 Term from_first(Emitter *e, Team team, Term term);
+
+// `term` as the lane has it whose number differs in those bits. Only the lanes of this thread's team need be present.
 Term from_partner(Emitter *e, Team team, Term term, int flipped_bits);
 
-// The lanes that are running together and have the same `address`, as bits; and `term` as one of those has it.
+// The lanes that are running together and have the same `address`, as bits.
 Term lanes_with(Emitter *e, LLVMValueRef address);
+
+// `term` as one of those `peers` has it.
 Term from_peer(Emitter *e, Term peers, Term term, Term lane);
 
 // A barrier, which gives the number of the team's threads in which `condition` holds, as a u32.
 Term count_in_team(Emitter *e, Team team, Term condition);
 
-// The lanes in which `condition` holds, as the bits of a u32; and how many of such `lanes` come before this one.
+// The lanes in which `condition` holds, as the bits of a u32.
 Term ballot(Emitter *e, Term condition);
+
+// How many of the `lanes`, which are bits, come before this one.
 Term lanes_before(Emitter *e, Term lanes);
 
 // A value as one or two u32s, and back.

@@ -1,5 +1,5 @@
 // Totals that pass between the threads of a warp, by shuffles, or of a block, through shared memory.
-#include "jit/gpu/march.h"
+#include "jit/gpu/traversal.h"
 
 Accumulator hold_total(Emitter *e, Total initial) {
     return new_accumulator(e, initial, initial.sink->parent->owner->traits.segmented ? WITH_HEADS : 0);
@@ -41,32 +41,32 @@ Total total_of_lane(Emitter *e, Total total, Term lane) {
 
 // ---- Across a block ----
 
-Board new_board(Emitter *e, Total model, int places) {
-    Board board = {model, NEW_ARRAY(e->arena, View *, model.width + FLAG_COUNT)};
+SharedTotals new_shared_totals(Emitter *e, Total model, int places) {
+    SharedTotals shared = {model, NEW_ARRAY(e->arena, View *, model.width + FLAG_COUNT)};
     for (int at = 0; at < model.width + FLAG_COUNT; at++)
         if (!LLVMIsConstant(model.terms[at].ref))
-            board.rows[at] = shared_row(e, model.terms[at].type, places);
-    return board;
+            shared.rows[at] = shared_row(e, model.terms[at].type, places);
+    return shared;
 }
 
-void write_board(Emitter *e, Board board, Term place, Total total) {
+void store_shared_total(Emitter *e, SharedTotals shared, Term place, Total total) {
     for (int at = 0; at < total.width + FLAG_COUNT; at++)
-        if (board.rows[at])
-            store_at(e, board.rows[at], place, total.terms[at]);
+        if (shared.rows[at])
+            store_at(e, shared.rows[at], place, total.terms[at]);
 }
 
-Total read_board(Emitter *e, Board board, Term place) {
-    Total total = blank_total(e, board.model.sink);
+Total load_shared_total(Emitter *e, SharedTotals shared, Term place) {
+    Total total = blank_total(e, shared.model.sink);
     for (int at = 0; at < total.width + FLAG_COUNT; at++)
-        total.terms[at] = board.rows[at] ? load_at(e, board.rows[at], place) : board.model.terms[at];
+        total.terms[at] = shared.rows[at] ? load_at(e, shared.rows[at], place) : shared.model.terms[at];
     return total;
 }
 
-Board post_for_warp(Emitter *e, Total own, Term place) {
-    Board board = new_board(e, own, BLOCK_WARPS);
+SharedTotals share_among_warps(Emitter *e, Total own, Term place) {
+    SharedTotals shared = new_shared_totals(e, own, BLOCK_WARPS);
     Branch leader = leader_begin(e, TEAM_WARP);
-    write_board(e, board, place, own);
+    store_shared_total(e, shared, place, own);
     if_end(e, leader);
     barrier(e, TEAM_BLOCK);
-    return board;
+    return shared;
 }

@@ -77,6 +77,8 @@ plica_status plica_context_create(const plica_options *options, plica_context **
     atomic_init(&(*context)->holders, 1);
     (*context)->tuning = tuning_for_this_machine();
     (*context)->engine.tuning = &(*context)->tuning;
+    (*context)->gpu_tuning = default_gpu_tuning();
+    (*context)->engine.gpu_tuning = &(*context)->gpu_tuning;
     Start start = {&(*context)->engine, options ? *options : (plica_options){0}};
     plica_status status = parse_switches(setting("PLICA_DISABLE"), &(*context)->disabled);
     status = status ? status : run_with_stack(SHALLOW_STACK, start_engine, &start);

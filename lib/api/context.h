@@ -3,11 +3,13 @@
 
 #include "runtime/call/executable.h"
 #include "runtime/cpu/tuning.h"
+#include "runtime/cuda/tuning.h"
 
 struct plica_context {
     atomic_int holders; // its creator and its programs, on any thread
     Engine engine;
     Tuning tuning;
+    GpuTuning gpu_tuning;
     SwitchSet disabled;
     _Atomic(Binding *) bindings; // the latest first; added to by any thread, and never changed
 };

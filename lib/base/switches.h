@@ -58,7 +58,16 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
                                                                                                                        \
     /* Scalar code in lanes */                                                                                         \
                                                                                                                        \
-    /* The schedule of a GPU's kernel */ \
+    /* The schedule of a GPU's kernel, which also takes spread, fix_strides, fix_sizes and prefetch */ \
+    X(GPU_COOPERATE, "gpu_cooperate", MAY_CHANGE_BITS, "gives each element a team, which shares the kernels inside") \
+    X(GPU_REGISTER_TILES, "gpu_register_tiles", MAY_CHANGE_BITS, "gives each thread rows and columns that share loads") \
+    X(GPU_SPLIT_FOLDS, "gpu_split_folds", MAY_CHANGE_BITS, "splits the fold of a few register tiles among many warps") \
+    X(GPU_SEGMENT_GROUPS, "gpu_segment_groups", MAY_CHANGE_BITS, "folds each segment with a group of lanes") \
+    X(GPU_PRIVATE_COPIES, "gpu_private_copies", MAY_CHANGE_BITS, "updates a small target in each block's own copy") \
+    X(GPU_WIDE_STEPS, "gpu_wide_steps", MAY_CHANGE_BITS, "gives each thread several elements at a time") \
+    X(GPU_ALIGNED_ACCESS, "gpu_aligned_access", KEEPS_BITS, "moves aligned neighbours in one load or store") \
+    X(GPU_STACK_ARRAYS, "gpu_stack_arrays", KEEPS_BITS, "keeps small local arrays in registers or on the stack") \
+    X(GPU_SHARED_ARRAYS, "gpu_shared_arrays", KEEPS_BITS, "keeps local arrays in shared memory") \
     // clang-format on
 
 #define SWITCH_CONSTANT(constant, ...) SWITCH_##constant,

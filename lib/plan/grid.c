@@ -1,64 +1,63 @@
 #include "lib/plan/grid.h"
 
-typedef struct Survey {
+// What a kernel's body holds, at any depth.
+typedef struct BodyContents {
     const Node *kernel;
-    bool has_arrays, shares;
-} Survey;
+    bool has_arrays;   // of its own
+    bool needs_thread; // something in it cannot be shared among a team
+} BodyContents;
 
-static void survey_node(const Node *node, void *state) {
-    Survey *survey = state;
+static void note_contents(const Node *node, void *state) {
+    BodyContents *contents = state;
     const Node *around = enclosing_kernel(node->parent);
     bool makes_array = node->results.count && node->results.items[0]->rank;
-    if (is_sink(node) && around == survey->kernel)
+    if (is_sink(node) && around == contents->kernel)
         return;
-    survey->has_arrays |= makes_array;
     // A team has one set of slots, which only kernels that all its threads share may fill.
     const Node *maker = is_sink(node) ? enclosing_kernel(around->parent) : around;
-    bool serial = node->op == OP_LITERAL || node->traits.rows || (node->op == OP_KERNEL && !kernel_sizes(node).count);
-    if (serial || node->traits.segmented || (makes_array && maker != survey->kernel))
-        survey->shares = false;
+    bool makes_deep_array = makes_array && maker != contents->kernel;
+    bool has_no_rows = node->op == OP_LITERAL || (node->op == OP_KERNEL && !kernel_sizes(node).count);
+    bool needs_grid = node->traits.rows || node->traits.segmented;
+    contents->has_arrays |= makes_array;
+    contents->needs_thread |= makes_deep_array || has_no_rows || needs_grid;
 }
 
-static Survey survey_kernel(const Kernel *kernel) {
-    Survey survey = {kernel->node, false, kernel->nested && !is_chained(kernel)};
-    walk_region(kernel->node->body, survey_node, &survey);
-    return survey;
+static BodyContents contents_of(const Kernel *kernel) {
+    BodyContents contents = {kernel->node};
+    walk_region(kernel->node->body, note_contents, &contents);
+    return contents;
 }
 
 bool has_local_arrays(const Kernel *kernel) {
-    return survey_kernel(kernel).has_arrays;
+    return contents_of(kernel).has_arrays;
 }
 
-bool can_share_elements(const Kernel *kernel) {
-    return survey_kernel(kernel).shares;
+bool can_cooperate(const Kernel *kernel) {
+    return kernel->nested && !is_chained(kernel) && !contents_of(kernel).needs_thread;
 }
 
-bool can_share_in_quarters(const Kernel *kernel) {
+bool can_cooperate_in_quarters(const Kernel *kernel) {
     EACH (inner, kernel->nests)
         if (inner != kernel && (is_chained(inner) || inner->sinks.ordered))
             return false;
     return true;
 }
 
-static bool is_plain_fold(const Node *kernel, const Region *around) {
-    Weight weight = weigh_region(kernel->body);
-    bool plain = kernel_sizes(kernel).count && !weight.kernels && sinks_of(kernel).folds_whole &&
-                 !works_by_rows(sinks_of(kernel));
-    EACH (size, kernel->operands)
+// Whether all the elements of the kernel around it have the same loop for this one.
+static bool is_plain_fold(const Kernel *inner, const Region *around) {
+    bool plain = kernel_sizes(inner->node).count && !inner->nested && folds_whole(inner);
+    EACH (size, inner->node->operands)
         plain &= !is_within(size, around);
     return plain;
 }
 
-bool can_take_patches(const Kernel *kernel) {
+bool can_tile_registers(const Kernel *kernel) {
     const Region *body = kernel->node->body;
-    int folds = 0;
-    EACH (node, body->nodes) {
-        if (node->op == OP_SCAN || (is_sink(node) && node->op != OP_STORE))
+    EACH (inner, kernel->nests)
+        if (inner != kernel && (inner->node->parent != body || !is_plain_fold(inner, body)))
             return false;
-        folds += node->op == OP_KERNEL && is_plain_fold(node, body);
-    }
-    return body->parameters.count && folds == kernel->nested && !kernel->weight.loops && !kernel->sinks.stores_arrays &&
-           !is_segmented(kernel) && !has_local_arrays(kernel);
+    bool maps_scalars = kernel->skeleton == SKELETON_MAP && body->parameters.count && !kernel->sinks.stores_arrays;
+    return maps_scalars && !kernel->weight.loops && !has_local_arrays(kernel);
 }
 
 int total_fields(const Node *kernel) {
@@ -69,11 +68,9 @@ int total_fields(const Node *kernel) {
 }
 
 bool can_group_segments(const Kernel *kernel) {
-    EACH (node, kernel->node->body->nodes)
-        if (node->op == OP_SCAN || (is_sink(node) && node->op != OP_FOLD))
-            return false;
-    return is_segmented(kernel) && kernel_sizes(kernel->node).count == 1 && !kernel->sinks.ordered &&
-           !has_local_arrays(kernel);
+    bool only_folds = kernel->skeleton == SKELETON_SEGMENTED_FOLD && !kernel->sinks.stores && !kernel->sinks.permutes;
+    bool is_one_row = kernel_sizes(kernel->node).count == 1;
+    return only_folds && is_one_row && !kernel->sinks.ordered && !has_local_arrays(kernel);
 }
 
 int waiting_bytes(const Kernel *kernel) {

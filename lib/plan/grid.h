@@ -1,4 +1,4 @@
-// What the runtime and a GPU's kernels agree on, beyond launch.h.
+// What the runtime and a GPU's kernels agree on, beyond frame.h.
 //
 // A launch is cut into items: each is one part of one row. A team of threads takes an item, and goes along it in steps.
 // The frame's `counts` has the items along each axis, and its last `extents` the length of a part.
@@ -11,7 +11,11 @@
 enum { WARP_THREADS = 32, BLOCK_WARPS = 8, BLOCK_THREADS = BLOCK_WARPS * WARP_THREADS };
 enum { WIDEST_ACCESS = 16, LONGEST_RUN = 4 };
 
+// A float sum in a register tile needs no compensation up to this length.
 enum { LONGEST_SHORT_FOLD = 96 };
+
+// The trips of a register tile's fold that are written out together. The parts of a split fold are multiples of this.
+enum { TILE_UNROLLING = 4 };
 
 static inline bool is_split(const Schedule *schedule) {
     return schedule->gpu.folding == FOLDING_SPLIT;
@@ -22,13 +26,8 @@ static inline int team_threads(Team team) {
     return threads[team];
 }
 
-// The runs in a step, of at most `most`, that leave fewest of `runs` over for narrow steps.
-static inline int64_t even_share(int64_t runs, int64_t most) {
-    return runs <= most ? runs : runs / ((runs + most - 1) / most);
-}
-
-// Whether each item is a single step, wide while those last, whose carry comes from the links of the items before it.
-static inline bool is_linked(const Kernel *kernel, Team team) {
+// Whether each item is a single step, wide while those last, whose carry comes by look-back at the items before it.
+static inline bool looks_back(const Kernel *kernel, Team team) {
     return team == TEAM_BLOCK && is_chained(kernel);
 }
 
@@ -39,7 +38,7 @@ static inline int64_t mark_bytes(int elements) {
 
 // Left in the host's memory by the first thread to fail.
 typedef struct Failure {
-    int64_t status, kernel; // the status as in launch.h
+    int64_t status, kernel; // the status as in frame.h
     Scalar shown[MAX_SHOWN];
 } Failure;
 
@@ -47,7 +46,7 @@ typedef struct Failure {
 typedef struct Signals {
     int32_t stop;      // set by the first thread to fail, or by the host to cancel
     char padding[124]; // keeps the counter out of the cache line that every thread may poll
-    int64_t taken;     // the linked items that blocks have taken
+    int64_t taken;     // the items that the blocks of a scan have taken
 } Signals;
 
 // A kernel takes this and its Frame, by value. The addresses are the device's.
@@ -55,27 +54,37 @@ typedef struct Grid {
     Signals *signals;
     Failure *failure;
     int64_t kernel;
-    int64_t wary;         // nonzero if an earlier kernel may have failed, unknown to the host
-    int64_t items, share; // a whole fold that keeps its order gives each team `share` neighbouring items;
-                          // for a fold of rows it is their number
-    uint64_t *links;      // where the parts of a scan leave their totals; no word has `tag` yet
+    int64_t may_be_stopped; // nonzero if an earlier kernel may have failed, unknown to the host
+    int64_t items;
+    int64_t share; // the neighbouring items of each team, in a whole fold; in a fold of rows, the number of rows
+    uint64_t *descriptors; // where the parts of a scan leave their totals; no word has `tag` yet
     int64_t tag;
-    void *claims; // zeroed: a permute's LOCK_COUNT locks, or for a scatter of rows an i64 per element of the target
-    char *heap;   // for local arrays; its first word counts the bytes taken, and starts at zero
+    union {
+        int32_t *locks;            // zeroed: LOCK_COUNT of them, for a permute
+        int64_t *winners;          // zeroed: for a scatter of rows, the latest element to want each place
+        Word *partials;            // of a split fold
+        int32_t *has_long_segment; // for the groups of a segmented fold
+    };
+    char *heap; // for local arrays; its first word counts the bytes taken, and starts at zero
     int64_t heap_bytes;
     int64_t shared_bytes; // for each team's local arrays
 } Grid;
 
-enum { HEAP_HEADER = 256, LINK_BITS = 5 };
+enum { HEAP_HEADER = 256 };
 
-// The links of a row of `parts`: one for each part, one for each 32 of those, and so on.
-#define ROW_LINKS(parts) (2 * (parts))
+// A node in the tree of look-back has 2 to this power children.
+enum { LEVEL_BITS = 5 };
 
-// Each field of a link takes two words, and a segment's head one.
-static inline int link_words(const Kernel *kernel) {
+// The descriptors of a row of `parts`: one for each part, one for each 32 of those, and so on.
+#define ROW_DESCRIPTORS(parts) (2 * (parts))
+
+// In a descriptor, each field takes two words, and a segment's head one.
+enum { DESCRIPTOR_FIELD_WORDS = 3 };
+
+static inline int descriptor_words(const Kernel *kernel) {
     int words = 0;
     EACH (argument, kernel->arguments)
-        words += argument.role == ROLE_PARTIAL ? 3 : 0;
+        words += argument.role == ROLE_PARTIAL ? DESCRIPTOR_FIELD_WORDS : 0;
     return words;
 }
 
@@ -88,22 +97,23 @@ static inline bool is_streamed(const Kernel *kernel, Argument argument) {
 // The bytes of registers that each element of a scan or a filter holds while it waits for its carry.
 int waiting_bytes(const Kernel *kernel);
 
-// Whether its body makes arrays of its own.
+// Whether the kernel's body makes arrays of its own.
 bool has_local_arrays(const Kernel *kernel);
 
 // Whether a warp or a block can run one element, and share out the kernels inside it.
-bool can_share_elements(const Kernel *kernel);
+bool can_cooperate(const Kernel *kernel);
 
-// Whether a quarter of a warp can then.
-bool can_share_in_quarters(const Kernel *kernel);
+// Whether a quarter of a warp can do so, given that a warp can.
+bool can_cooperate_in_quarters(const Kernel *kernel);
 
-// Whether it is a map that a patch can run. Then any kernels inside are folds whose loops its elements can share.
-bool can_take_patches(const Kernel *kernel);
+// Whether the kernel is a map that can run in register tiles. Then any kernels inside are folds whose loops its
+// elements can share.
+bool can_tile_registers(const Kernel *kernel);
 
 // The fields of all the folds in a kernel's body.
 int total_fields(const Node *kernel);
 
-// Whether it only folds segments, in any order.
+// Whether the kernel only folds segments, in any order.
 bool can_group_segments(const Kernel *kernel);
 
 // Whether each field of the target of `permute` can be updated by itself, with no lock.
@@ -115,7 +125,7 @@ Type private_type(const Node *permute, int field);
 // The bytes that the first `fields` of those take for each pair of places. Pairs keep every field aligned.
 int64_t private_pair_bytes(const Node *permute, int fields);
 
-// Whether a block can have such a copy.
+// Whether a block can have its own copy of the target.
 bool can_copy_target(const Node *permute);
 
 // ---- Routines: kernels that belong to no plan ----

@@ -81,7 +81,7 @@ enum { LONGEST_SHORT_ROW = 192 };
 
 // ---- On a GPU ----
 
-// The threads that work together. A quarter of a warp is only ever lent, to maps and to folds that commute.
+// The threads that work together. A quarter of a warp only ever cooperates, on maps and on folds that commute.
 typedef BYTE_ENUM Team{TEAM_THREAD, TEAM_QUARTER, TEAM_WARP, TEAM_BLOCK} Team;
 
 typedef BYTE_ENUM Alignment{
@@ -90,12 +90,12 @@ typedef BYTE_ENUM Alignment{
     ALIGNED_ROWS, // and every array starts at a multiple of WIDEST_ACCESS, with open strides a multiple of LONGEST_RUN
 } Alignment;
 
-// How the folds inside a patch run.
+// How the folds inside a register tile run.
 typedef BYTE_ENUM Folding{
     FOLDING_SHORT, // none has more elements than LONGEST_SHORT_FOLD
     FOLDING_LONG,
     // The one fold is cut into `blocks` parts, each as long as the first of the frame's `extents`. PHASE_REDUCE has an
-    // item for each part of each patch, and leaves the totals at the grid's `claims`, a word for each field.
+    // item for each part of each tile, and leaves the totals at the grid's `partials`, a word for each field.
     FOLDING_SPLIT,
 } Folding;
 
@@ -105,24 +105,25 @@ typedef BYTE_ENUM Folding{
 
 // grid.h says what items and steps are.
 typedef struct GpuSchedule {
-    Team team;     // takes an item
-    Team combiner; // combines a row's partials
-    bool lends;    // the team takes one element at a time, and shares out the kernels inside
-    // In a wide step each thread has `runs` runs of `run` neighbouring elements, and otherwise one element. If the team
-    // is lent, those are the runs of the kernels inside.
-    uint8_t runs, run;
-    // Unless this is zero, an item is a patch, along the last axis and down another. This many of a warp's lanes lie
-    // along the last axis, and each thread has `runs` rows and `run` columns.
-    uint8_t patch;
-    int8_t down; // a patch's other axis, or -1
+    Team team;                  // takes an item
+    Team combiner;              // combines a row's partials
+    uint8_t partials_in_flight; // that each thread of the combiner loads before it combines them
+    bool cooperates;            // the team takes one element at a time, and shares out the kernels inside
+    // Unless this is zero, an item is a warp's register tiles, along the last axis and down another. This many lanes
+    // lie along the last axis, and each thread has the nest's `runs` rows and `run` columns.
+    uint8_t tile_lanes;
+    int8_t down;        // a register tile's other axis, or -1
+    int16_t loop_nodes; // the most that the written-out trips of a register tile's fold may have
     Folding folding;
-    // Unless this is zero, this many of a warp's lanes fold each segment. PHASE_REDUCE then sets the i32 at the grid's
-    // `claims` if a segment has more elements than the first of the frame's `extents`.
+    // Unless this is zero, this many of a warp's lanes fold each segment. PHASE_REDUCE then sets the grid's
+    // `has_long_segment` if a segment has more elements than the first of the frame's `extents`.
     uint8_t group;
     bool across;   // neighbouring items lie in neighbouring rows
     uint8_t stack; // unless zero, each local array is on its thread's stack, in this many times WIDEST_ACCESS bytes
     Alignment aligned;
-    bool replaces; // a result takes the place of an input
+    bool replaces;             // a result takes the place of an input
+    uint8_t register_limit;    // for each thread, unless this is zero
+    int32_t prefetch_distance; // in elements, for a scan that looks back; or zero
 } GpuSchedule;
 
 // The choices for one loop nest: the kernel's own, or that of a kernel inside it.
@@ -143,6 +144,8 @@ typedef struct NestSchedule {
     int16_t batch_length; // unless zero, the unmasked loop is split in two, and each takes this many elements in turn
     bool stores_late;     // a filter's unmasked loop stores each vector after it has loaded the next
     bool unrolls_updates; // a permute's update is written out for several lanes
+    // On a GPU, each thread has `runs` runs of `run` neighbouring elements in a wide step, and otherwise one element.
+    uint8_t runs, run;
 } NestSchedule;
 
 // What the code takes for granted about one argument. It reads the rest from the frame.

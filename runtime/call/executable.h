@@ -16,9 +16,10 @@ typedef struct Engine {
     Scheduler *scheduler;
     Pool *pool;
     Jit *jit;
-    const Maths *maths;    // with the same bits as the JIT's kernels
-    const Target *target;  // the instruction set of the CPU's kernels
-    struct Tuning *tuning; // the CPU's, which tests may change before the first call
+    const Maths *maths;           // with the same bits as the JIT's kernels
+    const Target *target;         // the instruction set of the CPU's kernels
+    struct Tuning *tuning;        // the CPU's, which tests may change before the first call
+    struct GpuTuning *gpu_tuning; // likewise
     bool traced;
     const Strategy *strategy; // for tests: how to run every permute that can be run so; NULL to choose
     Pool *device_pool;        // NULL unless plans run on a GPU

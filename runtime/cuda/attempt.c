@@ -10,17 +10,19 @@ enum { SCRATCH_ALIGNMENT = 256, LEAST_PRIVATE_BLOCKS = 32 };
 // ---- Scratch ----
 
 // Without `scratch` this only adds up the bytes.
-static void *carve(Attempt *a, int64_t count, int64_t size) {
+static void *carve(LaunchAttempt *a, int64_t count, int64_t size) {
     char *part = a->scratch ? a->scratch + a->scratch_bytes : NULL;
     a->scratch_bytes += round_up(smaller(saturating_product(count, size), INT64_C(1) << 50), SCRATCH_ALIGNMENT);
     return part;
 }
 
+// For the grid's `winners` or its `locks`, whichever the launch may need.
 static int64_t claim_words(const Launch *launch) {
     const Node *permute = launch->kernel->permute;
-    bool may_lock = (permute && !updates_fields_apart(permute)) || launch->schedule->gpu.lends;
-    bool rows = permute && permute->traits.rows;
-    return rows ? array_elements(array_of(launch->call, permute->results.items[0])) : may_lock ? LOCK_COUNT / 2 : 0;
+    bool may_lock = (permute && !updates_fields_apart(permute)) || launch->schedule->gpu.cooperates;
+    if (permute && permute->traits.rows)
+        return target_places(launch);
+    return may_lock ? LOCK_COUNT / 2 : 0;
 }
 
 static bool has_partials(const Launch *launch) {
@@ -28,14 +30,14 @@ static bool has_partials(const Launch *launch) {
 }
 
 // Returns how many bytes, from the first, have to be zero.
-static int64_t carve_scratch(Attempt *a) {
+static int64_t carve_scratch(LaunchAttempt *a) {
     const Launch *launch = a->launch;
     a->scratch_bytes = 0;
-    a->grid.claims = carve(a, claim_words(launch), sizeof(int64_t));
+    a->grid.winners = carve(a, claim_words(launch), sizeof(int64_t));
     int64_t cleared = a->scratch_bytes + (a->grid.heap_bytes ? HEAP_HEADER : 0);
     a->grid.heap = carve(a, a->grid.heap_bytes, 1);
     if (is_split(launch->schedule))
-        a->grid.claims = carve(a, a->placing->partial_words, sizeof(Word));
+        a->grid.partials = carve(a, a->device->partial_words, sizeof(Word));
     EACH (argument, launch->kernel->arguments)
         if (argument.role == ROLE_PARTIAL && has_partials(launch))
             words_of(launch, argument)->address =
@@ -43,67 +45,66 @@ static int64_t carve_scratch(Attempt *a) {
     return cleared;
 }
 
-static plica_status reserve_links(Attempt *a) {
+static plica_status reserve_descriptors(LaunchAttempt *a) {
     Session *session = session_of(a->call);
-    int64_t bytes =
-        saturating_product(a->placing->items, ROW_LINKS((int64_t)sizeof(uint64_t)) * link_words(a->launch->kernel));
-    bool fits = session->links && (int64_t)pool_capacity(session->links) >= bytes;
+    int64_t bytes = saturating_product(a->device->items, ROW_DESCRIPTORS((int64_t)sizeof(uint64_t)) *
+                                                             descriptor_words(a->launch->kernel));
+    bool fits = session->descriptors && (int64_t)pool_capacity(session->descriptors) >= bytes;
     if (!fits) {
-        pool_free(session->links);
-        session->links = pool_allocate(a->call->engine->device_pool, (size_t)bytes);
+        pool_free(session->descriptors);
+        session->descriptors = pool_allocate(a->call->engine->device_pool, (size_t)bytes);
     }
-    if (!session->links)
+    if (!session->descriptors)
         return out_of_memory(a->call, "a scan's totals");
-    a->grid.links = pool_elements(session->links);
+    a->grid.descriptors = pool_elements(session->descriptors);
     bool clears = !fits || session->tag == UINT32_MAX;
     a->grid.tag = session->tag = clears ? 1 : session->tag + 1;
-    return driver_status(clears ? cuda.fill(a->grid.links, 0, pool_capacity(session->links), a->call->engine->stream)
-                                : 0,
-                         "clear memory");
+    return clear_memory(a->call->engine, a->grid.descriptors, clears ? pool_capacity(session->descriptors) : 0);
 }
 
 // ---- Phases ----
 
 // Memory from the heap is never given back, unlike shared memory.
-static bool keeps_local_arrays(const Attempt *a) {
+static bool keeps_local_arrays(const LaunchAttempt *a) {
     return a->grid.heap_bytes && a->grid.heap_bytes != FIRST_HEAP_BYTES;
 }
 
-static Needs needs_of(const Attempt *a, Phase phase) {
+static Needs needs_of(const LaunchAttempt *a, Phase phase) {
     const Launch *launch = a->launch;
     const Schedule *schedule = launch->schedule;
-    Needs needs = {launch->entry->code.phases[phase], a->placing->team};
+    Needs needs = {launch->entry->code.phases[phase], a->launch->schedule->gpu.team};
     if (schedule->strategy == STRATEGY_PRIVATE)
         needs.block_bytes = private_copy_bytes(launch);
     else if (is_segmented(launch->kernel) && !schedule->gpu.group)
-        needs.warp_bytes = needs.team ? mark_bytes(schedule->gpu.run * schedule->gpu.runs) : 0;
-    else if (schedule->gpu.lends && needs.team == TEAM_BLOCK)
-        needs.block_bytes = a->placing->shared_bytes;
+        needs.warp_bytes = needs.team ? mark_bytes(schedule->nests[0].run * schedule->nests[0].runs) : 0;
+    else if (schedule->gpu.cooperates && needs.team == TEAM_BLOCK)
+        needs.block_bytes = a->device->shared_bytes;
     else
         needs.warp_bytes =
-            a->placing->shared_bytes * WARP_THREADS / (schedule->gpu.lends ? team_threads(needs.team) : 1);
+            a->device->shared_bytes * WARP_THREADS / (schedule->gpu.cooperates ? team_threads(needs.team) : 1);
     return needs;
 }
 
 // Sets the grid's items too.
-static int64_t count_teams(Attempt *a, Phase phase) {
+static int64_t count_teams(LaunchAttempt *a, Phase phase) {
     const Schedule *schedule = a->launch->schedule;
-    a->grid.items = a->placing->items;
+    a->grid.items = a->device->items;
     if (phase == PHASE_REDUCE && schedule->gpu.group)
         return a->grid.items = divide_up(a->grid.items, schedule->gpu.group);
     if (phase == PHASE_REDUCE && is_split(schedule))
         return a->grid.items = saturating_product(a->grid.items, a->launch->frame->blocks);
-    return a->placing->teams;
+    return a->device->teams;
 }
 
 // What a block or a thread keeps for all its items is best kept by no more of them than can run at once.
-static Blocks blocks_for_items(Attempt *a, Phase phase) {
-    Placing *placing = a->placing;
-    int64_t most_teams =
-        placing->most_threads ? larger(placing->most_threads / team_threads(placing->team), 1) : INT64_MAX;
+static Blocks blocks_for_items(LaunchAttempt *a, Phase phase) {
+    DeviceLaunch *device = a->device;
+    int64_t most_teams = device->most_threads
+                             ? larger(device->most_threads / team_threads(a->launch->schedule->gpu.team), 1)
+                             : INT64_MAX;
     Blocks blocks =
-        form_blocks(&placing->occupancies[phase], needs_of(a, phase), smaller(count_teams(a, phase), most_teams));
-    blocks.count = larger(smaller(blocks.count, blocks.resident), blocks.count / placing->turns);
+        form_blocks(&device->occupancies[phase], needs_of(a, phase), smaller(count_teams(a, phase), most_teams));
+    blocks.count = larger(smaller(blocks.count, blocks.resident), blocks.count / device->items_per_team);
     bool copies = a->launch->schedule->strategy == STRATEGY_PRIVATE;
     if (copies || keeps_local_arrays(a) || blocks.count > INT32_MAX)
         blocks.count = smaller(blocks.count, larger(blocks.resident, copies ? LEAST_PRIVATE_BLOCKS : 1));
@@ -112,25 +113,25 @@ static Blocks blocks_for_items(Attempt *a, Phase phase) {
 }
 
 // The operator may have local arrays too, which find no shared memory here.
-static Blocks blocks_for_partials(Attempt *a) {
+static Blocks blocks_for_partials(LaunchAttempt *a) {
     Needs needs = {a->launch->entry->code.phases[PHASE_COMBINE], a->launch->schedule->gpu.combiner};
     a->grid.items = a->launch->rows;
     a->grid.shared_bytes = 0;
-    return form_blocks(&a->placing->occupancies[PHASE_COMBINE], needs, a->launch->rows);
+    return form_blocks(&a->device->occupancies[PHASE_COMBINE], needs, a->launch->rows);
 }
 
-plica_status queue_phase(Attempt *a, Phase phase) {
+plica_status queue_phase(LaunchAttempt *a, Phase phase) {
     Session *session = session_of(a->call);
     Blocks blocks = phase == PHASE_COMBINE ? blocks_for_partials(a) : blocks_for_items(a, phase);
-    // A cancellation stops the kernels behind the first, and any that waits for links.
-    a->grid.wary = session->wary || (a->call->future && is_chained(a->launch->kernel));
-    session->wary |= a->launch->kernel->weight.checks || a->launch->repeatable || a->call->future;
+    // A cancellation stops the kernels behind the first, and any that looks back.
+    a->grid.may_be_stopped = session->may_have_failed || (a->call->future && is_chained(a->launch->kernel));
+    session->may_have_failed |= a->launch->kernel->weight.checks || a->launch->repeatable || a->call->future;
     return queue_blocks(a->call->engine, blocks, (void *[]){&a->grid, a->launch->frame});
 }
 
-static plica_status queue_phases(Attempt *a) {
+static plica_status queue_phases(LaunchAttempt *a) {
     const Launch *launch = a->launch;
-    plica_status status = is_linked(launch->kernel, a->placing->team) ? reserve_links(a) : PLICA_OK;
+    plica_status status = looks_back(launch->kernel, a->launch->schedule->gpu.team) ? reserve_descriptors(a) : PLICA_OK;
     if (!status && launch->entry->code.phases[PHASE_REDUCE] && !launch->schedule->gpu.group)
         status = queue_phase(a, PHASE_REDUCE);
     status = status ? status : queue_phase(a, PHASE_MAIN);
@@ -138,7 +139,7 @@ static plica_status queue_phases(Attempt *a) {
 }
 
 // The host waits for each kernel, and reports the time that the device took.
-static plica_status queue_traced(Attempt *a) {
+static plica_status queue_traced(LaunchAttempt *a) {
     Call *call = a->call;
     void **events = session_of(call)->stopwatch;
     float milliseconds = 0;
@@ -153,7 +154,7 @@ static plica_status queue_traced(Attempt *a) {
     return status;
 }
 
-plica_status queue_with_scratch(Attempt *a) {
+plica_status queue_with_scratch(LaunchAttempt *a) {
     const Engine *engine = a->call->engine;
     carve_scratch(a);
     void *block = a->scratch_bytes ? pool_allocate(engine->device_pool, (size_t)a->scratch_bytes) : NULL;
@@ -161,8 +162,7 @@ plica_status queue_with_scratch(Attempt *a) {
         return out_of_memory(a->call, a->grid.heap_bytes ? "an array inside a lambda" : "partial results");
     a->scratch = block ? pool_elements(block) : NULL;
     int64_t cleared = carve_scratch(a);
-    plica_status status =
-        driver_status(cleared ? cuda.fill(a->scratch, 0, (size_t)cleared, engine->stream) : 0, "clear memory");
+    plica_status status = clear_memory(engine, a->scratch, (size_t)cleared);
     status = status ? status : (a->call->activities ? queue_traced : queue_phases)(a);
     pool_free(block);
     return status;

@@ -6,20 +6,20 @@
 enum { FIRST_HEAP_BYTES = 1 << 20 };
 
 // One try at a launch.
-typedef struct Attempt {
+typedef struct LaunchAttempt {
     Launch *launch;
     Call *call;
-    Placing *placing;
+    DeviceLaunch *device; // whose base is `launch`
     Grid grid;
     int64_t threads; // of the main phase
     char *scratch;
     int64_t scratch_bytes;
-} Attempt;
+} LaunchAttempt;
 
 // Queues every phase, with scratch memory for them.
-plica_status queue_with_scratch(Attempt *a);
+plica_status queue_with_scratch(LaunchAttempt *a);
 
 // Queues one phase, which needs no scratch or has it already.
-plica_status queue_phase(Attempt *a, Phase phase);
+plica_status queue_phase(LaunchAttempt *a, Phase phase);
 
 #endif

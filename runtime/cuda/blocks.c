@@ -12,8 +12,8 @@ static int64_t shared_bytes(Needs needs, int threads) {
 }
 
 static bool same_needs(Needs a, Needs b) {
-    return a.entrance == b.entrance && a.team == b.team && a.block_bytes == b.block_bytes &&
-           a.warp_bytes == b.warp_bytes;
+    bool same_bytes = a.block_bytes == b.block_bytes && a.warp_bytes == b.warp_bytes;
+    return a.entrance == b.entrance && a.team == b.team && same_bytes;
 }
 
 static int resident_blocks(Needs needs, int threads) {
@@ -38,8 +38,8 @@ Blocks form_blocks(Occupancy *occupancy, Needs needs, int64_t teams) {
     if (!same_needs(occupancy->needs, needs))
         ask_driver(occupancy, needs);
     int threads = occupancy->threads, each = team_threads(needs.team);
-    while (!needs.block_bytes && threads > larger(each, WARP_THREADS) &&
-           teams < INT64_C(2) * cuda.multiprocessors * (threads / each))
+    int64_t least = needs.block_bytes ? threads : larger(each, WARP_THREADS);
+    while (threads > least && teams < INT64_C(2) * cuda.multiprocessors * (threads / each))
         threads /= 2;
     return (Blocks){needs.entrance, divide_up(teams, threads / each), larger(occupancy->resident_threads / threads, 1),
                     threads, shared_bytes(needs, threads)};

@@ -1,37 +1,38 @@
-// Launches a kernel on the device: places it, finds its code, and tries again until its local arrays and results fit.
+// Launches a kernel on the device: schedules it, finds its code, and tries again until its local arrays and results
+// fit.
 #include "runtime/cuda/attempt.h"
 
 #include "lib/base/numbers.h"
 
 enum { GROWTH = 8 };
 
-// ---- Mail ----
+// ---- Results for the host ----
 
-static bool is_mailed(Argument argument) {
+static bool is_read_back(Argument argument) {
     return argument.role == ROLE_PARTIAL ? made_by(argument.value, OP_COMPACT)
                                          : argument.role == ROLE_OUTPUT && !argument.rank;
 }
 
 // Returns whether the host needs anything from the kernel.
-static bool address_mail(const Launch *launch) {
+static bool address_readback(const Launch *launch) {
     bool any = false;
     EACH (argument, launch->kernel->arguments)
-        if (is_mailed(argument)) {
-            words_of(launch, argument)->address = &session_of(launch->call)->mailbox->words[argument.word];
+        if (is_read_back(argument)) {
+            words_of(launch, argument)->address = &session_of(launch->call)->readback->words[argument.word];
             any = true;
         }
     return any;
 }
 
 // Returns false if a COMPACT did not fit.
-static bool read_mail(const Launch *launch) {
+static bool read_back(const Launch *launch) {
     Call *call = launch->call;
     bool fitted = true;
     EACH (argument, launch->kernel->arguments) {
-        const Scalar *word = &session_of(call)->mailbox->words[argument.word];
-        if (is_mailed(argument) && argument.role == ROLE_OUTPUT)
+        const Scalar *word = &session_of(call)->readback->words[argument.word];
+        if (is_read_back(argument) && argument.role == ROLE_OUTPUT)
             *register_of(call, argument.value) = scalar_load(argument.value->type, word);
-        else if (is_mailed(argument))
+        else if (is_read_back(argument))
             fitted &= cut_to_count(call, argument.value->node, word->i);
     }
     return fitted;
@@ -40,113 +41,124 @@ static bool read_mail(const Launch *launch) {
 // ---- Attempts ----
 
 // No one knows beforehand what local arrays will need. The heap grows while memory lasts, and then fewer threads run.
-static bool make_room(const Attempt *a) {
-    Placing *placing = a->placing;
-    bool had_heap = a->scratch != NULL;
-    if (had_heap && !placing->most_threads) {
-        placing->heap_bytes *= GROWTH;
+// Returns false once nothing is left to try.
+static bool make_room(const LaunchAttempt *a) {
+    DeviceLaunch *device = a->device;
+    if (!a->scratch) { // the heap itself could not be had
+        device->heap_bytes /= 2;
+        device->most_threads = device->most_threads ? device->most_threads : INT32_MAX;
+        return device->heap_bytes >= HEAP_HEADER;
+    }
+    if (!device->most_threads) {
+        device->heap_bytes *= GROWTH;
         return true;
     }
-    placing->heap_bytes /= had_heap ? 1 : 2;
-    int64_t threads = a->threads ? a->threads : placing->most_threads ? placing->most_threads : INT32_MAX;
-    placing->most_threads = larger(1, had_heap ? threads / GROWTH : threads);
-    return had_heap ? threads > larger(WARP_THREADS, team_threads(placing->team)) : placing->heap_bytes >= HEAP_HEADER;
+    int64_t threads = a->threads ? a->threads : device->most_threads;
+    device->most_threads = larger(1, threads / GROWTH);
+    return threads > larger(WARP_THREADS, team_threads(a->launch->schedule->gpu.team));
 }
 
-static Placing *placing_of(const Launch *launch) {
-    return &session_of(launch->call)->placings[launch->kernel->number];
-}
-
-// Only the code tells how much shared memory it leaves for the launch. If that is less than the placing counted on,
+// Only the code tells how much shared memory it leaves for the launch. If that is less than the schedule counted on,
 // more of the local arrays spill, or a permute does without its copies.
-static plica_status find_device_code(Launch *launch) {
-    Placing *placing = placing_of(launch);
-    describe_addresses(launch);
+static plica_status find_device_code(DeviceLaunch *device) {
+    Launch *launch = &device->base;
+    specialise_addresses(launch);
     plica_status status = find_code(launch);
-    bool asks_for_shared = placing->shared_bytes || launch->schedule->strategy == STRATEGY_PRIVATE;
+    bool asks_for_shared = device->shared_bytes || launch->schedule->strategy == STRATEGY_PRIVATE;
     if (status || !asks_for_shared)
         return status;
     int room = shared_room(launch->entry->code.phases[PHASE_MAIN]);
-    if (room >= most_shared_bytes(placing))
+    if (room >= most_shared_bytes(device))
         return PLICA_OK;
-    placing->withheld_bytes = MOST_SHARED_BYTES - room;
-    place_launch(launch, placing);
-    return find_device_code(launch);
+    device->withheld_bytes = MOST_SHARED_BYTES - room;
+    schedule_on_device(device);
+    return find_device_code(device);
 }
 
 static bool has_heap(const Launch *launch) {
     return launch->repeatable && !launch->schedule->gpu.stack;
 }
 
-static Attempt new_attempt(Launch *launch) {
+static LaunchAttempt new_attempt(DeviceLaunch *device) {
+    Launch *launch = &device->base;
     const Session *session = session_of(launch->call);
-    Placing *placing = placing_of(launch);
-    if (has_heap(launch) && placing->heap_bytes < HEAP_HEADER)
-        placing->heap_bytes = FIRST_HEAP_BYTES;
-    return (Attempt){launch,
-                     launch->call,
-                     placing,
-                     {session->signals, &session->mailbox->failure, launch->kernel->number, .share = placing->share,
-                      .heap_bytes = has_heap(launch) ? placing->heap_bytes : 0, .shared_bytes = placing->shared_bytes}};
+    if (has_heap(launch) && device->heap_bytes < HEAP_HEADER)
+        device->heap_bytes = FIRST_HEAP_BYTES;
+    Grid grid = {.signals = session->signals,
+                 .failure = &session->readback->failure,
+                 .kernel = launch->kernel->number,
+                 .share = device->share,
+                 .heap_bytes = has_heap(launch) ? device->heap_bytes : 0,
+                 .shared_bytes = device->shared_bytes};
+    return (LaunchAttempt){launch, launch->call, device, grid};
 }
 
-// A segment that is far longer than the rest would keep its group busy long after the others.
-static plica_status regroup_if_uneven(Launch *launch) {
-    Attempt a = new_attempt(launch);
-    const Session *session = session_of(launch->call);
-    Mailbox *mailbox = session->mailbox;
-    mailbox->uneven = false;
-    a.grid.claims = &mailbox->uneven;
+// A segment that is far longer than the rest would keep its group busy long after the others, so it ends the groups.
+static plica_status measure_segments(DeviceLaunch *device) {
+    LaunchAttempt a = new_attempt(device);
+    const Session *session = session_of(a.call);
+    session->readback->has_long_segment = false;
+    a.grid.has_long_segment = &session->readback->has_long_segment;
     plica_status status = queue_phase(&a, PHASE_REDUCE);
-    status = status ? status : await_device(launch->call);
+    status = status ? status : await_device(a.call);
     if (status)
         return status;
-    const Value *offsets = kernel_offsets(launch->kernel->node);
-    a.placing->measured =
-        values_find_origin(launch->call->plan->function->body->parameters, offsets) >= 0 ? session->calls : 0;
-    if (!(a.placing->uneven = mailbox->uneven))
+    const Value *offsets = kernel_offsets(a.launch->kernel->node);
+    device->measured_call =
+        values_find_origin(a.call->plan->function->body->parameters, offsets) >= 0 ? session->calls : 0;
+    device->has_long_segment = session->readback->has_long_segment;
+    if (!device->has_long_segment)
         return PLICA_OK;
-    place_launch(launch, a.placing);
-    return find_device_code(launch);
+    schedule_on_device(device);
+    return find_device_code(device);
 }
 
-static bool is_measured(const Launch *launch) {
-    return placing_of(launch)->measured == session_of(launch->call)->calls;
+static bool is_measured(const DeviceLaunch *device) {
+    return device->measured_call == session_of(device->base.call)->calls;
 }
 
-static plica_status run_launch(Launch *launch, bool roomy) {
+// Unless `roomy`, the results of a filter may prove too small, and the launch then runs again.
+static plica_status run_launch(DeviceLaunch *device, bool roomy) {
+    Launch *launch = &device->base;
     plica_status status = allocate_outputs(launch, roomy);
-    if (!status && (bind_frame(launch) || launch->stale))
-        place_launch(launch, placing_of(launch));
-    if (!status && placing_of(launch)->spreads)
+    if (status)
+        return status;
+    if (bind_frame(launch) || launch->stale)
+        schedule_on_device(device);
+    if (device->spreads)
         return run_spread(launch->call, launch->kernel);
-    if (status || !placing_of(launch)->teams || (status = find_device_code(launch)))
+    if (!device->teams)
+        return PLICA_OK;
+    status = find_device_code(device);
+    if (!status && launch->schedule->gpu.group && !is_measured(device))
+        status = measure_segments(device);
+    if (status)
         return status;
-    if (launch->schedule->gpu.group && !is_measured(launch) && (status = regroup_if_uneven(launch)))
-        return status;
-    Attempt a = new_attempt(launch);
-    bool waits = address_mail(launch) || has_heap(launch);
+
+    LaunchAttempt a = new_attempt(device);
+    bool waits = address_readback(launch) || has_heap(launch);
     status = queue_with_scratch(&a);
     status = status || !waits ? status : await_device(launch->call);
     if (status == PLICA_ERROR_MEMORY && has_heap(launch) && make_room(&a))
-        return run_launch(launch, roomy);
+        return run_launch(device, roomy);
     if (status)
-        a.placing->heap_bytes = a.placing->most_threads = 0;
-    return status || read_mail(launch) ? status : run_launch(launch, true);
+        device->heap_bytes = device->most_threads = 0;
+    return status || read_back(launch) ? status : run_launch(device, true);
 }
 
 plica_status launch_on_device(Launch *launch) {
-    Placing *placing = placing_of(launch);
-    if (placing->uneven && !is_measured(launch))
-        placing->uneven = false, launch->stale = true;
+    DeviceLaunch *device = (DeviceLaunch *)launch;
+    if (device->has_long_segment && !is_measured(device)) {
+        device->has_long_segment = false;
+        launch->stale = true;
+    }
     if (launch->stale)
         launch->repeatable = has_local_arrays(launch->kernel);
-    return run_launch(launch, false);
+    return run_launch(device, false);
 }
 
 void schedule_device_ahead(Launch *launch) {
-    place_launch(launch, &(Placing){0});
-    launch->schedule->gpu.aligned = gains_by_aligned_rows(launch) ? ALIGNED_ROWS : ALIGNED_RUNS;
-    launch->schedule->gpu.replaces = false;
-    launch->stale = true; // the call's own placing has not been made
+    schedule_on_device((DeviceLaunch *)launch);
+    suppose_usual_addresses(launch);
+    launch->stale = true; // a real launch has other sizes
 }

@@ -48,7 +48,8 @@ static Remembered *entry_for(Remembered call) {
 }
 
 static bool is_same_call(Remembered a, Remembered b) {
-    return a.routine.task == b.routine.task && a.routine.type == b.routine.type && a.x == b.x && a.y == b.y;
+    bool same_routine = a.routine.task == b.routine.task && a.routine.type == b.routine.type;
+    return same_routine && a.x == b.x && a.y == b.y;
 }
 
 static plica_status evaluate(const Maths *maths, Op op, Type type, Scalar x, Scalar y, Scalar *result) {

@@ -14,24 +14,24 @@ static void end_session(Session *session) {
         return;
     driver_enter();
     cuda.release(session->signals);
-    cuda.release_host(session->mailbox);
+    cuda.release_host(session->readback);
     end_event(session->traffic.begun);
-    for (int at = 0; at < session->traffic.made_room; at++)
-        end_event(session->traffic.made[at].event);
+    for (int at = 0; at < session->traffic.ready_room; at++)
+        end_event(session->traffic.ready[at].event);
     for (int at = 0; at < COUNT_OF(session->stopwatch); at++)
         end_event(session->stopwatch[at]);
     driver_leave();
-    pool_free(session->links);
+    pool_free(session->descriptors);
     free(session->traffic.unsent);
-    free(session->traffic.made);
+    free(session->traffic.ready);
     free(session);
 }
 
 static bool open_traffic(const Region *body, Traffic *traffic) {
     traffic->unsent = calloc((size_t)body->parameters.count + 1, sizeof(Array));
-    traffic->made = calloc((size_t)body->yields.count + 1, sizeof(Made));
-    traffic->made_room = traffic->made ? body->yields.count : 0;
-    return traffic->unsent && traffic->made;
+    traffic->ready = calloc((size_t)body->yields.count + 1, sizeof(ReadyResult));
+    traffic->ready_room = traffic->ready ? body->yields.count : 0;
+    return traffic->unsent && traffic->ready;
 }
 
 static int open_session(const Call *call, Session *session) {
@@ -40,10 +40,10 @@ static int open_session(const Call *call, Session *session) {
     int64_t words = 0;
     EACH (kernel, call->plan->kernels)
         words = larger(words, kernel->words);
-    int result = cuda.allocate_host((void **)&session->mailbox, sizeof(Mailbox) + sizeof(Scalar) * (size_t)words);
+    int result = cuda.allocate_host((void **)&session->readback, sizeof(Readback) + sizeof(Scalar) * (size_t)words);
     if (result)
         return result;
-    *session->mailbox = (Mailbox){.one = 1};
+    *session->readback = (Readback){.one = 1};
     result = cuda.allocate((void **)&session->signals, sizeof *session->signals);
     for (int at = 0; at < COUNT_OF(session->stopwatch) && call->activities && !result; at++)
         result = cuda.create_event(&session->stopwatch[at], 0);
@@ -51,7 +51,7 @@ static int open_session(const Call *call, Session *session) {
 }
 
 static plica_status begin_session(Call *call) {
-    Session *session = calloc(1, sizeof(Session) + sizeof(Placing) * (size_t)call->plan->kernels.count);
+    Session *session = calloc(1, sizeof(Session));
     if (!session)
         return error_set(PLICA_ERROR_MEMORY, "out of memory");
     plica_status status = driver_status(open_session(call, session), "start a call on the GPU");
@@ -69,7 +69,7 @@ static void interrupt(const Session *session) {
     void *stream;
     if (cuda.create_stream(&stream, CUDA_NON_BLOCKING))
         return;
-    cuda.copy(&session->signals->stop, &session->mailbox->one, sizeof session->mailbox->one, stream);
+    cuda.copy(&session->signals->stop, &session->readback->one, sizeof session->readback->one, stream);
     cuda.await_stream(stream);
     cuda.destroy_stream(stream);
 }
@@ -89,17 +89,19 @@ plica_status await_device(Call *call) {
     Session *session = session_of(call);
     watch_until(call, cuda.query_stream, call->engine->stream);
     plica_status status = driver_status(cuda.await_stream(call->engine->stream), "run a kernel");
-    Failure failure = session->mailbox->failure;
-    session->wary = false;
-    if (status || failure.status == KERNEL_OK)
-        return status || !is_cancelled(call) ? status : report_cancellation(call);
-    session->mailbox->failure.status = KERNEL_OK;
+    Failure failure = session->readback->failure;
+    session->may_have_failed = false;
+    if (status)
+        return status;
+    if (failure.status == KERNEL_OK)
+        return is_cancelled(call) ? report_cancellation(call) : PLICA_OK;
+    session->readback->failure.status = KERNEL_OK;
     cuda.fill(session->signals, 0, sizeof *session->signals, call->engine->stream);
     return report_kernel_status(call, call->plan->kernels.items[failure.kernel], (int)failure.status, failure.shown);
 }
 
-plica_status await_if_wary(Call *call) {
-    return session_of(call)->wary ? await_device(call) : PLICA_OK;
+plica_status await_if_fallible(Call *call) {
+    return session_of(call)->may_have_failed ? await_device(call) : PLICA_OK;
 }
 
 // ---- The call ----
@@ -110,7 +112,7 @@ static plica_status run_session(Call *call, plica_array *results) {
     plica_status status = take_arguments(call);
     status = status ? status : run_region(call, call->plan->function->body);
     status = status ? status : fetch_results(call);
-    status = status ? status : call->future ? await_device(call) : await_if_wary(call);
+    status = status ? status : call->future ? await_device(call) : await_if_fallible(call);
     status = status ? status : deliver_results(call, results);
     reset_results(call);
     if (!status)
@@ -134,7 +136,7 @@ static plica_status call_on_device(Call *call, const Request *request) {
 
 static void add_device_launches(Call *call) {
     EACH (kernel, call->plan->kernels)
-        add_launch(call, kernel, sizeof(Launch));
+        add_launch(call, kernel, sizeof(DeviceLaunch));
 }
 
 static void end_on_device(Call *call) {

@@ -5,14 +5,15 @@
 #include "lib/plan/grid.h"
 #include "runtime/cuda/device.h"
 #include "runtime/cuda/driver.h"
+#include "runtime/cuda/tuning.h"
 
-// Host memory that kernels write.
-typedef struct Mailbox {
+// Pinned memory on the host, in which kernels leave what the host needs from them.
+typedef struct Readback {
     Failure failure;
-    int32_t one;    // what a cancellation copies to the signal `stop`
-    int32_t uneven; // a segment is too long for its group
-    Scalar words[]; // a kernel's scalar results and counts, each at its argument's word
-} Mailbox;
+    int32_t one;              // what a cancellation copies to the signal `stop`
+    int32_t has_long_segment; // a segment is too long for its group of lanes
+    Scalar words[];           // a kernel's scalar results and counts, each at its argument's word
+} Readback;
 
 // What a kernel asks of a block: whole teams, and shared memory for itself and for each warp.
 typedef struct Needs {
@@ -28,49 +29,63 @@ typedef struct Occupancy {
     int64_t resident_threads; // in the whole device
 } Occupancy;
 
-// A kernel's layout on the device, beside its Launch.
-typedef struct Placing {
-    Team team;
-    int64_t items, share, teams;
-    int64_t turns;          // the items that a team had best take
-    bool uneven;            // a segment is too long for a group of lanes
-    uint64_t measured;      // the call in which that was found out, if its offsets cannot change; otherwise zero
-    int64_t partial_words;  // of a patch's fold, if that is split
-    bool spreads;           // its elements run one by one, as plans
+// A kernel's launches on the device.
+typedef struct DeviceLaunch {
+    Launch base;
+
+    // schedule_on_device() sets these.
+    int64_t items, teams;
+    int64_t share;          // as in the Grid
+    int64_t items_per_team; // that a team had best take
+    int64_t partial_words;  // of a register tile's fold, if that is split
     int64_t shared_bytes;   // for one element's local arrays
+    bool spreads;           // its elements run one by one, as plans
+
+    // Earlier launches have found these out.
+    bool has_long_segment;  // which is too long for a group of lanes
+    uint64_t measured_call; // in which that was found out, if the offsets cannot change during it; otherwise zero
     int64_t withheld_bytes; // of MOST_SHARED_BYTES, which this card cannot give beside the kernel's static part
     int64_t heap_bytes, most_threads; // with which its local arrays last fitted; zero before its first launch
     Occupancy occupancies[PHASE_COUNT];
-} Placing;
+} DeviceLaunch;
 
-static inline int64_t most_shared_bytes(const Placing *placing) {
-    return MOST_SHARED_BYTES - placing->withheld_bytes;
+static inline int64_t most_shared_bytes(const DeviceLaunch *launch) {
+    return MOST_SHARED_BYTES - launch->withheld_bytes;
+}
+
+// Of a segmented kernel.
+static inline int64_t segment_count(const Launch *launch) {
+    return array_of(launch->call, kernel_offsets(launch->kernel->node))->shape[0] - 1;
+}
+
+// Of the kernel's permute.
+static inline int64_t target_places(const Launch *launch) {
+    return array_elements(array_of(launch->call, launch->kernel->permute->results.items[0]));
 }
 
 // A result that is complete once `event` is.
-typedef struct Made {
+typedef struct ReadyResult {
     int result;
     void *event;
-} Made;
+} ReadyResult;
 
 typedef struct Traffic {
-    Array *unsent; // by parameter: the host's array, or no `data`
-    Made *made;    // in order, with room for every result
-    int unsent_count, made_count, made_room;
+    Array *unsent;      // by parameter: the host's array, or no `data`
+    ReadyResult *ready; // in order, with room for every result
+    int unsent_count, ready_count, ready_room;
     void *begun; // an event before the call's first kernel
 } Traffic;
 
 // A Call's hold on the device, which is kept with it.
 typedef struct Session {
     Signals *signals;
-    Mailbox *mailbox;
-    bool wary;   // a kernel that can fail has been queued since the host last looked
-    void *links; // a block of the device's pool, in which no word has a tag above `tag`
+    Readback *readback;
+    bool may_have_failed; // a kernel that can fail has been queued since the host last looked
+    void *descriptors;    // for look-back: a block of the device's pool, in which no word has a tag above `tag`
     uint32_t tag;
     uint64_t calls; // so far
     Traffic traffic;
     void *stopwatch[2]; // events, if the engine is traced
-    Placing placings[]; // by kernel
 } Session;
 
 // NULL before the call first runs.
@@ -86,8 +101,8 @@ void watch_until(const Call *call, int (*query)(void *), void *work);
 // Waits for the stream, and returns the first failure since the last time.
 plica_status await_device(Call *call);
 
-// The same, but only if a kernel that can fail has been queued since.
-plica_status await_if_wary(Call *call);
+// await_device(), but only if a kernel that can fail has been queued since the last time.
+plica_status await_if_fallible(Call *call);
 
 // ---- maths.c ----
 
@@ -100,17 +115,24 @@ plica_status fetch_scalar(Call *call, const Value *value, const Array *element);
 
 // ---- traffic.c ----
 
-// In the order of a call. The middle two stand around each step of the function's own body.
+// A call goes through these in order. send_arguments() and note_results() stand around each step of its own body.
 plica_status take_arguments(Call *call);
 plica_status send_arguments(Call *call, const Node *step);
 plica_status note_results(Call *call, const Node *step);
 plica_status fetch_results(Call *call);
 void reset_results(const Call *call);
 
-// ---- transfer.c, ferry.c ----
+// ---- transfer.c, staging.c ----
 
-// A smaller copy is quicker on the kernels' own stream.
-enum { FERRIED_BYTES = 1 << 20 };
+// Whether a copy of the array between host and device has a stream of its own. A smaller one is quicker without.
+static inline bool is_staged(const Engine *engine, const Array *array) {
+    return array_bytes(array) >= engine->gpu_tuning->least_staged_bytes;
+}
+
+// Queues the zeroing of memory on the device.
+static inline plica_status clear_memory(const Engine *engine, void *memory, size_t bytes) {
+    return bytes ? driver_status(cuda.fill(memory, 0, bytes, engine->stream), "clear memory") : PLICA_OK;
+}
 
 // Copies where either side is on the device. It follows all that the stream has, and all that the stream gets later
 // follows it. The host's side is done with on return.
@@ -119,28 +141,22 @@ plica_status device_copy(const Engine *engine, const Array *to, const Array *fro
 // device_copy(), but a large copy need follow only the event `after`, if there is one.
 plica_status copy_after(const Engine *engine, const Array *to, const Array *from, void *after);
 
-// The same between packed arrays on different sides. It has ended on return.
-plica_status ferry_bytes(const Engine *engine, const Array *to, const Array *from, void *after);
+// copy_after(), between packed arrays on different sides, on a stream of its own. It has ended on return.
+plica_status copy_staged(const Engine *engine, const Array *to, const Array *from, void *after);
 
-// ---- placing.c ----
+// ---- schedule.c, specialise.c ----
 
-void place_launch(Launch *launch, Placing *placing);
+// Makes the schedule for the launch's sizes and strides, and cuts it into items.
+void schedule_on_device(DeviceLaunch *launch);
 
 // For a block's own copy of the target of the kernel's permute.
 int64_t private_copy_bytes(const Launch *launch);
 
-// ---- variant.c ----
+// Completes the schedule with the little that depends on addresses, which changes no result.
+void specialise_addresses(const Launch *launch);
 
-// Fixes unit strides in the variant, and if the launch is worth the compiling short sizes too.
-void describe_arguments(const Launch *launch, bool fixes_sizes);
-
-// Also fixes the sizes that are `length`, if that is a whole number of warps and not too many.
-void fix_inner_length(const Launch *launch, int64_t length);
-
-bool gains_by_aligned_rows(const Launch *launch);
-
-// This alone depends on addresses too, and changes no result.
-void describe_addresses(const Launch *launch);
+// The same, for arrays that are aligned and apart.
+void suppose_usual_addresses(const Launch *launch);
 
 // ---- blocks.c ----
 

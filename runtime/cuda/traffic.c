@@ -3,10 +3,6 @@
 // ended, while later ones run.
 #include "runtime/cuda/session.h"
 
-static bool is_large(const Array *array) {
-    return array_bytes(array) >= FERRIED_BYTES;
-}
-
 static Values parameters_of(const Call *call) {
     return call->plan->function->body->parameters;
 }
@@ -22,7 +18,7 @@ static plica_status mark_stream(const Call *call, void **event) {
 
 // ---- Arguments ----
 
-// Its memory is taken now, before any of this call's kernels could be left using it.
+// An argument's memory on the device is taken now, before any of this call's kernels could be left using it.
 static plica_status postpone(Call *call, Array *array, Array *unsent) {
     *unsent = *array;
     array->on_device = true;
@@ -33,13 +29,13 @@ static plica_status postpone(Call *call, Array *array, Array *unsent) {
 plica_status take_arguments(Call *call) {
     Traffic *traffic = &session_of(call)->traffic;
     plica_status status = PLICA_OK;
-    traffic->unsent_count = traffic->made_count = 0;
+    traffic->unsent_count = traffic->ready_count = 0;
     EACH (parameter, parameters_of(call)) {
         Array *array = array_of(call, parameter);
         traffic->unsent[parameter_at].data = NULL;
         if (!status && parameter->rank && !array->on_device)
-            status = is_large(array) ? postpone(call, array, &traffic->unsent[parameter_at])
-                                     : move_to_temporary(call, array, true);
+            status = is_staged(call->engine, array) ? postpone(call, array, &traffic->unsent[parameter_at])
+                                                    : move_to_temporary(call, array, true);
         else if (!status && !parameter->rank && array->on_device)
             status = fetch_scalar(call, parameter, array);
     }
@@ -76,31 +72,33 @@ static bool is_made_by(const Value *value, const Node *step) {
 plica_status note_results(Call *call, const Node *step) {
     Traffic *traffic = &session_of(call)->traffic;
     plica_status status = PLICA_OK;
-    EACH (value, yields_of(call))
-        if (!status && value->rank && is_made_by(value, step) && !call->destinations[value_at].array.on_device &&
-            is_large(array_of(call, value))) {
-            Made *made = &traffic->made[traffic->made_count++];
-            made->result = value_at;
-            status = mark_stream(call, &made->event);
-        }
+    EACH (value, yields_of(call)) {
+        bool is_due = value->rank && is_made_by(value, step) && !call->destinations[value_at].array.on_device;
+        if (status || !is_due || !is_staged(call->engine, array_of(call, value)))
+            continue;
+        ReadyResult *ready = &traffic->ready[traffic->ready_count++];
+        ready->result = value_at;
+        status = mark_stream(call, &ready->event);
+    }
     return status;
 }
 
-// The caller's memory may get it only if no argument is there, since a kernel may yet fail. If it does not fit, the
-// delivery says so.
-static plica_status fetch(Call *call, Made made) {
-    Destination *destination = &call->destinations[made.result];
-    Array *array = array_of(call, yields_of(call).items[made.result]), copy = *array;
+// The caller's memory may get a result early only if no argument is there, since a kernel may yet fail. If the result
+// does not fit, the delivery says so.
+static plica_status fetch(Call *call, ReadyResult ready) {
+    Destination *destination = &call->destinations[ready.result];
+    Array *array = array_of(call, yields_of(call).items[ready.result]), copy = *array;
     bool has_room = destination->array.data && fits(destination, array);
-    if (!array->on_device || destination->overlapped || (destination->array.data && !has_room))
+    bool lacks_room = destination->array.data && !has_room;
+    if (!array->on_device || destination->overlapped || lacks_room)
         return PLICA_OK;
     copy.on_device = false;
     if (has_room)
         place_array(&copy, destination);
     else if (!take_memory(call->engine, &copy))
         return PLICA_OK;
-    watch_until(call, cuda.query_event, made.event);
-    plica_status status = copy_after(call->engine, &copy, array, made.event);
+    watch_until(call, cuda.query_event, ready.event);
+    plica_status status = copy_after(call->engine, &copy, array, ready.event);
     release_array(array);
     *array = copy;
     return status;
@@ -112,8 +110,8 @@ plica_status fetch_results(Call *call) {
     EACH (value, yields_of(call))
         if (!status && value->rank && !value->node)
             status = send(call, value);
-    for (int at = 0; at < traffic->made_count && !status; at++)
-        status = fetch(call, traffic->made[at]);
+    for (int at = 0; at < traffic->ready_count && !status; at++)
+        status = fetch(call, traffic->ready[at]);
     return status;
 }
 

@@ -8,8 +8,8 @@
 // A host array from the pool may be used again at once. The driver has read pageable memory by the time it returns,
 // but a host's allocator may give pinned memory.
 static plica_status copy_bytes(const Engine *engine, const Array *to, const Array *from, void *after) {
-    if (to->on_device != from->on_device && array_bytes(to) >= FERRIED_BYTES)
-        return ferry_bytes(engine, to, from, after);
+    if (to->on_device != from->on_device && is_staged(engine, to))
+        return copy_staged(engine, to, from, after);
     int result = cuda.copy(to->data, from->data, (size_t)array_bytes(to), engine->stream);
     bool waits = !to->on_device || (!from->on_device && from->buffer);
     return driver_status(result || !waits ? result : cuda.await_stream(engine->stream), "copy an array");
@@ -37,23 +37,23 @@ static plica_status copy_within(const Engine *engine, const Array *to, const Arr
                                                                       : copy_elements(engine, to, from);
 }
 
-static plica_status stage(const Engine *engine, Array *staged, const Array *model) {
-    *staged = *model;
-    staged->buffer = NULL;
-    return take_memory(engine, staged) ? PLICA_OK
+static plica_status allocate_packed(const Engine *engine, Array *packed, const Array *model) {
+    *packed = *model;
+    packed->buffer = NULL;
+    return take_memory(engine, packed) ? PLICA_OK
                                        : error_set(PLICA_ERROR_MEMORY, "out of memory for a copy of %s",
                                                    array_text(model->type, model->rank, model->shape).text);
 }
 
-// Staging on the device takes a kernel, or a block that kernels may still be using, so the copy then follows them all.
+// Packing on the device takes a kernel, or a block that kernels may still be using, so the copy then follows them all.
 static plica_status send_packed(const Engine *engine, const Array *to, const Array *from, void *after) {
     if (is_packed(from))
         return copy_bytes(engine, to, from, after);
-    Array staged;
-    plica_status status = stage(engine, &staged, from);
-    status = status ? status : copy_within(engine, &staged, from);
-    status = status ? status : copy_bytes(engine, to, &staged, from->on_device ? NULL : after);
-    release_array(&staged);
+    Array packed;
+    plica_status status = allocate_packed(engine, &packed, from);
+    status = status ? status : copy_within(engine, &packed, from);
+    status = status ? status : copy_bytes(engine, to, &packed, from->on_device ? NULL : after);
+    release_array(&packed);
     return status;
 }
 
@@ -64,11 +64,11 @@ plica_status copy_after(const Engine *engine, const Array *to, const Array *from
         return copy_within(engine, to, from);
     if (is_packed(to) && (to->on_device || to->type != PLICA_BOOL))
         return send_packed(engine, to, from, after);
-    Array staged;
-    plica_status status = stage(engine, &staged, to);
-    status = status ? status : send_packed(engine, &staged, from, to->on_device ? NULL : after);
-    status = status ? status : copy_within(engine, to, &staged);
-    release_array(&staged);
+    Array packed;
+    plica_status status = allocate_packed(engine, &packed, to);
+    status = status ? status : send_packed(engine, &packed, from, to->on_device ? NULL : after);
+    status = status ? status : copy_within(engine, to, &packed);
+    release_array(&packed);
     return status;
 }
 
@@ -90,7 +90,7 @@ static plica_status device_copy_now(const Engine *engine, const Array *to, const
 static plica_status copy_into_new(const Engine *engine, plica_array *to, const Array *from, bool uploads) {
     Array model = *from, copy;
     model.on_device = uploads;
-    plica_status status = stage(engine, &copy, &model);
+    plica_status status = allocate_packed(engine, &copy, &model);
     status = status ? status : device_copy_now(engine, &copy, from);
     if (status) {
         release_array(&copy);
@@ -119,7 +119,8 @@ static plica_status copy_into_given(const Engine *engine, const plica_array *to,
 plica_status engine_transfer(const Engine *engine, const plica_array *from, plica_array *to, bool uploads) {
     if (!engine->device_pool)
         return error_set(PLICA_ERROR_DEVICE, "this context runs on the CPU, and has no device to copy to or from");
-    if (!from || !to || !is_type(from->type) || from->rank < 0 || from->rank > MAX_RANK)
+    bool has_rank = from && from->rank >= 0 && from->rank <= MAX_RANK;
+    if (!to || !has_rank || !is_type(from->type))
         return error_set(PLICA_ERROR_ARGUMENT, "`from` or `to` is NULL, or `from` has no valid type and rank");
     Array source = {0};
     plica_status status =

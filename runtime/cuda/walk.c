@@ -12,7 +12,7 @@ static plica_status run_read(Call *call, const Node *read) {
     int64_t index[MAX_RANK];
     integers_of(call, read_index(read), index);
     Array element = subarray(array_of(call, operand(read, 0)), read_index(read).count, index);
-    plica_status status = await_if_wary(call);
+    plica_status status = await_if_fallible(call);
     return status ? status : fetch_scalar(call, read->results.items[0], &element);
 }
 
@@ -29,7 +29,7 @@ static plica_status run_on_host(Call *call, const Node *node) {
 }
 
 static plica_status run_host_function(Call *call, const Node *node) {
-    plica_status status = await_if_wary(call);
+    plica_status status = await_if_fallible(call);
     return status ? status : run_on_host(call, node);
 }
 
@@ -46,9 +46,10 @@ static plica_status run_store(Call *call, const Node *store) {
     return status;
 }
 
-// Its launch may have to wait for room behind the call's kernels, and could not pass on a cancellation meanwhile.
+// The launch of a maths function may have to wait for room behind the call's kernels, and could not pass on a
+// cancellation meanwhile.
 static plica_status run_maths(Call *call, const Node *node) {
-    plica_status status = call->future ? await_if_wary(call) : PLICA_OK;
+    plica_status status = call->future ? await_if_fallible(call) : PLICA_OK;
     return status ? status : walk_step(call, node);
 }
 

@@ -5,9 +5,11 @@
 #include "tests/support/calling.h"
 #include "tests/support/cases.h"
 #include "tests/support/dice.h"
+#include "tests/support/gpu.h"
 #include "tests/support/inspection.h"
 #include "tests/support/interpreter.h"
 #include "tests/support/random_program.h"
+#include "tests/support/switches.h"
 #include "tests/support/translation.h"
 
 #include <pthread.h>
@@ -20,6 +22,7 @@ static const plica_array KEPT_ON_DEVICE = {.flags = PLICA_ALLOCATE | PLICA_ON_DE
 
 static Cases cases;
 static plica_context *gpu;
+static plica_context *varied_gpu; // whose switches and thresholds each random program sets
 
 static plica_program *compile(const char *text) {
     plica_program *program;
@@ -54,17 +57,19 @@ END_TEST
 
 START_TEST(a_random_program) {
     Fenced args = {0}, expected = {0};
-    RandomProgram random = random_program((uint64_t)_i, &args);
+    RandomProgram random = random_gpu_program((uint64_t)_i, &args);
     const char *text = random_program_text(&random), *problem;
     const Function *function;
-    plica_program *program = compile(text);
+    plica_program *program;
+    vary_gpu(varied_gpu, _i);
+    REQUIRE(plica_compile(varied_gpu, text, &program) == PLICA_OK, "%s\n%s", plica_last_error(), text);
     EXPECT_OK(translate_text_for(engine_of(program)->maths, text, &function));
     plica_status status = interpret(function, args.items, &expected);
     if (status == PLICA_OK)
         problem = call_difference(program, &args, &expected, (Placement)(_i % REPEATED));
     else
         problem = status_difference(&random, status, call_allocating(program, &args, &expected));
-    REQUIRE(!problem, "%s\n%s", problem, text);
+    REQUIRE(!problem, "%s, with PLICA_DISABLE=%s\n%s", problem, switch_names(varied_gpu->disabled), text);
     plica_program_free(program);
     fenced_free(&args);
     fenced_free(&expected);
@@ -73,7 +78,7 @@ END_TEST
 
 // ---- The skeletons ----
 
-// Between them these reach each team, ragged and misaligned ends, and three levels of a scan's links.
+// Between them these reach each team, ragged and misaligned ends, and three levels of a scan's descriptors.
 static const int64_t shapes[][2] = {{3, 5},     {700, 3},   {2050, 40},  {41, 333},   {2, 9001},    {1, 70000},
                                     {70000, 8}, {40, 4096}, {3000, 130}, {70001, 33}, {2100, 1500}, {1, 9000001}};
 enum { SMALL_SHAPES = 6 };
@@ -595,7 +600,8 @@ static void add_tests(Suite *suite) {
     EACH (c, cases)
         if (!c.cpu_only)
             add_named_test(suite, c.name, a_case, c_at);
-    int first = (int)integer_setting("PLICA_SEED", 1), count = (int)integer_setting("PLICA_COUNT", 300);
+    int first = (int)integer_setting("PLICA_SEED", 1),
+        count = (int)integer_setting("PLICA_COUNT", DEFAULT_GPU_PROGRAMS);
     for (int seed = first; seed < first + count; seed++)
         add_named_test(suite, FORMAT("seed %d", seed), a_random_program, seed);
 }
@@ -603,7 +609,7 @@ static void add_tests(Suite *suite) {
 int main(int argc, char **argv) {
     setenv("PLICA_CACHE", "off", true);
     setenv("CK_FORK", "no", true); // CUDA does not survive fork()
-    if (plica_context_create(&ON_GPU, &gpu))
+    if (plica_context_create(&ON_GPU, &gpu) || plica_context_create(&ON_GPU, &varied_gpu))
         return puts(plica_last_error()), EXIT_FAILURE;
     if (argc > 1 && !strcmp(argv[1], "probe"))
         return EXIT_SUCCESS;

@@ -36,17 +36,20 @@ static const Schedule *schedule_for(const Kernel *kernel, int turn) {
     Schedule *schedule = clear_schedule(arena_allocate(&test_arena, schedule_room(kernel)), kernel);
     bool wide = kernel_sizes(kernel->node).count && !kernel->nested && turn % 3 && turn % 2;
     schedule->gpu.team = turn % 3 ? TEAM_WARP + turn % 3 - 1 : TEAM_THREAD;
-    schedule->gpu.lends = turn % 3 && can_share_elements(kernel);
-    schedule->gpu.run = (uint8_t)(wide && !kernel->sinks.compacts ? 2 : 1);
-    schedule->gpu.runs = 1;
+    schedule->gpu.cooperates = turn % 3 && can_cooperate(kernel);
+    EACH (nest, kernel->nests)
+        schedule->nests[nest_at] = (NestSchedule){.runs = 1, .run = wide && !nest->sinks.compacts ? 2 : 1};
+    schedule->gpu.partials_in_flight = 2;
+    schedule->gpu.prefetch_distance = turn % 4 * 128;
+    schedule->gpu.loop_nodes = 1000;
     schedule->gpu.aligned = kernel->nested ? ALIGNED_ROWS : ALIGNED_RUNS;
     schedule->gpu.combiner = TEAM_WARP + turn % 2;
-    schedule->gpu.stack = (uint8_t)(!schedule->gpu.lends && turn % 5 == 0);
-    if (schedule->gpu.team == TEAM_WARP && can_take_patches(kernel)) {
-        schedule->gpu.patch = WARP_THREADS;
+    schedule->gpu.stack = (uint8_t)(!schedule->gpu.cooperates && turn % 5 == 0);
+    if (schedule->gpu.team == TEAM_WARP && can_tile_registers(kernel)) {
+        schedule->gpu.tile_lanes = WARP_THREADS;
         schedule->gpu.down = (int8_t)(kernel_sizes(kernel->node).count - 2);
-        schedule->gpu.runs = (uint8_t)(schedule->gpu.down < 0 ? 1 : 2);
-        schedule->gpu.lends = false;
+        schedule->nests[0].runs = (uint8_t)(schedule->gpu.down < 0 ? 1 : 2);
+        schedule->gpu.cooperates = false;
     }
     schedule->gpu.group = (uint8_t)(schedule->gpu.team == TEAM_WARP && can_group_segments(kernel) ? 4 : 0);
     if (kernel->permute && can_copy_target(kernel->permute) && wide)

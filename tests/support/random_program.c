@@ -139,7 +139,10 @@ static void add_offer_from(Writer *w, const Local *(*write)(Writer *w), Offer of
         offer_statement(w, local, first, offer);
 }
 
-static RandomProgram write_program(uint64_t seed, Fenced *args, bool for_cpu) {
+typedef enum Audience { FOR_ANY, FOR_CPU, FOR_GPU } Audience;
+
+static RandomProgram write_program(uint64_t seed, Fenced *args, Audience audience) {
+    bool for_cpu = audience == FOR_CPU;
     Writer w = {.dice = {seed}, .here = {.depth = 1, .repeats = 1}, .budget = SMALL_BUDGET, .for_cpu = for_cpu};
     w.program.large = one_in(&w.dice, 8);
     w.program.risky = one_in(&w.dice, 16);
@@ -153,16 +156,20 @@ static RandomProgram write_program(uint64_t seed, Fenced *args, bool for_cpu) {
     else if (w.program.large && for_cpu)
         add_rounded_offers(&w, args->count);
     else if (!brief)
-        add_offer_from(&w, write_idiom, (Offer){.returned = true});
+        add_offer_from(&w, audience == FOR_GPU && seed % 2 ? write_gpu_idiom : write_idiom, (Offer){.returned = true});
     return w.program;
 }
 
 RandomProgram random_program(uint64_t seed, Fenced *args) {
-    return write_program(seed, args, false);
+    return write_program(seed, args, FOR_ANY);
 }
 
 RandomProgram random_cpu_program(uint64_t seed, Fenced *args) {
-    return write_program(seed, args, true);
+    return write_program(seed, args, FOR_CPU);
+}
+
+RandomProgram random_gpu_program(uint64_t seed, Fenced *args) {
+    return write_program(seed, args, FOR_GPU);
 }
 
 static bool is_fault(plica_status status) {

@@ -24,7 +24,19 @@ static const char *const idioms[] = {
      "p += 1; } k += 1; s = 3 * s + j; } j += 1; } s })))"),
 };
 
-const Local *write_idiom(Writer *w) {
+// The same, for the shortcuts of a GPU.
+static const char *const gpu_idioms[] = {
+    // Products with few results, whose folds are split.
+    "let a = compute(generate((h + 9, w + 3), |i, j| $T((i * j + n) % 7))); matmul(a[:, 0], a)",
+    "let a = compute(concat(m, fill((20, w), $T(2)))); matmul(transpose(a), a)",
+    // Segments that take groups of lanes. The second row's last segment may be too long for its group.
+    "fold_seg(v, [0, n / 3, n / 3, n / 2, n], 1, +)",
+    "fold_seg(concat(v, $T(iota(100) & 7)), [0, 1, 2, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 40, n + 100], -9, max)",
+    // Weights in a few bins.
+    "bincount(i64(v) & 3, 4, v)",
+};
+
+static const Local *write_one_of(Writer *w, const char *const *forms, int count) {
     static const Type types[] = {PLICA_I16, PLICA_I32, PLICA_I64, PLICA_F64, PLICA_F64};
     static const int widths[] = {1, 3, 4, 7, 8, 16, 17, 33, 70};
     static const char operands[] = "let v = $3($T(i8(flatten($1)) >> 4)); let n = len(v); let w = $2; let h = n / w; "
@@ -37,7 +49,15 @@ const Local *write_idiom(Writer *w) {
     // The second spelling hides the width from the compiler.
     const char *width_text = one_in(&w->dice, 2) ? FORMAT("i64(%d)", width) : FORMAT("%d + i64(n == 1234567)", width);
     const char *bindings = FILL(w, type, operands, array->name, width_text, one_in(&w->dice, 3) ? "" : "compute");
-    const char *idiom = FILL(w, type, ROLL_AMONG(&w->dice, idioms), NULL);
+    const char *idiom = FILL(w, type, forms[roll_between(&w->dice, 0, count - 1)], NULL);
     Extents any_length = {1, {{"_", most_elements(array->shape), .depth = 1}}};
     return write_let(w, type, any_length, FORMAT("{ %s %s(flatten({ %s })) }", bindings, type_name(type), idiom));
+}
+
+const Local *write_idiom(Writer *w) {
+    return write_one_of(w, idioms, COUNT_OF(idioms));
+}
+
+const Local *write_gpu_idiom(Writer *w) {
+    return write_one_of(w, gpu_idioms, COUNT_OF(gpu_idioms));
 }

@@ -1,26 +1,26 @@
-// A map in which each thread has a few rows and columns, its cells:
+// A map in register tiles. Each thread has a few rows and columns, its cells:
 //
 //     for (each node of the body)
 //         if (it is a fold)  for (k ...)  for (each of its nodes)  for (each cell)  that node;
 //         else               for (each cell)  that node;
 //
-// Each load that cells have in common is made once, which gives a stencil its neighbours and a matrix product
-// its tile in registers. For a transpose the lanes form a block of rows and columns too, so that both sides use whole
+// Each load that cells have in common is made once, which spares a stencil or a matrix product most of its loads.
+// For a transpose the lanes form a block of rows and columns too, so that both sides use whole
 // sectors of memory. A thread at an edge takes its cells one by one.
-#include "jit/gpu/patch.h"
+#include "jit/gpu/register_tile.h"
 
-static int down_axis(const March *m) {
-    return m->e->schedule->gpu.down;
+static int down_axis(const Traversal *t) {
+    return t->e->schedule->gpu.down;
 }
 
-void enter_cell(const Patch *p, const Cell *cell) {
+void enter_cell(const RegisterTile *p, const Cell *cell) {
     p->e->terms = cell->terms;
-    if (down_axis(p->m) >= 0)
-        set_index(p->m->e, p->m->kernel, down_axis(p->m), cell->row);
-    set_index(p->m->e, p->m->kernel, p->m->rank - 1, cell->column);
+    if (down_axis(p->t) >= 0)
+        set_index(p->e, p->t->kernel, down_axis(p->t), cell->row);
+    set_index(p->e, p->t->kernel, p->t->rank - 1, cell->column);
 }
 
-void compute_in_cell(const Patch *p, const Cell *cell, const Node *node) {
+void compute_in_cell(const RegisterTile *p, const Cell *cell, const Node *node) {
     for (const Cell *earlier = p->cells; earlier < cell; earlier++)
         if (borrow_result(p->e, node, earlier->terms))
             return;
@@ -29,7 +29,7 @@ void compute_in_cell(const Patch *p, const Cell *cell, const Node *node) {
 
 // ---- The body ----
 
-static void emit_in_cells(const Patch *p, const Node *node) {
+static void emit_in_cells(const RegisterTile *p, const Node *node) {
     Emitter *e = p->e;
     for (const Cell *cell = p->cells; cell < p->cells + p->count; cell++) {
         enter_cell(p, cell);
@@ -37,30 +37,30 @@ static void emit_in_cells(const Patch *p, const Node *node) {
             compute_in_cell(p, cell, node);
         else
             EACH (result, node->results)
-                emit_store(e, address_of(e, e->views[result->id], current_index(p->m->e, p->m->kernel)),
+                emit_store(e, address_of(e, e->views[result->id], current_index(p->e, p->t->kernel)),
                            term_of(e, operand(node, result_at)));
     }
 }
 
 // Stores come last, so that a result may take the place of an input.
-static void emit_cells(March *m, Cell *cells, int count) {
-    Patch p = {m, m->e, count, cells};
+static void emit_cells(Traversal *t, Cell *cells, int count) {
+    RegisterTile p = {t, t->e, count, cells};
     Term *shared = p.e->terms;
     for (int at = 0; at < count; at++)
         cells[at].terms = own_terms(p.e);
-    EACH (node, m->kernel->node->body->nodes) {
+    EACH (node, t->kernel->node->body->nodes) {
         if (node->op != OP_STORE)
             (node->op == OP_KERNEL ? emit_shared_fold : emit_in_cells)(&p, node);
-        if (node->op == OP_KERNEL && m->phase == PHASE_REDUCE)
+        if (node->op == OP_KERNEL && t->phase == PHASE_REDUCE)
             break;
     }
-    EACH (node, m->kernel->node->body->nodes)
-        if (node->op == OP_STORE && m->phase == PHASE_MAIN)
+    EACH (node, t->kernel->node->body->nodes)
+        if (node->op == OP_STORE && t->phase == PHASE_MAIN)
             emit_in_cells(&p, node);
     p.e->terms = shared;
 }
 
-// ---- The patch ----
+// ---- The register tile ----
 
 // A thread's cells along one axis.
 typedef struct Side {
@@ -68,8 +68,8 @@ typedef struct Side {
     int count, spacing;
 } Side;
 
-static Side side_of(March *m, int axis, Term number, Term lane, int count, int spacing) {
-    Emitter *e = m->e;
+static Side side_of(Traversal *t, int axis, Term number, Term lane, int count, int spacing) {
+    Emitter *e = t->e;
     return (Side){binary(e, OP_ADD, with(e, OP_MUL, number, count * spacing), lane),
                   axis < 0 ? integer(e, 1) : frame_entry(e, offsetof(Frame, sizes), axis), count, spacing};
 }
@@ -87,48 +87,48 @@ static Loop places_begin(Emitter *e, Side side) {
     return loop_begin(e, side.first, binary(e, OP_MIN, nth_place(e, side, side.count), side.size), side.spacing);
 }
 
-static void emit_whole_patch(March *m, Side rows, Side columns, Interior interior) {
-    Emitter *e = m->e;
+static void emit_whole_tile(Traversal *t, Side rows, Side columns, Interior interior) {
+    Emitter *e = t->e;
     Cell *cells = NEW_ARRAY(e->arena, Cell, rows.count * columns.count);
     for (int at = 0; at < rows.count * columns.count; at++)
         cells[at] = (Cell){at % columns.count ? cells[at - 1].row : nth_place(e, rows, at / columns.count),
                            at < columns.count ? nth_place(e, columns, at) : cells[at - columns.count].column};
     assume(e, interior, true);
-    emit_cells(m, cells, rows.count * columns.count);
+    emit_cells(t, cells, rows.count * columns.count);
     assume(e, interior, false);
 }
 
 // A thread with one column finds its borders along the last axis once, and those down the column need not be there.
-static void emit_numbered(March *m, Term down, Term along) {
-    Emitter *e = m->e;
-    int last = m->rank - 1, lanes = m->e->schedule->gpu.patch;
+static void emit_numbered(Traversal *t, Term down, Term along) {
+    Emitter *e = t->e;
+    int last = t->rank - 1, lanes = t->e->schedule->gpu.tile_lanes;
     Term lane = member_number(e, TEAM_WARP), zero = integer(e, 0);
     Side rows =
-        side_of(m, down_axis(m), down, with(e, OP_SHR, lane, __builtin_ctz(lanes)), m->runs, WARP_THREADS / lanes);
-    Side columns = side_of(m, last, along, with(e, OP_AND, lane, lanes - 1), m->run, lanes);
-    set_index(m->e, m->kernel, last, columns.first);
-    Interior interior = columns.count == 1 && down_axis(m) >= 0
-                            ? find_interior(m->e, m->kernel, down_axis(m), 0, zero, rows.size)
+        side_of(t, down_axis(t), down, with(e, OP_SHR, lane, __builtin_ctz(lanes)), t->runs, WARP_THREADS / lanes);
+    Side columns = side_of(t, last, along, with(e, OP_AND, lane, lanes - 1), t->run, lanes);
+    set_index(t->e, t->kernel, last, columns.first);
+    Interior interior = columns.count == 1 && down_axis(t) >= 0
+                            ? find_interior(t->e, t->kernel, down_axis(t), 0, zero, rows.size)
                             : (Interior){zero, rows.size};
     Branch whole =
         if_begin(e, both(e, lies_within(e, rows, interior), lies_within(e, columns, (Interior){zero, columns.size})));
-    emit_whole_patch(m, rows, columns, interior);
+    emit_whole_tile(t, rows, columns, interior);
     if_else(e, &whole);
     Loop row = places_begin(e, rows), column = places_begin(e, columns);
-    emit_cells(m, &(Cell){row.index, column.index}, 1);
+    emit_cells(t, &(Cell){row.index, column.index}, 1);
     loop_end(e, column);
     loop_end(e, row);
     if_end(e, whole);
 }
 
-void emit_patch(March *m, Term item) {
-    Emitter *e = m->e;
+void emit_register_tile(Traversal *t, Term item) {
+    Emitter *e = t->e;
     Term numbers[MAX_RANK];
-    for (int axis = m->rank - 1; axis >= 0; axis--) {
-        bool is_all = !axis && m->phase == PHASE_MAIN;
+    for (int axis = t->rank - 1; axis >= 0; axis--) {
+        bool is_all = !axis && t->phase == PHASE_MAIN;
         numbers[axis] = is_all ? item : split_off(e, &item, frame_entry(e, offsetof(Frame, counts), axis));
-        set_index(m->e, m->kernel, axis, numbers[axis]);
+        set_index(t->e, t->kernel, axis, numbers[axis]);
     }
-    m->part = item;
-    emit_numbered(m, down_axis(m) < 0 ? integer(e, 0) : numbers[down_axis(m)], numbers[m->rank - 1]);
+    t->part = item;
+    emit_numbered(t, down_axis(t) < 0 ? integer(e, 0) : numbers[down_axis(t)], numbers[t->rank - 1]);
 }

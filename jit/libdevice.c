@@ -1,5 +1,5 @@
 // The CUDA toolkit's maths functions, which come as bitcode.
-#include "jit/gpu/gpu.h"
+#include "jit/libdevice.h"
 
 #include "jit/jit.h"
 #include "lib/base/setting.h"

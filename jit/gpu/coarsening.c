@@ -1,5 +1,5 @@
-// A thread runs the body for several elements at once, each with terms of its own.
-#include "jit/gpu/march.h"
+// Thread coarsening: a thread runs the body for several elements at once, each with terms of its own.
+#include "jit/gpu/traversal.h"
 
 Term *own_terms(Emitter *e) {
     return arena_copy(e->arena, e->terms, (size_t)e->root->function->value_count * sizeof(Term));

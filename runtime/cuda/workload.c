@@ -1,0 +1,128 @@
+// Measures a kernel's reads, and the kernels and arrays inside it, with the sizes and strides of one launch.
+#include "runtime/cuda/schedule.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// What a size is taken to be if the kernel itself works it out.
+enum { UNKNOWN_SIZE = WARP_THREADS };
+
+typedef struct Measuring {
+    const Launch *launch;
+    const Node *kernel;
+    Workload work;
+    int64_t *slot_bytes; // by scratch slot, with one more for the keys of a sort
+} Measuring;
+
+static int64_t known_size(const Measuring *m, const Value *size) {
+    return is_within(size, m->kernel->body) ? UNKNOWN_SIZE : larger(register_of(m->launch->call, size)->i, 0);
+}
+
+static int64_t known_volume(const Measuring *m, Values sizes) {
+    int64_t elements = 1;
+    EACH (size, sizes)
+        elements = saturating_product(elements, known_size(m, size));
+    return elements;
+}
+
+// ---- Reads ----
+
+// The elements between the reads of neighbours along that axis of the kernel, or -1 if its index is no coordinate.
+static int64_t stride_along(const Measuring *m, Access read, int axis) {
+    int at = array_axis(m->kernel, read, axis);
+    return at < 0 ? -1 : llabs(array_of(m->launch->call, read.array)->strides[at]);
+}
+
+static void measure_read(Measuring *m, Access read) {
+    Workload *work = &m->work;
+    int last = m->launch->rank - 1;
+    int64_t along = stride_along(m, read, last), across = stride_along(m, read, last - 1);
+    work->along |= along == 1;
+    work->across |= across == 1;
+    if (along > m->launch->call->engine->gpu_tuning->near_stride) {
+        work->transposes = true;
+        for (int axis = 0; axis < last; axis++)
+            if (stride_along(m, read, axis) == 1)
+                work->transposed_axis = axis;
+    }
+    // An index that was converted is data, and neighbouring elements have no loads in common through it.
+    bool is_lookup = made_by(values_last(read.index), OP_CAST);
+    work->gathers |= !is_lookup && !values_equal(read.index, m->kernel->body->parameters);
+    if (enclosing_kernel(read.node->parent) == m->kernel)
+        return;
+    work->inner.reads_across |= along == 1;
+    work->inner.reads_rows |= read.array->rank > 1;
+    work->inner.reads_columns |= along >= 0;
+    work->inner.reads_own |= along >= 0 && across >= 0;
+}
+
+// ---- Kernels and arrays inside ----
+
+static void measure_inner(Measuring *m, const Kernel *inner) {
+    Workload *work = &m->work;
+    Values sizes = kernel_sizes(inner->node);
+    if (!sizes.count || enclosing_kernel(inner->node->parent) != m->kernel)
+        return;
+    work->inner.count++;
+    work->inner.length = larger(work->inner.length, known_size(m, values_last(sizes)));
+    work->inner.elements = larger(work->inner.elements, known_volume(m, sizes));
+    work->inner.total_bytes = larger(work->inner.total_bytes, waiting_bytes(inner));
+}
+
+static bool is_stored_whole(const Node *kernel, const Value *array) {
+    EACH (node, kernel->body->nodes)
+        if (node->op == OP_STORE && values_find(sink_values(node), array) >= 0)
+            return true;
+    return false;
+}
+
+// Whether the launch gets a new schedule when this size changes.
+static bool is_watched(const Measuring *m, const Value *size) {
+    EACH (argument, m->launch->kernel->arguments)
+        if (argument.value == size && argument.is_size)
+            return true;
+    return is_constant(size);
+}
+
+static void need_slot(Measuring *m, int slot, Values shape, int size) {
+    int64_t bytes = smaller(saturating_product(known_volume(m, shape), size), INT32_MAX);
+    m->slot_bytes[slot] = larger(m->slot_bytes[slot], round_up(larger(bytes, 1), WIDEST_ACCESS));
+    EACH (length, shape)
+        m->work.locals.is_guess |= !is_watched(m, length);
+}
+
+static void measure_node(const Node *node, void *state) {
+    Measuring *m = state;
+    const Kernel *root = m->launch->kernel;
+    if (node->op == OP_KERNEL)
+        measure_inner(m, inner_kernel(root, node));
+    if (node->op == OP_SORT || node->op == OP_ARGSORT)
+        need_slot(m, root->slot_count, VALUES(values_last(operand(node, 0)->shape)), sizeof(uint64_t));
+    bool is_own_sink = is_sink(node) && node->parent == m->kernel->body;
+    EACH (result, node->results)
+        if (result->rank && !is_own_sink && !is_stored_whole(m->kernel, result))
+            need_slot(m, root->slots[result->id], result->shape, type_size(result->type));
+}
+
+Workload measure_workload(Launch *launch) {
+    const Kernel *kernel = launch->kernel;
+    int64_t *sizes = launch->frame->sizes, slot_bytes[kernel->slot_count + 1];
+    integers_of(launch->call, kernel_sizes(kernel->node), sizes);
+    join_axes(launch);
+    Measuring m = {launch, kernel->node, {.transposed_axis = -1}, memset(slot_bytes, 0, sizeof slot_bytes)};
+    m.work.rows = volume(launch->rank - 1, sizes);
+    m.work.length = launch->rank ? sizes[launch->rank - 1] : 1;
+    // A fold's empty segments are shared among its parts too, so it needs parts enough for them.
+    if (is_segmented(kernel) && !kernel->sinks.scans)
+        m.work.length = larger(m.work.length, segment_count(launch));
+    m.work.elements = saturating_product(m.work.rows, m.work.length);
+    EACH (access, kernel->accesses.list)
+        if (access.node->op == OP_READ && !is_within(access.array, m.kernel->body))
+            measure_read(&m, access);
+    walk_region(m.kernel->body, measure_node, &m);
+    for (int slot = 0; slot <= kernel->slot_count; slot++) {
+        m.work.locals.bytes += slot_bytes[slot];
+        m.work.locals.largest_slot = larger(m.work.locals.largest_slot, slot_bytes[slot]);
+    }
+    return m.work;
+}

@@ -1,0 +1,23 @@
+#include "tests/support/gpu.h"
+
+#include "lib/api/context.h"
+#include "tests/support/switches.h"
+
+static void lower_thresholds(GpuTuning *tuning) {
+    tuning->plenty_of_threads = 64;
+    tuning->warp_row = 4;
+    tuning->block_row = 48;
+    tuning->many_columns = 8;
+    tuning->split_part = 4;
+    tuning->least_grouped_elements = tuning->least_grouped_segments = 1;
+    tuning->updates_per_place = 1;
+    tuning->least_probed_keys = 1;
+    tuning->least_staged_bytes = 1 << 14;
+}
+
+void vary_gpu(plica_context *gpu, int seed) {
+    gpu->disabled = random_switches(seed);
+    gpu->gpu_tuning = default_gpu_tuning();
+    if (seed % 4)
+        lower_thresholds(&gpu->gpu_tuning);
+}
