@@ -168,6 +168,20 @@ START_TEST(an_update_on_this_thread_is_never_left_half_done) {
 }
 END_TEST
 
+START_TEST(a_future_updates_in_place_with_no_second_array) {
+    static int64_t x[1 << 20];
+    plica_context *context = must_create((plica_options){.threads = 1, .memory_limit = sizeof x / 2});
+    plica_program *program = must_compile_in(context, "export fn f(x: i64[n]) -> i64[n] { x + 1 }");
+    plica_array array = PLICA_ARRAY(x, COUNT_OF(x));
+    plica_future *future;
+    EXPECT_OK(plica_submit(plica_function_at(program, 0), &array, 1, &array, 1, &future));
+    EXPECT_OK(plica_wait(future));
+    ck_assert(x[0] == 1 && x[COUNT_OF(x) - 1] == 1);
+    plica_program_free(program);
+    plica_context_free(context);
+}
+END_TEST
+
 START_TEST(a_cancelled_update_leaves_its_argument_whole) {
     plica_program *program = compile_endless(
         1, "export fn f(x: i64[n]) -> i64[n] { map(x, |v| { var k = v; while k > 0 { k = begin(k); } k + 1 }) }");
@@ -259,6 +273,7 @@ int main(void) {
         add_named_test(suite, FORMAT("%s (%s, on this thread)", ENDLESS[i / 2], i % 2 ? "shared" : "alone"),
                        a_call_on_this_thread_can_be_cancelled, i);
     ADD_TEST(suite, an_update_on_this_thread_is_never_left_half_done);
+    ADD_TEST(suite, a_future_updates_in_place_with_no_second_array);
     ADD_TEST(suite, a_cancelled_update_leaves_its_argument_whole);
     ADD_TEST(suite, cancelling_at_any_moment_harms_no_later_call);
     ADD_TEST(suite, a_child_does_not_wait_for_its_parents_future);

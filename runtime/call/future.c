@@ -10,12 +10,12 @@
 #include <string.h>
 #include <unistd.h>
 
-typedef enum Stage { STAGE_RUNNING, STAGE_ASKING, STAGE_ANSWERING, STAGE_COMMITTED, STAGE_ENDED } Stage;
+typedef enum Stage { STAGE_RUNNING, STAGE_ASKING, STAGE_ANSWERING, STAGE_ENDED } Stage;
 
 struct plica_future {
     // Written before the thread starts.
     Call *call;     // kept until the future is freed, so that a late cancellation has something to stop
-    bool on_caller; // it has no thread, and of the rest uses only `request`, `lock` and `stage`
+    bool on_caller; // it has no thread, and of the rest uses only `request`, `lock`, `stage` and `committed`
     Request request;
     pid_t process;
     pthread_t thread;
@@ -23,6 +23,7 @@ struct plica_future {
     pthread_mutex_t lock; // guards the rest
     pthread_cond_t changed;
     Stage stage;
+    bool committed; // the call will run to its end, whoever cancels it
     Errand *errand; // written by the future's thread, with `errand_state`
     void *errand_state;
     plica_status status; // the errand's, from the waiter; and at the end the call's, with `message`
@@ -96,6 +97,7 @@ plica_status future_run_here(Executable *executable, Request request, plica_obse
     future.request = request;
     future.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     future.stage = STAGE_RUNNING;
+    future.committed = false;
     future.call->future = &future;
     observer(user, &future);
     status = run_with_room(&future);
@@ -107,9 +109,7 @@ plica_status future_run_here(Executable *executable, Request request, plica_obse
 
 bool future_commit(plica_future *future) {
     pthread_mutex_lock(&future->lock);
-    bool commits = future->on_caller && !is_cancelled(future->call);
-    if (commits)
-        future->stage = STAGE_COMMITTED;
+    bool commits = future->committed = !is_cancelled(future->call);
     pthread_mutex_unlock(&future->lock);
     return commits;
 }
@@ -208,7 +208,7 @@ void future_cancel(plica_future *future) {
     if (is_orphan(future))
         return;
     pthread_mutex_lock(&future->lock);
-    if (future->stage != STAGE_COMMITTED)
+    if (!future->committed)
         stop_call(future->call);
     if (future->stage == STAGE_ASKING)
         enter_stage(future, STAGE_RUNNING);

@@ -13,7 +13,7 @@ void future_cancel(plica_future *future);
 // Does the work of plica_call_cancellable(), with a future that has no thread of its own.
 plica_status future_run_here(Executable *executable, Request request, plica_observer *observer, void *user);
 
-// Whether the call will now run to its end whoever cancels it. Only one without a thread of its own agrees to.
+// Has the call run to its end whoever cancels it from now on. Returns false if it has been cancelled already.
 bool future_commit(plica_future *future);
 
 // From the future's thread: has the thread in future_finish() run `errand`, unless the call is cancelled first.
