@@ -4,9 +4,9 @@
 //         if (it is a fold)  for (k ...)  for (each of its nodes)  for (each cell)  that node;
 //         else               for (each cell)  that node;
 //
-// Each load that cells have in common is made once, which spares a stencil or a matrix product most of its loads.
-// For a transpose the lanes form a block of rows and columns too, so that both sides use whole
-// sectors of memory. A thread at an edge takes its cells one by one.
+// Each load that cells have in common is made once, which spares a stencil or a matrix product most of its loads. For a
+// transpose the lanes form a block of rows and columns too, so that both sides use whole sectors of memory. A thread at
+// an edge takes its cells one by one.
 #include "jit/gpu/register_tile.h"
 
 static int down_axis(const Traversal *t) {

@@ -99,8 +99,7 @@ Term next_place(Traversal *t, Term *count, Total own);
 // Every thread's total combined, in any order.
 Total reduce_team(Traversal *t, Total own);
 
-// Replaces each of a thread's `count` elements with its result, in a scan that sums floats, and moves the running total
-// on.
+// Replaces each of a thread's `count` elements with its result in a running sum of floats, and moves `running` on.
 void scan_sums(Traversal *t, const RunningTotal *running, Total *elements, int count, int run);
 
 // The next item for a block that looks back.
@@ -110,8 +109,7 @@ Term take_next_item(Traversal *t);
 // of this part's number stands for.
 Total look_back(Traversal *t, const RunningTotal *running, Total own);
 
-// Publishes `own`. Place k of the result has the earlier parts that bit k of this part's number stands for, if it is
-// set.
+// Publishes `own`. Place k of the result has the earlier parts that a set bit k of this part's number stands for.
 SharedTotals look_back_by_halves(Traversal *t, const RunningTotal *running, Total own);
 
 // ---- fold.c ----

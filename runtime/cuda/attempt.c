@@ -72,7 +72,7 @@ static bool keeps_local_arrays(const LaunchAttempt *a) {
 static Needs needs_of(const LaunchAttempt *a, Phase phase) {
     const Launch *launch = a->launch;
     const Schedule *schedule = launch->schedule;
-    Needs needs = {launch->entry->code.phases[phase], a->launch->schedule->gpu.team};
+    Needs needs = {launch->entry->code.phases[phase], schedule->gpu.team};
     if (schedule->strategy == STRATEGY_PRIVATE)
         needs.block_bytes = private_copy_bytes(launch);
     else if (is_segmented(launch->kernel) && !schedule->gpu.group)
@@ -99,11 +99,9 @@ static int64_t count_teams(LaunchAttempt *a, Phase phase) {
 // What a block or a thread keeps for all its items is best kept by no more of them than can run at once.
 static Blocks blocks_for_items(LaunchAttempt *a, Phase phase) {
     DeviceLaunch *device = a->device;
-    int64_t most_teams = device->most_threads
-                             ? larger(device->most_threads / team_threads(a->launch->schedule->gpu.team), 1)
-                             : INT64_MAX;
-    Blocks blocks =
-        form_blocks(&device->occupancies[phase], needs_of(a, phase), smaller(count_teams(a, phase), most_teams));
+    Needs needs = needs_of(a, phase);
+    int64_t most_teams = device->most_threads ? larger(device->most_threads / team_threads(needs.team), 1) : INT64_MAX;
+    Blocks blocks = form_blocks(&device->occupancies[phase], needs, smaller(count_teams(a, phase), most_teams));
     blocks.count = larger(smaller(blocks.count, blocks.resident), blocks.count / device->items_per_team);
     bool copies = a->launch->schedule->strategy == STRATEGY_PRIVATE;
     if (copies || keeps_local_arrays(a) || blocks.count > INT32_MAX)
@@ -131,7 +129,7 @@ plica_status queue_phase(LaunchAttempt *a, Phase phase) {
 
 static plica_status queue_phases(LaunchAttempt *a) {
     const Launch *launch = a->launch;
-    plica_status status = looks_back(launch->kernel, a->launch->schedule->gpu.team) ? reserve_descriptors(a) : PLICA_OK;
+    plica_status status = looks_back(launch->kernel, launch->schedule->gpu.team) ? reserve_descriptors(a) : PLICA_OK;
     if (!status && launch->entry->code.phases[PHASE_REDUCE] && !launch->schedule->gpu.group)
         status = queue_phase(a, PHASE_REDUCE);
     status = status ? status : queue_phase(a, PHASE_MAIN);
