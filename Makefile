@@ -20,7 +20,7 @@
 # make test-blocks      run MPI jobs on this host, and stream a file under a memory cap
 # make test-python      the Python package, against NumPy
 # make test-install     install to a scratch prefix, and build and run programs against that
-# make lint             format, clang-tidy, warnings, ruff and mypy; `make format` mends the format of C and C++
+# make lint             format, layers, clang-tidy, warnings, ruff and mypy; `make format` mends the format of C and C++
 # make asan tsan        the suite under ASan with UBSan; the scheduler's tests and a soak under TSan
 #
 # Tests that take longer, or need more:

@@ -13,8 +13,11 @@ lint/bench/sweep/%: TIDY_FLAGS = -Wno-unknown-pragmas -Wno-deprecated-declaratio
 # Clang borrows GCC's omp.h, less one attribute that it cannot parse.
 lint/bench/runtimes/openmp.c: TIDY_FLAGS = -idirafter $(shell gcc -print-file-name=include) '-D__malloc__(free)='
 
-.PHONY: lint lint-format format $(LINTS)
-lint: lint-format $(LINTS)
+.PHONY: lint lint-format lint-structure format $(LINTS)
+lint: lint-format lint-structure $(LINTS)
+
+lint-structure: $(LIBRARY_OBJECTS)
+	@$(PYTHON) mk/check_structure.py $(BUILD)
 
 lint-format: | $(BUILD)/needs/format
 	@clang-format-19 --dry-run --Werror $(CODE)

@@ -25,7 +25,7 @@ typedef struct Order {
     const char *name, *type;
     Number number;
     int integer;
-    Operands operands;
+    DraftOperands operands;
     plica_value *value;
     plica_builder *builder;
 } Order;

@@ -193,14 +193,14 @@ static const Form *find_form(const char *name) {
     return NULL;
 }
 
-static Syntax *list_node(Draft *d, SyntaxKind kind, Operands operands, int first) {
+static Syntax *list_node(Draft *d, SyntaxKind kind, DraftOperands operands, int first) {
     Syntax *list = node(d, (Syntax){kind});
     for (int at = first; at < operands.count; at++)
         add(d, list, kind == SYNTAX_SLICE && !operands.items[at] ? NULL : use(d, operands.items[at]));
     return list;
 }
 
-static Syntax *application(Draft *d, Symbol *symbol, Operands operands) {
+static Syntax *application(Draft *d, Symbol *symbol, DraftOperands operands) {
     const Form *form = find_form(symbol->text);
     if (!form)
         return chain(d, name_node(d, symbol), list_node(d, SYNTAX_CALL, operands, 0));
@@ -211,7 +211,7 @@ static Syntax *application(Draft *d, Symbol *symbol, Operands operands) {
     return form->is_link ? chain(d, use(d, operands.items[0]), list) : list;
 }
 
-plica_value *draft_apply(Draft *d, const char *name, Operands operands) {
+plica_value *draft_apply(Draft *d, const char *name, DraftOperands operands) {
     Symbol *symbol = intern(d, name);
     if (operands.count < 0 || (operands.count && !operands.items))
         REFUSE(d, "the arguments of `%s` are NULL, or their count is negative", name);
@@ -246,14 +246,14 @@ static plica_value *add_parameter(Draft *d, plica_value *value, Syntax *type) {
     return value;
 }
 
-Operands draft_open_lambda(Draft *d, int count) {
+DraftOperands draft_open_lambda(Draft *d, int count) {
     if (count < 0)
         REFUSE(d, "a lambda cannot take %d arguments", count);
     open_scope(d, DEFINES_FUNCTION);
     LIST(plica_value *) arguments = {0};
     while (arguments.count < count)
         PUSH(d->arena, arguments, add_parameter(d, new_value(d, "argument"), NULL));
-    return (Operands){arguments.items, count};
+    return (DraftOperands){arguments.items, count};
 }
 
 plica_value *draft_close_lambda(Draft *d, plica_value *result) {

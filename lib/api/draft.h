@@ -8,10 +8,10 @@
 
 typedef struct Draft Draft;
 
-typedef struct Operands {
+typedef struct DraftOperands {
     plica_value *const *items;
     int count;
-} Operands;
+} DraftOperands;
 
 // `transcript` gets a line for each value, for messages to point at.
 Draft *draft_begin(Arena *arena, Source *transcript);
@@ -22,10 +22,10 @@ plica_value *draft_name(Draft *d, const char *name);
 plica_value *draft_field(Draft *d, plica_value *tuple, int field);
 
 // Besides the names of plica_build_apply(), there are "if", "for" and "while", which take their bodies as lambdas.
-plica_value *draft_apply(Draft *d, const char *name, Operands operands);
+plica_value *draft_apply(Draft *d, const char *name, DraftOperands operands);
 
 // The first gives the lambda's arguments, and the second the lambda.
-Operands draft_open_lambda(Draft *d, int count);
+DraftOperands draft_open_lambda(Draft *d, int count);
 plica_value *draft_close_lambda(Draft *d, plica_value *result);
 
 void draft_export(Draft *d, const char *name, const char *type, plica_value *result);

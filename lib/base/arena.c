@@ -26,15 +26,15 @@ typedef struct Chunk {
     alignas(max_align_t) char bytes[];
 } Chunk;
 
-typedef struct Attempt {
+typedef struct ArenaTry {
     Arena *arena;
     void (*work)(void *state);
     void *state;
-} Attempt;
+} ArenaTry;
 
 static _Thread_local Arena *innermost;
 
-static plica_status run_until_failure(const Attempt *attempt, jmp_buf escape) {
+static plica_status run_until_failure(const ArenaTry *attempt, jmp_buf escape) {
     if (setjmp(escape))
         return attempt->arena->failure;
     attempt->work(attempt->state);
@@ -42,7 +42,7 @@ static plica_status run_until_failure(const Attempt *attempt, jmp_buf escape) {
 }
 
 static plica_status make_attempt(void *state) {
-    const Attempt *attempt = state;
+    const ArenaTry *attempt = state;
     Arena *arena = attempt->arena, *outer_arena = innermost;
     jmp_buf escape, *outer_escape = arena->escape;
     innermost = arena;
@@ -54,7 +54,7 @@ static plica_status make_attempt(void *state) {
 }
 
 plica_status arena_try(Arena *arena, void (*work)(void *state), void *state) {
-    return run_with_stack(DEEP_STACK, make_attempt, &(Attempt){arena, work, state});
+    return run_with_stack(DEEP_STACK, make_attempt, &(ArenaTry){arena, work, state});
 }
 
 void arena_fail(Arena *arena, plica_status status) {

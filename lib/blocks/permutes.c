@@ -52,7 +52,7 @@ static Values update_of(Splitter *s, const Node *permute) {
 
 static void apply_update(Splitter *s, const Node *permute, Value *keep, Values update) {
     Builder *b = &s->r.b;
-    Share *share = &s->shares[permute->id];
+    BlockShare *share = &s->shares[permute->id];
     Value *target = share->targets.items[0];
     Values index = values_slice(update, 0, target->rank), values = values_from(update, target->rank);
     if (share->cuts)
@@ -78,7 +78,7 @@ static Values list_update(Splitter *s, const Node *permute, Value *keep) {
 }
 
 void split_permute(Splitter *s, const Node *permute) {
-    Share *share = &s->shares[permute->id];
+    BlockShare *share = &s->shares[permute->id];
     Value *keep = copy_of(&s->r, sink_keep(permute));
     if (passage_of(s, permute) == PASS_UPDATES)
         share->outputs = list_update(s, permute, keep);
@@ -89,7 +89,7 @@ void split_permute(Splitter *s, const Node *permute) {
         apply_update(s, permute, keep, update_of(s, permute));
 }
 
-static Values trade_updates(Splitter *s, const Share *share) {
+static Values trade_updates(Splitter *s, const BlockShare *share) {
     Builder *b = &s->r.b;
     Values sent = values_join(b->arena, VALUES(share->cuts), share->outputs);
     Values count = exchange_like(s, s->exchange->send_updates, sent, VALUES(s->rank));
@@ -123,7 +123,7 @@ static Values combine_targets(Splitter *s, const Node *permute) {
 }
 
 void end_permute(Splitter *s, const Node *permute) {
-    Share *share = &s->shares[permute->id];
+    BlockShare *share = &s->shares[permute->id];
     Passage passage = s->survey->passages[permute->id];
     if (passage == PASS_UPDATES)
         apply_received(s, permute);

@@ -34,7 +34,7 @@ void begin_local_scan(Splitter *s, const Node *scan) {
 
 void scan_locally(Splitter *s, const Node *scan, Values values) {
     Builder *b = &s->r.b;
-    Share *share = &s->shares[scan->id];
+    BlockShare *share = &s->shares[scan->id];
     Values results = ir_scan(b, values, NO_VALUES, copy_operator(&s->r, scan, values), (Traits){0});
     Values index = local_order(s, values_last(b->region->parameters), outer_index(s));
     if (share->targets.count)
@@ -70,7 +70,7 @@ static void store_over_local_scan(Splitter *s, const Node *scan) {
 }
 
 void find_carry(Splitter *s, const Node *scan) {
-    Share *share = &s->shares[scan->id];
+    BlockShare *share = &s->shares[scan->id];
     Partial own = keeps_local_scan(s, scan) ? last_results(s, share->locals) : share->partial;
     Values seeds = copies_of(&s->r, sink_seeds(scan));
     if (!seeds.count && is_known_operator(scan->body))

@@ -223,7 +223,7 @@ static Function *split(Arena *arena, Splitter s) {
     s.finder = free_finder(arena, function);
     s.cuts = NEW_ARRAY(arena, Value *, function->value_count);
     s.wishes = NEW_ARRAY(arena, Value *, function->value_count);
-    s.shares = NEW_ARRAY(arena, Share, function->node_count);
+    s.shares = NEW_ARRAY(arena, BlockShare, function->node_count);
     receive_parameters(&s);
     if (s.exchange)
         await_all_ranks(&s);

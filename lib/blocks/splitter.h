@@ -25,13 +25,13 @@ typedef struct Piece {
 } Piece;
 
 // A block's work on one sink or scan.
-typedef struct Share {
+typedef struct BlockShare {
     Values targets;  // the arrays that it writes into, if it does not make its own
     Value *cuts;     // of the targets, if they are blocks
     Values outputs;  // what the latest piece made
     Values locals;   // for a running sum of floats: the scan of this block alone
     Partial partial; // what a fold has come to, or the total that a scan must follow
-} Share;
+} BlockShare;
 
 typedef struct Splitter {
     Rewriter r;
@@ -41,12 +41,12 @@ typedef struct Splitter {
     bool skips_late;
 
     Value *rank, *ranks;
-    Value **cuts;    // by old value: for a cut array, and for a length that one has
-    Value **wishes;  // by old value: for the length of a block result
-    Values carries;  // what a stream's chunk leaves for the next
-    Share *shares;   // by old node
-    Piece *piece;    // of the kernel being copied, or NULL
-    Value *gathered; // every rank's share of the latest fold to scalars
+    Value **cuts;       // by old value: for a cut array, and for a length that one has
+    Value **wishes;     // by old value: for the length of a block result
+    Values carries;     // what a stream's chunk leaves for the next
+    BlockShare *shares; // by old node
+    Piece *piece;       // of the kernel being copied, or NULL
+    Value *gathered;    // every rank's share of the latest fold to scalars
 } Splitter;
 
 static inline Values flatten_partial(Splitter *s, Partial partial) {

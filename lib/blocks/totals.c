@@ -9,22 +9,22 @@
 // read each other is applied just as it is written, since it may count on how its additions round.
 #include "lib/blocks/splitter.h"
 
-typedef struct TwoParts {
+typedef struct CompensatedSum {
     Value *high, *low;
-} TwoParts;
+} CompensatedSum;
 
 static Value *real(Builder *b, double value) {
     return ir_constant(b, PLICA_F64, (Scalar){.f64 = value});
 }
 
 // Knuth's TwoSum. Where nothing is lost, or the sum is not finite, `low` is -0, which changes nothing that it joins.
-static TwoParts two_sum(Builder *b, Value *x, Value *y) {
+static CompensatedSum two_sum(Builder *b, Value *x, Value *y) {
     Value *sum = ir_binary(b, OP_ADD, x, y);
     Value *y_share = ir_binary(b, OP_SUB, sum, x), *x_share = ir_binary(b, OP_SUB, sum, y_share);
     Value *x_lost = ir_binary(b, OP_SUB, x, x_share), *y_lost = ir_binary(b, OP_SUB, y, y_share);
     Value *lost = ir_binary(b, OP_ADD, x_lost, y_lost);
     Value *counts = ir_binary(b, OP_GT, ir_unary(b, OP_ABS, lost), real(b, 0));
-    return (TwoParts){sum, ir_select(b, counts, lost, real(b, -0.0))};
+    return (CompensatedSum){sum, ir_select(b, counts, lost, real(b, -0.0))};
 }
 
 // ---- On scalars ----
@@ -59,7 +59,7 @@ static Values add_scalars(Splitter *s, const Node *sink, Values operands) {
         if (!sums_floats(sink->body, field_at))
             continue;
         Value *addend = ir_binary(b, OP_ADD, total.items[width + lows.count], ir_cast(b, PLICA_F64, field));
-        TwoParts sum = two_sum(b, total.items[field_at], addend);
+        CompensatedSum sum = two_sum(b, total.items[field_at], addend);
         highs = replaced(s, highs, field_at, sum.high);
         PUSH(b->arena, lows, sum.low);
     }

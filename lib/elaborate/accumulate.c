@@ -11,11 +11,11 @@ typedef struct Accumulation {
 
 // ---- The type of the state ----
 
-typedef struct Probe {
+typedef struct StateProbe {
     Elaborator *e;
     const Accumulation *accumulation;
     Object *form; // the seed's, met with that of the function's result; NULL if they do not meet
-} Probe;
+} StateProbe;
 
 // A literal would have the function's branches settled by the seed's value, which is only the first of many.
 static Object *disguise_literal(Elaborator *e, Object *leaf, void *unused) {
@@ -24,7 +24,7 @@ static Object *disguise_literal(Elaborator *e, Object *leaf, void *unused) {
 }
 
 static void apply_to_seed(void *state) {
-    Probe *probe = state;
+    StateProbe *probe = state;
     Elaborator *e = probe->e;
     const Accumulation *a = probe->accumulation;
     Node *kernel = ir_begin_kernel(e->b, shape_of(a->array), NULL);
@@ -39,7 +39,7 @@ static Object *form_after_step(Elaborator *e, const Accumulation *a) {
     Elaborator before = *e;
     Region *region = e->b->region;
     Site site = e->b->site;
-    Probe probe = {e, a};
+    StateProbe probe = {e, a};
     plica_status status = arena_try(e->arena, apply_to_seed, &probe);
     if (status && status != PLICA_ERROR_COMPILE)
         arena_fail(e->arena, status);
@@ -103,7 +103,7 @@ static Object *accumulate_row(Elaborator *e, Values row, const void *state) {
     return rebuild_elements(e, a->seed, values_from(results, seeds.count));
 }
 
-Object *run_accumulate(Elaborator *e, Call call) {
+Object *run_accumulate(Elaborator *e, BuiltinCall call) {
     Accumulation a = {settle(e, require_array(e, call.arguments[0])), call.arguments[1], call.arguments[2]};
     if (!is_element(e, a.seed))
         reject_argument(e, is_function(a.seed) ? "the seed comes before the function, as in accumulate(a, 0, f)" : NULL,

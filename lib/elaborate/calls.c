@@ -3,9 +3,9 @@
 
 #include <string.h>
 
-void enter_frame(Elaborator *e, Frame *frame, const Definition *definition) {
+void enter_frame(Elaborator *e, Activation *frame, const Definition *definition) {
     spend(e, definition->slot_count + definition->parameters.count);
-    *frame = (Frame){definition, NEW_ARRAY(e->arena, Object *, definition->slot_count), e->frame, e->b->site};
+    *frame = (Activation){definition, NEW_ARRAY(e->arena, Object *, definition->slot_count), e->frame, e->b->site};
     e->frame = frame;
 }
 
@@ -40,7 +40,7 @@ static void count_inlining(Elaborator *e, const Definition *definition, int chan
 }
 
 static Object *run_definition(Elaborator *e, const Definition *definition, Object **captured, Objects arguments) {
-    Frame frame;
+    Activation frame;
     count_inlining(e, definition, 1);
     enter_frame(e, &frame, definition);
     EACH (capture, definition->captures)
@@ -71,7 +71,7 @@ static Object *apply_closure(Elaborator *e, const Object *closure, Objects argum
 
 static Object *apply_builtin(Elaborator *e, const Builtin *builtin, Objects arguments) {
     const char *outer = name_callee(e, builtin->name);
-    Object *result = builtin->run(e, (Call){arguments.items, arguments.count, builtin->variant, builtin->state});
+    Object *result = builtin->run(e, (BuiltinCall){arguments.items, arguments.count, builtin->variant, builtin->state});
     e->callee = outer;
     return result;
 }

@@ -6,18 +6,18 @@
 #include "lib/ir/build.h"
 
 // One run of one function.
-typedef struct Frame {
+typedef struct Activation {
     const Definition *definition;
     Object **slots;
-    struct Frame *caller;
+    struct Activation *caller;
     Site call;
-} Frame;
+} Activation;
 
 // The builder's `site` is always in the program, never in the prelude, and errors point there.
 struct Elaborator {
     Arena *arena;
     Builder *b;
-    Frame *frame;       // NULL outside any function
+    Activation *frame;  // NULL outside any function
     const char *callee; // the built-in or prelude function that the program is in a call of
     int steps, depth, inlined;
     int earlier_nodes;       // of the exports before this one
@@ -119,7 +119,7 @@ Object *apply(Elaborator *e, Object *function, Objects arguments);
 Object *make_closure(Elaborator *e, const Definition *lambda);
 Object *global_value(Elaborator *e, Global *global);
 
-void enter_frame(Elaborator *e, Frame *frame, const Definition *definition);
+void enter_frame(Elaborator *e, Activation *frame, const Definition *definition);
 void leave_frame(Elaborator *e);
 
 // ---- externs.c ----
@@ -203,10 +203,10 @@ Values with_moved(Elaborator *e, Values values, int from, int to);
 
 // ---- lifting.c ----
 
-typedef Object *ScalarRule(Elaborator *e, Objects scalars, Call call);
+typedef Object *ScalarRule(Elaborator *e, Objects scalars, BuiltinCall call);
 
 // `rule` on `operands`, element by element and field by field. `call` is only passed on.
-Object *lift(Elaborator *e, Objects operands, ScalarRule *rule, Call call);
+Object *lift(Elaborator *e, Objects operands, ScalarRule *rule, BuiltinCall call);
 
 // ---- indexing.c, literals.c, stencils.c, reach.c ----
 
@@ -241,7 +241,7 @@ Values blanks_like(Elaborator *e, Object *like, Values sizes);
 // Ends a kernel by writing `element` into `targets` at `index`, which is in range and differs for each element.
 Values end_with_placing(Elaborator *e, Node *kernel, Values element, Values targets, Values index);
 
-Object *run_accumulate(Elaborator *e, Call call);
+Object *run_accumulate(Elaborator *e, BuiltinCall call);
 
 // What is written into `target`: one element of its type, or an array of them with these `sizes`.
 Object *conform_values(Elaborator *e, Object *values, Object *target, Values sizes);
@@ -256,8 +256,8 @@ extern const Builtin scalar_builtins[], shape_builtins[], fold_builtins[], permu
     prelude_builtins[];
 
 // The scalar operator `variant`, and the conversion to the type `variant`.
-Object *run_operator(Elaborator *e, Call call);
-Object *run_conversion(Elaborator *e, Call call);
+Object *run_operator(Elaborator *e, BuiltinCall call);
+Object *run_conversion(Elaborator *e, BuiltinCall call);
 
 void check_divisor(Elaborator *e, Value *divisor);
 

@@ -16,7 +16,7 @@ enum {
 
 // A generic function may be wrong only for what one caller gave it, so the message names that call.
 static const char *calling_context(Elaborator *e) {
-    const Frame *frame = e->frame;
+    const Activation *frame = e->frame;
     while (frame && (frame->definition->in_prelude || !frame->definition->name))
         frame = frame->caller;
     if (!frame || !frame->caller || frame->definition->kind == DEFINES_CONSTANT)

@@ -90,7 +90,7 @@ static Values results_of(Elaborator *e, const Definition *export) {
 }
 
 static Function *elaborate_export(Elaborator *e, const Definition *export, const Maths *maths) {
-    Frame frame;
+    Activation frame;
     *e->b = ir_begin_function(e->arena);
     e->b->function->maths = maths;
     e->b->site = export->site;

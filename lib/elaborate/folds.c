@@ -32,7 +32,7 @@ Region *make_operator(Elaborator *e, Object *function, Object *like, Traits *tra
 }
 
 // associative(f) and any_order(f) give `f` with a mark on it.
-static Object *run_mark(Elaborator *e, Call call) {
+static Object *run_mark(Elaborator *e, BuiltinCall call) {
     Object function = *call.arguments[0];
     if (!is_function(&function))
         reject_argument(e, NULL, "a function", &function);
@@ -108,7 +108,7 @@ static void take_seed(Elaborator *e, Fold *fold, Object *seed) {
 }
 
 // (a, [offsets], [z], f)
-static Fold read_arguments(Elaborator *e, Call call, bool is_scan) {
+static Fold read_arguments(Elaborator *e, BuiltinCall call, bool is_scan) {
     Fold fold = {require_array(e, call.arguments[0]), last_argument(call), .variant = call.variant};
     fold.axis = rank_of(fold.array) - 1;
     if (call.count == (call.variant & SEGMENTED ? 4 : 3))
@@ -128,7 +128,7 @@ static Values seeds_of(Elaborator *e, const Fold *fold) {
 
 // ---- Folds ----
 
-static Object *run_fold(Elaborator *e, Call call) {
+static Object *run_fold(Elaborator *e, BuiltinCall call) {
     Fold fold = read_arguments(e, call, false);
     Traits traits = {.whole = call.variant & WHOLE};
     Region *combine = make_operator(e, fold.function, fold.array, &traits);
@@ -189,13 +189,13 @@ static Object *build_scan(Elaborator *e, const Fold *scan) {
     return rebuild(e, scan->array, end_with_placing(e, open.kernel, open.result, targets, open.source));
 }
 
-static Object *run_scan(Elaborator *e, Call call) {
+static Object *run_scan(Elaborator *e, BuiltinCall call) {
     Fold scan = read_arguments(e, call, true);
     return build_scan(e, &scan);
 }
 
 // (a, k, f)
-static Object *run_scan_along(Elaborator *e, Call call) {
+static Object *run_scan_along(Elaborator *e, BuiltinCall call) {
     int axis = (int)constant_integer(e, call.arguments[1], "an axis");
     return build_scan(e, &(Fold){settle(e, call.arguments[0]), last_argument(call), .axis = axis});
 }
@@ -212,7 +212,7 @@ static Values place_seeds(Elaborator *e, const Fold *scan) {
                             with_inserted(e, kernel_index(kernel), rows.count, place));
 }
 
-static Object *run_full_scan(Elaborator *e, Call call) {
+static Object *run_full_scan(Elaborator *e, BuiltinCall call) {
     Fold scan = read_arguments(e, call, true);
     Values targets = place_seeds(e, &scan);
     Scanning open = begin_scan(e, &scan);
@@ -241,7 +241,7 @@ static Object *row_total(Elaborator *e, Values row, const void *state) {
     return end_branch(e, branch, total, scan->seed);
 }
 
-static Object *run_exscan_total(Elaborator *e, Call call) {
+static Object *run_exscan_total(Elaborator *e, BuiltinCall call) {
     Totals totals = {read_arguments(e, call, true)};
     totals.scanned = build_scan(e, &totals.scan);
     Values rows = values_slice(shape_of(totals.scanned), 0, totals.scan.axis);

@@ -2,10 +2,10 @@
 #include "lib/elaborate/elaborator.h"
 
 // Along each axis of the array the part begins at `starts`. Where `steps` is NULL it has no axis of its own.
-typedef struct Selection {
+typedef struct Subarray {
     Values starts, steps;
     Values sizes;
-} Selection;
+} Subarray;
 
 static Value *check_coordinate(Elaborator *e, Value *integer, int axis, Values sizes, Value *keep) {
     Value *index = ir_cast(e->b, PLICA_I64, integer), *size = sizes.items[axis];
@@ -23,7 +23,7 @@ Values check_index(Elaborator *e, Values index, Values sizes, Value *keep) {
     return checked;
 }
 
-static void select_one(Elaborator *e, Selection *selection, Object *subscript, Values shape) {
+static void select_one(Elaborator *e, Subarray *selection, Object *subscript, Values shape) {
     if (is_array(subscript))
         REJECT(e, "look up many elements with gather(a, ix), or keep some with compact(a, keep)",
                "an index must be an integer, not %s", describe(e, subscript));
@@ -33,7 +33,7 @@ static void select_one(Elaborator *e, Selection *selection, Object *subscript, V
     PUSH(e->arena, selection->steps, NULL);
 }
 
-static void select_range(Elaborator *e, Selection *selection, Value *start, Value *step, Value *size) {
+static void select_range(Elaborator *e, Subarray *selection, Value *start, Value *step, Value *size) {
     PUSH(e->arena, selection->starts, start);
     PUSH(e->arena, selection->steps, step);
     PUSH(e->arena, selection->sizes, size);
@@ -54,7 +54,7 @@ static Value *slice_part(Elaborator *e, const Object *slice, int part, Value *ot
     return given ? integer_of(e, given, "a part of a slice") : otherwise;
 }
 
-static void select_slice(Elaborator *e, Selection *selection, const Object *slice, Value *size) {
+static void select_slice(Elaborator *e, Subarray *selection, const Object *slice, Value *size) {
     Builder *b = e->b;
     Value *zero = ir_index(b, 0), *given_low = slice_part(e, slice, 0, zero),
           *given_high = slice_part(e, slice, 1, size);
@@ -77,11 +77,11 @@ static void require_subscripts(Elaborator *e, const Object *array, int count) {
         REJECT(e, NULL, "%s cannot take %d indices", describe(e, array), count);
 }
 
-static Selection select_part(Elaborator *e, const Object *array, Objects subscripts) {
+static Subarray select_part(Elaborator *e, const Object *array, Objects subscripts) {
     if (subscripts.count == 1)
         subscripts = index_parts(subscripts.items);
     require_subscripts(e, array, subscripts.count);
-    Selection selection = {0};
+    Subarray selection = {0};
     Values shape = shape_of(array);
     EACH (size, shape) {
         if (size_at >= subscripts.count)
@@ -95,7 +95,7 @@ static Selection select_part(Elaborator *e, const Object *array, Objects subscri
 }
 
 // From an index into the part to the index into the array.
-static Values array_index(Elaborator *e, const Selection *selection, Values index) {
+static Values array_index(Elaborator *e, const Subarray *selection, Values index) {
     Values whole = {0};
     EACH (start, selection->starts) {
         Value *step = selection->steps.items[start_at];
@@ -106,7 +106,7 @@ static Values array_index(Elaborator *e, const Selection *selection, Values inde
 }
 
 Object *index_array(Elaborator *e, Object *array, Objects subscripts) {
-    Selection selection = select_part(e, array, subscripts);
+    Subarray selection = select_part(e, array, subscripts);
     if (!selection.sizes.count)
         return read_element(e, array, selection.starts);
     Node *kernel = ir_begin_kernel(e->b, selection.sizes, NULL);
@@ -115,7 +115,7 @@ Object *index_array(Elaborator *e, Object *array, Objects subscripts) {
 }
 
 Object *update_array(Elaborator *e, Object *array, Objects subscripts, Object *value) {
-    Selection selection = select_part(e, array, subscripts);
+    Subarray selection = select_part(e, array, subscripts);
     value = conform_values(e, value, array, selection.sizes);
     Node *kernel = ir_begin_kernel(e->b, selection.sizes, NULL);
     Values fields = values_of(e, read_element(e, value, kernel_index(kernel)));

@@ -3,7 +3,7 @@
 
 typedef struct Lifting {
     ScalarRule *rule;
-    Call call;
+    BuiltinCall call;
     Objects operands;
 } Lifting;
 
@@ -28,7 +28,7 @@ static Object *lift_fields(Elaborator *e, const Lifting *lifting, const Object *
 }
 
 // A tuple of scalars beside an array is one element, and is repeated. A tuple of arrays is taken apart first.
-Object *lift(Elaborator *e, Objects operands, ScalarRule *rule, Call call) {
+Object *lift(Elaborator *e, Objects operands, ScalarRule *rule, BuiltinCall call) {
     Objects arrays = {0};
     const Object *tuple = NULL;
     bool holds_arrays = false;

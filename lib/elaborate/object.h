@@ -12,18 +12,18 @@ typedef struct Elaborator Elaborator;
 typedef struct Object Object;
 typedef LIST(Object *) Objects;
 
-typedef struct Call {
+typedef struct BuiltinCall {
     Object **arguments;
     int count;
     int variant;       // the built-in's
     const void *state; // likewise
-} Call;
+} BuiltinCall;
 
 // A function written in C. It sees only objects, so it serves callers with or without source text.
 typedef struct Builtin {
     const char *name;
     int fewest, most; // arguments
-    Object *(*run)(Elaborator *e, Call call);
+    Object *(*run)(Elaborator *e, BuiltinCall call);
     int variant; // tells apart the built-ins that share `run`
     const void *state;
 } Builtin;
@@ -79,11 +79,11 @@ struct Object {
 // A list of the objects named, alive until the end of the enclosing block.
 #define OBJECTS(...) ((Objects){(Object *[]){__VA_ARGS__}, COUNT_OF(((Object *[]){__VA_ARGS__})), 0})
 
-static inline Objects arguments_of(Call call, int first, int count) {
+static inline Objects arguments_of(BuiltinCall call, int first, int count) {
     return (Objects){call.arguments + first, count, 0};
 }
 
-static inline Object *last_argument(Call call) {
+static inline Object *last_argument(BuiltinCall call) {
     return call.arguments[call.count - 1];
 }
 

@@ -86,21 +86,21 @@ static bool gives_right_operand(const Region *combine) {
            values_equal(combine->yields, values_from(combine->parameters, combine->yields.count));
 }
 
-static Object *run_permute(Elaborator *e, Call call) {
+static Object *run_permute(Elaborator *e, BuiltinCall call) {
     Permute permute = read_arguments(e, arguments_of(call, 0, call.count - 1));
     Traits traits = {.any_order = last_argument(call)->any_order};
     Region *combine = make_operator(e, last_argument(call), permute.target, &traits);
     return build_permute(e, permute, gives_right_operand(combine) ? NULL : combine, traits);
 }
 
-static Object *run_scatter(Elaborator *e, Call call) {
+static Object *run_scatter(Elaborator *e, BuiltinCall call) {
     return build_permute(e, read_arguments(e, arguments_of(call, 0, call.count)), NULL, (Traits){0});
 }
 
 // ---- Compaction and sorting ----
 
 // (a, keep), of rank 1 and one size
-static Object *run_compact(Elaborator *e, Call call) {
+static Object *run_compact(Elaborator *e, BuiltinCall call) {
     Object *array = settle(e, call.arguments[0]);
     Node *kernel = ir_begin_kernel(e->b, shape_of(array), NULL);
     Values element = values_of(e, read_element(e, array, kernel_index(kernel)));
@@ -109,15 +109,15 @@ static Object *run_compact(Elaborator *e, Call call) {
     return rebuild(e, array, kept);
 }
 
-static Values sorted_fields(Elaborator *e, Call call) {
+static Values sorted_fields(Elaborator *e, BuiltinCall call) {
     return values_of(e, settle(e, require_array(e, call.arguments[0])));
 }
 
-static Object *run_sort(Elaborator *e, Call call) {
+static Object *run_sort(Elaborator *e, BuiltinCall call) {
     return typed(e, ir_sort(e->b, sorted_fields(e, call).items[0]));
 }
 
-static Object *run_argsort(Elaborator *e, Call call) {
+static Object *run_argsort(Elaborator *e, BuiltinCall call) {
     return typed(e, ir_argsort(e->b, sorted_fields(e, call)));
 }
 

@@ -5,13 +5,13 @@
 
 // ---- Errors ----
 
-static Object *run_expect(Elaborator *e, Call call) {
+static Object *run_expect(Elaborator *e, BuiltinCall call) {
     if (!is_integer(call.arguments[0]->value, true))
         reject_argument(e, NULL, call.arguments[1]->text, call.arguments[2]);
     return call.arguments[2];
 }
 
-static Object *run_check(Elaborator *e, Call call) {
+static Object *run_check(Elaborator *e, BuiltinCall call) {
     Values shown = {0};
     EACH (object, arguments_of(call, 2, call.count - 2))
         PUSH(e->arena, shown, value_of(e, object));
@@ -22,7 +22,7 @@ static Object *run_check(Elaborator *e, Call call) {
 // ---- Types ----
 
 // `variant` is a set of types, or 0 to ask for untyped values.
-static Object *run_type_test(Elaborator *e, Call call) {
+static Object *run_type_test(Elaborator *e, BuiltinCall call) {
     Objects leaves = leaves_of(e, call.arguments[0]);
     bool holds = true;
     EACH (leaf, leaves)
@@ -30,47 +30,47 @@ static Object *run_type_test(Elaborator *e, Call call) {
     return typed_constant(e, ir_bool(e->b, holds));
 }
 
-static Object *run_alike(Elaborator *e, Call call) {
+static Object *run_alike(Elaborator *e, BuiltinCall call) {
     return typed_constant(e, ir_bool(e->b, meet(e, call.arguments[0], call.arguments[1])));
 }
 
-static Object *run_held(Elaborator *e, Call call) {
+static Object *run_held(Elaborator *e, BuiltinCall call) {
     return typed(e, value_of(e, call.arguments[0]));
 }
 
-static Object *run_integer(Elaborator *e, Call call) {
+static Object *run_integer(Elaborator *e, BuiltinCall call) {
     return typed(e, index_of(e, call.arguments[0], call.arguments[1]->text));
 }
 
-static Object *run_axis_number(Elaborator *e, Call call) {
+static Object *run_axis_number(Elaborator *e, BuiltinCall call) {
     return integer_literal(e, axis_of(e, call.arguments[0], rank_of(require_array(e, call.arguments[1]))));
 }
 
 // ---- Fields ----
 
-static int field_argument(Elaborator *e, Call call) {
+static int field_argument(Elaborator *e, BuiltinCall call) {
     return (int)constant_integer(e, call.arguments[1], "a field");
 }
 
-static Object *run_width(Elaborator *e, Call call) {
+static Object *run_width(Elaborator *e, BuiltinCall call) {
     return integer_literal(e, leaves_of(e, call.arguments[0]).count);
 }
 
-static Object *run_get(Elaborator *e, Call call) {
+static Object *run_get(Elaborator *e, BuiltinCall call) {
     return leaves_of(e, call.arguments[0]).items[field_argument(e, call)];
 }
 
-static Object *run_put(Elaborator *e, Call call) {
+static Object *run_put(Elaborator *e, BuiltinCall call) {
     Values index = indices_of(e, call.arguments[0], "an index");
     return index_object(e,
                         with_replaced(e, index, field_argument(e, call), index_of(e, call.arguments[2], "an index")));
 }
 
-static Object *run_drop(Elaborator *e, Call call) {
+static Object *run_drop(Elaborator *e, BuiltinCall call) {
     return index_object(e, with_removed(e, indices_of(e, call.arguments[0], "an index"), field_argument(e, call)));
 }
 
-static Object *run_append(Elaborator *e, Call call) {
+static Object *run_append(Elaborator *e, BuiltinCall call) {
     Values index = indices_of(e, call.arguments[0], "an index");
     return index_object(e, with_inserted(e, index, index.count, index_of(e, call.arguments[1], "an index")));
 }
@@ -79,38 +79,38 @@ static Object *apply_to_field(Elaborator *e, Object *field, void *function) {
     return settle(e, apply(e, function, OBJECTS(settle(e, field))));
 }
 
-static Object *run_each_field(Elaborator *e, Call call) {
+static Object *run_each_field(Elaborator *e, BuiltinCall call) {
     Object *results = map_leaves(e, require_array(e, call.arguments[0]), apply_to_field, call.arguments[1]);
     return rebuild_elements(e, results, values_of(e, results));
 }
 
 // ---- Elements ----
 
-static Object *apply_last_argument(Elaborator *e, Objects scalars, Call call) {
+static Object *apply_last_argument(Elaborator *e, Objects scalars, BuiltinCall call) {
     return apply(e, last_argument(call), scalars);
 }
 
-static Object *run_lift(Elaborator *e, Call call) {
+static Object *run_lift(Elaborator *e, BuiltinCall call) {
     return lift(e, arguments_of(call, 0, call.count - 1), apply_last_argument, call);
 }
 
-static Object *run_peek(Elaborator *e, Call call) {
+static Object *run_peek(Elaborator *e, BuiltinCall call) {
     return read_element(e, call.arguments[0], indices_of(e, call.arguments[1], "an index"));
 }
 
-static Object *run_flat_index(Elaborator *e, Call call) {
+static Object *run_flat_index(Elaborator *e, BuiltinCall call) {
     Values index = indices_of(e, call.arguments[0], "an index");
     return typed(e, ir_flatten_index(e->b, index, indices_of(e, call.arguments[1], "a size")));
 }
 
 // ---- Where the code will run ----
 
-static Object *run_in_lambda(Elaborator *e, Call call) {
+static Object *run_in_lambda(Elaborator *e, BuiltinCall call) {
     (void)call;
     return typed_constant(e, ir_bool(e->b, enclosing_kernel(e->b->region)));
 }
 
-static Object *run_unless_in_blocks(Elaborator *e, Call call) {
+static Object *run_unless_in_blocks(Elaborator *e, BuiltinCall call) {
     Node *branch = ir_begin_if(e->b, ir_bool(e->b, true));
     branch->traits.unless_in_blocks = true;
     Object *usual = apply(e, call.arguments[1], arguments_of(call, 0, 1));

@@ -11,19 +11,19 @@ typedef struct Counter {
     int64_t now, count;
 } Counter;
 
-typedef struct Search {
+typedef struct OffsetSearch {
     Elaborator *e;
     LIST(Counter) counters; // all are found by the first evaluation, which takes both sides of every branch
-} Search;
+} OffsetSearch;
 
-static Scalar value_now(Search *search, const Value *value);
+static Scalar value_now(OffsetSearch *search, const Value *value);
 
-static _Noreturn void reject_offset(Search *search) {
+static _Noreturn void reject_offset(OffsetSearch *search) {
     REJECT(search->e, "for any other neighbour, index the array itself, starting from position(w)",
            "a window's offset must come from constants and the counters of `for` loops with constant bounds");
 }
 
-static Scalar counter_now(Search *search, const Value *value) {
+static Scalar counter_now(OffsetSearch *search, const Value *value) {
     EACH (counter, search->counters)
         if (counter.value == value)
             return (Scalar){.i = counter.now};
@@ -34,21 +34,21 @@ static Scalar counter_now(Search *search, const Value *value) {
     return (Scalar){0};
 }
 
-static Scalar operation_now(Search *search, const Node *node) {
+static Scalar operation_now(OffsetSearch *search, const Node *node) {
     Scalar operands[3];
     EACH (value, node->operands)
         operands[value_at] = value_now(search, value);
     return scalar_evaluate(node->op, values_last(node->operands)->type, node->results.items[0]->type, operands);
 }
 
-static Scalar branch_now(Search *search, const Node *branch, int result) {
+static Scalar branch_now(OffsetSearch *search, const Node *branch, int result) {
     Scalar yes = value_now(search, branch->body->yields.items[result]);
     Scalar no = value_now(search, branch->otherwise->yields.items[result]);
     return value_now(search, operand(branch, 0)).u ? yes : no;
 }
 
 // An entry of a table of constants. An index outside it fails at run time, before the offset is used.
-static Scalar entry_now(Search *search, const Node *read) {
+static Scalar entry_now(OffsetSearch *search, const Node *read) {
     const Value *table = operand(read, 0);
     if (!made_by(table, OP_LITERAL))
         reject_offset(search);
@@ -59,7 +59,7 @@ static Scalar entry_now(Search *search, const Node *read) {
     return constant_of(entry);
 }
 
-static Scalar result_now(Search *search, const Value *value) {
+static Scalar result_now(OffsetSearch *search, const Value *value) {
     if (is_scalar_op(value->node->op))
         return operation_now(search, value->node);
     switch (value->node->op) {
@@ -71,7 +71,7 @@ static Scalar result_now(Search *search, const Value *value) {
     reject_offset(search);
 }
 
-static Scalar value_now(Search *search, const Value *value) {
+static Scalar value_now(OffsetSearch *search, const Value *value) {
     descend(search->e);
     Scalar scalar = value->node ? result_now(search, value) : counter_now(search, value);
     ascend(search->e);
@@ -79,7 +79,7 @@ static Scalar value_now(Search *search, const Value *value) {
 }
 
 // Like an odometer. False once every setting has been seen.
-static bool next_setting(Search *search) {
+static bool next_setting(OffsetSearch *search) {
     for (int i = 0; i < search->counters.count; i++) {
         Counter *counter = &search->counters.items[i];
         if (++counter->now < counter->count)
@@ -90,7 +90,7 @@ static bool next_setting(Search *search) {
 }
 
 Range offset_reach(Elaborator *e, Value *offset) {
-    Search search = {e};
+    OffsetSearch search = {e};
     Range reach = {INT64_MAX, INT64_MIN};
     do {
         int64_t now = value_now(&search, offset).i;

@@ -39,7 +39,7 @@ static Type roomier(Type a, Type b) {
 }
 
 // Two operands are shown whole, not as the scalars that were read from them.
-static _Noreturn void reject_mixture(Elaborator *e, Call call, const Object *a, const Object *b) {
+static _Noreturn void reject_mixture(Elaborator *e, BuiltinCall call, const Object *a, const Object *b) {
     Type wanted = roomier(type_of(a), type_of(b));
     if (call.count == 2)
         a = call.arguments[0], b = call.arguments[1];
@@ -47,7 +47,7 @@ static _Noreturn void reject_mixture(Elaborator *e, Call call, const Object *a, 
            describe(e, a), describe(e, b));
 }
 
-static Object *common_form(Elaborator *e, Objects scalars, Call call) {
+static Object *common_form(Elaborator *e, Objects scalars, BuiltinCall call) {
     Object *form = scalars.items[0];
     for (int i = 1; i < scalars.count; i++) {
         Object *joined = meet(e, form, scalars.items[i]);
@@ -76,7 +76,7 @@ void check_divisor(Elaborator *e, Value *divisor) {
     ir_check(e->b, nonzero, (Fault){PLICA_ERROR_DIVIDE, "integer division by zero"}, NO_VALUES);
 }
 
-static Object *apply_typed(Elaborator *e, Op op, Objects scalars, Call call) {
+static Object *apply_typed(Elaborator *e, Op op, Objects scalars, BuiltinCall call) {
     Object *form = common_form(e, scalars, call);
     require_type_in(e, form, operators[op].types);
     Values values = {0};
@@ -114,7 +114,7 @@ static Object *apply_shift(Elaborator *e, Op op, Objects scalars) {
     return result_of(e, ir_binary(e->b, op, value, by), scalars);
 }
 
-static Object *operate(Elaborator *e, Objects scalars, Call call) {
+static Object *operate(Elaborator *e, Objects scalars, BuiltinCall call) {
     Op op = call.variant;
     Object *untyped = all_are(scalars, is_untyped) ? compute_untyped(e, op, scalars) : NULL;
     if (untyped)
@@ -123,11 +123,11 @@ static Object *operate(Elaborator *e, Objects scalars, Call call) {
     return shifts ? apply_shift(e, op, scalars) : apply_typed(e, op, scalars, call);
 }
 
-static Object *lift_call(Elaborator *e, Call call, ScalarRule *rule) {
+static Object *lift_call(Elaborator *e, BuiltinCall call, ScalarRule *rule) {
     return lift(e, arguments_of(call, 0, call.count), rule, call);
 }
 
-Object *run_operator(Elaborator *e, Call call) {
+Object *run_operator(Elaborator *e, BuiltinCall call) {
     if (op_has(call.variant, COMPARES))
         EACH (object, arguments_of(call, 0, call.count))
             if (is_tuple(object))
@@ -135,25 +135,25 @@ Object *run_operator(Elaborator *e, Call call) {
     return lift_call(e, call, operate);
 }
 
-static Object *run_minus(Elaborator *e, Call call) {
+static Object *run_minus(Elaborator *e, BuiltinCall call) {
     call.variant = call.count == 1 ? OP_NEG : OP_SUB;
     return run_operator(e, call);
 }
 
 // `state` points to the set of types, which is narrower than that of the IR's operator.
-static Object *operate_on_some(Elaborator *e, Objects scalars, Call call) {
+static Object *operate_on_some(Elaborator *e, Objects scalars, BuiltinCall call) {
     EACH (scalar, scalars)
         require_type_in(e, scalar, *(const int *)call.state);
     return operate(e, scalars, call);
 }
 
-static Object *run_narrowed(Elaborator *e, Call call) {
+static Object *run_narrowed(Elaborator *e, BuiltinCall call) {
     return lift_call(e, call, operate_on_some);
 }
 
 // ---- where ----
 
-static Object *choose(Elaborator *e, Objects scalars, Call call) {
+static Object *choose(Elaborator *e, Objects scalars, BuiltinCall call) {
     Object *condition = scalars.items[0], *yes = scalars.items[1], *no = scalars.items[2];
     require_type_in(e, condition, BOOLS);
     Object *form = common_form(e, OBJECTS(yes, no), call);
@@ -165,7 +165,7 @@ static Object *choose(Elaborator *e, Objects scalars, Call call) {
     return is_untyped(form) ? untyped_value(e, value, span_of(form)) : result_of(e, value, scalars);
 }
 
-static Object *run_where(Elaborator *e, Call call) {
+static Object *run_where(Elaborator *e, BuiltinCall call) {
     return lift_call(e, call, choose);
 }
 
@@ -177,16 +177,16 @@ static Object *convert_leaf(Elaborator *e, Object *leaf, void *type) {
     return convert(e, leaf, *(Type *)type);
 }
 
-Object *run_conversion(Elaborator *e, Call call) {
+Object *run_conversion(Elaborator *e, BuiltinCall call) {
     return map_leaves(e, call.arguments[0], convert_leaf, &(Type){call.variant});
 }
 
-static Object *convert_like(Elaborator *e, Objects scalars, Call call) {
+static Object *convert_like(Elaborator *e, Objects scalars, BuiltinCall call) {
     (void)call;
     return convert(e, scalars.items[0], type_of(scalars.items[1]));
 }
 
-static Object *run_cast(Elaborator *e, Call call) {
+static Object *run_cast(Elaborator *e, BuiltinCall call) {
     Object *like = call.arguments[1];
     Objects leaves = leaves_of(e, like);
     Values samples = {0};
@@ -196,7 +196,7 @@ static Object *run_cast(Elaborator *e, Call call) {
 }
 
 // `variant` says whether this is to_bits. An untyped operand has 64 bits.
-static Object *reinterpret(Elaborator *e, Objects scalars, Call call) {
+static Object *reinterpret(Elaborator *e, Objects scalars, BuiltinCall call) {
     Object *scalar = give_type(e, scalars.items[0], call.variant ? PLICA_F64 : PLICA_U64);
     int accepted = call.variant ? FLOATS : 1 << PLICA_U32 | 1 << PLICA_U64;
     if (!type_in(type_of(scalar), accepted))
@@ -206,7 +206,7 @@ static Object *reinterpret(Elaborator *e, Objects scalars, Call call) {
     return result_of(e, ir_bitcast(e->b, type, scalar->value), scalars);
 }
 
-static Object *run_reinterpret(Elaborator *e, Call call) {
+static Object *run_reinterpret(Elaborator *e, BuiltinCall call) {
     return lift_call(e, call, reinterpret);
 }
 

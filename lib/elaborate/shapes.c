@@ -7,42 +7,42 @@
 
 // `variant` says whether untyped elements stay so, as they do in the prelude's _generate.
 static Object *generated_element(Elaborator *e, Values index, const void *state) {
-    const Call *call = state;
+    const BuiltinCall *call = state;
     Object *element = apply(e, last_argument(*call), OBJECTS(index_object(e, index)));
     return call->variant ? element : settle(e, element);
 }
 
-static Object *run_generate(Elaborator *e, Call call) {
+static Object *run_generate(Elaborator *e, BuiltinCall call) {
     Values sizes = indices_of(e, call.arguments[0], "a size");
     check_new_shape(e, sizes);
     return tabulate(e, sizes, generated_element, &call);
 }
 
 static Object *mapped_element(Elaborator *e, Values index, const void *state) {
-    const Call *call = state;
+    const BuiltinCall *call = state;
     Objects elements = read_elements(e, arguments_of(*call, 0, call->count - 1), index);
     EACH (element, elements)
         elements.items[element_at] = settle(e, element);
     return settle(e, apply(e, last_argument(*call), elements));
 }
 
-static Object *run_map(Elaborator *e, Call call) {
+static Object *run_map(Elaborator *e, BuiltinCall call) {
     if (is_function(call.arguments[0]))
         reject_argument(e, "the function comes last, as in map(a, f)", "an array", call.arguments[0]);
     return tabulate(e, common_shape(e, arguments_of(call, 0, call.count - 1)), mapped_element, &call);
 }
 
-static Object *run_compute(Elaborator *e, Call call);
+static Object *run_compute(Elaborator *e, BuiltinCall call);
 
 static Object *compute_fields(Elaborator *e, const Object *tuple) {
     Objects fields = {0};
     EACH (field, tuple->fields)
-        PUSH(e->arena, fields, run_compute(e, (Call){&field, 1}));
+        PUSH(e->arena, fields, run_compute(e, (BuiltinCall){&field, 1}));
     return make_tuple(e, fields, false);
 }
 
 // A scalar is never fused away, so there is nothing to do for one.
-static Object *run_compute(Elaborator *e, Call call) {
+static Object *run_compute(Elaborator *e, BuiltinCall call) {
     Object *array = call.arguments[0];
     if (!is_array(array))
         return is_tuple(array) ? compute_fields(e, array) : array;
@@ -53,13 +53,13 @@ static Object *run_compute(Elaborator *e, Call call) {
 
 // ---- zip and unzip ----
 
-static Object *run_zip(Elaborator *e, Call call) {
+static Object *run_zip(Elaborator *e, BuiltinCall call) {
     Objects arrays = arguments_of(call, 0, call.count);
     common_shape(e, arrays);
     return settle(e, make_tuple(e, arrays, true));
 }
 
-static Object *run_unzip(Elaborator *e, Call call) {
+static Object *run_unzip(Elaborator *e, BuiltinCall call) {
     Object *array = call.arguments[0];
     if (!is_tuple(array) || !array->zipped)
         reject_argument(e, NULL, "an array of tuples", array);
@@ -68,23 +68,23 @@ static Object *run_unzip(Elaborator *e, Call call) {
 
 // ---- Asking ----
 
-static Values shape_argument(Elaborator *e, Call call) {
+static Values shape_argument(Elaborator *e, BuiltinCall call) {
     return shape_of(require_array(e, call.arguments[0]));
 }
 
-static Object *run_shape(Elaborator *e, Call call) {
+static Object *run_shape(Elaborator *e, BuiltinCall call) {
     return index_object(e, shape_argument(e, call));
 }
 
-static Object *run_len(Elaborator *e, Call call) {
+static Object *run_len(Elaborator *e, BuiltinCall call) {
     return typed(e, shape_argument(e, call).items[0]);
 }
 
-static Object *run_size(Elaborator *e, Call call) {
+static Object *run_size(Elaborator *e, BuiltinCall call) {
     return typed(e, ir_product(e->b, shape_argument(e, call)));
 }
 
-static Object *run_rank(Elaborator *e, Call call) {
+static Object *run_rank(Elaborator *e, BuiltinCall call) {
     return typed_constant(e, ir_index(e->b, rank_of(call.arguments[0])));
 }
 
@@ -98,7 +98,7 @@ static int axis_below(Elaborator *e, Wide axis, int rank) {
     return (int)axis;
 }
 
-static Object *run_axis(Elaborator *e, Call call) {
+static Object *run_axis(Elaborator *e, BuiltinCall call) {
     int axis = axis_below(e, constant_integer(e, call.arguments[0], "an axis"), MAX_RANK);
     return new_object(e, (Object){OBJECT_AXIS, .axis = axis});
 }
@@ -123,7 +123,7 @@ static int moved_axis(Elaborator *e, const Object *axis, int rank) {
 
 // ---- Rearranging ----
 
-static Object *run_move_axis(Elaborator *e, Call call) {
+static Object *run_move_axis(Elaborator *e, BuiltinCall call) {
     Values shape = shape_argument(e, call);
     int from = moved_axis(e, call.arguments[1], shape.count), to = moved_axis(e, call.arguments[2], shape.count);
     if (from == to)
@@ -133,7 +133,7 @@ static Object *run_move_axis(Elaborator *e, Call call) {
     return store_elements(e, kernel, element, (Traits){0});
 }
 
-static Object *run_replicate(Elaborator *e, Call call) {
+static Object *run_replicate(Elaborator *e, BuiltinCall call) {
     Object *array = call.arguments[0];
     require_storable(e, array);
     int axis = axis_of(e, call.arguments[2], rank_of(array) + 1);
@@ -153,7 +153,7 @@ static void check_reshape(Elaborator *e, Values from, Values to) {
     check_argument(e, ir_binary(e->b, OP_AND, holds, count_fits(e, to)), format, values_join(e->arena, from, to));
 }
 
-static Object *run_reshape(Elaborator *e, Call call) {
+static Object *run_reshape(Elaborator *e, BuiltinCall call) {
     Values from = shape_argument(e, call), to = indices_of(e, call.arguments[1], "a size");
     if (values_equal(from, to))
         return call.arguments[0];

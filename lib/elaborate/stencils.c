@@ -137,7 +137,7 @@ static Object *stencil_element(Elaborator *e, Values index, const void *state) {
     return settle(e, apply(e, stencil->function, windows));
 }
 
-static Object *run_stencil(Elaborator *e, Call call) {
+static Object *run_stencil(Elaborator *e, BuiltinCall call) {
     if (call.count % 2 == 0)
         REJECT(e, "as in stencil(a, CLAMP, b, 0, f)", "`stencil` needs a boundary after each array, then a function");
     Stencil stencil = {.function = last_argument(call)};
@@ -150,7 +150,7 @@ static Object *run_stencil(Elaborator *e, Call call) {
     return tabulate(e, stencil.sizes, stencil_element, &stencil);
 }
 
-static Object *run_position(Elaborator *e, Call call) {
+static Object *run_position(Elaborator *e, BuiltinCall call) {
     if (call.arguments[0]->kind != OBJECT_WINDOW)
         reject_argument(e, NULL, "a stencil's window", call.arguments[0]);
     return index_object(e, call.arguments[0]->window->centre);

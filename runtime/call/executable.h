@@ -5,7 +5,7 @@
 #include "jit/jit.h"
 #include "lib/plan/plan.h"
 #include "lib/plan/target.h"
-#include "runtime/memory.h"
+#include "runtime/memory/pool.h"
 #include "runtime/sched/scheduler.h"
 
 typedef struct Backend Backend;

@@ -15,14 +15,14 @@ static int64_t part_start(int64_t total, int64_t count, int64_t number) {
 //         for (each element of the chunk whose place is the owner's) update the chunk's copy;
 //     for (each chunk but the first, whose copy is the result) result = combine(result, copy);
 
-typedef struct Wave {
+typedef struct ChunkBatch {
     Launch *launch;
     int64_t first_chunk;
     void ***copies; // from that chunk on, or from the second
     bool uncopied;  // the first chunk's thread is to copy the targets
-} Wave;
+} ChunkBatch;
 
-static void run_part(const Wave *wave, int worker, int64_t chunk, int64_t owner) {
+static void run_part(const ChunkBatch *wave, int worker, int64_t chunk, int64_t owner) {
     Launch *launch = wave->launch;
     const Division *division = &layout_of(launch)->division;
     Worker *own = &launch->frame->workers[worker];
@@ -39,7 +39,7 @@ static void run_part(const Wave *wave, int worker, int64_t chunk, int64_t owner)
 }
 
 static void run_parts(void *state, int worker, int64_t first, int64_t end) {
-    const Wave *wave = state;
+    const ChunkBatch *wave = state;
     int64_t owners = layout_of(wave->launch)->division.owners;
     for (int64_t part = first; part < end; part++)
         run_part(wave, worker, wave->first_chunk + part / owners, part % owners);
@@ -67,7 +67,7 @@ static void ***place_copies(const Launch *launch, char *scratch) {
 void run_in_chunks(Launch *launch, Job job, void *scratch) {
     Scheduler *scheduler = launch->call->engine->scheduler;
     const Division *division = &layout_of(launch)->division;
-    Wave wave = {launch, 0, place_copies(launch, scratch), division->owners == 1 && copies_meanwhile(launch)};
+    ChunkBatch wave = {launch, 0, place_copies(launch, scratch), division->owners == 1 && copies_meanwhile(launch)};
     if (!wave.uncopied)
         copy_targets(launch);
     int64_t part_cost = larger(1, saturating_product(job.tiles, job.tile_cost) / division->chunks / division->owners);
@@ -89,20 +89,20 @@ void run_in_chunks(Launch *launch, Job job, void *scratch) {
 //         for (each tile, side by side) fill its queue;
 //     }
 
-typedef struct Relay {
+typedef struct QueuePipeline {
     Launch *launch;
     char *queues;       // for two waves
     int64_t first_tile; // of the wave that is being filled
-} Relay;
+} QueuePipeline;
 
-static void run_queued(const Relay *relay, TileWork *phase, int worker, int64_t tile) {
+static void run_queued(const QueuePipeline *relay, TileWork *phase, int worker, int64_t tile) {
     Launch *launch = relay->launch;
     const Division *division = &layout_of(launch)->division;
     launch->frame->workers[worker].queue = relay->queues + tile % (2 * division->wave) * division->part_bytes;
     phase(launch, worker, tile, tile + 1);
 }
 
-static void drain_wave_before(const Relay *relay, int worker) {
+static void drain_wave_before(const QueuePipeline *relay, int worker) {
     int64_t first = larger(0, relay->first_tile - layout_of(relay->launch)->division.wave);
     for (int64_t tile = first; tile < smaller(relay->first_tile, layout_of(relay->launch)->tiles); tile++)
         run_queued(relay, run_combine, worker, tile);
@@ -110,7 +110,7 @@ static void drain_wave_before(const Relay *relay, int worker) {
 
 // The first task drains. It usually falls to the caller, in whose cache the target then stays.
 static void run_tasks(void *state, int worker, int64_t first, int64_t end) {
-    const Relay *relay = state;
+    const QueuePipeline *relay = state;
     for (int64_t task = first; task < end; task++)
         if (task == 0)
             drain_wave_before(relay, worker);
@@ -119,7 +119,7 @@ static void run_tasks(void *state, int worker, int64_t first, int64_t end) {
 }
 
 void run_through_queues(Launch *launch, Job job, void *scratch) {
-    Relay relay = {launch, scratch};
+    QueuePipeline relay = {launch, scratch};
     copy_targets(launch);
     for (; relay.first_tile < job.tiles && !is_stopped(launch); relay.first_tile += layout_of(launch)->division.wave) {
         int64_t tiles = smaller(layout_of(launch)->division.wave, job.tiles - relay.first_tile);

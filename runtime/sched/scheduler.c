@@ -35,7 +35,7 @@ static int teams_in_use(const Scheduler *scheduler) {
     return atomic_load(&scheduler->teams_in_use);
 }
 
-static bool any_team(const Worker *worker, bool (*test)(const Team *, int)) {
+static bool any_team(const WorkerThread *worker, bool (*test)(const Team *, int)) {
     const Scheduler *scheduler = worker->all->owner;
     for (int i = 0; i < teams_in_use(scheduler); i++)
         if (test(&scheduler->teams[i], worker->number))
@@ -48,11 +48,11 @@ static bool has_share(const void *worker) {
 }
 
 static bool is_needed(const void *subject) {
-    const Worker *worker = subject;
+    const WorkerThread *worker = subject;
     return workers_are_ending(worker->all) || any_team(worker, team_has_work);
 }
 
-static bool serve_teams(const Worker *worker, bool (*serve)(Team *, int)) {
+static bool serve_teams(const WorkerThread *worker, bool (*serve)(Team *, int)) {
     Scheduler *scheduler = worker->all->owner;
     bool served = false;
     for (int i = 0; i < teams_in_use(scheduler); i++)
@@ -62,7 +62,7 @@ static bool serve_teams(const Worker *worker, bool (*serve)(Team *, int)) {
 
 // A worker beyond the number of cores would spin at the cost of one that has work. The rest spin politely, since on a
 // busy machine they may be on their caller's core.
-static bool spin_for_work(Worker *worker) {
+static bool spin_for_work(WorkerThread *worker) {
     const Scheduler *scheduler = worker->all->owner;
     bool has_core = worker->number < workers_core_count(worker->all);
     if (has_core)
@@ -75,7 +75,7 @@ static bool spin_for_work(Worker *worker) {
     return false;
 }
 
-static void run_worker(Worker *worker) {
+static void run_worker(WorkerThread *worker) {
     while (!workers_are_ending(worker->all))
         if (!spin_for_work(worker))
             worker_sleep_unless(worker, is_needed);

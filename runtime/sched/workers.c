@@ -18,7 +18,7 @@ static uint32_t bit_of(int number) {
 }
 
 bool workers_init(Workers *workers, int threads, WorkerMain *main, void *owner) {
-    *workers = (Workers){threads, main, owner, calloc(threads, sizeof(Worker)), .address_limit = INT64_MAX};
+    *workers = (Workers){threads, main, owner, calloc(threads, sizeof(WorkerThread)), .address_limit = INT64_MAX};
     workers->process = process_cores();
     workers->cores = usable_cores();
     workers->core_count = core_count(&workers->cores);
@@ -30,7 +30,7 @@ bool workers_init(Workers *workers, int threads, WorkerMain *main, void *owner) 
 void workers_forget(Workers *workers) {
     workers->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     for (int number = 1; number < workers->threads; number++) {
-        workers->members[number] = (Worker){.all = workers, .number = number};
+        workers->members[number] = (WorkerThread){.all = workers, .number = number};
         atomic_fetch_or(&workers->sleepers[number / 32], bit_of(number));
     }
 }
@@ -38,7 +38,7 @@ void workers_forget(Workers *workers) {
 // ---- Following the process ----
 
 // With the lock held.
-static void give_cores(const Worker *worker) {
+static void give_cores(const WorkerThread *worker) {
     if (worker->running)
         pthread_setaffinity_np(worker->thread, sizeof worker->all->cores.mask, worker->all->cores.mask);
 }
@@ -86,7 +86,7 @@ static bool addresses_are_limited(const Workers *workers) {
 
 // Under a limit on addresses, stacks shrink until together they take a small share of it. A worker does not start, and
 // this is 0, if it and those before it would take more than their share of what is still free.
-static int64_t stack_for(const Worker *worker) {
+static int64_t stack_for(const WorkerThread *worker) {
     if (!addresses_are_limited(worker->all))
         return THREAD_STACK;
     int64_t share = atomic_load_explicit(&worker->all->address_limit, memory_order_relaxed) / (2 * SHARE_OF_ADDRESSES);
@@ -95,7 +95,7 @@ static int64_t stack_for(const Worker *worker) {
 }
 
 static void *run_thread(void *argument) {
-    Worker *worker = argument;
+    WorkerThread *worker = argument;
     pthread_setname_np(pthread_self(), "plica");
     become_worker();
     float_mode_enter();
@@ -103,7 +103,7 @@ static void *run_thread(void *argument) {
     return NULL;
 }
 
-static void try_starting(Worker *worker) {
+static void try_starting(WorkerThread *worker) {
     Workers *workers = worker->all;
     Cores cores = workers_cores(workers);
     int64_t stack_bytes = stack_for(worker);
@@ -117,7 +117,7 @@ static void try_starting(Worker *worker) {
 }
 
 // One that cannot be created goes back to counting as asleep, and is tried again after a while.
-static void start(Worker *worker) {
+static void start(WorkerThread *worker) {
     int64_t now = clock_nanoseconds();
     if (now >= worker->next_start) {
         worker->next_start = now + START_INTERVAL;
@@ -170,13 +170,13 @@ bool worker_is_asleep(const Workers *workers, int number) {
     return atomic_load_explicit(&workers->sleepers[number / 32], memory_order_relaxed) & bit_of(number);
 }
 
-void worker_sleep_unless(const Worker *worker, bool (*ready)(const void *)) {
+void worker_sleep_unless(const WorkerThread *worker, bool (*ready)(const void *)) {
     sleep_unless(&worker->all->sleepers[worker->number / 32], bit_of(worker->number), ready, worker);
 }
 
 // The kernel likes to wake a thread on its waker's core, and can leave the two taking turns there for a long time
 // while another core idles. Striking the core from the mask moves the thread at once.
-void worker_leave_core(Worker *worker, int core) {
+void worker_leave_core(WorkerThread *worker, int core) {
     if (sched_getcpu() != core || clock_nanoseconds() < worker->next_move)
         return;
     worker->next_move = clock_nanoseconds() + MOVE_INTERVAL;

@@ -10,7 +10,7 @@
 
 typedef struct Workers Workers;
 
-typedef struct Worker {
+typedef struct WorkerThread {
     Workers *all;
     int number;
     atomic_bool started; // set by the thread that tries to start it
@@ -18,17 +18,17 @@ typedef struct Worker {
     pthread_t thread;
     int64_t next_start; // the earliest time to try again
     int64_t next_move;  // the earliest time for worker_leave_core(); only the worker touches it
-} Worker;
+} WorkerThread;
 
 // What a worker does until workers_are_ending().
-typedef void WorkerMain(Worker *worker);
+typedef void WorkerMain(WorkerThread *worker);
 
 struct Workers {
     int threads; // one more than there are workers
     WorkerMain *main;
     void *owner;
-    Worker *members;    // by number
-    atomic_bool ending; // set by workers_end()
+    WorkerThread *members; // by number
+    atomic_bool ending;    // set by workers_end()
     Sleepers sleepers[MAX_THREADS / 32];
 
     // What workers_follow_process() last saw.
@@ -54,10 +54,10 @@ void workers_end(Workers *workers);
 bool workers_are_ending(const Workers *workers);
 
 bool worker_is_asleep(const Workers *workers, int number);
-void worker_sleep_unless(const Worker *worker, bool (*ready)(const void *));
+void worker_sleep_unless(const WorkerThread *worker, bool (*ready)(const void *));
 
 // If the worker is on `core`, moves it to another without pinning it there.
-void worker_leave_core(Worker *worker, int core);
+void worker_leave_core(WorkerThread *worker, int core);
 
 // Wakes up to `count` of those numbered under `below`, the lowest first. Call it only while holding part of a job.
 void workers_wake(Workers *workers, int below, int count);

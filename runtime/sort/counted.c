@@ -15,16 +15,16 @@ enum {
 };
 
 // Written by the thread that takes it.
-typedef struct Chunk {
+typedef struct CountedChunk {
     alignas(MEMORY_ALIGNMENT) KeySpan span;
     int64_t next[MOST_TALLIED_BINS]; // how many it has of each key, and then where the next of them goes
-} Chunk;
+} CountedChunk;
 
 typedef struct Counting {
     const Stretch *row;
     KeySpan span;
     int64_t count, length; // of the chunks
-    Chunk *chunks;
+    CountedChunk *chunks;
 } Counting;
 
 static bool is_narrow(KeySpan span) {
@@ -52,7 +52,7 @@ static void span_chunks(void *state, int worker, int64_t first, int64_t end) {
 static bool find_narrow_span(Counting *counting) {
     run(counting, span_chunks);
     KeySpan *all = &counting->span;
-    for (const Chunk *chunk = counting->chunks; chunk < counting->chunks + counting->count; chunk++) {
+    for (const CountedChunk *chunk = counting->chunks; chunk < counting->chunks + counting->count; chunk++) {
         all->least = chunk->span.least < all->least ? chunk->span.least : all->least;
         all->most = chunk->span.most > all->most ? chunk->span.most : all->most;
     }
@@ -103,7 +103,7 @@ static void place_chunks(void *state, int worker, int64_t first, int64_t end) {
 static void count_and_place(Counting *counting) {
     run(counting, count_chunks);
     for (int64_t bin = 0, start = 0; bin < bins_of(counting); bin++)
-        for (Chunk *chunk = counting->chunks; chunk < counting->chunks + counting->count; chunk++) {
+        for (CountedChunk *chunk = counting->chunks; chunk < counting->chunks + counting->count; chunk++) {
             start += chunk->next[bin];
             chunk->next[bin] = start - chunk->next[bin];
         }
@@ -119,7 +119,7 @@ bool counted_sort(const Stretch *row) {
         return false;
     counting.count = larger(1, smaller(sorter->threads, row->keys.count / SHORTEST_CHUNK));
     counting.length = divide_up(row->keys.count, counting.count);
-    counting.chunks = pool_allocate(sorter->sorting->pool, (size_t)counting.count * sizeof(Chunk));
+    counting.chunks = pool_allocate(sorter->sorting->pool, (size_t)counting.count * sizeof(CountedChunk));
     bool suits = counting.chunks && find_narrow_span(&counting);
     if (suits)
         count_and_place(&counting);

@@ -96,7 +96,7 @@ ROUTINE void distribute(Digit digit, const void *from, int64_t count, void *to, 
     starts[digit.buckets] = (uint32_t)count;
 }
 
-INLINE void select_lanes(KeySpan bounds, Vector vector, int lanes, Word *to, Selection *selection) {
+INLINE void select_lanes(KeySpan bounds, Vector vector, int lanes, Word *to, SelectionCounts *selection) {
     unsigned present = (1u << lanes) - 1, below = lanes_less(vector, broadcast((Word)bounds.least)) & present;
     unsigned kept = present & ~below & ~lanes_less(broadcast((Word)bounds.most), vector);
     store_lanes(to + selection->count, kept, vector);
@@ -104,9 +104,9 @@ INLINE void select_lanes(KeySpan bounds, Vector vector, int lanes, Word *to, Sel
     selection->count += LANES == 1 ? (int)kept : __builtin_popcount(kept);
 }
 
-ROUTINE Selection select_words(KeySpan bounds, const void *from, int64_t count, void *to) {
+ROUTINE SelectionCounts select_words(KeySpan bounds, const void *from, int64_t count, void *to) {
     const Word *words = from;
-    Selection selection = {0};
+    SelectionCounts selection = {0};
     for (; count >= LANES; count -= LANES, words += LANES)
         select_lanes(bounds, load_vector(words, LANES), LANES, to, &selection);
     select_lanes(bounds, load_vector(words, count), (int)count, to, &selection);

@@ -48,7 +48,7 @@ static uint64_t last_word(const Parts *parts, const char *sample, int64_t end) {
 
 static void sort_between(const Stretch *row, KeySpan bounds, const char *words, Buffers buffers) {
     WordFormat format = row->sorter->format;
-    Selection kept = format.routines->select(bounds, words, row->keys.count, buffers.spare);
+    SelectionCounts kept = format.routines->select(bounds, words, row->keys.count, buffers.spare);
     Buffers swapped = stretch_aim(row, kept.below, (Buffers){buffers.spare, buffers.words, buffers.spare});
     sort_words(format, swapped, kept.count);
     stretch_finish(row, kept.below, kept.count, swapped);

@@ -37,9 +37,9 @@ typedef struct Digit {
     uint32_t scale;
 } Digit;
 
-typedef struct Selection {
+typedef struct SelectionCounts {
     int64_t below, count;
-} Selection;
+} SelectionCounts;
 
 typedef struct SortRoutines {
     int word_size;
@@ -59,7 +59,7 @@ typedef struct SortRoutines {
     // With no `to`, it only counts.
     void (*distribute)(Digit digit, const void *from, int64_t count, void *to, uint32_t *starts, const void *upcoming);
     // Copies the words within `bounds`, in order, and counts those below. May write a vector's worth past them.
-    Selection (*select)(KeySpan bounds, const void *from, int64_t count, void *to);
+    SelectionCounts (*select)(KeySpan bounds, const void *from, int64_t count, void *to);
     // `to` may be `from`.
     void (*sort_few)(const void *from, int64_t count, void *to);
 } SortRoutines;

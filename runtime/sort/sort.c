@@ -53,15 +53,15 @@ static void restore_floats(const Stretch *row) {
 
 // A row to a thread
 
-typedef struct Rows {
+typedef struct SortedRows {
     const Sorter *sorter;
     void *output;
     int64_t batch; // how many rows the workspace has room for
     Workspace workspace;
-} Rows;
+} SortedRows;
 
 // Rows of values need no positions, so several can be read and written as one.
-static bool sort_value_rows(const Rows *rows, int64_t first, int64_t count, Buffers buffers) {
+static bool sort_value_rows(const SortedRows *rows, int64_t first, int64_t count, Buffers buffers) {
     WordFormat format = rows->sorter->format;
     Stretch stretch = stretch_of_row(rows->sorter, first, rows->output);
     int64_t length = stretch.keys.count;
@@ -74,7 +74,7 @@ static bool sort_value_rows(const Rows *rows, int64_t first, int64_t count, Buff
 }
 
 static void sort_value_batches(void *state, int worker, int64_t first, int64_t end) {
-    const Rows *rows = state;
+    const SortedRows *rows = state;
     for (int64_t count; (count = smaller(rows->batch, end - first)); first += count)
         if (sort_value_rows(rows, first, count, workspace_buffers(rows->workspace, worker)))
             for (int64_t row = first; row < first + count; row++) {
@@ -84,7 +84,7 @@ static void sort_value_batches(void *state, int worker, int64_t first, int64_t e
 }
 
 static void sort_position_rows(void *state, int worker, int64_t first, int64_t end) {
-    const Rows *rows = state;
+    const SortedRows *rows = state;
     for (int64_t row = first; row < end; row++)
         stretch_sort(stretch_of_row(rows->sorter, row, rows->output), workspace_buffers(rows->workspace, worker));
 }
@@ -92,7 +92,7 @@ static void sort_position_rows(void *state, int worker, int64_t first, int64_t e
 static bool share_rows(const Sorter *sorter, void *output) {
     int64_t count = sorter->sorting->rows, length = sorter->sorting->length;
     int threads = count > 1 ? sorter->threads : 1;
-    Rows rows = {sorter, output, smaller(divide_up(BATCH_WORDS, length), count)};
+    SortedRows rows = {sorter, output, smaller(divide_up(BATCH_WORDS, length), count)};
     rows.workspace = workspace_create(sorter, threads, rows.batch * length);
     if (!rows.workspace.memory)
         return false;

@@ -3,7 +3,7 @@
 #define PLICA_SORT_SORT_H
 
 #include "plica.h"
-#include "runtime/memory.h"
+#include "runtime/memory/pool.h"
 #include "runtime/sched/scheduler.h"
 
 typedef struct SortField {

@@ -21,7 +21,7 @@ enum {
     LOOKAHEAD = 8, // chunks
 };
 
-typedef struct Split {
+typedef struct Distribution {
     Stretch stretch;
     WordFormat format;
     int64_t count, chunk_length, chunks;
@@ -35,30 +35,30 @@ typedef struct Split {
     atomic_bool lost_bits; // set by any thread, and read when the job has ended
     // Widened by any thread, and read when the job has ended.
     _Atomic uint64_t least, most;
-} Split;
+} Distribution;
 
-static void run(Split *split, TileWork *work, int64_t tiles, int64_t tile_cost) {
+static void run(Distribution *split, TileWork *work, int64_t tiles, int64_t tile_cost) {
     run_on_threads(split->stretch.sorter, split->stretch.sorter->threads, &(Job){work, split, tiles, tile_cost});
 }
 
-static int64_t chunk_start(const Split *split, int64_t chunk) {
+static int64_t chunk_start(const Distribution *split, int64_t chunk) {
     return smaller(chunk * split->chunk_length, split->count);
 }
 
-static int64_t bytes_of(const Split *split, int64_t words) {
+static int64_t bytes_of(const Distribution *split, int64_t words) {
     return words * split->format.routines->word_size;
 }
 
 // Rows of the table are whole cache lines, since each is counted into by its own thread.
-static int64_t pieces_stride(const Split *split) {
+static int64_t pieces_stride(const Distribution *split) {
     return round_up(split->digit.buckets + 1, 2 * CACHE_LINE / sizeof(uint32_t));
 }
 
-static uint32_t *pieces_of(const Split *split, int64_t chunk) {
+static uint32_t *pieces_of(const Distribution *split, int64_t chunk) {
     return split->pieces + chunk * pieces_stride(split);
 }
 
-static char *chunk_words(const Split *split, int64_t chunk, int64_t first) {
+static char *chunk_words(const Distribution *split, int64_t chunk, int64_t first) {
     return split->temporary + bytes_of(split, chunk * split->chunk_length + first);
 }
 
@@ -73,7 +73,7 @@ static void widen(_Atomic uint64_t *bound, uint64_t key, bool upwards) {
 
 static void span_chunks(void *state, int worker, int64_t first, int64_t end) {
     (void)worker;
-    Split *split = state;
+    Distribution *split = state;
     int64_t start = chunk_start(split, first);
     KeySpan span = stretch_span(&split->stretch, start, chunk_start(split, end) - start);
     widen(&split->least, span.least, false);
@@ -81,7 +81,7 @@ static void span_chunks(void *state, int worker, int64_t first, int64_t end) {
 }
 
 // If a few keys already cover most of their type, the exact span is not worth a sweep.
-static KeySpan find_span(Split *split) {
+static KeySpan find_span(Distribution *split) {
     KeySpan any_key = stretch_type_span(&split->stretch);
     KeySpan sample = stretch_span(&split->stretch, 0, smaller(SAMPLE, split->count));
     if (sample.most - sample.least > any_key.most / 2)
@@ -93,7 +93,7 @@ static KeySpan find_span(Split *split) {
 }
 
 // Floats crowd into a few exponents, so most of their buckets stay empty and they need as many as can be had.
-static int64_t bucket_size(const Split *split) {
+static int64_t bucket_size(const Distribution *split) {
     int64_t leaf = leaf_size(split->format);
     if (split->count <= leaf * MAX_BUCKETS || type_in(split->stretch.keys.type, FLOATS))
         return leaf;
@@ -101,7 +101,7 @@ static int64_t bucket_size(const Split *split) {
     return smaller(larger(LARGE_BUCKET, tallied), split->count / (8 * (int64_t)split->stretch.sorter->threads));
 }
 
-static void plan(Split *split) {
+static void plan(Distribution *split) {
     int64_t count = split->count, threads = split->stretch.sorter->threads;
     int64_t chunks = round_up(divide_up(count, CACHED_WORDS), threads);
     split->chunk_length = larger(round_up(divide_up(count, chunks), CACHE_LINE), SHORTEST_CHUNK);
@@ -113,14 +113,14 @@ static void plan(Split *split) {
 }
 
 // Values that the digit tells all about need not be moved: counting them is enough.
-static bool only_counts(const Split *split) {
+static bool only_counts(const Distribution *split) {
     return !split->stretch.sorter->wants_positions && is_last_digit(split->format, split->digit);
 }
 
 // Splitting the chunks
 
 static void split_chunks(void *state, int worker, int64_t first, int64_t end) {
-    Split *split = state;
+    Distribution *split = state;
     char *room = workspace_buffers(split->workspace, worker).words;
     for (int64_t chunk = first; chunk < end; chunk++) {
         int64_t start = chunk_start(split, chunk), count = chunk_start(split, chunk + 1) - start;
@@ -135,7 +135,7 @@ static void split_chunks(void *state, int worker, int64_t first, int64_t end) {
 }
 
 // What comes before a bucket in the output is what comes before it in each chunk.
-static void find_starts(Split *split) {
+static void find_starts(Distribution *split) {
     memset(split->starts, 0, (split->digit.buckets + 1) * sizeof *split->starts);
     for (int64_t chunk = 0; chunk < split->chunks; chunk++) {
         const uint32_t *pieces = pieces_of(split, chunk);
@@ -146,16 +146,17 @@ static void find_starts(Split *split) {
 
 // Gathering the buckets
 
-static int64_t size_of_buckets(const Split *split, int first, int end) {
+static int64_t size_of_buckets(const Distribution *split, int first, int end) {
     return split->starts[end] - split->starts[first];
 }
 
-static bool is_oversized(const Split *split, int bucket) {
+static bool is_oversized(const Distribution *split, int bucket) {
     return size_of_buckets(split, bucket, bucket + 1) > split->bucket_limit;
 }
 
 // Pieces are too short for the processor to see them coming. (GCC drops calls to a function that only prefetches.)
-static inline __attribute__((always_inline)) void fetch_pieces(const Split *split, int64_t chunk, int first, int end) {
+static inline __attribute__((always_inline)) void fetch_pieces(const Distribution *split, int64_t chunk, int first,
+                                                               int end) {
     const uint32_t *pieces = pieces_of(split, chunk);
     const char *stop = chunk_words(split, chunk, pieces[end]);
     for (const char *line = chunk_words(split, chunk, pieces[first]); line < stop; line += CACHE_LINE)
@@ -163,7 +164,7 @@ static inline __attribute__((always_inline)) void fetch_pieces(const Split *spli
 }
 
 // Copies the buckets [first, end) to `words`, and writes where each starts there.
-static void gather(const Split *split, int first, int end, char *words, uint32_t *starts) {
+static void gather(const Distribution *split, int first, int end, char *words, uint32_t *starts) {
     uint32_t *cursors = starts + 1; // each stops where the next bucket starts
     starts[0] = 0;
     for (int bucket = first; bucket < end; bucket++)
@@ -181,7 +182,7 @@ static void gather(const Split *split, int first, int end, char *words, uint32_t
     }
 }
 
-static void sort_group(const Split *split, int first, int end, Buffers buffers) {
+static void sort_group(const Distribution *split, int first, int end, Buffers buffers) {
     uint32_t starts[MAX_BUCKETS + 1];
     gather(split, first, end, buffers.words, starts);
     buffers = stretch_aim(&split->stretch, split->starts[first], buffers);
@@ -191,7 +192,7 @@ static void sort_group(const Split *split, int first, int end, Buffers buffers) 
 }
 
 // Writes the part of a bucket that belongs in the output's [from, to).
-static void write_unsorted(const Split *split, int bucket, int64_t from, int64_t to) {
+static void write_unsorted(const Distribution *split, int bucket, int64_t from, int64_t to) {
     for (int64_t chunk = 0, start = split->starts[bucket]; chunk < split->chunks && start < to; chunk++) {
         const uint32_t *piece = pieces_of(split, chunk) + bucket;
         int64_t first = larger(start, from), end = smaller(start + piece[1] - piece[0], to);
@@ -202,7 +203,7 @@ static void write_unsorted(const Split *split, int bucket, int64_t from, int64_t
 }
 
 // The first bucket that starts at or after `index`.
-static int bucket_from(const Split *split, int64_t index) {
+static int bucket_from(const Distribution *split, int64_t index) {
     int low = 0;
     for (int high = split->digit.buckets; low < high;) {
         int middle = (low + high) / 2;
@@ -214,7 +215,7 @@ static int bucket_from(const Split *split, int64_t index) {
     return low;
 }
 
-static int group_end(const Split *split, int first, int last_end) {
+static int group_end(const Distribution *split, int first, int last_end) {
     int end = first + 1;
     while (end < last_end && size_of_buckets(split, first, end + 1) <= GROUP)
         end++;
@@ -224,7 +225,7 @@ static int group_end(const Split *split, int first, int last_end) {
 // Tiles divide the output evenly, however uneven the buckets. Each sorts the buckets that start in it, and writes its
 // own part of the oversized ones.
 static void gather_tiles(void *state, int worker, int64_t first_tile, int64_t end_tile) {
-    const Split *split = state;
+    const Distribution *split = state;
     int64_t from = first_tile * split->tile_length, to = end_tile * split->tile_length;
     int first = bucket_from(split, from), last_end = bucket_from(split, to);
     if (first > 0 && is_oversized(split, first - 1))
@@ -240,7 +241,7 @@ static void gather_tiles(void *state, int worker, int64_t first_tile, int64_t en
 
 static void fill_tiles(void *state, int worker, int64_t first_tile, int64_t end_tile) {
     (void)worker;
-    const Split *split = state;
+    const Distribution *split = state;
     int64_t from = first_tile * split->tile_length, to = smaller(end_tile * split->tile_length, split->count);
     for (int bucket = bucket_from(split, from + 1) - 1; from < to; bucket++) {
         int64_t end = smaller(split->starts[bucket + 1], to);
@@ -252,7 +253,7 @@ static void fill_tiles(void *state, int worker, int64_t first_tile, int64_t end_
 // The whole
 
 // Both jobs take about a nanosecond for each word.
-static bool split_and_gather(Split *split) {
+static bool split_and_gather(Distribution *split) {
     const Sorter *sorter = split->stretch.sorter;
     split->temporary = pool_allocate(sorter->sorting->pool, only_counts(split) ? 0 : bytes_of(split, split->count));
     split->pieces = pool_allocate(sorter->sorting->pool, split->chunks * pieces_stride(split) * sizeof(uint32_t));
@@ -270,7 +271,7 @@ static bool split_and_gather(Split *split) {
     return has_memory;
 }
 
-static bool sort_oversized(const Split *split, bool *lost_bits) {
+static bool sort_oversized(const Distribution *split, bool *lost_bits) {
     bool tie = is_last_digit(split->format, split->digit);
     if (tie && !stretch_has_more_key(&split->stretch))
         return true;
@@ -283,7 +284,7 @@ static bool sort_oversized(const Split *split, bool *lost_bits) {
 }
 
 bool split_sort(Stretch stretch, bool *lost_bits) {
-    Split split = {stretch, stretch.sorter->format, stretch.keys.count};
+    Distribution split = {stretch, stretch.sorter->format, stretch.keys.count};
     plan(&split);
     split.starts = pool_allocate(stretch.sorter->sorting->pool, (split.digit.buckets + 1) * sizeof *split.starts);
     bool sorted = split.starts && split_and_gather(&split) && sort_oversized(&split, lost_bits);

@@ -1,5 +1,5 @@
-#include "runtime/memory.h"
-#include "runtime/retention.h"
+#include "runtime/memory/pool.h"
+#include "runtime/memory/retention.h"
 #include "tests/support/harness.h"
 
 #include <pthread.h>

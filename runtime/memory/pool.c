@@ -1,12 +1,12 @@
 // Freed blocks wait on a shelf per size class, a row of pointers that are swapped in and out. That takes no lock,
 // so nothing can be left locked by a thread that has lost its core. retention.h says how much is kept.
-#include "runtime/memory.h"
+#include "runtime/memory/pool.h"
 
 #include "lib/base/forks.h"
 #include "lib/base/numbers.h"
 #include "lib/base/reserve.h"
 #include "runtime/cgroup.h"
-#include "runtime/retention.h"
+#include "runtime/memory/retention.h"
 #include "runtime/sched/thread.h"
 
 #include <stdalign.h>

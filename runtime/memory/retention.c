@@ -1,4 +1,4 @@
-#include "runtime/retention.h"
+#include "runtime/memory/retention.h"
 
 #include "lib/base/list.h"
 #include "lib/base/numbers.h"

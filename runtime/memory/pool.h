@@ -1,6 +1,6 @@
 // The memory of arrays and scratch: counted against a limit, and kept in a bounded pool so that warm calls reuse it.
-#ifndef PLICA_RUNTIME_MEMORY_H
-#define PLICA_RUNTIME_MEMORY_H
+#ifndef PLICA_MEMORY_POOL_H
+#define PLICA_MEMORY_POOL_H
 
 #include "plica.h"
 

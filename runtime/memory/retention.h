@@ -5,8 +5,8 @@
 // - a few times the most that was ever in use at once, so that changing sizes do not pile up;
 // - a first allowance, plus whatever was given back and then had to be made again, so that one large call, or many
 //   results that are freed together, leave little behind unless they recur.
-#ifndef PLICA_RUNTIME_RETENTION_H
-#define PLICA_RUNTIME_RETENTION_H
+#ifndef PLICA_MEMORY_RETENTION_H
+#define PLICA_MEMORY_RETENTION_H
 
 #include <stdatomic.h>
 #include <stdbool.h>
