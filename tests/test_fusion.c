@@ -1,6 +1,7 @@
 // Each kind of fusion: that it happens, by the plan or by what a call leaves behind, and that the results are right.
 #include "tests/support/calling.h"
 #include "tests/support/inspection.h"
+#include "tests/support/switches.h"
 
 #include <stdlib.h>
 
@@ -253,7 +254,7 @@ START_TEST(few_large_elements_spread) {
 }
 END_TEST
 
-// ---- Waves ----
+// ---- Time tiles ----
 
 // In `step`, u and v are the state, t is the counter, and B the boundary.
 typedef struct StencilLoop {
@@ -297,7 +298,7 @@ static const StencilLoop stencil_loops[] = {
     {"a field that lags", "n", "(u, v) = (stencil(u, B, |w| w[-1] - 3 * w[2]) - v, u);", 2, {{0, 0, 8209}, 35}},
     {"two steps of that", "n", "(v, u) = (stencil(v, B, |w| w[-1] - 3 * w[2]) - u, v);", 2, {{0, 0, 8209}, 2}},
     {"a swap", "n", "v[1:n - 1] = u[2:] - 3 * u[:n - 2]; (u, v) = (v, u);", 1, {{0, 0, 8209}, 7}},
-    {"a lagging field's neighbours", "n", "(u, v) = (stencil(v, B, |w| w[-1]) - u, u);", -1, {{0, 0, 8209}, 4}},
+    {"a lagging field's neighbours", "n", "(u, v) = (stencil(v, B, |w| w[-1]) - u, u);", 1, {{0, 0, 8209}, 4}},
     {"the counter", "n", "u = stencil(u, B, |w| w[-1] - 3 * w[1] + t);", 1, {{0, 0, 8209}, 35}},
     {"a function of the counter",
      "n",
@@ -315,13 +316,20 @@ static const char *loop_text(const StencilLoop *loop, const char *boundary) {
                   type, type, type, type, boundary, loop->step);
 }
 
-static void note_reach(const Node *node, void *reach) {
-    if (node->op == OP_FOR)
-        *(int *)reach = stencil_loop_reach(&test_arena, node, 0);
+typedef struct TiledLoop {
+    const Plan *plan;
+    int reach;
+} TiledLoop;
+
+static void note_reach(const Node *node, void *state) {
+    TiledLoop *found = state;
+    const Pipeline *pipeline = found->plan->steps[node->id].pipeline;
+    if (pipeline && pipeline->loop)
+        found->reach = pipeline->reach;
 }
 
 // Each boundary meets each thread count and both parities in some of the loops.
-START_TEST(waves) {
+START_TEST(time_tiles) {
     const StencilLoop *loop = &stencil_loops[_i];
     for (int i = 0; i < COUNT_OF(boundaries); i++) {
         Inputs inputs = loop->inputs;
@@ -329,21 +337,22 @@ START_TEST(waves) {
         const char *text = loop_text(loop, boundaries[i]);
         plica_options options = {thread_choices[(_i + i) % THREAD_CHOICES]};
         plica_program *program = run_once(options, text, inputs, PACKED);
-        int reach = -1;
-        walk_region(plan_of(program)->function->body, note_reach, &reach);
-        REQUIRE(reach == loop->reach, "the reach is %d in %s", reach, text);
+        TiledLoop found = {plan_of(program), -1};
+        walk_region(found.plan->function->body, note_reach, &found);
+        REQUIRE(found.reach == loop->reach, "the reach is %d in %s", found.reach, text);
+        REQUIRE(switches_taken_by(program) >> SWITCH_TIME_TILES & 1, "no time tiles in %s", text);
         plica_program_free(program);
     }
 }
 END_TEST
 
-START_TEST(waves_take_several_steps_to_a_job) {
+START_TEST(time_tiles_take_several_steps_to_a_job) {
     const char *text = loop_text(&stencil_loops[0], "WRAP");
-    ck_assert_int_eq(shared_jobs(text, (Inputs){{0, 0, 100000}, 12}), 2); // the bands, and the seams
+    ck_assert_int_eq(shared_jobs(text, (Inputs){{0, 0, 100000}, 12}), 2); // the trapezoids, and the triangles
 }
 END_TEST
 
-START_TEST(a_check_between_steps_stops_the_waves) {
+START_TEST(a_check_between_steps_stops_the_time_tiles) {
     const char *text = "export fn f(n: i64) -> i64[n] { var u = iota(n);"
                        "for t in 0..99 { assert(t < 70, \"late\"); u = stencil(u, WRAP, |w| w[-1] - w[1]); } u }";
     plica_program *program = must_compile(2, text);
@@ -354,7 +363,7 @@ START_TEST(a_check_between_steps_stops_the_waves) {
 }
 END_TEST
 
-START_TEST(waves_suit_any_layout) {
+START_TEST(time_tiles_suit_any_layout) {
     static const StencilLoop lagging = {.sizes = "h, n", .step = "(u, v) = (stencil(u, B, |w| w[1, -1]) - 3 * v, u);"};
     const char *text = loop_text(_i / 2 % 2 ? &lagging : &stencil_loops[5], "WRAP");
     Sample sample = make_sample(text, (Inputs){{0, 250, 33}, 2 + _i % 2, _i});
@@ -480,7 +489,7 @@ int main(void) {
     for (int i = 0; i < COUNT_OF(structures); i++)
         add_named_test(suite, structures[i].name, structure, i);
     for (int i = 0; i < COUNT_OF(stencil_loops); i++)
-        add_named_test(suite, FORMAT("waves of %s", stencil_loops[i].name), waves, i);
+        add_named_test(suite, FORMAT("time tiles of %s", stencil_loops[i].name), time_tiles, i);
     ADD_TEST(suite, inner_sums_share_a_loop_and_need_no_scratch);
     ADD_TEST_FOR_EACH(suite, a_body_that_never_runs_does_nothing, 2);
     ADD_TEST(suite, scratch_is_reused_by_liveness);
@@ -488,9 +497,9 @@ int main(void) {
     ADD_TEST(suite, a_deferred_step_keeps_its_inputs);
     ADD_TEST(suite, overlapping_steps_that_both_fail_report_their_own_values);
     ADD_TEST(suite, few_large_elements_spread);
-    ADD_TEST(suite, waves_take_several_steps_to_a_job);
-    ADD_TEST(suite, a_check_between_steps_stops_the_waves);
-    ADD_TEST_FOR_EACH(suite, waves_suit_any_layout, PLACEMENT_COUNT);
+    ADD_TEST(suite, time_tiles_take_several_steps_to_a_job);
+    ADD_TEST(suite, a_check_between_steps_stops_the_time_tiles);
+    ADD_TEST_FOR_EACH(suite, time_tiles_suit_any_layout, PLACEMENT_COUNT);
     ADD_TEST(suite, dead_inputs_are_reused);
     ADD_TEST_FOR_EACH(suite, update_loops_are_walked_while_short, COUNT_OF(update_loops));
     ADD_TEST_FOR_EACH(suite, no_stride_makes_an_update_loop_copy, PLACEMENT_COUNT);

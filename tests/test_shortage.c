@@ -167,7 +167,7 @@ static const Plot plots[] = {
     {"sorts", OF_VECTOR("(i64[n], i64[n])", "(sort(x * iota(n)), argsort(zip(x, iota(n) % 1001 << 50)))")},
     {"results that are copies", OF_VECTOR("(i64[n], i64[n], i64)", "(x, x, x[1])")},
     {"loops", OF_VECTOR("i64[n]", "var u = x; while u[0] < 40 { u = reverse(u) + 9 + minimum(u) % 2; } u")},
-    {"waves",
+    {"time tiles",
      OF_MATRIX("i32[h, w]", "var u = a; for t in 0..9 { u = stencil(u, WRAP, |c| c[-1, 0] ^ c[0, 1]); } u", PACKED)},
     {"packing", OF_MATRIX("i32[h, w]", "sort(stencil(a, CLAMP, |c| c[-1, 0] + c[1, 0] + c[0, 1]))", GAPPED)},
     {"local arrays", OF_MATRIX("i64[h]", "generate(h, |i| sum(sort(scan(a[i], +))[0:9]))", PACKED)},

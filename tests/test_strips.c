@@ -5,6 +5,7 @@
 #include "tests/support/inspection.h"
 #include "tests/support/interpreter.h"
 #include "tests/support/random_pipeline.h"
+#include "tests/support/switches.h"
 #include "tests/support/translation.h"
 
 #include "lib/base/numbers.h"
@@ -195,6 +196,59 @@ START_TEST(runs_in_strips) {
 }
 END_TEST
 
+// ---- Traces ----
+
+static const struct {
+    const char *text;
+    Inputs inputs;
+    Switch taken;
+    const char *lines[2]; // parts of what the trace must say
+} traced[] = {
+    {"export fn f(a: f64[n]) -> f64[n] { stencil(a / 3 / (a * a + 1), CLAMP, |w| w[-1] + w[0] + w[1]) }",
+     {{0, 0, 300000}},
+     SWITCH_STRIPS,
+     {"f map_0 to stencil_1 in strips: ", " GB/s"}},
+    {"export fn f(a: i64[n]) -> i64[n] { var u = a; for t in 0..4 { u = stencil(u, WRAP, |w| w[-1] - w[1]); } u }",
+     {{0, 0, 300000}},
+     SWITCH_TIME_TILES,
+     {"f stencil_0 in time tiles: ", " GB/s"}},
+    {"export fn f(a: i64[n]) -> (i64[n], i64[n]) {"
+     "    (permute(a, iota(n) * 7 % n, a, |x, y| y), permute(a, iota(n) * 11 % n, a, |x, y| y)) }",
+     {{0, 0, 100000}},
+     SWITCH_DEFER,
+     {"f permute_0: ", "f permute_1: "}},
+};
+
+static SwitchSet switches_of_call(const Sample *sample, bool is_traced) {
+    static const Strategy serial = STRATEGY_SERIAL;
+    plica_program *program = must_compile(2, sample->text);
+    engine_of(program)->traced = is_traced;
+    engine_of(program)->strategy = &serial;
+    expect_agreement(sample, program, PACKED);
+    SwitchSet taken = switches_taken_by(program);
+    plica_program_free(program);
+    return taken;
+}
+
+START_TEST(a_traced_call_takes_the_same_switches) {
+    Sample sample = make_sample(traced[_i].text, traced[_i].inputs);
+    FILE *log = tmpfile();
+    int kept = dup(STDERR_FILENO);
+    REQUIRE(log && kept >= 0 && dup2(fileno(log), STDERR_FILENO) >= 0, "cannot catch the trace");
+    SwitchSet plain = switches_of_call(&sample, false), with_trace = switches_of_call(&sample, true);
+    dup2(kept, STDERR_FILENO);
+    close(kept);
+    ck_assert_uint_eq(with_trace, plain);
+    ck_assert(plain >> traced[_i].taken & 1);
+    char text[4096] = "";
+    REQUIRE(pread(fileno(log), text, sizeof text - 1, 0) > 0, "nothing was traced");
+    for (int at = 0; at < COUNT_OF(traced[_i].lines); at++)
+        REQUIRE(strstr(text, traced[_i].lines[at]), "the trace lacks \"%s\":\n%s", traced[_i].lines[at], text);
+    fclose(log);
+    free_sample(&sample);
+}
+END_TEST
+
 int main(void) {
     reserved = mmap(NULL, (size_t)RESERVED_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     Suite *suite = suite_create("strips");
@@ -203,5 +257,6 @@ int main(void) {
         add_named_test(suite, FORMAT("seed %d on %s", seed, processor_name(seed % processor_count())), agrees, seed);
     ADD_TEST(suite, a_strided_result_gives_the_same_bits);
     ADD_TEST_FOR_EACH(suite, runs_in_strips, COUNT_OF(particular));
+    ADD_TEST_FOR_EACH(suite, a_traced_call_takes_the_same_switches, COUNT_OF(traced));
     return run_named_tests(suite);
 }

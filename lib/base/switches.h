@@ -33,6 +33,9 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
     X(THREAD_TRIAL, "thread_trial", KEEPS_BITS, "times a short launch on one thread and on all, and keeps the best")   \
                                                                                                                        \
     /* Stages */                                                                                                       \
+    X(COUNT_LOOPS, "count_loops", MAY_CHANGE_BITS, "makes a `for` of a `while` that only counts")                      \
+    X(STRIPS, "strips", KEEPS_BITS, "runs a straight pipeline a strip at a time, through buffers in the cache")        \
+    X(TIME_TILES, "time_tiles", KEEPS_BITS, "runs several trips of a loop of stencils in one sweep of memory")         \
                                                                                                                        \
     /* The schedule of a CPU's kernel */ \
     X(JOIN_AXES, "join_axes", MAY_CHANGE_BITS, "runs neighbouring axes as one where the strides allow") \

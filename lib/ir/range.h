@@ -16,6 +16,21 @@ static inline bool is_near_zero(Range range, int64_t distance) {
     return range_within(range, (Range){-distance, distance});
 }
 
+// The least range that holds both.
+static inline Range range_hull(Range x, Range y) {
+    return (Range){smaller(x.low, y.low), larger(x.high, y.high)};
+}
+
+// What lies in both. Its low end is above its high end if nothing does.
+static inline Range range_overlap(Range x, Range y) {
+    return (Range){larger(x.low, y.low), smaller(x.high, y.high)};
+}
+
+// What the numbers become when each is clamped to 0..last.
+static inline Range range_clamped(Range x, int64_t last) {
+    return (Range){larger(0, smaller(x.low, last)), larger(0, smaller(x.high, last))};
+}
+
 static inline Range range_sum(Range x, Range y) {
     Range sum;
     bool overflows =

@@ -88,6 +88,8 @@ static Function *verify(Arena *arena, Function *function) {
 static void run_all(void *state) {
     Optimiser *o = state;
     run(o, o->for_blocks ? choose_for_blocks : verify);
+    if (has_counting_while(o->function))
+        run(o, count_loops);
     hoist(o);
     fuse(o);
     if (has_narrow_sums(o->function)) {

@@ -8,6 +8,10 @@
 // Drops, in place, the nodes and fields that no result and no CHECK needs.
 Function *prune(Arena *arena, Function *function);
 
+// Whether some WHILE only counts, which the next pass makes a FOR of.
+bool has_counting_while(const Function *function);
+Function *count_loops(Arena *arena, Function *function);
+
 // Takes array work out of the loops and kernels that it does not depend on.
 Function *hoist_invariants(Arena *arena, Function *function);
 

@@ -63,14 +63,17 @@ static void print_scratch(const Node *node, void *state) {
 }
 
 static void annotate(FILE *out, const Node *node, const void *state) {
+    const Pipeline *pipeline = ((const Plan *)state)->steps[node->id].pipeline;
+    if (pipeline && pipeline->loop)
+        fputs("  // in time tiles", out);
     const Kernel *kernel = kernel_of(state, node);
     if (!kernel || !is_outermost(state, kernel))
         return;
     fprintf(out, "  // %s", kernel_name(kernel).text);
     print_lines(out, node);
-    const Pipeline *pipeline = ((const Plan *)state)->steps[node->id].pipeline;
     if (pipeline)
-        fprintf(out, "; in strips, up to %s", kernel_name(pipeline->stages[pipeline->count - 1]).text);
+        fprintf(out, "; in strips, up to %s",
+                kernel_name(pipeline->stages.items[pipeline->stages.count - 1].kernel).text);
     print_free_values(out, kernel);
     walk_region(kernel->node->body, print_scratch, &(SlotPrinter){out, kernel, 0});
 }

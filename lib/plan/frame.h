@@ -53,7 +53,7 @@ typedef struct Worker {
     int64_t passes_carry;             // nonzero if PHASE_MAIN is to leave the next tile's carry too
     int64_t joined_tiles;    // how many further tiles along the row a chain's PHASE_MAIN is to take as part of its one
     int64_t ahead;           // for a scan's last phase: the elements from this tile to the worker's next
-    Slot staging;            // for segments: STAGED_BYTES for the flags and for each field of a fold; or for strips
+    Slot staging;            // for segments: STAGED_BYTES for the flags and for each field of a fold; or for stages
     Scalar shown[MAX_SHOWN]; // the operands of the CHECK that failed
     int64_t segment_hints[SEGMENT_HINTS]; // by block, modulo their number: what segments_before() last gave
 } Worker;

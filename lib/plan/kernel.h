@@ -131,6 +131,11 @@ static inline bool can_transpose(const Kernel *kernel) {
     return !folds_whole(kernel) && !kernel->sinks.permutes;
 }
 
+// Whether one element may take any length of time.
+static inline bool has_own_loops(const Kernel *kernel) {
+    return kernel->weight.loops || kernel->nested;
+}
+
 // "fold_0", "map_3": its skeleton and its number.
 typedef struct KernelName {
     char text[32];

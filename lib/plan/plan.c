@@ -45,11 +45,37 @@ static bool calls_out(const Node *node) {
            (node->op == OP_MOD && type_in(operand(node, 0)->type, FLOATS));
 }
 
+static bool may_store_over(const Kernel *kernel, const Value *array) {
+    EACH (argument, kernel->arguments)
+        if (argument.value->origin == array->id)
+            return argument.in_step || kernel->sinks.permutes;
+    return false;
+}
+
+// A state keeps its memory if that is free again before the next state is stored, or if the next is stored over it.
+static bool alternates(const Plan *plan, const Node *loop, int field) {
+    const Value *state = loop_state(loop).items[field], *next = loop->body->yields.items[field];
+    while (made_by(next, OP_PERMUTE))
+        next = permute_targets(next->node).items[next->position];
+    EACH (node, made_by(next, OP_STORE) ? loop->body->nodes : (Nodes){0}) {
+        bool makes_next = node == next->node->parent->owner;
+        if (node->op == OP_KERNEL && values_find(plan->lifetimes[node->id].dying, state) >= 0)
+            return may_store_over(kernel_of(plan, node), state) != makes_next;
+        if (makes_next)
+            break;
+    }
+    return true;
+}
+
+static void note_alternation(const Node *node, void *state) {
+    const Plan *plan = state;
+    EACH (result, is_loop(node) && !enclosing_kernel(node->parent) ? node->results : NO_VALUES)
+        plan->alternates[result->id] = result->rank && alternates(plan, node, result_at);
+}
+
 static void plan_node(const Node *node, void *state) {
     Planner *p = state;
     p->plan->calls_out |= calls_out(node);
-    for (int axis = 0; is_loop(node) && axis < 2; axis++)
-        p->plan->steps[node->id].reaches[axis] = stencil_loop_reach(p->arena, node, axis);
     if (node->op == OP_KERNEL)
         add_kernel(p, node);
 }
@@ -86,6 +112,8 @@ Plan *make_plan(Arena *arena, const Function *function) {
     walk_region(function->body, plan_node, &(Planner){arena, plan, new_closer(arena, function)});
     EACH (node, function->body->nodes)
         plan->steps[node->id].follows_shapes = follows_shapes(plan, node);
+    plan->alternates = NEW_ARRAY(arena, bool, function->value_count);
+    walk_region(function->body, note_alternation, plan);
     find_pipelines(arena, plan, function->body);
     plan->destinations = NEW_ARRAY(arena, int, function->value_count);
     for (int id = 0; id < function->value_count; id++)

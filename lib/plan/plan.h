@@ -4,24 +4,13 @@
 #define PLICA_PLAN_PLAN_H
 
 #include "lib/analysis/lifetime.h"
-#include "lib/plan/kernel.h"
-
-enum { MOST_STAGES = 8, MOST_PASSED_ARRAYS = 64 };
-
-// Kernels whose arrays, but for the last one's, only the later ones read, and only near their own rows.
-typedef struct Pipeline {
-    Nodes nodes; // from the first stage to the last, with scalars between them that need none of their results
-    int count;
-    Kernel *stages[MOST_STAGES];
-    int reaches[MOST_STAGES][MOST_STAGES]; // by reader and earlier stage: in rows, or -1 if it reads nothing of that
-} Pipeline;
+#include "lib/plan/stages.h"
 
 // What the plan knows of a node.
 typedef struct Step {
     Kernel *kernel;           // for a KERNEL
-    const Pipeline *pipeline; // for a KERNEL that starts one
+    const Pipeline *pipeline; // for a KERNEL that starts one, or a loop that is one
     bool follows_shapes;      // it stands outside all branches and loops, and needs only the arguments' sizes
-    int reaches[2];           // for a loop: stencil_loop_reach() along the first axes
 } Step;
 
 typedef struct Plan {
@@ -32,21 +21,13 @@ typedef struct Plan {
     LIST(Kernel *) kernels;
     LIST(const Node *) kernel_steps; // by number: the KERNEL node in `function`
     int slot_count;                  // the most that any kernel has
-    bool has_scratch;                // in slots, or for segments or strips
+    bool has_scratch;                // in slots, or for segments or pipelines
     bool calls_out;                  // to a maths library or to the host
     int *destinations;               // by array: the result whose memory it had best be made in, or -1
+    bool *alternates; // by result of a loop: whether its state may need other memory in each trip than in the last
 } Plan;
 
 Plan *make_plan(Arena *arena, const Function *function);
-
-void find_pipelines(Arena *arena, Plan *plan, const Region *region);
-
-// The array_reach() of all the state of a FOR that is one kernel from its state to the next, after any scalar
-// operations and checks; -1 for any other loop. Some of the state may lag, as in (u, old) = (step(u, old), u).
-int stencil_loop_reach(Arena *arena, const Node *loop, int axis);
-
-// The field of a loop's state that this one lags a trip behind, or -1.
-int leader_of(const Node *loop, int field);
 
 static inline const Kernel *kernel_of(const Plan *plan, const Node *node) {
     return plan->steps[node->id].kernel;

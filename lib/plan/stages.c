@@ -1,161 +1,303 @@
-// Finds the runs of kernels that pass arrays on to one another, to be read only a few rows either side of the reader's
-// own. Fusing those would repeat work, but a strip of rows can go through all of them while it is in the cache.
+// Finds the pipelines of a plan.
 #include "lib/plan/plan.h"
 
-#include "lib/analysis/reach.h"
+#include "lib/analysis/box.h"
 
-typedef struct Search {
-    Arena *arena;
-    const Plan *plan;
-    Pipeline pipeline;
-    Values open; // the arrays that stages have stored, and that are still to be read
-} Search;
+// ---- Stages ----
 
-static bool can_be_stage(const Kernel *kernel, const Kernel *first) {
-    Sinks sinks = kernel->sinks;
-    int rank = kernel_sizes(kernel->node).count;
-    return rank && rank == kernel_sizes(first->node).count && !kernel->weight.loops && !kernel->nested &&
-           !takes_rows(kernel) && !sinks.permutes && !sinks.stores_arrays && !kernel->weight.calls;
+// Whether the kernel can be run on any box of its indices, and takes a short time over each.
+static bool can_be_stage(const Kernel *kernel) {
+    bool is_plain = !takes_rows(kernel) && !kernel->sinks.stores_arrays && !kernel->weight.calls;
+    return is_plain && !has_own_loops(kernel) && kernel->sinks.count <= MOST_STAGE_OUTPUTS;
 }
 
-// Whether it can be run ahead of the stages.
-static bool is_aside(const Search *s, const Node *node) {
-    if (node->op == OP_READ || node->op == OP_DIM)
-        return values_find(s->open, operand(node, 0)) < 0;
-    return is_scalar_op(node->op) || node->op == OP_CHECK;
+static bool is_scalar_step(const Node *node) {
+    return is_scalar_op(node->op) || node->op == OP_CHECK || node->op == OP_READ || node->op == OP_DIM;
 }
 
-static int stage_of(const Search *s, const Value *array) {
-    int stage = 0;
-    while (s->pipeline.stages[stage] != kernel_of(s->plan, array->node->parent->owner))
-        stage++;
+static Stage new_stage(Arena *arena, const Plan *plan, const Node *step) {
+    Stage stage = {step, plan->steps[step->id].kernel};
+    EACH (node, step->body->nodes)
+        EACH (result, is_sink(node) ? node->results : NO_VALUES)
+            if (result->rank)
+                PUSH(arena, stage.outputs, result);
     return stage;
 }
 
-// Notes what the kernel reads from the stages before it, unless that is out of reach.
-static bool add_stage(Search *s, Kernel *kernel) {
-    Pipeline *pipeline = &s->pipeline;
-    const Node *step = step_of_kernel(s->plan, kernel);
-    int *reaches = pipeline->reaches[pipeline->count];
-    Values open = {0};
-    for (int stage = 0; stage < pipeline->count; stage++)
-        reaches[stage] = -1;
-    Accesses accesses = list_accesses(s->arena, step);
-    EACH (array, s->open) {
-        int reach = array_reach(&accesses, array, 0, false), *most = &reaches[stage_of(s, array)];
-        if (reach < 0)
-            return false;
-        *most = count_uses(step, array) && reach > *most ? reach : *most;
-        if (values_find(s->plan->lifetimes[step->id].dying, array) < 0)
-            PUSH(s->arena, open, array);
+static Footprint *find_footprints(Arena *arena, const Node *kernel, Access access) {
+    Footprint *footprints = NEW_ARRAY(arena, Footprint, access.array->rank);
+    for (int axis = 0; axis < access.array->rank; axis++)
+        footprints[axis] = find_footprint(kernel, access, axis);
+    return footprints;
+}
+
+static bool have_same_centres(const Footprint *one, const Footprint *other, int rank) {
+    bool same = true;
+    for (const Footprint *end = one + rank; one < end; one++, other++) {
+        same &= one->is_bounded == other->is_bounded && one->axis == other->axis;
+        same &= one->multiplier == other->multiplier && one->divisor == other->divisor;
+        same &= one->base == other->base && one->base_factor == other->base_factor;
+        same &= one->overhang == other->overhang;
     }
-    s->open = open;
-    pipeline->stages[pipeline->count++] = kernel;
-    return true;
+    return same;
 }
 
-// Whether the latest stage may have others after it; if so, its arrays are open.
-static bool passes_on(Search *s, const Kernel *kernel) {
-    EACH (node, step_of_kernel(s->plan, kernel)->body->nodes)
-        EACH (result, is_sink(node) ? node->results : NO_VALUES)
-            PUSH(s->arena, s->open, result);
-    return !folds_whole(kernel) && !kernel->sinks.kept && s->pipeline.count < MOST_STAGES &&
-           s->open.count <= MOST_PASSED_ARRAYS;
-}
-
-// The longest that starts at the first of `nodes`, or NULL.
-static Pipeline *longest_pipeline(Arena *arena, const Plan *plan, Nodes nodes) {
-    Search s = {arena, plan};
-    Pipeline *longest = NULL;
-    EACH (node, nodes) {
-        Kernel *kernel = plan->steps[node->id].kernel;
-        if (!kernel && is_aside(&s, node))
+// Reads that differ only in their offsets become one.
+static void add_read(Arena *arena, Stage *stage, Access read, int producer) {
+    Footprint *footprints = find_footprints(arena, stage->step, read);
+    EACH (known, stage->reads) {
+        bool has_same_source = producer < 0 ? known.array == read.array : known.producer == producer;
+        if (!has_same_source || !have_same_centres(known.footprints, footprints, read.array->rank))
             continue;
-        if (!kernel || !can_be_stage(kernel, kernel_of(plan, nodes.items[0])) || !add_stage(&s, kernel))
+        for (int axis = 0; axis < read.array->rank; axis++)
+            footprints[axis].offset = range_hull(footprints[axis].offset, known.footprints[axis].offset);
+        stage->reads.items[known_at].footprints = footprints;
+        return;
+    }
+    PUSH(arena, stage->reads, ((StageRead){read.array, producer, footprints}));
+}
+
+// ---- Straight pipelines ----
+
+// A straight pipeline grows backwards from its last stage, so these lists have the last stage first.
+typedef struct StageSearch {
+    Arena *arena;
+    const Plan *plan;
+    int count;
+    Accesses accesses[MOST_STRAIGHT_STAGES];
+    int followed[MOST_STRAIGHT_STAGES][MAX_RANK]; // by axis: the last stage's axis that it moves along with, or -1
+    unsigned cuttable;                            // the last stage's axes that every stage moves along with, as bits
+    Values read_between;                          // the arrays that steps between the stages use
+    Values dying;                                 // the arrays that nothing uses after the last stage
+} StageSearch;
+
+// Notes which of the last stage's axes each axis of `array` moves along with. Returns false unless the array is only
+// read element by element.
+static bool follow_reads(StageSearch *s, const Value *array, int *followed, bool *is_read) {
+    for (int reader = 0; reader < s->count; reader++) {
+        if (!only_reads(&s->accesses[reader], array))
+            return false;
+        EACH (access, s->accesses[reader].list) {
+            for (int axis = 0; is_read_of(access, array) && axis < array->rank; axis++) {
+                Footprint f = find_footprint(s->accesses[reader].kernel, access, axis);
+                int leader = f.axis < 0 || f.overhang == OVERHANG_WRAPPED ? -1 : s->followed[reader][f.axis];
+                followed[axis] = !*is_read || followed[axis] == leader ? leader : -1;
+            }
+            *is_read |= is_read_of(access, array);
+        }
+    }
+    return values_find(s->read_between, array) < 0;
+}
+
+// Whether the stage can go in front of those that have been found.
+static bool can_precede(StageSearch *s, const Stage *stage) {
+    int *followed = s->followed[s->count];
+    bool is_read = false;
+    if (folds_whole(stage->kernel) || stage->kernel->sinks.kept)
+        return false;
+    EACH (output, stage->outputs)
+        if (!follow_reads(s, output, followed, &is_read))
+            return false;
+    unsigned axes = 0;
+    for (int axis = 0; is_read && axis < kernel_sizes(stage->step).count; axis++) {
+        unsigned bit = followed[axis] < 0 ? 0 : 1U << followed[axis];
+        // Reads along a diagonal would leave the rest of the array out of every strip.
+        if (axes & bit)
+            return false;
+        axes |= bit;
+    }
+    s->cuttable &= axes;
+    return s->cuttable;
+}
+
+// Strips are not cut across the rows of the last axis alone, and a fold's must be whole runs of its tiles.
+static void begin_search(StageSearch *s, const Kernel *last) {
+    int rank = kernel_sizes(last->node).count;
+    for (int axis = 0; axis < rank; axis++)
+        s->followed[0][axis] = axis;
+    s->cuttable = rank == 1 || folds_whole(last) ? 1 : (1U << (rank - 1)) - 1;
+}
+
+static bool has_dying_output(const StageSearch *s, const Stage *stage) {
+    EACH (output, stage->outputs)
+        if (values_find(s->dying, output) >= 0)
+            return true;
+    return false;
+}
+
+// How many of `nodes`, counting from their end, make the longest pipeline; or 0. The first stage must gain something.
+static int measure_straight_pipeline(StageSearch *s, Nodes nodes) {
+    int longest = 0;
+    EACH_REVERSED (node, nodes) {
+        const Kernel *kernel = kernel_of(s->plan, node);
+        if (!kernel && s->count && is_scalar_step(node)) {
+            s->read_between = values_join(s->arena, s->read_between, values_slice(node->operands, 0, 1));
+            continue;
+        }
+        bool is_possible = kernel && can_be_stage(kernel) && !kernel->sinks.permutes && kernel_sizes(node).count;
+        if (!is_possible || s->count == MOST_STRAIGHT_STAGES)
             break;
-        s.pipeline.nodes = (Nodes){nodes.items, node_at + 1, 0};
-        if (node_at && !s.open.count)
-            longest = arena_copy(arena, &s.pipeline, sizeof s.pipeline);
-        if (!passes_on(&s, kernel))
+        Stage stage = new_stage(s->arena, s->plan, node);
+        if (!s->count)
+            begin_search(s, kernel);
+        else if (!can_precede(s, &stage))
             break;
+        else if (has_dying_output(s, &stage))
+            longest = nodes.count - node_at;
+        s->accesses[s->count++] = list_accesses(s->arena, node);
+        s->dying = values_join(s->arena, s->dying, s->plan->lifetimes[node->id].dying);
     }
     return longest;
 }
 
-void find_pipelines(Arena *arena, Plan *plan, const Region *region) {
-    for (int at = 0; region && at < region->nodes.count; at++) {
-        Node *node = region->nodes.items[at];
-        if (node->op != OP_KERNEL) {
-            find_pipelines(arena, plan, node->body);
-            find_pipelines(arena, plan, node->otherwise);
+static int find_producer(const Pipeline *pipeline, const Value *array) {
+    EACH (stage, pipeline->stages)
+        if (values_find(stage.outputs, array) >= 0)
+            return stage_at;
+    return -1;
+}
+
+static void add_buffer_uses(Arena *arena, Stage *stage, Values buffered) {
+    EACH (argument, stage->kernel->arguments) {
+        int buffer = values_find_origin(buffered, argument.value);
+        if (buffer >= 0)
+            PUSH(arena, stage->buffer_uses, ((BufferUse){argument.word, buffer}));
+    }
+}
+
+// The longest that ends with the last of `nodes`, or NULL.
+static Pipeline *straight_pipeline(Arena *arena, const Plan *plan, Nodes nodes) {
+    StageSearch s = {arena, plan};
+    int length = measure_straight_pipeline(&s, nodes);
+    if (!length)
+        return NULL;
+    Pipeline *pipeline = NEW(arena, Pipeline);
+    Values buffered = {0};
+    pipeline->nodes = (Nodes){nodes.items + nodes.count - length, length, 0};
+    EACH (node, pipeline->nodes) {
+        if (node->op != OP_KERNEL)
             continue;
-        }
-        Pipeline *pipeline =
-            longest_pipeline(arena, plan, (Nodes){region->nodes.items + at, region->nodes.count - at, 0});
-        plan->steps[node->id].pipeline = pipeline;
-        plan->has_scratch |= pipeline != NULL;
-        for (int stage = 0; pipeline && stage < pipeline->count; stage++)
-            pipeline->stages[stage]->joinable &= ~1U; // strips are cut along axis 0
-        at += pipeline ? pipeline->nodes.count - 1 : 0;
+        Stage stage = new_stage(arena, plan, node);
+        Accesses accesses = list_accesses(arena, node);
+        EACH (access, accesses.list)
+            if (access.node->op == OP_READ && find_producer(pipeline, access.array) >= 0)
+                add_read(arena, &stage, access, find_producer(pipeline, access.array));
+        EACH (output, stage.outputs)
+            if (node_at < length - 1 && values_find(s.dying, output) >= 0)
+                PUSH(arena, stage.buffered, output);
+        buffered = values_join(arena, buffered, stage.buffered);
+        add_buffer_uses(arena, &stage, buffered);
+        if (folds_whole(stage.kernel))
+            stage.kernel->joinable &= ~1U; // so that its tiles lie between the same rows
+        PUSH(arena, pipeline->stages, stage);
     }
+    return pipeline;
 }
 
-// ---- Loops of one stencil ----
+// ---- Looped pipelines ----
 
-static bool is_stepped(const Node *loop, const Node *kernel, int field) {
-    const Value *next = loop->body->yields.items[field];
-    return made_by(next, OP_STORE) && next->region == loop->body && values_find(loop->body->yields, next) == field &&
-           values_equal(loop_state(loop).items[field]->shape, kernel_sizes(kernel));
+static bool all_invariant(Values values, const Node *loop) {
+    EACH (value, values)
+        if (is_within(value, loop->body))
+            return false;
+    return true;
 }
 
-int leader_of(const Node *loop, int field) {
-    return values_find(loop_state(loop), loop->body->yields.items[field]);
+// Whether the kernel stores whole arrays, or else overwrites one box of arrays that nothing else needs.
+static bool writes_one_box(const Plan *plan, const Node *step) {
+    const Kernel *kernel = kernel_of(plan, step);
+    const Node *update = box_update(step, &(Box){0});
+    EACH (target, update ? permute_targets(update) : NO_VALUES)
+        if (values_find(plan->lifetimes[step->id].taken, target) < 0)
+            return false;
+    return update ||
+           (!kernel->sinks.permutes && !folds_whole(kernel) && kernel_sizes(step).count && kernel->sinks.stores);
 }
 
-// It shares its buffer with the step that reads it, which may thus read it only in step.
-static bool lags(const Node *loop, const Accesses *accesses, int field) {
-    const Node *kernel = accesses->kernel;
-    const Value *state = loop_state(loop).items[field];
-    int leader = leader_of(loop, field);
-    return leader >= 0 && is_stepped(loop, kernel, leader) && values_equal(state->shape, kernel_sizes(kernel)) &&
-           reads_in_step(accesses, state);
-}
-
-static bool only_steps_state(const Node *loop, const Accesses *accesses) {
-    const Node *kernel = accesses->kernel;
-    Sinks sinks = sinks_of(kernel);
-    Weight weight = weigh_region(kernel->body);
-    int stepped = 0, lagging = 0;
-    for (int field = 0; field < loop->results.count; field++) {
-        stepped += is_stepped(loop, kernel, field);
-        lagging += lags(loop, accesses, field);
+// Along how many of the first axes these footprints stay near those of the stage's writes.
+static int count_near_axes(const Stage *stage, const Footprint *footprints, int rank) {
+    int axis = 0;
+    for (; axis < rank; axis++) {
+        const Footprint *f = &footprints[axis];
+        if (!f->is_bounded || !is_unscaled(f) || f->axis != stage->writes[axis].axis)
+            break;
     }
-    return sinks.count == stepped && stepped + lagging == loop->results.count && weight.arrays == sinks.count &&
-           !weight.loops && !weight.kernels && !works_by_rows(sinks) && !sinks.stores_arrays;
+    return axis;
 }
 
-// The last node of a FOR's body, if only sums on the counter and checks of them precede it; or NULL.
-static const Node *lone_step(const Node *loop) {
-    Nodes nodes = loop->body->nodes;
-    EACH (node, nodes)
-        if (loop->op == OP_FOR && !is_scalar_op(node->op) && node->op != OP_CHECK)
-            return node_at == nodes.count - 1 ? node : NULL;
+// Returns false if the kernel has a new layout in some trips, or uses an array of another rank that the loop makes.
+static bool add_looped_stage(Arena *arena, const Plan *plan, Pipeline *pipeline, const Node *step) {
+    const Node *loop = pipeline->loop;
+    Stage stage = new_stage(arena, plan, step);
+    if (!can_be_stage(stage.kernel) || !writes_one_box(plan, step) || !all_invariant(step->operands, loop))
+        return false;
+    Accesses accesses = list_accesses(arena, step);
+    pipeline->rank = pipeline->rank ? pipeline->rank : stage.outputs.items[0]->rank;
+    EACH (access, accesses.list) {
+        if (!is_within(access.array, loop->body))
+            continue;
+        if (access.array->rank != pipeline->rank || !all_invariant(access.array->shape, loop))
+            return false;
+        if (access.node->op == OP_READ)
+            add_read(arena, &stage, access, -1);
+        else
+            stage.writes = find_footprints(arena, step, access);
+    }
+    pipeline->axes = (int)smaller(pipeline->axes, count_near_axes(&stage, stage.writes, pipeline->rank));
+    EACH (read, stage.reads) {
+        pipeline->axes = (int)smaller(pipeline->axes, count_near_axes(&stage, read.footprints, pipeline->rank));
+        Range offset = read.footprints[0].axis < 0 ? (Range){0, 0} : read.footprints[0].offset;
+        pipeline->reach = (int)larger(pipeline->reach, larger(-offset.low, offset.high));
+    }
+    PUSH(arena, pipeline->stages, stage);
+    int arrays = 0;
+    EACH (argument, stage.kernel->arguments)
+        arrays += argument.rank > 0;
+    return arrays <= MOST_STAGE_ARRAYS && !accesses.whole.count && pipeline->stages.count <= MOST_STAGES;
+}
+
+// Returns false unless every step is a stage, or can be walked before the stages ahead of it have run.
+static bool add_looped_stages(Arena *arena, const Plan *plan, Pipeline *pipeline, const Region *region) {
+    bool fits = true;
+    for (int at = 0; region && fits && at < region->nodes.count; at++) {
+        const Node *node = region->nodes.items[at];
+        if (node->op == OP_KERNEL)
+            fits = add_looped_stage(arena, plan, pipeline, node);
+        else if (node->op == OP_IF || is_loop(node))
+            fits = add_looped_stages(arena, plan, pipeline, node->body) &&
+                   add_looped_stages(arena, plan, pipeline, node->otherwise);
+        else if (node->op == OP_READ)
+            fits = !is_within(operand(node, 0), pipeline->loop->body);
+        else
+            fits = is_scalar_step(node) || node->op == OP_TEST;
+    }
+    return fits;
+}
+
+// The loop must sweep its arrays, and not only go through them a row or a column at a time.
+static Pipeline *looped_pipeline(Arena *arena, const Plan *plan, Node **loop) {
+    Pipeline pipeline = {{loop, 1, 0}, *loop, .axes = TILED_AXES};
+    if (!add_looped_stages(arena, plan, &pipeline, (*loop)->body) || !pipeline.axes)
+        return NULL;
+    EACH (stage, pipeline.stages)
+        if (kernel_sizes(stage.step).count == pipeline.rank)
+            return arena_copy(arena, &pipeline, sizeof pipeline);
     return NULL;
 }
 
-int stencil_loop_reach(Arena *arena, const Node *loop, int axis) {
-    const Node *kernel = lone_step(loop);
-    if (!kernel || kernel->op != OP_KERNEL || axis >= kernel_sizes(kernel).count)
-        return -1;
-    Accesses accesses = list_accesses(arena, kernel);
-    if (!only_steps_state(loop, &accesses))
-        return -1;
-    int most = 0;
-    EACH (state, loop_state(loop)) {
-        int reach = array_reach(&accesses, state, axis, true);
-        if (reach < 0)
-            return -1;
-        most = (int)larger(most, reach);
+void find_pipelines(Arena *arena, Plan *plan, const Region *region) {
+    for (int end = region ? region->nodes.count : 0; end > 0;) {
+        Node **node = &region->nodes.items[end - 1];
+        Pipeline *pipeline = NULL;
+        if ((*node)->op == OP_KERNEL) {
+            pipeline = straight_pipeline(arena, plan, (Nodes){region->nodes.items, end, 0});
+        } else {
+            pipeline = is_loop(*node) ? looped_pipeline(arena, plan, node) : NULL;
+            find_pipelines(arena, plan, (*node)->body);
+            find_pipelines(arena, plan, (*node)->otherwise);
+        }
+        end -= pipeline ? pipeline->nodes.count : 1;
+        plan->steps[region->nodes.items[end]->id].pipeline = pipeline;
+        plan->has_scratch |= pipeline != NULL;
     }
-    return most;
 }

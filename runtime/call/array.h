@@ -9,7 +9,7 @@
 // The head of a pool block, whose elements are at pool_elements(), or a stand-in for a result's memory.
 typedef struct Buffer {
     int references; // from the arrays of one call, so not atomic
-    bool borrowed;  // the memory is the caller's, or has become so
+    bool borrowed;  // its last reference does not free it: the caller or a back end has the memory
 } Buffer;
 
 typedef struct Array {

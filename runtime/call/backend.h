@@ -35,9 +35,6 @@ struct Backend {
     // May run all the nodes of a pipeline, and then sets `*ran`. May be NULL.
     plica_status (*run_pipeline)(Call *call, const Pipeline *pipeline, bool *ran);
 
-    // May run all the trips of a FOR whose state is in its results, and then sets `*ran`. May be NULL.
-    plica_status (*run_trips)(Call *call, const Node *loop, int64_t count, bool *ran);
-
     // ---- Work on elements ----
 
     plica_status (*launch)(Launch *launch);

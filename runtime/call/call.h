@@ -37,6 +37,11 @@ typedef struct Destination {
     bool postponed;   // a loop's last trip will want it, and this one would leave it taken then
 } Destination;
 
+// Whether it is memory of the caller's that is not packed.
+static inline bool is_strided(const Destination *destination) {
+    return !destination->open && !is_packed(&destination->array);
+}
+
 struct Call {
     Arena arena;
     Executable *executable;
@@ -52,6 +57,10 @@ struct Call {
     int worker_count;
     bool knows_sizes;  // the steps that follow from shapes hold as the last call left them
     bool holds_arrays; // as it does unless it was repeated
+
+    // Arrays whose memory the back end keeps from the pool. A kernel may store into one that has no references left.
+    const Array *reusable;
+    int reusable_count;
 
     struct Activity *activities; // by worker, if the engine is traced
     void *state;                 // the back end's own

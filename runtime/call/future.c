@@ -10,19 +10,19 @@
 #include <string.h>
 #include <unistd.h>
 
-typedef enum Stage { STAGE_RUNNING, STAGE_ASKING, STAGE_ANSWERING, STAGE_ENDED } Stage;
+typedef enum FutureState { FUTURE_RUNNING, FUTURE_ASKING, FUTURE_ANSWERING, FUTURE_ENDED } FutureState;
 
 struct plica_future {
     // Written before the thread starts.
     Call *call;     // kept until the future is freed, so that a late cancellation has something to stop
-    bool on_caller; // it has no thread, and of the rest uses only `request`, `lock`, `stage` and `committed`
+    bool on_caller; // it has no thread, and of the rest uses only `request`, `lock`, `state` and `committed`
     Request request;
     pid_t process;
     pthread_t thread;
 
     pthread_mutex_t lock; // guards the rest
     pthread_cond_t changed;
-    Stage stage;
+    FutureState state;
     bool committed; // the call will run to its end, whoever cancels it
     Errand *errand; // written by the future's thread, with `errand_state`
     void *errand_state;
@@ -33,8 +33,8 @@ struct plica_future {
 };
 
 // With the lock held.
-static void enter_stage(plica_future *future, Stage stage) {
-    future->stage = stage;
+static void enter_state(plica_future *future, FutureState state) {
+    future->state = state;
     pthread_cond_broadcast(&future->changed);
 }
 
@@ -56,8 +56,8 @@ plica_status future_ask(plica_future *future, Errand *errand, void *state) {
     future->errand = errand;
     future->errand_state = state;
     future->status = PLICA_ERROR_CANCELLED;
-    enter_stage(future, is_cancelled(future->call) ? STAGE_RUNNING : STAGE_ASKING);
-    while (future->stage != STAGE_RUNNING)
+    enter_state(future, is_cancelled(future->call) ? FUTURE_RUNNING : FUTURE_ASKING);
+    while (future->state != FUTURE_RUNNING)
         pthread_cond_wait(&future->changed, &future->lock);
     plica_status status = future->status;
     pthread_mutex_unlock(&future->lock);
@@ -81,7 +81,7 @@ static void *run_future(void *state) {
     pthread_mutex_lock(&future->lock);
     future->status = status;
     snprintf(future->message, sizeof future->message, "%s", error_message());
-    enter_stage(future, STAGE_ENDED);
+    enter_state(future, FUTURE_ENDED);
     pthread_mutex_unlock(&future->lock);
     return NULL;
 }
@@ -96,7 +96,7 @@ plica_status future_run_here(Executable *executable, Request request, plica_obse
     future.on_caller = true;
     future.request = request;
     future.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    future.stage = STAGE_RUNNING;
+    future.state = FUTURE_RUNNING;
     future.committed = false;
     future.call->future = &future;
     observer(user, &future);
@@ -160,18 +160,18 @@ plica_status future_start(Executable *executable, Request request, plica_future 
 
 // Called with the lock held, but the errand may cancel its own future.
 static void answer(plica_future *future) {
-    enter_stage(future, STAGE_ANSWERING);
+    enter_state(future, FUTURE_ANSWERING);
     pthread_mutex_unlock(&future->lock);
     plica_status status = future->errand(future->errand_state);
     pthread_mutex_lock(&future->lock);
     future->status = status;
-    enter_stage(future, STAGE_RUNNING);
+    enter_state(future, FUTURE_RUNNING);
 }
 
 static void serve_until_ended(plica_future *future) {
     pthread_mutex_lock(&future->lock);
-    while (future->stage != STAGE_ENDED)
-        if (future->stage == STAGE_ASKING)
+    while (future->state != FUTURE_ENDED)
+        if (future->state == FUTURE_ASKING)
             answer(future);
         else
             pthread_cond_wait(&future->changed, &future->lock);
@@ -192,7 +192,7 @@ bool future_is_ready(plica_future *future) {
     if (is_orphan(future))
         return true;
     pthread_mutex_lock(&future->lock);
-    bool ready = future->stage != STAGE_RUNNING;
+    bool ready = future->state != FUTURE_RUNNING;
     pthread_mutex_unlock(&future->lock);
     return ready;
 }
@@ -210,7 +210,7 @@ void future_cancel(plica_future *future) {
     pthread_mutex_lock(&future->lock);
     if (!future->committed)
         stop_call(future->call);
-    if (future->stage == STAGE_ASKING)
-        enter_stage(future, STAGE_RUNNING);
+    if (future->state == FUTURE_ASKING)
+        enter_state(future, FUTURE_RUNNING);
     pthread_mutex_unlock(&future->lock);
 }

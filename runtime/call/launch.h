@@ -30,7 +30,7 @@ struct Launch {
     const Entry *entry; // the code that it last ran
 
     bool repeatable; // it may have to run again, so it must leave its inputs whole
-    bool passes_on;  // its results get a shape but no memory, since the runner of stages has buffers for them
+    Values buffered; // the results that get a shape but no memory, since a pipeline has buffers for them
 };
 
 static inline Launch *launch_of(const Call *call, const Node *kernel) {
@@ -39,11 +39,6 @@ static inline Launch *launch_of(const Call *call, const Node *kernel) {
 
 static inline Word *words_of(const Launch *launch, Argument argument) {
     return &launch->frame->words[argument.word];
-}
-
-// Whether one element may take any length of time.
-static inline bool has_own_loops(const Kernel *kernel) {
-    return kernel->weight.loops || kernel->nested;
 }
 
 // Whether a fold's partials are its results.

@@ -54,21 +54,32 @@ static const Array *dead_input(const Launch *launch, const Array *wanted) {
     return NULL;
 }
 
+static const Array *reusable_array(const Call *call, const Array *wanted) {
+    for (int at = 0; at < call->reusable_count; at++) {
+        const Array *array = &call->reusable[at];
+        if (array->buffer && !array->buffer->references && array->type == wanted->type && same_shape(array, wanted))
+            return array;
+    }
+    return NULL;
+}
+
 static plica_status allocate_store(Launch *launch, const Value *result, const int64_t *shape) {
     Call *call = launch->call;
     Array *array = reshape_register(call, result, shape);
-    if (launch->passes_on) {
+    if (values_find_origin(launch->buffered, result) >= 0) {
         pack_strides(array);
         return PLICA_OK;
     }
     Destination *destination = destination_of(call, result);
     bool overwrites = destination && destination->overlapped && !destination->open && fits(destination, array) &&
                       may_overwrite_arguments(launch, result, &destination->array);
-    const Array *input = dead_input(launch, array);
+    const Array *input = dead_input(launch, array), *reusable = reusable_array(call, array);
     if (overwrites || free_destination(call, result))
         place_array(array, destination);
     else if (input && take_switch(switches_of(call), SWITCH_REUSE_INPUTS))
         share_array(array, input);
+    else if (reusable)
+        share_array(array, reusable);
     else
         return allocate_temporary(call, array);
     return PLICA_OK;

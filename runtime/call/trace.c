@@ -94,9 +94,9 @@ void activity_pause(Activity *activity) {
     activity->end = clock_nanoseconds();
 }
 
-static Activity total_activity(const Call *call) {
+static Activity total_activity(const Call *call, const Activity *activities) {
     Activity total = {.begin = INT64_MAX};
-    for (const Activity *own = call->activities; own < call->activities + call->worker_count; own++)
+    for (const Activity *own = activities; own < activities + call->worker_count; own++)
         if (own->begin)
             total = (Activity){smaller(total.begin, own->begin), larger(total.end, own->end),
                                total.processor_time + own->processor_time};
@@ -118,20 +118,20 @@ static Decimal thousandths(int64_t count) {
 
 typedef struct Label {
     const char *function, *file;
-    KernelName kernel;
     int line;
+    char work[2 * sizeof(KernelName) + 32];
 } Label;
 
 static Label label_of(const Call *call, const Kernel *kernel) {
     Site site = kernel->node->site;
-    return (Label){call->plan->function->signature.name, site.source ? site.source->name : "", kernel_name(kernel),
+    return (Label){call->plan->function->signature.name, site.source ? site.source->name : "",
                    site.source ? site_line(site) : 0};
 }
 
 static void print_line(const Label *label, Activity total, double bytes) {
     int64_t wall = larger(total.end - total.begin, 1);
     fprintf(stderr, "plica: %s:%d: %s %s: %s us wall, %s us CPU, %s GB/s\n", label->file, label->line, label->function,
-            label->kernel.text, thousandths(wall).text, thousandths(total.processor_time).text,
+            label->work, thousandths(wall).text, thousandths(total.processor_time).text,
             thousandths((int64_t)(1000 * bytes / (double)wall)).text);
 }
 
@@ -144,28 +144,40 @@ static void write_event(FILE *out, const Label *label, const Activity *activity,
     fprintf(out, ",\n{\"ph\":\"X\",\"pid\":%d,\"tid\":%d,\"ts\":%s,\"dur\":%s,\"name\":\"", trace.process,
             activity->thread, thousandths(activity->begin).text, thousandths(activity->end - activity->begin).text);
     write_escaped(out, label->function);
-    fprintf(out, " %s\",\"args\":{\"worker\":%d,\"cpu_us\":%s,\"line\":%d,\"file\":\"", label->kernel.text, worker,
+    fprintf(out, " %s\",\"args\":{\"worker\":%d,\"cpu_us\":%s,\"line\":%d,\"file\":\"", label->work, worker,
             thousandths(activity->processor_time).text, label->line);
     write_escaped(out, label->file);
     fputs("\"}}", out);
 }
 
-static void write_events(const Call *call, const Label *label) {
+static void write_events(const Call *call, const Label *label, const Activity *activities) {
     flockfile(trace.timeline);
     for (int worker = 0; worker < call->worker_count && !is_closed; worker++)
-        if (call->activities[worker].begin)
-            write_event(trace.timeline, label, &call->activities[worker], worker);
+        if (activities[worker].begin)
+            write_event(trace.timeline, label, &activities[worker], worker);
     end_batch();
     funlockfile(trace.timeline);
 }
 
 // The child of a fork() leaves its parent's timeline alone.
-void trace_kernel(const Call *call, const Kernel *kernel) {
-    Label label = label_of(call, kernel);
-    Activity total = total_activity(call);
+static void report(const Call *call, const Label *label, Activity *activities, double bytes) {
+    Activity total = total_activity(call, activities);
     if (!trace.timeline && total.end)
-        print_line(&label, total, kernel_bytes(call, kernel));
-    else if (trace.process == getpid())
-        write_events(call, &label);
-    memset(call->activities, 0, sizeof(Activity) * (size_t)call->worker_count);
+        print_line(label, total, bytes);
+    else if (trace.process == getpid() && total.end)
+        write_events(call, label, activities);
+    memset(activities, 0, sizeof(Activity) * (size_t)call->worker_count);
+}
+
+void trace_kernel(const Call *call, const Kernel *kernel, Activity *activities) {
+    Label label = label_of(call, kernel);
+    snprintf(label.work, sizeof label.work, "%s", kernel_name(kernel).text);
+    report(call, &label, activities, kernel_bytes(call, kernel));
+}
+
+void trace_stages(const Call *call, const Kernel *first, const Kernel *last, const char *order, double bytes) {
+    Label label = label_of(call, first);
+    snprintf(label.work, sizeof label.work, "%s%s%s in %s", kernel_name(first).text, first == last ? "" : " to ",
+             first == last ? "" : kernel_name(last).text, order);
+    report(call, &label, call->activities, bytes);
 }

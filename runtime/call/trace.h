@@ -28,7 +28,10 @@ static inline void trace_pause(Activity *activities, int worker) {
         activity_pause(&activities[worker]);
 }
 
-// Reports the launch that has just ended.
-void trace_kernel(const Call *call, const Kernel *kernel);
+// Reports the launch that has just ended, and clears its activities.
+void trace_kernel(const Call *call, const Kernel *kernel, Activity *activities);
+
+// The same for the stages of a pipeline, which have run together in that order and have the call's own activities.
+void trace_stages(const Call *call, const Kernel *first, const Kernel *last, const char *order, double bytes);
 
 #endif

@@ -98,7 +98,7 @@ static plica_status run_side(Call *call, const Node *node, int side) {
 // A state that each trip makes anew alternates between two buffers. The last trip's is to be the caller's.
 static void postpone_destinations(const Call *call, const Node *loop, bool postponed) {
     EACH (result, loop->results)
-        if (call->plan->destinations[result->id] >= 0)
+        if (call->plan->destinations[result->id] >= 0 && call->plan->alternates[result->id])
             call->destinations[call->plan->destinations[result->id]].postponed = postponed;
 }
 
@@ -111,10 +111,8 @@ static plica_status run_trip(Call *call, const Node *loop) {
 
 static plica_status run_for(Call *call, const Node *loop) {
     int64_t count = call->scalars[operand(loop, 0)->id].i;
-    bool ran = false;
-    postpone_destinations(call, loop, count % 2 == 0);
-    plica_status status = backend_of(call)->run_trips ? backend_of(call)->run_trips(call, loop, count, &ran) : PLICA_OK;
-    for (int64_t trip = 0; trip < count && !status && !ran; trip++) {
+    plica_status status = PLICA_OK;
+    for (int64_t trip = 0; trip < count && !status; trip++) {
         call->scalars[loop->body->parameters.items[0]->id].i = trip;
         postpone_destinations(call, loop, (count - trip) % 2 == 0);
         status = run_trip(call, loop);

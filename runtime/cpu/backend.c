@@ -62,6 +62,8 @@ static bool has_deferred(const Call *call) {
 }
 
 static plica_status run_cpu_step(Call *call, const Node *node) {
+    if (node->op == OP_KERNEL && cpu_call(call)->tiler)
+        return queue_task(call, node);
     plica_status status = has_deferred(call) && waits_for_deferred(call, node) ? run_deferred(call) : PLICA_OK;
     return status ? status : walk_step(call, node);
 }
@@ -80,8 +82,7 @@ const Backend cpu_backend = {
     .run_step = run_cpu_step,
     .has_pending_launches = has_deferred,
     .end_region = run_deferred,
-    .run_pipeline = run_in_strips,
-    .run_trips = run_in_waves,
+    .run_pipeline = run_pipeline_on_cpu,
     .launch = launch_on_cpu,
     .sort = sort_on_host,
     .copy = copy_on_host,

@@ -9,6 +9,7 @@ extern const Backend cpu_backend;
 enum { MOST_DEFERRED = 16 };
 
 typedef struct Repeat Repeat;
+typedef struct Tiler Tiler;
 
 // What the CPU keeps beside a Call.
 typedef struct CpuCall {
@@ -16,6 +17,7 @@ typedef struct CpuCall {
     Slot spare; // for the launch in progress: partials, locks and a chain's progress
     Launch *deferred[MOST_DEFERRED];
     int deferred_count;
+    Tiler *tiler;   // NULL unless a loop is being run in time tiles
     Repeat *repeat; // NULL if the plan allows none
     bool repeats;   // the last call can be repeated
 } CpuCall;
@@ -41,10 +43,17 @@ bool waits_for_deferred(const Call *call, const Node *node);
 // Runs the launches that have been deferred, if there are any.
 plica_status run_deferred(Call *call);
 
-// ---- waves.c, strips.c, services.c ----
+// ---- stages.c, stages_in_time_tiles.c ----
 
-plica_status run_in_waves(Call *call, const Node *loop, int64_t count, bool *ran);
-plica_status run_in_strips(Call *call, const Pipeline *pipeline, bool *ran);
+plica_status run_pipeline_on_cpu(Call *call, const Pipeline *pipeline, bool *ran);
+
+// Takes the place of a launch, while there is a `tiler`.
+plica_status queue_task(Call *call, const Node *step);
+
+// Runs the tasks that have been queued, if there are any.
+plica_status run_queued_tasks(Call *call);
+
+// ---- services.c ----
 
 plica_status sort_on_host(Call *call, const Node *node, const Array *fields);
 extern const Services kernel_services;

@@ -9,11 +9,9 @@ static bool is_serial(const Launch *launch) {
 // The references of a deferred launch change which memory later arrays get. Where all that memory is packed, they
 // change no stride. Otherwise they could change a later sum's order, and its bits would follow the thread count.
 static bool has_strided_result(const Call *call) {
-    for (int result = 0; result < call->plan->function->body->yields.count; result++) {
-        const Destination *destination = &call->destinations[result];
-        if (!destination->open && !is_packed(&destination->array))
+    for (int result = 0; result < call->plan->function->body->yields.count; result++)
+        if (is_strided(&call->destinations[result]))
             return true;
-    }
     return false;
 }
 
@@ -22,9 +20,9 @@ bool should_defer(const Launch *launch) {
     const Call *call = launch->call;
     return is_serial(launch) &&
            layout_of(launch)->tiles * layout_of(launch)->tile_cost >= tuning_of(launch)->least_deferred_time &&
-           call->worker_count > 1 && cpu_call(call)->deferred_count < MOST_DEFERRED && !call->activities &&
-           !is_chained(launch->kernel) && layout_of(launch)->strategy == STRATEGY_SERIAL &&
-           is_outermost(call->plan, launch->kernel) && !has_strided_result(call);
+           call->worker_count > 1 && cpu_call(call)->deferred_count < MOST_DEFERRED && !is_chained(launch->kernel) &&
+           layout_of(launch)->strategy == STRATEGY_SERIAL && is_outermost(call->plan, launch->kernel) &&
+           !has_strided_result(call);
 }
 
 // Its references keep the arrays from being freed or updated in place meanwhile.

@@ -1,6 +1,8 @@
 // Launches a kernel: has it scheduled, finds its code and its scratch, and has its phases run.
 #include "runtime/cpu/launch.h"
 
+#include "runtime/call/trace.h"
+
 #include <string.h>
 
 void add_cpu_launch(Call *call, const Kernel *kernel) {
@@ -13,7 +15,7 @@ void add_cpu_launch(Call *call, const Kernel *kernel) {
     frame->workers = cpu_call(call)->workers;
     wire_results(&cpu->launch);
     ffi_prep_cif(&cpu->signature, FFI_DEFAULT_ABI, COUNT_OF(parameters), &ffi_type_sint32, parameters);
-    cpu->activities = call->activities;
+    cpu->activities = call->activities ? NEW_ARRAY(arena, Activity, call->worker_count) : NULL;
     cpu->held = NEW_ARRAY(arena, Array, kernel->arguments.count);
     cpu->trial = allocate_apart(call, sizeof(ThreadTrial));
     cpu->layout.moves = NEW_ARRAY(arena, uint8_t, kernel->arguments.count);
@@ -51,9 +53,10 @@ static plica_status equip(Launch *launch, char **spare) {
 
 // ---- The whole launch ----
 
-// The copies stand in for the arrays from here on, so later kernels gain too.
+// The copies stand in for the arrays from here on, so later kernels gain too. Any that are queued run first,
+// while their code still suits the old strides.
 static plica_status pack_inputs(const Launch *launch) {
-    plica_status status = PLICA_OK;
+    plica_status status = run_queued_tasks(launch->call);
     EACH (argument, launch->kernel->arguments)
         if (!status && argument.role == ROLE_INPUT && !is_packed(array_of(launch->call, argument.value)))
             status = copy_to_temporary(launch->call, array_of(launch->call, argument.value));

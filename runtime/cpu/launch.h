@@ -63,7 +63,7 @@ typedef struct CpuLaunch {
     Launch launch;
     Layout layout;
     ffi_cif signature;           // of every phase
-    struct Activity *activities; // the call's, whose own cache lines change too often for workers to read
+    struct Activity *activities; // by worker, if the engine is traced
     Wires result_wires;          // for partials that are results
     LIST(const Value *) narrow_outputs;
     ThreadTrial *trial;
@@ -139,7 +139,13 @@ plica_status launch_again(Launch *launch);
 
 // ---- phases.c ----
 
-// Runs one phase of the code on the tiles [first, end).
+// Stops the launch. The first thread to do so has its kernel's status reported.
+void note_failure(Launch *launch, int status, int worker);
+
+// Calls a phase's code on the tiles [first, end), and leaves that out of the launch's trace.
+void call_code(Launch *launch, Frame *frame, Phase phase, int worker, int64_t first, int64_t end);
+
+// The same, traced.
 void call_phase(Launch *launch, Frame *frame, Phase phase, int worker, int64_t first, int64_t end);
 TileWork run_main, run_combine;
 

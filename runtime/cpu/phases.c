@@ -5,23 +5,32 @@
 
 #include <string.h>
 
-void call_phase(Launch *launch, Frame *frame, Phase phase, int worker, int64_t first, int64_t end) {
+// Relaxed: the end of the job publishes what the first thread to fail writes here.
+void note_failure(Launch *launch, int status, int worker) {
+    if (atomic_exchange_explicit(&launch->frame->stop, 1, memory_order_relaxed))
+        return;
+    cpu_launch(launch)->failure = status;
+    memcpy(cpu_launch(launch)->shown, launch->frame->workers[worker].shown, sizeof cpu_launch(launch)->shown);
+}
+
+void call_code(Launch *launch, Frame *frame, Phase phase, int worker, int64_t first, int64_t end) {
     Worker *own = &launch->frame->workers[worker];
     own->frame = frame;
     own->first_tile = first;
     own->end_tile = end;
     ffi_sarg status;
-    trace_resume(cpu_launch(launch)->activities, worker);
     if (launch->entry->frame_bytes)
         status = call_large_phase(launch->entry, phase, own);
     else
         ffi_call(&cpu_launch(launch)->signature, launch->entry->code.phases[phase], &status, (void *[]){&own});
+    if (status != KERNEL_OK)
+        note_failure(launch, (int)status, worker);
+}
+
+void call_phase(Launch *launch, Frame *frame, Phase phase, int worker, int64_t first, int64_t end) {
+    trace_resume(cpu_launch(launch)->activities, worker);
+    call_code(launch, frame, phase, worker, first, end);
     trace_pause(cpu_launch(launch)->activities, worker);
-    // Relaxed: the end of the job publishes what the first thread to fail writes here.
-    if (status != KERNEL_OK && !atomic_exchange_explicit(&launch->frame->stop, 1, memory_order_relaxed)) {
-        cpu_launch(launch)->failure = (int)status;
-        memcpy(cpu_launch(launch)->shown, own->shown, sizeof cpu_launch(launch)->shown);
-    }
 }
 
 void run_main(void *launch, int worker, int64_t first, int64_t end) {
@@ -83,6 +92,6 @@ static plica_status report_failure(Launch *launch) {
 
 plica_status end_launch(Launch *launch) {
     if (cpu_launch(launch)->activities)
-        trace_kernel(launch->call, launch->kernel);
+        trace_kernel(launch->call, launch->kernel, cpu_launch(launch)->activities);
     return is_stopped(launch) ? report_failure(launch) : PLICA_OK;
 }

@@ -87,6 +87,29 @@
     /* One thread scans the front of a chain no longer than this in one piece, and cannot be stopped meanwhile. */     \
     X(longest_front_time,     2000000,  "nanoseconds",  "cumsum_i32")                                                  \
                                                                                                                        \
+    /* A straight pipeline runs in strips if its inner arrays take this much, and it would have the next many. */      \
+    X(least_buffered_bytes,   CORE / 4, "bytes",        "sod")                                                         \
+    X(fewest_strips,          4,        "strips",       "sod")                                                         \
+    /* What a strip's buffers should take. If they would take more than the next, a second axis is cut. */             \
+    X(strip_bytes,            CORE / 8, "bytes",        "sod")                                                         \
+    X(largest_strip_bytes,    CORE / 2, "bytes",        "hdiff")                                                       \
+    /* A strip is at least this many times as wide as the halo that it computes twice. */                              \
+    X(strip_halo_ratio,       8,        "times",        "unsharp")                                                     \
+    /* The shortest piece that a row is cut into, along the lanes. */                                                  \
+    X(shortest_strip_row,     1024,     "elements",     "unsharp")                                                     \
+                                                                                                                       \
+    /* A loop runs in time tiles if a stage writes this much, or the next if no stage reads a neighbouring row. */     \
+    X(least_tiled_bytes,      CORE / 16, "bytes",       "heat")                                                        \
+    X(least_tiled_map_bytes,  CORE * 3 / 4, "bytes",    "heat")                                                        \
+    /* What the rows that a sweep has under way may take, and what those of one task may take at a time. */            \
+    X(wavefront_bytes,        CORE * 3 / 4, "bytes",    "heat")                                                        \
+    X(chunk_bytes,            CORE / 32, "bytes",       "heat")                                                        \
+    /* The rows that a task takes at a time, where rows are cut into blocks. */                                        \
+    X(block_rows,             8,        "rows",         "heat")                                                        \
+    /* A sweep takes this many steps even if only the last cache holds them, and never more than the next. */          \
+    X(fewest_skewed_steps,    8,        "steps",        "lattice")                                                     \
+    X(most_skewed_steps,      32,       "steps",        "heat")                                                        \
+                                                                                                                       \
     /* How far ahead of the lanes an input is prefetched. */                                                           \
     X(prefetch_distance,      1024,     "elements",     "dot, stats")                                                  \
     /* The same beside the gathers of a sparse product, whose array a longer distance would evict. */                  \

@@ -148,7 +148,7 @@ static plica_status queue_traced(LaunchAttempt *a) {
     cuda.elapsed(&milliseconds, events[0], events[1]);
     int64_t end = clock_nanoseconds();
     call->activities[0] = (Activity){.begin = end - (int64_t)(1e6 * milliseconds), .end = end};
-    trace_kernel(call, a->launch->kernel);
+    trace_kernel(call, a->launch->kernel, call->activities);
     return status;
 }
 

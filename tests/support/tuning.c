@@ -47,6 +47,18 @@ static const Lowering lowerings[] = {
     LOWER(owned_bytes, 0, 256),
     LOWER(pending_update_bytes, 1, 1024),
     LOWER(near_target_bytes, 0, 64),
+    LOWER(least_buffered_bytes, 1, 1),
+    LOWER(fewest_strips, 2, 2),
+    LOWER(strip_bytes, 1, 1024),
+    LOWER(largest_strip_bytes, 64, 16384),
+    LOWER(strip_halo_ratio, 0, 1),
+    LOWER(shortest_strip_row, 1, 1),
+    LOWER(least_tiled_bytes, 1, 1),
+    LOWER(least_tiled_map_bytes, 1, 1),
+    LOWER(wavefront_bytes, 64, 4096),
+    LOWER(chunk_bytes, 16, 1024),
+    LOWER(block_rows, 1, 3),
+    LOWER(most_skewed_steps, 1, 8),
 };
 
 void vary_engine(Engine *engine, int seed) {

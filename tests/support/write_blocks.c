@@ -92,8 +92,8 @@ static void write_companions(Writer *w) {
 
 // The inner loops look costly and are not, so that even small arrays make the elements large enough to spread.
 static bool write_few_elements(Writer *w) {
-    static const char costly[] = "map($1, |x| { var s = i64(x); var j = 0; while j <= $2 { var k = j; "
-                                 "while k < 2 { var m = k; while m < 1 { var n = m; while n < 1 { n += 1; s += 5; } "
+    static const char costly[] = "map($1, |x| { var s = i64(x); var j = 0; while j != $2 + 1 { var k = j; "
+                                 "while k != 2 { var m = k; while m != 1 { var n = m; while n != 1 { n += 1; s += 5; } "
                                  "m += 1; } k += 1; s = 3 * s + j; } j += 1; } s })";
     const Local *array = pick_array(w, 1, TOP_RANK);
     Extents shape = {1, {literal_extent(roll_between(&w->dice, 1, 3))}};
@@ -420,7 +420,8 @@ static const struct {
     {write_while, 3},
     {write_resizing, 2},
     {write_few_elements, 2, true},
-    {write_stencil_loop, 1},
+    {write_stencil_loop, 4},
+    {write_pipeline, 4},
     {write_boxes, 5},
     {write_neighbours, 5},
     {write_lookup, 2},
@@ -452,8 +453,9 @@ static bool attempt(Writer *w, bool (*write)(Writer *w)) {
 // Some paths take a large array, and large programs are too few to meet them by chance.
 static bool try_statement(Writer *w) {
     static bool (*const for_large[])(Writer *w) = {
-        write_stencil_loop, write_stencil_loop, write_segments,   write_update_loop, write_permute, write_boxes,
-        write_neighbours,   write_lookup,       write_held_array, write_held_array,  write_spans,   write_running_fact};
+        write_stencil_loop, write_stencil_loop, write_pipeline, write_pipeline,    write_segments,
+        write_update_loop,  write_permute,      write_boxes,    write_neighbours,  write_lookup,
+        write_held_array,   write_held_array,   write_spans,    write_running_fact};
     if (w->program.large && w->here.depth == 1 && one_in(&w->dice, 5))
         return attempt(w, ROLL_AMONG(&w->dice, for_large));
     int64_t i = roll_between(&w->dice, 0, COUNT_OF(statements) - 1);

@@ -42,7 +42,22 @@ static const char *random_step(Writer *w, const Local *field, const char *counte
     return fill_form(w, field->type, ROLL_AMONG(&w->dice, forms), parts);
 }
 
-// Over a large array this runs in waves. The second field stays as it is, takes steps too, or lags a trip behind.
+// Most arrays have too few rows for strips or time tiles, so this often makes one with enough.
+static const Local *pick_grid(Writer *w) {
+    const Local *array = pick_array(w, 1, TOP_RANK);
+    if (w->program.large || one_in(&w->dice, 4))
+        return array;
+    Extents shape = {1, {literal_extent(roll_between(&w->dice, 260, 600))}};
+    if (one_in(&w->dice, 2))
+        shape = (Extents){
+            2, {literal_extent(roll_between(&w->dice, 24, 48)), literal_extent(roll_between(&w->dice, 9, 40))}};
+    if (!can_afford(w, 4 * most_elements(shape)))
+        return array;
+    const char *form = "compute(reshape(iota($1) * 37 % 101 + $k, $2))";
+    return write_let(w, PLICA_I64, shape, TEXT(w, form, FORMAT("%d", (int)most_elements(shape)), extents_text(shape)));
+}
+
+// Over a large array this runs in time tiles. The second field stays as it is, takes steps too, or lags a trip behind.
 bool write_stencil_loop(Writer *w) {
     static const char *const forms[] = {
         "    $1 = stencil($3$4, |p, q| $5);",
@@ -51,8 +66,12 @@ bool write_stencil_loop(Writer *w) {
         "    ($1, $2) = (stencil($3$4, |p, q| $5), $1);",
         "    ($1, $2) = (stencil($7, |p| { let q = p; $5 }) - $2, $1);",
         "    ($1, $2) = ($1 * 3 - $2, $1);",
+        "    $1 = stencil($3$4, |p, q| $5); $1 = stencil($3$4, |p, q| $6);",
     };
-    const Local *array = pick_array(w, 1, TOP_RANK);
+    static const char *const loops[] = {"for $1 in 0..$2 {", "for $1 in 0..$2 {",
+                                        "var $1 = 1; while $1 <= $2 { $1 += 1;",
+                                        "var $1 = 2 * $2; while $1 > 0 { $1 -= 2;"};
+    const Local *array = pick_grid(w);
     if (!array || !can_afford(w, 3 * most_elements(array->shape)))
         return false;
     Type type = roll_type(&w->dice, NUMBERS);
@@ -61,10 +80,28 @@ bool write_stencil_loop(Writer *w) {
     const char *counter = new_name(w), *one = random_step(w, first, counter), *other = random_step(w, first, counter);
     const char *window = TEXT(w, "$1, $2", first->name, random_boundary(w, first));
     const char *windows = TEXT(w, "$1, $2, ", window, second->name), *form = ROLL_AMONG(&w->dice, forms);
-    write_line(w, FORMAT("for %s in 0..%d {", counter, (int)roll_between(&w->dice, 2, 5)));
+    write_line(w, TEXT(w, ROLL_AMONG(&w->dice, loops), counter, FORMAT("%d", (int)roll_between(&w->dice, 2, 5))));
     write_line(w, TEXT(w, form, first->name, second->name, windows, random_boundary(w, second), one, other, window));
     write_line(w, "}");
     return true;
+}
+
+// Stencils of stencils, which are too costly to fuse. Over a large array they run in strips.
+bool write_pipeline(Writer *w) {
+    static const char *const steps[] = {"stencil($1, $2, |p| { let q = p; p[$4] * 5 + $3 })",
+                                        "stencil($1, $2, |p| { let q = p; ($3) - 2 * p[$4] })"};
+    const Local *array = w->here.lambdas ? NULL : pick_grid(w);
+    if (!array || !can_afford(w, 4 * most_elements(array->shape)))
+        return false;
+    Local stage = *array;
+    stage.type = roll_type(&w->dice, NUMBERS);
+    const char *text = converted(array, stage.type);
+    for (int64_t count = roll_between(&w->dice, 2, 3); count > 0; count--) {
+        const char *boundary = one_in(&w->dice, 2) ? "CLAMP" : random_boundary(w, &stage);
+        const char *step = random_step(w, &stage, "1"), *offsets = random_offsets(w, NULL, 0, array->shape.rank);
+        text = TEXT(w, ROLL_AMONG(&w->dice, steps), text, boundary, step, offsets);
+    }
+    return write_let(w, stage.type, array->shape, text);
 }
 
 // ---- Boxes ----
