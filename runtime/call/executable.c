@@ -148,7 +148,8 @@ typedef struct Listing {
     FILE *out;
 } Listing;
 
-// Compiles, or with `out` lists, the usual variant of each kernel.
+// Compiles, or with `out` lists, the usual variant of each kernel. A plan is listed once its kernels have been
+// scheduled, so that it names the switches that they take.
 static plica_status make_usual(void *state) {
     const Listing *listing = state;
     Executable *executable = listing->executable;
@@ -161,9 +162,13 @@ static plica_status make_usual(void *state) {
         if (status || !is_outermost(call->plan, kernel))
             continue;
         const Schedule *schedule = usual_schedule(call, kernel);
-        status = listing->out ? jit_list(call->engine->jit, kernel, schedule, listing->kind, listing->out)
-                              : find_entry(executable, kernel, schedule, &(const Entry *){NULL});
+        if (!listing->out)
+            status = find_entry(executable, kernel, schedule, &(const Entry *){NULL});
+        else if (listing->kind != PLICA_PLAN)
+            status = jit_list(call->engine->jit, kernel, schedule, listing->kind, listing->out);
     }
+    if (listing->out && listing->kind == PLICA_PLAN)
+        print_plan(listing->out, call->plan);
     end_call(call);
     return status;
 }
@@ -172,15 +177,8 @@ plica_status executable_prepare(Executable *executable) {
     return run_with_stack(DEEP_STACK, make_usual, &(Listing){executable});
 }
 
-static plica_status list_plan(void *state) {
-    const Listing *listing = state;
-    print_plan(listing->out, listing->executable->plan);
-    return PLICA_OK;
-}
-
 plica_status executable_list(Executable *executable, plica_listing listing, FILE *out) {
-    return run_with_stack(DEEP_STACK, listing == PLICA_PLAN ? list_plan : make_usual,
-                          &(Listing){executable, listing, out});
+    return run_with_stack(DEEP_STACK, make_usual, &(Listing){executable, listing, out});
 }
 
 void executable_destroy(Executable *executable) {
