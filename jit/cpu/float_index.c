@@ -19,11 +19,11 @@ static bool is_whole(const Node *cast) {
     return type_in(cast->results.items[0]->type, INTEGERS);
 }
 
-// If the node at `last` is a CHECK that ends such a run of nodes, where that starts; otherwise -1.
+// If the nodes up to `last` are casts from a float to an index, an INSIDE and a CHECK: where they start. Otherwise -1.
 static int run_start(Nodes nodes, int last) {
     Node *const *node = nodes.items + last;
-    if (last < 2 || node[0]->op != OP_CHECK || !feeds(node[-1], OP_INSIDE, node[0]) ||
-        operand(node[-1], 1) == operand(node[-1], 0))
+    bool checks_range = last >= 2 && node[0]->op == OP_CHECK && feeds(node[-1], OP_INSIDE, node[0]);
+    if (!checks_range || operand(node[-1], 1) == operand(node[-1], 0))
         return -1;
     for (int back = 2; back < MOST_NODES && back <= last && feeds(node[-back], OP_CAST, node[1 - back]); back++)
         if (type_in(operand(node[-back], 0)->type, FLOATS))
@@ -67,10 +67,14 @@ static void emit_run_of(Emitter *e, Node *const *first, Node *const *check) {
 }
 
 bool emit_float_index(Emitter *e, Nodes nodes, int at) {
-    for (int last = at; e->lanes > 1 && !e->mask && last < smaller(nodes.count, at + MOST_NODES); last++) {
+    if (e->lanes == 1 || e->mask)
+        return false;
+    for (int last = at; last < smaller(nodes.count, at + MOST_NODES); last++) {
         int first = run_start(nodes, last);
-        if (first < 0 || first > at || !term_of(e, operand(nodes.items[first], 0)).varying ||
-            !is_uniform(term_of(e, operand(nodes.items[last - 1], 1))))
+        if (first < 0 || first > at)
+            continue;
+        Term x = term_of(e, operand(nodes.items[first], 0)), size = term_of(e, operand(nodes.items[last - 1], 1));
+        if (!x.varying || !is_uniform(size) || !take_shortcut(e, SWITCH_FLOAT_INDICES))
             continue;
         if (at == last)
             emit_run_of(e, nodes.items + first, nodes.items + last);

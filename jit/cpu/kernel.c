@@ -76,7 +76,8 @@ static void emit_tile(Emitter *e, Phase phase, Term tile, Carrier *tally) {
     emit_sweep(&s);
 }
 
-// Otherwise a register that is spilled may straddle two cache lines, or not, as the caller's stack happens to lie.
+// Aligns the stack to a register, so that no spilled register straddles two cache lines, wherever the caller's stack
+// lies.
 static void align_stack(const Emitter *e) {
     unsigned kind = LLVMGetEnumAttributeKindForName("alignstack", strlen("alignstack"));
     LLVMAddAttributeAtIndex(function_of(e), (unsigned)LLVMAttributeFunctionIndex,

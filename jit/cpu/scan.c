@@ -144,7 +144,7 @@ static int lane_starting_at(const int *starts, int element) {
     return lane;
 }
 
-// The left lane of each pair of stretches of `span` elements, where `starts` has each lane's first element. While there
+// The left lane of each pair of groups of `span` elements, where `starts` has each lane's first element. While there
 // are several registers, two at a time share out each 16 bytes of the result, since such shuffles are the cheapest.
 static void choose_left_lanes(const Sweep *s, const int *starts, int count, int span, int *left) {
     int run = s->nest->narrow * 16 / vector_bytes(s->e), found = 0;

@@ -33,7 +33,8 @@ static bool store_in_row(Sweep *s, View *view, Term value) {
         return false;
     index[last] = integer(e, 0);
     Address first = address_of(e, view, index);
-    if ((e->mask && s->lane_axis == NO_LANES) || !are_adjacent_rows(first, (int)length))
+    bool has_gaps = e->mask && s->lane_axis == NO_LANES; // an outer kernel's mask need not be of the first few lanes
+    if (has_gaps || !are_adjacent_rows(first, (int)length) || !take_shortcut(e, SWITCH_SHORT_ROWS))
         return false;
     if (member == 0)
         view->members = NEW_ARRAY(e->arena, Term, length);

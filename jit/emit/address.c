@@ -72,8 +72,8 @@ Term load_half(Emitter *e, Type type, LLVMValueRef address, int half) {
     return cast_term(e, type, with(e, OP_SHR, both, half ? 32 : 0));
 }
 
-// Loads bound a gather, so 32-bit indices that lie in memory are loaded in pairs. One that is used is not negative.
-// Beside the prefetches for a distant array, the halves would not fit the registers.
+// The number of loads limits the speed of a gather, so 32-bit indices that lie in memory are loaded in pairs. They need
+// no sign, since an index that is used is not negative. A distant array's prefetches leave no registers for the pairs.
 static Term nth_offset(Emitter *e, Address address, int lane) {
     Term offsets = address.offsets;
     const Term *narrower = offsets.narrower;

@@ -6,7 +6,7 @@
 
 enum { FEW = 4 }; // places past an end
 
-// A step back for each place that `x` may be past an end is quicker than a division.
+// Applies a border operator without a division, by one step back for each place that `x` may be past an end.
 static Term bring_back(Emitter *e, Op op, Term x, Term size, Range offset) {
     Term last = with(e, OP_SUB, size, 1);
     for (int64_t past = 1; op != OP_CLAMP && past <= larger(-offset.low, offset.high); past++) {
@@ -27,14 +27,17 @@ Term emit_border(Emitter *e, const Node *border) {
 
 // ---- Reads ----
 
+// The one axis along which lanes differ, if its coordinate is a border operator on a linear index. Otherwise -1.
 static int border_axis(const Emitter *e, const Node *read, const Term *index) {
     int found = -1;
     EACH (coordinate, read_index(read)) {
         if (is_uniform(index[coordinate_at]))
             continue;
         const Node *node = coordinate->node;
-        if (found >= 0 || !node || !is_border_op(node->op) || !index[coordinate_at].varying ||
-            !term_of(e, operand(node, 0)).step || !is_uniform(term_of(e, operand(node, 1))))
+        if (found >= 0 || !node || !is_border_op(node->op))
+            return -1;
+        bool borders_linear = term_of(e, operand(node, 0)).step && is_uniform(term_of(e, operand(node, 1)));
+        if (!index[coordinate_at].varying || !borders_linear)
             return -1;
         found = coordinate_at;
     }
@@ -64,7 +67,7 @@ static void load_edge(Emitter *e, const View *view, Term *index, int axis, const
         Term place = reach < 0 ? integer(e, -1 - past) : with(e, OP_ADD, size, past);
         Term beyond =
             reach < 0 ? lanes_below(e, wanted, integer(e, -past)) : unary(e, OP_NOT, lanes_below(e, wanted, place));
-        // A strip has only its own part of axis 0.
+        // A strip of a pipeline holds only some rows, so an edge of axis 0 is loaded only if a lane needs it.
         Branch needed = if_begin(e, axis ? truth(e, true) : any_lane(e, beyond.ref));
         Term element = load_along(e, view, index, axis, bring_back(e, border->op, place, size, offset));
         set(e, loaded, choose(e, beyond, element, get(e, loaded)));
@@ -73,14 +76,17 @@ static void load_edge(Emitter *e, const View *view, Term *index, int axis, const
 }
 
 bool splices(const Emitter *e, const Node *read, const Node *border, int lanes) {
+    if (!is_border_op(border->op) || abs(neighbour_shift(e, border, lanes)) != 1)
+        return false;
     const Value *array = operand(read, 0);
     const View *view = e->views[array->id];
-    return is_border_op(border->op) && abs(neighbour_shift(e, border, lanes)) == 1 &&
-           values_last(read->operands)->node == border && values_last(array->shape) == operand(border, 1) &&
-           !enclosing_kernel(array->region) && type_size(array->type) >= 4 && has_unit_stride(view, view->rank - 1);
+    bool bounds_row = values_last(read->operands)->node == border && values_last(array->shape) == operand(border, 1);
+    bool is_argument = !enclosing_kernel(array->region);
+    bool has_plain_rows = is_argument && type_size(array->type) >= 4 && has_unit_stride(view, view->rank - 1);
+    return bounds_row && has_plain_rows && may_take_shortcut(e, SWITCH_SPLICE_BORDERS);
 }
 
-// The lanes' own elements, moved along by one to let in the element beyond them.
+// Loads the lanes' own elements, and moves them along by one lane to let in the element beyond them.
 static Term read_spliced(Emitter *e, const View *view, Term *index, int axis, const Node *border) {
     Term wanted = term_of(e, operand(border, 0)), size = term_of(e, operand(border, 1));
     Range offset = offset_from_counter(border);
@@ -95,7 +101,7 @@ static Term read_spliced(Emitter *e, const View *view, Term *index, int axis, co
 
 Term read_across_border(Emitter *e, const View *view, Term *index, int axis, const Node *read) {
     const Node *border = read_index(read).items[axis]->node;
-    if (!e->mask && term_of(e, operand(border, 0)).step == 1 && splices(e, read, border, e->lanes))
+    if (!e->mask && splices(e, read, border, e->lanes) && take_shortcut(e, SWITCH_SPLICE_BORDERS))
         return read_spliced(e, view, index, axis, border);
     Term wanted = term_of(e, operand(border, 0)), size = term_of(e, operand(border, 1));
     Range offset = offset_from_counter(border);
@@ -119,14 +125,15 @@ Term read_across_border(Emitter *e, const View *view, Term *index, int axis, con
 
 int crossed_axis(const Emitter *e, const Node *read, const View *view, const Term *index) {
     int axis = border_axis(e, read, index);
+    if (axis < 0 || view->per_lane || term_of(e, left_of(read_index(read).items[axis])).step != 1)
+        return -1;
     int64_t stride;
-    bool near = axis >= 0 && !view->per_lane && known_integer(view->strides[axis], &stride) &&
-                loads_under_any_mask(view, stride);
-    return near && term_of(e, operand(read_index(read).items[axis]->node, 0)).step == 1 ? axis : -1;
+    bool has_short_stride = known_integer(view->strides[axis], &stride) && loads_under_any_mask(view, stride);
+    return has_short_stride && take_shortcut(e, SWITCH_BORDER_LOADS) ? axis : -1;
 }
 
 int neighbour_shift(const Emitter *e, const Node *guard, int lanes) {
     Range offset = offset_from_counter(guard);
     bool near = offset.low == offset.high && offset.low > -lanes && offset.low < lanes;
-    return near && shifts_cheaply(e, lanes) ? (int)offset.low : 0;
+    return near && shifts_cheaply(e, lanes) && may_take_shortcut(e, SWITCH_SHIFT_NEIGHBOURS) ? (int)offset.low : 0;
 }

@@ -2,6 +2,7 @@
 #include "jit/emit/body.h"
 #include "jit/emit/speculate.h"
 
+// With `again`, a speculation has failed, and the values that it covered are worked out afresh.
 static void check_lanes(Emitter *e, const Node *check, bool again) {
     Term holds = again ? emit_again(e, operand(check, 0)) : term_of(e, operand(check, 0));
     Term fails = unary(e, OP_NOT, holds);
@@ -19,14 +20,14 @@ static void check_lanes(Emitter *e, const Node *check, bool again) {
 }
 
 void emit_check(Emitter *e, const Node *check) {
-    Term usual, holds;
+    Term guess, holds;
     if (is_known(term_of(e, operand(check, 0)), true))
         return;
-    if (!speculate(e, VALUES(operand(check, 0)), &usual, &holds)) {
+    if (!speculate(e, VALUES(operand(check, 0)), &guess, &holds)) {
         check_lanes(e, check, false);
         return;
     }
-    Branch unusual = rarely_begin(e, unary(e, OP_NOT, binary(e, OP_AND, holds, usual)));
+    Branch wrong = rarely_begin(e, unary(e, OP_NOT, binary(e, OP_AND, holds, guess)));
     check_lanes(e, check, true);
-    if_end(e, unusual);
+    if_end(e, wrong);
 }

@@ -5,7 +5,7 @@
 #include "jit/emit/speculate.h"
 #include "lib/base/numbers.h"
 
-// A harmless branch up to this cost is cheaper to run for no lane than to test for.
+// Up to this cost, running a harmless branch that no lane wants is cheaper than testing whether any lane wants it.
 enum { MOST_UNGUARDED_COST = 40 };
 
 static void emit_region(Emitter *e, const Region *region) {
@@ -15,48 +15,50 @@ static void emit_region(Emitter *e, const Region *region) {
 
 // ---- Values that cross a join ----
 
-// A variable for each scalar. An array that may change its memory has one for each size; any other keeps its view.
-typedef struct Carried {
+// The values that leave a branch or go round a loop. A scalar has a variable. An array that may change its memory has
+// a variable for each size, and any other array keeps its view.
+typedef struct JoinedValues {
     Values values;
     bool rebinds;
     Variable (*variables)[MAX_RANK];
     View **views;
-} Carried;
+} JoinedValues;
 
-static Carried carry(Emitter *e, const Node *node, Values values) {
-    Carried carried = {values, node && e->root->facts[node->id].rebinds,
-                       arena_allocate(e->arena, sizeof(Variable[MAX_RANK]) * (size_t)values.count),
-                       NEW_ARRAY(e->arena, View *, values.count)};
+// Without a `node`, every scalar varies.
+static JoinedValues new_joined_values(Emitter *e, const Node *node, Values values) {
+    JoinedValues joined = {values, node && e->root->facts[node->id].rebinds,
+                           arena_allocate(e->arena, sizeof(Variable[MAX_RANK]) * (size_t)values.count),
+                           NEW_ARRAY(e->arena, View *, values.count)};
     EACH (value, values) {
         if (!value->rank)
-            carried.variables[value_at][0] =
+            joined.variables[value_at][0] =
                 variable(e, constant(e, value->type, (Scalar){0}), !node || e->terms[value->id].varying);
-        for (int axis = 0; carried.rebinds && axis < value->rank; axis++)
-            carried.variables[value_at][axis] = variable(e, integer(e, 0), false);
+        for (int axis = 0; joined.rebinds && axis < value->rank; axis++)
+            joined.variables[value_at][axis] = variable(e, integer(e, 0), false);
     }
-    return carried;
+    return joined;
 }
 
-static void put(Emitter *e, Carried carried, Values sources) {
-    if (carried.rebinds)
-        trade_slots(e, sources, carried.values);
+static void put(Emitter *e, JoinedValues joined, Values sources) {
+    if (joined.rebinds)
+        trade_slots(e, sources, joined.values);
     EACH (source, sources) {
-        carried.views[source_at] = e->views[source->id];
+        joined.views[source_at] = e->views[source->id];
         if (!source->rank)
-            set(e, carried.variables[source_at][0], term_of(e, source));
-        for (int axis = 0; carried.rebinds && axis < source->rank; axis++)
-            set(e, carried.variables[source_at][axis], e->views[source->id]->sizes[axis]);
+            set(e, joined.variables[source_at][0], term_of(e, source));
+        for (int axis = 0; joined.rebinds && axis < source->rank; axis++)
+            set(e, joined.variables[source_at][axis], e->views[source->id]->sizes[axis]);
     }
 }
 
-static void take(Emitter *e, Carried carried, Values values) {
+static void take(Emitter *e, JoinedValues joined, Values values) {
     EACH (value, values) {
         Term terms[MAX_RANK] = {{0}};
-        for (int at = 0; at < (!value->rank ? 1 : carried.rebinds ? value->rank : 0); at++)
-            terms[at] = get(e, carried.variables[value_at][at]);
+        for (int at = 0; at < (!value->rank ? 1 : joined.rebinds ? value->rank : 0); at++)
+            terms[at] = get(e, joined.variables[value_at][at]);
         e->terms[value->id] = terms[0];
         if (value->rank)
-            e->views[value->id] = carried.rebinds ? view_slot(e, value, terms) : carried.views[value_at];
+            e->views[value->id] = joined.rebinds ? view_slot(e, value, terms) : joined.views[value_at];
     }
 }
 
@@ -66,7 +68,7 @@ static bool is_assumed(const Emitter *e, const Value *condition) {
     return made_by(condition, OP_INSIDE) && e->assumed[condition->node->id] == HOLDS;
 }
 
-// Whether `region` can do no harm in lanes that do not want it, and costs no more than is `*left`.
+// Whether `region` can do no harm in lanes that do not want it, and costs no more than the budget `*left`.
 static bool is_harmless(const Emitter *e, const Region *region, int *left) {
     EACH (node, region->nodes) {
         *left -= is_scalar_op(node->op) ? operators[node->op].cost : node->op == OP_READ;
@@ -83,11 +85,12 @@ static bool is_harmless(const Emitter *e, const Region *region, int *left) {
 
 // Runs `region` for the lanes where `wanted` holds, and returns its scalar yields, which are arbitrary in the others.
 static Term *emit_where(Emitter *e, const Region *region, Term wanted) {
-    if (is_known(wanted, true) || is_harmless(e, region, &(int){MOST_UNGUARDED_COST})) {
+    if (is_known(wanted, true) ||
+        (is_harmless(e, region, &(int){MOST_UNGUARDED_COST}) && take_shortcut(e, SWITCH_IF_CONVERSION))) {
         emit_region(e, region);
         return terms_of(e, region->yields);
     }
-    Carried yields = carry(e, NULL, region->yields);
+    JoinedValues yields = new_joined_values(e, NULL, region->yields);
     LaneScope outer = enter_where(e, wanted);
     Branch any = if_begin(e, wanted.varying ? any_lane(e, e->mask) : wanted);
     emit_region(e, region);
@@ -107,7 +110,7 @@ Term *emit_combine(Emitter *e, const Region *combine, const Term *left, const Te
     return emit_where(e, combine, wanted);
 }
 
-// Both sides update an array in place, each in its own lanes.
+// Runs both sides, each in its own lanes. An array that the branch gives is one that both sides update in place.
 static void emit_masked_if(Emitter *e, const Node *node, Term condition) {
     const Term *yes = emit_where(e, node->body, condition);
     const Term *no = emit_where(e, node->otherwise, unary(e, OP_NOT, condition));
@@ -119,7 +122,7 @@ static void emit_masked_if(Emitter *e, const Node *node, Term condition) {
     }
 }
 
-static void emit_side(Emitter *e, const Region *side, Carried results) {
+static void emit_side(Emitter *e, const Region *side, JoinedValues results) {
     emit_region(e, side);
     put(e, results, side->yields);
 }
@@ -137,7 +140,7 @@ static void emit_if(Emitter *e, const Node *node) {
         return;
     }
     predict_varying(e, node);
-    Carried results = carry(e, node, node->results);
+    JoinedValues results = new_joined_values(e, node, node->results);
     Branch branch = if_begin(e, condition);
     emit_side(e, node->body, results);
     if_else(e, &branch);
@@ -150,33 +153,33 @@ static void emit_if(Emitter *e, const Node *node) {
 // ---- Loops ----
 
 // Where a loop's test leads. If lanes may leave at different times, each leaves its state in `results` as it goes.
-typedef struct Exit {
+typedef struct LoopExit {
     const Node *loop;
     Cycle cycle;
-    bool parts;
-    Carried results;
-    Crowd crowd;
+    bool diverges;
+    JoinedValues results;
+    LoopMasks staying;
     LaneScope outer;
-} Exit;
+} LoopExit;
 
 // Starts the scope of the lanes that are still in the loop.
-static void mask_trip(Emitter *e, Exit *exit) {
-    exit->outer = enter_mask(e, exit->parts ? crowd_mask(e, &exit->crowd) : e->mask);
+static void mask_trip(Emitter *e, LoopExit *exit) {
+    exit->outer = enter_mask(e, exit->diverges ? whole_mask(e, &exit->staying) : e->mask);
 }
 
-static void leave_state(Emitter *e, const Exit *exit) {
+static void leave_state(Emitter *e, const LoopExit *exit) {
     EACH (state, loop_state(exit->loop)) {
         Variable result = exit->results.variables[state_at][0];
         if (!state->rank)
-            set(e, result, choose_in_crowd(e, &exit->crowd, term_of(e, state), get(e, result)));
+            set(e, result, choose_by_masks(e, &exit->staying, term_of(e, state), get(e, result)));
     }
 }
 
 // Lanes go on where both conditions hold. `common` is uniform.
-static void test_lanes(Emitter *e, Exit *exit, Term common, Term condition) {
-    if (exit->parts) {
+static void test_lanes(Emitter *e, LoopExit *exit, Term common, Term condition) {
+    if (exit->diverges) {
         leave_state(e, exit);
-        condition = thin_crowd(e, &exit->crowd, condition);
+        condition = keep_lanes(e, &exit->staying, condition);
     }
     continue_if(e, condition, exit->cycle.exit);
     continue_if(e, common, exit->cycle.exit);
@@ -185,7 +188,7 @@ static void test_lanes(Emitter *e, Exit *exit, Term common, Term condition) {
 }
 
 // A bound on the trips, as in `i < 100 && ...`, needs no mask.
-static void emit_test(Emitter *e, Exit *exit, const Value *condition) {
+static void emit_test(Emitter *e, LoopExit *exit, const Value *condition) {
     bool joins = made_by(condition, OP_AND) && is_within(condition, exit->loop->body);
     for (int side = 0; joins && side < 2; side++) {
         Term common = term_of(e, operand(condition->node, side));
@@ -204,7 +207,7 @@ static const Value *condition_of(const Node *loop) {
     return NULL;
 }
 
-static void emit_trip(Emitter *e, Exit *exit, Carried state, Variable counter) {
+static void emit_trip(Emitter *e, LoopExit *exit, JoinedValues state, Variable counter) {
     const Node *node = exit->loop;
     take(e, state, state.values);
     if (node->op == OP_FOR) {
@@ -223,35 +226,35 @@ static void emit_trip(Emitter *e, Exit *exit, Carried state, Variable counter) {
     put(e, state, node->body->yields);
 }
 
-static void emit_tested_loop(Emitter *e, const Node *node, Carried state, bool parts) {
-    Exit exit = {.loop = node, .parts = parts};
+static void emit_tested_loop(Emitter *e, const Node *node, JoinedValues state, bool diverges) {
+    LoopExit exit = {.loop = node, .diverges = diverges};
     Variable counter = variable(e, integer(e, 0), false);
-    if (parts) {
-        exit.results = carry(e, NULL, node->results);
+    if (diverges) {
+        exit.results = new_joined_values(e, NULL, node->results);
         exit.results.views = state.views;
-        exit.crowd = gather_crowd(e, condition_of(node));
+        exit.staying = new_loop_masks(e, condition_of(node));
     }
     exit.cycle = cycle_begin(e);
     mask_trip(e, &exit);
     emit_trip(e, &exit, state, counter);
     leave_lanes(e, exit.outer);
     cycle_end(e, exit.cycle);
-    take(e, parts ? exit.results : state, node->results);
+    take(e, diverges ? exit.results : state, node->results);
 }
 
 bool is_short_loop(Term begin, Term end, int nodes, int64_t *count) {
     enum { MOST_UNROLLED_NODES = 160 };
-    return is_known(begin, 0) && is_uniform(end) && known_integer(end.ref, count) && *count <= MOST_FIXED_SIZE &&
-           larger(*count, 0) * nodes <= MOST_UNROLLED_NODES;
+    bool is_constant_range = is_known(begin, 0) && is_uniform(end) && known_integer(end.ref, count);
+    return is_constant_range && *count <= MOST_FIXED_SIZE && larger(*count, 0) * nodes <= MOST_UNROLLED_NODES;
 }
 
-static void emit_counted_trip(Emitter *e, const Node *node, Carried state, Term trip) {
+static void emit_counted_trip(Emitter *e, const Node *node, JoinedValues state, Term trip) {
     e->terms[node->body->parameters.items[0]->id] = trip;
     take(e, state, state.values);
     emit_side(e, node->body, state);
 }
 
-static void emit_counted_loop(Emitter *e, const Node *node, Carried state) {
+static void emit_counted_loop(Emitter *e, const Node *node, JoinedValues state) {
     Term end = term_of(e, operand(node, 0));
     Weight weight = weigh_node(node);
     int64_t count;
@@ -266,11 +269,11 @@ static void emit_counted_loop(Emitter *e, const Node *node, Carried state) {
 }
 
 static void emit_loop(Emitter *e, const Node *node) {
-    bool parts = predict_varying(e, node);
-    Carried state = carry(e, node, loop_state(node));
+    bool diverges = predict_varying(e, node);
+    JoinedValues state = new_joined_values(e, node, loop_state(node));
     put(e, state, loop_initial(node));
-    if (node->op == OP_WHILE || parts) {
-        emit_tested_loop(e, node, state, parts);
+    if (node->op == OP_WHILE || diverges) {
+        emit_tested_loop(e, node, state, diverges);
         return;
     }
     emit_counted_loop(e, node, state);
@@ -294,7 +297,7 @@ static Term emit_assumed(Emitter *e, const Node *node) {
     Term x = term_of(e, operand(node, 0)), y = term_of(e, operand(node, 1));
     if (e->assumed[node->id] != LANES_AGREE)
         return is_border_op(node->op) ? x : truth(e, e->assumed[node->id] == HOLDS);
-    // A part whose range is one number may still be a vector.
+    // An operand that is the same in all lanes may still be held as a vector.
     return x.varying || y.varying ? binary(e, node->op, x, y)
                                   : binary(e, node->op, uniform(x.type, x.ref), uniform(y.type, y.ref));
 }

@@ -69,7 +69,8 @@ static Term inside(Emitter *e, const Term *in) {
     const Term *narrower = in[0].narrower;
     if (in[0].step == 1 && is_uniform(in[1]))
         return binary(e, OP_AND, lanes_below(e, in[0], in[1]), unary(e, OP_NOT, lanes_below(e, in[0], integer(e, 0))));
-    if (narrower && narrower->type != PLICA_U32 && type_size(narrower->type) < 8 && is_uniform(in[1]))
+    bool fits_i32 = narrower && narrower->type != PLICA_U32 && type_size(narrower->type) < 8;
+    if (fits_i32 && is_uniform(in[1]))
         return inside_narrowly(e, *narrower, in[1]);
     return emit_plain_operation(e, OP_INSIDE, PLICA_BOOL, in);
 }
@@ -93,15 +94,19 @@ static bool is_long(Type type) {
     return type == PLICA_I64 || type == PLICA_U64;
 }
 
-// Targets divide long integers one lane at a time, and most convert them to and from floats so too.
+// Targets divide long integers one lane at a time, and most convert them to and from floats in that way too.
 static bool is_slow_when_long(const Emitter *e, Op op, Type type, const Term *in) {
-    int64_t divisor;
-    if (op == OP_CAST)
-        return !is_uniform(in[0]) && !in[0].narrower && !converts_long_integers(e) &&
-               (is_long(in[0].type) ? type_in(type, FLOATS) : type == PLICA_I64 && type_in(in[0].type, FLOATS));
-    if ((op != OP_DIV && op != OP_MOD) || !is_long(type) || (is_uniform(in[0]) && is_uniform(in[1])))
+    if (op == OP_CAST) {
+        bool from_long = is_long(in[0].type) && type_in(type, FLOATS) && !in[0].narrower;
+        bool to_long = type == PLICA_I64 && type_in(in[0].type, FLOATS);
+        return (from_long || to_long) && !is_uniform(in[0]) && !converts_long_integers(e);
+    }
+    bool divides_long = (op == OP_DIV || op == OP_MOD) && is_long(type);
+    if (!divides_long || (is_uniform(in[0]) && is_uniform(in[1])))
         return false;
-    bool shifts = is_uniform(in[1]) && known_integer(in[1].ref, &divisor) && divisor > 0 && !(divisor & (divisor - 1));
+    int64_t divisor;
+    bool is_constant_divisor = is_uniform(in[1]) && known_integer(in[1].ref, &divisor);
+    bool shifts = is_constant_divisor && divisor > 0 && !(divisor & (divisor - 1));
     return !shifts || in[0].step;
 }
 
@@ -137,15 +142,16 @@ static Term narrowly_if_small(Emitter *e, Op op, Type type, const Term *in) {
 
 bool emit_index_operation(Emitter *e, Op op, Type type, const Term *in, Term *result) {
     Term x = in[0];
+    bool casts_integer = op == OP_CAST && type_in(x.type, INTEGERS) && type_in(type, INTEGERS);
     if (op == OP_INSIDE)
         *result = inside(e, in);
     else if (operators[op].types == INDICES)
         *result = index_operation(e, op, in);
-    else if (op == OP_CAST && x.step && type_in(type, INTEGERS) && type != PLICA_I64)
+    else if (casts_integer && x.step && type != PLICA_I64)
         *result = narrow_linear(e, type, x);
-    else if (op == OP_CAST && x.varying && type == PLICA_I64 && type_in(x.type, INTEGERS))
+    else if (casts_integer && x.varying && type == PLICA_I64)
         *result = widen(e, x);
-    else if (is_slow_when_long(e, op, type, in))
+    else if (is_slow_when_long(e, op, type, in) && take_shortcut(e, SWITCH_NARROW_INDICES))
         *result = narrowly_if_small(e, op, type, in);
     else
         return false;

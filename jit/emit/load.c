@@ -17,7 +17,8 @@ static LLVMValueRef load_constant_vector(Emitter *e, Address address, int64_t of
     return load;
 }
 
-// One register's worth, from whole vectors. The last of them is moved back, so that nothing past the end is read.
+// Loads one register of evenly spaced elements, by shuffling whole vectors. The last of those vectors is moved back, so
+// that nothing past the last element is read.
 static LLVMValueRef load_spaced_register(Emitter *e, Address address, int stride, int member) {
     address.base = address_past(e, address, integer(e, member).ref);
     int lanes = e->lanes, span = (lanes - 1) * stride + 1;
@@ -57,7 +58,7 @@ static LLVMValueRef load_each(Emitter *e, Address address) {
     return vector;
 }
 
-// The same for the active lanes, in little code, for rare cases.
+// Loads the active lanes in a loop, which is slow but little code.
 static LLVMValueRef load_one_by_one(Emitter *e, Address address) {
     Type type = address.view->type;
     LLVMValueRef buffer = on_stack(e, LLVMConstNull(LLVMVectorType(memory_type(e, type), (unsigned)e->lanes)));
@@ -90,7 +91,7 @@ bool loads_under_any_mask(const View *view, int64_t stride) {
             view->argument);
 }
 
-// Where masks are slow, inactive lanes may as well take the array's other elements.
+// Where a masked load is slow, all the lanes are loaded, provided that the inactive ones also lie within the array.
 static LLVMValueRef load_active_lanes(Emitter *e, Address address, int stride) {
     Type type = address.view->type, stored = type == PLICA_BOOL ? PLICA_U8 : type;
     bool slow = abs(stride) == 1 ? !masks_natively(e, type) : loads_under_any_mask(address.view, stride);

@@ -1,5 +1,5 @@
-// The lanes that are still in a loop. Where the loop tests several registers of floats, each has a mask of its own:
-// LLVM would pack them into one, and take that apart again, on every trip.
+// Where a loop tests several registers of floats, each register has a mask of its own. LLVM would otherwise pack the
+// masks into one, and take that apart again, on every trip.
 #include "jit/emit/loop_masks.h"
 
 // The type of the floats that some part of the condition compares, or else PLICA_BOOL.
@@ -14,43 +14,45 @@ static Type compared_floats(const Value *condition, int depth) {
     return type;
 }
 
-static Term piece_of(const Emitter *e, const Crowd *crowd, Term term, int piece) {
-    int width = e->lanes / crowd->count;
+static Term piece_of(const Emitter *e, const LoopMasks *staying, Term term, int piece) {
+    int width = e->lanes / staying->count;
     return varying(term.type, pick_lanes(e, vector_of(e, term), NULL, width, piece * width, 1));
 }
 
-Crowd gather_crowd(Emitter *e, const Value *condition) {
+LoopMasks new_loop_masks(Emitter *e, const Value *condition) {
     Type type = condition ? compared_floats(condition, 0) : PLICA_BOOL;
-    Crowd crowd = {.count = has_mask_registers(e) && type_in(type, FLOATS) ? register_count(e, type) : 1};
-    crowd.masks = NEW_ARRAY(e->arena, Variable, crowd.count);
+    bool splits = has_mask_registers(e) && type_in(type, FLOATS) && register_count(e, type) > 1;
+    LoopMasks staying = {.count = splits && take_shortcut(e, SWITCH_LOOP_MASKS) ? register_count(e, type) : 1};
+    staying.masks = NEW_ARRAY(e->arena, Variable, staying.count);
     Term active = varying(PLICA_BOOL, mask_where(e, truth(e, true)));
-    for (int piece = 0; piece < crowd.count; piece++) {
-        Term mask = piece_of(e, &crowd, active, piece);
-        crowd.masks[piece] = variable_in_lanes(e, mask, e->lanes / crowd.count);
+    for (int piece = 0; piece < staying.count; piece++) {
+        Term mask = piece_of(e, &staying, active, piece);
+        staying.masks[piece] = variable_in_lanes(e, mask, e->lanes / staying.count);
     }
-    return crowd;
+    return staying;
 }
 
-LLVMValueRef crowd_mask(const Emitter *e, const Crowd *crowd) {
+LLVMValueRef whole_mask(const Emitter *e, const LoopMasks *staying) {
     LLVMValueRef masks[MOST_LANES];
-    for (int piece = 0; piece < crowd->count; piece++)
-        masks[piece] = get(e, crowd->masks[piece]).ref;
-    return concatenate(e, masks, crowd->count);
+    for (int piece = 0; piece < staying->count; piece++)
+        masks[piece] = get(e, staying->masks[piece]).ref;
+    return concatenate(e, masks, staying->count);
 }
 
-Term choose_in_crowd(Emitter *e, const Crowd *crowd, Term yes, Term no) {
+Term choose_by_masks(Emitter *e, const LoopMasks *staying, Term yes, Term no) {
     LLVMValueRef chosen[MOST_LANES];
-    for (int piece = 0; piece < crowd->count; piece++)
+    for (int piece = 0; piece < staying->count; piece++)
         chosen[piece] =
-            choose(e, get(e, crowd->masks[piece]), piece_of(e, crowd, yes, piece), piece_of(e, crowd, no, piece)).ref;
-    return varying(yes.type, concatenate(e, chosen, crowd->count));
+            choose(e, get(e, staying->masks[piece]), piece_of(e, staying, yes, piece), piece_of(e, staying, no, piece))
+                .ref;
+    return varying(yes.type, concatenate(e, chosen, staying->count));
 }
 
-Term thin_crowd(Emitter *e, const Crowd *crowd, Term condition) {
+Term keep_lanes(Emitter *e, const LoopMasks *staying, Term condition) {
     Term any = {0};
-    for (int piece = 0; piece < crowd->count; piece++) {
-        Term stays = binary(e, OP_AND, get(e, crowd->masks[piece]), piece_of(e, crowd, condition, piece));
-        set(e, crowd->masks[piece], stays);
+    for (int piece = 0; piece < staying->count; piece++) {
+        Term stays = binary(e, OP_AND, get(e, staying->masks[piece]), piece_of(e, staying, condition, piece));
+        set(e, staying->masks[piece], stays);
         any = piece ? binary(e, OP_OR, any, stays) : stays;
     }
     return any_lane(e, any.ref);

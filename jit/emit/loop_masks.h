@@ -4,18 +4,19 @@
 
 #include "jit/emit/operators.h"
 
-typedef struct Crowd {
-    Variable *masks;
+typedef struct LoopMasks {
+    Variable *masks; // each for an equal part of the lanes
     int count;
-} Crowd;
+} LoopMasks;
 
-// The active lanes, for a loop whose test is `condition`, or if that is NULL a count of trips.
-Crowd gather_crowd(Emitter *e, const Value *condition);
-LLVMValueRef crowd_mask(const Emitter *e, const Crowd *crowd);
+// Starts from the active lanes. `condition` is the loop's test, or NULL for a counted loop.
+LoopMasks new_loop_masks(Emitter *e, const Value *condition);
+LLVMValueRef whole_mask(const Emitter *e, const LoopMasks *staying);
 
-Term choose_in_crowd(Emitter *e, const Crowd *crowd, Term yes, Term no);
+// `yes` in the lanes that are still in the loop, and `no` in the others.
+Term choose_by_masks(Emitter *e, const LoopMasks *staying, Term yes, Term no);
 
 // Keeps the lanes in which `condition` holds, and returns whether there are any.
-Term thin_crowd(Emitter *e, const Crowd *crowd, Term condition);
+Term keep_lanes(Emitter *e, const LoopMasks *staying, Term condition);
 
 #endif

@@ -5,7 +5,8 @@
 
 void prefetch_ahead(Emitter *e, Address address, int stride) {
     const View *view = address.view;
-    if (!view->prefetches || !view->ahead || e->mask || address.offsets.varying || abs(stride) > MOST_FIXED_STRIDE)
+    bool reads_in_order = !address.offsets.varying && abs(stride) <= MOST_FIXED_STRIDE;
+    if (!view->prefetches || !view->ahead || e->mask || !reads_in_order)
         return;
     address.base = address_past(e, address, with(e, OP_MUL, uniform(PLICA_I64, view->ahead), stride < 0 ? -1 : 1).ref);
     for (int offset = 0; offset < e->lanes * abs(stride); offset += LINE / type_size(address.view->type))

@@ -9,7 +9,7 @@ static void undo_unflattening(const Emitter *e, const Node *read, Term *index) {
     const Value *before = coordinates.items[0];
     for (int axis = 1; axis < coordinates.count; axis++) {
         const Value *here = coordinates.items[axis];
-        // Otherwise p is not in the frame.
+        // The position p has a term only if it is computed in the same kernel as the read.
         bool own = enclosing_kernel(here->region) == enclosing_kernel(read->parent);
         if (own && made_by(before, OP_QUOTIENT) && made_by(here, OP_REMAINDER) &&
             values_equal(before->node->operands, here->node->operands) &&
@@ -27,17 +27,24 @@ Term load_along(Emitter *e, const View *view, Term *index, int axis, Term coordi
     return emit_load(e, address_of(e, view, index));
 }
 
-static int read_shift(const Emitter *e, const Node *read, const View *view, const Term *index) {
+// Whether all the lanes read in one row, along which their elements are adjacent.
+static bool reads_along_row(const View *view, const Term *index) {
     int last = view->rank - 1;
-    const Node *guard = e->lanes > 1 && !e->mask ? e->guards[values_last(read->operands)->id] : NULL;
     for (int axis = 0; axis < last; axis++)
-        guard = is_uniform(index[axis]) ? guard : NULL;
-    bool fits = guard && index[last].step == 1 && operand(guard, 1) == values_last(operand(read, 0)->shape) &&
-                !view->per_lane && type_size(view->type) >= 4 && has_unit_stride(view, last);
+        if (!is_uniform(index[axis]))
+            return false;
+    return index[last].step == 1 && !view->per_lane && has_unit_stride(view, last);
+}
+
+// How far from the lanes' own elements a READ lies, if it is best shifted out of two whole vectors. Otherwise 0.
+static int read_shift(const Emitter *e, const Node *read, const View *view, const Term *index) {
+    const Node *guard = e->lanes > 1 && !e->mask ? e->guards[values_last(read->operands)->id] : NULL;
+    bool is_guarded = guard && operand(guard, 1) == values_last(operand(read, 0)->shape);
+    bool fits = is_guarded && type_size(view->type) >= 4 && reads_along_row(view, index);
     return fits ? neighbour_shift(e, guard, e->lanes) : 0;
 }
 
-// The two loads are those that the other neighbours in this row need too.
+// The row's other neighbours make the same two loads, so LLVM shares them.
 static Term read_shifted(Emitter *e, const View *view, Term *index, int shift) {
     int last = view->rank - 1, first = shift < 0 ? e->lanes + shift : shift;
     Term start = with(e, OP_SUB, index[last], first);
@@ -53,14 +60,18 @@ static bool reads_members(const Emitter *e, const View *view, const Term *index,
     for (int axis = 0; axis < last - 1; axis++)
         if (!is_uniform(index[axis]))
             return false;
-    return view->argument && !e->mask && last > 0 && index[last - 1].step == 1 && is_uniform(index[last]) &&
-           known_integer(index[last].ref, member) && known_integer(view->sizes[last].ref, &length) && length > 1 &&
-           *member >= 0 && *member < length && has_unit_stride(view, last) &&
-           is_known(uniform(PLICA_I64, view->strides[last - 1]), length);
+    if (!view->argument || e->mask || !last || index[last - 1].step != 1)
+        return false;
+    bool is_short = known_integer(view->sizes[last].ref, &length) && length > 1;
+    bool is_fixed = is_uniform(index[last]) && known_integer(index[last].ref, member);
+    if (!is_short || !is_fixed || *member < 0 || *member >= length)
+        return false;
+    return has_unit_stride(view, last) && is_known(uniform(PLICA_I64, view->strides[last - 1]), length);
 }
 
-// Each element serves several lanes. The second load brings the one more that a phase needs.
-static Term read_stretched(Emitter *e, const View *view, Term *index) {
+// Reads where each element serves several lanes, as x[i / 2] does. If the vector starts part of the way through a
+// repeat, it needs one more element, which the second load brings.
+static Term read_repeated(Emitter *e, const View *view, Term *index) {
     Term last = index[view->rank - 1];
     int lanes = e->lanes, width = lanes / last.repeat, order[MOST_LANES];
     for (int lane = 0; lane < lanes; lane++)
@@ -74,14 +85,15 @@ static Term read_stretched(Emitter *e, const View *view, Term *index) {
     return varying(view->type, from_memory(e, view->type, shuffle(e, low, high, lanes, order)));
 }
 
-// Such a read takes no mask, so its elements must all be there.
-static bool allow_stretch(Emitter *e, const View *view, const Term *index, Term *holds) {
-    int last = view->rank - 1, stretched = 0, moving = 0;
+// Whether the guessed index has no repeats, or only those that read_repeated() can take. That function uses no mask,
+// so `*holds` then also requires all its elements to be in range.
+static bool allow_repeats(Emitter *e, const View *view, const Term *index, Term *holds) {
+    int last = view->rank - 1, repeating = 0, moving = 0;
     for (int axis = 0; axis <= last; axis++) {
-        stretched += index[axis].repeat != 0;
+        repeating += index[axis].repeat != 0;
         moving += index[axis].step != 0;
     }
-    if (!stretched)
+    if (!repeating)
         return true;
     Term low = uniform(PLICA_I64, index[last].ref),
          room = with(e, OP_SUB, view->sizes[last], lane_rise(index[last], e->lanes - 1));
@@ -89,18 +101,18 @@ static bool allow_stretch(Emitter *e, const View *view, const Term *index, Term 
     return moving == 1 && index[last].repeat && view->argument && has_unit_stride(view, last);
 }
 
-static Term read_as_usual(Emitter *e, const Node *read, Term *usual, Term holds) {
+static Term read_speculatively(Emitter *e, const Node *read, Term *guesses, Term holds) {
     const View *view = e->views[operand(read, 0)->id];
     Variable element = variable(e, constant(e, view->type, (Scalar){0}), true);
-    Branch unusual = rarely_begin(e, unary(e, OP_NOT, holds));
+    Branch wrong = rarely_begin(e, unary(e, OP_NOT, holds));
     Term index[MAX_RANK];
     EACH (coordinate, read_index(read))
         index[coordinate_at] = emit_again(e, coordinate);
     set(e, element, emit_load(e, address_of(e, view, index)));
-    if_else(e, &unusual);
+    if_else(e, &wrong);
     set(e, element,
-        usual[view->rank - 1].repeat ? read_stretched(e, view, usual) : emit_load(e, address_of(e, view, usual)));
-    if_end(e, unusual);
+        guesses[view->rank - 1].repeat ? read_repeated(e, view, guesses) : emit_load(e, address_of(e, view, guesses)));
+    if_end(e, wrong);
     return get(e, element);
 }
 
@@ -115,14 +127,14 @@ static Term read_in_lanes(Emitter *e, const Node *read) {
     int axis = crossed_axis(e, read, view, index);
     if (axis >= 0)
         return read_across_border(e, view, index, axis, read);
-    Term usual[MAX_RANK], holds;
-    if (!view->table && speculate(e, read_index(read), usual, &holds) && allow_stretch(e, view, usual, &holds))
-        return read_as_usual(e, read, usual, holds);
+    Term guesses[MAX_RANK], holds;
+    if (!view->table && speculate(e, read_index(read), guesses, &holds) && allow_repeats(e, view, guesses, &holds))
+        return read_speculatively(e, read, guesses, holds);
     int shift = read_shift(e, read, view, index);
-    if (shift)
+    if (shift && take_shortcut(e, SWITCH_SHIFT_NEIGHBOURS))
         return read_shifted(e, view, index, shift);
     int64_t member;
-    if (!reads_members(e, view, index, &member))
+    if (!reads_members(e, view, index, &member) || !take_shortcut(e, SWITCH_SHORT_ROWS))
         return emit_load(e, address_of(e, view, index));
     index[view->rank - 1] = integer(e, 0);
     return load_member(e, address_of(e, view, index), (int)member);

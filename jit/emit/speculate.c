@@ -18,9 +18,10 @@ static const int64_t FAR = INT64_C(1) << 62;
 
 typedef struct Guess {
     Emitter *e;
-    Term holds;
-    int nodes;
-    bool failed, saves;
+    Term holds;  // at run time: the guess is right for this vector
+    int nodes;   // how many it has looked at
+    bool failed; // some value has no linear or uniform form
+    bool saves;  // it spares a vector of indices
 } Guess;
 
 static void require(Guess *g, Term condition) {
@@ -32,26 +33,26 @@ static Term give_up(Guess *g) {
     return integer(g->e, 0);
 }
 
-typedef struct Ends {
+typedef struct LaneRange {
     Term low, high;
-} Ends;
+} LaneRange;
 
 int64_t lane_rise(Term term, int lane) {
     return term.step * (term.repeat ? (lane + term.phase) / term.repeat : lane);
 }
 
-static Ends ends_of(Guess *g, Term x) {
+static LaneRange range_in_lanes(Guess *g, Term x) {
     Term first = uniform(PLICA_I64, x.ref), last = with(g->e, OP_ADD, first, lane_rise(x, g->e->lanes - 1));
     if (x.step)
         require(g, binary(g->e, OP_INSIDE, with(g->e, OP_ADD, first, FAR / 2), integer(g->e, FAR)));
-    return x.step < 0 ? (Ends){last, first} : (Ends){first, last};
+    return x.step < 0 ? (LaneRange){last, first} : (LaneRange){first, last};
 }
 
 // ---- Operators, on i64s that stand for integers of any type ----
 
 static Term guess_comparison(Guess *g, Op op, Term x, Term y) {
     Emitter *e = g->e;
-    Ends left = ends_of(g, x), right = ends_of(g, y);
+    LaneRange left = range_in_lanes(g, x), right = range_in_lanes(g, y);
     Term outcome = binary(e, op, left.low, right.high);
     if (op == OP_EQ || op == OP_NE)
         require(g, binary(e, OP_OR, binary(e, OP_LT, left.high, right.low), binary(e, OP_GT, left.low, right.high)));
@@ -61,12 +62,12 @@ static Term guess_comparison(Guess *g, Op op, Term x, Term y) {
 }
 
 static Term require_inside(Guess *g, Term x, Term size) {
-    Ends ends = ends_of(g, x);
+    LaneRange ends = range_in_lanes(g, x);
     require(g, binary(g->e, OP_AND, with(g->e, OP_GE, ends.low, 0), binary(g->e, OP_LT, ends.high, size)));
     return x;
 }
 
-// The side that moves is the likely one, since the other most often stands for an end of the array.
+// Guesses that a choice takes its linear side, since the uniform side most often stands for an end of the array.
 static Term guess_choice(Guess *g, Term condition, Term yes, Term no) {
     if (yes.step == no.step)
         return yes.repeat || no.repeat ? give_up(g) : choose(g->e, condition, yes, no);
@@ -79,29 +80,30 @@ static Term guess_division(Guess *g, Op op, Term x, Term divisor) {
     int64_t known;
     if (known_integer(divisor.ref, &known) && known < 2 * llabs(x.step) * e->lanes)
         return give_up(g);
-    Term low = ends_of(g, x).low, quotient = binary(e, OP_DIV, low, with(e, OP_MAX, divisor, 1));
+    Term low = range_in_lanes(g, x).low, quotient = binary(e, OP_DIV, low, with(e, OP_MAX, divisor, 1));
     require(g, with(e, OP_GE, low, 0));
     Term rest = require_inside(g, binary(e, OP_SUB, x, binary(e, OP_MUL, quotient, divisor)), divisor);
     return op == OP_DIV ? quotient : rest;
 }
 
-// The quotient of a counter's neighbour by a small power of two, which most vectors start at the same remainder of.
-static bool guess_stretch(Guess *g, const Node *node, Term x, Term *quotient) {
+// Guesses (i + c) / 2, / 4 or / 8 as a term with repeats. Most vectors start where i is a multiple of the divisor.
+static bool guess_repeats(Guess *g, const Node *node, Term x, Term *quotient) {
     Emitter *e = g->e;
     const Value *dividend = operand(node, 0), *last = values_last(node->operands);
     int64_t by = is_constant(last) ? constant_of(last).i : 0;
     by = node->op == OP_SHR && by > 0 && by < 4 ? 1 << by : node->op == OP_DIV ? by : 0;
-    if (x.step != 1 || x.repeat || (by != 2 && by != 4 && by != 8) || by >= e->lanes)
+    bool is_small_power = by == 2 || by == 4 || by == 8;
+    if (x.step != 1 || x.repeat || !is_small_power || by >= e->lanes)
         return false;
     int64_t phase = adds_constant(dividend) ? constant_of(right_of(dividend)).i & (by - 1) : 0;
-    Term low = ends_of(g, x).low;
+    Term low = range_in_lanes(g, x).low;
     require(g, with(e, OP_EQ, with(e, OP_AND, low, INT64_MIN + by - 1), phase));
     *quotient =
         (Term){with(e, OP_SHR, low, __builtin_ctzll((uint64_t)by)).ref, PLICA_I64, false, 1, (int8_t)by, (int8_t)phase};
     return true;
 }
 
-// A stretched term can only be moved along.
+// A term with repeats keeps its form only when something uniform is added to it or taken from it.
 static Term guess_arithmetic(Guess *g, Op op, const Term *in) {
     bool shifts = (op == OP_ADD && !(in[0].step && in[1].step)) || (op == OP_SUB && !in[1].step);
     Term result = emit_operation(g->e, op, PLICA_I64, in);
@@ -140,7 +142,7 @@ static Term guess_operation(Guess *g, Op op, const Term *in) {
 
 // ---- Values ----
 
-// Whether an i64 can stand for it.
+// Whether a guess can stand for the value, as a bool or an i64.
 static bool is_countable(const Value *value) {
     return value->type == PLICA_BOOL || value->type == PLICA_I64 ||
            (type_in(value->type, INTEGERS) && type_size(value->type) == 4);
@@ -167,7 +169,7 @@ static Term guess_node(Guess *g, const Node *node) {
     if (g->failed || is_border_op(node->op) || (node->op == OP_CAST && result->type == PLICA_BOOL))
         return give_up(g);
     Term quotient;
-    if (guess_stretch(g, node, in[0], &quotient))
+    if (guess_repeats(g, node, in[0], &quotient))
         return quotient;
     if (moves || logical || values_last(node->operands)->type == PLICA_I64)
         return moves ? guess_operation(g, node->op, in) : emit_operation(e, node->op, result->type, in);
@@ -180,23 +182,24 @@ static Term guess(Guess *g, const Value *value) {
     Term term = term_of(g->e, value);
     if (g->failed || !is_countable(value))
         return give_up(g);
-    if (term.varying && (!value->node || !is_scalar_op(value->node->op) || ++g->nodes > MOST_NODES))
+    bool is_computed = value->node && is_scalar_op(value->node->op);
+    if (term.varying && (!is_computed || ++g->nodes > MOST_NODES))
         return give_up(g);
     g->saves |= term.varying && !is_cheap(g->e, value->node);
     term = term.varying ? guess_node(g, value->node) : term;
     if (term.varying || (term.step && value->type == PLICA_BOOL))
         return give_up(g);
-    if (term.type != value->type) // it must not have wrapped
+    if (term.type != value->type) // the narrow integer must not have wrapped
         require_inside(g, term, integer(g->e, INT32_MAX));
     return value->type == PLICA_BOOL ? term : cast_term(g->e, PLICA_I64, term);
 }
 
-bool speculate(Emitter *e, Values values, Term *usual, Term *holds) {
+bool speculate(Emitter *e, Values values, Term *guesses, Term *holds) {
     Guess g = {e, truth(e, true), .failed = e->lanes == 1};
     EACH (value, values)
-        usual[value_at] = guess(&g, value);
+        guesses[value_at] = guess(&g, value);
     *holds = g.holds;
-    return !g.failed && g.saves;
+    return !g.failed && g.saves && take_shortcut(e, SWITCH_SPECULATE);
 }
 
 Term emit_again(Emitter *e, const Value *value) {
@@ -209,12 +212,12 @@ Term emit_again(Emitter *e, const Value *value) {
 }
 
 Term speculate_condition(Emitter *e, const Value *condition) {
-    Term usual, holds;
-    if (!speculate(e, VALUES((Value *)condition), &usual, &holds))
+    Term likely, holds;
+    if (!speculate(e, VALUES((Value *)condition), &likely, &holds))
         return term_of(e, condition);
-    Variable outcome = variable(e, usual, true);
-    Branch unusual = rarely_begin(e, unary(e, OP_NOT, holds));
+    Variable outcome = variable(e, likely, true);
+    Branch wrong = rarely_begin(e, unary(e, OP_NOT, holds));
     set(e, outcome, emit_again(e, condition));
-    if_end(e, unusual);
+    if_end(e, wrong);
     return get(e, outcome);
 }

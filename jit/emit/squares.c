@@ -18,18 +18,18 @@ static void transpose(const Emitter *e, LLVMValueRef *vectors, int side) {
 }
 
 // Vectors of the current lanes, `pitch` elements apart.
-typedef struct Rows {
+typedef struct SquareRows {
     Type type;
     LLVMValueRef first;
     Term pitch;
     LLVMValueRef mask;
-} Rows;
+} SquareRows;
 
-static LLVMValueRef row_address(Emitter *e, Rows rows, Term row) {
+static LLVMValueRef row_address(Emitter *e, SquareRows rows, Term row) {
     return nth_element(e, rows.type, rows.first, binary(e, OP_MUL, row, rows.pitch).ref);
 }
 
-static void copy_transposed(Emitter *e, Rows to, Rows from) {
+static void copy_transposed(Emitter *e, SquareRows to, SquareRows from) {
     LLVMValueRef vectors[SQUARE_SIDE];
     for (int row = 0; row < e->lanes; row++)
         vectors[row] = load_vector(e, from.type, row_address(e, from, integer(e, row)), from.mask);
@@ -39,22 +39,24 @@ static void copy_transposed(Emitter *e, Rows to, Rows from) {
 }
 
 // Copies `count` elements of each row whose bit is set in `active`.
-static void copy_rows(Emitter *e, Rows to, Rows from, Term active, Term count) {
+static void copy_rows(Emitter *e, SquareRows to, SquareRows from, Term active, Term count) {
     LaneLoop loop = lanes_begin(e, bits_to_mask(e, active.ref));
     LLVMValueRef source = row_address(e, from, loop.lane), target = row_address(e, to, loop.lane);
     copy_first_lanes(e, to.type, target, source, count, loop.outer.lanes);
     lanes_end(e, loop);
 }
 
-// Between the array's rows and the buffer's columns. Short or missing rows go by way of a full square on the stack.
-static void move_square(Emitter *e, Rows array, Rows columns, bool stores, Term active, Term count) {
+// Copies between the array's rows and the buffer's columns. Short or missing rows go by way of a full square on the
+// stack.
+static void move_square(Emitter *e, SquareRows array, SquareRows columns, bool stores, Term active, Term count) {
     bool masks = masks_natively(e, array.type) && (!stores || has_mask_registers(e));
     Term whole = with(e, OP_EQ, unary(e, OP_NOT, with(e, OP_OR, active, -(INT64_C(1) << e->lanes))), 0);
     whole = binary(e, OP_AND, whole, masks ? truth(e, true) : with(e, OP_EQ, count, e->lanes));
-    Rows spare = {array.type, stack_room(e, LLVMArrayType2(memory_type(e, array.type), (uint64_t)e->lanes * e->lanes)),
-                  integer(e, e->lanes)};
-    Rows rows = {array.type, LLVMBuildSelect(e->builder, whole.ref, array.first, spare.first, ""),
-                 choose(e, whole, array.pitch, spare.pitch), masks ? first_lanes(e, count, e->lanes) : NULL};
+    SquareRows spare = {array.type,
+                        stack_room(e, LLVMArrayType2(memory_type(e, array.type), (uint64_t)e->lanes * e->lanes)),
+                        integer(e, e->lanes)};
+    SquareRows rows = {array.type, LLVMBuildSelect(e->builder, whole.ref, array.first, spare.first, ""),
+                       choose(e, whole, array.pitch, spare.pitch), masks ? first_lanes(e, count, e->lanes) : NULL};
     if (stores)
         copy_transposed(e, rows, columns);
     Branch partial = if_begin(e, unary(e, OP_NOT, whole));
@@ -82,8 +84,8 @@ static void emit_mover(Emitter *e, Type type, bool stores, Term height) {
         prefetch(e,
                  nth_element(e, type, in[ARRAY].ref,
                              binary(e, OP_ADD, along, binary(e, OP_MUL, with(e, OP_ADD, height, row), in[PITCH])).ref));
-    move_square(e, (Rows){type, nth_element(e, type, in[ARRAY].ref, along.ref), in[PITCH]},
-                (Rows){type, nth_element(e, type, in[BUFFER].ref, down.ref), height}, stores,
+    move_square(e, (SquareRows){type, nth_element(e, type, in[ARRAY].ref, along.ref), in[PITCH]},
+                (SquareRows){type, nth_element(e, type, in[BUFFER].ref, down.ref), height}, stores,
                 binary(e, OP_SHR, in[ACTIVE], lane.index),
                 with(e, OP_MIN, binary(e, OP_SUB, in[COUNT], column.index), e->lanes));
     loop_end(e, column);

@@ -38,7 +38,8 @@ void copy_elements_to(Emitter *e, Type type, LLVMValueRef to, LLVMValueRef from,
     copy_bytes(e, to, from, tail, bytes);
 }
 
-// As into one field of an array of structs: each register's worth of memory takes one masked store.
+// Stores evenly spaced elements, as into one field of an array of structs, by one masked store for each register's
+// worth of memory.
 static void store_spaced(Emitter *e, Address address, int stride, Term value) {
     LLVMValueRef vector = to_memory(e, value.type, vector_of(e, value));
     int lanes = e->lanes, width = lanes / register_count(e, value.type), order[MOST_LANES];
@@ -102,7 +103,7 @@ static void store_all_members(Emitter *e, Address first, const Term *members) {
     }
 }
 
-// Fewer rows than lanes go by way of the stack.
+// If there are fewer rows than lanes, all are stored on the stack, and the wanted ones are copied from there.
 void store_members(Emitter *e, Address first, const Term *members, Term rows) {
     if (is_known(rows, e->lanes)) {
         store_all_members(e, first, members);
@@ -122,9 +123,10 @@ void emit_store(Emitter *e, Address address, Term value) {
         store_element(e, address.base, value);
         return;
     }
-    if (!e->mask && has_mask_registers(e) && stride > 1 && stride <= MOST_FIXED_STRIDE &&
-        2 * stride * type_size(value.type) < vector_bytes(e)) {
-        View fetched = *address.view; // the processor does not see masked stores coming
+    bool is_short_stride = stride > 1 && stride <= MOST_FIXED_STRIDE;
+    bool has_several_in_register = is_short_stride && 2 * stride * type_size(value.type) < vector_bytes(e);
+    if (has_several_in_register && !e->mask && has_mask_registers(e)) {
+        View fetched = *address.view; // the processor's own prefetcher ignores masked stores
         fetched.prefetches = true;
         prefetch_ahead(e, (Address){address.base, address.stride, address.offsets, &fetched}, stride);
         store_spaced(e, address, stride, value);

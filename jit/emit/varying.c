@@ -34,22 +34,22 @@ static bool predict_node(const Predictor *p, const Node *node);
 
 // Returns whether a TEST in it varies.
 static bool predict_region(const Predictor *p, const Region *region) {
-    bool parts = false;
+    bool diverges = false;
     EACH (node, region->nodes) {
         predict_node(p, node);
-        parts |= node->op == OP_TEST && varies(p, operand(node, 0));
+        diverges |= node->op == OP_TEST && varies(p, operand(node, 0));
     }
-    return parts;
+    return diverges;
 }
 
 static bool predict_if(const Predictor *p, const Node *node) {
-    bool parts = varies(p, operand(node, 0));
+    bool diverges = varies(p, operand(node, 0));
     predict_region(p, node->body);
     predict_region(p, node->otherwise);
     EACH (result, node->results)
-        p->e->terms[result->id].varying = parts || varies(p, node->body->yields.items[result_at]) ||
+        p->e->terms[result->id].varying = diverges || varies(p, node->body->yields.items[result_at]) ||
                                           varies(p, node->otherwise->yields.items[result_at]);
-    return parts;
+    return diverges;
 }
 
 // Marks the state that `sources` makes vary, and returns whether any of that is news.
@@ -64,13 +64,13 @@ static bool spread_to_state(const Predictor *p, const Node *loop, Values sources
 static bool predict_loop(const Predictor *p, const Node *loop) {
     // What an earlier round of an outer loop found still holds; starting afresh would be exponential in the depth.
     spread_to_state(p, loop, loop_initial(loop));
-    bool parts = predict_region(p, loop->body);
+    bool diverges = predict_region(p, loop->body);
     while (spread_to_state(p, loop, loop->body->yields))
-        parts = predict_region(p, loop->body);
-    parts |= loop->op == OP_FOR && varies(p, operand(loop, 0));
+        diverges = predict_region(p, loop->body);
+    diverges |= loop->op == OP_FOR && varies(p, operand(loop, 0));
     EACH (result, loop->results)
-        p->e->terms[result->id].varying = parts || p->e->terms[loop_state(loop).items[result_at]->id].varying;
-    return parts;
+        p->e->terms[result->id].varying = diverges || p->e->terms[loop_state(loop).items[result_at]->id].varying;
+    return diverges;
 }
 
 static bool predict_node(const Predictor *p, const Node *node) {

@@ -86,6 +86,15 @@ static inline bool polls_in_loops(const Emitter *e) {
     return e->schedule && e->schedule->polls;
 }
 
+static inline bool may_take_shortcut(const Emitter *e, Switch which) {
+    return is_enabled(e->root->function->switches, which);
+}
+
+// As take_switch(), this is asked last.
+static inline bool take_shortcut(const Emitter *e, Switch which) {
+    return take_switch(e->root->function->switches, which);
+}
+
 static inline LLVMContextRef context_of(const Emitter *e) {
     return LLVMGetModuleContext(e->module);
 }

@@ -123,10 +123,10 @@ static void narrow_interior(Emitter *e, Interior *interior, Line index, Term siz
     interior->end = choose(e, usable, interior->end, integer(e, 0));
 }
 
-typedef struct Search {
+typedef struct InteriorSearch {
     SweptAxis *s;
     Interior interior;
-} Search;
+} InteriorSearch;
 
 static bool is_comparison(const Node *node) {
     return node && op_has(node->op, EQUATES | ORDERS);
@@ -159,7 +159,7 @@ static bool is_near_an_end(const SweptAxis *s, const Value *limit) {
 }
 
 // A test such as i == 0 or i + 1 < n has one outcome all along the middle of the axis.
-static void consider_ends(Search *search, const Node *test, int side) {
+static void consider_ends(InteriorSearch *search, const Node *test, int side) {
     SweptAxis *s = search->s;
     const Value *limit = operand(test, !side);
     int64_t offset = 0;
@@ -177,7 +177,7 @@ static void consider_ends(Search *search, const Node *test, int side) {
 }
 
 // Any other, such as a concat()'s, has one outcome on each side of a cut.
-static void consider_cut(Search *search, const Node *test, int side) {
+static void consider_cut(InteriorSearch *search, const Node *test, int side) {
     SweptAxis *s = search->s;
     Interior *interior = &search->interior;
     int64_t offset = 0;
@@ -195,7 +195,7 @@ static void consider_cut(Search *search, const Node *test, int side) {
     PUSH(s->e->arena, interior->parting, test);
 }
 
-static void consider_condition(Search *search, const Value *condition, int depth) {
+static void consider_condition(InteriorSearch *search, const Value *condition, int depth) {
     const Node *node = condition->node;
     for (int side = 0; is_comparison(node) && side < 2; side++)
         consider_cut(search, node, side);
@@ -210,11 +210,12 @@ static void consider_branch(const Node *node, void *search) {
 }
 
 // Each side of a cut has indices of its own, which need not be in range on the other.
-static bool cut_range(Search *search, const Node *test, Line index, Term size) {
+static bool cut_range(InteriorSearch *search, const Node *test, Line index, Term size) {
     Emitter *e = search->s->e;
     Interior *interior = &search->interior;
-    if (!interior->cuts.count || interior->cuts.count >= 2 * MOST_CUTS || test->op != OP_INSIDE || index.step != 1 ||
-        index.spread.low || index.spread.high || offset_from_counter(test).low >= -MOST_LANES)
+    bool has_room = interior->cuts.count && interior->cuts.count < 2 * MOST_CUTS;
+    bool follows_index = index.step == 1 && !index.spread.low && !index.spread.high;
+    if (!has_room || !follows_index || test->op != OP_INSIDE || offset_from_counter(test).low >= -MOST_LANES)
         return false;
     Term start = meeting_point(e, unary(e, OP_NEG, with(e, OP_MAX, index.offset, -2 * FAR)), 0);
     PUSH(e->arena, interior->cuts, start);
@@ -244,7 +245,7 @@ static bool is_only_spliced(const SweptAxis *s, const Node *border) {
 }
 
 static void consider(const Node *node, void *state) {
-    Search *search = state;
+    InteriorSearch *search = state;
     for (int side = 0; is_comparison(node) && side < 2; side++)
         consider_ends(search, node, side);
     if ((node->op != OP_INSIDE && !is_border_op(node->op)) ||
@@ -265,13 +266,19 @@ static void consider(const Node *node, void *state) {
 }
 
 Interior find_interior(Emitter *e, const Kernel *kernel, int axis, int lanes, Term begin, Term end) {
-    SweptAxis *s = &(SweptAxis){e, kernel, axis, lanes};
-    Search search = {s, {begin, end}};
-    if (lanes)
-        walk_region(s->kernel->node->body, consider_branch, &search);
-    walk_region(s->kernel->node->body, consider, &search);
-    assume(s->e, search.interior, false);
-    return search.interior;
+    SweptAxis swept = {e, kernel, axis, lanes};
+    InteriorSearch search = {&swept, {begin, end}};
+    if (lanes && may_take_shortcut(e, SWITCH_CUT_LOOPS))
+        walk_region(kernel->node->body, consider_branch, &search);
+    if (may_take_shortcut(e, SWITCH_INTERIOR))
+        walk_region(kernel->node->body, consider, &search);
+    Interior interior = search.interior;
+    assume(e, interior, false);
+    if (interior.cuts.count)
+        take_shortcut(e, SWITCH_CUT_LOOPS);
+    if (interior.nodes.count + interior.holding.count + interior.failing.count)
+        take_shortcut(e, SWITCH_INTERIOR);
+    return interior;
 }
 
 void assume(Emitter *e, Interior interior, bool assumed) {

@@ -1,10 +1,12 @@
-// LLVM's portable intrinsics for masks become hundreds of scalar instructions where the target lacks the operation.
+// Loads and stores. LLVM's portable intrinsics for masks become hundreds of scalar instructions where the target lacks
+// the operation.
 #include "jit/target/target.h"
 
 #include <llvm/Config/llvm-config.h>
 #include <string.h>
 
-// From a mask register, LLVM would load its ones afresh for every vector unless they were hidden from it.
+// To turn a mask register into bytes, LLVM would load a vector of ones each time, unless it cannot see that they are
+// ones.
 LLVMValueRef to_memory(const Emitter *e, Type type, LLVMValueRef value) {
     if (type != PLICA_BOOL)
         return value;
@@ -55,7 +57,7 @@ static void copy_lanes(Emitter *e, Type type, LLVMValueRef to, LLVMValueRef from
     lanes_end(e, loop);
 }
 
-// A piece for each bit of the count.
+// Makes one copy of a constant length for each bit of the count.
 void copy_first_lanes(Emitter *e, Type type, LLVMValueRef to, LLVMValueRef from, Term count, int lanes) {
     for (int piece = lanes; piece; piece /= 2) {
         Branch branch = if_begin(e, portable_with(e, OP_NE, portable_with(e, OP_AND, count, piece), 0));
@@ -66,7 +68,7 @@ void copy_first_lanes(Emitter *e, Type type, LLVMValueRef to, LLVMValueRef from,
     }
 }
 
-// Most masks are those of a row's last vector.
+// Most masks are of the first few lanes, as at the end of a row, and those lanes can be copied together.
 static void store_lanes(Emitter *e, Type type, LLVMValueRef to, LLVMValueRef from, LLVMValueRef mask) {
     Term bits = uniform(PLICA_I64, mask_bits(e, mask));
     Branch gaps =

@@ -83,15 +83,17 @@ Term quiet_extreme(const Emitter *e, Op op, Term x, Term y) {
     return call_avx512(e, "range", x, y.ref, control);
 }
 
-// Where adders also take minima, a multiplier can add with the same rounding, by a one that LLVM cannot see.
-Term add_beside_extremes(Emitter *e, Term x, Term y) {
-    if (e->isa != ISA_AVX512)
-        return portable_binary(e, OP_ADD, x, y);
+bool adders_take_extremes(const Emitter *e) {
+    return e->isa == ISA_AVX512;
+}
+
+// y * 1 + x rounds as y + x does. LLVM would make that addition of it, if it could see the 1.
+Term add_on_multipliers(Emitter *e, Term x, Term y) {
     Term one = portable_cast(e, x.type, portable_with(e, OP_ADD, e->zero, 1));
     return apply_to_terms(e, portable_instructions, OP_FMA, x.type, (Term[]){y, one, x});
 }
 
-// Whether it is one constant, in every lane if it has lanes.
+// Whether a float, or every lane of a vector of floats, is one constant. If so, `*value` is set to it.
 static bool known_real(LLVMValueRef ref, double *value) {
     LLVMValueRef first =
         LLVMIsAConstantDataVector(ref) || LLVMIsAConstantAggregateZero(ref) ? LLVMGetAggregateElement(ref, 0) : ref;
@@ -102,7 +104,7 @@ static bool known_real(LLVMValueRef ref, double *value) {
     return LLVMIsAConstantFP(first);
 }
 
-// Against a number the native instruction is right as it is, but for max(-0, 0), which adding 0 mends.
+// Against a constant that is no NaN, the native instruction is right but for max(-0, 0), which adding 0 mends.
 static LLVMValueRef bounded(const Emitter *e, Op op, LLVMValueRef x, LLVMValueRef y, double bound) {
     LLVMValueRef result = native_extreme(e, op, y, x);
     return op == OP_MAX && bound == 0 ? LLVMBuildFAdd(e->builder, result, y, "") : result;
@@ -114,7 +116,8 @@ LLVMValueRef float_extreme(const Emitter *e, Op op, Type type, LLVMValueRef x, L
     if (e->isa == ISA_NEON || (e->isa == ISA_PTX && type == PLICA_F32)) // PTX's min.f64 drops a NaN
         return call_simple(e, op == OP_MIN ? "llvm.minimum" : "llvm.maximum", REFS(x, y));
     double bound;
-    if (known_real(y, &bound) && !isnan(bound) && (bound != 0 || !signbit(bound)))
+    bool is_number = known_real(y, &bound) && !isnan(bound);
+    if (is_number && (bound != 0 || !signbit(bound)))
         return bounded(e, op, x, y, bound);
     LLVMBuilderRef b = e->builder;
     LLVMValueRef unordered = LLVMBuildFCmp(b, LLVMRealUNO, x, y, "");

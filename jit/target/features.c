@@ -32,7 +32,8 @@ LLVMValueRef join_registers(const Emitter *e, Type type, const LLVMValueRef *pie
     return pick_lanes(e, concatenate(e, pieces, register_count(e, type)), NULL, e->lanes, 0, 1);
 }
 
-// LLVM turns a select on a constant into a shuffle, where a mask register would have cost nothing.
+// LLVM turns a select on a constant mask into a shuffle, where a mask register would cost nothing. So the mask is
+// hidden.
 LLVMValueRef fixed_mask(Emitter *e, uint64_t bits) {
     if (e->isa == ISA_AVX512)
         return bits_to_mask(e, portable_with(e, OP_XOR, e->zero, (int64_t)bits).ref);

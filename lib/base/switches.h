@@ -60,6 +60,20 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
     X(TALLY, "tally", KEEPS_BITS, "counts into a few bins by adding bits")                                                                               \
                                                                                                                        \
     /* Scalar code in lanes */                                                                                         \
+    X(INTERIOR, "interior", MAY_CHANGE_BITS, "drops bounds checks and borders where they can change nothing")          \
+    X(CUT_LOOPS, "cut_loops", MAY_CHANGE_BITS, "cuts a loop where a branch on its index changes sides")                \
+    X(SHIFT_NEIGHBOURS, "shift_neighbours", MAY_CHANGE_BITS, "shuffles an element's neighbours out of whole vectors")  \
+    X(SPLICE_BORDERS, "splice_borders", MAY_CHANGE_BITS, "shuffles in the one element that lies across a border")      \
+    X(BORDER_LOADS, "border_loads", KEEPS_BITS, "loads a vector that crosses a border without a gather")               \
+    X(SPECULATE, "speculate", KEEPS_BITS, "tests whether a vector's indices are linear before it gathers")             \
+    X(FLOAT_INDICES, "float_indices", KEEPS_BITS, "checks an index that is made from a float by one comparison")       \
+    X(NARROW_INDICES, "narrow_indices", KEEPS_BITS, "divides and converts small i64s in 32 bits")                      \
+    X(SHORT_ROWS, "short_rows", KEEPS_BITS, "loads and stores adjacent short rows as whole vectors")                   \
+    X(IF_CONVERSION, "if_conversion", KEEPS_BITS, "runs a cheap, harmless branch in all lanes")                        \
+    X(LOOP_MASKS, "loop_masks", KEEPS_BITS, "keeps a mask for each register in a loop that lanes leave apart")         \
+    X(QUIET_EXTREMES, "quiet_extremes", KEEPS_BITS, "folds by the native min and max, and looks for NaNs apart")       \
+    X(SHARE_NANS, "share_nans", KEEPS_BITS, "looks once for the NaNs of a minimum and a maximum of one value")         \
+    X(MULTIPLIER_SUMS, "multiplier_sums", KEEPS_BITS, "adds on the multipliers while min and max fill the adders")     \
                                                                                                                        \
     /* The schedule of a GPU's kernel, which also takes spread, fix_strides, fix_sizes and prefetch */ \
     X(GPU_COOPERATE, "gpu_cooperate", MAY_CHANGE_BITS, "gives each element a team, which shares the kernels inside") \

@@ -24,6 +24,21 @@ static const char *const idioms[] = {
      "p += 1; } k += 1; s = 3 * s + j; } j += 1; } s })))"),
 };
 
+// The same, for the shortcuts of scalar code in a CPU's lanes.
+static const char *const lane_idioms[] = {
+    // Extremes beside a sum, and an index that is made from a float.
+    ("let y = compute(concat(f64(v), f64(iota(90) & 7))); let table = compute(iota(40) * n); "
+     "let found = compute(map(y, |x| table[i64(x * 2 + 16.5)])); "
+     "concat([minimum(y), maximum(y), sum(y)], f64(found))"),
+    // Near and far neighbours across borders, and a loop that lanes leave at different times.
+    ("let g = compute(reshape(concat(i32(v), i32(iota(120) & 7))[:120], (3, 40))); "
+     "let a = compute(stencil(g, WRAP, |c| c[0, -1] - 2 * c[0, 1] + c[1, 2])); "
+     "map(f64(a), |x| { var t = x; while t < 40 { t += 7; } t })"),
+    // Short rows, and a branch on the index.
+    ("let p = compute(generate((n, 3), |i, j| v[i] + $T(j))); "
+     "concat(generate(n, |i| p[i, 0] * p[i, 2] - p[i, 1]), v + 1)"),
+};
+
 // The same, for the shortcuts of a GPU.
 static const char *const gpu_idioms[] = {
     // Products with few results, whose folds are split.
@@ -56,6 +71,10 @@ static const Local *write_one_of(Writer *w, const char *const *forms, int count)
 
 const Local *write_idiom(Writer *w) {
     return write_one_of(w, idioms, COUNT_OF(idioms));
+}
+
+const Local *write_lane_idiom(Writer *w) {
+    return write_one_of(w, lane_idioms, COUNT_OF(lane_idioms));
 }
 
 const Local *write_gpu_idiom(Writer *w) {

@@ -22,7 +22,8 @@ void share_nans(Extreme *earlier, const Extreme *later) {
 }
 
 Extreme *new_extreme(Emitter *e, Op op, const Value *value, int lanes) {
-    if ((op != OP_MIN && op != OP_MAX) || !type_in(value->type, FLOATS) || !has_quiet_extremes(e))
+    bool is_float_extreme = (op == OP_MIN || op == OP_MAX) && type_in(value->type, FLOATS);
+    if (!is_float_extreme || !has_quiet_extremes(e) || !take_shortcut(e, SWITCH_QUIET_EXTREMES))
         return NULL;
     lanes = (int)smaller(lanes, vector_bytes(e) / type_size(value->type));
     Term none = constant(e, integer_as_wide(value->type), (Scalar){0});

@@ -49,7 +49,8 @@ static bool has_extremes(const Sweep *s) {
 static bool adds_on_multipliers(const Sweep *s, const Node *sink, int field) {
     const Value *value = sink_values(sink).items[field];
     bool is_plain_sum = field_operator(sink->body, field) == OP_ADD && !made_by(value, OP_MUL);
-    return is_plain_sum && type_in(value->type, FLOATS) && has_extremes(s);
+    bool gains = is_plain_sum && type_in(value->type, FLOATS) && has_extremes(s);
+    return gains && adders_take_extremes(s->e) && take_shortcut(s->e, SWITCH_MULTIPLIER_SUMS);
 }
 
 static void take_commuting(Emitter *e, const Carrier *carrier) {
@@ -66,7 +67,7 @@ static void take_commuting(Emitter *e, const Carrier *carrier) {
     Term *old = running_part(e, lanes).terms, *next = combine_quietly(e, carrier, old, values);
     for (int field = 0; field < lanes.width; field++) {
         if (!e->mask && adds_on_multipliers(s, sink, field))
-            next[field] = add_beside_extremes(e, old[field], values[field]);
+            next[field] = add_on_multipliers(e, old[field], values[field]);
         if (values[field].type == PLICA_BOOL && field_operator(sink->body, field) == OP_AND)
             next[field] = binary(e, OP_AND, old[field], unchained(e, values[field]));
         Variable count = fold->counts[field];
@@ -122,7 +123,7 @@ static void share_with_earlier(const Sweep *s, const Extreme *extreme) {
     EACH (carrier, s->row.all)
         for (int field = 0; extremes_of(carrier) && field < carrier->total.width; field++) {
             Extreme *earlier = extremes_of(carrier)[field];
-            if (earlier && earlier->value == extreme->value)
+            if (earlier && earlier->value == extreme->value && take_shortcut(s->e, SWITCH_SHARE_NANS))
                 share_nans(earlier, extreme);
         }
 }

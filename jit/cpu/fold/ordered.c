@@ -16,10 +16,11 @@ typedef struct OrderedFold {
 
 // ---- Pairing ----
 
-// The lanes that are to meet, and which stretch of the elements each pair then stands for.
+// One step of combining neighbours.
 typedef struct Pairing {
-    int count;
-    int left[MOST_LANES], right[MOST_LANES], places[MOST_LANES];
+    int count;                               // of pairs
+    int left[MOST_LANES], right[MOST_LANES]; // the two lanes of each pair
+    int places[MOST_LANES];                  // where each pair comes in the order of the elements
 } Pairing;
 
 static Pairing in_order(int count) {
@@ -29,8 +30,8 @@ static Pairing in_order(int count) {
     return pairing;
 }
 
-// Neighbours that stand side by side meet within their own 16 bytes of a register. That in time leaves them 16 bytes
-// apart, and then whole runs of that length move.
+// The next step, by the cheapest shuffles. While neighbours stand side by side, they meet within their own 16 bytes of
+// a register. After a few steps they stand 16 bytes apart, and from then on whole runs of 16 bytes move.
 static Pairing pair_cheaply(const Sweep *s, const Pairing *before) {
     int run = s->nest->narrow * 16 / vector_bytes(s->e);
     int gap = before->places[1] == 1 ? 1 : run, span = gap == 1 && run > 1 ? run : s->nest->narrow, half = span / 2;
@@ -58,25 +59,28 @@ static const Term *combine_pairs(Emitter *e, const Carrier *carrier, const Term 
 
 enum { MOST_REMADE = 16 };
 
-typedef struct Sources {
+// The values that are shuffled, from which a fold's fields are then computed again.
+typedef struct FieldSources {
     Values values;
-    int bytes, remade;
-} Sources;
+    int bytes;  // of one lane of all the values
+    int remade; // how many nodes lie between the values and the fields
+} FieldSources;
 
 static bool can_remake(const Value *value, const Node *sink) {
     const Node *node = value->node;
-    return node && value->region == sink->parent && is_scalar_op(node->op) && operators[node->op].cost <= 2 &&
-           operators[node->op].types != INDICES;
+    if (!node || value->region != sink->parent || !is_scalar_op(node->op))
+        return false;
+    return operators[node->op].cost <= 2 && operators[node->op].types != INDICES;
 }
 
-static int source_number(const Sources *sources, const Value *value) {
+static int source_number(const FieldSources *sources, const Value *value) {
     EACH (source, sources->values)
         if (source == value)
             return source_at;
     return -1;
 }
 
-static void add_sources(Emitter *e, Sources *sources, const Node *sink, Value *value) {
+static void add_sources(Emitter *e, FieldSources *sources, const Node *sink, Value *value) {
     Term term = term_of(e, value);
     if (is_uniform(term) || source_number(sources, value) >= 0)
         return;
@@ -90,9 +94,9 @@ static void add_sources(Emitter *e, Sources *sources, const Node *sink, Value *v
 }
 
 // The fields themselves, or what they come from if that is less. The steps before a check may have been left out.
-static Sources find_sources(Sweep *s, const Node *sink) {
+static FieldSources find_sources(Sweep *s, const Node *sink) {
     bool has_steps = !s->kernel->weight.checks;
-    Sources fields = {.remade = MOST_REMADE}, inputs = {.remade = has_steps ? 0 : MOST_REMADE};
+    FieldSources fields = {.remade = MOST_REMADE}, inputs = {.remade = has_steps ? 0 : MOST_REMADE};
     EACH (value, sink_values(sink)) {
         add_sources(s->e, &fields, sink, value);
         add_sources(s->e, &inputs, sink, value);
@@ -100,7 +104,7 @@ static Sources find_sources(Sweep *s, const Node *sink) {
     return inputs.bytes < fields.bytes ? inputs : fields;
 }
 
-static Term remake(Emitter *e, const Sources *sources, const Term *shuffled, const Value *value) {
+static Term remake(Emitter *e, const FieldSources *sources, const Term *shuffled, const Value *value) {
     if (is_uniform(term_of(e, value)))
         return term_of(e, value);
     if (source_number(sources, value) >= 0)
@@ -114,7 +118,8 @@ static Term remake(Emitter *e, const Sources *sources, const Term *shuffled, con
 // ---- From a wide vector to a narrow one ----
 
 // Lane by lane, the combination of `count` parts of the sources.
-static const Term *combine_parts(Emitter *e, const Node *sink, const Sources *sources, const Term **parts, int count) {
+static const Term *combine_parts(Emitter *e, const Node *sink, const FieldSources *sources, const Term **parts,
+                                 int count) {
     Term *fields = NEW_ARRAY(e->arena, Term, sink_values(sink).count);
     if (count > 1) {
         const Term *left = combine_parts(e, sink, sources, parts, count / 2);
@@ -137,7 +142,7 @@ static const Term *seal_each(Emitter *e, const Term *terms, int width) {
 // shuffles than combining them first would. The result has `pairing->count` lanes.
 static const Term *deal_and_combine(Sweep *s, const Node *sink, Pairing *pairing) {
     Emitter *e = s->e;
-    Sources sources = find_sources(s, sink);
+    FieldSources sources = find_sources(s, sink);
     int width = sources.values.count, field_bytes = 0, count = 1;
     EACH (value, sink_values(sink))
         field_bytes += type_size(value->type);

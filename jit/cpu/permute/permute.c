@@ -46,13 +46,14 @@ static Updater new_updater(const Sweep *s, const Node *permute) {
     return updater;
 }
 
-// LLVM would split the load of a vector that is only taken apart.
+// Keeps LLVM from splitting the load of a vector that is only taken apart.
 static Term kept_whole(Emitter *e, Term vector) {
     Type bits = integer_as_wide(vector.type);
     return reinterpret(e, vector.type, binary(e, OP_OR, reinterpret(e, bits, vector), cast_term(e, bits, e->zero)));
 }
 
-// Loads bound a run of updates. So floats are taken out of a vector, and 32-bit integers are loaded in pairs.
+// The number of loads limits the speed of a run of updates. So floats are taken out of a vector, and 32-bit integers
+// are loaded in pairs.
 Term *take_apart(Emitter *e, Spilled spilled, Term first, int count) {
     Term *each = NEW_ARRAY(e->arena, Term, count), term = spilled.term;
     Type type = term.narrower ? term.narrower->type : term.type;
@@ -119,13 +120,13 @@ static bool lanes_are_apart(Update update) {
     return contiguous || update.permute->traits.distinct;
 }
 
-typedef struct Captures {
+typedef struct OperatorCaptures {
     const Emitter *e;
     const Region *combine;
     bool vary;
-} Captures;
+} OperatorCaptures;
 
-static void note_varying(Captures *captures, Values values) {
+static void note_varying(OperatorCaptures *captures, Values values) {
     EACH (value, values)
         if (!is_constant(value) && !is_within(value, captures->combine))
             captures->vary |= value->rank || !is_uniform(term_of(captures->e, value));
@@ -142,7 +143,7 @@ static void note_captures(const Node *node, void *captures) {
 static bool operator_needs_lanes(const Sweep *s, const Node *permute) {
     if (!permute->body || s->lane_axis != NO_LANES || s->e->lanes == 1)
         return false;
-    Captures captures = {s->e, permute->body};
+    OperatorCaptures captures = {s->e, permute->body};
     walk_region(permute->body, note_captures, &captures);
     note_varying(&captures, permute->body->yields);
     return captures.vary;

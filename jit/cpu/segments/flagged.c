@@ -4,7 +4,7 @@
 #include "jit/cpu/scan.h"
 #include "jit/cpu/segments/segments.h"
 
-// Where most segments are empty, a run of them that starts and ends at one offset need not be looked into.
+// A loop over runs of segments. Where most segments are empty, a run that starts and ends at one offset is skipped.
 typedef struct SegmentRun {
     Loop runs;
     Term first, end;

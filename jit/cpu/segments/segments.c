@@ -1,5 +1,6 @@
-// Segmented folds and scans. A tile is a portion of the row's elements and ends of segments, taken in order, so one
-// huge segment and a million empty ones divide as evenly. Only the segment that is open at a tile's end has a partial.
+// Segmented folds and scans, divided by merge path (Merrill and Garland, "Merge-based parallel sparse matrix-vector
+// multiplication"). A tile is a portion of the row's elements and ends of segments, taken in order, so one huge segment
+// and a million empty ones divide as evenly. Only the segment that is open at a tile's end has a partial.
 //
 //     fold P1   result[segment] = its elements in this tile, for each that ends here;  partial[block] = the open one's
 //     fold P2   if the first began in an earlier block b, result[first] = partial[b] + ... + result[first]
@@ -60,7 +61,7 @@ static Portion find_portion(Sweep *s) {
 }
 
 // The part of a segment that starts at `start` and lies in the portion, up to `end`.
-static void emit_piece(Sweep *s, const Portion *portion, Term start, Term end) {
+static void emit_segment_part(Sweep *s, const Portion *portion, Term start, Term end) {
     bool resumes = is_outermost(s) && s->phase == PHASE_MAIN && s->kernel->skeleton == SKELETON_SEGMENTED_SCAN;
     make_carriers(s, false);
     start_carriers(s, binary(s->e, OP_GE, start, portion->begin), resumes);
@@ -72,7 +73,7 @@ static void emit_each_segment(Sweep *s, const Portion *portion) {
     Loop loop =
         loop_begin(e, portion->first, binary(e, OP_MIN, with(e, OP_ADD, portion->open, 1), portion->segments), 1);
     Term end = binary(e, OP_MIN, offset_of(e, portion, with(e, OP_ADD, loop.index, 1)), portion->end);
-    emit_piece(s, portion, offset_of(e, portion, loop.index), end);
+    emit_segment_part(s, portion, offset_of(e, portion, loop.index), end);
     Branch ends = if_begin(e, binary(e, OP_LT, loop.index, portion->open));
     store_results(s->e, s->kernel, &s->row, loop.index);
     if_else(e, &ends);
@@ -152,7 +153,7 @@ void emit_segments(Sweep *s) {
     if (s->phase == PHASE_MAIN) {
         emit_portion(s, &portion);
     } else if (s->phase == PHASE_REDUCE) {
-        emit_piece(s, &portion, offset_of(s->e, &portion, portion.open), portion.end);
+        emit_segment_part(s, &portion, offset_of(s->e, &portion, portion.open), portion.end);
         store_partials(s);
     } else {
         (s->kernel->skeleton == SKELETON_SEGMENTED_SCAN ? pass_open_segment : complete_first_segment)(s, &portion);
