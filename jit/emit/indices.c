@@ -34,7 +34,8 @@ static Term index_operation(Emitter *e, Op op, const Term *in) {
     case OP_WRAP: return floor_modulo(e, in[0], in[1]);
     case OP_LINEAR: return binary(e, OP_ADD, binary(e, OP_MUL, in[0], in[1]), in[2]);
     case OP_QUOTIENT: return unflatten(e, in[0], in[1]);
-    default: return binary(e, OP_SUB, in[0], binary(e, OP_MUL, unflatten(e, in[0], in[1]), in[1]));
+    case OP_REMAINDER: return binary(e, OP_SUB, in[0], binary(e, OP_MUL, unflatten(e, in[0], in[1]), in[1]));
+    default: UNEXPECTED(op);
     }
 }
 

@@ -136,8 +136,9 @@ static Term guess_operation(Guess *g, Op op, const Term *in) {
     case OP_NEG:
     case OP_MUL:
     case OP_LINEAR: return guess_arithmetic(g, op, in);
-    default: return give_up(g);
+    default: break;
     }
+    return give_up(g);
 }
 
 // ---- Values ----

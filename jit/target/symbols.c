@@ -55,7 +55,7 @@ static double plica_evaluate(int32_t op, double x, double y) {
     return scalar_evaluate((Op)op, PLICA_F64, PLICA_F64, (Scalar[]){{.f64 = x}, {.f64 = y}}).f64;
 }
 
-const Symbol symbols[] = {
+const NativeSymbol symbols[] = {
     SLEEF_FOR_HOST(SLEEF_SYMBOL)
     SYMBOL(plica_evaluate)
     // What LLVM itself may call.

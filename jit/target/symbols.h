@@ -7,12 +7,12 @@
 
 typedef void AnyFunction(void);
 
-typedef struct Symbol {
+typedef struct NativeSymbol {
     const char *name;
     AnyFunction *address;
-} Symbol;
+} NativeSymbol;
 
-extern const Symbol symbols[];
+extern const NativeSymbol symbols[];
 extern const int symbol_count;
 
 // SLEEF's function of whole registers for a LIBRARY operator, or for MOD. Only this architecture's have addresses.
