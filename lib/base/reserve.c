@@ -55,12 +55,23 @@ bool has_addresses(int64_t bytes) {
     return pages;
 }
 
+// A thread's heap is mapped without access, so it counts only against the limit on addresses.
+static bool has_room_to_grow(int64_t bytes) {
+    size_t heap = gettid() == getpid() ? 0 : THREAD_HEAP_ADDRESSES;
+    void *pages = heap ? mmap(NULL, heap, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) : NULL;
+    if (pages == MAP_FAILED)
+        return false;
+    bool has_room = has_addresses(bytes);
+    if (heap)
+        munmap(pages, heap);
+    return has_room;
+}
+
 bool has_reserve(int64_t bytes) {
-    int64_t addresses = bytes + (gettid() == getpid() ? 0 : THREAD_HEAP_ADDRESSES);
-    if (has_addresses(addresses))
+    if (has_room_to_grow(bytes))
         return true;
     give_back_memory();
-    return has_addresses(addresses);
+    return has_room_to_grow(bytes);
 }
 
 static int64_t limit_of(int resource) {

@@ -4,6 +4,7 @@ Floats that are summed or multiplied are small dyadic numbers, so any order of c
 """
 
 import functools
+import math
 import re
 from pathlib import Path
 
@@ -125,6 +126,16 @@ def test_exact_reductions(name, reduce, types, floats, data):
 @given(array_of(TYPES, st.integers(0, 10), st.integers(0, 10), floats=powers))
 def test_product(a):
     check_reduction("product", np.prod, a)
+
+
+@given(vectors(["f8"], floats=st.floats(-1e300, 1e300)) | matrices(["f8"], floats=st.floats(-1e300, 1e300)))
+def test_exact_sum(a):
+    def fsum(a, axis):
+        if axis is None:
+            return np.float64(math.fsum(a.flat))
+        return np.array([math.fsum(line) for line in (a.T if axis == 0 else a)], np.float64)
+
+    check_reduction("exact_sum", fsum, a)
 
 
 @given(vectors(["?", "i1", "u2", *FLOATS], floats=small) | matrices(FLOATS, floats=small))
