@@ -29,7 +29,7 @@ static bool store_in_row(Sweep *s, View *view, Term value) {
     int last = s->rank - 1;
     int64_t member, length;
     bool is_member = s->rank && is_uniform(index[last]) && known_integer(index[last].ref, &member);
-    if (!is_member || !is_short_loop(s->begin[last], s->end[last], 1, &length))
+    if (!is_member || !is_short_loop(e, s->begin[last], s->end[last], 1, &length))
         return false;
     index[last] = integer(e, 0);
     Address first = address_of(e, view, index);
@@ -90,7 +90,7 @@ static void emit_axis(Sweep *s, int axis, Term begin, Term end, SweepPart *part)
     int64_t count;
     if (axis == s->lane_axis) {
         emit_lanes(s, begin, end, part);
-    } else if (is_serial_run && is_unrolled(s->kernel, begin, end, &count)) {
+    } else if (is_serial_run && is_unrolled(s->e, s->kernel, begin, end, &count)) {
         for (int64_t index = 0; index < count; index++) {
             set_index(e, s->kernel, axis, integer(e, index));
             part(s);
@@ -114,7 +114,7 @@ void emit_run(Sweep *s, Term begin, Term end) {
     Emitter *e = s->e;
     bool drains = s->permute && s->permute->block_length;
     int64_t length = drains ? s->permute->block_length : block_length(&s->row);
-    bool is_short = !s->along && !s->row.flushes_late && is_unrolled(s->kernel, begin, end, &(int64_t){0});
+    bool is_short = !s->along && !s->row.flushes_late && is_unrolled(s->e, s->kernel, begin, end, &(int64_t){0});
     if (!length || is_short) {
         emit_axis(s, innermost_axis(s), begin, end, emit_body);
         if (!s->row.flushes_late)

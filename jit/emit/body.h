@@ -14,7 +14,7 @@ Term *emit_combine(Emitter *e, const Region *combine, const Term *left, const Te
 
 // Whether a loop over [begin, end), whose body has this many nodes, is short enough to unroll. If so, `*count` is set
 // to its length.
-bool is_short_loop(Term begin, Term end, int nodes, int64_t *count);
+bool is_short_loop(const Emitter *e, Term begin, Term end, int nodes, int64_t *count);
 
 // Whether the node orders the lanes' own counter against a uniform limit.
 bool compares_counter(const Emitter *e, const Node *node);

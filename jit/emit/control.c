@@ -5,9 +5,6 @@
 #include "jit/emit/speculate.h"
 #include "lib/base/numbers.h"
 
-// Up to this cost, running a harmless branch that no lane wants is cheaper than testing whether any lane wants it.
-enum { MOST_UNGUARDED_COST = 40 };
-
 static void emit_region(Emitter *e, const Region *region) {
     EACH (node, region->nodes)
         emit_node(e, node);
@@ -86,7 +83,7 @@ static bool is_harmless(const Emitter *e, const Region *region, int *left) {
 // Runs `region` for the lanes where `wanted` holds, and returns its scalar yields, which are arbitrary in the others.
 static Term *emit_where(Emitter *e, const Region *region, Term wanted) {
     if (is_known(wanted, true) ||
-        (is_harmless(e, region, &(int){MOST_UNGUARDED_COST}) && take_shortcut(e, SWITCH_IF_CONVERSION))) {
+        (is_harmless(e, region, &(int){e->schedule->unguarded_cost}) && take_shortcut(e, SWITCH_IF_CONVERSION))) {
         emit_region(e, region);
         return terms_of(e, region->yields);
     }
@@ -242,10 +239,9 @@ static void emit_tested_loop(Emitter *e, const Node *node, JoinedValues state, b
     take(e, diverges ? exit.results : state, node->results);
 }
 
-bool is_short_loop(Term begin, Term end, int nodes, int64_t *count) {
-    enum { MOST_UNROLLED_NODES = 160 };
+bool is_short_loop(const Emitter *e, Term begin, Term end, int nodes, int64_t *count) {
     bool is_constant_range = is_known(begin, 0) && is_uniform(end) && known_integer(end.ref, count);
-    return is_constant_range && *count <= MOST_FIXED_SIZE && larger(*count, 0) * nodes <= MOST_UNROLLED_NODES;
+    return is_constant_range && *count <= MOST_FIXED_SIZE && larger(*count, 0) * nodes <= e->schedule->unrolled_nodes;
 }
 
 static void emit_counted_trip(Emitter *e, const Node *node, JoinedValues state, Term trip) {
@@ -258,7 +254,8 @@ static void emit_counted_loop(Emitter *e, const Node *node, JoinedValues state) 
     Term end = term_of(e, operand(node, 0));
     Weight weight = weigh_node(node);
     int64_t count;
-    if (weight.loops == 1 && !weight.kernels && is_short_loop(integer(e, 0), end, weight.nodes + weight.cost, &count)) {
+    if (weight.loops == 1 && !weight.kernels &&
+        is_short_loop(e, integer(e, 0), end, weight.nodes + weight.cost, &count)) {
         for (int64_t trip = 0; trip < count; trip++)
             emit_counted_trip(e, node, state, integer(e, trip));
         return;

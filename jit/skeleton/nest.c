@@ -26,11 +26,11 @@ const Term *row_index(const Emitter *e, const Kernel *kernel, Term last) {
     return index;
 }
 
-bool is_unrolled(const Kernel *kernel, Term begin, Term end, int64_t *count) {
+bool is_unrolled(const Emitter *e, const Kernel *kernel, Term begin, Term end, int64_t *count) {
     enum { NODES_IN_A_MATHS_FUNCTION = 20 };
     Weight weight = kernel->weight;
     return !weight.kernels && !weight.loops &&
-           is_short_loop(begin, end, weight.nodes + NODES_IN_A_MATHS_FUNCTION * weight.library, count);
+           is_short_loop(e, begin, end, weight.nodes + NODES_IN_A_MATHS_FUNCTION * weight.library, count);
 }
 
 // ---- Results ----

@@ -36,7 +36,7 @@ int row_axes(const Kernel *kernel);
 const Term *row_index(const Emitter *e, const Kernel *kernel, Term last);
 
 // Whether a serial loop of the kernel's body over [begin, end) is unrolled. If so, `*count` is set to its length.
-bool is_unrolled(const Kernel *kernel, Term begin, Term end, int64_t *count);
+bool is_unrolled(const Emitter *e, const Kernel *kernel, Term begin, Term end, int64_t *count);
 
 // Whether the node is a STORE of scalars. An array that an element gives needs no store, since it is made in place.
 bool stores_scalars(const Node *node);

@@ -45,7 +45,7 @@ static void emit_element(const SerialNest *nest) {
 static void emit_last_axis(const SerialNest *nest, Term begin, Term end) {
     Emitter *e = nest->e;
     int64_t count;
-    if (is_unrolled(nest->kernel, begin, end, &count)) {
+    if (is_unrolled(nest->e, nest->kernel, begin, end, &count)) {
         for (int64_t index = 0; index < count; index++) {
             set_index(e, nest->kernel, nest->rank - 1, integer(e, index));
             emit_element(nest);
@@ -61,7 +61,7 @@ static void emit_last_axis(const SerialNest *nest, Term begin, Term end) {
 
 static void emit_elements(const SerialNest *nest, Term begin, Term end) {
     const RowCarriers *row = &nest->row;
-    if (block_length(row) && (row->flushes_late || !is_unrolled(nest->kernel, begin, end, &(int64_t){0}))) {
+    if (block_length(row) && (row->flushes_late || !is_unrolled(nest->e, nest->kernel, begin, end, &(int64_t){0}))) {
         BlockLoop blocks = blocks_begin(nest->e, row, begin, end, block_length(row));
         emit_last_axis(nest, blocks.begin, blocks.end);
         blocks_end(nest->e, row, blocks);

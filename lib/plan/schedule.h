@@ -24,6 +24,9 @@ enum {
     MOST_LATE_FIELDS = 3,    // of a filter that stores late
 };
 
+// What a schedule starts with, on any back end.
+enum { USUAL_UNGUARDED_COST = 40, USUAL_UNROLLED_NODES = 160 };
+
 // ---- Permutes ----
 
 // How a PERMUTE whose indices may collide is run.
@@ -128,7 +131,7 @@ typedef struct GpuSchedule {
 
 // The choices for one loop nest: the kernel's own, or that of a kernel inside it.
 typedef struct NestSchedule {
-    int8_t lane_axis; // or NO_LANES
+    int16_t lane_axis; // or NO_LANES
     // The lane axis is the innermost loop, so a fold or a scan combines between lanes. Otherwise the lanes go across
     // the rows, and each runs along a row of its own.
     bool along;
@@ -161,8 +164,10 @@ typedef struct ArgumentSchedule {
 
 typedef struct Schedule {
     int32_t nest_count, argument_count;
-    bool polls;        // every loop polls the stop flag, as a future's must
-    Strategy strategy; // for Kernel.permute
+    bool polls;             // every loop polls the stop flag, as a future's must
+    Strategy strategy;      // for Kernel.permute
+    uint8_t unguarded_cost; // a harmless branch up to this cost runs even if no lane takes it, to spare the test
+    uint8_t unrolled_nodes; // a short loop is written out if its trips have at most this many nodes in all
 
     // On a CPU.
     uint8_t phases;            // bit p: the Phase p is compiled

@@ -311,7 +311,7 @@ static double kernel_cost(const Estimator *e, const Node *kernel) {
             best = axis, least = cost;
     }
     if (e->commits) {
-        e->launch->schedule->nests[space.kernel->number - e->launch->kernel->number].lane_axis = (int8_t)best;
+        e->launch->schedule->nests[space.kernel->number - e->launch->kernel->number].lane_axis = (int16_t)best;
         choice_cost(*e, &space, best);
         if (best != space.rank - 1 && may_choose(&space, space.rank - 1))
             take_switch(switches, SWITCH_CHOOSE_LANES);

@@ -153,6 +153,8 @@ static int64_t backward_run(const Launch *launch) {
 void schedule_launch(Launch *launch) {
     Schedule *schedule = clear_schedule(launch->schedule, launch->kernel);
     Layout *layout = layout_of(launch);
+    schedule->unguarded_cost = (uint8_t)tuning_of(launch)->unguarded_cost;
+    schedule->unrolled_nodes = (uint8_t)tuning_of(launch)->unrolled_nodes;
     measure_space(launch);
     estimate_launch(launch);
     if (is_segmented(launch->kernel))

@@ -7,7 +7,7 @@
 #ifndef PLICA_CPU_TUNING_H
 #define PLICA_CPU_TUNING_H
 
-#include <stdint.h>
+#include "lib/plan/schedule.h"
 
 // clang-format off
 //    name                    value    unit            benchmark
@@ -110,6 +110,9 @@
     X(fewest_skewed_steps,    8,        "steps",        "lattice")                                                     \
     X(most_skewed_steps,      32,       "steps",        "heat")                                                        \
                                                                                                                        \
+    /* The fields of a Schedule with these names. */                                                                   \
+    X(unguarded_cost,         USUAL_UNGUARDED_COST, "instructions", "blackscholes")                                    \
+    X(unrolled_nodes,         USUAL_UNROLLED_NODES, "nodes",        "sweep: short")                                    \
     /* How far ahead of the lanes an input is prefetched. */                                                           \
     X(prefetch_distance,      1024,     "elements",     "dot, stats")                                                  \
     /* The same beside the gathers of a sparse product, whose array a longer distance would evict. */                  \

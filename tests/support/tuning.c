@@ -34,6 +34,8 @@ static const Lowering lowerings[] = {
     LOWER(chunk_place_cost, 0, 0),
     LOWER(cache_bytes, 1, 256),
     LOWER(core_cache_bytes, 16, 512),
+    LOWER(unguarded_cost, 0, 8),
+    LOWER(unrolled_nodes, 0, 40),
     LOWER(distant_bytes, 0, 64),
     LOWER(most_squares, 1, 2),
     LOWER(filter_buffer, 1, 128),
