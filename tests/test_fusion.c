@@ -413,14 +413,27 @@ static bool ran_compiled_loop(const plica_program *program) {
     return false;
 }
 
-START_TEST(update_loops_are_walked_while_short) {
+// A kernel would have to copy arrays that change places.
+START_TEST(swapping_loops_are_walked_while_short) {
+    static const char *const loops[] = {
+        "var v = -a; for i in 0..k { u[i * 7 % n] += v[i % n] + 1; (u, v) = (v, u); }",
+        "var (v, i) = (-a, 0); while i * i < k * k { u[i * 7 % n] += v[i % n] + 1; (u, v) = (v, u); i += 1; }",
+    };
     static const int trips[] = {0, 1, 5, 5000};
     for (int i = 0; i < COUNT_OF(trips); i++) {
         plica_program *program =
-            run_once((plica_options){2}, update_text(update_loops[_i]), (Inputs){{0, 0, 50000}, trips[i]}, PACKED);
+            run_once((plica_options){2}, update_text(loops[_i]), (Inputs){{0, 0, 50000}, trips[i]}, PACKED);
         ck_assert_int_eq(ran_compiled_loop(program), trips[i] == 5000);
         plica_program_free(program);
     }
+}
+END_TEST
+
+START_TEST(update_loops_are_compiled_in_place) {
+    plica_options options = {2, .memory_limit = 50000};
+    plica_program *program = run_once(options, update_text(update_loops[_i]), (Inputs){{0, 0, 50000}, 5}, PACKED);
+    ck_assert(ran_compiled_loop(program));
+    plica_program_free(program);
 }
 END_TEST
 
@@ -501,7 +514,8 @@ int main(void) {
     ADD_TEST(suite, a_check_between_steps_stops_the_time_tiles);
     ADD_TEST_FOR_EACH(suite, time_tiles_suit_any_layout, PLACEMENT_COUNT);
     ADD_TEST(suite, dead_inputs_are_reused);
-    ADD_TEST_FOR_EACH(suite, update_loops_are_walked_while_short, COUNT_OF(update_loops));
+    ADD_TEST_FOR_EACH(suite, swapping_loops_are_walked_while_short, 2);
+    ADD_TEST_FOR_EACH(suite, update_loops_are_compiled_in_place, COUNT_OF(update_loops));
     ADD_TEST_FOR_EACH(suite, no_stride_makes_an_update_loop_copy, PLACEMENT_COUNT);
     for (int i = 0; i < COUNT_OF(pipelines); i++)
         add_named_test(suite, FORMAT("a pipeline: %s", pipelines[i]), a_pipeline_needs_no_whole_arrays, i);

@@ -12,10 +12,10 @@ static void poll(Emitter *e) {
     return_end(e, rarely_begin(e, uniform(PLICA_BOOL, LLVMBuildIsNotNull(e->builder, stop, ""))), KERNEL_OK);
 }
 
-static void require_service(Emitter *e, size_t service, LLVMValueRef *arguments, int count) {
+void require_service(Emitter *e, size_t service, int failure, LLVMValueRef *arguments, int count) {
     LLVMValueRef address = load_pointer(e, e->frame, offsetof(Frame, services) + service);
     Term done = uniform(PLICA_I32, call_address(e, address, scalar_type(e, PLICA_I32), arguments, count));
-    return_end(e, rarely_begin(e, with(e, OP_EQ, done, 0)), KERNEL_OUT_OF_MEMORY);
+    return_end(e, rarely_begin(e, with(e, OP_EQ, done, 0)), failure);
 }
 
 static void sort_by_service(Emitter *e, const Node *node) {
@@ -30,12 +30,12 @@ static void sort_by_service(Emitter *e, const Node *node) {
     Term rows = integer(e, 1), count = integer(e, node->op == OP_SORT ? 0 : node->operands.count);
     for (int axis = 0; axis < first->rank - 1; axis++)
         rows = binary(e, OP_MUL, rows, first->sizes[axis]);
-    require_service(e, offsetof(Services, sort),
+    require_service(e, offsetof(Services, sort), KERNEL_OUT_OF_MEMORY,
                     REFS(e->frame, fields, count.ref, rows.ref, first->sizes[first->rank - 1].ref, sorted->data));
 }
 
 static void grow(Emitter *e, LLVMValueRef slot, Term bytes) {
-    require_service(e, offsetof(Services, grow), REFS(e->frame, slot, bytes.ref));
+    require_service(e, offsetof(Services, grow), KERNEL_OUT_OF_MEMORY, REFS(e->frame, slot, bytes.ref));
 }
 
-const Platform cpu_platform = {emit_nested, leave, poll, grow, sort_by_service};
+const Platform cpu_platform = {emit_inner_kernel, leave, poll, grow, sort_by_service};

@@ -205,6 +205,5 @@ void emit_nested(Emitter *e, const Node *node) {
         s.begin[size_at] = integer(e, 0);
         s.end[size_at] = term_of(e, size);
     }
-    bind_sink_results(e, s.kernel);
     emit_sweep(&s);
 }

@@ -56,6 +56,14 @@ void emit_run(Sweep *s, Term begin, Term end);
 // A kernel inside the one being compiled.
 void emit_nested(Emitter *e, const Node *node);
 
+// ---- shared_step.c, platform.c ----
+
+// emit_nested(), or where the schedule allows a launch of the kernel by itself.
+void emit_inner_kernel(Emitter *e, const Node *node);
+
+// Calls the member of Services at that offset, and ends the kernel with the status `failure` if it returns zero.
+void require_service(Emitter *e, size_t service, int failure, LLVMValueRef *arguments, int count);
+
 // ---- lanes.c ----
 
 // The lane axis's index in the current lanes.

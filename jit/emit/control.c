@@ -21,6 +21,10 @@ typedef struct JoinedValues {
     View **views;
 } JoinedValues;
 
+static bool may_move(const Emitter *e, JoinedValues joined, const Value *value) {
+    return joined.rebinds && value->rank && e->root->slots[value->id] != NO_SLOT;
+}
+
 // Without a `node`, every scalar varies.
 static JoinedValues new_joined_values(Emitter *e, const Node *node, Values values) {
     JoinedValues joined = {values, node && e->root->facts[node->id].rebinds,
@@ -30,7 +34,7 @@ static JoinedValues new_joined_values(Emitter *e, const Node *node, Values value
         if (!value->rank)
             joined.variables[value_at][0] =
                 variable(e, constant(e, value->type, (Scalar){0}), !node || e->terms[value->id].varying);
-        for (int axis = 0; joined.rebinds && axis < value->rank; axis++)
+        for (int axis = 0; may_move(e, joined, value) && axis < value->rank; axis++)
             joined.variables[value_at][axis] = variable(e, integer(e, 0), false);
     }
     return joined;
@@ -43,7 +47,7 @@ static void put(Emitter *e, JoinedValues joined, Values sources) {
         joined.views[source_at] = e->views[source->id];
         if (!source->rank)
             set(e, joined.variables[source_at][0], term_of(e, source));
-        for (int axis = 0; joined.rebinds && axis < source->rank; axis++)
+        for (int axis = 0; may_move(e, joined, source) && axis < source->rank; axis++)
             set(e, joined.variables[source_at][axis], e->views[source->id]->sizes[axis]);
     }
 }
@@ -51,11 +55,11 @@ static void put(Emitter *e, JoinedValues joined, Values sources) {
 static void take(Emitter *e, JoinedValues joined, Values values) {
     EACH (value, values) {
         Term terms[MAX_RANK] = {{0}};
-        for (int at = 0; at < (!value->rank ? 1 : joined.rebinds ? value->rank : 0); at++)
+        for (int at = 0; at < (!value->rank ? 1 : may_move(e, joined, value) ? value->rank : 0); at++)
             terms[at] = get(e, joined.variables[value_at][at]);
         e->terms[value->id] = terms[0];
         if (value->rank)
-            e->views[value->id] = joined.rebinds ? view_slot(e, value, terms) : joined.views[value_at];
+            e->views[value->id] = may_move(e, joined, value) ? view_slot(e, value, terms) : joined.views[value_at];
     }
 }
 
@@ -265,10 +269,18 @@ static void emit_counted_loop(Emitter *e, const Node *node, JoinedValues state) 
     loop_end(e, loop);
 }
 
+// Such a field of the state starts in the kernel's result, where the runtime has put its first value.
+static void bind_state_in_place(Emitter *e, const Node *loop, JoinedValues state) {
+    EACH (store, loop->parent == e->root->node->body ? loop->parent->nodes : (Nodes){0})
+        if (store->traits.in_place && operand(store, 0)->node == loop)
+            state.views[operand(store, 0)->position] = e->views[store->results.items[0]->id];
+}
+
 static void emit_loop(Emitter *e, const Node *node) {
     bool diverges = predict_varying(e, node);
     JoinedValues state = new_joined_values(e, node, loop_state(node));
     put(e, state, loop_initial(node));
+    bind_state_in_place(e, node, state);
     if (node->op == OP_WHILE || diverges) {
         emit_tested_loop(e, node, state, diverges);
         return;
@@ -311,6 +323,10 @@ static Term emit_scalar(Emitter *e, const Node *node) {
 }
 
 void emit_node(Emitter *e, const Node *node) {
+    if (is_scalar_op(node->op)) {
+        bind_terms(e, node->results, (Term[]){emit_scalar(e, node)});
+        return;
+    }
     switch (node->op) {
     case OP_CHECK: emit_check(e, node); break;
     case OP_IF: emit_if(e, node); break;
@@ -324,9 +340,6 @@ void emit_node(Emitter *e, const Node *node) {
     case OP_READ: bind_terms(e, node->results, (Term[]){emit_read(e, node)}); break;
     case OP_CALL: bind_terms(e, node->results, (Term[]){emit_call(e, node)}); break;
     case OP_DIM: bind_terms(e, node->results, &e->views[operand(node, 0)->id]->sizes[node->traits.axis]); break;
-    default:
-        if (!is_scalar_op(node->op))
-            UNEXPECTED(node->op);
-        bind_terms(e, node->results, (Term[]){emit_scalar(e, node)});
+    default: UNEXPECTED(node->op);
     }
 }

@@ -63,10 +63,10 @@ static void swap_slots(const Emitter *e, int one, int other) {
 void trade_slots(Emitter *e, Values from, Values to) {
     int *places = NEW_ARRAY(e->arena, int, from.count);
     EACH (value, from)
-        places[value_at] = value->rank ? e->root->slots[value->id] : -1;
+        places[value_at] = value->rank ? e->root->slots[value->id] : NO_SLOT;
     EACH (value, to) {
         int here = places[value_at], wanted = e->root->slots[value->id];
-        if (here < 0 || here == wanted)
+        if (here == NO_SLOT || here == wanted)
             continue;
         swap_slots(e, here, wanted);
         for (int later = value_at + 1; later < from.count; later++)

@@ -61,8 +61,10 @@ static void emit_cooperatively(Gpu *gpu, const Kernel *kernel) {
 void emit_inner(Emitter *e, const Node *node) {
     Gpu *gpu = (Gpu *)e;
     const Kernel *kernel = inner_kernel(e->root, node);
-    if (gpu->inner_team)
+    if (gpu->inner_team) {
         emit_cooperatively(gpu, kernel);
-    else
-        emit_serial_kernel(e, kernel);
+        return;
+    }
+    bind_sink_results(e, kernel);
+    emit_serial_kernel(e, kernel);
 }

@@ -46,7 +46,7 @@ void bind_sink_results(Emitter *e, const Kernel *kernel);
 
 // ---- serial.c ----
 
-// Emits a kernel inside another as plain loops. There must be one lane.
+// Emits a kernel inside another as plain loops. There must be one lane, and its results must have been bound.
 void emit_serial_kernel(Emitter *e, const Kernel *kernel);
 
 #endif

@@ -123,7 +123,6 @@ static void emit_axes_from(SerialNest *nest, int axis) {
 
 void emit_serial_kernel(Emitter *e, const Kernel *kernel) {
     SerialNest nest = {e, kernel, kernel_sizes(kernel->node).count};
-    bind_sink_results(e, kernel);
     if (folds_whole(kernel))
         start_row(&nest);
     if (nest.rank)

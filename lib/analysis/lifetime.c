@@ -52,8 +52,12 @@ static void trace_node(LifetimeFinder *f, const Node *node) {
     if (is_loop(node))
         note_taken(f, node, loop_initial(node));
     if (node->op == OP_KERNEL)
-        EACH (sink, node->body->nodes)
-            note_taken(f, node, sink->op == OP_PERMUTE ? permute_targets(sink) : NO_VALUES);
+        EACH (sink, node->body->nodes) {
+            if (sink->op == OP_PERMUTE)
+                note_taken(f, node, permute_targets(sink));
+            else if (sink->traits.in_place)
+                note_taken(f, node, VALUES((Value *)in_place_source(sink)));
+        }
     const Region *regions[] = {node->body, node->otherwise};
     for (int side = 0; side < 2 && regions[side]; side++)
         lifetime->unused[side] =
@@ -78,4 +82,50 @@ Lifetime *find_lifetimes(Arena *arena, const Function *function) {
                         NEW_ARRAY(arena, const Region *, function->value_count)};
     trace_region(&f, function->body, NO_VALUES);
     return f.lifetimes;
+}
+
+// ---- Arrays that keep their memory ----
+
+// What one yield of `region` has the memory of. A second yield of the same array would have to be a copy.
+static const Value *yielded_memory(const Lifetime *lifetimes, const Region *region, int field) {
+    const Value *yield = region->yields.items[field];
+    return values_find(region->yields, yield) == field ? first_in_memory(lifetimes, region, yield) : NULL;
+}
+
+bool stays_in_place(const Lifetime *lifetimes, const Node *loop, int field) {
+    return yielded_memory(lifetimes, loop->body, field) == loop_state(loop).items[field];
+}
+
+static const Value *if_among(Values arrays, const Value *array) {
+    return values_find(arrays, array) >= 0 ? array : NULL;
+}
+
+// The array whose memory a node's result takes over, or NULL.
+static const Value *previous_in_memory(const Lifetime *lifetimes, const Value *array) {
+    const Node *node = array->node;
+    int field = array->position;
+    if (node->op == OP_PERMUTE)
+        return if_among(lifetimes[node->parent->owner->id].taken, permute_targets(node).items[field]);
+    if (is_loop(node) && stays_in_place(lifetimes, node, field))
+        return if_among(lifetimes[node->id].taken, loop_initial(node).items[field]);
+    if (node->op != OP_IF)
+        return NULL;
+    const Value *source = yielded_memory(lifetimes, node->body, field);
+    return source == yielded_memory(lifetimes, node->otherwise, field) ? if_among(lifetimes[node->id].dying, source)
+                                                                       : NULL;
+}
+
+const Value *first_in_memory(const Lifetime *lifetimes, const Region *region, const Value *array) {
+    for (const Value *earlier;
+         array->node && array->region == region && (earlier = previous_in_memory(lifetimes, array));)
+        array = earlier;
+    return array;
+}
+
+const Value *in_place_source(const Node *store) {
+    const Value *array = operand(store, 0);
+    if (!array->rank || !array->node || !is_loop(array->node) || array->region != store->parent)
+        return NULL;
+    const Value *source = loop_initial(array->node).items[array->position];
+    return is_within(source, store->parent) ? NULL : source;
 }

@@ -19,4 +19,14 @@ Lifetime *find_lifetimes(Arena *arena, const Function *function);
 // Whether `region` owns `array`.
 bool owns(const Lifetime *lifetimes, const Region *region, const Value *array);
 
+// Follows `array` back through the updates, loops and branches of its region that make it in the memory of another, and
+// returns the earliest such array. That is `array` itself if it is new.
+const Value *first_in_memory(const Lifetime *lifetimes, const Region *region, const Value *array);
+
+// Whether every trip of `loop` leaves that field of its state in the same memory.
+bool stays_in_place(const Lifetime *lifetimes, const Node *loop, int field);
+
+// The array from outside its kernel that a STORE's value comes from, if that is the last state of a loop; or NULL.
+const Value *in_place_source(const Node *store);
+
 #endif

@@ -23,6 +23,7 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
     X(UPDATES_TO_MAPS, "updates_to_maps", MAY_CHANGE_BITS, "makes a map of an update that would copy its target")      \
     X(IN_PLACE_UPDATES, "in_place_updates", MAY_CHANGE_BITS, "has an update of a slice compute its values in place")   \
     X(COMPILE_LOOPS, "compile_loops", MAY_CHANGE_BITS, "compiles a serial loop that stands between kernels")           \
+    X(COMPILE_NESTS, "compile_nests", MAY_CHANGE_BITS, "compiles a serial loop of small array statements whole")       \
     X(UNROLL, "unroll", MAY_CHANGE_BITS, "writes out a short counted loop inside a kernel")                            \
     X(SORTING_NETWORKS, "sorting_networks", MAY_CHANGE_BITS, "makes a network of a short sort inside a kernel")        \
                                                                                                                        \
@@ -30,6 +31,7 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
     X(REPEAT, "repeat", KEEPS_BITS, "skips the checks and choices of a call that has the last call's layout")          \
     X(REUSE_INPUTS, "reuse_inputs", MAY_CHANGE_BITS, "stores a kernel's result over an input that has just died")      \
     X(DEFER, "defer", KEEPS_BITS, "runs independent serial launches side by side")                                     \
+    X(SHARE_STEPS, "share_steps", MAY_CHANGE_BITS, "launches a large step of a compiled nest on every core")           \
     X(THREAD_TRIAL, "thread_trial", KEEPS_BITS, "times a short launch on one thread and on all, and keeps the best")   \
                                                                                                                        \
     /* Stages */                                                                                                       \

@@ -103,20 +103,22 @@ typedef struct Binding {
 
 // What sets a node apart from others with its operator and operands.
 typedef struct Traits {
-    Scalar constant;        // CONSTANT, ADDRESS
-    const Binding *binding; // EXTERN
-    const Fault *fault;     // CHECK
-    int axis;               // DIM
-    bool segmented;         // KERNEL
-    bool kept;              // STORE: `compute` asked for it, so it is not fused away
-    bool whole;             // FOLD
-    bool exclusive;         // SCAN
-    bool distinct;          // PERMUTE: no two elements have the same index
-    bool rows;              // PERMUTE: overwrites whole rows, of which one must win entirely
-    bool unless_in_blocks;  // IF on `true`: a function that is to run in blocks takes `otherwise`, which gives the same
-    bool on_trial;          // FOLD, SCAN, PERMUTE: the operator is yet to be tried for associativity, at run time
-    bool flipped;           // SCAN: the program's operator gets the operands the other way round
-    bool any_order;         // PERMUTE: the updates of one place need not be made in a fixed order
+    Scalar constant;         // CONSTANT, ADDRESS
+    const Binding *binding;  // EXTERN
+    const Fault *fault;      // CHECK
+    int axis;                // DIM
+    bool segmented;          // KERNEL
+    bool kept;               // STORE: `compute` asked for it, so it is not fused away
+    bool in_place;           // STORE, in a kernel of rank 0: the kernel updates in_place_source() itself
+    bool whole;              // FOLD
+    bool exclusive;          // SCAN
+    bool distinct;           // PERMUTE: no two elements have the same index
+    bool rows;               // PERMUTE: overwrites whole rows, of which one must win entirely
+    bool if_steps_are_large; // IF: the walker also takes `body` where that is quicker than the kernel in `otherwise`
+    bool unless_in_blocks; // IF on `true`: a function that is to run in blocks takes `otherwise`, which gives the same
+    bool on_trial;         // FOLD, SCAN, PERMUTE: the operator is yet to be tried for associativity, at run time
+    bool flipped;          // SCAN: the program's operator gets the operands the other way round
+    bool any_order;        // PERMUTE: the updates of one place need not be made in a fixed order
 } Traits;
 
 struct Node {

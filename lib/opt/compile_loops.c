@@ -1,11 +1,15 @@
-// The plan's walker takes a hundred nanoseconds over a step, which is too slow for a loop of scalars or of updates to
-// single elements. So such a loop goes into a kernel of rank 0.
+// Compiles serial loops. The plan's walker takes hundreds of nanoseconds over a step, which is too slow for a loop of
+// scalars, of updates to single elements, or of small array statements. So such a loop goes into a kernel of rank 0,
+// where its array statements become vector loops:
 //
-// A kernel works on copies of its array state. A loop with such state therefore stays with the walker until its trips
-// have cost more than those copies would, which keeps a few updates to a large array cheap.
+//     if (the steps are large) { the loop, with its inner loops treated likewise } else { kernel() { the loop } }
+//
+// The kernel updates its state in place where it can. It works on copies of the other arrays, so a loop that has any
+// stays with the walker until its trips have cost more than those copies would.
 #include "lib/opt/passes.h"
 
 #include "lib/analysis/cost.h"
+#include "lib/analysis/lifetime.h"
 #include "lib/analysis/uses.h"
 #include "lib/opt/rewrite.h"
 
@@ -16,18 +20,55 @@ enum {
     GUESSED_INNER_TRIPS = 8,
 };
 
-static void note_parallel_step(const Node *node, void *state) {
-    bool sorts = node->op == OP_SORT || node->op == OP_ARGSORT;
-    bool makes_array = node->op == OP_BLANK || node->op == OP_LITERAL;
-    *(bool *)state |= sorts || makes_array || node->op == OP_EXTERN;
+// LLVM's time grows faster than a kernel does.
+enum { MOST_NEST_NODES = 2000 };
+
+typedef struct LoopCompiler {
+    Rewriter r;
+    const Lifetime *lifetimes;
+    bool takes_nests; // loops with array statements are compiled too
+} LoopCompiler;
+
+static void note_array_step(const Node *node, void *state) {
+    bool makes_array = node->op == OP_SORT || node->op == OP_ARGSORT || node->op == OP_BLANK || node->op == OP_LITERAL;
+    *(bool *)state |= makes_array || (node->op == OP_KERNEL && kernel_sizes(node).count);
 }
 
-static bool is_serial(const Node *loop) {
-    bool parallel = weigh_node(loop).sweeps;
-    walk_node(loop, note_parallel_step, &parallel);
+static bool has_array_steps(const Node *loop) {
+    bool found = false;
+    walk_node(loop, note_array_step, &found);
+    return found;
+}
+
+// A kernel's results have their sizes before it starts.
+static bool fits_in_kernel(const Node *loop) {
     EACH (state, loop_state(loop))
-        parallel |= !values_equal(state->shape, loop_initial(loop).items[state_at]->shape);
-    return !parallel;
+        if (!values_equal(state->shape, loop_initial(loop).items[state_at]->shape))
+            return false;
+    return !weigh_node(loop).externs;
+}
+
+static bool can_be_nest(const Node *node) {
+    return node && is_loop(node) && fits_in_kernel(node) && weigh_node(node).nodes <= MOST_NEST_NODES;
+}
+
+// A loop that has all the steps of the loop around it is walked whenever that one is.
+static bool is_worth_nest(const Node *loop) {
+    const Node *outer = loop->parent->owner;
+    return can_be_nest(loop) && !(can_be_nest(outer) && weigh_node(outer).kernels == weigh_node(loop).kernels);
+}
+
+// The arrays whose copies might cost more than the loop's own work: those that it neither keeps in place nor makes
+// anew.
+static Values copied_state(const LoopCompiler *c, const Node *loop, Values operands) {
+    Values copied = {0};
+    EACH (next, loop->body->yields) {
+        const Value *first = first_in_memory(c->lifetimes, loop->body, next);
+        bool in_place = stays_in_place(c->lifetimes, loop, next_at) && !c->r.b.function->for_gpu;
+        if (next->rank && !in_place && !made_by(first, OP_STORE))
+            PUSH(c->r.b.arena, copied, operands.items[next_at + (loop->op == OP_FOR)]);
+    }
+    return copied;
 }
 
 // Copies the loop into a kernel of rank 0, and returns its results.
@@ -54,7 +95,7 @@ static Value *affordable_trips(Builder *b, const Node *loop, Values state) {
     int64_t per_trip = (int64_t)ELEMENTS_PER_NODE * weight.nodes * (weight.loops > 1 ? GUESSED_INNER_TRIPS : 1);
     Value *elements = ir_index(b, 0);
     EACH (value, state) {
-        Value *count = ir_index(b, value->rank > 0);
+        Value *count = ir_index(b, 1);
         EACH (size, value->shape)
             count = ir_binary(b, OP_MUL, count, size);
         elements = ir_binary(b, OP_ADD, elements, count);
@@ -62,7 +103,7 @@ static Value *affordable_trips(Builder *b, const Node *loop, Values state) {
     return ir_binary(b, OP_DIV, elements, ir_index(b, per_trip));
 }
 
-static Values walk_for(Rewriter *r, const Node *loop, Values operands) {
+static Values walk_loop(Rewriter *r, const Node *loop, Values operands) {
     copy_node_with(r, loop, operands);
     return copies_of(r, loop->results);
 }
@@ -88,31 +129,63 @@ static Values walk_while(Rewriter *r, const Node *loop, Values operands, Value *
     return values_slice(results, 0, operands.count);
 }
 
-static Values walk_or_compile(Rewriter *r, const Node *loop, Values operands) {
+// A WHILE's trips are not known beforehand, so the first few are walked.
+static Values walk_then_compile(Rewriter *r, const Node *loop, Values operands, Value *trips) {
     Builder *b = &r->b;
-    Value *trips = affordable_trips(b, loop, operands), *few;
-    if (loop->op == OP_FOR) {
-        few = ir_binary(b, OP_LE, operands.items[0], trips);
-    } else {
-        operands = walk_while(r, loop, operands, &trips);
-        few = ir_binary(b, OP_GT, trips, ir_index(b, 0));
-    }
-    Node *branch = ir_begin_if(b, few);
-    Values walked = loop->op == OP_FOR ? walk_for(r, loop, operands) : operands;
+    operands = walk_while(r, loop, operands, &trips);
+    Node *branch = ir_begin_if(b, ir_binary(b, OP_GT, trips, ir_index(b, 0)));
     ir_else(b, branch);
-    return ir_end_if(b, branch, walked, in_kernel(r, loop, operands));
+    return ir_end_if(b, branch, operands, in_kernel(r, loop, operands));
+}
+
+static Values compile_if_affordable(LoopCompiler *c, const Node *loop, Values operands) {
+    Rewriter *r = &c->r;
+    Values copied = copied_state(c, loop, operands);
+    if (!copied.count)
+        return in_kernel(r, loop, operands);
+    Value *trips = affordable_trips(&r->b, loop, copied);
+    if (loop->op == OP_WHILE)
+        return walk_then_compile(r, loop, operands, trips);
+    Node *branch = ir_begin_if(&r->b, ir_binary(&r->b, OP_LE, operands.items[0], trips));
+    Values walked = walk_loop(r, loop, operands);
+    ir_else(&r->b, branch);
+    return ir_end_if(&r->b, branch, walked, in_kernel(r, loop, operands));
+}
+
+static Values compile_if_steps_are_small(LoopCompiler *c, const Node *loop, Values operands) {
+    Builder *b = &c->r.b;
+    Values copied = loop->op == OP_FOR ? copied_state(c, loop, operands) : NO_VALUES;
+    Value *few =
+        copied.count ? ir_binary(b, OP_LE, operands.items[0], affordable_trips(b, loop, copied)) : ir_bool(b, false);
+    Node *branch = ir_begin_if(b, few);
+    branch->traits.if_steps_are_large = true;
+    Values walked = walk_loop(&c->r, loop, operands);
+    ir_else(b, branch);
+    return ir_end_if(b, branch, walked, in_kernel(&c->r, loop, operands));
 }
 
 static bool compile_loop(Rewriter *r, const Node *node) {
-    bool is_walked = is_loop(node) && !enclosing_kernel(r->b.region) && !enclosing_kernel(node->parent);
-    if (!is_walked || !is_serial(node) || !may_apply(r, SWITCH_COMPILE_LOOPS))
+    LoopCompiler *c = (LoopCompiler *)r;
+    if (!is_loop(node) || enclosing_kernel(r->b.region) || enclosing_kernel(node->parent))
         return false;
-    bool updates = weigh_node(node).arrays;
+    bool is_nest = has_array_steps(node);
+    bool compiles = is_nest ? c->takes_nests && is_worth_nest(node) : fits_in_kernel(node);
+    if (!compiles || !may_apply(r, is_nest ? SWITCH_COMPILE_NESTS : SWITCH_COMPILE_LOOPS))
+        return false;
     Values operands = copies_of(r, node->operands);
-    set_copies(r, node->results, updates ? walk_or_compile(r, node, operands) : in_kernel(r, node, operands));
+    set_copies(r, node->results, (is_nest ? compile_if_steps_are_small : compile_if_affordable)(c, node, operands));
     return true;
 }
 
+static Function *compile(Arena *arena, Function *function, bool takes_nests) {
+    LoopCompiler c = {{.hook = compile_loop}, find_lifetimes(arena, function), takes_nests};
+    return rewrite(&c.r, arena, function);
+}
+
+Function *compile_nests(Arena *arena, Function *function) {
+    return compile(arena, function, true);
+}
+
 Function *compile_loops(Arena *arena, Function *function) {
-    return rewrite(&(Rewriter){.hook = compile_loop}, arena, function);
+    return compile(arena, function, false);
 }

@@ -28,14 +28,35 @@ static bool is_taken(const LocalCopier *c, const Node *node, const Value *array)
     return values_find(c->lifetimes[node->id].taken, array) >= 0;
 }
 
-static bool needs_copy(const LocalCopier *c, const Node *node, const Value *array) {
+// The STORE of a kernel of rank 0 that gives the last state of `loop`, if that can be updated where the caller has it.
+static const Node *in_place_store(const LocalCopier *c, const Node *loop, int field) {
+    const Node *kernel = loop->parent->owner;
+    const Value *result = loop->results.items[field];
+    if (kernel->op != OP_KERNEL || kernel_sizes(kernel).count || enclosing_kernel(kernel->parent) || !result->rank)
+        return NULL;
+    if (c->r.b.function->for_gpu || !stays_in_place(c->lifetimes, loop, field))
+        return NULL;
+    EACH (store, kernel->body->nodes)
+        if (store->op == OP_STORE && values_equal(sink_values(store), VALUES((Value *)result)) &&
+            in_place_source(store))
+            return store;
+    return NULL;
+}
+
+static bool stores_in_place(const LocalCopier *c, const Node *store) {
+    const Value *array = operand(store, 0);
+    return in_place_source(store) && in_place_store(c, array->node, array->position) == store;
+}
+
+static bool needs_copy(const LocalCopier *c, const Node *node, int position) {
+    const Value *array = operand(node, position);
     switch (node->op) {
-    case OP_STORE: return !is_made_for(array, node);
+    case OP_STORE: return !is_made_for(array, node) && !stores_in_place(c, node);
     case OP_PERMUTE: return enclosing_kernel(node->parent->parent) && !is_taken(c, node->parent->owner, array);
     case OP_SORT:
     case OP_ARGSORT: return !enclosing_kernel(array->region); // an argument may not be packed
     case OP_FOR:
-    case OP_WHILE: return !is_taken(c, node, array);
+    case OP_WHILE: return !is_taken(c, node, array) && !in_place_store(c, node, position - (node->op == OP_FOR));
     default: return false;
     }
 }
@@ -47,11 +68,13 @@ static bool copy_operands(Rewriter *r, const Node *node) {
     Region *region = r->b.region;
     ir_resume(&r->b, node->op == OP_PERMUTE ? region->parent : region);
     EACH (value, operands)
-        if (value->rank && needs_copy((LocalCopier *)r, node, operand(node, value_at)))
+        if (value->rank && needs_copy((LocalCopier *)r, node, value_at))
             operands.items[value_at] = duplicate(
                 &r->b, value, node->op == OP_STORE ? values_from(operands, node->results.count) : value->shape);
     ir_resume(&r->b, region);
     copy_node_with(r, node, operands);
+    if (node->op == OP_STORE)
+        copy_of(r, node->results.items[0])->node->traits.in_place = stores_in_place((LocalCopier *)r, node);
     return true;
 }
 

@@ -85,7 +85,7 @@ static bool count_loop(Rewriter *r, const Node *node) {
         return false;
     Values initial = copies_of(r, node->operands);
     Value *first = initial.items[c.field], *trips = count_trips(r, &c, first);
-    Node *loop = ir_begin_loop(b, trips, initial, find_fixed_axes(b->arena, node));
+    Node *loop = ir_begin_loop(b, trips, initial, r->fixed_axes[node->id]);
     set_copies(r, loop_state(node), loop_state(loop));
     r->copies[loop_state(node).items[c.field]->id] = counter_after(b, &c, first, loop->body->parameters.items[0]);
     EACH (inner, node->body->nodes)

@@ -159,7 +159,7 @@ static void copy_rotated(Hoister *h, const Node *loop, Value *first_test) {
     Arena *arena = r->b.arena;
     const bool *wanted = nodes_after_test(h, loop);
     Values initial = values_join(arena, copies_of(r, loop->operands), VALUES(first_test));
-    Node *rotated = ir_begin_loop(&r->b, NULL, initial, find_fixed_axes(arena, loop));
+    Node *rotated = ir_begin_loop(&r->b, NULL, initial, r->fixed_axes[loop->id]);
     set_copies(r, loop->body->parameters, rotated->body->parameters);
     ir_test(&r->b, values_last(rotated->body->parameters));
     EACH (node, loop->body->nodes)

@@ -98,7 +98,7 @@ static void run_all(void *state) {
     }
     fuse_updates(o);
     run(o, fuse_row_folds);
-    run(o, compile_loops);
+    run(o, o->for_blocks || o->function->for_gpu ? compile_loops : compile_nests);
     if (!o->for_blocks && awaits_trials(o->function))
         run(o, add_trials);
     o->pass = copy_locals;

@@ -46,6 +46,9 @@ Function *widen_whole_sums(Arena *arena, Function *function);
 // Puts serial loops into kernels, so that they are compiled.
 Function *compile_loops(Arena *arena, Function *function);
 
+// The same, also for loops of array statements, which are compiled if their steps turn out to be small.
+Function *compile_nests(Arena *arena, Function *function);
+
 // Whether some operator is `on_trial`.
 bool awaits_trials(const Function *function);
 

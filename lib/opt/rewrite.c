@@ -2,6 +2,7 @@
 
 #include "lib/analysis/combiners.h"
 #include "lib/analysis/cost.h"
+#include "lib/analysis/fixed_axes.h"
 #include "lib/analysis/uses.h"
 #include "lib/opt/sorting_network.h"
 
@@ -45,46 +46,16 @@ Values copy_region(Rewriter *r, const Region *region, Values parameters) {
 }
 
 static Values copy_if(Rewriter *r, const Node *node, Value *condition) {
-    if (is_constant(condition) && !r->faithful)
+    if (is_constant(condition) && !r->faithful && !node->traits.if_steps_are_large)
         return copy_region(r, is_integer(condition, true) ? node->body : node->otherwise, NO_VALUES);
     Node *branch = ir_begin_if(&r->b, condition);
+    branch->traits.if_steps_are_large = node->traits.if_steps_are_large;
     Values yes = copy_region(r, node->body, NO_VALUES);
     ir_else(&r->b, branch);
     return ir_end_if(&r->b, branch, yes, copy_region(r, node->otherwise, NO_VALUES));
 }
 
 // ---- Loops ----
-
-// The initial size that `size` stands for, if it is the size of a state along an axis thought to be fixed.
-static const Value *resolve_size(const Node *loop, const unsigned *fixed_axes, const Value *size) {
-    if (!made_by(size, OP_DIM))
-        return size;
-    int state = values_find(loop_state(loop), operand(size->node, 0)), axis = size->node->traits.axis;
-    return state >= 0 && fixed_axes[state] >> axis & 1 ? loop_initial(loop).items[state]->shape.items[axis] : size;
-}
-
-static bool unfix_changing_axes(const Node *loop, unsigned *fixed_axes) {
-    bool changed = false;
-    EACH (next, loop->body->yields)
-        EACH (size, next->shape) {
-            const Value *initial = loop_initial(loop).items[next_at]->shape.items[size_at];
-            if (fixed_axes[next_at] >> size_at & 1 && resolve_size(loop, fixed_axes, size) != initial) {
-                fixed_axes[next_at] &= ~(1U << size_at);
-                changed = true;
-            }
-        }
-    return changed;
-}
-
-// By induction: supposes that every size is fixed, and withdraws those that one trip does not then keep.
-const unsigned *find_fixed_axes(Arena *arena, const Node *loop) {
-    unsigned *fixed_axes = NEW_ARRAY(arena, unsigned, loop->results.count);
-    for (int state = 0; state < loop->results.count; state++)
-        fixed_axes[state] = ~0U;
-    while (unfix_changing_axes(loop, fixed_axes))
-        continue;
-    return fixed_axes;
-}
 
 static bool should_unroll(const Node *loop, const Value *count) {
     if (!count || !is_constant(count) || !enclosing_kernel(loop->parent))
@@ -107,7 +78,7 @@ static Values copy_loop(Rewriter *r, const Node *node, Values operands) {
     Values initial = values_from(operands, count != NULL);
     if (!r->faithful && should_unroll(node, count) && may_apply(r, SWITCH_UNROLL))
         return unroll(r, node, constant_of(count).i, initial);
-    Node *loop = ir_begin_loop(&r->b, count, initial, find_fixed_axes(r->b.arena, node));
+    Node *loop = ir_begin_loop(&r->b, count, initial, r->fixed_axes[node->id]);
     return ir_end_loop(&r->b, loop, copy_region(r, node->body, loop->body->parameters));
 }
 
@@ -225,6 +196,7 @@ void copy_node(Rewriter *r, const Node *node) {
 Function *rewrite(Rewriter *r, Arena *arena, const Function *function) {
     r->b = ir_begin_function(arena);
     r->copies = NEW_ARRAY(arena, Value *, function->value_count);
+    r->fixed_axes = find_fixed_axes(arena, function);
     r->b.function->signature = function->signature;
     r->b.function->maths = function->maths;
     r->b.function->for_gpu = function->for_gpu;

@@ -22,7 +22,8 @@ struct Rewriter {
     YieldHook *yield_hook; // may be NULL
     bool faithful;         // keeps every branch, loop and array, for a pass that has counted on them
     Builder b;
-    Value **copies; // by old value
+    Value **copies;        // by old value
+    unsigned **fixed_axes; // by old loop, for ir_begin_loop()
 };
 
 Function *rewrite(Rewriter *r, Arena *arena, const Function *function);
@@ -45,9 +46,6 @@ void copy_node_with(Rewriter *r, const Node *node, Values operands);
 
 // From within a new kernel's body: the operator of `sink`, for these new `fields`; NULL if it has none.
 Region *copy_operator(Rewriter *r, const Node *sink, Values fields);
-
-// For ir_begin_loop(): the axes along which each state of `loop` keeps its size.
-const unsigned *find_fixed_axes(Arena *arena, const Node *loop);
 
 // Offers a node to the hook, and copies it if the hook declines.
 void rewrite_node(Rewriter *r, const Node *node);

@@ -73,6 +73,9 @@ typedef struct Services {
     // elements from `upcoming`, which may point anywhere.
     void (*tally)(uint8_t *tray, int64_t length, void *target, int64_t bins, int64_t type, uint64_t addend,
                   const char *upcoming, int64_t element_size);
+    // Launches the kernel that is that `nest` of a serial one, with these arguments, and leaves its scalar results
+    // among them. It returns zero if the launch fails.
+    int32_t (*launch_step)(const Frame *frame, int64_t nest, Word *words);
 } Services;
 
 // The index space is cut into boxes, the tiles, which are numbered in row-major order. A tile's place along the last
@@ -106,7 +109,7 @@ enum { SEGMENT_EXTENT = 16384, STAGED_BYTES = SEGMENT_EXTENT * sizeof(Word) + 2 
 
 // Each is int32_t (Worker *), or NULL; libffi takes several nanoseconds for each parameter. It returns KERNEL_OK,
 // KERNEL_OUT_OF_MEMORY, or FIRST_CHECK plus the failed CHECK's place among the kernel's own.
-enum { KERNEL_OK, KERNEL_OUT_OF_MEMORY, FIRST_CHECK };
+enum { KERNEL_OK, KERNEL_OUT_OF_MEMORY, KERNEL_STEP_FAILED, FIRST_CHECK };
 typedef struct Code {
     void (*phases[PHASE_COUNT])(void);
 } Code;

@@ -37,6 +37,9 @@ static inline Type argument_type(Argument argument) {
     return argument.role == ROLE_PARTIAL && made_by(argument.value, OP_COMPACT) ? PLICA_I64 : argument.value->type;
 }
 
+// As the slot of an array that stays in an argument's memory.
+enum { NO_SLOT = -1 };
+
 typedef struct Kernel Kernel;
 
 // What is known of one node inside a closed kernel.

@@ -11,7 +11,6 @@ typedef struct Planner {
     Arena *arena;
     Plan *plan;
     Closer *closer;
-    const Kernel *root; // the latest
 } Planner;
 
 static int kernels_around(const Node *node) {
@@ -25,16 +24,29 @@ static Kernel *add_root(Planner *p, const Node *node) {
     root->spreads &= kernels_around(node) < MOST_SPREAD_DEPTH;
     plan->slot_count = (int)larger(plan->slot_count, root->slot_count);
     plan->has_scratch |= root->slot_count > 0;
-    p->root = root;
     return root;
 }
 
-// The walker launches a kernel that is outermost, or stands directly in one that it may spread.
+// The nearest kernel around `node` that has been closed, or NULL.
+static const Kernel *root_around(const Plan *plan, const Node *node) {
+    const Node *outer = enclosing_kernel(node->parent);
+    if (!outer)
+        return NULL;
+    return kernel_of(plan, outer)->nests.count ? kernel_of(plan, outer) : root_around(plan, outer);
+}
+
+// A kernel is launched by itself if it is outermost, stands directly in one that may be spread, or is a step of a
+// compiled loop.
+static bool is_launched(const Plan *plan, const Node *node, const Kernel *root) {
+    return !root || root->spreads || (is_compiled_nest(plan, root) && kernel_sizes(node).count);
+}
+
 static void add_kernel(Planner *p, const Node *node) {
     Plan *plan = p->plan;
-    int place = p->root ? plan->kernels.count - p->root->number : 0;
-    bool is_launched = !p->root || place > p->root->nested || p->root->spreads;
-    Kernel *kernel = plan->steps[node->id].kernel = is_launched ? add_root(p, node) : p->root->nests.items[place];
+    const Kernel *root = root_around(plan, node);
+    Kernel *kernel =
+        is_launched(plan, node, root) ? add_root(p, node) : root->nests.items[plan->kernels.count - root->number];
+    plan->steps[node->id].kernel = kernel;
     plan->has_scratch |= node->traits.segmented;
     PUSH(p->arena, plan->kernels, kernel);
     PUSH(p->arena, plan->kernel_steps, node);
@@ -97,10 +109,11 @@ static void aim(Plan *plan, const Value *array, int result) {
         int field = array->position;
         if (node && (node->op == OP_IF || is_loop(node)))
             aim(plan, node->body->yields.items[field], result);
-        array = made_by(array, OP_PERMUTE) ? permute_targets(node).items[field]
-                : made_by(array, OP_IF)    ? node->otherwise->yields.items[field]
-                : node && is_loop(node)    ? loop_initial(node).items[field]
-                                           : NULL;
+        array = node && node->traits.in_place ? in_place_source(node)
+                : made_by(array, OP_PERMUTE)  ? permute_targets(node).items[field]
+                : made_by(array, OP_IF)       ? node->otherwise->yields.items[field]
+                : node && is_loop(node)       ? loop_initial(node).items[field]
+                                              : NULL;
     }
 }
 

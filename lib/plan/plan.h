@@ -43,6 +43,11 @@ static inline bool is_outermost(const Plan *plan, const Kernel *kernel) {
     return !enclosing_kernel(step_of_kernel(plan, kernel)->parent);
 }
 
+// Whether it is a serial loop of array statements, which it may have launched by themselves.
+static inline bool is_compiled_nest(const Plan *plan, const Kernel *kernel) {
+    return !kernel_sizes(kernel->node).count && kernel->weight.sweeps && is_outermost(plan, kernel);
+}
+
 void print_plan(FILE *out, const Plan *plan);
 
 #endif

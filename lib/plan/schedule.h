@@ -149,6 +149,9 @@ typedef struct NestSchedule {
     bool unrolls_updates; // a permute's update is written out for several lanes
     // On a GPU, each thread has `runs` runs of `run` neighbouring elements in a wide step, and otherwise one element.
     uint8_t runs, run;
+    // Unless this is zero, the nest is a step of a serial kernel, and is launched by itself if it has 2^this elements.
+    uint8_t launch_bits;
+    uint8_t unused;
 } NestSchedule;
 
 // What the code takes for granted about one argument. It reads the rest from the frame.

@@ -19,7 +19,7 @@ static int *slot_of(const Allocator *a, const Value *array) {
 
 static void hold(Allocator *a, Values values, int change) {
     EACH (value, values)
-        if (value->rank)
+        if (value->rank && *slot_of(a, value) != NO_SLOT)
             a->holders.items[*slot_of(a, value)] += change;
 }
 
@@ -111,6 +111,8 @@ static bool plan_region(Allocator *a, const Region *region) {
 void plan_scratch(Arena *arena, Kernel *root) {
     root->slots = NEW_ARRAY(arena, int, root->function->value_count);
     Allocator a = {arena, root, find_lifetimes(arena, root->function)};
+    EACH (parameter, root->function->body->parameters)
+        root->slots[parameter->id] = NO_SLOT;
     plan_region(&a, root->node->body);
     root->slot_count = a.holders.count;
 }

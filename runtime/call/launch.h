@@ -29,8 +29,9 @@ struct Launch {
     Schedule *schedule;
     const Entry *entry; // the code that it last ran
 
-    bool repeatable; // it may have to run again, so it must leave its inputs whole
-    Values buffered; // the results that get a shape but no memory, since a pipeline has buffers for them
+    bool repeatable;  // it may have to run again, so it must leave its inputs whole
+    bool has_outputs; // a compiled nest has found the memory for its results
+    Values buffered;  // the results that get a shape but no memory, since a pipeline has buffers for them
 };
 
 static inline Launch *launch_of(const Call *call, const Node *kernel) {

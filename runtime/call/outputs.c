@@ -85,9 +85,9 @@ static plica_status allocate_store(Launch *launch, const Value *result, const in
     return PLICA_OK;
 }
 
-static plica_status allocate_permuted(Launch *launch, const Value *result) {
+// For a result that starts as `target`, and that the kernel then updates.
+static plica_status allocate_updated(Launch *launch, const Value *result, const Value *target) {
     Call *call = launch->call;
-    const Value *target = permute_targets(result->node).items[result->position];
     const Array *old = array_of(call, target);
     if (is_unshared(old) && !launch->repeatable && values_find_origin(lifetime_of(launch)->taken, target) >= 0) {
         share_array(array_of(call, result), old);
@@ -113,9 +113,11 @@ static plica_status allocate_output(Launch *launch, const Value *result, bool ro
     for (int axis = 0; axis < launch->rank; axis++)
         shape[axis] = launch->sizes[axis]->i;
     switch (sink->op) {
-    case OP_PERMUTE: return allocate_permuted(launch, result);
+    case OP_PERMUTE: return allocate_updated(launch, result, permute_targets(sink).items[result->position]);
     case OP_COMPACT: return allocate_compacted(launch, result, shape[0], roomy);
     case OP_STORE:
+        if (sink->traits.in_place)
+            return allocate_updated(launch, result, in_place_source(sink));
         integers_of(call, store_inner_sizes(sink), shape + launch->rank);
         return allocate_store(launch, result, shape);
     case OP_FOLD:
@@ -128,6 +130,8 @@ static plica_status allocate_output(Launch *launch, const Value *result, bool ro
 
 plica_status allocate_outputs(Launch *launch, bool roomy) {
     plica_status status = PLICA_OK;
+    if (launch->has_outputs)
+        return status;
     EACH (output, launch->array_outputs)
         status = status ? status : allocate_output(launch, output, roomy);
     return status;

@@ -81,6 +81,11 @@ void assign_values(const Call *call, Values to, Values from) {
     }
 }
 
+static bool takes_body(const Call *call, const Node *branch) {
+    return call->scalars[operand(branch, 0)->id].u ||
+           (branch->traits.if_steps_are_large && backend_of(call)->has_large_steps(call, branch));
+}
+
 // Runs a node's first or second region, and makes its yields the node's results.
 static plica_status run_side(Call *call, const Node *node, int side) {
     const Region *region = side ? node->otherwise : node->body;
@@ -160,7 +165,7 @@ plica_status walk_step(Call *call, const Node *node) {
     case OP_READ: return set_scalar(call, node, read_element(call, node));
     case OP_DECLARE: return PLICA_OK;
     case OP_CHECK: return run_check(call, node);
-    case OP_IF: return run_side(call, node, !call->scalars[operand(node, 0)->id].u);
+    case OP_IF: return run_side(call, node, !takes_body(call, node));
     case OP_FOR:
     case OP_WHILE: return run_loop(call, node);
     case OP_TEST: return call->scalars[operand(node, 0)->id].u ? PLICA_OK : LOOP_ENDED;

@@ -11,6 +11,7 @@ static void begin_on_cpu(Call *call) {
     cpu->workers = allocate_apart(call, sizeof(Worker) * (size_t)call->worker_count);
     for (int worker = 0; worker < call->worker_count && plan->slot_count; worker++)
         cpu->workers[worker].slots = allocate_apart(call, sizeof(Slot) * (size_t)plan->slot_count);
+    cpu->step_slots = NEW_ARRAY(&call->arena, Slot, plan->slot_count);
     call->state = cpu;
     EACH (kernel, plan->kernels)
         add_cpu_launch(call, kernel);
@@ -27,6 +28,8 @@ static void trim_slot(Slot *slot, int64_t most) {
 static void trim_scratch(const Call *call, int64_t most) {
     CpuCall *cpu = cpu_call(call);
     trim_slot(&cpu->spare, most);
+    for (int slot = 0; slot < call->plan->slot_count; slot++)
+        trim_slot(&cpu->step_slots[slot], most);
     for (int worker = 0; call->plan->has_scratch && worker < call->worker_count; worker++) {
         trim_slot(&cpu->workers[worker].staging, most);
         for (int slot = 0; slot < call->plan->slot_count; slot++)
@@ -83,6 +86,7 @@ const Backend cpu_backend = {
     .has_pending_launches = has_deferred,
     .end_region = run_deferred,
     .run_pipeline = run_pipeline_on_cpu,
+    .has_large_steps = has_large_steps,
     .launch = launch_on_cpu,
     .sort = sort_on_host,
     .copy = copy_on_host,

@@ -14,7 +14,9 @@ typedef struct Tiler Tiler;
 // What the CPU keeps beside a Call.
 typedef struct CpuCall {
     Worker *workers;
-    Slot spare; // for the launch in progress: partials, locks and a chain's progress
+    Slot spare;               // for the launch in progress: partials, locks and a chain's progress
+    Slot *step_slots;         // worker 0's, while it takes part in a step that its compiled nest has launched
+    plica_status step_status; // of the latest such step
     Launch *deferred[MOST_DEFERRED];
     int deferred_count;
     Tiler *tiler;   // NULL unless a loop is being run in time tiles
@@ -35,6 +37,13 @@ bool note_call(const Call *call, const Request *request);
 
 // Returns false, having run nothing, unless the request is like the one noted.
 bool repeat_call(Call *call, const Request *request, plica_status *status);
+
+// ---- nests.c ----
+
+bool has_large_steps(const Call *call, const Node *branch);
+
+// As in Services.
+int32_t launch_step(const Frame *frame, int64_t nest, Word *words);
 
 // ---- defer.c ----
 

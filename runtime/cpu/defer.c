@@ -18,6 +18,8 @@ static bool has_strided_result(const Call *call) {
 // It may have no use for the call's spare memory, and nobody may need its outcome at once.
 bool should_defer(const Launch *launch) {
     const Call *call = launch->call;
+    if (is_compiled_nest(call->plan, launch->kernel)) // it may launch steps, which only the caller's thread can
+        return false;
     return is_serial(launch) &&
            layout_of(launch)->tiles * layout_of(launch)->tile_cost >= tuning_of(launch)->least_deferred_time &&
            call->worker_count > 1 && cpu_call(call)->deferred_count < MOST_DEFERRED && !is_chained(launch->kernel) &&

@@ -27,11 +27,12 @@ static const double MARGIN = 0.8;
 
 typedef struct Estimator {
     Launch *launch;
-    int counter;          // the number of the counter that the lanes run along, if `lanes`
-    bool lanes;           // the kernel in hand, or one around it, has lanes
-    bool commits;         // this pass records its choices in the schedule and the layout
-    bool usual;           // this pass takes every size to be USUAL_SIZE
-    bool packs;           // this pass takes every input to be packed
+    int counter;  // the number of the counter that the lanes run along, if `lanes`
+    bool lanes;   // the kernel in hand, or one around it, has lanes
+    bool commits; // this pass records its choices in the schedule and the layout
+    bool usual;   // this pass takes every size to be USUAL_SIZE
+    bool packs;   // this pass takes every input to be packed
+    Surroundings around;
     double unknown_size;  // a guess at any size that depends on data
     const Region *across; // the body of a kernel in which each lane runs along a row of its own, or NULL
 } Estimator;
@@ -46,7 +47,7 @@ static int64_t step_of(const Estimator *e, const Value *value) {
 
 static double size_of(const Estimator *e, const Value *size, double guess) {
     if (!is_outside(e, size))
-        return guess;
+        return e->usual ? guess : typical_size(&e->around, size, guess);
     return e->usual && !is_constant(size) ? USUAL_SIZE : fmax(0, (double)register_of(e->launch->call, size)->i);
 }
 
@@ -206,8 +207,9 @@ static double node_cost(const Estimator *e, const Node *node) {
     case OP_CALL: return 50 * (e->lanes ? LANES : 1);
     case OP_SORT:
     case OP_ARGSORT: return 20 * e->unknown_size;
-    default: return is_collective(node) ? sink_cost(e, node) : 1;
+    default: break;
     }
+    return is_collective(node) ? sink_cost(e, node) : 1;
 }
 
 static double region_cost(const Estimator *e, const Region *region) {
@@ -319,15 +321,6 @@ static double kernel_cost(const Estimator *e, const Node *kernel) {
     return least;
 }
 
-// An inner size that depends on data most often shares an input out among the elements.
-static double guess_size(const Launch *launch, int64_t elements) {
-    int64_t largest = 0;
-    EACH (argument, launch->kernel->arguments)
-        if (argument.role == ROLE_INPUT)
-            largest = larger(largest, array_elements(array_of(launch->call, argument.value)));
-    return (double)larger(GUESSED_TRIPS, largest / larger(elements, 1));
-}
-
 // Whether it is quicker to pack the inputs first, as when a stencil would gather each element many times.
 static bool gains_by_packing(Estimator e, double cost) {
     double copies = 0, byte_cost = (double)tuning_of(e.launch)->packing_cost / 100;
@@ -338,10 +331,23 @@ static bool gains_by_packing(Estimator e, double cost) {
     return copies > 0 && copies < cost && kernel_cost(&e, e.launch->kernel->node) + copies < MARGIN * cost;
 }
 
+// A few elements leave cores idle, unless their own steps are too small to be shared.
+static bool gains_by_spreading(const Estimator *e, int64_t elements) {
+    const Kernel *kernel = e->launch->kernel;
+    const Tuning *tuning = tuning_of(e->launch);
+    if (!kernel->spreads || elements < 1 || elements >= tuning->few_elements)
+        return false;
+    bool are_large = layout_of(e->launch)->estimate.cost > (double)tuning->spread_cost * (double)elements;
+    return are_large &&
+           mean_step_cost(region_workload(&e->around, kernel->node->body)) >= (double)tuning->shared_step_cost;
+}
+
 void estimate_launch(Launch *launch) {
     const Kernel *kernel = launch->kernel;
     int64_t elements = volume(launch->rank, launch->frame->sizes);
-    Estimator e = {launch, .unknown_size = guess_size(launch, elements)};
+    Estimator e = {launch, .around = surroundings_of(launch->call, kernel)};
+    // An inner size that depends on data most often shares an input out among the elements.
+    e.unknown_size = fmax(GUESSED_TRIPS, floor(e.around.largest_array / (double)larger(elements, 1)));
     const Tuning *tuning = tuning_of(launch);
     Switches *switches = switches_of(launch->call);
     Estimate *estimate = &layout_of(launch)->estimate;
@@ -349,9 +355,7 @@ void estimate_launch(Launch *launch) {
     bool is_cheap = estimate->cost < (double)tuning->small_cost;
     estimate->packs = !is_cheap && gains_by_packing(e, estimate->cost) && take_switch(switches, SWITCH_PACK);
     estimate->small = e.usual = is_cheap && elements < tuning->small_space;
-    bool has_few_large_elements = elements > 0 && elements < tuning->few_elements &&
-                                  estimate->cost > (double)tuning->spread_cost * (double)elements;
-    estimate->spreads = kernel->spreads && has_few_large_elements && take_switch(switches, SWITCH_SPREAD);
+    estimate->spreads = gains_by_spreading(&e, elements) && take_switch(switches, SWITCH_SPREAD);
     memset(layout_of(launch)->moves, 0, (size_t)kernel->arguments.count);
     e.commits = true;
     kernel_cost(&e, kernel->node);

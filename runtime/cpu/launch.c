@@ -11,7 +11,7 @@ void add_cpu_launch(Call *call, const Kernel *kernel) {
     CpuLaunch *cpu = add_launch(call, kernel, sizeof(CpuLaunch));
     Frame *frame = cpu->launch.frame;
     frame->services = kernel_services;
-    frame->context = call;
+    frame->context = cpu;
     frame->workers = cpu_call(call)->workers;
     wire_results(&cpu->launch);
     ffi_prep_cif(&cpu->signature, FFI_DEFAULT_ABI, COUNT_OF(parameters), &ffi_type_sint32, parameters);

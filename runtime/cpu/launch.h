@@ -2,6 +2,7 @@
 #ifndef PLICA_CPU_LAUNCH_H
 #define PLICA_CPU_LAUNCH_H
 
+#include "lib/analysis/work.h"
 #include "runtime/cpu/backend.h"
 #include "runtime/cpu/tuning.h"
 
@@ -167,6 +168,14 @@ int64_t begin_thread_trial(Launch *launch);
 
 // Comes after those jobs.
 void end_thread_trial(Launch *launch);
+
+// ---- nests.c ----
+
+// For estimates of the kernel's next launch.
+Surroundings surroundings_of(const Call *call, const Kernel *kernel);
+
+// For a compiled nest.
+void schedule_shared_steps(const Launch *launch);
 
 // ---- defer.c ----
 

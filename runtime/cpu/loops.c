@@ -263,7 +263,7 @@ static void schedule_updates(const Nest *n) {
 
 static void schedule_nest(const Nest *n) {
     NestSchedule *loop = n->loop;
-    *loop = (NestSchedule){.lane_axis = loop->lane_axis};
+    *loop = (NestSchedule){.lane_axis = loop->lane_axis, .launch_bits = loop->launch_bits};
     choose_direction(n);
     if (n->kernel->sinks.permutes)
         schedule_updates(n);

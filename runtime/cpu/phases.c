@@ -87,6 +87,8 @@ static plica_status report_failure(Launch *launch) {
         return report_cancellation(launch->call);
     cpu_launch(launch)->failure = KERNEL_OK;
     atomic_store_explicit(&launch->frame->stop, 0, memory_order_relaxed);
+    if (failure == KERNEL_STEP_FAILED)
+        return cpu_call(launch->call)->step_status;
     return report_kernel_status(launch->call, launch->kernel, failure, cpu_launch(launch)->shown);
 }
 

@@ -117,6 +117,9 @@ Repeat *new_repeat(Call *call) {
 // Whether it ran its code at once, and any target to be copied was left to its phases.
 static bool was_plain(const Launch *launch) {
     EACH (output, launch->array_outputs)
+        if (output->node->traits.in_place)
+            return false;
+    EACH (output, launch->array_outputs)
         if (made_by(output, OP_PERMUTE) && output->node != launch->kernel->permute &&
             array_of(launch->call, permute_targets(output->node).items[output->position])->data !=
                 array_of(launch->call, output)->data)

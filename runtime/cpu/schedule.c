@@ -166,6 +166,8 @@ void schedule_launch(Launch *launch) {
     if (rows != ROWS_CUT && take_switch(switches_of(launch->call), SWITCH_WHOLE_ROW_SUMS))
         schedule->rows = rows;
     schedule->phases = needed_phases(launch->kernel, schedule);
+    if (is_compiled_nest(launch->call->plan, launch->kernel))
+        schedule_shared_steps(launch);
     specialise_arguments(launch);
     shape_loops(launch);
 

@@ -27,7 +27,7 @@ plica_status sort_on_host(Call *call, const Node *node, const Array *fields) {
 
 static int32_t sort_locally(const Frame *frame, const Word *fields, int64_t field_count, int64_t rows, int64_t length,
                             void *out) {
-    const Call *call = frame->context;
+    const Call *call = ((const Launch *)frame->context)->call;
     int count = (int)larger(field_count, 1);
     SortField keys[count];
     for (int field = 0; field < count; field++, fields += 2)
@@ -36,7 +36,7 @@ static int32_t sort_locally(const Frame *frame, const Word *fields, int64_t fiel
 }
 
 static int32_t grow(const Frame *frame, Slot *slot, int64_t bytes) {
-    const Call *call = frame->context;
+    const Call *call = ((const Launch *)frame->context)->call;
     return reserve_slot(call->engine->pool, slot, bytes);
 }
 
@@ -64,4 +64,4 @@ static int64_t segments_before(const int64_t *offsets, int64_t stride, int64_t s
     return *hint = too_many || too_few ? search_segments(offsets, stride, segments, steps) : count;
 }
 
-const Services kernel_services = {grow, sort_locally, segments_before, tally_tray};
+const Services kernel_services = {grow, sort_locally, segments_before, tally_tray, launch_step};

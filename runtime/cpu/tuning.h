@@ -20,6 +20,13 @@
     /* A kernel is spread if it has fewer elements than this, and each costs more than the next. */                    \
     X(few_elements,           32,      "elements",     "none")                                                         \
     X(spread_cost,            100000,  "instructions", "none")                                                         \
+    /* A serial loop is walked if its steps cost this much on average, or the next if their sizes vary. */             \
+    X(walked_step_cost,       16000,   "instructions", "floyd_warshall")                                               \
+    X(varying_step_cost,      48000,   "instructions", "align")                                                        \
+    /* The same for a loop that can be tiled in time. */                                                               \
+    X(tiled_step_cost,        3000,    "instructions", "heat")                                                         \
+    /* A compiled loop launches a step that costs this much. No kernel is spread for the sake of smaller steps. */     \
+    X(shared_step_cost,       48000,   "instructions", "align")                                                        \
     /* The cost of packing 100 bytes of a strided input. */                                                            \
     X(packing_cost,           17,      "instructions", "sweep: field")                                                 \
     /* A larger local array leaves the cache if each lane has a copy. */                                               \

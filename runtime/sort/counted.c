@@ -114,7 +114,7 @@ bool counted_sort(const Stretch *row) {
     const Sorter *sorter = row->sorter;
     if (!sorter->wants_positions || sorter->sorting->field_count > 1)
         return false;
-    Counting counting = {row, stretch_span(row, 0, smaller(SAMPLE, row->keys.count))};
+    CountingSort counting = {row, stretch_span(row, 0, smaller(SAMPLE, row->keys.count))};
     if (!is_narrow(counting.span))
         return false;
     counting.count = larger(1, smaller(sorter->threads, row->keys.count / SHORTEST_CHUNK));

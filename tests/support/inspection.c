@@ -32,7 +32,8 @@ static const char *spaced(const char *first, const char *second) {
 static const char *outline_region(const Plan *plan, const Region *region);
 
 static const char *outline_node(const Plan *plan, const Node *node) {
-    const char *inner = spaced(outline_region(plan, node->body), outline_region(plan, node->otherwise));
+    const Region *otherwise = node->traits.if_steps_are_large ? NULL : node->otherwise;
+    const char *inner = spaced(outline_region(plan, node->body), outline_region(plan, otherwise));
     if (node->op != OP_KERNEL && !(is_loop(node) && *inner))
         return inner;
     const char *name = is_loop(node) ? operators[node->op].spelling : skeleton_name(kernel_of(plan, node));

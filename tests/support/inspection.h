@@ -14,7 +14,8 @@ Engine *engine_of(const plica_program *program);
 const Call *latest_call(const plica_program *program);
 const Launch *latest_launch(const plica_program *program, int kernel);
 
-// The kernels by skeleton, within the loops and kernels around them, as in "fold for(stencil map(fold))".
+// The kernels by skeleton, within the loops and kernels around them, as in "fold for(stencil map(fold))". Of a loop
+// that is planned both ways, it shows the walked one.
 const char *outline(const plica_program *program);
 
 // A program with arguments, and the interpreter's results for them.

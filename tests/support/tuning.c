@@ -15,6 +15,10 @@ typedef struct Lowering {
 static const Lowering lowerings[] = {
     LOWER(small_cost, 0, 0),
     LOWER(spread_cost, 0, 200),
+    LOWER(walked_step_cost, 0, 8),
+    LOWER(varying_step_cost, 0, 200),
+    LOWER(tiled_step_cost, 0, 0),
+    LOWER(shared_step_cost, 0, 2),
     LOWER(packing_cost, 1, 4),
     LOWER(large_local, 1, 16),
     LOWER(tile_cost, 1, 256),
