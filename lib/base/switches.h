@@ -102,8 +102,8 @@ typedef struct SwitchRow {
 extern const SwitchRow switch_rows[SWITCH_COUNT];
 
 // Bit s stands for the Switch s.
-typedef uint64_t SwitchSet;
-_Static_assert(SWITCH_COUNT <= 64, "a SwitchSet has a bit for each switch");
+__extension__ typedef unsigned __int128 SwitchSet;
+_Static_assert(SWITCH_COUNT <= 128, "a SwitchSet has a bit for each switch");
 
 // The switches of one exported function, which its passes, its plan and its kernels all share.
 typedef struct Switches {

@@ -20,36 +20,36 @@ typedef struct CountedChunk {
     int64_t next[MOST_TALLIED_BINS]; // how many it has of each key, and then where the next of them goes
 } CountedChunk;
 
-typedef struct Counting {
+typedef struct CountingSort {
     const Stretch *row;
     KeySpan span;
     int64_t count, length; // of the chunks
     CountedChunk *chunks;
-} Counting;
+} CountingSort;
 
 static bool is_narrow(KeySpan span) {
     return span.most - span.least < MOST_TALLIED_BINS;
 }
 
-static int64_t chunk_start(const Counting *counting, int64_t chunk) {
+static int64_t chunk_start(const CountingSort *counting, int64_t chunk) {
     return smaller(chunk * counting->length, counting->row->keys.count);
 }
 
-static void run(Counting *counting, TileWork *work) {
+static void run(CountingSort *counting, TileWork *work) {
     run_on_threads(counting->row->sorter, (int)counting->count,
                    &(Job){work, counting, counting->count, counting->length / KEYS_PER_NANOSECOND});
 }
 
 static void span_chunks(void *state, int worker, int64_t first, int64_t end) {
     (void)worker;
-    const Counting *counting = state;
+    const CountingSort *counting = state;
     for (int64_t chunk = first; chunk < end; chunk++) {
         int64_t start = chunk_start(counting, chunk);
         counting->chunks[chunk].span = stretch_span(counting->row, start, chunk_start(counting, chunk + 1) - start);
     }
 }
 
-static bool find_narrow_span(Counting *counting) {
+static bool find_narrow_span(CountingSort *counting) {
     run(counting, span_chunks);
     KeySpan *all = &counting->span;
     for (const CountedChunk *chunk = counting->chunks; chunk < counting->chunks + counting->count; chunk++) {
@@ -59,7 +59,7 @@ static bool find_narrow_span(Counting *counting) {
     return is_narrow(*all);
 }
 
-static int64_t bins_of(const Counting *counting) {
+static int64_t bins_of(const CountingSort *counting) {
     return (int64_t)(counting->span.most - counting->span.least) + 1;
 }
 
@@ -70,7 +70,7 @@ static void place_tray(const uint8_t *tray, int64_t first, int64_t length, int64
         positions[next[tray[at]]++] = first + at;
 }
 
-static void sweep_chunk(const Counting *counting, int64_t chunk, bool places) {
+static void sweep_chunk(const CountingSort *counting, int64_t chunk, bool places) {
     alignas(MEMORY_ALIGNMENT) uint8_t tray[TALLY_ROOM];
     const Stretch *row = counting->row;
     int64_t *next = counting->chunks[chunk].next, end = chunk_start(counting, chunk + 1);
@@ -87,7 +87,7 @@ static void sweep_chunk(const Counting *counting, int64_t chunk, bool places) {
 
 static void count_chunks(void *state, int worker, int64_t first, int64_t end) {
     (void)worker;
-    const Counting *counting = state;
+    const CountingSort *counting = state;
     for (int64_t chunk = first; chunk < end; chunk++) {
         memset(counting->chunks[chunk].next, 0, sizeof counting->chunks->next);
         sweep_chunk(counting, chunk, false);
@@ -100,7 +100,7 @@ static void place_chunks(void *state, int worker, int64_t first, int64_t end) {
         sweep_chunk(state, chunk, true);
 }
 
-static void count_and_place(Counting *counting) {
+static void count_and_place(CountingSort *counting) {
     run(counting, count_chunks);
     for (int64_t bin = 0, start = 0; bin < bins_of(counting); bin++)
         for (CountedChunk *chunk = counting->chunks; chunk < counting->chunks + counting->count; chunk++) {

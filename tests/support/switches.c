@@ -39,7 +39,7 @@ bool tries_each_switch(void) {
     return integer_setting("PLICA_EACH_SWITCH", 0);
 }
 
-static const SwitchSet ALL_SWITCHES = ~(SwitchSet)0 >> (64 - SWITCH_COUNT);
+static const SwitchSet ALL_SWITCHES = ~(SwitchSet)0 >> (128 - SWITCH_COUNT);
 
 static SwitchSet roll_mixture(Dice *dice) {
     SwitchSet mixture = 0;
