@@ -65,7 +65,9 @@ static void emit_tile(Emitter *e, Phase phase, Term tile, Carrier *tally) {
     // A fold's second phase has one tile for all the blocks of a row.
     if (phase == PHASE_COMBINE && !is_chained(e->root))
         tile = binary(e, OP_MUL, tile, block_count(e));
-    find_box(&s, tile);
+    bool takes_part = phase == PHASE_REDUCE && is_contracted(&s);
+    Term parts = takes_part ? load_integer(e, e->frame, offsetof(Frame, parts)) : integer(e, 1);
+    find_box(&s, takes_part ? binary(e, OP_DIV, tile, parts) : tile);
     if (s.nest->whole_rows)
         use_whole_rows(&s);
     s.permute = tally;
@@ -73,7 +75,10 @@ static void emit_tile(Emitter *e, Phase phase, Term tile, Carrier *tally) {
     EACH (argument, e->root->arguments)
         if (argument.role != ROLE_SCALAR && argument.role != ROLE_PARTIAL)
             e->views[argument.value->id]->ahead = ahead;
-    emit_sweep(&s);
+    if (takes_part)
+        contract_part(&s, binary(e, OP_MOD, tile, parts));
+    else
+        emit_sweep(&s);
 }
 
 // Aligns the stack to a register, so that no spilled register straddles two cache lines, wherever the caller's stack

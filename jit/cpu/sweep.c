@@ -72,6 +72,8 @@ void emit_body(Sweep *s) {
             s->permute->method->take(e, s->permute);
         else if (carries_total(node))
             feed_carrier(e, &s->row, node);
+        else if (take_totals(s, node))
+            continue;
         else if (node->op != OP_STORE && !is_handed_over(s, node) && !emit_float_index(e, nodes, node_at))
             emit_node(e, node);
         if (s->phase == PHASE_REDUCE && node == s->row.all.items[s->row.all.count - 1]->sink)
@@ -179,6 +181,8 @@ static void stream_row_totals(const Sweep *s) {
 }
 
 void emit_sweep(Sweep *s) {
+    if (is_contracted(s) && s->phase == PHASE_MAIN)
+        contract_box(s);
     stream_row_totals(s);
     EACH (node, s->kernel->node->body->nodes)
         if (node->op == OP_PERMUTE && !s->permute)

@@ -10,6 +10,7 @@
 #include "jit/skeleton/interior.h"
 
 typedef struct Batch Batch;
+typedef struct Contracted Contracted;
 typedef struct Portion Portion;
 
 typedef struct Sweep {
@@ -29,9 +30,10 @@ typedef struct Sweep {
     Batch *batch; // NULL except within the loops of fission.c
 
     RowCarriers row;
-    Variable run_left;      // with lanes along the row: elements until the float sums must be rebased
-    Carrier *permute;       // NULL unless the kernel has a PERMUTE
-    const Portion *portion; // of each row; NULL unless the kernel is segmented
+    Variable run_left;            // with lanes along the row: elements until the float sums must be rebased
+    Carrier *permute;             // NULL unless the kernel has a PERMUTE
+    const Portion *portion;       // of each row; NULL unless the kernel is segmented
+    const Contracted *contracted; // the totals that contract_box() has left in scratch memory, or NULL
 } Sweep;
 
 typedef void SweepPart(Sweep *s);
@@ -102,6 +104,22 @@ void pass_carries(Sweep *s);
 
 // A row in any phase. For a whole fold, `elements` is the rest of the nest.
 void emit_row(Sweep *s, SweepPart *elements);
+
+// ---- contraction/contraction.c ----
+
+// Whether the kernel's reductions run ahead of its sweep.
+static inline bool is_contracted(const Sweep *s) {
+    return s->nest->contraction.rows && s->lane_axis != NO_LANES;
+}
+
+// Runs them for the sweep's box, unless contract_part() has.
+void contract_box(Sweep *s);
+
+// Runs one part of the depth for the sweep's box.
+void contract_part(Sweep *s, Term part);
+
+// Whether the node is such a reduction. If so, its results are now bound.
+bool take_totals(Sweep *s, const Node *node);
 
 // ---- float_index.c ----
 

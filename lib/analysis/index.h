@@ -18,6 +18,13 @@ static inline bool is_invariant(const Value *value, const Region *scope) {
     return !value->region || value->region->depth < scope->depth;
 }
 
+static inline bool are_invariant(Values values, const Region *scope) {
+    EACH (value, values)
+        if (!is_invariant(value, scope))
+            return false;
+    return true;
+}
+
 // ---- Affine forms ----
 
 enum { MOST_SUMMANDS = 6 };

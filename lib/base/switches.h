@@ -22,6 +22,7 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
     X(FUSE_SIBLINGS, "fuse_siblings", MAY_CHANGE_BITS, "makes one kernel of several over the same index space")        \
     X(UPDATES_TO_MAPS, "updates_to_maps", MAY_CHANGE_BITS, "makes a map of an update that would copy its target")      \
     X(IN_PLACE_UPDATES, "in_place_updates", MAY_CHANGE_BITS, "has an update of a slice compute its values in place")   \
+    X(EXPOSE_CONTRACTIONS, "expose_contractions", MAY_CHANGE_BITS, "joins nested kernels that share their reads")      \
     X(COMPILE_LOOPS, "compile_loops", MAY_CHANGE_BITS, "compiles a serial loop that stands between kernels")           \
     X(COMPILE_NESTS, "compile_nests", MAY_CHANGE_BITS, "compiles a serial loop of small array statements whole")       \
     X(UNROLL, "unroll", MAY_CHANGE_BITS, "writes out a short counted loop inside a kernel")                            \
@@ -44,6 +45,7 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
     X(CHOOSE_LANES, "choose_lanes", MAY_CHANGE_BITS, "puts the lanes elsewhere than along the last axis") \
     X(PACK, "pack", MAY_CHANGE_BITS, "copies strided inputs into packed arrays first") \
     X(SPREAD, "spread", MAY_CHANGE_BITS, "runs a few large elements one by one, each on every core") \
+    X(CONTRACT, "contract", MAY_CHANGE_BITS, "runs inner folds that share their reads in register tiles, over panels") \
     X(FIX_STRIDES, "fix_strides", MAY_CHANGE_BITS, "compiles unit and short strides in") \
     X(FIX_SIZES, "fix_sizes", MAY_CHANGE_BITS, "compiles the lengths of short rows and loops in") \
     X(WIDE_LOOPS, "wide_loops", MAY_CHANGE_BITS, "takes several vectors in each trip of a loop") \

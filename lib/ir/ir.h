@@ -111,6 +111,7 @@ typedef struct Traits {
     bool kept;               // STORE: `compute` asked for it, so it is not fused away
     bool in_place;           // STORE, in a kernel of rank 0: the kernel updates in_place_source() itself
     bool whole;              // FOLD
+    bool in_matmul;          // FOLD: it has the looser bound on errors of a matrix product, and may fuse multiply-adds
     bool exclusive;          // SCAN
     bool distinct;           // PERMUTE: no two elements have the same index
     bool rows;               // PERMUTE: overwrites whole rows, of which one must win entirely

@@ -3,6 +3,7 @@
 #include "lib/opt/passes.h"
 
 #include "lib/analysis/access.h"
+#include "lib/analysis/contraction.h"
 #include "lib/analysis/repeatable.h"
 #include "lib/analysis/sinks.h"
 #include "lib/analysis/uses.h"
@@ -50,6 +51,7 @@ typedef struct Producer {
     int deadline;             // the place where an array that it reads is updated
     Work work;
     bool unrepeatable; // two copies of that work might disagree
+    Likeness likeness; // of that work to a contraction
     bool inlined;
     LIST(ComputedElement) elements;
 } Producer;
@@ -191,6 +193,7 @@ static void weigh_read(const Weighing *w, const Node *read) {
                        work->loads + loads * source->work.loads, (int)larger(work->depth, source->work.depth + 1)};
         update = source->deadline;
         w->producer->unrepeatable |= source->unrepeatable;
+        w->producer->likeness = (Likeness)larger(w->producer->likeness, source->likeness);
     } else {
         work->loads += loads;
     }
@@ -243,11 +246,54 @@ static bool feeds_one_map(const Producer *p) {
     return is_map && values_equal(read_index(read), reader->body->parameters);
 }
 
+// Whether a contraction that is computed at this read would still run in tiles of rows and columns.
+static bool keeps_tiles(const Node *read, const Node *kernel) {
+    const Node *reader = read->parent->owner;
+    if (!reader || reader->op != OP_KERNEL || enclosing_kernel(reader->parent) != enclosing_kernel(kernel->parent))
+        return false;
+    Sinks sinks = sinks_of(reader);
+    if (!takes_any_tiles(sinks) || reader->traits.segmented)
+        return false;
+    if (sinks.folds_whole || sinks.folds_rows)
+        return values_equal(read_index(read), reader->body->parameters);
+    uint64_t used = 0;
+    EACH (coordinate, read_index(read)) {
+        Dependence dependence = dependence_of(coordinate, reader->body);
+        if (dependence.on_data || dependence.counters & used)
+            return false;
+        used |= dependence.counters;
+    }
+    return true;
+}
+
+// Whether the read takes only a row, a column or a diagonal.
+static bool takes_line(const Node *read) {
+    int moving = 0;
+    EACH (coordinate, read_index(read))
+        moving += values_find(read_index(read), coordinate) == coordinate_at &&
+                  !is_invariant(coordinate, operand(read, 0)->node->parent);
+    return moving < 2;
+}
+
+// A contraction runs many times as fast in its own tiles. But a table of all pairs may be far larger than its inputs,
+// so one that is not known for a product or a convolution is stored only for a reader that stores as much.
+static bool is_best_stored(const Producer *p, const Node *kernel) {
+    EACH (read, p->reads) {
+        if (p->likeness == UNLIKE_CONTRACTION || keeps_tiles(read, kernel) || takes_line(read))
+            continue;
+        const Node *reader = enclosing_kernel(read->parent);
+        bool is_beside = reader && enclosing_kernel(reader->parent) == enclosing_kernel(kernel->parent);
+        if (p->likeness == KNOWN_CONTRACTION || (is_beside && sinks_of(reader).stores))
+            return true;
+    }
+    return false;
+}
+
 static bool should_inline(const Producer *p, const Node *kernel) {
     // Reading an array after its update would turn that update into a copy of the whole.
     if (p->deadline <= p->last_read || p->work.depth > MOST_DEPTH)
         return false;
-    if (p->unrepeatable && (p->stored || p->reads.count > 1))
+    if ((p->unrepeatable && (p->stored || p->reads.count > 1)) || is_best_stored(p, kernel))
         return false;
     if (within(p->work, TRIVIAL) || within(p->work, WITHOUT_LOADS))
         return true;
@@ -272,6 +318,7 @@ static void decide(ProducerFuser *f, const Region *region) {
         producer->work.cost = folds ? LOOP_COST : 0;
         producer->deadline = INT_MAX;
         producer->unrepeatable = !is_repeatable(node);
+        producer->likeness = folds ? UNLIKE_CONTRACTION : likeness_to_contraction(node);
         walk_region(node->body, weigh_work, &(Weighing){f, node, producer});
         producer->inlined = should_inline(producer, node) &&
                             take_switch(f->switches, folds ? SWITCH_FUSE_ROW_FOLDS : SWITCH_FUSE_PRODUCERS);

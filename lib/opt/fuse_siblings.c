@@ -3,6 +3,7 @@
 #include "lib/opt/passes.h"
 
 #include "lib/analysis/access.h"
+#include "lib/analysis/contraction.h"
 #include "lib/analysis/cost.h"
 #include "lib/analysis/sinks.h"
 #include "lib/analysis/uses.h"
@@ -22,10 +23,11 @@ typedef struct Group {
     Accesses accesses; // of the first member, if that is a kernel
     Sinks sinks;
     int nodes;
-    bool guards;  // it holds a CHECK, on which what follows may rely
-    bool barrier; // no kernel moves across it
-    bool waits;   // during a search: it must stay after the partner
-    bool open;    // during the rewrite: its members are being copied
+    bool contracts; // a member looks like a contraction
+    bool guards;    // it holds a CHECK, on which what follows may rely
+    bool barrier;   // no kernel moves across it
+    bool waits;     // during a search: it must stay after the partner
+    bool open;      // during the rewrite: its members are being copied
 } Group;
 
 typedef LIST(Group *) Groups;
@@ -46,6 +48,7 @@ static Group *new_group(SiblingFuser *f, Node *node) {
     group->sinks = node->op == OP_KERNEL ? sinks_of(node) : (Sinks){0};
     group->accesses = node->op == OP_KERNEL ? list_accesses(f->arena, node) : (Accesses){0};
     group->nodes = weight.nodes;
+    group->contracts = node->op == OP_KERNEL && likeness_to_contraction(node) != UNLIKE_CONTRACTION;
     group->guards = node->op != OP_KERNEL && weight.checks;
     // Moving a reader past an update would make the update a copy.
     bool may_update = group->sinks.permutes || ((node->op == OP_IF || is_loop(node)) && weight.arrays);
@@ -98,6 +101,8 @@ static bool could_pair(const Group *first, const Group *second) {
     bool is_segmented = a->traits.segmented || b->traits.segmented;
     if (!same_space || is_segmented || first->nodes + second->nodes > MOST_NODES)
         return false;
+    if ((first->contracts && !takes_any_tiles(second->sinks)) || (second->contracts && !takes_any_tiles(first->sinks)))
+        return false;
     return skeletons_agree(first->sinks, second->sinks) && !reads_target(first, b);
 }
 
@@ -127,6 +132,7 @@ static void join(SiblingFuser *f, Group *partner, const Group *group) {
     EACH (value, group->uses)
         PUSH(f->arena, partner->uses, value);
     partner->nodes += group->nodes;
+    partner->contracts |= group->contracts;
     partner->barrier |= group->barrier;
     partner->sinks = add_sinks(partner->sinks, kernel);
     f->groups[kernel->id] = partner;

@@ -43,6 +43,12 @@ Function *widen_sums(Arena *arena, Function *function);
 // Always widens the whole target, and so makes no branch.
 Function *widen_whole_sums(Arena *arena, Function *function);
 
+// Whether the function is for a CPU, and has kernels that the next pass might change.
+bool may_hide_contractions(const Function *function);
+
+// Joins or parts nested kernels, where one kernel then has all the rows and columns of a contraction.
+Function *expose_contractions(Arena *arena, Function *function);
+
 // Puts serial loops into kernels, so that they are compiled.
 Function *compile_loops(Arena *arena, Function *function);
 

@@ -7,6 +7,7 @@
 #include "lib/opt/passes.h"
 
 #include "lib/analysis/box.h"
+#include "lib/analysis/contraction.h"
 #include "lib/analysis/cost.h"
 #include "lib/analysis/sinks.h"
 #include "lib/analysis/uses.h"
@@ -146,7 +147,10 @@ static bool map_update(Rewriter *r, const Node *node) {
     UpdateMapper *m = (UpdateMapper *)r;
     Box box;
     const Node *update = box_update(node, &box);
-    if (!update || enclosing_kernel(node->parent) || !pays(m, update, &box) || !may_apply(r, SWITCH_UPDATES_TO_MAPS))
+    // Under the map's branch, a contraction would lose its tiles.
+    if (!update || enclosing_kernel(node->parent) || likeness_to_contraction(node) != UNLIKE_CONTRACTION)
+        return false;
+    if (!pays(m, update, &box) || !may_apply(r, SWITCH_UPDATES_TO_MAPS))
         return false;
     set_copies(r, update->results, make_map(r, update, &box));
     EACH (result, update->results)

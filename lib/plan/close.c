@@ -170,7 +170,8 @@ Function *close_kernel(Closer *c, const Node *kernel) {
     c->kernel = kernel;
     c->originals.count = 0;
     c->function = NEW(c->arena, Function);
-    *c->function = (Function){.signature.name = source->signature.name, .switches = source->switches};
+    *c->function =
+        (Function){.signature.name = source->signature.name, .for_gpu = source->for_gpu, .switches = source->switches};
     Region *body = c->function->body = NEW(c->arena, Region);
     Node *copy = copy_node(c, kernel, body);
     copy_facts(c);

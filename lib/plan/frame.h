@@ -93,6 +93,9 @@ struct Frame {
     int64_t copy_count;
     int64_t column_bytes; // in a queue of STRATEGY_QUEUED
     atomic_uchar *locks;  // LOCK_COUNT of them, for STRATEGY_LOCKED
+    int64_t parts;        // that a contraction's depth is split into. PHASE_REDUCE has a tile for each part of each
+    int64_t part_depth;   // the terms in each part but the last
+    Word *part_totals;    // an array with a Word for each element, by total and then by part
     Word words[];         // the arguments
 };
 

@@ -90,6 +90,17 @@ static bool permutes_in_row_major_order(const Kernel *kernel) {
     return colliding_axes > 1;
 }
 
+// The sweep that follows the reductions runs in lanes, over tiles of any shape and in any order.
+static void note_contraction(const Describer *d, Kernel *kernel) {
+    if (!takes_any_tiles(kernel->sinks) || is_segmented(kernel) || !kernel->takes_lanes || kernel->function->for_gpu)
+        return;
+    kernel->contraction = find_contraction(d->arena, kernel->function, kernel->node);
+    if (kernel->contraction) {
+        kernel->totals_slot = d->root->slot_count++;
+        kernel->panels_slot = d->root->slot_count++;
+    }
+}
+
 static void describe_nest(Describer *d, const Node *node) {
     Kernel *root = d->root, *kernel = node == root->node ? root : NEW(d->arena, Kernel);
     d->kernel = root->facts[node->id].kernel = kernel;
@@ -114,6 +125,7 @@ static void describe_nest(Describer *d, const Node *node) {
     bool scans_segments = kernel->skeleton == SKELETON_SEGMENTED_SCAN;
     bool folds_in_order = folds_whole(kernel) && sinks.ordered;
     kernel->row_major = scans_segments || folds_in_order || kernel->serial || permutes_in_row_major_order(kernel);
+    note_contraction(d, kernel);
 }
 
 static void describe_node(const Node *node, void *state) {

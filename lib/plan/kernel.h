@@ -8,6 +8,7 @@
 
 #include "lib/analysis/access.h"
 #include "lib/analysis/combiners.h"
+#include "lib/analysis/contraction.h"
 #include "lib/analysis/cost.h"
 #include "lib/analysis/sinks.h"
 #include "lib/analysis/steps.h"
@@ -62,14 +63,16 @@ struct Kernel {
     Fission fission;
     // Its PERMUTE, if indices may collide. One after a SCAN is a plain store, which needs no strategy.
     const Node *permute;
-    unsigned joinable; // bit k: axes k and k + 1 can run as one where the strides allow
-    bool takes_lanes;  // its body can run for several elements at once
-    bool serial;       // its scan feeds a scatter whose duplicates must come in order
-    bool row_major;    // a sink must meet the elements in that order
-    bool exact;        // its scans give the same bits however they are grouped
-    bool one_pass;     // scanning a tile gives the same carry as reducing it does
-    bool unflattens;   // it reads some array at a position in row-major order
-    bool spreads;      // its elements can run one by one as plans, with their kernels on every core
+    const Contraction *contraction; // NULL unless its reductions can run ahead of it, in register tiles
+    int totals_slot, panels_slot;   // the scratch that they then use
+    unsigned joinable;              // bit k: axes k and k + 1 can run as one where the strides allow
+    bool takes_lanes;               // its body can run for several elements at once
+    bool serial;                    // its scan feeds a scatter whose duplicates must come in order
+    bool row_major;                 // a sink must meet the elements in that order
+    bool exact;                     // its scans give the same bits however they are grouped
+    bool one_pass;                  // scanning a tile gives the same carry as reducing it does
+    bool unflattens;                // it reads some array at a position in row-major order
+    bool spreads;                   // its elements can run one by one as plans, with their kernels on every core
 
     // Only a root has the rest.
     LIST(Argument) arguments;  // free values by first use, then outputs, then partials

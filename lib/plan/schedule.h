@@ -129,6 +129,24 @@ typedef struct GpuSchedule {
     int32_t prefetch_distance; // in elements, for a scan that looks back; or zero
 } GpuSchedule;
 
+// How a contraction's reductions run ahead of its sweep. jit/cpu/contraction/contraction.c shows the loops.
+typedef struct ContractionSchedule {
+    uint8_t rows;                 // in a register tile; zero if the reductions stay in the sweep
+    uint8_t vectors;              // in each of those rows
+    uint8_t lanes;                // in each of those vectors
+    bool along_depth[HAND_COUNT]; // that factor is packed by lanes along the depth, not along its rows or columns
+    bool left_in_place;           // the left factor is not packed: its reads are contiguous along the depth as they are
+    int16_t block_depth;          // the terms that are packed at a time
+    int16_t block_columns;        // likewise; a multiple of the register tile's
+    int16_t run_depth;            // the terms that a fold takes before it adds its registers to its totals
+    bool compensates;             // the totals of float sums are kept in two parts
+    bool splits;                  // the depth is cut into the frame's `parts`
+} ContractionSchedule;
+
+static inline int tile_columns(const ContractionSchedule *schedule) {
+    return schedule->vectors * schedule->lanes;
+}
+
 // The choices for one loop nest: the kernel's own, or that of a kernel inside it.
 typedef struct NestSchedule {
     int16_t lane_axis; // or NO_LANES
@@ -152,6 +170,7 @@ typedef struct NestSchedule {
     // Unless this is zero, the nest is a step of a serial kernel, and is launched by itself if it has 2^this elements.
     uint8_t launch_bits;
     uint8_t unused;
+    ContractionSchedule contraction;
 } NestSchedule;
 
 // What the code takes for granted about one argument. It reads the rest from the frame.

@@ -3,10 +3,6 @@
 
 #include <string.h>
 
-static void run_reduce(void *launch, int worker, int64_t first, int64_t end) {
-    call_phase(launch, ((Launch *)launch)->frame, PHASE_REDUCE, worker, first, end);
-}
-
 static void run_whole(void *state, int worker, int64_t first, int64_t end) {
     Worker *own = &((Launch *)state)->frame->workers[worker];
     own->passes_carry = 1;

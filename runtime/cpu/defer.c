@@ -24,7 +24,7 @@ bool should_defer(const Launch *launch) {
            layout_of(launch)->tiles * layout_of(launch)->tile_cost >= tuning_of(launch)->least_deferred_time &&
            call->worker_count > 1 && cpu_call(call)->deferred_count < MOST_DEFERRED && !is_chained(launch->kernel) &&
            layout_of(launch)->strategy == STRATEGY_SERIAL && is_outermost(call->plan, launch->kernel) &&
-           !has_strided_result(call);
+           !splits_depth(launch) && !has_strided_result(call);
 }
 
 // Its references keep the arrays from being freed or updated in place meanwhile.

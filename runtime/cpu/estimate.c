@@ -6,6 +6,7 @@
 #include "runtime/cpu/launch.h"
 
 #include "lib/base/numbers.h"
+#include "runtime/cpu/contraction.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -25,7 +26,7 @@ enum {
 // Another choice than the last axis must be this much cheaper.
 static const double MARGIN = 0.8;
 
-typedef struct Estimator {
+struct Estimator {
     Launch *launch;
     int counter;  // the number of the counter that the lanes run along, if `lanes`
     bool lanes;   // the kernel in hand, or one around it, has lanes
@@ -33,9 +34,10 @@ typedef struct Estimator {
     bool usual;   // this pass takes every size to be USUAL_SIZE
     bool packs;   // this pass takes every input to be packed
     Surroundings around;
-    double unknown_size;  // a guess at any size that depends on data
-    const Region *across; // the body of a kernel in which each lane runs along a row of its own, or NULL
-} Estimator;
+    double unknown_size;           // a guess at any size that depends on data
+    const Region *across;          // the body of a kernel in which each lane runs along a row of its own, or NULL
+    const Contraction *contracted; // its reductions have run ahead, so only their totals are loaded; may be NULL
+};
 
 static bool is_outside(const Estimator *e, const Value *value) {
     return is_invariant(value, e->launch->kernel->node->body);
@@ -104,14 +106,14 @@ static bool divides(const Estimator *e, const Value *array, Values index) {
     return unflattens && !e->packs && is_outside(e, array) && !is_one_run(array_of(e->launch->call, array));
 }
 
-// The elements between neighbouring lanes.
+// The elements from each lane to the next, which may be negative.
 static double lane_distance(const Estimator *e, const Value *array, Values index) {
     double distance = 0;
     EACH (coordinate, index) {
         int64_t step = step_of(e, coordinate);
         distance += step == IRREGULAR ? LARGEST_STEP : (double)step * stride_of(e, array, coordinate_at);
     }
-    return fabs(distance);
+    return distance;
 }
 
 // Lanes that cross a border are gathered, unless they are contiguous.
@@ -140,7 +142,7 @@ static bool are_adjacent_rows(const Estimator *e, const Value *array, Values ind
 }
 
 static double access_cost(const Estimator *e, const Node *access, const Value *array, Values index) {
-    double distance = lane_distance(e, array, index);
+    double distance = fabs(lane_distance(e, array, index));
     if (e->commits && is_outside(e, array)) {
         note_moves(e, array, index);
         if (distance > 1)
@@ -192,6 +194,8 @@ static double loop_cost(const Estimator *e, const Node *loop) {
 }
 
 static double node_cost(const Estimator *e, const Node *node) {
+    if (find_reduction(e->contracted, node))
+        return find_reduction(e->contracted, node)->totals.count;
     if (is_scalar_op(node->op)) {
         bool index = node->results.items[0]->type == PLICA_I64 && step_of(e, node->results.items[0]) != IRREGULAR;
         double share =
@@ -217,6 +221,23 @@ static double region_cost(const Estimator *e, const Region *region) {
     EACH (node, region->nodes)
         cost += node_cost(e, node);
     return cost;
+}
+
+static Estimator with_lanes_along(const Estimator *e, const Value *counter) {
+    Estimator in_lanes = *e;
+    in_lanes.lanes = true;
+    in_lanes.counter = counter_number(counter, e->launch->kernel->node->body);
+    return in_lanes;
+}
+
+double vector_cost(const Estimator *e, Nodes nodes, const Value *counter) {
+    Estimator in_lanes = with_lanes_along(e, counter);
+    return region_cost(&in_lanes, &(Region){.nodes = nodes});
+}
+
+double read_distance(const Estimator *e, const Node *read, const Value *counter) {
+    Estimator in_lanes = with_lanes_along(e, counter);
+    return lane_distance(&in_lanes, operand(read, 0), read_index(read));
 }
 
 // ---- Kernels ----
@@ -298,6 +319,36 @@ static bool may_choose(const IndexSpace *space, int axis) {
     return kernel->takes_lanes && !(space->joined >> axis & 1) && (axis == space->rank - 1 || !kernel->row_major);
 }
 
+// The cost of running the kernel's reductions ahead of it in register tiles, and the rest along its last axis. Unless
+// that is well below `plain_cost` it is not chosen, and the answer is INFINITY.
+static double contracted_cost(const Estimator *e, const IndexSpace *space, double plain_cost) {
+    const Kernel *kernel = space->kernel;
+    Switches *switches = switches_of(e->launch->call);
+    double least_cost = (double)tuning_of(e->launch)->small_cost;
+    bool is_small = e->usual || (kernel == e->launch->kernel && plain_cost < least_cost);
+    if (!kernel->contraction || is_small || !is_enabled(switches, SWITCH_CONTRACT))
+        return INFINITY;
+    Estimator sweep = *e;
+    sweep.commits = false;
+    sweep.contracted = kernel->contraction;
+    NestSchedule nest = {.lane_axis = (int16_t)(space->rank - 1)};
+    double cost = schedule_contraction(&sweep, e->launch, kernel, &nest.contraction);
+    cost += choice_cost(sweep, space, nest.lane_axis);
+    if (!(cost < plain_cost * (double)tuning_of(e->launch)->contraction_share / 100))
+        return INFINITY;
+    if (e->commits && take_switch(switches, SWITCH_CONTRACT)) {
+        e->launch->schedule->nests[kernel->number - e->launch->kernel->number] = nest;
+        sweep.commits = true;
+        choice_cost(sweep, space, nest.lane_axis);
+        EACH (reduction, kernel->contraction->reductions)
+            for (Hand hand = kernel->contraction->rows ? LEFT_HAND : RIGHT_HAND; hand < HAND_COUNT; hand++)
+                vector_cost(e, reduction.factors[hand].nodes,
+                            packing_counter(kernel, &reduction, hand, nest.contraction.along_depth[hand]));
+    }
+    // A launch that seemed small would not get the variant that makes it so.
+    return kernel == e->launch->kernel ? fmax(cost, least_cost) : cost;
+}
+
 static double kernel_cost(const Estimator *e, const Node *kernel) {
     IndexSpace space = space_of(e, kernel);
     if (e->lanes)
@@ -312,6 +363,9 @@ static double kernel_cost(const Estimator *e, const Node *kernel) {
         if (cost < least * MARGIN && (least == INFINITY || is_enabled(switches, SWITCH_CHOOSE_LANES)))
             best = axis, least = cost;
     }
+    double contracted = contracted_cost(e, &space, least);
+    if (contracted < INFINITY)
+        return contracted;
     if (e->commits) {
         e->launch->schedule->nests[space.kernel->number - e->launch->kernel->number].lane_axis = (int16_t)best;
         choice_cost(*e, &space, best);
@@ -355,8 +409,9 @@ void estimate_launch(Launch *launch) {
     bool is_cheap = estimate->cost < (double)tuning->small_cost;
     estimate->packs = !is_cheap && gains_by_packing(e, estimate->cost) && take_switch(switches, SWITCH_PACK);
     estimate->small = e.usual = is_cheap && elements < tuning->small_space;
-    estimate->spreads = gains_by_spreading(&e, elements) && take_switch(switches, SWITCH_SPREAD);
+    bool may_spread = gains_by_spreading(&e, elements);
     memset(layout_of(launch)->moves, 0, (size_t)kernel->arguments.count);
     e.commits = true;
     kernel_cost(&e, kernel->node);
+    estimate->spreads = may_spread && !runs_contracted(launch) && take_switch(switches, SWITCH_SPREAD);
 }

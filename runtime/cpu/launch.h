@@ -92,6 +92,14 @@ static inline int lane_axis(const Launch *launch) {
     return launch->schedule->nests[0].lane_axis;
 }
 
+static inline bool runs_contracted(const Launch *launch) {
+    return launch->schedule->nests[0].contraction.rows;
+}
+
+static inline bool splits_depth(const Launch *launch) {
+    return launch->schedule->nests[0].contraction.splits;
+}
+
 // Relaxed: if any thread saw it set and left work undone, the end of the job shows it to the caller too.
 static inline bool is_stopped(const Launch *launch) {
     return atomic_load_explicit(&launch->frame->stop, memory_order_relaxed);
@@ -148,7 +156,7 @@ void call_code(Launch *launch, Frame *frame, Phase phase, int worker, int64_t fi
 
 // The same, traced.
 void call_phase(Launch *launch, Frame *frame, Phase phase, int worker, int64_t first, int64_t end);
-TileWork run_main, run_combine;
+TileWork run_main, run_reduce, run_combine;
 
 // Runs every phase on every tile. `spare` is what bind_partials() gave.
 void run_phases(Launch *launch, void *spare);

@@ -1,6 +1,8 @@
 // The memory for a launch's partial results, and what is left to do with its results once it has run.
 #include "runtime/cpu/launch.h"
 
+#include "runtime/cpu/contraction.h"
+
 void wire_results(Launch *launch) {
     Arena *arena = &launch->call->arena;
     CpuLaunch *cpu = cpu_launch(launch);
@@ -26,10 +28,10 @@ static int64_t partial_bytes(const Launch *launch, Argument argument) {
     return round_up(smaller(bytes, INT64_C(1) << 50), MEMORY_ALIGNMENT);
 }
 
-// The partials come first, and then a permute's scratch or a chain's progress.
+// The partials come first, and then a permute's scratch, a chain's progress or the totals of a contraction's parts.
 static plica_status bind_spare(Launch *launch, char **rest) {
     Call *call = launch->call;
-    int64_t bytes = larger(layout_of(launch)->division.scratch_bytes, 1);
+    int64_t bytes = larger(layout_of(launch)->division.scratch_bytes + part_totals_bytes(launch), 1);
     bytes = is_chained(launch->kernel) ? larger(bytes, smaller(layout_of(launch)->tiles, INT64_C(1) << 50)) : bytes;
     EACH (argument, launch->kernel->arguments)
         bytes += partial_bytes(launch, argument);
@@ -48,7 +50,7 @@ plica_status bind_partials(Launch *launch, char **rest) {
     if (!writes_result(launch))
         return bind_spare(launch, rest);
     follow_wires(&cpu_launch(launch)->result_wires);
-    return layout_of(launch)->division.scratch_bytes ? bind_spare(launch, rest) : PLICA_OK;
+    return layout_of(launch)->division.scratch_bytes || splits_depth(launch) ? bind_spare(launch, rest) : PLICA_OK;
 }
 
 static bool collect_counts(const Launch *launch) {

@@ -37,6 +37,10 @@ void run_main(void *launch, int worker, int64_t first, int64_t end) {
     call_phase(launch, ((Launch *)launch)->frame, PHASE_MAIN, worker, first, end);
 }
 
+void run_reduce(void *launch, int worker, int64_t first, int64_t end) {
+    call_phase(launch, ((Launch *)launch)->frame, PHASE_REDUCE, worker, first, end);
+}
+
 void run_combine(void *launch, int worker, int64_t first, int64_t end) {
     call_phase(launch, ((Launch *)launch)->frame, PHASE_COMBINE, worker, first, end);
 }
@@ -53,6 +57,15 @@ static void run_and_combine(Launch *launch, Job job) {
     scheduler_run(launch->call->engine->scheduler, &job);
     if (groups == 1)
         run_combine(launch, 0, 0, 1);
+}
+
+// A contraction whose depth is split does nearly all its work here.
+static void run_parts(Launch *launch, void *spare) {
+    Frame *frame = launch->frame;
+    frame->part_totals = spare;
+    Job job = {run_reduce, launch, layout_of(launch)->tiles * frame->parts,
+               1 + layout_of(launch)->tile_cost / frame->parts, &frame->stop};
+    scheduler_run(launch->call->engine->scheduler, &job);
 }
 
 static void run_jobs(Launch *launch, void *spare) {
@@ -73,6 +86,8 @@ static void run_jobs(Launch *launch, void *spare) {
 }
 
 void run_phases(Launch *launch, void *spare) {
+    if (splits_depth(launch))
+        run_parts(launch, spare);
     if (layout_of(launch)->tiles == 1 && !launch->kernel->permute)
         run_main(launch, 0, 0, 1);
     else

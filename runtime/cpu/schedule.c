@@ -74,7 +74,9 @@ static uint8_t needed_phases(const Kernel *kernel, const Schedule *schedule) {
         return 1 << PHASE_MAIN;
     bool merges = updates_copies(schedule->strategy) && is_known_operator(kernel->permute->body);
     bool combines = merges || schedule->strategy == STRATEGY_QUEUED;
-    return (uint8_t)(skeleton_of(kernel)->phases | (unsigned)combines << PHASE_COMBINE);
+    bool reduces = schedule->nests[0].contraction.splits;
+    return (uint8_t)(skeleton_of(kernel)->phases | (unsigned)reduces << PHASE_REDUCE |
+                     (unsigned)combines << PHASE_COMBINE);
 }
 
 static void shape_loops(const Launch *launch) {

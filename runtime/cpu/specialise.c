@@ -79,6 +79,13 @@ static bool updates_from_cache(const Launch *launch) {
     return 2 * kernel_bytes(launch->call, launch->kernel) < (double)tuning_of(launch)->cache_bytes;
 }
 
+// The processor follows the rows of a contraction's block better by itself.
+static bool reads_many_streams(const Launch *launch) {
+    const ContractionSchedule *schedule = &launch->schedule->nests[0].contraction;
+    return schedule->rows && !launch->kernel->contraction->rows &&
+           schedule->block_depth == tuning_of(launch)->most_streams;
+}
+
 static void specialise_array(const Specialiser *s, bool may_prefetch) {
     const Launch *launch = s->launch;
     Switches *switches = switches_of(launch->call);
@@ -97,7 +104,7 @@ static void specialise_array(const Specialiser *s, bool may_prefetch) {
 
 void specialise_arguments(const Launch *launch) {
     const Layout *layout = layout_of(launch);
-    bool may_prefetch = !updates_from_cache(launch);
+    bool may_prefetch = !updates_from_cache(launch) && !reads_many_streams(launch);
     EACH (argument, launch->kernel->arguments) {
         Specialiser s = {launch,      &layout->estimate,          argument,
                          argument_at, layout->moves[argument_at], argument_schedule(launch->schedule, argument_at)};

@@ -3,6 +3,7 @@
 #include "runtime/cpu/launch.h"
 
 #include "lib/base/numbers.h"
+#include "runtime/cpu/contraction.h"
 
 #include <math.h>
 
@@ -144,7 +145,10 @@ static void lay_out_partials(const Launch *launch, Argument partial) {
 }
 
 void cut_into_tiles(Launch *launch) {
-    shape_tiles(launch);
+    if (runs_contracted(launch))
+        shape_contracted_tiles(launch);
+    else
+        shape_tiles(launch);
     pair_tiles(launch);
     count_tiles(launch);
     EACH (argument, launch->kernel->arguments)

@@ -73,6 +73,28 @@
     /* A body this cheap that branches on its index takes one register at a time, as a stencil does. */                \
     X(light_branching_cost,   32,      "instructions", "sweep: concat")                                                \
                                                                                                                        \
+    /* A contraction runs in register tiles if that costs at most this share, with the next for each batch. */         \
+    X(contraction_share,      80,      "percent",      "sweep: matmul")                                                \
+    X(contraction_setup,      120,     "instructions", "sweep: matmul")                                                \
+    /* It packs this many terms at a time, and a float sum other than matmul's takes the next in each run. */          \
+    X(block_depth,            256,     "elements",     "sweep: matmul")                                                \
+    X(sum_run,                64,      "elements",     "sweep: matmul")                                                \
+    /* The totals of its tile take this much for each such run of its depth, but never more than the next. */          \
+    X(near_totals_bytes,      1 << 18, "bytes",        "sweep: matmul")                                                \
+    X(most_totals_bytes,      1 << 22, "bytes",        "sweep: matmul")                                                \
+    /* A tile with sides this long spends little of its time on packing. */                                            \
+    X(contracted_side,        384,     "elements",     "sweep: matmul")                                                \
+    /* In a fold of rows a shallower one stays as it is, since each lane can then fold a row of its own. */            \
+    X(least_row_depth,        12,      "elements",     "kmeans")                                                       \
+    /* Its left factor is read in place if the last axis of the depth is this long. */                                 \
+    X(least_line,             16,      "elements",     "sweep: matmul")                                                \
+    /* Without rows, it takes this many rows of its matrix at a time, if that is as large as the next. */              \
+    X(most_streams,           8,       "rows",         "sweep: vector_matmul")                                         \
+    X(least_blocked_bytes,    1 << 21, "bytes",        "sweep: vector_matmul")                                         \
+    /* With no more elements than this, its depth is split into up to the next many parts. */                          \
+    X(split_elements,         1 << 14, "elements",     "sweep: matmul")                                                \
+    X(most_parts,             32,      "parts",        "sweep: matmul")                                                \
+                                                                                                                       \
     /* A permute in a fixed order has two chunks if it costs this much, and the next for each place. */                \
     X(two_chunk_cost,         16384,   "instructions", "deposit")                                                      \
     X(two_chunk_place_cost,   4,       "instructions", "deposit")                                                      \
@@ -126,6 +148,8 @@
     X(sparse_prefetch_distance, 128,    "elements",     "spmv")                                                        \
     /* Scattered elements of an array this large are prefetched. */                                                    \
     X(distant_bytes,          4 * CORE, "bytes",        "sweep: gather")                                               \
+    /* A contraction's block of packed columns. */                                                                     \
+    X(panel_bytes,            CORE / 3, "bytes",        "sweep: matmul")                                               \
     /* The arrays of one loop that may be transposed in registers. */                                                  \
     X(most_squares,           8,        "arrays",       "sweep: transpose")                                            \
     /* A filter of at most this many fields can keep the next of each on the stack. */                                 \

@@ -29,10 +29,24 @@ static int64_t height_of(const Scheduling *s) {
     return down_axis(s) < 0 ? 1 : s->frame->sizes[down_axis(s)];
 }
 
+// Each term of matmul's fold is just one product, so a tile needs more cells than others do to hide its loads.
+static bool is_matrix_product(const Scheduling *s) {
+    if (s->launch->base.rank < 2 || !s->kernel->nested)
+        return false;
+    EACH (node, s->kernel->nests.items[1]->node->body->nodes)
+        if (node->traits.in_matmul)
+            return true;
+    return false;
+}
+
+static int64_t least_cells(const Scheduling *s) {
+    return is_matrix_product(s) ? LEAST_CELLS * LEAST_CELLS : LEAST_CELLS;
+}
+
 // ---- Whether ----
 
 static bool fills_card_with_tiles(const Scheduling *s) {
-    return s->work.elements >= LEAST_CELLS * s->tuning->plenty_of_threads;
+    return s->work.elements >= least_cells(s) * s->tuning->plenty_of_threads;
 }
 
 // A team that cooperated on a fold down the columns of an array would read one element from each line of it.
@@ -77,11 +91,12 @@ static int64_t cells_per_thread(const Scheduling *s) {
     int64_t cells = s->work.transposes ? tuning->transpose_cells : tuning->stencil_cells;
     int64_t result_bytes = tuning->tile_bytes / 2;
     if (s->work.inner.reads_columns) {
-        cells = smaller(tuning->product_cells, tuning->tile_bytes / s->work.inner.total_bytes);
+        cells = smaller(is_matrix_product(s) ? tuning->matmul_cells : tuning->product_cells,
+                        tuning->tile_bytes / s->work.inner.total_bytes);
         result_bytes = tuning->tile_bytes;
     }
     cells = smaller(smaller(cells, result_bytes / stored_bytes(s->kernel)), most_copies(s));
-    return power_within(smaller(cells, larger(LEAST_CELLS, s->work.elements / tuning->plenty_of_threads)));
+    return power_within(smaller(cells, larger(least_cells(s), s->work.elements / tuning->plenty_of_threads)));
 }
 
 // Folds that read both a row and a column share most loads in a square of totals.

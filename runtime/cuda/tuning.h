@@ -61,8 +61,9 @@
     X(longest_fixed_size,     16,      "elements", "kmeans")                                                           \
     X(longest_fixed_row,      4096,    "elements", "layer_norm")                                                       \
                                                                                                                        \
-    /* The cells of a thread's register tile: with a fold; in a transpose; in a stencil. */                           \
-    X(product_cells,          32,      "cells",    "product")                                                          \
+    /* The cells of a thread's register tile: in matmul; with another fold; in a transpose; in a stencil. */          \
+    X(matmul_cells,           64,      "cells",    "product")                                                          \
+    X(product_cells,          32,      "cells",    "distances")                                                        \
     X(transpose_cells,        16,      "cells",    "transposed")                                                       \
     X(stencil_cells,          8,       "cells",    "heat, laplacian")                                                  \
     /* The registers for a tile's totals, and for one column of them; the most rows that it has. */                   \

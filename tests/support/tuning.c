@@ -67,6 +67,22 @@ static const Lowering lowerings[] = {
     LOWER(most_skewed_steps, 1, 8),
 };
 
+void force_contractions(Engine *engine, int seed) {
+    Dice dice = {(uint64_t)seed << 16};
+    Tuning *tuning = engine->tuning;
+    tuning->small_cost = tuning->least_blocked_bytes = 0;
+    tuning->contraction_share = INT32_MAX;
+    tuning->block_depth = roll_between(&dice, 2, one_in(&dice, 2) ? 8 : 40);
+    tuning->least_line = one_in(&dice, 2) ? 1 : INT32_MAX;
+    tuning->least_row_depth = 1;
+    tuning->sum_run = roll_between(&dice, 1, 20);
+    tuning->most_streams = roll_between(&dice, 1, 8);
+    tuning->near_totals_bytes = roll_between(&dice, 1, 4000);
+    tuning->contracted_side = roll_between(&dice, 1, 30);
+    tuning->split_elements = one_in(&dice, 2) ? 0 : tuning->split_elements;
+    tuning->panel_bytes = roll_between(&dice, 1, 8000);
+}
+
 void vary_engine(Engine *engine, int seed) {
     static const Strategy strategies[] = {STRATEGY_ATOMIC,  STRATEGY_ATOMIC, STRATEGY_LOCKED, STRATEGY_PRIVATE,
                                           STRATEGY_CHUNKED, STRATEGY_OWNED,  STRATEGY_QUEUED};
@@ -80,6 +96,8 @@ void vary_engine(Engine *engine, int seed) {
         if (!one_in(&dice, 4))
             *value = roll_between(&dice, row->least, row->most);
     }
+    if (!one_in(&dice, 4))
+        force_contractions(engine, seed);
     // Slower instructions give a small launch several threads. Only some seeds defer more launches for that, since a
     // call that defers one is never repeated.
     int64_t slowdown = roll_between(&dice, 100, 10000);

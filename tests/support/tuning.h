@@ -8,4 +8,7 @@
 // Call this before the engine's first launch.
 void vary_engine(Engine *engine, int seed);
 
+// Has every contraction run in register tiles, however small, and in blocks and parts of a few terms.
+void force_contractions(Engine *engine, int seed);
+
 #endif

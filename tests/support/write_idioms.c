@@ -17,6 +17,10 @@ static const char *const idioms[] = {
     "var (a, s) = (m, $T(0)); for k in 0..min(w, 4) { if s < 3 { a[:, k] *= 2; } s = maximum(concat(a[:, k], [s])); } "
     "a + s",
     "var (x, k) = (v, 0); while k < 3 && any(x > 0) { x[k % n:] = $T(cumsum(x[k % n:])) % 7; k += 1; } x",
+    // Contractions, two of them in nested kernels.
+    "matmul(m[:min(h, 9)], transpose(m[:min(h, 20)] + 1))",
+    "generate(min(h, 9), |i| generate(min(h, 20), |j| minimum(m[i] + m[j])))",
+    "generate(min(h, 9), |i| sum(generate(min(h, 20), |j| abs(dot(m[i], m[j])))))",
     // Short sorts in a lambda.
     "generate(h, |i| sort([m[i, 0], v[i], 3, m[i, w - 1], -v[i]])[1])",
     "map(v, |x| sort([x, 2, x * x, -x])[1:3])",

@@ -1,0 +1,257 @@
+// Gives a contraction the form in which a CPU's schedule can see it: one kernel over all its rows and columns, with the
+// reduction inside.
+//
+//     kernel(m) { kernel(n) { reduction; store }; store }     ->    kernel(m, n) { reduction; store }
+//     kernel(m) { kernel(n) { reduction; fold }; rest }       ->    kernel(m, n) { reduction; fold }  kernel(m) { rest
+//     } kernel(m, n, k) { fold }                                ->    kernel(m, n) { kernel(k) { fold }; store }
+//
+// A kernel of one of these forms is rewritten on trial, and the change is kept only if it shares more reads.
+#include "lib/opt/passes.h"
+
+#include "lib/analysis/contraction.h"
+#include "lib/analysis/cost.h"
+#include "lib/analysis/index.h"
+#include "lib/analysis/sinks.h"
+#include "lib/analysis/uses.h"
+#include "lib/opt/rewrite.h"
+
+typedef enum Nesting { AS_WRITTEN, MAP_OF_MAPS, MAP_OF_FOLDS, FOLD_OF_ROWS } Nesting;
+
+typedef struct Exposure {
+    Nesting nesting;
+    const Node *made; // the new kernel that is meant to be a contraction
+} Exposure;
+
+typedef struct Exposer {
+    Rewriter r;
+    Arena *arena;
+    const Function *function;
+    Exposure *exposures; // by node
+    Nodes candidates;
+} Exposer;
+
+// ---- The three forms ----
+
+// The first kernel in the body, if it has the same sizes throughout `outermost` and only scalar code comes before it.
+static const Node *leading_kernel(const Node *kernel, const Node *outermost) {
+    EACH (node, kernel->body->nodes) {
+        if (node->op == OP_KERNEL) {
+            bool is_regular = !kernel->traits.segmented && !node->traits.segmented && node->operands.count;
+            return is_regular && are_invariant(node->operands, outermost->body) ? node : NULL;
+        }
+        Weight weight = weigh_node(node);
+        if (weight.loops || weight.kernels || weight.arrays || is_collective(node))
+            return NULL;
+    }
+    return NULL;
+}
+
+static bool only_stores(const Node *kernel) {
+    Sinks sinks = sinks_of(kernel);
+    return !sinks.folds_whole && !works_by_rows(sinks) && !sinks.permutes;
+}
+
+// The kernel whose arrays are all that `kernel` stores, with nothing else after it; or NULL.
+static const Node *stored_map(const Node *kernel, const Node *outermost) {
+    const Node *inner = leading_kernel(kernel, outermost);
+    if (!inner || !only_stores(inner))
+        return NULL;
+    EACH_REVERSED (node, kernel->body->nodes) {
+        if (node == inner)
+            return inner;
+        if (node->op != OP_STORE)
+            return NULL;
+        EACH (value, sink_values(node))
+            if (!made_by(value, OP_STORE) || value->node->parent != inner->body ||
+                !values_equal(value->shape, store_inner_sizes(node)))
+                return NULL;
+    }
+    return NULL;
+}
+
+// The sizes of a map and of the maps that it stores, and the innermost of those.
+static Values nest_sizes(Arena *arena, const Node *kernel, const Node **innermost) {
+    Values sizes = NO_VALUES;
+    for (const Node *level = kernel; level; level = stored_map(level, kernel)) {
+        sizes = values_join(arena, sizes, kernel_sizes(level));
+        *innermost = level;
+    }
+    return sizes;
+}
+
+// Whether the kernel's only sinks are folds that could stand in a kernel beside `outer`.
+static bool only_folds(Exposer *x, const Node *kernel, const Node *outer) {
+    Sinks sinks = sinks_of(kernel);
+    if (sinks.stores || sinks.scans || sinks.compacts || sinks.permutes || kernel->traits.segmented)
+        return false;
+    EACH (node, kernel->body->nodes)
+        if (node->op == OP_FOLD && (!are_invariant(sink_seeds(node), outer->body) ||
+                                    !is_closed_operator(x->arena, x->function, node->body, outer->body)))
+            return false;
+    return true;
+}
+
+static Nesting find_nesting(Exposer *x, const Node *kernel) {
+    int rank = kernel_sizes(kernel).count;
+    if (rank >= 3 && sinks_of(kernel).folds_rows && only_folds(x, kernel, kernel))
+        return is_constant(values_last(kernel_sizes(kernel))) ? AS_WRITTEN : FOLD_OF_ROWS;
+    const Node *inner = rank ? leading_kernel(kernel, kernel) : NULL;
+    if (!inner || !has_long_reduction(inner))
+        return AS_WRITTEN;
+    if (stored_map(kernel, kernel))
+        return nest_sizes(x->arena, kernel, &inner).count <= MAX_RANK ? MAP_OF_MAPS : AS_WRITTEN;
+    // The totals are stored, which must take no more memory than the kernel's inputs or results do.
+    bool may_store = !enclosing_kernel(kernel->parent) && rank < MAX_RANK && (rank == 1 || sinks_of(kernel).stores);
+    return may_store && kernel_sizes(inner).count == 1 && only_folds(x, inner, kernel) ? MAP_OF_FOLDS : AS_WRITTEN;
+}
+
+static void note_candidate(const Node *node, void *state) {
+    Exposer *x = state;
+    if (node->op == OP_KERNEL && (x->exposures[node->id].nesting = find_nesting(x, node)) != AS_WRITTEN)
+        PUSH(x->arena, x->candidates, (Node *)node);
+}
+
+// ---- The rewrites, each of which returns the kernel that holds the reduction ----
+
+static void copy_level(Rewriter *r, const Node *kernel, const Node *outermost, Values index) {
+    const Node *inner = stored_map(kernel, outermost);
+    set_copies(r, kernel->body->parameters, index);
+    EACH (node, kernel->body->nodes) {
+        if (node == inner)
+            copy_level(r, inner, outermost, values_from(index, kernel_sizes(kernel).count));
+        else if (inner && node->op == OP_STORE)
+            set_copies(r, node->results, copies_of(r, sink_values(node)));
+        else
+            rewrite_node(r, node);
+    }
+}
+
+static const Node *join_maps(Rewriter *r, const Node *kernel) {
+    const Node *innermost;
+    Node *joined = ir_begin_kernel(&r->b, copies_of(r, nest_sizes(r->b.arena, kernel, &innermost)), NULL);
+    copy_level(r, kernel, kernel, joined->body->parameters);
+    ir_end_kernel(&r->b, joined);
+    return joined;
+}
+
+// Copies the body of a kernel of folds, which become folds of the current kernel's last axis. Returns their results.
+static Values copy_as_row_folds(Rewriter *r, const Node *kernel) {
+    Values results = NO_VALUES;
+    EACH (node, kernel->body->nodes) {
+        Node copy = *node;
+        copy.traits.whole = false;
+        rewrite_node(r, node->op == OP_FOLD ? &copy : node);
+        results = values_join(r->b.arena, results, node->op == OP_FOLD ? node->results : NO_VALUES);
+    }
+    return results;
+}
+
+// The checks before `inner` that are the same for all elements, made once if there are any elements. One of them keeps
+// empty rows from a fold without a seed, which a check inside that fold's kernel could not do.
+static void check_ahead(Rewriter *r, const Node *kernel, const Node *inner) {
+    Builder *b = &r->b;
+    Value *is_empty = ir_bool(b, false);
+    EACH (size, kernel_sizes(kernel))
+        is_empty = ir_binary(b, OP_OR, is_empty, ir_binary(b, OP_EQ, copy_of(r, size), ir_index(b, 0)));
+    for (Node **node = kernel->body->nodes.items; *node != inner; node++) {
+        if ((*node)->op != OP_CHECK || !are_invariant((*node)->operands, kernel->body))
+            continue;
+        Values operands = copies_of(r, (*node)->operands);
+        operands.items[0] = ir_binary(b, OP_OR, operands.items[0], is_empty);
+        b->site = (*node)->site;
+        copy_node_with(r, *node, operands);
+    }
+    b->site = kernel->site;
+}
+
+static const Node *fold_ahead(Rewriter *r, const Node *kernel) {
+    Builder *b = &r->b;
+    const Node *inner = leading_kernel(kernel, kernel);
+    Values sizes = copies_of(r, values_join(b->arena, kernel_sizes(kernel), kernel_sizes(inner)));
+    check_ahead(r, kernel, inner);
+    Node *folds = ir_begin_kernel(b, sizes, NULL);
+    set_copies(r, kernel->body->parameters, folds->body->parameters);
+    set_copies(r, inner->body->parameters, values_from(folds->body->parameters, sizes.count - 1));
+    for (int at = 0; kernel->body->nodes.items[at] != inner; at++)
+        rewrite_node(r, kernel->body->nodes.items[at]);
+    Values totals = copy_as_row_folds(r, inner);
+    ir_end_kernel(b, folds);
+
+    Node *rest = ir_begin_kernel(b, copies_of(r, kernel_sizes(kernel)), NULL);
+    set_copies(r, kernel->body->parameters, rest->body->parameters);
+    EACH (node, kernel->body->nodes) {
+        if (node != inner)
+            rewrite_node(r, node);
+        EACH (total, node == inner ? totals : NO_VALUES)
+            set_copies(r, VALUES(total), VALUES(ir_read(b, copy_of(r, total), rest->body->parameters)));
+    }
+    ir_end_kernel(b, rest);
+    return folds;
+}
+
+static const Node *nest_fold(Rewriter *r, const Node *kernel) {
+    Builder *b = &r->b;
+    Values sizes = copies_of(r, kernel_sizes(kernel));
+    Node *map = ir_begin_kernel(b, values_slice(sizes, 0, sizes.count - 1), NULL);
+    Node *row = ir_begin_kernel(b, VALUES(values_last(sizes)), NULL);
+    set_copies(r, kernel->body->parameters, values_join(b->arena, map->body->parameters, row->body->parameters));
+    Values totals = copy_as_row_folds(r, kernel);
+    ir_end_kernel(b, row);
+    set_copies(r, totals, ir_store(b, copies_of(r, totals), NO_VALUES, (Traits){0}));
+    ir_end_kernel(b, map);
+    return map;
+}
+
+static bool expose_node(Rewriter *r, const Node *node) {
+    Exposure *exposure = &((Exposer *)r)->exposures[node->id];
+    switch (exposure->nesting) {
+    case AS_WRITTEN: return false;
+    case MAP_OF_MAPS: exposure->made = join_maps(r, node); return true;
+    case MAP_OF_FOLDS: exposure->made = fold_ahead(r, node); return true;
+    case FOLD_OF_ROWS: exposure->made = nest_fold(r, node); return true;
+    default: UNEXPECTED(exposure->nesting);
+    }
+}
+
+// ---- The trial ----
+
+static int count_row_axes(Arena *arena, const Function *function, const Node *kernel) {
+    const Contraction *contraction = find_contraction(arena, function, kernel);
+    return contraction ? __builtin_popcount(contraction->rows) : 0;
+}
+
+static bool gains(const Exposer *x, const Function *trial, const Node *kernel) {
+    Exposure exposure = x->exposures[kernel->id];
+    const Node *reducer = kernel;
+    if (exposure.nesting == MAP_OF_MAPS)
+        nest_sizes(x->arena, kernel, &reducer);
+    // A kernel that has become part of another was not rewritten by itself.
+    return exposure.made &&
+           count_row_axes(x->arena, trial, exposure.made) > count_row_axes(x->arena, x->function, reducer);
+}
+
+Function *expose_contractions(Arena *arena, Function *function) {
+    Exposer x = {{.hook = expose_node}, arena, function, NEW_ARRAY(arena, Exposure, function->node_count)};
+    walk_region(function->body, note_candidate, &x);
+    Function *trial = rewrite(&x.r, arena, function);
+    bool is_kept = true;
+    EACH (kernel, x.candidates)
+        if (!gains(&x, trial, kernel) || !take_switch(function->switches, SWITCH_EXPOSE_CONTRACTIONS)) {
+            x.exposures[kernel->id].nesting = AS_WRITTEN;
+            is_kept = false;
+        }
+    return is_kept ? trial : rewrite(&x.r, arena, function);
+}
+
+static void note_hidden(const Node *node, void *state) {
+    if (node->op != OP_KERNEL)
+        return;
+    bool folds_rows = kernel_sizes(node).count >= 3 && sinks_of(node).folds_rows;
+    *(bool *)state |= folds_rows || (enclosing_kernel(node->parent) && has_long_reduction(node));
+}
+
+bool may_hide_contractions(const Function *function) {
+    bool may_hide = false;
+    walk_region(function->body, note_hidden, &may_hide);
+    return may_hide && !function->for_gpu;
+}
