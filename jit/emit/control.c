@@ -3,6 +3,7 @@
 #include "jit/emit/loop_masks.h"
 #include "jit/emit/read.h"
 #include "jit/emit/speculate.h"
+#include "lib/analysis/lifetime.h"
 #include "lib/base/numbers.h"
 
 static void emit_region(Emitter *e, const Region *region) {
@@ -334,6 +335,9 @@ void emit_node(Emitter *e, const Node *node) {
     case OP_WHILE: emit_loop(e, node); break;
     case OP_LITERAL: emit_literal(e, node); break;
     case OP_BLANK: allocate_local(e, node->results.items[0], terms_of(e, node->operands)); break;
+    case OP_BORROW: // the kernel's result already holds the array's elements, in the same memory or in a copy
+        e->views[node->results.items[0]->id] = e->views[returning_store(node)->results.items[0]->id];
+        break;
     case OP_SORT:
     case OP_ARGSORT: emit_sort(e, node); break;
     case OP_KERNEL: e->platform->emit_kernel(e, node); break;

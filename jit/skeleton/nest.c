@@ -1,5 +1,7 @@
 #include "jit/skeleton/nest.h"
 
+#include "lib/analysis/lifetime.h"
+
 // ---- Indices ----
 
 void set_index(Emitter *e, const Kernel *kernel, int axis, Term index) {
@@ -64,8 +66,8 @@ static const Term *result_sizes(Emitter *e, const Node *kernel, const Node *sink
 
 static void bind_result(Emitter *e, const Node *kernel, const Value *result) {
     const Node *sink = result->node;
-    View *existing = sink->op == OP_PERMUTE ? e->views[permute_targets(sink).items[result->position]->id]
-                                            : place_in_outer_result(e, kernel, result);
+    const Value *updated = result->rank ? earlier_version(result) : NULL;
+    View *existing = updated ? e->views[updated->id] : place_in_outer_result(e, kernel, result);
     if (existing)
         e->views[result->id] = existing;
     else if (result->rank)

@@ -1,5 +1,6 @@
 #include "lib/analysis/access.h"
 
+#include "lib/analysis/cost.h"
 #include "lib/analysis/uses.h"
 
 typedef struct Lister {
@@ -25,7 +26,7 @@ static void list_node(const Node *node, void *state) {
     Lister *l = state;
     if (node->op == OP_READ)
         add_accesses(l, node, values_slice(node->operands, 0, 1), read_index(node));
-    else if (is_sink(node))
+    else if (is_sink(node) && !node->traits.in_place)
         add_accesses(l, node, node->results, node->op == OP_PERMUTE ? permute_index(node) : node->parent->parameters);
     bool is_own_permute = node->op == OP_PERMUTE && node->parent == l->accesses.kernel->body;
     if (node->op != OP_READ && !is_own_permute)
@@ -66,7 +67,8 @@ int swept_axis(const Node *kernel, const Value *array, Values index) {
         return -1;
     EACH (coordinate, index) {
         bool sweeps = own_axis(kernel, coordinate) == last;
-        if (counter_limit(coordinate) != array->shape.items[coordinate_at] || (sweeps && found >= 0))
+        bool is_fixed = is_invariant(coordinate, kernel->body) && !weigh_region(kernel->body).checks;
+        if ((!is_fixed && counter_limit(coordinate) != array->shape.items[coordinate_at]) || (sweeps && found >= 0))
             return -1;
         found = sweeps ? coordinate_at : found;
     }

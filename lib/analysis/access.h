@@ -38,7 +38,7 @@ bool reads_in_step(const Accesses *accesses, const Value *array);
 int array_axis(const Node *kernel, Access access, int axis);
 
 // The one axis of the array that the last index of `kernel` runs along, if every coordinate is a counter that cannot
-// leave its axis; or -1.
+// leave its axis or an invariant that needs no more checks; or -1.
 int swept_axis(const Node *kernel, const Value *array, Values index);
 
 #endif

@@ -14,6 +14,11 @@ static const Node *lone_update(const Node *kernel) {
     return overwrites_all && update->traits.distinct ? update : NULL;
 }
 
+bool is_single_write(const Node *permute) {
+    const Node *kernel = permute->parent->owner;
+    return !kernel_sizes(kernel).count && kernel->body->nodes.count == 1 && lone_update(kernel);
+}
+
 // Returns false if the coordinate is not invariants plus at most one of the kernel's indices.
 static bool find_side(const Node *kernel, Affine coordinate, BoxSide *side) {
     *side = (BoxSide){coordinate};

@@ -17,6 +17,9 @@ typedef struct Box {
 // The kernel's one sink, if that overwrites a box, which is then filled in; or NULL.
 const Node *box_update(const Node *kernel, Box *box);
 
+// Whether the PERMUTE overwrites one element, and is all that its kernel does, as in a[i, j] = x.
+bool is_single_write(const Node *permute);
+
 // Whether each element of `reader` reads `target` only at its own place in the box or outside the box, so that the
 // update carries no dependence. `reader` is the update's own kernel, or another of the same sizes.
 bool spares_box(const Accesses *reader, const Value *target, const Box *box);

@@ -130,6 +130,13 @@ static void expand_form(FormBuilder *x, uint64_t factor, const Affine *form) {
         expand(x, factor * (uint64_t)s->factor, s->value, s->scale);
 }
 
+bool add_affine(Affine *sum, int64_t factor, const Affine *form) {
+    FormBuilder x = {NULL, *sum};
+    expand_form(&x, (uint64_t)factor, form);
+    *sum = x.form;
+    return !x.overflows;
+}
+
 Range constant_difference(const Affine *x, const Affine *y) {
     FormBuilder difference = {NULL};
     expand_form(&difference, 1, x);

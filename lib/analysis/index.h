@@ -53,6 +53,9 @@ Affine affine_of(const Value *value, const Region *scope);
 // `form` without the summand at that position.
 Affine affine_without(Affine form, int position);
 
+// Adds factor * form to `sum`, with invariants taken apart. Returns false if that needs too many summands.
+bool add_affine(Affine *sum, int64_t factor, const Affine *form);
+
 // The position of the summand that is just `value`, with a factor of 1 and no scale; or -1.
 int find_summand(const Affine *form, const Value *value);
 

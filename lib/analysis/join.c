@@ -55,6 +55,8 @@ static void note_uses(const Node *node, void *state) {
         note_before(j, operand(node, 0), operand(node, 2));
         return;
     }
+    if (node->op == OP_BORROW)
+        j->joinable = 0;
     if (index.count)
         note_index(j, node->op == OP_READ ? operand(node, 0) : node->results.items[0], index);
     note_plain_uses(j, values_slice(node->operands, 0, node->operands.count - index.count));

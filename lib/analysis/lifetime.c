@@ -106,6 +106,8 @@ static const Value *previous_in_memory(const Lifetime *lifetimes, const Value *a
     int field = array->position;
     if (node->op == OP_PERMUTE)
         return if_among(lifetimes[node->parent->owner->id].taken, permute_targets(node).items[field]);
+    if (node->traits.in_place)
+        return if_among(lifetimes[node->parent->owner->id].taken, in_place_source(node));
     if (is_loop(node) && stays_in_place(lifetimes, node, field))
         return if_among(lifetimes[node->id].taken, loop_initial(node).items[field]);
     if (node->op != OP_IF)
@@ -122,7 +124,37 @@ const Value *first_in_memory(const Lifetime *lifetimes, const Region *region, co
     return array;
 }
 
+const Value *earlier_version(const Value *array) {
+    const Node *node = array->node, *owner = array->region->owner;
+    if (!node)
+        return owner && is_loop(owner) ? loop_initial(owner).items[array->position - (owner->op == OP_FOR)] : NULL;
+    if (is_loop(node))
+        return loop_initial(node).items[array->position];
+    switch (node->op) {
+    case OP_BORROW: return operand(node, 0);
+    case OP_IF: return node->body->yields.items[array->position];
+    case OP_PERMUTE: return permute_targets(node).items[array->position];
+    default: return node->traits.in_place ? in_place_source(node) : NULL;
+    }
+}
+
+const Value *first_updated(const Node *store) {
+    const Value *array = operand(store, 0);
+    while (is_within(earlier_version(array), store->parent))
+        array = earlier_version(array);
+    return array;
+}
+
+const Node *returning_store(const Node *borrow) {
+    EACH (node, borrow->parent->nodes)
+        if (node->traits.in_place && first_updated(node)->node == borrow)
+            return node;
+    UNEXPECTED(borrow->op);
+}
+
 const Value *in_place_source(const Node *store) {
+    if (store->traits.in_place)
+        return earlier_version(first_updated(store));
     const Value *array = operand(store, 0);
     if (!array->rank || !array->node || !is_loop(array->node) || array->region != store->parent)
         return NULL;

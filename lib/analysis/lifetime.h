@@ -26,7 +26,19 @@ const Value *first_in_memory(const Lifetime *lifetimes, const Region *region, co
 // Whether every trip of `loop` leaves that field of its state in the same memory.
 bool stays_in_place(const Lifetime *lifetimes, const Node *loop, int field);
 
-// The array from outside its kernel that a STORE's value comes from, if that is the last state of a loop; or NULL.
+// The array that `array` is an update of, is borrowed from, or starts as; or NULL. For a branch, that is what its first
+// side yields.
+const Value *earlier_version(const Value *array);
+
+// The array inside the kernel, and in the same memory, that the first of the updates which end in an `in_place` STORE
+// is made to.
+const Value *first_updated(const Node *store);
+
+// The `in_place` STORE that gives back what the BORROW took.
+const Node *returning_store(const Node *borrow);
+
+// The array from outside its kernel that a STORE's value comes from, if that is the last state of a loop or the STORE
+// is `in_place`; or NULL.
 const Value *in_place_source(const Node *store);
 
 #endif

@@ -25,6 +25,11 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
     X(EXPOSE_CONTRACTIONS, "expose_contractions", MAY_CHANGE_BITS, "joins nested kernels that share their reads")      \
     X(COMPILE_LOOPS, "compile_loops", MAY_CHANGE_BITS, "compiles a serial loop that stands between kernels")           \
     X(COMPILE_NESTS, "compile_nests", MAY_CHANGE_BITS, "compiles a serial loop of small array statements whole")       \
+    X(PROMOTE_ELEMENTS, "promote_elements", MAY_CHANGE_BITS, "keeps an element that a loop updates in a scalar")       \
+    X(FORWARD_STORES, "forward_stores", MAY_CHANGE_BITS, "carries what a recurrence has just written in scalars")      \
+    X(INTERCHANGE, "interchange", MAY_CHANGE_BITS, "runs a recurrence along rows with the rows as the outer loop")     \
+    X(STAGE_ROWS, "stage_rows", MAY_CHANGE_BITS, "copies the rows that a recurrence reads into local arrays")          \
+    X(PARALLEL_LOOPS, "parallel_loops", MAY_CHANGE_BITS, "makes a kernel of a loop whose trips are independent")       \
     X(UNROLL, "unroll", MAY_CHANGE_BITS, "writes out a short counted loop inside a kernel")                            \
     X(SORTING_NETWORKS, "sorting_networks", MAY_CHANGE_BITS, "makes a network of a short sort inside a kernel")        \
                                                                                                                        \

@@ -40,6 +40,10 @@ Value *ir_blank(Builder *b, Type type, Values sizes) {
     return array_node(b, OP_BLANK, sizes, type, sizes);
 }
 
+Value *ir_borrow(Builder *b, Value *array) {
+    return array_node(b, OP_BORROW, VALUES(array), array->type, array->shape);
+}
+
 Value *ir_sort(Builder *b, Value *array) {
     return array_node(b, OP_SORT, VALUES(array), array->type, array->shape);
 }
@@ -220,7 +224,7 @@ static Values add_sink(Builder *b, Op op, Values values, Values rest, Region *co
 }
 
 Values ir_store(Builder *b, Values values, Values inner_sizes, Traits traits) {
-    Values shape = values_join(b->arena, kernel_sizes(b->region->owner), inner_sizes);
+    Values shape = values_join(b->arena, traits.in_place ? NO_VALUES : kernel_sizes(b->region->owner), inner_sizes);
     return add_sink(b, OP_STORE, values, inner_sizes, NULL, traits, shape);
 }
 

@@ -67,6 +67,7 @@ Value *ir_dim(Builder *b, Value *array, int axis);
 Value *ir_read(Builder *b, Value *array, Values index);
 Value *ir_literal(Builder *b, Values elements);
 Value *ir_blank(Builder *b, Type type, Values sizes);
+Value *ir_borrow(Builder *b, Value *array);
 Value *ir_sort(Builder *b, Value *array);
 Value *ir_argsort(Builder *b, Values fields);
 

@@ -26,6 +26,8 @@
 //                                                    never in a kernel, dropped, repeated or moved past another
 //   LITERAL   elements...                   1        an array of rank 1
 //   BLANK     sizes[r]                      1        an array whose elements are all written before they are read
+//   BORROW    array                         1        directly in a kernel: that array from outside, of which this
+//                                                    element updates a part that no other reads or updates
 //   SORT      array                         1        stable and ascending along the last axis; NaNs last, -0 equal to 0
 //   ARGSORT   fields[w]                     1        the i64 positions that would sort tuples of these fields so
 //   KERNEL    sizes[r] (r >= 0), [offsets]           runs `body`(index[r]) at every index, in row-major order or as if
@@ -35,7 +37,8 @@
 // kernel's last axis; in a `segmented` kernel, `offsets` (i64, rank 1, already checked) cuts each row into segments.
 //
 //   STORE     values[w], inner sizes...     w        arrays of the kernel's shape. The values may all be arrays of
-//                                                    those inner sizes, whose axes are appended
+//                                                    those inner sizes, whose axes are appended. If `in_place`, it
+//                                                    gives one array of the inner sizes, with every element's updates
 //   FOLD      values[w], [seeds[w]]         w        combines each row, each segment, or if `whole` everything; without
 //                                                    seeds none of these may be empty
 //   PERMUTE   values[w], targets[w],        w        the targets, with the values combined into them at `index` where
@@ -109,7 +112,7 @@ typedef struct Traits {
     int axis;                // DIM
     bool segmented;          // KERNEL
     bool kept;               // STORE: `compute` asked for it, so it is not fused away
-    bool in_place;           // STORE, in a kernel of rank 0: the kernel updates in_place_source() itself
+    bool in_place;           // STORE: the kernel updates in_place_source() itself
     bool whole;              // FOLD
     bool in_matmul;          // FOLD: it has the looser bound on errors of a matrix product, and may fuse multiply-adds
     bool exclusive;          // SCAN

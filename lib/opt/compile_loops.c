@@ -4,6 +4,8 @@
 //
 //     if (the steps are large) { the loop, with its inner loops treated likewise } else { kernel() { the loop } }
 //
+// A loop whose trips are independent becomes a kernel with an element for each trip (parallel_loops.h).
+//
 // The kernel updates its state in place where it can. It works on copies of the other arrays, so a loop that has any
 // stays with the walker until its trips have cost more than those copies would.
 #include "lib/opt/passes.h"
@@ -11,7 +13,7 @@
 #include "lib/analysis/cost.h"
 #include "lib/analysis/lifetime.h"
 #include "lib/analysis/uses.h"
-#include "lib/opt/rewrite.h"
+#include "lib/opt/parallel_loops.h"
 
 #include <string.h>
 
@@ -26,18 +28,25 @@ enum { MOST_NEST_NODES = 2000 };
 typedef struct LoopCompiler {
     Rewriter r;
     const Lifetime *lifetimes;
-    bool takes_nests; // loops with array statements are compiled too
+    bool takes_nests;             // loops with array statements are compiled too
+    const ParallelLoop *parallel; // by node; NULL if all loops stay serial
 } LoopCompiler;
 
-static void note_array_step(const Node *node, void *state) {
-    bool makes_array = node->op == OP_SORT || node->op == OP_ARGSORT || node->op == OP_BLANK || node->op == OP_LITERAL;
-    *(bool *)state |= makes_array || (node->op == OP_KERNEL && kernel_sizes(node).count);
+static bool is_parallel(const LoopCompiler *c, const Node *node) {
+    return c->parallel && c->parallel[node->id].fields;
 }
 
-static bool has_array_steps(const Node *loop) {
-    bool found = false;
-    walk_node(loop, note_array_step, &found);
-    return found;
+// How many array statements and parallel loops there are in `region`, at any depth.
+static int count_steps(const LoopCompiler *c, const Region *region) {
+    int steps = 0;
+    for (int at = 0; region && at < region->nodes.count; at++) {
+        const Node *node = region->nodes.items[at];
+        bool makes_array =
+            node->op == OP_SORT || node->op == OP_ARGSORT || node->op == OP_BLANK || node->op == OP_LITERAL;
+        steps += makes_array || is_parallel(c, node) || (node->op == OP_KERNEL && kernel_sizes(node).count);
+        steps += count_steps(c, node->body) + count_steps(c, node->otherwise);
+    }
+    return steps;
 }
 
 // A kernel's results have their sizes before it starts.
@@ -53,9 +62,9 @@ static bool can_be_nest(const Node *node) {
 }
 
 // A loop that has all the steps of the loop around it is walked whenever that one is.
-static bool is_worth_nest(const Node *loop) {
+static bool is_worth_nest(const LoopCompiler *c, const Node *loop) {
     const Node *outer = loop->parent->owner;
-    return can_be_nest(loop) && !(can_be_nest(outer) && weigh_node(outer).kernels == weigh_node(loop).kernels);
+    return can_be_nest(loop) && !(can_be_nest(outer) && count_steps(c, outer->body) == count_steps(c, loop->body));
 }
 
 // The arrays whose copies might cost more than the loop's own work: those that it neither keeps in place nor makes
@@ -164,12 +173,29 @@ static Values compile_if_steps_are_small(LoopCompiler *c, const Node *loop, Valu
     return ir_end_if(b, branch, walked, in_kernel(&c->r, loop, operands));
 }
 
+// A few trips of large steps are walked, so that each step has all the cores.
+static Values run_in_parallel(LoopCompiler *c, const Node *loop) {
+    Rewriter *r = &c->r;
+    const ParallelLoop *parallel = &c->parallel[loop->id];
+    if (enclosing_kernel(r->b.region) || !count_steps(c, parallel->innermost->body))
+        return copy_as_kernel(r, loop, parallel);
+    Node *branch = ir_begin_if(&r->b, ir_bool(&r->b, false));
+    branch->traits.if_steps_are_large = true;
+    Values walked = walk_loop(r, loop, copies_of(r, loop->operands));
+    ir_else(&r->b, branch);
+    return ir_end_if(&r->b, branch, walked, copy_as_kernel(r, loop, parallel));
+}
+
 static bool compile_loop(Rewriter *r, const Node *node) {
     LoopCompiler *c = (LoopCompiler *)r;
+    if (is_parallel(c, node) && may_apply(r, SWITCH_PARALLEL_LOOPS)) {
+        set_copies(r, node->results, run_in_parallel(c, node));
+        return true;
+    }
     if (!is_loop(node) || enclosing_kernel(r->b.region) || enclosing_kernel(node->parent))
         return false;
-    bool is_nest = has_array_steps(node);
-    bool compiles = is_nest ? c->takes_nests && is_worth_nest(node) : fits_in_kernel(node);
+    bool is_nest = count_steps(c, node->body);
+    bool compiles = is_nest ? c->takes_nests && is_worth_nest(c, node) : fits_in_kernel(node);
     if (!compiles || !may_apply(r, is_nest ? SWITCH_COMPILE_NESTS : SWITCH_COMPILE_LOOPS))
         return false;
     Values operands = copies_of(r, node->operands);
@@ -179,6 +205,9 @@ static bool compile_loop(Rewriter *r, const Node *node) {
 
 static Function *compile(Arena *arena, Function *function, bool takes_nests) {
     LoopCompiler c = {{.hook = compile_loop}, find_lifetimes(arena, function), takes_nests};
+    // The trial of an operator could copy an array that a parallel loop has to update in place.
+    if (takes_nests && is_enabled(function->switches, SWITCH_PARALLEL_LOOPS) && !awaits_trials(function))
+        c.parallel = find_parallel_loops(arena, function, c.lifetimes);
     return rewrite(&c.r, arena, function);
 }
 

@@ -45,13 +45,19 @@ static const Node *in_place_store(const LocalCopier *c, const Node *loop, int fi
 
 static bool stores_in_place(const LocalCopier *c, const Node *store) {
     const Value *array = operand(store, 0);
-    return in_place_source(store) && in_place_store(c, array->node, array->position) == store;
+    if (!store->traits.in_place)
+        return in_place_source(store) && in_place_store(c, array->node, array->position) == store;
+    if (first_in_memory(c->lifetimes, store->parent, array) != first_updated(store))
+        arena_fail(c->r.b.arena, error_at(PLICA_ERROR_INTERNAL, store->site, NULL,
+                                          "internal error: a borrowed array is not updated in place"));
+    return true;
 }
 
 static bool needs_copy(const LocalCopier *c, const Node *node, int position) {
     const Value *array = operand(node, position);
     switch (node->op) {
     case OP_STORE: return !is_made_for(array, node) && !stores_in_place(c, node);
+    case OP_BORROW:
     case OP_PERMUTE: return enclosing_kernel(node->parent->parent) && !is_taken(c, node->parent->owner, array);
     case OP_SORT:
     case OP_ARGSORT: return !enclosing_kernel(array->region); // an argument may not be packed
@@ -66,7 +72,7 @@ static bool copy_operands(Rewriter *r, const Node *node) {
         return false;
     Values operands = copies_of(r, node->operands);
     Region *region = r->b.region;
-    ir_resume(&r->b, node->op == OP_PERMUTE ? region->parent : region);
+    ir_resume(&r->b, node->op == OP_PERMUTE || node->op == OP_BORROW ? region->parent : region);
     EACH (value, operands)
         if (value->rank && needs_copy((LocalCopier *)r, node, value_at))
             operands.items[value_at] = duplicate(

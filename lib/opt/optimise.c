@@ -80,6 +80,20 @@ static void fuse_updates(Optimiser *o) {
         run(o, update_in_place);
 }
 
+// These passes suit a CPU's lanes and caches.
+static void reorder_loops(Optimiser *o) {
+    Weight weight = weigh_region(o->function->body);
+    if (!weight.loops || !weight.updates || o->for_blocks || o->function->for_gpu)
+        return;
+    int nodes = weigh_region(o->function->body).nodes;
+    run(o, interchange_loops);
+    if (weigh_region(o->function->body).nodes != nodes)
+        fuse(o);
+    run(o, stage_rows);
+    run(o, promote_elements);
+    run(o, forward_stores);
+}
+
 static Function *verify(Arena *arena, Function *function) {
     ir_verify(arena, function);
     return function;
@@ -96,6 +110,7 @@ static void run_all(void *state) {
         run(o, o->for_blocks ? widen_whole_sums : widen_sums);
         fuse(o);
     }
+    reorder_loops(o);
     fuse_updates(o);
     run(o, fuse_row_folds);
     if (!o->for_blocks && may_hide_contractions(o->function))

@@ -49,6 +49,18 @@ bool may_hide_contractions(const Function *function);
 // Joins or parts nested kernels, where one kernel then has all the rows and columns of a contraction.
 Function *expose_contractions(Arena *arena, Function *function);
 
+// Keeps an element that every trip of a loop updates in a scalar.
+Function *promote_elements(Arena *arena, Function *function);
+
+// Carries the elements that a recurrence has just written in scalars.
+Function *forward_stores(Arena *arena, Function *function);
+
+// Makes one kernel of a recurrence along independent rows, whose elements are the rows.
+Function *interchange_loops(Arena *arena, Function *function);
+
+// Has the elements of a kernel copy the rows of inputs along which they run a recurrence.
+Function *stage_rows(Arena *arena, Function *function);
+
 // Puts serial loops into kernels, so that they are compiled.
 Function *compile_loops(Arena *arena, Function *function);
 

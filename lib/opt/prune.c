@@ -2,6 +2,7 @@
 #include "lib/opt/passes.h"
 
 #include "lib/analysis/index.h"
+#include "lib/analysis/lifetime.h"
 
 typedef struct Pruner {
     Arena *arena;
@@ -78,6 +79,8 @@ static void need_node(Pruner *p, const Node *node) {
         need_all(p, values_from(node->operands, fields.first + fields.blocks * node->results.count));
     if (node->op == OP_EXTERN)
         need_all(p, node->results);
+    if (node->op == OP_BORROW) // its memory is the result's
+        need_all(p, returning_store(node)->results);
     if (is_sink(node))
         need_node(p, node->parent->owner);
     need_effects(p, node->body);

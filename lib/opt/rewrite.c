@@ -22,6 +22,16 @@ Values copies_of(Rewriter *r, Values values) {
     return copies;
 }
 
+Value *copy_of_form(Rewriter *r, const Affine *form) {
+    Builder *b = &r->b;
+    Value *sum = ir_index(b, 0);
+    for (const Summand *s = form->summands; s < form->summands + form->count; s++) {
+        Value *product = ir_binary(b, OP_MUL, copy_of(r, s->value), ir_index(b, s->factor));
+        sum = ir_binary(b, OP_ADD, sum, s->scale ? ir_binary(b, OP_MUL, product, copy_of(r, s->scale)) : product);
+    }
+    return ir_binary(b, OP_ADD, sum, ir_index(b, form->constant));
+}
+
 void set_copies(Rewriter *r, Values values, Values copies) {
     EACH (value, values) {
         Value *copy = r->copies[value->id] = copies.items[value_at];
@@ -158,6 +168,7 @@ static Value *copy_single(Rewriter *r, const Node *node, Values operands) {
     case OP_CALL: return ir_call(b, type, operands);
     case OP_LITERAL: return ir_literal(b, operands);
     case OP_BLANK: return ir_blank(b, type, operands);
+    case OP_BORROW: return ir_borrow(b, operands.items[0]);
     case OP_SORT: return copy_sort(r, operands.items[0]);
     case OP_ARGSORT: return ir_argsort(b, operands);
     default: UNEXPECTED(node->op);

@@ -6,6 +6,7 @@
 #ifndef PLICA_OPT_REWRITE_H
 #define PLICA_OPT_REWRITE_H
 
+#include "lib/analysis/index.h"
 #include "lib/ir/build.h"
 
 typedef struct Rewriter Rewriter;
@@ -36,6 +37,7 @@ static inline bool may_apply(const Rewriter *r, Switch which) {
 // The new values that stand for old ones.
 Value *copy_of(Rewriter *r, const Value *value);
 Values copies_of(Rewriter *r, Values values);
+Value *copy_of_form(Rewriter *r, const Affine *form);
 void set_copies(Rewriter *r, Values values, Values copies);
 
 // Copies one node without asking the hook.

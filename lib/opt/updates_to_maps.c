@@ -98,16 +98,6 @@ static bool pays(const UpdateMapper *m, const Node *update, const Box *box) {
 
 // ---- The rewrite ----
 
-static Value *copy_of_form(Rewriter *r, const Affine *form) {
-    Builder *b = &r->b;
-    Value *sum = ir_index(b, 0);
-    for (const Summand *s = form->summands; s < form->summands + form->count; s++) {
-        Value *product = ir_binary(b, OP_MUL, copy_of(r, s->value), ir_index(b, s->factor));
-        sum = ir_binary(b, OP_ADD, sum, s->scale ? ir_binary(b, OP_MUL, product, copy_of(r, s->scale)) : product);
-    }
-    return ir_binary(b, OP_ADD, sum, ir_index(b, form->constant));
-}
-
 // Whether `index` is in the box. The old kernel's counters then stand for its place there.
 static Value *enter_box(Rewriter *r, const Box *box, Values index) {
     Builder *b = &r->b;

@@ -72,6 +72,7 @@ static void note_inner_node(const Node *node, void *state) {
     bool is_inner_filter = node->op == OP_COMPACT && node->parent != kernel->node->body;
     if (sorts || is_inner_filter || node->traits.segmented || d->root->facts[node->id].rebinds)
         kernel->takes_lanes = false;
+    kernel->spreads &= node->op != OP_BORROW;
     kernel->unflattens |= node->op == OP_REMAINDER;
     // The walker would interpret this loop.
     if (is_loop(node) && enclosing_kernel(node->parent) == kernel->node && !weigh_node(node).sweeps)

@@ -83,6 +83,8 @@ static bool plan_kernel(Allocator *a, const Node *kernel) {
     EACH (node, kernel->body->nodes) {
         if (node->op == OP_PERMUTE)
             share_slots(a, node->results, permute_targets(node));
+        else if (node->traits.in_place)
+            share_slots(a, node->results, VALUES((Value *)in_place_source(node)));
         else if (is_sink(node))
             take_free_slots(a, node->results);
     }
@@ -94,7 +96,9 @@ static bool plan_node(Allocator *a, const Node *node) {
         return a->root->facts[node->id].rebinds = node->op == OP_IF ? plan_if(a, node) : plan_loop(a, node);
     if (node->op == OP_KERNEL)
         return plan_kernel(a, node);
-    if (!is_sink(node))
+    if (node->op == OP_BORROW)
+        share_slots(a, node->results, node->operands);
+    else if (!is_sink(node))
         take_free_slots(a, node->results);
     return node->body && plan_region(a, node->body);
 }

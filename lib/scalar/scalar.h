@@ -153,6 +153,7 @@ enum {
     X(EXTERN,   "extern",   0)                             \
     X(LITERAL,  "literal",  0)                             \
     X(BLANK,    "blank",    0)                             \
+    X(BORROW,   "borrow",   0)                             \
     X(SORT,     "sort",     0)                             \
     X(ARGSORT,  "argsort",  0)                             \
     X(KERNEL,   "kernel",   0)                             \

@@ -5,6 +5,7 @@
 // Nothing here depends on the thread count or on addresses, since the choice decides the order of float sums.
 #include "runtime/cpu/launch.h"
 
+#include "lib/analysis/lifetime.h"
 #include "lib/base/numbers.h"
 #include "runtime/cpu/contraction.h"
 
@@ -15,8 +16,10 @@
 // The model's own figures. Costs are in simple instructions, for one vector.
 enum {
     LANES = 16, // in a vector, whatever the target, so that every target lays a launch out alike
+    CORES = 4,  // whatever the machine, for the same reason
     GATHER_COST = 24,
     SCATTER_COST = 30,
+    MASKED_SLOWDOWN = 2, // of either under a mask, where it cannot be done by scalar loads or stores
     TRANSPOSE_COST = 6,
     SEGMENT_COST = 4,   // for each segment
     GUESSED_TRIPS = 16, // of a loop whose count depends on data
@@ -30,6 +33,7 @@ struct Estimator {
     Launch *launch;
     int counter;  // the number of the counter that the lanes run along, if `lanes`
     bool lanes;   // the kernel in hand, or one around it, has lanes
+    bool masked;  // the lanes make different numbers of trips
     bool commits; // this pass records its choices in the schedule and the layout
     bool usual;   // this pass takes every size to be USUAL_SIZE
     bool packs;   // this pass takes every input to be packed
@@ -128,7 +132,7 @@ static double border_cost(const Estimator *e, Values index) {
 static double far_cost(const Estimator *e, const Node *access, const Value *array, Values index) {
     int axis = access->parent == e->across ? swept_axis(e->across->owner, array, index) : -1;
     if (axis < 0 || stride_of(e, array, axis) != 1 || access->op == OP_PERMUTE)
-        return access->op == OP_READ ? GATHER_COST : SCATTER_COST;
+        return (access->op == OP_READ ? GATHER_COST : SCATTER_COST) * (e->masked ? MASKED_SLOWDOWN : 1);
     double length = fmax(1, size_of(e, array->shape.items[axis], e->unknown_size));
     double side = type_size(array->type) == 8 ? LANES / 2 : LANES;
     return TRANSPOSE_COST * LANES * ceil(length / side) / length;
@@ -141,7 +145,19 @@ static bool are_adjacent_rows(const Estimator *e, const Value *array, Values ind
     return distance == (double)array_of(e->launch->call, array)->shape[array->rank - 1];
 }
 
-static double access_cost(const Estimator *e, const Node *access, const Value *array, Values index) {
+// The argument in whose memory the kernel updates `array`, or else the array's first version.
+static const Value *memory_of(const Estimator *e, const Value *array) {
+    const Value *first = array;
+    while (!is_outside(e, first) && earlier_version(first))
+        first = earlier_version(first);
+    EACH (node, e->launch->kernel->node->body->nodes)
+        if (first != array && node->traits.in_place && in_place_source(node) == first)
+            return node->results.items[0];
+    return first;
+}
+
+static double access_cost(const Estimator *e, const Node *access, const Value *version, Values index) {
+    const Value *array = memory_of(e, version);
     double distance = fabs(lane_distance(e, array, index));
     if (e->commits && is_outside(e, array)) {
         note_moves(e, array, index);
@@ -170,6 +186,8 @@ static double sink_cost(const Estimator *e, const Node *sink) {
     Values index = sink->op == OP_PERMUTE ? permute_index(sink) : sink->parent->parameters;
     bool along = index.count && step_of(e, values_last(index));
     double cost = sink->body ? region_cost(e, sink->body) : 0, inner = 1;
+    if (sink->traits.in_place)
+        return 0;
     if (sink->op == OP_SCAN)
         return along ? (6 * cost + 5 * sink->results.count) * (type_size(operand(sink, 0)->type) == 8 ? 1.5 : 1) : cost;
     if (sink->op == OP_FOLD && only_selects(sink->body))
@@ -190,7 +208,9 @@ static double loop_cost(const Estimator *e, const Node *loop) {
         note_serial_loop(e, operand(loop, 0));
     double trips = loop->op == OP_FOR ? size_of(e, operand(loop, 0), GUESSED_TRIPS) : 4 * GUESSED_TRIPS;
     bool diverges = loop->op == OP_FOR && step_of(e, operand(loop, 0)); // all lanes then wait for the longest
-    return trips * (diverges ? 2.5 : 1) * (1 + region_cost(e, loop->body));
+    Estimator inside = *e;
+    inside.masked |= diverges;
+    return trips * (diverges ? 2.5 : 1) * (1 + region_cost(&inside, loop->body));
 }
 
 static double node_cost(const Estimator *e, const Node *node) {
@@ -290,6 +310,8 @@ static double choice_cost(Estimator e, const IndexSpace *space, int axis) {
     int last = space->rank - 1;
     bool is_large = space->elements > (double)tuning_of(e.launch)->large_local;
     bool has_copy_per_lane = e.lanes && is_large && !folds_whole(kernel);
+    EACH (size, kernel_sizes(node))
+        e.masked |= step_of(&e, size) != 0;
     if (axis != NO_LANES)
         e.counter = counter_number(node->body->parameters.items[axis], e.launch->kernel->node->body);
     e.lanes |= axis != NO_LANES;
@@ -349,6 +371,17 @@ static double contracted_cost(const Estimator *e, const IndexSpace *space, doubl
     return kernel == e->launch->kernel ? fmax(cost, least_cost) : cost;
 }
 
+// By how much a launch's time exceeds its share of the cost, where a few heavy elements make too few vectors to go
+// round the cores.
+static double idleness(const Estimator *e, const IndexSpace *space, int axis, double cost) {
+    if (space->kernel != e->launch->kernel || cost < (double)tuning_of(e->launch)->spread_cost)
+        return 1;
+    double vectors = space->elements;
+    if (axis != NO_LANES)
+        vectors *= ceil(space->sizes[axis] / LEAST_HEAVY_EXTENT) / space->sizes[axis];
+    return fmax(1, CORES / vectors);
+}
+
 static double kernel_cost(const Estimator *e, const Node *kernel) {
     IndexSpace space = space_of(e, kernel);
     if (e->lanes)
@@ -357,11 +390,12 @@ static double kernel_cost(const Estimator *e, const Node *kernel) {
     trial.commits = false;
     Switches *switches = switches_of(e->launch->call);
     int best = NO_LANES;
-    double least = INFINITY;
+    double least = INFINITY, soonest = INFINITY;
     for (int axis = space.rank - 1; axis >= NO_LANES; axis--) {
         double cost = may_choose(&space, axis) ? fmin(choice_cost(trial, &space, axis), 1e100) : INFINITY;
-        if (cost < least * MARGIN && (least == INFINITY || is_enabled(switches, SWITCH_CHOOSE_LANES)))
-            best = axis, least = cost;
+        double time = cost * idleness(e, &space, axis, cost);
+        if (time < soonest * MARGIN && (least == INFINITY || is_enabled(switches, SWITCH_CHOOSE_LANES)))
+            best = axis, least = cost, soonest = time;
     }
     double contracted = contracted_cost(e, &space, least);
     if (contracted < INFINITY)

@@ -8,6 +8,9 @@
 
 #include <ffi.h>
 
+// The fewest heavy elements that a tile has along its lane axis. So many of 64 bits fill the widest register.
+enum { LEAST_HEAVY_EXTENT = 8 };
+
 // What estimate.c finds. Costs are in simple instructions.
 typedef struct Estimate {
     double cost;    // of the whole index space

@@ -108,9 +108,12 @@ static int registers_per_value(const Nest *n) {
     enum { NODES_PER_CALL = 8 };
     const Kernel *kernel = n->kernel;
     const Tuning *tuning = n->tuning;
-    if (makes_local_arrays(kernel) || updates_by_lane(n) || has_ragged_rows(n))
+    if (updates_by_lane(n) || has_ragged_rows(n))
         return 1;
     int nodes = kernel->weight.nodes + kernel->weight.library * NODES_PER_CALL, registers = n->target->vector_registers;
+    // Updates of single elements are the sign of a recurrence, whose latency a second register hides.
+    if (makes_local_arrays(kernel))
+        return kernel->weight.updates && nodes <= 4 * registers ? 2 : 1;
     bool is_chain = kernel->profile.is_one_chain;
     bool is_light = kernel->weight.loops ? nodes <= tuning->light_looping_body && registers > 16
                                          : nodes <= tuning->light_chain && is_chain;

@@ -40,6 +40,11 @@ bool has_large_steps(const Call *call, const Node *branch) {
     if (!nest)
         return false;
     const Kernel *kernel = kernel_of(call->plan, nest);
+    int64_t sizes[MAX_RANK];
+    integers_of(call, kernel_sizes(nest), sizes);
+    // The independent trips of a loop fill the cores by themselves, if there are enough.
+    if (volume(kernel_sizes(nest).count, sizes) >= call->engine->tuning->few_elements)
+        return false;
     Surroundings around = surroundings_of(call, kernel);
     Workload workload = region_workload(&around, kernel->node->body);
     return mean_step_cost(workload) >= (double)least_walked_cost(call, branch, workload);

@@ -87,7 +87,7 @@ static void shape_loops(const Launch *launch) {
 // ---- The caches ----
 
 static bool is_written_once(const Kernel *kernel, const Value *output) {
-    return made_by(output, OP_STORE) || only_totals_rows(kernel);
+    return (made_by(output, OP_STORE) && !output->node->traits.in_place) || only_totals_rows(kernel);
 }
 
 // A result that would fit the cache is still pushed out of it by inputs that are much larger.

@@ -27,6 +27,9 @@ static int64_t lane_multiple(const Launch *launch, int64_t size) {
     bool is_heavy = layout_of(launch)->estimate.cost / (double)size > (double)tuning->tile_cost;
     if (!is_heavy || launch->rank != 1 || is_chained(launch->kernel))
         return MOST_LANES;
+    bool has_wide_elements = launch->kernel->profile.bytes[0].smallest == 8;
+    if (size <= tuning->heavy_extent && has_wide_elements)
+        return LEAST_HEAVY_EXTENT;
     // With tiles to spare, each may be wide enough for the unmasked loop.
     int64_t least = round_up(tuning->heavy_extent, STREAM_ALIGNMENT);
     return size / least >= 256 ? 2 * least : least;

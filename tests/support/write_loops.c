@@ -1,0 +1,145 @@
+// Loop nests over two square matrices, `a` and `b`, of side `s`. Subscripts are mostly those that keep the trips
+// independent, and now and then a little off, so that a wrong test of dependence gives a wrong answer.
+#include "tests/support/writer.h"
+
+typedef struct LoopWriter {
+    Writer *w;
+    Type type;
+    int odds; // against a subscript's being off
+} LoopWriter;
+
+#define PICK(l, ...) ROLL_AMONG(&(l)->w->dice, ((const char *const[]){__VA_ARGS__}))
+
+static bool strays(const LoopWriter *l) {
+    return one_in(&l->w->dice, l->odds);
+}
+
+static const char *matrix(const LoopWriter *l) {
+    return PICK(l, "a", "a", "b");
+}
+
+// Counters stay two places inside the matrices.
+static const char *range(const LoopWriter *l) {
+    return PICK(l, "2..s - 2", "2..s - 2", "s - 3..1 by -1", "3..s - 2");
+}
+
+static const char *inner_range(const LoopWriter *l) {
+    return one_in(&l->w->dice, 3) ? PICK(l, "2..i", "i..s - 2", "i + 1..s - 2", "2..s - 2 by 2") : range(l);
+}
+
+static const char *near(const LoopWriter *l, const char *counter) {
+    return FORMAT("%s %s", counter, PICK(l, "- 1", "- 1", "+ 1", "- 2", "+ 2", "+ 0"));
+}
+
+static const char *subscript(const LoopWriter *l, const char *counter) {
+    if (!strays(l))
+        return counter;
+    return PICK(l, near(l, counter), near(l, counter), "i", "1", "2", "s - 3", "s - 2", FORMAT("s - 1 - %s", counter));
+}
+
+static const char *element(const LoopWriter *l, const char *row, const char *column) {
+    return FORMAT("%s[%s, %s]", matrix(l), subscript(l, row), subscript(l, column));
+}
+
+// ---- Statements ----
+
+static const char *update(const char *target, const char *one, const char *other) {
+    return FORMAT("%s = (%s * 2 + %s + $T(i)) %% 7;", target, one, other);
+}
+
+// For the scalars `total`, `best`, `place` and `flag`.
+static const char *accumulation(const LoopWriter *l, const char *x) {
+    const char *usual = PICK(l, "total += i64($1);", "if $1 > 1 { total -= j; }", "best = max(best, $1);",
+                             "if $1 > best { best = $1; place = i * s + j; }", "if best > $1 { best = $1; }",
+                             "if $1 == 6 { flag = true; }", "flag = flag || $1 > 5;", "total ^= i64($1) * j;");
+    const char *awry = PICK(l, "total = (3 * total + i64($1)) & 255;", "if $1 >= best { best = $1; place = j; }",
+                            "if $1 > best { place = j; }", "place += total & 1; total += i64($1);", "flag = $1 > 2;");
+    return FILL(l->w, l->type, strays(l) ? awry : usual, x);
+}
+
+static const char *element_statement(const LoopWriter *l, const char *row, const char *column) {
+    const char *own = element(l, row, column), *other = element(l, row, column);
+    switch (roll_between(&l->w->dice, 0, 7)) {
+    case 0:
+    case 1: return accumulation(l, own);
+    case 2: return FORMAT("if %s > 0 { %s }", other, update(own, own, "1"));
+    case 3: return FORMAT("%s = m[%s, %s] + m[j, i];", own, row, near(l, column));
+    case 4:
+        return FORMAT("for k in %s { a[i, j] = %s; }", PICK(l, "0..i", "0..j", "j + 1..s", "i + 1..j", "0..s"),
+                      PICK(l, "max(a[i, j], a[k, j] - b[i, k])", "(a[i, j] + a[i, k] * b[k, j]) % 7"));
+    default: return update(own, other, element(l, row, column));
+    }
+}
+
+static const char *recurrence(const LoopWriter *l, const char *row) {
+    const char *target = matrix(l);
+    return update(FORMAT("%s[%s, j]", target, subscript(l, row)), FORMAT("%s[%s, %s]", target, row, near(l, "j")),
+                  FORMAT("%s[%s, %s]", PICK(l, "a", "b", "m", "m"), subscript(l, row), near(l, "j")));
+}
+
+static const char *column(const LoopWriter *l, const char *array, const char *rows, const char *place) {
+    const char *other_rows = rows[0] == ':' ? rows : PICK(l, ":s - 2", "2:");
+    rows = strays(l) ? other_rows : rows;
+    return strays(l) ? FORMAT("%s[%s, %s]", array, place, rows) : FORMAT("%s[%s, %s]", array, rows, place);
+}
+
+static const char *column_recurrence(const LoopWriter *l, const char *rows) {
+    const char *target = matrix(l), *input = column(l, PICK(l, "a", "b", "m", "m"), rows, near(l, "i"));
+    const char *body = update(column(l, target, rows, "i"), column(l, target, rows, near(l, "i")), input);
+    const char *before = FORMAT("%s = %s;", column(l, target, rows, "1"), column(l, "m", rows, "0"));
+    if (one_in(&l->w->dice, 3))
+        return FORMAT("var t = %s; for i in %s { t = (t + %s) %% 5; %s = t; } b[%s, 0] = t;", column(l, "m", rows, "1"),
+                      range(l), input, column(l, target, rows, "i"), rows);
+    return FORMAT("%s for i in %s { %s }", PICK(l, "", before), range(l),
+                  PICK(l, body, body, FORMAT("if i != 4 { %s }", body)));
+}
+
+static const char *slice_statement(const LoopWriter *l) {
+    const char *part = PICK(l, ":i", "i:", "i + 1:", ":", "1:3"), *j = subscript(l, "j"), *i = subscript(l, "i");
+    return PICK(l, FORMAT("a[%s, %s] = (a[%s, j] + b[i, %s]) %% 7;", part, j, part, part),
+                FORMAT("%s[%s, j] = $T(sum(a[%s, %s] * a[i, %s])) %% 7;", matrix(l), i, part, j, part),
+                FORMAT("a[%s, %s] = (a[i, %s] + b[%s, j]) %% 7;", i, part, part, part),
+                FORMAT("b[j, j:] = m[i, j:]; b[%s:, j] = m[%s:, i];", j, j));
+}
+
+// ---- Nests ----
+
+static const char *nest(const LoopWriter *l) {
+    const char *outer = range(l), *inner = inner_range(l), *rows = PICK(l, ":", ":", "1:s - 1");
+    bool swaps = one_in(&l->w->dice, 4);
+    const char *row = swaps ? "j" : "i", *across = swaps ? "i" : "j";
+    switch (roll_between(&l->w->dice, 0, 6)) {
+    case 0: return FORMAT("%s %s", column_recurrence(l, rows), column_recurrence(l, rows));
+    case 1: return column_recurrence(l, rows);
+    case 2:
+        return FORMAT("for i in %s { for j in %s { %s } }", PICK(l, "0..s", "1..s - 1"), range(l),
+                      recurrence(&(LoopWriter){l->w, l->type, INT16_MAX}, "i"));
+    case 3:
+        return FORMAT("for i in %s { for j in %s { %s %s } }", outer, range(l), recurrence(l, "i"),
+                      PICK(l, "", recurrence(l, "i")));
+    case 4: return FORMAT("for i in %s { for j in %s { %s } }", outer, inner, slice_statement(l));
+    default:
+        return FORMAT("for i in %s { for j in %s { %s %s } }", outer, inner, element_statement(l, row, across),
+                      PICK(l, "", element_statement(l, row, across)));
+    }
+}
+
+const Local *write_loop_nest(Writer *w) {
+    static const Type types[] = {PLICA_I16, PLICA_I32, PLICA_I64, PLICA_F64};
+    static const int sides[] = {4, 5, 6, 9, 13, 21, 37};
+    static const char form[] =
+        "{ let v = concat($T(i8(flatten($1)) >> 4), [3]); let s = $2 + i64(len(v) == 1234567); "
+        "let m = compute(generate((s, s), |i, j| (v[(i * s + j) % len(v)] + $T((i * i + 3 * j) % 5)) % 7)); "
+        "var (a, b) = (m, $3); var (total, best, place, flag) = (1, $T(2), -1, false); $4 "
+        "concat(flatten(i64(a) + 16 * i64(b)), [total, i64(best), place, i64(flag)]) }";
+    const Local *array = pick_array(w, 1, TOP_RANK);
+    if (!array)
+        return NULL;
+    LoopWriter l = {w, ROLL_AMONG(&w->dice, types), one_in(&w->dice, 2) ? 5 : 20};
+    int side = ROLL_AMONG(&w->dice, sides);
+    const char *second = FILL(w, l.type, PICK(&l, "m", "fill((s, s), $T(1))", "transpose(m)"), NULL);
+    const char *loops =
+        FILL(w, l.type, FORMAT(one_in(&w->dice, 5) ? "for _ in 0..1 + s %% 2 { %s }" : "%s", nest(&l)), NULL);
+    Extents any_length = {1, {{"_", side * side + 4, .depth = 1}}};
+    return write_let(w, PLICA_I64, any_length, FILL(w, l.type, form, array->name, FORMAT("%d", side), second, loops));
+}
