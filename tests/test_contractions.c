@@ -55,6 +55,9 @@ static const char *const forms[] = {
     "generate((m, 2, n), |i, h, j| sum(generate(k - 1, |l| a[i, l + h] * b[l + h, j])))",
     "generate((m - 1, n), |i, j| sum(generate(2, |d| dot(a[i + d], b[:, j]))))",
     "generate((m, n), |i, j| sum(generate(k, |l| (if l % 3 < i { a[i - 1, l] } else { 1 }) * b[l * 7 % k, j])))",
+    // Terms under a guard.
+    "generate((m, n), |i, j| sum(generate((3, k), |d, l| if i + d < m { a[i + d, l] * b[l, j] - 1 } else { 2 })))",
+    "generate((m, n), |i, j| { var t = T(0); for l in 0..k { if j >= l { t += a[i, l] * b[l, j - l]; } } t })",
     // No rows.
     "matmul(a[0], b)",
     "generate(n, |j| maximum(a[1] + b[:, j]))",

@@ -1,9 +1,13 @@
 // Gives a contraction the form in which a CPU's schedule can see it: one kernel over all its rows and columns, with the
 // reduction inside.
 //
-//     kernel(m) { kernel(n) { reduction; store }; store }     ->    kernel(m, n) { reduction; store }
-//     kernel(m) { kernel(n) { reduction; fold }; rest }       ->    kernel(m, n) { reduction; fold }  kernel(m) { rest
-//     } kernel(m, n, k) { fold }                                ->    kernel(m, n) { kernel(k) { fold }; store }
+//     kernel(m) { kernel(n) { reduction; store }; store }  ->  kernel(m, n) { reduction; store }
+//     kernel(m) { kernel(n) { reduction; fold }; rest }    ->  kernel(m, n) { reduction; fold }; kernel(m) { rest }
+//     kernel(m, n, k) { fold }                             ->  kernel(m, n) { kernel(k) { fold }; store }
+//
+// A term that a branch guards, as at the padded border of a convolution, has only its doubtful reads guarded:
+//
+//     if ok { x[i + k] * w[k, j] } else { 0 }  ->  select(ok, (if ok { x[i + k] } else { 0 }) * w[k, j], 0)
 //
 // A kernel of one of these forms is rewritten on trial, and the change is kept only if it shares more reads.
 #include "lib/opt/passes.h"
@@ -15,7 +19,7 @@
 #include "lib/analysis/uses.h"
 #include "lib/opt/rewrite.h"
 
-typedef enum Nesting { AS_WRITTEN, MAP_OF_MAPS, MAP_OF_FOLDS, FOLD_OF_ROWS } Nesting;
+typedef enum Nesting { AS_WRITTEN, MAP_OF_MAPS, MAP_OF_FOLDS, FOLD_OF_ROWS, GUARDED_TERMS } Nesting;
 
 typedef struct Exposure {
     Nesting nesting;
@@ -28,9 +32,10 @@ typedef struct Exposer {
     const Function *function;
     Exposure *exposures; // by node
     Nodes candidates;
+    bool narrows_guards; // a kernel with GUARDED_TERMS is being copied
 } Exposer;
 
-// ---- The three forms ----
+// ---- The forms ----
 
 // The first kernel in the body, if it has the same sizes throughout `outermost` and only scalar code comes before it.
 static const Node *leading_kernel(const Node *kernel, const Node *outermost) {
@@ -91,13 +96,50 @@ static bool only_folds(Exposer *x, const Node *kernel, const Node *outer) {
     return true;
 }
 
+// Whether the read is in range whatever branches and checks surround it.
+static bool is_sure_read(const Node *node) {
+    bool is_sure = node->op == OP_READ;
+    EACH (coordinate, is_sure ? read_index(node) : NO_VALUES)
+        is_sure &= is_in_bounds(coordinate, operand(node, 0)->shape.items[coordinate_at]);
+    return is_sure;
+}
+
+// Whether the node is a branch round reads and arithmetic, in which some read needs no guard. One that tests
+// an element may be there to skip most of the work, and is left alone.
+static bool is_wide_guard(const Node *node) {
+    if (node->op != OP_IF || node->otherwise->nodes.count || weigh_node(node).arrays)
+        return false;
+    if (dependence_of(operand(node, 0), enclosing_kernel(node->parent)->body).on_data)
+        return false;
+    bool has_sure_read = false;
+    EACH (inner, node->body->nodes) {
+        if (!is_scalar_op(inner->op) && inner->op != OP_READ && inner->op != OP_CHECK)
+            return false;
+        has_sure_read |= is_sure_read(inner);
+    }
+    return has_sure_read;
+}
+
+static void note_wide_guard(const Node *node, void *found) {
+    *(bool *)found |= is_wide_guard(node);
+}
+
+static bool has_guarded_terms(const Node *kernel) {
+    if (kernel_sizes(kernel).count < 2 || !has_long_reduction(kernel))
+        return false;
+    bool found = false;
+    EACH (node, kernel->body->nodes)
+        walk_region(node->op == OP_KERNEL || node->op == OP_FOR ? node->body : NULL, note_wide_guard, &found);
+    return found;
+}
+
 static Nesting find_nesting(Exposer *x, const Node *kernel) {
     int rank = kernel_sizes(kernel).count;
     if (rank >= 3 && sinks_of(kernel).folds_rows && only_folds(x, kernel, kernel))
         return is_constant(values_last(kernel_sizes(kernel))) ? AS_WRITTEN : FOLD_OF_ROWS;
     const Node *inner = rank ? leading_kernel(kernel, kernel) : NULL;
     if (!inner || !has_long_reduction(inner))
-        return AS_WRITTEN;
+        return has_guarded_terms(kernel) ? GUARDED_TERMS : AS_WRITTEN;
     if (stored_map(kernel, kernel))
         return nest_sizes(x->arena, kernel, &inner).count <= MAX_RANK ? MAP_OF_MAPS : AS_WRITTEN;
     // The totals are stored, which must take no more memory than the kernel's inputs or results do.
@@ -202,13 +244,52 @@ static const Node *nest_fold(Rewriter *r, const Node *kernel) {
     return map;
 }
 
+static void narrow_guard(Rewriter *r, const Node *guard) {
+    Builder *b = &r->b;
+    Value *condition = copy_of(r, operand(guard, 0));
+    Values doubtful = {0}, zeros = {0};
+    EACH (node, guard->body->nodes)
+        if (node->op == OP_READ && !is_sure_read(node)) {
+            PUSH(b->arena, doubtful, node->results.items[0]);
+            PUSH(b->arena, zeros, ir_constant(b, node->results.items[0]->type, (Scalar){0}));
+        }
+    Node *branch = ir_begin_if(b, condition);
+    copy_region(r, guard->body, NO_VALUES);
+    Values elements = copies_of(r, doubtful);
+    ir_else(b, branch);
+    set_copies(r, doubtful, ir_end_if(b, branch, elements, zeros));
+    EACH (node, guard->body->nodes)
+        if (is_scalar_op(node->op) || is_sure_read(node))
+            rewrite_node(r, node);
+    EACH (result, guard->results) {
+        Value *yes = copy_of(r, guard->body->yields.items[result_at]);
+        Value *no = copy_of(r, guard->otherwise->yields.items[result_at]);
+        set_copies(r, VALUES(result), VALUES(ir_select(b, condition, yes, no)));
+    }
+}
+
+static const Node *narrow_guards(Exposer *x, const Node *kernel) {
+    bool outer = x->narrows_guards;
+    x->narrows_guards = true;
+    copy_node(&x->r, kernel);
+    x->narrows_guards = outer;
+    Nodes nodes = x->r.b.region->nodes;
+    return nodes.items[nodes.count - 1];
+}
+
 static bool expose_node(Rewriter *r, const Node *node) {
-    Exposure *exposure = &((Exposer *)r)->exposures[node->id];
+    Exposer *x = (Exposer *)r;
+    if (x->narrows_guards && is_wide_guard(node)) {
+        narrow_guard(r, node);
+        return true;
+    }
+    Exposure *exposure = &x->exposures[node->id];
     switch (exposure->nesting) {
     case AS_WRITTEN: return false;
     case MAP_OF_MAPS: exposure->made = join_maps(r, node); return true;
     case MAP_OF_FOLDS: exposure->made = fold_ahead(r, node); return true;
     case FOLD_OF_ROWS: exposure->made = nest_fold(r, node); return true;
+    case GUARDED_TERMS: exposure->made = narrow_guards(x, node); return true;
     default: UNEXPECTED(exposure->nesting);
     }
 }
@@ -233,7 +314,7 @@ static bool gains(const Exposer *x, const Function *trial, const Node *kernel) {
 Function *expose_contractions(Arena *arena, Function *function) {
     Exposer x = {{.hook = expose_node}, arena, function, NEW_ARRAY(arena, Exposure, function->node_count)};
     walk_region(function->body, note_candidate, &x);
-    Function *trial = rewrite(&x.r, arena, function);
+    Function *trial = prune(arena, rewrite(&x.r, arena, function));
     bool is_kept = true;
     EACH (kernel, x.candidates)
         if (!gains(&x, trial, kernel) || !take_switch(function->switches, SWITCH_EXPOSE_CONTRACTIONS)) {
@@ -247,7 +328,8 @@ static void note_hidden(const Node *node, void *state) {
     if (node->op != OP_KERNEL)
         return;
     bool folds_rows = kernel_sizes(node).count >= 3 && sinks_of(node).folds_rows;
-    *(bool *)state |= folds_rows || (enclosing_kernel(node->parent) && has_long_reduction(node));
+    *(bool *)state |=
+        folds_rows || has_guarded_terms(node) || (enclosing_kernel(node->parent) && has_long_reduction(node));
 }
 
 bool may_hide_contractions(const Function *function) {
