@@ -63,8 +63,9 @@ static int64_t reserve_depth(const Launch *launch, int64_t budget) {
     const Tuning *tuning = tuning_of(launch);
     int64_t length = launch->frame->sizes[launch->rank - 1];
     int64_t rows = larger(1, smaller(launch->frame->sizes[lane_axis(launch)], tuning->across_rows));
-    int64_t depth =
-        length <= 2 * tuning->across_depth ? larger(length, 1) : larger(tuning->across_depth, budget / rows);
+    // The code for rows of a short, fixed length takes them to be whole.
+    bool stays_whole = length <= larger(2 * tuning->across_depth, MOST_FIXED_SIZE);
+    int64_t depth = stays_whole ? larger(length, 1) : larger(tuning->across_depth, budget / rows);
     grow_tile(launch, launch->rank - 1, depth);
     bool takes_all_rows = depth >= tuning->across_depth && layout_of(launch)->estimate.cross_axis < 0;
     return larger(budget / depth, takes_all_rows ? rows : 1);
