@@ -194,6 +194,16 @@ START_TEST(every_operator_on_indices) {
 }
 END_TEST
 
+START_TEST(contractions) {
+    plica_program *program = must_prepare("export fn f(a: f32[m, k], b: f32[n, k]) -> f32[m, n] {\n"
+                                          "    matmul(2 * a, transpose(b))\n"
+                                          "}");
+    ck_assert_int_gt(switch_uses(plan_of(program)->function->switches, SWITCH_CONTRACT), 0);
+    generate_everywhere(program);
+    plica_program_free(program);
+}
+END_TEST
+
 // ---- Skeletons ----
 
 static void launch(const plica_program *program, const char *text, Inputs inputs) {
@@ -264,6 +274,7 @@ int main(void) {
     for (Type type = PLICA_BOOL; type <= PLICA_F64; type++)
         add_named_test(suite, FORMAT("operators on %s", type_name(type)), every_operator, type);
     ADD_TEST(suite, every_operator_on_indices);
+    ADD_TEST(suite, contractions);
     skeletons = exact_skeletons();
     EACH (skeleton, skeletons)
         add_named_test(suite, skeleton.name, every_skeleton, skeleton_at);
