@@ -15,6 +15,15 @@ static LLVMValueRef store_streaming(const Emitter *e, LLVMValueRef pointer, LLVM
     return store;
 }
 
+// LLVM would merge a narrowing conversion with a part of the store, and then not stream that part. A cache line that
+// gets both kinds of store is very slow.
+static LLVMValueRef kept_apart(Emitter *e, Type type, LLVMValueRef vector) {
+    if (type_in(type, FLOATS) || type_size(type) == sizeof(int64_t))
+        return vector;
+    LLVMValueRef zero = LLVMBuildTrunc(e->builder, e->zero.ref, memory_type(e, type), "");
+    return LLVMBuildOr(e->builder, vector, splat(e, zero, e->lanes), "");
+}
+
 static void copy_bytes(Emitter *e, LLVMValueRef to, LLVMValueRef from, Term begin, Term end) {
     LLVMBuildMemCpy(e->builder, nth_element(e, PLICA_U8, to, begin.ref), 1, nth_element(e, PLICA_U8, from, begin.ref),
                     1, binary(e, OP_SUB, end, begin).ref);
@@ -141,7 +150,7 @@ void emit_store(Emitter *e, Address address, Term value) {
         store_vector(e, value.type, nth_address(e, address, e->lanes - 1), reverse_lanes(e, vector),
                      reverse_lanes(e, e->mask));
     else if (address.view->streams && !e->mask && e->lanes * type_size(value.type) >= STREAM_ALIGNMENT)
-        store_streaming(e, address.base, vector);
+        store_streaming(e, address.base, kept_apart(e, value.type, vector));
     else
         store_vector(e, value.type, address.base, vector, e->mask);
 }
