@@ -2,6 +2,9 @@
 #include "jit/emit/read.h"
 
 #include "jit/emit/speculate.h"
+#include "lib/base/numbers.h"
+
+#include <math.h>
 
 // In a flat array, (p / n, p % n) on an axis of size n is just (0, p).
 static void undo_unflattening(const Emitter *e, const Node *read, Term *index) {
@@ -69,36 +72,42 @@ static bool reads_members(const Emitter *e, const View *view, const Term *index,
     return has_unit_stride(view, last) && is_known(uniform(PLICA_I64, view->strides[last - 1]), length);
 }
 
-// Reads where each element serves several lanes, as x[i / 2] does. If the vector starts part of the way through a
-// repeat, it needs one more element, which the second load brings.
-static Term read_repeated(Emitter *e, const View *view, Term *index) {
+// Reads elements that lie close together in a fixed pattern, as those of x[i / 2] do. Two loads cover them between
+// them, and take in nothing outside them.
+static Term read_in_pattern(Emitter *e, const View *view, Term *index) {
     Term last = index[view->rank - 1];
-    int lanes = e->lanes, width = lanes / last.repeat, order[MOST_LANES];
-    for (int lane = 0; lane < lanes; lane++)
-        order[lane] = lane_rise(last, lane) < width ? (int)lane_rise(last, lane) : 2 * width - 1;
-    LLVMValueRef first = address_of(e, view, index).base;
+    Range rises = lane_rises(e, last);
+    int lanes = e->lanes, span = (int)(rises.high - rises.low + 1), order[MOST_LANES];
+    int width = (int)smaller(lanes, 1 << ilogb(span));
+    for (int lane = 0; lane < lanes; lane++) {
+        int place = (int)(lane_rise(last, lane) - rises.low);
+        order[lane] = place < width ? place : place + 2 * width - span;
+    }
+    LLVMValueRef first = nth_element(e, view->type, address_of(e, view, index).base, integer(e, rises.low).ref);
     LaneScope outer = enter_lanes(e, width);
     LLVMValueRef low = load_vector(e, view->type, first, NULL);
     LLVMValueRef high =
-        load_vector(e, view->type, nth_element(e, view->type, first, integer(e, last.phase > 0).ref), NULL);
+        load_vector(e, view->type, nth_element(e, view->type, first, integer(e, span - width).ref), NULL);
     leave_lanes(e, outer);
     return varying(view->type, from_memory(e, view->type, shuffle(e, low, high, lanes, order)));
 }
 
-// Whether the guessed index has no repeats, or only those that read_repeated() can take. That function uses no mask,
+// Whether the guessed index has no rises, or only those that read_in_pattern() can take. That function uses no mask,
 // so `*holds` then also requires all its elements to be in range.
-static bool allow_repeats(Emitter *e, const View *view, const Term *index, Term *holds) {
-    int last = view->rank - 1, repeating = 0, moving = 0;
+static bool allow_pattern(Emitter *e, const View *view, const Term *index, Term *holds) {
+    int last = view->rank - 1, patterns = 0, moving = 0;
     for (int axis = 0; axis <= last; axis++) {
-        repeating += index[axis].repeat != 0;
+        patterns += index[axis].rises != NULL;
         moving += index[axis].step != 0;
     }
-    if (!repeating)
+    if (!patterns)
         return true;
-    Term low = uniform(PLICA_I64, index[last].ref),
-         room = with(e, OP_SUB, view->sizes[last], lane_rise(index[last], e->lanes - 1));
+    Range rises = lane_rises(e, index[last]);
+    Term low = with(e, OP_ADD, uniform(PLICA_I64, index[last].ref), rises.low);
+    Term room = with(e, OP_SUB, view->sizes[last], rises.high - rises.low);
     *holds = binary(e, OP_AND, *holds, binary(e, OP_AND, with(e, OP_GE, low, 0), binary(e, OP_LT, low, room)));
-    return moving == 1 && index[last].repeat && view->argument && has_unit_stride(view, last);
+    bool is_close = rises.high - rises.low < 2 * (int64_t)e->lanes;
+    return moving == 1 && index[last].rises && is_close && view->argument && has_unit_stride(view, last);
 }
 
 static Term read_speculatively(Emitter *e, const Node *read, Term *guesses, Term holds) {
@@ -111,7 +120,7 @@ static Term read_speculatively(Emitter *e, const Node *read, Term *guesses, Term
     set(e, element, emit_load(e, address_of(e, view, index)));
     if_else(e, &wrong);
     set(e, element,
-        guesses[view->rank - 1].repeat ? read_repeated(e, view, guesses) : emit_load(e, address_of(e, view, guesses)));
+        guesses[view->rank - 1].rises ? read_in_pattern(e, view, guesses) : emit_load(e, address_of(e, view, guesses)));
     if_end(e, wrong);
     return get(e, element);
 }
@@ -128,7 +137,7 @@ static Term read_in_lanes(Emitter *e, const Node *read) {
     if (axis >= 0)
         return read_across_border(e, view, index, axis, read);
     Term guesses[MAX_RANK], holds;
-    if (!view->table && speculate(e, read_index(read), guesses, &holds) && allow_repeats(e, view, guesses, &holds))
+    if (!view->table && speculate(e, read_index(read), guesses, &holds) && allow_pattern(e, view, guesses, &holds))
         return read_speculatively(e, read, guesses, holds);
     int shift = read_shift(e, read, view, index);
     if (shift && take_shortcut(e, SWITCH_SHIFT_NEIGHBOURS))

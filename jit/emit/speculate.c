@@ -8,6 +8,7 @@
 #include "jit/emit/speculate.h"
 
 #include "jit/emit/body.h"
+#include "lib/ir/range.h"
 
 #include <stdlib.h>
 
@@ -38,20 +39,35 @@ typedef struct LaneRange {
 } LaneRange;
 
 int64_t lane_rise(Term term, int lane) {
-    return term.step * (term.repeat ? (lane + term.phase) / term.repeat : lane);
+    return term.rises ? term.rises[lane] : term.step * lane;
+}
+
+Range lane_rises(const Emitter *e, Term term) {
+    Range rises = {INT64_MAX, INT64_MIN};
+    for (int lane = 0; lane < e->lanes; lane++)
+        rises = range_hull(rises, (Range){lane_rise(term, lane), lane_rise(term, lane)});
+    return rises;
 }
 
 static LaneRange range_in_lanes(Guess *g, Term x) {
-    Term first = uniform(PLICA_I64, x.ref), last = with(g->e, OP_ADD, first, lane_rise(x, g->e->lanes - 1));
+    Term first = uniform(PLICA_I64, x.ref);
+    Range rises = lane_rises(g->e, x);
     if (x.step)
         require(g, binary(g->e, OP_INSIDE, with(g->e, OP_ADD, first, FAR / 2), integer(g->e, FAR)));
-    return x.step < 0 ? (LaneRange){last, first} : (LaneRange){first, last};
+    return (LaneRange){with(g->e, OP_ADD, first, rises.low), with(g->e, OP_ADD, first, rises.high)};
+}
+
+// Whether the term goes round the same few values in every vector, so that no comparison is the same for all lanes.
+static bool is_periodic(Term x) {
+    return x.rises && LLVMIsConstant(x.ref);
 }
 
 // ---- Operators, on i64s that stand for integers of any type ----
 
 static Term guess_comparison(Guess *g, Op op, Term x, Term y) {
     Emitter *e = g->e;
+    if (is_periodic(x) || is_periodic(y))
+        return give_up(g);
     LaneRange left = range_in_lanes(g, x), right = range_in_lanes(g, y);
     Term outcome = binary(e, op, left.low, right.high);
     if (op == OP_EQ || op == OP_NE)
@@ -70,7 +86,7 @@ static Term require_inside(Guess *g, Term x, Term size) {
 // Guesses that a choice takes its linear side, since the uniform side most often stands for an end of the array.
 static Term guess_choice(Guess *g, Term condition, Term yes, Term no) {
     if (yes.step == no.step)
-        return yes.repeat || no.repeat ? give_up(g) : choose(g->e, condition, yes, no);
+        return yes.rises || no.rises ? give_up(g) : choose(g->e, condition, yes, no);
     require(g, yes.step ? condition : unary(g->e, OP_NOT, condition));
     return yes.step ? yes : no;
 }
@@ -86,33 +102,59 @@ static Term guess_division(Guess *g, Op op, Term x, Term divisor) {
     return op == OP_DIV ? quotient : rest;
 }
 
-// Guesses (i + c) / 2, / 4 or / 8 as a term with repeats. Most vectors start where i is a multiple of the divisor.
-static bool guess_repeats(Guess *g, const Node *node, Term x, Term *quotient) {
+// The power of two up to 8 that the node divides by, for a quotient or a remainder; or 0.
+static int64_t small_divisor(const Node *node) {
+    const Value *last = values_last(node->operands);
+    int64_t right = is_constant(last) && constant_of(last).u <= 8 ? constant_of(last).i : 0, by = 0;
+    if (node->op == OP_DIV || node->op == OP_MOD)
+        by = right;
+    else if (node->op == OP_SHR || node->op == OP_AND)
+        by = node->op == OP_SHR ? INT64_C(1) << right : right + 1;
+    return by == 2 || by == 4 || by == 8 ? by : 0;
+}
+
+// Guesses (i + c) / 2 or (i + c) % 2, and so for 4 and 8. Most vectors start where i is a multiple of the divisor.
+static bool guess_rises(Guess *g, const Node *node, Term x, Term *result) {
     Emitter *e = g->e;
-    const Value *dividend = operand(node, 0), *last = values_last(node->operands);
-    int64_t by = is_constant(last) ? constant_of(last).i : 0;
-    by = node->op == OP_SHR && by > 0 && by < 4 ? 1 << by : node->op == OP_DIV ? by : 0;
-    bool is_small_power = by == 2 || by == 4 || by == 8;
-    if (x.step != 1 || x.repeat || !is_small_power || by >= e->lanes)
+    int64_t by = small_divisor(node);
+    if (x.step != 1 || x.rises || !by || by >= e->lanes)
         return false;
+    const Value *dividend = operand(node, 0);
     int64_t phase = adds_constant(dividend) ? constant_of(right_of(dividend)).i & (by - 1) : 0;
     Term low = range_in_lanes(g, x).low;
     require(g, with(e, OP_EQ, with(e, OP_AND, low, INT64_MIN + by - 1), phase));
-    *quotient =
-        (Term){with(e, OP_SHR, low, __builtin_ctzll((uint64_t)by)).ref, PLICA_I64, false, 1, (int8_t)by, (int8_t)phase};
+    bool is_remainder = node->op == OP_MOD || node->op == OP_AND;
+    int64_t *rises = NEW_ARRAY(e->arena, int64_t, e->lanes);
+    for (int lane = 0; lane < e->lanes; lane++)
+        rises[lane] = is_remainder ? (phase + lane) % by : (phase + lane) / by;
+    Term base = is_remainder ? integer(e, 0) : with(e, OP_SHR, low, __builtin_ctzll((uint64_t)by));
+    *result = (Term){base.ref, PLICA_I64, false, 1, rises};
     return true;
 }
 
-// A term with repeats keeps its form only when something uniform is added to it or taken from it.
+// Terms with rises can be added and subtracted, and multiplied by small constants, lane by lane.
 static Term guess_arithmetic(Guess *g, Op op, const Term *in) {
-    bool shifts = (op == OP_ADD && !(in[0].step && in[1].step)) || (op == OP_SUB && !in[1].step);
-    Term result = emit_operation(g->e, op, PLICA_I64, in);
+    enum { MOST_RISE = 1 << 20 };
+    Emitter *e = g->e;
+    bool has_rises = false;
     for (int at = 0; at < operators[op].arity; at++)
-        if (in[at].repeat) {
-            result.repeat = in[at].repeat;
-            result.phase = in[at].phase;
-        }
-    return result.repeat && !shifts ? give_up(g) : result;
+        has_rises |= in[at].rises != NULL;
+    if (!has_rises)
+        return emit_operation(e, op, PLICA_I64, in);
+    int64_t factor = 0;
+    bool scales = op == OP_MUL && is_uniform(in[1]) && known_integer(in[1].ref, &factor);
+    if (!scales && op != OP_ADD && op != OP_SUB)
+        return give_up(g);
+    Range factors = {factor, factor};
+    if (!is_near_zero(range_hull(factors, range_hull(lane_rises(e, in[0]), lane_rises(e, in[1]))), MOST_RISE))
+        return give_up(g);
+    int64_t *rises = NEW_ARRAY(e->arena, int64_t, e->lanes);
+    for (int lane = 0; lane < e->lanes; lane++) {
+        int64_t left = lane_rise(in[0], lane), right = lane_rise(in[1], lane);
+        rises[lane] = scales ? left * factor : left + (op == OP_ADD ? right : -right);
+    }
+    Term base = binary(e, op, uniform(PLICA_I64, in[0].ref), uniform(PLICA_I64, in[1].ref));
+    return (Term){base.ref, PLICA_I64, false, 1, rises};
 }
 
 static Term guess_operation(Guess *g, Op op, const Term *in) {
@@ -128,7 +170,7 @@ static Term guess_operation(Guess *g, Op op, const Term *in) {
     case OP_MAX: return guess_choice(g, guess_comparison(g, OP_GE, in[0], in[1]), in[0], in[1]);
     case OP_SELECT: return guess_choice(g, in[0], in[1], in[2]);
     case OP_DIV:
-    case OP_MOD: return in[1].step || in[0].repeat ? give_up(g) : guess_division(g, op, in[0], in[1]);
+    case OP_MOD: return in[1].step || in[0].rises ? give_up(g) : guess_division(g, op, in[0], in[1]);
     case OP_INSIDE: return in[1].step ? give_up(g) : (require_inside(g, in[0], in[1]), truth(e, true));
     case OP_CAST: return in[0];
     case OP_ADD:
@@ -169,9 +211,9 @@ static Term guess_node(Guess *g, const Node *node) {
     }
     if (g->failed || is_border_op(node->op) || (node->op == OP_CAST && result->type == PLICA_BOOL))
         return give_up(g);
-    Term quotient;
-    if (guess_repeats(g, node, in[0], &quotient))
-        return quotient;
+    Term with_rises;
+    if (guess_rises(g, node, in[0], &with_rises))
+        return with_rises;
     if (moves || logical || values_last(node->operands)->type == PLICA_I64)
         return moves ? guess_operation(g, node->op, in) : emit_operation(e, node->op, result->type, in);
     EACH (part, node->operands)

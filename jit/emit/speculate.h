@@ -8,8 +8,9 @@
 // are right for this vector where `*holds` is true.
 bool speculate(Emitter *e, Values values, Term *guesses, Term *holds);
 
-// How far that lane of a guess is above the first.
+// How far that lane of a guess is above its `ref`; and the least and the most for any lane.
 int64_t lane_rise(Term term, int lane);
+Range lane_rises(const Emitter *e, Term term);
 
 // Works a speculated value out afresh, for a vector in which the guess fails.
 Term emit_again(Emitter *e, const Value *value);

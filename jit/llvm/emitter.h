@@ -21,9 +21,8 @@ typedef struct Term {
     Type type;
     bool varying;
     int64_t step;
-    // Only a speculated index has a `repeat` other than 0. It takes its step once in that many lanes, as i / 2 does.
-    int8_t repeat;
-    int8_t phase; // how many lanes of the first repeat came before this vector
+    // Only a speculated index has these. Each lane is then `ref` plus its own constant, as those of i / 2 or i % 2 are.
+    const int64_t *rises;
     // The rest say where a varying term came from, so that one lane can be had without taking the vector apart.
     LLVMValueRef home;           // memory that holds the term for as long as it is used, or NULL
     const View *source;          // the array that `home` is in
