@@ -6,6 +6,9 @@
 
 enum { FEW = 4 }; // places past an end
 
+// With FEW more, and the lanes' own numbers, this fits an i8.
+enum { MOST_NEIGHBOUR_OFFSET = 32 };
+
 // Applies a border operator without a division, by one step back for each place that `x` may be past an end.
 static Term bring_back(Emitter *e, Op op, Term x, Term size, Range offset) {
     Term last = with(e, OP_SUB, size, 1);
@@ -16,6 +19,33 @@ static Term bring_back(Emitter *e, Op op, Term x, Term size, Range offset) {
         x = offset.high > 0 || past > 1 ? choose(e, binary(e, OP_GT, x, last), lowered, x) : x;
     }
     return op == OP_WRAP ? x : binary(e, OP_CLAMP, x, size);
+}
+
+// The one constant by which the guard's operand differs from a counter that the lanes run along, if that is small.
+static bool find_neighbour(const Emitter *e, const Node *guard, int *offset) {
+    Range range = offset_from_counter(guard);
+    *offset = (int)range.low;
+    bool is_linear = term_of(e, operand(guard, 0)).step == 1 && is_uniform(term_of(e, operand(guard, 1)));
+    return is_linear && range.low == range.high && is_near_zero(range, MOST_NEIGHBOUR_OFFSET);
+}
+
+// The lanes in which the guard's operand is below `limit` + `beyond`, where `limit` is 0 or the guard's size.
+static Term operand_below(Emitter *e, const Node *guard, Term limit, int beyond) {
+    Term wanted = term_of(e, operand(guard, 0));
+    int offset;
+    if (!find_neighbour(e, guard, &offset))
+        return lanes_below(e, wanted, with(e, OP_ADD, limit, beyond));
+    return neighbours_below(e, with(e, OP_SUB, wanted, offset), offset - beyond, limit);
+}
+
+// An index that is ahead of its counter can leave only by the far end, and one that is behind only by the start.
+Term emit_inside(Emitter *e, const Node *guard) {
+    Term wanted = term_of(e, operand(guard, 0)), size = term_of(e, operand(guard, 1));
+    Range offset = offset_from_counter(guard);
+    if (wanted.step != 1 || !is_uniform(size) || (offset.low < 0 && offset.high > 0))
+        return binary(e, OP_INSIDE, wanted, size);
+    return offset.low >= 0 ? operand_below(e, guard, size, 0)
+                           : unary(e, OP_NOT, operand_below(e, guard, integer(e, 0), 0));
 }
 
 Term emit_border(Emitter *e, const Node *border) {
@@ -61,13 +91,14 @@ static Term load_outside_lanes(Emitter *e, const View *view, Term *index, int ax
 // Gives the lanes that are up to `reach` places past one end their elements, by broadcasts.
 static void load_edge(Emitter *e, const View *view, Term *index, int axis, const Node *border, int reach,
                       Variable loaded) {
-    Term wanted = term_of(e, operand(border, 0)), size = term_of(e, operand(border, 1));
+    Term size = term_of(e, operand(border, 1));
     for (int past = 0; past < abs(reach); past++) {
         Range offset = reach < 0 ? (Range){-1 - past, 0} : (Range){0, 1 + past};
         Term place = reach < 0 ? integer(e, -1 - past) : with(e, OP_ADD, size, past);
-        Term beyond =
-            reach < 0 ? lanes_below(e, wanted, integer(e, -past)) : unary(e, OP_NOT, lanes_below(e, wanted, place));
-        // A strip of a pipeline holds only some rows, so an edge of axis 0 is loaded only if a lane needs it.
+        Term beyond = reach < 0 ? operand_below(e, border, integer(e, 0), -past)
+                                : unary(e, OP_NOT, operand_below(e, border, size, past));
+        // A strip holds only some rows, so an edge of axis 0 is loaded only if a lane needs it. The buffers of a strip
+        // have a margin for the edges of the other axes.
         Branch needed = if_begin(e, axis ? truth(e, true) : any_lane(e, beyond.ref));
         Term element = load_along(e, view, index, axis, bring_back(e, border->op, place, size, offset));
         set(e, loaded, choose(e, beyond, element, get(e, loaded)));
@@ -103,13 +134,9 @@ Term read_across_border(Emitter *e, const View *view, Term *index, int axis, con
     const Node *border = read_index(read).items[axis]->node;
     if (!e->mask && splices(e, read, border, e->lanes) && take_shortcut(e, SWITCH_SPLICE_BORDERS))
         return read_spliced(e, view, index, axis, border);
-    Term wanted = term_of(e, operand(border, 0)), size = term_of(e, operand(border, 1));
+    Term wanted = term_of(e, operand(border, 0));
     Range offset = offset_from_counter(border);
-    Term inside = binary(e, OP_INSIDE, wanted, size);
-    if (offset.low >= 0 || offset.high <= 0)
-        inside =
-            offset.low >= 0 ? lanes_below(e, wanted, size) : unary(e, OP_NOT, lanes_below(e, wanted, integer(e, 0)));
-    LaneScope outer = enter_mask(e, mask_where(e, inside));
+    LaneScope outer = enter_mask(e, mask_where(e, emit_inside(e, border)));
     Term loaded = load_along(e, view, index, axis, wanted);
     leave_lanes(e, outer);
     // The array may be shorter than the border's size, as one side of a concat() is.

@@ -85,6 +85,19 @@ static bool is_harmless(const Emitter *e, const Region *region, int *left) {
     return true;
 }
 
+// Whether `region` only loads neighbouring elements, which a mask with no lane set does as cheaply as a branch skips.
+static bool only_loads_vectors(const Emitter *e, const Region *region) {
+    const Node *read = region->nodes.count == 1 ? region->nodes.items[0] : NULL;
+    if (!read || read->op != OP_READ)
+        return false;
+    const View *view = e->views[operand(read, 0)->id];
+    bool is_contiguous = view->argument && has_unit_stride(view, view->rank - 1) && masks_natively(e, view->type);
+    EACH (coordinate, read_index(read))
+        is_contiguous &=
+            coordinate_at == view->rank - 1 ? term_of(e, coordinate).step == 1 : is_uniform(term_of(e, coordinate));
+    return is_contiguous;
+}
+
 // Runs `region` for the lanes where `wanted` holds, and returns its scalar yields, which are arbitrary in the others.
 static Term *emit_where(Emitter *e, const Region *region, Term wanted) {
     if (is_known(wanted, true) ||
@@ -94,7 +107,8 @@ static Term *emit_where(Emitter *e, const Region *region, Term wanted) {
     }
     JoinedValues yields = new_joined_values(e, NULL, region->yields);
     LaneScope outer = enter_where(e, wanted);
-    Branch any = if_begin(e, wanted.varying ? any_lane(e, e->mask) : wanted);
+    bool is_unguarded = wanted.varying && only_loads_vectors(e, region);
+    Branch any = if_begin(e, is_unguarded ? truth(e, true) : wanted.varying ? any_lane(e, e->mask) : wanted);
     emit_region(e, region);
     put(e, yields, region->yields);
     if_end(e, any);
@@ -299,7 +313,8 @@ bool compares_counter(const Emitter *e, const Node *node) {
 
 // A counter never wraps, so the lanes on one side of a limit are the first few. This needs no vectors of i64.
 static Term compare_counter(Emitter *e, Op op, Term counter, Term limit) {
-    Term low = lanes_below(e, with(e, OP_SUB, counter, op == OP_LE || op == OP_GT), limit);
+    bool includes_limit = op == OP_LE || op == OP_GT;
+    Term low = neighbours_below(e, counter, -includes_limit, with(e, OP_MAX, limit, -1));
     return op == OP_LT || op == OP_LE ? low : unary(e, OP_NOT, low);
 }
 
@@ -317,6 +332,8 @@ static Term emit_scalar(Emitter *e, const Node *node) {
         return emit_assumed(e, node);
     if (is_border_op(node->op))
         return emit_border(e, node);
+    if (node->op == OP_INSIDE)
+        return emit_inside(e, node);
     const Term *operands = terms_of(e, node->operands);
     if (compares_counter(e, node))
         return compare_counter(e, node->op, operands[0], operands[1]);

@@ -48,6 +48,15 @@ Term lanes_below(Emitter *e, Term index, Term limit) {
     return varying(PLICA_BOOL, first_lanes(e, count, e->lanes));
 }
 
+Term neighbours_below(Emitter *e, Term counter, int offset, Term limit) {
+    int bytes = vector_bytes(e) / e->lanes; // so that they fill one register
+    Type type = bytes < 2 ? PLICA_I8 : bytes < 4 ? PLICA_I16 : PLICA_I32;
+    Term room = binary(e, OP_SUB, limit, uniform(PLICA_I64, counter.ref));
+    room = with(e, OP_MAX, with(e, OP_MIN, room, INT8_MAX), INT8_MIN);
+    Term places = with(e, OP_ADD, varying(type, lane_numbers(scalar_type(e, type), e->lanes, 1)), offset);
+    return binary(e, OP_LT, places, cast_term(e, type, room));
+}
+
 // Converts the first lane alone, so that no i64 vector is made.
 static Term narrow_linear(Emitter *e, Type type, Term x) {
     LLVMValueRef first = splat(e, cast_term(e, type, uniform(x.type, x.ref)).ref, e->lanes);

@@ -31,6 +31,10 @@ bool emit_index_operation(Emitter *e, Op op, Type type, const Term *operands, Te
 // The lanes of an i64 with a step of 1 that are below the uniform `limit`.
 Term lanes_below(Emitter *e, Term index, Term limit);
 
+// The same for counter + `offset`, where the counter has a step of 1, and the offset is small. `limit` is at least -1.
+// This takes one comparison for each offset, since the rest is shared.
+Term neighbours_below(Emitter *e, Term counter, int offset, Term limit);
+
 // ---- maths.c ----
 
 // A LIBRARY operator, or MOD on floats. `x` and `y` are both scalars or both vectors.

@@ -6,6 +6,9 @@
 
 Term emit_border(Emitter *e, const Node *border);
 
+// Whether the operand of an INSIDE or of a border operator is within its size.
+Term emit_inside(Emitter *e, const Node *guard);
+
 // The axis along which adjacent lanes of a READ cross a border, if that is all that they do; or -1.
 int crossed_axis(const Emitter *e, const Node *read, const View *view, const Term *index);
 

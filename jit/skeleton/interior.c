@@ -108,6 +108,10 @@ static Term first_reaching(Emitter *e, Term bound, int64_t step) {
 }
 
 static void narrow_interior(Emitter *e, Interior *interior, Line index, Term size) {
+    if (is_fixed(index)) {
+        interior->end = choose(e, binary(e, OP_INSIDE, index.offset, size), interior->end, integer(e, 0));
+        return;
+    }
     if (index.step < 0) // size - 1 - index is in range just when index is
         index = summed(e, scaled(e, index, -1), (Line){true, 0, with(e, OP_SUB, size, 1)});
     Term offset = with(e, OP_MAX, with(e, OP_MIN, index.offset, 2 * FAR), -2 * FAR);
