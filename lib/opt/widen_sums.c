@@ -3,13 +3,14 @@
 //
 //     result = f32(permute(f64(target), index, f64(value), +))
 //
-// That takes time for every place. A few updates of a large target that already exists widen only the places they meet:
+// That takes time for every place. A few updates of a large target widen only the places they meet:
 //
 //     wide = permute(scatter(blank, index, f64(target[index])), index, f64(value), +)
 //     result = scatter(target, index, f32(wide[index]))
 #include "lib/opt/passes.h"
 
 #include "lib/analysis/combiners.h"
+#include "lib/analysis/cost.h"
 #include "lib/analysis/uses.h"
 #include "lib/base/numbers.h"
 #include "lib/opt/rewrite.h"
@@ -171,11 +172,13 @@ static void widen_places_met(Rewriter *r, const Node *permute) {
 
 // ---- Either ----
 
-// Making such a target has taken time for every place already.
+// Whether each target is made just before from no other array, so that it can as well be made wide.
 static bool has_new_targets(const Node *permute) {
     EACH (target, permute_targets(permute)) {
         bool is_made = made_by(target, OP_STORE) || made_by(target, OP_LITERAL);
         if (!is_made || target->region != permute->parent->parent)
+            return false;
+        if (made_by(target, OP_STORE) && weigh_region(target->node->parent).reads)
             return false;
     }
     return true;
