@@ -117,6 +117,11 @@ static void cancel_soon(const Experiment *e, const plica_program *program) {
 // Many threads leave too few rows for each, so they run the stages whole.
 static void run_on(const Experiment *e, int threads) {
     plica_program *program = must_compile(threads, e->pipeline.text);
+    engine_of(program)->tuning->least_buffered_bytes = 1;
+    if (e->seed % 3 == 0) { // cut along every axis
+        engine_of(program)->tuning->largest_strip_bytes = 4096;
+        engine_of(program)->tuning->shortest_strip_row = 1;
+    }
     if (e->seed % 4 == 0)
         engine_of(program)->tuning->cache_bytes = 1;
     if (threads == 1 && e->pipeline.rounds)

@@ -63,24 +63,30 @@ static void emit_stores(Sweep *s, const Node *store) {
     }
 }
 
-// Stores come last, so that a result may take the place of an input.
+// Only a kernel's first PERMUTE can keep anything from one element to the next.
+static void emit_update(const Sweep *s, const Node *permute) {
+    const Carrier *carrier = permute == s->permute->sink ? s->permute : new_permute_carrier(s, permute);
+    carrier->method->take(s->e, carrier);
+}
+
+// Stores and updates come last, so that a result may take the place of an input.
 void emit_body(Sweep *s) {
     Emitter *e = s->e;
     Nodes nodes = s->kernel->node->body->nodes;
     EACH (node, nodes) {
-        if (node->op == OP_PERMUTE)
-            s->permute->method->take(e, s->permute);
-        else if (carries_total(node))
+        if (carries_total(node))
             feed_carrier(e, &s->row, node);
         else if (take_totals(s, node))
             continue;
-        else if (node->op != OP_STORE && !is_handed_over(s, node) && !emit_float_index(e, nodes, node_at))
+        else if (!is_sink(node) && !is_handed_over(s, node) && !emit_float_index(e, nodes, node_at))
             emit_node(e, node);
         if (s->phase == PHASE_REDUCE && node == s->row.all.items[s->row.all.count - 1]->sink)
             return;
     }
     EACH (node, nodes)
-        if (stores_scalars(node))
+        if (node->op == OP_PERMUTE)
+            emit_update(s, node);
+        else if (stores_scalars(node))
             emit_stores(s, node);
 }
 

@@ -17,21 +17,24 @@ typedef struct SerialNest {
     RowCarriers row;
 } SerialNest;
 
-// Stores come last, so that a result may take the place of an input.
+static void emit_update(Emitter *e, const Node *permute) {
+    Branch kept = if_begin(e, term_of(e, sink_keep(permute)));
+    update_plainly(e, find_update(e, permute));
+    if_end(e, kept);
+}
+
+// Stores and updates come last, so that a result may take the place of an input.
 static void emit_element(const SerialNest *nest) {
     Emitter *e = nest->e;
     Nodes nodes = nest->kernel->node->body->nodes;
-    EACH (node, nodes) {
-        if (node->op == OP_PERMUTE) {
-            Branch kept = if_begin(e, term_of(e, sink_keep(node)));
-            update_plainly(e, find_update(e, node));
-            if_end(e, kept);
-        } else if (carries_total(node)) {
+    EACH (node, nodes)
+        if (carries_total(node))
             feed_carrier(e, &nest->row, node);
-        } else if (node->op != OP_STORE) {
+        else if (!is_sink(node))
             emit_node(e, node);
-        }
-    }
+    EACH (node, nodes)
+        if (node->op == OP_PERMUTE)
+            emit_update(e, node);
     EACH (node, nodes)
         EACH (result, stores_scalars(node) ? node->results : NO_VALUES) {
             Term value = term_of(e, operand(node, result_at));

@@ -1,24 +1,5 @@
 #include "lib/analysis/box.h"
 
-// The kernel's only sink, if that overwrites a different place for every element.
-static const Node *lone_update(const Node *kernel) {
-    const Node *update = NULL;
-    EACH (node, kernel->body->nodes) {
-        if (!is_collective(node))
-            continue;
-        if (update || node->op != OP_PERMUTE)
-            return NULL;
-        update = node;
-    }
-    bool overwrites_all = update && !update->body && is_integer(sink_keep(update), true);
-    return overwrites_all && update->traits.distinct ? update : NULL;
-}
-
-bool is_single_write(const Node *permute) {
-    const Node *kernel = permute->parent->owner;
-    return !kernel_sizes(kernel).count && kernel->body->nodes.count == 1 && lone_update(kernel);
-}
-
 // Returns false if the coordinate is not invariants plus at most one of the kernel's indices.
 static bool find_side(const Node *kernel, Affine coordinate, BoxSide *side) {
     *side = (BoxSide){coordinate};
@@ -30,28 +11,49 @@ static bool find_side(const Node *kernel, Affine coordinate, BoxSide *side) {
     return is_invariant_form(&side->start, kernel->body);
 }
 
-const Node *box_update(const Node *kernel, Box *box) {
-    const Node *update = kernel->op == OP_KERNEL ? lone_update(kernel) : NULL;
-    if (!update)
-        return NULL;
+bool overwrites_box(const Node *sink, Box *box) {
+    bool overwrites_all = sink->op == OP_PERMUTE && !sink->body && is_integer(sink_keep(sink), true);
+    if (!overwrites_all || !sink->traits.distinct)
+        return false;
+    const Node *kernel = sink->parent->owner;
     int counters = 0;
-    EACH (coordinate, permute_index(update)) {
+    EACH (coordinate, permute_index(sink)) {
         BoxSide *side = &box->sides[coordinate_at];
         if (!find_side(kernel, affine_of(coordinate, kernel->body), side))
-            return NULL;
+            return false;
         if (side->counter && side->counter->position != counters++)
-            return NULL;
+            return false;
     }
-    return counters == kernel_sizes(kernel).count ? update : NULL;
+    return counters == kernel_sizes(kernel).count;
+}
+
+bool updates_boxes(const Node *kernel) {
+    Box box;
+    int updates = 0;
+    EACH (node, kernel->body->nodes) {
+        if (node->op == OP_PERMUTE && !overwrites_box(node, &box))
+            return false;
+        updates += node->op == OP_PERMUTE;
+    }
+    return updates;
+}
+
+const Node *box_update(const Node *kernel, Box *box) {
+    const Node *update = NULL;
+    EACH (node, kernel->op == OP_KERNEL ? kernel->body->nodes : (Nodes){0}) {
+        if (is_collective(node) && update)
+            return NULL;
+        update = is_collective(node) ? node : update;
+    }
+    return update && overwrites_box(update, box) ? update : NULL;
+}
+
+bool is_single_write(const Node *permute) {
+    const Node *kernel = permute->parent->owner;
+    return !kernel_sizes(kernel).count && kernel->body->nodes.count == 1 && overwrites_box(permute, &(Box){0});
 }
 
 // ---- Reads of the target ----
-
-typedef enum Overlap {
-    MAY_OVERLAP,
-    SAME_PLACE, // each element has the same coordinate on both sides
-    DISJOINT,   // no two elements have
-} Overlap;
 
 // A counter is never negative and is below 2^63, so no sum here can wrap round to meet the other side.
 static Overlap compare_sides(const BoxSide *one, const BoxSide *other) {
@@ -59,27 +61,31 @@ static Overlap compare_sides(const BoxSide *one, const BoxSide *other) {
     if ((ahead.high < 0 && !one->counter) || (ahead.low > 0 && !other->counter))
         return DISJOINT;
     int axis = one->counter ? one->counter->position : -1, other_axis = other->counter ? other->counter->position : -1;
-    return is_near_zero(ahead, 0) && axis == other_axis ? SAME_PLACE : MAY_OVERLAP;
+    if (axis != other_axis)
+        return MAY_OVERLAP;
+    if (is_near_zero(ahead, 0))
+        return SAME_PLACE;
+    return axis < 0 ? SAME_OR_DISJOINT : MAY_OVERLAP;
 }
 
-static bool read_spares_box(const Node *reader, Access read, const Box *box) {
-    bool is_same = true;
+Overlap overlap_with_box(const Node *reader, Access read, const Box *box) {
+    Overlap all = SAME_PLACE;
     for (int axis = 0; axis < read.index.count; axis++) {
         BoxSide side;
         Overlap overlap =
             find_side(reader, read.forms[axis], &side) ? compare_sides(&side, &box->sides[axis]) : MAY_OVERLAP;
         if (overlap == DISJOINT)
-            return true;
-        is_same &= overlap == SAME_PLACE;
+            return DISJOINT;
+        all = overlap == SAME_PLACE || all == MAY_OVERLAP ? all : overlap;
     }
-    return is_same;
+    return all;
 }
 
 bool spares_box(const Accesses *reader, const Value *target, const Box *box) {
     int updates = 0;
     EACH (access, reader->list) {
         updates += is_update_of(access, target);
-        if (is_read_of(access, target) && !read_spares_box(reader->kernel, access, box))
+        if (is_read_of(access, target) && overlap_with_box(reader->kernel, access, box) == MAY_OVERLAP)
             return false;
     }
     return updates <= 1 && values_find(reader->whole, target) < 0;

@@ -1,6 +1,7 @@
 #include "lib/analysis/lifetime.h"
 
 #include "lib/analysis/box.h"
+#include "lib/analysis/sinks.h"
 #include "lib/analysis/uses.h"
 
 typedef struct LifetimeFinder {
@@ -21,10 +22,13 @@ static bool may_change(const LifetimeFinder *f, const Node *node, const Value *a
     Box box;
     if (count_uses(node, array) == 1)
         return true;
-    if (!box_update(node, &box))
+    if (node->op != OP_KERNEL || sinks_of(node).scans || !updates_boxes(node))
         return false;
     Accesses accesses = list_accesses(f->arena, node);
-    return spares_box(&accesses, array, &box);
+    EACH (access, accesses.list)
+        if (is_update_of(access, array))
+            return overwrites_box(access.node, &box) && spares_box(&accesses, array, &box);
+    return false;
 }
 
 static void note_taken(LifetimeFinder *f, const Node *node, Values candidates) {

@@ -42,6 +42,7 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
                                                                                                                        \
     /* Stages */                                                                                                       \
     X(COUNT_LOOPS, "count_loops", MAY_CHANGE_BITS, "makes a `for` of a `while` that only counts")                      \
+    X(FUSE_UPDATES, "fuse_updates", MAY_CHANGE_BITS, "makes one kernel of updates in place and their siblings")        \
     X(STRIPS, "strips", KEEPS_BITS, "runs a straight pipeline a strip at a time, through buffers in the cache")        \
     X(TIME_TILES, "time_tiles", KEEPS_BITS, "runs several trips of a loop of stencils in one sweep of memory")         \
                                                                                                                        \

@@ -1,8 +1,11 @@
 // Sibling fusion. Kernels over one index space become one when the later reads what the earlier stores only at its own
 // index. That gives several folds one pass, puts a map on the output of a scan, and computes a shared producer once.
+//
+// A last round lets updates of boxes join in, where each can still be made in place.
 #include "lib/opt/passes.h"
 
-#include "lib/analysis/access.h"
+#include "lib/analysis/box.h"
+#include "lib/analysis/combiners.h"
 #include "lib/analysis/contraction.h"
 #include "lib/analysis/cost.h"
 #include "lib/analysis/sinks.h"
@@ -38,6 +41,7 @@ typedef struct SiblingFuser {
     Switches *switches;
     FreeFinder finder;
     Group **groups; // by node
+    bool takes_updates;
 } SiblingFuser;
 
 static Group *new_group(SiblingFuser *f, Node *node) {
@@ -87,6 +91,60 @@ static bool skeletons_agree(Sinks first, Sinks second) {
     return !(first.folds_whole && second.folds_rows) && !(first.folds_rows && second.folds_whole);
 }
 
+// ---- Updates of boxes ----
+
+// Whether the kernel goes over each element just once, and could not run faster for being without an update.
+static bool suits_updates(const Node *kernel) {
+    bool suits = kernel_sizes(kernel).count && !weigh_region(kernel->body).kernels;
+    EACH (node, kernel->body->nodes) {
+        bool is_plain_fold = node->op == OP_FOLD && node->traits.whole && is_known_operator(node->body);
+        bool is_plain_store = node->op == OP_STORE && !store_inner_sizes(node).count;
+        suits &= !is_collective(node) || is_plain_fold || is_plain_store || overwrites_box(node, &(Box){0});
+    }
+    return suits;
+}
+
+// Whether `update` could still be made in place beside `other`, which is another member of its fused kernel.
+static bool is_undisturbed(const Node *update, const Accesses *other) {
+    Box box;
+    overwrites_box(update, &box);
+    EACH (target, permute_targets(update))
+        if (!only_reads(other, target) || !spares_box(other, target, &box))
+            return false;
+    return true;
+}
+
+static bool leaves_updates_in_place(const SiblingFuser *f, const Group *updater, const Group *other) {
+    EACH (kernel, updater->members)
+        EACH (node, kernel->body->nodes)
+            EACH (member, node->op == OP_PERMUTE ? other->members : (Nodes){0}) {
+                Accesses accesses = list_accesses(f->arena, member);
+                if (!is_undisturbed(node, &accesses))
+                    return false;
+            }
+    return true;
+}
+
+static bool updates_agree(const SiblingFuser *f, const Group *first, const Group *second) {
+    bool suits = first->sinks.count + second->sinks.count <= MOST_SINKS && suits_updates(second->members.items[0]);
+    EACH (member, first->members)
+        suits = suits && suits_updates(member);
+    return suits && leaves_updates_in_place(f, first, second) && leaves_updates_in_place(f, second, first);
+}
+
+// Whether each read of an update's result finds either the element's own new value or an old one.
+static bool can_forward_update(const Value *array, const Accesses *reader) {
+    Box box;
+    bool can = overwrites_box(array->node, &box) && only_reads(reader, array);
+    EACH (access, reader->list) {
+        Overlap overlap = can && is_read_of(access, array) ? overlap_with_box(reader->kernel, access, &box) : DISJOINT;
+        can &= overlap == SAME_PLACE || overlap == DISJOINT;
+    }
+    return can;
+}
+
+// ---- Finding partners ----
+
 static bool reads_target(const Group *reader, const Node *kernel) {
     EACH (node, kernel->body->nodes)
         EACH (target, node->op == OP_PERMUTE ? permute_targets(node) : NO_VALUES)
@@ -95,7 +153,7 @@ static bool reads_target(const Group *reader, const Node *kernel) {
     return false;
 }
 
-static bool could_pair(const Group *first, const Group *second) {
+static bool could_pair(const SiblingFuser *f, const Group *first, const Group *second) {
     const Node *a = first->members.items[0], *b = second->members.items[0];
     bool same_space = a->op == OP_KERNEL && values_equal(a->operands, b->operands);
     bool is_segmented = a->traits.segmented || b->traits.segmented;
@@ -103,11 +161,15 @@ static bool could_pair(const Group *first, const Group *second) {
         return false;
     if ((first->contracts && !takes_any_tiles(second->sinks)) || (second->contracts && !takes_any_tiles(first->sinks)))
         return false;
+    if (f->takes_updates)
+        return (first->sinks.permutes || second->sinks.permutes) && updates_agree(f, first, second);
     return skeletons_agree(first->sinks, second->sinks) && !reads_target(first, b);
 }
 
 // Whether the reader, once fused with the kernel that stores `array`, could use the stored values without reading them.
 static bool can_forward(const Value *array, const Accesses *reader) {
+    if (made_by(array, OP_PERMUTE))
+        return can_forward_update(array, reader);
     bool has_same_rank = array->rank && array->rank == kernel_sizes(reader->kernel).count;
     bool may_vanish = made_by(array, OP_STORE) && !array->node->traits.kept;
     return has_same_rank && may_vanish && reads_in_step(reader, array);
@@ -153,12 +215,15 @@ static void sink_partner(Groups groups) {
 // Tries to join `group` to the first of `groups`, which are the latest of its region.
 static bool try_partner(SiblingFuser *f, Groups groups, const Group *group) {
     Group *partner = groups.items[0];
-    bool guarded = false;
+    bool guarded = false, is_overtaken = false;
     EACH (between, groups) {
         between->waits = between != partner && must_wait(f, between, partner, guarded, false);
         guarded |= between->waits && between->guards;
+        // An update that went ahead of a reader of its target would have to copy that.
+        is_overtaken |= between->waits && reads_target(between, group->members.items[0]);
     }
-    bool joins = !must_wait(f, group, partner, guarded, true) && take_switch(f->switches, SWITCH_FUSE_SIBLINGS);
+    bool joins = !is_overtaken && !must_wait(f, group, partner, guarded, true) &&
+                 take_switch(f->switches, f->takes_updates ? SWITCH_FUSE_UPDATES : SWITCH_FUSE_SIBLINGS);
     if (joins) {
         join(f, partner, group);
         sink_partner(groups);
@@ -171,13 +236,14 @@ static bool try_partner(SiblingFuser *f, Groups groups, const Group *group) {
 static bool find_partner(SiblingFuser *f, Groups groups, const Group *group) {
     int tries = 0;
     EACH_REVERSED (earlier, groups) {
-        if (earlier->barrier || earlier_at < groups.count - WINDOW || tries == MOST_TRIES)
+        if (earlier_at < groups.count - WINDOW || tries == MOST_TRIES)
             break;
-        if (!could_pair(earlier, group))
-            continue;
-        if (try_partner(f, (Groups){groups.items + earlier_at, groups.count - earlier_at, 0}, group))
+        bool is_candidate = could_pair(f, earlier, group);
+        if (is_candidate && try_partner(f, (Groups){groups.items + earlier_at, groups.count - earlier_at, 0}, group))
             return true;
-        tries++;
+        if (earlier->barrier)
+            break;
+        tries += is_candidate;
     }
     return false;
 }
@@ -212,6 +278,24 @@ static void copy_members(SiblingFuser *f, Group *group) {
     ir_end_kernel(&f->r.b, kernel);
 }
 
+// What `read` would find in `array`, which an earlier member of the same fused kernel makes.
+static Value *forwarded_element(Rewriter *r, const Node *read, const Value *array) {
+    const Node *sink = array->node, *reader = read->parent->owner;
+    if (sink->op == OP_PERMUTE) {
+        Box box;
+        Affine forms[MAX_RANK];
+        while (reader->parent != array->region)
+            reader = reader->parent->owner;
+        EACH (coordinate, read_index(read))
+            forms[coordinate_at] = affine_of(coordinate, reader->body);
+        overwrites_box(sink, &box);
+        if (overlap_with_box(reader, (Access){read, array, read_index(read), forms}, &box) == DISJOINT)
+            return ir_read(&r->b, copy_of(r, permute_targets(sink).items[array->position]),
+                           copies_of(r, read_index(read)));
+    }
+    return copy_of(r, operand(sink, array->position));
+}
+
 static bool fuse_node(Rewriter *r, const Node *node) {
     SiblingFuser *f = (SiblingFuser *)r;
     if (node->op == OP_KERNEL && f->groups[node->id]->members.count > 1) {
@@ -219,16 +303,26 @@ static bool fuse_node(Rewriter *r, const Node *node) {
         return true;
     }
     const Value *array = node->op == OP_READ ? operand(node, 0) : NULL;
-    if (!array || !made_by(array, OP_STORE) || !maker(f, array, array->region)->open)
+    bool is_sink_result = array && (made_by(array, OP_STORE) || made_by(array, OP_PERMUTE));
+    if (!is_sink_result || !maker(f, array, array->region)->open)
         return false;
-    set_copies(r, node->results, VALUES(copy_of(r, operand(array->node, array->position))));
+    set_copies(r, node->results, VALUES(forwarded_element(r, node, array)));
     return true;
 }
 
-Function *fuse_siblings(Arena *arena, Function *function) {
+static Function *fuse(Arena *arena, Function *function, bool takes_updates) {
     SiblingFuser f = {
         .r.hook = fuse_node, .arena = arena, .switches = function->switches, .finder = free_finder(arena, function)};
+    f.takes_updates = takes_updates;
     f.groups = NEW_ARRAY(arena, Group *, function->node_count);
     group_region(&f, function->body);
     return rewrite(&f.r, arena, function);
+}
+
+Function *fuse_siblings(Arena *arena, Function *function) {
+    return fuse(arena, function, false);
+}
+
+Function *fuse_sibling_updates(Arena *arena, Function *function) {
+    return fuse(arena, function, true);
 }

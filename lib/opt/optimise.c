@@ -115,6 +115,8 @@ static void run_all(void *state) {
     run(o, fuse_row_folds);
     if (!o->for_blocks && may_hide_contractions(o->function))
         run(o, expose_contractions);
+    if (!o->for_blocks && !o->function->for_gpu && weigh_region(o->function->body).updates)
+        run(o, fuse_sibling_updates);
     run(o, o->for_blocks || o->function->for_gpu ? compile_loops : compile_nests);
     if (!o->for_blocks && awaits_trials(o->function))
         run(o, add_trials);

@@ -34,6 +34,9 @@ Function *fuse_filters(Arena *arena, Function *function);
 // Makes one kernel of several over the same index space.
 Function *fuse_siblings(Arena *arena, Function *function);
 
+// The same where some of them update boxes in place. It comes late, since other passes know only an update by itself.
+Function *fuse_sibling_updates(Arena *arena, Function *function);
+
 // Whether some permute adds up f32s, which widen_sums() has it do in f64.
 bool has_narrow_sums(const Function *function);
 

@@ -54,7 +54,7 @@ static void add_read(Arena *arena, Stage *stage, Access read, int producer) {
         stage->reads.items[known_at].footprints = footprints;
         return;
     }
-    PUSH(arena, stage->reads, ((StageRead){read.array, producer, footprints}));
+    PUSH(arena, stage->reads, ((StageAccess){read.array, producer, footprints}));
 }
 
 // ---- Straight pipelines ----
@@ -203,15 +203,15 @@ static bool all_invariant(Values values, const Node *loop) {
     return true;
 }
 
-// Whether the kernel stores whole arrays, or else overwrites one box of arrays that nothing else needs.
-static bool writes_one_box(const Plan *plan, const Node *step) {
-    const Kernel *kernel = kernel_of(plan, step);
-    const Node *update = box_update(step, &(Box){0});
-    EACH (target, update ? permute_targets(update) : NO_VALUES)
-        if (values_find(plan->lifetimes[step->id].taken, target) < 0)
-            return false;
-    return update ||
-           (!kernel->sinks.permutes && !folds_whole(kernel) && kernel_sizes(step).count && kernel->sinks.stores);
+// Whether the kernel only stores whole arrays, and overwrites boxes of arrays that nothing else needs.
+static bool writes_boxes(const Plan *plan, const Stage *stage) {
+    bool fits = stage->outputs.count && stage->outputs.count == stage->kernel->sinks.count;
+    EACH (output, stage->outputs) {
+        const Value *target =
+            made_by(output, OP_PERMUTE) ? permute_targets(output->node).items[output->position] : NULL;
+        fits &= !target || values_find(plan->lifetimes[stage->step->id].taken, target) >= 0;
+    }
+    return fits && (!stage->kernel->sinks.permutes || updates_boxes(stage->step));
 }
 
 // Along how many of the first axes these footprints stay near those of the stage's writes.
@@ -219,7 +219,7 @@ static int count_near_axes(const Stage *stage, const Footprint *footprints, int 
     int axis = 0;
     for (; axis < rank; axis++) {
         const Footprint *f = &footprints[axis];
-        if (!f->is_bounded || !is_unscaled(f) || f->axis != stage->writes[axis].axis)
+        if (!f->is_bounded || !is_unscaled(f) || f->axis != stage_place(stage)[axis].axis)
             break;
     }
     return axis;
@@ -229,31 +229,33 @@ static int count_near_axes(const Stage *stage, const Footprint *footprints, int 
 static bool add_looped_stage(Arena *arena, const Plan *plan, Pipeline *pipeline, const Node *step) {
     const Node *loop = pipeline->loop;
     Stage stage = new_stage(arena, plan, step);
-    if (!can_be_stage(stage.kernel) || !writes_one_box(plan, step) || !all_invariant(step->operands, loop))
+    if (!can_be_stage(stage.kernel) || !writes_boxes(plan, &stage) || !all_invariant(step->operands, loop))
         return false;
     Accesses accesses = list_accesses(arena, step);
     pipeline->rank = pipeline->rank ? pipeline->rank : stage.outputs.items[0]->rank;
     EACH (access, accesses.list) {
-        if (!is_within(access.array, loop->body))
+        if (!is_within(access.array, loop->body)) {
+            if (values_find(stage.constants, access.array) < 0)
+                PUSH(arena, stage.constants, (Value *)access.array);
             continue;
+        }
         if (access.array->rank != pipeline->rank || !all_invariant(access.array->shape, loop))
             return false;
         if (access.node->op == OP_READ)
             add_read(arena, &stage, access, -1);
         else
-            stage.writes = find_footprints(arena, step, access);
+            PUSH(arena, stage.writes, ((StageAccess){access.array, -1, find_footprints(arena, step, access)}));
     }
-    pipeline->axes = (int)smaller(pipeline->axes, count_near_axes(&stage, stage.writes, pipeline->rank));
+    EACH (write, stage.writes)
+        pipeline->axes = (int)smaller(pipeline->axes, count_near_axes(&stage, write.footprints, pipeline->rank));
     EACH (read, stage.reads) {
         pipeline->axes = (int)smaller(pipeline->axes, count_near_axes(&stage, read.footprints, pipeline->rank));
         Range offset = read.footprints[0].axis < 0 ? (Range){0, 0} : read.footprints[0].offset;
         pipeline->reach = (int)larger(pipeline->reach, larger(-offset.low, offset.high));
     }
     PUSH(arena, pipeline->stages, stage);
-    int arrays = 0;
-    EACH (argument, stage.kernel->arguments)
-        arrays += argument.rank > 0;
-    return arrays <= MOST_STAGE_ARRAYS && !accesses.whole.count && pipeline->stages.count <= MOST_STAGES;
+    int count = stage.reads.count + stage.writes.count + stage.constants.count;
+    return count <= MOST_STAGE_ACCESSES && !accesses.whole.count && pipeline->stages.count <= MOST_STAGES;
 }
 
 // Returns false unless every step is a stage, or can be walked before the stages ahead of it have run.

@@ -13,16 +13,16 @@ enum {
     MOST_STAGES = 32,
     MOST_STRAIGHT_STAGES = 8,
     MOST_STAGE_OUTPUTS = 32,
-    MOST_STAGE_ARRAYS = 64, // that one stage reads and writes
-    TILED_AXES = 2,         // a looped pipeline is cut along at most this many of its arrays' first axes
+    MOST_STAGE_ACCESSES = 96, // the reads, writes and constants of one stage in a looped pipeline
+    TILED_AXES = 2,           // a looped pipeline is cut along at most this many of its arrays' first axes
 };
 
-// Some of the reads that a stage makes of one array, or in a straight pipeline of the arrays of one stage.
-typedef struct StageRead {
+// Some of the accesses that a stage makes to one array, or in a straight pipeline to the arrays of one stage.
+typedef struct StageAccess {
     const Value *array;
     int producer;                // in a straight pipeline: the stage that stores the array
     const Footprint *footprints; // by axis of the array
-} StageRead;
+} StageAccess;
 
 // A word of a stage's frame that holds the address of a buffered array. Those are numbered through the pipeline.
 typedef struct BufferUse {
@@ -32,12 +32,18 @@ typedef struct BufferUse {
 typedef struct Stage {
     const Node *step; // its KERNEL in the plan's function
     Kernel *kernel;
-    LIST(StageRead) reads; // of the arrays that the pipeline writes
+    LIST(StageAccess) reads;  // of the arrays that the pipeline writes
+    LIST(StageAccess) writes; // in a looped pipeline; the first gives the stage's own place in the arrays
     Values outputs;
-    Values buffered; // in a straight pipeline: those of the outputs that only its stages read
+    Values constants; // in a looped pipeline: the arrays from outside the loop that it reads
+    Values buffered;  // in a straight pipeline: those of the outputs that only its stages read
     LIST(BufferUse) buffer_uses;
-    const Footprint *writes; // in a looped pipeline: by axis of the outputs
 } Stage;
+
+// By axis of a looped pipeline's arrays: where an element of the stage stands.
+static inline const Footprint *stage_place(const Stage *stage) {
+    return stage->writes.items[0].footprints;
+}
 
 typedef struct Pipeline {
     Nodes nodes;      // the loop; or the stages, with steps between them that need none of their results

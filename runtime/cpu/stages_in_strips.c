@@ -12,8 +12,8 @@
 
 #include <math.h>
 
-// The bytes that are left on each side of the buffers, for loads past an element.
-enum { MARGIN = (INDICES_AHEAD + 2 * MOST_LANES) * sizeof(Word) };
+// The bytes that a kernel may load past an element.
+enum { OVERRUN = (INDICES_AHEAD + 2 * MOST_LANES) * sizeof(Word) };
 
 // Along its lanes, the box of an earlier stage starts and ends on a multiple of this.
 enum { BOX_MULTIPLE = 16 };
@@ -23,6 +23,7 @@ typedef struct Strips {
     int last; // the number of the last stage
     Launch *last_launch;
     int64_t extents[MAX_RANK], counts[MAX_RANK];
+    int64_t margin; // the bytes that are left on each side of the buffers
 } Strips;
 
 // ---- Bounds inference ----
@@ -92,8 +93,21 @@ static int64_t buffer_bytes(Range span) {
     return round_up(range_length(span), 2 * (int64_t)MEMORY_ALIGNMENT) + MEMORY_ALIGNMENT;
 }
 
+// Lanes that cross a border along any axis but the first load the element at its end, whether or not they need that.
+static int64_t find_margin(const Runner *r) {
+    int64_t margin = 0;
+    EACH (stage, r->pipeline->stages)
+        EACH (value, stage.buffered) {
+            const Array *array = array_of(r->call, value);
+            for (int axis = 1; axis < array->rank; axis++)
+                if (array->strides[axis] <= MOST_FIXED_STRIDE)
+                    margin = larger(margin, array->strides[axis - 1] * type_size(array->type));
+        }
+    return round_up(margin + OVERRUN, MEMORY_ALIGNMENT);
+}
+
 static int64_t all_buffer_bytes(const Strips *s, const IndexBox *boxes) {
-    int64_t bytes = 2 * (int64_t)MARGIN;
+    int64_t bytes = 2 * s->margin;
     EACH (stage, s->r->pipeline->stages)
         EACH (array, stage.buffered)
             bytes += buffer_bytes(buffer_span(array_of(s->r->call, array), &boxes[stage_at]));
@@ -104,7 +118,7 @@ static int64_t all_buffer_bytes(const Strips *s, const IndexBox *boxes) {
 static void aim_frames(const Strips *s, int worker, const IndexBox *boxes) {
     const Runner *r = s->r;
     intptr_t addresses[MOST_STRAIGHT_STAGES * MOST_STAGE_OUTPUTS], *next = addresses;
-    intptr_t buffer = (intptr_t)staging_of(r, worker)->data + r->buffers + MARGIN;
+    intptr_t buffer = (intptr_t)staging_of(r, worker)->data + r->buffers + s->margin;
     EACH (stage, r->pipeline->stages) {
         EACH (array, stage.buffered) {
             Range span = buffer_span(array_of(r->call, array), &boxes[stage_at]);
@@ -359,6 +373,7 @@ plica_status run_in_strips(Runner *r, bool *ran) {
         return status;
     Strips s = {r, pipeline->stages.count - 1, r->launches[pipeline->stages.count - 1]};
     status = begin_stages(r);
+    s.margin = status ? 0 : find_margin(r);
     int64_t strip_cost = 0, buffer_bytes = status ? 0 : shape_strips(&s, whole_bytes, &strip_cost);
     *ran = buffer_bytes && take_switch(switches_of(call), SWITCH_STRIPS);
     if (!*ran) {

@@ -21,7 +21,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_TASKS = 192, MOST_SWEPT_ARRAYS = 2 * MOST_STAGE_ARRAYS };
+enum { MOST_TASKS = 192, MOST_SWEPT_ARRAYS = 2 * MOST_STAGE_ACCESSES };
 
 // Stands for the skew of a task that does not exist.
 static const int64_t NO_SKEW = -(INT64_C(1) << 60);
@@ -29,14 +29,14 @@ static const int64_t NO_SKEW = -(INT64_C(1) << 60);
 typedef struct StageTask {
     int stage;
     int64_t skews[TILED_AXES];
-    Range places[TILED_AXES]; // what it writes of its arrays
+    Range places[TILED_AXES]; // where its elements stand in the arrays
     const Word *words;        // its arguments
 } StageTask;
 
 // What the queue does with the memory of one array.
 typedef struct Hazards {
-    int64_t written[TILED_AXES]; // the skew of the last task to write it
-    int64_t busy[TILED_AXES];    // the least skew of a task that may overwrite it
+    int64_t written[TILED_AXES]; // the least skew of a task that may read it at its own place
+    int64_t busy[TILED_AXES];    // the least skew of a task that may overwrite it there
 } Hazards;
 
 // This stands in the call's spare memory.
@@ -52,7 +52,7 @@ typedef struct TaskQueue {
 struct Tiler {
     const Runner *r;
     int64_t sizes[TILED_AXES]; // of the largest array, or 1 along an axis that is not cut
-    int64_t units[TILED_AXES]; // the places that a skew or a cut is a multiple of
+    int64_t units[TILED_AXES]; // the power of two that a skew or a cut is a multiple of
 
     TaskQueue *queue;
     int task_count, array_count, word_count;
@@ -69,7 +69,7 @@ struct Tiler {
 
 // ---- The sweep ----
 
-// Runs the part of a task that writes within these places, and returns false if it has been stopped.
+// Runs the part of a task that stands within these places, and returns false if it has been stopped.
 static bool run_task(const Tiler *t, int worker, const StageTask *task, Range rows, Range columns) {
     const Range places[TILED_AXES] = {range_overlap(rows, task->places[0]), range_overlap(columns, task->places[1])};
     if (places[0].low > places[0].high || places[1].low > places[1].high)
@@ -80,7 +80,7 @@ static bool run_task(const Tiler *t, int worker, const StageTask *task, Range ro
     for (int axis = 0; axis < launch->rank; axis++)
         box.sides[axis] = (Range){0, launch->sizes[axis]->i - 1};
     for (int axis = 0; axis < r->pipeline->axes; axis++) {
-        int own = r->pipeline->stages.items[task->stage].writes[axis].axis;
+        int own = stage_place(&r->pipeline->stages.items[task->stage])[axis].axis;
         if (own >= 0)
             box.sides[own] =
                 (Range){places[axis].low - task->places[axis].low, places[axis].high - task->places[axis].low};
@@ -149,12 +149,12 @@ static void run_sweep_job(void *state, int worker, int64_t first, int64_t end) {
 
 // ---- The shape of a sweep ----
 
-// Along the lanes, a chunk of one block fits the first cache. Otherwise it fits the second.
+// Returns 0 if rows are best left whole.
 static int64_t block_width(const Tiler *t, int64_t row_bytes) {
     const Tuning *tuning = t->r->tuning;
     bool is_along_lanes = t->r->pipeline->rank == 2;
-    int64_t bytes = (is_along_lanes ? tuning->chunk_bytes : tuning->wavefront_bytes / 3) / tuning->block_rows;
-    if (t->needs_whole_rows || row_bytes <= 3 * bytes || 2 * t->skews[1] > t->sizes[1] - t->units[1])
+    int64_t bytes = tuning->chunk_bytes / tuning->block_rows;
+    if (t->needs_whole_rows || row_bytes < 2 * bytes || 2 * t->skews[1] > t->sizes[1] - t->units[1])
         return 0;
     int64_t width = larger(4 * t->units[1], bytes / divide_up(row_bytes, t->sizes[1]));
     width = round_up(width, is_along_lanes ? MOST_LANES : 1);
@@ -167,7 +167,8 @@ static int64_t shape_sweep(Tiler *t) {
     int64_t rows = t->sizes[0], row_bytes = larger(t->bytes / rows, 1);
     int64_t reach = round_up(larger(t->r->pipeline->reach, 1), t->units[0]);
     t->block = block_width(t, row_bytes);
-    t->chunk = t->block ? tuning->block_rows : round_up(larger(1, tuning->chunk_bytes / row_bytes), t->units[0]);
+    int64_t chunk_bytes = t->r->pipeline->rank > 1 ? tuning->chunk_bytes : tuning->line_chunk_bytes;
+    t->chunk = t->block ? tuning->block_rows : round_up(larger(1, chunk_bytes / row_bytes), t->units[0]);
     int64_t cached =
         larger(tuning->fewest_skewed_steps * reach, tuning->wavefront_bytes / row_bytes - t->chunk - 3 * reach);
     int64_t most = smaller(tuning->most_skewed_steps * reach, t->block ? INT64_MAX : cached);
@@ -230,49 +231,66 @@ static Hazards *hazards_of(Tiler *t, const Value *value) {
     return &t->queue->hazards[t->array_count - 1];
 }
 
-// The furthest that a read lies from the place that the task writes, going round the ends where that is shorter.
-static int64_t read_distance(const Tiler *t, const StageTask *task, StageRead read, int axis) {
+// The furthest that an access lies from the task's own place, going round the ends where that is shorter.
+static int64_t access_distance(const Tiler *t, const StageTask *task, StageAccess access, int axis) {
     const Call *call = t->r->call;
-    const Footprint *f = &read.footprints[axis];
+    const Footprint *f = &access.footprints[axis];
     int64_t size = t->sizes[axis], shift = footprint_base(call, f) - task->places[axis].low;
     int64_t distance = larger(llabs(shift + f->offset.low), llabs(shift + f->offset.high));
     if (f->overhang) {
         // The border of a shorter array brings its reads back further.
-        int64_t shortfall = size - array_of(call, read.array)->shape[axis];
+        int64_t shortfall = size - array_of(call, access.array)->shape[axis];
         distance = llabs(shift) + larger(-f->offset.low, f->offset.high) + 2 * shortfall;
     } else if (f->offset.low == f->offset.high && distance < size) {
         distance = smaller(distance, size - distance);
     }
-    return round_up(smaller(distance, size), t->units[axis]);
+    int64_t unit = t->units[axis];
+    return (smaller(distance, size) + unit - 1) & -unit;
+}
+
+// One access of a task.
+typedef struct Touch {
+    Hazards *hazards;
+    int64_t distances[TILED_AXES];
+} Touch;
+
+static Touch find_touch(Tiler *t, const StageTask *task, StageAccess access) {
+    Touch touch = {hazards_of(t, access.array)};
+    for (int axis = 0; axis < t->r->pipeline->axes; axis++)
+        touch.distances[axis] = access_distance(t, task, access, axis);
+    return touch;
 }
 
 // Finds the task's skews, and notes what it does with memory.
 static void add_dependences(Tiler *t, StageTask *task) {
     const Stage *stage = &t->r->pipeline->stages.items[task->stage];
+    int writes = stage->writes.count, count = writes + stage->reads.count;
+    Touch touches[MOST_STAGE_ACCESSES];
+    for (int at = 0; at < count; at++)
+        touches[at] = find_touch(t, task, at < writes ? stage->writes.items[at] : stage->reads.items[at - writes]);
     for (int axis = 0; axis < t->r->pipeline->axes; axis++) {
         int64_t skew = 0;
-        EACH (read, stage->reads)
-            skew = larger(skew, hazards_of(t, read.array)->written[axis] + read_distance(t, task, read, axis));
-        EACH (output, stage->outputs)
-            skew = larger(skew, hazards_of(t, output)->busy[axis]);
-        EACH (output, stage->outputs)
-            hazards_of(t, output)->written[axis] = hazards_of(t, output)->busy[axis] = skew;
-        EACH (read, stage->reads) {
-            int64_t *busy = &hazards_of(t, read.array)->busy[axis];
-            *busy = larger(*busy, skew + read_distance(t, task, read, axis));
+        for (int at = 0; at < count; at++) {
+            const Hazards *hazards = touches[at].hazards;
+            skew = larger(skew, (at < writes ? hazards->busy : hazards->written)[axis] + touches[at].distances[axis]);
+        }
+        for (int at = 0; at < count; at++) {
+            Hazards *hazards = touches[at].hazards;
+            hazards->busy[axis] = larger(hazards->busy[axis], skew + touches[at].distances[axis]);
+            if (at < writes)
+                hazards->written[axis] = skew + touches[at].distances[axis];
         }
         task->skews[axis] = skew;
     }
-    EACH (argument, stage->kernel->arguments)
-        if (argument.role == ROLE_INPUT)
-            hazards_of(t, argument.value);
+    EACH (array, stage->constants)
+        hazards_of(t, array);
 }
 
 static StageTask new_task(const Tiler *t, int stage) {
     const Launch *launch = t->r->launches[stage];
     StageTask task = {stage};
     for (int axis = 0; axis < t->r->pipeline->axes; axis++) {
-        const Footprint *f = &t->r->pipeline->stages.items[stage].writes[axis];
+        const Footprint *f = &stage_place(&t->r->pipeline->stages.items[stage])[axis];
         int64_t first = footprint_base(t->r->call, f) + f->offset.low;
         task.places[axis] = (Range){first, first + (f->axis < 0 ? 0 : launch->sizes[f->axis]->i - 1)};
     }
@@ -288,7 +306,7 @@ static plica_status add_task(Tiler *t, int stage) {
     const Runner *r = t->r;
     const Launch *launch = r->launches[stage];
     StageTask task = new_task(t, stage);
-    bool is_full = t->task_count == MOST_TASKS || t->array_count > MOST_SWEPT_ARRAYS - MOST_STAGE_ARRAYS;
+    bool is_full = t->task_count == MOST_TASKS || t->array_count > MOST_SWEPT_ARRAYS - MOST_STAGE_ACCESSES;
     if (!is_full)
         add_dependences(t, &task);
     if (is_full || is_too_skewed(t, &task)) {
@@ -305,7 +323,7 @@ static plica_status add_task(Tiler *t, int stage) {
         t->skews[axis] = larger(t->skews[axis], task.skews[axis]);
     t->cost += smaller(saturating_product(layout_of(launch)->tiles, layout_of(launch)->tile_cost), INT64_C(1) << 50);
     if (r->pipeline->axes > 1 && lane_axis(launch) != NO_LANES)
-        t->needs_whole_rows |= r->pipeline->stages.items[stage].writes[1].axis > lane_axis(launch);
+        t->needs_whole_rows |= stage_place(&r->pipeline->stages.items[stage])[1].axis > lane_axis(launch);
     return PLICA_OK;
 }
 

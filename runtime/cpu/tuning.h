@@ -117,7 +117,7 @@
     X(longest_front_time,     2000000,  "nanoseconds",  "cumsum_i32")                                                  \
                                                                                                                        \
     /* A straight pipeline runs in strips if its inner arrays take this much, and it would have the next many. */      \
-    X(least_buffered_bytes,   CORE / 4, "bytes",        "sod")                                                         \
+    X(least_buffered_bytes,   CORE,     "bytes",        "sod")                                                         \
     X(fewest_strips,          4,        "strips",       "sod")                                                         \
     /* What a strip's buffers should take. If they would take more than the next, a second axis is cut. */             \
     X(strip_bytes,            CORE / 8, "bytes",        "sod")                                                         \
@@ -130,10 +130,12 @@
     /* A loop runs in time tiles if a stage writes this much, or the next if no stage reads a neighbouring row. */     \
     X(least_tiled_bytes,      CORE / 16, "bytes",       "heat")                                                        \
     X(least_tiled_map_bytes,  CORE * 3 / 4, "bytes",    "heat")                                                        \
-    /* What the rows that a sweep has under way may take, and what those of one task may take at a time. */            \
+    /* What the rows that a sweep has under way may take. */                                                           \
     X(wavefront_bytes,        CORE * 3 / 4, "bytes",    "heat")                                                        \
-    X(chunk_bytes,            CORE / 32, "bytes",       "heat")                                                        \
-    /* The rows that a task takes at a time, where rows are cut into blocks. */                                        \
+    /* What a chunk takes of all the arrays, and the next if they have one axis. */                                    \
+    X(chunk_bytes,            CORE / 4, "bytes",        "fdtd_2d")                                                     \
+    X(line_chunk_bytes,       CORE / 32, "bytes",       "jacobi_1d")                                                   \
+    /* Rows are cut into blocks if this many are far more than a chunk, which then has this many. */                   \
     X(block_rows,             8,        "rows",         "heat")                                                        \
     /* A sweep takes this many steps even if only the last cache holds them, and never more than the next. */          \
     X(fewest_skewed_steps,    8,        "steps",        "lattice")                                                     \

@@ -63,6 +63,7 @@ static const Lowering lowerings[] = {
     LOWER(least_tiled_map_bytes, 1, 1),
     LOWER(wavefront_bytes, 64, 4096),
     LOWER(chunk_bytes, 16, 1024),
+    LOWER(line_chunk_bytes, 16, 1024),
     LOWER(block_rows, 1, 3),
     LOWER(most_skewed_steps, 1, 8),
 };

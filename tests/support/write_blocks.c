@@ -422,6 +422,7 @@ static const struct {
     {write_few_elements, 2, true},
     {write_stencil_loop, 4},
     {write_pipeline, 4},
+    {write_field_loop, 7},
     {write_boxes, 5},
     {write_neighbours, 5},
     {write_lookup, 2},
@@ -453,9 +454,9 @@ static bool attempt(Writer *w, bool (*write)(Writer *w)) {
 // Some paths take a large array, and large programs are too few to meet them by chance.
 static bool try_statement(Writer *w) {
     static bool (*const for_large[])(Writer *w) = {
-        write_stencil_loop, write_stencil_loop, write_pipeline, write_pipeline,    write_segments,
-        write_update_loop,  write_permute,      write_boxes,    write_neighbours,  write_lookup,
-        write_held_array,   write_held_array,   write_spans,    write_running_fact};
+        write_stencil_loop, write_field_loop, write_pipeline, write_pipeline,    write_segments,
+        write_update_loop,  write_permute,    write_boxes,    write_neighbours,  write_lookup,
+        write_held_array,   write_held_array, write_spans,    write_running_fact};
     if (w->program.large && w->here.depth == 1 && one_in(&w->dice, 5))
         return attempt(w, ROLL_AMONG(&w->dice, for_large));
     int64_t i = roll_between(&w->dice, 0, COUNT_OF(statements) - 1);

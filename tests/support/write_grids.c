@@ -169,6 +169,58 @@ bool write_boxes(Writer *w) {
     return true;
 }
 
+// ---- Several fields ----
+
+enum { FIELD_COUNT = 3 };
+
+// Statements on the fields $1 to $3, in the boxes $4 to $6 of one shape. $7 is the loop's counter.
+static const char *const field_steps[] = {
+    "$1[$4] += $2[$5] - $2[$6];",
+    "$1[$4] -= $2[$5] * 3 - $T($7); $3[$4] += $2[$6] - $2[$4];",
+    "$1[$4] += $2[$5]; $3[$5] -= $1[$4] * 3 + $2[$6];",
+    "$1[$4] = $1[$5] - $1[$6] * 3 + $2[$4];",
+    "$1[$4] = $1[$5];",
+    "$1[$4] = $2[$4];",
+    "$1[$4] = $T($7);",
+    "if $7 % 2 == 0 { $1[$4] += $3[$5]; }",
+    "$1[$4] -= compute($2[$5] * 5 - $3[$6]) + $2[$4];",
+    "($1, $2) = ($2, $1);",
+};
+
+static void write_field_step(Writer *w, Local *const *fields, const char *counter) {
+    int64_t first = roll_between(&w->dice, 0, FIELD_COUNT - 1);
+    const Local *one = fields[first];
+    const char *two = fields[(first + 1) % FIELD_COUNT]->name, *three = fields[(first + 2) % FIELD_COUNT]->name;
+    if (one_in(&w->dice, 4)) {
+        const char *boundary = random_boundary(w, one), *step = random_step(w, one, counter);
+        write_line(w, TEXT(w, "$1 = stencil($1, $3, $2, CLAMP, |p, q| $4);", one->name, two, boundary, step));
+        return;
+    }
+    const char *boxes[3];
+    pick_boxes(w, one->shape, boxes, COUNT_OF(boxes));
+    const char *form = ROLL_AMONG(&w->dice, field_steps);
+    write_line(w, FILL(w, one->type, form, one->name, two, three, boxes[0], boxes[1], boxes[2], counter));
+}
+
+// A loop of stencils, updates in place and statements for the edges, as in a finite-difference code.
+bool write_field_loop(Writer *w) {
+    const Local *array = pick_grid(w);
+    if (!array || !can_afford(w, 4 * most_elements(array->shape)))
+        return false;
+    Type type = roll_type(&w->dice, INTEGERS);
+    Local *fields[FIELD_COUNT];
+    const char *counter = new_name(w), *roomy = NULL;
+    for (int at = 0; at < FIELD_COUNT; at++)
+        fields[at] = write_var(w, type, array->shape, FORMAT("%s + %d", converted(array, type), at));
+    for (int axis = 0; axis < array->shape.rank; axis++)
+        roomy = listed(roomy, " && ", TEXT(w, "$1 > 1", array->shape.axes[axis].text));
+    write_line(w, FORMAT("for %s in 0..%d * i64(%s) {", counter, (int)roll_between(&w->dice, 2, 6), roomy));
+    for (int64_t steps = roll_between(&w->dice, 1, 4); steps > 0; steps--)
+        write_field_step(w, fields, counter);
+    write_line(w, "}");
+    return true;
+}
+
 // ---- Indices by hand ----
 
 // An index below $2 from another, $1. $3 is a small constant, and $4 a number above 0 that is not.
@@ -190,6 +242,8 @@ static const char *const neighbours[] = {
     "$1 / $4",
     "$1 % $4",
     "$1 / 2",
+    "clamp($1 / 2 - 1 + 2 * ($1 % 2), 0, $2 - 1)",
+    "min($1 - ($1 + $3 & 3) + 3, $2 - 1)",
     "min(($1 + $3) / 4 + 1, $2 - 1)",
     "max(($1 - $3) >> 3, 0)",
     "$1 / $4 * $4",
