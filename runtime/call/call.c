@@ -23,6 +23,7 @@ static Array *new_array(Call *call, const Value *value) {
 
 static void add_registers(Call *call, Values values, bool scalars_too) {
     EACH (value, values) {
+        add_registers(call, value->shape, false); // a literal's length may be a constant that no node uses
         if (is_constant(value))
             call->scalars[value->id] = constant_of(value);
         else if ((value->rank || scalars_too) && !call->arrays[value->id])

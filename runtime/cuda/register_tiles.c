@@ -58,7 +58,7 @@ static bool gains_by_splitting(const Scheduling *s) {
 }
 
 static bool gains_by_whole_folds(const Scheduling *s) {
-    const Workload *work = &s->work;
+    const GpuWorkload *work = &s->work;
     if (work->inner.elements > s->tuning->longest_serial_fold)
         return false;
     if (s->launch->base.rank == 1)
@@ -101,7 +101,7 @@ static int64_t cells_per_thread(const Scheduling *s) {
 
 // Folds that read both a row and a column share most loads in a square of totals.
 static TileShape shape_tile(const Scheduling *s) {
-    const Workload *work = &s->work;
+    const GpuWorkload *work = &s->work;
     int64_t cells = cells_per_thread(s), height = height_of(s);
     int64_t lanes = work->transposes && height >= least_height(s) ? s->tuning->transpose_lanes : WARP_THREADS;
     int64_t rows = smaller(power_within(smaller(cells, height / (WARP_THREADS / lanes))), s->tuning->tile_rows);

@@ -12,7 +12,7 @@ static bool has_plenty_of_warps(const Scheduling *s, int64_t warps) {
 
 // Whether a team runs each element, and shares out the kernels inside. This is Futhark's intra-group parallelism.
 static bool cooperates(const Scheduling *s) {
-    const Workload *work = &s->work;
+    const GpuWorkload *work = &s->work;
     bool threads_coalesce = work->inner.reads_across || !work->inner.reads_rows;
     bool threads_suffice = work->elements >= s->tuning->plenty_of_threads && !work->locals.bytes && threads_coalesce;
     bool gains = work->inner.length >= s->tuning->warp_row && !threads_suffice;
@@ -31,7 +31,7 @@ static Team warp_or_block(const Scheduling *s, int64_t rows, int64_t length) {
 }
 
 static Team cooperative_team(const Scheduling *s) {
-    const Workload *work = &s->work;
+    const GpuWorkload *work = &s->work;
     bool is_small = work->inner.elements < BLOCK_THREADS && work->locals.bytes <= s->tuning->small_local_bytes;
     if (is_small && has_plenty_of_warps(s, work->elements) && can_cooperate_in_quarters(s->kernel))
         return TEAM_QUARTER;
@@ -49,7 +49,7 @@ static bool goes_across(const Scheduling *s) {
 }
 
 static Team row_team(const Scheduling *s) {
-    const Workload *work = &s->work;
+    const GpuWorkload *work = &s->work;
     int64_t enough_columns = is_chained(s->kernel) ? s->tuning->many_columns : LONGEST_RUN;
     if (work->length < s->tuning->warp_row || (goes_across(s) && work->rows >= enough_columns))
         return TEAM_THREAD;

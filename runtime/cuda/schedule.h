@@ -6,7 +6,7 @@
 #include "runtime/cuda/session.h"
 
 // What a kernel's index space, its reads, and the kernels and arrays inside it are like at one launch.
-typedef struct Workload {
+typedef struct GpuWorkload {
     int64_t rows, length, elements;
 
     bool along;          // some array is contiguous along the last axis
@@ -30,7 +30,7 @@ typedef struct Workload {
         int64_t bytes, largest_slot; // for one element
         bool is_guess;               // a size is unknown, or may change without a new schedule
     } locals;
-} Workload;
+} GpuWorkload;
 
 // The making of one schedule.
 typedef struct Scheduling {
@@ -40,7 +40,7 @@ typedef struct Scheduling {
     Schedule *schedule;
     const GpuTuning *tuning;
     Switches *switches;
-    Workload work;
+    GpuWorkload work;
 } Scheduling;
 
 // The largest power of two that is at most `count`, or else 1.
@@ -57,7 +57,7 @@ static inline void set_runs(const Scheduling *s, int64_t runs, int64_t run) {
 // ---- workload.c ----
 
 // Also fills in the frame's sizes.
-Workload measure_workload(Launch *launch);
+GpuWorkload measure_workload(Launch *launch);
 
 // ---- runs.c ----
 

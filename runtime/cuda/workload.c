@@ -10,7 +10,7 @@ enum { UNKNOWN_SIZE = WARP_THREADS };
 typedef struct Measuring {
     const Launch *launch;
     const Node *kernel;
-    Workload work;
+    GpuWorkload work;
     int64_t *slot_bytes; // by scratch slot, with one more for the keys of a sort
 } Measuring;
 
@@ -34,7 +34,7 @@ static int64_t stride_along(const Measuring *m, Access read, int axis) {
 }
 
 static void measure_read(Measuring *m, Access read) {
-    Workload *work = &m->work;
+    GpuWorkload *work = &m->work;
     int last = m->launch->rank - 1;
     int64_t along = stride_along(m, read, last), across = stride_along(m, read, last - 1);
     work->along |= along == 1;
@@ -59,7 +59,7 @@ static void measure_read(Measuring *m, Access read) {
 // ---- Kernels and arrays inside ----
 
 static void measure_inner(Measuring *m, const Kernel *inner) {
-    Workload *work = &m->work;
+    GpuWorkload *work = &m->work;
     Values sizes = kernel_sizes(inner->node);
     if (!sizes.count || enclosing_kernel(inner->node->parent) != m->kernel)
         return;
@@ -104,7 +104,7 @@ static void measure_node(const Node *node, void *state) {
             need_slot(m, root->slots[result->id], result->shape, type_size(result->type));
 }
 
-Workload measure_workload(Launch *launch) {
+GpuWorkload measure_workload(Launch *launch) {
     const Kernel *kernel = launch->kernel;
     int64_t *sizes = launch->frame->sizes, slot_bytes[kernel->slot_count + 1];
     integers_of(launch->call, kernel_sizes(kernel->node), sizes);

@@ -28,7 +28,7 @@ static const char *const idioms[] = {
     "bincount(i64(v) + 8, 16)",
     // A scan of a few tiles, and a scatter that is long enough to be put off.
     "cumsum(concat(i64(v), iota(12000) & 7))[::97]",
-    "scatter(fill(64, n), iota(48000) & 63, iota(48000))",
+    "scatter(fill(64, n), iota(48000) & 63, iota(48000)$1)",
     // A few elements that are spread, since their loops look far more costly than they are.
     ("generate(2, |i| sum(map(concat(i64(v), iota(200)), |x| { var (s, j) = (x, i); "
      "while j < 2 { var k = j; while k < 2 { var p = k; while p < 1 { var q = p; while q < 1 { q += 1; s += 5; } "
@@ -75,7 +75,8 @@ static const Local *write_one_of(Writer *w, const char *const *forms, int count)
     // The second spelling hides the width from the compiler.
     const char *width_text = one_in(&w->dice, 2) ? FORMAT("i64(%d)", width) : FORMAT("%d + i64(n == 1234567)", width);
     const char *bindings = FILL(w, type, operands, array->name, width_text, one_in(&w->dice, 3) ? "" : "compute");
-    const char *idiom = FILL(w, type, forms[roll_between(&w->dice, 0, count - 1)], NULL);
+    // Only a CPU keeps the last of the values that go to one place, so elsewhere those are made equal.
+    const char *idiom = FILL(w, type, forms[roll_between(&w->dice, 0, count - 1)], w->for_cpu ? "" : " & 63");
     Extents any_length = {1, {{"_", most_elements(array->shape), .depth = 1}}};
     return write_let(w, type, any_length, FORMAT("{ %s %s(flatten({ %s })) }", bindings, type_name(type), idiom));
 }
