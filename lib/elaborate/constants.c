@@ -94,14 +94,14 @@ static Object *on_integer_choices(Elaborator *e, Op op, Objects operands) {
 }
 
 Object *compute_untyped(Elaborator *e, Op op, Objects operands) {
-    if (op == OP_XOR)
-        REJECT(e, "for a power use pow(10, 6) or 1e6; for an exclusive or, give one side a type",
-               "`^` is not allowed between untyped values");
     bool in_floats = operators[op].types == FLOATS, all_literals = true;
     EACH (item, operands) {
         in_floats |= type_of(item) == PLICA_F64;
         all_literals &= item->kind == OBJECT_LITERAL;
     }
+    if (op == OP_XOR && (all_literals || in_floats))
+        REJECT(e, "for a power use pow(10, 6) or 1e6; for an exclusive or, give one side a type",
+               "`^` is not allowed between untyped values");
     if (in_floats && !type_in(PLICA_F64, operators[op].types))
         return NULL;
     if (in_floats)
@@ -116,8 +116,8 @@ Object *compute_untyped(Elaborator *e, Op op, Objects operands) {
 
 Wide constant_integer(Elaborator *e, const Object *object, const char *what) {
     if (!is_known(object) || !type_in(type_of(object), INTEGERS))
-        REJECT(e, "a constant is made of literals and ranks alone", "%s must be a constant integer, not %s", what,
-               describe(e, object));
+        REJECT(e, "a constant is made of literals, ranks and constant sizes", "%s must be a constant integer, not %s",
+               what, describe(e, object));
     if (object->kind == OBJECT_LITERAL)
         return object->number->integer;
     Scalar value = constant_of(object->value);

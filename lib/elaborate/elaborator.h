@@ -264,4 +264,7 @@ void check_divisor(Elaborator *e, Value *divisor);
 // The number in an axis(k), which must be below `rank`.
 int axis_of(Elaborator *e, const Object *axis, int rank);
 
+// An array's size, which is a constant if it is known.
+Object *size_object(Elaborator *e, Value *size);
+
 #endif

@@ -30,13 +30,24 @@ static Object *select_field(Elaborator *e, const Object *tuple, Wide field) {
     return tuple->fields.items[field];
 }
 
+// The parts of a slice that are left out count as constants.
+static bool are_constant(Objects subscripts) {
+    EACH (part, subscripts) {
+        bool has_parts = part && (part->kind == OBJECT_SLICE || is_tuple(part));
+        if (has_parts ? !are_constant(part->fields) : part && !is_known(part))
+            return false;
+    }
+    return true;
+}
+
 // Where the prelude indexes, it means an array, and a tuple is its caller's mistake.
 static Object *subscript(Elaborator *e, Object *object, Objects subscripts) {
     if (is_tuple(object) && !object->zipped && subscripts.count == 1 && !e->frame->definition->in_prelude)
         return select_field(e, object, constant_integer(e, subscripts.items[0], "a tuple's index"));
     if (object->kind == OBJECT_WINDOW)
         return read_window(e, object->window, subscripts);
-    return index_array(e, settle(e, object), subscripts);
+    bool stays_untyped = are_constant(subscripts) && !e->frame->definition->in_prelude;
+    return index_array(e, stays_untyped ? object : settle(e, object), subscripts);
 }
 
 static Object *follow_link(Elaborator *e, Object *left, const Syntax *link) {

@@ -1,6 +1,8 @@
 // a[i, lo:hi:step], to read and to update. Both are a kernel over the part that the subscripts select.
 #include "lib/elaborate/elaborator.h"
 
+#include "lib/analysis/small.h"
+
 // Along each axis of the array the part begins at `starts`. Where `steps` is NULL it has no axis of its own.
 typedef struct Subarray {
     Values starts, steps;
@@ -105,10 +107,21 @@ static Values array_index(Elaborator *e, const Subarray *selection, Values index
     return whole;
 }
 
+// An untyped element whose number is known need only fit a type by itself, and not with the rest of its array.
+static Object *read_untyped(Elaborator *e, Object *array, Values index) {
+    Value *literal = (Value *)literal_behind(array->value);
+    Value *element = literal ? ir_read(e->b, literal, VALUES(ir_flatten_index(e->b, index, shape_of(array)))) : NULL;
+    if (!element || !is_constant(element) || type_of(array) != element->type)
+        return read_element(e, array, index);
+    Scalar known = constant_of(element);
+    Number number = element->type == PLICA_I64 ? (Number){.integer = known.i} : (Number){true, known.f64};
+    return untyped_value(e, element, span_of(&(Object){OBJECT_LITERAL, .number = &number}));
+}
+
 Object *index_array(Elaborator *e, Object *array, Objects subscripts) {
     Subarray selection = select_part(e, array, subscripts);
     if (!selection.sizes.count)
-        return read_element(e, array, selection.starts);
+        return (is_untyped(array) ? read_untyped : read_element)(e, array, selection.starts);
     Node *kernel = ir_begin_kernel(e->b, selection.sizes, NULL);
     Object *element = read_element(e, array, array_index(e, &selection, kernel_index(kernel)));
     return store_elements(e, kernel, element, (Traits){0});

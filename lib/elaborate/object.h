@@ -52,7 +52,7 @@ typedef enum ObjectKind {
 
 struct Object {
     ObjectKind kind;
-    bool constant;  // TYPED: a constant by the language's rules, which a size is not even where the IR knows it
+    bool constant;  // TYPED: a constant by the language's rules, which a `var` is not even where the IR knows it
     bool zipped;    // TUPLE
     bool vouched;   // a function that `associative` was applied to
     bool any_order; // likewise for `any_order`

@@ -72,16 +72,25 @@ static Values shape_argument(Elaborator *e, BuiltinCall call) {
     return shape_of(require_array(e, call.arguments[0]));
 }
 
+// The prelude's branches on sizes take their types from both sides, so there no size is a constant.
+Object *size_object(Elaborator *e, Value *size) {
+    bool in_prelude = e->frame && e->frame->definition->in_prelude;
+    return is_constant(size) && !in_prelude ? typed_constant(e, size) : typed(e, size);
+}
+
 static Object *run_shape(Elaborator *e, BuiltinCall call) {
-    return index_object(e, shape_argument(e, call));
+    Objects sizes = {0};
+    EACH (size, shape_argument(e, call))
+        PUSH(e->arena, sizes, size_object(e, size));
+    return sizes.count == 1 ? sizes.items[0] : make_tuple(e, sizes, false);
 }
 
 static Object *run_len(Elaborator *e, BuiltinCall call) {
-    return typed(e, shape_argument(e, call).items[0]);
+    return size_object(e, shape_argument(e, call).items[0]);
 }
 
 static Object *run_size(Elaborator *e, BuiltinCall call) {
-    return typed(e, ir_product(e->b, shape_argument(e, call)));
+    return size_object(e, ir_product(e->b, shape_argument(e, call)));
 }
 
 static Object *run_rank(Elaborator *e, BuiltinCall call) {

@@ -80,9 +80,21 @@ static const char *name_of(Elaborator *e, Declared array, const Value *field) {
     return array.from_host ? phrase(e, "`%s`", field->name) : array.what;
 }
 
+// What a dimension adds to the name that it binds. `sum` may be NULL. In an unsigned type, a subtraction could wrap.
+static Value *excess_of(Elaborator *e, const Syntax *sum) {
+    if (!sum)
+        return ir_index(e->b, 0);
+    Object *excess = evaluate(e, sum);
+    Value *value = index_of(e, excess, "a size");
+    EACH (link, children_from(sum, 1))
+        if (link->kind == SYNTAX_BINARY && link->symbol->kind == TOKEN_MINUS && !type_in(type_of(excess), SIGNED))
+            REJECT(e, "convert it, as in i64(x)", "a size cannot subtract an unsigned constant");
+    return value;
+}
+
 static void bind_size(Elaborator *e, Declared array, const Syntax *dimension, Value *size) {
     const Syntax *name = child(dimension, 0);
-    Value *bound = ir_binary(e->b, OP_SUB, size, ir_index(e->b, dimension->excess));
+    Value *bound = ir_binary(e->b, OP_SUB, size, excess_of(e, child(dimension, 1)));
     const char *format = phrase(e, "%s has a size of {}, so `%s` would be {} in its type ",
                                 name_of(e, array, values_of(e, array.value).items[0]), name->symbol->text);
     Value *holds = ir_binary(e->b, OP_GE, bound, ir_index(e->b, 0));
@@ -90,7 +102,7 @@ static void bind_size(Elaborator *e, Declared array, const Syntax *dimension, Va
         ir_check(e->b, holds, (Fault){PLICA_ERROR_SHAPE, format, type_text(e, array.type)}, VALUES(size, bound));
     if (!bound->name && !is_constant(bound))
         bound->name = name->symbol->text;
-    bind_pattern(e, name, typed(e, bound));
+    bind_pattern(e, name, size_object(e, bound));
 }
 
 static void bind_sizes(Elaborator *e, Declared array) {

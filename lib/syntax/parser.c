@@ -550,8 +550,6 @@ static Definition *parse_type_declaration(Parser *p) {
         refuse(p, declaration->site.offset, NULL, "a scalar type cannot be declared again");
     expect(p, TOKEN_ASSIGN);
     declaration->result = parse_type(p);
-    forbid_arrays(p, declaration->result, "name the element's type, and give the sizes where it is used",
-                  "a named type cannot hold arrays");
     expect(p, TOKEN_SEMICOLON);
     return declaration;
 }

@@ -168,33 +168,62 @@ static bool is_new_name(const Resolver *r, const Syntax *node) {
     return !global || !global->definition || global->definition->kind != DEFINES_CONSTANT;
 }
 
-static bool is_small_integer(const Syntax *node) {
-    return node->kind == SYNTAX_NUMBER && !node->number->is_float && node->number->integer <= INT64_MAX;
+// Whether it is made of literals and declared constants, by operators, subscripts and calls. It then needs no frame.
+static bool is_constant_expression(const Resolver *r, const Syntax *node) {
+    bool is_call = node->kind == SYNTAX_CHAIN && child(node, 1)->kind == SYNTAX_CALL;
+    EACH (part, node->children) {
+        bool is_callee = is_call && !part_at && part->kind == SYNTAX_NAME && !part->symbol->local;
+        if (part && !is_callee && !is_constant_expression(r, part))
+            return false;
+    }
+    if (node->kind == SYNTAX_NAME)
+        return !node->symbol->local && !is_new_name(r, node);
+    return node->kind != SYNTAX_LAMBDA && node->kind != SYNTAX_BLOCK && node->kind != SYNTAX_WILDCARD;
 }
 
-static void bind_size(Resolver *r, Syntax *dimension, const Syntax *name, int64_t excess) {
-    Syntax *bound = arena_copy(r->arena, name, sizeof *name);
+// `excess` may be NULL.
+static void bind_size(Resolver *r, Syntax *dimension, Syntax *bound, Syntax *excess) {
+    resolve(r, excess);
     declare_name(r, bound, false);
-    *dimension = (Syntax){SYNTAX_NEW_SIZE, dimension->offset, .excess = excess};
+    *dimension = (Syntax){SYNTAX_NEW_SIZE, dimension->offset};
     PUSH(r->arena, dimension->children, bound);
+    PUSH(r->arena, dimension->children, excess);
 }
 
 // n
 static void bind_bare_size(Resolver *r, Syntax *dimension) {
     if (is_new_name(r, dimension))
-        bind_size(r, dimension, dimension, 0);
+        bind_size(r, dimension, arena_copy(r->arena, dimension, sizeof *dimension), NULL);
 }
 
-// n + 1, 1 + n or n - 1
+// The term of a sum that is a new name and is added, if all the other terms are constants; otherwise NULL.
+static Syntax *shifted_name(const Resolver *r, const Syntax *sum) {
+    Syntax *name = NULL;
+    EACH (part, sum->children) {
+        bool adds = !part_at || (part->kind == SYNTAX_BINARY && part->symbol->kind == TOKEN_PLUS);
+        bool subtracts = part->kind == SYNTAX_BINARY && part->symbol->kind == TOKEN_MINUS;
+        Syntax *term = part_at && adds ? child(part, 0) : part;
+        bool is_callee = !part_at && child(sum, 1)->kind == SYNTAX_CALL && part->kind == SYNTAX_NAME;
+        if (name && !adds && !subtracts)
+            return NULL;
+        if (is_callee ? !part->symbol->local : is_constant_expression(r, term))
+            continue;
+        if (name || !adds || !is_new_name(r, term))
+            return NULL;
+        name = term;
+    }
+    return name;
+}
+
+// n + G, G + n, n - G and the like. The excess is the same sum with 0 in place of the name.
 static void bind_shifted_size(Resolver *r, Syntax *dimension) {
-    if (dimension->kind != SYNTAX_CHAIN || dimension->children.count != 2 || child(dimension, 1)->kind != SYNTAX_BINARY)
+    static const Number zero;
+    Syntax *name = dimension->kind == SYNTAX_CHAIN ? shifted_name(r, dimension) : NULL;
+    if (!name)
         return;
-    const Syntax *left = child(dimension, 0), *link = child(dimension, 1), *right = child(link, 0);
-    int sign = (link->symbol->kind == TOKEN_PLUS) - (link->symbol->kind == TOKEN_MINUS);
-    if (sign && is_new_name(r, left) && is_small_integer(right))
-        bind_size(r, dimension, left, sign * (int64_t)right->number->integer);
-    else if (sign > 0 && is_new_name(r, right) && is_small_integer(left))
-        bind_size(r, dimension, right, (int64_t)left->number->integer);
+    Syntax *bound = arena_copy(r->arena, name, sizeof *name);
+    *name = (Syntax){SYNTAX_NUMBER, name->offset, .number = &zero};
+    bind_size(r, dimension, bound, arena_copy(r->arena, dimension, sizeof *dimension));
 }
 
 static void resolve_dimension(Resolver *r, Syntax *dimension) {
@@ -207,14 +236,23 @@ static void resolve_dimension(Resolver *r, Syntax *dimension) {
 
 typedef void DimensionVisitor(Resolver *r, Syntax *dimension);
 
-// A type that was written as a name has none.
+// Leaves out those that come from a named type, unless it is that type's declaration which is being resolved.
 static void visit_dimensions(Resolver *r, const Syntax *type, DimensionVisitor *visit) {
-    if (type && type->kind == SYNTAX_ARRAY_TYPE)
+    if (type && type->kind == SYNTAX_ARRAY_TYPE) {
         EACH (dimension, children_from(type, 1))
-            visit(r, dimension);
-    else if (type && type->symbol->kind != TOKEN_NAME)
+            if (!dimension->is_declared || r->function->kind == DEFINES_TYPE)
+                visit(r, dimension);
+    } else if (type && type->symbol->kind != TOKEN_NAME) {
         EACH (field, type->children)
             visit_dimensions(r, field, visit);
+    }
+}
+
+static void resolve_declared_dimension(Resolver *r, Syntax *dimension) {
+    if (!is_constant_expression(r, dimension))
+        refuse(r, dimension->offset, "name the element's type, and give such a size where it is used",
+               "the sizes in `%s` must be constants", r->function->name);
+    resolve(r, dimension);
 }
 
 // ---- Functions and statements ----
@@ -350,7 +388,11 @@ void resolve_names(Symbols *symbols, Definitions definitions) {
     EACH (definition, definitions)
         if (definition->kind == DEFINES_TYPE)
             expand_declared_type(r.arena, definition);
-    EACH (definition, definitions)
-        if (definition->kind != DEFINES_TYPE)
+    EACH (definition, definitions) {
+        r.function = definition->kind == DEFINES_TYPE ? definition : NULL;
+        if (r.function)
+            visit_dimensions(&r, definition->result, resolve_declared_dimension);
+        else
             resolve_function(&r, definition);
+    }
 }

@@ -26,7 +26,7 @@
 //   NAMED_TYPE                                     `symbol`; once resolved it has the kind and parts of its meaning
 //   TUPLE_TYPE   fields...
 //   ARRAY_TYPE   element, dimensions...            `text`, the dimensions as written
-//   NEW_SIZE     name                              `excess`; a dimension that binds the name to the size less that
+//   NEW_SIZE     name, [excess]                    a dimension that binds the name to the size less that constant
 //   PARAMETER    pattern, [type]
 //   TEST         condition                         `rebound`
 //
@@ -100,6 +100,7 @@ struct Syntax {
     Syntaxes children;
     Symbol *symbol;
     uint32_t comment; // for an operand, the offset of a `//` that follows it on its line; or 0
+    bool is_declared; // a dimension that belongs to a `type` declaration, and is resolved there
     union {
         const Number *number;
         bool truth;
@@ -107,7 +108,6 @@ struct Syntax {
         Definition *definition;
         int field;
         Type type;
-        int64_t excess;
         Slots rebound; // the variables from outside that it may rebind
         struct {
             Global *global;

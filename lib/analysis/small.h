@@ -1,0 +1,29 @@
+// Small arrays of constant shape, which can be held as one scalar for each element.
+#ifndef PLICA_ANALYSIS_SMALL_H
+#define PLICA_ANALYSIS_SMALL_H
+
+#include "lib/ir/ir.h"
+
+// A float sum of this many terms keeps its error bound without compensation.
+enum { MOST_SMALL_ELEMENTS = 81 };
+
+// A row whose length is a multiple of this fills vectors by itself, on any target.
+enum { SHORTEST_VECTOR = 8 };
+
+// The number of elements, if the sizes are constants that give from 1 to MOST_SMALL_ELEMENTS of them; otherwise 0.
+int small_volume(Values sizes);
+
+// The LITERAL whose elements are all that the kernel stores, in row-major order and in a small shape; or NULL.
+const Value *reshaped_literal(const Node *kernel);
+
+// The LITERAL that is `array`, or that `array` is a reshape of; or NULL.
+const Value *literal_behind(const Value *array);
+
+// Whether nothing but kernels that reshape it use the LITERAL's array, so that it need never be in memory itself.
+bool is_only_reshaped(const Node *literal);
+
+// How many of the last axes of `array` have a constant size and, in `index`, a constant coordinate. Together they
+// select one member of a record, such as a vector or a small matrix.
+int record_axes(const Value *array, Values index);
+
+#endif
