@@ -6,8 +6,12 @@
 //         else
 //             { body(i, masked by end); i += narrow; }
 //
+// An axis with a short, constant extent has its vectors written out instead.
+//
 // Unrolling is done by width: LLVM splits a vector of several registers into independent instructions.
 #include "jit/cpu/sweep.h"
+
+#include "lib/base/numbers.h"
 
 // ---- Runs of a compensated sum ----
 
@@ -44,15 +48,19 @@ Term lane_index(const Sweep *s) {
     return current_index(s->e, s->kernel)[s->lane_axis];
 }
 
-void emit_vector(Sweep *s, Variable position, int lanes, Term active, SweepPart *part) {
+static void emit_vector_at(Sweep *s, Term first, int lanes, Term active, SweepPart *part) {
     Emitter *e = s->e;
-    Term first = get(e, position);
     LaneScope outer = enter_elements(e, lanes, is_known(active, lanes) ? NULL : first_lanes(e, active, lanes));
     s->active = active;
     set_index(s->e, s->kernel, s->lane_axis, (Term){first.ref, PLICA_I64, false, 1});
     part(s);
     leave_lanes(e, outer);
-    set(e, position, with(e, OP_ADD, first, lanes));
+}
+
+void emit_vector(Sweep *s, Variable position, int lanes, Term active, SweepPart *part) {
+    Term first = get(s->e, position);
+    emit_vector_at(s, first, lanes, active, part);
+    set(s->e, position, with(s->e, OP_ADD, first, lanes));
 }
 
 void emit_unmasked(Sweep *s, Variable position, Interior interior, Term last, SweepPart *part) {
@@ -82,9 +90,20 @@ static Term last_start(Sweep *s, Interior interior, Term first) {
     return with(e, OP_SUB, end, s->nest->wide);
 }
 
+static void emit_straight_vectors(Sweep *s, SweepPart *part) {
+    Emitter *e = s->e;
+    int lanes = s->nest->narrow;
+    for (int first = 0; first < s->nest->extent; first += lanes)
+        emit_vector_at(s, integer(e, first), lanes, integer(e, smaller(lanes, s->nest->extent - first)), part);
+}
+
 void emit_lanes(Sweep *s, Term begin, Term end, SweepPart *part) {
     Emitter *e = s->e;
-    bool has_unmasked = s->phase != PHASE_COMBINE;
+    if (s->nest->extent && is_known(begin, 0) && is_known(end, s->nest->extent)) {
+        emit_straight_vectors(s, part);
+        return;
+    }
+    bool has_unmasked = s->phase != PHASE_COMBINE && !s->nest->only_masked;
     Interior interior =
         has_unmasked ? find_interior(e, s->kernel, s->lane_axis, s->nest->wide, begin, end) : (Interior){begin, end};
     bool has_runs = s->along && has_compensated_sums(&s->row);

@@ -23,7 +23,8 @@ static bool has_varying_size(const Sweep *s) {
 
 static Compensation compensation_of(const Sweep *s, const Node *sink) {
     RowFit rows = is_outermost(s) ? s->e->schedule->rows : ROWS_WHOLE;
-    if (rows == ROWS_SHORT)
+    bool is_one_short_run = s->nest->extent && (s->rank == 1 || takes_rows(s->kernel));
+    if (rows == ROWS_SHORT || (is_one_short_run && s->along))
         return UNCOMPENSATED;
     bool has_carry = sink->op == OP_SCAN && rows == ROWS_CUT && s->phase != PHASE_REDUCE;
     return has_carry ? COMPENSATED_WITH_CARRY : COMPENSATED_BY_RUNS;

@@ -6,6 +6,7 @@
 
 #include "jit/cpu/permute/permute.h"
 #include "jit/cpu/segments/segments.h"
+#include "lib/analysis/small.h"
 
 Sweep new_sweep(Emitter *e, const Kernel *kernel, Phase phase) {
     Sweep s = {e, kernel, &e->schedule->nests[kernel->number - e->root->number], phase,
@@ -205,7 +206,36 @@ void emit_sweep(Sweep *s) {
         close_tile_queue(s->e, s->permute);
 }
 
+// Stores the literal's elements straight from their registers.
+static void emit_reshape(Emitter *e, const Kernel *kernel, const Value *literal) {
+    Nodes nodes = kernel->node->body->nodes;
+    const Value *array = nodes.items[nodes.count - 1]->results.items[0];
+    bind_sink_results(e, kernel);
+    const View *view = e->views[array->id];
+    const Term *elements = terms_of(e, literal->node->operands);
+    int members = adjacent_members(view, array, array->rank);
+    if (e->lanes == 1 || members == 1 || !take_shortcut(e, SWITCH_SHORT_ROWS))
+        members = 1;
+    for (int position = 0; position < literal->node->operands.count; position += members) {
+        Term index[MAX_RANK];
+        int64_t rest = position;
+        EACH_REVERSED (size, array->shape) {
+            index[size_at] = integer(e, rest % constant_of(size).i);
+            rest /= constant_of(size).i;
+        }
+        if (members > 1)
+            store_records(e, address_of(e, view, index), elements + position, members);
+        else
+            emit_store(e, address_of(e, view, index), elements[position]);
+    }
+}
+
 void emit_nested(Emitter *e, const Node *node) {
+    const Value *literal = reshaped_literal(node);
+    if (literal) {
+        emit_reshape(e, inner_kernel(e->root, node), literal);
+        return;
+    }
     Sweep s = new_sweep(e, inner_kernel(e->root, node), PHASE_MAIN);
     if (e->lanes == 1 && s.lane_axis == NO_LANES) {
         emit_serial_kernel(e, s.kernel);

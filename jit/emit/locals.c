@@ -1,6 +1,8 @@
 // Arrays inside a kernel, in the slots of its worker's scratch.
 #include "jit/emit/body.h"
 
+#include "lib/analysis/small.h"
+
 static LLVMValueRef slot_address(const Emitter *e, int slot) {
     LLVMValueRef slots = load_pointer(e, e->worker, offsetof(Worker, slots));
     set_metadata(e, slots, "invariant.load", NULL, 0);
@@ -9,6 +11,9 @@ static LLVMValueRef slot_address(const Emitter *e, int slot) {
 
 // A product that overflows becomes a size that no allocation can have.
 static Term checked_product(Emitter *e, Term x, Term y) {
+    int64_t left, right, product;
+    if (known_integer(x.ref, &left) && known_integer(y.ref, &right))
+        return integer(e, __builtin_mul_overflow(left, right, &product) ? INT64_MAX : product);
     LLVMValueRef pair = call_simple(e, "llvm.smul.with.overflow", REFS(x.ref, y.ref));
     Term overflows = uniform(PLICA_BOOL, LLVMBuildExtractValue(e->builder, pair, 1, ""));
     return choose(e, overflows, integer(e, INT64_MAX),
@@ -75,6 +80,8 @@ void trade_slots(Emitter *e, Values from, Values to) {
 }
 
 void emit_literal(Emitter *e, const Node *node) {
+    if (e->isa != ISA_PTX && is_only_reshaped(node))
+        return;
     const View *view = allocate_local(e, node->results.items[0], (Term[]){integer(e, node->operands.count)});
     EACH (element, node->operands)
         emit_store(e, address_of(e, view, (Term[]){integer(e, element_at)}), term_of(e, element));

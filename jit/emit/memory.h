@@ -74,6 +74,18 @@ bool are_adjacent_rows(Address first, int length);
 // Stores the adjacent rows of the first `rows` lanes. `members` has a term for each place in a row.
 void store_members(Emitter *e, Address first, const Term *members, Term rows);
 
+// ---- records.c ----
+
+// How many members of a record can be moved in groups: those along as many of the last `axes` of `array`, which have
+// constant sizes, as are known to be packed.
+int adjacent_members(const View *view, const Value *array, int axes);
+
+// Loads one of the adjacent `members` of each active lane's record, the first of which is at `index`.
+Term load_from_records(Emitter *e, const View *view, const Term *index, int member, int members);
+
+// Stores each active lane's record of `count` adjacent members, from `first` on.
+void store_records(Emitter *e, Address first, const Term *members, int count);
+
 // ---- prefetch.c ----
 
 // Starts to fetch these lanes' scattered elements of a distant array.

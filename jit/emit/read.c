@@ -2,6 +2,7 @@
 #include "jit/emit/read.h"
 
 #include "jit/emit/speculate.h"
+#include "lib/analysis/small.h"
 #include "lib/base/numbers.h"
 
 #include <math.h>
@@ -125,6 +126,30 @@ static Term read_speculatively(Emitter *e, const Node *read, Term *guesses, Term
     return get(e, element);
 }
 
+// Reads a constant member of each lane's record if its members are adjacent, and otherwise gives no term.
+static Term read_record(Emitter *e, const Node *read, const View *view, const Term *index) {
+    const Value *array = operand(read, 0);
+    int members = adjacent_members(view, array, record_axes(array, read_index(read)));
+    if (members == 1 || !view->argument || view->table)
+        return (Term){0};
+    Term first[MAX_RANK];
+    int member = 0, stride = 1;
+    bool moves = false;
+    EACH_REVERSED (coordinate, read_index(read)) {
+        moves |= !is_uniform(index[coordinate_at]);
+        first[coordinate_at] = stride < members ? integer(e, 0) : index[coordinate_at];
+        if (stride == members)
+            continue;
+        int64_t size = constant_of(array->shape.items[coordinate_at]).i;
+        if (constant_of(coordinate).u >= (uint64_t)size)
+            return (Term){0};
+        member += stride * (int)constant_of(coordinate).i;
+        stride *= (int)size;
+    }
+    return moves && take_shortcut(e, SWITCH_SHORT_ROWS) ? load_from_records(e, view, first, member, members)
+                                                        : (Term){0};
+}
+
 static Term read_in_lanes(Emitter *e, const Node *read) {
     const View *view = e->views[operand(read, 0)->id];
     Term *index = terms_of(e, read_index(read));
@@ -143,8 +168,10 @@ static Term read_in_lanes(Emitter *e, const Node *read) {
     if (shift && take_shortcut(e, SWITCH_SHIFT_NEIGHBOURS))
         return read_shifted(e, view, index, shift);
     int64_t member;
-    if (!reads_members(e, view, index, &member) || !take_shortcut(e, SWITCH_SHORT_ROWS))
-        return emit_load(e, address_of(e, view, index));
+    if (!reads_members(e, view, index, &member) || !take_shortcut(e, SWITCH_SHORT_ROWS)) {
+        Term element = read_record(e, read, view, index);
+        return element.ref ? element : emit_load(e, address_of(e, view, index));
+    }
     index[view->rank - 1] = integer(e, 0);
     return load_member(e, address_of(e, view, index), (int)member);
 }
@@ -154,16 +181,23 @@ static bool is_in_range(const Emitter *e, const Value *coordinate, const Value *
     return is_in_bounds(coordinate, size) || (guard && operand(guard, 1) == size);
 }
 
-bool is_safe_read(const Emitter *e, const Node *read) {
+// With `some_lane_reads`, a coordinate that all the lanes share is known to be in range.
+static bool suits_all_lanes(const Emitter *e, const Node *read, bool some_lane_reads) {
     const Value *array = operand(read, 0);
     bool safe = e->full && !enclosing_kernel(array->region);
-    EACH (coordinate, read_index(read))
-        safe = safe && is_in_range(e, coordinate, array->shape.items[coordinate_at]);
+    EACH (coordinate, read_index(read)) {
+        bool is_shared = some_lane_reads && is_uniform(term_of(e, coordinate));
+        safe = safe && (is_shared || is_in_range(e, coordinate, array->shape.items[coordinate_at]));
+    }
     return safe;
 }
 
+bool is_safe_read(const Emitter *e, const Node *read) {
+    return suits_all_lanes(e, read, false);
+}
+
 Term emit_read(Emitter *e, const Node *read) {
-    LaneScope outer = enter_mask(e, is_safe_read(e, read) ? NULL : e->mask);
+    LaneScope outer = enter_mask(e, suits_all_lanes(e, read, true) ? NULL : e->mask);
     Term element = read_in_lanes(e, read);
     leave_lanes(e, outer);
     return element;

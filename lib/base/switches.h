@@ -31,6 +31,7 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
     X(STAGE_ROWS, "stage_rows", MAY_CHANGE_BITS, "copies the rows that a recurrence reads into local arrays")          \
     X(PARALLEL_LOOPS, "parallel_loops", MAY_CHANGE_BITS, "makes a kernel of a loop whose trips are independent")       \
     X(UNROLL, "unroll", MAY_CHANGE_BITS, "writes out a short counted loop inside a kernel")                            \
+    X(SCALARISE, "scalarise", MAY_CHANGE_BITS, "holds the small arrays inside a kernel as scalars")                    \
     X(SORTING_NETWORKS, "sorting_networks", MAY_CHANGE_BITS, "makes a network of a short sort inside a kernel")        \
                                                                                                                        \
     /* Calls */                                                                                                        \
@@ -54,6 +55,7 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
     X(CONTRACT, "contract", MAY_CHANGE_BITS, "runs inner folds that share their reads in register tiles, over panels") \
     X(FIX_STRIDES, "fix_strides", MAY_CHANGE_BITS, "compiles unit and short strides in") \
     X(FIX_SIZES, "fix_sizes", MAY_CHANGE_BITS, "compiles the lengths of short rows and loops in") \
+    X(STRAIGHT_VECTORS, "straight_vectors", MAY_CHANGE_BITS, "writes out the vectors of a short inner kernel")         \
     X(WIDE_LOOPS, "wide_loops", MAY_CHANGE_BITS, "takes several vectors in each trip of a loop") \
     X(FISSION, "fission", KEEPS_BITS, "splits one long chain of operations into two loops")                            \
     X(TRANSPOSE, "transpose", KEEPS_BITS, "loads and stores the rows that lanes go across in squares") \

@@ -112,12 +112,19 @@ static Region *home_of(const Builder *b, Values operands) {
     return home;
 }
 
-// Whether a READ is safe wherever its operands are in sight.
+// Whether a READ is safe wherever its operands are in sight. One without a counter stays in its kernel, since outside
+// it would fetch the array from a device.
 static bool always_in_range(Values operands) {
-    EACH (size, operands.items[0]->shape)
-        if (counter_limit(operands.items[1 + size_at]) != size)
+    bool has_counter = false;
+    EACH (size, operands.items[0]->shape) {
+        const Value *coordinate = operands.items[1 + size_at];
+        bool is_member = is_constant(coordinate) && is_constant(size) && constant_of(coordinate).i >= 0 &&
+                         constant_of(coordinate).i < constant_of(size).i;
+        if (!is_member && counter_limit(coordinate) != size)
             return false;
-    return true;
+        has_counter |= !is_member;
+    }
+    return has_counter;
 }
 
 // Work is saved by leaving a loop, but wasted by leaving only a branch. Sizes leave anyway, to stay comparable.

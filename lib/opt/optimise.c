@@ -94,6 +94,13 @@ static void reorder_loops(Optimiser *o) {
     run(o, forward_stores);
 }
 
+static void hold_small_arrays(Optimiser *o) {
+    if (maps_records(o->function))
+        run(o, nest_records);
+    if (has_small_arrays(o->function))
+        run(o, scalarise);
+}
+
 static Function *verify(Arena *arena, Function *function) {
     ir_verify(arena, function);
     return function;
@@ -118,6 +125,8 @@ static void run_all(void *state) {
     if (!o->for_blocks && !o->function->for_gpu && weigh_region(o->function->body).updates)
         run(o, fuse_sibling_updates);
     run(o, o->for_blocks || o->function->for_gpu ? compile_loops : compile_nests);
+    if (!o->function->for_gpu)
+        hold_small_arrays(o);
     if (!o->for_blocks && awaits_trials(o->function))
         run(o, add_trials);
     o->pass = copy_locals;

@@ -70,6 +70,18 @@ Function *compile_loops(Arena *arena, Function *function);
 // The same, also for loops of array statements, which are compiled if their steps turn out to be small.
 Function *compile_nests(Arena *arena, Function *function);
 
+// Whether nest_records() would change anything.
+bool maps_records(const Function *function);
+
+// Makes the short, constant last axes of a map into a kernel inside it.
+Function *nest_records(Arena *arena, Function *function);
+
+// Whether some kernel holds a kernel, a loop or an array that is small and of constant size.
+bool has_small_arrays(const Function *function);
+
+// Writes out the short kernels and loops inside kernels, and holds their small arrays as scalars.
+Function *scalarise(Arena *arena, Function *function);
+
 // Whether some operator is `on_trial`.
 bool awaits_trials(const Function *function);
 

@@ -153,11 +153,13 @@ typedef struct NestSchedule {
     // The lane axis is the innermost loop, so a fold or a scan combines between lanes. Otherwise the lanes go across
     // the rows, and each runs along a row of its own.
     bool along;
-    bool whole_rows; // lanes go across rows of a short, constant length, which no tile cuts
-    uint8_t squares; // how many arrays, of those whose rows lanes go across, may be transposed in registers
-    uint8_t narrow;  // the lanes in the masked copy of the body
-    uint8_t wide;    // the lanes in the unmasked copy
-    uint8_t turns;   // how many times the unmasked copy is written out
+    bool whole_rows;  // lanes go across rows of a short, constant length, which no tile cuts
+    uint8_t squares;  // how many arrays, of those whose rows lanes go across, may be transposed in registers
+    uint8_t narrow;   // the lanes in the masked copy of the body
+    uint8_t wide;     // the lanes in the unmasked copy
+    uint8_t turns;    // how many times the unmasked copy is written out
+    bool only_masked; // the body is too long to compile twice, and has no unmasked copy
+    uint8_t extent;   // unless zero, the constant size of an inner nest's lane axis, whose vectors are written out
     SelectionMethod selection;
     // Unless this is zero, up to this many elements wait in a buffer: those that a filter has kept, the updates of a
     // permute, or the values of SEGMENTS_STAGED.

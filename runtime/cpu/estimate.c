@@ -6,6 +6,7 @@
 #include "runtime/cpu/launch.h"
 
 #include "lib/analysis/lifetime.h"
+#include "lib/analysis/small.h"
 #include "lib/base/numbers.h"
 #include "runtime/cpu/contraction.h"
 
@@ -21,6 +22,7 @@ enum {
     SCATTER_COST = 30,
     MASKED_SLOWDOWN = 2, // of either under a mask, where it cannot be done by scalar loads or stores
     TRANSPOSE_COST = 6,
+    RECORD_COST = 6,    // for each member of 4 bytes, of records that are moved in groups
     SEGMENT_COST = 4,   // for each segment
     GUESSED_TRIPS = 16, // of a loop whose count depends on data
     USUAL_SIZE = 1024,  // stands for each size of a small launch, which so shares the variant of a large one
@@ -41,6 +43,7 @@ struct Estimator {
     double unknown_size;           // a guess at any size that depends on data
     const Region *across;          // the body of a kernel in which each lane runs along a row of its own, or NULL
     const Contraction *contracted; // its reductions have run ahead, so only their totals are loaded; may be NULL
+    const Node *one_vector;        // an inner kernel of several axes whose lane axis takes just one vector, or NULL
 };
 
 static bool is_outside(const Estimator *e, const Value *value) {
@@ -156,6 +159,25 @@ static const Value *memory_of(const Estimator *e, const Value *array) {
     return first;
 }
 
+// Whether each lane reads a member of a record, or stores a whole one, whose members are adjacent.
+static bool moves_records(const Estimator *e, const Node *access, const Value *array, Values index) {
+    if (!is_outside(e, array) || type_size(array->type) < 4 || stride_of(e, array, array->rank - 1) != 1)
+        return false;
+    if (access->op == OP_STORE)
+        return operand(access, array->position)->rank && literal_behind(operand(access, array->position));
+    return access->op == OP_READ && record_axes(array, index);
+}
+
+// Whether the read gives the same vector all through the kernel, so that LLVM takes it out of the loops.
+static bool is_read_once(const Estimator *e, const Node *access, const Value *array, Values index) {
+    if (access->op != OP_READ || !e->one_vector || access->parent != e->one_vector->body || !is_outside(e, array))
+        return false;
+    EACH (coordinate, index)
+        if (!is_invariant(coordinate, access->parent) && !(is_counter(coordinate) && step_of(e, coordinate)))
+            return false;
+    return true;
+}
+
 static double access_cost(const Estimator *e, const Node *access, const Value *version, Values index) {
     const Value *array = memory_of(e, version);
     double distance = fabs(lane_distance(e, array, index));
@@ -168,6 +190,10 @@ static double access_cost(const Estimator *e, const Node *access, const Value *v
         return 2 * GATHER_COST * index.count;
     if (distance <= 1)
         return distance == 1 && type_size(array->type) == 8 ? 2 : register_share(e, array->type);
+    if (is_read_once(e, access, array, index))
+        return 1;
+    if (moves_records(e, access, array, index))
+        return fmin(1.5 * distance, RECORD_COST * type_size(array->type) / 4.0);
     if (distance > MOST_FIXED_STRIDE)
         return far_cost(e, access, array, index);
     // Near elements are shuffled out of whole vectors. A store can do that only if it fills all that lies between.
@@ -321,11 +347,17 @@ static double choice_cost(Estimator e, const IndexSpace *space, int axis) {
         note_serial_loop(&e, operand(node, last));
     bool transposes = axis < last && kernel == e.launch->kernel && can_transpose(kernel);
     e.across = e.lanes && (runs_rows_serially || transposes) ? node->body : NULL;
+    bool is_inner = kernel != e.launch->kernel;
+    if (is_inner && axis != NO_LANES && !across && space->elements >= LANES * space->sizes[axis])
+        e.one_vector = space->sizes[axis] <= MOST_FIXED_SIZE ? node : NULL;
     double body = region_cost(&e, node->body);
     if (axis == NO_LANES)
         return 2 + space->elements * (body + 0.5) * (has_copy_per_lane ? 4 : 1);
 
     double runs = space->elements / space->sizes[axis], vectors = ceil(space->sizes[axis] / LANES);
+    // A short inner axis of wide elements is run a register at a time, which is half a vector.
+    if (is_inner && space->sizes[axis] <= MOST_LANES && kernel->profile.bytes[axis].largest == 8)
+        vectors = ceil(2 * space->sizes[axis] / LANES) / 2;
     // Across the rows, a run is begun once for all of a row.
     double cost = across ? runs * vectors * (body + 0.5 + 8 / space->sizes[last])
                          : runs * (vectors * body + run_cost(space, axis));

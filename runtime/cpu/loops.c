@@ -28,13 +28,18 @@ static const ArgumentSchedule *fixed_for(const Nest *n, const Value *value) {
 
 // ---- The direction of the lanes ----
 
+// The kernel's size along that axis if the code takes it for a constant, and otherwise INT64_MAX.
+static int64_t known_size(const Nest *n, int axis) {
+    const Value *size = operand(n->kernel->node, axis);
+    if (is_constant(size))
+        return constant_of(size).i;
+    const ArgumentSchedule *fixed = fixed_for(n, size);
+    return fixed && fixed->sizes[0] ? fixed->sizes[0] : INT64_MAX;
+}
+
 // Whether the length of the kernel's rows is a constant that is small enough to write their loop out.
 static bool has_short_rows(const Nest *n) {
-    const Value *length = values_last(kernel_sizes(n->kernel->node));
-    if (is_constant(length))
-        return constant_of(length).i <= MOST_FIXED_SIZE;
-    const ArgumentSchedule *fixed = fixed_for(n, length);
-    return fixed && fixed->sizes[0];
+    return known_size(n, n->rank - 1) <= MOST_FIXED_SIZE;
 }
 
 // Whether the root's last axis runs through contiguous elements of the array, while its lanes are far apart.
@@ -173,6 +178,41 @@ static void choose_widths(const Nest *n, ElementBytes bytes) {
     n->loop->wide = (uint8_t)(widens ? wide : narrow);
 }
 
+// LLVM's time for a long body would be felt, and what a mask costs is lost in the rest of its work. Stencils and sinks
+// that keep totals gain too much from their unmasked copies.
+static void spare_long_body(const Nest *n, ElementBytes bytes) {
+    const Kernel *kernel = n->kernel;
+    bool keeps_totals = kernel->skeleton != SKELETON_MAP && kernel->skeleton != SKELETON_PERMUTE;
+    bool masks_are_cheap = n->target->has_mask_registers || kernel->sinks.stores_arrays;
+    if (kernel->weight.nodes <= n->tuning->long_body || keeps_totals || kernel->weight.borders || !masks_are_cheap)
+        return;
+    n->loop->only_masked = true;
+    n->loop->narrow = n->loop->wide = (uint8_t)(n->target->vector_bytes / bytes.largest);
+}
+
+// A vector that is wider than the lane axis would never run unmasked. An inner kernel needs no loop along such an axis.
+static void fit_to_extent(const Nest *n, ElementBytes bytes) {
+    enum { FEWEST_LANES = 4 };
+    NestSchedule *loop = n->loop;
+    const Kernel *kernel = n->kernel;
+    int64_t extent = known_size(n, loop->lane_axis);
+    bool commutes = is_fold(kernel) && !is_segmented(kernel) && !kernel->sinks.ordered && !kernel->profile.selects;
+    bool is_plain =
+        !kernel->permute && (commutes || kernel->skeleton == SKELETON_MAP || kernel->skeleton == SKELETON_PERMUTE);
+    if (extent < 1 || extent > MOST_LANES || !loop->along || !is_plain || kernel->weight.borders)
+        return;
+    if (n->outermost && (loop->lane_axis && kernel->joinable >> (loop->lane_axis - 1) & 1))
+        return;
+    int64_t lanes = n->target->vector_bytes / bytes.largest;
+    while (lanes > FEWEST_LANES && lanes / 2 >= extent)
+        lanes /= 2;
+    bool is_short = divide_up(extent, lanes) * kernel->weight.nodes <= n->tuning->straight_nodes;
+    if (n->outermost ? loop->wide <= extent : !is_short || !take_switch(n->switches, SWITCH_STRAIGHT_VECTORS))
+        return;
+    loop->narrow = loop->wide = (uint8_t)lanes;
+    loop->extent = (uint8_t)(n->outermost ? 0 : extent);
+}
+
 // A shorter chain overlaps with the next vector's as it is. One with many values at the cut has enough to do side by
 // side.
 static bool gains_by_fission(const Nest *n) {
@@ -275,9 +315,11 @@ static void schedule_nest(const Nest *n) {
         return;
     ElementBytes bytes = element_bytes(n);
     choose_widths(n, bytes);
+    spare_long_body(n, bytes);
+    fit_to_extent(n, bytes);
     loop->selection = choose_selection(n);
     loop->turns = (uint8_t)count_turns(n, bytes);
-    if (gains_by_fission(n) && take_switch(n->switches, SWITCH_FISSION))
+    if (!loop->only_masked && !loop->extent && gains_by_fission(n) && take_switch(n->switches, SWITCH_FISSION))
         loop->batch_length = (int16_t)(loop->wide * n->tuning->fission_batch);
     if (n->kernel->skeleton == SKELETON_COMPACT)
         schedule_filter(n);

@@ -2,6 +2,9 @@
 // code, since each value is another variant to compile.
 #include "runtime/cpu/launch.h"
 
+#include "lib/analysis/small.h"
+#include "lib/base/numbers.h"
+
 #include <stdlib.h>
 
 typedef struct Specialiser {
@@ -39,6 +42,35 @@ static void fix_size_if_short(const Specialiser *s, int axis, int64_t size) {
         s->fixed->sizes[axis] = (int16_t)size;
 }
 
+// The most axes that a record of the argument has. Where kernels are nested, that is every last axis of constant size.
+static int record_rank(const Specialiser *s) {
+    int64_t rank = 0;
+    Values shape = s->argument.value->shape;
+    while (s->launch->kernel->nested && rank < shape.count && is_constant(shape.items[shape.count - 1 - rank]))
+        rank++;
+    EACH (access, s->launch->kernel->accesses.list) {
+        if (access.array != s->argument.value)
+            continue;
+        if (access.node->op == OP_READ)
+            rank = larger(rank, record_axes(access.array, access.index));
+        else if (access.node->op == OP_STORE && small_volume(store_inner_sizes(access.node)))
+            rank = larger(rank, store_inner_sizes(access.node).count);
+    }
+    return (int)rank;
+}
+
+// The strides of packed records follow from the program's constants, so fixing them makes no more variants.
+static void fix_records(const Specialiser *s, const Word *strides) {
+    int axes = record_rank(s), axis = s->argument.rank - 1;
+    for (int64_t packed = 1; axes && axis >= 0 && packed <= INT8_MAX && strides[axis].integer == packed; axis--) {
+        if (take_switch(switches_of(s->launch->call), SWITCH_FIX_STRIDES))
+            fix_stride(s->fixed, axis, packed);
+        if (axis < s->argument.rank - axes)
+            break;
+        packed *= smaller(constant_of(s->argument.value->shape.items[axis]).i, INT16_MAX);
+    }
+}
+
 static void fix_shape(const Specialiser *s) {
     int rank = s->argument.rank, last = rank - 1;
     const Word *strides = words_of(s->launch, s->argument) + 1, *sizes = strides + rank;
@@ -48,9 +80,40 @@ static void fix_shape(const Specialiser *s) {
             fix_stride(s->fixed, axis, strides[axis].integer);
     if (rank < 2 || s->argument.role == ROLE_PARTIAL)
         return;
+    fix_records(s, strides);
     // Short rows that lanes read side by side are loaded whole.
     if (s->moves >> (last - 1) & 1 && strides[last - 1].integer == sizes[last].integer)
         fix_size_if_short(s, last, sizes[last].integer);
+}
+
+// ---- The sizes of inner kernels ----
+
+// Whether the scalar has one value for the whole call. One that a loop changes would make a variant for each trip.
+static bool lasts_for_call(const Launch *launch, const Value *scalar) {
+    const Region *body = launch->call->plan->function->body;
+    EACH (node, body->nodes)
+        if (values_find_origin(node->results, scalar) >= 0)
+            return true;
+    return values_find_origin(body->parameters, scalar) >= 0;
+}
+
+static bool is_inner_lane_size(const Launch *launch, const Value *size) {
+    EACH (nest, launch->kernel->nests) {
+        int axis = (int)launch->schedule->nests[nest_at].lane_axis;
+        if (nest_at && axis != NO_LANES && operand(nest->node, axis) == size)
+            return true;
+    }
+    return false;
+}
+
+// A short axis that an inner kernel's lanes run along then needs no loop.
+static void fix_extent(const Specialiser *s, int64_t size) {
+    const Launch *launch = s->launch;
+    bool pays = size > 0 && size <= MOST_LANES && s->estimate->cost >= (double)tuning_of(launch)->fixed_extent_cost;
+    if (!pays || !is_inner_lane_size(launch, s->argument.value) || !lasts_for_call(launch, s->argument.value))
+        return;
+    if (take_switch(switches_of(launch->call), SWITCH_FIX_SIZES))
+        s->fixed->sizes[0] = (int16_t)size;
 }
 
 // ---- Inputs ----
@@ -111,6 +174,8 @@ void specialise_arguments(const Launch *launch) {
         // A short loop that all lanes share is written out.
         if (argument.is_size && s.moves)
             fix_size_if_short(&s, 0, words_of(launch, argument)->integer);
+        if (argument.is_size)
+            fix_extent(&s, words_of(launch, argument)->integer);
         fix_shape(&s);
         if (argument.rank && argument.role != ROLE_PARTIAL)
             specialise_array(&s, may_prefetch);

@@ -64,6 +64,12 @@
     X(tiny_body,              16,      "nodes",        "argmax, sweep: u8")                                            \
     /* A body may fill four registers with each value if it is this small; if it has loops; if it is one chain. */     \
     X(light_body,             24,      "nodes",        "dot, stats")                                                   \
+    /* A longer body takes one register for each value, and is compiled only under a mask. */                          \
+    X(long_body,              700,     "nodes",        "hourglass")                                                    \
+    /* The vectors along an inner kernel's short axis are written out, if they come to no more than this. */           \
+    X(straight_nodes,         800,     "nodes",        "nek")                                                          \
+    /* A launch that costs this much has the short sizes of its inner kernels compiled in. */                          \
+    X(fixed_extent_cost,      200000,  "instructions", "transport")                                                    \
     X(light_looping_body,     40,      "nodes",        "mandelbrot")                                                   \
     X(light_chain,            128,     "nodes",        "none")                                                         \
     /* A longer chain fills two registers with each value, up to this length. */                                       \

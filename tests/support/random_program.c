@@ -161,6 +161,8 @@ static RandomProgram write_program(uint64_t seed, Fenced *args, Audience audienc
         add_offer_from(&w, write_lane_idiom, (Offer){.returned = true});
     if (for_cpu && !w.program.large && !doomed && !brief && seed % 2)
         add_offer_from(&w, write_loop_nest, (Offer){.returned = true});
+    if (for_cpu && !w.program.large && !doomed && !brief && seed % 2 == 0)
+        add_offer_from(&w, write_small_idiom, (Offer){.returned = true});
     return w.program;
 }
 

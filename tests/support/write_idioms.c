@@ -50,6 +50,26 @@ static const char *const lane_idioms[] = {
      "concat(generate(n, |i| p[i, 0] * p[i, 2] - p[i, 1]), v + 1)"),
 };
 
+// The same, for small arrays of constant size and short inner kernels.
+static const char *const small_idioms[] = {
+    // State that goes through a loop and a branch, and is read and updated at indices from data.
+    ("generate(n, |i| { var s = [v[i], 1, 2]; for k in 0..i % 4 { if v[k] > 0 { s += s * 2; s[k] -= v[k]; } "
+     "else { s = reverse(s); } } s + s[i % 3] + $T(cumsum(s)) })"),
+    // Records that are gathered, multiplied and stored.
+    ("let p = compute(generate((n, 3, 3), |i, j, k| v[(i + j * k) % n] + $T(j))); "
+     "generate((n, 3, 3), |i, j, k| $T(dot(p[i, j], p[(7 * i) % n, :, k])))"),
+    ("let p = compute(generate((n, 5), |i, j| v[i] - $T(j))); "
+     "map(iota(n), |i| if v[i] > -3 { p[i] * p[n - 1 - i] } else { permute(p[i], i64(p[i]) & 3, p[i], max) })"),
+    // A loop nest that is written out.
+    ("generate(n, |i| { var a = generate((3, 3), |j, k| v[(i + j) % n] + $T(k)); "
+     "for j in 0..3 { for k in j + 1..3 { a[k, j:] -= a[j, j:]; } } $T(sum(a, axis(0))) })"),
+    // Inner kernels of a few vectors.
+    ("let q = compute(generate((3, 24), |i, j| $T((i * j + n) % 5))); "
+     "generate(3, |i| { var s = q[i]; for k in 0..n % 5 { s = s + q[k % 3] * $T(sum(s) % 3); } s })"),
+    ("let q = compute(generate((2, 7, 20), |i, j, k| $T((i + j * k + n) % 5))); "
+     "generate(2, |i| { let t = compute(q[i] * q[i]); generate((7, 20), |j, k| $T(dot(t[:, k], q[0, :, j]))) })"),
+};
+
 // The same, for the shortcuts of a GPU.
 static const char *const gpu_idioms[] = {
     // Products with few results, whose folds are split.
@@ -87,6 +107,10 @@ const Local *write_idiom(Writer *w) {
 
 const Local *write_lane_idiom(Writer *w) {
     return write_one_of(w, lane_idioms, COUNT_OF(lane_idioms));
+}
+
+const Local *write_small_idiom(Writer *w) {
+    return write_one_of(w, small_idioms, COUNT_OF(small_idioms));
 }
 
 const Local *write_gpu_idiom(Writer *w) {

@@ -1,0 +1,128 @@
+// Arrays of records, where each lane has a record of its own: a short vector or a small matrix, whose members are
+// adjacent. The records may be anywhere. A few members at a time are moved by one load or store for each lane, and
+// transposed in registers:
+//
+//     lane 0: a0 b0     lane 1: a1 b1     lane 2: a2 b2     lane 3: a3 b3
+//     loaded:     (a0 b0 a2 b2), (a1 b1 a3 b3)
+//     transposed: (a0 a1 a2 a3), (b0 b1 b2 b3)
+#include "jit/emit/address.h"
+
+#include "lib/base/numbers.h"
+
+enum { GROUP_BYTES = 16, MOST_GROUPED = GROUP_BYTES / 4 };
+
+// How many members move together.
+static int group_length(const Emitter *e, Type type, int64_t members) {
+    int length = GROUP_BYTES / type_size(type);
+    while (length > members || length > e->lanes)
+        length /= 2;
+    return length;
+}
+
+int adjacent_members(const View *view, const Value *array, int axes) {
+    int64_t members = 1;
+    for (int back = 1; back <= axes; back++) {
+        const Value *size = array->shape.items[array->rank - back];
+        bool is_packed = is_known(uniform(PLICA_I64, view->strides[view->rank - back]), members);
+        if (!is_packed || constant_of(size).i < 1 || constant_of(size).i > INT16_MAX)
+            break;
+        members *= constant_of(size).i;
+    }
+    return view->per_lane || type_size(view->type) < 4 ? 1 : (int)members;
+}
+
+// Swaps the squares of side `side` that lie off the diagonal, and gives the lower or the upper of the two vectors.
+static LLVMValueRef swap_squares(const Emitter *e, LLVMValueRef lower, LLVMValueRef upper, int side, bool gives_upper) {
+    int order[MOST_LANES];
+    for (int lane = 0; lane < e->lanes; lane++)
+        order[lane] = (lane & ~side) + (lane & side ? e->lanes : 0) + (gives_upper ? side : 0);
+    return shuffle(e, lower, upper, e->lanes, order);
+}
+
+// Vector number `wanted`, once each square of `count` neighbouring lanes of `count` vectors has been transposed.
+static LLVMValueRef transposed_vector(const Emitter *e, const LLVMValueRef *vectors, int count, int wanted) {
+    if (count == 1)
+        return vectors[0];
+    int half = count / 2;
+    return swap_squares(e, transposed_vector(e, vectors, half, wanted),
+                        transposed_vector(e, vectors + half, half, wanted), half, wanted & half);
+}
+
+static LLVMValueRef lane_of_vector(const Emitter *e, LLVMValueRef vector, int lane) {
+    return LLVMBuildExtractElement(e->builder, vector, int32(e, lane), "");
+}
+
+// Unlike nth_address(), this takes no room on the stack, so LLVM finds each address once for all the members.
+static LLVMValueRef record_address(Emitter *e, Address first, int lane) {
+    if (first.offsets.varying)
+        first.base = address_past(e, first, lane_of_vector(e, first.offsets.ref, lane));
+    return address_past(e, first, LLVMBuildMul(e->builder, first.stride, integer(e, lane).ref, ""));
+}
+
+// ---- Loads ----
+
+// An inactive lane takes the first element along each axis that lanes differ on. Some lane is active, so that is there.
+static Address address_for_all_lanes(Emitter *e, const View *view, const Term *index) {
+    Term safe[MAX_RANK];
+    for (int axis = 0; axis < view->rank; axis++) {
+        bool may_stray = e->mask && !is_uniform(index[axis]);
+        safe[axis] = may_stray ? choose(e, varying(PLICA_BOOL, e->mask), index[axis], integer(e, 0)) : index[axis];
+    }
+    return address_of(e, view, safe);
+}
+
+// Every member of a group makes the same loads, so LLVM keeps one set.
+Term load_from_records(Emitter *e, const View *view, const Term *index, int member, int members) {
+    Address first = address_for_all_lanes(e, view, index);
+    int length = group_length(e, view->type, members), lanes = e->lanes;
+    int start = (int)smaller(member / length * length, members - length);
+    LLVMValueRef vectors[MOST_GROUPED], groups[MOST_LANES];
+    for (int vector = 0; vector < length; vector++) {
+        for (int lane = vector; lane < lanes; lane += length) {
+            LLVMValueRef source = nth_element(e, view->type, record_address(e, first, lane), integer(e, start).ref);
+            LaneScope outer = enter_lanes(e, length);
+            groups[lane / length] = load_vector(e, view->type, source, NULL);
+            leave_lanes(e, outer);
+            if (view->constant)
+                set_metadata(e, groups[lane / length], "invariant.load", NULL, 0);
+        }
+        vectors[vector] = concatenate(e, groups, lanes / length);
+    }
+    return varying(view->type, transposed_vector(e, vectors, length, member - start));
+}
+
+// ---- Stores ----
+
+static void store_group(Emitter *e, const LLVMValueRef *places, const Term *members, int start, int length) {
+    Type type = members[0].type;
+    LLVMValueRef vectors[MOST_GROUPED], transposed[MOST_GROUPED];
+    for (int vector = 0; vector < length; vector++)
+        vectors[vector] = vector_of(e, members[start + vector]);
+    for (int vector = 0; vector < length; vector++)
+        transposed[vector] = transposed_vector(e, vectors, length, vector);
+    int lanes = e->lanes;
+    LaneScope outer = enter_lanes(e, length);
+    for (int lane = 0; lane < lanes; lane++)
+        store_vector(e, type, nth_element(e, type, places[lane], integer(e, start).ref),
+                     pick_lanes(e, transposed[lane % length], NULL, length, lane - lane % length, 1), NULL);
+    leave_lanes(e, outer);
+}
+
+// An inactive lane stores its record on the stack.
+void store_records(Emitter *e, Address first, const Term *members, int count) {
+    if (!e->mask && are_adjacent_rows(first, count)) {
+        store_members(e, first, members, integer(e, e->lanes));
+        return;
+    }
+    Type type = first.view->type;
+    LLVMValueRef places[MOST_LANES];
+    LLVMValueRef spare = e->mask ? stack_room(e, LLVMArrayType2(memory_type(e, type), (uint64_t)count)) : NULL;
+    for (int lane = 0; lane < e->lanes; lane++) {
+        places[lane] = record_address(e, first, lane);
+        if (e->mask)
+            places[lane] = LLVMBuildSelect(e->builder, lane_of_vector(e, e->mask, lane), places[lane], spare, "");
+    }
+    int length = group_length(e, type, count);
+    for (int start = 0; start < count; start += length)
+        store_group(e, places, members, (int)smaller(start, count - length), length);
+}
