@@ -67,6 +67,41 @@ START_TEST(a_launched_step_reports_its_fault) {
 }
 END_TEST
 
+START_TEST(a_state_in_a_strided_result_is_sorted) {
+    static const char text[] = "export fn f(x: i64[n]) -> i64[n] {"
+                               "  var y = x; for i in 0..n { y[i] += sort(y)[i] + argsort(y)[i]; } y }";
+    Sample sample = make_sample(text, (Inputs){{1, 1, 40}});
+    plica_program *program = must_compile(1, text);
+    expect_agreement(&sample, program, GAPPED);
+    expect_agreement(&sample, program, REVERSED);
+    ck_assert(ran_compiled_nest(program));
+    plica_program_free(program);
+    free_sample(&sample);
+}
+END_TEST
+
+// The width decides where the lanes go, and so how the sums are grouped.
+START_TEST(an_earlier_call_changes_no_bit) {
+    enum { SIDE = 1000 };
+    static const char text[] = "export fn f(x: f32[m, n], width: i64) -> f32[m] {"
+                               "  generate(m, |i| sum(generate(min(i + 1, width), |j| x[i, j]))) }";
+    static float x[SIDE * SIDE], sums[2][SIDE];
+    for (int at = 0; at < SIDE * SIDE; at++)
+        x[at] = 1.0F / (float)(1 + at % 997);
+    for (int is_fresh = 0; is_fresh < 2; is_fresh++) {
+        int64_t width = is_fresh ? SIDE : 2;
+        plica_array args[] = {PLICA_ARRAY(x, SIDE, SIDE), PLICA_SCALAR(&width)};
+        plica_array results[] = {PLICA_ARRAY(sums[is_fresh], SIDE)};
+        plica_program *program = must_compile(1, text);
+        EXPECT_OK(CALL(program, args, results));
+        width = SIDE;
+        EXPECT_OK(CALL(program, args, results));
+        plica_program_free(program);
+    }
+    ck_assert_mem_eq(sums[0], sums[1], sizeof sums[0]);
+}
+END_TEST
+
 START_TEST(the_state_needs_no_memory_but_the_results) {
     enum { SIDE = 500 };
     static double x[SIDE * SIDE], y[SIDE * SIDE];
@@ -104,6 +139,8 @@ int main(void) {
     ADD_TEST_FOR_EACH(suite, only_small_steps_are_compiled, 2);
     ADD_TEST_FOR_EACH(suite, a_large_step_is_launched, THREAD_CHOICES);
     ADD_TEST(suite, a_launched_step_reports_its_fault);
+    ADD_TEST(suite, a_state_in_a_strided_result_is_sorted);
+    ADD_TEST(suite, an_earlier_call_changes_no_bit);
     ADD_TEST(suite, the_state_needs_no_memory_but_the_results);
     ADD_TEST_FOR_EACH(suite, heavy_elements_spread_only_for_large_steps, 2);
     return run_named_tests(suite);

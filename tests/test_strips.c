@@ -188,6 +188,10 @@ static const struct {
     {"export fn f(a: i64[n]) -> i64[n] { gather(compute(iota(600000) * 3), compute(a * a)) }", {{0, 0, 200000}}},
     {"export fn f(a: f64[m, n]) -> f64[m, n] { stencil(compute(a * a), CLAMP, |w| w[0, -1] + w[0, 1]) }",
      {{0, 8, 20000}}},
+    {"export fn f(a: f64[n], k: i64) -> f64[n] { let y = a / 4 / (a * a + 1);"
+     "    generate(n, |i| { let at = max(i + k, 0);"
+     "                      if at < n + 50 { y[at - 60] + y[at - 61] + y[at - 62] } else { 0 } }) }",
+     {{0, 0, 300000}, 77777}},
 };
 
 START_TEST(runs_in_strips) {
@@ -196,6 +200,32 @@ START_TEST(runs_in_strips) {
     int64_t before = used;
     expect_agreement(&sample, program, PACKED);
     REQUIRE(used > before, "the stages ran whole");
+    plica_program_free(program);
+    free_sample(&sample);
+}
+END_TEST
+
+// ---- Time tiles ----
+
+static const struct {
+    const char *text;
+    Placement placement; // of the arguments
+} looped[] = {
+    // The row that is written is known only to be one of the first few.
+    {"export fn f(a: i64[m, n]) -> (i64[m, n], i64[m, n]) { var (u, v) = (a, a);"
+     "    for t in 0..4 { v[1:] += u[:m - 1]; u[:m - 1] += v[1:]; u[(t & 7) * 8] = fill(n, t); } (u, v) }",
+     PACKED},
+    // An input has other strides in every other trip.
+    {"export fn f(a: i64[m, n]) -> i64[m, n] { var u = compute(a + 1); let b = compute(a * 2);"
+     "    for t in 0..4 { let s = if t % 2 == 0 { b } else { a };"
+     "                    u = stencil(u, CLAMP, |w| w[-1, 0] + 3 * w[1, 0]) + s; } u }",
+     GAPPED},
+};
+
+START_TEST(trips_that_differ_agree) {
+    Sample sample = make_sample(looped[_i].text, (Inputs){{0, 600, 500}, .placement = looped[_i].placement});
+    plica_program *program = must_compile(2, sample.text);
+    expect_agreement(&sample, program, PACKED);
     plica_program_free(program);
     free_sample(&sample);
 }
@@ -262,6 +292,7 @@ int main(void) {
         add_named_test(suite, FORMAT("seed %d on %s", seed, processor_name(seed % processor_count())), agrees, seed);
     ADD_TEST(suite, a_strided_result_gives_the_same_bits);
     ADD_TEST_FOR_EACH(suite, runs_in_strips, COUNT_OF(particular));
+    ADD_TEST_FOR_EACH(suite, trips_that_differ_agree, COUNT_OF(looped));
     ADD_TEST_FOR_EACH(suite, a_traced_call_takes_the_same_switches, COUNT_OF(traced));
     return run_named_tests(suite);
 }

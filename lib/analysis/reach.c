@@ -133,6 +133,9 @@ static Footprint form_footprint(Coordinate c, const Affine *form, int depth) {
     for (int at = 0; at < rest.count; at++)
         if (!add_summand(c.kernel, &f, rest.summands[at]))
             return UNBOUNDED;
+    // A coordinate that is limited at only one end may come back from beyond the other, and so lie on the centre.
+    if (f.overhang == OVERHANG_CLAMPED)
+        f.offset = range_hull(f.offset, (Range){0, 0});
     // A constant row may be any, but must be safe to do sums with.
     return is_near_zero(f.offset, f.axis < 0 ? INT32_MAX : MOST_REACH) ? f : UNBOUNDED;
 }

@@ -53,6 +53,11 @@ static bool stores_in_place(const LocalCopier *c, const Node *store) {
     return true;
 }
 
+// The caller's arrays may have any strides, and so may those that are updated in their memory.
+static bool may_be_strided(const Value *array) {
+    return !enclosing_kernel(array->region) || earlier_version(array);
+}
+
 static bool needs_copy(const LocalCopier *c, const Node *node, int position) {
     const Value *array = operand(node, position);
     switch (node->op) {
@@ -60,7 +65,7 @@ static bool needs_copy(const LocalCopier *c, const Node *node, int position) {
     case OP_BORROW:
     case OP_PERMUTE: return enclosing_kernel(node->parent->parent) && !is_taken(c, node->parent->owner, array);
     case OP_SORT:
-    case OP_ARGSORT: return !enclosing_kernel(array->region); // an argument may not be packed
+    case OP_ARGSORT: return may_be_strided(array);
     case OP_FOR:
     case OP_WHILE: return !is_taken(c, node, array) && !in_place_store(c, node, position - (node->op == OP_FOR));
     default: return false;

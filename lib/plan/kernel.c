@@ -11,22 +11,41 @@ static void add_argument(Arena *arena, Kernel *root, Argument argument) {
     PUSH(arena, root->arguments, argument);
 }
 
+typedef struct SizeFinder {
+    Arena *arena;
+    bool *is_size, *affects_sizes; // by value
+    LIST(const Node *) scalar_steps;
+} SizeFinder;
+
 static void note_sizes(const Node *node, void *state) {
-    bool *is_size = state;
+    SizeFinder *f = state;
     Values sizes = node->op == OP_KERNEL  ? kernel_sizes(node)
                    : node->op == OP_STORE ? store_inner_sizes(node)
                                           : values_slice(node->operands, 0, node->op == OP_FOR);
     EACH (size, sizes)
-        is_size[size->id] = true;
+        f->is_size[size->id] = f->affects_sizes[size->id] = true;
+    if (is_scalar_op(node->op))
+        PUSH(f->arena, f->scalar_steps, node);
+}
+
+static SizeFinder find_sizes(Arena *arena, const Kernel *root) {
+    int values = root->function->value_count;
+    SizeFinder f = {arena, NEW_ARRAY(arena, bool, values), NEW_ARRAY(arena, bool, values)};
+    walk_node(root->node, note_sizes, &f);
+    EACH_REVERSED (node, f.scalar_steps)
+        EACH (part, node->operands)
+            f.affects_sizes[part->id] |= f.affects_sizes[node->results.items[0]->id];
+    return f;
 }
 
 static void add_free_values(Arena *arena, Kernel *root) {
-    bool *is_size = NEW_ARRAY(arena, bool, root->function->value_count);
-    walk_node(root->node, note_sizes, is_size);
+    SizeFinder sizes = find_sizes(arena, root);
     FreeFinder finder = free_finder(arena, root->function);
     Values free = free_values(&finder, root->node);
     EACH (value, free) {
-        Argument argument = {value, value->rank ? ROLE_INPUT : ROLE_SCALAR, value->rank, .is_size = is_size[value->id]};
+        Argument argument = {value, value->rank ? ROLE_INPUT : ROLE_SCALAR, value->rank};
+        argument.is_size = sizes.is_size[value->id];
+        argument.affects_sizes = sizes.affects_sizes[value->id];
         argument.in_step = value->rank && values_equal(value->shape, kernel_sizes(root->node)) &&
                            reads_in_step(&root->accesses, value);
         add_argument(arena, root, argument);

@@ -30,8 +30,9 @@ typedef struct Argument {
     Role role;
     int rank;
     int word;
-    bool in_step; // an input that is read only at the kernel's own index, so that an output may replace it
-    bool is_size; // a scalar that is the size of a kernel or the count of a loop
+    bool in_step;       // an input that is read only at the kernel's own index, so that an output may replace it
+    bool is_size;       // a scalar that is the size of a kernel or the count of a loop
+    bool affects_sizes; // a scalar that is such a size, or that one is computed from; the schedule depends on it
 } Argument;
 
 static inline Type argument_type(Argument argument) {

@@ -20,7 +20,7 @@ static void wire_argument(Launch *launch, Argument argument) {
         wire_array(launch, scalar.word, array_of(call, argument.value));
     else if (argument.role == ROLE_OUTPUT)
         scalar.word->address = register_of(call, argument.value);
-    else if (argument.is_size)
+    else if (argument.affects_sizes)
         PUSH(&call->arena, launch->layout_wires, scalar);
     else
         PUSH(&call->arena, launch->data_wires, scalar);

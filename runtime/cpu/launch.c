@@ -69,7 +69,7 @@ static uint64_t hash_layout(const Launch *launch) {
     uint64_t hash = 0;
     EACH (argument, launch->kernel->arguments) {
         const Array *array = argument.role == ROLE_PARTIAL ? NULL : array_of(launch->call, argument.value);
-        hash = hash * odd + (argument.is_size ? register_of(launch->call, argument.value)->u : 0);
+        hash = hash * odd + (argument.affects_sizes ? register_of(launch->call, argument.value)->u : 0);
         for (int axis = 0; array && axis < argument.rank; axis++)
             hash = (hash * odd + (uint64_t)array->shape[axis]) * odd + (uint64_t)array->strides[axis];
     }
@@ -81,11 +81,12 @@ plica_status begin_launch(Launch *launch, bool roomy) {
     plica_status status = allocate_outputs(launch, roomy);
     bool packs = !status && layout_of(launch)->packed_hash && layout_of(launch)->packed_hash == hash_layout(launch);
     if (!status && !packs && (bind_frame(launch) || launch->stale)) {
+        status = run_queued_tasks(launch->call); // while the launch still has the code that suits them
         schedule_launch(launch);
         packs = layout_of(launch)->estimate.packs;
         layout_of(launch)->packed_hash = packs ? hash_layout(launch) : layout_of(launch)->packed_hash;
     }
-    status = packs ? pack_inputs(launch) : status;
+    status = packs && !status ? pack_inputs(launch) : status;
     if (packs && bind_frame(launch))
         schedule_launch(launch);
     if (status)

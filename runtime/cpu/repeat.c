@@ -41,7 +41,7 @@ static bool trace_sizes(const Analysis *a, const Node *node) {
         const Kernel *kernel = kernel_of(a->call->plan, node);
         bool is_possible = kernel->skeleton != SKELETON_COMPACT;
         EACH (argument, kernel->arguments) {
-            a->is_size[argument.value->origin] |= argument.is_size;
+            a->is_size[argument.value->origin] |= argument.affects_sizes;
             is_possible &= argument.role != ROLE_OUTPUT || !a->is_size[argument.value->origin];
         }
         return is_possible;
