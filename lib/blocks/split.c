@@ -218,8 +218,8 @@ static Function *deliver_all(Splitter *s) {
 
 static Function *split(Arena *arena, Splitter s) {
     const Function *function = s.survey->function;
-    s.r = (Rewriter){split_node, align_yields, true, ir_begin_function(arena),
-                     NEW_ARRAY(arena, Value *, function->value_count)};
+    s.r = (Rewriter){split_node, align_yields, .faithful = true};
+    begin_copying(&s.r, arena, function);
     s.finder = free_finder(arena, function);
     s.cuts = NEW_ARRAY(arena, Value *, function->value_count);
     s.wishes = NEW_ARRAY(arena, Value *, function->value_count);

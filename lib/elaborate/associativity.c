@@ -146,7 +146,8 @@ static void make_judge(Trial *t) {
     Arena *arena = t->e->arena;
     int value_count = t->e->b->function->value_count;
     spend(t->e, value_count / WORK_PER_STEP);
-    Rewriter r = {copy_as_it_is, .b = ir_begin_function(arena), .copies = NEW_ARRAY(arena, Value *, value_count)};
+    Rewriter r = {copy_as_it_is};
+    begin_copying(&r, arena, t->e->b->function);
     for (int at = 0; at < 3 * t->width; at++)
         ir_parameter(&r.b, field_type(t, at % t->width), 0, NULL);
     Values all = r.b.region->parameters;

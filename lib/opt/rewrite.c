@@ -204,9 +204,14 @@ void copy_node(Rewriter *r, const Node *node) {
     copy_node_with(r, node, copies_of(r, node->operands));
 }
 
-Function *rewrite(Rewriter *r, Arena *arena, const Function *function) {
+void begin_copying(Rewriter *r, Arena *arena, const Function *function) {
     r->b = ir_begin_function(arena);
     r->copies = NEW_ARRAY(arena, Value *, function->value_count);
+    r->fixed_axes = NEW_ARRAY(arena, unsigned *, function->node_count);
+}
+
+Function *rewrite(Rewriter *r, Arena *arena, const Function *function) {
+    begin_copying(r, arena, function);
     r->fixed_axes = find_fixed_axes(arena, function);
     r->b.function->signature = function->signature;
     r->b.function->maths = function->maths;

@@ -29,6 +29,9 @@ struct Rewriter {
 
 Function *rewrite(Rewriter *r, Arena *arena, const Function *function);
 
+// Begins a new function with no parameters, for a caller who copies parts of `function` into it.
+void begin_copying(Rewriter *r, Arena *arena, const Function *function);
+
 // take_switch(), for the function that is being copied.
 static inline bool may_apply(const Rewriter *r, Switch which) {
     return take_switch(r->b.function->switches, which);
