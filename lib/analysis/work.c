@@ -1,6 +1,7 @@
 #include "lib/analysis/work.h"
 
 #include "lib/analysis/index.h"
+#include "lib/analysis/uses.h"
 
 #include <math.h>
 
@@ -8,7 +9,8 @@ enum {
     DEEPEST_SIZE = 10, // in operations; a size that takes more is guessed
     GUESSED_TRIPS = 16,
     VECTOR_BYTES = 64,
-    SORT_COST = 20, // for each element
+    RAGGED_SLOWDOWN = 8, // of a loop whose count each element reads, and which so runs in one lane
+    SORT_COST = 20,      // for each element
 };
 
 // ---- Sizes ----
@@ -74,17 +76,26 @@ static void add_kernel(const Surroundings *around, const Node *kernel, double re
     add_region(around, kernel->body, repeats * typical_volume(around, kernel_sizes(kernel), repeats), &inside);
     EACH (size, kernel_sizes(kernel))
         total->has_varying_sizes |= !is_invariant(size, around->scope);
+    total->has_ragged_loops |= inside.has_ragged_loops;
     total->steps += repeats;
     total->instructions += inside.instructions;
+}
+
+static void add_for(const Surroundings *around, const Node *loop, double repeats, Workload *total) {
+    double before = total->instructions;
+    add_region(around, loop->body, repeats * typical_volume(around, values_slice(loop->operands, 0, 1), repeats),
+               total);
+    const Node *kernel = enclosing_kernel(loop->parent);
+    if (kernel && kernel_sizes(kernel).count && dependence_of(operand(loop, 0), kernel->body).on_data) {
+        total->instructions += (RAGGED_SLOWDOWN - 1) * (total->instructions - before);
+        total->has_ragged_loops = true;
+    }
 }
 
 static void add_node(const Surroundings *around, const Node *node, double repeats, Workload *total) {
     switch (node->op) {
     case OP_KERNEL: add_kernel(around, node, repeats, total); return;
-    case OP_FOR:
-        add_region(around, node->body, repeats * typical_volume(around, values_slice(node->operands, 0, 1), repeats),
-                   total);
-        return;
+    case OP_FOR: add_for(around, node, repeats, total); return;
     case OP_WHILE: add_region(around, node->body, repeats * GUESSED_TRIPS, total); return;
     case OP_IF:
         add_region(around, node->body, repeats, total);

@@ -18,6 +18,7 @@ double typical_size(const Surroundings *around, const Value *size, double guess)
 typedef struct Workload {
     double steps, instructions;
     bool has_varying_sizes; // some step's size changes from one trip to another
+    bool has_ragged_loops;  // some step has a loop whose count each element reads
 } Workload;
 
 // For one run of a node in the scope, or of the scope's owner. A kernel is one step, whatever it holds.
