@@ -9,8 +9,10 @@
 // That serves transposes, mixed row- and column-major arrays, and folds and scans of fairly short rows.
 #include "jit/cpu/sweep.h"
 
+#include "lib/analysis/box.h"
+
 typedef struct Square {
-    const Value *value; // a READ's result or a STORE's
+    const Value *value; // a READ's result or a sink's
     View *view;
     Values index;
     int axis; // of the view, along which the rows run
@@ -56,6 +58,9 @@ static Squares find_squares(const Sweep *s) {
         if (node->op == OP_STORE && s->phase == PHASE_MAIN && !store_inner_sizes(node).count)
             EACH (result, node->results)
                 consider(&squares, result, result, node->parent->parameters);
+        if (node->op == OP_PERMUTE && !is_outermost(s) && box_update(s->kernel->node, &(Box){0}))
+            EACH (result, node->results)
+                consider(&squares, result, result, permute_index(node));
     }
     return squares;
 }
@@ -76,15 +81,16 @@ static View *buffer_view(Emitter *e, const Square *square, Term first) {
     return view;
 }
 
-static void move_each(Sweep *s, Squares squares, Op op, Term first, Term count) {
+static void move_each(Sweep *s, Squares squares, bool stores, Term first, Term count) {
     set_index(s->e, s->kernel, s->rank - 1, first);
     EACH (square, squares.found) {
-        if (made_by(square.value, op))
+        bool is_stored = is_sink(square.value->node);
+        if (is_stored == stores)
             move_squares(s->e, address_of(s->e, square.view, terms_of(s->e, square.index)), square.buffer, count,
-                         op == OP_STORE);
-        // Between the loads and the stores, the body finds each buffer under the result of its READ or STORE.
-        View *unbuffered = made_by(square.value, OP_STORE) ? square.view : NULL;
-        s->e->views[square.value->id] = op == OP_READ ? buffer_view(s->e, &square, first) : unbuffered;
+                         stores);
+        // Between the loads and the stores, the body finds each buffer under the result of its READ or sink.
+        View *unbuffered = is_stored ? square.view : NULL;
+        s->e->views[square.value->id] = stores ? unbuffered : buffer_view(s->e, &square, first);
     }
 }
 
@@ -97,11 +103,11 @@ void emit_in_squares(Sweep *s, Term begin, Term end) {
     }
     Loop outer = loop_begin(e, begin, end, SQUARE_SIDE);
     Term count = with(e, OP_MIN, binary(e, OP_SUB, end, outer.index), SQUARE_SIDE);
-    move_each(s, squares, OP_READ, outer.index, count);
+    move_each(s, squares, false, outer.index, count);
     Loop inner = loop_begin(e, outer.index, binary(e, OP_ADD, outer.index, count), 1);
     set_index(s->e, s->kernel, s->rank - 1, inner.index);
     emit_body(s);
     loop_end(e, inner);
-    move_each(s, squares, OP_STORE, outer.index, count);
+    move_each(s, squares, true, outer.index, count);
     loop_end(e, outer);
 }

@@ -134,11 +134,13 @@ const Value *earlier_version(const Value *array) {
         return owner && is_loop(owner) ? loop_initial(owner).items[array->position - (owner->op == OP_FOR)] : NULL;
     if (is_loop(node))
         return loop_initial(node).items[array->position];
+    if (node->traits.in_place)
+        return in_place_source(node);
     switch (node->op) {
     case OP_BORROW: return operand(node, 0);
     case OP_IF: return node->body->yields.items[array->position];
     case OP_PERMUTE: return permute_targets(node).items[array->position];
-    default: return node->traits.in_place ? in_place_source(node) : NULL;
+    default: return NULL;
     }
 }
 

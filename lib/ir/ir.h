@@ -111,6 +111,7 @@ typedef struct Traits {
     const Fault *fault;      // CHECK
     int axis;                // DIM
     bool segmented;          // KERNEL
+    bool was_loop;           // KERNEL: its CHECKs are made even if no result is needed, as a loop's are
     bool kept;               // STORE: `compute` asked for it, so it is not fused away
     bool in_place;           // STORE: the kernel updates in_place_source() itself
     bool whole;              // FOLD

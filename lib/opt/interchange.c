@@ -14,6 +14,7 @@
 
 typedef struct Interchanger {
     Rewriter r;
+    const int *uses;      // by value
     const Lines **ending; // by node: the lines of which it is the last node
 
     // While a line is being copied.
@@ -39,33 +40,40 @@ static Values row_of(const LinePart *part, Values coordinates) {
     return part->row_axis < 0 ? NO_VALUES : values_slice(coordinates, part->row_axis, 1);
 }
 
-static Value *copy_in(Interchanger *x, const LinePart *part) {
+// Begins a kernel over the line's part of `array`, and returns the index there.
+static Values begin_part(Interchanger *x, const LinePart *part, const Value *array) {
+    Node *kernel = ir_begin_kernel(&x->r.b, row_of(part, array->shape), NULL);
+    return array_index(&x->r.b, part, x->index, kernel->body->parameters);
+}
+
+// An array that has just been filled with a constant need not be read, and perhaps not made.
+static Value *source_element(Builder *b, Value *source, Values index) {
+    Value *stored = made_by(source, OP_STORE) ? operand(source->node, source->position) : NULL;
+    return stored && is_constant(stored) ? stored : ir_read(b, source, index);
+}
+
+static Value *copy_in(Interchanger *x, const LinePart *part, Value *source) {
     Builder *b = &x->r.b;
-    Value *source = copy_of(&x->r, part->source);
     if (part->row_axis < 0)
-        return ir_read(b, source, array_index(b, part, x->index, NO_VALUES));
-    Node *kernel = ir_begin_kernel(b, row_of(part, source->shape), NULL);
-    Value *element = ir_read(b, source, array_index(b, part, x->index, kernel->body->parameters));
+        return source_element(b, source, array_index(b, part, x->index, NO_VALUES));
+    Value *element = source_element(b, source, begin_part(x, part, source));
     Value *row = ir_store(b, VALUES(element), NO_VALUES, (Traits){0}).items[0];
-    ir_end_kernel(b, kernel);
+    ir_end_kernel(b, b->region->owner);
     return row;
 }
 
-// Puts what the lines have stored into the source, if they have only some of it. The kernel goes in the source's order.
-static Value *copy_out(Rewriter *r, const LinePart *part, Value *stored) {
-    Builder *b = &r->b;
-    int line_rank = stored->rank - (part->row_axis >= 0);
-    Values sizes = values_join(b->arena, stored->shape, NO_VALUES), place = values_join(b->arena, sizes, NO_VALUES);
-    EACH (size, stored->shape)
-        sizes.items[size_at < line_rank ? part->axes[size_at] : part->row_axis] = size;
-    Node *kernel = ir_begin_kernel(b, sizes, NULL);
-    for (int axis = 0; axis < stored->rank; axis++)
-        place.items[axis] = kernel->body->parameters.items[axis < line_rank ? part->axes[axis] : part->row_axis];
-    Values index = array_index(b, part, values_slice(place, 0, line_rank), values_from(place, line_rank));
-    Values updated = ir_permute(b, VALUES(ir_read(b, stored, place)), VALUES(copy_of(r, part->source)),
-                                ir_bool(b, true), index, NULL, (Traits){.distinct = true});
-    ir_end_kernel(b, kernel);
-    return updated.items[0];
+// Returns the whole array, of which `own` is the line's part. `borrowed` is the source, if the lines have only some of
+// it.
+static Value *copy_out(Interchanger *x, const LinePart *part, Value *own, Value *borrowed) {
+    Builder *b = &x->r.b;
+    if (!borrowed)
+        return ir_store(b, VALUES(own), own->shape, (Traits){0}).items[0];
+    Values index = begin_part(x, part, borrowed);
+    Value *element = own->rank ? ir_read(b, own, b->region->parameters) : own;
+    Values updated =
+        ir_permute(b, VALUES(element), VALUES(borrowed), ir_bool(b, true), index, NULL, (Traits){.distinct = true});
+    ir_end_kernel(b, b->region->owner);
+    return ir_store(b, updated, borrowed->shape, (Traits){.in_place = true}).items[0];
 }
 
 // The line's own copies of the `arrays` from which the `later` versions are made.
@@ -162,37 +170,56 @@ static Values line_sizes(Rewriter *r, const Lines *lines) {
     return sizes;
 }
 
+// The arrays that the lines make and that are used afterwards.
+static Values results_of_lines(const Interchanger *x, const Lines *lines) {
+    Values results = {0};
+    EACH (array, lines->arrays) {
+        int uses = array->region == lines->nodes.items[0]->parent ? x->uses[array->id] : 0;
+        EACH (node, uses ? lines->nodes : (Nodes){0})
+            uses -= count_uses(node, array);
+        if (uses)
+            PUSH(x->r.b.arena, results, array);
+    }
+    return results;
+}
+
+// Copies in the line's part of each source. Returns, for each of `results`, the source if that has to be borrowed.
+static Values start_line(Interchanger *x, Values results) {
+    Builder *b = &x->r.b;
+    Values borrowed = {0};
+    EACH (array, results) {
+        const LinePart *part = part_of(x->lines, array);
+        PUSH(b->arena, borrowed, part->is_whole ? NULL : ir_borrow(b, copy_of(&x->r, part->source)));
+    }
+    x->starts = NO_VALUES;
+    EACH (part, x->lines->parts) {
+        Value *source = part->source ? copy_of(&x->r, part->source) : NULL;
+        EACH (array, results)
+            source = part_of(x->lines, array) == part && !part->is_whole ? borrowed.items[array_at] : source;
+        PUSH(b->arena, x->starts, source ? copy_in(x, part, source) : NULL); // pruning drops all but each part's first
+    }
+    return borrowed;
+}
+
 static void copy_lines(Interchanger *x, const Lines *lines) {
     Rewriter *r = &x->r;
-    Builder *b = &r->b;
-    Node *kernel = ir_begin_kernel(b, line_sizes(r, lines), NULL);
+    Node *kernel = ir_begin_kernel(&r->b, line_sizes(r, lines), NULL);
+    kernel->traits.was_loop = lines->innermost;
     x->lines = lines;
     x->index = kernel->body->parameters;
-    x->starts = (Values){NEW_ARRAY(b->arena, Value *, lines->arrays.count), lines->arrays.count};
-    EACH (part, lines->parts)
-        x->starts.items[part_at] = part->source ? copy_in(x, part) : NULL; // pruning drops all but the first
-    Values made = {0};
+    Values results = results_of_lines(x, lines), borrowed = start_line(x, results);
     EACH (node, lines->nodes) {
         if (lines->innermost)
             set_copies(r, node->results, copy_row_loop(x, node, x->index));
         else if (node->op == OP_KERNEL || node->op == OP_FOR)
             rewrite_node(r, node);
-        if (node->op == OP_KERNEL || node->op == OP_FOR)
-            made = values_join(b->arena, made, results_of(b->arena, node));
     }
     x->lines = NULL;
-    // Fused into its readers, the kernel might skip lines, and with them the checks of a loop.
-    Values stored = copies_of(r, made);
-    EACH (own, stored) {
-        Values row = copies_of(r, row_of(part_of(lines, made.items[own_at]), made.items[own_at]->shape));
-        stored.items[own_at] = ir_store(b, VALUES(own), row, (Traits){.kept = true}).items[0];
-    }
-    ir_end_kernel(b, kernel);
-    EACH (array, made) {
-        const LinePart *part = part_of(lines, array);
-        set_copies(r, VALUES(array),
-                   VALUES(part->is_whole ? stored.items[array_at] : copy_out(r, part, stored.items[array_at])));
-    }
+    Values stored = copies_of(r, results);
+    EACH (own, stored)
+        stored.items[own_at] = copy_out(x, part_of(lines, results.items[own_at]), own, borrowed.items[own_at]);
+    ir_end_kernel(&r->b, kernel);
+    set_copies(r, results, stored);
 }
 
 // Statements are first copied as they are, and pruning then leaves only their scalar steps and checks.
@@ -226,7 +253,9 @@ static void find_all_lines(Arena *arena, const Region *region, const Lines **end
 }
 
 Function *interchange_loops(Arena *arena, Function *function) {
-    Interchanger x = {{.hook = interchange_node}, NEW_ARRAY(arena, const Lines *, function->node_count)};
+    Interchanger x = {{.hook = interchange_node},
+                      count_all_uses(arena, function),
+                      NEW_ARRAY(arena, const Lines *, function->node_count)};
     find_all_lines(arena, function->body, x.ending);
     return rewrite(&x.r, arena, function);
 }

@@ -80,15 +80,13 @@ static void fuse_updates(Optimiser *o) {
         run(o, update_in_place);
 }
 
-// These passes suit a CPU's lanes and caches.
+// These passes suit a CPU's lanes and caches. They come after all fusion, which knows nothing of a BORROW.
 static void reorder_loops(Optimiser *o) {
     Weight weight = weigh_region(o->function->body);
     if (!weight.loops || !weight.updates || o->for_blocks || o->function->for_gpu)
         return;
-    int nodes = weigh_region(o->function->body).nodes;
-    run(o, interchange_loops);
-    if (weigh_region(o->function->body).nodes != nodes)
-        fuse(o);
+    if (!awaits_trials(o->function)) // as for a parallel loop
+        run(o, interchange_loops);
     run(o, stage_rows);
     run(o, promote_elements);
     run(o, forward_stores);
@@ -117,13 +115,13 @@ static void run_all(void *state) {
         run(o, o->for_blocks ? widen_whole_sums : widen_sums);
         fuse(o);
     }
-    reorder_loops(o);
     fuse_updates(o);
     run(o, fuse_row_folds);
     if (!o->for_blocks && may_hide_contractions(o->function))
         run(o, expose_contractions);
     if (!o->for_blocks && !o->function->for_gpu && weigh_region(o->function->body).updates)
         run(o, fuse_sibling_updates);
+    reorder_loops(o);
     run(o, o->for_blocks || o->function->for_gpu ? compile_loops : compile_nests);
     if (!o->function->for_gpu)
         hold_small_arrays(o);

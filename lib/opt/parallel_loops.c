@@ -150,6 +150,7 @@ Values copy_as_kernel(Rewriter *r, const Node *loop, const ParallelLoop *paralle
     }
 
     Node *kernel = ir_begin_kernel(b, sizes, NULL);
+    kernel->traits.was_loop = true;
     EACH (initial, write ? NO_VALUES : state)
         own.items[initial_at] =
             initial->rank ? ir_borrow(b, initial) : identity_of(b, &parallel->fields[initial_at], initial->type);

@@ -55,7 +55,7 @@ static bool region_has_effect(const Region *region) {
 
 // A kernel's CHECKs are no effect: an error in an element that no result needs may go unreported.
 static bool has_effect(const Node *node) {
-    if (node->op == OP_IF || is_loop(node))
+    if (node->op == OP_IF || is_loop(node) || node->traits.was_loop)
         return region_has_effect(node->body) || region_has_effect(node->otherwise);
     return node->op == OP_CHECK || node->op == OP_EXTERN || node->op == OP_DECLARE || node->op == OP_TEST;
 }

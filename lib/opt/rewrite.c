@@ -97,6 +97,7 @@ static Values copy_loop(Rewriter *r, const Node *node, Values operands) {
 static void copy_kernel(Rewriter *r, const Node *node, Values operands) {
     Values sizes = values_slice(operands, 0, kernel_sizes(node).count);
     Node *kernel = ir_begin_kernel(&r->b, sizes, node->traits.segmented ? values_last(operands) : NULL);
+    kernel->traits.was_loop = node->traits.was_loop;
     copy_region(r, node->body, kernel->body->parameters);
     ir_end_kernel(&r->b, kernel);
 }

@@ -5,6 +5,7 @@
 // Nothing here depends on the thread count or on addresses, since the choice decides the order of float sums.
 #include "runtime/cpu/launch.h"
 
+#include "lib/analysis/box.h"
 #include "lib/analysis/lifetime.h"
 #include "lib/analysis/small.h"
 #include "lib/base/numbers.h"
@@ -134,7 +135,9 @@ static double border_cost(const Estimator *e, Values index) {
 // Rows that are contiguous are taken in whole squares, even if they are shorter.
 static double far_cost(const Estimator *e, const Node *access, const Value *array, Values index) {
     int axis = access->parent == e->across ? swept_axis(e->across->owner, array, index) : -1;
-    if (axis < 0 || stride_of(e, array, axis) != 1 || access->op == OP_PERMUTE)
+    bool is_box_inside =
+        axis >= 0 && e->across->owner != e->launch->kernel->node && box_update(e->across->owner, &(Box){0});
+    if (axis < 0 || stride_of(e, array, axis) != 1 || (access->op == OP_PERMUTE && !is_box_inside))
         return (access->op == OP_READ ? GATHER_COST : SCATTER_COST) * (e->masked ? MASKED_SLOWDOWN : 1);
     double length = fmax(1, size_of(e, array->shape.items[axis], e->unknown_size));
     double side = type_size(array->type) == 8 ? LANES / 2 : LANES;

@@ -159,7 +159,7 @@ static RandomProgram write_program(uint64_t seed, Fenced *args, Audience audienc
         add_offer_from(&w, audience == FOR_GPU && seed % 2 ? write_gpu_idiom : write_idiom, (Offer){.returned = true});
     if (for_cpu && !w.program.large && !doomed && !brief)
         add_offer_from(&w, write_lane_idiom, (Offer){.returned = true});
-    if (for_cpu && !w.program.large && !doomed && !brief && seed % 2)
+    if (for_cpu && !w.program.large && !doomed && !brief && seed % 4)
         add_offer_from(&w, write_loop_nest, (Offer){.returned = true});
     if (for_cpu && !w.program.large && !doomed && !brief && seed % 2 == 0)
         add_offer_from(&w, write_small_idiom, (Offer){.returned = true});

@@ -14,6 +14,11 @@ static bool strays(const LoopWriter *l) {
     return one_in(&l->w->dice, l->odds);
 }
 
+// Most often the one matrix that no loop updates.
+static const char *input_matrix(const LoopWriter *l) {
+    return strays(l) || one_in(&l->w->dice, 6) ? PICK(l, "a", "b") : "m";
+}
+
 static const char *matrix(const LoopWriter *l) {
     return PICK(l, "a", "a", "b");
 }
@@ -57,6 +62,14 @@ static const char *accumulation(const LoopWriter *l, const char *x) {
     return FILL(l->w, l->type, strays(l) ? awry : usual, x);
 }
 
+static const char *inner_reduction(const LoopWriter *l) {
+    const char *trips = PICK(l, "0..i", "0..j", "j + 1..s", "i + 1..j", "0..s"), *input = PICK(l, "a", "m");
+    return FILL(l->w, l->type,
+                PICK(l, "for k in $1 { a[i, j] = max(a[i, j], $2[k, j] - b[i, k]); }",
+                     "for k in $1 { a[i, j] = (a[i, j] + $2[i, k] * b[k, j]) % 7; }"),
+                trips, input);
+}
+
 static const char *element_statement(const LoopWriter *l, const char *row, const char *column) {
     const char *own = element(l, row, column), *other = element(l, row, column);
     switch (roll_between(&l->w->dice, 0, 7)) {
@@ -64,9 +77,7 @@ static const char *element_statement(const LoopWriter *l, const char *row, const
     case 1: return accumulation(l, own);
     case 2: return FORMAT("if %s > 0 { %s }", other, update(own, own, "1"));
     case 3: return FORMAT("%s = m[%s, %s] + m[j, i];", own, row, near(l, column));
-    case 4:
-        return FORMAT("for k in %s { a[i, j] = %s; }", PICK(l, "0..i", "0..j", "j + 1..s", "i + 1..j", "0..s"),
-                      PICK(l, "max(a[i, j], a[k, j] - b[i, k])", "(a[i, j] + a[i, k] * b[k, j]) % 7"));
+    case 4: return inner_reduction(l);
     default: return update(own, other, element(l, row, column));
     }
 }
@@ -74,7 +85,7 @@ static const char *element_statement(const LoopWriter *l, const char *row, const
 static const char *recurrence(const LoopWriter *l, const char *row) {
     const char *target = matrix(l);
     return update(FORMAT("%s[%s, j]", target, subscript(l, row)), FORMAT("%s[%s, %s]", target, row, near(l, "j")),
-                  FORMAT("%s[%s, %s]", PICK(l, "a", "b", "m", "m"), subscript(l, row), near(l, "j")));
+                  FORMAT("%s[%s, %s]", input_matrix(l), subscript(l, row), near(l, "j")));
 }
 
 static const char *column(const LoopWriter *l, const char *array, const char *rows, const char *place) {
@@ -84,7 +95,7 @@ static const char *column(const LoopWriter *l, const char *array, const char *ro
 }
 
 static const char *column_recurrence(const LoopWriter *l, const char *rows) {
-    const char *target = matrix(l), *input = column(l, PICK(l, "a", "b", "m", "m"), rows, near(l, "i"));
+    const char *target = matrix(l), *input = column(l, input_matrix(l), rows, near(l, "i"));
     const char *body = update(column(l, target, rows, "i"), column(l, target, rows, near(l, "i")), input);
     const char *before = FORMAT("%s = %s;", column(l, target, rows, "1"), column(l, "m", rows, "0"));
     if (one_in(&l->w->dice, 3))
@@ -106,18 +117,22 @@ static const char *slice_statement(const LoopWriter *l) {
 
 static const char *nest(const LoopWriter *l) {
     const char *outer = range(l), *inner = inner_range(l), *rows = PICK(l, ":", ":", "1:s - 1");
+    LoopWriter exact = {l->w, l->type, INT16_MAX};
     bool swaps = one_in(&l->w->dice, 4);
     const char *row = swaps ? "j" : "i", *across = swaps ? "i" : "j";
-    switch (roll_between(&l->w->dice, 0, 6)) {
+    switch (roll_between(&l->w->dice, 0, 9)) {
     case 0: return FORMAT("%s %s", column_recurrence(l, rows), column_recurrence(l, rows));
-    case 1: return column_recurrence(l, rows);
+    case 1: return column_recurrence(&exact, rows);
     case 2:
+    case 7:
         return FORMAT("for i in %s { for j in %s { %s } }", PICK(l, "0..s", "1..s - 1"), range(l),
-                      recurrence(&(LoopWriter){l->w, l->type, INT16_MAX}, "i"));
+                      recurrence(&exact, "i"));
     case 3:
         return FORMAT("for i in %s { for j in %s { %s %s } }", outer, range(l), recurrence(l, "i"),
                       PICK(l, "", recurrence(l, "i")));
     case 4: return FORMAT("for i in %s { for j in %s { %s } }", outer, inner, slice_statement(l));
+    case 5:
+    case 6: return FORMAT("for i in %s { for j in %s { %s } }", outer, inner, inner_reduction(l));
     default:
         return FORMAT("for i in %s { for j in %s { %s %s } }", outer, inner, element_statement(l, row, across),
                       PICK(l, "", element_statement(l, row, across)));
