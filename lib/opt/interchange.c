@@ -113,13 +113,15 @@ static bool copy_statement(Interchanger *x, const Node *kernel) {
     Node *copy = rest.count ? ir_begin_kernel(&r->b, rest, NULL) : NULL;
     set_copies(r, kernel->body->parameters, values_join(r->b.arena, line, copy ? copy->body->parameters : NO_VALUES));
     EACH (node, kernel->body->nodes) {
-        if (node->op == OP_PERMUTE)
-            copy_update(x, node);
-        else if (node->op == OP_STORE && !copy)
+        if (node->op == OP_STORE && !copy)
             set_copies(r, node->results, copies_of(r, sink_values(node)));
-        else
+        else if (node->op != OP_PERMUTE)
             rewrite_node(r, node);
     }
+    // A read of a row after its update would need a copy of the row.
+    EACH (node, kernel->body->nodes)
+        if (node->op == OP_PERMUTE)
+            copy_update(x, node);
     if (copy)
         ir_end_kernel(&r->b, copy);
     return true;

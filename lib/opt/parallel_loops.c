@@ -9,6 +9,7 @@
 #include "lib/analysis/box.h"
 #include "lib/analysis/cost.h"
 #include "lib/analysis/index.h"
+#include "lib/analysis/small.h"
 #include "lib/analysis/uses.h"
 
 // Tracing a loop's state takes quadratic time.
@@ -56,7 +57,9 @@ static void find_in_region(const ParallelFinder *f, const Region *region) {
             continue;
         find_in_region(f, node->body);
         find_in_region(f, node->otherwise);
-        if (node->op != OP_FOR || !node->results.count || !keeps_arrays_in_place(f, node))
+        bool is_long =
+            node->op == OP_FOR && operand(node, 0)->range.high >= SHORTEST_VECTOR; // or else it is written out
+        if (!is_long || !node->results.count || !keeps_arrays_in_place(f, node))
             continue;
         Weight weight = weigh_node(node);
         const StateField *fields =

@@ -73,7 +73,7 @@ static int64_t foresee_node(Scalariser *s, const Node *node) {
     if (node->op == OP_KERNEL || node->op == OP_FOR)
         return foresee_trips(s, node);
     int64_t inside = foresee_region(s, node->body) + foresee_region(s, node->otherwise);
-    if (node->op == OP_WHILE || node->op == OP_COMPACT || node->traits.on_trial)
+    if (node->op == OP_WHILE || node->op == OP_COMPACT || node->op == OP_BORROW || node->traits.on_trial)
         return ENDLESS;
     if (node->op == OP_READ) {
         const Value *array = operand(node, 0);
@@ -157,11 +157,14 @@ static Value *array_of(Builder *b, Values elements, Values sizes) {
     return stored.items[0];
 }
 
-// Whether a loop, a branch or an update has left the new array in memory, where later ones had best leave it too.
+// Whether a loop, a branch or an update has left the new array in memory, where later ones had best leave it too. They
+// must, if it is borrowed.
 static bool stays_in_memory(const Value *array) {
     if (!enclosing_kernel(array->region))
         return false;
-    return !array->node || is_loop(array->node) || made_by(array, OP_IF) || made_by(array, OP_PERMUTE);
+    if (!array->node || made_by(array, OP_BORROW) || array->node->traits.in_place)
+        return true;
+    return is_loop(array->node) || made_by(array, OP_IF) || made_by(array, OP_PERMUTE);
 }
 
 // Whether `index` is that of the element at `position`.

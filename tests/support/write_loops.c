@@ -143,7 +143,7 @@ const Local *write_loop_nest(Writer *w) {
     static const Type types[] = {PLICA_I16, PLICA_I32, PLICA_I64, PLICA_F64};
     static const int sides[] = {4, 5, 6, 9, 13, 21, 37};
     static const char form[] =
-        "{ let v = concat($T(i8(flatten($1)) >> 4), [3]); let s = $2 + i64(len(v) == 1234567); "
+        "{ let v = concat($T(i8(flatten($1)) >> 4), [3]); let s = $2; "
         "let m = compute(generate((s, s), |i, j| (v[(i * s + j) % len(v)] + $T((i * i + 3 * j) % 5)) % 7)); "
         "var (a, b) = (m, $3); var (total, best, place, flag) = (1, $T(2), -1, false); $4 "
         "concat(flatten(i64(a) + 16 * i64(b)), [total, i64(best), place, i64(flag)]) }";
@@ -152,9 +152,11 @@ const Local *write_loop_nest(Writer *w) {
         return NULL;
     LoopWriter l = {w, ROLL_AMONG(&w->dice, types), one_in(&w->dice, 2) ? 5 : 20};
     int side = ROLL_AMONG(&w->dice, sides);
+    // The second spelling hides the side from the compiler.
+    const char *side_text = FORMAT(one_in(&w->dice, 6) ? "i64(%d)" : "%d + i64(len(v) == 1234567)", side);
     const char *second = FILL(w, l.type, PICK(&l, "m", "fill((s, s), $T(1))", "transpose(m)"), NULL);
     const char *loops =
         FILL(w, l.type, FORMAT(one_in(&w->dice, 5) ? "for _ in 0..1 + s %% 2 { %s }" : "%s", nest(&l)), NULL);
     Extents any_length = {1, {{"_", side * side + 4, .depth = 1}}};
-    return write_let(w, PLICA_I64, any_length, FILL(w, l.type, form, array->name, FORMAT("%d", side), second, loops));
+    return write_let(w, PLICA_I64, any_length, FILL(w, l.type, form, array->name, side_text, second, loops));
 }
