@@ -2,6 +2,7 @@
 
 #include "cli/literal.h"
 #include "cli/report.h"
+#include "cli/shape.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,7 +16,8 @@ static bool names_file(const char *word) {
 static bool read_argument(Call *call, int index, const char *word) {
     if (names_file(word))
         return load_npy(word, &call->arguments[index], &call->mappings[index]);
-    bool parsed = literal_parse(word, &call->signature->parameters[index], &call->arguments[index]);
+    bool parsed = (is_shape(word) ? shape_parse : literal_parse)(word, &call->signature->parameters[index],
+                                                                 &call->arguments[index]);
     call->literals[index] = call->arguments[index].data;
     return parsed;
 }

@@ -1,4 +1,4 @@
-// The `plica` tool: its four commands.
+// The `plica` tool: its five commands.
 #include "cli/call.h"
 #include "cli/chunks.h"
 #include "cli/options.h"
@@ -55,13 +55,17 @@ static bool print_signature(const Tool *tool, const plica_function *function) {
     return true;
 }
 
-static bool print_listing(const Tool *tool, const plica_function *function) {
+static bool print_text(const plica_function *function, plica_listing listing) {
     char *text;
-    if (!succeeded(plica_explain(function, tool->options.listing, &text)))
+    if (!succeeded(plica_explain(function, listing, &text)))
         return false;
     fputs(text, stdout);
     free(text);
     return true;
+}
+
+static bool print_listing(const Tool *tool, const plica_function *function) {
+    return print_text(function, tool->options.listing);
 }
 
 // Shows the export that --entry names, or else all of them.
@@ -75,7 +79,7 @@ static bool show_exports(const Tool *tool, bool (*show)(const Tool *, const plic
     return true;
 }
 
-// ---- run and bench ----
+// ---- The commands that make a call ----
 
 static bool run_at_once(Call *call, bool saves) {
     if (!call_make(call))
@@ -104,6 +108,18 @@ static bool bench(const Tool *tool, Call *call) {
     return print_timings(call, tool->planning_seconds);
 }
 
+static bool record(const Tool *tool, Call *call) {
+    plica_function *recorder;
+    if (!succeeded(plica_recorder_create(call->function, &recorder)))
+        return false;
+    Call recorded = *call;
+    recorded.function = recorder;
+    bool done =
+        call_make(&recorded) && print_text(recorder, tool->options.command == PROFILE ? PLICA_PROFILE : PLICA_STEPS);
+    plica_recorder_free(recorder);
+    return done;
+}
+
 static bool with_call(const Tool *tool, bool (*use)(const Tool *, Call *)) {
     const plica_function *function = find_entry(tool);
     if (!function)
@@ -119,7 +135,10 @@ static bool carry_out(Tool *tool) {
     case RUN: return compile(tool) && with_call(tool, run);
     case BENCH: return compile(tool) && with_call(tool, bench);
     case CHECK: return compile(tool) && show_exports(tool, print_signature);
-    case EXPLAIN: return compile(tool) && show_exports(tool, print_listing);
+    case PROFILE: return compile(tool) && with_call(tool, record);
+    case EXPLAIN:
+        return compile(tool) &&
+               (tool->options.arguments.count ? with_call(tool, record) : show_exports(tool, print_listing));
     case VERSION: printf("plica %s\n", plica_version()); return true;
     default: fputs(USAGE, stdout); return true;
     }

@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include "cli/report.h"
+#include "cli/shape.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -9,10 +10,13 @@
 const char USAGE[] = "Usage: plica run FILE [ARG]... [-o OUT.npy]...   call a function; print or save its results\n"
                      "       plica check FILE                           find errors, and list the exports\n"
                      "       plica explain FILE [--llvm | --asm]        show the fused plan, or its code\n"
+                     "       plica explain FILE ARG...                  call a function; show what ran, and how\n"
+                     "       plica profile FILE [ARG]...                call a function; show each line's time\n"
                      "       plica bench FILE [ARG]...                  time compiling and calling a function\n"
                      "\n"
                      "Give an ARG for each parameter, or for each field of a tuple: either a .npy file, or\n"
-                     "a literal such as 42, -1.5e-3, true or '[[1, 2], [3, 4]]'.\n"
+                     "a literal such as 42, -1.5e-3, true or '[[1, 2], [3, 4]]'. Except for 'run', a shape\n"
+                     "such as 'f64[1000, 3]' will do; it gets random floats or booleans, or integers that are 0.\n"
                      "\n"
                      "  --entry NAME   the export to use; by default the only one, or else 'main'\n"
                      "  --threads N    by default PLICA_THREADS, or else one for each core\n"
@@ -23,7 +27,8 @@ const char USAGE[] = "Usage: plica run FILE [ARG]... [-o OUT.npy]...   call a fu
                      "  -h, --help     show this\n"
                      "  --version      show the version\n";
 
-static const char *const COMMANDS[] = {[RUN] = "run", [CHECK] = "check", [EXPLAIN] = "explain", [BENCH] = "bench"};
+static const char *const COMMANDS[] = {
+    [RUN] = "run", [CHECK] = "check", [EXPLAIN] = "explain", [PROFILE] = "profile", [BENCH] = "bench"};
 
 static bool is(const char *word, const char *expected) {
     return strcmp(word, expected) == 0;
@@ -108,12 +113,17 @@ static bool take_word(Options *options, char ***cursor) {
 
 static bool fits_command(const Options *options) {
     if (options->command == NO_COMMAND)
-        return fail("give a command: run, check, explain or bench");
+        return fail("give a command: run, check, explain, profile or bench");
     const char *name = COMMANDS[options->command];
     if (!options->file)
         return fail("'%s' needs a source file", name);
-    if (options->arguments.count && options->command != RUN && options->command != BENCH)
+    if (options->arguments.count && options->command == CHECK)
         return fail("'%s' takes one file, but '%s' follows it", name, options->arguments.items[0]);
+    if (options->arguments.count && options->command == EXPLAIN && options->listing != PLICA_PLAN)
+        return fail("--llvm and --asm take no arguments, but '%s' follows the file", options->arguments.items[0]);
+    for (int i = 0; i < options->arguments.count && options->command == RUN; i++)
+        if (is_shape(options->arguments.items[i]))
+            return fail("'run' needs data, but '%s' is only a shape", options->arguments.items[i]);
     if ((options->outputs.count || options->chunk) && options->command != RUN)
         return fail("%s is for 'run', not '%s'", options->chunk ? "--chunk" : "-o", name);
     return options->listing == PLICA_PLAN || options->command == EXPLAIN ||

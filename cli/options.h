@@ -4,7 +4,7 @@
 
 #include "plica.h"
 
-typedef enum Command { NO_COMMAND, RUN, CHECK, EXPLAIN, BENCH, HELP, VERSION } Command;
+typedef enum Command { NO_COMMAND, RUN, CHECK, EXPLAIN, PROFILE, BENCH, HELP, VERSION } Command;
 
 typedef struct Words {
     const char **items;

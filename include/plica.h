@@ -297,10 +297,19 @@ typedef enum plica_listing {
     PLICA_PLAN,     // the fused steps, with each kernel's name, source lines and free variables
     PLICA_LLVM,     // each kernel's optimised LLVM IR, as plica_prepare() makes it
     PLICA_ASSEMBLY, // the same as assembly for this machine
+    PLICA_STEPS,    // what a recorder's latest call ran: each kernel's launches, variant, lanes, tiles and arrays
+    PLICA_PROFILE,  // that call's time, launches and bytes, by source line
 } plica_listing;
 
 // Describes how `function` runs. The caller passes `*text` to free().
 PLICA_API plica_status plica_explain(const plica_function *function, plica_listing listing, char **text);
+
+// Makes a function that does what `function` does, and keeps a record of its latest call for plica_explain(). It takes
+// one call at a time. After an error `*recorder` is NULL.
+PLICA_API plica_status plica_recorder_create(const plica_function *function, plica_function **recorder);
+
+// Frees a recorder, which must be done before its program is freed. No call may be running. NULL is ignored.
+PLICA_API void plica_recorder_free(plica_function *recorder);
 
 // ---- What the array macros are made of, in C++ and in C ----
 

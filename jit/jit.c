@@ -325,7 +325,9 @@ void jit_release(Jit *jit, Linked *linked) {
 }
 
 plica_status jit_list(Jit *jit, const Kernel *kernel, const Schedule *schedule, plica_listing listing, FILE *out) {
-    Build build = {.request = {kernel, schedule, .product = listing == PLICA_LLVM ? PRODUCT_LLVM : PRODUCT_ASSEMBLY}};
+    static const Product products[] = {
+        [PLICA_PLAN] = PRODUCT_EMITTED, [PLICA_LLVM] = PRODUCT_LLVM, [PLICA_ASSEMBLY] = PRODUCT_ASSEMBLY};
+    Build build = {.request = {kernel, schedule, .product = products[listing]}};
     name_phases(&build, kernel_name(kernel).text, "");
     LLVMMemoryBufferRef bytes;
     lock(jit);
@@ -333,7 +335,8 @@ plica_status jit_list(Jit *jit, const Kernel *kernel, const Schedule *schedule, 
     unlock(jit);
     if (status)
         return status;
-    fwrite(LLVMGetBufferStart(bytes), 1, LLVMGetBufferSize(bytes), out);
+    if (listing != PLICA_PLAN)
+        fwrite(LLVMGetBufferStart(bytes), 1, LLVMGetBufferSize(bytes), out);
     LLVMDisposeMemoryBuffer(bytes);
     return PLICA_OK;
 }

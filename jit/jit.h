@@ -47,7 +47,8 @@ typedef struct JitCounts {
 
 JitCounts jit_counts(Jit *jit);
 
-// Prints what jit_compile() would make, as PLICA_LLVM or PLICA_ASSEMBLY.
+// Prints what jit_compile() would make, as PLICA_LLVM or PLICA_ASSEMBLY. For PLICA_PLAN it prints nothing, and only
+// runs the emitter, which counts the switches that it takes.
 plica_status jit_list(Jit *jit, const Kernel *kernel, const Schedule *schedule, plica_listing listing, FILE *out);
 
 #endif

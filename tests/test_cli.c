@@ -110,6 +110,9 @@ static const char *const MISUSES[][2] = {
     {"run a.plica --threads=2x", "positive whole number"},
     {"run a.plica --asm", "are for 'explain'"},
     {"explain a.plica --asm --llvm", "choose one"},
+    {"explain a.plica 1 --llvm", "take no arguments"},
+    {"run a.plica 'f64[3]'", "'f64[3]' is only a shape"},
+    {"profile a.plica -o out.npy", "-o is for 'run'"},
     {"check a.plica 1", "takes one file"},
     {"bench a.plica -o out.npy", "-o is for 'run'"},
 };
@@ -444,6 +447,63 @@ START_TEST(explain_shows_plan_and_code) {
     expect_in_output("plica explain two.plica --asm", "ret");
 }
 
+static const char STEPS[] = "export fn main(x: f64[n], at: i64[m], trips: i64) -> f64[m] {\n"
+                            "    var v = x;\n"
+                            "    for _ in 0..trips {\n"
+                            "        v = v * v + 1;\n"
+                            "        v = sort(v);\n"
+                            "    }\n"
+                            "    map(at, |i| v[i])\n"
+                            "}\n";
+
+static void expect_parts(const char *command, const char *const *parts) {
+    const char *output = output_of(command);
+    for (; *parts; parts++)
+        REQUIRE(strstr(output, *parts), "no '%s' in\n%s", *parts, output);
+}
+
+START_TEST(explain_with_shapes_shows_what_ran) {
+    write_text("steps.plica", STEPS);
+    expect_parts("plica explain steps.plica 'f64[50000]' 'i64[ 300 ]' 3",
+                 (const char *[]){"main: 4 launches", "line 4: 3 launches", "over 50000 elements", "    lanes    ",
+                                  "    tiles    ", "sort, line 5: 3 times, of f64[50000]", "line 7: 1 launch\n",
+                                  "gathered at computed indices (line 7)", "stores   result: f64[300]", NULL});
+}
+
+START_TEST(profile_counts_by_line) {
+    write_text("steps.plica", STEPS);
+    expect_output("plica profile steps.plica 'f64[50000]' [0,1] 3 | awk '$1 ~ /[0-9]|total/ { print $1, $5, $6, $7 }'",
+                  "4 3 2.4 MB\n5 0 2.4 MB\n7 1 48.0 B\ntotal 4 4.8 MB\n");
+}
+
+START_TEST(shapes_get_the_documented_data) {
+    write_text("data.plica", "export fn main(x: f32[n, 2], y: f64[n], b: bool[n], k: i32[n]) {\n"
+                             "    assert(minimum(x) >= 0 && maximum(x) < 1 && maximum(x) > 0.9);\n"
+                             "    assert(minimum(y) >= 0 && maximum(y) < 1 && maximum(y) > 0.9);\n"
+                             "    assert(any(b) && !all(b) && all(k == 0));\n"
+                             "}\n");
+    expect_in_output("plica profile data.plica 'f32[99, 2]' 'f64[99]' 'bool[99]' 'i32[99]'", "total");
+}
+
+static const char *const BAD_SHAPES[][2] = {
+    {"'f64[3' [0] 1", "x: f64[n]: 'f64[3' is no shape"},
+    {"'f64[-3]' [0] 1", "is no shape"},
+    {"'f64[]' [0] 1", "is no shape"},
+    {"'f64[99999999999999999999]' [0] 1", "is no shape"},
+    {"'f64[1,1,1,1,1,1,1,1,1]' [0] 1", "is no shape"},
+    {"'f32[3]' [0] 1", "expected a shape of f64 with 1 size, but found 'f32[3]'"},
+    {"'f64[3, 3]' [0] 1", "expected a shape of f64 with 1 size"},
+    {"'f64[4000000000000000000]' [0] 1", "larger than this machine's memory"},
+    {"'f64[3]' [0] 'i64[1]'", "trips: i64: a scalar needs a value"},
+    {"'f64[3]'", "takes 3 arguments, not 1"},
+    {"'f64[0]' 'i64[1]' 0", "steps.plica:7:"},
+};
+
+START_TEST(bad_shape_is_explained) {
+    write_text("steps.plica", STEPS);
+    expect_failure(FORMAT("plica explain steps.plica %s", BAD_SHAPES[_i][0]), 1, BAD_SHAPES[_i][1]);
+}
+
 START_TEST(bench_reports_each_stage) {
     write_identity("f64[n]");
     const char *output = output_of("plica bench same.plica [1,2] --threads 3");
@@ -535,6 +595,10 @@ static TCase *gather_tests(void) {
     tcase_add_test(tests, check_lists_exports_or_points_at_errors);
     tcase_add_test(tests, source_from_any_editor_runs);
     tcase_add_test(tests, explain_shows_plan_and_code);
+    tcase_add_test(tests, explain_with_shapes_shows_what_ran);
+    tcase_add_test(tests, profile_counts_by_line);
+    tcase_add_test(tests, shapes_get_the_documented_data);
+    tcase_add_loop_test(tests, bad_shape_is_explained, 0, COUNT_OF(BAD_SHAPES));
     tcase_add_test(tests, bench_reports_each_stage);
     tcase_add_test(tests, chunks_give_the_same_files);
     tcase_add_test(tests, chunks_that_cannot_run_are_explained);

@@ -121,6 +121,23 @@ static void as_a_future(const Story *story, const plica_function *function, plic
     STEP(submit_and_wait(&story->sample, function, results));
 }
 
+// A record that lost an event is only mended by another call.
+static plica_status call_and_list(const Sample *sample, const plica_function *recorder, plica_array *results,
+                                  char **text) {
+    plica_status status = plica_call(recorder, sample->args.items, sample->args.count, results, sample->expected.count);
+    return status ? status : plica_explain(recorder, PLICA_STEPS, text);
+}
+
+static void with_a_recorder(const Story *story, const plica_function *function, plica_array *results) {
+    plica_function *recorder;
+    char *text;
+    STEP(plica_recorder_create(function, &recorder));
+    STEP(call_and_list(&story->sample, recorder, results, &text));
+    REQUIRE(strstr(text, "fold_0"), "the steps are: %s", text);
+    free(text);
+    plica_recorder_free(recorder);
+}
+
 static plica_status submit_chunk(plica_stream *stream, const plica_array *chunk, plica_array *results) {
     plica_status status = plica_stream_submit(stream, chunk, 1, results, 1);
     return status ? status : plica_stream_wait(stream);
@@ -156,6 +173,7 @@ static const Plot plots[] = {
     {"the builder", SUM_OF_SQUARES, .make = from_builder},
     {"a bound step", "export fn f(x: i64[n]) -> i64 { sum(x * x) }", {{0, 0, 999}, 0, GAPPED}, .make = with_a_binding},
     {"listings", SUM_OF_SQUARES, prepare_and_explain},
+    {"recorder", SUM_OF_SQUARES, with_a_recorder},
     {"a future", SUM_OF_SQUARES, as_a_future},
     {"a stream", OF_VECTOR("i64", "maximum(scan(x, +))"), as_a_stream},
     {"a scan and a filter", OF_VECTOR("(i64[n], i64[_])", "(scan(x, +), filter(x, |v| v > 0))")},
@@ -254,7 +272,7 @@ START_TEST(each_request_fails_in_turn) {
     fail_in_turn(&story, SHORT_FOR_GOOD, 0, 1);
     long stride = integer_setting("PLICA_ARENA_STRIDE", ARENA_STRIDE);
     long end = fail_in_turn(&story, SHORT_IN_ARENA, 0, stride);
-    if (plot->cache == WARM_CACHE && plot->run != prepare_and_explain)
+    if (plot->cache == WARM_CACHE && plot->run != prepare_and_explain && plot->run != with_a_recorder)
         fail_in_turn(&story, SHORT_IN_ARENA, end - stride - LAST_REQUESTS, 1);
     free_sample(&story.sample);
 }

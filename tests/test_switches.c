@@ -21,6 +21,7 @@ START_TEST(a_listing_names_the_switches_taken) {
     char *text = listing_with("", "fold");
     ck_assert_ptr_nonnull(strstr(text, "// optimisations: fuse_producers, fuse_siblings, "));
     ck_assert_ptr_nonnull(strstr(text, "fix_strides"));
+    ck_assert_ptr_nonnull(strstr(text, "quiet_extremes")); // which only the emitter takes
     free(text);
 }
 END_TEST

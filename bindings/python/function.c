@@ -81,7 +81,8 @@ static PyObject *results_of(Frame frame) {
     return results;
 }
 
-static PyObject *call_with(Function *self, PyObject *const *arguments, PyObject *out) {
+static PyObject *call_with(const Function *self, const plica_function *function, Precedent *precedent,
+                           PyObject *const *arguments, PyObject *out) {
     int count = self->signature->parameter_count + self->signature->result_count;
     plica_array views[count + 1];
     Holder holders[count + 1];
@@ -90,7 +91,7 @@ static PyObject *call_with(Function *self, PyObject *const *arguments, PyObject 
         holders[at] = (Holder){0};
     }
     Frame frame = {self->signature, out, views, holders};
-    bool done = view_all(frame, arguments) && run_function(self->function, views, &self->precedent);
+    bool done = view_all(frame, arguments) && run_function(function, views, precedent);
     PyObject *results = done ? results_of(frame) : NULL;
     for (int at = 0; at < count; at++) {
         plica_array_release(&views[at]);
@@ -104,19 +105,49 @@ static PyObject *call(PyObject *object, PyObject *const *arguments, size_t flagg
     Function *self = (Function *)object;
     Py_ssize_t count = PyVectorcall_NARGS(flagged_count);
     PyObject *out = find_out(self->signature, keywords, keywords ? arguments + count : NULL);
-    return out && check_counts(self->signature, count, out) ? call_with(self, arguments, out) : NULL;
+    return out && check_counts(self->signature, count, out)
+               ? call_with(self, self->function, &self->precedent, arguments, out)
+               : NULL;
 }
 
-// ---- The type ----
+// ---- Explaining ----
 
-static PyObject *explain(PyObject *object, PyObject *Py_UNUSED(nothing)) {
+static PyObject *list_function(const plica_function *function, plica_listing kind) {
     char *text;
-    if (!succeeded(plica_explain(((Function *)object)->function, PLICA_PLAN, &text)))
+    if (!succeeded(plica_explain(function, kind, &text)))
         return NULL;
     PyObject *listing = PyUnicode_FromString(text);
     free(text);
     return listing;
 }
+
+// With no precedent the call is watched, so it runs once and Ctrl-C can stop it.
+static PyObject *list_call(const Function *self, PyObject *const *arguments, Py_ssize_t count, PyObject *keywords,
+                           plica_listing kind) {
+    PyObject *out = find_out(self->signature, keywords, keywords ? arguments + count : NULL);
+    plica_function *recorder;
+    if (!out || !check_counts(self->signature, count, out) ||
+        !succeeded(plica_recorder_create(self->function, &recorder)))
+        return NULL;
+    double extents[count + 1];
+    PyObject *results = call_with(self, recorder, &(Precedent){.extents = extents}, arguments, out);
+    PyObject *listing = results ? list_function(recorder, kind) : NULL;
+    Py_XDECREF(results);
+    plica_recorder_free(recorder);
+    return listing;
+}
+
+static PyObject *explain(PyObject *object, PyObject *const *arguments, Py_ssize_t count, PyObject *keywords) {
+    const Function *self = (Function *)object;
+    return count || keywords ? list_call(self, arguments, count, keywords, PLICA_STEPS)
+                             : list_function(self->function, PLICA_PLAN);
+}
+
+static PyObject *profile(PyObject *object, PyObject *const *arguments, Py_ssize_t count, PyObject *keywords) {
+    return list_call((Function *)object, arguments, count, keywords, PLICA_PROFILE);
+}
+
+// ---- The type ----
 
 static PyObject *describe(PyObject *object) {
     return PyUnicode_FromFormat("<plica function %s>", ((Function *)object)->signature->name);
@@ -127,7 +158,13 @@ static void destroy(PyObject *object) {
     Py_TYPE(object)->tp_free(object);
 }
 
-static PyMethodDef methods[] = {{"explain", explain, METH_NOARGS, "The fused plan, as text."}, {0}};
+static PyMethodDef methods[] = {
+    {"explain", (PyCFunction)(void (*)(void))explain, METH_FASTCALL | METH_KEYWORDS,
+     "The fused plan, as text. Given arguments, it makes the call and describes what ran."},
+    {"profile", (PyCFunction)(void (*)(void))profile, METH_FASTCALL | METH_KEYWORDS,
+     "Makes the call, and gives its time, launches and bytes by source line, as text."},
+    {0},
+};
 
 // clang-format off
 PyTypeObject function_type = {

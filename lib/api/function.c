@@ -2,7 +2,9 @@
 // host's.
 #include "lib/api/program.h"
 
+#include "lib/base/reserve.h"
 #include "runtime/call/future.h"
+#include "runtime/call/record.h"
 #include "runtime/float_mode.h"
 
 #include <stdlib.h>
@@ -71,7 +73,9 @@ static plica_status write_listing(const plica_function *function, plica_listing 
     FILE *out = open_memstream(text, &length);
     if (!out)
         return error_set(PLICA_ERROR_MEMORY, "out of memory");
-    plica_status status = executable_list(function->executable, listing, out);
+    plica_status status = listing < PLICA_STEPS
+                              ? executable_list(function->executable, listing, out)
+                              : recorder_list(recorder_of(function->executable->engine), listing, out);
     // A stream that cannot grow loses text, and one that cannot be trimmed as it closes gives NULL.
     bool is_cut = ferror(out);
     if ((fclose(out) || is_cut || !*text) && !status)
@@ -84,14 +88,46 @@ static plica_status write_listing(const plica_function *function, plica_listing 
 }
 
 plica_status plica_explain(const plica_function *function, plica_listing listing, char **text) {
-    if (!text || listing > PLICA_ASSEMBLY)
+    if (!text || listing > PLICA_PROFILE)
         return error_set(PLICA_ERROR_ARGUMENT, "plica_explain: %s",
                          text ? "there is no such listing" : "`text` is NULL");
     *text = NULL;
+    if (function && listing >= PLICA_STEPS && !function->executable->engine->records)
+        return error_set(PLICA_ERROR_ARGUMENT,
+                         "plica_explain: that listing is of a recorded call; see plica_recorder_create()");
     FloatMode host = float_mode_enter();
     plica_status status = function ? write_listing(function, listing, text) : no_function();
     float_mode_leave(host);
     return status;
+}
+
+plica_status plica_recorder_create(const plica_function *function, plica_function **recorder) {
+    if (!recorder)
+        return error_set(PLICA_ERROR_ARGUMENT, "plica_recorder_create: `recorder` is NULL");
+    *recorder = NULL;
+    if (!function)
+        return no_function();
+    Recorder *notes = recorder_create(function->executable->engine, function->plan);
+    Executable *executable = notes ? executable_create(&notes->engine, function->plan) : NULL;
+    *recorder = executable ? allocate_zeroed(sizeof(plica_function)) : NULL;
+    if (!*recorder) {
+        executable_destroy(executable);
+        recorder_destroy(notes);
+        return error_set(PLICA_ERROR_MEMORY, "out of memory");
+    }
+    **recorder = *function;
+    (*recorder)->executable = executable;
+    return PLICA_OK;
+}
+
+// A function that its program owns is left alone.
+void plica_recorder_free(plica_function *recorder) {
+    Recorder *notes = recorder ? recorder_of(recorder->executable->engine) : NULL;
+    if (!notes)
+        return;
+    executable_destroy(recorder->executable);
+    recorder_destroy(notes);
+    free(recorder);
 }
 
 void plica_array_release(plica_array *array) {

@@ -15,7 +15,7 @@ static void widen_span(const Node *node, void *state) {
         span->last = node->site;
 }
 
-static void print_lines(FILE *out, const Node *kernel) {
+void print_kernel_lines(FILE *out, const Node *kernel) {
     SourceSpan span = {0};
     walk_node(kernel, widen_span, &span);
     if (!span.first.source)
@@ -70,7 +70,7 @@ static void annotate(FILE *out, const Node *node, const void *state) {
     if (!kernel || !is_outermost(state, kernel))
         return;
     fprintf(out, "  // %s", kernel_name(kernel).text);
-    print_lines(out, node);
+    print_kernel_lines(out, node);
     if (pipeline)
         fprintf(out, "; in strips, up to %s",
                 kernel_name(pipeline->stages.items[pipeline->stages.count - 1].kernel).text);

@@ -50,4 +50,7 @@ static inline bool is_compiled_nest(const Plan *plan, const Kernel *kernel) {
 
 void print_plan(FILE *out, const Plan *plan);
 
+// ", line 4" or ", lines 4-7": all that was fused into the KERNEL node.
+void print_kernel_lines(FILE *out, const Node *kernel);
+
 #endif

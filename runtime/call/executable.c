@@ -149,7 +149,7 @@ typedef struct Listing {
 } Listing;
 
 // Compiles, or with `out` lists, the usual variant of each kernel. A plan is listed once its kernels have been
-// scheduled, so that it names the switches that they take.
+// scheduled and emitted, so that it names the switches that they take.
 static plica_status make_usual(void *state) {
     const Listing *listing = state;
     Executable *executable = listing->executable;
@@ -164,7 +164,7 @@ static plica_status make_usual(void *state) {
         const Schedule *schedule = usual_schedule(call, kernel);
         if (!listing->out)
             status = find_entry(executable, kernel, schedule, &(const Entry *){NULL});
-        else if (listing->kind != PLICA_PLAN)
+        else
             status = jit_list(call->engine->jit, kernel, schedule, listing->kind, listing->out);
     }
     if (listing->out && listing->kind == PLICA_PLAN)

@@ -21,6 +21,7 @@ typedef struct Engine {
     struct Tuning *tuning;        // the CPU's, which tests may change before the first call
     struct GpuTuning *gpu_tuning; // likewise
     bool traced;
+    bool records;             // it is the start of a Recorder
     const Strategy *strategy; // for tests: how to run every permute that can be run so; NULL to choose
     Pool *device_pool;        // NULL unless plans run on a GPU
     void *stream;             // that GPU's

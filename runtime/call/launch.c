@@ -2,6 +2,7 @@
 #include "runtime/call/backend.h"
 
 #include "lib/base/numbers.h"
+#include "runtime/call/record.h"
 
 void *add_launch(Call *call, const Kernel *kernel, size_t bytes) {
     Launch *launch = call->launches[kernel->number] = allocate_apart(call, bytes);
@@ -16,6 +17,8 @@ plica_status find_code(Launch *launch) {
     launch->schedule->polls = call->future && has_own_loops(launch->kernel);
     if (launch->entry && schedules_equal(launch->entry->schedule, launch->schedule))
         return PLICA_OK;
+    if (call->engine->records)
+        return find_recorded_code(launch);
     return find_entry(call->executable, launch->kernel, launch->schedule, &launch->entry);
 }
 

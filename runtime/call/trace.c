@@ -2,6 +2,7 @@
 
 #include "lib/base/numbers.h"
 #include "lib/base/setting.h"
+#include "runtime/call/record.h"
 #include "runtime/sched/waiting.h"
 
 #include <errno.h>
@@ -77,7 +78,10 @@ plica_status trace_start(bool *traced) {
 
 // ---- Measuring ----
 
+// It takes a system call, which a recorder has no use for.
 static int64_t processor_nanoseconds(void) {
+    if (!trace.is_on)
+        return 0;
     struct timespec now;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
     return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
@@ -85,7 +89,7 @@ static int64_t processor_nanoseconds(void) {
 
 void activity_resume(Activity *activity) {
     if (!activity->begin)
-        *activity = (Activity){.thread = gettid(), .begin = clock_nanoseconds()};
+        *activity = (Activity){.thread = trace.is_on ? gettid() : 0, .begin = clock_nanoseconds()};
     activity->processor_time -= processor_nanoseconds();
 }
 
@@ -101,6 +105,17 @@ static Activity total_activity(const Call *call, const Activity *activities) {
             total = (Activity){smaller(total.begin, own->begin), larger(total.end, own->end),
                                total.processor_time + own->processor_time};
     return total;
+}
+
+static int active_threads(const Call *call, const Activity *activities) {
+    int count = 0;
+    for (int worker = 0; worker < call->worker_count; worker++)
+        count += activities[worker].begin != 0;
+    return count;
+}
+
+static void clear_activities(const Call *call, Activity *activities) {
+    memset(activities, 0, sizeof(Activity) * (size_t)call->worker_count);
 }
 
 // ---- Writing ----
@@ -160,24 +175,41 @@ static void write_events(const Call *call, const Label *label, const Activity *a
 }
 
 // The child of a fork() leaves its parent's timeline alone.
-static void report(const Call *call, const Label *label, Activity *activities, double bytes) {
-    Activity total = total_activity(call, activities);
-    if (!trace.timeline && total.end)
-        print_line(label, total, bytes);
-    else if (trace.process == getpid() && total.end)
+static void report(const Call *call, const Label *label, const Activity *activities, double bytes) {
+    if (!trace.timeline)
+        print_line(label, total_activity(call, activities), bytes);
+    else if (trace.process == getpid())
         write_events(call, label, activities);
-    memset(activities, 0, sizeof(Activity) * (size_t)call->worker_count);
+}
+
+// A recorder's engine is traced even when there is no trace.
+static bool is_written(const Call *call) {
+    return trace.is_on || !call->engine->records;
 }
 
 void trace_kernel(const Call *call, const Kernel *kernel, Activity *activities) {
-    Label label = label_of(call, kernel);
-    snprintf(label.work, sizeof label.work, "%s", kernel_name(kernel).text);
-    report(call, &label, activities, kernel_bytes(call, kernel));
+    int threads = active_threads(call, activities);
+    if (threads && is_written(call)) {
+        Label label = label_of(call, kernel);
+        snprintf(label.work, sizeof label.work, "%s", kernel_name(kernel).text);
+        report(call, &label, activities, kernel_bytes(call, kernel));
+    }
+    if (threads && call->engine->records)
+        record_launch(call, kernel, total_activity(call, activities), threads);
+    clear_activities(call, activities);
 }
 
-void trace_stages(const Call *call, const Kernel *first, const Kernel *last, const char *order, double bytes) {
-    Label label = label_of(call, first);
-    snprintf(label.work, sizeof label.work, "%s%s%s in %s", kernel_name(first).text, first == last ? "" : " to ",
-             first == last ? "" : kernel_name(last).text, order);
-    report(call, &label, call->activities, bytes);
+void trace_stages(const Call *call, const Pipeline *pipeline, const char *order, double bytes) {
+    int threads = active_threads(call, call->activities);
+    if (threads && is_written(call)) {
+        const Kernel *first = pipeline->stages.items[0].kernel;
+        const Kernel *last = pipeline->stages.items[pipeline->stages.count - 1].kernel;
+        Label label = label_of(call, first);
+        snprintf(label.work, sizeof label.work, "%s%s%s in %s", kernel_name(first).text, first == last ? "" : " to ",
+                 first == last ? "" : kernel_name(last).text, order);
+        report(call, &label, call->activities, bytes);
+    }
+    if (threads && call->engine->records)
+        record_stages(call, pipeline, order, total_activity(call, call->activities), threads, bytes);
+    clear_activities(call, call->activities);
 }

@@ -1,4 +1,5 @@
 // PLICA_TRACE: a line for each kernel that runs, or a timeline of each thread. There is one trace for the process.
+// A recorder gets the same measurements, whether or not that is on.
 #ifndef PLICA_CALL_TRACE_H
 #define PLICA_CALL_TRACE_H
 
@@ -32,6 +33,6 @@ static inline void trace_pause(Activity *activities, int worker) {
 void trace_kernel(const Call *call, const Kernel *kernel, Activity *activities);
 
 // The same for the stages of a pipeline, which have run together in that order and have the call's own activities.
-void trace_stages(const Call *call, const Kernel *first, const Kernel *last, const char *order, double bytes);
+void trace_stages(const Call *call, const Pipeline *pipeline, const char *order, double bytes);
 
 #endif

@@ -115,25 +115,17 @@ static void take_back_arguments(const Launch *step, Word *words, const Array *sa
 }
 
 // The nest is running as worker 0, which will take part in the step too.
-static plica_status run_beside_nest(Launch *step) {
+static plica_status run_beside_nest(const Launch *nest, Launch *step) {
     Call *call = step->call;
     Worker *worker = &cpu_call(call)->workers[0];
     Slot *nest_slots = worker->slots;
-    Activity nest_activity = {0};
-    if (call->activities) {
-        activity_pause(call->activities);
-        nest_activity = *call->activities;
-        *call->activities = (Activity){0};
-    }
+    trace_pause(cpu_launch(nest)->activities, 0);
     worker->slots = cpu_call(call)->step_slots;
     step->has_outputs = true;
     plica_status status = launch_on_cpu(step);
     step->has_outputs = false;
     worker->slots = nest_slots;
-    if (call->activities) {
-        *call->activities = nest_activity;
-        activity_resume(call->activities);
-    }
+    trace_resume(cpu_launch(nest)->activities, 0);
     return status;
 }
 
@@ -144,7 +136,7 @@ int32_t launch_step(const Frame *frame, int64_t nest, Word *words) {
     Array *saved = cpu_launch(step)->held;
     take_switch(switches_of(call), SWITCH_SHARE_STEPS);
     lend_arguments(step, words, saved);
-    cpu_call(call)->step_status = run_beside_nest(step);
+    cpu_call(call)->step_status = run_beside_nest(launch, step);
     take_back_arguments(step, words, saved);
     return !cpu_call(call)->step_status;
 }

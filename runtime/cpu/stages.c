@@ -88,7 +88,7 @@ bool any_stage_stopped(const Runner *r) {
 plica_status end_stages(const Runner *r, const char *order, double bytes) {
     int count = r->pipeline->stages.count;
     if (r->call->activities)
-        trace_stages(r->call, r->launches[0]->kernel, r->launches[count - 1]->kernel, order, bytes);
+        trace_stages(r->call, r->pipeline, order, bytes);
     plica_status status = PLICA_OK;
     for (int stage = count - 1; stage >= 0; stage--) {
         plica_status outcome = end_launch(r->launches[stage]);
