@@ -95,6 +95,22 @@ static Value *check_offsets(Elaborator *e, Object *given, Values shape, bool may
     return offsets;
 }
 
+// Every row of a scan goes through all the segments, although the empty ones make no difference to it. So those are
+// dropped first, if there are more segments than a row has elements.
+static Value *without_empty_segments(Elaborator *e, Value *offsets, Value *row_length) {
+    Builder *b = e->b;
+    Value *zero = ir_index(b, 0), *one = ir_index(b, 1), *segments = ir_binary(b, OP_SUB, offsets->shape.items[0], one);
+    Node *branch = ir_begin_if(b, ir_binary(b, OP_GT, segments, row_length));
+    Node *kernel = ir_begin_kernel(b, offsets->shape, NULL);
+    Value *place = kernel_index(kernel).items[0], *offset = ir_read(b, offsets, VALUES(place));
+    Value *before = ir_read(b, offsets, VALUES(ir_binary(b, OP_MAX, ir_binary(b, OP_SUB, place, one), zero)));
+    Value *keep = ir_binary(b, OP_OR, ir_binary(b, OP_EQ, place, zero), ir_binary(b, OP_NE, offset, before));
+    Values kept = ir_compact(b, VALUES(offset), keep);
+    ir_end_kernel(b, kernel);
+    ir_else(b, branch);
+    return ir_end_if(b, branch, kept, VALUES(offsets)).items[0];
+}
+
 // ---- Arguments ----
 
 static void take_seed(Elaborator *e, Fold *fold, Object *seed) {
@@ -120,6 +136,8 @@ static Fold read_arguments(Elaborator *e, BuiltinCall call, bool is_scan) {
         fold.offsets = check_offsets(e, call.arguments[1], shape_of(fold.array), may_be_empty);
     else if (!may_be_empty)
         check_not_empty(e, shape_of(fold.array), call.variant & WHOLE);
+    if (is_scan && fold.offsets && fold.axis > 0)
+        fold.offsets = without_empty_segments(e, fold.offsets, values_last(shape_of(fold.array)));
     return fold;
 }
 
