@@ -87,7 +87,7 @@ static inline bool update_word(Word *word, int64_t value) {
 
 // ---- outputs.c ----
 
-// Finds memory for the results. A COMPACT's may prove too small, unless `roomy`.
+// Finds memory for the results. A COMPACT's may prove too small; the launch then runs again, and is `roomy`.
 plica_status allocate_outputs(Launch *launch, bool roomy);
 
 // Gives the results of a COMPACT their length, and returns whether they had room for it.

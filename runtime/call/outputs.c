@@ -98,12 +98,16 @@ static plica_status allocate_updated(Launch *launch, const Value *result, const 
     return status || later ? status : backend_of(call)->copy(call->engine, array_of(call, result), old);
 }
 
-// The caller's room is tried even when it could not hold every element, since few may be kept.
+// The caller's room is tried even when it could not hold every element, since few may be kept. So is a small array, if
+// there is no memory for them all. A launch that outgrows either leaves its count for the next try.
 static plica_status allocate_compacted(Launch *launch, const Value *result, int64_t length, bool roomy) {
+    enum { MODEST_LENGTH = 1 << 16 };
     const Destination *destination = destination_of(launch->call, result);
     if (!roomy && destination && destination->open && !destination->overlapped && destination->capacity < length)
         length = destination->capacity;
-    return allocate_array(launch->call, result, &length, true);
+    int64_t fallback = roomy ? array_of(launch->call, result)->shape[0] : MODEST_LENGTH;
+    plica_status status = allocate_array(launch->call, result, &length, true);
+    return status && fallback < length ? allocate_array(launch->call, result, &fallback, true) : status;
 }
 
 static plica_status allocate_output(Launch *launch, const Value *result, bool roomy) {
