@@ -16,6 +16,11 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
 #define SWITCHES(X)                                                                                                    \
     /* Passes */                                                                                                       \
     X(HOIST, "hoist", MAY_CHANGE_BITS, "takes array work out of the loops and lambdas that it does not depend on")     \
+    X(HOIST_LAZILY, "hoist_lazily", MAY_CHANGE_BITS, "also hoists work under a branch, or on only some indices")       \
+    X(MEMOISE, "memoise", MAY_CHANGE_BITS, "has a serial loop do invariant work under a branch only once")             \
+    X(RESIZE_IN_PLACE, "resize_in_place", MAY_CHANGE_BITS, "has a loop append and slice without copying")              \
+    X(DELAY_UPDATES, "delay_updates", MAY_CHANGE_BITS, "reads an array's old elements before updating it")             \
+    X(FLATTEN_ROWS, "flatten_rows", MAY_CHANGE_BITS, "makes one map of a map of rows, so that it can fuse")            \
     X(FUSE_PRODUCERS, "fuse_producers", MAY_CHANGE_BITS, "computes a map's elements where they are read")              \
     X(FUSE_ROW_FOLDS, "fuse_row_folds", MAY_CHANGE_BITS, "moves a fold of rows inside the map that reads it")          \
     X(FUSE_FILTERS, "fuse_filters", MAY_CHANGE_BITS, "uses a filter's elements without storing them")                  \
@@ -53,6 +58,7 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
     X(PACK, "pack", MAY_CHANGE_BITS, "copies strided inputs into packed arrays first") \
     X(SPREAD, "spread", MAY_CHANGE_BITS, "runs a few large elements one by one, each on every core") \
     X(CONTRACT, "contract", MAY_CHANGE_BITS, "runs inner folds that share their reads in register tiles, over panels") \
+    X(GENERAL_VARIANT, "general_variant", MAY_CHANGE_BITS, "runs every mixture of odd strides by the same code")       \
     X(FIX_STRIDES, "fix_strides", MAY_CHANGE_BITS, "compiles unit and short strides in") \
     X(FIX_SIZES, "fix_sizes", MAY_CHANGE_BITS, "compiles the lengths of short rows and loops in") \
     X(STRAIGHT_VECTORS, "straight_vectors", MAY_CHANGE_BITS, "writes out the vectors of a short inner kernel")         \

@@ -104,6 +104,8 @@ static double stride_of(const Estimator *e, const Value *array, int axis) {
         return axis == array->rank - 1 && !step_of(e, array) ? 1 : USUAL_SIZE;
     const Array *actual = array_of(e->launch->call, array);
     bool is_input = !array->node || !is_sink(array->node) || array->node->parent->owner != e->launch->kernel->node;
+    if (is_input && layout_of(e->launch)->estimate.general)
+        return USUAL_SIZE;
     return (double)(e->packs && is_input ? volume(array->rank - 1 - axis, actual->shape + axis + 1)
                                          : actual->strides[axis]);
 }
@@ -186,7 +188,7 @@ static double access_cost(const Estimator *e, const Node *access, const Value *v
     double distance = fabs(lane_distance(e, array, index));
     if (e->commits && is_outside(e, array)) {
         note_moves(e, array, index);
-        if (distance > 1)
+        if (distance > 1 && !layout_of(e->launch)->estimate.general)
             note_cross_axis(e, array, index);
     }
     if (divides(e, array, index))
@@ -465,6 +467,39 @@ static bool gains_by_spreading(const Estimator *e, int64_t elements) {
            mean_step_cost(region_workload(&e->around, kernel->node->body)) >= (double)tuning->shared_step_cost;
 }
 
+// ---- The general variant ----
+
+// The axis along which an array's elements are nearest, counted from its last, and their distance there.
+typedef struct Grain {
+    int axis;
+    int64_t stride;
+} Grain;
+
+static Grain grain_of(const Array *array) {
+    Grain grain = {0, 0};
+    for (int axis = array->rank - 1; axis >= 0; axis--) {
+        int64_t stride = array->shape[axis] > 1 ? array->strides[axis] : 0;
+        if (stride && (!grain.stride || llabs(stride) < llabs(grain.stride)))
+            grain = (Grain){array->rank - 1 - axis, stride};
+    }
+    return grain;
+}
+
+// Whether two inputs that are not contiguous differ in their grain. There is no end to such mixtures.
+static bool mixes_layouts(const Launch *launch) {
+    Grain odd = {0, 0};
+    EACH (argument, launch->kernel->arguments) {
+        const Array *input = argument.role == ROLE_INPUT ? array_of(launch->call, argument.value) : NULL;
+        Grain grain = input && !is_packed(input) ? grain_of(input) : (Grain){0, 0};
+        if (!grain.stride || (grain.axis == 0 && grain.stride == 1))
+            continue;
+        if (odd.stride && (odd.axis != grain.axis || odd.stride != grain.stride))
+            return true;
+        odd = grain;
+    }
+    return false;
+}
+
 void estimate_launch(Launch *launch) {
     const Kernel *kernel = launch->kernel;
     int64_t elements = volume(launch->rank, launch->frame->sizes);
@@ -474,10 +509,13 @@ void estimate_launch(Launch *launch) {
     const Tuning *tuning = tuning_of(launch);
     Switches *switches = switches_of(launch->call);
     Estimate *estimate = &layout_of(launch)->estimate;
-    *estimate = (Estimate){.cost = kernel_cost(&e, kernel->node), .cross_axis = -1};
+    *estimate = (Estimate){.cross_axis = -1};
+    estimate->cost = kernel_cost(&e, kernel->node);
     bool is_cheap = estimate->cost < (double)tuning->small_cost;
     estimate->packs = !is_cheap && gains_by_packing(e, estimate->cost) && take_switch(switches, SWITCH_PACK);
-    estimate->small = e.usual = is_cheap && elements < tuning->small_space;
+    estimate->general = !estimate->packs && estimate->cost < (double)tuning->general_cost && mixes_layouts(launch) &&
+                        take_switch(switches, SWITCH_GENERAL_VARIANT);
+    estimate->small = e.usual = estimate->general || (is_cheap && elements < tuning->small_space);
     bool may_spread = gains_by_spreading(&e, elements);
     memset(layout_of(launch)->moves, 0, (size_t)kernel->arguments.count);
     e.commits = true;

@@ -17,6 +17,7 @@ typedef struct Estimate {
     int cross_axis; // along which some array that the lanes stride through is contiguous, or -1
     uint64_t jumps; // the arguments that lanes jump about in, as bits, modulo 64
     bool small;     // too little work to compile a special variant for
+    bool general;   // its inputs are gathered, whatever their strides; it also counts as small
     bool packs;     // the strided inputs had best be copied first
     bool spreads;
 } Estimate;

@@ -30,6 +30,8 @@ static bool gains_by_fixed_stride(const Specialiser *s, int axis, int64_t stride
         bool crosses_rows = axis == lane_axis(launch) && axis < launch->rank - 1 && !folds_whole(launch->kernel);
         return llabs(stride) == 1 && crosses_rows;
     }
+    if (s->estimate->general && s->argument.role == ROLE_INPUT)
+        return false;
     bool moves = s->moves >> axis & 1;
     if (llabs(stride) == 1)
         return moves || axis == s->argument.rank - 1 || s->estimate->cross_axis >= 0;

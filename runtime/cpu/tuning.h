@@ -17,6 +17,8 @@
     /* A launch that costs less than this, and has fewer elements than the next, gets no variant of its own. */        \
     X(small_cost,             1500,    "instructions", "bench-calls")                                                  \
     X(small_space,            8192,    "elements",     "bench-calls")                                                  \
+    /* A cheaper launch whose inputs are strided in different ways takes the general variant. */                       \
+    X(general_cost,           100000,  "instructions", "bench-calls")                                                  \
     /* A kernel is spread if it has fewer elements than this, and each costs more than the next. */                    \
     X(few_elements,           32,      "elements",     "none")                                                         \
     X(spread_cost,            100000,  "instructions", "none")                                                         \
