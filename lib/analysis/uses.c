@@ -12,6 +12,14 @@ void walk_region(const Region *region, Visit *visit, void *state) {
             walk_node(node, visit, state);
 }
 
+bool any_node(const Region *region, bool test(const Node *node)) {
+    if (region)
+        EACH (node, region->nodes)
+            if (test(node) || any_node(node->body, test) || any_node(node->otherwise, test))
+                return true;
+    return false;
+}
+
 const Node *enclosing_kernel(const Region *region) {
     for (; region; region = region->parent) {
         if (region->owner && region->owner->op == OP_KERNEL)
@@ -104,4 +112,17 @@ int *count_all_uses(Arena *arena, const Function *function) {
     walk_region(function->body, visit_uses, &visit);
     visit_values(&visit, function->body->yields);
     return visit.state;
+}
+
+static void discount_use(const Node *node, void *state) {
+    int *uses = state;
+    bool looks_into_array = node->op == OP_READ || node->op == OP_DIM || node->op == OP_DECLARE;
+    EACH (value, node->op == OP_TEST ? node->operands : values_slice(node->operands, 0, looks_into_array))
+        uses[value->id]--;
+}
+
+int *count_whole_uses(Arena *arena, const Function *function) {
+    int *uses = count_all_uses(arena, function);
+    walk_region(function->body, discount_use, uses);
+    return uses;
 }

@@ -9,6 +9,9 @@ typedef void Visit(const Node *node, void *state);
 void walk_region(const Region *region, Visit *visit, void *state);
 void walk_node(const Node *node, Visit *visit, void *state);
 
+// Whether some node at any depth passes the test. `region` may be NULL.
+bool any_node(const Region *region, bool test(const Node *node));
+
 // The innermost kernel around `region`, or NULL.
 const Node *enclosing_kernel(const Region *region);
 
@@ -33,5 +36,8 @@ int count_uses(const Node *node, const Value *value);
 
 // How often the whole function names each value, by the value's id.
 int *count_all_uses(Arena *arena, const Function *function);
+
+// The same, but not counting the uses of an array that only need an element or a size, nor those of a TEST.
+int *count_whole_uses(Arena *arena, const Function *function);
 
 #endif

@@ -42,6 +42,7 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
     /* Calls */                                                                                                        \
     X(REPEAT, "repeat", KEEPS_BITS, "skips the checks and choices of a call that has the last call's layout")          \
     X(REUSE_INPUTS, "reuse_inputs", MAY_CHANGE_BITS, "stores a kernel's result over an input that has just died")      \
+    X(PATCH_ARGUMENTS, "patch_arguments", MAY_CHANGE_BITS, "sets the faces of an argument where it lies, if asked")    \
     X(DEFER, "defer", KEEPS_BITS, "runs independent serial launches side by side")                                     \
     X(SHARE_STEPS, "share_steps", MAY_CHANGE_BITS, "launches a large step of a compiled nest on every core")           \
     X(THREAD_TRIAL, "thread_trial", KEEPS_BITS, "times a short launch on one thread and on all, and keeps the best")   \

@@ -46,7 +46,7 @@ typedef struct Producer {
     LIST(const Node *) reads; // that would each compute an element
     bool stored;              // something needs the array itself
     bool repeated;            // some read may meet an element many times
-    int passes;               // reads that sweep the array
+    int passes;               // reads that sweep the array; one that stretches it counts twice
     int last_read;            // as a place in program order
     int deadline;             // the place where an array that it reads is updated
     Work work;
@@ -103,6 +103,39 @@ static bool may_repeat(const Node *read, const Region *outer) {
     return false;
 }
 
+static bool divides(const Value *value) {
+    return made_by(value, OP_DIV) || made_by(value, OP_QUOTIENT) || made_by(value, OP_SHR);
+}
+
+static bool takes_remainder(const Value *value) {
+    return made_by(value, OP_MOD) || made_by(value, OP_REMAINDER) || made_by(value, OP_WRAP) || made_by(value, OP_AND);
+}
+
+// Whether a remainder only rotates a counter within its own range.
+static bool rotates(const Value *remainder, const Region *scope) {
+    Affine form = affine_of(left_of(remainder), scope);
+    for (int at = 0; at < form.count; at++)
+        if (counter_limit(form.summands[at].value) == right_of(remainder))
+            return true;
+    return false;
+}
+
+// Whether the index brings several counts to one element, as i / k and i % k do unless they stand together.
+static bool stretches(const Node *read, const Region *scope) {
+    bool has_quotient = false, has_remainder = false;
+    EACH (coordinate, read_index(read)) {
+        Affine form = affine_of(coordinate, scope);
+        for (int at = 0; at < form.count; at++) {
+            const Value *value = form.summands[at].value;
+            if (is_invariant(value, scope))
+                continue;
+            has_quotient |= divides(value);
+            has_remainder |= takes_remainder(value) && !rotates(value, scope);
+        }
+    }
+    return has_quotient != has_remainder;
+}
+
 // The outermost node around `read` that sweeps an index, inside `outer`; or else the read itself.
 static const Node *outermost_sweep(const Node *read, const Region *outer) {
     const Node *sweep = read;
@@ -129,7 +162,8 @@ static void note_read(ProducerFuser *f, Producer *producer, const Node *read) {
     if (is_shared(producer, read))
         return;
     PUSH(f->arena, producer->reads, read);
-    producer->passes += sweep != read;
+    if (sweep != read)
+        producer->passes += stretches(read, sweep->body) ? 2 : 1;
     producer->repeated |= may_repeat(read, outer);
 }
 

@@ -5,7 +5,7 @@
 
 typedef Function *Pass(Arena *arena, Function *function);
 
-enum { MOST_ROUNDS = 4 };
+enum { MOST_ROUNDS = 4, MOST_HOISTING_ROUNDS = 6 };
 
 // Each pass copies the function, so each has an arena that lasts only until the next has run.
 typedef struct Optimiser {
@@ -14,45 +14,44 @@ typedef struct Optimiser {
     Pass *pass;
     Function *function;
     bool for_blocks;
+    bool has_changed; // in the latest pass
 } Optimiser;
 
 static void apply(void *state) {
     Optimiser *o = state;
-    o->function = prune(o->next, o->pass(o->next, o->function));
+    Function *changed = o->pass(o->next, o->function);
+    o->has_changed = changed != NULL;
+    if (!changed)
+        return;
+    o->function = prune(o->next, changed);
     ir_verify(o->next, o->function);
 }
 
-static void run(Optimiser *o, Pass *pass) {
+// Returns false if the pass found nothing to do.
+static bool run(Optimiser *o, Pass *pass) {
+    const Function *before = o->function;
+    Arena *holder = o->next;
     o->pass = pass;
-    o->next = &o->passing[o->next == &o->passing[0]];
+    o->next = &o->passing[holder == &o->passing[0]];
     arena_free(o->next);
     plica_status status = arena_try(o->next, apply, o);
     if (status)
         arena_fail(o->lasting, status);
-}
-
-static void add_depth(const Node *node, void *state) {
-    for (const Region *region = node->parent; (node->op == OP_KERNEL || is_loop(node)) && region->parent;
-         region = region->parent)
-        *(int *)state += region->owner->op != OP_IF;
-}
-
-// How many loops stand around each kernel or loop, summed.
-static int kernel_depths(const Function *function) {
-    int total = 0;
-    walk_region(function->body, add_depth, &total);
-    return total;
+    if (o->function == before)
+        o->next = holder;
+    return o->has_changed;
 }
 
 // Each round takes work out of one more level of loops.
-static void hoist(Optimiser *o) {
-    for (int round = 0, before = -1; round < MOST_ROUNDS; round++) {
-        int depth = kernel_depths(o->function);
-        if (depth == before || depth == 0)
+static void avoid_repeated_work(Optimiser *o) {
+    for (int round = 0; round < MOST_HOISTING_ROUNDS; round++)
+        if (!run(o, o->for_blocks ? hoist_for_blocks : hoist_invariants))
             break;
-        before = depth;
-        run(o, hoist_invariants);
-    }
+    if (o->for_blocks)
+        return;
+    run(o, memoise_invariants);
+    run(o, resize_in_place);
+    run(o, delay_updates);
 }
 
 // Fusing siblings can leave a producer with one reader, and fusing a producer can bring two kernels side by side.
@@ -60,6 +59,8 @@ static void fuse(Optimiser *o) {
     for (int round = 0; round < MOST_ROUNDS; round++) {
         int before = weigh_region(o->function->body).kernels;
         run(o, fuse_producers);
+        if (run(o, flatten_rows))
+            run(o, fuse_producers);
         if (weigh_region(o->function->body).filters)
             run(o, fuse_filters);
         run(o, fuse_siblings);
@@ -73,7 +74,7 @@ static void fuse(Optimiser *o) {
 static void fuse_updates(Optimiser *o) {
     int updates = weigh_region(o->function->body).updates;
     if (updates)
-        run(o, turn_updates_into_maps);
+        run(o, o->for_blocks ? turn_patches_too_into_maps : turn_updates_into_maps);
     if (weigh_region(o->function->body).updates < updates)
         fuse(o);
     if (weigh_region(o->function->body).updates)
@@ -109,7 +110,7 @@ static void run_all(void *state) {
     run(o, o->for_blocks ? choose_for_blocks : verify);
     if (has_counting_while(o->function))
         run(o, count_loops);
-    hoist(o);
+    avoid_repeated_work(o);
     fuse(o);
     if (has_narrow_sums(o->function)) {
         run(o, o->for_blocks ? widen_whole_sums : widen_sums);

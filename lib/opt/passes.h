@@ -1,5 +1,5 @@
 // The passes between a front end and a plan. Each runs within arena_try(), and returns the function that replaces its
-// argument.
+// argument. Those that say so return NULL instead if they find nothing to do.
 #ifndef PLICA_OPT_PASSES_H
 #define PLICA_OPT_PASSES_H
 
@@ -12,11 +12,29 @@ Function *prune(Arena *arena, Function *function);
 bool has_counting_while(const Function *function);
 Function *count_loops(Arena *arena, Function *function);
 
-// Takes array work out of the loops and kernels that it does not depend on.
+// Takes array work out of the loops and kernels that it does not depend on, by one level; or NULL.
 Function *hoist_invariants(Arena *arena, Function *function);
+
+// The same without probes and tables, which could cost a function in blocks another pass over its data.
+Function *hoist_for_blocks(Arena *arena, Function *function);
+
+// Has a serial loop do the invariant work under its branches only once; or NULL.
+Function *memoise_invariants(Arena *arena, Function *function);
+
+// Has a loop append to its state, and slice it, without copying it; or NULL.
+Function *resize_in_place(Arena *arena, Function *function);
+
+// Moves reads of an array's old value ahead of its update, in place; or NULL.
+Function *delay_updates(Arena *arena, Function *function);
+
+// Makes one map of a map whose elements are the rows that another makes; or NULL.
+Function *flatten_rows(Arena *arena, Function *function);
 
 // Makes a map of an update to a box of an array, where the array would otherwise be written twice.
 Function *turn_updates_into_maps(Arena *arena, Function *function);
+
+// The same for blocks, which gain nothing by keeping the updates that are patches.
+Function *turn_patches_too_into_maps(Arena *arena, Function *function);
 
 // Has an update compute its own values from its target, where that can be done in place.
 Function *update_in_place(Arena *arena, Function *function);

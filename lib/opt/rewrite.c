@@ -39,6 +39,18 @@ void set_copies(Rewriter *r, Values values, Values copies) {
     }
 }
 
+Values placeholders_like(Builder *b, Values values) {
+    Values placeholders = {0};
+    EACH (like, values) {
+        Values sizes = {0};
+        while (sizes.count < like->rank)
+            PUSH(b->arena, sizes, ir_index(b, 0));
+        PUSH(b->arena, placeholders,
+             like->rank ? ir_blank(b, like->type, sizes) : ir_constant(b, like->type, (Scalar){0}));
+    }
+    return placeholders;
+}
+
 void rewrite_node(Rewriter *r, const Node *node) {
     r->b.site = node->site;
     if (!r->hook(r, node))

@@ -52,6 +52,9 @@ void copy_node_with(Rewriter *r, const Node *node, Values operands);
 // From within a new kernel's body: the operator of `sink`, for these new `fields`; NULL if it has none.
 Region *copy_operator(Rewriter *r, const Node *sink, Values fields);
 
+// Zeros and empty arrays of the types and ranks of `values`, to stand where nothing will read them.
+Values placeholders_like(Builder *b, Values values);
+
 // Offers a node to the hook, and copies it if the hook declines.
 void rewrite_node(Rewriter *r, const Node *node);
 

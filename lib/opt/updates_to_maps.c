@@ -9,6 +9,7 @@
 #include "lib/analysis/box.h"
 #include "lib/analysis/contraction.h"
 #include "lib/analysis/cost.h"
+#include "lib/analysis/patches.h"
 #include "lib/analysis/sinks.h"
 #include "lib/analysis/uses.h"
 #include "lib/opt/rewrite.h"
@@ -21,8 +22,9 @@ enum {
 
 typedef struct UpdateMapper {
     Rewriter r;
-    int *uses;   // by value
-    int *layers; // by array: how many updates have gone into the map that makes it
+    int *uses;     // by value
+    int *layers;   // by array: how many updates have gone into the map that makes it
+    Nodes patches; // which stay updates, so that a call in place need touch nothing else
 } UpdateMapper;
 
 // ---- When it pays ----
@@ -138,6 +140,8 @@ static bool map_update(Rewriter *r, const Node *node) {
     Box box;
     const Node *update = box_update(node, &box);
     // Under the map's branch, a contraction would lose its tiles.
+    if (is_patch(m->patches, node) && may_apply(r, SWITCH_PATCH_ARGUMENTS))
+        return false;
     if (!update || enclosing_kernel(node->parent) || likeness_to_contraction(node) != UNLIKE_CONTRACTION)
         return false;
     if (!pays(m, update, &box) || !may_apply(r, SWITCH_UPDATES_TO_MAPS))
@@ -148,8 +152,16 @@ static bool map_update(Rewriter *r, const Node *node) {
     return true;
 }
 
-Function *turn_updates_into_maps(Arena *arena, Function *function) {
+static Function *map_updates(Arena *arena, Function *function, Nodes patches) {
     UpdateMapper m = {
-        {.hook = map_update}, count_all_uses(arena, function), NEW_ARRAY(arena, int, function->value_count)};
+        {.hook = map_update}, count_all_uses(arena, function), NEW_ARRAY(arena, int, function->value_count), patches};
     return rewrite(&m.r, arena, function);
+}
+
+Function *turn_updates_into_maps(Arena *arena, Function *function) {
+    return map_updates(arena, function, function->for_gpu ? (Nodes){0} : find_patches(arena, function));
+}
+
+Function *turn_patches_too_into_maps(Arena *arena, Function *function) {
+    return map_updates(arena, function, (Nodes){0});
 }

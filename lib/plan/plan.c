@@ -1,5 +1,6 @@
 #include "lib/plan/plan.h"
 
+#include "lib/analysis/patches.h"
 #include "lib/base/numbers.h"
 #include "lib/plan/close.h"
 
@@ -128,6 +129,7 @@ Plan *make_plan(Arena *arena, const Function *function) {
     plan->alternates = NEW_ARRAY(arena, bool, function->value_count);
     walk_region(function->body, note_alternation, plan);
     find_pipelines(arena, plan, function->body);
+    plan->patches = find_patches(arena, function);
     plan->destinations = NEW_ARRAY(arena, int, function->value_count);
     for (int id = 0; id < function->value_count; id++)
         plan->destinations[id] = -1;

@@ -50,6 +50,7 @@ static void fill_call(void *state) {
     walk_region(function->body, add_node_registers, call);
     call->destinations = NEW_ARRAY(arena, Destination, function->body->yields.count);
     call->deliveries = NEW_ARRAY(arena, Array, function->body->yields.count);
+    call->undos = NEW_ARRAY(arena, Undo, call->plan->patches.count);
     EACH (value, function->body->yields) {
         call->deliveries[value_at].type = value->type;
         PUSH(arena, call->all_arrays, &call->deliveries[value_at]);

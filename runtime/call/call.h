@@ -42,6 +42,11 @@ static inline bool is_strided(const Destination *destination) {
     return !destination->open && !is_packed(&destination->array);
 }
 
+// What a patch has replaced in an argument.
+typedef struct Undo {
+    Array place, saved;
+} Undo;
+
 struct Call {
     Arena arena;
     Executable *executable;
@@ -54,6 +59,8 @@ struct Call {
     Launch **launches; // by kernel
     Destination *destinations;
     Array *deliveries; // by result
+    Undo *undos;       // with room for each of the plan's patches
+    int undo_count;
     int worker_count;
     bool knows_sizes;  // the steps that follow from shapes hold as the last call left them
     bool holds_arrays; // as it does unless it was repeated
@@ -118,6 +125,17 @@ plica_status bind_destinations(Call *call, const plica_array *results, int count
 plica_status bind_request(Call *call, const Request *request);
 
 plica_status deliver_results(Call *call, plica_array *results);
+
+// ---- patch.c ----
+
+// Whether `array` is an argument that has the very elements of `destination`.
+bool lies_in_destination(const Array *array, const Destination *destination);
+
+// If the launch can make its `result` in `old` itself, an argument that nothing else needs, arranges that.
+bool patch_in_place(const Launch *launch, const Value *result, const Array *old);
+
+// Ends a call that may have made patches in place, and takes them back if it has failed.
+void end_patches(Call *call, plica_status status);
 
 // ---- storage.c ----
 

@@ -89,10 +89,13 @@ static plica_status allocate_store(Launch *launch, const Value *result, const in
 static plica_status allocate_updated(Launch *launch, const Value *result, const Value *target) {
     Call *call = launch->call;
     const Array *old = array_of(call, target);
-    if (is_unshared(old) && !launch->repeatable && values_find_origin(lifetime_of(launch)->taken, target) >= 0) {
+    bool may_take = !launch->repeatable && values_find_origin(lifetime_of(launch)->taken, target) >= 0;
+    if (may_take && is_unshared(old)) {
         share_array(array_of(call, result), old);
         return PLICA_OK;
     }
+    if (may_take && patch_in_place(launch, result, old))
+        return PLICA_OK;
     plica_status status = allocate_array(call, result, old->shape, false);
     bool later = result->node == launch->kernel->permute && backend_of(call)->copies_targets;
     return status || later ? status : backend_of(call)->copy(call->engine, array_of(call, result), old);

@@ -28,7 +28,10 @@ static plica_status check_room(const Call *call, int at, plica_array *result) {
 }
 
 static bool is_in_place(const Call *call, int at) {
-    return call->deliveries[at].buffer == &call->destinations[at].buffer;
+    const Array *array = &call->deliveries[at];
+    const Destination *destination = &call->destinations[at];
+    return array->buffer == &destination->buffer ||
+           (call->undo_count && array->rank && lies_in_destination(array, destination));
 }
 
 // Whether delivering some result would overwrite this one's source.

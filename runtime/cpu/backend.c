@@ -56,7 +56,8 @@ static plica_status call_on_cpu(Call *call, const Request *request) {
     status = status ? status : run_region(call, call->plan->function->body);
     call->knows_sizes = !status;
     status = status ? status : deliver_results(call, request->results);
-    cpu->repeats = !status && !call->future && cpu->repeat && note_call(call, request);
+    cpu->repeats = !status && !call->future && !call->undo_count && cpu->repeat && note_call(call, request);
+    end_patches(call, status);
     return status;
 }
 

@@ -70,16 +70,21 @@ static const char *type_text(Writer *w, const Local *local, bool may_be_open) {
     return sizes ? FORMAT("%s[%s]", type_name(local->type), sizes) : type_name(local->type);
 }
 
-static void add_parameter(Writer *w, Extents shape, bool strided, Fenced *args) {
+static const Local *add_placed_parameter(Writer *w, Extents shape, Placement first, Placement last, Fenced *args) {
     const Local *local = add_local(w, new_name(w), roll_type(&w->dice, ANY_TYPE), shape);
     w->program.parameters =
         listed(w->program.parameters, ", ", TEXT(w, "$1: $2", local->name, type_text(w, local, false)));
     int64_t sizes[TOP_RANK];
     for (int axis = 0; axis < shape.rank; axis++)
         sizes[axis] = shape.axes[axis].bound;
-    Placement placement = (Placement)roll_between(&w->dice, PACKED, strided ? REPEATED : PACKED_SHIFTED);
+    Placement placement = (Placement)roll_between(&w->dice, first, last);
     Dice data = {roll_bits(&w->dice)};
     fill_argument(&data, fenced_add(args, local->type, shape.rank, sizes, placement));
+    return local;
+}
+
+static void add_parameter(Writer *w, Extents shape, bool strided, Fenced *args) {
+    add_placed_parameter(w, shape, PACKED, strided ? REPEATED : PACKED_SHIFTED, args);
 }
 
 // The main arrays come last, where statements are likeliest to pick them.
@@ -139,6 +144,28 @@ static void add_offer_from(Writer *w, const Local *(*write)(Writer *w), Offer of
         offer_statement(w, local, first, offer);
 }
 
+// Two more parameters, which are strided in different ways and meet in one kernel.
+static void add_mixture(Writer *w, Fenced *args) {
+    Extents shape = small_extents(w, (int)roll_between(&w->dice, 1, 3), SMALL_ELEMENTS);
+    const Local *x = add_placed_parameter(w, shape, COLUMN_MAJOR, REVERSED, args);
+    const Local *y = add_placed_parameter(w, shape, GAPPED, GAPPED, args);
+    const char *mixed = FORMAT("i64(%s > %s) + 2 * i64(%s == %s)", converted(x, PLICA_F64), converted(y, PLICA_F64),
+                               converted(x, PLICA_BOOL), converted(y, PLICA_BOOL));
+    int first = w->program.lines.count;
+    const Local *local = write_let(w, PLICA_I64, shape, one_in(&w->dice, 2) ? mixed : FORMAT("cumsum(%s)", mixed));
+    offer_statement(w, local, first, (Offer){.returned = true});
+}
+
+// One more parameter, which is returned with two of its faces set.
+static void add_patched(Writer *w, Fenced *args) {
+    Extents shape = small_extents(w, (int)roll_between(&w->dice, 0, 2), SMALL_ELEMENTS / 4);
+    shape = with_axis(shape, 0, argument_extent(w, 4));
+    const Local *x = add_placed_parameter(w, shape, PACKED, GAPPED, args);
+    int first = w->program.lines.count;
+    const char *patched = TEXT(w, "{ var v = $1; v[0] = v[1]; v[len(v) - 1] = v[0]; v }", x->name);
+    offer_statement(w, write_let(w, x->type, shape, patched), first, (Offer){.returned = true});
+}
+
 typedef enum Audience { FOR_ANY, FOR_CPU, FOR_GPU } Audience;
 
 static RandomProgram write_program(uint64_t seed, Fenced *args, Audience audience) {
@@ -163,6 +190,12 @@ static RandomProgram write_program(uint64_t seed, Fenced *args, Audience audienc
         add_offer_from(&w, write_loop_nest, (Offer){.returned = true});
     if (for_cpu && !w.program.large && !doomed && !brief && seed % 2 == 0)
         add_offer_from(&w, write_small_idiom, (Offer){.returned = true});
+    if (for_cpu && !w.program.large && !doomed && !brief && one_in(&w.dice, 2))
+        add_offer_from(&w, write_growth_idiom, (Offer){.returned = true});
+    if (for_cpu && !w.program.large && !doomed && !brief && one_in(&w.dice, 5))
+        add_mixture(&w, args);
+    if (for_cpu && !w.program.large && !doomed && !brief && one_in(&w.dice, 7))
+        add_patched(&w, args);
     return w.program;
 }
 

@@ -82,6 +82,18 @@ static const char *const gpu_idioms[] = {
     "bincount(i64(v) & 3, 4, v)",
 };
 
+// Work that would be repeated, and arrays that would be copied or stored.
+static const char *const growth_idioms[] = {
+    ("let centred = generate((h, w), |i, j| if m[i, j] > 2 { m[i, j] - maximum(m[i]) } else { $T(sum(m[:, j])) }); "
+     "[$T(sum(generate(h, |i| centred[i] * 2 - minimum(m[i]))))]"),
+    ("var (u, s) = (v + 1, $T(0)); for i in 0..min(n, 40) { let old = u; u[i] = 0; s += old[(7 * i) % n]; "
+     "if s > 3 { s -= maximum(v); } } concat(u, [s])"),
+    ("var kept = v[:0]; for i in 0..min(n, 40) { if v[i] > 0 { kept = concat(kept, [v[i], 1]); } "
+     "else if len(kept) > 2 { kept = kept[1:]; kept[0] += 1; } } map(kept, |x| if x > 5 { $T(sum(v)) } else { x })"),
+    ("let few = v[:min(n, 40)]; var (rest, s) = (few, $T(sum(map(few, |p| abs(few - p))))); "
+     "while len(rest) > 0 { if rest[0] > 1 && s < $T(sum(v * v)) { s += rest[0]; } rest = rest[1:]; } [s]"),
+};
+
 static const Local *write_one_of(Writer *w, const char *const *forms, int count) {
     static const Type types[] = {PLICA_I16, PLICA_I32, PLICA_I64, PLICA_F64, PLICA_F64};
     static const int widths[] = {1, 3, 4, 7, 8, 16, 17, 33, 70};
@@ -111,6 +123,10 @@ const Local *write_lane_idiom(Writer *w) {
 
 const Local *write_small_idiom(Writer *w) {
     return write_one_of(w, small_idioms, COUNT_OF(small_idioms));
+}
+
+const Local *write_growth_idiom(Writer *w) {
+    return write_one_of(w, growth_idioms, COUNT_OF(growth_idioms));
 }
 
 const Local *write_gpu_idiom(Writer *w) {
