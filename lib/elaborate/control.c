@@ -169,21 +169,6 @@ static void run_body(Elaborator *e, const Syntax *body) {
     REJECT(e, "keep it in a `var`", "a loop's body cannot have a value");
 }
 
-// How many of low, low + step, ... come before `high`. The distance may need all 64 bits.
-static Value *trip_count(Elaborator *e, Value *low, Value *high, Value *step) {
-    Builder *b = e->b;
-    if (is_integer(step, 1) && low->range.low >= 0)
-        return is_integer(low, 0) ? high : ir_binary(b, OP_SUB, ir_binary(b, OP_MAX, high, low), low);
-    Value *ascends = ir_binary(b, OP_GT, step, ir_index(b, 0));
-    Value *from = ir_select(b, ascends, low, high), *to = ir_select(b, ascends, high, low);
-    Value *distance = ir_binary(b, OP_SUB, ir_binary(b, OP_SUB, to, from), ir_index(b, 1));
-    Value *stride = ir_cast(b, PLICA_U64, ir_unary(b, OP_ABS, step));
-    Value *strides = ir_binary(b, OP_DIV, ir_cast(b, PLICA_U64, distance), stride);
-    strides = ir_binary(b, OP_MIN, strides, ir_constant(b, PLICA_U64, (Scalar){.u = INT64_MAX - 1}));
-    Value *count = ir_binary(b, OP_ADD, ir_cast(b, PLICA_I64, strides), ir_index(b, 1));
-    return ir_select(b, ir_binary(b, OP_LT, from, to), count, ir_index(b, 0));
-}
-
 static Value *loop_bound(Elaborator *e, const Syntax *bound) {
     return bound ? index_of(e, evaluate(e, bound), "a loop's bound") : ir_index(e->b, 1);
 }
@@ -195,7 +180,7 @@ void run_for(Elaborator *e, const Syntax *node) {
     ir_check(b, ir_binary(b, OP_NE, step, ir_index(b, 0)), (Fault){PLICA_ERROR_SHAPE, "a loop cannot step by 0"},
              NO_VALUES);
     Object *before = variables_of(e, node);
-    Node *loop = ir_begin_for(b, trip_count(e, low, high, step), values_of(e, before));
+    Node *loop = ir_begin_for(b, ir_trip_count(b, low, high, step), values_of(e, before));
     Value *counter = ir_binary(b, OP_ADD, low, ir_binary(b, OP_MUL, loop->body->parameters.items[0], step));
     bind_pattern(e, child(node, 0), typed(e, counter));
     set_variables(e, node, rebuild(e, before, loop_state(loop)));

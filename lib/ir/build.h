@@ -54,6 +54,9 @@ Value *ir_bitcast(Builder *b, Type type, Value *x);
 // The number of elements in an array of these sizes.
 Value *ir_product(Builder *b, Values sizes);
 
+// How many of low, low + step, ... come before `high`. For none it may be negative, as a FOR's count may.
+Value *ir_trip_count(Builder *b, Value *low, Value *high, Value *step);
+
 // From an index to its row-major position among `sizes`, and back.
 Value *ir_flatten_index(Builder *b, Values index, Values sizes);
 Values ir_unflatten_index(Builder *b, Value *position, Values sizes);

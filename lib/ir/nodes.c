@@ -256,6 +256,20 @@ Value *ir_product(Builder *b, Values sizes) {
     return product;
 }
 
+// The distance between the ends may need all 64 bits.
+Value *ir_trip_count(Builder *b, Value *low, Value *high, Value *step) {
+    if (is_integer(step, 1) && low->range.low >= 0)
+        return is_integer(low, 0) ? high : ir_binary(b, OP_SUB, ir_binary(b, OP_MAX, high, low), low);
+    Value *ascends = ir_binary(b, OP_GT, step, ir_index(b, 0));
+    Value *from = ir_select(b, ascends, low, high), *to = ir_select(b, ascends, high, low);
+    Value *distance = ir_binary(b, OP_SUB, ir_binary(b, OP_SUB, to, from), ir_index(b, 1));
+    Value *stride = ir_cast(b, PLICA_U64, ir_unary(b, OP_ABS, step));
+    Value *strides = ir_binary(b, OP_DIV, ir_cast(b, PLICA_U64, distance), stride);
+    strides = ir_binary(b, OP_MIN, strides, ir_constant(b, PLICA_U64, (Scalar){.u = INT64_MAX - 1}));
+    Value *count = ir_binary(b, OP_ADD, ir_cast(b, PLICA_I64, strides), ir_index(b, 1));
+    return ir_select(b, ir_binary(b, OP_LT, from, to), count, ir_index(b, 0));
+}
+
 Value *ir_flatten_index(Builder *b, Values index, Values sizes) {
     Value *position = ir_index(b, 0);
     EACH (coordinate, index)

@@ -18,7 +18,7 @@ typedef struct Counting {
 // The loop's TEST, if no step that could fail or take time stands before it; or NULL.
 static const Node *opening_test(const Node *loop) {
     EACH (node, loop->body->nodes)
-        if (!is_scalar_op(node->op))
+        if (!is_scalar_op(node->op) && node->op != OP_DIM)
             return node->op == OP_TEST ? node : NULL;
     return NULL;
 }
@@ -57,20 +57,12 @@ static bool find_counting(const Node *loop, Counting *c) {
     return adds_step && (counts_down ? c->step < 0 : c->step > 0) && cannot_wrap(c, limit);
 }
 
-// The gap between the ends may need all 64 bits. A count that does not fit an i64 is cut short, as no loop lasts so
-// long.
 static Value *count_trips(Rewriter *r, const Counting *c, Value *first) {
     Builder *b = &r->b;
-    Value *low = c->step > 0 ? first : copy_of(r, c->low);
-    Value *high = c->step > 0 ? copy_of(r, c->high) : first;
-    if (is_integer(low, 0) && c->step == 1 && c->is_strict)
-        return ir_binary(b, OP_MAX, high, low);
-    Value *gap = ir_binary(b, OP_SUB, ir_binary(b, OP_SUB, high, low), ir_index(b, c->is_strict));
-    Value *step = ir_constant(b, PLICA_U64, (Scalar){.i = c->step > 0 ? c->step : -c->step});
-    Value *later_trips = ir_binary(b, OP_DIV, ir_cast(b, PLICA_U64, gap), step);
-    later_trips = ir_binary(b, OP_MIN, later_trips, ir_constant(b, PLICA_U64, (Scalar){.i = INT64_MAX - 1}));
-    Value *trips = ir_binary(b, OP_ADD, ir_cast(b, PLICA_I64, later_trips), ir_index(b, 1));
-    return ir_select(b, ir_binary(b, c->is_strict ? OP_LT : OP_LE, low, high), trips, ir_index(b, 0));
+    Value *end = copy_of(r, c->step > 0 ? c->high : c->low);
+    if (!c->is_strict)
+        end = ir_binary(b, OP_ADD, end, ir_index(b, c->step > 0 ? 1 : -1));
+    return ir_trip_count(b, first, end, ir_index(b, c->step));
 }
 
 static Value *counter_after(Builder *b, const Counting *c, Value *first, Value *trips) {
@@ -92,7 +84,8 @@ static bool count_loop(Rewriter *r, const Node *node) {
         if (inner->op != OP_TEST)
             rewrite_node(r, inner);
     set_copies(r, node->results, ir_end_loop(b, loop, copies_of(r, node->body->yields)));
-    r->copies[node->results.items[c.field]->id] = counter_after(b, &c, first, trips);
+    r->copies[node->results.items[c.field]->id] =
+        counter_after(b, &c, first, ir_binary(b, OP_MAX, trips, ir_index(b, 0)));
     return true;
 }
 
