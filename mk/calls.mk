@@ -1,4 +1,4 @@
-# What a call costs through C, Fortran, Python and the tool.
+# What a call costs through C, Fortran, Python and the tool, and what the spelling of a program costs.
 
 CALLS = $(BUILD)/bench/calls
 LINK_CALLER = $^ -lm $(BUILD_RPATH) -o $@
@@ -14,3 +14,8 @@ GROUPS_bench-calls = fortran python
 .PHONY: bench-calls
 bench-calls: $(CALLS)/from_c $(CALLS)/from_fortran $(BUILD)/plica $(VENV)/has-plica
 	@PLICA_CACHE=$(CALLS)/cache $(VENV)/bin/python bench/calls/compare.py $(BUILD)
+
+GROUPS_bench-spellings = python
+.PHONY: bench-spellings
+bench-spellings: $(VENV)/has-plica
+	@$(VENV)/bin/python -B bench/respell/uneven_pairs.py $(ONLY)
