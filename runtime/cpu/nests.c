@@ -32,7 +32,9 @@ static int64_t least_walked_cost(const Call *call, const Node *branch, Workload 
     const Node *loop = find_node(branch->body, OP_FOR);
     if (loop && call->plan->steps[loop->id].pipeline)
         return tuning->tiled_step_cost;
-    return workload.has_varying_sizes ? tuning->varying_step_cost : tuning->walked_step_cost;
+    // Ragged loops do much work for each element that moves.
+    return workload.has_varying_sizes && !workload.has_ragged_loops ? tuning->varying_step_cost
+                                                                    : tuning->walked_step_cost;
 }
 
 bool has_large_steps(const Call *call, const Node *branch) {
