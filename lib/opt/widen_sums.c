@@ -184,6 +184,23 @@ static bool has_new_targets(const Node *permute) {
     return true;
 }
 
+// An f32 total of very few terms needs no widening. Inside a kernel, that is not worth a third copy of the code.
+static void widen_few(Rewriter *r, const Node *permute, Value *updates) {
+    Builder *b = &r->b;
+    const Node *kernel = permute->parent->owner;
+    if (enclosing_kernel(kernel->parent)) {
+        widen_places_met(r, permute);
+        return;
+    }
+    Values results = results_of(b->arena, kernel);
+    Node *branch = ir_begin_if(b, ir_binary(b, OP_LE, updates, ir_index(b, FEW_TERMS)));
+    copy_node(r, kernel);
+    Values narrow = copies_of(r, results);
+    ir_else(b, branch);
+    widen_places_met(r, permute);
+    set_copies(r, results, ir_end_if(b, branch, narrow, copies_of(r, results)));
+}
+
 static bool widen_node(Rewriter *r, const Node *node) {
     Builder *b = &r->b;
     const Node *permute = narrow_sum_of(node);
@@ -198,7 +215,7 @@ static bool widen_node(Rewriter *r, const Node *node) {
     Value *few = ir_binary(b, OP_LT, updates, ir_binary(b, OP_DIV, places, ir_index(b, PLACES_PER_UPDATE)));
     Values results = results_of(b->arena, node);
     Node *branch = ir_begin_if(b, few);
-    widen_places_met(r, permute);
+    widen_few(r, permute, updates);
     Values sparse = copies_of(r, results);
     ir_else(b, branch);
     widen_every_place(r, permute);

@@ -10,6 +10,7 @@
 typedef struct Step {
     Kernel *kernel;           // for a KERNEL
     const Pipeline *pipeline; // for a KERNEL that starts one, or a loop that is one
+    bool is_tiled;            // it is a stage of a looped pipeline
     bool follows_shapes;      // it stands outside all branches and loops, and needs only the arguments' sizes
 } Step;
 

@@ -43,18 +43,16 @@ static bool have_same_centres(const Footprint *one, const Footprint *other, int 
 }
 
 // Reads that differ only in their offsets become one.
-static void add_read(Arena *arena, Stage *stage, Access read, int producer) {
-    Footprint *footprints = find_footprints(arena, stage->step, read);
+static void add_read(Arena *arena, Stage *stage, StageAccess read) {
     EACH (known, stage->reads) {
-        bool has_same_source = producer < 0 ? known.array == read.array : known.producer == producer;
-        if (!has_same_source || !have_same_centres(known.footprints, footprints, read.array->rank))
+        bool has_same_source = read.producer < 0 ? known.array == read.array : known.producer == read.producer;
+        if (!has_same_source || !have_same_centres(known.footprints, read.footprints, read.array->rank))
             continue;
         for (int axis = 0; axis < read.array->rank; axis++)
-            footprints[axis].offset = range_hull(footprints[axis].offset, known.footprints[axis].offset);
-        stage->reads.items[known_at].footprints = footprints;
+            known.footprints[axis].offset = range_hull(known.footprints[axis].offset, read.footprints[axis].offset);
         return;
     }
-    PUSH(arena, stage->reads, ((StageAccess){read.array, producer, footprints}));
+    PUSH(arena, stage->reads, read);
 }
 
 // ---- Straight pipelines ----
@@ -179,9 +177,11 @@ static Pipeline *straight_pipeline(Arena *arena, const Plan *plan, Nodes nodes) 
             continue;
         Stage stage = new_stage(arena, plan, node);
         Accesses accesses = list_accesses(arena, node);
-        EACH (access, accesses.list)
-            if (access.node->op == OP_READ && find_producer(pipeline, access.array) >= 0)
-                add_read(arena, &stage, access, find_producer(pipeline, access.array));
+        EACH (access, accesses.list) {
+            int producer = find_producer(pipeline, access.array);
+            if (access.node->op == OP_READ && producer >= 0)
+                add_read(arena, &stage, (StageAccess){access.array, producer, find_footprints(arena, node, access)});
+        }
         EACH (output, stage.outputs)
             if (node_at < length - 1 && values_find(s.dying, output) >= 0)
                 PUSH(arena, stage.buffered, output);
@@ -203,18 +203,49 @@ static bool all_invariant(Values values, const Node *loop) {
     return true;
 }
 
-// Whether the kernel only stores whole arrays, and overwrites boxes of arrays that nothing else needs.
-static bool writes_boxes(const Plan *plan, const Stage *stage) {
-    bool fits = stage->outputs.count && stage->outputs.count == stage->kernel->sinks.count;
+// Whether the kernel only stores whole arrays, and updates arrays that nothing else needs: boxes of them, or else any
+// places, as a scatter that does nothing more.
+static bool writes_in_parts(const Plan *plan, const Stage *stage) {
+    const Kernel *kernel = stage->kernel;
+    bool fits = stage->outputs.count && stage->outputs.count == kernel->sinks.count;
     EACH (output, stage->outputs) {
         const Value *target =
             made_by(output, OP_PERMUTE) ? permute_targets(output->node).items[output->position] : NULL;
         fits &= !target || values_find(plan->lifetimes[stage->step->id].taken, target) >= 0;
     }
-    return fits && (!stage->kernel->sinks.permutes || updates_boxes(stage->step));
+    if (kernel->permute)
+        return fits && kernel->permute->results.count == kernel->sinks.count;
+    return fits && (!kernel->sinks.permutes || updates_boxes(stage->step));
 }
 
-// Along how many of the first axes these footprints stay near those of the stage's writes.
+// Whether `condition` holds only where `counter` is `*place`, which is then filled in.
+static bool pins_counter(const Value *condition, const Value *counter, const Value **place, int depth) {
+    for (int side = 0; side < 2 && (made_by(condition, OP_EQ) || made_by(condition, OP_AND)); side++) {
+        const Value *part = operand(condition->node, side);
+        *place = operand(condition->node, !side);
+        if (made_by(condition, OP_EQ) ? part == counter : depth && pins_counter(part, counter, place, depth - 1))
+            return true;
+    }
+    return false;
+}
+
+// A fixed row that is read only under `if i == row`, as a fused statement for an edge has it, is near the index too.
+static Footprint pinned_footprint(const Node *kernel, Access read, int axis, int own_axis) {
+    for (const Region *region = read.node->parent; region != kernel->body; region = region->parent) {
+        const Node *branch = region->owner;
+        const Value *place, *counter = kernel->body->parameters.items[own_axis];
+        if (branch->op != OP_IF || region != branch->body ||
+            !pins_counter(operand(branch, 0), counter, &place, MAX_RANK))
+            continue;
+        Affine row = affine_of(place, NULL);
+        Range offset = constant_difference(&read.forms[axis], &row);
+        if (is_near_zero(offset, INT16_MAX))
+            return (Footprint){true, own_axis, 1, 1, .offset = offset};
+    }
+    return (Footprint){.axis = -1};
+}
+
+// Along how many of the first axes these footprints stay near the stage's own place.
 static int count_near_axes(const Stage *stage, const Footprint *footprints, int rank) {
     int axis = 0;
     for (; axis < rank; axis++) {
@@ -225,66 +256,106 @@ static int count_near_axes(const Stage *stage, const Footprint *footprints, int 
     return axis;
 }
 
-// Returns false if the kernel has a new layout in some trips, or uses an array of another rank that the loop makes.
-static bool add_looped_stage(Arena *arena, const Plan *plan, Pipeline *pipeline, const Node *step) {
-    const Node *loop = pipeline->loop;
-    Stage stage = new_stage(arena, plan, step);
-    if (!can_be_stage(stage.kernel) || !writes_boxes(plan, &stage) || !all_invariant(step->operands, loop))
-        return false;
-    Accesses accesses = list_accesses(arena, step);
-    pipeline->rank = pipeline->rank ? pipeline->rank : stage.outputs.items[0]->rank;
-    EACH (access, accesses.list) {
-        if (!is_within(access.array, loop->body)) {
-            if (values_find(stage.constants, access.array) < 0)
-                PUSH(arena, stage.constants, (Value *)access.array);
+// A scatter stands wherever it writes, so its footprints have no offset.
+static void add_writes(Arena *arena, Stage *stage, const Accesses *accesses) {
+    EACH (access, accesses->list) {
+        if (!is_sink(access.node))
             continue;
-        }
-        if (access.array->rank != pipeline->rank || !all_invariant(access.array->shape, loop))
-            return false;
-        if (access.node->op == OP_READ)
-            add_read(arena, &stage, access, -1);
-        else
-            PUSH(arena, stage.writes, ((StageAccess){access.array, -1, find_footprints(arena, step, access)}));
+        Footprint *footprints = find_footprints(arena, stage->step, access);
+        for (int axis = 0; stage->kernel->permute && axis < access.array->rank; axis++)
+            footprints[axis] = (Footprint){true, -1, 1, 1};
+        PUSH(arena, stage->writes, ((StageAccess){access.array, -1, footprints}));
     }
-    EACH (write, stage.writes)
-        pipeline->axes = (int)smaller(pipeline->axes, count_near_axes(&stage, write.footprints, pipeline->rank));
-    EACH (read, stage.reads) {
-        pipeline->axes = (int)smaller(pipeline->axes, count_near_axes(&stage, read.footprints, pipeline->rank));
-        Range offset = read.footprints[0].axis < 0 ? (Range){0, 0} : read.footprints[0].offset;
-        pipeline->reach = (int)larger(pipeline->reach, larger(-offset.low, offset.high));
-    }
-    PUSH(arena, pipeline->stages, stage);
-    int count = stage.reads.count + stage.writes.count + stage.constants.count;
-    return count <= MOST_STAGE_ACCESSES && !accesses.whole.count && pipeline->stages.count <= MOST_STAGES;
 }
 
-// Returns false unless every step is a stage, or can be walked before the stages ahead of it have run.
+static void add_looped_read(Arena *arena, Stage *stage, Access read) {
+    Footprint *footprints = find_footprints(arena, stage->step, read);
+    for (int axis = 0; axis < read.array->rank; axis++)
+        if (footprints[axis].axis < 0 && stage_place(stage)[axis].axis >= 0)
+            footprints[axis] = pinned_footprint(stage->step, read, axis, stage_place(stage)[axis].axis);
+    add_read(arena, stage, (StageAccess){read.array, -1, footprints});
+}
+
+// Returns false if the kernel has a new layout in some trips, or uses an array of another rank that the loop makes.
+static bool describe_looped_stage(Arena *arena, const Plan *plan, const Node *loop, int rank, Stage *stage) {
+    if (!can_be_stage(stage->kernel) || !writes_in_parts(plan, stage) || !all_invariant(stage->step->operands, loop))
+        return false;
+    Accesses accesses = list_accesses(arena, stage->step);
+    EACH (access, accesses.list)
+        if (is_within(access.array, loop->body) &&
+            (access.array->rank != rank || !all_invariant(access.array->shape, loop)))
+            return false;
+    add_writes(arena, stage, &accesses);
+    EACH (access, accesses.list) {
+        if (access.node->op == OP_READ && is_within(access.array, loop->body))
+            add_looped_read(arena, stage, access);
+        else if (access.node->op == OP_READ && values_find(stage->constants, access.array) < 0)
+            PUSH(arena, stage->constants, (Value *)access.array);
+    }
+    int count = stage->reads.count + stage->writes.count + stage->constants.count;
+    return count <= MOST_STAGE_ACCESSES && !accesses.whole.count && !(stage->kernel->permute && stage->reads.count);
+}
+
+static bool add_looped_stage(Arena *arena, const Plan *plan, Pipeline *pipeline, const Node *step) {
+    Stage stage = new_stage(arena, plan, step);
+    if (pipeline->stages.count == MOST_STAGES ||
+        !describe_looped_stage(arena, plan, pipeline->loop, pipeline->rank, &stage))
+        return false;
+    int axes = pipeline->axes;
+    int64_t reach = pipeline->reach;
+    EACH (write, stage.writes)
+        axes = (int)smaller(axes, count_near_axes(&stage, write.footprints, pipeline->rank));
+    EACH (read, stage.reads) {
+        axes = (int)smaller(axes, count_near_axes(&stage, read.footprints, pipeline->rank));
+        Range offset = read.footprints[0].axis < 0 ? (Range){0, 0} : read.footprints[0].offset;
+        reach = larger(reach, larger(-offset.low, offset.high));
+    }
+    if (!axes)
+        return false;
+    pipeline->axes = axes;
+    pipeline->reach = (int)reach;
+    PUSH(arena, pipeline->stages, stage);
+    return true;
+}
+
+// Returns false if some step that every trip takes would have to wait for the stages before it. One in a branch may,
+// since it is seldom taken, as when a field is saved every hundredth step.
 static bool add_looped_stages(Arena *arena, const Plan *plan, Pipeline *pipeline, const Region *region) {
     bool fits = true;
-    for (int at = 0; region && fits && at < region->nodes.count; at++) {
+    for (int at = 0; region && at < region->nodes.count; at++) {
         const Node *node = region->nodes.items[at];
-        if (node->op == OP_KERNEL)
-            fits = add_looped_stage(arena, plan, pipeline, node);
-        else if (node->op == OP_IF || is_loop(node))
-            fits = add_looped_stages(arena, plan, pipeline, node->body) &&
-                   add_looped_stages(arena, plan, pipeline, node->otherwise);
-        else if (node->op == OP_READ)
-            fits = !is_within(operand(node, 0), pipeline->loop->body);
-        else
-            fits = is_scalar_step(node) || node->op == OP_TEST;
+        if (node->op == OP_KERNEL) {
+            fits &= add_looped_stage(arena, plan, pipeline, node);
+        } else if (node->op == OP_IF) {
+            fits &= add_looped_stages(arena, plan, pipeline, node->body) || !node->traits.if_steps_are_large;
+            add_looped_stages(arena, plan, pipeline, node->otherwise);
+        } else {
+            fits &= is_loop(node) ? add_looped_stages(arena, plan, pipeline, node->body)
+                                  : !waits_for_stages(pipeline, node);
+        }
     }
     return fits;
 }
 
+bool waits_for_stages(const Pipeline *pipeline, const Node *node) {
+    if (node->op == OP_READ)
+        return is_within(operand(node, 0), pipeline->loop->body);
+    return !is_scalar_step(node) && node->op != OP_TEST && node->op != OP_IF && !is_loop(node);
+}
+
 // The loop must sweep its arrays, and not only go through them a row or a column at a time.
-static Pipeline *looped_pipeline(Arena *arena, const Plan *plan, Node **loop) {
+static Pipeline *looped_pipeline(Arena *arena, Plan *plan, Node **loop) {
     Pipeline pipeline = {{loop, 1, 0}, *loop, .axes = TILED_AXES};
-    if (!add_looped_stages(arena, plan, &pipeline, (*loop)->body) || !pipeline.axes)
+    EACH (state, loop_state(*loop))
+        pipeline.rank = (int)larger(pipeline.rank, state->rank);
+    if (!pipeline.rank || !add_looped_stages(arena, plan, &pipeline, (*loop)->body))
         return NULL;
+    bool sweeps = false;
     EACH (stage, pipeline.stages)
-        if (kernel_sizes(stage.step).count == pipeline.rank)
-            return arena_copy(arena, &pipeline, sizeof pipeline);
-    return NULL;
+        sweeps |= kernel_sizes(stage.step).count == pipeline.rank && !stage.kernel->permute;
+    for (int at = 0; sweeps && at < pipeline.stages.count; at++)
+        plan->steps[pipeline.stages.items[at].step->id].is_tiled = true;
+    return sweeps ? arena_copy(arena, &pipeline, sizeof pipeline) : NULL;
 }
 
 void find_pipelines(Arena *arena, Plan *plan, const Region *region) {

@@ -2,7 +2,7 @@
 // them would repeat work, but a part of the index space can go through them all while it is in the cache.
 //
 // The stages of a straight pipeline stand one after another, and pass arrays on towards the last. Those of a looped
-// pipeline are all the kernels of a loop, and may update their arrays in place.
+// pipeline are the kernels of a loop, and may update their arrays in place.
 #ifndef PLICA_PLAN_STAGES_H
 #define PLICA_PLAN_STAGES_H
 
@@ -20,8 +20,8 @@ enum {
 // Some of the accesses that a stage makes to one array, or in a straight pipeline to the arrays of one stage.
 typedef struct StageAccess {
     const Value *array;
-    int producer;                // in a straight pipeline: the stage that stores the array
-    const Footprint *footprints; // by axis of the array
+    int producer;          // in a straight pipeline: the stage that stores the array
+    Footprint *footprints; // by axis of the array
 } StageAccess;
 
 // A word of a stage's frame that holds the address of a buffered array. Those are numbered through the pipeline.
@@ -55,6 +55,9 @@ typedef struct Pipeline {
     int axes;  // how many of their first axes every read stays near its stage's write along
     int reach; // the furthest constant offset of a read along axis 0
 } Pipeline;
+
+// Whether a step of a looped pipeline's loop, which is none of its stages, needs those before it to have run.
+bool waits_for_stages(const Pipeline *pipeline, const Node *node);
 
 // Gives a Step of the plan to each pipeline that starts in `region`, at any depth.
 struct Plan;

@@ -199,11 +199,10 @@ void trace_kernel(const Call *call, const Kernel *kernel, Activity *activities) 
     clear_activities(call, activities);
 }
 
-void trace_stages(const Call *call, const Pipeline *pipeline, const char *order, double bytes) {
+void trace_stages(const Call *call, const Pipeline *pipeline, Range ran, const char *order, double bytes) {
     int threads = active_threads(call, call->activities);
     if (threads && is_written(call)) {
-        const Kernel *first = pipeline->stages.items[0].kernel;
-        const Kernel *last = pipeline->stages.items[pipeline->stages.count - 1].kernel;
+        const Kernel *first = pipeline->stages.items[ran.low].kernel, *last = pipeline->stages.items[ran.high].kernel;
         Label label = label_of(call, first);
         snprintf(label.work, sizeof label.work, "%s%s%s in %s", kernel_name(first).text, first == last ? "" : " to ",
                  first == last ? "" : kernel_name(last).text, order);

@@ -32,7 +32,7 @@ static inline void trace_pause(Activity *activities, int worker) {
 // Reports the launch that has just ended, and clears its activities.
 void trace_kernel(const Call *call, const Kernel *kernel, Activity *activities);
 
-// The same for the stages of a pipeline, which have run together in that order and have the call's own activities.
-void trace_stages(const Call *call, const Pipeline *pipeline, const char *order, double bytes);
+// The same for the stages in `ran`, which have run together in that order and have the call's own activities.
+void trace_stages(const Call *call, const Pipeline *pipeline, Range ran, const char *order, double bytes);
 
 #endif

@@ -66,8 +66,8 @@ static bool has_deferred(const Call *call) {
 }
 
 static plica_status run_cpu_step(Call *call, const Node *node) {
-    if (node->op == OP_KERNEL && cpu_call(call)->tiler)
-        return queue_task(call, node);
+    if (cpu_call(call)->tiler)
+        return run_tiled_step(call, node);
     plica_status status = has_deferred(call) && waits_for_deferred(call, node) ? run_deferred(call) : PLICA_OK;
     return status ? status : walk_step(call, node);
 }

@@ -56,8 +56,8 @@ plica_status run_deferred(Call *call);
 
 plica_status run_pipeline_on_cpu(Call *call, const Pipeline *pipeline, bool *ran);
 
-// Takes the place of a launch, while there is a `tiler`.
-plica_status queue_task(Call *call, const Node *step);
+// Runs any step of the `tiler`'s loop, or queues it.
+plica_status run_tiled_step(Call *call, const Node *node);
 
 // Runs the tasks that have been queued, if there are any.
 plica_status run_queued_tasks(Call *call);

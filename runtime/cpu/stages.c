@@ -85,12 +85,11 @@ bool any_stage_stopped(const Runner *r) {
     return stopped;
 }
 
-plica_status end_stages(const Runner *r, const char *order, double bytes) {
-    int count = r->pipeline->stages.count;
+plica_status end_stages(const Runner *r, Range ran, const char *order, double bytes) {
     if (r->call->activities)
-        trace_stages(r->call, r->pipeline, order, bytes);
+        trace_stages(r->call, r->pipeline, ran, order, bytes);
     plica_status status = PLICA_OK;
-    for (int stage = count - 1; stage >= 0; stage--) {
+    for (int stage = r->pipeline->stages.count - 1; stage >= 0; stage--) {
         plica_status outcome = end_launch(r->launches[stage]);
         status = outcome ? outcome : status;
     }

@@ -47,8 +47,8 @@ void run_box(const Runner *r, int worker, int stage, const IndexBox *box);
 
 bool any_stage_stopped(const Runner *r);
 
-// Reports the work that the stages have done to the trace, and returns the first stage's failure.
-plica_status end_stages(const Runner *r, const char *order, double bytes);
+// Reports to the trace the work that the stages in `ran` have done, and returns the first stage's failure.
+plica_status end_stages(const Runner *r, Range ran, const char *order, double bytes);
 
 // ---- stages_in_strips.c, stages_in_time_tiles.c ----
 

@@ -359,7 +359,7 @@ static plica_status run_strips(Strips *s, int64_t buffer_bytes, int64_t strip_co
     if (!any_stage_stopped(r) && last->frame->blocks > 1)
         call_code(last, last->frame, PHASE_COMBINE, 0, 0, 1);
     collect_outputs(last);
-    return end_stages(r, "strips", r->call->activities ? outer_bytes(r) : 0);
+    return end_stages(r, (Range){0, s->last}, "strips", r->call->activities ? outer_bytes(r) : 0);
 }
 
 plica_status run_in_strips(Runner *r, bool *ran) {

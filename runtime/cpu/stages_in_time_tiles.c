@@ -30,6 +30,7 @@ typedef struct StageTask {
     int stage;
     int64_t skews[TILED_AXES];
     Range places[TILED_AXES]; // where its elements stand in the arrays
+    int64_t depth;            // for a scatter: the elements of its target at each of those places
     const Word *words;        // its arguments
 } StageTask;
 
@@ -69,6 +70,25 @@ struct Tiler {
 
 // ---- The sweep ----
 
+// A scatter goes through all its elements, and makes only those updates that fall within these places.
+static void run_scatter(const Tiler *t, int worker, const StageTask *task, const Range *places) {
+    Launch *launch = t->r->launches[task->stage];
+    Worker *own = &cpu_call(t->r->call)->workers[worker];
+    void *targets[MOST_STAGE_OUTPUTS];
+    EACH (argument, launch->kernel->arguments)
+        if (argument.role == ROLE_OUTPUT)
+            targets[argument.value->position] = task->words[argument.word].address;
+    int64_t columns = range_length(task->places[1]);
+    int64_t rows = range_length(places[1]) == columns ? range_length(places[0]) : 1;
+    own->targets = targets;
+    own->owned_count = rows * range_length(places[1]) * task->depth;
+    for (int64_t row = places[0].low; row <= places[0].high; row += rows) {
+        own->first_owned = (row * columns + places[1].low) * task->depth;
+        call_code(launch, own_frame(t->r, worker, task->stage), PHASE_MAIN, worker, 0, layout_of(launch)->tiles);
+    }
+    own->targets = NULL;
+}
+
 // Runs the part of a task that stands within these places, and returns false if it has been stopped.
 static bool run_task(const Tiler *t, int worker, const StageTask *task, Range rows, Range columns) {
     const Range places[TILED_AXES] = {range_overlap(rows, task->places[0]), range_overlap(columns, task->places[1])};
@@ -76,6 +96,11 @@ static bool run_task(const Tiler *t, int worker, const StageTask *task, Range ro
         return true;
     const Runner *r = t->r;
     const Launch *launch = r->launches[task->stage];
+    memcpy(own_frame(r, worker, task->stage)->words, task->words, sizeof(Word) * (size_t)launch->kernel->words);
+    if (launch->kernel->permute) {
+        run_scatter(t, worker, task, places);
+        return !is_stopped(launch);
+    }
     IndexBox box;
     for (int axis = 0; axis < launch->rank; axis++)
         box.sides[axis] = (Range){0, launch->sizes[axis]->i - 1};
@@ -85,7 +110,6 @@ static bool run_task(const Tiler *t, int worker, const StageTask *task, Range ro
             box.sides[own] =
                 (Range){places[axis].low - task->places[axis].low, places[axis].high - task->places[axis].low};
     }
-    memcpy(own_frame(r, worker, task->stage)->words, task->words, sizeof(Word) * (size_t)launch->kernel->words);
     run_box(r, worker, task->stage, &box);
     return !is_stopped(launch);
 }
@@ -194,6 +218,9 @@ plica_status run_queued_tasks(Call *call) {
     if (!t || !t->task_count)
         return PLICA_OK;
     sweep(t);
+    Range ran = {MOST_STAGES, 0};
+    for (const StageTask *task = t->queue->tasks; task < t->queue->tasks + t->task_count; task++)
+        ran = range_hull(ran, (Range){task->stage, task->stage});
     double bytes = 0;
     for (Array *array = t->queue->arrays; array < t->queue->arrays + t->array_count; array++) {
         bytes += (double)array_bytes(array);
@@ -206,7 +233,7 @@ plica_status run_queued_tasks(Call *call) {
     t->task_count = t->array_count = t->word_count = call->reusable_count = 0;
     t->skews[0] = t->skews[1] = t->cost = t->bytes = 0;
     t->needs_whole_rows = t->r->pipeline->axes < 2;
-    return end_stages(t->r, "time tiles", bytes);
+    return end_stages(t->r, ran, "time tiles", bytes);
 }
 
 // ---- The queue ----
@@ -294,6 +321,12 @@ static StageTask new_task(const Tiler *t, int stage) {
         int64_t first = footprint_base(t->r->call, f) + f->offset.low;
         task.places[axis] = (Range){first, first + (f->axis < 0 ? 0 : launch->sizes[f->axis]->i - 1)};
     }
+    if (!launch->kernel->permute)
+        return task;
+    const Array *target = first_target(launch);
+    task.depth = volume(target->rank - t->r->pipeline->axes, target->shape + t->r->pipeline->axes);
+    for (int axis = 0; axis < t->r->pipeline->axes; axis++)
+        task.places[axis] = (Range){0, target->shape[axis] - 1};
     return task;
 }
 
@@ -336,19 +369,63 @@ static bool copies_a_target(const Call *call, const Stage *stage) {
     return copies;
 }
 
-plica_status queue_task(Call *call, const Node *step) {
-    Tiler *t = cpu_call(call)->tiler;
-    int stage = 0;
-    while (t->r->pipeline->stages.items[stage].step != step)
-        stage++;
-    Launch *launch = t->r->launches[stage];
-    plica_status status =
-        copies_a_target(call, &t->r->pipeline->stages.items[stage]) ? run_queued_tasks(call) : PLICA_OK;
+// The queue stands in memory that other launches use, so it must be found again after them.
+static plica_status reserve_queue(Tiler *t) {
+    Call *call = t->r->call;
+    int64_t words = 0;
+    EACH (stage, t->r->pipeline->stages)
+        words = larger(words, stage.kernel->words);
+    int64_t bytes = (int64_t)sizeof(TaskQueue) + MOST_TASKS * words * (int64_t)sizeof(Word);
+    if (!reserve_slot(call->engine->pool, &cpu_call(call)->spare, bytes))
+        return out_of_memory(call, "the stages of a pipeline");
+    t->queue = cpu_call(call)->spare.data;
+    call->reusable = t->queue->arrays;
+    return reserve_frames(t->r, 0);
+}
+
+// Runs a step by itself, after all the tasks before it.
+static plica_status run_apart(Tiler *t, const Node *node) {
+    Call *call = t->r->call;
+    plica_status status = run_queued_tasks(call);
+    cpu_call(call)->tiler = NULL;
+    status = status ? status : walk_step(call, node);
+    status = status ? status : run_deferred(call);
+    cpu_call(call)->tiler = t;
+    return status ? status : reserve_queue(t);
+}
+
+// Whether the launch is a scatter that cannot be run a box at a time.
+static bool scatters_at_once(const Launch *launch) {
+    const Layout *layout = layout_of(launch);
+    bool is_few = volume(launch->rank, launch->frame->sizes) <= tuning_of(launch)->most_tiled_updates;
+    return launch->kernel->permute && !(is_few && layout->strategy == STRATEGY_OWNED && layout->division.chunks == 1);
+}
+
+static plica_status queue_stage(Tiler *t, int number) {
+    Call *call = t->r->call;
+    const Stage *stage = &t->r->pipeline->stages.items[number];
+    Launch *launch = t->r->launches[number];
+    bool copies = copies_a_target(call, stage);
+    if (copies && launch->kernel->permute)
+        return run_apart(t, stage->step);
+    plica_status status = copies ? run_queued_tasks(call) : PLICA_OK;
     status = status ? status : begin_launch(launch, false);
     if (status || !layout_of(launch)->tiles)
         return status;
+    if (scatters_at_once(launch) || !array_elements(array_of(call, stage->outputs.items[0]))) {
+        release_arrays(call, stage->outputs);
+        return run_apart(t, stage->step);
+    }
     status = layout_of(launch)->settled && !call->future ? PLICA_OK : find_cpu_code(launch, false);
-    return status ? status : add_task(t, stage);
+    return status ? status : add_task(t, number);
+}
+
+plica_status run_tiled_step(Call *call, const Node *node) {
+    Tiler *t = cpu_call(call)->tiler;
+    for (int stage = 0; node->op == OP_KERNEL && stage < t->r->pipeline->stages.count; stage++)
+        if (t->r->pipeline->stages.items[stage].step == node)
+            return queue_stage(t, stage);
+    return waits_for_stages(t->r->pipeline, node) ? run_apart(t, node) : walk_step(call, node);
 }
 
 // ---- The whole loop ----
@@ -396,19 +473,6 @@ static bool is_worth_tiling(Tiler *t) {
     bool is_possible = bytes < INT64_C(1) << 48 && larger(t->sizes[0], t->sizes[1]) < INT64_C(1) << 48;
     bool repeats = loop->op == OP_WHILE || r->call->scalars[operand(loop, 0)->id].i > 1;
     return is_large && has_rows && is_possible && repeats && has_packed_state(r->call, loop);
-}
-
-static plica_status reserve_queue(Tiler *t) {
-    Call *call = t->r->call;
-    int64_t words = 0;
-    EACH (stage, t->r->pipeline->stages)
-        words = larger(words, stage.kernel->words);
-    int64_t bytes = (int64_t)sizeof(TaskQueue) + MOST_TASKS * words * (int64_t)sizeof(Word);
-    if (!reserve_slot(call->engine->pool, &cpu_call(call)->spare, bytes))
-        return out_of_memory(call, "the stages of a pipeline");
-    t->queue = cpu_call(call)->spare.data;
-    call->reusable = t->queue->arrays;
-    return reserve_frames(t->r, 0);
 }
 
 plica_status run_in_time_tiles(Runner *r, bool *ran) {

@@ -183,6 +183,14 @@ static bool can_force(const Launch *launch, const Strategy *forced) {
     return layout_of(launch)->division.chunks == 1 || *forced == STRATEGY_CHUNKED || *forced == STRATEGY_OWNED;
 }
 
+// A few updates in a loop of stencils can join its time tiles, each of which owns the places that it covers.
+static bool joins_time_tiles(const Launch *launch) {
+    const Plan *plan = launch->call->plan;
+    bool is_few =
+        element_count(launch) <= tuning_of(launch)->most_tiled_updates && layout_of(launch)->division.chunks == 1;
+    return is_few && plan->steps[step_of_kernel(plan, launch->kernel)->id].is_tiled;
+}
+
 void choose_strategy(Launch *launch) {
     const Engine *engine = launch->call->engine;
     Layout *layout = layout_of(launch);
@@ -191,6 +199,8 @@ void choose_strategy(Launch *launch) {
     int width =
         is_forced ? launch->call->worker_count : scheduler_width(engine->scheduler, layout->tiles, layout->tile_cost);
     layout->strategy = is_forced ? *engine->strategy : best_strategy(launch, width);
+    if (joins_time_tiles(launch))
+        layout->strategy = STRATEGY_OWNED;
     if (layout->strategy == STRATEGY_CHUNKED || layout->strategy == STRATEGY_OWNED)
         divide_into_chunks(launch, width);
     else if (layout->strategy == STRATEGY_QUEUED)

@@ -144,7 +144,9 @@
     X(chunk_bytes,            CORE / 4, "bytes",        "fdtd_2d")                                                     \
     X(line_chunk_bytes,       CORE / 32, "bytes",       "jacobi_1d")                                                   \
     /* Rows are cut into blocks if this many are far more than a chunk, which then has this many. */                   \
-    X(block_rows,             8,        "rows",         "heat")                                                        \
+    X(block_rows,             16,       "rows",         "heat")                                                        \
+    /* A scatter of at most this many elements joins the time tiles of its loop. */                                    \
+    X(most_tiled_updates,     128,      "elements",     "wave")                                                        \
     /* A sweep takes this many steps even if only the last cache holds them, and never more than the next. */          \
     X(fewest_skewed_steps,    8,        "steps",        "lattice")                                                     \
     X(most_skewed_steps,      32,       "steps",        "heat")                                                        \

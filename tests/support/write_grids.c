@@ -173,7 +173,8 @@ bool write_boxes(Writer *w) {
 
 enum { FIELD_COUNT = 3 };
 
-// Statements on the fields $1 to $3, in the boxes $4 to $6 of one shape. $7 is the loop's counter.
+// Statements on the fields $1 to $3, in the boxes $4 to $6 of one shape. $7 is the loop's counter, and $8
+// a few places.
 static const char *const field_steps[] = {
     "$1[$4] += $2[$5] - $2[$6];",
     "$1[$4] -= $2[$5] * 3 - $T($7); $3[$4] += $2[$6] - $2[$4];",
@@ -185,6 +186,8 @@ static const char *const field_steps[] = {
     "if $7 % 2 == 0 { $1[$4] += $3[$5]; }",
     "$1[$4] -= compute($2[$5] * 5 - $3[$6]) + $2[$4];",
     "($1, $2) = ($2, $1);",
+    "if $7 == 2 { $1[$4] += $T(sum($2)); }",
+    "$1 = permute($1, $8, $T($7), +);",
 };
 
 static void write_field_step(Writer *w, Local *const *fields, const char *counter) {
@@ -198,8 +201,11 @@ static void write_field_step(Writer *w, Local *const *fields, const char *counte
     }
     const char *boxes[3];
     pick_boxes(w, one->shape, boxes, COUNT_OF(boxes));
-    const char *form = ROLL_AMONG(&w->dice, field_steps);
-    write_line(w, FILL(w, one->type, form, one->name, two, three, boxes[0], boxes[1], boxes[2], counter));
+    const char *form = ROLL_AMONG(&w->dice, field_steps), *place = NULL;
+    for (int axis = 0; axis < one->shape.rank; axis++)
+        place = listed(place, ", ", TEXT(w, "(p * p * 7 + $2) % $1", one->shape.axes[axis].text, counter));
+    const char *places = FORMAT("generate(9, |p| (%s))", place);
+    write_line(w, FILL(w, one->type, form, one->name, two, three, boxes[0], boxes[1], boxes[2], counter, places));
 }
 
 // A loop of stencils, updates in place and statements for the edges, as in a finite-difference code.
