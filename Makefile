@@ -76,7 +76,7 @@ endif
 
 include mk/dependencies.mk mk/library.mk mk/programs.mk mk/bench.mk mk/test.mk mk/install.mk
 include mk/hosts.mk mk/fortran.mk mk/python.mk mk/calls.mk mk/mpi.mk mk/gpu.mk mk/targets.mk
-include mk/fuzz.mk mk/limits.mk mk/models.mk mk/lint.mk
+include mk/fuzz.mk mk/limits.mk mk/suites.mk mk/models.mk mk/lint.mk
 
 $(BUILD)/%.o: %.c | $(BUILD)/needs/build
 	@mkdir -p $(@D)

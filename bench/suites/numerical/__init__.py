@@ -1,0 +1,1 @@
+"""Kernels in the style of NumPy, beside NumPy and Numba."""
