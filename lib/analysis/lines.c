@@ -270,8 +270,11 @@ static Lines *find_loops_over_rows(Arena *arena, Nodes only) {
     }
     f.counters = counters;
     loop = f.lines.innermost;
-    if (!loop || counters.count < rank - 1 || !add_region(&f, loop->body) || !add_results(&f, loop, loop_state(loop)))
+    if (!loop || counters.count < rank - 1 || !add_region(&f, loop->body))
         return NULL;
+    for (; loop != outermost->parent->owner; loop = loop->parent->owner)
+        if (!add_results(&f, loop, loop_state(loop)))
+            return NULL;
     // An array from outside that the trips update for themselves would have been taken for a part.
     EACH (part, f.lines.parts)
         if (part->source && values_find(loop_initial(outermost), part->source) < 0)
