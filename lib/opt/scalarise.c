@@ -5,6 +5,7 @@
 #include "lib/opt/passes.h"
 
 #include "lib/analysis/cost.h"
+#include "lib/analysis/sinks.h"
 #include "lib/analysis/small.h"
 #include "lib/analysis/uses.h"
 #include "lib/base/numbers.h"
@@ -18,7 +19,7 @@ enum {
     LIBRARY_WORK = 25,         // of a maths function
     MOST_TRIPS = 32,           // along one axis
     MOST_SELECTED = 8,         // the elements among which an index from data chooses by selects
-    MOST_SERIAL_ELEMENTS = 16, // of an array in a kernel without axes, where no lanes go across the elements
+    MOST_SERIAL_ELEMENTS = 16, // in rows that would fill a vector, where no lanes go across the elements
     MOST_SERIAL_SELECTED = 4,
 };
 
@@ -81,7 +82,7 @@ static int64_t foresee_node(Scalariser *s, const Node *node) {
     }
     if (node->op == OP_CHECK || node->op == OP_IF)
         return inside + !is_foreseen(s, operand(node, 0));
-    if (node->op == OP_PERMUTE && !are_foreseen(s, permute_index(node)))
+    if (node->op == OP_PERMUTE && small_volume(node->results.items[0]->shape) && !are_foreseen(s, permute_index(node)))
         return (inside + 2) * MOST_SELECTED;
     return inside + (op_has(node->op, LIBRARY) ? LIBRARY_WORK : is_scalar_op(node->op) || node->op == OP_CALL);
 }
@@ -123,7 +124,8 @@ static int held_volume(const Scalariser *s, Values sizes) {
         return volume;
     int64_t length = constant_of(values_last(sizes)).i;
     bool fills_vectors = length > SHORTEST_VECTOR && length % SHORTEST_VECTOR == 0;
-    return fills_vectors || (is_serial(s) && volume > MOST_SERIAL_ELEMENTS) ? 0 : volume;
+    bool is_long = length >= SHORTEST_VECTOR && volume > MOST_SERIAL_ELEMENTS;
+    return fills_vectors || (is_long && is_serial(s)) ? 0 : volume;
 }
 
 static Values index_at(Builder *b, int position, Values sizes) {
@@ -220,7 +222,17 @@ static bool read_scalar(Scalariser *s, const Node *read) {
 typedef struct Progress {
     Values *fields; // for each result, its elements
     Values total;   // of the row, or none before its first element if there are no seeds
+    bool in_memory;       // it is a PERMUTE whose targets are not held as scalars
+    LIST(Values) updates; // for such a PERMUTE, its operands at each element
 } Progress;
+
+static Values result_sizes(Scalariser *s, const Node *sink, Values sizes) {
+    if (sink->op == OP_PERMUTE)
+        return copy_of(&s->r, permute_targets(sink).items[0])->shape;
+    if (sink->op == OP_STORE)
+        return values_join(s->r.b.arena, sizes, copies_of(&s->r, store_inner_sizes(sink)));
+    return values_slice(sizes, 0, sink->results.items[0]->rank);
+}
 
 static bool can_update(Scalariser *s, const Node *permute) {
     Values targets = copies_of(&s->r, permute_targets(permute));
@@ -233,14 +245,28 @@ static bool can_update(Scalariser *s, const Node *permute) {
     return true;
 }
 
+// A short slice of an array in memory is best updated one element at a time.
+static bool can_update_in_memory(const Node *permute, Values sizes) {
+    return sizes.count && small_volume(sizes) < SHORTEST_VECTOR && permute->traits.distinct && !permute->body;
+}
+
+// A fold along the rows of a map inside a kernel leaves the lanes to that map.
+static bool is_fold_in_rows(const Scalariser *s, const Node *kernel, Values sizes) {
+    const Node *map = s->r.b.region->owner;
+    if (!map || map->op != OP_KERNEL || kernel_sizes(map).count < 2 || !enclosing_kernel(map->parent))
+        return false;
+    Sinks sinks = sinks_of(kernel);
+    bool only_folds = sinks.folds_whole && !sinks.stores && !sinks.permutes;
+    return only_folds && sizes.count == 1 && values_last(kernel_sizes(map)) == sizes.items[0] && small_volume(sizes);
+}
+
 static bool can_write_out(Scalariser *s, const Node *kernel, Values sizes) {
-    if (!held_volume(s, sizes) || s->work[kernel->id] == ENDLESS)
+    if ((!held_volume(s, sizes) && !is_fold_in_rows(s, kernel, sizes)) || s->work[kernel->id] == ENDLESS)
         return false;
     EACH (node, kernel->body->nodes) {
-        if (node->op == OP_PERMUTE && !can_update(s, node))
+        if (node->op == OP_PERMUTE && !can_update(s, node) && !can_update_in_memory(node, sizes))
             return false;
-        Values inner_sizes = node->op == OP_STORE ? copies_of(&s->r, store_inner_sizes(node)) : NO_VALUES;
-        if (!held_volume(s, values_join(s->r.b.arena, sizes, inner_sizes)))
+        if (node->op == OP_STORE && !held_volume(s, result_sizes(s, node, sizes)))
             return false;
     }
     return true;
@@ -309,19 +335,14 @@ static Progress *begin_sinks(Scalariser *s, const Node *kernel) {
     EACH (node, kernel->body->nodes) {
         if (is_sink(node))
             progress[node_at].fields = NEW_ARRAY(b->arena, Values, node->results.count);
-        Values targets = node->op == OP_PERMUTE ? copies_of(&s->r, permute_targets(node)) : NO_VALUES;
+        if (node->op != OP_PERMUTE)
+            continue;
+        progress[node_at].in_memory = !can_update(s, node);
+        Values targets = progress[node_at].in_memory ? NO_VALUES : copies_of(&s->r, permute_targets(node));
         EACH (target, targets)
             progress[node_at].fields[target_at] = elements_of(b, target, target->shape);
     }
     return progress;
-}
-
-static Values result_sizes(Scalariser *s, const Node *sink, Values sizes) {
-    if (sink->op == OP_PERMUTE)
-        return copy_of(&s->r, permute_targets(sink).items[0])->shape;
-    if (sink->op == OP_STORE)
-        return values_join(s->r.b.arena, sizes, copies_of(&s->r, store_inner_sizes(sink)));
-    return values_slice(sizes, 0, sink->results.items[0]->rank);
 }
 
 static void write_out_element(Scalariser *s, const Node *kernel, Progress *progress, int position, Values sizes) {
@@ -330,6 +351,8 @@ static void write_out_element(Scalariser *s, const Node *kernel, Progress *progr
         s->r.b.site = node->site;
         if (node->op == OP_STORE)
             store_elements(s, node, progress[node_at].fields);
+        else if (progress[node_at].in_memory)
+            PUSH(s->r.b.arena, progress[node_at].updates, copies_of(&s->r, node->operands));
         else if (node->op == OP_PERMUTE)
             update_elements(s, node, progress[node_at].fields);
         else if (is_collective(node))
@@ -337,6 +360,32 @@ static void write_out_element(Scalariser *s, const Node *kernel, Progress *progr
         else
             rewrite_node(&s->r, node);
     }
+}
+
+// The updates come after all the reads, so that each can be made in place.
+static Values update_in_memory(Scalariser *s, const Node *permute, const Progress *progress) {
+    Builder *b = &s->r.b;
+    int width = permute->results.count;
+    Values targets = copies_of(&s->r, permute_targets(permute));
+    EACH (operands, progress->updates) {
+        Values keep_and_index = values_from(operands, 2 * width);
+        Node *kernel = ir_begin_kernel(b, NO_VALUES, NULL);
+        targets = ir_permute(b, values_slice(operands, 0, width), targets, keep_and_index.items[0],
+                             values_from(keep_and_index, 1), NULL, permute->traits);
+        ir_end_kernel(b, kernel);
+    }
+    return targets;
+}
+
+static Values end_sink(Scalariser *s, const Node *sink, const Progress *progress, Values sizes) {
+    if (progress->in_memory)
+        return update_in_memory(s, sink, progress);
+    Values results = {0};
+    for (int field = 0; field < sink->results.count; field++) {
+        Value *result = array_of(&s->r.b, progress->fields[field], result_sizes(s, sink, sizes));
+        PUSH(s->r.b.arena, results, result);
+    }
+    return results;
 }
 
 static bool write_out_kernel(Scalariser *s, const Node *kernel) {
@@ -349,10 +398,8 @@ static bool write_out_kernel(Scalariser *s, const Node *kernel) {
         write_out_element(s, kernel, progress, position, sizes);
     s->depth--;
     EACH (node, kernel->body->nodes)
-        EACH (result, is_sink(node) ? node->results : NO_VALUES) {
-            Value *array = array_of(&s->r.b, progress[node_at].fields[result_at], result_sizes(s, node, sizes));
-            set_copies(&s->r, VALUES(result), VALUES(array));
-        }
+        if (is_sink(node))
+            set_copies(&s->r, node->results, end_sink(s, node, &progress[node_at], sizes));
     return true;
 }
 
