@@ -61,12 +61,19 @@ static LLVMValueRef record_address(Emitter *e, Address first, int lane) {
 
 // ---- Loads ----
 
-// An inactive lane takes the first element along each axis that lanes differ on. Some lane is active, so that is there.
+// The coordinate of the first active lane.
+static Term active_coordinate(Emitter *e, Term coordinate) {
+    LLVMValueRef lane = first_lane(e, e->mask).ref;
+    return uniform(PLICA_I64, LLVMBuildExtractElement(e->builder, vector_of(e, coordinate), lane, ""));
+}
+
+// An inactive lane takes an active one's record. Element 0 would not do, since a strip's buffer need not hold it.
 static Address address_for_all_lanes(Emitter *e, const View *view, const Term *index) {
     Term safe[MAX_RANK];
     for (int axis = 0; axis < view->rank; axis++) {
-        bool may_stray = e->mask && !is_uniform(index[axis]);
-        safe[axis] = may_stray ? choose(e, varying(PLICA_BOOL, e->mask), index[axis], integer(e, 0)) : index[axis];
+        safe[axis] = index[axis];
+        if (e->mask && !is_uniform(index[axis]))
+            safe[axis] = choose(e, varying(PLICA_BOOL, e->mask), index[axis], active_coordinate(e, index[axis]));
     }
     return address_of(e, view, safe);
 }
