@@ -3,6 +3,7 @@
 #include "runtime/cpu/loops.h"
 
 #include "lib/analysis/access.h"
+#include "lib/analysis/small.h"
 #include "lib/base/numbers.h"
 #include "lib/plan/frame.h"
 
@@ -178,13 +179,24 @@ static void choose_widths(const Nest *n, ElementBytes bytes) {
     n->loop->wide = (uint8_t)(widens ? wide : narrow);
 }
 
+// The body's nodes, with the loads and shuffles that each member of a record takes.
+static int body_length(const Nest *n) {
+    enum { NODES_PER_MEMBER = 6 };
+    int nodes = n->kernel->weight.nodes;
+    EACH (access, n->root->accesses.list) {
+        bool is_own_read = access.node->op == OP_READ && region_encloses(n->kernel->node->body, access.node->parent);
+        nodes += is_own_read && record_axes(access.array, access.index) ? NODES_PER_MEMBER : 0;
+    }
+    return nodes;
+}
+
 // LLVM's time for a long body would be felt, and what a mask costs is lost in the rest of its work. Stencils and sinks
 // that keep totals gain too much from their unmasked copies.
 static void spare_long_body(const Nest *n, ElementBytes bytes) {
     const Kernel *kernel = n->kernel;
     bool keeps_totals = kernel->skeleton != SKELETON_MAP && kernel->skeleton != SKELETON_PERMUTE;
     bool masks_are_cheap = n->target->has_mask_registers || kernel->sinks.stores_arrays;
-    if (kernel->weight.nodes <= n->tuning->long_body || keeps_totals || kernel->weight.borders || !masks_are_cheap)
+    if (keeps_totals || kernel->weight.borders || !masks_are_cheap || body_length(n) <= n->tuning->long_body)
         return;
     n->loop->only_masked = true;
     n->loop->narrow = n->loop->wide = (uint8_t)(n->target->vector_bytes / bytes.largest);
