@@ -3,6 +3,8 @@
 //     if (the step has at least 2^bits elements) { words = its arguments; launch_step(words); } else { its loops; }
 #include "jit/cpu/sweep.h"
 
+#include "lib/analysis/small.h"
+
 static void put_word(const Emitter *e, LLVMValueRef words, int word, LLVMValueRef value) {
     LLVMBuildStore(e->builder, value, member_address(e, words, (size_t)word * sizeof(Word)));
 }
@@ -46,7 +48,7 @@ void emit_inner_kernel(Emitter *e, const Node *node) {
     const Kernel *step = inner_kernel(e->root, node);
     int bits = e->schedule->nests[step->number - e->root->number].launch_bits;
     bind_sink_results(e, step);
-    if (!bits) {
+    if (!bits || reshaped_literal(node)) {
         emit_nested(e, node);
         return;
     }

@@ -210,7 +210,6 @@ void emit_sweep(Sweep *s) {
 static void emit_reshape(Emitter *e, const Kernel *kernel, const Value *literal) {
     Nodes nodes = kernel->node->body->nodes;
     const Value *array = nodes.items[nodes.count - 1]->results.items[0];
-    bind_sink_results(e, kernel);
     const View *view = e->views[array->id];
     const Term *elements = terms_of(e, literal->node->operands);
     int members = adjacent_members(view, array, array->rank);

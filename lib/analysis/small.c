@@ -58,7 +58,8 @@ typedef struct Reshapes {
 
 static void count_reshape(const Node *node, void *state) {
     Reshapes *reshapes = state;
-    reshapes->count += node->op == OP_KERNEL && reshaped_literal(node) == reshapes->literal;
+    if (node->op == OP_KERNEL && reshaped_literal(node) == reshapes->literal)
+        reshapes->count += enclosing_kernel(node->parent) == enclosing_kernel(reshapes->literal->region);
 }
 
 bool is_only_reshaped(const Node *literal) {

@@ -20,6 +20,7 @@ const Value *reshaped_literal(const Node *kernel);
 const Value *literal_behind(const Value *array);
 
 // Whether nothing but kernels that reshape it use the LITERAL's array, so that it need never be in memory itself.
+// A reshape inside a further kernel does not count, since that kernel may be launched with the array as an argument.
 bool is_only_reshaped(const Node *literal);
 
 // How many of the last axes of `array` have a constant size and, in `index`, a constant coordinate. Together they
