@@ -111,6 +111,7 @@ static void add_node(const Surroundings *around, const Node *node, double repeat
     default: break;
     }
     total->instructions += repeats * element_cost(node);
+    total->scalar_instructions += repeats * element_cost(node);
 }
 
 static void add_region(const Surroundings *around, const Region *region, double repeats, Workload *total) {

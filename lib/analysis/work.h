@@ -17,8 +17,9 @@ double typical_size(const Surroundings *around, const Value *size, double guess)
 // The array statements that the plan's walker would launch, and their cost in simple instructions.
 typedef struct Workload {
     double steps, instructions;
-    bool has_varying_sizes; // some step's size changes from one trip to another
-    bool has_ragged_loops;  // some step has a loop whose count each element reads
+    double scalar_instructions; // those of the `instructions` that stand between the steps
+    bool has_varying_sizes;     // some step's size changes from one trip to another
+    bool has_ragged_loops;      // some step has a loop whose count each element reads
 } Workload;
 
 // For one run of a node in the scope, or of the scope's owner. A kernel is one step, whatever it holds.
@@ -28,7 +29,7 @@ Workload typical_workload(const Surroundings *around, const Node *node);
 Workload region_workload(const Surroundings *around, const Region *region);
 
 static inline double mean_step_cost(Workload workload) {
-    return workload.steps > 0 ? workload.instructions / workload.steps : 0;
+    return workload.steps > 0 ? (workload.instructions - workload.scalar_instructions) / workload.steps : 0;
 }
 
 #endif
