@@ -20,6 +20,7 @@ typedef struct Compilation {
 static void add_function(plica_program *program, Function *function) {
     Arena *arena = &program->arena;
     function->for_gpu = program->context->engine.backend->on_device;
+    function->has_fma = !function->for_gpu && program->context->engine.target->has_fma;
     function->switches->disabled = program->context->disabled;
     const Plan *plan = make_plan(arena, optimise(arena, function));
     PUSH(arena, program->functions, ((plica_function){plan, NULL, program->context, function}));

@@ -10,6 +10,7 @@ enum {
     VOUCHED = 16,
     ANY_ORDER = 32,
     IN_MATMUL = 64,
+    MAY_FUSE = 128,
 };
 
 // The arguments of one fold or scan, typed and checked.
@@ -150,6 +151,7 @@ static Values seeds_of(Elaborator *e, const Fold *fold) {
 static Object *run_fold(Elaborator *e, BuiltinCall call) {
     Fold fold = read_arguments(e, call, false);
     Traits traits = {.whole = call.variant & WHOLE, .in_matmul = call.variant & IN_MATMUL};
+    traits.may_fuse = call.variant & MAY_FUSE;
     Region *combine = make_operator(e, fold.function, fold.array, &traits);
     Node *kernel = ir_begin_kernel(e->b, shape_of(fold.array), fold.offsets);
     Values element = values_of(e, read_element(e, fold.array, kernel_index(kernel)));
@@ -273,7 +275,8 @@ const Builtin fold_builtins[] = {
     {"fold", 2, 3, run_fold},
     {"fold_seg", 3, 4, run_fold, SEGMENTED},
     {"_fold_all", 2, 3, run_fold, WHOLE},
-    {"_fold_products", 3, 3, run_fold, WHOLE | IN_MATMUL},
+    {"_fold_products", 3, 3, run_fold, WHOLE | IN_MATMUL | MAY_FUSE},
+    {"_fold_dot", 3, 3, run_fold, WHOLE | MAY_FUSE},
     {"accumulate", 3, 3, run_accumulate},
     {"scan", 2, 3, run_scan},
     {"scan_right", 2, 3, run_scan, FROM_RIGHT},

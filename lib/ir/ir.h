@@ -115,7 +115,8 @@ typedef struct Traits {
     bool kept;               // STORE: `compute` asked for it, so it is not fused away
     bool in_place;           // STORE: the kernel updates in_place_source() itself
     bool whole;              // FOLD
-    bool in_matmul;          // FOLD: it has the looser bound on errors of a matrix product, and may fuse multiply-adds
+    bool in_matmul;          // FOLD: it has the looser bound on errors of a matrix product
+    bool may_fuse;           // FOLD: a sum of products that may use fused multiply-adds
     bool exclusive;          // SCAN
     bool distinct;           // PERMUTE: no two elements have the same index
     bool rows;               // PERMUTE: overwrites whole rows, of which one must win entirely
@@ -151,6 +152,7 @@ typedef struct Function {
     int value_count, node_count;
     const Maths *maths; // of the processor that will run it; without them, maths functions are not folded
     bool for_gpu;       // its kernels will run on one, so the passes that suit only a CPU leave it alone
+    bool has_fma;       // the processor that will run it has fused multiply-add
     Switches *switches; // shared with every copy of the function
 } Function;
 

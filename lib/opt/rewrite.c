@@ -229,6 +229,7 @@ Function *rewrite(Rewriter *r, Arena *arena, const Function *function) {
     r->b.function->signature = function->signature;
     r->b.function->maths = function->maths;
     r->b.function->for_gpu = function->for_gpu;
+    r->b.function->has_fma = function->has_fma;
     r->b.function->switches = function->switches;
     EACH (parameter, function->body->parameters)
         ir_parameter(&r->b, parameter->type, parameter->rank, parameter->name);

@@ -4,6 +4,7 @@
 // small array thus remains an array too, and each node may choose for itself whether to work on scalars.
 #include "lib/opt/passes.h"
 
+#include "lib/analysis/combiners.h"
 #include "lib/analysis/cost.h"
 #include "lib/analysis/sinks.h"
 #include "lib/analysis/small.h"
@@ -220,8 +221,8 @@ static bool read_scalar(Scalariser *s, const Node *read) {
 
 // What a sink or a scan has made of the elements so far.
 typedef struct Progress {
-    Values *fields; // for each result, its elements
-    Values total;   // of the row, or none before its first element if there are no seeds
+    Values *fields;       // for each result, its elements
+    Values total;         // of the row, or none before its first element if there are no seeds
     bool in_memory;       // it is a PERMUTE whose targets are not held as scalars
     LIST(Values) updates; // for such a PERMUTE, its operands at each element
 } Progress;
@@ -316,12 +317,22 @@ static void store_elements(Scalariser *s, const Node *store, Values *fields) {
     }
 }
 
+// The total with one more element in it.
+static Values next_total(Scalariser *s, const Node *node, Values total, Values values) {
+    Value *product = values.items[0];
+    bool adds_product = values.count == 1 && sums_floats(node->body, 0) && made_by(product, OP_MUL);
+    if (!adds_product || !node->traits.may_fuse || !s->r.b.function->has_fma)
+        return combine(s, node, total, values);
+    Value *sum = ir_apply(&s->r.b, OP_FMA, VALUES(left_of(product), right_of(product), total.items[0]));
+    return values_join(s->r.b.arena, VALUES(sum), NO_VALUES);
+}
+
 // For a FOLD or a SCAN, at the element that has `position` among the kernel's `sizes`.
 static void add_to_total(Scalariser *s, const Node *node, Progress *progress, int position, Values sizes) {
     int length = node->traits.whole ? small_volume(sizes) : (int)constant_of(values_last(sizes)).i;
     Values before = position % length ? progress->total : copies_of(&s->r, sink_seeds(node));
     Values values = copies_of(&s->r, sink_values(node));
-    progress->total = before.count ? combine(s, node, before, values) : values;
+    progress->total = before.count ? next_total(s, node, before, values) : values;
     if (node->op == OP_SCAN)
         set_copies(&s->r, node->results, node->traits.exclusive ? before : progress->total);
     else if (position % length == length - 1)

@@ -63,7 +63,7 @@ static bool is_in_product(const Reduction *reduction, const Value *value) {
 
 static bool fuses(const Registers *r, int field) {
     const Value *total = r->reduction->totals.items[field], *term = r->reduction->terms.items[field];
-    bool is_allowed = total->node->traits.in_matmul && is_float_sum(total) && instruction_sets[r->e->isa].has_fma;
+    bool is_allowed = total->node->traits.may_fuse && is_float_sum(total) && instruction_sets[r->e->isa].has_fma;
     return is_allowed && made_by(term, OP_MUL) && is_in_product(r->reduction, term);
 }
 
