@@ -1,12 +1,17 @@
 #include "lib/analysis/invariance.h"
 
 #include "lib/analysis/cost.h"
+#include "lib/analysis/index.h"
 #include "lib/analysis/sinks.h"
+#include "lib/base/numbers.h"
 
 enum {
     LEAST_MAP_COST = 8, // a map that costs less than this is better fused into the loop than stored
     FEW_ELEMENTS = 16,  // or trips
+    SMALL_TABLE = 1 << 16,
 };
+
+static const Range NO_LONGER = {-SMALL_TABLE, FEW_ELEMENTS};
 
 Invariance begin_invariance(Arena *arena, const Function *function) {
     return (Invariance){free_finder(arena, function), NEW_ARRAY(arena, Variation, function->node_count)};
@@ -110,4 +115,55 @@ bool has_unbounded_work(const Node *node) {
     bool is_unbounded = false;
     walk_node(node, note_unbounded, &is_unbounded);
     return is_unbounded;
+}
+
+static void note_unbounded_array_work(const Node *node, void *state) {
+    if (!is_loop(node))
+        note_unbounded(node, state);
+}
+
+bool has_unbounded_array_work(const Node *node) {
+    bool is_unbounded = false;
+    walk_node(node, note_unbounded_array_work, &is_unbounded);
+    return is_unbounded;
+}
+
+// ---- What is worth the memory ----
+
+// Whether `size` is about that of some axis of an array in memory, or less. Only such an array has a DIM.
+static bool follows_data(const Value *size) {
+    while (made_by(size, OP_DIV) || (adds_constant(size) && constant_of(right_of(size)).i <= SMALL_TABLE))
+        size = left_of(size);
+    return made_by(size, OP_DIM);
+}
+
+static bool are_axes_of(const Value *array, Values sizes) {
+    unsigned used = 0;
+    EACH (size, sizes) {
+        int axis = 0;
+        while (axis < array->rank && (used >> axis & 1 || !exceeds_by(size, array->shape.items[axis], NO_LONGER)))
+            axis++;
+        if (axis == array->rank)
+            return false;
+        used |= 1U << axis;
+    }
+    return true;
+}
+
+bool is_bounded_by_data(const Function *function, Values shape) {
+    Value *long_sizes[MAX_RANK];
+    Values sizes = {long_sizes, 0, 0};
+    int64_t most_entries = 1;
+    EACH (size, shape) {
+        if (size->range.high <= FEW_ELEMENTS)
+            continue;
+        long_sizes[sizes.count++] = size;
+        most_entries = saturating_product(most_entries, size->range.high);
+    }
+    if (most_entries <= SMALL_TABLE || (sizes.count == 1 && follows_data(long_sizes[0])))
+        return true;
+    EACH (parameter, function->body->parameters)
+        if (are_axes_of(parameter, sizes))
+            return true;
+    return false;
 }

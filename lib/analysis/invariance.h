@@ -48,4 +48,11 @@ bool is_worth_keeping(const Node *node);
 // Whether repeating the node can multiply a program's time by more than a small constant.
 bool has_unbounded_work(const Node *node);
 
+// The same, but not counting loops of scalars.
+bool has_unbounded_array_work(const Node *node);
+
+// Whether an array of this shape is small, or no larger than one that certainly takes memory. Most arrays need not,
+// since they may yet be fused away.
+bool is_bounded_by_data(const Function *function, Values shape);
+
 #endif

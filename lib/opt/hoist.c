@@ -32,6 +32,7 @@ typedef struct Hoisted {
 
 typedef struct Hoister {
     Rewriter r;
+    const Function *function; // the old one
     Invariance invariance;
     bool adds_kernels; // whether probes and tables are allowed
     bool has_moved;
@@ -110,6 +111,13 @@ static bool fits_table(Hoister *h, NodeGroup group, const Value *array) {
     return false;
 }
 
+// A loop may run over far more elements than memory could hold. So a table must be bounded by the program's data,
+// unless each of its entries saves whole passes over some array. That of the work before a branch saves none.
+static bool affords_table(Hoister *h, NodeGroup group, const Node *node) {
+    Values sizes = limits_of(h, counters_among(h, group.loop, group.allowed));
+    return is_bounded_by_data(h->function, sizes) || (!group.end && has_unbounded_array_work(node));
+}
+
 // Whether the results of this node of the group are kept for the body. The body computes the others' again.
 static bool is_kept(Hoister *h, NodeGroup group, const Node *node) {
     Values results = results_of(h->r.b.arena, node);
@@ -120,7 +128,7 @@ static bool is_kept(Hoister *h, NodeGroup group, const Node *node) {
     EACH (result, results)
         if (result->rank && (!fits_table(h, group, result) || (!has_unbounded_work(node) && is_repeatable(node))))
             return false;
-    return true;
+    return affords_table(h, group, node);
 }
 
 static Nodes kept_nodes(Hoister *h, NodeGroup group) {
@@ -131,12 +139,15 @@ static Nodes kept_nodes(Hoister *h, NodeGroup group) {
     return kept;
 }
 
-// Whether all that would be computed both ahead of the loop and in it gives the same bits in both places.
+// Whether all that would be computed both ahead of the loop and in it is cheap, and gives the same bits in both places.
 static bool copies_agree(Hoister *h, NodeGroup group) {
     Nodes nodes = nodes_of(h, group);
-    EACH (node, nodes)
-        if (!is_repeatable(node) && !is_hoisted(h, node) && !is_kept(h, group, node))
+    EACH (node, nodes) {
+        bool is_done_twice = !is_hoisted(h, node) && !is_kept(h, group, node);
+        bool doubles_the_work = group.end && has_unbounded_work(node) && !affords_table(h, group, node);
+        if (is_done_twice && (doubles_the_work || !is_repeatable(node)))
             return false;
+    }
     return true;
 }
 
@@ -477,7 +488,10 @@ static bool has_work_in_loop(const Node *node) {
 static Function *hoist_all(Arena *arena, Function *function, bool adds_kernels) {
     if (!any_node(function->body, has_work_in_loop))
         return NULL;
-    Hoister h = {.r.hook = hoist_node, .invariance = begin_invariance(arena, function), .adds_kernels = adds_kernels};
+    Hoister h = {.r.hook = hoist_node,
+                 .function = function,
+                 .invariance = begin_invariance(arena, function),
+                 .adds_kernels = adds_kernels};
     h.needed = NEW_ARRAY(arena, bool, function->value_count);
     h.hoisted = NEW_ARRAY(arena, Hoisted, function->node_count);
     Function *copy = rewrite(&h.r, arena, function);

@@ -25,7 +25,7 @@ static bool narrow_to_box(const Call *call, const Node *kernel, Array *array) {
     for (int axis = 0; axis < array->rank; axis++) {
         const BoxSide *side = &box.sides[axis];
         int64_t start = evaluate_form(call, &side->start);
-        int64_t length = side->counter ? integer_of(call, counter_limit(side->counter)) : 1;
+        int64_t length = side->counter ? integer_of(call, operand(kernel, own_axis(kernel, side->counter))) : 1;
         if (start < 0 || length < 0 || length > array->shape[axis] - start)
             return false;
         array->data += start * array->strides[axis] * type_size(array->type);
