@@ -118,6 +118,7 @@ static void cancel_soon(const Experiment *e, const plica_program *program) {
 static void run_on(const Experiment *e, int threads) {
     plica_program *program = must_compile(threads, e->pipeline.text);
     engine_of(program)->tuning->least_buffered_bytes = 1;
+    engine_of(program)->tuning->strip_halo_ratio = e->seed % 5;
     if (e->seed % 3 == 0) { // cut along every axis
         engine_of(program)->tuning->largest_strip_bytes = 4096;
         engine_of(program)->tuning->shortest_strip_row = 1;

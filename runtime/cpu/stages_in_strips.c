@@ -78,19 +78,21 @@ static void infer_boxes(const Strips *s, IndexBox *boxes) {
 
 // ---- Buffers ----
 
-// A buffer has the strides of the whole array, and runs from the first element of its box to the last.
-static Range buffer_span(const Array *array, const IndexBox *box) {
+// A buffer has the strides of the whole array, and runs from the first element of its box to the last. This gives
+// their positions, which are the same in all the buffers of a stage.
+static Range buffer_span(const Runner *r, const Stage *stage, const IndexBox *box) {
     Range span = {0, 0};
-    for (int axis = 0; axis < array->rank; axis++) {
+    const Array *array = stage->buffered.count ? array_of(r->call, stage->buffered.items[0]) : NULL;
+    for (int axis = 0; array && axis < array->rank; axis++) {
         span.low += box->sides[axis].low * array->strides[axis];
         span.high += box->sides[axis].high * array->strides[axis];
     }
-    return (Range){span.low * type_size(array->type), (span.high + 1) * type_size(array->type) - 1};
+    return span;
 }
 
 // This is an odd number of cache lines, so that the buffers do not compete for the same sets.
-static int64_t buffer_bytes(Range span) {
-    return round_up(range_length(span), 2 * (int64_t)MEMORY_ALIGNMENT) + MEMORY_ALIGNMENT;
+static int64_t buffer_bytes(Range span, const Value *array) {
+    return round_up(range_length(span) * type_size(array->type), 2 * (int64_t)MEMORY_ALIGNMENT) + MEMORY_ALIGNMENT;
 }
 
 // Lanes that cross a border along any axis but the first load the element at its end, whether or not they need that.
@@ -108,9 +110,12 @@ static int64_t find_margin(const Runner *r) {
 
 static int64_t all_buffer_bytes(const Strips *s, const IndexBox *boxes) {
     int64_t bytes = 2 * s->margin;
-    EACH (stage, s->r->pipeline->stages)
-        EACH (array, stage.buffered)
-            bytes += buffer_bytes(buffer_span(array_of(s->r->call, array), &boxes[stage_at]));
+    for (int at = 0; at < s->last; at++) {
+        const Stage *stage = &s->r->pipeline->stages.items[at];
+        Range span = buffer_span(s->r, stage, &boxes[at]);
+        EACH (array, stage->buffered)
+            bytes += buffer_bytes(span, array);
+    }
     return bytes;
 }
 
@@ -119,14 +124,16 @@ static void aim_frames(const Strips *s, int worker, const IndexBox *boxes) {
     const Runner *r = s->r;
     intptr_t addresses[MOST_STRAIGHT_STAGES * MOST_STAGE_OUTPUTS], *next = addresses;
     intptr_t buffer = (intptr_t)staging_of(r, worker)->data + r->buffers + s->margin;
-    EACH (stage, r->pipeline->stages) {
-        EACH (array, stage.buffered) {
-            Range span = buffer_span(array_of(r->call, array), &boxes[stage_at]);
-            *next++ = buffer - span.low;
-            buffer += buffer_bytes(span);
+    for (int at = 0; at <= s->last; at++) {
+        const Stage *stage = &r->pipeline->stages.items[at];
+        Range span = buffer_span(r, stage, &boxes[at]);
+        EACH (array, stage->buffered) {
+            *next++ = buffer - span.low * type_size(array->type);
+            buffer += buffer_bytes(span, array);
         }
-        EACH (use, stage.buffer_uses)
-            own_frame(r, worker, stage_at)->words[use.word].integer = addresses[use.buffer];
+        Word *words = own_frame(r, worker, at)->words;
+        EACH (use, stage->buffer_uses)
+            words[use.word].integer = addresses[use.buffer];
     }
 }
 
@@ -270,12 +277,12 @@ static int64_t shape_strips(Strips *s, double whole_bytes, int64_t *cost) {
         s->extents[axis] = s->last_launch->sizes[axis]->i;
         s->counts[axis] = 1;
     }
-    // Short rows are slow, so a second axis is cut only to keep the buffers in the cache at all.
+    // Short rows are slow, so a second axis is cut only if the buffers would be far too large for the cache.
     for (int axis = 0; axis < rank; axis++) {
         if (volume(axis, s->counts) == 1)
             cut_axis(s, axis, tuning->strip_bytes, &effort);
         else if (effort.bytes > (double)tuning->largest_strip_bytes)
-            cut_axis(s, axis, tuning->largest_strip_bytes / 2, &effort);
+            cut_axis(s, axis, tuning->largest_strip_bytes / 4, &effort);
     }
     *cost = 1 + (int64_t)fmin(effort.cost * (double)tuning->instruction_time / 1000, 1e12);
     int64_t strips = volume(rank, s->counts), bytes = 0;
@@ -285,7 +292,8 @@ static int64_t shape_strips(Strips *s, double whole_bytes, int64_t *cost) {
         find_boxes(s, samples[at], boxes);
         bytes = larger(bytes, all_buffer_bytes(s, boxes));
     }
-    bool saves_memory = (double)bytes <= fmax(whole_bytes / 2, (double)tuning->largest_strip_bytes);
+    bool saves_memory =
+        (double)(bytes - 2 * s->margin) <= fmax(whole_bytes / 2, (double)tuning->largest_strip_bytes / 4);
     return strips >= tuning->fewest_strips && saves_memory ? bytes + bytes / 16 : 0;
 }
 
@@ -345,10 +353,10 @@ static double outer_bytes(const Runner *r) {
     return bytes;
 }
 
-static plica_status run_strips(Strips *s, int64_t buffer_bytes, int64_t strip_cost) {
+static plica_status run_strips(Strips *s, int64_t bytes, int64_t strip_cost) {
     const Runner *r = s->r;
     Launch *last = s->last_launch;
-    plica_status status = reserve_frames(r, buffer_bytes);
+    plica_status status = reserve_frames(r, bytes);
     for (int stage = 0; stage <= s->last && !status; stage++)
         status = find_cpu_code(r->launches[stage], stage == s->last && may_stream(last));
     status = status ? status : bind_partials(last, &(char *){NULL});

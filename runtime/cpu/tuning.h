@@ -129,11 +129,11 @@
     X(fewest_strips,          4,        "strips",       "sod")                                                         \
     /* What a strip's buffers should take. If they would take more than the next, a second axis is cut. */             \
     X(strip_bytes,            CORE / 8, "bytes",        "sod")                                                         \
-    X(largest_strip_bytes,    CORE / 2, "bytes",        "hdiff")                                                       \
+    X(largest_strip_bytes,    2 * CORE, "bytes",        "hdiff")                                                       \
     /* A strip is at least this many times as wide as the halo that it computes twice. */                              \
-    X(strip_halo_ratio,       8,        "times",        "unsharp")                                                     \
+    X(strip_halo_ratio,       32,       "times",        "unsharp")                                                     \
     /* The shortest piece that a row is cut into, along the lanes. */                                                  \
-    X(shortest_strip_row,     1024,     "elements",     "unsharp")                                                     \
+    X(shortest_strip_row,     4096,     "elements",     "unsharp")                                                     \
                                                                                                                        \
     /* A loop runs in time tiles if a stage writes this much, or the next if no stage reads a neighbouring row. */     \
     X(least_tiled_bytes,      CORE / 16, "bytes",       "heat")                                                        \
