@@ -18,23 +18,6 @@ Label size_label(int64_t n) {
     return label;
 }
 
-void print_columns(const char *first, const char *const *others) {
-    printf("| %-12s |", first);
-    for (const char *const *name = others; *name; name++)
-        printf(" %8s |", *name);
-    printf("\n|:-------------|");
-    for (const char *const *name = others; *name; name++)
-        printf("---------:|");
-    printf("\n");
-}
-
-void print_figure(double figure) {
-    if (figure > 0)
-        printf(" %8.*f |", figure < 10 ? 2 : figure < 100 ? 1 : 0, figure);
-    else
-        printf(" %8s |", "");
-}
-
 void print_heading(const char *title, int contestant_count) {
     printf("\n### %s\n\n| %-12s | %4s |", title, "Workload", "n");
     for (int i = 0; i < contestant_count; i++)

@@ -2,6 +2,7 @@
 #ifndef PLICA_BENCH_TABLE_H
 #define PLICA_BENCH_TABLE_H
 
+#include "bench/columns.h"
 #include "bench/race.h"
 
 // Sizes are this far past a power of two, so that no loop divides evenly.
@@ -12,12 +13,6 @@ typedef struct Label {
 } Label;
 
 Label size_label(int64_t n);
-
-// Heads a table whose other columns, up to a NULL, are figures.
-void print_columns(const char *first, const char *const *others);
-
-// One cell of such a column; empty for zero.
-void print_figure(double figure);
 
 // These show the first `contestant_count` contestants.
 void print_heading(const char *title, int contestant_count);

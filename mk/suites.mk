@@ -14,3 +14,24 @@ GROUPS_bench-numerical = bench python
 bench-numerical: $(PEER_VENV)/has-plica
 	@mkdir -p $(SUITES)
 	@$(call run_suite,numerical,NUMBA_CACHE_DIR=$(SUITES)/numba $(PEER_VENV)/bin/python -m bench.suites.numerical)
+
+# ---- The mini-apps ----
+
+APP_SOURCES = $(filter-out %/main.c,$(wildcard bench/suites/apps/*.c))
+APP_OBJECTS = $(APP_SOURCES:%.c=$(BUILD)/%.o)
+
+# The peers are built as their users would build them, which is not with the project's strict arithmetic.
+$(APP_OBJECTS): $(BUILD)/%.o: %.c mk/suites.mk | $(BUILD)/needs/build
+	@mkdir -p $(@D)
+	$(call say,compile,$<) $(CC) -O3 -march=native -fno-math-errno -fopenmp -I. -Iinclude -MMD -MP -c $< -o $@
+
+$(SUITES)/apps/apps: $(APP_OBJECTS) $(BUILD)/libplica.so \
+                     $(patsubst %,$(BUILD)/bench/%.o,suites/apps/main clock columns memory problem process workloads/random)
+	$(call say,link,$@) $(LINK_CLIENT) -fopenmp
+
+.PHONY: bench-apps
+bench-apps: $(SUITES)/apps/apps
+	@$(call run_suite,apps,OMP_PROC_BIND=true $<)
+
+# Clang borrows GCC's omp.h, less one attribute that it cannot parse.
+lint/bench/suites/%: TIDY_FLAGS = -idirafter $(shell gcc -print-file-name=include) '-D__malloc__(free)='
