@@ -393,7 +393,8 @@ START_TEST(signal_leaves_no_draft) {
     write_endless_program();
     const char *before = output_of("ls -A");
     expect_output(FORMAT("ulimit -c 0; exec 2>/dev/null; plica run f.plica x.npy -o a.npy -o b.npy --chunk 1 & "
-                         "until ls -l /proc/$!/fd | grep -c \"$PWD/[#.][0-9p]\" | grep -qx 2; do sleep 0.01; done; "
+                         "until ls -l /proc/$!/fd | grep -c \"$PWD/[#.][0-9p]\" | grep -qx 2; do "
+                         "kill -0 $! || break; sleep 0.01; done; "
                          "kill -s %s $!; wait $!; kill -l $?",
                          SIGNALS[_i]),
                   FORMAT("%s\n", SIGNALS[_i]));

@@ -7,12 +7,12 @@
 #include <limits.h>
 #include <math.h>
 
-typedef struct Totals {
+typedef struct LineTotals {
     int64_t nanoseconds, launches;
     double bytes;
-} Totals;
+} LineTotals;
 
-static void add_record(Totals *totals, const Record *record) {
+static void add_record(LineTotals *totals, const Record *record) {
     totals->nanoseconds += record->nanoseconds;
     totals->launches += record->kind == EVENT_LAUNCH ? record->count : 0;
     totals->bytes += record->bytes;
@@ -32,7 +32,7 @@ static void print_time(FILE *out, int64_t nanoseconds) {
     print_amount(out, (double)nanoseconds / 1000, units, COUNT_OF(units));
 }
 
-static void print_totals(FILE *out, Totals totals, int64_t whole) {
+static void print_totals(FILE *out, LineTotals totals, int64_t whole) {
     static const char *const units[] = {"B", "kB", "MB", "GB", "TB"};
     print_time(out, totals.nanoseconds);
     fprintf(out, " %5" PRId64 "%% %10" PRId64, (100 * totals.nanoseconds + whole / 2) / larger(whole, 1),
@@ -75,10 +75,10 @@ static int next_line(const Recorder *recorder, int line) {
 
 void print_profile(FILE *out, const Recorder *recorder) {
     int64_t whole = recorder->nanoseconds - recorder->compiling_nanoseconds;
-    Totals all = {0};
+    LineTotals all = {0};
     fprintf(out, "%5s %10s %6s %10s %10s  %s\n", "line", "time", "share", "launches", "bytes", "work");
     for (int line = next_line(recorder, -1); line < INT_MAX; line = next_line(recorder, line)) {
-        Totals totals = {0};
+        LineTotals totals = {0};
         for (const Record *record = recorder->records; record; record = record->next)
             if (record->line == line) {
                 add_record(&totals, record);

@@ -39,4 +39,4 @@ def test_profile_refuses_what_a_call_would() -> None:
     with pytest.raises(TypeError, match="takes 2 arguments, but got 0"):
         PICK.profile()
     with pytest.raises(TypeError, match="no keyword but `out`"):
-        PICK.explain(x=np.ones(3))
+        PICK.explain(x=np.ones(3))  # type: ignore[call-arg]
