@@ -44,7 +44,7 @@ static const struct {
     const char *body;
     int count;
     int64_t entries[8];
-} ORDERS[] = {
+} CALL_ORDERS[] = {
     {"let a = note(1); let b = note(1); n", 2, {1, 1}},
     {"let a = note(1); let b = note(2); b - a", 2, {1, 2}},
     {"for i in 0..n { let a = note(7); } n", 3, {7, 7, 7}},
@@ -58,10 +58,11 @@ static const struct {
 };
 
 START_TEST(steps_run_once_and_in_order) {
-    plica_program *program = compile_bound(NULL, NULL, FORMAT("export fn f(n: i64) -> i64 { %s }", ORDERS[_i].body));
+    plica_program *program =
+        compile_bound(NULL, NULL, FORMAT("export fn f(n: i64) -> i64 { %s }", CALL_ORDERS[_i].body));
     EXPECT_OK(call_on_integer(program, 3, &(int64_t){0}));
-    ck_assert_int_eq(journal.count, ORDERS[_i].count);
-    ck_assert_mem_eq(journal.entries, ORDERS[_i].entries, sizeof ORDERS[_i].entries);
+    ck_assert_int_eq(journal.count, CALL_ORDERS[_i].count);
+    ck_assert_mem_eq(journal.entries, CALL_ORDERS[_i].entries, sizeof ORDERS[_i].entries);
 }
 END_TEST
 
@@ -252,8 +253,8 @@ END_TEST
 
 int main(void) {
     Suite *suite = suite_create("foreign");
-    for (int i = 0; i < COUNT_OF(ORDERS); i++)
-        add_named_test(suite, ORDERS[i].body, steps_run_once_and_in_order, i);
+    for (int i = 0; i < COUNT_OF(CALL_ORDERS); i++)
+        add_named_test(suite, CALL_ORDERS[i].body, steps_run_once_and_in_order, i);
     ADD_TEST(suite, a_step_gets_packed_arrays_of_the_declared_shapes);
     ADD_TEST(suite, a_failed_step_ends_the_call);
     ADD_TEST(suite, a_step_may_call_the_library);
