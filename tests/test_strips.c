@@ -21,7 +21,8 @@ enum { DEFAULT_COUNT = 24 };
 
 static const int64_t RESERVED_BYTES = INT64_C(1) << 32;
 static char *reserved;
-static _Atomic int64_t used, live_blocks;
+// Nothing is mapped for some way before the first buffer, where the start of its array would be.
+static _Atomic int64_t used = 1 << 28, live_blocks;
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 bool __wrap_reserve_slot(Pool *pool, Slot *slot, int64_t bytes);
@@ -193,6 +194,9 @@ static const struct {
      "    generate(n, |i| { let at = max(i + k, 0);"
      "                      if at < n + 50 { y[at - 60] + y[at - 61] + y[at - 62] } else { 0 } }) }",
      {{0, 0, 300000}, 77777}},
+    {"export fn f(a: f64[n, 3]) -> f64[n - 2] { let y = compute(a * a);"
+     "    generate(n - 2, |i| y[i, 0] + y[i + 1, 1] + y[i + 2, 2]) }",
+     {{0, 200003, 3}}},
 };
 
 START_TEST(runs_in_strips) {
