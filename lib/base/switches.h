@@ -63,6 +63,7 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
     X(FIX_STRIDES, "fix_strides", MAY_CHANGE_BITS, "compiles unit and short strides in") \
     X(FIX_SIZES, "fix_sizes", MAY_CHANGE_BITS, "compiles the lengths of short rows and loops in") \
     X(STRAIGHT_VECTORS, "straight_vectors", MAY_CHANGE_BITS, "writes out the vectors of a short inner kernel")         \
+    X(MASK_LONG_BODIES, "mask_long_bodies", MAY_CHANGE_BITS, "compiles a long body only once, under a mask")           \
     X(WIDE_LOOPS, "wide_loops", MAY_CHANGE_BITS, "takes several vectors in each trip of a loop") \
     X(FISSION, "fission", KEEPS_BITS, "splits one long chain of operations into two loops")                            \
     X(TRANSPOSE, "transpose", KEEPS_BITS, "loads and stores the rows that lanes go across in squares") \

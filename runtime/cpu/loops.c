@@ -198,6 +198,8 @@ static void spare_long_body(const Nest *n, ElementBytes bytes) {
     bool masks_are_cheap = n->target->has_mask_registers || kernel->sinks.stores_arrays;
     if (keeps_totals || kernel->weight.borders || !masks_are_cheap || body_length(n) <= n->tuning->long_body)
         return;
+    if (!take_switch(n->switches, SWITCH_MASK_LONG_BODIES))
+        return;
     n->loop->only_masked = true;
     n->loop->narrow = n->loop->wide = (uint8_t)(n->target->vector_bytes / bytes.largest);
 }
