@@ -62,7 +62,7 @@ START_TEST(steps_run_once_and_in_order) {
         compile_bound(NULL, NULL, FORMAT("export fn f(n: i64) -> i64 { %s }", CALL_ORDERS[_i].body));
     EXPECT_OK(call_on_integer(program, 3, &(int64_t){0}));
     ck_assert_int_eq(journal.count, CALL_ORDERS[_i].count);
-    ck_assert_mem_eq(journal.entries, CALL_ORDERS[_i].entries, sizeof ORDERS[_i].entries);
+    ck_assert_mem_eq(journal.entries, CALL_ORDERS[_i].entries, sizeof CALL_ORDERS[_i].entries);
 }
 END_TEST
 

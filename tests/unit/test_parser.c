@@ -223,7 +223,10 @@ START_TEST(bare_names_bind_sizes_first) {
     SyntaxKind kinds[] = {SYNTAX_CHAIN, SYNTAX_NEW_SIZE, SYNTAX_NEW_SIZE, SYNTAX_NAME, SYNTAX_NAME};
     for (int parameter = 0; parameter < COUNT_OF(kinds); parameter++)
         ck_assert_int_eq(dimension_of(function, parameter)->kind, kinds[parameter]);
-    ck_assert_int_eq(dimension_of(function, 2)->excess, -2);
+    const Syntax *excess = child(dimension_of(function, 2), 1); // 0 - 2
+    ck_assert_uint_eq(child(excess, 0)->number->integer, 0);
+    ck_assert_int_eq(child(excess, 1)->symbol->kind, TOKEN_MINUS);
+    ck_assert_uint_eq(child(child(excess, 1), 0)->number->integer, 2);
 }
 END_TEST
 
