@@ -9,11 +9,28 @@ run_suite = bash -o pipefail -c '$2 $(ONLY) | tee $(SUITES)/$1.md'
 $(PEER_VENV)/has-plica: $(WHEELS)/ready $(PEER_VENV)/openblas.so
 	@$(PEER_VENV)/bin/pip --quiet --disable-pip-version-check install --force-reinstall --no-deps $(WHEELS)/*.whl && touch $@
 
-GROUPS_bench-numerical = bench python
-.PHONY: bench-numerical
-bench-numerical: $(PEER_VENV)/has-plica
+PYTHON_SUITES = bench-numerical bench-textbook bench-algorithms
+$(foreach goal,$(PYTHON_SUITES),$(eval GROUPS_$(goal) = bench python))
+SUITE_PYTHON = NUMBA_CACHE_DIR=$(SUITES)/numba ALGORITHM_PEERS=$(ALGORITHM_PEERS) $(PEER_VENV)/bin/python
+
+.PHONY: $(PYTHON_SUITES)
+$(PYTHON_SUITES): bench-%: $(PEER_VENV)/has-plica
 	@mkdir -p $(SUITES)
-	@$(call run_suite,numerical,NUMBA_CACHE_DIR=$(SUITES)/numba $(PEER_VENV)/bin/python -m bench.suites.numerical)
+	@$(call run_suite,$*,$(SUITE_PYTHON) -m bench.suites.$*)
+
+ALGORITHM_PEERS = $(SUITES)/algorithms/peers.so
+ALGORITHM_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(wildcard bench/suites/algorithms/peers/*.c))
+ALGORITHM_FLAGS = -O3 -march=native $(if $(filter x86_64,$(shell uname -m)),-mprefer-vector-width=512) -ffast-math -fopenmp
+
+$(ALGORITHM_OBJECTS): $(BUILD)/%.o: %.c bench/suites/algorithms/peers/peers.h mk/suites.mk | $(BUILD)/needs/build
+	@mkdir -p $(@D)
+	$(call say,compile,$<) $(CC) $(ALGORITHM_FLAGS) -fPIC -I. -c $< -o $@
+
+# Linking with -ffast-math would flush subnormals in the whole process.
+$(ALGORITHM_PEERS): $(ALGORITHM_OBJECTS)
+	$(call say,link,$@) $(CC) -shared -fopenmp $^ -lm -o $@
+
+bench-algorithms: $(ALGORITHM_PEERS)
 
 # ---- The mini-apps ----
 

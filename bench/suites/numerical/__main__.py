@@ -1,6 +1,7 @@
 import sys
 from pathlib import Path
 
+from bench.suites.kernel import RULES, rows_of
 from bench.suites.numerical import (
     complex_numbers,
     flow,
@@ -11,11 +12,8 @@ from bench.suites.numerical import (
     stencils,
     triangular,
 )
-from bench.suites.numerical.kernel import rows_of
-from bench.suites.race import Rules
 from bench.suites.suite import run_suite
 
 ROWS = rows_of(reductions, products, triangular, stencils, flow, recurrences, particles, complex_numbers)
-RULES = Rules(turns=2, turn_seconds=0.12, pause_seconds=0.1)
 
 sys.exit(run_suite("Numerical kernels", Path(__file__).with_name("kernels.plica"), ROWS, ["NumPy", "Numba"], RULES))

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bench.python.entries import Array
-from bench.suites.numerical.kernel import Arrays, Kernel, compiled
+from bench.suites.kernel import Arrays, Kernel, compiled
 
 
 def complexes(rng: Generator, *shape: int) -> Array:

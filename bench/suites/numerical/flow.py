@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bench.python.entries import Array
-from bench.suites.numerical.kernel import Arrays, Kernel, Peer, compiled
+from bench.suites.kernel import Arrays, Kernel, Peer, compiled
 
 Cross = tuple[Any, Any, Any, Any, Any]
 

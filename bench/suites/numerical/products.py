@@ -6,7 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
 
 from bench.python.entries import Array
-from bench.suites.numerical.kernel import Arrays, Kernel
+from bench.suites.kernel import Arrays, Kernel
 
 
 def gemm(rng: Generator) -> Kernel:

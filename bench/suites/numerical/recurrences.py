@@ -5,7 +5,7 @@ from numba import prange
 from numpy.random import Generator
 
 from bench.python.entries import Array
-from bench.suites.numerical.kernel import Kernel
+from bench.suites.kernel import Kernel
 
 
 def floyd_warshall(rng: Generator) -> Kernel:

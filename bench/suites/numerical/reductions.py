@@ -7,7 +7,7 @@ from numba import prange
 from numpy.random import Generator
 
 from bench.python.entries import Array
-from bench.suites.numerical.kernel import Kernel
+from bench.suites.kernel import Kernel
 
 
 def arc_distance(rng: Generator) -> Kernel:

@@ -5,7 +5,7 @@ from numba import prange
 from numpy.random import Generator
 
 from bench.python.entries import Array
-from bench.suites.numerical.kernel import Arrays, Kernel, Peer, compiled
+from bench.suites.kernel import Arrays, Kernel, Peer, compiled
 
 
 def alternate(sweep: Peer) -> Peer:

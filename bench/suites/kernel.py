@@ -1,9 +1,9 @@
-"""What a subject's module offers.
+"""Rows whose peers are NumPy and Numba.
 
-Its KERNELS lists a function for each export of kernels.plica, under the same name. That gives the arguments, a NumPy
-peer and a Numba peer, which both have the export's signature. Nobody changes an argument, and everybody allocates their
-own results. The NumPy peer uses whole arrays and BLAS where it can. The Numba peer is plain loops, and is None where it
-could only call the same BLAS or LAPACK.
+A subject's module lists in KERNELS a function for each Plica export, under the same name. That gives the arguments, a
+NumPy peer and a Numba peer, which both have the export's signature. Nobody changes an argument, and everybody allocates
+their own results. The NumPy peer uses whole arrays and BLAS where it can, and the Numba peer is plain loops. Either may
+be None: Numba's is where it could only call the same BLAS or LAPACK.
 """
 
 import os
@@ -17,13 +17,14 @@ import numpy as np
 from numpy.random import Generator
 
 from bench.python.entries import Array
-from bench.suites.race import Case
+from bench.suites.race import Case, Rules
 from bench.suites.suite import Row, subject_of
 
 Peer = Callable[..., Any]
-Kernel = tuple[tuple[Any, ...], Peer, Peer | None]
+Kernel = tuple[tuple[Any, ...], Peer | None, Peer | None]
 Arrays = tuple[Array, ...]
 
+RULES = Rules(turns=2, turn_seconds=0.12, pause_seconds=0.1)
 SEED = 2027
 SINGLE_TOLERANCE, DOUBLE_TOLERANCE = 1e-4, 1e-7
 
@@ -50,7 +51,7 @@ def numba_methods(loops: Any) -> dict[str, Peer]:
 
 def pose(kernel: Callable[[Generator], Kernel]) -> Case:
     arguments, numpy, loops = kernel(np.random.default_rng(SEED))
-    peers = {"NumPy": numpy, **(numba_methods(loops) if loops else {})}
+    peers = ({"NumPy": numpy} if numpy else {}) | (numba_methods(loops) if loops else {})
     single = any(np.asarray(argument).dtype == np.float32 for argument in arguments)
     return Case(
         fields(*arguments),
