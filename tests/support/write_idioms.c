@@ -1,6 +1,8 @@
 // Whole idioms that some optimisation looks for, and that random statements would too seldom spell by themselves.
 #include "tests/support/writer.h"
 
+#include <string.h>
+
 // Each gives an array. It may use the vector `v`, of length `n`, and the matrix `m`, of `h` rows and `w` columns. Their
 // elements are whole numbers from -8 to 7, of type $T, so floats are exact for as long as results stay below 2^53.
 static const char *const idioms[] = {
@@ -106,7 +108,11 @@ static const Local *write_one_of(Writer *w, const char *const *forms, int count)
     int width = ROLL_AMONG(&w->dice, widths);
     // The second spelling hides the width from the compiler.
     const char *width_text = one_in(&w->dice, 2) ? FORMAT("i64(%d)", width) : FORMAT("%d + i64(n == 1234567)", width);
-    const char *bindings = FILL(w, type, operands, array->name, width_text, one_in(&w->dice, 3) ? "" : "compute");
+    // An idiom may give several times as many elements as it says, which a chain of them would multiply.
+    const char *source = array->name;
+    if (array->shape.rank == 1 && !strcmp(array->shape.axes[0].text, "_"))
+        source = FORMAT("%s[:min(len(%s), %lld)]", source, source, (long long)most_elements(array->shape));
+    const char *bindings = FILL(w, type, operands, source, width_text, one_in(&w->dice, 3) ? "" : "compute");
     // Only a CPU keeps the last of the values that go to one place, so elsewhere those are made equal.
     const char *idiom = FILL(w, type, forms[roll_between(&w->dice, 0, count - 1)], w->for_cpu ? "" : " & 63");
     Extents any_length = {1, {{"_", most_elements(array->shape), .depth = 1}}};
