@@ -39,6 +39,8 @@
 # make bench-limits     how soon each limit refuses a program, and how compiling grows below them
 # make bench-embedding  what it costs to run beside OpenMP, as a future, with foreign calls or from the cache
 # make bench-scheduler  what a tile, a steal and a carry cost
+# make bench-spellings  the spellings of one program whose times differ
+# make bench-numerical  programs that Plica was not tuned for; also bench-apps, bench-algorithms and bench-textbook
 # make bench-mpi        two ranks, beside the same work in C and MPI
 # make bench-gpu        Plica beside CUB, JAX and CuPy on an NVIDIA GPU
 # make sweep            every operation beside a plain loop; ONLY=quick for a few

@@ -253,11 +253,13 @@ static const char *write_source(const char *folder, const char *text) {
 }
 
 // Returns the first request that it tried and the story did not make.
-static long fail_in_turn(const Story *story, Shortage kind, long requests, long stride) {
+static long fail_in_turn(const Story *story, Shortage kind, long first, long stride) {
+    long requests = first;
     refusals = 0;
     for (; tell(story, kind, requests); requests += stride)
         note_progress(FORMAT("after a shortage of kind %d at request %ld", kind, requests));
-    ck_assert_int_gt(refusals, 0);
+    // The last requests alone may all be for work that a call can do without.
+    ck_assert_int_gt(first ? requests - first : refusals, 0);
     return requests;
 }
 

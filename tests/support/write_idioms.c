@@ -26,10 +26,10 @@ static const char *const idioms[] = {
     // Short sorts in a lambda.
     "generate(h, |i| sort([m[i, 0], v[i], 3, m[i, w - 1], -v[i]])[1])",
     "map(v, |x| sort([x, 2, x * x, -x])[1:3])",
-    // Counts in a few bins.
-    "bincount(i64(v) + 8, 16)",
-    // A scan of a few tiles, and a scatter that is long enough to be put off.
-    "cumsum(concat(i64(v), iota(12000) & 7))[::97]",
+    // Counts in a few bins, and scans of a few tiles.
+    "concat(bincount(i64(v) + 8, 16), cumsum(concat(i64(v), iota(9000) & 3))[::89])",
+    "concat(cumsum(concat(i64(v), iota(12000) & 7))[::97], bincount(i64(v) & 3, 4))",
+    // A scatter that is long enough to be put off.
     "scatter(fill(64, n), iota(48000) & 63, iota(48000)$1)",
     // A few elements that are spread, since their loops look far more costly than they are.
     ("generate(2, |i| sum(map(concat(i64(v), iota(200)), |x| { var (s, j) = (x, i); "
