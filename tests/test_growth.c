@@ -116,6 +116,22 @@ START_TEST(a_filter_needs_room_only_for_what_it_keeps) {
 }
 END_TEST
 
+START_TEST(a_loop_that_resizes_nothing_copies_nothing) {
+    enum { LENGTH = 1 << 18 };
+    const char *text =
+        "export fn f(x: i64[n], k: i64) -> i64 { var (z, s) = (compute(x + 1), 0);"
+        "for i in 0..k { while z[0] > 1 { z = z[1:]; } s += len(z); if i == n { s += sort(z)[i]; } } s }";
+    static int64_t x[LENGTH];
+    plica_program *program;
+    EXPECT_OK(compile_with_options((plica_options){2, .memory_limit = 3 * sizeof x / 2}, text, &program));
+    int64_t k = 3, total = 0;
+    plica_array args[] = {PLICA_ARRAY(x, LENGTH), PLICA_SCALAR(&k)}, results[] = {PLICA_SCALAR(&total)};
+    EXPECT_OK(CALL(program, args, results));
+    ck_assert(total == k * LENGTH && switches_taken_by(program) >> SWITCH_RESIZE_IN_PLACE & 1);
+    plica_program_free(program);
+}
+END_TEST
+
 // The last two updates fail for a large k, when the first two have been made.
 START_TEST(faces_are_set_in_place) {
     enum { SIDE = 600 };
@@ -184,6 +200,7 @@ int main(void) {
     for (int i = 0; i < COUNT_OF(loops); i++)
         add_named_test(suite, loops[i].name, loop_copies_nothing, i);
     ADD_TEST_FOR_EACH(suite, a_filter_needs_room_only_for_what_it_keeps, 2);
+    ADD_TEST(suite, a_loop_that_resizes_nothing_copies_nothing);
     ADD_TEST_FOR_EACH(suite, faces_are_set_in_place, REPEATED);
     ADD_TEST(suite, a_shared_argument_is_not_patched);
     ADD_TEST(suite, mixed_strides_share_one_variant);

@@ -38,6 +38,35 @@ START_TEST(only_small_steps_are_compiled) {
 }
 END_TEST
 
+// The walker's branch only passes a reference on.
+START_TEST(a_nest_that_would_copy_much_is_walked) {
+    static const char text[] = "export fn f(a: f64[n], b: f64[n], trips: i64) -> f64[16] {"
+                               "  var y = compute(a[:16]);"
+                               "  for i in 0..trips { let z = if y[0] > 0 { a } else { b }; y = z[i:i + 16] - y; } y }";
+    static const int64_t lengths[] = {100, 30000};
+    Sample sample = make_sample(text, (Inputs){{1, 1, lengths[_i]}, 50});
+    plica_program *program = must_compile(2, text);
+    expect_agreement(&sample, program, PACKED);
+    ck_assert_int_eq(ran_compiled_nest(program), _i == 0);
+    plica_program_free(program);
+    free_sample(&sample);
+}
+END_TEST
+
+START_TEST(rows_under_a_branch_are_not_interchanged) {
+    static const char *const conditions[] = {"true", "i == row"};
+    const char *text = FORMAT("export fn f(x: i64[m, n], row: i64) -> i64[m, n] { var c = x;"
+                              "  for i in 0..m { if %s { for k in 1..n { c[i, k] += c[i, k - 1]; } } } c }",
+                              conditions[_i]);
+    Sample sample = make_sample(text, (Inputs){{1, 40, 50}, 3});
+    plica_program *program = must_compile(2, text);
+    expect_agreement(&sample, program, PACKED);
+    ck_assert_int_eq(has_taken(program, SWITCH_INTERCHANGE), _i == 0);
+    plica_program_free(program);
+    free_sample(&sample);
+}
+END_TEST
+
 START_TEST(a_large_step_is_launched) {
     enum { LENGTH = 300000 };
     Sample sample = make_sample(mixed, (Inputs){{1, 1, LENGTH}, LENGTH - 1});
@@ -137,6 +166,8 @@ END_TEST
 int main(void) {
     Suite *suite = suite_create("nests");
     ADD_TEST_FOR_EACH(suite, only_small_steps_are_compiled, 2);
+    ADD_TEST_FOR_EACH(suite, a_nest_that_would_copy_much_is_walked, 2);
+    ADD_TEST_FOR_EACH(suite, rows_under_a_branch_are_not_interchanged, 2);
     ADD_TEST_FOR_EACH(suite, a_large_step_is_launched, THREAD_CHOICES);
     ADD_TEST(suite, a_launched_step_reports_its_fault);
     ADD_TEST(suite, a_state_in_a_strided_result_is_sorted);

@@ -256,6 +256,14 @@ static const Node *only_inner_loop(const Node *loop, const Node *outermost) {
     return passes_state && is_invariant(operand(inner, 0), outermost->body) ? inner : NULL;
 }
 
+// Every line copies its rows, which would be most of the work if few lines took the branch.
+static bool is_under_branch(const Node *recurrence, const Node *innermost) {
+    for (const Node *node = recurrence; node != innermost; node = node->parent->owner)
+        if (node->op == OP_IF)
+            return true;
+    return false;
+}
+
 static Lines *find_loops_over_rows(Arena *arena, Nodes only) {
     const Node *outermost = only.items[0], *loop = outermost;
     LineFinder f = {arena, {only}};
@@ -279,7 +287,8 @@ static Lines *find_loops_over_rows(Arena *arena, Nodes only) {
     EACH (part, f.lines.parts)
         if (part->source && values_find(loop_initial(outermost), part->source) < 0)
             return NULL;
-    return is_worthwhile(&f) ? arena_copy(arena, &f.lines, sizeof f.lines) : NULL;
+    bool gains = is_worthwhile(&f) && !is_under_branch(f.recurrence, f.lines.innermost);
+    return gains ? arena_copy(arena, &f.lines, sizeof f.lines) : NULL;
 }
 
 // ---- Statements on columns ----

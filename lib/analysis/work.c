@@ -79,6 +79,8 @@ static void add_kernel(const Surroundings *around, const Node *kernel, double re
     total->has_ragged_loops |= inside.has_ragged_loops;
     total->steps += repeats;
     total->instructions += inside.instructions;
+    EACH (node, kernel->body->nodes)
+        total->copy_instructions += node->traits.is_copy ? inside.instructions : 0;
 }
 
 static void add_for(const Surroundings *around, const Node *loop, double repeats, Workload *total) {

@@ -18,6 +18,7 @@ double typical_size(const Surroundings *around, const Value *size, double guess)
 typedef struct Workload {
     double steps, instructions;
     double scalar_instructions; // those of the `instructions` that stand between the steps
+    double copy_instructions;   // and those of the steps that only compiled code needs, to copy its arrays
     bool has_varying_sizes;     // some step's size changes from one trip to another
     bool has_ragged_loops;      // some step has a loop whose count each element reads
 } Workload;

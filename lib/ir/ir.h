@@ -113,6 +113,7 @@ typedef struct Traits {
     bool segmented;          // KERNEL
     bool was_loop;           // KERNEL: its CHECKs are made even if no result is needed, as a loop's are
     bool kept;               // STORE: `compute` asked for it, so it is not fused away
+    bool is_copy;            // STORE: copy_locals() added it, where the walker would only share a reference
     bool in_place;           // STORE: the kernel updates in_place_source() itself
     bool whole;              // FOLD
     bool in_matmul;          // FOLD: it has the looser bound on errors of a matrix product

@@ -13,7 +13,8 @@ typedef struct LocalCopier {
 
 static Value *duplicate(Builder *b, Value *array, Values sizes) {
     Node *kernel = ir_begin_kernel(b, sizes, NULL);
-    Values copy = ir_store(b, VALUES(ir_read(b, array, kernel->body->parameters)), NO_VALUES, (Traits){.kept = true});
+    Value *element = ir_read(b, array, kernel->body->parameters);
+    Values copy = ir_store(b, VALUES(element), NO_VALUES, (Traits){.kept = true, .is_copy = true});
     ir_end_kernel(b, kernel);
     return copy.items[0];
 }

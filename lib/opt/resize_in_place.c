@@ -221,6 +221,19 @@ static Value *contents(Builder *b, BufferWindow window) {
     return end_rows(b, kernel, ir_read(b, window.buffer, index_in_buffer(b, window, kernel->body->parameters)));
 }
 
+// What stands for `array` after its loop. If it cannot be fused into its readers, it is copied only when the loop has
+// resized it, as an inner one often has not.
+static Value *leave_window(Resizer *z, const Value *array) {
+    Builder *b = &z->r.b;
+    BufferWindow window = z->windows[array->id];
+    if (!z->whole_uses[array->id])
+        return contents(b, window);
+    Node *is_part = ir_begin_if(b, ir_binary(b, OP_NE, window.length, window.buffer->shape.items[0]));
+    Value *part = contents(b, window);
+    ir_else(b, is_part);
+    return ir_end_if(b, is_part, VALUES(part), VALUES(window.buffer)).items[0];
+}
+
 // The same elements, with room for `needed` rows from their start.
 static BufferWindow with_room(Builder *b, BufferWindow window, Value *needed) {
     Value *room = ir_binary(b, OP_SUB, window.buffer->shape.items[0], window.start);
@@ -314,7 +327,7 @@ static void receive_windows(Resizer *z, Values values, Values fields, Values pas
         if (z->is_window[fields.items[value_at]->id]) {
             z->windows[value->id] = (BufferWindow){copy, range[0], range[1]};
             range += 2;
-            copy = z->is_window[value->id] ? copy : contents(&z->r.b, z->windows[value->id]);
+            copy = z->is_window[value->id] ? copy : leave_window(z, value);
         }
         set_copies(&z->r, VALUES(value), VALUES(copy));
     }

@@ -49,6 +49,8 @@ bool has_large_steps(const Call *call, const Node *branch) {
         return false;
     Surroundings around = surroundings_of(call, kernel);
     Workload workload = region_workload(&around, kernel->node->body);
+    if (workload.copy_instructions > workload.steps * (double)call->engine->tuning->copying_step_cost)
+        return true;
     return mean_step_cost(workload) >= (double)least_walked_cost(call, branch, workload);
 }
 

@@ -27,6 +27,8 @@
     X(varying_step_cost,      48000,   "instructions", "align")                                                        \
     /* The same for a loop that can be tiled in time. */                                                               \
     X(tiled_step_cost,        3000,    "instructions", "heat")                                                         \
+    /* A loop is also walked if its compiled form would spend this much on copies for each step. */                    \
+    X(copying_step_cost,      600,     "instructions", "none")                                                         \
     /* A compiled loop launches a step that costs this much. No kernel is spread for the sake of smaller steps. */     \
     X(shared_step_cost,       48000,   "instructions", "align")                                                        \
     /* The cost of packing 100 bytes of a strided input. */                                                            \
