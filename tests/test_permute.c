@@ -83,7 +83,7 @@ static const Launch *permute_launch(const plica_program *program) {
 START_TEST(contest) {
     Contest c = contests[_i];
     Sample sample = make_sample(program_text(c.result, c.body), (Inputs){{0, 0, ELEMENTS}, 3});
-    for (Strategy strategy = 0; strategy < COUNT_OF(strategies); strategy++) {
+    for (int strategy = 0; strategy < COUNT_OF(strategies); strategy++) {
         plica_program *program = compile_forced(sample.text, thread_choices[1 + (_i + strategy) % 3], strategy);
         note_progress(FORMAT("strategy %c", strategy_letters[strategy]));
         for (int call = 0; call < CALLS; call++)

@@ -236,7 +236,8 @@ static const char *const others[] = {
 START_TEST(every_strategy) {
     const char *text = FORMAT("export fn f(a: i64[n]) -> %s", others[_i]);
     plica_program *program = must_compile(2, text);
-    for (Strategy strategy = STRATEGY_SERIAL; strategy <= STRATEGY_LOCKED; strategy++) {
+    for (int at = STRATEGY_SERIAL; at <= STRATEGY_LOCKED; at++) {
+        Strategy strategy = (Strategy)at;
         engine_of(program)->strategy = &strategy;
         launch(program, text, (Inputs){{0, 0, 20000 + 4 * strategy}});
     }

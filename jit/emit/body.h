@@ -43,9 +43,9 @@ View *view_slot(Emitter *e, const Value *array, const Term *sizes);
 // Moves the memory of each array in `from` into the slot of its counterpart in `to`.
 void trade_slots(Emitter *e, Values from, Values to);
 
-void emit_literal(Emitter *e, const Node *literal);
+void emit_literal(Emitter *e, const Node *node);
 
 // A SORT or an ARGSORT.
-void emit_sort(Emitter *e, const Node *sort);
+void emit_sort(Emitter *e, const Node *node);
 
 #endif

@@ -13,11 +13,11 @@ static const char *const idioms[] = {
     "$T(sum(m, axis(1))) * 2 + m[:, 0]",
     "let (high, total) = (maximum(m, axis(1)), sum(m * m, axis(1))); high - $T(total)",
     // Serial nests of array statements.
-    "var a = m; for i in 1..min(h, 9) { for j in 0..min(i, w) { a[i, j] += $T(sum(a[i - 1, :j])) % 5; } a[i] -= a[0]; "
-    "} a",
+    ("var a = m; for i in 1..min(h, 9) { for j in 0..min(i, w) { a[i, j] += $T(sum(a[i - 1, :j])) % 5; } a[i] -= a[0]; "
+     "} a"),
     "var (x, y) = (v, -v); for k in 0..min(n, 5) { y[k:] = x[:n - k] + 1; (x, y) = (y, x); } x - y",
-    "var (a, s) = (m, $T(0)); for k in 0..min(w, 4) { if s < 3 { a[:, k] *= 2; } s = maximum(concat(a[:, k], [s])); } "
-    "a + s",
+    ("var (a, s) = (m, $T(0)); for k in 0..min(w, 4) { if s < 3 { a[:, k] *= 2; } s = maximum(concat(a[:, k], [s])); } "
+     "a + s"),
     "var (x, k) = (v, 0); while k < 3 && any(x > 0) { x[k % n:] = $T(cumsum(x[k % n:])) % 7; k += 1; } x",
     // Contractions, two of them in nested kernels.
     "matmul(m[:min(h, 9)], transpose(m[:min(h, 20)] + 1))",
