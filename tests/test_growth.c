@@ -47,6 +47,8 @@ static const Structure structures[] = {
      "sum(generate((k, n), |i, j| { var v = j + 1; while v & 1 == 0 { v = v >> 1; } v * i }))"},
     {"a costly branch over a size that no array has", "fold(fold)", "i64",
      "sum(generate(k, |j| { var v = j + 1; while v & 1 == 0 { v = v >> 1; } if v > 1 { sum(a) } else { v } }))"},
+    {"a product over a size that no array has", "fold(fold(fold))", "i64",
+     "sum(generate(k, |i| { let u = i * 7 % 5; minimum(generate(m, |j| sum(g[j] * u))) }))"},
     {"a costly map that is stretched", "map map", "i64[_]",
      "let c = a / (k + 1) / (k + 2); generate(9 * n, |i| c[i / 9])"},
     {"a costly map that is tiled", "map map", "i64[_]", "let c = a / (k + 1) / (k + 2); generate(9 * n, |i| c[i % n])"},

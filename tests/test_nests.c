@@ -53,15 +53,20 @@ START_TEST(a_nest_that_would_copy_much_is_walked) {
 }
 END_TEST
 
-START_TEST(rows_under_a_branch_are_not_interchanged) {
-    static const char *const conditions[] = {"true", "i == row"};
-    const char *text = FORMAT("export fn f(x: i64[m, n], row: i64) -> i64[m, n] { var c = x;"
-                              "  for i in 0..m { if %s { for k in 1..n { c[i, k] += c[i, k - 1]; } } } c }",
-                              conditions[_i]);
+// Every other one of these touches a single row or column.
+static const char *const recurrences[] = {
+    "for i in 0..m { for k in 1..n { c[i, k] += c[i, k - 1]; } }",
+    "for i in 0..m { if i == at { for k in 1..n { c[i, k] += c[i, k - 1]; } } }",
+    "for k in 0..n { if k == 0 { c[:, k] += at; } else { c[:, k] += c[:, k - 1]; } }",
+    "for k in 1..n { if k == at { c[:, k] += c[:, k - 1]; } }",
+};
+
+START_TEST(a_sparse_recurrence_is_not_interchanged) {
+    const char *text = FORMAT("export fn f(x: i64[m, n], at: i64) -> i64[m, n] { var c = x; %s c }", recurrences[_i]);
     Sample sample = make_sample(text, (Inputs){{1, 40, 50}, 3});
     plica_program *program = must_compile(2, text);
     expect_agreement(&sample, program, PACKED);
-    ck_assert_int_eq(has_taken(program, SWITCH_INTERCHANGE), _i == 0);
+    ck_assert_int_eq(has_taken(program, SWITCH_INTERCHANGE), _i % 2 == 0);
     plica_program_free(program);
     free_sample(&sample);
 }
@@ -167,7 +172,7 @@ int main(void) {
     Suite *suite = suite_create("nests");
     ADD_TEST_FOR_EACH(suite, only_small_steps_are_compiled, 2);
     ADD_TEST_FOR_EACH(suite, a_nest_that_would_copy_much_is_walked, 2);
-    ADD_TEST_FOR_EACH(suite, rows_under_a_branch_are_not_interchanged, 2);
+    ADD_TEST_FOR_EACH(suite, a_sparse_recurrence_is_not_interchanged, COUNT_OF(recurrences));
     ADD_TEST_FOR_EACH(suite, a_large_step_is_launched, THREAD_CHOICES);
     ADD_TEST(suite, a_launched_step_reports_its_fault);
     ADD_TEST(suite, a_state_in_a_strided_result_is_sorted);

@@ -125,6 +125,14 @@ static bool are_alike(const LineFinder *f, const Value *one, const Value *other)
 
 static bool add_region(LineFinder *f, const Region *region);
 
+// Whether the node stands under a test of equality in its loop, which few trips are likely to pass.
+static bool is_seldom_reached(const Node *node) {
+    for (const Node *branch; (branch = node->parent->owner) && branch->op == OP_IF; node = branch)
+        if (node->parent == branch->body && made_by(operand(branch, 0), OP_EQ))
+            return true;
+    return false;
+}
+
 static bool add_update(LineFinder *f, const Node *permute) {
     Values index = permute_index(permute);
     const Node *kernel = permute->parent->owner, *loop = kernel->parent->owner;
@@ -144,6 +152,7 @@ static bool add_update(LineFinder *f, const Node *permute) {
         while (loop && loop->op == OP_IF)
             loop = loop->parent->owner;
         bool may_sweep = !f->recurrence && loop && loop->op == OP_FOR && part->row_axis == index.count - 1;
+        may_sweep &= !(is_statement && is_seldom_reached(kernel));
         if (may_sweep && sweeps_row(loop, values_last(index), values_last(result->shape)) &&
             !has_independent_trips(loop, trace_state(f->arena, loop)))
             f->recurrence = loop;

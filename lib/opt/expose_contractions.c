@@ -15,6 +15,7 @@
 #include "lib/analysis/contraction.h"
 #include "lib/analysis/cost.h"
 #include "lib/analysis/index.h"
+#include "lib/analysis/invariance.h"
 #include "lib/analysis/sinks.h"
 #include "lib/analysis/uses.h"
 #include "lib/opt/rewrite.h"
@@ -143,7 +144,8 @@ static Nesting find_nesting(Exposer *x, const Node *kernel) {
     if (stored_map(kernel, kernel))
         return nest_sizes(x->arena, kernel, &inner).count <= MAX_RANK ? MAP_OF_MAPS : AS_WRITTEN;
     // The totals are stored, which must take no more memory than the kernel's inputs or results do.
-    bool may_store = !enclosing_kernel(kernel->parent) && rank < MAX_RANK && (rank == 1 || sinks_of(kernel).stores);
+    bool has_room = sinks_of(kernel).stores || (rank == 1 && is_bounded_by_data(x->function, kernel_sizes(kernel)));
+    bool may_store = !enclosing_kernel(kernel->parent) && rank < MAX_RANK && has_room;
     return may_store && kernel_sizes(inner).count == 1 && only_folds(x, inner, kernel) ? MAP_OF_FOLDS : AS_WRITTEN;
 }
 
