@@ -9,6 +9,7 @@
 typedef struct LocalCopier {
     Rewriter r;
     const Lifetime *lifetimes;
+    bool is_final; // no pass will follow that could break the chain of updates behind an `in_place` STORE
 } LocalCopier;
 
 static Value *duplicate(Builder *b, Value *array, Values sizes) {
@@ -85,7 +86,7 @@ static bool copy_operands(Rewriter *r, const Node *node) {
                 &r->b, value, node->op == OP_STORE ? values_from(operands, node->results.count) : value->shape);
     ir_resume(&r->b, region);
     copy_node_with(r, node, operands);
-    if (node->op == OP_STORE)
+    if (node->op == OP_STORE && ((LocalCopier *)r)->is_final)
         copy_of(r, node->results.items[0])->node->traits.in_place = stores_in_place((LocalCopier *)r, node);
     return true;
 }
@@ -105,8 +106,16 @@ static void copy_yields(Rewriter *r, const Region *region, Values yields) {
     }
 }
 
-Function *copy_locals(Arena *arena, Function *function) {
-    LocalCopier c = {.lifetimes = find_lifetimes(arena, function)};
+static Function *add_copies(Arena *arena, Function *function, bool is_final) {
+    LocalCopier c = {.lifetimes = find_lifetimes(arena, function), .is_final = is_final};
     c.r = (Rewriter){.hook = copy_operands, .yield_hook = copy_yields, .faithful = true};
     return rewrite(&c.r, arena, function);
+}
+
+Function *copy_locals(Arena *arena, Function *function) {
+    return add_copies(arena, function, true);
+}
+
+Function *copy_locals_for_blocks(Arena *arena, Function *function) {
+    return add_copies(arena, function, false);
 }

@@ -128,7 +128,7 @@ static void run_all(void *state) {
         hold_small_arrays(o);
     if (!o->for_blocks && awaits_trials(o->function))
         run(o, add_trials);
-    o->pass = copy_locals;
+    o->pass = o->for_blocks ? copy_locals_for_blocks : copy_locals;
     o->next = o->lasting;
     apply(o);
     if (!o->for_blocks)

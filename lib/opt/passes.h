@@ -113,6 +113,9 @@ Function *choose_for_blocks(Arena *arena, Function *function);
 // Copies an array inside a kernel wherever a step would otherwise take over memory that is not its own.
 Function *copy_locals(Arena *arena, Function *function);
 
+// The same for a function that will be split and then optimised again, which marks no STORE as `in_place`.
+Function *copy_locals_for_blocks(Arena *arena, Function *function);
+
 // Gives the nodes in each kernel, and their commuting operands, a canonical order, in place.
 Function *order_kernels(Arena *arena, Function *function);
 
