@@ -2,7 +2,7 @@
 // the values there so that small programs take the paths of large ones.
 //
 // A row names the benchmark that the value governs: a workload of `make bench`, a word that selects rows of
-// `make sweep`, or another goal of make.
+// `make sweep`, a row of an untuned suite, or another goal of make.
 // Instructions and nanoseconds are those that estimate.c predicts, and nodes are those of a kernel's body.
 #ifndef PLICA_CPU_TUNING_H
 #define PLICA_CPU_TUNING_H
@@ -69,11 +69,11 @@
     /* A body may fill four registers with each value if it is this small; if it has loops; if it is one chain. */     \
     X(light_body,             24,      "nodes",        "dot, stats")                                                   \
     /* A longer body takes one register for each value, and is compiled only under a mask. */                          \
-    X(long_body,              700,     "nodes",        "hourglass")                                                    \
+    X(long_body,              700,     "nodes",        "bench-limits")                                                 \
     /* The vectors along an inner kernel's short axis are written out, if they come to no more than this. */           \
     X(straight_nodes,         800,     "nodes",        "nek")                                                          \
     /* A launch that costs this much has the short sizes of its inner kernels compiled in. */                          \
-    X(fixed_extent_cost,      200000,  "instructions", "transport")                                                    \
+    X(fixed_extent_cost,      200000,  "instructions", "bench-apps")                                                   \
     X(light_looping_body,     40,      "nodes",        "mandelbrot")                                                   \
     X(light_chain,            128,     "nodes",        "none")                                                         \
     /* A longer chain fills two registers with each value, up to this length. */                                       \
@@ -144,7 +144,7 @@
     X(wavefront_bytes,        CORE * 3 / 4, "bytes",    "heat")                                                        \
     /* What a chunk takes of all the arrays, and the next if they have one axis. */                                    \
     X(chunk_bytes,            CORE / 4, "bytes",        "fdtd_2d")                                                     \
-    X(line_chunk_bytes,       CORE / 32, "bytes",       "jacobi_1d")                                                   \
+    X(line_chunk_bytes,       CORE / 32, "bytes",       "none")                                                        \
     /* Rows are cut into blocks if this many are far more than a chunk, which then has this many. */                   \
     X(block_rows,             16,       "rows",         "heat")                                                        \
     /* A scatter of at most this many elements joins the time tiles of its loop. */                                    \
