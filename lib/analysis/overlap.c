@@ -13,7 +13,9 @@ static const Value *under_cast(const Value *value) {
 // For the summand at that position of a count: a value that is no less wherever the count is positive, or NULL.
 static const Value *unlimited(const Affine *count, int position) {
     const Value *value = count->summands[position].value, *limited = under_cast(value);
-    if (limited && limited->type == PLICA_U64 && made_by(limited, OP_MIN))
+    // The limit must be one that only an endless loop reaches, since a negative count becomes that limit.
+    if (limited && limited->type == PLICA_U64 && made_by(limited, OP_MIN) &&
+        is_integer(right_of(limited), INT64_MAX - 1))
         return under_cast(left_of(limited));
     // max(high, low) - low is positive only where it is high - low.
     for (int side = 0; made_by(value, OP_MAX) && side < 2; side++) {
