@@ -1,7 +1,7 @@
 // The commonest maths functions, as series, where the processor has fused multiply-add. A call would cost more than
 // they do, as it spills every vector register. Each is within 2 ULP.
 //
-// The polynomials are Chebyshev fits, lowest degree first.
+// The polynomials are Chebyshev fits, lowest degree first, which mk/fit_series.py makes.
 #include "lib/maths/series.h"
 
 #include <float.h>
@@ -26,7 +26,7 @@ static const Format SINGLE = {
     PLICA_I32, FLT_MIN, 105,
     {0x1.921fb6p+0, -0x1.777a5cp-25, -0x1.ee59dap-50}, 0x1p17, 5, 9, 4, 5,
     {0.5, 0.166665767, 0.0416665542, 0.00836323288, 0.00139262508},
-    {-0.499999976, 0.3333333, -0.250007812, 0.200012345, -0.166266456, 0.14204856, -0.131275557, 0.127226728,
+    {-0.499999976, 0.3333333, -0.250007812, 0.200012345, -0.166266456, 0.14204856, -0.13127555, 0.127226728,
      -0.076736415},
     {-0.166666672, 0.00833333191, -0.000198399895, 2.72375769e-06},
     {-0.5, 0.0416666493, -0.00138874829, 2.44502316e-05},
