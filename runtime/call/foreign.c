@@ -12,8 +12,8 @@
 static ffi_type *const foreign_types[] = {SCALAR_TYPES(FOREIGN_TYPE)};
 
 Scalar call_scalar_function(const Call *call, const Node *node) {
-    ffi_type *types[node->operands.count];
-    void *values[node->operands.count];
+    ffi_type *types[node->operands.count + 1]; // it may have no operands
+    void *values[node->operands.count + 1];
     EACH (value, node->operands) {
         types[value_at] = foreign_types[value->type];
         values[value_at] = &call->scalars[value->id];
@@ -102,7 +102,7 @@ static plica_status invoke(const Call *call, Invocation *invocation) {
 plica_status run_extern(Call *call, const Node *step) {
     int count = extern_arguments(step).count;
     Array packed[count + 1];
-    plica_array views[count + step->results.count];
+    plica_array views[count + step->results.count + 1]; // a step may have neither
     Invocation invocation = {step, count, views};
     plica_status status = view_arguments(call, &invocation, packed);
     status = status ? status : view_results(call, &invocation);
