@@ -34,8 +34,14 @@ $(BUILD)/tests/test_shortage: private LINK += $(WRAPPED:%=-Wl,--wrap=%)
 $(BUILD)/tests/test_shortage: private FAST_LINKER =
 $(BUILD)/tests/test_strips: private LINK += -Wl,--wrap=reserve_slot,--wrap=pool_free,--wrap=find_pipelines
 
+# These start first, so that no core is left idle at the end. HALF=1 runs every second test of each.
+LONGEST = $(filter $(TESTS:=.run),$(patsubst %,$(BUILD)/tests/test_%.run,cases random edges fusion))
+ifeq ($(HALF),1)
+$(LONGEST): export PLICA_SHARDS = 2
+endif
+
 .PHONY: test asan tsan $(TESTS:=.run)
-test: $(TESTS:=.run)
+test: $(LONGEST) $(TESTS:=.run)
 	@echo "All $(words $(TESTS)) test programs passed."
 
 # Holding the output back keeps programs that run side by side from mixing their lines. mk/targets.mk sets EMULATOR.
