@@ -233,6 +233,31 @@ static const Node *fold_ahead(Rewriter *r, const Node *kernel) {
     return folds;
 }
 
+// The length of the first reduction in the kernel's inner one, if that is known before the kernel starts; or NULL.
+static const Value *known_depth(const Node *kernel) {
+    EACH (node, leading_kernel(kernel, kernel)->body->nodes)
+        if (node->op == OP_FOR || (node->op == OP_KERNEL && kernel_sizes(node).count == 1))
+            return is_within(operand(node, 0), kernel->body) ? NULL : operand(node, 0);
+    return NULL;
+}
+
+// A short reduction is quicker as it was written, where each lane keeps its row in registers.
+static const Node *fold_ahead_if_deep(Rewriter *r, const Node *kernel) {
+    enum { MOST_SHALLOW_DEPTH = 8 };
+    Builder *b = &r->b;
+    const Value *depth = known_depth(kernel);
+    if (!depth || is_constant(depth))
+        return fold_ahead(r, kernel);
+    Values results = results_of(b->arena, kernel);
+    Node *branch = ir_begin_if(b, ir_binary(b, OP_GT, copy_of(r, depth), ir_index(b, MOST_SHALLOW_DEPTH)));
+    const Node *folds = fold_ahead(r, kernel);
+    Values deep = copies_of(r, results);
+    ir_else(b, branch);
+    copy_node(r, kernel);
+    set_copies(r, results, ir_end_if(b, branch, deep, copies_of(r, results)));
+    return folds;
+}
+
 static const Node *nest_fold(Rewriter *r, const Node *kernel) {
     Builder *b = &r->b;
     Values sizes = copies_of(r, kernel_sizes(kernel));
@@ -289,7 +314,7 @@ static bool expose_node(Rewriter *r, const Node *node) {
     switch (exposure->nesting) {
     case AS_WRITTEN: return false;
     case MAP_OF_MAPS: exposure->made = join_maps(r, node); return true;
-    case MAP_OF_FOLDS: exposure->made = fold_ahead(r, node); return true;
+    case MAP_OF_FOLDS: exposure->made = fold_ahead_if_deep(r, node); return true;
     case FOLD_OF_ROWS: exposure->made = nest_fold(r, node); return true;
     case GUARDED_TERMS: exposure->made = narrow_guards(x, node); return true;
     default: UNEXPECTED(exposure->nesting);
