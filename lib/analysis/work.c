@@ -9,7 +9,7 @@ enum {
     DEEPEST_SIZE = 10, // in operations; a size that takes more is guessed
     GUESSED_TRIPS = 16,
     VECTOR_BYTES = 64,
-    RAGGED_SLOWDOWN = 8, // of a loop whose count each element reads, and which so runs in one lane
+    RAGGED_SLOWDOWN = 8, // of segments, and of a loop whose count each element reads, which runs in one lane
     SORT_COST = 20,      // for each element
 };
 
@@ -74,6 +74,7 @@ static void add_region(const Surroundings *around, const Region *region, double 
 static void add_kernel(const Surroundings *around, const Node *kernel, double repeats, Workload *total) {
     Workload inside = {0};
     add_region(around, kernel->body, repeats * typical_volume(around, kernel_sizes(kernel), repeats), &inside);
+    inside.instructions *= kernel->traits.segmented ? RAGGED_SLOWDOWN : 1;
     EACH (size, kernel_sizes(kernel))
         total->has_varying_sizes |= !is_invariant(size, around->scope);
     total->has_ragged_loops |= inside.has_ragged_loops;
