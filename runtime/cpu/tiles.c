@@ -12,7 +12,10 @@ static int64_t tile_elements(const Launch *launch) {
     const Tuning *tuning = tuning_of(launch);
     int64_t all = volume(launch->rank, launch->frame->sizes), elements = tuning->largest_tile;
     double element_cost = layout_of(launch)->estimate.cost / fmax(1, (double)all);
-    for (; elements > 1; elements /= 2) {
+    // Each tile of an ordered permute may have a queue that passes between cores, which a few updates would not repay.
+    const Node *permute = launch->kernel->permute;
+    int64_t fewest = permute && needs_fixed_order(permute) ? smaller(all / tuning->queued_tiles, MOST_LANES) : 1;
+    for (; elements > larger(fewest, 1); elements /= 2) {
         bool spares_carries = is_chained(launch->kernel) && all / elements >= tuning->plenty_of_tiles;
         int64_t most_cost = tuning->tile_cost * (spares_carries ? tuning->chained_tile_factor : 1);
         if ((double)elements * element_cost <= (double)most_cost)

@@ -42,6 +42,8 @@
     X(largest_tile,           32768,   "elements",     "cumsum_f64")                                                   \
     /* While there are this many tiles, those of a chain may cost the next times as much, to pass fewer carries. */    \
     X(plenty_of_tiles,        16,      "tiles",        "cumsum_f64")                                                   \
+    /* A permute in a fixed order has no more tiles than this, unless each has many updates. */                        \
+    X(queued_tiles,           128,     "tiles",        "cell_list")                                                    \
     X(chained_tile_factor,    6,       "times",        "cumsum_f64")                                                   \
     /* A cheaper scan has just two tiles. */                                                                           \
     X(two_tile_cost,          163840,  "instructions", "cumsum_i32")                                                   \
