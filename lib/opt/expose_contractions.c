@@ -243,7 +243,7 @@ static const Value *known_depth(const Node *kernel) {
 
 // A short reduction is quicker as it was written, where each lane keeps its row in registers.
 static const Node *fold_ahead_if_deep(Rewriter *r, const Node *kernel) {
-    enum { MOST_SHALLOW_DEPTH = 8 };
+    enum { MOST_SHALLOW_DEPTH = 8 }; // the longest loop that a schedule writes out: its MOST_FIXED_SIZE
     Builder *b = &r->b;
     const Value *depth = known_depth(kernel);
     if (!depth || is_constant(depth))
