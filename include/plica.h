@@ -162,7 +162,7 @@ typedef struct plica_host {
     void *user; // must last until the context has ended and its PLICA_ALLOCATE results are released
 } plica_host;
 
-// Zero is the default for each field.
+// Zero is the default for each field. Later versions add fields only at the end.
 typedef struct plica_options {
     int32_t threads;        // counting the caller; by default PLICA_THREADS, OMP_NUM_THREADS or the usable cores
     uint64_t memory_limit;  // bytes that the library may hold for arrays; by default the machine's memory
@@ -170,10 +170,16 @@ typedef struct plica_options {
     const plica_host *host; // is copied
     const char *device;     // "cpu", or "cuda" for the first NVIDIA GPU; by default PLICA_DEVICE, or else "cpu"
     void *stream;           // the CUstream or cudaStream_t for all kernels on that GPU; NULL is CUDA's default stream
+    const char *path;       // folders for `import` to search, with colons between them; by default PLICA_PATH
 } plica_options;
 
 // `options` may be NULL. Threads start when a call first needs them.
 PLICA_API plica_status plica_context_create(const plica_options *options, plica_context **context);
+
+// A call from C or C++ also passes the size of the options, so that a program keeps running on a library with more of
+// them. Other languages should do the same: the function above reads no further than `stream`.
+PLICA_API plica_status plica_context_create_sized(size_t size, const plica_options *options, plica_context **context);
+#define plica_context_create(...) plica_context_create_sized(sizeof(plica_options), __VA_ARGS__)
 
 // Gives up the caller's hold on `context`; it ends with the last of its programs. NULL is ignored.
 PLICA_API void plica_context_free(plica_context *context);

@@ -26,6 +26,9 @@ extern "C" {
 
 // plica_context_create(), but by default the ranks that may run on the same cores divide them.
 PLICA_API plica_status plica_mpi_context_create(MPI_Comm comm, const plica_options *options, plica_context **context);
+PLICA_API plica_status plica_mpi_context_create_sized(size_t size, MPI_Comm comm, const plica_options *options,
+                                                      plica_context **context);
+#define plica_mpi_context_create(...) plica_mpi_context_create_sized(sizeof(plica_options), __VA_ARGS__)
 
 // One function, ready to run on the ranks of its own duplicate of a communicator.
 typedef struct plica_mpi_job plica_mpi_job;

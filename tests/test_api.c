@@ -223,6 +223,19 @@ START_TEST(thread_counts) {
 }
 END_TEST
 
+// A program that was built for version 0.1.0 has whatever follows its options where later fields would be.
+START_TEST(options_are_read_only_as_far_as_the_caller_has_them) {
+    plica_options options;
+    memset(&options, 0xff, sizeof options);
+    memcpy(&options, &(plica_options){.threads = 3}, offsetof(plica_options, path));
+    plica_context *context;
+    EXPECT_OK((plica_context_create)(&options, &context));
+    ck_assert_int_eq(plica_context_threads(context), 3);
+    plica_context_free(context);
+    EXPECT_STATUS(plica_context_create_sized(sizeof options + 8, &options, &context), PLICA_ERROR_ARGUMENT);
+}
+END_TEST
+
 // ---- Arguments ----
 
 // Calls `dot` with a good first argument, and checks that the failure leaves it usable.
@@ -507,6 +520,7 @@ int main(void) {
     ADD_TEST(suite, preparing_and_explaining);
     ADD_TEST(suite, equal_programs_outlive_each_other);
     ADD_TEST(suite, thread_counts);
+    ADD_TEST(suite, options_are_read_only_as_far_as_the_caller_has_them);
     ADD_TEST(suite, wrong_arguments_are_named);
     ADD_TEST(suite, malformed_arguments);
     ADD_TEST(suite, wrong_counts);

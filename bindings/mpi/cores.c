@@ -3,6 +3,7 @@
 
 #include <sched.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { MOST_CORES = 8192 };
 
@@ -36,23 +37,31 @@ static bool is_set(const char *name) {
     return value && *value;
 }
 
-plica_status plica_mpi_context_create(MPI_Comm comm, const plica_options *options, plica_context **context) {
+plica_status plica_mpi_context_create_sized(size_t size, MPI_Comm comm, const plica_options *options,
+                                            plica_context **context) {
     if (context)
         *context = NULL;
     plica_status status = check_ready(comm, context);
     if (status)
         return status;
-    plica_options own = options ? *options : (plica_options){0};
+    plica_options own = {0};
+    if (options)
+        memcpy(&own, options, size < sizeof own ? size : sizeof own);
     double share;
     status = find_share_of_cores(comm, &share);
     if (!own.threads && !is_set("PLICA_THREADS") && !is_set("OMP_NUM_THREADS")) {
         int threads = (int)(plica_context_threads(NULL) * share + 1e-6);
         own.threads = threads > 1 ? threads : 1;
     }
-    status = share_status(comm, status ? status : plica_context_create(&own, context));
+    status = share_status(comm, status ? status : plica_context_create_sized(size, &own, context));
     if (status) {
         plica_context_free(*context);
         *context = NULL;
     }
     return status;
+}
+
+#undef plica_mpi_context_create
+plica_status plica_mpi_context_create(MPI_Comm comm, const plica_options *options, plica_context **context) {
+    return plica_mpi_context_create_sized(offsetof(plica_options, path), comm, options, context);
 }

@@ -68,18 +68,19 @@ static plica_status start_engine(void *state) {
     return status ? status : choose_device(engine, options);
 }
 
-plica_status plica_context_create(const plica_options *options, plica_context **context) {
-    if (!context)
-        return error_set(PLICA_ERROR_ARGUMENT, "plica_context_create: `context` is NULL");
-    *context = allocate_zeroed(sizeof(plica_context));
+static plica_status create(plica_options options, plica_context **context) {
+    const char *path = options.path ? options.path : setting("PLICA_PATH");
+    size_t path_length = path ? strlen(path) : 0;
+    *context = allocate_zeroed(sizeof(plica_context) + path_length + 1);
     if (!*context)
         return error_set(PLICA_ERROR_MEMORY, "out of memory");
+    memcpy((*context)->path, path ? path : "", path_length);
     atomic_init(&(*context)->holders, 1);
     (*context)->tuning = tuning_for_this_machine();
     (*context)->engine.tuning = &(*context)->tuning;
     (*context)->gpu_tuning = default_gpu_tuning();
     (*context)->engine.gpu_tuning = &(*context)->gpu_tuning;
-    Start start = {&(*context)->engine, options ? *options : (plica_options){0}};
+    Start start = {&(*context)->engine, options};
     plica_status status = parse_switches(setting("PLICA_DISABLE"), &(*context)->disabled);
     status = status ? status : run_with_stack(SHALLOW_STACK, start_engine, &start);
     if (status) {
@@ -87,6 +88,23 @@ plica_status plica_context_create(const plica_options *options, plica_context **
         *context = NULL;
     }
     return status;
+}
+
+plica_status plica_context_create_sized(size_t size, const plica_options *options, plica_context **context) {
+    if (!context)
+        return error_set(PLICA_ERROR_ARGUMENT, "plica_context_create: `context` is NULL");
+    *context = NULL;
+    plica_options all = {0};
+    if (size > sizeof all)
+        return error_set(PLICA_ERROR_ARGUMENT, "the caller was built for a later version of Plica than " PLICA_VERSION);
+    if (options)
+        memcpy(&all, options, size);
+    return create(all, context);
+}
+
+#undef plica_context_create
+plica_status plica_context_create(const plica_options *options, plica_context **context) {
+    return plica_context_create_sized(offsetof(plica_options, path), options, context);
 }
 
 void plica_context_free(plica_context *context) {

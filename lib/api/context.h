@@ -12,6 +12,7 @@ struct plica_context {
     GpuTuning gpu_tuning;
     SwitchSet disabled;
     _Atomic(Binding *) bindings; // the latest first; added to by any thread, and never changed
+    char path[];                 // the folders that `import` searches
 };
 
 // Takes a hold on `*context`, first making NULL the process's default. plica_context_free() gives it up.
