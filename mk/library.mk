@@ -7,7 +7,7 @@ LIBRARY_SOURCES = $(wildcard lib/*/*.c jit/*.c jit/*/*.c jit/*/*/*.c runtime/*.c
 LIBRARY_OBJECTS = $(LIBRARY_SOURCES:%.c=$(BUILD)/%.o)
 
 $(BUILD)/jit/%.o: PROJECT_FLAGS += $(LLVM_FLAGS)
-$(BUILD)/lib/prelude/prelude.o: lib/prelude/prelude.plica
+$(BUILD)/lib/prelude/prelude.o: $(wildcard lib/prelude/*.plica)
 
 # Hiding LLVM's symbols keeps them from clashing with a host's own copy.
 # `nodelete` keeps the code mapped after dlclose(), since the default context's workers still run in it.

@@ -2,9 +2,11 @@
 #ifndef PLICA_PRELUDE_PRELUDE_H
 #define PLICA_PRELUDE_PRELUDE_H
 
-#include "lib/base/arena.h"
 #include "lib/base/error.h"
+#include "lib/base/list.h"
 
-const Source *prelude_source(Arena *arena);
+typedef LIST(const Source *) Sources;
+
+Sources prelude_sources(Arena *arena);
 
 #endif

@@ -578,6 +578,12 @@ Definitions parse_source(Symbols *symbols, const Source *source, bool is_prelude
     return definitions;
 }
 
+Definition *parse_library_declaration(Symbols *symbols, Site start) {
+    Parser p = {symbols->arena, {symbols, start.source, start.source->text + start.offset}, .is_prelude = true};
+    advance(&p);
+    return parse_declaration(&p);
+}
+
 Syntax *parse_lone_type(Symbols *symbols, const Source *source) {
     Parser p = {symbols->arena, lexer_start(symbols, source)};
     advance(&p);

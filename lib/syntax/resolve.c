@@ -18,7 +18,7 @@ typedef struct Local {
 
 typedef struct Resolver {
     Arena *arena;
-    const Symbols *symbols;
+    Symbols *symbols;
     Definition *function;
     LIST(Local *) scope;
     LIST(Local *) rebound; // by the statements so far
@@ -86,8 +86,8 @@ static Local *reach(Resolver *r, Definition *function, Local *local) {
 // A name that starts with `_` is private to the prelude.
 static Global *visible_global(const Resolver *r, const Symbol *symbol) {
     if (r->function->in_prelude)
-        return symbol->library;
-    return symbol->program ? symbol->program : symbol->text[0] == '_' ? NULL : symbol->library;
+        return library_global(r->symbols, symbol);
+    return symbol->program ? symbol->program : symbol->text[0] == '_' ? NULL : library_global(r->symbols, symbol);
 }
 
 // Whether one character added, dropped or changed, or two swapped, turns one name into the other.
@@ -104,8 +104,8 @@ static const char *suggestion(const Resolver *r, const Symbol *unknown) {
     if (name_hint(unknown->text))
         return name_hint(unknown->text);
     EACH (symbol, r->symbols->table)
-        if (symbol && unknown->length > 2 && (symbol->local || visible_global(r, symbol)) &&
-            is_near(unknown->text, symbol->text))
+        if (symbol && unknown->length > 2 && is_near(unknown->text, symbol->text) &&
+            (symbol->local || visible_global(r, symbol)))
             return arena_format(r->arena, "did you mean `%s`?", symbol->text);
     return NULL;
 }
@@ -366,7 +366,7 @@ static bool can_overload(const Definition *a, const Definition *b) {
     return declares_function(a) && declares_function(b) && !both_exported && a->parameters.count != b->parameters.count;
 }
 
-static void declare_global(Arena *arena, Definition *definition) {
+void declare_global(Arena *arena, Definition *definition) {
     Global **global = definition->in_prelude ? &definition->name->library : &definition->name->program;
     if (!*global)
         *global = NEW(arena, Global);
@@ -395,4 +395,7 @@ void resolve_names(Symbols *symbols, Definitions definitions) {
         else
             resolve_function(&r, definition);
     }
+    r.function = NULL;
+    while (symbols->unresolved.count)
+        resolve_function(&r, symbols->unresolved.items[--symbols->unresolved.count]);
 }

@@ -55,6 +55,7 @@ typedef struct Symbols {
     Arena *arena;
     LIST(Symbol *) table; // open addressing; `count` is its size
     int used;
+    LIST(struct Definition *) unresolved; // declarations of the prelude that have only been parsed
 } Symbols;
 
 // A table that knows the fixed tokens.

@@ -92,6 +92,7 @@ typedef struct Global {
     Definition *definition; // NULL for a built-in
     struct Object *object;  // its value, which the elaborator keeps here
     const void *valid_in;   // for a `const`, the IR function that `object` is part of
+    LIST(Site) unparsed;    // where its declarations start in the prelude, until the name is first used
 } Global;
 
 struct Syntax {
@@ -162,14 +163,27 @@ static inline Syntax *last_child(const Syntax *node) {
 // The declarations of `source`, in order. Like what follows, it fails through the symbols' arena.
 Definitions parse_source(Symbols *symbols, const Source *source, bool is_prelude);
 
+// The one declaration of the prelude that starts there.
+Definition *parse_library_declaration(Symbols *symbols, Site start);
+
 // A source that holds one type and nothing else.
 Syntax *parse_lone_type(Symbols *symbols, const Source *source);
 
 // A new table that knows the built-ins and the prelude.
 Symbols *library_symbols(Arena *arena);
 
-// Makes `definitions` global, and ties each name in them to what it means. The prelude goes before the program.
+// Notes where a file of the prelude declares each name.
+void index_library(Symbols *symbols, const Source *source);
+
+// What the built-ins or the prelude mean by `name`, or NULL. Its declarations are parsed, for resolve_names() to
+// finish.
+Global *library_global(Symbols *symbols, const Symbol *name);
+
+// Makes `definitions` global, and ties each name in them, and in the part of the prelude that they use, to what it
+// means.
 void resolve_names(Symbols *symbols, Definitions definitions);
+
+void declare_global(Arena *arena, Definition *definition);
 
 // For resolve_names(): replaces the names in a type, which may be NULL, or in a `type` declaration.
 void expand_type(Arena *arena, const Definition *within, Syntax *type);

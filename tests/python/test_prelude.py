@@ -96,8 +96,9 @@ def check_reduction(name, reduce, a, **how):
 
 
 def test_every_function_is_tested():
-    prelude = (Path(__file__).parents[2] / "lib/prelude/prelude.plica").read_text()
-    strings = re.findall(r'"[^"\n]*"', Path(__file__).read_text())
+    prelude = "".join(file.read_text() for file in Path(__file__).parents[2].glob("lib/prelude/*.plica"))
+    tests = "".join(file.read_text() for file in Path(__file__).parent.glob("test_prelude*.py"))
+    strings = re.findall(r'"[^"\n]*"', tests)
     used = set(re.findall(r"\w+", " ".join(strings)))
     assert set(re.findall(r"^fn ([a-z]\w*)", prelude, re.MULTILINE)) - used == set()
 
