@@ -90,18 +90,32 @@ static bool view_array(PyObject *given, const plica_parameter *declared, plica_a
 
 // ---- Arguments ----
 
-// A Python number takes its parameter's type as a literal would. NumPy's scalars have a dtype, and pass as buffers.
+// A Python number takes its parameter's type as a literal would. NumPy's floats and bools pass as buffers.
 static bool is_literal_for(PyObject *given, int32_t type) {
     if (type == PLICA_BOOL || PyBool_Check(given))
         return type == PLICA_BOOL && PyBool_Check(given);
     return PyLong_Check(given) || (type_rows[type].class == CLASS_FLOAT && PyFloat_CheckExact(given));
 }
 
-bool view_argument(PyObject *given, const plica_parameter *declared, plica_array *view, Holder *holder) {
-    if (declared->rank || !is_literal_for(given, declared->type))
-        return view_array(given, declared, view, holder);
+static bool view_literal(PyObject *given, const plica_parameter *declared, plica_array *view, Holder *holder) {
     *view = plica_packed(&holder->scalar, declared->type, 0, NULL);
     return !PyArray_Pack(dtype_of(declared->type), view->data, given);
+}
+
+// It goes by way of a Python integer, since NumPy would wrap one of its own that does not fit.
+static bool view_numpy_integer(PyObject *given, const plica_parameter *declared, plica_array *view, Holder *holder) {
+    PyObject *integer = PyNumber_Index(given);
+    bool fits = integer && view_literal(integer, declared, view, holder);
+    Py_XDECREF(integer);
+    return fits;
+}
+
+bool view_argument(PyObject *given, const plica_parameter *declared, plica_array *view, Holder *holder) {
+    if (!declared->rank && is_literal_for(given, declared->type))
+        return view_literal(given, declared, view, holder);
+    if (!declared->rank && declared->type != PLICA_BOOL && PyArray_IsScalar(given, Integer))
+        return view_numpy_integer(given, declared, view, holder);
+    return view_array(given, declared, view, holder);
 }
 
 // ---- Results ----

@@ -16,10 +16,20 @@
 
 #include <plica.h>
 
+#include <stdatomic.h>
+
 // ---- module.c ----
 
 // Raises the exception for an error, with Plica's message.
 bool succeeded(plica_status status);
+
+// ---- owners.c ----
+
+// A capsule that frees `program` when it ends, or at once after an error. `context` is the program's, or NULL.
+PyObject *new_owner(plica_program *program, plica_context *context);
+
+// Gives back the memory that the default context and every living program's own keep for reuse.
+plica_status trim_contexts(void);
 
 // ---- arrays.c ----
 
@@ -67,21 +77,42 @@ plica_observer enforce_limit;
 
 // ---- run.c ----
 
-// The latest call that was watched and proved brief.
+// The latest call that was watched and proved brief. Any calling thread writes it, perhaps without a GIL. A mixture of
+// two calls does no harm, since a call that is wrongly expected to be brief still has a time limit.
 typedef struct Precedent {
-    bool exists;
-    double seconds;
-    double *extents; // one for each parameter
+    atomic_bool exists;
+    _Atomic double seconds;
+    _Atomic double *extents; // one for each parameter
 } Precedent;
 
 // `arrays` has the arguments and then the results.
 bool run_function(const plica_function *function, plica_array *arrays, Precedent *precedent);
 
+// ---- keywords.c ----
+
+// The arguments of a vectorcall.
+typedef struct Arguments {
+    PyObject *const *values; // the positional ones, and then one for each name
+    Py_ssize_t positional_count;
+    PyObject *names; // a tuple, or NULL
+} Arguments;
+
+// A tuple of the names by which Python passes the parameters.
+PyObject *keywords_of(const plica_signature *signature);
+
+// Puts a vectorcall's arguments in the order of `keywords`, and finds `out`, which is None by default. All are
+// borrowed.
+bool order_arguments(const plica_signature *signature, PyObject *keywords, Arguments given, PyObject **ordered,
+                     PyObject **out);
+
+// The inspect.Signature of a function with those keywords.
+PyObject *describe_signature(const plica_signature *signature, PyObject *keywords);
+
 // ---- function.c ----
 
 extern PyTypeObject function_type;
 
-// The new object keeps `program`, which owns `function`, alive.
-PyObject *new_function(PyObject *program, const plica_function *function);
+// The new object keeps `owner`, whose program has `function`, alive. `recipe` says how that program was compiled.
+PyObject *new_function(PyObject *owner, PyObject *recipe, const plica_function *function);
 
 #endif

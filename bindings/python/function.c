@@ -6,11 +6,11 @@
 typedef struct Function {
     PyVarObject head;
     vectorcallfunc vectorcall;
-    PyObject *program;
+    PyObject *owner, *recipe, *keywords;
     const plica_function *function;
     const plica_signature *signature;
     Precedent precedent;
-    double extents[];
+    _Atomic double extents[];
 } Function;
 
 // One call's arguments and then its results.
@@ -23,25 +23,12 @@ typedef struct Frame {
 
 // ---- Calling ----
 
-static bool check_counts(const plica_signature *signature, Py_ssize_t arguments, PyObject *out) {
+static bool check_out(const plica_signature *signature, PyObject *out) {
     Py_ssize_t outs = out == Py_None ? signature->result_count : PyTuple_Check(out) ? PyTuple_GET_SIZE(out) : 1;
-    if (arguments != signature->parameter_count)
-        PyErr_Format(PyExc_TypeError, "%s() takes %d argument%s, but got %zd", signature->name,
-                     signature->parameter_count, signature->parameter_count == 1 ? "" : "s", arguments);
-    else if (outs != signature->result_count)
+    if (outs != signature->result_count)
         PyErr_Format(PyExc_TypeError, "%s() has %d result%s, but `out` has %zd", signature->name,
                      signature->result_count, signature->result_count == 1 ? "" : "s", outs);
-    return arguments == signature->parameter_count && outs == signature->result_count;
-}
-
-// Borrowed.
-static PyObject *find_out(const plica_signature *signature, PyObject *keywords, PyObject *const *values) {
-    if (!keywords || !PyTuple_GET_SIZE(keywords))
-        return Py_None;
-    if (PyTuple_GET_SIZE(keywords) == 1 && !PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(keywords, 0), "out"))
-        return values[0];
-    return PyErr_Format(PyExc_TypeError, "%s() takes its arguments by position, and no keyword but `out`",
-                        signature->name);
+    return outs == signature->result_count;
 }
 
 static PyObject *out_for(Frame frame, int result) {
@@ -101,13 +88,20 @@ static PyObject *call_with(const Function *self, const plica_function *function,
     return results;
 }
 
-static PyObject *call(PyObject *object, PyObject *const *arguments, size_t flagged_count, PyObject *keywords) {
-    Function *self = (Function *)object;
-    Py_ssize_t count = PyVectorcall_NARGS(flagged_count);
-    PyObject *out = find_out(self->signature, keywords, keywords ? arguments + count : NULL);
-    return out && check_counts(self->signature, count, out)
-               ? call_with(self, self->function, &self->precedent, arguments, out)
+static PyObject *order_and_call(const Function *self, const plica_function *function, Precedent *precedent,
+                                Arguments given) {
+    PyObject *ordered[self->signature->parameter_count + 1], *out;
+    return order_arguments(self->signature, self->keywords, given, ordered, &out) && check_out(self->signature, out)
+               ? call_with(self, function, precedent, ordered, out)
                : NULL;
+}
+
+static PyObject *call(PyObject *object, PyObject *const *arguments, size_t flagged_count, PyObject *names) {
+    Function *self = (Function *)object;
+    Arguments given = {arguments, PyVectorcall_NARGS(flagged_count), names};
+    return !names && given.positional_count == self->signature->parameter_count
+               ? call_with(self, self->function, &self->precedent, arguments, Py_None)
+               : order_and_call(self, self->function, &self->precedent, given);
 }
 
 // ---- Explaining ----
@@ -122,15 +116,12 @@ static PyObject *list_function(const plica_function *function, plica_listing kin
 }
 
 // With no precedent the call is watched, so it runs once and Ctrl-C can stop it.
-static PyObject *list_call(const Function *self, PyObject *const *arguments, Py_ssize_t count, PyObject *keywords,
-                           plica_listing kind) {
-    PyObject *out = find_out(self->signature, keywords, keywords ? arguments + count : NULL);
+static PyObject *list_call(const Function *self, Arguments given, plica_listing kind) {
     plica_function *recorder;
-    if (!out || !check_counts(self->signature, count, out) ||
-        !succeeded(plica_recorder_create(self->function, &recorder)))
+    if (!succeeded(plica_recorder_create(self->function, &recorder)))
         return NULL;
-    double extents[count + 1];
-    PyObject *results = call_with(self, recorder, &(Precedent){.extents = extents}, arguments, out);
+    _Atomic double extents[self->signature->parameter_count + 1];
+    PyObject *results = order_and_call(self, recorder, &(Precedent){.extents = extents}, given);
     PyObject *listing = results ? list_function(recorder, kind) : NULL;
     Py_XDECREF(results);
     plica_recorder_free(recorder);
@@ -139,12 +130,12 @@ static PyObject *list_call(const Function *self, PyObject *const *arguments, Py_
 
 static PyObject *explain(PyObject *object, PyObject *const *arguments, Py_ssize_t count, PyObject *keywords) {
     const Function *self = (Function *)object;
-    return count || keywords ? list_call(self, arguments, count, keywords, PLICA_STEPS)
+    return count || keywords ? list_call(self, (Arguments){arguments, count, keywords}, PLICA_STEPS)
                              : list_function(self->function, PLICA_PLAN);
 }
 
 static PyObject *profile(PyObject *object, PyObject *const *arguments, Py_ssize_t count, PyObject *keywords) {
-    return list_call((Function *)object, arguments, count, keywords, PLICA_PROFILE);
+    return list_call((Function *)object, (Arguments){arguments, count, keywords}, PLICA_PROFILE);
 }
 
 // ---- The type ----
@@ -153,8 +144,30 @@ static PyObject *describe(PyObject *object) {
     return PyUnicode_FromFormat("<plica function %s>", ((Function *)object)->signature->name);
 }
 
+static PyObject *give_name(PyObject *object, void *Py_UNUSED(closure)) {
+    return PyUnicode_FromString(((Function *)object)->signature->name);
+}
+
+static PyObject *give_signature(PyObject *object, void *Py_UNUSED(closure)) {
+    const Function *self = (Function *)object;
+    return describe_signature(self->signature, self->keywords);
+}
+
+static PyObject *reduce(PyObject *object, PyObject *Py_UNUSED(nothing)) {
+    const Function *self = (Function *)object;
+    return PyObject_CallMethod(self->recipe, "reduce_export", "s", self->signature->name);
+}
+
+// A function cannot be changed, so it is its own copy, as Python's are.
+static PyObject *give_self(PyObject *object, PyObject *Py_UNUSED(memo)) {
+    return Py_NewRef(object);
+}
+
 static void destroy(PyObject *object) {
-    Py_DECREF(((Function *)object)->program);
+    Function *self = (Function *)object;
+    Py_DECREF(self->owner);
+    Py_DECREF(self->recipe);
+    Py_DECREF(self->keywords);
     Py_TYPE(object)->tp_free(object);
 }
 
@@ -163,14 +176,19 @@ static PyMethodDef methods[] = {
      "The fused plan, as text. Given arguments, it makes the call and describes what ran."},
     {"profile", (PyCFunction)(void (*)(void))profile, METH_FASTCALL | METH_KEYWORDS,
      "Makes the call, and gives its time, launches and bytes by source line, as text."},
+    {"__reduce__", reduce, METH_NOARGS},
+    {"__copy__", give_self, METH_NOARGS},
+    {"__deepcopy__", give_self, METH_O},
     {0},
 };
+static PyGetSetDef properties[] = {
+    {"__name__", give_name}, {"__qualname__", give_name}, {"__signature__", give_signature}, {0}};
 
 // clang-format off
 PyTypeObject function_type = {
     PyVarObject_HEAD_INIT(NULL, 0)
     .tp_name = "plica.Function",
-    .tp_doc = "An export of a program. Call it as f(*arguments, out=None).",
+    .tp_doc = "An export of a program. Call it as f(*arguments, out=None, **keywords).",
     .tp_basicsize = sizeof(Function),
     .tp_itemsize = sizeof(double),
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_DISALLOW_INSTANTIATION,
@@ -179,13 +197,18 @@ PyTypeObject function_type = {
     .tp_repr = describe,
     .tp_dealloc = destroy,
     .tp_methods = methods,
+    .tp_getset = properties,
 };
 // clang-format on
 
-PyObject *new_function(PyObject *program, const plica_function *function) {
+PyObject *new_function(PyObject *owner, PyObject *recipe, const plica_function *function) {
     const plica_signature *signature = plica_function_signature(function);
-    Function *self = PyObject_NewVar(Function, &function_type, signature->parameter_count);
+    PyObject *keywords = keywords_of(signature);
+    Function *self = keywords ? PyObject_NewVar(Function, &function_type, signature->parameter_count) : NULL;
     if (self)
-        *self = (Function){self->head, call, Py_NewRef(program), function, signature, {.extents = self->extents}};
+        *self = (Function){self->head, call,     Py_NewRef(owner), Py_NewRef(recipe),
+                           keywords,   function, signature,        {.extents = self->extents}};
+    else
+        Py_XDECREF(keywords);
     return (PyObject *)self;
 }

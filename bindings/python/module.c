@@ -21,60 +21,49 @@ bool succeeded(plica_status status) {
     return !status;
 }
 
-static void free_program(PyObject *capsule) {
-    plica_program_free(PyCapsule_GetPointer(capsule, NULL));
-}
-
-static bool add_export(PyObject *exports, PyObject *owner, const plica_function *function) {
-    PyObject *callable = new_function(owner, function);
+static bool add_export(PyObject *exports, PyObject *owner, PyObject *recipe, const plica_function *function) {
+    PyObject *callable = new_function(owner, recipe, function);
     bool added = callable && !PyDict_SetItemString(exports, plica_function_signature(function)->name, callable);
     Py_XDECREF(callable);
     return added;
 }
 
 // A dict of the exports, which between them own `program`.
-static PyObject *exports_of(plica_program *program) {
-    PyObject *owner = PyCapsule_New(program, NULL, free_program), *exports = owner ? PyDict_New() : NULL;
-    if (!owner)
-        plica_program_free(program);
+static PyObject *exports_of(plica_program *program, plica_context *context, PyObject *recipe) {
+    PyObject *owner = new_owner(program, context), *exports = owner ? PyDict_New() : NULL;
     for (int at = 0; exports && plica_function_at(program, at); at++)
-        if (!add_export(exports, owner, plica_function_at(program, at)))
+        if (!add_export(exports, owner, recipe, plica_function_at(program, at)))
             Py_CLEAR(exports);
     Py_XDECREF(owner);
     return exports;
 }
 
-typedef plica_status Compiler(plica_context *context, const char *text, plica_program **program);
-
-static PyObject *compile_with(Compiler *compiler, const char *text, plica_options options) {
+static PyObject *compile(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *recipe;
+    const char *source, *path;
+    plica_options options = {0};
+    if (!PyArg_ParseTuple(arguments, "Ozyiz:compile", &recipe, &source, &path, &options.threads, &options.device))
+        return NULL;
     plica_context *context = NULL;
     plica_program *program = NULL;
     PyThreadState *thread = PyEval_SaveThread();
     plica_status status = options.threads || options.device ? plica_context_create(&options, &context) : PLICA_OK;
-    status = status ? status : compiler(context, text, &program);
+    if (!status)
+        status = source ? plica_compile(context, source, &program) : plica_compile_file(context, path, &program);
     plica_context_free(context);
     PyEval_RestoreThread(thread);
-    return succeeded(status) ? exports_of(program) : NULL;
+    return succeeded(status) ? exports_of(program, context, recipe) : NULL;
 }
 
-static PyObject *compile(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    const char *source;
-    plica_options options = {0};
-    return PyArg_ParseTuple(arguments, "siz:compile", &source, &options.threads, &options.device)
-               ? compile_with(plica_compile, source, options)
-               : NULL;
-}
-
-static PyObject *compile_file(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    const char *path;
-    plica_options options = {0};
-    return PyArg_ParseTuple(arguments, "yiz:compile_file", &path, &options.threads, &options.device)
-               ? compile_with(plica_compile_file, path, options)
-               : NULL;
+static PyObject *trim(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    return succeeded(trim_contexts()) ? Py_NewRef(Py_None) : NULL;
 }
 
 static PyMethodDef functions[] = {
-    {"compile", compile, METH_VARARGS}, {"compile_file", compile_file, METH_VARARGS}, {0}};
+    {"compile", compile, METH_VARARGS},
+    {"trim", trim, METH_NOARGS, "Gives back the memory that Plica keeps for reuse by later calls."},
+    {0},
+};
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "plica._native", NULL, -1, functions};
 
 PyMODINIT_FUNC PyInit__native(void);
@@ -84,5 +73,10 @@ PyMODINIT_FUNC PyInit__native(void) {
     if (module && (PyModule_AddType(module, &function_type) || PyModule_AddType(module, &device_array_type) ||
                    PyModule_AddStringConstant(module, "version", plica_version())))
         Py_CLEAR(module);
+#ifdef Py_GIL_DISABLED
+    // What threads share is constant, or atomic, or behind a lock of its own.
+    if (module && PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED))
+        Py_CLEAR(module);
+#endif
     return module;
 }

@@ -125,6 +125,7 @@ def test_scalars_keep_their_types():
     expected = (np.True_, np.int8(-128), np.uint64(2**64 - 1), np.float32(3))
     for arguments in [(True, -128, 2**64 - 1, 3), (True, -128, 2**64 - 1, 3.0), expected, map(np.array, expected)]:
         assert repr(PROGRAM.mix(*arguments)) == repr(expected)
+    assert repr(PROGRAM.mix(True, np.int64(-128), np.ulonglong(2**64 - 1), np.uint8(3))) == repr(expected)
     assert PROGRAM.insist(True) is None
 
 
@@ -149,8 +150,11 @@ def test_an_open_result_is_a_view_of_out():
         (lambda: PROGRAM.dot(X, X[None]), TypeError, r"got f64\[1, 3\]"),
         (lambda: PROGRAM.dot(X, np.zeros([1] * 9)), TypeError, "rank is 9"),
         (lambda: PROGRAM.dot(X, np.zeros(25, "u1")[1:].view("f8")), TypeError, "misaligned"),
-        (lambda: PROGRAM.dot(X), TypeError, "takes 2 arguments, but got 1"),
-        (lambda: PROGRAM.dot(X, y=X), TypeError, "no keyword but `out`"),
+        (lambda: PROGRAM.dot(X), TypeError, "no value for `y`"),
+        (lambda: PROGRAM.dot(y=X), TypeError, "no value for `x`"),
+        (lambda: PROGRAM.dot(X, X, X), TypeError, "takes 2 arguments, but got 3"),
+        (lambda: PROGRAM.dot(X, z=X), TypeError, "no parameter `z`"),
+        (lambda: PROGRAM.dot(X, x=X), TypeError, "two values for `x`"),
         (lambda: PROGRAM.dot(X, X[1:]), ValueError, "`y` has shape"),
         (lambda: PROGRAM.dot(X, X, out=np.float64(0)), ValueError, "read-only"),
         (lambda: PROGRAM.split(X, out=np.zeros(3)), TypeError, "2 results, but `out` has 1"),
@@ -159,6 +163,9 @@ def test_an_open_result_is_a_view_of_out():
         (lambda: PROGRAM.mix(True, 1.5, 0, 0), TypeError, "`small`.* Python float"),
         (lambda: PROGRAM.mix(True, 128, 0, 0), OverflowError, "128"),
         (lambda: PROGRAM.mix(True, 0, -1, 0), OverflowError, "-1"),
+        (lambda: PROGRAM.mix(True, np.int64(128), 0, 0), OverflowError, "128"),
+        (lambda: PROGRAM.mix(True, 0, np.int8(-1), 0), OverflowError, "-1"),
+        (lambda: PROGRAM.mix(np.int8(1), 0, 0, 0), TypeError, "bool, not int8"),
         (lambda: PROGRAM.mix(True, 0, 0, np.float64(0)), TypeError, "float32, not float64"),
         (lambda: PROGRAM.share(np.array([0]), 1), IndexError, r"x\[i\]"),
         (lambda: PROGRAM.share(np.array([0]), 0), ZeroDivisionError, "zero"),

@@ -3,10 +3,13 @@
 import os
 from typing import TYPE_CHECKING
 
-from plica import _native
-from plica._native import DeviceArray, Function
+from plica import _native, _recipes
+from plica._native import DeviceArray, Function, trim
 
-__all__ = ["DeviceArray", "Function", "Program", "compile", "compile_file"]
+if TYPE_CHECKING:
+    from plica._magic import Shell
+
+__all__ = ["DeviceArray", "Function", "Program", "compile", "compile_file", "trim"]
 __version__ = _native.version
 
 
@@ -30,9 +33,16 @@ def compile(source: str, *, threads: int | None = None, device: str | None = Non
     `threads` counts the caller. By default, programs share PLICA_THREADS threads, or else one for each core.
     `device` is "cpu" or "cuda"; by default PLICA_DEVICE, or else "cpu".
     """
-    return Program(_native.compile(source, threads or 0, device))
+    return Program(_recipes.compile_exports(source, b"", threads, device))
 
 
 def compile_file(path: str | os.PathLike[str], *, threads: int | None = None, device: str | None = None) -> Program:
     """Does the same for a file, which messages then name."""
-    return Program(_native.compile_file(os.fsencode(path), threads or 0, device))
+    return Program(_recipes.compile_exports(None, os.fsencode(path), threads, device))
+
+
+def load_ipython_extension(shell: "Shell") -> None:
+    """What `%load_ext plica` calls."""
+    from plica._magic import register
+
+    register(shell)

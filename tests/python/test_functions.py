@@ -1,0 +1,109 @@
+"""An export behaves as Python's own functions do: by keyword, under inspection, in pickles and in notebooks."""
+
+import copy
+import inspect
+import multiprocessing
+import os
+import pickle
+import sys
+import sysconfig
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import plica
+
+PROGRAM = plica.compile("""
+    export fn scale(x: f64[n], by: f64) -> f64[n] { by * x }
+    export fn awkward(lambda: i64, out: i64, p: (i64, i64), p_0: i64) -> (i64, bool) {
+        (10000 * lambda + 1000 * out + 100 * p.0 + 10 * p.1 + p_0, true)
+    }
+    export fn square(a: i64) -> i64 { a * a }
+    export fn nothing() {}
+""")
+X = np.array([1.0, 2.0])
+
+
+def test_arguments_pass_by_keyword():
+    room = np.zeros(2)
+    assert PROGRAM.scale(X, by=2).tolist() == PROGRAM.scale(by=2, x=X).tolist() == [2, 4]
+    assert PROGRAM.scale(out=room, **{"".join("by"): 3, "x": X}).tolist() == room.tolist() == [3, 6]
+    assert PROGRAM.awkward(p_0=5, p_1=4, p_0_=3, out_=2, lambda_=1) == (12345, True)
+    assert "lanes" in PROGRAM.scale.explain(x=np.ones(1000), by=2)
+
+
+def test_a_function_describes_itself():
+    assert PROGRAM.scale.__name__ == PROGRAM.scale.__qualname__ == "scale"
+    assert str(inspect.signature(PROGRAM.scale)) == "(x: 'f64[n]', by: 'f64', *, out=None) -> 'f64[n]'"
+    assert str(inspect.signature(PROGRAM.nothing)) == "(*, out=None) -> None"
+    assert inspect.signature(PROGRAM.awkward).return_annotation == "(i64, bool)"
+
+
+def test_functions_and_programs_are_pickled():
+    pickled = pickle.dumps(PROGRAM.square)
+    assert pickle.loads(pickled)(3) == 9
+    assert pickle.loads(pickled) is pickle.loads(pickle.dumps(PROGRAM)).square
+    assert copy.deepcopy(PROGRAM).square is copy.copy(PROGRAM.square) is PROGRAM.square
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        assert pool.map(PROGRAM.square, range(4)) == [0, 1, 4, 9]
+
+
+def test_a_pickle_finds_its_file_from_any_folder(tmp_path, monkeypatch):
+    for answer in (1, 2):
+        monkeypatch.chdir(tmp_path)
+        Path("f.plica").write_text(f"export fn f() -> i64 {{ {answer} }}")
+        pickled = pickle.dumps(plica.compile_file("f.plica", threads=1).f)
+        monkeypatch.chdir("/")
+        assert pickle.loads(pickled)() == answer
+
+
+def resident_bytes():
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+@pytest.mark.parametrize("threads", [None, 1])
+def test_trimming_gives_memory_back(threads):
+    count = plica.compile("export fn f(n: i64) -> i64[n] { iota(n) }", threads=threads).f
+    count(4 << 20)
+    before = resident_bytes()
+    plica.trim()
+    assert before - resident_bytes() > 24 << 20
+
+
+class Shell:
+    """As much of IPython as the magic uses."""
+
+    def __init__(self):
+        self.variables, self.magics = {"cores": 1}, {}
+
+    def ev(self, expression):
+        return eval(expression, self.variables)
+
+    def push(self, variables):
+        self.variables.update(variables)
+
+    def register_magic_function(self, function, kind, name):
+        self.magics[kind, name] = function
+
+
+def test_a_cell_defines_its_exports():
+    shell = Shell()
+    plica.load_ipython_extension(shell)
+    shell.magics["cell", "plica"]("threads=cores", "export fn twice(a: i64) -> i64 { 2 * a }")
+    assert shell.variables["twice"](4) == 8
+    with pytest.raises(SyntaxError, match="2:24: unknown name"):
+        shell.magics["cell", "plica"]("", "export fn f() -> i64 { what }")
+
+
+def test_threads_compile_call_and_trim_at_once():
+    def work(seed):
+        own = plica.compile(f"export fn f(a: i64) -> i64 {{ a + {seed} }}", threads=seed % 2).f
+        plica.trim()
+        return all(PROGRAM.scale(np.ones(k), by=own(k))[-1] == k + seed for k in range(1, 200))
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(work, range(16)))
+    if sysconfig.get_config_var("Py_GIL_DISABLED"):
+        assert not sys._is_gil_enabled()
