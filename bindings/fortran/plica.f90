@@ -2,11 +2,18 @@
 !
 ! Each routine takes an optional `stat`, which receives PLICA_OK or an error, whose text plica_last_error() then gives.
 ! Without `stat`, an error stops the program with that text.
+
+! Lists of names for dummy arguments: EIGHT(x) is x0 to x7.
+#define EIGHT(x) x/**/0, x/**/1, x/**/2, x/**/3, x/**/4, x/**/5, x/**/6, x/**/7
+#define SIXTY_FOUR(x) EIGHT(x/**/0), EIGHT(x/**/1), EIGHT(x/**/2), EIGHT(x/**/3), EIGHT(x/**/4), EIGHT(x/**/5), EIGHT(x/**/6), EIGHT(x/**/7)
+#define FIVE_HUNDRED_AND_TWELVE SIXTY_FOUR(s), SIXTY_FOUR(t), SIXTY_FOUR(u), SIXTY_FOUR(v), SIXTY_FOUR(w), SIXTY_FOUR(x), SIXTY_FOUR(y), SIXTY_FOUR(z)
+
 module plica
     use, intrinsic :: iso_c_binding
     implicit none (type, external)
     private
     public :: plica_compile, plica_compile_file, plica_find, plica_call, plica_free, plica_last_error
+    public :: plica_context_create, plica_context_free, plica_on_openmp, plica_bind, plica_bind_scalar, plica_step, plica_shape
 
     enum, bind(c)
         enumerator :: PLICA_OK, PLICA_ERROR_COMPILE, PLICA_ERROR_ARGUMENT, PLICA_ERROR_SHAPE, PLICA_ERROR_INDEX
@@ -17,7 +24,11 @@ module plica
     public :: PLICA_ERROR_DIVIDE, PLICA_ERROR_ASSERT, PLICA_ERROR_MEMORY, PLICA_ERROR_LIMIT, PLICA_ERROR_EXTERN
     public :: PLICA_ERROR_DEVICE, PLICA_ERROR_CANCELLED, PLICA_ERROR_INTERNAL
 
-    ! The handles are C's plica_program * and plica_function *.
+    ! The handles are the pointers of the C interface.
+    type, public, bind(c) :: plica_context
+        type(c_ptr) :: handle = c_null_ptr
+    end type
+
     type, public, bind(c) :: plica_program
         type(c_ptr) :: handle = c_null_ptr
     end type
@@ -26,19 +37,104 @@ module plica
         type(c_ptr) :: handle = c_null_ptr
     end type
 
+    ! An argument or result of a step, as in C. c_f_pointer(array%data, pointer, plica_shape(array)) gives its elements.
+    type, public, bind(c) :: plica_array
+        type(c_ptr) :: data
+        integer(c_int32_t) :: type, rank
+        integer(c_int64_t), private :: flags, shape(8), strides(8), capacity
+        type(c_ptr), private :: internal(3)
+    end type
+
+    abstract interface
+        ! The body of an `extern fn`. `stat` starts as PLICA_OK, and any other value ends the call with it.
+        subroutine plica_step(arguments, results, stat)
+            import
+            type(plica_array), intent(in) :: arguments(:), results(:)
+            integer, intent(inout) :: stat
+        end subroutine
+    end interface
+
+    ! Give the arguments and then the results, each a scalar, an array or a section. `counts` receives the number of
+    ! elements in each result, which matters for one with a `_` dimension.
+    !
+    ! The long form has room for any export. Each absent argument takes time to pass, so most calls get the short one.
+    ! Both are in call.c, and must not be bind(c), for the reasons in descriptor.h.
+    interface plica_call
+        ! `no_more` is never given. It keeps a seventeenth array from being taken for `counts`.
+        module subroutine call_with_few(function, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, no_more, counts, stat)
+            type(plica_function), intent(in) :: function
+            type(*), dimension(..), optional, target :: a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p
+            procedure(plica_step), optional :: no_more
+            integer(c_int64_t), intent(out), optional :: counts(:)
+            integer(c_int), intent(out), optional :: stat
+        end subroutine
+
+        module subroutine call_with_many(function, EIGHT(a), EIGHT(b), q, FIVE_HUNDRED_AND_TWELVE, counts, stat)
+            type(plica_function), intent(in) :: function
+            type(*), dimension(..), target :: EIGHT(a), EIGHT(b), q
+            type(*), dimension(..), optional, target :: FIVE_HUNDRED_AND_TWELVE
+            integer(c_int64_t), intent(out), optional :: counts(:)
+            integer(c_int), intent(out), optional :: stat
+        end subroutine
+    end interface
+
+    ! This is in openmp.f90. A program that names it is linked with -fopenmp.
+    interface
+        subroutine plica_on_openmp(user, count, task, state) bind(c)
+            import
+            type(c_ptr), value :: user, state
+            integer(c_int), value :: count
+            type(c_funptr), value :: task
+        end subroutine
+    end interface
+
     ! These are in bridge.c.
     interface
-        ! `threads` counts the caller, and by default is PLICA_THREADS or else the number of cores.
-        subroutine plica_compile(source, program, threads, stat) bind(c, name="plica_fortran_compile")
+        ! Threads, memory and foreign functions that programs share. `parallel_for` lends it the threads of the host.
+        subroutine plica_context_create(context, threads, parallel_for, stat) bind(c, name="plica_fortran_context_create")
             import
+            type(plica_context), intent(out) :: context
+            integer(c_int), intent(in), optional :: threads
+            procedure(plica_on_openmp), optional :: parallel_for
+            integer(c_int), intent(out), optional :: stat
+        end subroutine
+
+        ! The context ends with the last of its programs.
+        subroutine plica_context_free(context) bind(c, name="plica_fortran_context_free")
+            import
+            type(plica_context), intent(inout) :: context
+        end subroutine
+
+        subroutine bind_step(name, step, context, stat) bind(c, name="plica_fortran_bind")
+            import
+            character(*, c_char), intent(in) :: name
+            type(c_funptr), value :: step
+            type(plica_context), intent(in), optional :: context
+            integer(c_int), intent(out), optional :: stat
+        end subroutine
+
+        ! Supplies an `extern fn` of scalars: the c_funloc of a pure bind(c) function that takes them by value.
+        subroutine plica_bind_scalar(name, function, context, stat) bind(c, name="plica_fortran_bind_scalar")
+            import
+            character(*, c_char), intent(in) :: name
+            type(c_funptr), value :: function
+            type(plica_context), intent(in), optional :: context
+            integer(c_int), intent(out), optional :: stat
+        end subroutine
+
+        ! `threads` counts the caller, and by default is PLICA_THREADS or else the number of cores.
+        subroutine plica_compile(source, program, threads, stat, context) bind(c, name="plica_fortran_compile")
+            import
+            type(plica_context), intent(in), optional :: context
             character(*, c_char), intent(in) :: source
             type(plica_program), intent(out) :: program
             integer(c_int), intent(in), optional :: threads
             integer(c_int), intent(out), optional :: stat
         end subroutine
 
-        subroutine plica_compile_file(path, program, threads, stat) bind(c, name="plica_fortran_compile_file")
+        subroutine plica_compile_file(path, program, threads, stat, context) bind(c, name="plica_fortran_compile_file")
             import
+            type(plica_context), intent(in), optional :: context
             character(*, c_char), intent(in) :: path
             type(plica_program), intent(out) :: program
             integer(c_int), intent(in), optional :: threads
@@ -54,16 +150,6 @@ module plica
             integer(c_int), intent(out), optional :: stat
         end subroutine
 
-        ! Give the arguments and then the results, each a scalar, an array or a section. `counts` receives the number of
-        ! elements in each result, which matters for one with a `_` dimension.
-        ! It must not be bind(c), for the reasons in descriptor.h.
-        module subroutine plica_call(function, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, counts, stat)
-            type(plica_function), intent(in) :: function
-            type(*), dimension(..), optional, target :: a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p
-            integer(c_int64_t), intent(out), optional :: counts(:)
-            integer(c_int), intent(out), optional :: stat
-        end subroutine
-
         subroutine plica_free(program) bind(c, name="plica_fortran_free")
             import
             type(plica_program), intent(inout) :: program
@@ -76,6 +162,36 @@ module plica
     end interface
 
 contains
+
+    ! Supplies `extern fn name` as a step between kernels, to the programs that are compiled from now on.
+    subroutine plica_bind(name, step, context, stat)
+        character(*), intent(in) :: name
+        procedure(plica_step) :: step
+        type(plica_context), intent(in), optional :: context
+        integer(c_int), intent(out), optional :: stat
+        call bind_step(name, c_funloc(step), context, stat)
+    end subroutine
+
+    ! The plica_callback of every step.
+    recursive integer(c_int) function run_step(user, arguments, argument_count, results, result_count) &
+        bind(c, name="plica_fortran_run_step")
+        type(c_funptr), value :: user
+        integer(c_int), value :: argument_count, result_count
+        type(plica_array), intent(in) :: arguments(argument_count), results(result_count)
+        procedure(plica_step), pointer :: step
+        integer :: stat
+        stat = PLICA_OK
+        call c_f_procpointer(user, step)
+        call step(arguments, results, stat)
+        run_step = stat
+    end function
+
+    ! The extents in the order of Fortran.
+    pure function plica_shape(array) result(extents)
+        type(plica_array), intent(in) :: array
+        integer(c_int64_t) :: extents(array%rank)
+        extents = array%shape(array%rank:1:-1)
+    end function
 
     ! The message of this thread's latest error.
     recursive function plica_last_error() result(message)

@@ -9,6 +9,8 @@ program test_module
 
     call axes_are_reversed()
     call every_type_passes()
+    call scalars_of_any_kind_pass()
+    call long_calls_pass()
     call highest_rank_passes()
     call sections_are_read_and_written()
     call components_are_viewed()
@@ -61,6 +63,34 @@ contains
                                &[f64(a), f64(b), f64(c), f64(d), f64(e), f64(f), g, f64(h)] }"), .true._c_bool, &
                         -2_c_int8_t, -3_c_int16_t, -4, -5_c_int64_t, 6.0, 7d0, -1_c_int8_t, values)
         call expect(all(nint(values) == [1, -2, -3, -4, -5, 6, 7, 255]), "types")
+    end subroutine
+
+    subroutine scalars_of_any_kind_pass()
+        type(plica_function) :: scale
+        integer :: product, stat
+        logical :: negated
+        scale = export("(a: i64, b: u8, flag: bool) -> (i64, bool) { (a * i64(b), !flag) }")
+        call plica_call(scale, -3, 255, .false., product, negated)
+        call expect(product == -765 .and. negated, "default kinds")
+        call plica_call(scale, 3_c_int8_t, 2_c_int64_t, .true., product, negated)
+        call expect(product == 6 .and. .not. negated, "other kinds")
+        call plica_call(scale, 1, 256, .true., product, negated, stat=stat)
+        call expect_error(stat, PLICA_ERROR_ARGUMENT, "`b` is declared u8, which cannot hold 256")
+        call plica_call(scale, 1, -1, .true., product, negated, stat=stat)
+        call expect_error(stat, PLICA_ERROR_ARGUMENT, "cannot hold -1")
+        call plica_call(scale, huge(1), 2, .true., product, negated, stat=stat)
+        call expect_error(stat, PLICA_ERROR_ARGUMENT, "does not fit an integer of 4 bytes")
+    end subroutine
+
+    subroutine long_calls_pass()
+        character(*), parameter :: SIXTEEN = "(a: ("//repeat("i64, ", 15)//"i64)) -> "
+        integer(c_int64_t) :: ends(2), counts(3)
+        integer :: second, third, stat
+        call plica_call(export(SIXTEEN//"i64[2] { [a.0, a.15] }"), 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, ends)
+        call expect(all(ends == [1, 16]), "a seventeenth array that looks like `counts`")
+        call plica_call(export(SIXTEEN//"(i64, i64[2], i64) { (a.1, [a.14, a.3], a.2) }"), &
+                        1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, second, ends, third, counts=counts, stat=stat)
+        call expect(all([second, int(ends), third, int(counts), stat] == [2, 15, 4, 3, 1, 2, 1, 0]), "nineteen arrays")
     end subroutine
 
     subroutine highest_rank_passes()
