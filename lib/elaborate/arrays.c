@@ -59,9 +59,12 @@ void check_shapes(Elaborator *e, Values a, Values b, const char *subject, const 
              values_join(e->arena, a, b));
 }
 
+static const char ADD_AN_AXIS[] = "add the missing axis with NEW, as in x[:, NEW] or x[NEW, :]";
+
 void require_shape(Elaborator *e, const Object *array, Values shape, const char *what) {
     if (rank_of(array) != shape.count)
-        REJECT(e, NULL, "%s must have rank %d, not be %s", what, shape.count, describe(e, array));
+        REJECT(e, rank_of(array) && rank_of(array) < shape.count ? ADD_AN_AXIS : NULL,
+               "%s must have rank %d, not be %s", what, shape.count, describe(e, array));
     check_shapes(e, shape, shape_of(array), what, "%s must have shape %s, not %s");
 }
 
@@ -69,8 +72,8 @@ Values common_shape(Elaborator *e, Objects arrays) {
     Object *first = require_array(e, arrays.items[0]);
     EACH (array, arrays) {
         if (rank_of(require_array(e, array)) != rank_of(first))
-            REJECT(e, "there is no broadcasting; add an axis with replicate", "`%s` needs equal ranks, not %s and %s",
-                   e->callee, describe(e, first), describe(e, array));
+            REJECT(e, ADD_AN_AXIS, "`%s` needs equal ranks, not %s and %s", e->callee, describe(e, first),
+                   describe(e, array));
         check_shapes(e, shape_of(first), shape_of(array), e->callee, "`%s` needs equal shapes, not %s and %s");
     }
     return shape_of(first);

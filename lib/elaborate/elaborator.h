@@ -96,6 +96,9 @@ Wide constant_integer(Elaborator *e, const Object *object, const char *what);
 Object *evaluate(Elaborator *e, const Syntax *node);
 Objects evaluate_each(Elaborator *e, Syntaxes nodes);
 
+// The subscripts of an INDEX node, in which END is a size of `indexed`.
+Objects evaluate_subscripts(Elaborator *e, const Object *indexed, const Syntax *index);
+
 // Points errors and new IR at `node`, unless that is in the prelude.
 void locate(Elaborator *e, const Syntax *node);
 
@@ -200,6 +203,23 @@ Values with_replaced(Elaborator *e, Values values, int position, Value *value);
 Values with_inserted(Elaborator *e, Values values, int position, Value *value);
 Values with_removed(Elaborator *e, Values values, int position);
 Values with_moved(Elaborator *e, Values values, int from, int to);
+
+// ---- stretching.c ----
+
+static inline bool is_new_axis(const Object *subscript) {
+    return subscript->kind == OBJECT_SLICE && !subscript->fields.count;
+}
+
+// Whether it is the size of an axis that NEW made.
+static inline bool stretches(const Elaborator *e, const Value *size) {
+    return size == e->b->new_size;
+}
+
+// `object` repeated along its NEW axes, to the sizes that `shape` has there. Its other sizes are left to be checked.
+Object *stretch_to(Elaborator *e, Object *object, Values shape);
+
+// `objects`, with each NEW axis stretched to the size that it meets in another of them.
+Objects stretch_together(Elaborator *e, Objects objects);
 
 // ---- lifting.c ----
 

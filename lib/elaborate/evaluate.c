@@ -14,6 +14,32 @@ Objects evaluate_each(Elaborator *e, Syntaxes nodes) {
     return objects;
 }
 
+// Beyond the last axis, any size will do, since the subscripts are then refused.
+static Object *end_of_axis(Elaborator *e, const Object *indexed, int axis) {
+    if (indexed->kind == OBJECT_WINDOW)
+        REJECT(e, window_hint(indexed), "a window has no END");
+    if (is_tuple(indexed) && !indexed->zipped)
+        return size_object(e, ir_index(e->b, indexed->fields.count));
+    return size_object(e, axis < rank_of(indexed) ? shape_of(indexed).items[axis] : ir_index(e->b, 0));
+}
+
+Objects evaluate_subscripts(Elaborator *e, const Object *indexed, const Syntax *index) {
+    if (!index->has_end)
+        return evaluate_each(e, index->children);
+    Objects subscripts = {0};
+    int axis = 0;
+    EACH (node, index->children) {
+        e->frame->slots[index->slot] = end_of_axis(e, indexed, axis);
+        Object *subscript = evaluate(e, node);
+        if (is_tuple(subscript))
+            REJECT(e, "give each axis a subscript of its own, as in a[i, END - 1]",
+                   "END is the size of one axis, but this tuple indexes several");
+        axis += !is_new_axis(subscript);
+        PUSH(e->arena, subscripts, subscript);
+    }
+    return subscripts;
+}
+
 // Each operator is the built-in of its spelling, which a program cannot hide.
 Object *apply_operator(Elaborator *e, const Symbol *spelling, Objects operands) {
     return apply(e, spelling->library->object, operands);
@@ -56,7 +82,7 @@ static Object *follow_link(Elaborator *e, Object *left, const Syntax *link) {
     case SYNTAX_BINARY: return apply_operator(e, link->symbol, OBJECTS(left, evaluate(e, child(link, 0))));
     case SYNTAX_LOGICAL: return evaluate_logical(e, left, link);
     case SYNTAX_CALL: return apply(e, left, evaluate_each(e, link->children));
-    case SYNTAX_INDEX: return subscript(e, left, evaluate_each(e, link->children));
+    case SYNTAX_INDEX: return subscript(e, left, evaluate_subscripts(e, left, link));
     default: return select_field(e, left, link->field);
     }
 }

@@ -7,21 +7,26 @@
 typedef struct Subarray {
     Values starts, steps;
     Values sizes;
+    int own_axes[MAX_RANK]; // for each axis of the array that has a step, the axis of the part
 } Subarray;
 
-static Value *check_coordinate(Elaborator *e, Value *integer, int axis, Values sizes, Value *keep) {
+static const char *from_the_end(const Elaborator *e) {
+    return e->frame->definition->in_prelude ? NULL : "count from the end with END, as in a[END - 1] or a[1:END - 1]";
+}
+
+static Value *check_coordinate(Elaborator *e, Value *integer, int axis, Values sizes, Value *keep, const char *hint) {
     Value *index = ir_cast(e->b, PLICA_I64, integer), *size = sizes.items[axis];
     Value *holds = ir_binary(e->b, OP_OR, ir_unary(e->b, OP_NOT, keep), ir_binary(e->b, OP_INSIDE, index, size));
     const char *format = sizes.count == 1 ? "index {} is out of range for size {}"
                                           : phrase(e, "index {} is out of range for size {} along axis %d", axis);
-    ir_check(e->b, holds, (Fault){PLICA_ERROR_INDEX, format}, VALUES(integer, size));
+    ir_check(e->b, holds, (Fault){PLICA_ERROR_INDEX, format, .hint = hint}, VALUES(integer, size));
     return index;
 }
 
 Values check_index(Elaborator *e, Values index, Values sizes, Value *keep) {
     Values checked = {0};
     EACH (integer, index)
-        PUSH(e->arena, checked, check_coordinate(e, integer, integer_at, sizes, keep));
+        PUSH(e->arena, checked, check_coordinate(e, integer, integer_at, sizes, keep, NULL));
     return checked;
 }
 
@@ -31,11 +36,12 @@ static void select_one(Elaborator *e, Subarray *selection, Object *subscript, Va
                "an index must be an integer, not %s", describe(e, subscript));
     Value *integer = integer_of(e, subscript, "an index");
     int axis = selection->starts.count;
-    PUSH(e->arena, selection->starts, check_coordinate(e, integer, axis, shape, ir_bool(e->b, true)));
+    PUSH(e->arena, selection->starts, check_coordinate(e, integer, axis, shape, ir_bool(e->b, true), from_the_end(e)));
     PUSH(e->arena, selection->steps, NULL);
 }
 
 static void select_range(Elaborator *e, Subarray *selection, Value *start, Value *step, Value *size) {
+    selection->own_axes[selection->starts.count] = selection->sizes.count;
     PUSH(e->arena, selection->starts, start);
     PUSH(e->arena, selection->steps, step);
     PUSH(e->arena, selection->sizes, size);
@@ -64,14 +70,18 @@ static void select_slice(Elaborator *e, Subarray *selection, const Object *slice
     Value *low = ir_cast(b, PLICA_I64, given_low), *high = ir_cast(b, PLICA_I64, given_high);
     Value *within = ir_binary(b, OP_AND, ir_binary(b, OP_LE, zero, low), ir_binary(b, OP_LE, high, size));
     ir_check(b, ir_binary(b, OP_AND, within, ir_binary(b, OP_LE, low, high)),
-             (Fault){PLICA_ERROR_INDEX, "slice {}:{} is out of range for size {}"},
+             (Fault){PLICA_ERROR_INDEX, "slice {}:{} is out of range for size {}", .hint = from_the_end(e)},
              VALUES(given_low, given_high, size));
     ir_check(b, ir_binary(b, OP_GT, step, zero), (Fault){PLICA_ERROR_INDEX, "a slice's step must be positive, not {}"},
              VALUES(given_step));
-    select_range(e, selection, low, step, slice_size(e, low, high, step));
+    bool is_whole = !slice->fields.items[0] && !slice->fields.items[1] && !slice->fields.items[2];
+    select_range(e, selection, low, step, is_whole ? size : slice_size(e, low, high, step));
 }
 
-static void require_subscripts(Elaborator *e, const Object *array, int count) {
+static void require_subscripts(Elaborator *e, const Object *array, Objects subscripts) {
+    int count = 0;
+    EACH (subscript, subscripts)
+        count += !is_new_axis(subscript);
     if (!is_array(array))
         REJECT(e, is_tuple(array) ? "a tuple's fields are t.0, t.1 and so on" : NULL,
                "only an array can be indexed, not %s", describe(e, array));
@@ -82,17 +92,20 @@ static void require_subscripts(Elaborator *e, const Object *array, int count) {
 static Subarray select_part(Elaborator *e, const Object *array, Objects subscripts) {
     if (subscripts.count == 1)
         subscripts = index_parts(subscripts.items);
-    require_subscripts(e, array, subscripts.count);
+    require_subscripts(e, array, subscripts);
     Subarray selection = {0};
     Values shape = shape_of(array);
-    EACH (size, shape) {
-        if (size_at >= subscripts.count)
-            select_range(e, &selection, ir_index(e->b, 0), ir_index(e->b, 1), size);
-        else if (subscripts.items[size_at]->kind == OBJECT_SLICE)
-            select_slice(e, &selection, subscripts.items[size_at], size);
+    EACH (subscript, subscripts) {
+        if (is_new_axis(subscript))
+            PUSH(e->arena, selection.sizes, ir_new_size(e->b));
+        else if (subscript->kind == OBJECT_SLICE)
+            select_slice(e, &selection, subscript, shape.items[selection.starts.count]);
         else
-            select_one(e, &selection, subscripts.items[size_at], shape);
+            select_one(e, &selection, subscript, shape);
     }
+    while (selection.starts.count < shape.count)
+        select_range(e, &selection, ir_index(e->b, 0), ir_index(e->b, 1), shape.items[selection.starts.count]);
+    require_rank_limit(e, selection.sizes.count);
     return selection;
 }
 
@@ -101,8 +114,8 @@ static Values array_index(Elaborator *e, const Subarray *selection, Values index
     Values whole = {0};
     EACH (start, selection->starts) {
         Value *step = selection->steps.items[start_at];
-        PUSH(e->arena, whole,
-             step ? ir_binary(e->b, OP_ADD, start, ir_binary(e->b, OP_MUL, *index.items++, step)) : start);
+        Value *offset = step ? ir_binary(e->b, OP_MUL, index.items[selection->own_axes[start_at]], step) : NULL;
+        PUSH(e->arena, whole, offset ? ir_binary(e->b, OP_ADD, start, offset) : start);
     }
     return whole;
 }

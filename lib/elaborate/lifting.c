@@ -29,6 +29,7 @@ static Object *lift_fields(Elaborator *e, const Lifting *lifting, const Object *
 
 // A tuple of scalars beside an array is one element, and is repeated. A tuple of arrays is taken apart first.
 Object *lift(Elaborator *e, Objects operands, ScalarRule *rule, BuiltinCall call) {
+    operands = stretch_together(e, operands);
     Objects arrays = {0};
     const Object *tuple = NULL;
     bool holds_arrays = false;

@@ -116,6 +116,8 @@ bool ranks_agree(Elaborator *e, const Object *a, const Object *b) {
 enum { FIELDS_DESCRIBED = 8, DEPTH_DESCRIBED = 3 };
 
 static const char *describe_size(Elaborator *e, const Value *size) {
+    if (stretches(e, size))
+        return "NEW";
     return is_constant(size) ? number_text(e, (Number){.integer = constant_of(size).i}) : size->name ? size->name : "_";
 }
 
@@ -148,7 +150,7 @@ static const char *describe_element(Elaborator *e, const Object *object, int dep
     case OBJECT_BUILTIN: return "a function";
     case OBJECT_AXIS: return "an axis";
     case OBJECT_MODE: return "a boundary mode";
-    case OBJECT_SLICE: return "a slice";
+    case OBJECT_SLICE: return is_new_axis(object) ? "NEW" : "a slice";
     case OBJECT_WINDOW: return "a window";
     case OBJECT_STRING: return "a string";
     default: return "nothing";

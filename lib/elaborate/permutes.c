@@ -13,6 +13,7 @@ static Object *written_form(Elaborator *e, Object *values, Object *target) {
 
 Object *conform_values(Elaborator *e, Object *values, Object *target, Values sizes) {
     Object *form = written_form(e, values, target);
+    values = stretch_to(e, values, sizes);
     if (is_array(values))
         require_shape(e, values, sizes, "the new values");
     return conform(e, values, form);
@@ -33,6 +34,7 @@ static int addressed_axes(Elaborator *e, Object *to, const Object *target) {
 static Object *keep_flags(Elaborator *e, Object *keep, Values shape) {
     if (keep->kind != OBJECT_TYPED || type_of(keep) != PLICA_BOOL)
         reject_argument(e, NULL, "bools to say what is kept", keep);
+    keep = stretch_to(e, keep, shape);
     if (is_array(keep))
         require_shape(e, keep, shape, "the flags");
     return keep;

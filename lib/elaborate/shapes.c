@@ -29,6 +29,7 @@ static Object *mapped_element(Elaborator *e, Values index, const void *state) {
 static Object *run_map(Elaborator *e, BuiltinCall call) {
     if (is_function(call.arguments[0]))
         reject_argument(e, "the function comes last, as in map(a, f)", "an array", call.arguments[0]);
+    call.arguments = stretch_together(e, arguments_of(call, 0, call.count)).items;
     return tabulate(e, common_shape(e, arguments_of(call, 0, call.count - 1)), mapped_element, &call);
 }
 
@@ -54,7 +55,7 @@ static Object *run_compute(Elaborator *e, BuiltinCall call) {
 // ---- zip and unzip ----
 
 static Object *run_zip(Elaborator *e, BuiltinCall call) {
-    Objects arrays = arguments_of(call, 0, call.count);
+    Objects arrays = stretch_together(e, arguments_of(call, 0, call.count));
     common_shape(e, arrays);
     return settle(e, make_tuple(e, arrays, true));
 }
@@ -72,10 +73,11 @@ static Values shape_argument(Elaborator *e, BuiltinCall call) {
     return shape_of(require_array(e, call.arguments[0]));
 }
 
-// The prelude's branches on sizes take their types from both sides, so there no size is a constant.
+// The prelude's branches on sizes take their types from both sides, so there no size is a constant. The prelude
+// also passes a NEW axis on to its result, while a program's own 1 never stretches.
 Object *size_object(Elaborator *e, Value *size) {
     bool in_prelude = e->frame && e->frame->definition->in_prelude;
-    return is_constant(size) && !in_prelude ? typed_constant(e, size) : typed(e, size);
+    return is_constant(size) && !in_prelude ? typed_constant(e, ir_index(e->b, constant_of(size).i)) : typed(e, size);
 }
 
 static Object *run_shape(Elaborator *e, BuiltinCall call) {

@@ -53,7 +53,7 @@ static void run_assignment(Elaborator *e, const Syntax *assignment) {
 
 static void run_update(Elaborator *e, const Syntax *update) {
     Object **slot = &e->frame->slots[child(update, 0)->slot];
-    Objects subscripts = evaluate_each(e, child(update, 1)->children);
+    Objects subscripts = evaluate_subscripts(e, *slot, child(update, 1));
     Object *value = evaluate(e, child(update, 2));
     locate(e, child(update, 1));
     if (update->symbol)

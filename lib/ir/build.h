@@ -20,6 +20,7 @@ typedef struct Builder {
     Site site;      // given to each new node; the caller keeps it current
     Node **known;   // open hash table of the nodes that can be reused
     int known_count, known_capacity;
+    Value *new_size; // see ir_new_size(); NULL until it is asked for
 } Builder;
 
 // Starts a function with no parameters. The caller fills in its signature.
@@ -36,6 +37,10 @@ Function *ir_end_function(Builder *b, Values results);
 Value *ir_constant(Builder *b, Type type, Scalar value);
 Value *ir_index(Builder *b, int64_t value);
 Value *ir_bool(Builder *b, bool value);
+
+// The size of an axis that NEW makes. It is the constant 1, but no other 1 is the same Value, so the front end knows
+// such an axis in every shape that has inherited it. A copy of the function has a plain 1.
+Value *ir_new_size(Builder *b);
 
 // Any scalar operator, with the type of its result.
 Value *ir_operation(Builder *b, Op op, Type type, Values operands);

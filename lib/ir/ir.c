@@ -46,6 +46,13 @@ bool is_within(const Value *value, const Region *region) {
     return value->region && region_encloses(region, value->region);
 }
 
+static const char *fault_hint(const Node *check, const Scalar *shown) {
+    EACH (value, values_from(check->operands, 1))
+        if (type_in(value->type, SIGNED) && scalar_convert(value->type, PLICA_I64, shown[value_at]).i < 0)
+            return check->traits.fault->hint;
+    return NULL;
+}
+
 plica_status report_fault(const Node *check, const Scalar *shown) {
     const Fault *fault = check->traits.fault;
     char words[2048];
@@ -60,5 +67,6 @@ plica_status report_fault(const Node *check, const Scalar *shown) {
             words[used++] = *format;
         }
     }
-    return error_at(fault->status, check->site, NULL, "%.*s%s", (int)used, words, fault->text ? fault->text : "");
+    return error_at(fault->status, check->site, fault_hint(check, shown), "%.*s%s", (int)used, words,
+                    fault->text ? fault->text : "");
 }

@@ -93,6 +93,7 @@ typedef struct Fault {
     plica_status status;
     const char *format; // each "{}" stands for the next shown operand, of at most MAX_SHOWN
     const char *text;   // the user's own words, which follow unchanged; may be NULL
+    const char *hint;   // for when a shown operand is negative; may be NULL
 } Fault;
 
 // What the host has supplied for an `extern fn`: a step or a scalar function.

@@ -185,6 +185,13 @@ Value *ir_bool(Builder *b, bool value) {
     return ir_constant(b, PLICA_BOOL, (Scalar){.u = value});
 }
 
+Value *ir_new_size(Builder *b) {
+    if (!b->new_size)
+        b->new_size =
+            make_shared(b, OP_CONSTANT, PLICA_I64, NO_VALUES, (Traits){.constant = {.i = 1}})->results.items[0];
+    return b->new_size;
+}
+
 Scalar ir_evaluate(Builder *b, Op op, Type type, Type result_type, const Scalar *operands) {
     if (!op_has(op, LIBRARY))
         return scalar_evaluate(op, type, result_type, operands);

@@ -219,11 +219,12 @@ static Definition *new_definition(Parser *p, DefinitionKind kind, Symbol *name, 
     return definition;
 }
 
-// "|" param { "," param } "|" expr
+// ( "|" param { "," param } "|" | "||" ) expr
 static Syntax *parse_lambda(Parser *p) {
     Syntax *lambda = take(p, SYNTAX_LAMBDA);
     lambda->definition = new_definition(p, DEFINES_FUNCTION, NULL, lambda->offset);
-    lambda->definition->parameters = parse_items(p, &(Syntax){0}, parse_parameter, TOKEN_BAR)->children;
+    if (lambda->symbol->kind == TOKEN_BAR)
+        lambda->definition->parameters = parse_items(p, &(Syntax){0}, parse_parameter, TOKEN_BAR)->children;
     lambda->definition->body = nested(p, parse_expression);
     return lambda;
 }
@@ -361,7 +362,7 @@ static Syntax *parse_operators(Parser *p, Syntax *left, int loosest) {
 
 // expr = lambda | unary { OPERATOR unary }
 static Syntax *parse_expression(Parser *p) {
-    return at(p, TOKEN_BAR) ? parse_lambda(p) : parse_operators(p, parse_unary(p), 1);
+    return at(p, TOKEN_BAR) || at(p, TOKEN_OR_ELSE) ? parse_lambda(p) : parse_operators(p, parse_unary(p), 1);
 }
 
 // if = "if" expr block [ "else" ( block | if ) ]

@@ -16,10 +16,18 @@ typedef struct Local {
     const Syntax *listed_by; // the latest node to count it among its `rebound`
 } Local;
 
+// A [...] whose subscripts are being resolved.
+typedef struct Brackets {
+    Syntax *index;
+    Definition *function;
+    Local *end; // NULL until END is used
+} Brackets;
+
 typedef struct Resolver {
     Arena *arena;
     Symbols *symbols;
     Definition *function;
+    Brackets *brackets; // the innermost, or NULL
     LIST(Local *) scope;
     LIST(Local *) rebound; // by the statements so far
 } Resolver;
@@ -117,11 +125,43 @@ static Global *conversion_to(const Resolver *r, const Syntax *name, const Syntax
     return symbols_find(r->symbols, type_name(type->type), strlen(type_name(type->type)))->library;
 }
 
+// END is a local of the innermost [...], which sets it before each subscript.
+static void resolve_end(Resolver *r, Syntax *name) {
+    Brackets *brackets = r->brackets;
+    if (!brackets)
+        refuse(r, name->offset, "elsewhere, write len(a) or shape(a)", "`%s` has a meaning only inside a[...]",
+               name->symbol);
+    if (!brackets->end) {
+        brackets->end = new_local(r, brackets->function, name->symbol);
+        brackets->index->slot = brackets->end->slot;
+        brackets->index->has_end = true;
+    }
+    name->slot = reach(r, r->function, brackets->end)->slot;
+}
+
+static void resolve_index(Resolver *r, Syntax *index) {
+    Brackets *outer = r->brackets;
+    r->brackets = &(Brackets){index, r->function};
+    EACH (subscript, index->children)
+        resolve(r, subscript);
+    r->brackets = outer;
+}
+
+// END and NEW are no keywords, so a program may have its own.
+static void resolve_undeclared(Resolver *r, Syntax *name) {
+    if (!strcmp(name->symbol->text, "END"))
+        resolve_end(r, name);
+    else if (!strcmp(name->symbol->text, "NEW"))
+        name->kind = SYNTAX_SLICE;
+    else
+        refuse(r, name->offset, suggestion(r, name->symbol), "unknown name `%s`", name->symbol);
+}
+
 static void resolve_name(Resolver *r, Syntax *name) {
     if (name->symbol->local)
         name->slot = reach(r, r->function, name->symbol->local)->slot;
     else if (!(name->global = visible_global(r, name->symbol)))
-        refuse(r, name->offset, suggestion(r, name->symbol), "unknown name `%s`", name->symbol);
+        resolve_undeclared(r, name);
     else if (name->global->definition && name->global->definition->kind == DEFINES_TYPE)
         name->global = conversion_to(r, name, name->global->definition->result);
 }
@@ -339,6 +379,7 @@ static void resolve(Resolver *r, Syntax *node) {
     switch (node->kind) {
     case SYNTAX_NAME: resolve_name(r, node); break;
     case SYNTAX_WILDCARD: refuse(r, node->offset, NULL, "`%s` has no value", node->symbol);
+    case SYNTAX_INDEX: resolve_index(r, node); break;
     case SYNTAX_LAMBDA: resolve_function(r, node->definition); break;
     case SYNTAX_BLOCK: resolve_block(r, node); break;
     case SYNTAX_LET:

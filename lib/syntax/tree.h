@@ -18,9 +18,9 @@
 //     BINARY     right                             `symbol`
 //     LOGICAL    right                             `symbol`, `rebound`; && and ||
 //     CALL       arguments...
-//     INDEX      subscripts...
+//     INDEX      subscripts...                     `slot` is that of END, if `has_end`
 //     FIELD                                        `field`
-//   SLICE        [low], [high], [step]             a subscript
+//   SLICE        [low], [high], [step]             a subscript; NEW is resolved to one without children
 //
 //   SCALAR_TYPE                                    `type`
 //   NAMED_TYPE                                     `symbol`; once resolved it has the kind and parts of its meaning
@@ -113,6 +113,7 @@ struct Syntax {
         struct {
             Global *global;
             int slot;
+            bool has_end;
         };
     };
 };
