@@ -58,5 +58,6 @@ void add_scans();
 void add_permutes();
 void add_stencils();
 void add_products();
+void add_statements();
 
 #endif

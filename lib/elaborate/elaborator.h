@@ -11,6 +11,7 @@ typedef struct Activation {
     Object **slots;
     struct Activation *caller;
     Site call;
+    struct Scope *scope; // the innermost, as in jumps.h
 } Activation;
 
 // The builder's `site` is always in the program, never in the prelude, and errors point there.
@@ -91,7 +92,7 @@ Object *compute_untyped(Elaborator *e, Op op, Objects operands);
 // An integer that must be a constant.
 Wide constant_integer(Elaborator *e, const Object *object, const char *what);
 
-// ---- evaluate.c, statements.c, control.c ----
+// ---- evaluate.c, statements.c, control.c, loops.c, jumps.c ----
 
 Object *evaluate(Elaborator *e, const Syntax *node);
 Objects evaluate_each(Elaborator *e, Syntaxes nodes);
@@ -112,6 +113,15 @@ Object *evaluate_if(Elaborator *e, const Syntax *node);
 Object *evaluate_logical(Elaborator *e, Object *left, const Syntax *link);
 void run_for(Elaborator *e, const Syntax *node);
 void run_while(Elaborator *e, const Syntax *node);
+
+// `break`, `continue` or `return`, which goes straight to the end of the innermost scope.
+_Noreturn void run_jump(Elaborator *e, const Syntax *jump);
+
+// The current function's result.
+Object *evaluate_body(Elaborator *e);
+
+// The form that the values of two branches share, or else an error.
+Object *branch_form(Elaborator *e, Object *yes, Object *no);
 
 // Ends an IF whose two regions gave these objects, and gives the one chosen.
 Object *end_branch(Elaborator *e, Node *branch, Object *yes, Object *no);
@@ -135,9 +145,6 @@ Object *call_extern(Elaborator *e, Objects arguments);
 // Binds the current function's parameters and the sizes that they name, and checks their declared types.
 // Gives the arguments with those types. With `from_host`, the arguments are the IR function's own parameters.
 Objects bind_parameters(Elaborator *e, Objects arguments, bool from_host);
-
-// The current function's result.
-Object *evaluate_body(Elaborator *e);
 
 // `value` as the declared `type`, which may be NULL, with its sizes checked.
 Object *match_declared(Elaborator *e, Object *value, const Syntax *type, const char *what);

@@ -28,7 +28,7 @@ static Scalar counter_now(OffsetSearch *search, const Value *value) {
         if (counter.value == value)
             return (Scalar){.i = counter.now};
     const Value *limit = counter_limit(value);
-    if (!limit || value->region->owner->op != OP_FOR || !is_constant(limit))
+    if (!limit || value->region->owner->op == OP_KERNEL || !is_constant(limit))
         reject_offset(search);
     PUSH(search->e->arena, search->counters, ((Counter){value, 0, constant_of(limit).i}));
     return (Scalar){0};

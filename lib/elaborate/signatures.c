@@ -180,11 +180,3 @@ Objects bind_parameters(Elaborator *e, Objects arguments, bool from_host) {
         }
     return bound;
 }
-
-Object *evaluate_body(Elaborator *e) {
-    const Definition *function = e->frame->definition;
-    Object *result = evaluate(e, function->body);
-    if (function->result)
-        locate(e, last_child(function->body) ? last_child(function->body) : function->result);
-    return match_declared(e, result, function->result, "the result");
-}

@@ -76,6 +76,7 @@ static void run_statement(Elaborator *e, const Syntax *statement) {
     case SYNTAX_UPDATE: run_update(e, statement); break;
     case SYNTAX_FOR: run_for(e, statement); break;
     case SYNTAX_WHILE: run_while(e, statement); break;
+    case SYNTAX_JUMP: run_jump(e, statement);
     case SYNTAX_ASSERT: run_assert(e, statement); break;
     default: evaluate_if(e, statement);
     }

@@ -1,6 +1,8 @@
 // Functions, control flow, kernels and their sinks: the nodes that stay where they are put.
 #include "lib/ir/nodes.h"
 
+#include "lib/base/numbers.h"
+
 Builder ir_begin_function(Arena *arena) {
     Builder b = {.arena = arena, .function = NEW(arena, Function)};
     b.function->switches = NEW(arena, Switches);
@@ -144,6 +146,20 @@ Node *ir_begin_for(Builder *b, Value *count, Values initial) {
 
 Node *ir_begin_while(Builder *b, Values initial) {
     return ir_begin_loop(b, NULL, initial, NULL);
+}
+
+Value *ir_add_state(Builder *b, Node *loop, Value *initial) {
+    loop->operands = values_join(b->arena, loop->operands, VALUES(initial));
+    Value *state = add_parameter(b, loop->body, initial->type, initial->rank);
+    EACH (node, loop->body->nodes)
+        if (node->op == OP_TEST)
+            node->operands = values_join(b->arena, node->operands, VALUES(state));
+    return state;
+}
+
+void ir_assume_limit(Value *number, Value *limit) {
+    number->limit = limit;
+    number->range = (Range){0, limit ? larger(limit->range.high, 1) - 1 : INT64_MAX};
 }
 
 void ir_test(Builder *b, Value *condition) {

@@ -112,6 +112,12 @@ Node *ir_begin_while(Builder *b, Values initial);
 // state v has the size of initial[v] along axis k. `count` is NULL for a WHILE.
 Node *ir_begin_loop(Builder *b, Value *count, Values initial, const unsigned *fixed_axes);
 
+// Adds to the state of a loop that has not ended, and gives the new part. `initial` comes from before the loop.
+Value *ir_add_state(Builder *b, Node *loop, Value *initial);
+
+// From now on a WHILE's state `number`, which counts from 0, is taken to be below `limit`; NULL ends that.
+void ir_assume_limit(Value *number, Value *limit);
+
 void ir_test(Builder *b, Value *condition);
 Values ir_end_loop(Builder *b, Node *loop, Values next);
 

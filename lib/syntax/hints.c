@@ -26,15 +26,18 @@ typedef struct Habit {
     const char *wanted, *before, *found, *hint;
 } Habit;
 
-static const char NO_LEAVING[] = "a loop cannot be left early; put the condition in a `while`";
+static const char JUMP[] = "this is a statement, which has a block round it, as in if c { break; }";
 static const char COUNTING[] = "a loop counts, as in for i in 0..n";
 static const char LAMBDA[] = "a lambda is |a, b| a + b";
 static const char RESERVED[] = "this word is reserved";
 
 static const Habit habits[] = {
-    {.found = "return", "a function's value is its last expression"},
-    {.found = "break", NO_LEAVING},
-    {.found = "continue", NO_LEAVING},
+    {"an expression", .found = "return", JUMP},
+    {"an expression", .found = "break", JUMP},
+    {"an expression", .found = "continue", JUMP},
+    {"a name", .found = "return", RESERVED},
+    {"a name", .found = "break", RESERVED},
+    {"a name", .found = "continue", RESERVED},
     {.found = "struct", RESERVED},
     {.found = "import", RESERVED},
     {"an expression", .found = "type", "a type is declared outside any function"},

@@ -415,6 +415,17 @@ static Syntax *parse_while(Parser *p) {
     return add(p, node, parse_block(p));
 }
 
+// ( "break" | "continue" | "return" [ expr ] ) ";", where the `;` may be left out at the end of a block
+static Syntax *parse_jump(Parser *p, uint8_t jump) {
+    Syntax *node = take(p, SYNTAX_JUMP);
+    node->jumps = jump;
+    bool has_value = jump == JUMP_RETURN && !at(p, TOKEN_SEMICOLON) && !at(p, TOKEN_CLOSE_BRACE);
+    add(p, node, has_value ? parse_expression(p) : NULL);
+    if (!at(p, TOKEN_CLOSE_BRACE))
+        expect(p, TOKEN_SEMICOLON);
+    return node;
+}
+
 // "assert" "(" expr [ "," STRING ] ")" ";"
 static Syntax *parse_assert(Parser *p) {
     Syntax *node = take(p, SYNTAX_ASSERT);
@@ -457,8 +468,17 @@ static Syntax *parse_assignment(Parser *p, Syntax *target) {
     return node;
 }
 
+// The first block of an `if` decides, unless it jumps away.
+static bool has_value(const Syntax *arm) {
+    if (arm->kind == SYNTAX_BLOCK)
+        return last_child(arm);
+    if (!ends_in_jump(child(arm, 1)))
+        return has_value(child(arm, 1));
+    return child(arm, 2) && has_value(child(arm, 2));
+}
+
 static bool is_statement(const Syntax *node) {
-    return node->kind >= SYNTAX_LET || (node->kind == SYNTAX_IF && !last_child(child(node, 1)));
+    return node->kind >= SYNTAX_LET || (node->kind == SYNTAX_IF && !has_value(node));
 }
 
 static Syntax *parse_leading_if(Parser *p) {
@@ -478,6 +498,9 @@ static Syntax *parse_block_item(Parser *p) {
     case TOKEN_VAR: return parse_binding(p, SYNTAX_VAR);
     case TOKEN_FOR: return nested(p, parse_for);
     case TOKEN_WHILE: return nested(p, parse_while);
+    case TOKEN_BREAK: return parse_jump(p, JUMP_BREAK);
+    case TOKEN_CONTINUE: return parse_jump(p, JUMP_CONTINUE);
+    case TOKEN_RETURN: return parse_jump(p, JUMP_RETURN);
     case TOKEN_ASSERT: return parse_assert(p);
     case TOKEN_IF: return parse_leading_if(p);
     case TOKEN_END: unexpected(p, "`}`");

@@ -316,6 +316,7 @@ static void resolve_function(Resolver *r, Definition *function) {
     r->function = function;
     resolve_signature(r, function);
     resolve(r, function->body);
+    find_jumps(r->arena, function);
     close_scope(r, kept);
     r->rebound.count = rebound;
     r->function = function->outer;

@@ -33,8 +33,9 @@
 //   LET, VAR     pattern, [type], value
 //   ASSIGN       pattern, value                    `symbol` is the operator of `+=` and its like, or NULL
 //   UPDATE       name, index, value                `symbol` likewise
-//   FOR          pattern, low, high, [step], body  `rebound`
-//   WHILE        test, body                        `rebound`
+//   FOR          pattern, low, high, [step], body  `rebound`; `jumps` are those that leave its body
+//   WHILE        test, body                        likewise
+//   JUMP         [value]                           `symbol`; `jumps` says which
 //   ASSERT       condition                         `text` may be NULL
 #ifndef PLICA_SYNTAX_TREE_H
 #define PLICA_SYNTAX_TREE_H
@@ -76,8 +77,11 @@ typedef enum SyntaxKind {
     SYNTAX_UPDATE,
     SYNTAX_FOR,
     SYNTAX_WHILE,
+    SYNTAX_JUMP,
     SYNTAX_ASSERT,
 } SyntaxKind;
+
+enum { JUMP_BREAK = 1, JUMP_CONTINUE = 2, JUMP_RETURN = 4 };
 
 typedef struct Syntax Syntax;
 typedef struct Definition Definition;
@@ -102,6 +106,7 @@ struct Syntax {
     Symbol *symbol;
     uint32_t comment; // for an operand, the offset of a `//` that follows it on its line; or 0
     bool is_declared; // a dimension that belongs to a `type` declaration, and is resolved there
+    uint8_t jumps;
     union {
         const Number *number;
         bool truth;
@@ -146,7 +151,8 @@ struct Definition {
     Definition *outer;    // the function around a lambda
     LIST(Capture) captures;
     int slot_count;
-    int fields; // of a type, flattened; -1 while they are being counted
+    Slots inouts; // of its `inout` parameters
+    int fields;   // of a type, flattened; -1 while they are being counted
 };
 
 static inline Syntax *child(const Syntax *node, int position) {
@@ -160,6 +166,16 @@ static inline Syntaxes children_from(const Syntax *node, int first) {
 static inline Syntax *last_child(const Syntax *node) {
     return child(node, node->children.count - 1);
 }
+
+static inline bool is_loop_syntax(const Syntax *node) {
+    return node->kind == SYNTAX_FOR || node->kind == SYNTAX_WHILE;
+}
+
+// Whether a block or an `if` ends in a jump whichever way it goes, and so has no value.
+bool ends_in_jump(const Syntax *node);
+
+// For resolve_names(): sets the `jumps` of a function's loops.
+void find_jumps(Arena *arena, const Definition *function);
 
 // The declarations of `source`, in order. Like what follows, it fails through the symbols' arena.
 Definitions parse_source(Symbols *symbols, const Source *source, bool is_prelude);

@@ -27,6 +27,7 @@ static const char *const families[] = {
     " abs sign floor round sqrt exp log sin tanh is_nan popcount leading_zeros to_bits ",
     " CLAMP MIRROR WRAP ",
     " let var ",
+    " break continue return ",
 };
 
 // Each takes an expression, at every `@`.
@@ -64,6 +65,9 @@ static const char *const wrappers[] = {
     "(if n > 1 { @ } else { @ })",
     "{ var v = @; for k in 0..n { v = @ + v; } v }",
     "{ var v = @; while any(v > 0) { v -= 1; } v }",
+    "{ var v = @; for k in 0..n { if k == 1 { continue; } if k > 2 { break; } v = @ + v; } v }",
+    "{ for k in 0..n { if k > 1 { return @; } } @ }",
+    "(if n > 1 { return @; } else { @ })",
     "{ var v = @; v[0] = v[1]; v }",
     "stencil(@, MIRROR, |w| w[-1] + w[2])",
     "permute(@, argsort(@), @, +)",

@@ -196,6 +196,8 @@ static RandomProgram write_program(uint64_t seed, Fenced *args, Audience audienc
         add_mixture(&w, args);
     if (for_cpu && !w.program.large && !doomed && !brief && one_in(&w.dice, 7))
         add_patched(&w, args);
+    if (!w.program.large && !doomed && !brief && one_in(&w.dice, 8))
+        add_offer_from(&w, write_jumps, (Offer){.returned = true});
     return w.program;
 }
 

@@ -204,6 +204,9 @@ const Local *write_gpu_idiom(Writer *w);
 // write_loops.c
 const Local *write_loop_nest(Writer *w);
 
+// write_jumps.c
+const Local *write_jumps(Writer *w);
+
 // write_blocks.c, which has the rest
 void write_statements(Writer *w, int count);
 

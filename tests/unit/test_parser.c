@@ -121,7 +121,7 @@ static const struct {
     {"fn f(a) { a \n", "1:12: expected `}`, found the end of the source"},
     {"fn f(a) { a < a < a }", "1:17: comparisons do not chain"},
     {"fn f(a) { a; }", "1:12: an expression is not a statement"},
-    {"fn f(a) { return a; }", "^ a function's value is its last expression"},
+    {"fn f(a) { |v| return a }", "^ this is a statement, which has a block round it"},
     {"fn f(a) { a(1 2) }", "1:15: expected `,` or `)`, found `2`"},
     {"fn f(a) { a(-) }", "1:13: this operator cannot be an argument"},
     {"fn f(a) { a(\"b\") }", "1:13: expected an expression"},
