@@ -106,6 +106,14 @@ Object *evaluate_if(Elaborator *e, const Syntax *node) {
 
 // ---- && and || ----
 
+Value *end_conjunction(Elaborator *e, Node *branch, Value *right) {
+    ir_else(e->b, branch);
+    if (speculation_cost(branch->body) == INT_MAX)
+        return ir_end_if(e->b, branch, VALUES(right), VALUES(ir_bool(e->b, false))).items[0];
+    ir_dissolve_if(e->b, branch);
+    return ir_binary(e->b, OP_AND, operand(branch, 0), right);
+}
+
 static Object *evaluate_both_sides(Elaborator *e, Object *left, const Syntax *link) {
     return apply_operator(e, link->symbol, OBJECTS(left, evaluate(e, child(link, 0))));
 }

@@ -126,6 +126,9 @@ Object *branch_form(Elaborator *e, Object *yes, Object *no);
 // Ends an IF whose two regions gave these objects, and gives the one chosen.
 Object *end_branch(Elaborator *e, Node *branch, Object *yes, Object *no);
 
+// Ends an IF whose body has computed `right`, and gives `condition && right`.
+Value *end_conjunction(Elaborator *e, Node *branch, Value *right);
+
 // ---- calls.c ----
 
 Object *apply(Elaborator *e, Object *function, Objects arguments);

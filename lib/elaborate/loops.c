@@ -3,7 +3,10 @@
 //     for i in 0..n { a; if c { break; } b }        while going && i < n { a; if c { going = false } else { b } i += 1
 //     }
 //
-// If it can return, whether it has and what it has returned join the state too.
+// If it can return, whether it has and what it has returned join the state too. A `for` that opens with its exit
+// needs neither:
+//
+//     for i in 0..n { if c { a; break; } b }        while i < n && !c { b; i += 1 } if i < n { a }
 #include "lib/elaborate/jumps.h"
 
 // A `for` with at most this constant number of trips keeps them all, and skips those after a `break`. It can then be
@@ -20,7 +23,7 @@ typedef struct OpenLoop {
 } OpenLoop;
 
 static bool is_left_early(const Syntax *loop) {
-    return loop->jumps & (JUMP_BREAK | JUMP_RETURN);
+    return last_child(loop)->jumps & (JUMP_BREAK | JUMP_RETURN);
 }
 
 // Either of `going` and `last` may be NULL.
@@ -75,7 +78,8 @@ static Object *return_of(Elaborator *e, Outcome trip) {
     return make_tuple(e, OBJECTS(typed(e, trip.returned), result), false);
 }
 
-static void end_loop(Elaborator *e, const OpenLoop *loop, Outcome trip, Value *last) {
+// Gives the results, of which those of `going` and `last` follow the variables.
+static Values end_loop(Elaborator *e, const OpenLoop *loop, Outcome trip, Value *last) {
     const Syntax *syntax = loop->syntax;
     Values next = state_of(e, trip.variables, loop->going ? ir_unary(e->b, OP_NOT, trip.stopped) : NULL, last);
     Object *returned = trip.result ? return_of(e, trip) : NULL;
@@ -84,16 +88,18 @@ static void end_loop(Elaborator *e, const OpenLoop *loop, Outcome trip, Value *l
     Outcome outcome = outcome_of(e, (Slots){0}, nothing(e));
     outcome.variables = rebuild(e, loop->before, results);
     if (returned) {
+        bool breaks = last_child(syntax)->jumps & JUMP_BREAK;
         returned = rebuild(e, returned, values_from(results, next.count));
         Value *has_returned = returned->fields.items[0]->value;
-        if (!(syntax->jumps & JUMP_BREAK)) // the flag is then needless, and is pruned
+        if (!breaks) // the flag is then needless, and is pruned
             has_returned = ir_unary(e->b, OP_NOT, results.items[values_find(loop_state(loop->node), loop->going)]);
         outcome.jumped = outcome.stopped = outcome.returned = has_returned;
         outcome.result = trip.result->kind == OBJECT_NOTHING ? trip.result : returned->fields.items[1];
-        if (loop->is_endless && !(syntax->jumps & JUMP_BREAK))
+        if (loop->is_endless && !breaks)
             outcome.value = NULL;
     }
     proceed(e, syntax->rebound, outcome);
+    return values_slice(results, 0, next.count);
 }
 
 // ---- for ----
@@ -106,9 +112,13 @@ static Value *loop_bound(Elaborator *e, const Syntax *bound) {
     return bound ? index_of(e, evaluate(e, bound), "a loop's bound") : ir_index(e->b, 1);
 }
 
-static Outcome run_counted_trip(Elaborator *e, const Syntax *loop, Counting counting, Value *trip) {
+static void bind_counter(Elaborator *e, const Syntax *loop, Counting counting, Value *trip) {
     Value *counter = ir_binary(e->b, OP_ADD, counting.low, ir_binary(e->b, OP_MUL, trip, counting.step));
     bind_pattern(e, child(loop, 0), typed(e, counter));
+}
+
+static Outcome run_counted_trip(Elaborator *e, const Syntax *loop, Counting counting, Value *trip) {
+    bind_counter(e, loop, counting, trip);
     return run_trip(e, loop);
 }
 
@@ -127,17 +137,84 @@ static void run_all_trips(Elaborator *e, const Syntax *syntax, Counting counting
     end_loop(e, &loop, join_outcomes(e, branch, trip, skipped), NULL);
 }
 
-// Past the test the trip's number is below the count, as a FOR's is. The builder is told so while it makes the body,
-// and then leaves out the same checks.
+// The `if` that the loop's body opens with, if all that it can do is leave the loop; or NULL.
+static const Syntax *opening_exit(const Syntax *loop) {
+    const Syntax *first = child(last_child(loop), 0);
+    if (!first || first->kind != SYNTAX_IF || child(first, 2) || first->jumps & JUMP_CONTINUE)
+        return NULL;
+    return ends_in_jump(child(first, 1)) && !has_statements(child(first, 0)) ? first : NULL;
+}
+
+static const Syntax *without_first_statement(Elaborator *e, const Syntax *loop) {
+    Syntax *copy = arena_copy(e->arena, loop, sizeof *loop), *body = NEW(e->arena, Syntax);
+    *body = (Syntax){SYNTAX_BLOCK, last_child(loop)->offset, children_from(last_child(loop), 1)};
+    EACH (statement, body->children)
+        body->jumps |= statement ? statement->jumps : 0;
+    copy->children = (Syntaxes){0};
+    EACH (part, loop->children)
+        PUSH(e->arena, copy->children, part == last_child(loop) ? body : part);
+    return copy;
+}
+
+static Value *has_trips_left(Builder *b, Counting counting, Value *number, Value *going) {
+    Value *is_below = ir_binary(b, OP_LT, number, counting.count);
+    return going ? ir_binary(b, OP_AND, is_below, going) : is_below;
+}
+
+// In the three functions below, the trip's number is below the count, as a FOR's is. The builder is told so while they
+// work, and then leaves out the same checks.
+
+// Makes the loop's test, and gives the condition of its exit.
+static Object *test_exit(Elaborator *e, const Syntax *loop, Counting counting, Value *number, Value *goes_on) {
+    Node *branch = ir_begin_if(e->b, goes_on);
+    ir_assume_limit(number, counting.count);
+    bind_counter(e, loop, counting, number);
+    locate(e, opening_exit(loop));
+    Object *leaves = evaluate(e, child(opening_exit(loop), 0));
+    Value *stays = ir_unary(e->b, OP_NOT, condition_of(e, leaves));
+    ir_assume_limit(number, NULL);
+    locate(e, loop);
+    ir_test(e->b, end_conjunction(e, branch, stays));
+    return leaves;
+}
+
+static Outcome run_below_count(Elaborator *e, const Syntax *loop, Counting counting, Value *number) {
+    ir_assume_limit(number, counting.count);
+    Outcome trip = run_counted_trip(e, loop, counting, number);
+    ir_assume_limit(number, NULL);
+    return trip;
+}
+
+// The block of the exit runs after the loop, where its `break` has nothing more to do.
+static void take_exit(Elaborator *e, const Syntax *loop, Counting counting, Value *number, Value *is_taken) {
+    Outcome skipped = outcome_of(e, loop->rebound, nothing(e));
+    Node *branch = ir_begin_if(e->b, is_taken);
+    ir_assume_limit(number, counting.count);
+    bind_counter(e, loop, counting, number);
+    Outcome taken = run_scope(e, child(opening_exit(loop), 1), loop->rebound);
+    ir_assume_limit(number, NULL);
+    taken.jumped = taken.stopped = taken.returned;
+    taken.value = is_integer(taken.returned, true) ? NULL : nothing(e);
+    ir_else(e->b, branch);
+    proceed_from_branch(e, loop->rebound, branch, taken, skipped);
+}
+
+// A constant condition leaves out the code that it rules out, as in any `if`.
 static void run_until_left(Elaborator *e, const Syntax *syntax, Counting counting) {
     Builder *b = e->b;
-    OpenLoop loop = begin_loop(e, syntax, NULL, ir_index(b, 0));
-    Value *number = values_last(loop_state(loop.node));
-    ir_test(b, ir_binary(b, OP_AND, ir_binary(b, OP_LT, number, counting.count), loop.going));
-    ir_assume_limit(number, counting.count);
-    Outcome trip = run_counted_trip(e, syntax, counting, number);
-    ir_assume_limit(number, NULL);
-    end_loop(e, &loop, trip, ir_binary(b, OP_ADD, number, ir_index(b, 1)));
+    const Syntax *rest = opening_exit(syntax) ? without_first_statement(e, syntax) : syntax;
+    OpenLoop loop = begin_loop(e, rest, NULL, ir_index(b, 0));
+    Value *number = values_last(loop_state(loop.node)), *goes_on = has_trips_left(b, counting, number, loop.going);
+    Object *leaves = rest == syntax ? NULL : test_exit(e, syntax, counting, number, goes_on);
+    if (!leaves)
+        ir_test(b, goes_on);
+    bool is_settled = leaves && leaves->constant, always_leaves = is_settled && is_integer(leaves->value, true);
+    Outcome trip =
+        always_leaves ? outcome_of(e, rest->rebound, nothing(e)) : run_below_count(e, rest, counting, number);
+    Values last = end_loop(e, &loop, trip, ir_binary(b, OP_ADD, number, ir_index(b, 1)));
+    Value *going = loop.going ? last.items[last.count - 2] : NULL;
+    if (leaves && (always_leaves || !is_settled))
+        take_exit(e, syntax, counting, values_last(last), has_trips_left(b, counting, values_last(last), going));
 }
 
 void run_for(Elaborator *e, const Syntax *node) {

@@ -28,7 +28,7 @@ static Scalar counter_now(OffsetSearch *search, const Value *value) {
         if (counter.value == value)
             return (Scalar){.i = counter.now};
     const Value *limit = counter_limit(value);
-    if (!limit || value->region->owner->op == OP_KERNEL || !is_constant(limit))
+    if (!limit || (!value->node && value->region->owner->op == OP_KERNEL) || !is_constant(limit))
         reject_offset(search);
     PUSH(search->e->arena, search->counters, ((Counter){value, 0, constant_of(limit).i}));
     return (Scalar){0};
@@ -66,6 +66,7 @@ static Scalar result_now(OffsetSearch *search, const Value *value) {
     case OP_CONSTANT: return constant_of(value);
     case OP_IF: return branch_now(search, value->node, value->position);
     case OP_READ: return entry_now(search, value->node);
+    case OP_WHILE: return counter_now(search, value); // after a loop that was left early
     default: break;
     }
     reject_offset(search);

@@ -35,20 +35,15 @@ static Surroundings around_child(const Syntax *node, int position, Surroundings 
     return is_body ? (Surroundings){true, around.barrier, false} : around;
 }
 
-// Returns the jumps that may leave `node`.
+// Sets and returns the jumps that may leave `node`.
 static unsigned find_in(const JumpFinder *f, Syntax *node, Surroundings around) {
     if (node->kind == SYNTAX_JUMP)
         check_jump(f, node, around);
-    unsigned leaving = node->kind == SYNTAX_JUMP ? node->jumps : 0;
     EACH (part, node->children) {
         unsigned found = part ? find_in(f, part, around_child(node, part_at, around)) : 0;
-        if (is_loop_syntax(node) && part == last_child(node)) {
-            node->jumps = (uint8_t)found;
-            found &= JUMP_RETURN;
-        }
-        leaving |= found;
+        node->jumps |= is_loop_syntax(node) && part == last_child(node) ? found & JUMP_RETURN : found;
     }
-    return leaving;
+    return node->jumps;
 }
 
 void find_jumps(Arena *arena, const Definition *function) {
@@ -67,4 +62,11 @@ bool ends_in_jump(const Syntax *node) {
     if (node->kind != SYNTAX_BLOCK)
         return node->kind == SYNTAX_JUMP;
     return node->children.count > 1 && !last_child(node) && ends_in_jump(child(node, node->children.count - 2));
+}
+
+bool has_statements(const Syntax *node) {
+    EACH (part, node->children)
+        if (part && has_statements(part))
+            return true;
+    return node->kind >= SYNTAX_LET;
 }

@@ -33,7 +33,7 @@
 //   LET, VAR     pattern, [type], value
 //   ASSIGN       pattern, value                    `symbol` is the operator of `+=` and its like, or NULL
 //   UPDATE       name, index, value                `symbol` likewise
-//   FOR          pattern, low, high, [step], body  `rebound`; `jumps` are those that leave its body
+//   FOR          pattern, low, high, [step], body  `rebound`
 //   WHILE        test, body                        likewise
 //   JUMP         [value]                           `symbol`; `jumps` says which
 //   ASSERT       condition                         `text` may be NULL
@@ -106,7 +106,7 @@ struct Syntax {
     Symbol *symbol;
     uint32_t comment; // for an operand, the offset of a `//` that follows it on its line; or 0
     bool is_declared; // a dimension that belongs to a `type` declaration, and is resolved there
-    uint8_t jumps;
+    uint8_t jumps;    // those that may leave it
     union {
         const Number *number;
         bool truth;
@@ -174,7 +174,10 @@ static inline bool is_loop_syntax(const Syntax *node) {
 // Whether a block or an `if` ends in a jump whichever way it goes, and so has no value.
 bool ends_in_jump(const Syntax *node);
 
-// For resolve_names(): sets the `jumps` of a function's loops.
+// Whether an expression can rebind a variable or jump.
+bool has_statements(const Syntax *node);
+
+// For resolve_names(): sets the `jumps` of a function's nodes.
 void find_jumps(Arena *arena, const Definition *function);
 
 // The declarations of `source`, in order. Like what follows, it fails through the symbols' arena.

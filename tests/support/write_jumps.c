@@ -45,7 +45,10 @@ static Twins write_branch(JumpWriter j, int depth) {
 }
 
 static Twins write_loop(JumpWriter j, int depth) {
-    static const char *const openings[] = {"for c in 0..3 {", "for c in 9..0 by -1 {", "for c in 1..$1 % 5 {",
+    static const char *const openings[] = {"for c in 0..3 {",
+                                           "for c in 9..0 by -1 {",
+                                           "for c in 1..$1 % 5 {",
+                                           "for c in 0..$1 % 7 {",
                                            "var fuel = 0; while fuel < 4 { fuel += 1; let c = fuel;",
                                            "var fuel = 0; while { fuel += 1; fuel < 4 } { let c = fuel;"};
     const char *opening = TEXT(j.w, ROLL_AMONG(&j.w->dice, openings), j.digest);
