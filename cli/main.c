@@ -9,6 +9,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { EXIT_USAGE = 2 };
 
@@ -19,11 +20,34 @@ typedef struct Tool {
     double planning_seconds;
 } Tool;
 
+// The folders of -I, and then those of PLICA_PATH. The caller frees it.
+static char *import_path(Words folders) {
+    const char *inherited = getenv("PLICA_PATH");
+    size_t length = inherited ? strlen(inherited) : 0;
+    for (int i = 0; i < folders.count; i++)
+        length += strlen(folders.items[i]) + 1;
+    char *path = allocate(length + 1, 1), *end = path;
+    for (int i = 0; i < folders.count; i++)
+        end = stpcpy(stpcpy(end, folders.items[i]), ":");
+    stpcpy(end, inherited ? inherited : "");
+    return path;
+}
+
+static bool create_context(Tool *tool) {
+    char *path = import_path(tool->options.folders);
+    plica_options options = {.threads = tool->options.threads, .path = path};
+    plica_status status = plica_context_create(&options, &tool->context);
+    free(path);
+    return succeeded(status);
+}
+
 static bool compile(Tool *tool) {
-    if (!succeeded(plica_context_create(&(plica_options){.threads = tool->options.threads}, &tool->context)))
+    if (!create_context(tool))
         return false;
+    Words defines = tool->options.defines;
     double start = seconds_now();
-    plica_status status = plica_compile_file(tool->context, tool->options.file, &tool->program);
+    plica_status status =
+        plica_compile_file_with(tool->context, tool->options.file, defines.items, defines.count, &tool->program);
     tool->planning_seconds = seconds_now() - start;
     return succeeded(status) &&
            (plica_function_at(tool->program, 0) ||

@@ -19,6 +19,8 @@ const char USAGE[] = "Usage: plica run FILE [ARG]... [-o OUT.npy]...   call a fu
                      "such as 'f64[1000, 3]' will do; it gets random floats or booleans, or integers that are 0.\n"
                      "\n"
                      "  --entry NAME   the export to use; by default the only one, or else 'main'\n"
+                     "  -D NAME=VALUE  replace a `const` with a literal, or a `type` with a type\n"
+                     "  -I FOLDER      look there for imports, before the folders of PLICA_PATH\n"
                      "  --threads N    by default PLICA_THREADS, or else one for each core\n"
                      "  -o OUT.npy     where to save a result, or - for standard output; give one for each\n"
                      "  --chunk N      stream the first file, and those of its length, N rows at a time\n"
@@ -94,6 +96,17 @@ static bool take_valued_option(Options *options, char ***cursor) {
     return true;
 }
 
+// As for a C compiler, the value of -D or -I may be part of the same word.
+static bool take_compiler_option(Options *options, char ***cursor) {
+    const char *word = **cursor, *value = word[2] ? word + 2 : *++*cursor;
+    if (!value || !*value)
+        return fail("%s needs a value", word);
+    if (word[1] == 'I' && strchr(value, ':'))
+        return fail("a folder for imports cannot have a colon in its name, as '%s' does", value);
+    append(word[1] == 'D' ? &options->defines : &options->folders, value);
+    return true;
+}
+
 static bool is_negative_number(const char *word) {
     return isdigit((unsigned char)word[1]) || word[1] == '.' || !strncasecmp(word, "-inf", 4) ||
            !strcasecmp(word, "-nan");
@@ -103,6 +116,8 @@ static bool take_word(Options *options, char ***cursor) {
     const char *word = **cursor;
     if (word[0] != '-' || is_negative_number(word))
         return take_operand(options, word);
+    if (word[1] == 'D' || word[1] == 'I')
+        return take_compiler_option(options, cursor);
     if (names_option(word, "--entry") || names_option(word, "--threads") || names_option(word, "--chunk") ||
         is(word, "-o"))
         return take_valued_option(options, cursor);
@@ -144,7 +159,9 @@ static Command find_question(int count, char **words) {
 bool options_parse(int count, char **words, Options *options) {
     *options = (Options){.command = find_question(count, words),
                          .arguments.items = allocate(count, sizeof(char *)),
-                         .outputs.items = allocate(count, sizeof(char *))};
+                         .outputs.items = allocate(count, sizeof(char *)),
+                         .defines.items = allocate(count, sizeof(char *)),
+                         .folders.items = allocate(count, sizeof(char *))};
     if (options->command != NO_COMMAND)
         return true;
     for (char **cursor = words + 1; cursor < words + count; cursor++)
@@ -156,4 +173,6 @@ bool options_parse(int count, char **words, Options *options) {
 void options_free(Options *options) {
     free(options->arguments.items);
     free(options->outputs.items);
+    free(options->defines.items);
+    free(options->folders.items);
 }

@@ -20,6 +20,8 @@ typedef struct Options {
     plica_listing listing;
     Words arguments;
     Words outputs;
+    Words defines;
+    Words folders; // for imports
 } Options;
 
 extern const char USAGE[];

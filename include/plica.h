@@ -224,6 +224,13 @@ PLICA_API plica_status plica_compile(plica_context *context, const char *source,
 // The same for the file at `path`, which messages then name.
 PLICA_API plica_status plica_compile_file(plica_context *context, const char *path, plica_program **program);
 
+// Both again, with other values for some of the program's `const`s and `type`s. Each of `defines` is a name and one
+// literal or type, as in "ORDER=8" or "Real=f32". A name that the program does not declare is an error.
+PLICA_API plica_status plica_compile_with(plica_context *context, const char *source, const char *const *defines,
+                                          int define_count, plica_program **program);
+PLICA_API plica_status plica_compile_file_with(plica_context *context, const char *path, const char *const *defines,
+                                               int define_count, plica_program **program);
+
 // Frees the program and its functions. No call may be running. NULL is ignored.
 PLICA_API void plica_program_free(plica_program *program);
 

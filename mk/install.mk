@@ -8,6 +8,7 @@ LIBDIR = $(PREFIX)/lib
 INCLUDEDIR = $(PREFIX)/include
 MANDIR = $(PREFIX)/share/man
 DOCDIR = $(PREFIX)/share/doc/plica
+EDITORSDIR = $(PREFIX)/share/plica/editors
 INSTALL = install
 
 # The tool and the CMake package use relative paths, so they work wherever the prefix goes.
@@ -29,6 +30,7 @@ install: all
 	cp -Pf $(BUILD)/$(SONAME) $(BUILD)/libplica.so '$(DESTDIR)$(LIBDIR)'
 	$(INSTALL) -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)' $(HEADERS)
 	$(INSTALL) -D -m 644 -t '$(DESTDIR)$(DOCDIR)' $(wildcard docs/*)
+	$(INSTALL) -D -m 644 -t '$(DESTDIR)$(EDITORSDIR)' $(wildcard editors/*)
 	$(INSTALL) -d '$(DESTDIR)$(BINDIR)'
 	$(call say,link,'$(DESTDIR)$(BINDIR)/plica') $(LINK) $(TOOL_OBJECTS) -L$(BUILD) -lplica -lm \
 		$(TOOL_RPATH:%=-Wl,-rpath,'%') -o '$(DESTDIR)$(BINDIR)/plica' && chmod 755 '$(DESTDIR)$(BINDIR)/plica'
@@ -41,6 +43,7 @@ uninstall:
 	rm -f '$(DESTDIR)$(BINDIR)/plica' '$(DESTDIR)$(MANDIR)/man1/plica.1' $(HEADERS:include/%='$(DESTDIR)$(INCLUDEDIR)/%')
 	rm -f $(foreach file,libplica.so $(SONAME) libplica.so.$(VERSION) pkgconfig/plica.pc,'$(DESTDIR)$(LIBDIR)/$(file)')
 	rm -f $(patsubst docs/%,'$(DESTDIR)$(DOCDIR)/%',$(wildcard docs/*))
+	rm -f $(patsubst editors/%,'$(DESTDIR)$(EDITORSDIR)/%',$(wildcard editors/*))
 	rm -f $(foreach file,libplica_fortran.a plica/plica.mod pkgconfig/plica-fortran.pc,'$(DESTDIR)$(LIBDIR)/$(file)')
 	rm -f '$(DESTDIR)$(LIBDIR)'/libplica_mpi.so* '$(DESTDIR)$(LIBDIR)/pkgconfig/plica-mpi.pc'
 	rm -rf '$(DESTDIR)$(LIBDIR)/cmake/plica'

@@ -406,6 +406,15 @@ START_TEST(signal_leaves_no_draft) {
 static const char PROGRAM[] = "export fn inner(x: f64[n], y: f64[n]) -> f64 { sum(x * y) }\n"
                               "export fn pick(x: i32[n], at: i64) -> i32 { x[at] }\n";
 
+START_TEST(defines_and_folders_reach_the_compiler) {
+    output_of("mkdir a b && echo 'const A = 1;' >a/a.plica && echo 'type B = f64;' >b/b.plica");
+    write_text("p.plica", "import \"a.plica\"; import \"b.plica\"; export fn main() -> B { A }");
+    expect_output("PLICA_PATH=b plica run p.plica -I a -DA=2 -D A=-3 -D B=i8", "-3\n");
+    expect_failure("plica run p.plica -Ia -Ib -D C=1", 1, "named `C`");
+    expect_failure("plica run p.plica -D", 2, "-D needs a value");
+}
+END_TEST
+
 START_TEST(entry_is_chosen) {
     write_text("two.plica", PROGRAM);
     expect_output("plica run two.plica --entry inner [1,2,3] [4,5,6] --threads 3", "32\n");
@@ -592,6 +601,7 @@ static TCase *gather_tests(void) {
     tcase_add_test(tests, output_goes_on_from_where_a_descriptor_stands);
     tcase_add_loop_test(tests, signal_leaves_no_draft, 0, COUNT_OF(SIGNALS));
     tcase_add_test(tests, entry_is_chosen);
+    tcase_add_test(tests, defines_and_folders_reach_the_compiler);
     tcase_add_test(tests, failed_call_is_explained);
     tcase_add_test(tests, check_lists_exports_or_points_at_errors);
     tcase_add_test(tests, source_from_any_editor_runs);

@@ -91,33 +91,62 @@ void plica_fortran_bind_scalar(String name, void (*function)(void), plica_contex
 
 // ---- Programs ----
 
-typedef plica_status Compiler(plica_context *context, const char *text, plica_program **program);
+typedef plica_status Compiler(plica_context *context, const char *text, const char *const *defines, int define_count,
+                              plica_program **program);
+
+typedef struct Strings {
+    char **items;
+    int count;
+} Strings;
+
+// `array` may be absent. The caller frees the copies even after an error.
+static plica_status copy_strings(String array, Strings *copies) {
+    int count = array ? (int)array->dim[0].extent : 0;
+    *copies = (Strings){calloc((size_t)count + 1, sizeof(char *))};
+    plica_status status = copies->items ? PLICA_OK : fail(PLICA_ERROR_MEMORY, "out of memory");
+    for (; !status && copies->count < count; copies->count++) {
+        CFI_cdesc_t one = {(char *)array->base_addr + copies->count * array->dim[0].sm, array->elem_len};
+        status = copy_string(&one, &copies->items[copies->count]);
+    }
+    return status;
+}
+
+static void free_strings(Strings strings) {
+    for (int at = 0; at < strings.count; at++)
+        free(strings.items[at]);
+    free(strings.items);
+}
 
 static plica_status compile(Compiler *compiler, String string, plica_program **program, const int *threads,
-                            plica_context *const *context) {
-    char *text;
+                            plica_context *const *context, String define) {
+    char *text = NULL;
+    Strings defines;
     plica_context *own = NULL;
     *program = NULL;
     if (threads && context)
         return fail(PLICA_ERROR_ARGUMENT,
                     "a context has its threads already, so give `threads` or `context`, not both");
-    plica_status status = copy_string(string, &text);
+    plica_status status = copy_strings(define, &defines);
+    status = status ? status : copy_string(string, &text);
     if (!status && threads)
         status = noted(plica_context_create(&(plica_options){.threads = *threads}, &own));
-    status = status ? status : noted(compiler(context ? *context : own, text, program));
+    if (!status)
+        status =
+            noted(compiler(context ? *context : own, text, (const char *const *)defines.items, defines.count, program));
     plica_context_free(own);
+    free_strings(defines);
     free(text);
     return status;
 }
 
 void plica_fortran_compile(String source, plica_program **program, const int *threads, int *stat,
-                           plica_context *const *context) {
-    report(compile(plica_compile, source, program, threads, context), stat);
+                           plica_context *const *context, String define) {
+    report(compile(plica_compile_with, source, program, threads, context, define), stat);
 }
 
 void plica_fortran_compile_file(String path, plica_program **program, const int *threads, int *stat,
-                                plica_context *const *context) {
-    report(compile(plica_compile_file, path, program, threads, context), stat);
+                                plica_context *const *context, String define) {
+    report(compile(plica_compile_file_with, path, program, threads, context, define), stat);
 }
 
 void plica_fortran_find(plica_program *const *program, String name, const plica_function **function, int *stat) {

@@ -123,19 +123,22 @@ module plica
         end subroutine
 
         ! `threads` counts the caller, and by default is PLICA_THREADS or else the number of cores.
-        subroutine plica_compile(source, program, threads, stat, context) bind(c, name="plica_fortran_compile")
+        ! Each string of `define`, such as "ORDER=8", replaces a `const` or a `type`.
+        subroutine plica_compile(source, program, threads, stat, context, define) bind(c, name="plica_fortran_compile")
             import
             type(plica_context), intent(in), optional :: context
             character(*, c_char), intent(in) :: source
+            character(*, c_char), intent(in), optional :: define(:)
             type(plica_program), intent(out) :: program
             integer(c_int), intent(in), optional :: threads
             integer(c_int), intent(out), optional :: stat
         end subroutine
 
-        subroutine plica_compile_file(path, program, threads, stat, context) bind(c, name="plica_fortran_compile_file")
+        subroutine plica_compile_file(path, program, threads, stat, context, define) bind(c, name="plica_fortran_compile_file")
             import
             type(plica_context), intent(in), optional :: context
             character(*, c_char), intent(in) :: path
+            character(*, c_char), intent(in), optional :: define(:)
             type(plica_program), intent(out) :: program
             integer(c_int), intent(in), optional :: threads
             integer(c_int), intent(out), optional :: stat

@@ -38,20 +38,40 @@ static PyObject *exports_of(plica_program *program, plica_context *context, PyOb
     return exports;
 }
 
+// The strings of a tuple, which keeps them alive. The caller passes the list to PyMem_Free().
+static const char **strings_of(PyObject *tuple) {
+    const char **strings = PyMem_Calloc((size_t)PyTuple_GET_SIZE(tuple) + 1, sizeof *strings);
+    if (!strings)
+        PyErr_NoMemory();
+    for (Py_ssize_t at = 0; strings && at < PyTuple_GET_SIZE(tuple); at++)
+        if (!PyArg_Parse(PyTuple_GET_ITEM(tuple, at), "s", &strings[at])) {
+            PyMem_Free(strings);
+            return NULL;
+        }
+    return strings;
+}
+
 static PyObject *compile(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    PyObject *recipe;
-    const char *source, *path;
+    PyObject *recipe, *define;
+    const char *source, *file, **defines;
     plica_options options = {0};
-    if (!PyArg_ParseTuple(arguments, "Ozyiz:compile", &recipe, &source, &path, &options.threads, &options.device))
+    if (!PyArg_ParseTuple(arguments, "OzyizO!y:compile", &recipe, &source, &file, &options.threads, &options.device,
+                          &PyTuple_Type, &define, &options.path) ||
+        !(defines = strings_of(define)))
         return NULL;
+    int define_count = (int)PyTuple_GET_SIZE(define);
+    options.path = *options.path ? options.path : NULL;
+    bool has_own_context = options.threads || options.device || options.path;
     plica_context *context = NULL;
     plica_program *program = NULL;
     PyThreadState *thread = PyEval_SaveThread();
-    plica_status status = options.threads || options.device ? plica_context_create(&options, &context) : PLICA_OK;
+    plica_status status = has_own_context ? plica_context_create(&options, &context) : PLICA_OK;
     if (!status)
-        status = source ? plica_compile(context, source, &program) : plica_compile_file(context, path, &program);
+        status = source ? plica_compile_with(context, source, defines, define_count, &program)
+                        : plica_compile_file_with(context, file, defines, define_count, &program);
     plica_context_free(context);
     PyEval_RestoreThread(thread);
+    PyMem_Free(defines);
     return succeeded(status) ? exports_of(program, context, recipe) : NULL;
 }
 

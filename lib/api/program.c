@@ -7,7 +7,6 @@
 #include "runtime/call/backend.h"
 #include "runtime/float_mode.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -50,57 +49,73 @@ plica_status complete_program(plica_program *program, plica_context *context, Fr
     return status;
 }
 
+typedef struct Text {
+    Source source;
+    Surroundings surroundings;
+} Text;
+
 static Functions translate_copy(plica_program *program, void *state) {
-    const Source *source = state;
+    Text *text = state;
+    Source source = text->source;
     Arena *arena = &program->arena;
-    program->source = (Source){arena_format(arena, "%s", source->name), arena_copy(arena, source->text, source->length),
-                               source->length};
-    return translate(arena, &program->source, atomic_load(&program->context->bindings), program->context->engine.maths);
+    const plica_context *context = program->context;
+    program->source =
+        (Source){arena_format(arena, "%s", source.name), arena_copy(arena, source.text, source.length), source.length};
+    text->surroundings.path = context->path;
+    return translate(arena, &program->source, text->surroundings, atomic_load(&context->bindings),
+                     context->engine.maths);
 }
 
-static plica_status compile_source(plica_context *context, Source source, plica_program **made) {
+static plica_status compile_text(plica_context *context, Text text, plica_program **made) {
     plica_program *program = allocate_zeroed(sizeof(plica_program));
-    return program ? complete_program(program, context, translate_copy, &source, made)
+    return program ? complete_program(program, context, translate_copy, &text, made)
                    : error_set(PLICA_ERROR_MEMORY, "out of memory while compiling");
 }
 
-static plica_status check_pointers(const char *function, const char *text, plica_program **program) {
+static plica_status check_request(const char *function, const char *text, Surroundings surroundings,
+                                  plica_program **program) {
     if (program)
         *program = NULL;
-    return text && program
-               ? PLICA_OK
-               : error_set(PLICA_ERROR_ARGUMENT, "%s: `%s` is NULL", function, program ? "source" : "program");
+    if (!text || !program)
+        return error_set(PLICA_ERROR_ARGUMENT, "%s: `%s` is NULL", function, program ? "source" : "program");
+    if (surroundings.define_count < 0 || (surroundings.define_count && !surroundings.defines))
+        return error_set(PLICA_ERROR_ARGUMENT, "%s: `defines` is NULL, or its count is negative", function);
+    return PLICA_OK;
 }
 
 // Both read one byte more than is allowed, which is enough for the front end to refuse.
-plica_status plica_compile(plica_context *context, const char *source, plica_program **program) {
-    plica_status status = check_pointers("plica_compile", source, program);
-    return status
-               ? status
-               : compile_source(context, (Source){"<source>", source, strnlen(source, MAX_SOURCE_BYTES + 1)}, program);
+plica_status plica_compile_with(plica_context *context, const char *source, const char *const *defines,
+                                int define_count, plica_program **program) {
+    Surroundings surroundings = {false, NULL, defines, define_count};
+    plica_status status = check_request("plica_compile", source, surroundings, program);
+    if (status)
+        return status;
+    return compile_text(context, (Text){{"<source>", source, strnlen(source, MAX_SOURCE_BYTES + 1)}, surroundings},
+                        program);
 }
 
-static plica_status read_source(const char *path, char *text, size_t *length) {
-    FILE *file = fopen(path, "rbe");
-    *length = file ? fread(text, 1, MAX_SOURCE_BYTES + 1, file) : 0;
-    plica_status status = file && !ferror(file) ? PLICA_OK
-                                                : error_set(errno == ENOMEM ? PLICA_ERROR_MEMORY : PLICA_ERROR_COMPILE,
-                                                            "cannot read %s: %s", path, strerror(errno));
-    if (file)
-        fclose(file);
-    return status;
-}
-
-plica_status plica_compile_file(plica_context *context, const char *path, plica_program **program) {
-    plica_status status = check_pointers("plica_compile_file", path, program);
+plica_status plica_compile_file_with(plica_context *context, const char *path, const char *const *defines,
+                                     int define_count, plica_program **program) {
+    Surroundings surroundings = {true, NULL, defines, define_count};
+    plica_status status = check_request("plica_compile_file", path, surroundings, program);
     if (status)
         return status;
     char *text = allocate_zeroed(MAX_SOURCE_BYTES + 1);
-    size_t length = 0;
-    status = text ? read_source(path, text, &length) : error_set(PLICA_ERROR_MEMORY, "out of memory while compiling");
-    status = status ? status : compile_source(context, (Source){path, text, length}, program);
+    if (!text)
+        return error_set(PLICA_ERROR_MEMORY, "out of memory while compiling");
+    size_t length;
+    status = read_source(path, (Site){0}, text, MAX_SOURCE_BYTES + 1, &length);
+    status = status ? status : compile_text(context, (Text){{path, text, length}, surroundings}, program);
     free(text);
     return status;
+}
+
+plica_status plica_compile(plica_context *context, const char *source, plica_program **program) {
+    return plica_compile_with(context, source, NULL, 0, program);
+}
+
+plica_status plica_compile_file(plica_context *context, const char *path, plica_program **program) {
+    return plica_compile_file_with(context, path, NULL, 0, program);
 }
 
 void plica_program_free(plica_program *program) {

@@ -46,6 +46,13 @@ int site_line(Site site) {
     return line;
 }
 
+LineName line_name(Site site) {
+    LineName name;
+    snprintf(name.text, sizeof name.text, site.source->number ? "line %d of %s" : "line %d", site_line(site),
+             basename(site.source->name));
+    return name;
+}
+
 static bool continues_character(char byte) {
     return (byte & 0xc0) == 0x80;
 }

@@ -11,6 +11,7 @@ typedef struct Source {
     const char *name;
     const char *text; // ends with a zero byte
     size_t length;
+    int number; // among the files of its program; 0 unless it is imported
 } Source;
 
 // Where the text starts, after any byte-order mark.
@@ -29,6 +30,13 @@ typedef struct Site {
 
 // Counts from 1.
 int site_line(Site site);
+
+typedef struct LineName {
+    char text[128];
+} LineName;
+
+// "line 12", or in an imported file "line 12 of eos.plica".
+LineName line_name(Site site);
 
 // Sets the message and returns `status`.
 plica_status error_set(plica_status status, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -21,8 +21,8 @@ static const char *calling_context(Elaborator *e) {
         frame = frame->caller;
     if (!frame || !frame->caller || frame->definition->kind == DEFINES_CONSTANT)
         return "";
-    return arena_format(e->arena, " (in `%s`, called on line %d)", frame->definition->name->text,
-                        site_line(frame->call));
+    return arena_format(e->arena, " (in `%s`, called on %s)", frame->definition->name->text,
+                        line_name(frame->call).text);
 }
 
 void fail_with(Elaborator *e, plica_status status, const char *hint, const char *format, ...) {

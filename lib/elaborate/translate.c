@@ -12,12 +12,10 @@ Symbols *library_symbols(Arena *arena) {
     return symbols;
 }
 
-Functions translate(Arena *arena, const Source *source, const Binding *bindings, const Maths *maths) {
-    if (source->length > MAX_SOURCE_BYTES)
-        arena_fail(arena, error_set(PLICA_ERROR_LIMIT, "%s: the source is longer than %d MiB", source->name,
-                                    MAX_SOURCE_BYTES >> 20));
+Functions translate(Arena *arena, const Source *source, Surroundings surroundings, const Binding *bindings,
+                    const Maths *maths) {
     Symbols *symbols = library_symbols(arena);
-    Definitions definitions = parse_source(symbols, source, false);
+    Definitions definitions = parse_program(symbols, source, surroundings);
     resolve_names(symbols, definitions);
     return elaborate_exports(arena, definitions, bindings, maths);
 }

@@ -3,11 +3,11 @@
 #define PLICA_ELABORATE_TRANSLATE_H
 
 #include "lib/ir/ir.h"
+#include "lib/syntax/files.h"
 
-enum { MAX_SOURCE_BYTES = 4 << 20 };
-
-// Parses `source` and elaborates each `export fn`, in source order. Runs within arena_try(), and fails through it.
-// `source` and `bindings`, which may be NULL, must last as long as the functions do.
-Functions translate(Arena *arena, const Source *source, const Binding *bindings, const Maths *maths);
+// Parses `source` and its imports, and elaborates each `export fn`, in source order. Runs within arena_try(), and fails
+// through it. `source` and `bindings`, which may be NULL, must last as long as the functions do.
+Functions translate(Arena *arena, const Source *source, Surroundings surroundings, const Binding *bindings,
+                    const Maths *maths);
 
 #endif

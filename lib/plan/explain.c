@@ -7,7 +7,7 @@ typedef struct SourceSpan {
 
 static void widen_span(const Node *node, void *state) {
     SourceSpan *span = state;
-    if (!node->site.source)
+    if (!node->site.source || (span->first.source && node->site.source != span->first.source))
         return;
     if (!span->first.source || node->site.offset < span->first.offset)
         span->first = node->site;
@@ -15,13 +15,17 @@ static void widen_span(const Node *node, void *state) {
         span->last = node->site;
 }
 
+// The lines are those in the kernel's own file.
 void print_kernel_lines(FILE *out, const Node *kernel) {
     SourceSpan span = {0};
+    widen_span(kernel, &span);
     walk_node(kernel, widen_span, &span);
     if (!span.first.source)
         return;
     int first = site_line(span.first), last = site_line(span.last);
     fprintf(out, first == last ? ", line %d" : ", lines %d-%d", first, last);
+    if (span.first.source->number)
+        fprintf(out, " of %s", span.first.source->name);
 }
 
 static void print_free_values(FILE *out, const Kernel *kernel) {

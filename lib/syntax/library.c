@@ -1,5 +1,5 @@
 // Parses each of the prelude's declarations when its name is first used, so that a program pays only for what it calls.
-#include "lib/syntax/tree.h"
+#include "lib/syntax/globals.h"
 
 #include <string.h>
 

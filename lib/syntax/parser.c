@@ -74,6 +74,11 @@ static bool accept(Parser *p, TokenKind kind) {
     return true;
 }
 
+// A word that is a keyword here, and a name elsewhere.
+static bool accept_word(Parser *p, const char *word) {
+    return at(p, TOKEN_NAME) && !strcmp(p->token.symbol->text, word) && accept(p, TOKEN_NAME);
+}
+
 static Token expect(Parser *p, TokenKind kind) {
     if (!at(p, kind))
         unexpected(p, kind == TOKEN_NAME ? "a name" : arena_format(p->arena, "`%s`", token_facts[kind].spelling));
@@ -158,13 +163,18 @@ static Type scalar_type_named(const Symbol *name) {
     return 0;
 }
 
-// SCALAR | NAME
+// SCALAR | [ NAME "." ] NAME
 static Syntax *parse_type_name(Parser *p) {
     if (!at(p, TOKEN_NAME))
         unexpected(p, "a type");
     Type type = scalar_type_named(p->token.symbol);
     Syntax *node = take(p, type ? SYNTAX_SCALAR_TYPE : SYNTAX_NAMED_TYPE);
-    node->type = type;
+    if (type) {
+        node->type = type;
+    } else if (accept(p, TOKEN_DOT)) {
+        node->qualifier = node->symbol;
+        node->symbol = expect(p, TOKEN_NAME).symbol;
+    }
     return node;
 }
 
@@ -294,13 +304,17 @@ static bool at_field(const Parser *p) {
     return at(p, TOKEN_DOT) || (at(p, TOKEN_NUMBER) && *text_at(p, p->token.offset) == '.');
 }
 
-// "." INT, which comes as one number unless there is a space in it
+// "." ( NAME | INT ), of which the latter comes as one number unless there is a space in it
 static Syntax *parse_field(Parser *p) {
     Syntax *link = node_at(p, SYNTAX_FIELD, p->token.offset);
     const char *digits = accept(p, TOKEN_DOT) ? text_at(p, p->token.offset) : text_at(p, p->token.offset + 1);
+    if (at(p, TOKEN_NAME)) {
+        link->symbol = advance(p).symbol;
+        return link;
+    }
     size_t length = strspn(digits, "0123456789");
     if (!at(p, TOKEN_NUMBER) || length > 9 || digits + length != text_at(p, p->token.offset + p->token.length))
-        unexpected(p, "the number of a field");
+        unexpected(p, "the name or number of a field");
     link->field = (int)strtol(digits, NULL, 10);
     advance(p);
     return link;
@@ -386,14 +400,6 @@ static Syntax *parse_binding(Parser *p, SyntaxKind kind) {
     return node;
 }
 
-// [ "by" expr ]
-static Syntax *parse_step(Parser *p) {
-    if (!at(p, TOKEN_NAME) || strcmp(p->token.symbol->text, "by") != 0)
-        return NULL;
-    advance(p);
-    return parse_expression(p);
-}
-
 // "for" ( NAME | "_" ) "in" expr ".." expr [ "by" expr ] block
 static Syntax *parse_for(Parser *p) {
     Syntax *node = take(p, SYNTAX_FOR);
@@ -404,7 +410,7 @@ static Syntax *parse_for(Parser *p) {
     add(p, node, parse_expression(p));
     expect(p, TOKEN_RANGE);
     add(p, node, parse_expression(p));
-    add(p, node, parse_step(p));
+    add(p, node, accept_word(p, "by") ? parse_expression(p) : NULL);
     return add(p, node, parse_block(p));
 }
 
@@ -578,8 +584,21 @@ static Definition *parse_type_declaration(Parser *p) {
     return declaration;
 }
 
-// decl = [ "export" ] function | "extern" extern | "const" constant | "type" type_declaration
+// STRING [ "as" NAME ] ";"
+static Definition *parse_import(Parser *p) {
+    if (!at(p, TOKEN_STRING))
+        unexpected(p, "a file's name");
+    Definition *import = new_definition(p, DEFINES_IMPORT, NULL, p->token.offset);
+    import->file = advance(p).text;
+    import->name = accept_word(p, "as") ? expect(p, TOKEN_NAME).symbol : NULL;
+    expect(p, TOKEN_SEMICOLON);
+    return import;
+}
+
+// decl = [ "export" ] function | "extern" extern | "const" constant | "type" type_declaration | "import" import
 static Definition *parse_declaration(Parser *p) {
+    if (accept(p, TOKEN_IMPORT))
+        return parse_import(p);
     if (accept(p, TOKEN_EXPORT))
         return parse_function(p, DEFINES_EXPORT);
     if (accept(p, TOKEN_EXTERN))
@@ -589,7 +608,7 @@ static Definition *parse_declaration(Parser *p) {
     if (accept(p, TOKEN_TYPE))
         return parse_type_declaration(p);
     if (!at(p, TOKEN_FN))
-        unexpected(p, "`fn`, `export fn`, `extern fn`, `const` or `type`");
+        unexpected(p, "`fn`, `export fn`, `extern fn`, `const`, `type` or `import`");
     return parse_function(p, DEFINES_FUNCTION);
 }
 
@@ -608,11 +627,19 @@ Definition *parse_library_declaration(Symbols *symbols, Site start) {
     return parse_declaration(&p);
 }
 
-Syntax *parse_lone_type(Symbols *symbols, const Source *source) {
+static Syntax *parse_lone(Symbols *symbols, const Source *source, Rule *rule, const char *end) {
     Parser p = {symbols->arena, lexer_start(symbols, source)};
     advance(&p);
-    Syntax *type = parse_type(&p);
+    Syntax *node = rule(&p);
     if (!at(&p, TOKEN_END))
-        unexpected(&p, "the end of the type");
-    return type;
+        unexpected(&p, end);
+    return node;
+}
+
+Syntax *parse_lone_type(Symbols *symbols, const Source *source) {
+    return parse_lone(symbols, source, parse_type, "the end of the type");
+}
+
+Syntax *parse_lone_expression(Symbols *symbols, const Source *source) {
+    return parse_lone(symbols, source, parse_expression, "the end of the value");
 }

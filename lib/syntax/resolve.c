@@ -1,8 +1,8 @@
 // Ties each name to a global or to a slot, so that elaboration never searches for one. On the way it learns what each
 // lambda captures, which variables each branch and loop rebinds, and which dimensions bind a name.
 #include "lib/syntax/division.h"
+#include "lib/syntax/globals.h"
 #include "lib/syntax/hints.h"
-#include "lib/syntax/tree.h"
 
 #include <string.h>
 
@@ -28,6 +28,7 @@ typedef struct Resolver {
     Symbols *symbols;
     Definition *function;
     Brackets *brackets; // the innermost, or NULL
+    bool in_parameters; // whether the sizes of parameters are being resolved
     LIST(Local *) scope;
     LIST(Local *) rebound; // by the statements so far
 } Resolver;
@@ -95,7 +96,13 @@ static Local *reach(Resolver *r, Definition *function, Local *local) {
 static Global *visible_global(const Resolver *r, const Symbol *symbol) {
     if (r->function->in_prelude)
         return library_global(r->symbols, symbol);
-    return symbol->program ? symbol->program : symbol->text[0] == '_' ? NULL : library_global(r->symbols, symbol);
+    Global *global = program_global(symbol, r->function);
+    return global || symbol->text[0] == '_' ? global : library_global(r->symbols, symbol);
+}
+
+// A name from an imported file, `m.f`, has been given its global already.
+static Global *global_of(const Resolver *r, const Syntax *name) {
+    return name->global ? name->global : visible_global(r, name->symbol);
 }
 
 // Whether one character added, dropped or changed, or two swapped, turns one name into the other.
@@ -111,6 +118,10 @@ static bool is_near(const char *a, const char *b) {
 static const char *suggestion(const Resolver *r, const Symbol *unknown) {
     if (name_hint(unknown->text))
         return name_hint(unknown->text);
+    if (import_hint(r->arena, unknown))
+        return import_hint(r->arena, unknown);
+    if (r->in_parameters)
+        return "a size binds a new name only by itself or with constants added, as in f64[n] or f64[n + 2]";
     EACH (symbol, r->symbols->table)
         if (symbol && unknown->length > 2 && is_near(unknown->text, symbol->text) &&
             (symbol->local || visible_global(r, symbol)))
@@ -157,13 +168,25 @@ static void resolve_undeclared(Resolver *r, Syntax *name) {
         refuse(r, name->offset, suggestion(r, name->symbol), "unknown name `%s`", name->symbol);
 }
 
+static void resolve_global(Resolver *r, Syntax *name) {
+    const Definition *definition = name->global->definition;
+    if (!definition || definition->in_prelude)
+        return;
+    refuse_ambiguous(r->arena, name->symbol, r->function, name->offset);
+    if (definition->kind == DEFINES_IMPORT)
+        refuse(r, name->offset, "name one of its declarations after a dot", "`%s` is an imported file, not a value",
+               name->symbol);
+    if (definition->kind == DEFINES_TYPE)
+        name->global = conversion_to(r, name, definition->result);
+}
+
 static void resolve_name(Resolver *r, Syntax *name) {
     if (name->symbol->local)
         name->slot = reach(r, r->function, name->symbol->local)->slot;
-    else if (!(name->global = visible_global(r, name->symbol)))
+    else if ((name->global = global_of(r, name)))
+        resolve_global(r, name);
+    else
         resolve_undeclared(r, name);
-    else if (name->global->definition && name->global->definition->kind == DEFINES_TYPE)
-        name->global = conversion_to(r, name, name->global->definition->result);
 }
 
 static void resolve_target(Resolver *r, Syntax *target) {
@@ -204,7 +227,7 @@ static void refuse_floor_division(const Resolver *r, uint32_t comment) {
 static bool is_new_name(const Resolver *r, const Syntax *node) {
     if (node->kind != SYNTAX_NAME || node->symbol->local)
         return false;
-    const Global *global = visible_global(r, node->symbol);
+    const Global *global = global_of(r, node);
     return !global || !global->definition || global->definition->kind != DEFINES_CONSTANT;
 }
 
@@ -266,6 +289,15 @@ static void bind_shifted_size(Resolver *r, Syntax *dimension) {
     bind_size(r, dimension, bound, arena_copy(r->arena, dimension, sizeof *dimension));
 }
 
+// Which names are new is decided before they are resolved, and must take `m.G` for one name.
+static void qualify_names(Resolver *r, Syntax *node) {
+    if (!node || node->kind == SYNTAX_BLOCK)
+        return;
+    qualify_name(r->symbols, r->function, node);
+    EACH (part, node->children)
+        qualify_names(r, part);
+}
+
 static void resolve_dimension(Resolver *r, Syntax *dimension) {
     if (dimension->kind == SYNTAX_NAME && is_new_name(r, dimension))
         refuse(r, dimension->offset, "only a parameter's type can name a new size; write `_` for one that is not known",
@@ -289,6 +321,7 @@ static void visit_dimensions(Resolver *r, const Syntax *type, DimensionVisitor *
 }
 
 static void resolve_declared_dimension(Resolver *r, Syntax *dimension) {
+    qualify_names(r, dimension);
     if (!is_constant_expression(r, dimension))
         refuse(r, dimension->offset, "name the element's type, and give such a size where it is used",
                "the sizes in `%s` must be constants", r->function->name);
@@ -298,21 +331,25 @@ static void resolve_declared_dimension(Resolver *r, Syntax *dimension) {
 // ---- Functions and statements ----
 
 static void resolve_signature(Resolver *r, const Definition *function) {
-    static DimensionVisitor *const passes[] = {bind_bare_size, bind_shifted_size, resolve_dimension};
+    static DimensionVisitor *const passes[] = {qualify_names, bind_bare_size, bind_shifted_size, resolve_dimension};
     EACH (parameter, function->parameters) {
         declare_pattern(r, child(parameter, 0), false, 0);
         expand_type(r->arena, function, child(parameter, 1));
     }
     expand_type(r->arena, function, function->result);
+    r->in_parameters = true;
     for (int pass = 0; pass < COUNT_OF(passes); pass++)
         EACH (parameter, function->parameters)
             visit_dimensions(r, child(parameter, 1), passes[pass]);
+    r->in_parameters = false;
     visit_dimensions(r, function->result, resolve_dimension);
 }
 
 static void resolve_function(Resolver *r, Definition *function) {
     int kept = r->scope.count, rebound = r->rebound.count;
     function->outer = r->function;
+    if (function->outer)
+        function->sees = function->outer->sees;
     r->function = function;
     resolve_signature(r, function);
     resolve(r, function->body);
@@ -377,10 +414,16 @@ static void resolve(Resolver *r, Syntax *node) {
         return;
     if (node->comment)
         refuse_floor_division(r, node->comment);
+    qualify_name(r->symbols, r->function, node);
     switch (node->kind) {
     case SYNTAX_NAME: resolve_name(r, node); break;
     case SYNTAX_WILDCARD: refuse(r, node->offset, NULL, "`%s` has no value", node->symbol);
     case SYNTAX_INDEX: resolve_index(r, node); break;
+    case SYNTAX_FIELD:
+        if (node->symbol)
+            refuse(r, node->offset, "there are no methods; call a function, as in sum(x)", "unknown field `%s`",
+                   node->symbol);
+        break;
     case SYNTAX_LAMBDA: resolve_function(r, node->definition); break;
     case SYNTAX_BLOCK: resolve_block(r, node); break;
     case SYNTAX_LET:
@@ -396,33 +439,6 @@ static void resolve(Resolver *r, Syntax *node) {
     }
 }
 
-// ---- Globals ----
-
-static bool declares_function(const Definition *definition) {
-    return definition->kind != DEFINES_CONSTANT && definition->kind != DEFINES_TYPE;
-}
-
-// The host finds an export by its name alone, so two cannot share one.
-static bool can_overload(const Definition *a, const Definition *b) {
-    bool both_exported = a->kind == DEFINES_EXPORT && b->kind == DEFINES_EXPORT;
-    return declares_function(a) && declares_function(b) && !both_exported && a->parameters.count != b->parameters.count;
-}
-
-void declare_global(Arena *arena, Definition *definition) {
-    Global **global = definition->in_prelude ? &definition->name->library : &definition->name->program;
-    if (!*global)
-        *global = NEW(arena, Global);
-    Definition **end = &(*global)->definition;
-    for (; *end; end = &(*end)->overload)
-        if (!can_overload(*end, definition))
-            arena_fail(arena, error_at(PLICA_ERROR_COMPILE, definition->site,
-                                       "functions may share a name if they differ in their number of parameters, and "
-                                       "at most one is exported",
-                                       "`%s` is already declared on line %d", definition->name->text,
-                                       site_line((*end)->site)));
-    *end = definition;
-}
-
 void resolve_names(Symbols *symbols, Definitions definitions) {
     Resolver r = {symbols->arena, symbols};
     EACH (definition, definitions)
@@ -434,7 +450,7 @@ void resolve_names(Symbols *symbols, Definitions definitions) {
         r.function = definition->kind == DEFINES_TYPE ? definition : NULL;
         if (r.function)
             visit_dimensions(&r, definition->result, resolve_declared_dimension);
-        else
+        else if (definition->kind != DEFINES_IMPORT)
             resolve_function(&r, definition);
     }
     r.function = NULL;

@@ -19,11 +19,11 @@
 //     LOGICAL    right                             `symbol`, `rebound`; && and ||
 //     CALL       arguments...
 //     INDEX      subscripts...                     `slot` is that of END, if `has_end`
-//     FIELD                                        `field`
+//     FIELD                                        `field`, or `symbol` if it has a name
 //   SLICE        [low], [high], [step]             a subscript; NEW is resolved to one without children
 //
 //   SCALAR_TYPE                                    `type`
-//   NAMED_TYPE                                     `symbol`; once resolved it has the kind and parts of its meaning
+//   NAMED_TYPE                                     `symbol`, [`qualifier`]; once resolved, its meaning's kind and parts
 //   TUPLE_TYPE   fields...
 //   ARRAY_TYPE   element, dimensions...            `text`, the dimensions as written
 //   NEW_SIZE     name, [excess]                    a dimension that binds the name to the size less that constant
@@ -97,6 +97,7 @@ typedef struct Global {
     struct Object *object;  // its value, which the elaborator keeps here
     const void *valid_in;   // for a `const`, the IR function that `object` is part of
     LIST(Site) unparsed;    // where its declarations start in the prelude, until the name is first used
+    struct Global *next;    // of the same name, in another of the program's files
 } Global;
 
 struct Syntax {
@@ -114,7 +115,8 @@ struct Syntax {
         Definition *definition;
         int field;
         Type type;
-        Slots rebound; // the variables from outside that it may rebind
+        Symbol *qualifier; // the `m` of `m.Name`
+        Slots rebound;     // the variables from outside that it may rebind
         struct {
             Global *global;
             int slot;
@@ -128,7 +130,8 @@ typedef enum DefinitionKind {
     DEFINES_EXPORT,
     DEFINES_EXTERN,
     DEFINES_CONSTANT,
-    DEFINES_TYPE
+    DEFINES_TYPE,
+    DEFINES_IMPORT,
 } DefinitionKind;
 
 // A lambda copies an outer name from a slot of the function around it to one of its own.
@@ -139,12 +142,17 @@ typedef struct Capture {
 // A declaration or a lambda.
 struct Definition {
     DefinitionKind kind;
-    Symbol *name; // NULL for a lambda
+    Symbol *name; // NULL for a lambda, and for an import without `as`
     Site site;
     bool in_prelude;
     Syntaxes parameters;
-    Syntax *result; // the declared type, or NULL
-    Syntax *body;   // NULL for an extern or a type
+    Syntax *result;   // the declared type, or NULL
+    Syntax *body;     // NULL for an extern or a type
+    const char *file; // of an import, as written
+
+    // Filled in when files are loaded.
+    int imported;     // the number of an import's file
+    const bool *sees; // for each file, whether this one's imports it without `as`
 
     // Filled in when names are resolved.
     Definition *overload; // the next function of this name
@@ -186,8 +194,9 @@ Definitions parse_source(Symbols *symbols, const Source *source, bool is_prelude
 // The one declaration of the prelude that starts there.
 Definition *parse_library_declaration(Symbols *symbols, Site start);
 
-// A source that holds one type and nothing else.
+// A source that holds one type, or one expression, and nothing else.
 Syntax *parse_lone_type(Symbols *symbols, const Source *source);
+Syntax *parse_lone_expression(Symbols *symbols, const Source *source);
 
 // A new table that knows the built-ins and the prelude.
 Symbols *library_symbols(Arena *arena);
@@ -202,8 +211,6 @@ Global *library_global(Symbols *symbols, const Symbol *name);
 // Makes `definitions` global, and ties each name in them, and in the part of the prelude that they use, to what it
 // means.
 void resolve_names(Symbols *symbols, Definitions definitions);
-
-void declare_global(Arena *arena, Definition *definition);
 
 // For resolve_names(): replaces the names in a type, which may be NULL, or in a `type` declaration.
 void expand_type(Arena *arena, const Definition *within, Syntax *type);

@@ -1,5 +1,5 @@
 // Replaces the names of declared types with what they stand for, so that later stages never meet one.
-#include "lib/syntax/tree.h"
+#include "lib/syntax/globals.h"
 
 #include <string.h>
 
@@ -35,7 +35,7 @@ static void define(Expansion x, Definition *declaration) {
 static int expand_name(Expansion x, Syntax *name) {
     Site site = {x.within->site.source, name->offset};
     const char *text = name->symbol->text;
-    Definition *declaration = name->symbol->program ? name->symbol->program->definition : NULL;
+    Definition *declaration = declared_type(x.arena, x.within, name);
     if (!declaration || declaration->kind != DEFINES_TYPE)
         arena_fail(x.arena,
                    error_at(PLICA_ERROR_COMPILE, site, "the scalar types are bool, i8 to i64, u8 to u64, f32 and f64",

@@ -4,7 +4,6 @@
 #include "lib/base/numbers.h"
 
 #include <inttypes.h>
-#include <limits.h>
 #include <math.h>
 
 typedef struct LineTotals {
@@ -49,7 +48,7 @@ static bool is_first_of_its_name(const Recorder *recorder, const Record *record)
     return true;
 }
 
-static void print_names(FILE *out, const Recorder *recorder, int line) {
+static void print_names(FILE *out, const Recorder *recorder, int64_t line) {
     const char *separator = "  ";
     for (const Record *record = recorder->records; record; record = record->next) {
         if (record->line != line || !is_first_of_its_name(recorder, record))
@@ -65,9 +64,9 @@ static void print_names(FILE *out, const Recorder *recorder, int line) {
     fputc('\n', out);
 }
 
-// The least line of any record beyond `line`, or INT_MAX.
-static int next_line(const Recorder *recorder, int line) {
-    int next = INT_MAX;
+// The least line of any record beyond `line`, or INT64_MAX.
+static int64_t next_line(const Recorder *recorder, int64_t line) {
+    int64_t next = INT64_MAX;
     for (const Record *record = recorder->records; record; record = record->next)
         next = record->line > line && record->line < next ? record->line : next;
     return next;
@@ -76,16 +75,23 @@ static int next_line(const Recorder *recorder, int line) {
 void print_profile(FILE *out, const Recorder *recorder) {
     int64_t whole = recorder->nanoseconds - recorder->compiling_nanoseconds;
     LineTotals all = {0};
+    int file = 0;
     fprintf(out, "%5s %10s %6s %10s %10s  %s\n", "line", "time", "share", "launches", "bytes", "work");
-    for (int line = next_line(recorder, -1); line < INT_MAX; line = next_line(recorder, line)) {
+    for (int64_t line = next_line(recorder, -1); line < INT64_MAX; line = next_line(recorder, line)) {
         LineTotals totals = {0};
+        const Source *source = NULL;
         for (const Record *record = recorder->records; record; record = record->next)
             if (record->line == line) {
                 add_record(&totals, record);
                 add_record(&all, record);
+                source = line ? record->node->site.source : NULL;
             }
+        if (source && source->number != file) {
+            fprintf(out, "in %s:\n", source->name);
+            file = source->number;
+        }
         if (line)
-            fprintf(out, "%5d", line);
+            fprintf(out, "%5d", (int)(line % LINES_PER_FILE));
         else
             fprintf(out, "%5s", "-");
         print_totals(out, totals, whole);

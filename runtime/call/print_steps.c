@@ -67,7 +67,7 @@ static void print_lanes(FILE *out, const Record *record) {
         if (kernel_at)
             fprintf(out, " of the %s inside", skeleton_name(kernel));
         if (kernel_at && kernel->node->site.source)
-            fprintf(out, ", at line %d", site_line(kernel->node->site));
+            fprintf(out, ", at %s", line_name(kernel->node->site).text);
         fputs(kernel->nested ? "; each lane runs the inner loops for its own element\n" : "\n", out);
         any = true;
     }
@@ -129,7 +129,7 @@ static void print_patterns(FILE *out, const Record *record, Argument argument, c
             continue;
         fprintf(out, "%s%s", printed ? "; " : ", ", PATTERNS[pattern][argument.role == ROLE_OUTPUT]);
         if (pattern >= PATTERN_FAR && access.node->site.source)
-            fprintf(out, " (line %d)", site_line(access.node->site));
+            fprintf(out, " (%s)", line_name(access.node->site).text);
         printed |= 1U << pattern;
     }
 }
@@ -171,7 +171,7 @@ static void print_array_name(FILE *out, const Plan *plan, const Value *value) {
     if (name || !search.site.source)
         fputs(name ? name : "a temporary array", out);
     else
-        fprintf(out, "an array from line %d", site_line(search.site));
+        fprintf(out, "an array from %s", line_name(search.site).text);
 }
 
 static void print_arrays(FILE *out, const Recorder *recorder, const Record *record) {
@@ -289,7 +289,7 @@ static void print_launches(FILE *out, const Recorder *recorder, const Record *re
 
 static void print_other_events(FILE *out, const Recorder *recorder, const Record *record) {
     if (record->line)
-        fprintf(out, ", line %d", record->line);
+        fprintf(out, ", %s", line_name(record->node->site).text);
     fprintf(out, ": %" PRId64 " time%s", record->count, plural(record->count, "s"));
     if (record->kind != EVENT_EXTERN) {
         fputs(record->fewest < record->most ? ", of at most " : ", of ", out);

@@ -29,7 +29,8 @@ static Record *count_event(Recorder *recorder, const Record *wanted, int64_t ele
             return NULL;
         *record = *wanted;
         record->sibling = *siblings;
-        record->line = record->node && record->node->site.source ? site_line(record->node->site) : 0;
+        Site site = record->node ? record->node->site : (Site){0};
+        record->line = site.source ? (int64_t)site.source->number * LINES_PER_FILE + site_line(site) : 0;
         record->fewest = elements;
         record->most = -1;
         *siblings = *recorder->end = record;

@@ -8,13 +8,16 @@
 
 typedef enum EventKind { EVENT_LAUNCH, EVENT_SORT, EVENT_COPY, EVENT_EXTERN } EventKind;
 
+// More than a source can have.
+enum { LINES_PER_FILE = 1 << 30 };
+
 // All the events of one kind at one node. Each variant of a kernel has a record of its own.
 typedef struct Record {
     struct Record *next;    // in the order of their first events
     struct Record *sibling; // of the same node
     EventKind kind;
     const Node *node; // of the plan; NULL for the copies that begin and end a call
-    int line;         // 0 if it has no place in the source
+    int64_t line;     // plus LINES_PER_FILE for each earlier file; 0 if it has no place in the source
     int64_t count, nanoseconds;
     double bytes;
     int64_t fewest, most; // elements in one event

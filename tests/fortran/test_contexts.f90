@@ -42,6 +42,12 @@ program test_contexts
     if (stat /= PLICA_ERROR_ASSERT) error stop "a step that fails"
     call plica_free(compiled)
 
+    call plica_compile("const A = 0; type T = i8; export fn f() -> T { A }", compiled, define=[character(9) :: "A=2.5", "T=f64"])
+    call plica_find(compiled, "f", f)
+    call plica_call(f, total)
+    if (nint(2*total) /= 5) error stop "the host's constants"
+    call plica_free(compiled)
+
     call omp_set_num_threads(2)
     call plica_context_create(context, threads=2, parallel_for=plica_on_openmp)
     call plica_bind_scalar("seen", c_funloc(if_on_openmp), context)

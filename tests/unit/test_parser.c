@@ -117,7 +117,7 @@ END_TEST
 static const struct {
     const char *text, *message;
 } errors[] = {
-    {"let a = 1;", "1:1: expected `fn`, `export fn`, `extern fn`, `const` or `type`, found `let`"},
+    {"let a = 1;", "1:1: expected `fn`, `export fn`, `extern fn`, `const`, `type` or `import`, found `let`"},
     {"fn f(a) { a \n", "1:12: expected `}`, found the end of the source"},
     {"fn f(a) { a < a < a }", "1:17: comparisons do not chain"},
     {"fn f(a) { a; }", "1:12: an expression is not a statement"},
@@ -125,7 +125,7 @@ static const struct {
     {"fn f(a) { a(1 2) }", "1:15: expected `,` or `)`, found `2`"},
     {"fn f(a) { a(-) }", "1:13: this operator cannot be an argument"},
     {"fn f(a) { a(\"b\") }", "1:13: expected an expression"},
-    {"fn f(a) { a.1e2 }", "1:12: expected the number of a field"},
+    {"fn f(a) { a.1e2 }", "1:12: expected the name or number of a field"},
     {"fn f(a) { a[0][1] = 2; }", "1:11: this cannot be assigned to"},
     {"fn f(a: int) { }", "1:9: unknown type `int`"},
     {"fn f(a: f64[1][2]) { }", "1:12: an array's elements cannot hold arrays"},

@@ -1,6 +1,7 @@
 """Array programs, compiled at run time and run on every core."""
 
 import os
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from plica import _native, _recipes
@@ -27,18 +28,34 @@ class Program:
         def __getattr__(self, name: str) -> Function: ...
 
 
-def compile(source: str, *, threads: int | None = None, device: str | None = None) -> Program:
+def compile(
+    source: str,
+    *,
+    threads: int | None = None,
+    device: str | None = None,
+    define: Mapping[str, object] | None = None,
+    imports: _recipes.Path | Sequence[_recipes.Path] = (),
+) -> Program:
     """Checks and plans `source`, or raises SyntaxError. Machine code is made by each function's first call.
 
     `threads` counts the caller. By default, programs share PLICA_THREADS threads, or else one for each core.
     `device` is "cpu" or "cuda"; by default PLICA_DEVICE, or else "cpu".
+    `define` replaces the program's constants and types, as in {"ORDER": 8, "Real": "f32"}.
+    `imports` names the folders that `import` searches; by default those of PLICA_PATH.
     """
-    return Program(_recipes.compile_exports(source, b"", threads, device))
+    return Program(_recipes.compile_exports(source, b"", threads, device, define, imports))
 
 
-def compile_file(path: str | os.PathLike[str], *, threads: int | None = None, device: str | None = None) -> Program:
+def compile_file(
+    path: _recipes.Path,
+    *,
+    threads: int | None = None,
+    device: str | None = None,
+    define: Mapping[str, object] | None = None,
+    imports: _recipes.Path | Sequence[_recipes.Path] = (),
+) -> Program:
     """Does the same for a file, which messages then name."""
-    return Program(_recipes.compile_exports(None, os.fsencode(path), threads, device))
+    return Program(_recipes.compile_exports(None, os.fsencode(path), threads, device, define, imports))
 
 
 def load_ipython_extension(shell: "Shell") -> None:

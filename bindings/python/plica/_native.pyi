@@ -19,6 +19,13 @@ class DeviceArray:
     def __dlpack_device__(self) -> tuple[int, int]: ...
 
 def compile(
-    recipe: object, source: str | None, path: bytes, threads: int, device: str | None, /
+    recipe: object,
+    source: str | None,
+    file: bytes,
+    threads: int,
+    device: str | None,
+    defines: tuple[str, ...],
+    path: bytes,
+    /,
 ) -> dict[str, Function]: ...
 def trim() -> None: ...

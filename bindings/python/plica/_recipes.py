@@ -2,19 +2,24 @@
 
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from plica import _native
+from plica._defines import spell
+
+Path = str | os.PathLike[str]
 
 
 class Recipe(NamedTuple):
-    """A program is either `source` or the file at `path`. `identity` tells two compilations of one file apart."""
+    """A program is either `source` or `file`. `identity` tells two compilations of one file apart."""
 
     source: str | None
-    path: bytes
+    file: bytes
     threads: int
     device: str | None
+    defines: tuple[str, ...]
+    path: bytes
     identity: bytes
 
     def reduce_export(self, name: str) -> tuple[Callable[..., _native.Function], tuple["Recipe", str]]:
@@ -22,17 +27,27 @@ class Recipe(NamedTuple):
 
 
 def compile_exports(
-    source: str | None, path: bytes, threads: int | None, device: str | None
+    source: str | None,
+    file: bytes,
+    threads: int | None,
+    device: str | None,
+    define: Mapping[str, object] | None,
+    path: Path | Sequence[Path],
 ) -> dict[str, _native.Function]:
     """Messages name the file as the caller did, but the recipe must outlast a change of folder."""
-    recipe = Recipe(source, path and os.path.abspath(path), threads or 0, device, os.urandom(16))
-    return _native.compile(recipe, source, path, recipe.threads, device)
+    defines = tuple(f"{name}={spell(value)}" for name, value in (define or {}).items())
+    folders = os.fspath(path).split(":") if isinstance(path, str | os.PathLike) else path
+    joined = b":".join(os.fsencode(os.path.abspath(folder)) for folder in folders)
+    recipe = Recipe(source, file and os.path.abspath(file), threads or 0, device, defines, joined, os.urandom(16))
+    return _native.compile(recipe, source, file, recipe.threads, device, defines, joined)
 
 
 @functools.lru_cache(maxsize=16)
 def compile_again(recipe: Recipe) -> dict[str, _native.Function]:
     """A pool's worker gets the function anew with each task, and should compile it only once."""
-    return _native.compile(recipe, recipe.source, recipe.path, recipe.threads, recipe.device)
+    return _native.compile(
+        recipe, recipe.source, recipe.file, recipe.threads, recipe.device, recipe.defines, recipe.path
+    )
 
 
 def restore_export(recipe: Recipe, name: str) -> _native.Function:

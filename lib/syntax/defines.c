@@ -1,0 +1,71 @@
+// The host's constants and types. Each value is parsed by itself, so that it cannot add anything else to a program.
+#include "lib/syntax/files.h"
+
+#include <string.h>
+
+enum { LONGEST_DEFINE = 1 << 16 };
+
+// A number, `true`, `false`, INF or NAN, perhaps with a minus sign; or an array or tuple of literals.
+static bool is_literal(const Syntax *node) {
+    EACH (part, node->children)
+        if (!part || !is_literal(part))
+            return false;
+    switch (node->kind) {
+    case SYNTAX_NAME: return !strcmp(node->symbol->text, "INF") || !strcmp(node->symbol->text, "NAN");
+    case SYNTAX_UNARY: return node->symbol->kind == TOKEN_MINUS;
+    case SYNTAX_NUMBER:
+    case SYNTAX_BOOL:
+    case SYNTAX_TUPLE:
+    case SYNTAX_ARRAY: return true;
+    default: return false;
+    }
+}
+
+// The definition then points into the host's text, but stays in the scope of its own file.
+static void replace(Symbols *symbols, Definition *definition, const char *value) {
+    Arena *arena = symbols->arena;
+    Source text = {arena_format(arena, "<the value for %s>", definition->name->text), arena_format(arena, "%s", value),
+                   strlen(value), definition->site.source->number};
+    definition->site = (Site){arena_copy(arena, &text, sizeof text), 0};
+    if (definition->kind == DEFINES_TYPE) {
+        definition->result = parse_lone_type(symbols, definition->site.source);
+        return;
+    }
+    definition->body = parse_lone_expression(symbols, definition->site.source);
+    if (!is_literal(definition->body))
+        arena_fail(arena, error_at(PLICA_ERROR_COMPILE, definition->site, "such as 8, -0.5, true or [1, 2]",
+                                   "`%s` is a constant, so its value must be a literal", definition->name->text));
+}
+
+static bool is_replaceable(const Definition *definition) {
+    return definition->kind == DEFINES_CONSTANT || definition->kind == DEFINES_TYPE;
+}
+
+static _Noreturn void refuse_unknown(Arena *arena, Definitions definitions, const char *name) {
+    const char *known = NULL;
+    EACH (definition, definitions)
+        if (is_replaceable(definition) && (!known || strlen(known) < MESSAGE_CAPACITY / 4))
+            known = arena_format(arena, "%s%s%s", known ? known : "", known ? ", " : "", definition->name->text);
+    arena_fail(arena, error_set(PLICA_ERROR_COMPILE, "the program has no `const` or `type` named `%s`; it has %s", name,
+                                known ? known : "none"));
+}
+
+void apply_define(Symbols *symbols, Definitions definitions, const char *define) {
+    Arena *arena = symbols->arena;
+    const char *equals = define ? strchr(define, '=') : NULL;
+    if (!equals)
+        arena_fail(arena,
+                   error_set(PLICA_ERROR_ARGUMENT, "`%s` should have the form NAME=VALUE", define ? define : ""));
+    if (strlen(define) > LONGEST_DEFINE)
+        arena_fail(arena,
+                   error_set(PLICA_ERROR_LIMIT, "`%.40s...` is longer than %d KiB", define, LONGEST_DEFINE >> 10));
+    const Symbol *name = symbols_intern(symbols, define, (size_t)(equals - define));
+    int last_file = -1;
+    EACH (definition, definitions)
+        if (definition->name == name && is_replaceable(definition) && definition->site.source->number != last_file) {
+            replace(symbols, definition, equals + 1);
+            last_file = definition->site.source->number;
+        }
+    if (last_file < 0)
+        refuse_unknown(arena, definitions, name->text);
+}

@@ -1,0 +1,154 @@
+#include "lib/syntax/files.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+typedef struct File {
+    const Source *source;
+    struct stat identity; // so that two paths to one file count once
+    struct File *importer;
+    bool is_complete; // with all that it imports
+} File;
+
+typedef struct Loader {
+    Arena *arena;
+    Symbols *symbols;
+    Surroundings surroundings;
+    LIST(File *) files;
+    size_t bytes;
+    Definitions definitions;
+} Loader;
+
+plica_status read_source(const char *path, Site wanted_at, char *text, size_t capacity, size_t *length) {
+    FILE *file = fopen(path, "rbe");
+    *length = file ? fread(text, 1, capacity, file) : 0;
+    plica_status status = PLICA_OK;
+    if (!file || ferror(file))
+        status = error_at(errno == ENOMEM ? PLICA_ERROR_MEMORY : PLICA_ERROR_COMPILE, wanted_at, NULL,
+                          "cannot read %s: %s", path, strerror(errno));
+    if (file)
+        fclose(file);
+    return status;
+}
+
+// ---- Finding a file ----
+
+typedef LIST(const char *) Paths;
+
+static Paths candidates(const Loader *loader, const File *importer, const char *name) {
+    Arena *arena = loader->arena;
+    Paths paths = {0};
+    if (importer->importer || loader->surroundings.is_file) {
+        const char *own = importer->source->name, *slash = strrchr(own, '/');
+        int folder_length = slash && *name != '/' ? (int)(slash + 1 - own) : 0;
+        PUSH(arena, paths, arena_format(arena, "%.*s%s", folder_length, own, name));
+    }
+    for (const char *folder = loader->surroundings.path; folder && *folder && *name != '/';) {
+        int length = (int)strcspn(folder, ":");
+        if (length)
+            PUSH(arena, paths, arena_format(arena, "%.*s/%s", length, folder, name));
+        folder += length + (folder[length] == ':');
+    }
+    return paths;
+}
+
+static _Noreturn void refuse_missing(Arena *arena, const Definition *import, Paths tried) {
+    const char *hint = "text without a file imports only from the folders of PLICA_PATH or plica_options.path";
+    EACH (path, tried)
+        hint = path_at ? arena_format(arena, "%.2000s, %s", hint, path) : arena_format(arena, "looked for %s", path);
+    arena_fail(arena, error_at(PLICA_ERROR_COMPILE, import->site, hint, "cannot find \"%s\"", import->file));
+}
+
+// Only regular files count, since reading a pipe or a terminal could wait for ever.
+static const char *find_file(const Loader *loader, const File *importer, const Definition *import,
+                             struct stat *identity) {
+    Paths paths = candidates(loader, importer, import->file);
+    EACH (path, paths) {
+        if (!stat(path, identity) && S_ISREG(identity->st_mode))
+            return path;
+    }
+    refuse_missing(loader->arena, import, paths);
+}
+
+static File *known_file(const Loader *loader, const struct stat *identity) {
+    EACH (file, loader->files)
+        if (file->identity.st_ino == identity->st_ino && file->identity.st_dev == identity->st_dev)
+            return file;
+    return NULL;
+}
+
+// ---- Loading it ----
+
+static _Noreturn void refuse_cycle(Arena *arena, const Definition *import, const File *importer, const File *wanted) {
+    const char *chain = wanted->source->name;
+    for (const File *file = importer; file != wanted; file = file->importer)
+        chain = arena_format(arena, "%s, which imports %s", file->source->name, chain);
+    arena_fail(arena, error_at(PLICA_ERROR_COMPILE, import->site, "move what they share to a file of its own",
+                               "the imports form a cycle: %s imports %s", wanted->source->name, chain));
+}
+
+static const Source *read_import(Loader *loader, const Definition *import, const char *path, size_t bytes) {
+    Arena *arena = loader->arena;
+    if (loader->files.count == MAX_FILES)
+        arena_fail(arena, error_at(PLICA_ERROR_LIMIT, import->site, NULL, "a program cannot have more than %d files",
+                                   MAX_FILES));
+    if (bytes > MAX_SOURCE_BYTES - loader->bytes)
+        arena_fail(arena, error_at(PLICA_ERROR_LIMIT, import->site, NULL,
+                                   "with this file, the source is longer than %d MiB", MAX_SOURCE_BYTES >> 20));
+    char *text = arena_allocate(arena, bytes + 1);
+    Source source = {path, text, .number = loader->files.count};
+    plica_status status = read_source(path, import->site, text, bytes, &source.length);
+    if (status)
+        arena_fail(arena, status);
+    return arena_copy(arena, &source, sizeof source);
+}
+
+static const Source *load(Loader *loader, File file);
+
+static const Source *imported_source(Loader *loader, File *importer, const Definition *import) {
+    struct stat identity;
+    const char *path = find_file(loader, importer, import, &identity);
+    const File *known = known_file(loader, &identity);
+    if (known && !known->is_complete)
+        refuse_cycle(loader->arena, import, importer, known);
+    if (known)
+        return known->source;
+    return load(loader, (File){read_import(loader, import, path, (size_t)identity.st_size), identity, importer});
+}
+
+static const Source *load(Loader *loader, File found) {
+    File *file = arena_copy(loader->arena, &found, sizeof found);
+    PUSH(loader->arena, loader->files, file);
+    loader->bytes += file->source->length;
+    bool *sees = NEW_ARRAY(loader->arena, bool, MAX_FILES);
+    Definitions definitions = parse_source(loader->symbols, file->source, false);
+    EACH (definition, definitions) {
+        definition->sees = sees;
+        if (definition->kind == DEFINES_EXPORT && file->importer)
+            definition->kind = DEFINES_FUNCTION;
+        if (definition->kind == DEFINES_IMPORT)
+            definition->imported = imported_source(loader, file, definition)->number;
+        if (definition->name)
+            PUSH(loader->arena, loader->definitions, definition);
+        else
+            sees[definition->imported] = true;
+    }
+    file->is_complete = true;
+    return file->source;
+}
+
+Definitions parse_program(Symbols *symbols, const Source *source, Surroundings surroundings) {
+    Loader loader = {symbols->arena, symbols, surroundings};
+    if (source->length > MAX_SOURCE_BYTES)
+        arena_fail(loader.arena, error_set(PLICA_ERROR_LIMIT, "%s: the source is longer than %d MiB", source->name,
+                                           MAX_SOURCE_BYTES >> 20));
+    File first = {source};
+    if (surroundings.is_file)
+        stat(source->name, &first.identity);
+    load(&loader, first);
+    for (int at = 0; at < surroundings.define_count; at++)
+        apply_define(symbols, loader.definitions, surroundings.defines[at]);
+    return loader.definitions;
+}
