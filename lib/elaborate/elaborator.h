@@ -11,7 +11,7 @@ typedef struct Activation {
     Object **slots;
     struct Activation *caller;
     Site call;
-    struct Scope *scope; // the innermost, as in jumps.h
+    struct JumpScope *scope; // the innermost, as in jumps.h
 } Activation;
 
 // The builder's `site` is always in the program, never in the prelude, and errors point there.

@@ -8,13 +8,13 @@ typedef struct OpenBranch {
     Outcome jump;
 } OpenBranch;
 
-typedef struct Scope {
+typedef struct JumpScope {
     Slots variables; // from outside, that it may rebind
     LIST(OpenBranch) open;
     Outcome outcome; // of the code in the innermost open branch
     jmp_buf end;     // a jump may stand in the middle of an expression, whose rest is then not built
-    struct Scope *outer;
-} Scope;
+    struct JumpScope *outer;
+} JumpScope;
 
 Object *variables_of(Elaborator *e, Slots slots) {
     Objects variables = {0};
@@ -124,13 +124,13 @@ Outcome join_outcomes(Elaborator *e, Node *branch, Outcome yes, Outcome no) {
 typedef Object *Evaluation(Elaborator *e, const Syntax *code);
 
 // Returns with the scope's outcome set, whether or not the code has come to its end.
-static void run_until_jump(Elaborator *e, Scope *scope, Evaluation *evaluation, const Syntax *code) {
+static void run_until_jump(Elaborator *e, JumpScope *scope, Evaluation *evaluation, const Syntax *code) {
     if (!setjmp(scope->end))
         scope->outcome = outcome_of(e, scope->variables, evaluation(e, code));
 }
 
 static Outcome run_in_scope(Elaborator *e, Evaluation *evaluation, const Syntax *code, Slots variables) {
-    Scope scope = {variables, .outer = e->frame->scope};
+    JumpScope scope = {variables, .outer = e->frame->scope};
     Site site = e->b->site;
     int depth = e->depth;
     e->frame->scope = &scope;

@@ -104,35 +104,35 @@ static Values end_loop(Elaborator *e, const OpenLoop *loop, Outcome trip, Value 
 
 // ---- for ----
 
-typedef struct Counting {
+typedef struct Progression {
     Value *low, *step, *count;
-} Counting;
+} Progression;
 
 static Value *loop_bound(Elaborator *e, const Syntax *bound) {
     return bound ? index_of(e, evaluate(e, bound), "a loop's bound") : ir_index(e->b, 1);
 }
 
-static void bind_counter(Elaborator *e, const Syntax *loop, Counting counting, Value *trip) {
-    Value *counter = ir_binary(e->b, OP_ADD, counting.low, ir_binary(e->b, OP_MUL, trip, counting.step));
+static void bind_counter(Elaborator *e, const Syntax *loop, Progression counts, Value *trip) {
+    Value *counter = ir_binary(e->b, OP_ADD, counts.low, ir_binary(e->b, OP_MUL, trip, counts.step));
     bind_pattern(e, child(loop, 0), typed(e, counter));
 }
 
-static Outcome run_counted_trip(Elaborator *e, const Syntax *loop, Counting counting, Value *trip) {
-    bind_counter(e, loop, counting, trip);
+static Outcome run_counted_trip(Elaborator *e, const Syntax *loop, Progression counts, Value *trip) {
+    bind_counter(e, loop, counts, trip);
     return run_trip(e, loop);
 }
 
-static void run_all_trips(Elaborator *e, const Syntax *syntax, Counting counting) {
-    OpenLoop loop = begin_loop(e, syntax, counting.count, NULL);
+static void run_all_trips(Elaborator *e, const Syntax *syntax, Progression counts) {
+    OpenLoop loop = begin_loop(e, syntax, counts.count, NULL);
     Value *number = loop.node->body->parameters.items[0];
     if (!loop.going) {
-        end_loop(e, &loop, run_counted_trip(e, syntax, counting, number), NULL);
+        end_loop(e, &loop, run_counted_trip(e, syntax, counts, number), NULL);
         return;
     }
     Outcome skipped = outcome_of(e, syntax->rebound, NULL);
     skipped.stopped = ir_bool(e->b, true);
     Node *branch = ir_begin_if(e->b, loop.going);
-    Outcome trip = run_counted_trip(e, syntax, counting, number);
+    Outcome trip = run_counted_trip(e, syntax, counts, number);
     ir_else(e->b, branch);
     end_loop(e, &loop, join_outcomes(e, branch, trip, skipped), NULL);
 }
@@ -156,8 +156,8 @@ static const Syntax *without_first_statement(Elaborator *e, const Syntax *loop) 
     return copy;
 }
 
-static Value *has_trips_left(Builder *b, Counting counting, Value *number, Value *going) {
-    Value *is_below = ir_binary(b, OP_LT, number, counting.count);
+static Value *has_trips_left(Builder *b, Progression counts, Value *number, Value *going) {
+    Value *is_below = ir_binary(b, OP_LT, number, counts.count);
     return going ? ir_binary(b, OP_AND, is_below, going) : is_below;
 }
 
@@ -165,10 +165,10 @@ static Value *has_trips_left(Builder *b, Counting counting, Value *number, Value
 // work, and then leaves out the same checks.
 
 // Makes the loop's test, and gives the condition of its exit.
-static Object *test_exit(Elaborator *e, const Syntax *loop, Counting counting, Value *number, Value *goes_on) {
+static Object *test_exit(Elaborator *e, const Syntax *loop, Progression counts, Value *number, Value *goes_on) {
     Node *branch = ir_begin_if(e->b, goes_on);
-    ir_assume_limit(number, counting.count);
-    bind_counter(e, loop, counting, number);
+    ir_assume_limit(number, counts.count);
+    bind_counter(e, loop, counts, number);
     locate(e, opening_exit(loop));
     Object *leaves = evaluate(e, child(opening_exit(loop), 0));
     Value *stays = ir_unary(e->b, OP_NOT, condition_of(e, leaves));
@@ -178,19 +178,19 @@ static Object *test_exit(Elaborator *e, const Syntax *loop, Counting counting, V
     return leaves;
 }
 
-static Outcome run_below_count(Elaborator *e, const Syntax *loop, Counting counting, Value *number) {
-    ir_assume_limit(number, counting.count);
-    Outcome trip = run_counted_trip(e, loop, counting, number);
+static Outcome run_below_count(Elaborator *e, const Syntax *loop, Progression counts, Value *number) {
+    ir_assume_limit(number, counts.count);
+    Outcome trip = run_counted_trip(e, loop, counts, number);
     ir_assume_limit(number, NULL);
     return trip;
 }
 
 // The block of the exit runs after the loop, where its `break` has nothing more to do.
-static void take_exit(Elaborator *e, const Syntax *loop, Counting counting, Value *number, Value *is_taken) {
+static void take_exit(Elaborator *e, const Syntax *loop, Progression counts, Value *number, Value *is_taken) {
     Outcome skipped = outcome_of(e, loop->rebound, nothing(e));
     Node *branch = ir_begin_if(e->b, is_taken);
-    ir_assume_limit(number, counting.count);
-    bind_counter(e, loop, counting, number);
+    ir_assume_limit(number, counts.count);
+    bind_counter(e, loop, counts, number);
     Outcome taken = run_scope(e, child(opening_exit(loop), 1), loop->rebound);
     ir_assume_limit(number, NULL);
     taken.jumped = taken.stopped = taken.returned;
@@ -200,21 +200,20 @@ static void take_exit(Elaborator *e, const Syntax *loop, Counting counting, Valu
 }
 
 // A constant condition leaves out the code that it rules out, as in any `if`.
-static void run_until_left(Elaborator *e, const Syntax *syntax, Counting counting) {
+static void run_until_left(Elaborator *e, const Syntax *syntax, Progression counts) {
     Builder *b = e->b;
     const Syntax *rest = opening_exit(syntax) ? without_first_statement(e, syntax) : syntax;
     OpenLoop loop = begin_loop(e, rest, NULL, ir_index(b, 0));
-    Value *number = values_last(loop_state(loop.node)), *goes_on = has_trips_left(b, counting, number, loop.going);
-    Object *leaves = rest == syntax ? NULL : test_exit(e, syntax, counting, number, goes_on);
+    Value *number = values_last(loop_state(loop.node)), *goes_on = has_trips_left(b, counts, number, loop.going);
+    Object *leaves = rest == syntax ? NULL : test_exit(e, syntax, counts, number, goes_on);
     if (!leaves)
         ir_test(b, goes_on);
     bool is_settled = leaves && leaves->constant, always_leaves = is_settled && is_integer(leaves->value, true);
-    Outcome trip =
-        always_leaves ? outcome_of(e, rest->rebound, nothing(e)) : run_below_count(e, rest, counting, number);
+    Outcome trip = always_leaves ? outcome_of(e, rest->rebound, nothing(e)) : run_below_count(e, rest, counts, number);
     Values last = end_loop(e, &loop, trip, ir_binary(b, OP_ADD, number, ir_index(b, 1)));
     Value *going = loop.going ? last.items[last.count - 2] : NULL;
     if (leaves && (always_leaves || !is_settled))
-        take_exit(e, syntax, counting, values_last(last), has_trips_left(b, counting, values_last(last), going));
+        take_exit(e, syntax, counts, values_last(last), has_trips_left(b, counts, values_last(last), going));
 }
 
 void run_for(Elaborator *e, const Syntax *node) {
@@ -223,9 +222,9 @@ void run_for(Elaborator *e, const Syntax *node) {
     Value *step = loop_bound(e, child(node, 3));
     ir_check(b, ir_binary(b, OP_NE, step, ir_index(b, 0)), (Fault){PLICA_ERROR_SHAPE, "a loop cannot step by 0"},
              NO_VALUES);
-    Counting counting = {low, step, ir_trip_count(b, low, high, step)};
-    bool is_short = is_constant(counting.count) && constant_of(counting.count).i <= MOST_SKIPPED_TRIPS;
-    (is_left_early(node) && !is_short ? run_until_left : run_all_trips)(e, node, counting);
+    Progression counts = {low, step, ir_trip_count(b, low, high, step)};
+    bool is_short = is_constant(counts.count) && constant_of(counts.count).i <= MOST_SKIPPED_TRIPS;
+    (is_left_early(node) && !is_short ? run_until_left : run_all_trips)(e, node, counts);
 }
 
 // ---- while ----

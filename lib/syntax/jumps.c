@@ -7,13 +7,13 @@ typedef struct JumpFinder {
 } JumpFinder;
 
 // What stands round a node.
-typedef struct Surroundings {
+typedef struct Enclosure {
     bool in_loop;
     const char *barrier; // the part of an expression that a jump would have to leave, but may not; or NULL
     bool is_loop_barred; // that barrier is inside the nearest loop
-} Surroundings;
+} Enclosure;
 
-static void check_jump(const JumpFinder *f, const Syntax *jump, Surroundings around) {
+static void check_jump(const JumpFinder *f, const Syntax *jump, Enclosure around) {
     Site site = {f->function->site.source, jump->offset};
     bool is_return = jump->jumps == JUMP_RETURN;
     if (is_return ? around.barrier != NULL : around.is_loop_barred)
@@ -26,17 +26,17 @@ static void check_jump(const JumpFinder *f, const Syntax *jump, Surroundings aro
                             "`%s` is outside any loop", jump->symbol->text));
 }
 
-static Surroundings around_child(const Syntax *node, int position, Surroundings around) {
+static Enclosure around_child(const Syntax *node, int position, Enclosure around) {
     if (node->kind == SYNTAX_TEST)
-        return (Surroundings){false, "the condition of a `while`", true};
+        return (Enclosure){false, "the condition of a `while`", true};
     if (node->kind == SYNTAX_LOGICAL)
-        return (Surroundings){false, "the right side of && or ||", true};
+        return (Enclosure){false, "the right side of && or ||", true};
     bool is_body = is_loop_syntax(node) && position == node->children.count - 1;
-    return is_body ? (Surroundings){true, around.barrier, false} : around;
+    return is_body ? (Enclosure){true, around.barrier, false} : around;
 }
 
 // Sets and returns the jumps that may leave `node`.
-static unsigned find_in(const JumpFinder *f, Syntax *node, Surroundings around) {
+static unsigned find_in(const JumpFinder *f, Syntax *node, Enclosure around) {
     if (node->kind == SYNTAX_JUMP)
         check_jump(f, node, around);
     EACH (part, node->children) {
@@ -49,11 +49,11 @@ static unsigned find_in(const JumpFinder *f, Syntax *node, Surroundings around) 
 void find_jumps(Arena *arena, const Definition *function) {
     JumpFinder f = {arena, function};
     EACH (parameter, function->parameters)
-        find_in(&f, parameter, (Surroundings){false, "a signature", true});
+        find_in(&f, parameter, (Enclosure){false, "a signature", true});
     if (function->result)
-        find_in(&f, function->result, (Surroundings){false, "a signature", true});
+        find_in(&f, function->result, (Enclosure){false, "a signature", true});
     if (function->body)
-        find_in(&f, function->body, (Surroundings){0});
+        find_in(&f, function->body, (Enclosure){0});
 }
 
 bool ends_in_jump(const Syntax *node) {
