@@ -2,13 +2,23 @@
 #ifndef PLICA_CLI_ARRAY_H
 #define PLICA_CLI_ARRAY_H
 
+#include "lib/scalar/half.h"
 #include "lib/scalar/types.h"
 
+#include <stdlib.h>
+
 // The values are the letters that NumPy uses.
-typedef enum Kind { BOOLEAN = 'b', SIGNED = 'i', UNSIGNED = 'u', FLOATING = 'f' } Kind;
+typedef enum Kind { BOOLEAN = 'b', SIGNED = 'i', UNSIGNED = 'u', FLOATING = 'f', COMPLEX = 'c' } Kind;
 
 static inline Kind kind_of(int32_t type) {
     return (Kind)type_rows[type].numpy_kind;
+}
+
+// As strtod(), but rounded to `type`. An f32 is read by strtof(), since going through a double would round twice.
+static inline double read_real(Type type, const char *text, char **end) {
+    if (type == PLICA_F16)
+        return half_to_double(half_from_double(strtod(text, end)));
+    return type == PLICA_F32 ? strtof(text, end) : strtod(text, end);
 }
 
 // Unsigned, because the other sizes of an empty array may have any product.

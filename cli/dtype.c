@@ -18,16 +18,17 @@ static const char *const SPELLINGS[] = {
     [PLICA_U64] = " L Q N P uint64 uint uint0 uintp ulong ulonglong ",
     [PLICA_F32] = " f float32 single ",
     [PLICA_F64] = " d float64 float float_ double ",
+    [PLICA_C64] = " F complex64 csingle singlecomplex ",
+    [PLICA_C128] = " D complex128 complex complex_ cdouble cfloat ",
+    [PLICA_F16] = " e float16 half ",
 };
 
 // Types that Plica lacks. Here a letter also stands for itself with any size or unit, as in "U12" and "M8[s]".
 static const struct {
     const char *spellings, *description;
 } LACKED[] = {
-    {" e f2 float16 half ", "half precision"},
-    {" g f12 f16 float96 float128 longdouble ", "extended precision"},
-    {" c F D G complex complex64 complex128 complex256 csingle cdouble clongdouble ", "complex numbers"},
-    {" S U T a str str_ bytes bytes_ unicode ", "strings"},
+    {" g f12 f16 float96 float128 longdouble G c24 c32 complex256 clongdouble ", "extended precision"},
+    {" S U T a c str str_ bytes bytes_ unicode ", "strings"},
     {" O object object_ ", "Python objects"},
     {" m M datetime64 timedelta64 ", "dates or durations"},
 };

@@ -87,23 +87,63 @@ static bool parse_integer(Parser *parser) {
     return store(parser, &(uint64_t){negative ? -magnitude : magnitude});
 }
 
-// An f32 is read by strtof(), since going through a double would round twice.
-static bool parse_float(Parser *parser) {
-    bool single = parser->array->type == PLICA_F32;
+// Reads the real number at `*next`, if there is one, and moves past it. Gives false if it is too large for its type.
+static bool read_part(Type type, const char **next, double *value) {
     char *end;
-    errno = 0;
-    double value = single ? strtof(parser->cursor, &end) : strtod(parser->cursor, &end);
+    *value = read_real(type, *next, &end);
+    bool overflows = isinf(*value) && tolower((unsigned char)(*next)[strspn(*next, "+-")]) != 'i';
+    *next = end;
+    return !overflows;
+}
+
+static bool store_reals(Parser *parser, const double parts[2]) {
+    switch (part_type(parser->array->type)) {
+    case PLICA_F16: return store(parser, &(uint16_t){half_from_double(parts[0])});
+    case PLICA_F32: return store(parser, (float[]){(float)parts[0], (float)parts[1]});
+    default: return store(parser, parts);
+    }
+}
+
+static bool parse_float(Parser *parser) {
+    const char *end = parser->cursor;
+    double parts[2] = {0};
+    bool fits = read_part(parser->array->type, &end, parts);
     if (!is_whole_word(parser, end))
         return expected(parser, "a number");
-    if (errno == ERANGE && isinf(value))
-        return does_not_fit(parser);
-    return single ? store(parser, &(float){(float)value}) : store(parser, &value);
+    return fits ? store_reals(parser, parts) : does_not_fit(parser);
+}
+
+static bool is_imaginary_unit(char letter) {
+    return letter == 'i' || letter == 'j';
+}
+
+// complex = real | real unit | real ( "+" | "-" ) real unit
+static bool parse_complex(Parser *parser) {
+    Type type = part_type(parser->array->type);
+    const char *end = parser->cursor;
+    double parts[2] = {0};
+    bool fits = read_part(type, &end, parts), has_number = end > parser->cursor;
+    if (has_number && is_imaginary_unit(*end)) {
+        parts[1] = parts[0];
+        parts[0] = 0;
+        end++;
+    } else if (has_number && (*end == '+' || *end == '-')) {
+        fits &= read_part(type, &end, parts + 1);
+        end = is_imaginary_unit(*end) ? end + 1 : parser->cursor;
+    }
+    if (!is_whole_word(parser, end))
+        return expected(parser, "a complex number such as 1-2.5j");
+    return fits ? store_reals(parser, parts) : does_not_fit(parser);
 }
 
 static bool parse_element(Parser *parser) {
     skip_space(parser);
-    Kind kind = kind_of(parser->array->type);
-    return kind == BOOLEAN ? parse_boolean(parser) : kind == FLOATING ? parse_float(parser) : parse_integer(parser);
+    switch (kind_of(parser->array->type)) {
+    case BOOLEAN: return parse_boolean(parser);
+    case FLOATING: return parse_float(parser);
+    case COMPLEX: return parse_complex(parser);
+    default: return parse_integer(parser);
+    }
 }
 
 static bool set_size(Parser *parser, int axis, int64_t size) {

@@ -72,7 +72,8 @@ static void use_fortran_strides(plica_array *array) {
         array->strides[axis] = array->strides[axis - 1] * array->shape[axis - 1];
 }
 
-static void swap_bytes(void *data, size_t count, size_t size) {
+static void swap_bytes(void *data, size_t elements, Type type) {
+    size_t count = elements * parts_in(type), size = plica_type_size(part_type(type));
     uint16_t *halves = data;
     uint32_t *words = data;
     uint64_t *doubles = data;
@@ -94,7 +95,7 @@ static bool make_native(const char *path, const NpyHeader *header, plica_array *
         return fail_on_file(path);
     array->data = memmove(mapping->bytes, array->data, count * size);
     if (header->big_endian)
-        swap_bytes(array->data, count, size);
+        swap_bytes(array->data, count, array->type);
     return true;
 }
 
@@ -151,6 +152,6 @@ bool reader_next(Reader *reader, int64_t most, plica_array *rows) {
         return ferror(reader->file) ? fail_on_file(reader->path)
                                     : fail("%s: truncated while it was read", reader->path);
     if (reader->header.big_endian)
-        swap_bytes(data, count, size);
+        swap_bytes(data, count, rows->type);
     return true;
 }

@@ -54,7 +54,8 @@ static bool parse_dtype(Parser *parser) {
     Dtype dtype = dtype_parse(text);
     parser->header->big_endian = dtype.big_endian;
     parser->header->array.type = dtype.type;
-    return dtype.type || fail("%s: unsupported dtype '%.20s' (%s); use bool, an integer type, float32 or float64",
+    return dtype.type || fail("%s: unsupported dtype '%.20s' (%s); use bool, an integer type, float16 to float64, "
+                              "complex64 or complex128",
                               parser->path, text, dtype.description);
 }
 

@@ -12,15 +12,15 @@
 
 enum { MOST_SHOWN_IN_FULL = 100, FLOAT_ROOM = 32 };
 
-static bool reads_back(const char *text, double value, bool single) {
-    return (single ? strtof(text, NULL) : strtod(text, NULL)) == value;
+static bool reads_back(const char *text, double value, Type type) {
+    return read_real(type, text, NULL) == value;
 }
 
 // At a power of two the gap above is twice the gap below, so the next decimal up may read back when the nearest does
 // not. After a 9 that decimal is a shorter one, which was tried before.
-static bool next_up_reads_back(char *text, double value, bool single) {
+static bool next_up_reads_back(char *text, double value, Type type) {
     char *last = strchr(text, 'e') - 1;
-    return ++*last <= '9' && reads_back(text, value, single);
+    return ++*last <= '9' && reads_back(text, value, type);
 }
 
 // Returns how many decimals are left. The point goes with the last of them.
@@ -34,19 +34,19 @@ static int drop_final_zeros(char *text, int decimals) {
 
 // Writes `value` in exponent form with the fewest digits that read back as it, and returns how many follow the point.
 // Any decimal of DBL_DIG digits survives the trip through a normal double, so fewer need no trials of their own.
-static int format_shortest(char text[FLOAT_ROOM], double value, bool single) {
-    bool is_normal = fabs(value) >= (single ? FLT_MIN : DBL_MIN);
+static int format_shortest(char text[FLOAT_ROOM], double value, Type type) {
+    bool single = type == PLICA_F32, is_normal = type != PLICA_F16 && fabs(value) >= (single ? FLT_MIN : DBL_MIN);
     int sure_digits = single ? FLT_DIG : DBL_DIG;
     for (int decimals = is_normal ? sure_digits - 1 : 0;; decimals++) {
         snprintf(text, FLOAT_ROOM, "%.*e", decimals, value);
-        if (reads_back(text, value, single) || next_up_reads_back(text, value, single))
+        if (reads_back(text, value, type) || next_up_reads_back(text, value, type))
             return drop_final_zeros(text, decimals);
     }
 }
 
-static void print_finite(double value, bool single) {
+static void print_finite(double value, Type type) {
     char text[FLOAT_ROOM];
-    int decimals = format_shortest(text, value, single);
+    int decimals = format_shortest(text, value, type);
     int exponent = atoi(strchr(text, 'e') + 1);
     if (exponent < -4 || exponent >= 16)
         fputs(text, stdout);
@@ -54,26 +54,45 @@ static void print_finite(double value, bool single) {
         printf("%.*f", decimals > exponent ? decimals - exponent : 0, strtod(text, NULL));
 }
 
-static void print_float(double value, bool single) {
+static void print_float(double value, Type type) {
     if (isfinite(value))
-        print_finite(value, single);
+        print_finite(value, type);
     else
         fputs(isnan(value) ? "nan" : value < 0 ? "-inf" : "inf", stdout);
 }
 
-static void print_element(const plica_array *array, int64_t index) {
+static double real_at(const plica_array *array, int64_t index) {
+    if (array->type == PLICA_F16)
+        return half_to_double(((const uint16_t *)array->data)[index]);
+    return part_type(array->type) == PLICA_F32 ? ((const float *)array->data)[index]
+                                               : ((const double *)array->data)[index];
+}
+
+static void print_complex(double real, double imaginary, Type type) {
+    print_float(real, type);
+    putchar(signbit(imaginary) && !isnan(imaginary) ? '-' : '+');
+    print_float(fabs(imaginary), type);
+    putchar('j');
+}
+
+static void print_integer(const plica_array *array, int64_t index) {
     size_t size = plica_type_size(array->type), spare_bits = 64 - 8 * size;
-    union {
-        uint64_t bits;
-        float f32;
-        double f64;
-    } element = {0};
-    memcpy(&element, (const char *)array->data + index * size, size);
+    uint64_t bits = 0;
+    memcpy(&bits, (const char *)array->data + index * size, size);
+    if (kind_of(array->type) == SIGNED)
+        printf("%" PRId64, (int64_t)(bits << spare_bits) >> spare_bits);
+    else
+        printf("%" PRIu64, bits);
+}
+
+static void print_element(const plica_array *array, int64_t index) {
     switch (kind_of(array->type)) {
-    case BOOLEAN: fputs(element.bits ? "true" : "false", stdout); break;
-    case SIGNED: printf("%" PRId64, (int64_t)(element.bits << spare_bits) >> spare_bits); break;
-    case UNSIGNED: printf("%" PRIu64, element.bits); break;
-    case FLOATING: print_float(size == sizeof(float) ? element.f32 : element.f64, size == sizeof(float)); break;
+    case BOOLEAN: fputs(((const char *)array->data)[index] ? "true" : "false", stdout); break;
+    case FLOATING: print_float(real_at(array, index), array->type); break;
+    case COMPLEX:
+        print_complex(real_at(array, 2 * index), real_at(array, 2 * index + 1), part_type(array->type));
+        break;
+    default: print_integer(array, index);
     }
 }
 

@@ -68,6 +68,9 @@ typedef enum plica_type {
     PLICA_U64,
     PLICA_F32,
     PLICA_F64,
+    PLICA_C64,  // a complex number: two floats, the real part first
+    PLICA_C128, // two doubles
+    PLICA_F16,  // IEEE 754 binary16
 } plica_type;
 
 // "bool", "i8" and so on, as programs spell them; NULL for a number that is no type.
@@ -94,13 +97,27 @@ typedef struct plica_array {
     void *internal[3];               // the library's; zero otherwise
 } plica_array;
 
-// The C types that the macros below accept. PLICA_TYPE_OF(pointer) is the plica_type of what `pointer` points to.
+// _Float16, where the compiler has it.
+#if defined(__FLT16_MANT_DIG__) && \
+    (!defined(__cplusplus) || defined(__clang__) || defined(__x86_64__) || __GNUC__ >= 13)
+__extension__ typedef _Float16 plica_f16;
+#define PLICA_HALF_ELEMENT(X) X(plica_f16, PLICA_F16)
+#else
+#define PLICA_HALF_ELEMENT(X)
+#endif
+
+__extension__ typedef float _Complex plica_c64;
+__extension__ typedef double _Complex plica_c128;
+
+// The C types that the macros below accept, to which C++ adds std::complex. PLICA_TYPE_OF(pointer) is the plica_type of
+// what `pointer` points to.
 // clang-format off
 #define PLICA_ELEMENTS(X)                                                                                     \
     X(bool, PLICA_BOOL) X(float, PLICA_F32) X(double, PLICA_F64)                                              \
     X(signed char, PLICA_I8) X(short, PLICA_I16) X(int, PLICA_I32) X(long, PLICA_I64) X(long long, PLICA_I64) \
     X(unsigned char, PLICA_U8) X(unsigned short, PLICA_U16) X(unsigned, PLICA_U32)                            \
-    X(unsigned long, PLICA_U64) X(unsigned long long, PLICA_U64)
+    X(unsigned long, PLICA_U64) X(unsigned long long, PLICA_U64)                                              \
+    X(plica_c64, PLICA_C64) X(plica_c128, PLICA_C128) PLICA_HALF_ELEMENT(X)
 // clang-format on
 
 // A packed array with one size per axis, each of any integer type: PLICA_ARRAY(x, n), PLICA_ARRAY(grid, h, w).
@@ -330,6 +347,8 @@ PLICA_API void plica_recorder_free(plica_function *recorder);
 }
 
 extern "C++" {
+#include <complex>
+
 template <class Element> struct plica_element;
 template <class Element> struct plica_element<const Element> : plica_element<Element> {};
 template <class Element> struct plica_element<Element &> : plica_element<Element> {};
@@ -339,6 +358,8 @@ template <class Element> struct plica_element<Element &> : plica_element<Element
         static constexpr plica_type type = code; \
     };
 PLICA_ELEMENTS(PLICA_ASSOCIATE)
+PLICA_ASSOCIATE(std::complex<float>, PLICA_C64)
+PLICA_ASSOCIATE(std::complex<double>, PLICA_C128)
 
 #define PLICA_TYPE_OF(pointer) plica_element<decltype(*(pointer))>::type
 #define PLICA_SIZE(size) static_cast<int64_t>(size)

@@ -49,7 +49,7 @@ START_TEST(names) {
 END_TEST
 
 START_TEST(numbers_that_are_no_type) {
-    static const int32_t others[] = {INT32_MIN, -1, 0, PLICA_F64 + 1, INT32_MAX};
+    static const int32_t others[] = {INT32_MIN, -1, 0, PLICA_F16 + 1, INT32_MAX};
     for (int i = 0; i < COUNT_OF(others); i++) {
         ck_assert_ptr_null(plica_type_name(others[i]));
         ck_assert_uint_eq(plica_type_size(others[i]), 0);

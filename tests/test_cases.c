@@ -24,23 +24,24 @@ typedef struct Run {
 static SwitchSet taken;
 
 // A call that failed has left the sizes of whichever results it had begun to write.
-static plica_array begun_result(const plica_program *program, const Value *result) {
+static plica_array begun_result(const plica_program *program, const Value *result, const plica_parameter *declared) {
     enum { MOST_ELEMENTS = 1 << 20 };
     const Call *call = latest_call(program);
     int64_t shape[MAX_RANK] = {0};
     EACH (size, result->shape)
         shape[size_at] = larger(0, call->scalars[size->id].i);
-    plica_array array = plica_packed(NULL, result->type, (size_t)result->rank, shape);
+    plica_array array = plica_packed(NULL, declared->type, (size_t)declared->rank, shape);
     return element_count(&array) <= MOST_ELEMENTS
                ? array
-               : plica_packed(NULL, result->type, (size_t)result->rank, (int64_t[MAX_RANK]){0});
+               : plica_packed(NULL, declared->type, (size_t)declared->rank, (int64_t[MAX_RANK]){0});
 }
 
 // A bad index must be refused before anything is written there.
 static const char *failure_difference(const plica_program *program, const Fenced *args, Placement placement) {
     Fenced examples = {0}, results = {0};
-    EACH (result, plan_of(program)->function->body->yields)
-        examples.items[examples.count++] = begun_result(program, result);
+    const Function *function = plan_of(program)->function;
+    EACH (result, function->body->yields)
+        examples.items[examples.count++] = begun_result(program, result, &function->signature.results[result_at]);
     bool fails = call_into(program, args, &examples, placement, &results) != PLICA_OK;
     for (int i = 0; i < results.count; i++) // one with a `_` dimension was never given its shape
         memcpy(results.items[i].shape, examples.items[i].shape, sizeof examples.items[i].shape);

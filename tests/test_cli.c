@@ -241,11 +241,11 @@ START_TEST(every_spelling_of_a_dtype_is_read) {
 }
 
 static const char *const BAD_HEADERS[][2] = {
-    {DICTIONARY("'float16'", "False", "(1,)"), "half precision"},
+    {DICTIONARY("'float128'", "False", "(1,)"), "extended precision"},
     {DICTIONARY("'<i3'", "False", "(1,)"), "unknown elements"},
     {DICTIONARY("''", "False", "(1,)"), "unknown elements"},
-    {DICTIONARY("'<f2'", "False", "(1,)"), "in.npy: unsupported dtype '<f2' (half precision)"},
-    {DICTIONARY("'<c16'", "False", "(1,)"), "complex numbers"},
+    {DICTIONARY("'<f12'", "False", "(1,)"), "in.npy: unsupported dtype '<f12' (extended precision)"},
+    {DICTIONARY("'<c32'", "False", "(1,)"), "extended precision"},
     {DICTIONARY("'|O'", "False", "(1,)"), "Python objects"},
     {DICTIONARY("[('a', '<i2')]", "False", "(1,)"), "a structured array"},
     {DICTIONARY("'<i2'", "False", "(3,)"), "truncated: its shape needs 6 bytes of data, but there are 4"},

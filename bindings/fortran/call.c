@@ -12,13 +12,18 @@ typedef const Descriptor *Actual;
 
 // ---- Arrays ----
 
-// Fortran has no unsigned integers, so the signed one of the same width stands in. 0 if there is no such type.
+// Fortran has no unsigned integers, so the signed one of the same width stands in, as it does for the bits of an f16.
+// 0 if there is no such type.
 static int32_t element_type(Actual given, int32_t wanted) {
     size_t size = given->element_size;
     if (given->category == CATEGORY_LOGICAL)
         return size == 1 ? PLICA_BOOL : 0;
     if (given->category == CATEGORY_REAL)
         return size == 4 ? PLICA_F32 : size == 8 ? PLICA_F64 : 0;
+    if (given->category == CATEGORY_COMPLEX)
+        return size == 8 ? PLICA_C64 : size == 16 ? PLICA_C128 : 0;
+    if (size == 2 && wanted == PLICA_F16 && given->category == CATEGORY_INTEGER)
+        return PLICA_F16;
     if (given->category != CATEGORY_INTEGER || size > 8)
         return 0;
     bool is_unsigned = wanted >= PLICA_U8 && wanted <= PLICA_U64;
@@ -30,7 +35,7 @@ static const char *what_is_wrong(Actual given, int32_t type) {
     if (is_unallocated(given))
         return "a variable that is not allocated or not associated";
     if (!type)
-        return "a type that is no integer, real32, real64 or logical(c_bool)";
+        return "a type that is no integer, real32, real64, complex of those or logical(c_bool)";
     if (given->rank > PLICA_MAX_RANK)
         return "more than 8 axes";
     if (is_assumed_size(given))

@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-typedef enum Category { CATEGORY_INTEGER = 1, CATEGORY_LOGICAL, CATEGORY_REAL } Category;
+typedef enum Category { CATEGORY_INTEGER = 1, CATEGORY_LOGICAL, CATEGORY_REAL, CATEGORY_COMPLEX } Category;
 
 typedef struct Dimension {
     ptrdiff_t stride; // in elements

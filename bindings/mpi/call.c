@@ -26,12 +26,12 @@ static plica_status take_arguments(plica_mpi_job *job, const plica_array *args, 
 
 // Shapes and scalars decide what messages a rank sends. The elements of whole arrays would cost too much to compare.
 static uint64_t add_fingerprint(uint64_t fingerprint, const plica_array *arg, plica_part part) {
-    uint64_t value = 0;
+    uint64_t value[2] = {0};
     if (!arg->rank && arg->data)
-        copy_bytes(&value, arg->data, (int64_t)plica_type_size(arg->type));
+        copy_bytes(value, arg->data, (int64_t)plica_type_size(arg->type));
     for (int axis = part == PLICA_BLOCK; axis < arg->rank && axis < PLICA_MAX_RANK; axis++)
         fingerprint = mix(fingerprint, (uint64_t)arg->shape[axis]);
-    return mix(fingerprint, value);
+    return mix(mix(fingerprint, value[0]), value[1]);
 }
 
 static int64_t wished_rows(const plica_mpi_job *job, const plica_array *results, int at) {

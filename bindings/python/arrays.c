@@ -94,7 +94,9 @@ static bool view_array(PyObject *given, const plica_parameter *declared, plica_a
 static bool is_literal_for(PyObject *given, int32_t type) {
     if (type == PLICA_BOOL || PyBool_Check(given))
         return type == PLICA_BOOL && PyBool_Check(given);
-    return PyLong_Check(given) || (type_rows[type].class == CLASS_FLOAT && PyFloat_CheckExact(given));
+    if (PyComplex_CheckExact(given))
+        return is_complex_type(type);
+    return PyLong_Check(given) || (fraction_bits(type) && PyFloat_CheckExact(given));
 }
 
 static bool view_literal(PyObject *given, const plica_parameter *declared, plica_array *view, Holder *holder) {

@@ -37,7 +37,7 @@ plica_status trim_contexts(void);
 typedef struct Holder {
     PyArrayObject *array; // a strong reference, or NULL
     PyObject *tensor;     // likewise, to the DLPack capsule of an array on a GPU
-    int64_t scalar;       // room for a value of any type
+    plica_c128 scalar;    // room for a value of any type
 } Holder;
 
 // Call it once.

@@ -21,6 +21,8 @@ Term emit_operation(Emitter *e, Op op, Type type, const Term *operands) {
     Term result;
     if (op == OP_SELECT)
         return choose(e, operands[0], operands[1], operands[2]);
+    if (op == OP_CAST && (type == PLICA_F16 || operands[0].type == PLICA_F16))
+        return convert_half(e, type, operands[0]);
     return emit_index_operation(e, op, type, operands, &result) ? result : emit_plain_operation(e, op, type, operands);
 }
 

@@ -35,6 +35,11 @@ Term lanes_below(Emitter *e, Term index, Term limit);
 // This takes one comparison for each offset, since the rest is shared.
 Term neighbours_below(Emitter *e, Term counter, int offset, Term limit);
 
+// ---- halves.c ----
+
+// A CAST in which either type is f16.
+Term convert_half(Emitter *e, Type type, Term x);
+
 // ---- maths.c ----
 
 // A LIBRARY operator, or MOD on floats. `x` and `y` are both scalars or both vectors.

@@ -62,7 +62,7 @@ bool only_selects(const Region *combine) {
 static void note_rounding(const Node *node, void *state) {
     bool picks = node->op == OP_MIN || node->op == OP_MAX || node->op == OP_SELECT;
     bool computes = (is_scalar_op(node->op) || node->op == OP_CALL) && !picks;
-    if (computes && node->op != OP_ABS && type_in(node->results.items[0]->type, FLOATS))
+    if (computes && node->op != OP_ABS && type_in(node->results.items[0]->type, REALS))
         *(bool *)state = true;
 }
 

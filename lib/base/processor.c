@@ -34,7 +34,8 @@ static Extensions find_extensions(void) {
     if (!has_all(basic.ecx, bit_SSE4_2))
         return EXTENSIONS_NONE;
     unsigned saved = has_all(basic.ecx, bit_OSXSAVE) ? saved_registers() : 0;
-    bool has_avx2 = has_all(basic.ecx, bit_AVX | bit_FMA) && has_all(extended.ebx, bit_AVX2 | bit_BMI | bit_BMI2);
+    bool has_avx2 =
+        has_all(basic.ecx, bit_AVX | bit_FMA | bit_F16C) && has_all(extended.ebx, bit_AVX2 | bit_BMI | bit_BMI2);
     if (!has_avx2 || !has_all(saved, SAVES_AVX))
         return EXTENSIONS_SSE4;
     bool has_avx512 = has_all(extended.ebx, bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL);

@@ -102,6 +102,7 @@ typedef struct Binding {
     plica_callback *step;
     void *user;
     void (*scalar)(void);
+    const Type *types; // for one use of a step, the host's type of each argument and then each result; may be NULL
     struct Binding *earlier;
 } Binding;
 
@@ -199,7 +200,7 @@ static inline Scalar constant_of(const Value *value) {
 
 // Whether `value` is that integer or bool constant.
 static inline bool is_integer(const Value *value, int64_t integer) {
-    return is_constant(value) && !type_in(value->type, FLOATS) && constant_of(value).i == integer;
+    return is_constant(value) && !type_in(value->type, REALS) && constant_of(value).i == integer;
 }
 
 static inline Value *operand(const Node *node, int position) {

@@ -11,7 +11,7 @@
 #include <math.h>
 
 static Range range_of_type(Type type) {
-    if (type_size(type) == 8 || type == PLICA_F32)
+    if (type_size(type) == 8 || type_in(type, REALS))
         return ANY_INDEX;
     return (Range){scalar_identity(OP_MAX, type).i, scalar_identity(OP_MIN, type).i};
 }
@@ -180,5 +180,5 @@ Value *simplify(Builder *b, Op op, Values operands) {
         return simplify_power(b, first, last);
     if (op == OP_LINEAR)
         return simplify_linear(first, operands.items[1], last);
-    return type_in(last->type, FLOATS) || op == OP_SELECT ? NULL : simplify_integer(b, op, first, last);
+    return type_in(last->type, REALS) || op == OP_SELECT ? NULL : simplify_integer(b, op, first, last);
 }

@@ -16,8 +16,10 @@ static Value *has_no_nan(Builder *b, Triple triple) {
     Value *holds = ir_bool(b, true);
     Values fields = values_join(b->arena, triple.a, values_join(b->arena, triple.b, triple.c));
     EACH (field, fields)
-        if (type_in(field->type, FLOATS))
-            holds = ir_binary(b, OP_AND, holds, ir_binary(b, OP_EQ, field, field));
+        if (type_in(field->type, REALS)) {
+            Value *number = ir_cast(b, working_type(field->type), field);
+            holds = ir_binary(b, OP_AND, holds, ir_binary(b, OP_EQ, number, number));
+        }
     return holds;
 }
 
@@ -28,7 +30,7 @@ typedef struct Field {
 
 // A NaN or an infinity anywhere makes this false.
 static Value *disagrees(Builder *b, Field field) {
-    if (!type_in(field.a->type, FLOATS))
+    if (!type_in(field.a->type, REALS))
         return ir_binary(b, OP_AND, ir_binary(b, OP_NE, field.from_left, field.from_right),
                          ir_binary(b, OP_EQ, field.error, real_constant(b, 0)));
     Value *moved =

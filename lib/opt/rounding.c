@@ -63,12 +63,13 @@ static Value *error_of(const Bounder *d, const Value *value) {
 // What the operation itself rounds away, to the smallest normal number if it can underflow.
 static Value *own_error(Builder *b, Op op, Value *result) {
     bool is_exact = op == OP_NEG || op == OP_ABS || op == OP_MIN || op == OP_MAX || op == OP_SELECT;
-    if (is_exact || !type_in(result->type, FLOATS))
+    if (is_exact || !type_in(result->type, REALS))
         return real_constant(b, 0);
-    bool is_single = result->type == PLICA_F32, is_library = op == OP_CALL || op_has(op, LIBRARY);
-    double relative = (is_single ? FLT_EPSILON : DBL_EPSILON) * (is_library ? LIBRARY_EPSILONS : 1);
+    bool is_library = op == OP_CALL || op_has(op, LIBRARY);
+    double least = result->type == PLICA_F16 ? 0x1p-14 : result->type == PLICA_F32 ? FLT_MIN : DBL_MIN;
+    double relative = ldexp(1, -fraction_bits(result->type)) * (is_library ? LIBRARY_EPSILONS : 1);
     Value *error = times(b, magnitude(b, result), real_constant(b, relative));
-    return op == OP_ADD || op == OP_SUB ? error : plus(b, error, real_constant(b, is_single ? FLT_MIN : DBL_MIN));
+    return op == OP_ADD || op == OP_SUB ? error : plus(b, error, real_constant(b, least));
 }
 
 // How far the result of `node` moves when the operand at `position` is moved by its error, up or down.
@@ -80,8 +81,8 @@ static Value *moved_by(const Bounder *d, const Node *node, int position, Op dire
     copy_node_with(d->r, node, operands);
     Value *moved = copy_of(d->r, node->results.items[0]);
     set_copies(d->r, node->results, VALUES(result));
-    return type_in(result->type, FLOATS) ? distance_between(b, moved, result)
-                                         : unknown_unless(b, ir_binary(b, OP_EQ, moved, result));
+    return type_in(result->type, REALS) ? distance_between(b, moved, result)
+                                        : unknown_unless(b, ir_binary(b, OP_EQ, moved, result));
 }
 
 // The share of one operand's error in the result's.

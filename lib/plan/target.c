@@ -6,15 +6,21 @@
 
 const Target instruction_sets[ISA_COUNT] = {
     [ISA_SSE] = {.level = "x86-64-v2", .vector_bytes = 16, .vector_registers = 16},
-    [ISA_AVX2] = {.level = "x86-64-v3", .vector_bytes = 32, .vector_registers = 16, .has_fma = true},
+    [ISA_AVX2] =
+        {.level = "x86-64-v3", .vector_bytes = 32, .vector_registers = 16, .has_fma = true, .converts_halves = true},
     [ISA_AVX512] = {.level = "x86-64-v4",
                     .vector_bytes = 64,
                     .vector_registers = 32,
                     .has_mask_registers = true,
                     .has_fma = true,
+                    .converts_halves = true,
                     .chains_ones = true},
-    [ISA_NEON] = {.vector_bytes = 16, .vector_registers = 32, .has_fma = true},
-    [ISA_PTX] = {.vector_bytes = 16, .vector_registers = 16, .has_fma = true, .longest_known_loop = 256},
+    [ISA_NEON] = {.vector_bytes = 16, .vector_registers = 32, .has_fma = true, .converts_halves = true},
+    [ISA_PTX] = {.vector_bytes = 16,
+                 .vector_registers = 16,
+                 .has_fma = true,
+                 .converts_halves = true,
+                 .longest_known_loop = 256},
 };
 
 static Isa host_isa(void) {

@@ -12,6 +12,7 @@ typedef struct Target {
     int vector_registers;
     bool has_mask_registers;
     bool has_fma;
+    bool converts_halves;   // between f16 and f32
     bool chains_ones;       // LLVM fills a register with ones by an instruction that waits for what the register held
     int longest_known_loop; // unless zero, the assembler can spend minutes on a longer loop whose count it knows
 } Target;

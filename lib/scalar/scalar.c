@@ -1,6 +1,7 @@
 #include "lib/scalar/scalar.h"
 
 #include "lib/base/arena.h"
+#include "lib/scalar/half.h"
 
 #include <inttypes.h>
 #include <locale.h>
@@ -46,6 +47,7 @@ static Scalar saturate(Type to, double value) {
 static Scalar convert_real(Type to, double value) {
     switch (to) {
     case PLICA_BOOL: return (Scalar){.u = value != 0};
+    case PLICA_F16: return (Scalar){.u = half_from_double(value)};
     case PLICA_F32: return from_float((float)value);
     case PLICA_F64: return (Scalar){.f64 = value};
     default: return saturate(to, value);
@@ -53,10 +55,13 @@ static Scalar convert_real(Type to, double value) {
 }
 
 Scalar scalar_convert(Type from, Type to, Scalar value) {
+    if (from == PLICA_F16)
+        return convert_real(to, half_to_double((uint16_t)value.u));
     if (type_in(from, FLOATS))
         return convert_real(to, from == PLICA_F32 ? value.f32 : value.f64);
     switch (to) {
     case PLICA_BOOL: return (Scalar){.u = value.u != 0};
+    case PLICA_F16: return convert_real(to, scalar_convert(from, PLICA_F64, value).f64);
     case PLICA_F32: return from_float(from == PLICA_U64 ? (float)value.u : (float)value.i);
     case PLICA_F64: return (Scalar){.f64 = from == PLICA_U64 ? (double)value.u : (double)value.i};
     default: return wrap(to, value.u);
@@ -70,7 +75,7 @@ Scalar scalar_of(Type type, int64_t value) {
 static Scalar extreme(Type type, bool highest) {
     if (type == PLICA_BOOL)
         return (Scalar){.u = highest};
-    return type_in(type, FLOATS) ? convert_real(type, highest ? INFINITY : -INFINITY) : integer_extreme(type, highest);
+    return type_in(type, REALS) ? convert_real(type, highest ? INFINITY : -INFINITY) : integer_extreme(type, highest);
 }
 
 Scalar scalar_identity(Op op, Type type) {
@@ -104,13 +109,19 @@ void scalar_store(Type type, void *address, Scalar value) {
     }
 }
 
+static double read_real(Type type, const char *text) {
+    if (type == PLICA_F16)
+        return half_to_double(half_from_double(strtod(text, NULL)));
+    return type == PLICA_F32 ? strtof(text, NULL) : strtod(text, NULL);
+}
+
 static ScalarText real_text(Type type, double value) {
     ScalarText result;
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), host = uselocale(plain);
     // Starting at six digits keeps round numbers out of exponent form.
-    for (int digits = 6; digits <= 17; digits++) {
+    for (int digits = type == PLICA_F16 && fabs(value) < 1000 ? 3 : 6; digits <= 17; digits++) {
         snprintf(result.text, sizeof result.text, "%.*g", digits, value);
-        if ((type == PLICA_F32 ? strtof(result.text, NULL) : strtod(result.text, NULL)) == value)
+        if (read_real(type, result.text) == value)
             break;
     }
     uselocale(host);
@@ -120,7 +131,7 @@ static ScalarText real_text(Type type, double value) {
 
 ScalarText scalar_text(Type type, Scalar value) {
     ScalarText result;
-    if (type_in(type, FLOATS))
+    if (type_in(type, REALS))
         return real_text(type, scalar_convert(type, PLICA_F64, value).f64);
     if (type == PLICA_BOOL)
         snprintf(result.text, sizeof result.text, "%s", value.u ? "true" : "false");

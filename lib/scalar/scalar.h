@@ -5,7 +5,7 @@
 #include "lib/scalar/types.h"
 
 // A value whose type is known from elsewhere. Integers and bools are extended to 64 bits by their own signedness, and
-// the bits above an f32 are zero, so equal `u` means the same value.
+// the bits above an f32 or an f16 are zero, so equal `u` means the same value.
 typedef union Scalar {
     int64_t i;
     uint64_t u;
@@ -27,7 +27,11 @@ enum {
     INTEGERS = SIGNED | UNSIGNED,
     NUMBERS = INTEGERS | FLOATS,
     LOGICAL = INTEGERS | BOOLS,
-    ANY_TYPE = NUMBERS | BOOLS,
+    ANY_TYPE = NUMBERS | BOOLS, // that the IR computes in
+    HALVES = 1 << PLICA_F16,
+    STORED = ANY_TYPE | HALVES,
+    REALS = FLOATS | HALVES,
+    COMPLEXES = 1 << PLICA_C64 | 1 << PLICA_C128,
 };
 
 static inline bool type_in(Type type, int set) {
@@ -125,9 +129,9 @@ enum {
     X(ERF,       "erf",            1, FLOATS,   99, LIBRARY)                       \
     X(ERFC,      "erfc",           1, FLOATS,   99, LIBRARY)                       \
     X(LGAMMA,    "lgamma",         1, FLOATS,   99, LIBRARY)                       \
-    X(SELECT,    "select",         3, ANY_TYPE, 1,  PRIVATE)                       \
-    X(CAST,      "cast",           1, ANY_TYPE, 1,  PRIVATE)                       \
-    X(BITCAST,   "bitcast",        1, NUMBERS,  0,  PRIVATE)                       \
+    X(SELECT,    "select",         3, STORED,   1,  PRIVATE)                       \
+    X(CAST,      "cast",           1, STORED,   1,  PRIVATE)                       \
+    X(BITCAST,   "bitcast",        1, STORED,   0,  PRIVATE)                       \
     X(INSIDE,    "inside",         2, INDICES,  0,  PRIVATE | COMPARES)            \
     X(CLAMP,     "clamp",          2, INDICES,  0,  PRIVATE | BORDER)              \
     X(MIRROR,    "mirror",         2, INDICES,  0,  PRIVATE | BORDER)              \

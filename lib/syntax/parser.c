@@ -157,7 +157,7 @@ static Syntax *parse_pattern(Parser *p) {
 
 // 0 if there is none of this name.
 static Type scalar_type_named(const Symbol *name) {
-    for (Type type = FIRST_TYPE; is_type(type); type++)
+    for (Type type = FIRST_TYPE; type <= PLICA_F64; type++)
         if (!strcmp(name->text, type_name(type)))
             return type;
     return 0;

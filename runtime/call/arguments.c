@@ -25,13 +25,15 @@ static plica_status refuse_kind(const plica_parameter *parameter, const plica_ar
 
 static plica_status refuse_shape(const plica_parameter *parameter, const Array *array, const char *why) {
     char problem[sizeof(ArrayText) + 64];
-    snprintf(problem, sizeof problem, "got %s, %s", array_text(array->type, array->rank, array->shape).text, why);
+    snprintf(problem, sizeof problem, "got %s, %s", array_text(parameter->type, parameter->rank, array->shape).text,
+             why);
     return refuse(PLICA_ERROR_SHAPE, parameter, problem);
 }
 
 static plica_status import_strides(const plica_parameter *parameter, const plica_array *given, Array *array) {
-    int64_t size = type_size(array->type), packed = 1;
-    for (int axis = array->rank - 1; axis >= 0; axis--) {
+    int64_t size = type_size(array->type), packed = parts_in(parameter->type);
+    array->strides[array->rank - (array->rank > 0)] = 1; // between the parts of a complex number
+    for (int axis = parameter->rank - 1; axis >= 0; axis--) {
         int64_t bytes = given->strides[axis], length = array->shape[axis];
         if (length > 1 && bytes % size)
             return refuse(PLICA_ERROR_ARGUMENT, parameter, "a stride leaves its elements misaligned");
@@ -45,7 +47,9 @@ static plica_status import_strides(const plica_parameter *parameter, const plica
 
 static plica_status import_shape(const plica_parameter *parameter, const plica_array *given, Array *array) {
     bool negative = false;
-    for (int axis = 0; axis < array->rank; axis++)
+    if (is_complex_type(parameter->type))
+        array->shape[parameter->rank] = 2;
+    for (int axis = 0; axis < parameter->rank; axis++)
         negative |= (array->shape[axis] = given->shape[axis]) < 0;
     if (negative)
         return refuse_shape(parameter, array, "with a negative size");
@@ -77,8 +81,8 @@ plica_status import_array(const Engine *engine, const plica_parameter *parameter
     if (!is_aligned_for(given->type, given->data))
         return refuse(PLICA_ERROR_ARGUMENT, parameter, "its data is misaligned");
     array->data = given->data;
-    array->type = given->type;
-    array->rank = given->rank;
+    array->type = part_type(given->type);
+    array->rank = rank_of_parts(given->type, given->rank);
     plica_status status = import_side(engine, parameter, given, array);
     return shaped && !status ? import_shape(parameter, given, array) : status;
 }
@@ -96,7 +100,7 @@ plica_status bind_arguments(Call *call, const plica_array *args, int count) {
     plica_status status = check_count(call, "argument", args, count, function->signature.parameter_count);
     for (int at = 0; at < count && !status; at++) {
         const Value *value = function->body->parameters.items[at];
-        for (int axis = 0; axis < value->rank; axis++)
+        for (int axis = 0; axis < function->signature.parameters[at].rank; axis++)
             call->knows_sizes &= args[at].shape[axis] == array_of(call, value)->shape[axis];
         status =
             import_array(call->engine, &function->signature.parameters[at], &args[at], true, array_of(call, value));
@@ -122,10 +126,12 @@ static const Array *whole_room(const Destination *destination, Array *row) {
 
 // What an earlier call allocated is used again if it is large enough.
 static void reopen_allocation(Destination *destination, const plica_parameter *parameter, const plica_array *result) {
+    Type type = part_type(parameter->type);
     char *block = result->internal[0];
     block = block && pool_is_remote(block) == !!(result->flags & PLICA_ON_DEVICE) ? block : NULL;
-    destination->array = (Array){block ? pool_elements(block) : NULL, NULL, parameter->type, parameter->rank};
-    destination->capacity = block ? (int64_t)(pool_capacity(block) - MEMORY_ALIGNMENT) / type_size(parameter->type) : 0;
+    destination->array =
+        (Array){block ? pool_elements(block) : NULL, NULL, type, rank_of_parts(parameter->type, parameter->rank)};
+    destination->capacity = block ? (int64_t)(pool_capacity(block) - MEMORY_ALIGNMENT) / type_size(type) : 0;
 }
 
 static plica_status bind_destination(const Engine *engine, Destination *destination, const plica_parameter *parameter,
@@ -137,7 +143,7 @@ static plica_status bind_destination(const Engine *engine, Destination *destinat
         reopen_allocation(destination, parameter, result);
         return import_side(engine, parameter, result, &destination->array);
     }
-    destination->capacity = smaller(result->capacity, MOST_SPAN / 8);
+    destination->capacity = smaller(larger(result->capacity, 0), MOST_SPAN / 16) * parts_in(parameter->type);
     plica_status status = import_array(engine, parameter, result, !parameter->open, &destination->array);
     if (status || !(parameter->open || result->flags & PLICA_STRIDED))
         return status;

@@ -53,7 +53,7 @@ bool runs_on(const Array *array, int axis);
 bool is_one_run(const Array *array);
 
 static inline bool is_aligned_for(Type type, const void *data) {
-    return !((uintptr_t)data & (uintptr_t)(type_size(type) - 1));
+    return !((uintptr_t)data & (uintptr_t)(type_size(part_type(type)) - 1));
 }
 
 static inline bool same_shape(const Array *a, const Array *b) {

@@ -115,8 +115,8 @@ Scalar call_scalar_function(const Call *call, const Node *node);
 plica_status import_array(const Engine *engine, const plica_parameter *parameter, const plica_array *given, bool shaped,
                           Array *array);
 
-// Makes `result` the owner of `block`, which holds `array`.
-void describe_block(plica_array *result, const Array *array, void *block);
+// Makes `result` the owner of `block`, which holds `array`, whose type to the host is `type`.
+void describe_block(plica_array *result, Type type, const Array *array, void *block);
 
 plica_status bind_arguments(Call *call, const plica_array *args, int count);
 plica_status bind_destinations(Call *call, const plica_array *results, int count);

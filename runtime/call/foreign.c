@@ -38,8 +38,10 @@ static plica_array view_scalar(const Call *call, const Value *value) {
     return plica_packed(&call->scalars[value->id], value->type, 0, NULL);
 }
 
-static plica_array view_array(const Array *array) {
-    return plica_packed(array->data, array->type, array->rank, array->shape);
+static plica_array view_array(const Invocation *invocation, int position, const Array *array) {
+    const Type *types = invocation->step->traits.binding->types;
+    Type type = types ? types[position] : array->type;
+    return plica_packed(array->data, type, array->rank - is_complex_type(type), array->shape);
 }
 
 // `packed` receives a hold on each argument, or on a packed copy of it.
@@ -52,7 +54,7 @@ static plica_status view_arguments(const Call *call, const Invocation *invocatio
             share_array(array, array_of(call, value));
         if (value->rank && !status && (array->on_device || !is_packed(array)))
             status = move_to_temporary(call, array, false);
-        invocation->views[value_at] = value->rank ? view_array(array) : view_scalar(call, value);
+        invocation->views[value_at] = value->rank ? view_array(invocation, value_at, array) : view_scalar(call, value);
     }
     return status;
 }
@@ -65,8 +67,9 @@ static plica_status view_results(Call *call, const Invocation *invocation) {
         plica_status status = value->rank ? allocate_array(call, value, shape, true) : PLICA_OK;
         if (status)
             return status;
-        invocation->views[invocation->arg_count + value_at] =
-            value->rank ? view_array(array_of(call, value)) : view_scalar(call, value);
+        int position = invocation->arg_count + value_at;
+        invocation->views[position] =
+            value->rank ? view_array(invocation, position, array_of(call, value)) : view_scalar(call, value);
     }
     return PLICA_OK;
 }

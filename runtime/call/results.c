@@ -16,15 +16,15 @@ static plica_status check_room(const Call *call, int at, plica_array *result) {
     if (result->flags & PLICA_ALLOCATE)
         return PLICA_OK;
     if (destination->open)
-        memcpy(result->shape, array->shape, sizeof(int64_t) * (size_t)array->rank);
+        memcpy(result->shape, array->shape, sizeof(int64_t) * (size_t)parameter->rank);
     if (fits(destination, array))
         return PLICA_OK;
-    ArrayText made = array_text(array->type, array->rank, array->shape);
+    ArrayText made = array_text(parameter->type, parameter->rank, array->shape);
     if (destination->open)
         return error_set(PLICA_ERROR_SHAPE, "`%s` is %s, but its capacity is %" PRId64 " elements", parameter->name,
-                         made.text, destination->capacity);
+                         made.text, result->capacity);
     return error_set(PLICA_ERROR_SHAPE, "`%s` is declared %s, here %s, but got %s", parameter->name, parameter->text,
-                     made.text, array_text(array->type, array->rank, result->shape).text);
+                     made.text, array_text(parameter->type, parameter->rank, result->shape).text);
 }
 
 static bool is_in_place(const Call *call, int at) {
@@ -69,11 +69,12 @@ static plica_status secure_source(Call *call, int at, const plica_array *result)
     return copies ? move_to_temporary(call, array, call->destinations[at].array.on_device) : PLICA_OK;
 }
 
-void describe_block(plica_array *result, const Array *array, void *block) {
+void describe_block(plica_array *result, Type type, const Array *array, void *block) {
+    int rank = array->rank - is_complex_type(type);
     uint64_t flags = PLICA_ALLOCATE | (pool_is_remote(block) ? PLICA_ON_DEVICE : 0);
-    *result = (plica_array){pool_elements(block), array->type, array->rank, flags, .internal = {block}};
-    result->capacity = (int64_t)(pool_capacity(block) - MEMORY_ALIGNMENT) / type_size(array->type);
-    for (int axis = 0; axis < array->rank; axis++) {
+    *result = (plica_array){pool_elements(block), type, rank, flags, .internal = {block}};
+    result->capacity = (int64_t)(pool_capacity(block) - MEMORY_ALIGNMENT) / type_size(type);
+    for (int axis = 0; axis < rank; axis++) {
         result->shape[axis] = array->shape[axis];
         result->strides[axis] = (int64_t)((uint64_t)array->strides[axis] * (uint64_t)type_size(array->type));
     }
@@ -96,15 +97,16 @@ static plica_status copy_out(const Call *call, int at) {
 
 static plica_status deliver(Call *call, int at, plica_array *result) {
     const Array *array = &call->deliveries[at];
+    Type type = call->plan->function->signature.results[at].type;
     if (needs_block(call, at, result)) {
         pool_free(result->internal[0]);
         array->buffer->borrowed = true;
-        describe_block(result, array, array->buffer);
+        describe_block(result, type, array, array->buffer);
         return PLICA_OK;
     }
     plica_status status = is_in_place(call, at) ? PLICA_OK : copy_out(call, at);
     if (result->flags & PLICA_ALLOCATE)
-        describe_block(result, array, result->internal[0]);
+        describe_block(result, type, array, result->internal[0]);
     return status;
 }
 

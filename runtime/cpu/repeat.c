@@ -202,7 +202,7 @@ static bool move_arrays(const Call *call) {
 static bool take_scalars(const Call *call) {
     const Repeat *repeat = cpu_call(call)->repeat;
     for (const Operand *operand = repeat->operands; operand < repeat->operands + repeat->arg_count; operand++) {
-        if (operand->given.rank)
+        if (operand->value->rank)
             continue;
         Scalar given = scalar_load(operand->given.type, operand->given.data),
                *last = &call->scalars[operand->value->id];
@@ -234,7 +234,7 @@ static plica_status run_again(Call *call) {
     }
     for (const Operand *result = repeat->operands + repeat->arg_count; result < repeat->operands + repeat->count;
          result++)
-        if (!result->given.rank)
+        if (!result->value->rank)
             scalar_store(result->given.type, result->given.data, call->scalars[result->value->id]);
     return PLICA_OK;
 }

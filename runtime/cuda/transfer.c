@@ -87,7 +87,7 @@ static plica_status device_copy_now(const Engine *engine, const Array *to, const
 // ---- For the host's own use ----
 
 // A PLICA_ALLOCATE array gets new memory, since its old may be what is being copied.
-static plica_status copy_into_new(const Engine *engine, plica_array *to, const Array *from, bool uploads) {
+static plica_status copy_into_new(const Engine *engine, plica_array *to, Type type, const Array *from, bool uploads) {
     Array model = *from, copy;
     model.on_device = uploads;
     plica_status status = allocate_packed(engine, &copy, &model);
@@ -97,15 +97,16 @@ static plica_status copy_into_new(const Engine *engine, plica_array *to, const A
         return status;
     }
     pool_free(to->internal[0]);
-    describe_block(to, &copy, copy.buffer);
+    describe_block(to, type, &copy, copy.buffer);
     return PLICA_OK;
 }
 
-static plica_status copy_into_given(const Engine *engine, const plica_array *to, const Array *from, bool uploads) {
-    ArrayText text = array_text(from->type, from->rank, from->shape);
+static plica_status copy_into_given(const Engine *engine, const plica_array *to, Type type, const Array *from,
+                                    bool uploads) {
+    int rank = from->rank - is_complex_type(type);
+    ArrayText text = array_text(type, rank, from->shape);
     Array room = {0};
-    plica_status status =
-        import_array(engine, &(plica_parameter){"to", text.text, from->type, from->rank}, to, true, &room);
+    plica_status status = import_array(engine, &(plica_parameter){"to", text.text, type, rank}, to, true, &room);
     if (status)
         return status;
     if (room.on_device != uploads || overlaps_itself(&room))
@@ -113,14 +114,15 @@ static plica_status copy_into_given(const Engine *engine, const plica_array *to,
                          uploads ? "device" : "host");
     return same_shape(&room, from) ? device_copy_now(engine, &room, from)
                                    : error_set(PLICA_ERROR_SHAPE, "`from` is %s, but `to` is %s", text.text,
-                                               array_text(room.type, room.rank, room.shape).text);
+                                               array_text(type, rank, room.shape).text);
 }
 
 plica_status engine_transfer(const Engine *engine, const plica_array *from, plica_array *to, bool uploads) {
     if (!engine->device_pool)
         return error_set(PLICA_ERROR_DEVICE, "this context runs on the CPU, and has no device to copy to or from");
-    bool has_rank = from && from->rank >= 0 && from->rank <= MAX_RANK;
-    if (!to || !has_rank || !is_type(from->type))
+    bool is_valid =
+        from && is_type(from->type) && from->rank >= 0 && from->rank <= MAX_RANK - is_complex_type(from->type);
+    if (!to || !is_valid)
         return error_set(PLICA_ERROR_ARGUMENT, "`from` or `to` is NULL, or `from` has no valid type and rank");
     Array source = {0};
     plica_status status =
@@ -129,6 +131,6 @@ plica_status engine_transfer(const Engine *engine, const plica_array *from, plic
         return error_set(PLICA_ERROR_ARGUMENT, "`from` must be on the %s", uploads ? "host" : "device");
     if (status)
         return status;
-    return to->flags & PLICA_ALLOCATE ? copy_into_new(engine, to, &source, uploads)
-                                      : copy_into_given(engine, to, &source, uploads);
+    return to->flags & PLICA_ALLOCATE ? copy_into_new(engine, to, from->type, &source, uploads)
+                                      : copy_into_given(engine, to, from->type, &source, uploads);
 }

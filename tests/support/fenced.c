@@ -33,6 +33,16 @@ void *element_address(const plica_array *array, int64_t position) {
     return address;
 }
 
+plica_array as_parts(const plica_array *array) {
+    plica_array parts = *array;
+    if (is_complex_type(array->type)) {
+        parts.type = part_type(array->type);
+        parts.shape[parts.rank] = 2;
+        parts.strides[parts.rank++] = type_size(parts.type);
+    }
+    return parts;
+}
+
 Scalar element_at(const plica_array *array, int64_t position) {
     return scalar_load(array->type, element_address(array, position));
 }
@@ -166,7 +176,7 @@ double as_double(Type type, Scalar value) {
 }
 
 bool same_scalar(Type type, Scalar a, Scalar b) {
-    return a.u == b.u || (type_in(type, FLOATS) && isnan(as_double(type, a)) && isnan(as_double(type, b)));
+    return a.u == b.u || (type_in(type, REALS) && isnan(as_double(type, a)) && isnan(as_double(type, b)));
 }
 
 static bool is_near(Type type, Scalar expected, Scalar actual, double tolerance) {
@@ -182,6 +192,10 @@ const char *array_difference(const plica_array *expected, const plica_array *act
     if (!same_form(expected, actual))
         return FORMAT("it is %s, not %s", describe_array(actual), describe_array(expected));
     Type type = expected->type;
+    if (is_complex_type(type)) {
+        plica_array parts[] = {as_parts(expected), as_parts(actual)};
+        return array_difference(&parts[0], &parts[1], tolerance);
+    }
     for (int64_t position = 0, count = element_count(expected); position < count; position++) {
         Scalar wanted = element_at(expected, position), found = element_at(actual, position);
         if (!same_scalar(type, wanted, found) && !is_near(type, wanted, found, tolerance))

@@ -52,6 +52,11 @@ void fenced_free(Fenced *arrays);
 
 int64_t element_count(const plica_array *array);
 void *element_address(const plica_array *array, int64_t position);
+
+// The same memory, in which a complex array has its parts along a last axis, as the IR sees it.
+plica_array as_parts(const plica_array *array);
+
+// These two are not for complex arrays.
 Scalar element_at(const plica_array *array, int64_t position);
 void set_element(const plica_array *array, int64_t position, Scalar value);
 

@@ -518,21 +518,25 @@ static void take_argument(Machine *m, const Value *parameter, const plica_array 
         set_scalar(m, parameter, element_at(argument, 0));
         return;
     }
-    Array *array = new_result(m, parameter, argument->shape);
+    plica_array parts = as_parts(argument);
+    Array *array = new_result(m, parameter, parts.shape);
     for (int64_t i = 0; i < array->count; i++)
-        array->cells[i] = cell_of(element_at(argument, i));
+        array->cells[i] = cell_of(element_at(&parts, i));
 }
 
-static void give_result(Machine *m, const Value *value) {
+static void give_result(Machine *m, const Value *value, int position) {
     if (value->rank == 0) {
         set_element(fenced_add(m->results, value->type, 0, NULL, PACKED), 0, scalar_in(m, value));
         return;
     }
     const Array *array = array_in(m, value);
     demand_sizes(m, array, value->shape);
-    const plica_array *result = fenced_add(m->results, value->type, array->rank, array->shape, PACKED);
+    const plica_parameter *declared = m->function->signature.results;
+    Type type = declared ? (Type)declared[position].type : value->type;
+    plica_array result =
+        as_parts(fenced_add(m->results, type, array->rank - is_complex_type(type), array->shape, PACKED));
     for (int64_t i = 0; i < array->count; i++)
-        set_element(result, i, read_cell(m, array, i));
+        set_element(&result, i, read_cell(m, array, i));
 }
 
 static void run_function(void *machine) {
@@ -542,7 +546,7 @@ static void run_function(void *machine) {
         take_argument(m, parameter, &m->args[parameter_at]);
     run_region(m, body);
     EACH (value, body->yields)
-        give_result(m, value);
+        give_result(m, value, value_at);
 }
 
 plica_status interpret(const Function *function, const plica_array *args, Fenced *results) {
