@@ -36,17 +36,8 @@ static void apply_to_seed(void *state) {
 // The form that one step gives to the seed, or NULL if the step cannot be taken with untyped values. The step is built
 // in a kernel that never ends, and so never joins the function.
 static Object *form_after_step(Elaborator *e, const Accumulation *a) {
-    Elaborator before = *e;
-    Region *region = e->b->region;
-    Site site = e->b->site;
     StateProbe probe = {e, a};
-    plica_status status = arena_try(e->arena, apply_to_seed, &probe);
-    if (status && status != PLICA_ERROR_COMPILE)
-        arena_fail(e->arena, status);
-    before.steps = e->steps;
-    *e = before;
-    ir_resume(e->b, region);
-    e->b->site = site;
+    compiles(e, apply_to_seed, &probe);
     return probe.form;
 }
 
@@ -105,10 +96,14 @@ static Object *accumulate_row(Elaborator *e, Values row, const void *state) {
 
 Object *run_accumulate(Elaborator *e, BuiltinCall call) {
     Accumulation a = {settle(e, require_array(e, call.arguments[0])), call.arguments[1], call.arguments[2]};
-    if (!is_element(e, a.seed))
-        reject_argument(e, is_function(a.seed) ? "the seed comes before the function, as in accumulate(a, 0, f)" : NULL,
-                        "a scalar or a tuple of scalars to start from", a.seed);
+    if (is_function(a.seed))
+        reject_argument(e, "the seed comes before the function, as in accumulate(a, 0, f)", "a state to start from",
+                        a.seed);
+    require_storable(e, a.seed);
     a.seed = typed_seed(e, a);
+    Spreading state = {a.seed, 0};
+    a.seed = spread_array(e, state);
+    a.function = spread_function(e, state, a.function, 1);
     Values shape = shape_of(a.array);
-    return tabulate(e, values_slice(shape, 0, shape.count - 1), accumulate_row, &a);
+    return unspread(e, state, tabulate(e, values_slice(shape, 0, shape.count - 1), accumulate_row, &a));
 }

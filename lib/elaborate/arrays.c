@@ -147,12 +147,21 @@ Object *index_object(Elaborator *e, Values index) {
 
 // ---- Elements ----
 
+// The part of a leaf at an index along its first axes.
+static Value *read_inner(Elaborator *e, Value *field, Values index) {
+    if (field->rank == index.count)
+        return ir_read(e->b, field, index);
+    Node *kernel = ir_begin_kernel(e->b, values_from(field->shape, index.count), NULL);
+    Value *scalar = ir_read(e->b, field, values_join(e->arena, index, kernel_index(kernel)));
+    return store_elements(e, kernel, typed(e, scalar), (Traits){0})->value;
+}
+
 Object *read_element(Elaborator *e, Object *array, Values index) {
     if (!is_array(array))
         return array;
     Values fields = values_of(e, array);
     EACH (field, fields)
-        fields.items[field_at] = ir_read(e->b, field, index);
+        fields.items[field_at] = read_inner(e, field, index);
     return rebuild_elements(e, array, fields);
 }
 
@@ -164,9 +173,17 @@ Objects read_elements(Elaborator *e, Objects arrays, Values index) {
 }
 
 void require_storable(Elaborator *e, Object *object) {
-    if (!is_array(object) && !is_element(e, object))
-        REJECT(e,
-               is_tuple(object) ? "a tuple in an array holds only scalars; zip arrays of one shape"
-                                : window_hint(object),
-               "an array cannot hold %s", describe(e, object));
+    Objects leaves = leaves_of(e, object);
+    EACH (leaf, leaves)
+        if (!is_leaf(leaf))
+            REJECT(e, window_hint(object), "an array cannot hold %s", describe(e, object));
+}
+
+static Object *same_element(Elaborator *e, Values index, const void *element) {
+    (void)e, (void)index;
+    return (Object *)element;
+}
+
+Object *repeated(Elaborator *e, Object *element, Values sizes) {
+    return tabulate(e, sizes, same_element, element);
 }

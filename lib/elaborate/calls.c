@@ -127,25 +127,40 @@ Object *apply(Elaborator *e, Object *function, Objects arguments) {
     return result;
 }
 
+bool compiles(Elaborator *e, void (*attempt)(void *state), void *state) {
+    Elaborator before = *e;
+    Region *region = e->b->region;
+    Site site = e->b->site;
+    plica_status status = arena_try(e->arena, attempt, state);
+    if (status && status != PLICA_ERROR_COMPILE)
+        arena_fail(e->arena, status);
+    before.steps = e->steps;
+    *e = before;
+    ir_resume(e->b, region);
+    e->b->site = site;
+    return !status;
+}
+
 // ---- Globals ----
 
 // A `const` is built once for each export that uses it, at the top level, where every use can see it.
 static void build_constant(Elaborator *e, Global *global) {
     Region *here = e->b->region;
-    global->valid_in = e->b->function;
-    global->object = NULL;
+    for (const Activation *frame = e->frame; frame; frame = frame->caller)
+        if (frame->definition == global->definition)
+            REJECT(e, NULL, "`%s` is defined in terms of itself", global->definition->name->text);
     ir_resume(e->b, e->b->function->body);
     global->object = run_definition(e, global->definition, NULL, (Objects){0});
+    global->valid_in = e->b->function;
     ir_resume(e->b, here);
 }
 
 Object *global_value(Elaborator *e, Global *global) {
     const Definition *definition = global->definition;
     if (definition && definition->kind != DEFINES_CONSTANT && !global->object)
-        global->object = make_closure(e, definition);
+        global->object = definition->kind == DEFINES_TYPE ? constructor_of(e, definition->result->structure)
+                                                          : make_closure(e, definition);
     else if (definition && definition->kind == DEFINES_CONSTANT && global->valid_in != e->b->function)
         build_constant(e, global);
-    if (!global->object)
-        REJECT(e, NULL, "`%s` is defined in terms of itself", definition->name->text);
     return global->object;
 }

@@ -105,6 +105,12 @@ void locate(Elaborator *e, const Syntax *node);
 
 Object *apply_operator(Elaborator *e, const Symbol *spelling, Objects operands);
 
+// `value` must be a tuple with a field for each of those of `pattern`.
+void require_fields(Elaborator *e, const Syntax *pattern, const Object *value);
+
+// What a variable holds has a type, and is never a constant.
+Object *as_variable(Elaborator *e, Object *value);
+
 void bind_pattern(Elaborator *e, const Syntax *pattern, Object *value);
 Object *evaluate_block(Elaborator *e, const Syntax *block);
 
@@ -133,6 +139,10 @@ Value *end_conjunction(Elaborator *e, Node *branch, Value *right);
 
 Object *apply(Elaborator *e, Object *function, Objects arguments);
 Object *make_closure(Elaborator *e, const Definition *lambda);
+
+// Runs `attempt`, whose IR must not join the function, and gives false if it met a COMPILE error.
+bool compiles(Elaborator *e, void (*attempt)(void *state), void *state);
+
 Object *global_value(Elaborator *e, Global *global);
 
 void enter_frame(Elaborator *e, Activation *frame, const Definition *definition);
@@ -152,6 +162,24 @@ Objects bind_parameters(Elaborator *e, Objects arguments, bool from_host);
 // `value` as the declared `type`, which may be NULL, with its sizes checked.
 Object *match_declared(Elaborator *e, Object *value, const Syntax *type, const char *what);
 
+// The same for a value that has the `outer` axes before those of `type`.
+Object *match_within(Elaborator *e, Object *value, const Syntax *type, Values outer, const char *what);
+
+// ---- structs.c ----
+
+// The function that makes a struct from its fields.
+Object *constructor_of(Elaborator *e, const Structure *structure);
+
+// The position of a field of a tuple, of a struct or of an array of them, given by a number or by a FIELD link.
+int numbered_field(Elaborator *e, const Object *object, Wide field);
+int linked_field(Elaborator *e, const Object *object, const Syntax *link);
+
+// Whether a struct's fields have the types and ranks that it declares.
+bool has_declared_types(Elaborator *e, const Object *object);
+
+// For `given` where that struct is wanted, or a tuple if `wanted` is NULL. May give NULL.
+const char *struct_hint(Elaborator *e, const Object *given, const Structure *wanted);
+
 // ---- arrays.c ----
 
 Object *require_array(Elaborator *e, Object *object);
@@ -159,6 +187,9 @@ void require_rank_limit(Elaborator *e, int rank);
 
 // An element, or an array of them.
 void require_storable(Elaborator *e, Object *object);
+
+// The array that has `element` at every index of `sizes`.
+Object *repeated(Elaborator *e, Object *element, Values sizes);
 
 // Conditions on sizes. The last says that their product is an i64.
 Value *shapes_equal(Elaborator *e, Values a, Values b);
@@ -197,7 +228,7 @@ Objects read_elements(Elaborator *e, Objects arrays, Values index);
 
 // ---- tabulate.c ----
 
-// Ends a kernel by storing `element` at each index.
+// Ends a kernel by storing `element` at each index. The sizes of any arrays in it come from outside the kernel.
 Object *store_elements(Elaborator *e, Node *kernel, Object *element, Traits traits);
 
 // The array of `rule` at every index. The rule may give arrays, and may then be run more than once.
@@ -238,10 +269,10 @@ typedef Object *ScalarRule(Elaborator *e, Objects scalars, BuiltinCall call);
 // `rule` on `operands`, element by element and field by field. `call` is only passed on.
 Object *lift(Elaborator *e, Objects operands, ScalarRule *rule, BuiltinCall call);
 
-// ---- indexing.c, literals.c, stencils.c, reach.c ----
+// ---- indexing.c, targets.c, literals.c, stencils.c, reach.c ----
 
 Object *index_array(Elaborator *e, Object *array, Objects subscripts);
-Object *update_array(Elaborator *e, Object *array, Objects subscripts, Object *value);
+void run_assignment(Elaborator *e, const Syntax *assignment);
 
 // An INDEX error at run time unless `index`, whose integers may have any type, is within `sizes` or `keep` is false.
 // Gives the index as i64s.
@@ -259,6 +290,43 @@ Object *read_window(Elaborator *e, const struct Window *window, Objects subscrip
 // The least and greatest values of a stencil's offset, found at compile time.
 Range offset_reach(Elaborator *e, Value *offset);
 
+// ---- spreading.c ----
+//
+// The IR's operators and sorts work on scalars. An element that is an array of constant size, or holds some, is spread
+// out for them into a flat tuple of all its scalars.
+
+// The form of such an element: it is what `array` has after its first `axes` axes.
+typedef struct Spreading {
+    Object *array;
+    int axes;
+} Spreading;
+
+static inline Spreading elements_of(Object *array) {
+    return (Spreading){array, rank_of(array)};
+}
+
+// Whether there is anything to spread. If not, the functions below give back what they get.
+static inline bool needs_spreading(Spreading form) {
+    return holds_arrays(form.array) || form.axes < rank_of(form.array);
+}
+
+// The number of scalars in an element.
+int spread_width(Elaborator *e, Spreading form);
+
+// The array of the form itself, or one `element` for it, in which a scalar may stand for an array.
+Object *spread_array(Elaborator *e, Spreading form);
+Object *spread_element(Elaborator *e, Spreading form, Object *element);
+
+// The way back, for a flat tuple or an array of them of any rank.
+Object *unspread(Elaborator *e, Spreading form, Object *flat);
+
+// `function` for flat tuples as its result and its first `count` arguments.
+Object *spread_function(Elaborator *e, Spreading form, Object *function, int count);
+
+// How many of the last axes of `array` belong to the operands of a fold's `function`: as many as it declares, or else
+// the fewest of constant size on which it compiles.
+int operand_rank(Elaborator *e, Object *array, Object *function);
+
 // ---- folds.c, accumulate.c, permutes.c, associativity.c ----
 
 // `function` as the operator of a fold, scan or permute on the elements of `like`. If it is `flipped`, it receives its
@@ -273,8 +341,16 @@ Values end_with_placing(Elaborator *e, Node *kernel, Values element, Values targ
 
 Object *run_accumulate(Elaborator *e, BuiltinCall call);
 
-// What is written into `target`: one element of its type, or an array of them with these `sizes`.
+// What is written into `target`: one element of its type, or an array of them with these `sizes`. A scalar may stand
+// for a field that is an array.
 Object *conform_values(Elaborator *e, Object *values, Object *target, Values sizes);
+
+// The scalars that such values give at `index`, of which each leaf has only the last axes, or none.
+Value *read_leaf(Elaborator *e, Value *leaf, Values index);
+Object *read_value(Elaborator *e, Object *values, Values index);
+
+// (dest, to, values, [keep])
+Object *scatter_values(Elaborator *e, Objects arguments);
 
 // Fails with a counterexample if the samples have one. Gives whether the operator must also be tried at run time.
 bool try_associativity(Elaborator *e, const Region *combine, Object *like, bool flipped);

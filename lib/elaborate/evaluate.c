@@ -45,17 +45,6 @@ Object *apply_operator(Elaborator *e, const Symbol *spelling, Objects operands) 
     return apply(e, spelling->library->object, operands);
 }
 
-static Object *select_field(Elaborator *e, const Object *tuple, Wide field) {
-    spend(e, 1);
-    if (!is_tuple(tuple) || tuple->zipped)
-        REJECT(e, is_tuple(tuple) ? "split an array of tuples first, as in unzip(a).0" : NULL,
-               "only a tuple has fields, not %s", describe(e, tuple));
-    if (field < 0 || field >= tuple->fields.count)
-        REJECT(e, "fields count from 0", "%s has no field %s", describe(e, tuple),
-               number_text(e, (Number){.integer = field}));
-    return tuple->fields.items[field];
-}
-
 // The parts of a slice that are left out count as constants.
 static bool are_constant(Objects subscripts) {
     EACH (part, subscripts) {
@@ -69,11 +58,17 @@ static bool are_constant(Objects subscripts) {
 // Where the prelude indexes, it means an array, and a tuple is its caller's mistake.
 static Object *subscript(Elaborator *e, Object *object, Objects subscripts) {
     if (is_tuple(object) && !object->zipped && subscripts.count == 1 && !e->frame->definition->in_prelude)
-        return select_field(e, object, constant_integer(e, subscripts.items[0], "a tuple's index"));
+        return object->fields
+            .items[numbered_field(e, object, constant_integer(e, subscripts.items[0], "a tuple's index"))];
     if (object->kind == OBJECT_WINDOW)
         return read_window(e, object->window, subscripts);
     bool stays_untyped = are_constant(subscripts) && !e->frame->definition->in_prelude;
     return index_array(e, stays_untyped ? object : settle(e, object), subscripts);
+}
+
+static Object *select_field(Elaborator *e, const Object *object, const Syntax *link) {
+    int field = linked_field(e, object, link);
+    return object->fields.items[field];
 }
 
 static Object *follow_link(Elaborator *e, Object *left, const Syntax *link) {
@@ -83,7 +78,7 @@ static Object *follow_link(Elaborator *e, Object *left, const Syntax *link) {
     case SYNTAX_LOGICAL: return evaluate_logical(e, left, link);
     case SYNTAX_CALL: return apply(e, left, evaluate_each(e, link->children));
     case SYNTAX_INDEX: return subscript(e, left, evaluate_subscripts(e, left, link));
-    default: return select_field(e, left, link->field);
+    default: return select_field(e, left, link);
     }
 }
 

@@ -7,10 +7,12 @@ enum { MAX_FLATTENED = 256 };
 
 typedef LIST(plica_parameter) Interface;
 
-// A part of a parameter or result. `pattern` names it, or is NULL; `array` is the array type around it, or NULL.
+// A part of a parameter or result. `pattern` names it, or is NULL; the rest describes the array types around it.
 typedef struct Part {
-    const Syntax *type, *pattern, *array;
-    const char *name;
+    const Syntax *type, *pattern;
+    const char *name, *dimensions;
+    int rank;
+    bool is_open;
 } Part;
 
 static bool has_open_size(const Syntax *array) {
@@ -25,16 +27,28 @@ static void list_leaf(Elaborator *e, Interface *interface, Part leaf) {
         fail_with(e, PLICA_ERROR_LIMIT, "pass arrays instead",
                   "an export cannot have more than %d parameters or results once its tuples are flattened",
                   MAX_FLATTENED);
-    const Syntax *array = leaf.array;
-    const char *text = phrase(e, "%s%s", type_name(leaf.type->type), array ? array->text : "");
-    PUSH(e->arena, *interface,
-         ((plica_parameter){leaf.name, text, leaf.type->type, array ? array->children.count - 1 : 0,
-                            array && has_open_size(array)}));
+    require_rank_limit(e, leaf.rank);
+    const char *text = phrase(e, "%s%s", type_name(leaf.type->type), leaf.rank ? leaf.dimensions : "");
+    PUSH(e->arena, *interface, ((plica_parameter){leaf.name, text, leaf.type->type, leaf.rank, leaf.is_open}));
 }
 
 static Part field_of(Elaborator *e, Part tuple, int field) {
     const Syntax *pattern = tuple.pattern && field < tuple.pattern->children.count ? child(tuple.pattern, field) : NULL;
-    return (Part){child(tuple.type, field), pattern, tuple.array, phrase(e, "%s.%d", tuple.name, field)};
+    const Structure *structure = tuple.type->structure;
+    const char *name = structure ? phrase(e, "%s.%s", tuple.name, structure->fields.items[field])
+                                 : phrase(e, "%s.%d", tuple.name, field);
+    return (Part){child(tuple.type, field), pattern, name, tuple.dimensions, tuple.rank, tuple.is_open};
+}
+
+static Part element_of(Elaborator *e, Part array) {
+    const Syntax *type = array.type;
+    const char *dimensions = array.rank ? join_dimensions(e->arena, array.dimensions, type->text) : type->text;
+    return (Part){child(type, 0),
+                  NULL,
+                  array.name,
+                  dimensions,
+                  array.rank + declared_rank(type),
+                  array.is_open || has_open_size(type)};
 }
 
 static void list_part(Elaborator *e, Interface *interface, Part part) {
@@ -43,7 +57,7 @@ static void list_part(Elaborator *e, Interface *interface, Part part) {
     if (part.type->kind == SYNTAX_SCALAR_TYPE)
         list_leaf(e, interface, part);
     else if (part.type->kind == SYNTAX_ARRAY_TYPE)
-        list_part(e, interface, (Part){child(part.type, 0), NULL, part.type, part.name});
+        list_part(e, interface, element_of(e, part));
     else
         for (int field = 0; field < part.type->children.count; field++)
             list_part(e, interface, field_of(e, part, field));
@@ -55,18 +69,18 @@ static plica_signature signature_of(Elaborator *e, const Definition *export) {
         locate(e, parameter);
         if (!child(parameter, 1))
             REJECT(e, "write one, as in x: f64[n]", "an export's parameter needs a type");
-        list_part(e, &parameters, (Part){child(parameter, 1), child(parameter, 0), NULL, "_"});
+        list_part(e, &parameters, (Part){child(parameter, 1), child(parameter, 0), "_"});
     }
     e->b->site = export->site;
     if (export->result)
-        list_part(e, &results, (Part){export->result, NULL, NULL, "result"});
+        list_part(e, &results, (Part){export->result, NULL, "result"});
     return (plica_signature){export->name->text, parameters.items, results.items, parameters.count, results.count};
 }
 
 // An argument of `type`, made of the next IR parameters.
-static Object *receive(Elaborator *e, const Syntax *type, bool in_array) {
+static Object *receive(Elaborator *e, const Syntax *type, int rank) {
     if (type->kind == SYNTAX_ARRAY_TYPE)
-        return receive(e, child(type, 0), true);
+        return receive(e, child(type, 0), rank + declared_rank(type));
     if (type->kind == SYNTAX_SCALAR_TYPE) {
         const Function *function = e->b->function;
         plica_parameter next = function->signature.parameters[function->body->parameters.count];
@@ -74,8 +88,8 @@ static Object *receive(Elaborator *e, const Syntax *type, bool in_array) {
     }
     Objects fields = {0};
     EACH (field, type->children)
-        PUSH(e->arena, fields, receive(e, field, in_array));
-    return make_tuple(e, fields, in_array);
+        PUSH(e->arena, fields, receive(e, field, rank));
+    return make_struct(e, type->structure, fields, rank);
 }
 
 static Values results_of(Elaborator *e, const Definition *export) {
@@ -98,7 +112,7 @@ static Function *elaborate_export(Elaborator *e, const Definition *export, const
     e->b->function->signature = signature_of(e, export);
     Objects arguments = {0};
     EACH (parameter, export->parameters)
-        PUSH(e->arena, arguments, receive(e, child(parameter, 1), false));
+        PUSH(e->arena, arguments, receive(e, child(parameter, 1), 0));
     bind_parameters(e, arguments, true);
     Values results = results_of(e, export);
     leave_frame(e);

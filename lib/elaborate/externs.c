@@ -54,8 +54,8 @@ static bool runs_per_element(const Region *region) {
     return false;
 }
 
-static Values result_shape(Elaborator *e, const Node *step, const Syntax *array) {
-    Values shape = {0};
+static Values result_shape(Elaborator *e, const Node *step, const Syntax *array, Values outer) {
+    Values shape = values_join(e->arena, outer, NO_VALUES);
     EACH (dimension, children_from(array, 1)) {
         if (dimension->kind == SYNTAX_WILDCARD)
             REJECT(e, "its memory is allocated before the call",
@@ -69,7 +69,7 @@ static Values result_shape(Elaborator *e, const Node *step, const Syntax *array)
 // Within an array type, `shape` is the array's.
 static Object *add_results(Elaborator *e, Node *step, const Syntax *type, Values shape) {
     if (type->kind == SYNTAX_ARRAY_TYPE)
-        return add_results(e, step, child(type, 0), result_shape(e, step, type));
+        return add_results(e, step, child(type, 0), result_shape(e, step, type, shape));
     if (type->kind == SYNTAX_SCALAR_TYPE)
         return typed(e, ir_extern_result(e->b, step, type->type, shape));
     Objects fields = {0};
@@ -77,7 +77,7 @@ static Object *add_results(Elaborator *e, Node *step, const Syntax *type, Values
         PUSH(e->arena, fields, add_results(e, step, field, shape));
         require_few(e, step->results);
     }
-    return make_tuple(e, fields, shape.count > 0);
+    return make_struct(e, type->structure, fields, shape.count);
 }
 
 static Object *call_step(Elaborator *e, const Binding *binding, Values arguments, const Syntax *result) {

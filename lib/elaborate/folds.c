@@ -19,7 +19,8 @@ typedef struct Fold {
     Object *seed;   // may be NULL
     Value *offsets; // may be NULL
     int variant;
-    int axis; // that a scan runs along
+    int axis;       // that a scan runs along
+    Spreading form; // of the program's elements; `array`, `function` and `seed` are for their scalars
 } Fold;
 
 Region *make_operator(Elaborator *e, Object *function, Object *like, Traits *traits) {
@@ -116,7 +117,7 @@ static Value *without_empty_segments(Elaborator *e, Value *offsets, Value *row_l
 
 static void take_seed(Elaborator *e, Fold *fold, Object *seed) {
     Object *form = meet(e, fold->array, seed);
-    if (!form || !is_element(e, seed))
+    if (!form || rank_of(seed) >= rank_of(fold->array) || (holds_arrays(seed) && !holds_arrays(fold->array)))
         REJECT(e,
                is_function(seed) ? "the seed comes before the operator, as in fold(a, 0, +)"
                                  : "a seed is one element; to change the type, map the array first",
@@ -125,13 +126,23 @@ static void take_seed(Elaborator *e, Fold *fold, Object *seed) {
     fold->seed = conform(e, seed, fold->array);
 }
 
+// The last `rank` axes of the array belong to its elements.
+static void spread_arguments(Elaborator *e, Fold *fold, int rank) {
+    fold->form = (Spreading){fold->array, rank_of(fold->array) - rank};
+    fold->array = spread_array(e, fold->form);
+    fold->seed = fold->seed ? spread_element(e, fold->form, fold->seed) : NULL;
+    fold->function = spread_function(e, fold->form, fold->function, 2);
+}
+
 // (a, [offsets], [z], f)
 static Fold read_arguments(Elaborator *e, BuiltinCall call, bool is_scan) {
     Fold fold = {require_array(e, call.arguments[0]), last_argument(call), .variant = call.variant};
-    fold.axis = rank_of(fold.array) - 1;
     if (call.count == (call.variant & SEGMENTED ? 4 : 3))
         take_seed(e, &fold, call.arguments[call.count - 2]);
     fold.array = settle(e, fold.array);
+    bool is_told_by_seed = fold.seed && is_array(fold.seed);
+    spread_arguments(e, &fold, is_told_by_seed ? rank_of(fold.seed) : operand_rank(e, fold.array, fold.function));
+    fold.axis = rank_of(fold.array) - 1;
     bool may_be_empty = is_scan || fold.seed;
     if (call.variant & SEGMENTED)
         fold.offsets = check_offsets(e, call.arguments[1], shape_of(fold.array), may_be_empty);
@@ -157,7 +168,7 @@ static Object *run_fold(Elaborator *e, BuiltinCall call) {
     Values element = values_of(e, read_element(e, fold.array, kernel_index(kernel)));
     Values results = ir_fold(e->b, element, seeds_of(e, &fold), combine, traits);
     ir_end_kernel(e->b, kernel);
-    return rebuild_elements(e, fold.array, results);
+    return unspread(e, fold.form, rebuild_elements(e, fold.array, results));
 }
 
 // ---- Scans ----
@@ -212,13 +223,15 @@ static Object *build_scan(Elaborator *e, const Fold *scan) {
 
 static Object *run_scan(Elaborator *e, BuiltinCall call) {
     Fold scan = read_arguments(e, call, true);
-    return build_scan(e, &scan);
+    return unspread(e, scan.form, build_scan(e, &scan));
 }
 
 // (a, k, f)
 static Object *run_scan_along(Elaborator *e, BuiltinCall call) {
     int axis = (int)constant_integer(e, call.arguments[1], "an axis");
-    return build_scan(e, &(Fold){settle(e, call.arguments[0]), last_argument(call), .axis = axis});
+    Fold scan = {settle(e, call.arguments[0]), last_argument(call), .axis = axis};
+    spread_arguments(e, &scan, 0);
+    return unspread(e, scan.form, build_scan(e, &scan));
 }
 
 // Arrays one longer than the rows, with only the seeds written: first in each row, or from the right last.
@@ -239,7 +252,8 @@ static Object *run_full_scan(Elaborator *e, BuiltinCall call) {
     Scanning open = begin_scan(e, &scan);
     Value *place = ir_binary(e->b, OP_ADD, values_last(open.source), ir_index(e->b, !(scan.variant & FROM_RIGHT)));
     Values index = with_replaced(e, open.source, scan.axis, place);
-    return rebuild(e, scan.array, end_with_placing(e, open.kernel, open.result, targets, index));
+    return unspread(e, scan.form,
+                    rebuild(e, scan.array, end_with_placing(e, open.kernel, open.result, targets, index)));
 }
 
 typedef struct Totals {
@@ -266,7 +280,8 @@ static Object *run_exscan_total(Elaborator *e, BuiltinCall call) {
     Totals totals = {read_arguments(e, call, true)};
     totals.scanned = build_scan(e, &totals.scan);
     Values rows = values_slice(shape_of(totals.scanned), 0, totals.scan.axis);
-    return make_tuple(e, OBJECTS(totals.scanned, tabulate(e, rows, row_total, &totals)), false);
+    Object *total = unspread(e, totals.scan.form, tabulate(e, rows, row_total, &totals));
+    return make_tuple(e, OBJECTS(unspread(e, totals.scan.form, totals.scanned), total), 0);
 }
 
 const Builtin fold_builtins[] = {

@@ -6,7 +6,7 @@ static Objects conform_items(Elaborator *e, Objects items) {
     EACH (item, items) {
         require_storable(e, item);
         Object *joined = meet(e, form, item);
-        if (!joined || rank_of(item) != rank_of(first))
+        if (!joined || !ranks_agree(e, item, first))
             REJECT(e, "an array's items have one type and rank", "cannot put %s in an array with %s", describe(e, item),
                    describe(e, items.items[item_at - 1]));
         form = joined;
@@ -67,7 +67,21 @@ static Object *stack_rows(Elaborator *e, Objects rows) {
     return store_elements(e, kernel, element, (Traits){0});
 }
 
+static Object *stack_fields(Elaborator *e, Objects tuples) {
+    const Object *first = tuples.items[0];
+    Objects fields = {0};
+    while (fields.count < first->fields.count) {
+        Objects column = {0};
+        EACH (tuple, tuples)
+            PUSH(e->arena, column, tuple->fields.items[fields.count]);
+        PUSH(e->arena, fields, stack_items(e, column));
+    }
+    return make_struct(e, first->structure, fields, first->zipped + 1);
+}
+
 Object *stack_items(Elaborator *e, Objects items) {
     Objects conformed = conform_items(e, items);
+    if (holds_arrays(conformed.items[0]))
+        return stack_fields(e, conformed);
     return is_array(conformed.items[0]) ? stack_rows(e, conformed) : list_elements(e, conformed);
 }

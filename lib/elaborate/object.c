@@ -3,9 +3,10 @@
 #include "lib/base/numbers.h"
 
 Values shape_of(const Object *object) {
-    while (is_tuple(object) && object->zipped)
-        object = object->fields.items[0];
-    return object->kind == OBJECT_TYPED || object->kind == OBJECT_UNTYPED ? object->value->shape : NO_VALUES;
+    if (is_tuple(object) && object->zipped)
+        return values_slice(shape_of(object->fields.items[0]), 0, object->zipped);
+    bool has_value = (object->kind == OBJECT_TYPED || object->kind == OBJECT_UNTYPED) && object->value;
+    return has_value ? object->value->shape : NO_VALUES;
 }
 
 Object *new_object(Elaborator *e, Object object) {
@@ -27,15 +28,25 @@ Object *nothing(Elaborator *e) {
     return new_object(e, (Object){OBJECT_NOTHING});
 }
 
-Object *make_tuple(Elaborator *e, Objects fields, bool zipped) {
-    int depth = 1;
-    EACH (field, fields)
-        depth = (int)larger(depth, field->depth + 1);
-    if (depth > MAX_NESTING)
+Object *make_struct(Elaborator *e, const Structure *structure, Objects fields, int zipped) {
+    Object tuple = {OBJECT_TUPLE, .depth = 1, .zipped = zipped, .structure = structure};
+    EACH (field, fields) {
+        tuple.depth = (int)larger(tuple.depth, field->depth + 1);
+        tuple.has_inner_axes |= holds_arrays(field) || rank_of(field) > zipped;
+    }
+    if (tuple.depth > MAX_NESTING)
         fail_with(e, PLICA_ERROR_LIMIT, NULL, "tuples are nested more than %d deep", MAX_NESTING);
     spend(e, fields.count);
-    Objects copy = {arena_copy(e->arena, fields.items, (size_t)fields.count * sizeof(Object *)), fields.count};
-    return new_object(e, (Object){OBJECT_TUPLE, .zipped = zipped, .depth = depth, .fields = copy});
+    tuple.fields = (Objects){arena_copy(e->arena, fields.items, (size_t)fields.count * sizeof(Object *)), fields.count};
+    return new_object(e, tuple);
+}
+
+Object *make_tuple(Elaborator *e, Objects fields, int zipped) {
+    return make_struct(e, NULL, fields, zipped);
+}
+
+Object *with_fields(Elaborator *e, const Object *like, Objects fields) {
+    return make_struct(e, like->structure, fields, like->zipped);
 }
 
 static void collect_leaves(Elaborator *e, Object *object, Objects *leaves) {
@@ -61,19 +72,18 @@ Values values_of(Elaborator *e, Object *object) {
     return values;
 }
 
-typedef enum Zipping { KEEP_ZIPPING, ZIP_ALL, ZIP_NONE } Zipping;
-
-static Object *map_tree(Elaborator *e, Object *object, LeafRule *rule, void *state, Zipping zipping) {
+// `rule` gives each leaf `more` axes, which may be fewer than none.
+static Object *map_tree(Elaborator *e, Object *object, LeafRule *rule, void *state, int more) {
     if (!is_tuple(object))
         return rule(e, object, state);
     Objects fields = {0};
     EACH (field, object->fields)
-        PUSH(e->arena, fields, map_tree(e, field, rule, state, zipping));
-    return make_tuple(e, fields, zipping == KEEP_ZIPPING ? object->zipped : zipping == ZIP_ALL);
+        PUSH(e->arena, fields, map_tree(e, field, rule, state, more));
+    return make_struct(e, object->structure, fields, (int)larger(object->zipped + more, 0));
 }
 
 Object *map_leaves(Elaborator *e, Object *object, LeafRule *rule, void *state) {
-    return map_tree(e, object, rule, state, KEEP_ZIPPING);
+    return map_tree(e, object, rule, state, 0);
 }
 
 static Object *take_next_value(Elaborator *e, Object *leaf, void *cursor) {
@@ -87,7 +97,14 @@ Object *rebuild(Elaborator *e, Object *form, Values values) {
 }
 
 Object *rebuild_elements(Elaborator *e, Object *form, Values values) {
-    return map_tree(e, form, take_next_value, &values.items, values.items[0]->rank ? ZIP_ALL : ZIP_NONE);
+    const Object *first = form;
+    while (is_tuple(first))
+        first = first->fields.items[0];
+    return map_tree(e, form, take_next_value, &values.items, values.items[0]->rank - rank_of(first));
+}
+
+Object *rebuild_scalars(Elaborator *e, Object *form, Values values) {
+    return map_tree(e, form, take_next_value, &values.items, -MAX_RANK);
 }
 
 bool is_element(Elaborator *e, Object *object) {
@@ -100,14 +117,23 @@ bool is_element(Elaborator *e, Object *object) {
     return true;
 }
 
-bool ranks_agree(Elaborator *e, const Object *a, const Object *b) {
-    if (!is_tuple(a) || a->zipped || b->zipped)
-        return rank_of(a) == rank_of(b);
-    spend(e, a->fields.count);
-    EACH (field, a->fields)
-        if (!ranks_agree(e, field, b->fields.items[field_at]))
+static bool ranks_differ_by(Elaborator *e, const Object *a, const Object *b, int more) {
+    if (rank_of(a) - rank_of(b) != more)
+        return false;
+    Objects fields = is_tuple(a) ? a->fields : (Objects){0};
+    spend(e, fields.count);
+    EACH (field, fields)
+        if (!ranks_differ_by(e, field, b->fields.items[field_at], more))
             return false;
     return true;
+}
+
+bool ranks_agree(Elaborator *e, const Object *a, const Object *b) {
+    return ranks_differ_by(e, a, b, 0);
+}
+
+bool elements_agree(Elaborator *e, const Object *a, const Object *b) {
+    return ranks_differ_by(e, a, b, rank_of(a) - rank_of(b));
 }
 
 // ---- Describing ----
@@ -128,7 +154,7 @@ static const char *describe_shape(Elaborator *e, Values shape) {
     return shape.count ? phrase(e, "%s]", text) : text;
 }
 
-static const char *describe_part(Elaborator *e, const Object *object, int depth, bool in_array);
+static const char *describe_part(Elaborator *e, const Object *object, int depth, int outer_axes);
 
 static const char *describe_fields(Elaborator *e, const Object *tuple, int depth) {
     const char *text = "";
@@ -140,12 +166,18 @@ static const char *describe_fields(Elaborator *e, const Object *tuple, int depth
     return phrase(e, "(%s)", text);
 }
 
+// Arithmetic and conversions keep a struct's names, but may change its types. Those are then shown.
+static const char *describe_struct(Elaborator *e, const Object *object, int depth) {
+    bool as_declared = has_declared_types(e, object);
+    return phrase(e, "%s%s", object->structure->name, as_declared ? "" : describe_fields(e, object, depth));
+}
+
 static const char *describe_element(Elaborator *e, const Object *object, int depth) {
     switch (object->kind) {
     case OBJECT_TYPED:
     case OBJECT_UNTYPED: return type_name(type_of(object));
     case OBJECT_LITERAL: return number_text(e, *object->number);
-    case OBJECT_TUPLE: return describe_fields(e, object, depth);
+    case OBJECT_TUPLE: return (object->structure ? describe_struct : describe_fields)(e, object, depth);
     case OBJECT_CLOSURE:
     case OBJECT_BUILTIN: return "a function";
     case OBJECT_AXIS: return "an axis";
@@ -157,11 +189,11 @@ static const char *describe_element(Elaborator *e, const Object *object, int dep
     }
 }
 
-static const char *describe_part(Elaborator *e, const Object *object, int depth, bool in_array) {
-    const char *shape = in_array ? "" : describe_shape(e, shape_of(object));
+static const char *describe_part(Elaborator *e, const Object *object, int depth, int outer_axes) {
+    const char *shape = describe_shape(e, values_from(shape_of(object), outer_axes));
     return phrase(e, "%s%s", describe_element(e, object, depth), shape);
 }
 
 const char *describe(Elaborator *e, const Object *object) {
-    return describe_part(e, object, 0, false);
+    return describe_part(e, object, 0, 0);
 }

@@ -1,7 +1,7 @@
 // What an expression evaluates to during elaboration. Objects never change once they are made.
 //
-// Data is a tree of tuples whose leaves are TYPED, LITERAL or UNTYPED. An array of tuples is a `zipped` tuple of arrays
-// of one shape, as are the tuples within it.
+// Data is a tree of tuples whose leaves are TYPED, LITERAL or UNTYPED. An array of tuples is a tuple of arrays,
+// `zipped` along the axes that they share. A field that is itself an array has its own axes after those.
 #ifndef PLICA_ELABORATE_OBJECT_H
 #define PLICA_ELABORATE_OBJECT_H
 
@@ -52,11 +52,13 @@ typedef enum ObjectKind {
 
 struct Object {
     ObjectKind kind;
-    bool constant;  // TYPED: a constant by the language's rules, which a `var` is not even where the IR knows it
-    bool zipped;    // TUPLE
-    bool vouched;   // a function that `associative` was applied to
-    bool any_order; // likewise for `any_order`
-    int depth;      // TUPLE: of nesting
+    bool constant;       // TYPED: a constant by the language's rules, which a `var` is not even where the IR knows it
+    bool has_inner_axes; // TUPLE: see holds_arrays()
+    bool vouched;        // a function that `associative` was applied to
+    bool any_order;      // likewise for `any_order`
+    int depth;           // TUPLE: of nesting
+    int zipped;          // TUPLE: its rank as an array
+    const Structure *structure; // TUPLE: NULL unless it is a struct
     union {
         struct {
             Value *value;
@@ -127,7 +129,13 @@ Object *typed_constant(Elaborator *e, Value *value);
 Object *nothing(Elaborator *e);
 
 // `fields` is copied.
-Object *make_tuple(Elaborator *e, Objects fields, bool zipped);
+Object *make_tuple(Elaborator *e, Objects fields, int zipped);
+
+// The same, but a struct if `structure` is not NULL.
+Object *make_struct(Elaborator *e, const Structure *structure, Objects fields, int zipped);
+
+// A tuple or struct of the same kind and rank as `like`.
+Object *with_fields(Elaborator *e, const Object *like, Objects fields);
 
 // ---- Between objects and IR values ----
 
@@ -143,14 +151,26 @@ Object *map_leaves(Elaborator *e, Object *object, LeafRule *rule, void *state);
 // An object like `form`, untyped where that is, but made of `values`.
 Object *rebuild(Elaborator *e, Object *form, Values values);
 
-// The same for the elements of `form`, as one element or as an array of them, according to the rank of `values`.
+// The same for the elements of `form`, as one element or as an array of them, according to the rank of `values`. Each
+// value has the axes of that array, and then any that its field has within an element of `form`.
 Object *rebuild_elements(Elaborator *e, Object *form, Values values);
 
-// Whether it is a scalar or a tuple of such, as an array's element is.
+// The same with a scalar for each leaf, whatever its rank.
+Object *rebuild_scalars(Elaborator *e, Object *form, Values values);
+
+// Whether it is a scalar or a tuple of such.
 bool is_element(Elaborator *e, Object *object);
+
+// Whether it is a tuple with an array among its fields, at any depth, or an array of such tuples.
+static inline bool holds_arrays(const Object *object) {
+    return object->has_inner_axes;
+}
 
 // Whether two objects, whose types meet, have their arrays in the same places and of the same ranks.
 bool ranks_agree(Elaborator *e, const Object *a, const Object *b);
+
+// The same for their elements, where anything but an array is its own element.
+bool elements_agree(Elaborator *e, const Object *a, const Object *b);
 
 // For messages: "f32[n]", "(i64, bool)", "a function".
 const char *describe(Elaborator *e, const Object *object);

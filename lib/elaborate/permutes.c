@@ -5,10 +5,25 @@
 
 static Object *written_form(Elaborator *e, Object *values, Object *target) {
     Object *form = meet(e, target, values);
-    if (!form || (!is_array(values) && !is_element(e, values)))
-        REJECT(e, form ? "zip makes one array of several" : "types never convert by themselves",
-               "cannot write %s into %s", describe(e, values), describe(e, target));
+    const char *hint = struct_hint(e, values, target->structure);
+    if (!form)
+        REJECT(e, hint ? hint : "types never convert by themselves", "cannot write %s into %s", describe(e, values),
+               describe(e, target));
     return form;
+}
+
+// Checks the shapes that the leaves have within one element.
+static void require_inner_shapes(Elaborator *e, Object *values, Object *target) {
+    Objects given = leaves_of(e, values), leaves = leaves_of(e, target);
+    EACH (leaf, leaves) {
+        Values own = values_from(shape_of(given.items[leaf_at]), rank_of(values));
+        Values wanted = values_from(shape_of(leaf), rank_of(target));
+        if (own.count == wanted.count)
+            check_shapes(e, wanted, own, "a field of the new values", "%s must have shape %s, not %s");
+        else if (own.count || is_array(values))
+            REJECT(e, is_array(values) || holds_arrays(target) ? NULL : "zip makes one array of several",
+                   "cannot write %s into %s", describe(e, values), describe(e, target));
+    }
 }
 
 Object *conform_values(Elaborator *e, Object *values, Object *target, Values sizes) {
@@ -16,7 +31,21 @@ Object *conform_values(Elaborator *e, Object *values, Object *target, Values siz
     values = stretch_to(e, values, sizes);
     if (is_array(values))
         require_shape(e, values, sizes, "the new values");
+    require_inner_shapes(e, values, target);
     return conform(e, values, form);
+}
+
+Value *read_leaf(Elaborator *e, Value *leaf, Values index) {
+    return leaf->rank ? ir_read(e->b, leaf, values_from(index, index.count - leaf->rank)) : leaf;
+}
+
+Object *read_value(Elaborator *e, Object *values, Values index) {
+    if (!is_array(values) && !holds_arrays(values))
+        return values;
+    Values leaves = values_of(e, values);
+    EACH (leaf, leaves)
+        leaves.items[leaf_at] = read_leaf(e, leaf, index);
+    return rebuild_scalars(e, values, leaves);
 }
 
 // The number of axes of `target` that the elements of `to` address.
@@ -74,7 +103,7 @@ static Object *build_permute(Elaborator *e, Permute p, Region *combine, Traits t
     Value *keep = read_element(e, p.keep, source)->value;
     if (is_array(p.to))
         place = checked_place(e, p, source, keep);
-    Values element = values_of(e, read_element(e, p.values, kernel_index(kernel)));
+    Values element = values_of(e, read_value(e, p.values, kernel_index(kernel)));
     traits.distinct = !combine && !source.count;
     traits.rows = !combine && source.count && in_row.count;
     Values results =
@@ -91,12 +120,34 @@ static bool gives_right_operand(const Region *combine) {
 static Object *run_permute(Elaborator *e, BuiltinCall call) {
     Permute permute = read_arguments(e, arguments_of(call, 0, call.count - 1));
     Traits traits = {.any_order = last_argument(call)->any_order};
-    Region *combine = make_operator(e, last_argument(call), permute.target, &traits);
-    return build_permute(e, permute, gives_right_operand(combine) ? NULL : combine, traits);
+    Spreading form = elements_of(permute.target);
+    permute.target = spread_array(e, form);
+    permute.values = is_array(permute.values) ? spread_array(e, elements_of(permute.values))
+                                              : spread_element(e, form, permute.values);
+    Region *combine = make_operator(e, spread_function(e, form, last_argument(call), 2), permute.target, &traits);
+    return unspread(e, form, build_permute(e, permute, gives_right_operand(combine) ? NULL : combine, traits));
+}
+
+// Fields of different shapes are scattered one by one, each as rows.
+static Object *scatter_fields(Elaborator *e, Permute whole) {
+    if (!holds_arrays(whole.target))
+        return build_permute(e, whole, NULL, (Traits){0});
+    Objects fields = {0};
+    EACH (field, whole.target->fields) {
+        Values sizes = values_join(e->arena, whole.sizes, values_from(shape_of(field), rank_of(whole.target)));
+        check_new_shape(e, sizes);
+        PUSH(e->arena, fields,
+             scatter_fields(e, (Permute){field, whole.to, whole.values->fields.items[field_at], whole.keep, sizes}));
+    }
+    return with_fields(e, whole.target, fields);
+}
+
+Object *scatter_values(Elaborator *e, Objects arguments) {
+    return scatter_fields(e, read_arguments(e, arguments));
 }
 
 static Object *run_scatter(Elaborator *e, BuiltinCall call) {
-    return build_permute(e, read_arguments(e, arguments_of(call, 0, call.count)), NULL, (Traits){0});
+    return scatter_values(e, arguments_of(call, 0, call.count));
 }
 
 // ---- Compaction and sorting ----
@@ -112,11 +163,12 @@ static Object *run_compact(Elaborator *e, BuiltinCall call) {
 }
 
 static Values sorted_fields(Elaborator *e, BuiltinCall call) {
-    return values_of(e, settle(e, require_array(e, call.arguments[0])));
+    return values_of(e, spread_array(e, elements_of(settle(e, require_array(e, call.arguments[0])))));
 }
 
 static Object *run_sort(Elaborator *e, BuiltinCall call) {
-    return typed(e, ir_sort(e->b, sorted_fields(e, call).items[0]));
+    Value *sorted = ir_sort(e->b, sorted_fields(e, call).items[0]);
+    return is_tuple(call.arguments[0]) ? rebuild(e, call.arguments[0], VALUES(sorted)) : typed(e, sorted);
 }
 
 static Object *run_argsort(Elaborator *e, BuiltinCall call) {

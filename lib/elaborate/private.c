@@ -30,8 +30,13 @@ static Object *run_type_test(Elaborator *e, BuiltinCall call) {
     return typed_constant(e, ir_bool(e->b, holds));
 }
 
+static Object *run_holds_arrays(Elaborator *e, BuiltinCall call) {
+    return typed_constant(e, ir_bool(e->b, holds_arrays(call.arguments[0])));
+}
+
 static Object *run_alike(Elaborator *e, BuiltinCall call) {
-    return typed_constant(e, ir_bool(e->b, meet(e, call.arguments[0], call.arguments[1])));
+    Object *a = call.arguments[0], *b = call.arguments[1];
+    return typed_constant(e, ir_bool(e->b, meet(e, a, b) && elements_agree(e, a, b)));
 }
 
 static Object *run_held(Elaborator *e, BuiltinCall call) {
@@ -53,11 +58,11 @@ static int field_argument(Elaborator *e, BuiltinCall call) {
 }
 
 static Object *run_width(Elaborator *e, BuiltinCall call) {
-    return integer_literal(e, leaves_of(e, call.arguments[0]).count);
+    return integer_literal(e, spread_width(e, elements_of(call.arguments[0])));
 }
 
 static Object *run_get(Elaborator *e, BuiltinCall call) {
-    return leaves_of(e, call.arguments[0]).items[field_argument(e, call)];
+    return leaves_of(e, spread_array(e, elements_of(call.arguments[0]))).items[field_argument(e, call)];
 }
 
 static Object *run_put(Elaborator *e, BuiltinCall call) {
@@ -75,13 +80,14 @@ static Object *run_append(Elaborator *e, BuiltinCall call) {
     return index_object(e, with_inserted(e, index, index.count, index_of(e, call.arguments[1], "an index")));
 }
 
-static Object *apply_to_field(Elaborator *e, Object *field, void *function) {
-    return settle(e, apply(e, function, OBJECTS(settle(e, field))));
-}
-
 static Object *run_each_field(Elaborator *e, BuiltinCall call) {
-    Object *results = map_leaves(e, require_array(e, call.arguments[0]), apply_to_field, call.arguments[1]);
-    return rebuild_elements(e, results, values_of(e, results));
+    Spreading form = elements_of(require_array(e, call.arguments[0]));
+    Object *array = spread_array(e, form);
+    Objects fields = leaves_of(e, array);
+    Values results = {0};
+    EACH (field, fields)
+        PUSH(e->arena, results, value_of(e, settle(e, apply(e, call.arguments[1], OBJECTS(settle(e, field))))));
+    return unspread(e, form, rebuild_elements(e, settle(e, array), results));
 }
 
 // ---- Elements ----
@@ -128,6 +134,7 @@ const Builtin prelude_builtins[] = {
     {"_is_unsigned", 1, 1, run_type_test, UNSIGNED},
     {"_is_bool", 1, 1, run_type_test, BOOLS},
     {"_is_untyped", 1, 1, run_type_test, 0},
+    {"_holds_arrays", 1, 1, run_holds_arrays},
     {"_alike", 2, 2, run_alike},
     {"_held", 1, 1, run_held},
     {"_integer", 2, 2, run_integer},

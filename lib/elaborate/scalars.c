@@ -41,10 +41,11 @@ static Type roomier(Type a, Type b) {
 // Two operands are shown whole, not as the scalars that were read from them.
 static _Noreturn void reject_mixture(Elaborator *e, BuiltinCall call, const Object *a, const Object *b) {
     Type wanted = roomier(type_of(a), type_of(b));
+    const char *hint =
+        phrase(e, "convert the %s with %s(...)", type_name(type_of(wanted == type_of(a) ? b : a)), type_name(wanted));
     if (call.count == 2)
         a = call.arguments[0], b = call.arguments[1];
-    REJECT(e, phrase(e, "convert one side, as in %s(x)", type_name(wanted)), "`%s` cannot mix %s and %s", e->callee,
-           describe(e, a), describe(e, b));
+    REJECT(e, hint, "`%s` cannot mix %s and %s", e->callee, describe(e, a), describe(e, b));
 }
 
 static Object *common_form(Elaborator *e, Objects scalars, BuiltinCall call) {
@@ -192,7 +193,7 @@ static Object *run_cast(Elaborator *e, BuiltinCall call) {
     Values samples = {0};
     EACH (leaf, leaves)
         PUSH(e->arena, samples, ir_constant(e->b, value_of(e, leaf)->type, (Scalar){0}));
-    return lift(e, OBJECTS(call.arguments[0], rebuild_elements(e, like, samples)), convert_like, call);
+    return lift(e, OBJECTS(call.arguments[0], rebuild_scalars(e, like, samples)), convert_like, call);
 }
 
 // `variant` says whether this is to_bits. An untyped operand has 64 bits.

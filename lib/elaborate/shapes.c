@@ -39,13 +39,13 @@ static Object *compute_fields(Elaborator *e, const Object *tuple) {
     Objects fields = {0};
     EACH (field, tuple->fields)
         PUSH(e->arena, fields, run_compute(e, (BuiltinCall){&field, 1}));
-    return make_tuple(e, fields, false);
+    return with_fields(e, tuple, fields);
 }
 
 // A scalar is never fused away, so there is nothing to do for one.
 static Object *run_compute(Elaborator *e, BuiltinCall call) {
     Object *array = call.arguments[0];
-    if (!is_array(array))
+    if (!is_array(array) || holds_arrays(array))
         return is_tuple(array) ? compute_fields(e, array) : array;
     array = settle(e, array);
     Node *kernel = ir_begin_kernel(e->b, shape_of(array), NULL);
@@ -56,15 +56,14 @@ static Object *run_compute(Elaborator *e, BuiltinCall call) {
 
 static Object *run_zip(Elaborator *e, BuiltinCall call) {
     Objects arrays = stretch_together(e, arguments_of(call, 0, call.count));
-    common_shape(e, arrays);
-    return settle(e, make_tuple(e, arrays, true));
+    return settle(e, make_tuple(e, arrays, common_shape(e, arrays).count));
 }
 
 static Object *run_unzip(Elaborator *e, BuiltinCall call) {
     Object *array = call.arguments[0];
     if (!is_tuple(array) || !array->zipped)
         reject_argument(e, NULL, "an array of tuples", array);
-    return make_tuple(e, array->fields, false);
+    return make_tuple(e, array->fields, 0);
 }
 
 // ---- Asking ----

@@ -1,15 +1,13 @@
 // Declared types. Element types and ranks are matched now; sizes are bound to names, or checked at run time.
 #include "lib/elaborate/elaborator.h"
 
-static int declared_rank(const Syntax *type) {
-    return type->kind == SYNTAX_ARRAY_TYPE ? type->children.count - 1 : 0;
-}
-
 static const char *type_text(Elaborator *e, const Syntax *type) {
     if (type->kind == SYNTAX_SCALAR_TYPE)
         return type_name(type->type);
     if (type->kind == SYNTAX_ARRAY_TYPE)
         return phrase(e, "%s%s", type_text(e, child(type, 0)), type->text);
+    if (type->structure)
+        return type->structure->name;
     const char *text = "";
     EACH (field, type->children)
         text = phrase(e, "%s%s%s", text, field_at ? ", " : "(", type_text(e, field));
@@ -18,16 +16,16 @@ static const char *type_text(Elaborator *e, const Syntax *type) {
 
 // ---- Element types and ranks ----
 
-// `value` as `type`, or NULL. Within an array type, `rank` is the array's.
+// `value` as `type`, or NULL. It has `rank` axes from the arrays around it.
 static Object *match_type(Elaborator *e, Object *value, const Syntax *type, int rank) {
     if (type->kind == SYNTAX_ARRAY_TYPE)
-        return match_type(e, value, child(type, 0), declared_rank(type));
+        return match_type(e, value, child(type, 0), rank + declared_rank(type));
     if (rank_of(value) != rank)
         return NULL;
     if (type->kind == SYNTAX_SCALAR_TYPE)
         return is_untyped(value) || (is_leaf(value) && type_of(value) == type->type) ? give_type(e, value, type->type)
                                                                                      : NULL;
-    if (!is_tuple(value) || value->fields.count != type->children.count)
+    if (!is_tuple(value) || value->structure != type->structure || value->fields.count != type->children.count)
         return NULL;
     Objects fields = {0};
     EACH (field, value->fields) {
@@ -35,22 +33,28 @@ static Object *match_type(Elaborator *e, Object *value, const Syntax *type, int 
         if (!fields.items[field_at])
             return NULL;
     }
-    return make_tuple(e, fields, value->zipped);
+    return with_fields(e, value, fields);
 }
 
 static const char *mismatch_hint(Elaborator *e, const Object *value, const Syntax *type) {
     const Syntax *element = declared_rank(type) ? child(type, 0) : type;
     if (value->kind == OBJECT_NOTHING)
         return "a block's value is its last expression, without a `;`";
-    if (is_tuple(value) && element->kind == SYNTAX_TUPLE_TYPE && value->zipped != (declared_rank(type) > 0))
+    bool are_tuples = is_tuple(value) && element->kind == SYNTAX_TUPLE_TYPE;
+    if (are_tuples && (value->structure || element->structure))
+        return struct_hint(e, value, element->structure);
+    if (are_tuples && is_array(value) != (declared_rank(type) > 0))
         return value->zipped ? "unzip makes a tuple of arrays" : "zip makes an array of tuples";
     bool only_type_differs =
         is_leaf(value) && element->kind == SYNTAX_SCALAR_TYPE && rank_of(value) == declared_rank(type);
-    return only_type_differs ? phrase(e, "convert it, as in %s(x)", type_name(element->type)) : NULL;
+    return only_type_differs ? phrase(e, "convert it with %s(...)", type_name(element->type)) : NULL;
 }
 
-static Object *require_type(Elaborator *e, Object *value, const Syntax *type, const char *what) {
-    Object *matched = match_type(e, value, type, 0);
+static Object *require_type(Elaborator *e, Object *value, const Syntax *type, int rank, const char *what) {
+    Object *matched = match_type(e, value, type, rank);
+    if (!matched && rank)
+        REJECT(e, NULL, "%s must be %s, or an array of rank %d of those, not %s", what, type_text(e, type), rank,
+               describe(e, value));
     if (!matched)
         REJECT(e, mismatch_hint(e, value, type), "%s must be %s, not %s", what, type_text(e, type), describe(e, value));
     return matched;
@@ -64,16 +68,18 @@ typedef struct Declared {
     const Syntax *type;
     const char *what;
     bool from_host;
+    const Syntax *array; // the outermost array type around `type`, or NULL
+    int outer_axes;      // that the value has from the arrays around it
 } Declared;
 
-typedef void ArrayVisitor(Elaborator *e, Declared array);
-
-static void visit_arrays(Elaborator *e, Declared whole, ArrayVisitor *visit) {
+static Declared part_of(Declared whole, int position) {
+    whole.outer_axes += declared_rank(whole.type);
     if (whole.type->kind == SYNTAX_ARRAY_TYPE)
-        visit(e, whole);
+        whole.array = whole.array ? whole.array : whole.type;
     else
-        EACH (field, whole.type->children)
-            visit_arrays(e, (Declared){whole.value->fields.items[field_at], field, whole.what, whole.from_host}, visit);
+        whole.value = whole.value->fields.items[position];
+    whole.type = child(whole.type, position);
+    return whole;
 }
 
 static const char *name_of(Elaborator *e, Declared array, const Value *field) {
@@ -105,48 +111,65 @@ static void bind_size(Elaborator *e, Declared array, const Syntax *dimension, Va
     bind_pattern(e, name, size_object(e, bound));
 }
 
-static void bind_sizes(Elaborator *e, Declared array) {
-    EACH (dimension, children_from(array.type, 1))
-        if (dimension->kind == SYNTAX_NEW_SIZE)
-            bind_size(e, array, dimension, shape_of(array.value).items[dimension_at]);
+// The sizes of the value along the axes that its type, an array type, declares.
+static Values own_sizes(Declared array) {
+    return values_from(shape_of(array.value), array.outer_axes);
 }
 
-static Values declared_shape(Elaborator *e, Declared array) {
-    Values shape = {0};
+static void bind_sizes(Elaborator *e, Declared whole) {
+    bool is_an_array = whole.type->kind == SYNTAX_ARRAY_TYPE;
+    EACH (part, whole.type->children) {
+        if (!is_an_array || !part_at)
+            bind_sizes(e, part_of(whole, part_at));
+        else if (part->kind == SYNTAX_NEW_SIZE)
+            bind_size(e, whole, part, own_sizes(whole).items[part_at - 1]);
+    }
+}
+
+static Values declared_sizes(Elaborator *e, Declared array) {
+    Values sizes = {0};
     EACH (dimension, children_from(array.type, 1)) {
         bool is_free = dimension->kind == SYNTAX_WILDCARD || dimension->kind == SYNTAX_NEW_SIZE;
-        PUSH(e->arena, shape,
-             is_free ? shape_of(array.value).items[dimension_at] : index_of(e, evaluate(e, dimension), "a size"));
+        PUSH(e->arena, sizes,
+             is_free ? own_sizes(array).items[dimension_at] : index_of(e, evaluate(e, dimension), "a size"));
     }
-    return shape;
+    return sizes;
 }
 
-static void check_field(Elaborator *e, Declared array, const Value *field, Values shape) {
-    if (values_equal(field->shape, shape))
-        return;
-    const char *sizes = shape_format(e, shape.count);
-    const char *format =
-        phrase(e, "%s has shape %s, but needs shape %s to be ", name_of(e, array, field), sizes, sizes);
-    ir_check(e->b, shapes_equal(e, field->shape, shape), (Fault){PLICA_ERROR_SHAPE, format, type_text(e, array.type)},
-             values_join(e->arena, field->shape, shape));
+static void check_leaf(Elaborator *e, Declared leaf, Values shape) {
+    Value *field = leaf.value->value;
+    if (!values_equal(field->shape, shape)) {
+        const char *sizes = shape_format(e, shape.count);
+        const char *format = phrase(e, "%s has shape %s, but needs shape %s%s", name_of(e, leaf, field), sizes, sizes,
+                                    leaf.array ? " to be " : "");
+        Fault fault = {PLICA_ERROR_SHAPE, format, leaf.array ? type_text(e, leaf.array) : NULL};
+        ir_check(e->b, shapes_equal(e, field->shape, shape), fault, values_join(e->arena, field->shape, shape));
+    }
+    if (leaf.from_host)
+        ir_declare_shape(e->b, field, shape);
 }
 
-// The host passes the fields of an array of tuples one by one, so only there may they differ in shape.
-static void check_sizes(Elaborator *e, Declared array) {
-    Values shape = declared_shape(e, array), fields = values_of(e, array.value);
-    EACH (field, values_slice(fields, 0, array.from_host ? fields.count : 1)) {
-        check_field(e, array, field, shape);
-        if (array.from_host)
-            ir_declare_shape(e->b, field, shape);
-    }
+// `outer` are the sizes that the arrays around it should have. The host passes the fields of an array of tuples one by
+// one, so only there may they differ in those.
+static void check_sizes(Elaborator *e, Declared whole, Values outer) {
+    if (whole.type->kind == SYNTAX_ARRAY_TYPE)
+        check_sizes(e, part_of(whole, 0), values_join(e->arena, outer, declared_sizes(e, whole)));
+    else if (whole.type->kind == SYNTAX_SCALAR_TYPE && outer.count)
+        check_leaf(e, whole, outer);
+    else
+        EACH (field, is_tuple(whole.value) ? whole.value->fields : (Objects){0})
+            check_sizes(e, part_of(whole, field_at),
+                        whole.from_host || !field_at ? outer : values_slice(shape_of(field), 0, outer.count));
+}
+
+Object *match_within(Elaborator *e, Object *value, const Syntax *type, Values outer, const char *what) {
+    Object *matched = require_type(e, value, type, outer.count, what);
+    check_sizes(e, (Declared){matched, type, what, .outer_axes = outer.count}, outer);
+    return matched;
 }
 
 Object *match_declared(Elaborator *e, Object *value, const Syntax *type, const char *what) {
-    if (!type)
-        return value;
-    Object *matched = require_type(e, value, type, what);
-    visit_arrays(e, (Declared){matched, type, what}, check_sizes);
-    return matched;
+    return type ? match_within(e, value, type, NO_VALUES, what) : value;
 }
 
 // ---- Functions ----
@@ -166,7 +189,7 @@ Objects bind_parameters(Elaborator *e, Objects arguments, bool from_host) {
         Object *argument = arguments.items[parameter_at];
         if (type) {
             const char *what = parameter_name(e, parameter, parameter_at);
-            argument = require_type(e, argument, type, what);
+            argument = require_type(e, argument, type, 0, what);
             PUSH(e->arena, declared, ((Declared){argument, type, what, from_host}));
         }
         bind_pattern(e, child(parameter, 0), argument);
@@ -176,7 +199,10 @@ Objects bind_parameters(Elaborator *e, Objects arguments, bool from_host) {
         EACH (parameter, declared) {
             if (from_host)
                 locate(e, e->frame->definition->parameters.items[parameter_at]);
-            visit_arrays(e, parameter, pass ? check_sizes : bind_sizes);
+            if (pass)
+                check_sizes(e, parameter, NO_VALUES);
+            else
+                bind_sizes(e, parameter);
         }
     return bound;
 }

@@ -1,7 +1,7 @@
-// Blocks, bindings and assignments. A variable is only a slot that receives new objects.
+// Blocks and bindings. A variable is only a slot that receives new objects.
 #include "lib/elaborate/elaborator.h"
 
-static void require_fields(Elaborator *e, const Syntax *pattern, const Object *value) {
+void require_fields(Elaborator *e, const Syntax *pattern, const Object *value) {
     spend(e, pattern->children.count);
     if (is_tuple(value) && !value->zipped && value->fields.count == pattern->children.count)
         return;
@@ -19,8 +19,7 @@ void bind_pattern(Elaborator *e, const Syntax *pattern, Object *value) {
         e->frame->slots[pattern->slot] = value;
 }
 
-// What a variable holds has a type, and is never a constant.
-static Object *as_variable(Elaborator *e, Object *value) {
+Object *as_variable(Elaborator *e, Object *value) {
     Object *settled = settle(e, value);
     return rebuild(e, settled, values_of(e, settled));
 }
@@ -28,37 +27,6 @@ static Object *as_variable(Elaborator *e, Object *value) {
 static void run_binding(Elaborator *e, const Syntax *binding) {
     Object *value = match_declared(e, evaluate(e, child(binding, 2)), child(binding, 1), "the value");
     bind_pattern(e, child(binding, 0), binding->kind == SYNTAX_VAR ? as_variable(e, value) : value);
-}
-
-static void assign_name(Elaborator *e, const Syntax *name, Object *value) {
-    Object **slot = &e->frame->slots[name->slot];
-    const char *what = phrase(e, "a new value for `%s`", name->symbol->text);
-    *slot = as_variable(e, coerce(e, value, *slot, what));
-}
-
-static void assign_pattern(Elaborator *e, const Syntax *pattern, Object *value) {
-    if (pattern->kind == SYNTAX_TUPLE)
-        require_fields(e, pattern, value);
-    EACH (field, pattern->children)
-        assign_pattern(e, field, value->fields.items[field_at]);
-    if (pattern->kind == SYNTAX_NAME)
-        assign_name(e, pattern, value);
-}
-
-static void run_assignment(Elaborator *e, const Syntax *assignment) {
-    const Syntax *target = child(assignment, 0);
-    Object *old = assignment->symbol ? evaluate(e, target) : NULL, *value = evaluate(e, child(assignment, 1));
-    assign_pattern(e, target, old ? apply_operator(e, assignment->symbol, OBJECTS(old, value)) : value);
-}
-
-static void run_update(Elaborator *e, const Syntax *update) {
-    Object **slot = &e->frame->slots[child(update, 0)->slot];
-    Objects subscripts = evaluate_subscripts(e, *slot, child(update, 1));
-    Object *value = evaluate(e, child(update, 2));
-    locate(e, child(update, 1));
-    if (update->symbol)
-        value = apply_operator(e, update->symbol, OBJECTS(index_array(e, *slot, subscripts), value));
-    *slot = update_array(e, *slot, subscripts, value);
 }
 
 static void run_assert(Elaborator *e, const Syntax *assertion) {
@@ -73,7 +41,6 @@ static void run_statement(Elaborator *e, const Syntax *statement) {
     case SYNTAX_LET:
     case SYNTAX_VAR: run_binding(e, statement); break;
     case SYNTAX_ASSIGN: run_assignment(e, statement); break;
-    case SYNTAX_UPDATE: run_update(e, statement); break;
     case SYNTAX_FOR: run_for(e, statement); break;
     case SYNTAX_WHILE: run_while(e, statement); break;
     case SYNTAX_JUMP: run_jump(e, statement);

@@ -42,7 +42,7 @@ static Window make_window(Elaborator *e, Object *array, Object *boundary) {
     Objects boundaries = boundary_per_axis(e, boundary, require_array(e, array));
     EACH (fill, boundaries) {
         Object *form = is_fill(fill) ? meet(e, array, fill) : array;
-        if (!form || (is_fill(fill) && !is_element(e, fill)))
+        if (!form || (is_fill(fill) && (is_array(fill) || !elements_agree(e, array, fill))))
             REJECT(e, "a boundary is CLAMP, MIRROR, WRAP, one element to fill with, or a function of the index",
                    "%s is no boundary for %s", describe(e, fill), describe(e, array));
         array = conform(e, array, form);

@@ -163,12 +163,12 @@ static Object *meet_fields(Elaborator *e, const Object *a, const Object *b) {
         if (!fields.items[field_at])
             return NULL;
     }
-    return make_tuple(e, fields, false);
+    return make_struct(e, a->structure, fields, 0);
 }
 
 Object *meet(Elaborator *e, Object *a, Object *b) {
     if (is_tuple(a) && is_tuple(b))
-        return a->fields.count == b->fields.count ? meet_fields(e, a, b) : NULL;
+        return a->fields.count == b->fields.count && a->structure == b->structure ? meet_fields(e, a, b) : NULL;
     if (!is_leaf(a) || !is_leaf(b))
         return NULL;
     if (is_untyped(a) && is_untyped(b))
@@ -184,13 +184,15 @@ Object *conform(Elaborator *e, Object *object, const Object *form) {
     Objects fields = {0};
     EACH (field, object->fields)
         PUSH(e->arena, fields, conform(e, field, form->fields.items[field_at]));
-    return make_tuple(e, fields, object->zipped);
+    return with_fields(e, object, fields);
 }
 
 Object *coerce(Elaborator *e, Object *object, Object *like, const char *what) {
     bool types_meet = meet(e, like, object);
     if (!types_meet || !ranks_agree(e, like, object))
-        REJECT(e, !types_meet && is_leaf(object) && is_leaf(like) ? "types never convert by themselves" : NULL,
+        REJECT(e,
+               !types_meet && is_leaf(object) && is_leaf(like) ? "types never convert by themselves"
+                                                               : struct_hint(e, object, like->structure),
                "%s must be %s, not %s", what, describe(e, like), describe(e, object));
     return conform(e, object, like);
 }

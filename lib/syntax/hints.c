@@ -29,6 +29,7 @@ typedef struct Habit {
 static const char JUMP[] = "this is a statement, which has a block round it, as in if c { break; }";
 static const char COUNTING[] = "a loop counts, as in for i in 0..n";
 static const char LAMBDA[] = "a lambda is |a, b| a + b";
+static const char STRUCT[] = "write struct Point { x: f64, y: f64 }";
 static const char RESERVED[] = "this word is reserved";
 
 static const Habit habits[] = {
@@ -38,7 +39,12 @@ static const Habit habits[] = {
     {"a name", .found = "return", RESERVED},
     {"a name", .found = "break", RESERVED},
     {"a name", .found = "continue", RESERVED},
+    {"an expression", .found = "struct", "a struct is declared outside any function"},
     {.found = "struct", RESERVED},
+    {"a field's name", .hint = STRUCT},
+    {"`:` and the field's type", .hint = STRUCT},
+    {"`{` and the fields", .hint = STRUCT},
+    {"`,` or `}`", .hint = STRUCT},
     {"an expression", .found = "import", "an import stands outside any function"},
     {.found = "import", RESERVED},
     {"a file's name", .hint = "write import \"file.plica\";"},
@@ -84,6 +90,15 @@ const char *syntax_hint(const Source *source, Token before, Token found, const c
             is_spelled(source, found, habit->found))
             return habit->hint;
     return NULL;
+}
+
+bool is_near(const char *a, const char *b) {
+    while (*a && *a == *b)
+        a++, b++;
+    if (!*a || !*b)
+        return strlen(a) + strlen(b) == 1;
+    bool swapped = a[0] == b[1] && a[1] == b[0] && !strcmp(a + 2, b + 2);
+    return swapped || !strcmp(a + 1, b) || !strcmp(a, b + 1) || !strcmp(a + 1, b + 1);
 }
 
 const char *name_hint(const char *name) {

@@ -10,6 +10,9 @@ const char *character_hint(const char *text);
 // For a parser that has read `before` and finds `found`, where the message says that it expected `wanted`.
 const char *syntax_hint(const Source *source, Token before, Token found, const char *wanted);
 
+// Whether one character added, dropped or changed, or two swapped, turns one name into the other.
+bool is_near(const char *a, const char *b);
+
 // For a name that means nothing here.
 const char *name_hint(const char *name);
 

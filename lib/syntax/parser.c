@@ -41,6 +41,14 @@ static uint32_t next_comment(const Parser *p) {
     return strncmp(text_at(p, offset), "//", 2) ? 0 : offset;
 }
 
+// Whether it is at the brace of `Name { field: `, as other languages make a struct.
+static bool at_named_fields(const Parser *p) {
+    Lexer ahead = p->lexer;
+    if (p->before.kind != TOKEN_NAME || p->token.kind != TOKEN_OPEN_BRACE)
+        return false;
+    return lexer_next(&ahead).kind == TOKEN_NAME && lexer_next(&ahead).kind == TOKEN_COLON;
+}
+
 // A `;` or a closing bracket is missed where it belongs, which may be lines before the next token.
 static _Noreturn void unexpected(const Parser *p, const char *wanted) {
     Token token = p->token;
@@ -53,6 +61,8 @@ static _Noreturn void unexpected(const Parser *p, const char *wanted) {
     const char *hint = syntax_hint(p->lexer.source, p->before, token, wanted);
     if (!hint && points_back && next_comment(p))
         hint = "// starts a comment; to divide and round down, use floor_div";
+    if (!hint && at_named_fields(p))
+        hint = "a struct is made from its fields in order, as in Point(1, 2)";
     refuse(p, points_back ? last_end(p) : token.offset, hint,
            arena_format(p->arena, "expected %s, found %s", wanted, found));
 }
@@ -185,16 +195,10 @@ static Syntax *parse_dimension(Parser *p) {
     return at(p, TOKEN_WILDCARD) ? take(p, SYNTAX_WILDCARD) : parse_expression(p);
 }
 
-static void forbid_arrays(const Parser *p, const Syntax *type, const char *hint, const char *message) {
-    if (type->kind == SYNTAX_ARRAY_TYPE)
-        refuse(p, type->offset, hint, message);
-    EACH (field, type->children)
-        forbid_arrays(p, field, hint, message);
-}
-
 // "[" dim { "," dim } "]"
 static Syntax *parse_array_type(Parser *p, Syntax *element) {
-    forbid_arrays(p, element, "add an axis instead, as in f64[m, n]", "an array's elements cannot hold arrays");
+    if (element->kind == SYNTAX_ARRAY_TYPE)
+        refuse(p, element->offset, "add an axis instead, as in f64[m, n]", "an array's elements cannot be arrays");
     Syntax *array = parse_items(p, add(p, take(p, SYNTAX_ARRAY_TYPE), element), parse_dimension, TOKEN_CLOSE_BRACKET);
     array->text = arena_copy(p->arena, text_at(p, array->offset), last_end(p) - array->offset);
     if (children_from(array, 1).count > PLICA_MAX_RANK)
@@ -446,30 +450,25 @@ static Syntax *parse_assert(Parser *p) {
     return node;
 }
 
-static void require_pattern(const Parser *p, const Syntax *target) {
-    if (target->kind != SYNTAX_NAME && target->kind != SYNTAX_WILDCARD && target->kind != SYNTAX_TUPLE)
-        refuse(p, target->offset, "a target is a name, a tuple of names, or a name with one [...]",
+static void require_target(const Parser *p, const Syntax *target) {
+    bool is_path = target->kind == SYNTAX_CHAIN && child(target, 0)->kind == SYNTAX_NAME;
+    EACH (link, is_path ? children_from(target, 1) : (Syntaxes){0})
+        is_path &= link->kind == SYNTAX_INDEX || link->kind == SYNTAX_FIELD;
+    if (!is_path && target->kind != SYNTAX_NAME && target->kind != SYNTAX_WILDCARD && target->kind != SYNTAX_TUPLE)
+        refuse(p, target->offset, "a target is a variable with any fields and subscripts, or a tuple of targets",
                "this cannot be assigned to");
-    EACH (field, target->children)
-        require_pattern(p, field);
-}
-
-static bool is_indexed_name(const Syntax *node) {
-    return node->kind == SYNTAX_CHAIN && node->children.count == 2 && child(node, 0)->kind == SYNTAX_NAME &&
-           child(node, 1)->kind == SYNTAX_INDEX;
+    EACH (field, is_path ? (Syntaxes){0} : target->children)
+        require_target(p, field);
 }
 
 // target ( "=" | "+=" | "-=" | ... ) expr ";"
-// target = pattern | NAME "[" index { "," index } "]"
+// target = NAME { "[" index { "," index } "]" | "." ( NAME | INT ) } | "_" | "(" target "," target { "," target } ")"
 static Syntax *parse_assignment(Parser *p, Syntax *target) {
     bool is_compound = at(p, TOKEN_COMPOUND);
-    Syntax *node = take(p, is_indexed_name(target) ? SYNTAX_UPDATE : SYNTAX_ASSIGN);
+    Syntax *node = take(p, SYNTAX_ASSIGN);
     node->symbol = is_compound ? node->symbol : NULL;
-    if (node->kind == SYNTAX_UPDATE)
-        node->children = target->children;
-    else
-        require_pattern(p, child(add(p, node, target), 0));
-    add(p, node, parse_expression(p));
+    require_target(p, target);
+    add(p, add(p, node, target), parse_expression(p));
     expect(p, TOKEN_SEMICOLON);
     return node;
 }
@@ -573,14 +572,40 @@ static Definition *parse_constant(Parser *p) {
     return constant;
 }
 
-// NAME "=" type ";"
-static Definition *parse_type_declaration(Parser *p) {
+static Definition *parse_new_type_name(Parser *p) {
     Definition *declaration = parse_declared_name(p, DEFINES_TYPE);
     if (scalar_type_named(declaration->name))
         refuse(p, declaration->site.offset, NULL, "a scalar type cannot be declared again");
+    return declaration;
+}
+
+// NAME "=" type ";"
+static Definition *parse_type_declaration(Parser *p) {
+    Definition *declaration = parse_new_type_name(p);
     expect(p, TOKEN_ASSIGN);
     declaration->result = parse_type(p);
     expect(p, TOKEN_SEMICOLON);
+    return declaration;
+}
+
+// field = NAME ":" type
+static Syntax *parse_field_declaration(Parser *p) {
+    if (!at(p, TOKEN_NAME))
+        unexpected(p, "a field's name");
+    Syntax *name = take(p, SYNTAX_NAME);
+    if (!accept(p, TOKEN_COLON))
+        unexpected(p, "`:` and the field's type");
+    return add(p, name, parse_type(p));
+}
+
+// NAME "{" field { "," field } "}"
+static Definition *parse_struct(Parser *p) {
+    Definition *declaration = parse_new_type_name(p);
+    if (!at(p, TOKEN_OPEN_BRACE))
+        unexpected(p, "`{` and the fields");
+    declaration->result = take(p, SYNTAX_TUPLE_TYPE);
+    declare_fields(p->arena, declaration,
+                   parse_items(p, &(Syntax){0}, parse_field_declaration, TOKEN_CLOSE_BRACE)->children);
     return declaration;
 }
 
@@ -595,7 +620,8 @@ static Definition *parse_import(Parser *p) {
     return import;
 }
 
-// decl = [ "export" ] function | "extern" extern | "const" constant | "type" type_declaration | "import" import
+// decl = [ "export" ] function | "extern" extern | "const" constant | "type" type_declaration | "struct" struct
+//      | "import" import
 static Definition *parse_declaration(Parser *p) {
     if (accept(p, TOKEN_IMPORT))
         return parse_import(p);
@@ -607,8 +633,10 @@ static Definition *parse_declaration(Parser *p) {
         return parse_constant(p);
     if (accept(p, TOKEN_TYPE))
         return parse_type_declaration(p);
+    if (accept(p, TOKEN_STRUCT))
+        return parse_struct(p);
     if (!at(p, TOKEN_FN))
-        unexpected(p, "`fn`, `export fn`, `extern fn`, `const`, `type` or `import`");
+        unexpected(p, "`fn`, `export fn`, `extern fn`, `const`, `type`, `struct` or `import`");
     return parse_function(p, DEFINES_FUNCTION);
 }
 

@@ -105,16 +105,6 @@ static Global *global_of(const Resolver *r, const Syntax *name) {
     return name->global ? name->global : visible_global(r, name->symbol);
 }
 
-// Whether one character added, dropped or changed, or two swapped, turns one name into the other.
-static bool is_near(const char *a, const char *b) {
-    while (*a && *a == *b)
-        a++, b++;
-    if (!*a || !*b)
-        return strlen(a) + strlen(b) == 1;
-    bool swapped = a[0] == b[1] && a[1] == b[0] && !strcmp(a + 2, b + 2);
-    return swapped || !strcmp(a + 1, b) || !strcmp(a, b + 1) || !strcmp(a + 1, b + 1);
-}
-
 static const char *suggestion(const Resolver *r, const Symbol *unknown) {
     if (name_hint(unknown->text))
         return name_hint(unknown->text);
@@ -176,7 +166,7 @@ static void resolve_global(Resolver *r, Syntax *name) {
     if (definition->kind == DEFINES_IMPORT)
         refuse(r, name->offset, "name one of its declarations after a dot", "`%s` is an imported file, not a value",
                name->symbol);
-    if (definition->kind == DEFINES_TYPE)
+    if (definition->kind == DEFINES_TYPE && !is_struct_type(definition->result))
         name->global = conversion_to(r, name, definition->result);
 }
 
@@ -190,8 +180,8 @@ static void resolve_name(Resolver *r, Syntax *name) {
 }
 
 static void resolve_target(Resolver *r, Syntax *target) {
-    EACH (field, target->children)
-        resolve_target(r, field);
+    EACH (part, target->children)
+        (target->kind == SYNTAX_CHAIN && part_at ? resolve : resolve_target)(r, part);
     if (target->kind != SYNTAX_NAME)
         return;
     if (!target->symbol->local && !visible_global(r, target->symbol))
@@ -314,6 +304,7 @@ static void visit_dimensions(Resolver *r, const Syntax *type, DimensionVisitor *
         EACH (dimension, children_from(type, 1))
             if (!dimension->is_declared || r->function->kind == DEFINES_TYPE)
                 visit(r, dimension);
+        visit_dimensions(r, child(type, 0), visit);
     } else if (type && type->symbol->kind != TOKEN_NAME) {
         EACH (field, type->children)
             visit_dimensions(r, field, visit);
@@ -321,9 +312,14 @@ static void visit_dimensions(Resolver *r, const Syntax *type, DimensionVisitor *
 }
 
 static void resolve_declared_dimension(Resolver *r, Syntax *dimension) {
+    bool in_struct = is_struct_type(r->function->result);
+    if (in_struct && dimension->kind == SYNTAX_WILDCARD)
+        return;
     qualify_names(r, dimension);
     if (!is_constant_expression(r, dimension))
-        refuse(r, dimension->offset, "name the element's type, and give such a size where it is used",
+        refuse(r, dimension->offset,
+               in_struct ? "write `_` for a size that may be any"
+                         : "name the element's type, and give such a size where it is used",
                "the sizes in `%s` must be constants", r->function->name);
     resolve(r, dimension);
 }
@@ -419,17 +415,11 @@ static void resolve(Resolver *r, Syntax *node) {
     case SYNTAX_NAME: resolve_name(r, node); break;
     case SYNTAX_WILDCARD: refuse(r, node->offset, NULL, "`%s` has no value", node->symbol);
     case SYNTAX_INDEX: resolve_index(r, node); break;
-    case SYNTAX_FIELD:
-        if (node->symbol)
-            refuse(r, node->offset, "there are no methods; call a function, as in sum(x)", "unknown field `%s`",
-                   node->symbol);
-        break;
     case SYNTAX_LAMBDA: resolve_function(r, node->definition); break;
     case SYNTAX_BLOCK: resolve_block(r, node); break;
     case SYNTAX_LET:
     case SYNTAX_VAR: resolve_binding(r, node); break;
-    case SYNTAX_ASSIGN:
-    case SYNTAX_UPDATE: resolve_assignment(r, node); break;
+    case SYNTAX_ASSIGN: resolve_assignment(r, node); break;
     case SYNTAX_IF:
     case SYNTAX_LOGICAL:
     case SYNTAX_TEST:

@@ -24,15 +24,14 @@
 //
 //   SCALAR_TYPE                                    `type`
 //   NAMED_TYPE                                     `symbol`, [`qualifier`]; once resolved, its meaning's kind and parts
-//   TUPLE_TYPE   fields...
+//   TUPLE_TYPE   fields...                         `structure` if it is a struct
 //   ARRAY_TYPE   element, dimensions...            `text`, the dimensions as written
 //   NEW_SIZE     name, [excess]                    a dimension that binds the name to the size less that constant
 //   PARAMETER    pattern, [type]
 //   TEST         condition                         `rebound`
 //
 //   LET, VAR     pattern, [type], value
-//   ASSIGN       pattern, value                    `symbol` is the operator of `+=` and its like, or NULL
-//   UPDATE       name, index, value                `symbol` likewise
+//   ASSIGN       target, value                     `symbol` is the operator of `+=` and its like, or NULL
 //   FOR          pattern, low, high, [step], body  `rebound`
 //   WHILE        test, body                        likewise
 //   JUMP         [value]                           `symbol`; `jumps` says which
@@ -74,7 +73,6 @@ typedef enum SyntaxKind {
     SYNTAX_LET,
     SYNTAX_VAR,
     SYNTAX_ASSIGN,
-    SYNTAX_UPDATE,
     SYNTAX_FOR,
     SYNTAX_WHILE,
     SYNTAX_JUMP,
@@ -100,6 +98,13 @@ typedef struct Global {
     struct Global *next;    // of the same name, in another of the program's files
 } Global;
 
+// What a `struct` adds to a tuple type. Two are the same type only if they are the same declaration.
+typedef struct Structure {
+    const char *name;
+    LIST(const char *) fields;
+    const Syntax *type;
+} Structure;
+
 struct Syntax {
     SyntaxKind kind;
     uint32_t offset;
@@ -115,6 +120,7 @@ struct Syntax {
         Definition *definition;
         int field;
         Type type;
+        const Structure *structure;
         Symbol *qualifier; // the `m` of `m.Name`
         Slots rebound;     // the variables from outside that it may rebind
         struct {
@@ -175,6 +181,14 @@ static inline Syntax *last_child(const Syntax *node) {
     return child(node, node->children.count - 1);
 }
 
+static inline int declared_rank(const Syntax *type) {
+    return type->kind == SYNTAX_ARRAY_TYPE ? type->children.count - 1 : 0;
+}
+
+static inline bool is_struct_type(const Syntax *type) {
+    return type->kind == SYNTAX_TUPLE_TYPE && type->structure;
+}
+
 static inline bool is_loop_syntax(const Syntax *node) {
     return node->kind == SYNTAX_FOR || node->kind == SYNTAX_WHILE;
 }
@@ -212,8 +226,15 @@ Global *library_global(Symbols *symbols, const Symbol *name);
 // means.
 void resolve_names(Symbols *symbols, Definitions definitions);
 
+// For the parser: makes the empty tuple type of `declaration` a struct. Each of `fields` is a name with its type as a
+// child.
+void declare_fields(Arena *arena, Definition *declaration, Syntaxes fields);
+
 // For resolve_names(): replaces the names in a type, which may be NULL, or in a `type` declaration.
 void expand_type(Arena *arena, const Definition *within, Syntax *type);
 void expand_declared_type(Arena *arena, Definition *declaration);
+
+// "[n, 3]" from "[n]" and "[3]".
+const char *join_dimensions(Arena *arena, const char *outer, const char *inner);
 
 #endif

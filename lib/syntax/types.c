@@ -23,13 +23,33 @@ static void mark_dimensions(const Syntax *type) {
     }
 }
 
+static _Noreturn void refuse_many_fields(Arena *arena, const Definition *declaration) {
+    arena_fail(arena, error_at(PLICA_ERROR_LIMIT, declaration->site, "use an array",
+                               "a named type cannot have more than %d fields once it is flattened", MOST_FIELDS));
+}
+
+void declare_fields(Arena *arena, Definition *declaration, Syntaxes fields) {
+    Structure *structure = NEW(arena, Structure);
+    *structure = (Structure){declaration->name->text, .type = declaration->result};
+    if (fields.count > MOST_FIELDS)
+        refuse_many_fields(arena, declaration);
+    EACH (field, fields) {
+        EACH (earlier, structure->fields)
+            if (earlier == field->symbol->text)
+                arena_fail(arena, error_at(PLICA_ERROR_COMPILE, (Site){declaration->site.source, field->offset}, NULL,
+                                           "%s already has a field `%s`", structure->name, earlier));
+        PUSH(arena, structure->fields, field->symbol->text);
+        PUSH(arena, declaration->result->children, child(field, 0));
+    }
+    declaration->result->structure = structure;
+}
+
 static void define(Expansion x, Definition *declaration) {
     declaration->fields = -1;
     mark_dimensions(declaration->result);
     declaration->fields = expand((Expansion){x.arena, declaration, x.depth}, declaration->result);
     if (declaration->fields > MOST_FIELDS)
-        arena_fail(x.arena, error_at(PLICA_ERROR_LIMIT, declaration->site, "use an array",
-                                     "a named type cannot have more than %d fields once it is flattened", MOST_FIELDS));
+        refuse_many_fields(x.arena, declaration);
 }
 
 static int expand_name(Expansion x, Syntax *name) {
@@ -53,11 +73,8 @@ static int expand_name(Expansion x, Syntax *name) {
     return declaration->fields;
 }
 
-static bool holds_arrays(const Syntax *type) {
-    EACH (field, type->kind == SYNTAX_TUPLE_TYPE ? type->children : (Syntaxes){0})
-        if (holds_arrays(field))
-            return true;
-    return type->kind == SYNTAX_ARRAY_TYPE;
+const char *join_dimensions(Arena *arena, const char *outer, const char *inner) {
+    return arena_format(arena, "%.*s, %s", (int)strlen(outer) - 1, outer, inner + 1);
 }
 
 // An array of a named array type has that type's axes after its own.
@@ -66,16 +83,13 @@ static int expand_array(Expansion x, Syntax *array) {
     int fields = expand(x, child(array, 0));
     const Syntax *element = child(array, 0);
     if (element->kind == SYNTAX_ARRAY_TYPE) {
-        array->text = arena_format(x.arena, "%.*s, %s", (int)strlen(array->text) - 1, array->text, element->text + 1);
+        array->text = join_dimensions(x.arena, array->text, element->text);
         array->children.items[0] = child(element, 0);
         EACH (dimension, children_from(element, 1))
             PUSH(x.arena, array->children, dimension);
     }
     if (children_from(array, 1).count > PLICA_MAX_RANK)
         arena_fail(x.arena, error_at(PLICA_ERROR_COMPILE, site, NULL, "an array cannot have more than 8 axes"));
-    if (fields <= MOST_FIELDS && holds_arrays(child(array, 0)))
-        arena_fail(x.arena, error_at(PLICA_ERROR_COMPILE, site, "use a tuple of arrays instead",
-                                     "an array's elements cannot hold arrays"));
     return fields;
 }
 

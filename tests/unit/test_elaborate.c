@@ -180,7 +180,7 @@ END_TEST
 static const struct {
     const char *body, *message;
 } messages[] = {
-    {"x + s", "test:2:3: `+` cannot mix f64[n] and f32[n]\nx + s\n  ^ convert one side, as in f64(x)"},
+    {"x + s", "test:2:3: `+` cannot mix f64[n] and f32[n]\nx + s\n  ^ convert the f32 with f64(...)"},
     {"1 + dot(x, s)", "test:2:5: `dot` cannot mix f64[n] and f32[n]"},
     {"maximum(x, 0)", "test:2:1: `maximum` needs an axis, not 0\nmaximum(x, 0)\n^ for each element use max(a, b)"},
     {"filter(x, |v| v + true)", "test:2:17: `+` cannot mix f64 and bool"},

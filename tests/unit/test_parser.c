@@ -63,8 +63,7 @@ static const char *tree_text(const Syntax *node) {
     case SYNTAX_TUPLE_TYPE:
     case SYNTAX_PARAMETER:
     case SYNTAX_TEST: return FORMAT("(%s)", children);
-    case SYNTAX_ASSIGN:
-    case SYNTAX_UPDATE: return FORMAT("%s=(%s)", node->symbol ? node->symbol->text : "", children);
+    case SYNTAX_ASSIGN: return FORMAT("%s=(%s)", node->symbol ? node->symbol->text : "", children);
     default: return *children ? FORMAT("%s(%s)", node->symbol->text, children) : node->symbol->text;
     }
 }
@@ -90,7 +89,7 @@ static const struct {
     {"if a { b = 1; } -c", "if(a {=(b 1) ?} ?) -(c)"},
     {"if a { } else if b { } else { }", "if(a {?} if(b {?} {?})) ?"},
     {"let a: (i8, f64)[_, 2] = b; var (c, d) = e;", "let(a [(i8 f64) _ 2] b) var((c d) ? e) ?"},
-    {"(a, _) = b; a <<= 1; a[i, :] += c;", "=((a _) b) <<=(a 1) +=(a [i :(? ? ?)] c) ?"},
+    {"(a, _) = b; a <<= 1; a[i, :] += c;", "=((a _) b) <<=(a 1) +=(<a [i :(? ? ?)]> c) ?"},
     {"for by in by..by by by { }", "for(by by by by {?}) ?"},
     {"while a { } assert(b, \"c\",);", "while((a) {?}) assert(b) ?"},
 };
@@ -117,7 +116,7 @@ END_TEST
 static const struct {
     const char *text, *message;
 } errors[] = {
-    {"let a = 1;", "1:1: expected `fn`, `export fn`, `extern fn`, `const`, `type` or `import`, found `let`"},
+    {"let a = 1;", "1:1: expected `fn`, `export fn`, `extern fn`, `const`, `type`, `struct` or `import`, found `let`"},
     {"fn f(a) { a \n", "1:12: expected `}`, found the end of the source"},
     {"fn f(a) { a < a < a }", "1:17: comparisons do not chain"},
     {"fn f(a) { a; }", "1:12: an expression is not a statement"},
@@ -126,9 +125,9 @@ static const struct {
     {"fn f(a) { a(-) }", "1:13: this operator cannot be an argument"},
     {"fn f(a) { a(\"b\") }", "1:13: expected an expression"},
     {"fn f(a) { a.1e2 }", "1:12: expected the name or number of a field"},
-    {"fn f(a) { a[0][1] = 2; }", "1:11: this cannot be assigned to"},
+    {"fn f(a) { a(0)[1] = 2; }", "1:11: this cannot be assigned to"},
     {"fn f(a: int) { }", "1:9: unknown type `int`"},
-    {"fn f(a: f64[1][2]) { }", "1:12: an array's elements cannot hold arrays"},
+    {"fn f(a: f64[1][2]) { }", "1:12: an array's elements cannot be arrays"},
     {"fn f(a: f64[1, 1, 1, 1, 1, 1, 1, 1, 1]) { }", "1:12: an array cannot have more than 8 axes"},
     {"fn type() { }", "^ this word is reserved"},
     {"fn f(a) {\n let b = a\n b\n}", "2:11: expected `;`, found `b`"},
@@ -138,7 +137,6 @@ static const struct {
     {"fn f(a) { if a = 1 { } }", "^ comparison is =="},
     {"fn f(a) { f(a, axis=0) }", "^ write axis(0)"},
     {"fn f(a) { f(v => v) }", "^ a lambda is"},
-    {"fn f(a) { a.sum() }", "^ there are no methods"},
     {"fn f(a) { for v in a { } }", "^ a loop counts"},
     {"fn f(a) { if a and a { } }", "^ write &&"},
     {"fn f(a) { let mut b = 1; }", "^ make a variable"},

@@ -1,0 +1,113 @@
+// Structs, which are tuples that carry their Structure: how they are made, and how their fields are found.
+#include "lib/elaborate/elaborator.h"
+
+#include "lib/syntax/hints.h"
+
+#include <string.h>
+
+// ---- Fields ----
+
+enum { FIELDS_LISTED = 12 };
+
+static const char *unknown_field_hint(Elaborator *e, const Structure *structure, const char *name) {
+    EACH (field, structure->fields)
+        if (strlen(name) > 2 && is_near(name, field))
+            return phrase(e, "did you mean `%s`?", field);
+    const char *text = structure->fields.count == 1 ? "its field is " : "its fields are ";
+    EACH (field, structure->fields) {
+        if (field_at == FIELDS_LISTED)
+            return phrase(e, "%s and more", text);
+        const char *separator = !field_at ? "" : field_at + 1 == structure->fields.count ? " and " : ", ";
+        text = phrase(e, "%s%s`%s`", text, separator, field);
+    }
+    return text;
+}
+
+static int named_field(Elaborator *e, const Object *object, const char *name) {
+    const Structure *structure = object->structure;
+    if (!structure)
+        REJECT(e,
+               is_tuple(object) ? "a tuple's fields are t.0, t.1 and so on; a struct's have names"
+                                : "there are no methods; call a function, as in sum(x) or shape(x)",
+               "%s has no field `%s`", describe(e, object), name);
+    spend(e, structure->fields.count);
+    EACH (field, structure->fields)
+        if (!strcmp(field, name))
+            return field_at;
+    REJECT(e, unknown_field_hint(e, structure, name), "%s has no field `%s`", structure->name, name);
+}
+
+int numbered_field(Elaborator *e, const Object *object, Wide field) {
+    spend(e, 1);
+    if (!is_tuple(object))
+        REJECT(e, NULL, "only a tuple has fields, not %s", describe(e, object));
+    if (field < 0 || field >= object->fields.count)
+        REJECT(e, "fields count from 0", "%s has no field %s", describe(e, object),
+               number_text(e, (Number){.integer = field}));
+    return (int)field;
+}
+
+int linked_field(Elaborator *e, const Object *object, const Syntax *link) {
+    return link->symbol ? named_field(e, object, link->symbol->text) : numbered_field(e, object, link->field);
+}
+
+// ---- Types ----
+
+static bool has_type(Elaborator *e, const Object *object, const Syntax *type, int rank) {
+    spend(e, 1);
+    if (type->kind == SYNTAX_ARRAY_TYPE)
+        return has_type(e, object, child(type, 0), rank + declared_rank(type));
+    if (rank_of(object) != rank)
+        return false;
+    if (type->kind == SYNTAX_SCALAR_TYPE)
+        return is_leaf(object) && type_of(object) == type->type;
+    if (!is_tuple(object) || object->structure != type->structure || object->fields.count != type->children.count)
+        return false;
+    EACH (field, object->fields)
+        if (!has_type(e, field, child(type, field_at), rank))
+            return false;
+    return true;
+}
+
+bool has_declared_types(Elaborator *e, const Object *object) {
+    return has_type(e, object, object->structure->type, object->zipped);
+}
+
+const char *struct_hint(Elaborator *e, const Object *given, const Structure *wanted) {
+    if (!is_tuple(given) || given->structure == wanted)
+        return NULL;
+    return wanted ? phrase(e, "make one from its fields, as in %s(...)", wanted->name)
+                  : "a struct has a type of its own; make a tuple of its fields";
+}
+
+// ---- Constructors ----
+
+// How many more axes the argument for a field has than that field's type.
+static int extra_axes(BuiltinCall call, int field) {
+    const Structure *structure = call.state;
+    return rank_of(call.arguments[field]) - declared_rank(child(structure->type, field));
+}
+
+// Arguments with extra axes make an array of structs, in which the other arguments are repeated.
+static Object *run_constructor(Elaborator *e, BuiltinCall call) {
+    const Structure *structure = call.state;
+    int first = 0;
+    while (first + 1 < call.count && extra_axes(call, first) <= 0)
+        first++;
+    int axes = extra_axes(call, first) > 0 ? extra_axes(call, first) : 0;
+    Values sizes = values_slice(shape_of(call.arguments[first]), 0, axes);
+    Objects fields = {0};
+    EACH (type, structure->type->children) {
+        const char *what = phrase(e, "the field `%s` of %s", structure->fields.items[type_at], structure->name);
+        bool is_repeated = extra_axes(call, type_at) <= 0;
+        Object *field = match_within(e, call.arguments[type_at], type, is_repeated ? NO_VALUES : sizes, what);
+        PUSH(e->arena, fields, is_repeated ? repeated(e, field, sizes) : field);
+    }
+    return make_struct(e, structure, fields, axes);
+}
+
+Object *constructor_of(Elaborator *e, const Structure *structure) {
+    Builtin constructor = {structure->name, structure->fields.count, structure->fields.count, run_constructor,
+                           .state = structure};
+    return new_object(e, (Object){OBJECT_BUILTIN, .builtin = arena_copy(e->arena, &constructor, sizeof constructor)});
+}
