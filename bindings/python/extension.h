@@ -108,6 +108,12 @@ bool order_arguments(const plica_signature *signature, PyObject *keywords, Argum
 // The inspect.Signature of a function with those keywords.
 PyObject *describe_signature(const plica_signature *signature, PyObject *keywords);
 
+// What plica._records makes for that function, or None if it has no fields.
+PyObject *spreader_of(const plica_signature *signature, PyObject *keywords);
+
+// Whether an argument, or an item of one, has a structured dtype.
+bool has_records(Arguments given);
+
 // ---- function.c ----
 
 extern PyTypeObject function_type;

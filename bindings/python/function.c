@@ -7,6 +7,7 @@ typedef struct Function {
     PyVarObject head;
     vectorcallfunc vectorcall;
     PyObject *owner, *recipe, *keywords;
+    PyObject *spreader; // None, or what turns a structured array into its fields
     const plica_function *function;
     const plica_signature *signature;
     Precedent precedent;
@@ -96,12 +97,30 @@ static PyObject *order_and_call(const Function *self, const plica_function *func
                : NULL;
 }
 
+static bool needs_spreading(const Function *self, Arguments given) {
+    return self->spreader != Py_None && has_records(given);
+}
+
+static PyObject *spread_and_call(const Function *self, const plica_function *function, Precedent *precedent,
+                                 Arguments given) {
+    if (!needs_spreading(self, given))
+        return order_and_call(self, function, precedent, given);
+    PyObject *spread = PyObject_Vectorcall(self->spreader, given.values, (size_t)given.positional_count, given.names);
+    if (!spread)
+        return NULL;
+    PyObject *values = PyTuple_GET_ITEM(spread, 0), *names = PyTuple_GET_ITEM(spread, 1);
+    given = (Arguments){&PyTuple_GET_ITEM(values, 0), PyTuple_GET_SIZE(values) - PyTuple_GET_SIZE(names), names};
+    PyObject *results = order_and_call(self, function, precedent, given);
+    Py_DECREF(spread);
+    return results;
+}
+
 static PyObject *call(PyObject *object, PyObject *const *arguments, size_t flagged_count, PyObject *names) {
     Function *self = (Function *)object;
     Arguments given = {arguments, PyVectorcall_NARGS(flagged_count), names};
-    return !names && given.positional_count == self->signature->parameter_count
+    return !names && given.positional_count == self->signature->parameter_count && !needs_spreading(self, given)
                ? call_with(self, self->function, &self->precedent, arguments, Py_None)
-               : order_and_call(self, self->function, &self->precedent, given);
+               : spread_and_call(self, self->function, &self->precedent, given);
 }
 
 // ---- Explaining ----
@@ -121,7 +140,7 @@ static PyObject *list_call(const Function *self, Arguments given, plica_listing 
     if (!succeeded(plica_recorder_create(self->function, &recorder)))
         return NULL;
     _Atomic double extents[self->signature->parameter_count + 1];
-    PyObject *results = order_and_call(self, recorder, &(Precedent){.extents = extents}, given);
+    PyObject *results = spread_and_call(self, recorder, &(Precedent){.extents = extents}, given);
     PyObject *listing = results ? list_function(recorder, kind) : NULL;
     Py_XDECREF(results);
     plica_recorder_free(recorder);
@@ -168,6 +187,7 @@ static void destroy(PyObject *object) {
     Py_DECREF(self->owner);
     Py_DECREF(self->recipe);
     Py_DECREF(self->keywords);
+    Py_DECREF(self->spreader);
     Py_TYPE(object)->tp_free(object);
 }
 
@@ -203,12 +223,14 @@ PyTypeObject function_type = {
 
 PyObject *new_function(PyObject *owner, PyObject *recipe, const plica_function *function) {
     const plica_signature *signature = plica_function_signature(function);
-    PyObject *keywords = keywords_of(signature);
-    Function *self = keywords ? PyObject_NewVar(Function, &function_type, signature->parameter_count) : NULL;
-    if (self)
-        *self = (Function){self->head, call,     Py_NewRef(owner), Py_NewRef(recipe),
-                           keywords,   function, signature,        {.extents = self->extents}};
-    else
+    PyObject *keywords = keywords_of(signature), *spreader = keywords ? spreader_of(signature, keywords) : NULL;
+    Function *self = spreader ? PyObject_NewVar(Function, &function_type, signature->parameter_count) : NULL;
+    if (!self) {
         Py_XDECREF(keywords);
+        Py_XDECREF(spreader);
+        return NULL;
+    }
+    *self = (Function){self->head, call,     Py_NewRef(owner), Py_NewRef(recipe),         keywords,
+                       spreader,   function, signature,        {.extents = self->extents}};
     return (PyObject *)self;
 }

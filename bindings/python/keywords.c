@@ -22,15 +22,50 @@ PyObject *keywords_of(const plica_signature *signature) {
     return keywords;
 }
 
-PyObject *describe_signature(const plica_signature *signature, PyObject *keywords) {
-    PyObject *module = PyImport_ImportModule("plica._signatures");
-    PyObject *description =
-        module ? PyObject_CallMethod(module, "describe", "(ONN)", keywords,
-                                     list_declarations(signature->parameters, signature->parameter_count),
-                                     list_declarations(signature->results, signature->result_count))
-               : NULL;
+static PyObject *call_with_signature(const char *module_name, const char *name, const plica_signature *signature,
+                                     PyObject *keywords) {
+    PyObject *module = PyImport_ImportModule(module_name);
+    PyObject *result = module
+                           ? PyObject_CallMethod(module, name, "(ONN)", keywords,
+                                                 list_declarations(signature->parameters, signature->parameter_count),
+                                                 list_declarations(signature->results, signature->result_count))
+                           : NULL;
     Py_XDECREF(module);
-    return description;
+    return result;
+}
+
+PyObject *describe_signature(const plica_signature *signature, PyObject *keywords) {
+    return call_with_signature("plica._signatures", "describe", signature, keywords);
+}
+
+static bool has_fields(const plica_parameter *declared, int count) {
+    for (int at = 0; at < count; at++)
+        if (strchr(declared[at].name, '.'))
+            return true;
+    return false;
+}
+
+PyObject *spreader_of(const plica_signature *signature, PyObject *keywords) {
+    if (!has_fields(signature->parameters, signature->parameter_count) &&
+        !has_fields(signature->results, signature->result_count))
+        return Py_NewRef(Py_None);
+    return call_with_signature("plica._records", "Spreader", signature, keywords);
+}
+
+static bool is_record(PyObject *given) {
+    return PyArray_Check(given) ? PyDataType_HASFIELDS(PyArray_DESCR((PyArrayObject *)given))
+                                : PyArray_IsScalar(given, Void);
+}
+
+bool has_records(Arguments given) {
+    bool found = false;
+    for (Py_ssize_t at = 0; at < given.positional_count + (given.names ? PyTuple_GET_SIZE(given.names) : 0); at++) {
+        PyObject *value = given.values[at];
+        found |= is_record(value);
+        for (Py_ssize_t item = 0; PyTuple_Check(value) && item < PyTuple_GET_SIZE(value); item++)
+            found |= is_record(PyTuple_GET_ITEM(value, item));
+    }
+    return found;
 }
 
 // -1 if there is none. Names in source code are interned, as `keywords` are, so the first loop nearly always finds it.

@@ -117,7 +117,8 @@ static Object *run_spread_function(Elaborator *e, BuiltinCall call) {
 }
 
 Object *spread_function(Elaborator *e, Spreading form, Object *function, int count) {
-    if (!needs_spreading(form))
+    bool acts_on_each_scalar = function->kind == OBJECT_BUILTIN && function->builtin->run == run_operator && count == 2;
+    if (!needs_spreading(form) || acts_on_each_scalar)
         return function;
     SpreadFunction state = {form, function};
     Builtin builtin = {e->callee, 2, 2, run_spread_function, count, arena_copy(e->arena, &state, sizeof state)};
