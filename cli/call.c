@@ -1,5 +1,6 @@
 #include "cli/call.h"
 
+#include "cli/array.h"
 #include "cli/literal.h"
 #include "cli/report.h"
 #include "cli/shape.h"
@@ -13,9 +14,35 @@ static bool names_file(const char *word) {
     return strchr(word, '/') || (extension && strncasecmp(extension, ".np", 3) == 0);
 }
 
+// Replaces the array's memory with a packed copy, which it returns.
+static void *copy_elements(plica_array *array) {
+    size_t count = element_count(array), size = plica_type_size(array->type);
+    char *copy = allocate(count, size);
+    if (!(array->flags & PLICA_STRIDED))
+        memcpy(copy, array->data, count * size);
+    for (size_t position = 0; array->flags & PLICA_STRIDED && position < count; position++) {
+        const char *element = array->data;
+        int64_t rest = (int64_t)position;
+        for (int axis = array->rank - 1; axis >= 0; rest /= array->shape[axis--])
+            element += rest % array->shape[axis] * array->strides[axis];
+        memcpy(copy + position * size, element, size);
+    }
+    array->flags = 0;
+    return array->data = copy;
+}
+
+// An `inout` argument is a copy of its file, which only -o replaces.
+static bool read_file(Call *call, int index, const char *path) {
+    if (!load_npy(path, &call->arguments[index], &call->mappings[index]))
+        return false;
+    if (call->signature->parameters[index].inout)
+        call->literals[index] = copy_elements(&call->arguments[index]);
+    return true;
+}
+
 static bool read_argument(Call *call, int index, const char *word) {
     if (names_file(word))
-        return load_npy(word, &call->arguments[index], &call->mappings[index]);
+        return read_file(call, index, word);
     bool parsed = (is_shape(word) ? shape_parse : literal_parse)(word, &call->signature->parameters[index],
                                                                  &call->arguments[index]);
     call->literals[index] = call->arguments[index].data;
@@ -67,6 +94,18 @@ bool call_begin(Call *call, const plica_function *function, Words arguments, boo
 bool call_make(Call *call) {
     return succeeded(plica_call(call->function, call->arguments, call->signature->parameter_count, call->results,
                                 call->signature->result_count));
+}
+
+int outcome_count(const Call *call) {
+    return call->signature->result_count + call->signature->inout_count;
+}
+
+const plica_array *outcome_at(const Call *call, int index) {
+    int skipped = index - call->signature->result_count;
+    for (int i = 0; skipped >= 0; i++)
+        if (call->signature->parameters[i].inout && !skipped--)
+            return &call->arguments[i];
+    return &call->results[index];
 }
 
 void call_end(Call *call) {

@@ -19,6 +19,11 @@ typedef struct Call {
 // The caller ends `call` whether or not this succeeds.
 bool call_begin(Call *call, const plica_function *function, Words arguments, bool in_chunks);
 bool call_make(Call *call);
+
+// What a call gives: its results, and then its `inout` arguments. All are packed.
+int outcome_count(const Call *call);
+const plica_array *outcome_at(const Call *call, int index);
+
 void call_end(Call *call);
 
 #endif

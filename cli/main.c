@@ -71,7 +71,8 @@ static bool print_signature(const Tool *tool, const plica_function *function) {
     const plica_signature *signature = plica_function_signature(function);
     printf("%s(", signature->name);
     for (int i = 0; i < signature->parameter_count; i++)
-        printf("%s%s: %s", i ? ", " : "", signature->parameters[i].name, signature->parameters[i].text);
+        printf("%s%s%s: %s", i ? ", " : "", signature->parameters[i].inout ? "inout " : "",
+               signature->parameters[i].name, signature->parameters[i].text);
     putchar(')');
     for (int i = 0; i < signature->result_count; i++)
         printf("%s%s", i ? ", " : " -> ", signature->results[i].text);
@@ -108,20 +109,21 @@ static bool show_exports(const Tool *tool, bool (*show)(const Tool *, const plic
 static bool run_at_once(Call *call, bool saves) {
     if (!call_make(call))
         return false;
-    for (int i = 0; i < call->signature->result_count; i++)
+    for (int i = 0; i < outcome_count(call); i++)
         if (!saves)
-            print_array(&call->results[i]);
-        else if (!save_rows(i, &call->results[i]) || !save_close(i))
+            print_array(outcome_at(call, i));
+        else if (!save_rows(i, outcome_at(call, i)) || !save_close(i))
             return false;
     return true;
 }
 
 static bool run(const Tool *tool, Call *call) {
     Words outputs = tool->options.outputs;
-    int count = call->signature->result_count;
+    int count = outcome_count(call);
     if (outputs.count && outputs.count != count)
-        return fail("'%s' has %d result%s, so give -o that many times, not %d", call->signature->name, count,
-                    count == 1 ? "" : "s", outputs.count);
+        return fail("'%s' has %d result%s%s, so give -o that many times, not %d", call->signature->name, count,
+                    count == 1 ? "" : "s", call->signature->inout_count ? ", counting what is inout" : "",
+                    outputs.count);
     bool done = save_begin(&tool->options) &&
                 (tool->options.chunk ? run_in_chunks(call, &tool->options) : run_at_once(call, outputs.count));
     return save_end(done);

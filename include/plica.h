@@ -35,7 +35,7 @@ PLICA_API const char *plica_version(void);
 typedef enum plica_status {
     PLICA_OK = 0,
     PLICA_ERROR_COMPILE,   // a syntax or type error, or a source file that cannot be read
-    PLICA_ERROR_ARGUMENT,  // a wrong count, type or rank; NULL or misaligned data; results that share bytes
+    PLICA_ERROR_ARGUMENT,  // a wrong count, type or rank; NULL or misaligned data; a forbidden overlap
     PLICA_ERROR_SHAPE,     // sizes that disagree or are negative, or too small a capacity
     PLICA_ERROR_INDEX,     // an index or slice out of range
     PLICA_ERROR_DIVIDE,    // an integer division by zero
@@ -263,7 +263,8 @@ typedef struct plica_parameter {
     const char *text; // its type as declared: "f64[n + 1]"
     int32_t type;
     int32_t rank;
-    bool open; // a dimension is `_`
+    bool open;  // a dimension is `_`
+    bool inout; // the call leaves a new value in this argument
 } plica_parameter;
 
 typedef struct plica_signature {
@@ -272,6 +273,7 @@ typedef struct plica_signature {
     const plica_parameter *results;
     int parameter_count;
     int result_count;
+    int inout_count; // of the parameters
 } plica_signature;
 
 // What `function` takes and gives. The program owns it.
@@ -283,7 +285,8 @@ PLICA_API plica_status plica_prepare(const plica_function *function);
 
 // Runs `function` and returns when every result is complete. Any number of threads may call at once.
 //
-// `args` is only read. A result is written in one of three ways:
+// `args` is only read, save for the elements of an `inout` argument. Such an argument may share no byte with another
+// or with a result, and its elements are unspecified after an error. A result is written in one of three ways:
 // - into the caller's memory, which must have the right shape; bytes between strided elements stay untouched;
 // - if it has a `_` dimension, packed into `capacity` elements at `data`, with `shape` receiving its size, also when
 //   the capacity is too small (PLICA_ERROR_SHAPE);

@@ -189,6 +189,9 @@ static plica_status call(const plica_function *function, const Actual *given, in
     if (status || (status = view_all(signature, given, arrays, temporaries)))
         return status;
     status = noted(plica_call(function, arrays, first, arrays + first, signature->result_count));
+    for (int at = 0; at < first && !status; at++)
+        if (signature->parameters[at].inout && arrays[at].data == &temporaries[at])
+            status = convert_result(given[at], &signature->parameters[at], &arrays[at]);
     for (int at = first; at < count; at++) {
         if (counts)
             ((int64_t *)counts->data)[(at - first) * counts->dimensions[0].stride] = element_count(&arrays[at]);

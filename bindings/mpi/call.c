@@ -142,14 +142,15 @@ static plica_status run_on_reports(plica_mpi_job *job, plica_status own, plica_a
 
 // `own` is what this rank found wrong with its lists.
 static plica_status run_call(plica_mpi_job *job, plica_status own, plica_array *results) {
-    bool guesses = job->repeats == REPEATS_TO_GUESS;
+    // A call that may have changed an `inout` argument cannot begin again.
+    bool guesses = job->repeats == REPEATS_TO_GUESS && !job->signature->inout_count;
     if (guesses && !run_on_guess(job, results))
         return PLICA_OK;
     bool is_repeat = gather_reports(job);
     if (guesses && is_repeat)
         return job->post.link.verdict.status; // the guess was right, so the error is the program's
     plica_status status = run_on_reports(job, own, results);
-    job->repeats = is_repeat && !status ? job->repeats + 1 : 0;
+    job->repeats = is_repeat && !status ? (int)smaller(job->repeats + 1, REPEATS_TO_GUESS) : 0;
     return status;
 }
 

@@ -112,7 +112,22 @@ static bool view_numpy_integer(PyObject *given, const plica_parameter *declared,
     return fits;
 }
 
+static bool view_writable(PyObject *given, const plica_parameter *declared, plica_array *view, Holder *holder,
+                          const char *problem) {
+    return view_array(given, declared, view, holder) &&
+           (holder->tensor || PyArray_ISWRITEABLE(holder->array) || refuse(PyExc_ValueError, declared, problem, ""));
+}
+
+static bool view_inout(PyObject *given, const plica_parameter *declared, plica_array *view, Holder *holder) {
+    if (PyArray_IsAnyScalar(given))
+        return refuse(PyExc_TypeError, declared, "it is inout, and a number cannot change; ",
+                      "pass an array, such as np.array(x) for a scalar");
+    return view_writable(given, declared, view, holder, "it is inout, and the array is read-only");
+}
+
 bool view_argument(PyObject *given, const plica_parameter *declared, plica_array *view, Holder *holder) {
+    if (declared->inout)
+        return view_inout(given, declared, view, holder);
     if (!declared->rank && is_literal_for(given, declared->type))
         return view_literal(given, declared, view, holder);
     if (!declared->rank && declared->type != PLICA_BOOL && PyArray_IsScalar(given, Integer))
@@ -124,9 +139,7 @@ bool view_argument(PyObject *given, const plica_parameter *declared, plica_array
 
 bool view_result(PyObject *out, const plica_parameter *declared, bool on_device, plica_array *view, Holder *holder) {
     if (out != Py_None)
-        return view_array(out, declared, view, holder) &&
-               (holder->tensor || PyArray_ISWRITEABLE(holder->array) ||
-                refuse(PyExc_ValueError, declared, "`out` is read-only", ""));
+        return view_writable(out, declared, view, holder, "`out` is read-only");
     *view = declared->rank ? (plica_array){.flags = PLICA_ALLOCATE | (on_device ? PLICA_ON_DEVICE : 0)}
                            : plica_packed(&holder->scalar, declared->type, 0, NULL);
     return true;

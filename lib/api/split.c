@@ -28,9 +28,13 @@ static plica_status check_arguments(const plica_function *function, const plica_
     if (!function)
         return error_set(PLICA_ERROR_ARGUMENT, "the function to run in blocks is NULL");
     survey->function = function->elaborated;
+    const plica_signature *signature = &survey->function->signature;
+    if (survey->streams && signature->inout_count)
+        return error_set(PLICA_ERROR_COMPILE, "`%s` cannot run as a stream: `%s` is inout; make it a result",
+                         signature->name, signature->results[signature->result_count].name);
     survey->arg_parts = parts;
     survey->on_device = function->context->engine.device_pool;
-    return check_parts(survey->function->signature.parameters, survey->function->signature.parameter_count, parts);
+    return check_parts(signature->parameters, signature->parameter_count, parts);
 }
 
 // A stream can neither gather its chunks into a whole nor deal a whole out over chunks that are past.
@@ -44,6 +48,18 @@ static void check_streamed_results(Arena *arena, const Survey *survey) {
                                                                : "is not made row by row, so it must be PLICA_WHOLE"));
 }
 
+// The final value of an `inout` parameter is divided as its argument is.
+static const plica_part *parts_of_yields(Arena *arena, const Survey *survey) {
+    const plica_signature *signature = &survey->function->signature;
+    LIST(plica_part) parts = {0};
+    for (int at = 0; at < signature->result_count; at++)
+        PUSH(arena, parts, survey->result_parts[at]);
+    for (int at = 0; at < signature->parameter_count; at++)
+        if (signature->parameters[at].inout)
+            PUSH(arena, parts, survey->arg_parts[at]);
+    return parts.items;
+}
+
 static void optimise_and_survey(Arena *arena, Survey *survey) {
     survey->function = optimise_for_blocks(arena, survey->function);
     survey_blocks(arena, survey);
@@ -54,6 +70,7 @@ static Functions split_exports(plica_program *program, void *state) {
     Arena *arena = &program->arena;
     Functions functions = {0};
     program->source.name = "the split program";
+    s->survey.result_parts = parts_of_yields(arena, &s->survey);
     optimise_and_survey(arena, &s->survey);
     if (s->exchange) {
         PUSH(arena, functions, split_for_ranks(arena, &s->survey, s->exchange));

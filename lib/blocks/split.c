@@ -1,5 +1,6 @@
 // The steps between kernels, and the signature of a split function.
 #include "lib/blocks/splitter.h"
+#include "lib/ir/inout.h"
 
 // ---- Parameters ----
 
@@ -44,8 +45,10 @@ static void receive_parameters(Splitter *s) {
         if (is_cut(s->survey, parameter))
             receive_block(s, parameter);
     EACH (result, body->yields)
-        if (s->exchange && s->survey->result_parts[result_at] == PLICA_BLOCK)
-            s->wishes[length_of(result)->id] = add_cuts(s);
+        if (s->exchange && s->survey->result_parts[result_at] == PLICA_BLOCK) {
+            const Value *inout = inout_of_yield(s->survey->function, result_at);
+            s->wishes[length_of(result)->id] = inout ? s->cuts[inout->id] : add_cuts(s);
+        }
 }
 
 // ---- Steps ----
@@ -195,7 +198,8 @@ static Function *sign(Splitter *s, Values yields, Interface results) {
         PUSH(arena, parameters, old.parameters[at]);
     describe(arena, &parameters, function->body->parameters);
     describe(arena, &results, yields);
-    function->signature = (plica_signature){old.name, parameters.items, results.items, parameters.count, results.count};
+    function->signature = (plica_signature){
+        old.name, parameters.items, results.items, parameters.count, results.count - old.inout_count, old.inout_count};
     return function;
 }
 

@@ -91,12 +91,13 @@ static bool copy_operands(Rewriter *r, const Node *node) {
     return true;
 }
 
-// An argument that is a result too has to be copied in any case, and a kernel does that fastest.
+// An argument that is a result too has to be copied in any case, and a kernel does that fastest. The final value of an
+// `inout` parameter may be where it belongs already.
 static void copy_yields(Rewriter *r, const Region *region, Values yields) {
     if (region->owner && !enclosing_kernel(region))
         return;
     EACH (value, region->yields) {
-        if (!value->rank)
+        if (!value->rank || (!region->owner && value_at >= r->b.function->signature.result_count))
             continue;
         bool is_borrowed = !owns(((LocalCopier *)r)->lifetimes, region, value);
         bool is_repeated = values_find(region->yields, value) != value_at;

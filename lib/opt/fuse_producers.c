@@ -8,6 +8,7 @@
 #include "lib/analysis/sinks.h"
 #include "lib/analysis/uses.h"
 #include "lib/base/numbers.h"
+#include "lib/ir/inout.h"
 #include "lib/opt/rewrite.h"
 
 #include <limits.h>
@@ -59,6 +60,7 @@ typedef struct Producer {
 typedef struct ProducerFuser {
     Rewriter r;
     Arena *arena;
+    const Function *function;
     Switches *switches;
     Producer *producers; // by node
     int *ends;           // by node: the place in program order of the last node inside it
@@ -185,7 +187,7 @@ static void note_uses(const Node *node, void *state) {
 
 static void note_updates(ProducerFuser *f, Values arrays) {
     EACH (array, arrays)
-        if (!f->updates[array->id] && (array->node || array->region->owner))
+        if (!f->updates[array->id] && (array->node || array->region->owner || is_inout(f->function, array)))
             f->updates[array->id] = f->place;
 }
 
@@ -413,6 +415,7 @@ static bool inline_node(Rewriter *r, const Node *node) {
 static Function *inline_producers(Arena *arena, Function *function, bool takes_folds) {
     ProducerFuser f = {.r.hook = inline_node,
                        .arena = arena,
+                       .function = function,
                        .switches = function->switches,
                        .takes_folds = takes_folds,
                        .producers = NEW_ARRAY(arena, Producer, function->node_count),

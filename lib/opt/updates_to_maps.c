@@ -12,6 +12,7 @@
 #include "lib/analysis/patches.h"
 #include "lib/analysis/sinks.h"
 #include "lib/analysis/uses.h"
+#include "lib/ir/inout.h"
 #include "lib/opt/rewrite.h"
 
 enum {
@@ -22,9 +23,10 @@ enum {
 
 typedef struct UpdateMapper {
     Rewriter r;
-    int *uses;     // by value
-    int *layers;   // by array: how many updates have gone into the map that makes it
-    Nodes patches; // which stay updates, so that a call in place need touch nothing else
+    int *uses;          // by value
+    int *layers;        // by array: how many updates have gone into the map that makes it
+    Nodes patches;      // which stay updates, so that a call in place need touch nothing else
+    bool spares_inouts; // likewise
 } UpdateMapper;
 
 // ---- When it pays ----
@@ -91,7 +93,8 @@ static bool pays(const UpdateMapper *m, const Node *update, const Box *box) {
     bool is_light = is_straight_line(weight) && weight.cost <= MOST_COST;
     EACH (target, permute_targets(update)) {
         bool is_argument = !target->node && !target->region->owner;
-        bool saves_pass = is_light && (is_argument || is_fresh(m, update, box, target));
+        bool is_copied = is_argument && !(m->spares_inouts && is_inout(m->r.b.function, target));
+        bool saves_pass = is_light && (is_copied || is_fresh(m, update, box, target));
         if (!saves_pass && !is_stencil(m->r.b.arena, update, box, target))
             return false;
     }
@@ -152,16 +155,19 @@ static bool map_update(Rewriter *r, const Node *node) {
     return true;
 }
 
-static Function *map_updates(Arena *arena, Function *function, Nodes patches) {
-    UpdateMapper m = {
-        {.hook = map_update}, count_all_uses(arena, function), NEW_ARRAY(arena, int, function->value_count), patches};
+static Function *map_updates(Arena *arena, Function *function, Nodes patches, bool spares_inouts) {
+    UpdateMapper m = {{.hook = map_update},
+                      count_all_uses(arena, function),
+                      NEW_ARRAY(arena, int, function->value_count),
+                      patches,
+                      spares_inouts};
     return rewrite(&m.r, arena, function);
 }
 
 Function *turn_updates_into_maps(Arena *arena, Function *function) {
-    return map_updates(arena, function, function->for_gpu ? (Nodes){0} : find_patches(arena, function));
+    return map_updates(arena, function, function->for_gpu ? (Nodes){0} : find_patches(arena, function), true);
 }
 
 Function *turn_patches_too_into_maps(Arena *arena, Function *function) {
-    return map_updates(arena, function, (Nodes){0});
+    return map_updates(arena, function, (Nodes){0}, false);
 }

@@ -2,6 +2,7 @@
 
 #include "lib/analysis/patches.h"
 #include "lib/base/numbers.h"
+#include "lib/ir/inout.h"
 #include "lib/plan/close.h"
 
 // A kernel inside this many others does not spread. Each level that does needs its own copy of the kernels inside it,
@@ -102,19 +103,51 @@ static bool follows_shapes(const Plan *plan, const Node *node) {
     return follows || node->op == OP_DECLARE;
 }
 
-// Follows a result back through the steps that may hand its memory on.
+// The memory of an `inout` array is free for its next value once the step at which it dies has run.
+static void hold_inouts(Arena *arena, Plan *plan) {
+    const Region *body = plan->function->body;
+    EACH (parameter, body->parameters) {
+        if (!parameter->rank || !is_inout(plan->function, parameter))
+            continue;
+        bool is_used = values_find(body->yields, parameter) >= 0;
+        EACH (node, body->nodes)
+            if (values_find(plan->lifetimes[node->id].dying, parameter) >= 0) {
+                plan->steps[node->id].follows_shapes = false;
+                is_used = true;
+            }
+        if (is_used)
+            PUSH(arena, plan->held_inouts, parameter);
+    }
+}
+
+// An input that the map which makes `array` could store over, and that is bound for no result yet; or NULL.
+static const Value *replaced_input(const Plan *plan, const Value *array) {
+    const Node *map = array->node->parent->owner;
+    EACH (input, plan->lifetimes[map->id].dying) {
+        bool is_alike = input->type == array->type && input->rank == array->rank;
+        bool is_free = input->node && plan->destinations[input->id] < 0 && input->node->parent != map->body;
+        if (is_alike && is_free && may_store_over(kernel_of(plan, map), input))
+            return input;
+    }
+    return NULL;
+}
+
+// Follows a result back through the steps that may hand its memory on. An `inout` array starts in that memory, so it
+// is followed through maps too.
 static void aim(Plan *plan, const Value *array, int result) {
+    bool passes_maps = result >= plan->function->signature.result_count;
     while (array && array->rank && plan->destinations[array->id] < 0) {
         plan->destinations[array->id] = result;
         const Node *node = array->node;
         int field = array->position;
         if (node && (node->op == OP_IF || is_loop(node)))
             aim(plan, node->body->yields.items[field], result);
-        array = node && node->traits.in_place ? in_place_source(node)
-                : made_by(array, OP_PERMUTE)  ? permute_targets(node).items[field]
-                : made_by(array, OP_IF)       ? node->otherwise->yields.items[field]
-                : node && is_loop(node)       ? loop_initial(node).items[field]
-                                              : NULL;
+        array = node && node->traits.in_place             ? in_place_source(node)
+                : made_by(array, OP_PERMUTE)              ? permute_targets(node).items[field]
+                : made_by(array, OP_IF)                   ? node->otherwise->yields.items[field]
+                : node && is_loop(node)                   ? loop_initial(node).items[field]
+                : passes_maps && made_by(array, OP_STORE) ? replaced_input(plan, array)
+                                                          : NULL;
     }
 }
 
@@ -126,6 +159,7 @@ Plan *make_plan(Arena *arena, const Function *function) {
     walk_region(function->body, plan_node, &(Planner){arena, plan, new_closer(arena, function)});
     EACH (node, function->body->nodes)
         plan->steps[node->id].follows_shapes = follows_shapes(plan, node);
+    hold_inouts(arena, plan);
     plan->alternates = NEW_ARRAY(arena, bool, function->value_count);
     walk_region(function->body, note_alternation, plan);
     find_pipelines(arena, plan, function->body);
@@ -133,7 +167,9 @@ Plan *make_plan(Arena *arena, const Function *function) {
     plan->destinations = NEW_ARRAY(arena, int, function->value_count);
     for (int id = 0; id < function->value_count; id++)
         plan->destinations[id] = -1;
-    EACH (result, function->body->yields)
+    for (int result = function->signature.result_count; result < function->body->yields.count; result++)
+        aim(plan, function->body->yields.items[result], result);
+    EACH (result, values_slice(function->body->yields, 0, function->signature.result_count))
         aim(plan, result, result_at);
     return plan;
 }

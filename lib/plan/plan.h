@@ -25,6 +25,7 @@ typedef struct Plan {
     bool has_scratch;                // in slots, or for segments or pipelines
     bool calls_out;                  // to a maths library or to the host
     Nodes patches;                   // as in lib/analysis/patches.h
+    Values held_inouts;              // the `inout` arrays that some step is the last to use, or that are yielded
     int *destinations;               // by array: the result whose memory it had best be made in, or -1
     bool *alternates; // by result of a loop: whether its state may need other memory in each trip than in the last
 } Plan;

@@ -1,7 +1,8 @@
 // Checks what the caller passes, and binds it to the plan's values.
-#include "runtime/call/call.h"
+#include "runtime/call/backend.h"
 
 #include "lib/base/numbers.h"
+#include "lib/ir/inout.h"
 
 #include <stdlib.h>
 
@@ -158,13 +159,23 @@ static plica_status bind_destination(const Engine *engine, Destination *destinat
     return result->capacity && !result->data ? refuse(PLICA_ERROR_ARGUMENT, parameter, "its data is NULL") : PLICA_OK;
 }
 
+static plica_status refuse_overlap(const plica_parameter *inout, const plica_parameter *other) {
+    return error_set(PLICA_ERROR_ARGUMENT, "`%s` is inout, so it cannot share memory with `%s`", inout->name,
+                     other->name);
+}
+
 static plica_status note_overlaps(Call *call, int result) {
     const Function *function = call->plan->function;
     Destination *destination = &call->destinations[result];
     Array row, other_row;
     const Array *room = whole_room(destination, &row);
-    EACH (parameter, function->body->parameters)
-        destination->overlapped |= arrays_overlap(room, array_of(call, parameter));
+    EACH (parameter, function->body->parameters) {
+        if (!arrays_overlap(room, array_of(call, parameter)))
+            continue;
+        destination->overlapped = true;
+        if (is_inout(function, parameter))
+            return refuse_overlap(&function->signature.parameters[parameter_at], &function->signature.results[result]);
+    }
     for (int earlier = 0; earlier < result; earlier++)
         if (arrays_overlap(room, whole_room(&call->destinations[earlier], &other_row)))
             return error_set(PLICA_ERROR_ARGUMENT, "`%s` and `%s` share memory",
@@ -180,4 +191,42 @@ plica_status bind_destinations(Call *call, const plica_array *results, int count
         status = status ? status : note_overlaps(call, at);
     }
     return status;
+}
+
+// ---- inout ----
+
+static plica_status check_inout(const Call *call, const Value *inout) {
+    const Function *function = call->plan->function;
+    const plica_parameter *declared = function->signature.parameters;
+    const Array *array = array_of(call, inout);
+    if (!is_packed(array) && overlaps_itself(array))
+        return refuse(PLICA_ERROR_ARGUMENT, &declared[inout->position],
+                      "it is inout, and its elements overlap each other");
+    EACH (other, function->body->parameters) {
+        bool is_new_pair = other_at > inout->position || !is_inout(function, other);
+        if (is_new_pair && arrays_overlap(array, array_of(call, other)))
+            return refuse_overlap(&declared[inout->position], &declared[other_at]);
+    }
+    return PLICA_OK;
+}
+
+// The argument starts with the one reference to its destination, so the plan treats it as any array that it has made
+// there: it is updated in place, or stored over, once nothing needs its old value. An argument that must cross to a
+// device is copied like any other.
+plica_status bind_inouts(Call *call) {
+    const Function *function = call->plan->function;
+    Destination *destination = &call->destinations[function->signature.result_count];
+    EACH (parameter, function->body->parameters) {
+        if (!is_inout(function, parameter))
+            continue;
+        plica_status status = check_inout(call, parameter);
+        if (status)
+            return status;
+        Array *array = array_of(call, parameter);
+        *destination = (Destination){*array, {.borrowed = true}};
+        if (array->on_device == backend_of(call)->on_device && values_find(call->plan->held_inouts, parameter) >= 0)
+            place_array(array, destination);
+        destination++;
+    }
+    return PLICA_OK;
 }

@@ -135,5 +135,6 @@ void free_idle_calls(Executable *executable) {
 plica_status bind_request(Call *call, const Request *request) {
     call->holds_arrays = true;
     plica_status status = bind_arguments(call, request->args, request->arg_count);
-    return status ? status : bind_destinations(call, request->results, request->result_count);
+    status = status ? status : bind_destinations(call, request->results, request->result_count);
+    return status || !call->plan->function->signature.inout_count ? status : bind_inouts(call);
 }

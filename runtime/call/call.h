@@ -27,7 +27,7 @@ struct Executable {
     _Atomic(Entry *) table[];         // by kernel; added to by any thread
 };
 
-// The caller's memory for one result.
+// The caller's memory for one result, or for the final value of an `inout` parameter.
 typedef struct Destination {
     Array array; // an open one has no shape yet; its buffer is the one below
     Buffer buffer;
@@ -121,7 +121,10 @@ void describe_block(plica_array *result, Type type, const Array *array, void *bl
 plica_status bind_arguments(Call *call, const plica_array *args, int count);
 plica_status bind_destinations(Call *call, const plica_array *results, int count);
 
-// Both of those, which begin a call's general path.
+// Makes each `inout` argument the destination of its own final value.
+plica_status bind_inouts(Call *call);
+
+// All three of those, which begin a call's general path.
 plica_status bind_request(Call *call, const Request *request);
 
 plica_status deliver_results(Call *call, plica_array *results);

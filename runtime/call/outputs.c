@@ -39,19 +39,35 @@ static bool may_overwrite_arguments(const Launch *launch, const Value *result, c
     return runs_to_its_end(launch);
 }
 
-static const Array *dead_input(const Launch *launch, const Array *wanted) {
+// The result that has this array's memory, if that is the final value of an `inout` parameter; or -1.
+static int inout_holding(const Call *call, const Array *array) {
+    const Function *function = call->plan->function;
+    for (int result = function->signature.result_count; result < function->body->yields.count; result++)
+        if (array->buffer == &call->destinations[result].buffer)
+            return result;
+    return -1;
+}
+
+// The memory of an `inout` array is kept for its own later values, which take it before any other.
+static const Array *dead_input(const Launch *launch, const Value *result) {
     const Kernel *kernel = launch->kernel;
+    const Array *wanted = array_of(launch->call, result), *first = NULL;
     bool may_run_again = kernel->skeleton == SKELETON_COMPACT || launch->repeatable;
     // Compiled code stores once its body has read everything, but a body that is spread stores as it goes.
     if (may_run_again || kernel->spreads)
         return NULL;
     EACH (argument, kernel->arguments) {
         const Array *input = array_of(launch->call, argument.value);
-        if (argument.in_step && is_unshared(input) && input->type == wanted->type && same_shape(input, wanted) &&
-            dies_here(launch, argument.value))
+        bool is_alike = argument.in_step && input->type == wanted->type && same_shape(input, wanted);
+        if (!is_alike || !is_unshared(input) || !dies_here(launch, argument.value))
+            continue;
+        int inout = inout_holding(launch->call, input);
+        if (inout < 0)
+            first = first ? first : input;
+        else if (inout == launch->call->plan->destinations[result->origin])
             return input;
     }
-    return NULL;
+    return first;
 }
 
 static const Array *reusable_array(const Call *call, const Array *wanted) {
@@ -73,7 +89,7 @@ static plica_status allocate_store(Launch *launch, const Value *result, const in
     Destination *destination = destination_of(call, result);
     bool overwrites = destination && destination->overlapped && !destination->open && fits(destination, array) &&
                       may_overwrite_arguments(launch, result, &destination->array);
-    const Array *input = dead_input(launch, array), *reusable = reusable_array(call, array);
+    const Array *input = dead_input(launch, result), *reusable = reusable_array(call, array);
     if (overwrites || free_destination(call, result))
         place_array(array, destination);
     else if (input && take_switch(switches_of(call), SWITCH_REUSE_INPUTS))

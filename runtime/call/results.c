@@ -24,7 +24,7 @@ static plica_status check_room(const Call *call, int at, plica_array *result) {
         return error_set(PLICA_ERROR_SHAPE, "`%s` is %s, but its capacity is %" PRId64 " elements", parameter->name,
                          made.text, result->capacity);
     return error_set(PLICA_ERROR_SHAPE, "`%s` is declared %s, here %s, but got %s", parameter->name, parameter->text,
-                     made.text, array_text(parameter->type, parameter->rank, result->shape).text);
+                     made.text, array_text(parameter->type, parameter->rank, destination->array.shape).text);
 }
 
 static bool is_in_place(const Call *call, int at) {
@@ -36,7 +36,7 @@ static bool is_in_place(const Call *call, int at) {
 
 // Whether delivering some result would overwrite this one's source.
 static bool is_at_risk(const Call *call, const Array *source) {
-    for (int at = 0; at < call->plan->function->signature.result_count; at++) {
+    for (int at = 0; at < call->plan->function->body->yields.count; at++) {
         const Destination *destination = &call->destinations[at];
         if (!is_in_place(call, at) &&
             (source->buffer ? source->buffer == &destination->buffer : destination->overlapped))
@@ -120,6 +120,8 @@ static bool overwrites_argument(const Call *call) {
 
 plica_status deliver_results(Call *call, plica_array *results) {
     Values yields = call->plan->function->body->yields;
+    plica_array inout = {0}; // an argument asks for nothing that a result can
+    int count = call->plan->function->signature.result_count;
     plica_status status = PLICA_OK;
     EACH_REVERSED (value, yields) {
         Array *array = &call->deliveries[value_at];
@@ -127,14 +129,14 @@ plica_status deliver_results(Call *call, plica_array *results) {
             share_array(array, array_of(call, value));
         else
             array->data = (char *)&call->scalars[value->id], array->on_device = false;
-        plica_status room = check_room(call, value_at, &results[value_at]);
+        plica_status room = check_room(call, value_at, value_at < count ? &results[value_at] : &inout);
         status = room ? room : status;
     }
     for (int at = 0; at < yields.count && !status; at++)
-        status = secure_source(call, at, &results[at]);
+        status = secure_source(call, at, at < count ? &results[at] : &inout);
     if (!status && is_cancelled(call) && overwrites_argument(call))
         return report_cancellation(call);
     for (int at = 0; at < yields.count && !status; at++)
-        status = deliver(call, at, &results[at]);
+        status = deliver(call, at, at < count ? &results[at] : &inout);
     return status;
 }

@@ -103,7 +103,7 @@ Repeat *new_repeat(Call *call) {
     Arena *arena = &call->arena;
     Analysis a = {call, NEW(arena, Repeat), NEW_ARRAY(arena, bool, function->value_count),
                   NEW_ARRAY(arena, bool, function->value_count)};
-    bool is_possible = is_enabled(switches_of(call), SWITCH_REPEAT);
+    bool is_possible = is_enabled(switches_of(call), SWITCH_REPEAT) && !function->signature.inout_count;
     EACH_REVERSED (node, function->body->nodes)
         is_possible = is_possible && trace_sizes(&a, node);
     is_possible = is_possible && add_operands(&a, function);

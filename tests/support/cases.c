@@ -151,7 +151,8 @@ static const char *results_problem(const Trial *trial, const plica_signature *si
         return trial->error ? FORMAT("expected %s, not success", trial->error) : "the trial expects nothing";
     Fenced expected = {0};
     double tolerances[MAX_FENCED];
-    read_values(trial->out, signature->results, signature->result_count, &expected, tolerances);
+    read_values(trial->out, signature->results, signature->result_count + signature->inout_count, &expected,
+                tolerances);
     const char *problem = NULL;
     for (int i = 0; i < expected.count && !problem; i++)
         if ((problem = array_difference(&expected.items[i], &results->items[i], tolerances[i])))

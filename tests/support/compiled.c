@@ -26,17 +26,33 @@ plica_status call_allocating(const plica_program *program, const Fenced *args, F
     return call_function_allocating(plica_function_at(program, 0), args, results);
 }
 
+// Adds the copies of `inout` arguments to `inouts`.
+static plica_status call_on_copies(const plica_function *function, const Fenced *args, plica_array *results,
+                                   Placement placement, Fenced *inouts) {
+    const plica_signature *signature = plica_function_signature(function);
+    plica_array given[MAX_FENCED];
+    for (int i = 0; i < args->count; i++) {
+        bool is_inout = i < signature->parameter_count && signature->parameters[i].inout;
+        given[i] = is_inout ? *fenced_add_copy(inouts, &args->items[i], placement) : args->items[i];
+    }
+    return plica_call(function, given, args->count, results, signature->result_count);
+}
+
 plica_status call_function_allocating(const plica_function *function, const Fenced *args, Fenced *results) {
     int count = plica_function_signature(function)->result_count;
-    plica_array allocated[count];
+    plica_array allocated[count + 1];
+    Fenced inouts = {0};
     for (int i = 0; i < count; i++)
         allocated[i] = (plica_array){.flags = PLICA_ALLOCATE};
-    plica_status status = plica_call(function, args->items, args->count, allocated, count);
+    plica_status status = call_on_copies(function, args, allocated, PACKED, &inouts);
     for (int i = 0; i < count; i++) {
         if (status == PLICA_OK)
             fenced_add_copy(results, &allocated[i], PACKED);
         plica_array_release(&allocated[i]);
     }
+    for (int i = 0; i < inouts.count && status == PLICA_OK; i++)
+        fenced_add_copy(results, &inouts.items[i], PACKED);
+    fenced_free(&inouts);
     return status;
 }
 
@@ -52,9 +68,9 @@ plica_status call_into(const plica_program *program, const Fenced *args, const F
                        Fenced *results) {
     const plica_function *function = plica_function_at(program, 0);
     const plica_signature *signature = plica_function_signature(function);
-    for (int i = 0; i < examples->count; i++)
+    for (int i = 0; i < signature->result_count; i++)
         add_result(results, &examples->items[i], signature->results[i].open, placement);
-    return plica_call(function, args->items, args->count, results->items, results->count);
+    return call_on_copies(function, args, results->items, placement, results);
 }
 
 const char *call_difference(const plica_program *program, const Fenced *args, const Fenced *expected,

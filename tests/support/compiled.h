@@ -1,4 +1,5 @@
-// Compiling and calling through plica.h. A program's first export is the one called.
+// Compiling and calling through plica.h. A program's first export is the one called. It gets a copy of each `inout`
+// argument, which then follows its results.
 #ifndef PLICA_TESTS_COMPILED_H
 #define PLICA_TESTS_COMPILED_H
 
