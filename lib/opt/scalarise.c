@@ -68,10 +68,8 @@ static int64_t foresee_trips(Scalariser *s, const Node *node) {
 
 static int64_t foresee_node(Scalariser *s, const Node *node) {
     bool is_computed = is_scalar_op(node->op) || node->op == OP_LITERAL || node->op == OP_READ;
-    if (is_computed && are_foreseen(s, node->operands)) {
-        s->foreseen[node->results.items[0]->id] = true;
+    if (is_computed && (s->foreseen[node->results.items[0]->id] = are_foreseen(s, node->operands)))
         return 0;
-    }
     if (node->op == OP_KERNEL || node->op == OP_FOR)
         return foresee_trips(s, node);
     int64_t inside = foresee_region(s, node->body) + foresee_region(s, node->otherwise);
@@ -93,6 +91,20 @@ static int foresee_region(Scalariser *s, const Region *region) {
     EACH (node, region ? region->nodes : (Nodes){0})
         work += s->work[node->id] = (int)smaller(foresee_node(s, node), ENDLESS);
     return (int)smaller(work, ENDLESS);
+}
+
+// The counters of a loop that is too large to write out stay unknown, as does all that follows from them.
+static void forget_costly_counters(const Node *node, void *state) {
+    Scalariser *s = state;
+    if ((node->op != OP_KERNEL && node->op != OP_FOR) || s->work[node->id] <= smaller(MOST_WORK, s->work_left))
+        return;
+    bool were_foreseen = false;
+    EACH (counter, node->body->parameters) {
+        were_foreseen |= s->foreseen[counter->id];
+        s->foreseen[counter->id] = false;
+    }
+    if (were_foreseen)
+        foresee_region(s, node->body);
 }
 
 // Whether the old node is to be written out, which is then counted against the outermost kernel.
@@ -521,6 +533,8 @@ static const Values *choose_held_state(Scalariser *s, const Node *loop) {
 
 static bool carry_through_loop(Scalariser *s, const Node *node) {
     Builder *b = &s->r.b;
+    if (!s->depth)
+        walk_node(node, forget_costly_counters, s);
     const Values *held = choose_held_state(s, node);
     if (!held)
         return false;
