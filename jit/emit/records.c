@@ -59,6 +59,18 @@ static LLVMValueRef record_address(Emitter *e, Address first, int lane) {
     return address_past(e, first, LLVMBuildMul(e->builder, first.stride, integer(e, lane).ref, ""));
 }
 
+// The lanes go through long records side by side, in an order that no hardware prefetcher follows. So the first member
+// in each line of the cache fetches that line of the next lanes' records.
+static void prefetch_next_records(Emitter *e, Address first, int member, int members) {
+    int size = type_size(first.view->type);
+    bool starts_line = member * size % LINE == 0, are_long = members * size >= 2 * LINE;
+    if (!starts_line || !are_long || first.offsets.varying || !take_shortcut(e, SWITCH_PREFETCH))
+        return;
+    for (int lane = 0; lane < e->lanes; lane++)
+        prefetch(e,
+                 nth_element(e, first.view->type, record_address(e, first, e->lanes + lane), integer(e, member).ref));
+}
+
 // ---- Loads ----
 
 // The coordinate of the first active lane.
@@ -83,6 +95,7 @@ Term load_from_records(Emitter *e, const View *view, const Term *index, int memb
     Address first = address_for_all_lanes(e, view, index);
     int length = group_length(e, view->type, members), lanes = e->lanes;
     int start = (int)smaller(member / length * length, members - length);
+    prefetch_next_records(e, address_of(e, view, index), member, members);
     LLVMValueRef vectors[MOST_GROUPED], groups[MOST_LANES];
     for (int vector = 0; vector < length; vector++) {
         for (int lane = vector; lane < lanes; lane += length) {
@@ -130,6 +143,8 @@ void store_records(Emitter *e, Address first, const Term *members, int count) {
             places[lane] = LLVMBuildSelect(e->builder, lane_of_vector(e, e->mask, lane), places[lane], spare, "");
     }
     int length = group_length(e, type, count);
-    for (int start = 0; start < count; start += length)
+    for (int start = 0; start < count; start += length) {
+        prefetch_next_records(e, first, start, count);
         store_group(e, places, members, (int)smaller(start, count - length), length);
+    }
 }
