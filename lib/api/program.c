@@ -51,7 +51,7 @@ plica_status complete_program(plica_program *program, plica_context *context, Fr
 
 typedef struct Text {
     Source source;
-    Surroundings surroundings;
+    HostSettings settings;
 } Text;
 
 static Functions translate_copy(plica_program *program, void *state) {
@@ -61,9 +61,8 @@ static Functions translate_copy(plica_program *program, void *state) {
     const plica_context *context = program->context;
     program->source =
         (Source){arena_format(arena, "%s", source.name), arena_copy(arena, source.text, source.length), source.length};
-    text->surroundings.path = context->path;
-    return translate(arena, &program->source, text->surroundings, atomic_load(&context->bindings),
-                     context->engine.maths);
+    text->settings.path = context->path;
+    return translate(arena, &program->source, text->settings, atomic_load(&context->bindings), context->engine.maths);
 }
 
 static plica_status compile_text(plica_context *context, Text text, plica_program **made) {
@@ -72,13 +71,13 @@ static plica_status compile_text(plica_context *context, Text text, plica_progra
                    : error_set(PLICA_ERROR_MEMORY, "out of memory while compiling");
 }
 
-static plica_status check_request(const char *function, const char *text, Surroundings surroundings,
+static plica_status check_request(const char *function, const char *text, HostSettings settings,
                                   plica_program **program) {
     if (program)
         *program = NULL;
     if (!text || !program)
         return error_set(PLICA_ERROR_ARGUMENT, "%s: `%s` is NULL", function, program ? "source" : "program");
-    if (surroundings.define_count < 0 || (surroundings.define_count && !surroundings.defines))
+    if (settings.define_count < 0 || (settings.define_count && !settings.defines))
         return error_set(PLICA_ERROR_ARGUMENT, "%s: `defines` is NULL, or its count is negative", function);
     return PLICA_OK;
 }
@@ -86,18 +85,18 @@ static plica_status check_request(const char *function, const char *text, Surrou
 // Both read one byte more than is allowed, which is enough for the front end to refuse.
 plica_status plica_compile_with(plica_context *context, const char *source, const char *const *defines,
                                 int define_count, plica_program **program) {
-    Surroundings surroundings = {false, NULL, defines, define_count};
-    plica_status status = check_request("plica_compile", source, surroundings, program);
+    HostSettings settings = {false, NULL, defines, define_count};
+    plica_status status = check_request("plica_compile", source, settings, program);
     if (status)
         return status;
-    return compile_text(context, (Text){{"<source>", source, strnlen(source, MAX_SOURCE_BYTES + 1)}, surroundings},
+    return compile_text(context, (Text){{"<source>", source, strnlen(source, MAX_SOURCE_BYTES + 1)}, settings},
                         program);
 }
 
 plica_status plica_compile_file_with(plica_context *context, const char *path, const char *const *defines,
                                      int define_count, plica_program **program) {
-    Surroundings surroundings = {true, NULL, defines, define_count};
-    plica_status status = check_request("plica_compile_file", path, surroundings, program);
+    HostSettings settings = {true, NULL, defines, define_count};
+    plica_status status = check_request("plica_compile_file", path, settings, program);
     if (status)
         return status;
     char *text = allocate_zeroed(MAX_SOURCE_BYTES + 1);
@@ -105,7 +104,7 @@ plica_status plica_compile_file_with(plica_context *context, const char *path, c
         return error_set(PLICA_ERROR_MEMORY, "out of memory while compiling");
     size_t length;
     status = read_source(path, (Site){0}, text, MAX_SOURCE_BYTES + 1, &length);
-    status = status ? status : compile_text(context, (Text){{path, text, length}, surroundings}, program);
+    status = status ? status : compile_text(context, (Text){{path, text, length}, settings}, program);
     free(text);
     return status;
 }

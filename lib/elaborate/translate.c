@@ -12,10 +12,10 @@ Symbols *library_symbols(Arena *arena) {
     return symbols;
 }
 
-Functions translate(Arena *arena, const Source *source, Surroundings surroundings, const Binding *bindings,
+Functions translate(Arena *arena, const Source *source, HostSettings settings, const Binding *bindings,
                     const Maths *maths) {
     Symbols *symbols = library_symbols(arena);
-    Definitions definitions = parse_program(symbols, source, surroundings);
+    Definitions definitions = parse_program(symbols, source, settings);
     resolve_names(symbols, definitions);
     return elaborate_exports(arena, definitions, bindings, maths);
 }

@@ -7,7 +7,7 @@
 
 // Parses `source` and its imports, and elaborates each `export fn`, in source order. Runs within arena_try(), and fails
 // through it. `source` and `bindings`, which may be NULL, must last as long as the functions do.
-Functions translate(Arena *arena, const Source *source, Surroundings surroundings, const Binding *bindings,
+Functions translate(Arena *arena, const Source *source, HostSettings settings, const Binding *bindings,
                     const Maths *maths);
 
 #endif

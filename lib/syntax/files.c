@@ -12,14 +12,14 @@ typedef struct File {
     bool is_complete; // with all that it imports
 } File;
 
-typedef struct Loader {
+typedef struct FileLoader {
     Arena *arena;
     Symbols *symbols;
-    Surroundings surroundings;
+    HostSettings settings;
     LIST(File *) files;
     size_t bytes;
     Definitions definitions;
-} Loader;
+} FileLoader;
 
 plica_status read_source(const char *path, Site wanted_at, char *text, size_t capacity, size_t *length) {
     FILE *file = fopen(path, "rbe");
@@ -37,15 +37,15 @@ plica_status read_source(const char *path, Site wanted_at, char *text, size_t ca
 
 typedef LIST(const char *) Paths;
 
-static Paths candidates(const Loader *loader, const File *importer, const char *name) {
+static Paths candidates(const FileLoader *loader, const File *importer, const char *name) {
     Arena *arena = loader->arena;
     Paths paths = {0};
-    if (importer->importer || loader->surroundings.is_file) {
+    if (importer->importer || loader->settings.is_file) {
         const char *own = importer->source->name, *slash = strrchr(own, '/');
         int folder_length = slash && *name != '/' ? (int)(slash + 1 - own) : 0;
         PUSH(arena, paths, arena_format(arena, "%.*s%s", folder_length, own, name));
     }
-    for (const char *folder = loader->surroundings.path; folder && *folder && *name != '/';) {
+    for (const char *folder = loader->settings.path; folder && *folder && *name != '/';) {
         int length = (int)strcspn(folder, ":");
         if (length)
             PUSH(arena, paths, arena_format(arena, "%.*s/%s", length, folder, name));
@@ -62,7 +62,7 @@ static _Noreturn void refuse_missing(Arena *arena, const Definition *import, Pat
 }
 
 // Only regular files count, since reading a pipe or a terminal could wait for ever.
-static const char *find_file(const Loader *loader, const File *importer, const Definition *import,
+static const char *find_file(const FileLoader *loader, const File *importer, const Definition *import,
                              struct stat *identity) {
     Paths paths = candidates(loader, importer, import->file);
     EACH (path, paths) {
@@ -72,7 +72,7 @@ static const char *find_file(const Loader *loader, const File *importer, const D
     refuse_missing(loader->arena, import, paths);
 }
 
-static File *known_file(const Loader *loader, const struct stat *identity) {
+static File *known_file(const FileLoader *loader, const struct stat *identity) {
     EACH (file, loader->files)
         if (file->identity.st_ino == identity->st_ino && file->identity.st_dev == identity->st_dev)
             return file;
@@ -89,7 +89,7 @@ static _Noreturn void refuse_cycle(Arena *arena, const Definition *import, const
                                "the imports form a cycle: %s imports %s", wanted->source->name, chain));
 }
 
-static const Source *read_import(Loader *loader, const Definition *import, const char *path, size_t bytes) {
+static const Source *read_import(FileLoader *loader, const Definition *import, const char *path, size_t bytes) {
     Arena *arena = loader->arena;
     if (loader->files.count == MAX_FILES)
         arena_fail(arena, error_at(PLICA_ERROR_LIMIT, import->site, NULL, "a program cannot have more than %d files",
@@ -105,9 +105,9 @@ static const Source *read_import(Loader *loader, const Definition *import, const
     return arena_copy(arena, &source, sizeof source);
 }
 
-static const Source *load(Loader *loader, File file);
+static const Source *load(FileLoader *loader, File found);
 
-static const Source *imported_source(Loader *loader, File *importer, const Definition *import) {
+static const Source *imported_source(FileLoader *loader, File *importer, const Definition *import) {
     struct stat identity;
     const char *path = find_file(loader, importer, import, &identity);
     const File *known = known_file(loader, &identity);
@@ -118,7 +118,7 @@ static const Source *imported_source(Loader *loader, File *importer, const Defin
     return load(loader, (File){read_import(loader, import, path, (size_t)identity.st_size), identity, importer});
 }
 
-static const Source *load(Loader *loader, File found) {
+static const Source *load(FileLoader *loader, File found) {
     File *file = arena_copy(loader->arena, &found, sizeof found);
     PUSH(loader->arena, loader->files, file);
     loader->bytes += file->source->length;
@@ -139,16 +139,16 @@ static const Source *load(Loader *loader, File found) {
     return file->source;
 }
 
-Definitions parse_program(Symbols *symbols, const Source *source, Surroundings surroundings) {
-    Loader loader = {symbols->arena, symbols, surroundings};
+Definitions parse_program(Symbols *symbols, const Source *source, HostSettings settings) {
+    FileLoader loader = {symbols->arena, symbols, settings};
     if (source->length > MAX_SOURCE_BYTES)
         arena_fail(loader.arena, error_set(PLICA_ERROR_LIMIT, "%s: the source is longer than %d MiB", source->name,
                                            MAX_SOURCE_BYTES >> 20));
     File first = {source};
-    if (surroundings.is_file)
+    if (settings.is_file)
         stat(source->name, &first.identity);
     load(&loader, first);
-    for (int at = 0; at < surroundings.define_count; at++)
-        apply_define(symbols, loader.definitions, surroundings.defines[at]);
+    for (int at = 0; at < settings.define_count; at++)
+        apply_define(symbols, loader.definitions, settings.defines[at]);
     return loader.definitions;
 }

@@ -8,18 +8,18 @@
 enum { MAX_SOURCE_BYTES = 4 << 20, MAX_FILES = 256 };
 
 // What a host says about a program, besides its text.
-typedef struct Surroundings {
+typedef struct HostSettings {
     bool is_file;     // whether the source's name is its path
     const char *path; // folders with colons between them, or NULL
     const char *const *defines;
     int define_count;
-} Surroundings;
+} HostSettings;
 
 // Reads at most `capacity` bytes. A failure's message points at `wanted_at`, which may be nowhere.
 plica_status read_source(const char *path, Site wanted_at, char *text, size_t capacity, size_t *length);
 
 // The declarations of `source` and of all that it imports, with the host's constants and types in place.
-Definitions parse_program(Symbols *symbols, const Source *source, Surroundings surroundings);
+Definitions parse_program(Symbols *symbols, const Source *source, HostSettings settings);
 
 // Gives each `const` or `type` of that name the value of a text such as "ORDER=8".
 void apply_define(Symbols *symbols, Definitions definitions, const char *define);

@@ -5,7 +5,7 @@
 
 // The name that `line` declares, or NULL.
 static Symbol *declared_name(Symbols *symbols, const char *line) {
-    if (strncmp(line, "fn ", strlen("fn ")) && strncmp(line, "const ", strlen("const ")))
+    if (strncmp(line, "fn ", strlen("fn ")) != 0 && strncmp(line, "const ", strlen("const ")) != 0)
         return NULL;
     const char *name = strchr(line, ' ') + 1;
     return symbols_intern(symbols, name, strcspn(name, "( "));

@@ -15,7 +15,7 @@ typedef struct Translation {
 
 static void translate_and_verify(void *state) {
     Translation *translation = state;
-    Functions functions = translate(&test_arena, &translation->source, (Surroundings){0}, NULL, translation->maths);
+    Functions functions = translate(&test_arena, &translation->source, (HostSettings){0}, NULL, translation->maths);
     EACH (function, functions)
         ir_verify(&test_arena, function);
     translation->first = functions.count ? functions.items[0] : NULL;
