@@ -14,12 +14,15 @@ __asm__(".pushsection .rodata\n"
         EMBED("counting")
         EMBED("exact_sums")
         EMBED("filters")
+        EMBED("matrices")
         EMBED("prelude")
         EMBED("products")
         EMBED("random")
         EMBED("reductions")
+        EMBED("samples")
         EMBED("scalars")
         EMBED("segments")
+        EMBED("solvers")
         EMBED("sorting")
         ".byte 0\n"
         ".popsection");

@@ -1,11 +1,11 @@
 import sys
 from pathlib import Path
 
-from bench.suites.algorithms import THREADS, contractions, pipelines, primitives
+from bench.suites.algorithms import THREADS, contractions, pipelines, primitives, solvers
 from bench.suites.race import Rules
 from bench.suites.suite import run_suite
 
-ROWS = [*primitives.ROWS, *pipelines.ROWS, *contractions.ROWS]
+ROWS = [*primitives.ROWS, *pipelines.ROWS, *contractions.ROWS, *solvers.ROWS]
 PEERS = ["OpenMP", "NumPy", "Halide", "OpenBLAS"]
 RULES = Rules(turns=5, turn_seconds=0.02, pause_seconds=0.012, preallocated=True, threads=THREADS)
 

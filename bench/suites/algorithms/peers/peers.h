@@ -34,6 +34,15 @@ void batched_4(const float *a, const float *b, long n, float *out);
 void distances(const float *p, const float *q, long n, float *turned, float *out);
 void finish_distances(float *products, long n, const float *pp, const float *qq);
 
+// solvers.c
+#define SOLVER_SIZES(X) X(3) X(5) X(8)
+#define DECLARE_SOLVERS(n)                                                     \
+    void solve_##n(const double *a, const double *b, long count, double *out); \
+    void inverse_##n(const double *a, long count, double *out);                \
+    void det_##n(const double *a, long count, double *out);                    \
+    void cholesky_##n(const double *a, long count, double *out);
+SOLVER_SIZES(DECLARE_SOLVERS)
+
 // ---- Sharing a range among a team ----
 
 enum { MOST_THREADS = 64 };
