@@ -6,7 +6,7 @@ endif
 syntax keyword plicaStatement if else for in while break continue return assert import
 syntax keyword plicaDeclaration export extern fn const let var struct type
 syntax keyword plicaType bool i8 i16 i32 i64 u8 u16 u32 u64 f16 f32 f64 c64 c128
-syntax keyword plicaConstant true false END NEW PI INF NAN CLAMP MIRROR WRAP
+syntax keyword plicaConstant true false END NEW PI INF NAN I CLAMP MIRROR WRAP
 
 " These are keywords only before an operand, and names elsewhere.
 syntax match plicaStatement /\<\(as\|by\|inout\)\>\ze\s\+[[:alnum:]_(-]/

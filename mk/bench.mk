@@ -73,6 +73,8 @@ SWEEP_FLAGS = -std=c++20 -I. -Iinclude -Wall -Wextra -Wno-missing-field-initiali
 SWEEP_OBJECTS = $(patsubst %.cpp,$(BUILD)/%.o,$(wildcard bench/sweep/*.cpp)) \
                 $(patsubst %,$(BUILD)/bench/%.o,clock process memory problem workloads/random)
 
+$(BUILD)/bench/sweep/complex.o: SWEEP_FLAGS += -fcx-limited-range
+
 $(BUILD)/bench/sweep/%.o: bench/sweep/%.cpp | $(BUILD)/needs/build
 	@mkdir -p $(@D)
 	$(call say,compile,$<) $(CXX) $(SWEEP_FLAGS) $(if $(filter main report inputs,$*),-O1,-O3) -march=native -MMD -MP -c $< -o $@

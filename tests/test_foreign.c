@@ -251,6 +251,26 @@ START_TEST(a_program_keeps_the_binding_that_it_was_compiled_with) {
 }
 END_TEST
 
+static plica_status scale_by(void *user, const plica_array *args, int arg_count, plica_array *results,
+                             int result_count) {
+    (void)user, (void)arg_count, (void)result_count;
+    ck_assert(args[0].type == PLICA_C128 && args[0].rank == 1 && args[1].type == PLICA_C64 && args[1].rank == 0);
+    ck_assert(results[0].type == PLICA_C128 && results[0].rank == 1);
+    for (int64_t i = 0; i < results[0].shape[0]; i++)
+        ((plica_c128 *)results[0].data)[i] = ((plica_c128 *)args[0].data)[i] * *(plica_c64 *)args[1].data;
+    return PLICA_OK;
+}
+
+START_TEST(a_step_takes_and_gives_complex_numbers) {
+    plica_program *program =
+        compile_bound(scale_by, NULL,
+                      "extern fn step(z: c128[n], by: c64) -> c128[n]; "
+                      "export fn f(n: i64) -> i64 { i64(sum(step(f64(iota(n)) + 5 * I, 2 * I)).re) }");
+    int64_t result;
+    EXPECT_OK(call_on_integer(program, 3, &result));
+    ck_assert_int_eq(result, -30);
+}
+
 int main(void) {
     Suite *suite = suite_create("foreign");
     for (int i = 0; i < COUNT_OF(CALL_ORDERS); i++)
@@ -265,5 +285,6 @@ int main(void) {
         add_test_per_processor(suite, GUARDED[i], a_scalar_function_never_gets_a_masked_lane, i);
     ADD_TEST(suite, narrow_types_pass_as_in_c);
     ADD_TEST(suite, a_program_keeps_the_binding_that_it_was_compiled_with);
+    ADD_TEST(suite, a_step_takes_and_gives_complex_numbers);
     return run_named_tests(suite);
 }

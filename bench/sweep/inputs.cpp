@@ -40,13 +40,15 @@ template <class T> T random_element(char name, int32_t type) {
         return random_bits() >> 63;
     if (name == 'a' || name == 'b')
         return static_cast<T>(random_integer(std::is_signed_v<T> ? -100 : 0, 101));
-    if constexpr (std::is_floating_point_v<T>)
+    if constexpr (!std::is_integral_v<T>)
         return static_cast<T>(name == 'o' ? random_bits() >> 63 ? 1 : -1 : 0.001 + 0.998 * random_unit());
     else
         return static_cast<T>(name == 'y' ? random_integer(1, 101) : random_bits() | (name == 'o'));
 }
 
 void *random_elements(const std::string &name, int32_t type, int64_t count) {
+    if (part_of(type) != type)
+        return random_elements(name, part_of(type), 2 * count);
     Buffer &buffer = buffers[{name, type}];
     if (buffer.size < count * plica_type_size(type))
         with_type(type, [&]<class T>(T) {
@@ -153,6 +155,6 @@ plica_array make_input(const plica_parameter &parameter, const Grid &grid) {
 
 void prepare_inputs(int64_t size) {
     for (const std::string &name : LAID_OUT)
-        for (int32_t type = PLICA_BOOL; type <= PLICA_F64; type++)
+        for (int32_t type = PLICA_BOOL; type <= PLICA_F16; type++)
             random_elements(name, type, FIELDS * (size + size / 16)); // sides are rounded, perhaps upwards
 }

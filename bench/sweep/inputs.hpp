@@ -18,7 +18,12 @@ plica_array make_input(const plica_parameter &parameter, const Grid &grid);
 // Makes the data for grids of up to `size` elements now, so that forked processes share it.
 void prepare_inputs(int64_t size);
 
-// Calls visit(T{}) with the C type of `type`; a bool is a byte.
+// A complex number is made and checked as two of these.
+inline int32_t part_of(int32_t type) {
+    return type == PLICA_C64 ? PLICA_F32 : type == PLICA_C128 ? PLICA_F64 : type;
+}
+
+// Calls visit(T{}) with the C type of `type`, which is not complex; a bool is a byte.
 auto with_type(int32_t type, auto visit) {
     switch (type) {
     case PLICA_I8: return visit(int8_t{});
@@ -30,6 +35,9 @@ auto with_type(int32_t type, auto visit) {
     case PLICA_U64: return visit(uint64_t{});
     case PLICA_F32: return visit(float{});
     case PLICA_F64: return visit(double{});
+#ifdef __FLT16_MANT_DIG__
+    case PLICA_F16: return visit(plica_f16{});
+#endif
     default: return visit(uint8_t{});
     }
 }

@@ -55,7 +55,7 @@ bool take_word(Settings &settings, const char *word) {
     if (std::set<std::string>{"quick", "every", "source"}.contains(word))
         return settings.modes.insert(word), true;
     return choose(settings.operations, word, 0, operations.size(), [](int i) { return operations[i].name; }) ||
-           choose(settings.types, word, PLICA_BOOL, PLICA_F64 + 1, plica_type_name) ||
+           choose(settings.types, word, PLICA_BOOL, PLICA_F16 + 1, plica_type_name) ||
            choose(settings.shapes, word, 0, SHAPE_COUNT, [](int i) { return SHAPE_NAMES[i]; }) ||
            choose(settings.layouts, word, 0, LAYOUT_COUNT, [](int i) { return LAYOUT_NAMES[i]; }) ||
            choose(settings.powers, word, LEAST_POWER, POWER_COUNT, [](int i) { return "1e" + std::to_string(i); });
@@ -158,8 +158,8 @@ std::span<Trial> shared_trials(const Settings &settings) {
 } // namespace
 
 int main(int count, char **words) {
-    for (auto add : {add_maps, add_maths, add_moves, add_folds, add_scans, add_permutes, add_stencils, add_products,
-                     add_statements})
+    for (auto add : {add_maps, add_maths, add_complex, add_moves, add_folds, add_scans, add_permutes, add_stencils,
+                     add_products, add_statements})
         add();
     setenv("PLICA_CACHE", "off", true); // thousands of programs would crowd out the user's own
     Settings settings;

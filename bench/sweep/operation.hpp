@@ -52,6 +52,7 @@ inline std::vector<Operation> operations;
 
 void add_maps();
 void add_maths();
+void add_complex();
 void add_moves();
 void add_folds();
 void add_scans();

@@ -63,13 +63,17 @@ int64_t element_count(const plica_array &array) {
     return plica_packed(nullptr, array.type, array.rank, array.shape).capacity;
 }
 
+template <class T> std::string text_of(T element) {
+    return std::to_string(static_cast<std::conditional_t<std::is_integral_v<T>, T, double>>(element));
+}
+
 template <class T> void check_elements(const T *result, const T *answer, int64_t count) {
     if (memcmp(result, answer, count * sizeof(T)) == 0)
         return;
     auto [got, wanted] = std::mismatch(result, result + count, answer, agree<T>);
     if (got != result + count)
         throw std::runtime_error("element " + std::to_string(got - result) + " of " + std::to_string(count) + " is " +
-                                 std::to_string(*got) + ", not " + std::to_string(*wanted));
+                                 text_of(*got) + ", not " + text_of(*wanted));
 }
 
 // ---- One size ----
@@ -116,8 +120,9 @@ struct Call {
             int64_t count = element_count(results[i]);
             if (signature.results[i].open && count != task.lengths[i])
                 throw std::runtime_error(std::to_string(count) + " elements, not " + std::to_string(task.lengths[i]));
-            with_type(results[i].type, [&]<class T>(T) {
-                check_elements(static_cast<T *>(results[i].data), static_cast<T *>(task.answers[i]), count);
+            with_type(part_of(results[i].type), [&]<class T>(T) {
+                int64_t parts = count * plica_type_size(results[i].type) / sizeof(T);
+                check_elements(static_cast<T *>(results[i].data), static_cast<T *>(task.answers[i]), parts);
             });
         }
     }
@@ -130,7 +135,11 @@ struct Call {
         array.data = buffers[index].reserve(task.grid.size * plica_type_size(array.type));
         array.flags = 0;
         Task copy = {task.grid, {task.inputs[index], task.inputs[index]}, {array.data}};
-        with_type(array.type, [&]<class E>(E) { run_loop<E, false, decltype(MAP(T, x))>(copy); });
+        auto copy_as = [&]<class E>(E) { run_loop<E, false, decltype(MAP(T, x))>(copy); };
+        if (array.type == PLICA_C128)
+            copy_as(std::complex<double>{});
+        else
+            with_type(array.type == PLICA_C64 ? PLICA_U64 : array.type, copy_as);
         return array;
     }
 

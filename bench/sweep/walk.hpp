@@ -25,10 +25,7 @@ using Wide = std::conditional_t<IS_FLOAT<T>, T, std::conditional_t<std::is_signe
 template <class T> using Real = std::conditional_t<IS_FLOAT<T>, T, double>;
 
 template <class T> constexpr plica_type type_of() {
-    if (std::is_same_v<T, bool>)
-        return PLICA_BOOL;
-    int first = IS_FLOAT<T> ? PLICA_F32 - 2 : std::is_signed_v<T> ? PLICA_I8 : PLICA_U8;
-    return plica_type(first + __builtin_ctz(sizeof(T)));
+    return plica_element<T>::type;
 }
 
 // ---- Loops ----

@@ -153,8 +153,8 @@ static Functions elaborate_draft(plica_program *program, void *state) {
     const plica_builder *builder = state;
     if (builder->status)
         arena_fail(&program->arena, error_set(builder->status, "%s", builder->message));
-    return elaborate_exports(&program->arena, draft_end(builder->draft), atomic_load(&program->context->bindings),
-                             program->context->engine.maths);
+    return elaborate_exports(draft_symbols(builder->draft), draft_end(builder->draft),
+                             atomic_load(&program->context->bindings), program->context->engine.maths);
 }
 
 plica_status plica_build_finish(plica_builder *builder, plica_context *context, plica_program **program) {

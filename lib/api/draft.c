@@ -315,6 +315,10 @@ Draft *draft_begin(Arena *arena, Source *transcript) {
     return d;
 }
 
+Symbols *draft_symbols(const Draft *d) {
+    return d->symbols;
+}
+
 Definitions draft_end(Draft *d) {
     if (d->scope->function->parameters.count || d->scope->function->body->children.count)
         REFUSE(d, "the last values belong to no export; call plica_build_export()");

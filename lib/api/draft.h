@@ -32,6 +32,8 @@ void draft_export(Draft *d, const char *name, const char *type, plica_value *res
 void draft_extern(Draft *d, const char *name, const char *type);
 
 // The exports and externs, with their names resolved.
+Symbols *draft_symbols(const Draft *draft);
+
 Definitions draft_end(Draft *d);
 
 #endif

@@ -116,9 +116,9 @@ void check_new_shape(Elaborator *e, Values sizes) {
 // ---- Indices ----
 
 Value *integer_of(Elaborator *e, Object *integer, const char *what) {
-    bool is_number = is_leaf(integer) && !is_array(integer);
-    if (!is_number || !type_in(type_of(integer), INTEGERS))
-        REJECT(e, is_number ? "convert it, as in i64(x)" : NULL, "%s must be an integer, not %s", what,
+    bool is_scalar = is_leaf(integer) && !is_array(integer);
+    if (!is_scalar || !type_in(type_of(integer), INTEGERS))
+        REJECT(e, is_scalar ? "convert it, as in i64(x)" : NULL, "%s must be an integer, not %s", what,
                describe(e, integer));
     return settle(e, integer)->value;
 }

@@ -65,8 +65,8 @@ static Type field_type(const Trial *t, int field) {
 }
 
 static Real real_from(Type type, Scalar value) {
-    if (type_in(type, FLOATS))
-        return type == PLICA_F32 ? value.f32 : value.f64;
+    if (type_in(type, REALS))
+        return scalar_convert(type, PLICA_F64, value).f64;
     return type_in(type, SIGNED) ? (Real)value.i : (Real)value.u;
 }
 
@@ -121,7 +121,7 @@ static bool differ(const Trial *t, Element x, Element y, double share, const Ele
         Real one = real_field(t, x, field), other = real_field(t, y, field), size = fmaxl(fabsl(one), fabsl(other));
         for (int at = 0; scale && at < 3; at++)
             size = fmaxl(size, fabsl(real_field(t, scale[at], field)));
-        if (fabsl(one - other) > (type_in(field_type(t, field), FLOATS) ? share * size : 0))
+        if (fabsl(one - other) > (type_in(field_type(t, field), REALS) ? share * size : 0))
             return true;
     }
     return false;
@@ -130,7 +130,8 @@ static bool differ(const Trial *t, Element x, Element y, double share, const Ele
 static bool are_same(const Trial *t, Element x, Element y) {
     double epsilon = DBL_EPSILON;
     for (int field = 0; field < t->width; field++)
-        epsilon = field_type(t, field) == PLICA_F32 ? FLT_EPSILON : epsilon;
+        if (type_in(field_type(t, field), REALS))
+            epsilon = fmax(epsilon, ldexp(1, -fraction_bits(field_type(t, field))));
     return !differ(t, x, y, SAME_EPSILONS * epsilon, NULL);
 }
 
@@ -194,7 +195,7 @@ static Counterexample try_triple(Trial *t, const Element triple[3]) {
 
 // Shows the fields from `*next` on, in the form of `like`.
 static const char *fields_text(const Trial *t, const Object *like, Element *next) {
-    if (!is_tuple(like))
+    if (!has_fields(like))
         return phrase(t->e, "%s", scalar_text(type_of(like), *(*next)++).text);
     const char *text = "";
     EACH (field, like->fields)
@@ -359,7 +360,7 @@ bool try_associativity(Elaborator *e, const Region *combine, Object *like, bool 
     t.plain.most_trips = MAX_TRIPS;
     t.plain.most_work = MAX_WORK;
     t.scratch = NEW_ARRAY(e->arena, Scalar, 6 * t.width);
-    t.small_count = NEGATIVE_SAMPLE + (t.width == 1 && type_in(field_type(&t, 0), SIGNED | FLOATS));
+    t.small_count = NEGATIVE_SAMPLE + (t.width == 1 && type_in(field_type(&t, 0), SIGNED | REALS));
     for (int number = 0; number < t.small_count; number++)
         t.small[number] = small_sample(&t, number);
     walk_region(combine, note_constants, &t);

@@ -1,5 +1,5 @@
 // Applying functions, which inlines them, and finding the values of global names.
-#include "lib/elaborate/elaborator.h"
+#include "lib/elaborate/complex.h"
 
 #include <string.h>
 
@@ -71,7 +71,8 @@ static Object *apply_closure(Elaborator *e, const Object *closure, Objects argum
 
 static Object *apply_builtin(Elaborator *e, const Builtin *builtin, Objects arguments) {
     const char *outer = name_callee(e, builtin->name);
-    Object *result = builtin->run(e, (BuiltinCall){arguments.items, arguments.count, builtin->variant, builtin->state});
+    BuiltinCall call = {arguments.items, arguments.count, builtin->variant, builtin->state};
+    Object *result = builtin->combines ? combine_in_working_type(e, builtin, call) : builtin->run(e, call);
     e->callee = outer;
     return result;
 }
@@ -163,4 +164,14 @@ Object *global_value(Elaborator *e, Global *global) {
     else if (definition && definition->kind == DEFINES_CONSTANT && global->valid_in != e->b->function)
         build_constant(e, global);
     return global->object;
+}
+
+Object *prelude_value(Elaborator *e, const char *name) {
+    Global *global = library_global(e->symbols, symbols_intern(e->symbols, name, strlen(name)));
+    resolve_names(e->symbols, (Definitions){0});
+    return global_value(e, global);
+}
+
+Object *apply_prelude(Elaborator *e, const char *name, Objects arguments) {
+    return run_definition(e, overload_for(e, prelude_value(e, name), arguments.count), NULL, arguments);
 }

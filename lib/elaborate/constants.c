@@ -100,7 +100,7 @@ Object *compute_untyped(Elaborator *e, Op op, Objects operands) {
         all_literals &= item->kind == OBJECT_LITERAL;
     }
     if (op == OP_XOR && (all_literals || in_floats))
-        REJECT(e, "for a power use pow(10, 6) or 1e6; for an exclusive or, give one side a type",
+        REJECT(e, "for a power use 10 ** 6 or 1e6; for an exclusive or, give one side a type",
                "`^` is not allowed between untyped values");
     if (in_floats && !type_in(PLICA_F64, operators[op].types))
         return NULL;

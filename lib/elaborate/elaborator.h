@@ -18,6 +18,7 @@ typedef struct Activation {
 struct Elaborator {
     Arena *arena;
     Builder *b;
+    Symbols *symbols;
     Activation *frame;  // NULL outside any function
     const char *callee; // the built-in or prelude function that the program is in a call of
     int steps, depth, inlined;
@@ -92,6 +93,13 @@ Object *compute_untyped(Elaborator *e, Op op, Objects operands);
 // An integer that must be a constant.
 Wide constant_integer(Elaborator *e, const Object *object, const char *what);
 
+// ---- comparisons.c ----
+
+// Whether the two are integers of different types.
+bool are_mixed_integers(Objects scalars);
+
+Value *compare_by_value(Builder *b, Op op, Value *left, Value *right);
+
 // ---- evaluate.c, statements.c, control.c, loops.c, jumps.c ----
 
 Object *evaluate(Elaborator *e, const Syntax *node);
@@ -144,6 +152,10 @@ Object *make_closure(Elaborator *e, const Definition *lambda);
 bool compiles(Elaborator *e, void (*attempt)(void *state), void *state);
 
 Object *global_value(Elaborator *e, Global *global);
+
+// What the prelude or the built-ins mean by `name`, and a call of that which errors do not mention.
+Object *prelude_value(Elaborator *e, const char *name);
+Object *apply_prelude(Elaborator *e, const char *name, Objects arguments);
 
 void enter_frame(Elaborator *e, Activation *frame, const Definition *definition);
 void leave_frame(Elaborator *e);

@@ -1,7 +1,7 @@
 // Each `export fn` becomes an IR function, with the flattened signature that the host sees.
 #include "lib/elaborate/elaborate.h"
 
-#include "lib/elaborate/elaborator.h"
+#include "lib/elaborate/complex.h"
 
 enum { MAX_FLATTENED = 256 };
 
@@ -28,6 +28,7 @@ static void list_leaf(Elaborator *e, Interface *interface, Part leaf) {
                   "an export cannot have more than %d parameters or results once its tuples are flattened",
                   MAX_FLATTENED);
     require_rank_limit(e, leaf.rank);
+    require_host_rank(e, leaf.type->type, leaf.rank);
     const char *text = phrase(e, "%s%s", type_name(leaf.type->type), leaf.rank ? leaf.dimensions : "");
     PUSH(e->arena, *interface, ((plica_parameter){leaf.name, text, leaf.type->type, leaf.rank, leaf.is_open}));
 }
@@ -84,7 +85,8 @@ static Object *receive(Elaborator *e, const Syntax *type, int rank) {
     if (type->kind == SYNTAX_SCALAR_TYPE) {
         const Function *function = e->b->function;
         plica_parameter next = function->signature.parameters[function->body->parameters.count];
-        return typed(e, ir_parameter(e->b, next.type, next.rank, next.name));
+        return from_host(e, next.type,
+                         ir_parameter(e->b, part_type(next.type), rank_of_parts(next.type, next.rank), next.name));
     }
     Objects fields = {0};
     EACH (field, type->children)
@@ -95,7 +97,7 @@ static Object *receive(Elaborator *e, const Syntax *type, int rank) {
 static Values results_of(Elaborator *e, const Definition *export) {
     Object *result = evaluate_body(e);
     if (export->result)
-        return values_of(e, result);
+        return for_host(e, result);
     e->b->site = export->site;
     if (result->kind != OBJECT_NOTHING)
         REJECT(e, phrase(e, "add -> %s", describe(e, settle(e, result))),
@@ -120,8 +122,9 @@ static Function *elaborate_export(Elaborator *e, const Definition *export, const
     return ir_end_function(e->b, results);
 }
 
-Functions elaborate_exports(Arena *arena, Definitions program, const Binding *bindings, const Maths *maths) {
-    Elaborator e = {arena, NEW(arena, Builder), .bindings = bindings};
+Functions elaborate_exports(Symbols *symbols, Definitions program, const Binding *bindings, const Maths *maths) {
+    Arena *arena = symbols->arena;
+    Elaborator e = {arena, NEW(arena, Builder), symbols, .bindings = bindings};
     Functions functions = {0};
     EACH (definition, program)
         if (definition->kind == DEFINES_EXPORT)

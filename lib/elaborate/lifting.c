@@ -45,7 +45,7 @@ Object *lift(Elaborator *e, Objects operands, ScalarRule *rule, BuiltinCall call
         } else if (is_tuple(object)) {
             tuple = object;
             takes_apart |= !is_element(e, object);
-        } else if (!is_leaf(object)) {
+        } else if (!is_number(object)) {
             reject_argument(e, window_hint(object), "numbers or bools", object);
         }
     }

@@ -1,8 +1,10 @@
-#include "lib/elaborate/elaborator.h"
+#include "lib/elaborate/complex.h"
 
 #include "lib/base/numbers.h"
 
 Values shape_of(const Object *object) {
+    if (is_complex(object))
+        return shape_of(real_part(object));
     if (is_tuple(object) && object->zipped)
         return values_slice(shape_of(object->fields.items[0]), 0, object->zipped);
     bool has_value = (object->kind == OBJECT_TYPED || object->kind == OBJECT_UNTYPED) && object->value;
@@ -46,22 +48,30 @@ Object *make_tuple(Elaborator *e, Objects fields, int zipped) {
 }
 
 Object *with_fields(Elaborator *e, const Object *like, Objects fields) {
+    if (is_complex(like))
+        return make_complex(e, fields.items[0], fields.items[1]);
     return make_struct(e, like->structure, fields, like->zipped);
 }
 
-static void collect_leaves(Elaborator *e, Object *object, Objects *leaves) {
+static void collect_leaves(Elaborator *e, Object *object, bool (*divides)(const Object *object), Objects *leaves) {
     spend(e, 1);
-    if (!is_tuple(object))
+    if (!divides(object))
         PUSH(e->arena, *leaves, object);
     else
         EACH (field, object->fields)
-            collect_leaves(e, field, leaves);
+            collect_leaves(e, field, divides, leaves);
 }
 
 Objects leaves_of(Elaborator *e, Object *object) {
     Objects leaves = {0};
-    collect_leaves(e, object, &leaves);
+    collect_leaves(e, object, has_fields, &leaves);
     return leaves;
+}
+
+Objects numbers_of(Elaborator *e, Object *object) {
+    Objects numbers = {0};
+    collect_leaves(e, object, is_tuple, &numbers);
+    return numbers;
 }
 
 Values values_of(Elaborator *e, Object *object) {
@@ -74,16 +84,27 @@ Values values_of(Elaborator *e, Object *object) {
 
 // `rule` gives each leaf `more` axes, which may be fewer than none.
 static Object *map_tree(Elaborator *e, Object *object, LeafRule *rule, void *state, int more) {
-    if (!is_tuple(object))
+    if (!has_fields(object))
         return rule(e, object, state);
     Objects fields = {0};
     EACH (field, object->fields)
         PUSH(e->arena, fields, map_tree(e, field, rule, state, more));
+    if (is_complex(object))
+        return with_fields(e, object, fields);
     return make_struct(e, object->structure, fields, (int)larger(object->zipped + more, 0));
 }
 
 Object *map_leaves(Elaborator *e, Object *object, LeafRule *rule, void *state) {
     return map_tree(e, object, rule, state, 0);
+}
+
+Object *map_numbers(Elaborator *e, Object *object, LeafRule *rule, void *state) {
+    if (!is_tuple(object))
+        return rule(e, object, state);
+    Objects fields = {0};
+    EACH (field, object->fields)
+        PUSH(e->arena, fields, map_numbers(e, field, rule, state));
+    return with_fields(e, object, fields);
 }
 
 static Object *take_next_value(Elaborator *e, Object *leaf, void *cursor) {
@@ -109,7 +130,7 @@ Object *rebuild_scalars(Elaborator *e, Object *form, Values values) {
 
 bool is_element(Elaborator *e, Object *object) {
     if (!is_tuple(object))
-        return is_leaf(object) && !is_array(object);
+        return is_number(object) && !is_array(object);
     spend(e, object->fields.count);
     EACH (field, object->fields)
         if (!is_element(e, field))
@@ -175,6 +196,7 @@ static const char *describe_struct(Elaborator *e, const Object *object, int dept
 static const char *describe_element(Elaborator *e, const Object *object, int depth) {
     switch (object->kind) {
     case OBJECT_TYPED:
+    case OBJECT_COMPLEX:
     case OBJECT_UNTYPED: return type_name(type_of(object));
     case OBJECT_LITERAL: return number_text(e, *object->number);
     case OBJECT_TUPLE: return (object->structure ? describe_struct : describe_fields)(e, object, depth);

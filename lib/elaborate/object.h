@@ -26,6 +26,7 @@ typedef struct Builtin {
     Object *(*run)(Elaborator *e, BuiltinCall call);
     int variant; // tells apart the built-ins that share `run`
     const void *state;
+    bool combines; // its last argument is an operator on the elements of its first
 } Builtin;
 
 enum { ANY_COUNT = INT32_MAX };
@@ -39,6 +40,7 @@ typedef enum ObjectKind {
     OBJECT_TYPED,   // `value`, a scalar or an array
     OBJECT_LITERAL, // `number`
     OBJECT_UNTYPED, // a choice among literals made at run time: `value`, in a type that holds all of `span`
+    OBJECT_COMPLEX, // `fields`: the real and the imaginary part, which are leaves
     OBJECT_TUPLE,   // `fields`
     OBJECT_CLOSURE, // `definition` with its overloads, and what it `captured`
     OBJECT_BUILTIN, // `builtin`
@@ -93,13 +95,26 @@ static inline bool is_tuple(const Object *object) {
     return object->kind == OBJECT_TUPLE;
 }
 
+static inline bool is_complex(const Object *object) {
+    return object->kind == OBJECT_COMPLEX;
+}
+
+static inline bool has_fields(const Object *object) {
+    return is_tuple(object) || is_complex(object);
+}
+
 static inline bool is_untyped(const Object *object) {
     return object->kind == OBJECT_LITERAL || object->kind == OBJECT_UNTYPED;
 }
 
-// Whether it is a number or a bool, or an array of them.
+// Whether it is a real number or a bool, or an array of them.
 static inline bool is_leaf(const Object *object) {
     return object->kind == OBJECT_TYPED || is_untyped(object);
+}
+
+// The same, but complex numbers count too.
+static inline bool is_number(const Object *object) {
+    return is_leaf(object) || is_complex(object);
 }
 
 static inline bool is_function(const Object *object) {
@@ -139,14 +154,20 @@ Object *with_fields(Elaborator *e, const Object *like, Objects fields);
 
 // ---- Between objects and IR values ----
 
-// What is not a tuple, depth first.
+// What is neither a tuple nor complex, depth first.
 Objects leaves_of(Elaborator *e, Object *object);
+
+// The same, but a complex number stays whole.
+Objects numbers_of(Elaborator *e, Object *object);
 
 // One value for each leaf. Anything but data is an error.
 Values values_of(Elaborator *e, Object *object);
 
 typedef Object *LeafRule(Elaborator *e, Object *leaf, void *state);
 Object *map_leaves(Elaborator *e, Object *object, LeafRule *rule, void *state);
+
+// The same, but `rule` gets a complex number whole.
+Object *map_numbers(Elaborator *e, Object *object, LeafRule *rule, void *state);
 
 // An object like `form`, untyped where that is, but made of `values`.
 Object *rebuild(Elaborator *e, Object *form, Values values);

@@ -1,5 +1,5 @@
 // The primitives that send elements to places known only at run time: permute, scatter, compaction and sorting.
-#include "lib/elaborate/elaborator.h"
+#include "lib/elaborate/complex.h"
 
 // ---- permute and scatter ----
 
@@ -14,7 +14,7 @@ static Object *written_form(Elaborator *e, Object *values, Object *target) {
 
 // Checks the shapes that the leaves have within one element.
 static void require_inner_shapes(Elaborator *e, Object *values, Object *target) {
-    Objects given = leaves_of(e, values), leaves = leaves_of(e, target);
+    Objects given = numbers_of(e, values), leaves = numbers_of(e, target);
     EACH (leaf, leaves) {
         Values own = values_from(shape_of(given.items[leaf_at]), rank_of(values));
         Values wanted = values_from(shape_of(leaf), rank_of(target));
@@ -163,12 +163,13 @@ static Object *run_compact(Elaborator *e, BuiltinCall call) {
 }
 
 static Values sorted_fields(Elaborator *e, BuiltinCall call) {
-    return values_of(e, spread_array(e, elements_of(settle(e, require_array(e, call.arguments[0])))));
+    return values_of(e, spread_array(e, elements_of(widen_halves(e, settle(e, require_array(e, call.arguments[0]))))));
 }
 
 static Object *run_sort(Elaborator *e, BuiltinCall call) {
     Value *sorted = ir_sort(e->b, sorted_fields(e, call).items[0]);
-    return is_tuple(call.arguments[0]) ? rebuild(e, call.arguments[0], VALUES(sorted)) : typed(e, sorted);
+    Object *result = is_tuple(call.arguments[0]) ? rebuild(e, call.arguments[0], VALUES(sorted)) : typed(e, sorted);
+    return round_halves(e, result, call.arguments[0]);
 }
 
 static Object *run_argsort(Elaborator *e, BuiltinCall call) {
@@ -176,6 +177,10 @@ static Object *run_argsort(Elaborator *e, BuiltinCall call) {
 }
 
 const Builtin permute_builtins[] = {
-    {"permute", 4, 5, run_permute}, {"scatter", 3, 4, run_scatter}, {"_compact", 2, 2, run_compact},
-    {"_sort", 1, 1, run_sort},      {"argsort", 1, 1, run_argsort}, {0},
+    {"permute", 4, 5, run_permute, .combines = true},
+    {"scatter", 3, 4, run_scatter},
+    {"_compact", 2, 2, run_compact},
+    {"_sort", 1, 1, run_sort},
+    {"argsort", 1, 1, run_argsort},
+    {0},
 };

@@ -1,5 +1,5 @@
 // The built-ins that only the prelude can call, and whose arguments are trusted. prelude.plica says what each does.
-#include "lib/elaborate/elaborator.h"
+#include "lib/elaborate/complex.h"
 
 #include "lib/analysis/uses.h"
 
@@ -19,15 +19,45 @@ static Object *run_check(Elaborator *e, BuiltinCall call) {
     return nothing(e);
 }
 
+static Object *run_check_division(Elaborator *e, BuiltinCall call) {
+    Fault fault = {PLICA_ERROR_DIVIDE, call.arguments[1]->text};
+    ir_check(e->b, call.arguments[0]->value, fault, VALUES(value_of(e, call.arguments[2])));
+    return nothing(e);
+}
+
 // ---- Types ----
 
 // `variant` is a set of types, or 0 to ask for untyped values.
 static Object *run_type_test(Elaborator *e, BuiltinCall call) {
+    Objects numbers = numbers_of(e, call.arguments[0]);
+    bool holds = true;
+    EACH (number, numbers)
+        holds &= call.variant ? is_number(number) && type_in(type_of(number), call.variant) : lacks_type(number);
+    return typed_constant(e, ir_bool(e->b, holds));
+}
+
+static Object *run_is_number(Elaborator *e, BuiltinCall call) {
+    return typed_constant(e, ir_bool(e->b, is_number(call.arguments[0])));
+}
+
+static Object *run_is_constant(Elaborator *e, BuiltinCall call) {
     Objects leaves = leaves_of(e, call.arguments[0]);
     bool holds = true;
     EACH (leaf, leaves)
-        holds &= call.variant ? is_leaf(leaf) && type_in(type_of(leaf), call.variant) : is_untyped(leaf);
+        holds &= is_known(leaf);
     return typed_constant(e, ir_bool(e->b, holds));
+}
+
+static Object *run_in_f32(Elaborator *e, BuiltinCall call) {
+    Objects given = arguments_of(call, 0, call.count - 1), arguments = {0};
+    Object *like = given.items[0];
+    EACH (argument, given)
+        like = like ? meet(e, like, argument) : NULL;
+    if (!like)
+        return apply(e, last_argument(call), given);
+    EACH (argument, given)
+        PUSH(e->arena, arguments, widen_halves(e, argument));
+    return round_halves(e, apply(e, last_argument(call), arguments), like);
 }
 
 static Object *run_holds_arrays(Elaborator *e, BuiltinCall call) {
@@ -80,14 +110,22 @@ static Object *run_append(Elaborator *e, BuiltinCall call) {
     return index_object(e, with_inserted(e, index, index.count, index_of(e, call.arguments[1], "an index")));
 }
 
+static Object *apply_to_fields(Elaborator *e, Object *array, Object *function) {
+    if (!is_tuple(array))
+        return settle(e, apply(e, function, OBJECTS(settle(e, array))));
+    Objects results = {0};
+    EACH (field, array->fields)
+        PUSH(e->arena, results, apply_to_fields(e, field, function));
+    return make_struct(e, array->structure, results, rank_of(results.items[0]));
+}
+
+// Spreading would take a complex number apart.
 static Object *run_each_field(Elaborator *e, BuiltinCall call) {
     Spreading form = elements_of(require_array(e, call.arguments[0]));
-    Object *array = spread_array(e, form);
-    Objects fields = leaves_of(e, array);
-    Values results = {0};
-    EACH (field, fields)
-        PUSH(e->arena, results, value_of(e, settle(e, apply(e, call.arguments[1], OBJECTS(settle(e, field))))));
-    return unspread(e, form, rebuild_elements(e, settle(e, array), results));
+    if (needs_spreading(form) && leaves_of(e, form.array).count != numbers_of(e, form.array).count)
+        reject_argument(e, "apply it to each field", "elements that do not have both arrays and complex numbers",
+                        form.array);
+    return unspread(e, form, apply_to_fields(e, spread_array(e, form), call.arguments[1]));
 }
 
 // ---- Elements ----
@@ -127,7 +165,11 @@ static Object *run_unless_in_blocks(Elaborator *e, BuiltinCall call) {
 const Builtin prelude_builtins[] = {
     {"_expect", 3, 3, run_expect},
     {"_check", 2, ANY_COUNT, run_check},
-    {"_is_float", 1, 1, run_type_test, FLOATS},
+    {"_check_division", 3, 3, run_check_division},
+    {"_is_float", 1, 1, run_type_test, REALS},
+    {"_is_half", 1, 1, run_type_test, HALVES},
+    {"_is_complex", 1, 1, run_type_test, COMPLEXES},
+    {"_is_inexact", 1, 1, run_type_test, REALS | COMPLEXES},
     {"_is_f32", 1, 1, run_type_test, 1 << PLICA_F32},
     {"_is_long", 1, 1, run_type_test, 1 << PLICA_I64 | 1 << PLICA_U64},
     {"_is_integer", 1, 1, run_type_test, INTEGERS},
@@ -135,6 +177,9 @@ const Builtin prelude_builtins[] = {
     {"_is_bool", 1, 1, run_type_test, BOOLS},
     {"_is_untyped", 1, 1, run_type_test, 0},
     {"_holds_arrays", 1, 1, run_holds_arrays},
+    {"_is_number", 1, 1, run_is_number},
+    {"_is_constant", 1, 1, run_is_constant},
+    {"_in_f32", 2, ANY_COUNT, run_in_f32},
     {"_alike", 2, 2, run_alike},
     {"_held", 1, 1, run_held},
     {"_integer", 2, 2, run_integer},

@@ -1,5 +1,5 @@
 // The operators and scalar functions. Each is a rule for scalars, which lift() extends to arrays and tuples.
-#include "lib/elaborate/elaborator.h"
+#include "lib/elaborate/complex.h"
 
 #include <string.h>
 
@@ -17,7 +17,9 @@ static const char *types_text(int types) {
 
 static const char *types_hint(Elaborator *e, int types, Type given) {
     if (!strcmp(e->callee, "^"))
-        return "a power is pow(x, y)";
+        return "a power is x ** y";
+    if (is_complex_type(given))
+        return "take z.re, z.im or abs(z)";
     if (types == BOOLS)
         return "compare it first, as in x != 0; on integers the operators are ~ & |";
     if (given == PLICA_BOOL)
@@ -26,15 +28,17 @@ static const char *types_hint(Elaborator *e, int types, Type given) {
 }
 
 static void require_type_in(Elaborator *e, const Object *leaf, int types) {
-    if (!type_in(type_of(leaf), types))
+    if (!type_in(working_type(type_of(leaf)), types))
         REJECT(e, types_hint(e, types, type_of(leaf)), "`%s` needs %s, not %s", e->callee, types_text(types),
                type_name(type_of(leaf)));
 }
 
 // Of two types, the one that loses less when the other is converted to it.
 static Type roomier(Type a, Type b) {
-    if (type_in(a, FLOATS) != type_in(b, FLOATS))
-        return type_in(a, FLOATS) ? a : b;
+    if (is_complex_type(a) != is_complex_type(b))
+        return is_complex_type(a) ? a : b;
+    if (type_in(a, REALS) != type_in(b, REALS))
+        return type_in(a, REALS) ? a : b;
     return type_size(a) > type_size(b) || b == PLICA_BOOL ? a : b;
 }
 
@@ -80,12 +84,14 @@ void check_divisor(Elaborator *e, Value *divisor) {
 static Object *apply_typed(Elaborator *e, Op op, Objects scalars, BuiltinCall call) {
     Object *form = common_form(e, scalars, call);
     require_type_in(e, form, operators[op].types);
+    Type type = type_of(form);
     Values values = {0};
     EACH (scalar, scalars)
-        PUSH(e->arena, values, give_type(e, scalar, type_of(form))->value);
-    if ((op == OP_DIV || op == OP_MOD) && type_in(type_of(form), INTEGERS))
+        PUSH(e->arena, values, ir_cast(e->b, working_type(type), give_type(e, scalar, type)->value));
+    if ((op == OP_DIV || op == OP_MOD) && type_in(type, INTEGERS))
         check_divisor(e, values_last(values));
-    return result_of(e, ir_apply(e->b, op, values), scalars);
+    Value *result = ir_apply(e->b, op, values);
+    return result_of(e, op_has(op, COMPARES) ? result : ir_cast(e->b, type, result), scalars);
 }
 
 // A count that is too large for the shifted type must stay too large, not wrap.
@@ -117,6 +123,10 @@ static Object *apply_shift(Elaborator *e, Op op, Objects scalars) {
 
 static Object *operate(Elaborator *e, Objects scalars, BuiltinCall call) {
     Op op = call.variant;
+    if (!all_are(scalars, is_leaf))
+        return operate_on_complex(e, op, scalars);
+    if (op_has(op, COMPARES) && are_mixed_integers(scalars))
+        return result_of(e, compare_by_value(e->b, op, scalars.items[0]->value, scalars.items[1]->value), scalars);
     Object *untyped = all_are(scalars, is_untyped) ? compute_untyped(e, op, scalars) : NULL;
     if (untyped)
         return untyped;
@@ -158,6 +168,13 @@ static Object *choose(Elaborator *e, Objects scalars, BuiltinCall call) {
     Object *condition = scalars.items[0], *yes = scalars.items[1], *no = scalars.items[2];
     require_type_in(e, condition, BOOLS);
     Object *form = common_form(e, OBJECTS(yes, no), call);
+    if (is_complex(form)) {
+        Objects parts = {0};
+        yes = conform(e, yes, form), no = conform(e, no, form);
+        EACH (part, yes->fields)
+            PUSH(e->arena, parts, choose(e, OBJECTS(condition, part, no->fields.items[part_at]), call));
+        return with_fields(e, form, parts);
+    }
     if (condition->constant && yes->kind == OBJECT_LITERAL && no->kind == OBJECT_LITERAL) {
         Object *chosen = is_integer(condition->value, true) ? yes : no;
         return type_of(form) == PLICA_F64 ? literal(e, (Number){true, real_of(*chosen->number)}) : chosen;
@@ -173,13 +190,13 @@ static Object *run_where(Elaborator *e, BuiltinCall call) {
 // ---- Conversions ----
 
 static Object *convert_leaf(Elaborator *e, Object *leaf, void *type) {
-    if (!is_leaf(leaf))
+    if (!is_number(leaf))
         reject_argument(e, NULL, "numbers or bools", leaf);
     return convert(e, leaf, *(Type *)type);
 }
 
 Object *run_conversion(Elaborator *e, BuiltinCall call) {
-    return map_leaves(e, call.arguments[0], convert_leaf, &(Type){call.variant});
+    return map_numbers(e, call.arguments[0], convert_leaf, &(Type){call.variant});
 }
 
 static Object *convert_like(Elaborator *e, Objects scalars, BuiltinCall call) {
@@ -199,16 +216,23 @@ static Object *run_cast(Elaborator *e, BuiltinCall call) {
 // `variant` says whether this is to_bits. An untyped operand has 64 bits.
 static Object *reinterpret(Elaborator *e, Objects scalars, BuiltinCall call) {
     Object *scalar = give_type(e, scalars.items[0], call.variant ? PLICA_F64 : PLICA_U64);
-    int accepted = call.variant ? FLOATS : 1 << PLICA_U32 | 1 << PLICA_U64;
+    int accepted = call.variant ? REALS : 1 << PLICA_U16 | 1 << PLICA_U32 | 1 << PLICA_U64;
     if (!type_in(type_of(scalar), accepted))
-        reject_argument(e, NULL, call.variant ? "floats" : "u32 or u64", scalar);
-    bool is_wide = type_size(type_of(scalar)) == 8;
-    Type type = call.variant ? (is_wide ? PLICA_U64 : PLICA_U32) : (is_wide ? PLICA_F64 : PLICA_F32);
+        reject_argument(e, NULL, call.variant ? "floats" : "u16, u32 or u64", scalar);
+    int size = type_size(type_of(scalar));
+    Type type = type_with(call.variant ? CLASS_UNSIGNED : size == 2 ? CLASS_HALF : CLASS_FLOAT, size);
     return result_of(e, ir_bitcast(e->b, type, scalar->value), scalars);
 }
 
 static Object *run_reinterpret(Elaborator *e, BuiltinCall call) {
     return lift_call(e, call, reinterpret);
+}
+
+// ---- Operators that the prelude defines ----
+
+// `state` is the function's name.
+static Object *run_in_prelude(Elaborator *e, BuiltinCall call) {
+    return apply_prelude(e, call.state, arguments_of(call, 0, call.count));
 }
 
 static const int ONLY_BOOLS = BOOLS, ONLY_INTEGERS = INTEGERS;
@@ -219,6 +243,8 @@ const Builtin scalar_builtins[] = {
     {"~", 1, 1, run_narrowed, OP_NOT, &ONLY_INTEGERS},
     {"&&", 2, 2, run_narrowed, OP_AND, &ONLY_BOOLS},
     {"||", 2, 2, run_narrowed, OP_OR, &ONLY_BOOLS},
+    {"**", 2, 2, run_in_prelude, .state = "_power"},
+    {"@", 2, 2, run_in_prelude, .state = "matmul"},
     {"where", 3, 3, run_where},
     {"cast", 2, 2, run_cast},
     {"to_bits", 1, 1, run_reinterpret, true},

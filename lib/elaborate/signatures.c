@@ -1,5 +1,5 @@
 // Declared types. Element types and ranks are matched now; sizes are bound to names, or checked at run time.
-#include "lib/elaborate/elaborator.h"
+#include "lib/elaborate/complex.h"
 
 static const char *type_text(Elaborator *e, const Syntax *type) {
     if (type->kind == SYNTAX_SCALAR_TYPE)
@@ -23,8 +23,8 @@ static Object *match_type(Elaborator *e, Object *value, const Syntax *type, int 
     if (rank_of(value) != rank)
         return NULL;
     if (type->kind == SYNTAX_SCALAR_TYPE)
-        return is_untyped(value) || (is_leaf(value) && type_of(value) == type->type) ? give_type(e, value, type->type)
-                                                                                     : NULL;
+        return lacks_type(value) || (is_number(value) && type_of(value) == type->type) ? give_type(e, value, type->type)
+                                                                                       : NULL;
     if (!is_tuple(value) || value->structure != type->structure || value->fields.count != type->children.count)
         return NULL;
     Objects fields = {0};
@@ -45,8 +45,10 @@ static const char *mismatch_hint(Elaborator *e, const Object *value, const Synta
         return struct_hint(e, value, element->structure);
     if (are_tuples && is_array(value) != (declared_rank(type) > 0))
         return value->zipped ? "unzip makes a tuple of arrays" : "zip makes an array of tuples";
+    if (is_complex(value) && element->kind == SYNTAX_SCALAR_TYPE && !is_complex_type(element->type))
+        return "take z.re, z.im or abs(z)";
     bool only_type_differs =
-        is_leaf(value) && element->kind == SYNTAX_SCALAR_TYPE && rank_of(value) == declared_rank(type);
+        is_number(value) && element->kind == SYNTAX_SCALAR_TYPE && rank_of(value) == declared_rank(type);
     return only_type_differs ? phrase(e, "convert it with %s(...)", type_name(element->type)) : NULL;
 }
 
@@ -137,7 +139,7 @@ static Values declared_sizes(Elaborator *e, Declared array) {
 }
 
 static void check_leaf(Elaborator *e, Declared leaf, Values shape) {
-    Value *field = leaf.value->value;
+    Value *field = values_of(e, leaf.value).items[0];
     if (!values_equal(field->shape, shape)) {
         const char *sizes = shape_format(e, shape.count);
         const char *format = phrase(e, "%s has shape %s, but needs shape %s%s", name_of(e, leaf, field), sizes, sizes,
@@ -146,7 +148,7 @@ static void check_leaf(Elaborator *e, Declared leaf, Values shape) {
         ir_check(e->b, shapes_equal(e, field->shape, shape), fault, values_join(e->arena, field->shape, shape));
     }
     if (leaf.from_host)
-        ir_declare_shape(e->b, field, shape);
+        declare_shape(e, leaf.value, shape);
 }
 
 // `outer` are the sizes that the arrays around it should have. The host passes the fields of an array of tuples one by

@@ -1,5 +1,5 @@
 // Structs, which are tuples that carry their Structure: how they are made, and how their fields are found.
-#include "lib/elaborate/elaborator.h"
+#include "lib/elaborate/complex.h"
 
 #include "lib/syntax/hints.h"
 
@@ -25,6 +25,8 @@ static const char *unknown_field_hint(Elaborator *e, const Structure *structure,
 
 static int named_field(Elaborator *e, const Object *object, const char *name) {
     const Structure *structure = object->structure;
+    if (is_complex(object))
+        return complex_field(e, object, name);
     if (!structure)
         REJECT(e,
                is_tuple(object) ? "a tuple's fields are t.0, t.1 and so on; a struct's have names"
@@ -60,7 +62,7 @@ static bool has_type(Elaborator *e, const Object *object, const Syntax *type, in
     if (rank_of(object) != rank)
         return false;
     if (type->kind == SYNTAX_SCALAR_TYPE)
-        return is_leaf(object) && type_of(object) == type->type;
+        return is_number(object) && type_of(object) == type->type;
     if (!is_tuple(object) || object->structure != type->structure || object->fields.count != type->children.count)
         return false;
     EACH (field, object->fields)

@@ -2,7 +2,7 @@
 //
 // An `if`, `where`, `fill` or `[...]` of literals is built at once, in a carrier: a type that holds all its numbers
 // exactly. Its span says whether it fits the type that it later meets, and a conversion does the rest.
-#include "lib/elaborate/elaborator.h"
+#include "lib/elaborate/complex.h"
 
 #include <math.h>
 #include <string.h>
@@ -17,14 +17,16 @@ double real_of(Number number) {
 }
 
 static bool number_fits(Number number, Type type) {
-    if (type_in(type, FLOATS))
-        return type == PLICA_F64 || !isinf((float)real_of(number)) || isinf(real_of(number));
+    if (type_in(type, REALS)) {
+        Scalar rounded = scalar_convert(PLICA_F64, type, (Scalar){.f64 = real_of(number)});
+        return !isinf(scalar_convert(type, PLICA_F64, rounded).f64) || isinf(real_of(number));
+    }
     Wide count = (Wide)1 << 8 * type_size(type), lowest = type_in(type, SIGNED) ? -count / 2 : 0;
     return type != PLICA_BOOL && !number.is_float && number.integer >= lowest && number.integer < lowest + count;
 }
 
 Scalar number_converted(Number number, Type type) {
-    if (number.is_float || type == PLICA_F64 || type == PLICA_BOOL)
+    if (number.is_float || type == PLICA_F64 || type == PLICA_F16 || type == PLICA_BOOL)
         return scalar_convert(PLICA_F64, type, (Scalar){.f64 = real_of(number)});
     if (type == PLICA_F32)
         return (Scalar){.f32 = (float)number.integer};
@@ -115,12 +117,16 @@ static Value *converted_value(Elaborator *e, const Object *leaf, Type type) {
 }
 
 Object *convert(Elaborator *e, Object *leaf, Type type) {
+    if (is_complex(leaf) || is_complex_type(type))
+        return convert_complex(e, leaf, type);
     return (is_known(leaf) ? typed_constant : typed)(e, converted_value(e, leaf, type));
 }
 
 // ---- Taking a type ----
 
 Type type_of(const Object *leaf) {
+    if (is_complex(leaf))
+        return complex_type(type_of(real_part(leaf)));
     return !is_untyped(leaf) ? leaf->value->type : span_of(leaf).low.is_float ? PLICA_F64 : PLICA_I64;
 }
 
@@ -140,8 +146,10 @@ static _Noreturn void reject_misfit(Elaborator *e, const Object *leaf, Type type
 }
 
 Object *give_type(Elaborator *e, Object *leaf, Type type) {
-    if (!is_untyped(leaf))
+    if (!lacks_type(leaf))
         return leaf;
+    if (is_complex(leaf) || is_complex_type(type))
+        return give_complex_type(e, leaf, type);
     if (!span_fits(span_of(leaf), type))
         reject_misfit(e, leaf, type);
     return convert(e, leaf, type);
@@ -169,6 +177,8 @@ static Object *meet_fields(Elaborator *e, const Object *a, const Object *b) {
 Object *meet(Elaborator *e, Object *a, Object *b) {
     if (is_tuple(a) && is_tuple(b))
         return a->fields.count == b->fields.count && a->structure == b->structure ? meet_fields(e, a, b) : NULL;
+    if (is_complex(a) || is_complex(b))
+        return meet_complex(e, a, b);
     if (!is_leaf(a) || !is_leaf(b))
         return NULL;
     if (is_untyped(a) && is_untyped(b))
@@ -177,6 +187,8 @@ Object *meet(Elaborator *e, Object *a, Object *b) {
 }
 
 Object *conform(Elaborator *e, Object *object, const Object *form) {
+    if (is_complex(form))
+        return conform_complex(e, object, form);
     if (is_untyped(form))
         return untyped_value(e, converted_value(e, object, carrier_of(span_of(form))), span_of(form));
     if (!is_tuple(form))
@@ -191,8 +203,8 @@ Object *coerce(Elaborator *e, Object *object, Object *like, const char *what) {
     bool types_meet = meet(e, like, object);
     if (!types_meet || !ranks_agree(e, like, object))
         REJECT(e,
-               !types_meet && is_leaf(object) && is_leaf(like) ? "types never convert by themselves"
-                                                               : struct_hint(e, object, like->structure),
+               !types_meet && is_number(object) && is_number(like) ? "types never convert by themselves"
+                                                                   : struct_hint(e, object, like->structure),
                "%s must be %s, not %s", what, describe(e, like), describe(e, object));
     return conform(e, object, like);
 }

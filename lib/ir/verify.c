@@ -71,7 +71,7 @@ static void verify_sink(const Verifier *v, const Node *node) {
     else
         require_visible(v, sink_seeds(node), body->parent);
     if (node->op != OP_STORE)
-        require_scalars(v, sink_values(node), ANY_TYPE);
+        require_scalars(v, sink_values(node), STORED);
     if ((node->op == OP_FOLD || node->op == OP_SCAN) && sink_seeds(node).count)
         require_alike(v, sink_seeds(node), sink_values(node));
 }

@@ -11,10 +11,12 @@ __asm__(".pushsection .rodata\n"
         ".hidden prelude_files\n"
         "prelude_files:\n"
         EMBED("arrays")
+        EMBED("complex")
         EMBED("counting")
         EMBED("exact_sums")
         EMBED("filters")
         EMBED("matrices")
+        EMBED("powers")
         EMBED("prelude")
         EMBED("products")
         EMBED("random")

@@ -10,7 +10,6 @@ const char *character_hint(const char *text) {
     switch (*text) {
     case '#': return "a comment starts with //";
     case '?': return "a choice is if c { a } else { b }";
-    case '@': return "a matrix product is matmul(a, b)";
     case '\'': return "a string has double quotes";
     case '\0':
     case '\xfe':
@@ -58,7 +57,6 @@ static const Habit habits[] = {
     {.found = "=>", LAMBDA},
     {.before = "lambda", .hint = LAMBDA},
     {.before = "mut", .hint = "make a variable with `var`"},
-    {.before = "*", "*", "a power is pow(x, y)"},
     {.before = "+", "+", "write += 1"},
     {.before = "axis", "=", "write axis(0)"},
     {.before = "..", "=", "a range stops before its end, so add 1 to that"},
@@ -112,7 +110,10 @@ const char *name_hint(const char *name) {
         {"prod", "write product"},
         {"clip", "write clamp"},
         {"concatenate", "write concat(a, b)"},
-        {"power", "write pow"},
+        {"power", "write x ** y"},
+        {"real", "write z.re"},
+        {"imag", "write z.im"},
+        {"angle", "write arg"},
         {"ln", "write log"},
         {"float", "convert with f32 or f64"},
         {"double", "convert with f64"},

@@ -105,6 +105,12 @@ static bool is_float_text(const char *digits, int base) {
     return (digits[0] == '.' && digits[1] != '.') || lowered(*digits) == (base == 16 ? 'p' : 'e');
 }
 
+static const char *suffix_hint(const char *suffix) {
+    bool is_imaginary = (*suffix == 'i' || *suffix == 'j') && !is_word_character(suffix[1]);
+    return is_imaginary ? "an imaginary number is written 2 * I"
+                        : "a number takes the type that it meets, or a conversion such as f32(1)";
+}
+
 static Token read_number(Lexer *lexer) {
     const char *start = lexer->next;
     int base = start[0] == '0' && lowered(start[1]) == 'x' && digit_value(start[2]) < 16 ? 16 : 10;
@@ -112,8 +118,7 @@ static Token read_number(Lexer *lexer) {
     Number *number = NEW(arena_of(lexer), Number);
     *number = is_float_text(digits, base) ? read_float(lexer) : read_integer(lexer, digits, base);
     if (is_word_character(*lexer->next))
-        malformed(lexer, lexer->next, "a number takes the type that it meets, or a conversion such as f32(1)",
-                  "a number cannot have a suffix");
+        malformed(lexer, lexer->next, suffix_hint(lexer->next), "a number cannot have a suffix");
     return (Token){TOKEN_NUMBER, .number = number};
 }
 

@@ -167,7 +167,7 @@ static Syntax *parse_pattern(Parser *p) {
 
 // 0 if there is none of this name.
 static Type scalar_type_named(const Symbol *name) {
-    for (Type type = FIRST_TYPE; type <= PLICA_F64; type++)
+    for (Type type = FIRST_TYPE; is_type(type); type++)
         if (!strcmp(name->text, type_name(type)))
             return type;
     return 0;
@@ -277,7 +277,7 @@ static bool at_operator_argument(const Parser *p) {
 
 // An operator names the built-in of the same spelling.
 static Syntax *parse_operator_argument(Parser *p) {
-    if (!strchr("+*&|^", p->token.symbol->text[0]))
+    if (!strchr("+*&|^", p->token.symbol->text[0]) || at(p, TOKEN_POWER))
         refuse(p, p->token.offset, "write a lambda; the operators that can are + * & | ^ && and ||",
                "this operator cannot be an argument");
     return take(p, SYNTAX_NAME);
@@ -285,7 +285,7 @@ static Syntax *parse_operator_argument(Parser *p) {
 
 // arg = expr | "+" | "*" | "&" | "|" | "^" | "&&" | "||"
 static Syntax *parse_argument(Parser *p) {
-    if (at(p, TOKEN_STRING) && p->is_prelude)
+    if (at(p, TOKEN_STRING))
         return take(p, SYNTAX_STRING);
     return at_operator_argument(p) ? parse_operator_argument(p) : parse_expression(p);
 }
@@ -358,10 +358,19 @@ static Syntax *parse_operand(Parser *p) {
     return operand;
 }
 
-// unary = ( "-" | "!" | "~" ) unary | operand
+// power = operand [ "**" unary ]
+static Syntax *parse_power(Parser *p) {
+    Syntax *base = parse_operand(p);
+    if (!at(p, TOKEN_POWER))
+        return base;
+    Syntax *link = take(p, SYNTAX_BINARY);
+    return extend(p, base, add(p, link, nested(p, parse_unary)));
+}
+
+// unary = ( "-" | "!" | "~" ) unary | power
 static Syntax *parse_unary(Parser *p) {
     if (!at(p, TOKEN_MINUS) && !at(p, TOKEN_BANG) && !at(p, TOKEN_TILDE))
-        return parse_operand(p);
+        return parse_power(p);
     Syntax *unary = take(p, SYNTAX_UNARY);
     return add(p, unary, nested(p, parse_unary));
 }

@@ -13,7 +13,8 @@
     X(EQUAL, "==", 3) X(UNEQUAL, "!=", 3) X(LESS, "<", 3) X(AT_MOST, "<=", 3) X(GREATER, ">", 3)                 \
     X(AT_LEAST, ">=", 3) X(BAR, "|", 4) X(CARET, "^", 5) X(AMPERSAND, "&", 6)                                    \
     X(SHIFT_LEFT, "<<", 7) X(SHIFT_RIGHT, ">>", 7) X(PLUS, "+", 8) X(MINUS, "-", 8)                              \
-    X(STAR, "*", 9) X(SLASH, "/", 9) X(PERCENT, "%", 9) X(BANG, "!", 0) X(TILDE, "~", 0) X(ASSIGN, "=", 0)       \
+    X(STAR, "*", 9) X(SLASH, "/", 9) X(PERCENT, "%", 9) X(AT, "@", 9) X(POWER, "**", 10)                         \
+    X(BANG, "!", 0) X(TILDE, "~", 0) X(ASSIGN, "=", 0)                                                           \
     X(OPEN_PAREN, "(", 0) X(CLOSE_PAREN, ")", 0) X(OPEN_BRACKET, "[", 0) X(CLOSE_BRACKET, "]", 0)                \
     X(OPEN_BRACE, "{", 0) X(CLOSE_BRACE, "}", 0) X(COMMA, ",", 0) X(COLON, ":", 0) X(SEMICOLON, ";", 0)          \
     X(DOT, ".", 0) X(RANGE, "..", 0) X(ARROW, "->", 0) X(WILDCARD, "_", 0)                                       \

@@ -5,7 +5,7 @@
 //   kind         children                          also
 //   NUMBER                                         `number`
 //   BOOL                                           `truth`
-//   STRING                                         `text`; an argument, in the prelude only
+//   STRING                                         `text`; an argument
 //   NAME                                           `symbol`, and once resolved `global` or else `slot`
 //   WILDCARD
 //   TUPLE        fields...                         an expression or a pattern

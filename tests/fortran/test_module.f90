@@ -9,6 +9,7 @@ program test_module
 
     call axes_are_reversed()
     call every_type_passes()
+    call complex_numbers_pass()
     call scalars_of_any_kind_pass()
     call long_calls_pass()
     call highest_rank_passes()
@@ -55,6 +56,14 @@ contains
         a = numbered(3, 4)
         call plica_call(export("(a: i32[4, 3]) -> (i32[4], i32) { (fold(a, +), a[3, 1]) }"), a, sums, element)
         call expect(all(sums == sum(a, dim=1)) .and. element == a(2, 4), "reversed axes")
+    end subroutine
+
+    subroutine complex_numbers_pass()
+        complex(c_double_complex) :: z(4) = [(1, 2), (0, 0), (3, -1), (0, 0)], product(2)
+        complex(c_float_complex) :: total
+        call plica_call(export("(z: c128[n], w: c64) -> (c128[n], c64) { (z * c128(w), c64(sum(z))) }"), &
+                        z(3:1:-2), (0.0, 1.0), product, total)
+        call expect(all(abs(product - z(3:1:-2)*(0, 1)) <= 0) .and. abs(total - (4, 1)) <= 0, "complex numbers")
     end subroutine
 
     subroutine every_type_passes()

@@ -17,14 +17,15 @@ typedef struct Span {
 
 // Any word of a family may stand for another.
 static const char *const families[] = {
-    " bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 ",
-    " 0 1 2 3 -1 8 9 33 256 65536 2147483648 4611686018427387904 9223372036854775807 -9223372036854775808 0.5 NAN n ",
-    " + - * / % & ^ < > ",
+    " bool i8 i16 i32 i64 u8 u16 u32 u64 f16 f32 f64 c64 c128 ",
+    " 0 1 2 3 -1 8 9 33 256 65536 2147483648 4611686018427387904 9223372036854775807 -9223372036854775808 0.5 NAN I n ",
+    " + - * / % & ^ < > ** @ ",
     " fold scan exscan full_scan scan_right exscan_right full_scan_right exscan_total exscan_total_right ",
     " fold_seg scan_seg exscan_seg ",
     " sum product minimum maximum mean variance all any count argmin argmax cumsum len size ",
-    " min max pow atan2 hypot copysign floor_div floor_mod rotate_left mul_high cast dot concat zip gather roll ",
-    " abs sign floor round sqrt exp log sin tanh is_nan popcount leading_zeros to_bits ",
+    " min max pow complex atan2 hypot copysign floor_div floor_mod rotate_left mul_high cast dot concat zip gather "
+    "roll ",
+    " abs conj arg sign floor round sqrt exp log sin tanh is_nan popcount leading_zeros to_bits ",
     " CLAMP MIRROR WRAP ",
     " let var ",
     " break continue return ",
@@ -42,6 +43,10 @@ static const char *const wrappers[] = {
     "flatten(@)",
     "(-@)",
     "f32(@)",
+    "f16(@)",
+    "c64(@)",
+    "(@ * I).im",
+    "(@ ** 2)",
     "i64(@)",
     "u8(@)",
     "bool(@)",

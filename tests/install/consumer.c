@@ -10,7 +10,8 @@ typedef struct Particle {
 
 static const char *const source = "export fn weigh(m: f32[h, w], mass: f64[w]) -> (f64, i64[w]) {\n"
                                   "    (sum(matmul(f64(m), mass)), argmax(m, axis(0)))\n"
-                                  "}";
+                                  "}\n"
+                                  "export fn turn(z: c128[n]) -> c128[n] { z * I }";
 
 static plica_status weigh(const plica_function *function, int height, size_t width) {
     const float grid[] = {1, 5, 3, 4, 2, 6};
@@ -25,9 +26,26 @@ static plica_status weigh(const plica_function *function, int height, size_t wid
     return status;
 }
 
+#ifdef __cplusplus
+typedef std::complex<double> Complex;
+#else
+typedef double _Complex Complex;
+#endif
+
+static plica_status turn(const plica_function *function) {
+    Complex z[] = {3};
+    plica_array array = PLICA_ARRAY(z, 1);
+    plica_status status = plica_call(function, &array, 1, &array, 1);
+    if (status == PLICA_OK)
+        printf("%g ", ((const double *)z)[1]);
+    return status;
+}
+
 int main(void) {
     plica_program *program;
     plica_status status = plica_compile(NULL, source, &program);
+    if (status == PLICA_OK)
+        status = turn(plica_find(program, "turn"));
     if (status == PLICA_OK)
         status = weigh(plica_find(program, "weigh"), 2, 3);
     if (status != PLICA_OK)

@@ -198,6 +198,8 @@ static RandomProgram write_program(uint64_t seed, Fenced *args, Audience audienc
         add_patched(&w, args);
     if (!w.program.large && !doomed && !brief && one_in(&w.dice, 8))
         add_offer_from(&w, write_jumps, (Offer){.returned = true});
+    if (!w.program.large && !doomed && !brief && one_in(&w.dice, 8))
+        add_offer_from(&w, write_number_idiom, (Offer){.returned = true});
     return w.program;
 }
 

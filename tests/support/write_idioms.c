@@ -96,6 +96,21 @@ static const char *const growth_idioms[] = {
      "while len(rest) > 0 { if rest[0] > 1 && s < $T(sum(v * v)) { s += rest[0]; } rest = rest[1:]; } [s]"),
 };
 
+// Complex numbers, f16, powers and mixed comparisons. Every sum is of small whole numbers, and so exact.
+static const char *const number_idioms[] = {
+    "let z = complex(f64(v), f64(reverse(v))); let p = z * conj(z + I) - 2 * z ** 3; concat(p.re, p.im)",
+    "let z = complex(f32(v), 1); let q = compute(z / (z - 3)); where(z == I, abs(q), q.re - q.im) * 8",
+    "let z = complex(f64(m), f64(m * m)); concat(sum(z, axis(0)).im, flatten(cumsum(z * I)).re)",
+    "let z = complex(f64(m[:min(h, 9)]), 2); (z @ transpose(conj(z))).im",
+    "let z = c64(v); stencil(z + I, 0, |c| c[-1] * c[1] - c[0]).im",
+    "let z = c128(v) * (1 - I); permute(fill(4, I), i64(v) & 3, z, +).im",
+    "map(c64(v) / 4 + I, |c| { var (z, k) = (c, 0); while k < 9 && abs(z) < 4 { z = z * z + c; k += 1; } k })",
+    "let x = compute(f16(v) / 3); f32(x * x + sqrt(abs(x))) * 512",
+    "let x = f16(m); concat(sum(x, axis(1)), sort(maximum(x / 7, axis(1)))) * 8",
+    "filter(scan(f16(v) * 0.3, max), |x| x != 0) * 10",
+    "i32(v) ** u8(i64(v) & 7) + i32(i8(v) < u64(reverse(v))) - i32(u16(v) >= i16(v))",
+};
+
 static const Local *write_one_of(Writer *w, const char *const *forms, int count) {
     static const Type types[] = {PLICA_I16, PLICA_I32, PLICA_I64, PLICA_F64, PLICA_F64};
     static const int widths[] = {1, 3, 4, 7, 8, 16, 17, 33, 70};
@@ -133,6 +148,10 @@ const Local *write_small_idiom(Writer *w) {
 
 const Local *write_growth_idiom(Writer *w) {
     return write_one_of(w, growth_idioms, COUNT_OF(growth_idioms));
+}
+
+const Local *write_number_idiom(Writer *w) {
+    return write_one_of(w, number_idioms, COUNT_OF(number_idioms));
 }
 
 const Local *write_gpu_idiom(Writer *w) {

@@ -199,6 +199,7 @@ const Local *write_idiom(Writer *w);
 const Local *write_lane_idiom(Writer *w);
 const Local *write_small_idiom(Writer *w);
 const Local *write_growth_idiom(Writer *w);
+const Local *write_number_idiom(Writer *w);
 const Local *write_gpu_idiom(Writer *w);
 
 // write_loops.c

@@ -134,7 +134,7 @@ static const struct {
     {"\"a\nb\"", "test:1:1: this string never ends"},
     {"\"a", "test:1:1: this string never ends"},
     {"\"a\\", "test:1:3: unknown escape"},
-    {"a @", "test:1:3: unexpected character"},
+    {"a $", "test:1:3: unexpected character"},
     {"caf\xc3\xa9", "test:1:4: unexpected character"},
 };
 
