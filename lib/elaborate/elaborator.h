@@ -189,6 +189,12 @@ int linked_field(Elaborator *e, const Object *object, const Syntax *link);
 // Whether a struct's fields have the types and ranks that it declares.
 bool has_declared_types(Elaborator *e, const Object *object);
 
+// A struct whose sizes have been checked, with the declared constants in place of any that were known only at run time.
+Object *with_declared_sizes(Elaborator *e, Object *object);
+
+// For ir_begin_loop(): the axes of each leaf whose sizes a struct declares, and then none up to `count` values.
+const unsigned *declared_axes(Elaborator *e, const Object *object, int count);
+
 // For `given` where that struct is wanted, or a tuple if `wanted` is NULL. May give NULL.
 const char *struct_hint(Elaborator *e, const Object *given, const Structure *wanted);
 

@@ -39,7 +39,7 @@ static Values state_of(Elaborator *e, Object *variables, Value *going, Value *la
 static OpenLoop begin_loop(Elaborator *e, const Syntax *syntax, Value *count, Value *last) {
     OpenLoop loop = {syntax, variables_of(e, syntax->rebound)};
     Values initial = state_of(e, loop.before, is_left_early(syntax) ? ir_bool(e->b, true) : NULL, last);
-    loop.node = ir_begin_loop(e->b, count, initial, NULL);
+    loop.node = ir_begin_loop(e->b, count, initial, declared_axes(e, loop.before, initial.count));
     if (is_left_early(syntax))
         loop.going = loop_state(loop.node).items[initial.count - (last ? 2 : 1)];
     set_variables(e, syntax->rebound, rebuild(e, loop.before, loop_state(loop.node)));
@@ -78,10 +78,20 @@ static Object *return_of(Elaborator *e, Outcome trip) {
     return make_tuple(e, OBJECTS(typed(e, trip.returned), result), false);
 }
 
+// The body has relied on the sizes that structs declare, which arithmetic with a longer array could have changed.
+static void check_declared_sizes(Elaborator *e, const Node *loop, Values next) {
+    EACH (value, next)
+        EACH (size, loop_state(loop).items[value_at]->shape)
+            if (size == loop_initial(loop).items[value_at]->shape.items[size_at])
+                check_shapes(e, VALUES(size), VALUES(value->shape.items[size_at]), "a struct's field",
+                             "%s must keep its size %s, not take %s");
+}
+
 // Gives the results, of which those of `going` and `last` follow the variables.
 static Values end_loop(Elaborator *e, const OpenLoop *loop, Outcome trip, Value *last) {
     const Syntax *syntax = loop->syntax;
     Values next = state_of(e, trip.variables, loop->going ? ir_unary(e->b, OP_NOT, trip.stopped) : NULL, last);
+    check_declared_sizes(e, loop->node, next);
     Object *returned = trip.result ? return_of(e, trip) : NULL;
     Values carried = returned ? carry_return(e, loop, returned) : NO_VALUES;
     Values results = ir_end_loop(e->b, loop->node, values_join(e->arena, next, carried));

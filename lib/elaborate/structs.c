@@ -82,6 +82,67 @@ const char *struct_hint(Elaborator *e, const Object *given, const Structure *wan
                   : "a struct has a type of its own; make a tuple of its fields";
 }
 
+// ---- Constant sizes ----
+
+// `shape` has the sizes that the object should have along the axes around `type`.
+static Object *pin_to_type(Elaborator *e, Object *object, const Syntax *type, Values shape) {
+    if (type->kind == SYNTAX_ARRAY_TYPE) {
+        EACH (dimension, children_from(type, 1)) {
+            Value *size = dimension->kind == SYNTAX_WILDCARD ? NULL : index_of(e, evaluate(e, dimension), "a size");
+            shape = with_inserted(e, shape, shape.count, size);
+        }
+        return pin_to_type(e, object, child(type, 0), shape);
+    }
+    if (is_tuple(object)) {
+        Objects fields = {0};
+        EACH (field, object->fields)
+            PUSH(e->arena, fields, pin_to_type(e, field, child(type, field_at), shape));
+        return with_fields(e, object, fields);
+    }
+    Values sizes = shape_of(object);
+    EACH (size, shape)
+        if (size && size->range.low >= 0 && !is_constant(sizes.items[size_at]))
+            sizes = with_replaced(e, sizes, size_at, size);
+    if (values_equal(sizes, shape_of(object)))
+        return object;
+    Node *kernel = ir_begin_kernel(e->b, sizes, NULL);
+    return store_elements(e, kernel, read_element(e, object, kernel_index(kernel)), (Traits){0});
+}
+
+Object *with_declared_sizes(Elaborator *e, Object *object) {
+    if (!object->structure || !holds_arrays(object) || !has_declared_types(e, object))
+        return object;
+    return pin_to_type(e, object, object->structure->type,
+                       (Values){NEW_ARRAY(e->arena, Value *, object->zipped), object->zipped});
+}
+
+typedef LIST(unsigned) AxisSets;
+
+// `type` is NULL outside any struct. Bit k of `declared` says that a struct declares the size along axis k.
+static void list_declared_axes(Elaborator *e, const Object *object, const Syntax *type, int rank, unsigned declared,
+                               AxisSets *sets) {
+    if (!type && object->structure && has_declared_types(e, object)) {
+        list_declared_axes(e, object, object->structure->type, object->zipped, 0, sets);
+    } else if (type && type->kind == SYNTAX_ARRAY_TYPE) {
+        EACH (dimension, children_from(type, 1))
+            declared |= (unsigned)(dimension->kind != SYNTAX_WILDCARD) << rank++;
+        list_declared_axes(e, object, child(type, 0), rank, declared, sets);
+    } else if (is_tuple(object)) {
+        EACH (field, object->fields)
+            list_declared_axes(e, field, type ? child(type, field_at) : NULL, rank, declared, sets);
+    } else {
+        PUSH(e->arena, *sets, declared);
+    }
+}
+
+const unsigned *declared_axes(Elaborator *e, const Object *object, int count) {
+    AxisSets sets = {0};
+    list_declared_axes(e, object, NULL, 0, 0, &sets);
+    while (sets.count < count)
+        PUSH(e->arena, sets, 0);
+    return sets.items;
+}
+
 // ---- Constructors ----
 
 // How many more axes the argument for a field has than that field's type.
@@ -105,7 +166,7 @@ static Object *run_constructor(Elaborator *e, BuiltinCall call) {
         Object *field = match_within(e, call.arguments[type_at], type, is_repeated ? NO_VALUES : sizes, what);
         PUSH(e->arena, fields, is_repeated ? repeated(e, field, sizes) : field);
     }
-    return make_struct(e, structure, fields, axes);
+    return with_declared_sizes(e, make_struct(e, structure, fields, axes));
 }
 
 Object *constructor_of(Elaborator *e, const Structure *structure) {

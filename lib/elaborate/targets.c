@@ -214,7 +214,8 @@ static Object *replaced(Elaborator *e, const Target *target, int depth, Object *
     bool is_last = depth + 1 == target->fields.count && !target->part;
     value = is_last ? new_field(e, object, field, value)
                     : replaced(e, target, depth + 1, object->fields.items[field], value);
-    return with_field(e, object, field, value);
+    object = with_field(e, object, field, value);
+    return is_last ? with_declared_sizes(e, object) : object;
 }
 
 static void assign_path(Elaborator *e, const Target *target, const Symbol *operation, Object *value) {
