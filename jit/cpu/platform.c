@@ -21,17 +21,22 @@ void require_service(Emitter *e, size_t service, int failure, LLVMValueRef *argu
 static void sort_by_service(Emitter *e, const Node *node) {
     const View *first = e->views[operand(node, 0)->id];
     const View *sorted = e->views[node->results.items[0]->id];
-    LLVMValueRef fields = stack_room(e, LLVMArrayType2(pointer_type(e), 2 * (uint64_t)node->operands.count));
-    EACH (field, node->operands) {
+    Values arrays = sort_arrays(node);
+    LLVMValueRef fields = stack_room(e, LLVMArrayType2(pointer_type(e), 2 * (uint64_t)arrays.count));
+    EACH (field, arrays) {
         size_t offset = 2 * sizeof(Word) * (size_t)field_at;
         LLVMBuildStore(e->builder, e->views[field->id]->data, member_address(e, fields, offset));
         LLVMBuildStore(e->builder, integer(e, field->type).ref, member_address(e, fields, offset + sizeof(Word)));
     }
-    Term rows = integer(e, 1), count = integer(e, node->op == OP_SORT ? 0 : node->operands.count);
+    Term rows = integer(e, 1), count = integer(e, node->op == OP_SORT ? 0 : arrays.count);
+    Term length = first->sizes[first->rank - 1];
+    const Term *bounds =
+        node->traits.partial ? terms_of(e, values_from(node->operands, arrays.count)) : (Term[]){integer(e, 0), length};
     for (int axis = 0; axis < first->rank - 1; axis++)
         rows = binary(e, OP_MUL, rows, first->sizes[axis]);
-    require_service(e, offsetof(Services, sort), KERNEL_OUT_OF_MEMORY,
-                    REFS(e->frame, fields, count.ref, rows.ref, first->sizes[first->rank - 1].ref, sorted->data));
+    require_service(
+        e, offsetof(Services, sort), KERNEL_OUT_OF_MEMORY,
+        REFS(e->frame, fields, count.ref, rows.ref, length.ref, bounds[0].ref, bounds[1].ref, sorted->data));
 }
 
 static void grow(Emitter *e, LLVMValueRef slot, Term bytes) {

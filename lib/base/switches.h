@@ -37,6 +37,8 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
     X(PARALLEL_LOOPS, "parallel_loops", MAY_CHANGE_BITS, "makes a kernel of a loop whose trips are independent")       \
     X(UNROLL, "unroll", MAY_CHANGE_BITS, "writes out a short counted loop inside a kernel")                            \
     X(SCALARISE, "scalarise", MAY_CHANGE_BITS, "holds the small arrays inside a kernel as scalars")                    \
+    X(PARTIAL_SORTS, "partial_sorts", MAY_CHANGE_BITS, "sorts only the places that are read")                          \
+    X(JOINED_SORTS, "joined_sorts", MAY_CHANGE_BITS, "sorts two arrays together without concatenating them")           \
     X(SORTING_NETWORKS, "sorting_networks", MAY_CHANGE_BITS, "makes a network of a short sort inside a kernel")        \
                                                                                                                        \
     /* Calls */                                                                                                        \

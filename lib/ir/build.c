@@ -46,12 +46,21 @@ Value *ir_borrow(Builder *b, Value *array) {
     return array_node(b, OP_BORROW, VALUES(array), array->type, array->shape);
 }
 
+Value *ir_any_sort(Builder *b, Op op, Values operands, Traits traits) {
+    const Value *first = operands.items[0];
+    Node *node = new_node(b, op, operands, traits);
+    Value *length =
+        is_joined_sort(node) ? ir_binary(b, OP_ADD, first->shape.items[0], operands.items[1]->shape.items[0]) : NULL;
+    append_node(b, node);
+    return add_result(b, node, op == OP_SORT ? first->type : PLICA_I64, length ? VALUES(length) : first->shape);
+}
+
 Value *ir_sort(Builder *b, Value *array) {
-    return array_node(b, OP_SORT, VALUES(array), array->type, array->shape);
+    return ir_any_sort(b, OP_SORT, VALUES(array), (Traits){0});
 }
 
 Value *ir_argsort(Builder *b, Values fields) {
-    return array_node(b, OP_ARGSORT, fields, PLICA_I64, fields.items[0]->shape);
+    return ir_any_sort(b, OP_ARGSORT, fields, (Traits){0});
 }
 
 Node *ir_begin_extern(Builder *b, const Binding *binding, Values arguments) {

@@ -78,6 +78,7 @@ Value *ir_blank(Builder *b, Type type, Values sizes);
 Value *ir_borrow(Builder *b, Value *array);
 Value *ir_sort(Builder *b, Value *array);
 Value *ir_argsort(Builder *b, Values fields);
+Value *ir_any_sort(Builder *b, Op op, Values operands, Traits traits);
 
 // ---- Foreign functions ----
 

@@ -30,6 +30,9 @@
 //                                                    element updates a part that no other reads or updates
 //   SORT      array                         1        stable and ascending along the last axis; NaNs last, -0 equal to 0
 //   ARGSORT   fields[w]                     1        the i64 positions that would sort tuples of these fields so
+//             either, then [low, high]               if `partial`, only the places from low to high of each row, both
+//                                                    included, are to be read. They may reach beyond the row
+//   SORT      first, second                 1        the sort of these two arrays of rank 1 together; never in a kernel
 //   KERNEL    sizes[r] (r >= 0), [offsets]           runs `body`(index[r]) at every index, in row-major order or as if
 //
 // A kernel has no results of its own. Its sinks stand directly in its body, and *their* results belong to the region
@@ -120,6 +123,7 @@ typedef struct Traits {
     bool whole;              // FOLD
     bool in_matmul;          // FOLD: it has the looser bound on errors of a matrix product
     bool may_fuse;           // FOLD: a sum of products that may use fused multiply-adds
+    bool partial;            // SORT, ARGSORT
     bool exclusive;          // SCAN
     bool distinct;           // PERMUTE: no two elements have the same index
     bool rows;               // PERMUTE: overwrites whole rows, of which one must win entirely
@@ -285,6 +289,18 @@ static inline Value *sink_keep(const Node *sink) {
 
 static inline Values read_index(const Node *read) {
     return values_from(read->operands, 1);
+}
+
+static inline bool is_sort(const Node *node) {
+    return node->op == OP_SORT || node->op == OP_ARGSORT;
+}
+
+static inline Values sort_arrays(const Node *sort) {
+    return values_slice(sort->operands, 0, sort->operands.count - 2 * sort->traits.partial);
+}
+
+static inline bool is_joined_sort(const Node *sort) {
+    return sort->op == OP_SORT && sort_arrays(sort).count == 2;
 }
 
 // For a FOR or WHILE.

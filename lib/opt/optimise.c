@@ -126,6 +126,8 @@ static void run_all(void *state) {
     run(o, o->for_blocks || o->function->for_gpu ? compile_loops : compile_nests);
     if (!o->function->for_gpu)
         hold_small_arrays(o);
+    if (!o->for_blocks && !o->function->for_gpu && has_sorts(o->function))
+        run(o, narrow_sorts);
     if (!o->for_blocks && awaits_trials(o->function))
         run(o, add_trials);
     o->pass = o->for_blocks ? copy_locals_for_blocks : copy_locals;

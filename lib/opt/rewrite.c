@@ -164,9 +164,11 @@ static Values copy_sink(Rewriter *r, const Node *node, Values operands) {
 
 // ---- Any node ----
 
-static Value *copy_sort(Rewriter *r, Value *array) {
-    bool by_network = !r->faithful && is_short_sort(&r->b, array) && may_apply(r, SWITCH_SORTING_NETWORKS);
-    return by_network ? sort_by_network(&r->b, array) : ir_sort(&r->b, array);
+static Value *copy_sort(Rewriter *r, const Node *sort, Values operands) {
+    bool is_short = sort->op == OP_SORT && is_short_sort(&r->b, operands.items[0]);
+    if (is_short && !r->faithful && may_apply(r, SWITCH_SORTING_NETWORKS))
+        return sort_by_network(&r->b, operands.items[0]);
+    return ir_any_sort(&r->b, sort->op, operands, sort->traits);
 }
 
 static Value *copy_single(Rewriter *r, const Node *node, Values operands) {
@@ -182,8 +184,8 @@ static Value *copy_single(Rewriter *r, const Node *node, Values operands) {
     case OP_LITERAL: return ir_literal(b, operands);
     case OP_BLANK: return ir_blank(b, type, operands);
     case OP_BORROW: return ir_borrow(b, operands.items[0]);
-    case OP_SORT: return copy_sort(r, operands.items[0]);
-    case OP_ARGSORT: return ir_argsort(b, operands);
+    case OP_SORT:
+    case OP_ARGSORT: return copy_sort(r, node, operands);
     default: UNEXPECTED(node->op);
     }
 }

@@ -63,9 +63,9 @@ typedef struct Services {
     // Makes the slot hold that many bytes. Returns zero when out of memory.
     int32_t (*grow)(const Frame *frame, Slot *slot, int64_t bytes);
     // `fields` holds an address and a Type for each field. With no `field_count`, sorts the values of one.
-    // Returns zero when out of memory.
+    // Only the places from `low` to `high` need be written. Returns zero when out of memory.
     int32_t (*sort)(const Frame *frame, const Word *fields, int64_t field_count, int64_t rows, int64_t length,
-                    void *out);
+                    int64_t low, int64_t high, void *out);
     // How many segments end within the first `steps` elements and ends of segments, taken in order. It tries `*hint`
     // first, and leaves the answer there.
     int64_t (*segments_before)(const int64_t *offsets, int64_t stride, int64_t segments, int64_t steps, int64_t *hint);

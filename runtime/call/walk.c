@@ -54,17 +54,19 @@ static plica_status run_blank(Call *call, const Node *node) {
 }
 
 static plica_status run_sort(Call *call, const Node *node) {
-    Array fields[node->operands.count];
+    Values arrays = sort_arrays(node);
+    Array fields[arrays.count];
     plica_status status = PLICA_OK;
-    EACH (value, node->operands) {
+    EACH (value, arrays) {
         fields[value_at].buffer = NULL;
         share_array(&fields[value_at], array_of(call, value));
         if (!status && !is_packed(&fields[value_at]))
             status = copy_to_temporary(call, &fields[value_at]);
     }
-    status = status ? status : allocate_array(call, node->results.items[0], fields->shape, true);
+    int64_t joined = is_joined_sort(node) ? fields[0].shape[0] + fields[1].shape[0] : 0;
+    status = status ? status : allocate_array(call, node->results.items[0], joined ? &joined : fields->shape, true);
     status = status ? status : backend_of(call)->sort(call, node, fields);
-    for (int field = 0; field < node->operands.count; field++)
+    for (int field = 0; field < arrays.count; field++)
         release_array(&fields[field]);
     return status;
 }

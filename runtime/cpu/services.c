@@ -5,34 +5,40 @@
 #include "runtime/sort/sort.h"
 #include "runtime/tally/tally.h"
 
-static bool sort_rows(Sorting sorting, bool values, void *out) {
-    return !sorting.rows || !sorting.length || (values ? sort_values(&sorting, out) : sort_positions(&sorting, out));
+// Only the places from `low` to `high` are wanted.
+static bool sort_rows(Sorting sorting, bool values, int64_t low, int64_t high, void *out) {
+    Places wanted = {larger(low, 0), smaller(high, sorting.length - 1) + 1};
+    sorting.wanted = &wanted;
+    return wanted.first >= wanted.end || (values ? sort_values(&sorting, out) : sort_positions(&sorting, out));
 }
 
 plica_status sort_on_host(Call *call, const Node *node, const Array *fields) {
-    SortField keys[node->operands.count];
-    for (int field = 0; field < node->operands.count; field++)
+    int count = sort_arrays(node).count;
+    SortField keys[count];
+    for (int field = 0; field < count; field++)
         keys[field] = (SortField){fields[field].data, fields[field].type};
-    const Value *result = node->results.items[0];
+    const Array *result = array_of(call, node->results.items[0]);
+    int64_t bounds[] = {0, INT64_MAX};
+    integers_of(call, values_from(node->operands, count), bounds);
     Sorting sorting = {call->engine->scheduler,
                        call->engine->pool,
                        keys,
-                       node->operands.count,
-                       volume(fields->rank - 1, fields->shape),
-                       fields->shape[fields->rank - 1]};
-    if (sort_rows(sorting, node->op == OP_SORT, array_of(call, result)->data))
-        return PLICA_OK;
-    return out_of_memory(call, "a sort");
+                       is_joined_sort(node) ? 1 : count,
+                       volume(result->rank - 1, result->shape),
+                       result->shape[result->rank - 1]};
+    bool sorted = is_joined_sort(node) ? sort_joined(&sorting, fields[0].shape[0], fields[1].data, result->data)
+                                       : sort_rows(sorting, node->op == OP_SORT, bounds[0], bounds[1], result->data);
+    return sorted ? PLICA_OK : out_of_memory(call, "a sort");
 }
 
 static int32_t sort_locally(const Frame *frame, const Word *fields, int64_t field_count, int64_t rows, int64_t length,
-                            void *out) {
+                            int64_t low, int64_t high, void *out) {
     const Call *call = ((const Launch *)frame->context)->call;
     int count = (int)larger(field_count, 1);
     SortField keys[count];
     for (int field = 0; field < count; field++, fields += 2)
         keys[field] = (SortField){fields[0].address, (Type)fields[1].integer};
-    return sort_rows((Sorting){NULL, call->engine->pool, keys, count, rows, length}, !field_count, out);
+    return sort_rows((Sorting){NULL, call->engine->pool, keys, count, rows, length}, !field_count, low, high, out);
 }
 
 static int32_t grow(const Frame *frame, Slot *slot, int64_t bytes) {

@@ -100,8 +100,8 @@ INLINE void select_lanes(KeySpan bounds, Vector vector, int lanes, Word *to, Sel
     unsigned present = (1u << lanes) - 1, below = lanes_less(vector, broadcast((Word)bounds.least)) & present;
     unsigned kept = present & ~below & ~lanes_less(broadcast((Word)bounds.most), vector);
     store_lanes(to + selection->count, kept, vector);
-    selection->below += LANES == 1 ? (int)below : __builtin_popcount(below);
-    selection->count += LANES == 1 ? (int)kept : __builtin_popcount(kept);
+    selection->below += count_bits(below);
+    selection->count += count_bits(kept);
 }
 
 ROUTINE SelectionCounts select_words(KeySpan bounds, const void *from, int64_t count, void *to) {
@@ -113,7 +113,15 @@ ROUTINE SelectionCounts select_words(KeySpan bounds, const void *from, int64_t c
     return selection;
 }
 
+ROUTINE bool ascends(const void *from, int64_t count) {
+    const Word *words = from;
+    unsigned falls = 0;
+    for (; count > LANES; count -= LANES, words += LANES)
+        falls |= lanes_less(load_vector(words + 1, LANES), load_vector(words, LANES));
+    return !(falls | lanes_less(load_vector(words + 1, count - 1), load_vector(words, count - 1)));
+}
+
 const SortRoutines INSTANCE = {
-    WORD_SIZE, MAX_VECTORS *LANES, BEST_VECTORS *LANES, span,     encode, decode, pack, narrow,
-    unpack,    distribute,         select_words,        sort_few,
+    WORD_SIZE, MAX_VECTORS *LANES, BEST_VECTORS *LANES, span,     encode,  decode,      pack, narrow,
+    unpack,    distribute,         select_words,        sort_few, ascends, merge_words,
 };

@@ -6,6 +6,11 @@
 
 enum { LANES = sizeof(Vector) / sizeof(Word), MAX_VECTORS = 16, MAX_LEVELS = 4 };
 
+// Of what lanes_less() gives.
+INLINE int count_bits(unsigned lanes) {
+    return LANES == 1 ? (int)lanes : __builtin_popcount(lanes);
+}
+
 // Orders each pair of lanes whose numbers differ by `flip`, of which `upper` is the top bit.
 INLINE void compare_lanes(Vector *vectors, int count, int flip, int upper) {
     UNROLLED for (int i = 0; i < count; i++) vectors[i] = order_lanes(vectors[i], swap_lanes(vectors[i], flip), upper);
@@ -106,4 +111,40 @@ ROUTINE void sort_few(const void *from, int64_t count, void *to) {
         sort_vectors(from, count, to, 8, 10);
     else
         sort_vectors(from, count, to, 8, MAX_VECTORS);
+}
+
+// ---- Merging ----
+
+enum { MERGED_VECTORS = 4, MERGED_WORDS = MERGED_VECTORS * LANES };
+
+// The lesser of each word and its mirror image in the other run are the next words, and are bitonic. Only their count
+// is needed to go on, so the steps overlap. Returns how many came from the second run.
+INLINE int64_t merge_step(const Word *first, int64_t first_count, const Word *second, int64_t second_count, Word *to,
+                          int64_t count) {
+    Vector vectors[MERGED_VECTORS];
+    int64_t taken = 0;
+    UNROLLED for (int i = 0; i < MERGED_VECTORS; i++) {
+        int mirror = (MERGED_VECTORS - 1 - i) * LANES;
+        Vector one = load_vector(first + i * LANES, first_count - i * LANES);
+        Vector other = swap_lanes(load_vector(second + mirror, second_count - mirror), LANES - 1);
+        taken += count_bits(lanes_less(other, one));
+        vectors[i] = lesser(one, other);
+    }
+    merge_down(vectors, MERGED_VECTORS, MERGED_VECTORS);
+    merge_lanes(vectors, MERGED_VECTORS, LANES);
+    UNROLLED for (int i = 0; i < MERGED_VECTORS; i++) store_vector(to + i * LANES, count - i * LANES, vectors[i]);
+    return taken;
+}
+
+ROUTINE void merge_words(const void *first, int64_t first_count, const void *second, int64_t second_count, void *to) {
+    for (int64_t done = 0, from_second = 0, count = first_count + second_count; done < count; done += MERGED_WORDS) {
+        int64_t from_first = smaller(done - from_second, first_count);
+        const Word *one = (const Word *)first + from_first, *other = (const Word *)second + from_second;
+        int64_t left = smaller(first_count - from_first, MERGED_WORDS);
+        int64_t right = smaller(second_count - from_second, MERGED_WORDS);
+        if (smaller(left, right) == MERGED_WORDS)
+            from_second += merge_step(one, MERGED_WORDS, other, MERGED_WORDS, (Word *)to + done, MERGED_WORDS);
+        else
+            from_second += merge_step(one, left, other, right, (Word *)to + done, smaller(count - done, MERGED_WORDS));
+    }
 }

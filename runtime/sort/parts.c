@@ -23,18 +23,11 @@ bool suits_parts(const Stretch *row) {
     return bytes <= MOST_BYTES_READ / smaller(sorter->threads, 4 * MAX_PARTS);
 }
 
-static uint64_t word_at(WordFormat format, const char *words, int64_t index) {
-    return format.routines->word_size == 4 ? ((const uint32_t *)words)[index] : ((const uint64_t *)words)[index];
-}
-
 // Leaves it in order at the start of `buffers.spare`.
 static void take_sample(WordFormat format, const char *words, Buffers buffers, int64_t count) {
     int64_t size = format.routines->word_size, step = (count / SAMPLE - 1) | 1; // odd, to miss most patterns
     for (int64_t i = 0; i < SAMPLE; i++)
-        if (size == 4)
-            ((uint32_t *)buffers.spare)[i] = (uint32_t)word_at(format, words, i * step);
-        else
-            ((uint64_t *)buffers.spare)[i] = word_at(format, words, i * step);
+        set_word(format, buffers.spare, i, word_at(format, words, i * step));
     sort_words(format, (Buffers){buffers.spare, buffers.spare + SAMPLE * size, buffers.spare, buffers.spare}, SAMPLE);
 }
 
@@ -42,7 +35,7 @@ static void take_sample(WordFormat format, const char *words, Buffers buffers, i
 static uint64_t last_word(const Parts *parts, const char *sample, int64_t end) {
     WordFormat format = parts->row.sorter->format;
     if (end == parts->count)
-        return UINT64_MAX >> (64 - 8 * format.routines->word_size);
+        return greatest_word(format);
     return word_at(format, sample, end * SAMPLE / parts->count - 1) | ((UINT64_C(1) << format.position_bits) - 1);
 }
 

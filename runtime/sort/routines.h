@@ -62,6 +62,10 @@ typedef struct SortRoutines {
     SelectionCounts (*select)(KeySpan bounds, const void *from, int64_t count, void *to);
     // `to` may be `from`.
     void (*sort_few)(const void *from, int64_t count, void *to);
+    // Whether no word is less than the one before.
+    bool (*ascends)(const void *words, int64_t count);
+    // Of words that ascend.
+    void (*merge)(const void *first, int64_t first_count, const void *second, int64_t second_count, void *to);
 } SortRoutines;
 
 typedef struct InstructionSet {

@@ -3,7 +3,10 @@
 
 #include "lib/scalar/scalar.h"
 #include "runtime/sort/counted.h"
+#include "runtime/sort/floats.h"
 #include "runtime/sort/parts.h"
+#include "runtime/sort/runs.h"
+#include "runtime/sort/selection.h"
 #include "runtime/sort/split.h"
 #include "runtime/sort/workspace.h"
 
@@ -14,42 +17,6 @@ enum {
     ROWS_PER_THREAD = 4, // enough to balance
     BATCH_WORDS = 2048,  // short rows are read and written this many words at a time
 };
-
-// Zeros and NaNs
-
-typedef enum FloatClass { NEGATIVE, ZERO, POSITIVE, NOT_A_NUMBER } FloatClass;
-
-static inline FloatClass classify(const char *element, int size) {
-    uint64_t bits = size == 4 ? (uint64_t)*(const uint32_t *)element << 32 : *(const uint64_t *)element;
-    uint64_t magnitude = bits << 1, infinity = size == 4 ? UINT64_C(0xff) << 56 : UINT64_C(0x7ff) << 53;
-    return magnitude > infinity ? NOT_A_NUMBER : magnitude == 0 ? ZERO : (FloatClass)(POSITIVE - 2 * (bits >> 63));
-}
-
-// Where `wanted` starts in a sorted row.
-static char *find_class(const Stretch *row, FloatClass wanted) {
-    int size = row->sorter->output_size;
-    int64_t low = 0;
-    for (int64_t high = row->keys.count; low < high;) {
-        int64_t middle = low + (high - low) / 2;
-        if (classify(row->output + middle * size, size) < wanted)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return row->output + low * size;
-}
-
-// All zeros have one key, and so have all NaNs. This gives them back their own bits, in the order they came in.
-static void restore_floats(const Stretch *row) {
-    int size = row->sorter->output_size;
-    char *next[] = {[ZERO] = find_class(row, ZERO), [NOT_A_NUMBER] = find_class(row, NOT_A_NUMBER)};
-    for (int64_t i = 0; i < row->keys.count; i++) {
-        const char *element = (const char *)row->keys.data + i * size;
-        FloatClass class = classify(element, size);
-        if (next[class])
-            next[class] = mempcpy(next[class], element, size);
-    }
-}
 
 // A row to a thread
 
@@ -79,7 +46,7 @@ static void sort_value_batches(void *state, int worker, int64_t first, int64_t e
         if (sort_value_rows(rows, first, count, workspace_buffers(rows->workspace, worker)))
             for (int64_t row = first; row < first + count; row++) {
                 Stretch stretch = stretch_of_row(rows->sorter, row, rows->output);
-                restore_floats(&stretch);
+                restore_floats(&stretch, 1);
             }
 }
 
@@ -89,6 +56,15 @@ static void sort_position_rows(void *state, int worker, int64_t first, int64_t e
         stretch_sort(stretch_of_row(rows->sorter, row, rows->output), workspace_buffers(rows->workspace, worker));
 }
 
+static void select_in_rows(void *state, int worker, int64_t first, int64_t end) {
+    const SortedRows *rows = state;
+    for (int64_t row = first; row < end; row++) {
+        Stretch stretch = stretch_of_row(rows->sorter, row, rows->output);
+        if (select_alone(stretch, workspace_buffers(rows->workspace, worker)))
+            restore_floats(&stretch, 1);
+    }
+}
+
 static bool share_rows(const Sorter *sorter, void *output) {
     int64_t count = sorter->sorting->rows, length = sorter->sorting->length;
     int threads = count > 1 ? sorter->threads : 1;
@@ -96,7 +72,9 @@ static bool share_rows(const Sorter *sorter, void *output) {
     rows.workspace = workspace_create(sorter, threads, rows.batch * length);
     if (!rows.workspace.memory)
         return false;
-    TileWork *work = sorter->wants_positions ? sort_position_rows : sort_value_batches;
+    TileWork *work = suits_selection(sorter)   ? select_in_rows
+                     : sorter->wants_positions ? sort_position_rows
+                                               : sort_value_batches;
     run_on_threads(sorter, threads, &(Job){work, &rows, count, length * WORD_COST});
     pool_free(rows.workspace.memory);
     return true;
@@ -104,16 +82,48 @@ static bool share_rows(const Sorter *sorter, void *output) {
 
 // Every thread on each row
 
+static bool split_row(Stretch row, bool *lost_bits) {
+    if ((suits_selection(row.sorter) && select_together(row, lost_bits)) || counted_sort(&row))
+        return true;
+    return (suits_parts(&row) ? parts_sort : split_sort)(row, lost_bits);
+}
+
 static bool split_rows(const Sorter *sorter, void *output) {
     for (int64_t row = 0; row < sorter->sorting->rows; row++) {
         Stretch stretch = stretch_of_row(sorter, row, output);
         bool lost_bits = false;
-        if (!counted_sort(&stretch) && !(suits_parts(&stretch) ? parts_sort : split_sort)(stretch, &lost_bits))
+        if (!split_row(stretch, &lost_bits))
             return false;
         if (lost_bits)
-            restore_floats(&stretch);
+            restore_floats(&stretch, 1);
     }
     return true;
+}
+
+// Rows that are nearly done
+
+static bool is_done_by_merging(const Sorter *sorter, void *output) {
+    const Sorting *sorting = sorter->sorting;
+    bool is_long_row = sorting->rows == 1 && sorting->length >= SHORTEST_SHARED_ROW;
+    if (sorter->wants_positions || !is_long_row || suits_selection(sorter))
+        return false;
+    Stretch row = stretch_of_row(sorter, 0, output);
+    bool lost_bits = false, merged = sort_as_runs(row, &lost_bits);
+    if (merged && lost_bits)
+        restore_floats(&row, 1);
+    return merged;
+}
+
+static bool sort_copies(const Sorter *sorter, const Stretch runs[2]) {
+    Sorting sorting = *sorter->sorting;
+    char *both = pool_allocate(sorting.pool, sorting.length * sorter->output_size), *next = both;
+    for (int run = 0; run < 2 && both; run++)
+        if (runs[run].keys.count)
+            next = mempcpy(next, runs[run].keys.data, runs[run].keys.count * sorter->output_size);
+    sorting.fields = &(SortField){both, runs->keys.type};
+    bool sorted = both && sort_values(&sorting, runs->output);
+    pool_free(both);
+    return sorted;
 }
 
 // The interface
@@ -136,6 +146,8 @@ static bool sort(const Sorting *sorting, bool wants_positions, void *output) {
     if (sorting->rows == 0 || sorting->length == 0)
         return true;
     Sorter sorter = make_sorter(sorting, wants_positions);
+    if (is_done_by_merging(&sorter, output))
+        return true;
     bool has_enough_rows = sorter.threads == 1 || sorting->rows / sorter.threads >= ROWS_PER_THREAD;
     if (sorting->length < SHORTEST_SHARED_ROW || (has_enough_rows && sorting->length <= 2 * CACHED_WORDS))
         return share_rows(&sorter, output);
@@ -144,6 +156,21 @@ static bool sort(const Sorting *sorting, bool wants_positions, void *output) {
 
 bool sort_values(const Sorting *sorting, void *sorted) {
     return sort(sorting, false, sorted);
+}
+
+bool sort_joined(const Sorting *sorting, int64_t count, const void *rest, void *sorted) {
+    if (sorting->length == 0)
+        return true;
+    Sorter sorter = make_sorter(sorting, false);
+    plica_type type = sorting->fields[0].type;
+    Stretch runs[] = {{&sorter, .keys = {sorting->fields[0].data, type, .count = count}, .output = sorted},
+                      {&sorter, .keys = {rest, type, .count = sorting->length - count}, .output = sorted}};
+    bool lost_bits = false;
+    if (!merge_runs(runs[0], runs[1], &lost_bits))
+        return sort_copies(&sorter, runs);
+    if (lost_bits)
+        restore_floats(runs, 2);
+    return true;
 }
 
 bool sort_positions(const Sorting *sorting, int64_t *positions) {

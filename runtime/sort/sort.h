@@ -11,6 +11,10 @@ typedef struct SortField {
     plica_type type;
 } SortField;
 
+typedef struct Places {
+    int64_t first, end;
+} Places;
+
 typedef struct Sorting {
     Scheduler *scheduler; // NULL to stay on this thread, as inside a kernel
     Pool *pool;           // for temporaries
@@ -18,12 +22,16 @@ typedef struct Sorting {
     int field_count;
     int64_t rows, length;
     const struct InstructionSet *instructions; // NULL for the fastest; tests name the others
+    const Places *wanted; // at least one, within a row: the rest of each may be left with anything. NULL for all
 } Sorting;
 
-// Both return false when out of memory. No output overlaps an input.
+// These return false when out of memory. No output overlaps an input.
 
 // Writes the one field's rows in order, each element with its own bits (bools as 0 or 1).
 bool sort_values(const Sorting *sorting, void *sorted);
+
+// The same for one row, of which only the first `count` elements are in the field, and the others in `rest`.
+bool sort_joined(const Sorting *sorting, int64_t count, const void *rest, void *sorted);
 
 // Writes each row's positions in the order of its tuples, the first field deciding first.
 bool sort_positions(const Sorting *sorting, int64_t *positions);

@@ -23,6 +23,21 @@ static inline int bit_width(uint64_t number) {
     return number ? 64 - __builtin_clzll(number) : 0;
 }
 
+static inline uint64_t word_at(WordFormat format, const char *words, int64_t index) {
+    return format.routines->word_size == 4 ? ((const uint32_t *)words)[index] : ((const uint64_t *)words)[index];
+}
+
+static inline void set_word(WordFormat format, char *words, int64_t index, uint64_t word) {
+    if (format.routines->word_size == 4)
+        ((uint32_t *)words)[index] = (uint32_t)word;
+    else
+        ((uint64_t *)words)[index] = word;
+}
+
+static inline uint64_t greatest_word(WordFormat format) {
+    return UINT64_MAX >> (64 - 8 * format.routines->word_size);
+}
+
 static inline Buffers buffers_from(WordFormat format, Buffers buffers, int64_t first) {
     int64_t bytes = first * format.routines->word_size;
     return (Buffers){buffers.words + bytes, buffers.spare + bytes, buffers.sorted + bytes, buffers.upcoming + bytes};

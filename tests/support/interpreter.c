@@ -160,32 +160,46 @@ static int compare_scalars(Type type, Scalar a, Scalar b) {
     return isnan(x) || isnan(y) ? !!isnan(x) - !!isnan(y) : (x > y) - (x < y);
 }
 
+// For a sort of two arrays together, the positions run on through the second.
+static Scalar sorted_element(Machine *m, const Value *field, int64_t position) {
+    const Array *array = array_in(m, field);
+    return position < array->count ? read_cell(m, array, position)
+                                   : read_cell(m, array_in(m, operand(m->node, 1)), position - array->count);
+}
+
 // Orders cells that hold positions in the current node's operands. Ties go by position, which makes it stable.
 static int compare_positions(const void *left, const void *right, void *machine) {
-    const Machine *m = machine;
+    Machine *m = machine;
     int64_t i = ((const Cell *)left)->value.i, j = ((const Cell *)right)->value.i;
-    EACH (field, m->node->operands) {
-        const Cell *cells = array_in(m, field)->cells;
-        int order = compare_scalars(field->type, cells[i].value, cells[j].value);
+    EACH (field, is_joined_sort(m->node) ? values_slice(m->node->operands, 0, 1) : sort_arrays(m->node)) {
+        int order = compare_scalars(field->type, sorted_element(m, field, i), sorted_element(m, field, j));
         if (order)
             return order;
     }
     return (i > j) - (i < j);
 }
 
+// The places that a partial sort leaves out count as unwritten.
+static bool is_wanted(const Machine *m, const Node *sort, int64_t place) {
+    Values bounds = values_from(sort->operands, sort_arrays(sort).count);
+    return !bounds.count || (scalar_in(m, bounds.items[0]).i <= place && place <= scalar_in(m, bounds.items[1]).i);
+}
+
 static void run_sort(Machine *m, const Node *node) {
     const Array *keys = array_in(m, operand(node, 0));
-    Array *sorted = new_result(m, node->results.items[0], keys->shape);
-    int64_t length = keys->shape[keys->rank - 1];
-    EACH (field, node->operands)
+    int64_t joined = is_joined_sort(node) ? keys->count + array_in(m, operand(node, 1))->count : 0;
+    Array *sorted = new_result(m, node->results.items[0], joined ? &joined : keys->shape);
+    int64_t length = sorted->shape[keys->rank - 1];
+    EACH (field, joined ? NO_VALUES : sort_arrays(node))
         demand_sizes(m, array_in(m, field), operand(node, 0)->shape);
     for (int64_t i = 0; i < sorted->count; i++)
         sorted->cells[i] = cell_of((Scalar){.i = i});
     for (int64_t start = 0; start < sorted->count; start += length)
         qsort_r(sorted->cells + start, (size_t)length, sizeof(Cell), compare_positions, m);
     for (Cell *cell = sorted->cells; cell < sorted->cells + sorted->count; cell++) {
-        Scalar key = read_cell(m, keys, cell->value.i);
+        Scalar key = sorted_element(m, operand(node, 0), cell->value.i);
         cell->value = node->op == OP_SORT ? key : (Scalar){.i = cell->value.i % length};
+        cell->written = is_wanted(m, node, (cell - sorted->cells) % length);
     }
 }
 

@@ -126,34 +126,61 @@ static void free_output(void *output, int64_t bytes) {
     free(output);
 }
 
+static bool is_wanted(const Sorting *sorting, int64_t i) {
+    int64_t place = i % sorting->length;
+    return !sorting->wanted || (sorting->wanted->first <= place && place < sorting->wanted->end);
+}
+
 static void check_positions(const Sorting *sorting, const int64_t *expected) {
     int64_t count = sorting->rows * sorting->length, *positions = (int64_t *)make_output(8 * count);
     REQUIRE(sort_positions(sorting, positions), "out of memory");
     for (int64_t i = 0; i < count; i++)
-        REQUIRE_AT(positions[i] == expected[i] % sorting->length, sorting, i);
+        REQUIRE_AT(!is_wanted(sorting, i) || positions[i] == expected[i] % sorting->length, sorting, i);
     free_output(positions, 8 * count);
 }
 
-static void check_values(const Sorting *sorting, const int64_t *expected) {
+// With a `cut`, the row is given in two pieces.
+static void check_values(const Sorting *sorting, const int64_t *expected, int64_t cut) {
     SortField field = sorting->fields[0];
     int64_t count = sorting->rows * sorting->length, size = type_size(field.type);
     char *sorted = make_output(size * count);
-    REQUIRE(sort_values(sorting, sorted), "out of memory");
+    REQUIRE(cut ? sort_joined(sorting, cut, (const char *)field.data + cut * size, sorted)
+                : sort_values(sorting, sorted),
+            "out of memory");
     for (int64_t i = 0; i < count; i++) {
         const char *wanted = (const char *)field.data + expected[i] * size;
-        REQUIRE_AT(field.type == PLICA_BOOL ? sorted[i] == !!*wanted : !memcmp(sorted + i * size, wanted, size),
-                   sorting, i);
+        bool agrees = field.type == PLICA_BOOL ? sorted[i] == !!*wanted : !memcmp(sorted + i * size, wanted, size);
+        REQUIRE_AT(agrees || !is_wanted(sorting, i), sorting, i);
     }
     free_output(sorted, size * count);
+}
+
+static void check_both(const Sorting *sorting, const int64_t *expected) {
+    check_positions(sorting, expected);
+    if (sorting->field_count == 1)
+        check_values(sorting, expected, 0);
+}
+
+// A few places, at either end or anywhere.
+static Places random_places(int64_t length) {
+    int64_t count = 1 + (int64_t)(random_bits() % length >> (2 + random_bits() % 16)), last = length - count;
+    int64_t firsts[] = {0, last, last / 2, (int64_t)(random_bits() % (last + 1))};
+    int64_t first = firsts[random_bits() % COUNT(firsts)];
+    return (Places){first, first + count};
 }
 
 // With 0 threads there is no scheduler.
 static void check_on_threads(Sorting sorting, int threads, const int64_t *expected) {
     sorting.scheduler = threads ? scheduler_create(threads) : NULL;
     sorting.pool = pool_create(0);
-    check_positions(&sorting, expected);
-    if (sorting.field_count == 1)
-        check_values(&sorting, expected);
+    check_both(&sorting, expected);
+    if (sorting.field_count == 1 && sorting.rows == 1 && random_bits() % 2)
+        check_values(&sorting, expected, sorting.length / 3);
+    if (sorting.length && random_bits() % 2) {
+        Places wanted = random_places(sorting.length);
+        sorting.wanted = &wanted;
+        check_both(&sorting, expected);
+    }
     pool_destroy(sorting.pool);
     scheduler_destroy(sorting.scheduler);
 }
@@ -207,6 +234,32 @@ START_TEST(sorts_long_rows) {
 }
 END_TEST
 
+static void sort_in_place(SortField field, int64_t first, int64_t count) {
+    int64_t size = type_size(field.type);
+    char *start = (char *)field.data + first * size, *copy = memcpy(malloc(count * size + 1), start, count * size);
+    int64_t *order = expected_order(&(Sorting){NULL, NULL, &(SortField){copy, field.type}, 1, 1, count});
+    for (int64_t i = 0; i < count; i++)
+        memcpy(start + i * size, copy + order[i] * size, size);
+    free(order);
+    free(copy);
+}
+
+// One run, two, and two with a single element out of place.
+START_TEST(merges_runs) {
+    static const int64_t lengths[] = {40, 9001};
+    for (Pattern pattern = 0; pattern < PATTERNS; pattern++)
+        for (int turn = 0; turn < 3 * COUNT(lengths); turn++) {
+            int64_t length = lengths[turn / 3], cut = turn % 3 ? length / 3 : 0, size = type_size(_i);
+            SortField field = make_field(_i, pattern, length);
+            sort_in_place(field, 0, cut);
+            sort_in_place(field, cut, length - cut);
+            if (turn % 3 == 2)
+                memmove((char *)field.data + random_bits() % length * size, field.data, size);
+            check(&field, 1, 1, length);
+        }
+}
+END_TEST
+
 START_TEST(sorts_tuples_by_each_field_in_turn) {
     static const int64_t shapes[][2] = {{50, 7}, {4, 900}, {1, 40000}};
     for (int shape = 0; shape < COUNT(shapes); shape++)
@@ -245,6 +298,7 @@ int main(void) {
     for (Type type = PLICA_BOOL; type <= PLICA_F64; type++) {
         add_named_test(suite, FORMAT("every short length, type %d", type), sorts_every_short_length, type);
         add_named_test(suite, FORMAT("every pattern, type %d", type), sorts_every_pattern, type);
+        add_named_test(suite, FORMAT("runs, type %d", type), merges_runs, type);
     }
     for (Pattern pattern = 0; pattern < PATTERNS; pattern++) {
         add_named_test(suite, FORMAT("long rows, pattern %d", pattern), sorts_long_rows, pattern);
