@@ -14,29 +14,18 @@ static bool names_file(const char *word) {
     return strchr(word, '/') || (extension && strncasecmp(extension, ".np", 3) == 0);
 }
 
-// Replaces the array's memory with a packed copy, which it returns.
-static void *copy_elements(plica_array *array) {
-    size_t count = element_count(array), size = plica_type_size(array->type);
-    char *copy = allocate(count, size);
-    if (!(array->flags & PLICA_STRIDED))
-        memcpy(copy, array->data, count * size);
-    for (size_t position = 0; array->flags & PLICA_STRIDED && position < count; position++) {
-        const char *element = array->data;
-        int64_t rest = (int64_t)position;
-        for (int axis = array->rank - 1; axis >= 0; rest /= array->shape[axis--])
-            element += rest % array->shape[axis] * array->strides[axis];
-        memcpy(copy + position * size, element, size);
-    }
-    array->flags = 0;
-    return array->data = copy;
+const char *field_of(const plica_parameter *parameter) {
+    const char *dot = strchr(parameter->name, '.');
+    return dot ? dot + 1 : NULL;
 }
 
 // An `inout` argument is a copy of its file, which only -o replaces.
 static bool read_file(Call *call, int index, const char *path) {
-    if (!load_npy(path, &call->arguments[index], &call->mappings[index]))
+    plica_array *array = &call->arguments[index];
+    if (!load_npy(path, field_of(&call->signature->parameters[index]), array, &call->mappings[index]))
         return false;
     if (call->signature->parameters[index].inout)
-        call->literals[index] = copy_elements(&call->arguments[index]);
+        call->literals[index] = pack_elements(array, allocate(element_count(array), plica_type_size(array->type)));
     return true;
 }
 
@@ -57,12 +46,36 @@ static bool wrong_count(const plica_signature *signature, int given) {
     return false;
 }
 
+static bool continues_parameter(const plica_signature *signature, int index) {
+    const char *before = signature->parameters[index - 1].name;
+    return index < signature->parameter_count &&
+           !strncmp(signature->parameters[index].name, before, strcspn(before, ".") + 1);
+}
+
+// A file of a structured array stands for all the fields of its parameter.
+static bool assign_words(Call *call, Words given) {
+    const plica_signature *signature = call->signature;
+    int count = 0;
+    for (int i = 0; i < given.count; i++) {
+        if (count == signature->parameter_count)
+            return wrong_count(signature, count + given.count - i);
+        const char *word = given.items[i], *field = field_of(&signature->parameters[count]);
+        bool is_structured = false;
+        if (field && names_file(word) && !find_if_structured(word, field, &is_structured))
+            return false;
+        do
+            call->words[count++] = word;
+        while (is_structured && continues_parameter(signature, count));
+    }
+    return count == signature->parameter_count || wrong_count(signature, count);
+}
+
 // The first array that is a file, and the other files that are declared with its length, as in "[n," or "[n]".
-static void choose_blocks(const Call *call, Words arguments) {
+static void choose_blocks(const Call *call) {
     const char *first = NULL;
-    for (int i = 0; i < arguments.count; i++) {
+    for (int i = 0; i < call->signature->parameter_count; i++) {
         const char *shape = strchr(call->signature->parameters[i].text, '[');
-        if (!shape || !names_file(arguments.items[i]))
+        if (!shape || !names_file(call->words[i]))
             continue;
         first = first ? first : shape;
         size_t length = strcspn(first, ",]");
@@ -78,15 +91,16 @@ bool call_begin(Call *call, const plica_function *function, Words arguments, boo
                    allocate(signature->result_count, sizeof *call->results),
                    allocate(signature->parameter_count, sizeof *call->mappings),
                    allocate(signature->parameter_count, sizeof *call->literals),
-                   allocate(signature->parameter_count, sizeof *call->parts)};
+                   allocate(signature->parameter_count, sizeof *call->parts),
+                   allocate(signature->parameter_count, sizeof *call->words)};
     for (int i = 0; i < signature->result_count; i++)
         call->results[i].flags = PLICA_ALLOCATE;
-    if (arguments.count != signature->parameter_count)
-        return wrong_count(signature, arguments.count);
+    if (!assign_words(call, arguments))
+        return false;
     if (in_chunks)
-        choose_blocks(call, arguments);
-    for (int i = 0; i < arguments.count; i++)
-        if (call->parts[i] == PLICA_WHOLE && !read_argument(call, i, arguments.items[i]))
+        choose_blocks(call);
+    for (int i = 0; i < signature->parameter_count; i++)
+        if (call->parts[i] == PLICA_WHOLE && !read_argument(call, i, call->words[i]))
             return false;
     return true;
 }
@@ -120,4 +134,5 @@ void call_end(Call *call) {
     free(call->mappings);
     free(call->literals);
     free(call->parts);
+    free(call->words);
 }

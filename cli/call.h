@@ -11,10 +11,14 @@ typedef struct Call {
     const plica_signature *signature;
     plica_array *arguments;
     plica_array *results;
-    Mapping *mappings; // one for each argument
-    void **literals;   // likewise
-    plica_part *parts; // likewise; a block is a file that is left to be read in chunks
+    Mapping *mappings;  // one for each argument
+    void **literals;    // likewise
+    plica_part *parts;  // likewise; a block is a file that is left to be read in chunks
+    const char **words; // likewise, from the command line
 } Call;
+
+// The "pos" of "ps.pos", or NULL.
+const char *field_of(const plica_parameter *parameter);
 
 // The caller ends `call` whether or not this succeeds.
 bool call_begin(Call *call, const plica_function *function, Words arguments, bool in_chunks);

@@ -59,7 +59,7 @@ static bool open_stream(Run *run) {
 }
 
 static bool open_file(Run *run, int index) {
-    if (!reader_open(&run->readers[index], run->options->arguments.items[index]))
+    if (!reader_open(&run->readers[index], run->call->words[index], field_of(&run->call->signature->parameters[index])))
         return false;
     plica_array most = run->readers[index].header.array;
     run->rows = most.shape[0] > run->rows ? most.shape[0] : run->rows;

@@ -54,10 +54,17 @@ static const char *describe(const char *word) {
     return "unknown elements";
 }
 
+// As NumPy writes them: "S8", "U8", "M8[s]", and "V8" for padding.
+static int64_t lacked_size(const char *word) {
+    bool is_sized = *word && *word != 'O' && word[1] >= '0' && word[1] <= '9';
+    long long count = is_sized ? strtoll(word + 1, NULL, 10) : -1;
+    return count < 0 || count > INT32_MAX ? -1 : *word == 'U' ? 4 * count : count;
+}
+
 Dtype dtype_parse(const char *text) {
     const char *word = text + (*text && strchr("<>|=", *text));
     for (int32_t type = FIRST_TYPE; is_type(type); type++)
         if (is_code_of(type, word) || is_among(SPELLINGS[type], word, strlen(word)))
-            return (Dtype){type, .big_endian = *text == '>'};
-    return (Dtype){.description = describe(word)};
+            return (Dtype){type, .big_endian = *text == '>', .size = (int64_t)plica_type_size(type)};
+    return (Dtype){.size = lacked_size(word), .description = describe(word)};
 }

@@ -7,6 +7,7 @@
 typedef struct Dtype {
     int32_t type; // 0 if Plica has no such type
     bool big_endian;
+    int64_t size;            // in bytes, or -1 if it is not known
     const char *description; // of a type that Plica lacks, as in "complex numbers"
 } Dtype;
 

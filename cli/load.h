@@ -9,8 +9,11 @@ typedef struct Mapping {
     size_t size;
 } Mapping;
 
-// Maps the file and points `array` into it. The caller ends the mapping whether or not this succeeds.
-bool load_npy(const char *path, plica_array *array, Mapping *mapping);
+// Maps the file and points `array` into it. The caller ends the mapping whether or not this succeeds. Here and
+// below, `field` is as for npy_header_parse().
+bool load_npy(const char *path, const char *field, plica_array *array, Mapping *mapping);
+
+bool find_if_structured(const char *path, const char *field, bool *is_structured);
 
 void mapping_end(Mapping *mapping);
 
@@ -23,7 +26,7 @@ typedef struct Reader {
 } Reader;
 
 // The caller closes the file whether or not this succeeds.
-bool reader_open(Reader *reader, const char *path);
+bool reader_open(Reader *reader, const char *path, const char *field);
 
 // Reads up to `most` rows into `rows->data`, and describes them there.
 bool reader_next(Reader *reader, int64_t most, plica_array *rows);

@@ -14,10 +14,24 @@ enum { MAGIC_SIZE = sizeof MAGIC - 1, LENGTH_OFFSET = MAGIC_SIZE + 2, ALIGNMENT 
 
 // ---- Reading ----
 
+// What a dtype says of the field that is wanted, or of itself if it has no fields.
+typedef struct Layout {
+    int64_t size; // of the whole dtype
+    bool has_field;
+    Dtype dtype;
+    int64_t offset;
+    plica_array axes; // the rank, shape and strides that the field has within it
+} Layout;
+
+enum { MOST_NESTED_DTYPES = 32 };
+
 typedef struct Parser {
-    const char *path;
+    const char *path, *field;
     char *cursor; // in a copy of the dictionary, which strings are cut out of
     NpyHeader *header;
+    plica_array *shaped; // whose shape is being read
+    Layout layout;
+    int depth;
     bool has_order, has_shape;
 } Parser;
 
@@ -45,20 +59,6 @@ static const char *accept_string(Parser *parser) {
     return text;
 }
 
-static bool parse_dtype(Parser *parser) {
-    if (accept(parser, "["))
-        return fail("%s: unsupported dtype (a structured array); save each field to a file of its own", parser->path);
-    const char *text = accept_string(parser);
-    if (!text)
-        return malformed(parser, "a dtype");
-    Dtype dtype = dtype_parse(text);
-    parser->header->big_endian = dtype.big_endian;
-    parser->header->array.type = dtype.type;
-    return dtype.type || fail("%s: unsupported dtype '%.20s' (%s); use bool, an integer type, float16 to float64, "
-                              "complex64 or complex128",
-                              parser->path, text, dtype.description);
-}
-
 static bool parse_order(Parser *parser) {
     parser->has_order = true;
     parser->header->fortran_order = accept(parser, "True");
@@ -66,7 +66,7 @@ static bool parse_order(Parser *parser) {
 }
 
 static bool parse_size(Parser *parser) {
-    plica_array *array = &parser->header->array;
+    plica_array *array = parser->shaped;
     if (!isdigit((unsigned char)*parser->cursor))
         return malformed(parser, "a size");
     if (array->rank == PLICA_MAX_RANK)
@@ -88,10 +88,101 @@ static bool parse_items(Parser *parser, bool (*parse_item)(Parser *), const char
     return true;
 }
 
-static bool parse_shape(Parser *parser) {
-    parser->has_shape = true;
-    parser->header->array.rank = 0;
+static bool parse_shape(Parser *parser, plica_array *array) {
+    parser->shaped = array;
+    array->rank = 0;
     return accept(parser, "(") ? parse_items(parser, parse_size, ")") : malformed(parser, "a shape");
+}
+
+// Puts the axes of `outer` before those of the layout, and counts them in its size. Empty ones are counted last, so
+// that every stride is known to fit.
+static bool add_outer_axes(const Parser *parser, Layout *layout, const plica_array *outer, bool fortran_order) {
+    plica_array axes = *outer;
+    if (outer->rank + layout->axes.rank > PLICA_MAX_RANK)
+        return fail("%s: the array has more than %d axes", parser->path, PLICA_MAX_RANK);
+    for (int step = 0; step < outer->rank; step++) {
+        int axis = fortran_order ? step : outer->rank - 1 - step;
+        axes.strides[axis] = layout->size;
+        if (outer->shape[axis] && __builtin_mul_overflow(layout->size, outer->shape[axis], &layout->size))
+            return fail("%s: the header's shape is larger than any file", parser->path);
+    }
+    for (int axis = 0; axis < layout->axes.rank; axis++, axes.rank++) {
+        axes.shape[axes.rank] = layout->axes.shape[axis];
+        axes.strides[axes.rank] = layout->axes.strides[axis];
+    }
+    layout->size = element_count(outer) ? layout->size : 0;
+    layout->axes = axes;
+    return true;
+}
+
+// What follows the first step of `field`, if that is this name or position; otherwise NULL.
+static const char *rest_of_field(const char *field, const char *name, int position) {
+    if (!field || !*name)
+        return NULL;
+    size_t length = strcspn(field, ".");
+    bool matches = isdigit((unsigned char)*field) ? strtol(field, NULL, 10) == position
+                                                  : strlen(name) == length && !strncmp(field, name, length);
+    return matches ? field + length + (field[length] == '.') : NULL;
+}
+
+static bool parse_dtype(Parser *parser, const char *field, Layout *layout);
+
+// member = "(" name "," dtype [ "," shape ] ")", where padding has an empty name
+static bool parse_member(Parser *parser, const char *field, int *position, Layout *record) {
+    const char *name = accept(parser, "(") ? accept_string(parser) : NULL;
+    if (!name || !accept(parser, ","))
+        return malformed(parser, "a field's name");
+    Layout member;
+    plica_array own = {0};
+    if (!parse_dtype(parser, rest_of_field(field, name, *position), &member))
+        return false;
+    if ((accept(parser, ",") && !parse_shape(parser, &own)) || !add_outer_axes(parser, &member, &own, false))
+        return false;
+    *position += *name != '\0';
+    int64_t start = record->size;
+    if (member.has_field) {
+        *record = member;
+        record->offset += member.size ? start : -member.offset;
+    }
+    if (__builtin_add_overflow(start, member.size, &record->size))
+        return fail("%s: the header's shape is larger than any file", parser->path);
+    return accept(parser, ")") || malformed(parser, "the end of a field");
+}
+
+static bool parse_members(Parser *parser, const char *field, Layout *record) {
+    if (++parser->depth > MOST_NESTED_DTYPES)
+        return fail("%s: the dtype is nested more than %d deep", parser->path, MOST_NESTED_DTYPES);
+    *record = (Layout){0};
+    for (int position = 0; !accept(parser, "]"); accept(parser, ","))
+        if (!parse_member(parser, field, &position, record))
+            return false;
+    parser->depth--;
+    return true;
+}
+
+// dtype = string | "[" { member "," } "]". `field` is NULL if nothing in it is wanted, and empty if it is itself.
+static bool parse_dtype(Parser *parser, const char *field, Layout *layout) {
+    if (accept(parser, "["))
+        return parse_members(parser, field, layout);
+    const char *text = accept_string(parser);
+    if (!text)
+        return malformed(parser, "a dtype");
+    Dtype dtype = dtype_parse(text);
+    *layout = (Layout){dtype.size, field && !*field, dtype};
+    return dtype.type || (dtype.size >= 0 && !layout->has_field) ||
+           fail("%s: unsupported dtype '%.20s' (%s); use bool, an integer type, float16 to float64, complex64 or "
+                "complex128",
+                parser->path, text, dtype.description);
+}
+
+static bool parse_whole_dtype(Parser *parser) {
+    bool is_structured = parser->header->is_structured = accept(parser, "[");
+    if (is_structured && !parser->field)
+        return fail("%s: this is a structured array, but its parameter is no struct or tuple", parser->path);
+    if (!(is_structured ? parse_members(parser, parser->field, &parser->layout)
+                        : parse_dtype(parser, "", &parser->layout)))
+        return false;
+    return parser->layout.has_field || fail("%s: its dtype has no field `%s` of numbers", parser->path, parser->field);
 }
 
 static bool parse_entry(Parser *parser) {
@@ -99,22 +190,40 @@ static bool parse_entry(Parser *parser) {
     if (!key || !accept(parser, ":"))
         return malformed(parser, "a key and a colon");
     if (strcmp(key, "descr") == 0)
-        return parse_dtype(parser);
+        return parse_whole_dtype(parser);
     if (strcmp(key, "fortran_order") == 0)
         return parse_order(parser);
-    return strcmp(key, "shape") == 0 ? parse_shape(parser) : malformed(parser, "descr, fortran_order or shape");
+    parser->has_shape = strcmp(key, "shape") == 0;
+    return parser->has_shape ? parse_shape(parser, &parser->header->array)
+                             : malformed(parser, "descr, fortran_order or shape");
 }
 
 static bool is_complete(const Parser *parser) {
-    return (parser->header->array.type && parser->has_order && parser->has_shape) ||
+    return (parser->layout.has_field && parser->has_order && parser->has_shape) ||
            malformed(parser, "all of descr, fortran_order and shape");
 }
 
-static bool parse_dictionary(const char *path, const char *bytes, size_t length, NpyHeader *header) {
+static bool describe_array(Parser *parser) {
+    NpyHeader *header = parser->header;
+    Layout *layout = &parser->layout;
+    header->file_rank = header->array.rank;
+    header->item_size = layout->size;
+    header->offset = layout->offset;
+    header->big_endian = layout->dtype.big_endian;
+    if (!add_outer_axes(parser, layout, &header->array, header->fortran_order))
+        return false;
+    header->array = layout->axes;
+    header->array.type = layout->dtype.type;
+    header->data_size = (size_t)layout->size;
+    return true;
+}
+
+static bool parse_dictionary(const char *path, const char *field, const char *bytes, size_t length, NpyHeader *header) {
     char *text = memcpy(allocate(length + 1, 1), bytes, length);
-    Parser parser = {path, text, header};
-    bool parsed = accept(&parser, "{") ? parse_items(&parser, parse_entry, "}") && is_complete(&parser)
-                                       : malformed(&parser, "a dictionary");
+    Parser parser = {path, field, text, header};
+    bool parsed = accept(&parser, "{")
+                      ? parse_items(&parser, parse_entry, "}") && is_complete(&parser) && describe_array(&parser)
+                      : malformed(&parser, "a dictionary");
     free(text);
     return parsed;
 }
@@ -134,14 +243,14 @@ static bool check_magic_and_version(const char *path, const char *bytes, size_t 
     return (major >= 1 && major <= 3 && minor == 0) || fail("%s: unsupported .npy version %d.%d", path, major, minor);
 }
 
-bool npy_header_parse(const char *path, const char *bytes, size_t size, NpyHeader *header) {
+bool npy_header_parse(const char *path, const char *field, const char *bytes, size_t size, NpyHeader *header) {
     if (!check_magic_and_version(path, bytes, size))
         return false;
     size_t start = LENGTH_OFFSET + (bytes[MAGIC_SIZE] == 1 ? sizeof(uint16_t) : sizeof(uint32_t)), length = 0;
     if (size >= start)
         memcpy(&length, bytes + LENGTH_OFFSET, start - LENGTH_OFFSET);
     *header = (NpyHeader){.size = start + length};
-    return size >= header->size ? parse_dictionary(path, bytes + start, length, header) : truncated(path, size);
+    return size >= header->size ? parse_dictionary(path, field, bytes + start, length, header) : truncated(path, size);
 }
 
 // ---- Writing ----

@@ -127,9 +127,14 @@ __extension__ typedef double _Complex plica_c128;
 // One value: PLICA_SCALAR(&total).
 #define PLICA_SCALAR(pointer) plica_packed(PLICA_ADDRESS(pointer), PLICA_TYPE_OF(pointer), 0, NULL)
 
-// One member of each of `count` structs: PLICA_FIELD(particles, x, n).
-#define PLICA_FIELD(structs, member, count) \
-    plica_spaced(&(structs)->member, PLICA_TYPE_OF(&(structs)->member), PLICA_SIZE(count), sizeof *(structs))
+// One member of each of `count` structs: PLICA_FIELD(particles, x, n). It may be an array with up to three axes.
+#define PLICA_FIELD(structs, member, count) PLICA_MEMBER((structs)->member, PLICA_SIZE(count), sizeof *(structs))
+
+// An array of structs, as a list with one item for each of up to 16 members, in the order of the program's fields:
+// plica_array args[] = {PLICA_STRUCTS(particles, n, pos, vel, mass), PLICA_SCALAR(&dt)}. `structs` and `count` are
+// evaluated once for each member.
+#define PLICA_STRUCTS(structs, count, ...) \
+    PLICA_PICK(__VA_ARGS__, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0)(structs, count, __VA_ARGS__)
 
 // Tells GCC that a view of a result that has no value yet is no mistake.
 #if __GNUC__ >= 11 && !defined(__clang__)
@@ -148,9 +153,21 @@ PLICA_UNREAD static inline plica_array plica_packed(const void *data, int32_t ty
     return array;
 }
 
-// What PLICA_FIELD calls: `count` elements that are `stride` bytes apart.
+// `count` elements that are `stride` bytes apart.
 PLICA_UNREAD static inline plica_array plica_spaced(const void *data, int32_t type, int64_t count, int64_t stride) {
     plica_array array = {(void *)(uintptr_t)data, type, 1, PLICA_STRIDED, {count}, {stride}, 0, {NULL}};
+    return array;
+}
+
+// What PLICA_FIELD calls. `sizes` has the bytes of the member, and then for each of its axes those of one item along
+// it.
+PLICA_UNREAD static inline plica_array plica_members(const void *data, int32_t type, int64_t count, int64_t stride,
+                                                     int axes, const size_t *sizes) {
+    plica_array array = plica_spaced(data, type, count, stride);
+    for (; array.rank <= axes; array.rank++) {
+        array.shape[array.rank] = (int64_t)(sizes[array.rank - 1] / sizes[array.rank]);
+        array.strides[array.rank] = (int64_t)sizes[array.rank];
+    }
     return array;
 }
 
@@ -346,10 +363,31 @@ PLICA_API void plica_recorder_free(plica_function *recorder);
 
 // ---- What the array macros are made of, in C++ and in C ----
 
+// clang-format off
+#define PLICA_PICK(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, count, ...) PLICA_FIELDS_##count
+#define PLICA_FIELDS_1(s, n, m) PLICA_FIELD(s, m, n)
+#define PLICA_FIELDS_2(s, n, m, ...) PLICA_FIELD(s, m, n), PLICA_FIELDS_1(s, n, __VA_ARGS__)
+#define PLICA_FIELDS_3(s, n, m, ...) PLICA_FIELD(s, m, n), PLICA_FIELDS_2(s, n, __VA_ARGS__)
+#define PLICA_FIELDS_4(s, n, m, ...) PLICA_FIELD(s, m, n), PLICA_FIELDS_3(s, n, __VA_ARGS__)
+#define PLICA_FIELDS_5(s, n, m, ...) PLICA_FIELD(s, m, n), PLICA_FIELDS_4(s, n, __VA_ARGS__)
+#define PLICA_FIELDS_6(s, n, m, ...) PLICA_FIELD(s, m, n), PLICA_FIELDS_5(s, n, __VA_ARGS__)
+#define PLICA_FIELDS_7(s, n, m, ...) PLICA_FIELD(s, m, n), PLICA_FIELDS_6(s, n, __VA_ARGS__)
+#define PLICA_FIELDS_8(s, n, m, ...) PLICA_FIELD(s, m, n), PLICA_FIELDS_7(s, n, __VA_ARGS__)
+#define PLICA_FIELDS_9(s, n, m, ...) PLICA_FIELD(s, m, n), PLICA_FIELDS_8(s, n, __VA_ARGS__)
+#define PLICA_FIELDS_10(s, n, m, ...) PLICA_FIELD(s, m, n), PLICA_FIELDS_9(s, n, __VA_ARGS__)
+#define PLICA_FIELDS_11(s, n, m, ...) PLICA_FIELD(s, m, n), PLICA_FIELDS_10(s, n, __VA_ARGS__)
+#define PLICA_FIELDS_12(s, n, m, ...) PLICA_FIELD(s, m, n), PLICA_FIELDS_11(s, n, __VA_ARGS__)
+#define PLICA_FIELDS_13(s, n, m, ...) PLICA_FIELD(s, m, n), PLICA_FIELDS_12(s, n, __VA_ARGS__)
+#define PLICA_FIELDS_14(s, n, m, ...) PLICA_FIELD(s, m, n), PLICA_FIELDS_13(s, n, __VA_ARGS__)
+#define PLICA_FIELDS_15(s, n, m, ...) PLICA_FIELD(s, m, n), PLICA_FIELDS_14(s, n, __VA_ARGS__)
+#define PLICA_FIELDS_16(s, n, m, ...) PLICA_FIELD(s, m, n), PLICA_FIELDS_15(s, n, __VA_ARGS__)
+// clang-format on
+
 #ifdef __cplusplus
 }
 
 extern "C++" {
+#include <array>
 #include <complex>
 
 template <class Element> struct plica_element;
@@ -368,6 +406,7 @@ PLICA_ASSOCIATE(std::complex<double>, PLICA_C128)
 #define PLICA_SIZE(size) static_cast<int64_t>(size)
 #define PLICA_ADDRESS plica_address
 #define PLICA_SHAPED plica_shaped
+#define PLICA_MEMBER(member, count, stride) plica_member(&(member), count, stride)
 
 template <class Element> const void *plica_address(Element *data) {
     return data;
@@ -377,6 +416,23 @@ template <class Element, class... Sizes> plica_array plica_shaped(Element *data,
     const int64_t shape[] = {PLICA_SIZE(sizes)...};
     return plica_packed(data, type, sizeof...(sizes), shape);
 }
+
+// `Sizes` are the bytes of the arrays around the item.
+template <class Item, size_t... Sizes> struct plica_nesting {
+    static plica_array view(const void *data, int64_t count, int64_t stride) {
+        static_assert(sizeof...(Sizes) < PLICA_MAX_RANK, "the member has too many axes");
+        const size_t sizes[] = {Sizes..., sizeof(Item)};
+        return plica_members(data, plica_element<Item>::type, count, stride, sizeof...(Sizes), sizes);
+    }
+};
+template <class Item, size_t Count, size_t... Sizes>
+struct plica_nesting<Item[Count], Sizes...> : plica_nesting<Item, Sizes..., Count * sizeof(Item)> {};
+template <class Item, size_t Count, size_t... Sizes>
+struct plica_nesting<std::array<Item, Count>, Sizes...> : plica_nesting<Item[Count], Sizes...> {};
+
+template <class Member> plica_array plica_member(const Member *first, int64_t count, int64_t stride) {
+    return plica_nesting<Member>::view(first, count, stride);
+}
 }
 #else
 #define PLICA_ASSOCIATE(element, code) , element : code
@@ -385,6 +441,15 @@ template <class Element, class... Sizes> plica_array plica_shaped(Element *data,
 
 // Clang concludes that a variable is never written if its address goes straight to a const parameter.
 #define PLICA_ADDRESS(pointer) ((const void *){pointer})
+
+// A comma turns an array into a pointer. PLICA_ITEM is an array's first item, and anything else itself.
+#define PLICA_IS_ARRAY(x) (!__builtin_types_compatible_p(__typeof__(x), __typeof__((void)0, (x))))
+#define PLICA_ITEM(x) (*__builtin_choose_expr(PLICA_IS_ARRAY(x), (x), &(x)))
+#define PLICA_MEMBER(x, count, stride) PLICA_NESTED(x, PLICA_ITEM(x), PLICA_ITEM(PLICA_ITEM(x)), count, stride)
+#define PLICA_NESTED(x, y, z, count, stride)                                 \
+    plica_members(&(x), PLICA_TYPE_OF(&PLICA_ITEM(z)), count, stride,        \
+                  PLICA_IS_ARRAY(x) + PLICA_IS_ARRAY(y) + PLICA_IS_ARRAY(z), \
+                  (const size_t[]){sizeof(x), sizeof(y), sizeof(z), sizeof(PLICA_ITEM(z))})
 
 // The sizes are counted as long doubles, to which any integer converts without a warning.
 #define PLICA_SHAPED(pointer, type, ...)                                                                   \

@@ -33,6 +33,10 @@ PLICA_API plica_builder *plica_build_begin(void);
 // The next parameter of the next export or extern. `type` is spelled as in the language: "f64", "(i32, f32)[n + 1]".
 PLICA_API plica_value *plica_build_parameter(plica_builder *builder, const char *name, const char *type);
 
+// Declares a struct with `count` fields, for types to name. Applying `name` makes one.
+PLICA_API void plica_build_struct(plica_builder *builder, const char *name, const char *const *fields,
+                                  const char *const *types, int count);
+
 // Untyped literals, which take the type that they meet.
 PLICA_API plica_value *plica_build_integer(plica_builder *builder, int64_t value);
 PLICA_API plica_value *plica_build_float(plica_builder *builder, double value);
@@ -46,6 +50,7 @@ PLICA_API plica_value *plica_build_name(plica_builder *builder, const char *name
 //     "(,)"     (a, b, ...)        "[]"    a[b, ...]
 //     "[,]"     [a, ...]           ":"     the subscript a:b:c, in which any of the three may be NULL
 //     "()"      a(b, ...)          "[]="   a copy of a in which a[b] is c; b is a subscript or a tuple of them
+//     ".x"      a.x                ".x="   a copy of a in which the field x, which may be a number, is b
 //     "assert"  assert(a)
 PLICA_API plica_value *plica_build_apply(plica_builder *builder, const char *name, plica_value *const *arguments,
                                          int count);

@@ -307,6 +307,28 @@ START_TEST(fields_of_structs) {
 }
 END_TEST
 
+START_TEST(whole_structs) {
+    struct Body {
+        char name[3];
+        struct {
+            float x;
+        } at;
+        double vel[3];
+        int16_t marks[2][1][2];
+    } bodies[] = {{"a", {1}, {1, 2, 3}, {{{1, 2}}, {{3, 4}}}}, {"b", {2}, {4, 5, 6}, {{{5, 6}}, {{7, 8}}}}};
+    plica_program *program = must_compile(1, "struct Body { x: f32, vel: f64[3], marks: i16[2, 1, 2] }"
+                                             "export fn f(b: Body[n]) -> Body[n] { reverse(b) * 2 }");
+    plica_array args[] = {PLICA_STRUCTS(bodies, 2, at.x, vel, marks)};
+    const plica_signature *signature = plica_function_signature(plica_find(program, "f"));
+    ck_assert_str_eq(signature->parameters[1].name, "b.vel");
+    ck_assert_str_eq(signature->results[2].text, "i16[n, 2, 1, 2]");
+    EXPECT_OK(CALL(program, args, args));
+    ck_assert(bodies[0].at.x == 4 && bodies[0].vel[2] == 12 && bodies[1].vel[1] == 4 && bodies[1].name[0] == 'b');
+    ck_assert(bodies[0].marks[1][0][0] == 14 && bodies[1].marks[0][0][1] == 4);
+    plica_program_free(program);
+}
+END_TEST
+
 START_TEST(strides_count_only_when_flagged) {
     plica_program *program = must_compile(1, dot);
     double x[] = {1, 2, 3}, total = 0;
@@ -525,6 +547,7 @@ int main(void) {
     ADD_TEST(suite, malformed_arguments);
     ADD_TEST(suite, wrong_counts);
     ADD_TEST(suite, fields_of_structs);
+    ADD_TEST(suite, whole_structs);
     ADD_TEST(suite, strides_count_only_when_flagged);
     ADD_TEST(suite, any_nonzero_byte_is_true);
     ADD_TEST(suite, a_fault_in_any_tile_leaves_everything_usable);

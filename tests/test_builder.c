@@ -20,6 +20,13 @@ static void build_dot(plica_builder *b) {
     plica_build_export(b, "f", "f64", APPLY("sum", APPLY("*", x, y)));
 }
 
+static void build_struct(plica_builder *b) {
+    plica_build_struct(b, "P", (const char *[]){"pos", "mass"}, (const char *[]){"f64[3]", "f64"}, 2);
+    plica_value *ps = plica_build_parameter(b, "ps", "P[n]"), *mass = APPLY(".mass", ps);
+    plica_value *cleared = APPLY(".1=", ps, APPLY("[]=", mass, APPLY("<", mass, INTEGER(0)), INTEGER(0)));
+    plica_build_export(b, "f", "P[n]", APPLY("P", APPLY("-", APPLY(".0", ps)), APPLY(".mass", cleared)));
+}
+
 BODY(halve) {
     return APPLY("/", user, INTEGER(2));
 }
@@ -80,6 +87,8 @@ static const struct {
     void (*build)(plica_builder *b);
     const char *text;
 } twins[] = {
+    {build_struct, "struct P { pos: f64[3], mass: f64 }"
+                   "export fn f(ps: P[n]) -> P[n] { var q = ps; q.mass[ps.mass < 0] = 0; P(-ps.pos, q.mass) }"},
     {build_dot, "export fn f(x: f64[n], y: f64[n]) -> f64 { sum(x * y) }"},
     {build_collatz, "export fn f(x: i32[n]) -> i64[n] { map(x, |first| { var (v, k) = (first, 0);"
                     "while v > 1 { v = if v % 2 == 0 { v / 2 } else { 3 * v + 1 }; k += 1; } k }) }"},
@@ -174,6 +183,11 @@ START_TEST(type_errors_point_at_the_call) {
 }
 
 START_TEST(strings_are_never_code) {
+    EXPECT_REFUSAL(APPLY(".a.b", x), ARGUMENT, "cannot be a name");
+    EXPECT_REFUSAL((plica_build_struct(b, "P", (const char *[]){"a"}, (const char *[]){"i8, b: i8"}, 1), x), COMPILE,
+                   "expected the end of the type");
+    EXPECT_REFUSAL((plica_build_struct(b, "P", (const char *[]){"a", "a"}, (const char *[]){"i8", "i8"}, 2), x),
+                   COMPILE, "already has a field `a`");
     EXPECT_REFUSAL(NAME("x + x"), COMPILE, "unknown name `x + x`");
     EXPECT_REFUSAL(plica_build_parameter(b, "y, z", "f32[n]"), ARGUMENT, "cannot be a name");
     EXPECT_REFUSAL(plica_build_parameter(b, "y", "f32[n], z: i8"), COMPILE, "expected the end of the type");

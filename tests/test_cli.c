@@ -273,6 +273,29 @@ START_TEST(bad_header_is_explained) {
     expect_failure("plica run same.plica in.npy", 1, BAD_HEADERS[_i][1]);
 }
 
+// The first has padding, a string and a nested array. The second is packed, big-endian and in Fortran order.
+START_TEST(a_structured_file_gives_all_the_fields) {
+    write_text("f.plica",
+               "struct P { at: (i8, i16)[2], k: i16 } export fn main(p: P[n], z: i16) -> (P[n], i16) { (p, z) }");
+    write_npy("p.npy",
+              (Npy){1, 192,
+                    DICTIONARY("[('k', '<i2'), ('s', '|S2'), ('at', [('u', '|i1'), ('', '|V1'), ('v', '<i2')], (2,))]",
+                               "False", "(2,)"),
+                    BYTES("\1\0ab\2?\3\0\4?\5\0"
+                          "\6\0cd\7?\10\0\11?\12\0")});
+    const char *fields = "[[2, 4], [7, 9]]\n[[3, 5], [8, 10]]\n[1, 6]\n7\n";
+    expect_output("plica run f.plica p.npy 7", fields);
+    expect_failure("plica run f.plica p.npy 7 8", 1, "takes 4 arguments, not 5");
+    write_text("sum.plica",
+               "struct P { k: i16, at: (i8, i16)[2] } export fn main(p: P[n]) -> i64 { sum(p.k * p.at.1[:, 1]) }");
+    expect_output("plica run sum.plica p.npy --chunk 1", "65\n");
+    write_identity("(i8, i16)[h, w]");
+    write_npy("q.npy", (Npy){1, 128, DICTIONARY("[('a', '|i1'), ('b', '>i2')]", "True", "(2, 2)"),
+                             BYTES("\1\0\2\3\0\4\5\0\6\7\1\0")});
+    expect_output("plica run same.plica q.npy", "[[1, 5], [3, 7]]\n[[2, 6], [4, 256]]\n");
+    expect_failure("plica run f.plica q.npy 7", 1, "q.npy: its dtype has no field `at.0`");
+}
+
 static const char *const BAD_FILES[][2] = {
     {"true", "in.npy: No such file"},
     {"mkdir in.npy", "not a regular file"},
@@ -597,6 +620,7 @@ static TCase *gather_tests(void) {
     tcase_add_test(tests, long_result_is_abridged_only_on_a_terminal);
     tcase_add_loop_test(tests, file_is_read_and_left_alone, 0, COUNT_OF(FILES));
     tcase_add_loop_test(tests, every_spelling_of_a_dtype_is_read, 0, COUNT_OF(DTYPES));
+    tcase_add_test(tests, a_structured_file_gives_all_the_fields);
     tcase_add_loop_test(tests, bad_header_is_explained, 0, COUNT_OF(BAD_HEADERS));
     tcase_add_loop_test(tests, bad_file_is_explained, 0, COUNT_OF(BAD_FILES));
     tcase_add_test(tests, output_is_as_numpy_writes_it);

@@ -17,12 +17,25 @@ struct plica_builder {
     char message[MESSAGE_CAPACITY]; // of the first error, since the caller may use the library before it finishes
 };
 
-typedef enum Action { BEGIN, PARAMETER, NUMBER, NAME, APPLY, FIELD, OPEN_LAMBDA, CLOSE_LAMBDA, EXPORT, EXTERN } Action;
+typedef enum Action {
+    BEGIN,
+    PARAMETER,
+    NUMBER,
+    NAME,
+    APPLY,
+    FIELD,
+    OPEN_LAMBDA,
+    CLOSE_LAMBDA,
+    STRUCT,
+    EXPORT,
+    EXTERN
+} Action;
 
 // One step, with whichever fields its action reads. `value`, or else `operands`, then receives what it made.
 typedef struct Order {
     Action action;
     const char *name, *type;
+    const char *const *fields, *const *types;
     Number number;
     int integer;
     DraftOperands operands;
@@ -43,6 +56,7 @@ static void carry_out(void *state) {
     case FIELD: order->value = draft_field(d, order->value, order->integer); break;
     case OPEN_LAMBDA: order->operands = draft_open_lambda(d, order->integer); break;
     case CLOSE_LAMBDA: order->value = draft_close_lambda(d, order->value); break;
+    case STRUCT: draft_struct(d, order->name, order->fields, order->types, order->integer); break;
     case EXPORT: draft_export(d, order->name, order->type, order->value); break;
     case EXTERN: draft_extern(d, order->name, order->type); break;
     }
@@ -140,6 +154,11 @@ plica_value *plica_build_while(plica_builder *builder, plica_value *state, plica
 }
 
 // ---- Ending ----
+
+void plica_build_struct(plica_builder *builder, const char *name, const char *const *fields, const char *const *types,
+                        int count) {
+    attempt(builder, &(Order){STRUCT, name, .fields = fields, .types = types, .integer = count});
+}
 
 void plica_build_export(plica_builder *builder, const char *name, const char *type, plica_value *result) {
     attempt(builder, &(Order){EXPORT, name, type, .value = result});

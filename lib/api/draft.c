@@ -2,6 +2,7 @@
 
 #include "lib/elaborate/translate.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 // A function whose body is being made.
@@ -46,6 +47,12 @@ static void begin_line(Draft *d, const char *text) {
     transcribe(d, d->lines++ ? "\n" : "");
     d->line_start = (uint32_t)d->letters.count;
     transcribe(d, text);
+}
+
+// Lets messages quote the lines so far, until more are added.
+static void point_transcript(Draft *d) {
+    PUSH(d->arena, d->letters, '\0');
+    *d->transcript = (Source){"<builder>", d->letters.items, (size_t)--d->letters.count};
 }
 
 // ---- Nodes ----
@@ -200,7 +207,34 @@ static Syntax *list_node(Draft *d, SyntaxKind kind, DraftOperands operands, int 
     return list;
 }
 
+static Syntax *field_link(Draft *d, const char *name) {
+    size_t digits = strspn(name, "0123456789");
+    if (digits && digits < 10 && !name[digits])
+        return node(d, (Syntax){SYNTAX_FIELD, .field = (int)strtol(name, NULL, 10)});
+    return node(d, (Syntax){SYNTAX_FIELD, .symbol = new_name(d, name)});
+}
+
+// ".x" is a.x, and ".x=" is { var copy = a; copy.x = b; copy }.
+static Syntax *field_application(Draft *d, const Symbol *spelling, DraftOperands operands) {
+    int assigns = spelling->text[spelling->length - 1] == '=';
+    Syntax *link =
+        field_link(d, arena_format(d->arena, "%.*s", (int)spelling->length - 1 - assigns, spelling->text + 1));
+    if (operands.count != 1 + assigns)
+        REFUSE(d, "`%s` takes %s, not %d", spelling->text, assigns ? "2 arguments" : "1 argument", operands.count);
+    if (!assigns)
+        return chain(d, use(d, operands.items[0]), link);
+    Symbol *copy = intern(d, "#copy");
+    Syntax *block = node(d, (Syntax){SYNTAX_BLOCK}),
+           *binding = add(d, node(d, (Syntax){SYNTAX_VAR}), name_node(d, copy));
+    Syntax *assignment = add(d, node(d, (Syntax){SYNTAX_ASSIGN}), chain(d, name_node(d, copy), link));
+    add(d, block, add(d, add(d, binding, NULL), use(d, operands.items[0])));
+    add(d, block, add(d, assignment, use(d, operands.items[1])));
+    return add(d, block, name_node(d, copy));
+}
+
 static Syntax *application(Draft *d, Symbol *symbol, DraftOperands operands) {
+    if (symbol->text[0] == '.')
+        return field_application(d, symbol, operands);
     const Form *form = find_form(symbol->text);
     if (!form)
         return chain(d, name_node(d, symbol), list_node(d, SYNTAX_CALL, operands, 0));
@@ -292,6 +326,27 @@ static Definition *declare(Draft *d, const char *keyword, const char *name, cons
     return function;
 }
 
+void draft_struct(Draft *d, const char *name, const char *const *fields, const char *const *types, int count) {
+    require_top_level(d, "a struct");
+    Definition declaration = {DEFINES_TYPE, new_name(d, name)};
+    if (count < 1 || !fields || !types)
+        REFUSE(d, "the struct `%s` needs at least one field, with a name and a type", name);
+    if (scalar_type_named(declaration.name))
+        REFUSE(d, "`%s` is a scalar type", name);
+    begin_line(d, arena_format(d->arena, "struct %s", name));
+    Syntaxes list = {0};
+    for (int at = 0; at < count; at++) {
+        Syntax *field = name_node(d, new_name(d, fields[at]));
+        const char *label = arena_format(d->arena, "%s %s: ", at ? "," : "", fields[at]);
+        PUSH(d->arena, list, add(d, field, type_node(d, types[at], label)));
+    }
+    declaration.site = (Site){d->transcript, d->line_start};
+    declaration.result = node(d, (Syntax){SYNTAX_TUPLE_TYPE, .symbol = intern(d, "{")});
+    PUSH(d->arena, d->declarations, arena_copy(d->arena, &declaration, sizeof declaration));
+    point_transcript(d);
+    declare_fields(d->arena, d->declarations.items[d->declarations.count - 1], list);
+}
+
 void draft_export(Draft *d, const char *name, const char *type, plica_value *result) {
     declare(d, "export", name, type, result);
 }
@@ -322,8 +377,7 @@ Symbols *draft_symbols(const Draft *d) {
 Definitions draft_end(Draft *d) {
     if (d->scope->function->parameters.count || d->scope->function->body->children.count)
         REFUSE(d, "the last values belong to no export; call plica_build_export()");
-    size_t length = (size_t)d->letters.count;
-    *d->transcript = (Source){"<builder>", arena_copy(d->arena, d->letters.items, length), length};
+    point_transcript(d);
     resolve_names(d->symbols, d->declarations);
     return d->declarations;
 }

@@ -28,6 +28,7 @@ plica_value *draft_apply(Draft *d, const char *name, DraftOperands operands);
 DraftOperands draft_open_lambda(Draft *d, int count);
 plica_value *draft_close_lambda(Draft *d, plica_value *result);
 
+void draft_struct(Draft *d, const char *name, const char *const *fields, const char *const *types, int count);
 void draft_export(Draft *d, const char *name, const char *type, plica_value *result);
 void draft_extern(Draft *d, const char *name, const char *type);
 

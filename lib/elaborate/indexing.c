@@ -29,11 +29,11 @@ static void select_one(Elaborator *e, Subarray *part, Object *subscript) {
     Value *integer = integer_of(e, subscript, "an index");
     Value *index =
         check_coordinate(e, integer, part->coordinates.count, part->whole, ir_bool(e->b, true), from_the_end(e));
-    PUSH(e->arena, part->coordinates, (Coordinate){index});
+    PUSH(e->arena, part->coordinates, (AxisRule){index});
 }
 
 static void select_range(Elaborator *e, Subarray *part, Value *start, Value *step, Value *size) {
-    PUSH(e->arena, part->coordinates, ((Coordinate){start, step, .own_axis = part->sizes.count}));
+    PUSH(e->arena, part->coordinates, ((AxisRule){start, step, .own_axis = part->sizes.count}));
     PUSH(e->arena, part->sizes, size);
 }
 
@@ -100,7 +100,7 @@ static void select_by_lookup(Elaborator *e, Subarray *part, Object *indices) {
     } else {
         part->sizes = values_join(e->arena, part->sizes, shape_of(indices));
     }
-    Coordinate coordinate = {.lookup = settle(e, indices), .own_axis = part->sizes.count - rank_of(indices)};
+    AxisRule coordinate = {.lookup = settle(e, indices), .own_axis = part->sizes.count - rank_of(indices)};
     PUSH(e->arena, part->coordinates, coordinate);
 }
 
@@ -174,7 +174,7 @@ Values part_shape(Elaborator *e, const Subarray *part, const Object *array) {
 }
 
 static Value *coordinate_at(Elaborator *e, const Subarray *part, int axis, Values index) {
-    Coordinate coordinate = part->coordinates.items[axis];
+    AxisRule coordinate = part->coordinates.items[axis];
     if (coordinate.lookup) {
         Value *integer = ir_read(e->b, coordinate.lookup->value,
                                  values_slice(index, coordinate.own_axis, rank_of(coordinate.lookup)));

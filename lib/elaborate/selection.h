@@ -6,17 +6,17 @@
 
 // How the index along one axis of the array follows from an index into the part: it is `start`, plus `step` times the
 // coordinate along `own_axis` if there is a step. Or else `lookup` has it, whose axes begin at `own_axis`.
-typedef struct Coordinate {
+typedef struct AxisRule {
     Value *start, *step;
     Object *lookup;
     int own_axis;
-} Coordinate;
+} AxisRule;
 
 // A part of an array, or of another part. The axes after those that it has coordinates for are taken whole.
 typedef struct Subarray {
     const struct Subarray *outer; // the part that it is selected from, or NULL
     Values whole;                 // the shape of what it is selected from
-    LIST(Coordinate) coordinates;
+    LIST(AxisRule) coordinates;
     Values sizes;
     int lookups;  // among the coordinates
     Object *mask; // NULL, or which elements of the part are meant; its axes begin at `mask_axis`

@@ -4,21 +4,21 @@
 // ps[i].pos[2] = v is ps.pos[i, 2] = v. That is one update of one array, which can be made in place.
 #include "lib/elaborate/selection.h"
 
-typedef struct Target {
+typedef struct Lvalue {
     const Syntax *syntax;
-    LIST(struct Target) parts; // of a tuple
+    LIST(struct Lvalue) parts; // of a tuple
     LIST(int) fields;          // from the variable to the array or the value that changes
     const Subarray *part;      // of that array; NULL for the whole
     const Syntax *last_index;  // the link that errors point at; may be NULL
-} Target;
+} Lvalue;
 
-static const Syntax *variable_of(const Target *target) {
+static const Syntax *variable_of(const Lvalue *target) {
     return target->syntax->kind == SYNTAX_CHAIN ? child(target->syntax, 0) : target->syntax;
 }
 
 // ---- Reading ----
 
-static Object *present_value(Elaborator *e, const Target *target) {
+static Object *present_value(Elaborator *e, const Lvalue *target) {
     if (target->syntax->kind == SYNTAX_WILDCARD)
         return evaluate(e, target->syntax);
     Objects values = {0};
@@ -32,7 +32,7 @@ static Object *present_value(Elaborator *e, const Target *target) {
     return target->part ? read_part(e, target->part, object) : object;
 }
 
-static void follow_subscripts(Elaborator *e, Target *target, const Object *so_far, const Syntax *link) {
+static void follow_subscripts(Elaborator *e, Lvalue *target, const Object *so_far, const Syntax *link) {
     Objects subscripts = evaluate_subscripts(e, so_far, link);
     if (is_tuple(so_far) && !is_array(so_far) && subscripts.count == 1) {
         PUSH(e->arena, target->fields,
@@ -47,8 +47,8 @@ static void follow_subscripts(Elaborator *e, Target *target, const Object *so_fa
 }
 
 // All the subscripts are evaluated before anything changes. The values on the way are read only for their shapes.
-static Target find_target(Elaborator *e, const Syntax *syntax) {
-    Target target = {syntax};
+static Lvalue find_target(Elaborator *e, const Syntax *syntax) {
+    Lvalue target = {syntax};
     if (syntax->kind == SYNTAX_TUPLE)
         EACH (field, syntax->children)
             PUSH(e->arena, target.parts, find_target(e, field));
@@ -205,7 +205,7 @@ static Object *with_field(Elaborator *e, const Object *tuple, int position, Obje
 }
 
 // `object` is what the first `depth` fields of the target lead to.
-static Object *replaced(Elaborator *e, const Target *target, int depth, Object *object, Object *value) {
+static Object *replaced(Elaborator *e, const Lvalue *target, int depth, Object *object, Object *value) {
     if (depth == target->fields.count) {
         bool is_whole = target->part->mask && is_everything(target->part);
         return is_whole ? value : write_part(e, target->part, object, value);
@@ -218,7 +218,7 @@ static Object *replaced(Elaborator *e, const Target *target, int depth, Object *
     return is_last ? with_declared_sizes(e, object) : object;
 }
 
-static void assign_path(Elaborator *e, const Target *target, const Symbol *operation, Object *value) {
+static void assign_path(Elaborator *e, const Lvalue *target, const Symbol *operation, Object *value) {
     const Syntax *name = variable_of(target);
     Object **slot = &e->frame->slots[name->slot];
     if (target->last_index)
@@ -234,7 +234,7 @@ static void assign_path(Elaborator *e, const Target *target, const Symbol *opera
     *slot = as_variable(e, value);
 }
 
-static void assign(Elaborator *e, const Target *target, Object *value) {
+static void assign(Elaborator *e, const Lvalue *target, Object *value) {
     if (target->parts.count)
         require_fields(e, target->syntax, value);
     for (int at = 0; at < target->parts.count; at++)
@@ -244,7 +244,7 @@ static void assign(Elaborator *e, const Target *target, Object *value) {
 }
 
 void run_assignment(Elaborator *e, const Syntax *assignment) {
-    Target target = find_target(e, child(assignment, 0));
+    Lvalue target = find_target(e, child(assignment, 0));
     locate(e, assignment);
     const Symbol *operation = assignment->symbol;
     Object *old = operation && !target.part ? present_value(e, &target) : NULL,

@@ -46,7 +46,8 @@ static bool at_named_fields(const Parser *p) {
     Lexer ahead = p->lexer;
     if (p->before.kind != TOKEN_NAME || p->token.kind != TOKEN_OPEN_BRACE)
         return false;
-    return lexer_next(&ahead).kind == TOKEN_NAME && lexer_next(&ahead).kind == TOKEN_COLON;
+    Token name = lexer_next(&ahead);
+    return name.kind == TOKEN_NAME && lexer_next(&ahead).kind == TOKEN_COLON;
 }
 
 // A `;` or a closing bracket is missed where it belongs, which may be lines before the next token.
@@ -165,8 +166,7 @@ static Syntax *parse_pattern(Parser *p) {
     }
 }
 
-// 0 if there is none of this name.
-static Type scalar_type_named(const Symbol *name) {
+Type scalar_type_named(const Symbol *name) {
     for (Type type = FIRST_TYPE; is_type(type); type++)
         if (!strcmp(name->text, type_name(type)))
             return type;

@@ -212,6 +212,9 @@ Definition *parse_library_declaration(Symbols *symbols, Site start);
 Syntax *parse_lone_type(Symbols *symbols, const Source *source);
 Syntax *parse_lone_expression(Symbols *symbols, const Source *source);
 
+// 0 if there is none of this name.
+Type scalar_type_named(const Symbol *name);
+
 // A new table that knows the built-ins and the prelude.
 Symbols *library_symbols(Arena *arena);
 

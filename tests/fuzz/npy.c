@@ -20,6 +20,9 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) {
     return 0;
 }
 
+// Of a structured array.
+static const char FIELD[] = "a.1";
+
 static void resize_file(size_t size) {
     if (ftruncate(descriptor, (off_t)size) != 0)
         abort();
@@ -43,7 +46,7 @@ static void check_within(const plica_array *array, Mapping mapping) {
         return;
     for (int axis = 0; axis < array->rank; axis++)
         last += (size_t)((array->shape[axis] - 1) * array->strides[axis]);
-    assert(last + size == byte_count(array));
+    assert(last + size >= byte_count(array) && last + size <= mapping.size - start);
 }
 
 static void check_rewritten_header(const plica_array *array) {
@@ -53,7 +56,7 @@ static void check_rewritten_header(const plica_array *array) {
     npy_header_write(file, array);
     fclose(file);
     NpyHeader header;
-    bool parsed = npy_header_parse(path, bytes, size, &header);
+    bool parsed = npy_header_parse(path, NULL, bytes, size, &header);
     assert(parsed && header.size == size && header.array.type == array->type && header.array.rank == array->rank);
     assert(!memcmp(header.array.shape, array->shape, (size_t)array->rank * sizeof *array->shape));
     free(bytes);
@@ -73,14 +76,18 @@ static void read_both_ways(void) {
     plica_array array;
     Mapping mapping = {0};
     Reader reader;
-    bool loaded = load_npy(path, &array, &mapping), opened = reader_open(&reader, path);
-    assert(opened == (loaded && array.rank && !(array.flags & PLICA_STRIDED)));
+    bool loaded = load_npy(path, FIELD, &array, &mapping), opened = reader_open(&reader, path, FIELD);
+    assert(reader.header.is_structured ? loaded || !opened
+                                       : opened == (loaded && array.rank && !(array.flags & PLICA_STRIDED)));
     if (loaded) {
         check_within(&array, mapping);
         check_rewritten_header(&array);
     }
-    if (opened)
+    if (opened) {
+        char *packed = pack_elements(&array, malloc(byte_count(&array) + 1));
         check_rows(&reader, &array);
+        free(packed);
+    }
     fclose(reader.file);
     mapping_end(&mapping);
 }
@@ -88,12 +95,12 @@ static void read_both_ways(void) {
 // The header alone is parsed first, since here ASan knows where the bytes end.
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     NpyHeader header;
-    bool parsed = npy_header_parse(path, (const char *)data, size, &header);
+    bool parsed = npy_header_parse(path, FIELD, (const char *)data, size, &header);
     replace_file(data, size);
     read_both_ways();
     // A changed shape seldom suits the data, so the file is also tried at the size that it claims.
-    if (parsed && byte_count(&header.array) <= MOST_FITTED_BYTES) {
-        resize_file(header.size + byte_count(&header.array));
+    if (parsed && header.data_size <= MOST_FITTED_BYTES) {
+        resize_file(header.size + header.data_size);
         read_both_ways();
     }
     return 0;
