@@ -1,4 +1,4 @@
-# make                  build/libplica.so and the tool build/plica
+# make                  build/libplica.so, build/libplica_runtime.so and the tool build/plica
 # make deps GOAL...     first install the Debian packages that those goals lack
 # make demo             a fold and a scan beside a plain loop
 # make examples         the C programs in examples/
@@ -14,6 +14,7 @@
 #
 # make test             the main suite; `make build/tests/test_cli` builds one program
 # make test-ptx         assemble the GPU's code for every case, if there is a CUDA toolkit
+# make test-ahead       build every case into an object, and run those on libplica_runtime
 # make test-fuzzers     a dry run of `fuzz`
 # make test-models      check the scheduler's protocols with spin
 # make test-hosts       run beside OpenMP, BLAS, Numba, another LLVM and gdb
@@ -77,7 +78,7 @@ ifneq ($(filter clean,$(MAKECMDGOALS)),)
 .NOTPARALLEL:
 endif
 
-include mk/dependencies.mk mk/library.mk mk/programs.mk mk/bench.mk mk/test.mk mk/install.mk
+include mk/dependencies.mk mk/library.mk mk/programs.mk mk/bench.mk mk/test.mk mk/ahead.mk mk/install.mk
 include mk/hosts.mk mk/fortran.mk mk/python.mk mk/calls.mk mk/mpi.mk mk/gpu.mk mk/targets.mk
 include mk/fuzz.mk mk/limits.mk mk/suites.mk mk/models.mk mk/lint.mk
 

@@ -1,4 +1,5 @@
-// The `plica` tool: its five commands.
+// The `plica` tool: its commands.
+#include "cli/build.h"
 #include "cli/call.h"
 #include "cli/chunks.h"
 #include "cli/options.h"
@@ -156,6 +157,13 @@ static bool with_call(const Tool *tool, bool (*use)(const Tool *, Call *)) {
     return done;
 }
 
+static bool build_file(const Tool *tool) {
+    char *path = import_path(tool->options.folders);
+    bool done = build(&tool->options, path);
+    free(path);
+    return done;
+}
+
 static bool carry_out(Tool *tool) {
     switch (tool->options.command) {
     case RUN: return compile(tool) && with_call(tool, run);
@@ -165,6 +173,7 @@ static bool carry_out(Tool *tool) {
     case EXPLAIN:
         return compile(tool) &&
                (tool->options.arguments.count ? with_call(tool, record) : show_exports(tool, print_listing));
+    case BUILD: return build_file(tool);
     case VERSION: printf("plica %s\n", plica_version()); return true;
     default: fputs(USAGE, stdout); return true;
     }

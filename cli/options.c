@@ -13,6 +13,7 @@ const char USAGE[] = "Usage: plica run FILE [ARG]... [-o OUT.npy]...   call a fu
                      "       plica explain FILE ARG...                  call a function; show what ran, and how\n"
                      "       plica profile FILE [ARG]...                call a function; show each line's time\n"
                      "       plica bench FILE [ARG]...                  time compiling and calling a function\n"
+                     "       plica build FILE -o NAME                   compile ahead of time, into NAME.o and NAME.h\n"
                      "\n"
                      "Give an ARG for each parameter, or for each field of a tuple: either a .npy file, or\n"
                      "a literal such as 42, -1.5e-3, true or '[[1, 2], [3, 4]]'. Except for 'run', a shape\n"
@@ -27,21 +28,34 @@ const char USAGE[] = "Usage: plica run FILE [ARG]... [-o OUT.npy]...   call a fu
                      "  --llvm         show each kernel's LLVM IR\n"
                      "  --asm          show each kernel's assembly\n"
                      "  -h, --help     show this\n"
-                     "  --version      show the version\n";
+                     "  --version      show the version\n"
+                     "\n"
+                     "For 'build', each as often as needed:\n"
+                     "  --cpu LEVEL    x86-64-v2, x86-64-v3, x86-64-v4 or native, which is the default\n"
+                     "  --device cuda  add code for NVIDIA GPUs\n"
+                     "  --sample CALL  add the variants for a call such as 'step(f64[4096, 3], 0.5)'\n"
+                     "  --small        leave out the usual variants\n"
+                     "  --step NAME    an extern function for plica_bind(); --scalar NAME for plica_bind_scalar()\n"
+                     "  --stream PARTS allow a stream, as in 'total(block, whole) -> whole'; --ranks PARTS for MPI\n";
 
-static const char *const COMMANDS[] = {
-    [RUN] = "run", [CHECK] = "check", [EXPLAIN] = "explain", [PROFILE] = "profile", [BENCH] = "bench"};
+static const char *const COMMANDS[] = {[RUN] = "run",         [CHECK] = "check", [EXPLAIN] = "explain",
+                                       [PROFILE] = "profile", [BENCH] = "bench", [BUILD] = "build"};
 
 static bool is(const char *word, const char *expected) {
     return strcmp(word, expected) == 0;
 }
 
 static void append(Words *words, const char *word) {
+    const char **items = allocate(words->count + 1, sizeof *items);
+    for (int i = 0; i < words->count; i++)
+        items[i] = words->items[i];
+    free(words->items);
+    words->items = items;
     words->items[words->count++] = word;
 }
 
 static bool set_command(Options *options, const char *word) {
-    for (Command command = RUN; command <= BENCH; command++)
+    for (Command command = RUN; command <= BUILD; command++)
         if (is(word, COMMANDS[command]))
             options->command = command;
     return options->command != NO_COMMAND || fail("there is no command '%s'", word);
@@ -79,6 +93,19 @@ static bool names_option(const char *word, const char *name) {
     return length == strlen(name) && strncmp(word, name, length) == 0;
 }
 
+// The list that an option of `build` adds to, or NULL.
+static Words *building_list(Building *b, const char *word) {
+    const struct {
+        const char *name;
+        Words *list;
+    } rows[] = {{"--cpu", &b->cpus},       {"--device", &b->devices}, {"--sample", &b->samples}, {"--step", &b->steps},
+                {"--scalar", &b->scalars}, {"--stream", &b->streams}, {"--ranks", &b->ranks}};
+    for (size_t i = 0; i < sizeof rows / sizeof *rows; i++)
+        if (names_option(word, rows[i].name))
+            return rows[i].list;
+    return NULL;
+}
+
 // Moves `*cursor` on if the value is a word of its own.
 static bool take_valued_option(Options *options, char ***cursor) {
     const char *word = **cursor, *equals = strchr(word, '=');
@@ -91,6 +118,8 @@ static bool take_valued_option(Options *options, char ***cursor) {
         return set_count(&options->chunk, "--chunk", value);
     if (names_option(word, "--entry"))
         options->entry = value;
+    else if (building_list(&options->building, word))
+        append(building_list(&options->building, word), value);
     else
         append(&options->outputs, value);
     return true;
@@ -118,6 +147,11 @@ static bool take_word(Options *options, char ***cursor) {
         return take_operand(options, word);
     if (word[1] == 'D' || word[1] == 'I')
         return take_compiler_option(options, cursor);
+    if (is(word, "--small") || building_list(&options->building, word)) {
+        options->building.given = word;
+        options->building.small |= is(word, "--small");
+        return is(word, "--small") || take_valued_option(options, cursor);
+    }
     if (names_option(word, "--entry") || names_option(word, "--threads") || names_option(word, "--chunk") ||
         is(word, "-o"))
         return take_valued_option(options, cursor);
@@ -126,14 +160,24 @@ static bool take_word(Options *options, char ***cursor) {
     return fail("there is no option '%s'", word);
 }
 
+static bool fits_build(const Options *options) {
+    if (options->entry || options->threads || options->chunk || options->listing != PLICA_PLAN)
+        return fail("'build' takes none of --entry, --threads, --chunk, --llvm and --asm");
+    return options->outputs.count == 1 || fail("'build' needs one -o NAME, and then writes NAME.o and NAME.h");
+}
+
 static bool fits_command(const Options *options) {
     if (options->command == NO_COMMAND)
-        return fail("give a command: run, check, explain, profile or bench");
+        return fail("give a command: run, check, explain, profile, bench or build");
     const char *name = COMMANDS[options->command];
     if (!options->file)
         return fail("'%s' needs a source file", name);
-    if (options->arguments.count && options->command == CHECK)
+    if (options->arguments.count && (options->command == CHECK || options->command == BUILD))
         return fail("'%s' takes one file, but '%s' follows it", name, options->arguments.items[0]);
+    if (options->command == BUILD)
+        return fits_build(options);
+    if (options->building.given)
+        return fail("%s is for 'build', not '%s'", options->building.given, name);
     if (options->arguments.count && options->command == EXPLAIN && options->listing != PLICA_PLAN)
         return fail("--llvm and --asm take no arguments, but '%s' follows the file", options->arguments.items[0]);
     for (int i = 0; i < options->arguments.count && options->command == RUN; i++)
@@ -157,11 +201,7 @@ static Command find_question(int count, char **words) {
 }
 
 bool options_parse(int count, char **words, Options *options) {
-    *options = (Options){.command = find_question(count, words),
-                         .arguments.items = allocate(count, sizeof(char *)),
-                         .outputs.items = allocate(count, sizeof(char *)),
-                         .defines.items = allocate(count, sizeof(char *)),
-                         .folders.items = allocate(count, sizeof(char *))};
+    *options = (Options){.command = find_question(count, words)};
     if (options->command != NO_COMMAND)
         return true;
     for (char **cursor = words + 1; cursor < words + count; cursor++)
@@ -171,8 +211,10 @@ bool options_parse(int count, char **words, Options *options) {
 }
 
 void options_free(Options *options) {
-    free(options->arguments.items);
-    free(options->outputs.items);
-    free(options->defines.items);
-    free(options->folders.items);
+    const Building *b = &options->building;
+    const Words lists[] = {
+        options->arguments, options->outputs, options->defines, options->folders, b->cpus, b->devices,
+        b->samples,         b->steps,         b->scalars,       b->streams,       b->ranks};
+    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
+        free(lists[i].items);
 }

@@ -4,12 +4,19 @@
 
 #include "plica.h"
 
-typedef enum Command { NO_COMMAND, RUN, CHECK, EXPLAIN, PROFILE, BENCH, HELP, VERSION } Command;
+typedef enum Command { NO_COMMAND, RUN, CHECK, EXPLAIN, PROFILE, BENCH, BUILD, HELP, VERSION } Command;
 
 typedef struct Words {
     const char **items;
     int count;
 } Words;
+
+// The options that only `build` takes.
+typedef struct Building {
+    Words cpus, devices, samples, steps, scalars, streams, ranks;
+    bool small;
+    const char *given; // one of them, or NULL
+} Building;
 
 typedef struct Options {
     Command command;
@@ -22,6 +29,7 @@ typedef struct Options {
     Words outputs;
     Words defines;
     Words folders; // for imports
+    Building building;
 } Options;
 
 extern const char USAGE[];

@@ -68,12 +68,8 @@ static plica_status new_jit(const char *cpu, const char *cache, Jit **jit) {
 }
 
 plica_status jit_create(const char *cpu, const char *cache, Jit **jit) {
-    if (!find_level(cpu, &(Isa){0}))
-        return error_set(
-            PLICA_ERROR_ARGUMENT,
-            "PLICA_CPU is \"%s\", but must be one of x86-64-v2, x86-64-v3 and x86-64-v4 that this machine can run",
-            cpu);
-    return new_jit(cpu, cache, jit);
+    plica_status status = check_level(cpu);
+    return status ? status : new_jit(cpu, cache, jit);
 }
 
 plica_status jit_create_ptx(const char *cache, const Loader *loader, Jit **jit) {

@@ -3,6 +3,7 @@
 #define PLICA_JIT_JIT_H
 
 #include "lib/plan/grid.h"
+#include "lib/plan/target.h"
 
 // A code generator and a linker, both started on first use. Any number of threads may share one.
 typedef struct Jit Jit;
@@ -14,6 +15,14 @@ typedef struct Linked Linked;
 // plica_options.
 plica_status jit_create(const char *cpu, const char *cache, Jit **jit);
 
+static inline plica_status check_level(const char *cpu) {
+    if (find_level(cpu, &(Isa){0}))
+        return PLICA_OK;
+    return error_set(
+        PLICA_ERROR_ARGUMENT,
+        "PLICA_CPU is \"%s\", but must be one of x86-64-v2, x86-64-v3 and x86-64-v4 that this machine can run", cpu);
+}
+
 // How PTX becomes code on a device. `phases` has a bit for each of `names` that it defines.
 typedef struct Loader {
     plica_status (*load)(const char *ptx, unsigned phases, const char *const *names, Code *code, void **module);
@@ -22,9 +31,6 @@ typedef struct Loader {
 
 // A JIT for NVIDIA's GPUs. Without a `loader` it can only list.
 plica_status jit_create_ptx(const char *cache, const Loader *loader, Jit **jit);
-
-// PLICA_ERROR_DEVICE unless the CUDA toolkit's maths functions are there.
-plica_status jit_find_libdevice(void);
 
 // Only once all its code has been released.
 void jit_destroy(Jit *jit);

@@ -56,8 +56,7 @@ plica_status llvm_status(LLVMErrorRef error) {
     return PLICA_ERROR_INTERNAL;
 }
 
-// Takes over `message`, which LLVM may set even when nothing failed.
-static plica_status message_status(bool failed, char *message) {
+plica_status message_status(bool failed, char *message) {
     if (failed)
         error_set(PLICA_ERROR_INTERNAL, "internal error in LLVM: %s", message);
     LLVMDisposeMessage(message);

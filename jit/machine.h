@@ -51,4 +51,7 @@ plica_status reserve_for_llvm(int64_t bytes);
 // PLICA_OK, or else takes `error`'s message for this thread's.
 plica_status llvm_status(LLVMErrorRef error);
 
+// Likewise. It takes over `message`, which LLVM may set even when nothing failed.
+plica_status message_status(bool failed, char *message);
+
 #endif

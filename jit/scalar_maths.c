@@ -2,7 +2,6 @@
 // those; this file supplies the rest of what a kernel would use.
 #include "jit/scalar_maths.h"
 
-#include "jit/machine.h"
 #include "jit/target/symbols.h"
 #include "jit/target/target.h"
 #include "lib/base/processor.h"
@@ -104,8 +103,9 @@ static Quantity native(Formula *f, Native instruction, Quantity x, Quantity y) {
 
 static plica_status evaluate(const Maths *maths, Op op, Type type, Scalar x, Scalar y, Scalar *result) {
     const Emitter target = {.isa = ((const ProcessorMaths *)maths)->isa};
-    Evaluation evaluation = {{has_fma(&target), looks_up_natively(&target), .call_library = call_sleef,
-                              .evaluate_exactly = evaluate_exactly, .look_up = look_up, .native = native},
+    Evaluation evaluation = {{instruction_sets[target.isa].has_fma, looks_up_natively(&target),
+                              .call_library = call_sleef, .evaluate_exactly = evaluate_exactly, .look_up = look_up,
+                              .native = native},
                              target.isa};
     *result = apply_formula(&evaluation.formula, op, known_quantity(type, x), known_quantity(type, y)).value;
     return PLICA_OK;

@@ -17,7 +17,7 @@ LAYERS = [
     ["lib/analysis", "lib/syntax", "lib/prelude"],
     ["lib/opt"],
     ["lib/elaborate", "lib/plan"],
-    ["lib/blocks", "jit/llvm"],
+    ["lib/blocks", "lib/image", "jit/llvm"],
     ["jit/target"],
     ["jit/emit"],
     ["jit/skeleton"],
@@ -105,8 +105,33 @@ def check_names() -> Iterator[str]:
     yield from (f"struct {name} is in {' and '.join(paths)}" for name, paths in homes.items() if len(paths) > 1)
 
 
+def check_image() -> Iterator[str]:
+    """A built object holds copies of structs, and must know each pointer in them."""
+    headers = "".join(code_of(path) for path in [*SOURCES, Path("include/plica.h")] if path.suffix == ".h")
+    structs = dict(re.findall(r"^(?:typedef )?struct (\w+) {(.*?)^}", headers, re.MULTILINE | re.DOTALL))
+    lists = re.findall(r"typedef LIST\(.*\) (\w+);", headers)
+
+    def pointers_in(struct: str) -> Iterator[str]:
+        for declaration in filter(str.strip, structs.get(struct, "").split(";")):
+            kind = re.findall(r"\w+", declaration.replace("const ", ""))[0]
+            for member in re.findall(r"(\w+)(?:\)\(.*|\[\w*\])?\s*(?:,|$)", declaration):
+                if "*" in declaration or kind in ("LIST", *lists):
+                    yield member
+                elif any(pointers_in(kind)):
+                    yield from (f"{member}.{inner}" for inner in pointers_in(kind))
+
+    packer = Path("lib/image/image.c")
+    for comment, struct, body in re.findall(
+        r"((?:// .*\n)*)static void follow_\w+\(.*\n +const (\w+) \*o = object;((?:\n +.*)*)", packer.read_text()
+    ):
+        for member in pointers_in(struct):
+            followed = f"({member}" in body or f"INNER({member.split('.')[0]}," in body or f"`{member}`" in comment
+            if not followed:
+                yield f"{packer} does not follow {struct}.{member}"
+
+
 def main() -> int:
-    faults = [*check_includes(), *check_symbols(Path(sys.argv[1])), *check_operators(), *check_names()]
+    faults = [*check_includes(), *check_symbols(Path(sys.argv[1])), *check_operators(), *check_names(), *check_image()]
     for fault in faults:
         print(fault, file=sys.stderr)
     return 1 if faults else 0

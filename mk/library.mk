@@ -9,14 +9,23 @@ LIBRARY_OBJECTS = $(LIBRARY_SOURCES:%.c=$(BUILD)/%.o)
 $(BUILD)/jit/%.o: PROJECT_FLAGS += $(LLVM_FLAGS)
 $(BUILD)/lib/prelude/prelude.o: $(wildcard lib/prelude/*.plica)
 
+# A built object holds the library's structs as bytes, and code that relies on its choices. So any change to the
+# sources makes another version.
+STAMPED = $(sort $(LIBRARY_SOURCES) $(wildcard include/*.h $(addsuffix *.h,$(sort $(dir $(LIBRARY_SOURCES))))))
+$(BUILD)/lib/image/stamp.o: $(STAMPED)
+$(BUILD)/lib/image/stamp.o lint/lib/image/stamp.c: PROJECT_FLAGS += -DSOURCE_HASH='"$(shell cat $(STAMPED) | sha256sum | cut -c -16)"'
+
 # Hiding LLVM's symbols keeps them from clashing with a host's own copy.
 # `nodelete` keeps the code mapped after dlclose(), since the default context's workers still run in it.
-SHARED_FLAGS = -shared -Wl,-soname,$(SONAME),--version-script,mk/exports.map,--exclude-libs,ALL,--gc-sections,-z,nodelete
-# See jit/lasting.c.
-SHARED_FLAGS += -Wl,--wrap=__cxa_atexit
+# $(call shared_flags,SONAME)
+shared_flags = -shared -Wl,-soname,$1,--version-script,mk/exports.map,--exclude-libs,ALL,--gc-sections,-z,nodelete $(NO_UNDEFINED)
+# A sanitizer's own functions are left to the program.
+NO_UNDEFINED = $(if $(SANITIZER),,-z defs)
 
+# jit/lasting.c has the wrapper.
 $(BUILD)/libplica.so.$(VERSION): $(LIBRARY_OBJECTS) mk/exports.map $(BUILD)/llvm-link.$(LLVM_LINK)
-	$(call say,link,$@) $(LINK) $(SHARED_FLAGS) $(LIBRARY_OBJECTS) $(LLVM_$(LLVM_LINK)) $(SYSTEM_LIBRARIES) -o $@
+	$(call say,link,$@) $(LINK) $(call shared_flags,$(SONAME)) -Wl,--wrap=__cxa_atexit $(LIBRARY_OBJECTS) \
+		$(LLVM_$(LLVM_LINK)) $(SYSTEM_LIBRARIES) -o $@
 
 $(BUILD)/libplica.so: $(BUILD)/libplica.so.$(VERSION)
 	@ln -sf $(<F) $(BUILD)/$(SONAME) && ln -sf $(SONAME) $@

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static const char *build_folder, *public_header, *builder_header, *blocks_header, *folder;
+static const char *build_folder, *public_header, *builder_header, *blocks_header, *ahead_header, *folder;
 
 // ---- Running ----
 
@@ -596,12 +596,25 @@ START_TEST(chunks_that_cannot_run_are_explained) {
 
 // ---- The shared library ----
 
+START_TEST(building_writes_an_object_and_spares_other_headers) {
+    write_text("own.plica", "extern fn g(x: f64) -> f64;\nexport fn f(x: f64) -> f64 { g(x) }");
+    write_text("own.h", "int mine;\n");
+    expect_output("plica build own.plica -o own --scalar g 2>&1 | grep -c 'not replaced'; cat own.h", "1\nint mine;\n");
+    expect_output("plica build own.plica -o made 2>&1 | grep -c 'with --step or with --scalar'", "1\n");
+    expect_output("plica build own.plica -o made --step g && plica build own.plica -o made --scalar=g && "
+                  "grep -c made_load made.h && nm -g --format=just-symbols made.o",
+                  "1\nmade_load\nplica_load\n");
+    expect_output("plica check own.plica --small 2>&1 | grep -c \"is for 'build'\"", "1\n");
+}
+END_TEST
+
 START_TEST(library_exports_the_header_and_nothing_else) {
-    write_text("plica.h", FORMAT("%s%s%s", public_header, builder_header, blocks_header));
-    expect_output("sed -n 's/^PLICA_API.*[ *]\\(plica_[a-z_]*\\)(.*/\\1/p' plica.h | sort >declared && "
-                  "nm -D --defined-only --format=just-symbols \"$build/libplica.so\" | sort >exported && "
-                  "grep -q plica_call declared && diff declared exported",
-                  "");
+    write_text("plica.h", FORMAT("%s%s%s%s", public_header, builder_header, blocks_header, ahead_header));
+    expect_output(
+        "sed -n 's/^PLICA_API.*[ *]\\(plica_[a-z_]*\\)(.*/\\1/p' plica.h | sort >declared && "
+        "nm -D --defined-only --format=just-symbols \"$build/libplica.so\" | grep -v ^plica_stub_ | sort >exported && "
+        "grep -q plica_call declared && diff declared exported",
+        "");
 }
 
 START_TEST(library_has_a_versioned_soname) {
@@ -646,6 +659,7 @@ static TCase *gather_tests(void) {
     tcase_add_test(tests, bench_reports_each_stage);
     tcase_add_test(tests, chunks_give_the_same_files);
     tcase_add_test(tests, chunks_that_cannot_run_are_explained);
+    tcase_add_test(tests, building_writes_an_object_and_spares_other_headers);
     tcase_add_test(tests, library_exports_the_header_and_nothing_else);
     tcase_add_test(tests, library_has_a_versioned_soname);
     return tests;
@@ -655,6 +669,7 @@ int main(void) {
     build_folder = realpath(BUILD_FOLDER, NULL);
     public_header = read_test_file("include/plica.h");
     builder_header = read_test_file("include/plica_build.h");
+    ahead_header = read_test_file("include/plica_ahead.h");
     blocks_header = read_test_file("include/plica_blocks.h");
     setenv("LC_ALL", "C", true);
     Suite *suite = suite_create("cli");

@@ -135,10 +135,6 @@ LLVMValueRef float_extreme(const Emitter *e, Op op, Type type, LLVMValueRef x, L
     return LLVMBuildBitCast(b, result, LLVMTypeOf(x), "");
 }
 
-bool looks_up_natively(const Emitter *e) {
-    return e->isa == ISA_AVX512;
-}
-
 Term look_up_natively(const Emitter *e, const double *table, Term index) {
     LLVMValueRef entries[TABLE_LENGTH], pieces[MOST_LANES];
     for (int entry = 0; entry < TABLE_LENGTH; entry++)

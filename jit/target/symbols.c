@@ -38,7 +38,6 @@
 #define SLEEF_FOR_HOST SLEEF_FOR_ARM
 #endif
 
-#define SYMBOL(name) {#name, (void (*)(void))(name)},
 #define SLEEF_DECLARATION(op, name, accuracy, isa, suffix, type, shape) \
     void Sleef_##name##shape##_##accuracy##suffix(void);
 #define SLEEF_SYMBOL(op, name, accuracy, isa, suffix, type, shape) SYMBOL(Sleef_##name##shape##_##accuracy##suffix)
@@ -51,16 +50,29 @@
 // addresses are needed here.
 SLEEF_FOR_HOST(SLEEF_DECLARATION)
 
-static double plica_evaluate(int32_t op, double x, double y) {
+__attribute__((used)) static double plica_evaluate(int32_t op, double x, double y) {
     return scalar_evaluate((Op)op, PLICA_F64, PLICA_F64, (Scalar[]){{.f64 = x}, {.f64 = y}}).f64;
 }
 
-const NativeSymbol symbols[] = {
-    SLEEF_FOR_HOST(SLEEF_SYMBOL)
-    SYMBOL(plica_evaluate)
-    // What LLVM itself may call.
-    SYMBOL(fma) SYMBOL(fmaf) SYMBOL(memcpy) SYMBOL(memmove) SYMBOL(memset)
-};
+// The last few are what LLVM itself may call.
+#define SYMBOLS \
+    SLEEF_FOR_HOST(SLEEF_SYMBOL) SYMBOL(plica_evaluate) SYMBOL(fma) SYMBOL(fmaf) SYMBOL(memcpy) SYMBOL(memmove) SYMBOL(memset)
+
+#define SYMBOL(name) {#name, (void (*)(void))(name)},
+const NativeSymbol symbols[] = {SYMBOLS};
+#undef SYMBOL
+
+// A stub is a landing pad for indirect branches and then a jump, which leaves arguments of any kind where they are.
+#if defined(__x86_64__)
+#define JUMP(name) "endbr64\n jmp *" name "@GOTPCREL(%rip)\n"
+#else
+#define JUMP(name) "hint 34\n b " name "\n"
+#endif
+#define STUB(stub, name) \
+    __asm__(".pushsection .text\n .p2align 4\n .globl " stub "\n .type " stub ", %function\n" stub ":\n" JUMP(name) \
+            ".size " stub ", . - " stub "\n .popsection");
+#define SYMBOL(name) STUB(STUB_PREFIX #name, #name)
+SYMBOLS
 // clang-format on
 
 const int symbol_count = COUNT_OF(symbols);

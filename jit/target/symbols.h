@@ -12,6 +12,9 @@ typedef struct NativeSymbol {
     AnyFunction *address;
 } NativeSymbol;
 
+// The library exports a stub for each, with this before its name, so that a built object needs no other library.
+#define STUB_PREFIX "plica_stub_"
+
 extern const NativeSymbol symbols[];
 extern const int symbol_count;
 

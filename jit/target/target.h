@@ -113,7 +113,9 @@ Term add_on_multipliers(Emitter *e, Term x, Term y);
 // ---- Steps of maths functions, on varying floats ----
 
 // Whether each of the functions in this section is one instruction. They are not to be called otherwise.
-bool looks_up_natively(const Emitter *e);
+static inline bool looks_up_natively(const Emitter *e) {
+    return e->isa == ISA_AVX512;
+}
 
 // The entries that the lowest bits of `index` name.
 Term look_up_natively(const Emitter *e, const double *table, Term index);

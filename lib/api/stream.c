@@ -74,7 +74,7 @@ plica_status plica_stream_open(const plica_function *function, const plica_part 
     if (!stream)
         return error_set(PLICA_ERROR_MEMORY, "out of memory");
     *stream = (plica_stream){.signature = plica_function_signature(function), arg_parts, result_parts};
-    plica_status status = split_for_stream(function, arg_parts, result_parts, &stream->program);
+    plica_status status = split_program(function, arg_parts, result_parts, NULL, &stream->program);
     stream->chunk = plica_function_at(stream->program, 0);
     stream->finish = plica_function_at(stream->program, 1);
     status = status ? status : arena_try(&stream->arena, make_lists, stream);

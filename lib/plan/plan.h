@@ -5,6 +5,7 @@
 
 #include "lib/analysis/lifetime.h"
 #include "lib/plan/stages.h"
+#include "lib/plan/variant.h"
 
 // What the plan knows of a node.
 typedef struct Step {
@@ -28,6 +29,10 @@ typedef struct Plan {
     Values held_inouts;              // the `inout` arrays that some step is the last to use, or that are yielded
     int *destinations;               // by array: the result whose memory it had best be made in, or -1
     bool *alternates; // by result of a loop: whether its state may need other memory in each trip than in the last
+
+    // Only a program that was built ahead of time has these.
+    const Variants *variants;   // by kernel
+    const Addresses *addresses; // by a variant's row
 } Plan;
 
 Plan *make_plan(Arena *arena, const Function *function);

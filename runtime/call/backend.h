@@ -4,9 +4,12 @@
 
 #include "runtime/call/launch.h"
 
+typedef struct Wishes Wishes;
+
 struct Backend {
-    bool on_device;      // a call's arrays are in the engine's device pool
-    bool copies_targets; // its launches fill the results of Kernel.permute from the targets themselves
+    bool on_device;       // a call's arrays are in the engine's device pool
+    bool copies_targets;  // its launches fill the results of Kernel.permute from the targets themselves
+    const Loader *loader; // of a built program's PTX; NULL on a CPU
 
     // ---- The life of a Call ----
 
@@ -50,6 +53,9 @@ struct Backend {
 
     // Schedules a launch whose frame has been bound to made-up arrays, for plica_prepare() and plica_explain().
     void (*schedule_ahead)(Launch *launch);
+
+    // Adds the schedules that a built program should have for such a launch, and the first time the general ones too.
+    void (*wish)(Launch *launch, Wishes *wishes);
 };
 
 static inline const Backend *backend_of(const Call *call) {

@@ -9,7 +9,8 @@
 typedef struct Entry {
     struct Entry *next;
     Code code;
-    Linked *linked;
+    Linked *linked;      // if the JIT made it
+    void *module;        // if a GPU has loaded it from a built program
     int64_t frame_bytes; // as jit_frame_bytes() gives
     Schedule *schedule;  // in the same block of memory
 } Entry;

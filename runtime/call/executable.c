@@ -1,5 +1,5 @@
 // A plan with its function table, and what can be asked of it.
-#include "runtime/call/backend.h"
+#include "runtime/call/variants.h"
 
 #include "lib/base/reserve.h"
 #include "lib/base/stack.h"
@@ -36,7 +36,10 @@ static const Entry *search_entries(const Entry *entry, const Schedule *schedule)
 }
 
 static void free_entry(const Executable *executable, Entry *entry) {
-    jit_release(executable->engine->jit, entry->linked);
+    if (entry->linked)
+        jit_release(executable->engine->jit, entry->linked);
+    if (entry->module)
+        executable->engine->backend->loader->unload(entry->module);
     free(entry);
 }
 
@@ -58,10 +61,26 @@ static const Entry *publish_entry(Executable *executable, const Kernel *kernel, 
 static plica_status compile_entry(const Executable *executable, const Kernel *kernel, Entry *entry) {
     const Engine *engine = executable->engine;
     plica_status status = jit_compile(engine->jit, kernel, entry->schedule, &entry->code, &entry->linked);
-    if (status != PLICA_ERROR_MEMORY || !pool_cached(engine->pool))
-        return status;
-    pool_trim(engine->pool);
-    return jit_compile(engine->jit, kernel, entry->schedule, &entry->code, &entry->linked);
+    if (status == PLICA_ERROR_MEMORY && pool_cached(engine->pool)) {
+        pool_trim(engine->pool);
+        status = jit_compile(engine->jit, kernel, entry->schedule, &entry->code, &entry->linked);
+    }
+    entry->frame_bytes = status ? 0 : jit_frame_bytes(entry->linked);
+    return status;
+}
+
+static plica_status load_entry(const Executable *executable, const Kernel *kernel, Entry *entry) {
+    const Variant *variant = find_variant(executable->plan, kernel, entry->schedule);
+    if (!variant)
+        return error_set(PLICA_ERROR_INTERNAL, "internal error: no variant of %s that was built suits this launch",
+                         kernel_name(kernel).text);
+    const Addresses *addresses = &executable->plan->addresses[variant->code.row];
+    const Loader *loader = executable->engine->backend->loader;
+    entry->frame_bytes = variant->code.frame_bytes;
+    if (loader)
+        return loader->load(addresses->ptx, variant->code.phases, PTX_NAMES, &entry->code, &entry->module);
+    entry->code = addresses->code;
+    return PLICA_OK;
 }
 
 static plica_status add_entry(Executable *executable, const Kernel *kernel, const Schedule *schedule,
@@ -71,13 +90,12 @@ static plica_status add_entry(Executable *executable, const Kernel *kernel, cons
         return error_set(PLICA_ERROR_MEMORY, "out of memory while compiling");
     entry->schedule = memcpy(entry + 1, schedule, schedule_bytes(schedule));
     FloatMode host = float_mode_enter(); // LLVM is a library too
-    plica_status status = compile_entry(executable, kernel, entry);
+    plica_status status = (executable->plan->variants ? load_entry : compile_entry)(executable, kernel, entry);
     float_mode_leave(host);
     if (status) {
         free(entry);
         return status;
     }
-    entry->frame_bytes = jit_frame_bytes(entry->linked);
     *added = publish_entry(executable, kernel, entry);
     return PLICA_OK;
 }
@@ -165,7 +183,7 @@ static plica_status make_usual(void *state) {
         if (!listing->out)
             status = find_entry(executable, kernel, schedule, &(const Entry *){NULL});
         else
-            status = jit_list(call->engine->jit, kernel, schedule, listing->kind, listing->out);
+            status = list_kernel(call->executable, kernel, schedule, listing->kind, listing->out);
     }
     if (listing->out && listing->kind == PLICA_PLAN)
         print_plan(listing->out, call->plan);

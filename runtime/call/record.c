@@ -294,7 +294,7 @@ static plica_status count_switches(void *state) {
     const Recorder *recorder = state;
     plica_status status = PLICA_OK;
     for (const Record *record = recorder->records; record && !status; record = record->next)
-        if (record->kernel)
+        if (record->kernel && !recorder->plan->variants)
             status = jit_list(recorder->engine.jit, record->kernel, record->schedule, PLICA_PLAN, NULL);
     return status;
 }

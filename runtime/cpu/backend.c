@@ -92,4 +92,5 @@ const Backend cpu_backend = {
     .sort = sort_on_host,
     .copy = copy_on_host,
     .schedule_ahead = schedule_cpu_ahead,
+    .wish = wish_on_cpu,
 };

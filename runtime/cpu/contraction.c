@@ -32,6 +32,7 @@ typedef struct Problem {
     const Kernel *kernel;
     const Contraction *contraction;
     ContractionSchedule *schedule;
+    const ContractionSchedule *guide; // whose register tile and packing are taken; may be NULL
     Extent members[HAND_COUNT];
 } Problem;
 
@@ -143,7 +144,8 @@ static double choose_register_tile(const Problem *p) {
     double least = INFINITY;
     for (int vectors = MOST_TILE_VECTORS; vectors > 0; vectors--)
         for (int rows = MOST_TILE_ROWS; rows > 0; rows--) {
-            double cost = fits_registers(p, rows, vectors) ? tiles_cost(p, rows, vectors) : INFINITY;
+            bool is_open = !p->guide || (p->guide->rows == rows && p->guide->vectors == vectors);
+            double cost = is_open && fits_registers(p, rows, vectors) ? tiles_cost(p, rows, vectors) : INFINITY;
             if (cost < least * MARGIN) {
                 least = cost;
                 p->schedule->rows = (uint8_t)rows;
@@ -184,8 +186,8 @@ static double packing_cost(const Problem *p, Hand hand, bool along_depth) {
 
 static double choose_packing(const Problem *p, Hand hand) {
     double along_members = packing_cost(p, hand, false), along_depth = packing_cost(p, hand, true);
-    p->schedule->along_depth[hand] = along_depth < along_members;
-    return fmin(along_depth, along_members);
+    p->schedule->along_depth[hand] = p->guide ? p->guide->along_depth[hand] : along_depth < along_members;
+    return p->schedule->along_depth[hand] ? along_depth : along_members;
 }
 
 // A register tile then keeps a pointer to each row of each value, and finds them again for each line of the depth.
@@ -262,7 +264,7 @@ static double schedule_packed(const Problem *p) {
     choose_runs(p, p->tuning->block_depth);
     choose_block_columns(p);
     cost += choose_packing(p, RIGHT_HAND);
-    if (!can_read_in_place(p))
+    if (!can_read_in_place(p) || (p->guide && !p->guide->left_in_place))
         return cost + choose_packing(p, LEFT_HAND);
     p->schedule->left_in_place = p->schedule->along_depth[LEFT_HAND] = true;
     return cost;
@@ -312,7 +314,8 @@ double schedule_contraction(const Estimator *e, const Launch *launch, const Kern
         return INFINITY;
     const Contraction *contraction = kernel->contraction;
     Values sizes = kernel_sizes(kernel->node);
-    Problem p = {e, launch, tuning_of(launch), kernel, contraction, schedule};
+    const NestSchedule *guide = guide_for_nest(launch, kernel);
+    Problem p = {e, launch, tuning_of(launch), kernel, contraction, schedule, guide ? &guide->contraction : NULL};
     p.members[LEFT_HAND] = extent_of(launch, sizes, contraction->rows);
     p.members[RIGHT_HAND] = extent_of(launch, sizes, contraction->columns);
     int vector_bytes = launch->call->engine->target->vector_bytes;

@@ -378,6 +378,12 @@ static bool may_choose(const IndexSpace *space, int axis) {
     return kernel->takes_lanes && !(space->joined >> axis & 1) && (axis == space->rank - 1 || !kernel->row_major);
 }
 
+// A guide rules out the other choices, unless its own is not open.
+static bool may_try(const Estimator *e, const IndexSpace *space, int axis) {
+    const NestSchedule *guide = guide_for_nest(e->launch, space->kernel);
+    return may_choose(space, axis) && (!guide || guide->lane_axis == axis || !may_choose(space, guide->lane_axis));
+}
+
 // The cost of running the kernel's reductions ahead of it in register tiles, and the rest along its last axis. Unless
 // that is well below `plain_cost` it is not chosen, and the answer is INFINITY.
 static double contracted_cost(const Estimator *e, const IndexSpace *space, double plain_cost) {
@@ -385,7 +391,9 @@ static double contracted_cost(const Estimator *e, const IndexSpace *space, doubl
     Switches *switches = switches_of(e->launch->call);
     double least_cost = (double)tuning_of(e->launch)->small_cost;
     bool is_small = e->usual || (kernel == e->launch->kernel && plain_cost < least_cost);
-    if (!kernel->contraction || is_small || !is_enabled(switches, SWITCH_CONTRACT))
+    const NestSchedule *guide = guide_for_nest(e->launch, kernel);
+    bool is_ruled_out = guide && !guide->contraction.rows;
+    if (!kernel->contraction || is_small || is_ruled_out || !is_enabled(switches, SWITCH_CONTRACT))
         return INFINITY;
     Estimator sweep = *e;
     sweep.commits = false;
@@ -429,7 +437,7 @@ static double kernel_cost(const Estimator *e, const Node *kernel) {
     int best = NO_LANES;
     double least = INFINITY, soonest = INFINITY;
     for (int axis = space.rank - 1; axis >= NO_LANES; axis--) {
-        double cost = may_choose(&space, axis) ? fmin(choice_cost(trial, &space, axis), 1e100) : INFINITY;
+        double cost = may_try(e, &space, axis) ? fmin(choice_cost(trial, &space, axis), 1e100) : INFINITY;
         double time = cost * idleness(e, &space, axis, cost);
         if (time < soonest * MARGIN && (least == INFINITY || is_enabled(switches, SWITCH_CHOOSE_LANES)))
             best = axis, least = cost, soonest = time;

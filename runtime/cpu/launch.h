@@ -64,8 +64,16 @@ typedef struct Layout {
     bool large; // what it stores would not fit the cache
 } Layout;
 
+// What steers the making of a schedule. Zero leaves it free, as it is unless the program is built.
+typedef struct Guidance {
+    const Schedule *guide;    // whose choices are made wherever they are right for the launch; may be NULL
+    bool is_plain;            // a permute takes only the strategies that share the serial one's code
+    const Strategy *strategy; // for a permute that can be run so, in place of the engine's; may be NULL
+} Guidance;
+
 typedef struct CpuLaunch {
     Launch launch;
+    Guidance guidance; // of its present schedule
     Layout layout;
     ffi_cif signature;           // of every phase
     struct Activity *activities; // by worker, if the engine is traced
@@ -90,6 +98,15 @@ static inline Layout *layout_of(const Launch *launch) {
 
 static inline const Tuning *tuning_of(const Launch *launch) {
     return launch->call->engine->tuning;
+}
+
+static inline const Schedule *guide_of(const Launch *launch) {
+    return cpu_launch(launch)->guidance.guide;
+}
+
+// The guide's choices for the launch's kernel, or for one inside it. NULL if there is no guide.
+static inline const NestSchedule *guide_for_nest(const Launch *launch, const Kernel *nest) {
+    return guide_of(launch) ? &guide_of(launch)->nests[nest->number - launch->kernel->number] : NULL;
 }
 
 static inline int lane_axis(const Launch *launch) {
@@ -123,6 +140,7 @@ bool collect_outputs(const Launch *launch);
 
 // Decides, from the sizes and strides alone, which variant of the kernel runs on which tiles.
 void schedule_launch(Launch *launch);
+void make_schedule(Launch *launch, Guidance guidance);
 
 // The one choice that depends on addresses too. It changes no result.
 void choose_streaming(const Launch *launch, bool may_stream);
@@ -135,6 +153,13 @@ void cut_into_tiles(Launch *launch);
 
 // Fills in each ArgumentSchedule.
 void specialise_arguments(const Launch *launch);
+
+// ---- variants.c ----
+
+// Makes a schedule that the built program has code for.
+void schedule_built_launch(Launch *launch);
+
+void wish_on_cpu(Launch *launch, Wishes *wishes);
 
 // ---- launch.c ----
 

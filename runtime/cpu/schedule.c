@@ -3,6 +3,7 @@
 #include "runtime/cpu/launch.h"
 
 #include "lib/base/numbers.h"
+#include "runtime/call/variants.h"
 #include "runtime/cpu/loops.h"
 
 #include <string.h>
@@ -47,6 +48,8 @@ static void schedule_segments(const Launch *launch) {
     Schedule *schedule = launch->schedule;
     const Tuning *tuning = tuning_of(launch);
     SegmentMethod method = best_segment_method(launch);
+    if (guide_of(launch) && guide_of(launch)->segments != method)
+        return;
     if (method == SEGMENTS_ONE_BY_ONE || !take_switch(switches_of(launch->call), SWITCH_CROSS_SEGMENTS))
         return;
     schedule->segments = method;
@@ -134,6 +137,8 @@ void choose_streaming(const Launch *launch, bool may_stream) {
         return;
     launch->schedule->streams = streams;
     shape_loops(launch);
+    if (streams && is_built(launch) && !has_variant(launch))
+        choose_streaming(launch, false);
 }
 
 // Turning back gains where a thread's share of the arrays is one to several times its core's cache. Below that it is
@@ -152,7 +157,17 @@ static int64_t backward_run(const Launch *launch) {
 
 // ---- The whole schedule ----
 
-void schedule_launch(Launch *launch) {
+// A step of a compiled nest is right whether or not it is launched.
+static void follow_guide(const Launch *launch) {
+    const Schedule *guide = guide_of(launch);
+    for (int nest = 0; nest < guide->nest_count; nest++)
+        launch->schedule->nests[nest].launch_bits = guide->nests[nest].launch_bits;
+    launch->schedule->tallies &= guide->tallies;
+    weaken_arguments(launch->schedule, guide);
+}
+
+void make_schedule(Launch *launch, Guidance guidance) {
+    cpu_launch(launch)->guidance = guidance;
     Schedule *schedule = clear_schedule(launch->schedule, launch->kernel);
     Layout *layout = layout_of(launch);
     schedule->unguarded_cost = (uint8_t)tuning_of(launch)->unguarded_cost;
@@ -165,12 +180,15 @@ void schedule_launch(Launch *launch) {
     if (launch->kernel->permute)
         choose_strategy(launch);
     RowFit rows = fit_of_rows(launch);
-    if (rows != ROWS_CUT && take_switch(switches_of(launch->call), SWITCH_WHOLE_ROW_SUMS))
+    bool may_fit_rows = !guidance.guide || guidance.guide->rows == rows;
+    if (rows != ROWS_CUT && may_fit_rows && take_switch(switches_of(launch->call), SWITCH_WHOLE_ROW_SUMS))
         schedule->rows = rows;
     schedule->phases = needed_phases(launch->kernel, schedule);
     if (is_compiled_nest(launch->call->plan, launch->kernel))
         schedule_shared_steps(launch);
     specialise_arguments(launch);
+    if (guidance.guide)
+        follow_guide(launch);
     shape_loops(launch);
 
     layout->large = stores_past_cache(launch);
@@ -178,4 +196,11 @@ void schedule_launch(Launch *launch) {
     layout->backward_run = backward_run(launch);
     layout->settled = launch->stale = false;
     cpu_launch(launch)->trial->settled_launches = cpu_launch(launch)->trial->spent = 0;
+}
+
+void schedule_launch(Launch *launch) {
+    if (is_built(launch))
+        schedule_built_launch(launch);
+    else
+        make_schedule(launch, (Guidance){0});
 }

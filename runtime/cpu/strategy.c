@@ -195,12 +195,16 @@ void choose_strategy(Launch *launch) {
     const Engine *engine = launch->call->engine;
     Layout *layout = layout_of(launch);
     layout->division = (Division){.chunks = count_chunks(launch)};
-    bool is_forced = can_force(launch, engine->strategy);
+    Guidance guidance = cpu_launch(launch)->guidance;
+    const Strategy *forced = guidance.strategy ? guidance.strategy : engine->strategy;
+    bool is_forced = can_force(launch, forced);
     int width =
         is_forced ? launch->call->worker_count : scheduler_width(engine->scheduler, layout->tiles, layout->tile_cost);
-    layout->strategy = is_forced ? *engine->strategy : best_strategy(launch, width);
+    layout->strategy = is_forced ? *forced : best_strategy(launch, width);
     if (joins_time_tiles(launch))
         layout->strategy = STRATEGY_OWNED;
+    if (guidance.is_plain && code_for(launch, layout->strategy) != code_for(launch, STRATEGY_SERIAL))
+        layout->strategy = best_ordered_strategy(launch, 1);
     if (layout->strategy == STRATEGY_CHUNKED || layout->strategy == STRATEGY_OWNED)
         divide_into_chunks(launch, width);
     else if (layout->strategy == STRATEGY_QUEUED)

@@ -6,6 +6,11 @@
 
 #include "runtime/call/backend.h"
 
+extern const Backend cuda_backend;
+
+// Copies a routine that a built program brings, unless one has brought it before.
+plica_status keep_routine(Routine routine, unsigned phases, const char *ptx);
+
 // Gives `engine` its back end, device pool, stream, maths and JIT.
 plica_status device_start(Engine *engine, plica_options options);
 

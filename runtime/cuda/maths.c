@@ -33,7 +33,7 @@ static plica_status start_evaluator(void) {
 static plica_status launch_function(Routine routine, Scalar x, Scalar y) {
     Code code;
     plica_status status = start_evaluator();
-    status = status ? status : jit_routine(evaluator.jit, routine, &code);
+    status = status ? status : routine_code(evaluator.jit, routine, &code);
     if (status)
         return status;
     MathsCall call = {{x, y}, evaluator.result};

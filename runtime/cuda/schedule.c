@@ -2,6 +2,8 @@
 // and not from the card, so that results have the same bits on every run.
 #include "runtime/cuda/schedule.h"
 
+#include "runtime/call/variants.h"
+
 #include <string.h>
 
 // ---- Teams ----
@@ -199,13 +201,14 @@ static uint8_t register_limit(const Scheduling *s) {
 // ---- The launch ----
 
 // The general method, by which teams go along rows.
-static void schedule_rows(const Scheduling *s) {
+static void schedule_rows(const Scheduling *s, bool is_general, const Team *team) {
     GpuSchedule *gpu = &s->schedule->gpu;
     bool folds_rows = s->kernel->skeleton == SKELETON_ROW_FOLD;
     gpu->cooperates = cooperates(s);
-    gpu->team = gpu->cooperates ? cooperative_team(s) : row_team(s);
-    gpu->across = goes_across(s) || (folds_rows && outer_team(s) == TEAM_THREAD);
-    gpu->combiner = folds_whole(s->kernel) || (folds_rows && s->work.rows < BLOCK_THREADS) ? TEAM_BLOCK : TEAM_WARP;
+    gpu->team = team ? *team : gpu->cooperates ? cooperative_team(s) : row_team(s);
+    gpu->across = (goes_across(s) && !is_general) || (folds_rows && outer_team(s) == TEAM_THREAD);
+    bool has_few_rows = is_general || s->work.rows < BLOCK_THREADS;
+    gpu->combiner = folds_whole(s->kernel) || (folds_rows && has_few_rows) ? TEAM_BLOCK : TEAM_WARP;
     gpu->partials_in_flight = (uint8_t)s->tuning->partials_in_flight;
     gpu->prefetch_distance = prefetch_distance(s);
     s->schedule->strategy = has_private_copies(s) ? STRATEGY_PRIVATE : STRATEGY_SERIAL;
@@ -215,21 +218,30 @@ static void schedule_rows(const Scheduling *s) {
     count_items(s, part_extent(s, choose_runs(s)));
 }
 
-void schedule_on_device(DeviceLaunch *launch) {
+void make_device_schedule(DeviceLaunch *launch, bool is_general, const Team *team) {
+    static Switches all_off = {~(SwitchSet)0};
     Launch *base = &launch->base;
     Scheduling s = {.launch = launch,
                     .kernel = base->kernel,
                     .frame = base->frame,
                     .schedule = clear_schedule(base->schedule, base->kernel),
                     .tuning = base->call->engine->gpu_tuning,
-                    .switches = switches_of(base->call),
+                    .switches = is_general ? &all_off : switches_of(base->call),
                     .work = measure_workload(base)};
     launch->spreads = false;
     launch->items_per_team = 1;
     launch->most_threads = launch->shared_bytes = launch->partial_words = 0;
     if (!try_register_tiles(&s) && !try_segment_groups(&s))
-        schedule_rows(&s);
+        schedule_rows(&s, is_general, team);
     s.schedule->gpu.register_limit = register_limit(&s);
-    specialise_layouts(&s);
+    if (!is_general)
+        specialise_layouts(&s);
     base->stale = false;
+}
+
+void schedule_on_device(DeviceLaunch *launch) {
+    if (is_built(&launch->base))
+        schedule_built_on_device(launch);
+    else
+        make_device_schedule(launch, false, NULL);
 }

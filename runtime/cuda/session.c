@@ -2,6 +2,7 @@
 #include "runtime/cuda/session.h"
 
 #include "lib/base/numbers.h"
+#include "runtime/cuda/device.h"
 #include "runtime/sched/waiting.h"
 
 #include <stdlib.h>
@@ -149,8 +150,9 @@ static bool has_queued_kernels(const Call *call) {
     return true;
 }
 
-static const Backend cuda_backend = {
+const Backend cuda_backend = {
     .on_device = true,
+    .loader = &driver_loader,
     .begin = add_device_launches,
     .call = call_on_device,
     .end = end_on_device,
@@ -160,11 +162,11 @@ static const Backend cuda_backend = {
     .sort = sort_on_device,
     .copy = device_copy,
     .schedule_ahead = schedule_device_ahead,
+    .wish = wish_on_device,
 };
 
 plica_status device_start(Engine *engine, plica_options options) {
     plica_status status = driver_start();
-    status = status ? status : jit_find_libdevice();
     if (status)
         return status;
     // The per-thread handle names another stream on each thread, a future's included, but the pool needs a single one.

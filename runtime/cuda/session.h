@@ -149,6 +149,10 @@ plica_status copy_staged(const Engine *engine, const Array *to, const Array *fro
 // Makes the schedule for the launch's sizes and strides, and cuts it into items.
 void schedule_on_device(DeviceLaunch *launch);
 
+// The same, whatever has been built. A general schedule takes no shortcut, and so follows from its team alone. `team`
+// replaces the one that would be chosen, unless it is NULL.
+void make_device_schedule(DeviceLaunch *launch, bool is_general, const Team *team);
+
 // For a block's own copy of the target of the kernel's permute.
 int64_t private_copy_bytes(const Launch *launch);
 
@@ -157,6 +161,17 @@ void specialise_addresses(const Launch *launch);
 
 // The same, for arrays that are aligned and apart.
 void suppose_usual_addresses(const Launch *launch);
+
+// ---- variants.c, routines.c ----
+
+// These leave a schedule that the built program has code for. The second follows specialise_addresses().
+void schedule_built_on_device(DeviceLaunch *device);
+void fit_addresses(const Launch *launch);
+
+void wish_on_device(Launch *launch, Wishes *wishes);
+
+// The code that a built program has brought, or else jit_routine().
+plica_status routine_code(Jit *jit, Routine routine, Code *code);
 
 // ---- blocks.c ----
 

@@ -17,7 +17,7 @@ typedef struct RadixSort {
 } RadixSort;
 
 static plica_status find_routine(const RadixSort *s, const Array *field, Code *code) {
-    return jit_routine(s->call->engine->jit, (Routine){s->task, field->type}, code);
+    return routine_code(s->call->engine->jit, (Routine){s->task, field->type}, code);
 }
 
 static plica_status queue_parts(RadixSort *s, Entrance *entrance) {

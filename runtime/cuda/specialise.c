@@ -1,4 +1,5 @@
 // The part of a GPU's schedule that describes the arguments: their sizes, strides and alignment.
+#include "runtime/call/variants.h"
 #include "runtime/cuda/schedule.h"
 
 // The value if it is from 1 to `most` and the switch is on, and otherwise 0.
@@ -83,8 +84,12 @@ void specialise_addresses(const Launch *launch) {
     }
     launch->schedule->gpu.aligned = alignment_for(launch, runs, rows);
     launch->schedule->gpu.replaces = replaces;
+    if (is_built(launch))
+        fit_addresses(launch);
 }
 
 void suppose_usual_addresses(const Launch *launch) {
     launch->schedule->gpu.aligned = alignment_for(launch, true, true);
+    if (is_built(launch))
+        fit_addresses(launch);
 }

@@ -17,7 +17,7 @@ static plica_status copy_bytes(const Engine *engine, const Array *to, const Arra
 
 static plica_status copy_elements(const Engine *engine, const Array *to, const Array *from) {
     Code code;
-    plica_status status = jit_routine(engine->jit, (Routine){TASK_COPY, to->type}, &code);
+    plica_status status = routine_code(engine->jit, (Routine){TASK_COPY, to->type}, &code);
     Copying copying = {to->data, from->data, array_elements(to), to->rank};
     memcpy(copying.shape, to->shape, sizeof copying.shape);
     for (int axis = 0; axis < to->rank; axis++) {

@@ -488,16 +488,6 @@ START_TEST(a_map_loads_whole_runs_through_the_read_only_cache) {
 }
 END_TEST
 
-START_TEST(a_context_needs_libdevice) {
-    plica_context *context;
-    setenv("PLICA_LIBDEVICE", "tests/gpu/absent.bc", true);
-    plica_status status = plica_context_create(&ON_GPU, &context);
-    unsetenv("PLICA_LIBDEVICE");
-    EXPECT_STATUS(status, PLICA_ERROR_DEVICE);
-    EXPECT_MESSAGE("libdevice at tests/gpu/absent.bc: No such file");
-}
-END_TEST
-
 // ---- The host's functions, and futures ----
 
 static plica_status negate(void *user, const plica_array *args, int arg_count, plica_array *results, int result_count) {
@@ -589,7 +579,6 @@ static void add_tests(Suite *suite) {
     ADD_TEST_FOR_EACH(suite, static_shared_memory_counts_on_a_small_card, COUNT_OF(FILLING_SHARED_MEMORY));
     ADD_TEST(suite, a_future_follows_the_per_thread_stream_of_its_submitter);
     ADD_TEST(suite, a_map_loads_whole_runs_through_the_read_only_cache);
-    ADD_TEST(suite, a_context_needs_libdevice);
     ADD_TEST(suite, threads_share_the_hosts_stream_and_keep_their_errors_apart);
     ADD_TEST(suite, a_second_context_finds_its_kernels_on_disk);
     ADD_TEST(suite, a_function_can_be_prepared_and_listed);
