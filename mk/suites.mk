@@ -9,9 +9,10 @@ run_suite = bash -o pipefail -c '$2 $(ONLY) | tee $(SUITES)/$1.md'
 $(PEER_VENV)/has-plica: $(WHEELS)/ready $(PEER_VENV)/openblas.so
 	@$(PEER_VENV)/bin/pip --quiet --disable-pip-version-check install --force-reinstall --no-deps $(WHEELS)/*.whl && touch $@
 
-PYTHON_SUITES = bench-numerical bench-textbook bench-algorithms
+PYTHON_SUITES = bench-numerical bench-textbook bench-algorithms bench-spectral
 $(foreach goal,$(PYTHON_SUITES),$(eval GROUPS_$(goal) = bench python))
-SUITE_PYTHON = NUMBA_CACHE_DIR=$(SUITES)/numba ALGORITHM_PEERS=$(ALGORITHM_PEERS) $(PEER_VENV)/bin/python
+SUITE_PYTHON = NUMBA_CACHE_DIR=$(SUITES)/numba ALGORITHM_PEERS=$(ALGORITHM_PEERS) SPECTRAL_PEERS=$(SPECTRAL_PEERS) \
+               $(PEER_VENV)/bin/python
 
 .PHONY: $(PYTHON_SUITES)
 $(PYTHON_SUITES): bench-%: $(PEER_VENV)/has-plica
@@ -31,6 +32,15 @@ $(ALGORITHM_PEERS): $(ALGORITHM_OBJECTS)
 	$(call say,link,$@) $(CC) -shared -fopenmp $^ -lm -o $@
 
 bench-algorithms: $(ALGORITHM_PEERS)
+
+SPECTRAL_PEERS = $(SUITES)/spectral/peers.so
+
+$(SPECTRAL_PEERS): $(wildcard bench/suites/spectral/peers/*.c) mk/suites.mk | $(BUILD)/needs/build
+	@mkdir -p $(@D)
+	$(call say,compile,$@) $(CC) $(filter-out -ffast-math,$(ALGORITHM_FLAGS)) -fcx-limited-range -fno-math-errno -fPIC -shared \
+	    $(filter %.c,$^) -lfftw3_omp -lfftw3f_omp -lfftw3 -lfftw3f -lm -o $@
+
+bench-spectral: $(SPECTRAL_PEERS)
 
 # ---- The mini-apps ----
 

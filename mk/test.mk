@@ -22,7 +22,7 @@ $(TESTS): %: %.o $(BUILD)/tests/libsupport.a $(BUILD)/libplica_internal.a
 
 $(BUILD)/tests/test_cli: | $(BUILD)/plica
 $(BUILD)/tests/test_examples: $(PROBLEM_OBJECTS)
-$(BUILD)/tests/test_simulations: | $(patsubst %,$(BUILD)/examples/%/main,cg sod lattice plasma)
+$(BUILD)/tests/test_simulations: | $(patsubst %,$(BUILD)/examples/%/main,cg ft sod lattice plasma)
 
 # The last line's functions have no wrappers, so a library that starts to use one no longer links here.
 WRAPPED = malloc calloc realloc aligned_alloc strdup strndup free mmap munmap fopen open_memstream fclose fdopendir \

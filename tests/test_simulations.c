@@ -25,6 +25,13 @@ START_TEST(cg_finds_the_published_zeta) {
     ck_assert_double_eq_tol(zeta, 8.5971775078648, 1e-10);
 }
 
+// The example fails unless every checksum is right. Its first line starts with the step and then the real part.
+START_TEST(ft_finds_the_published_checksums) {
+    double first[2] = {0};
+    run_example(BUILD_FOLDER "/examples/ft/main", first, 2);
+    ck_assert_double_eq_tol(first[1], 554.6087004964, 1e-9);
+}
+
 // At a shock the error falls with the cells' width, and at a contact with its power 2/3.
 START_TEST(sod_converges_to_the_exact_solution) {
     enum { GRIDS = 3, COLUMNS = 4 };
@@ -104,6 +111,7 @@ START_TEST(lattice_keeps_its_mass_among_obstacles) {
 int main(void) {
     Suite *suite = suite_create("simulations");
     ADD_TEST(suite, cg_finds_the_published_zeta);
+    ADD_TEST(suite, ft_finds_the_published_checksums);
     ADD_TEST(suite, sod_converges_to_the_exact_solution);
     ADD_TEST(suite, plasma_oscillates_at_the_plasma_frequency);
     ADD_TEST(suite, lattice_settles_to_poiseuille_flow);

@@ -57,7 +57,7 @@ def as_tuple(results: Any) -> tuple[Any, ...]:
 
 
 def near(ours: Any, theirs: Any, tolerance: float) -> bool:
-    if tolerance and np.asarray(theirs).dtype.kind == "f" and np.shape(ours) == np.shape(theirs):
+    if tolerance and np.asarray(theirs).dtype.kind in "fc" and np.shape(ours) == np.shape(theirs):
         return bool(np.abs(ours - theirs).max() <= tolerance * np.abs(theirs).max() + ROUNDING_NOISE)
     return np.array_equal(ours, theirs)
 

@@ -230,6 +230,8 @@ static void emit_reshape(Emitter *e, const Kernel *kernel, const Value *literal)
 }
 
 void emit_nested(Emitter *e, const Node *node) {
+    if (emit_record_update(e, node))
+        return;
     const Value *literal = reshaped_literal(node);
     if (literal) {
         emit_reshape(e, inner_kernel(e->root, node), literal);

@@ -24,6 +24,11 @@ bool compares_counter(const Emitter *e, const Node *node);
 // Predicts `varying` in the terms of the values that a branch or a loop makes. Returns whether lanes may diverge in it.
 bool predict_varying(Emitter *e, const Node *node);
 
+// ---- record_updates.c ----
+
+// Whether the inner kernel is one of several that set a whole record between them. If so, it has been emitted.
+bool emit_record_update(Emitter *e, const Node *kernel);
+
 // ---- check.c, foreign.c ----
 
 void emit_check(Emitter *e, const Node *check);

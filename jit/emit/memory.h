@@ -80,8 +80,9 @@ void store_members(Emitter *e, Address first, const Term *members, Term rows);
 // constant sizes, as are known to be packed.
 int adjacent_members(const View *view, const Value *array, int axes);
 
-// Loads one of the adjacent `members` of each active lane's record, the first of which is at `index`.
-Term load_from_records(Emitter *e, const View *view, const Term *index, int member, int members);
+// Loads one of the adjacent `members` of each active lane's record, the first of which is at `index` plus
+// the uniform `shared`.
+Term load_from_records(Emitter *e, const View *view, const Term *index, const Term *shared, int member, int members);
 
 // Stores each active lane's record of `count` adjacent members, from `first` on.
 void store_records(Emitter *e, Address first, const Term *members, int count);

@@ -58,13 +58,13 @@ static Term read_shifted(Emitter *e, const View *view, Term *index, int shift) {
 }
 
 // Whether each lane reads a fixed member of a short row, and the rows are adjacent.
-static bool reads_members(const Emitter *e, const View *view, const Term *index, int64_t *member) {
+static bool reads_members(const View *view, const Term *index, int64_t *member) {
     int last = view->rank - 1;
     int64_t length;
     for (int axis = 0; axis < last - 1; axis++)
         if (!is_uniform(index[axis]))
             return false;
-    if (!view->argument || e->mask || !last || index[last - 1].step != 1)
+    if (!view->argument || !last || index[last - 1].step != 1)
         return false;
     bool is_short = known_integer(view->sizes[last].ref, &length) && length > 1;
     bool is_fixed = is_uniform(index[last]) && known_integer(index[last].ref, member);
@@ -126,18 +126,33 @@ static Term read_speculatively(Emitter *e, const Node *read, Term *guesses, Term
     return get(e, element);
 }
 
+// In a loop, takes out of a varying sum a term that all lanes share, or gives 0. What is left is often the same in
+// every trip, so that each lane's address is found once.
+static Term take_shared_term(const Emitter *e, const Node *read, const Value *coordinate, Term *rest) {
+    const Node *owner = coordinate->region ? coordinate->region->owner : NULL;
+    bool is_in_loop =
+        owner && owner->op != OP_KERNEL && enclosing_kernel(coordinate->region) == enclosing_kernel(read->parent);
+    for (int side = 0; rest->varying && is_in_loop && made_by(coordinate, OP_ADD) && side < 2; side++)
+        if (is_uniform(term_of(e, operand(coordinate->node, side)))) {
+            *rest = term_of(e, operand(coordinate->node, !side));
+            return term_of(e, operand(coordinate->node, side));
+        }
+    return integer(e, 0);
+}
+
 // Reads a constant member of each lane's record if its members are adjacent, and otherwise gives no term.
 static Term read_record(Emitter *e, const Node *read, const View *view, const Term *index) {
     const Value *array = operand(read, 0);
     int members = adjacent_members(view, array, record_axes(array, read_index(read)));
     if (members == 1 || !view->argument || view->table)
         return (Term){0};
-    Term first[MAX_RANK];
+    Term first[MAX_RANK], shared[MAX_RANK];
     int member = 0, stride = 1;
     bool moves = false;
     EACH_REVERSED (coordinate, read_index(read)) {
         moves |= !is_uniform(index[coordinate_at]);
         first[coordinate_at] = stride < members ? integer(e, 0) : index[coordinate_at];
+        shared[coordinate_at] = take_shared_term(e, read, coordinate, &first[coordinate_at]);
         if (stride == members)
             continue;
         int64_t size = constant_of(array->shape.items[coordinate_at]).i;
@@ -146,8 +161,31 @@ static Term read_record(Emitter *e, const Node *read, const View *view, const Te
         member += stride * (int)constant_of(coordinate).i;
         stride *= (int)size;
     }
-    return moves && take_shortcut(e, SWITCH_SHORT_ROWS) ? load_from_records(e, view, first, member, members)
+    return moves && take_shortcut(e, SWITCH_SHORT_ROWS) ? load_from_records(e, view, first, shared, member, members)
                                                         : (Term){0};
+}
+
+static Term read_apart(Emitter *e, const Node *read, const View *view, const Term *index) {
+    Term element = read_record(e, read, view, index);
+    return element.ref ? element : emit_load(e, address_of(e, view, index));
+}
+
+// Adjacent rows are loaded whole, if every lane has one.
+static Term read_member(Emitter *e, const Node *read, const View *view, const Term *index, int member) {
+    Term first[MAX_RANK];
+    for (int axis = 0; axis < view->rank; axis++)
+        first[axis] = axis < view->rank - 1 ? index[axis] : integer(e, 0);
+    if (!e->mask)
+        return load_member(e, address_of(e, view, first), member);
+    Variable element = variable(e, constant(e, view->type, (Scalar){0}), true);
+    Branch full = if_begin(e, every_lane(e, e->mask));
+    LaneScope outer = enter_mask(e, NULL);
+    set(e, element, load_member(e, address_of(e, view, first), member));
+    leave_lanes(e, outer);
+    if_else(e, &full);
+    set(e, element, read_apart(e, read, view, index));
+    if_end(e, full);
+    return get(e, element);
 }
 
 static Term read_in_lanes(Emitter *e, const Node *read) {
@@ -168,12 +206,10 @@ static Term read_in_lanes(Emitter *e, const Node *read) {
     if (shift && take_shortcut(e, SWITCH_SHIFT_NEIGHBOURS))
         return read_shifted(e, view, index, shift);
     int64_t member;
-    if (!reads_members(e, view, index, &member) || !take_shortcut(e, SWITCH_SHORT_ROWS)) {
-        Term element = read_record(e, read, view, index);
-        return element.ref ? element : emit_load(e, address_of(e, view, index));
-    }
-    index[view->rank - 1] = integer(e, 0);
-    return load_member(e, address_of(e, view, index), (int)member);
+    bool may_be_full = !e->mask || e->schedule->nests[0].only_masked;
+    if (may_be_full && reads_members(view, index, &member) && take_shortcut(e, SWITCH_SHORT_ROWS))
+        return read_member(e, read, view, index, (int)member);
+    return read_apart(e, read, view, index);
 }
 
 static bool is_in_range(const Emitter *e, const Value *coordinate, const Value *size) {

@@ -91,8 +91,10 @@ static Address address_for_all_lanes(Emitter *e, const View *view, const Term *i
 }
 
 // Every member of a group makes the same loads, so LLVM keeps one set.
-Term load_from_records(Emitter *e, const View *view, const Term *index, int member, int members) {
+Term load_from_records(Emitter *e, const View *view, const Term *index, const Term *shared, int member, int members) {
     Address first = address_for_all_lanes(e, view, index);
+    for (int axis = 0; axis < view->rank; axis++)
+        first.base = address_past(e, first, LLVMBuildMul(e->builder, shared[axis].ref, view->strides[axis], ""));
     int length = group_length(e, view->type, members), lanes = e->lanes;
     int start = (int)smaller(member / length * length, members - length);
     prefetch_next_records(e, address_of(e, view, index), member, members);
@@ -129,11 +131,7 @@ static void store_group(Emitter *e, const LLVMValueRef *places, const Term *memb
 }
 
 // An inactive lane stores its record on the stack.
-void store_records(Emitter *e, Address first, const Term *members, int count) {
-    if (!e->mask && are_adjacent_rows(first, count)) {
-        store_members(e, first, members, integer(e, e->lanes));
-        return;
-    }
+static void store_each_record(Emitter *e, Address first, const Term *members, int count) {
     Type type = first.view->type;
     LLVMValueRef places[MOST_LANES];
     LLVMValueRef spare = e->mask ? stack_room(e, LLVMArrayType2(memory_type(e, type), (uint64_t)count)) : NULL;
@@ -147,4 +145,23 @@ void store_records(Emitter *e, Address first, const Term *members, int count) {
         prefetch_next_records(e, first, start, count);
         store_group(e, places, members, (int)smaller(start, count - length), length);
     }
+}
+
+// A long body has only a masked copy, in which nearly every vector is still full.
+void store_records(Emitter *e, Address first, const Term *members, int count) {
+    if (!e->mask && are_adjacent_rows(first, count)) {
+        store_members(e, first, members, integer(e, e->lanes));
+        return;
+    }
+    if (!e->mask || !e->schedule->nests[0].only_masked) {
+        store_each_record(e, first, members, count);
+        return;
+    }
+    Branch full = if_begin(e, every_lane(e, e->mask));
+    LaneScope outer = enter_mask(e, NULL);
+    store_records(e, first, members, count);
+    leave_lanes(e, outer);
+    if_else(e, &full);
+    store_each_record(e, first, members, count);
+    if_end(e, full);
 }

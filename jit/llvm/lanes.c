@@ -53,6 +53,10 @@ Term lowest_bit(const Emitter *e, LLVMValueRef bits) {
     return uniform(PLICA_I64, call_simple(e, "llvm.cttz", REFS(bits, truth(e, true).ref)));
 }
 
+Term every_lane(const Emitter *e, LLVMValueRef mask) {
+    return uniform(PLICA_BOOL, LLVMBuildIsNull(e->builder, mask_bits(e, LLVMBuildNot(e->builder, mask, "")), ""));
+}
+
 Term first_lane(const Emitter *e, LLVMValueRef mask) {
     return lowest_bit(e, mask_bits(e, mask));
 }

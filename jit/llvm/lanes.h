@@ -37,6 +37,7 @@ LLVMValueRef mask_bits(const Emitter *e, LLVMValueRef mask);
 
 LLVMValueRef bits_to_mask(const Emitter *e, LLVMValueRef bits);
 Term any_lane(const Emitter *e, LLVMValueRef mask);
+Term every_lane(const Emitter *e, LLVMValueRef mask);
 Term first_lane(const Emitter *e, LLVMValueRef mask);
 Term count_lanes(const Emitter *e, LLVMValueRef mask);
 

@@ -157,7 +157,23 @@ static bool misses_later(const Node *loop, Values early, Values late) {
     return false;
 }
 
+// Whether, along some axis, both are places in rows of one length, at which the loop's counter is the column.
+static bool keep_to_own_column(const Node *loop, Values one, Values other) {
+    const Value *counter = loop->body->parameters.items[0];
+    EACH (first, one) {
+        const Value *second = other.items[first_at];
+        if (!made_by(first, OP_LINEAR) || !made_by(second, OP_LINEAR))
+            continue;
+        bool has_same_rows = right_of(first) == right_of(second) && is_invariant(right_of(first), loop->body);
+        if (has_same_rows && operand(first->node, 2) == counter && operand(second->node, 2) == counter)
+            return true;
+    }
+    return false;
+}
+
 bool may_meet_across_trips(const Node *loop, Values one, Values other) {
+    if (keep_to_own_column(loop, one, other))
+        return false;
     return !misses_later(loop, one, other) || !misses_later(loop, other, one);
 }
 

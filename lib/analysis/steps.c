@@ -24,8 +24,25 @@ static int32_t form_step(const StepFinder *f, const Affine *form, int counter) {
     return total < -LARGEST_STEP || total > LARGEST_STEP ? IRREGULAR : (int32_t)total;
 }
 
+static bool any_moves(const StepFinder *f, Values values, int counter) {
+    EACH (value, values)
+        if (known_step(f, value, counter))
+            return true;
+    return false;
+}
+
+// Whether the lanes may take different ways through a branch or a loop, or get different results from it.
+static bool control_moves(const StepFinder *f, const Node *node, int counter) {
+    bool moves = any_moves(f, node->operands, counter) || any_moves(f, node->body->yields, counter);
+    EACH (test, node->body->nodes)
+        moves |= test->op == OP_TEST && known_step(f, operand(test, 0), counter);
+    return moves || (node->otherwise && any_moves(f, node->otherwise->yields, counter));
+}
+
 // For a result that is no sum of other values.
 static int32_t opaque_step(const StepFinder *f, const Node *node, int counter) {
+    if (node->op == OP_IF || is_loop(node))
+        return control_moves(f, node, counter) ? IRREGULAR : 0;
     if (!is_scalar_op(node->op) && node->op != OP_READ)
         return IRREGULAR;
     bool moves = false, is_regular = true;

@@ -152,7 +152,17 @@ static Object *run_is_imaginary(Elaborator *e, BuiltinCall call) {
     return typed_constant(e, ir_bool(e->b, is_known_zero(real_part(z)) && !is_known_zero(imaginary_part(z))));
 }
 
+static Object *run_as_parts(Elaborator *e, BuiltinCall call) {
+    return typed(e, for_host(e, call.arguments[0]).items[0]);
+}
+
+static Object *run_from_parts(Elaborator *e, BuiltinCall call) {
+    return from_host(e, complex_type(type_of(call.arguments[0])), call.arguments[0]->value);
+}
+
 const Builtin complex_builtins[] = {
+    {"_as_parts", 1, 1, run_as_parts},
+    {"_from_parts", 1, 1, run_from_parts},
     {"complex", 2, 2, run_complex},
     {"_is_imaginary", 1, 1, run_is_imaginary},
     {0},

@@ -142,6 +142,19 @@ static Object *run_peek(Elaborator *e, BuiltinCall call) {
     return read_element(e, call.arguments[0], indices_of(e, call.arguments[1], "an index"));
 }
 
+static Object *run_poke(Elaborator *e, BuiltinCall call) {
+    Object *array = call.arguments[0];
+    Values element = values_of(e, conform(e, call.arguments[2], array)),
+           index = indices_of(e, call.arguments[1], "an index");
+    Node *kernel = ir_begin_kernel(e->b, NO_VALUES, NULL);
+    return rebuild(e, array, end_with_placing(e, kernel, element, values_of(e, array), index));
+}
+
+static Object *run_blank(Elaborator *e, BuiltinCall call) {
+    Object *like = call.arguments[1];
+    return rebuild_elements(e, like, blanks_like(e, like, indices_of(e, call.arguments[0], "a size")));
+}
+
 static Object *run_flat_index(Elaborator *e, BuiltinCall call) {
     Values index = indices_of(e, call.arguments[0], "an index");
     return typed(e, ir_flatten_index(e->b, index, indices_of(e, call.arguments[1], "a size")));
@@ -154,6 +167,7 @@ static Object *run_in_lambda(Elaborator *e, BuiltinCall call) {
     return typed_constant(e, ir_bool(e->b, enclosing_kernel(e->b->region)));
 }
 
+// `variant` says whether a GPU takes the second way too.
 static Object *run_unless_in_blocks(Elaborator *e, BuiltinCall call) {
     Node *branch = ir_begin_if(e->b, ir_bool(e->b, true));
     branch->traits.unless_in_blocks = true;
@@ -192,8 +206,11 @@ const Builtin prelude_builtins[] = {
     {"_each_field", 2, 2, run_each_field},
     {"_lift", 2, ANY_COUNT, run_lift},
     {"_peek", 2, 2, run_peek},
+    {"_poke", 3, 3, run_poke},
+    {"_blank", 2, 2, run_blank},
     {"_flat_index", 2, 2, run_flat_index},
     {"_in_lambda", 0, 0, run_in_lambda},
     {"_unless_in_blocks", 3, 3, run_unless_in_blocks},
+    {"_on_one_cpu", 3, 3, run_unless_in_blocks, true},
     {0},
 };

@@ -13,6 +13,7 @@
 #include "lib/analysis/cost.h"
 #include "lib/analysis/lifetime.h"
 #include "lib/analysis/uses.h"
+#include "lib/base/numbers.h"
 #include "lib/opt/parallel_loops.h"
 
 #include <string.h>
@@ -20,6 +21,7 @@
 enum {
     ELEMENTS_PER_NODE = 100, // copying this many in and out costs about as much as walking one node
     GUESSED_INNER_TRIPS = 8,
+    LARGEST_SMALL_STEP = 64, // in elements
 };
 
 // LLVM's time grows faster than a kernel does.
@@ -173,11 +175,28 @@ static Values compile_if_steps_are_small(LoopCompiler *c, const Node *loop, Valu
     return ir_end_if(b, branch, walked, in_kernel(&c->r, loop, operands));
 }
 
+// Whether some step of `region` could be large enough to share among the cores.
+static bool may_have_large_steps(const LoopCompiler *c, const Region *region) {
+    for (int at = 0; region && at < region->nodes.count; at++) {
+        const Node *node = region->nodes.items[at];
+        bool is_short = node->op == OP_KERNEL && !weigh_region(node->body).loops && !weigh_region(node->body).sweeps;
+        int64_t most = 1;
+        EACH (size, is_short ? kernel_sizes(node) : NO_VALUES)
+            most = saturating_product(most, size->range.high);
+        if (node->op == OP_KERNEL ? !is_short || most > LARGEST_SMALL_STEP
+                                  : node->op == OP_SORT || node->op == OP_ARGSORT || is_parallel(c, node))
+            return true;
+        if (may_have_large_steps(c, node->body) || may_have_large_steps(c, node->otherwise))
+            return true;
+    }
+    return false;
+}
+
 // A few trips of large steps are walked, so that each step has all the cores.
 static Values run_in_parallel(LoopCompiler *c, const Node *loop) {
     Rewriter *r = &c->r;
     const ParallelLoop *parallel = &c->parallel[loop->id];
-    if (enclosing_kernel(r->b.region) || !count_steps(c, parallel->innermost->body))
+    if (enclosing_kernel(r->b.region) || !may_have_large_steps(c, parallel->innermost->body))
         return copy_as_kernel(r, loop, parallel);
     Node *branch = ir_begin_if(&r->b, ir_bool(&r->b, false));
     branch->traits.if_steps_are_large = true;

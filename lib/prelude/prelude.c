@@ -15,6 +15,7 @@ __asm__(".pushsection .rodata\n"
         EMBED("counting")
         EMBED("exact_sums")
         EMBED("filters")
+        EMBED("fourier")
         EMBED("matrices")
         EMBED("powers")
         EMBED("prelude")

@@ -27,10 +27,13 @@ static int64_t tile_elements(const Launch *launch) {
 // What a tile's extent along the lane axis, of that size, is a multiple of.
 static int64_t lane_multiple(const Launch *launch, int64_t size) {
     const Tuning *tuning = tuning_of(launch);
-    bool is_heavy = layout_of(launch)->estimate.cost / (double)size > (double)tuning->tile_cost;
-    if (!is_heavy || launch->rank != 1 || is_chained(launch->kernel))
+    double elements = (double)volume(launch->rank, launch->frame->sizes);
+    bool is_heavy = layout_of(launch)->estimate.cost / elements > (double)tuning->tile_cost;
+    bool has_few_rows =
+        launch->rank == 1 || (launch->kernel->skeleton == SKELETON_MAP && elements < 4.0 * (double)size);
+    if (!is_heavy || !has_few_rows || is_chained(launch->kernel))
         return MOST_LANES;
-    bool has_wide_elements = launch->kernel->profile.bytes[0].smallest == 8;
+    bool has_wide_elements = launch->kernel->profile.bytes[lane_axis(launch)].smallest == 8;
     if (size <= tuning->heavy_extent && has_wide_elements)
         return LEAST_HEAVY_EXTENT;
     // With tiles to spare, each may be wide enough for the unmasked loop.

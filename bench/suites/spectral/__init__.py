@@ -1,0 +1,1 @@
+"""Complex arithmetic beside OpenMP, and Fourier transforms beside FFTW and SciPy, all on two threads."""
