@@ -124,6 +124,8 @@ void add_rearrangements() {
         LAST_AXIS_FIRST);
     add("gather", SCALARS, {VECTOR}, "(a: $T[n], places: i32[n]) -> $T[n] { gather(a, places) }", GATHER);
     add("gather_rows", SCALARS, TABLES, "(a: $T[$S], places: i32[h]) -> $T[$S] { gather(a, places) }", GATHER_ROWS);
+    add("index_array", SCALARS, {VECTOR}, "(a: $T[n], places: i32[n]) -> $T[n] { a[places] }", GATHER);
+    add("index_array_rows", SCALARS, TABLES, "(a: $T[$S], places: i32[h]) -> $T[$S] { a[places] }", GATHER_ROWS);
 }
 
 } // namespace

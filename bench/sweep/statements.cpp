@@ -20,8 +20,47 @@ void add_early_exits() {
         steps);
 }
 
+// The same work on structs and on tuples, which should be equally fast.
+void add_structs() {
+    auto rotate = LOOP {
+        T *second = w.answer(1);
+        w.each([&](int64_t i, int64_t at) {
+            w.out[i] = w.a[at] * 3 - w.b[at] * 4;
+            second[i] = w.a[at] * 4 + w.b[at] * 3;
+        });
+    };
+    const std::string start = "(a: $T[n], b: $T[n]) -> ";
+    add("struct", FLOATS, {VECTOR},
+        start + "P[n] { map(P(a, b), |p| P(p.x * 3 - p.y * 4, p.x * 4 + p.y * 3)) } struct P { x: $T, y: $T }", rotate);
+    add("tuple", FLOATS, {VECTOR}, start + "($T, $T)[n] { map(zip(a, b), |p| (p.0 * 3 - p.1 * 4, p.0 * 4 + p.1 * 3)) }",
+        rotate);
+
+    auto energies = LOOP {
+        w.each_row([&](int64_t row, int64_t at) {
+            T x = w.a[at] + 2, y = w.a[at + w.step] + 2, z = w.a[at + 2 * w.step] + 2;
+            w.out[row] = w.b[at] * (x * x + y * y + z * z);
+        });
+    };
+    const std::string rows = "(a: $T[h, 3], b: $T[h, 3]) -> $T[h] { ";
+    add("struct_with_array", FLOATS, {SHORT},
+        rows + "let moved = map(P(a, b[:, 0]), |p| P(p.v + 2, p.m)); map(moved, |p| p.m * sum(p.v * p.v)) }"
+               "struct P { v: $T[3], m: $T }",
+        energies);
+    add("tuple_of_four", FLOATS, {SHORT},
+        rows + "let moved = map(a[:, 0], a[:, 1], a[:, 2], b[:, 0], |x, y, z, m| (x + 2, y + 2, z + 2, m));"
+               "map(moved, |x, y, z, m| m * (x * x + y * y + z * z)) }",
+        energies);
+}
+
+void add_masks() {
+    add("assign_mask", NUMBERS, ANY_SHAPE, "(a: $T[$S]) -> $T[$S] { var v = a; v[v > 50] = 0; v }",
+        MAP(T, x > 50 ? 0 : x));
+}
+
 } // namespace
 
 void add_statements() {
     add_early_exits();
+    add_structs();
+    add_masks();
 }

@@ -200,6 +200,8 @@ static RandomProgram write_program(uint64_t seed, Fenced *args, Audience audienc
         add_offer_from(&w, write_jumps, (Offer){.returned = true});
     if (!w.program.large && !doomed && !brief && one_in(&w.dice, 8))
         add_offer_from(&w, write_number_idiom, (Offer){.returned = true});
+    if (!w.program.large && !doomed && !brief && one_in(&w.dice, 10))
+        add_offer_from(&w, write_structs, (Offer){.returned = true});
     return w.program;
 }
 
@@ -249,6 +251,6 @@ const char *random_program_text(const RandomProgram *program) {
     EACH (line, program->lines)
         body = line.text ? listed(body, "\n", line.text) : body;
     const char *result = strchr(names, ',') ? FORMAT("(%s)", types) : types;
-    return FORMAT("export fn random(%s) -> %s {\n%s\n    (%s)\n}\n", program->parameters, result, body ? body : "",
-                  names);
+    return FORMAT("export fn random(%s) -> %s {\n%s\n    (%s)\n}\n%s\n", program->parameters, result, body ? body : "",
+                  names, RANDOM_STRUCT);
 }

@@ -208,6 +208,10 @@ const Local *write_loop_nest(Writer *w);
 // write_jumps.c
 const Local *write_jumps(Writer *w);
 
+// write_structs.c. Every program declares the struct.
+extern const char RANDOM_STRUCT[];
+const Local *write_structs(Writer *w);
+
 // write_blocks.c, which has the rest
 void write_statements(Writer *w, int count);
 
