@@ -59,6 +59,7 @@ void add_scans();
 void add_permutes();
 void add_stencils();
 void add_products();
+void add_matrices();
 void add_statements();
 
 #endif

@@ -33,10 +33,10 @@ static Total team_total(Traversal *t, const RunningTotal *running) {
 
 void store_fold(Traversal *t, Total total, Term place) {
     Emitter *e = t->e;
+    const Term *index = total.sink->traits.boxed ? &place : row_index(t->e, t->kernel, place);
     EACH (result, total.sink->results)
         if (result->rank || is_outermost(t))
-            emit_store(e, address_of(e, e->views[result->id], row_index(t->e, t->kernel, place)),
-                       total.terms[result_at]);
+            emit_store(e, address_of(e, e->views[result->id], index), total.terms[result_at]);
 }
 
 static void finish_fold(Traversal *t, Total total) {

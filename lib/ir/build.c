@@ -264,7 +264,9 @@ static Values folded_shape(Builder *b, const Node *kernel, bool whole) {
 Values ir_fold(Builder *b, Values values, Values seeds, Region *combine, Traits traits) {
     const Node *kernel = b->region->owner;
     traits.whole |= kernel_sizes(kernel).count == 1 && !kernel->traits.segmented;
-    return add_sink(b, OP_FOLD, values, seeds, combine, traits, folded_shape(b, kernel, traits.whole));
+    Values one = values_join(b->arena, traits.boxed ? VALUES(ir_index(b, 1)) : NO_VALUES, NO_VALUES);
+    return add_sink(b, OP_FOLD, values, seeds, combine, traits,
+                    traits.boxed ? one : folded_shape(b, kernel, traits.whole));
 }
 
 Values ir_scan(Builder *b, Values values, Values seeds, Region *combine, Traits traits) {

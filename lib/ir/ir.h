@@ -121,6 +121,7 @@ typedef struct Traits {
     bool is_copy;            // STORE: copy_locals() added it, where the walker would only share a reference
     bool in_place;           // STORE: the kernel updates in_place_source() itself
     bool whole;              // FOLD
+    bool boxed;              // FOLD: it is `whole`, and each result is an array of one element
     bool in_matmul;          // FOLD: it has the looser bound on errors of a matrix product
     bool may_fuse;           // FOLD: a sum of products that may use fused multiply-adds
     bool partial;            // SORT, ARGSORT

@@ -146,7 +146,7 @@ static plica_status allocate_output(Launch *launch, const Value *result, bool ro
     case OP_FOLD:
         if (kernel->traits.segmented)
             shape[launch->rank - 1] = array_of(call, kernel_offsets(kernel))->shape[0] - 1;
-        return allocate_array(call, result, shape, false);
+        return allocate_array(call, result, sink->traits.boxed ? (int64_t[]){1} : shape, false);
     default: UNEXPECTED(sink->op);
     }
 }
