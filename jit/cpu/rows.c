@@ -58,6 +58,9 @@ void make_carriers(Sweep *s, bool as_scans) {
     EACH (node, s->kernel->node->body->nodes)
         if (carries_total(node))
             PUSH(s->e->arena, s->row.all, new_carrier(s, node, as_scans));
+    // The runtime tests the tiles of a single row.
+    if (s->phase == PHASE_MAIN && !s->nest->extent && (!is_outermost(s) || row_axes(s->kernel)))
+        allow_early_exit(s->e, s->kernel, &s->row, s->along ? s->nest->wide : 1);
     if (s->along && has_compensated_sums(&s->row))
         s->run_left = variable(s->e, longest_run(s), false);
 }

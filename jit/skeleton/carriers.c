@@ -74,6 +74,14 @@ RowCarriers new_row_carriers(Emitter *e, bool is_serial, bool flushes_late) {
                          .unflushed = variable(e, integer(e, 0), false)};
 }
 
+void allow_early_exit(Emitter *e, const Kernel *kernel, RowCarriers *row, int step) {
+    enum { STEPS_BETWEEN_TESTS = 32 };
+    if (!kernel->early_exit || row->flushes_late || !take_shortcut(e, SWITCH_EARLY_EXIT))
+        return;
+    row->exit = kernel->early_exit;
+    row->all.items[0]->block_length = STEPS_BETWEEN_TESTS * step;
+}
+
 void feed_carrier(Emitter *e, const RowCarriers *row, const Node *sink) {
     EACH (carrier, row->all)
         if (carrier->sink == sink)
@@ -153,10 +161,20 @@ static void flush_when_full(Emitter *e, const RowCarriers *row, BlockLoop blocks
     if_end(e, full);
 }
 
+// Lanes that each have a row go on until all are settled.
+static void leave_if_settled(Emitter *e, const RowCarriers *row, BlockLoop blocks) {
+    Term total = accumulated(e, row->all.items[0]->total).terms[0];
+    Term is_open = row->exit == EXIT_IF_PASSED ? binary(e, OP_GE, total, blocks.end)
+                                               : binary(e, OP_EQ, total, truth(e, row->exit == EXIT_IF_FALSE));
+    continue_if(e, is_uniform(is_open) ? is_open : any_lane(e, mask_where(e, is_open)), blocks.loop.cycle.exit);
+}
+
 void blocks_end(Emitter *e, const RowCarriers *row, BlockLoop blocks) {
     if (row->flushes_late)
         flush_when_full(e, row, blocks);
     else
         flush_carriers(e, row);
+    if (row->exit)
+        leave_if_settled(e, row, blocks);
     loop_end(e, blocks.loop);
 }

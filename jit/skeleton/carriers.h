@@ -47,10 +47,14 @@ typedef struct RowCarriers {
     bool is_serial;     // no lanes run along the row, so float sums are rebased between blocks
     bool flushes_late;  // the row is all the rows of a whole fold, which are flushed only when a block is full
     Variable unflushed; // elements since the last flush, if it flushes late
+    EarlyExit exit;     // when its one carrier is settled, which is tested between blocks
 } RowCarriers;
 
 // A row that has no carriers yet.
 RowCarriers new_row_carriers(Emitter *e, bool is_serial, bool flushes_late);
+
+// Has the row end once the kernel's fold is settled, if it can be. Each step takes that many elements.
+void allow_early_exit(Emitter *e, const Kernel *kernel, RowCarriers *row, int step);
 
 // Gives the current element or vector to the carrier of `sink`.
 void feed_carrier(Emitter *e, const RowCarriers *row, const Node *sink);

@@ -87,6 +87,7 @@ static void start_row(SerialNest *nest) {
         take_serially(e, carrier, false);
         PUSH(e->arena, nest->row.all, carrier);
     }
+    allow_early_exit(e, nest->kernel, &nest->row, 1);
 }
 
 static void emit_row(SerialNest *nest, Term begin, Term end, Term place) {

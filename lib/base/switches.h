@@ -37,6 +37,8 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
     X(PARALLEL_LOOPS, "parallel_loops", MAY_CHANGE_BITS, "makes a kernel of a loop whose trips are independent")       \
     X(UNROLL, "unroll", MAY_CHANGE_BITS, "writes out a short counted loop inside a kernel")                            \
     X(SCALARISE, "scalarise", MAY_CHANGE_BITS, "holds the small arrays inside a kernel as scalars")                    \
+    X(SLIDE_WINDOWS, "slide_windows", MAY_CHANGE_BITS, "has the folds of sliding windows share their work")            \
+    X(DOUBLE_WINDOWS, "double_windows", MAY_CHANGE_BITS, "builds short windows from their halves, in the cache")       \
     X(PARTIAL_SORTS, "partial_sorts", MAY_CHANGE_BITS, "sorts only the places that are read")                          \
     X(JOINED_SORTS, "joined_sorts", MAY_CHANGE_BITS, "sorts two arrays together without concatenating them")           \
     X(SORTING_NETWORKS, "sorting_networks", MAY_CHANGE_BITS, "makes a network of a short sort inside a kernel")        \
@@ -76,6 +78,7 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
     X(PAIR_TILES, "pair_tiles", MAY_CHANGE_BITS, "cuts a short scan in two, so that no thread waits for a carry") \
     X(WHOLE_ROW_SUMS, "whole_row_sums", KEEPS_BITS, "spares whole rows their carries, and short ones compensation") \
     X(SELECT, "select", MAY_CHANGE_BITS, "keeps a winner in each lane for an operator that picks an operand") \
+    X(EARLY_EXIT, "early_exit", KEEPS_BITS, "stops a fold once its result is settled")                                 \
     X(CROSS_SEGMENTS, "cross_segments", MAY_CHANGE_BITS, "runs full vectors across the ends of segments") \
     X(BUFFER_FILTERS, "buffer_filters", KEEPS_BITS, "puts off a filter's stores") \
     X(BUFFER_UPDATES, "buffer_updates", KEEPS_BITS, "queues a permute's computed updates on the stack") \

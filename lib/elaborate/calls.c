@@ -1,4 +1,5 @@
 // Applying functions, which inlines them, and finding the values of global names.
+#include "lib/elaborate/axes.h"
 #include "lib/elaborate/complex.h"
 
 #include <string.h>
@@ -22,8 +23,7 @@ Object *make_closure(Elaborator *e, const Definition *lambda) {
     return new_object(e, (Object){OBJECT_CLOSURE, .definition = lambda, .captured = captured});
 }
 
-// Makes a call's name the one that errors mention, if the program itself makes the call. Gives the name before.
-static const char *name_callee(Elaborator *e, const char *name) {
+const char *name_callee(Elaborator *e, const char *name) {
     const char *outer = e->callee;
     if (!e->frame || !e->frame->definition->in_prelude)
         e->callee = name;
@@ -119,6 +119,8 @@ Object *apply(Elaborator *e, Object *function, Objects arguments) {
     const Object *only = arguments.count == 1 ? arguments.items[0] : NULL;
     if (only && is_tuple(only) && !only->zipped && !takes(e, function, 1))
         arguments = only->fields;
+    if (needs_axes_moved(function, arguments))
+        return apply_along_axes(e, function, arguments);
     if (!takes(e, function, arguments.count))
         reject_count(e, function, arguments.count);
     descend(e);

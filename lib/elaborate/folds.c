@@ -1,4 +1,5 @@
 // Folds and scans: along rows, from either side, in segments, or over a whole array.
+#include "lib/elaborate/axes.h"
 #include "lib/elaborate/elaborator.h"
 
 // Variants.
@@ -134,7 +135,7 @@ static void spread_arguments(Elaborator *e, Fold *fold, int rank) {
     fold->function = spread_function(e, fold->form, fold->function, 2);
 }
 
-// (a, [offsets], [z], f)
+// (a, [offsets], [z], f). The call's state is NULL, or the axis to run along.
 static Fold read_arguments(Elaborator *e, BuiltinCall call, bool is_scan) {
     Fold fold = {require_array(e, call.arguments[0]), last_argument(call), .variant = call.variant};
     if (call.count == (call.variant & SEGMENTED ? 4 : 3))
@@ -143,6 +144,11 @@ static Fold read_arguments(Elaborator *e, BuiltinCall call, bool is_scan) {
     bool is_told_by_seed = fold.seed && is_array(fold.seed);
     spread_arguments(e, &fold, is_told_by_seed ? rank_of(fold.seed) : operand_rank(e, fold.array, fold.function));
     fold.axis = rank_of(fold.array) - 1;
+    int axis = call.state ? axis_of(e, call.state, fold.axis + 1) : fold.axis;
+    if (is_scan)
+        fold.axis = axis;
+    else
+        fold.array = move_axis(e, fold.array, axis, fold.axis);
     bool may_be_empty = is_scan || fold.seed;
     if (call.variant & SEGMENTED)
         fold.offsets = check_offsets(e, call.arguments[1], shape_of(fold.array), may_be_empty);
@@ -226,14 +232,6 @@ static Object *run_scan(Elaborator *e, BuiltinCall call) {
     return unspread(e, scan.form, build_scan(e, &scan));
 }
 
-// (a, k, f)
-static Object *run_scan_along(Elaborator *e, BuiltinCall call) {
-    int axis = (int)constant_integer(e, call.arguments[1], "an axis");
-    Fold scan = {settle(e, call.arguments[0]), last_argument(call), .axis = axis};
-    spread_arguments(e, &scan, 0);
-    return unspread(e, scan.form, build_scan(e, &scan));
-}
-
 // Arrays one longer than the rows, with only the seeds written: first in each row, or from the right last.
 static Values place_seeds(Elaborator *e, const Fold *scan) {
     Values shape = shape_of(scan->array), rows = values_slice(shape, 0, scan->axis);
@@ -296,7 +294,6 @@ const Builtin fold_builtins[] = {
     {"scan", 2, 3, run_scan, .combines = true},
     {"scan_right", 2, 3, run_scan, FROM_RIGHT, .combines = true},
     {"scan_seg", 3, 3, run_scan, SEGMENTED, .combines = true},
-    {"_scan_along", 3, 3, run_scan_along, .combines = true},
     {"exscan", 3, 3, run_scan, EXCLUSIVE, .combines = true},
     {"exscan_right", 3, 3, run_scan, EXCLUSIVE | FROM_RIGHT, .combines = true},
     {"exscan_seg", 4, 4, run_scan, EXCLUSIVE | SEGMENTED, .combines = true},

@@ -1,4 +1,5 @@
 // The primitives that make an array from its indices or from other arrays' elements, and those that ask about shapes.
+#include "lib/elaborate/axes.h"
 #include "lib/elaborate/elaborator.h"
 
 #include <string.h>
@@ -133,14 +134,17 @@ static int moved_axis(Elaborator *e, const Object *axis, int rank) {
 
 // ---- Rearranging ----
 
-static Object *run_move_axis(Elaborator *e, BuiltinCall call) {
-    Values shape = shape_argument(e, call);
-    int from = moved_axis(e, call.arguments[1], shape.count), to = moved_axis(e, call.arguments[2], shape.count);
+Object *move_axis(Elaborator *e, Object *array, int from, int to) {
     if (from == to)
-        return call.arguments[0];
-    Node *kernel = ir_begin_kernel(e->b, with_moved(e, shape, from, to), NULL);
-    Object *element = read_element(e, call.arguments[0], with_moved(e, kernel_index(kernel), to, from));
+        return array;
+    Node *kernel = ir_begin_kernel(e->b, with_moved(e, shape_of(array), from, to), NULL);
+    Object *element = read_element(e, array, with_moved(e, kernel_index(kernel), to, from));
     return store_elements(e, kernel, element, (Traits){0});
+}
+
+static Object *run_move_axis(Elaborator *e, BuiltinCall call) {
+    int rank = shape_argument(e, call).count, from = moved_axis(e, call.arguments[1], rank);
+    return move_axis(e, call.arguments[0], from, moved_axis(e, call.arguments[2], rank));
 }
 
 static Object *run_replicate(Elaborator *e, BuiltinCall call) {
@@ -163,14 +167,18 @@ static void check_reshape(Elaborator *e, Values from, Values to) {
     check_argument(e, ir_binary(e->b, OP_AND, holds, count_fits(e, to)), format, values_join(e->arena, from, to));
 }
 
+Object *reshape_array(Elaborator *e, Object *array, Values shape) {
+    Node *kernel = ir_begin_kernel(e->b, shape, NULL);
+    Values source = ir_unflatten_index(e->b, ir_flatten_index(e->b, kernel_index(kernel), shape), shape_of(array));
+    return store_elements(e, kernel, read_element(e, array, source), (Traits){0});
+}
+
 static Object *run_reshape(Elaborator *e, BuiltinCall call) {
     Values from = shape_argument(e, call), to = indices_of(e, call.arguments[1], "a size");
     if (values_equal(from, to))
         return call.arguments[0];
     check_reshape(e, from, to);
-    Node *kernel = ir_begin_kernel(e->b, to, NULL);
-    Values source = ir_unflatten_index(e->b, ir_flatten_index(e->b, kernel_index(kernel), to), from);
-    return store_elements(e, kernel, read_element(e, call.arguments[0], source), (Traits){0});
+    return reshape_array(e, call.arguments[0], to);
 }
 
 const Builtin shape_builtins[] = {

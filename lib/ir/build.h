@@ -56,6 +56,11 @@ Value *ir_select(Builder *b, Value *condition, Value *yes, Value *no);
 Value *ir_cast(Builder *b, Type type, Value *x);
 Value *ir_bitcast(Builder *b, Type type, Value *x);
 
+// An operator on an i64 and a constant.
+static inline Value *ir_with(Builder *b, Op op, Value *x, int64_t y) {
+    return ir_binary(b, op, x, ir_index(b, y));
+}
+
 // The number of elements in an array of these sizes.
 Value *ir_product(Builder *b, Values sizes);
 
@@ -79,6 +84,13 @@ Value *ir_borrow(Builder *b, Value *array);
 Value *ir_sort(Builder *b, Value *array);
 Value *ir_argsort(Builder *b, Values fields);
 Value *ir_any_sort(Builder *b, Op op, Values operands, Traits traits);
+
+static inline Values ir_read_each(Builder *b, Values arrays, Values index) {
+    Values elements = {0};
+    EACH (array, arrays)
+        PUSH(b->arena, elements, ir_read(b, array, index));
+    return elements;
+}
 
 // ---- Foreign functions ----
 

@@ -124,6 +124,8 @@ static void run_all(void *state) {
         run(o, fuse_sibling_updates);
     reorder_loops(o);
     run(o, o->for_blocks || o->function->for_gpu ? compile_loops : compile_nests);
+    if (!o->for_blocks)
+        run(o, slide_windows);
     if (!o->function->for_gpu)
         hold_small_arrays(o);
     if (!o->for_blocks && !o->function->for_gpu && has_sorts(o->function))

@@ -55,6 +55,9 @@ Function *fuse_siblings(Arena *arena, Function *function);
 // The same where some of them update boxes in place. It comes late, since other passes know only an update by itself.
 Function *fuse_sibling_updates(Arena *arena, Function *function);
 
+// Has the folds of sliding windows share their work; or NULL.
+Function *slide_windows(Arena *arena, Function *function);
+
 // Tells each sort which of its places are read, and spares it a concatenation. Only a CPU's sorts take either.
 bool has_sorts(const Function *function);
 Function *narrow_sorts(Arena *arena, Function *function);

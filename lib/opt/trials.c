@@ -39,10 +39,6 @@ typedef struct Trier {
     bool is_heavy;
 } Trier;
 
-static Value *with(Builder *b, Op op, Value *x, int64_t y) {
-    return ir_binary(b, op, x, ir_index(b, y));
-}
-
 static Values choose(Builder *b, Value *condition, Values yes, Values no) {
     Values chosen = {0};
     EACH (value, yes)
@@ -107,10 +103,10 @@ typedef struct Positions {
 
 // The segment that holds `column`, by bisection.
 static Positions segment_around(Builder *b, Value *offsets, Value *column) {
-    Node *loop = ir_begin_while(b, VALUES(ir_index(b, 0), with(b, OP_SUB, offsets->shape.items[0], 1)));
+    Node *loop = ir_begin_while(b, VALUES(ir_index(b, 0), ir_with(b, OP_SUB, offsets->shape.items[0], 1)));
     Value *low = loop_state(loop).items[0], *high = loop_state(loop).items[1];
-    ir_test(b, with(b, OP_GT, ir_binary(b, OP_SUB, high, low), 1));
-    Value *middle = with(b, OP_SHR, ir_binary(b, OP_ADD, low, high), 1);
+    ir_test(b, ir_with(b, OP_GT, ir_binary(b, OP_SUB, high, low), 1));
+    Value *middle = ir_with(b, OP_SHR, ir_binary(b, OP_ADD, low, high), 1);
     Value *is_reached = ir_binary(b, OP_LE, ir_read(b, offsets, VALUES(middle)), column);
     Values ends = ir_end_loop(b, loop, choose(b, is_reached, VALUES(middle, high), VALUES(low, middle)));
     return (Positions){ir_read(b, offsets, values_slice(ends, 0, 1)), ir_read(b, offsets, values_from(ends, 1))};
@@ -146,9 +142,9 @@ static void try_neighbours(Trier *t, Value *position) {
     Builder *b = &t->r.b;
     Values seeds = copies_of(&t->r, sink_seeds(t->sink));
     Positions row = row_around(t, position);
-    Value *first = with(b, OP_SUB, row.begin, seeds.count > 0), *last = with(b, OP_SUB, row.end, 3);
+    Value *first = ir_with(b, OP_SUB, row.begin, seeds.count > 0), *last = ir_with(b, OP_SUB, row.end, 3);
     Node *branch = ir_begin_if(b, ir_binary(b, OP_LE, first, last));
-    Value *start = ir_binary(b, OP_MIN, ir_binary(b, OP_MAX, with(b, OP_SUB, position, 1), first), last);
+    Value *start = ir_binary(b, OP_MIN, ir_binary(b, OP_MAX, ir_with(b, OP_SUB, position, 1), first), last);
     check_triple(t, read_triple(t, start, row, seeds));
     ir_end_if(b, branch, NO_VALUES, NO_VALUES);
 }
@@ -182,7 +178,7 @@ static PairSearch search_of(const Node *permute, Values state) {
 static PairSearch search_further(Trier *t, PairSearch s, Value *stride) {
     Builder *b = &t->r.b;
     Values update = element_at(t, s.position), place = copies_of(&t->r, permute_index(t->sink));
-    Value *is_first = with(b, OP_EQ, s.found, 0), *is_same = ir_bool(b, true);
+    Value *is_first = ir_with(b, OP_EQ, s.found, 0), *is_same = ir_bool(b, true);
     EACH (coordinate, place)
         is_same = ir_binary(b, OP_AND, is_same, ir_binary(b, OP_EQ, coordinate, s.place.items[coordinate_at]));
     Value *counts = ir_binary(b, OP_AND, copy_of(&t->r, sink_keep(t->sink)), ir_binary(b, OP_OR, is_first, is_same));
@@ -196,11 +192,11 @@ static PairSearch search_from(Trier *t, Value *start) {
     Builder *b = &t->r.b;
     Values none = zeros_like(b, sink_values(t->sink));
     PairSearch initial = {start, ir_index(b, 0), zeros_like(b, permute_index(t->sink)), none, none};
-    Value *stride = search_stride(t), *reach = with(b, OP_MUL, stride, t->is_heavy ? HEAVY_SEARCHED : SEARCHED);
+    Value *stride = search_stride(t), *reach = ir_with(b, OP_MUL, stride, t->is_heavy ? HEAVY_SEARCHED : SEARCHED);
     Value *end = ir_binary(b, OP_MIN, ir_binary(b, OP_ADD, start, reach), t->elements);
     Node *loop = ir_begin_while(b, search_state(b->arena, initial));
     PairSearch s = search_of(t->sink, loop_state(loop));
-    ir_test(b, ir_binary(b, OP_AND, with(b, OP_LT, s.found, 2), ir_binary(b, OP_LT, s.position, end)));
+    ir_test(b, ir_binary(b, OP_AND, ir_with(b, OP_LT, s.found, 2), ir_binary(b, OP_LT, s.position, end)));
     return search_of(t->sink, ir_end_loop(b, loop, search_state(b->arena, search_further(t, s, stride))));
 }
 
@@ -227,7 +223,7 @@ static void try_updates(Trier *t, Value *position) {
 // The first trial is at the first element, and the last of several at the last.
 static Value *position_of(Trier *t, Value *trial, Value *trials) {
     Builder *b = &t->r.b;
-    Value *last = with(b, OP_SUB, t->elements, 1), *gaps = with(b, OP_MAX, with(b, OP_SUB, trials, 1), 1);
+    Value *last = ir_with(b, OP_SUB, t->elements, 1), *gaps = ir_with(b, OP_MAX, ir_with(b, OP_SUB, trials, 1), 1);
     Value *step = ir_binary(b, OP_DIV, ir_cast(b, PLICA_F64, last), ir_cast(b, PLICA_F64, gaps));
     Value *position = ir_unary(b, OP_ROUND, ir_binary(b, OP_MUL, ir_cast(b, PLICA_F64, trial), step));
     return ir_binary(b, OP_MIN, ir_cast(b, PLICA_I64, position), last);
@@ -235,10 +231,10 @@ static Value *position_of(Trier *t, Value *trial, Value *trials) {
 
 static Value *count_trials(Trier *t) {
     Builder *b = &t->r.b;
-    Value *share = with(b, OP_DIV, t->elements, t->is_heavy ? HEAVY_PER_TRIAL : ELEMENTS_PER_TRIAL);
-    Value *wanted = with(b, OP_MAX, share, t->is_heavy ? 1 : FEWEST_TRIALS);
+    Value *share = ir_with(b, OP_DIV, t->elements, t->is_heavy ? HEAVY_PER_TRIAL : ELEMENTS_PER_TRIAL);
+    Value *wanted = ir_with(b, OP_MAX, share, t->is_heavy ? 1 : FEWEST_TRIALS);
     int most = enclosing_kernel(b->region) ? TRIALS_IN_LAMBDAS : MOST_TRIALS;
-    return with(b, OP_MIN, ir_binary(b, OP_MIN, wanted, t->elements), most);
+    return ir_with(b, OP_MIN, ir_binary(b, OP_MIN, wanted, t->elements), most);
 }
 
 // Only a result that is checked keeps a kernel alive.
@@ -259,8 +255,8 @@ static void run_trials(Trier *t) {
 static Value *is_end_or_middle(Builder *b, Value *counter) {
     Value *limit = counter_limit(counter);
     Value *is_end =
-        ir_binary(b, OP_OR, with(b, OP_EQ, counter, 0), ir_binary(b, OP_EQ, counter, with(b, OP_SUB, limit, 1)));
-    return ir_binary(b, OP_OR, is_end, ir_binary(b, OP_EQ, counter, with(b, OP_SHR, limit, 1)));
+        ir_binary(b, OP_OR, ir_with(b, OP_EQ, counter, 0), ir_binary(b, OP_EQ, counter, ir_with(b, OP_SUB, limit, 1)));
+    return ir_binary(b, OP_OR, is_end, ir_binary(b, OP_EQ, counter, ir_with(b, OP_SHR, limit, 1)));
 }
 
 // Whether the work that is under way is among the few that get a trial.

@@ -134,17 +134,10 @@ static Updates store_updates(Rewriter *r, const Node *permute) {
     return (Updates){kernel_sizes(kernel), values_slice(stored, 0, values.count), values_from(stored, values.count)};
 }
 
-static Values read_each(Builder *b, Values arrays, Values index) {
-    Values elements = values_join(b->arena, arrays, NO_VALUES);
-    EACH (array, arrays)
-        elements.items[array_at] = ir_read(b, array, index);
-    return elements;
-}
-
 // `to`, with the elements of `from` at the places that the updates meet.
 static Value *convert_places(Builder *b, const Updates *updates, Value *from, Value *to) {
     Node *kernel = ir_begin_kernel(b, updates->sizes, NULL);
-    Values place = read_each(b, updates->index, kernel->body->parameters);
+    Values place = ir_read_each(b, updates->index, kernel->body->parameters);
     Value *element = ir_cast(b, to->type, ir_read(b, from, place));
     Values placed =
         ir_permute(b, VALUES(element), VALUES(to), ir_bool(b, true), place, NULL, (Traits){.any_order = true});
@@ -160,8 +153,8 @@ static void widen_places_met(Rewriter *r, const Node *permute) {
         if (needs_widening(permute, target_at))
             targets.items[target_at] = convert_places(b, &updates, target, ir_blank(b, PLICA_F64, target->shape));
     Node *kernel = ir_begin_kernel(b, updates.sizes, NULL);
-    Values wide = permute_widely(b, permute, read_each(b, updates.values, kernel->body->parameters), targets,
-                                 ir_bool(b, true), read_each(b, updates.index, kernel->body->parameters));
+    Values wide = permute_widely(b, permute, ir_read_each(b, updates.values, kernel->body->parameters), targets,
+                                 ir_bool(b, true), ir_read_each(b, updates.index, kernel->body->parameters));
     ir_end_kernel(b, kernel);
     Values results = values_join(b->arena, wide, NO_VALUES);
     EACH (result, wide)

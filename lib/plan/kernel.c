@@ -133,6 +133,7 @@ static void describe_nest(Describer *d, const Node *node) {
     Sinks sinks = kernel->sinks = sinks_of(node);
     kernel->weight = weigh_region(node->body);
     kernel->nested = kernel->weight.kernels;
+    kernel->early_exit = kernel->function->for_gpu ? EXIT_NEVER : find_early_exit(node);
     kernel->joinable = joinable_axes(node);
     kernel->takes_lanes = kernel_sizes(node).count > 0;
     kernel->spreads = kernel->takes_lanes && kernel->weight.sweeps && !takes_rows(kernel) && !sinks.permutes;

@@ -10,6 +10,7 @@
 #include "lib/analysis/combiners.h"
 #include "lib/analysis/contraction.h"
 #include "lib/analysis/cost.h"
+#include "lib/analysis/early_exit.h"
 #include "lib/analysis/sinks.h"
 #include "lib/analysis/steps.h"
 #include "lib/analysis/uses.h"
@@ -62,6 +63,7 @@ struct Kernel {
     Weight weight;
     Profile profile;
     Fission fission;
+    EarlyExit early_exit;
     // Its PERMUTE, if indices may collide. One after a SCAN is a plain store, which needs no strategy.
     const Node *permute;
     const Contraction *contraction; // NULL unless its reductions can run ahead of it, in register tiles

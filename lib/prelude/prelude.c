@@ -16,6 +16,7 @@ __asm__(".pushsection .rodata\n"
         EMBED("exact_sums")
         EMBED("filters")
         EMBED("fourier")
+        EMBED("keys")
         EMBED("matrices")
         EMBED("powers")
         EMBED("prelude")
@@ -24,7 +25,9 @@ __asm__(".pushsection .rodata\n"
         EMBED("reductions")
         EMBED("samples")
         EMBED("scalars")
+        EMBED("searches")
         EMBED("segments")
+        EMBED("selection")
         EMBED("solvers")
         EMBED("sorting")
         ".byte 0\n"

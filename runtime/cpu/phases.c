@@ -2,6 +2,7 @@
 #include "runtime/cpu/launch.h"
 
 #include "runtime/call/trace.h"
+#include "runtime/cpu/search.h"
 
 #include <string.h>
 
@@ -79,6 +80,8 @@ static void run_jobs(Launch *launch, void *spare) {
         scheduler_run(launch->call->engine->scheduler, &job);
     } else if (coupling == TILES_CHAINED && (cuts_rows || launch->kernel->serial)) {
         run_chain(launch, job.tile_cost, spare);
+    } else if (may_search(launch)) {
+        run_search(launch, job.tile_cost);
     } else {
         run_and_combine(launch, job);
     }

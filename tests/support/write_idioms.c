@@ -26,6 +26,18 @@ static const char *const idioms[] = {
     // Short sorts in a lambda.
     "generate(h, |i| sort([m[i, 0], v[i], 3, m[i, w - 1], -v[i]])[1])",
     "map(v, |x| sort([x, 2, x * x, -x])[1:3])",
+    // Sorts of which a part is read, and one of two arrays.
+    "concat(reverse(sort(v))[:n / 2], $T(argsort(v)[n / 3:n / 2]))",
+    "sort(m)[:, w / 2] + generate(h, |i| $T(argsort(m[i])[w - 1]))",
+    "sort(concat(sort(v), sort(flatten(m))))",
+    "sort(concat(compute(v * 3), sort(v)))",
+    // Sliding windows, along rows and down columns, and searches that stop early.
+    "let y = concat(v, $T(iota(60) & 7)); rolling(y, 12 + n % 20, max) + generate(len(y) - 11 - n % 20, |i| "
+    "$T(sum(y[i:i + 13 - i64(n % 20 == 0)])))",
+    "let y = compute(concat(m, fill((30, w), $T(1)))); rolling(y, 12 + h % 7, |a, _| a, axis(0))",
+    "let y = concat(v, $T(iota(2100) & 7)); rolling(y * 2, 13 + n, +)[::7]",
+    "[find(v, |x| x > 5), i64(any(m == 3)), argmin(v > -4)]",
+    "find(m, |x| x == 2) + generate(h, |i| i64(all(v != m[i, 0])))",
     // Counts in a few bins, and scans of a few tiles.
     "concat(bincount(i64(v) + 8, 16), cumsum(concat(i64(v), iota(9000) & 3))[::89])",
     "concat(cumsum(concat(i64(v), iota(12000) & 7))[::97], bincount(i64(v) & 3, 4))",

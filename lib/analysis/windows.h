@@ -1,0 +1,30 @@
+// Sliding windows: folds inside a kernel whose elements depend on the kernel's index i and their own j only as i + j.
+// Neighbouring elements of the kernel then share all but one of their terms.
+#ifndef PLICA_ANALYSIS_WINDOWS_H
+#define PLICA_ANALYSIS_WINDOWS_H
+
+#include "lib/analysis/index.h"
+
+// The terms can be computed anywhere that each `place` is within its `size`. A place follows at most one of the
+// kernel's indices, by steps of 1 or -1.
+typedef struct WindowBound {
+    const Value *place, *size;
+} WindowBound;
+
+typedef struct SlidingWindow {
+    const Node *inner; // a kernel of rank 1 that only folds
+    Nodes folds;
+    Nodes terms; // the scalars and reads that the folds' values need, of both kernels, in order
+    LIST(WindowBound) bounds;
+} SlidingWindow;
+
+typedef struct SlidingWindows {
+    const Node *kernel;
+    int axis; // that they all slide along
+    LIST(SlidingWindow) all;
+} SlidingWindows;
+
+// Those that stand directly in the kernel's body, and may be at least `narrowest` wide.
+SlidingWindows find_windows(Arena *arena, const Node *kernel, int64_t narrowest);
+
+#endif
