@@ -37,6 +37,12 @@ PLICA_API plica_value *plica_build_parameter(plica_builder *builder, const char 
 PLICA_API void plica_build_struct(plica_builder *builder, const char *name, const char *const *fields,
                                   const char *const *types, int count);
 
+// The same for an export's `inout` parameter, and gives the value that the host passed.
+PLICA_API plica_value *plica_build_inout(plica_builder *builder, const char *name, const char *type);
+
+// Sets what the host gets back in the `inout` parameter of that name. A callback cannot; it gives a value instead.
+PLICA_API void plica_build_assign(plica_builder *builder, const char *name, plica_value *value);
+
 // Untyped literals, which take the type that they meet.
 PLICA_API plica_value *plica_build_integer(plica_builder *builder, int64_t value);
 PLICA_API plica_value *plica_build_float(plica_builder *builder, double value);

@@ -83,6 +83,12 @@ static void build_parts(plica_builder *b) {
     plica_build_export(b, "f", "(u8[_], i64[2])", APPLY("(,)", totals, APPLY("[,]", NAME("h"), APPLY("-", NAME("h")))));
 }
 
+static void build_inout(plica_builder *b) {
+    plica_value *u = plica_build_inout(b, "u", "f64[n]"), *first = APPLY("[]", u, INTEGER(0));
+    plica_build_assign(b, "u", APPLY("[]=", u, INTEGER(1), first));
+    plica_build_export(b, "f", "f64", first);
+}
+
 static const struct {
     void (*build)(plica_builder *b);
     const char *text;
@@ -94,6 +100,7 @@ static const struct {
                     "while v > 1 { v = if v % 2 == 0 { v / 2 } else { 3 * v + 1 }; k += 1; } k }) }"},
     {build_blur, "export fn f(x: f32[n]) -> f32[n] {"
                  "var u = x; for _ in 1..n { u = stencil(u, WRAP, |w| 0.5 * (w[-1] + w[1])); } u }"},
+    {build_inout, "export fn f(inout u: f64[n]) -> f64 { let first = u[0]; u[1] = first; first }"},
     {build_parts, "export fn f(m: u8[h + 1, 2]) -> (u8[_], i64[2]) {"
                   "if h > 9 { assert(false); } var a = m; a[1:, 0] = 7; (fold(a[::2], +), [h, -h]) }"},
 };
@@ -238,6 +245,7 @@ START_TEST(misuse_is_refused) {
     EXPECT_REFUSAL(APPLY("+", x, NULL), ARGUMENT, "not NULL");
     EXPECT_REFUSAL((plica_build_extern(b, "g", NULL), x), ARGUMENT, "needs a result type");
     EXPECT_REFUSAL((INTEGER(1), plica_build_extern(b, "g", "f32"), x), ARGUMENT, "only its parameters");
+    EXPECT_REFUSAL((plica_build_assign(b, "x", x), x), ARGUMENT, "no inout parameter");
     EXPECT_REFUSAL(NAME(NULL), ARGUMENT, "a name is NULL");
     EXPECT_REFUSAL(APPLY("[]", x), ARGUMENT, "2 or more");
     EXPECT_REFUSAL(plica_build_field(b, x, -1), ARGUMENT, "no field -1");

@@ -43,7 +43,8 @@ static const char *failure_difference(const plica_program *program, const Fenced
     EACH (result, function->body->yields)
         examples.items[examples.count++] = begun_result(program, result, &function->signature.results[result_at]);
     bool fails = call_into(program, args, &examples, placement, &results) != PLICA_OK;
-    for (int i = 0; i < results.count; i++) // one with a `_` dimension was never given its shape
+    for (int i = 0; i < plan_of(program)->function->signature.result_count;
+         i++) // one with a `_` dimension was never given its shape
         memcpy(results.items[i].shape, examples.items[i].shape, sizeof examples.items[i].shape);
     bool intact = fenced_intact(&results);
     fenced_free(&results);

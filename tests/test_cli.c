@@ -457,6 +457,17 @@ START_TEST(entry_is_chosen) {
     expect_output("plica run three.plica -3", "3\n");
 }
 
+START_TEST(inout_arguments_follow_the_results) {
+    write_text("step.plica", "export fn step(inout m: u8[h, w], inout k: i64) -> i64 { m[0] += 10; k += 1; h }");
+    write_npy("m.npy", (Npy){1, 128, DICTIONARY("'|u1'", "True", "(2, 3)"), BYTES("\1\4\2\5\3\6")});
+    expect_output("plica check step.plica", "step(inout m: u8[h, w], inout k: i64) -> i64\n");
+    expect_output("plica run step.plica m.npy 7", "2\n[[11, 12, 13], [4, 5, 6]]\n8\n");
+    expect_output("plica run step.plica m.npy 7 -o h.npy -o m.npy -o k.npy && plica run step.plica m.npy k.npy",
+                  "2\n[[21, 22, 23], [4, 5, 6]]\n9\n");
+    expect_failure("plica run step.plica m.npy 7 -o h.npy", 1, "3 results, counting what is inout");
+    expect_failure("plica run step.plica m.npy 7 --chunk 1", 1, "cannot run as a stream: `m` is inout");
+}
+
 START_TEST(failed_call_is_explained) {
     write_text("two.plica", PROGRAM);
     write_npy("shorts.npy", SHORTS);
@@ -648,6 +659,7 @@ static TCase *gather_tests(void) {
     tcase_add_loop_test(tests, signal_leaves_no_draft, 0, COUNT_OF(SIGNALS));
     tcase_add_test(tests, entry_is_chosen);
     tcase_add_test(tests, defines_and_folders_reach_the_compiler);
+    tcase_add_test(tests, inout_arguments_follow_the_results);
     tcase_add_test(tests, failed_call_is_explained);
     tcase_add_test(tests, check_lists_exports_or_points_at_errors);
     tcase_add_test(tests, source_from_any_editor_runs);

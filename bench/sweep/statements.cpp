@@ -57,10 +57,27 @@ void add_masks() {
         MAP(T, x > 50 ? 0 : x));
 }
 
+// Each can be repeated, and takes place in the loop's first answer.
+void add_inout_faces() {
+    const std::string start = "(inout x: $T[$S]) { ";
+    add_packed(
+        "inout_first_face", ONLY<double>, {CUBE}, start + "x[0] = x[1]; }",
+        LOOP { std::copy_n(w.out + w.slice_size, w.slice_size, w.out); });
+    operations.back().only_size = 1 << 24;
+    add_packed(
+        "inout_last_face", ONLY<double>, {CUBE}, start + "x[:, :, n - 1] = x[:, :, n - 2]; }",
+        LOOP { w.each_row([&](int64_t, int64_t at) { w.out[at + w.n - 1] = w.out[at + w.n - 2]; }); });
+    operations.back().only_size = 1 << 24;
+    add_packed(
+        "inout_clamp", FLOATS, {VECTOR}, start + "x = min(x, 50); }",
+        LOOP { w.each([&](int64_t i, int64_t) { w.out[i] = w.out[i] < 50 ? w.out[i] : 50; }); });
+}
+
 } // namespace
 
 void add_statements() {
     add_early_exits();
     add_structs();
     add_masks();
+    add_inout_faces();
 }

@@ -115,7 +115,20 @@ struct Call {
         }
     }
 
+    // If the first input is `inout`, the function and the loop each get a copy, and the loop's is its first answer.
+    void copy_inout() {
+        static Buffer buffer;
+        size_t bytes = task.grid.size * plica_type_size(task.inputs[0].type);
+        memcpy(task.answers[0], task.inputs[0].data, bytes);
+        task.inputs[0].data = memcpy(buffer.reserve(bytes), task.inputs[0].data, bytes);
+    }
+
     void check() const {
+        if (signature.inout_count)
+            with_type(task.inputs[0].type, [&]<class T>(T) {
+                check_elements(static_cast<T *>(task.inputs[0].data), static_cast<T *>(task.answers[0]),
+                               task.grid.size);
+            });
         for (int i = 0; i < signature.result_count; i++) {
             int64_t count = element_count(results[i]);
             if (signature.results[i].open && count != task.lengths[i])
@@ -158,6 +171,8 @@ template <class Action> double nanoseconds_of(Action action, double seconds) {
 Timing time_size(const Trial &trial, int64_t size) {
     Call call = {compile(trial_source(trial))};
     call.pose(make_grid(trial.shape, trial.layout, size));
+    if (call.signature.inout_count)
+        call.copy_inout();
     call.place_results();
     double seconds = trial.operation->only_size > 100000 ? 0.1
                      : size < 100000                     ? 0.0003

@@ -20,6 +20,8 @@ struct plica_builder {
 typedef enum Action {
     BEGIN,
     PARAMETER,
+    INOUT,
+    ASSIGN,
     NUMBER,
     NAME,
     APPLY,
@@ -50,6 +52,8 @@ static void carry_out(void *state) {
     switch (order->action) {
     case BEGIN: order->builder->draft = draft_begin(&program->arena, &program->source); break;
     case PARAMETER: order->value = draft_parameter(d, order->name, order->type); break;
+    case INOUT: order->value = draft_inout(d, order->name, order->type); break;
+    case ASSIGN: draft_assign(d, order->name, order->value); break;
     case NUMBER: order->value = draft_number(d, order->number); break;
     case NAME: order->value = draft_name(d, order->name); break;
     case APPLY: order->value = draft_apply(d, order->name, order->operands); break;
@@ -98,6 +102,14 @@ plica_builder *plica_build_begin(void) {
 
 plica_value *plica_build_parameter(plica_builder *builder, const char *name, const char *type) {
     return attempt(builder, &(Order){PARAMETER, name, type});
+}
+
+plica_value *plica_build_inout(plica_builder *builder, const char *name, const char *type) {
+    return attempt(builder, &(Order){INOUT, name, type});
+}
+
+void plica_build_assign(plica_builder *builder, const char *name, plica_value *value) {
+    attempt(builder, &(Order){ASSIGN, name, .value = value});
 }
 
 plica_value *plica_build_integer(plica_builder *builder, int64_t value) {

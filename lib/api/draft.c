@@ -311,6 +311,28 @@ plica_value *draft_parameter(Draft *d, const char *name, const char *type) {
     return add_parameter(d, value, type_node(d, type, ": "));
 }
 
+// A value never changes, so the variable's first gets a name of its own.
+plica_value *draft_inout(Draft *d, const char *name, const char *type) {
+    draft_parameter(d, name, type);
+    transcribe(d, " (inout)");
+    Syntaxes parameters = d->scope->function->parameters;
+    parameters.items[parameters.count - 1]->is_inout = true;
+    return draft_name(d, name);
+}
+
+void draft_assign(Draft *d, const char *name, plica_value *value) {
+    require_top_level(d, "an assignment");
+    Symbol *symbol = intern(d, name);
+    bool is_inout = false;
+    EACH (parameter, d->scope->function->parameters)
+        is_inout |= parameter->is_inout && child(parameter, 0)->symbol == symbol;
+    if (!is_inout)
+        REFUSE(d, "`%s` is no inout parameter of this export", name);
+    begin_line(d, arena_format(d->arena, "%s = %s", name, value ? value->symbol->text : "NULL"));
+    Syntax *assignment = add(d, node(d, (Syntax){SYNTAX_ASSIGN}), name_node(d, symbol));
+    add(d, d->scope->function->body, add(d, assignment, use(d, value)));
+}
+
 // Makes a declaration of what was built since the one before.
 static Definition *declare(Draft *d, const char *keyword, const char *name, const char *type,
                            const plica_value *result) {

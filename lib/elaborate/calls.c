@@ -1,6 +1,7 @@
 // Applying functions, which inlines them, and finding the values of global names.
 #include "lib/elaborate/axes.h"
 #include "lib/elaborate/complex.h"
+#include "lib/elaborate/jumps.h"
 
 #include <string.h>
 
@@ -39,7 +40,9 @@ static void count_inlining(Elaborator *e, const Definition *definition, int chan
                   "calls are nested more than %d deep", MAX_NESTING);
 }
 
-static Object *run_definition(Elaborator *e, const Definition *definition, Object **captured, Objects arguments) {
+// `finals` is as for apply_marked(), or NULL.
+static Object *run_definition(Elaborator *e, const Definition *definition, Object **captured, Objects arguments,
+                              Object **finals) {
     Activation frame;
     count_inlining(e, definition, 1);
     enter_frame(e, &frame, definition);
@@ -47,6 +50,8 @@ static Object *run_definition(Elaborator *e, const Definition *definition, Objec
         frame.slots[capture.to] = captured[capture_at];
     Objects bound = bind_parameters(e, arguments, false);
     Object *result = definition->kind == DEFINES_EXTERN ? call_extern(e, bound) : evaluate_body(e);
+    if (finals)
+        *finals = variables_of(e, definition->inouts);
     leave_frame(e);
     count_inlining(e, definition, -1);
     return result;
@@ -59,10 +64,11 @@ static const Definition *overload_for(Elaborator *e, const Object *closure, int 
     return definition;
 }
 
-static Object *apply_closure(Elaborator *e, const Object *closure, Objects arguments) {
+static Object *apply_closure(Elaborator *e, const Object *closure, Objects arguments, Syntaxes marks, Object **finals) {
     const Definition *definition = overload_for(e, closure, arguments.count);
+    require_marks(e, definition, marks);
     const char *outer = name_callee(e, definition->name ? definition->name->text : e->callee);
-    Object *result = run_definition(e, definition, closure->captured, arguments);
+    Object *result = run_definition(e, definition, closure->captured, arguments, finals);
     e->callee = outer;
     return result;
 }
@@ -112,11 +118,13 @@ static _Noreturn void reject_count(Elaborator *e, const Object *function, int co
            count);
 }
 
-Object *apply(Elaborator *e, Object *function, Objects arguments) {
+Object *apply_marked(Elaborator *e, Object *function, Objects arguments, Syntaxes marks, Object **finals) {
     if (!is_function(function))
         REJECT(e, is_array(function) ? "an array is indexed with [...]" : NULL, "expected a function, not %s",
                describe(e, function));
-    const Object *only = arguments.count == 1 ? arguments.items[0] : NULL;
+    if (marks.count && function->kind == OBJECT_BUILTIN)
+        REJECT(e, "assign its result, as in a = f(a);", "`%s` has no inout parameter", function->builtin->name);
+    const Object *only = arguments.count == 1 && !marks.count ? arguments.items[0] : NULL;
     if (only && is_tuple(only) && !only->zipped && !takes(e, function, 1))
         arguments = only->fields;
     if (needs_axes_moved(function, arguments))
@@ -125,9 +133,13 @@ Object *apply(Elaborator *e, Object *function, Objects arguments) {
         reject_count(e, function, arguments.count);
     descend(e);
     Object *result = function->kind == OBJECT_BUILTIN ? apply_builtin(e, function->builtin, arguments)
-                                                      : apply_closure(e, function, arguments);
+                                                      : apply_closure(e, function, arguments, marks, finals);
     ascend(e);
     return result;
+}
+
+Object *apply(Elaborator *e, Object *function, Objects arguments) {
+    return apply_marked(e, function, arguments, (Syntaxes){0}, NULL);
 }
 
 bool compiles(Elaborator *e, void (*attempt)(void *state), void *state) {
@@ -153,7 +165,7 @@ static void build_constant(Elaborator *e, Global *global) {
         if (frame->definition == global->definition)
             REJECT(e, NULL, "`%s` is defined in terms of itself", global->definition->name->text);
     ir_resume(e->b, e->b->function->body);
-    global->object = run_definition(e, global->definition, NULL, (Objects){0});
+    global->object = run_definition(e, global->definition, NULL, (Objects){0}, NULL);
     global->valid_in = e->b->function;
     ir_resume(e->b, here);
 }
@@ -175,5 +187,5 @@ Object *prelude_value(Elaborator *e, const char *name) {
 }
 
 Object *apply_prelude(Elaborator *e, const char *name, Objects arguments) {
-    return run_definition(e, overload_for(e, prelude_value(e, name), arguments.count), NULL, arguments);
+    return run_definition(e, overload_for(e, prelude_value(e, name), arguments.count), NULL, arguments, NULL);
 }

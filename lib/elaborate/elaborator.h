@@ -160,6 +160,26 @@ Object *apply_prelude(Elaborator *e, const char *name, Objects arguments);
 void enter_frame(Elaborator *e, Activation *frame, const Definition *definition);
 void leave_frame(Elaborator *e);
 
+// apply(), for a call whose arguments have this syntax. `*finals` gets a tuple of what the `inout` parameters end as.
+Object *apply_marked(Elaborator *e, Object *function, Objects arguments, Syntaxes marks, Object **finals);
+
+// ---- inout.c, targets.c ----
+
+typedef struct Lvalue Lvalue;
+
+// Evaluates the subscripts of a variable, or a path from one.
+const Lvalue *find_inout_target(Elaborator *e, const Syntax *syntax);
+Object *present_value(Elaborator *e, const Lvalue *target);
+void assign_target(Elaborator *e, const Lvalue *target, Object *value);
+
+// Refuses a call unless it marks just the arguments that `function` changes. No `arguments` means no marks.
+void require_marks(Elaborator *e, const Definition *function, Syntaxes arguments);
+
+Object *call_with_inouts(Elaborator *e, Object *function, const Syntax *call);
+
+// If the variable `name` is an `inout` parameter, checks that its new `value` has the sizes of the `old`.
+void keep_inout_sizes(Elaborator *e, const Syntax *name, Object *old, Object *value);
+
 // ---- externs.c ----
 
 // The result of the current function, an `extern fn` whose parameters have been bound to `arguments`.

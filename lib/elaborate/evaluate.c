@@ -76,7 +76,9 @@ static Object *follow_link(Elaborator *e, Object *left, const Syntax *link) {
     switch (link->kind) {
     case SYNTAX_BINARY: return apply_operator(e, link->symbol, OBJECTS(left, evaluate(e, child(link, 0))));
     case SYNTAX_LOGICAL: return evaluate_logical(e, left, link);
-    case SYNTAX_CALL: return apply(e, left, evaluate_each(e, link->children));
+    case SYNTAX_CALL:
+        return has_inout_arguments(link) ? call_with_inouts(e, left, link)
+                                         : apply(e, left, evaluate_each(e, link->children));
     case SYNTAX_INDEX: return subscript(e, left, evaluate_subscripts(e, left, link));
     default: return select_field(e, left, link);
     }

@@ -2,6 +2,7 @@
 #include "lib/elaborate/elaborate.h"
 
 #include "lib/elaborate/complex.h"
+#include "lib/elaborate/jumps.h"
 
 enum { MAX_FLATTENED = 256 };
 
@@ -70,12 +71,22 @@ static plica_signature signature_of(Elaborator *e, const Definition *export) {
         locate(e, parameter);
         if (!child(parameter, 1))
             REJECT(e, "write one, as in x: f64[n]", "an export's parameter needs a type");
+        int first = parameters.count;
         list_part(e, &parameters, (Part){child(parameter, 1), child(parameter, 0), "_"});
+        while (first < parameters.count)
+            parameters.items[first++].inout = parameter->is_inout;
     }
     e->b->site = export->site;
     if (export->result)
         list_part(e, &results, (Part){export->result, NULL, "result"});
-    return (plica_signature){export->name->text, parameters.items, results.items, parameters.count, results.count};
+    int result_count = results.count;
+    EACH (parameter, parameters) {
+        parameter.open = false; // its final value has the shape of its argument
+        if (parameter.inout)
+            PUSH(e->arena, results, parameter);
+    }
+    return (plica_signature){export->name->text, parameters.items, results.items,
+                             parameters.count,   result_count,     results.count - result_count};
 }
 
 // An argument of `type`, made of the next IR parameters.
@@ -117,6 +128,7 @@ static Function *elaborate_export(Elaborator *e, const Definition *export, const
         PUSH(e->arena, arguments, receive(e, child(parameter, 1), 0));
     bind_parameters(e, arguments, true);
     Values results = results_of(e, export);
+    results = values_join(e->arena, results, for_host(e, variables_of(e, export->inouts)));
     leave_frame(e);
     e->earlier_nodes += e->b->function->node_count;
     return ir_end_function(e->b, results);

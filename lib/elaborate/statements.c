@@ -34,6 +34,13 @@ static void run_assert(Elaborator *e, const Syntax *assertion) {
     ir_check(e->b, condition_of(e, evaluate(e, child(assertion, 0))), fault, NO_VALUES);
 }
 
+// A call that changes its arguments may give something more, which can be left.
+static void run_effect(Elaborator *e, const Syntax *call) {
+    if (evaluate(e, call)->kind != OBJECT_NOTHING && !has_inout_arguments(last_child(call)))
+        REJECT(e, "drop the `;` to make it the block's value, or name it with `let`",
+               "an expression is not a statement");
+}
+
 static void run_statement(Elaborator *e, const Syntax *statement) {
     locate(e, statement);
     descend(e);
@@ -41,6 +48,7 @@ static void run_statement(Elaborator *e, const Syntax *statement) {
     case SYNTAX_LET:
     case SYNTAX_VAR: run_binding(e, statement); break;
     case SYNTAX_ASSIGN: run_assignment(e, statement); break;
+    case SYNTAX_EFFECT: run_effect(e, child(statement, 0)); break;
     case SYNTAX_FOR: run_for(e, statement); break;
     case SYNTAX_WHILE: run_while(e, statement); break;
     case SYNTAX_JUMP: run_jump(e, statement);

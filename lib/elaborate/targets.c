@@ -4,13 +4,13 @@
 // ps[i].pos[2] = v is ps.pos[i, 2] = v. That is one update of one array, which can be made in place.
 #include "lib/elaborate/selection.h"
 
-typedef struct Lvalue {
+struct Lvalue {
     const Syntax *syntax;
     LIST(struct Lvalue) parts; // of a tuple
     LIST(int) fields;          // from the variable to the array or the value that changes
     const Subarray *part;      // of that array; NULL for the whole
     const Syntax *last_index;  // the link that errors point at; may be NULL
-} Lvalue;
+};
 
 static const Syntax *variable_of(const Lvalue *target) {
     return target->syntax->kind == SYNTAX_CHAIN ? child(target->syntax, 0) : target->syntax;
@@ -18,7 +18,7 @@ static const Syntax *variable_of(const Lvalue *target) {
 
 // ---- Reading ----
 
-static Object *present_value(Elaborator *e, const Lvalue *target) {
+Object *present_value(Elaborator *e, const Lvalue *target) {
     if (target->syntax->kind == SYNTAX_WILDCARD)
         return evaluate(e, target->syntax);
     Objects values = {0};
@@ -63,6 +63,13 @@ static Lvalue find_target(Elaborator *e, const Syntax *syntax) {
                 follow_subscripts(e, &target, so_far, link);
         }
     return target;
+}
+
+const Lvalue *find_inout_target(Elaborator *e, const Syntax *syntax) {
+    Lvalue target = find_target(e, syntax);
+    if (target.part && target.part->mask)
+        REJECT(e, "pass the mask as another argument", "what a mask selects cannot be inout");
+    return arena_copy(e->arena, &target, sizeof target);
 }
 
 // ---- Parts of arrays ----
@@ -231,14 +238,15 @@ static void assign_path(Elaborator *e, const Lvalue *target, const Symbol *opera
         value = coerce(e, value, *slot, phrase(e, "a new value for `%s`", name->symbol->text));
     else
         value = replaced(e, target, 0, *slot, value);
+    keep_inout_sizes(e, name, *slot, value);
     *slot = as_variable(e, value);
 }
 
-static void assign(Elaborator *e, const Lvalue *target, Object *value) {
+void assign_target(Elaborator *e, const Lvalue *target, Object *value) {
     if (target->parts.count)
         require_fields(e, target->syntax, value);
     for (int at = 0; at < target->parts.count; at++)
-        assign(e, &target->parts.items[at], value->fields.items[at]);
+        assign_target(e, &target->parts.items[at], value->fields.items[at]);
     if (!target->parts.count && target->syntax->kind != SYNTAX_WILDCARD)
         assign_path(e, target, NULL, value);
 }
@@ -252,5 +260,5 @@ void run_assignment(Elaborator *e, const Syntax *assignment) {
     if (target.part)
         assign_path(e, &target, operation, value);
     else
-        assign(e, &target, old ? apply_operator(e, operation, OBJECTS(old, value)) : value);
+        assign_target(e, &target, old ? apply_operator(e, operation, OBJECTS(old, value)) : value);
 }

@@ -68,5 +68,5 @@ bool has_statements(const Syntax *node) {
     EACH (part, node->children)
         if (part && has_statements(part))
             return true;
-    return node->kind >= SYNTAX_LET;
+    return node->kind >= SYNTAX_LET || node->kind == SYNTAX_INOUT;
 }

@@ -220,9 +220,19 @@ static Syntax *parse_typed_pattern(Parser *p, Syntax *parent) {
     return add(p, parent, accept(p, TOKEN_COLON) ? parse_type(p) : NULL);
 }
 
-// param = pattern [ ":" type ]
+// `inout` is a keyword only before a name.
+static bool at_inout(const Parser *p) {
+    Lexer ahead = p->lexer;
+    return at(p, TOKEN_NAME) && !strcmp(p->token.symbol->text, "inout") && lexer_next(&ahead).kind == TOKEN_NAME;
+}
+
+// param = ( pattern | "inout" NAME ) [ ":" type ]
 static Syntax *parse_parameter(Parser *p) {
-    return parse_typed_pattern(p, node_at(p, SYNTAX_PARAMETER, p->token.offset));
+    Syntax *parameter = node_at(p, SYNTAX_PARAMETER, p->token.offset);
+    parameter->is_inout = at_inout(p);
+    if (parameter->is_inout)
+        advance(p);
+    return parse_typed_pattern(p, parameter);
 }
 
 // ---- Expressions ----
@@ -283,8 +293,18 @@ static Syntax *parse_operator_argument(Parser *p) {
     return take(p, SYNTAX_NAME);
 }
 
-// arg = expr | "+" | "*" | "&" | "|" | "^" | "&&" | "||"
+static void require_target(const Parser *p, const Syntax *target);
+
+static Syntax *parse_inout_argument(Parser *p) {
+    Syntax *argument = take(p, SYNTAX_INOUT), *target = parse_expression(p);
+    require_target(p, target);
+    return add(p, argument, target);
+}
+
+// arg = expr | "inout" target | "+" | "*" | "&" | "|" | "^" | "&&" | "||"
 static Syntax *parse_argument(Parser *p) {
+    if (at_inout(p))
+        return parse_inout_argument(p);
     if (at(p, TOKEN_STRING))
         return take(p, SYNTAX_STRING);
     return at_operator_argument(p) ? parse_operator_argument(p) : parse_expression(p);
@@ -502,6 +522,8 @@ static Syntax *parse_leading_if(Parser *p) {
 
 static Syntax *parse_leading_expression(Parser *p) {
     Syntax *node = parse_expression(p);
+    if (node->kind == SYNTAX_CHAIN && last_child(node)->kind == SYNTAX_CALL && at(p, TOKEN_SEMICOLON))
+        return add(p, take(p, SYNTAX_EFFECT), node);
     return at(p, TOKEN_ASSIGN) || at(p, TOKEN_COMPOUND) ? parse_assignment(p, node) : node;
 }
 

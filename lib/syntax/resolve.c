@@ -189,7 +189,8 @@ static void resolve_target(Resolver *r, Syntax *target) {
     resolve_name(r, target);
     Local *local = target->symbol->local;
     if (!local || !local->is_variable)
-        refuse(r, target->offset, "make a variable with `var`", "`%s` cannot be rebound", target->symbol);
+        refuse(r, target->offset, "make a variable with `var`, or a parameter `inout`", "`%s` cannot be rebound",
+               target->symbol);
     if (local->function != r->function)
         refuse(r, target->offset, "return the value, or use a fold or a `for` loop",
                "a lambda cannot rebind the outer variable `%s`", target->symbol);
@@ -326,10 +327,21 @@ static void resolve_declared_dimension(Resolver *r, Syntax *dimension) {
 
 // ---- Functions and statements ----
 
-static void resolve_signature(Resolver *r, const Definition *function) {
+static void declare_parameter(Resolver *r, Definition *function, const Syntax *parameter) {
+    Syntax *pattern = child(parameter, 0);
+    declare_pattern(r, pattern, parameter->is_inout, 0);
+    if (!parameter->is_inout)
+        return;
+    if (function->kind == DEFINES_EXTERN)
+        refuse(r, parameter->offset, "have it return the new value", "an extern function's `%s` cannot be inout",
+               pattern->symbol);
+    PUSH(r->arena, function->inouts, pattern->slot);
+}
+
+static void resolve_signature(Resolver *r, Definition *function) {
     static DimensionVisitor *const passes[] = {qualify_names, bind_bare_size, bind_shifted_size, resolve_dimension};
     EACH (parameter, function->parameters) {
-        declare_pattern(r, child(parameter, 0), false, 0);
+        declare_parameter(r, function, parameter);
         expand_type(r->arena, function, child(parameter, 1));
     }
     expand_type(r->arena, function, function->result);
@@ -419,6 +431,7 @@ static void resolve(Resolver *r, Syntax *node) {
     case SYNTAX_BLOCK: resolve_block(r, node); break;
     case SYNTAX_LET:
     case SYNTAX_VAR: resolve_binding(r, node); break;
+    case SYNTAX_INOUT:
     case SYNTAX_ASSIGN: resolve_assignment(r, node); break;
     case SYNTAX_IF:
     case SYNTAX_LOGICAL:

@@ -18,6 +18,7 @@
 //     BINARY     right                             `symbol`
 //     LOGICAL    right                             `symbol`, `rebound`; && and ||
 //     CALL       arguments...
+//       INOUT  target                            an argument that the call changes
 //     INDEX      subscripts...                     `slot` is that of END, if `has_end`
 //     FIELD                                        `field`, or `symbol` if it has a name
 //   SLICE        [low], [high], [step]             a subscript; NEW is resolved to one without children
@@ -27,11 +28,12 @@
 //   TUPLE_TYPE   fields...                         `structure` if it is a struct
 //   ARRAY_TYPE   element, dimensions...            `text`, the dimensions as written
 //   NEW_SIZE     name, [excess]                    a dimension that binds the name to the size less that constant
-//   PARAMETER    pattern, [type]
+//   PARAMETER    pattern, [type]                   `is_inout`
 //   TEST         condition                         `rebound`
 //
 //   LET, VAR     pattern, [type], value
 //   ASSIGN       target, value                     `symbol` is the operator of `+=` and its like, or NULL
+//   EFFECT       chain                             a call, as a statement
 //   FOR          pattern, low, high, [step], body  `rebound`
 //   WHILE        test, body                        likewise
 //   JUMP         [value]                           `symbol`; `jumps` says which
@@ -60,6 +62,7 @@ typedef enum SyntaxKind {
     SYNTAX_BINARY,
     SYNTAX_LOGICAL,
     SYNTAX_CALL,
+    SYNTAX_INOUT,
     SYNTAX_INDEX,
     SYNTAX_FIELD,
     SYNTAX_SLICE,
@@ -73,6 +76,7 @@ typedef enum SyntaxKind {
     SYNTAX_LET,
     SYNTAX_VAR,
     SYNTAX_ASSIGN,
+    SYNTAX_EFFECT,
     SYNTAX_FOR,
     SYNTAX_WHILE,
     SYNTAX_JUMP,
@@ -112,7 +116,8 @@ struct Syntax {
     Symbol *symbol;
     uint32_t comment; // for an operand, the offset of a `//` that follows it on its line; or 0
     bool is_declared; // a dimension that belongs to a `type` declaration, and is resolved there
-    uint8_t jumps;    // those that may leave it
+    bool is_inout;
+    uint8_t jumps; // those that may leave it
     union {
         const Number *number;
         bool truth;
@@ -191,6 +196,13 @@ static inline bool is_struct_type(const Syntax *type) {
 
 static inline bool is_loop_syntax(const Syntax *node) {
     return node->kind == SYNTAX_FOR || node->kind == SYNTAX_WHILE;
+}
+
+static inline bool has_inout_arguments(const Syntax *call) {
+    EACH (argument, call->children)
+        if (argument->kind == SYNTAX_INOUT)
+            return true;
+    return false;
 }
 
 // Whether a block or an `if` ends in a jump whichever way it goes, and so has no value.

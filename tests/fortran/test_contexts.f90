@@ -30,7 +30,7 @@ program test_contexts
     type(plica_program) :: compiled
     type(plica_function) :: f
     real(c_double) :: a(2, 3) = reshape([1, 2, 3, 4, 5, 6], [2, 3]), b(3, 2), total
-    integer :: stat
+    integer :: stat, calls = 4
 
     call plica_bind("flip", scaled_transpose)
     call plica_compile("extern fn flip(a: f64[h, w], k: f64) -> f64[w, h];&
@@ -46,6 +46,12 @@ program test_contexts
     call plica_find(compiled, "f", f)
     call plica_call(f, total)
     if (nint(2*total) /= 5) error stop "the host's constants"
+    call plica_free(compiled)
+
+    call plica_compile("export fn f(inout a: f64[h, w], inout calls: i64) { a[0] += a[1]; calls += 1; }", compiled)
+    call plica_find(compiled, "f", f)
+    call plica_call(f, a(:, 3:1:-2), calls)
+    if (any(nint(a(:, 3)) /= [6, 8]) .or. calls /= 5) error stop "inout"
     call plica_free(compiled)
 
     call omp_set_num_threads(2)

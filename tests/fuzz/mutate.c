@@ -74,6 +74,8 @@ static const char *const wrappers[] = {
     "{ var v = @; for k in 0..n { if k == 1 { continue; } if k > 2 { break; } v = @ + v; } v }",
     "{ for k in 0..n { if k > 1 { return @; } } @ }",
     "(if n > 1 { return @; } else { @ })",
+    "{ var v = @; (|inout a| { a += a; })(inout v); v }",
+    "{ var v = @; (|inout a, b| { a = b; })(inout v[0], v[1]); v }",
     "{ var v = @; v[0] = v[1]; v }",
     "{ var v = @; v[v > 0] += 1; v }",
     "{ var v = @; v[argsort(@)] = v; v }",

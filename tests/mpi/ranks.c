@@ -123,7 +123,27 @@ static void try_function(const plica_function *function, plica_part part) {
     trial_free(&trial);
 }
 
+// The lengths change once the ranks have had time to guess them, and each call must still count once.
+static void test_inout(void) {
+    plica_program *program = compile(subject = "export fn f(inout x: i64[n], inout total: i64) {"
+                                               "    x += 1; x[0] = 0; total += sum(stencil(x, 0, |w| w[1])); }");
+    plica_mpi_job *job;
+    const plica_part parts[] = {PLICA_BLOCK, PLICA_WHOLE};
+    expect_status(plica_mpi_open(plica_function_at(program, 0), MPI_COMM_WORLD, parts, NULL, &job), PLICA_OK, "");
+    int64_t x[3] = {0}, total = 0, expected = 0;
+    for (int call = 1; call <= 12; call++) {
+        bool is_longer = call == 12;
+        plica_array args[] = {PLICA_ARRAY(x, 2 + (is_longer && !rank)), PLICA_SCALAR(&total)};
+        expect_status(plica_mpi_call(job, args, 2, NULL, 0), PLICA_OK, "");
+        expected += (2 * ranks - 1) * call + is_longer;
+        INSIST(x[0] == (rank ? call : 0) && x[1] == call && total == expected, "call %d is wrong", call);
+    }
+    plica_mpi_close(job);
+    plica_program_free(program);
+}
+
 static void test_programs(void) {
+    test_inout();
     static const char *const paths[] = {"tests/blocks/one_pass.plica", "tests/blocks/many_passes.plica"};
     for (int at = 0; at < COUNT_OF(paths); at++) {
         plica_program *program = compile(read_test_file(paths[at]));

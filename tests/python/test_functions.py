@@ -107,3 +107,24 @@ def test_threads_compile_call_and_trim_at_once():
         assert all(pool.map(work, range(16)))
     if sysconfig.get_config_var("Py_GIL_DISABLED"):
         assert not sys._is_gil_enabled()
+
+
+def test_inout_arguments_change_once_and_in_place():
+    step = plica.compile("""
+        export fn step(inout x: f64[n], inout calls: i64, y: f64[n]) {
+            calls += 1;
+            for _ in 0..i64(y[0]) { x[0] += 1; }
+            x[1:] += y[1:];
+        }""").step
+    table, calls = np.zeros((2, 2)), np.array(0)
+    # The last call takes far longer than its precedent, and must not be begun again.
+    for trips in (1, 1, 1, 5e7):
+        assert step(table[:, 1], calls, np.array([trips, 2.0])) is None
+    assert table.tolist() == [[0, 5e7 + 3], [0, 8]]
+    assert calls == 4
+    with pytest.raises(TypeError, match="a number cannot change"):
+        step(table[0], 1, X)
+    with pytest.raises(ValueError, match="read-only"):
+        step(np.broadcast_to(X, 2), calls, X)
+    with pytest.raises(plica.Error, match="cannot share memory with `y`"):
+        step(table[0], calls, table[0])

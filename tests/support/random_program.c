@@ -70,10 +70,11 @@ static const char *type_text(Writer *w, const Local *local, bool may_be_open) {
     return sizes ? FORMAT("%s[%s]", type_name(local->type), sizes) : type_name(local->type);
 }
 
-static const Local *add_placed_parameter(Writer *w, Extents shape, Placement first, Placement last, Fenced *args) {
-    const Local *local = add_local(w, new_name(w), roll_type(&w->dice, ANY_TYPE), shape);
+static Local *add_placed_parameter(Writer *w, Extents shape, Placement first, Placement last, Fenced *args,
+                                   const char *mark) {
+    Local *local = add_local(w, new_name(w), roll_type(&w->dice, ANY_TYPE), shape);
     w->program.parameters =
-        listed(w->program.parameters, ", ", TEXT(w, "$1: $2", local->name, type_text(w, local, false)));
+        listed(w->program.parameters, ", ", TEXT(w, "$3$1: $2", local->name, type_text(w, local, false), mark));
     int64_t sizes[TOP_RANK];
     for (int axis = 0; axis < shape.rank; axis++)
         sizes[axis] = shape.axes[axis].bound;
@@ -84,7 +85,7 @@ static const Local *add_placed_parameter(Writer *w, Extents shape, Placement fir
 }
 
 static void add_parameter(Writer *w, Extents shape, bool strided, Fenced *args) {
-    add_placed_parameter(w, shape, PACKED, strided ? REPEATED : PACKED_SHIFTED, args);
+    add_placed_parameter(w, shape, PACKED, strided ? REPEATED : PACKED_SHIFTED, args, "");
 }
 
 // The main arrays come last, where statements are likeliest to pick them.
@@ -147,8 +148,8 @@ static void add_offer_from(Writer *w, const Local *(*write)(Writer *w), Offer of
 // Two more parameters, which are strided in different ways and meet in one kernel.
 static void add_mixture(Writer *w, Fenced *args) {
     Extents shape = small_extents(w, (int)roll_between(&w->dice, 1, 3), SMALL_ELEMENTS);
-    const Local *x = add_placed_parameter(w, shape, COLUMN_MAJOR, REVERSED, args);
-    const Local *y = add_placed_parameter(w, shape, GAPPED, GAPPED, args);
+    const Local *x = add_placed_parameter(w, shape, COLUMN_MAJOR, REVERSED, args, "");
+    const Local *y = add_placed_parameter(w, shape, GAPPED, GAPPED, args, "");
     const char *mixed = FORMAT("i64(%s > %s) + 2 * i64(%s == %s)", converted(x, PLICA_F64), converted(y, PLICA_F64),
                                converted(x, PLICA_BOOL), converted(y, PLICA_BOOL));
     int first = w->program.lines.count;
@@ -160,10 +161,28 @@ static void add_mixture(Writer *w, Fenced *args) {
 static void add_patched(Writer *w, Fenced *args) {
     Extents shape = small_extents(w, (int)roll_between(&w->dice, 0, 2), SMALL_ELEMENTS / 4);
     shape = with_axis(shape, 0, argument_extent(w, 4));
-    const Local *x = add_placed_parameter(w, shape, PACKED, GAPPED, args);
+    const Local *x = add_placed_parameter(w, shape, PACKED, GAPPED, args, "");
     int first = w->program.lines.count;
     const char *patched = TEXT(w, "{ var v = $1; v[0] = v[1]; v[len(v) - 1] = v[0]; v }", x->name);
     offer_statement(w, write_let(w, x->type, shape, patched), first, (Offer){.returned = true});
+}
+
+// One more parameter, which is `inout`, and statements that change it. Its old or new value may be a result too.
+static void add_inout(Writer *w, Fenced *args, const Local *model) {
+    static const char *const changes[] = {"$1 = max($1, $2);", "$1 = reverse($1);", "$1[len($1) / 2:] = $x;",
+                                          "for _ in 0..min($k, 3) { $1 = max(roll($1, 1), $2); }"};
+    Local *x = add_placed_parameter(w, model->shape, PACKED, GAPPED, args, "inout ");
+    x->assignable = true;
+    int first = w->program.lines.count;
+    const Local *old = write_let(w, x->type, x->shape, x->name);
+    if (one_in(&w->dice, 3))
+        offer_statement(w, old, first, (Offer){.returned = true});
+    write_line(w, FILL(w, x->type, ROLL_AMONG(&w->dice, changes), x->name, converted(model, x->type)));
+    for (int64_t count = roll_between(&w->dice, 0, 3); count > 0; count--)
+        write_change_of(w, x);
+    first = w->program.lines.count;
+    if (one_in(&w->dice, 3))
+        offer_statement(w, write_let(w, x->type, x->shape, x->name), first, (Offer){.returned = true});
 }
 
 typedef enum Audience { FOR_ANY, FOR_CPU, FOR_GPU } Audience;
@@ -176,6 +195,8 @@ static RandomProgram write_program(uint64_t seed, Fenced *args, Audience audienc
     bool doomed = !w.program.risky && one_in(&w.dice, 8);
     bool brief = one_in(&w.dice, 8); // as a call must be to be repeated
     add_parameters(&w, args);
+    const Local *main_array = w.scope.items[w.scope.count - 1];
+    int first_offer = args->count;
     write_statements(&w, brief ? 1 : (int)roll_between(&w.dice, 1, doomed ? 2 : w.program.large ? 3 : 6));
     add_offers(&w, args->count);
     if (doomed)
@@ -196,12 +217,16 @@ static RandomProgram write_program(uint64_t seed, Fenced *args, Audience audienc
         add_mixture(&w, args);
     if (for_cpu && !w.program.large && !doomed && !brief && one_in(&w.dice, 7))
         add_patched(&w, args);
-    if (!w.program.large && !doomed && !brief && one_in(&w.dice, 8))
+    if (audience != FOR_ANY && !w.program.large && !doomed && !brief && one_in(&w.dice, 8))
         add_offer_from(&w, write_jumps, (Offer){.returned = true});
     if (!w.program.large && !doomed && !brief && one_in(&w.dice, 8))
         add_offer_from(&w, write_number_idiom, (Offer){.returned = true});
     if (!w.program.large && !doomed && !brief && one_in(&w.dice, 10))
         add_offer_from(&w, write_structs, (Offer){.returned = true});
+    if (for_cpu && !doomed && one_in(&w.dice, 4)) {
+        w.scope.count = first_offer; // some of the offers may not be used
+        add_inout(&w, args, main_array);
+    }
     return w.program;
 }
 

@@ -316,6 +316,16 @@ static bool write_while(Writer *w) {
     return true;
 }
 
+void write_change_of(Writer *w, Local *target) {
+    static const char *const forms[][2] = {
+        {"if $p {", "}"}, {"for _ in 0..min($k, 3) {", "}"}, {"if true {", "}"}, {"(|inout $1| {", "})(inout $1);"}};
+    const char *const *form = ROLL_AMONG(&w->dice, forms);
+    int first = w->program.lines.count;
+    write_line(w, TEXT(w, form[0], target->name));
+    write_body(w, enter_block(w, 3), target, TEXT(w, form[1], target->name));
+    w->program.lines.items[first].span = w->program.lines.count - first;
+}
+
 // With few trips for the size of its array this is walked, and with many it is compiled.
 static bool write_update_loop(Writer *w) {
     static const char *const loops[] = {"for $1 in 0..$2 {", "var $1 = 0; while $1 < $2 { $1 += 1;"};

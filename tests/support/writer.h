@@ -215,4 +215,7 @@ const Local *write_structs(Writer *w);
 // write_blocks.c, which has the rest
 void write_statements(Writer *w, int count);
 
+// Updates an assignable array, perhaps in a branch, a loop or a helper.
+void write_change_of(Writer *w, Local *target);
+
 #endif

@@ -35,10 +35,10 @@ static void openmp(void) {
 }
 
 static void plica(void) {
-    plica_array args[8] = {[6] = PLICA_SCALAR(&c), PLICA_SCALAR(&steps)}, results[6];
+    plica_array args[8] = {[6] = PLICA_SCALAR(&c), PLICA_SCALAR(&steps)};
     for (int f = 0; f < 6; f++)
-        args[f] = results[f] = PLICA_ARRAY(got[f], n + 1, n + 1, n + 1);
-    CALL(args, results);
+        args[f] = PLICA_ARRAY(got[f], n + 1, n + 1, n + 1);
+    call_plica(args, 8, NULL, 0);
 }
 
 static void pose(bool large) {
