@@ -89,6 +89,10 @@ void store_records(Emitter *e, Address first, const Term *members, int count);
 
 // ---- prefetch.c ----
 
+// If `access` is in a FOR, starts to fetch the adjacent records that it will reach a few trips later. The processor
+// does not follow a loop down the columns of a wide array.
+void prefetch_next_trips(Emitter *e, const Node *access, Address address);
+
 // Starts to fetch these lanes' scattered elements of a distant array.
 void prefetch_lanes(Emitter *e, Address address);
 

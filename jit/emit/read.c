@@ -175,6 +175,8 @@ static Term read_member(Emitter *e, const Node *read, const View *view, const Te
     Term first[MAX_RANK];
     for (int axis = 0; axis < view->rank; axis++)
         first[axis] = axis < view->rank - 1 ? index[axis] : integer(e, 0);
+    if (member == 0)
+        prefetch_next_trips(e, read, address_of(e, view, first));
     if (!e->mask)
         return load_member(e, address_of(e, view, first), member);
     Variable element = variable(e, constant(e, view->type, (Scalar){0}), true);

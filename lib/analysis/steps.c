@@ -24,25 +24,22 @@ static int32_t form_step(const StepFinder *f, const Affine *form, int counter) {
     return total < -LARGEST_STEP || total > LARGEST_STEP ? IRREGULAR : (int32_t)total;
 }
 
-static bool any_moves(const StepFinder *f, Values values, int counter) {
-    EACH (value, values)
-        if (known_step(f, value, counter))
-            return true;
-    return false;
-}
-
-// Whether the lanes may take different ways through a branch or a loop, or get different results from it.
-static bool control_moves(const StepFinder *f, const Node *node, int counter) {
-    bool moves = any_moves(f, node->operands, counter) || any_moves(f, node->body->yields, counter);
+// Whether the lanes may take different ways through a branch or a loop, or get different values for this result of it.
+static bool differs_by_lane(const StepFinder *f, const Value *result, int counter) {
+    const Node *node = result->node;
+    Values sources = is_loop(node) ? loop_initial(node) : node->otherwise->yields;
+    bool differs = known_step(f, sources.items[result->position], counter) ||
+                   known_step(f, node->body->yields.items[result->position], counter);
     EACH (test, node->body->nodes)
-        moves |= test->op == OP_TEST && known_step(f, operand(test, 0), counter);
-    return moves || (node->otherwise && any_moves(f, node->otherwise->yields, counter));
+        differs |= test->op == OP_TEST && known_step(f, operand(test, 0), counter);
+    return differs || (node->op != OP_WHILE && known_step(f, operand(node, 0), counter));
 }
 
 // For a result that is no sum of other values.
-static int32_t opaque_step(const StepFinder *f, const Node *node, int counter) {
+static int32_t opaque_step(const StepFinder *f, const Value *result, int counter) {
+    const Node *node = result->node;
     if (node->op == OP_IF || is_loop(node))
-        return control_moves(f, node, counter) ? IRREGULAR : 0;
+        return result->rank || differs_by_lane(f, result, counter) ? IRREGULAR : 0;
     if (!is_scalar_op(node->op) && node->op != OP_READ)
         return IRREGULAR;
     bool moves = false, is_regular = true;
@@ -75,7 +72,7 @@ static void add_steps(const StepFinder *f, const Value *value, int counters) {
         if (!value->node)
             steps.items[counter] = parameter_step(f, value, counter);
         else
-            steps.items[counter] = is_opaque ? opaque_step(f, value->node, counter) : form_step(f, &form, counter);
+            steps.items[counter] = is_opaque ? opaque_step(f, value, counter) : form_step(f, &form, counter);
     }
     f->steps[value->id] = steps;
 }

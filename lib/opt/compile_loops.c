@@ -25,7 +25,7 @@ enum {
 };
 
 // LLVM's time grows faster than a kernel does.
-enum { MOST_NEST_NODES = 2000 };
+enum { MOST_NEST_NODES = 2000, MOST_STEP_NODES = 500 };
 
 typedef struct LoopCompiler {
     Rewriter r;
@@ -63,9 +63,22 @@ static bool can_be_nest(const Node *node) {
     return node && is_loop(node) && fits_in_kernel(node) && weigh_node(node).nodes <= MOST_NEST_NODES;
 }
 
+// Whether some parallel loop in `region` is so long that its launch is lost in its work.
+static bool has_heavy_step(const LoopCompiler *c, const Region *region) {
+    for (int at = 0; region && at < region->nodes.count; at++) {
+        const Node *node = region->nodes.items[at];
+        if (is_parallel(c, node) ? weigh_node(node).nodes > MOST_STEP_NODES
+                                 : has_heavy_step(c, node->body) || has_heavy_step(c, node->otherwise))
+            return true;
+    }
+    return false;
+}
+
 // A loop that has all the steps of the loop around it is walked whenever that one is.
 static bool is_worth_nest(const LoopCompiler *c, const Node *loop) {
     const Node *outer = loop->parent->owner;
+    if (has_heavy_step(c, loop->body))
+        return false;
     return can_be_nest(loop) && !(can_be_nest(outer) && count_steps(c, outer->body) == count_steps(c, loop->body));
 }
 

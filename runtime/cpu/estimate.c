@@ -56,6 +56,7 @@ static int64_t step_of(const Estimator *e, const Value *value) {
 }
 
 static double size_of(const Estimator *e, const Value *size, double guess) {
+    guess = fmin(guess, fmax(0, (double)size->range.high));
     if (!is_outside(e, size))
         return e->usual ? guess : typical_size(&e->around, size, guess);
     return e->usual && !is_constant(size) ? USUAL_SIZE : fmax(0, (double)register_of(e->launch->call, size)->i);
@@ -234,8 +235,14 @@ static double sink_cost(const Estimator *e, const Node *sink) {
     return cost;
 }
 
+// Any other loop gains nothing by a fixed count, which would only make more variants.
+static bool can_be_written_out(const Estimator *e, const Node *loop) {
+    Weight weight = weigh_region(loop->body);
+    return !weight.loops && !weight.kernels && weight.nodes <= tuning_of(e->launch)->unrolled_nodes;
+}
+
 static double loop_cost(const Estimator *e, const Node *loop) {
-    if (loop->op == OP_FOR)
+    if (loop->op == OP_FOR && e->commits && can_be_written_out(e, loop))
         note_serial_loop(e, operand(loop, 0));
     double trips = loop->op == OP_FOR ? size_of(e, operand(loop, 0), GUESSED_TRIPS) : 4 * GUESSED_TRIPS;
     bool diverges = loop->op == OP_FOR && step_of(e, operand(loop, 0)); // all lanes then wait for the longest

@@ -71,10 +71,13 @@ typedef struct Guidance {
     const Strategy *strategy; // for a permute that can be run so, in place of the engine's; may be NULL
 } Guidance;
 
+typedef struct Estimates Estimates;
+
 typedef struct CpuLaunch {
     Launch launch;
     Guidance guidance; // of its present schedule
     Layout layout;
+    Estimates *estimates;        // its latest, if they are worth keeping; or NULL
     ffi_cif signature;           // of every phase
     struct Activity *activities; // by worker, if the engine is traced
     Wires result_wires;          // for partials that are results
@@ -147,6 +150,10 @@ void choose_streaming(const Launch *launch, bool may_stream);
 
 // Chooses the schedule's lane axes, and fills in `moves` and `estimate`.
 void estimate_launch(Launch *launch);
+
+// The same, unless the launch has had this layout lately (recall.c).
+void estimate_or_recall(Launch *launch);
+Estimates *new_estimates(Arena *arena, const Launch *launch);
 
 // Fills in the frame's extents, counts and blocks, the strides of its partials, and the layout's tiles.
 void cut_into_tiles(Launch *launch);

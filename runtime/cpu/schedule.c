@@ -173,7 +173,7 @@ void make_schedule(Launch *launch, Guidance guidance) {
     schedule->unguarded_cost = (uint8_t)tuning_of(launch)->unguarded_cost;
     schedule->unrolled_nodes = (uint8_t)tuning_of(launch)->unrolled_nodes;
     measure_space(launch);
-    estimate_launch(launch);
+    estimate_or_recall(launch);
     if (is_segmented(launch->kernel))
         schedule_segments(launch);
     cut_into_tiles(launch);
