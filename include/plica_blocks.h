@@ -80,6 +80,44 @@ typedef struct plica_exchange {
     plica_callback *send_updates, *receive_updates;
 
     void *user;
+
+    // The rest may be NULL. A function that needs one is then refused, except that without ghosts it has an array
+    // whole.
+
+    // (cuts, block, low, high, low, high, ...) -> the box of the array from low[rank] up to high[rank] along each axis
+    // in turn, and all of any later axes.
+    plica_callback *fetch_box;
+
+    // (starts), with an entry more than there are ranks -> how many elements this rank will get; and then
+    // (vectors...), of which each rank r is sent the elements from starts[r] up to starts[r + 1] -> those, in order.
+    plica_callback *count_runs, *trade_runs;
+
+    // Ghosts are the rows of other ranks that a kernel comes to. Each such kernel is a `site`, numbered from 0, with a
+    // list for each of some cuts.
+    //
+    // (site, lasts, positions...) empties the lists, unless `lasts` and the arguments at those positions, and all
+    // shapes, cuts and scalars, are as they were when the lists were made.
+    plica_callback *forget_ghosts;
+
+    // (site, the kernel's cuts, cuts...) -> (whether the lists are complete for these, `want`, a `list` for each
+    // `cuts`). `want` is the u64 address of an int64_t (int64_t list, int64_t row), which any thread may call. It gives
+    // the row's place in the list, in rising order, or else notes the row and gives -1.
+    plica_callback *recall_ghosts;
+
+    // (site, is_chained, any i64) adds the noted rows to the lists -> whether to look for more. That is so if any rank
+    // has failed to note a row, or if `is_chained` has noted any.
+    plica_callback *settle_ghosts;
+
+    // (site) -> (whether to use windows; and for each list its length, and how many of this rank's rows others list).
+    plica_callback *count_ghosts;
+
+    // (list, number, as_window, block, axes), where that many axes count as one -> the ghosts in order, or a window:
+    // the whole array, of which only they and the block are read, and nothing if there are no ghosts. The step sets the
+    // result's `data`, to memory that lasts until it is next called with that site and number.
+    plica_callback *fetch_ghosts;
+
+    // (list, fields...), with a row for each ghost -> (which row, fields...) from those who list this rank's, in order.
+    plica_callback *return_ghosts;
 } plica_exchange;
 
 // Makes a program whose first export runs `function` on a block. After the parameters of `function` it takes two i64s,
@@ -91,6 +129,12 @@ typedef struct plica_exchange {
 PLICA_API plica_status plica_split(const plica_function *function, const plica_part *arg_parts,
                                    const plica_part *result_parts, const plica_exchange *exchange,
                                    plica_program **program);
+
+// A call from C or C++ also passes the size of the exchange. The function above reads no further than `user`.
+PLICA_API plica_status plica_split_sized(size_t size, const plica_function *function, const plica_part *arg_parts,
+                                         const plica_part *result_parts, const plica_exchange *exchange,
+                                         plica_program **program);
+#define plica_split(...) plica_split_sized(sizeof(plica_exchange), __VA_ARGS__)
 
 // Makes `message` this thread's latest error, as when it comes from another rank, and returns `status`.
 PLICA_API plica_status plica_set_error(plica_status status, const char *message);

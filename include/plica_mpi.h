@@ -40,13 +40,24 @@ PLICA_API plica_status plica_mpi_open(const plica_function *function, MPI_Comm c
 
 // plica_call() for the array that the ranks' blocks make in rank order.
 //
-// A block may have any number of rows, or none, but arrays that meet element by element must be cut at the same rows.
+// A block may have any number of rows, or none, but arguments that are declared with one length must be cut alike.
 // A whole argument must be the same on every rank; a whole result has the same bits on every rank. A block result is
 // cut as the arguments of its length are, or where a filter leaves it; otherwise as the callers' shapes say, or with
 // PLICA_ALLOCATE evenly. A result may overlap an argument: after an error on any rank, every rank's arguments are as
 // they were, and the other results are unspecified.
 PLICA_API plica_status plica_mpi_call(plica_mpi_job *job, const plica_array *args, int arg_count, plica_array *results,
                                       int result_count);
+
+// Promises that the next call's argument at `position` has the same elements as the last call's, on every rank. The
+// ghosts that it decides, as the indices of a mesh do, are then not listed again. A false promise may read stray
+// memory. This sends no messages, but has no effect unless every rank makes the same promises.
+PLICA_API plica_status plica_mpi_unchanged(plica_mpi_job *job, int position);
+
+// For other languages, which know a communicator by its Fortran handle. The context has the default options.
+PLICA_API plica_status plica_mpi_context_create_by_handle(MPI_Fint comm, plica_context **context);
+PLICA_API plica_status plica_mpi_open_by_handle(const plica_function *function, MPI_Fint comm,
+                                                const plica_part *arg_parts, const plica_part *result_parts,
+                                                plica_mpi_job **job);
 
 // Call it before MPI_Finalize(). NULL is ignored.
 PLICA_API void plica_mpi_close(plica_mpi_job *job);

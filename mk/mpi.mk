@@ -2,6 +2,7 @@
 
 MPI_PACKAGE ?= mpi-c
 MPIRUN ?= mpirun
+MPIFC ?= mpifort
 MPI_FLAGS = $(call once,MPI_FLAGS,pkg-config --cflags $(MPI_PACKAGE) | sed 's/\(^\| \)-I/ -isystem /g')
 MPI_LIBRARIES = $(call once,MPI_LIBRARIES,pkg-config --libs $(MPI_PACKAGE))
 MPI_SONAME = $(SONAME:libplica%=libplica_mpi%)
@@ -29,15 +30,32 @@ $(BUILD)/tests/mpi/ranks.o: | $(BUILD)/needs/test
 $(BUILD)/tests/mpi/ranks: $(BUILD)/tests/libsupport.a $(BUILD)/libplica_internal.a
 $(BUILD)/tests/mpi/ranks: private EXTRA_LIBRARIES = $(TEST_LIBRARIES)
 
+# The Fortran module. It suits one compiler and one MPI, so it is kept apart from both libraries.
+MPI_FORTRAN = $(FORTRAN)/libplica_mpi_fortran.a
+$(FORTRAN)/mpi.o: PROJECT_FLAGS += $(MPI_FLAGS) $(FORTRAN_BRIDGE_FLAGS)
+$(FORTRAN)/mpi.o: | $(BUILD)/needs/mpi $(BUILD)/needs/fortran
+lint/bindings/fortran/mpi.c: CPPFLAGS += $(MPI_FLAGS)
+$(FORTRAN)/plica_mpi.o $(BUILD)/tests/mpi/from_fortran.o: private override FC = $(MPIFC)
+$(FORTRAN)/plica_mpi.o: private MODULE_FLAGS = -cpp -ffree-line-length-none
+$(FORTRAN)/plica_mpi.o: $(FORTRAN)/plica.o | $(BUILD)/needs/mpi
+$(FORTRAN)/plica_mpi.o $(FORTRAN)/plica.o: bindings/fortran/names.inc
+$(MPI_FORTRAN): $(FORTRAN)/plica_mpi.o $(FORTRAN)/mpi.o
+
+$(BUILD)/tests/mpi/from_fortran.o: $(FORTRAN)/plica_mpi.o
+$(BUILD)/tests/mpi/from_fortran: %: %.o $(MPI_FORTRAN) $(FORTRAN)/libplica_fortran.a $(BUILD)/libplica_mpi.so
+	$(call say,link,$@) $(MPIFC) $(filter %.o %.a,$^) -L$(BUILD) -lplica_mpi -lplica $(BUILD_RPATH) -o $@
+
 # The peers are built as one would build them for a cluster's own nodes.
 $(BUILD)/bench/mpi/main.o: private override CFLAGS += -O3 -march=native -ffp-contract=fast -fopenmp-simd
 $(BUILD)/bench/mpi/main: $(BUILD)/bench/clock.o
 
 GROUPS_mpi = mpi
 GROUPS_install-mpi = mpi
-GROUPS_test-blocks = mpi
+GROUPS_mpi-fortran = mpi fortran
+GROUPS_install-mpi-fortran = mpi fortran
+GROUPS_test-blocks = mpi fortran python
 GROUPS_bench-mpi = mpi
-.PHONY: mpi install-mpi install-mpi-files test-blocks bench-mpi
+.PHONY: mpi mpi-fortran install-mpi-fortran install-mpi install-mpi-files test-blocks bench-mpi
 mpi: $(BUILD)/libplica_mpi.so
 
 install-mpi: install install-mpi-files
@@ -48,6 +66,17 @@ install-mpi-files: mpi
 	cp -Pf $(BUILD)/$(MPI_SONAME) $(BUILD)/libplica_mpi.so '$(DESTDIR)$(LIBDIR)'
 	@$(call install_template,mk/templates/plica-mpi.pc.in,$(LIBDIR)/pkgconfig)
 
+mpi-fortran: mpi fortran $(MPI_FORTRAN)
+
+install-mpi-fortran: install-mpi install-fortran mpi-fortran
+	$(INSTALL) -m 644 -t '$(DESTDIR)$(LIBDIR)' $(MPI_FORTRAN)
+	$(INSTALL) -m 644 -t '$(DESTDIR)$(LIBDIR)/plica' $(FORTRAN)/plica_mpi.mod
+	@$(call install_template,mk/templates/plica-mpi-fortran.pc.in,$(LIBDIR)/pkgconfig)
+
+$(VENV)/has-mpi4py: $(VENV)/ready
+	@$(PIP) install mpi4py==4.1.2 && touch $@
+
+test-blocks: $(BUILD)/tests/mpi/from_fortran $(VENV)/has-plica $(VENV)/has-mpi4py
 test-blocks: all $(BUILD)/tests/mpi/ranks $(BUILD)/examples/mpi/relax $(BUILD)/examples/stream
 	@BUILD='$(BUILD)' MPIRUN='$(MPIRUN)' tests/blocks/run $(ONLY)
 

@@ -6,7 +6,10 @@
 
 #include <plica.h>
 
+#include <stdarg.h>
+
 // These names end up in the user's program, so they have a prefix there.
+#define call_with_list plica_fortran_call_with_list
 #define fail plica_fortran_fail
 #define noted plica_fortran_noted
 #define report plica_fortran_report
@@ -19,5 +22,15 @@ plica_status noted(plica_status status);
 
 // Sets `stat`. Without one, an error stops the program.
 void report(plica_status status, int *stat);
+
+// A function, and the job that runs it if it is to run across ranks.
+typedef struct Callee {
+    const plica_function *function;
+    void *job;
+    plica_callback *run;
+} Callee;
+
+// `rest` has what follows the function in the long form of plica_call.
+void call_with_list(Callee callee, va_list rest);
 
 #endif

@@ -174,10 +174,11 @@ static plica_status view_all(const plica_signature *signature, const Actual *giv
 }
 
 // `given` ends at its first NULL, or after `most`.
-static plica_status call(const plica_function *function, const Actual *given, int most, Actual counts) {
-    const plica_signature *signature = plica_function_signature(function);
+static plica_status call(Callee callee, const Actual *given, int most, Actual counts) {
+    const plica_signature *signature = plica_function_signature(callee.function);
     if (!signature)
-        return fail(PLICA_ERROR_ARGUMENT, "the function was not set by plica_find");
+        return fail(PLICA_ERROR_ARGUMENT,
+                    callee.run ? "the job is not open" : "the function was not set by plica_find");
     int count = 0, first = signature->parameter_count;
     while (count < most && given[count])
         count++;
@@ -186,9 +187,13 @@ static plica_status call(const plica_function *function, const Actual *given, in
     if (counts && !counts->data) // an unallocated array stands for an absent one
         counts = NULL;
     plica_status status = check_counts(signature, count, counts);
-    if (status || (status = view_all(signature, given, arrays, temporaries)))
+    if (status || (status = view_all(signature, given, arrays, temporaries))) {
+        if (callee.run) // the other ranks must hear that this one has failed
+            callee.run(callee.job, NULL, -1, NULL, -1);
         return status;
-    status = noted(plica_call(function, arrays, first, arrays + first, signature->result_count));
+    }
+    status = noted(callee.run ? callee.run(callee.job, arrays, first, arrays + first, signature->result_count)
+                              : plica_call(callee.function, arrays, first, arrays + first, signature->result_count));
     for (int at = 0; at < first && !status; at++)
         if (signature->parameters[at].inout && arrays[at].data == &temporaries[at])
             status = convert_result(given[at], &signature->parameters[at], &arrays[at]);
@@ -208,18 +213,22 @@ void __plica_MOD_call_with_few(const plica_function *const *function, Actual a, 
                                Actual o, Actual p, void (*no_more)(void), Actual counts, int *stat) {
     (void)no_more;
     const Actual given[FEW_ARRAYS] = {a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p};
-    report(call(*function, given, FEW_ARRAYS, counts), stat);
+    report(call((Callee){*function}, given, FEW_ARRAYS, counts), stat);
 }
 
-// Linux passes pointers to a variadic function as it does to any other.
-void __plica_MOD_call_with_many(const plica_function *const *function, ...) {
+void call_with_list(Callee callee, va_list rest) {
     Actual given[MANY_ARRAYS];
-    va_list rest;
-    va_start(rest, function);
     for (int at = 0; at < MANY_ARRAYS; at++)
         given[at] = va_arg(rest, Actual);
     Actual counts = va_arg(rest, Actual);
     int *stat = va_arg(rest, int *);
+    report(call(callee, given, MANY_ARRAYS, counts), stat);
+}
+
+// Linux passes pointers to a variadic function as it does to any other.
+void __plica_MOD_call_with_many(const plica_function *const *function, ...) {
+    va_list rest;
+    va_start(rest, function);
+    call_with_list((Callee){*function}, rest);
     va_end(rest);
-    report(call(*function, given, MANY_ARRAYS, counts), stat);
 }

@@ -48,9 +48,12 @@ static bool may_fail_to_deliver(const plica_mpi_job *job, const plica_array *res
 static void write_report(const plica_mpi_job *job, const plica_array *results) {
     int64_t *length = job->report + REPORT_LENGTHS;
     int count = job->signature->parameter_count;
-    uint64_t fingerprint = 0;
-    for (int at = 0; at < count; at++)
+    uint64_t fingerprint = 0, promises = 0;
+    for (int at = 0; at < count; at++) {
         fingerprint = add_fingerprint(fingerprint, &job->given[at], job->parts[at]);
+        promises = job->unchanged[at] ? mix(promises, (uint64_t)at + 1) : promises;
+    }
+    job->report[REPORT_PROMISES] = (int64_t)promises;
     job->report[REPORT_FINGERPRINT] = (int64_t)(fingerprint | 1);
     job->report[REPORT_FAILS_LATE] = may_fail_to_deliver(job, results);
     for (int at = 0; at < part_count(job); at++)
@@ -94,18 +97,40 @@ static bool any_reports(const plica_mpi_job *job, int entry) {
     return false;
 }
 
+// Lists of ghosts last only while all shapes, cuts and scalars do.
+static bool has_same_layout(const plica_mpi_job *job) {
+    size_t bytes = report_bytes(job) - REPORT_FINGERPRINT * sizeof *job->report;
+    for (int64_t at = REPORT_FINGERPRINT; at < job->ranks * report_length(job); at += report_length(job))
+        if (memcmp(job->reports + at, job->earlier + at, bytes) != 0)
+            return false;
+    return true;
+}
+
+static bool agree_on_promises(const plica_mpi_job *job) {
+    for (int64_t rank = 0; rank < job->ranks; rank++)
+        if (report_of(job, rank)[REPORT_PROMISES] != job->report[REPORT_PROMISES])
+            return false;
+    return true;
+}
+
 // Returns whether they are the same as last time.
 static bool gather_reports(plica_mpi_job *job) {
     int64_t *room = job->earlier;
     job->earlier = job->reports;
     job->reports = room;
-    MPI_Allgather(job->report, report_length(job), MPI_INT64_T, job->reports, report_length(job), MPI_INT64_T,
-                  job->post.link.comm);
+    link_gather(&job->post.link, job->report, job->reports, report_length(job));
+    if (!has_same_layout(job))
+        job->post.upheaval = job->post.call + 1;
     return !memcmp(job->reports, job->earlier, report_bytes(job) * (size_t)job->ranks);
 }
 
 static plica_status run_block(plica_mpi_job *job, plica_array *results) {
     int count = job->signature->parameter_count;
+    bool keeps_promises = agree_on_promises(job);
+    job->post.call++;
+    for (int at = 0; at < count; at++)
+        if (!keeps_promises || !job->unchanged[at])
+            job->post.changes[at] = job->post.call;
     copy_bytes(job->args, job->given, (int64_t)sizeof *job->args * count);
     plica_status status = back_up_results(job, results);
     return status ? status
@@ -118,6 +143,8 @@ static plica_status conclude(plica_mpi_job *job, plica_status own, plica_array *
     Link *link = &job->post.link;
     plica_status agreed = link->verdict.status ? link->verdict.status : link_agree(link, own);
     end_backups(job, results, own, agreed);
+    if (agreed)
+        job->post.upheaval = job->post.call + 1;
     return agreed;
 }
 
@@ -164,5 +191,15 @@ plica_status plica_mpi_call(plica_mpi_job *job, const plica_array *args, int arg
     else
         write_report(job, results);
     const Verdict *verdict = &job->post.link.verdict;
-    return run_call(job, own, results) ? plica_set_error(verdict->status, verdict->message) : PLICA_OK;
+    plica_status status = run_call(job, own, results);
+    memset(job->unchanged, 0, sizeof *job->unchanged * (size_t)job->signature->parameter_count);
+    return status ? plica_set_error(verdict->status, verdict->message) : PLICA_OK;
+}
+
+plica_status plica_mpi_unchanged(plica_mpi_job *job, int position) {
+    if (!job || position < 0 || position >= job->signature->parameter_count)
+        return plica_set_error(PLICA_ERROR_ARGUMENT,
+                               job ? "the function has no parameter at that position" : "the job is NULL");
+    job->unchanged[position] = true;
+    return PLICA_OK;
 }

@@ -61,6 +61,10 @@ plica_status plica_mpi_context_create_sized(size_t size, MPI_Comm comm, const pl
     return status;
 }
 
+plica_status plica_mpi_context_create_by_handle(MPI_Fint comm, plica_context **context) {
+    return plica_mpi_context_create(comm_of_handle(comm), NULL, context);
+}
+
 #undef plica_mpi_context_create
 plica_status plica_mpi_context_create(MPI_Comm comm, const plica_options *options, plica_context **context) {
     return plica_mpi_context_create_sized(offsetof(plica_options, path), comm, options, context);

@@ -12,11 +12,22 @@ typedef struct Post {
     Room outgoing, incoming;
     Room tallies;
     bool is_settled; // every rank has come to where it can no longer fail
+
+    Room sites; // a pointer to each Site, or NULL
+    int site_count;
+
+    // Calls are numbered from 1. These are the current one, the latest before which any list of ghosts may be out of
+    // date, and by argument the latest that may have had new elements.
+    int64_t call, upheaval, *changes;
 } Post;
 
-plica_callback shift_values, broadcast_values, measure_rows, join_rows; // collect.c
-plica_callback send_edges, receive_halos;                               // halos.c
-plica_callback send_updates, receive_updates;                           // updates.c
+plica_callback shift_values, broadcast_values, measure_rows, join_rows;   // collect.c
+plica_callback send_edges, receive_halos;                                 // halos.c
+plica_callback send_updates, receive_updates;                             // updates.c
+plica_callback count_runs, trade_runs;                                    // updates.c
+plica_callback fetch_box;                                                 // boxes.c
+plica_callback forget_ghosts, recall_ghosts, settle_ghosts, count_ghosts; // lists.c
+plica_callback fetch_ghosts, return_ghosts;                               // ghosts.c
 
 // The bytes of a packed array from `axis` inwards.
 static inline int64_t bytes_from(const plica_array *array, int axis) {
@@ -30,6 +41,16 @@ static inline int64_t bytes_from(const plica_array *array, int axis) {
 static inline void copy_bytes(void *to, const void *from, int64_t bytes) {
     if (bytes)
         memcpy(to, from, (size_t)bytes);
+}
+
+// The same for what is often a single number, and then needs no call.
+static inline void copy_run(void *to, const void *from, int64_t bytes) {
+    if (bytes == sizeof(uint64_t))
+        memcpy(to, from, sizeof(uint64_t));
+    else if (bytes == sizeof(uint32_t))
+        memcpy(to, from, sizeof(uint32_t));
+    else
+        copy_bytes(to, from, bytes);
 }
 
 static inline bool reserve_both(Post *post, int64_t bytes) {
@@ -46,6 +67,10 @@ static inline plica_status unpack(plica_status status, Room room, const plica_ar
 
 static inline int64_t integer_of(const plica_array *scalar) {
     return *(const int64_t *)scalar->data;
+}
+
+static inline bool truth_of(const plica_array *scalar) {
+    return *(const bool *)scalar->data;
 }
 
 // The rank that holds `row`, which is in range.

@@ -74,7 +74,7 @@ plica_status send_edges(void *state, const plica_array *args, int arg_count, pli
     if (!reserve_both(post, bytes))
         return link_agree(&post->link, out_of_room());
     for (int at = 3; at < arg_count; at += 2) {
-        start_exchange(&(Edges){&post->link, reach, *(const bool *)args[1].data, args[at - 1].data, &args[at],
+        start_exchange(&(Edges){&post->link, reach, truth_of(&args[1]), args[at - 1].data, &args[at],
                                 bytes_from(&args[at], 1), (char *)post->outgoing.data + used,
                                 (char *)post->incoming.data + used});
         used += 2 * reach * bytes_from(&args[at], 1);

@@ -1,6 +1,7 @@
 // Opens and closes a job.
 #include "bindings/mpi/job.h"
 
+#include "bindings/mpi/ghosts.h"
 #include "lib/base/numbers.h"
 
 #include <stdlib.h>
@@ -19,7 +20,9 @@ static plica_status make_lists(plica_mpi_job *job, const plica_part *arg_parts, 
     job->earlier = calloc((size_t)job->ranks, report_bytes(job));
     job->cuts = calloc((size_t)(job->ranks + 1) * (size_t)(1 + job->block_count), sizeof *job->cuts);
     job->backups = calloc((size_t)job->signature->result_count + 1, sizeof *job->backups);
-    bool has_lists = job->parts && job->given && job->args && job->backups;
+    job->unchanged = calloc((size_t)count + 1, sizeof *job->unchanged);
+    job->post.changes = calloc((size_t)count + 1, sizeof *job->post.changes);
+    bool has_lists = job->parts && job->given && job->args && job->backups && job->unchanged && job->post.changes;
     bool has_reports = job->report && job->reports && job->earlier && job->cuts;
     return has_lists && has_reports ? PLICA_OK : out_of_room();
 }
@@ -34,8 +37,10 @@ static void add_block_arguments(plica_mpi_job *job) {
 
 static plica_status prepare(plica_mpi_job *job, const plica_function *function, const plica_part *arg_parts,
                             const plica_part *result_parts) {
-    plica_exchange exchange = {shift_values,  broadcast_values, measure_rows,    join_rows, send_edges,
-                               receive_halos, send_updates,     receive_updates, &job->post};
+    plica_exchange exchange = {shift_values,  broadcast_values, measure_rows,    join_rows,     send_edges,
+                               receive_halos, send_updates,     receive_updates, &job->post,    fetch_box,
+                               count_runs,    trade_runs,       forget_ghosts,   recall_ghosts, settle_ghosts,
+                               count_ghosts,  fetch_ghosts,     return_ghosts};
     job->signature = plica_function_signature(function);
     plica_status status = plica_split(function, arg_parts, result_parts, &exchange, &job->program);
     status = status ? status : make_lists(job, arg_parts, result_parts);
@@ -60,7 +65,10 @@ static plica_status open_job(plica_mpi_job *job, const plica_function *function,
                              const plica_part *arg_parts, const plica_part *result_parts) {
     plica_status status = link_open(&job->post.link, comm);
     status = share_status(comm, status ? status : prepare(job, function, arg_parts, result_parts));
-    return status ? status : share_status(comm, check_same_job(job));
+    if (status)
+        return status;
+    link_find_crowding(&job->post.link);
+    return share_status(comm, check_same_job(job));
 }
 
 plica_status plica_mpi_open(const plica_function *function, MPI_Comm comm, const plica_part *arg_parts,
@@ -80,12 +88,20 @@ plica_status plica_mpi_open(const plica_function *function, MPI_Comm comm, const
     return status;
 }
 
+plica_status plica_mpi_open_by_handle(const plica_function *function, MPI_Fint comm, const plica_part *arg_parts,
+                                      const plica_part *result_parts, plica_mpi_job **opened) {
+    return plica_mpi_open(function, comm_of_handle(comm), arg_parts, result_parts, opened);
+}
+
 void plica_mpi_close(plica_mpi_job *job) {
     if (!job)
         return;
     plica_program_free(job->program);
     link_close(&job->post.link);
-    void *owned[] = {job->post.outgoing.data,
+    free_sites(&job->post);
+    void *owned[] = {job->post.changes,
+                     job->unchanged,
+                     job->post.outgoing.data,
                      job->post.incoming.data,
                      job->post.tallies.data,
                      job->parts,

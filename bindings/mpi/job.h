@@ -4,9 +4,9 @@
 
 #include "bindings/mpi/exchange.h"
 
-// What a rank tells the others: a hash of what must be the same on all, whether a result needs memory or a device, and
-// the length of each block.
-enum { REPORT_FINGERPRINT, REPORT_FAILS_LATE, REPORT_LENGTHS };
+// What a rank tells the others: a hash of which arguments are unchanged, a hash of what must be the same on all,
+// whether a result needs memory or a device, and the length of each block.
+enum { REPORT_PROMISES, REPORT_FINGERPRINT, REPORT_FAILS_LATE, REPORT_LENGTHS };
 
 // What it takes to undo the writing of a result that may lie over an argument.
 typedef struct Backup {
@@ -23,6 +23,7 @@ struct plica_mpi_job {
     plica_array *given;               // the caller's arguments, whose structs may be those of its results too
     plica_array *args;                // for the split function
     Backup *backups;                  // by result
+    bool *unchanged;                  // by argument: the caller has promised so for the next call
     int block_count;
 
     int64_t rank, ranks;

@@ -1,11 +1,16 @@
 #include "bindings/mpi/link.h"
 
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 // MPI counts in ints, so a transfer goes in messages of at most this size.
 enum { MESSAGE_BYTES = 8 << 20 };
 enum { TAG_DATA, TAG_ALARM }; // an alarm adds its turn
+
+// After this many tests of a request, the rank that it waits for may be waiting for this one's core.
+enum { TESTS_BEFORE_YIELDING = 256 };
 
 bool room_reserve(Room *room, size_t bytes) {
     if (room->data && bytes <= room->capacity)
@@ -31,11 +36,20 @@ plica_status check_mpi(int code, const char *function) {
     return plica_set_error(PLICA_ERROR_EXTERN, message);
 }
 
-plica_status check_ready(MPI_Comm comm, const void *made) {
-    int begun, ended, joins_groups = false;
+static bool is_running(void) {
+    int begun, ended;
     MPI_Initialized(&begun);
     MPI_Finalized(&ended);
-    if (!begun || ended)
+    return begun && !ended;
+}
+
+MPI_Comm comm_of_handle(MPI_Fint handle) {
+    return is_running() ? MPI_Comm_f2c(handle) : MPI_COMM_NULL;
+}
+
+plica_status check_ready(MPI_Comm comm, const void *made) {
+    int joins_groups = false;
+    if (!is_running())
         return plica_set_error(PLICA_ERROR_ARGUMENT, "MPI is not running");
     plica_status status = comm == MPI_COMM_NULL ? PLICA_OK : TRY_MPI(MPI_Comm_test_inter, comm, &joins_groups);
     if (status)
@@ -67,6 +81,16 @@ plica_status link_open(Link *link, MPI_Comm comm) {
     link->owed = calloc((size_t)link->ranks, sizeof(int64_t));
     link->sink = malloc(MESSAGE_BYTES);
     return link->sent && link->received && link->owed && link->sink ? PLICA_OK : out_of_room();
+}
+
+void link_find_crowding(Link *link) {
+    MPI_Comm node;
+    int ranks, is_crowded;
+    MPI_Comm_split_type(link->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    MPI_Comm_size(node, &ranks);
+    MPI_Comm_free(&node);
+    MPI_Allreduce(&(int){ranks > sysconf(_SC_NPROCESSORS_ONLN)}, &is_crowded, 1, MPI_INT, MPI_LOR, link->comm);
+    link->is_crowded = is_crowded;
 }
 
 void link_close(Link *link) {
@@ -120,11 +144,20 @@ void link_receive(Link *link, int rank, void *data, int64_t bytes) {
     }
 }
 
+// Returns which of the requests has ended. MPI_Waitany() takes longer to begin and end, and may never yield.
+static int wait_for_any(const Link *link, MPI_Request *requests, int count) {
+    int ended, any = false;
+    for (int64_t tests = 0; !any; tests++) {
+        if (tests >= (link->is_crowded ? 1 : TESTS_BEFORE_YIELDING))
+            sched_yield();
+        MPI_Testany(count, requests, &ended, &any, MPI_STATUS_IGNORE);
+    }
+    return ended;
+}
+
 static bool ends_before_alarm(Link *link, Transfer *transfer) {
     MPI_Request either[] = {transfer->request, link->alarms[link->turn]};
-    int ended, any = false;
-    while (!any) // MPI_Waitany() spins too, but takes longer to begin and end
-        MPI_Testany(2, either, &ended, &any, MPI_STATUS_IGNORE);
+    int ended = wait_for_any(link, either, 2);
     transfer->request = either[0];
     link->alarms[link->turn] = either[1];
     return ended == 0;
@@ -142,6 +175,34 @@ plica_status link_wait(Link *link) {
 
 void link_move_on(Link *link) {
     link->turn = !link->turn;
+}
+
+// ---- Collective operations ----
+
+// The blocking form is quicker, unless it keeps another rank from running.
+#define COLLECTIVE(link, blocking, starting, ...)          \
+    do {                                                   \
+        MPI_Request request;                               \
+        if (!(link)->is_crowded) {                         \
+            blocking(__VA_ARGS__, (link)->comm);           \
+        } else {                                           \
+            starting(__VA_ARGS__, (link)->comm, &request); \
+            wait_for_any(link, &request, 1);               \
+        }                                                  \
+    } while (0)
+
+void link_trade(const Link *link, const void *going, void *coming, int count) {
+    COLLECTIVE(link, MPI_Alltoall, MPI_Ialltoall, going, count, MPI_INT64_T, coming, count, MPI_INT64_T);
+}
+
+void link_gather(const Link *link, const void *own, void *all, int count) {
+    COLLECTIVE(link, MPI_Allgather, MPI_Iallgather, own, count, MPI_INT64_T, all, count, MPI_INT64_T);
+}
+
+static int add_up(const Link *link, int own) {
+    int all;
+    COLLECTIVE(link, MPI_Allreduce, MPI_Iallreduce, &own, &all, 1, MPI_INT, MPI_SUM);
+    return all;
 }
 
 // ---- Failure ----
@@ -175,10 +236,8 @@ static void raise_alarm(const Link *link) {
     }
 }
 
-static void clear_alarms(Link *link, int raised) {
-    int all;
-    MPI_Allreduce(&raised, &all, 1, MPI_INT, MPI_SUM, link->comm);
-    for (int others = all - raised; others > 0; others--) {
+static void clear_alarms(Link *link, int others) {
+    for (; others > 0; others--) {
         MPI_Wait(&link->alarms[link->turn], MPI_STATUS_IGNORE);
         listen_for_alarm(link, link->turn);
     }
@@ -198,7 +257,7 @@ static void clear_messages(Link *link) {
     for (int at = 0; at < link->transfer_count; at++)
         if (transfer_at(link, at)->source >= 0 && transfer_at(link, at)->request != MPI_REQUEST_NULL)
             withdraw_receipt(link, transfer_at(link, at));
-    MPI_Alltoall(link->sent, 1, MPI_INT64_T, link->owed, 1, MPI_INT64_T, link->comm);
+    link_trade(link, link->sent, link->owed, 1);
     for (int rank = 0; rank < link->ranks; rank++)
         for (; link->received[rank] < link->owed[rank]; link->received[rank]++)
             MPI_Recv(link->sink, MESSAGE_BYTES, MPI_BYTE, rank, TAG_DATA, link->comm, MPI_STATUS_IGNORE);
@@ -212,10 +271,11 @@ plica_status link_agree(Link *link, plica_status own) {
     if (own)
         raise_alarm(link);
     link->verdict.status = PLICA_OK;
-    find_verdict(link->comm, own, &link->verdict);
-    if (!link->verdict.status)
+    int has_failed = own != PLICA_OK, failures = add_up(link, has_failed);
+    if (!failures)
         return PLICA_OK;
-    clear_alarms(link, own != PLICA_OK);
+    find_verdict(link->comm, own, &link->verdict);
+    clear_alarms(link, failures - has_failed);
     clear_messages(link);
     return link->verdict.status;
 }

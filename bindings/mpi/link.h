@@ -26,6 +26,7 @@ typedef struct Verdict {
 typedef struct Link {
     MPI_Comm comm;
     int rank, ranks;
+    bool is_crowded; // some node has more ranks than cores, so none may wait in a collective operation that spins
 
     // A rank that leaves a call without an agreement may fail in the next while others are still in the last. It can
     // get no further ahead than that, so two alarms, taken in turn, keep the calls apart.
@@ -52,11 +53,17 @@ plica_status check_mpi(int code, const char *function);
 // What must hold before the ranks can even agree on an error. `made` is where the caller wants the outcome.
 plica_status check_ready(MPI_Comm comm, const void *made);
 
+// MPI_Comm_f2c(), or MPI_COMM_NULL if MPI is not running.
+MPI_Comm comm_of_handle(MPI_Fint handle);
+
 // Gives every rank the status and message of the first that has an error.
 plica_status share_status(MPI_Comm comm, plica_status own);
 
 // The caller closes the link whether or not this succeeds on its rank.
 plica_status link_open(Link *link, MPI_Comm comm);
+
+// Collective, once every rank has opened its link.
+void link_find_crowding(Link *link);
 void link_close(Link *link);
 
 // These only start a transfer, of any size. Those between two ranks arrive in order.
@@ -65,6 +72,10 @@ void link_receive(Link *link, int rank, void *data, int64_t bytes);
 
 // Returns when no transfer is in progress, with the verdict if the call has failed.
 plica_status link_wait(Link *link);
+
+// MPI_Alltoall() and MPI_Allgather(), with `count` i64s for each rank.
+void link_trade(const Link *link, const void *going, void *coming, int count);
+void link_gather(const Link *link, const void *own, void *all, int count);
 
 // Takes the place of link_agree() on every rank, when each knows that all have succeeded.
 void link_move_on(Link *link);

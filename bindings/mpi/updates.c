@@ -1,5 +1,5 @@
 // Sends each of a permute's updates to the rank that holds its row: a counting sort by rank, and then a message for
-// each field to each rank that has something coming.
+// each field to each rank that has something coming. The runs of a sort are in that order already.
 #include "bindings/mpi/exchange.h"
 
 // Each has an entry for each rank.
@@ -18,6 +18,10 @@ typedef struct Updates {
 static Tallies tallies_of(const Post *post) {
     int64_t *all = post->tallies.data;
     return (Tallies){all, all + post->link.ranks, all + 2 * (int64_t)post->link.ranks};
+}
+
+static bool reserve_tallies(Post *post) {
+    return room_reserve(&post->tallies, 3 * sizeof(int64_t) * (size_t)post->link.ranks);
 }
 
 static int destination(const Post *post, const Updates *updates, int64_t at) {
@@ -39,8 +43,8 @@ static char *sort_field(const Post *post, const Updates *updates, const plica_ar
         tallies.next[rank] = total;
     for (int64_t at = 0; at < updates->count; at++)
         if (updates->keep[at])
-            copy_bytes(sorted + tallies.next[destination(post, updates, at)]++ * size,
-                       (const char *)field->data + at * size, size);
+            copy_run(sorted + tallies.next[destination(post, updates, at)]++ * size,
+                     (const char *)field->data + at * size, size);
     return sorted + total * size;
 }
 
@@ -48,8 +52,7 @@ static plica_status sort_updates(Post *post, const Updates *updates) {
     int64_t bytes = 0;
     for (int at = 0; at < updates->field_count; at++)
         bytes += bytes_from(&updates->fields[at], 0);
-    if (!room_reserve(&post->outgoing, (size_t)bytes) ||
-        !room_reserve(&post->tallies, 3 * sizeof(int64_t) * (size_t)post->link.ranks))
+    if (!room_reserve(&post->outgoing, (size_t)bytes) || !reserve_tallies(post))
         return out_of_room();
     count_updates(post, updates);
     char *sorted = post->outgoing.data;
@@ -58,37 +61,69 @@ static plica_status sort_updates(Post *post, const Updates *updates) {
     return PLICA_OK;
 }
 
-plica_status send_updates(void *state, const plica_array *args, int arg_count, plica_array *results, int result_count) {
-    (void)result_count;
-    Post *post = state;
-    Updates updates = {args[0].data, args[1].data, args + 2, arg_count - 2, bytes_from(&args[1], 0)};
-    plica_status status = link_agree(&post->link, sort_updates(post, &updates));
+// Tells each rank what is going to it, unless any has failed, and gives how much is coming to this one.
+static plica_status trade_tallies(Post *post, plica_status own, plica_array *count) {
+    plica_status status = link_agree(&post->link, own);
     if (status)
         return status;
     Tallies tallies = tallies_of(post);
-    MPI_Alltoall(tallies.going, 1, MPI_INT64_T, tallies.coming, 1, MPI_INT64_T, post->link.comm);
+    link_trade(&post->link, tallies.going, tallies.coming, 1);
     int64_t coming = 0;
     for (int rank = 0; rank < post->link.ranks; rank++)
         coming += tallies.coming[rank];
-    *(int64_t *)results->data = coming;
+    *(int64_t *)count->data = coming;
     return PLICA_OK;
+}
+
+// Returns how many bytes of `sorted` it sends.
+static int64_t start_trade(Post *post, const char *sorted, const plica_array *result) {
+    Link *link = &post->link;
+    Tallies tallies = tallies_of(post);
+    int64_t size = (int64_t)plica_type_size(result->type), sent = 0, received = 0;
+    for (int rank = 0; rank < link->ranks; rank++) {
+        int64_t going = tallies.going[rank] * size, coming = tallies.coming[rank] * size;
+        if (coming && rank == link->rank) {
+            copy_bytes((char *)result->data + received, sorted + sent, coming);
+        } else {
+            link_receive(link, rank, coming ? (char *)result->data + received : NULL, coming);
+            link_send(link, rank, going ? sorted + sent : NULL, going);
+        }
+        received += coming;
+        sent += going;
+    }
+    return sent;
+}
+
+plica_status send_updates(void *post, const plica_array *args, int arg_count, plica_array *results, int result_count) {
+    (void)result_count;
+    Updates updates = {args[0].data, args[1].data, args + 2, arg_count - 2, bytes_from(&args[1], 0)};
+    return trade_tallies(post, sort_updates(post, &updates), results);
 }
 
 plica_status receive_updates(void *state, const plica_array *args, int arg_count, plica_array *results,
                              int result_count) {
     (void)args, (void)arg_count;
     Post *post = state;
-    Tallies tallies = tallies_of(post);
     const char *sorted = post->outgoing.data;
-    for (int at = 0; at < result_count; at++) {
-        int64_t size = (int64_t)plica_type_size(results[at].type);
-        char *field = results[at].data;
-        for (int rank = 0; rank < post->link.ranks; rank++) {
-            link_receive(&post->link, rank, field, tallies.coming[rank] * size);
-            link_send(&post->link, rank, sorted, tallies.going[rank] * size);
-            field += tallies.coming[rank] * size;
-            sorted += tallies.going[rank] * size;
-        }
-    }
+    for (int at = 0; at < result_count; at++)
+        sorted += start_trade(post, sorted, &results[at]);
+    return link_wait(&post->link);
+}
+
+plica_status count_runs(void *state, const plica_array *args, int arg_count, plica_array *results, int result_count) {
+    (void)arg_count, (void)result_count;
+    Post *post = state;
+    const int64_t *starts = args->data;
+    bool has_room = reserve_tallies(post);
+    for (int rank = 0; has_room && rank < post->link.ranks; rank++)
+        tallies_of(post).going[rank] = starts[rank + 1] - starts[rank];
+    return trade_tallies(post, has_room ? PLICA_OK : out_of_room(), results);
+}
+
+plica_status trade_runs(void *state, const plica_array *args, int arg_count, plica_array *results, int result_count) {
+    (void)result_count;
+    Post *post = state;
+    for (int at = 0; at < arg_count; at++)
+        start_trade(post, args[at].data, &results[at]);
     return link_wait(&post->link);
 }

@@ -10,6 +10,9 @@ typedef struct Function {
     PyObject *spreader; // None, or what turns a structured array into its fields
     const plica_function *function;
     const plica_signature *signature;
+    plica_callback *run; // plica_mpi_call(), if this stands for a job
+    void *job;
+    bool has_run; // the latest call has got as far as the job
     Precedent precedent;
     _Atomic double extents[];
 } Function;
@@ -69,6 +72,17 @@ static PyObject *results_of(Frame frame) {
     return results;
 }
 
+// MPI must be called on this thread, and one rank cannot be interrupted alone.
+static bool run_job(Function *self, plica_array *views) {
+    int first = self->signature->parameter_count;
+    self->has_run = true;
+    PyThreadState *thread = PyEval_SaveThread();
+    plica_status status =
+        self->run(self->job, views, views ? first : -1, views ? views + first : NULL, self->signature->result_count);
+    PyEval_RestoreThread(thread);
+    return views && succeeded(status);
+}
+
 static PyObject *call_with(const Function *self, const plica_function *function, Precedent *precedent,
                            PyObject *const *arguments, PyObject *out) {
     int count = self->signature->parameter_count + self->signature->result_count;
@@ -79,7 +93,8 @@ static PyObject *call_with(const Function *self, const plica_function *function,
         holders[at] = (Holder){0};
     }
     Frame frame = {self->signature, out, views, holders};
-    bool done = view_all(frame, arguments) && run_function(function, views, precedent);
+    bool done = view_all(frame, arguments) &&
+                (self->run ? run_job((Function *)self, views) : run_function(function, views, precedent));
     PyObject *results = done ? results_of(frame) : NULL;
     for (int at = 0; at < count; at++) {
         plica_array_release(&views[at]);
@@ -121,6 +136,50 @@ static PyObject *call(PyObject *object, PyObject *const *arguments, size_t flagg
     return !names && given.positional_count == self->signature->parameter_count && !needs_spreading(self, given)
                ? call_with(self, self->function, &self->precedent, arguments, Py_None)
                : spread_and_call(self, self->function, &self->precedent, given);
+}
+
+// ---- Across ranks, for plica.mpi ----
+
+// A rank whose arguments are refused must still tell the others.
+static PyObject *call_job(PyObject *object, PyObject *const *arguments, size_t flagged_count, PyObject *names) {
+    Function *self = (Function *)object;
+    self->has_run = false;
+    PyObject *results = call(object, arguments, flagged_count, names);
+    if (!self->has_run)
+        run_job(self, NULL);
+    return results;
+}
+
+static PyObject *through_job(PyObject *object, PyObject *arguments) {
+    const Function *self = (Function *)object;
+    unsigned long long run, job;
+    if (!PyArg_ParseTuple(arguments, "KK", &run, &job))
+        return NULL;
+    Function *copy = (Function *)new_function(self->owner, self->recipe, self->function);
+    if (copy) {
+        copy->vectorcall = call_job;
+        copy->run = (plica_callback *)(uintptr_t)run;
+        copy->job = (void *)(uintptr_t)job;
+    }
+    return (PyObject *)copy;
+}
+
+static PyObject *names_of(const plica_parameter *parameters, int count) {
+    PyObject *list = PyList_New(count);
+    for (int at = 0; list && at < count; at++) {
+        PyObject *item = Py_BuildValue("si", parameters[at].name, parameters[at].rank);
+        if (!item || PyList_SetItem(list, at, item))
+            Py_CLEAR(list);
+    }
+    return list;
+}
+
+static PyObject *give_interface(PyObject *object, PyObject *Py_UNUSED(nothing)) {
+    const Function *self = (Function *)object;
+    const plica_signature *signature = self->signature;
+    return Py_BuildValue("NNN", PyLong_FromVoidPtr((void *)self->function),
+                         names_of(signature->parameters, signature->parameter_count),
+                         names_of(signature->results, signature->result_count));
 }
 
 // ---- Explaining ----
@@ -196,6 +255,8 @@ static PyMethodDef methods[] = {
      "The fused plan, as text. Given arguments, it makes the call and describes what ran."},
     {"profile", (PyCFunction)(void (*)(void))profile, METH_FASTCALL | METH_KEYWORDS,
      "Makes the call, and gives its time, launches and bytes by source line, as text."},
+    {"_through", through_job, METH_VARARGS},
+    {"_interface", give_interface, METH_NOARGS},
     {"__reduce__", reduce, METH_NOARGS},
     {"__copy__", give_self, METH_NOARGS},
     {"__deepcopy__", give_self, METH_O},
@@ -230,7 +291,8 @@ PyObject *new_function(PyObject *owner, PyObject *recipe, const plica_function *
         Py_XDECREF(spreader);
         return NULL;
     }
-    *self = (Function){self->head, call,     Py_NewRef(owner), Py_NewRef(recipe),         keywords,
-                       spreader,   function, signature,        {.extents = self->extents}};
+    *self = (Function){self->head,        call,      Py_NewRef(owner),
+                       Py_NewRef(recipe), keywords,  spreader,
+                       function,          signature, .precedent = {.extents = self->extents}};
     return (PyObject *)self;
 }

@@ -79,7 +79,13 @@ static PyObject *trim(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
     return succeeded(trim_contexts()) ? Py_NewRef(Py_None) : NULL;
 }
 
+static PyObject *check(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    int status;
+    return PyArg_ParseTuple(arguments, "i", &status) && succeeded((plica_status)status) ? Py_NewRef(Py_None) : NULL;
+}
+
 static PyMethodDef functions[] = {
+    {"check", check, METH_VARARGS},
     {"compile", compile, METH_VARARGS},
     {"trim", trim, METH_NOARGS, "Gives back the memory that Plica keeps for reuse by later calls."},
     {0},

@@ -88,6 +88,7 @@ static plica_exchange numbered_exchange(void) {
         steps[at] = FIRST_EXCHANGE_STEP + at;
     plica_exchange exchange = {0};
     memcpy(&exchange, steps, sizeof steps);
+    exchange.user = NULL;
     return exchange;
 }
 

@@ -3,7 +3,6 @@
 
 #include "lib/base/reserve.h"
 #include "lib/blocks/split.h"
-#include "lib/opt/passes.h"
 #include "runtime/call/backend.h"
 
 typedef struct Splitting {
@@ -42,11 +41,6 @@ static const plica_part *parts_of_yields(Arena *arena, const Survey *survey) {
     return parts.items;
 }
 
-static void optimise_and_survey(Arena *arena, Survey *survey) {
-    survey->function = optimise_for_blocks(arena, survey->function);
-    survey_blocks(arena, survey);
-}
-
 static Functions split_exports(plica_program *program, void *state) {
     Splitting *s = state;
     Arena *arena = &program->arena;
@@ -71,6 +65,7 @@ plica_status compile_split(const plica_function *function, const plica_part *arg
                            const plica_exchange *exchange, plica_program **program) {
     Splitting s = {new_survey(function, arg_parts, !exchange), exchange};
     s.survey.result_parts = result_parts;
+    s.survey.lists_ghosts = exchange && exchange->recall_ghosts && !s.survey.on_device;
     return complete_program(allocate_zeroed(sizeof(plica_program)), function->context, split_exports, &s, program);
 }
 

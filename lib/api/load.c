@@ -38,6 +38,9 @@ static const Binding *bind_step(const Loading *l, const Node *node) {
         const char *step = (const char *)l->exchange + (number - FIRST_EXCHANGE_STEP) * sizeof binding->step;
         memcpy(&binding->step, step, sizeof binding->step);
         binding->user = l->exchange->user;
+        if (!binding->step)
+            arena_fail(&l->program->arena,
+                       error_set(PLICA_ERROR_ARGUMENT, "the exchange lacks a step that the function needs"));
     }
     return binding;
 }

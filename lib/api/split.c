@@ -1,5 +1,7 @@
 #include "lib/api/split.h"
 
+#include <string.h>
+
 static plica_status check_parts(const plica_parameter *parameters, int count, const plica_part *parts) {
     if (count && !parts)
         return error_set(PLICA_ERROR_ARGUMENT, "a list of parts is NULL");
@@ -35,17 +37,27 @@ plica_status split_program(const plica_function *function, const plica_part *arg
 }
 
 static bool is_complete(const plica_exchange *e) {
-    return e && e->shift && e->broadcast && e->measure && e->join && e->send_edges && e->receive_halos &&
-           e->send_updates && e->receive_updates;
+    return e->shift && e->broadcast && e->measure && e->join && e->send_edges && e->receive_halos && e->send_updates &&
+           e->receive_updates;
 }
 
-plica_status plica_split(const plica_function *function, const plica_part *arg_parts, const plica_part *result_parts,
-                         const plica_exchange *exchange, plica_program **program) {
+plica_status plica_split_sized(size_t size, const plica_function *function, const plica_part *arg_parts,
+                               const plica_part *result_parts, const plica_exchange *exchange,
+                               plica_program **program) {
+    plica_exchange own = {0};
+    if (exchange)
+        memcpy(&own, exchange, size < sizeof own ? size : sizeof own);
     if (program)
         *program = NULL;
-    if (!program || !is_complete(exchange))
+    if (!program || !is_complete(&own))
         return error_set(PLICA_ERROR_ARGUMENT, "plica_split: %s is NULL", program ? "an exchange" : "`program`");
-    return split_program(function, arg_parts, result_parts, exchange, program);
+    return split_program(function, arg_parts, result_parts, &own, program);
+}
+
+#undef plica_split
+plica_status plica_split(const plica_function *function, const plica_part *arg_parts, const plica_part *result_parts,
+                         const plica_exchange *exchange, plica_program **program) {
+    return plica_split_sized(offsetof(plica_exchange, fetch_box), function, arg_parts, result_parts, exchange, program);
 }
 
 plica_status plica_stream_parts(const plica_function *function, const plica_part *arg_parts, plica_part *result_parts) {

@@ -49,13 +49,22 @@ static Value *read_block(Splitter *s, const Node *read) {
     return ir_end_if(b, branch, VALUES(own), VALUES(other)).items[0];
 }
 
+static Value *read_cut(Splitter *s, const Node *read) {
+    Values index = copies_of(&s->r, read_index(read));
+    switch (fetch_of(s, read)) {
+    case FETCH_BOX: return read_excerpt(s, s->excerpts[read->id], index);
+    case FETCH_GHOSTS: return read_with_ghosts(s, read, index);
+    default: return read_block(s, read);
+    }
+}
+
 static bool split_read(Splitter *s, const Node *read) {
     const Value *array = operand(read, 0);
-    if (is_cut(s->survey, array))
-        set_copies(&s->r, read->results, VALUES(read_block(s, read)));
+    if (holds_block(s, array))
+        set_copies(&s->r, read->results, VALUES(read_cut(s, read)));
     else
         guard_index(s, copy_of(&s->r, array), copies_of(&s->r, read_index(read)), ir_bool(&s->r.b, true));
-    return is_cut(s->survey, array);
+    return holds_block(s, array);
 }
 
 // ---- Sinks ----

@@ -1,7 +1,7 @@
-// Where the blocks begin. Arrays of one length are cut at the same rows, so that a kernel finds all its inputs at hand.
+// Where the blocks begin. Arrays of one length are cut at the same rows if they can be, so that few rows must move.
 #include "lib/blocks/splitter.h"
 
-static Value *cut_at(Splitter *s, Value *cuts, Value *rank) {
+Value *cut_at(Splitter *s, Value *cuts, Value *rank) {
     return ir_read(&s->r.b, cuts, VALUES(rank));
 }
 
@@ -9,8 +9,8 @@ static Value *plus_one(Builder *b, Value *value) {
     return ir_binary(b, OP_ADD, value, ir_index(b, 1));
 }
 
-static Value *end_row(Splitter *s, Value *cuts) {
-    return cut_at(s, cuts, plus_one(&s->r.b, s->rank));
+Value *cut_after(Splitter *s, Value *cuts, Value *rank) {
+    return cut_at(s, cuts, plus_one(&s->r.b, rank));
 }
 
 Value *first_row(Splitter *s, Value *cuts) {
@@ -18,7 +18,7 @@ Value *first_row(Splitter *s, Value *cuts) {
 }
 
 Value *row_count(Splitter *s, Value *cuts) {
-    return ir_binary(&s->r.b, OP_SUB, end_row(s, cuts), first_row(s, cuts));
+    return ir_binary(&s->r.b, OP_SUB, cut_after(s, cuts, s->rank), first_row(s, cuts));
 }
 
 Value *total_rows(Splitter *s, Value *cuts) {
@@ -31,16 +31,36 @@ Values replaced(Splitter *s, Values values, int place, Value *value) {
     return copy;
 }
 
+Region *leave_loops(Splitter *s, Values inputs) {
+    Region *current = s->r.b.region;
+    int depth = 0;
+    EACH (input, inputs)
+        depth = input->region && input->region->depth > depth ? input->region->depth : depth;
+    for (Region *region = current; region->depth > depth; region = region->parent)
+        if (is_loop(region->owner))
+            ir_resume(&s->r.b, region->parent);
+    return current;
+}
+
 // ---- New cuts ----
 
-static Value *begin_cuts(Splitter *s) {
+Value *begin_cuts(Splitter *s) {
     return ir_begin_kernel(&s->r.b, VALUES(plus_one(&s->r.b, s->ranks)), NULL)->body->parameters.items[0];
 }
 
-static Value *end_cuts(Builder *b, Value *row) {
-    Value *cuts = ir_store(b, VALUES(row), NO_VALUES, (Traits){.kept = true}).items[0];
+Value *begin_by_rank(Splitter *s) {
+    return ir_begin_kernel(&s->r.b, VALUES(s->ranks), NULL)->body->parameters.items[0];
+}
+
+Values end_by_rank(Splitter *s, Values elements) {
+    Builder *b = &s->r.b;
+    Values arrays = ir_store(b, elements, NO_VALUES, (Traits){.kept = true});
     ir_end_kernel(b, b->region->owner);
-    return cuts;
+    return arrays;
+}
+
+static Value *end_cuts(Splitter *s, Value *row) {
+    return end_by_rank(s, VALUES(row)).items[0];
 }
 
 // The first ranks take a row more than the rest.
@@ -51,102 +71,61 @@ static Value *even_cut(Splitter *s, Value *length, Value *rank) {
 }
 
 Value *even_cuts(Splitter *s, Value *length) {
-    return end_cuts(&s->r.b, even_cut(s, length, begin_cuts(s)));
+    return end_cuts(s, even_cut(s, length, begin_cuts(s)));
 }
 
-static Value *wished_cuts(Splitter *s, Value *length, Value *wish) {
+Value *wished_cuts(Splitter *s, Value *wish, Value *cuts) {
     Builder *b = &s->r.b;
-    Value *fits = ir_binary(b, OP_EQ, total_rows(s, wish), length), *rank = begin_cuts(s);
-    return end_cuts(b, ir_select(b, fits, cut_at(s, wish, rank), even_cut(s, length, rank)));
+    Value *fits = ir_binary(b, OP_EQ, total_rows(s, wish), total_rows(s, cuts));
+    return ir_end_if(b, ir_begin_if(b, fits), VALUES(wish), VALUES(cuts)).items[0];
 }
 
-// Rows past `length` are dropped, and the last rank takes any that are new.
 static Value *clipped_cut(Splitter *s, Value *cuts, Value *length, Value *rank) {
     Builder *b = &s->r.b;
     Value *clipped = ir_binary(b, OP_MIN, cut_at(s, cuts, rank), length);
     return ir_select(b, ir_binary(b, OP_EQ, rank, s->ranks), length, clipped);
 }
 
-// A DIM that only a shape names has been pruned, and so has no copy.
-static Value *copy_length(Splitter *s, const Value *length) {
-    Value *copy = copy_of(&s->r, length);
-    return copy ? copy : ir_dim(&s->r.b, copy_of(&s->r, operand(length->node, 0)), length->node->traits.axis);
+Value *clipped_cuts(Splitter *s, Value *cuts, Value *length) {
+    return end_cuts(s, clipped_cut(s, cuts, length, begin_cuts(s)));
 }
 
-static bool is_in_sight(const Splitter *s, const Value *cuts) {
-    return cuts && region_encloses(cuts->region, s->r.b.region);
+// As after padding, the last rank takes the new rows if they are few. Otherwise, as after concat(), all take a share.
+static Value *cuts_following(Splitter *s, Value *like, Value *length) {
+    enum { FEW_ROWS = 128 };
+    Builder *b = &s->r.b;
+    Value *added = ir_binary(b, OP_SUB, length, total_rows(s, like));
+    Value *follows = ir_binary(b, OP_LE, added, ir_index(b, s->survey->streams ? INT64_MAX : FEW_ROWS));
+    Value *rank = begin_cuts(s);
+    return end_cuts(s, ir_select(b, follows, clipped_cut(s, like, length, rank), even_cut(s, length, rank)));
 }
 
-Value *cuts_for(Splitter *s, const Value *length, Value *like) {
-    Value **known = &s->cuts[length->id], *wish = s->wishes[length->id];
-    if (is_in_sight(s, *known))
-        return *known;
-    Value *rows = copy_length(s, length);
-    if (like)
-        return *known = end_cuts(&s->r.b, clipped_cut(s, like, rows, begin_cuts(s)));
-    return *known = wish ? wished_cuts(s, rows, wish) : even_cuts(s, rows);
+Value *known_cuts(const Splitter *s, const Value *length) {
+    Value *cuts = s->cuts[length->id];
+    return cuts && region_encloses(cuts->region, s->r.b.region) ? cuts : NULL;
+}
+
+// Outside its loop, a length has yet to be checked.
+Value *cuts_for(Splitter *s, const Value *length, Value *rows, Value *like) {
+    Builder *b = &s->r.b;
+    if (known_cuts(s, length))
+        return known_cuts(s, length);
+    Region *region = leave_loops(s, VALUES(rows, like ? like : rows));
+    rows = ir_binary(b, OP_MAX, rows, ir_index(b, 0));
+    Value *cuts = like ? cuts_following(s, like, rows) : even_cuts(s, rows), *wish = s->wishes[length->id];
+    s->cuts[length->id] = wish ? wished_cuts(s, wish, cuts) : cuts;
+    ir_resume(b, region);
+    return s->cuts[length->id];
+}
+
+Value *cuts_to_suit(Splitter *s, const Value *array) {
+    if (holds_block(s, array))
+        return s->cuts[array->id];
+    return cuts_for(s, length_of(array), length_of(copy_of(&s->r, array)), NULL);
 }
 
 void set_cuts(Splitter *s, const Value *array, Value *cuts) {
     s->cuts[array->id] = cuts;
-    if (!is_in_sight(s, s->cuts[length_of(array)->id]))
+    if (!known_cuts(s, length_of(array)))
         s->cuts[length_of(array)->id] = cuts;
-}
-
-// ---- Bringing arrays together ----
-
-static Value *same_up_to(Builder *b, Value *limit, Value *row, Value *other) {
-    return ir_binary(b, OP_EQ, ir_binary(b, OP_MIN, row, limit), ir_binary(b, OP_MIN, other, limit));
-}
-
-static void check_up_to(Splitter *s, Value *limit, Value *cuts, Value *other) {
-    static const char FORMAT[] = "arrays that meet must be cut alike, but these blocks hold rows {}:{} and {}:{}";
-    Builder *b = &s->r.b;
-    Value *first = first_row(s, cuts), *end = end_row(s, cuts);
-    Value *other_first = first_row(s, other), *other_end = end_row(s, other);
-    Value *begins_alike = same_up_to(b, limit, first, other_first), *ends_alike = same_up_to(b, limit, end, other_end);
-    ir_check(b, ir_binary(b, OP_AND, begins_alike, ends_alike), (Fault){PLICA_ERROR_SHAPE, FORMAT},
-             VALUES(first, end, other_first, other_end));
-}
-
-void check_alike(Splitter *s, Value *cuts, Value *other) {
-    check_up_to(s, ir_index(&s->r.b, INT64_MAX), cuts, other);
-}
-
-// A stream does not know either length yet.
-void check_within(Splitter *s, Value *cuts, Value *array_cuts) {
-    if (s->survey->streams)
-        check_alike(s, cuts, array_cuts);
-    else
-        check_up_to(s, ir_binary(&s->r.b, OP_MIN, total_rows(s, cuts), total_rows(s, array_cuts)), cuts, array_cuts);
-}
-
-static Value *slice(Splitter *s, Value *whole, Value *cuts) {
-    Builder *b = &s->r.b;
-    Value *first = first_row(s, cuts);
-    Node *kernel = ir_begin_kernel(b, replaced(s, whole->shape, 0, row_count(s, cuts)), NULL);
-    Values index = kernel->body->parameters;
-    index = replaced(s, index, 0, ir_binary(b, OP_ADD, index.items[0], first));
-    guard_index(s, whole, index, ir_bool(b, true));
-    Value *block = ir_store(b, VALUES(ir_read(b, whole, index)), NO_VALUES, (Traits){0}).items[0];
-    ir_end_kernel(b, kernel);
-    return block;
-}
-
-Value *block_of(Splitter *s, const Value *array, Value *cuts) {
-    if (!is_cut(s->survey, array))
-        return slice(s, copy_of(&s->r, array), cuts);
-    check_alike(s, cuts, s->cuts[array->id]);
-    return copy_of(&s->r, array);
-}
-
-void guard_index(Splitter *s, const Value *array, Values index, Value *matters) {
-    Builder *b = &s->r.b;
-    if (!s->survey->streams)
-        return;
-    EACH (size, array->shape)
-        ir_check(b,
-                 ir_binary(b, OP_OR, ir_binary(b, OP_INSIDE, index.items[size_at], size), ir_unary(b, OP_NOT, matters)),
-                 (Fault){PLICA_ERROR_SHAPE, "the stream has come to index {} of an array of size {}"},
-                 VALUES(index.items[size_at], size));
 }

@@ -2,6 +2,10 @@
 #include "lib/blocks/splitter.h"
 
 Node *begin_exchange(Splitter *s, plica_callback *step, Values arguments) {
+    if (!step)
+        arena_fail(s->r.b.arena, error_at(PLICA_ERROR_COMPILE, s->r.b.site, "pass that array whole",
+                                          "`%s` cannot run in blocks: this needs a step that the exchange lacks",
+                                          s->survey->function->signature.name));
     Binding *binding = NEW(s->r.b.arena, Binding);
     *binding = (Binding){"exchange", step, s->exchange->user};
     return ir_begin_extern(&s->r.b, binding, arguments);
@@ -16,7 +20,7 @@ Values exchange_like(Splitter *s, plica_callback *step, Values arguments, Values
 }
 
 static Value *exchange_for(Splitter *s, plica_callback *step, Values arguments, Type type, Values shape) {
-    return exchange_like(s, step, arguments, VALUES(&(Value){.type = type, .shape = shape})).items[0];
+    return exchange_like(s, step, arguments, VALUES(EXAMPLE(type, shape))).items[0];
 }
 
 Value *join_blocks(Splitter *s, Value *block, Value *cuts) {

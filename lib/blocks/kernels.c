@@ -1,5 +1,6 @@
 // A kernel on one block:
 //
+//     move its inputs to its own cuts, and fetch any boxes;
 //     send_edges(block);
 //     totals = the scans as folds;  carries = combine_before(totals);
 //     kernel over the rows that need no halo;
@@ -7,7 +8,8 @@
 //     kernel over the first rows;  kernel over the last rows;
 //     folds = combine_all(first + inside + last);
 //
-// A kernel that does more than store elements and fold them all waits for the halos, and then runs in one piece.
+// A kernel that does more than store elements and fold them all waits for the halos, and then runs in one piece. So
+// does one that has ghosts.
 #include "lib/blocks/splitter.h"
 
 // ---- Pieces ----
@@ -18,24 +20,67 @@ static void forget_copies(const Node *node, void *state) {
         s->r.copies[result->id] = NULL;
 }
 
-static Values piece_sizes(Splitter *s) {
+Values piece_sizes(Splitter *s) {
     const Piece *p = s->piece;
     Values sizes = copies_of(&s->r, kernel_sizes(p->kernel));
     return p->cuts ? replaced(s, sizes, p->reach.axis, p->count) : sizes;
 }
 
-static void copy_piece(Splitter *s) {
+Values piece_index(Splitter *s) {
     Builder *b = &s->r.b;
     const Piece *p = s->piece;
-    Value *offsets = kernel_offsets(p->kernel), *origin = p->cuts ? first_row(s, p->cuts) : NULL;
-    Node *kernel = ir_begin_kernel(b, piece_sizes(s), offsets ? copy_of(&s->r, offsets) : NULL);
-    Values index = values_join(b->arena, kernel->body->parameters, NO_VALUES);
-    if (p->cuts)
-        index.items[p->reach.axis] =
-            ir_binary(b, OP_ADD, ir_binary(b, OP_ADD, index.items[p->reach.axis], p->first), origin);
+    Values index = b->region->parameters;
+    if (!p->cuts)
+        return index;
+    Value *row = ir_binary(b, OP_ADD, index.items[p->reach.axis], p->first);
+    return replaced(s, index, p->reach.axis, ir_binary(b, OP_ADD, row, first_row(s, p->cuts)));
+}
+
+static void copy_body(Splitter *s) {
+    Builder *b = &s->r.b;
+    const Piece *p = s->piece;
+    Node *kernel = ir_begin_kernel(b, piece_sizes(s), p->offsets);
     walk_region(p->kernel->body, forget_copies, s);
-    copy_region(&s->r, p->kernel->body, index);
+    copy_region(&s->r, p->kernel->body, piece_index(s));
     ir_end_kernel(b, kernel);
+}
+
+// What the latest copy of the body has made.
+static Values outputs_of_piece(Splitter *s) {
+    Values all = {0};
+    EACH (node, s->piece->kernel->body->nodes) {
+        const BlockShare *share = &s->shares[node->id];
+        all = values_join(s->r.b.arena, all,
+                          s->piece->only == PASS_CARRY && share->locals.count ? share->locals : share->outputs);
+    }
+    return all;
+}
+
+static void replace_outputs(Splitter *s, Values all) {
+    EACH (node, s->piece->kernel->body->nodes) {
+        BlockShare *share = &s->shares[node->id];
+        Values *outputs = s->piece->only == PASS_CARRY && share->locals.count ? &share->locals : &share->outputs;
+        *outputs = values_slice(all, 0, outputs->count);
+        all = values_from(all, outputs->count);
+    }
+}
+
+static void copy_body_for_either_ghosts(Splitter *s) {
+    Builder *b = &s->r.b;
+    Ghosting *g = &s->piece->ghosting;
+    Node *branch = ir_begin_if(b, g->has_windows);
+    g->reads_windows = true;
+    copy_body(s);
+    Values with_windows = outputs_of_piece(s);
+    ir_else(b, branch);
+    g->reads_windows = false;
+    copy_body(s);
+    replace_outputs(s, ir_end_if(b, branch, with_windows, outputs_of_piece(s)));
+}
+
+static void copy_piece(Splitter *s) {
+    const Piece *p = s->piece;
+    (p->ghosting.has_windows ? copy_body_for_either_ghosts : copy_body)(s);
     EACH (node, p->kernel->body->nodes)
         if (p->only == PASS_STRIPES && folds_in_stripes(s, node))
             s->shares[node->id].outputs = fold_rows_into_stripes(s, node, s->shares[node->id].outputs);
@@ -44,6 +89,8 @@ static void copy_piece(Splitter *s) {
 // What a kernel with no elements leaves in place of `output`.
 static Value *untouched(Splitter *s, const Value *output) {
     Builder *b = &s->r.b;
+    while (made_by(output, OP_IF))
+        output = output->node->body->yields.items[output->position];
     if (made_by(output, OP_PERMUTE))
         return permute_targets(output->node).items[output->position];
     if (!output->rank)
@@ -53,21 +100,13 @@ static Value *untouched(Splitter *s, const Value *output) {
 
 static void copy_piece_if(Splitter *s, Value *present) {
     Builder *b = &s->r.b;
-    Piece *p = s->piece;
-    Values made = {0}, otherwise = {0};
     Node *branch = ir_begin_if(b, present);
     copy_piece(s);
     ir_else(b, branch);
-    EACH (node, p->kernel->body->nodes)
-        EACH (output, s->shares[node->id].outputs) {
-            PUSH(b->arena, made, output);
-            PUSH(b->arena, otherwise, untouched(s, output));
-        }
-    Values results = ir_end_if(b, branch, made, otherwise);
-    EACH (node, p->kernel->body->nodes) {
-        s->shares[node->id].outputs = values_slice(results, 0, s->shares[node->id].outputs.count);
-        results = values_from(results, s->shares[node->id].outputs.count);
-    }
+    Values made = outputs_of_piece(s), otherwise = {0};
+    EACH (output, made)
+        PUSH(b->arena, otherwise, untouched(s, output));
+    replace_outputs(s, ir_end_if(b, branch, made, otherwise));
 }
 
 // NULL if the piece may run with no elements, which a fold without seeds may not.
@@ -112,18 +151,13 @@ static void run_piece(Splitter *s, Value *first, Value *count, bool precedes) {
 
 // ---- Halos ----
 
-static void note_edged(const Node *node, void *state) {
-    Splitter *s = state;
-    Piece *p = s->piece;
-    if (node->op == OP_READ && is_cut(s->survey, operand(node, 0)) && read_reach(p->kernel, node).rows &&
-        values_find(p->edged, operand(node, 0)) < 0)
-        PUSH(s->r.b.arena, p->edged, operand(node, 0));
-}
-
 static void send_edges(Splitter *s) {
     Builder *b = &s->r.b;
-    const Piece *p = s->piece;
-    walk_region(p->kernel->body, note_edged, s);
+    Piece *p = s->piece;
+    EACH (read, intake_of(s)->reads)
+        if (fetch_of(s, read) == FETCH_HALO && read_reach(p->kernel, read).rows &&
+            values_find(p->edged, operand(read, 0)) < 0)
+            PUSH(b->arena, p->edged, operand(read, 0));
     Values arguments = VALUES(ir_index(b, p->reach.rows), ir_bool(b, p->reach.wraps));
     EACH (array, p->edged)
         arguments = values_join(b->arena, arguments, VALUES(s->cuts[array->id], copy_of(&s->r, array)));
@@ -140,9 +174,11 @@ static void receive_halos(Splitter *s) {
     s->piece->halos = step->results;
 }
 
-static bool can_overlap(const Piece *p) {
+static bool can_overlap(const Splitter *s) {
+    const Piece *p = s->piece;
     Sinks sinks = sinks_of(p->kernel);
-    return p->reach.rows && p->reach.axis == 0 && !works_by_rows(sinks) && !sinks.permutes && !sinks.stores_arrays;
+    bool is_simple = !works_by_rows(sinks) && !sinks.permutes && !sinks.stores_arrays && !intake_of(s)->listed.count;
+    return p->reach.rows && p->reach.axis == 0 && is_simple;
 }
 
 static void make_targets(Splitter *s) {
@@ -199,6 +235,7 @@ static void run_at_once(Splitter *s) {
     Piece *p = s->piece;
     if (p->reach.rows)
         receive_halos(s);
+    find_ghosts(s);
     find_carries(s);
     run_pass_for(s, PASS_STRIPES);
     EACH (node, p->kernel->body->nodes)
@@ -216,8 +253,9 @@ static void end_fold(Splitter *s, const Node *fold) {
 
 static void end_rows(Splitter *s, const Node *sink) {
     Values outputs = s->shares[sink->id].outputs;
-    Value *cuts =
-        sink->op == OP_COMPACT && s->piece->cuts ? measure_cuts(s, length_of(outputs.items[0])) : s->piece->cuts;
+    Value *cuts = sink->op == OP_FOLD && s->piece->segment_cuts ? s->piece->segment_cuts : s->piece->cuts;
+    if (cuts && sink->op == OP_COMPACT)
+        cuts = measure_cuts(s, length_of(outputs.items[0]));
     set_copies(&s->r, sink->results, outputs);
     EACH (result, sink->results)
         if (cuts)
@@ -234,34 +272,39 @@ static void end_sink(Splitter *s, const Node *sink) {
         end_rows(s, sink);
 }
 
-static bool reads_rows(const Node *kernel, const Value *array) {
-    int written = 0;
-    EACH (node, kernel->body->nodes)
-        written += node->op == OP_PERMUTE ? count_uses(node, array) : 0;
-    return count_uses(kernel, array) > written;
-}
-
 // The kernel is cut as its inputs are.
-static Value *align_inputs(Splitter *s, const Node *kernel) {
-    Values used = free_values(&s->finder, kernel), inputs = {0};
-    EACH (value, used)
-        if (is_cut(s->survey, value) && reads_rows(kernel, value))
-            PUSH(s->r.b.arena, inputs, s->cuts[value->id]);
-    Value *cuts = cuts_for(s, operand(kernel, cut_axis(s->survey, kernel)), inputs.count ? inputs.items[0] : NULL);
+static void cut_piece(Splitter *s, Replacements *replacements) {
+    Piece *p = s->piece;
+    Values inputs = {0};
+    EACH (read, intake_of(s)->reads)
+        if (fetch_of(s, read) == FETCH_HALO && values_find(inputs, operand(read, 0)) < 0)
+            PUSH(s->r.b.arena, inputs, operand(read, 0));
+    const Value *length = operand(p->kernel, p->reach.axis);
+    if (is_cut_by_segments(s->survey, p->kernel))
+        cut_by_segments(s);
+    else
+        p->cuts = cuts_for(s, length, copy_of(&s->r, length), inputs.count ? s->cuts[inputs.items[0]->id] : NULL);
+    p->count = row_count(s, p->cuts);
     EACH (input, inputs)
-        check_within(s, cuts, input);
-    return cuts;
+        take_aligned(s, replacements, input);
 }
 
 void split_kernel(Splitter *s, const Node *kernel) {
     Piece *p = s->piece = &(Piece){kernel, s->survey->reaches[kernel->id], .first = ir_index(&s->r.b, 0)};
-    p->cuts = p->reach.axis == UNCUT ? NULL : align_inputs(s, kernel);
-    p->count = p->cuts ? row_count(s, p->cuts) : NULL;
+    Replacements replacements = {0};
+    EACH (array, intake_of(s)->wholes)
+        take_whole(s, &replacements, array);
+    if (p->reach.axis != UNCUT)
+        cut_piece(s, &replacements);
+    if (kernel->traits.segmented && !p->offsets)
+        p->offsets = copy_of(&s->r, kernel_offsets(kernel));
+    fetch_boxes(s);
     if (p->reach.rows)
         send_edges(s);
-    (can_overlap(p) ? run_overlapped : run_at_once)(s);
+    (can_overlap(s) ? run_overlapped : run_at_once)(s);
     EACH (node, kernel->body->nodes)
         if (is_sink(node))
             end_sink(s, node);
+    restore_arrays(s, replacements);
     s->piece = NULL;
 }

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+static const char PASS_IT_WHOLE[] = "pass that array whole";
 static const char TWO_STREAMS[] = "find that value with one stream, and pass it to another";
 
 static bool is_late(const Surveyor *s, const Value *value) {
@@ -44,12 +45,24 @@ static void require_early(Surveyor *s, const Node *node, const Value *length) {
                                              : "this needs a result of the whole stream, and so a second pass",
                     TWO_STREAMS);
     }
-    if (!has_cut_length(s, length))
+    if (length && !has_cut_length(s, length))
         refuse_step(s, node, "this does not run over exactly the rows of the stream", NULL);
+}
+
+static void refuse_fetches(Surveyor *s, const Node *kernel) {
+    const Intake *intake = &s->survey->intakes[kernel->id];
+    if (intake->wholes.count)
+        refuse_step(s, kernel, "this needs all the rows of an array at once", PASS_IT_WHOLE);
+    EACH (read, intake->reads)
+        if (s->survey->fetches[read->id] != FETCH_HALO)
+            refuse_step(s, read, "this reads rows that other chunks may hold", PASS_IT_WHOLE);
+    if (is_cut_by_segments(s->survey, kernel))
+        refuse_step(s, kernel, "its segments may cross from one chunk to the next", PASS_IT_WHOLE);
 }
 
 static void survey_cut_kernel(Surveyor *s, const Node *kernel) {
     Reach reach = s->survey->reaches[kernel->id];
+    refuse_fetches(s, kernel);
     if (reach.rows)
         refuse_step(s, kernel, "this reads the rows of neighbouring chunks", NULL);
     require_early(s, kernel, operand(kernel, reach.axis));
@@ -62,8 +75,22 @@ static void survey_cut_kernel(Surveyor *s, const Node *kernel) {
     }
 }
 
+static void survey_sort(Surveyor *s, const Node *sort) {
+    if (operand(sort, 0)->rank == 1)
+        refuse_step(s, sort, "a sort needs all the rows at once", PASS_IT_WHOLE);
+    require_early(s, sort, NULL);
+}
+
 static void make_results_late(const Node *node, void *state) {
     make_late(state, node->results);
+}
+
+static const char *why_not_streamed(const Node *node) {
+    if (node->op == OP_EXTERN)
+        return "an extern function would see only one chunk";
+    if (node->op == OP_READ || node->op == OP_PERMUTE)
+        return "this needs particular rows of the stream, or a pass that depends on a branch or loop";
+    return "a branch or loop over the whole stream may need a second pass";
 }
 
 static void refuse_cut_use(const Node *node, void *state) {
@@ -71,11 +98,7 @@ static void refuse_cut_use(const Node *node, void *state) {
     Values touched = values_join(s->arena, node->operands, node->results);
     EACH (value, touched)
         if (is_cut(s->survey, value) && node->op != OP_DIM && node->op != OP_DECLARE)
-            refuse_step(s, node,
-                        node->op == OP_READ || node->op == OP_PERMUTE
-                            ? "this needs particular rows of the stream, or a pass that depends on a branch or loop"
-                            : "a branch or loop over the whole stream may need a second pass",
-                        NULL);
+            refuse_step(s, node, why_not_streamed(node), NULL);
 }
 
 // A bound step runs exactly once, so it waits for the end too.
@@ -97,6 +120,8 @@ void survey_stream(Surveyor *s) {
             survey_cut_kernel(s, node);
         else if (node->op == OP_BLANK && is_cut(s->survey, node->results.items[0]))
             require_early(s, node, operand(node, 0));
+        else if ((node->op == OP_SORT || node->op == OP_ARGSORT) && is_cut(s->survey, node->results.items[0]))
+            survey_sort(s, node);
         else
             survey_whole_step(s, node);
     }

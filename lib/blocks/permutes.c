@@ -5,26 +5,30 @@
 //     PASS_STRIPES   in a stream, into what the last chunk left of each stripe
 //     PASS_OUTCOME   in full on every rank, of which the last has its way
 //     PASS_UPDATES   each rank lists its updates, and applies those that it is sent. A whole target is cut meanwhile
+//
+// If the order of the updates does not matter and the inspector has listed their rows, a rank updates its own rows at
+// once. It combines the rest into a row for each ghost, and those go to their holders, who take them in rank order.
 #include "lib/blocks/splitter.h"
 
 static bool has_cut_target(const Splitter *s, const Node *permute) {
     return is_cut(s->survey, permute->results.items[0]);
 }
 
-static Value *target_cuts(Splitter *s, const Node *permute) {
+Value *target_cuts(Splitter *s, const Node *permute) {
     const Value *target = permute_targets(permute).items[0];
     if (!has_cut_target(s, permute))
         return even_cuts(s, length_of(copy_of(&s->r, target)));
-    return is_cut(s->survey, target) ? s->cuts[target->id] : cuts_for(s, length_of(target), NULL);
+    return s->piece->cuts && passage_of(s, permute) == PASS_NOTHING ? s->piece->cuts : cuts_to_suit(s, target);
 }
 
 static Values target_blocks(Splitter *s, const Node *permute) {
     Values blocks = {0};
-    Value *cuts = s->shares[permute->id].cuts = target_cuts(s, permute);
-    EACH (target, permute_targets(permute))
-        PUSH(s->r.b.arena, blocks, block_of(s, target, cuts));
-    if (s->piece->cuts && s->survey->passages[permute->id] == PASS_NOTHING)
-        check_alike(s, s->piece->cuts, cuts);
+    BlockShare *share = &s->shares[permute->id];
+    share->cuts = share->cuts ? share->cuts : target_cuts(s, permute);
+    EACH (target, permute_targets(permute)) {
+        Value *block = block_of(s, target, share->cuts);
+        PUSH(s->r.b.arena, blocks, block);
+    }
     return blocks;
 }
 
@@ -42,7 +46,12 @@ static Values choose_targets(Splitter *s, const Node *permute) {
 }
 
 void begin_permute(Splitter *s, const Node *permute) {
-    s->shares[permute->id].targets = choose_targets(s, permute);
+    BlockShare *share = &s->shares[permute->id];
+    share->targets = choose_targets(s, permute);
+    if (fetch_of(s, permute) != FETCH_GHOSTS)
+        return;
+    Values shape = replaced(s, share->targets.items[0]->shape, 0, list_for(s, permute)->count);
+    share->ghosts = filled(s, identities(s, permute), shape);
 }
 
 // One update, as it passes between ranks after its `keep`: the index, and then the values.
@@ -77,10 +86,41 @@ static Values list_update(Splitter *s, const Node *permute, Value *keep) {
     return ir_store(b, listed, NO_VALUES, (Traits){0});
 }
 
+// Gives the updated block, and then the updated ghosts.
+static Values update_with_ghosts(Splitter *s, const Node *permute, Value *keep) {
+    Builder *b = &s->r.b;
+    BlockShare *share = &s->shares[permute->id];
+    const GhostList *list = list_for(s, permute);
+    Values index = copies_of(&s->r, permute_index(permute)), values = copies_of(&s->r, sink_values(permute));
+    Value *is_own = is_own_row(s, list, index.items[0]);
+    apply_update(s, permute, ir_binary(b, OP_AND, keep, is_own), update_of(s, permute));
+    keep = ir_binary(b, OP_AND, keep, ir_unary(b, OP_NOT, is_own));
+    index = replaced(s, index, 0, fetched_place(s, list, index.items[0], keep));
+    Region *combine = copy_operator(&s->r, permute, values);
+    return values_join(b->arena, share->outputs,
+                       ir_permute(b, values, share->ghosts, keep, index, combine, permute->traits));
+}
+
+static void apply_ghosts(Splitter *s, const Node *permute) {
+    Builder *b = &s->r.b;
+    BlockShare *share = &s->shares[permute->id];
+    Values received = return_ghosts(s, permute, values_from(share->outputs, permute->results.count));
+    share->targets = values_slice(share->outputs, 0, permute->results.count);
+    Node *kernel = ir_begin_kernel(b, received.items[1]->shape, NULL);
+    Values place = kernel->body->parameters;
+    Values index = replaced(s, place, 0, ir_read(b, received.items[0], values_slice(place, 0, 1)));
+    apply_update(s, permute, ir_bool(b, true),
+                 values_join(b->arena, index, read_each(s, values_from(received, 1), place)));
+    values_last(share->outputs)->node->traits.distinct = false; // several ranks may send their share of one row
+    ir_end_kernel(b, kernel);
+}
+
 void split_permute(Splitter *s, const Node *permute) {
     BlockShare *share = &s->shares[permute->id];
     Value *keep = copy_of(&s->r, sink_keep(permute));
-    if (passage_of(s, permute) == PASS_UPDATES)
+    if (fetch_of(s, permute) == FETCH_GHOSTS)
+        share->outputs = update_with_ghosts(s, permute, keep);
+    else if (passage_of(s, permute) == PASS_UPDATES)
         share->outputs = list_update(s, permute, keep);
     else if (passage_of(s, permute) == PASS_STRIPES)
         share->outputs = permute_into_stripes(s, permute, keep, copies_of(&s->r, permute_index(permute)),
@@ -126,7 +166,7 @@ void end_permute(Splitter *s, const Node *permute) {
     BlockShare *share = &s->shares[permute->id];
     Passage passage = s->survey->passages[permute->id];
     if (passage == PASS_UPDATES)
-        apply_received(s, permute);
+        (fetch_of(s, permute) == FETCH_GHOSTS ? apply_ghosts : apply_received)(s, permute);
     if (passage == PASS_OUTCOME)
         share->outputs = exchange_like(s, s->exchange->broadcast, share->outputs, share->outputs);
     bool is_share = passage == PASS_PARTIAL || passage == PASS_STRIPES;

@@ -64,7 +64,7 @@ static void split_declaration(Splitter *s, const Node *node) {
 }
 
 static void split_blank(Splitter *s, const Node *node) {
-    Value *cuts = cuts_for(s, operand(node, 0), NULL);
+    Value *cuts = cuts_for(s, operand(node, 0), copy_of(&s->r, operand(node, 0)), NULL);
     copy_node_with(&s->r, node, replaced(s, copies_of(&s->r, node->operands), 0, row_count(s, cuts)));
     set_cuts(s, node->results.items[0], cuts);
 }
@@ -81,18 +81,60 @@ static void split_element(Splitter *s, const Node *read) {
     set_copies(&s->r, read->results, combine_all(s, read, own).fields);
 }
 
-static void split_control(Splitter *s, const Node *node) {
-    Values operands = copies_of(&s->r, node->operands);
+static void split_extern(Splitter *s, const Node *step) {
+    Replacements replacements = {0};
+    EACH (argument, step->operands)
+        take_whole(s, &replacements, argument);
+    copy_node(&s->r, step);
+    restore_arrays(s, replacements);
+}
+
+// ---- Branches and loops ----
+// A result that is sure of its length has its cuts beforehand. For any other, the ranks measure their blocks.
+
+static Value *foreseen_cuts(Splitter *s, const Node *node, int field) {
+    const Value *other = (is_loop(node) ? loop_initial(node) : node->otherwise->yields).items[field];
+    const Value *length = length_of(node->body->yields.items[field]);
+    if (length != length_of(other))
+        return NULL;
+    if (is_loop(node))
+        return cuts_to_suit(s, other);
+    return copy_of(&s->r, length) ? cuts_for(s, length, copy_of(&s->r, length), NULL) : known_cuts(s, length);
+}
+
+static Value *block_for_result(Splitter *s, const Value *array, const Value *result) {
+    return block_of(s, array, s->cuts[result->id] ? s->cuts[result->id] : cuts_to_suit(s, array));
+}
+
+// `arrays` are the results of `node`, or its state.
+static void cut_as_results(Splitter *s, const Node *node, Values arrays, Values copies) {
     EACH (result, node->results) {
-        if (!is_cut(s->survey, result))
-            continue;
-        Value *cuts = s->cuts[result->id] = cuts_for(s, length_of(result), NULL);
-        if (!is_loop(node))
-            continue;
-        s->cuts[loop_state(node).items[result_at]->id] = cuts;
-        operands.items[result_at + (node->op == OP_FOR)] = block_of(s, loop_initial(node).items[result_at], cuts);
+        Value *cuts = s->cuts[result->id];
+        if (is_cut(s->survey, result))
+            set_cuts(s, arrays.items[result_at], cuts ? cuts : measure_cuts(s, length_of(copies.items[result_at])));
     }
-    copy_node_with(&s->r, node, operands);
+}
+
+static void split_loop(Splitter *s, const Node *node) {
+    Builder *b = &s->r.b;
+    Values initial = copies_of(&s->r, loop_initial(node));
+    EACH (result, node->results)
+        if (is_cut(s->survey, result))
+            initial.items[result_at] = block_for_result(s, loop_initial(node).items[result_at], result);
+    Node *loop = ir_begin_loop(b, node->op == OP_FOR ? copy_of(&s->r, operand(node, 0)) : NULL, initial, NULL);
+    cut_as_results(s, node, loop_state(node), loop_state(loop));
+    set_copies(&s->r, node->results, ir_end_loop(b, loop, copy_region(&s->r, node->body, loop->body->parameters)));
+}
+
+static void split_control(Splitter *s, const Node *node) {
+    EACH (result, node->results)
+        if (is_cut(s->survey, result))
+            s->cuts[result->id] = foreseen_cuts(s, node, result_at);
+    if (is_loop(node))
+        split_loop(s, node);
+    else
+        copy_node(&s->r, node);
+    cut_as_results(s, node, node->results, copies_of(&s->r, node->results));
 }
 
 static void align_yields(Rewriter *r, const Region *region, Values yields) {
@@ -101,11 +143,14 @@ static void align_yields(Rewriter *r, const Region *region, Values yields) {
         return;
     EACH (result, region->owner->results)
         if (is_cut(s->survey, result))
-            yields.items[result_at] = block_of(s, region->yields.items[result_at], s->cuts[result->id]);
+            yields.items[result_at] = block_for_result(s, region->yields.items[result_at], result);
 }
 
+// ---- Any step ----
+
 static bool touches_blocks(const Splitter *s, const Node *kernel) {
-    bool found = cut_axis(s->survey, kernel) != UNCUT;
+    const Intake *intake = &s->survey->intakes[kernel->id];
+    bool found = cut_axis(s->survey, kernel) != UNCUT || intake->reads.count || intake->wholes.count;
     EACH (node, kernel->body->nodes)
         found |= s->survey->passages[node->id] || (node->op == OP_PERMUTE && is_cut(s->survey, node->results.items[0]));
     return found;
@@ -122,6 +167,9 @@ static Split *way_to_split(const Splitter *s, const Node *node) {
     case OP_READ: return takes_block ? split_element : NULL;
     case OP_BLANK: return is_cut(s->survey, node->results.items[0]) ? split_blank : NULL;
     case OP_KERNEL: return !enclosing_kernel(node->parent) && touches_blocks(s, node) ? split_kernel : NULL;
+    case OP_SORT:
+    case OP_ARGSORT: return is_cut(s->survey, node->results.items[0]) ? split_sort : NULL;
+    case OP_EXTERN: return split_extern;
     case OP_IF:
     case OP_FOR:
     case OP_WHILE: return split_control;
@@ -171,12 +219,20 @@ static bool split_node(Rewriter *r, const Node *node) {
 
 // ---- Results ----
 
+static bool are_arguments_cuts(const Value *cuts) {
+    return !cuts->node;
+}
+
 static Value *deliver(Splitter *s, const Value *result, plica_part part) {
-    Value *copy = copy_of(&s->r, result);
-    if (is_cut(s->survey, result) == (part == PLICA_BLOCK))
-        return copy;
-    return part == PLICA_BLOCK ? block_of(s, result, cuts_for(s, length_of(result), NULL))
-                               : join_blocks(s, copy, s->cuts[result->id]);
+    if (part == PLICA_WHOLE)
+        return is_cut(s->survey, result) ? join_blocks(s, copy_of(&s->r, result), s->cuts[result->id])
+                                         : copy_of(&s->r, result);
+    Value *cuts = cuts_to_suit(s, result), *usual = known_cuts(s, length_of(result));
+    if (s->exchange && usual && are_arguments_cuts(usual))
+        cuts = usual;
+    else if (s->exchange && s->exchange->fetch_box)
+        cuts = wished_cuts(s, s->wishes[length_of(result)->id], cuts);
+    return block_of(s, result, cuts);
 }
 
 typedef LIST(plica_parameter) Interface;
@@ -228,6 +284,7 @@ static Function *split(Arena *arena, Splitter s) {
     s.cuts = NEW_ARRAY(arena, Value *, function->value_count);
     s.wishes = NEW_ARRAY(arena, Value *, function->value_count);
     s.shares = NEW_ARRAY(arena, BlockShare, function->node_count);
+    s.excerpts = NEW_ARRAY(arena, Excerpt, function->node_count);
     receive_parameters(&s);
     if (s.exchange)
         await_all_ranks(&s);

@@ -14,6 +14,41 @@ typedef struct Partial {
     Values fields;
 } Partial;
 
+// Part of a cut array, whose first element is the one at `origin`. That may leave out later axes, which begin at 0.
+typedef struct Excerpt {
+    Value *array;
+    Values origin;
+} Excerpt;
+
+// The ghosts that a kernel's inspector has listed, of the arrays that have these cuts. To the exchange, the axes that
+// pick a ghost are one, and each ghost is a row.
+typedef struct GhostList {
+    Value *array_cuts;
+    Values sizes;                 // of those axes, after the first
+    Value *cuts;                  // in ghosts
+    Value *first, *rows, *length; // of this rank's block, and of the whole, in ghosts
+    Value *handle;                // for the exchange's `want`
+    Value *count, *served;        // this rank's ghosts, and its rows that are others' ghosts
+} GhostList;
+
+// The ghosts of one old array, in the order of their list; or a window that has each row in its own place.
+typedef struct Ghosts {
+    const Value *array;
+    int list;
+    Value *rows;
+    Value *first_row; // of the block
+    Excerpt window;
+} Ghosts;
+
+typedef struct Ghosting {
+    Value *site; // the kernel's number, by which the exchange keeps its lists
+    Value *want; // the address of the exchange's function
+    LIST(GhostList) lists;
+    LIST(Ghosts) arrays;
+    Value *has_windows; // NULL if there is nothing to read, or until the lists are complete
+    bool reads_windows; // in the copy that is being made
+} Ghosting;
+
 // Some consecutive rows of a block, which one new kernel runs over.
 typedef struct Piece {
     const Node *kernel;
@@ -22,12 +57,16 @@ typedef struct Piece {
     Value *first, *count;
     Values edged, halos; // the old arrays that are read past the block and, once they have come, those rows
     Passage only;        // unless PASS_NOTHING, this pass only finds the shares of the scans or folds of that kind
+    Value *segment_cuts; // if it is cut by segments
+    Value *offsets;      // of the segments in this block
+    Ghosting ghosting;
 } Piece;
 
 // A block's work on one sink or scan.
 typedef struct BlockShare {
     Values targets;  // the arrays that it writes into, if it does not make its own
     Value *cuts;     // of the targets, if they are blocks
+    Values ghosts;   // for a permute with listed rows: what it has for those of other ranks
     Values outputs;  // what the latest piece made
     Values locals;   // for a running sum of floats: the scan of this block alone
     Partial partial; // what a fold has come to, or the total that a scan must follow
@@ -45,8 +84,10 @@ typedef struct Splitter {
     Value **wishes;     // by old value: for the length of a block result
     Values carries;     // what a stream's chunk leaves for the next
     BlockShare *shares; // by old node
-    Piece *piece;       // of the kernel being copied, or NULL
-    Value *gathered;    // every rank's share of the latest fold to scalars
+    Excerpt *excerpts;  // by old READ with FETCH_BOX
+    int site_count;
+    Piece *piece;    // of the kernel being copied, or NULL
+    Value *gathered; // every rank's share of the latest fold to scalars
 } Splitter;
 
 static inline Values flatten_partial(Splitter *s, Partial partial) {
@@ -66,7 +107,30 @@ static inline Values outer_index(const Splitter *s) {
     return values_slice(s->r.b.region->parameters, 0, s->piece->reach.axis);
 }
 
+// Whether the copy of the old `array` is a block. A kernel may have a cut array whole for a while.
+static inline bool holds_block(const Splitter *s, const Value *array) {
+    return is_cut(s->survey, array) && s->cuts[array->id];
+}
+
+static inline Fetch fetch_of(const Splitter *s, const Node *node) {
+    return s->survey->fetches[node->id];
+}
+
+static inline const Intake *intake_of(const Splitter *s) {
+    return &s->survey->intakes[s->piece->kernel->id];
+}
+
 // ---- cuts.c ----
+
+// Sends new nodes to before the loops that none of `inputs` is made in. Returns the region to resume afterwards.
+Region *leave_loops(Splitter *s, Values inputs);
+
+// A kernel over the entries of some cuts, or over the ranks, and its end. The first gives its index.
+Value *begin_cuts(Splitter *s);
+Value *begin_by_rank(Splitter *s);
+Values end_by_rank(Splitter *s, Values elements);
+Value *cut_at(Splitter *s, Value *cuts, Value *rank);
+Value *cut_after(Splitter *s, Value *cuts, Value *rank);
 
 Value *first_row(Splitter *s, Value *cuts);
 Value *row_count(Splitter *s, Value *cuts);
@@ -75,22 +139,89 @@ Value *total_rows(Splitter *s, Value *cuts);
 // `values` with another in one place.
 Values replaced(Splitter *s, Values values, int place, Value *value);
 
-// The cuts for arrays of the old `length`. If there are none yet, they follow `like`, which may be NULL.
-Value *cuts_for(Splitter *s, const Value *length, Value *like);
+// The cuts for arrays of the old `length`, which is `rows` now. If there are none yet, they follow `like`, which may be
+// NULL.
+Value *cuts_for(Splitter *s, const Value *length, Value *rows, Value *like);
+
+// The same for the old `array`: its own, if it has any.
+Value *cuts_to_suit(Splitter *s, const Value *array);
+Value *known_cuts(const Splitter *s, const Value *length);
 Value *even_cuts(Splitter *s, Value *length);
+
+// The caller's `wish` if it has the length of `cuts`, and otherwise those.
+Value *wished_cuts(Splitter *s, Value *wish, Value *cuts);
+
+// Rows past `length` are dropped, and the last rank takes any that are new.
+Value *clipped_cuts(Splitter *s, Value *cuts, Value *length);
 void set_cuts(Splitter *s, const Value *array, Value *cuts);
+
+// ---- align.c ----
 
 // Fails at run time unless this rank's rows are the same under both.
 void check_alike(Splitter *s, Value *cuts, Value *other);
 
-// The same for the `cuts` of a kernel and those of an array that it reads, as far as the shorter goes.
-void check_within(Splitter *s, Value *cuts, Value *array_cuts);
+// A new `block` that is cut `from` one set of rows, as it is when cut `to` another of the same length.
+Value *recut(Splitter *s, Value *block, Value *from, Value *to);
 
 // This rank's rows of the old `array`, whether or not that is cut.
 Value *block_of(Splitter *s, const Value *array, Value *cuts);
 
+// What the copy of an old array was, before a kernel took it in another form.
+typedef struct Replaced {
+    const Value *array;
+    Value *copy, *cuts;
+} Replaced;
+typedef LIST(Replaced) Replacements;
+
+// Until restore_arrays(), makes the copy of the old `array` whole; or cut as the piece is, as far as that reads it.
+void take_whole(Splitter *s, Replacements *replacements, const Value *array);
+void take_aligned(Splitter *s, Replacements *replacements, const Value *array);
+void restore_arrays(Splitter *s, Replacements replacements);
+
 // Stream steps run before the checks on the whole length, so they check the `index` of a whole array themselves.
 void guard_index(Splitter *s, const Value *array, Values index, Value *matters);
+
+// ---- boxes.c ----
+
+// The rows from `wanted[rank]` up to `wanted[rank + 1] + extra`, which the array has.
+Value *fetch_rows(Splitter *s, Value *block, Value *cuts, Value *wanted, int extra);
+
+// Gives an excerpt to each of the piece's reads with FETCH_BOX.
+void fetch_boxes(Splitter *s);
+Value *read_excerpt(Splitter *s, Excerpt excerpt, Values index);
+
+// ---- ghosts.c ----
+
+// Lists the piece's ghosts, unless they are known, and fetches them.
+void find_ghosts(Splitter *s);
+
+// Of an old READ or PERMUTE with FETCH_GHOSTS.
+const GhostList *list_for(Splitter *s, const Node *node);
+
+// The number of the ghost that an element with this `index` belongs to.
+Value *ghost_number(Splitter *s, const GhostList *list, Values index);
+
+// The place of `row` among the ghosts, if it is `wanted`, or else 0. It is -1 until they have been fetched.
+Value *ghost_place(Splitter *s, const GhostList *list, Value *row, Value *wanted);
+
+// The same, but it fails rather than give -1.
+Value *fetched_place(Splitter *s, const GhostList *list, Value *row, Value *wanted);
+Value *is_own_row(Splitter *s, const GhostList *list, Value *row);
+Value *read_with_ghosts(Splitter *s, const Node *read, Values index);
+
+// Sends a permute's `ghosts` to their holders. Gives the rows of this rank that others have sent, and then the fields.
+Values return_ghosts(Splitter *s, const Node *permute, Values ghosts);
+
+// ---- inspector.c ----
+
+// Runs the piece's slice, which wants each row that it comes to. Gives a number that depends on every such call.
+Value *inspect_piece(Splitter *s);
+
+// ---- segments.c, sorts.c ----
+
+// Sets the cuts and the offsets of a piece that is cut by segments.
+void cut_by_segments(Splitter *s);
+void split_sort(Splitter *s, const Node *sort);
 
 // ---- partials.c ----
 
@@ -137,6 +268,9 @@ Partial add_to_total(Splitter *s, const Node *sink, Partial total, Partial share
 Values exchange_like(Splitter *s, plica_callback *step, Values arguments, Values examples);
 Node *begin_exchange(Splitter *s, plica_callback *step, Values arguments);
 
+// A stand-in among such examples.
+#define EXAMPLE(of_type, of_shape) (&(Value){.type = (of_type), .shape = (of_shape)})
+
 Value *measure_cuts(Splitter *s, Value *rows);
 Value *join_blocks(Splitter *s, Value *block, Value *cuts);
 
@@ -153,6 +287,10 @@ Partial take_carry(Splitter *s, Values otherwise);
 void leave_carry(Splitter *s, Partial carry);
 
 // ---- kernels.c ----
+
+// The sizes of the piece's kernel; and from directly within that, the index of its element in the old kernel.
+Values piece_sizes(Splitter *s);
+Values piece_index(Splitter *s);
 
 void split_kernel(Splitter *s, const Node *kernel);
 
@@ -194,6 +332,8 @@ Values apply_stripes(Splitter *s, const Node *permute, Values stripes);
 
 // ---- permutes.c ----
 
+// The cuts that the permute's targets will have.
+Value *target_cuts(Splitter *s, const Node *permute);
 void begin_permute(Splitter *s, const Node *permute);
 void split_permute(Splitter *s, const Node *permute);
 void end_permute(Splitter *s, const Node *permute);

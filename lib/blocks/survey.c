@@ -6,14 +6,12 @@
 
 #include <string.h>
 
-static const char PASS_IT_WHOLE[] = "pass that array whole";
-
 void refuse_step(Surveyor *s, const Node *node, const char *reason, const char *hint) {
-    if (s->refusal)
+    if (s->survey->refusal)
         return;
-    s->refusal = reason;
-    s->hint = hint;
-    s->site = node->site;
+    s->survey->refusal = reason;
+    s->survey->hint = hint;
+    s->survey->site = node->site;
 }
 
 static bool any_cut(const Surveyor *s, Values values) {
@@ -39,55 +37,16 @@ static void wish(Surveyor *s, Value *array) {
         PUSH(s->arena, s->wishes, array);
 }
 
-// ---- What a kernel reads ----
-
-typedef struct Reading {
-    Surveyor *s;
-    const Node *kernel;
-    Reach all;
-} Reading;
-
-static void note_read(Reading *r, const Node *read) {
-    Reach reach = read_reach(r->kernel, read);
-    if (reach.axis == UNCUT)
-        refuse_step(r->s, read, "this reads rows that other blocks may hold", PASS_IT_WHOLE);
-    else if (r->all.axis != UNCUT && r->all.axis != reach.axis)
-        refuse_step(r->s, read, "this pairs each row with the rows of every other block", PASS_IT_WHOLE);
-    else
-        r->all = (Reach){reach.axis, (int)larger(r->all.rows, reach.rows), r->all.wraps || reach.wraps};
-}
-
-static bool yields_cut(const Surveyor *s, const Region *region) {
-    return region && any_cut(s, region->yields);
-}
-
-static void note_use(const Node *node, void *state) {
-    Reading *r = state;
-    bool uses = any_cut(r->s, node->operands) || yields_cut(r->s, node->body) || yields_cut(r->s, node->otherwise);
-    if (uses && node->op == OP_READ)
-        note_read(r, node);
-    else if (uses && (node->op != OP_PERMUTE || node->parent != r->kernel->body))
-        refuse_step(r->s, node, "this needs all the rows of an array at once", PASS_IT_WHOLE);
-}
-
-static void wish_for_read(const Node *node, void *state) {
-    const Reading *r = state;
-    if (node->op == OP_READ && length_of(operand(node, 0)) == operand(r->kernel, r->all.axis) &&
-        read_reach(r->kernel, node).axis == r->all.axis)
-        wish(r->s, operand(node, 0));
-}
-
 // ---- What a cut kernel makes ----
 
-// Whether blocks along `axis` cut across what the sink or scan combines.
-static bool is_cut_across(const Node *node, int axis) {
+bool is_cut_across(const Node *node, int axis) {
     Partials partials = skeleton_rows[skeleton_for(node)].partials;
     return partials == PARTIALS_BY_TILE || (partials == PARTIALS_BY_ROW && axis == node->parent->parameters.count - 1);
 }
 
 static Passage survey_permute(Surveyor *s, const Node *permute, int axis) {
     Value *result = permute->results.items[0];
-    const Value *row = permute_index(permute).items[0];
+    const Value *row = row_touched(permute);
     bool in_step = own_axis(permute->parent->owner, row) == axis && is_in_bounds(row, length_of(result));
     if (in_step)
         wish(s, result);
@@ -105,13 +64,10 @@ static Passage survey_sink(Surveyor *s, const Node *node, int axis) {
         return survey_permute(s, node, axis);
     if (node->traits.whole && needs_stripes(node, axis))
         return PASS_STRIPES;
-    Passage passage = is_cut_across(node, axis) ? skeleton_rows[skeleton_for(node)].passage : PASS_NOTHING;
-    if (passage == PASS_CARRY && axis > 0 && sink_seeds(node).count)
-        refuse_step(s, node, "this scans several columns from a seed", "combine the seed with the scan's results");
-    bool keeps_rows = is_sink(node) && passage != PASS_PARTIAL;
-    if (keeps_rows && axis > 0)
-        refuse_step(s, node, "this moves the outermost axis inwards", PASS_IT_WHOLE);
-    if (keeps_rows)
+    bool is_within_segments = node->op != OP_COMPACT && is_cut_by_segments(s->survey, node->parent->owner);
+    Passage passage =
+        is_cut_across(node, axis) && !is_within_segments ? skeleton_rows[skeleton_for(node)].passage : PASS_NOTHING;
+    if (is_sink(node) && passage != PASS_PARTIAL)
         cut_all(s, node->results);
     return passage;
 }
@@ -134,40 +90,47 @@ static void follow_targets(Surveyor *s, const Node *permute) {
             wish(s, target);
 }
 
-static Reach find_reach(Surveyor *s, const Node *kernel) {
-    Reading reading = {s, kernel, {UNCUT}};
-    walk_region(kernel->body, note_use, &reading);
-    EACH (node, kernel->body->nodes)
-        if (node->op == OP_STORE && any_cut(s, node->results) && reading.all.axis == UNCUT)
-            reading.all.axis = 0;
-    if (reading.all.axis != UNCUT)
-        walk_region(kernel->body, wish_for_read, &reading);
-    return reading.all;
+typedef struct Wisher {
+    Surveyor *s;
+    const Node *kernel;
+} Wisher;
+
+static void wish_for_read(const Node *node, void *state) {
+    const Wisher *w = state;
+    int axis = cut_axis(w->s->survey, w->kernel);
+    if (node->op == OP_READ && length_of(operand(node, 0)) == operand(w->kernel, axis) &&
+        read_reach(w->kernel, node).axis == axis)
+        wish(w->s, operand(node, 0));
+}
+
+// An array as long as a cut argument may well be too large for one rank.
+static void wish_if_long(Surveyor *s, Values arrays) {
+    EACH (array, s->survey->streams ? NO_VALUES : arrays)
+        EACH (parameter, s->survey->function->body->parameters)
+            if (array->rank && is_cut(s->survey, parameter) && length_of(parameter) == length_of(array))
+                wish(s, array);
 }
 
 static void survey_kernel(Surveyor *s, const Node *kernel) {
-    int axis = (s->survey->reaches[kernel->id] = find_reach(s, kernel)).axis;
-    if (kernel->traits.segmented &&
-        (axis == kernel_sizes(kernel).count - 1 || is_cut(s->survey, kernel_offsets(kernel))))
-        refuse_step(s, kernel, "its segments may cross from one block to the next", PASS_IT_WHOLE);
+    survey_reads(s, kernel);
+    int axis = cut_axis(s->survey, kernel);
+    if (axis != UNCUT)
+        walk_region(kernel->body, wish_for_read, &(Wisher){s, kernel});
     EACH (node, kernel->body->nodes) {
         if (node->op == OP_PERMUTE)
             follow_targets(s, node);
         s->survey->passages[node->id] = axis == UNCUT ? survey_whole_sink(s, node) : survey_sink(s, node, axis);
+        if (is_sink(node))
+            wish_if_long(s, node->results);
     }
 }
 
 // ---- Branches and loops ----
 
-// `result` is one of two arrays, so all three must be cut at the same rows.
+// `result` is one of two arrays, so it is cut if either is.
 static void survey_either(Surveyor *s, const Node *node, Value *result, Value *one, Value *other) {
     if (!any_cut(s, VALUES(result, one, other)))
         return;
-    if (length_of(one) != length_of(other))
-        refuse_step(s, node,
-                    is_loop(node) ? "an array's length may change from trip to trip"
-                                  : "the branches may give arrays of different lengths",
-                    NULL);
     cut_all(s, is_loop(node) ? VALUES(result, loop_state(node).items[result->position]) : VALUES(result));
     wish(s, one);
     wish(s, other);
@@ -188,10 +151,12 @@ static void survey_node(Surveyor *s, const Node *node) {
         survey_kernel(s, node);
     else if (node->op == OP_IF || is_loop(node))
         survey_control(s, node);
-    else if (node->op == OP_EXTERN && any_cut(s, node->operands))
-        refuse_step(s, node, "an extern function would see only one block", PASS_IT_WHOLE);
-    else if ((node->op == OP_SORT || node->op == OP_ARGSORT) && any_cut(s, node->operands))
-        refuse_step(s, node, "a sort needs all the rows at once", PASS_IT_WHOLE);
+    else if (!any_cut(s, node->operands))
+        return;
+    else if (node->op == OP_SORT || node->op == OP_ARGSORT)
+        cut_all(s, node->results);
+    else
+        s->burdens += node->op == OP_EXTERN || (node->op == OP_READ && node->parent->owner);
 }
 
 static void survey_region(Surveyor *s, const Region *region) {
@@ -202,31 +167,41 @@ static void survey_region(Surveyor *s, const Region *region) {
 
 // ---- The whole function ----
 
-// Only the last round's refusal stands, since a permute into a whole array may yet become one into a cut array.
-static bool settle(Surveyor *s) {
+// Only the last round's findings stand, since a permute into a whole array may yet become one into a cut array.
+static void settle(Surveyor *s) {
+    const Survey *survey = s->survey;
     do {
         s->changed = false;
-        s->refusal = NULL;
-        survey_region(s, s->survey->function->body);
+        s->survey->refusal = NULL;
+        s->burdens = 0;
+        survey_region(s, survey->function->body);
     } while (s->changed);
-    if (s->survey->streams)
+    if (survey->streams)
         survey_stream(s);
-    return !s->refusal;
 }
 
 static void grant_wishes(Surveyor *s) {
     size_t bytes = sizeof(bool) * (size_t)s->survey->function->value_count;
     bool *before = arena_allocate(s->arena, bytes);
+    int burdens = s->burdens;
     for (int at = 0; at < s->wishes.count; at++) {
         Value *array = s->wishes.items[at];
+        if (is_cut(s->survey, array))
+            continue;
         int wishes = s->wishes.count;
         memcpy(before, s->survey->cut, bytes);
         cut_all(s, is_sink(array->node) ? array->node->results : VALUES(array));
-        if (settle(s))
+        settle(s);
+        if (!s->survey->refusal && s->burdens <= burdens)
             continue;
         memcpy(s->survey->cut, before, bytes);
         s->wishes.count = wishes;
     }
+}
+
+static void survey_if_kernel(const Node *node, void *state) {
+    if (node->op == OP_KERNEL && !enclosing_kernel(node->parent))
+        survey_ghosts(state, node);
 }
 
 static void allocate_tables(Arena *arena, Survey *survey) {
@@ -236,6 +211,11 @@ static void allocate_tables(Arena *arena, Survey *survey) {
     survey->late_nodes = NEW_ARRAY(arena, bool, function->node_count);
     survey->reaches = NEW_ARRAY(arena, Reach, function->node_count);
     survey->passages = NEW_ARRAY(arena, Passage, function->node_count);
+    survey->intakes = NEW_ARRAY(arena, Intake, function->node_count);
+    survey->fetches = NEW_ARRAY(arena, Fetch, function->node_count);
+    survey->listed_axes = NEW_ARRAY(arena, int, function->node_count);
+    survey->slice = (Slice){NEW_ARRAY(arena, bool, function->value_count), NEW_ARRAY(arena, bool, function->node_count),
+                            NEW_ARRAY(arena, bool, function->node_count)};
 }
 
 void survey_blocks(Arena *arena, Survey *survey) {
@@ -249,8 +229,7 @@ void survey_blocks(Arena *arena, Survey *survey) {
             wish(&s, result);
     settle(&s);
     grant_wishes(&s);
-    if (!settle(&s))
-        arena_fail(arena, error_at(PLICA_ERROR_COMPILE, s.site, s.hint, "`%s` cannot run %s: %s",
-                                   survey->function->signature.name, survey->streams ? "as a stream" : "in blocks",
-                                   s.refusal));
+    settle(&s);
+    if (!survey->streams)
+        walk_region(body, survey_if_kernel, &s);
 }

@@ -50,7 +50,7 @@ typedef struct Image {
 
 // In an image, a Binding's `step` is one of these numbers. That for an exchange has its place in plica_exchange added.
 enum { HOST_STEP = 1, FIRST_EXCHANGE_STEP };
-enum { EXCHANGE_STEPS = offsetof(plica_exchange, user) / sizeof(plica_callback *) };
+enum { EXCHANGE_STEPS = sizeof(plica_exchange) / sizeof(plica_callback *) }; // `user` counts as one
 
 // Plica's version and a hash of its sources. Only a library with the same stamp can read an image or run its code.
 extern const char image_stamp[];

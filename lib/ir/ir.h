@@ -107,6 +107,7 @@ typedef struct Binding {
     void (*scalar)(void);
     const Type *types; // for one use of a step, the host's type of each argument and then each result; may be NULL
     struct Binding *earlier;
+    bool lends; // the step sets the `data` of its one result, to memory of its own
 } Binding;
 
 // What sets a node apart from others with its operator and operands.

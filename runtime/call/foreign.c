@@ -59,12 +59,22 @@ static plica_status view_arguments(const Call *call, const Invocation *invocatio
     return status;
 }
 
+// The step will say where the elements are. Like an argument's, they are not the call's to free or write over.
+static void expect_loan(const Call *call, const Value *value, const int64_t *shape) {
+    Array *array = reshape_register(call, value, shape);
+    array->data = NULL;
+    pack_strides(array);
+}
+
 static plica_status view_results(Call *call, const Invocation *invocation) {
     EACH (value, invocation->step->results) {
         int64_t shape[MAX_RANK];
         integers_of(call, value->shape, shape);
         call->scalars[value->id] = (Scalar){0};
-        plica_status status = value->rank ? allocate_array(call, value, shape, true) : PLICA_OK;
+        bool is_lent = invocation->step->traits.binding->lends;
+        if (is_lent)
+            expect_loan(call, value, shape);
+        plica_status status = value->rank && !is_lent ? allocate_array(call, value, shape, true) : PLICA_OK;
         if (status)
             return status;
         int position = invocation->arg_count + value_at;
@@ -97,6 +107,8 @@ static plica_status invoke(const Call *call, Invocation *invocation) {
     if (status)
         return error_at((unsigned)status <= PLICA_ERROR_INTERNAL ? status : PLICA_ERROR_EXTERN, step->site, NULL,
                         "the extern function `%s` failed with status %d", step->traits.binding->name, (int)status);
+    if (step->traits.binding->lends)
+        array_of(call, step->results.items[0])->data = invocation->views[invocation->arg_count].data;
     EACH (value, step->results)
         call->scalars[value->id] = scalar_load(value->type, &call->scalars[value->id]);
     return PLICA_OK;

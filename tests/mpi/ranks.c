@@ -1,6 +1,6 @@
 // Runs on every rank of a job. Each rank works out the answer for the whole array by itself, and compares its share.
 //
-//     mpirun -n 3 build/tests/mpi/ranks [programs | random | failures | refusals | sizes | threads | huge]...
+//     mpirun -n 3 build/tests/mpi/ranks [programs | random | failures | sizes | threads | huge]...
 #include "plica_mpi.h"
 
 #include "lib/base/numbers.h"
@@ -145,9 +145,12 @@ static void test_inout(void) {
 static void test_programs(void) {
     test_inout();
     static const char *const paths[] = {"tests/blocks/one_pass.plica", "tests/blocks/many_passes.plica"};
+    const char *only = getenv("PLICA_TEST"); // the names of some of the programs
     for (int at = 0; at < COUNT_OF(paths); at++) {
         plica_program *program = compile(read_test_file(paths[at]));
         for (int index = 0; plica_function_at(program, index); index++) {
+            if (only && !strstr(only, plica_function_signature(plica_function_at(program, index))->name))
+                continue;
             try_function(plica_function_at(program, index), PLICA_BLOCK);
             try_function(plica_function_at(program, index), PLICA_WHOLE);
         }
@@ -155,44 +158,29 @@ static void test_programs(void) {
     }
 }
 
-// Returns whether it could run with that argument in blocks.
-static bool try_block_argument(Trial *trial, int at, uint64_t seed) {
-    plica_mpi_job *job;
-    trial->arg_parts[at] = trial->args.items[at].rank ? PLICA_BLOCK : PLICA_WHOLE;
-    plica_status status = open_job(trial, (plica_part)(seed % 2), &job);
-    if (status) {
-        expect_status(status, PLICA_ERROR_COMPILE, "cannot run in blocks");
-        trial->arg_parts[at] = PLICA_WHOLE;
-    }
-    plica_mpi_close(job);
-    return trial->arg_parts[at] == PLICA_BLOCK;
-}
-
-// As many arguments as can be are passed in blocks. Returns whether any was.
-static bool try_random_program(uint64_t seed) {
+// Most arrays are passed in blocks.
+static void try_random_program(uint64_t seed) {
     Fenced args = {0};
     RandomProgram random = random_program(seed, &args);
     plica_program *program = compile(subject = FORMAT("// seed %d\n%s", (int)seed, random_program_text(&random)));
     Trial trial = {plica_function_at(program, 0), plica_function_signature(plica_function_at(program, 0)), args};
-    bool runs = false;
-    for (int at = 0; at < args.count && !random.risky; at++)
-        runs |= try_block_argument(&trial, at, seed);
-    plica_mpi_job *job = NULL;
-    if (runs && !open_job(&trial, (plica_part)(seed % 2), &job)) {
-        trial_expect(&trial);
+    Dice dice = {seed};
+    for (int at = 0; at < args.count; at++)
+        trial.arg_parts[at] = args.items[at].rank && !one_in(&dice, 5) ? PLICA_BLOCK : PLICA_WHOLE;
+    plica_mpi_job *job;
+    expect_status(open_job(&trial, (plica_part)(seed % 2), &job), PLICA_OK, "");
+    trial_expect(&trial);
+    if (!random.risky) // a fault in what no result needs may or may not be reported
         compare(job, &trial, seed);
-    }
     plica_mpi_close(job);
     trial_free(&trial);
     plica_program_free(program);
-    return runs;
 }
 
 static void test_random(void) {
-    int64_t first = integer_setting("PLICA_SEED", 0), count = integer_setting("PLICA_COUNT", 16), ran = 0;
+    int64_t first = integer_setting("PLICA_SEED", 0), count = integer_setting("PLICA_COUNT", 16);
     for (int64_t seed = first; seed < first + count; seed++)
-        ran += try_random_program((uint64_t)seed);
-    INSIST(2 * ran >= count - 1, "only %d programs ran in blocks", (int)ran);
+        try_random_program((uint64_t)seed);
 }
 
 // ---- One function of one array ----
@@ -450,27 +438,6 @@ static void test_failures(void) {
     report_failures_of_mpi();
 }
 
-static void test_refusals(void) {
-    static const char *const refusals[][2] = {
-        {"gather(x, x)", "rows that other blocks may hold"},
-        {"reverse(x)", "rows that other blocks may hold"},
-        {"scan_right(x, +)", "rows that other blocks may hold"},
-        {"map(x, |p| sum(x * p))", "rows that other blocks may hold"},
-        {"sort(x)", "a sort needs"},
-        {"scan_seg(x, [0, n], +)", "segments may cross"},
-        {"var y = x; while len(y) > 2 { y = filter(y, |v| v > 0); } y", "may change from trip to trip"},
-    };
-    for (int at = 0; at < COUNT_OF(refusals); at++) {
-        Single single;
-        const char *text = FORMAT("export fn f(x: i64[n]) -> i64[_] {\n%s\n}", refusals[at][0]);
-        plica_status status = open_single(&single, text, PLICA_BLOCK, PLICA_BLOCK);
-        expect_status(status, PLICA_ERROR_COMPILE, refusals[at][1]);
-        expect_status(status, PLICA_ERROR_COMPILE, "<source>:2:");
-        expect_status(status, PLICA_ERROR_COMPILE, refusals[at][0]);
-        close_single(single);
-    }
-}
-
 // ---- Sizes ----
 
 // No array is stored, so the indices can pass 2^32.
@@ -555,9 +522,8 @@ static void run_group(const char *name) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } groups[] = {{"programs", test_programs}, {"random", test_random}, {"failures", test_failures},
-                  {"refusals", test_refusals}, {"sizes", test_sizes},   {"threads", test_threads},
-                  {"huge", test_huge}};
+    } groups[] = {{"programs", test_programs}, {"random", test_random},   {"failures", test_failures},
+                  {"sizes", test_sizes},       {"threads", test_threads}, {"huge", test_huge}};
     int at = 0;
     while (at < COUNT_OF(groups) && strcmp(name, groups[at].name) != 0)
         at++;
