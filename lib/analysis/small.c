@@ -14,6 +14,19 @@ int small_volume(Values sizes) {
     return (int)volume;
 }
 
+Value *small_array(Builder *b, Values elements, Values sizes) {
+    if (!sizes.count)
+        return elements.items[0];
+    Value *literal = ir_literal(b, elements);
+    if (sizes.count == 1)
+        return literal;
+    Node *kernel = ir_begin_kernel(b, sizes, NULL);
+    Value *element = ir_read(b, literal, VALUES(ir_flatten_index(b, kernel->body->parameters, sizes)));
+    Values stored = ir_store(b, VALUES(element), NO_VALUES, (Traits){0});
+    ir_end_kernel(b, kernel);
+    return stored.items[0];
+}
+
 // Whether `position` is what ir_flatten_index() makes of the kernel's index, which leaves out later axes of size 1.
 static bool flattens_index(const Value *position, const Node *kernel) {
     EACH_REVERSED (coordinate, kernel->body->parameters) {

@@ -2,7 +2,7 @@
 #ifndef PLICA_ANALYSIS_SMALL_H
 #define PLICA_ANALYSIS_SMALL_H
 
-#include "lib/ir/ir.h"
+#include "lib/ir/build.h"
 
 // A float sum of this many terms keeps its error bound without compensation.
 enum { MOST_SMALL_ELEMENTS = 81 };
@@ -12,6 +12,9 @@ enum { SHORTEST_VECTOR = 8 };
 
 // The number of elements, if the sizes are constants that give from 1 to MOST_SMALL_ELEMENTS of them; otherwise 0.
 int small_volume(Values sizes);
+
+// The array of these elements, in the form that the functions below know; or without sizes the one element.
+Value *small_array(Builder *b, Values elements, Values sizes);
 
 // The LITERAL whose elements are all that the kernel stores, in row-major order and in a small shape; or NULL.
 const Value *reshaped_literal(const Node *kernel);

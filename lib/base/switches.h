@@ -21,6 +21,7 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
     X(RESIZE_IN_PLACE, "resize_in_place", MAY_CHANGE_BITS, "has a loop append and slice without copying")              \
     X(DELAY_UPDATES, "delay_updates", MAY_CHANGE_BITS, "reads an array's old elements before updating it")             \
     X(FLATTEN_ROWS, "flatten_rows", MAY_CHANGE_BITS, "makes one map of a map of rows, so that it can fuse")            \
+    X(SPLIT_RECORDS, "split_records", MAY_CHANGE_BITS, "stores small arrays by member, so that their map can fuse")    \
     X(FUSE_PRODUCERS, "fuse_producers", MAY_CHANGE_BITS, "computes a map's elements where they are read")              \
     X(FUSE_ROW_FOLDS, "fuse_row_folds", MAY_CHANGE_BITS, "moves a fold of rows inside the map that reads it")          \
     X(FUSE_FILTERS, "fuse_filters", MAY_CHANGE_BITS, "uses a filter's elements without storing them")                  \

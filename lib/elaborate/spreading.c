@@ -2,6 +2,7 @@
 // fuse into the fold, scan or permute between them.
 #include "lib/elaborate/elaborator.h"
 
+#include "lib/analysis/small.h"
 #include "lib/base/numbers.h"
 
 // Each scalar takes registers in every lane, and code in every copy of an operator.
@@ -69,15 +70,6 @@ Object *spread_element(Elaborator *e, Spreading form, Object *element) {
 
 // ---- The way back ----
 
-static Value *array_of(Elaborator *e, Values scalars, Values shape) {
-    Value *list = shape.count ? ir_literal(e->b, scalars) : scalars.items[0];
-    if (shape.count < 2)
-        return list;
-    Node *kernel = ir_begin_kernel(e->b, shape, NULL);
-    Value *scalar = ir_read(e->b, list, VALUES(ir_flatten_index(e->b, kernel_index(kernel), shape)));
-    return store_elements(e, kernel, typed(e, scalar), (Traits){0})->value;
-}
-
 typedef struct Unspreading {
     Spreading form;
     Object *flat;
@@ -89,7 +81,7 @@ static Object *whole_element(Elaborator *e, Values index, const void *state) {
     Objects leaves = leaves_of(e, u->form.array);
     EACH (leaf, leaves) {
         int volume = volume_of(e, u->form, leaf);
-        PUSH(e->arena, fields, array_of(e, values_slice(scalars, 0, volume), inner_shape(u->form, leaf)));
+        PUSH(e->arena, fields, small_array(e->b, values_slice(scalars, 0, volume), inner_shape(u->form, leaf)));
         scalars = values_from(scalars, volume);
     }
     return rebuild_elements(e, u->form.array, fields);

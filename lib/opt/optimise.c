@@ -111,6 +111,8 @@ static void run_all(void *state) {
     if (has_counting_while(o->function))
         run(o, count_loops);
     avoid_repeated_work(o);
+    if (!o->function->for_gpu) // where nothing would hold the records that it makes in registers
+        run(o, split_records);
     fuse(o);
     if (has_narrow_sums(o->function)) {
         run(o, o->for_blocks ? widen_whole_sums : widen_sums);

@@ -30,6 +30,9 @@ Function *delay_updates(Arena *arena, Function *function);
 // Makes one map of a map whose elements are the rows that another makes; or NULL.
 Function *flatten_rows(Arena *arena, Function *function);
 
+// Has a map of small arrays store one array for each of their members; or NULL.
+Function *split_records(Arena *arena, Function *function);
+
 // Makes a map of an update to a box of an array, where the array would otherwise be written twice.
 Function *turn_updates_into_maps(Arena *arena, Function *function);
 

@@ -158,20 +158,6 @@ static Values elements_of(Builder *b, Value *array, Values sizes) {
     return elements;
 }
 
-// The array of these elements, or without sizes the one element.
-static Value *array_of(Builder *b, Values elements, Values sizes) {
-    if (!sizes.count)
-        return elements.items[0];
-    Value *literal = ir_literal(b, elements);
-    if (sizes.count == 1)
-        return literal;
-    Node *kernel = ir_begin_kernel(b, sizes, NULL);
-    Value *element = ir_read(b, literal, VALUES(ir_flatten_index(b, kernel->body->parameters, sizes)));
-    Values stored = ir_store(b, VALUES(element), NO_VALUES, (Traits){0});
-    ir_end_kernel(b, kernel);
-    return stored.items[0];
-}
-
 // Whether a loop, a branch or an update has left the new array in memory, where later ones had best leave it too. They
 // must, if it is borrowed.
 static bool stays_in_memory(const Value *array) {
@@ -405,7 +391,7 @@ static Values end_sink(Scalariser *s, const Node *sink, const Progress *progress
         return update_in_memory(s, sink, progress);
     Values results = {0};
     for (int field = 0; field < sink->results.count; field++) {
-        Value *result = array_of(&s->r.b, progress->fields[field], result_sizes(s, sink, sizes));
+        Value *result = small_array(&s->r.b, progress->fields[field], result_sizes(s, sink, sizes));
         PUSH(s->r.b.arena, results, result);
     }
     return results;
@@ -443,7 +429,7 @@ static Values pack(Builder *b, Values scalars, const Values *held) {
     Values values = {0};
     for (int at = 0; at < scalars.count;) {
         Values sizes = held[values.count];
-        Value *value = array_of(b, values_slice(scalars, at, small_volume(sizes)), sizes);
+        Value *value = small_array(b, values_slice(scalars, at, small_volume(sizes)), sizes);
         PUSH(b->arena, values, value);
         at += small_volume(sizes);
     }

@@ -48,7 +48,8 @@ const Local *write_structs(Writer *w) {
     static const char form[] = "{ let x = concat(i64(u8(flatten($1)))[:min(size($1), 70)], [7]); let k = len(x); "
                                "let (r, ix, j) = (Record([1, x[0], 3], 4), argsort(x), x[0] % k); "
                                "var (v, m) = (generate((k, 3), |i, c| x[(i + c) % k] - c), x); var s = Record(v, m); "
-                               "$4 { $2 } $4 { $3 } assert(all(s.v == v) && all(s.m == m)); sum(s.v, axis(1)) + s.m }";
+                               "$4 { $2 } $4 { $3 } assert(all(s.v == v) && all(s.m == m)); "
+                               "map(map(s, |p| Record(p.v * p.m, p.m)), |p| sum(p.v) + p.m) }";
     static const char *const openings[] = {"if true", "if true", "for _ in 0..j % 3", "if j > 0"};
     const Local *array = pick_array(w, 1, TOP_RANK);
     if (!array)
