@@ -9,7 +9,7 @@ $(GPU_TESTS): %: %.o $(BUILD)/tests/libsupport.a $(BUILD)/libplica_internal.a
 
 $(BUILD)/tests/gpu/mock/libcuda.so.1: tests/gpu/mock_driver.c
 	@mkdir -p $(@D)
-	$(call say,link,$@) $(LINK) $(PROJECT_FLAGS) -shared -fPIC $< -o $@
+	$(call say,link,$@) $(LINK) $(PROJECT_FLAGS) -shared -fPIC $< -o $@ && ln -sf $(@F) $(@D)/libcublas.so.13
 
 .PHONY: test-ptx test-gpu bench-gpu
 test-ptx: $(addprefix $(BUILD)/tests/gpu/,test_ptx test_ptx_launches mock/libcuda.so.1)

@@ -51,6 +51,12 @@ def race_matrices() -> None:
     race_jax("transposed", jnp.transpose, square)
     race_jax("symmetric", lambda x: (x + x.T) / 2, uniform((8192, 8192), dtype=np.float64))
     race_jax("product", jnp.matmul, uniform((4096, 4096)), uniform((4096, 4096)))
+    race_jax("double_product", jnp.matmul, *(uniform((2048, 2048), dtype=np.float64) for _ in range(2)))
+    for name, n in ("batched", 16), ("batched_any", 16), ("batched_any", 5), ("batched_any", 64):
+        race_jax(name, jnp.matmul, *(uniform((N // 4 // n**2, n, n), dtype=np.float64) for _ in range(2)))
+    for name, n in ("solved_3", 3), ("solved_any", 3), ("solved_any", 8):
+        systems = uniform((10**6, n, n), dtype=np.float64) + n * jnp.eye(n), uniform((10**6, n), dtype=np.float64)
+        race_jax(name, lambda a, b: jnp.linalg.solve(a, b[..., None])[..., 0], *systems)
     race_jax("matvec", jnp.matmul, square, uniform((8192,)))
     race_jax("vecmat", jnp.matmul, uniform((8192,)), square)
     race_jax("gram", lambda x: x.T @ x, uniform((N // 64, 64)))
@@ -99,6 +105,11 @@ def tridiagonal(below: Any, diagonal: Any, above: Any, right: Any) -> Any:
 def race_lambdas() -> None:
     race_jax("layer_norm", lambda x: jax.nn.standardize(x, epsilon=1e-5), uniform((N // 768, 768)))
     race_jax("examples/softmax.plica", jax.nn.softmax, uniform((4, N // 4)))
+    race_jax(
+        "columns_in_turn",
+        lambda x, q: x - jnp.outer(q, q @ x),
+        *(uniform(s, dtype=np.float64) for s in ((1024, 8192), (1024,))),
+    )
     race_jax("turned", turned, uniform((N // 4, 3)))
     race_jax("examples/nbody.plica", gravity, *(uniform((2**15,)) for _ in range(4)))
     points = cupy.random.random((2**22, 8))
@@ -123,7 +134,8 @@ def conjugate_gradient(b: Any) -> Any:
 def race_stencils() -> None:
     race_jax("laplacian", lambda u: neighbours(u) - 6 * u, uniform((400, 400, 400)))
     race_jax("convolved", convolved, uniform((8192, 8192)), uniform((5, 5)))
-    race_jax("conjugate_gradient", conjugate_gradient, uniform((1024, 1024), dtype=np.float64))
+    for side in (512, 1024):
+        race_jax("conjugate_gradient", conjugate_gradient, uniform((side, side), dtype=np.float64))
 
 
 def race_sparse(mean_length: int) -> None:
@@ -136,7 +148,13 @@ def race_sparse(mean_length: int) -> None:
     race_cupy("bench/programs/spmv.plica", lambda: matrix @ x, first, columns, values, x)
 
 
+def least_by_key(x: Any, key: Any) -> Any:
+    least = jax.ops.segment_min(x, key, 16)
+    return least, jax.ops.segment_min(jnp.where(x == least[key], jnp.arange(len(x)), len(x)), key, 16)
+
+
 def race_indices() -> None:
+    race_jax("least_by_key", least_by_key, uniform((N // 4,)), uniform((N // 4,), 0, 16, np.int32))
     x, at = uniform((2**22,)), uniform((N,), 0, 2**22, np.int32)
     race_jax("gathered", lambda x, at: x[at], x, at)
     race_jax("deposited", lambda x, at, q: x.at[at].add(q), x, at, uniform((N,)))

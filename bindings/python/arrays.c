@@ -7,7 +7,7 @@
 static const int numpy_types[] = {SCALAR_TYPES(NUMPY_TYPE)};
 
 // Borrowed: NumPy's own dtypes are never freed.
-static PyArray_Descr *dtype_of(int32_t type) {
+PyArray_Descr *dtype_of(int32_t type) {
     PyArray_Descr *dtype = PyArray_DescrFromType(numpy_types[type]);
     Py_DECREF(dtype);
     return dtype;

@@ -16,7 +16,7 @@ typedef struct Tensor {
     void (*end)(struct Tensor *self);
 } Tensor;
 
-enum { CUDA = 2, CUDA_DEFAULT_STREAM = 1 };
+enum { CPU = 1, CUDA = 2, CUDA_DEFAULT_STREAM = 1 };
 static const char CAPSULE_NAME[] = "dltensor";
 
 // ---- Taking ----
@@ -92,11 +92,66 @@ static void end_unclaimed(PyObject *capsule) {
         end_tensor(PyCapsule_GetPointer(capsule, CAPSULE_NAME));
 }
 
+// A result may outlive its program's context, so copies have one of their own.
+static plica_status download(const plica_array *from, plica_array *to) {
+    static _Atomic(plica_context *) shared; // set once, by the thread that wins the exchange below
+    plica_context *context = atomic_load(&shared), *made = NULL;
+    plica_status status = context ? PLICA_OK : plica_context_create(&(plica_options){.device = "cuda"}, &made);
+    if (made && atomic_compare_exchange_strong(&shared, &context, made))
+        context = made;
+    else
+        plica_context_free(made);
+    return status ? status : plica_download(context, from, to);
+}
+
+static PyObject *to_numpy(PyObject *object, PyObject *Py_UNUSED(nothing)) {
+    plica_array from = ((DeviceArray *)object)->view;
+    from.flags = PLICA_ON_DEVICE;
+    PyObject *array = PyArray_SimpleNew(from.rank, from.shape, dtype_of(from.type)->type_num);
+    if (!array)
+        return NULL;
+    plica_array to = plica_packed(PyArray_DATA((PyArrayObject *)array), from.type, (size_t)from.rank, from.shape);
+    PyThreadState *thread = PyEval_SaveThread();
+    plica_status status = download(&from, &to);
+    PyEval_RestoreThread(thread);
+    if (!succeeded(status))
+        Py_CLEAR(array);
+    return array;
+}
+
+static PyObject *refuse_without_copy(PyObject *exception) {
+    return PyErr_Format(exception, "a plica.DeviceArray reaches the host only as a copy");
+}
+
+// NumPy converts the outcome to the dtype that it asked for.
+static PyObject *give_array(PyObject *object, PyObject *Py_UNUSED(arguments), PyObject *options) {
+    bool may_copy = !options || PyDict_GetItemString(options, "copy") != Py_False;
+    return may_copy ? to_numpy(object, NULL) : refuse_without_copy(PyExc_ValueError);
+}
+
+static PyObject *give_host_tensor(PyObject *object, PyObject *options) {
+    if (PyDict_GetItemString(options, "copy") == Py_False)
+        return refuse_without_copy(PyExc_BufferError);
+    PyObject *array = to_numpy(object, NULL), *method = array ? PyObject_GetAttrString(array, "__dlpack__") : NULL;
+    PyObject *capsule = method ? PyObject_VectorcallDict(method, NULL, 0, options) : NULL;
+    Py_XDECREF(method);
+    Py_XDECREF(array);
+    return capsule;
+}
+
 // The elements are complete already, so no stream has to wait.
 static PyObject *give_tensor(PyObject *object, PyObject *Py_UNUSED(arguments), PyObject *options) {
     plica_array *view = &((DeviceArray *)object)->view;
+    PyObject *wanted = options ? PyDict_GetItemString(options, "dl_device") : NULL;
+    int kind = CUDA, number = 0;
+    if (wanted && wanted != Py_None && !PyArg_Parse(wanted, "(ii)", &kind, &number))
+        return NULL;
+    if (kind == CPU)
+        return give_host_tensor(object, options);
+    if (kind != CUDA || number)
+        return PyErr_Format(PyExc_BufferError, "a plica.DeviceArray can go only to its own GPU, or to the host");
     if (options && PyDict_GetItemString(options, "copy") == Py_True)
-        return PyErr_Format(PyExc_BufferError, "a plica.DeviceArray does not copy itself");
+        return PyErr_Format(PyExc_BufferError, "a plica.DeviceArray does not copy itself on the GPU");
     Tensor *tensor = PyMem_Malloc(sizeof *tensor);
     if (!tensor)
         return PyErr_NoMemory();
@@ -125,6 +180,17 @@ static PyObject *give_shape(PyObject *object, void *Py_UNUSED(closure)) {
     return PyArray_IntTupleFromIntp(view->rank, view->shape);
 }
 
+static PyObject *give_dtype(PyObject *object, void *Py_UNUSED(closure)) {
+    return Py_NewRef(dtype_of(((DeviceArray *)object)->view.type));
+}
+
+static PyObject *give_interface(PyObject *object, void *Py_UNUSED(closure)) {
+    const plica_array *view = &((DeviceArray *)object)->view;
+    return Py_BuildValue("{sN sN s(NO) sO si}", "shape", give_shape(object, NULL), "typestr",
+                         PyObject_GetAttrString((PyObject *)dtype_of(view->type), "str"), "data",
+                         PyLong_FromVoidPtr(view->data), Py_False, "strides", Py_None, "version", 3);
+}
+
 static void destroy(PyObject *object) {
     Py_DECREF(((DeviceArray *)object)->owner);
     Py_TYPE(object)->tp_free(object);
@@ -132,8 +198,11 @@ static void destroy(PyObject *object) {
 
 static PyMethodDef methods[] = {{"__dlpack__", (PyCFunction)(void (*)(void))give_tensor, METH_VARARGS | METH_KEYWORDS},
                                 {"__dlpack_device__", give_device, METH_NOARGS},
+                                {"__array__", (PyCFunction)(void (*)(void))give_array, METH_VARARGS | METH_KEYWORDS},
+                                {"to_numpy", to_numpy, METH_NOARGS, "A copy on the host."},
                                 {0}};
-static PyGetSetDef properties[] = {{"shape", give_shape}, {0}};
+static PyGetSetDef properties[] = {
+    {"shape", give_shape}, {"dtype", give_dtype}, {"__cuda_array_interface__", give_interface}, {0}};
 
 // clang-format off
 PyTypeObject device_array_type = {
@@ -151,7 +220,7 @@ PyTypeObject device_array_type = {
 PyObject *device_array_over(const plica_array *view, PyObject *owner) {
     DeviceArray *self = owner ? PyObject_New(DeviceArray, &device_array_type) : NULL;
     if (self)
-        *self = (DeviceArray){self->head, owner, *view};
+        *self = (DeviceArray){self->head, owner, plica_packed(view->data, view->type, (size_t)view->rank, view->shape)};
     else
         Py_XDECREF(owner);
     return (PyObject *)self;

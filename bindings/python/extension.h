@@ -43,6 +43,9 @@ typedef struct Holder {
 // Call it once.
 bool prepare_arrays(void);
 
+// A borrowed reference.
+PyArray_Descr *dtype_of(int32_t type);
+
 bool view_argument(PyObject *given, const plica_parameter *declared, plica_array *view, Holder *holder);
 
 // `out` is None to have a new result, which if it is an array and `on_device` stays on the GPU.

@@ -166,7 +166,7 @@ static void emit_phase(Gpu *gpu, Phase phase, const char *name) {
 static unsigned phases_of(const Kernel *kernel, const Schedule *schedule) {
     bool folds = skeleton_of(kernel)->coupling == TILES_COMBINED;
     bool scatters_rows = kernel->permute && kernel->permute->traits.rows;
-    bool prepares = scatters_rows || schedule->gpu.group || is_split(schedule);
+    bool prepares = scatters_rows || schedule->gpu.group || schedule->gpu.folding == FOLDING_SPLIT;
     return 1 << PHASE_MAIN | (unsigned)prepares << PHASE_REDUCE | (unsigned)folds << PHASE_COMBINE;
 }
 

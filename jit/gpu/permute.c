@@ -2,17 +2,13 @@
 //
 //     one field          atomic(target[index], value), or a loop of compare-and-swap
 //     a tuple of sums    the same for each field
+//     any other tuple    lock(index); update; unlock(index);
 //     a small target     the same on the block's copy in shared memory, which is merged at the end
-//     any other tuple    for (done = false; !done;) if (try_lock(index)) { update; unlock; done = true; }
 //     a scatter of rows  P1: atomic_max(winner[index], i);   P2: if (winner[index] == i) target[index] = value;
 //
-// A lock is released in the branch that took it, so the lanes of a warp never wait for one of their own that cannot
-// run. Those who lose a lock or a swap try again, which takes quadratic time under contention. So the lanes that have
-// one place first combine their values (warp aggregation), and whoever loses a lock sleeps for longer each time.
-#include "jit/gpu/traversal.h"
-#include "jit/skeleton/update.h"
-
-enum { SHORTEST_PAUSE = 64, LONGEST_PAUSE = 1 << 15 }; // nanoseconds
+// Those who lose a lock or a swap try again, which takes quadratic time under contention. So the lanes that have one
+// place first combine their values (warp aggregation).
+#include "jit/gpu/permute.h"
 
 static bool adds_floats(const Node *permute, Type type) {
     return type_in(type, FLOATS) && is_known_operator(permute->body) && field_operator(permute->body, 0) == OP_ADD;
@@ -33,7 +29,7 @@ static void add_or_update_atomically(Emitter *e, const Node *permute, Address ta
     if_end(e, tiny);
 }
 
-static void update_field(Emitter *e, const Node *permute, Address target, Term value) {
+void update_field(Emitter *e, const Node *permute, Address target, Term value) {
     if (permute->results.count == 1)
         add_or_update_atomically(e, permute, target, value);
     else
@@ -41,41 +37,7 @@ static void update_field(Emitter *e, const Node *permute, Address target, Term v
                   row_at(e, value.type, target.base), integer(e, 0), value);
 }
 
-// In shared memory a 64-bit addition is a loop of compare-and-swap, which takes quadratic time under contention.
-static void add_by_words(Emitter *e, Address target, Term value) {
-    const View *words = row_at(e, PLICA_U32, target.base);
-    Term low = nth_word(e, value, 0), before = atomic_at(e, LLVMAtomicRMWBinOpAdd, words, integer(e, 0), low);
-    Term carry = cast_term(e, PLICA_U32, binary(e, OP_LT, binary(e, OP_ADD, before, low), before));
-    atomic_at(e, LLVMAtomicRMWBinOpAdd, words, integer(e, 1), binary(e, OP_ADD, nth_word(e, value, 1), carry));
-}
-
-static void back_off(Emitter *e, Variable pause) {
-    instruction(e, 0, "nanosleep.u32 $0;", "r", REFS(get(e, pause).ref));
-    set(e, pause, with(e, OP_MIN, with(e, OP_MUL, get(e, pause), 2), LONGEST_PAUSE));
-}
-
-static void update_under_lock(Gpu *gpu, const Node *permute, Address *targets, Term *values) {
-    Emitter *e = &gpu->e;
-    const View *locks = row_at(e, PLICA_I32, GRID_POINTER(gpu, locks));
-    Term lock = lock_number(e, targets[0]), open = constant(e, PLICA_I32, (Scalar){0});
-    Variable pause = variable(e, constant(e, PLICA_U32, (Scalar){.u = SHORTEST_PAUSE}), false);
-    Cycle wait = cycle_begin(e);
-    Term won = with(e, OP_EQ, atomic_at(e, LLVMAtomicRMWBinOpXchg, locks, lock, with(e, OP_ADD, open, 1)), 0);
-    Branch held = if_begin(e, won);
-    fence(e);
-    update_plainly(e, (Update){permute, permute->results.count, targets, values});
-    fence(e);
-    atomic_at(e, LLVMAtomicRMWBinOpXchg, locks, lock, open);
-    if_end(e, held);
-    // The compiler must not see that the loop ends just when the branch was taken, or it moves the branch out.
-    Term done = instruction(e, PLICA_U32, "mov.u32 $0, $1;", "=r,r", REFS(cast_term(e, PLICA_U32, won).ref));
-    continue_if(e, with(e, OP_EQ, done, 0), wait.exit);
-    back_off(e, pause);
-    poll_stop(e);
-    cycle_end(e, wait);
-}
-
-static Term flat_position(Emitter *e, const Term *index, const Term *sizes, int rank) {
+Term flat_position(Emitter *e, const Term *index, const Term *sizes, int rank) {
     Term position = integer(e, 0);
     for (int axis = 0; axis < rank; axis++)
         position = binary(e, OP_ADD, binary(e, OP_MUL, position, sizes[axis]), index[axis]);
@@ -97,16 +59,17 @@ static void update_if_latest(Traversal *t, const Node *permute, Address *targets
     if_end(e, latest);
 }
 
-static void update_copy(Emitter *e, const Node *permute, View *const *copy, const View *target, const Term *values) {
-    Term place = flat_position(e, terms_of(e, permute_index(permute)), target->sizes, target->rank);
-    for (int field = 0; field < permute->results.count; field++) {
-        Term value = cast_term(e, copy[field]->type, values[field]);
-        bool is_wide_integer = type_in(value.type, INTEGERS) && word_count(value.type) == 2;
-        if (is_wide_integer && field_operator(permute->body, field) == OP_ADD)
-            add_by_words(e, address_of(e, copy[field], &place), value);
-        else
-            update_field(e, permute, address_of(e, copy[field], &place), value);
+void update_shared_target(Gpu *gpu, Update update) {
+    Emitter *e = &gpu->e;
+    if (updates_fields_apart(update.permute)) {
+        for (int field = 0; field < update.width; field++)
+            update_field(e, update.permute, update.targets[field], update.values[field]);
+        return;
     }
+    HeldLock lock =
+        lock_begin(e, row_at(e, PLICA_I32, GRID_POINTER(gpu, locks)), lock_number(e, update.targets[0]), false);
+    update_plainly(e, update);
+    lock_end(e, lock, PLACE_EMPTY);
 }
 
 static void update(Traversal *t, const Node *permute, Address *targets, Term *values) {
@@ -117,12 +80,9 @@ static void update(Traversal *t, const Node *permute, Address *targets, Term *va
     else if (permute->traits.distinct || (single && !permute->body))
         update_plainly(e, (Update){permute, permute->results.count, targets, values});
     else if (is_outermost(t) && t->gpu->private_copy)
-        update_copy(e, permute, t->gpu->private_copy, targets->view, values);
-    else if (updates_fields_apart(permute))
-        for (int field = 0; field < permute->results.count; field++)
-            update_field(e, permute, targets[field], values[field]);
+        update_private_copy(t->gpu, values);
     else
-        update_under_lock(t->gpu, permute, targets, values);
+        update_shared_target(t->gpu, (Update){permute, permute->results.count, targets, values});
 }
 
 static bool may_try_again(const Node *permute) {
@@ -178,53 +138,4 @@ void emit_gpu_permute(Traversal *t, const Node *permute) {
     Update found = find_update(e, permute);
     (may_try_again(permute) ? update_together : update)(t, permute, found.targets, found.values);
     if_end(e, kept);
-}
-
-// ---- The block's copy ----
-
-static const View *target_of(const Gpu *gpu, int field) {
-    return gpu->e.views[gpu->e.root->permute->results.items[field]->id];
-}
-
-static Term place_count(Gpu *gpu) {
-    return view_elements(&gpu->e, target_of(gpu, 0));
-}
-
-static Loop places_begin(Gpu *gpu) {
-    Emitter *e = &gpu->e;
-    return stride_begin(e, team_in_block(e, TEAM_THREAD), place_count(gpu), teams_per_block(e, TEAM_THREAD));
-}
-
-void begin_private_copy(Gpu *gpu) {
-    Emitter *e = &gpu->e;
-    const Node *permute = gpu->e.root->permute;
-    if (gpu->e.schedule->strategy != STRATEGY_PRIVATE)
-        return;
-    gpu->private_copy = NEW_ARRAY(e->arena, View *, permute->results.count);
-    Term pairs = with(e, OP_SHR, with(e, OP_ADD, place_count(gpu), 1), 1);
-    for (int field = 0; field < permute->results.count; field++) {
-        Type type = private_type(permute, field);
-        Term start = with(e, OP_MUL, pairs, private_pair_bytes(permute, field));
-        gpu->private_copy[field] = row_at(e, type, address_of(e, shared_row(e, PLICA_U8, 0), &start).base);
-        Loop places = places_begin(gpu);
-        store_at(e, gpu->private_copy[field], places.index,
-                 constant(e, type, scalar_identity(field_operator(permute->body, field), type)));
-        loop_end(e, places);
-    }
-    barrier(e, TEAM_BLOCK);
-}
-
-void merge_private_copy(Gpu *gpu) {
-    Emitter *e = &gpu->e;
-    const Node *permute = gpu->e.root->permute;
-    if (!gpu->private_copy)
-        return;
-    barrier(e, TEAM_BLOCK);
-    Loop places = places_begin(gpu);
-    for (int field = 0; field < permute->results.count; field++) {
-        const View *target = row_at(e, target_of(gpu, field)->type, target_of(gpu, field)->data);
-        Term value = cast_term(e, target->type, load_at(e, gpu->private_copy[field], places.index));
-        update_field(e, permute, address_of(e, target, &places.index), value);
-    }
-    loop_end(e, places);
 }

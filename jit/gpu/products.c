@@ -31,7 +31,8 @@ static Address partial_address(const RegisterTile *p, const Node *fold, const Va
     for (int axis = 0; axis < p->t->rank; axis++)
         word = binary(e, OP_ADD, binary(e, OP_MUL, word, frame_entry(e, offsetof(Frame, sizes), axis)),
                       current_index(p->e, p->t->kernel)[axis]);
-    LLVMValueRef address = address_of(e, row_at(e, PLICA_I64, GRID_POINTER(p->t->gpu, partials)), &word).base;
+    Type unit = total_fields(fold) == 1 ? result->type : PLICA_I64;
+    LLVMValueRef address = address_of(e, row_at(e, unit, GRID_POINTER(p->t->gpu, partials)), &word).base;
     return address_of(e, row_at(e, result->type, address), (Term[]){integer(e, 0)});
 }
 
@@ -43,10 +44,29 @@ static const Term *load_partial(const RegisterTile *p, const Node *fold, const N
     return values;
 }
 
+static bool adds_products(const Node *sink) {
+    bool adds = sink->traits.may_fuse && is_known_operator(sink->body);
+    EACH (value, sink_values(sink))
+        adds &= made_by(value, OP_MUL) && value->region == sink->parent && sums_floats(sink->body, value_at);
+    return adds;
+}
+
+static void add_products(Emitter *e, const Node *sink, Accumulator total) {
+    EACH (product, sink_values(sink)) {
+        Term operands[] = {term_of(e, left_of(product)), term_of(e, right_of(product)),
+                           get(e, total.running[product_at])};
+        set(e, total.running[product_at], emit_operation(e, OP_FMA, product->type, operands));
+    }
+}
+
 static void add_to_total(const RegisterTile *p, const Node *fold, const Node *sink, Accumulator total) {
     Emitter *e = p->e;
-    const Term *values = is_split_in(p, PHASE_MAIN) ? load_partial(p, fold, sink) : terms_of(e, sink_values(sink));
-    accumulate(e, total, as_total(e, sink, values));
+    if (is_split_in(p, PHASE_MAIN))
+        accumulate(e, total, as_total(e, sink, load_partial(p, fold, sink)));
+    else if (adds_products(sink))
+        add_products(e, sink, total);
+    else
+        accumulate(e, total, element_total(e, sink));
 }
 
 static void emit_fold_body(const RegisterTile *p, const Node *fold) {

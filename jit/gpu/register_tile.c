@@ -6,7 +6,7 @@
 //
 // Each load that cells have in common is made once, which spares a stencil or a matrix product most of its loads. For a
 // transpose the lanes form a block of rows and columns too, so that both sides use whole sectors of memory. A thread at
-// an edge takes its cells one by one.
+// an edge takes its cells one by one, unless it has a fold.
 #include "jit/gpu/register_tile.h"
 
 static int down_axis(const Traversal *t) {
@@ -98,6 +98,17 @@ static void emit_whole_tile(Traversal *t, Side rows, Side columns, Interior inte
     assume(e, interior, false);
 }
 
+// Moves a side that crosses the end back by whole cells. It then shares some with another thread, which gives them the
+// same values. Taking the cells one by one would keep a product's whole launch waiting for its edges.
+static Side moved_inside(Emitter *e, Side side) {
+    Term excess = with(e, OP_MAX, binary(e, OP_SUB, nth_place(e, side, side.count), side.size), 0);
+    Term cells = with(e, OP_SHR, excess, __builtin_ctz(side.spacing));
+    Term first = binary(e, OP_SUB, side.first, with(e, OP_MUL, cells, side.spacing));
+    Term has_cells = binary(e, OP_LT, side.first, side.size);
+    side.first = choose(e, both(e, has_cells, with(e, OP_GE, first, 0)), first, side.first);
+    return side;
+}
+
 // A thread with one column finds its borders along the last axis once, and those down the column need not be there.
 static void emit_numbered(Traversal *t, Term down, Term along) {
     Emitter *e = t->e;
@@ -106,6 +117,10 @@ static void emit_numbered(Traversal *t, Term down, Term along) {
     Side rows =
         side_of(t, down_axis(t), down, with(e, OP_SHR, lane, __builtin_ctz(lanes)), t->runs, WARP_THREADS / lanes);
     Side columns = side_of(t, last, along, with(e, OP_AND, lane, lanes - 1), t->run, lanes);
+    if (t->kernel->nested && !e->schedule->gpu.replaces) {
+        rows = moved_inside(e, rows);
+        columns = moved_inside(e, columns);
+    }
     set_index(t->e, t->kernel, last, columns.first);
     Interior interior = columns.count == 1 && down_axis(t) >= 0
                             ? find_interior(t->e, t->kernel, down_axis(t), 0, zero, rows.size)

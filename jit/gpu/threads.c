@@ -117,6 +117,10 @@ void fence(const Emitter *e) {
     instruction(e, 0, "fence.acq_rel.gpu;", "~{memory}", NULL, 0);
 }
 
+void fence_in_block(const Emitter *e) {
+    instruction(e, 0, "fence.acq_rel.cta;", "~{memory}", NULL, 0);
+}
+
 // ---- Within a warp ----
 
 int word_count(Type type) {
@@ -124,7 +128,7 @@ int word_count(Type type) {
 }
 
 static Type bits_type(Type type) {
-    return type == PLICA_F32 ? PLICA_U32 : type == PLICA_F64 ? PLICA_U64 : type;
+    return type_in(type, FLOATS) || type == PLICA_F16 ? integer_as_wide(type) : type;
 }
 
 Term nth_word(Emitter *e, Term term, int word) {

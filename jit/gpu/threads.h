@@ -30,6 +30,7 @@ Term is_leader(Emitter *e, Team team);
 Branch leader_begin(Emitter *e, Team team);
 void barrier(Emitter *e, Team team);
 void fence(const Emitter *e);
+void fence_in_block(const Emitter *e);
 
 // `term` as another thread of the warp has it.
 Term from_lane(Emitter *e, Term term, Term lane);

@@ -165,7 +165,7 @@ bool borrow_result(Emitter *e, const Node *node, const Term *other);
 // emit_node(), for a node directly in a body.
 void emit_direct_node(Emitter *e, const Node *node);
 
-// ---- permute.c ----
+// ---- permute.c, private_copies.c ----
 
 void emit_gpu_permute(Traversal *t, const Node *permute);
 void begin_private_copy(Gpu *gpu);

@@ -105,6 +105,8 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
     X(GPU_COOPERATE, "gpu_cooperate", MAY_CHANGE_BITS, "gives each element a team, which shares the kernels inside") \
     X(GPU_REGISTER_TILES, "gpu_register_tiles", MAY_CHANGE_BITS, "gives each thread rows and columns that share loads") \
     X(GPU_SPLIT_FOLDS, "gpu_split_folds", MAY_CHANGE_BITS, "splits the fold of a few register tiles among many warps") \
+    X(GPU_LIBRARY_PRODUCTS, "gpu_library_products", MAY_CHANGE_BITS, "has cuBLAS do a large matrix product") \
+    X(GPU_BOXED_SCALARS, "gpu_boxed_scalars", KEEPS_BITS, "keeps totals that only kernels need on the device") \
     X(GPU_SEGMENT_GROUPS, "gpu_segment_groups", MAY_CHANGE_BITS, "folds each segment with a group of lanes") \
     X(GPU_PRIVATE_COPIES, "gpu_private_copies", MAY_CHANGE_BITS, "updates a small target in each block's own copy") \
     X(GPU_WIDE_STEPS, "gpu_wide_steps", MAY_CHANGE_BITS, "gives each thread several elements at a time") \

@@ -235,18 +235,18 @@ static bool compile_loop(Rewriter *r, const Node *node) {
     return true;
 }
 
-static Function *compile(Arena *arena, Function *function, bool takes_nests) {
+static Function *compile(Arena *arena, Function *function, bool takes_parallel, bool takes_nests) {
     LoopCompiler c = {{.hook = compile_loop}, find_lifetimes(arena, function), takes_nests};
     // The trial of an operator could copy an array that a parallel loop has to update in place.
-    if (takes_nests && is_enabled(function->switches, SWITCH_PARALLEL_LOOPS) && !awaits_trials(function))
+    if (takes_parallel && is_enabled(function->switches, SWITCH_PARALLEL_LOOPS) && !awaits_trials(function))
         c.parallel = find_parallel_loops(arena, function, c.lifetimes);
     return rewrite(&c.r, arena, function);
 }
 
 Function *compile_nests(Arena *arena, Function *function) {
-    return compile(arena, function, true);
+    return compile(arena, function, true, !function->for_gpu);
 }
 
 Function *compile_loops(Arena *arena, Function *function) {
-    return compile(arena, function, false);
+    return compile(arena, function, false, false);
 }

@@ -1,4 +1,4 @@
-// Gives a contraction the form in which a CPU's schedule can see it: one kernel over all its rows and columns, with the
+// Gives a contraction the form in which a schedule can see it: one kernel over all its rows and columns, with the
 // reduction inside.
 //
 //     kernel(m) { kernel(n) { reduction; store }; store }  ->  kernel(m, n) { reduction; store }
@@ -9,7 +9,8 @@
 //
 //     if ok { x[i + k] * w[k, j] } else { 0 }  ->  select(ok, (if ok { x[i + k] } else { 0 }) * w[k, j], 0)
 //
-// A kernel of one of these forms is rewritten on trial, and the change is kept only if it shares more reads.
+// A kernel of one of these forms is rewritten on trial, and the change is kept only if it shares more reads, or
+// gives a GPU more threads.
 #include "lib/opt/passes.h"
 
 #include "lib/analysis/contraction.h"
@@ -134,18 +135,24 @@ static bool has_guarded_terms(const Node *kernel) {
     return found;
 }
 
+// A GPU needs a thread for each total, however short its reduction is.
+static bool has_reduction_to_expose(const Function *function, const Node *kernel) {
+    Weight weight = weigh_region(kernel->body);
+    return function->for_gpu ? weight.kernels || weight.loops : has_long_reduction(kernel);
+}
+
 static Nesting find_nesting(Exposer *x, const Node *kernel) {
     int rank = kernel_sizes(kernel).count;
     if (rank >= 3 && sinks_of(kernel).folds_rows && only_folds(x, kernel, kernel))
         return is_constant(values_last(kernel_sizes(kernel))) ? AS_WRITTEN : FOLD_OF_ROWS;
     const Node *inner = rank ? leading_kernel(kernel, kernel) : NULL;
-    if (!inner || !has_long_reduction(inner))
+    if (!inner || !has_reduction_to_expose(x->function, inner))
         return has_guarded_terms(kernel) ? GUARDED_TERMS : AS_WRITTEN;
     if (stored_map(kernel, kernel))
         return nest_sizes(x->arena, kernel, &inner).count <= MAX_RANK ? MAP_OF_MAPS : AS_WRITTEN;
     // The totals are stored, which must take no more memory than the kernel's inputs or results do.
     bool has_room = sinks_of(kernel).stores || (rank == 1 && is_bounded_by_data(x->function, kernel_sizes(kernel)));
-    bool may_store = !enclosing_kernel(kernel->parent) && rank < MAX_RANK && has_room;
+    bool may_store = !enclosing_kernel(kernel->parent) && rank < MAX_RANK && has_room && !x->function->for_gpu;
     return may_store && kernel_sizes(inner).count == 1 && only_folds(x, inner, kernel) ? MAP_OF_FOLDS : AS_WRITTEN;
 }
 
@@ -331,6 +338,8 @@ static int count_row_axes(Arena *arena, const Function *function, const Node *ke
 static bool gains(const Exposer *x, const Function *trial, const Node *kernel) {
     Exposure exposure = x->exposures[kernel->id];
     const Node *reducer = kernel;
+    if (exposure.nesting == MAP_OF_MAPS && trial->for_gpu)
+        return exposure.made;
     if (exposure.nesting == MAP_OF_MAPS)
         nest_sizes(x->arena, kernel, &reducer);
     // A kernel that has become part of another was not rewritten by itself.
@@ -359,8 +368,12 @@ static void note_hidden(const Node *node, void *state) {
         folds_rows || has_guarded_terms(node) || (enclosing_kernel(node->parent) && has_long_reduction(node));
 }
 
+static bool is_inner_kernel(const Node *node) {
+    return node->op == OP_KERNEL && enclosing_kernel(node->parent);
+}
+
 bool may_hide_contractions(const Function *function) {
     bool may_hide = false;
     walk_region(function->body, note_hidden, &may_hide);
-    return may_hide && !function->for_gpu;
+    return may_hide || (function->for_gpu && any_node(function->body, is_inner_kernel));
 }

@@ -325,6 +325,24 @@ static bool is_best_stored(const Producer *p, const Node *kernel) {
     return false;
 }
 
+static bool is_matmul(const Node *node) {
+    return node->traits.in_matmul;
+}
+
+// A GPU multiplies matrices fastest if they lie in memory, so it computes a factor once beforehand.
+static bool is_factor_on_gpu(const ProducerFuser *f, const Producer *p, const Node *kernel) {
+    if (!f->function->for_gpu || !p->repeated || enclosing_kernel(kernel->parent))
+        return false;
+    bool is_view = true, is_factor = false;
+    EACH (node, kernel->body->nodes)
+        is_view &= node->op != OP_STORE || made_by(operand(node, 0), OP_READ);
+    EACH (read, p->reads) {
+        const Node *depth = enclosing_kernel(read->parent), *product = depth ? enclosing_kernel(depth->parent) : NULL;
+        is_factor |= product && any_node(product->body, is_matmul);
+    }
+    return is_factor && !is_view;
+}
+
 static bool should_inline(const Producer *p, const Node *kernel) {
     // Reading an array after its update would turn that update into a copy of the whole.
     if (p->deadline <= p->last_read || p->work.depth > MOST_DEPTH)
@@ -356,7 +374,7 @@ static void decide(ProducerFuser *f, const Region *region) {
         producer->unrepeatable = !is_repeatable(node);
         producer->likeness = folds ? UNLIKE_CONTRACTION : likeness_to_contraction(node);
         walk_region(node->body, weigh_work, &(Weighing){f, node, producer});
-        producer->inlined = should_inline(producer, node) &&
+        producer->inlined = should_inline(producer, node) && !is_factor_on_gpu(f, producer, node) &&
                             take_switch(f->switches, folds ? SWITCH_FUSE_ROW_FOLDS : SWITCH_FUSE_PRODUCERS);
     }
 }

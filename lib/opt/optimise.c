@@ -94,7 +94,7 @@ static void reorder_loops(Optimiser *o) {
 }
 
 static void hold_small_arrays(Optimiser *o) {
-    if (maps_records(o->function))
+    if (!o->function->for_gpu && maps_records(o->function))
         run(o, nest_records);
     if (has_small_arrays(o->function))
         run(o, scalarise);
@@ -125,15 +125,16 @@ static void run_all(void *state) {
     if (!o->for_blocks && !o->function->for_gpu && weigh_region(o->function->body).updates)
         run(o, fuse_sibling_updates);
     reorder_loops(o);
-    run(o, o->for_blocks || o->function->for_gpu ? compile_loops : compile_nests);
+    run(o, o->for_blocks ? compile_loops : compile_nests);
     if (!o->for_blocks)
         run(o, slide_windows);
-    if (!o->function->for_gpu)
-        hold_small_arrays(o);
+    hold_small_arrays(o);
     if (!o->for_blocks && !o->function->for_gpu && has_sorts(o->function))
         run(o, narrow_sorts);
     if (!o->for_blocks && awaits_trials(o->function))
         run(o, add_trials);
+    if (!o->for_blocks && o->function->for_gpu)
+        run(o, box_scalars);
     o->pass = o->for_blocks ? copy_locals_for_blocks : copy_locals;
     o->next = o->lasting;
     apply(o);

@@ -95,7 +95,8 @@ Function *stage_rows(Arena *arena, Function *function);
 // Puts serial loops into kernels, so that they are compiled.
 Function *compile_loops(Arena *arena, Function *function);
 
-// The same, also for loops of array statements, which are compiled if their steps turn out to be small.
+// The same, but independent trips become the elements of a kernel. On a CPU, loops of array statements are compiled
+// too, if their steps turn out to be small.
 Function *compile_nests(Arena *arena, Function *function);
 
 // Whether nest_records() would change anything.
@@ -109,6 +110,9 @@ bool has_small_arrays(const Function *function);
 
 // Writes out the short kernels and loops inside kernels, and holds their small arrays as scalars.
 Function *scalarise(Arena *arena, Function *function);
+
+// For a GPU: keeps there the totals that only later kernels need, each in an array of one element.
+Function *box_scalars(Arena *arena, Function *function);
 
 // Whether some operator is `on_trial`.
 bool awaits_trials(const Function *function);

@@ -1,11 +1,22 @@
 #include "lib/plan/grid.h"
 
+#include "lib/base/numbers.h"
+
 // What a kernel's body holds, at any depth.
 typedef struct BodyContents {
     const Node *kernel;
+    const int *slots;
     bool has_arrays;   // of its own
     bool needs_thread; // something in it cannot be shared among a team
 } BodyContents;
+
+// Whether the node's arrays are borrowed, or are later versions of such.
+static bool is_in_arguments(const int *slots, const Node *node) {
+    EACH (result, node->results)
+        if (result->rank && slots[result->id] != NO_SLOT)
+            return false;
+    return true;
+}
 
 static void note_contents(const Node *node, void *state) {
     BodyContents *contents = state;
@@ -18,12 +29,12 @@ static void note_contents(const Node *node, void *state) {
     bool makes_deep_array = makes_array && maker != contents->kernel;
     bool has_no_rows = node->op == OP_LITERAL || (node->op == OP_KERNEL && !kernel_sizes(node).count);
     bool needs_grid = node->traits.rows || node->traits.segmented;
-    contents->has_arrays |= makes_array;
+    contents->has_arrays |= makes_array && !is_in_arguments(contents->slots, node);
     contents->needs_thread |= makes_deep_array || has_no_rows || needs_grid;
 }
 
 static BodyContents contents_of(const Kernel *kernel) {
-    BodyContents contents = {kernel->node};
+    BodyContents contents = {kernel->node, kernel->slots};
     walk_region(kernel->node->body, note_contents, &contents);
     return contents;
 }
@@ -97,19 +108,29 @@ bool updates_fields_apart(const Node *permute) {
     return adds;
 }
 
+bool can_copy_target(const Node *permute) {
+    return !permute->traits.rows && (permute->body || permute->results.count > 1);
+}
+
+bool locks_copies(const Node *permute) {
+    return !is_known_operator(permute->body) || !updates_fields_apart(permute);
+}
+
+int private_fields(const Node *permute) {
+    return permute->results.count + locks_copies(permute);
+}
+
 // Shared memory adds only 32 bits in one instruction, so a count is kept narrow.
 Type private_type(const Node *permute, int field) {
-    bool counts = field_operator(permute->body, field) == OP_ADD && is_integer(operand(permute, field), 1);
-    return counts ? PLICA_U32 : permute->results.items[field]->type;
+    if (field == permute->results.count)
+        return PLICA_I32;
+    bool adds = !locks_copies(permute) && field_operator(permute->body, field) == OP_ADD;
+    return adds && is_integer(operand(permute, field), 1) ? PLICA_U32 : permute->results.items[field]->type;
 }
 
 int64_t private_pair_bytes(const Node *permute, int fields) {
     int64_t bytes = 0;
     for (int field = 0; field < fields; field++)
-        bytes += type_size(private_type(permute, field));
+        bytes += larger(type_size(private_type(permute, field)), locks_copies(permute) ? 4 : 1);
     return 2 * bytes;
-}
-
-bool can_copy_target(const Node *permute) {
-    return is_known_operator(permute->body) && updates_fields_apart(permute);
 }

@@ -18,7 +18,7 @@ enum { LONGEST_SHORT_FOLD = 96 };
 enum { TILE_UNROLLING = 4 };
 
 static inline bool is_split(const Schedule *schedule) {
-    return schedule->gpu.folding == FOLDING_SPLIT;
+    return schedule->gpu.folding == FOLDING_SPLIT || schedule->gpu.folding == FOLDING_LIBRARY;
 }
 
 static inline int team_threads(Team team) {
@@ -119,14 +119,19 @@ bool can_group_segments(const Kernel *kernel);
 // Whether each field of the target of `permute` can be updated by itself, with no lock.
 bool updates_fields_apart(const Node *permute);
 
-// The type of that field in a block's own copy of the target. The fields' copies lie one after another.
+// Whether a block can have its own copy of the target.
+bool can_copy_target(const Node *permute);
+
+// Whether such a copy is updated under locks. It then has one more field, which says if each place is empty, held or
+// filled, since the operator may have no identity.
+bool locks_copies(const Node *permute);
+int private_fields(const Node *permute);
+
+// The type of a field in that copy. The fields' copies lie one after another.
 Type private_type(const Node *permute, int field);
 
 // The bytes that the first `fields` of those take for each pair of places. Pairs keep every field aligned.
 int64_t private_pair_bytes(const Node *permute, int fields);
-
-// Whether a block can have its own copy of the target.
-bool can_copy_target(const Node *permute);
 
 // ---- Routines: kernels that belong to no plan ----
 

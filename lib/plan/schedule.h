@@ -98,8 +98,10 @@ typedef BYTE_ENUM Folding{
     FOLDING_SHORT, // none has more elements than LONGEST_SHORT_FOLD
     FOLDING_LONG,
     // The one fold is cut into `blocks` parts, each as long as the first of the frame's `extents`. PHASE_REDUCE has an
-    // item for each part of each tile, and leaves the totals at the grid's `partials`, a word for each field.
+    // item for each part of each tile, and leaves the totals at the grid's `partials`, a word for each of several
+    // fields.
     FOLDING_SPLIT,
+    FOLDING_LIBRARY, // the same, but the runtime has cuBLAS make the partials
 } Folding;
 
 // ---- The schedule ----
@@ -121,8 +123,9 @@ typedef struct GpuSchedule {
     // Unless this is zero, this many of a warp's lanes fold each segment. PHASE_REDUCE then sets the grid's
     // `has_long_segment` if a segment has more elements than the first of the frame's `extents`.
     uint8_t group;
-    bool across;   // neighbouring items lie in neighbouring rows
-    uint8_t stack; // unless zero, each local array is on its thread's stack, in this many times WIDEST_ACCESS bytes
+    uint8_t copies; // of a permute's target in each block, if they need locks; a power of two
+    bool across;    // neighbouring items lie in neighbouring rows
+    uint8_t stack;  // unless zero, each local array is on its thread's stack, in this many times WIDEST_ACCESS bytes
     Alignment aligned;
     bool replaces;             // a result takes the place of an input
     uint8_t register_limit;    // for each thread, unless this is zero

@@ -38,7 +38,7 @@ struct Backend {
     // May run all the nodes of a pipeline, and then sets `*ran`. May be NULL.
     plica_status (*run_pipeline)(Call *call, const Pipeline *pipeline, bool *ran);
 
-    // Whether the serial loop that this IF has in both forms had better be walked. Only a CPU's plans ask.
+    // Whether the serial loop that this IF has in both forms had better be walked.
     bool (*has_large_steps)(const Call *call, const Node *branch);
 
     // ---- Work on elements ----

@@ -3,6 +3,7 @@
 
 #include "lib/base/numbers.h"
 #include "runtime/call/trace.h"
+#include "runtime/cuda/cublas.h"
 #include "runtime/sched/waiting.h"
 
 enum { SCRATCH_ALIGNMENT = 256, LEAST_PRIVATE_BLOCKS = 32 };
@@ -38,6 +39,8 @@ static int64_t carve_scratch(LaunchAttempt *a) {
     a->grid.heap = carve(a, a->grid.heap_bytes, 1);
     if (is_split(launch->schedule))
         a->grid.partials = carve(a, a->device->partial_words, sizeof(Word));
+    if (launch->schedule->gpu.folding == FOLDING_LIBRARY)
+        a->workspace = carve(a, CUBLAS_WORKSPACE_BYTES, 1);
     EACH (argument, launch->kernel->arguments)
         if (argument.role == ROLE_PARTIAL && has_partials(launch))
             words_of(launch, argument)->address =
@@ -106,6 +109,9 @@ static Blocks blocks_for_items(LaunchAttempt *a, Phase phase) {
     bool copies = a->launch->schedule->strategy == STRATEGY_PRIVATE;
     if (copies || keeps_local_arrays(a) || blocks.count > INT32_MAX)
         blocks.count = smaller(blocks.count, larger(blocks.resident, copies ? LEAST_PRIVATE_BLOCKS : 1));
+    // The blocks merge copies that need locks one after another.
+    if (copies && locks_copies(a->launch->kernel->permute))
+        blocks.count = smaller(blocks.count, INT64_C(2) * cuda.multiprocessors);
     a->threads = blocks.count * blocks.threads;
     return blocks;
 }
@@ -132,6 +138,8 @@ static plica_status queue_phases(LaunchAttempt *a) {
     plica_status status = looks_back(launch->kernel, launch->schedule->gpu.team) ? reserve_descriptors(a) : PLICA_OK;
     if (!status && launch->entry->code.phases[PHASE_REDUCE] && !launch->schedule->gpu.group)
         status = queue_phase(a, PHASE_REDUCE);
+    if (!status && launch->schedule->gpu.folding == FOLDING_LIBRARY)
+        status = queue_library_product(a);
     status = status ? status : queue_phase(a, PHASE_MAIN);
     return status || !has_partials(launch) ? status : queue_phase(a, PHASE_COMBINE);
 }

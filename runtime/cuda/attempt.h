@@ -14,6 +14,7 @@ typedef struct LaunchAttempt {
     int64_t threads; // of the main phase
     char *scratch;
     int64_t scratch_bytes;
+    void *workspace; // for cuBLAS
 } LaunchAttempt;
 
 // Queues every phase, with scratch memory for them.
@@ -21,5 +22,12 @@ plica_status queue_with_scratch(LaunchAttempt *a);
 
 // Queues one phase, which needs no scratch or has it already.
 plica_status queue_phase(LaunchAttempt *a, Phase phase);
+
+// ---- library_products.c ----
+
+// Whether cuBLAS can still do the fold. That may depend on scalars that change without a new schedule.
+bool suits_library(const Launch *launch);
+
+plica_status queue_library_product(LaunchAttempt *a);
 
 #endif

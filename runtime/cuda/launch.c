@@ -123,7 +123,8 @@ static plica_status run_launch(DeviceLaunch *device, bool roomy) {
     plica_status status = allocate_outputs(launch, roomy);
     if (status)
         return status;
-    if (bind_frame(launch) || launch->stale)
+    bool has_changed = bind_frame(launch) || launch->stale;
+    if (has_changed || (launch->schedule->gpu.folding == FOLDING_LIBRARY && !suits_library(launch)))
         schedule_on_device(device);
     if (device->spreads)
         return run_spread(launch->call, launch->kernel);

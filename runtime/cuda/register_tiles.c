@@ -123,11 +123,10 @@ static void split_fold(const Scheduling *s) {
                                                   total_fields(s->kernel->nests.items[1]->node));
 }
 
-static void schedule_tiles(const Scheduling *s) {
+static void schedule_tiles(const Scheduling *s, TileShape tile) {
     GpuSchedule *gpu = &s->schedule->gpu;
     Frame *frame = s->frame;
     int rank = s->launch->base.rank, down = down_axis(s);
-    TileShape tile = shape_tile(s);
     gpu->team = TEAM_WARP;
     gpu->tile_lanes = (uint8_t)tile.lanes;
     gpu->down = (int8_t)down;
@@ -144,12 +143,17 @@ static void schedule_tiles(const Scheduling *s) {
 bool try_register_tiles(const Scheduling *s) {
     if (!s->work.elements || !can_tile_registers(s->kernel))
         return false;
+    if (try_library_product(s)) {
+        schedule_tiles(s, (TileShape){WARP_THREADS, fills_card_with_tiles(s) ? LEAST_CELLS : 1, 1});
+        s->schedule->gpu.folding = FOLDING_LIBRARY;
+        return true;
+    }
     bool shares_reads = !s->work.inner.reads_own && s->work.length >= s->tuning->warp_row;
     bool splits = gains_by_splitting(s) && is_enabled(s->switches, SWITCH_GPU_SPLIT_FOLDS);
     bool gains = s->kernel->nested ? shares_reads && (splits || gains_by_whole_folds(s)) : gains_by_shared_loads(s);
     if (!gains || !take_switch(s->switches, SWITCH_GPU_REGISTER_TILES))
         return false;
-    schedule_tiles(s);
+    schedule_tiles(s, shape_tile(s));
     if (splits && take_switch(s->switches, SWITCH_GPU_SPLIT_FOLDS))
         split_fold(s);
     return true;

@@ -120,9 +120,20 @@ static int64_t items_per_team(const Scheduling *s) {
 
 // ---- Shared memory ----
 
+static int64_t bytes_in_copies(const Launch *launch, int64_t copies) {
+    const Node *permute = launch->kernel->permute;
+    return saturating_product(divide_up(saturating_product(target_places(launch), copies), 2),
+                              private_pair_bytes(permute, private_fields(permute)));
+}
+
 int64_t private_copy_bytes(const Launch *launch) {
-    return saturating_product(divide_up(target_places(launch), 2),
-                              private_pair_bytes(launch->kernel->permute, launch->kernel->permute->results.count));
+    return bytes_in_copies(launch, launch->schedule->gpu.copies);
+}
+
+static uint8_t count_copies(const Scheduling *s) {
+    enum { MOST_WARPS = 32 };
+    int64_t fitting = s->tuning->locked_copy_bytes / larger(bytes_in_copies(&s->launch->base, 1), 1);
+    return locks_copies(s->kernel->permute) ? (uint8_t)power_within(smaller(fitting, MOST_WARPS)) : 1;
 }
 
 // Whether each block updates a copy of a permute's target in shared memory, as a privatised histogram does.
@@ -136,9 +147,10 @@ static bool has_private_copies(const Scheduling *s) {
     EACH (result, permute->results)
         if (!is_packed(array_of(launch->call, result)))
             return false;
-    bool gains = s->work.elements / s->tuning->updates_per_place >= target_places(launch);
+    int64_t least_updates = locks_copies(permute) ? s->tuning->updates_per_lock : s->tuning->updates_per_place;
+    bool gains = s->work.elements / least_updates >= target_places(launch);
     bool narrow_counts_suffice = s->work.elements < INT64_C(1) << 35; // in any one block
-    bool fits = narrow_counts_suffice && private_copy_bytes(launch) <= most_shared_bytes(s->launch);
+    bool fits = narrow_counts_suffice && bytes_in_copies(launch, count_copies(s)) <= most_shared_bytes(s->launch);
     return gains && fits && take_switch(s->switches, SWITCH_GPU_PRIVATE_COPIES);
 }
 
@@ -212,6 +224,7 @@ static void schedule_rows(const Scheduling *s, bool is_general, const Team *team
     gpu->partials_in_flight = (uint8_t)s->tuning->partials_in_flight;
     gpu->prefetch_distance = prefetch_distance(s);
     s->schedule->strategy = has_private_copies(s) ? STRATEGY_PRIVATE : STRATEGY_SERIAL;
+    gpu->copies = s->schedule->strategy == STRATEGY_PRIVATE ? count_copies(s) : 0;
     s->launch->spreads = spreads(s);
     s->launch->items_per_team = items_per_team(s);
     place_local_arrays(s);

@@ -76,6 +76,11 @@ int64_t choose_runs(const Scheduling *s);
 bool try_register_tiles(const Scheduling *s);
 bool try_segment_groups(const Scheduling *s);
 
+// ---- library_products.c ----
+
+// For a kernel that can run in register tiles. If cuBLAS is to do its fold, cuts that into parts and returns true.
+bool try_library_product(const Scheduling *s);
+
 // ---- specialise.c ----
 
 // Fixes the sizes and strides that are worth compiling in.

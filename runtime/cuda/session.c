@@ -150,6 +150,17 @@ static bool has_queued_kernels(const Call *call) {
     return true;
 }
 
+// A loop of a few independent trips is walked, so that each of its steps has the whole card.
+static bool has_few_trips(const Call *call, const Node *branch) {
+    EACH (node, branch->otherwise->nodes)
+        if (node->op == OP_KERNEL) {
+            int64_t sizes[MAX_RANK];
+            integers_of(call, kernel_sizes(node), sizes);
+            return volume(kernel_sizes(node).count, sizes) < call->engine->gpu_tuning->least_parallel_trips;
+        }
+    return false;
+}
+
 const Backend cuda_backend = {
     .on_device = true,
     .loader = &driver_loader,
@@ -158,6 +169,7 @@ const Backend cuda_backend = {
     .end = end_on_device,
     .run_step = run_device_step,
     .has_pending_launches = has_queued_kernels,
+    .has_large_steps = has_few_trips,
     .launch = launch_on_device,
     .sort = sort_on_device,
     .copy = device_copy,

@@ -22,6 +22,8 @@
     /* The most that one thread folds where more could share the work, and the most partials that a row leaves. */    \
     X(longest_serial_fold,    1 << 16, "elements", "vecmat")                                                           \
     X(most_partials,          1 << 13, "partials", "sum")                                                              \
+    /* A loop of array statements becomes one kernel if it has this many independent trips. */                        \
+    X(least_parallel_trips,   32,      "trips",    "columns_in_turn")                                                  \
     /* The partials that each thread loads before it combines them. */                                                \
     X(partials_in_flight,     4,       "partials", "sum")                                                              \
     /* In the time of a launch, a thread gets through this much of an inner kernel, and a team through the next. */   \
@@ -77,6 +79,12 @@
     X(split_part,             64,      "elements", "gram")                                                             \
     X(most_split_parts,       256,     "parts",    "gram")                                                             \
                                                                                                                        \
+    /* cuBLAS takes a product with no side shorter than this, and the next many terms in all. */                      \
+    X(library_side,           32,      "elements", "gram, batched")                                                    \
+    X(library_work,           1 << 27, "terms",    "product")                                                          \
+    /* It needs this many totals at a time to fill a card. */                                                         \
+    X(library_elements,       1 << 20, "elements", "gram")                                                             \
+                                                                                                                       \
     /* Segments get groups of lanes from this many elements, and from the next many segments. */                      \
     X(least_grouped_elements, 1 << 20, "elements", "spmv")                                                             \
     X(least_grouped_segments, 1 << 11, "segments", "spmv")                                                             \
@@ -88,6 +96,9 @@
                                                                                                                        \
     /* Blocks keep private copies of a permute's target if each place gets this many updates. */                      \
     X(updates_per_place,      1024,    "updates",  "histogram")                                                        \
+    /* The same for copies that need locks. A block has as many of those as fit in the next, up to one for each warp. */ \
+    X(updates_per_lock,       64,      "updates",  "least_by_key")                                                     \
+    X(locked_copy_bytes,      32768,   "bytes",    "least_by_key")                                                     \
     /* A sort of this many wide integers first finds the bytes that they all share. */                                \
     X(least_probed_keys,      1 << 16, "keys",     "order_of_cells")                                                   \
     /* The blocks that count a sort's digits. */                                                                      \

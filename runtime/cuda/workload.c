@@ -36,6 +36,8 @@ static int64_t stride_along(const Measuring *m, Access read, int axis) {
 static void measure_read(Measuring *m, Access read) {
     GpuWorkload *work = &m->work;
     int last = m->launch->rank - 1;
+    if (are_invariant(read.index, m->kernel->body))
+        return;
     int64_t along = stride_along(m, read, last), across = stride_along(m, read, last - 1);
     work->along |= along == 1;
     work->across |= across == 1;
@@ -100,7 +102,7 @@ static void measure_node(const Node *node, void *state) {
         need_slot(m, root->slot_count, VALUES(values_last(operand(node, 0)->shape)), sizeof(uint64_t));
     bool is_own_sink = is_sink(node) && node->parent == m->kernel->body;
     EACH (result, node->results)
-        if (result->rank && !is_own_sink && !is_stored_whole(m->kernel, result))
+        if (result->rank && !is_own_sink && root->slots[result->id] != NO_SLOT && !is_stored_whole(m->kernel, result))
             need_slot(m, root->slots[result->id], result->shape, type_size(result->type));
 }
 

@@ -106,3 +106,10 @@ int cuMemsetD8Async(void *to, unsigned char value, size_t bytes) {
     memset(to, value, bytes);
     return SUCCESS;
 }
+
+// The same file stands in for cuBLAS.
+GIVES_HANDLE(cublasCreate_v2)
+SUCCEEDS(cublasSetStream_v2)
+SUCCEEDS(cublasSetWorkspace_v2)
+SUCCEEDS(cublasSgemmStridedBatched)
+SUCCEEDS(cublasDgemmStridedBatched)

@@ -1,5 +1,7 @@
 """Arrays of CuPy and PyTorch, through DLPack. These skip without those libraries."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -36,6 +38,18 @@ def test_results_stay_on_the_device_and_outlive_their_owner(library, program):
     taken = library.from_dlpack(program.double(doubled)[0])
     program.double(doubled)
     assert taken.tolist() == (host.T * 4).tolist()
+
+
+def test_a_result_reaches_the_host_and_other_libraries(library, program):
+    host = np.arange(6, dtype=np.float32).reshape(2, 3)
+    doubled = program.double(upload(library, host))[0]
+    assert doubled.dtype == np.float32
+    for copy in doubled.to_numpy(), np.asarray(doubled), np.from_dlpack(doubled, device="cpu"):
+        np.testing.assert_array_equal(copy, host * 2, strict=True)
+    with pytest.raises(BufferError, match="only as a copy"):
+        np.from_dlpack(doubled, device="cpu", copy=False)
+    described = SimpleNamespace(__cuda_array_interface__=doubled.__cuda_array_interface__)
+    assert upload(library, described).tolist() == (host * 2).tolist()
 
 
 def test_out_may_be_on_the_device(library, program):

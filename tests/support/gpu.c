@@ -8,9 +8,11 @@ static void lower_thresholds(GpuTuning *tuning) {
     tuning->warp_row = 4;
     tuning->block_row = 48;
     tuning->many_columns = 8;
+    tuning->least_parallel_trips = 2;
     tuning->split_part = 4;
     tuning->least_grouped_elements = tuning->least_grouped_segments = 1;
-    tuning->updates_per_place = 1;
+    tuning->updates_per_place = tuning->updates_per_lock = 1;
+    tuning->library_side = tuning->library_work = 1;
     tuning->least_probed_keys = 1;
     tuning->least_staged_bytes = 1 << 14;
 }

@@ -92,6 +92,12 @@ static const char *const gpu_idioms[] = {
     // Segments that take groups of lanes. The second row's last segment may be too long for its group.
     "fold_seg(v, [0, n / 3, n / 3, n / 2, n], 1, +)",
     "fold_seg(concat(v, $T(iota(100) & 7)), [0, 1, 2, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 40, n + 100], -9, max)",
+    // Products that cuBLAS takes.
+    "let a = compute(f64(concat(m, fill((5, w), $T(1))))); matmul(a[:min(h, 9) + 2], transpose(a[:5]))",
+    "let a = compute(f32(concat(m, fill((5, w), $T(1))))); matmul(transpose(a[1:]), a[:h + 4] * 2) + 1",
+    // Totals that only kernels need, one of which a loop carries.
+    "let x = f64(v); x * (sum(x) + 1) - fold(x, -9, max)",
+    "var (x, s) = (f64(v), 0.0); for _ in 0..n % 4 { s += fold(x, -9, max); x = max(x, s) - 1; } x",
     // Weights in a few bins.
     "bincount(i64(v) & 3, 4, v)",
 };
