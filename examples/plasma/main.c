@@ -22,9 +22,9 @@ static void displace(void) {
 static double find_period(const plica_function *step) {
     int64_t cells = CELLS;
     double dt = 0.05, first_turn = 0, last_turn = 0;
-    plica_array args[] = {PLICA_FIELD(particles, position, COUNT), PLICA_FIELD(particles, velocity, COUNT),
-                          PLICA_FIELD(particles, weight, COUNT), PLICA_SCALAR(&cells), PLICA_SCALAR(&dt)};
-    plica_array results[] = {args[0], args[1]};
+    plica_array args[] = {PLICA_STRUCTS(particles, COUNT, position, velocity, weight), PLICA_SCALAR(&cells),
+                          PLICA_SCALAR(&dt)};
+    plica_array results[] = {PLICA_STRUCTS(particles, COUNT, position, velocity)};
     int turns = 0;
     for (int i = 0; i < STEPS; i++) {
         double before = particles[WATCHED].velocity;
