@@ -37,6 +37,7 @@ static const Structure structures[] = {
     {"a map after a backpermute", "map", "f64[n]", "map(backpermute(a, n, |i| n - 1 - i), |x| 2 * x + 1)"},
     {"views into a fold", "fold", "i64", "sum(reverse(transpose(g))[1:] * 3)"},
     {"a map into a permute", "map permute", "i64[4]", "bincount(i64(abs(a * b)) % 4, 4)"},
+    {"a map of small arrays into a fold", "fold", "f64", "sum(map(map(a, |x| ([x, x * x], x)), |v, x| dot(v, v) * x))"},
     {"compute is kept", "map fold", "f64", "sum(compute(a * b))"},
 
     {"sibling folds", "fold", "(f64, f64, f64, f64)", "(minimum(a), maximum(a), sum(a), sum(a * a))"},

@@ -15,6 +15,7 @@ program test_module
     call highest_rank_passes()
     call sections_are_read_and_written()
     call components_are_viewed()
+    call structs_pass_by_field()
     call open_results_are_counted()
     call traps_stay_out_of_kernels()
     call compile_errors_are_reported()
@@ -132,6 +133,14 @@ contains
         particles = [particle(1, 4, 0), particle(2, 5, 0), particle(3, 6, 0)]
         call plica_call(export("(a: i32[n]) -> i32[n] { scan(a, +) }"), particles%before, particles%after)
         call expect(all(particles%after == [4, 9, 15]) .and. all(particles%before == [4, 5, 6]), "components")
+    end subroutine
+
+    subroutine structs_pass_by_field()
+        integer :: pos(2, 3), moment(2)
+        pos = reshape([1, 2, 3, 4, 5, 6], [2, 3])
+        call plica_call(export("(ps: P[n]) -> i32[2] { fold(map(ps, |p| p.mass * p.pos), [0, 0], +) }"// &
+                               "struct P { pos: i32[2], mass: i32 }"), pos, [1, 10, 100], moment)
+        call expect(all(moment == [531, 642]), "the fields of structs")
     end subroutine
 
     subroutine open_results_are_counted()
