@@ -79,6 +79,27 @@ static const Array *reusable_array(const Call *call, const Array *wanted) {
     return NULL;
 }
 
+// In a kernel that is spread, an array that is only stored as an element is made in that part of the result.
+static bool place_in_outer_result(const Launch *launch, const Value *result, Array *array) {
+    const Call *call = launch->call;
+    const Region *body = step_of_kernel(call->plan, launch->kernel)->parent;
+    if (!body->owner || body->owner->op != OP_KERNEL)
+        return false;
+    EACH (store, body->nodes) {
+        int field = store->op == OP_STORE ? values_find_origin(sink_values(store), result) : -1;
+        if (field < 0)
+            continue;
+        int64_t index[MAX_RANK];
+        integers_of(call, body->parameters, index);
+        const Array *whole = array_of(call, store->results.items[field]);
+        Array part = subarray(whole, body->parameters.count, index);
+        part.buffer = whole->buffer;
+        share_array(array, &part);
+        return true;
+    }
+    return false;
+}
+
 static plica_status allocate_store(Launch *launch, const Value *result, const int64_t *shape) {
     Call *call = launch->call;
     Array *array = reshape_register(call, result, shape);
@@ -86,6 +107,8 @@ static plica_status allocate_store(Launch *launch, const Value *result, const in
         pack_strides(array);
         return PLICA_OK;
     }
+    if (place_in_outer_result(launch, result, array))
+        return PLICA_OK;
     Destination *destination = destination_of(call, result);
     bool overwrites = destination && destination->overlapped && !destination->open && fits(destination, array) &&
                       may_overwrite_arguments(launch, result, &destination->array);

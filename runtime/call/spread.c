@@ -11,10 +11,10 @@ static void store_element(const Call *call, const Node *store, const int64_t *in
             continue;
         }
         Array part = subarray(array_of(call, result), rank, index);
-        if (value->rank)
-            copy_array(call->engine->scheduler, &part, array_of(call, value));
-        else
+        if (!value->rank)
             scalar_store(value->type, part.data, call->scalars[value->id]);
+        else if (!same_view(&part, array_of(call, value)))
+            copy_array(call->engine->scheduler, &part, array_of(call, value));
     }
 }
 

@@ -73,7 +73,7 @@ plica_status copy_after(const Engine *engine, const Array *to, const Array *from
 }
 
 plica_status device_copy(const Engine *engine, const Array *to, const Array *from) {
-    return copy_after(engine, to, from, NULL);
+    return to->on_device == from->on_device && same_view(to, from) ? PLICA_OK : copy_after(engine, to, from, NULL);
 }
 
 static plica_status device_copy_now(const Engine *engine, const Array *to, const Array *from) {
