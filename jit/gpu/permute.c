@@ -59,7 +59,7 @@ static void update_if_latest(Traversal *t, const Node *permute, Address *targets
     if_end(e, latest);
 }
 
-void update_shared_target(Gpu *gpu, Update update) {
+void update_shared_target(Gpu *gpu, Update update, Rivals rivals) {
     Emitter *e = &gpu->e;
     if (updates_fields_apart(update.permute)) {
         for (int field = 0; field < update.width; field++)
@@ -67,7 +67,7 @@ void update_shared_target(Gpu *gpu, Update update) {
         return;
     }
     HeldLock lock =
-        lock_begin(e, row_at(e, PLICA_I32, GRID_POINTER(gpu, locks)), lock_number(e, update.targets[0]), false);
+        lock_begin(e, row_at(e, PLICA_I32, GRID_POINTER(gpu, locks)), lock_number(e, update.targets[0]), rivals);
     update_plainly(e, update);
     lock_end(e, lock, PLACE_EMPTY);
 }
@@ -82,7 +82,7 @@ static void update(Traversal *t, const Node *permute, Address *targets, Term *va
     else if (is_outermost(t) && t->gpu->private_copy)
         update_private_copy(t->gpu, values);
     else
-        update_shared_target(t->gpu, (Update){permute, permute->results.count, targets, values});
+        update_shared_target(t->gpu, (Update){permute, permute->results.count, targets, values}, ALL_THREADS);
 }
 
 static bool may_try_again(const Node *permute) {

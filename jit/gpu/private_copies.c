@@ -105,7 +105,7 @@ void update_private_copy(Gpu *gpu, Term *values) {
     }
     Term copy = with(e, OP_AND, team_in_block(e, TEAM_WARP), e->schedule->gpu.copies - 1);
     place = binary(e, OP_ADD, binary(e, OP_MUL, copy, place_count(gpu)), place);
-    HeldLock lock = lock_begin(e, states_of(gpu), place, true);
+    HeldLock lock = lock_begin(e, states_of(gpu), place, THREADS_OF_BLOCK);
     fill_or_update(gpu, place, lock.before, values);
     lock_end(e, lock, PLACE_FILLED);
 }
@@ -151,7 +151,7 @@ void merge_private_copy(Gpu *gpu) {
     for (int field = 0; field < width; field++)
         update.targets[field] =
             address_of(e, row_at(e, target_of(gpu, field)->type, target_of(gpu, field)->data), &places.index);
-    update_shared_target(gpu, update);
+    update_shared_target(gpu, update, ONE_THREAD_PER_BLOCK);
     if_end(e, filled);
     loop_end(e, places);
 }

@@ -104,6 +104,8 @@ static TileShape shape_tile(const Scheduling *s) {
     const GpuWorkload *work = &s->work;
     int64_t cells = cells_per_thread(s), height = height_of(s);
     int64_t lanes = work->transposes && height >= least_height(s) ? s->tuning->transpose_lanes : WARP_THREADS;
+    if (is_matrix_product(s))
+        lanes = smaller(lanes, power_within(work->length));
     int64_t rows = smaller(power_within(smaller(cells, height / (WARP_THREADS / lanes))), s->tuning->tile_rows);
     if (work->inner.reads_columns)
         rows = smaller(rows, larger(1, s->tuning->tile_column_bytes / power_within(work->inner.total_bytes)));
@@ -148,7 +150,8 @@ bool try_register_tiles(const Scheduling *s) {
         s->schedule->gpu.folding = FOLDING_LIBRARY;
         return true;
     }
-    bool shares_reads = !s->work.inner.reads_own && s->work.length >= s->tuning->warp_row;
+    int64_t least_length = smaller(s->tuning->warp_row, is_matrix_product(s) ? s->tuning->transpose_lanes : INT64_MAX);
+    bool shares_reads = !s->work.inner.reads_own && s->work.length >= least_length;
     bool splits = gains_by_splitting(s) && is_enabled(s->switches, SWITCH_GPU_SPLIT_FOLDS);
     bool gains = s->kernel->nested ? shares_reads && (splits || gains_by_whole_folds(s)) : gains_by_shared_loads(s);
     if (!gains || !take_switch(s->switches, SWITCH_GPU_REGISTER_TILES))
