@@ -4,7 +4,7 @@
 # make examples         the C programs in examples/
 # make fortran          the Fortran module
 # make mpi              libplica_mpi
-# make wheel            the Python package
+# make wheel            the Python package, with all that it needs
 # make install          into PREFIX (/usr/local), below DESTDIR; `make uninstall` undoes it
 # make install-fortran  the same with the Fortran module; `make install-mpi` likewise
 # make dist             a source archive of the latest commit
@@ -40,6 +40,7 @@
 # make bench-calls      what a call costs through C, Fortran, Python and the tool
 # make bench-limits     how soon each limit refuses a program, and how compiling grows below them
 # make bench-embedding  what it costs to run beside OpenMP, as a future, with foreign calls or from the cache
+# make bench-ahead      programs that are built ahead of time, beside the JIT
 # make bench-scheduler  what a tile, a steal and a carry cost
 # make bench-spellings  the spellings of one program whose times differ
 # make bench-numerical  programs that Plica was not tuned for; also bench-apps, bench-algorithms and bench-textbook
@@ -78,8 +79,8 @@ ifneq ($(filter clean,$(MAKECMDGOALS)),)
 .NOTPARALLEL:
 endif
 
-include mk/dependencies.mk mk/library.mk mk/programs.mk mk/bench.mk mk/test.mk mk/ahead.mk mk/install.mk
-include mk/hosts.mk mk/fortran.mk mk/python.mk mk/calls.mk mk/mpi.mk mk/gpu.mk mk/targets.mk
+include mk/dependencies.mk mk/library.mk mk/programs.mk mk/bench.mk mk/test.mk mk/install.mk
+include mk/hosts.mk mk/fortran.mk mk/python.mk mk/calls.mk mk/mpi.mk mk/ahead.mk mk/gpu.mk mk/targets.mk
 include mk/fuzz.mk mk/limits.mk mk/suites.mk mk/models.mk mk/lint.mk
 
 $(BUILD)/%.o: %.c | $(BUILD)/needs/build

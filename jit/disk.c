@@ -4,6 +4,7 @@
 
 #include "jit/toolchain.h"
 #include "lib/base/setting.h"
+#include "lib/base/thread_id.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -167,7 +168,7 @@ bool disk_load(const Disk *disk, Key key, ObjectCode *object) {
 
 static void write_entry(int shard, const char *name, ObjectCode object) {
     char draft[NAME_MAX];
-    snprintf(draft, sizeof draft, "%s.%d", name, gettid());
+    snprintf(draft, sizeof draft, "%s.%d", name, thread_id());
     int file = openat(shard, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (file < 0)
         return;

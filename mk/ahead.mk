@@ -17,6 +17,60 @@ $(BUILD)/libplica_runtime.so: $(RUNTIME_LIBRARY)
 
 all: $(BUILD)/libplica_runtime.so
 
+# ---- libplica_mpi again, for programs that are linked with the runtime ----
+
+RUNTIME_MPI_SONAME = $(SONAME:libplica%=libplica_runtime_mpi%)
+RUNTIME_MPI_LIBRARY = $(BUILD)/libplica_runtime_mpi.so.$(VERSION)
+
+$(RUNTIME_MPI_LIBRARY): $(MPI_OBJECTS) mk/exports.map $(BUILD)/libplica_runtime.so
+	$(call say,link,$@) $(LINK) $(call shared_flags,$(RUNTIME_MPI_SONAME)) -Wl,-rpath,'$$ORIGIN' $(MPI_OBJECTS) \
+		-L$(BUILD) -lplica_runtime $(MPI_LIBRARIES) -o $@
+
+$(BUILD)/libplica_runtime_mpi.so: $(RUNTIME_MPI_LIBRARY)
+	@ln -sf $(<F) $(BUILD)/$(RUNTIME_MPI_SONAME) && ln -sf $(RUNTIME_MPI_SONAME) $@
+
+.PHONY: install-runtime-mpi
+mpi: $(BUILD)/libplica_runtime_mpi.so
+install-mpi-files: install-runtime-mpi
+install-runtime-mpi: $(BUILD)/libplica_runtime_mpi.so
+	$(INSTALL) -D -m 755 -t '$(DESTDIR)$(LIBDIR)' $(RUNTIME_MPI_LIBRARY)
+	cp -Pf $(BUILD)/$(RUNTIME_MPI_SONAME) $< '$(DESTDIR)$(LIBDIR)'
+
+# ---- The example, alone and across ranks, and the benchmark ----
+
+HEAT = $(BUILD)/examples/heat
+KERNELS = $(BUILD)/bench/ahead
+
+$(HEAT)/heat.h $(KERNELS)/kernels.h: %.h: %.o
+$(HEAT)/heat.o: private BUILD_OPTIONS = --ranks 'diffuse(block, whole) -> block' --ranks 'measure(block) -> whole, whole'
+$(HEAT)/heat.o $(KERNELS)/kernels.o: $(BUILD)/%.o: %.plica $(BUILD)/plica
+	@mkdir -p $(@D)
+	$(call say,build,$<) $(BUILD)/plica build $< -o $(BUILD)/$* $(BUILD_OPTIONS)
+
+$(KERNELS)/main.o lint/bench/ahead/main.c: $(KERNELS)/kernels.h
+$(KERNELS)/main.o lint/bench/ahead/main.c: private PROJECT_FLAGS += -I$(KERNELS)
+$(KERNELS)/main: $(KERNELS)/main.o $(KERNELS)/kernels.o $(BUILD)/bench/clock.o $(BUILD)/libplica.so
+	$(call say,link,$@) $(LINK_CLIENT)
+
+.PHONY: bench-ahead
+bench-ahead: $(KERNELS)/main
+	@$<
+
+HEAT_HOSTS = $(foreach host,plate ranks,$(HEAT)/$(host).o lint/examples/heat/$(host).c)
+$(HEAT_HOSTS): $(HEAT)/heat.h
+$(HEAT_HOSTS): private PROJECT_FLAGS += -I$(HEAT)
+$(HEAT)/ranks.o lint/examples/heat/ranks.c: private PROJECT_FLAGS += $(MPI_FLAGS)
+$(HEAT)/ranks.o: | $(BUILD)/needs/mpi
+
+$(HEAT)/plate: $(HEAT)/plate.o $(HEAT)/heat.o $(BUILD)/libplica_runtime.so
+	$(call say,link,$@) $(LINK) $^ $(BUILD_RPATH) -o $@
+
+$(HEAT)/ranks: $(HEAT)/ranks.o $(HEAT)/heat.o $(BUILD)/libplica_runtime_mpi.so $(BUILD)/libplica_runtime.so
+	$(call say,link,$@) $(LINK) $^ $(MPI_LIBRARIES) $(BUILD_RPATH) -o $@
+
+examples: $(HEAT)/plate
+test-blocks: $(HEAT)/ranks
+
 # ---- Every case, built into an object and run by a program that has no compiler ----
 
 AHEAD = $(BUILD)/tests/ahead
@@ -38,4 +92,5 @@ test-ahead: $(AHEAD)/build_cases $(AHEAD)/run_cases.o $(BUILD)/libplica_runtime.
 		$(SUPPORT_NEEDS) $(CHECK_LIBRARIES) -lm -ldl -o $(AHEAD)/run_cases
 	@$(AHEAD)/run_cases
 
-$(BUILD)/tests/test_ahead: private LINK += -rdynamic
+$(BUILD)/tests/test_ahead $(BUILD)/tests/gpu/test_ptx_built: private LINK += -rdynamic
+test-ptx: $(BUILD)/tests/gpu/test_ptx_built

@@ -9,12 +9,14 @@ LLVM_FLAGS = $(call once,LLVM_FLAGS,echo -isystem `$(LLVM_CONFIG) --includedir`)
 LLVM_PARTS = orcjit native nvptx passes irreader linker
 LLVM_shared = $(call once,LLVM_shared,$(LLVM_CONFIG) --link-shared --ldflags --libs $(LLVM_PARTS))
 # `llvm-config --system-libs` would add Z3 and libxml2, which these parts never call.
-LLVM_static = $(call once,LLVM_static,$(LLVM_CONFIG) --link-static --ldflags --libs $(LLVM_PARTS)) -lstdc++ -lz -lzstd
+LLVM_static = $(call once,LLVM_static,$(LLVM_CONFIG) --link-static --ldflags --libs $(LLVM_PARTS)) $(LLVM_NEEDS)
+LLVM_NEEDS ?= -lstdc++ -lz -lzstd
 SYSTEM_LIBRARIES = -lffi -lsleef -lm -ldl
 CHECK_LIBRARIES = $(call once,CHECK_LIBRARIES,pkg-config --libs check)
 FAST_LINKER ?= $(call once,FAST_LINKER,mk/packages linker)
 
-PACKAGES = CC='$(CC)' CXX='$(CXX)' FC='$(FC)' PYTHON='$(PYTHON)' CPPFLAGS='$(CPPFLAGS)' LLVM_CONFIG='$(LLVM_CONFIG_GIVEN)' mk/packages
+PACKAGES = CC='$(CC)' CXX='$(CXX)' FC='$(FC)' PYTHON='$(PYTHON)' CPPFLAGS='$(CPPFLAGS)' LDFLAGS='$(subst ','\'',$(LDFLAGS))' \
+           MPI_PACKAGE='$(MPI_PACKAGE)' LLVM_CONFIG='$(LLVM_CONFIG_GIVEN)' mk/packages
 LLVM_CONFIG_GIVEN := $(if $(filter file,$(origin LLVM_CONFIG)),,$(LLVM_CONFIG))
 
 .PHONY: deps

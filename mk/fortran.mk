@@ -13,7 +13,7 @@ $(FORTRAN)/bridge.o $(FORTRAN)/call.o: | $(BUILD)/needs/fortran
 lint/bindings/fortran/%: LINT_FLAGS += $(FORTRAN_BRIDGE_FLAGS)
 
 $(BUILD)/%.o: %.f90 | $(BUILD)/needs/fortran
-	@mkdir -p $(@D) $(FORTRAN)
+	@$(PACKAGES) gfortran && mkdir -p $(@D) $(FORTRAN)
 	$(call say,compile,$<) $(FC) -std=f2018 -Wall -Wextra -fPIC $(MODULE_FLAGS) $(FFLAGS) -J$(FORTRAN) -c $< -o $@
 
 $(FORTRAN)/plica.o: MODULE_FLAGS = -cpp -ffree-line-length-none

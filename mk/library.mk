@@ -34,7 +34,8 @@ $(BUILD)/libplica.so: $(BUILD)/libplica.so.$(VERSION)
 BUILD_RPATH = -Wl,-rpath,'$$ORIGIN/$(call path_from,$(@D),$(BUILD))'
 
 # Changing LLVM_LINK makes a newer file, and so a new link.
-$(BUILD)/llvm-link.$(LLVM_LINK):
+$(BUILD)/llvm-link.$(LLVM_LINK): | $(BUILD)/needs/build
+	@$(PACKAGES) links $(LLVM_LINK) $(LLVM_PARTS)
 	@mkdir -p $(@D) && rm -f $(BUILD)/llvm-link.* && touch $@
 
 $(BUILD)/libplica_internal.a: $(LIBRARY_OBJECTS)

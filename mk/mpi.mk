@@ -1,10 +1,10 @@
 # libplica_mpi, a client of libplica.so, with its tests and its benchmark. MPI_PACKAGE=mpich chooses another MPI.
 
-MPI_PACKAGE ?= mpi-c
 MPIRUN ?= mpirun
 MPIFC ?= mpifort
-MPI_FLAGS = $(call once,MPI_FLAGS,pkg-config --cflags $(MPI_PACKAGE) | sed 's/\(^\| \)-I/ -isystem /g')
-MPI_LIBRARIES = $(call once,MPI_LIBRARIES,pkg-config --libs $(MPI_PACKAGE))
+# A compiler that finds MPI by itself, as mpicc does, needs no flags.
+MPI_FLAGS = $(call once,MPI_FLAGS,$(PACKAGES) mpi --cflags | sed 's/\(^\| \)-I/ -isystem /g')
+MPI_LIBRARIES = $(call once,MPI_LIBRARIES,$(PACKAGES) mpi --libs)
 MPI_SONAME = $(SONAME:libplica%=libplica_mpi%)
 MPI_LIBRARY = $(BUILD)/libplica_mpi.so.$(VERSION)
 

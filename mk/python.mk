@@ -9,9 +9,14 @@ PYTHON_SOURCES = pyproject.toml setup.py lib/scalar/types.h $(wildcard bindings/
 $(VENV)/ready: mk/requirements.txt | $(BUILD)/needs/python
 	$(call say,create,$(VENV)) $(PYTHON) -m venv $(VENV) && $(PIP) install -r $< && touch $@
 
-$(WHEELS)/ready: $(PYTHON_SOURCES) $(BUILD)/libplica.so $(VENV)/ready
-	@rm -rf $(WHEELS)
-	+$(call say,package,$(WHEELS)) PLICA_BUILD=$(BUILD) $(PIP) wheel --no-build-isolation --no-deps -w $(WHEELS) . && touch $@
+# auditwheel copies in the libraries that a bare system lacks, and tags the wheel with the oldest glibc that it runs on.
+# That follows the compiler's own glibc; mk/conda has an old one.
+$(WHEELS)/ready: $(PYTHON_SOURCES) $(BUILD)/libplica.so $(BUILD)/libplica_runtime.so $(BUILD)/plica $(VENV)/ready
+	@rm -rf $(WHEELS) $(BUILD)/setuptools/lib.*
+	+$(call say,package,$(WHEELS)) PLICA_BUILD=$(BUILD) $(PIP) wheel --no-build-isolation --no-deps -w $(WHEELS)/bare .
+	@PATH="$(abspath $(VENV))/bin:$$PATH" auditwheel repair -w $(WHEELS) $(WHEELS)/bare/*.whl 2>$(WHEELS)/audit.log || \
+		{ cat $(WHEELS)/audit.log; exit 1; }
+	@rm -r $(WHEELS)/bare && touch $@
 
 $(VENV)/has-plica: $(WHEELS)/ready
 	@$(PIP) install --force-reinstall --no-deps $(WHEELS)/*.whl && touch $@

@@ -149,6 +149,11 @@ void plica_fortran_compile_file(String path, plica_program **program, const int 
     report(compile(plica_compile_file_with, path, program, threads, context, define), stat);
 }
 
+void plica_fortran_load_built(plica_status (*loader)(plica_context *, plica_program **), plica_program **program,
+                              int *stat, plica_context *const *context) {
+    report(noted(loader(context_or_default(context), program)), stat);
+}
+
 void plica_fortran_find(plica_program *const *program, String name, const plica_function **function, int *stat) {
     char *text;
     plica_status status = copy_string(name, &text);

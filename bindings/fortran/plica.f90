@@ -10,6 +10,7 @@ module plica
     implicit none (type, external)
     private
     public :: plica_compile, plica_compile_file, plica_find, plica_call, plica_free, plica_last_error
+    public :: plica_load_built, plica_loader
     public :: plica_context_create, plica_context_free, plica_on_openmp, plica_bind, plica_bind_scalar, plica_step, plica_shape
 
     enum, bind(c)
@@ -43,6 +44,13 @@ module plica
     end type
 
     abstract interface
+        ! What `plica build -o NAME` defines. Declare it as `procedure(plica_loader), bind(c) :: NAME_load`.
+        integer(c_int) function plica_loader(context, program) bind(c)
+            import
+            type(c_ptr), value :: context
+            type(c_ptr), intent(out) :: program
+        end function
+
         ! The body of an `extern fn`. `stat` starts as PLICA_OK, and any other value ends the call with it.
         subroutine plica_step(arguments, results, stat)
             import
@@ -139,6 +147,15 @@ module plica
             type(plica_program), intent(out) :: program
             integer(c_int), intent(in), optional :: threads
             integer(c_int), intent(out), optional :: stat
+        end subroutine
+
+        ! Gives a program that was built ahead of time.
+        subroutine plica_load_built(loader, program, stat, context) bind(c, name="plica_fortran_load_built")
+            import
+            procedure(plica_loader) :: loader
+            type(plica_program), intent(out) :: program
+            integer(c_int), intent(out), optional :: stat
+            type(plica_context), intent(in), optional :: context
         end subroutine
 
         ! The export of that name, which lasts as long as the program.

@@ -1,6 +1,7 @@
 #include "lib/base/reserve.h"
 
 #include "lib/base/numbers.h"
+#include "lib/base/thread_id.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -57,7 +58,7 @@ bool has_addresses(int64_t bytes) {
 
 // A thread's heap is mapped without access, so it counts only against the limit on addresses.
 static bool has_room_to_grow(int64_t bytes) {
-    size_t heap = gettid() == getpid() ? 0 : THREAD_HEAP_ADDRESSES;
+    size_t heap = thread_id() == getpid() ? 0 : THREAD_HEAP_ADDRESSES;
     void *pages = heap ? mmap(NULL, heap, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) : NULL;
     if (pages == MAP_FAILED)
         return false;

@@ -2,6 +2,7 @@
 
 #include "lib/base/numbers.h"
 #include "lib/base/setting.h"
+#include "lib/base/thread_id.h"
 #include "runtime/call/record.h"
 #include "runtime/sched/waiting.h"
 
@@ -89,7 +90,7 @@ static int64_t processor_nanoseconds(void) {
 
 void activity_resume(Activity *activity) {
     if (!activity->begin)
-        *activity = (Activity){.thread = trace.is_on ? gettid() : 0, .begin = clock_nanoseconds()};
+        *activity = (Activity){.thread = trace.is_on ? thread_id() : 0, .begin = clock_nanoseconds()};
     activity->processor_time -= processor_nanoseconds();
 }
 

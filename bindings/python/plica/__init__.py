@@ -10,7 +10,7 @@ from plica._native import DeviceArray, Function, trim
 if TYPE_CHECKING:
     from plica._magic import Shell
 
-__all__ = ["DeviceArray", "Function", "Program", "compile", "compile_file", "trim"]
+__all__ = ["DeviceArray", "Function", "Program", "compile", "compile_file", "get_include", "get_library_dir", "trim"]
 __version__ = _native.version
 
 
@@ -56,6 +56,16 @@ def compile_file(
 ) -> Program:
     """Does the same for a file, which messages then name."""
     return Program(_recipes.compile_exports(None, os.fsencode(path), threads, device, define, imports))
+
+
+def get_include() -> str:
+    """The folder of plica.h and the other C headers."""
+    return os.path.join(os.path.dirname(__file__), "include")
+
+
+def get_library_dir() -> str:
+    """The folder of libplica.so and libplica_runtime.so."""
+    return os.path.join(os.path.dirname(__file__), "lib")
 
 
 def load_ipython_extension(shell: "Shell") -> None:
