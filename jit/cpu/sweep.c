@@ -210,11 +210,13 @@ void emit_sweep(Sweep *s) {
 static void emit_reshape(Emitter *e, const Kernel *kernel, const Value *literal) {
     Nodes nodes = kernel->node->body->nodes;
     const Value *array = nodes.items[nodes.count - 1]->results.items[0];
-    const View *view = e->views[array->id];
+    View own = *e->views[array->id], *view = &own;
+    own.streams = e->schedule->streams && own.fixed && !own.per_lane && kernel->node->parent == e->root->node->body;
     const Term *elements = terms_of(e, literal->node->operands);
     int members = adjacent_members(view, array, array->rank);
     if (e->lanes == 1 || members == 1 || !take_shortcut(e, SWITCH_SHORT_ROWS))
         members = 1;
+    own.streams &= members == 2 && literal->node->operands.count == 2;
     for (int position = 0; position < literal->node->operands.count; position += members) {
         Term index[MAX_RANK];
         int64_t rest = position;

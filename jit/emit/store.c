@@ -98,31 +98,35 @@ static LLVMValueRef interleave(const Emitter *e, const LLVMValueRef *members, in
     return result;
 }
 
-static void store_all_members(Emitter *e, Address first, const Term *members) {
+static void store_all_members(Emitter *e, Address first, const Term *members, bool streams) {
     Type type = first.view->type;
     int length = lane_stride(first), width = e->lanes / register_count(e, type);
     for (int lane = 0; lane < e->lanes; lane += width) {
         LLVMValueRef registers[MOST_FIXED_SIZE];
         for (int member = 0; member < length; member++)
             registers[member] = pick_lanes(e, to_memory(e, type, vector_of(e, members[member])), NULL, width, lane, 1);
-        for (int piece = 0; piece < length; piece++)
-            store_vector(e, type,
-                         address_past(e, first, integer(e, (int64_t)lane * length + (int64_t)piece * width).ref),
-                         interleave(e, registers, length, piece), NULL);
+        for (int piece = 0; piece < length; piece++) {
+            LLVMValueRef place =
+                address_past(e, first, integer(e, (int64_t)lane * length + (int64_t)piece * width).ref);
+            if (streams && width * type_size(type) >= STREAM_ALIGNMENT)
+                store_streaming(e, place, interleave(e, registers, length, piece));
+            else
+                store_vector(e, type, place, interleave(e, registers, length, piece), NULL);
+        }
     }
 }
 
 // If there are fewer rows than lanes, all are stored on the stack, and the wanted ones are copied from there.
 void store_members(Emitter *e, Address first, const Term *members, Term rows) {
     if (is_known(rows, e->lanes)) {
-        store_all_members(e, first, members);
+        store_all_members(e, first, members, first.view->streams);
         return;
     }
     Type type = first.view->type;
     int length = lane_stride(first);
     Address spare = first;
     spare.base = stack_room(e, LLVMArrayType2(memory_type(e, type), (uint64_t)e->lanes * length));
-    store_all_members(e, spare, members);
+    store_all_members(e, spare, members, false);
     copy_first_lanes(e, type, first.base, spare.base, with(e, OP_MUL, rows, length), e->lanes << ilogb(length));
 }
 

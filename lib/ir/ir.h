@@ -131,6 +131,7 @@ typedef struct Traits {
     bool rows;               // PERMUTE: overwrites whole rows, of which one must win entirely
     bool if_steps_are_large; // IF: the walker also takes `body` where that is quicker than the kernel in `otherwise`
     bool unless_in_blocks; // IF on `true`: a function that is to run in blocks takes `otherwise`, which gives the same
+    bool unless_on_gpu;    // such an IF: so does a function for a GPU
     bool on_trial;         // FOLD, SCAN, PERMUTE: the operator is yet to be tried for associativity, at run time
     bool flipped;          // SCAN: the program's operator gets the operands the other way round
     bool any_order;        // PERMUTE: the updates of one place need not be made in a fixed order

@@ -19,7 +19,7 @@ void add_cpu_launch(Call *call, const Kernel *kernel) {
     cpu->held = NEW_ARRAY(arena, Array, kernel->arguments.count);
     cpu->trial = allocate_apart(call, sizeof(ThreadTrial));
     cpu->layout.moves = NEW_ARRAY(arena, uint8_t, kernel->arguments.count);
-    cpu->estimates = new_estimates(arena, &cpu->launch);
+    cpu->recent = new_recent_schedules(arena, &cpu->launch);
     if (kernel->permute) {
         cpu->copies = NEW_ARRAY(arena, void *, call->worker_count * kernel->permute->results.count);
         cpu->sharers = NEW_ARRAY(arena, void **, call->worker_count);

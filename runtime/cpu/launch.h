@@ -71,13 +71,13 @@ typedef struct Guidance {
     const Strategy *strategy; // for a permute that can be run so, in place of the engine's; may be NULL
 } Guidance;
 
-typedef struct Estimates Estimates;
+typedef struct RecentSchedules RecentSchedules;
 
 typedef struct CpuLaunch {
     Launch launch;
     Guidance guidance; // of its present schedule
     Layout layout;
-    Estimates *estimates;        // its latest, if they are worth keeping; or NULL
+    RecentSchedules *recent;     // NULL unless they are worth keeping
     ffi_cif signature;           // of every phase
     struct Activity *activities; // by worker, if the engine is traced
     Wires result_wires;          // for partials that are results
@@ -139,6 +139,14 @@ plica_status bind_partials(Launch *launch, char **rest);
 // Extends the scalars that the kernel wrote, and cuts each COMPACT to its count. Returns false if one did not fit.
 bool collect_outputs(const Launch *launch);
 
+// ---- recall.c ----
+
+RecentSchedules *new_recent_schedules(Arena *arena, const Launch *launch);
+
+// Restores the schedule and the estimate that the launch lately had for its present layout, or returns false.
+bool recall_schedule(const Launch *launch);
+void keep_schedule(const Launch *launch);
+
 // ---- schedule.c and its parts ----
 
 // Decides, from the sizes and strides alone, which variant of the kernel runs on which tiles.
@@ -150,10 +158,6 @@ void choose_streaming(const Launch *launch, bool may_stream);
 
 // Chooses the schedule's lane axes, and fills in `moves` and `estimate`.
 void estimate_launch(Launch *launch);
-
-// The same, unless the launch has had this layout lately (recall.c).
-void estimate_or_recall(Launch *launch);
-Estimates *new_estimates(Arena *arena, const Launch *launch);
 
 // Fills in the frame's extents, counts and blocks, the strides of its partials, and the layout's tiles.
 void cut_into_tiles(Launch *launch);

@@ -1,64 +1,71 @@
-// A long kernel takes far longer to estimate than to launch, and a loop often gives it a few layouts in turn. So it
-// keeps its latest estimates, each with the sizes and strides that it followed from.
+// A long kernel takes far longer to schedule than to launch, and a loop often gives it a few layouts in turn. So a map
+// keeps its latest schedules, each with the sizes and strides that it followed from.
 #include "runtime/cpu/launch.h"
 
 #include <string.h>
 
-enum { KEPT_ESTIMATES = 6, FEWEST_NODES = 200 };
+enum { KEPT_SCHEDULES = 6, FEWEST_NODES = 64 };
 
-typedef struct KeptEstimate {
+typedef struct KeptSchedule {
     int64_t *layout; // the value of each layout wire
     Estimate estimate;
     uint8_t *moves;
-    NestSchedule *nests;
-} KeptEstimate;
+    Schedule *schedule;
+} KeptSchedule;
 
-struct Estimates {
-    KeptEstimate kept[KEPT_ESTIMATES];
+struct RecentSchedules {
+    KeptSchedule kept[KEPT_SCHEDULES];
     int64_t count; // of all that were ever kept
 };
 
-Estimates *new_estimates(Arena *arena, const Launch *launch) {
+RecentSchedules *new_recent_schedules(Arena *arena, const Launch *launch) {
     const Kernel *kernel = launch->kernel;
-    if (kernel->weight.nodes < FEWEST_NODES || is_segmented(kernel))
+    bool is_long_map = kernel->skeleton == SKELETON_MAP && kernel->weight.nodes >= FEWEST_NODES;
+    if (!is_long_map || kernel->permute || kernel->contraction)
         return NULL;
-    Estimates *estimates = NEW(arena, Estimates);
-    for (int at = 0; at < KEPT_ESTIMATES; at++)
-        estimates->kept[at] = (KeptEstimate){NEW_ARRAY(arena, int64_t, launch->layout_wires.count),
-                                             .moves = NEW_ARRAY(arena, uint8_t, kernel->arguments.count),
-                                             .nests = NEW_ARRAY(arena, NestSchedule, launch->schedule->nest_count)};
-    return estimates;
+    RecentSchedules *recent = NEW(arena, RecentSchedules);
+    for (int at = 0; at < KEPT_SCHEDULES; at++)
+        recent->kept[at] = (KeptSchedule){NEW_ARRAY(arena, int64_t, launch->layout_wires.count),
+                                          .moves = NEW_ARRAY(arena, uint8_t, kernel->arguments.count),
+                                          .schedule = arena_allocate(arena, schedule_room(kernel))};
+    return recent;
 }
 
-static bool has_layout(const Launch *launch, const KeptEstimate *kept) {
+static bool has_layout(const Launch *launch, const KeptSchedule *kept) {
     EACH (wire, launch->layout_wires)
         if (wire.word->integer != kept->layout[wire_at])
             return false;
     return true;
 }
 
-static void restore(const Launch *launch, const KeptEstimate *kept) {
-    layout_of(launch)->estimate = kept->estimate;
-    memcpy(layout_of(launch)->moves, kept->moves, (size_t)launch->kernel->arguments.count);
-    memcpy(launch->schedule->nests, kept->nests, sizeof(NestSchedule) * (size_t)launch->schedule->nest_count);
+// A guided schedule does not follow from the layout alone.
+static RecentSchedules *recent_of(const Launch *launch) {
+    Guidance guidance = cpu_launch(launch)->guidance;
+    return guidance.guide || guidance.is_plain ? NULL : cpu_launch(launch)->recent;
 }
 
-static void keep(const Launch *launch, KeptEstimate *kept) {
+bool recall_schedule(const Launch *launch) {
+    const RecentSchedules *recent = recent_of(launch);
+    for (int at = 0; recent && at < KEPT_SCHEDULES && at < recent->count; at++) {
+        const KeptSchedule *kept = &recent->kept[at];
+        if (!has_layout(launch, kept))
+            continue;
+        layout_of(launch)->estimate = kept->estimate;
+        memcpy(layout_of(launch)->moves, kept->moves, (size_t)launch->kernel->arguments.count);
+        memcpy(launch->schedule, kept->schedule, schedule_bytes(kept->schedule));
+        return true;
+    }
+    return false;
+}
+
+void keep_schedule(const Launch *launch) {
+    RecentSchedules *recent = recent_of(launch);
+    if (!recent)
+        return;
+    KeptSchedule *kept = &recent->kept[recent->count++ % KEPT_SCHEDULES];
     EACH (wire, launch->layout_wires)
         kept->layout[wire_at] = wire.word->integer;
     kept->estimate = layout_of(launch)->estimate;
     memcpy(kept->moves, layout_of(launch)->moves, (size_t)launch->kernel->arguments.count);
-    memcpy(kept->nests, launch->schedule->nests, sizeof(NestSchedule) * (size_t)launch->schedule->nest_count);
-}
-
-void estimate_or_recall(Launch *launch) {
-    Estimates *estimates = guide_of(launch) ? NULL : cpu_launch(launch)->estimates;
-    for (int at = 0; estimates && at < KEPT_ESTIMATES && at < estimates->count; at++)
-        if (has_layout(launch, &estimates->kept[at])) {
-            restore(launch, &estimates->kept[at]);
-            return;
-        }
-    estimate_launch(launch);
-    if (estimates && !runs_contracted(launch))
-        keep(launch, &estimates->kept[estimates->count++ % KEPT_ESTIMATES]);
+    memcpy(kept->schedule, launch->schedule, schedule_bytes(launch->schedule));
 }

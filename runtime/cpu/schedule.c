@@ -104,9 +104,11 @@ static bool stores_past_cache(const Launch *launch) {
 }
 
 static bool can_stream_into(const Launch *launch, const Array *array) {
-    if (array->rank > launch->rank || (uintptr_t)array->data % STREAM_ALIGNMENT != 0)
+    bool has_pairs = array->rank == launch->rank + 1 && type_in(array->type, FLOATS) &&
+                     array->shape[launch->rank] == 2 && array->strides[launch->rank] == 1; // as complex numbers are
+    if (array->rank - has_pairs > launch->rank || (uintptr_t)array->data % STREAM_ALIGNMENT != 0)
         return false;
-    for (int axis = 0; axis < array->rank; axis++) {
+    for (int axis = 0; axis < array->rank - has_pairs; axis++) {
         bool is_aligned = array->strides[axis] * type_size(array->type) % STREAM_ALIGNMENT == 0;
         if (axis != lane_axis(launch) && launch->frame->sizes[axis] > 1 && !is_aligned)
             return false;
@@ -115,7 +117,7 @@ static bool can_stream_into(const Launch *launch, const Array *array) {
     EACH (input, launch->kernel->arguments)
         if (input.in_step && array_of(launch->call, input.value)->data == array->data)
             return false;
-    return array->strides[lane_axis(launch)] == 1;
+    return array->strides[lane_axis(launch)] == 1 + has_pairs;
 }
 
 static bool can_stream(const Launch *launch) {
@@ -166,14 +168,11 @@ static void follow_guide(const Launch *launch) {
     weaken_arguments(launch->schedule, guide);
 }
 
-void make_schedule(Launch *launch, Guidance guidance) {
-    cpu_launch(launch)->guidance = guidance;
+static void choose_schedule(Launch *launch, Guidance guidance) {
     Schedule *schedule = clear_schedule(launch->schedule, launch->kernel);
-    Layout *layout = layout_of(launch);
     schedule->unguarded_cost = (uint8_t)tuning_of(launch)->unguarded_cost;
     schedule->unrolled_nodes = (uint8_t)tuning_of(launch)->unrolled_nodes;
-    measure_space(launch);
-    estimate_or_recall(launch);
+    estimate_launch(launch);
     if (is_segmented(launch->kernel))
         schedule_segments(launch);
     cut_into_tiles(launch);
@@ -190,7 +189,18 @@ void make_schedule(Launch *launch, Guidance guidance) {
     if (guidance.guide)
         follow_guide(launch);
     shape_loops(launch);
+    keep_schedule(launch);
+}
 
+void make_schedule(Launch *launch, Guidance guidance) {
+    cpu_launch(launch)->guidance = guidance;
+    measure_space(launch);
+    if (recall_schedule(launch))
+        cut_into_tiles(launch);
+    else
+        choose_schedule(launch, guidance);
+
+    Layout *layout = layout_of(launch);
     layout->large = stores_past_cache(launch);
     layout->caching = plan_caching(launch);
     layout->backward_run = backward_run(launch);
