@@ -27,9 +27,15 @@ $(ALGORITHM_OBJECTS): $(BUILD)/%.o: %.c bench/suites/algorithms/peers/peers.h mk
 	@mkdir -p $(@D)
 	$(call say,compile,$<) $(CC) $(ALGORITHM_FLAGS) -fPIC -I. -c $< -o $@
 
+VQSORT_PEER = $(SUITES)/algorithms/peers/vqsort.o
+
+$(VQSORT_PEER): bench/suites/algorithms/peers/vqsort.cpp mk/suites.mk | $(BUILD)/needs/build
+	@mkdir -p $(@D)
+	$(call say,compile,$<) $(CXX) $(ALGORITHM_FLAGS) -fPIC -c $< -o $@
+
 # Linking with -ffast-math would flush subnormals in the whole process.
-$(ALGORITHM_PEERS): $(ALGORITHM_OBJECTS)
-	$(call say,link,$@) $(CC) -shared -fopenmp $^ -lm -o $@
+$(ALGORITHM_PEERS): $(ALGORITHM_OBJECTS) $(VQSORT_PEER)
+	$(call say,link,$@) $(CXX) -shared -fopenmp $^ -lhwy_contrib -lhwy -lm -o $@
 
 bench-algorithms: $(ALGORITHM_PEERS)
 

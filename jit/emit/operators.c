@@ -9,7 +9,7 @@ static LLVMValueRef instructions_for_target(Emitter *e, Op op, Type type, Operan
     if (op == OP_CAST && !floats && type_in(type, FLOATS))
         return integer_to_float(e, in.type, type, in.x);
     if (op == OP_SHR && shifts_by_words(e, in))
-        return shift_bytes(e, in.x, in.y);
+        return shift_bytes(e, in);
     return portable_instructions(e, op, type, in);
 }
 

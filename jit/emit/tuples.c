@@ -17,7 +17,7 @@ const Term *shuffle_each(Emitter *e, const Term *low, const Term *high, int widt
         return pick_each(e, low, high, width, lanes[0], 1);
     Term *terms = NEW_ARRAY(e->arena, Term, width);
     for (int at = 0; at < width; at++)
-        terms[at] = varying(low[at].type, shuffle(e, low[at].ref, high ? high[at].ref : NULL, e->lanes, lanes));
+        terms[at] = varying(low[at].type, shuffle_terms(e, low[at], high ? &high[at] : NULL, lanes));
     return terms;
 }
 

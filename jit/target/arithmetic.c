@@ -23,23 +23,25 @@ LLVMValueRef integer_to_float(const Emitter *e, Type from, Type to, LLVMValueRef
 }
 
 bool shifts_by_words(const Emitter *e, Operands in) {
-    return e->isa == ISA_AVX512 && in.type == PLICA_I8 && is_vector(in.x) && !LLVMIsConstant(in.y);
+    return e->isa == ISA_AVX512 && (in.type == PLICA_I8 || in.type == PLICA_U8) && is_vector(in.x) && !LLVMIsConstant(in.y);
 }
 
-// AVX-512 shifts 16-bit words by counts of their own, so each byte takes a turn at the top of a word.
-LLVMValueRef shift_bytes(const Emitter *e, LLVMValueRef x, LLVMValueRef counts) {
+// AVX-512 shifts 16-bit words by counts of their own, so the even bytes and the odd ones take turns.
+LLVMValueRef shift_bytes(const Emitter *e, Operands in) {
     LLVMBuilderRef b = e->builder;
-    LLVMTypeRef bytes = LLVMTypeOf(x);
-    counts = call_simple(e, "llvm.umin", REFS(counts, constant_like(e, PLICA_U8, (Scalar){.u = 7}, x)));
-    LLVMTypeRef words = LLVMVectorType(memory_type(e, PLICA_U16), LLVMGetVectorSize(bytes) / 2);
-    x = LLVMBuildBitCast(b, x, words, "");
+    LLVMOpcode shift = in.type == PLICA_I8 ? LLVMAShr : LLVMLShr;
+    LLVMTypeRef bytes = LLVMTypeOf(in.x), words = LLVMVectorType(memory_type(e, PLICA_U16), LLVMGetVectorSize(bytes) / 2);
+    LLVMValueRef counts = call_simple(e, "llvm.umin", REFS(in.y, constant_like(e, PLICA_U8, (Scalar){.u = 8}, in.x)));
+    LLVMValueRef x = LLVMBuildBitCast(b, in.x, words, "");
     counts = LLVMBuildBitCast(b, counts, words, "");
     LLVMValueRef eight = constant_like(e, PLICA_U16, (Scalar){.u = 8}, x);
     LLVMValueRef low_byte = constant_like(e, PLICA_U16, (Scalar){.u = 0xff}, x);
-    LLVMValueRef low = LLVMBuildAShr(b, LLVMBuildShl(b, x, eight, ""), LLVMBuildAnd(b, counts, low_byte, ""), "");
-    LLVMValueRef high = LLVMBuildAShr(b, x, LLVMBuildLShr(b, counts, eight, ""), "");
+    LLVMValueRef low = in.type == PLICA_I8 ? LLVMBuildShl(b, x, eight, "") : LLVMBuildAnd(b, x, low_byte, "");
+    low = LLVMBuildBinOp(b, shift, low, LLVMBuildAnd(b, counts, low_byte, ""), "");
+    low = in.type == PLICA_I8 ? LLVMBuildLShr(b, low, eight, "") : low;
+    LLVMValueRef high = LLVMBuildBinOp(b, shift, x, LLVMBuildLShr(b, counts, eight, ""), "");
     high = LLVMBuildAnd(b, high, LLVMBuildNot(b, low_byte, ""), "");
-    return LLVMBuildBitCast(b, LLVMBuildOr(b, high, LLVMBuildLShr(b, low, eight, ""), ""), bytes, "");
+    return LLVMBuildBitCast(b, LLVMBuildOr(b, high, low, ""), bytes, "");
 }
 
 // x86's own instruction: `y` when the two are equal or unordered.

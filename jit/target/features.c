@@ -47,11 +47,19 @@ bool shifts_cheaply(const Emitter *e, int lanes) {
     return e->isa == ISA_AVX512 && lanes <= 16;
 }
 
+// LLVM would move a mask register's bits one by one.
+LLVMValueRef shuffle_terms(const Emitter *e, Term low, const Term *high, const int *order) {
+    if (low.type != PLICA_BOOL || !has_mask_registers(e))
+        return shuffle(e, low.ref, high ? high->ref : NULL, e->lanes, order);
+    LLVMValueRef other = high ? to_memory(e, PLICA_BOOL, high->ref) : NULL;
+    return from_memory(e, PLICA_BOOL, shuffle(e, to_memory(e, PLICA_BOOL, low.ref), other, e->lanes, order));
+}
+
 // LLVM makes two instructions of a shuffle of 32-bit lanes across 16 bytes, unless it cannot see the order.
 LLVMValueRef permute_lanes(Emitter *e, Term vector, const int *order, int run) {
     bool whole = (e->isa == ISA_AVX2 || e->isa == ISA_AVX512) && e->lanes * 4 == vector_bytes(e);
     if (!whole || type_size(vector.type) != 4 || run <= 4)
-        return shuffle(e, vector.ref, NULL, e->lanes, order);
+        return shuffle_terms(e, vector, NULL, order);
     Term places = varying(PLICA_I32, shuffle(e, lane_ids(e).ref, NULL, e->lanes, order));
     places = portable_binary(e, OP_OR, places, portable_cast(e, PLICA_I32, e->zero));
     LLVMValueRef words = LLVMBuildBitCast(e->builder, vector.ref, LLVMTypeOf(places.ref), "");
@@ -83,7 +91,8 @@ int shuffled_entries(const Emitter *e, Type type) {
 LLVMValueRef shuffle_entries(const Emitter *e, LLVMValueRef table, Term places) {
     int width = vector_bytes(e) / type_size(places.type);
     const char *name =
-        places.type == PLICA_U32 ? "llvm.x86.avx512.vpermi2var.d.512" : "llvm.x86.avx512.vpermi2var.q.512";
+        arena_format(e->arena, "llvm.x86.avx512.vpermi2var.%s.512",
+                     places.type == PLICA_U16 ? "hi" : places.type == PLICA_U32 ? "d" : "q");
     LLVMValueRef pieces[MOST_LANES];
     for (int piece = 0; piece < register_count(e, places.type); piece++) {
         LLVMValueRef order = nth_register(e, places.type, places.ref, piece);

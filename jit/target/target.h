@@ -29,10 +29,13 @@ LLVMValueRef fixed_mask(Emitter *e, uint64_t bits);
 // Whether a shift across two registers of this many lanes is cheaper than a load that straddles cache lines.
 bool shifts_cheaply(const Emitter *e, int lanes);
 
+// A shuffle into the current lanes. `high` may be NULL.
+LLVMValueRef shuffle_terms(const Emitter *e, Term low, const Term *high, const int *order);
+
 // A shuffle of one vector in which no lane leaves its run of `run` lanes.
 LLVMValueRef permute_lanes(Emitter *e, Term vector, const int *order, int run);
 
-// How many entries of U32 or U64 one shuffle can choose from, which may be none.
+// How many entries of U16, U32 or U64 one shuffle can choose from, which may be none.
 int shuffled_entries(const Emitter *e, Type type);
 
 // The entries at `places` of a table of that many.
@@ -87,7 +90,7 @@ void fence_streams(const Emitter *e);
 bool shifts_by_words(const Emitter *e, Operands in);
 
 // Shifts a vector of signed bytes right, each by its own count.
-LLVMValueRef shift_bytes(const Emitter *e, LLVMValueRef x, LLVMValueRef counts);
+LLVMValueRef shift_bytes(const Emitter *e, Operands in);
 
 // Converts integers to floats, with only one rounding.
 LLVMValueRef integer_to_float(const Emitter *e, Type from, Type to, LLVMValueRef x);

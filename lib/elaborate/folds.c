@@ -2,6 +2,8 @@
 #include "lib/elaborate/axes.h"
 #include "lib/elaborate/elaborator.h"
 
+#include "lib/analysis/combiners.h"
+
 // Variants.
 enum {
     SEGMENTED = 1, // the second argument is the offsets
@@ -43,6 +45,16 @@ static Object *run_mark(Elaborator *e, BuiltinCall call) {
     function.vouched |= call.variant == VOUCHED;
     function.any_order |= call.variant == ANY_ORDER;
     return new_object(e, function);
+}
+
+// (a, f): whether `f` adds up any field of `a` that is a float narrower than f64.
+static Object *run_adds_narrow_floats(Elaborator *e, BuiltinCall call) {
+    Object *array = settle(e, call.arguments[0]);
+    const Region *combine = make_operator(e, call.arguments[1], array, &(Traits){0});
+    bool adds = false;
+    EACH (field, combine->yields)
+        adds |= field->type != PLICA_F64 && sums_floats(combine, field_at);
+    return typed_constant(e, ir_bool(e->b, adds));
 }
 
 // ---- Checks ----
@@ -285,6 +297,7 @@ static Object *run_exscan_total(Elaborator *e, BuiltinCall call) {
 const Builtin fold_builtins[] = {
     {"associative", 1, 1, run_mark, VOUCHED},
     {"any_order", 1, 1, run_mark, ANY_ORDER},
+    {"_adds_narrow_floats", 2, 2, run_adds_narrow_floats},
     {"fold", 2, 3, run_fold, .combines = true},
     {"fold_seg", 3, 4, run_fold, SEGMENTED, .combines = true},
     {"_fold_all", 2, 3, run_fold, WHOLE, .combines = true},

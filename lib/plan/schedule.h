@@ -21,6 +21,7 @@ enum {
     MOST_LANES = 64,         // in a vector; a tile's extent along the lane axis is most often a multiple of this
     MOST_TURNS = 4,          // the copies of a body in its unmasked loop
     MOST_TABLE_ENTRIES = 32, // that are held in registers
+    MOST_TABLE_BYTES = 256, // likewise, for entries of one byte
     MOST_LATE_FIELDS = 3,    // of a filter that stores late
 };
 
@@ -186,7 +187,7 @@ typedef struct ArgumentSchedule {
     bool flat;                // its elements are evenly spaced in row-major order
     bool distant;             // lanes jump about in it, and it outgrows the nearer caches
     bool prefetches;          // it is fetched ahead of the lanes that read it in order
-    uint8_t table_entries;    // unless zero, it is packed and has at most this many elements, to be held in registers
+    uint16_t table_entries;   // unless zero, it is packed and has at most this many elements, to be held in registers
 } ArgumentSchedule;
 
 typedef struct Schedule {

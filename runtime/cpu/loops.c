@@ -162,11 +162,19 @@ static ElementBytes element_bytes(const Nest *n) {
     return bytes;
 }
 
+static bool scans_bools(const Kernel *kernel) {
+    EACH (node, kernel->node->body->nodes)
+        EACH (field, node->op == OP_SCAN ? node->results : NO_VALUES)
+            if (field->type == PLICA_BOOL)
+                return true;
+    return false;
+}
+
 static void choose_widths(const Nest *n, ElementBytes bytes) {
     int vector_bytes = n->target->vector_bytes;
     int registers = is_enabled(n->switches, SWITCH_WIDE_LOOPS) ? registers_per_value(n) : 1;
-    // A scan pays for every register of a vector that a short row hardly fills.
-    int narrow_registers = is_scan(n->kernel) ? 2 : (int)larger(registers, 2);
+    // A scan pays for every register of a vector that a short row hardly fills, and for parting a mask among them.
+    int narrow_registers = scans_bools(n->kernel) ? 1 : is_scan(n->kernel) ? 2 : (int)larger(registers, 2);
     int64_t narrow = vector_bytes / larger(bytes.smallest, bytes.largest / narrow_registers);
     registers = (int)larger(leave_room_for_rows(n, registers), registers_to_pair(n));
     int64_t wide = smaller(MOST_LANES, larger(narrow, registers * vector_bytes / bytes.largest));

@@ -124,9 +124,10 @@ static void fix_extent(const Specialiser *s, int64_t size) {
 static void fix_table(const Specialiser *s, const Array *array) {
     int64_t entries = array_elements(array);
     bool pays = !s->estimate->small || is_constant(s->argument.value->shape.items[0]);
-    bool fits = entries > 0 && entries <= MOST_TABLE_ENTRIES && is_packed(array) && !s->argument.in_step;
+    int most = type_size(array->type) == 1 ? MOST_TABLE_BYTES : MOST_TABLE_ENTRIES;
+    bool fits = entries > 0 && entries <= most && is_packed(array) && !s->argument.in_step;
     if (pays && fits && take_switch(switches_of(s->launch->call), SWITCH_REGISTER_TABLES))
-        s->fixed->table_entries = entries <= 8 ? 8 : entries <= 16 ? 16 : MOST_TABLE_ENTRIES;
+        s->fixed->table_entries = entries <= 8 ? 8 : entries <= 16 ? 16 : entries <= MOST_TABLE_ENTRIES ? MOST_TABLE_ENTRIES : most;
 }
 
 // The processor's own prefetching keeps up with a loop that does little more than copy narrow elements.

@@ -113,6 +113,46 @@ ROUTINE SelectionCounts select_words(KeySpan bounds, const void *from, int64_t c
     return selection;
 }
 
+enum { SIFTED = 4 * LANES, SIFT_AHEAD = 8192 };
+
+// Where few are wanted, most steps only count.
+INLINE void sift_step(KeySpan bounds, const Word *words, Word *to, SelectionCounts *selection) {
+    Vector least = load_vector(words, LANES), most = least;
+    UNROLLED for (int i = LANES; i < SIFTED; i += LANES) {
+        least = lesser(least, load_vector(words + i, LANES));
+        most = greater(most, load_vector(words + i, LANES));
+    }
+    if (count_bits(lanes_less(most, broadcast((Word)bounds.least))) == LANES)
+        selection->below += SIFTED;
+    else if (count_bits(lanes_less(broadcast((Word)bounds.most), least)) < LANES)
+        UNROLLED for (int i = 0; i < SIFTED; i += LANES)
+            select_lanes(bounds, load_vector(words + i, LANES), LANES, to, selection);
+}
+
+INLINE SelectionCounts sift_as(Type type, Keys keys, KeySpan bounds, Word *to, bool *lost_bits) {
+    SelectionCounts selection = {0};
+    Word words[SIFTED], lost[SIFTED] = {0};
+    for (; keys.count >= SIFTED; keys.first += SIFTED, keys.count -= SIFTED) {
+        for (int line = 0; line < SIFTED * type_size(type); line += 64)
+            __builtin_prefetch((const char *)keys.data + keys.first * type_size(type) + SIFT_AHEAD + line);
+        _Pragma("GCC unroll 4") for (int i = 0; i < SIFTED; i++) {
+            Word bits = load_bits(type, keys.data, keys.first + i);
+            words[i] = key_of(type, bits);
+            lost[i] |= loses_bits(type, bits, words[i]);
+        }
+        sift_step(bounds, words, to, &selection);
+    }
+    *lost_bits |= encode_as(type, keys, words);
+    for (int i = 0; i < SIFTED; i++)
+        *lost_bits |= lost[i] != 0;
+    SelectionCounts rest = select_words(bounds, words, keys.count, to + selection.count);
+    return (SelectionCounts){selection.below + rest.below, selection.count + rest.count};
+}
+
+ROUTINE SelectionCounts sift(const Keys *keys, KeySpan bounds, void *to, bool *lost_bits) {
+    WITH_TYPE(keys->type, return sift_as(TYPE, *keys, bounds, to, lost_bits));
+}
+
 ROUTINE bool ascends(const void *from, int64_t count) {
     const Word *words = from;
     unsigned falls = 0;
@@ -123,5 +163,5 @@ ROUTINE bool ascends(const void *from, int64_t count) {
 
 const SortRoutines INSTANCE = {
     WORD_SIZE, MAX_VECTORS *LANES, BEST_VECTORS *LANES, span,     encode,  decode,      pack, narrow,
-    unpack,    distribute,         select_words,        sort_few, ascends, merge_words,
+    unpack,    distribute,         select_words, sift, sort_few, ascends, merge_words,
 };

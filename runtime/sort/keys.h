@@ -83,14 +83,18 @@ ROUTINE KeySpan span(const Keys *keys) {
     WITH_TYPE(keys->type, return keys->order ? span_as(TYPE, true, *keys) : span_as(TYPE, false, *keys));
 }
 
+INLINE Word loses_bits(Type type, Word bits, Word key) {
+    return type_in(type, FLOATS) ? (bits == sign_bit(type)) | (key == (Word)-1) : 0;
+}
+
 INLINE bool encode_as(Type type, Keys keys, Word *restrict words) {
     Word lost = 0;
     for (int64_t i = 0; i < keys.count; i++) {
         Word bits = load_bits(type, keys.data, keys.first + i), key = key_of(type, bits);
         words[i] = key;
-        lost |= (bits == sign_bit(type)) | (key == (Word)-1);
+        lost |= loses_bits(type, bits, key);
     }
-    return type_in(type, FLOATS) && lost;
+    return lost;
 }
 
 ROUTINE bool encode(const Keys *keys, void *words) {

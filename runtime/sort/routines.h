@@ -60,6 +60,8 @@ typedef struct SortRoutines {
     void (*distribute)(Digit digit, const void *from, int64_t count, void *to, uint32_t *starts, const void *upcoming);
     // Copies the words within `bounds`, in order, and counts those below. May write a vector's worth past them.
     SelectionCounts (*select)(KeySpan bounds, const void *from, int64_t count, void *to);
+    // encode() and select() in one. Sets `lost_bits` if encode() would say so.
+    SelectionCounts (*sift)(const Keys *keys, KeySpan bounds, void *to, bool *lost_bits);
     // `to` may be `from`.
     void (*sort_few)(const void *from, int64_t count, void *to);
     // Whether no word is less than the one before.

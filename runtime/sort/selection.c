@@ -11,8 +11,8 @@ enum {
     WORDS_PER_SAMPLE = 128, // in a long row
     SHORTEST_SAMPLE = 32,
     LONGEST_SAMPLE = 8192,
-    BATCH = 1024,       // words that are made and sifted at a time
-    CHUNK = 16 * BATCH, // words in a tile
+    BATCH = 512,       // words that are made and sifted at a time
+    CHUNK = 32 * BATCH, // words in a tile
     OVERRUN = 64,       // words that select() may write past those that it keeps
     WORDS_PER_NANOSECOND = 4,
 };
@@ -65,6 +65,10 @@ static KeySpan bounds_from_sample(const Stretch *row, Buffers buffers, int64_t s
 
 // ---- On one thread ----
 
+static SelectionCounts keep_within(WordFormat format, KeySpan bounds, Candidates all) {
+    return format.routines->select(bounds, all.buffers.words, all.count, all.buffers.spare);
+}
+
 // Returns false if that gained too little to be worth another try.
 static bool sift(const Stretch *row, Candidates *candidates) {
     WordFormat format = row->sorter->format;
@@ -76,13 +80,12 @@ static bool sift(const Stretch *row, Candidates *candidates) {
     Buffers sample = {buffers.spare, buffers.spare + samples * size, buffers.spare, buffers.spare};
     KeySpan bounds =
         bounds_from_sample(row, sample, samples, likely_places(wanted_places(row), *candidates, samples, 2));
-    SelectionCounts kept = format.routines->select(bounds, buffers.words, count, buffers.spare);
+    SelectionCounts kept = keep_within(format, bounds, *candidates);
     // After a miss, the wanted places most often lie wholly on one side.
     if (wanted_places(row).end <= candidates->below + kept.below)
-        kept = format.routines->select((KeySpan){0, bounds.least - 1}, buffers.words, count, buffers.spare);
+        kept = keep_within(format, (KeySpan){0, bounds.least - 1}, *candidates);
     else if (wanted_places(row).first >= candidates->below + kept.below + kept.count)
-        kept = format.routines->select((KeySpan){bounds.most + 1, greatest_word(format)}, buffers.words, count,
-                                       buffers.spare);
+        kept = keep_within(format, (KeySpan){bounds.most + 1, greatest_word(format)}, *candidates);
     if (!encloses(row, candidates->below + kept.below, kept.count))
         return false;
     *candidates = (Candidates){
@@ -121,22 +124,31 @@ static char *kept_words(const Sifting *sifting, int64_t chunk) {
     return sifting->kept + chunk * (CHUNK + OVERRUN) * sifting->row.sorter->format.routines->word_size;
 }
 
+static SelectionCounts sift_positions(const Sifting *sifting, Keys keys, char *to) {
+    alignas(MEMORY_ALIGNMENT) uint64_t words[BATCH];
+    SelectionCounts total = {0};
+    for (int64_t done = 0; done < keys.count; done += BATCH) {
+        int64_t count = smaller(BATCH, keys.count - done);
+        stretch_read(&sifting->row, keys.first + done, count, words);
+        SelectionCounts kept = sifting->row.sorter->format.routines->select(sifting->bounds, words, count,
+                                                                            to + total.count * sizeof *words);
+        total = (SelectionCounts){total.below + kept.below, total.count + kept.count};
+    }
+    return total;
+}
+
 // The chunks of one call keep their words end to end, so that they touch few pages.
 static void sift_chunks(void *state, int worker, int64_t first_chunk, int64_t end_chunk) {
     (void)worker;
     Sifting *sifting = state;
-    const SortRoutines *routines = sifting->row.sorter->format.routines;
-    alignas(MEMORY_ALIGNMENT) uint64_t room[BATCH];
-    SelectionCounts total = {0};
+    const Sorter *sorter = sifting->row.sorter;
+    Keys keys = sifting->row.keys;
+    keys.first = first_chunk * CHUNK;
+    keys.count = smaller(end_chunk * CHUNK, keys.count) - keys.first;
+    char *to = kept_words(sifting, first_chunk);
     bool lost_bits = false;
-    int64_t end = smaller(end_chunk * CHUNK, sifting->row.keys.count);
-    for (int64_t first = first_chunk * CHUNK; first < end; first += BATCH) {
-        int64_t count = smaller(BATCH, end - first);
-        const char *words = stretch_words(&sifting->row, first, count, (char *)room, &lost_bits);
-        char *to = kept_words(sifting, first_chunk) + total.count * routines->word_size;
-        SelectionCounts kept = routines->select(sifting->bounds, words, count, to);
-        total = (SelectionCounts){total.below + kept.below, total.count + kept.count};
-    }
+    SelectionCounts total = sorter->wants_positions ? sift_positions(sifting, keys, to)
+                                                    : sorter->format.routines->sift(&keys, sifting->bounds, to, &lost_bits);
     for (int64_t chunk = first_chunk; chunk < end_chunk; chunk++)
         sifting->counts[chunk] = chunk == first_chunk ? total : (SelectionCounts){0};
     if (lost_bits)

@@ -5,6 +5,7 @@
 #include "runtime/sort/counted.h"
 #include "runtime/sort/floats.h"
 #include "runtime/sort/parts.h"
+#include "runtime/sort/repeats.h"
 #include "runtime/sort/runs.h"
 #include "runtime/sort/selection.h"
 #include "runtime/sort/split.h"
@@ -83,7 +84,9 @@ static bool share_rows(const Sorter *sorter, void *output) {
 // Every thread on each row
 
 static bool split_row(Stretch row, bool *lost_bits) {
-    if ((suits_selection(row.sorter) && select_together(row, lost_bits)) || counted_sort(&row))
+    if (suits_selection(row.sorter) && select_together(row, lost_bits))
+        return true;
+    if (counted_sort(&row) || sort_repeats(&row, lost_bits))
         return true;
     return (suits_parts(&row) ? parts_sort : split_sort)(row, lost_bits);
 }

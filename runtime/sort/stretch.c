@@ -127,13 +127,34 @@ void stretch_fill(const Stretch *stretch, int64_t first, int64_t count, uint64_t
     }
 }
 
+static bool words_tie(WordFormat format, uint64_t one, uint64_t other) {
+    return (one ^ other) >> format.position_bits == 0;
+}
+
+// Most ties are of equal keys, whose positions are in order already.
+static bool is_settled(const Stretch *stretch, int64_t first, int64_t count) {
+    if (stretch->field + 1 < stretch->sorter->sorting->field_count)
+        return false;
+    Keys keys = {stretch->keys.data, stretch->keys.type, (const int64_t *)stretch->output, first, count};
+    KeySpan span = key_routines(stretch)->span(&keys);
+    return span.least == span.most;
+}
+
 static void settle_ties(const Stretch *stretch, int64_t first, int64_t count, Buffers buffers) {
+    enum { AHEAD = 32 };
     WordFormat format = stretch->sorter->format;
     const uint64_t *words = (const uint64_t *)buffers.sorted;
-    for (int64_t start = 0, end = 1; start < count; start = end++) {
-        while (end < count && (words[end] ^ words[start]) >> format.position_bits == 0)
+    const int64_t *positions = (const int64_t *)stretch_output_at(stretch, first);
+    int64_t size = type_size(stretch->keys.type);
+    for (int64_t start = 0, end = 1, fetched = 0; start < count; start = end++) {
+        while (end < count && words_tie(format, words[end], words[start]))
             end++;
-        if (end - start > 1)
+        if (end - start == 1)
+            continue;
+        // Where there is one tie there are often more, and their keys lie anywhere.
+        for (fetched = larger(fetched, end); fetched < smaller(end + AHEAD, count); fetched++)
+            __builtin_prefetch((const char *)stretch->keys.data + positions[fetched] * size);
+        if (!is_settled(stretch, first + start, end - start))
             stretch_sort(stretch_within(stretch, first + start, end - start, true),
                          buffers_from(format, buffers, start));
     }

@@ -133,3 +133,9 @@ def test_axes(a):
 def test_bad_arguments_are_named(call, words):
     with pytest.raises(ValueError, match=words):
         run(call, [0.0], a=np.zeros(3))
+
+
+def test_long_sort_by_narrow_keys():
+    keys = np.random.default_rng(2).integers(-300, 300, 1 << 20, "i2")
+    order = keys.argsort(kind="stable")
+    check("sort_by_key(k, indices(k))", keys[order], order, k=keys)

@@ -16,6 +16,7 @@ typedef enum Pattern {
     ANY_BITS,
     SMALL_NUMBERS, // around zero
     TWO_VALUES,
+    FAR_APART, // a few values, and rare ones that in a long row are too many to count
     CONSTANT,
     ASCENDING,
     DESCENDING,
@@ -46,6 +47,7 @@ static uint64_t element_bits(Type type, Pattern pattern, int64_t i) {
     switch (pattern) {
     case SMALL_NUMBERS: return bits % 600 - 300;
     case TWO_VALUES: return bits % 2 * 77;
+    case FAR_APART: return i % 701 == 9 ? bits : bits % 23 * UINT64_C(0x1357924680abcdef);
     case CONSTANT: return 5;
     case ASCENDING: return i;
     case DESCENDING: return -3 * i;

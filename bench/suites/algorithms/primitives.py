@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.random import Generator
 
 from bench.python.entries import Array, Entries, aligned
 from bench.suites.algorithms import THREADS
-from bench.suites.algorithms.posing import floats, in_c, sized_rows
+from bench.suites.algorithms.posing import Poser, floats, in_c, sized_rows
 from bench.suites.race import Case
 
 SECOND_THREAD = ThreadPoolExecutor(1)
@@ -78,7 +79,7 @@ def median(rng: Generator, n: int) -> Case:
         kept[:count].partition(n // 2 - below[0])
         return kept[n // 2 - below[0]]
 
-    return Case((x,), {"NumPy": lambda: np.partition(x, n // 2)[n // 2], "OpenMP": sampled})
+    return Case((x,), {"NumPy": lambda: np.partition(x, n // 2)[n // 2], "OpenMP": sampled}, "middle")
 
 
 def top_k(rng: Generator, n: int) -> Case:
@@ -89,12 +90,13 @@ def top_k(rng: Generator, n: int) -> Case:
             "NumPy": lambda: np.sort(np.partition(x, n - 100)[-100:]),
             "OpenMP": in_c("greatest", x, n, 100, heaps, gives=lambda _: np.sort(heaps)[-100:]),
         },
+        "greatest",
     )
 
 
 def merge(rng: Generator, n: int) -> Case:
     a, b, out = np.sort(words(rng, n)), np.sort(words(rng, n)), aligned((2 * n,), np.uint64)
-    return Case((a, b), {"OpenMP": in_c("merge", a, n, b, n, out, gives=out)})
+    return Case((a, b), {"OpenMP": in_c("merge", a, n, b, n, out, gives=out)}, "merged")
 
 
 def by_key(keys: Array, totals: Array) -> tuple[Array, Array]:
@@ -166,6 +168,16 @@ def quickhull(rng: Generator, n: int) -> Case:
     return Case((x, y), {"OpenMP": peer}, room=n)
 
 
+def in_prelude(pose: Poser, name: str, export: str = "") -> Poser:
+    """The same row, by the prelude's function."""
+
+    def again(rng: Generator, n: int) -> Case:
+        return replace(pose(rng, n), function=export or name)
+
+    again.__name__ = name
+    return again
+
+
 ROWS = sized_rows(
     {
         sort_f64: (1 << 17, 1 << 23),
@@ -182,5 +194,13 @@ ROWS = sized_rows(
         matrix_scan: (1 << 15, 1 << 22),
         find_first: (1 << 20, 1 << 25),
         quickhull: (1 << 17, 1 << 22),
+        in_prelude(median, "by_select"): (1 << 17, 1 << 23),
+        in_prelude(median, "by_median"): ((1 << 17) + 1, (1 << 23) + 1),
+        in_prelude(top_k, "by_top_k"): (1 << 18, 1 << 24),
+        in_prelude(merge, "by_merge"): (1 << 16, 1 << 22),
+        in_prelude(group_by_few, "by_few_keys", "by_reduce_by_key"): (1 << 17, 1 << 23),
+        in_prelude(group_by_many, "by_many_keys", "by_reduce_by_key"): (1 << 17, 1 << 23),
+        in_prelude(rolling_max, "by_rolling"): (1 << 18, 1 << 24),
+        in_prelude(find_first, "by_find"): (1 << 20, 1 << 25),
     }
 )
