@@ -23,14 +23,16 @@ LLVMValueRef integer_to_float(const Emitter *e, Type from, Type to, LLVMValueRef
 }
 
 bool shifts_by_words(const Emitter *e, Operands in) {
-    return e->isa == ISA_AVX512 && (in.type == PLICA_I8 || in.type == PLICA_U8) && is_vector(in.x) && !LLVMIsConstant(in.y);
+    return e->isa == ISA_AVX512 && (in.type == PLICA_I8 || in.type == PLICA_U8) && is_vector(in.x) &&
+           !LLVMIsConstant(in.y);
 }
 
 // AVX-512 shifts 16-bit words by counts of their own, so the even bytes and the odd ones take turns.
 LLVMValueRef shift_bytes(const Emitter *e, Operands in) {
     LLVMBuilderRef b = e->builder;
     LLVMOpcode shift = in.type == PLICA_I8 ? LLVMAShr : LLVMLShr;
-    LLVMTypeRef bytes = LLVMTypeOf(in.x), words = LLVMVectorType(memory_type(e, PLICA_U16), LLVMGetVectorSize(bytes) / 2);
+    LLVMTypeRef bytes = LLVMTypeOf(in.x),
+                words = LLVMVectorType(memory_type(e, PLICA_U16), LLVMGetVectorSize(bytes) / 2);
     LLVMValueRef counts = call_simple(e, "llvm.umin", REFS(in.y, constant_like(e, PLICA_U8, (Scalar){.u = 8}, in.x)));
     LLVMValueRef x = LLVMBuildBitCast(b, in.x, words, "");
     counts = LLVMBuildBitCast(b, counts, words, "");

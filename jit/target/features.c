@@ -90,9 +90,10 @@ int shuffled_entries(const Emitter *e, Type type) {
 
 LLVMValueRef shuffle_entries(const Emitter *e, LLVMValueRef table, Term places) {
     int width = vector_bytes(e) / type_size(places.type);
-    const char *name =
-        arena_format(e->arena, "llvm.x86.avx512.vpermi2var.%s.512",
-                     places.type == PLICA_U16 ? "hi" : places.type == PLICA_U32 ? "d" : "q");
+    const char *name = arena_format(e->arena, "llvm.x86.avx512.vpermi2var.%s.512",
+                                    places.type == PLICA_U16   ? "hi"
+                                    : places.type == PLICA_U32 ? "d"
+                                                               : "q");
     LLVMValueRef pieces[MOST_LANES];
     for (int piece = 0; piece < register_count(e, places.type); piece++) {
         LLVMValueRef order = nth_register(e, places.type, places.ref, piece);

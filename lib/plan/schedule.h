@@ -21,7 +21,7 @@ enum {
     MOST_LANES = 64,         // in a vector; a tile's extent along the lane axis is most often a multiple of this
     MOST_TURNS = 4,          // the copies of a body in its unmasked loop
     MOST_TABLE_ENTRIES = 32, // that are held in registers
-    MOST_TABLE_BYTES = 256, // likewise, for entries of one byte
+    MOST_TABLE_BYTES = 256,  // likewise, for entries of one byte
     MOST_LATE_FIELDS = 3,    // of a filter that stores late
 };
 

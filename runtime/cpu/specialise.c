@@ -127,7 +127,10 @@ static void fix_table(const Specialiser *s, const Array *array) {
     int most = type_size(array->type) == 1 ? MOST_TABLE_BYTES : MOST_TABLE_ENTRIES;
     bool fits = entries > 0 && entries <= most && is_packed(array) && !s->argument.in_step;
     if (pays && fits && take_switch(switches_of(s->launch->call), SWITCH_REGISTER_TABLES))
-        s->fixed->table_entries = entries <= 8 ? 8 : entries <= 16 ? 16 : entries <= MOST_TABLE_ENTRIES ? MOST_TABLE_ENTRIES : most;
+        s->fixed->table_entries = entries <= 8                    ? 8
+                                  : entries <= 16                 ? 16
+                                  : entries <= MOST_TABLE_ENTRIES ? MOST_TABLE_ENTRIES
+                                                                  : most;
 }
 
 // The processor's own prefetching keeps up with a loop that does little more than copy narrow elements.

@@ -162,6 +162,6 @@ ROUTINE bool ascends(const void *from, int64_t count) {
 }
 
 const SortRoutines INSTANCE = {
-    WORD_SIZE, MAX_VECTORS *LANES, BEST_VECTORS *LANES, span,     encode,  decode,      pack, narrow,
-    unpack,    distribute,         select_words, sift, sort_few, ascends, merge_words,
+    WORD_SIZE, MAX_VECTORS *LANES, BEST_VECTORS *LANES, span, encode,   decode,  pack,        narrow,
+    unpack,    distribute,         select_words,        sift, sort_few, ascends, merge_words,
 };

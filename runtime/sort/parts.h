@@ -4,7 +4,7 @@
 
 #include "runtime/sort/stretch.h"
 
-// Whether this beats split_sort().
+// Whether this beats sort_by_splitting().
 bool suits_parts(const Stretch *row);
 
 // Returns false when out of memory. Sets `lost_bits` if stretch_read() says so.

@@ -141,7 +141,8 @@ bool sort_repeats(const Stretch *row, bool *lost_bits) {
         sort.tables[worker].slots[home_of(0)].word = 1;
     Job job = {count_tiles, &sort, divide_up(row->keys.count, TILE), TILE / WORDS_PER_NANOSECOND, &sort.failed};
     run_on_threads(sorter, sorter->threads, &job);
-    bool counted = !atomic_load_explicit(&sort.failed, memory_order_relaxed) && list_values(sort.tables, sorter->threads);
+    bool counted =
+        !atomic_load_explicit(&sort.failed, memory_order_relaxed) && list_values(sort.tables, sorter->threads);
     job.work = fill_tiles;
     if (counted)
         run_on_threads(sorter, sorter->threads, &job);

@@ -11,7 +11,7 @@ enum {
     WORDS_PER_SAMPLE = 128, // in a long row
     SHORTEST_SAMPLE = 32,
     LONGEST_SAMPLE = 8192,
-    BATCH = 512,       // words that are made and sifted at a time
+    BATCH = 512,        // words that are made and sifted at a time
     CHUNK = 32 * BATCH, // words in a tile
     OVERRUN = 64,       // words that select() may write past those that it keeps
     WORDS_PER_NANOSECOND = 4,
@@ -147,8 +147,9 @@ static void sift_chunks(void *state, int worker, int64_t first_chunk, int64_t en
     keys.count = smaller(end_chunk * CHUNK, keys.count) - keys.first;
     char *to = kept_words(sifting, first_chunk);
     bool lost_bits = false;
-    SelectionCounts total = sorter->wants_positions ? sift_positions(sifting, keys, to)
-                                                    : sorter->format.routines->sift(&keys, sifting->bounds, to, &lost_bits);
+    SelectionCounts total = sorter->wants_positions
+                                ? sift_positions(sifting, keys, to)
+                                : sorter->format.routines->sift(&keys, sifting->bounds, to, &lost_bits);
     for (int64_t chunk = first_chunk; chunk < end_chunk; chunk++)
         sifting->counts[chunk] = chunk == first_chunk ? total : (SelectionCounts){0};
     if (lost_bits)

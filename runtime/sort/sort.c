@@ -88,7 +88,7 @@ static bool split_row(Stretch row, bool *lost_bits) {
         return true;
     if (counted_sort(&row) || sort_repeats(&row, lost_bits))
         return true;
-    return (suits_parts(&row) ? parts_sort : split_sort)(row, lost_bits);
+    return (suits_parts(&row) ? parts_sort : sort_by_splitting)(row, lost_bits);
 }
 
 static bool split_rows(const Sorter *sorter, void *output) {

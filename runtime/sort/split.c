@@ -277,13 +277,14 @@ static bool sort_oversized(const Distribution *split, bool *lost_bits) {
         return true;
     for (int bucket = 0; bucket < split->digit.buckets; bucket++) {
         int64_t first = split->starts[bucket], count = size_of_buckets(split, bucket, bucket + 1);
-        if (is_oversized(split, bucket) && !split_sort(stretch_within(&split->stretch, first, count, tie), lost_bits))
+        if (is_oversized(split, bucket) &&
+            !sort_by_splitting(stretch_within(&split->stretch, first, count, tie), lost_bits))
             return false;
     }
     return true;
 }
 
-bool split_sort(Stretch stretch, bool *lost_bits) {
+bool sort_by_splitting(Stretch stretch, bool *lost_bits) {
     Distribution split = {stretch, stretch.sorter->format, stretch.keys.count};
     plan(&split);
     split.starts = pool_allocate(stretch.sorter->sorting->pool, (split.digit.buckets + 1) * sizeof *split.starts);

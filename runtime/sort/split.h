@@ -8,6 +8,6 @@
 enum { CACHED_WORDS = 1 << 16 };
 
 // Returns false when out of memory. Sets `lost_bits` if stretch_read() says so.
-bool split_sort(Stretch stretch, bool *lost_bits);
+bool sort_by_splitting(Stretch stretch, bool *lost_bits);
 
 #endif
