@@ -128,13 +128,18 @@ static Value *without_empty_segments(Elaborator *e, Value *offsets, Value *row_l
 
 // ---- Arguments ----
 
+static const char *seed_hint(Elaborator *e, const Object *seed, const Object *array) {
+    if (is_function(seed))
+        return "the seed comes before the operator, as in fold(a, 0, +)";
+    const char *hint = struct_hint(e, seed, array->structure);
+    return hint ? hint : "a seed is one element; to change the type, map the array first";
+}
+
 static void take_seed(Elaborator *e, Fold *fold, Object *seed) {
     Object *form = meet(e, fold->array, seed);
     if (!form || rank_of(seed) >= rank_of(fold->array) || (holds_arrays(seed) && !holds_arrays(fold->array)))
-        REJECT(e,
-               is_function(seed) ? "the seed comes before the operator, as in fold(a, 0, +)"
-                                 : "a seed is one element; to change the type, map the array first",
-               "`%s` cannot start from %s on %s", e->callee, describe(e, seed), describe(e, fold->array));
+        REJECT(e, seed_hint(e, seed, fold->array), "`%s` cannot start from %s on %s", e->callee, describe(e, seed),
+               describe(e, fold->array));
     fold->array = settle(e, conform(e, fold->array, form));
     fold->seed = conform(e, seed, fold->array);
 }

@@ -204,13 +204,24 @@ static Object *convert_like(Elaborator *e, Objects scalars, BuiltinCall call) {
     return convert(e, scalars.items[0], type_of(scalars.items[1]));
 }
 
+// `scalars` has one for each leaf of `array`. They fill the arrays that its elements hold.
+static Object *filled_element(Elaborator *e, Object *scalars, Object *array) {
+    Objects leaves = leaves_of(e, array), given = leaves_of(e, scalars);
+    Values fields = {0};
+    EACH (leaf, leaves)
+        PUSH(e->arena, fields, repeated(e, given.items[leaf_at], values_from(shape_of(leaf), rank_of(array)))->value);
+    return rebuild_elements(e, array, fields);
+}
+
 static Object *run_cast(Elaborator *e, BuiltinCall call) {
     Object *like = call.arguments[1];
     Objects leaves = leaves_of(e, like);
     Values samples = {0};
     EACH (leaf, leaves)
         PUSH(e->arena, samples, ir_constant(e->b, value_of(e, leaf)->type, (Scalar){0}));
-    return lift(e, OBJECTS(call.arguments[0], rebuild_scalars(e, like, samples)), convert_like, call);
+    Object *cast = lift(e, OBJECTS(call.arguments[0], rebuild_scalars(e, like, samples)), convert_like, call);
+    bool lacks_axes = is_tuple(like) && is_array(like) && holds_arrays(like) && is_element(e, cast);
+    return lacks_axes && leaves_of(e, cast).count == leaves.count ? filled_element(e, cast, like) : cast;
 }
 
 // `variant` says whether this is to_bits. An untyped operand has 64 bits.

@@ -76,10 +76,10 @@ bool has_declared_types(Elaborator *e, const Object *object) {
 }
 
 const char *struct_hint(Elaborator *e, const Object *given, const Structure *wanted) {
-    if (!is_tuple(given) || given->structure == wanted)
+    if (given->structure == wanted)
         return NULL;
     return wanted ? phrase(e, "make one from its fields, as in %s(...)", wanted->name)
-                  : "a struct has a type of its own; make a tuple of its fields";
+                  : "a struct has a type of its own; take its fields";
 }
 
 // ---- Constant sizes ----

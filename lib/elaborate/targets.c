@@ -163,11 +163,16 @@ static bool stretches_along_mask(Elaborator *e, Masking m) {
     return true;
 }
 
+static const char *mask_hint(Masking m) {
+    bool may_be_a_row = rank_of(m.value) < rank_of(m.old) && rank_of(m.part->mask) < rank_of(m.old);
+    return may_be_a_row ? "repeat a row with NEW, as in a[mask] = row[NEW, :]"
+                        : "choose among arrays with a = where(mask, b, a)";
+}
+
 // The whole part, with those of its elements changed that the mask selects.
 static Object *under_mask(Elaborator *e, Masking m) {
     if (is_array(m.value) && !stretches_along_mask(e, m))
-        REJECT(e, "choose among arrays with a = where(mask, b, a)", "a mask takes one value for all its places, not %s",
-               describe(e, m.value));
+        REJECT(e, mask_hint(m), "a mask takes one value for all its places, not %s", describe(e, m.value));
     if (!m.operation || is_tuple(m.value) || is_array(m.value))
         m.value = conform_values(e, m.value, m.old, shape_of(m.old));
     return masked_fields(e, m);

@@ -18,6 +18,7 @@ PROGRAM = plica.compile("""
         turned.mass += 1;
         (turned, n)
     }
+    export fn feed(inout body: Body) { body.mass += 10; }
     export fn weigh(body: Body) -> f64 { body.mass + f64(body.ends[1].y) }
     export fn total(pairs: (i32, f64)[n], lengths: Metres[n]) -> f64 { sum(f64(pairs.0) * pairs.1 * lengths.value) }
 """)
@@ -53,6 +54,12 @@ def test_results_go_into_a_structured_array():
     assert count == 3 and all(np.shares_memory(field, bodies) for field in fields)
     assert bodies["ends"][2].tolist() == [(1, -3), (2, -4)] and bodies["mass"].tolist() == [1, 2, 3]
     assert bodies["name"].tolist() == ["sun"] * 3
+
+
+def test_one_element_is_changed_in_place():
+    bodies = make_bodies(2)
+    PROGRAM.feed(bodies[1])
+    assert bodies["mass"].tolist() == [0, 11]
 
 
 def test_nothing_is_copied():

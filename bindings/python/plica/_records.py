@@ -24,7 +24,7 @@ def field_of(record: object, path: Path) -> object | None:
         name = names[int(step)] if step.isdigit() and int(step) < len(names) else step
         if name not in names:
             return None
-        record = record[name]
+        record = np.asanyarray(record)[name]  # a view, even of one element
     return record
 
 
