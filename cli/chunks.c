@@ -127,7 +127,8 @@ static bool finish(const Run *run) {
     plica_array *results = run->call->results;
     bool going = succeeded(plica_stream_finish(run->stream, run->chunks[0].arguments, run->argument_count, results,
                                                run->result_count)) &&
-                 save_part(run, PLICA_WHOLE, results);
+                 save_part(run, PLICA_WHOLE, results) &&
+                 (!plica_stream_holds_rows(run->stream) || save_part(run, PLICA_BLOCK, results));
     for (int i = 0; i < run->result_count && going; i++)
         if (run->options->outputs.count)
             going = save_close(i);

@@ -16,6 +16,7 @@ extern "C" {
 typedef enum plica_part {
     PLICA_WHOLE, // all of it, and the same for every block
     PLICA_BLOCK, // any number of consecutive rows, or none
+    PLICA_GRID,  // a box, cut along as many of the first axes as the ranks' grid has; not for streams
 } plica_part;
 
 // ---- Streams ----
@@ -47,9 +48,14 @@ PLICA_API plica_status plica_stream_submit(plica_stream *stream, const plica_arr
 PLICA_API plica_status plica_stream_wait(plica_stream *stream);
 
 // Gives the whole results for the rows pushed so far, and makes the checks that depend on all of them. More may be
-// pushed afterwards. Of a block argument only the type and the shape of a row are read; block results are left alone.
+// pushed afterwards. Of a block argument only the type and the shape of a row are read. Block results are left alone,
+// unless the stream holds rows back.
 PLICA_API plica_status plica_stream_finish(plica_stream *stream, const plica_array *args, int arg_count,
                                            plica_array *results, int result_count);
+
+// Whether a stencil makes the stream hold back the last rows of its block results. Each of those then takes its length
+// from the call, as if it were declared with `_`, and plica_stream_finish() gives the rows that are left.
+PLICA_API bool plica_stream_holds_rows(const plica_stream *stream);
 
 // Cancels any submitted chunk, and frees the stream. NULL is ignored.
 PLICA_API void plica_stream_close(plica_stream *stream);
@@ -88,6 +94,9 @@ typedef struct plica_exchange {
     // in turn, and all of any later axes.
     plica_callback *fetch_box;
 
+    // (cuts, box, low, high, ...) undoes that, for boxes that have each element once -> the block.
+    plica_callback *return_box;
+
     // (starts), with an entry more than there are ranks -> how many elements this rank will get; and then
     // (vectors...), of which each rank r is sent the elements from starts[r] up to starts[r + 1] -> those, in order.
     plica_callback *count_runs, *trade_runs;
@@ -118,6 +127,16 @@ typedef struct plica_exchange {
 
     // (list, fields...), with a row for each ghost -> (which row, fields...) from those who list this rank's, in order.
     plica_callback *return_ghosts;
+
+    // For PLICA_GRID: how many axes the grid has, and two steps with a value for each of those axes in turn.
+    intptr_t grid_axes;
+
+    // (this block's sizes...) -> (where it begins..., the whole array's sizes...).
+    plica_callback *place_block;
+
+    // (block, reach..., wraps..., is_hollow) -> the block with a rim of `reach` places on each side. Those beyond the
+    // array's ends count round them if `wraps`, or go unread. If `is_hollow`, so do all over twice `reach` inside it.
+    plica_callback *add_rim;
 } plica_exchange;
 
 // Makes a program whose first export runs `function` on a block. After the parameters of `function` it takes two i64s,

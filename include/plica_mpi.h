@@ -33,8 +33,8 @@ PLICA_API plica_status plica_mpi_context_create_sized(size_t size, MPI_Comm comm
 // One function, ready to run on the ranks of its own duplicate of a communicator.
 typedef struct plica_mpi_job plica_mpi_job;
 
-// Takes a part for each flattened parameter and result. A function that cannot run in blocks is PLICA_ERROR_COMPILE.
-// `function`'s program must outlive the job. After an error `*job` is NULL.
+// Takes a part for each flattened parameter and result; PLICA_GRID needs a Cartesian `comm`. A function that cannot run
+// in blocks is PLICA_ERROR_COMPILE. `function`'s program must outlive the job. After an error `*job` is NULL.
 PLICA_API plica_status plica_mpi_open(const plica_function *function, MPI_Comm comm, const plica_part *arg_parts,
                                       const plica_part *result_parts, plica_mpi_job **job);
 

@@ -22,7 +22,7 @@ $(MPI_LIBRARY): $(MPI_OBJECTS) mk/exports.map $(BUILD)/libplica.so
 $(BUILD)/libplica_mpi.so: $(MPI_LIBRARY)
 	@ln -sf $(<F) $(BUILD)/$(MPI_SONAME) && ln -sf $(MPI_SONAME) $@
 
-$(MPI_PROGRAMS): %: %.o $(BUILD)/libplica_mpi.so
+$(MPI_PROGRAMS) $(BUILD)/bench/mpi/codes/main: %: %.o $(BUILD)/libplica_mpi.so
 	$(call say,link,$@) $(LINK) $(filter %.o,$^) -L$(BUILD) -lplica_mpi -lplica $(filter %.a,$^) $(EXTRA_LIBRARIES) \
 		$(MPI_LIBRARIES) -lm $(BUILD_RPATH) -o $@
 
@@ -49,13 +49,21 @@ $(BUILD)/tests/mpi/from_fortran: %: %.o $(MPI_FORTRAN) $(FORTRAN)/libplica_fortr
 $(BUILD)/bench/mpi/main.o: private override CFLAGS += -O3 -march=native -ffp-contract=fast -fopenmp-simd
 $(BUILD)/bench/mpi/main: $(BUILD)/bench/clock.o
 
+CODES_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(wildcard bench/mpi/codes/*.c))
+$(CODES_OBJECTS): private override CFLAGS += -O3 -march=native -ffp-contract=fast -fopenmp-simd
+$(BUILD)/bench/mpi/codes/main: $(CODES_OBJECTS) $(BUILD)/bench/clock.o $(BUILD)/examples/cg/matrix.o
+$(BUILD)/bench/mpi/codes/main: private EXTRA_LIBRARIES = -lfftw3
+$(CODES_OBJECTS): PROJECT_FLAGS += $(MPI_FLAGS)
+$(CODES_OBJECTS): | $(BUILD)/needs/mpi $(BUILD)/needs/bench
+
 GROUPS_mpi = mpi
 GROUPS_install-mpi = mpi
 GROUPS_mpi-fortran = mpi fortran
 GROUPS_install-mpi-fortran = mpi fortran
 GROUPS_test-blocks = mpi fortran python
 GROUPS_bench-mpi = mpi
-.PHONY: mpi mpi-fortran install-mpi-fortran install-mpi install-mpi-files test-blocks bench-mpi
+GROUPS_bench-mpi-codes = mpi bench
+.PHONY: mpi mpi-fortran install-mpi-fortran install-mpi install-mpi-files test-blocks bench-mpi bench-mpi-codes
 mpi: $(BUILD)/libplica_mpi.so
 
 install-mpi: install install-mpi-files
@@ -81,4 +89,6 @@ test-blocks: all $(BUILD)/tests/mpi/ranks $(BUILD)/examples/mpi/relax $(BUILD)/e
 	@BUILD='$(BUILD)' MPIRUN='$(MPIRUN)' tests/blocks/run $(ONLY)
 
 bench-mpi: $(BUILD)/bench/mpi/main
-	@. tests/blocks/this_host && $(MPIRUN) -n 2 --bind-to core $< $(ONLY)
+bench-mpi-codes: $(BUILD)/bench/mpi/codes/main
+bench-mpi bench-mpi-codes:
+	@. tests/blocks/this_host && $(MPIRUN) -n 2 --bind-to core $^ $(ONLY)

@@ -68,6 +68,8 @@ static void compare_and_close(Flow flow, int64_t rows) {
         flow.results[at].flags = PLICA_ALLOCATE;
     EXPECT_STATUS(flow_through(&flow, rows), flow.trial.status);
     compare_part(&flow, PLICA_WHOLE);
+    if (plica_stream_holds_rows(flow.stream))
+        compare_part(&flow, PLICA_BLOCK);
     for (int at = 0; at < flow.trial.expected.count; at++)
         REQUIRE(flow.trial.result_parts[at] == PLICA_WHOLE || flow.given[at] == flow.trial.expected.items[at].shape[0],
                 "%s gave too few rows", flow.trial.signature->name);
@@ -147,7 +149,7 @@ START_TEST(second_passes_are_refused) {
     expect_refusal(plica_find(program, "centred"), "needs a result of the whole stream, and so a second pass");
     EXPECT_MESSAGE("x - sum(x)");
     expect_refusal(plica_find(program, "global_size"), "needs the length of the whole stream");
-    expect_refusal(plica_find(program, "clamped"), "neighbouring chunks");
+    expect_refusal(plica_find(program, "wrapped"), "its first rows need its last");
     plica_program_free(program);
 }
 

@@ -11,7 +11,7 @@ module plica_mpi
     private
     public :: plica_mpi_context_create, plica_mpi_open, plica_mpi_call, plica_mpi_unchanged, plica_mpi_close
 
-    integer(c_int), parameter, public :: PLICA_WHOLE = 0, PLICA_BLOCK = 1
+    integer(c_int), parameter, public :: PLICA_WHOLE = 0, PLICA_BLOCK = 1, PLICA_GRID = 2
 
     type, public, bind(c) :: plica_mpi_job
         type(c_ptr) :: handle = c_null_ptr
@@ -69,7 +69,7 @@ contains
         call create_context(comm%MPI_VAL, context, stat)
     end subroutine
 
-    ! Takes PLICA_BLOCK or PLICA_WHOLE for each argument and each result.
+    ! Takes a part for each argument and each result. With PLICA_GRID, the first axis of `comm` cuts the last of an array.
     subroutine plica_mpi_open(function, comm, arguments, results, job, stat)
         type(plica_function), intent(in) :: function
         type(MPI_Comm), intent(in) :: comm

@@ -1,7 +1,15 @@
-// Gives each rank a box of a cut array. Every rank knows all the boxes, so it can send its part of each unasked.
+// Gives each rank a box of a cut array, or takes the boxes back. Every rank knows them all, so none need ask.
 #include "bindings/mpi/exchange.h"
 
 #include "lib/base/numbers.h"
+
+typedef struct Boxing {
+    Post *post;
+    const int64_t *cuts;
+    const plica_array *block, *box, *extents;
+    int extent_count;
+    bool returns; // the elements go from the boxes to the blocks
+} Boxing;
 
 // The part of one rank's box that one block has, counted from that block's first row.
 typedef struct Part {
@@ -10,17 +18,16 @@ typedef struct Part {
     int64_t bytes;
 } Part;
 
-static Part part_of(const plica_array *args, int arg_count, int holder, int wanter) {
-    const int64_t *cuts = args[0].data;
-    const plica_array *block = &args[1], *extents = args + 2;
+static Part part_of(const Boxing *x, int holder, int wanter) {
+    const plica_array *block = x->block, *extents = x->extents;
     Part part = {.axes = 1, .bytes = (int64_t)plica_type_size(block->type)};
     for (int axis = 0; axis < block->rank; axis++, extents += 2) {
-        bool is_given = extents < args + arg_count;
+        bool is_given = 2 * axis < x->extent_count;
         int64_t low = is_given ? ((const int64_t *)extents[0].data)[wanter] : 0;
         int64_t high = is_given ? ((const int64_t *)extents[1].data)[wanter] : block->shape[axis];
         if (axis == 0) {
-            low = larger(low, cuts[holder]) - cuts[holder];
-            high = smaller(high, cuts[holder + 1]) - cuts[holder];
+            low = larger(low, x->cuts[holder]) - x->cuts[holder];
+            high = smaller(high, x->cuts[holder + 1]) - x->cuts[holder];
         }
         part.low[axis] = low;
         part.size[axis] = larger(high - low, 0);
@@ -30,63 +37,86 @@ static Part part_of(const plica_array *args, int arg_count, int holder, int want
     return part;
 }
 
-// Returns the end of what it wrote.
-static char *pack_part(char *to, const char *from, const plica_array *block, const Part *part, int axis) {
-    int64_t step = bytes_from(block, axis + 1);
-    from += part->low[axis] * step;
+// Copies between a part in the block and its packed form, and returns the end of that.
+static char *copy_part(const Boxing *x, char *packed, char *in_block, const Part *part, int axis) {
+    int64_t step = bytes_from(x->block, axis + 1);
+    in_block += part->low[axis] * step;
     if (axis + 1 == part->axes) {
-        copy_run(to, from, part->size[axis] * step);
-        return to + part->size[axis] * step;
+        copy_run(x->returns ? in_block : packed, x->returns ? packed : in_block, part->size[axis] * step);
+        return packed + part->size[axis] * step;
     }
     for (int64_t at = 0; at < part->size[axis]; at++)
-        to = pack_part(to, from + at * step, block, part, axis + 1);
-    return to;
+        packed = copy_part(x, packed, in_block + at * step, part, axis + 1);
+    return packed;
 }
 
-static int64_t bytes_to_pack(const Link *link, const plica_array *args, int arg_count) {
-    int64_t bytes = 0;
-    for (int rank = 0; rank < link->ranks; rank++) {
-        Part part = part_of(args, arg_count, link->rank, rank);
-        bytes += rank != link->rank && part.axes > 1 ? part.bytes : 0;
-    }
-    return bytes;
+static void start_transfer(const Boxing *x, bool sends, int rank, char *data, int64_t bytes) {
+    if (sends)
+        link_send(&x->post->link, rank, data, bytes);
+    else
+        link_receive(&x->post->link, rank, data, bytes);
 }
 
-// Each rank starts with the next, so that they do not all send to the same one at once.
-static void send_parts(Post *post, const plica_array *args, int arg_count) {
-    Link *link = &post->link;
-    const plica_array *block = &args[1];
-    char *packed = post->outgoing.data;
-    for (int distance = 1; distance < link->ranks; distance++) {
-        int rank = (link->rank + distance) % link->ranks;
-        Part part = part_of(args, arg_count, link->rank, rank);
-        if (!part.bytes)
-            continue;
-        const char *data = part.axes > 1 ? packed : (const char *)block->data + part.low[0] * bytes_from(block, 1);
-        if (part.axes > 1)
-            packed = pack_part(packed, block->data, block, &part, 0);
-        link_send(link, rank, data, part.bytes);
-    }
-}
-
-plica_status fetch_box(void *state, const plica_array *args, int arg_count, plica_array *results, int result_count) {
-    (void)result_count;
-    Post *post = state;
-    Link *link = &post->link;
-    if (!room_reserve(&post->outgoing, (size_t)bytes_to_pack(link, args, arg_count)))
-        return link_agree(link, out_of_room());
+// Starts the transfers of this rank's box, which has each holder's part in turn. Returns where its own part is.
+static int64_t start_box(const Boxing *x) {
+    const Link *link = &x->post->link;
     int64_t filled = 0, own_place = 0;
     for (int rank = 0; rank < link->ranks; rank++) {
-        int64_t bytes = part_of(args, arg_count, rank, link->rank).bytes;
+        int64_t bytes = part_of(x, rank, link->rank).bytes;
         if (rank == link->rank)
             own_place = filled;
         else if (bytes)
-            link_receive(link, rank, (char *)results->data + filled, bytes);
+            start_transfer(x, x->returns, rank, (char *)x->box->data + filled, bytes);
         filled += bytes;
     }
-    send_parts(post, args, arg_count);
-    Part own = part_of(args, arg_count, link->rank, link->rank);
+    return own_place;
+}
+
+typedef enum Errand { MEASURE_PARTS, START_PARTS, UNPACK_PARTS } Errand;
+
+// Goes through the other ranks' parts of this block, and returns the bytes of those that must be packed. Each rank
+// begins with the next, so that they do not all send to the same one at once.
+static int64_t visit_parts(const Boxing *x, Errand errand) {
+    const Link *link = &x->post->link;
+    int64_t used = 0;
+    for (int distance = 1; distance < link->ranks; distance++) {
+        int rank = (link->rank + distance) % link->ranks;
+        Part part = part_of(x, link->rank, rank);
+        bool is_packed = part.axes > 1;
+        if (part.bytes && errand != MEASURE_PARTS) {
+            char *data = is_packed ? (char *)x->post->outgoing.data + used
+                                   : (char *)x->block->data + part.low[0] * bytes_from(x->block, 1);
+            if (is_packed && errand == (x->returns ? UNPACK_PARTS : START_PARTS))
+                copy_part(x, data, x->block->data, &part, 0);
+            if (errand == START_PARTS)
+                start_transfer(x, !x->returns, rank, data, part.bytes);
+        }
+        used += is_packed ? part.bytes : 0;
+    }
+    return used;
+}
+
+static plica_status move_boxes(const Boxing *x) {
+    Link *link = &x->post->link;
+    if (!room_reserve(&x->post->outgoing, (size_t)visit_parts(x, MEASURE_PARTS)))
+        return link_agree(link, out_of_room());
+    int64_t own_place = start_box(x);
+    visit_parts(x, START_PARTS);
+    Part own = part_of(x, link->rank, link->rank);
     if (own.bytes)
-        pack_part((char *)results->data + own_place, args[1].data, &args[1], &own, 0);
-    return link_wait(link);
+        copy_part(x, (char *)x->box->data + own_place, x->block->data, &own, 0);
+    plica_status status = link_wait(link);
+    if (!status && x->returns)
+        visit_parts(x, UNPACK_PARTS);
+    return status;
+}
+
+plica_status fetch_box(void *post, const plica_array *args, int arg_count, plica_array *results, int result_count) {
+    (void)result_count;
+    return move_boxes(&(Boxing){post, args[0].data, &args[1], results, args + 2, arg_count - 2, false});
+}
+
+plica_status return_box(void *post, const plica_array *args, int arg_count, plica_array *results, int result_count) {
+    (void)result_count;
+    return move_boxes(&(Boxing){post, args[0].data, results, &args[1], args + 2, arg_count - 2, true});
 }

@@ -25,11 +25,11 @@ static plica_status take_arguments(plica_mpi_job *job, const plica_array *args, 
 }
 
 // Shapes and scalars decide what messages a rank sends. The elements of whole arrays would cost too much to compare.
-static uint64_t add_fingerprint(uint64_t fingerprint, const plica_array *arg, plica_part part) {
+static uint64_t add_fingerprint(uint64_t fingerprint, const plica_array *arg, int cut_axes) {
     uint64_t value[2] = {0};
     if (!arg->rank && arg->data)
         copy_bytes(value, arg->data, (int64_t)plica_type_size(arg->type));
-    for (int axis = part == PLICA_BLOCK; axis < arg->rank && axis < PLICA_MAX_RANK; axis++)
+    for (int axis = cut_axes; axis < arg->rank && axis < PLICA_MAX_RANK; axis++)
         fingerprint = mix(fingerprint, (uint64_t)arg->shape[axis]);
     return mix(mix(fingerprint, value[0]), value[1]);
 }
@@ -50,7 +50,8 @@ static void write_report(const plica_mpi_job *job, const plica_array *results) {
     int count = job->signature->parameter_count;
     uint64_t fingerprint = 0, promises = 0;
     for (int at = 0; at < count; at++) {
-        fingerprint = add_fingerprint(fingerprint, &job->given[at], job->parts[at]);
+        int cut_axes = job->parts[at] == PLICA_GRID ? job->post.grid.axes : job->parts[at] == PLICA_BLOCK;
+        fingerprint = add_fingerprint(fingerprint, &job->given[at], cut_axes);
         promises = job->unchanged[at] ? mix(promises, (uint64_t)at + 1) : promises;
     }
     job->report[REPORT_PROMISES] = (int64_t)promises;

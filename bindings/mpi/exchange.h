@@ -6,8 +6,18 @@
 
 #include <string.h>
 
+// The Cartesian topology of a communicator, if it has one, and where the current call's blocks are cut.
+typedef struct Grid {
+    int axes, sizes[PLICA_MAX_RANK];
+    int64_t *cuts[PLICA_MAX_RANK];
+} Grid;
+
+plica_status find_grid(Grid *grid, MPI_Comm comm);
+void free_grid(Grid *grid);
+
 typedef struct Post {
     Link link;
+    Grid grid;
     // What is under way from one step to the next. The arrays of a call would not do: they end when it fails.
     Room outgoing, incoming;
     Room tallies;
@@ -25,9 +35,10 @@ plica_callback shift_values, broadcast_values, measure_rows, join_rows;   // col
 plica_callback send_edges, receive_halos;                                 // halos.c
 plica_callback send_updates, receive_updates;                             // updates.c
 plica_callback count_runs, trade_runs;                                    // updates.c
-plica_callback fetch_box;                                                 // boxes.c
+plica_callback fetch_box, return_box;                                     // boxes.c
 plica_callback forget_ghosts, recall_ghosts, settle_ghosts, count_ghosts; // lists.c
 plica_callback fetch_ghosts, return_ghosts;                               // ghosts.c
+plica_callback place_block, add_rim;                                      // grid.c
 
 // The bytes of a packed array from `axis` inwards.
 static inline int64_t bytes_from(const plica_array *array, int axis) {

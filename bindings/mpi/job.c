@@ -39,8 +39,9 @@ static plica_status prepare(plica_mpi_job *job, const plica_function *function, 
                             const plica_part *result_parts) {
     plica_exchange exchange = {shift_values,  broadcast_values, measure_rows,    join_rows,     send_edges,
                                receive_halos, send_updates,     receive_updates, &job->post,    fetch_box,
-                               count_runs,    trade_runs,       forget_ghosts,   recall_ghosts, settle_ghosts,
-                               count_ghosts,  fetch_ghosts,     return_ghosts};
+                               return_box,    count_runs,       trade_runs,      forget_ghosts, recall_ghosts,
+                               settle_ghosts, count_ghosts,     fetch_ghosts,    return_ghosts, job->post.grid.axes,
+                               place_block,   add_rim};
     job->signature = plica_function_signature(function);
     plica_status status = plica_split(function, arg_parts, result_parts, &exchange, &job->program);
     status = status ? status : make_lists(job, arg_parts, result_parts);
@@ -64,6 +65,7 @@ static plica_status check_same_job(const plica_mpi_job *job) {
 static plica_status open_job(plica_mpi_job *job, const plica_function *function, MPI_Comm comm,
                              const plica_part *arg_parts, const plica_part *result_parts) {
     plica_status status = link_open(&job->post.link, comm);
+    status = status ? status : find_grid(&job->post.grid, job->post.link.comm);
     status = share_status(comm, status ? status : prepare(job, function, arg_parts, result_parts));
     if (status)
         return status;
@@ -98,6 +100,7 @@ void plica_mpi_close(plica_mpi_job *job) {
         return;
     plica_program_free(job->program);
     link_close(&job->post.link);
+    free_grid(&job->post.grid);
     free_sites(&job->post);
     void *owned[] = {job->post.changes,
                      job->unchanged,

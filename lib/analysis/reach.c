@@ -145,7 +145,12 @@ Footprint find_footprint(const Node *kernel, Access access, int axis) {
 }
 
 Reach read_reach(const Node *kernel, const Node *read) {
-    Footprint f = value_footprint((Coordinate){kernel, operand(read, 0)->shape.items[0]}, read_index(read).items[0], 0);
+    return reach_along(kernel, read, 0);
+}
+
+Reach reach_along(const Node *kernel, const Node *read, int axis) {
+    Footprint f =
+        value_footprint((Coordinate){kernel, operand(read, 0)->shape.items[axis]}, read_index(read).items[axis], 0);
     if (f.axis < 0 || f.base || !is_unscaled(&f))
         return (Reach){.axis = -1};
     // Past the end of a shorter array, a clamped read goes on reading the row before that end.

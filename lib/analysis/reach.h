@@ -43,4 +43,7 @@ typedef struct Reach {
 // The reach of a READ in `kernel` along its array's first axis.
 Reach read_reach(const Node *kernel, const Node *read);
 
+// The same along any axis of the array.
+Reach reach_along(const Node *kernel, const Node *read, int axis);
+
 #endif

@@ -41,15 +41,27 @@ static const plica_part *parts_of_yields(Arena *arena, const Survey *survey) {
     return parts.items;
 }
 
+static bool is_on_grid(const Survey *survey) {
+    const Region *body = survey->function->body;
+    bool found = false;
+    for (int at = 0; at < body->parameters.count; at++)
+        found |= survey->arg_parts[at] == PLICA_GRID;
+    for (int at = 0; at < body->yields.count; at++)
+        found |= survey->result_parts[at] == PLICA_GRID;
+    return found;
+}
+
 static Functions split_exports(plica_program *program, void *state) {
     Splitting *s = state;
     Arena *arena = &program->arena;
     Functions functions = {0};
     program->source.name = "the split program";
     s->survey.result_parts = parts_of_yields(arena, &s->survey);
+    s->survey.grid_axes = is_on_grid(&s->survey) ? (int)s->exchange->grid_axes : 0;
     optimise_and_survey(arena, &s->survey);
     if (s->exchange) {
-        PUSH(arena, functions, split_for_ranks(arena, &s->survey, s->exchange));
+        PUSH(arena, functions,
+             (s->survey.grid_axes ? split_for_grid : split_for_ranks)(arena, &s->survey, s->exchange));
         const plica_signature *signature = &s->survey.function->signature;
         for (int at = 0; at < signature->result_count; at++)
             PUSH(arena, functions, copy_of_result(arena, &signature->results[at]));

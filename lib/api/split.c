@@ -2,11 +2,18 @@
 
 #include <string.h>
 
-static plica_status check_parts(const plica_parameter *parameters, int count, const plica_part *parts) {
+static plica_status check_parts(const plica_parameter *parameters, int count, const plica_part *parts,
+                                int64_t grid_axes) {
     if (count && !parts)
         return error_set(PLICA_ERROR_ARGUMENT, "a list of parts is NULL");
     for (int at = 0; at < count; at++) {
-        if (parts[at] != PLICA_WHOLE && parts[at] != PLICA_BLOCK)
+        if (parts[at] == PLICA_GRID && grid_axes < 1)
+            return error_set(PLICA_ERROR_ARGUMENT, "`%s` is PLICA_GRID, which needs ranks with a Cartesian topology",
+                             parameters[at].name);
+        if (parts[at] == PLICA_GRID && parameters[at].rank < grid_axes)
+            return error_set(PLICA_ERROR_ARGUMENT, "`%s` has fewer axes than the grid's %d", parameters[at].name,
+                             (int)grid_axes);
+        if (parts[at] != PLICA_WHOLE && parts[at] != PLICA_BLOCK && parts[at] != PLICA_GRID)
             return error_set(PLICA_ERROR_ARGUMENT, "the part of `%s` is %d, which is no plica_part",
                              parameters[at].name, (int)parts[at]);
         if (parts[at] == PLICA_BLOCK && !parameters[at].rank)
@@ -15,22 +22,25 @@ static plica_status check_parts(const plica_parameter *parameters, int count, co
     return PLICA_OK;
 }
 
-static plica_status check_arguments(const plica_function *function, const plica_part *parts, bool streams) {
+static plica_status check_arguments(const plica_function *function, const plica_part *parts,
+                                    const plica_exchange *exchange) {
     if (!function)
         return error_set(PLICA_ERROR_ARGUMENT, "the function to run in blocks is NULL");
     const plica_signature *signature = plica_function_signature(function);
-    if (streams && signature->inout_count)
+    if (!exchange && signature->inout_count)
         return error_set(PLICA_ERROR_COMPILE, "`%s` cannot run as a stream: `%s` is inout; make it a result",
                          signature->name, signature->results[signature->result_count].name);
-    return check_parts(signature->parameters, signature->parameter_count, parts);
+    return check_parts(signature->parameters, signature->parameter_count, parts, exchange ? exchange->grid_axes : 0);
 }
 
 plica_status split_program(const plica_function *function, const plica_part *arg_parts, const plica_part *result_parts,
                            const plica_exchange *exchange, plica_program **program) {
     *program = NULL;
-    plica_status status = check_arguments(function, arg_parts, !exchange);
+    plica_status status = check_arguments(function, arg_parts, exchange);
     const plica_signature *signature = plica_function_signature(function);
-    status = status ? status : check_parts(signature->results, signature->result_count, result_parts);
+    status = status ? status
+                    : check_parts(signature->results, signature->result_count, result_parts,
+                                  exchange ? exchange->grid_axes : 0);
     if (status)
         return status;
     return (function->built ? load_split : compile_split)(function, arg_parts, result_parts, exchange, program);
@@ -61,7 +71,7 @@ plica_status plica_split(const plica_function *function, const plica_part *arg_p
 }
 
 plica_status plica_stream_parts(const plica_function *function, const plica_part *arg_parts, plica_part *result_parts) {
-    plica_status status = check_arguments(function, arg_parts, true);
+    plica_status status = check_arguments(function, arg_parts, NULL);
     if (status)
         return status;
     if (!result_parts && plica_function_signature(function)->result_count)

@@ -21,6 +21,7 @@ struct plica_stream {
     Cuts *cuts;          // by argument: 0, the rows before this chunk, and the rows up to its end
     plica_array *latest; // by argument: what the latest chunk was given
     bool has_begun;
+    bool holds_rows; // so the end gives block results too
 
     plica_future *future;   // of the submitted chunk
     plica_array *delivered; // the caller's results for that chunk
@@ -61,8 +62,11 @@ static void make_lists(void *state) {
     stream->wholes = NEW_ARRAY(arena, plica_array, own->result_count);
     stream->cuts = NEW_ARRAY(arena, Cuts, own->parameter_count);
     stream->latest = NEW_ARRAY(arena, plica_array, own->parameter_count);
-    stream->carry_count =
-        chunk->result_count + plica_function_signature(stream->finish)->result_count - own->result_count;
+    int blocks = 0;
+    for (int at = 0; at < own->result_count; at++)
+        blocks += stream->result_parts[at] == PLICA_BLOCK;
+    stream->carry_count = chunk->result_count - blocks;
+    stream->holds_rows = blocks && plica_function_signature(stream->finish)->result_count == own->result_count;
     start_carries(stream);
 }
 
@@ -219,9 +223,15 @@ plica_status plica_stream_finish(plica_stream *stream, const plica_array *args, 
     status = status ? status : take_arguments(stream, args, true);
     if (status)
         return status;
+    if (stream->holds_rows)
+        return plica_call(stream->finish, stream->args, stream->arg_count, results, result_count);
     swap_results(stream, PLICA_WHOLE, results, stream->wholes);
     status = plica_call(stream->finish, stream->args, stream->arg_count, stream->wholes,
                         plica_function_signature(stream->finish)->result_count);
     swap_results(stream, PLICA_WHOLE, results, stream->wholes);
     return status;
+}
+
+bool plica_stream_holds_rows(const plica_stream *stream) {
+    return stream && stream->holds_rows;
 }

@@ -51,11 +51,9 @@ static Value *read_block(Splitter *s, const Node *read) {
 
 static Value *read_cut(Splitter *s, const Node *read) {
     Values index = copies_of(&s->r, read_index(read));
-    switch (fetch_of(s, read)) {
-    case FETCH_BOX: return read_excerpt(s, s->excerpts[read->id], index);
-    case FETCH_GHOSTS: return read_with_ghosts(s, read, index);
-    default: return read_block(s, read);
-    }
+    if (s->excerpts[read->id].array)
+        return read_excerpt(s, s->excerpts[read->id], index);
+    return fetch_of(s, read) == FETCH_GHOSTS ? read_with_ghosts(s, read, index) : read_block(s, read);
 }
 
 static bool split_read(Splitter *s, const Node *read) {

@@ -1,5 +1,5 @@
 // Reads whose coordinates are built from the kernel's index by sums, products and quotients, as in a shift, a stride,
-// a reshape or a transpose. Interval arithmetic on the cuts tells every rank which box of the array each one needs:
+// a reshape or a transpose. Bounds arithmetic on the cuts tells every rank which box of the array each one needs:
 //
 //     for (r = 0; r < ranks; r++)
 //         (low[r], high[r]) = the coordinates' bounds for an index from cuts[r] up to cuts[r + 1];
@@ -72,50 +72,50 @@ bool has_bounds(Arena *arena, const Node *kernel, int axis, Value *coordinate, V
 
 // ---- The bounds ----
 
-typedef struct Interval {
+typedef struct Bounds {
     Value *low, *high; // both included
-} Interval;
+} Bounds;
 
-typedef struct Estimator {
+typedef struct Bounder {
     Splitter *s;
-    Interval block; // of the index along the cut axis
+    Bounds block; // of the index along the cut axis
     Value *is_exact;
-} Estimator;
+} Bounder;
 
 static Value *real(Builder *b, double value) {
     return ir_constant(b, PLICA_F64, (Scalar){.f64 = value});
 }
 
-static Interval point(Value *value) {
-    return (Interval){value, value};
+static Bounds point(Value *value) {
+    return (Bounds){value, value};
 }
 
 // For an operator that never turns back as either operand grows, its extremes are at the corners.
-static Interval at_corners(Builder *b, Op op, Interval x, Interval y) {
-    Interval all = point(ir_binary(b, op, x.low, y.low));
+static Bounds at_corners(Builder *b, Op op, Bounds x, Bounds y) {
+    Bounds all = point(ir_binary(b, op, x.low, y.low));
     Values others =
         VALUES(ir_binary(b, op, x.low, y.high), ir_binary(b, op, x.high, y.low), ir_binary(b, op, x.high, y.high));
     EACH (corner, others)
-        all = (Interval){ir_binary(b, OP_MIN, all.low, corner), ir_binary(b, OP_MAX, all.high, corner)};
+        all = (Bounds){ir_binary(b, OP_MIN, all.low, corner), ir_binary(b, OP_MAX, all.high, corner)};
     return all;
 }
 
-static Interval rounded(Builder *b, Op op, Interval x) {
-    return (Interval){ir_unary(b, op, x.low), ir_unary(b, op, x.high)};
+static Bounds rounded(Builder *b, Op op, Bounds x) {
+    return (Bounds){ir_unary(b, op, x.low), ir_unary(b, op, x.high)};
 }
 
-static Interval below(Builder *b, Interval size) {
-    return (Interval){real(b, 0), ir_binary(b, OP_SUB, size.high, real(b, 1))};
+static Bounds below(Builder *b, Bounds size) {
+    return (Bounds){real(b, 0), ir_binary(b, OP_SUB, size.high, real(b, 1))};
 }
 
-static Interval bounds_of(Estimator *e, Value *value);
+static Bounds bounds_of(Bounder *e, Value *value);
 
-static Interval bounds_of_operation(Estimator *e, const Node *node) {
+static Bounds bounds_of_operation(Bounder *e, const Node *node) {
     Builder *b = &e->s->r.b;
-    Interval x = bounds_of(e, operand(node, 0));
+    Bounds x = bounds_of(e, operand(node, 0));
     if (node->op == OP_NEG)
         return at_corners(b, OP_SUB, point(real(b, 0)), x);
-    Interval y = bounds_of(e, operand(node, 1));
+    Bounds y = bounds_of(e, operand(node, 1));
     switch (node->op) {
     case OP_LINEAR: return at_corners(b, OP_ADD, at_corners(b, OP_MUL, x, y), bounds_of(e, operand(node, 2)));
     case OP_DIV:
@@ -124,14 +124,19 @@ static Interval bounds_of_operation(Estimator *e, const Node *node) {
     case OP_SHR:
         y = point(real(b, (double)(INT64_C(1) << constant_of(operand(node, 1)).u)));
         return rounded(b, OP_FLOOR, at_corners(b, OP_DIV, x, y));
-    default: return at_corners(b, node->op, x, y);
+    case OP_ADD:
+    case OP_SUB:
+    case OP_MUL:
+    case OP_MIN:
+    case OP_MAX: return at_corners(b, node->op, x, y);
+    default: UNEXPECTED(node->op);
     }
 }
 
-static Interval bounds_of(Estimator *e, Value *value) {
+static Bounds bounds_of(Bounder *e, Value *value) {
     Builder *b = &e->s->r.b;
     const Piece *p = e->s->piece;
-    Interval bounds;
+    Bounds bounds;
     if (is_invariant(value, p->kernel->body))
         bounds = point(ir_cast(b, PLICA_F64, copy_of(&e->s->r, value)));
     else if (value->node)
@@ -148,11 +153,11 @@ static Interval bounds_of(Estimator *e, Value *value) {
 // ---- Boxes ----
 
 // Reads of one array at nearly the same place, which share a box.
-typedef struct Box {
+typedef struct ReadGroup {
     Nodes reads;
     unsigned bounded_axes;
     Values inputs;
-} Box;
+} ReadGroup;
 
 static bool is_near(const Node *read, const Node *other) {
     bool found = operand(read, 0) == operand(other, 0);
@@ -161,9 +166,9 @@ static bool is_near(const Node *read, const Node *other) {
     return found;
 }
 
-static Box gather_reads(Splitter *s, const Node *first) {
+static ReadGroup gather_reads(Splitter *s, const Node *first) {
     const Piece *p = s->piece;
-    Box box = {.bounded_axes = ~0U};
+    ReadGroup box = {.bounded_axes = ~0U};
     EACH (read, intake_of(s)->reads) {
         if (fetch_of(s, read) != FETCH_BOX || s->excerpts[read->id].array || (read != first && !is_near(first, read)))
             continue;
@@ -176,44 +181,44 @@ static Box gather_reads(Splitter *s, const Node *first) {
 }
 
 // Where the box begins and ends along one axis, of that size.
-static Interval box_extent(Estimator e, const Box *box, int axis, Value *size) {
+static Bounds box_extent(Bounder e, const ReadGroup *box, int axis, Value *size) {
     Builder *b = &e.s->r.b;
     Value *zero = ir_index(b, 0), *low = size, *high = zero;
     if (!(box->bounded_axes >> axis & 1))
-        return (Interval){zero, size};
+        return (Bounds){zero, size};
     EACH (read, box->reads) {
-        Interval bounds = bounds_of(&e, read_index(read).items[axis]);
+        Bounds bounds = bounds_of(&e, read_index(read).items[axis]);
         low = ir_binary(b, OP_MIN, low, ir_cast(b, PLICA_I64, bounds.low));
         high = ir_binary(b, OP_MAX, high, ir_binary(b, OP_ADD, ir_cast(b, PLICA_I64, bounds.high), ir_index(b, 1)));
     }
     low = ir_select(b, e.is_exact, ir_binary(b, OP_MAX, low, zero), zero);
     high = ir_select(b, e.is_exact, ir_binary(b, OP_MAX, low, ir_binary(b, OP_MIN, high, size)), size);
-    return (Interval){low, high};
+    return (Bounds){low, high};
 }
 
 // Gives, by rank, whether a box is needed at all, and then where it begins and ends along each axis.
-static Values find_extents(Splitter *s, const Box *box, Value *cuts, Values shape) {
+static Values find_extents(Splitter *s, const ReadGroup *box, Value *cuts, Values shape) {
     Builder *b = &s->r.b;
     Value *rank = begin_by_rank(s), *is_needed = ir_bool(b, true);
-    Estimator e = {s, .is_exact = ir_bool(b, true)};
+    Bounder e = {s, .is_exact = ir_bool(b, true)};
     if (s->piece->cuts) {
         Value *first = cut_at(s, s->piece->cuts, rank), *end = cut_after(s, s->piece->cuts, rank);
-        e.block = (Interval){ir_cast(b, PLICA_F64, first), below(b, point(ir_cast(b, PLICA_F64, end))).high};
+        e.block = (Bounds){ir_cast(b, PLICA_F64, first), below(b, point(ir_cast(b, PLICA_F64, end))).high};
         is_needed = ir_binary(b, OP_LT, first, end);
     }
-    Interval rows = box_extent(e, box, 0, total_rows(s, cuts));
+    Bounds rows = box_extent(e, box, 0, total_rows(s, cuts));
     Value *begins_before = ir_binary(b, OP_LT, rows.low, cut_at(s, cuts, rank));
     Value *ends_after = ir_binary(b, OP_GT, rows.high, cut_after(s, cuts, rank));
     is_needed = ir_binary(b, OP_AND, is_needed, ir_binary(b, OP_OR, begins_before, ends_after));
     Values extents = VALUES(is_needed, rows.low, ir_select(b, is_needed, rows.high, rows.low));
     for (int axis = 1; axis < shape.count; axis++) {
-        Interval extent = box_extent(e, box, axis, shape.items[axis]);
+        Bounds extent = box_extent(e, box, axis, shape.items[axis]);
         extents = values_join(b->arena, extents, VALUES(extent.low, extent.high));
     }
     return end_by_rank(s, extents);
 }
 
-static Excerpt exchange_box(Splitter *s, Value *block, Value *cuts, Values extents) {
+Excerpt exchange_box(Splitter *s, Value *block, Value *cuts, Values extents) {
     Builder *b = &s->r.b;
     Values own = read_each(s, extents, VALUES(s->rank)), shape = block->shape, origin = {0};
     for (int at = 0; at < own.count; at += 2) {
@@ -225,6 +230,17 @@ static Excerpt exchange_box(Splitter *s, Value *block, Value *cuts, Values exten
                      origin};
 }
 
+Values share_out_axis(Splitter *s, const Value *block, Value *cuts, int axis) {
+    Value *shares = even_cuts(s, block->shape.items[axis]), *rank = begin_by_rank(s);
+    Values extents = {0};
+    for (int before = 0; before < axis; before++) {
+        Value *size = before ? block->shape.items[before] : total_rows(s, cuts);
+        extents = values_join(s->r.b.arena, extents, VALUES(ir_index(&s->r.b, 0), size));
+    }
+    return end_by_rank(s,
+                       values_join(s->r.b.arena, extents, VALUES(cut_at(s, shares, rank), cut_after(s, shares, rank))));
+}
+
 Value *fetch_rows(Splitter *s, Value *block, Value *cuts, Value *wanted, int extra) {
     Builder *b = &s->r.b;
     Value *rank = begin_by_rank(s), *end = ir_binary(b, OP_ADD, cut_after(s, wanted, rank), ir_index(b, extra));
@@ -232,7 +248,7 @@ Value *fetch_rows(Splitter *s, Value *block, Value *cuts, Value *wanted, int ext
 }
 
 // A rank whose box lies in its own block reads that, with no copy.
-static Excerpt fetch_box(Splitter *s, const Box *box, const Value *array) {
+static Excerpt fetch_box(Splitter *s, const ReadGroup *box, const Value *array) {
     Builder *b = &s->r.b;
     Value *block = copy_of(&s->r, array), *cuts = s->cuts[array->id];
     Values inputs = VALUES(block, cuts, s->piece->cuts ? s->piece->cuts : cuts);
@@ -251,7 +267,7 @@ void fetch_boxes(Splitter *s) {
     EACH (first, intake_of(s)->reads) {
         if (fetch_of(s, first) != FETCH_BOX || s->excerpts[first->id].array)
             continue;
-        Box box = gather_reads(s, first);
+        ReadGroup box = gather_reads(s, first);
         Excerpt excerpt = fetch_box(s, &box, operand(first, 0));
         EACH (read, box.reads)
             s->excerpts[read->id] = excerpt;

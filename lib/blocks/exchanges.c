@@ -94,6 +94,12 @@ Partial take_carry(Splitter *s, Values otherwise) {
     return carry;
 }
 
+// Before the first chunk it is empty, and the shape of its rows means nothing.
+Value *take_rows(Splitter *s, const Value *like) {
+    ir_parameter(&s->r.b, PLICA_BOOL, 0, "carried");
+    return ir_parameter(&s->r.b, like->type, like->rank, "carry");
+}
+
 void leave_carry(Splitter *s, Partial carry) {
     PUSH(s->r.b.arena, s->carries, carry.present);
     EACH (field, carry.fields)

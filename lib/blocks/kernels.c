@@ -279,6 +279,10 @@ static void cut_piece(Splitter *s, Replacements *replacements) {
     EACH (read, intake_of(s)->reads)
         if (fetch_of(s, read) == FETCH_HALO && values_find(inputs, operand(read, 0)) < 0)
             PUSH(s->r.b.arena, inputs, operand(read, 0));
+    if (s->survey->delayed[p->kernel->id]) {
+        delay_piece(s, inputs);
+        return;
+    }
     const Value *length = operand(p->kernel, p->reach.axis);
     if (is_cut_by_segments(s->survey, p->kernel))
         cut_by_segments(s);

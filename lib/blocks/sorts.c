@@ -100,7 +100,7 @@ static Value *argsort_across(Splitter *s, Values fields, Value *cuts) {
     return reordered(s, VALUES(values_last(received)), ir_argsort(b, values_slice(received, 0, fields.count))).items[0];
 }
 
-void split_sort(Splitter *s, const Node *sort) {
+void sort_blocks(Splitter *s, const Node *sort) {
     Value *cuts = NULL;
     Values fields = {0};
     EACH (field, sort->operands)

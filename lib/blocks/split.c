@@ -34,13 +34,17 @@ static void receive_block(Splitter *s, const Value *parameter) {
         declare_block(s, parameter, block->shape);
 }
 
-static void receive_parameters(Splitter *s) {
+void copy_parameters(Splitter *s) {
     Builder *b = &s->r.b;
-    const Region *body = s->survey->function->body;
-    EACH (parameter, body->parameters)
+    EACH (parameter, s->survey->function->body->parameters)
         s->r.copies[parameter->id] = ir_parameter(b, parameter->type, parameter->rank, parameter->name);
     s->rank = ir_parameter(b, PLICA_I64, 0, "rank");
     s->ranks = ir_parameter(b, PLICA_I64, 0, "ranks");
+}
+
+static void receive_parameters(Splitter *s) {
+    const Region *body = s->survey->function->body;
+    copy_parameters(s);
     EACH (parameter, body->parameters)
         if (is_cut(s->survey, parameter))
             receive_block(s, parameter);
@@ -168,8 +172,8 @@ static Split *way_to_split(const Splitter *s, const Node *node) {
     case OP_BLANK: return is_cut(s->survey, node->results.items[0]) ? split_blank : NULL;
     case OP_KERNEL: return !enclosing_kernel(node->parent) && touches_blocks(s, node) ? split_kernel : NULL;
     case OP_SORT:
-    case OP_ARGSORT: return is_cut(s->survey, node->results.items[0]) ? split_sort : NULL;
-    case OP_EXTERN: return split_extern;
+    case OP_ARGSORT: return is_cut(s->survey, node->results.items[0]) ? sort_blocks : NULL;
+    case OP_EXTERN: return axis_of_parts(node) == UNCUT ? split_extern : split_in_parts;
     case OP_IF:
     case OP_FOR:
     case OP_WHILE: return split_control;
@@ -259,6 +263,20 @@ static Function *sign(Splitter *s, Values yields, Interface results) {
     return function;
 }
 
+Function *sign_with_results(Splitter *s, Values yields) {
+    Interface results = {0};
+    for (int at = 0; at < yields.count; at++)
+        PUSH(s->r.b.arena, results, s->survey->function->signature.results[at]);
+    return sign(s, yields, results);
+}
+
+// A stream's chunks give its block results, and its end the whole ones and any rows that were held back.
+static bool is_delivered(const Splitter *s, plica_part part) {
+    if (s->exchange)
+        return true;
+    return s->skips_late ? part == PLICA_BLOCK : part == PLICA_WHOLE || s->survey->holds_rows;
+}
+
 static Function *deliver_all(Splitter *s) {
     Arena *arena = s->r.b.arena;
     const Function *old = s->survey->function;
@@ -266,11 +284,12 @@ static Function *deliver_all(Splitter *s) {
     Interface results = {0};
     EACH (result, old->body->yields) {
         plica_part part = s->survey->result_parts[result_at];
-        if (!s->exchange && s->skips_late != (part == PLICA_BLOCK))
+        if (!is_delivered(s, part))
             continue;
         Value *delivered = deliver(s, result, part);
         PUSH(arena, yields, delivered);
         PUSH(arena, results, old->signature.results[result_at]);
+        results.items[results.count - 1].open |= part == PLICA_BLOCK && s->survey->holds_rows;
     }
     mark_if_settled(s, yields);
     return sign(s, values_join(arena, yields, s->skips_late ? s->carries : NO_VALUES), results);

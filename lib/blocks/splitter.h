@@ -84,7 +84,7 @@ typedef struct Splitter {
     Value **wishes;     // by old value: for the length of a block result
     Values carries;     // what a stream's chunk leaves for the next
     BlockShare *shares; // by old node
-    Excerpt *excerpts;  // by old READ with FETCH_BOX
+    Excerpt *excerpts;  // by old READ, if it does not read the block itself
     int site_count;
     Piece *piece;    // of the kernel being copied, or NULL
     Value *gathered; // every rank's share of the latest fold to scalars
@@ -119,6 +119,14 @@ static inline Fetch fetch_of(const Splitter *s, const Node *node) {
 static inline const Intake *intake_of(const Splitter *s) {
     return &s->survey->intakes[s->piece->kernel->id];
 }
+
+// ---- split.c ----
+
+// Begins the new function with the old one's parameters, the rank and the number of ranks.
+void copy_parameters(Splitter *s);
+
+// Ends it with all the old one's results.
+Function *sign_with_results(Splitter *s, Values yields);
 
 // ---- cuts.c ----
 
@@ -183,6 +191,12 @@ void guard_index(Splitter *s, const Value *array, Values index, Value *matters);
 
 // ---- boxes.c ----
 
+// This rank's box, given where every rank's begins and ends along each of the first axes.
+Excerpt exchange_box(Splitter *s, Value *block, Value *cuts, Values extents);
+
+// Such extents, for boxes that divide a later `axis` evenly.
+Values share_out_axis(Splitter *s, const Value *block, Value *cuts, int axis);
+
 // The rows from `wanted[rank]` up to `wanted[rank + 1] + extra`, which the array has.
 Value *fetch_rows(Splitter *s, Value *block, Value *cuts, Value *wanted, int extra);
 
@@ -217,11 +231,15 @@ Values return_ghosts(Splitter *s, const Node *permute, Values ghosts);
 // Runs the piece's slice, which wants each row that it comes to. Gives a number that depends on every such call.
 Value *inspect_piece(Splitter *s);
 
-// ---- segments.c, sorts.c ----
+// ---- delays.c, segments.c, parts.c, sorts.c ----
+
+// Sets the cuts of a piece that holds rows back, and gives an excerpt to each read of its old `inputs`.
+void delay_piece(Splitter *s, Values inputs);
 
 // Sets the cuts and the offsets of a piece that is cut by segments.
 void cut_by_segments(Splitter *s);
-void split_sort(Splitter *s, const Node *sort);
+void split_in_parts(Splitter *s, const Node *step);
+void sort_blocks(Splitter *s, const Node *sort);
 
 // ---- partials.c ----
 
@@ -284,6 +302,9 @@ void mark_if_settled(Splitter *s, Values yields);
 
 // For a stream: what the chunks before have left, if anything, and what this one leaves in its place.
 Partial take_carry(Splitter *s, Values otherwise);
+
+// The same for any number of rows `like` those of a block.
+Value *take_rows(Splitter *s, const Value *like);
 void leave_carry(Splitter *s, Partial carry);
 
 // ---- kernels.c ----

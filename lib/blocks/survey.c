@@ -103,12 +103,20 @@ static void wish_for_read(const Node *node, void *state) {
         wish(w->s, operand(node, 0));
 }
 
-// An array as long as a cut argument may well be too large for one rank.
+// An array as long as a cut argument may well be too large for one rank. With no such argument, any length may be.
+static bool may_be_long(const Survey *survey, const Value *length) {
+    bool has_blocks = false, found = false;
+    EACH (parameter, survey->function->body->parameters) {
+        has_blocks |= is_cut(survey, parameter);
+        found |= is_cut(survey, parameter) && length_of(parameter) == length;
+    }
+    return has_blocks ? found : !is_constant(length);
+}
+
 static void wish_if_long(Surveyor *s, Values arrays) {
     EACH (array, s->survey->streams ? NO_VALUES : arrays)
-        EACH (parameter, s->survey->function->body->parameters)
-            if (array->rank && is_cut(s->survey, parameter) && length_of(parameter) == length_of(array))
-                wish(s, array);
+        if (array->rank && may_be_long(s->survey, length_of(array)))
+            wish(s, array);
 }
 
 static void survey_kernel(Surveyor *s, const Node *kernel) {
@@ -153,7 +161,7 @@ static void survey_node(Surveyor *s, const Node *node) {
         survey_control(s, node);
     else if (!any_cut(s, node->operands))
         return;
-    else if (node->op == OP_SORT || node->op == OP_ARGSORT)
+    else if (node->op == OP_SORT || node->op == OP_ARGSORT || axis_of_parts(node) != UNCUT)
         cut_all(s, node->results);
     else
         s->burdens += node->op == OP_EXTERN || (node->op == OP_READ && node->parent->owner);
@@ -208,6 +216,8 @@ static void allocate_tables(Arena *arena, Survey *survey) {
     const Function *function = survey->function;
     survey->cut = NEW_ARRAY(arena, bool, function->value_count);
     survey->late = NEW_ARRAY(arena, bool, function->value_count);
+    survey->lags = NEW_ARRAY(arena, bool, function->value_count);
+    survey->delayed = NEW_ARRAY(arena, bool, function->node_count);
     survey->late_nodes = NEW_ARRAY(arena, bool, function->node_count);
     survey->reaches = NEW_ARRAY(arena, Reach, function->node_count);
     survey->passages = NEW_ARRAY(arena, Passage, function->node_count);

@@ -43,10 +43,14 @@ typedef struct Survey {
     const plica_part *arg_parts;
     const plica_part *result_parts; // may be NULL
     bool on_device;                 // where any step may fail
+    int grid_axes;                  // along how many the blocks are cut, if they lie on a grid; otherwise 0
     bool lists_ghosts;              // kernels can call the exchange's `want`
 
     bool *cut;         // by value
     bool *late;        // by value: in a stream, it is known only after the last block
+    bool *lags;        // by value: in a stream, its rows come later than the arguments' do
+    bool *delayed;     // by kernel: it holds rows back (delays.c)
+    bool holds_rows;   // some kernel does
     bool *late_nodes;  // by node: it needs such a value
     Reach *reaches;    // by kernel: its cut axis or UNCUT, and the halo that it needs
     Passage *passages; // by sink
@@ -60,8 +64,19 @@ typedef struct Survey {
     Site site;
 } Survey;
 
-// Fills in all but the first six fields.
+// Turns each loop that is marked `in_parts` into a step (parts.c). The second gives such a step's axis, or else UNCUT.
+const Function *set_parts_aside(Arena *arena, const Function *function);
+int axis_of_parts(const Node *node);
+
+// Fills in all but the first seven fields.
 void survey_blocks(Arena *arena, Survey *survey);
+
+// The same for blocks on a grid, for which it finds only what is cut.
+void survey_grid(Arena *arena, Survey *survey);
+
+// The first of the function's arguments on the grid. Just the arrays and kernels that begin with its sizes are cut.
+const Value *first_on_grid(const Survey *survey);
+bool spans_grid(const Survey *survey, Values sizes);
 
 // The same for an optimised copy of the function. If that cannot run, it fails through the arena with the reason.
 void optimise_and_survey(Arena *arena, Survey *survey);

@@ -176,6 +176,20 @@ static Object *run_unless_in_blocks(Elaborator *e, BuiltinCall call) {
     return end_branch(e, branch, usual, apply(e, call.arguments[2], arguments_of(call, 0, 1)));
 }
 
+// (a, k, f). The loop gives axis k a size of its own, so that nothing which depends on that is worked out before it.
+static Object *run_in_parts(Elaborator *e, BuiltinCall call) {
+    int axis = (int)constant_integer(e, call.arguments[1], "an axis");
+    if (axis < 0 || enclosing_kernel(e->b->region))
+        return apply(e, call.arguments[2], arguments_of(call, 0, 1));
+    Value *array = value_of(e, call.arguments[0]);
+    Node *loop = ir_begin_loop(e->b, ir_index(e->b, 1), VALUES(array), &(unsigned){~(1U << axis)});
+    loop->traits = (Traits){.in_parts = true, .axis = axis};
+    Value *made = value_of(e, apply(e, call.arguments[2], OBJECTS(typed(e, loop_state(loop).items[0]))));
+    Value *result = ir_end_loop(e->b, loop, VALUES(made)).items[0];
+    result->shape = array->shape;
+    return typed(e, result);
+}
+
 const Builtin prelude_builtins[] = {
     {"_expect", 3, 3, run_expect},
     {"_check", 2, ANY_COUNT, run_check},
@@ -209,6 +223,7 @@ const Builtin prelude_builtins[] = {
     {"_poke", 3, 3, run_poke},
     {"_blank", 2, 2, run_blank},
     {"_flat_index", 2, 2, run_flat_index},
+    {"_in_parts", 3, 3, run_in_parts},
     {"_in_lambda", 0, 0, run_in_lambda},
     {"_unless_in_blocks", 3, 3, run_unless_in_blocks},
     {"_on_one_cpu", 3, 3, run_unless_in_blocks, true},

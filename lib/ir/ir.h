@@ -115,7 +115,7 @@ typedef struct Traits {
     Scalar constant;         // CONSTANT, ADDRESS
     const Binding *binding;  // EXTERN
     const Fault *fault;      // CHECK
-    int axis;                // DIM
+    int axis;                // DIM, FOR
     bool segmented;          // KERNEL
     bool was_loop;           // KERNEL: its CHECKs are made even if no result is needed, as a loop's are
     bool kept;               // STORE: `compute` asked for it, so it is not fused away
@@ -130,6 +130,7 @@ typedef struct Traits {
     bool distinct;           // PERMUTE: no two elements have the same index
     bool rows;               // PERMUTE: overwrites whole rows, of which one must win entirely
     bool if_steps_are_large; // IF: the walker also takes `body` where that is quicker than the kernel in `otherwise`
+    bool in_parts;           // FOR of one trip: it keeps its array's shape, and could take any part of `axis` by itself
     bool unless_in_blocks; // IF on `true`: a function that is to run in blocks takes `otherwise`, which gives the same
     bool unless_on_gpu;    // such an IF: so does a function for a GPU
     bool on_trial;         // FOLD, SCAN, PERMUTE: the operator is yet to be tried for associativity, at run time

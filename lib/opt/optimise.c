@@ -13,7 +13,7 @@ typedef struct Optimiser {
     Arena passing[2];
     Pass *pass;
     Function *function;
-    bool for_blocks;
+    bool for_blocks, leaves_sums;
     bool has_changed; // in the latest pass
 } Optimiser;
 
@@ -114,7 +114,7 @@ static void run_all(void *state) {
     if (!o->function->for_gpu) // where nothing would hold the records that it makes in registers
         run(o, split_records);
     fuse(o);
-    if (has_narrow_sums(o->function)) {
+    if (!o->leaves_sums && has_narrow_sums(o->function)) {
         run(o, o->for_blocks ? widen_whole_sums : widen_sums);
         fuse(o);
     }
@@ -156,6 +156,7 @@ Function *optimise(Arena *arena, Function *function) {
 }
 
 // The passes that change their argument come after one that has copied it.
-Function *optimise_for_blocks(Arena *arena, const Function *function) {
-    return run_optimiser((Optimiser){.lasting = arena, .function = (Function *)function, .for_blocks = true});
+Function *optimise_for_blocks(Arena *arena, const Function *function, bool widens_sums) {
+    return run_optimiser((Optimiser){
+        .lasting = arena, .function = (Function *)function, .for_blocks = true, .leaves_sums = !widens_sums});
 }

@@ -137,7 +137,7 @@ Function *order_kernels(Arena *arena, Function *function);
 Function *optimise(Arena *arena, Function *function);
 
 // Optimises a function that is to be split into blocks, whose sizes are not those of the whole. `function` has been
-// through optimise(), and is only read.
-Function *optimise_for_blocks(Arena *arena, const Function *function);
+// through optimise(), and is only read. Unless it `widens_sums`, that is left to the function for one block.
+Function *optimise_for_blocks(Arena *arena, const Function *function, bool widens_sums);
 
 #endif

@@ -98,6 +98,8 @@ static Values unroll(Rewriter *r, const Node *loop, int64_t count, Values state)
 static Values copy_loop(Rewriter *r, const Node *node, Values operands) {
     Value *count = node->op == OP_FOR ? operands.items[0] : NULL;
     Values initial = values_from(operands, count != NULL);
+    if (node->traits.in_parts)
+        return unroll(r, node, 1, initial);
     if (!r->faithful && should_unroll(node, count) && may_apply(r, SWITCH_UNROLL))
         return unroll(r, node, constant_of(count).i, initial);
     Node *loop = ir_begin_loop(&r->b, count, initial, r->fixed_axes[node->id]);

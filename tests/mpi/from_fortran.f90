@@ -22,7 +22,8 @@ program from_fortran
     call plica_compile(source, program, context=context)
     call plica_find(program, "f", f)
     call plica_mpi_open(f, MPI_COMM_WORLD, [PLICA_BLOCK], [PLICA_BLOCK, PLICA_WHOLE], job, stat)
-    if (stat /= PLICA_ERROR_ARGUMENT .or. index(plica_last_error(), "but got 1 and 2") == 0) error stop "too few parts passed"
+    if (stat /= PLICA_ERROR_ARGUMENT) error stop "too few parts passed"
+    if (index(plica_last_error(), "but got 1 and 2") == 0) error stop "the message does not count the parts"
     call plica_mpi_open(f, MPI_COMM_WORLD, [PLICA_BLOCK, PLICA_BLOCK], [PLICA_BLOCK, PLICA_WHOLE], job)
 
     from = 2 * modulo(rank + 1, ranks) + [1, 0]

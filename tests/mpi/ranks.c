@@ -1,6 +1,6 @@
 // Runs on every rank of a job. Each rank works out the answer for the whole array by itself, and compares its share.
 //
-//     mpirun -n 3 build/tests/mpi/ranks [programs | random | failures | sizes | threads | huge]...
+//     mpirun -n 3 build/tests/mpi/ranks [programs | random | failures | sizes | threads | grids | lists | huge]...
 #include "plica_mpi.h"
 
 #include "lib/base/numbers.h"
@@ -46,14 +46,14 @@ typedef struct Cuts {
 } Cuts;
 
 // Uneven, and often with blocks that are empty or a row thick.
-static Cuts roll_cuts(uint64_t seed, int64_t rows) {
+static Cuts roll_cuts_among(int blocks, uint64_t seed, int64_t rows) {
     Dice dice = {seed + (uint64_t)rows};
     Cuts cuts = {{0}};
-    for (int next = 1; next < ranks; next++) {
+    for (int next = 1; next < blocks; next++) {
         int64_t left = rows - cuts.at[next - 1];
         cuts.at[next] = cuts.at[next - 1] + roll_between(&dice, 0, one_in(&dice, 2) && left > 2 ? 2 : left);
     }
-    cuts.at[ranks] = rows;
+    cuts.at[blocks] = rows;
     return cuts;
 }
 
@@ -67,7 +67,7 @@ static int64_t longest_block_argument(const Trial *trial) {
 // All the arguments are cut at the same rows, as far as they reach.
 static plica_status call_on_blocks(plica_mpi_job *job, const Trial *trial, uint64_t seed, plica_array *results) {
     plica_array args[MAX_FENCED];
-    Cuts cuts = roll_cuts(seed, longest_block_argument(trial));
+    Cuts cuts = roll_cuts_among(ranks, seed, longest_block_argument(trial));
     for (int at = 0; at < trial->args.count; at++) {
         args[at] = trial->args.items[at];
         int64_t rows = args[at].shape[0];
@@ -181,6 +181,125 @@ static void test_random(void) {
     int64_t first = integer_setting("PLICA_SEED", 0), count = integer_setting("PLICA_COUNT", 16);
     for (int64_t seed = first; seed < first + count; seed++)
         try_random_program((uint64_t)seed);
+}
+
+// ---- Grids ----
+
+// This rank's box of `array`.
+static plica_array box_of(plica_array array, MPI_Comm grid, int axes, uint64_t seed) {
+    int sizes[3], periods[3], places[3];
+    MPI_Cart_get(grid, axes, sizes, periods, places);
+    plica_array box = array;
+    box.flags = PLICA_STRIDED;
+    int64_t stride = sizeof(int64_t);
+    for (int axis = array.rank - 1; axis >= 0; stride *= array.shape[axis--]) {
+        box.strides[axis] = stride;
+        if (axis >= axes)
+            continue;
+        Cuts cuts = roll_cuts_among(sizes[axis], seed + (uint64_t)axis, array.shape[axis]);
+        box.shape[axis] = cuts.at[places[axis] + 1] - cuts.at[places[axis]];
+        box.data = (char *)box.data + cuts.at[places[axis]] * stride;
+    }
+    return box;
+}
+
+static void try_on_grid(const plica_function *function, MPI_Comm grid, int axes) {
+    static const int64_t shapes[][3] = {{1, 2, 1}, {3, 5, 4}, {14, 13, 17}};
+    static int64_t a[14 * 13 * 17];
+    plica_mpi_job *job;
+    subject = FORMAT("%s on %d axes", plica_function_signature(function)->name, axes);
+    expect_status(
+        plica_mpi_open(function, grid, (plica_part[]){PLICA_GRID}, (plica_part[]){PLICA_GRID, PLICA_WHOLE}, &job),
+        PLICA_OK, "");
+    for (int at = 0; at < COUNT_OF(a); at++)
+        a[at] = (int64_t)(mix(1, (uint64_t)at) % 100);
+    for (int turn = 0; turn < 4 * COUNT_OF(shapes); turn++) {
+        int64_t total, expected_total;
+        plica_array whole = plica_packed(a, PLICA_I64, 3, shapes[turn / 4]), box = box_of(whole, grid, axes, turn);
+        plica_array expected[] = {{.flags = PLICA_ALLOCATE}, PLICA_SCALAR(&expected_total)};
+        plica_array results[] = {{.flags = PLICA_ALLOCATE}, PLICA_SCALAR(&total)};
+        expect_status(plica_call(function, &whole, 1, expected, 2), PLICA_OK, "");
+        expect_status(plica_mpi_call(job, &box, 1, results, 2), PLICA_OK, "");
+        box = box_of(expected[0], grid, axes, turn);
+        const char *difference = array_difference(&box, results, 0);
+        INSIST(!difference && total == expected_total, "%s", difference ? difference : "the total is wrong");
+        plica_array_release(expected);
+        plica_array_release(results);
+    }
+    plica_mpi_close(job);
+}
+
+static void refuse_on_grid(const char *body, MPI_Comm comm, plica_status status, const char *reason) {
+    plica_program *program = compile(subject = FORMAT("export fn f(a: i64[n, n, n]) -> i64[n, n, n] { %s }", body));
+    plica_mpi_job *job;
+    plica_part part = PLICA_GRID;
+    expect_status(plica_mpi_open(plica_function_at(program, 0), comm, &part, &part, &job), status, reason);
+    plica_program_free(program);
+}
+
+static void test_grids(void) {
+    plica_program *program = compile(read_test_file("tests/blocks/grids.plica"));
+    for (int axes = 2; axes <= 3; axes++) {
+        int sizes[3] = {axes == 3}; // so that the last axes are the ones that are cut
+        MPI_Comm grid;
+        MPI_Dims_create(ranks, axes, sizes);
+        MPI_Cart_create(MPI_COMM_WORLD, axes, sizes, (int[3]){0}, false, &grid);
+        for (int index = 0; plica_function_at(program, index); index++)
+            try_on_grid(plica_function_at(program, index), grid, axes);
+        refuse_on_grid("move_axis(a, 0, 1)", grid, PLICA_ERROR_COMPILE, "not neighbours");
+        refuse_on_grid("a + argmax(a)", grid, PLICA_ERROR_COMPILE, "in order");
+        MPI_Comm_free(&grid);
+    }
+    refuse_on_grid("a", MPI_COMM_WORLD, PLICA_ERROR_ARGUMENT, "Cartesian");
+    plica_program_free(program);
+}
+
+// ---- Lists of ghosts ----
+
+// MPI_Alltoall() is how a list reaches the holders. Like those below, these stand in front of MPI's own.
+static int trades;
+
+PLICA_API int MPI_Alltoall(const void *going, int count, MPI_Datatype type, void *coming, int coming_count,
+                           MPI_Datatype coming_type, MPI_Comm comm) {
+    trades++;
+    return PMPI_Alltoall(going, count, type, coming, coming_count, coming_type, comm);
+}
+
+PLICA_API int MPI_Ialltoall(const void *going, int count, MPI_Datatype type, void *coming, int coming_count,
+                            MPI_Datatype coming_type, MPI_Comm comm, MPI_Request *request) {
+    trades++;
+    return PMPI_Ialltoall(going, count, type, coming, coming_count, coming_type, comm, request);
+}
+
+// Each rank reads two rows of the next, five times over. Returns how often the ghosts were listed.
+static int count_listings(plica_mpi_job *job, int64_t row) {
+    int64_t next = (rank + 1) % ranks, x[] = {2 * (int64_t)rank, 2 * rank + 1},
+            from[] = {2 * next + row, 2 * next + row};
+    int64_t y[2];
+    plica_array args[] = {PLICA_ARRAY(x, 2), PLICA_ARRAY(from, 2)}, result = PLICA_ARRAY(y, 2);
+    trades = 0;
+    expect_status(plica_mpi_call(job, args, 2, &result, 1), PLICA_OK, "");
+    INSIST(y[0] == 2 * ((rank + 5) % ranks) + row, "the result is %d", (int)y[0]);
+    return trades;
+}
+
+static void test_lists(void) {
+    plica_program *program = compile(subject = "export fn f(x: i64[n], from: i64[n]) -> i64[n] {"
+                                               "    var u = x; for _ in 0..5 { u = gather(u, from); } u }");
+    plica_part parts[] = {PLICA_BLOCK, PLICA_BLOCK};
+    plica_mpi_job *job;
+    expect_status(plica_mpi_open(plica_function_at(program, 0), MPI_COMM_WORLD, parts, parts, &job), PLICA_OK, "");
+    INSIST(count_listings(job, 0) == 1 && count_listings(job, 1) == 1, "each call should list the ghosts once");
+    expect_status(plica_mpi_unchanged(job, 1), PLICA_OK, "");
+    INSIST(count_listings(job, 1) == 0, "the list should have been kept");
+    expect_status(plica_mpi_unchanged(job, 0), PLICA_OK, "");
+    INSIST(count_listings(job, 0) == 1, "the indices were not promised");
+    if (rank == 0)
+        expect_status(plica_mpi_unchanged(job, 1), PLICA_OK, "");
+    INSIST(count_listings(job, 0) == (ranks > 1), "one rank's promise should not count");
+    expect_status(plica_mpi_unchanged(job, 2), PLICA_ERROR_ARGUMENT, "no parameter");
+    plica_mpi_close(job);
+    plica_program_free(program);
 }
 
 // ---- One function of one array ----
@@ -430,6 +549,8 @@ static void test_failures(void) {
     fail_in_turn("sum(stencil(a, WRAP, |c| c[-1, 0] + 6 / c[0, 0] + c[1, 0]))");
     fail_in_turn("var u = a; for _ in 0..9 { u = stencil(u, CLAMP, |c| c[-1, 0] + 6 / c[0, 0] + c[1, 0]); } sum(u)");
     fail_in_turn("sum(permute(a, generate(n, |i| (i + 6 / a[i, 0]) % n), a, +))");
+    fail_in_turn("sum(generate(n, |i| a[(i + 6 / a[i, 0]) % n, 1]))");
+    fail_in_turn("sum(compute(transpose(compute(6 / a)))) + sort(a[:, 0])[0]");
     fail_on_arguments();
     fail_on_unlike_cuts();
     keep_arguments_whole();
@@ -502,10 +623,10 @@ static void test_sizes(void) {
     pass_bytes(20 << 20);
     cut_as_the_results_are();
     share_inexact_total();
-    run_long_strided("tests/blocks/many_passes.plica",
-                     (const char *[]){"heat", "stencil_then_scan", "stencil_then_fold", "into_blocks", NULL});
+    run_long_strided("tests/blocks/many_passes.plica", (const char *[]){"heat", "into_blocks", "sorted", "mesh", NULL});
     run_long_strided("tests/blocks/one_pass.plica",
-                     (const char *[]){"float_columns", "float_seeds", "last_row_wins", "last_wins_in_turns", NULL});
+                     (const char *[]){"stencil_then_scan", "stencil_then_fold", "float_columns", "float_seeds",
+                                      "last_row_wins", "last_wins_in_turns", NULL});
 }
 
 static void test_huge(void) {
@@ -523,7 +644,8 @@ static void run_group(const char *name) {
         const char *name;
         void (*run)(void);
     } groups[] = {{"programs", test_programs}, {"random", test_random},   {"failures", test_failures},
-                  {"sizes", test_sizes},       {"threads", test_threads}, {"huge", test_huge}};
+                  {"sizes", test_sizes},       {"threads", test_threads}, {"grids", test_grids},
+                  {"lists", test_lists},       {"huge", test_huge}};
     int at = 0;
     while (at < COUNT_OF(groups) && strcmp(name, groups[at].name) != 0)
         at++;

@@ -11,6 +11,8 @@ from plica._native import Function
 
 __all__ = ["Job", "threads"]
 
+_BLOCK, _GRID = 1, 2  # as in plica_part
+
 
 class Communicator(Protocol):
     def py2f(self) -> int: ...
@@ -36,8 +38,8 @@ def _belongs(field: str, name: str) -> bool:
     return field == name or field.startswith(name + ".")
 
 
-def _parts(values: Sequence[bool]) -> "ctypes.Array[ctypes.c_int]":
-    return (ctypes.c_int * len(values))(*values)
+def _parts(is_cut: Sequence[bool], grid: bool) -> "ctypes.Array[ctypes.c_int]":
+    return (ctypes.c_int * len(is_cut))(*(cut * (_GRID if grid else _BLOCK) for cut in is_cut))
 
 
 class Job:
@@ -45,9 +47,12 @@ class Job:
 
     Arrays are passed and returned in blocks, except the arguments that `whole` names and the results whose positions
     it has. Scalars are always whole. A call is that of the function, and an error on one rank is raised on all.
+    With `grid`, blocks are cut along as many axes as the Cartesian `comm` has.
     """
 
-    def __init__(self, function: Function, comm: Communicator, *, whole: Collection[str | int] = ()) -> None:
+    def __init__(
+        self, function: Function, comm: Communicator, *, whole: Collection[str | int] = (), grid: bool = False
+    ) -> None:
         address, parameters, results = function._interface()
         self._names = [name for name, _ in parameters]
         self._handle = ctypes.c_void_p()
@@ -55,8 +60,8 @@ class Job:
         kept = {at for name in whole if isinstance(name, str) for at in self._positions(name)}
         if any(at not in range(len(results)) for at in whole if not isinstance(at, str)):
             raise TypeError(f"`whole` has a position that is not among the {len(results)} results")
-        given = _parts([rank > 0 and at not in kept for at, (_, rank) in enumerate(parameters)])
-        made = _parts([rank > 0 and at not in whole for at, (_, rank) in enumerate(results)])
+        given = _parts([rank > 0 and at not in kept for at, (_, rank) in enumerate(parameters)], grid)
+        made = _parts([rank > 0 and at not in whole for at, (_, rank) in enumerate(results)], grid)
         opening = _library().plica_mpi_open_by_handle
         _native.check(opening(ctypes.c_void_p(address), comm.py2f(), given, made, ctypes.byref(self._handle)))
         run = ctypes.cast(_library().plica_mpi_call, ctypes.c_void_p)
