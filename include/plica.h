@@ -10,8 +10,8 @@
 //     plica_status status = plica_call(plica_find(program, "dot"), args, 2, &result, 1);
 //     plica_program_free(program);
 //
-// Everything stays usable after an error. The library prints only under PLICA_TRACE, and never exits or aborts. It
-// enters LLVM, which would, only with memory in reserve.
+// Everything stays usable after an error. The library prints only under PLICA_TRACE or for a `print`, and never exits
+// or aborts. It enters LLVM, which would, only with memory in reserve.
 #ifndef PLICA_H
 #define PLICA_H
 
@@ -247,6 +247,13 @@ PLICA_API plica_status plica_bind(plica_context *context, const char *name, plic
 PLICA_API plica_status plica_bind_scalar(plica_context *context, const char *name, void (*function)(void));
 #define PLICA_FUNCTION(function) ((void (*)(void))(function))
 
+// Gets one line of a program's `print`, without a newline. Any thread may call it, and several at once. It must not
+// call the library.
+typedef void plica_printer(void *user, const char *line);
+
+// Takes the lines of the programs that are compiled from now on. NULL sends them to standard error, as at first.
+PLICA_API plica_status plica_bind_printer(plica_context *context, plica_printer *printer, void *user);
+
 // ---- Programs ----
 
 typedef struct plica_program plica_program;
@@ -291,6 +298,7 @@ typedef struct plica_signature {
     int parameter_count;
     int result_count;
     int inout_count; // of the parameters
+    bool prints;     // it has a `print`
 } plica_signature;
 
 // What `function` takes and gives. The program owns it.

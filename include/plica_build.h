@@ -47,6 +47,9 @@ PLICA_API void plica_build_assign(plica_builder *builder, const char *name, plic
 PLICA_API plica_value *plica_build_integer(plica_builder *builder, int64_t value);
 PLICA_API plica_value *plica_build_float(plica_builder *builder, double value);
 
+// The text of a "print" or an "assert".
+PLICA_API plica_value *plica_build_text(plica_builder *builder, const char *text);
+
 // What a name means: a size such as "n", a constant such as "true" or "CLAMP", or a function such as "max" or "+".
 PLICA_API plica_value *plica_build_name(plica_builder *builder, const char *name);
 
@@ -57,7 +60,7 @@ PLICA_API plica_value *plica_build_name(plica_builder *builder, const char *name
 //     "[,]"     [a, ...]           ":"     the subscript a:b:c, in which any of the three may be NULL
 //     "()"      a(b, ...)          "[]="   a copy of a in which a[b] is c; b is a subscript or a tuple of them
 //     ".x"      a.x                ".x="   a copy of a in which the field x, which may be a number, is b
-//     "assert"  assert(a)
+//     "assert"  assert(a, b, ...), where b is a text and may be left out with the rest
 PLICA_API plica_value *plica_build_apply(plica_builder *builder, const char *name, plica_value *const *arguments,
                                          int count);
 

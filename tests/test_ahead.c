@@ -140,6 +140,33 @@ START_TEST(foreign_functions_are_bound_at_load) {
 }
 END_TEST
 
+static void keep_line(void *user, const char *line) {
+    *(const char **)user = FORMAT("%s", line);
+}
+
+START_TEST(lines_and_faults_are_as_when_compiled) {
+    const char *source = "fn inverse(v) { print(\"v = {}\", v); 6 / v }\n"
+                         "export fn f(inout x: i64[n]) { x = map(x, inverse); }",
+               *line = NULL;
+    ProgramLoader *load = must_build((plica_recipe){.source = source, .small = true});
+    plica_context *context;
+    plica_program *program;
+    EXPECT_OK(plica_context_create(&(plica_options){.threads = 1}, &context));
+    EXPECT_OK(plica_bind_printer(context, keep_line, (void *)&line));
+    EXPECT_OK(load(context, &program));
+    int64_t x[] = {2, 7};
+    plica_array argument = PLICA_ARRAY(x, 2);
+    EXPECT_OK(plica_call(plica_find(program, "f"), &argument, 1, NULL, 0));
+    EXPECT_ITEMS(int64_t, x, 3, 0);
+    ck_assert_str_eq(line, "[1] v = 7");
+    EXPECT_STATUS(plica_call(plica_find(program, "f"), &argument, 1, NULL, 0), PLICA_ERROR_DIVIDE);
+    EXPECT_MESSAGE("(computing element [1])");
+    EXPECT_MESSAGE("in `inverse`, called on line 2 by `f`");
+    plica_program_free(program);
+    plica_context_free(context);
+}
+END_TEST
+
 START_TEST(streams_have_the_parts_that_were_named) {
     const char *source = "export fn total(x: i64[n], k: i64) -> (i64[n], i64) { (x * k, sum(x)) }";
     plica_recipe recipe = {.source = source, .streams = STRINGS("total(block, whole) -> block, whole"), .small = true};
@@ -219,6 +246,7 @@ int main(void) {
     ADD_TEST(suite, every_layout_is_served);
     ADD_TEST(suite, a_sample_adds_its_variant);
     ADD_TEST(suite, foreign_functions_are_bound_at_load);
+    ADD_TEST(suite, lines_and_faults_are_as_when_compiled);
     ADD_TEST(suite, streams_have_the_parts_that_were_named);
     ADD_TEST(suite, the_best_instruction_set_is_chosen);
     ADD_TEST(suite, mistakes_are_named);

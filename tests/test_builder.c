@@ -113,12 +113,12 @@ static plica_program *must_build(void (*build)(plica_builder *b)) {
     return program;
 }
 
-// Without source lines, which are all that may differ. Frees the program.
+// Without source lines and the names of arrays, which are all that may differ. Frees the program.
 static char *plan_of(plica_program *program) {
     char *plan;
     regex_t lines;
     EXPECT_OK(plica_explain(plica_find(program, "f"), PLICA_PLAN, &plan));
-    ck_assert_int_eq(regcomp(&lines, ", lines? [0-9-]+", REG_EXTENDED), 0);
+    ck_assert_int_eq(regcomp(&lines, ", lines? [0-9-]+| in `[^\"]*", REG_EXTENDED), 0);
     for (regmatch_t match; !regexec(&lines, plan, 1, &match, 0);)
         memmove(plan + match.rm_so, plan + match.rm_eo, strlen(plan + match.rm_eo) + 1);
     regfree(&lines);

@@ -170,8 +170,8 @@ static plica_status run_on_reports(plica_mpi_job *job, plica_status own, plica_a
 
 // `own` is what this rank found wrong with its lists.
 static plica_status run_call(plica_mpi_job *job, plica_status own, plica_array *results) {
-    // A call that may have changed an `inout` argument cannot begin again.
-    bool guesses = job->repeats == REPEATS_TO_GUESS && !job->signature->inout_count;
+    // A call that may have changed an `inout` argument, or printed, cannot begin again.
+    bool guesses = job->repeats == REPEATS_TO_GUESS && !job->signature->inout_count && !job->signature->prints;
     if (guesses && !run_on_guess(job, results))
         return PLICA_OK;
     bool is_repeat = gather_reports(job);

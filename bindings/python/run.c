@@ -3,7 +3,8 @@
 // A watched call runs as a future while this thread looks for signals, which costs tens of microseconds. So a call
 // runs directly if one of about its size has proved brief. Sizes can mislead, so it has a time limit, past which it is
 // cancelled and begun again, watched. That is safe, since a program here has no foreign functions, and a cancelled call
-// leaves its arguments whole. An `inout` argument is not left so, and a direct call that has one runs to its end.
+// leaves its arguments whole. A direct call that has an `inout` argument or a `print` cannot begin again, and so runs
+// to its end.
 #include "extension.h"
 
 #include <math.h>
@@ -148,7 +149,8 @@ static bool run_watched(Call call, double start) {
 static plica_status run_directly(Call call, double seconds, bool keeps_lock) {
     PyThreadState *thread = keeps_lock ? NULL : PyEval_SaveThread();
     int arg_count = call.signature->parameter_count, result_count = call.signature->result_count;
-    plica_status status = call.signature->inout_count
+    bool has_effects = call.signature->inout_count || call.signature->prints;
+    plica_status status = has_effects
                               ? plica_call(call.function, call.args, arg_count, call.results, result_count)
                               : plica_call_cancellable(call.function, call.args, arg_count, call.results, result_count,
                                                        enforce_limit, &(Limit){.seconds = seconds});

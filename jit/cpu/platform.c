@@ -1,4 +1,4 @@
-// A CPU's kernel fails by returning a status, and calls the runtime's services for memory and for sorting.
+// A CPU's kernel fails by returning a status, and calls the runtime's services for memory, sorting and printing.
 #include "jit/cpu/sweep.h"
 
 static void leave(Emitter *e, int status) {
@@ -43,4 +43,26 @@ static void grow(Emitter *e, LLVMValueRef slot, Term bytes) {
     require_service(e, offsetof(Services, grow), KERNEL_OUT_OF_MEMORY, REFS(e->frame, slot, bytes.ref));
 }
 
-const Platform cpu_platform = {emit_inner_kernel, leave, poll, grow, sort_by_service};
+static void print_lane(Emitter *e, const Node *node, const Spilled *operands, Term lane) {
+    for (int at = 0; at < node->operands.count; at++)
+        show_operand(e, at, lane_of(e, operands[at], lane));
+    LLVMValueRef address = load_pointer(e, e->frame, offsetof(Frame, services) + offsetof(Services, print));
+    LLVMValueRef shown = member_address(e, e->worker, offsetof(Worker, shown));
+    call_address(e, address, LLVMVoidTypeInContext(context_of(e)),
+                 REFS(e->frame, integer(e, e->root->facts[node->id].check).ref, shown));
+}
+
+static void print(Emitter *e, const Node *node) {
+    Spilled *operands = NEW_ARRAY(e->arena, Spilled, node->operands.count);
+    EACH (value, node->operands)
+        operands[value_at] = spill(e, term_of(e, value));
+    if (e->lanes == 1) {
+        print_lane(e, node, operands, integer(e, 0));
+        return;
+    }
+    LaneLoop loop = lanes_begin(e, e->mask);
+    print_lane(e, node, operands, loop.lane);
+    lanes_end(e, loop);
+}
+
+const Platform cpu_platform = {emit_inner_kernel, leave, poll, grow, sort_by_service, print};

@@ -31,6 +31,9 @@ bool emit_record_update(Emitter *e, const Node *kernel);
 
 // ---- check.c, foreign.c ----
 
+// Leaves a uniform term in the worker's `shown`.
+void show_operand(Emitter *e, int position, Term shown);
+
 void emit_check(Emitter *e, const Node *check);
 Term emit_call(Emitter *e, const Node *call);
 

@@ -2,6 +2,11 @@
 #include "jit/emit/body.h"
 #include "jit/emit/speculate.h"
 
+void show_operand(Emitter *e, int position, Term shown) {
+    size_t offset = offsetof(Worker, shown) + (size_t)position * sizeof(Scalar);
+    LLVMBuildStore(e->builder, to_memory(e, shown.type, shown.ref), member_address(e, e->worker, offset));
+}
+
 // With `again`, a speculation has failed, and the values that it covered are worked out afresh.
 static void check_lanes(Emitter *e, const Node *check, bool again) {
     Term holds = again ? emit_again(e, operand(check, 0)) : term_of(e, operand(check, 0));
@@ -12,9 +17,7 @@ static void check_lanes(Emitter *e, const Node *check, bool again) {
     EACH (value, values_from(check->operands, 1)) {
         Term shown =
             again && speculate(e, VALUES(value), &(Term){0}, &(Term){0}) ? emit_again(e, value) : term_of(e, value);
-        shown = lane_of(e, spill(e, shown), lane);
-        size_t offset = offsetof(Worker, shown) + (size_t)value_at * sizeof(Scalar);
-        LLVMBuildStore(e->builder, to_memory(e, shown.type, shown.ref), member_address(e, e->worker, offset));
+        show_operand(e, value_at, lane_of(e, spill(e, shown), lane));
     }
     return_end(e, branch, FIRST_CHECK + e->root->facts[check->id].check);
 }

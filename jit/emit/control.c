@@ -347,6 +347,7 @@ void emit_node(Emitter *e, const Node *node) {
     }
     switch (node->op) {
     case OP_CHECK: emit_check(e, node); break;
+    case OP_PRINT: e->platform->print(e, node); break;
     case OP_IF: emit_if(e, node); break;
     case OP_FOR:
     case OP_WHILE: emit_loop(e, node); break;

@@ -1,10 +1,12 @@
 // What a GPU does where a CPU's kernel would return a status or call into C:
 //
 //     fail:   if (!atomic_exchange(grid.signals->stop, 1)) *grid.failure = (status, kernel, shown);  exit;
+//     print:  line = atomic_add(grid.signals->printed, 1);  if (line < 100) grid.lines[line] = (status, kernel, shown);
 //     grow:   slot = the team's shared memory if it has room, and otherwise grid.heap + atomic_add(taken, bytes);
 //             small arrays have their room on the stack from the start, and mostly end up in registers
 //     maths:  libdevice's
 #include "jit/gpu/sorting.h"
+#include "lib/ir/message.h"
 
 enum { TICKS_PER_POLL = 256 };
 
@@ -46,14 +48,13 @@ static LLVMValueRef stop_address(Gpu *gpu) {
     return member_address(&gpu->e, GRID_POINTER(gpu, signals), offsetof(Signals, stop));
 }
 
-static void record_failure(Gpu *gpu, int status) {
+static void record_failure(Gpu *gpu, LLVMValueRef failure, int status) {
     Emitter *e = &gpu->e;
-    LLVMValueRef failure = GRID_POINTER(gpu, failure);
     LLVMBuildStore(e->builder, integer(e, status).ref, member_address(e, failure, offsetof(Failure, status)));
     LLVMBuildStore(e->builder, GRID_INTEGER(gpu, kernel).ref, member_address(e, failure, offsetof(Failure, kernel)));
     if (status < FIRST_CHECK)
         return;
-    EACH (value, values_from(e->root->checks.items[status - FIRST_CHECK]->operands, 1)) {
+    EACH (value, shown_operands(e->root->checks.items[status - FIRST_CHECK])) {
         LLVMValueRef shown = member_address(e, failure, offsetof(Failure, shown) + sizeof(Scalar) * (size_t)value_at);
         LLVMBuildStore(e->builder, to_memory(e, value->type, term_of(e, value).ref), shown);
     }
@@ -66,7 +67,7 @@ static void leave(Emitter *e, int status) {
         Term was = atomic_at(e, LLVMAtomicRMWBinOpXchg, row_at(e, PLICA_I32, stop_address(gpu)), integer(e, 0),
                              constant(e, PLICA_I32, (Scalar){.i = 1}));
         Branch first = if_begin(e, with(e, OP_EQ, was, 0));
-        record_failure(gpu, status);
+        record_failure(gpu, GRID_POINTER(gpu, failure), status);
         if_end(e, first);
     }
     fence(e); // whoever misses this thread then sees `stop`
@@ -135,6 +136,22 @@ static void poll(Emitter *e) {
     if_end(e, due);
 }
 
+// ---- Printing ----
+
+// A cooperative team is one element, and has one line.
+static void print(Emitter *e, const Node *node) {
+    Gpu *gpu = (Gpu *)e;
+    Branch leader = leader_begin(e, gpu->inner_team);
+    LLVMValueRef printed = member_address(e, GRID_POINTER(gpu, signals), offsetof(Signals, printed));
+    Term line = atomic_at(e, LLVMAtomicRMWBinOpAdd, row_at(e, PLICA_I64, printed), integer(e, 0), integer(e, 1));
+    Branch has_room = if_begin(e, with(e, OP_LT, line, MOST_LAMBDA_LINES));
+    Term offset = with(e, OP_MUL, line, sizeof(Failure));
+    record_failure(gpu, address_of(e, row_at(e, PLICA_U8, GRID_POINTER(gpu, lines)), &offset).base,
+                   FIRST_CHECK + e->root->facts[node->id].check);
+    if_end(e, has_room);
+    if_end(e, leader);
+}
+
 // ---- Local arrays ----
 
 static void grow_in_heap(Gpu *gpu, LLVMValueRef slot, Term bytes) {
@@ -193,4 +210,4 @@ static LLVMValueRef maths(Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValu
     return call_pure(e, name, scalar_type(e, type), operands, operators[op].arity);
 }
 
-const Platform gpu_platform = {emit_inner, leave, poll, grow, sort_locally, maths};
+const Platform gpu_platform = {emit_inner, leave, poll, grow, sort_locally, print, maths};

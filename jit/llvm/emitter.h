@@ -39,6 +39,7 @@ typedef struct Platform {
     void (*poll)(Emitter *e);                                // leaves if another thread has failed
     void (*grow)(Emitter *e, LLVMValueRef slot, Term bytes); // gives a scratch slot more memory
     void (*sort)(Emitter *e, const Node *sort);              // sorts a local array, whose result has its memory
+    void (*print)(Emitter *e, const Node *print);            // prints a line for each active lane
     // Calls the platform's library of scalar maths functions. NULL where maths functions run in vectors.
     LLVMValueRef (*maths)(Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueRef y);
 } Platform;

@@ -351,7 +351,7 @@ static void list_reductions(Contractor *c) {
 
 const Contraction *find_contraction(Arena *arena, const Function *function, const Node *kernel) {
     Weight weight = weigh_region(kernel->body);
-    if (!kernel_sizes(kernel).count || (!weight.kernels && !weight.loops))
+    if (!kernel_sizes(kernel).count || kernel->traits.prints || (!weight.kernels && !weight.loops))
         return NULL;
     Contractor c = {arena, function, kernel, free_finder(arena, function),
                     NEW_ARRAY(arena, unsigned, function->value_count)};

@@ -14,7 +14,7 @@ static void add_weight(const Node *node, void *state) {
     weight->nodes++;
     weight->cost += operators[node->op].cost;
     weight->reads += node->op == OP_READ;
-    weight->checks += node->op == OP_CHECK;
+    weight->checks += node->op == OP_CHECK || node->op == OP_PRINT;
     weight->calls += node->op == OP_CALL;
     weight->externs += node->op == OP_EXTERN;
     weight->borders += is_border_op(node->op) || (node->op == OP_IF && tests_inside(operand(node, 0)));

@@ -8,7 +8,8 @@
 typedef struct Weight {
     int nodes;
     int cost; // as in the operator table
-    int reads, checks, loops, kernels;
+    int reads, loops, kernels;
+    int checks;  // CHECKs and PRINTs
     int filters; // COMPACTs
     int updates; // PERMUTEs whose indices are distinct
     int sweeps;  // kernels with at least one axis

@@ -51,7 +51,8 @@ Variation variation_of(const Invariance *invariance, const Node *loop, const Val
 // Every node has at least the variation `least`.
 static void vary_region(Invariance *invariance, const Node *loop, const Region *region, Variation least) {
     EACH (node, region->nodes) {
-        Variation variation = least | (node->op == OP_TEST || is_collective(node) ? WITH_STATE : 0);
+        bool must_stay = node->op == OP_TEST || is_collective(node) || node->traits.prints;
+        Variation variation = least | (must_stay ? WITH_STATE : 0);
         Values uses = free_values(&invariance->finder, node);
         EACH (value, uses)
             variation |= variation_of(invariance, loop, value);
@@ -63,8 +64,9 @@ static void vary_region(Invariance *invariance, const Node *loop, const Region *
         if (weigh_node(node).externs)
             least |= WITH_STATE;
         // A check's message may show more than its condition depends on. What follows may rely on that condition.
-        if (node->op == OP_CHECK)
-            least |= variation & ~variation_of(invariance, loop, operand(node, 0));
+        Variation relied_on = node->op == OP_CHECK ? variation_of(invariance, loop, operand(node, 0)) : WITH_STATE;
+        if (!(relied_on & WITH_STATE))
+            least |= variation & ~relied_on;
         invariance->variations[node->id] = variation | least;
     }
 }

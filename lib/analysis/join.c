@@ -47,6 +47,18 @@ static void note_index(Joining *j, const Value *array, Values index) {
     }
 }
 
+// A message takes a joined index apart again, if it shows the size to do that by.
+static void note_element(Joining *j, Values words) {
+    for (int at = 0; at < words.count; at += 2) {
+        const Value *before = at ? words.items[at - 2] : NULL,
+                    *after = at + 2 < words.count ? words.items[at + 2] : NULL;
+        bool has_size = at && counter_limit(words.items[at]) == words.items[at - 1];
+        note_use(j, has_size && !before->node ? before : NULL, words.items[at], words.items[at]->node ? NULL : after);
+        if (at)
+            note_use(j, NULL, words.items[at - 1], NULL);
+    }
+}
+
 static void note_uses(const Node *node, void *state) {
     Joining *j = state;
     Values index = node->op == OP_READ ? read_index(node) : node->op == OP_PERMUTE ? permute_index(node) : NO_VALUES;
@@ -59,7 +71,9 @@ static void note_uses(const Node *node, void *state) {
         j->joinable = 0;
     if (index.count)
         note_index(j, node->op == OP_READ ? operand(node, 0) : node->results.items[0], index);
-    note_plain_uses(j, values_slice(node->operands, 0, node->operands.count - index.count));
+    note_element(j, element_operands(node));
+    note_plain_uses(j,
+                    values_slice(node->operands, 0, node->operands.count - index.count - element_operands(node).count));
     note_plain_uses(j, node->body ? node->body->yields : NO_VALUES);
     note_plain_uses(j, node->otherwise ? node->otherwise->yields : NO_VALUES);
 }

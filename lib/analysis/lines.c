@@ -224,7 +224,8 @@ static bool add_node(LineFinder *f, const Node *node) {
     if (is_collective(node) && is_in_statement)
         return add_store(f, node);
     bool is_scalar_step = is_scalar_op(node->op) || node->op == OP_READ || node->op == OP_CHECK;
-    if (node->op == OP_EXTERN || (!is_scalar_step && !f->counters.count) || has_parts(f, node->operands))
+    if (node->op == OP_EXTERN || node->op == OP_PRINT || (!is_scalar_step && !f->counters.count) ||
+        has_parts(f, node->operands))
         return false;
     return add_region(f, node->body) && !(node->body && has_parts(f, node->body->yields));
 }

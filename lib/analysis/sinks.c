@@ -23,6 +23,7 @@ static bool tears(const Node *permute) {
 }
 
 Sinks add_sinks(Sinks sinks, const Node *kernel) {
+    sinks.kept |= kernel->traits.prints;
     EACH (node, kernel->body->nodes) {
         sinks.count += is_sink(node) ? node->results.count : 0;
         sinks.stores |= node->op == OP_STORE;

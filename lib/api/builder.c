@@ -23,6 +23,7 @@ typedef enum Action {
     INOUT,
     ASSIGN,
     NUMBER,
+    TEXT,
     NAME,
     APPLY,
     FIELD,
@@ -55,6 +56,7 @@ static void carry_out(void *state) {
     case INOUT: order->value = draft_inout(d, order->name, order->type); break;
     case ASSIGN: draft_assign(d, order->name, order->value); break;
     case NUMBER: order->value = draft_number(d, order->number); break;
+    case TEXT: order->value = draft_text(d, order->name); break;
     case NAME: order->value = draft_name(d, order->name); break;
     case APPLY: order->value = draft_apply(d, order->name, order->operands); break;
     case FIELD: order->value = draft_field(d, order->value, order->integer); break;
@@ -118,6 +120,10 @@ plica_value *plica_build_integer(plica_builder *builder, int64_t value) {
 
 plica_value *plica_build_float(plica_builder *builder, double value) {
     return attempt(builder, &(Order){NUMBER, .number = {.is_float = true, .real = value}});
+}
+
+plica_value *plica_build_text(plica_builder *builder, const char *text) {
+    return attempt(builder, &(Order){TEXT, text});
 }
 
 plica_value *plica_build_name(plica_builder *builder, const char *name) {

@@ -22,7 +22,8 @@ static void compile(plica_program *program, void *state) {
         function->for_gpu = engine->backend->on_device;
         function->has_fma = !function->for_gpu && engine->target->has_fma;
         function->switches->disabled = program->context->disabled;
-        const Plan *plan = make_plan(&program->arena, optimise(&program->arena, function));
+        Plan *plan = make_plan(&program->arena, optimise(&program->arena, function));
+        plan->printer = context_printer(program->context);
         add_function(program, engine, (plica_function){plan, .elaborated = function});
     }
 }

@@ -176,8 +176,11 @@ static void publish(plica_context *context, Binding *binding) {
         continue;
 }
 
+// No `extern fn` can have this name.
+static const char PRINTER_NAME[] = "";
+
 static plica_status add_binding(plica_context *context, Binding binding) {
-    if (!binding.name || !(binding.step || binding.scalar))
+    if (!binding.name || !(binding.step || binding.scalar || binding.name == PRINTER_NAME))
         return error_set(PLICA_ERROR_ARGUMENT, "a binding's %s is NULL", binding.name ? "function" : "name");
     plica_status status = resolve(&context);
     if (status)
@@ -194,6 +197,17 @@ static plica_status add_binding(plica_context *context, Binding binding) {
 
 plica_status plica_bind(plica_context *context, const char *name, plica_callback *callback, void *user) {
     return add_binding(context, (Binding){name, .step = callback, .user = user});
+}
+
+plica_status plica_bind_printer(plica_context *context, plica_printer *printer, void *user) {
+    return add_binding(context, (Binding){PRINTER_NAME, .user = user, .print = printer});
+}
+
+const Binding *context_printer(plica_context *context) {
+    const Binding *binding = atomic_load(&context->bindings);
+    while (binding && *binding->name)
+        binding = binding->earlier;
+    return binding && binding->print ? binding : NULL;
 }
 
 plica_status plica_bind_scalar(plica_context *context, const char *name, void (*function)(void)) {

@@ -18,4 +18,7 @@ struct plica_context {
 // Takes a hold on `*context`, first making NULL the process's default. plica_context_free() gives it up.
 plica_status hold_context(plica_context **context);
 
+// What `print` calls in the programs that are made now; NULL for standard error.
+const Binding *context_printer(plica_context *context);
+
 #endif

@@ -147,6 +147,14 @@ plica_value *draft_number(Draft *d, Number number) {
     return define(d, value, node(d, (Syntax){SYNTAX_NUMBER, .number = arena_copy(d->arena, &number, sizeof number)}));
 }
 
+// The transcript leaves the text out, since it may have several lines.
+plica_value *draft_text(Draft *d, const char *text) {
+    if (!text)
+        REFUSE(d, "a text is NULL");
+    plica_value *value = new_value(d, "text");
+    return define(d, value, node(d, (Syntax){SYNTAX_STRING, .text = arena_format(d->arena, "%s", text)}));
+}
+
 plica_value *draft_name(Draft *d, const char *name) {
     Symbol *symbol = intern(d, name);
     plica_value *value = new_value(d, name);
@@ -168,12 +176,11 @@ plica_value *draft_field(Draft *d, plica_value *tuple, int field) {
 static const char STATEMENTS[] = "fn _if(holds, yes, no) { if holds { yes() } else { no() } }"
                                  "fn _for(low, high, first, f) { var s = first; for i in low..high { s = f(i, s); } s }"
                                  "fn _while(first, test, f) { var s = first; while test(s) { s = f(s); } s }"
-                                 "fn _update(array, at, value) { var a = array; a[at] = value; a }"
-                                 "fn _assert(holds) { assert(holds); }";
+                                 "fn _update(array, at, value) { var a = array; a[at] = value; a }";
 
 static void declare_statements(Draft *d) {
     static const Source source = {"<statements>", STATEMENTS, sizeof STATEMENTS - 1};
-    static const char *const spellings[] = {"if", "for", "while", "[]=", "assert"};
+    static const char *const spellings[] = {"if", "for", "while", "[]="};
     Definitions statements = parse_source(d->symbols, &source, true);
     EACH (statement, statements)
         statement->name = intern(d, spellings[statement_at]);
@@ -189,11 +196,10 @@ typedef struct Form {
 } Form;
 
 static const Form *find_form(const char *name) {
-    static const Form forms[] = {{"(,)", SYNTAX_TUPLE, false, 2, INT32_MAX},
-                                 {"[,]", SYNTAX_ARRAY, false, 1, INT32_MAX},
-                                 {":", SYNTAX_SLICE, false, 3, 3},
-                                 {"[]", SYNTAX_INDEX, true, 2, INT32_MAX},
-                                 {"()", SYNTAX_CALL, true, 1, INT32_MAX}};
+    static const Form forms[] = {
+        {"(,)", SYNTAX_TUPLE, false, 2, INT32_MAX}, {"[,]", SYNTAX_ARRAY, false, 1, INT32_MAX},
+        {":", SYNTAX_SLICE, false, 3, 3},           {"assert", SYNTAX_ASSERT, false, 1, INT32_MAX},
+        {"[]", SYNTAX_INDEX, true, 2, INT32_MAX},   {"()", SYNTAX_CALL, true, 1, INT32_MAX}};
     for (int at = 0; at < COUNT_OF(forms); at++)
         if (!strcmp(name, forms[at].name))
             return &forms[at];
@@ -242,6 +248,8 @@ static Syntax *application(Draft *d, Symbol *symbol, DraftOperands operands) {
         REFUSE(d, "`%s` takes %d%s arguments, not %d", form->name, form->fewest,
                form->most > form->fewest ? " or more" : "", operands.count);
     Syntax *list = list_node(d, form->kind, operands, form->is_link);
+    if (form->kind == SYNTAX_ASSERT)
+        return add(d, add(d, node(d, (Syntax){SYNTAX_BLOCK}), list), NULL);
     return form->is_link ? chain(d, use(d, operands.items[0]), list) : list;
 }
 

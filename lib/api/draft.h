@@ -20,6 +20,7 @@ plica_value *draft_parameter(Draft *d, const char *name, const char *type);
 plica_value *draft_inout(Draft *d, const char *name, const char *type);
 void draft_assign(Draft *d, const char *name, plica_value *value);
 plica_value *draft_number(Draft *d, Number number);
+plica_value *draft_text(Draft *d, const char *text);
 plica_value *draft_name(Draft *d, const char *name);
 plica_value *draft_field(Draft *d, plica_value *tuple, int field);
 

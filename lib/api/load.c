@@ -64,6 +64,7 @@ static void load_functions(Loading *l, const BuiltProgram *built) {
         walk_region(f->function->body, bind_node, l);
         Plan *plan = make_plan(&program->arena, f->function);
         plan->variants = f->variants.count ? f->variants.items : NEW(&program->arena, Variants);
+        plan->printer = context_printer(program->context);
         plan->addresses = l->origin.addresses;
         add_function(program, &program->origin.engine, (plica_function){plan, .built = f, .origin = &program->origin});
     }

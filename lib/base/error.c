@@ -19,7 +19,7 @@ static void append_list(const char *format, va_list arguments) {
     vsnprintf(message + used, sizeof message - used, format, arguments);
 }
 
-__attribute__((format(printf, 1, 2))) static void append(const char *format, ...) {
+void error_append(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     append_list(format, arguments);
@@ -79,17 +79,17 @@ static void append_line_and_caret(Site site) {
         start++;
     while (end - caret > CONTEXT_BYTES || (end > caret && continues_character(*end)))
         end--;
-    append("\n%.*s\n", (int)(end - start), start);
+    error_append("\n%.*s\n", (int)(end - start), start);
     for (const char *byte = start; byte < caret; byte++)
         if (!continues_character(*byte))
-            append("%c", *byte == '\t' ? '\t' : ' ');
-    append("^");
+            error_append("%c", *byte == '\t' ? '\t' : ' ');
+    error_append("^");
 }
 
 plica_status error_at(plica_status status, Site site, const char *hint, const char *format, ...) {
     message[0] = '\0';
     if (site.source)
-        append("%s:%d:%d: ", site.source->name, site_line(site), site_column(site));
+        error_append("%s:%d:%d: ", site.source->name, site_line(site), site_column(site));
     va_list arguments;
     va_start(arguments, format);
     append_list(format, arguments);
@@ -97,6 +97,6 @@ plica_status error_at(plica_status status, Site site, const char *hint, const ch
     if (site.source)
         append_line_and_caret(site);
     if (hint)
-        append(" %s", hint);
+        error_append(" %s", hint);
     return status;
 }

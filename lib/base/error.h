@@ -49,6 +49,9 @@ plica_status error_set(plica_status status, const char *format, ...) __attribute
 plica_status error_at(plica_status status, Site site, const char *hint, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
 
+// Adds to the message.
+void error_append(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
 const char *error_message(void);
 
 #endif

@@ -259,7 +259,8 @@ static Function *sign(Splitter *s, Values yields, Interface results) {
     describe(arena, &parameters, function->body->parameters);
     describe(arena, &results, yields);
     function->signature = (plica_signature){
-        old.name, parameters.items, results.items, parameters.count, results.count - old.inout_count, old.inout_count};
+        old.name,        parameters.items, results.items, parameters.count, results.count - old.inout_count,
+        old.inout_count, old.prints};
     return function;
 }
 

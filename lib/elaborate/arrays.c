@@ -55,8 +55,8 @@ void check_shapes(Elaborator *e, Values a, Values b, const char *subject, const 
     if (values_equal(a, b))
         return;
     const char *sizes = shape_format(e, a.count);
-    ir_check(e->b, shapes_equal(e, a, b), (Fault){PLICA_ERROR_SHAPE, phrase(e, format, subject, sizes, sizes)},
-             values_join(e->arena, a, b));
+    check_element(e, shapes_equal(e, a, b), (Fault){PLICA_ERROR_SHAPE, phrase(e, format, subject, sizes, sizes)},
+                  values_join(e->arena, a, b));
 }
 
 static const char ADD_AN_AXIS[] = "add the missing axis with NEW, as in x[:, NEW] or x[NEW, :]";
@@ -102,7 +102,7 @@ Value *count_fits(Elaborator *e, Values sizes) {
 
 void check_element_count(Elaborator *e, Values sizes) {
     const char *format = phrase(e, "the shape %s has too many elements", shape_format(e, sizes.count));
-    ir_check(e->b, count_fits(e, sizes), (Fault){PLICA_ERROR_MEMORY, format}, sizes);
+    check_element(e, count_fits(e, sizes), (Fault){PLICA_ERROR_MEMORY, format}, sizes);
 }
 
 void check_new_shape(Elaborator *e, Values sizes) {

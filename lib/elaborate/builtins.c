@@ -21,9 +21,9 @@ static void declare_function(Symbols *symbols, Builtin builtin) {
 }
 
 void declare_builtins(Symbols *symbols) {
-    static const Builtin *const tables[] = {scalar_builtins,  shape_builtins,     fold_builtins,
-                                            permute_builtins, stencil_builtins,   prelude_builtins,
-                                            complex_builtins, arranging_builtins, einsum_builtins};
+    static const Builtin *const tables[] = {scalar_builtins,    shape_builtins,   fold_builtins,    permute_builtins,
+                                            stencil_builtins,   message_builtins, prelude_builtins, complex_builtins,
+                                            arranging_builtins, einsum_builtins};
     for (int table = 0; table < COUNT_OF(tables); table++)
         for (const Builtin *builtin = tables[table]; builtin->name; builtin++)
             declare_function(symbols, *builtin);

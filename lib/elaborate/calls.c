@@ -7,12 +7,17 @@
 
 void enter_frame(Elaborator *e, Activation *frame, const Definition *definition) {
     spend(e, definition->slot_count + definition->parameters.count);
-    *frame = (Activation){definition, NEW_ARRAY(e->arena, Object *, definition->slot_count), e->frame, e->b->site};
+    *frame = (Activation){definition, NEW_ARRAY(e->arena, Object *, definition->slot_count), e->frame, e->b->site,
+                          e->b->caller};
+    if (definition->name && !definition->in_prelude && definition->kind != DEFINES_TYPE)
+        e->b->caller =
+            arena_copy(e->arena, &(Caller){definition->name->text, e->b->site, e->b->caller}, sizeof(Caller));
     e->frame = frame;
 }
 
 void leave_frame(Elaborator *e) {
     e->b->site = e->frame->call;
+    e->b->caller = e->frame->outer_caller;
     e->frame = e->frame->caller;
 }
 
@@ -127,7 +132,7 @@ Object *apply_marked(Elaborator *e, Object *function, Objects arguments, Syntaxe
     const Object *only = arguments.count == 1 && !marks.count ? arguments.items[0] : NULL;
     if (only && is_tuple(only) && !only->zipped && !takes(e, function, 1))
         arguments = only->fields;
-    if (needs_axes_moved(function, arguments))
+    if (!marks.count && needs_axes_moved(function, arguments))
         return apply_along_axes(e, function, arguments);
     if (!takes(e, function, arguments.count))
         reject_count(e, function, arguments.count);
@@ -146,10 +151,13 @@ bool compiles(Elaborator *e, void (*attempt)(void *state), void *state) {
     Elaborator before = *e;
     Region *region = e->b->region;
     Site site = e->b->site;
+    const Caller *caller = e->b->caller;
     plica_status status = arena_try(e->arena, attempt, state);
     if (status && status != PLICA_ERROR_COMPILE)
         arena_fail(e->arena, status);
     before.steps = e->steps;
+    before.axes = e->axes;
+    e->b->caller = caller;
     *e = before;
     ir_resume(e->b, region);
     e->b->site = site;

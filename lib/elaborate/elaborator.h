@@ -11,7 +11,8 @@ typedef struct Activation {
     Object **slots;
     struct Activation *caller;
     Site call;
-    struct JumpScope *scope; // the innermost, as in jumps.h
+    const Caller *outer_caller; // the builder's, before this
+    struct JumpScope *scope;    // the innermost, as in jumps.h
 } Activation;
 
 // The builder's `site` is always in the program, never in the prelude, and errors point there.
@@ -24,6 +25,8 @@ struct Elaborator {
     int steps, depth, inlined;
     int earlier_nodes;       // of the exports before this one
     const Binding *bindings; // the latest first
+    bool is_muted;           // a lambda is being built a second time, and must not print again
+    LIST(unsigned) axes;     // by value, for elements.c
 };
 
 // ---- errors.c ----
@@ -180,6 +183,20 @@ Object *call_with_inouts(Elaborator *e, Object *function, const Syntax *call);
 // If the variable `name` is an `inout` parameter, checks that its new `value` has the sizes of the `old`.
 void keep_inout_sizes(Elaborator *e, const Syntax *name, Object *old, Object *value);
 
+// ---- elements.c, messages.c ----
+
+// ir_check() and ir_print_line(), with the index of the element that is being computed, if there is one.
+void check_element(Elaborator *e, Value *holds, Fault fault, Values shown);
+void print_element(Elaborator *e, Fault message, Values shown);
+
+// Notes that the program has just called `object` by this name, in case it is an array that a fault will name.
+void note_name(Elaborator *e, const Object *object, const char *name);
+
+// " in `x`", or nothing if it has no name.
+const char *array_in_message(Elaborator *e, const Object *array);
+
+void run_assert(Elaborator *e, const Syntax *assertion);
+
 // ---- externs.c ----
 
 // The result of the current function, an `extern fn` whose parameters have been bound to `arguments`.
@@ -312,9 +329,9 @@ Object *lift(Elaborator *e, Objects operands, ScalarRule *rule, BuiltinCall call
 Object *index_array(Elaborator *e, Object *array, Objects subscripts);
 void run_assignment(Elaborator *e, const Syntax *assignment);
 
-// An INDEX error at run time unless `index`, whose integers may have any type, is within `sizes` or `keep` is false.
+// An INDEX error at run time unless `index`, whose integers may have any type, is within `array` or `keep` is false.
 // Gives the index as i64s.
-Values check_index(Elaborator *e, Values index, Values sizes, Value *keep);
+Values check_index(Elaborator *e, Values index, const Object *array, Value *keep);
 
 // [x, y, ...]
 Object *stack_items(Elaborator *e, Objects items);
@@ -397,7 +414,7 @@ bool try_associativity(Elaborator *e, const Region *combine, Object *like, bool 
 
 // Each table ends with a row of zeros.
 extern const Builtin scalar_builtins[], shape_builtins[], fold_builtins[], permute_builtins[], stencil_builtins[],
-    prelude_builtins[];
+    message_builtins[], prelude_builtins[];
 
 // The scalar operator `variant`, and the conversion to the type `variant`.
 Object *run_operator(Elaborator *e, BuiltinCall call);

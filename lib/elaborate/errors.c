@@ -49,7 +49,7 @@ void reject_argument(Elaborator *e, const char *hint, const char *wanted, const 
 
 void check_argument(Elaborator *e, Value *holds, const char *format, Values shown) {
     if (!is_integer(holds, true))
-        ir_check(e->b, holds, (Fault){PLICA_ERROR_SHAPE, phrase(e, "`%s` %s", e->callee, format)}, shown);
+        check_element(e, holds, (Fault){PLICA_ERROR_SHAPE, phrase(e, "`%s` %s", e->callee, format)}, shown);
 }
 
 const char *shape_format(Elaborator *e, int rank) {

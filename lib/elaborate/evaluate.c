@@ -84,10 +84,24 @@ static Object *follow_link(Elaborator *e, Object *left, const Syntax *link) {
     }
 }
 
+static Object *evaluate_name(Elaborator *e, const Syntax *name) {
+    Object *value = name->global ? global_value(e, name->global) : e->frame->slots[name->slot];
+    note_name(e, value, name->symbol->text);
+    return value;
+}
+
 static Object *evaluate_chain(Elaborator *e, const Syntax *chain) {
     Object *value = evaluate(e, child(chain, 0));
-    EACH (link, children_from(chain, 1))
+    const char *path = child(chain, 0)->kind == SYNTAX_NAME ? child(chain, 0)->symbol->text : NULL;
+    EACH (link, children_from(chain, 1)) {
         value = follow_link(e, value, link);
+        if (path && link->kind == SYNTAX_FIELD) {
+            path = link->symbol ? phrase(e, "%s.%s", path, link->symbol->text) : phrase(e, "%s.%d", path, link->field);
+            note_name(e, value, path);
+        } else {
+            path = NULL;
+        }
+    }
     return value;
 }
 
@@ -96,7 +110,7 @@ static Object *evaluate_node(Elaborator *e, const Syntax *node) {
     case SYNTAX_NUMBER: return new_object(e, (Object){OBJECT_LITERAL, .number = node->number});
     case SYNTAX_BOOL: return typed_constant(e, ir_bool(e->b, node->truth));
     case SYNTAX_STRING: return new_object(e, (Object){OBJECT_STRING, .text = node->text});
-    case SYNTAX_NAME: return node->global ? global_value(e, node->global) : e->frame->slots[node->slot];
+    case SYNTAX_NAME: return evaluate_name(e, node);
     case SYNTAX_TUPLE: return make_tuple(e, evaluate_each(e, node->children), false);
     case SYNTAX_ARRAY: return stack_items(e, evaluate_each(e, node->children));
     case SYNTAX_SLICE: return new_object(e, (Object){OBJECT_SLICE, .fields = evaluate_each(e, node->children)});

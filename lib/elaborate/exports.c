@@ -120,6 +120,7 @@ static Function *elaborate_export(Elaborator *e, const Definition *export, const
     Activation frame;
     *e->b = ir_begin_function(e->arena);
     e->b->function->maths = maths;
+    e->axes.count = 0;
     e->b->site = export->site;
     enter_frame(e, &frame, export);
     e->b->function->signature = signature_of(e, export);

@@ -7,19 +7,23 @@ static const char *from_the_end(const Elaborator *e) {
     return e->frame->definition->in_prelude ? NULL : "count from the end with END, as in a[END - 1] or a[1:END - 1]";
 }
 
-static Value *check_coordinate(Elaborator *e, Value *integer, int axis, Values sizes, Value *keep, const char *hint) {
+static Value *check_coordinate(Elaborator *e, Value *integer, int axis, const Object *array, Value *keep,
+                               const char *hint) {
+    Values sizes = shape_of(array);
     Value *index = ir_cast(e->b, PLICA_I64, integer), *size = sizes.items[axis];
     Value *holds = ir_binary(e->b, OP_OR, ir_unary(e->b, OP_NOT, keep), ir_binary(e->b, OP_INSIDE, index, size));
-    const char *format = sizes.count == 1 ? "index {} is out of range for size {}"
-                                          : phrase(e, "index {} is out of range for size {} along axis %d", axis);
-    ir_check(e->b, holds, (Fault){PLICA_ERROR_INDEX, format, .hint = hint}, VALUES(integer, size));
+    if (is_integer(holds, true))
+        return index;
+    const char *along = sizes.count == 1 ? "" : phrase(e, " along axis %d", axis);
+    const char *format = phrase(e, "index {} is out of range for size {}%s%s", along, array_in_message(e, array));
+    check_element(e, holds, (Fault){PLICA_ERROR_INDEX, format, .hint = hint}, VALUES(integer, size));
     return index;
 }
 
-Values check_index(Elaborator *e, Values index, Values sizes, Value *keep) {
+Values check_index(Elaborator *e, Values index, const Object *array, Value *keep) {
     Values checked = {0};
     EACH (integer, index)
-        PUSH(e->arena, checked, check_coordinate(e, integer, integer_at, sizes, keep, NULL));
+        PUSH(e->arena, checked, check_coordinate(e, integer, integer_at, array, keep, NULL));
     return checked;
 }
 
@@ -28,7 +32,7 @@ Values check_index(Elaborator *e, Values index, Values sizes, Value *keep) {
 static void select_one(Elaborator *e, Subarray *part, Object *subscript) {
     Value *integer = integer_of(e, subscript, "an index");
     Value *index =
-        check_coordinate(e, integer, part->coordinates.count, part->whole, ir_bool(e->b, true), from_the_end(e));
+        check_coordinate(e, integer, part->coordinates.count, part->array, ir_bool(e->b, true), from_the_end(e));
     PUSH(e->arena, part->coordinates, (AxisRule){index});
 }
 
@@ -65,11 +69,13 @@ static void select_slice(Elaborator *e, Subarray *part, const Object *slice) {
     Value *given_step = slice_part(e, slice, 2, ir_index(b, 1)), *step = ir_cast(b, PLICA_I64, given_step);
     Value *low = ir_cast(b, PLICA_I64, given_low), *high = ir_cast(b, PLICA_I64, given_high);
     Value *within = ir_binary(b, OP_AND, ir_binary(b, OP_LE, zero, low), ir_binary(b, OP_LE, high, size));
-    ir_check(b, ir_binary(b, OP_AND, within, ir_binary(b, OP_LE, low, high)),
-             (Fault){PLICA_ERROR_INDEX, "slice {}:{} is out of range for size {}", .hint = from_the_end(e)},
-             VALUES(given_low, given_high, size));
-    ir_check(b, ir_binary(b, OP_GT, step, zero), (Fault){PLICA_ERROR_INDEX, "a slice's step must be positive, not {}"},
-             VALUES(given_step));
+    check_element(e, ir_binary(b, OP_AND, within, ir_binary(b, OP_LE, low, high)),
+                  (Fault){PLICA_ERROR_INDEX,
+                          phrase(e, "slice {}:{} is out of range for size {}%s", array_in_message(e, part->array)),
+                          .hint = from_the_end(e)},
+                  VALUES(given_low, given_high, size));
+    check_element(e, ir_binary(b, OP_GT, step, zero),
+                  (Fault){PLICA_ERROR_INDEX, "a slice's step must be positive, not {}"}, VALUES(given_step));
     bool is_whole = !slice->fields.items[0] && !slice->fields.items[1] && !slice->fields.items[2];
     select_range(e, part, low, step, is_whole ? size : slice_size(e, low, high, step));
 }
@@ -147,7 +153,7 @@ static Objects separate_subscripts(Elaborator *e, Objects subscripts) {
 Subarray select_part(Elaborator *e, const Object *array, Objects subscripts, const Subarray *outer) {
     subscripts = separate_subscripts(e, subscripts);
     require_subscripts(e, array, subscripts);
-    Subarray part = {outer, shape_of(array)};
+    Subarray part = {outer, shape_of(array), array};
     EACH (subscript, subscripts) {
         if (is_new_axis(subscript))
             PUSH(e->arena, part.sizes, ir_new_size(e->b));
@@ -178,7 +184,7 @@ static Value *coordinate_at(Elaborator *e, const Subarray *part, int axis, Value
     if (coordinate.lookup) {
         Value *integer = ir_read(e->b, coordinate.lookup->value,
                                  values_slice(index, coordinate.own_axis, rank_of(coordinate.lookup)));
-        return check_coordinate(e, integer, axis, part->whole, ir_bool(e->b, true), NULL);
+        return check_coordinate(e, integer, axis, part->array, ir_bool(e->b, true), NULL);
     }
     if (!coordinate.step)
         return coordinate.start;

@@ -90,7 +90,7 @@ static Permute read_arguments(Elaborator *e, Objects arguments) {
 }
 
 static Values checked_place(Elaborator *e, Permute p, Values source, Value *keep) {
-    return check_index(e, values_of(e, read_element(e, p.to, source)), shape_of(p.target), keep);
+    return check_index(e, values_of(e, read_element(e, p.to, source)), p.target, keep);
 }
 
 // Without an operator it overwrites.

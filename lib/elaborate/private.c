@@ -21,7 +21,7 @@ static Object *run_check(Elaborator *e, BuiltinCall call) {
 
 static Object *run_check_division(Elaborator *e, BuiltinCall call) {
     Fault fault = {PLICA_ERROR_DIVIDE, call.arguments[1]->text};
-    ir_check(e->b, call.arguments[0]->value, fault, VALUES(value_of(e, call.arguments[2])));
+    check_element(e, call.arguments[0]->value, fault, VALUES(value_of(e, call.arguments[2])));
     return nothing(e);
 }
 

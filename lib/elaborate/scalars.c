@@ -78,7 +78,7 @@ static Object *result_of(Elaborator *e, Value *value, Objects operands) {
 
 void check_divisor(Elaborator *e, Value *divisor) {
     Value *nonzero = ir_binary(e->b, OP_NE, divisor, ir_constant(e->b, divisor->type, (Scalar){0}));
-    ir_check(e->b, nonzero, (Fault){PLICA_ERROR_DIVIDE, "integer division by zero"}, NO_VALUES);
+    check_element(e, nonzero, (Fault){PLICA_ERROR_DIVIDE, "integer division by zero"}, NO_VALUES);
 }
 
 static Object *apply_typed(Elaborator *e, Op op, Objects scalars, BuiltinCall call) {

@@ -16,6 +16,7 @@ typedef struct AxisRule {
 typedef struct Subarray {
     const struct Subarray *outer; // the part that it is selected from, or NULL
     Values whole;                 // the shape of what it is selected from
+    const Object *array;          // that, for messages
     LIST(AxisRule) coordinates;
     Values sizes;
     int lookups;  // among the coordinates

@@ -107,7 +107,7 @@ static void bind_size(Elaborator *e, Declared array, const Syntax *dimension, Va
                                 name_of(e, array, values_of(e, array.value).items[0]), name->symbol->text);
     Value *holds = ir_binary(e->b, OP_GE, bound, ir_index(e->b, 0));
     if (!is_integer(holds, true))
-        ir_check(e->b, holds, (Fault){PLICA_ERROR_SHAPE, format, type_text(e, array.type)}, VALUES(size, bound));
+        check_element(e, holds, (Fault){PLICA_ERROR_SHAPE, format, type_text(e, array.type)}, VALUES(size, bound));
     if (!bound->name && !is_constant(bound))
         bound->name = name->symbol->text;
     bind_pattern(e, name, size_object(e, bound));
@@ -145,7 +145,7 @@ static void check_leaf(Elaborator *e, Declared leaf, Values shape) {
         const char *format = phrase(e, "%s has shape %s, but needs shape %s%s", name_of(e, leaf, field), sizes, sizes,
                                     leaf.array ? " to be " : "");
         Fault fault = {PLICA_ERROR_SHAPE, format, leaf.array ? type_text(e, leaf.array) : NULL};
-        ir_check(e->b, shapes_equal(e, field->shape, shape), fault, values_join(e->arena, field->shape, shape));
+        check_element(e, shapes_equal(e, field->shape, shape), fault, values_join(e->arena, field->shape, shape));
     }
     if (leaf.from_host)
         declare_shape(e, leaf.value, shape);

@@ -29,11 +29,6 @@ static void run_binding(Elaborator *e, const Syntax *binding) {
     bind_pattern(e, child(binding, 0), binding->kind == SYNTAX_VAR ? as_variable(e, value) : value);
 }
 
-static void run_assert(Elaborator *e, const Syntax *assertion) {
-    Fault fault = {PLICA_ERROR_ASSERT, assertion->text ? "assertion failed: " : "assertion failed", assertion->text};
-    ir_check(e->b, condition_of(e, evaluate(e, child(assertion, 0))), fault, NO_VALUES);
-}
-
 // A call that changes its arguments may give something more, which can be left.
 static void run_effect(Elaborator *e, const Syntax *call) {
     if (evaluate(e, call)->kind != OBJECT_NOTHING && !has_inout_arguments(last_child(call)))

@@ -85,6 +85,14 @@ static bool any_within(Values values, const Region *region) {
     return false;
 }
 
+static Object *run_again(Elaborator *e, ElementRule *rule, Values index, const void *state) {
+    bool was_muted = e->is_muted;
+    e->is_muted = true;
+    Object *element = rule(e, index, state);
+    e->is_muted = was_muted;
+    return element;
+}
+
 static Values zeros(Elaborator *e, int count) {
     Values values = {0};
     while (values.count < count)
@@ -102,7 +110,7 @@ static Values original_sizes(Elaborator *e, Object *element) {
 // The inner sizes of the first element, or zeros if there is none. Only what they need survives optimisation.
 static Values probe_shape(Elaborator *e, Values sizes, ElementRule *rule, const void *state) {
     Node *branch = ir_begin_if(e->b, all_nonempty(e, sizes));
-    Values shape = sizes_of_parts(e, rule(e, zeros(e, sizes.count), state));
+    Values shape = sizes_of_parts(e, run_again(e, rule, zeros(e, sizes.count), state));
     return ir_end_if(e->b, branch, shape, zeros(e, shape.count));
 }
 
@@ -185,7 +193,7 @@ static Values tabulate_serially(Elaborator *e, Values sizes, ElementRule *rule, 
     Node *loop = ir_begin_loop(e->b, ir_product(e->b, sizes), initial, fixed_axes);
     Value *position = loop->body->parameters.items[0];
     Values index = ir_unflatten_index(e->b, position, sizes);
-    Objects parts = parts_of(e, rule(e, index, state));
+    Objects parts = parts_of(e, run_again(e, rule, index, state));
     Value *is_first = ir_binary(e->b, OP_EQ, position, ir_index(e->b, 0));
     EACH (part, parts) {
         Values targets = values_slice(loop_state(loop), next.count, leaves_of(e, part).count);

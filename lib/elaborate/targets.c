@@ -41,6 +41,7 @@ static void follow_subscripts(Elaborator *e, Lvalue *target, const Object *so_fa
     }
     if (target->part && target->part->mask)
         REJECT(e, "put the mask in the last [...], as in a.field[mask, 0]", "what a mask selects cannot be indexed");
+    note_name(e, so_far, variable_of(target)->symbol->text);
     Subarray part = select_part(e, so_far, subscripts, target->part);
     target->part = arena_copy(e->arena, &part, sizeof part);
     target->last_index = link;

@@ -78,7 +78,7 @@ static void redirect(ImagePacker *p, int at, const void *items, size_t count, si
 
 // ---- The IR ----
 
-static Follow follow_node, follow_region, follow_value, follow_program;
+static Follow follow_node, follow_region, follow_value, follow_site, follow_program;
 
 static void follow_text_entry(ImagePacker *p, int at, const void *object) {
     const char *const *text = object;
@@ -100,6 +100,14 @@ static void follow_value(ImagePacker *p, int at, const void *object) {
     POINTER(region, follow_region);
     POINTER(limit, follow_value);
     TEXT(name);
+    DROP(alias);
+}
+
+static void follow_caller(ImagePacker *p, int at, const void *object) {
+    const Caller *o = object;
+    TEXT(name);
+    INNER(call, follow_site);
+    POINTER(outer, follow_caller);
 }
 
 static void follow_fault(ImagePacker *p, int at, const void *object) {
@@ -107,6 +115,8 @@ static void follow_fault(ImagePacker *p, int at, const void *object) {
     TEXT(format);
     TEXT(text);
     TEXT(hint);
+    TEXT(element);
+    POINTER(caller, follow_caller);
 }
 
 // `step` is a number, which stays. follow_node() sees to `types`, whose length only the node knows.
@@ -115,6 +125,7 @@ static void follow_binding(ImagePacker *p, int at, const void *object) {
     TEXT(name);
     DROP(user);
     DROP(scalar);
+    DROP(print);
     DROP(earlier);
 }
 

@@ -171,6 +171,14 @@ void ir_assume_limit(Value *number, Value *limit) {
     number->range = (Range){0, limit ? larger(limit->range.high, 1) - 1 : INT64_MAX};
 }
 
+void ir_print_line(Builder *b, Fault message, Values shown) {
+    Traits traits = {.fault = arena_copy(b->arena, &message, sizeof message), .prints = true};
+    append_node(b, new_node(b, OP_PRINT, shown, traits));
+    for (const Region *region = b->region; region->owner; region = region->parent)
+        region->owner->traits.prints = true;
+    b->function->signature.prints = true;
+}
+
 void ir_test(Builder *b, Value *condition) {
     Values operands = values_join(b->arena, VALUES(condition), b->region->parameters);
     append_node(b, new_node(b, OP_TEST, operands, (Traits){0}));

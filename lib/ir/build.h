@@ -16,9 +16,10 @@ enum { MAX_NODES = 1000000 };
 typedef struct Builder {
     Arena *arena;
     Function *function;
-    Region *region; // where nodes go
-    Site site;      // given to each new node; the caller keeps it current
-    Node **known;   // open hash table of the nodes that can be reused
+    Region *region;       // where nodes go
+    Site site;            // given to each new node; the caller keeps it current
+    const Caller *caller; // likewise, to each new CHECK that has none
+    Node **known;         // open hash table of the nodes that can be reused
     int known_count, known_capacity;
     Value *new_size; // see ir_new_size(); NULL until it is asked for
 } Builder;
@@ -73,6 +74,8 @@ Values ir_unflatten_index(Builder *b, Value *position, Values sizes);
 
 // `fault` is copied; its strings must last as long as the arena.
 void ir_check(Builder *b, Value *holds, Fault fault, Values shown);
+
+void ir_print_line(Builder *b, Fault message, Values shown);
 
 // ---- Arrays ----
 

@@ -45,28 +45,3 @@ bool region_encloses(const Region *outer, const Region *inner) {
 bool is_within(const Value *value, const Region *region) {
     return value->region && region_encloses(region, value->region);
 }
-
-static const char *fault_hint(const Node *check, const Scalar *shown) {
-    EACH (value, values_from(check->operands, 1))
-        if (type_in(value->type, SIGNED) && scalar_convert(value->type, PLICA_I64, shown[value_at]).i < 0)
-            return check->traits.fault->hint;
-    return NULL;
-}
-
-plica_status report_fault(const Node *check, const Scalar *shown) {
-    const Fault *fault = check->traits.fault;
-    char words[2048];
-    size_t used = 0;
-    int next = 0;
-    for (const char *format = fault->format; *format && used < sizeof words - sizeof(ScalarText); format++) {
-        if (!strncmp(format, "{}", 2) && next < check->operands.count - 1) {
-            used += (size_t)sprintf(words + used, "%s", scalar_text(operand(check, next + 1)->type, shown[next]).text);
-            next++;
-            format++;
-        } else {
-            words[used++] = *format;
-        }
-    }
-    return error_at(fault->status, check->site, fault_hint(check, shown), "%.*s%s", (int)used, words,
-                    fault->text ? fault->text : "");
-}

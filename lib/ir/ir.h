@@ -15,6 +15,8 @@
 //   DECLARE   array, sizes[r]                        a note that a parameter has been checked to have these sizes
 //   READ      array, index[r]               1        one element
 //   CHECK     holds, shown...                        fails with `fault` unless `holds`
+//   PRINT     shown...                               gives the host the line `fault`; never dropped or repeated, and
+//                                                    never in an operator
 //   IF        condition                     w        what `body` yields, or else `otherwise`
 //   FOR       count, initial[w]             w        runs `body`(counter, state[w]) max(count, 0) times, from
 //                                                    counter 0; it yields the next state
@@ -64,7 +66,10 @@
 
 #include <stdio.h>
 
-enum { MAX_RANK = PLICA_MAX_RANK, MAX_SHOWN = 2 * MAX_RANK + 2, NO_ORIGIN = -1 };
+enum { MAX_RANK = PLICA_MAX_RANK, NO_ORIGIN = -1 };
+
+// The operands that a CHECK or a PRINT can show: in its text, for its element, and in all.
+enum { MOST_TEXT_WORDS = 64, MOST_ELEMENT_WORDS = 2 * MAX_RANK - 1, MAX_SHOWN = MOST_TEXT_WORDS + MOST_ELEMENT_WORDS };
 
 typedef struct Value Value;
 typedef struct Node Node;
@@ -82,29 +87,41 @@ struct Value {
     int origin; // the id of the plan's value that a closed kernel's stands for, or NO_ORIGIN; otherwise its own
     Type type;
     int rank;
-    Values shape;     // i64 scalars; sizes that are the same value are known to be equal
-    Node *node;       // NULL for a region's parameter
-    int position;     // among the node's results or the region's parameters
-    Region *region;   // where it can be used; NULL for a constant
-    Range range;      // for an i64 scalar
-    Value *limit;     // for a closed kernel's free value that was a counter: its counter_limit()
-    const char *name; // for listings; may be NULL
+    Values shape;      // i64 scalars; sizes that are the same value are known to be equal
+    Node *node;        // NULL for a region's parameter
+    int position;      // among the node's results or the region's parameters
+    Region *region;    // where it can be used; NULL for a constant
+    Range range;       // for an i64 scalar
+    Value *limit;      // for a closed kernel's free value that was a counter: its counter_limit()
+    const char *name;  // for listings; may be NULL
+    const char *alias; // the name by which the program has last used it, for the elaborator's messages; may be NULL
 };
 
-// What a CHECK reports.
+// A function of the program that was being inlined.
+typedef struct Caller {
+    const char *name;
+    Site call;
+    const struct Caller *outer; // NULL for the export
+} Caller;
+
+// What a CHECK or a PRINT reports.
 typedef struct Fault {
     plica_status status;
-    const char *format; // each "{}" stands for the next shown operand, of at most MAX_SHOWN
-    const char *text;   // the user's own words, which follow unchanged; may be NULL
-    const char *hint;   // for when a shown operand is negative; may be NULL
+    const char *format;   // as in message.h: each "{}" stands for the next shown operand
+    const char *text;     // the user's own words, which follow unchanged; may be NULL
+    const char *hint;     // for when a shown operand is negative; may be NULL
+    const char *element;  // as in message.h: the index that was being computed; may be NULL
+    int element_words;    // how many of the operands, at their end, are for that
+    const Caller *caller; // the innermost; may be NULL
 } Fault;
 
-// What the host has supplied for an `extern fn`: a step or a scalar function.
+// What the host has supplied for an `extern fn`, a step or a scalar function; or for `print`.
 typedef struct Binding {
     const char *name;
     plica_callback *step;
     void *user;
     void (*scalar)(void);
+    plica_printer *print;
     const Type *types; // for one use of a step, the host's type of each argument and then each result; may be NULL
     struct Binding *earlier;
     bool lends; // the step sets the `data` of its one result, to memory of its own
@@ -114,8 +131,9 @@ typedef struct Binding {
 typedef struct Traits {
     Scalar constant;         // CONSTANT, ADDRESS
     const Binding *binding;  // EXTERN
-    const Fault *fault;      // CHECK
+    const Fault *fault;      // CHECK, PRINT
     int axis;                // DIM, FOR
+    bool prints;             // a PRINT, and every node around one
     bool segmented;          // KERNEL
     bool was_loop;           // KERNEL: its CHECKs are made even if no result is needed, as a loop's are
     bool kept;               // STORE: `compute` asked for it, so it is not fused away
@@ -316,6 +334,17 @@ static inline Values loop_state(const Node *loop) {
     return values_from(loop->body->parameters, loop->op == OP_FOR);
 }
 
+// For a CHECK or a PRINT.
+static inline Values shown_operands(const Node *node) {
+    return values_from(node->operands, node->op == OP_CHECK);
+}
+
+// Those of them that name an element; none for any other node.
+static inline Values element_operands(const Node *node) {
+    return values_from(node->operands,
+                       node->operands.count - (node->traits.fault ? node->traits.fault->element_words : 0));
+}
+
 static inline Values extern_arguments(const Node *step) {
     int count = step->operands.count;
     EACH (result, step->results)
@@ -324,9 +353,6 @@ static inline Values extern_arguments(const Node *step) {
 }
 
 // ---- Reporting ----
-
-// Sets the error of a CHECK that has failed, given the values of its shown operands, and returns its status.
-plica_status report_fault(const Node *check, const Scalar *shown);
 
 // Fails with PLICA_ERROR_INTERNAL unless `function` keeps the rules above.
 void ir_verify(Arena *arena, const Function *function);

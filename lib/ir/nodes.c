@@ -297,6 +297,7 @@ Values ir_unflatten_index(Builder *b, Value *position, Values sizes) {
 void ir_check(Builder *b, Value *holds, Fault fault, Values shown) {
     if (is_integer(holds, true))
         return;
+    fault.caller = fault.caller ? fault.caller : b->caller;
     Traits traits = {.fault = arena_copy(b->arena, &fault, sizeof fault)};
     share(b, OP_CHECK, PLICA_BOOL, values_join(b->arena, VALUES(holds), shown), traits);
 }

@@ -43,7 +43,7 @@ static void print_traits(FILE *out, const Node *node) {
         fprintf(out, " axis %d", t->axis);
     if (node->op == OP_EXTERN)
         fprintf(out, " %s", t->binding->name);
-    if (node->op == OP_CHECK)
+    if (node->traits.fault)
         fprintf(out, " \"%s\"", t->fault->format);
 }
 

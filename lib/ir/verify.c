@@ -87,8 +87,8 @@ static void verify_operands(const Verifier *v, const Node *node) {
         require_scalars(v, VALUES(operand(node, 0)), BOOLS);
     else if (node->op == OP_KERNEL)
         require_scalars(v, kernel_sizes(node), INDICES);
-    if (node->op == OP_CHECK)
-        require(v, node->operands.count <= 1 + MAX_SHOWN, "too many values are shown");
+    if (node->traits.fault)
+        require(v, shown_operands(node).count <= MAX_SHOWN, "too many values are shown");
 }
 
 static void verify_region(Verifier *v, const Region *region);

@@ -226,6 +226,8 @@ static bool compile_loop(Rewriter *r, const Node *node) {
     }
     if (!is_loop(node) || enclosing_kernel(r->b.region) || enclosing_kernel(node->parent))
         return false;
+    if (node->traits.prints && r->b.function->for_gpu) // a GPU's kernel has room for only a few lines
+        return false;
     bool is_nest = count_steps(c, node->body);
     bool compiles = is_nest ? c->takes_nests && is_worth_nest(c, node) : fits_in_kernel(node);
     if (!compiles || !may_apply(r, is_nest ? SWITCH_COMPILE_NESTS : SWITCH_COMPILE_LOOPS))

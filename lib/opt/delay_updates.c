@@ -65,7 +65,8 @@ static bool sweeps_all_of(const Node *node, const Value *array) {
 }
 
 static bool keeps_its_place(const Node *node) {
-    return node->op == OP_TEST || node->op == OP_DECLARE || is_collective(node) || weigh_node(node).externs;
+    bool meets_host = node->traits.prints || weigh_node(node).externs;
+    return node->op == OP_TEST || node->op == OP_DECLARE || is_collective(node) || meets_host;
 }
 
 static void note_waiting(Delayer *d, Node *node, Nodes *waiting) {

@@ -157,6 +157,8 @@ static Nesting find_nesting(Exposer *x, const Node *kernel) {
 }
 
 static void note_candidate(const Node *node, void *state) {
+    if (node->traits.prints)
+        return;
     Exposer *x = state;
     if (node->op == OP_KERNEL && (x->exposures[node->id].nesting = find_nesting(x, node)) != AS_WRITTEN)
         PUSH(x->arena, x->candidates, (Node *)node);

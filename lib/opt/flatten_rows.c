@@ -53,7 +53,7 @@ static bool uses_local_array(Flattener *f, const Node *node) {
 static const Node *store_of_rows(const Flattener *f, const Node *kernel) {
     const Node *store = NULL;
     EACH (node, kernel->body->nodes) {
-        if (is_collective(node) && (store || node->op != OP_STORE || node->traits.kept))
+        if (is_collective(node) && (store || node->op != OP_STORE || node->traits.kept || kernel->traits.prints))
             return NULL;
         store = is_collective(node) ? node : store;
     }

@@ -56,7 +56,7 @@ static Group *new_group(SiblingFuser *f, Node *node) {
     group->guards = node->op != OP_KERNEL && weight.checks;
     // Moving a reader past an update would make the update a copy.
     bool may_update = group->sinks.permutes || ((node->op == OP_IF || is_loop(node)) && weight.arrays);
-    group->barrier = may_update || node->op == OP_TEST || weight.externs;
+    group->barrier = may_update || node->op == OP_TEST || weight.externs || node->traits.prints;
     return group;
 }
 
@@ -157,7 +157,8 @@ static bool could_pair(const SiblingFuser *f, const Group *first, const Group *s
     const Node *a = first->members.items[0], *b = second->members.items[0];
     bool same_space = a->op == OP_KERNEL && values_equal(a->operands, b->operands);
     bool is_segmented = a->traits.segmented || b->traits.segmented;
-    if (!same_space || is_segmented || first->nodes + second->nodes > MOST_NODES)
+    bool prints = a->traits.prints || b->traits.prints;
+    if (!same_space || is_segmented || prints || first->nodes + second->nodes > MOST_NODES)
         return false;
     if ((first->contracts && !takes_any_tiles(second->sinks)) || (second->contracts && !takes_any_tiles(first->sinks)))
         return false;

@@ -444,10 +444,20 @@ static Value *look_up(Rewriter *r, Value *table, Values counters) {
 }
 
 // The cheap invariants are copied into the body as well, where pruning drops those that nothing needs.
+static bool prints_before_test(const Node *loop) {
+    bool prints = false;
+    EACH (node, loop->body->nodes) {
+        if (node->op == OP_TEST)
+            return prints;
+        prints |= node->traits.prints;
+    }
+    return false;
+}
+
 static void copy_loop_without_invariants(Hoister *h, const Node *loop) {
     Rewriter *r = &h->r;
     NodeGroup invariants = {loop, loop->body, NULL, WITH_OUTER_LOOP};
-    bool has_steps = weigh_node(loop).externs;
+    bool has_steps = weigh_node(loop).externs || prints_before_test(loop);
     bool may_leave = !(loop->op == OP_WHILE && has_steps);
     bool leaves = may_leave && kept_nodes(h, invariants).count && may_apply(r, SWITCH_HOIST);
     if (leaves && loop->op == OP_WHILE) {

@@ -121,6 +121,7 @@ static void note_checked_read(Orderer *o, Node *read) {
     if (!order->barrier || order->barrier->op != OP_CHECK)
         return;
     Values shown = order->barrier->operands, shape = operand(read, 0)->shape;
+    shown.count -= element_operands(order->barrier).count;
     EACH (coordinate, read_index(read))
         order->is_checked |= values_find(shown, coordinate) >= 0 && values_find(shown, shape.items[coordinate_at]) >= 0;
     if (order->is_checked)

@@ -62,8 +62,9 @@ static void find_in_region(const ParallelFinder *f, const Region *region) {
         if (!is_long || !node->results.count || !keeps_arrays_in_place(f, node))
             continue;
         Weight weight = weigh_node(node);
-        const StateField *fields =
-            weight.externs || weight.nodes > MOST_LOOP_NODES ? NULL : trace_state(f->arena, node);
+        const StateField *fields = weight.externs || node->traits.prints || weight.nodes > MOST_LOOP_NODES
+                                       ? NULL
+                                       : trace_state(f->arena, node);
         if (!fields || !has_independent_trips(node, fields))
             continue;
         const Node *inner = nested_loop(f, node);

@@ -55,6 +55,8 @@ static bool region_has_effect(const Region *region) {
 
 // A kernel's CHECKs are no effect: an error in an element that no result needs may go unreported.
 static bool has_effect(const Node *node) {
+    if (node->traits.prints)
+        return true;
     if (node->op == OP_IF || is_loop(node) || node->traits.was_loop)
         return region_has_effect(node->body) || region_has_effect(node->otherwise);
     return node->op == OP_CHECK || node->op == OP_EXTERN || node->op == OP_DECLARE || node->op == OP_TEST;
@@ -81,6 +83,9 @@ static void need_node(Pruner *p, const Node *node) {
         need_all(p, node->results);
     if (node->op == OP_BORROW) // its memory is the result's
         need_all(p, returning_store(node)->results);
+    if (node->op == OP_KERNEL && node->traits.prints) // a kernel is run for its results
+        EACH (sink, node->body->nodes)
+            need_all(p, is_sink(sink) ? sink->results : NO_VALUES);
     if (is_sink(node))
         need_node(p, node->parent->owner);
     need_effects(p, node->body);

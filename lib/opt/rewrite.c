@@ -205,6 +205,7 @@ void copy_node_with(Rewriter *r, const Node *node, Values operands) {
     switch (node->op) {
     case OP_DECLARE: ir_declare_shape(b, operands.items[0], values_from(operands, 1)); return;
     case OP_CHECK: ir_check(b, operands.items[0], *node->traits.fault, values_from(operands, 1)); return;
+    case OP_PRINT: ir_print_line(b, *node->traits.fault, operands); return;
     case OP_TEST: ir_test(b, operands.items[0]); return;
     case OP_KERNEL: copy_kernel(r, node, operands); return;
     case OP_EXTERN: set_copies(r, node->results, copy_extern(r, node, operands)); return;

@@ -54,7 +54,7 @@ typedef struct Worker {
     int64_t joined_tiles;    // how many further tiles along the row a chain's PHASE_MAIN is to take as part of its one
     int64_t ahead;           // for a scan's last phase: the elements from this tile to the worker's next
     Slot staging;            // for segments: STAGED_BYTES for the flags and for each field of a fold; or for stages
-    Scalar shown[MAX_SHOWN]; // the operands of the CHECK that failed
+    Scalar shown[MAX_SHOWN]; // the operands of the CHECK that failed, or of a PRINT
     int64_t segment_hints[SEGMENT_HINTS]; // by block, modulo their number: what segments_before() last gave
 } Worker;
 
@@ -76,6 +76,8 @@ typedef struct Services {
     // Launches the kernel that is that `nest` of a serial one, with these arguments, and leaves its scalar results
     // among them. It returns zero if the launch fails.
     int32_t (*launch_step)(const Frame *frame, int64_t nest, Word *words);
+    // Prints the line of the PRINT that has that place among the kernel's `checks`.
+    void (*print)(const Frame *frame, int64_t place, const Scalar *shown);
 } Services;
 
 // The index space is cut into boxes, the tiles, which are numbered in row-major order. A tile's place along the last

@@ -36,7 +36,7 @@ static inline int64_t mark_bytes(int elements) {
     return (int64_t)sizeof(int64_t) * (WARP_THREADS * elements + 2);
 }
 
-// Left in the host's memory by the first thread to fail.
+// Left in the host's memory by the first thread to fail, or by one that prints.
 typedef struct Failure {
     int64_t status, kernel; // the status as in frame.h
     Scalar shown[MAX_SHOWN];
@@ -47,12 +47,14 @@ typedef struct Signals {
     int32_t stop;      // set by the first thread to fail, or by the host to cancel
     char padding[124]; // keeps the counter out of the cache line that every thread may poll
     int64_t taken;     // the items that the blocks of a scan have taken
+    int64_t printed;   // the lines that the kernel has tried to print
 } Signals;
 
 // A kernel takes this and its Frame, by value. The addresses are the device's.
 typedef struct Grid {
     Signals *signals;
     Failure *failure;
+    Failure *lines; // for a kernel that prints: MOST_LAMBDA_LINES of them, each with a `status` of zero
     int64_t kernel;
     int64_t may_be_stopped; // nonzero if an earlier kernel may have failed, unknown to the host
     int64_t items;

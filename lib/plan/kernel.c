@@ -153,7 +153,7 @@ static void describe_node(const Node *node, void *state) {
     Describer *d = state;
     if (node->op == OP_KERNEL)
         describe_nest(d, node);
-    if (node->op == OP_CHECK) {
+    if (node->op == OP_CHECK || node->op == OP_PRINT) {
         d->root->facts[node->id].check = d->root->checks.count;
         PUSH(d->arena, d->root->checks, node);
     }

@@ -55,7 +55,7 @@ static void add_kernel(Planner *p, const Node *node) {
 }
 
 static bool calls_out(const Node *node) {
-    return op_has(node->op, LIBRARY) || node->op == OP_CALL || node->op == OP_EXTERN ||
+    return op_has(node->op, LIBRARY) || node->op == OP_CALL || node->op == OP_EXTERN || node->op == OP_PRINT ||
            (node->op == OP_MOD && type_in(operand(node, 0)->type, FLOATS));
 }
 

@@ -25,6 +25,7 @@ typedef struct Plan {
     int slot_count;                  // the most that any kernel has
     bool has_scratch;                // in slots, or for segments or pipelines
     bool calls_out;                  // to a maths library or to the host
+    const Binding *printer;          // the host's, or NULL; whoever makes the plan sets it
     Nodes patches;                   // as in lib/analysis/patches.h
     Values held_inouts;              // the `inout` arrays that some step is the last to use, or that are yielded
     int *destinations;               // by array: the result whose memory it had best be made in, or -1

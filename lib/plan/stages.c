@@ -8,7 +8,8 @@
 // Whether the kernel can be run on any box of its indices, and takes a short time over each.
 static bool can_be_stage(const Kernel *kernel) {
     bool is_plain = !takes_rows(kernel) && !kernel->sinks.stores_arrays && !kernel->weight.calls;
-    return is_plain && !has_own_loops(kernel) && kernel->sinks.count <= MOST_STAGE_OUTPUTS;
+    return is_plain && !kernel->node->traits.prints && !has_own_loops(kernel) &&
+           kernel->sinks.count <= MOST_STAGE_OUTPUTS;
 }
 
 static bool is_scalar_step(const Node *node) {

@@ -148,6 +148,7 @@ enum {
     X(DECLARE,  "declare",  0)                             \
     X(READ,     "read",     0)                             \
     X(CHECK,    "check",    0)                             \
+    X(PRINT,    "print",    0)                             \
     X(IF,       "if",       0)                             \
     X(FOR,      "for",      LOOP)                          \
     X(WHILE,    "while",    LOOP)                          \

@@ -121,7 +121,7 @@ const char *name_hint(const char *name) {
         {"pi", "write PI"},
         {"inf", "write INF"},
         {"nan", "write NAN"},
-        {"print", "a program cannot print; give the value as a result"},
+        {"println", "write print(\"x = {}\", x);"},
     };
     for (int at = 0; at < COUNT_OF(names); at++)
         if (!strcmp(name, names[at][0]))

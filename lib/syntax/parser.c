@@ -344,12 +344,22 @@ static Syntax *parse_field(Parser *p) {
     return link;
 }
 
+// STRING { "," item } ")"
+static Syntax *parse_text_and_items(Parser *p, Syntax *list, Rule *item) {
+    add(p, list, take(p, SYNTAX_STRING));
+    if (accept(p, TOKEN_COMMA))
+        return parse_optional_items(p, list, item);
+    expect(p, TOKEN_CLOSE_PAREN);
+    return list;
+}
+
 // An error in a call points at the function's name.
 static Syntax *parse_call(Parser *p, const Syntax *callee) {
     Syntax *call = take(p, SYNTAX_CALL);
     if (callee->kind == SYNTAX_NAME)
         call->offset = callee->offset;
-    return parse_optional_items(p, call, parse_argument);
+    bool has_text = callee->kind == SYNTAX_NAME && !strcmp(callee->symbol->text, "print") && at(p, TOKEN_STRING);
+    return (has_text ? parse_text_and_items : parse_optional_items)(p, call, parse_argument);
 }
 
 static Syntax *extend(Parser *p, Syntax *left, Syntax *link) {
@@ -465,16 +475,23 @@ static Syntax *parse_jump(Parser *p, uint8_t jump) {
     return node;
 }
 
-// "assert" "(" expr [ "," STRING ] ")" ";"
+static Syntax *parse_shown_value(Parser *p) {
+    Syntax *value = parse_expression(p);
+    if (has_statements(value))
+        refuse(p, value->offset, "name it first, with `let`",
+               "a value in an assertion's message cannot have statements");
+    return value;
+}
+
+// "assert" "(" expr [ "," STRING { "," expr } ] ")" ";"
 static Syntax *parse_assert(Parser *p) {
     Syntax *node = take(p, SYNTAX_ASSERT);
     expect(p, TOKEN_OPEN_PAREN);
     add(p, node, parse_expression(p));
-    if (accept(p, TOKEN_COMMA) && at(p, TOKEN_STRING)) {
-        node->text = advance(p).text;
-        accept(p, TOKEN_COMMA);
-    }
-    expect(p, TOKEN_CLOSE_PAREN);
+    if (accept(p, TOKEN_COMMA) && at(p, TOKEN_STRING))
+        parse_text_and_items(p, node, parse_shown_value);
+    else
+        expect(p, TOKEN_CLOSE_PAREN);
     expect(p, TOKEN_SEMICOLON);
     return node;
 }

@@ -37,7 +37,7 @@
 //   FOR          pattern, low, high, [step], body  `rebound`
 //   WHILE        test, body                        likewise
 //   JUMP         [value]                           `symbol`; `jumps` says which
-//   ASSERT       condition                         `text` may be NULL
+//   ASSERT       condition, text, values...        the last two may be left out
 #ifndef PLICA_SYNTAX_TREE_H
 #define PLICA_SYNTAX_TREE_H
 

@@ -111,6 +111,7 @@ void release_call(Call *call) {
     for (int at = 0; call->holds_arrays && at < call->all_arrays.count; at++)
         release_array(call->all_arrays.items[at]);
     call->holds_arrays = false;
+    atomic_store_explicit(&call->lambda_lines, 0, memory_order_relaxed);
     if (backend_of(call)->trim)
         backend_of(call)->trim(call);
 }

@@ -2,6 +2,7 @@
 #ifndef PLICA_CALL_CALL_H
 #define PLICA_CALL_CALL_H
 
+#include "lib/ir/message.h"
 #include "runtime/call/array.h"
 #include "runtime/call/executable.h"
 
@@ -73,6 +74,7 @@ struct Call {
     struct Activity *activities; // by worker, if the engine is traced
     void *state;                 // the back end's own
     plica_future *future;        // NULL for a plain call
+    atomic_int lambda_lines;     // printed so far; added to by any thread
     atomic_bool cancelled;       // set by any thread; such a Call is not used again
 };
 
@@ -109,6 +111,9 @@ plica_status report_cancellation(const Call *call);
 
 plica_status run_extern(Call *call, const Node *step);
 Scalar call_scalar_function(const Call *call, const Node *node);
+
+// Any thread may call it. `stored` has each operand of the PRINT in its form in memory.
+void pass_line_on(Call *call, const Node *print, const Scalar *stored);
 
 // ---- arguments.c, results.c ----
 

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { PRINTER_STACK = 128 * 1024 }; // for the host's printer
+
 // The walk recurses into each region, and describes on its stack all the values of a sort or a foreign call.
 static void allow_for_node(const Node *node, void *most) {
     enum { PER_REGION = 2048, PER_VALUE = 512 };
@@ -23,7 +25,7 @@ Executable *executable_create(const Engine *engine, const Plan *plan) {
     executable->engine = engine;
     executable->plan = plan;
     walk_region(plan->function->body, allow_for_node, &executable->stack_bytes);
-    executable->stack_bytes += SHALLOW_STACK;
+    executable->stack_bytes += SHALLOW_STACK + (plan->function->signature.prints ? PRINTER_STACK : 0);
     return executable;
 }
 

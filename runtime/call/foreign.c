@@ -1,4 +1,4 @@
-// Calls the host's functions from between kernels.
+// Calls the host's functions from between kernels, and its printer from anywhere.
 #include "lib/base/stack.h"
 #include "runtime/call/call.h"
 #include "runtime/call/future.h"
@@ -24,6 +24,27 @@ Scalar call_scalar_function(const Call *call, const Node *node) {
     ffi_prep_cif(&signature, FFI_DEFAULT_ABI, node->operands.count - 1, foreign_types[type], types + 1);
     ffi_call(&signature, FFI_FN(call->scalars[operand(node, 0)->id].u), &result, values + 1);
     return scalar_load(type, &result);
+}
+
+// ---- Printing ----
+
+// The number of lines that lambdas have printed before this one. Relaxed: it guards no data. The load keeps the count
+// from overflowing.
+static int take_line(Call *call) {
+    int taken = atomic_load_explicit(&call->lambda_lines, memory_order_relaxed);
+    return taken < MOST_LAMBDA_LINES ? atomic_fetch_add_explicit(&call->lambda_lines, 1, memory_order_relaxed) : taken;
+}
+
+void pass_line_on(Call *call, const Node *print, const Scalar *stored) {
+    int lambda_lines = print->traits.fault->element ? take_line(call) : 0;
+    if (lambda_lines >= MOST_LAMBDA_LINES)
+        return;
+    Scalar shown[MAX_SHOWN];
+    EACH (value, print->operands)
+        shown[value_at] = scalar_load(value->type, &stored[value_at]);
+    FloatMode mode = float_mode_enter(); // whatever the host's printer does to it ends here
+    report_line(print, shown, lambda_lines, call->plan->printer);
+    float_mode_leave(mode);
 }
 
 // ---- Steps ----

@@ -38,6 +38,13 @@ static plica_status run_check(const Call *call, const Node *check) {
     return report_fault(check, shown);
 }
 
+static plica_status run_print(Call *call, const Node *print) {
+    Scalar shown[MAX_SHOWN];
+    scalars_of(call, print->operands, shown);
+    pass_line_on(call, print, shown);
+    return PLICA_OK;
+}
+
 static plica_status run_literal(Call *call, const Node *node) {
     const Value *result = node->results.items[0];
     plica_status status = allocate_array(call, result, (int64_t[]){node->operands.count}, true);
@@ -167,6 +174,7 @@ plica_status walk_step(Call *call, const Node *node) {
     case OP_READ: return set_scalar(call, node, read_element(call, node));
     case OP_DECLARE: return PLICA_OK;
     case OP_CHECK: return run_check(call, node);
+    case OP_PRINT: return run_print(call, node);
     case OP_IF: return run_side(call, node, !takes_body(call, node));
     case OP_FOR:
     case OP_WHILE: return run_loop(call, node);

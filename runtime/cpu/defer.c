@@ -20,6 +20,8 @@ bool should_defer(const Launch *launch) {
     const Call *call = launch->call;
     if (is_compiled_nest(call->plan, launch->kernel)) // it may launch steps, which only the caller's thread can
         return false;
+    if (launch->kernel->node->traits.prints)
+        return false;
     return is_serial(launch) &&
            layout_of(launch)->tiles * layout_of(launch)->tile_cost >= tuning_of(launch)->least_deferred_time &&
            call->worker_count > 1 && cpu_call(call)->deferred_count < MOST_DEFERRED && !is_chained(launch->kernel) &&
@@ -77,6 +79,8 @@ static bool is_deferred(const Call *call, const Value *value) {
 }
 
 bool waits_for_deferred(const Call *call, const Node *node) {
+    if (node->traits.prints) // a line says that all before it has succeeded
+        return true;
     if (node->op != OP_KERNEL) {
         EACH (value, node->operands)
             if (is_deferred(call, value))

@@ -1,4 +1,4 @@
-// What is done in C and not in generated code: sorting, growing scratch and finding a tile's segments.
+// What is done in C and not in generated code: sorting, printing, growing scratch and finding a tile's segments.
 #include "runtime/cpu/backend.h"
 
 #include "lib/base/numbers.h"
@@ -70,4 +70,9 @@ static int64_t segments_before(const int64_t *offsets, int64_t stride, int64_t s
     return *hint = too_many || too_few ? search_segments(offsets, stride, segments, steps) : count;
 }
 
-const Services kernel_services = {grow, sort_locally, segments_before, tally_tray, launch_step};
+static void print(const Frame *frame, int64_t place, const Scalar *shown) {
+    const Launch *launch = frame->context;
+    pass_line_on(launch->call, launch->kernel->checks.items[place], shown);
+}
+
+const Services kernel_services = {grow, sort_locally, segments_before, tally_tray, launch_step, print};

@@ -86,6 +86,7 @@ static LaunchAttempt new_attempt(DeviceLaunch *device) {
         device->heap_bytes = FIRST_HEAP_BYTES;
     Grid grid = {.signals = session->signals,
                  .failure = &session->readback->failure,
+                 .lines = session->lines,
                  .kernel = launch->kernel->number,
                  .share = device->share,
                  .heap_bytes = has_heap(launch) ? device->heap_bytes : 0,
@@ -137,10 +138,13 @@ static plica_status run_launch(DeviceLaunch *device, bool roomy) {
         return status;
 
     LaunchAttempt a = new_attempt(device);
-    bool waits = address_readback(launch) || has_heap(launch);
+    bool prints = launch->kernel->node->traits.prints, waits = address_readback(launch) || has_heap(launch) || prints;
     status = queue_with_scratch(&a);
     status = status || !waits ? status : await_device(launch->call);
-    if (status == PLICA_ERROR_MEMORY && has_heap(launch) && make_room(&a))
+    bool tries_again = status == PLICA_ERROR_MEMORY && has_heap(launch) && make_room(&a);
+    plica_status cleared = prints ? take_lines(launch->call, !tries_again) : PLICA_OK;
+    status = status ? status : cleared;
+    if (tries_again)
         return run_launch(device, roomy);
     if (status)
         device->heap_bytes = device->most_threads = 0;

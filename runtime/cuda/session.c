@@ -6,6 +6,7 @@
 #include "runtime/sched/waiting.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 // ---- Sessions ----
@@ -16,6 +17,7 @@ static void end_session(Session *session) {
     driver_enter();
     cuda.release(session->signals);
     cuda.release_host(session->readback);
+    cuda.release_host(session->lines);
     end_event(session->traffic.begun);
     for (int at = 0; at < session->traffic.ready_room; at++)
         end_event(session->traffic.ready[at].event);
@@ -35,6 +37,13 @@ static bool open_traffic(const Region *body, Traffic *traffic) {
     return traffic->unsent && traffic->ready;
 }
 
+static int open_lines(Session *session) {
+    int result = cuda.allocate_host((void **)&session->lines, sizeof(Failure) * MOST_LAMBDA_LINES);
+    if (!result)
+        memset(session->lines, 0, sizeof(Failure) * MOST_LAMBDA_LINES);
+    return result;
+}
+
 static int open_session(const Call *call, Session *session) {
     if (!open_traffic(call->plan->function->body, &session->traffic))
         return CUDA_OUT_OF_MEMORY;
@@ -42,7 +51,7 @@ static int open_session(const Call *call, Session *session) {
     EACH (kernel, call->plan->kernels)
         words = larger(words, kernel->words);
     int result = cuda.allocate_host((void **)&session->readback, sizeof(Readback) + sizeof(Scalar) * (size_t)words);
-    if (result)
+    if (result || (call->plan->function->signature.prints && (result = open_lines(session))))
         return result;
     *session->readback = (Readback){.one = 1};
     result = cuda.allocate((void **)&session->signals, sizeof *session->signals);
@@ -103,6 +112,19 @@ plica_status await_device(Call *call) {
 
 plica_status await_if_fallible(Call *call) {
     return session_of(call)->may_have_failed ? await_device(call) : PLICA_OK;
+}
+
+plica_status take_lines(Call *call, bool prints) {
+    Session *session = session_of(call);
+    for (Failure *line = session->lines; line < session->lines + MOST_LAMBDA_LINES; line++) {
+        if (prints && line->status)
+            pass_line_on(call, call->plan->kernels.items[line->kernel]->checks.items[line->status - FIRST_CHECK],
+                         line->shown);
+        line->status = KERNEL_OK;
+    }
+    return driver_status(
+        cuda.fill(&session->signals->printed, 0, sizeof session->signals->printed, call->engine->stream),
+        "clear a count");
 }
 
 // ---- The call ----

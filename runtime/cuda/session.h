@@ -80,6 +80,7 @@ typedef struct Traffic {
 typedef struct Session {
     Signals *signals;
     Readback *readback;
+    Failure *lines;       // in pinned memory, if the plan prints
     bool may_have_failed; // a kernel that can fail has been queued since the host last looked
     void *descriptors;    // for look-back: a block of the device's pool, in which no word has a tag above `tag`
     uint32_t tag;
@@ -100,6 +101,9 @@ void watch_until(const Call *call, int (*query)(void *), void *work);
 
 // Waits for the stream, and returns the first failure since the last time.
 plica_status await_device(Call *call);
+
+// After a kernel that prints has ended: clears the lines that it has left, and with `prints` first prints them.
+plica_status take_lines(Call *call, bool prints);
 
 // await_device(), but only if a kernel that can fail has been queued since the last time.
 plica_status await_if_fallible(Call *call);

@@ -61,6 +61,7 @@ static plica_status run_any_step(Call *call, const Node *node) {
     case OP_STORE: return run_store(call, node);
     case OP_LITERAL: return run_on_host(call, node);
     case OP_CALL:
+    case OP_PRINT:
     case OP_EXTERN: return run_host_function(call, node);
     default: break;
     }

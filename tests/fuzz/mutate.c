@@ -23,8 +23,7 @@ static const char *const families[] = {
     " fold scan exscan full_scan scan_right exscan_right full_scan_right exscan_total exscan_total_right ",
     " fold_seg scan_seg exscan_seg ",
     " sum product minimum maximum mean variance all any count argmin argmax cumsum len size ",
-    " min max pow complex atan2 hypot copysign floor_div floor_mod rotate_left mul_high cast dot concat zip gather "
-    "roll ",
+    " min max pow complex atan2 copysign floor_div floor_mod rotate_left mul_high cast dot concat zip gather roll ",
     " abs conj arg sign floor round sqrt exp log sin tanh is_nan popcount leading_zeros to_bits ",
     " CLAMP MIRROR WRAP ",
     " let var ",
@@ -76,6 +75,8 @@ static const char *const wrappers[] = {
     "(if n > 1 { return @; } else { @ })",
     "{ var v = @; (|inout a| { a += a; })(inout v); v }",
     "{ var v = @; (|inout a, b| { a = b; })(inout v[0], v[1]); v }",
+    "{ if n == 77 { print(\"{} {{\", @); } @ }",
+    "{ assert(n != 2, \"{}, {}\", @, (n, @)); @ }",
     "{ var v = @; v[0] = v[1]; v }",
     "{ var v = @; v[v > 0] += 1; v }",
     "{ var v = @; v[argsort(@)] = v; v }",

@@ -1,5 +1,7 @@
 #include "tests/support/interpreter.h"
 
+#include "lib/ir/message.h"
+
 #include "lib/base/numbers.h"
 
 #include <math.h>
@@ -37,6 +39,7 @@ typedef struct Machine {
     Slot *slots;      // by value id
     Slot *notes;      // by value id: a SCAN's carry, a COMPACT's count, the places that a PERMUTE has hit
     const Node *node; // the latest to start
+    int lambda_lines; // printed so far
 } Machine;
 
 // Where a kernel has got to.
@@ -478,6 +481,14 @@ static void run_check(Machine *m, const Node *check) {
     arena_fail(&m->arena, report_fault(check, shown));
 }
 
+static void run_print(Machine *m, const Node *print) {
+    Scalar shown[MAX_SHOWN] = {0};
+    scalars_in(m, print->operands, shown);
+    int lambda_lines = print->traits.fault->element ? m->lambda_lines++ : 0;
+    if (lambda_lines < MOST_LAMBDA_LINES)
+        report_line(print, shown, lambda_lines, NULL);
+}
+
 static void run_literal(Machine *m, const Node *literal) {
     Array *array = new_result(m, literal->results.items[0], &(int64_t){literal->operands.count});
     EACH (item, literal->operands)
@@ -497,6 +508,7 @@ static void run_node(Machine *m, const Node *node) {
     case OP_DECLARE: demand_sizes(m, array_in(m, operand(node, 0)), values_from(node->operands, 1)); break;
     case OP_READ: run_read(m, node); break;
     case OP_CHECK: run_check(m, node); break;
+    case OP_PRINT: run_print(m, node); break;
     case OP_IF: run_if(m, node); break;
     case OP_FOR: run_for(m, node); break;
     case OP_WHILE: run_while(m, node); break;

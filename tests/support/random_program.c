@@ -185,20 +185,23 @@ static void add_inout(Writer *w, Fenced *args, const Local *model) {
         offer_statement(w, write_let(w, x->type, x->shape, x->name), first, (Offer){.returned = true});
 }
 
-typedef enum Audience { FOR_ANY, FOR_CPU, FOR_GPU } Audience;
+typedef enum Audience { FOR_ANY, FOR_CPU, FOR_GPU, FOR_PRINTING } Audience;
 
 static RandomProgram write_program(uint64_t seed, Fenced *args, Audience audience) {
-    bool for_cpu = audience == FOR_CPU;
+    bool for_cpu = audience == FOR_CPU || audience == FOR_PRINTING;
     Writer w = {.dice = {seed}, .here = {.depth = 1, .repeats = 1}, .budget = SMALL_BUDGET, .for_cpu = for_cpu};
+    w.prints = audience == FOR_PRINTING;
     w.program.large = one_in(&w.dice, 8);
-    w.program.risky = one_in(&w.dice, 16);
-    bool doomed = !w.program.risky && one_in(&w.dice, 8);
+    w.program.risky = one_in(&w.dice, 16) && !w.prints;
+    bool doomed = !w.program.risky && one_in(&w.dice, 8) && !w.prints;
     bool brief = one_in(&w.dice, 8); // as a call must be to be repeated
     add_parameters(&w, args);
     const Local *main_array = w.scope.items[w.scope.count - 1];
     int first_offer = args->count;
     write_statements(&w, brief ? 1 : (int)roll_between(&w.dice, 1, doomed ? 2 : w.program.large ? 3 : 6));
     add_offers(&w, args->count);
+    if (w.prints)
+        return w.program;
     if (doomed)
         add_offer_from(&w, write_bad_index, (Offer){.returned = true, .doomed = true});
     else if (w.program.large && for_cpu)
@@ -240,6 +243,10 @@ RandomProgram random_cpu_program(uint64_t seed, Fenced *args) {
 
 RandomProgram random_gpu_program(uint64_t seed, Fenced *args) {
     return write_program(seed, args, FOR_GPU);
+}
+
+RandomProgram random_printing_program(uint64_t seed, Fenced *args) {
+    return write_program(seed, args, FOR_PRINTING);
 }
 
 static bool is_fault(plica_status status) {

@@ -39,6 +39,9 @@ RandomProgram random_cpu_program(uint64_t seed, Fenced *args);
 // A random_program() that often ends with an idiom for one of a GPU's shortcuts.
 RandomProgram random_gpu_program(uint64_t seed, Fenced *args);
 
+// A random_cpu_program() that cannot fail, and that prints integers here and there.
+RandomProgram random_printing_program(uint64_t seed, Fenced *args);
+
 // Whether the interpreter may give `status`, if the program is as it was meant to be.
 bool may_end_with(const RandomProgram *program, plica_status status);
 

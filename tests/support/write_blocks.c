@@ -474,7 +474,16 @@ static bool try_statement(Writer *w) {
            (!statements[i].has_lambda || w->here.lambdas < DEEPEST_LAMBDA) && attempt(w, statements[i].write);
 }
 
+// In a lambda, most are rare enough to stay within the limit on lines.
+static void write_print(Writer *w) {
+    static const char *const forms[] = {"print($k);", "print(\"here\");", "if $k % 13 == 5 { print($i); }",
+                                        "if $k == 2 && $p { print(\"here\"); }"};
+    write_line(w, TEXT(w, forms[roll_between(&w->dice, w->here.repeats > 30 ? 2 : 0, 3)], NULL));
+}
+
 void write_statements(Writer *w, int count) {
+    if (w->prints && one_in(&w->dice, 2))
+        write_print(w);
     while (count > 0) {
         int first = w->program.lines.count;
         if (try_statement(w)) {

@@ -49,6 +49,7 @@ typedef struct Writer {
     int64_t budget, main_elements;
     int name_count, expression_depth;
     bool for_cpu; // as for random_cpu_program()
+    bool prints;  // as for random_printing_program()
 } Writer;
 
 // ---- Text (writer.c) ----

@@ -50,6 +50,7 @@ static const char *tree_text(const Syntax *node) {
     switch (node->kind) {
     case SYNTAX_NUMBER:
         return FORMAT("%g", node->number->is_float ? node->number->real : (double)node->number->integer);
+    case SYNTAX_STRING: return FORMAT("'%s'", node->text);
     case SYNTAX_FIELD: return FORMAT(".%d", node->field);
     case SYNTAX_CHAIN: return FORMAT("<%s>", children);
     case SYNTAX_BLOCK: return FORMAT("{%s}", children);
@@ -91,7 +92,7 @@ static const struct {
     {"let a: (i8, f64)[_, 2] = b; var (c, d) = e;", "let(a [(i8 f64) _ 2] b) var((c d) ? e) ?"},
     {"(a, _) = b; a <<= 1; a[i, :] += c;", "=((a _) b) <<=(a 1) +=(<a [i :(? ? ?)]> c) ?"},
     {"for by in by..by by by { }", "for(by by by by {?}) ?"},
-    {"while a { } assert(b, \"c\",);", "while((a) {?}) assert(b) ?"},
+    {"while a { } assert(b, \"c\",);", "while((a) {?}) assert(b 'c') ?"},
 };
 
 START_TEST(builds_the_tree) {
