@@ -20,7 +20,7 @@ static void compile(plica_program *program, void *state) {
     Functions functions = c->front_end(program, c->state);
     EACH (function, functions) {
         function->for_gpu = engine->backend->on_device;
-        function->has_fma = !function->for_gpu && engine->target->has_fma;
+        function->has_fma = function->for_gpu || engine->target->has_fma;
         function->switches->disabled = program->context->disabled;
         Plan *plan = make_plan(&program->arena, optimise(&program->arena, function));
         plan->printer = context_printer(program->context);
