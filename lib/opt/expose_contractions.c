@@ -4,6 +4,7 @@
 //     kernel(m) { kernel(n) { reduction; store }; store }  ->  kernel(m, n) { reduction; store }
 //     kernel(m) { kernel(n) { reduction; fold }; rest }    ->  kernel(m, n) { reduction; fold }; kernel(m) { rest }
 //     kernel(m, n, k) { fold }                             ->  kernel(m, n) { kernel(k) { fold }; store }
+//     kernel(n) { folds of rows and of columns; rest }     ->  kernel(n) { those of columns; store }; kernel(n) { ... }
 //
 // A term that a branch guards, as at the padded border of a convolution, has only its doubtful reads guarded:
 //
@@ -13,6 +14,7 @@
 // gives a GPU more threads.
 #include "lib/opt/passes.h"
 
+#include "lib/analysis/combiners.h"
 #include "lib/analysis/contraction.h"
 #include "lib/analysis/cost.h"
 #include "lib/analysis/index.h"
@@ -21,7 +23,7 @@
 #include "lib/analysis/uses.h"
 #include "lib/opt/rewrite.h"
 
-typedef enum Nesting { AS_WRITTEN, MAP_OF_MAPS, MAP_OF_FOLDS, FOLD_OF_ROWS, GUARDED_TERMS } Nesting;
+typedef enum Nesting { AS_WRITTEN, MAP_OF_MAPS, MAP_OF_FOLDS, FOLD_OF_ROWS, GUARDED_TERMS, CROSSED_WALKS } Nesting;
 
 typedef struct Exposure {
     Nesting nesting;
@@ -135,6 +137,54 @@ static bool has_guarded_terms(const Node *kernel) {
     return found;
 }
 
+// How the terms of a fold in a kernel of rank 1 go through matrices. Each way wants the lanes along another axis.
+enum { ALONG_ROWS = 1, DOWN_COLUMNS = 2, UNKNOWN_WALK = 4, LONGEST_TERM = 6 };
+
+static unsigned walks_of(const Value *term, const Node *kernel, const Node *inner, int depth) {
+    if (is_invariant(term, kernel->body) || is_counter(term))
+        return 0;
+    const Node *node = term->node;
+    if (depth > LONGEST_TERM || (!is_scalar_op(node->op) && node->op != OP_READ))
+        return UNKNOWN_WALK;
+    unsigned walks = 0;
+    EACH (part, node->operands)
+        walks |= walks_of(part, kernel, inner, depth + 1);
+    if (node->op != OP_READ || operand(node, 0)->rank != 2)
+        return walks;
+    uint64_t own = counter_bit(kernel->body->parameters.items[0], kernel->body);
+    uint64_t folded = counter_bit(inner->body->parameters.items[0], kernel->body);
+    uint64_t row = dependence_of(operand(node, 1), kernel->body).counters;
+    uint64_t column = dependence_of(operand(node, 2), kernel->body).counters;
+    return walks | (row == own && column == folded ? ALONG_ROWS : 0) |
+           (row == folded && column == own ? DOWN_COLUMNS : 0);
+}
+
+static bool is_simple_fold(const Node *node, const Node *kernel) {
+    bool is_whole = node->op == OP_FOLD && node->traits.whole && node->results.count == 1;
+    return is_whole && is_known_operator(node->body) && are_invariant(sink_seeds(node), kernel->body);
+}
+
+// The folds directly inside the kernel that go through matrices in just that way.
+static Nodes folds_that_walk(Arena *arena, const Node *kernel, unsigned way) {
+    Nodes folds = {0};
+    EACH (inner, kernel->body->nodes) {
+        bool is_long = inner->op == OP_KERNEL && kernel_sizes(inner).count == 1 && !is_constant(operand(inner, 0));
+        EACH (fold, is_long && are_invariant(inner->operands, kernel->body) ? inner->body->nodes : (Nodes){0})
+            if (is_simple_fold(fold, kernel) && walks_of(operand(fold, 0), kernel, inner, 0) == way)
+                PUSH(arena, folds, fold);
+    }
+    return folds;
+}
+
+static bool has_crossed_walks(Arena *arena, const Node *kernel) {
+    if (kernel_sizes(kernel).count != 1 || enclosing_kernel(kernel->parent) || !is_plain_map(kernel))
+        return false;
+    Weight weight = weigh_region(kernel->body);
+    if (weight.checks || weight.externs)
+        return false;
+    return folds_that_walk(arena, kernel, ALONG_ROWS).count && folds_that_walk(arena, kernel, DOWN_COLUMNS).count;
+}
+
 // A GPU needs a thread for each total, however short its reduction is.
 static bool has_reduction_to_expose(const Function *function, const Node *kernel) {
     Weight weight = weigh_region(kernel->body);
@@ -145,6 +195,8 @@ static Nesting find_nesting(Exposer *x, const Node *kernel) {
     int rank = kernel_sizes(kernel).count;
     if (rank >= 3 && sinks_of(kernel).folds_rows && only_folds(x, kernel, kernel))
         return is_constant(values_last(kernel_sizes(kernel))) ? AS_WRITTEN : FOLD_OF_ROWS;
+    if (has_crossed_walks(x->arena, kernel))
+        return CROSSED_WALKS;
     const Node *inner = rank ? leading_kernel(kernel, kernel) : NULL;
     if (!inner || !has_reduction_to_expose(x->function, inner))
         return has_guarded_terms(kernel) ? GUARDED_TERMS : AS_WRITTEN;
@@ -280,6 +332,29 @@ static const Node *nest_fold(Rewriter *r, const Node *kernel) {
     return map;
 }
 
+// Both kernels get the whole body, and pruning leaves each what it needs.
+static const Node *fold_columns_ahead(Rewriter *r, const Node *kernel) {
+    Builder *b = &r->b;
+    Nodes folds = folds_that_walk(b->arena, kernel, DOWN_COLUMNS);
+    Values sizes = copies_of(r, kernel_sizes(kernel)), totals = NO_VALUES;
+    Node *columns = ir_begin_kernel(b, sizes, NULL);
+    copy_region(r, kernel->body, columns->body->parameters);
+    EACH (fold, folds)
+        totals = values_join(b->arena, totals, ir_store(b, copies_of(r, fold->results), NO_VALUES, (Traits){0}));
+    ir_end_kernel(b, columns);
+
+    Node *rest = ir_begin_kernel(b, sizes, NULL);
+    set_copies(r, kernel->body->parameters, rest->body->parameters);
+    EACH (node, kernel->body->nodes) {
+        rewrite_node(r, node);
+        EACH (fold, folds)
+            if (fold->parent == node->body)
+                set_copies(r, fold->results, VALUES(ir_read(b, totals.items[fold_at], rest->body->parameters)));
+    }
+    ir_end_kernel(b, rest);
+    return columns;
+}
+
 static void narrow_guard(Rewriter *r, const Node *guard) {
     Builder *b = &r->b;
     Value *condition = copy_of(r, operand(guard, 0));
@@ -326,6 +401,7 @@ static bool expose_node(Rewriter *r, const Node *node) {
     case MAP_OF_FOLDS: exposure->made = fold_ahead_if_deep(r, node); return true;
     case FOLD_OF_ROWS: exposure->made = nest_fold(r, node); return true;
     case GUARDED_TERMS: exposure->made = narrow_guards(x, node); return true;
+    case CROSSED_WALKS: exposure->made = fold_columns_ahead(r, node); return true;
     default: UNEXPECTED(exposure->nesting);
     }
 }
@@ -340,7 +416,7 @@ static int count_row_axes(Arena *arena, const Function *function, const Node *ke
 static bool gains(const Exposer *x, const Function *trial, const Node *kernel) {
     Exposure exposure = x->exposures[kernel->id];
     const Node *reducer = kernel;
-    if (exposure.nesting == MAP_OF_MAPS && trial->for_gpu)
+    if (exposure.nesting == CROSSED_WALKS || (exposure.nesting == MAP_OF_MAPS && trial->for_gpu))
         return exposure.made;
     if (exposure.nesting == MAP_OF_MAPS)
         nest_sizes(x->arena, kernel, &reducer);
@@ -367,6 +443,7 @@ static void note_hidden(const Node *node, void *state) {
         return;
     bool folds_rows = kernel_sizes(node).count >= 3 && sinks_of(node).folds_rows;
     *(bool *)state |=
+        (kernel_sizes(node).count == 1 && weigh_region(node->body).reads > 2 && has_long_reduction(node)) ||
         folds_rows || has_guarded_terms(node) || (enclosing_kernel(node->parent) && has_long_reduction(node));
 }
 

@@ -119,14 +119,26 @@ static void fold_fields(Builder *b, const StateField *fields, int leader, Values
 
 // ---- The kernel ----
 
-// If the trips only write one element each, into arrays that they never read: the PERMUTE that does so. Otherwise NULL.
+// Whether the access reads the old value of the element that `write` replaces, at an index of counters in their
+// loops' order. A kernel can do that in place.
+static bool reads_replaced_element(const Node *loop, StateAccess access, const Node *write) {
+    bool reads = access.node->op == OP_READ && values_find(loop_state(loop), operand(access.node, 0)) >= 0;
+    EACH (coordinate, access.index)
+        reads = reads && is_counter(coordinate) &&
+                (!coordinate_at || coordinate->region->depth > access.index.items[coordinate_at - 1]->region->depth);
+    return reads && values_equal(access.index, permute_index(write));
+}
+
+// If the trips only replace one element each, and read no other of those arrays: the PERMUTE that does so, or NULL.
 static const Node *lone_write(const ParallelLoop *parallel) {
     const Node *loop = parallel->innermost, *write = NULL;
     EACH (next, loop->body->yields) {
-        bool is_only_access = made_by(next, OP_PERMUTE) && parallel->fields[next_at].accesses.count == 1;
-        if (!is_only_access || (write && next->node != write))
+        if (!made_by(next, OP_PERMUTE) || (write && next->node != write))
             return NULL;
         write = next->node;
+        EACH (access, parallel->fields[next_at].accesses)
+            if (access.node != write && !reads_replaced_element(loop, access, write))
+                return NULL;
     }
     return is_single_write(write) && write->results.count == loop->results.count ? write : NULL;
 }

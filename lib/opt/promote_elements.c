@@ -72,17 +72,28 @@ static bool promote_access(Promoter *p, const Node *node) {
     return false;
 }
 
+// A check that every trip makes alike. Those of the promoted elements' indices are among them.
+static bool is_alike_check(const Node *loop, const Node *node) {
+    return node->op == OP_CHECK && are_invariant(node->operands, loop->body);
+}
+
+// Whether the promoted elements may be read and written back even if there are no trips.
+static bool is_harmless_without_trips(const Promoter *p, const Node *loop) {
+    bool is_harmless = true;
+    EACH (node, loop->body->nodes)
+        is_harmless &= !is_alike_check(loop, node);
+    EACH (array, loop_initial(loop))
+        EACH (coordinate, p->places[array_at])
+            is_harmless &= is_in_bounds(coordinate, array->shape.items[coordinate_at]);
+    return is_harmless;
+}
+
 static Values copy_promoted(Promoter *p, const Node *loop, Values operands) {
     Rewriter *r = &p->r;
     Builder *b = &r->b;
-    // The checks that every trip makes alike include those of the promoted elements' indices.
-    EACH (node, loop->body->nodes) {
-        bool is_alike = node->op == OP_CHECK;
-        EACH (value, node->operands)
-            is_alike &= is_invariant(value, loop->body);
-        if (is_alike)
+    EACH (node, loop->body->nodes)
+        if (is_alike_check(loop, node))
             copy_node(r, node);
-    }
     Values arrays = values_from(operands, 1), scalars = values_join(b->arena, operands, NO_VALUES);
     EACH (array, arrays)
         if (p->places[array_at].count)
@@ -120,6 +131,10 @@ static bool promote_node(Rewriter *r, const Node *node) {
     if (!promotes || !may_apply(r, SWITCH_PROMOTE_ELEMENTS))
         return false;
     Values operands = copies_of(r, node->operands);
+    if (is_harmless_without_trips(p, node)) {
+        set_copies(r, node->results, copy_promoted(p, node, operands));
+        return true;
+    }
     Node *branch = ir_begin_if(&r->b, ir_binary(&r->b, OP_GT, operands.items[0], ir_index(&r->b, 0)));
     Values results = copy_promoted(p, node, operands);
     set_copies(r, node->results, ir_end_if(&r->b, branch, results, values_from(operands, 1)));
