@@ -159,7 +159,7 @@ std::span<Trial> shared_trials(const Settings &settings) {
 
 int main(int count, char **words) {
     for (auto add : {add_maps, add_maths, add_complex, add_moves, add_folds, add_scans, add_permutes, add_stencils,
-                     add_products, add_matrices, add_statements})
+                     add_products, add_matrices, add_statements, add_algorithms})
         add();
     setenv("PLICA_CACHE", "off", true); // thousands of programs would crowd out the user's own
     Settings settings;

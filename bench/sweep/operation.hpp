@@ -61,5 +61,6 @@ void add_stencils();
 void add_products();
 void add_matrices();
 void add_statements();
+void add_algorithms();
 
 #endif

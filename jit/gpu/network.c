@@ -126,7 +126,7 @@ void sort_locally(Emitter *e, const Node *sort) {
     barrier(e, team);
     Loop rows = stride_begin(e, integer(e, 0), all, length);
     LocalRow row = {e, sort, rows.index};
-    Network n = {e, team, row_at(e, PLICA_U64, entries), length, sort->operands.count, local_field, &row};
+    Network n = {e, team, row_at(e, PLICA_U64, entries), length, sort_arrays(sort).count, local_field, &row};
     order_row(&n);
     Loop ranks = loop_begin(e, member_number(e, team), length, team_threads(team));
     Term place = place_of_rank(&n, ranks.index);

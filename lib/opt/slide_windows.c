@@ -17,9 +17,9 @@
 #include "lib/opt/rewrite.h"
 
 enum {
-    NARROWEST_WINDOW = 12, // a narrower one is folded as it stands
+    NARROWEST_WINDOW = 20, // a narrower one is folded as it stands
     FEWEST_WINDOWS = 8,
-    WIDEST_IN_CHUNKS = 1024,
+    WIDEST_IN_CHUNKS = 256,
     CHUNK = 2048, // windows
 };
 

@@ -4,7 +4,7 @@
 
 #include "runtime/sort/stretch.h"
 
-// The row's elements are those of all the `pieces` in turn, and its output is the first one's.
+// The row's elements are those of all the `pieces` in turn, and all have its output.
 void restore_floats(const Stretch *pieces, int count);
 
 #endif

@@ -52,7 +52,7 @@ def test_median_and_quantile(a, q):
     check(body, *expected, a=a, q=q, compare=close(1e-15))
 
 
-@given(vectors(["f4", "i4"], floats=small | st.just(np.nan)), st.integers(1, 40) | st.sampled_from([513, 1024, 1025]))
+@given(vectors(["f4", "i4"], floats=small | st.just(np.nan)), st.integers(1, 40) | st.sampled_from([129, 256, 257]))
 def test_rolling(a, width):
     width = min(width, len(a) + 1)
     windows = sliding_window_view(a, width) if width <= len(a) else np.empty((0, width), a.dtype)
@@ -61,7 +61,7 @@ def test_rolling(a, width):
     check(f"let (p, q) = {ends}; (rolling(a, w, max), rolling(a, w, +), p, q)", *expected, a=a, w=width)
 
 
-@given(array_of(["i4"], st.integers(20, 60), st.integers(20, 60)), st.integers(1, 20))
+@given(array_of(["i4"], st.integers(30, 70), st.integers(30, 70)), st.integers(15, 30))
 def test_windows_along_any_axis_and_in_lambdas(a, width):
     down, across = (sliding_window_view(a, width, axis).min(-1) for axis in (0, 1))
     body = "(rolling(a, w, min, axis(0)), rolling(a, w, min), generate(len(a), |i| sum(rolling(a[i], w, min))))"

@@ -32,10 +32,10 @@ static const char *const idioms[] = {
     "sort(concat(sort(v), sort(flatten(m))))",
     "sort(concat(compute(v * 3), sort(v)))",
     // Sliding windows, along rows and down columns, and searches that stop early.
-    "let y = concat(v, $T(iota(60) & 7)); rolling(y, 12 + n % 20, max) + generate(len(y) - 11 - n % 20, |i| "
-    "$T(sum(y[i:i + 13 - i64(n % 20 == 0)])))",
-    "let y = compute(concat(m, fill((30, w), $T(1)))); rolling(y, 12 + h % 7, |a, _| a, axis(0))",
-    "let y = concat(v, $T(iota(2100) & 7)); rolling(y * 2, 13 + n, +)[::7]",
+    ("let y = concat(v, $T(iota(60) & 7)); rolling(y, 20 + n % 20, max) + generate(len(y) - 19 - n % 20, |i| "
+     "$T(sum(y[i:i + 21 - i64(n % 20 == 0)])))"),
+    "let y = compute(concat(m, fill((30, w), $T(1)))); rolling(y, 20 + h % 7, |a, _| a, axis(0))",
+    "let y = concat(v, $T(iota(2100) & 7)); rolling(y * 2, 20 + n % 99, +)[::7]",
     "[find(v, |x| x > 5), i64(any(m == 3)), argmin(v > -4)]",
     "find(m, |x| x == 2) + generate(h, |i| i64(all(v != m[i, 0])))",
     // Counts in a few bins, and scans of a few tiles.
