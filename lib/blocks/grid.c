@@ -48,13 +48,24 @@ static Value *read_on_grid(GridSplitter *g, const Node *read) {
     return ir_read(b, g->rimmed[array->id], index);
 }
 
+static Value *is_in_block(GridSplitter *g, Values index) {
+    Builder *b = &g->s.r.b;
+    Value *inside = ir_bool(b, true);
+    EACH (count, g->counts)
+        inside = ir_binary(b, OP_AND, inside, ir_binary(b, OP_INSIDE, index.items[count_at], count));
+    return inside;
+}
+
+static void element_on_grid(GridSplitter *g, const Node *read) {
+    Values index = moved(g, copies_of(&g->s.r, read_index(read)), OP_SUB, g->firsts);
+    share_element(&g->s, read, index, is_in_block(g, index));
+}
+
 // Every rank goes through all the updates, and makes those that fall in its block.
 static void permute_on_grid(GridSplitter *g, const Node *permute) {
     Rewriter *r = &g->s.r;
     Values index = moved(g, copies_of(r, permute_index(permute)), OP_SUB, g->firsts);
-    Value *keep = copy_of(r, sink_keep(permute));
-    EACH (count, g->counts)
-        keep = ir_binary(&r->b, OP_AND, keep, ir_binary(&r->b, OP_INSIDE, index.items[count_at], count));
+    Value *keep = ir_binary(&r->b, OP_AND, copy_of(r, sink_keep(permute)), is_in_block(g, index));
     Values operands = copies_of(r, values_slice(permute->operands, 0, 2 * permute->results.count));
     copy_node_with(r, permute, values_join(r->b.arena, operands, values_join(r->b.arena, VALUES(keep), index)));
 }
@@ -220,6 +231,8 @@ static bool split_grid_node(Rewriter *r, const Node *node) {
                          in_block(g, copies_of(r, values_from(node->operands, 1))));
     else if (node->op == OP_BLANK && makes_block)
         copy_node_with(r, node, in_block(g, copies_of(r, node->operands)));
+    else if (node->op == OP_READ && takes_block && !g->kernel)
+        element_on_grid(g, node);
     else if (node->op == OP_READ && takes_block)
         set_copies(r, node->results, VALUES(read_on_grid(g, node)));
     else if (node->op == OP_PERMUTE && makes_block)

@@ -66,6 +66,12 @@ static void check_sink(Surveyor *s, const Node *kernel, const Node *sink) {
         refuse_step(s, sink, "this combines or moves elements along an axis that is cut", USE_ROWS);
 }
 
+// Whether a step outside the kernels may have cut operands or results.
+static bool takes_blocks(const Node *node) {
+    return node->op == OP_DIM || node->op == OP_DECLARE || node->op == OP_TEST || node->op == OP_BLANK ||
+           node->op == OP_READ;
+}
+
 static void check_node(const Node *node, void *state) {
     Surveyor *s = state;
     const Node *kernel = enclosing_kernel(node->parent);
@@ -81,8 +87,7 @@ static void check_node(const Node *node, void *state) {
         require_alike(s, node, node->results, node->body->yields);
         require_alike(s, node, node->results, is_loop(node) ? loop_initial(node) : node->otherwise->yields);
         require_alike(s, node, node->results, is_loop(node) ? loop_state(node) : node->results);
-    } else if (kernel ||
-               (node->op != OP_DIM && node->op != OP_DECLARE && node->op != OP_TEST && node->op != OP_BLANK)) {
+    } else if (kernel || !takes_blocks(node)) {
         require_whole(s, node, values_join(s->arena, node->operands, node->results));
         require_whole(s, node, node->body ? node->body->yields : NO_VALUES);
         require_whole(s, node, node->otherwise ? node->otherwise->yields : NO_VALUES);

@@ -205,3 +205,11 @@ Partial combine_all(Splitter *s, const Node *sink, Partial own) {
     }
     return (Partial){total.present, round_total(s, sink, total.fields)};
 }
+
+void share_element(Splitter *s, const Node *read, Values index, Value *is_held) {
+    Builder *b = &s->r.b;
+    Node *branch = ir_begin_if(b, is_held);
+    Value *element = ir_read(b, copy_of(&s->r, operand(read, 0)), index);
+    Partial own = {is_held, ir_end_if(b, branch, VALUES(element), VALUES(zero_like(s, element)))};
+    set_copies(&s->r, read->results, combine_all(s, read, own).fields);
+}

@@ -273,6 +273,9 @@ Partial combine_before(Splitter *s, const Node *scan, Values seeds, Partial own)
 // Given this block's share: what all the blocks come to, as the sink's own fields.
 Partial combine_all(Splitter *s, const Node *sink, Partial own);
 
+// One element outside a kernel, as in x[0], is a fold to which one rank contributes. `index` is within its block.
+void share_element(Splitter *s, const Node *read, Values index, Value *is_held);
+
 // ---- totals.c ----
 
 // From a sink's fields to a total, which keeps float sums more exactly, and back. Without those the two are the same.
