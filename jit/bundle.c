@@ -9,6 +9,7 @@
 #include "jit/elf.h"
 #include "jit/key.h"
 #include "jit/machine.h"
+#include "lib/base/forks.h"
 
 #include <string.h>
 
@@ -86,7 +87,11 @@ static BuiltCode add_piece(Bundle *bundle, Isa isa, Key key, CodeRequest request
     request.product = PRODUCT_OBJECT;
     request.frame_bytes = &piece.code.frame_bytes;
     LLVMMemoryBufferRef made;
-    require(bundle, machine_make(machine_for(bundle, isa), &request, &made, &piece.code.phases));
+    const Machine *machine = machine_for(bundle, isa);
+    hold_forks(); // or the child would inherit LLVM's locks
+    plica_status status = machine_make(machine, &request, &made, &piece.code.phases);
+    allow_forks();
+    require(bundle, status);
     bundle->made = made;
     piece.bytes = keep_made(bundle);
     PUSH(bundle->arena, bundle->pieces, piece);
