@@ -38,11 +38,29 @@ START_TEST(an_object_for_the_cpu_is_refused) {
 }
 END_TEST
 
+// The file that is found is no bitcode, so the error tells which one it was.
+START_TEST(libdevice_is_sought_only_for_maths) {
+    const char *toolkit = BUILD_FOLDER "/tests/gpu/a [toolkit]";
+    REQUIRE(
+        !system(FORMAT("mkdir -p '%1$s/nvvm/libdevice' && echo no >'%1$s/nvvm/libdevice/libdevice.10.bc'", toolkit)),
+        "cannot write in %s", toolkit);
+    unsetenv("CUDA_HOME");
+    setenv("CUDA_PATH", toolkit, true);
+    plica_recipe recipe = {"f", .source = "export fn f(x: f32[n]) -> f32[n] { x + 1 }", .cuda = true, .small = true};
+    EXPECT_OK(write_object(recipe, "/dev/null"));
+    recipe.source = "export fn f(x: f32[n]) -> f32[n] { cbrt(x) }";
+    EXPECT_STATUS(write_object(recipe, "/dev/null"), PLICA_ERROR_DEVICE);
+    EXPECT_MESSAGE(toolkit);
+}
+END_TEST
+
 int main(void) {
+    unsetenv("CK_FORK"); // a test changes the environment
     enum { RANDOM_PROGRAMS = 2 };
     Suite *suite = suite_create("built for a GPU");
     for (int seed = 1; seed <= integer_setting("PLICA_COUNT", RANDOM_PROGRAMS); seed++)
         add_named_test(suite, FORMAT("seed %d", seed), launches, seed);
     ADD_TEST(suite, an_object_for_the_cpu_is_refused);
+    ADD_TEST(suite, libdevice_is_sought_only_for_maths);
     return run_named_tests(suite);
 }
