@@ -131,5 +131,5 @@ int main(void) {
     cases = read_cases();
     EACH (c, cases)
         add_named_test(suite, c.name, compiled, c_at);
-    return run_named_tests(suite);
+    return run_sharing_kernels(suite);
 }

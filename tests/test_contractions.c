@@ -224,5 +224,5 @@ int main(void) {
     ADD_TEST_FOR_EACH(suite, keeps_its_bound_and_its_bits, COUNT_OF(long_sums));
     add_test_per_processor(suite, "a loop rounds as written", a_loop_rounds_as_written, 0);
     ADD_TEST(suite, a_small_product_packs_nothing);
-    return run_named_tests(suite);
+    return run_sharing_kernels(suite);
 }

@@ -180,5 +180,5 @@ int main(void) {
         add_named_test(suite, pairs[i].name, paired, i);
     EACH (skeleton, inexact)
         add_test_per_processor(suite, skeleton.name, reproducible, skeleton_at);
-    return run_named_tests(suite);
+    return run_sharing_kernels(suite);
 }

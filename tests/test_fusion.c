@@ -558,5 +558,5 @@ int main(void) {
     for (int i = 0; i < COUNT_OF(pipelines); i++)
         add_named_test(suite, FORMAT("a pipeline: %s", pipelines[i]), a_pipeline_needs_no_whole_arrays, i);
     ADD_TEST(suite, inputs_that_would_be_gathered_are_packed_first);
-    return run_named_tests(suite);
+    return run_sharing_kernels(suite);
 }

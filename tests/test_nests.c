@@ -179,5 +179,5 @@ int main(void) {
     ADD_TEST(suite, an_earlier_call_changes_no_bit);
     ADD_TEST(suite, the_state_needs_no_memory_but_the_results);
     ADD_TEST_FOR_EACH(suite, heavy_elements_spread_only_for_large_steps, 2);
-    return run_named_tests(suite);
+    return run_sharing_kernels(suite);
 }

@@ -302,5 +302,5 @@ int main(void) {
         add_test_per_processor(suite, FORMAT("counting %s", counts[i].body), counting, i);
     for (int i = 0; i < COUNT_OF(conversions); i++)
         add_test_per_processor(suite, FORMAT("indices from floats %d", i), indices_from_floats, i);
-    return run_named_tests(suite);
+    return run_sharing_kernels(suite);
 }

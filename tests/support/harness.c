@@ -1,5 +1,6 @@
 #include "tests/support/harness.h"
 
+#include <ftw.h>
 #include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -46,8 +47,8 @@ void note_progress(const char *what) {
     _mark_point(what, 0);
 }
 
-int run_named_tests(Suite *suite) {
-    setenv("PLICA_CACHE", "off", true); // the user's folder is not for tests
+static int run_with_cache(Suite *suite, const char *cache) {
+    setenv("PLICA_CACHE", cache, true); // the user's folder is not for tests
     setenv("PLICA_VERIFY_CACHE", "on", false);
     check_set_max_msg_size(MESSAGE_BYTES);
     SRunner *runner = srunner_create(suite);
@@ -55,6 +56,25 @@ int run_named_tests(Suite *suite) {
     bool passed = srunner_ntests_failed(runner) == 0 && (srunner_ntests_run(runner) > 0 || getenv("PLICA_TEST"));
     srunner_free(runner);
     return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+int run_named_tests(Suite *suite) {
+    return run_with_cache(suite, "off");
+}
+
+static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *place) {
+    (void)facts, (void)kind, (void)place;
+    return remove(path);
+}
+
+int run_sharing_kernels(Suite *suite) {
+    enum { OPEN_FOLDERS = 4 };
+    char folder[] = "/tmp/plica-kernels-XXXXXX";
+    if (!mkdtemp(folder))
+        return perror(folder), EXIT_FAILURE;
+    int status = run_with_cache(suite, folder);
+    nftw(folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+    return status;
 }
 
 #ifdef __SANITIZE_ADDRESS__

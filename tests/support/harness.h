@@ -47,4 +47,7 @@ pid_t fork_test(void);
 // Returns the exit status for main().
 int run_named_tests(Suite *suite);
 
+// The same with a cache of kernels that lasts for the run, for tests that compile each program in several contexts.
+int run_sharing_kernels(Suite *suite);
+
 #endif
