@@ -126,5 +126,5 @@ def test_inout_arguments_change_once_and_in_place():
         step(table[0], 1, X)
     with pytest.raises(ValueError, match="read-only"):
         step(np.broadcast_to(X, 2), calls, X)
-    with pytest.raises(plica.Error, match="cannot share memory with `y`"):
+    with pytest.raises(TypeError, match="cannot share memory with `y`"):
         step(table[0], calls, table[0])
