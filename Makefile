@@ -44,6 +44,7 @@
 # make bench-scheduler  what a tile, a steal and a carry cost
 # make bench-spellings  the spellings of one program whose times differ
 # make bench-numerical  programs that Plica was not tuned for; also bench-apps, bench-algorithms and bench-textbook
+# make bench-spectral   complex arithmetic and Fourier transforms, beside OpenMP, FFTW and SciPy
 # make bench-mpi        two ranks, beside the same work in C and MPI
 # make bench-gpu        Plica beside CUB, JAX and CuPy on an NVIDIA GPU
 # make sweep            every operation beside a plain loop; ONLY=quick for a few

@@ -27,6 +27,11 @@ static void build_struct(plica_builder *b) {
     plica_build_export(b, "f", "P[n]", APPLY("P", APPLY("-", APPLY(".0", ps)), APPLY(".mass", cleared)));
 }
 
+static void build_complex(plica_builder *b) {
+    plica_value *z = plica_build_parameter(b, "z", "c64[n]");
+    plica_build_export(b, "f", "f16[n]", APPLY("f16", APPLY(".im", APPLY("*", APPLY("**", z, INTEGER(2)), NAME("I")))));
+}
+
 BODY(halve) {
     return APPLY("/", user, INTEGER(2));
 }
@@ -95,6 +100,7 @@ static const struct {
 } twins[] = {
     {build_struct, "struct P { pos: f64[3], mass: f64 }"
                    "export fn f(ps: P[n]) -> P[n] { var q = ps; q.mass[ps.mass < 0] = 0; P(-ps.pos, q.mass) }"},
+    {build_complex, "export fn f(z: c64[n]) -> f16[n] { f16((z ** 2 * I).im) }"},
     {build_dot, "export fn f(x: f64[n], y: f64[n]) -> f64 { sum(x * y) }"},
     {build_collatz, "export fn f(x: i32[n]) -> i64[n] { map(x, |first| { var (v, k) = (first, 0);"
                     "while v > 1 { v = if v % 2 == 0 { v / 2 } else { 3 * v + 1 }; k += 1; } k }) }"},

@@ -41,6 +41,20 @@ START_TEST(an_inout_array_is_not_copied) {
 }
 END_TEST
 
+START_TEST(faces_of_a_complex_array_are_updated_in_place) {
+    const char *text =
+        "export fn f(inout z: c64[n, n, n]) { z[0] = z[1] * I; z[:, 0] = z[:, n - 2]; z[0, 0, 3] += 2; }";
+    plica_program *program;
+    EXPECT_OK(compile_with_options((plica_options){.threads = 2, .memory_limit = sizeof(plica_c64) * ELEMENTS / 4},
+                                   text, &program));
+    plica_c64 *z = NEW_ARRAY(&test_arena, plica_c64, ELEMENTS);
+    z[(SIDE + SIDE - 2) * SIDE + 3] = 5;
+    EXPECT_OK(plica_call(plica_function_at(program, 0), (plica_array[]){PLICA_ARRAY(z, SIDE, SIDE, SIDE)}, 1, NULL, 0));
+    EXPECT_ITEMS(float, (float *)(z + 3), 2, 5);
+    plica_program_free(program);
+}
+END_TEST
+
 START_TEST(an_inout_argument_overlaps_nothing) {
     plica_program *program =
         must_compile(1, "export fn f(a: i32[2], inout b: i32[2], inout c: i32) -> i32[2] { b += a; c += 1; -a }");
@@ -76,6 +90,7 @@ int main(void) {
     Suite *suite = suite_create("inout");
     for (int update = 0; update < COUNT_OF(updates); update++)
         add_named_test(suite, FORMAT("not copied by %s", updates[update]), an_inout_array_is_not_copied, update);
+    ADD_TEST(suite, faces_of_a_complex_array_are_updated_in_place);
     ADD_TEST(suite, an_inout_argument_overlaps_nothing);
     return run_named_tests(suite);
 }

@@ -47,6 +47,9 @@ void declare_shape(Elaborator *e, Object *parameter, Values shape);
 // One value for each array or scalar that a host sees in `object`.
 Values for_host(Elaborator *e, Object *object);
 
+// The interleaved array whose parts `object` is, unchanged; or NULL.
+Value *interleaved_source(const Object *object);
+
 // Refuses an array that has no axis to spare for its parts.
 void require_host_rank(Elaborator *e, Type type, int rank);
 

@@ -74,13 +74,15 @@ static Value *source_of(const Value *part, int position) {
     return is_all ? source : NULL;
 }
 
+Value *interleaved_source(const Object *object) {
+    Value *source = is_complex(object) && is_array(object) ? source_of(real_part(object)->value, 0) : NULL;
+    return source && source == source_of(imaginary_part(object)->value, 1) ? source : NULL;
+}
+
 // Parts that have not changed since they were parted need not be joined.
 static Value *interleaved(Elaborator *e, Object *z) {
     require_host_rank(e, type_of(z), rank_of(z));
-    Value *source = source_of(real_part(z)->value, 0);
-    if (source && source == source_of(imaginary_part(z)->value, 1))
-        return source;
-    return tabulate(e, shape_of(z), join_parts, z)->value;
+    return interleaved_source(z) ? interleaved_source(z) : tabulate(e, shape_of(z), join_parts, z)->value;
 }
 
 Values for_host(Elaborator *e, Object *object) {

@@ -171,6 +171,7 @@ static Object *run_in_lambda(Elaborator *e, BuiltinCall call) {
 static Object *run_unless_in_blocks(Elaborator *e, BuiltinCall call) {
     Node *branch = ir_begin_if(e->b, ir_bool(e->b, true));
     branch->traits.unless_in_blocks = true;
+    branch->traits.unless_on_gpu = call.variant;
     Object *usual = apply(e, call.arguments[1], arguments_of(call, 0, 1));
     ir_else(e->b, branch);
     return end_branch(e, branch, usual, apply(e, call.arguments[2], arguments_of(call, 0, 1)));

@@ -2,6 +2,7 @@
 //
 // An array of tuples is a tuple of arrays, so the fields of a path can all be taken before its subscripts:
 // ps[i].pos[2] = v is ps.pos[i, 2] = v. That is one update of one array, which can be made in place.
+#include "lib/elaborate/complex.h"
 #include "lib/elaborate/selection.h"
 
 struct Lvalue {
@@ -95,7 +96,21 @@ static Object *scattered_places(Elaborator *e, const Subarray *part) {
     return lookups.count == 1 ? lookups.items[0] : make_tuple(e, lookups, rank_of(lookups.items[0]));
 }
 
+// A complex array that is still as the host has it stays so, since an update of its two parts would copy all of both.
+static Object *write_interleaved(Elaborator *e, const Subarray *part, Object *array, Object *values) {
+    Value *given = for_host(e, values).items[0];
+    Values sizes = part_shape(e, part, array);
+    Node *kernel = ir_begin_kernel(e->b, with_inserted(e, sizes, sizes.count, ir_index(e->b, 2)), NULL);
+    Values index = array_index(e, part, values_slice(kernel_index(kernel), 0, sizes.count));
+    index = with_inserted(e, index, index.count, values_last(kernel_index(kernel)));
+    Values element = VALUES(read_leaf(e, given, kernel_index(kernel)));
+    return from_host(e, type_of(array),
+                     end_with_placing(e, kernel, element, VALUES(interleaved_source(array)), index).items[0]);
+}
+
 static Object *write_fields(Elaborator *e, const Subarray *part, Object *array, Object *values) {
+    if (interleaved_source(array) && !may_repeat_places(part) && part_shape(e, part, array).count < MAX_RANK)
+        return write_interleaved(e, part, array, values);
     if (holds_arrays(array)) {
         Objects fields = {0};
         EACH (field, array->fields)

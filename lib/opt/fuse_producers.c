@@ -217,11 +217,18 @@ static bool follows_counters(const Value *value, const Node *kernel) {
     return value->type == PLICA_I64 && !dependence_of(value, kernel->body).on_data;
 }
 
+// Such as an imaginary part, which is loaded with the real one.
+static bool is_second_of_pair(const Node *read) {
+    const Value *array = operand(read, 0);
+    Values index = read_index(read);
+    return index.count == array->rank && is_integer(values_last(array->shape), 2) && is_integer(values_last(index), 1);
+}
+
 static void weigh_read(const Weighing *w, const Node *read) {
     const Value *array = operand(read, 0);
     const Producer *source = producer_of(w->f, array);
     Work *work = &w->producer->work;
-    int update = w->f->updates[array->id], loads = 1;
+    int update = w->f->updates[array->id], loads = !is_second_of_pair(read) || (source && source->inlined);
     EACH (coordinate, read_index(read))
         loads = follows_counters(coordinate, w->kernel) ? loads : GATHER_LOADS;
     if (source && source->inlined) {

@@ -68,6 +68,8 @@ Values copy_region(Rewriter *r, const Region *region, Values parameters) {
 }
 
 static Values copy_if(Rewriter *r, const Node *node, Value *condition) {
+    if (node->traits.unless_on_gpu && r->b.function->for_gpu)
+        condition = ir_bool(&r->b, false);
     if (is_constant(condition) && !r->faithful && !node->traits.if_steps_are_large)
         return copy_region(r, is_integer(condition, true) ? node->body : node->otherwise, NO_VALUES);
     Node *branch = ir_begin_if(&r->b, condition);
