@@ -68,3 +68,4 @@ bench-apps: $(SUITES)/apps/apps
 
 # Clang borrows GCC's omp.h, less one attribute that it cannot parse.
 lint/bench/suites/%: TIDY_FLAGS = -idirafter $(shell gcc -print-file-name=include) '-D__malloc__(free)='
+lint/bench/suites/algorithms/peers/vqsort.cpp: LINT_FLAGS = -std=c++17 -Wall -Wextra -fopenmp $(CPPFLAGS)

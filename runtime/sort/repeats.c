@@ -19,14 +19,14 @@ enum {
 };
 
 // An empty slot has no count, and a word that is not at home there.
-typedef struct Repeat {
+typedef struct CountedValue {
     uint64_t word;
     int64_t count;
-} Repeat;
+} CountedValue;
 
 // Written by one thread.
 typedef struct RepeatTable {
-    alignas(MEMORY_ALIGNMENT) Repeat slots[SLOTS];
+    alignas(MEMORY_ALIGNMENT) CountedValue slots[SLOTS];
     int used;
     bool lost_bits;
 } RepeatTable;
@@ -44,11 +44,11 @@ static inline uint64_t home_of(uint64_t word) {
 // Returns false if the table is crowded.
 static bool add_repeats(RepeatTable *table, uint64_t word, int64_t count) {
     for (uint64_t probe = 0; probe < MOST_PROBES; probe++) {
-        Repeat *slot = &table->slots[(home_of(word) + probe) % SLOTS];
+        CountedValue *slot = &table->slots[(home_of(word) + probe) % SLOTS];
         if (slot->count && slot->word != word)
             continue;
         table->used += !slot->count;
-        *slot = (Repeat){word, slot->count + count};
+        *slot = (CountedValue){word, slot->count + count};
         return table->used <= MOST_VALUES;
     }
     return false;
@@ -57,7 +57,7 @@ static bool add_repeats(RepeatTable *table, uint64_t word, int64_t count) {
 static inline bool count_words(RepeatTable *table, const char *words, int64_t count, int size, const char *upcoming) {
     for (int64_t i = 0; i < count; i++) {
         uint64_t word = size == 4 ? ((const uint32_t *)words)[i] : ((const uint64_t *)words)[i];
-        Repeat *slot = &table->slots[home_of(word)];
+        CountedValue *slot = &table->slots[home_of(word)];
         __builtin_prefetch(upcoming + i * size);
         if (__builtin_expect(slot->word == word, true))
             slot->count++;
@@ -88,7 +88,7 @@ static void fill_tiles(void *state, int worker, int64_t first_tile, int64_t end_
     (void)worker;
     const RepeatSort *sort = state;
     int64_t from = first_tile * TILE, to = smaller(end_tile * TILE, sort->row->keys.count);
-    for (const Repeat *value = sort->tables->slots; from < to; value++)
+    for (const CountedValue *value = sort->tables->slots; from < to; value++)
         if (value->count > from) {
             stretch_fill(sort->row, from, smaller(value->count, to) - from, value->word);
             from = value->count;
@@ -96,20 +96,20 @@ static void fill_tiles(void *state, int worker, int64_t first_tile, int64_t end_
 }
 
 static int compare_words(const void *left, const void *right) {
-    uint64_t a = ((const Repeat *)left)->word, b = ((const Repeat *)right)->word;
+    uint64_t a = ((const CountedValue *)left)->word, b = ((const CountedValue *)right)->word;
     return (a > b) - (a < b);
 }
 
 static bool list_values(RepeatTable *tables, int count) {
     for (const RepeatTable *table = tables + 1; table < tables + count; table++)
-        for (const Repeat *slot = table->slots; table->used && slot < table->slots + SLOTS; slot++)
+        for (const CountedValue *slot = table->slots; table->used && slot < table->slots + SLOTS; slot++)
             if (slot->count && !add_repeats(tables, slot->word, slot->count))
                 return false;
     int used = 0;
     for (int slot = 0; slot < SLOTS; slot++)
         if (tables->slots[slot].count)
             tables->slots[used++] = tables->slots[slot];
-    qsort(tables->slots, used, sizeof(Repeat), compare_words);
+    qsort(tables->slots, used, sizeof(CountedValue), compare_words);
     for (int value = 1; value < used; value++)
         tables->slots[value].count += tables->slots[value - 1].count;
     return true;
