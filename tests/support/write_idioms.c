@@ -23,6 +23,10 @@ static const char *const idioms[] = {
     "matmul(m[:min(h, 9)], transpose(m[:min(h, 20)] + 1))",
     "generate(min(h, 9), |i| generate(min(h, 20), |j| minimum(m[i] + m[j])))",
     "generate(min(h, 9), |i| sum(generate(min(h, 20), |j| abs(dot(m[i], m[j])))))",
+    // A product as three loops, and products along both the rows and the columns of one matrix.
+    ("let a = m[:min(h, 12)]; var c = fill((len(a), len(a)), $T(1)); "
+     "for i in 0..len(a) { for j in 0..len(a) { for k in 0..w { c[i, j] += a[i, k] * a[j, k]; } } } c"),
+    "let k = min(h, w); let a = compute(m[:k, :k] + 1); let x = compute(a[:, 0] - 1); x @ a - 2 * (a @ x)",
     // Short sorts in a lambda.
     "generate(h, |i| sort([m[i, 0], v[i], 3, m[i, w - 1], -v[i]])[1])",
     "map(v, |x| sort([x, 2, x * x, -x])[1:3])",
