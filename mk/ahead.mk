@@ -92,5 +92,5 @@ test-ahead: $(AHEAD)/build_cases $(AHEAD)/run_cases.o $(BUILD)/libplica_runtime.
 		$(SUPPORT_NEEDS) $(CHECK_LIBRARIES) -lm -ldl -o $(AHEAD)/run_cases
 	@$(AHEAD)/run_cases
 
-$(BUILD)/tests/test_ahead $(BUILD)/tests/gpu/test_ptx_built: private LINK += -rdynamic
+$(BUILD)/tests/test_ahead $(BUILD)/tests/gpu/test_ptx_built $(BUILD)/tests/gpu/test_device: private LINK += -rdynamic
 test-ptx: $(BUILD)/tests/gpu/test_ptx_built

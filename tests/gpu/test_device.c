@@ -2,6 +2,7 @@
 // device memory. With the argument `probe` it only says whether there is a GPU.
 #include "lib/api/program.h"
 #include "runtime/cuda/driver.h"
+#include "tests/support/built.h"
 #include "tests/support/calling.h"
 #include "tests/support/cases.h"
 #include "tests/support/dice.h"
@@ -115,6 +116,22 @@ static void compare_in_shape(const plica_function *on_cpu, const plica_function 
 }
 
 static plica_program *skeletons_on_cpu;
+
+// The product is large enough for cuBLAS, whose variant a built object may lack.
+START_TEST(a_built_object_gives_the_cpus_results) {
+    const char *text = "export fn f(x: i32[h, w]) -> (i64[h], i32[h, w], i64[10], f64[_, _]) {"
+                       "    let a = compute(f64(x[:, :min(w, 300)]));"
+                       "    (sum(x, axis(1)), sort(scan(x, max) - x), bincount(x, 10), transpose(a) @ a - maximum(a))"
+                       "}";
+    plica_program *on_cpu, *built;
+    EXPECT_OK(compile_with_options((plica_options){.device = "cpu", .threads = 1}, text, &on_cpu));
+    EXPECT_OK(must_build((plica_recipe){.source = text, .cuda = true})(gpu, &built));
+    for (int shape = 0; shape < COUNT_OF(shapes); shape++)
+        compare_in_shape(plica_function_at(on_cpu, 0), plica_function_at(built, 0), shapes[shape]);
+    plica_program_free(built);
+    plica_program_free(on_cpu);
+}
+END_TEST
 
 START_TEST(a_skeleton) {
     plica_program *program = compile(read_test_file("tests/gpu/skeletons.plica"));
@@ -562,6 +579,7 @@ static void add_tests(Suite *suite) {
         add_named_test(suite,
                        FORMAT("skeleton %s", plica_function_signature(plica_function_at(skeletons_on_cpu, at))->name),
                        a_skeleton, at);
+    ADD_TEST(suite, a_built_object_gives_the_cpus_results);
     ADD_TEST(suite, float_scans_and_folds_repeat_their_bits);
     for (Op op = 0; op < OP_COUNT; op++)
         if (operators[op].flags & LIBRARY)
