@@ -162,6 +162,8 @@ static Values joined_arrays(const SortNarrower *n, const Node *sort) {
     const Value *array = operand(sort, 0);
     if (sort->op != OP_SORT || array->rank != 1 || !made_by(array, OP_STORE) || n->uses[array->id] != 1)
         return NO_VALUES;
+    if (store_inner_sizes(array->node).count) // a compiled loop gives its whole array, and has no index
+        return NO_VALUES;
     const Node *kernel = array->node->parent->owner, *branch = operand(array->node, array->position)->node;
     if (enclosing_kernel(sort->parent) || !branch || branch->op != OP_IF || branch->results.count != 1)
         return NO_VALUES;
