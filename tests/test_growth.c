@@ -118,6 +118,21 @@ START_TEST(a_filter_needs_room_only_for_what_it_keeps) {
 }
 END_TEST
 
+// Either call has far more terms than the limit has room for.
+START_TEST(windows_over_no_array_need_no_room) {
+    static const int64_t shapes[][3] = {{1, 3 << 23, 20}, {1 << 12, 8, 1 << 12}};
+    const char *text = "export fn f(rows: i64, n: i64, w: i64) -> i64 {"
+                       "maximum(generate((rows, n), |row, i| sum(generate(w, |j| (i + j & 3) + row)))) }";
+    plica_program *program;
+    EXPECT_OK(compile_with_options((plica_options){2, .memory_limit = 8 << 20}, text, &program));
+    int64_t rows = shapes[_i][0], n = shapes[_i][1], w = shapes[_i][2], most = 0;
+    plica_array args[] = {PLICA_SCALAR(&rows), PLICA_SCALAR(&n), PLICA_SCALAR(&w)}, results[] = {PLICA_SCALAR(&most)};
+    EXPECT_OK(CALL(program, args, results));
+    ck_assert(most == w / 4 * 6 + w * (rows - 1) && switches_taken_by(program) >> SWITCH_SLIDE_WINDOWS & 1);
+    plica_program_free(program);
+}
+END_TEST
+
 START_TEST(a_loop_that_resizes_nothing_copies_nothing) {
     enum { LENGTH = 1 << 18 };
     const char *text =
@@ -202,6 +217,7 @@ int main(void) {
     for (int i = 0; i < COUNT_OF(loops); i++)
         add_named_test(suite, loops[i].name, loop_copies_nothing, i);
     ADD_TEST_FOR_EACH(suite, a_filter_needs_room_only_for_what_it_keeps, 2);
+    ADD_TEST_FOR_EACH(suite, windows_over_no_array_need_no_room, 2);
     ADD_TEST(suite, a_loop_that_resizes_nothing_copies_nothing);
     ADD_TEST_FOR_EACH(suite, faces_are_set_in_place, REPEATED);
     ADD_TEST(suite, a_shared_argument_is_not_patched);

@@ -45,6 +45,11 @@ static bool is_needed(const WindowFinder *f, const Node *node) {
     return false;
 }
 
+static bool follows_every_index(const WindowFinder *f, const Value *value) {
+    uint64_t all = (UINT64_C(1) << f->scope->parameters.count) - 1;
+    return (dependence_of(value, f->scope).counters & all) == all;
+}
+
 // Lists the nodes that `value` needs. Returns false unless they can all be moved out of the kernel.
 static bool need(WindowFinder *f, const Value *value) {
     Node *node = value->node;
@@ -61,6 +66,7 @@ static bool need(WindowFinder *f, const Value *value) {
     EACH (input, node->operands)
         if (!need(f, input))
             return false;
+    f->window.spans_array |= node->op == OP_READ && follows_every_index(f, value);
     return true;
 }
 

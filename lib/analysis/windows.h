@@ -16,6 +16,7 @@ typedef struct SlidingWindow {
     Nodes folds;
     Nodes terms; // the scalars and reads that the folds' values need, of both kernels, in order
     LIST(WindowBound) bounds;
+    bool spans_array; // some read follows all the kernel's indices, so an array in memory is as large as the terms
 } SlidingWindow;
 
 typedef struct SlidingWindows {

@@ -20,7 +20,8 @@ enum {
     NARROWEST_WINDOW = 20, // a narrower one is folded as it stands
     FEWEST_WINDOWS = 8,
     WIDEST_IN_CHUNKS = 256,
-    CHUNK = 2048, // windows
+    CHUNK = 2048,             // windows
+    TERMS_PER_GAIN = 1 << 20, // that may be stored from nothing, for each time that sharing is faster
 };
 
 // No sum of a width and a size may wrap.
@@ -315,6 +316,23 @@ static Values copy_sliding(WindowSlider *s) {
     return ir_end_if(b, branch, doubled, copy_by(s, BY_BLOCKS));
 }
 
+// The scans take memory for every term, where the kernel as it was written takes none. That is safe if an input or a
+// result is about as large, and otherwise has to be repaid in time.
+static Value *affords_memory(WindowSlider *s, const SlidingWindow *window) {
+    Builder *b = &s->r.b;
+    if (window->spans_array)
+        return ir_bool(b, true);
+    Value *count = outer_sizes(s).items[s->windows.axis], *width = width_of(s, window);
+    Value *terms = ir_cast(b, PLICA_F64, ir_binary(b, OP_MAX, count, width));
+    EACH (size, outer_sizes(s))
+        if (size_at != s->windows.axis)
+            terms = ir_binary(b, OP_MUL, terms, ir_cast(b, PLICA_F64, size));
+    Value *allowed = ir_with(b, OP_MUL, ir_binary(b, OP_MIN, count, width), TERMS_PER_GAIN);
+    Value *is_repaid = ir_binary(b, OP_LE, terms, ir_cast(b, PLICA_F64, allowed));
+    bool stores = sinks_of(s->windows.kernel).stores;
+    return stores ? ir_binary(b, OP_OR, is_repaid, ir_binary(b, OP_LE, width, count)) : is_repaid;
+}
+
 // Where a term is out of bounds, the kernel as it was written reports that.
 static Value *repays_sliding(WindowSlider *s) {
     Builder *b = &s->r.b;
@@ -325,6 +343,7 @@ static Value *repays_sliding(WindowSlider *s) {
     EACH (window, s->windows.all) {
         holds = ir_binary(b, OP_AND, holds, ir_with(b, OP_GE, width_of(s, &window), 4)); // so that there are two levels
         holds = ir_binary(b, OP_AND, holds, is_within_bounds(s, &window));
+        holds = ir_binary(b, OP_AND, holds, affords_memory(s, &window));
         widest = ir_binary(b, OP_MAX, widest, width_of(s, &window));
     }
     return ir_binary(b, OP_AND, holds, ir_with(b, OP_GE, widest, NARROWEST_WINDOW));
