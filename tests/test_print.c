@@ -71,6 +71,7 @@ static const struct {
     {"var y = x; for i in 0..n { y[i] *= 2; print(\"trip\"); } var k = 0;"
      "while { print(\"test\"); k < 1 } { k += sum(x); } print(y); print(x[n]); print(\"never\");",
      "trip\ntrip\ntrip\ntest\ntest\n[2, 4, 6]\n", PLICA_ERROR_INDEX},
+    {"var y = x; for k in 0..n { print(k); y[x[2]] += x[k]; } print(y);", "0\n", PLICA_ERROR_INDEX},
     {"let rows = map(x[:2], |v| { print(\"row\"); filter(x, |w| w != v) }); print(len(rows));"
      "print(accumulate(x, 0, |total, v| { print(\"step\"); total + v }));",
      "[0] row\n[1] row\n2\nstep\nstep\nstep\n[1, 3, 6]\n"},

@@ -118,6 +118,8 @@ static bool promote_node(Rewriter *r, const Node *node) {
     Promoter *p = (Promoter *)r;
     if (p->loop)
         return promote_access(p, node);
+    if (node->traits.prints) // the element's check would fail ahead of the first trip's lines
+        return false;
     Weight weight = node->op == OP_FOR ? weigh_node(node) : (Weight){0};
     if (!weight.updates || weight.loops > 1 || weight.sweeps || weight.externs || weight.nodes > MOST_LOOP_NODES)
         return false;

@@ -64,6 +64,8 @@ static bool is_plain_fold(const Kernel *inner, const Region *around) {
 
 bool can_tile_registers(const Kernel *kernel) {
     const Region *body = kernel->node->body;
+    if (kernel->node->traits.prints) // tiles overlap at edges, and a split fold runs the body twice
+        return false;
     EACH (inner, kernel->nests)
         if (inner != kernel && (inner->node->parent != body || !is_plain_fold(inner, body)))
             return false;

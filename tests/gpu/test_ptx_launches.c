@@ -47,6 +47,23 @@ START_TEST(launches) {
 }
 END_TEST
 
+// Register tiles compute some elements twice.
+START_TEST(a_product_that_prints_has_no_tiles) {
+    const char *text = "export fn f(n: i64) -> f32[n, n] { let a = compute(generate((n, n), |i, j| f32(i ^ j)));"
+                       "generate((n, n), |i, j| { %s dot(a[i], a[:, j]) }) }";
+    Fenced args = {0}, results = {0};
+    int64_t n = 500;
+    fenced_add_copy(&args, (plica_array[]){PLICA_SCALAR(&n)}, PACKED);
+    plica_program *program;
+    EXPECT_OK(plica_compile(gpu, FORMAT(text, _i ? "print(i);" : ""), &program));
+    EXPECT_OK(call_allocating(program, &args, &results));
+    ck_assert_int_eq(switches_taken_by(program) >> SWITCH_GPU_REGISTER_TILES & 1, !_i);
+    plica_program_free(program);
+    fenced_free(&args);
+    fenced_free(&results);
+}
+END_TEST
+
 START_TEST(every_switch_was_taken) {
     const char *rare = "";
     for (Switch which = 0; which < SWITCH_COUNT; which++) {
@@ -66,6 +83,7 @@ int main(void) {
     backend.launch = launch_and_make_up_scalars;
     gpu->engine.backend = &backend;
     Suite *suite = suite_create("launches");
+    ADD_TEST_FOR_EACH(suite, a_product_that_prints_has_no_tiles, 2);
     for (int seed = 1; seed <= DEFAULT_GPU_PROGRAMS; seed++)
         add_named_test(suite, FORMAT("seed %d", seed), launches, seed);
     if (!getenv("PLICA_TEST"))
