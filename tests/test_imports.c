@@ -25,6 +25,7 @@ static void enter_folder(void) {
                                     "fn third(a) { a[2] }\r\n"
                                     "export fn main() -> f64 { 7 }\r\n");
     write_text("far/tools.plica", "fn twice(v) { 2 * v } const SCALE = 3;\n");
+    write_text("far/point.plica", "struct P { a: f64 } fn first(p: P) { p.a }\n");
     write_text("far/round.plica", "import \"../main.plica\";\n");
     write_text("far/broken.plica", "\nfn f() { missing }\n");
 }
@@ -86,6 +87,7 @@ static const struct {
     {EOS "const GHOSTS = 2;" MAIN("GHOSTS"), NULL, "COMPILE", "both at physics/eos.plica:2 and at main.plica:1"},
     {EOS "type Pair = f64; fn f(p: Pair) { p }", NULL, "COMPILE", "both at"},
     {AS_EOS MAIN("eos.presure(1)"), NULL, "COMPILE", "\"physics/eos.plica\" does not declare `presure`"},
+    {"import \"point.plica\" as m; struct P { a: f64 }" MAIN("m.first(P(1))"), NULL, "COMPILE", "two files each"},
     {AS_EOS MAIN("eos"), NULL, "COMPILE", "is an imported file"},
     {AS_EOS "fn eos() { 1 }", NULL, "COMPILE", "already declared"},
     {"fn f(p: eos.Pair) { p }", NULL, "COMPILE", "no imported file is named `eos`"},

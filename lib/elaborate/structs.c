@@ -78,6 +78,8 @@ bool has_declared_types(Elaborator *e, const Object *object) {
 const char *struct_hint(Elaborator *e, const Object *given, const Structure *wanted) {
     if (given->structure == wanted)
         return NULL;
+    if (given->structure && wanted && !strcmp(given->structure->name, wanted->name))
+        return phrase(e, "two files each declare a `%s`, and those are different types", wanted->name);
     return wanted ? phrase(e, "make one from its fields, as in %s(...)", wanted->name)
                   : "a struct has a type of its own; take its fields";
 }
