@@ -48,6 +48,9 @@ $(SPECTRAL_PEERS): $(wildcard bench/suites/spectral/peers/*.c) mk/suites.mk | $(
 
 bench-spectral: $(SPECTRAL_PEERS)
 
+# Only Python calls these peers, so they have no header.
+lint/bench/suites/spectral/%: CPPFLAGS += -Wno-missing-prototypes
+
 # ---- The mini-apps ----
 
 APP_SOURCES = $(filter-out %/main.c,$(wildcard bench/suites/apps/*.c))

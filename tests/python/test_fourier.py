@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import example, given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
@@ -19,6 +19,9 @@ PROGRAM = plica.compile(SOURCE, threads=3)
 # Any short length; every radix, in one pass and in several; and primes on either side of those that are radices.
 lengths = st.integers(1, 140) | st.sampled_from([512, 1000, 1001, 61 * 59, 4096, 2 * 67, 1009, 3**7, 1 << 15])
 widths = st.sampled_from([0, 1, 3, 8, 21])
+
+# Most new shapes make new machine code.
+sparingly = settings(max_examples=settings().max_examples // 3 + 1)
 
 
 def complexes(*shape):
@@ -39,18 +42,21 @@ def test_fft(n, step):
     assert_near(PROGRAM.line(z), np.fft.fft(z), np.complex128)
 
 
+@sparingly
 @given(widths, lengths, widths)
 def test_ifft_along_an_axis(h, n, w):
     z = complexes(h, n % 5000, w % 9).astype(np.complex64)
     assert_near(PROGRAM.middle(z), np.fft.ifft(z.astype(complex), axis=1), np.complex64)
 
 
+@sparingly
 @given(lengths, widths)
 def test_rfft(n, w):
     x = complexes(n, w).real
     assert_near(PROGRAM.real(x), np.fft.rfft(x, axis=0), np.complex128)
 
 
+@sparingly
 @given(widths, lengths, st.sampled_from([0, 0, -1, 3]))
 def test_irfft_pads_or_cuts_its_frequencies(h, n, surplus):
     z = complexes(h, max(n // 2 + 1 + surplus, 1))
