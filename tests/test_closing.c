@@ -124,7 +124,7 @@ START_TEST(a_deep_nest_is_copied_only_a_few_times) {
     enum { DEPTH = 30 };
     const char *nest = "i0";
     for (int level = 1; level < DEPTH; level++)
-        nest = FORMAT("%s + i%d", nest, level);
+        nest = FORMAT("%s ^ i%d", nest, level); // a sum of the last two would make a sliding window
     for (int level = DEPTH - 1; level >= 0; level--)
         nest = FORMAT("sum(generate(k, |i%d| %s))", level, nest);
     Sample sample = make_sample(FORMAT("export fn f(k: i64) -> i64 { %s }", nest), (Inputs){.scalar = 1});
