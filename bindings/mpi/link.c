@@ -10,7 +10,7 @@ enum { MESSAGE_BYTES = 8 << 20 };
 enum { TAG_DATA, TAG_ALARM }; // an alarm adds its turn
 
 // After this many tests of a request, the rank that it waits for may be waiting for this one's core.
-enum { TESTS_BEFORE_YIELDING = 256 };
+enum { TESTS_BEFORE_YIELDING = 4096 };
 
 bool room_reserve(Room *room, size_t bytes) {
     if (room->data && bytes <= room->capacity)

@@ -146,6 +146,8 @@ static void run_piece(Splitter *s, Value *first, Value *count, bool precedes) {
             add_share(s, node, (Partial){present, s->shares[node->id].outputs}, precedes);
         else if (node->op == OP_STORE)
             s->shares[node->id].targets = s->shares[node->id].outputs;
+        if (s->shares[node->id].spent) // the rows of later pieces are still there
+            s->r.copies[s->shares[node->id].spent->id] = s->shares[node->id].outputs.items[0];
     }
 }
 
@@ -181,13 +183,32 @@ static bool can_overlap(const Splitter *s) {
     return p->reach.rows && p->reach.axis == 0 && is_simple;
 }
 
+// An input that ends with this kernel, and of which each element is needed only for the one that would replace it.
+static const Value *spent_input(Splitter *s, const Value *result) {
+    const Piece *p = s->piece;
+    Accesses accesses = list_accesses(s->r.b.arena, p->kernel);
+    EACH (array, s->lifetimes[p->kernel->id].dying) {
+        bool is_argument = !array->node && !array->region->owner;
+        bool fits = array->type == result->type && values_equal(array->shape, result->shape) && holds_block(s, array) &&
+                    s->cuts[array->id] == p->cuts;
+        if (fits && !is_argument && values_find(p->spent, array) < 0 && reads_in_step(&accesses, array))
+            return array;
+    }
+    return NULL;
+}
+
 static void make_targets(Splitter *s) {
+    Builder *b = &s->r.b;
     Piece *p = s->piece;
     Values sizes = piece_sizes(s);
     EACH (node, p->kernel->body->nodes)
-        if (node->op == OP_STORE)
-            EACH (result, node->results)
-                PUSH(s->r.b.arena, s->shares[node->id].targets, ir_blank(&s->r.b, result->type, sizes));
+        EACH (result, node->op == OP_STORE ? node->results : NO_VALUES) {
+            BlockShare *share = &s->shares[node->id];
+            const Value *spent = node->results.count == 1 ? spent_input(s, result) : NULL;
+            if (spent)
+                PUSH(b->arena, p->spent, (Value *)(share->spent = spent));
+            PUSH(b->arena, share->targets, spent ? copy_of(&s->r, spent) : ir_blank(b, result->type, sizes));
+        }
 }
 
 static void run_overlapped(Splitter *s) {
@@ -198,10 +219,12 @@ static void run_overlapped(Splitter *s) {
     Value *begin = ir_binary(b, OP_MIN, reach, count);
     Value *end = ir_binary(b, OP_MAX, begin, ir_binary(b, OP_SUB, held, reach));
     make_targets(s);
+    Values unspent = copies_of(&s->r, s->piece->spent); // another branch may still need these
     run_piece(s, begin, ir_binary(b, OP_SUB, end, begin), false);
     receive_halos(s);
     run_piece(s, ir_index(b, 0), begin, true);
     run_piece(s, end, ir_binary(b, OP_SUB, count, end), false);
+    set_copies(&s->r, s->piece->spent, unspent);
 }
 
 // ---- The whole kernel ----

@@ -45,13 +45,28 @@ static Values choose_targets(Splitter *s, const Node *permute) {
                               : filled(s, identities(s, permute), targets.items[0]->shape);
 }
 
+// The blocks, and after them a row of identities for each ghost.
+static Values with_ghosts(Splitter *s, const Node *permute, Values blocks) {
+    Builder *b = &s->r.b;
+    const GhostList *list = list_for(s, permute);
+    Value *rows = ir_binary(b, OP_ADD, list->rows, list->count);
+    Node *kernel = ir_begin_kernel(b, replaced(s, blocks.items[0]->shape, 0, rows), NULL);
+    Node *branch = ir_begin_if(b, ir_binary(b, OP_LT, kernel->body->parameters.items[0], list->rows));
+    Values own = read_each(s, blocks, kernel->body->parameters);
+    return end_storing(b, kernel, ir_end_if(b, branch, own, identities(s, permute)));
+}
+
+static Values some_rows(Splitter *s, Values arrays, Value *first, Value *count) {
+    Builder *b = &s->r.b;
+    Node *kernel = ir_begin_kernel(b, replaced(s, arrays.items[0]->shape, 0, count), NULL);
+    Values index = kernel->body->parameters;
+    index = replaced(s, index, 0, ir_binary(b, OP_ADD, index.items[0], first));
+    return end_storing(b, kernel, read_each(s, arrays, index));
+}
+
 void begin_permute(Splitter *s, const Node *permute) {
-    BlockShare *share = &s->shares[permute->id];
-    share->targets = choose_targets(s, permute);
-    if (fetch_of(s, permute) != FETCH_GHOSTS)
-        return;
-    Values shape = replaced(s, share->targets.items[0]->shape, 0, list_for(s, permute)->count);
-    share->ghosts = filled(s, identities(s, permute), shape);
+    Values targets = choose_targets(s, permute);
+    s->shares[permute->id].targets = fetch_of(s, permute) == FETCH_GHOSTS ? with_ghosts(s, permute, targets) : targets;
 }
 
 // One update, as it passes between ranks after its `keep`: the index, and then the values.
@@ -86,26 +101,24 @@ static Values list_update(Splitter *s, const Node *permute, Value *keep) {
     return ir_store(b, listed, NO_VALUES, (Traits){0});
 }
 
-// Gives the updated block, and then the updated ghosts.
-static Values update_with_ghosts(Splitter *s, const Node *permute, Value *keep) {
+// A ghost's row counts as if the block went on.
+static void update_with_ghosts(Splitter *s, const Node *permute, Value *keep) {
     Builder *b = &s->r.b;
-    BlockShare *share = &s->shares[permute->id];
     const GhostList *list = list_for(s, permute);
-    Values index = copies_of(&s->r, permute_index(permute)), values = copies_of(&s->r, sink_values(permute));
-    Value *is_own = is_own_row(s, list, index.items[0]);
-    apply_update(s, permute, ir_binary(b, OP_AND, keep, is_own), update_of(s, permute));
-    keep = ir_binary(b, OP_AND, keep, ir_unary(b, OP_NOT, is_own));
-    index = replaced(s, index, 0, fetched_place(s, list, index.items[0], keep));
-    Region *combine = copy_operator(&s->r, permute, values);
-    return values_join(b->arena, share->outputs,
-                       ir_permute(b, values, share->ghosts, keep, index, combine, permute->traits));
+    Values update = update_of(s, permute);
+    Value *row = update.items[0], *is_own = is_own_row(s, list, row);
+    Value *place = fetched_place(s, list, row, ir_binary(b, OP_AND, keep, ir_unary(b, OP_NOT, is_own)));
+    update.items[0] =
+        ir_select(b, is_own, row, ir_binary(b, OP_ADD, ir_binary(b, OP_ADD, list->first, list->rows), place));
+    apply_update(s, permute, keep, update);
 }
 
 static void apply_ghosts(Splitter *s, const Node *permute) {
     Builder *b = &s->r.b;
     BlockShare *share = &s->shares[permute->id];
-    Values received = return_ghosts(s, permute, values_from(share->outputs, permute->results.count));
-    share->targets = values_slice(share->outputs, 0, permute->results.count);
+    const GhostList *list = list_for(s, permute);
+    Values received = return_ghosts(s, permute, some_rows(s, share->outputs, list->rows, list->count));
+    share->targets = some_rows(s, share->outputs, ir_index(b, 0), list->rows);
     Node *kernel = ir_begin_kernel(b, received.items[1]->shape, NULL);
     Values place = kernel->body->parameters;
     Values index = replaced(s, place, 0, ir_read(b, received.items[0], values_slice(place, 0, 1)));
@@ -119,7 +132,7 @@ void split_permute(Splitter *s, const Node *permute) {
     BlockShare *share = &s->shares[permute->id];
     Value *keep = copy_of(&s->r, sink_keep(permute));
     if (fetch_of(s, permute) == FETCH_GHOSTS)
-        share->outputs = update_with_ghosts(s, permute, keep);
+        update_with_ghosts(s, permute, keep);
     else if (passage_of(s, permute) == PASS_UPDATES)
         share->outputs = list_update(s, permute, keep);
     else if (passage_of(s, permute) == PASS_STRIPES)

@@ -73,16 +73,11 @@ static void split_blank(Splitter *s, const Node *node) {
     set_cuts(s, node->results.items[0], cuts);
 }
 
-// One element, as in x[0], is a fold to which one rank contributes.
 static void split_element(Splitter *s, const Node *read) {
     Builder *b = &s->r.b;
-    Values operands = copies_of(&s->r, read->operands), index = values_from(operands, 1);
+    Values index = copies_of(&s->r, read_index(read));
     index.items[0] = ir_binary(b, OP_SUB, index.items[0], first_row(s, s->cuts[operand(read, 0)->id]));
-    Value *held = ir_binary(b, OP_INSIDE, index.items[0], length_of(operands.items[0]));
-    Node *branch = ir_begin_if(b, held);
-    Value *element = ir_read(b, operands.items[0], index);
-    Partial own = {held, ir_end_if(b, branch, VALUES(element), VALUES(zero_like(s, element)))};
-    set_copies(&s->r, read->results, combine_all(s, read, own).fields);
+    share_element(s, read, index, ir_binary(b, OP_INSIDE, index.items[0], length_of(copy_of(&s->r, operand(read, 0)))));
 }
 
 static void split_extern(Splitter *s, const Node *step) {
@@ -304,6 +299,7 @@ static Function *split(Arena *arena, Splitter s) {
     s.cuts = NEW_ARRAY(arena, Value *, function->value_count);
     s.wishes = NEW_ARRAY(arena, Value *, function->value_count);
     s.shares = NEW_ARRAY(arena, BlockShare, function->node_count);
+    s.lifetimes = find_lifetimes(arena, function);
     s.excerpts = NEW_ARRAY(arena, Excerpt, function->node_count);
     receive_parameters(&s);
     if (s.exchange)

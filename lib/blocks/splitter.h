@@ -5,6 +5,7 @@
 #ifndef PLICA_BLOCKS_SPLITTER_H
 #define PLICA_BLOCKS_SPLITTER_H
 
+#include "lib/analysis/lifetime.h"
 #include "lib/blocks/split.h"
 #include "lib/opt/rewrite.h"
 
@@ -57,6 +58,7 @@ typedef struct Piece {
     Value *first, *count;
     Values edged, halos; // the old arrays that are read past the block and, once they have come, those rows
     Passage only;        // unless PASS_NOTHING, this pass only finds the shares of the scans or folds of that kind
+    Values spent;        // the old inputs that its stores go over
     Value *segment_cuts; // if it is cut by segments
     Value *offsets;      // of the segments in this block
     Ghosting ghosting;
@@ -64,12 +66,12 @@ typedef struct Piece {
 
 // A block's work on one sink or scan.
 typedef struct BlockShare {
-    Values targets;  // the arrays that it writes into, if it does not make its own
-    Value *cuts;     // of the targets, if they are blocks
-    Values ghosts;   // for a permute with listed rows: what it has for those of other ranks
-    Values outputs;  // what the latest piece made
-    Values locals;   // for a running sum of floats: the scan of this block alone
-    Partial partial; // what a fold has come to, or the total that a scan must follow
+    Values targets;     // the arrays that it writes into, if it does not make its own
+    Value *cuts;        // of the targets, if they are blocks
+    const Value *spent; // the old input that is the target of a store in pieces, or NULL
+    Values outputs;     // what the latest piece made
+    Values locals;      // for a running sum of floats: the scan of this block alone
+    Partial partial;    // what a fold has come to, or the total that a scan must follow
 } BlockShare;
 
 typedef struct Splitter {
@@ -86,8 +88,9 @@ typedef struct Splitter {
     BlockShare *shares; // by old node
     Excerpt *excerpts;  // by old READ, if it does not read the block itself
     int site_count;
-    Piece *piece;    // of the kernel being copied, or NULL
-    Value *gathered; // every rank's share of the latest fold to scalars
+    const Lifetime *lifetimes; // by old node
+    Piece *piece;              // of the kernel being copied, or NULL
+    Value *gathered;           // every rank's share of the latest fold to scalars
 } Splitter;
 
 static inline Values flatten_partial(Splitter *s, Partial partial) {
