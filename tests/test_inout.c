@@ -14,6 +14,7 @@ static const char *const updates[] = {
     "for i in 0..n { for j in 0..n { if j > 5 { break; } u[i, j, 3] += 6; } }",
     "raise(inout u, 2); raise(inout u[1], 4);",
     "u[v > 0] = 7;",
+    "var w = [v[0, 0, 0], 0]; for k in 0..2 { w[k] += 5; if w[k] > 6 { u[1, 2, 3 + k] = w[k]; } }",
 };
 
 static double *filled(double value) {
