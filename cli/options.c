@@ -22,7 +22,7 @@ const char USAGE[] = "Usage: plica run FILE [ARG]... [-o OUT.npy]...   call a fu
                      "  --entry NAME   the export to use; by default the only one, or else 'main'\n"
                      "  -D NAME=VALUE  replace a `const` with a literal, or a `type` with a type\n"
                      "  -I FOLDER      look there for imports, before the folders of PLICA_PATH\n"
-                     "  --threads N    by default PLICA_THREADS, or else one for each core\n"
+                     "  --threads N    by default PLICA_THREADS, OMP_NUM_THREADS, or one for each core\n"
                      "  -o OUT.npy     where to save a result, or - for standard output; give one for each\n"
                      "  --chunk N      stream the first file, and those of its length, N rows at a time\n"
                      "  --llvm         show each kernel's LLVM IR\n"

@@ -24,7 +24,7 @@ extern "C" {
 #endif
 
 #define PLICA_API __attribute__((visibility("default")))
-#define PLICA_VERSION "0.1.0"
+#define PLICA_VERSION "0.2.0"
 #define PLICA_MAX_RANK 8
 
 // The version of the library that was loaded, which may be later than PLICA_VERSION.

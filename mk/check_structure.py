@@ -75,7 +75,12 @@ def symbols(build: Path, source: Path, which: str) -> list[str]:
 
 def check_symbols(build: Path) -> Iterator[str]:
     units = [path for path in SOURCES if path.suffix == ".c"]
-    homes = {name: path for path in units for name in symbols(build, path, "--defined-only")}
+    homes: dict[str, Path] = {}
+    for path in units:
+        for name in symbols(build, path, "--defined-only"):
+            # From an archive, the linker would silently take either.
+            if homes.setdefault(name, path) != path:
+                yield f"{name} is defined in both {homes[name]} and {path}"
     for path in units:
         for name in symbols(build, path, "--undefined-only"):
             if name in homes and not may_use(path, homes[name]):

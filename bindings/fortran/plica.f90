@@ -127,7 +127,7 @@ module plica
             integer(c_int), intent(out), optional :: stat
         end subroutine
 
-        ! `threads` counts the caller, and by default is PLICA_THREADS or else the number of cores.
+        ! `threads` counts the caller, and by default is PLICA_THREADS, OMP_NUM_THREADS or else the number of cores.
         ! Each string of `define`, such as "ORDER=8", replaces a `const` or a `type`.
         subroutine plica_compile(source, program, threads, stat, context, define) bind(c, name="plica_fortran_compile")
             import

@@ -38,7 +38,8 @@ def compile(
 ) -> Program:
     """Checks and plans `source`, or raises SyntaxError. Machine code is made by each function's first call.
 
-    `threads` counts the caller. By default, programs share PLICA_THREADS threads, or else one for each core.
+    `threads` counts the caller. By default, programs share PLICA_THREADS or OMP_NUM_THREADS threads, or else one
+    for each core.
     `device` is "cpu" or "cuda"; by default PLICA_DEVICE, or else "cpu".
     `define` replaces the program's constants and types, as in {"ORDER": 8, "Real": "f32"}.
     `imports` names the folders that `import` searches; by default those of PLICA_PATH.
