@@ -214,12 +214,14 @@ static void refuse_floor_division(const Resolver *r, uint32_t comment) {
 
 // ---- Types ----
 
-// A function's name may serve as a size, as `count` and `size` often do.
+// A function's name may serve as a size, as `count` and `size` often do. So may that of a constant of the prelude, such
+// as `I`, since none is an integer.
 static bool is_new_name(const Resolver *r, const Syntax *node) {
     if (node->kind != SYNTAX_NAME || node->symbol->local)
         return false;
     const Global *global = global_of(r, node);
-    return !global || !global->definition || global->definition->kind != DEFINES_CONSTANT;
+    const Definition *definition = global ? global->definition : NULL;
+    return !definition || definition->in_prelude || definition->kind != DEFINES_CONSTANT;
 }
 
 // Whether it is made of literals and declared constants, by operators, subscripts and calls. It then needs no frame.
