@@ -6,7 +6,7 @@
 # make mpi              libplica_mpi
 # make wheel            the Python package, with all that it needs
 # make install          into PREFIX (/usr/local), below DESTDIR; `make uninstall` undoes it
-# make install-fortran  the same with the Fortran module; `make install-mpi` likewise
+# make install-fortran  the same with the Fortran module; `make install-mpi` and `make install-mpi-fortran` likewise
 # make dist             a source archive of the latest commit
 # make clean
 #
@@ -45,7 +45,7 @@
 # make bench-spellings  the spellings of one program whose times differ
 # make bench-numerical  programs that Plica was not tuned for; also bench-apps, bench-algorithms and bench-textbook
 # make bench-spectral   complex arithmetic and Fourier transforms, beside OpenMP, FFTW and SciPy
-# make bench-mpi        two ranks, beside the same work in C and MPI
+# make bench-mpi        two ranks, beside the same work in C and MPI; `make bench-mpi-codes` for whole programs
 # make bench-gpu        Plica beside CUB, JAX and CuPy on an NVIDIA GPU
 # make sweep            every operation beside a plain loop; ONLY=quick for a few
 #

@@ -54,6 +54,7 @@ uninstall:
 	rm -f $(patsubst %,'$(DESTDIR)$(DOCDIR)/%',$(DOCS:docs/%=%))
 	rm -f $(patsubst editors/%,'$(DESTDIR)$(EDITORSDIR)/%',$(wildcard editors/*))
 	rm -f $(foreach file,libplica_fortran.a plica/plica.mod pkgconfig/plica-fortran.pc,'$(DESTDIR)$(LIBDIR)/$(file)')
+	rm -f $(foreach file,libplica_mpi_fortran.a plica/plica_mpi.mod pkgconfig/plica-mpi-fortran.pc,'$(DESTDIR)$(LIBDIR)/$(file)')
 	rm -f '$(DESTDIR)$(LIBDIR)'/libplica_mpi.so* '$(DESTDIR)$(LIBDIR)/pkgconfig/plica-mpi.pc'
 	rm -rf '$(DESTDIR)$(LIBDIR)/cmake/plica'
 

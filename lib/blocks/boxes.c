@@ -1,5 +1,5 @@
 // Reads whose coordinates are built from the kernel's index by sums, products and quotients, as in a shift, a stride,
-// a reshape or a transpose. Bounds arithmetic on the cuts tells every rank which box of the array each one needs:
+// a reshape or a transpose. RealBounds arithmetic on the cuts tells every rank which box of the array each one needs:
 //
 //     for (r = 0; r < ranks; r++)
 //         (low[r], high[r]) = the coordinates' bounds for an index from cuts[r] up to cuts[r + 1];
@@ -72,50 +72,50 @@ bool has_bounds(Arena *arena, const Node *kernel, int axis, Value *coordinate, V
 
 // ---- The bounds ----
 
-typedef struct Bounds {
+typedef struct RealBounds {
     Value *low, *high; // both included
-} Bounds;
+} RealBounds;
 
-typedef struct Bounder {
+typedef struct BoundsEstimate {
     Splitter *s;
-    Bounds block; // of the index along the cut axis
+    RealBounds block; // of the index along the cut axis
     Value *is_exact;
-} Bounder;
+} BoundsEstimate;
 
 static Value *real(Builder *b, double value) {
     return ir_constant(b, PLICA_F64, (Scalar){.f64 = value});
 }
 
-static Bounds point(Value *value) {
-    return (Bounds){value, value};
+static RealBounds point(Value *value) {
+    return (RealBounds){value, value};
 }
 
 // For an operator that never turns back as either operand grows, its extremes are at the corners.
-static Bounds at_corners(Builder *b, Op op, Bounds x, Bounds y) {
-    Bounds all = point(ir_binary(b, op, x.low, y.low));
+static RealBounds at_corners(Builder *b, Op op, RealBounds x, RealBounds y) {
+    RealBounds all = point(ir_binary(b, op, x.low, y.low));
     Values others =
         VALUES(ir_binary(b, op, x.low, y.high), ir_binary(b, op, x.high, y.low), ir_binary(b, op, x.high, y.high));
     EACH (corner, others)
-        all = (Bounds){ir_binary(b, OP_MIN, all.low, corner), ir_binary(b, OP_MAX, all.high, corner)};
+        all = (RealBounds){ir_binary(b, OP_MIN, all.low, corner), ir_binary(b, OP_MAX, all.high, corner)};
     return all;
 }
 
-static Bounds rounded(Builder *b, Op op, Bounds x) {
-    return (Bounds){ir_unary(b, op, x.low), ir_unary(b, op, x.high)};
+static RealBounds rounded(Builder *b, Op op, RealBounds x) {
+    return (RealBounds){ir_unary(b, op, x.low), ir_unary(b, op, x.high)};
 }
 
-static Bounds below(Builder *b, Bounds size) {
-    return (Bounds){real(b, 0), ir_binary(b, OP_SUB, size.high, real(b, 1))};
+static RealBounds below(Builder *b, RealBounds size) {
+    return (RealBounds){real(b, 0), ir_binary(b, OP_SUB, size.high, real(b, 1))};
 }
 
-static Bounds bounds_of(Bounder *e, Value *value);
+static RealBounds bounds_of(BoundsEstimate *e, Value *value);
 
-static Bounds bounds_of_operation(Bounder *e, const Node *node) {
+static RealBounds bounds_of_operation(BoundsEstimate *e, const Node *node) {
     Builder *b = &e->s->r.b;
-    Bounds x = bounds_of(e, operand(node, 0));
+    RealBounds x = bounds_of(e, operand(node, 0));
     if (node->op == OP_NEG)
         return at_corners(b, OP_SUB, point(real(b, 0)), x);
-    Bounds y = bounds_of(e, operand(node, 1));
+    RealBounds y = bounds_of(e, operand(node, 1));
     switch (node->op) {
     case OP_LINEAR: return at_corners(b, OP_ADD, at_corners(b, OP_MUL, x, y), bounds_of(e, operand(node, 2)));
     case OP_DIV:
@@ -133,10 +133,10 @@ static Bounds bounds_of_operation(Bounder *e, const Node *node) {
     }
 }
 
-static Bounds bounds_of(Bounder *e, Value *value) {
+static RealBounds bounds_of(BoundsEstimate *e, Value *value) {
     Builder *b = &e->s->r.b;
     const Piece *p = e->s->piece;
-    Bounds bounds;
+    RealBounds bounds;
     if (is_invariant(value, p->kernel->body))
         bounds = point(ir_cast(b, PLICA_F64, copy_of(&e->s->r, value)));
     else if (value->node)
@@ -181,38 +181,38 @@ static ReadGroup gather_reads(Splitter *s, const Node *first) {
 }
 
 // Where the box begins and ends along one axis, of that size.
-static Bounds box_extent(Bounder e, const ReadGroup *box, int axis, Value *size) {
+static RealBounds box_extent(BoundsEstimate e, const ReadGroup *box, int axis, Value *size) {
     Builder *b = &e.s->r.b;
     Value *zero = ir_index(b, 0), *low = size, *high = zero;
     if (!(box->bounded_axes >> axis & 1))
-        return (Bounds){zero, size};
+        return (RealBounds){zero, size};
     EACH (read, box->reads) {
-        Bounds bounds = bounds_of(&e, read_index(read).items[axis]);
+        RealBounds bounds = bounds_of(&e, read_index(read).items[axis]);
         low = ir_binary(b, OP_MIN, low, ir_cast(b, PLICA_I64, bounds.low));
         high = ir_binary(b, OP_MAX, high, ir_binary(b, OP_ADD, ir_cast(b, PLICA_I64, bounds.high), ir_index(b, 1)));
     }
     low = ir_select(b, e.is_exact, ir_binary(b, OP_MAX, low, zero), zero);
     high = ir_select(b, e.is_exact, ir_binary(b, OP_MAX, low, ir_binary(b, OP_MIN, high, size)), size);
-    return (Bounds){low, high};
+    return (RealBounds){low, high};
 }
 
 // Gives, by rank, whether a box is needed at all, and then where it begins and ends along each axis.
 static Values find_extents(Splitter *s, const ReadGroup *box, Value *cuts, Values shape) {
     Builder *b = &s->r.b;
     Value *rank = begin_by_rank(s), *is_needed = ir_bool(b, true);
-    Bounder e = {s, .is_exact = ir_bool(b, true)};
+    BoundsEstimate e = {s, .is_exact = ir_bool(b, true)};
     if (s->piece->cuts) {
         Value *first = cut_at(s, s->piece->cuts, rank), *end = cut_after(s, s->piece->cuts, rank);
-        e.block = (Bounds){ir_cast(b, PLICA_F64, first), below(b, point(ir_cast(b, PLICA_F64, end))).high};
+        e.block = (RealBounds){ir_cast(b, PLICA_F64, first), below(b, point(ir_cast(b, PLICA_F64, end))).high};
         is_needed = ir_binary(b, OP_LT, first, end);
     }
-    Bounds rows = box_extent(e, box, 0, total_rows(s, cuts));
+    RealBounds rows = box_extent(e, box, 0, total_rows(s, cuts));
     Value *begins_before = ir_binary(b, OP_LT, rows.low, cut_at(s, cuts, rank));
     Value *ends_after = ir_binary(b, OP_GT, rows.high, cut_after(s, cuts, rank));
     is_needed = ir_binary(b, OP_AND, is_needed, ir_binary(b, OP_OR, begins_before, ends_after));
     Values extents = VALUES(is_needed, rows.low, ir_select(b, is_needed, rows.high, rows.low));
     for (int axis = 1; axis < shape.count; axis++) {
-        Bounds extent = box_extent(e, box, axis, shape.items[axis]);
+        RealBounds extent = box_extent(e, box, axis, shape.items[axis]);
         extents = values_join(b->arena, extents, VALUES(extent.low, extent.high));
     }
     return end_by_rank(s, extents);
