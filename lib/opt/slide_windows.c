@@ -87,6 +87,12 @@ static Values combine(WindowSlider *s, const SlidingWindow *window, Values left,
     return fields;
 }
 
+// A DIM that only a shape names has been pruned, and so has no copy.
+static Value *copy_size(Rewriter *r, const Value *size) {
+    Value *copy = copy_of(r, size);
+    return copy ? copy : ir_dim(&r->b, copy_of(r, operand(size->node, 0)), size->node->traits.axis);
+}
+
 // Whether the first term and the last can be computed, and so all can.
 static Value *is_within_bounds(WindowSlider *s, const SlidingWindow *window) {
     Builder *b = &s->r.b;
@@ -100,7 +106,7 @@ static Value *is_within_bounds(WindowSlider *s, const SlidingWindow *window) {
         set_indices(s, window, corner);
         EACH (bound, window->bounds) {
             Affine place = affine_of(bound.place, s->windows.kernel->body);
-            Value *inside = ir_binary(b, OP_INSIDE, copy_of_form(&s->r, &place), copy_of(&s->r, bound.size));
+            Value *inside = ir_binary(b, OP_INSIDE, copy_of_form(&s->r, &place), copy_size(&s->r, bound.size));
             holds = ir_binary(b, OP_AND, holds, inside);
         }
     }
