@@ -13,7 +13,7 @@ MPI_PROGRAMS = $(patsubst %.c,$(BUILD)/%,$(wildcard examples/mpi/*.c tests/mpi/*
 
 $(MPI_OBJECTS) $(MPI_PROGRAMS:=.o): PROJECT_FLAGS += $(MPI_FLAGS)
 $(MPI_OBJECTS) $(MPI_PROGRAMS:=.o): | $(BUILD)/needs/mpi
-$(foreach folder,bindings examples tests bench,lint/$(folder)/mpi/%): CPPFLAGS += $(MPI_FLAGS)
+$(foreach folder,bindings examples tests bench,lint/$(folder)/mpi/%): PROJECT_FLAGS += $(MPI_FLAGS)
 
 $(MPI_LIBRARY): $(MPI_OBJECTS) mk/exports.map $(BUILD)/libplica.so
 	$(call say,link,$@) $(LINK) -shared -Wl,-soname,$(MPI_SONAME),--version-script,mk/exports.map,-rpath,'$$ORIGIN' \
@@ -34,7 +34,7 @@ $(BUILD)/tests/mpi/ranks: private EXTRA_LIBRARIES = $(TEST_LIBRARIES)
 MPI_FORTRAN = $(FORTRAN)/libplica_mpi_fortran.a
 $(FORTRAN)/mpi.o: PROJECT_FLAGS += $(MPI_FLAGS) $(FORTRAN_BRIDGE_FLAGS)
 $(FORTRAN)/mpi.o: | $(BUILD)/needs/mpi $(BUILD)/needs/fortran
-lint/bindings/fortran/mpi.c: CPPFLAGS += $(MPI_FLAGS)
+lint/bindings/fortran/mpi.c: PROJECT_FLAGS += $(MPI_FLAGS)
 $(FORTRAN)/plica_mpi.o $(BUILD)/tests/mpi/from_fortran.o: private override FC = $(MPIFC)
 $(FORTRAN)/plica_mpi.o: private MODULE_FLAGS = -cpp -ffree-line-length-none
 $(FORTRAN)/plica_mpi.o: $(FORTRAN)/plica.o | $(BUILD)/needs/mpi
