@@ -98,7 +98,7 @@ def check_reduction(name, reduce, a, **how):
 def test_every_function_is_tested():
     prelude = "".join(file.read_text() for file in Path(__file__).parents[2].glob("lib/prelude/*.plica"))
     tests = "".join(file.read_text() for file in Path(__file__).parent.glob("test_prelude*.py"))
-    strings = re.findall(r'"[^"\n]*"', tests)
+    strings = re.findall(r'""".*?"""|"[^"\n]*"', tests, re.DOTALL)
     used = set(re.findall(r"\w+", " ".join(strings)))
     assert set(re.findall(r"^fn ([a-z]\w*)", prelude, re.MULTILINE)) - used == set()
 

@@ -36,7 +36,7 @@ def test_profile_makes_the_call() -> None:
 
 
 def test_profile_refuses_what_a_call_would() -> None:
-    with pytest.raises(TypeError, match="takes 2 arguments, but got 0"):
+    with pytest.raises(TypeError, match="got no value for `x`"):
         PICK.profile()
-    with pytest.raises(TypeError, match="no keyword but `out`"):
-        PICK.explain(x=np.ones(3))  # type: ignore[call-arg]
+    with pytest.raises(TypeError, match="has no parameter `y`"):
+        PICK.explain(y=np.ones(3))

@@ -26,31 +26,34 @@ static const char *const idioms[] = {
     // A product as three loops, and products along both the rows and the columns of one matrix.
     ("let a = m[:min(h, 12)]; var c = fill((len(a), len(a)), $T(1)); "
      "for i in 0..len(a) { for j in 0..len(a) { for k in 0..w { c[i, j] += a[i, k] * a[j, k]; } } } c"),
-    "let k = min(h, w); let a = compute(m[:k, :k] + 1); let x = compute(a[:, 0] - 1); x @ a - 2 * (a @ x)",
+    "let k = min(h, w); let a = compute(m[:k, :k] + 1); let x = compute(v[:k] - 1); x @ a - 2 * (a @ x)",
     // Short sorts in a lambda.
     "generate(h, |i| sort([m[i, 0], v[i], 3, m[i, w - 1], -v[i]])[1])",
     "map(v, |x| sort([x, 2, x * x, -x])[1:3])",
-    // Sorts of which a part is read, and one of two arrays.
-    "concat(reverse(sort(v))[:n / 2], $T(argsort(v)[n / 3:n / 2]))",
-    "sort(m)[:, w / 2] + generate(h, |i| $T(argsort(m[i])[w - 1]))",
-    "sort(concat(sort(v), sort(flatten(m))))",
-    "sort(concat(compute(v * 3), sort(v)))",
-    // Sliding windows, along rows and down columns, and searches that stop early.
-    ("let y = concat(v, $T(iota(60) & 7)); rolling(y, 20 + n % 20, max) + generate(len(y) - 19 - n % 20, |i| "
-     "$T(sum(y[i:i + 21 - i64(n % 20 == 0)])))"),
-    "let y = compute(concat(m, fill((30, w), $T(1)))); rolling(y, 20 + h % 7, |a, _| a, axis(0))",
-    "let y = concat(v, $T(iota(2100) & 7)); rolling(y * 2, 20 + n % 99, +)[::7]",
-    "[find(v, |x| x > 5), i64(any(m == 3)), argmin(v > -4)]",
-    "find(m, |x| x == 2) + generate(h, |i| i64(all(v != m[i, 0])))",
     // Counts in a few bins, and scans of a few tiles.
     "concat(bincount(i64(v) + 8, 16), cumsum(concat(i64(v), iota(9000) & 3))[::89])",
     "concat(cumsum(concat(i64(v), iota(12000) & 7))[::97], bincount(i64(v) & 3, 4))",
+    "concat(bincount(i64(v) & 7, 9), cumsum(concat(iota(10000) & 1, i64(v)))[::101])",
     // A scatter that is long enough to be put off.
     "scatter(fill(64, n), iota(48000) & 63, iota(48000)$1)",
     // A few elements that are spread, since their loops look far more costly than they are.
     ("generate(2, |i| sum(map(concat(i64(v), iota(200)), |x| { var (s, j) = (x, i); "
      "while j < 2 { var k = j; while k < 2 { var p = k; while p < 1 { var q = p; while q < 1 { q += 1; s += 5; } "
      "p += 1; } k += 1; s = 3 * s + j; } j += 1; } s })))"),
+};
+
+// The same, for sorts of which a part is read or that join two arrays, sliding windows, and searches that stop early.
+static const char *const algorithm_idioms[] = {
+    ("let y = concat(v, $T(iota(60) & 7)); concat(concat(reverse(sort(v))[:n / 2], $T(argsort(v)[n / 3:n / 2])), "
+     "rolling(y, 20 + n % 20, max) + generate(len(y) - 19 - n % 20, |i| $T(sum(y[i:i + 21 - i64(n % 20 == 0)]))))"),
+    ("let y = compute(concat(m, fill((30, w), $T(1)))); concat(sort(concat(sort(v), sort(flatten(m)))), "
+     "flatten(rolling(y, 20 + h % 7, |a, _| a, axis(0))))"),
+    ("let y = concat(v, $T(iota(2100) & 7)); "
+     "concat(sort(concat(compute(v * 3), sort(v))), rolling(y * 2, 20 + n % 99, +)[::7])"),
+    ("let y = compute(concat(v, $T(iota(90) & 7))); "
+     "concat([find(v, |x| x > 5), i64(any(m == 3)), argmin(v > -4)], i64(rolling(y, 24 + n % 9, min)))"),
+    ("let middles = sort(m)[:, w / 2] + generate(h, |i| $T(argsort(m[i])[w - 1])); "
+     "i64(middles) + find(m, |x| x == 2) + generate(h, |i| i64(all(v[:min(n, 50)] != m[i, 0])))"),
 };
 
 // The same, for the shortcuts of scalar code in a CPU's lanes.
@@ -93,6 +96,8 @@ static const char *const gpu_idioms[] = {
     // Products with few results, whose folds are split.
     "let a = compute(generate((h + 9, w + 3), |i, j| $T((i * j + n) % 7))); matmul(a[:, 0], a)",
     "let a = compute(concat(m, fill((20, w), $T(2)))); matmul(transpose(a), a)",
+    "let a = compute(i64(concat(m, fill((30, w), $T(1))))); matmul(transpose(a), a[:, :w / 2 + 1])",
+    "let a = compute(generate((h + 20, w + 5), |i, j| $T((i + j * n) % 5))); matmul(a[:, 1], a) - 1",
     // Segments that take groups of lanes. The second row's last segment may be too long for its group.
     "fold_seg(v, [0, n / 3, n / 3, n / 2, n], 1, +)",
     "fold_seg(concat(v, $T(iota(100) & 7)), [0, 1, 2, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 40, n + 100], -9, max)",
@@ -158,6 +163,10 @@ static const Local *write_one_of(Writer *w, const char *const *forms, int count)
 
 const Local *write_idiom(Writer *w) {
     return write_one_of(w, idioms, COUNT_OF(idioms));
+}
+
+const Local *write_algorithm_idiom(Writer *w) {
+    return write_one_of(w, algorithm_idioms, COUNT_OF(algorithm_idioms));
 }
 
 const Local *write_lane_idiom(Writer *w) {
