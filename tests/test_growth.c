@@ -133,6 +133,20 @@ START_TEST(windows_over_no_array_need_no_room) {
 }
 END_TEST
 
+START_TEST(padded_windows_still_slide) {
+    const char *text = "export fn f(n: i64, w: i64) -> i64 {"
+                       "sum(concat(fill(w - 1, 1), rolling(compute(iota(n)), w, max) * 2)) }";
+    plica_program *program;
+    EXPECT_OK(compile_with_options((plica_options){2}, text, &program));
+    int64_t n = 1000, w = 300, total = 0;
+    plica_array args[] = {PLICA_SCALAR(&n), PLICA_SCALAR(&w)}, results[] = {PLICA_SCALAR(&total)};
+    EXPECT_OK(CALL(program, args, results));
+    ck_assert_int_eq(total, w - 1 + (n - w + 1) * (w - 1 + n - 1));
+    ck_assert(switches_taken_by(program) >> SWITCH_SLIDE_WINDOWS & 1);
+    plica_program_free(program);
+}
+END_TEST
+
 START_TEST(a_loop_that_resizes_nothing_copies_nothing) {
     enum { LENGTH = 1 << 18 };
     const char *text =
@@ -218,6 +232,7 @@ int main(void) {
         add_named_test(suite, loops[i].name, loop_copies_nothing, i);
     ADD_TEST_FOR_EACH(suite, a_filter_needs_room_only_for_what_it_keeps, 2);
     ADD_TEST_FOR_EACH(suite, windows_over_no_array_need_no_room, 2);
+    ADD_TEST(suite, padded_windows_still_slide);
     ADD_TEST(suite, a_loop_that_resizes_nothing_copies_nothing);
     ADD_TEST_FOR_EACH(suite, faces_are_set_in_place, REPEATED);
     ADD_TEST(suite, a_shared_argument_is_not_patched);

@@ -142,7 +142,7 @@ static bool is_window(WindowFinder *f, const Node *inner) {
     return f->window.folds.count > 0;
 }
 
-static void find_along(Arena *arena, SlidingWindows *windows, int64_t narrowest) {
+static void find_along(Arena *arena, SlidingWindows *windows) {
     const Region *scope = windows->kernel->body;
     EACH (inner, scope->nodes) {
         if (inner->op != OP_KERNEL || inner->operands.count != 1 || inner->traits.segmented)
@@ -150,14 +150,14 @@ static void find_along(Arena *arena, SlidingWindows *windows, int64_t narrowest)
         WindowFinder f = {
             arena, scope, scope->parameters.items[windows->axis], inner->body->parameters.items[0], {inner}};
         const Value *width = operand(inner, 0);
-        if (width->range.high >= narrowest && is_invariant(width, scope) && is_window(&f, inner))
+        if (width->range.high >= NARROWEST_WINDOW && is_invariant(width, scope) && is_window(&f, inner))
             PUSH(arena, windows->all, f.window);
     }
 }
 
-SlidingWindows find_windows(Arena *arena, const Node *kernel, int64_t narrowest) {
+SlidingWindows find_windows(Arena *arena, const Node *kernel) {
     SlidingWindows windows = {kernel, kernel_sizes(kernel).count};
     while (!windows.all.count && windows.axis-- > 0)
-        find_along(arena, &windows, narrowest);
+        find_along(arena, &windows);
     return windows;
 }

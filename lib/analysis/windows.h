@@ -5,6 +5,8 @@
 
 #include "lib/analysis/index.h"
 
+enum { NARROWEST_WINDOW = 20 }; // a narrower one is best folded as it stands
+
 // The terms can be computed anywhere that each `place` is within its `size`. A place follows at most one of the
 // kernel's indices, by steps of 1 or -1.
 typedef struct WindowBound {
@@ -25,7 +27,7 @@ typedef struct SlidingWindows {
     LIST(SlidingWindow) all;
 } SlidingWindows;
 
-// Those that stand directly in the kernel's body, and may be at least `narrowest` wide.
-SlidingWindows find_windows(Arena *arena, const Node *kernel, int64_t narrowest);
+// Those that stand directly in the kernel's body, and may be as wide as NARROWEST_WINDOW.
+SlidingWindows find_windows(Arena *arena, const Node *kernel);
 
 #endif

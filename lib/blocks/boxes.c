@@ -1,5 +1,5 @@
 // Reads whose coordinates are built from the kernel's index by sums, products and quotients, as in a shift, a stride,
-// a reshape or a transpose. RealBounds arithmetic on the cuts tells every rank which box of the array each one needs:
+// a reshape or a transpose. Interval arithmetic on the cuts tells every rank which box of the array each one needs:
 //
 //     for (r = 0; r < ranks; r++)
 //         (low[r], high[r]) = the coordinates' bounds for an index from cuts[r] up to cuts[r + 1];

@@ -7,6 +7,7 @@
 #include "lib/analysis/repeatable.h"
 #include "lib/analysis/sinks.h"
 #include "lib/analysis/uses.h"
+#include "lib/analysis/windows.h"
 #include "lib/base/numbers.h"
 #include "lib/ir/inout.h"
 #include "lib/opt/rewrite.h"
@@ -53,6 +54,7 @@ typedef struct Producer {
     Work work;
     bool unrepeatable; // two copies of that work might disagree
     Likeness likeness; // of that work to a contraction
+    bool has_windows;  // that slide, or may prove to once the producers inside it are inlined
     bool inlined;
     LIST(ComputedElement) elements;
 } Producer;
@@ -236,6 +238,7 @@ static void weigh_read(const Weighing *w, const Node *read) {
                        work->loads + loads * source->work.loads, (int)larger(work->depth, source->work.depth + 1)};
         update = source->deadline;
         w->producer->unrepeatable |= source->unrepeatable;
+        w->producer->has_windows |= source->has_windows;
         w->producer->likeness = (Likeness)larger(w->producer->likeness, source->likeness);
     } else {
         work->loads += loads;
@@ -248,6 +251,7 @@ static void weigh_work(const Node *node, void *state) {
     const Weighing *w = state;
     Work *work = &w->producer->work;
     work->nodes++;
+    w->producer->has_windows |= w->f->producers[node->id].inlined && !enclosing_kernel(w->kernel->parent);
     if (node->op == OP_READ)
         weigh_read(w, node);
     else if (is_loop(node) || node->op == OP_KERNEL || node->op == OP_CALL)
@@ -350,11 +354,19 @@ static bool is_factor_on_gpu(const ProducerFuser *f, const Producer *p, const No
     return is_factor && !is_view;
 }
 
+// Windows share their work only where every element computes one, which is not so under a branch, as of a `concat`.
+static bool would_hide_windows(const Producer *p) {
+    EACH (read, p->reads)
+        if (p->has_windows && enclosing_kernel(read->parent) && read->parent->owner->op == OP_IF)
+            return true;
+    return false;
+}
+
 static bool should_inline(const Producer *p, const Node *kernel) {
     // Reading an array after its update would turn that update into a copy of the whole.
     if (p->deadline <= p->last_read || p->work.depth > MOST_DEPTH)
         return false;
-    if ((p->unrepeatable && (p->stored || p->reads.count > 1)) || is_best_stored(p, kernel))
+    if ((p->unrepeatable && (p->stored || p->reads.count > 1)) || is_best_stored(p, kernel) || would_hide_windows(p))
         return false;
     if (within(p->work, TRIVIAL) || within(p->work, WITHOUT_LOADS))
         return true;
@@ -379,6 +391,7 @@ static void decide(ProducerFuser *f, const Region *region) {
         producer->work.cost = folds ? LOOP_COST : 0;
         producer->deadline = INT_MAX;
         producer->unrepeatable = !is_repeatable(node);
+        producer->has_windows = !enclosing_kernel(node->parent) && find_windows(f->arena, node).all.count;
         producer->likeness = folds ? UNLIKE_CONTRACTION : likeness_to_contraction(node);
         walk_region(node->body, weigh_work, &(Weighing){f, node, producer});
         producer->inlined = should_inline(producer, node) && !is_factor_on_gpu(f, producer, node) &&

@@ -17,7 +17,6 @@
 #include "lib/opt/rewrite.h"
 
 enum {
-    NARROWEST_WINDOW = 20, // a narrower one is folded as it stands
     FEWEST_WINDOWS = 8,
     WIDEST_IN_CHUNKS = 256,
     CHUNK = 2048,             // windows
@@ -360,7 +359,7 @@ static SlidingWindows windows_of(Arena *arena, const Node *node) {
     if (node->op != OP_KERNEL || node->traits.segmented || kernel_sizes(node).count == MAX_RANK)
         return (SlidingWindows){0};
     bool may_branch = !enclosing_kernel(node->parent) || !(sinks_of(node).permutes || node->traits.was_loop);
-    return may_branch ? find_windows(arena, node, NARROWEST_WINDOW) : (SlidingWindows){0};
+    return may_branch ? find_windows(arena, node) : (SlidingWindows){0};
 }
 
 static bool slide(Rewriter *r, const Node *node) {

@@ -46,12 +46,12 @@ static const char *const idioms[] = {
 static const char *const algorithm_idioms[] = {
     ("let y = concat(v, $T(iota(60) & 7)); concat(concat(reverse(sort(v))[:n / 2], $T(argsort(v)[n / 3:n / 2])), "
      "rolling(y, 20 + n % 20, max) + generate(len(y) - 19 - n % 20, |i| $T(sum(y[i:i + 21 - i64(n % 20 == 0)]))))"),
-    ("let y = compute(concat(m, fill((30, w), $T(1)))); concat(sort(concat(sort(v), sort(flatten(m)))), "
-     "flatten(rolling(y, 20 + h % 7, |a, _| a, axis(0))))"),
-    ("let y = concat(v, $T(iota(2100) & 7)); "
-     "concat(sort(concat(compute(v * 3), sort(v))), rolling(y * 2, 20 + n % 99, +)[::7])"),
+    "let y = compute(concat(m, fill((30, w), $T(1)))); rolling(y, 20 + h % 7, |a, _| a, axis(0))",
+    "sort(concat(sort(v), sort(flatten(m))))",
+    "sort(concat(compute(v * 3), sort(v)))",
+    "let y = concat(v, $T(iota(2100) & 7)); compute(rolling(y * 2, 20 + n % 99, +))[::7]",
     ("let y = compute(concat(v, $T(iota(90) & 7))); "
-     "concat([find(v, |x| x > 5), i64(any(m == 3)), argmin(v > -4)], i64(rolling(y, 24 + n % 9, min)))"),
+     "concat([find(v, |x| x > 5), i64(any(m == 3)), argmin(y > -4)], i64(rolling(y, 24 + n % 9, min)))"),
     ("let middles = sort(m)[:, w / 2] + generate(h, |i| $T(argsort(m[i])[w - 1])); "
      "i64(middles) + find(m, |x| x == 2) + generate(h, |i| i64(all(v[:min(n, 50)] != m[i, 0])))"),
 };
