@@ -34,10 +34,10 @@ $(BUILD)/tests/test_shortage: private LINK += $(WRAPPED:%=-Wl,--wrap=%)
 $(BUILD)/tests/test_shortage: private FAST_LINKER =
 $(BUILD)/tests/test_strips: private LINK += -Wl,--wrap=reserve_slot,--wrap=pool_free,--wrap=find_pipelines
 
-# These start first, so that no core is left idle at the end. HALF=1 runs every second test of each.
+# These start first, so that no core is left idle at the end. SHARES=4 runs every fourth test of each.
 LONGEST = $(filter $(TESTS:=.run),$(patsubst %,$(BUILD)/tests/test_%.run,cases random edges fusion))
-ifeq ($(HALF),1)
-$(LONGEST): export PLICA_SHARDS = 2
+ifdef SHARES
+$(LONGEST): export PLICA_SHARDS = $(SHARES)
 endif
 
 .PHONY: test asan tsan $(TESTS:=.run)
