@@ -69,7 +69,8 @@ static void fix_records(const Specialiser *s, const Word *strides) {
             fix_stride(s->fixed, axis, packed);
         if (axis < s->argument.rank - axes)
             break;
-        packed *= smaller(constant_of(s->argument.value->shape.items[axis]).i, INT16_MAX);
+        // A program may name a negative size, and is listed although it cannot run.
+        packed *= smaller(larger(constant_of(s->argument.value->shape.items[axis]).i, 0), INT16_MAX);
     }
 }
 
