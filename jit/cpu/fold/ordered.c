@@ -52,7 +52,9 @@ static const Term *combine_pairs(Emitter *e, const Carrier *carrier, const Term 
     int width = carrier->total.width;
     const Term *left = shuffle_each(e, low, high, width, pairing->left);
     const Term *right = shuffle_each(e, low, high, width, pairing->right);
-    return choose_each(e, paired, emit_combine(e, carrier->sink->body, left, right, paired), left, width);
+    const Term *pairs = choose_each(e, paired, emit_combine(e, carrier->sink->body, left, right, paired), left, width);
+    // An operator may give a field that is the same in every lane, which the next shuffle needs as a vector.
+    return e->lanes > 1 ? as_vectors(e, pairs, width) : pairs;
 }
 
 // ---- What the fields are made from ----
