@@ -33,15 +33,22 @@ PLICA_API plica_builder *plica_build_begin(void);
 // The next parameter of the next export or extern. `type` is spelled as in the language: "f64", "(i32, f32)[n + 1]".
 PLICA_API plica_value *plica_build_parameter(plica_builder *builder, const char *name, const char *type);
 
+// The same for an export's `inout` parameter, and gives the value that the host passed.
+PLICA_API plica_value *plica_build_inout(plica_builder *builder, const char *name, const char *type);
+
+// Sets what the host gets back in the `inout` parameter of that name. A lambda cannot; it gives a value instead.
+PLICA_API void plica_build_assign(plica_builder *builder, const char *name, plica_value *value);
+
 // Declares a struct with `count` fields, for types to name. Applying `name` makes one.
 PLICA_API void plica_build_struct(plica_builder *builder, const char *name, const char *const *fields,
                                   const char *const *types, int count);
 
-// The same for an export's `inout` parameter, and gives the value that the host passed.
-PLICA_API plica_value *plica_build_inout(plica_builder *builder, const char *name, const char *type);
+// Declares `type name = type;`.
+PLICA_API void plica_build_type(plica_builder *builder, const char *name, const char *type);
 
-// Sets what the host gets back in the `inout` parameter of that name. A callback cannot; it gives a value instead.
-PLICA_API void plica_build_assign(plica_builder *builder, const char *name, plica_value *value);
+// Declares `import "file" as name;`, or with a NULL `name`, `import "file";`. plica_build_finish() reads the file, from
+// the folders of its context's path.
+PLICA_API void plica_build_import(plica_builder *builder, const char *file, const char *name);
 
 // Untyped literals, which take the type that they meet.
 PLICA_API plica_value *plica_build_integer(plica_builder *builder, int64_t value);
@@ -50,7 +57,8 @@ PLICA_API plica_value *plica_build_float(plica_builder *builder, double value);
 // The text of a "print" or an "assert".
 PLICA_API plica_value *plica_build_text(plica_builder *builder, const char *text);
 
-// What a name means: a size such as "n", a constant such as "true" or "CLAMP", or a function such as "max" or "+".
+// What a name means: a size such as "n", a constant such as "true" or "CLAMP", or a function such as "max", "+"
+// or an import's "m.f". "END" and "NEW" are for subscripts, and so is whatever is computed from "END".
 PLICA_API plica_value *plica_build_name(plica_builder *builder, const char *name);
 
 // Applies an operator, a built-in, a function of the prelude, an export or an extern.
@@ -58,7 +66,7 @@ PLICA_API plica_value *plica_build_name(plica_builder *builder, const char *name
 //
 //     "(,)"     (a, b, ...)        "[]"    a[b, ...]
 //     "[,]"     [a, ...]           ":"     the subscript a:b:c, in which any of the three may be NULL
-//     "()"      a(b, ...)          "[]="   a copy of a in which a[b] is c; b is a subscript or a tuple of them
+//     "()"      a(b, ...)          "[]="   a copy of a in which a[b, ...] is the last argument
 //     ".x"      a.x                ".x="   a copy of a in which the field x, which may be a number, is b
 //     "assert"  assert(a, b, ...), where b is a text and may be left out with the rest
 PLICA_API plica_value *plica_build_apply(plica_builder *builder, const char *name, plica_value *const *arguments,
@@ -74,13 +82,22 @@ PLICA_API plica_value *plica_build_lambda(plica_builder *builder, int count, pli
 PLICA_API plica_value *plica_build_if(plica_builder *builder, plica_value *condition, plica_body *then,
                                       plica_body *otherwise, void *user);
 
-// The state after `state = body(i, state)` for each i from `low` up to `high` - 1. A tuple carries several values.
+// The state after `state = body(i, state)` for each i from `low` up to `high` - 1. A tuple carries several values,
+// and a loop that carries none has NULL for each state.
 PLICA_API plica_value *plica_build_for(plica_builder *builder, plica_value *low, plica_value *high, plica_value *state,
                                        plica_body *body, void *user);
 
 // The state after `state = body(state)` for as long as `test(state)` holds.
 PLICA_API plica_value *plica_build_while(plica_builder *builder, plica_value *state, plica_body *test, plica_body *body,
                                          void *user);
+
+// These end a trip of the nearest loop with `state`, or if that is NULL with the state that it began with. They stand
+// in the loop's body or in branches there. A callback that has made a jump need give no value.
+PLICA_API void plica_build_break(plica_builder *builder, plica_value *state);
+PLICA_API void plica_build_continue(plica_builder *builder, plica_value *state);
+
+// Leaves the nearest lambda, or else the export, with `result`, which is NULL if it has none.
+PLICA_API void plica_build_return(plica_builder *builder, plica_value *result);
 
 // Makes an export of all that was built since the previous export or extern.
 // Without a result, `type` and `result` are both NULL.

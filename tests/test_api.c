@@ -187,16 +187,6 @@ START_TEST(preparing_and_explaining) {
 }
 END_TEST
 
-// Its strides are worked out from the size, which UBSan watches.
-START_TEST(a_negative_size_is_explained) {
-    plica_program *program =
-        must_compile(1, "export fn f(m: c64[n, n], v: c64[-9223372036854775808]) -> (c64[n], c64, c64[n]) {"
-                        "(m @ v, dot(m[0], v), scan(v, *)) }");
-    expect_listing(program, PLICA_PLAN, "kernel");
-    plica_program_free(program);
-}
-END_TEST
-
 START_TEST(equal_programs_outlive_each_other) {
     plica_program *first, *second;
     EXPECT_OK(plica_compile(NULL, dot, &first));
@@ -550,7 +540,6 @@ int main(void) {
     ADD_TEST(suite, finding_exports);
     ADD_TEST(suite, signatures_are_flattened_depth_first);
     ADD_TEST(suite, preparing_and_explaining);
-    ADD_TEST(suite, a_negative_size_is_explained);
     ADD_TEST(suite, equal_programs_outlive_each_other);
     ADD_TEST(suite, thread_counts);
     ADD_TEST(suite, options_are_read_only_as_far_as_the_caller_has_them);

@@ -94,6 +94,14 @@ static void build_inout(plica_builder *b) {
     plica_build_export(b, "f", "f64", first);
 }
 
+static void build_ends(plica_builder *b) {
+    plica_build_type(b, "Real", "f32");
+    plica_value *m = plica_build_parameter(b, "m", "Real[h, w]"), *last = APPLY("-", NAME("END"), INTEGER(1));
+    plica_value *column = APPLY("[]", m, APPLY(":", NULL, NULL, NULL), last, NAME("NEW"));
+    plica_value *less = APPLY("-", m, column);
+    plica_build_export(b, "f", "Real[h, w]", APPLY("[]=", less, last, last, APPLY("Real", NAME("h"))));
+}
+
 static const struct {
     void (*build)(plica_builder *b);
     const char *text;
@@ -101,6 +109,8 @@ static const struct {
     {build_struct, "struct P { pos: f64[3], mass: f64 }"
                    "export fn f(ps: P[n]) -> P[n] { var q = ps; q.mass[ps.mass < 0] = 0; P(-ps.pos, q.mass) }"},
     {build_complex, "export fn f(z: c64[n]) -> f16[n] { f16((z ** 2 * I).im) }"},
+    {build_ends, "export fn f(m: f32[h, w]) -> f32[h, w] { let column = m[:, END - 1, NEW];"
+                 "var a = m - column; let v = f32(h); a[END - 1, END - 1] = v; a }"},
     {build_dot, "export fn f(x: f64[n], y: f64[n]) -> f64 { sum(x * y) }"},
     {build_collatz, "export fn f(x: i32[n]) -> i64[n] { map(x, |first| { var (v, k) = (first, 0);"
                     "while v > 1 { v = if v % 2 == 0 { v / 2 } else { 3 * v + 1 }; k += 1; } k }) }"},
@@ -148,6 +158,81 @@ START_TEST(a_built_program_runs) {
     plica_program_free(program);
 }
 
+BODY(skip) {
+    plica_build_continue(b, NULL);
+    return NULL;
+}
+
+BODY(stop) {
+    plica_build_break(b, APPLY("-", user));
+    return NULL;
+}
+
+BODY(give_up) {
+    plica_build_return(b, user);
+    return NULL;
+}
+
+// if row[i] < 0 { continue; } if row[i] == 0 { total = -total; break; } if row[i] > 9 { return i; } total += row[i];
+BODY(add_item) {
+    plica_value *item = APPLY("[]", user, in[0]);
+    plica_build_if(b, APPLY("<", item, INTEGER(0)), skip, NULL, NULL);
+    plica_build_if(b, APPLY("==", item, INTEGER(0)), stop, NULL, in[1]);
+    plica_build_if(b, APPLY(">", item, INTEGER(9)), give_up, NULL, in[0]);
+    return APPLY("+", in[1], item);
+}
+
+BODY(add_row) {
+    plica_value *row = APPLY("[]", user, in[0]);
+    return plica_build_for(b, INTEGER(0), APPLY("len", row), INTEGER(100), add_item, row);
+}
+
+BODY(always) {
+    return NAME("true");
+}
+
+BODY(double_until_large) {
+    plica_build_assign(b, "k", APPLY("*", NAME("k"), INTEGER(2)));
+    plica_build_if(b, APPLY(">", NAME("k"), INTEGER(40)), give_up, NULL, user);
+    return NULL;
+}
+
+static void build_jumps(plica_builder *b) {
+    plica_value *m = plica_build_parameter(b, "m", "i64[h, w]");
+    plica_build_inout(b, "k", "i64");
+    plica_value *totals = APPLY("generate", NAME("h"), plica_build_lambda(b, 1, add_row, m));
+    plica_build_export(b, "f", "i64[h]", plica_build_while(b, NULL, always, double_until_large, totals));
+}
+
+START_TEST(jumps_leave_loops_lambdas_and_exports) {
+    plica_program *program = must_build(build_jumps);
+    int64_t m[3][3] = {{1, -5, 2}, {3, 0, 4}, {1, 1, 10}}, k = 3, totals[3];
+    plica_array args[] = {PLICA_ARRAY(m[0], 3, 3), PLICA_SCALAR(&k)}, result = PLICA_ARRAY(totals, 3);
+    EXPECT_OK(plica_call(plica_find(program, "f"), args, 2, &result, 1));
+    EXPECT_ITEMS(int64_t, totals, 103, -103, 2);
+    ck_assert_int_eq(k, 48);
+    plica_program_free(program);
+}
+
+START_TEST(files_are_imported) {
+    plica_context *context;
+    plica_program *program;
+    EXPECT_OK(plica_context_create(&(plica_options){.threads = 1, .path = "examples/sod:examples/ft"}, &context));
+    plica_builder *b = plica_build_begin();
+    plica_build_import(b, "sod.plica", "tube");
+    plica_build_import(b, "ft.plica", NULL);
+    plica_value *speed = APPLY("tube.sound_speed", plica_build_parameter(b, "gas", "tube.Gas"));
+    plica_build_export(b, "f", "f64[3]", APPLY("[,]", speed, NAME("tube.GAMMA"), NAME("DIFFUSIVITY")));
+    EXPECT_OK(plica_build_finish(b, context, &program));
+    double gas[] = {1.4, 0, 4}, found[3];
+    plica_array args[] = {PLICA_SCALAR(gas), PLICA_SCALAR(gas + 1), PLICA_SCALAR(gas + 2)};
+    EXPECT_OK(plica_call(plica_find(program, "f"), args, 3, (plica_array[]){PLICA_ARRAY(found, 3)}, 1));
+    EXPECT_ITEMS(double, found, 2, 1.4, 1e-6);
+    ck_assert_ptr_null(plica_function_at(program, 1));
+    plica_program_free(program);
+    plica_context_free(context);
+}
+
 // As a tree, this would have 2^60 leaves.
 static void build_doublings(plica_builder *b) {
     build_dot(b);
@@ -192,6 +277,9 @@ START_TEST(type_errors_point_at_the_call) {
     EXPECT_REFUSAL(APPLY("_widen", x), COMPILE, "unknown name");
     EXPECT_REFUSAL(APPLY("sum", x), COMPILE, "the result must be f32[n], not f32\nexport f -> f32[n]");
     EXPECT_REFUSAL(APPLY(":", x, x, x), COMPILE, "not a slice");
+    EXPECT_REFUSAL(plica_build_lambda(b, 0, stop, x), COMPILE, "`break` is outside any loop\nbreak #2");
+    EXPECT_REFUSAL(APPLY("+", x, NAME("END")), COMPILE, "only inside a[...]");
+    EXPECT_REFUSAL((plica_build_import(b, "none.plica", NULL), x), COMPILE, "<builder>:2:1: cannot find");
     EXPECT_REFUSAL(plica_build_if(b, x, NULL, NULL, NULL), COMPILE, "a condition must be a bool");
 }
 
@@ -252,6 +340,9 @@ START_TEST(misuse_is_refused) {
     EXPECT_REFUSAL((plica_build_extern(b, "g", NULL), x), ARGUMENT, "needs a result type");
     EXPECT_REFUSAL((INTEGER(1), plica_build_extern(b, "g", "f32"), x), ARGUMENT, "only its parameters");
     EXPECT_REFUSAL((plica_build_assign(b, "x", x), x), ARGUMENT, "no inout parameter");
+    EXPECT_REFUSAL(plica_build_while(b, NULL, always, stop, x), ARGUMENT, "has no state");
+    EXPECT_REFUSAL(plica_build_while(b, x, always, NULL, NULL), ARGUMENT, "not NULL");
+    EXPECT_REFUSAL(plica_build_lambda(b, 0, double_until_large, x), ARGUMENT, "a lambda cannot assign");
     EXPECT_REFUSAL(NAME(NULL), ARGUMENT, "a name is NULL");
     EXPECT_REFUSAL(APPLY("[]", x), ARGUMENT, "2 or more");
     EXPECT_REFUSAL(plica_build_field(b, x, -1), ARGUMENT, "no field -1");
@@ -270,6 +361,8 @@ int main(void) {
     for (int twin = 0; twin < COUNT_OF(twins); twin++)
         add_named_test(suite, "calls_and_text_give_one_plan", calls_and_text_give_one_plan, twin);
     ADD_TEST(suite, a_built_program_runs);
+    ADD_TEST(suite, jumps_leave_loops_lambdas_and_exports);
+    ADD_TEST(suite, files_are_imported);
     ADD_TEST(suite, values_are_shared_and_exports_call_each_other);
     ADD_TEST(suite, type_errors_point_at_the_call);
     ADD_TEST(suite, strings_are_never_code);

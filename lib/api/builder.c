@@ -29,6 +29,14 @@ typedef enum Action {
     FIELD,
     OPEN_LAMBDA,
     CLOSE_LAMBDA,
+    IF,
+    FOR,
+    WHILE,
+    OPEN_PART,
+    CLOSE_PART,
+    JUMP,
+    IMPORT,
+    TYPE,
     STRUCT,
     EXPORT,
     EXTERN
@@ -37,12 +45,12 @@ typedef enum Action {
 // One step, with whichever fields its action reads. `value`, or else `operands`, then receives what it made.
 typedef struct Order {
     Action action;
-    const char *name, *type;
+    const char *name, *type, *file;
     const char *const *fields, *const *types;
     Number number;
     int integer;
     DraftOperands operands;
-    plica_value *value;
+    plica_value *value, *low, *high, *whole;
     plica_builder *builder;
 } Order;
 
@@ -62,6 +70,14 @@ static void carry_out(void *state) {
     case FIELD: order->value = draft_field(d, order->value, order->integer); break;
     case OPEN_LAMBDA: order->operands = draft_open_lambda(d, order->integer); break;
     case CLOSE_LAMBDA: order->value = draft_close_lambda(d, order->value); break;
+    case IF: order->value = draft_if(d, order->value); break;
+    case FOR: order->value = draft_for(d, order->low, order->high, order->value); break;
+    case WHILE: order->value = draft_while(d, order->value); break;
+    case OPEN_PART: order->operands = draft_open_part(d, order->whole); break;
+    case CLOSE_PART: draft_close_part(d, order->whole, order->value); break;
+    case JUMP: draft_jump(d, (uint8_t)order->integer, order->name, order->value); break;
+    case IMPORT: draft_import(d, order->file, order->name); break;
+    case TYPE: draft_type(d, order->name, order->type); break;
     case STRUCT: draft_struct(d, order->name, order->fields, order->types, order->integer); break;
     case EXPORT: draft_export(d, order->name, order->type, order->value); break;
     case EXTERN: draft_extern(d, order->name, order->type); break;
@@ -140,38 +156,70 @@ plica_value *plica_build_field(plica_builder *builder, plica_value *tuple, int f
 
 // ---- Callbacks ----
 
-plica_value *plica_build_lambda(plica_builder *builder, int count, plica_body *body, void *user) {
-    Order opening = {OPEN_LAMBDA, .integer = count};
+// Calls `body` with the arguments that `opening` makes.
+static plica_value *call_back(plica_builder *builder, Order opening, plica_body *body, void *user) {
     attempt(builder, &opening);
-    if (!is_sound(builder))
+    if (!is_sound(builder) || !body)
         return NULL;
     builder->callbacks++;
-    plica_value *result = body ? body(builder, opening.operands.items, user) : NULL;
+    plica_value *result = body(builder, opening.operands.items, user);
     builder->callbacks--;
+    return result;
+}
+
+plica_value *plica_build_lambda(plica_builder *builder, int count, plica_body *body, void *user) {
+    plica_value *result = call_back(builder, (Order){OPEN_LAMBDA, .integer = count}, body, user);
     return attempt(builder, &(Order){CLOSE_LAMBDA, .value = result});
+}
+
+// Gives `whole`, or NULL after an error.
+static plica_value *add_part(plica_builder *builder, plica_value *whole, plica_body *body, void *user) {
+    plica_value *result = call_back(builder, (Order){OPEN_PART, .whole = whole}, body, user);
+    attempt(builder, &(Order){CLOSE_PART, .value = result, .whole = whole});
+    return is_sound(builder) ? whole : NULL;
 }
 
 plica_value *plica_build_if(plica_builder *builder, plica_value *condition, plica_body *then, plica_body *otherwise,
                             void *user) {
-    plica_value *yes = plica_build_lambda(builder, 0, then, user),
-                *no = plica_build_lambda(builder, 0, otherwise, user);
-    return plica_build_apply(builder, "if", (plica_value *[]){condition, yes, no}, 3);
+    plica_value *branch = attempt(builder, &(Order){IF, .value = condition});
+    return add_part(builder, add_part(builder, branch, then, user), otherwise, user);
 }
 
 plica_value *plica_build_for(plica_builder *builder, plica_value *low, plica_value *high, plica_value *state,
                              plica_body *body, void *user) {
-    plica_value *step = plica_build_lambda(builder, 2, body, user);
-    return plica_build_apply(builder, "for", (plica_value *[]){low, high, state, step}, 4);
+    plica_value *loop = attempt(builder, &(Order){FOR, .value = state, .low = low, .high = high});
+    loop = add_part(builder, loop, body, user);
+    return state ? loop : NULL;
 }
 
 plica_value *plica_build_while(plica_builder *builder, plica_value *state, plica_body *test, plica_body *body,
                                void *user) {
-    plica_value *goes_on = plica_build_lambda(builder, 1, test, user),
-                *step = plica_build_lambda(builder, 1, body, user);
-    return plica_build_apply(builder, "while", (plica_value *[]){state, goes_on, step}, 3);
+    plica_value *loop = attempt(builder, &(Order){WHILE, .value = state});
+    loop = add_part(builder, add_part(builder, loop, test, user), body, user);
+    return state ? loop : NULL;
 }
 
-// ---- Ending ----
+void plica_build_break(plica_builder *builder, plica_value *state) {
+    attempt(builder, &(Order){JUMP, "break", .integer = JUMP_BREAK, .value = state});
+}
+
+void plica_build_continue(plica_builder *builder, plica_value *state) {
+    attempt(builder, &(Order){JUMP, "continue", .integer = JUMP_CONTINUE, .value = state});
+}
+
+void plica_build_return(plica_builder *builder, plica_value *result) {
+    attempt(builder, &(Order){JUMP, "return", .integer = JUMP_RETURN, .value = result});
+}
+
+// ---- Declarations ----
+
+void plica_build_import(plica_builder *builder, const char *file, const char *name) {
+    attempt(builder, &(Order){IMPORT, name, .file = file});
+}
+
+void plica_build_type(plica_builder *builder, const char *name, const char *type) {
+    attempt(builder, &(Order){TYPE, name, type});
+}
 
 void plica_build_struct(plica_builder *builder, const char *name, const char *const *fields, const char *const *types,
                         int count) {
@@ -190,7 +238,7 @@ static Functions elaborate_draft(plica_program *program, void *state) {
     const plica_builder *builder = state;
     if (builder->status)
         arena_fail(&program->arena, error_set(builder->status, "%s", builder->message));
-    return elaborate_exports(draft_symbols(builder->draft), draft_end(builder->draft),
+    return elaborate_exports(draft_symbols(builder->draft), draft_end(builder->draft, program->context->path),
                              atomic_load(&program->context->bindings), program->context->engine.maths);
 }
 

@@ -5,18 +5,23 @@
 #include <stdlib.h>
 #include <string.h>
 
-// A function whose body is being made.
+// A block that is being made: the body of a function, or a part of a branch or a loop.
 typedef struct Scope {
     const Draft *draft;
     Definition *function;
+    Syntax *block;
+    const plica_value *loop; // the nearest one in the function whose body this is or lies in, or NULL
     struct Scope *outer;
     int depth;
-    bool ended;
+    bool has_jumped, ended;
 } Scope;
 
 struct plica_value {
     Symbol *symbol;
     const Scope *scope;
+    Syntax *control; // the branch or the loop that gives it
+    bool is_state;   // it is the variable that a loop rebinds
+    bool takes_end;  // it is held as a function of END, since only a subscript can give that a meaning
 };
 
 struct Draft {
@@ -92,6 +97,15 @@ static Symbol *new_name(Draft *d, const char *name) {
     return symbol;
 }
 
+// A name, or the `m.f` of an imported file.
+static Syntax *reference(Draft *d, Symbol *symbol) {
+    const char *dot = strchr(symbol->text, '.');
+    if (!dot)
+        return name_node(d, symbol);
+    Symbol *file = new_name(d, arena_format(d->arena, "%.*s", (int)(dot - symbol->text), symbol->text));
+    return chain(d, name_node(d, file), node(d, (Syntax){SYNTAX_FIELD, .symbol = new_name(d, dot + 1)}));
+}
+
 static void point_at_line(Draft *d, Syntax *tree) {
     tree->offset = d->line_start;
     EACH (part, tree->children)
@@ -123,11 +137,43 @@ static plica_value *new_value(Draft *d, const char *meaning) {
     return value_named(d, arena_copy(d->arena, &(Symbol){name, strlen(name), TOKEN_NAME}, sizeof(Symbol)));
 }
 
-// let value = expression;
-static plica_value *define(Draft *d, plica_value *value, Syntax *expression) {
-    Syntax *binding = add(d, node(d, (Syntax){SYNTAX_LET}), name_node(d, value->symbol));
-    add(d, d->scope->function->body, add(d, add(d, binding, NULL), expression));
+static const char *label_of(const plica_value *value) {
+    return value ? value->symbol->text : "NULL";
+}
+
+// let value = expression;  or  var value = expression;
+static plica_value *bind_value(Draft *d, SyntaxKind kind, plica_value *value, Syntax *expression) {
+    Syntax *binding = add(d, node(d, (Syntax){kind}), name_node(d, value->symbol));
+    add(d, d->scope->block, add(d, add(d, binding, NULL), expression));
     return value;
+}
+
+static Definition *new_definition(Draft *d, DefinitionKind kind, Syntax *body) {
+    return arena_copy(d->arena, &(Definition){kind, .site = {d->transcript, d->line_start}, .body = body},
+                      sizeof(Definition));
+}
+
+static void add_parameter(Draft *d, Definition *function, Symbol *name, Syntax *type) {
+    Syntax *parameter = add(d, add(d, node(d, (Syntax){SYNTAX_PARAMETER}), name_node(d, name)), type);
+    PUSH(d->arena, function->parameters, parameter);
+}
+
+// Whether it has an END outside any brackets of its own.
+static bool mentions_end(const Syntax *expression) {
+    EACH (part, expression->children)
+        if (part && part->kind != SYNTAX_INDEX && mentions_end(part))
+            return true;
+    return expression->kind == SYNTAX_NAME && !strcmp(expression->symbol->text, "END");
+}
+
+// let value = expression;  or  let value = |END| expression;
+static plica_value *define(Draft *d, plica_value *value, Syntax *expression) {
+    value->takes_end = mentions_end(expression);
+    if (!value->takes_end)
+        return bind_value(d, SYNTAX_LET, value, expression);
+    Definition *lambda = new_definition(d, DEFINES_FUNCTION, expression);
+    add_parameter(d, lambda, intern(d, "END"), NULL);
+    return bind_value(d, SYNTAX_LET, value, node(d, (Syntax){SYNTAX_LAMBDA, .definition = lambda}));
 }
 
 static Syntax *use(Draft *d, const plica_value *value) {
@@ -137,7 +183,15 @@ static Syntax *use(Draft *d, const plica_value *value) {
         REFUSE(d, "`%s` belongs to another builder", value->symbol->text);
     if (value->scope->ended)
         REFUSE(d, "`%s` is used after the end of the callback or export that made it", value->symbol->text);
-    return name_node(d, value->symbol);
+    Syntax *name = name_node(d, value->symbol);
+    if (!value->takes_end)
+        return name;
+    return chain(d, name, add(d, node(d, (Syntax){SYNTAX_CALL}), name_node(d, intern(d, "END"))));
+}
+
+// target = value;
+static Syntax *assignment(Draft *d, Syntax *target, const plica_value *value) {
+    return add(d, add(d, node(d, (Syntax){SYNTAX_ASSIGN}), target), use(d, value));
 }
 
 plica_value *draft_number(Draft *d, Number number) {
@@ -160,32 +214,17 @@ plica_value *draft_name(Draft *d, const char *name) {
     plica_value *value = new_value(d, name);
     bool is_bool = symbol->kind == TOKEN_TRUE || symbol->kind == TOKEN_FALSE;
     return define(d, value,
-                  is_bool ? node(d, (Syntax){SYNTAX_BOOL, .truth = symbol->kind == TOKEN_TRUE}) : name_node(d, symbol));
+                  is_bool ? node(d, (Syntax){SYNTAX_BOOL, .truth = symbol->kind == TOKEN_TRUE}) : reference(d, symbol));
 }
 
 plica_value *draft_field(Draft *d, plica_value *tuple, int field) {
     if (field < 0)
         REFUSE(d, "fields count from 0, so there is no field %d", field);
-    plica_value *value = new_value(d, arena_format(d->arena, "%s.%d", tuple ? tuple->symbol->text : "", field));
+    plica_value *value = new_value(d, arena_format(d->arena, "%s.%d", label_of(tuple), field));
     return define(d, value, chain(d, use(d, tuple), node(d, (Syntax){SYNTAX_FIELD, .field = field})));
 }
 
 // ---- Applying ----
-
-// Statements are functions here, so that they need no nodes of their own.
-static const char STATEMENTS[] = "fn _if(holds, yes, no) { if holds { yes() } else { no() } }"
-                                 "fn _for(low, high, first, f) { var s = first; for i in low..high { s = f(i, s); } s }"
-                                 "fn _while(first, test, f) { var s = first; while test(s) { s = f(s); } s }"
-                                 "fn _update(array, at, value) { var a = array; a[at] = value; a }";
-
-static void declare_statements(Draft *d) {
-    static const Source source = {"<statements>", STATEMENTS, sizeof STATEMENTS - 1};
-    static const char *const spellings[] = {"if", "for", "while", "[]="};
-    Definitions statements = parse_source(d->symbols, &source, true);
-    EACH (statement, statements)
-        statement->name = intern(d, spellings[statement_at]);
-    resolve_names(d->symbols, statements);
-}
 
 // Syntax that takes any number of operands. A link acts on the first.
 typedef struct Form {
@@ -199,7 +238,8 @@ static const Form *find_form(const char *name) {
     static const Form forms[] = {
         {"(,)", SYNTAX_TUPLE, false, 2, INT32_MAX}, {"[,]", SYNTAX_ARRAY, false, 1, INT32_MAX},
         {":", SYNTAX_SLICE, false, 3, 3},           {"assert", SYNTAX_ASSERT, false, 1, INT32_MAX},
-        {"[]", SYNTAX_INDEX, true, 2, INT32_MAX},   {"()", SYNTAX_CALL, true, 1, INT32_MAX}};
+        {"[]", SYNTAX_INDEX, true, 2, INT32_MAX},   {"()", SYNTAX_CALL, true, 1, INT32_MAX},
+        {"[]=", SYNTAX_ASSIGN, true, 3, INT32_MAX}};
     for (int at = 0; at < COUNT_OF(forms); at++)
         if (!strcmp(name, forms[at].name))
             return &forms[at];
@@ -220,22 +260,24 @@ static Syntax *field_link(Draft *d, const char *name) {
     return node(d, (Syntax){SYNTAX_FIELD, .symbol = new_name(d, name)});
 }
 
-// ".x" is a.x, and ".x=" is { var copy = a; copy.x = b; copy }.
+// { var copy = whole; copy link = value; copy }
+static Syntax *update(Draft *d, const plica_value *whole, Syntax *link, const plica_value *value) {
+    Symbol *copy = intern(d, "#copy");
+    Syntax *block = node(d, (Syntax){SYNTAX_BLOCK}),
+           *binding = add(d, node(d, (Syntax){SYNTAX_VAR}), name_node(d, copy));
+    add(d, block, add(d, add(d, binding, NULL), use(d, whole)));
+    add(d, block, assignment(d, chain(d, name_node(d, copy), link), value));
+    return add(d, block, name_node(d, copy));
+}
+
+// ".x" and ".x="
 static Syntax *field_application(Draft *d, const Symbol *spelling, DraftOperands operands) {
     int assigns = spelling->text[spelling->length - 1] == '=';
     Syntax *link =
         field_link(d, arena_format(d->arena, "%.*s", (int)spelling->length - 1 - assigns, spelling->text + 1));
     if (operands.count != 1 + assigns)
         REFUSE(d, "`%s` takes %s, not %d", spelling->text, assigns ? "2 arguments" : "1 argument", operands.count);
-    if (!assigns)
-        return chain(d, use(d, operands.items[0]), link);
-    Symbol *copy = intern(d, "#copy");
-    Syntax *block = node(d, (Syntax){SYNTAX_BLOCK}),
-           *binding = add(d, node(d, (Syntax){SYNTAX_VAR}), name_node(d, copy));
-    Syntax *assignment = add(d, node(d, (Syntax){SYNTAX_ASSIGN}), chain(d, name_node(d, copy), link));
-    add(d, block, add(d, add(d, binding, NULL), use(d, operands.items[0])));
-    add(d, block, add(d, assignment, use(d, operands.items[1])));
-    return add(d, block, name_node(d, copy));
+    return assigns ? update(d, operands.items[0], link, operands.items[1]) : chain(d, use(d, operands.items[0]), link);
 }
 
 static Syntax *application(Draft *d, Symbol *symbol, DraftOperands operands) {
@@ -243,66 +285,151 @@ static Syntax *application(Draft *d, Symbol *symbol, DraftOperands operands) {
         return field_application(d, symbol, operands);
     const Form *form = find_form(symbol->text);
     if (!form)
-        return chain(d, name_node(d, symbol), list_node(d, SYNTAX_CALL, operands, 0));
+        return chain(d, reference(d, symbol), list_node(d, SYNTAX_CALL, operands, 0));
     if (operands.count < form->fewest || operands.count > form->most)
         REFUSE(d, "`%s` takes %d%s arguments, not %d", form->name, form->fewest,
                form->most > form->fewest ? " or more" : "", operands.count);
+    if (form->kind == SYNTAX_ASSIGN) {
+        DraftOperands path = {operands.items, operands.count - 1};
+        return update(d, operands.items[0], list_node(d, SYNTAX_INDEX, path, 1), operands.items[path.count]);
+    }
     Syntax *list = list_node(d, form->kind, operands, form->is_link);
     if (form->kind == SYNTAX_ASSERT)
         return add(d, add(d, node(d, (Syntax){SYNTAX_BLOCK}), list), NULL);
     return form->is_link ? chain(d, use(d, operands.items[0]), list) : list;
 }
 
+static plica_value *new_application(Draft *d, const char *name, DraftOperands operands) {
+    plica_value *value = new_value(d, name);
+    EACH (operand, operands)
+        transcribe(d, arena_format(d->arena, " %s", label_of(operand)));
+    return value;
+}
+
 plica_value *draft_apply(Draft *d, const char *name, DraftOperands operands) {
     Symbol *symbol = intern(d, name);
     if (operands.count < 0 || (operands.count && !operands.items))
         REFUSE(d, "the arguments of `%s` are NULL, or their count is negative", name);
-    plica_value *value = new_value(d, name);
-    EACH (operand, operands)
-        transcribe(d, arena_format(d->arena, " %s", operand ? operand->symbol->text : "NULL"));
-    return define(d, value, application(d, symbol, operands));
+    plica_value *value = new_application(d, name, operands);
+    Syntax *expression = application(d, symbol, operands);
+    bool is_statement = !strcmp(name, "assert") || !strcmp(name, "print");
+    return is_statement ? bind_value(d, SYNTAX_LET, value, expression) : define(d, value, expression);
 }
 
-// ---- Functions ----
+// ---- Scopes and lambdas ----
 
-static void open_scope(Draft *d, DefinitionKind kind) {
-    Definition function = {kind, .site = {d->transcript, d->line_start}, .body = node(d, (Syntax){SYNTAX_BLOCK})};
-    Scope scope = {d, arena_copy(d->arena, &function, sizeof function), d->scope, d->scope ? d->scope->depth + 1 : 0};
+static void open_scope(Draft *d, Definition *function, Syntax *block, const plica_value *loop) {
+    Scope scope = {d, function, block, loop, d->scope, d->scope ? d->scope->depth + 1 : 0};
     if (scope.depth > MAX_NESTING)
         arena_fail(d->arena,
                    error_set(PLICA_ERROR_LIMIT, "plica_build: callbacks are nested over %d deep", MAX_NESTING));
     d->scope = arena_copy(d->arena, &scope, sizeof scope);
 }
 
-static Definition *close_scope(Draft *d, const plica_value *result) {
-    Definition *function = d->scope->function;
-    add(d, function->body, result ? use(d, result) : NULL);
-    d->scope->ended = true;
-    d->scope = d->scope->outer;
-    return function;
+static void open_function(Draft *d, DefinitionKind kind) {
+    Definition *function = new_definition(d, kind, node(d, (Syntax){SYNTAX_BLOCK}));
+    open_scope(d, function, function->body, NULL);
 }
 
-static plica_value *add_parameter(Draft *d, plica_value *value, Syntax *type) {
-    Syntax *parameter = add(d, add(d, node(d, (Syntax){SYNTAX_PARAMETER}), name_node(d, value->symbol)), type);
-    PUSH(d->arena, d->scope->function->parameters, parameter);
-    return value;
+// Gives the function that the scope belonged to.
+static Definition *close_scope(Draft *d, const plica_value *result) {
+    Scope *scope = d->scope;
+    add(d, scope->block, result ? use(d, result) : NULL);
+    scope->ended = true;
+    d->scope = scope->outer;
+    return scope->function;
 }
 
 DraftOperands draft_open_lambda(Draft *d, int count) {
     if (count < 0)
         REFUSE(d, "a lambda cannot take %d arguments", count);
-    open_scope(d, DEFINES_FUNCTION);
+    open_function(d, DEFINES_FUNCTION);
     LIST(plica_value *) arguments = {0};
-    while (arguments.count < count)
-        PUSH(d->arena, arguments, add_parameter(d, new_value(d, "argument"), NULL));
+    while (arguments.count < count) {
+        plica_value *argument = new_value(d, "argument");
+        add_parameter(d, d->scope->function, argument->symbol, NULL);
+        PUSH(d->arena, arguments, argument);
+    }
     return (DraftOperands){arguments.items, count};
 }
 
 plica_value *draft_close_lambda(Draft *d, plica_value *result) {
     Definition *lambda = close_scope(d, result);
-    plica_value *value =
-        new_value(d, arena_format(d->arena, "lambda giving %s", result ? result->symbol->text : "none"));
+    plica_value *value = new_value(d, arena_format(d->arena, "lambda giving %s", result ? label_of(result) : "none"));
     return define(d, value, node(d, (Syntax){SYNTAX_LAMBDA, .definition = lambda}));
+}
+
+// ---- Branches, loops and jumps ----
+
+// let value = if condition ...;
+plica_value *draft_if(Draft *d, plica_value *condition) {
+    plica_value *value = new_application(d, "if", (DraftOperands){&condition, 1});
+    value->control = add(d, node(d, (Syntax){SYNTAX_IF}), use(d, condition));
+    return bind_value(d, SYNTAX_LET, value, value->control);
+}
+
+// var value = state;  and then the loop, which has yet to get its parts. The state is the last operand.
+static plica_value *begin_loop(Draft *d, SyntaxKind kind, const char *keyword, DraftOperands operands) {
+    plica_value *value = new_application(d, keyword, operands), *state = operands.items[operands.count - 1];
+    value->is_state = state;
+    if (state)
+        bind_value(d, SYNTAX_VAR, value, use(d, state));
+    value->control = node(d, (Syntax){kind});
+    add(d, d->scope->block, value->control);
+    return value;
+}
+
+plica_value *draft_for(Draft *d, plica_value *low, plica_value *high, plica_value *state) {
+    plica_value *value = begin_loop(d, SYNTAX_FOR, "for", (DraftOperands){(plica_value *[]){low, high, state}, 3});
+    add(d, value->control, node(d, (Syntax){SYNTAX_NAME})); // the counter, which is named with the body
+    add(d, add(d, add(d, value->control, use(d, low)), use(d, high)), NULL);
+    return value;
+}
+
+plica_value *draft_while(Draft *d, plica_value *state) {
+    return begin_loop(d, SYNTAX_WHILE, "while", (DraftOperands){&state, 1});
+}
+
+DraftOperands draft_open_part(Draft *d, const plica_value *whole) {
+    Syntax *control = whole->control, *block = node(d, (Syntax){SYNTAX_BLOCK});
+    bool is_test = control->kind == SYNTAX_WHILE && !control->children.count;
+    const plica_value *loop = control->kind == SYNTAX_IF ? d->scope->loop : whole;
+    add(d, control, is_test ? add(d, node(d, (Syntax){SYNTAX_TEST}), block) : block);
+    open_scope(d, d->scope->function, block, is_test ? NULL : loop);
+    LIST(plica_value *) arguments = {0};
+    if (control->kind == SYNTAX_FOR) {
+        plica_value *counter = new_value(d, "counter");
+        child(control, 0)->symbol = counter->symbol;
+        PUSH(d->arena, arguments, counter);
+    }
+    plica_value *state = whole->is_state ? new_value(d, "state") : NULL;
+    PUSH(d->arena, arguments, state ? define(d, state, use(d, whole)) : NULL);
+    return (DraftOperands){arguments.items, arguments.count};
+}
+
+static void set_state(Draft *d, const plica_value *state) {
+    const plica_value *loop = d->scope->loop;
+    if (!loop->is_state)
+        REFUSE(d, "the loop `%s` has no state, so it cannot take `%s`", label_of(loop), label_of(state));
+    add(d, d->scope->block, assignment(d, name_node(d, loop->symbol), state));
+}
+
+void draft_close_part(Draft *d, const plica_value *whole, plica_value *result) {
+    bool is_trip = d->scope->loop == whole, needs_state = whole->is_state && !d->scope->has_jumped;
+    begin_line(d, arena_format(d->arena, "end of a part of %s, giving %s", label_of(whole), label_of(result)));
+    if (is_trip && (result || needs_state))
+        set_state(d, result);
+    close_scope(d, is_trip ? NULL : result);
+}
+
+// A `break` or `continue` that has no loop is refused later, as in text.
+void draft_jump(Draft *d, uint8_t jump, const char *keyword, plica_value *value) {
+    begin_line(d, arena_format(d->arena, "%s %s", keyword, value ? label_of(value) : ""));
+    if (value && jump != JUMP_RETURN && d->scope->loop)
+        set_state(d, value);
+    Syntax *statement = node(d, (Syntax){SYNTAX_JUMP, .symbol = intern(d, keyword), .jumps = jump});
+    add(d, d->scope->block, add(d, statement, value && jump == JUMP_RETURN ? use(d, value) : NULL));
+    d->scope->has_jumped = true;
 }
 
 // ---- Declarations ----
@@ -316,7 +443,8 @@ plica_value *draft_parameter(Draft *d, const char *name, const char *type) {
     require_top_level(d, "a parameter");
     plica_value *value = value_named(d, new_name(d, name));
     begin_line(d, name);
-    return add_parameter(d, value, type_node(d, type, ": "));
+    add_parameter(d, d->scope->function, value->symbol, type_node(d, type, ": "));
+    return value;
 }
 
 // A value never changes, so the variable's first gets a name of its own.
@@ -329,16 +457,16 @@ plica_value *draft_inout(Draft *d, const char *name, const char *type) {
 }
 
 void draft_assign(Draft *d, const char *name, plica_value *value) {
-    require_top_level(d, "an assignment");
+    if (d->scope->function->kind != DEFINES_EXPORT)
+        REFUSE(d, "a lambda cannot assign; have it give the value");
     Symbol *symbol = intern(d, name);
     bool is_inout = false;
     EACH (parameter, d->scope->function->parameters)
         is_inout |= parameter->is_inout && child(parameter, 0)->symbol == symbol;
     if (!is_inout)
         REFUSE(d, "`%s` is no inout parameter of this export", name);
-    begin_line(d, arena_format(d->arena, "%s = %s", name, value ? value->symbol->text : "NULL"));
-    Syntax *assignment = add(d, node(d, (Syntax){SYNTAX_ASSIGN}), name_node(d, symbol));
-    add(d, d->scope->function->body, add(d, assignment, use(d, value)));
+    begin_line(d, arena_format(d->arena, "%s = %s", name, label_of(value)));
+    add(d, d->scope->block, assignment(d, name_node(d, symbol), value));
 }
 
 // Makes a declaration of what was built since the one before.
@@ -352,29 +480,47 @@ static Definition *declare(Draft *d, const char *keyword, const char *name, cons
     function->site.offset = d->line_start;
     function->result = type ? type_node(d, type, " -> ") : NULL;
     PUSH(d->arena, d->declarations, function);
-    open_scope(d, DEFINES_EXPORT);
+    open_function(d, DEFINES_EXPORT);
     return function;
 }
 
+// A declaration on a line of its own, which need not stand between exports.
+static Definition *declare_name(Draft *d, DefinitionKind kind, const char *keyword, Symbol *name) {
+    require_top_level(d, arena_format(d->arena, "`%s`", keyword));
+    if (name && scalar_type_named(name))
+        REFUSE(d, "`%s` is a scalar type", name->text);
+    begin_line(d, arena_format(d->arena, "%s %s", keyword, name ? name->text : ""));
+    Definition *declaration = new_definition(d, kind, NULL);
+    declaration->name = name;
+    PUSH(d->arena, d->declarations, declaration);
+    return declaration;
+}
+
+void draft_import(Draft *d, const char *file, const char *name) {
+    if (!file)
+        REFUSE(d, "an import's file is NULL");
+    Definition *import = declare_name(d, DEFINES_IMPORT, "import", name ? new_name(d, name) : NULL);
+    import->file = arena_format(d->arena, "%s", file);
+}
+
+void draft_type(Draft *d, const char *name, const char *type) {
+    Definition *declaration = declare_name(d, DEFINES_TYPE, "type", new_name(d, name));
+    declaration->result = type_node(d, type, " = ");
+}
+
 void draft_struct(Draft *d, const char *name, const char *const *fields, const char *const *types, int count) {
-    require_top_level(d, "a struct");
-    Definition declaration = {DEFINES_TYPE, new_name(d, name)};
+    Definition *declaration = declare_name(d, DEFINES_TYPE, "struct", new_name(d, name));
     if (count < 1 || !fields || !types)
         REFUSE(d, "the struct `%s` needs at least one field, with a name and a type", name);
-    if (scalar_type_named(declaration.name))
-        REFUSE(d, "`%s` is a scalar type", name);
-    begin_line(d, arena_format(d->arena, "struct %s", name));
     Syntaxes list = {0};
     for (int at = 0; at < count; at++) {
         Syntax *field = name_node(d, new_name(d, fields[at]));
         const char *label = arena_format(d->arena, "%s %s: ", at ? "," : "", fields[at]);
         PUSH(d->arena, list, add(d, field, type_node(d, types[at], label)));
     }
-    declaration.site = (Site){d->transcript, d->line_start};
-    declaration.result = node(d, (Syntax){SYNTAX_TUPLE_TYPE, .symbol = intern(d, "{")});
-    PUSH(d->arena, d->declarations, arena_copy(d->arena, &declaration, sizeof declaration));
+    declaration->result = node(d, (Syntax){SYNTAX_TUPLE_TYPE, .symbol = intern(d, "{")});
     point_transcript(d);
-    declare_fields(d->arena, d->declarations.items[d->declarations.count - 1], list);
+    declare_fields(d->arena, declaration, list);
 }
 
 void draft_export(Draft *d, const char *name, const char *type, plica_value *result) {
@@ -395,8 +541,7 @@ void draft_extern(Draft *d, const char *name, const char *type) {
 Draft *draft_begin(Arena *arena, Source *transcript) {
     Draft *d = NEW(arena, Draft);
     *d = (Draft){arena, library_symbols(arena), .transcript = transcript};
-    declare_statements(d);
-    open_scope(d, DEFINES_EXPORT);
+    open_function(d, DEFINES_EXPORT);
     return d;
 }
 
@@ -404,10 +549,11 @@ Symbols *draft_symbols(const Draft *d) {
     return d->symbols;
 }
 
-Definitions draft_end(Draft *d) {
+Definitions draft_end(Draft *d, const char *path) {
     if (d->scope->function->parameters.count || d->scope->function->body->children.count)
         REFUSE(d, "the last values belong to no export; call plica_build_export()");
     point_transcript(d);
-    resolve_names(d->symbols, d->declarations);
-    return d->declarations;
+    Definitions program = follow_imports(d->symbols, d->transcript, d->declarations, (HostSettings){.path = path});
+    resolve_names(d->symbols, program);
+    return program;
 }

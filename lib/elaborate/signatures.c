@@ -1,6 +1,8 @@
 // Declared types. Element types and ranks are matched now; sizes are bound to names, or checked at run time.
 #include "lib/elaborate/complex.h"
 
+#include <inttypes.h>
+
 static const char *type_text(Elaborator *e, const Syntax *type) {
     if (type->kind == SYNTAX_SCALAR_TYPE)
         return type_name(type->type);
@@ -128,12 +130,20 @@ static void bind_sizes(Elaborator *e, Declared whole) {
     }
 }
 
+// A helper's sizes may follow from its arguments, in a branch that is never taken; an export's cannot.
+static Value *declared_size(Elaborator *e, Declared array, const Syntax *dimension) {
+    Value *size = index_of(e, evaluate(e, dimension), "a size");
+    if (array.from_host && is_constant(size) && constant_of(size).i < 0)
+        REJECT(e, "write `_` for a size that may be any", "%s cannot be %s, since a size there is %" PRId64, array.what,
+               type_text(e, array.array ? array.array : array.type), constant_of(size).i);
+    return size;
+}
+
 static Values declared_sizes(Elaborator *e, Declared array) {
     Values sizes = {0};
     EACH (dimension, children_from(array.type, 1)) {
         bool is_free = dimension->kind == SYNTAX_WILDCARD || dimension->kind == SYNTAX_NEW_SIZE;
-        PUSH(e->arena, sizes,
-             is_free ? own_sizes(array).items[dimension_at] : index_of(e, evaluate(e, dimension), "a size"));
+        PUSH(e->arena, sizes, is_free ? own_sizes(array).items[dimension_at] : declared_size(e, array, dimension));
     }
     return sizes;
 }

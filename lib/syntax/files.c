@@ -105,7 +105,7 @@ static const Source *read_import(FileLoader *loader, const Definition *import, c
     return arena_copy(arena, &source, sizeof source);
 }
 
-static const Source *load(FileLoader *loader, File found);
+static void load(FileLoader *loader, File found, Definitions definitions);
 
 static const Source *imported_source(FileLoader *loader, File *importer, const Definition *import) {
     struct stat identity;
@@ -115,15 +115,16 @@ static const Source *imported_source(FileLoader *loader, File *importer, const D
         refuse_cycle(loader->arena, import, importer, known);
     if (known)
         return known->source;
-    return load(loader, (File){read_import(loader, import, path, (size_t)identity.st_size), identity, importer});
+    const Source *source = read_import(loader, import, path, (size_t)identity.st_size);
+    load(loader, (File){source, identity, importer}, parse_source(loader->symbols, source, false));
+    return source;
 }
 
-static const Source *load(FileLoader *loader, File found) {
+static void load(FileLoader *loader, File found, Definitions definitions) {
     File *file = arena_copy(loader->arena, &found, sizeof found);
     PUSH(loader->arena, loader->files, file);
     loader->bytes += file->source->length;
     bool *sees = NEW_ARRAY(loader->arena, bool, MAX_FILES);
-    Definitions definitions = parse_source(loader->symbols, file->source, false);
     EACH (definition, definitions) {
         definition->sees = sees;
         if (definition->kind == DEFINES_EXPORT && file->importer)
@@ -136,19 +137,22 @@ static const Source *load(FileLoader *loader, File found) {
             sees[definition->imported] = true;
     }
     file->is_complete = true;
-    return file->source;
 }
 
-Definitions parse_program(Symbols *symbols, const Source *source, HostSettings settings) {
+Definitions follow_imports(Symbols *symbols, const Source *source, Definitions definitions, HostSettings settings) {
     FileLoader loader = {symbols->arena, symbols, settings};
-    if (source->length > MAX_SOURCE_BYTES)
-        arena_fail(loader.arena, error_set(PLICA_ERROR_LIMIT, "%s: the source is longer than %d MiB", source->name,
-                                           MAX_SOURCE_BYTES >> 20));
     File first = {source};
     if (settings.is_file)
         stat(source->name, &first.identity);
-    load(&loader, first);
+    load(&loader, first, definitions);
     for (int at = 0; at < settings.define_count; at++)
         apply_define(symbols, loader.definitions, settings.defines[at]);
     return loader.definitions;
+}
+
+Definitions parse_program(Symbols *symbols, const Source *source, HostSettings settings) {
+    if (source->length > MAX_SOURCE_BYTES)
+        arena_fail(symbols->arena, error_set(PLICA_ERROR_LIMIT, "%s: the source is longer than %d MiB", source->name,
+                                             MAX_SOURCE_BYTES >> 20));
+    return follow_imports(symbols, source, parse_source(symbols, source, false), settings);
 }

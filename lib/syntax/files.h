@@ -21,6 +21,9 @@ plica_status read_source(const char *path, Site wanted_at, char *text, size_t ca
 // The declarations of `source` and of all that it imports, with the host's constants and types in place.
 Definitions parse_program(Symbols *symbols, const Source *source, HostSettings settings);
 
+// The same for a source whose own `definitions` have been made already.
+Definitions follow_imports(Symbols *symbols, const Source *source, Definitions definitions, HostSettings settings);
+
 // Gives each `const` or `type` of that name the value of a text such as "ORDER=8".
 void apply_define(Symbols *symbols, Definitions definitions, const char *define);
 
