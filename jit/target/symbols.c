@@ -5,32 +5,32 @@
 #include <math.h>
 #include <string.h>
 
-// SLEEF's usual sin, cos and tan pick one method for all lanes; those of its "deterministic" families do not.
+// These names are in both SLEEF 3 and SLEEF 4, which has neither the suffix sse4 nor the prefixes finz_ and cinz_.
 // clang-format off
-#define SLEEF_FUNCTIONS(X, family, ...)                                                           \
-    X(CBRT, cbrt, u10, __VA_ARGS__)       X(EXP, exp, u10, __VA_ARGS__)                           \
-    X(EXP2, exp2, u10, __VA_ARGS__)       X(EXPM1, expm1, u10, __VA_ARGS__)                       \
-    X(LOG, log, u10, __VA_ARGS__)         X(LOG2, log2, u10, __VA_ARGS__)                         \
-    X(LOG10, log10, u10, __VA_ARGS__)     X(LOG1P, log1p, u10, __VA_ARGS__)                       \
-    X(POW, pow, u10, __VA_ARGS__)         X(SIN, family##sin, u10, __VA_ARGS__)                   \
-    X(COS, family##cos, u10, __VA_ARGS__) X(TAN, family##tan, u10, __VA_ARGS__)                   \
-    X(ASIN, asin, u10, __VA_ARGS__)       X(ACOS, acos, u10, __VA_ARGS__)                         \
-    X(ATAN, atan, u10, __VA_ARGS__)       X(ATAN2, atan2, u10, __VA_ARGS__)                       \
-    X(SINH, sinh, u10, __VA_ARGS__)       X(COSH, cosh, u10, __VA_ARGS__)                         \
-    X(TANH, tanh, u10, __VA_ARGS__)       X(ASINH, asinh, u10, __VA_ARGS__)                       \
-    X(ACOSH, acosh, u10, __VA_ARGS__)     X(ATANH, atanh, u10, __VA_ARGS__)                       \
-    X(HYPOT, hypot, u05, __VA_ARGS__)     X(ERF, erf, u10, __VA_ARGS__)                           \
-    X(ERFC, erfc, u15, __VA_ARGS__)       X(LGAMMA, lgamma, u10, __VA_ARGS__)                     \
+#define SLEEF_FUNCTIONS(X, ...)                                           \
+    X(CBRT, cbrt, u10, __VA_ARGS__)    X(EXP, exp, u10, __VA_ARGS__)      \
+    X(EXP2, exp2, u10, __VA_ARGS__)    X(EXPM1, expm1, u10, __VA_ARGS__)  \
+    X(LOG, log, u10, __VA_ARGS__)      X(LOG2, log2, u10, __VA_ARGS__)    \
+    X(LOG10, log10, u10, __VA_ARGS__)  X(LOG1P, log1p, u10, __VA_ARGS__)  \
+    X(POW, pow, u10, __VA_ARGS__)      X(SIN, sin, u10, __VA_ARGS__)      \
+    X(COS, cos, u10, __VA_ARGS__)      X(TAN, tan, u10, __VA_ARGS__)      \
+    X(ASIN, asin, u10, __VA_ARGS__)    X(ACOS, acos, u10, __VA_ARGS__)    \
+    X(ATAN, atan, u10, __VA_ARGS__)    X(ATAN2, atan2, u10, __VA_ARGS__)  \
+    X(SINH, sinh, u10, __VA_ARGS__)    X(COSH, cosh, u10, __VA_ARGS__)    \
+    X(TANH, tanh, u10, __VA_ARGS__)    X(ASINH, asinh, u10, __VA_ARGS__)  \
+    X(ACOSH, acosh, u10, __VA_ARGS__)  X(ATANH, atanh, u10, __VA_ARGS__)  \
+    X(HYPOT, hypot, u05, __VA_ARGS__)  X(ERF, erf, u10, __VA_ARGS__)      \
+    X(ERFC, erfc, u15, __VA_ARGS__)    X(LGAMMA, lgamma, u10, __VA_ARGS__)\
     X(MOD, fmod, , __VA_ARGS__)
 
-#define SLEEF_TARGET(X, isa, suffix, family, singles, doubles) \
-    SLEEF_FUNCTIONS(X, family, isa, suffix, F32, singles) SLEEF_FUNCTIONS(X, family, isa, suffix, F64, doubles)
+#define SLEEF_TARGET(X, isa, suffix, singles, doubles) \
+    SLEEF_FUNCTIONS(X, isa, suffix, F32, singles) SLEEF_FUNCTIONS(X, isa, suffix, F64, doubles)
 
-#define SLEEF_FOR_X86(X)                         \
-    SLEEF_TARGET(X, SSE, sse4, cinz_, f4, d2)    \
-    SLEEF_TARGET(X, AVX2, avx2, finz_, f8, d4)   \
-    SLEEF_TARGET(X, AVX512, avx512f, finz_, f16, d8)
-#define SLEEF_FOR_ARM(X) SLEEF_TARGET(X, NEON, advsimd, finz_, f4, d2)
+#define SLEEF_FOR_X86(X)                \
+    SLEEF_TARGET(X, SSE, sse2, f4, d2)  \
+    SLEEF_TARGET(X, AVX2, avx2, f8, d4) \
+    SLEEF_TARGET(X, AVX512, avx512f, f16, d8)
+#define SLEEF_FOR_ARM(X) SLEEF_TARGET(X, NEON, advsimd, f4, d2)
 
 #if defined(__x86_64__)
 #define SLEEF_FOR_HOST SLEEF_FOR_X86

@@ -47,10 +47,29 @@ static Quantity replace_where(Formula *f, Quantity condition, Method *method, co
     return f->rarely(f, condition, method, a);
 }
 
+// SLEEF 3's sin, cos and tan reduce every lane by the method that the largest needs. So the lanes below each size at
+// which the method changes get a call of their own, and `beyond` takes the rest.
+static Quantity by_library_below(Formula *f, const Application *a, double limit, Method *beyond) {
+    Quantity is_below = binary(f, OP_LT, unary(f, OP_ABS, a->x), real(a->x.type, limit));
+    Quantity x = choose(f, is_below, a->x, real(a->x.type, 0));
+    Application called = {a->op, a->x, a->y, f->call_library(f, &(Application){a->op, x, x})};
+    return replace_where(f, unary(f, OP_NOT, is_below), beyond, &called);
+}
+
+static Quantity of_large_angle(Formula *f, const Application *a) {
+    return a->x.type == PLICA_F32 ? f->call_library(f, a) : by_library_below(f, a, 1e14, f->call_library);
+}
+
 static Quantity by_library(Formula *f, const Application *a) {
+    bool is_sleef = f->evaluate_exactly, is_wave = a->op == OP_SIN || a->op == OP_COS;
+    if (!is_sleef)
+        return f->call_library(f, a);
+    if (is_wave && f->has_fma) // a series has taken the small angles
+        return of_large_angle(f, a);
+    if (is_wave || a->op == OP_TAN)
+        return by_library_below(f, a, a->x.type == PLICA_F32 ? 125 : 15, of_large_angle);
     Application called = {a->op, a->x, a->y, f->call_library(f, a)};
-    return f->evaluate_exactly ? replace_where(f, doubtful_lanes(f, &called), f->evaluate_exactly, &called)
-                               : called.usual;
+    return replace_where(f, doubtful_lanes(f, &called), f->evaluate_exactly, &called);
 }
 
 static Quantity by_series_or_library(Formula *f, Op op, Quantity x, Quantity y) {
