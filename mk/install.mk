@@ -64,4 +64,4 @@ dist:
 
 GROUPS_test-install = consumers fortran python
 test-install: all | $(BUILD)/needs/test $(BUILD)/needs/consumers
-	+@BUILD='$(BUILD)' PYTHON='$(PYTHON)' tests/install/run $(ONLY)
+	+@BUILD='$(BUILD)' FC='$(FC)' PYTHON='$(PYTHON)' tests/install/run $(ONLY)

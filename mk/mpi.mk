@@ -36,7 +36,7 @@ $(FORTRAN)/mpi.o: PROJECT_FLAGS += $(MPI_FLAGS) $(FORTRAN_BRIDGE_FLAGS)
 $(FORTRAN)/mpi.o: | $(BUILD)/needs/mpi $(BUILD)/needs/fortran
 lint/bindings/fortran/mpi.c: PROJECT_FLAGS += $(MPI_FLAGS)
 $(FORTRAN)/plica_mpi.o $(BUILD)/tests/mpi/from_fortran.o: private override FC = $(MPIFC)
-$(FORTRAN)/plica_mpi.o: private MODULE_FLAGS = -cpp -ffree-line-length-none
+$(FORTRAN)/plica_mpi.o: private MODULE_FLAGS = -cpp
 $(FORTRAN)/plica_mpi.o: $(FORTRAN)/plica.o | $(BUILD)/needs/mpi
 $(FORTRAN)/plica_mpi.o $(FORTRAN)/plica.o: bindings/fortran/names.inc
 $(MPI_FORTRAN): $(FORTRAN)/plica_mpi.o $(FORTRAN)/mpi.o

@@ -1,8 +1,6 @@
 // The C half of the Fortran module, but for plica_call: errors, contexts and programs.
 #include "bindings/fortran/bridge.h"
 
-#include <ISO_Fortran_binding.h>
-
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>

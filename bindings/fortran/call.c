@@ -15,16 +15,16 @@ typedef const Descriptor *Actual;
 // Fortran has no unsigned integers, so the signed one of the same width stands in, as it does for the bits of an f16.
 // 0 if there is no such type.
 static int32_t element_type(Actual given, int32_t wanted) {
-    size_t size = given->element_size;
-    if (given->category == CATEGORY_LOGICAL)
+    size_t size = given->elem_len;
+    if (category_of(given) == CATEGORY_LOGICAL)
         return size == 1 ? PLICA_BOOL : 0;
-    if (given->category == CATEGORY_REAL)
+    if (category_of(given) == CATEGORY_REAL)
         return size == 4 ? PLICA_F32 : size == 8 ? PLICA_F64 : 0;
-    if (given->category == CATEGORY_COMPLEX)
+    if (category_of(given) == CATEGORY_COMPLEX)
         return size == 8 ? PLICA_C64 : size == 16 ? PLICA_C128 : 0;
-    if (size == 2 && wanted == PLICA_F16 && given->category == CATEGORY_INTEGER)
+    if (size == 2 && wanted == PLICA_F16 && category_of(given) == CATEGORY_INTEGER)
         return PLICA_F16;
-    if (given->category != CATEGORY_INTEGER || size > 8)
+    if (category_of(given) != CATEGORY_INTEGER || size > 8)
         return 0;
     bool is_unsigned = wanted >= PLICA_U8 && wanted <= PLICA_U64;
     return (is_unsigned ? PLICA_U8 : PLICA_I8) + __builtin_ctzl(size);
@@ -41,7 +41,7 @@ static const char *what_is_wrong(Actual given, int32_t type) {
     if (is_assumed_size(given))
         return "an assumed-size array, whose size is unknown; pass a section, as in x(:n). An empty array with a last "
                "extent of -1, such as x(3:1), looks the same; write that as x(3:2)";
-    if (points_to_component(given))
+    if (may_be_misplaced(given))
         return "a pointer to a component, which gfortran may pass with a wrong address; pass the component itself, as "
                "in particles%x, or a copy";
     return NULL;
@@ -49,9 +49,8 @@ static const char *what_is_wrong(Actual given, int32_t type) {
 
 static void reverse_axes(Actual given, plica_array *array) {
     for (int axis = 0; axis < given->rank; axis++) {
-        Dimension along = given->dimensions[given->rank - 1 - axis];
-        array->shape[axis] = extent_of(along);
-        array->strides[axis] = along.stride * (ptrdiff_t)given->element_size;
+        array->shape[axis] = extent_of(given, given->rank - 1 - axis);
+        array->strides[axis] = byte_stride_of(given, given->rank - 1 - axis);
     }
 }
 
@@ -75,7 +74,7 @@ static plica_status view(Actual given, const plica_parameter *declared, plica_ar
     const char *wrong = what_is_wrong(given, type);
     if (wrong)
         return fail(PLICA_ERROR_ARGUMENT, "`%s` is declared %s, but got %s", declared->name, declared->text, wrong);
-    *array = (plica_array){given->data, type, given->rank};
+    *array = (plica_array){given->base_addr, type, given->rank};
     reverse_axes(given, array);
     array->capacity = element_count(array);
     array->flags = is_packed(array) ? 0 : PLICA_STRIDED;
@@ -91,10 +90,10 @@ static bool is_integer_type(int32_t type) {
 // Whether it is a scalar of another width than was declared, which passes through a temporary.
 static bool needs_conversion(Actual given, const plica_parameter *declared) {
     bool is_alike = declared->type == PLICA_BOOL
-                        ? given->category == CATEGORY_LOGICAL
-                        : is_integer_type(declared->type) && given->category == CATEGORY_INTEGER;
-    bool is_scalar = !given->rank && !declared->rank && given->data;
-    return is_scalar && is_alike && given->element_size <= 8 && given->element_size != plica_type_size(declared->type);
+                        ? category_of(given) == CATEGORY_LOGICAL
+                        : is_integer_type(declared->type) && category_of(given) == CATEGORY_INTEGER;
+    bool is_scalar = !given->rank && !declared->rank && given->base_addr;
+    return is_scalar && is_alike && given->elem_len <= 8 && given->elem_len != plica_type_size(declared->type);
 }
 
 // The value of the lowest `size` bytes of `bits`.
@@ -122,7 +121,7 @@ static bool convert(Integer from, Integer to) {
 }
 
 static Integer fortran_integer(Actual given) {
-    return (Integer){given->data, given->element_size, true};
+    return (Integer){given->base_addr, given->elem_len, true};
 }
 
 static Integer plica_integer(const plica_array *array) {
@@ -142,16 +141,17 @@ static plica_status convert_result(Actual given, const plica_parameter *declared
     return convert(plica_integer(array), fortran_integer(given))
                ? PLICA_OK
                : fail(PLICA_ERROR_ARGUMENT, "`%s` is declared %s, and its value does not fit an integer of %zu bytes",
-                      declared->name, declared->text, given->element_size);
+                      declared->name, declared->text, given->elem_len);
 }
 
 // ---- Calls ----
 
 static plica_status check_counts(const plica_signature *signature, int count, Actual counts) {
     if (count != signature->parameter_count + signature->result_count)
-        return fail(PLICA_ERROR_ARGUMENT, "%s needs its arguments (%d) and then its results (%d), but got %d in all",
+        return fail(PLICA_ERROR_ARGUMENT,
+                    "%s needs its arguments (%d) and then its results (%d), but got %d in all" ABSENCE_HINT,
                     signature->name, signature->parameter_count, signature->result_count, count);
-    if (counts && extent_of(counts->dimensions[0]) < signature->result_count)
+    if (counts && extent_of(counts, 0) < signature->result_count)
         return fail(PLICA_ERROR_ARGUMENT, "`counts` needs an element for each result of %s", signature->name);
     return PLICA_OK;
 }
@@ -184,7 +184,7 @@ static plica_status call(Callee callee, const Actual *given, int most, Actual co
         count++;
     plica_array arrays[count + 1];
     int64_t temporaries[count + 1];
-    if (counts && !counts->data) // an unallocated array stands for an absent one
+    if (counts && !counts->base_addr) // an unallocated array stands for an absent one
         counts = NULL;
     plica_status status = check_counts(signature, count, counts);
     if (status || (status = view_all(signature, given, arrays, temporaries))) {
@@ -199,18 +199,20 @@ static plica_status call(Callee callee, const Actual *given, int most, Actual co
             status = convert_result(given[at], &signature->parameters[at], &arrays[at]);
     for (int at = first; at < count; at++) {
         if (counts)
-            ((int64_t *)counts->data)[(at - first) * counts->dimensions[0].stride] = element_count(&arrays[at]);
+            *(int64_t *)((char *)counts->base_addr + (at - first) * byte_stride_of(counts, 0)) =
+                element_count(&arrays[at]);
         if (!status && arrays[at].data == &temporaries[at])
             status = convert_result(given[at], &signature->results[at - first], &arrays[at]);
     }
     return status;
 }
 
-// The bodies of two module procedures, under the names that gfortran gives them.
+// The bodies of two module procedures, under the names that the compiler gives them.
 
-void __plica_MOD_call_with_few(const plica_function *const *function, Actual a, Actual b, Actual c, Actual d, Actual e,
-                               Actual f, Actual g, Actual h, Actual i, Actual j, Actual k, Actual l, Actual m, Actual n,
-                               Actual o, Actual p, void (*no_more)(void), Actual counts, int *stat) {
+void MODULE_PROCEDURE(plica, call_with_few)(const plica_function *const *function, Actual a, Actual b, Actual c,
+                                            Actual d, Actual e, Actual f, Actual g, Actual h, Actual i, Actual j,
+                                            Actual k, Actual l, Actual m, Actual n, Actual o, Actual p,
+                                            void (*no_more)(void), Actual counts, int *stat) {
     (void)no_more;
     const Actual given[FEW_ARRAYS] = {a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p};
     report(call((Callee){*function}, given, FEW_ARRAYS, counts), stat);
@@ -226,7 +228,7 @@ void call_with_list(Callee callee, va_list rest) {
 }
 
 // Linux passes pointers to a variadic function as it does to any other.
-void __plica_MOD_call_with_many(const plica_function *const *function, ...) {
+void MODULE_PROCEDURE(plica, call_with_many)(const plica_function *const *function, ...) {
     va_list rest;
     va_start(rest, function);
     call_with_list((Callee){*function}, rest);

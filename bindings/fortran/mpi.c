@@ -40,8 +40,8 @@ static plica_status run_job(void *job, const plica_array *args, int arg_count, p
     return plica_mpi_call(job, args, arg_count, results, result_count);
 }
 
-// The body of a module procedure, under the name that gfortran gives it.
-void __plica_mpi_MOD_plica_mpi_call(const Job *job, ...) {
+// The body of a module procedure, under the name that the compiler gives it.
+void MODULE_PROCEDURE(plica_mpi, plica_mpi_call)(const Job *job, ...) {
     va_list rest;
     va_start(rest, job);
     call_with_list((Callee){job->function, job->handle, run_job}, rest);

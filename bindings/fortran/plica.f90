@@ -63,7 +63,7 @@ module plica
     ! elements in each result, which matters for one with a `_` dimension.
     !
     ! The long form has room for any export. Each absent argument takes time to pass, so most calls get the short one.
-    ! Both are in call.c, and must not be bind(c), for the reasons in descriptor.h.
+    ! Both are in call.c, and must not be bind(c), for the reasons in gfortran.h.
     interface plica_call
         ! `no_more` is never given. It keeps a seventeenth array from being taken for `counts`.
         module subroutine call_with_few(function, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, no_more, counts, stat)

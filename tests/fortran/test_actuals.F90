@@ -1,4 +1,4 @@
-! Every kind of actual argument, as an argument and as a result. gfortran describes each kind in its own way.
+! Every kind of actual argument, as an argument and as a result. A compiler may describe each kind in its own way.
 ! The macros put the very same text in a call and in Fortran's own expressions, which are the reference.
 
 ! The call reads these elements in this order, twice alike, and changes nothing.
@@ -184,7 +184,7 @@ contains
         associate (imaginary => allocated%phase%im)
             PASSES(imaginary)
         end associate
-#if __GNUC__ >= 16
+#if !defined(__GFORTRAN__) || __GNUC__ >= 16
         PASSES(allocated%phase%im)
 #endif
     end subroutine
@@ -213,8 +213,13 @@ contains
         real(real64), pointer, intent(in) :: to_component(:), to_section(:)
         PASSES(to_section)
         PASSES(to_section(2:))
+#ifdef __GFORTRAN__
         REFUSED(to_component, "a pointer to a component")
         REFUSED(to_component(2:3), "a pointer to a component")
+#else
+        PASSES(to_component)
+        PASSES(to_component(2:3))
+#endif
         READS((to_component(2:3)))
     end subroutine
 
