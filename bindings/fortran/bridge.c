@@ -10,6 +10,7 @@ typedef const CFI_cdesc_t *String;
 
 // In plica.f90.
 plica_callback plica_fortran_run_step;
+void plica_fortran_run_printer(void *printer, const char *letters, size_t length);
 void plica_fortran_stop(void);
 
 // ---- Errors ----
@@ -85,6 +86,14 @@ void plica_fortran_bind(String name, void (*step)(void), plica_context *const *c
 
 void plica_fortran_bind_scalar(String name, void (*function)(void), plica_context *const *context, int *stat) {
     report(bind(context_or_default(context), name, function, false), stat);
+}
+
+static void print_line(void *printer, const char *line) {
+    plica_fortran_run_printer(printer, line, strlen(line));
+}
+
+void plica_fortran_bind_printer(void (*printer)(void), plica_context *const *context, int *stat) {
+    report(noted(plica_bind_printer(context_or_default(context), printer ? print_line : NULL, (void *)printer)), stat);
 }
 
 // ---- Programs ----

@@ -10,7 +10,7 @@ module plica
     implicit none (type, external)
     private
     public :: plica_compile, plica_compile_file, plica_find, plica_call, plica_free, plica_last_error
-    public :: plica_load_built, plica_loader
+    public :: plica_load_built, plica_loader, plica_bind_printer, plica_printer
     public :: plica_context_create, plica_context_free, plica_on_openmp, plica_bind, plica_bind_scalar, plica_step, plica_shape
 
     enum, bind(c)
@@ -56,6 +56,11 @@ module plica
             import
             type(plica_array), intent(in) :: arguments(:), results(:)
             integer, intent(inout) :: stat
+        end subroutine
+
+        ! Gets one line of a program's `print`. Any thread may call it, and several at once. It must not call Plica.
+        subroutine plica_printer(line)
+            character(*), intent(in) :: line
         end subroutine
     end interface
 
@@ -114,6 +119,13 @@ module plica
             import
             character(*, c_char), intent(in) :: name
             type(c_funptr), value :: step
+            type(plica_context), intent(in), optional :: context
+            integer(c_int), intent(out), optional :: stat
+        end subroutine
+
+        subroutine bind_printer(printer, context, stat) bind(c, name="plica_fortran_bind_printer")
+            import
+            type(c_funptr), value :: printer
             type(plica_context), intent(in), optional :: context
             integer(c_int), intent(out), optional :: stat
         end subroutine
@@ -202,6 +214,29 @@ contains
         call step(arguments, results, stat)
         run_step = stat
     end function
+
+    ! Takes the lines of the programs that are compiled from now on. Without `printer`, they go to standard error.
+    subroutine plica_bind_printer(printer, context, stat)
+        procedure(plica_printer), optional :: printer
+        type(plica_context), intent(in), optional :: context
+        integer(c_int), intent(out), optional :: stat
+        type(c_funptr) :: address
+        address = c_null_funptr
+        if (present(printer)) address = c_funloc(printer)
+        call bind_printer(address, context, stat)
+    end subroutine
+
+    ! How bridge.c calls a printer.
+    recursive subroutine run_printer(user, letters, length) bind(c, name="plica_fortran_run_printer")
+        type(c_funptr), value :: user
+        integer(c_size_t), value :: length
+        character(kind=c_char), intent(in) :: letters(length)
+        procedure(plica_printer), pointer :: printer
+        character(length) :: line
+        call c_f_procpointer(user, printer)
+        line = transfer(letters, line)
+        call printer(line)
+    end subroutine
 
     ! The extents in the order of Fortran.
     pure function plica_shape(array) result(extents)

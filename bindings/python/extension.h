@@ -23,10 +23,26 @@
 // Raises the exception for an error, with Plica's message.
 bool succeeded(plica_status status);
 
+// ---- printer.c ----
+
+typedef struct Printer Printer;
+
+// `callable` is borrowed from the program's recipe. PyMem_Free() frees a printer that has no lines.
+Printer *new_printer(PyObject *callable);
+
+// Its `user` is a Printer. It needs no GIL.
+plica_printer keep_line;
+
+// Gives the callable the lines so far, or drops them once an exception has been raised. `printer` may be NULL.
+bool pass_on_lines(Printer *printer);
+
 // ---- owners.c ----
 
-// A capsule that frees `program` when it ends, or at once after an error. `context` is the program's, or NULL.
-PyObject *new_owner(plica_program *program, plica_context *context);
+// A capsule that frees `program` and `printer` when it ends, or at once after an error. `context` and `printer` are the
+// program's, or NULL.
+PyObject *new_owner(plica_program *program, plica_context *context, Printer *printer);
+
+Printer *printer_of(PyObject *owner);
 
 // Gives back the memory that the default context and every living program's own keep for reuse.
 plica_status trim_contexts(void);
@@ -88,8 +104,8 @@ typedef struct Precedent {
     _Atomic double *extents; // one for each parameter
 } Precedent;
 
-// `arrays` has the arguments and then the results.
-bool run_function(const plica_function *function, plica_array *arrays, Precedent *precedent);
+// `arrays` has the arguments and then the results. `printer` may be NULL.
+bool run_function(const plica_function *function, plica_array *arrays, Precedent *precedent, Printer *printer);
 
 // ---- keywords.c ----
 

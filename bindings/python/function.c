@@ -10,6 +10,7 @@ typedef struct Function {
     PyObject *spreader; // None, or what turns a structured array into its fields
     const plica_function *function;
     const plica_signature *signature;
+    Printer *printer;    // NULL unless it prints to a Python callable
     plica_callback *run; // plica_mpi_call(), if this stands for a job
     void *job;
     bool has_run; // the latest call has got as far as the job
@@ -80,7 +81,7 @@ static bool run_job(Function *self, plica_array *views) {
     plica_status status =
         self->run(self->job, views, views ? first : -1, views ? views + first : NULL, self->signature->result_count);
     PyEval_RestoreThread(thread);
-    return views && succeeded(status);
+    return pass_on_lines(self->printer) && views && succeeded(status);
 }
 
 static PyObject *call_with(const Function *self, const plica_function *function, Precedent *precedent,
@@ -93,8 +94,8 @@ static PyObject *call_with(const Function *self, const plica_function *function,
         holders[at] = (Holder){0};
     }
     Frame frame = {self->signature, out, views, holders};
-    bool done = view_all(frame, arguments) &&
-                (self->run ? run_job((Function *)self, views) : run_function(function, views, precedent));
+    bool done = view_all(frame, arguments) && (self->run ? run_job((Function *)self, views)
+                                                         : run_function(function, views, precedent, self->printer));
     PyObject *results = done ? results_of(frame) : NULL;
     for (int at = 0; at < count; at++) {
         plica_array_release(&views[at]);
@@ -241,8 +242,14 @@ static PyObject *give_self(PyObject *object, PyObject *Py_UNUSED(memo)) {
     return Py_NewRef(object);
 }
 
+// The recipe's printer may lead back to the function.
+static int traverse(PyObject *object, visitproc visit, void *state) {
+    return visit(((Function *)object)->recipe, state);
+}
+
 static void destroy(PyObject *object) {
     Function *self = (Function *)object;
+    PyObject_GC_UnTrack(object);
     Py_DECREF(self->owner);
     Py_DECREF(self->recipe);
     Py_DECREF(self->keywords);
@@ -272,10 +279,11 @@ PyTypeObject function_type = {
     .tp_doc = "An export of a program. Call it as f(*arguments, out=None, **keywords).",
     .tp_basicsize = sizeof(Function),
     .tp_itemsize = sizeof(double),
-    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_DISALLOW_INSTANTIATION,
     .tp_vectorcall_offset = offsetof(Function, vectorcall),
     .tp_call = PyVectorcall_Call,
     .tp_repr = describe,
+    .tp_traverse = traverse,
     .tp_dealloc = destroy,
     .tp_methods = methods,
     .tp_getset = properties,
@@ -285,7 +293,7 @@ PyTypeObject function_type = {
 PyObject *new_function(PyObject *owner, PyObject *recipe, const plica_function *function) {
     const plica_signature *signature = plica_function_signature(function);
     PyObject *keywords = keywords_of(signature), *spreader = keywords ? spreader_of(signature, keywords) : NULL;
-    Function *self = spreader ? PyObject_NewVar(Function, &function_type, signature->parameter_count) : NULL;
+    Function *self = spreader ? PyObject_GC_NewVar(Function, &function_type, signature->parameter_count) : NULL;
     if (!self) {
         Py_XDECREF(keywords);
         Py_XDECREF(spreader);
@@ -294,5 +302,7 @@ PyObject *new_function(PyObject *owner, PyObject *recipe, const plica_function *
     *self = (Function){self->head,        call,      Py_NewRef(owner),
                        Py_NewRef(recipe), keywords,  spreader,
                        function,          signature, .precedent = {.extents = self->extents}};
+    self->printer = signature->prints ? printer_of(owner) : NULL;
+    PyObject_GC_Track(self);
     return (PyObject *)self;
 }

@@ -29,8 +29,8 @@ static bool add_export(PyObject *exports, PyObject *owner, PyObject *recipe, con
 }
 
 // A dict of the exports, which between them own `program`.
-static PyObject *exports_of(plica_program *program, plica_context *context, PyObject *recipe) {
-    PyObject *owner = new_owner(program, context), *exports = owner ? PyDict_New() : NULL;
+static PyObject *exports_of(plica_program *program, plica_context *context, Printer *printer, PyObject *recipe) {
+    PyObject *owner = new_owner(program, context, printer), *exports = owner ? PyDict_New() : NULL;
     for (int at = 0; exports && plica_function_at(program, at); at++)
         if (!add_export(exports, owner, recipe, plica_function_at(program, at)))
             Py_CLEAR(exports);
@@ -52,27 +52,37 @@ static const char **strings_of(PyObject *tuple) {
 }
 
 static PyObject *compile(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    PyObject *recipe, *define;
+    PyObject *recipe, *define, *callable;
     const char *source, *file, **defines;
     plica_options options = {0};
-    if (!PyArg_ParseTuple(arguments, "OzyizO!y:compile", &recipe, &source, &file, &options.threads, &options.device,
-                          &PyTuple_Type, &define, &options.path) ||
+    if (!PyArg_ParseTuple(arguments, "OzyizO!yO:compile", &recipe, &source, &file, &options.threads, &options.device,
+                          &PyTuple_Type, &define, &options.path, &callable) ||
         !(defines = strings_of(define)))
         return NULL;
+    Printer *printer = callable == Py_None ? NULL : new_printer(callable);
+    if (PyErr_Occurred()) {
+        PyMem_Free(defines);
+        return NULL;
+    }
     int define_count = (int)PyTuple_GET_SIZE(define);
     options.path = *options.path ? options.path : NULL;
-    bool has_own_context = options.threads || options.device || options.path;
+    bool has_own_context = options.threads || options.device || options.path || printer;
     plica_context *context = NULL;
     plica_program *program = NULL;
     PyThreadState *thread = PyEval_SaveThread();
     plica_status status = has_own_context ? plica_context_create(&options, &context) : PLICA_OK;
+    if (!status && printer)
+        status = plica_bind_printer(context, keep_line, printer);
     if (!status)
         status = source ? plica_compile_with(context, source, defines, define_count, &program)
                         : plica_compile_file_with(context, file, defines, define_count, &program);
     plica_context_free(context);
     PyEval_RestoreThread(thread);
     PyMem_Free(defines);
-    return succeeded(status) ? exports_of(program, context, recipe) : NULL;
+    if (succeeded(status))
+        return exports_of(program, context, printer, recipe);
+    PyMem_Free(printer);
+    return NULL;
 }
 
 static PyObject *trim(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {

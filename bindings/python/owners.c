@@ -5,7 +5,8 @@
 
 typedef struct Owner {
     plica_program *program;
-    plica_context *context;     // lasts as long as the program
+    plica_context *context; // lasts as long as the program
+    Printer *printer;
     struct Owner *next, **link; // `link` is what points to this one
 } Owner;
 
@@ -21,24 +22,30 @@ static void free_owner(PyObject *capsule) {
         owner->next->link = owner->link;
     pthread_mutex_unlock(&lock);
     plica_program_free(owner->program);
+    PyMem_Free(owner->printer);
     PyMem_Free(owner);
 }
 
-PyObject *new_owner(plica_program *program, plica_context *context) {
+PyObject *new_owner(plica_program *program, plica_context *context, Printer *printer) {
     Owner *owner = PyMem_Malloc(sizeof *owner);
     PyObject *capsule = owner ? PyCapsule_New(owner, NULL, free_owner) : PyErr_NoMemory();
     if (!capsule) {
         plica_program_free(program);
+        PyMem_Free(printer);
         PyMem_Free(owner);
         return NULL;
     }
     pthread_mutex_lock(&lock);
-    *owner = (Owner){program, context, owners, &owners};
+    *owner = (Owner){program, context, printer, owners, &owners};
     if (owners)
         owners->link = &owner->next;
     owners = owner;
     pthread_mutex_unlock(&lock);
     return capsule;
+}
+
+Printer *printer_of(PyObject *owner) {
+    return ((const Owner *)PyCapsule_GetPointer(owner, NULL))->printer;
 }
 
 plica_status trim_contexts(void) {

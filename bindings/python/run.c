@@ -4,7 +4,7 @@
 // runs directly if one of about its size has proved brief. Sizes can mislead, so it has a time limit, past which it is
 // cancelled and begun again, watched. That is safe, since a program here has no foreign functions, and a cancelled call
 // leaves its arguments whole. A direct call that has an `inout` argument or a `print` cannot begin again, and so runs
-// to its end.
+// to its end. One that prints to a Python callable is always watched, so that its lines come as they are made.
 #include "extension.h"
 
 #include <math.h>
@@ -27,6 +27,7 @@ typedef struct Call {
     const plica_function *function;
     const plica_signature *signature;
     plica_array *args, *results;
+    Printer *printer;
 } Call;
 
 // ---- Precedents ----
@@ -95,18 +96,27 @@ static void discard(void *future) {
     plica_wait(future);
 }
 
-// Whether the call ended before a signal's handler raised an exception.
-//
+typedef enum Ending { NOT_YET, FINISHED, INTERRUPTED, PRINTER_RAISED } Ending;
+
+static Ending watch_briefly(plica_future *future, Printer *printer, double start) {
+    bool ended = ends_soon(future, start);
+    if (!pass_on_lines(printer))
+        return PRINTER_RAISED;
+    if (ended)
+        return FINISHED;
+    return PyErr_CheckSignals() || Py_MakePendingCalls() ? INTERRUPTED : NOT_YET;
+}
+
 // While the interpreter shuts down, it ends a daemon thread that asks for the GIL, by pthread_exit(). The call has
 // scalars and results on that thread's stack, so the thread must stop the call on its way out.
-static bool watch(plica_future *future, double start) {
-    volatile bool ended; // the cleanup handler is set by a kind of setjmp()
+static Ending watch(plica_future *future, Printer *printer, double start) {
+    volatile Ending ending; // the cleanup handler is set by a kind of setjmp()
     pthread_cleanup_push(discard, future);
     do
-        ended = ends_soon(future, start);
-    while (!ended && !PyErr_CheckSignals() && !Py_MakePendingCalls());
+        ending = watch_briefly(future, printer, start);
+    while (ending == NOT_YET);
     pthread_cleanup_pop(false);
-    return ended;
+    return ending;
 }
 
 static int raise_again(void *exception) {
@@ -126,22 +136,27 @@ static bool postpone_exception(void) {
     return !Py_AddPendingCall(raise_again, exception) || !raise_again(exception);
 }
 
-// Cancels a call after a signal's handler has raised an exception. If that comes too late, the call may have written
-// over an argument, and so it must return its results.
-static bool completes_anyway(plica_future *future) {
+// Whether the call completed all the same.
+static bool cancel(plica_future *future) {
     PyThreadState *thread = PyEval_SaveThread();
     plica_cancel(future);
     plica_status status = plica_wait(future);
     PyEval_RestoreThread(thread);
-    return !status && postpone_exception();
+    return !status;
 }
 
+// If a signal comes too late to stop the call, that may have written over an argument, and so must return its results.
 static bool run_watched(Call call, double start) {
     plica_future *future;
     if (!succeeded(plica_submit(call.function, call.args, call.signature->parameter_count, call.results,
                                 call.signature->result_count, &future)))
         return false;
-    return watch(future, start) ? succeeded(plica_wait(future)) : completes_anyway(future);
+    Ending ending = watch(future, call.printer, start);
+    if (ending == FINISHED)
+        return succeeded(plica_wait(future));
+    bool is_complete = cancel(future);
+    pass_on_lines(call.printer);
+    return is_complete && ending == INTERRUPTED && postpone_exception();
 }
 
 // ---- Choosing ----
@@ -159,11 +174,11 @@ static plica_status run_directly(Call call, double seconds, bool keeps_lock) {
     return status;
 }
 
-bool run_function(const plica_function *function, plica_array *arrays, Precedent *precedent) {
+bool run_function(const plica_function *function, plica_array *arrays, Precedent *precedent, Printer *printer) {
     const plica_signature *signature = plica_function_signature(function);
-    Call call = {function, signature, arrays, arrays + signature->parameter_count};
+    Call call = {function, signature, arrays, arrays + signature->parameter_count, printer};
     double extent = 0;
-    if (follows_precedent(call, precedent, &extent)) {
+    if (!printer && follows_precedent(call, precedent, &extent)) {
         bool is_tiny = extent < TINY_EXTENT && precedent->seconds < TINY_SECONDS;
         plica_status status = run_directly(call, PATIENCE * precedent->seconds, is_tiny);
         if (status != PLICA_ERROR_CANCELLED)

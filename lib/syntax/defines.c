@@ -5,13 +5,24 @@
 
 enum { LONGEST_DEFINE = 1 << 16 };
 
-// A number, `true`, `false`, INF or NAN, perhaps with a minus sign; or an array or tuple of literals.
-static bool is_literal(const Syntax *node) {
-    EACH (part, node->children)
-        if (!part || !is_literal(part))
+// The name then has the library's meaning, even in a program that declares its own.
+static bool take_library_name(Symbols *symbols, Syntax *node, const char *name) {
+    bool matches = node->kind == SYNTAX_NAME && !strcmp(node->symbol->text, name);
+    if (matches)
+        node->global = library_global(symbols, node->symbol);
+    return matches;
+}
+
+// A number, `true`, `false`, INF, NAN or complex(re, im), perhaps with a minus sign; or an array or tuple of literals.
+static bool is_literal(Symbols *symbols, Syntax *node) {
+    bool is_complex = node->kind == SYNTAX_CHAIN && node->children.count == 2 && child(node, 1)->kind == SYNTAX_CALL &&
+                      take_library_name(symbols, child(node, 0), "complex");
+    EACH (part, (is_complex ? child(node, 1) : node)->children)
+        if (!part || !is_literal(symbols, part))
             return false;
     switch (node->kind) {
-    case SYNTAX_NAME: return !strcmp(node->symbol->text, "INF") || !strcmp(node->symbol->text, "NAN");
+    case SYNTAX_CHAIN: return is_complex;
+    case SYNTAX_NAME: return take_library_name(symbols, node, "INF") || take_library_name(symbols, node, "NAN");
     case SYNTAX_UNARY: return node->symbol->kind == TOKEN_MINUS;
     case SYNTAX_NUMBER:
     case SYNTAX_BOOL:
@@ -32,9 +43,10 @@ static void replace(Symbols *symbols, Definition *definition, const char *value)
         return;
     }
     definition->body = parse_lone_expression(symbols, definition->site.source);
-    if (!is_literal(definition->body))
-        arena_fail(arena, error_at(PLICA_ERROR_COMPILE, definition->site, "such as 8, -0.5, true or [1, 2]",
-                                   "`%s` is a constant, so its value must be a literal", definition->name->text));
+    if (!is_literal(symbols, definition->body))
+        arena_fail(arena,
+                   error_at(PLICA_ERROR_COMPILE, definition->site, "such as 8, -0.5, true, complex(0, 1) or [1, 2]",
+                            "`%s` is a constant, so its value must be a literal", definition->name->text));
 }
 
 static bool is_replaceable(const Definition *definition) {

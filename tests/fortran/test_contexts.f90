@@ -4,7 +4,13 @@ module foreign
     use omp_lib, only: omp_in_parallel
     use plica
     implicit none
+    character(:), allocatable :: printed
 contains
+    subroutine keep(line)
+        character(*), intent(in) :: line
+        printed = printed//line//"|"
+    end subroutine
+
     subroutine scaled_transpose(arguments, results, stat)
         type(plica_array), intent(in) :: arguments(:), results(:)
         integer, intent(inout) :: stat
@@ -52,6 +58,15 @@ program test_contexts
     call plica_find(compiled, "f", f)
     call plica_call(f, a(:, 3:1:-2), calls)
     if (any(nint(a(:, 3)) /= [6, 8]) .or. calls /= 5) error stop "inout"
+    call plica_free(compiled)
+
+    printed = ""
+    call plica_bind_printer(keep)
+    call plica_compile('export fn f(z: c128) { print("z = {}", z.im); print(""); }', compiled)
+    call plica_bind_printer()
+    call plica_find(compiled, "f", f)
+    call plica_call(f, (1d0, 2d0))
+    if (printed /= "z = 2||") error stop "a printer"
     call plica_free(compiled)
 
     call omp_set_num_threads(2)

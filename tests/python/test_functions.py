@@ -1,12 +1,14 @@
 """An export behaves as Python's own functions do: by keyword, under inspection, in pickles and in notebooks."""
 
 import copy
+import gc
 import inspect
 import multiprocessing
 import os
 import pickle
 import sys
 import sysconfig
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -128,3 +130,38 @@ def test_inout_arguments_change_once_and_in_place():
         step(np.broadcast_to(X, 2), calls, X)
     with pytest.raises(TypeError, match="cannot share memory with `y`"):
         step(table[0], calls, table[0])
+
+
+def test_a_printer_gets_each_line_before_the_call_ends():
+    lines = []
+    source = """export fn f(x: i64[n]) -> i64 { print("{{é}} {}", n); sum(map(x, |v| { print(v); 6 / v })) }"""
+    f = plica.compile(source, printer=lines.append).f
+    for _ in range(2):
+        assert f(np.array([3])) == 2 and len(lines) == 2 and lines[0] == "{é} 1" and lines[1].endswith("3")
+        lines.clear()
+    with pytest.raises(ZeroDivisionError):
+        f(np.array([0]))
+    assert lines[0] == "{é} 1"
+
+
+def test_a_printer_can_stop_an_endless_call():
+    def refuse(line):
+        raise KeyError(line)
+
+    f = plica.compile("export fn f(k: i64) { var i = k; while i >= 0 { print(i); i += 1; } }", printer=refuse).f
+    for first in ("0", "7"):
+        with pytest.raises(KeyError, match=f"^'{first}'$"):
+            f(int(first))
+
+
+def test_a_printer_that_leads_back_to_its_program_is_collected():
+    class Model:
+        def __init__(self):
+            self.program = plica.compile("export fn f() { print(1); }", printer=self.note)
+
+        def note(self, line):
+            pass
+
+    model = weakref.ref(Model())
+    gc.collect()
+    assert model() is None

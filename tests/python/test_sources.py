@@ -30,6 +30,12 @@ def test_a_define_is_one_literal(value, error):
         plica.compile("const A = 0;", define={"A": value})
 
 
+def test_a_define_may_be_complex():
+    source = "const Z = 0; const INF = 1; fn complex(a, b) { 0 } export fn f() -> c64[2] { Z }"
+    values = np.array([1 - 2j, complex(0, np.inf)])
+    assert plica.compile(source, define={"Z": values}).f().tolist() == values.tolist()
+
+
 def words_of_the_language():
     keywords = re.findall(r'X\(\w+, "([a-z]+)"', (ROOT / "lib/syntax/symbols.h").read_text())
     parser = "".join(path.read_text() for path in (ROOT / "lib/syntax").glob("*.c"))

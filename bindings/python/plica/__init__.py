@@ -35,6 +35,7 @@ def compile(
     device: str | None = None,
     define: Mapping[str, object] | None = None,
     imports: _recipes.Path | Sequence[_recipes.Path] = (),
+    printer: _recipes.Printer | None = None,
 ) -> Program:
     """Checks and plans `source`, or raises SyntaxError. Machine code is made by each function's first call.
 
@@ -43,8 +44,9 @@ def compile(
     `device` is "cpu" or "cuda"; by default PLICA_DEVICE, or else "cpu".
     `define` replaces the program's constants and types, as in {"ORDER": 8, "Real": "f32"}.
     `imports` names the folders that `import` searches; by default those of PLICA_PATH.
+    `printer` is called with each line of the program's `print`, which otherwise goes to standard error.
     """
-    return Program(_recipes.compile_exports(source, b"", threads, device, define, imports))
+    return Program(_recipes.compile_exports(source, b"", threads, device, define, imports, printer))
 
 
 def compile_file(
@@ -54,9 +56,10 @@ def compile_file(
     device: str | None = None,
     define: Mapping[str, object] | None = None,
     imports: _recipes.Path | Sequence[_recipes.Path] = (),
+    printer: _recipes.Printer | None = None,
 ) -> Program:
     """Does the same for a file, which messages then name."""
-    return Program(_recipes.compile_exports(None, os.fsencode(path), threads, device, define, imports))
+    return Program(_recipes.compile_exports(None, os.fsencode(path), threads, device, define, imports, printer))
 
 
 def get_include() -> str:

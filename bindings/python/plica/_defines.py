@@ -13,6 +13,8 @@ def spell(value: object) -> str:
             return "true" if value else "false"
         case int() | float():
             return repr(value).upper()  # for INF and NAN
+        case complex():
+            return f"complex({spell(value.real)}, {spell(value.imag)})"
         case list():
             return f"[{', '.join(map(spell, value))}]"
         case tuple():

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from inspect import Signature
 from typing import Any, final
 
@@ -37,6 +38,7 @@ def compile(
     device: str | None,
     defines: tuple[str, ...],
     path: bytes,
+    printer: Callable[[str], object] | None,
     /,
 ) -> dict[str, Function]: ...
 def check(status: int, /) -> None: ...

@@ -9,6 +9,7 @@ from plica import _native
 from plica._defines import spell
 
 Path = str | os.PathLike[str]
+Printer = Callable[[str], object]
 
 
 class Recipe(NamedTuple):
@@ -20,7 +21,12 @@ class Recipe(NamedTuple):
     device: str | None
     defines: tuple[str, ...]
     path: bytes
+    printer: Printer | None
     identity: bytes
+
+    def __hash__(self) -> int:
+        """A printer need not be hashable."""
+        return hash(self.identity)
 
     def reduce_export(self, name: str) -> tuple[Callable[..., _native.Function], tuple["Recipe", str]]:
         return restore_export, (self, name)
@@ -33,20 +39,24 @@ def compile_exports(
     device: str | None,
     define: Mapping[str, object] | None,
     path: Path | Sequence[Path],
+    printer: Printer | None,
 ) -> dict[str, _native.Function]:
     """Messages name the file as the caller did, but the recipe must outlast a change of folder."""
+    if not (printer is None or callable(printer)):
+        raise TypeError(f"`printer` must be callable, not {type(printer).__name__}")
     defines = tuple(f"{name}={spell(value)}" for name, value in (define or {}).items())
     folders = os.fspath(path).split(":") if isinstance(path, str | os.PathLike) else path
     joined = b":".join(os.fsencode(os.path.abspath(folder)) for folder in folders)
-    recipe = Recipe(source, file and os.path.abspath(file), threads or 0, device, defines, joined, os.urandom(16))
-    return _native.compile(recipe, source, file, recipe.threads, device, defines, joined)
+    whole = file and os.path.abspath(file)
+    recipe = Recipe(source, whole, threads or 0, device, defines, joined, printer, os.urandom(16))
+    return _native.compile(recipe, source, file, recipe.threads, device, defines, joined, printer)
 
 
 @functools.lru_cache(maxsize=16)
 def compile_again(recipe: Recipe) -> dict[str, _native.Function]:
     """A pool's worker gets the function anew with each task, and should compile it only once."""
     return _native.compile(
-        recipe, recipe.source, recipe.file, recipe.threads, recipe.device, recipe.defines, recipe.path
+        recipe, recipe.source, recipe.file, recipe.threads, recipe.device, recipe.defines, recipe.path, recipe.printer
     )
 
 
