@@ -354,11 +354,12 @@ static bool is_factor_on_gpu(const ProducerFuser *f, const Producer *p, const No
     return is_factor && !is_view;
 }
 
-// Windows share their work only where every element computes one, which is not so under a branch, as of a `concat`.
-static bool would_hide_windows(const Producer *p) {
+// Under a branch, as of a `concat`, windows share their work only if the branch is along their own axis, and their
+// operator cannot fail.
+static bool would_hide_windows(const ProducerFuser *f, const Producer *p) {
     EACH (read, p->reads)
         if (p->has_windows && enclosing_kernel(read->parent) && read->parent->owner->op == OP_IF)
-            return true;
+            return is_enabled(f->switches, SWITCH_SLIDE_WINDOWS);
     return false;
 }
 
@@ -366,7 +367,7 @@ static bool should_inline(const Producer *p, const Node *kernel) {
     // Reading an array after its update would turn that update into a copy of the whole.
     if (p->deadline <= p->last_read || p->work.depth > MOST_DEPTH)
         return false;
-    if ((p->unrepeatable && (p->stored || p->reads.count > 1)) || is_best_stored(p, kernel) || would_hide_windows(p))
+    if ((p->unrepeatable && (p->stored || p->reads.count > 1)) || is_best_stored(p, kernel))
         return false;
     if (within(p->work, TRIVIAL) || within(p->work, WITHOUT_LOADS))
         return true;
@@ -391,10 +392,11 @@ static void decide(ProducerFuser *f, const Region *region) {
         producer->work.cost = folds ? LOOP_COST : 0;
         producer->deadline = INT_MAX;
         producer->unrepeatable = !is_repeatable(node);
-        producer->has_windows = !enclosing_kernel(node->parent) && find_windows(f->arena, node).all.count;
+        producer->has_windows = !enclosing_kernel(node->parent) && find_windows(f->arena, node).count;
         producer->likeness = folds ? UNLIKE_CONTRACTION : likeness_to_contraction(node);
         walk_region(node->body, weigh_work, &(Weighing){f, node, producer});
-        producer->inlined = should_inline(producer, node) && !is_factor_on_gpu(f, producer, node) &&
+        producer->inlined = should_inline(producer, node) && !would_hide_windows(f, producer) &&
+                            !is_factor_on_gpu(f, producer, node) &&
                             take_switch(f->switches, folds ? SWITCH_FUSE_ROW_FOLDS : SWITCH_FUSE_PRODUCERS);
     }
 }

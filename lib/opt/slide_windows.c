@@ -9,12 +9,13 @@
 // each of which builds wider windows from narrower ones, a bit of the width at a time:
 //
 //     total[i] = f(half[i], half[i + width / 2]), and then the last term if the width is odd
+//
+// Windows that are clipped at the start are a scan of the first terms, and those at the end a right scan of the last.
 #include "lib/opt/passes.h"
 
 #include "lib/analysis/sinks.h"
 #include "lib/analysis/uses.h"
-#include "lib/analysis/windows.h"
-#include "lib/opt/rewrite.h"
+#include "lib/opt/window_terms.h"
 
 enum {
     FEWEST_WINDOWS = 8,
@@ -23,57 +24,36 @@ enum {
     TERMS_PER_GAIN = 1 << 20, // that may be stored from nothing, for each time that sharing is faster
 };
 
-// No sum of a width and a size may wrap.
-static const int64_t WIDEST_WINDOW = INT64_C(1) << 40;
-
 typedef enum SlidingMethod { AS_WRITTEN, BY_BLOCKS, BY_DOUBLING } SlidingMethod;
+
+typedef struct Slide {
+    const SlidingWindow *window;
+    WindowSpan span;
+    Values parts;      // for BY_BLOCKS the right scans and then the left, and for BY_DOUBLING the halves
+    Value *origin;     // the place of the window that the parts begin with
+    Values head, tail; // the totals of the clipped windows
+} Slide;
 
 typedef struct WindowSlider {
     Rewriter r;
     Arena *arena;
-    SlidingWindows windows; // of the kernel that is being copied; none outside it
+    const Node *kernel; // that is being copied; NULL outside it
+    int axis;
+    LIST(Slide *) slides;
     SlidingMethod method;
-    Values *arrays; // by window: for BY_BLOCKS the right scans and then the left, and for BY_DOUBLING the halves
-    Value *offset;  // for BY_DOUBLING: the window's place in its chunk
 } WindowSlider;
 
-static Values replaced(Arena *arena, Values values, int position, Value *value) {
-    Values copy = values_join(arena, values, NO_VALUES);
-    copy.items[position] = value;
-    return copy;
-}
-
-static Value *width_of(WindowSlider *s, const SlidingWindow *window) {
-    return copy_of(&s->r, operand(window->inner, 0));
-}
-
 static Values outer_sizes(WindowSlider *s) {
-    return copies_of(&s->r, kernel_sizes(s->windows.kernel));
+    return copies_of(&s->r, kernel_sizes(s->kernel));
 }
 
-// ---- Terms ----
-
-static void set_indices(WindowSlider *s, const SlidingWindow *window, Values index) {
-    set_copies(&s->r, s->windows.kernel->body->parameters, index);
-    set_copies(&s->r, window->inner->body->parameters, VALUES(ir_index(&s->r.b, 0)));
+// Whether every element of the kernel has a whole window.
+static bool is_regular(const Slide *slide) {
+    return !is_clipped(slide->window) && !slide->window->is_guarded;
 }
 
-// The fields of all the window's folds, for the term that lies `ahead` of `index`. The body's own copies are kept.
-static Values term_at(WindowSlider *s, const SlidingWindow *window, Values index, Value *ahead) {
-    Rewriter *r = &s->r;
-    Values replaced_values = values_join(s->arena, s->windows.kernel->body->parameters, NO_VALUES), fields = {0};
-    EACH (node, window->terms)
-        PUSH(s->arena, replaced_values, node->results.items[0]);
-    Values kept = copies_of(r, replaced_values);
-    Value *place = ir_binary(&r->b, OP_ADD, index.items[s->windows.axis], ahead);
-    set_indices(s, window, replaced(s->arena, index, s->windows.axis, place));
-    EACH (node, window->terms)
-        copy_node(r, node);
-    EACH (fold, window->folds)
-        fields = values_join(s->arena, fields, copies_of(r, sink_values(fold)));
-    EACH (value, replaced_values)
-        r->copies[value->id] = kept.items[value_at];
-    return fields;
+static Values read_at(WindowSlider *s, Values arrays, Values index, Value *place) {
+    return ir_read_each(&s->r.b, arrays, values_with(s->arena, index, s->axis, place));
 }
 
 static Values combine(WindowSlider *s, const SlidingWindow *window, Values left, Values right) {
@@ -86,52 +66,27 @@ static Values combine(WindowSlider *s, const SlidingWindow *window, Values left,
     return fields;
 }
 
-// A DIM that only a shape names has been pruned, and so has no copy.
-static Value *copy_size(Rewriter *r, const Value *size) {
-    Value *copy = copy_of(r, size);
-    return copy ? copy : ir_dim(&r->b, copy_of(r, operand(size->node, 0)), size->node->traits.axis);
-}
-
-// Whether the first term and the last can be computed, and so all can.
-static Value *is_within_bounds(WindowSlider *s, const SlidingWindow *window) {
-    Builder *b = &s->r.b;
-    Value *holds = ir_bool(b, true);
-    for (int at_end = 0; at_end < 2; at_end++) {
-        Values corner = outer_sizes(s);
-        EACH (size, corner) {
-            Value *reach = size_at == s->windows.axis ? width_of(s, window) : ir_index(b, 1);
-            corner.items[size_at] = at_end ? ir_with(b, OP_SUB, ir_binary(b, OP_ADD, size, reach), 2) : ir_index(b, 0);
-        }
-        set_indices(s, window, corner);
-        EACH (bound, window->bounds) {
-            Affine place = affine_of(bound.place, s->windows.kernel->body);
-            Value *inside = ir_binary(b, OP_INSIDE, copy_of_form(&s->r, &place), copy_size(&s->r, bound.size));
-            holds = ir_binary(b, OP_AND, holds, inside);
-        }
-    }
-    return holds;
-}
-
 // ---- By blocks ----
 
 typedef struct WindowBlocks {
+    Value *origin;                 // the term for place 0 of the result
     Value *first, *count, *length; // in places of the result
-    bool from_right;               // otherwise the terms are those of one block later
+    bool from_right;
 } WindowBlocks;
 
 // Writes the scans of the blocks into `targets`.
 static Values scan_blocks(WindowSlider *s, const SlidingWindow *window, WindowBlocks blocks, Values targets) {
     Builder *b = &s->r.b;
-    int axis = s->windows.axis;
-    Values sizes = values_join(s->arena, replaced(s->arena, outer_sizes(s), axis, blocks.count), VALUES(blocks.length));
+    int axis = s->axis;
+    Values sizes =
+        values_join(s->arena, values_with(s->arena, outer_sizes(s), axis, blocks.count), VALUES(blocks.length));
     Value *last = ir_with(b, OP_SUB, blocks.length, 1);
-    Value *ahead = blocks.from_right ? ir_index(b, 0) : ir_with(b, OP_SUB, width_of(s, window), 1);
     Node *kernel = ir_begin_kernel(b, sizes, NULL);
     Values own = kernel->body->parameters;
     Value *start = ir_binary(b, OP_ADD, blocks.first, ir_binary(b, OP_MUL, own.items[axis], blocks.length));
     Value *step = blocks.from_right ? ir_binary(b, OP_SUB, last, values_last(own)) : values_last(own);
-    Values index = replaced(s->arena, values_slice(own, 0, own.count - 1), axis, ir_binary(b, OP_ADD, start, step));
-    Values term = term_at(s, window, index, ahead);
+    Values index = values_with(s->arena, values_slice(own, 0, own.count - 1), axis, ir_binary(b, OP_ADD, start, step));
+    Values term = term_at(&s->r, window, index, blocks.origin);
 
     ir_resume(b, kernel->parent);
     Region *joined = ir_begin_operator(b, term);
@@ -148,24 +103,50 @@ static Values scan_blocks(WindowSlider *s, const SlidingWindow *window, WindowBl
 }
 
 static Values blank_fields(WindowSlider *s, const SlidingWindow *window, Value *length) {
-    Values blanks = {0}, sizes = replaced(s->arena, outer_sizes(s), s->windows.axis, length);
+    Values blanks = {0}, sizes = values_with(s->arena, outer_sizes(s), s->axis, length);
     EACH (fold, window->folds)
         EACH (result, fold->results)
             PUSH(s->arena, blanks, ir_blank(&s->r.b, result->type, sizes));
     return blanks;
 }
 
-static Values scan_both_ways(WindowSlider *s, const SlidingWindow *window) {
+static void scan_both_ways(WindowSlider *s, Slide *slide) {
     Builder *b = &s->r.b;
-    Value *zero = ir_index(b, 0), *one = ir_index(b, 1), *count = outer_sizes(s).items[s->windows.axis];
-    Value *length = ir_with(b, OP_MAX, ir_with(b, OP_SUB, width_of(s, window), 1), 1);
+    const SlidingWindow *window = slide->window;
+    Value *zero = ir_index(b, 0), *one = ir_index(b, 1), *low = slide->span.low;
+    Value *count = ir_binary(b, OP_SUB, slide->span.end, low);
+    Value *length = ir_with(b, OP_MAX, ir_with(b, OP_SUB, slide->span.width, 1), 1);
     Value *whole = ir_binary(b, OP_DIV, count, length), *covered = ir_binary(b, OP_MUL, whole, length);
-    Value *begun = ir_trip_count(b, zero, count, length);
+    Value *begun = ir_with(b, OP_MAX, ir_trip_count(b, zero, count, length), 0);
+    Value *later = ir_binary(b, OP_ADD, low, length);
     Values ends = blank_fields(s, window, ir_binary(b, OP_MUL, begun, length));
-    ends = scan_blocks(s, window, (WindowBlocks){zero, begun, length, true}, ends);
-    Values starts = scan_blocks(s, window, (WindowBlocks){zero, whole, length}, blank_fields(s, window, count));
-    starts = scan_blocks(s, window, (WindowBlocks){covered, one, ir_binary(b, OP_SUB, count, covered)}, starts);
-    return values_join(s->arena, ends, starts);
+    ends = scan_blocks(s, window, (WindowBlocks){low, zero, begun, length, true}, ends);
+    Values starts = scan_blocks(s, window, (WindowBlocks){later, zero, whole, length}, blank_fields(s, window, count));
+    starts = scan_blocks(s, window, (WindowBlocks){later, covered, one, ir_binary(b, OP_SUB, count, covered)}, starts);
+    slide->parts = values_join(s->arena, ends, starts);
+    slide->origin = low;
+}
+
+// ---- The ends ----
+
+static Value *widest_clipped(Builder *b, WindowSpan span) {
+    return ir_binary(b, OP_MIN, span.width, ir_binary(b, OP_SUB, span.high, span.low));
+}
+
+static Value *tail_origin(Builder *b, WindowSpan span) {
+    return ir_binary(b, OP_SUB, span.high, widest_clipped(b, span));
+}
+
+static void scan_ends(WindowSlider *s, Slide *slide) {
+    Builder *b = &s->r.b;
+    const SlidingWindow *window = slide->window;
+    Value *length = widest_clipped(b, slide->span);
+    WindowBlocks head = {slide->span.low, ir_index(b, 0), ir_index(b, 1), length};
+    WindowBlocks tail = {tail_origin(b, slide->span), head.first, head.count, length, true};
+    if (window->start.clip_count)
+        slide->head = scan_blocks(s, window, head, blank_fields(s, window, length));
+    if (window->end.clip_count)
+        slide->tail = scan_blocks(s, window, tail, blank_fields(s, window, length));
 }
 
 // ---- By doubling ----
@@ -175,7 +156,7 @@ static Values join_halves(WindowSlider *s, const SlidingWindow *window, Values i
     Builder *b = &s->r.b;
     Values even = combine(s, window, halves[0], halves[1]);
     Node *branch = ir_begin_if(b, ir_with(b, OP_NE, ir_with(b, OP_AND, width, 1), 0));
-    Values odd = combine(s, window, even, term_at(s, window, index, ir_with(b, OP_SUB, width, 1)));
+    Values odd = combine(s, window, even, term_at(&s->r, window, index, ir_with(b, OP_SUB, width, 1)));
     ir_else(b, branch);
     return ir_end_if(b, branch, odd, even);
 }
@@ -188,7 +169,7 @@ static Values widen(WindowSlider *s, const SlidingWindow *window, Values index, 
     Values parts[2];
     for (int part = 0; part < 2; part++)
         parts[part] = halves.count ? ir_read_each(b, halves, VALUES(ir_binary(b, OP_ADD, offset, aheads[part])))
-                                   : term_at(s, window, index, aheads[part]);
+                                   : term_at(&s->r, window, index, aheads[part]);
     return join_halves(s, window, index, width, parts);
 }
 
@@ -199,14 +180,17 @@ typedef struct WindowChunk {
 
 static Values index_in_chunk(WindowSlider *s, WindowChunk chunk, Value *offset) {
     Value *place = ir_binary(&s->r.b, OP_ADD, values_last(chunk.first), offset);
-    return replaced(s->arena, chunk.first, s->windows.axis, place);
+    return values_with(s->arena, chunk.first, s->axis, place);
 }
 
 // All the windows that lie in the chunk's own, and whose width is theirs without its last `bits`.
-static Values store_level(WindowSlider *s, const SlidingWindow *window, WindowChunk chunk, Value *bits, Values halves) {
+static Values store_level(WindowSlider *s, const Slide *slide, WindowChunk chunk, Value *bits, Values halves) {
     Builder *b = &s->r.b;
-    Value *width = ir_binary(b, OP_SHR, width_of(s, window), bits);
-    Value *count = ir_binary(b, OP_ADD, chunk.count, ir_binary(b, OP_SUB, width_of(s, window), width));
+    const SlidingWindow *window = slide->window;
+    Value *width = ir_binary(b, OP_SHR, slide->span.width, bits);
+    Value *count = ir_binary(b, OP_ADD, chunk.count, ir_binary(b, OP_SUB, slide->span.width, width));
+    if (!is_regular(slide))
+        count = ir_select(b, ir_with(b, OP_GT, chunk.count, 0), count, ir_index(b, 0));
     Node *kernel = ir_begin_kernel(b, VALUES(count), NULL);
     Value *offset = kernel->body->parameters.items[0];
     Values totals = widen(s, window, index_in_chunk(s, chunk, offset), width, halves, offset);
@@ -215,22 +199,30 @@ static Values store_level(WindowSlider *s, const SlidingWindow *window, WindowCh
     return level;
 }
 
-static Values store_halves(WindowSlider *s, const SlidingWindow *window, WindowChunk chunk) {
+static WindowChunk whole_windows_in(WindowSlider *s, const Slide *slide, WindowChunk chunk) {
     Builder *b = &s->r.b;
-    Value *bits = ir_binary(b, OP_SUB, ir_index(b, 62), ir_unary(b, OP_CLZ, width_of(s, window))); // leaves 2 or 3
+    Value *first = ir_binary(b, OP_MAX, values_last(chunk.first), slide->span.low);
+    Value *end = ir_binary(b, OP_MIN, ir_binary(b, OP_ADD, values_last(chunk.first), chunk.count), slide->span.end);
+    return (WindowChunk){values_with(s->arena, chunk.first, s->axis, first), ir_binary(b, OP_SUB, end, first)};
+}
+
+static void store_halves(WindowSlider *s, Slide *slide, WindowChunk all) {
+    Builder *b = &s->r.b;
+    WindowChunk chunk = is_regular(slide) ? all : whole_windows_in(s, slide, all);
+    Value *bits = ir_binary(b, OP_SUB, ir_index(b, 62), ir_unary(b, OP_CLZ, slide->span.width)); // leaves 2 or 3
     Value *trips = ir_with(b, OP_SUB, bits, 1);
-    Node *loop = ir_begin_for(b, trips, store_level(s, window, chunk, bits, NO_VALUES));
+    Node *loop = ir_begin_for(b, trips, store_level(s, slide, chunk, bits, NO_VALUES));
     bits = ir_binary(b, OP_SUB, trips, loop->body->parameters.items[0]);
-    return ir_end_loop(b, loop, store_level(s, window, chunk, bits, loop_state(loop)));
+    slide->parts = ir_end_loop(b, loop, store_level(s, slide, chunk, bits, loop_state(loop)));
+    slide->origin = values_last(chunk.first);
 }
 
 // The body of the kernel, with updates of `targets` for its stores.
 static Values finish_chunk(WindowSlider *s, WindowChunk chunk, Values targets) {
     Builder *b = &s->r.b;
-    const Region *body = s->windows.kernel->body;
+    const Region *body = s->kernel->body;
     Node *kernel = ir_begin_kernel(b, VALUES(chunk.count), NULL);
-    s->offset = kernel->body->parameters.items[0];
-    Values index = index_in_chunk(s, chunk, s->offset), fields = {0};
+    Values index = index_in_chunk(s, chunk, kernel->body->parameters.items[0]), fields = {0};
     set_copies(&s->r, body->parameters, index);
     EACH (node, body->nodes)
         if (node->op == OP_STORE)
@@ -244,19 +236,19 @@ static Values finish_chunk(WindowSlider *s, WindowChunk chunk, Values targets) {
 
 static Values copy_by_doubling(WindowSlider *s) {
     Builder *b = &s->r.b;
-    Values sizes = outer_sizes(s), results = results_of(s->arena, s->windows.kernel), targets = {0}, borrowed = {0};
+    Values sizes = outer_sizes(s), results = results_of(s->arena, s->kernel), targets = {0}, borrowed = {0};
     EACH (result, results)
         PUSH(s->arena, targets, ir_blank(b, result->type, sizes));
     Value *chunks = ir_trip_count(b, ir_index(b, 0), values_last(sizes), ir_index(b, CHUNK));
-    Node *kernel = ir_begin_kernel(b, replaced(s->arena, sizes, s->windows.axis, chunks), NULL);
+    Node *kernel = ir_begin_kernel(b, values_with(s->arena, sizes, s->axis, chunks), NULL);
     EACH (target, targets)
         PUSH(s->arena, borrowed, ir_borrow(b, target));
     Value *first = ir_with(b, OP_MUL, values_last(kernel->body->parameters), CHUNK);
-    WindowChunk chunk = {replaced(s->arena, kernel->body->parameters, s->windows.axis, first),
+    WindowChunk chunk = {values_with(s->arena, kernel->body->parameters, s->axis, first),
                          ir_with(b, OP_MIN, ir_binary(b, OP_SUB, values_last(sizes), first), CHUNK)};
     s->method = BY_DOUBLING;
-    for (int at = 0; at < s->windows.all.count; at++)
-        s->arrays[at] = store_halves(s, &s->windows.all.items[at], chunk);
+    EACH (slide, s->slides)
+        store_halves(s, slide, chunk);
     Values written = finish_chunk(s, chunk, borrowed);
     EACH (array, written)
         targets.items[array_at] = ir_store(b, VALUES(array), sizes, (Traits){.in_place = true}).items[0];
@@ -266,56 +258,102 @@ static Values copy_by_doubling(WindowSlider *s) {
 
 // ---- The kernel ----
 
-static void take_totals(WindowSlider *s, const SlidingWindow *window, Values arrays) {
-    Rewriter *r = &s->r;
-    Values index = copies_of(r, s->windows.kernel->body->parameters), totals;
-    if (s->method == BY_DOUBLING) {
-        totals = widen(s, window, index, width_of(s, window), arrays, s->offset);
-    } else {
-        Values parts = ir_read_each(&r->b, arrays, index);
-        totals = combine(s, window, parts, values_from(parts, parts.count / 2));
-    }
+static Values join_seeds(WindowSlider *s, const SlidingWindow *window, Values totals) {
+    Values joined = {0};
     EACH (fold, window->folds) {
-        Values total = values_slice(totals, 0, fold->results.count), seeds = copies_of(r, sink_seeds(fold));
-        set_copies(r, fold->results,
-                   seeds.count ? copy_region(r, fold->body, values_join(s->arena, seeds, total)) : total);
-        totals = values_from(totals, total.count);
+        Values total = values_slice(totals, joined.count, fold->results.count);
+        Values seeds = copies_of(&s->r, sink_seeds(fold));
+        total = seeds.count ? copy_region(&s->r, fold->body, values_join(s->arena, seeds, total)) : total;
+        joined = values_join(s->arena, joined, total);
     }
+    return joined;
+}
+
+static Values whole_totals(WindowSlider *s, const Slide *slide, Values index) {
+    Value *offset = ir_binary(&s->r.b, OP_SUB, index.items[s->axis], slide->origin);
+    if (s->method == BY_DOUBLING)
+        return join_seeds(s, slide->window, widen(s, slide->window, index, slide->span.width, slide->parts, offset));
+    Values parts = read_at(s, slide->parts, index, offset);
+    return join_seeds(s, slide->window, combine(s, slide->window, parts, values_from(parts, parts.count / 2)));
+}
+
+// A fold without seeds is never reached with no terms.
+static Values empty_totals(WindowSlider *s, const SlidingWindow *window) {
+    Values totals = {0};
+    EACH (fold, window->folds) {
+        Values seeds = copies_of(&s->r, sink_seeds(fold));
+        totals = values_join(s->arena, totals, seeds.count ? seeds : placeholders_like(&s->r.b, fold->results));
+    }
+    return totals;
+}
+
+static Values clipped_totals(WindowSlider *s, const Slide *slide, Values index, bool is_early) {
+    Builder *b = &s->r.b;
+    if (!is_clipped(slide->window))
+        check_stray_term(&s->r, slide->window, slide->span);
+    Values scanned = is_early ? slide->head : slide->tail;
+    if (!scanned.count)
+        return empty_totals(s, slide->window);
+    Value *count = copy_of(&s->r, operand(slide->window->inner, 0));
+    Value *place = is_early ? ir_with(b, OP_SUB, count, 1)
+                            : ir_binary(b, OP_SUB, index.items[s->axis], tail_origin(b, slide->span));
+    Node *branch = ir_begin_if(b, ir_with(b, OP_GT, count, 0));
+    Values totals = join_seeds(s, slide->window, read_at(s, scanned, index, place));
+    ir_else(b, branch);
+    return ir_end_if(b, branch, totals, empty_totals(s, slide->window));
+}
+
+static Values any_totals(WindowSlider *s, const Slide *slide) {
+    Builder *b = &s->r.b;
+    Values index = copies_of(&s->r, s->kernel->body->parameters);
+    if (is_regular(slide))
+        return whole_totals(s, slide, index);
+    Node *if_early = ir_begin_if(b, ir_binary(b, OP_LT, index.items[s->axis], slide->span.low));
+    Values early = clipped_totals(s, slide, index, true);
+    ir_else(b, if_early);
+    Node *if_whole = ir_begin_if(b, ir_binary(b, OP_LT, index.items[s->axis], slide->span.end));
+    Values whole = whole_totals(s, slide, index);
+    ir_else(b, if_whole);
+    Values later = ir_end_if(b, if_whole, whole, clipped_totals(s, slide, index, false));
+    return ir_end_if(b, if_early, early, later);
 }
 
 static Values copy_by(WindowSlider *s, SlidingMethod method) {
     s->method = method;
-    for (int at = 0; at < s->windows.all.count && method == BY_BLOCKS; at++)
-        s->arrays[at] = scan_both_ways(s, &s->windows.all.items[at]);
-    copy_node(&s->r, s->windows.kernel);
-    return copies_of(&s->r, results_of(s->arena, s->windows.kernel));
+    EACH (slide, s->slides)
+        if (method == BY_BLOCKS)
+            scan_both_ways(s, slide);
+    copy_node(&s->r, s->kernel);
+    return copies_of(&s->r, results_of(s->arena, s->kernel));
 }
 
-static Value *widths_are_up_to(WindowSlider *s, int64_t widest) {
+static Value *fit_chunks(WindowSlider *s) {
     Builder *b = &s->r.b;
     Value *holds = ir_bool(b, true);
-    EACH (window, s->windows.all)
-        holds = ir_binary(b, OP_AND, holds, ir_with(b, OP_LE, width_of(s, &window), widest));
+    EACH (slide, s->slides)
+        holds = ir_binary(b, OP_AND, holds, ir_with(b, OP_LE, slide->span.width, WIDEST_IN_CHUNKS));
     return holds;
 }
 
 // An operator is tried only as that of a scan.
 static bool suits_chunks(const WindowSlider *s) {
-    const Node *kernel = s->windows.kernel;
+    const Node *kernel = s->kernel;
     Sinks sinks = sinks_of(kernel);
     bool suits = !works_by_rows(sinks) && !sinks.folds_whole && !sinks.permutes && !sinks.stores_arrays;
-    EACH (window, s->windows.all)
-        EACH (fold, window.folds)
+    EACH (slide, s->slides)
+        EACH (fold, slide->window->folds)
             suits &= !fold->traits.on_trial;
-    bool is_last_axis = s->windows.axis == kernel_sizes(kernel).count - 1;
+    bool is_last_axis = s->axis == kernel_sizes(kernel).count - 1;
     return suits && is_last_axis && !s->r.b.function->for_gpu && !enclosing_kernel(kernel->parent);
 }
 
 static Values copy_sliding(WindowSlider *s) {
     Builder *b = &s->r.b;
+    EACH (slide, s->slides)
+        scan_ends(s, slide);
     if (!suits_chunks(s) || !may_apply(&s->r, SWITCH_DOUBLE_WINDOWS))
         return copy_by(s, BY_BLOCKS);
-    Node *branch = ir_begin_if(b, widths_are_up_to(s, WIDEST_IN_CHUNKS));
+    Node *branch = ir_begin_if(b, fit_chunks(s));
     Values doubled = copy_by_doubling(s);
     ir_else(b, branch);
     return ir_end_if(b, branch, doubled, copy_by(s, BY_BLOCKS));
@@ -323,35 +361,49 @@ static Values copy_sliding(WindowSlider *s) {
 
 // The scans take memory for every term, where the kernel as it was written takes none. That is safe if an input or a
 // result is about as large, and otherwise has to be repaid in time.
-static Value *affords_memory(WindowSlider *s, const SlidingWindow *window) {
+static Value *affords_memory(WindowSlider *s, const Slide *slide) {
     Builder *b = &s->r.b;
-    if (window->spans_array)
+    if (slide->window->spans_array)
         return ir_bool(b, true);
-    Value *count = outer_sizes(s).items[s->windows.axis], *width = width_of(s, window);
+    Value *count = outer_sizes(s).items[s->axis], *width = widest_clipped(b, slide->span);
     Value *terms = ir_cast(b, PLICA_F64, ir_binary(b, OP_MAX, count, width));
     EACH (size, outer_sizes(s))
-        if (size_at != s->windows.axis)
+        if (size_at != s->axis)
             terms = ir_binary(b, OP_MUL, terms, ir_cast(b, PLICA_F64, size));
     Value *allowed = ir_with(b, OP_MUL, ir_binary(b, OP_MIN, count, width), TERMS_PER_GAIN);
     Value *is_repaid = ir_binary(b, OP_LE, terms, ir_cast(b, PLICA_F64, allowed));
-    bool stores = sinks_of(s->windows.kernel).stores;
+    bool stores = sinks_of(s->kernel).stores;
     return stores ? ir_binary(b, OP_OR, is_repaid, ir_binary(b, OP_LE, width, count)) : is_repaid;
 }
 
-// Where a term is out of bounds, the kernel as it was written reports that.
 static Value *repays_sliding(WindowSlider *s) {
     Builder *b = &s->r.b;
-    Value *holds = widths_are_up_to(s, WIDEST_WINDOW);
+    Value *holds = ir_bool(b, true), *has_wide = ir_bool(b, false);
     EACH (size, outer_sizes(s))
-        holds = ir_binary(b, OP_AND, holds, ir_with(b, OP_GE, size, size_at == s->windows.axis ? FEWEST_WINDOWS : 1));
-    Value *widest = ir_index(b, 0);
-    EACH (window, s->windows.all) {
-        holds = ir_binary(b, OP_AND, holds, ir_with(b, OP_GE, width_of(s, &window), 4)); // so that there are two levels
-        holds = ir_binary(b, OP_AND, holds, is_within_bounds(s, &window));
-        holds = ir_binary(b, OP_AND, holds, affords_memory(s, &window));
-        widest = ir_binary(b, OP_MAX, widest, width_of(s, &window));
+        holds = ir_binary(b, OP_AND, holds, ir_with(b, OP_GE, size, size_at == s->axis ? FEWEST_WINDOWS : 1));
+    EACH (slide, s->slides) {
+        holds = ir_binary(b, OP_AND, holds, ir_with(b, OP_GE, slide->span.width, 4)); // so that there are two levels
+        holds = ir_binary(b, OP_AND, holds, slide->span.holds);
+        holds = ir_binary(b, OP_AND, holds, affords_memory(s, slide));
+        Value *is_wide = ir_with(b, OP_GE, slide->span.width, narrowest_to_slide(slide->window));
+        has_wide = ir_binary(b, OP_OR, has_wide, is_wide);
     }
-    return ir_binary(b, OP_AND, holds, ir_with(b, OP_GE, widest, NARROWEST_WINDOW));
+    return ir_binary(b, OP_AND, holds, has_wide);
+}
+
+// Where a term fails, the kernel as it was written reports that.
+static Value *may_slide(WindowSlider *s) {
+    Builder *b = &s->r.b;
+    Value *holds = repays_sliding(s);
+    EACH (slide, s->slides) {
+        if (!slide->window->hazards.count)
+            continue;
+        Node *branch = ir_begin_if(b, holds);
+        Value *is_safe = avoids_hazards(&s->r, slide->window, slide->span);
+        ir_else(b, branch);
+        holds = ir_end_if(b, branch, VALUES(is_safe), VALUES(ir_bool(b, false))).items[0];
+    }
+    return holds;
 }
 
 // Inside another kernel, an update under a branch might no longer be made in place.
@@ -362,23 +414,34 @@ static SlidingWindows windows_of(Arena *arena, const Node *node) {
     return may_branch ? find_windows(arena, node) : (SlidingWindows){0};
 }
 
-static bool slide(Rewriter *r, const Node *node) {
-    WindowSlider *s = (WindowSlider *)r;
-    EACH (window, s->windows.all)
-        if (window.inner == node && s->method != AS_WRITTEN) {
-            take_totals(s, &window, s->arrays[window_at]);
-            return true;
-        }
-    SlidingWindows windows = s->windows.all.count ? (SlidingWindows){0} : windows_of(s->arena, node);
-    if (!windows.all.count || !may_apply(r, SWITCH_SLIDE_WINDOWS))
-        return false;
-    s->windows = windows;
-    s->arrays = NEW_ARRAY(s->arena, Values, windows.all.count);
-    Node *branch = ir_begin_if(&r->b, repays_sliding(s));
+static void copy_kernel(WindowSlider *s, SlidingWindows windows) {
+    Rewriter *r = &s->r;
+    s->kernel = windows.items->kernel;
+    s->axis = windows.items->axis;
+    for (const SlidingWindow *window = windows.items; window < windows.items + windows.count; window++) {
+        Slide *slide = NEW_ARRAY(s->arena, Slide, 1);
+        *slide = (Slide){window, measure_window(r, window)};
+        PUSH(s->arena, s->slides, slide);
+    }
+    Node *branch = ir_begin_if(&r->b, may_slide(s));
     Values slid = copy_sliding(s);
     ir_else(&r->b, branch);
-    set_copies(r, results_of(s->arena, node), ir_end_if(&r->b, branch, slid, copy_by(s, AS_WRITTEN)));
-    s->windows = (SlidingWindows){0};
+    set_copies(r, results_of(s->arena, s->kernel), ir_end_if(&r->b, branch, slid, copy_by(s, AS_WRITTEN)));
+    s->kernel = NULL;
+    s->slides.count = 0;
+}
+
+static bool slide_node(Rewriter *r, const Node *node) {
+    WindowSlider *s = (WindowSlider *)r;
+    EACH (slide, s->slides)
+        if (slide->window->inner == node && s->method != AS_WRITTEN) {
+            set_copies(r, results_of(s->arena, node), any_totals(s, slide));
+            return true;
+        }
+    SlidingWindows windows = s->kernel ? (SlidingWindows){0} : windows_of(s->arena, node);
+    if (!windows.count || !may_apply(r, SWITCH_SLIDE_WINDOWS))
+        return false;
+    copy_kernel(s, windows);
     return true;
 }
 
@@ -389,11 +452,11 @@ typedef struct WindowSearch {
 
 static void note_windows(const Node *node, void *state) {
     WindowSearch *search = state;
-    search->found = search->found || windows_of(search->arena, node).all.count;
+    search->found = search->found || windows_of(search->arena, node).count;
 }
 
 Function *slide_windows(Arena *arena, Function *function) {
     WindowSearch search = {arena};
     walk_region(function->body, note_windows, &search);
-    return search.found ? rewrite(&(WindowSlider){.r.hook = slide, .arena = arena}.r, arena, function) : NULL;
+    return search.found ? rewrite(&(WindowSlider){.r.hook = slide_node, .arena = arena}.r, arena, function) : NULL;
 }

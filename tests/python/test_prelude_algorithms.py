@@ -61,6 +61,33 @@ def test_rolling(a, width):
     check(f"let (p, q) = {ends}; (rolling(a, w, max), rolling(a, w, +), p, q)", *expected, a=a, w=width)
 
 
+# Each is the text of a window of x at i, and its elements in Python.
+IRREGULAR_WINDOWS = {
+    "x[max(i - w, 0):i]": lambda x, i, w: x[max(i - w, 0) : i],
+    "x[i - min(i, w):i + 1]": lambda x, i, w: x[max(i - w, 0) : i + 1],
+    "x[i:i + min(w, len(x) - i)]": lambda x, i, w: x[i : i + w],
+    "x[max(i - 9, 0):clamp(i + w - 9, max(i - 9, 0), len(x))]": lambda x, i, w: x[max(i - 9, 0) : max(i + w - 9, 0)],
+    "x[clamp(i - w, 0, len(x)):clamp(i + w, 0, len(x))]": lambda x, i, w: x[max(i - w, 0) : i + w],
+    "generate(w, |j| x[clamp(i + j - 7, 0, len(x) - 1)])": lambda x, i, w: x.take(np.arange(w) + i - 7, mode="clip"),
+    "generate(w, |j| x[(i + j) % len(x)])": lambda x, i, w: x.take(np.arange(w) + i, mode="wrap"),
+    "generate(w, |j| if i + j < len(x) { x[i + j] } else { 1 })": lambda x, i, w: np.r_[x[i:], [1] * w][:w],
+}
+
+
+@pytest.mark.parametrize("window", IRREGULAR_WINDOWS)
+def test_irregular_windows(window):
+    """The last element shows any operands that were swapped."""
+    total = (
+        f"{{ let y = {window}; let (s, last) = fold(zip(y, y), (5, 0), |(s, _), (t, v)| (s + t, v)); s * 1000 + last }}"
+    )
+    for n, w in [(9, 4), (9, 30), (50, 0), (50, 21), (50, 49), (50, 50), (700, 300), (500, 600), (4200, 33)]:
+        x = np.random.default_rng(n).integers(1, 1000, n)
+        windows = (np.r_[0, IRREGULAR_WINDOWS[window](x, i, w)] for i in range(n))
+        check(
+            f"generate(len(x), |i| {total})", np.array([(5 + y.sum()) * 1000 + y[-1] for y in windows], int), x=x, w=w
+        )
+
+
 @given(array_of(["i4"], st.integers(30, 70), st.integers(30, 70)), st.integers(15, 30))
 def test_windows_along_any_axis_and_in_lambdas(a, width):
     down, across = (sliding_window_view(a, width, axis).min(-1) for axis in (0, 1))

@@ -47,6 +47,10 @@ static const char *const algorithm_idioms[] = {
     ("let y = concat(v, $T(iota(60) & 7)); concat(concat(reverse(sort(v))[:n / 2], $T(argsort(v)[n / 3:n / 2])), "
      "rolling(y, 20 + n % 20, max) + generate(len(y) - 19 - n % 20, |i| $T(sum(y[i:i + 21 - i64(n % 20 == 0)]))))"),
     "let y = compute(concat(m, fill((30, w), $T(1)))); rolling(y, 20 + h % 7, |a, _| a, axis(0))",
+    ("let y = compute(concat(v, $T(iota(40) & 7))); let (k, r) = (len(y), 3 + n % 50); "
+     "generate(k, |i| maximum(y[max(i - r, 0):min(i + 2, k)]) + if i > 20 { minimum(y[i - 21:i]) } else { y[i] })"),
+    ("let y = compute(concat(m, fill((30, w), $T(1)))); let tall = h + 30; generate(shape(y), |i, j| "
+     "$T(sum(y[i:min(i + 9, tall), j])) + maximum(generate(20 + h % 3, |k| y[max(i + k - 5, 0) % tall, j])))"),
     "sort(concat(sort(v), sort(flatten(m))))",
     "sort(concat(compute(v * 3), sort(v)))",
     "let y = concat(v, $T(iota(2100) & 7)); compute(rolling(y * 2, 20 + n % 99, +))[::7]",
