@@ -7,10 +7,10 @@
 
 enum { CALLS = 1500, OPERANDS = 5, ARGUMENTS = 3, ROOM = 4096, PLACES = 8, LONGEST = 100 };
 
-// Each is f(x: i32[n], y: i32[n], k: i32) -> (i32[n], i32).
+// Each is f(x: i32[n], y: i32[n], k: i32) -> (i32[n], i32), in which x and k may be `inout`.
 static const struct {
     bool repeats;
-    const char *body;
+    const char *body, *mark;
 } programs[] = {
     {true, "(x + k * y, k)"},
     {true, "(x - i32(sum(y)), maximum(x))"},
@@ -27,6 +27,11 @@ static const struct {
     {false, "(if k > 0 { x + 1 } else { y + 1 }, k)"},    // branches
     {false, "(reverse(compute(x * y)) + k, k)"},          // has a temporary array
     {false, "(x + 1, i32(sum(sort(filter(y, |v| v > k)))))"},
+    {true, "x[:n / 2] = y[:n / 2]; x[n - n / 3:] += k; k += 1; (y + 1, i32(sum(x)))", "inout"},
+    {true, "x = x / k + y; (y * 2, k)", "inout"},
+    {true, "k = x[0]; (x + y, 1)", "inout"},        // leaves x as it is
+    {false, "x = reverse(x); (y + 1, k)", "inout"}, // needs the old x
+    {false, "x = y; (y + 1, k)", "inout"},          // copies an argument
 };
 
 // The arguments and results of one call, with addresses as offsets into a memory.
@@ -129,7 +134,9 @@ static plica_status play_both(const Scene *scene, Side *sides, int call) {
 }
 
 START_TEST(the_short_cut_changes_nothing) {
-    const char *text = FORMAT("export fn f(x: i32[n], y: i32[n], k: i32) -> (i32[n], i32) { %s }", programs[_i].body);
+    const char *mark = programs[_i].mark ? programs[_i].mark : "";
+    const char *text = FORMAT("export fn f(%s x: i32[n], y: i32[n], %s k: i32) -> (i32[n], i32) { %s }", mark, mark,
+                              programs[_i].body);
     Side *sides = NEW_ARRAY(&test_arena, Side, 2);
     sides[0].program = must_compile(2, text);
     sides[1].program = must_compile(2, text);

@@ -1,19 +1,22 @@
 // A small call spends most of its time deciding: whether its arguments are sound, where its results go, how its kernels
 // are laid out. All of that follows from sizes and strides. So when a call has those of the one before, and that one
-// only ran kernels into the caller's results, it runs just the steps that depend on elements.
+// only ran kernels into the caller's results or `inout` arguments, it runs just the steps that depend on elements.
 #include "runtime/cpu/launch.h"
+
+#include "lib/ir/inout.h"
 
 // An argument or a result, as the last call had it.
 typedef struct Operand {
     plica_array given;
-    Range reach;        // of its bytes, from its address
-    const Value *value; // the parameter or the yield
-    bool sizes_follow;  // from this scalar
+    Range reach;            // of its bytes, from its address
+    const Value *parameter; // NULL for a result
+    const Value *yield;     // what the call leaves in it; NULL for an argument that is not `inout`
+    bool sizes_follow;      // from this scalar
 } Operand;
 
 typedef struct Output {
     Array *array;
-    int result;
+    const Operand *place;
 } Output;
 
 struct Repeat {
@@ -55,17 +58,24 @@ static bool trace_sizes(const Analysis *a, const Node *node) {
     return true;
 }
 
+// Where the function's yield of that position goes.
+static Operand *place_of(const Analysis *a, int position) {
+    const Value *inout = inout_of_yield(a->call->plan->function, position);
+    return &a->repeat->operands[inout ? inout->position : a->repeat->arg_count + position];
+}
+
 static bool add_outputs(const Analysis *a, const Kernel *kernel) {
     Call *call = a->call;
     EACH (argument, kernel->arguments) {
         if (argument.role != ROLE_OUTPUT)
             continue;
-        Output output = {array_of(call, argument.value), call->plan->destinations[argument.value->origin]};
+        int destination = call->plan->destinations[argument.value->origin];
         a->varies[argument.value->origin] = !argument.rank;
-        if (argument.rank && output.result < 0)
+        if (argument.rank && destination < 0)
             return false;
         if (argument.rank)
-            PUSH(&call->arena, a->repeat->outputs, output);
+            PUSH(&call->arena, a->repeat->outputs,
+                 ((Output){array_of(call, argument.value), place_of(a, destination)}));
     }
     return true;
 }
@@ -84,16 +94,19 @@ static bool add_step(const Analysis *a, const Node *node) {
 static bool add_operands(const Analysis *a, const Function *function) {
     Repeat *repeat = a->repeat;
     repeat->arg_count = function->body->parameters.count;
-    repeat->operands = NEW_ARRAY(&a->call->arena, Operand, repeat->arg_count + function->body->yields.count);
+    repeat->count = repeat->arg_count + function->signature.result_count;
+    repeat->operands = NEW_ARRAY(&a->call->arena, Operand, repeat->count);
     EACH (value, function->body->parameters) {
-        repeat->operands[repeat->count++] = (Operand){.value = value, .sizes_follow = a->is_size[value->id]};
+        repeat->operands[value_at] = (Operand){.parameter = value, .sizes_follow = a->is_size[value->id]};
         a->varies[value->id] = !value->rank && !a->is_size[value->id];
     }
     bool is_possible = true;
     EACH (value, function->body->yields) {
-        repeat->operands[repeat->count++].value = value;
-        is_possible &= !function->signature.results[value_at].open &&
-                       (!value->rank || (value->node && a->call->plan->destinations[value->id] == value_at));
+        Operand *place = place_of(a, value_at);
+        place->yield = value;
+        bool is_made_there = value->node && a->call->plan->destinations[value->id] == value_at;
+        bool needs_no_copy = !value->rank || is_made_there || value == place->parameter;
+        is_possible &= !function->signature.results[value_at].open && needs_no_copy;
     }
     return is_possible;
 }
@@ -103,7 +116,7 @@ Repeat *new_repeat(Call *call) {
     Arena *arena = &call->arena;
     Analysis a = {call, NEW(arena, Repeat), NEW_ARRAY(arena, bool, function->value_count),
                   NEW_ARRAY(arena, bool, function->value_count)};
-    bool is_possible = is_enabled(switches_of(call), SWITCH_REPEAT) && !function->signature.inout_count;
+    bool is_possible = is_enabled(switches_of(call), SWITCH_REPEAT);
     EACH_REVERSED (node, function->body->nodes)
         is_possible = is_possible && trace_sizes(&a, node);
     is_possible = is_possible && add_operands(&a, function);
@@ -140,15 +153,15 @@ static bool note_operand(Operand *operand, const plica_array *given, const Array
 bool note_call(const Call *call, const Request *request) {
     const Repeat *repeat = cpu_call(call)->repeat;
     bool is_possible = true;
-    EACH (output, repeat->outputs)
-        is_possible &= output.array->data == request->results[output.result].data;
     EACH (node, repeat->steps)
         is_possible = is_possible && (node->op != OP_KERNEL || was_plain(launch_of(call, node)));
     Operand *operand = repeat->operands;
     for (int at = 0; at < request->arg_count && is_possible; at++, operand++)
-        is_possible = note_operand(operand, &request->args[at], array_of(call, operand->value));
+        is_possible = note_operand(operand, &request->args[at], array_of(call, operand->parameter));
     for (int at = 0; at < request->result_count && is_possible; at++, operand++)
         is_possible = note_operand(operand, &request->results[at], &call->destinations[at].array);
+    EACH (output, repeat->outputs)
+        is_possible = is_possible && output.array->data == output.place->given.data;
     return is_possible;
 }
 
@@ -184,28 +197,28 @@ static Range span_of(const Operand *operand) {
                    (intptr_t)operand->given.data + operand->reach.high};
 }
 
-// Results that come near anything else are left to the full check.
+// What the call writes is left to the full check if it comes near anything else.
 static bool move_arrays(const Call *call) {
     const Repeat *repeat = cpu_call(call)->repeat;
     const Operand *operands = repeat->operands;
-    for (int result = repeat->arg_count; result < repeat->count; result++)
-        for (int other = 0; other < result; other++)
-            if (ranges_meet(span_of(&operands[result]), span_of(&operands[other])))
+    for (int written = 0; written < repeat->count; written++)
+        for (int other = 0; other < repeat->count && operands[written].yield; other++)
+            if (other != written && ranges_meet(span_of(&operands[written]), span_of(&operands[other])))
                 return false;
     for (int at = 0; at < repeat->arg_count; at++)
-        array_of(call, operands[at].value)->data = operands[at].given.data;
+        array_of(call, operands[at].parameter)->data = operands[at].given.data;
     EACH (output, repeat->outputs)
-        output.array->data = operands[repeat->arg_count + output.result].given.data;
+        output.array->data = output.place->given.data;
     return true;
 }
 
 static bool take_scalars(const Call *call) {
     const Repeat *repeat = cpu_call(call)->repeat;
     for (const Operand *operand = repeat->operands; operand < repeat->operands + repeat->arg_count; operand++) {
-        if (operand->value->rank)
+        if (operand->parameter->rank)
             continue;
         Scalar given = scalar_load(operand->given.type, operand->given.data),
-               *last = &call->scalars[operand->value->id];
+               *last = &call->scalars[operand->parameter->id];
         if (operand->sizes_follow && given.u != last->u)
             return false;
         *last = given;
@@ -217,8 +230,9 @@ static bool take_request(const Call *call, const Request *request) {
     const Repeat *repeat = cpu_call(call)->repeat;
     int arg_count = repeat->arg_count, result_count = repeat->count - arg_count;
     bool moved = false;
-    return request->arg_count == arg_count && request->result_count == result_count && (request->args || !arg_count) &&
-           request->results && take_addresses(repeat->operands, request->args, arg_count, &moved) &&
+    bool has_counts = request->arg_count == arg_count && request->result_count == result_count;
+    bool has_lists = (request->args || !arg_count) && (request->results || !result_count);
+    return has_counts && has_lists && take_addresses(repeat->operands, request->args, arg_count, &moved) &&
            take_addresses(repeat->operands + arg_count, request->results, result_count, &moved) &&
            (!moved || move_arrays(call)) && take_scalars(call);
 }
@@ -232,10 +246,9 @@ static plica_status run_again(Call *call) {
         if (status)
             return status;
     }
-    for (const Operand *result = repeat->operands + repeat->arg_count; result < repeat->operands + repeat->count;
-         result++)
-        if (!result->value->rank)
-            scalar_store(result->given.type, result->given.data, call->scalars[result->value->id]);
+    for (const Operand *place = repeat->operands; place < repeat->operands + repeat->count; place++)
+        if (place->yield && !place->yield->rank)
+            scalar_store(place->given.type, place->given.data, call->scalars[place->yield->id]);
     return PLICA_OK;
 }
 
