@@ -108,6 +108,18 @@ static bool makes_local_arrays(const Kernel *kernel) {
     return kernel->weight.arrays > kernel->sinks.count;
 }
 
+// Whether it is a scan whose only local array is a short record that it stores, such as a complex number. That stays in
+// registers, and counts as up to two arrays: the list of its members, and the same in its shape.
+static bool scans_records(const Kernel *kernel) {
+    enum { MOST_MEMBERS = 4 };
+    if (!is_scan(kernel) || kernel->weight.loops || kernel->weight.arrays > kernel->sinks.count + 2)
+        return false;
+    EACH (node, kernel->node->body->nodes)
+        if (node->op == OP_STORE && store_inner_sizes(node).count)
+            return literal_behind(operand(node, 0)) && small_volume(store_inner_sizes(node)) <= MOST_MEMBERS;
+    return false;
+}
+
 // How many registers each value of the unmasked loop should fill: enough to hide latency and the loop itself, but not
 // so many that the body spills or takes long to compile. Only more lanes keep the processor busy with one long chain.
 static int registers_per_value(const Nest *n) {
@@ -118,7 +130,7 @@ static int registers_per_value(const Nest *n) {
         return 1;
     int nodes = kernel->weight.nodes + kernel->weight.library * NODES_PER_CALL, registers = n->target->vector_registers;
     // Updates of single elements are the sign of a recurrence, whose latency a second register hides.
-    if (makes_local_arrays(kernel))
+    if (makes_local_arrays(kernel) && !scans_records(kernel))
         return kernel->weight.updates && nodes <= 4 * registers ? 2 : 1;
     bool is_chain = kernel->profile.is_one_chain;
     bool is_light = kernel->weight.loops ? nodes <= tuning->light_looping_body && registers > 16
@@ -132,6 +144,8 @@ static int registers_per_value(const Nest *n) {
 
 // Short rows that lanes take side by side are held whole, with a register for each member.
 static int leave_room_for_rows(const Nest *n, int registers) {
+    if (scans_records(n->kernel))
+        return registers;
     int members = 0;
     EACH (argument, n->root->arguments)
         if (argument.rank > 1)
