@@ -42,7 +42,7 @@ HEAT = $(BUILD)/examples/heat
 KERNELS = $(BUILD)/bench/ahead
 
 $(HEAT)/heat.h $(KERNELS)/kernels.h: %.h: %.o
-$(HEAT)/heat.o: private BUILD_OPTIONS = --ranks 'diffuse(block, whole) -> block' --ranks 'measure(block) -> whole, whole'
+$(HEAT)/heat.o: private BUILD_OPTIONS = --ranks 'diffuse(block, whole)' --ranks 'measure(block) -> whole, whole'
 $(HEAT)/heat.o $(KERNELS)/kernels.o: $(BUILD)/%.o: %.plica $(BUILD)/plica
 	@mkdir -p $(@D)
 	$(call say,build,$<) $(BUILD)/plica build $< -o $(BUILD)/$* $(BUILD_OPTIONS)

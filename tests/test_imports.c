@@ -92,7 +92,8 @@ static const struct {
     {AS_EOS "fn eos() { 1 }", NULL, "COMPILE", "already declared"},
     {"fn f(p: eos.Pair) { p }", NULL, "COMPILE", "no imported file is named `eos`"},
     {"import eos;", NULL, "COMPILE", "write import \"file.plica\";"},
-    {"export fn main(x: f64[n + G]) {}", NULL, "COMPILE", "with constants added"},
+    {"export fn main(x: f64[n + G]) {}", NULL, "COMPILE", "unknown name `G`"},
+    {"export fn main(x: f64[2 * n]) {}", NULL, "COMPILE", "with constants added"},
 
     {EOS, "SCAL=1", "COMPILE", "no `const` or `type` named `SCAL`; it has SCALE, Real, GHOSTS, Pair"},
     {EOS, "pressure=1", "COMPILE", "no `const` or `type`"},
@@ -100,6 +101,7 @@ static const struct {
     {EOS, "SCALE=", "COMPILE <the value for SCALE>:1:1:"},
     {EOS, "SCALE=1; fn g() { 2 }", "COMPILE <the value for SCALE>:1:2: expected the end"},
     {EOS, "SCALE=pressure(1)", "COMPILE", "must be a literal"},
+    {EOS, "SCALE=1 + 2 * 3", "COMPILE", "must be a literal"},
     {EOS, "SCALE=f32", "COMPILE", "must be a literal"},
     {EOS, "Real=3", "COMPILE", "expected a type"},
     {EOS, "Real=float", "COMPILE <the value for Real>:1:1: unknown type"},

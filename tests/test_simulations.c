@@ -80,7 +80,7 @@ static void settle_channel(bool obstructed) {
     plica_program *program;
     ck_assert_int_eq(plica_compile_file(NULL, "examples/lattice/lattice.plica", &program), PLICA_OK);
     call(program, "at_rest", size, 2, args, DIRECTIONS);
-    call(program, "main", args, DIRECTIONS + 4, args, DIRECTIONS);
+    call(program, "advance", args, DIRECTIONS + 4, NULL, 0);
     call(program, "flow", args, DIRECTIONS, moments, MOMENTS);
     plica_program_free(program);
 }

@@ -39,9 +39,9 @@ enum {
     X(bfs,          APPLICATIONS, 0,               "examples")         \
     X(cell_list,    APPLICATIONS, 0,               "examples")         \
     X(cg,           APPLICATIONS, 0,               "examples/cg")      \
-    X(sod,          APPLICATIONS, 0,               "examples/sod")     \
-    X(lattice,      APPLICATIONS, 0,               "examples/lattice") \
-    X(plasma,       APPLICATIONS, 0,               "examples/plasma")
+    X(sod,          APPLICATIONS, 0,               "bench/programs")   \
+    X(lattice,      APPLICATIONS, 0,               "bench/programs")   \
+    X(plasma,       APPLICATIONS, 0,               "bench/programs")
 // clang-format on
 
 #define DECLARE_WORKLOAD(name, group, traits, folder) void pose_##name(Problem *problem, int64_t n);

@@ -15,7 +15,7 @@ int main(void) {
     plica_array args[] = {field, PLICA_SCALAR(&steps)}, measures[] = {PLICA_SCALAR(&heat), PLICA_SCALAR(&peak)};
 
     plica_program *program;
-    bool failed = heat_load(NULL, &program) || plica_call(plica_find(program, "diffuse"), args, 2, &field, 1) ||
+    bool failed = heat_load(NULL, &program) || plica_call(plica_find(program, "diffuse"), args, 2, NULL, 0) ||
                   plica_call(plica_find(program, "measure"), &field, 1, measures, 2);
     if (failed)
         fprintf(stderr, "%s\n", plica_last_error());

@@ -14,7 +14,7 @@ program heated_plate
     call plica_load_built(heat_load, program)
     call plica_find(program, "diffuse", diffuse)
     call plica_find(program, "measure", measure)
-    call plica_call(diffuse, plate, 500, plate)
+    call plica_call(diffuse, plate, 500)
     call plica_call(measure, plate, heat, peak)
     print "(a, f0.3, a, f5.3)", "heat ", heat, ", peak ", peak
     call plica_free(program)

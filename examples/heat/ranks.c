@@ -18,9 +18,9 @@ static plica_status run(const plica_program *program, int rank, int ranks, doubl
     plica_part parts[] = {PLICA_BLOCK, PLICA_WHOLE}, wholes[] = {PLICA_WHOLE, PLICA_WHOLE};
 
     plica_mpi_job *diffuse = NULL, *measure = NULL;
-    plica_status status = plica_mpi_open(plica_find(program, "diffuse"), MPI_COMM_WORLD, parts, parts, &diffuse);
+    plica_status status = plica_mpi_open(plica_find(program, "diffuse"), MPI_COMM_WORLD, parts, NULL, &diffuse);
     status = status ? status : plica_mpi_open(plica_find(program, "measure"), MPI_COMM_WORLD, parts, wholes, &measure);
-    status = status ? status : plica_mpi_call(diffuse, args, 2, &block, 1);
+    status = status ? status : plica_mpi_call(diffuse, args, 2, NULL, 0);
     status = status ? status : plica_mpi_call(measure, &block, 1, measures, 2);
     plica_mpi_close(diffuse);
     plica_mpi_close(measure);

@@ -32,7 +32,7 @@ static void simulate(const plica_program *program) {
         args[k] = PLICA_ARRAY(&sites[k][0][0], HEIGHT, WIDTH);
     plica_array picture = PLICA_ARRAY(&pixels[0][0][0], HEIGHT, WIDTH, 3);
     require(plica_call(plica_find(program, "at_rest"), size, 2, args, DIRECTIONS));
-    require(plica_call(plica_find(program, "main"), args, DIRECTIONS + 4, args, DIRECTIONS));
+    require(plica_call(plica_find(program, "advance"), args, DIRECTIONS + 4, NULL, 0));
     require(plica_call(plica_find(program, "picture"), args, DIRECTIONS + 1, &picture, 1));
 }
 

@@ -24,11 +24,10 @@ static double find_period(const plica_function *step) {
     double dt = 0.05, first_turn = 0, last_turn = 0;
     plica_array args[] = {PLICA_STRUCTS(particles, COUNT, position, velocity, weight), PLICA_SCALAR(&cells),
                           PLICA_SCALAR(&dt)};
-    plica_array results[] = {PLICA_STRUCTS(particles, COUNT, position, velocity)};
     int turns = 0;
     for (int i = 0; i < STEPS; i++) {
         double before = particles[WATCHED].velocity;
-        require(plica_call(step, args, 5, results, 2));
+        require(plica_call(step, args, 5, NULL, 0));
         if (before * particles[WATCHED].velocity < 0) {
             last_turn = dt * (i + before / (before - particles[WATCHED].velocity));
             first_turn = turns++ ? first_turn : last_turn;
@@ -41,6 +40,6 @@ int main(void) {
     plica_program *program;
     require(plica_compile_file(NULL, "examples/plasma/plasma.plica", &program));
     displace();
-    printf("period = %.4f\n", find_period(plica_find(program, "main")));
+    printf("period = %.4f\n", find_period(plica_find(program, "advance")));
     plica_program_free(program);
 }

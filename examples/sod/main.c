@@ -25,9 +25,9 @@ static void run(const plica_function *step, int n) {
     double ratio = 0, speed = 0;
     plica_array args[] = {PLICA_ARRAY(density, n), PLICA_ARRAY(momentum, n), PLICA_ARRAY(energy, n),
                           PLICA_SCALAR(&ratio)};
-    plica_array results[] = {args[0], args[1], args[2], PLICA_SCALAR(&speed)};
+    plica_array result = PLICA_SCALAR(&speed);
     for (double remaining = END_TIME * n; remaining > 0;) {
-        require(plica_call(step, args, 4, results, 4));
+        require(plica_call(step, args, 4, &result, 1));
         remaining -= ratio;
         ratio = fmin(COURANT / speed, remaining);
     }
@@ -51,7 +51,7 @@ int main(void) {
     printf("cells   density  velocity  pressure  (mean errors)\n");
     for (int n = FEWEST_CELLS; n <= MOST_CELLS; n *= 4) {
         fill_tube(n);
-        run(plica_find(program, "main"), n);
+        run(plica_find(program, "advance"), n);
         print_errors(n);
     }
     plica_program_free(program);

@@ -13,16 +13,46 @@ static bool take_library_name(Symbols *symbols, Syntax *node, const char *name) 
     return matches;
 }
 
-// A number, `true`, `false`, INF, NAN or complex(re, im), perhaps with a minus sign; or an array or tuple of literals.
-static bool is_literal(Symbols *symbols, Syntax *node) {
-    bool is_complex = node->kind == SYNTAX_CHAIN && node->children.count == 2 && child(node, 1)->kind == SYNTAX_CALL &&
-                      take_library_name(symbols, child(node, 0), "complex");
-    EACH (part, (is_complex ? child(node, 1) : node)->children)
-        if (!part || !is_literal(symbols, part))
+static bool is_literal(Symbols *symbols, Syntax *node);
+
+// The right side of a chain that is one use of this operator, or NULL.
+static Syntax *right_side(const Syntax *node, TokenKind operator) {
+    bool is_pair = node->kind == SYNTAX_CHAIN && node->children.count == 2 && child(node, 1)->kind == SYNTAX_BINARY;
+    return is_pair && child(node, 1)->symbol->kind == operator? child(child(node, 1), 0) : NULL;
+}
+
+// I, or b * I
+static bool is_imaginary(Symbols *symbols, Syntax *node) {
+    Syntax *unit = right_side(node, TOKEN_STAR);
+    return take_library_name(symbols, unit ? unit : node, "I") && (!unit || is_literal(symbols, child(node, 0)));
+}
+
+static bool are_literals(Symbols *symbols, Syntaxes nodes) {
+    EACH (node, nodes)
+        if (!node || !is_literal(symbols, node))
             return false;
+    return true;
+}
+
+// b * I, a + b * I, a - b * I, or complex(a, b)
+static bool is_complex_literal(Symbols *symbols, Syntax *chain) {
+    Syntax *first = child(chain, 0), *link = child(chain, 1);
+    if (chain->children.count == 2 && link->kind == SYNTAX_CALL)
+        return take_library_name(symbols, first, "complex") && are_literals(symbols, link->children);
+    Syntax *term = right_side(chain, TOKEN_PLUS) ? right_side(chain, TOKEN_PLUS) : right_side(chain, TOKEN_MINUS);
+    return term ? is_literal(symbols, first) && is_imaginary(symbols, term) : is_imaginary(symbols, chain);
+}
+
+// A real or complex number, `true`, `false`, INF or NAN, perhaps with a minus sign; or an array or tuple of literals.
+static bool is_literal(Symbols *symbols, Syntax *node) {
+    if (node->kind == SYNTAX_CHAIN)
+        return is_complex_literal(symbols, node);
+    if (!are_literals(symbols, node->children))
+        return false;
     switch (node->kind) {
-    case SYNTAX_CHAIN: return is_complex;
-    case SYNTAX_NAME: return take_library_name(symbols, node, "INF") || take_library_name(symbols, node, "NAN");
+    case SYNTAX_NAME:
+        return take_library_name(symbols, node, "INF") || take_library_name(symbols, node, "NAN") ||
+               is_imaginary(symbols, node);
     case SYNTAX_UNARY: return node->symbol->kind == TOKEN_MINUS;
     case SYNTAX_NUMBER:
     case SYNTAX_BOOL:
@@ -44,9 +74,8 @@ static void replace(Symbols *symbols, Definition *definition, const char *value)
     }
     definition->body = parse_lone_expression(symbols, definition->site.source);
     if (!is_literal(symbols, definition->body))
-        arena_fail(arena,
-                   error_at(PLICA_ERROR_COMPILE, definition->site, "such as 8, -0.5, true, complex(0, 1) or [1, 2]",
-                            "`%s` is a constant, so its value must be a literal", definition->name->text));
+        arena_fail(arena, error_at(PLICA_ERROR_COMPILE, definition->site, "such as 8, -0.5, true, 1 + 2 * I or [1, 2]",
+                                   "`%s` is a constant, so its value must be a literal", definition->name->text));
 }
 
 static bool is_replaceable(const Definition *definition) {

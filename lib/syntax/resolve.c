@@ -291,7 +291,19 @@ static void qualify_names(Resolver *r, Syntax *node) {
         qualify_names(r, part);
 }
 
+// In `n + G`, the first name was probably meant to be new, and the second to be a constant.
+static void refuse_second_new_name(const Resolver *r, const Syntax *sum) {
+    EACH (link, is_new_name(r, child(sum, 0)) ? children_from(sum, 1) : (Syntaxes){0}) {
+        const Syntax *term = link->kind == SYNTAX_BINARY ? child(link, 0) : NULL;
+        if (term && is_new_name(r, term) && !global_of(r, term))
+            refuse(r, term->offset, "a size binds one new name, with constants added; declare this one with `const`",
+                   "unknown name `%s`", term->symbol);
+    }
+}
+
 static void resolve_dimension(Resolver *r, Syntax *dimension) {
+    if (r->in_parameters && dimension->kind == SYNTAX_CHAIN)
+        refuse_second_new_name(r, dimension);
     if (dimension->kind == SYNTAX_NAME && is_new_name(r, dimension))
         refuse(r, dimension->offset, "only a parameter's type can name a new size; write `_` for one that is not known",
                "unknown size `%s`", dimension->symbol);

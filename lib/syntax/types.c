@@ -57,9 +57,9 @@ static int expand_name(Expansion x, Syntax *name) {
     const char *text = name->symbol->text;
     Definition *declaration = declared_type(x.arena, x.within, name);
     if (!declaration || declaration->kind != DEFINES_TYPE)
-        arena_fail(x.arena,
-                   error_at(PLICA_ERROR_COMPILE, site, "the scalar types are bool, i8 to i64, u8 to u64, f32 and f64",
-                            "unknown type `%s`", text));
+        arena_fail(x.arena, error_at(PLICA_ERROR_COMPILE, site,
+                                     "the scalar types are bool, i8 to i64, u8 to u64, f16 to f64, c64 and c128",
+                                     "unknown type `%s`", text));
     if (declaration->fields < 0)
         arena_fail(x.arena, error_at(PLICA_ERROR_COMPILE, site, NULL, "`%s` is defined in terms of itself", text));
     if (x.depth > MAX_NESTING)

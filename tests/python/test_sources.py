@@ -34,6 +34,7 @@ def test_a_define_may_be_complex():
     source = "const Z = 0; const INF = 1; fn complex(a, b) { 0 } export fn f() -> c64[2] { Z }"
     values = np.array([1 - 2j, complex(0, np.inf)])
     assert plica.compile(source, define={"Z": values}).f().tolist() == values.tolist()
+    assert plica.compile(source, define={"Z": "[-1 - 2 * I, -I]"}).f().tolist() == [-1 - 2j, -1j]
 
 
 def words_of_the_language():
