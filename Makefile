@@ -80,13 +80,14 @@ ifneq ($(filter clean,$(MAKECMDGOALS)),)
 .NOTPARALLEL:
 endif
 
-include mk/dependencies.mk mk/library.mk mk/programs.mk mk/bench.mk mk/test.mk mk/install.mk
-include mk/hosts.mk mk/fortran.mk mk/python.mk mk/calls.mk mk/mpi.mk mk/ahead.mk mk/gpu.mk mk/targets.mk
-include mk/fuzz.mk mk/limits.mk mk/suites.mk mk/models.mk mk/lint.mk
-
+# This comes before Fortran's rule, so that it is chosen where a source exists in both languages.
 $(BUILD)/%.o: %.c | $(BUILD)/needs/build
 	@mkdir -p $(@D)
 	$(call say,compile,$<) $(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZER) -MMD -MP -c $< -o $@
+
+include mk/dependencies.mk mk/library.mk mk/programs.mk mk/bench.mk mk/test.mk mk/install.mk
+include mk/hosts.mk mk/fortran.mk mk/python.mk mk/calls.mk mk/mpi.mk mk/ahead.mk mk/gpu.mk mk/targets.mk
+include mk/fuzz.mk mk/limits.mk mk/suites.mk mk/models.mk mk/lint.mk
 
 # Prints a short line in place of the command that follows it, unless V=1.
 say = $(if $(V),,@printf '%-8s %s\n' $1 $2;)
