@@ -75,5 +75,25 @@ INLINE void store_lanes(Word *to, unsigned lanes, Vector vector) {
                                            : _mm512_mask_compress_epi64(vector, lanes, vector));
 }
 
+#define HAS_LOOK_UP
+typedef Word Words __attribute__((vector_size(64)));
+
+INLINE Words look_up(const Word *table, Words places) {
+    if (WORD_SIZE == 4)
+        return (Words)_mm512_permutexvar_epi32((Vector)places, _mm512_loadu_si512(table));
+    return (Words)_mm512_permutex2var_epi64(_mm512_loadu_si512(table), (Vector)places, _mm512_loadu_si512(table + 8));
+}
+
+INLINE Words look_up_rules(const uint32_t *rules, Words places) {
+    return (Words)_mm512_maskz_permutex2var_epi32(WORD_SIZE == 4 ? 0xffff : 0x5555, _mm512_loadu_si512(rules),
+                                                  (Vector)places, _mm512_loadu_si512(rules + 16));
+}
+
+INLINE Words choose_above(Words a, Words b, Words yes, Words no) {
+    unsigned lanes = lanes_less((Vector)b, (Vector)a);
+    return (Words)(WORD_SIZE == 4 ? _mm512_mask_mov_epi32((Vector)no, lanes, (Vector)yes)
+                                  : _mm512_mask_mov_epi64((Vector)no, lanes, (Vector)yes));
+}
+
 #include "runtime/sort/instance.h"
 #endif

@@ -9,14 +9,21 @@
 //   broadcast(word)
 //   lanes_less(a, b)           a bit for each lane where a < b
 //   store_lanes(to, lanes, v)  the lanes with a bit, side by side, and then anything up to a whole vector
+// If it can look up SEGMENTS entries in registers, it also defines HAS_LOOK_UP, Words (unsigned lanes) and these:
+//   look_up(table, places)       of 16 words, by the lowest four bits of each place
+//   look_up_rules(rules, places) of SEGMENTS rules, likewise
+//   choose_above(a, b, yes, no)  `yes` in the lanes where a > b, and `no` in the rest
 
 // At -O2, GCC vectorises only loops whose length it knows.
 #if defined(__OPTIMIZE__) && !defined(__clang__)
 #pragma GCC optimize("vect-cost-model=dynamic")
 #endif
 
+#define UNROLLED _Pragma("GCC unroll 16")
+
 #include "lib/base/numbers.h"
 #include "lib/scalar/scalar.h"
+#include "runtime/sort/classify.h"
 #include "runtime/sort/keys.h"
 #include "runtime/sort/network.h"
 #include "runtime/tally/tally.h"
@@ -36,28 +43,40 @@ INLINE void advance(uint32_t bucket, Word word, uint32_t *restrict cursors, Word
 
 enum { LINE = 64 / sizeof(Word), BATCH = 256 };
 
+// In words that are nearly in order, each step of a cursor would wait for the one before.
+INLINE void advance_line(const uint16_t *buckets, const Word *restrict from, uint32_t *restrict cursors,
+                         Word *restrict to, bool places) {
+    if (__builtin_expect(memcmp(buckets, buckets + 1, (LINE - 1) * sizeof *buckets) != 0, true)) {
+        UNROLLED for (int i = 0; i < LINE; i++) advance(buckets[i], from[i], cursors, to, places);
+        return;
+    }
+    if (places)
+        memcpy(to + cursors[*buckets], from, LINE * sizeof(Word));
+    cursors[*buckets] += LINE;
+}
+
 // The buckets are found first, in vectors.
-INLINE void sweep_batch(Digit digit, const Word *restrict from, int64_t lines, uint32_t *restrict cursors,
-                        Word *restrict to, bool places, const Word *fetched) {
-    uint32_t buckets[BATCH];
-    for (int64_t line = 0; line < lines * LINE; line += LINE)
-        for (int i = 0; i < LINE; i++)
-            buckets[line + i] = bucket_of(digit, from[line + i]);
+INLINE void sweep_batch(Digit digit, const uint16_t *listed, const Word *restrict from, int64_t lines,
+                        uint32_t *restrict cursors, Word *restrict to, bool places, const Word *fetched) {
+    uint16_t found[BATCH];
+    for (int64_t i = 0; i < (listed ? 0 : lines * LINE); i++)
+        found[i] = (uint16_t)bucket_of(digit, from[i]);
     for (int64_t line = 0; line < lines * LINE; line += LINE) {
         if (places)
             __builtin_prefetch(fetched + line, 0, 2);
         else
             __builtin_prefetch(fetched + line, 1);
-        UNROLLED for (int i = 0; i < LINE; i++) advance(buckets[line + i], from[line + i], cursors, to, places);
+        advance_line((listed ? listed : found) + line, from + line, cursors, to, places);
     }
 }
 
 INLINE void sweep(Digit digit, const Word *restrict from, int64_t count, uint32_t *restrict cursors, Word *restrict to,
                   bool places, const Word *fetched) {
     for (int64_t done = 0; done < count; done += BATCH)
-        sweep_batch(digit, from + done, smaller(count - done, BATCH) / LINE, cursors, to, places, fetched + done);
+        sweep_batch(digit, digit.listed ? digit.listed + done : NULL, from + done, smaller(count - done, BATCH) / LINE,
+                    cursors, to, places, fetched + done);
     for (int64_t done = count - count % LINE; done < count; done++)
-        advance(bucket_of(digit, from[done]), from[done], cursors, to, places);
+        advance(digit.listed ? digit.listed[done] : bucket_of(digit, from[done]), from[done], cursors, to, places);
 }
 
 // Only for narrow words: wide ones need the time of a slower count to fetch their destination.
@@ -84,7 +103,8 @@ INLINE void counts_to_starts(uint32_t *counts, int buckets) {
 ROUTINE void distribute(Digit digit, const void *from, int64_t count, void *to, uint32_t *starts,
                         const void *upcoming) {
     memset(starts, 0, (digit.buckets + 1) * sizeof *starts);
-    if (WORD_SIZE == 4 && digit.buckets <= MOST_TALLIED_BINS && count >= 4 * (int64_t)BATCH)
+    bool has_few_buckets = !digit.listed && digit.buckets <= MOST_TALLIED_BINS;
+    if (WORD_SIZE == 4 && has_few_buckets && count >= 4 * (int64_t)BATCH)
         tally_words(digit, from, count, starts + 1, to ? to : from);
     else
         sweep(digit, from, count, starts + 1, NULL, false, to ? to : from);
@@ -162,6 +182,6 @@ ROUTINE bool ascends(const void *from, int64_t count) {
 }
 
 const SortRoutines INSTANCE = {
-    WORD_SIZE, MAX_VECTORS *LANES, BEST_VECTORS *LANES, span, encode,   decode,  pack,        narrow,
-    unpack,    distribute,         select_words,        sift, sort_few, ascends, merge_words,
+    WORD_SIZE,  MAX_VECTORS *LANES, BEST_VECTORS *LANES, span, encode,   decode,  pack,        narrow, unpack,
+    distribute, classify,           select_words,        sift, sort_few, ascends, merge_words,
 };

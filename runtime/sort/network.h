@@ -2,8 +2,6 @@
 //
 // Every comparison moves the greater word up. So vectors that would hold only padding never change, and are left out.
 
-#define UNROLLED _Pragma("GCC unroll 16")
-
 enum { LANES = sizeof(Vector) / sizeof(Word), MAX_VECTORS = 16, MAX_LEVELS = 4 };
 
 // Of what lanes_less() gives.

@@ -8,6 +8,7 @@
 
 #include "plica.h"
 
+#include <stdalign.h>
 #include <stdbool.h>
 
 // The keys of data[order[first + i]], or of data[first + i] without an `order`, for i below `count`.
@@ -35,7 +36,38 @@ typedef struct Digit {
     uint64_t base;
     int shift, buckets;
     uint32_t scale;
+    const uint16_t *listed; // unless this is NULL, it has each word's bucket, and only `buckets` counts beside it
 } Digit;
+
+static inline uint32_t digit_bucket(Digit digit, uint64_t word) {
+    return (uint32_t)((word - digit.base) >> digit.shift) * digit.scale >> SCALE_BITS;
+}
+
+// In a segment of the words' range, bucket = first + (((word - start) >> shift) * scale >> RULE_SCALE_BITS)
+enum { SEGMENT_LEVELS = 5, SEGMENTS = 1 << SEGMENT_LEVELS };
+enum { RULE_SCALE_BITS = 14, RULE_FIRST_AT = 6, RULE_SCALE_AT = 17 };
+typedef struct SegmentRule {
+    int first, shift;
+    uint32_t scale;
+} SegmentRule;
+
+static inline uint32_t make_rule(SegmentRule rule) {
+    return (uint32_t)rule.shift | (uint32_t)rule.first << RULE_FIRST_AT | rule.scale << RULE_SCALE_AT;
+}
+
+#define RULE_SHIFT(rule) ((rule) % (1 << RULE_FIRST_AT))
+#define RULE_FIRST(rule) ((rule) % (1 << RULE_SCALE_AT) >> RULE_FIRST_AT)
+#define RULE_SCALE(rule) ((rule) >> RULE_SCALE_AT)
+
+static inline SegmentRule read_rule(uint32_t rule) {
+    return (SegmentRule){(int)RULE_FIRST(rule), (int)RULE_SHIFT(rule), RULE_SCALE(rule)};
+}
+
+typedef struct Splitters {
+    alignas(64) char tree[SEGMENTS * sizeof(uint64_t)]; // from index 1, the word before each segment but the first
+    uint32_t rules[SEGMENTS];
+    int count;
+} Splitters;
 
 typedef struct SelectionCounts {
     int64_t below, count;
@@ -58,6 +90,8 @@ typedef struct SortRoutines {
     // leaves the memory bus idle, it fetches `count` words' worth of `upcoming`, which may point anywhere.
     // With no `to`, it only counts.
     void (*distribute)(Digit digit, const void *from, int64_t count, void *to, uint32_t *starts, const void *upcoming);
+    // Writes each word's bucket, and then up to 64 more.
+    void (*classify)(const Splitters *splitters, const void *from, int64_t count, uint16_t *buckets);
     // Copies the words within `bounds`, in order, and counts those below. May write a vector's worth past them.
     SelectionCounts (*select)(KeySpan bounds, const void *from, int64_t count, void *to);
     // encode() and select() in one. Sets `lost_bits` if encode() would say so.

@@ -39,12 +39,6 @@ static bool encloses(const Stretch *row, int64_t below, int64_t count) {
 
 // ---- Samples ----
 
-// One place in each of `samples` equal steps, so that neither a trend nor a period misleads.
-static int64_t sampled_place(int64_t count, int64_t samples, int64_t number) {
-    int64_t step = count / samples;
-    return number * step + (int64_t)((mix(count, number) >> 32) * (uint64_t)smaller(step, INT32_MAX) >> 32);
-}
-
 // The part of a sorted sample that the wanted places are expected in, give or take that many standard deviations.
 static Places likely_places(Places wanted, Candidates all, int64_t samples, double deviations) {
     double first = (double)(wanted.first - all.below) / (double)all.count;

@@ -2,11 +2,14 @@
 // each bucket is gathered from its piece of every chunk, sorted in one thread's cache, and written out. So scattered
 // writes stay in cache, no two threads write near each other, and memory is swept only twice.
 //
+// Keys that crowd into parts of their range, as floats do, are split by a sample instead of by a digit.
+//
 // A bucket too large for one thread is written out unsorted, and becomes a stretch of its own.
 #include "runtime/sort/split.h"
 
 #include "lib/base/tray.h"
 #include "lib/scalar/scalar.h"
+#include "runtime/sort/splitters.h"
 #include "runtime/sort/workspace.h"
 
 #include <string.h>
@@ -17,6 +20,11 @@ enum {
     GROUP = 2048,          // small buckets are gathered together up to this size
     LARGE_BUCKET = 16384,  // the aim when a second pass is needed anyway
     WORDS_PER_NANOSECOND_SPANNED = 8,
+    WORDS_PER_SAMPLE = 128,
+    SHORTEST_SAMPLE = 128,
+    LONGEST_SAMPLE = 8192,
+    SAMPLED_RUN = 4,    // neighbours that are read together
+    SAMPLED_LEVELS = 3, // below these, only digits are used, which no order of the keys can mislead
     CACHE_LINE = 64,
     LOOKAHEAD = 8, // chunks
 };
@@ -24,8 +32,11 @@ enum {
 typedef struct Distribution {
     Stretch stretch;
     WordFormat format;
-    int64_t count, chunk_length, chunks;
+    int64_t count;
+    int level; // how many distributions the stretch has been through
+    int64_t chunk_length, chunks;
     Digit digit;
+    Splitters splitters;  // if there are any, the digit only counts their buckets
     int64_t bucket_limit; // the most words that one thread sorts
     int64_t tile_length;  // of the output, in the gathering job
     int64_t *starts;      // of each bucket in the output, and then `count`
@@ -92,24 +103,67 @@ static KeySpan find_span(Distribution *split) {
     return (KeySpan){atomic_load(&split->least), atomic_load(&split->most)};
 }
 
-// Floats crowd into a few exponents, so most of their buckets stay empty and they need as many as can be had.
 static int64_t bucket_size(const Distribution *split) {
     int64_t leaf = leaf_size(split->format);
-    if (split->count <= leaf * MAX_BUCKETS || type_in(split->stretch.keys.type, FLOATS))
+    if (split->count <= leaf * MAX_BUCKETS)
         return leaf;
     int64_t tallied = smaller(divide_up(split->count, MOST_TALLIED_BINS), CACHED_WORDS);
     return smaller(larger(LARGE_BUCKET, tallied), split->count / (8 * (int64_t)split->stretch.sorter->threads));
 }
 
-static void plan(Distribution *split) {
-    int64_t count = split->count, threads = split->stretch.sorter->threads;
+static Sample take_sample(const Distribution *split, int64_t count, Buffers buffers) {
+    int64_t runs = count / SAMPLED_RUN, choices = split->count / SAMPLED_RUN;
+    for (int64_t run = 0; run < runs; run++)
+        __builtin_prefetch(stretch_input_at(&split->stretch, sampled_place(choices, runs, run) * SAMPLED_RUN));
+    for (int64_t run = 0; run < runs; run++)
+        stretch_read(&split->stretch, sampled_place(choices, runs, run) * SAMPLED_RUN, SAMPLED_RUN,
+                     buffers.words + bytes_of(split, run * SAMPLED_RUN));
+    sort_words(split->format, buffers, runs * SAMPLED_RUN);
+    return (Sample){buffers.sorted, runs * SAMPLED_RUN};
+}
+
+// A sample's buckets vary more in size, so they aim lower.
+static void follow_sample(Distribution *split, Buffers buffers) {
+    int64_t samples = smaller(larger(split->count / WORDS_PER_SAMPLE, SHORTEST_SAMPLE), LONGEST_SAMPLE);
+    int64_t wanted = smaller(divide_up(split->count, leaf_size(split->format) * 3 / 4), MAX_BUCKETS);
+    Sample sample = take_sample(split, samples, buffers);
+    split->digit = (Digit){.buckets = choose_splitters(split->format, sample, (int)wanted, &split->splitters)};
+}
+
+// Floats crowd into a few exponents, so their span is worth a sweep only if they must be packed.
+static void choose_buckets(Distribution *split, Buffers buffers) {
+    bool may_sample = split->level < SAMPLED_LEVELS, has_floats = type_in(split->stretch.keys.type, FLOATS);
+    if (may_sample && has_floats && !split->stretch.sorter->wants_positions) {
+        follow_sample(split, buffers);
+        return;
+    }
+    KeySpan span = stretch_plan(&split->stretch, find_span(split));
+    split->digit = choose_digit(split->format, span, split->count, bucket_size(split));
+    if (!may_sample || is_last_digit(split->format, split->digit))
+        return;
+    if (has_floats || is_crowded(split->format, split->digit, take_sample(split, SHORTEST_SAMPLE, buffers)))
+        follow_sample(split, buffers);
+}
+
+// Returns false when out of memory.
+static bool plan(Distribution *split) {
+    const Sorter *sorter = split->stretch.sorter;
+    int64_t count = split->count, threads = sorter->threads;
     int64_t chunks = round_up(divide_up(count, CACHED_WORDS), threads);
     split->chunk_length = larger(round_up(divide_up(count, chunks), CACHE_LINE), SHORTEST_CHUNK);
     split->chunks = divide_up(count, split->chunk_length);
-    KeySpan span = stretch_plan(&split->stretch, find_span(split));
-    split->digit = choose_digit(split->format, span, count, bucket_size(split));
     split->tile_length = larger(GROUP, count / MAX_BUCKETS);
     split->bucket_limit = larger(4 * split->tile_length, smaller(2 * CACHED_WORDS, count / (2 * threads)));
+    split->workspace = workspace_create(sorter, sorter->threads, larger(split->chunk_length, split->bucket_limit));
+    if (split->workspace.memory)
+        choose_buckets(split, workspace_buffers(split->workspace, 0));
+    return split->workspace.memory != NULL;
+}
+
+// Whether the words in that bucket all tie.
+static bool is_tied(const Distribution *split, int bucket) {
+    return split->splitters.count ? has_one_key(split->format, &split->splitters, bucket)
+                                  : is_last_digit(split->format, split->digit);
 }
 
 // Values that the digit tells all about need not be moved: counting them is enough.
@@ -121,15 +175,19 @@ static bool only_counts(const Distribution *split) {
 
 static void split_chunks(void *state, int worker, int64_t first, int64_t end) {
     Distribution *split = state;
-    char *room = workspace_buffers(split->workspace, worker).words;
+    Buffers buffers = workspace_buffers(split->workspace, worker);
+    Digit digit = split->digit;
+    digit.listed = split->splitters.count ? (uint16_t *)buffers.spare : NULL;
     for (int64_t chunk = first; chunk < end; chunk++) {
         int64_t start = chunk_start(split, chunk), count = chunk_start(split, chunk + 1) - start;
         bool lost_bits = false;
-        const char *words = stretch_words(&split->stretch, start, count, room, &lost_bits);
+        const char *words = stretch_words(&split->stretch, start, count, buffers.words, &lost_bits);
         if (lost_bits)
             atomic_store_explicit(&split->lost_bits, true, memory_order_relaxed);
         char *to = only_counts(split) ? NULL : chunk_words(split, chunk, 0);
-        split->format.routines->distribute(split->digit, words, count, to, pieces_of(split, chunk),
+        if (digit.listed)
+            split->format.routines->classify(&split->splitters, words, count, (uint16_t *)buffers.spare);
+        split->format.routines->distribute(digit, words, count, to, pieces_of(split, chunk),
                                            stretch_input_at(&split->stretch, start + count));
     }
 }
@@ -257,39 +315,47 @@ static bool split_and_gather(Distribution *split) {
     const Sorter *sorter = split->stretch.sorter;
     split->temporary = pool_allocate(sorter->sorting->pool, only_counts(split) ? 0 : bytes_of(split, split->count));
     split->pieces = pool_allocate(sorter->sorting->pool, split->chunks * pieces_stride(split) * sizeof(uint32_t));
-    split->workspace = workspace_create(sorter, sorter->threads, larger(split->chunk_length, split->bucket_limit));
-    bool has_memory = split->temporary && split->pieces && split->workspace.memory;
+    bool has_memory = split->temporary && split->pieces;
     if (has_memory) {
         run(split, split_chunks, split->chunks, split->chunk_length);
         find_starts(split);
         run(split, only_counts(split) ? fill_tiles : gather_tiles, divide_up(split->count, split->tile_length),
             split->tile_length);
     }
-    pool_free(split->workspace.memory);
     pool_free(split->pieces);
     pool_free(split->temporary);
     return has_memory;
 }
 
+static bool sort_at_level(Stretch stretch, int level, bool *lost_bits);
+
 static bool sort_oversized(const Distribution *split, bool *lost_bits) {
-    bool tie = is_last_digit(split->format, split->digit);
-    if (tie && !stretch_has_more_key(&split->stretch))
-        return true;
     for (int bucket = 0; bucket < split->digit.buckets; bucket++) {
+        if (!is_oversized(split, bucket))
+            continue;
+        bool tie = is_tied(split, bucket);
+        if (tie && !stretch_has_more_key(&split->stretch))
+            continue;
         int64_t first = split->starts[bucket], count = size_of_buckets(split, bucket, bucket + 1);
-        if (is_oversized(split, bucket) &&
-            !sort_by_splitting(stretch_within(&split->stretch, first, count, tie), lost_bits))
+        if (!sort_at_level(stretch_within(&split->stretch, first, count, tie), split->level + 1, lost_bits))
             return false;
     }
     return true;
 }
 
-bool sort_by_splitting(Stretch stretch, bool *lost_bits) {
-    Distribution split = {stretch, stretch.sorter->format, stretch.keys.count};
-    plan(&split);
+static bool sort_at_level(Stretch stretch, int level, bool *lost_bits) {
+    Distribution split = {stretch, stretch.sorter->format, stretch.keys.count, level};
+    if (!plan(&split))
+        return false;
     split.starts = pool_allocate(stretch.sorter->sorting->pool, (split.digit.buckets + 1) * sizeof *split.starts);
-    bool sorted = split.starts && split_and_gather(&split) && sort_oversized(&split, lost_bits);
+    bool sorted = split.starts && split_and_gather(&split);
+    pool_free(split.workspace.memory);
+    sorted = sorted && sort_oversized(&split, lost_bits);
     *lost_bits |= atomic_load_explicit(&split.lost_bits, memory_order_relaxed);
     pool_free(split.starts);
     return sorted;
+}
+
+bool sort_by_splitting(Stretch stretch, bool *lost_bits) {
+    return sort_at_level(stretch, 0, lost_bits);
 }

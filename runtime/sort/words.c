@@ -47,7 +47,16 @@ static void split_and_sort(WordFormat format, Buffers buffers, int64_t count, Di
         sort_buckets(format, swapped, starts, digit.buckets);
 }
 
+// A first few words spare most buckets the full test.
+static bool is_in_order(WordFormat format, const char *words, int64_t count) {
+    return format.routines->ascends(words, SMALLEST_LEAF) && format.routines->ascends(words, count);
+}
+
 void sort_many(WordFormat format, Buffers buffers, int64_t count) {
+    if (is_in_order(format, buffers.words, count)) {
+        deliver(format, buffers, count);
+        return;
+    }
     Keys words = {buffers.words, format.routines->word_size == 4 ? PLICA_U32 : PLICA_U64, .count = count};
     Digit digit = choose_digit(format, format.routines->span(&words), count, leaf_size(format));
     if (digit.buckets == 1)

@@ -23,6 +23,7 @@ typedef enum Pattern {
     SKEWED,     // every magnitude is as likely as any other
     OUTLIERS,   // close together but for a few, so that one bucket gets nearly all
     BYTE_APART, // 256 values in a row, and in a long row one more, late on
+    FREQUENT,   // every other value is one of a dozen, and the rest lie between those
     SPECIALS,   // zeros, infinities and NaNs of both signs; for integers, the extremes
     PATTERNS,
 } Pattern;
@@ -54,6 +55,7 @@ static uint64_t element_bits(Type type, Pattern pattern, int64_t i) {
     case SKEWED: return bits >> random_bits() % 64;
     case OUTLIERS: return i % 997 == 70 ? bits : bits % 100000;
     case BYTE_APART: return 1000 + (i == 100000 ? 256 : bits % 256);
+    case FREQUENT: return bits % 12 * UINT64_C(0x1357924680abcdef) + (i % 2 ? 0 : random_bits() >> 44);
     case SPECIALS: return special_bits(type);
     default: return bits;
     }

@@ -26,10 +26,17 @@ ORDERS: dict[str, Maker] = {
     "few": lambda rng, n: rng.choice(rng.random(16), n),
 }
 
+SKEWED: dict[str, Maker] = {
+    "exponential": lambda rng, n: rng.exponential(1, n),
+    "magnitudes": lambda rng, n: np.exp(40 * rng.random(n)).astype(np.uint64),
+    "zipf": lambda rng, n: rng.zipf(1.3, n).astype(np.uint64),
+    "outlier": lambda rng, n: np.where(np.arange(n) == n // 3, 2**62, rng.integers(0, 2**30, n)).astype(np.uint64),
+}
+
 
 def sort(x: Array) -> Case:
-    out = aligned(x.shape, float)
-    return Case((x,), {"Highway": in_c("vqsort_f64", x, len(x), out, gives=out)}, "sort_f64")
+    out, kind = aligned(x.shape, x.dtype), "f64" if x.dtype == float else "u64"
+    return Case((x,), {"Highway": in_c(f"vqsort_{kind}", x, len(x), out, gives=out)}, f"sort_{kind}")
 
 
 def by_key(x: Array) -> Case:
@@ -48,10 +55,11 @@ def unique(x: Array) -> Case:
 
 def poser(work: Callable[[Array], Case], order: str) -> Poser:
     def pose(rng: Generator, n: int) -> Case:
-        return work(ORDERS[order](rng, n))
+        return work((ORDERS | SKEWED)[order](rng, n))
 
     pose.__name__ = f"{work.__name__}_{order}"
     return pose
 
 
 ROWS = sized_rows({poser(work, order): (1 << 17, 1 << 23) for work in (sort, by_key, unique) for order in ORDERS})
+ROWS += sized_rows({poser(sort, order): (1 << 17, 1 << 23) for order in SKEWED})
