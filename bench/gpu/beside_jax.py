@@ -102,7 +102,20 @@ def tridiagonal(below: Any, diagonal: Any, above: Any, right: Any) -> Any:
     ]
 
 
+def factored(a: Any) -> Any:
+    index = jnp.arange(len(a))
+
+    def step(k: int, a: Any) -> Any:
+        column = jnp.where(index > k, a[:, k] / a[k, k], 0)
+        a -= jnp.outer(column, jnp.where(index > k, a[k], 0))
+        return a.at[:, k].set(jnp.where(index > k, column, a[:, k]))
+
+    return jax.lax.fori_loop(0, len(a), step, a)
+
+
 def race_lambdas() -> None:
+    for side in (64, 1024):
+        race_jax("factored", factored, uniform((side, side), dtype=np.float64) + side * jnp.eye(side))
     race_jax("layer_norm", lambda x: jax.nn.standardize(x, epsilon=1e-5), uniform((N // 768, 768)))
     race_jax("examples/softmax.plica", jax.nn.softmax, uniform((4, N // 4)))
     race_jax(

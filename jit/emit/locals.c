@@ -79,12 +79,20 @@ void trade_slots(Emitter *e, Values from, Values to) {
     }
 }
 
+static void fill_literal(Emitter *e, const Node *node) {
+    const View *view = e->views[node->results.items[0]->id];
+    EACH (element, node->operands)
+        emit_store(e, address_of(e, view, (Term[]){integer(e, element_at)}), term_of(e, element));
+}
+
 void emit_literal(Emitter *e, const Node *node) {
     if (e->isa != ISA_PTX && is_only_reshaped(node))
         return;
-    const View *view = allocate_local(e, node->results.items[0], (Term[]){integer(e, node->operands.count)});
-    EACH (element, node->operands)
-        emit_store(e, address_of(e, view, (Term[]){integer(e, element_at)}), term_of(e, element));
+    allocate_local(e, node->results.items[0], (Term[]){integer(e, node->operands.count)});
+    if (e->platform->alone)
+        e->platform->alone(e, node, fill_literal);
+    else
+        fill_literal(e, node);
 }
 
 void emit_sort(Emitter *e, const Node *node) {

@@ -1,30 +1,57 @@
-// A kernel inside a cooperative one, whose team runs one element at a time (Futhark's intra-group parallelism). All the
-// team's threads go along each row of the inner kernel in turn.
+// A kernel inside a cooperative one, whose team runs one element at a time (Futhark's intra-group parallelism):
+//
+//     barrier;  for (row = this part of the team; row < rows; row += all its parts) span(row);  barrier;
+//
+// A part is the whole team unless the rows are short. A kernel that cannot be shared out is left to the leader.
 #include "jit/gpu/traversal.h"
 
-static void emit_rows(Traversal *t, int axis) {
+static void emit_row(Traversal *t) {
     Emitter *e = t->e;
-    Term size = term_of(e, operand(t->kernel->node, axis));
-    if (axis < t->rank - 1) {
-        Loop loop = loop_begin(e, integer(e, 0), size, 1);
-        set_index(t->e, t->kernel, axis, loop.index);
-        emit_rows(t, axis + 1);
-        loop_end(e, loop);
-    } else if (folds_whole(t->kernel)) {
-        emit_span(t, integer(e, 0), size);
-    } else {
+    if (!folds_whole(t->kernel))
         start_running_totals(t);
-        emit_span(t, integer(e, 0), size);
+    emit_span(t, integer(e, 0), term_of(e, operand(t->kernel->node, t->rank - 1)));
+    if (!folds_whole(t->kernel))
         finish_running_totals(t, t->part);
+}
+
+static void emit_rows_in_turn(Traversal *t, int axis) {
+    Emitter *e = t->e;
+    if (axis == t->rank - 1) {
+        emit_row(t);
+        return;
     }
+    Loop loop = loop_begin(e, integer(e, 0), term_of(e, operand(t->kernel->node, axis)), 1);
+    set_index(e, t->kernel, axis, loop.index);
+    emit_rows_in_turn(t, axis + 1);
+    loop_end(e, loop);
+}
+
+static void emit_rows_side_by_side(Traversal *t, Team part) {
+    Emitter *e = t->e;
+    Team whole = t->team;
+    const Term *sizes = terms_of(e, kernel_sizes(t->kernel->node));
+    Term count = integer(e, 1), first = with(e, OP_SHR, member_number(e, whole), __builtin_ctz(team_threads(part)));
+    for (int axis = 0; axis < t->rank - 1; axis++)
+        count = binary(e, OP_MUL, count, sizes[axis]);
+    Loop rows = stride_begin(e, first, count, integer(e, team_threads(whole) / team_threads(part)));
+    Term rest = rows.index;
+    for (int axis = t->rank - 2; axis >= 0; axis--)
+        set_index(e, t->kernel, axis, axis ? split_off(e, &rest, sizes[axis]) : rest);
+    t->team = part;
+    emit_row(t);
+    t->team = whole;
+    loop_end(e, rows);
 }
 
 static void emit_all_rows(Traversal *t) {
-    bool whole = folds_whole(t->kernel);
-    if (whole)
+    Team part = t->e->schedule->nests[t->kernel->number - t->e->root->number].row_team;
+    if (folds_whole(t->kernel))
         start_running_totals(t);
-    emit_rows(t, 0);
-    if (whole)
+    if (part == t->team)
+        emit_rows_in_turn(t, 0);
+    else
+        emit_rows_side_by_side(t, part);
+    if (folds_whole(t->kernel))
         finish_running_totals(t, t->part);
 }
 
@@ -48,7 +75,6 @@ static void emit_cooperatively(Gpu *gpu, const Kernel *kernel) {
     Team team = gpu->inner_team;
     Traversal t = new_traversal(gpu, kernel, PHASE_MAIN, team);
     Weight weight = kernel->weight;
-    bind_sink_results(t.e, t.kernel);
     align_slots(&t);
     barrier(t.e, weight.arrays ? team : TEAM_THREAD);
     gpu->inner_team = TEAM_THREAD;
@@ -58,13 +84,33 @@ static void emit_cooperatively(Gpu *gpu, const Kernel *kernel) {
     leave_if_team_broke(gpu);
 }
 
+void emit_alone(Emitter *e, const Node *node, void (*emit)(Emitter *, const Node *)) {
+    Gpu *gpu = (Gpu *)e;
+    Team team = gpu->inner_team;
+    if (!team) {
+        emit(e, node);
+        return;
+    }
+    barrier(e, team);
+    gpu->inner_team = TEAM_THREAD;
+    Branch leader = leader_begin(e, team);
+    emit(e, node);
+    if_end(e, leader);
+    gpu->inner_team = team;
+    barrier(e, team);
+    leave_if_team_broke(gpu);
+}
+
+static void emit_serially(Emitter *e, const Node *node) {
+    emit_serial_kernel(e, inner_kernel(e->root, node));
+}
+
 void emit_inner(Emitter *e, const Node *node) {
     Gpu *gpu = (Gpu *)e;
     const Kernel *kernel = inner_kernel(e->root, node);
-    if (gpu->inner_team) {
-        emit_cooperatively(gpu, kernel);
-        return;
-    }
     bind_sink_results(e, kernel);
-    emit_serial_kernel(e, kernel);
+    if (gpu->inner_team && !is_left_to_leader(kernel))
+        emit_cooperatively(gpu, kernel);
+    else
+        emit_alone(e, node, emit_serially);
 }

@@ -210,4 +210,4 @@ static LLVMValueRef maths(Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValu
     return call_pure(e, name, scalar_type(e, type), operands, operators[op].arity);
 }
 
-const Platform gpu_platform = {emit_inner, leave, poll, grow, sort_locally, print, maths};
+const Platform gpu_platform = {emit_inner, leave, poll, grow, sort_locally, print, maths, emit_alone};

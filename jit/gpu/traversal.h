@@ -151,6 +151,9 @@ void emit_register_tile(Traversal *t, Term item);
 // Emits a kernel inside the one being compiled.
 void emit_inner(Emitter *e, const Node *node);
 
+// Has a cooperative team's leader run what `emit` emits, while the others wait.
+void emit_alone(Emitter *e, const Node *node, void (*emit)(Emitter *, const Node *));
+
 Traversal new_traversal(Gpu *gpu, const Kernel *kernel, Phase phase, Team team);
 void store_fold(Traversal *t, Total total, Term place);
 

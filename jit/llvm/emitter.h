@@ -42,6 +42,8 @@ typedef struct Platform {
     void (*print)(Emitter *e, const Node *print);            // prints a line for each active lane
     // Calls the platform's library of scalar maths functions. NULL where maths functions run in vectors.
     LLVMValueRef (*maths)(Emitter *e, Op op, Type type, LLVMValueRef x, LLVMValueRef y);
+    // Has only one of the threads that share the local arrays run what `emit` emits. NULL where none are shared.
+    void (*alone)(Emitter *e, const Node *node, void (*emit)(Emitter *, const Node *));
 } Platform;
 
 struct Emitter {

@@ -107,6 +107,9 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
     X(GPU_SPLIT_FOLDS, "gpu_split_folds", MAY_CHANGE_BITS, "splits the fold of a few register tiles among many warps") \
     X(GPU_LIBRARY_PRODUCTS, "gpu_library_products", MAY_CHANGE_BITS, "has cuBLAS do a large matrix product") \
     X(GPU_BOXED_SCALARS, "gpu_boxed_scalars", KEEPS_BITS, "keeps totals that only kernels need on the device") \
+    X(GPU_FETCH_PAGES, "gpu_fetch_pages", KEEPS_BITS, "fetches a page of an array where the host reads an element") \
+    X(GPU_GRAPHS, "gpu_graphs", KEEPS_BITS, "replays the launches that a loop repeats as a CUDA graph") \
+    X(GPU_ROW_TEAMS, "gpu_row_teams", MAY_CHANGE_BITS, "gives the short rows of an inner kernel a part of the team each") \
     X(GPU_SEGMENT_GROUPS, "gpu_segment_groups", MAY_CHANGE_BITS, "folds each segment with a group of lanes") \
     X(GPU_PRIVATE_COPIES, "gpu_private_copies", MAY_CHANGE_BITS, "updates a small target in each block's own copy") \
     X(GPU_WIDE_STEPS, "gpu_wide_steps", MAY_CHANGE_BITS, "gives each thread several elements at a time") \

@@ -4,6 +4,7 @@
 //     s = fold(...);  t = a / s;  kernel { ... t ... }   ->   box = fold(...);  kernel { t = a / box[0]; ... t ... }
 //
 // A loop carries boxes in place of such scalars, so the host can queue all the trips of an iterative solver at once.
+// The elements that a loop reads stay on the device in the same way.
 #include "lib/opt/passes.h"
 
 #include "lib/analysis/cost.h"
@@ -106,10 +107,24 @@ static bool can_box(const Boxer *x, const Node *fold) {
     return can && !weigh_region(body).kernels;
 }
 
+// The body of the innermost loop around `region`, or NULL.
+static const Region *loop_around(const Region *region) {
+    return !region->owner ? NULL : is_loop(region->owner) ? region : loop_around(region->parent);
+}
+
+static bool is_resident(const Boxer *x, const Node *node) {
+    if (node->op == OP_FOLD)
+        return can_box(x, node);
+    if (!is_step(node))
+        return false;
+    if (node->op == OP_READ) // the host would wait for it in every trip
+        return loop_around(node->parent) && !stays_on_host(x, node->results.items[0]);
+    return is_scalar_op(node->op) && any_on_device(x, node->operands);
+}
+
 static void find_residents(const Node *node, void *state) {
     Boxer *x = state;
-    if (node->op == OP_FOLD ? can_box(x, node)
-                            : is_scalar_op(node->op) && is_step(node) && any_on_device(x, node->operands))
+    if (is_resident(x, node))
         keep_on_device(x, node->results);
     EACH (carried, is_loop(node) && is_step(node) ? loop_state(node) : NO_VALUES)
         if (any_on_device(x, VALUES(loop_initial(node).items[carried_at], node->body->yields.items[carried_at])))
@@ -145,13 +160,15 @@ static Value *box_of(Boxer *x, const Value *value) {
     return box.items[0];
 }
 
+// A read of the loop's own array is made at once, since that may be updated before the value is used.
 static void put_off(Boxer *x, const Node *node) {
     const Value *result = node->results.items[0];
     ScalarFacts *facts = &x->facts[result->id];
     facts->operations = 1;
     EACH (part, node->operands)
         facts->operations += x->facts[part->id].box ? 0 : x->facts[part->id].operations;
-    if (facts->operations > MOST_REPEATED)
+    bool may_change = node->op == OP_READ && is_within(operand(node, 0), loop_around(node->parent));
+    if (facts->operations > MOST_REPEATED || may_change)
         facts->box = box_of(x, result);
 }
 

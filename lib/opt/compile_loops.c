@@ -12,6 +12,7 @@
 
 #include "lib/analysis/cost.h"
 #include "lib/analysis/lifetime.h"
+#include "lib/analysis/small.h"
 #include "lib/analysis/uses.h"
 #include "lib/base/numbers.h"
 #include "lib/opt/parallel_loops.h"
@@ -88,7 +89,7 @@ static Values copied_state(const LoopCompiler *c, const Node *loop, Values opera
     Values copied = {0};
     EACH (next, loop->body->yields) {
         const Value *first = first_in_memory(c->lifetimes, loop->body, next);
-        bool in_place = stays_in_place(c->lifetimes, loop, next_at) && !c->r.b.function->for_gpu;
+        bool in_place = stays_in_place(c->lifetimes, loop, next_at);
         if (next->rank && !in_place && !made_by(first, OP_STORE))
             PUSH(c->r.b.arena, copied, operands.items[next_at + (loop->op == OP_FOR)]);
     }
@@ -178,7 +179,8 @@ static Values compile_if_affordable(LoopCompiler *c, const Node *loop, Values op
 
 static Values compile_if_steps_are_small(LoopCompiler *c, const Node *loop, Values operands) {
     Builder *b = &c->r.b;
-    Values copied = loop->op == OP_FOR ? copied_state(c, loop, operands) : NO_VALUES;
+    bool weighs_copies = loop->op == OP_FOR && !b->function->for_gpu; // a GPU's runtime weighs them itself
+    Values copied = weighs_copies ? copied_state(c, loop, operands) : NO_VALUES;
     Value *few =
         copied.count ? ir_binary(b, OP_LE, operands.items[0], affordable_trips(b, loop, copied)) : ir_bool(b, false);
     Node *branch = ir_begin_if(b, few);
@@ -218,9 +220,21 @@ static Values run_in_parallel(LoopCompiler *c, const Node *loop) {
     return ir_end_if(&r->b, branch, walked, copy_as_kernel(r, loop, parallel));
 }
 
+static bool makes_large_array(const Node *node) {
+    EACH (result, node->results)
+        if (result->rank && !earlier_version(result) && !small_volume(result->shape))
+            return true;
+    return false;
+}
+
+// A GPU's team could not share out the kernel around trips that each had arrays of their own.
+static bool would_break_team(const LoopCompiler *c, const Node *loop) {
+    return c->r.b.function->for_gpu && enclosing_kernel(c->r.b.region) && any_node(loop->body, makes_large_array);
+}
+
 static bool compile_loop(Rewriter *r, const Node *node) {
     LoopCompiler *c = (LoopCompiler *)r;
-    if (is_parallel(c, node) && may_apply(r, SWITCH_PARALLEL_LOOPS)) {
+    if (is_parallel(c, node) && !would_break_team(c, node) && may_apply(r, SWITCH_PARALLEL_LOOPS)) {
         set_copies(r, node->results, run_in_parallel(c, node));
         return true;
     }
@@ -237,18 +251,18 @@ static bool compile_loop(Rewriter *r, const Node *node) {
     return true;
 }
 
-static Function *compile(Arena *arena, Function *function, bool takes_parallel, bool takes_nests) {
+static Function *compile(Arena *arena, Function *function, bool takes_nests) {
     LoopCompiler c = {{.hook = compile_loop}, find_lifetimes(arena, function), takes_nests};
     // The trial of an operator could copy an array that a parallel loop has to update in place.
-    if (takes_parallel && is_enabled(function->switches, SWITCH_PARALLEL_LOOPS) && !awaits_trials(function))
+    if (takes_nests && is_enabled(function->switches, SWITCH_PARALLEL_LOOPS) && !awaits_trials(function))
         c.parallel = find_parallel_loops(arena, function, c.lifetimes);
     return rewrite(&c.r, arena, function);
 }
 
 Function *compile_nests(Arena *arena, Function *function) {
-    return compile(arena, function, true, !function->for_gpu);
+    return compile(arena, function, true);
 }
 
 Function *compile_loops(Arena *arena, Function *function) {
-    return compile(arena, function, false, false);
+    return compile(arena, function, false);
 }

@@ -36,7 +36,7 @@ static const Node *in_place_store(const LocalCopier *c, const Node *loop, int fi
     const Value *result = loop->results.items[field];
     if (kernel->op != OP_KERNEL || kernel_sizes(kernel).count || enclosing_kernel(kernel->parent) || !result->rank)
         return NULL;
-    if (c->r.b.function->for_gpu || !stays_in_place(c->lifetimes, loop, field))
+    if (!stays_in_place(c->lifetimes, loop, field))
         return NULL;
     EACH (store, kernel->body->nodes)
         if (store->op == OP_STORE && values_equal(sink_values(store), VALUES((Value *)result)) &&

@@ -1,11 +1,11 @@
 #include "lib/plan/grid.h"
 
+#include "lib/analysis/lifetime.h"
 #include "lib/base/numbers.h"
 
 // What a kernel's body holds, at any depth.
 typedef struct BodyContents {
-    const Node *kernel;
-    const int *slots;
+    const Kernel *root;
     bool has_arrays;   // of its own
     bool needs_thread; // something in it cannot be shared among a team
 } BodyContents;
@@ -18,23 +18,54 @@ static bool is_in_arguments(const int *slots, const Node *node) {
     return true;
 }
 
+bool is_stored_whole(const Value *array) {
+    EACH (node, array->region->nodes)
+        if (node->op == OP_STORE && values_find(sink_values(node), array) >= 0)
+            return true;
+    return false;
+}
+
+// An update has its target's memory, and an array that is stored as an element has its part of the outer result.
+static bool fills_slot(const Kernel *root, const Node *node) {
+    EACH (result, node->results)
+        if (result->rank && !earlier_version(result) && !(is_sink(node) && is_stored_whole(result)))
+            return true;
+    return root->facts[node->id].rebinds;
+}
+
+bool is_left_to_leader(const Kernel *inner) {
+    bool scatters_rows = inner->permute && inner->permute->traits.rows;
+    return !kernel_sizes(inner->node).count || is_segmented(inner) || scatters_rows;
+}
+
+// The rest of a team would not learn a scalar or a length that its leader had made alone.
+static bool tells_leader_alone(const Kernel *root, const Node *sink) {
+    bool gives_scalar = sink->op == OP_COMPACT || !sink->results.items[0]->rank;
+    return gives_scalar && is_left_to_leader(inner_kernel(root, sink->parent->owner));
+}
+
+// Whether all of a cooperative team's threads run the node together.
+static bool is_run_together(const Kernel *root, const Node *node) {
+    const Node *owner = node->parent->owner;
+    return owner == root->node || ((owner->op == OP_IF || is_loop(owner)) && is_run_together(root, owner));
+}
+
 static void note_contents(const Node *node, void *state) {
     BodyContents *contents = state;
-    const Node *around = enclosing_kernel(node->parent);
-    bool makes_array = node->results.count && node->results.items[0]->rank;
-    if (is_sink(node) && around == contents->kernel)
+    const Kernel *root = contents->root;
+    const Node *maker = is_sink(node) ? node->parent->owner : node;
+    if (maker == root->node)
         return;
-    // A team has one set of slots, which only kernels that all its threads share may fill.
-    const Node *maker = is_sink(node) ? enclosing_kernel(around->parent) : around;
-    bool makes_deep_array = makes_array && maker != contents->kernel;
-    bool has_no_rows = node->op == OP_LITERAL || (node->op == OP_KERNEL && !kernel_sizes(node).count);
-    bool needs_grid = node->traits.rows || node->traits.segmented;
-    contents->has_arrays |= makes_array && !is_in_arguments(contents->slots, node);
-    contents->needs_thread |= makes_deep_array || has_no_rows || needs_grid;
+    contents->has_arrays |= !is_in_arguments(root->slots, node);
+    // A team has one set of slots, which only what all its threads run together may fill.
+    if (!is_run_together(root, maker))
+        contents->needs_thread |= fills_slot(root, node);
+    else if (is_sink(node))
+        contents->needs_thread |= tells_leader_alone(root, node);
 }
 
 static BodyContents contents_of(const Kernel *kernel) {
-    BodyContents contents = {kernel->node, kernel->slots};
+    BodyContents contents = {kernel};
     walk_region(kernel->node->body, note_contents, &contents);
     return contents;
 }

@@ -105,7 +105,13 @@ bool has_local_arrays(const Kernel *kernel);
 // Whether a warp or a block can run one element, and share out the kernels inside it.
 bool can_cooperate(const Kernel *kernel);
 
-// Whether a quarter of a warp can do so, given that a warp can.
+// Whether such a team leaves this inner kernel to its first thread, as it does a single update.
+bool is_left_to_leader(const Kernel *inner);
+
+// Whether the kernel whose body makes this array stores it as an element.
+bool is_stored_whole(const Value *array);
+
+// Whether a quarter of a warp can cooperate, given that a warp can.
 bool can_cooperate_in_quarters(const Kernel *kernel);
 
 // Whether the kernel is a map that can run in register tiles. Then any kernels inside are folds whose loops its

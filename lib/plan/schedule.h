@@ -175,7 +175,7 @@ typedef struct NestSchedule {
     uint8_t runs, run;
     // Unless this is zero, the nest is a step of a serial kernel, and is launched by itself if it has 2^this elements.
     uint8_t launch_bits;
-    uint8_t unused;
+    Team row_team; // on a GPU, the part of a cooperative team that takes each row
     ContractionSchedule contraction;
 } NestSchedule;
 

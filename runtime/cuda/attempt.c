@@ -19,11 +19,15 @@ static void *carve(LaunchAttempt *a, int64_t count, int64_t size) {
 
 // For the grid's `winners` or its `locks`, whichever the launch may need.
 static int64_t claim_words(const Launch *launch) {
-    const Node *permute = launch->kernel->permute;
-    bool may_lock = (permute && !updates_fields_apart(permute)) || launch->schedule->gpu.cooperates;
-    if (permute && permute->traits.rows)
+    const Kernel *root = launch->kernel;
+    if (root->permute && root->permute->traits.rows)
         return target_places(launch);
-    return may_lock ? LOCK_COUNT / 2 : 0;
+    EACH (kernel, root->nests) {
+        bool is_shared = kernel == root || launch->schedule->gpu.cooperates;
+        if (is_shared && kernel->permute && !updates_fields_apart(kernel->permute))
+            return LOCK_COUNT / 2;
+    }
+    return 0;
 }
 
 static bool has_partials(const Launch *launch) {
@@ -130,7 +134,7 @@ plica_status queue_phase(LaunchAttempt *a, Phase phase) {
     // A cancellation stops the kernels behind the first, and any that looks back.
     a->grid.may_be_stopped = session->may_have_failed || (a->call->future && is_chained(a->launch->kernel));
     session->may_have_failed |= a->launch->kernel->weight.checks || a->launch->repeatable || a->call->future;
-    return queue_blocks(a->call->engine, blocks, (void *[]){&a->grid, a->launch->frame});
+    return queue_kernel(a->launch, blocks, &a->grid);
 }
 
 static plica_status queue_phases(LaunchAttempt *a) {
@@ -149,9 +153,9 @@ static plica_status queue_traced(LaunchAttempt *a) {
     Call *call = a->call;
     void **events = session_of(call)->stopwatch;
     float milliseconds = 0;
-    cuda.record(events[0], call->engine->stream);
+    cuda.record(events[0], stream_of(call->engine));
     plica_status status = queue_phases(a);
-    cuda.record(events[1], call->engine->stream);
+    cuda.record(events[1], stream_of(call->engine));
     status = status ? status : await_device(call);
     cuda.elapsed(&milliseconds, events[0], events[1]);
     int64_t end = clock_nanoseconds();

@@ -45,13 +45,12 @@ Blocks form_blocks(Occupancy *occupancy, Needs needs, int64_t teams) {
                     threads, shared_bytes(needs, threads)};
 }
 
-plica_status queue_blocks(const Engine *engine, Blocks blocks, void **parameters) {
-    return driver_status(cuda.launch(blocks.entrance, (unsigned)smaller(blocks.count, INT32_MAX), 1, 1,
-                                     (unsigned)blocks.threads, 1, 1, (unsigned)blocks.shared_bytes, engine->stream,
-                                     parameters, NULL),
-                         "launch a kernel");
+int launch_blocks(Blocks blocks, void *stream, void **parameters) {
+    return cuda.launch(blocks.entrance, (unsigned)smaller(blocks.count, INT32_MAX), 1, 1, (unsigned)blocks.threads, 1,
+                       1, (unsigned)blocks.shared_bytes, stream, parameters, NULL);
 }
 
 plica_status queue_routine(const Engine *engine, Needs needs, int64_t teams, void *parameter) {
-    return queue_blocks(engine, form_blocks(&(Occupancy){0}, needs, teams), &parameter);
+    Blocks blocks = form_blocks(&(Occupancy){0}, needs, teams);
+    return driver_status(launch_blocks(blocks, stream_of(engine), &parameter), "launch a kernel");
 }

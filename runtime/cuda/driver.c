@@ -1,6 +1,7 @@
 #include "runtime/cuda/driver.h"
 
 #include "lib/base/numbers.h"
+#include "runtime/cuda/session.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -128,10 +129,11 @@ static void *allocate(void *user, size_t bytes, size_t alignment) {
     return result ? NULL : memory;
 }
 
-// The driver first waits for the kernels that may be using it.
+// The driver first waits for the kernels that may be using it, so it must have been given them all.
 static void release(void *user, void *memory, size_t bytes) {
     (void)user, (void)bytes;
     driver_enter();
+    send_held_launches(NULL);
     cuda.release(memory);
     driver_leave();
 }

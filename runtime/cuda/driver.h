@@ -41,6 +41,12 @@ enum { MOST_SHARED_BYTES = 96 * 1024 }; // that a launch asks for, in each block
     X(elapsed,        "cuEventElapsedTime",       float *, void *, void *)                               \
     X(copy,           "cuMemcpyAsync",            void *, const void *, size_t, void *)                  \
     X(fill,           "cuMemsetD8Async",          void *, unsigned char, size_t, void *)                 \
+    X(create_graph,   "cuGraphCreate",            void **, unsigned)                                     \
+    X(add_launch,     "cuGraphAddKernelNode_v2",  void **, void *, void **, size_t, const GraphLaunch *) \
+    X(instantiate,    "cuGraphInstantiateWithFlags", void **, void *, unsigned long long)                \
+    X(destroy_graph,  "cuGraphDestroy",           void *)                                                \
+    X(replay,         "cuGraphLaunch",            void *, void *)                                        \
+    X(destroy_replay, "cuGraphExecDestroy",       void *)                                                \
     X(create_stream,  "cuStreamCreate",           void **, unsigned)                                     \
     X(destroy_stream, "cuStreamDestroy_v2",       void *)                                                \
     X(query_stream,   "cuStreamQuery",            void *)                                                \
@@ -48,6 +54,14 @@ enum { MOST_SHARED_BYTES = 96 * 1024 }; // that a launch asks for, in each block
 // clang-format on
 
 typedef void Entrance(void); // a kernel's handle, as Code keeps it
+
+// The driver's CUDA_KERNEL_NODE_PARAMS_v2.
+typedef struct GraphLaunch {
+    Entrance *entrance;
+    unsigned blocks[3], threads[3], shared_bytes;
+    void **parameters, **extra;
+    void *kernel, *context;
+} GraphLaunch;
 
 #define DRIVER_MEMBER(member, symbol, ...) int (*member)(__VA_ARGS__);
 typedef struct Driver {

@@ -154,7 +154,7 @@ plica_status queue_library_product(LaunchAttempt *a) {
             part.right.batch_stride = extent * whole.right.row_stride;
             part.result.data += first / extent * matrix * size;
         }
-        status = queue_cublas(&part, a->call->engine->stream, a->workspace);
+        status = queue_cublas(&part, stream_of(a->call->engine), a->workspace);
         first += part.depth * (side_by_side ? part.batch : 1);
     }
     return status;

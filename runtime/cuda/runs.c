@@ -85,27 +85,38 @@ static bool reads_along(const Kernel *root, const Kernel *nest) {
     return reads == nest->weight.reads && !nest->sinks.compacts && !nest->sinks.permutes;
 }
 
-static void choose_inner_runs(const Scheduling *s, Team team) {
-    int64_t elements = larger(s->work.inner.length / team_threads(team), 1);
+// The rows of a serial loop's statements are mostly ragged, and its code is long, so its steps are narrower.
+static void choose_inner_runs(const Scheduling *s, const Kernel *nest, NestSchedule *chosen) {
+    const Launch *launch = &s->launch->base;
+    Team team = s->schedule->gpu.team;
+    chosen->row_team = share_rows(launch, nest, team).part;
+    if (chosen->row_team != team && !take_switch(s->switches, SWITCH_GPU_ROW_TEAMS))
+        chosen->row_team = team;
+    int64_t length = estimate_size(launch, values_last(kernel_sizes(nest->node)), 0);
+    int64_t elements = chosen->row_team ? larger(length / team_threads(chosen->row_team), 1) : 1;
     if (elements > 1 && !take_switch(s->switches, SWITCH_GPU_WIDE_STEPS))
         elements = 1;
-    bool is_contiguous = s->work.inner.length % LONGEST_RUN == 0 && !s->work.inner.reads_across;
+    bool is_contiguous = length % LONGEST_RUN == 0 && !s->work.inner.reads_across && launch->rank;
     int64_t longest = is_contiguous ? smaller(power_within(elements), longest_run(s->kernel, false)) : 1;
-    elements = longest * even_share(elements / longest, s->tuning->longest_thread_step / longest);
-    EACH (nest, s->kernel->nests) {
-        Weight weight = nest->weight;
-        bool has_loops = weight.kernels || weight.loops;
-        int64_t copies = has_loops ? 1 : larger(s->tuning->inner_step_nodes / larger(weight.nodes, 1), 1);
-        int64_t run = nest_at && copies >= longest && reads_along(s->kernel, nest) ? longest : 1;
-        s->schedule->nests[nest_at].run = (uint8_t)run;
-        s->schedule->nests[nest_at].runs = (uint8_t)even_share(elements / run, copies / run);
-    }
+    int64_t most = launch->rank ? s->tuning->longest_thread_step : s->tuning->runs_in_flight;
+    elements = longest * even_share(elements / longest, most / longest);
+    bool has_loops = nest->weight.kernels || nest->weight.loops;
+    int64_t copies = has_loops ? 1 : larger(s->tuning->inner_step_nodes / larger(nest->weight.nodes, 1), 1);
+    int64_t run = copies >= longest && reads_along(s->kernel, nest) ? longest : 1;
+    chosen->run = (uint8_t)run;
+    chosen->runs = (uint8_t)even_share(elements / run, copies / run);
+}
+
+static bool is_shared_out(const Scheduling *s, const Kernel *nest) {
+    return nest != s->kernel && enclosing_kernel(nest->node->parent) == s->kernel->node && !is_left_to_leader(nest);
 }
 
 int64_t choose_runs(const Scheduling *s) {
     if (!s->schedule->gpu.cooperates)
         return choose_outer_runs(s, s->schedule->gpu.team);
-    choose_inner_runs(s, s->schedule->gpu.team);
+    EACH (nest, s->kernel->nests)
+        if (is_shared_out(s, nest))
+            choose_inner_runs(s, nest, &s->schedule->nests[nest_at]);
     set_runs(s, 1, 1); // the outermost kernel goes one element at a time
     return 1;
 }

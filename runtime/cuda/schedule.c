@@ -12,19 +12,33 @@ static bool has_plenty_of_warps(const Scheduling *s, int64_t warps) {
     return warps >= s->tuning->plenty_of_threads / WARP_THREADS;
 }
 
-// Whether a team runs each element, and shares out the kernels inside. This is Futhark's intra-group parallelism.
-static bool cooperates(const Scheduling *s) {
+// Whether the kernel stands for a loop whose trips are too few to fill the card, so that only one's time matters.
+static bool is_nest(const Scheduling *s) {
+    bool was_loop = !s->launch->base.rank || s->kernel->node->traits.was_loop;
+    return was_loop && s->work.elements < s->tuning->least_parallel_trips;
+}
+
+static bool gains_by_cooperating(const Scheduling *s) {
     const GpuWorkload *work = &s->work;
+    if (is_nest(s))
+        return nest_team(&s->launch->base);
+    // With a warp for each element the card still has room, so idle lanes cost nothing.
+    if (!has_plenty_of_warps(s, work->elements))
+        return work->inner.elements >= s->tuning->warp_row;
     bool threads_coalesce = work->inner.reads_across || !work->inner.reads_rows;
     bool threads_suffice = work->elements >= s->tuning->plenty_of_threads && !work->locals.bytes && threads_coalesce;
-    bool gains = work->inner.length >= s->tuning->warp_row && !threads_suffice;
-    return gains && can_cooperate(s->kernel) && take_switch(s->switches, SWITCH_GPU_COOPERATE);
+    return work->inner.length >= s->tuning->warp_row && !threads_suffice && !work->inner.has_serial_steps;
+}
+
+// Whether a team runs each element, and shares out the kernels inside. This is Futhark's intra-group parallelism.
+static bool cooperates(const Scheduling *s) {
+    return gains_by_cooperating(s) && can_cooperate(s->kernel) && take_switch(s->switches, SWITCH_GPU_COOPERATE);
 }
 
 // Whether the elements are so few and so large that each had better launch its inner kernels on the whole card.
 static bool spreads(const Scheduling *s) {
     int64_t worth_a_launch = s->schedule->gpu.cooperates ? s->tuning->spread_team_work : s->tuning->spread_thread_work;
-    bool gains = s->work.elements && s->work.inner.elements / worth_a_launch >= s->work.elements;
+    bool gains = s->work.elements && s->work.inner.terms / worth_a_launch >= s->work.elements;
     return gains && s->kernel->spreads && take_switch(s->switches, SWITCH_SPREAD);
 }
 
@@ -34,6 +48,8 @@ static Team warp_or_block(const Scheduling *s, int64_t rows, int64_t length) {
 
 static Team cooperative_team(const Scheduling *s) {
     const GpuWorkload *work = &s->work;
+    if (is_nest(s))
+        return nest_team(&s->launch->base);
     bool is_small = work->inner.elements < BLOCK_THREADS && work->locals.bytes <= s->tuning->small_local_bytes;
     if (is_small && has_plenty_of_warps(s, work->elements) && can_cooperate_in_quarters(s->kernel))
         return TEAM_QUARTER;
@@ -41,7 +57,7 @@ static Team cooperative_team(const Scheduling *s) {
     bool is_roomy = work->locals.bytes * BLOCK_WARPS > MOST_SHARED_BYTES / 3;
     // The rows that all the warps of a card are on would not stay in its cache from one inner kernel to the next.
     bool rereads = work->inner.count > 1 && work->inner.length >= 2 * s->tuning->block_row;
-    return is_roomy || rereads ? TEAM_BLOCK : warp_or_block(s, work->elements, work->inner.length);
+    return is_roomy || rereads ? TEAM_BLOCK : warp_or_block(s, work->elements, work->inner.elements);
 }
 
 // Whether a fold or a scan has its neighbouring elements in neighbouring rows.
@@ -113,7 +129,8 @@ static void count_items(const Scheduling *s, int64_t extent) {
 // are limited by arithmetic.
 static int64_t items_per_team(const Scheduling *s) {
     if (s->schedule->gpu.cooperates)
-        return larger(1, s->tuning->work_per_thread * team_threads(s->schedule->gpu.team) / s->work.inner.length);
+        return larger(1, s->tuning->work_per_thread * team_threads(s->schedule->gpu.team) /
+                             larger(s->work.inner.elements, 1));
     bool is_heavy = s->kernel->weight.library && !has_own_loops(s->kernel) && !is_chained(s->kernel);
     return is_heavy ? s->tuning->heavy_items : 1;
 }
@@ -166,6 +183,8 @@ static bool has_stack_arrays(const Scheduling *s) {
 static int64_t local_shared_bytes(const Scheduling *s) {
     Team team = s->schedule->gpu.team;
     int64_t bytes = s->work.locals.bytes, room = most_shared_bytes(s->launch);
+    if (s->schedule->gpu.cooperates && is_nest(s)) // it has a multiprocessor to itself, and its arrays may grow
+        return bytes ? room : 0;
     if (s->schedule->gpu.cooperates)
         return smaller(bytes, room / (BLOCK_THREADS / team_threads(team)));
     if (!bytes || bytes > s->tuning->small_local_bytes || is_segmented(s->kernel))

@@ -16,14 +16,16 @@ typedef struct GpuWorkload {
     bool gathers;        // some array is read at another place than the kernel's index, as a stencil's is
 
     struct {
-        int64_t count;       // of the kernels directly inside
-        int64_t length;      // of their longest row
-        int64_t elements;    // the most that one of them has
-        int64_t total_bytes; // of registers, for the totals of one of them
-        bool reads_across;   // they read an array that is contiguous from one outer element to the next
-        bool reads_rows;     // they read an array of several rows
-        bool reads_columns;  // they read an array at the last outer index, as all the elements of a column do
-        bool reads_own;      // they read an array at both of the last two outer indices, as no other element does
+        int64_t count;         // of the kernels directly inside
+        int64_t length;        // of their longest row
+        int64_t elements;      // the most that one of them has
+        int64_t terms;         // the same, times those of the kernels inside it
+        bool has_serial_steps; // a cooperative team would leave some of them to its leader
+        int64_t total_bytes;   // of registers, for the totals of one of them
+        bool reads_across;     // they read an array that is contiguous from one outer element to the next
+        bool reads_rows;       // they read an array of several rows
+        bool reads_columns;    // they read an array at the last outer index, as all the elements of a column do
+        bool reads_own;        // they read an array at both of the last two outer indices, as no other element does
     } inner;
 
     struct {
@@ -58,6 +60,24 @@ static inline void set_runs(const Scheduling *s, int64_t runs, int64_t run) {
 
 // Also fills in the frame's sizes.
 GpuWorkload measure_workload(Launch *launch);
+
+// A size inside the kernel, with each counter at the middle of its range. One that depends on data is `guess`, unless
+// that is zero.
+int64_t estimate_size(const Launch *launch, const Value *size, int64_t guess);
+int64_t estimate_volume(const Launch *launch, Values sizes);
+
+// ---- nests.c ----
+
+// How a cooperative team goes through a kernel inside.
+typedef struct RowSharing {
+    Team part;     // that takes each row
+    double rounds; // the steps that each thread then takes, of one element
+} RowSharing;
+
+RowSharing share_rows(const Launch *launch, const Kernel *inner, Team team);
+
+// The team that runs one element of the kernel soonest.
+Team nest_team(const Launch *launch);
 
 // ---- runs.c ----
 

@@ -15,6 +15,7 @@ static void end_session(Session *session) {
     if (!session)
         return;
     driver_enter();
+    end_batch(session->batch);
     cuda.release(session->signals);
     cuda.release_host(session->readback);
     cuda.release_host(session->lines);
@@ -53,11 +54,12 @@ static int open_session(const Call *call, Session *session) {
     int result = cuda.allocate_host((void **)&session->readback, sizeof(Readback) + sizeof(Scalar) * (size_t)words);
     if (result || (call->plan->function->signature.prints && (result = open_lines(session))))
         return result;
-    *session->readback = (Readback){.one = 1};
+    memset(session->readback, 0, sizeof(Readback));
+    session->readback->one = 1;
     result = cuda.allocate((void **)&session->signals, sizeof *session->signals);
     for (int at = 0; at < COUNT_OF(session->stopwatch) && call->activities && !result; at++)
         result = cuda.create_event(&session->stopwatch[at], 0);
-    return result ? result : cuda.fill(session->signals, 0, sizeof *session->signals, call->engine->stream);
+    return result ? result : cuda.fill(session->signals, 0, sizeof *session->signals, stream_of(call->engine));
 }
 
 static plica_status begin_session(Call *call) {
@@ -97,8 +99,10 @@ void watch_until(const Call *call, int (*query)(void *), void *work) {
 
 plica_status await_device(Call *call) {
     Session *session = session_of(call);
-    watch_until(call, cuda.query_stream, call->engine->stream);
-    plica_status status = driver_status(cuda.await_stream(call->engine->stream), "run a kernel");
+    watch_until(call, cuda.query_stream, stream_of(call->engine));
+    plica_status status = driver_status(cuda.await_stream(stream_of(call->engine)), "run a kernel");
+    plica_status unsent = take_batch_status(call);
+    status = status ? status : unsent;
     Failure failure = session->readback->failure;
     session->may_have_failed = false;
     if (status)
@@ -106,7 +110,7 @@ plica_status await_device(Call *call) {
     if (failure.status == KERNEL_OK)
         return is_cancelled(call) ? report_cancellation(call) : PLICA_OK;
     session->readback->failure.status = KERNEL_OK;
-    cuda.fill(session->signals, 0, sizeof *session->signals, call->engine->stream);
+    cuda.fill(session->signals, 0, sizeof *session->signals, stream_of(call->engine));
     return report_kernel_status(call, call->plan->kernels.items[failure.kernel], (int)failure.status, failure.shown);
 }
 
@@ -123,7 +127,7 @@ plica_status take_lines(Call *call, bool prints) {
         line->status = KERNEL_OK;
     }
     return driver_status(
-        cuda.fill(&session->signals->printed, 0, sizeof session->signals->printed, call->engine->stream),
+        cuda.fill(&session->signals->printed, 0, sizeof session->signals->printed, stream_of(call->engine)),
         "clear a count");
 }
 
@@ -134,12 +138,13 @@ static plica_status run_session(Call *call, plica_array *results) {
     session_of(call)->calls++;
     plica_status status = take_arguments(call);
     status = status ? status : run_region(call, call->plan->function->body);
+    status = status ? status : take_batch_status(call);
     status = status ? status : fetch_results(call);
     status = status ? status : call->future ? await_device(call) : await_if_fallible(call);
     status = status ? status : deliver_results(call, results);
     reset_results(call);
     if (!status)
-        return driver_status(cuda.await_stream(call->engine->stream), "run a kernel");
+        return driver_status(cuda.await_stream(stream_of(call->engine)), "run a kernel");
     plica_status earlier = await_device(call);
     return earlier ? earlier : status;
 }
@@ -172,17 +177,6 @@ static bool has_queued_kernels(const Call *call) {
     return true;
 }
 
-// A loop of a few independent trips is walked, so that each of its steps has the whole card.
-static bool has_few_trips(const Call *call, const Node *branch) {
-    EACH (node, branch->otherwise->nodes)
-        if (node->op == OP_KERNEL) {
-            int64_t sizes[MAX_RANK];
-            integers_of(call, kernel_sizes(node), sizes);
-            return volume(kernel_sizes(node).count, sizes) < call->engine->gpu_tuning->least_parallel_trips;
-        }
-    return false;
-}
-
 const Backend cuda_backend = {
     .on_device = true,
     .loader = &driver_loader,
@@ -190,8 +184,9 @@ const Backend cuda_backend = {
     .call = call_on_device,
     .end = end_on_device,
     .run_step = run_device_step,
+    .end_region = send_full_batch,
     .has_pending_launches = has_queued_kernels,
-    .has_large_steps = has_few_trips,
+    .has_large_steps = is_better_walked,
     .launch = launch_on_device,
     .sort = sort_on_device,
     .copy = device_copy,

@@ -7,12 +7,24 @@
 #include "runtime/cuda/driver.h"
 #include "runtime/cuda/tuning.h"
 
+enum { PAGE_COUNT = 8, PAGE_BYTES = 4096 };
+
+// A part of an array of which the host has a copy.
+typedef struct Page {
+    const Value *array;
+    int64_t number; // within the array
+    uint64_t call;  // in which it was fetched
+} Page;
+
+typedef struct Batch Batch;
+
 // Pinned memory on the host, in which kernels leave what the host needs from them.
 typedef struct Readback {
     Failure failure;
     int32_t one;              // what a cancellation copies to the signal `stop`
     int32_t has_long_segment; // a segment is too long for its group of lanes
-    Scalar words[];           // a kernel's scalar results and counts, each at its argument's word
+    Scalar pages[PAGE_COUNT][PAGE_BYTES / sizeof(Scalar)];
+    Scalar words[]; // a kernel's scalar results and counts, each at its argument's word
 } Readback;
 
 // What a kernel asks of a block: whole teams, and shared memory for itself and for each warp.
@@ -85,6 +97,10 @@ typedef struct Session {
     void *descriptors;    // for look-back: a block of the device's pool, in which no word has a tag above `tag`
     uint32_t tag;
     uint64_t calls; // so far
+    Page pages[PAGE_COUNT];
+    uint64_t fetched_pages;
+    int loops;    // that the walk is inside
+    Batch *batch; // NULL until a loop has launched something
     Traffic traffic;
     void *stopwatch[2]; // events, if the engine is traced
 } Session;
@@ -93,6 +109,25 @@ typedef struct Session {
 static inline Session *session_of(const Call *call) {
     return call->state;
 }
+
+// ---- graphs.c ----
+
+// Queues the launches of the engine's that are being held back, or with NULL those of any engine's.
+void send_held_launches(const Engine *engine);
+
+// All work on an engine's stream takes it from here, and so follows the launches that were held back.
+static inline void *stream_of(const Engine *engine) {
+    send_held_launches(engine);
+    return engine->stream;
+}
+
+// The outcome of the call's launches that were held back, which it then forgets. They have all been sent.
+plica_status take_batch_status(const Call *call);
+
+// As the back end's `end_region`.
+plica_status send_full_batch(Call *call);
+
+void end_batch(Batch *batch);
 
 // ---- session.c ----
 
@@ -115,7 +150,11 @@ extern const Maths device_maths;
 // ---- walk.c ----
 
 plica_status run_device_step(Call *call, const Node *node);
+
+// ---- elements.c ----
+
 plica_status fetch_scalar(Call *call, const Value *value, const Array *element);
+plica_status read_on_host(Call *call, const Node *read);
 
 // ---- traffic.c ----
 
@@ -135,7 +174,7 @@ static inline bool is_staged(const Engine *engine, const Array *array) {
 
 // Queues the zeroing of memory on the device.
 static inline plica_status clear_memory(const Engine *engine, void *memory, size_t bytes) {
-    return bytes ? driver_status(cuda.fill(memory, 0, bytes, engine->stream), "clear memory") : PLICA_OK;
+    return bytes ? driver_status(cuda.fill(memory, 0, bytes, stream_of(engine)), "clear memory") : PLICA_OK;
 }
 
 // Copies where either side is on the device. It follows all that the stream has, and all that the stream gets later
@@ -166,6 +205,11 @@ void specialise_addresses(const Launch *launch);
 // The same, for arrays that are aligned and apart.
 void suppose_usual_addresses(const Launch *launch);
 
+// ---- nests.c ----
+
+// As the back end's `has_large_steps`.
+bool is_better_walked(const Call *call, const Node *branch);
+
 // ---- variants.c, routines.c ----
 
 // These leave a schedule that the built program has code for. The second follows specialise_addresses().
@@ -182,13 +226,17 @@ plica_status routine_code(Jit *jit, Routine routine, Code *code);
 typedef struct Blocks {
     Entrance *entrance;
     int64_t count, resident; // `resident` can run at once
-    int threads;
-    int64_t shared_bytes;
+    int64_t threads, shared_bytes;
 } Blocks;
 
 // `occupancy` starts zeroed, and keeps the driver's answer for the next time.
 Blocks form_blocks(Occupancy *occupancy, Needs needs, int64_t teams);
-plica_status queue_blocks(const Engine *engine, Blocks blocks, void **parameters);
+
+// Returns the driver's result.
+int launch_blocks(Blocks blocks, void *stream, void **parameters);
+
+// In a loop the launch may be held back, to be part of a graph (graphs.c).
+plica_status queue_kernel(const Launch *launch, Blocks blocks, Grid *grid);
 plica_status queue_routine(const Engine *engine, Needs needs, int64_t teams, void *parameter);
 
 // ---- launch.c ----

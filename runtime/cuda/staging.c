@@ -117,7 +117,7 @@ static bool is_pinned(const Array *array) {
 static int copy_through(StagingRing *ring, const Engine *engine, const Array *to, const Array *from, void *after) {
     int64_t bytes = array_bytes(to), chunk_bytes = smaller(larger(bytes / CHUNKS, CHUNK_BYTES / 2), CHUNK_BYTES);
     StagedCopy c = {ring, engine->scheduler, to->data, from->data, bytes, chunk_bytes, divide_up(bytes, chunk_bytes)};
-    int result = after ? 0 : cuda.record(ring->now, engine->stream);
+    int result = after ? 0 : cuda.record(ring->now, stream_of(engine));
     result = result ? result : cuda.await_event(after ? after : ring->now);
     if (!result && is_pinned(to->on_device ? from : to))
         result = cuda.copy(to->data, from->data, (size_t)bytes, ring->stream);

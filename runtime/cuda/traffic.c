@@ -13,7 +13,7 @@ static Values yields_of(const Call *call) {
 
 static plica_status mark_stream(const Call *call, void **event) {
     int result = *event ? 0 : cuda.create_event(event, CUDA_UNTIMED);
-    return driver_status(result ? result : cuda.record(*event, call->engine->stream), "record an event");
+    return driver_status(result ? result : cuda.record(*event, stream_of(call->engine)), "record an event");
 }
 
 // ---- Arguments ----

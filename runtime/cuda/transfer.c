@@ -10,9 +10,9 @@
 static plica_status copy_bytes(const Engine *engine, const Array *to, const Array *from, void *after) {
     if (to->on_device != from->on_device && is_staged(engine, to))
         return copy_staged(engine, to, from, after);
-    int result = cuda.copy(to->data, from->data, (size_t)array_bytes(to), engine->stream);
+    int result = cuda.copy(to->data, from->data, (size_t)array_bytes(to), stream_of(engine));
     bool waits = !to->on_device || (!from->on_device && from->buffer);
-    return driver_status(result || !waits ? result : cuda.await_stream(engine->stream), "copy an array");
+    return driver_status(result || !waits ? result : cuda.await_stream(stream_of(engine)), "copy an array");
 }
 
 static plica_status copy_elements(const Engine *engine, const Array *to, const Array *from) {
@@ -79,7 +79,7 @@ plica_status device_copy(const Engine *engine, const Array *to, const Array *fro
 static plica_status device_copy_now(const Engine *engine, const Array *to, const Array *from) {
     driver_enter();
     plica_status status = device_copy(engine, to, from);
-    status = status ? status : driver_status(cuda.await_stream(engine->stream), "copy an array");
+    status = status ? status : driver_status(cuda.await_stream(stream_of(engine)), "copy an array");
     driver_leave();
     return status;
 }

@@ -24,6 +24,17 @@
     X(most_partials,          1 << 13, "partials", "sum")                                                              \
     /* A loop of array statements becomes one kernel if it has this many independent trips. */                        \
     X(least_parallel_trips,   32,      "trips",    "columns_in_turn")                                                  \
+    /* In dependent instructions: a launch; the host's wait for one; a read; the barriers round a warp's statement. */ \
+    X(launch_time,            800,     "instructions", "factored")                                                     \
+    X(wait_time,              3200,    "instructions", "factored")                                                     \
+    X(access_time,            20,      "instructions", "factored")                                                     \
+    X(barrier_time,           15,      "instructions", "factored")                                                     \
+    /* What the card copies in the time of one such instruction. */                                                   \
+    X(copying_rate,           512,     "elements", "factored")                                                         \
+    /* A loop's launches make a graph from this many, up to the next, once they have come the next many times. */      \
+    X(least_graph_launches,   4,       "launches", "conjugate_gradient")                                               \
+    X(graph_launches,         24,      "launches", "conjugate_gradient")                                               \
+    X(graph_sightings,        3,       "times",    "conjugate_gradient")                                               \
     /* The partials that each thread loads before it combines them. */                                                \
     X(partials_in_flight,     4,       "partials", "sum")                                                              \
     /* In the time of a launch, a thread gets through this much of an inner kernel, and a team through the next. */   \

@@ -1,21 +1,6 @@
 // The steps of a plan that touch elements, when those are on the device.
 #include "runtime/cuda/session.h"
 
-plica_status fetch_scalar(Call *call, const Value *value, const Array *element) {
-    Scalar fetched = {0};
-    plica_status status = device_copy(call->engine, &(Array){(char *)&fetched, NULL, value->type}, element);
-    call->scalars[value->id] = scalar_load(value->type, &fetched);
-    return status;
-}
-
-static plica_status run_read(Call *call, const Node *read) {
-    int64_t index[MAX_RANK];
-    integers_of(call, read_index(read), index);
-    Array element = subarray(array_of(call, operand(read, 0)), read_index(read).count, index);
-    plica_status status = await_if_fallible(call);
-    return status ? status : fetch_scalar(call, read->results.items[0], &element);
-}
-
 // The step makes its results on the host, and they then move.
 static plica_status run_on_host(Call *call, const Node *node) {
     EACH (result, node->results)
@@ -53,11 +38,23 @@ static plica_status run_maths(Call *call, const Node *node) {
     return status ? status : walk_step(call, node);
 }
 
+// Only within a loop are launches held back, since only there do many come soon after one another.
+static plica_status run_loop(Call *call, const Node *loop) {
+    Session *session = session_of(call);
+    session->loops++;
+    plica_status status = walk_step(call, loop);
+    if (!--session->loops)
+        send_held_launches(call->engine);
+    return status;
+}
+
 static plica_status run_any_step(Call *call, const Node *node) {
     if (operators[node->op].flags & LIBRARY)
         return run_maths(call, node);
     switch (node->op) {
-    case OP_READ: return run_read(call, node);
+    case OP_FOR:
+    case OP_WHILE: return run_loop(call, node);
+    case OP_READ: return read_on_host(call, node);
     case OP_STORE: return run_store(call, node);
     case OP_LITERAL: return run_on_host(call, node);
     case OP_CALL:

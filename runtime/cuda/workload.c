@@ -1,11 +1,11 @@
 // Measures a kernel's reads, and the kernels and arrays inside it, with the sizes and strides of one launch.
 #include "runtime/cuda/schedule.h"
 
+#include "lib/analysis/work.h"
+
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-// What a size is taken to be if the kernel itself works it out.
-enum { UNKNOWN_SIZE = WARP_THREADS };
 
 typedef struct Measuring {
     const Launch *launch;
@@ -14,14 +14,31 @@ typedef struct Measuring {
     int64_t *slot_bytes; // by scratch slot, with one more for the keys of a sort
 } Measuring;
 
-static int64_t known_size(const Measuring *m, const Value *size) {
-    return is_within(size, m->kernel->body) ? UNKNOWN_SIZE : larger(register_of(m->launch->call, size)->i, 0);
+// ---- Sizes ----
+
+// A size that depends on data is most often short in a lambda, and in a serial loop a slice of some array.
+static int64_t guessed_size(const Launch *launch) {
+    int64_t longest = WARP_THREADS;
+    EACH (argument, launch->kernel->arguments)
+        for (int axis = 0; !launch->rank && argument.role == ROLE_INPUT && axis < argument.rank; axis++)
+            longest = larger(longest, array_of(launch->call, argument.value)->shape[axis]);
+    return longest;
 }
 
-static int64_t known_volume(const Measuring *m, Values sizes) {
+int64_t estimate_size(const Launch *launch, const Value *size, int64_t guess) {
+    Surroundings around = {launch->kernel->node->body, launch->call->scalars};
+    if (!is_within(size, around.scope))
+        return larger(register_of(launch->call, size)->i, 0);
+    double typical = typical_size(&around, size, -1);
+    if (typical >= 0)
+        return (int64_t)fmin(typical, 0x1p62);
+    return guess ? guess : guessed_size(launch);
+}
+
+int64_t estimate_volume(const Launch *launch, Values sizes) {
     int64_t elements = 1;
     EACH (size, sizes)
-        elements = saturating_product(elements, known_size(m, size));
+        elements = saturating_product(elements, estimate_size(launch, size, 0));
     return elements;
 }
 
@@ -63,19 +80,19 @@ static void measure_read(Measuring *m, Access read) {
 static void measure_inner(Measuring *m, const Kernel *inner) {
     GpuWorkload *work = &m->work;
     Values sizes = kernel_sizes(inner->node);
-    if (!sizes.count || enclosing_kernel(inner->node->parent) != m->kernel)
+    int64_t terms = 1;
+    for (const Node *node = inner->node; node && node != m->kernel; node = enclosing_kernel(node->parent))
+        terms = saturating_product(terms, estimate_volume(m->launch, kernel_sizes(node)));
+    work->inner.terms = larger(work->inner.terms, terms);
+    if (enclosing_kernel(inner->node->parent) != m->kernel)
+        return;
+    work->inner.has_serial_steps |= is_left_to_leader(inner);
+    if (!sizes.count)
         return;
     work->inner.count++;
-    work->inner.length = larger(work->inner.length, known_size(m, values_last(sizes)));
-    work->inner.elements = larger(work->inner.elements, known_volume(m, sizes));
+    work->inner.length = larger(work->inner.length, estimate_size(m->launch, values_last(sizes), 0));
+    work->inner.elements = larger(work->inner.elements, terms);
     work->inner.total_bytes = larger(work->inner.total_bytes, waiting_bytes(inner));
-}
-
-static bool is_stored_whole(const Node *kernel, const Value *array) {
-    EACH (node, kernel->body->nodes)
-        if (node->op == OP_STORE && values_find(sink_values(node), array) >= 0)
-            return true;
-    return false;
 }
 
 // Whether the launch gets a new schedule when this size changes.
@@ -87,7 +104,7 @@ static bool is_watched(const Measuring *m, const Value *size) {
 }
 
 static void need_slot(Measuring *m, int slot, Values shape, int size) {
-    int64_t bytes = smaller(saturating_product(known_volume(m, shape), size), INT32_MAX);
+    int64_t bytes = smaller(saturating_product(estimate_volume(m->launch, shape), size), INT32_MAX);
     m->slot_bytes[slot] = larger(m->slot_bytes[slot], round_up(larger(bytes, 1), WIDEST_ACCESS));
     EACH (length, shape)
         m->work.locals.is_guess |= !is_watched(m, length);
@@ -102,7 +119,7 @@ static void measure_node(const Node *node, void *state) {
         need_slot(m, root->slot_count, VALUES(values_last(operand(node, 0)->shape)), sizeof(uint64_t));
     bool is_own_sink = is_sink(node) && node->parent == m->kernel->body;
     EACH (result, node->results)
-        if (result->rank && !is_own_sink && root->slots[result->id] != NO_SLOT && !is_stored_whole(m->kernel, result))
+        if (result->rank && !is_own_sink && root->slots[result->id] != NO_SLOT && !is_stored_whole(result))
             need_slot(m, root->slots[result->id], result->shape, type_size(result->type));
 }
 

@@ -18,7 +18,7 @@ enum { WARP = 32, BLOCK_THREADS = 1024, RESIDENT_THREADS = 2048, SHARED_BYTES = 
         return SUCCESS;    \
     }
 
-// Modules, functions, events and streams need only not be NULL.
+// Modules, functions, events, streams and graphs need only not be NULL.
 #define GIVES_HANDLE(function)    \
     int function(void **handle) { \
         *handle = handle;         \
@@ -39,6 +39,9 @@ SUCCEEDS(cuEventRecord)
 SUCCEEDS(cuEventQuery)
 SUCCEEDS(cuEventSynchronize)
 SUCCEEDS(cuEventElapsedTime)
+SUCCEEDS(cuGraphDestroy)
+SUCCEEDS(cuGraphLaunch)
+SUCCEEDS(cuGraphExecDestroy)
 SUCCEEDS(cuStreamDestroy_v2)
 SUCCEEDS(cuStreamQuery)
 SUCCEEDS(cuStreamSynchronize)
@@ -47,6 +50,9 @@ GIVES_HANDLE(cuModuleLoadDataEx)
 GIVES_HANDLE(cuModuleGetFunction)
 GIVES_HANDLE(cuEventCreate)
 GIVES_HANDLE(cuStreamCreate)
+GIVES_HANDLE(cuGraphCreate)
+GIVES_HANDLE(cuGraphAddKernelNode_v2)
+GIVES_HANDLE(cuGraphInstantiateWithFlags)
 
 int cuDeviceGetAttribute(int *value, int attribute) {
     switch (attribute) {

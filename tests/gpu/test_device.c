@@ -404,6 +404,44 @@ START_TEST(static_shared_memory_counts_on_a_small_card) {
 }
 END_TEST
 
+// ---- Graphs ----
+
+static const char REPEATED_LAUNCHES[] = "export fn f(n: i64, k: i64) -> i64 { var x = iota(n);"
+                                        "for t in 0..200 { x = reverse(x) + 6 / (k - t / 150 + x % 1); } sum(x) }";
+static atomic_int replays;
+
+static int count_replay(void *graph, void *stream) {
+    replays++;
+    return real.replay(graph, stream);
+}
+
+// Each argument comes often enough to get its graphs. With a `k` of 1, a late trip divides by zero.
+static void *repeat_launches(void *program) {
+    bool right = true;
+    for (int turn = 0; turn < 24; turn++) {
+        int64_t n = 200000 + turn / 12, k = 1 + turn / 4 % 3, total = 0, added = k == 2 ? 750 : 450;
+        plica_array args[] = {PLICA_SCALAR(&n), PLICA_SCALAR(&k)}, results[] = {PLICA_SCALAR(&total)};
+        plica_status status = CALL(program, args, results);
+        right &= k == 1 ? status == PLICA_ERROR_DIVIDE : !status && total == n * (n - 1) / 2 + n * added;
+    }
+    return right ? program : NULL;
+}
+
+START_TEST(graphs_replay_a_loop_and_follow_its_arguments) {
+    plica_program *program = compile(REPEATED_LAUNCHES);
+    real = cuda, cuda.replay = count_replay;
+    void *outcome = repeat_launches(program);
+    cuda = real;
+    REQUIRE(outcome && replays, "wrong results, or no graph");
+    pthread_t threads[4];
+    for (int at = 0; at < COUNT_OF(threads); at++)
+        pthread_create(&threads[at], NULL, repeat_launches, program);
+    for (int at = 0; at < COUNT_OF(threads); at++)
+        REQUIRE(!pthread_join(threads[at], &outcome) && outcome, "thread %d got a wrong result or status", at);
+    plica_program_free(program);
+}
+END_TEST
+
 // ---- Streams, threads and the cache ----
 
 static const char LAST_SUM[] = "export fn f(n: i64, k: i64) -> i64 { scan(iota(n) / k, +)[n - 1] }";
@@ -598,6 +636,7 @@ static void add_tests(Suite *suite) {
     ADD_TEST(suite, a_future_follows_the_per_thread_stream_of_its_submitter);
     ADD_TEST(suite, a_map_loads_whole_runs_through_the_read_only_cache);
     ADD_TEST(suite, threads_share_the_hosts_stream_and_keep_their_errors_apart);
+    ADD_TEST(suite, graphs_replay_a_loop_and_follow_its_arguments);
     ADD_TEST(suite, a_second_context_finds_its_kernels_on_disk);
     ADD_TEST(suite, a_function_can_be_prepared_and_listed);
     ADD_TEST(suite, a_bound_step_gets_host_arrays);
