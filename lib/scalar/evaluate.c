@@ -94,7 +94,7 @@ static uint64_t evaluate_integer(Op op, Type type, Scalar x, Scalar y) {
     case OP_ADD: return x.u + y.u;
     case OP_SUB: return x.u - y.u;
     case OP_MUL: return x.u * y.u;
-    case OP_DIV: return right ? (uint64_t)(left / right) : 0;
+    case OP_DIV: return left >= 0 && right > 0 ? x.u / y.u : right ? (uint64_t)(left / right) : 0;
     case OP_MOD: return right ? (uint64_t)(left % right) : 0;
     case OP_AND: return x.u & y.u;
     case OP_OR: return x.u | y.u;
@@ -167,5 +167,6 @@ Scalar scalar_evaluate(Op op, Type type, Type result_type, const Scalar *operand
         return (Scalar){.u = compare(op, type, x, y)};
     if (type_in(type, FLOATS))
         return scalar_convert(PLICA_F64, type, (Scalar){.f64 = evaluate_real(op, real_of(type, x), real_of(type, y))});
-    return scalar_convert(PLICA_U64, type, (Scalar){.u = evaluate_integer(op, type, x, y)});
+    Scalar bits = {.u = evaluate_integer(op, type, x, y)};
+    return type_size(type) == 8 ? bits : scalar_convert(PLICA_U64, type, bits);
 }

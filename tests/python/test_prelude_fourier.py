@@ -13,6 +13,7 @@ SOURCE = """
     export fn middle(z: c64[h, n, w]) -> c64[h, n, w] { ifft(z, axis(1)) }
     export fn real(x: f64[n, w]) -> c128[n / 2 + 1, w] { rfft(x, axis(0)) }
     export fn real_back(z: c128[h, m], n: i64) -> f64[h, n] { irfft(z, n) }
+    export fn each(z: c128[h, n, w]) -> c128[h, n, w] { generate(h, |i| ifft(z[i], axis(0))) }
 """
 PROGRAM = plica.compile(SOURCE, threads=3)
 
@@ -61,6 +62,12 @@ def test_rfft(n, w):
 def test_irfft_pads_or_cuts_its_frequencies(h, n, surplus):
     z = complexes(h, max(n // 2 + 1 + surplus, 1))
     assert_near(PROGRAM.real_back(z, n), np.fft.irfft(z, n), np.float64)
+
+
+@pytest.mark.parametrize("n", [1, 2, 16, 7 * 45, 67, 1024])
+def test_in_a_lambda(n):
+    z = complexes(21, n, 9)
+    assert_near(PROGRAM.each(z), np.fft.ifft(z, axis=1), np.complex128)
 
 
 def test_a_nan_spoils_only_its_own_line():
