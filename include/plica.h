@@ -202,9 +202,10 @@ typedef struct plica_options {
     uint64_t memory_limit;  // bytes that the library may hold for arrays; by default the machine's memory
     const char *cache;      // a folder for machine code, or "off"; by default PLICA_CACHE, or else XDG_CACHE_HOME/plica
     const plica_host *host; // is copied
-    const char *device;     // "cpu", or "cuda" for the first NVIDIA GPU; by default PLICA_DEVICE, or else "cpu"
+    const char *device;     // "cpu", or "cuda" for an NVIDIA GPU; by default PLICA_DEVICE, or else "cpu"
     void *stream;           // the CUstream or cudaStream_t for all kernels on that GPU; NULL is CUDA's default stream
     const char *path;       // folders for `import` to search, with colons between them; by default PLICA_PATH
+    uint32_t gpu;           // its number, counting round the visible ones; by default the process's own, or the first
 } plica_options;
 
 // `options` may be NULL. Threads start when a call first needs them.

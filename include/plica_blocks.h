@@ -131,12 +131,21 @@ typedef struct plica_exchange {
     // For PLICA_GRID: how many axes the grid has, and two steps with a value for each of those axes in turn.
     intptr_t grid_axes;
 
-    // (this block's sizes...) -> (where it begins..., the whole array's sizes...).
+    // (this block's sizes...) -> (where it begins..., the whole array's sizes..., the largest block's...).
     plica_callback *place_block;
 
     // (block, reach..., wraps..., is_hollow) -> the block with a rim of `reach` places on each side. Those beyond the
     // array's ends count round them if `wraps`, or go unread. If `is_hollow`, so do all over twice `reach` inside it.
     plica_callback *add_rim;
+
+    // (reach, wraps, cuts, faces) -> a halo, as above. `faces` has room for `reach` rows twice: the block's first rows
+    // begin it, and its last rows end it. On a grid the number of an axis stands for `cuts`, and the rows are places
+    // along that. Without this step there are no deep halos, and a GPU's blocks go to the host whole for each halo.
+    plica_callback *trade_faces;
+
+    // If this is not 0, a GPU's `faces` and halo stay on the device. Its kernels have ended when the step is called.
+    // plica_split() then also makes the GPU's context current on its thread, if that has none.
+    intptr_t takes_device_memory;
 } plica_exchange;
 
 // Makes a program whose first export runs `function` on a block. After the parameters of `function` it takes two i64s,

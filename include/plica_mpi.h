@@ -24,7 +24,8 @@
 extern "C" {
 #endif
 
-// plica_context_create(), but by default the ranks that may run on the same cores divide them.
+// plica_context_create(), but by default the ranks that may run on the same cores divide them, and a node's ranks
+// take its GPUs in turn.
 PLICA_API plica_status plica_mpi_context_create(MPI_Comm comm, const plica_options *options, plica_context **context);
 PLICA_API plica_status plica_mpi_context_create_sized(size_t size, MPI_Comm comm, const plica_options *options,
                                                       plica_context **context);
@@ -53,7 +54,9 @@ PLICA_API plica_status plica_mpi_call(plica_mpi_job *job, const plica_array *arg
 // memory. This sends no messages, but has no effect unless every rank makes the same promises.
 PLICA_API plica_status plica_mpi_unchanged(plica_mpi_job *job, int position);
 
-// For other languages, which know a communicator by its Fortran handle. The context has the default options.
+// For other languages, which know a communicator by its Fortran handle. The context has the default options,
+// and `threads` is the number that it would have.
+PLICA_API plica_status plica_mpi_threads_by_handle(MPI_Fint comm, int32_t *threads);
 PLICA_API plica_status plica_mpi_context_create_by_handle(MPI_Fint comm, plica_context **context);
 PLICA_API plica_status plica_mpi_open_by_handle(const plica_function *function, MPI_Fint comm,
                                                 const plica_part *arg_parts, const plica_part *result_parts,

@@ -17,7 +17,7 @@ $(foreach folder,bindings examples tests bench,lint/$(folder)/mpi/%): PROJECT_FL
 
 $(MPI_LIBRARY): $(MPI_OBJECTS) mk/exports.map $(BUILD)/libplica.so
 	$(call say,link,$@) $(LINK) -shared -Wl,-soname,$(MPI_SONAME),--version-script,mk/exports.map,-rpath,'$$ORIGIN' \
-		$(MPI_OBJECTS) -L$(BUILD) -lplica $(MPI_LIBRARIES) -o $@
+		$(MPI_OBJECTS) -L$(BUILD) -lplica $(MPI_LIBRARIES) -ldl -o $@
 
 $(BUILD)/libplica_mpi.so: $(MPI_LIBRARY)
 	@ln -sf $(<F) $(BUILD)/$(MPI_SONAME) && ln -sf $(MPI_SONAME) $@
@@ -26,6 +26,7 @@ $(MPI_PROGRAMS) $(BUILD)/bench/mpi/codes/main: %: %.o $(BUILD)/libplica_mpi.so
 	$(call say,link,$@) $(LINK) $(filter %.o,$^) -L$(BUILD) -lplica_mpi -lplica $(filter %.a,$^) $(EXTRA_LIBRARIES) \
 		$(MPI_LIBRARIES) -lm $(BUILD_RPATH) -o $@
 
+$(BUILD)/tests/mpi/gpus: private EXTRA_LIBRARIES = -ldl
 $(BUILD)/tests/mpi/ranks.o: | $(BUILD)/needs/test
 $(BUILD)/tests/mpi/ranks: $(BUILD)/tests/libsupport.a $(BUILD)/libplica_internal.a
 $(BUILD)/tests/mpi/ranks: private EXTRA_LIBRARIES = $(TEST_LIBRARIES)
@@ -85,6 +86,7 @@ $(VENV)/has-mpi4py: $(VENV)/ready
 	@$(PIP) install mpi4py==4.1.2 && touch $@
 
 test-blocks: $(BUILD)/tests/mpi/from_fortran $(VENV)/has-plica $(VENV)/has-mpi4py
+test-blocks: $(BUILD)/tests/mpi/gpus $(BUILD)/tests/gpu/mock/libcuda.so.1
 test-blocks: all $(BUILD)/tests/mpi/ranks $(BUILD)/examples/mpi/relax $(BUILD)/examples/stream
 	@BUILD='$(BUILD)' MPIRUN='$(MPIRUN)' tests/blocks/run $(ONLY)
 

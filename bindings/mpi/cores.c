@@ -1,4 +1,5 @@
-// Ranks that the launcher has not bound would each start a thread for every core of the node.
+// Ranks that the launcher has not bound would each start a thread for every core of the node, and all would take
+// its first GPU.
 #include "bindings/mpi/link.h"
 
 #include <sched.h>
@@ -7,25 +8,26 @@
 
 enum { MOST_CORES = 8192 };
 
-// Adds up `users` over the ranks of this node.
-static plica_status count_users(MPI_Comm comm, int *users) {
+// Adds up `users` over the ranks of this node, and gives this one's `place` among them.
+static plica_status count_users(MPI_Comm comm, int *users, int *place) {
     MPI_Comm node;
     plica_status status = TRY_MPI(MPI_Comm_split_type, comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
     if (status)
         return status;
     status = TRY_MPI(MPI_Allreduce, MPI_IN_PLACE, users, MOST_CORES, MPI_INT, MPI_SUM, node);
+    status = status ? status : TRY_MPI(MPI_Comm_rank, node, place);
     plica_status freeing = TRY_MPI(MPI_Comm_free, &node);
     return freeing ? freeing : status;
 }
 
 // Each core counts equally for the ranks that may run on it.
-static plica_status find_share_of_cores(MPI_Comm comm, double *share) {
+static plica_status find_share_of_cores(MPI_Comm comm, double *share, int *place) {
     cpu_set_t mask[MOST_CORES / CPU_SETSIZE] = {0};
     int users[MOST_CORES];
     sched_getaffinity(0, sizeof mask, mask);
     for (int core = 0; core < MOST_CORES; core++)
         users[core] = CPU_ISSET_S(core, sizeof mask, mask) != 0;
-    plica_status status = count_users(comm, users);
+    plica_status status = count_users(comm, users, place);
     *share = 0;
     for (int core = 0; core < MOST_CORES && !status; core++)
         *share += CPU_ISSET_S(core, sizeof mask, mask) ? 1.0 / users[core] / CPU_COUNT_S(sizeof mask, mask) : 0;
@@ -48,7 +50,9 @@ plica_status plica_mpi_context_create_sized(size_t size, MPI_Comm comm, const pl
     if (options)
         memcpy(&own, options, size < sizeof own ? size : sizeof own);
     double share;
-    status = find_share_of_cores(comm, &share);
+    int place = 0;
+    status = find_share_of_cores(comm, &share, &place);
+    own.gpu = own.gpu ? own.gpu : (uint32_t)place;
     if (!own.threads && !is_set("PLICA_THREADS") && !is_set("OMP_NUM_THREADS")) {
         int threads = (int)(plica_context_threads(NULL) * share + 1e-6);
         own.threads = threads > 1 ? threads : 1;
@@ -63,6 +67,18 @@ plica_status plica_mpi_context_create_sized(size_t size, MPI_Comm comm, const pl
 
 plica_status plica_mpi_context_create_by_handle(MPI_Fint comm, plica_context **context) {
     return plica_mpi_context_create(comm_of_handle(comm), NULL, context);
+}
+
+// A process keeps the first GPU that it opens, so this opens none.
+plica_status plica_mpi_threads_by_handle(MPI_Fint comm, int32_t *threads) {
+    plica_context *context;
+    plica_status status =
+        plica_mpi_context_create(comm_of_handle(comm), &(plica_options){.device = "cpu"}, threads ? &context : NULL);
+    if (status || !threads)
+        return status;
+    *threads = plica_context_threads(context);
+    plica_context_free(context);
+    return PLICA_OK;
 }
 
 #undef plica_mpi_context_create

@@ -31,8 +31,18 @@ typedef struct Post {
     int64_t call, upheaval, *changes;
 } Post;
 
+// The ranks whose blocks follow one another along an axis, at places that are numbered from 0.
+typedef struct Line {
+    const int64_t *cuts;
+    int places, own;
+    int rank_step; // from one place to the next
+} Line;
+
+// This rank's, on the grid.
+Line line_along(const Post *post, int axis);
+
 plica_callback shift_values, broadcast_values, measure_rows, join_rows;   // collect.c
-plica_callback send_edges, receive_halos;                                 // halos.c
+plica_callback send_edges, receive_halos, trade_faces;                    // halos.c
 plica_callback send_updates, receive_updates;                             // updates.c
 plica_callback count_runs, trade_runs;                                    // updates.c
 plica_callback fetch_box, return_box;                                     // boxes.c

@@ -36,6 +36,11 @@ static int place_along(const Grid *grid, int rank, int axis) {
     return rank / rank_step(grid, axis) % grid->sizes[axis];
 }
 
+Line line_along(const Post *post, int axis) {
+    const Grid *grid = &post->grid;
+    return (Line){grid->cuts[axis], grid->sizes[axis], place_along(grid, post->link.rank, axis), rank_step(grid, axis)};
+}
+
 plica_status place_block(void *state, const plica_array *args, int arg_count, plica_array *results, int result_count) {
     (void)result_count;
     Post *post = state;
@@ -52,14 +57,17 @@ plica_status place_block(void *state, const plica_array *args, int arg_count, pl
     link_gather(link, own, post->incoming.data, grid->axes);
     bool is_aligned = true;
     for (int axis = 0; axis < grid->axes; axis++) {
-        int64_t *cuts = grid->cuts[axis], step = rank_step(grid, axis);
+        int64_t *cuts = grid->cuts[axis], step = rank_step(grid, axis), largest = 0;
         for (int place = 0; place < grid->sizes[axis]; place++)
             is_aligned &= !__builtin_add_overflow(cuts[place], all[place * step * grid->axes + axis], &cuts[place + 1]);
-        for (int rank = 0; rank < link->ranks; rank++)
-            is_aligned &=
-                all[rank * grid->axes + axis] == all[place_along(grid, rank, axis) * step * grid->axes + axis];
+        for (int rank = 0; rank < link->ranks; rank++) {
+            int64_t size = all[rank * grid->axes + axis];
+            is_aligned &= size == all[place_along(grid, rank, axis) * step * grid->axes + axis];
+            largest = larger(largest, size);
+        }
         *(int64_t *)results[axis].data = cuts[place_along(grid, link->rank, axis)];
         *(int64_t *)results[grid->axes + axis].data = cuts[grid->sizes[axis]];
+        *(int64_t *)results[2 * grid->axes + axis].data = largest;
     }
     static const char UNALIGNED[] = "the ranks at one place along an axis of the grid must have the same size along it";
     return is_aligned ? PLICA_OK : link_agree(link, plica_set_error(PLICA_ERROR_SHAPE, UNALIGNED));

@@ -38,6 +38,7 @@ static const Binding *bind_step(const Loading *l, const Node *node) {
         const char *step = (const char *)l->exchange + (number - FIRST_EXCHANGE_STEP) * sizeof binding->step;
         memcpy(&binding->step, step, sizeof binding->step);
         binding->user = l->exchange->user;
+        binding->takes_device_memory &= l->exchange->takes_device_memory != 0;
         if (!binding->step)
             arena_fail(&l->program->arena,
                        error_set(PLICA_ERROR_ARGUMENT, "the exchange lacks a step that the function needs"));

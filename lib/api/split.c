@@ -1,5 +1,7 @@
 #include "lib/api/split.h"
 
+#include "runtime/cuda/device.h"
+
 #include <string.h>
 
 static plica_status check_parts(const plica_parameter *parameters, int count, const plica_part *parts,
@@ -43,6 +45,9 @@ plica_status split_program(const plica_function *function, const plica_part *arg
                                   exchange ? exchange->grid_axes : 0);
     if (status)
         return status;
+    // MPI also needs a context outside the call: to receive what is owed after an error, and as it ends.
+    if (exchange && exchange->takes_device_memory && function->context->engine.backend->on_device)
+        device_stay_current();
     return (function->built ? load_split : compile_split)(function, arg_parts, result_parts, exchange, program);
 }
 

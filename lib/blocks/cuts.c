@@ -25,6 +25,17 @@ Value *total_rows(Splitter *s, Value *cuts) {
     return cut_at(s, cuts, s->ranks);
 }
 
+BlockSpan span_of_block(Splitter *s, Value *cuts) {
+    Builder *b = &s->r.b;
+    Region *region = leave_loops(s, VALUES(cuts));
+    Node *loop = ir_begin_for(b, s->ranks, VALUES(ir_index(b, 0)));
+    Value *rank = loop->body->parameters.items[0];
+    Value *rows = ir_binary(b, OP_SUB, cut_after(s, cuts, rank), cut_at(s, cuts, rank));
+    Value *most = ir_end_loop(b, loop, VALUES(ir_binary(b, OP_MAX, loop_state(loop).items[0], rows))).items[0];
+    ir_resume(b, region);
+    return (BlockSpan){0, cuts, first_row(s, cuts), row_count(s, cuts), total_rows(s, cuts), most};
+}
+
 Values replaced(Splitter *s, Values values, int place, Value *value) {
     Values copy = values_join(s->r.b.arena, values, NO_VALUES);
     copy.items[place] = value;

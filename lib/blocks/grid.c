@@ -11,6 +11,7 @@ typedef struct GridSplitter {
     Splitter s;
     int axes;
     Values firsts, counts, totals; // by axis: where this block begins, its size, and the whole array's
+    Values largest;                // by axis: the size of the largest block
 
     // Of the kernel being copied.
     const Node *kernel;
@@ -219,6 +220,24 @@ static void split_grid_kernel(GridSplitter *g, const Node *kernel) {
 
 // ---- The whole function ----
 
+// Returns false unless the node is a loop of stencils.
+static bool split_stencil_loop(GridSplitter *g, const Node *node) {
+    Splitter *s = &g->s;
+    const StencilLoop *loop = s->exchange->trade_faces ? find_stencil_loop(&s->finder, s->survey, node) : NULL;
+    if (!loop)
+        return false;
+    BlockSpan spans[MAX_RANK];
+    for (int at = 0; at < g->axes; at++)
+        spans[at] =
+            (BlockSpan){at, NULL, g->firsts.items[at], g->counts.items[at], g->totals.items[at], g->largest.items[at]};
+    DeepLoop deep = begin_deep_loop(s, loop, spans);
+    Values results = run_deep_loop(s, deep, copies_of(&s->r, loop_initial(node)), copies_of(&s->r, loop->constants));
+    ir_else(&s->r.b, deep.branch);
+    copy_node(&s->r, node);
+    set_copies(&s->r, node->results, ir_end_if(&s->r.b, deep.branch, results, copies_of(&s->r, node->results)));
+    return true;
+}
+
 static bool split_grid_node(Rewriter *r, const Node *node) {
     GridSplitter *g = (GridSplitter *)r;
     const Survey *survey = g->s.survey;
@@ -242,7 +261,7 @@ static bool split_grid_node(Rewriter *r, const Node *node) {
     else if (node->op == OP_KERNEL && !enclosing_kernel(node->parent) && spans_grid(survey, kernel_sizes(node)))
         split_grid_kernel(g, node);
     else
-        return false;
+        return split_stencil_loop(g, node);
     return true;
 }
 
@@ -250,9 +269,11 @@ static void place_block(GridSplitter *g) {
     Splitter *s = &g->s;
     Builder *b = &s->r.b;
     g->counts = values_slice(copy_of(&s->r, first_on_grid(s->survey))->shape, 0, g->axes);
-    Values place = exchange_like(s, s->exchange->place_block, g->counts, values_join(b->arena, g->counts, g->counts));
+    Values examples = values_join(b->arena, g->counts, values_join(b->arena, g->counts, g->counts));
+    Values place = exchange_like(s, s->exchange->place_block, g->counts, examples);
     g->firsts = values_slice(place, 0, g->axes);
-    g->totals = values_from(place, g->axes);
+    g->totals = values_slice(place, g->axes, g->axes);
+    g->largest = values_from(place, 2 * g->axes);
     EACH (parameter, s->survey->function->body->parameters)
         EACH (count, is_cut(s->survey, parameter) ? g->counts : NO_VALUES) {
             Value *own = copy_of(&s->r, parameter)->shape.items[count_at];

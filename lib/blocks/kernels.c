@@ -153,6 +153,11 @@ static void run_piece(Splitter *s, Value *first, Value *count, bool precedes) {
 
 // ---- Halos ----
 
+// Any other step would have the whole block brought to the host.
+static bool trades_faces(const Splitter *s) {
+    return s->survey->on_device && s->exchange->trade_faces;
+}
+
 static void send_edges(Splitter *s) {
     Builder *b = &s->r.b;
     Piece *p = s->piece;
@@ -160,14 +165,36 @@ static void send_edges(Splitter *s) {
         if (fetch_of(s, read) == FETCH_HALO && read_reach(p->kernel, read).rows &&
             values_find(p->edged, operand(read, 0)) < 0)
             PUSH(b->arena, p->edged, operand(read, 0));
+    if (trades_faces(s))
+        return;
     Values arguments = VALUES(ir_index(b, p->reach.rows), ir_bool(b, p->reach.wraps));
     EACH (array, p->edged)
         arguments = values_join(b->arena, arguments, VALUES(s->cuts[array->id], copy_of(&s->r, array)));
     exchange_like(s, s->exchange->send_edges, arguments, NO_VALUES);
 }
 
+static void trade_all_faces(Splitter *s) {
+    Builder *b = &s->r.b;
+    Piece *p = s->piece;
+    EACH (array, p->edged) {
+        Value *block = copy_of(&s->r, array);
+        BlockSpan span = {0,
+                          s->cuts[array->id],
+                          .count = length_of(block),
+                          .before = ir_index(b, 0),
+                          .depth = ir_index(b, p->reach.rows),
+                          .wraps = p->reach.wraps};
+        Value *halo = trade_faces(s, block, &span);
+        PUSH(b->arena, p->halos, halo);
+    }
+}
+
 static void receive_halos(Splitter *s) {
     Builder *b = &s->r.b;
+    if (trades_faces(s)) {
+        trade_all_faces(s);
+        return;
+    }
     Value *rows = ir_index(b, 2 * s->piece->reach.rows);
     Node *step = begin_exchange(s, s->exchange->receive_halos, NO_VALUES);
     EACH (array, s->piece->edged)

@@ -125,11 +125,46 @@ static void split_loop(Splitter *s, const Node *node) {
     set_copies(&s->r, node->results, ir_end_loop(b, loop, copy_region(&s->r, node->body, loop->body->parameters)));
 }
 
+// The arrays of a stencil loop all take these cuts while it runs.
+static Values run_with_deep_halos(Splitter *s, const StencilLoop *loop, DeepLoop deep, Value *cuts) {
+    const Node *node = loop->node;
+    Values initial = copies_of(&s->r, loop_initial(node)), constants = {0};
+    EACH (result, node->results)
+        if (is_cut(s->survey, result))
+            initial.items[result_at] = block_of(s, loop_initial(node).items[result_at], cuts);
+    EACH (array, loop->constants) {
+        Value *block = block_of(s, array, cuts);
+        PUSH(s->r.b.arena, constants, block);
+    }
+    Values results = values_join(s->r.b.arena, run_deep_loop(s, deep, initial, constants), NO_VALUES);
+    EACH (result, node->results)
+        if (is_cut(s->survey, result))
+            results.items[result_at] = recut(s, results.items[result_at], cuts, s->cuts[result->id]);
+    return results;
+}
+
+static void split_stencil_loop(Splitter *s, const StencilLoop *loop) {
+    const Node *node = loop->node;
+    Value *cuts = NULL;
+    EACH (result, node->results)
+        cuts = is_cut(s->survey, result) ? s->cuts[result->id] : cuts;
+    BlockSpan span = span_of_block(s, cuts);
+    DeepLoop deep = begin_deep_loop(s, loop, &span);
+    Values results = run_with_deep_halos(s, loop, deep, cuts);
+    ir_else(&s->r.b, deep.branch);
+    split_loop(s, node);
+    set_copies(&s->r, node->results, ir_end_if(&s->r.b, deep.branch, results, copies_of(&s->r, node->results)));
+}
+
 static void split_control(Splitter *s, const Node *node) {
     EACH (result, node->results)
         if (is_cut(s->survey, result))
             s->cuts[result->id] = foreseen_cuts(s, node, result_at);
-    if (is_loop(node))
+    bool trades_faces = s->exchange && s->exchange->trade_faces;
+    const StencilLoop *stencils = trades_faces ? find_stencil_loop(&s->finder, s->survey, node) : NULL;
+    if (stencils)
+        split_stencil_loop(s, stencils);
+    else if (is_loop(node))
         split_loop(s, node);
     else
         copy_node(&s->r, node);

@@ -7,6 +7,7 @@
 
 #include "lib/analysis/lifetime.h"
 #include "lib/blocks/split.h"
+#include "lib/blocks/stencil_loops.h"
 #include "lib/opt/rewrite.h"
 
 // What some blocks have come to: scalars or arrays, which mean nothing unless `present`. Operators need no identity.
@@ -74,6 +75,19 @@ typedef struct BlockShare {
     Partial partial;    // what a fold has come to, or the total that a scan must follow
 } BlockShare;
 
+// This rank's block along one cut axis, and the rim that its array has on each side.
+typedef struct BlockSpan {
+    int axis;
+    Value *cuts; // NULL on a grid
+    Value *first, *count, *total;
+    Value *most; // the largest block's count
+    Value *before, *after;
+    Value *depth; // of the halos that every rank trades
+    bool wraps;
+} BlockSpan;
+
+typedef struct Deepening Deepening;
+
 typedef struct Splitter {
     Rewriter r;
     const Survey *survey;
@@ -90,6 +104,7 @@ typedef struct Splitter {
     int site_count;
     const Lifetime *lifetimes; // by old node
     Piece *piece;              // of the kernel being copied, or NULL
+    Deepening *deepening;      // of the loop being copied for deep halos, or NULL
     Value *gathered;           // every rank's share of the latest fold to scalars
 } Splitter;
 
@@ -146,6 +161,9 @@ Value *cut_after(Splitter *s, Value *cuts, Value *rank);
 Value *first_row(Splitter *s, Value *cuts);
 Value *row_count(Splitter *s, Value *cuts);
 Value *total_rows(Splitter *s, Value *cuts);
+
+// All but its rim and its halos.
+BlockSpan span_of_block(Splitter *s, Value *cuts);
 
 // `values` with another in one place.
 Values replaced(Splitter *s, Values values, int place, Value *value);
@@ -206,6 +224,28 @@ Value *fetch_rows(Splitter *s, Value *block, Value *cuts, Value *wanted, int ext
 // Gives an excerpt to each of the piece's reads with FETCH_BOX.
 void fetch_boxes(Splitter *s);
 Value *read_excerpt(Splitter *s, Excerpt excerpt, Values index);
+
+// ---- faces.c ----
+
+// Gives the `depth` places before the block and then those after it, along the first axis of the result.
+Value *trade_faces(Splitter *s, Value *array, const BlockSpan *span);
+
+// `array`, with those places in its rim.
+Value *renew_rim(Splitter *s, Value *array, const BlockSpan *span);
+
+// ---- deep_halos.c ----
+
+typedef struct DeepLoop {
+    Deepening *deepening;
+    Node *branch;
+    Value *trips; // to a round
+} DeepLoop;
+
+// Begins a branch that is taken if deep halos would pay. The spans need no rims yet.
+DeepLoop begin_deep_loop(Splitter *s, const StencilLoop *loop, const BlockSpan *spans);
+
+// Gives the loop's results, from the blocks of its initial state and of its constants.
+Values run_deep_loop(Splitter *s, DeepLoop deep, Values initial, Values constants);
 
 // ---- ghosts.c ----
 

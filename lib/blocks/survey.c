@@ -14,13 +14,6 @@ void refuse_step(Surveyor *s, const Node *node, const char *reason, const char *
     s->survey->site = node->site;
 }
 
-static bool any_cut(const Surveyor *s, Values values) {
-    EACH (value, values)
-        if (is_cut(s->survey, value))
-            return true;
-    return false;
-}
-
 static void cut_all(Surveyor *s, Values values) {
     EACH (value, values) {
         s->changed |= !is_cut(s->survey, value);
@@ -74,13 +67,13 @@ static Passage survey_sink(Surveyor *s, const Node *node, int axis) {
 
 // Each rank runs it alone, and the ranks would part ways if their threads took the updates in different orders.
 static Passage survey_whole_sink(const Surveyor *s, const Node *node) {
-    bool may_differ = node->op == OP_PERMUTE && !node->traits.distinct && !any_cut(s, node->results) &&
+    bool may_differ = node->op == OP_PERMUTE && !node->traits.distinct && !any_cut(s->survey, node->results) &&
                       (!is_known_operator(node->body) || rounds(node->body));
     return may_differ && !s->survey->streams ? PASS_OUTCOME : PASS_NOTHING;
 }
 
 static void follow_targets(Surveyor *s, const Node *permute) {
-    if (!any_cut(s, permute_targets(permute)) && !any_cut(s, permute->results))
+    if (!any_cut(s->survey, permute_targets(permute)) && !any_cut(s->survey, permute->results))
         return;
     cut_all(s, permute->results);
     EACH (target, permute_targets(permute))
@@ -137,7 +130,7 @@ static void survey_kernel(Surveyor *s, const Node *kernel) {
 
 // `result` is one of two arrays, so it is cut if either is.
 static void survey_either(Surveyor *s, const Node *node, Value *result, Value *one, Value *other) {
-    if (!any_cut(s, VALUES(result, one, other)))
+    if (!any_cut(s->survey, VALUES(result, one, other)))
         return;
     cut_all(s, is_loop(node) ? VALUES(result, loop_state(node).items[result->position]) : VALUES(result));
     wish(s, one);
@@ -159,7 +152,7 @@ static void survey_node(Surveyor *s, const Node *node) {
         survey_kernel(s, node);
     else if (node->op == OP_IF || is_loop(node))
         survey_control(s, node);
-    else if (!any_cut(s, node->operands))
+    else if (!any_cut(s->survey, node->operands))
         return;
     else if (node->op == OP_SORT || node->op == OP_ARGSORT || axis_of_parts(node) != UNCUT)
         cut_all(s, node->results);

@@ -85,6 +85,13 @@ static inline bool is_cut(const Survey *survey, const Value *value) {
     return survey->cut[value->id];
 }
 
+static inline bool any_cut(const Survey *survey, Values values) {
+    EACH (value, values)
+        if (is_cut(survey, value))
+            return true;
+    return false;
+}
+
 static inline int cut_axis(const Survey *survey, const Node *kernel) {
     return survey->reaches[kernel->id].axis;
 }

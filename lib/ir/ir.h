@@ -124,7 +124,8 @@ typedef struct Binding {
     plica_printer *print;
     const Type *types; // for one use of a step, the host's type of each argument and then each result; may be NULL
     struct Binding *earlier;
-    bool lends; // the step sets the `data` of its one result, to memory of its own
+    bool lends;               // the step sets the `data` of its one result, to memory of its own
+    bool takes_device_memory; // the step's last argument and its results are not moved to the host
 } Binding;
 
 // What sets a node apart from others with its operator and operands.

@@ -70,11 +70,12 @@ static plica_status view_arguments(const Call *call, const Invocation *invocatio
     plica_status status = PLICA_OK;
     EACH (value, extern_arguments(invocation->step)) {
         Array *array = &packed[value_at];
+        bool stays = invocation->step->traits.binding->takes_device_memory && value_at == invocation->arg_count - 1;
         array->buffer = NULL;
         if (value->rank)
             share_array(array, array_of(call, value));
-        if (value->rank && !status && (array->on_device || !is_packed(array)))
-            status = move_to_temporary(call, array, false);
+        if (value->rank && !status && ((array->on_device && !stays) || !is_packed(array)))
+            status = move_to_temporary(call, array, array->on_device && stays);
         invocation->views[value_at] = value->rank ? view_array(invocation, value_at, array) : view_scalar(call, value);
     }
     return status;

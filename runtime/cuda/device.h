@@ -14,6 +14,9 @@ plica_status keep_routine(Routine routine, unsigned phases, const char *ptx);
 // Gives `engine` its back end, device pool, stream, maths and JIT.
 plica_status device_start(Engine *engine, plica_options options);
 
+// Leaves the device's context current on this thread if it has none, as the CUDA runtime does on first use.
+void device_stay_current(void);
+
 // Does the work of plica_upload() or plica_download().
 plica_status engine_transfer(const Engine *engine, const plica_array *from, plica_array *to, bool uploads);
 

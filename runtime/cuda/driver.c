@@ -35,9 +35,15 @@ static plica_status load_functions(void) {
     return found ? PLICA_OK : error_set(PLICA_ERROR_DEVICE, "cannot load the CUDA driver: %s", dlerror());
 }
 
-static plica_status open_device(void) {
+static int number_of(uint32_t gpu) {
+    return (int)(gpu % (uint32_t)larger(cuda.device_count, 1));
+}
+
+static plica_status open_device(uint32_t gpu) {
     int device, major = 0, result = cuda.start(0);
-    result = result ? result : cuda.device(&device, 0);
+    result = result ? result : cuda.count_devices(&cuda.device_count);
+    cuda.device_number = number_of(gpu);
+    result = result ? result : cuda.device(&device, cuda.device_number);
     result = result ? result : cuda.attribute(&major, CAPABILITY_MAJOR, device);
     result = result ? result : cuda.attribute(&cuda.multiprocessors, MULTIPROCESSORS, device);
     result = result ? result : cuda.attribute(&cuda.shared_bytes, BLOCK_SHARED_BYTES, device);
@@ -48,15 +54,23 @@ static plica_status open_device(void) {
     return driver_status(result ? result : cuda.retain_context(&cuda.context, device), "open a CUDA device");
 }
 
+static _Thread_local uint32_t wanted_gpu; // the argument that pthread_once() cannot pass
+
 static void start(void) {
-    if (load_functions() || open_device())
+    if (load_functions() || open_device(wanted_gpu))
         snprintf(refusal, sizeof refusal, "%s", error_message());
 }
 
-plica_status driver_start(void) {
+plica_status driver_start(uint32_t gpu) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    wanted_gpu = gpu;
     pthread_once(&once, start);
-    return *refusal ? error_set(PLICA_ERROR_DEVICE, "%s", refusal) : PLICA_OK;
+    if (*refusal)
+        return error_set(PLICA_ERROR_DEVICE, "%s", refusal);
+    if (gpu && number_of(gpu) != cuda.device_number)
+        return error_set(PLICA_ERROR_DEVICE, "this process uses GPU %d already, and so cannot use GPU %d",
+                         cuda.device_number, number_of(gpu));
+    return PLICA_OK;
 }
 
 void driver_enter(void) {

@@ -1,4 +1,4 @@
-// The CUDA driver, loaded on first use, and the primary context of the first device, which other libraries share.
+// The CUDA driver, loaded on first use, and the primary context of one device, which other libraries share.
 #ifndef PLICA_CUDA_DRIVER_H
 #define PLICA_CUDA_DRIVER_H
 
@@ -14,10 +14,12 @@ enum { MOST_SHARED_BYTES = 96 * 1024 }; // that a launch asks for, in each block
 #define DRIVER_FUNCTIONS(X)                                                                              \
     X(start,          "cuInit",                   unsigned)                                              \
     X(describe_error, "cuGetErrorString",         int, const char **)                                    \
+    X(count_devices,  "cuDeviceGetCount",         int *)                                                 \
     X(device,         "cuDeviceGet",              int *, int)                                            \
     X(attribute,      "cuDeviceGetAttribute",     int *, int, int)                                       \
     X(total_memory,   "cuDeviceTotalMem_v2",      size_t *, int)                                         \
     X(retain_context, "cuDevicePrimaryCtxRetain", void **, int)                                          \
+    X(own_context,    "cuCtxGetCurrent",          void **)                                               \
     X(push_context,   "cuCtxPushCurrent_v2",      void *)                                                \
     X(pop_context,    "cuCtxPopCurrent_v2",       void **)                                               \
     X(load_module,    "cuModuleLoadDataEx",       void **, const void *, unsigned, int *, void **)       \
@@ -66,6 +68,7 @@ typedef struct GraphLaunch {
 #define DRIVER_MEMBER(member, symbol, ...) int (*member)(__VA_ARGS__);
 typedef struct Driver {
     DRIVER_FUNCTIONS(DRIVER_MEMBER)
+    int device_count, device_number;
     void *context;
     int multiprocessors;
     int shared_bytes; // that one block can have, static and dynamic together
@@ -76,8 +79,9 @@ typedef struct Driver {
 // Written once, by the first driver_start().
 extern Driver cuda;
 
-// PLICA_ERROR_DEVICE, with the cause, unless there is a driver and a device that is new enough.
-plica_status driver_start(void);
+// PLICA_ERROR_DEVICE, with the cause, unless there is a driver and a device that is new enough. `gpu` is that
+// of plica_options.
+plica_status driver_start(uint32_t gpu);
 
 // The driver's functions are called between these, which leave the thread's own context as it was. They nest.
 void driver_enter(void);

@@ -194,8 +194,14 @@ const Backend cuda_backend = {
     .wish = wish_on_device,
 };
 
+void device_stay_current(void) {
+    void *current = NULL;
+    if (!cuda.own_context(&current) && !current)
+        driver_enter();
+}
+
 plica_status device_start(Engine *engine, plica_options options) {
-    plica_status status = driver_start();
+    plica_status status = driver_start(options.gpu);
     if (status)
         return status;
     // The per-thread handle names another stream on each thread, a future's included, but the pool needs a single one.

@@ -18,6 +18,14 @@ static plica_status run_host_function(Call *call, const Node *node) {
     return status ? status : run_on_host(call, node);
 }
 
+// A step that takes the device's memory knows nothing of the stream.
+static plica_status run_bound_step(Call *call, const Node *step) {
+    if (!step->traits.binding->takes_device_memory)
+        return run_host_function(call, step);
+    plica_status status = await_device(call);
+    return status ? status : walk_step(call, step);
+}
+
 // One element of a kernel that spreads.
 static plica_status run_store(Call *call, const Node *store) {
     int64_t index[MAX_RANK];
@@ -58,8 +66,8 @@ static plica_status run_any_step(Call *call, const Node *node) {
     case OP_STORE: return run_store(call, node);
     case OP_LITERAL: return run_on_host(call, node);
     case OP_CALL:
-    case OP_PRINT:
-    case OP_EXTERN: return run_host_function(call, node);
+    case OP_PRINT: return run_host_function(call, node);
+    case OP_EXTERN: return run_bound_step(call, node);
     default: break;
     }
     return walk_step(call, node);

@@ -11,6 +11,7 @@
 
 enum { SUCCESS, INVALID_VALUE, OUT_OF_MEMORY };
 enum { MULTIPROCESSORS = 16, CAPABILITY_MAJOR = 75, BLOCK_SHARED_BYTES = 97 };
+enum { DEVICES = 2 };
 enum { WARP = 32, BLOCK_THREADS = 1024, RESIDENT_THREADS = 2048, SHARED_BYTES = 227 << 10, ALIGNMENT = 256 };
 
 #define SUCCEEDS(function) \
@@ -27,7 +28,6 @@ enum { WARP = 32, BLOCK_THREADS = 1024, RESIDENT_THREADS = 2048, SHARED_BYTES = 
 
 SUCCEEDS(cuInit)
 SUCCEEDS(cuGetErrorString)
-SUCCEEDS(cuDeviceGet)
 SUCCEEDS(cuCtxPushCurrent_v2)
 SUCCEEDS(cuCtxPopCurrent_v2)
 SUCCEEDS(cuModuleUnload)
@@ -46,6 +46,7 @@ SUCCEEDS(cuStreamDestroy_v2)
 SUCCEEDS(cuStreamQuery)
 SUCCEEDS(cuStreamSynchronize)
 GIVES_HANDLE(cuDevicePrimaryCtxRetain)
+GIVES_HANDLE(cuCtxGetCurrent)
 GIVES_HANDLE(cuModuleLoadDataEx)
 GIVES_HANDLE(cuModuleGetFunction)
 GIVES_HANDLE(cuEventCreate)
@@ -53,6 +54,16 @@ GIVES_HANDLE(cuStreamCreate)
 GIVES_HANDLE(cuGraphCreate)
 GIVES_HANDLE(cuGraphAddKernelNode_v2)
 GIVES_HANDLE(cuGraphInstantiateWithFlags)
+
+int cuDeviceGetCount(int *count) {
+    *count = DEVICES;
+    return SUCCESS;
+}
+
+int cuDeviceGet(int *device, int number) {
+    *device = number;
+    return number >= 0 && number < DEVICES ? SUCCESS : INVALID_VALUE;
+}
 
 int cuDeviceGetAttribute(int *value, int attribute) {
     switch (attribute) {

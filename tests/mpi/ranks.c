@@ -1,6 +1,7 @@
 // Runs on every rank of a job. Each rank works out the answer for the whole array by itself, and compares its share.
 //
-//     mpirun -n 3 build/tests/mpi/ranks [programs | random | failures | sizes | threads | grids | lists | huge]...
+//     mpirun -n 3 build/tests/mpi/ranks [programs | random | failures | sizes | threads | grids | deep | lists |
+//     huge]...
 #include "plica_mpi.h"
 
 #include "lib/base/numbers.h"
@@ -142,6 +143,13 @@ static void test_inout(void) {
     plica_program_free(program);
 }
 
+// A GPU makes the updates of one place in any order.
+static bool needs_cpu(const char *name) {
+    const char *device = getenv("PLICA_DEVICE");
+    bool keeps_order = strstr(name, "_wins") || !strcmp(name, "permute_in_turns");
+    return keeps_order && device && !strcmp(device, "cuda");
+}
+
 static void test_programs(void) {
     test_inout();
     static const char *const paths[] = {"tests/blocks/one_pass.plica", "tests/blocks/many_passes.plica"};
@@ -149,7 +157,8 @@ static void test_programs(void) {
     for (int at = 0; at < COUNT_OF(paths); at++) {
         plica_program *program = compile(read_test_file(paths[at]));
         for (int index = 0; plica_function_at(program, index); index++) {
-            if (only && !strstr(only, plica_function_signature(plica_function_at(program, index))->name))
+            const char *name = plica_function_signature(plica_function_at(program, index))->name;
+            if ((only && !strstr(only, name)) || needs_cpu(name))
                 continue;
             try_function(plica_function_at(program, index), PLICA_BLOCK);
             try_function(plica_function_at(program, index), PLICA_WHOLE);
@@ -203,17 +212,16 @@ static plica_array box_of(plica_array array, MPI_Comm grid, int axes, uint64_t s
     return box;
 }
 
-static void try_on_grid(const plica_function *function, MPI_Comm grid, int axes) {
-    static const int64_t shapes[][3] = {{1, 2, 1}, {3, 5, 4}, {14, 13, 17}};
-    static int64_t a[14 * 13 * 17];
+// A grid of one axis stands for blocks of rows.
+static void try_on_grid(const plica_function *function, MPI_Comm grid, int axes, const int64_t shapes[3][3]) {
+    static int64_t a[1 << 16];
+    plica_part part = axes == 1 ? PLICA_BLOCK : PLICA_GRID;
     plica_mpi_job *job;
     subject = FORMAT("%s on %d axes", plica_function_signature(function)->name, axes);
-    expect_status(
-        plica_mpi_open(function, grid, (plica_part[]){PLICA_GRID}, (plica_part[]){PLICA_GRID, PLICA_WHOLE}, &job),
-        PLICA_OK, "");
+    expect_status(plica_mpi_open(function, grid, &part, (plica_part[]){part, PLICA_WHOLE}, &job), PLICA_OK, "");
     for (int at = 0; at < COUNT_OF(a); at++)
         a[at] = (int64_t)(mix(1, (uint64_t)at) % 100);
-    for (int turn = 0; turn < 4 * COUNT_OF(shapes); turn++) {
+    for (int turn = 0; turn < 4 * 3; turn++) {
         int64_t total, expected_total;
         plica_array whole = plica_packed(a, PLICA_I64, 3, shapes[turn / 4]), box = box_of(whole, grid, axes, turn);
         plica_array expected[] = {{.flags = PLICA_ALLOCATE}, PLICA_SCALAR(&expected_total)};
@@ -237,15 +245,21 @@ static void refuse_on_grid(const char *body, MPI_Comm comm, plica_status status,
     plica_program_free(program);
 }
 
+static MPI_Comm new_grid(int axes) {
+    int sizes[3] = {axes == 3}; // so that the last axes are the ones that are cut
+    MPI_Comm grid;
+    MPI_Dims_create(ranks, axes, sizes);
+    MPI_Cart_create(MPI_COMM_WORLD, axes, sizes, (int[3]){0}, false, &grid);
+    return grid;
+}
+
 static void test_grids(void) {
+    static const int64_t shapes[][3] = {{1, 2, 1}, {3, 5, 4}, {14, 13, 17}};
     plica_program *program = compile(read_test_file("tests/blocks/grids.plica"));
     for (int axes = 2; axes <= 3; axes++) {
-        int sizes[3] = {axes == 3}; // so that the last axes are the ones that are cut
-        MPI_Comm grid;
-        MPI_Dims_create(ranks, axes, sizes);
-        MPI_Cart_create(MPI_COMM_WORLD, axes, sizes, (int[3]){0}, false, &grid);
+        MPI_Comm grid = new_grid(axes);
         for (int index = 0; plica_function_at(program, index); index++)
-            try_on_grid(plica_function_at(program, index), grid, axes);
+            try_on_grid(plica_function_at(program, index), grid, axes, shapes);
         refuse_on_grid("move_axis(a, 0, 1)", grid, PLICA_ERROR_COMPILE, "not neighbours");
         refuse_on_grid("a + argmax(a)", grid, PLICA_ERROR_COMPILE, "in order");
         MPI_Comm_free(&grid);
@@ -327,6 +341,55 @@ static plica_status call_single(Single single, plica_array arg, plica_array resu
 static void close_single(Single single) {
     plica_mpi_close(single.job);
     plica_program_free(single.program);
+}
+
+// ---- Deep halos ----
+
+static int sends;
+
+PLICA_API int MPI_Isend(const void *data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
+                        MPI_Request *request) {
+    sends++;
+    return PMPI_Isend(data, count, type, to, tag, comm, request);
+}
+
+// With halos for every trip, a longer block would need as many messages as a short one.
+static void count_halos(const plica_function *function, MPI_Comm grid, int axes) {
+    enum { SHORT = 4, LONG = 120 };
+    static int64_t a[LONG * LONG], total;
+    plica_part part = axes == 1 ? PLICA_BLOCK : PLICA_GRID;
+    plica_array results[] = {{.flags = PLICA_ALLOCATE}, PLICA_SCALAR(&total)};
+    plica_mpi_job *job;
+    int counts[2];
+    expect_status(plica_mpi_open(function, grid, &part, (plica_part[]){part, PLICA_WHOLE}, &job), PLICA_OK, "");
+    for (int is_long = 0; is_long < 2; is_long++) {
+        int64_t side = is_long ? LONG : SHORT;
+        plica_array block = PLICA_ARRAY(a, side, side, 1);
+        sends = 0;
+        expect_status(plica_mpi_call(job, &block, 1, results, 2), PLICA_OK, "");
+        counts[is_long] = sends;
+    }
+    INSIST(ranks == 1 || counts[1] < counts[0], "long blocks took %d messages, and short %d", counts[1], counts[0]);
+    plica_array_release(results);
+    plica_mpi_close(job);
+}
+
+// To save time, the two grids take the loops in turn.
+static void test_deep_halos(void) {
+    static const int64_t shapes[][3][3] = {{{30, 3, 2}, {90, 2, 5}, {400, 4, 3}},
+                                           {{30, 31, 2}, {90, 3, 2}, {110, 120, 2}},
+                                           {{3, 30, 31}, {2, 3, 90}, {2, 110, 120}}};
+    plica_program *program = compile(read_test_file("tests/blocks/stencil_loops.plica"));
+    for (int axes = 1; axes <= 3; axes++) {
+        MPI_Comm grid = new_grid(axes);
+        for (int index = axes == 3; plica_function_at(program, index); index += axes == 1 ? 1 : 2) {
+            try_on_grid(plica_function_at(program, index), grid, axes, shapes[axes - 1]);
+            if (axes < 3)
+                count_halos(plica_function_at(program, index), grid, axes);
+        }
+        MPI_Comm_free(&grid);
+    }
+    plica_program_free(program);
 }
 
 // ---- Errors ----
@@ -645,7 +708,7 @@ static void run_group(const char *name) {
         void (*run)(void);
     } groups[] = {{"programs", test_programs}, {"random", test_random},   {"failures", test_failures},
                   {"sizes", test_sizes},       {"threads", test_threads}, {"grids", test_grids},
-                  {"lists", test_lists},       {"huge", test_huge}};
+                  {"lists", test_lists},       {"huge", test_huge},       {"deep", test_deep_halos}};
     int at = 0;
     while (at < COUNT_OF(groups) && strcmp(name, groups[at].name) != 0)
         at++;

@@ -27,11 +27,9 @@ def _library() -> ctypes.CDLL:
 
 def threads(comm: Communicator) -> int:
     """This rank's share of its node's cores, for plica.compile(). Every rank must call this."""
-    context = ctypes.c_void_p()
-    _native.check(_library().plica_mpi_context_create_by_handle(comm.py2f(), ctypes.byref(context)))
-    count: int = _library().plica_context_threads(context)
-    _library().plica_context_free(context)
-    return count
+    count = ctypes.c_int32()
+    _native.check(_library().plica_mpi_threads_by_handle(comm.py2f(), ctypes.byref(count)))
+    return count.value
 
 
 def _belongs(field: str, name: str) -> bool:
