@@ -8,6 +8,8 @@
 
 enum { SEEN_PLANS = 1 << 20, GENERATION_PERCENT = 60 };
 
+static const char MODULES[] = "tests/fuzz/modules";
+
 static plica_context *context;
 static uint64_t seen[SEEN_PLANS];
 static clock_t generating;
@@ -27,8 +29,8 @@ static void expect(bool holds, plica_status status) {
 // Nothing is run, so what `extern fn step` and `extern fn scalar` are bound to does not matter.
 int LLVMFuzzerInitialize(int *argc, char ***argv) {
     (void)argc, (void)argv;
-    plica_status status =
-        plica_context_create(&(plica_options){.threads = 1, .cache = "off", .device = "cpu"}, &context);
+    plica_status status = plica_context_create(
+        &(plica_options){.threads = 1, .cache = "off", .device = "cpu", .path = MODULES}, &context);
     status = status ? status : plica_bind(context, "step", (plica_callback *)abort, NULL);
     status = status ? status : plica_bind_scalar(context, "scalar", abort);
     expect(!status, status);
@@ -66,12 +68,21 @@ static bool is_refusal(plica_status status) {
     return status == PLICA_ERROR_COMPILE || status == PLICA_ERROR_LIMIT || status == PLICA_ERROR_EXTERN;
 }
 
+static bool names_its_file(const char *message) {
+    return !strncmp(message, "<source>:", strlen("<source>:")) || !strncmp(message, MODULES, strlen(MODULES));
+}
+
+// No input may lead an import out of the folder of modules.
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     char *text = strndup((const char *)data, size);
+    if (strstr(text, "../")) {
+        free(text);
+        return -1;
+    }
     plica_program *program;
     plica_status status = plica_compile(context, text, &program);
     free(text);
-    expect(!status || (is_refusal(status) && !strncmp(plica_last_error(), "<source>:", strlen("<source>:"))), status);
+    expect(!status || (is_refusal(status) && names_its_file(plica_last_error())), status);
     bool has_time = 100 * generating <= GENERATION_PERCENT * clock();
     for (int index = 0; plica_function_at(program, index); index++)
         generate_if_due(plica_function_at(program, index), has_time);
