@@ -36,6 +36,7 @@ static const Form forms[] = {
     {FOLDS, COLUMN("sum(x, axis(1))"), 17, 100000},
     {FOLDS, COLUMN("sum(" BY_COLUMNS ", axis(0))"), 19, 50000},
     {FOLDS, COLUMN("generate(h, |i| sum(x[i]))"), 40, 30000},
+    {FOLDS, COLUMN("generate(h, |i| sum(generate((w / 16, 16), |j, k| x[i, 16 * j + k])))"), 33, 64000},
     {FOLDS, "let t = " BY_COLUMNS "; " COLUMN("generate(h, |i| sum(t[:w - i / h, i]))"), 64, 5000},
     {FOLDS, "let t = " BY_COLUMNS "; " COLUMN("generate(h, |i| sum(generate((w / 10, 10), |j, k| t[10 * j + k, i])))"),
      64, 5000},

@@ -90,11 +90,18 @@ static Term last_start(Sweep *s, Interior interior, Term first) {
     return with(e, OP_SUB, end, s->nest->wide);
 }
 
+// A run of a sum that is still compensated goes on from one row to the next.
 static void emit_straight_vectors(Sweep *s, SweepPart *part) {
     Emitter *e = s->e;
     int lanes = s->nest->narrow;
-    for (int first = 0; first < s->nest->extent; first += lanes)
+    bool has_runs = has_compensated_sums(&s->row);
+    for (int first = 0; first < s->nest->extent; first += lanes) {
+        if (has_runs)
+            end_run_if_due(s);
         emit_vector_at(s, integer(e, first), lanes, integer(e, smaller(lanes, s->nest->extent - first)), part);
+        if (has_runs)
+            shorten_run(s, integer(e, lanes));
+    }
 }
 
 void emit_lanes(Sweep *s, Term begin, Term end, SweepPart *part) {
