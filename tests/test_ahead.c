@@ -1,8 +1,10 @@
 // Programs that are built ahead of time, beside the same ones compiled. `make test-ahead` runs the cases so.
 #include "lib/api/program.h"
+#include "lib/base/numbers.h"
 #include "plica_blocks.h"
 #include "tests/support/built.h"
 #include "tests/support/calling.h"
+#include "tests/support/dice.h"
 #include "tests/support/random_program.h"
 
 #include <math.h>
@@ -41,6 +43,54 @@ START_TEST(every_layout_is_served) {
             expect_same(compiled, built, &args);
         }
     ck_assert_int_eq(jit_counts(built->context->engine.jit).compiled, 0);
+    plica_program_free(compiled);
+    plica_program_free(built);
+}
+END_TEST
+
+// Each has schedules that group floats differently. Building takes seconds, so all but the first few wait for
+// PLICA_SHAPES.
+static const char *const GROUPED[] = {
+    "f32[m] { generate(m, |i| sum(generate(n, |j| if j > 0 { a[i, j - 1] * a[i, j] } else { 1 }))) }",
+    "f32 { sum(matmul(transpose(a), a)) }",
+    "f32[m] { generate(m, |i| sum(generate((37, n), |j, k| a[i, k] * a[j % m, k]))) }",
+    "f32[n, n] { matmul(transpose(a), a) }",
+    "f32[m] { generate(m, |i| { let t = sum(a[i]); sum(abs(a[i] - t)) }) }",
+    "f32 { sum(generate(m, |i| fold(1 + a[i] / 64, 1, *))) }",
+    "(f32[m], f32[n]) { (sum(a * a, axis(1)), sum(a, axis(0))) }",
+    "(f32[m, n], f32[m, n]) { (cumsum(a), cumsum(a, axis(0))) }",
+    "f32[m, n] { generate(m, |i| { let e = exp(a[i] - maximum(a[i])); e / sum(e) }) }",
+    "f32[m, n] { generate(m, |i| cumsum(a[i]) / sum(a[i])) }",
+    "f32[n] { matmul(a[:, 0], a) }",
+    "f32[n, n] { generate((n, n), |i, j| { var t = f32(0); for k in 0..m { t += a[k, i] * a[k, j]; } t }) }",
+    "f64[64] { bincount(i64(abs(a) * 63), 64, f64(a) / 3) }",
+    "f32[n] { var x = a[0]; for _ in 0..3 { x = x / 2 + mean(sum(a * x[NEW, :], axis(1))) / f32(n); } x }",
+    "f32[m] { fold_seg(flatten(a), iota(m + 1) * n, 0, +) }",
+    "f32 { sum(stencil(a, CLAMP, |c| c[0, -1] * c[1, 0])) + sum(a[1:, 1:]) }",
+    "f32 { var t = f32(0); for i in 0..40 { t = sum(sin(flatten(a)[:m * n >> i] + t)) / 1000; } t }",
+    "f64[m] { variance(f64(a), axis(1)) }",
+};
+
+static int64_t roll_size(Dice *dice, int64_t most) {
+    return roll_between(dice, 1, smaller(most, INT64_C(2) << roll_between(dice, 1, 16)));
+}
+
+START_TEST(packed_arrays_get_the_same_bits) {
+    enum { SHAPES = 8, MOST_ELEMENTS = 1 << 19, MOST_COLUMNS = 600 };
+    static const int64_t narrow[][2] = {{100000, 8}, {6000, 40}, {20000, 13}};
+    const char *source = FORMAT("export fn f(a: f32[m, n]) -> %s", GROUPED[_i]);
+    plica_program *compiled = must_compile(1, source),
+                  *built = must_load(must_build((plica_recipe){.source = source}), 2);
+    Dice dice = {(uint64_t)_i};
+    for (int64_t at = 0; at < integer_setting("PLICA_SHAPES", SHAPES); at++) {
+        int64_t columns =
+            roll_size(&dice, strstr(source, "n, n") || strstr(source, "transpose") ? MOST_COLUMNS : MOST_ELEMENTS);
+        int64_t drawn[] = {roll_size(&dice, MOST_ELEMENTS / columns), columns};
+        const int64_t *shape = at < COUNT_OF(narrow) ? narrow[at] : drawn;
+        Fenced args = {0};
+        add_matrix(&args, shape[0], shape[1], false, PACKED);
+        expect_same(compiled, built, &args);
+    }
     plica_program_free(compiled);
     plica_program_free(built);
 }
@@ -241,7 +291,7 @@ START_TEST(mistakes_are_named) {
 END_TEST
 
 int main(void) {
-    enum { RANDOM_PROGRAMS = 6 };
+    enum { RANDOM_PROGRAMS = 6, GROUPED_PROGRAMS = 3 };
     Suite *suite = suite_create("ahead");
     ADD_TEST(suite, every_layout_is_served);
     ADD_TEST(suite, a_sample_adds_its_variant);
@@ -250,6 +300,8 @@ int main(void) {
     ADD_TEST(suite, streams_have_the_parts_that_were_named);
     ADD_TEST(suite, the_best_instruction_set_is_chosen);
     ADD_TEST(suite, mistakes_are_named);
+    for (int at = 0; at < (getenv("PLICA_SHAPES") ? COUNT_OF(GROUPED) : GROUPED_PROGRAMS); at++)
+        add_named_test(suite, FORMAT("same bits: %s", GROUPED[at]), packed_arrays_get_the_same_bits, at);
     int first = (int)integer_setting("PLICA_SEED", 1);
     for (int seed = first; seed < first + integer_setting("PLICA_COUNT", RANDOM_PROGRAMS); seed++)
         add_named_test(suite, FORMAT("seed %d", seed), random_programs_agree, seed);

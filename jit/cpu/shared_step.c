@@ -1,6 +1,6 @@
 // A step of a serial nest that may be large enough for every core:
 //
-//     if (the step has at least 2^bits elements) { words = its arguments; launch_step(words); } else { its loops; }
+//     if (the step has enough elements) { words = its arguments; launch_step(words); } else { its loops; }
 #include "jit/cpu/sweep.h"
 
 #include "lib/analysis/small.h"
@@ -46,9 +46,9 @@ static void launch_step(Emitter *e, const Kernel *step, Values results, const Va
 
 void emit_inner_kernel(Emitter *e, const Node *node) {
     const Kernel *step = inner_kernel(e->root, node);
-    int bits = e->schedule->nests[step->number - e->root->number].launch_bits;
+    int nest = step->number - e->root->number;
     bind_sink_results(e, step);
-    if (!bits || reshaped_literal(node)) {
+    if (!e->schedule->nests[nest].may_launch || reshaped_literal(node)) {
         emit_nested(e, node);
         return;
     }
@@ -61,7 +61,8 @@ void emit_inner_kernel(Emitter *e, const Node *node) {
     EACH (size, kernel_sizes(node))
         elements = binary(e, OP_MUL, elements, term_of(e, size));
 
-    Branch small = if_begin(e, with(e, OP_LT, elements, INT64_C(1) << bits));
+    LLVMValueRef thresholds = load_pointer(e, e->frame, offsetof(Frame, launched_from));
+    Branch small = if_begin(e, binary(e, OP_LT, elements, load_integer(e, thresholds, nest * sizeof(int64_t))));
     emit_nested(e, node);
     EACH (result, results)
         if (!result->rank)

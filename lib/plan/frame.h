@@ -93,12 +93,13 @@ struct Frame {
     Worker *workers;
     void ***copies; // those that a permute is to merge, in order: each has an address for each field, or is NULL
     int64_t copy_count;
-    int64_t column_bytes; // in a queue of STRATEGY_QUEUED
-    atomic_uchar *locks;  // LOCK_COUNT of them, for STRATEGY_LOCKED
-    int64_t parts;        // that a contraction's depth is split into. PHASE_REDUCE has a tile for each part of each
-    int64_t part_depth;   // the terms in each part but the last
-    Word *part_totals;    // an array with a Word for each element, by total and then by part
-    Word words[];         // the arguments
+    int64_t column_bytes;   // in a queue of STRATEGY_QUEUED
+    atomic_uchar *locks;    // LOCK_COUNT of them, for STRATEGY_LOCKED
+    int64_t parts;          // that a contraction's depth is split into. PHASE_REDUCE has a tile for each part of each
+    int64_t part_depth;     // the terms in each part but the last
+    Word *part_totals;      // an array with a Word for each element, by total and then by part
+    int64_t *launched_from; // by nest: the elements for which a step that `may_launch` is launched by itself
+    Word words[];           // the arguments
 };
 
 // ---- The function table ----

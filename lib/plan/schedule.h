@@ -173,9 +173,8 @@ typedef struct NestSchedule {
     bool unrolls_updates; // a permute's update is written out for several lanes
     // On a GPU, each thread has `runs` runs of `run` neighbouring elements in a wide step, and otherwise one element.
     uint8_t runs, run;
-    // Unless this is zero, the nest is a step of a serial kernel, and is launched by itself if it has 2^this elements.
-    uint8_t launch_bits;
-    Team row_team; // on a GPU, the part of a cooperative team that takes each row
+    bool may_launch; // the nest is a step of a serial kernel, and is launched by itself if the frame finds it large
+    Team row_team;   // on a GPU, the part of a cooperative team that takes each row
     ContractionSchedule contraction;
 } NestSchedule;
 

@@ -56,6 +56,8 @@ struct Backend {
 
     // Adds the schedules that a built program should have for such a launch, and the first time the general ones too.
     void (*wish)(Launch *launch, Wishes *wishes);
+    // Whether the kernel needs WANT_SAME_BITS to give the JIT's bits. NULL if the back end does not promise them.
+    bool (*groups_floats)(const Kernel *kernel);
 };
 
 static inline const Backend *backend_of(const Call *call) {

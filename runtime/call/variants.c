@@ -16,7 +16,7 @@ const Variant *find_variant(const Plan *plan, const Kernel *kernel, const Schedu
     return found;
 }
 
-static bool implies(const ArgumentSchedule *own, const ArgumentSchedule *other) {
+bool implies(const ArgumentSchedule *own, const ArgumentSchedule *other) {
     for (int axis = 0; axis < MAX_RANK; axis++) {
         bool has_stride = has_fixed_stride(own, axis) && own->strides[axis] == other->strides[axis];
         if (has_fixed_stride(other, axis) && !has_stride)
@@ -33,13 +33,14 @@ void weaken_arguments(Schedule *schedule, const Schedule *guide) {
             *argument_schedule(schedule, position) = *argument_schedule(guide, position);
 }
 
-// The direction of the lanes and the method for a contraction count most, for speed and for how floats are grouped.
-static int64_t distance(const Schedule *one, const Schedule *other) {
+// The direction of the lanes and the method for a contraction count most, and then the rest of that method.
+int64_t schedule_distance(const Schedule *one, const Schedule *other) {
     int64_t bytes = (int64_t)schedule_bytes(one), differences = 0;
     for (int64_t at = 0; at < bytes; at++)
         differences += ((const char *)one)[at] != ((const char *)other)[at];
     for (int nest = 0; nest < one->nest_count; nest++) {
         const NestSchedule *a = &one->nests[nest], *b = &other->nests[nest];
+        differences += bytes * (memcmp(&a->contraction, &b->contraction, sizeof a->contraction) != 0) / 4;
         differences += bytes * ((a->lane_axis != b->lane_axis) + 2 * (!a->contraction.rows != !b->contraction.rows));
     }
     return differences;
@@ -49,7 +50,7 @@ const Schedule *imitate_nearest(Launch *launch, Imitate *imitate) {
     Variants variants = launch->call->plan->variants[launch->kernel->number];
     int64_t distances[variants.count];
     EACH (variant, variants)
-        distances[variant_at] = distance(launch->schedule, variant.schedule);
+        distances[variant_at] = schedule_distance(launch->schedule, variant.schedule);
     for (int tries = 0; tries < variants.count; tries++) {
         int nearest = 0;
         for (int at = 1; at < variants.count; at++)

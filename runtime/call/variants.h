@@ -18,6 +18,12 @@ static inline bool has_variant(const Launch *launch) {
     return find_variant(launch->call->plan, launch->kernel, launch->schedule);
 }
 
+// Whether all that `other` takes for granted about an argument holds wherever `own` does.
+bool implies(const ArgumentSchedule *own, const ArgumentSchedule *other);
+
+// How unlike two schedules of one kernel are.
+int64_t schedule_distance(const Schedule *one, const Schedule *other);
+
 // Takes no more for granted about each argument than `guide` does, where the guide's assumptions are among its own.
 void weaken_arguments(Schedule *schedule, const Schedule *guide);
 
@@ -34,11 +40,18 @@ plica_status list_kernel(const Executable *executable, const Kernel *kernel, con
 
 // ---- suppose.c: building ----
 
+// What a supposed launch adds, besides the general variants.
+typedef enum Wanted {
+    WANT_NOTHING,
+    WANT_OWN_VARIANT,
+    WANT_SAME_BITS, // a variant only if none of those so far groups floats as the launch's own would
+} Wanted;
+
 // The schedules that are to be compiled for one kernel.
 struct Wishes {
     Arena *arena;
     LIST(const Schedule *) schedules;
-    bool only_general;
+    Wanted wanted;
 };
 
 // Adds the launch's schedule unless it is there. One with loops is added as it polls, and if `both_ways` also as not.

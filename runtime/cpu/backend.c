@@ -1,5 +1,6 @@
 // The CPU's table of functions, and the scratch memory that it keeps with a call.
 #include "runtime/cpu/launch.h"
+#include "runtime/cpu/stand_ins.h"
 
 // A block of scratch up to this size stays with an idle call.
 enum { MOST_KEPT_BYTES = 512 * 1024 };
@@ -93,4 +94,5 @@ const Backend cpu_backend = {
     .copy = copy_on_host,
     .schedule_ahead = schedule_cpu_ahead,
     .wish = wish_on_cpu,
+    .groups_floats = groups_floats,
 };

@@ -330,7 +330,7 @@ double schedule_contraction(const Estimator *e, const Launch *launch, const Kern
 static int64_t tile_size(const Launch *launch, unsigned axes) {
     int64_t size = 1;
     for (int axis = 0; axis < launch->rank; axis++)
-        size *= axes >> axis & 1 ? launch->frame->extents[axis] : 1;
+        size = saturating_product(size, axes >> axis & 1 ? launch->frame->extents[axis] : 1);
     return size;
 }
 

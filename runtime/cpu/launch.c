@@ -13,6 +13,7 @@ void add_cpu_launch(Call *call, const Kernel *kernel) {
     frame->services = kernel_services;
     frame->context = cpu;
     frame->workers = cpu_call(call)->workers;
+    frame->launched_from = NEW_ARRAY(arena, int64_t, kernel->nests.count);
     wire_results(&cpu->launch);
     ffi_prep_cif(&cpu->signature, FFI_DEFAULT_ABI, COUNT_OF(parameters), &ffi_type_sint32, parameters);
     cpu->activities = call->activities ? NEW_ARRAY(arena, Activity, call->worker_count) : NULL;

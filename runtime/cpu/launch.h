@@ -170,6 +170,9 @@ void specialise_arguments(const Launch *launch);
 // Makes a schedule that the built program has code for.
 void schedule_built_launch(Launch *launch);
 
+// Replaces the schedule with the nearest variant that can stand in for it, or returns false.
+bool take_stand_in(const Launch *launch);
+
 void wish_on_cpu(Launch *launch, Wishes *wishes);
 
 // ---- launch.c ----

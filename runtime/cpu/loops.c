@@ -342,8 +342,8 @@ static void schedule_updates(const Nest *n) {
 
 static void schedule_nest(const Nest *n) {
     NestSchedule *loop = n->loop;
-    *loop = (NestSchedule){
-        .lane_axis = loop->lane_axis, .launch_bits = loop->launch_bits, .contraction = loop->contraction};
+    *loop =
+        (NestSchedule){.lane_axis = loop->lane_axis, .may_launch = loop->may_launch, .contraction = loop->contraction};
     choose_direction(n);
     if (n->kernel->sinks.permutes)
         schedule_updates(n);

@@ -59,16 +59,16 @@ bool has_large_steps(const Call *call, const Node *branch) {
 // Counters at the ends of their ranges make a step larger than the typical one, though seldom by more than this.
 enum { MOST_GROWTH = 16 };
 
-// The bits in the least number of elements for which the step is launched, or 0 if it never is.
-static uint8_t launch_threshold(const Launch *launch, const Surroundings *around, const Kernel *step) {
+// The least number of elements for which the step is launched, or INT64_MAX if it never is.
+static int64_t launch_threshold(const Launch *launch, const Surroundings *around, const Kernel *step) {
     double least_cost = (double)tuning_of(launch)->shared_step_cost, elements = 1;
     double cost = typical_workload(around, step->node).instructions;
     EACH (size, kernel_sizes(step->node))
         elements *= fmax(1, typical_size(around, size, around->largest_array));
     // Only the code that runs a filter learns the length of its result.
     if (cost * MOST_GROWTH < least_cost || step->skeleton == SKELETON_COMPACT)
-        return 0;
-    return (uint8_t)fmin(fmax(1, ceil(log2(least_cost * elements / cost))), 62);
+        return INT64_MAX;
+    return INT64_C(1) << (int)fmin(fmax(1, ceil(log2(least_cost * elements / cost))), 62);
 }
 
 void schedule_shared_steps(const Launch *launch) {
@@ -78,9 +78,9 @@ void schedule_shared_steps(const Launch *launch) {
         const Kernel *step = root->nests.items[at];
         if (!kernel_sizes(step->node).count)
             continue;
-        uint8_t bits = launch_threshold(launch, &around, step);
-        if (bits && is_enabled(switches_of(launch->call), SWITCH_SHARE_STEPS))
-            launch->schedule->nests[at].launch_bits = bits;
+        bool shares = is_enabled(switches_of(launch->call), SWITCH_SHARE_STEPS);
+        launch->frame->launched_from[at] = shares ? launch_threshold(launch, &around, step) : INT64_MAX;
+        launch->schedule->nests[at].may_launch = launch->frame->launched_from[at] < INT64_MAX;
         at += step->nested;
     }
 }

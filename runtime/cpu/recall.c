@@ -10,6 +10,7 @@ typedef struct KeptSchedule {
     int64_t *layout; // the value of each layout wire
     Estimate estimate;
     uint8_t *moves;
+    int64_t *launched_from;
     Schedule *schedule;
 } KeptSchedule;
 
@@ -27,6 +28,7 @@ RecentSchedules *new_recent_schedules(Arena *arena, const Launch *launch) {
     for (int at = 0; at < KEPT_SCHEDULES; at++)
         recent->kept[at] = (KeptSchedule){NEW_ARRAY(arena, int64_t, launch->layout_wires.count),
                                           .moves = NEW_ARRAY(arena, uint8_t, kernel->arguments.count),
+                                          .launched_from = NEW_ARRAY(arena, int64_t, kernel->nests.count),
                                           .schedule = arena_allocate(arena, schedule_room(kernel))};
     return recent;
 }
@@ -52,6 +54,7 @@ bool recall_schedule(const Launch *launch) {
             continue;
         layout_of(launch)->estimate = kept->estimate;
         memcpy(layout_of(launch)->moves, kept->moves, (size_t)launch->kernel->arguments.count);
+        memcpy(launch->frame->launched_from, kept->launched_from, launch->kernel->nests.count * sizeof(int64_t));
         memcpy(launch->schedule, kept->schedule, schedule_bytes(kept->schedule));
         return true;
     }
@@ -67,5 +70,6 @@ void keep_schedule(const Launch *launch) {
         kept->layout[wire_at] = wire.word->integer;
     kept->estimate = layout_of(launch)->estimate;
     memcpy(kept->moves, layout_of(launch)->moves, (size_t)launch->kernel->arguments.count);
+    memcpy(kept->launched_from, launch->frame->launched_from, launch->kernel->nests.count * sizeof(int64_t));
     memcpy(kept->schedule, launch->schedule, schedule_bytes(launch->schedule));
 }

@@ -138,9 +138,10 @@ void choose_streaming(const Launch *launch, bool may_stream) {
     if (streams == launch->schedule->streams)
         return;
     launch->schedule->streams = streams;
-    shape_loops(launch);
-    if (streams && is_built(launch) && !has_variant(launch))
-        choose_streaming(launch, false);
+    if (!is_built(launch))
+        shape_loops(launch);
+    else if (!take_stand_in(launch))
+        launch->schedule->streams = !streams;
 }
 
 // Turning back gains where a thread's share of the arrays is one to several times its core's cache. Below that it is
@@ -163,7 +164,7 @@ static int64_t backward_run(const Launch *launch) {
 static void follow_guide(const Launch *launch) {
     const Schedule *guide = guide_of(launch);
     for (int nest = 0; nest < guide->nest_count; nest++)
-        launch->schedule->nests[nest].launch_bits = guide->nests[nest].launch_bits;
+        launch->schedule->nests[nest].may_launch = guide->nests[nest].may_launch;
     launch->schedule->tallies &= guide->tallies;
     weaken_arguments(launch->schedule, guide);
 }

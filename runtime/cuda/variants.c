@@ -51,7 +51,7 @@ static void wish_for_general(DeviceLaunch *device, Wishes *wishes) {
 void wish_on_device(Launch *launch, Wishes *wishes) {
     if (!wishes->schedules.count)
         wish_for_general((DeviceLaunch *)launch, wishes);
-    if (wishes->only_general)
+    if (wishes->wanted == WANT_NOTHING)
         return;
     make_device_schedule((DeviceLaunch *)launch, false, NULL);
     specialise_addresses(launch);
