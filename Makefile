@@ -4,7 +4,7 @@
 # make examples         the C programs in examples/
 # make fortran          the Fortran module
 # make mpi              libplica_mpi
-# make wheel            the Python package, with all that it needs
+# make wheel            the Python package, with all that it needs, for glibc 2.28; takes its compilers from conda-forge
 # make install          into PREFIX (/usr/local), below DESTDIR; `make uninstall` undoes it
 # make install-fortran  the same with the Fortran module; `make install-mpi` and `make install-mpi-fortran` likewise
 # make dist             a source archive of the latest commit

@@ -6,8 +6,8 @@ run_suite = bash -o pipefail -c '$2 $(ONLY) | tee $(SUITES)/$1.md'
 
 # ---- The suites in Python, which need the package in the same environment as its peers ----
 
-$(PEER_VENV)/has-plica: $(WHEELS)/ready $(PEER_VENV)/openblas.so
-	@$(PEER_VENV)/bin/pip --quiet --disable-pip-version-check install --force-reinstall --no-deps $(WHEELS)/*.whl && touch $@
+$(PEER_VENV)/has-plica: $(OWN_WHEEL)/ready $(PEER_VENV)/openblas.so
+	@$(PEER_VENV)/bin/pip --quiet --disable-pip-version-check install --force-reinstall --no-deps $(OWN_WHEEL)/*.whl && touch $@
 
 PYTHON_SUITES = bench-numerical bench-textbook bench-algorithms bench-spectral
 $(foreach goal,$(PYTHON_SUITES),$(eval GROUPS_$(goal) = bench python))
