@@ -229,6 +229,8 @@ bool apply_series(Formula *f, Op op, Quantity x, Quantity y, Quantity *result, Q
     case OP_LOG10: *result = logarithm_in_base(f, &DECIMAL, x, unusual); return true;
     case OP_LOG1P: *result = logarithm_past_one(f, x, unusual); return true;
     case OP_ATAN: *result = arctangent(f, x); return true;
+    case OP_ATAN2: *result = angle_of_point(f, x, y, unusual); return true;
+    case OP_HYPOT: *result = hypotenuse(f, x, y, unusual); return true;
     case OP_ERF: *result = error_function(f, x); return true;
     case OP_ERFC: *result = single_error_complement(f, x); return true;
     case OP_SIN:

@@ -79,6 +79,8 @@ bool apply_series(Formula *f, Op op, Quantity x, Quantity y, Quantity *result, Q
 
 Quantity exponential(Formula *f, Quantity x);
 Quantity arctangent(Formula *f, Quantity x);
+Quantity angle_of_point(Formula *f, Quantity y, Quantity x, Quantity *unusual);
+Quantity hypotenuse(Formula *f, Quantity x, Quantity y, Quantity *unusual);
 Quantity error_function(Formula *f, Quantity x);
 Quantity single_error_complement(Formula *f, Quantity x);
 

@@ -1,4 +1,4 @@
-// The arctangent and the error functions. Each polynomial has the least greatest error in the function's result.
+// Angles, distances and the error functions. Each polynomial has the least greatest error in the function's result.
 #include "lib/maths/series.h"
 
 #include <math.h>
@@ -44,18 +44,55 @@ static const Series *series_of(Quantity x) {
     return x.type == PLICA_F32 ? &SINGLE : &DOUBLE;
 }
 
-// atan(x) = k * pi / 4 + atan(t), where t is x, (x - 1) / (x + 1) or -1 / x.
-Quantity arctangent(Formula *f, Quantity x) {
-    Quantity size = unary(f, OP_ABS, x), one = real(x.type, 1);
-    Quantity past_small = binary(f, OP_GT, size, real(x.type, 0.6)), large = with(f, OP_GT, size, 2);
-    Quantity eighths = choose(f, large, real(x.type, 2), choose(f, past_small, one, real(x.type, 0)));
-    Quantity above = choose(f, large, real(x.type, -1), binary(f, OP_SUB, size, eighths));
-    Quantity t = binary(f, OP_DIV, above, choose(f, large, size, multiply_add(f, size, eighths, one)));
-    Quantity square = binary(f, OP_MUL, t, t);
+// The angle of a point whose coordinates are not negative is k * pi / 4 + atan(t), where t is y / x, (y - x) / (y + x)
+// or -x / y.
+typedef struct Angle {
+    Quantity eighths, t;
+} Angle;
+
+static Angle reduce_angle(Formula *f, Quantity y, Quantity x) {
+    Type type = y.type;
+    Quantity past_small = binary(f, OP_GT, y, binary(f, OP_MUL, x, real(type, 0.6)));
+    Quantity large = binary(f, OP_GT, y, binary(f, OP_ADD, x, x));
+    Quantity eighths = choose(f, large, real(type, 2), choose(f, past_small, real(type, 1), real(type, 0)));
+    Quantity above = choose(f, large, unary(f, OP_NEG, x), multiply_add(f, eighths, unary(f, OP_NEG, x), y));
+    return (Angle){eighths, binary(f, OP_DIV, above, choose(f, large, y, multiply_add(f, y, eighths, x)))};
+}
+
+static Quantity sum_angle(Formula *f, Angle angle, Quantity sign) {
+    Quantity t = angle.t, square = binary(f, OP_MUL, t, t);
+    Quantity lost = binary(f, OP_MUL, angle.eighths, lost_in_rounding(t.type, M_PI_4, 3.061616997868383e-17));
     Quantity tail = multiply_add(f, binary(f, OP_MUL, t, square),
-                                 polynomial(f, square, series_of(x)->atan, series_of(x)->atan_terms),
-                                 binary(f, OP_MUL, eighths, lost_in_rounding(x.type, M_PI_4, 3.061616997868383e-17)));
-    return binary(f, OP_COPYSIGN, multiply_add(f, eighths, real(x.type, M_PI_4), binary(f, OP_ADD, t, tail)), x);
+                                 polynomial(f, square, series_of(t)->atan, series_of(t)->atan_terms), lost);
+    Quantity size = multiply_add(f, angle.eighths, real(t.type, M_PI_4), binary(f, OP_ADD, t, tail));
+    return binary(f, OP_COPYSIGN, size, sign);
+}
+
+Quantity arctangent(Formula *f, Quantity x) {
+    return sum_angle(f, reduce_angle(f, unary(f, OP_ABS, x), real(x.type, 1)), x);
+}
+
+// Whether a sum is infinite, a NaN, or so small that its terms may have lost bits to underflow.
+static Quantity is_extreme(Formula *f, Quantity sum) {
+    Quantity is_large_enough = binary(f, OP_GE, sum, real(sum.type, sum.type == PLICA_F32 ? 0x1p-100 : 0x1p-960));
+    return unary(f, OP_NOT, binary(f, OP_AND, is_large_enough, binary(f, OP_LT, sum, real(sum.type, INFINITY))));
+}
+
+// A point on the left has pi less the angle of its reflection.
+Quantity angle_of_point(Formula *f, Quantity y, Quantity x, Quantity *unusual) {
+    Quantity height = unary(f, OP_ABS, y), width = unary(f, OP_ABS, x), is_left = with(f, OP_LT, x, 0);
+    *unusual = is_extreme(f, binary(f, OP_ADD, height, width));
+    Angle angle = reduce_angle(f, height, width);
+    angle.eighths = choose(f, is_left, binary(f, OP_SUB, real(x.type, 4), angle.eighths), angle.eighths);
+    angle.t = choose(f, is_left, unary(f, OP_NEG, angle.t), angle.t);
+    return sum_angle(f, angle, y);
+}
+
+// The root halves the error of the sum, which leaves 1.5 ULP in all.
+Quantity hypotenuse(Formula *f, Quantity x, Quantity y, Quantity *unusual) {
+    Quantity sum = binary(f, OP_ADD, binary(f, OP_MUL, x, x), binary(f, OP_MUL, y, y));
+    *unusual = binary(f, OP_AND, is_extreme(f, sum), binary(f, OP_OR, with(f, OP_NE, x, 0), with(f, OP_NE, y, 0)));
+    return unary(f, OP_SQRT, sum);
 }
 
 Quantity error_function(Formula *f, Quantity x) {
