@@ -68,7 +68,7 @@ void emit_unmasked(Sweep *s, Variable position, Interior interior, Term last, Sw
     EACH (carrier, s->row.all)
         if (carrier->method->begin_unmasked)
             carrier->method->begin_unmasked(e, carrier, get(e, position));
-    Cycle cycle = cycle_begin(e);
+    Cycle cycle = short_cycle_begin(e);
     assume(e, interior, true);
     for (s->turn = 0; s->turn < s->nest->turns; s->turn++) {
         emit_vector(s, position, s->nest->wide, integer(e, s->nest->wide), part);
@@ -114,6 +114,7 @@ void emit_lanes(Sweep *s, Term begin, Term end, SweepPart *part) {
     Interior interior =
         has_unmasked ? find_interior(e, s->kernel, s->lane_axis, s->nest->wide, begin, end) : (Interior){begin, end};
     bool has_runs = s->along && has_compensated_sums(&s->row);
+    bool takes_laps = polls_in_loops(e) && !has_runs && !is_outermost(s);
     Variable position = variable(e, begin, false);
     Cycle cycle = cycle_begin(e);
     if (has_runs)
@@ -124,12 +125,18 @@ void emit_lanes(Sweep *s, Term begin, Term end, SweepPart *part) {
             if_begin(e, binary(e, OP_AND, binary(e, OP_GE, here, interior.begin), binary(e, OP_LE, here, last)));
         if (has_runs)
             last = binary(e, OP_MIN, last, binary(e, OP_ADD, here, with(e, OP_SUB, get(e, s->run_left), 1)));
+        Term final = last;
+        if (takes_laps)
+            last = binary(e, OP_ADD, here,
+                          with(e, OP_MIN, binary(e, OP_SUB, last, here), trips_per_lap(e) * s->nest->wide - 1));
         if (s->nest->batch_length)
             emit_split_loop(s, position, interior, last);
         else
             emit_unmasked(s, position, interior, last, part);
         if (has_runs)
             continue_if(e, with(e, OP_GT, shorten_run(s, binary(e, OP_SUB, get(e, position), here)), 0), cycle.head);
+        if (takes_laps)
+            continue_if(e, binary(e, OP_GT, get(e, position), final), cycle.head);
         if_end(e, fits);
     }
     Term left = binary(e, OP_SUB, end, get(e, position));

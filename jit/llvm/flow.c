@@ -110,10 +110,20 @@ void poll_stop(Emitter *e) {
 
 // ---- Loops ----
 
+// Jumps to `block`, and goes on there.
+static LLVMBasicBlockRef jump_on(const Emitter *e, LLVMBasicBlockRef block) {
+    LLVMBuildBr(e->builder, block);
+    move_to(e, block);
+    return block;
+}
+
+Cycle short_cycle_begin(const Emitter *e) {
+    LLVMBasicBlockRef head = jump_on(e, new_block(e));
+    return (Cycle){head, new_block(e)};
+}
+
 Cycle cycle_begin(Emitter *e) {
-    Cycle cycle = {new_block(e), new_block(e)};
-    LLVMBuildBr(e->builder, cycle.head);
-    move_to(e, cycle.head);
+    Cycle cycle = short_cycle_begin(e);
     if (polls_in_loops(e))
         poll_stop(e);
     return cycle;
@@ -130,12 +140,35 @@ static Term hide_long_count(Emitter *e, Term end) {
     return hides ? portable_binary(e, OP_ADD, end, e->zero) : end;
 }
 
+// A function of the host's may be slow.
+int64_t trips_per_lap(const Emitter *e) {
+    return e->root->weight.calls ? 4 : 1024;
+}
+
+// A loop that is known to take one lap needs no loop round it.
+static void begin_lap(Emitter *e, Loop *loop, Term begin, int64_t step) {
+    int64_t first, last, length = trips_per_lap(e) * step;
+    bool is_short = known_integer(begin.ref, &first) && known_integer(loop->end.ref, &last) && last <= first + length;
+    if (is_short) {
+        poll_stop(e);
+        return;
+    }
+    loop->lap = jump_on(e, new_block(e));
+    poll_stop(e);
+    Term start = get(e, loop->counter);
+    Term left = portable_binary(e, OP_SUB, loop->end, start);
+    loop->lap_end = portable_binary(e, OP_ADD, start, portable_with(e, OP_MIN, left, length));
+}
+
 // The test stands at the bottom, behind a guard, so that LLVM may hoist loads out of the body.
 Loop loop_begin(Emitter *e, Term begin, Term end, int64_t step) {
     Loop loop = {.end = is_uniform(end) ? hide_long_count(e, end) : largest_lane(e, end), .step = integer(e, step)};
     loop.counter = variable(e, begin, false);
     loop.guard = if_begin(e, portable_binary(e, OP_LT, begin, loop.end));
-    loop.cycle = cycle_begin(e);
+    loop.lap_end = loop.end;
+    if (polls_in_loops(e))
+        begin_lap(e, &loop, begin, step);
+    loop.cycle = short_cycle_begin(e);
     loop.index = get(e, loop.counter);
     loop.outer = enter_where(e, is_uniform(end) ? truth(e, true) : portable_binary(e, OP_LT, loop.index, end));
     return loop;
@@ -144,8 +177,13 @@ Loop loop_begin(Emitter *e, Term begin, Term end, int64_t step) {
 void loop_end(Emitter *e, Loop loop) {
     Term next = portable_binary(e, OP_ADD, loop.index, loop.step);
     set(e, loop.counter, next);
-    continue_if(e, portable_binary(e, OP_LT, next, loop.end), loop.cycle.exit);
-    cycle_end(e, loop.cycle);
+    Branch in_lap = if_begin(e, portable_binary(e, OP_LT, next, loop.lap_end));
+    cycle_end(e, (Cycle){loop.cycle.head, in_lap.otherwise});
+    if (loop.lap) {
+        Branch goes_on = rarely_begin(e, portable_binary(e, OP_LT, next, loop.end));
+        cycle_end(e, (Cycle){loop.lap, goes_on.otherwise});
+    }
+    jump_on(e, loop.cycle.exit);
     if_end(e, loop.guard);
     leave_lanes(e, loop.outer);
 }

@@ -60,6 +60,12 @@ typedef struct Cycle {
 Cycle cycle_begin(Emitter *e);
 void cycle_end(const Emitter *e, Cycle cycle);
 
+// A tight loop would feel a poll in every trip, so it polls before each lap of this many, which is a power of two.
+int64_t trips_per_lap(const Emitter *e);
+
+// A cycle that never polls, since it lasts no longer than a lap or a tile.
+Cycle short_cycle_begin(const Emitter *e);
+
 // for (index = begin; index < end; index += step), from a uniform `begin`. A lane is masked off from its own `end`.
 typedef struct Loop {
     Term index, end, step;
@@ -67,6 +73,8 @@ typedef struct Loop {
     LaneScope outer;
     Branch guard;
     Cycle cycle;
+    LLVMBasicBlockRef lap; // where a long loop polls, and begins its next few trips; or NULL
+    Term lap_end;
 } Loop;
 
 Loop loop_begin(Emitter *e, Term begin, Term end, int64_t step);
