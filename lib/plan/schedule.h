@@ -204,6 +204,7 @@ typedef struct Schedule {
     SegmentMethod segments;
     uint8_t empty_run; // unless this is zero, SEGMENTS_FLAGGED skips runs of this many empty segments
     bool overruns;     // SEGMENTS_STAGED runs the body on a few elements of the tiles on either side
+    bool rows_collide; // each lane walks along a row, and all those rows compete for the same sets of the cache
     bool tallies;      // the permute only counts, and hands its places to the runtime as bytes
 
     GpuSchedule gpu;

@@ -126,7 +126,7 @@ static int registers_per_value(const Nest *n) {
     enum { NODES_PER_CALL = 8 };
     const Kernel *kernel = n->kernel;
     const Tuning *tuning = n->tuning;
-    if (updates_by_lane(n) || has_ragged_rows(n))
+    if (updates_by_lane(n) || has_ragged_rows(n) || n->schedule->rows_collide)
         return 1;
     int nodes = kernel->weight.nodes + kernel->weight.library * NODES_PER_CALL, registers = n->target->vector_registers;
     // Updates of single elements are the sign of a recurrence, whose latency a second register hides.

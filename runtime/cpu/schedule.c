@@ -166,6 +166,7 @@ static void follow_guide(const Launch *launch) {
     for (int nest = 0; nest < guide->nest_count; nest++)
         launch->schedule->nests[nest].may_launch = guide->nests[nest].may_launch;
     launch->schedule->tallies &= guide->tallies;
+    launch->schedule->rows_collide = guide->rows_collide;
     weaken_arguments(launch->schedule, guide);
 }
 

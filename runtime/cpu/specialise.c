@@ -156,6 +156,26 @@ static bool reads_many_streams(const Launch *launch) {
            schedule->block_depth == tuning_of(launch)->most_streams;
 }
 
+// Rows that are a multiple of this many bytes apart share one or two sets of the first cache.
+enum { COLLIDING_BYTES = 2048 };
+
+// Fewer lanes then do better. The number of lanes must not decide how a total is grouped.
+static bool rows_collide(const Specialiser *s, const Array *array) {
+    const Kernel *kernel = s->launch->kernel;
+    bool walks_rows = kernel->weight.loops || kernel->nested || takes_rows(kernel);
+    bool crosses_rows = lane_axis(s->launch) != NO_LANES && !folds_whole(kernel) && !kernel->permute;
+    if (!walks_rows || !crosses_rows || s->estimate->small || runs_contracted(s->launch) || s->estimate->jumps)
+        return false;
+    if (takes_rows(kernel) && lane_axis(s->launch) == s->launch->rank - 1)
+        return false;
+    for (int axis = 0; axis < array->rank; axis++) {
+        int64_t bytes = array->strides[axis] * type_size(array->type);
+        if (s->moves >> axis & 1 && bytes && bytes % COLLIDING_BYTES == 0)
+            return true;
+    }
+    return false;
+}
+
 static void specialise_array(const Specialiser *s, bool may_prefetch) {
     const Launch *launch = s->launch;
     Switches *switches = switches_of(launch->call);
@@ -165,6 +185,7 @@ static void specialise_array(const Specialiser *s, bool may_prefetch) {
         jumps && array_bytes(array) >= tuning_of(launch)->distant_bytes && take_switch(switches, SWITCH_PREFETCH);
     if (s->argument.role != ROLE_INPUT)
         return;
+    launch->schedule->rows_collide |= rows_collide(s, array);
     s->fixed->flat = launch->kernel->unflattens && is_one_run(array);
     if (jumps)
         fix_table(s, array);
