@@ -17,5 +17,8 @@ bench-calls: $(CALLS)/from_c $(CALLS)/from_fortran $(BUILD)/plica $(VENV)/has-pl
 
 GROUPS_bench-spellings = python
 .PHONY: bench-spellings
-bench-spellings: $(VENV)/has-plica
-	@$(VENV)/bin/python -B bench/respell/uneven_pairs.py $(ONLY)
+bench-spellings: $(VENV)/has-plica $(BUILD)/libplica.so
+	@for cpu in "" $(if $(filter x86_64,$(shell uname -m)),x86-64-v3); do for library in "" $(BUILD)/libplica.so; do \
+		printf '\n## Through %s, for %s\n\n' "$${library:-Python}" "$${cpu:-this processor}"; \
+		PLICA_CPU=$$cpu PLICA_LIBRARY=$$library $(VENV)/bin/python -B bench/respell/uneven_pairs.py $(ONLY) || exit; \
+	done; done

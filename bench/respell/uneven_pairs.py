@@ -1,10 +1,12 @@
 """Times each program in every spelling, and lists the pairs that differ in one choice and by much in their times.
 
-The arguments name programs; none means all. The exit status is 1 if two spellings give different answers.
+The arguments name programs; none means all. The calls go through C if PLICA_LIBRARY names libplica.so, and otherwise
+through Python. The exit status is 1 if two spellings give different answers.
 """
 
 import itertools
 import math
+import os
 import sys
 import timeit
 from collections.abc import Callable, Iterator
@@ -13,6 +15,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 from programs import CHOICES, PROGRAMS, Argument, Program, Spelling
+from through_c import call_through
 
 import plica
 
@@ -49,6 +52,9 @@ def checked_call(source: str, arguments: list[Argument], reference: str) -> Call
     result = function(*arguments)
     if not np.allclose(result, plica.compile(reference).main(*arguments), rtol=1e-9):
         sys.exit(f"these give different answers:\n{source}\n{reference}")
+    library = os.environ.get("PLICA_LIBRARY")
+    if library:
+        return call_through(library, source, arguments, result)
     return partial(function, *arguments, out=result)
 
 

@@ -1,4 +1,4 @@
-// Checks and times the mini-apps beside OpenMP. usage: apps [--check] [--tuned] [APP]...
+// Checks and times the mini-apps beside OpenMP. usage: apps [--check] [--tuned | --by_prelude] [APP]...
 #include "bench/clock.h"
 #include "bench/columns.h"
 #include "bench/memory.h"
@@ -19,7 +19,8 @@ static const double TURN_SECONDS = 0.08;
 enum { APP_COUNT = sizeof APPS / sizeof *APPS, TURNS = 3, PAUSE_MICROSECONDS = 15000 };
 
 typedef struct Options {
-    bool check_only, tuned;
+    bool check_only;
+    const char *entry;
     bool chosen[APP_COUNT], any_chosen;
 } Options;
 
@@ -58,13 +59,14 @@ void expect(const char *name, plica_array want, plica_array got, double toleranc
 
 // ---- Running a row ----
 
-// Every program exports `natural`, as it was first written. Most also export `tuned`, which was reshaped by hand.
-static const plica_function *compile(const App *app, bool tuned) {
+// Every program exports `natural`, as it was first written. Most also export `tuned`, which was reshaped by hand,
+// and one whose work the prelude does exports `by_prelude`.
+static const plica_function *compile(const App *app, const char *entry) {
     char path[64];
     snprintf(path, sizeof path, "bench/suites/apps/%s.plica", app->name);
     plica_program *program;
     require(plica_compile_file(NULL, path, &program));
-    const plica_function *found = tuned ? plica_find(program, "tuned") : NULL;
+    const plica_function *found = plica_find(program, entry);
     if (!found && !(found = plica_find(program, "natural")))
         errx(EXIT_FAILURE, "%s", plica_last_error());
     return found;
@@ -85,7 +87,7 @@ static void run_row(void *state) {
     const App *app = row->app;
     app->pose(row->large);
     double start = now();
-    function = compile(app, row->options->tuned);
+    function = compile(app, row->options->entry);
     app->plica();
     row->first_result = now() - start;
     app->openmp();
@@ -141,7 +143,7 @@ static int find_app(const char *name) {
     for (int i = 0; i < APP_COUNT; i++)
         if (strcmp(APPS[i]->name, name) == 0)
             return i;
-    fprintf(stderr, "No app or option is called %s. There are --check --tuned", name);
+    fprintf(stderr, "No app or option is called %s. There are --check --tuned --by_prelude", name);
     for (int i = 0; i < APP_COUNT; i++)
         fprintf(stderr, " %s", APPS[i]->name);
     fprintf(stderr, "\n");
@@ -149,12 +151,12 @@ static int find_app(const char *name) {
 }
 
 static Options read_options(char **words) {
-    Options options = {0};
+    Options options = {.entry = "natural"};
     for (; *words; words++)
         if (strcmp(*words, "--check") == 0)
             options.check_only = true;
-        else if (strcmp(*words, "--tuned") == 0)
-            options.tuned = true;
+        else if (strcmp(*words, "--tuned") == 0 || strcmp(*words, "--by_prelude") == 0)
+            options.entry = *words + strlen("--");
         else
             options.any_chosen = options.chosen[find_app(*words)] = true;
     return options;
@@ -176,8 +178,7 @@ int main(int argc, char **argv) {
     Row *rows = memory_share(2 * APP_COUNT * sizeof *rows);
     int count = 0;
     bool right = true;
-    printf("\n## Mini-apps%s\n\nCalls are in µs, and the first result is in ms.\n\n",
-           options.tuned ? ", reshaped by hand" : "");
+    printf("\n## Mini-apps: %s\n\nCalls are in µs, and the first result is in ms.\n\n", options.entry);
     print_columns("Row", (const char *[]){"Plica", "OpenMP", "Ratio", "First", NULL});
     for (int i = 0; i < APP_COUNT; i++)
         if (options.chosen[i] || !options.any_chosen)
