@@ -15,6 +15,12 @@ bool any_node(const Region *region, bool test(const Node *node));
 // The innermost kernel around `region`, or NULL.
 const Node *enclosing_kernel(const Region *region);
 
+// Whether `region` is in a kernel of one element that stands in no other, as a compiled loop does.
+static inline bool is_serial_code(const Region *region) {
+    const Node *kernel = enclosing_kernel(region);
+    return kernel && !kernel_sizes(kernel).count && !enclosing_kernel(kernel->parent);
+}
+
 // The values that a node gives to the region around it. For a kernel, these are the results of its sinks.
 Values results_of(Arena *arena, const Node *node);
 

@@ -34,6 +34,9 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
     X(PROMOTE_ELEMENTS, "promote_elements", MAY_CHANGE_BITS, "keeps an element that a loop updates in a scalar")       \
     X(FORWARD_STORES, "forward_stores", MAY_CHANGE_BITS, "carries what a recurrence has just written in scalars")      \
     X(INTERCHANGE, "interchange", MAY_CHANGE_BITS, "runs a recurrence along rows with the rows as the outer loop")     \
+    X(SINK_LOOPS, "sink_loops", MAY_CHANGE_BITS, "puts a loop of elementwise statements inside their kernel")          \
+    X(DISTRIBUTE_LOOPS, "distribute_loops", MAY_CHANGE_BITS, "computes the terms of a serial loop ahead, in lanes")    \
+    X(PEEL_FOLDS, "peel_folds", MAY_CHANGE_BITS, "has a fold take what a recurrence has just written last")            \
     X(STAGE_ROWS, "stage_rows", MAY_CHANGE_BITS, "copies the rows that a recurrence reads into local arrays")          \
     X(PARALLEL_LOOPS, "parallel_loops", MAY_CHANGE_BITS, "makes a kernel of a loop whose trips are independent")       \
     X(UNROLL, "unroll", MAY_CHANGE_BITS, "writes out a short counted loop inside a kernel")                            \

@@ -81,10 +81,14 @@ static void fuse_updates(Optimiser *o) {
         run(o, update_in_place);
 }
 
+static bool updates_in_cpu_loops(const Optimiser *o) {
+    Weight weight = weigh_region(o->function->body);
+    return weight.loops && weight.updates && !o->for_blocks && !o->function->for_gpu;
+}
+
 // These passes suit a CPU's lanes and caches. They come after all fusion, which knows nothing of a BORROW.
 static void reorder_loops(Optimiser *o) {
-    Weight weight = weigh_region(o->function->body);
-    if (!weight.loops || !weight.updates || o->for_blocks || o->function->for_gpu)
+    if (!updates_in_cpu_loops(o))
         return;
     if (!awaits_trials(o->function)) // as for a parallel loop
         run(o, interchange_loops);
@@ -96,8 +100,11 @@ static void reorder_loops(Optimiser *o) {
 static void hold_small_arrays(Optimiser *o) {
     if (!o->function->for_gpu && maps_records(o->function))
         run(o, nest_records);
-    if (has_small_arrays(o->function))
-        run(o, scalarise);
+    if (!has_small_arrays(o->function))
+        return;
+    run(o, scalarise);
+    if (updates_in_cpu_loops(o)) // an update of a short slice has become several of single elements
+        run(o, promote_elements);
 }
 
 static Function *verify(Arena *arena, Function *function) {
@@ -119,6 +126,8 @@ static void run_all(void *state) {
         fuse(o);
     }
     fuse_updates(o);
+    if (!o->for_blocks && weigh_region(o->function->body).loops)
+        run(o, sink_loops);
     run(o, fuse_row_folds);
     if (!o->for_blocks && may_hide_contractions(o->function))
         run(o, expose_contractions);
@@ -129,6 +138,10 @@ static void run_all(void *state) {
     if (!o->for_blocks)
         run(o, slide_windows);
     hold_small_arrays(o);
+    if (!o->for_blocks && !o->function->for_gpu && weigh_region(o->function->body).loops) {
+        run(o, distribute_loops);
+        run(o, peel_folds);
+    }
     if (!o->for_blocks && !o->function->for_gpu && has_sorts(o->function))
         run(o, narrow_sorts);
     if (!o->for_blocks && awaits_trials(o->function))

@@ -80,6 +80,9 @@ bool may_hide_contractions(const Function *function);
 // Joins or parts nested kernels, where one kernel then has all the rows and columns of a contraction.
 Function *expose_contractions(Arena *arena, Function *function);
 
+// Makes one kernel of a loop nest that takes each element through steps of its own; or NULL.
+Function *sink_loops(Arena *arena, Function *function);
+
 // Keeps an element that every trip of a loop updates in a scalar.
 Function *promote_elements(Arena *arena, Function *function);
 
@@ -98,6 +101,12 @@ Function *compile_loops(Arena *arena, Function *function);
 // The same, but independent trips become the elements of a kernel. On a CPU, loops of array statements are compiled
 // too, if their steps turn out to be small.
 Function *compile_nests(Arena *arena, Function *function);
+
+// Has a compiled serial loop compute in lanes, a block at a time, what does not depend on its state; or NULL.
+Function *distribute_loops(Arena *arena, Function *function);
+
+// Has a fold in a compiled serial loop take the elements that the last few trips wrote as scalars; or NULL.
+Function *peel_folds(Arena *arena, Function *function);
 
 // Whether nest_records() would change anything.
 bool maps_records(const Function *function);

@@ -4,6 +4,7 @@
 #include "lib/analysis/cost.h"
 #include "lib/analysis/fixed_axes.h"
 #include "lib/analysis/uses.h"
+#include "lib/base/numbers.h"
 #include "lib/opt/sorting_network.h"
 
 enum {
@@ -81,14 +82,27 @@ static Values copy_if(Rewriter *r, const Node *node, Value *condition) {
 
 // ---- Loops ----
 
+// How many nodes the region would have with its loops written out. That is too many if one has no constant count.
+static int64_t unrolled_size(const Region *region) {
+    int64_t size = 0;
+    EACH (node, region ? region->nodes : (Nodes){0}) {
+        bool is_counted = node->op == OP_FOR && is_constant(operand(node, 0));
+        int64_t copies = is_counted ? constant_of(operand(node, 0)).i : is_loop(node) ? INT64_MAX : 1;
+        size += smaller(larger(copies, 1), MOST_UNROLLED_NODES + 1) *
+                (1 + unrolled_size(node->body) + unrolled_size(node->otherwise));
+        size = smaller(size, MOST_UNROLLED_NODES + 1);
+    }
+    return size;
+}
+
 static bool should_unroll(const Node *loop, const Value *count) {
     if (!count || !is_constant(count) || !enclosing_kernel(loop->parent))
         return false;
     Weight weight = weigh_node(loop);
     // Without a counter to make constant, the loop leaves more registers for lanes.
     bool gains = constant_of(count).i <= FEW_TRIPS || count_uses(loop, loop->body->parameters.items[0]);
-    bool is_simple = weight.loops == 1 && !weight.kernels && !weight.library;
-    return gains && is_simple && constant_of(count).i <= MOST_UNROLLED_NODES / weight.nodes;
+    bool is_simple = !weight.sweeps && weight.kernels == weight.updates && !weight.library;
+    return gains && is_simple && constant_of(count).i <= MOST_UNROLLED_NODES / (1 + unrolled_size(loop->body));
 }
 
 static Values unroll(Rewriter *r, const Node *loop, int64_t count, Values state) {

@@ -115,6 +115,46 @@ static const char *slice_statement(const LoopWriter *l) {
 
 // ---- Nests ----
 
+// Steps over `i` that take each element by itself.
+static const char *elementwise_nest(const LoopWriter *l) {
+    const char *j = subscript(l, "j"), *k = subscript(l, "k"), *input = input_matrix(l),
+               *part = PICK(l, ":", "2:s - 1");
+    const char *body = PICK(
+        l, "a = (a * m + $T(i)) % 7;", FORMAT("(a, b) = (b, (a + 2 * b + %s[i, 1]) %% 7);", input),
+        FORMAT("if i != 3 { a[1:, %s] = (3 * a[%s, %s] + m[1:, %s]) %% 7; }", part, strays(l) ? ":s - 1" : "1:", part,
+               part),
+        FORMAT("for j in 2..s - 2 { a[j, %s] += m[j, i] * %s[i, %s] * $T(i < 4); }", part, strays(l) ? "b" : "m", part),
+        FORMAT("for j in %s { for k in %s { a[j, k] = max(a[%s, %s], %s[j, i] - m[i, k]); %s } }", range(l),
+               inner_range(l), j, k, input, PICK(l, "", "", "b[j, k] = (b[j, k] + a[j, k]) % 5;", "(a, b) = (b, a);")));
+    return FILL(l->w, l->type, FORMAT("for i in %s { %s }", range(l), body), NULL);
+}
+
+// Trips that must keep their order, with much work that need not.
+static const char *costly_recurrence(const LoopWriter *l) {
+    const char *term =
+        FORMAT("(i64(%s) * 7 + j) / (i + 1) %% 5", FORMAT("%s[i, %s]", input_matrix(l), subscript(l, "j")));
+    const char *use = PICK(l, "total = (3 * total + t) & 255;", "b[1, abs(t) % s] += 1; total += i64(b[1, 0]);",
+                           "if t > total % 3 { total += t * i64(m[j, i]); }");
+    return FORMAT("for i in %s { for j in %s { let t = %s; %s } }", range(l), inner_range(l), term, use);
+}
+
+// A fold over what the trips before have written.
+static const char *substitution(const LoopWriter *l) {
+    const char *forwards = "for j in 0..s { a[i, j] = (b[i, j] - $T(sum(m[j, :j] * a[i, :j]))) % 7; }";
+    const char *backwards =
+        "for j in s - 1..-1 by -1 { a[j, i] = (b[i, j] + $T(sum(a[j + 1:, i] * m[j, j + 1:]))) % 7; }";
+    return FILL(l->w, l->type, FORMAT("for i in 1..s { b[i] = a[i - 1]; %s }", PICK(l, forwards, backwards)), NULL);
+}
+
+// Several fixed elements that an inner loop updates.
+static const char *pair_forces(const LoopWriter *l) {
+    const char *own =
+        PICK(l, "a[i, :2] += m[j, :2];", "a[i, 0] += m[i, j]; if m[j, i] > 0 { a[i, 1] -= a[i, 0] % 3; }");
+    const char *other = PICK(l, "", "a[j, 0] -= m[i, j];", "b[j, i] = a[i, 0] % 5;");
+    return FILL(l->w, l->type,
+                FORMAT("for i in 0..s { for j in %s { %s %s } }", strays(l) ? "i..s" : "i + 1..s", own, other), NULL);
+}
+
 static const char *nest(const LoopWriter *l) {
     const char *outer = range(l), *inner = inner_range(l), *rows = PICK(l, ":", ":", "1:s - 1");
     LoopWriter exact = {l->w, l->type, INT16_MAX};
@@ -139,6 +179,17 @@ static const char *nest(const LoopWriter *l) {
     }
 }
 
+static const char *ordered_nest(const LoopWriter *l) {
+    switch (roll_between(&l->w->dice, 0, 7)) {
+    case 0: return pair_forces(l);
+    case 1:
+    case 2: return substitution(l);
+    case 3:
+    case 4: return elementwise_nest(l);
+    default: return costly_recurrence(l);
+    }
+}
+
 const Local *write_loop_nest(Writer *w) {
     static const Type types[] = {PLICA_I16, PLICA_I32, PLICA_I64, PLICA_F64};
     static const int sides[] = {4, 5, 6, 9, 13, 21, 37};
@@ -157,6 +208,8 @@ const Local *write_loop_nest(Writer *w) {
     const char *second = FILL(w, l.type, PICK(&l, "m", "fill((s, s), $T(1))", "transpose(m)"), NULL);
     const char *loops =
         FILL(w, l.type, FORMAT(one_in(&w->dice, 5) ? "for _ in 0..1 + s %% 2 { %s }" : "%s", nest(&l)), NULL);
+    if (one_in(&w->dice, 2))
+        loops = FORMAT("%s %s", loops, ordered_nest(&l));
     Extents any_length = {1, {{"_", side * side + 4, .depth = 1}}};
     return write_let(w, PLICA_I64, any_length, FILL(w, l.type, form, array->name, side_text, second, loops));
 }

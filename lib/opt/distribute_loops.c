@@ -1,0 +1,182 @@
+// Loop distribution. A loop that adds up floats, or updates places that may collide, must take its trips in order.
+// Often most of a trip's work does not depend on the trips before. A kernel does that part for a block of trips, in
+// lanes and perhaps on every core, and leaves the loop only to take in the results:
+//
+//     for i in 0..n { s += sin(x[i]); }      for each block { let t = sin(x[block]); for i in block { s += t[i]; } }
+#include "lib/opt/passes.h"
+
+#include "lib/analysis/cost.h"
+#include "lib/analysis/small.h"
+#include "lib/analysis/uses.h"
+#include "lib/base/numbers.h"
+#include "lib/opt/rewrite.h"
+
+enum {
+    BLOCK_VALUES = 16384, // enough to share among the cores, and few enough for the second cache
+    MOST_CROSSING = 24,
+    MOST_LOOP_NODES = 2000,
+    CROSSING_COST = 3, // to store a value and read it back; one that costs no more is computed again instead
+    LEAST_GAIN = 10,
+    GUESSED_TRIPS = 16,
+};
+
+typedef enum Part { SERIAL, AHEAD, IN_BOTH } Part;
+
+typedef struct Distributor {
+    Rewriter r;
+    FreeFinder finder;
+    Part *parts;    // by node
+    int64_t *costs; // by node that is not SERIAL: its own and that of all that it needs
+    bool is_off;    // while the loop for a few trips is being copied
+} Distributor;
+
+// ---- Which work ----
+
+// The node of the loop's body that makes `value`, or NULL.
+static const Node *maker_in(const Node *loop, const Value *value) {
+    if (!value->node || value->region != loop->body)
+        return NULL;
+    return is_sink(value->node) ? value->node->parent->owner : value->node;
+}
+
+static bool is_while(const Node *node) {
+    return node->op == OP_WHILE;
+}
+
+// A WHILE might never end for a trip that the loop would not have reached.
+static bool can_run_early(Arena *arena, const Node *node) {
+    EACH (result, results_of(arena, node))
+        if (result->rank)
+            return false;
+    bool has_while = is_while(node) || any_node(node->body, is_while) || any_node(node->otherwise, is_while);
+    return !has_while && !weigh_node(node).calls;
+}
+
+// Whether the node may rely on the checks before it.
+static bool needs_checks(const Node *node) {
+    if (node->op != OP_READ)
+        return !is_scalar_op(node->op);
+    EACH (coordinate, read_index(node))
+        if (!is_in_bounds(coordinate, operand(node, 0)->shape.items[coordinate_at]))
+            return true;
+    return false;
+}
+
+static int64_t own_cost(const Node *node) {
+    Weight weight = weigh_node(node);
+    return (int64_t)weight.cost * (is_straight_line(weight) ? 1 : GUESSED_TRIPS);
+}
+
+static Part choose_part(Distributor *d, const Node *loop, const Node *node) {
+    int64_t cost = own_cost(node);
+    Values inputs = free_values(&d->finder, node);
+    EACH (input, inputs) {
+        const Node *maker = maker_in(loop, input);
+        if (maker ? d->parts[maker->id] == SERIAL : values_find(loop_state(loop), input) >= 0)
+            return SERIAL;
+        cost += maker ? d->costs[maker->id] : 0;
+    }
+    d->costs[node->id] = smaller(cost, INT32_MAX);
+    bool is_plain = is_scalar_op(node->op) || node->op == OP_READ;
+    return is_plain && cost <= CROSSING_COST ? IN_BOTH : AHEAD;
+}
+
+static void add_crossing(const Distributor *d, const Node *loop, Values values, Values *crossing) {
+    EACH (value, values) {
+        const Node *maker = maker_in(loop, value);
+        if (maker && d->parts[maker->id] == AHEAD && values_find(*crossing, value) < 0)
+            PUSH(d->r.b.arena, *crossing, value);
+    }
+}
+
+// Gives each node its part. Returns the values that pass from the kernel to the loop, or none if that gains too little.
+static Values divide_work(Distributor *d, const Node *loop) {
+    Values crossing = {0};
+    int64_t gain = 0;
+    bool follows_serial_check = false;
+    EACH (node, loop->body->nodes) {
+        bool may_move = can_run_early(d->r.b.arena, node) && !(follows_serial_check && needs_checks(node));
+        Part part = d->parts[node->id] = may_move ? choose_part(d, loop, node) : SERIAL;
+        gain += part == AHEAD ? own_cost(node) : 0;
+        if (part != SERIAL)
+            continue;
+        follows_serial_check |= weigh_node(node).checks > 0;
+        add_crossing(d, loop, free_values(&d->finder, node), &crossing);
+    }
+    add_crossing(d, loop, loop->body->yields, &crossing);
+    bool gains = crossing.count <= MOST_CROSSING && gain - (int64_t)CROSSING_COST * crossing.count >= LEAST_GAIN;
+    return gains ? crossing : NO_VALUES;
+}
+
+// ---- A block ----
+
+static Values compute_ahead(Distributor *d, const Node *loop, Values crossing, Value *first, Value *trips) {
+    Rewriter *r = &d->r;
+    Node *kernel = ir_begin_kernel(&r->b, VALUES(trips), NULL);
+    kernel->traits.was_loop = true;
+    Value *trip = ir_binary(&r->b, OP_ADD, kernel->body->parameters.items[0], first);
+    set_copies(r, values_slice(loop->body->parameters, 0, 1), VALUES(trip));
+    EACH (node, loop->body->nodes)
+        if (d->parts[node->id] != SERIAL)
+            rewrite_node(r, node);
+    Values arrays = ir_store(&r->b, copies_of(r, crossing), NO_VALUES, (Traits){0});
+    ir_end_kernel(&r->b, kernel);
+    return arrays;
+}
+
+static Values copy_blocks(Distributor *d, const Node *loop, Values crossing, Values operands) {
+    Rewriter *r = &d->r;
+    Builder *b = &r->b;
+    int64_t length = round_up(BLOCK_VALUES / crossing.count, 64);
+    Value *count = operands.items[0], *blocks = ir_trip_count(b, ir_index(b, 0), count, ir_index(b, length));
+    Node *outer = ir_begin_loop(b, blocks, values_from(operands, 1), r->fixed_axes[loop->id]);
+    Value *first = ir_with(b, OP_MUL, outer->body->parameters.items[0], length);
+    Value *trips = ir_with(b, OP_MAX, ir_with(b, OP_MIN, ir_binary(b, OP_SUB, count, first), length), 0);
+    Values arrays = compute_ahead(d, loop, crossing, first, trips);
+
+    Node *inner = ir_begin_loop(b, trips, loop_state(outer), r->fixed_axes[loop->id]);
+    Value *counter = inner->body->parameters.items[0];
+    set_copies(r, loop->body->parameters,
+               values_join(b->arena, VALUES(ir_binary(b, OP_ADD, counter, first)), loop_state(inner)));
+    set_copies(r, crossing, ir_read_each(b, arrays, VALUES(counter)));
+    EACH (node, loop->body->nodes)
+        if (d->parts[node->id] != AHEAD)
+            rewrite_node(r, node);
+    return ir_end_loop(b, outer, ir_end_loop(b, inner, copies_of(r, loop->body->yields)));
+}
+
+// ---- The pass ----
+
+// Outside serial code a loop is the walker's, or has the lanes across other elements.
+static bool is_candidate(const Node *node) {
+    bool is_long = node->op == OP_FOR && operand(node, 0)->range.high >= SHORTEST_VECTOR;
+    return is_long && !node->traits.prints && is_serial_code(node->parent) && weigh_node(node).nodes <= MOST_LOOP_NODES;
+}
+
+static bool distribute_node(Rewriter *r, const Node *node) {
+    Distributor *d = (Distributor *)r;
+    if (d->is_off || !is_candidate(node) || !is_serial_code(r->b.region))
+        return false;
+    Values crossing = divide_work(d, node);
+    if (!crossing.count || !may_apply(r, SWITCH_DISTRIBUTE_LOOPS))
+        return false;
+    Values operands = copies_of(r, node->operands);
+    Node *branch = ir_begin_if(&r->b, ir_with(&r->b, OP_GE, operands.items[0], SHORTEST_VECTOR));
+    Values in_blocks = copy_blocks(d, node, crossing, operands);
+    ir_else(&r->b, branch);
+    d->is_off = true;
+    copy_node_with(r, node, operands);
+    d->is_off = false;
+    set_copies(r, node->results, ir_end_if(&r->b, branch, in_blocks, copies_of(r, node->results)));
+    return true;
+}
+
+Function *distribute_loops(Arena *arena, Function *function) {
+    if (!any_node(function->body, is_candidate))
+        return NULL;
+    Distributor d = {{.hook = distribute_node},
+                     free_finder(arena, function),
+                     NEW_ARRAY(arena, Part, function->node_count),
+                     NEW_ARRAY(arena, int64_t, function->node_count)};
+    return rewrite(&d.r, arena, function);
+}
