@@ -17,10 +17,10 @@
 // Tracing a loop's state takes quadratic time.
 enum { MOST_LOOP_NODES = 400, MOST_PLACES = 16 };
 
-typedef struct Place {
+typedef struct Promotion {
     int field;
     Values index;
-} Place;
+} Promotion;
 
 typedef struct Promoter {
     Rewriter r;
@@ -28,7 +28,7 @@ typedef struct Promoter {
 
     const Node *loop; // the one in hand, or NULL
     const StateField *fields;
-    LIST(Place) places;
+    LIST(Promotion) places;
     Values unchanged; // by field: its initial array, if only the places in it are written; or NULL
 } Promoter;
 
@@ -76,7 +76,7 @@ static void find_places(Promoter *p, const Node *loop) {
             bool is_new = p->places.count < MOST_PLACES && find_place(p, field, access.index) < 0;
             if (!p->fields[field].is_opaque && is_fixed && is_new &&
                 stands_apart(loop, &p->fields[field], access.index))
-                PUSH(p->r.b.arena, p->places, ((Place){field, access.index}));
+                PUSH(p->r.b.arena, p->places, ((Promotion){field, access.index}));
         }
 }
 
