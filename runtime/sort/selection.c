@@ -156,10 +156,7 @@ static bool choose_bounds(Sifting *sifting) {
     WordFormat format = row->sorter->format;
     int64_t count = row->keys.count, size = format.routines->word_size, inside = 0;
     int64_t samples = smaller(larger(count / WORDS_PER_SAMPLE, 8 * (int64_t)SHORTEST_SAMPLE), LONGEST_SAMPLE);
-    for (int64_t i = 0; i < samples; i++)
-        __builtin_prefetch(stretch_input_at(row, sampled_place(count, samples, i)), 0, 2);
-    for (int64_t i = 0; i < samples; i++)
-        stretch_read(row, sampled_place(count, samples, i), 1, sifting->kept + i * size);
+    stretch_sample(row, samples, sifting->kept);
     Buffers sample = {sifting->kept, sifting->kept + samples * size, sifting->kept, sifting->kept};
     Places likely = likely_places(wanted_places(row), (Candidates){.count = count}, samples, 3.5);
     sifting->bounds = bounds_from_sample(row, sample, samples, likely);

@@ -23,7 +23,6 @@ enum {
     WORDS_PER_SAMPLE = 128,
     SHORTEST_SAMPLE = 128,
     LONGEST_SAMPLE = 8192,
-    SAMPLED_RUN = 4,    // neighbours that are read together
     SAMPLED_LEVELS = 3, // below these, only digits are used, which no order of the keys can mislead
     CACHE_LINE = 64,
     LOOKAHEAD = 8, // chunks
@@ -112,14 +111,9 @@ static int64_t bucket_size(const Distribution *split) {
 }
 
 static Sample take_sample(const Distribution *split, int64_t count, Buffers buffers) {
-    int64_t runs = count / SAMPLED_RUN, choices = split->count / SAMPLED_RUN;
-    for (int64_t run = 0; run < runs; run++)
-        __builtin_prefetch(stretch_input_at(&split->stretch, sampled_place(choices, runs, run) * SAMPLED_RUN));
-    for (int64_t run = 0; run < runs; run++)
-        stretch_read(&split->stretch, sampled_place(choices, runs, run) * SAMPLED_RUN, SAMPLED_RUN,
-                     buffers.words + bytes_of(split, run * SAMPLED_RUN));
-    sort_words(split->format, buffers, runs * SAMPLED_RUN);
-    return (Sample){buffers.sorted, runs * SAMPLED_RUN};
+    stretch_sample(&split->stretch, count, buffers.words);
+    sort_words(split->format, buffers, count);
+    return (Sample){buffers.sorted, count};
 }
 
 // A sample's buckets vary more in size, so they aim lower.

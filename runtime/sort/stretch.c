@@ -80,6 +80,44 @@ bool stretch_read(const Stretch *stretch, int64_t first, int64_t count, void *wo
     return false;
 }
 
+// A constant size makes each copy one instruction.
+static void copy_element(char *to, const char *from, int size) {
+    if (size == 8)
+        memcpy(to, from, 8);
+    else if (size == 4)
+        memcpy(to, from, 4);
+    else
+        memcpy(to, from, size);
+}
+
+enum { SAMPLE_BATCH = 256 };
+
+// The elements are fetched together, so that their misses of the cache overlap.
+static void sample_batch(const Stretch *stretch, int64_t samples, int64_t first, int64_t count, char *words) {
+    int64_t fetched[SAMPLE_BATCH];
+    Stretch batch = *stretch;
+    Keys keys = stretch->keys;
+    int size = type_size(keys.type);
+    for (int64_t i = 0; i < count; i++) {
+        int64_t place = sampled_place(keys.count, samples, first + i);
+        if (stretch->sorter->wants_positions)
+            fetched[i] = keys.order ? keys.order[place] : place;
+        else
+            copy_element((char *)fetched + i * size, (const char *)keys.data + place * size, size);
+    }
+    if (stretch->sorter->wants_positions)
+        batch.keys.order = fetched;
+    else
+        batch.keys.data = fetched;
+    stretch_read(&batch, 0, count, words);
+}
+
+void stretch_sample(const Stretch *stretch, int64_t samples, char *words) {
+    for (int64_t done = 0; done < samples; done += SAMPLE_BATCH)
+        sample_batch(stretch, samples, done, smaller(samples - done, SAMPLE_BATCH),
+                     words + done * stretch->sorter->format.routines->word_size);
+}
+
 void stretch_narrow(const Stretch *stretch, int64_t first, int64_t count, uint64_t base, uint8_t *bytes) {
     Keys keys = keys_within(stretch, first, count);
     key_routines(stretch)->narrow(&keys, base, bytes);

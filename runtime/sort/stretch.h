@@ -51,7 +51,16 @@ KeySpan stretch_plan(Stretch *stretch, KeySpan span);
 // Makes words of some of the elements. Says whether any was a float whose own bits the words lose.
 bool stretch_read(const Stretch *stretch, int64_t first, int64_t count, void *words);
 
-// The same, but returns where the words are: elements that are their own words stay in place.
+// One place in each of `samples` equal steps, so that neither a trend nor a period misleads.
+static inline int64_t sampled_place(int64_t count, int64_t samples, int64_t number) {
+    int64_t step = count / samples;
+    return number * step + (int64_t)((mix(count, number) >> 32) * (uint64_t)smaller(step, INT32_MAX) >> 32);
+}
+
+// Makes words of the elements at that many sampled places.
+void stretch_sample(const Stretch *stretch, int64_t samples, char *words);
+
+// As stretch_read(), but returns where the words are: elements that are their own words stay in place.
 const char *stretch_words(const Stretch *stretch, int64_t first, int64_t count, char *room, bool *lost_bits);
 
 // Writes how far each key is above `base`, which must fit a byte. Only for a whole row.

@@ -23,12 +23,6 @@ static inline Buffers workspace_buffers(Workspace workspace, int worker) {
     return (Buffers){words, words + workspace.buffer_bytes, words, words};
 }
 
-// One place in each of `samples` equal steps, so that neither a trend nor a period misleads.
-static inline int64_t sampled_place(int64_t count, int64_t samples, int64_t number) {
-    int64_t step = count / samples;
-    return number * step + (int64_t)((mix(count, number) >> 32) * (uint64_t)smaller(step, INT32_MAX) >> 32);
-}
-
 static inline void run_on_threads(const Sorter *sorter, int threads, const Job *job) {
     if (threads > 1)
         scheduler_run(sorter->sorting->scheduler, job);
