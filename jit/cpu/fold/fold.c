@@ -118,6 +118,37 @@ static void flush_commuting(Emitter *e, const Carrier *carrier) {
     restart(e, fold->narrow, empty_total(e, carrier->sink));
 }
 
+// ---- Searches ----
+
+// The SELECT of a search that takes the least of where(found, position, something beyond the row); or NULL.
+static const Node *search_choice(const Sweep *s, const Node *sink) {
+    const Value *value = operand(sink, 0);
+    if (s->kernel->early_exit != EXIT_IF_PASSED || !made_by(value, OP_SELECT))
+        return NULL;
+    return is_invariant(operand(value->node, 2), sink->parent) ? value->node : NULL;
+}
+
+// What lies beyond is taken once, so that vectors in which nothing is found can be passed over.
+static void begin_search(Emitter *e, const Carrier *carrier, Term first) {
+    (void)first;
+    const CommutingFold *fold = carrier->state;
+    LaneScope outer = enter_lanes(e, fold->s->nest->wide);
+    Term beyond = term_of(e, operand(search_choice(fold->s, carrier->sink), 2));
+    accumulate(e, fold->wide, as_total(e, carrier->sink, as_vectors(e, &beyond, 1)));
+    leave_lanes(e, outer);
+}
+
+static void take_if_found(Emitter *e, const Carrier *carrier) {
+    const CommutingFold *fold = carrier->state;
+    Term found = term_of(e, operand(search_choice(fold->s, carrier->sink), 0));
+    bool must_take = e->mask || !found.varying;
+    Branch branch = rarely_begin(e, must_take ? truth(e, true) : any_lane(e, found.ref));
+    take_commuting(e, carrier);
+    if_end(e, branch);
+}
+
+// ---- The choice of method ----
+
 // A minimum and a maximum of one value meet the same NaNs. Carriers are flushed in the order that they are made.
 static void share_with_earlier(const Sweep *s, const Extreme *extreme) {
     EACH (carrier, s->row.all)
@@ -130,6 +161,7 @@ static void share_with_earlier(const Sweep *s, const Extreme *extreme) {
 
 static void fold_commuting(Sweep *s, Carrier *carrier) {
     static const SinkMethod method = {take_commuting, flush_commuting};
+    static const SinkMethod search = {take_if_found, flush_commuting, begin_search};
     Emitter *e = s->e;
     const Node *sink = carrier->sink;
     CommutingFold *fold = NEW(e->arena, CommutingFold);
@@ -143,7 +175,7 @@ static void fold_commuting(Sweep *s, Carrier *carrier) {
         if (counts_truths(sink, value_at))
             fold->counts[value_at] = variable(e, integer(e, 0), false);
     }
-    carrier->method = &method;
+    carrier->method = search_choice(s, sink) && take_shortcut(e, SWITCH_EARLY_EXIT) ? &search : &method;
     carrier->state = fold;
 }
 
