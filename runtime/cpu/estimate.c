@@ -21,7 +21,8 @@ enum {
     CORES = 4,  // whatever the machine, for the same reason
     GATHER_COST = 24,
     SCATTER_COST = 30,
-    MASKED_SLOWDOWN = 2, // of either under a mask, where it cannot be done by scalar loads or stores
+    MASKED_SLOWDOWN = 2,  // of either under a mask, where it cannot be done by scalar loads or stores
+    CROWDED_SLOWDOWN = 4, // where each lane has a large local array
     TRANSPOSE_COST = 6,
     RECORD_COST = 6,    // for each member of 4 bytes, of records that are moved in groups
     SEGMENT_COST = 4,   // for each segment
@@ -135,6 +136,16 @@ static double border_cost(const Estimator *e, Values index) {
     return crosses ? GATHER_COST / 4 : 0;
 }
 
+// Lanes that each jump about in a large array of their own, as in a hash table, crowd one another out of the cache.
+static double crowding(const Estimator *e, const Value *array) {
+    if (is_outside(e, array) || !step_of(e, array) || made_by(array, OP_BORROW))
+        return 1;
+    double elements = 1;
+    EACH (size, array->shape)
+        elements *= size_of(e, size, e->unknown_size);
+    return LANES * elements > (double)tuning_of(e->launch)->large_local ? CROWDED_SLOWDOWN : 1;
+}
+
 // Rows that are contiguous are taken in whole squares, even if they are shorter.
 static double far_cost(const Estimator *e, const Node *access, const Value *array, Values index) {
     int axis = access->parent == e->across ? swept_axis(e->across->owner, array, index) : -1;
@@ -201,7 +212,7 @@ static double access_cost(const Estimator *e, const Node *access, const Value *v
     if (moves_records(e, access, array, index))
         return fmin(1.5 * distance, RECORD_COST * type_size(array->type) / 4.0);
     if (distance > MOST_FIXED_STRIDE)
-        return far_cost(e, access, array, index);
+        return far_cost(e, access, array, index) * crowding(e, array);
     // Near elements are shuffled out of whole vectors. A store can do that only if it fills all that lies between.
     if (access->op != OP_READ && !are_adjacent_rows(e, array, index, distance))
         return SCATTER_COST;
@@ -364,7 +375,7 @@ static double choice_cost(Estimator e, const IndexSpace *space, int axis) {
         e.one_vector = space->sizes[axis] <= MOST_FIXED_SIZE ? node : NULL;
     double body = region_cost(&e, node->body);
     if (axis == NO_LANES)
-        return 2 + space->elements * (body + 0.5) * (has_copy_per_lane ? 4 : 1);
+        return 2 + space->elements * (body + 0.5) * (has_copy_per_lane ? CROWDED_SLOWDOWN : 1);
 
     double runs = space->elements / space->sizes[axis], vectors = ceil(space->sizes[axis] / LANES);
     // A short inner axis of wide elements is run a register at a time, which is half a vector.
