@@ -130,6 +130,7 @@ void add_folds() {
     add("fold_nested", NUMBERS, MATRICES, "(a: $T[h, n]) -> $T[h] { generate(h, |i| fold(a[i], +)) }",
         ALONG_LAST<Fold>);
     add_reduction<Sum>("sum", NUMBERS, "a", "$W");
+    add_reduction<Sum>("exact_sum", FLOATS, "a", "$W");
     add_reduction<Product>("product", NUMBERS, "odd", "$W");
     add_reduction<Minimum>("minimum", SCALARS, "x", "$T");
     add_reduction<Maximum>("maximum", SCALARS, "x", "$T");

@@ -69,6 +69,8 @@ template <class T> void add_blas() {
 
 void add_products() {
     add("dot", NUMBERS, {VECTOR}, "(a: $T[n], b: $T[n]) -> $W { dot(a, b) }", ROW_PRODUCTS);
+    add("einsum", FLOATS, MATRICES, R"((a: $T[h, n], b: $T[h, n]) -> $T[h] { einsum("ij,j->i", a, b[0]) })",
+        ROW_PRODUCTS);
     add("matmul_vector", NUMBERS, MATRICES, "(a: $T[h, n], b: $T[h, n]) -> $W[h] { matmul(a, b[0]) }", ROW_PRODUCTS);
     add("vector_matmul", NUMBERS, {SQUARE}, "(a: $T[h, n], b: $T[h, n]) -> $W[n] { matmul(b[0], a) }",
         VECTOR_BY_MATRIX);
