@@ -121,15 +121,17 @@ void emit_lanes(Sweep *s, Term begin, Term end, SweepPart *part) {
         end_run_if_due(s);
     if (has_unmasked) {
         Term here = get(e, position), last = last_start(s, interior, here);
-        Branch fits =
-            if_begin(e, binary(e, OP_AND, binary(e, OP_GE, here, interior.begin), binary(e, OP_LE, here, last)));
+        Term has_room = s->nest->halvings ? can_take_stretches(s, here, last) : binary(e, OP_LE, here, last);
+        Branch fits = if_begin(e, binary(e, OP_AND, binary(e, OP_GE, here, interior.begin), has_room));
         if (has_runs)
             last = binary(e, OP_MIN, last, binary(e, OP_ADD, here, with(e, OP_SUB, get(e, s->run_left), 1)));
         Term final = last;
         if (takes_laps)
             last = binary(e, OP_ADD, here,
                           with(e, OP_MIN, binary(e, OP_SUB, last, here), trips_per_lap(e) * s->nest->wide - 1));
-        if (s->nest->batch_length)
+        if (s->nest->halvings)
+            emit_stretches(s, position, interior, last);
+        else if (s->nest->batch_length)
             emit_split_loop(s, position, interior, last);
         else
             emit_unmasked(s, position, interior, last, part);

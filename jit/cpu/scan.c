@@ -92,7 +92,7 @@ static const Term *join_pieces(Emitter *e, const Term *const *pieces, int count,
     return results;
 }
 
-static const Term *scan_pieces(const Sweep *s, const Carrier *carrier, const Term *values, Term *cut) {
+static const Term *scan_pieces(const Sweep *s, const Carrier *carrier, const Term *values, Term *cut, bool exclusive) {
     Emitter *e = s->e;
     int lanes = e->lanes, width = carrier->total.width, count = 0;
     const Term *pieces[MOST_LANES];
@@ -104,8 +104,7 @@ static const Term *scan_pieces(const Sweep *s, const Carrier *carrier, const Ter
     for (int piece = 0; piece < count; piece++) {
         const Term *before = accumulated(e, carrier->total).terms;
         const Term *own = carry_through(e, carrier->total, pieces[piece], cut, piece * s->nest->narrow);
-        pieces[piece] =
-            carrier->sink->traits.exclusive ? pick_each(e, before, own, width, s->nest->narrow - 1, 1) : own;
+        pieces[piece] = exclusive ? pick_each(e, before, own, width, s->nest->narrow - 1, 1) : own;
     }
     leave_lanes(e, outer);
     return join_pieces(e, pieces, count, width);
@@ -119,9 +118,13 @@ const Term *scan_vector(const Sweep *s, const Carrier *carrier, const Term *head
     Term broken = heads ? *heads : (Term){0}, *cut = heads ? &broken : NULL;
     if (seeds)
         values = combine_where(e, total, lanes_of(e, *heads, 0), as_vectors(e, seeds, total.width), values);
-    values = scan_pieces(s, carrier, values, cut);
+    values = scan_pieces(s, carrier, values, cut, carrier->sink->traits.exclusive);
     return seeds && carrier->sink->traits.exclusive ? choose_each(e, lanes_of(e, *heads, 0), seeds, values, total.width)
                                                     : values;
+}
+
+const Term *scan_next_vector(const Sweep *s, const Carrier *carrier, const Term *values) {
+    return scan_pieces(s, carrier, values, NULL, false);
 }
 
 // The state is the sweep.

@@ -12,6 +12,9 @@ void scan_along(Sweep *s, Carrier *carrier);
 // The results for the current vector. `heads` is NULL, or has a bit for each lane that starts a segment.
 const Term *scan_vector(const Sweep *s, const Carrier *carrier, const Term *heads);
 
+// The inclusive results for `values`, as if they were the current vector of an unsegmented scan.
+const Term *scan_next_vector(const Sweep *s, const Carrier *carrier, const Term *values);
+
 // Gives a SCAN a method that finds only its total, with the very bits of the scan's last result.
 void reduce_as_scan(Sweep *s, Carrier *carrier);
 

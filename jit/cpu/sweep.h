@@ -134,6 +134,14 @@ void emit_split_loop(Sweep *s, Variable position, Interior interior, Term last);
 // Whether the node's result has come from the first of those loops, so that it is not to be emitted.
 bool is_handed_over(const Sweep *s, const Node *node);
 
+// ---- stretches.c ----
+
+// Whether there is a batch for emit_stretches() at `first`.
+Term can_take_stretches(Sweep *s, Term first, Term last);
+
+// Like emit_unmasked() for the body of a kernel with one costly SCAN, but it may stop some vectors short of `last`.
+void emit_stretches(Sweep *s, Variable position, Interior interior, Term last);
+
 // ---- transposed.c ----
 
 // Whether some rows that lanes go across are best transposed.

@@ -80,6 +80,7 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
     X(STREAM, "stream", KEEPS_BITS, "stores large results past the caches") \
     X(SWEEP_BACKWARDS, "sweep_backwards", KEEPS_BITS, "runs every other sweep from the end that is still in cache") \
     X(PAIR_TILES, "pair_tiles", MAY_CHANGE_BITS, "cuts a short scan in two, so that no thread waits for a carry") \
+    X(STRETCHES, "stretches", MAY_CHANGE_BITS, "gives each lane of a costly scan a stretch of neighbours") \
     X(WHOLE_ROW_SUMS, "whole_row_sums", KEEPS_BITS, "spares whole rows their carries, and short ones compensation") \
     X(SELECT, "select", MAY_CHANGE_BITS, "keeps a winner in each lane for an operator that picks an operand") \
     X(EARLY_EXIT, "early_exit", KEEPS_BITS, "stops a fold once its result is settled")                                 \

@@ -169,6 +169,7 @@ typedef struct NestSchedule {
     // permute, or the values of SEGMENTS_STAGED.
     int16_t buffer_length;
     int16_t batch_length; // unless zero, the unmasked loop is split in two, and each takes this many elements in turn
+    int16_t halvings;     // unless zero, the batches are of a costly scan, each of whose lanes takes 2^this neighbours
     bool stores_late;     // a filter's unmasked loop stores each vector after it has loaded the next
     bool unrolls_updates; // a permute's update is written out for several lanes
     // On a GPU, each thread has `runs` runs of `run` neighbouring elements in a wide step, and otherwise one element.

@@ -3,6 +3,7 @@
 #include "runtime/cpu/loops.h"
 
 #include "lib/analysis/access.h"
+#include "lib/analysis/combiners.h"
 #include "lib/analysis/small.h"
 #include "lib/base/numbers.h"
 #include "lib/plan/frame.h"
@@ -299,6 +300,42 @@ static int count_turns(const Nest *n, ElementBytes bytes) {
     return is_lone_selection && n->target->vector_registers > 16 ? 2 : 1;
 }
 
+// ---- Scans ----
+
+// The kernel's one SCAN, if it has no other total and its body may run twice; or NULL.
+static const Node *stretchable_scan(const Kernel *kernel) {
+    const Node *scan = NULL;
+    EACH (node, kernel->node->body->nodes) {
+        if (carries_total(node) && (scan || node->op != OP_SCAN))
+            return NULL;
+        scan = carries_total(node) ? node : scan;
+    }
+    if (!scan || is_segmented(kernel) || kernel->node->traits.prints || kernel->weight.calls)
+        return NULL;
+    bool has_own_method = is_known_operator(scan->body) || needs_compensation(scan->body) || only_selects(scan->body);
+    return has_own_method ? NULL : scan;
+}
+
+// Only one long row has the length for batches.
+static void schedule_stretches(const Nest *n) {
+    enum { FEWEST_HALVINGS = 2, MOST_HALVINGS = 4 };
+    NestSchedule *loop = n->loop;
+    const Node *scan = n->outermost && n->rank == 1 ? stretchable_scan(n->kernel) : NULL;
+    if (!scan)
+        return;
+    int64_t bytes = 0, saved = (int64_t)weigh_region(scan->body).cost * __builtin_ctz(loop->narrow);
+    EACH (field, scan->results)
+        bytes += type_size(field->type);
+    int64_t vectors = n->tuning->stretched_bytes / (bytes * loop->narrow);
+    bool gains = saved >= n->tuning->least_stretched_cost * scan->results.count && vectors >> FEWEST_HALVINGS;
+    if (!gains || !take_switch(n->switches, SWITCH_STRETCHES))
+        return;
+    loop->halvings = (int16_t)smaller(63 - __builtin_clzll((uint64_t)vectors), MOST_HALVINGS);
+    loop->batch_length = (int16_t)(loop->narrow * (vectors >> loop->halvings << loop->halvings));
+    loop->wide = loop->narrow;
+    loop->turns = 1;
+}
+
 // ---- Filters and permutes ----
 
 // A buffer takes whole vectors, which also keeps each block's streaming stores aligned.
@@ -357,6 +394,7 @@ static void schedule_nest(const Nest *n) {
     loop->turns = (uint8_t)count_turns(n, bytes);
     if (!loop->only_masked && !loop->extent && gains_by_fission(n) && take_switch(n->switches, SWITCH_FISSION))
         loop->batch_length = (int16_t)(loop->wide * n->tuning->fission_batch);
+    schedule_stretches(n);
     if (n->kernel->skeleton == SKELETON_COMPACT)
         schedule_filter(n);
     if (n->outermost && n->schedule->segments == SEGMENTS_STAGED)

@@ -28,6 +28,9 @@ static int64_t tile_elements(const Launch *launch) {
 static int64_t lane_multiple(const Launch *launch, int64_t size) {
     const Tuning *tuning = tuning_of(launch);
     double elements = (double)volume(launch->rank, launch->frame->sizes);
+    const NestSchedule *nest = launch->schedule->nests;
+    if (nest->halvings)
+        return larger(MOST_LANES, (int64_t)nest->narrow << nest->halvings);
     bool is_heavy = layout_of(launch)->estimate.cost / elements > (double)tuning->tile_cost;
     bool has_few_rows =
         launch->rank == 1 || (launch->kernel->skeleton == SKELETON_MAP && elements < 4.0 * (double)size);

@@ -180,6 +180,10 @@
     X(most_crossing,          6,        "values",       "blackscholes")                                                \
     /* What each of those loops takes in turn. */                                                                      \
     X(fission_batch,          8,        "vectors",      "blackscholes")                                                \
+    /* A scan takes stretches if its operator's cost for each field, times its lanes' halvings, is this much. */       \
+    X(least_stretched_cost,   40,       "instructions", "lexer")                                                       \
+    /* What a batch of those stretches may hold. */                                                                    \
+    X(stretched_bytes,        4096,     "bytes",        "lexer")                                                       \
                                                                                                                        \
     /* The updates that a permute queues on the stack. */                                                              \
     X(update_buffer,          512,      "updates",      "histogram, deposit")                                          \

@@ -12,6 +12,7 @@ typedef struct Pattern {
 
 // Composing affine maps neither commutes nor forgets an operand, provided that each factor is odd.
 static const char helpers[] = "fn then((a, b), (c, d)) { (a * c, b * c + d) }\n"
+                              "fn then_modulo((a, b), (c, d)) { (a * c % 13, (b * c + d) % 13) }\n"
                               "fn maps(a, b) { zip(a | 1, b) }\n"
                               "fn cuts(n) { concat(generate(i64(sqrt(f64(n))) + 1, |i| i * (i - i % 2)), [n]) }\n";
 
@@ -40,6 +41,11 @@ static const Pattern exact_patterns[] = {
     {"ordered fold", 1, {PLICA_U8, PLICA_I64}, "(T, T)", "fold(maps(a, b), (3, 5), then)"},
     {"scan", 1, {PLICA_U8, PLICA_I32, PLICA_F64}, "(T[n], T[n + 1])", "(scan(a, +), full_scan(b, 5, +))"},
     {"ordered scan", 1, {PLICA_I32}, "(T, T)[n]", "exscan(maps(a, b), (3, 5), then)"},
+    {"costly scans",
+     1,
+     {PLICA_U8},
+     "((T, T)[n], (T, T)[n])",
+     "let (m, f) = (zip(a % 12 + 1, b % 13), associative(then_modulo)); (scan(m, f), exscan_right(m, (3, 5), f))"},
     {"scan from the right", 1, {PLICA_I16}, "(T, T)[n]", "scan_right(maps(a, b), then)"},
     {"filter",
      1,

@@ -48,6 +48,8 @@ static const Lowering lowerings[] = {
     LOWER(empty_run, 1, 4),
     LOWER(least_split_chain, 1, 2),
     LOWER(fission_batch, 1, 3),
+    LOWER(least_stretched_cost, 0, 8),
+    LOWER(stretched_bytes, 256, 2048),
     LOWER(update_buffer, 1, 128),
     LOWER(atomic_element_cost, 0, 4),
     LOWER(many_threads, 2, 3),

@@ -70,6 +70,9 @@ static const char *const lane_idioms[] = {
     ("let g = compute(reshape(concat(i32(v), i32(iota(120) & 7))[:120], (3, 40))); "
      "let a = compute(stencil(g, WRAP, |c| c[0, -1] - 2 * c[0, 1] + c[1, 2])); "
      "map(f64(a), |x| { var t = x; while t < 40 { t += 7; } t })"),
+    // A scan with a costly operator.
+    ("let y = u32(concat(i32(v) & 7, i32(iota(700) % 11))); let f = |(a, b), (c, d)| (a * c % 13, (b * c + d) % 13); "
+     "scan(zip(y + 1, y), associative(f)).1"),
     // Short rows, and a branch on the index.
     ("let p = compute(generate((n, 3), |i, j| v[i] + $T(j))); "
      "concat(generate(n, |i| p[i, 0] * p[i, 2] - p[i, 1]), v + 1)"),

@@ -16,6 +16,9 @@ Accumulator accumulator_in_lanes(Emitter *e, const Node *sink, int lanes);
 
 void fold_in_order(Sweep *s, Carrier *carrier);
 
+// Gives such a carrier a full, narrow vector of `values`, as if they were the next elements.
+void fold_next_vector(Emitter *e, const Carrier *carrier, const Term *values);
+
 // ---- select.c ----
 
 void fold_by_selection(Sweep *s, Carrier *carrier);

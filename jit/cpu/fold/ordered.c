@@ -208,21 +208,29 @@ static const Term *put_in_order(Emitter *e, const Term *values, int width, const
 }
 
 // Only a row's last vector is partial, so `near` is empty or full.
-static void take_in_order(Emitter *e, const Carrier *carrier) {
+static void hold_next(Emitter *e, const Carrier *carrier, const Term *values, const int *places, Term active) {
     const OrderedFold *fold = carrier->state;
-    Sweep *s = fold->s;
-    int width = carrier->total.width;
-    Term active = e->mask ? s->active : integer(e, s->nest->narrow);
-    Pairing pairing = in_order(e->lanes);
-    const Term *values = e->lanes > s->nest->narrow ? narrow_down(s, carrier, &pairing)
-                                                    : as_vectors(e, terms_of(e, sink_values(carrier->sink)), width);
-    LaneScope outer = enter_lanes(e, s->nest->narrow);
+    LaneScope outer = enter_lanes(e, fold->s->nest->narrow);
     Branch empty = rarely_begin(e, with(e, OP_EQ, get(e, fold->held), 0));
-    hold(e, carrier, put_in_order(e, values, width, pairing.places), active);
+    hold(e, carrier, put_in_order(e, values, carrier->total.width, places), active);
     if_else(e, &empty);
-    hold_pairs(e, carrier, values, pairing.places, with(e, OP_ADD, active, s->nest->narrow));
+    hold_pairs(e, carrier, values, places, with(e, OP_ADD, active, e->lanes));
     if_end(e, empty);
     leave_lanes(e, outer);
+}
+
+static void take_in_order(Emitter *e, const Carrier *carrier) {
+    Sweep *s = ((const OrderedFold *)carrier->state)->s;
+    Pairing pairing = in_order(e->lanes);
+    const Term *values = e->lanes > s->nest->narrow
+                             ? narrow_down(s, carrier, &pairing)
+                             : as_vectors(e, terms_of(e, sink_values(carrier->sink)), carrier->total.width);
+    hold_next(e, carrier, values, pairing.places, e->mask ? s->active : integer(e, s->nest->narrow));
+}
+
+void fold_next_vector(Emitter *e, const Carrier *carrier, const Term *values) {
+    Pairing plain = in_order(e->lanes);
+    hold_next(e, carrier, values, plain.places, integer(e, e->lanes));
 }
 
 static void flush_in_order(Emitter *e, const Carrier *carrier) {
