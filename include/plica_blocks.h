@@ -121,8 +121,8 @@ typedef struct plica_exchange {
     plica_callback *count_ghosts;
 
     // (list, number, as_window, block, axes), where that many axes count as one -> the ghosts in order, or a window:
-    // the whole array, of which only they and the block are read, and nothing if there are no ghosts. The step sets the
-    // result's `data`, to memory that lasts until it is next called with that site and number.
+    // the whole array, of which only they and the block are read. The step sets the result's `data`, to memory that
+    // lasts until it is next called with that site and number.
     plica_callback *fetch_ghosts;
 
     // (list, fields...), with a row for each ghost -> (which row, fields...) from those who list this rank's, in order.

@@ -102,7 +102,7 @@ static bool find_room(Delivery *d, int64_t number, bool as_window) {
     if (!room_reserve(room, (size_t)(list->wanted.rows * d->row_bytes)))
         return false;
     d->ghosts = room->data;
-    if (!as_window || !list->wanted.rows || !d->row_bytes)
+    if (!as_window || !list->cuts[d->post->link.ranks] || !d->row_bytes)
         return true;
     return (d->window = open_window(loan, (size_t)(list->cuts[d->post->link.ranks] * d->row_bytes)));
 }

@@ -229,7 +229,7 @@ plica_status count_ghosts(void *state, const plica_array *args, int arg_count, p
         const List *list = &site->lists[at];
         int64_t rows = list->cuts[post->link.rank + 1] - list->cuts[post->link.rank] + list->wanted.rows;
         bool is_close = list->pages * PAGE_ROWS <= MOST_WASTE * rows && list->cuts[post->link.ranks] < MOST_WINDOW_ROWS;
-        suits_windows &= is_close || !list->wanted.rows;
+        suits_windows &= is_close;
         allowed += MOST_WASTE * rows;
         *(int64_t *)results[1 + 2 * at].data = list->wanted.rows;
         *(int64_t *)results[2 + 2 * at].data = list->served.rows;

@@ -152,9 +152,6 @@ static void fetch_ghosts(Splitter *s, Ghosting *g, Value *as_windows) {
         ghosts->rows = ir_extern_result(b, step, block->type, shape);
         ir_end_extern(b, step);
         ghosts->first_row = first_row(s, list.array_cuts);
-        Node *branch = ir_begin_if(b, ir_binary(b, OP_GT, list.count, ir_index(b, 0)));
-        Values window = ir_end_if(b, branch, VALUES(ghosts->rows, ir_index(b, 0)), VALUES(block, ghosts->first_row));
-        ghosts->window = (Excerpt){window.items[0], values_from(window, 1)};
     }
 }
 
@@ -235,7 +232,7 @@ Value *read_with_ghosts(Splitter *s, const Node *read, Values index) {
     Builder *b = &s->r.b;
     const Ghosts *ghosts = ghosts_for(s, read);
     if (s->piece->ghosting.reads_windows)
-        return read_excerpt(s, ghosts->window, index);
+        return ir_read(b, ghosts->rows, index);
     const GhostList *list = list_for(s, read);
     Value *number = ghost_number(s, list, index);
     Node *branch = ir_begin_if(b, is_own_row(s, list, number));

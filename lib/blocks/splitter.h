@@ -39,7 +39,6 @@ typedef struct Ghosts {
     int list;
     Value *rows;
     Value *first_row; // of the block
-    Excerpt window;
 } Ghosts;
 
 typedef struct Ghosting {
