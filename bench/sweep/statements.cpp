@@ -3,7 +3,7 @@
 
 namespace {
 
-// One loop, in two spellings that should be equally fast.
+// One loop, in three spellings that should be equally fast.
 void add_early_exits() {
     auto steps = LOOP {
         w.each([&](int64_t i, int64_t at) {
@@ -16,6 +16,8 @@ void add_early_exits() {
     const std::string start = "(x: $T[n]) -> $T[n] { map(x, |p| { var v = p; ", end = " v }) }";
     add("for_break", FLOATS, {VECTOR}, start + "for _ in 0..20 { if v >= 1000 { break; } v = v * 2 + 1; }" + end,
         steps);
+    add("for_late_break", FLOATS, {VECTOR},
+        start + "for _ in 0..20 { let next = v * 2 + 1; if v >= 1000 { break; } v = next; }" + end, steps);
     add("while", FLOATS, {VECTOR}, start + "var k = 0; while k < 20 && v < 1000 { v = v * 2 + 1; k += 1; }" + end,
         steps);
 }

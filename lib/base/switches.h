@@ -39,6 +39,7 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
     X(PEEL_FOLDS, "peel_folds", MAY_CHANGE_BITS, "has a fold take what a recurrence has just written last")            \
     X(STAGE_ROWS, "stage_rows", MAY_CHANGE_BITS, "copies the rows that a recurrence reads into local arrays")          \
     X(PARALLEL_LOOPS, "parallel_loops", MAY_CHANGE_BITS, "makes a kernel of a loop whose trips are independent")       \
+    X(HOIST_EXITS, "hoist_exits", MAY_CHANGE_BITS, "tests for a loop's `break` before the trip that would take it")    \
     X(UNROLL, "unroll", MAY_CHANGE_BITS, "writes out a short counted loop inside a kernel")                            \
     X(SCALARISE, "scalarise", MAY_CHANGE_BITS, "holds the small arrays inside a kernel as scalars")                    \
     X(SLIDE_WINDOWS, "slide_windows", MAY_CHANGE_BITS, "has the folds of sliding windows share their work")            \

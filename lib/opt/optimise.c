@@ -141,6 +141,7 @@ static void run_all(void *state) {
     if (!o->for_blocks && !o->function->for_gpu && weigh_region(o->function->body).loops) {
         run(o, distribute_loops);
         run(o, peel_folds);
+        run(o, hoist_exits);
     }
     if (!o->for_blocks && !o->function->for_gpu && has_sorts(o->function))
         run(o, narrow_sorts);

@@ -12,6 +12,9 @@ Function *prune(Arena *arena, Function *function);
 bool has_counting_while(const Function *function);
 Function *count_loops(Arena *arena, Function *function);
 
+// Has a short WHILE in a kernel test for its `break` before the trip, and take the last trip after the loop; or NULL.
+Function *hoist_exits(Arena *arena, Function *function);
+
 // Takes array work out of the loops and kernels that it does not depend on, by one level; or NULL.
 Function *hoist_invariants(Arena *arena, Function *function);
 

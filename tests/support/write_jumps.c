@@ -24,9 +24,10 @@ static Twins write_step(JumpWriter j) {
     return (Twins){step, step};
 }
 
+static const Twins jumps[] = {
+    {"return s + c;", "s += c; jump = 3;"}, {"break;", "jump = 2;"}, {"continue;", "jump = 1;"}};
+
 static Twins write_jump(JumpWriter j) {
-    static const Twins jumps[] = {
-        {"return s + c;", "s += c; jump = 3;"}, {"break;", "jump = 2;"}, {"continue;", "jump = 1;"}};
     return jumps[j.loops ? roll_between(&j.w->dice, 0, 2) : 0];
 }
 
@@ -70,6 +71,16 @@ static Twins write_sequence(JumpWriter j, int depth) {
     return all;
 }
 
+// A loop over a scalar with one way out, in the middle of its trip.
+static Twins write_late_exit(JumpWriter j) {
+    const char *opening = FORMAT("for c in 0..11 + %s %% 2 {", one_in(&j.w->dice, 2) ? "s" : "0");
+    const char *before = write_step(j).plain, *test = condition(j), *after = write_step(j).plain;
+    Twins jump = one_in(&j.w->dice, 4) ? jumps[0] : jumps[1];
+    return (Twins){
+        FORMAT("%s %s if %s { %s } %s }", opening, before, test, jump.jumping, after),
+        FORMAT("%s if jump == 0 { %s if %s { %s } else { %s } } }", opening, before, test, jump.plain, after)};
+}
+
 const Local *write_jumps(Writer *w) {
     static const char form[] = "{ let v = i64(u8(flatten($1)))[:min(size($1), 70)]; let c = 1; "
                                "let jumping = |x| { var s = x; $2 s }; "
@@ -80,6 +91,11 @@ const Local *write_jumps(Writer *w) {
         return NULL;
     bool is_whole = one_in(&w->dice, 3);
     Twins code = write_loop((JumpWriter){w, is_whole ? "sum(s)" : "s"}, 1);
+    Writer aside = *w; // whose rolls leave the rest of the program as it was
+    Twins late = write_late_exit((JumpWriter){&aside, "s"});
+    const char *start = is_whole ? "s = map(s, |x| { var (s, jump) = (x, 0); $1 s }); $2"
+                                 : "s = (|x| { var (s, jump) = (x, 0); $1 s })(s); $2";
+    code = (Twins){TEXT(&aside, start, late.jumping, code.jumping), TEXT(&aside, start, late.plain, code.plain)};
     const char *text =
         TEXT(w, form, array->name, code.jumping, code.plain, is_whole ? "" : "map(v, ", is_whole ? "(v)" : ")");
     return write_let(w, PLICA_I64, (Extents){1, {{"_", 70, .depth = 1}}}, text);
