@@ -55,10 +55,12 @@ static void emit_all_rows(Traversal *t) {
         finish_running_totals(t, t->part);
 }
 
+// An array that is updated in place, or made in its part of a result, is in the caller's memory.
 static void align_if_local(Traversal *t, const Value *array) {
-    const View *view = t->e->views[array->id];
-    if (is_within(array, t->e->root->node->body) && !view->fixed && !view->argument)
-        assume_aligned(t->e, view->data);
+    const Kernel *root = t->e->root;
+    bool is_made = is_within(array, root->node->body) && !is_within(array, t->kernel->node->body);
+    if (is_made && root->slots[array->id] != NO_SLOT && !is_stored_whole(array))
+        assume_aligned(t->e, t->e->views[array->id]->data);
 }
 
 static void align_slots(Traversal *t) {

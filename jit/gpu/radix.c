@@ -21,7 +21,7 @@ typedef struct Radix {
 } Radix;
 
 static Term word(const Emitter *e, int value) {
-    return constant(e, PLICA_U32, (Scalar){.u = (uint64_t)value});
+    return constant(e, PLICA_U32, (Scalar){.u = (uint32_t)value});
 }
 
 static Radix new_radix(Emitter *e, Routine routine, Term blocks_per_row) {
@@ -225,8 +225,8 @@ static Term first_place(const Radix *r, Term first) {
 }
 
 typedef struct Tile {
-    const View *counts, *signatures; // by warp and digit
-    const View *shifts;              // by digit: from a place in the sorted tile to one in the result
+    const View *counts; // by warp and digit
+    const View *shifts; // by digit: from a place in the sorted tile to one in the result
     const View *keys, *positions, *digits;
     Term next; // as from first_place()
 } Tile;
@@ -235,25 +235,26 @@ static Term warp_place(Emitter *e, Term digit) {
     return binary(e, OP_ADD, with(e, OP_MUL, cast_term(e, PLICA_U32, team_in_block(e, TEAM_WARP)), DIGITS), digit);
 }
 
-// Each lane signs under its digit, and the signatures are then wiped for the next run.
-static Term lanes_like(Emitter *e, const Tile *tile, Term digit) {
-    Term place = warp_place(e, digit), lane = cast_term(e, PLICA_U32, member_number(e, TEAM_WARP));
-    atomic_at(e, LLVMAtomicRMWBinOpOr, tile->signatures, place, binary(e, OP_SHL, word(e, 1), lane));
-    barrier(e, TEAM_WARP);
-    return load_at(e, tile->signatures, place);
+// The lanes that have the same digit, by a vote on each bit.
+static Term lanes_like(Emitter *e, Term digit) {
+    Term peers = word(e, -1);
+    for (int bit = 0; bit < DIGIT_BITS; bit++)
+        peers = instruction(e, PLICA_U32,
+                            "{ .reg .pred set; .reg .b32 votes; and.b32 votes, $1, $2; setp.ne.u32 set, votes, 0; "
+                            "vote.sync.ballot.b32 votes, set, -1; @!set not.b32 votes, votes; and.b32 $0, votes, $3; }",
+                            "=r,r,n,r", REFS(digit.ref, word(e, 1 << bit).ref, peers.ref));
+    return peers;
 }
 
-// How many earlier items of this warp have the same digit.
+// How many earlier items of this warp have the same digit. The shuffle keeps one run's additions before the next's.
 static Term rank_in_warp(Emitter *e, const Tile *tile, Term digit) {
-    Term peers = lanes_like(e, tile, digit), counted = load_at(e, tile->counts, warp_place(e, digit)),
-         before = lanes_before(e, peers);
-    barrier(e, TEAM_WARP);
+    Term peers = lanes_like(e, digit), before = lanes_before(e, peers);
+    Variable counted = variable(e, word(e, 0), false);
     Branch first = if_begin(e, with(e, OP_EQ, before, 0));
-    store_at(e, tile->counts, warp_place(e, digit), binary(e, OP_ADD, counted, unary(e, OP_POPCOUNT, peers)));
-    store_at(e, tile->signatures, warp_place(e, digit), word(e, 0));
+    set(e, counted,
+        atomic_at(e, LLVMAtomicRMWBinOpAdd, tile->counts, warp_place(e, digit), unary(e, OP_POPCOUNT, peers)));
     if_end(e, first);
-    barrier(e, TEAM_WARP);
-    return binary(e, OP_ADD, counted, before);
+    return binary(e, OP_ADD, from_lane(e, get(e, counted), cast_term(e, PLICA_I64, unary(e, OP_CTZ, peers))), before);
 }
 
 // Turns each count into the place in the sorted tile of that warp's first item with that digit.
@@ -270,14 +271,13 @@ static void place_digits(const Radix *r, const Tile *tile) {
     store_at(e, tile->shifts, r->thread, binary(e, OP_SUB, tile->next, cast_term(e, PLICA_I64, start)));
 }
 
-// The signatures, the keys and the positions take turns in one place, since there is no room for more.
+// The keys and the positions take turns in one place, since there is no room for more.
 static Tile new_tile(const Radix *r, Term first) {
     Emitter *e = r->e;
     bool ranks = r->routine.task == TASK_ARGSORT;
     LLVMValueRef room =
         shared_row(e, ranks || type_size(r->routine.type) == 8 ? PLICA_U64 : PLICA_U32, SORT_TILE)->data;
     return (Tile){shared_row(e, PLICA_U32, BLOCK_WARPS * DIGITS),
-                  row_at(e, PLICA_U32, room),
                   shared_row(e, PLICA_I64, DIGITS),
                   row_at(e, r->routine.type, room),
                   row_at(e, PLICA_I64, room),
@@ -287,10 +287,8 @@ static Tile new_tile(const Radix *r, Term first) {
 
 static void clear_counts(const Radix *r, const Tile *tile) {
     Emitter *e = r->e;
-    for (int warp = 0; warp < BLOCK_WARPS; warp++) {
+    for (int warp = 0; warp < BLOCK_WARPS; warp++)
         store_at(e, tile->counts, count_place(r, integer(e, warp)), word(e, 0));
-        store_at(e, tile->signatures, count_place(r, integer(e, warp)), word(e, 0));
-    }
     barrier(e, TEAM_BLOCK);
 }
 

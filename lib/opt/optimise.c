@@ -81,18 +81,19 @@ static void fuse_updates(Optimiser *o) {
         run(o, update_in_place);
 }
 
-static bool updates_in_cpu_loops(const Optimiser *o) {
+static bool updates_in_loops(const Optimiser *o) {
     Weight weight = weigh_region(o->function->body);
-    return weight.loops && weight.updates && !o->for_blocks && !o->function->for_gpu;
+    return weight.loops && weight.updates && !o->for_blocks;
 }
 
-// These passes suit a CPU's lanes and caches. They come after all fusion, which knows nothing of a BORROW.
+// These passes come after all fusion, which knows nothing of a BORROW.
 static void reorder_loops(Optimiser *o) {
-    if (!updates_in_cpu_loops(o))
+    if (!updates_in_loops(o))
         return;
     if (!awaits_trials(o->function)) // as for a parallel loop
         run(o, interchange_loops);
-    run(o, stage_rows);
+    if (!o->function->for_gpu)
+        run(o, stage_rows);
     run(o, promote_elements);
     run(o, forward_stores);
 }
@@ -103,7 +104,8 @@ static void hold_small_arrays(Optimiser *o) {
     if (!has_small_arrays(o->function))
         return;
     run(o, scalarise);
-    if (updates_in_cpu_loops(o)) // an update of a short slice has become several of single elements
+    if (!o->function->for_gpu &&
+        updates_in_loops(o)) // an update of a short slice has become several of single elements
         run(o, promote_elements);
 }
 
@@ -145,6 +147,8 @@ static void run_all(void *state) {
     }
     if (!o->for_blocks && !o->function->for_gpu && has_sorts(o->function))
         run(o, narrow_sorts);
+    if (!o->for_blocks && o->function->for_gpu)
+        run(o, turn_columns);
     if (!o->for_blocks && awaits_trials(o->function))
         run(o, add_trials);
     if (!o->for_blocks && o->function->for_gpu)

@@ -123,6 +123,9 @@ bool has_small_arrays(const Function *function);
 // Writes out the short kernels and loops inside kernels, and holds their small arrays as scalars.
 Function *scalarise(Arena *arena, Function *function);
 
+// For a GPU: has a scan down a few long columns work on transposed copies. Returns NULL if there is none.
+Function *turn_columns(Arena *arena, Function *function);
+
 // For a GPU: keeps there the totals that only later kernels need, each in an array of one element.
 Function *box_scalars(Arena *arena, Function *function);
 

@@ -28,7 +28,7 @@ typedef struct Replay {
 } Replay;
 
 // While `held` names it, whoever has that lock may use it. Otherwise only its own call does.
-struct Batch {
+struct LaunchBatch {
     const Call *call;
     atomic_int result; // of the first launch that failed
     atomic_int count;
@@ -42,14 +42,14 @@ struct Batch {
 static struct {
     pthread_mutex_t lock;
     _Atomic(const Engine *) engine; // the batch's; written under the lock, and cleared only once it has been sent
-    Batch *batch;
+    LaunchBatch *batch;
 } held = {PTHREAD_MUTEX_INITIALIZER};
 
-static HeldLaunch *launch_at(Batch *batch, int64_t offset) {
+static HeldLaunch *launch_at(LaunchBatch *batch, int64_t offset) {
     return offset < batch->bytes ? (HeldLaunch *)(batch->launches + offset) : NULL;
 }
 
-static HeldLaunch *next_launch(Batch *batch, const HeldLaunch *launch) {
+static HeldLaunch *next_launch(LaunchBatch *batch, const HeldLaunch *launch) {
     return launch_at(batch, (const char *)launch - batch->launches + launch->bytes);
 }
 
@@ -63,7 +63,7 @@ static void forget(Replay *replay) {
 }
 
 // Each launch follows the one before. Returns NULL if the driver refuses.
-static void *make_graph(Batch *batch) {
+static void *make_graph(LaunchBatch *batch) {
     void *graph, *last = NULL, *instance = NULL;
     if (cuda.create_graph(&graph, 0))
         return NULL;
@@ -83,7 +83,7 @@ static void *make_graph(Batch *batch) {
     return result ? NULL : instance;
 }
 
-static uint64_t hash_batch(const Batch *batch) {
+static uint64_t hash_batch(const LaunchBatch *batch) {
     uint64_t hash = 0;
     for (int64_t at = 0; at < batch->bytes; at += sizeof hash) {
         uint64_t word;
@@ -94,7 +94,7 @@ static uint64_t hash_batch(const Batch *batch) {
 }
 
 // A graph that this call or the last has used keeps its place. Returns NULL if the batch has no graph yet.
-static void *find_graph(Batch *batch) {
+static void *find_graph(LaunchBatch *batch) {
     uint64_t hash = hash_batch(batch), call = session_of(batch->call)->calls;
     Replay *replay = &batch->replays[hash >> (64 - REPLAY_BITS)];
     if (replay->hash != hash && replay->graph && replay->call + 1 >= call)
@@ -114,7 +114,7 @@ static void *find_graph(Batch *batch) {
 
 // ---- Sending ----
 
-static int launch_all(Batch *batch) {
+static int launch_all(LaunchBatch *batch) {
     const Engine *engine = batch->call->engine;
     void *graph = batch->count >= engine->gpu_tuning->least_graph_launches ? find_graph(batch) : NULL;
     if (graph && take_switch(switches_of(batch->call), SWITCH_GPU_GRAPHS))
@@ -127,7 +127,7 @@ static int launch_all(Batch *batch) {
 
 // Under the lock.
 static void send_batch(void) {
-    Batch *batch = held.batch;
+    LaunchBatch *batch = held.batch;
     if (!batch)
         return;
     if (!batch->result)
@@ -148,31 +148,31 @@ void send_held_launches(const Engine *engine) {
 }
 
 plica_status send_full_batch(Call *call) {
-    const Batch *batch = session_of(call)->batch;
+    const LaunchBatch *batch = session_of(call)->batch;
     if (batch && batch->count >= call->engine->gpu_tuning->graph_launches)
         send_held_launches(call->engine);
     return PLICA_OK;
 }
 
 plica_status take_batch_status(const Call *call) {
-    Batch *batch = session_of(call)->batch;
+    LaunchBatch *batch = session_of(call)->batch;
     return driver_status(batch ? atomic_exchange(&batch->result, 0) : 0, "launch a kernel");
 }
 
 // ---- Holding ----
 
 // NULL if the launch is not to be held back.
-static Batch *batch_of(const Call *call) {
+static LaunchBatch *batch_of(const Call *call) {
     Session *session = session_of(call);
     if (!session->loops || !is_enabled(switches_of(call), SWITCH_GPU_GRAPHS))
         return NULL;
-    if (!session->batch && (session->batch = calloc(1, sizeof(Batch))))
+    if (!session->batch && (session->batch = calloc(1, sizeof(LaunchBatch))))
         session->batch->call = call;
     return session->batch;
 }
 
 // Returns false if another call is holding launches, or there is no room.
-static bool hold(Batch *batch, const Launch *launch, Blocks blocks, const Grid *grid) {
+static bool hold(LaunchBatch *batch, const Launch *launch, Blocks blocks, const Grid *grid) {
     size_t frame_bytes = sizeof(Frame) + sizeof(Word) * (size_t)launch->kernel->words;
     HeldLaunch head = {(int64_t)(sizeof head + frame_bytes), blocks, *grid};
     if (pthread_mutex_trylock(&held.lock))
@@ -192,7 +192,7 @@ static bool hold(Batch *batch, const Launch *launch, Blocks blocks, const Grid *
 
 // A kernel relies on the checks of those before it, so none follows a launch that failed.
 plica_status queue_kernel(const Launch *launch, Blocks blocks, Grid *grid) {
-    Batch *batch = batch_of(launch->call);
+    LaunchBatch *batch = batch_of(launch->call);
     if (batch && !batch->result && hold(batch, launch, blocks, grid))
         return PLICA_OK;
     void *stream = stream_of(launch->call->engine);
@@ -201,7 +201,7 @@ plica_status queue_kernel(const Launch *launch, Blocks blocks, Grid *grid) {
                   : driver_status(launch_blocks(blocks, stream, (void *[]){grid, launch->frame}), "launch a kernel");
 }
 
-void end_batch(Batch *batch) {
+void end_batch(LaunchBatch *batch) {
     for (int at = 0; batch && at < COUNT_OF(batch->replays); at++)
         forget(&batch->replays[at]);
     free(batch);

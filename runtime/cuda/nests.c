@@ -80,8 +80,9 @@ static double node_time(const Launch *launch, const Node *node, Team team) {
     case OP_SORT:
     case OP_ARGSORT: return sort_time(launch, node, team);
     case OP_READ: return (double)tuning_of(launch)->access_time;
-    default: return is_scalar_op(node->op) ? operators[node->op].cost : 1;
+    default: break;
     }
+    return is_scalar_op(node->op) ? operators[node->op].cost : 1;
 }
 
 static double team_time(const Launch *launch, const Region *region, Team team) {

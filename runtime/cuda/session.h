@@ -16,7 +16,7 @@ typedef struct Page {
     uint64_t call;  // in which it was fetched
 } Page;
 
-typedef struct Batch Batch;
+typedef struct LaunchBatch LaunchBatch;
 
 // Pinned memory on the host, in which kernels leave what the host needs from them.
 typedef struct Readback {
@@ -99,8 +99,8 @@ typedef struct Session {
     uint64_t calls; // so far
     Page pages[PAGE_COUNT];
     uint64_t fetched_pages;
-    int loops;    // that the walk is inside
-    Batch *batch; // NULL until a loop has launched something
+    int loops;          // that the walk is inside
+    LaunchBatch *batch; // NULL until a loop has launched something
     Traffic traffic;
     void *stopwatch[2]; // events, if the engine is traced
 } Session;
@@ -127,7 +127,7 @@ plica_status take_batch_status(const Call *call);
 // As the back end's `end_region`.
 plica_status send_full_batch(Call *call);
 
-void end_batch(Batch *batch);
+void end_batch(LaunchBatch *batch);
 
 // ---- session.c ----
 
