@@ -12,8 +12,7 @@ static bool find_side(const Node *kernel, Affine coordinate, BoxSide *side) {
 }
 
 bool overwrites_box(const Node *sink, Box *box) {
-    bool overwrites_all = sink->op == OP_PERMUTE && !sink->body && is_integer(sink_keep(sink), true);
-    if (!overwrites_all || !sink->traits.distinct)
+    if (!overwrites_distinctly(sink))
         return false;
     const Node *kernel = sink->parent->owner;
     int counters = 0;
@@ -38,13 +37,18 @@ bool updates_boxes(const Node *kernel) {
     return updates;
 }
 
-const Node *box_update(const Node *kernel, Box *box) {
+const Node *lone_update(const Node *kernel) {
     const Node *update = NULL;
     EACH (node, kernel->op == OP_KERNEL ? kernel->body->nodes : (Nodes){0}) {
         if (is_collective(node) && update)
             return NULL;
         update = is_collective(node) ? node : update;
     }
+    return update && overwrites_distinctly(update) ? update : NULL;
+}
+
+const Node *box_update(const Node *kernel, Box *box) {
+    const Node *update = lone_update(kernel);
     return update && overwrites_box(update, box) ? update : NULL;
 }
 
@@ -89,4 +93,60 @@ bool spares_box(const Accesses *reader, const Value *target, const Box *box) {
             return false;
     }
     return updates <= 1 && values_find(reader->whole, target) < 0;
+}
+
+// ---- Slices with steps ----
+
+// The coordinates start + step * counter.
+typedef struct Progression {
+    BoxSide side;
+    int64_t step;
+} Progression;
+
+static bool find_progression(const Node *kernel, Affine coordinate, Progression *found) {
+    found->step = 0;
+    for (Summand *s = coordinate.summands; s < coordinate.summands + coordinate.count; s++) {
+        if (found->step || s->scale || own_axis(kernel, s->value) < 0)
+            continue;
+        found->step = s->factor;
+        s->factor = 1;
+    }
+    return find_side(kernel, coordinate, &found->side) && found->step >= 0 && found->step <= INT32_MAX;
+}
+
+// Both indices are in range, so neither has wrapped round.
+static bool spares_others(const Node *reader, Access read, const Node *update) {
+    const Node *writer = update->parent->owner;
+    bool is_own_place = true;
+    EACH (coordinate, permute_index(update)) {
+        Progression from, to;
+        bool are_alike = find_progression(reader, read.forms[coordinate_at], &from) &&
+                         find_progression(writer, affine_of(coordinate, writer->body), &to) && from.step == to.step;
+        Range ahead = are_alike ? constant_difference(&from.side.start, &to.side.start) : ANY_INDEX;
+        if (!is_near_zero(ahead, INT32_MAX)) {
+            is_own_place = false;
+            continue;
+        }
+        if (to.step ? ahead.low % to.step : ahead.low)
+            return true;
+        is_own_place &= !ahead.low && (!to.step || from.side.counter->position == to.side.counter->position);
+    }
+    return is_own_place;
+}
+
+bool overwrites_distinctly(const Node *sink) {
+    return sink->op == OP_PERMUTE && !sink->body && sink->traits.distinct && is_integer(sink_keep(sink), true);
+}
+
+bool spares_update(const Accesses *reader, const Value *target, const Node *update) {
+    Box box;
+    if (overwrites_box(update, &box))
+        return spares_box(reader, target, &box);
+    int updates = 0;
+    EACH (access, reader->list) {
+        updates += is_update_of(access, target);
+        if (is_read_of(access, target) && !spares_others(reader->kernel, access, update))
+            return false;
+    }
+    return overwrites_distinctly(update) && updates <= 1 && values_find(reader->whole, target) < 0;
 }

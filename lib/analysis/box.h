@@ -14,6 +14,12 @@ typedef struct Box {
     BoxSide sides[MAX_RANK];
 } Box;
 
+// Whether `sink` is a PERMUTE in which every element overwrites a place of its own.
+bool overwrites_distinctly(const Node *sink);
+
+// The kernel's one sink, if that does so; or NULL.
+const Node *lone_update(const Node *kernel);
+
 // Whether `sink` is a PERMUTE that overwrites a box, which is then filled in.
 bool overwrites_box(const Node *sink, Box *box);
 
@@ -39,5 +45,8 @@ Overlap overlap_with_box(const Node *reader, Access read, const Box *box);
 // Whether each element of `reader` reads `target` only at its own place in the box or outside the box, so that the
 // update carries no dependence. `reader` is the update's own kernel, or another of the same sizes.
 bool spares_box(const Accesses *reader, const Value *target, const Box *box);
+
+// The same for any PERMUTE. One of a slice with steps, as in a red-black sweep, spares the places between its own.
+bool spares_update(const Accesses *reader, const Value *target, const Node *update);
 
 #endif

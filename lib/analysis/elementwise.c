@@ -14,17 +14,17 @@ typedef struct NestFinder {
     bool fits;
 } NestFinder;
 
-static bool is_outside_kernels(const Region *region) {
-    return !enclosing_kernel(region);
+bool is_between_statements(const Elementwise *nest, const Region *region) {
+    return enclosing_kernel(region) == enclosing_kernel(nest->loop->parent);
 }
 
 bool is_version(const Elementwise *nest, const Value *value) {
-    return value->rank && is_within(value, nest->loop->body) && is_outside_kernels(value->region);
+    return value->rank && is_within(value, nest->loop->body) && is_between_statements(nest, value->region);
 }
 
 int nest_axis(const Elementwise *nest, const Value *counter) {
     const Node *owner = counter->region->owner;
-    bool is_statement = owner->op == OP_KERNEL && is_outside_kernels(owner->parent);
+    bool is_statement = owner->op == OP_KERNEL && is_between_statements(nest, owner->parent);
     Values own = nest->writer->body->parameters;
     return values_find(nest->counters,
                        is_statement && counter->position < own.count ? own.items[counter->position] : counter);
@@ -44,16 +44,23 @@ static bool split_coordinate(const Node *loop, const Value *coordinate, BoxSide 
     return is_invariant_form(&side->start, loop->body);
 }
 
-static void note_first_sink(const Node *node, void *state) {
-    const Node **first = state;
-    if (!*first && is_sink(node) && is_outside_kernels(node->parent->parent))
-        *first = node;
+// The first sink of the first statement in `region`, or NULL.
+static const Node *first_sink(const Region *region) {
+    EACH (node, region ? region->nodes : (Nodes){0}) {
+        EACH (inner, node->op == OP_KERNEL ? node->body->nodes : (Nodes){0})
+            if (is_sink(inner))
+                return inner;
+        const Node *sink = first_sink(node->body);
+        sink = sink ? sink : first_sink(node->otherwise);
+        if (sink)
+            return sink;
+    }
+    return NULL;
 }
 
 static bool find_place(Arena *arena, NestFinder *f) {
     Elementwise *nest = &f->nest;
-    const Node *sink = NULL;
-    walk_region(nest->loop->body, note_first_sink, &sink);
+    const Node *sink = first_sink(nest->loop->body);
     if (!sink)
         return false;
     nest->writer = sink->parent->owner;
@@ -202,9 +209,9 @@ static bool fits_between(NestFinder *f, const Node *node) {
 static bool fits_node(NestFinder *f, const Node *node) {
     if (node->op == OP_READ)
         return fits_read(f, node);
-    if (is_collective(node) && is_outside_kernels(node->parent->parent))
+    if (is_collective(node) && is_between_statements(&f->nest, node->parent->parent))
         return fits_sink(&f->nest, node);
-    if (is_outside_kernels(node->parent))
+    if (is_between_statements(&f->nest, node->parent))
         return fits_between(f, node);
     bool yields_versions = (node->body && has_versions(&f->nest, node->body->yields)) ||
                            (node->otherwise && has_versions(&f->nest, node->otherwise->yields));

@@ -22,12 +22,15 @@ typedef struct Elementwise {
     int64_t steps;          // the product of the other loops' counts, or INT64_MAX if that is no constant
 } Elementwise;
 
-// NULL unless `loop`, a FOR outside all kernels, is such a nest, and the work between its statements is light enough
+// NULL unless `loop`, a FOR, is such a nest, and the work between its statements is light enough
 // for each element to repeat.
 const Elementwise *find_elementwise(Arena *arena, const Node *loop);
 
 // The position in `counters` of the axis that `counter` runs along, or -1.
 int nest_axis(const Elementwise *nest, const Value *counter);
+
+// Whether `region`, which is in the nest, is in none of its kernels.
+bool is_between_statements(const Elementwise *nest, const Region *region);
 
 // Whether `value` is one of the arrays that pass from statement to statement.
 bool is_version(const Elementwise *nest, const Value *value);

@@ -19,15 +19,14 @@ bool owns(const Lifetime *lifetimes, const Region *region, const Value *array) {
 
 // Whether the node may overwrite `array` while it runs, without disturbing its own reads of it.
 static bool may_change(const LifetimeFinder *f, const Node *node, const Value *array) {
-    Box box;
     if (count_uses(node, array) == 1)
         return true;
-    if (node->op != OP_KERNEL || sinks_of(node).scans || !updates_boxes(node))
+    if (node->op != OP_KERNEL || sinks_of(node).scans || !(updates_boxes(node) || lone_update(node)))
         return false;
     Accesses accesses = list_accesses(f->arena, node);
     EACH (access, accesses.list)
         if (is_update_of(access, array))
-            return overwrites_box(access.node, &box) && spares_box(&accesses, array, &box);
+            return spares_update(&accesses, array, access.node);
     return false;
 }
 

@@ -1,5 +1,5 @@
-// The new values for a box most often follow from the old, as in a[s:t] += b, so they are made in an array of their own
-// first. Where no element reads what another replaces, the update can compute them itself.
+// The new values for a slice most often follow from the old, as in a[s:t] += b, so they are made in an array of their
+// own first. Where no element reads what another replaces, the update can compute them itself.
 #include "lib/opt/passes.h"
 
 #include "lib/analysis/box.h"
@@ -36,7 +36,7 @@ static bool only_copies(const InPlaceUpdater *u, const Node *update, const Node 
     return sinks_of(map).count == weigh_region(update->parent).reads;
 }
 
-static bool can_fuse(const InPlaceUpdater *u, const Node *update, const Box *box, const Node *map) {
+static bool can_fuse(const InPlaceUpdater *u, const Node *update, const Node *map) {
     Weight weight = weigh_region(map->body);
     // Few elements with kernels of their own are spread over the cores, which an update's are not.
     bool is_simple_map = is_plain_map(map) && !weight.kernels;
@@ -44,7 +44,7 @@ static bool can_fuse(const InPlaceUpdater *u, const Node *update, const Box *box
         return false;
     Accesses accesses = list_accesses(u->r.b.arena, map);
     EACH (target, permute_targets(update))
-        if (!spares_box(&accesses, target, box))
+        if (!spares_update(&accesses, target, update))
             return false;
     return true;
 }
@@ -69,9 +69,8 @@ static void fuse_into_update(Rewriter *r, const Node *update, const Node *map) {
 // The map is copied as well, and then pruned.
 static bool update_node(Rewriter *r, const Node *node) {
     const InPlaceUpdater *u = (InPlaceUpdater *)r;
-    Box box;
-    const Node *update = box_update(node, &box), *map = update ? kernel_before(node, u->places) : NULL;
-    if (!map || !can_fuse(u, update, &box, map) || !may_apply(r, SWITCH_IN_PLACE_UPDATES))
+    const Node *update = lone_update(node), *map = update ? kernel_before(node, u->places) : NULL;
+    if (!map || !can_fuse(u, update, map) || !may_apply(r, SWITCH_IN_PLACE_UPDATES))
         return false;
     fuse_into_update(r, update, map);
     return true;

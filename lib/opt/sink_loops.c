@@ -10,6 +10,7 @@
 
 #include "lib/analysis/contraction.h"
 #include "lib/analysis/elementwise.h"
+#include "lib/analysis/small.h"
 #include "lib/analysis/uses.h"
 #include "lib/opt/rewrite.h"
 
@@ -58,7 +59,7 @@ static void copy_steps(Sinker *s, const Node *loop, Values state) {
 
 static bool copy_for_element(Sinker *s, const Node *node) {
     Rewriter *r = &s->r;
-    bool is_between = !enclosing_kernel(node->parent);
+    bool is_between = is_between_statements(s->nest, node->parent);
     if (node->op == OP_READ && is_version(s->nest, operand(node, 0)))
         set_copies(r, node->results, VALUES(copy_of(r, operand(node, 0))));
     else if (node->op == OP_KERNEL && is_between)
@@ -163,15 +164,20 @@ static bool gives_scalars(const Sinker *s, const Node *loop) {
     return false;
 }
 
+// Within a kernel, a small array is better written out, and an update's test of its range would double the code.
+static bool suits_its_place(const Elementwise *nest) {
+    return !enclosing_kernel(nest->loop->parent) || (nest->replaces && !small_volume(nest->shape));
+}
+
 // Lists the outermost nests in `region`.
 static void find_nests(Sinker *s, const Region *region, Nodes *loops) {
     EACH (node, region ? region->nodes : (Nodes){0}) {
         const Elementwise *nest =
             node->op == OP_FOR && !gives_scalars(s, node) ? find_elementwise(s->arena, node) : NULL;
-        if (nest && nest->has_steps_outside) {
+        if (nest && nest->has_steps_outside && suits_its_place(nest)) {
             s->nests[node->id] = nest;
             PUSH(s->arena, *loops, node);
-        } else if (node->op != OP_KERNEL) {
+        } else {
             find_nests(s, node->body, loops);
             find_nests(s, node->otherwise, loops);
         }
@@ -179,10 +185,10 @@ static void find_nests(Sinker *s, const Region *region, Nodes *loops) {
 }
 
 // Steps that stream through an array would walk down its columns. A GPU likes that, and a contraction takes them in
-// blocks.
+// blocks. The rows that one element of a kernel goes through are seldom long.
 static bool gains(const Sinker *s, const Function *trial, const Node *loop) {
     const Elementwise *nest = s->nests[loop->id];
-    if (!nest->streams || nest->steps <= MOST_STREAMED_STEPS || trial->for_gpu)
+    if (!nest->streams || nest->steps <= MOST_STREAMED_STEPS || trial->for_gpu || enclosing_kernel(loop->parent))
         return true;
     return s->made[loop->id] && find_contraction(s->arena, trial, s->made[loop->id]);
 }

@@ -129,6 +129,15 @@ static const char *elementwise_nest(const LoopWriter *l) {
     return FILL(l->w, l->type, FORMAT("for i in %s { %s }", range(l), body), NULL);
 }
 
+// The same within a lambda, and updates of every other element from those between.
+static const char *interleaved_steps(const LoopWriter *l) {
+    const char *rows = "a = generate(s, |i| { var t = b[i]; for j in 1..i { t = (2 * t + a[i, j] * m[j]) % 7; } t });";
+    const char *read = PICK(l, "1:s - 3:2", "3:s - 1:2", "2:s - 2:2", strays(l) ? ":s - 4:2" : "1:s - 3:2");
+    const char *colours =
+        FORMAT("a[1:, 2:s - 2:2] = (a[%s, %s] + 2 * a[1:, 3:s - 1:2]) %% 7;", PICK(l, "1:", ":s - 1"), read);
+    return PICK(l, rows, colours);
+}
+
 // Trips that must keep their order, with much work that need not.
 static const char *costly_recurrence(const LoopWriter *l) {
     const char *term =
@@ -180,7 +189,8 @@ static const char *nest(const LoopWriter *l) {
 }
 
 static const char *ordered_nest(const LoopWriter *l) {
-    switch (roll_between(&l->w->dice, 0, 7)) {
+    switch (roll_between(&l->w->dice, 0, 8)) {
+    case 8: return interleaved_steps(l);
     case 0: return pair_forces(l);
     case 1:
     case 2: return substitution(l);
