@@ -235,6 +235,8 @@ Range offset_from_counter(const Node *guard) {
 
 bool is_in_bounds(const Value *coordinate, const Value *size) {
     const Node *node = coordinate->node;
+    if (is_constant(coordinate))
+        return constant_of(coordinate).i >= 0 && constant_of(coordinate).i < size->range.low;
     if (!node || !is_border_op(node->op) || operand(node, 1) != size)
         return counter_limit(coordinate) == size;
     // A border needs an axis that is not empty, which any counter that stays below its size shows.

@@ -17,6 +17,7 @@ enum {
     MOST_LOOP_NODES = 2000,
     CROSSING_COST = 3, // to store a value and read it back; one that costs no more is computed again instead
     LEAST_GAIN = 10,
+    MOST_CHOICE_COST = 48, // which is wasted, in lanes, if the branch is seldom taken
     GUESSED_TRIPS = 16,
 };
 
@@ -32,9 +33,44 @@ typedef struct Distributor {
 
 // ---- Which work ----
 
-// The node of the loop's body that makes `value`, or NULL.
+// A branch of plain arithmetic is taken both ways, so that its work can go ahead too. Only a choice of results is left.
+static bool is_choice(const Node *node) {
+    return node->op == OP_IF && is_pure(weigh_node(node)) && weigh_node(node).cost <= MOST_CHOICE_COST;
+}
+
+// The nodes of a trip in order, with those of each choice ahead of it.
+static void list_steps(Arena *arena, const Region *region, Nodes *steps) {
+    EACH (node, region->nodes) {
+        if (is_choice(node)) {
+            list_steps(arena, node->body, steps);
+            list_steps(arena, node->otherwise, steps);
+        }
+        PUSH(arena, *steps, node);
+    }
+}
+
+static Values inputs_of(Distributor *d, const Node *step) {
+    Arena *arena = d->r.b.arena;
+    if (!is_choice(step))
+        return free_values(&d->finder, step);
+    return values_join(arena, step->operands, values_join(arena, step->body->yields, step->otherwise->yields));
+}
+
+static void copy_step(Rewriter *r, const Node *step) {
+    if (!is_choice(step)) {
+        rewrite_node(r, step);
+        return;
+    }
+    EACH (result, step->results) {
+        Value *yes = copy_of(r, step->body->yields.items[result_at]),
+              *no = copy_of(r, step->otherwise->yields.items[result_at]);
+        set_copies(r, VALUES(result), VALUES(ir_select(&r->b, copy_of(r, operand(step, 0)), yes, no)));
+    }
+}
+
+// The step that makes `value`, which some step uses; or NULL.
 static const Node *maker_in(const Node *loop, const Value *value) {
-    if (!value->node || value->region != loop->body)
+    if (!value->node || !is_within(value, loop->body))
         return NULL;
     return is_sink(value->node) ? value->node->parent->owner : value->node;
 }
@@ -55,7 +91,7 @@ static bool can_run_early(Arena *arena, const Node *node) {
 // Whether the node may rely on the checks before it.
 static bool needs_checks(const Node *node) {
     if (node->op != OP_READ)
-        return !is_scalar_op(node->op);
+        return !is_scalar_op(node->op) && !is_choice(node);
     EACH (coordinate, read_index(node))
         if (!is_in_bounds(coordinate, operand(node, 0)->shape.items[coordinate_at]))
             return true;
@@ -63,13 +99,15 @@ static bool needs_checks(const Node *node) {
 }
 
 static int64_t own_cost(const Node *node) {
+    if (is_choice(node))
+        return node->results.count;
     Weight weight = weigh_node(node);
     return (int64_t)weight.cost * (is_straight_line(weight) ? 1 : GUESSED_TRIPS);
 }
 
 static Part choose_part(Distributor *d, const Node *loop, const Node *node) {
     int64_t cost = own_cost(node);
-    Values inputs = free_values(&d->finder, node);
+    Values inputs = inputs_of(d, node);
     EACH (input, inputs) {
         const Node *maker = maker_in(loop, input);
         if (maker ? d->parts[maker->id] == SERIAL : values_find(loop_state(loop), input) >= 0)
@@ -90,18 +128,18 @@ static void add_crossing(const Distributor *d, const Node *loop, Values values, 
 }
 
 // Gives each node its part. Returns the values that pass from the kernel to the loop, or none if that gains too little.
-static Values divide_work(Distributor *d, const Node *loop) {
+static Values divide_work(Distributor *d, const Node *loop, Nodes steps) {
     Values crossing = {0};
     int64_t gain = 0;
     bool follows_serial_check = false;
-    EACH (node, loop->body->nodes) {
+    EACH (node, steps) {
         bool may_move = can_run_early(d->r.b.arena, node) && !(follows_serial_check && needs_checks(node));
         Part part = d->parts[node->id] = may_move ? choose_part(d, loop, node) : SERIAL;
         gain += part == AHEAD ? own_cost(node) : 0;
         if (part != SERIAL)
             continue;
         follows_serial_check |= weigh_node(node).checks > 0;
-        add_crossing(d, loop, free_values(&d->finder, node), &crossing);
+        add_crossing(d, loop, inputs_of(d, node), &crossing);
     }
     add_crossing(d, loop, loop->body->yields, &crossing);
     bool gains = crossing.count <= MOST_CROSSING && gain - (int64_t)CROSSING_COST * crossing.count >= LEAST_GAIN;
@@ -110,21 +148,22 @@ static Values divide_work(Distributor *d, const Node *loop) {
 
 // ---- A block ----
 
-static Values compute_ahead(Distributor *d, const Node *loop, Values crossing, Value *first, Value *trips) {
+static Values compute_ahead(Distributor *d, const Node *loop, Nodes steps, Values crossing, Value *first,
+                            Value *trips) {
     Rewriter *r = &d->r;
     Node *kernel = ir_begin_kernel(&r->b, VALUES(trips), NULL);
     kernel->traits.was_loop = true;
     Value *trip = ir_binary(&r->b, OP_ADD, kernel->body->parameters.items[0], first);
     set_copies(r, values_slice(loop->body->parameters, 0, 1), VALUES(trip));
-    EACH (node, loop->body->nodes)
+    EACH (node, steps)
         if (d->parts[node->id] != SERIAL)
-            rewrite_node(r, node);
+            copy_step(r, node);
     Values arrays = ir_store(&r->b, copies_of(r, crossing), NO_VALUES, (Traits){0});
     ir_end_kernel(&r->b, kernel);
     return arrays;
 }
 
-static Values copy_blocks(Distributor *d, const Node *loop, Values crossing, Values operands) {
+static Values copy_blocks(Distributor *d, const Node *loop, Nodes steps, Values crossing, Values operands) {
     Rewriter *r = &d->r;
     Builder *b = &r->b;
     int64_t length = round_up(BLOCK_VALUES / crossing.count, 64);
@@ -132,16 +171,16 @@ static Values copy_blocks(Distributor *d, const Node *loop, Values crossing, Val
     Node *outer = ir_begin_loop(b, blocks, values_from(operands, 1), r->fixed_axes[loop->id]);
     Value *first = ir_with(b, OP_MUL, outer->body->parameters.items[0], length);
     Value *trips = ir_with(b, OP_MAX, ir_with(b, OP_MIN, ir_binary(b, OP_SUB, count, first), length), 0);
-    Values arrays = compute_ahead(d, loop, crossing, first, trips);
+    Values arrays = compute_ahead(d, loop, steps, crossing, first, trips);
 
     Node *inner = ir_begin_loop(b, trips, loop_state(outer), r->fixed_axes[loop->id]);
     Value *counter = inner->body->parameters.items[0];
     set_copies(r, loop->body->parameters,
                values_join(b->arena, VALUES(ir_binary(b, OP_ADD, counter, first)), loop_state(inner)));
     set_copies(r, crossing, ir_read_each(b, arrays, VALUES(counter)));
-    EACH (node, loop->body->nodes)
+    EACH (node, steps)
         if (d->parts[node->id] != AHEAD)
-            rewrite_node(r, node);
+            copy_step(r, node);
     return ir_end_loop(b, outer, ir_end_loop(b, inner, copies_of(r, loop->body->yields)));
 }
 
@@ -157,12 +196,14 @@ static bool distribute_node(Rewriter *r, const Node *node) {
     Distributor *d = (Distributor *)r;
     if (d->is_off || !is_candidate(node) || !is_serial_code(r->b.region))
         return false;
-    Values crossing = divide_work(d, node);
+    Nodes steps = {0};
+    list_steps(r->b.arena, node->body, &steps);
+    Values crossing = divide_work(d, node, steps);
     if (!crossing.count || !may_apply(r, SWITCH_DISTRIBUTE_LOOPS))
         return false;
     Values operands = copies_of(r, node->operands);
     Node *branch = ir_begin_if(&r->b, ir_with(&r->b, OP_GE, operands.items[0], SHORTEST_VECTOR));
-    Values in_blocks = copy_blocks(d, node, crossing, operands);
+    Values in_blocks = copy_blocks(d, node, steps, crossing, operands);
     ir_else(&r->b, branch);
     d->is_off = true;
     copy_node_with(r, node, operands);

@@ -143,6 +143,7 @@ static const char *costly_recurrence(const LoopWriter *l) {
     const char *term =
         FORMAT("(i64(%s) * 7 + j) / (i + 1) %% 5", FORMAT("%s[i, %s]", input_matrix(l), subscript(l, "j")));
     const char *use = PICK(l, "total = (3 * total + t) & 255;", "b[1, abs(t) % s] += 1; total += i64(b[1, 0]);",
+                           "if t > 1 { total = (total + t * t / 3 + t % 3 * j) % 99; }",
                            "if t > total % 3 { total += t * i64(m[j, i]); }");
     return FORMAT("for i in %s { for j in %s { let t = %s; %s } }", range(l), inner_range(l), term, use);
 }
