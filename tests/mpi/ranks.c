@@ -374,11 +374,28 @@ static void count_halos(const plica_function *function, MPI_Comm grid, int axes)
     plica_mpi_close(job);
 }
 
+// Each rank in turn fails in the first of several rounds, far from any rim, while the others go on to the next.
+static void fail_between_halos(void) {
+    Single single = must_open("export fn f(x: i64[n]) -> i64 {"
+                              "    var u = x; for _ in 0..40 { u = stencil(u, CLAMP, |c| 1 / c[0] * c[1]); } sum(u) }",
+                              PLICA_BLOCK, PLICA_WHOLE);
+    int64_t x[60], total;
+    for (int turn = 0; turn <= ranks; turn++) {
+        for (int at = 0; at < COUNT_OF(x); at++)
+            x[at] = rank != turn || at != COUNT_OF(x) / 2;
+        expect_status(call_single(single, PLICA_ARRAY(x, COUNT_OF(x)), PLICA_SCALAR(&total)),
+                      turn < ranks ? PLICA_ERROR_DIVIDE : PLICA_OK, FORMAT("rank %d:", turn));
+    }
+    INSIST(total == (int64_t)COUNT_OF(x) * ranks, "the total is wrong");
+    close_single(single);
+}
+
 // To save time, the two grids take the loops in turn.
 static void test_deep_halos(void) {
     static const int64_t shapes[][3][3] = {{{30, 3, 2}, {90, 2, 5}, {400, 4, 3}},
                                            {{30, 31, 2}, {90, 3, 2}, {110, 120, 2}},
                                            {{3, 30, 31}, {2, 3, 90}, {2, 110, 120}}};
+    fail_between_halos();
     plica_program *program = compile(read_test_file("tests/blocks/stencil_loops.plica"));
     for (int axes = 1; axes <= 3; axes++) {
         MPI_Comm grid = new_grid(axes);
