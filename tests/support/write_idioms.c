@@ -46,13 +46,13 @@ static const char *const idioms[] = {
 static const char *const algorithm_idioms[] = {
     ("let y = concat(v, $T(iota(60) & 7)); concat(concat(reverse(sort(v))[:n / 2], $T(argsort(v)[n / 3:n / 2])), "
      "rolling(y, 20 + n % 20, max) + generate(len(y) - 19 - n % 20, |i| $T(sum(y[i:i + 21 - i64(n % 20 == 0)]))))"),
-    "let y = compute(concat(m, fill((30, w), $T(1)))); rolling(y, 20 + h % 7, |a, _| a, axis(0))",
-    ("let y = compute(concat(v, $T(iota(40) & 7))); let (k, r) = (len(y), 3 + n % 50); "
-     "generate(k, |i| maximum(y[max(i - r, 0):min(i + 2, k)]) + if i > 20 { minimum(y[i - 21:i]) } else { y[i] })"),
-    ("let y = compute(concat(m, fill((30, w), $T(1)))); let tall = h + 30; generate(shape(y), |i, j| "
-     "$T(sum(y[i:min(i + 9, tall), j])) + maximum(generate(20 + h % 3, |k| y[max(i + k - 5, 0) % tall, j])))"),
+    ("let y = compute(concat(m, fill((30, w), $T(1)))); let tall = h + 30; concat(generate(shape(y), |i, j| "
+     "$T(sum(y[i:min(i + 9, tall), j])) + maximum(generate(20 + h % 3, |k| y[max(i + k - 5, 0) % tall, j]))), "
+     "rolling(y, 20 + h % 7, |a, _| a, axis(0)))"),
     "sort(concat(sort(v), sort(flatten(m))))",
-    "sort(concat(compute(v * 3), sort(v)))",
+    ("let y = compute(concat(v, $T(iota(40) & 7))); let (k, r) = (len(y), 3 + n % 50); "
+     "concat(sort(concat(compute(v * 3), sort(v))), compute(generate(k, |i| "
+     "maximum(y[max(i - r, 0):min(i + 2, k)]) + if i > 20 { minimum(y[i - 21:i]) } else { y[i] })))"),
     "let y = concat(v, $T(iota(2100) & 7)); compute(rolling(y * 2, 20 + n % 99, +))[::7]",
     ("let y = compute(concat(v, $T(iota(90) & 7))); "
      "concat([find(v, |x| x > 5), i64(any(m == 3)), argmin(y > -4)], i64(rolling(y, 24 + n % 9, min)))"),
@@ -70,12 +70,11 @@ static const char *const lane_idioms[] = {
     ("let g = compute(reshape(concat(i32(v), i32(iota(120) & 7))[:120], (3, 40))); "
      "let a = compute(stencil(g, WRAP, |c| c[0, -1] - 2 * c[0, 1] + c[1, 2])); "
      "map(f64(a), |x| { var t = x; while t < 40 { t += 7; } t })"),
-    // A scan with a costly operator.
-    ("let y = u32(concat(i32(v) & 7, i32(iota(700) % 11))); let f = |(a, b), (c, d)| (a * c % 13, (b * c + d) % 13); "
-     "scan(zip(y + 1, y), associative(f)).1"),
-    // Short rows, and a branch on the index.
+    // Short rows, a branch on the index, and a scan with a costly operator.
     ("let p = compute(generate((n, 3), |i, j| v[i] + $T(j))); "
-     "concat(generate(n, |i| p[i, 0] * p[i, 2] - p[i, 1]), v + 1)"),
+     "let y = u32(concat(i32(v) & 7, i32(iota(700) % 11))); let f = |(a, b), (c, d)| (a * c % 13, (b * c + d) % 13); "
+     "let scanned = compute(scan(zip(y + 1, y), associative(f)).1); "
+     "concat(concat(generate(n, |i| p[i, 0] * p[i, 2] - p[i, 1]), v + 1), $T(scanned[::9]))"),
 };
 
 // The same, for small arrays of constant size and short inner kernels.
