@@ -107,16 +107,17 @@ static int64_t own_cost(const Node *node) {
 
 static Part choose_part(Distributor *d, const Node *loop, const Node *node) {
     int64_t cost = own_cost(node);
+    bool can_repeat = is_scalar_op(node->op) || node->op == OP_READ;
     Values inputs = inputs_of(d, node);
     EACH (input, inputs) {
         const Node *maker = maker_in(loop, input);
         if (maker ? d->parts[maker->id] == SERIAL : values_find(loop_state(loop), input) >= 0)
             return SERIAL;
         cost += maker ? d->costs[maker->id] : 0;
+        can_repeat &= !maker || d->parts[maker->id] == IN_BOTH;
     }
     d->costs[node->id] = smaller(cost, INT32_MAX);
-    bool is_plain = is_scalar_op(node->op) || node->op == OP_READ;
-    return is_plain && cost <= CROSSING_COST ? IN_BOTH : AHEAD;
+    return can_repeat && cost <= CROSSING_COST ? IN_BOTH : AHEAD;
 }
 
 static void add_crossing(const Distributor *d, const Node *loop, Values values, Values *crossing) {

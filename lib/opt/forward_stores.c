@@ -65,18 +65,14 @@ static Recurrences find_recurrences(Arena *arena, const Node *loop) {
 // The element that a trip so long before the first would have written. If there is none, no trip gets to read it.
 static Value *first_value(Rewriter *r, const Node *loop, const Recurrence *recurrence, int back) {
     Builder *b = &r->b;
-    Value *array = copy_of(r, loop_initial(loop).items[recurrence->state->position - 1]), *exists = ir_bool(b, true);
+    Value *array = copy_of(r, loop_initial(loop).items[recurrence->state->position - 1]);
     Values index = {0};
     r->copies[loop->body->parameters.items[0]->id] = ir_index(b, -back);
     EACH (coordinate, permute_index(recurrence->update)) {
         Affine form = affine_of(coordinate, loop->body);
         PUSH(b->arena, index, copy_of_form(r, &form));
-        exists = ir_binary(b, OP_AND, exists,
-                           ir_binary(b, OP_INSIDE, values_last(index), array->shape.items[coordinate_at]));
     }
-    Node *branch = ir_begin_if(b, exists);
-    Value *element = ir_read(b, array, index);
-    return ir_end_if(b, branch, VALUES(element), VALUES(ir_constant(b, array->type, (Scalar){0}))).items[0];
+    return read_if_inside(b, array, index);
 }
 
 // `carried` has each recurrence's last values in turn, the latest first.

@@ -172,9 +172,23 @@ static bool promote_access(Promoter *p, const Node *node) {
 
 // ---- The loop ----
 
-// A check that every trip makes alike. Those of the promoted elements' indices are among them.
+// A check that every trip makes alike.
 static bool is_alike_check(const Node *loop, const Node *node) {
     return node->op == OP_CHECK && are_invariant(node->operands, loop->body);
+}
+
+// Whether a fixed index may be in range only because a slice that changes is, as in y[p:end][0].
+static bool checks_changing_slices(const Node *loop) {
+    EACH (node, loop->body->nodes)
+        if (node->op == OP_CHECK && !is_alike_check(loop, node) && !made_by(operand(node, 0), OP_INSIDE))
+            return true;
+    return false;
+}
+
+// If there is no such element, the first trip will fail.
+static Value *first_element(Promoter *p, const Node *loop, Value *array, Values index) {
+    Builder *b = &p->r.b;
+    return checks_changing_slices(loop) ? read_if_inside(b, array, index) : ir_read(b, array, index);
 }
 
 // Whether the promoted elements may be read and written back even if there are no trips.
@@ -207,7 +221,7 @@ static Node *begin_promoted(Promoter *p, const Node *loop, Values operands) {
     Builder *b = &p->r.b;
     Values arrays = values_from(operands, 1), firsts = {0};
     EACH (place, p->places)
-        PUSH(b->arena, firsts, ir_read(b, arrays.items[place.field], copies_of(&p->r, place.index)));
+        PUSH(b->arena, firsts, first_element(p, loop, arrays.items[place.field], copies_of(&p->r, place.index)));
     Node *copy = ir_begin_loop(b, operands.items[0], arrays, p->r.fixed_axes[loop->id]);
     p->unchanged = NO_VALUES;
     EACH (state, loop_state(loop)) {

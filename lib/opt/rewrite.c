@@ -52,6 +52,15 @@ Values placeholders_like(Builder *b, Values values) {
     return placeholders;
 }
 
+Value *read_if_inside(Builder *b, Value *array, Values index) {
+    Value *exists = ir_bool(b, true);
+    EACH (coordinate, index)
+        exists = ir_binary(b, OP_AND, exists, ir_binary(b, OP_INSIDE, coordinate, array->shape.items[coordinate_at]));
+    Node *branch = ir_begin_if(b, exists);
+    Value *element = ir_read(b, array, index);
+    return ir_end_if(b, branch, VALUES(element), placeholders_like(b, VALUES(element))).items[0];
+}
+
 void rewrite_node(Rewriter *r, const Node *node) {
     r->b.site = node->site;
     if (!r->hook(r, node))

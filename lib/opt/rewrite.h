@@ -55,6 +55,9 @@ Region *copy_operator(Rewriter *r, const Node *sink, Values fields);
 // Zeros and empty arrays of the types and ranks of `values`, to stand where nothing will read them.
 Values placeholders_like(Builder *b, Values values);
 
+// That element, or a placeholder if the index is out of range.
+Value *read_if_inside(Builder *b, Value *array, Values index);
+
 // Offers a node to the hook, and copies it if the hook declines.
 void rewrite_node(Rewriter *r, const Node *node);
 
