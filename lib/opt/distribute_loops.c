@@ -17,6 +17,7 @@ enum {
     MOST_LOOP_NODES = 2000,
     CROSSING_COST = 3, // to store a value and read it back; one that costs no more is computed again instead
     LEAST_GAIN = 10,
+    LEAST_SHARE = 4,       // the gain is at least one part in this many of what stays serial
     MOST_CHOICE_COST = 48, // which is wasted, in lanes, if the branch is seldom taken
     GUESSED_TRIPS = 16,
 };
@@ -131,7 +132,7 @@ static void add_crossing(const Distributor *d, const Node *loop, Values values, 
 // Gives each node its part. Returns the values that pass from the kernel to the loop, or none if that gains too little.
 static Values divide_work(Distributor *d, const Node *loop, Nodes steps) {
     Values crossing = {0};
-    int64_t gain = 0;
+    int64_t gain = 0, serial_cost = 0;
     bool follows_serial_check = false;
     EACH (node, steps) {
         bool may_move = can_run_early(d->r.b.arena, node) && !(follows_serial_check && needs_checks(node));
@@ -139,11 +140,13 @@ static Values divide_work(Distributor *d, const Node *loop, Nodes steps) {
         gain += part == AHEAD ? own_cost(node) : 0;
         if (part != SERIAL)
             continue;
+        serial_cost += own_cost(node);
         follows_serial_check |= weigh_node(node).checks > 0;
         add_crossing(d, loop, inputs_of(d, node), &crossing);
     }
     add_crossing(d, loop, loop->body->yields, &crossing);
-    bool gains = crossing.count <= MOST_CROSSING && gain - (int64_t)CROSSING_COST * crossing.count >= LEAST_GAIN;
+    gain -= (int64_t)CROSSING_COST * crossing.count;
+    bool gains = crossing.count <= MOST_CROSSING && gain >= larger(LEAST_GAIN, serial_cost / LEAST_SHARE);
     return gains ? crossing : NO_VALUES;
 }
 

@@ -129,6 +129,8 @@ static int registers_per_value(const Nest *n) {
     const Tuning *tuning = n->tuning;
     if (updates_by_lane(n) || has_ragged_rows(n) || n->schedule->rows_collide)
         return 1;
+    if (n->root->nested >= tuning->many_nests)
+        return 1;
     int nodes = kernel->weight.nodes + kernel->weight.library * NODES_PER_CALL, registers = n->target->vector_registers;
     // Updates of single elements are the sign of a recurrence, whose latency a second register hides.
     if (makes_local_arrays(kernel) && !scans_records(kernel))

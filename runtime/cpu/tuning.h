@@ -76,6 +76,8 @@
     X(straight_nodes,         800,     "nodes",        "nek")                                                          \
     /* A launch that costs this much has the short sizes of its inner kernels compiled in. */                          \
     X(fixed_extent_cost,      200000,  "instructions", "bench-apps")                                                   \
+    /* With this many kernels inside one, each takes a register at a time, which LLVM compiles far sooner. */          \
+    X(many_nests,             24,      "kernels",      "contour_integral")                                             \
     X(light_looping_body,     40,      "nodes",        "mandelbrot")                                                   \
     X(light_chain,            128,     "nodes",        "none")                                                         \
     /* A longer chain fills two registers with each value, up to this length. */                                       \

@@ -40,6 +40,7 @@ static const Lowering lowerings[] = {
     LOWER(core_cache_bytes, 16, 512),
     LOWER(unguarded_cost, 0, 8),
     LOWER(unrolled_nodes, 0, 40),
+    LOWER(many_nests, 2, 40),
     LOWER(long_body, 30, 120),
     LOWER(fixed_extent_cost, 0, 100),
     LOWER(distant_bytes, 0, 64),
