@@ -244,7 +244,7 @@ static plica_status record_sort(Call *call, const Node *node, const Array *field
     int64_t begin = clock_nanoseconds() - recorder->set_aside;
     plica_status status = recorder->plain->sort(call, node, fields);
     double bytes = (double)array_bytes(array_of(call, node->results.items[0]));
-    for (int field = 0; field < node->operands.count; field++)
+    for (int field = 0; field < sort_arrays(node).count; field++)
         bytes += (double)array_bytes(&fields[field]);
     record_event(recorder, EVENT_SORT, node, fields, bytes,
                  larger(0, clock_nanoseconds() - begin - recorder->set_aside));

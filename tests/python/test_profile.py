@@ -21,6 +21,11 @@ def test_profile_gives_launches_and_bytes_by_line() -> None:
     ]
 
 
+def test_a_selection_counts_only_its_arrays() -> None:
+    middle = plica.compile("export fn middle(x: f64[n]) -> f64 { sort(x)[n / 2] }").middle
+    assert middle.profile(np.ones(1000)).splitlines()[1].split()[4:] == ["0", "16.0", "kB", "sort"]
+
+
 def test_explain_shows_the_copy_of_a_strided_argument() -> None:
     x = np.ones(2000)
     assert "copy, line 2: 1 time, of f64[1000], which is strided" in PICK.explain(x[::2], np.arange(10))
