@@ -115,6 +115,9 @@ ROUTINE void sort_few(const void *from, int64_t count, void *to) {
 
 enum { MERGED_VECTORS = 4, MERGED_WORDS = MERGED_VECTORS * LANES };
 
+// Fetching this many words ahead keeps the memory busy while the network is.
+enum { MERGE_AHEAD = 768 };
+
 // The lesser of each word and its mirror image in the other run are the next words, and are bitonic. Only their count
 // is needed to go on, so the steps overlap. Returns how many came from the second run.
 INLINE int64_t merge_step(const Word *first, int64_t first_count, const Word *second, int64_t second_count, Word *to,
@@ -140,6 +143,11 @@ ROUTINE void merge_words(const void *first, int64_t first_count, const void *sec
         const Word *one = (const Word *)first + from_first, *other = (const Word *)second + from_second;
         int64_t left = smaller(first_count - from_first, MERGED_WORDS);
         int64_t right = smaller(second_count - from_second, MERGED_WORDS);
+        for (int line = 0; line < MERGED_WORDS; line += 64 / WORD_SIZE) {
+            __builtin_prefetch(one + MERGE_AHEAD + line);
+            __builtin_prefetch(other + MERGE_AHEAD + line);
+            __builtin_prefetch((Word *)to + done + MERGE_AHEAD + line, 1);
+        }
         if (smaller(left, right) == MERGED_WORDS)
             from_second += merge_step(one, MERGED_WORDS, other, MERGED_WORDS, (Word *)to + done, MERGED_WORDS);
         else

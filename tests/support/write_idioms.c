@@ -50,10 +50,10 @@ static const char *const algorithm_idioms[] = {
      "$T(sum(y[i:min(i + 9, tall), j])) + maximum(generate(20 + h % 3, |k| y[max(i + k - 5, 0) % tall, j]))), "
      "rolling(y, 20 + h % 7, |a, _| a, axis(0)))"),
     "sort(concat(sort(v), sort(flatten(m))))",
-    ("let y = compute(concat(v, $T(iota(40) & 7))); let (k, r) = (len(y), 3 + n % 50); "
-     "concat(sort(concat(compute(v * 3), sort(v))), compute(generate(k, |i| "
-     "maximum(y[max(i - r, 0):min(i + 2, k)]) + if i > 20 { minimum(y[i - 21:i]) } else { y[i] })))"),
-    "let y = concat(v, $T(iota(2100) & 7)); compute(rolling(y * 2, 20 + n % 99, +))[::7]",
+    "sort(concat(compute(v * 3), sort(v)))",
+    ("let y = concat(v, $T(iota(2100) & 7)); let (z, k) = (compute(y[:n + 40]), n + 40); "
+     "concat(compute(rolling(y * 2, 20 + n % 99, +))[::7], generate(k, |i| "
+     "maximum(z[max(i - 3 - n % 50, 0):min(i + 2, k)]) + if i > 20 { minimum(z[i - 21:i]) } else { z[i] }))"),
     ("let y = compute(concat(v, $T(iota(90) & 7))); "
      "concat([find(v, |x| x > 5), i64(any(m == 3)), argmin(y > -4)], i64(rolling(y, 24 + n % 9, min)))"),
     ("let middles = sort(m)[:, w / 2] + generate(h, |i| $T(argsort(m[i])[w - 1])); "
