@@ -189,6 +189,13 @@ static bool fits_sink(const Elementwise *nest, const Node *sink) {
            all_may_become(nest, permute_targets(sink), sink->results);
 }
 
+// Each element would go through all the steps that such a branch skips, however seldom it is taken.
+static bool may_skip_steps(const Elementwise *nest, const Node *branch) {
+    bool is_one_sided = !first_sink(branch->body) || !first_sink(branch->otherwise);
+    return is_one_sided && (region_encloses(branch->body, nest->writer->parent) ||
+                            region_encloses(branch->otherwise, nest->writer->parent));
+}
+
 // For a node that stands between the statements.
 static bool fits_between(NestFinder *f, const Node *node) {
     const Elementwise *nest = &f->nest;
@@ -197,7 +204,7 @@ static bool fits_between(NestFinder *f, const Node *node) {
     case OP_FOR: return fits_loop(f, node);
     case OP_KERNEL: return values_equal(node->operands, kernel_sizes(nest->writer));
     case OP_IF:
-        return all_may_become(nest, node->body->yields, node->results) &&
+        return !(is_shared && may_skip_steps(nest, node)) && all_may_become(nest, node->body->yields, node->results) &&
                all_may_become(nest, node->otherwise->yields, node->results);
     case OP_CHECK: return node->traits.fault->status != PLICA_ERROR_ASSERT; // it must be made even for no elements
     default: break;

@@ -135,6 +135,20 @@ static Values copy_as_one_kernel(Sinker *s, const Elementwise *nest) {
     return results;
 }
 
+// A kernel of no elements would skip the checks between the statements. Pruning leaves only those of this copy.
+static void check_if_empty(Rewriter *r, const Elementwise *nest) {
+    Builder *b = &r->b;
+    Values sizes = axis_sizes(r, nest);
+    Value *is_empty = ir_bool(b, false);
+    EACH (size, sizes)
+        is_empty = ir_binary(b, OP_OR, is_empty, ir_with(b, OP_EQ, size, 0));
+    if (is_integer(is_empty, false))
+        return;
+    Node *branch = ir_begin_if(b, is_empty);
+    copy_node(r, nest->loop);
+    ir_end_if(b, branch, NO_VALUES, NO_VALUES);
+}
+
 static bool sink_node(Rewriter *r, const Node *node) {
     Sinker *s = (Sinker *)r;
     if (s->nest)
@@ -142,6 +156,8 @@ static bool sink_node(Rewriter *r, const Node *node) {
     const Elementwise *nest = s->nests[node->id];
     if (!nest)
         return false;
+    if (!enclosing_kernel(node->parent)) // no result depends on an element's own empty array
+        check_if_empty(r, nest);
     Value *fits = box_is_in_range(r, nest);
     if (is_integer(fits, true)) {
         set_copies(r, node->results, copy_as_one_kernel(s, nest));

@@ -125,7 +125,8 @@ static const Node *search_choice(const Sweep *s, const Node *sink) {
     const Value *value = operand(sink, 0);
     if (s->kernel->early_exit != EXIT_IF_PASSED || !made_by(value, OP_SELECT))
         return NULL;
-    return is_invariant(operand(value->node, 2), sink->parent) ? value->node : NULL;
+    bool gives_position = operand(value->node, 1) == values_last(sink->parent->parameters);
+    return gives_position && is_invariant(operand(value->node, 2), sink->parent) ? value->node : NULL;
 }
 
 // What lies beyond is taken once, so that vectors in which nothing is found can be passed over.
