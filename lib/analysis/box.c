@@ -98,12 +98,12 @@ bool spares_box(const Accesses *reader, const Value *target, const Box *box) {
 // ---- Slices with steps ----
 
 // The coordinates start + step * counter.
-typedef struct Progression {
+typedef struct SteppedSide {
     BoxSide side;
     int64_t step;
-} Progression;
+} SteppedSide;
 
-static bool find_progression(const Node *kernel, Affine coordinate, Progression *found) {
+static bool find_stepped_side(const Node *kernel, Affine coordinate, SteppedSide *found) {
     found->step = 0;
     for (Summand *s = coordinate.summands; s < coordinate.summands + coordinate.count; s++) {
         if (found->step || s->scale || own_axis(kernel, s->value) < 0)
@@ -119,9 +119,9 @@ static bool spares_others(const Node *reader, Access read, const Node *update) {
     const Node *writer = update->parent->owner;
     bool is_own_place = true;
     EACH (coordinate, permute_index(update)) {
-        Progression from, to;
-        bool are_alike = find_progression(reader, read.forms[coordinate_at], &from) &&
-                         find_progression(writer, affine_of(coordinate, writer->body), &to) && from.step == to.step;
+        SteppedSide from, to;
+        bool are_alike = find_stepped_side(reader, read.forms[coordinate_at], &from) &&
+                         find_stepped_side(writer, affine_of(coordinate, writer->body), &to) && from.step == to.step;
         Range ahead = are_alike ? constant_difference(&from.side.start, &to.side.start) : ANY_INDEX;
         if (!is_near_zero(ahead, INT32_MAX)) {
             is_own_place = false;
