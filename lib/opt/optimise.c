@@ -147,8 +147,10 @@ static void run_all(void *state) {
     }
     if (!o->for_blocks && !o->function->for_gpu && has_sorts(o->function))
         run(o, narrow_sorts);
-    if (!o->for_blocks && o->function->for_gpu)
+    if (!o->for_blocks && o->function->for_gpu) {
         run(o, turn_columns);
+        run(o, pair_sweeps);
+    }
     if (!o->for_blocks && awaits_trials(o->function))
         run(o, add_trials);
     if (!o->for_blocks && o->function->for_gpu)

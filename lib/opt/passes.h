@@ -126,6 +126,9 @@ Function *scalarise(Arena *arena, Function *function);
 // For a GPU: has a scan down a few long columns work on transposed copies. Returns NULL if there is none.
 Function *turn_columns(Arena *arena, Function *function);
 
+// For a GPU: has a loop of one light stencil take two steps in a kernel. Returns NULL if there is none.
+Function *pair_sweeps(Arena *arena, Function *function);
+
 // For a GPU: keeps there the totals that only later kernels need, each in an array of one element.
 Function *box_scalars(Arena *arena, Function *function);
 
