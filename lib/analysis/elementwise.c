@@ -168,6 +168,17 @@ static bool fits_loop(NestFinder *f, const Node *loop) {
     return passes_arrays && (!is_outside || count_arrays(loop->results));
 }
 
+// Whether the index names rows that belong to one element of the kernel around the nest, and are found without data.
+static bool names_own_rows(const Elementwise *nest, Values index) {
+    const Node *host = enclosing_kernel(nest->loop->parent);
+    EACH (coordinate, host ? index : NO_VALUES) {
+        Dependence dependence = dependence_of(coordinate, host->body);
+        if (!dependence.on_data && dependence.counters & ((UINT64_C(1) << kernel_sizes(host).count) - 1))
+            return true;
+    }
+    return false;
+}
+
 static bool fits_read(NestFinder *f, const Node *read) {
     if (is_version(&f->nest, operand(read, 0)))
         return is_at_place(&f->nest, read_index(read));
@@ -177,7 +188,9 @@ static bool fits_read(NestFinder *f, const Node *read) {
         all.counters |= dependence.counters;
         all.on_data |= dependence.on_data;
     }
-    f->nest.streams |= (all.counters & f->step_bits) && ((all.counters & ~f->step_bits) || all.on_data);
+    bool streams = (all.counters & f->step_bits) && ((all.counters & ~f->step_bits) || all.on_data);
+    f->nest.streams |= streams;
+    f->nest.streams_own_rows |= streams && names_own_rows(&f->nest, read_index(read));
     return true;
 }
 

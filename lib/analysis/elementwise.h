@@ -19,6 +19,7 @@ typedef struct Elementwise {
 
     bool has_steps_outside; // some loop that is no axis stands around one that is
     bool streams;           // each step reads other elements of some array than the last did
+    bool streams_own_rows;  // and no other element of the kernel around the nest reads those
     int64_t steps;          // the product of the other loops' counts, or INT64_MAX if that is no constant
 } Elementwise;
 

@@ -43,6 +43,7 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
     X(UNROLL, "unroll", MAY_CHANGE_BITS, "writes out a short counted loop inside a kernel")                            \
     X(SCALARISE, "scalarise", MAY_CHANGE_BITS, "holds the small arrays inside a kernel as scalars")                    \
     X(SLIDE_WINDOWS, "slide_windows", MAY_CHANGE_BITS, "has the folds of sliding windows share their work")            \
+    X(SEPARATE_WINDOWS, "separate_windows", MAY_CHANGE_BITS, "folds a window of two axes along each in turn")          \
     X(DOUBLE_WINDOWS, "double_windows", MAY_CHANGE_BITS, "builds short windows from their halves, in the cache")       \
     X(PARTIAL_SORTS, "partial_sorts", MAY_CHANGE_BITS, "sorts only the places that are read")                          \
     X(JOINED_SORTS, "joined_sorts", MAY_CHANGE_BITS, "sorts two arrays together without concatenating them")           \

@@ -137,8 +137,10 @@ static void run_all(void *state) {
         run(o, fuse_sibling_updates);
     reorder_loops(o);
     run(o, o->for_blocks ? compile_loops : compile_nests);
-    if (!o->for_blocks)
+    if (!o->for_blocks) {
+        run(o, separate_windows);
         run(o, slide_windows);
+    }
     hold_small_arrays(o);
     if (!o->for_blocks && !o->function->for_gpu && weigh_region(o->function->body).loops) {
         run(o, distribute_loops);

@@ -61,6 +61,9 @@ Function *fuse_siblings(Arena *arena, Function *function);
 // The same where some of them update boxes in place. It comes late, since other passes know only an update by itself.
 Function *fuse_sibling_updates(Arena *arena, Function *function);
 
+// Folds a sliding window of two axes along one and then the other; or NULL.
+Function *separate_windows(Arena *arena, Function *function);
+
 // Has the folds of sliding windows share their work; or NULL.
 Function *slide_windows(Arena *arena, Function *function);
 

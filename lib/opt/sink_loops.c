@@ -201,11 +201,13 @@ static void find_nests(Sinker *s, const Region *region, Nodes *loops) {
 }
 
 // Steps that stream through an array would walk down its columns. A GPU likes that, and a contraction takes them in
-// blocks. The rows that one element of a kernel goes through are seldom long.
+// blocks. Rows that the elements of a kernel share are in the cache.
 static bool gains(const Sinker *s, const Function *trial, const Node *loop) {
     const Elementwise *nest = s->nests[loop->id];
-    if (!nest->streams || nest->steps <= MOST_STREAMED_STEPS || trial->for_gpu || enclosing_kernel(loop->parent))
+    if (!nest->streams || nest->steps <= MOST_STREAMED_STEPS || trial->for_gpu)
         return true;
+    if (enclosing_kernel(loop->parent))
+        return !nest->streams_own_rows;
     return s->made[loop->id] && find_contraction(s->arena, trial, s->made[loop->id]);
 }
 

@@ -175,6 +175,14 @@ const Local *write_algorithm_idiom(Writer *w) {
     return write_one_of(w, algorithm_idioms, COUNT_OF(algorithm_idioms));
 }
 
+const Local *write_box_filter(Writer *w) {
+    static const char *const filter =
+        "let y = compute(generate((h + 12, 30), |i, j| m[i % h, j % w] + v[(i + j) % n])); let q = 4 + n % 21; "
+        "generate((h + 3, 29 - q), |i, j| $T(sum(y[i + 1:i + 10, j:j + q] * y[i:i + 9, j + 1:j + q + 1])) + "
+        "minimum(y[i:i + 9, j + 2:j + q + 2]) + y[i, j])";
+    return write_one_of(w, &filter, 1);
+}
+
 const Local *write_lane_idiom(Writer *w) {
     return write_one_of(w, lane_idioms, COUNT_OF(lane_idioms));
 }

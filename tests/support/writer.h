@@ -198,6 +198,7 @@ const Local *write_bad_index(Writer *w);
 // write_idioms.c: at the top level, a value that no other statement may use; or NULL.
 const Local *write_idiom(Writer *w);
 const Local *write_algorithm_idiom(Writer *w);
+const Local *write_box_filter(Writer *w);
 const Local *write_lane_idiom(Writer *w);
 const Local *write_small_idiom(Writer *w);
 const Local *write_growth_idiom(Writer *w);
