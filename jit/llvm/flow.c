@@ -166,9 +166,11 @@ Loop loop_begin(Emitter *e, Term begin, Term end, int64_t step) {
     loop.counter = variable(e, begin, false);
     loop.guard = if_begin(e, portable_binary(e, OP_LT, begin, loop.end));
     loop.lap_end = loop.end;
-    if (polls_in_loops(e))
+    // A GPU's poll counts trips itself, and laps would hide the alignment on which its wide loads depend.
+    bool takes_laps = polls_in_loops(e) && e->isa != ISA_PTX;
+    if (takes_laps)
         begin_lap(e, &loop, begin, step);
-    loop.cycle = short_cycle_begin(e);
+    loop.cycle = takes_laps ? short_cycle_begin(e) : cycle_begin(e);
     loop.index = get(e, loop.counter);
     loop.outer = enter_where(e, is_uniform(end) ? truth(e, true) : portable_binary(e, OP_LT, loop.index, end));
     return loop;

@@ -160,6 +160,19 @@ static Value *box_of(Boxer *x, const Value *value) {
     return box.items[0];
 }
 
+// The builder would take a read that is known to be in range out of the kernel, unless it depended on the kernel's
+// index.
+static Value *box_element(Boxer *x, const Node *read) {
+    Builder *b = &x->r.b;
+    Values index = copies_of(&x->r, read_index(read));
+    Node *kernel = ir_begin_kernel(b, VALUES(ir_index(b, 1)), NULL);
+    index.items[0] = ir_binary(b, OP_ADD, index.items[0], kernel->body->parameters.items[0]);
+    Value *element = ir_read(b, copy_of(&x->r, operand(read, 0)), index);
+    Value *box = ir_store(b, VALUES(element), NO_VALUES, (Traits){0}).items[0];
+    ir_end_kernel(b, kernel);
+    return box;
+}
+
 // A read of the loop's own array is made at once, since that may be updated before the value is used.
 static void put_off(Boxer *x, const Node *node) {
     const Value *result = node->results.items[0];
@@ -167,8 +180,9 @@ static void put_off(Boxer *x, const Node *node) {
     facts->operations = 1;
     EACH (part, node->operands)
         facts->operations += x->facts[part->id].box ? 0 : x->facts[part->id].operations;
-    bool may_change = node->op == OP_READ && is_within(operand(node, 0), loop_around(node->parent));
-    if (facts->operations > MOST_REPEATED || may_change)
+    if (node->op == OP_READ && is_within(operand(node, 0), loop_around(node->parent)))
+        facts->box = box_element(x, node);
+    else if (facts->operations > MOST_REPEATED)
         facts->box = box_of(x, result);
 }
 

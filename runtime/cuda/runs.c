@@ -42,8 +42,15 @@ static int64_t most_for_lone_thread(const Scheduling *s) {
     return s->work.rows >= tuning->plenty_of_threads ? tuning->crowded_thread_step : tuning->longest_thread_step;
 }
 
+// What wide steps leave of a row takes one narrow step after another, and a short launch would end by waiting for
+// those.
+static bool has_ragged_end(const Scheduling *s, Team team) {
+    return s->kernel->skeleton == SKELETON_MAP && s->work.length % (s->tuning->warp_step * team_threads(team));
+}
+
 static int64_t elements_per_step(const Scheduling *s, Team team) {
-    int64_t most = larger(LONGEST_RUN, s->work.elements / s->tuning->plenty_of_threads);
+    int64_t threads = has_ragged_end(s, team) ? s->tuning->most_busy_threads : s->tuning->plenty_of_threads;
+    int64_t most = larger(LONGEST_RUN, s->work.elements / threads);
     if (team != TEAM_BLOCK)
         most = smaller(most, team == TEAM_THREAD ? most_for_lone_thread(s) : s->tuning->warp_step);
     most = smaller(smaller(most, s->work.length / team_threads(team)), elements_per_thread(s));
