@@ -168,11 +168,10 @@ static bool rows_collide(const Specialiser *s, const Array *array) {
         return false;
     if (takes_rows(kernel) && lane_axis(s->launch) == s->launch->rank - 1)
         return false;
-    for (int axis = 0; axis < array->rank; axis++) {
-        int64_t bytes = array->strides[axis] * type_size(array->type);
-        if (s->moves >> axis & 1 && bytes && bytes % COLLIDING_BYTES == 0)
+    int64_t period = COLLIDING_BYTES / type_size(array->type);
+    for (int axis = 0; axis < array->rank; axis++)
+        if (s->moves >> axis & 1 && array->strides[axis] && array->strides[axis] % period == 0)
             return true;
-    }
     return false;
 }
 
