@@ -145,19 +145,27 @@ int64_t trips_per_lap(const Emitter *e) {
     return e->root->weight.calls ? 4 : 1024;
 }
 
-// A loop that is known to take one lap needs no loop round it.
-static void begin_lap(Emitter *e, Loop *loop, Term begin, int64_t step) {
+// Laps would hide from a GPU's tiles and teams the alignment on which their wide loads depend.
+static bool may_take_laps(const Emitter *e) {
+    return !e->schedule->gpu.tile_lanes && !e->schedule->gpu.cooperates;
+}
+
+// A loop that is known to take one lap needs no loop round it. Returns false if each trip has to poll instead.
+static bool begin_lap(Emitter *e, Loop *loop, Term begin, int64_t step) {
     int64_t first, last, length = trips_per_lap(e) * step;
     bool is_short = known_integer(begin.ref, &first) && known_integer(loop->end.ref, &last) && last <= first + length;
     if (is_short) {
         poll_stop(e);
-        return;
+        return true;
     }
+    if (!may_take_laps(e))
+        return false;
     loop->lap = jump_on(e, new_block(e));
     poll_stop(e);
     Term start = get(e, loop->counter);
     Term left = portable_binary(e, OP_SUB, loop->end, start);
     loop->lap_end = portable_binary(e, OP_ADD, start, portable_with(e, OP_MIN, left, length));
+    return true;
 }
 
 // The test stands at the bottom, behind a guard, so that LLVM may hoist loads out of the body.
@@ -166,11 +174,8 @@ Loop loop_begin(Emitter *e, Term begin, Term end, int64_t step) {
     loop.counter = variable(e, begin, false);
     loop.guard = if_begin(e, portable_binary(e, OP_LT, begin, loop.end));
     loop.lap_end = loop.end;
-    // A GPU's poll counts trips itself, and laps would hide the alignment on which its wide loads depend.
-    bool takes_laps = polls_in_loops(e) && e->isa != ISA_PTX;
-    if (takes_laps)
-        begin_lap(e, &loop, begin, step);
-    loop.cycle = takes_laps ? short_cycle_begin(e) : cycle_begin(e);
+    bool polls_by_laps = polls_in_loops(e) && begin_lap(e, &loop, begin, step);
+    loop.cycle = polls_by_laps ? short_cycle_begin(e) : cycle_begin(e);
     loop.index = get(e, loop.counter);
     loop.outer = enter_where(e, is_uniform(end) ? truth(e, true) : portable_binary(e, OP_LT, loop.index, end));
     return loop;
