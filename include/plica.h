@@ -225,6 +225,9 @@ PLICA_API int plica_context_threads(plica_context *context);
 // Gives back the memory that the context keeps for reuse. Calls may be running.
 PLICA_API plica_status plica_context_trim(plica_context *context);
 
+// CUDA's number for the one GPU that all of the process's contexts use, or -1 if none has been opened.
+PLICA_API int plica_gpu_in_use(void);
+
 // These copy an array to the context's GPU and back, and return when it is there. The one on the GPU is marked
 // PLICA_ON_DEVICE. `to` has the same type and shape, or else is marked PLICA_ALLOCATE and is filled in as a result is.
 PLICA_API plica_status plica_upload(plica_context *context, const plica_array *from, plica_array *to);

@@ -55,8 +55,8 @@ PLICA_API plica_status plica_mpi_call(plica_mpi_job *job, const plica_array *arg
 PLICA_API plica_status plica_mpi_unchanged(plica_mpi_job *job, int position);
 
 // For other languages, which know a communicator by its Fortran handle. The context has the default options,
-// and `threads` is the number that it would have.
-PLICA_API plica_status plica_mpi_threads_by_handle(MPI_Fint comm, int32_t *threads);
+// and `threads` and `gpu` are those that it would be made with.
+PLICA_API plica_status plica_mpi_options_by_handle(MPI_Fint comm, int32_t *threads, uint32_t *gpu);
 PLICA_API plica_status plica_mpi_context_create_by_handle(MPI_Fint comm, plica_context **context);
 PLICA_API plica_status plica_mpi_open_by_handle(const plica_function *function, MPI_Fint comm,
                                                 const plica_part *arg_parts, const plica_part *result_parts,

@@ -39,6 +39,30 @@ static bool is_set(const char *name) {
     return value && *value;
 }
 
+// The default context would not do: with PLICA_DEVICE=cuda it opens the first GPU, which the process then keeps.
+static plica_status count_threads(int *threads) {
+    plica_context *context;
+    plica_status status = plica_context_create(&(plica_options){.device = "cpu"}, &context);
+    *threads = status ? 0 : plica_context_threads(context);
+    plica_context_free(context);
+    return status;
+}
+
+// Fills in the threads and the GPU, where they are left to the default.
+static plica_status share_node(MPI_Comm comm, plica_options *options) {
+    double share;
+    int place = 0;
+    plica_status status = find_share_of_cores(comm, &share, &place);
+    options->gpu = options->gpu ? options->gpu : (uint32_t)place;
+    if (status || options->threads || is_set("PLICA_THREADS") || is_set("OMP_NUM_THREADS"))
+        return status;
+    int all;
+    status = count_threads(&all);
+    int threads = (int)(all * share + 1e-6);
+    options->threads = threads > 1 ? threads : 1;
+    return status;
+}
+
 plica_status plica_mpi_context_create_sized(size_t size, MPI_Comm comm, const plica_options *options,
                                             plica_context **context) {
     if (context)
@@ -49,14 +73,7 @@ plica_status plica_mpi_context_create_sized(size_t size, MPI_Comm comm, const pl
     plica_options own = {0};
     if (options)
         memcpy(&own, options, size < sizeof own ? size : sizeof own);
-    double share;
-    int place = 0;
-    status = find_share_of_cores(comm, &share, &place);
-    own.gpu = own.gpu ? own.gpu : (uint32_t)place;
-    if (!own.threads && !is_set("PLICA_THREADS") && !is_set("OMP_NUM_THREADS")) {
-        int threads = (int)(plica_context_threads(NULL) * share + 1e-6);
-        own.threads = threads > 1 ? threads : 1;
-    }
+    status = share_node(comm, &own);
     status = share_status(comm, status ? status : plica_context_create_sized(size, &own, context));
     if (status) {
         plica_context_free(*context);
@@ -69,16 +86,16 @@ plica_status plica_mpi_context_create_by_handle(MPI_Fint comm, plica_context **c
     return plica_mpi_context_create(comm_of_handle(comm), NULL, context);
 }
 
-// A process keeps the first GPU that it opens, so this opens none.
-plica_status plica_mpi_threads_by_handle(MPI_Fint comm, int32_t *threads) {
-    plica_context *context;
-    plica_status status =
-        plica_mpi_context_create(comm_of_handle(comm), &(plica_options){.device = "cpu"}, threads ? &context : NULL);
-    if (status || !threads)
+plica_status plica_mpi_options_by_handle(MPI_Fint handle, int32_t *threads, uint32_t *gpu) {
+    MPI_Comm comm = comm_of_handle(handle);
+    plica_status status = check_ready(comm, gpu ? threads : NULL);
+    if (status)
         return status;
-    *threads = plica_context_threads(context);
-    plica_context_free(context);
-    return PLICA_OK;
+    plica_options options = {0};
+    status = share_status(comm, share_node(comm, &options));
+    *threads = options.threads;
+    *gpu = options.gpu;
+    return status;
 }
 
 #undef plica_mpi_context_create

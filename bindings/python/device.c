@@ -46,10 +46,15 @@ static PyObject *ask_for_tensor(PyObject *given) {
 static bool check_tensor(const Tensor *tensor, const plica_parameter *declared) {
     bool typed = tensor->code == type_rows[declared->type].dlpack_code &&
                  tensor->bits == 8 * plica_type_size(declared->type) && tensor->lanes == 1;
-    if (!typed || tensor->device_number)
-        PyErr_Format(PyExc_TypeError, "`%s` is declared %s, but got %s", declared->name, declared->text,
-                     typed ? "an array on another GPU than the first" : "a GPU array of another dtype");
-    return typed && !tensor->device_number;
+    int gpu = plica_gpu_in_use();
+    bool is_elsewhere = gpu >= 0 && tensor->device_number != gpu; // with no GPU in use, the call itself refuses it
+    if (!typed)
+        PyErr_Format(PyExc_TypeError, "`%s` is declared %s, but got a GPU array of another dtype", declared->name,
+                     declared->text);
+    else if (is_elsewhere)
+        PyErr_Format(PyExc_TypeError, "`%s` is on GPU %d, but Plica uses GPU %d in this process", declared->name,
+                     tensor->device_number, gpu);
+    return typed && !is_elsewhere;
 }
 
 // The capsule is left unclaimed, so it ends the tensor itself when the holder lets go.
@@ -143,12 +148,12 @@ static PyObject *give_host_tensor(PyObject *object, PyObject *options) {
 static PyObject *give_tensor(PyObject *object, PyObject *Py_UNUSED(arguments), PyObject *options) {
     plica_array *view = &((DeviceArray *)object)->view;
     PyObject *wanted = options ? PyDict_GetItemString(options, "dl_device") : NULL;
-    int kind = CUDA, number = 0;
+    int kind = CUDA, number = plica_gpu_in_use();
     if (wanted && wanted != Py_None && !PyArg_Parse(wanted, "(ii)", &kind, &number))
         return NULL;
     if (kind == CPU)
         return give_host_tensor(object, options);
-    if (kind != CUDA || number)
+    if (kind != CUDA || number != plica_gpu_in_use())
         return PyErr_Format(PyExc_BufferError, "a plica.DeviceArray can go only to its own GPU, or to the host");
     if (options && PyDict_GetItemString(options, "copy") == Py_True)
         return PyErr_Format(PyExc_BufferError, "a plica.DeviceArray does not copy itself on the GPU");
@@ -157,7 +162,7 @@ static PyObject *give_tensor(PyObject *object, PyObject *Py_UNUSED(arguments), P
         return PyErr_NoMemory();
     *tensor = (Tensor){view->data,
                        CUDA,
-                       0,
+                       number,
                        view->rank,
                        type_rows[view->type].dlpack_code,
                        (uint8_t)(8 * plica_type_size(view->type)),
@@ -172,7 +177,7 @@ static PyObject *give_tensor(PyObject *object, PyObject *Py_UNUSED(arguments), P
 }
 
 static PyObject *give_device(PyObject *Py_UNUSED(object), PyObject *Py_UNUSED(nothing)) {
-    return Py_BuildValue("(ii)", CUDA, 0);
+    return Py_BuildValue("(ii)", CUDA, plica_gpu_in_use());
 }
 
 static PyObject *give_shape(PyObject *object, void *Py_UNUSED(closure)) {

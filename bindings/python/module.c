@@ -55,8 +55,8 @@ static PyObject *compile(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *recipe, *define, *callable;
     const char *source, *file, **defines;
     plica_options options = {0};
-    if (!PyArg_ParseTuple(arguments, "OzyizO!yO:compile", &recipe, &source, &file, &options.threads, &options.device,
-                          &PyTuple_Type, &define, &options.path, &callable) ||
+    if (!PyArg_ParseTuple(arguments, "OzyizIO!yO:compile", &recipe, &source, &file, &options.threads, &options.device,
+                          &options.gpu, &PyTuple_Type, &define, &options.path, &callable) ||
         !(defines = strings_of(define)))
         return NULL;
     Printer *printer = callable == Py_None ? NULL : new_printer(callable);
@@ -66,7 +66,8 @@ static PyObject *compile(PyObject *Py_UNUSED(module), PyObject *arguments) {
     }
     int define_count = (int)PyTuple_GET_SIZE(define);
     options.path = *options.path ? options.path : NULL;
-    bool has_own_context = options.threads || options.device || options.path || printer;
+    bool has_own_hardware = options.threads || options.device || options.gpu;
+    bool has_own_context = has_own_hardware || options.path || printer;
     plica_context *context = NULL;
     plica_program *program = NULL;
     PyThreadState *thread = PyEval_SaveThread();

@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 
 // The driver's own numbers.
@@ -55,10 +56,17 @@ static plica_status open_device(uint32_t gpu) {
 }
 
 static _Thread_local uint32_t wanted_gpu; // the argument that pthread_once() cannot pass
+static atomic_int opened_gpu = -1;        // stored by start(), for plica_gpu_in_use() on any thread
 
 static void start(void) {
     if (load_functions() || open_device(wanted_gpu))
         snprintf(refusal, sizeof refusal, "%s", error_message());
+    else
+        atomic_store(&opened_gpu, cuda.device_number);
+}
+
+int plica_gpu_in_use(void) {
+    return atomic_load(&opened_gpu);
 }
 
 plica_status driver_start(uint32_t gpu) {

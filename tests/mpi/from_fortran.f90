@@ -1,5 +1,7 @@
 ! Runs on every rank of a job, and stops with an error unless the module plica_mpi gives the right answers.
+! With an argument it only tests which of the mock driver's two GPUs each takes.
 program from_fortran
+    use, intrinsic :: iso_c_binding, only: c_int
     use, intrinsic :: iso_fortran_env, only: int64, real64
     use mpi_f08
     use plica
@@ -14,11 +16,22 @@ program from_fortran
     real(real64) :: a(3, 2), moved(3, 2), total
     integer(int64) :: from(2)
     integer :: rank, ranks, level, stat, turn
+    interface
+        integer(c_int) function plica_gpu_in_use() bind(c)
+            import
+        end function
+    end interface
 
     call MPI_Init_thread(MPI_THREAD_FUNNELED, level)
     call MPI_Comm_rank(MPI_COMM_WORLD, rank)
     call MPI_Comm_size(MPI_COMM_WORLD, ranks)
     call plica_mpi_context_create(MPI_COMM_WORLD, context)
+    if (command_argument_count() > 0) then
+        if (plica_gpu_in_use() /= modulo(rank, 2)) error stop "the rank has the wrong GPU"
+        call plica_context_free(context)
+        call MPI_Finalize()
+        stop
+    end if
     call plica_compile(source, program, context=context)
     call plica_find(program, "f", f)
     call plica_mpi_open(f, MPI_COMM_WORLD, [PLICA_BLOCK], [PLICA_BLOCK, PLICA_WHOLE], job, stat)

@@ -11,7 +11,7 @@ comm = MPI.COMM_WORLD
 program = plica.compile(
     """export fn f(x: f64[n], to: i64[n], table: f64[k]) -> (f64[n], f64[k]) { (gather(sort(x), to), table * sum(x)) }
        export fn turn(inout x: f64[n]) { x = roll(x, 1) + 1; }""",
-    threads=plica.mpi.threads(comm),
+    **plica.mpi.options(comm),
 )
 random = np.random.default_rng(1)
 x, to, table = random.integers(0, 99, 50).astype(float), random.integers(0, 50, 50), np.arange(3.0)

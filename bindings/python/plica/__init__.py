@@ -33,6 +33,7 @@ def compile(
     *,
     threads: int | None = None,
     device: str | None = None,
+    gpu: int = 0,
     define: Mapping[str, object] | None = None,
     imports: _recipes.Path | Sequence[_recipes.Path] = (),
     printer: _recipes.Printer | None = None,
@@ -42,11 +43,12 @@ def compile(
     `threads` counts the caller. By default, programs share PLICA_THREADS or OMP_NUM_THREADS threads, or else one
     for each core.
     `device` is "cpu" or "cuda"; by default PLICA_DEVICE, or else "cpu".
+    `gpu` counts round the visible GPUs. A process keeps the first that it opens, and 0 then stands for that one.
     `define` replaces the program's constants and types, as in {"ORDER": 8, "Real": "f32"}.
     `imports` names the folders that `import` searches; by default those of PLICA_PATH.
     `printer` is called with each line of the program's `print`, which otherwise goes to standard error.
     """
-    return Program(_recipes.compile_exports(source, b"", threads, device, define, imports, printer))
+    return Program(_recipes.compile_exports(source, b"", threads, device, gpu, define, imports, printer))
 
 
 def compile_file(
@@ -54,12 +56,13 @@ def compile_file(
     *,
     threads: int | None = None,
     device: str | None = None,
+    gpu: int = 0,
     define: Mapping[str, object] | None = None,
     imports: _recipes.Path | Sequence[_recipes.Path] = (),
     printer: _recipes.Printer | None = None,
 ) -> Program:
     """Does the same for a file, which messages then name."""
-    return Program(_recipes.compile_exports(None, os.fsencode(path), threads, device, define, imports, printer))
+    return Program(_recipes.compile_exports(None, os.fsencode(path), threads, device, gpu, define, imports, printer))
 
 
 def get_include() -> str:

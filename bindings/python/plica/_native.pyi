@@ -36,6 +36,7 @@ def compile(
     file: bytes,
     threads: int,
     device: str | None,
+    gpu: int,
     defines: tuple[str, ...],
     path: bytes,
     printer: Callable[[str], object] | None,

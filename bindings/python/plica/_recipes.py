@@ -19,6 +19,7 @@ class Recipe(NamedTuple):
     file: bytes
     threads: int
     device: str | None
+    gpu: int
     defines: tuple[str, ...]
     path: bytes
     printer: Printer | None
@@ -37,6 +38,7 @@ def compile_exports(
     file: bytes,
     threads: int | None,
     device: str | None,
+    gpu: int,
     define: Mapping[str, object] | None,
     path: Path | Sequence[Path],
     printer: Printer | None,
@@ -44,19 +46,29 @@ def compile_exports(
     """Messages name the file as the caller did, but the recipe must outlast a change of folder."""
     if not (printer is None or callable(printer)):
         raise TypeError(f"`printer` must be callable, not {type(printer).__name__}")
+    if not 0 <= gpu < 2**32:
+        raise ValueError(f"`gpu` must be the number of a GPU, not {gpu}")
     defines = tuple(f"{name}={spell(value)}" for name, value in (define or {}).items())
     folders = os.fspath(path).split(":") if isinstance(path, str | os.PathLike) else path
     joined = b":".join(os.fsencode(os.path.abspath(folder)) for folder in folders)
     whole = file and os.path.abspath(file)
-    recipe = Recipe(source, whole, threads or 0, device, defines, joined, printer, os.urandom(16))
-    return _native.compile(recipe, source, file, recipe.threads, device, defines, joined, printer)
+    recipe = Recipe(source, whole, threads or 0, device, gpu, defines, joined, printer, os.urandom(16))
+    return _native.compile(recipe, source, file, recipe.threads, device, gpu, defines, joined, printer)
 
 
 @functools.lru_cache(maxsize=16)
 def compile_again(recipe: Recipe) -> dict[str, _native.Function]:
     """A pool's worker gets the function anew with each task, and should compile it only once."""
     return _native.compile(
-        recipe, recipe.source, recipe.file, recipe.threads, recipe.device, recipe.defines, recipe.path, recipe.printer
+        recipe,
+        recipe.source,
+        recipe.file,
+        recipe.threads,
+        recipe.device,
+        recipe.gpu,
+        recipe.defines,
+        recipe.path,
+        recipe.printer,
     )
 
 

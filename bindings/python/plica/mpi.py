@@ -4,18 +4,23 @@ import ctypes
 import functools
 import os
 from collections.abc import Collection, Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, TypedDict
 
 from plica import _native
 from plica._native import Function
 
-__all__ = ["Job", "threads"]
+__all__ = ["Job", "options"]
 
 _BLOCK, _GRID = 1, 2  # as in plica_part
 
 
 class Communicator(Protocol):
     def py2f(self) -> int: ...
+
+
+class Options(TypedDict):
+    threads: int | None
+    gpu: int
 
 
 @functools.cache
@@ -25,11 +30,11 @@ def _library() -> ctypes.CDLL:
     return ctypes.CDLL(os.environ.get("PLICA_MPI_LIBRARY") or f"libplica_mpi.so.{version}")
 
 
-def threads(comm: Communicator) -> int:
-    """This rank's share of its node's cores, for plica.compile(). Every rank must call this."""
-    count = ctypes.c_int32()
-    _native.check(_library().plica_mpi_threads_by_handle(comm.py2f(), ctypes.byref(count)))
-    return count.value
+def options(comm: Communicator) -> Options:
+    """This rank's threads and GPU, out of its node's, as keywords for plica.compile(). Every rank must call this."""
+    threads, gpu = ctypes.c_int32(), ctypes.c_uint32()
+    _native.check(_library().plica_mpi_options_by_handle(comm.py2f(), ctypes.byref(threads), ctypes.byref(gpu)))
+    return {"threads": threads.value or None, "gpu": gpu.value}
 
 
 def _belongs(field: str, name: str) -> bool:
