@@ -150,6 +150,7 @@ START_TEST(second_passes_are_refused) {
     EXPECT_MESSAGE("x - sum(x)");
     expect_refusal(plica_find(program, "global_size"), "needs the length of the whole stream");
     expect_refusal(plica_find(program, "wrapped"), "its first rows need its last");
+    expect_refusal(plica_find(program, "rolled_once"), "neither `roll` nor a WRAP boundary");
     plica_program_free(program);
 }
 

@@ -76,7 +76,8 @@ static void survey_delay(Surveyor *s, const Node *kernel) {
     bool is_delayed = survey->delayed[kernel->id] = reach.rows || any_lags(s, free_values(&s->finder, kernel));
     survey->holds_rows |= is_delayed;
     if (reach.wraps)
-        refuse_step(s, kernel, "its first rows need its last, and so a second pass", "use a boundary other than WRAP");
+        refuse_step(s, kernel, "its first rows need its last, and so a second pass",
+                    "use neither `roll` nor a WRAP boundary down the rows");
     EACH (node, kernel->body->nodes)
         EACH (result, is_delayed && is_sink(node) ? node->results : NO_VALUES) {
             survey->lags[result->id] = is_cut(survey, result);
