@@ -402,6 +402,9 @@ START_TEST(updates_of_a_dead_array_copy_nothing) {
     expect_within_limit("var a = compute(iota(n)); for i in 0..9 { a[i:i + 2] = i; } a[9]", n, 8);
     expect_within_limit("var a = compute(iota(n)); for i in 0..9 { a = permute(a, [0, i], 1, +); } a[0]", n, 10);
     expect_within_limit("var a = compute(iota(n)); for i in 0..9 { a = scatter(a, [i], [-i]); } a[8]", n, -8);
+    expect_within_limit(
+        "var a = compute(iota(n)); for i in 0..n % 7 + 20 { a[a[0] % 3] += i64(2 + sin(f64(i)) / 2); } a[9]", n, 9);
+    expect_within_limit("var a = compute(iota(n)); for i in 0..n % 7 + 20 { a[:2] += [1, 2]; } a[1] - 2 * a[0]", n, 1);
 }
 END_TEST
 

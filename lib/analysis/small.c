@@ -90,3 +90,13 @@ int record_axes(const Value *array, Values index) {
     }
     return axes;
 }
+
+bool carries_large_array(const Node *node) {
+    const Node *kernel = node->parent->owner;
+    if (node->op != OP_FOR || !kernel || kernel->op != OP_KERNEL || kernel_sizes(kernel).count)
+        return false;
+    EACH (initial, loop_initial(node))
+        if (!small_volume(initial->shape) && !enclosing_kernel(initial->region))
+            return true;
+    return false;
+}

@@ -30,4 +30,7 @@ bool is_only_reshaped(const Node *literal);
 // select one member of a record, such as a vector or a small matrix.
 int record_axes(const Value *array, Values index);
 
+// Whether it is a compiled loop that is given a large array. Only as a loop can it update that in place.
+bool carries_large_array(const Node *node);
+
 #endif

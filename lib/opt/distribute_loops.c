@@ -152,12 +152,16 @@ static Values divide_work(Distributor *d, const Node *loop, Nodes steps) {
 
 // ---- A block ----
 
-static Values compute_ahead(Distributor *d, const Node *loop, Nodes steps, Values crossing, Value *first,
-                            Value *trips) {
+typedef struct TripBlock {
+    Value *first, *trips;
+    Values state;
+} TripBlock;
+
+static Values compute_ahead(Distributor *d, const Node *loop, Nodes steps, Values crossing, TripBlock block) {
     Rewriter *r = &d->r;
-    Node *kernel = ir_begin_kernel(&r->b, VALUES(trips), NULL);
+    Node *kernel = ir_begin_kernel(&r->b, VALUES(block.trips), NULL);
     kernel->traits.was_loop = true;
-    Value *trip = ir_binary(&r->b, OP_ADD, kernel->body->parameters.items[0], first);
+    Value *trip = ir_binary(&r->b, OP_ADD, kernel->body->parameters.items[0], block.first);
     set_copies(r, values_slice(loop->body->parameters, 0, 1), VALUES(trip));
     EACH (node, steps)
         if (d->parts[node->id] != SERIAL)
@@ -167,25 +171,39 @@ static Values compute_ahead(Distributor *d, const Node *loop, Nodes steps, Value
     return arrays;
 }
 
-static Values copy_blocks(Distributor *d, const Node *loop, Nodes steps, Values crossing, Values operands) {
+// The block's trips, which read the values of `crossing` from `arrays`. With none of those, they do all the work.
+static Values take_trips(Distributor *d, const Node *loop, Nodes steps, Values crossing, Values arrays,
+                         TripBlock block) {
+    Rewriter *r = &d->r;
+    Builder *b = &r->b;
+    Node *inner = ir_begin_loop(b, block.trips, block.state, r->fixed_axes[loop->id]);
+    Value *counter = inner->body->parameters.items[0];
+    set_copies(r, loop->body->parameters,
+               values_join(b->arena, VALUES(ir_binary(b, OP_ADD, counter, block.first)), loop_state(inner)));
+    set_copies(r, crossing, ir_read_each(b, arrays, VALUES(counter)));
+    EACH (node, steps)
+        if (!crossing.count || d->parts[node->id] != AHEAD)
+            copy_step(r, node);
+    return ir_end_loop(b, inner, copies_of(r, loop->body->yields));
+}
+
+// The loop over the blocks takes the place of the old one, so that it too can update a kernel's arrays in place.
+static Values copy_blocks(Distributor *d, const Node *loop, Nodes steps, Values crossing) {
     Rewriter *r = &d->r;
     Builder *b = &r->b;
     int64_t length = round_up(BLOCK_VALUES / crossing.count, 64);
-    Value *count = operands.items[0], *blocks = ir_trip_count(b, ir_index(b, 0), count, ir_index(b, length));
-    Node *outer = ir_begin_loop(b, blocks, values_from(operands, 1), r->fixed_axes[loop->id]);
-    Value *first = ir_with(b, OP_MUL, outer->body->parameters.items[0], length);
-    Value *trips = ir_with(b, OP_MAX, ir_with(b, OP_MIN, ir_binary(b, OP_SUB, count, first), length), 0);
-    Values arrays = compute_ahead(d, loop, steps, crossing, first, trips);
+    Value *count = copy_of(r, operand(loop, 0)), *blocks = ir_trip_count(b, ir_index(b, 0), count, ir_index(b, length));
+    Node *outer = ir_begin_loop(b, blocks, copies_of(r, loop_initial(loop)), r->fixed_axes[loop->id]);
+    TripBlock block = {ir_with(b, OP_MUL, outer->body->parameters.items[0], length), .state = loop_state(outer)};
+    block.trips = ir_with(b, OP_MAX, ir_with(b, OP_MIN, ir_binary(b, OP_SUB, count, block.first), length), 0);
 
-    Node *inner = ir_begin_loop(b, trips, loop_state(outer), r->fixed_axes[loop->id]);
-    Value *counter = inner->body->parameters.items[0];
-    set_copies(r, loop->body->parameters,
-               values_join(b->arena, VALUES(ir_binary(b, OP_ADD, counter, first)), loop_state(inner)));
-    set_copies(r, crossing, ir_read_each(b, arrays, VALUES(counter)));
-    EACH (node, steps)
-        if (d->parts[node->id] != AHEAD)
-            copy_step(r, node);
-    return ir_end_loop(b, outer, ir_end_loop(b, inner, copies_of(r, loop->body->yields)));
+    Node *branch = ir_begin_if(b, ir_with(b, OP_GE, block.trips, SHORTEST_VECTOR));
+    Values many = take_trips(d, loop, steps, crossing, compute_ahead(d, loop, steps, crossing, block), block);
+    ir_else(b, branch);
+    d->is_off = true;
+    Values few = take_trips(d, loop, steps, NO_VALUES, NO_VALUES, block);
+    d->is_off = false;
+    return ir_end_loop(b, outer, ir_end_if(b, branch, many, few));
 }
 
 // ---- The pass ----
@@ -205,14 +223,7 @@ static bool distribute_node(Rewriter *r, const Node *node) {
     Values crossing = divide_work(d, node, steps);
     if (!crossing.count || !may_apply(r, SWITCH_DISTRIBUTE_LOOPS))
         return false;
-    Values operands = copies_of(r, node->operands);
-    Node *branch = ir_begin_if(&r->b, ir_with(&r->b, OP_GE, operands.items[0], SHORTEST_VECTOR));
-    Values in_blocks = copy_blocks(d, node, steps, crossing, operands);
-    ir_else(&r->b, branch);
-    d->is_off = true;
-    copy_node_with(r, node, operands);
-    d->is_off = false;
-    set_copies(r, node->results, ir_end_if(&r->b, branch, in_blocks, copies_of(r, node->results)));
+    set_copies(r, node->results, copy_blocks(d, node, steps, crossing));
     return true;
 }
 

@@ -10,6 +10,7 @@
 #include "lib/analysis/box.h"
 #include "lib/analysis/cost.h"
 #include "lib/analysis/overlap.h"
+#include "lib/analysis/small.h"
 #include "lib/analysis/trips.h"
 #include "lib/analysis/uses.h"
 #include "lib/opt/rewrite.h"
@@ -262,6 +263,8 @@ static bool promote_node(Rewriter *r, const Node *node) {
     if (p->loop)
         return promote_access(p, node);
     if (node->traits.prints) // the element's check would fail ahead of the first trip's lines
+        return false;
+    if (carries_large_array(node))
         return false;
     Weight weight = node->op == OP_FOR ? weigh_node(node) : (Weight){0};
     if (!weight.updates || weight.loops > 1 || weight.sweeps || weight.externs || weight.nodes > MOST_LOOP_NODES)

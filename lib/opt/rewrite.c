@@ -3,6 +3,7 @@
 #include "lib/analysis/combiners.h"
 #include "lib/analysis/cost.h"
 #include "lib/analysis/fixed_axes.h"
+#include "lib/analysis/small.h"
 #include "lib/analysis/uses.h"
 #include "lib/base/numbers.h"
 #include "lib/opt/sorting_network.h"
@@ -105,7 +106,7 @@ static int64_t unrolled_size(const Region *region) {
 }
 
 static bool should_unroll(const Node *loop, const Value *count) {
-    if (!count || !is_constant(count) || !enclosing_kernel(loop->parent))
+    if (!count || !is_constant(count) || !enclosing_kernel(loop->parent) || carries_large_array(loop))
         return false;
     Weight weight = weigh_node(loop);
     // Without a counter to make constant, the loop leaves more registers for lanes.

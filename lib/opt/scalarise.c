@@ -56,17 +56,6 @@ static int64_t most_trips(const Scalariser *s, const Node *node) {
     return trips;
 }
 
-// Whether it is a compiled loop that is given a large array. Only as a loop can it update that in place.
-static bool carries_large_array(const Node *node) {
-    const Node *kernel = node->parent->owner;
-    if (node->op != OP_FOR || kernel->op != OP_KERNEL || kernel_sizes(kernel).count)
-        return false;
-    EACH (initial, loop_initial(node))
-        if (!small_volume(initial->shape) && !enclosing_kernel(initial->region))
-            return true;
-    return false;
-}
-
 static int foresee_region(Scalariser *s, const Region *region);
 
 static int64_t foresee_trips(Scalariser *s, const Node *node) {
