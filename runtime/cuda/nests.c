@@ -150,14 +150,16 @@ static double walked_time(const Launch *launch, const Region *region, Team team)
 
 // ---- The choice ----
 
-// A kernel with local arrays may have to run again, and so works on copies of the arrays that it updates.
+// A kernel with local arrays may have to run again, and so works on copies of the arrays that it updates. A copy also
+// doubles the memory of a loop that would otherwise run in place, so it must save many times what it takes.
 static double copying_time(const Launch *launch) {
     double time = 0;
     EACH (argument, launch->kernel->arguments) {
         if (argument.role != ROLE_OUTPUT || !argument.value->node->traits.in_place)
             continue;
         double elements = (double)array_elements(array_of(launch->call, in_place_source(argument.value->node)));
-        time += (double)tuning_of(launch)->launch_time + elements / (double)tuning_of(launch)->copying_rate;
+        double copying = elements / (double)tuning_of(launch)->copying_rate;
+        time += (double)tuning_of(launch)->launch_time + copying * (double)tuning_of(launch)->copy_repayments;
     }
     return has_local_arrays(launch->kernel) ? time : 0;
 }

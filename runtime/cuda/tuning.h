@@ -29,8 +29,9 @@
     X(wait_time,              3200,    "instructions", "factored")                                                     \
     X(access_time,            20,      "instructions", "factored")                                                     \
     X(barrier_time,           15,      "instructions", "factored")                                                     \
-    /* What the card copies in the time of one such instruction. */                                                   \
+    /* What the card copies in the time of one such instruction, and how often a needless copy must repay that. */     \
     X(copying_rate,           512,     "elements", "factored")                                                         \
+    X(copy_repayments,        32,      "times",    "factored")                                                         \
     /* A loop's launches make a graph from this many, up to the next, once they have come the next many times. */      \
     X(least_graph_launches,   4,       "launches", "conjugate_gradient")                                               \
     X(graph_launches,         24,      "launches", "conjugate_gradient")                                               \

@@ -9,7 +9,7 @@ static void lower_thresholds(GpuTuning *tuning) {
     tuning->block_row = 48;
     tuning->many_columns = 8;
     tuning->least_parallel_trips = 2;
-    tuning->wait_time = tuning->barrier_time = 0;
+    tuning->wait_time = tuning->barrier_time = tuning->copy_repayments = 0;
     tuning->least_graph_launches = tuning->graph_sightings = 1;
     tuning->split_part = 4;
     tuning->least_grouped_elements = tuning->least_grouped_segments = 1;
