@@ -413,12 +413,26 @@ static bool gathers_nearby(const Schedule *schedule, const Kernel *root) {
     return true;
 }
 
+// The inputs share the room for lines that wait in the first cache. With more of them there, a loop over unaligned
+// arrays in the second cache is slower than with no prefetches at all.
+static int64_t distance_for_streams(const Schedule *schedule, const Kernel *root, const Tuning *tuning) {
+    int64_t bytes = 0, most = tuning->prefetch_distance;
+    EACH (argument, root->arguments)
+        bytes += argument_schedule(schedule, argument_at)->prefetches ? type_size(argument.value->type) : 0;
+    int64_t distance = most;
+    while (distance * bytes > tuning->prefetched_bytes && distance > most / 4)
+        distance /= 2;
+    return distance;
+}
+
 static int64_t prefetch_distance(const Schedule *schedule, const Kernel *root, const Tuning *tuning) {
     const NestSchedule *own = &schedule->nests[0];
     // Going down the columns of a tile, the next lanes' turn comes a whole column later.
     if (own->lane_axis != NO_LANES && !own->along && !own->whole_rows)
         return own->wide;
-    return gathers_nearby(schedule, root) ? tuning->sparse_prefetch_distance : tuning->prefetch_distance;
+    if (gathers_nearby(schedule, root))
+        return tuning->sparse_prefetch_distance;
+    return distance_for_streams(schedule, root, tuning);
 }
 
 void schedule_loops(Schedule *schedule, const Kernel *root, const Target *target, const Tuning *tuning,

@@ -164,6 +164,8 @@
     X(prefetch_distance,      1024,     "elements",     "dot, stats")                                                  \
     /* The same beside the gathers of a sparse product, whose array a longer distance would evict. */                  \
     X(sparse_prefetch_distance, 128,    "elements",     "spmv")                                                        \
+    /* The usual distance is halved, at most twice, until all inputs together are fetched no more than this ahead. */  \
+    X(prefetched_bytes,       8192,     "bytes",        "dot")                                                         \
     /* Scattered elements of an array this large are prefetched. */                                                    \
     X(distant_bytes,          4 * CORE, "bytes",        "sweep: gather")                                               \
     /* A contraction's block of packed columns. */                                                                     \
