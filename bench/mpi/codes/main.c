@@ -5,6 +5,7 @@
 #include "bench/clock.h"
 #include "lib/base/numbers.h"
 
+#include <malloc.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -81,7 +82,15 @@ static void race(const Code *code, plica_mpi_job *job) {
         printf("| %s | %.1f | %.1f | %.2f |\n", code->name, 1e3 * plica, 1e3 * hand, hand / plica);
 }
 
+// Posing a problem may take more memory than running it, as CG's does by making the whole matrix on each rank.
+static void forget_peak_memory(void) {
+    malloc_trim(0);
+    FILE *file = fopen("/proc/self/clear_refs", "w");
+    require(file && fputs("5", file) >= 0 && !fclose(file), "the peak of memory cannot be reset");
+}
+
 static void weigh(const Code *code, plica_mpi_job *job) {
+    forget_peak_memory();
     code->in_plica(job);
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
