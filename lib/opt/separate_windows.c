@@ -16,7 +16,7 @@
 enum {
     MOST_TERM_NODES = 24,
     LEAST_AREA = 36,
-    WIDEST_SUMMED_ROW = 256, // so that the two sums together keep within the bound on the error of one
+    MOST_ROUNDINGS = 128, // that a float sum may take on the way from a term to its result
 };
 
 typedef struct Separable {
@@ -132,9 +132,10 @@ static Value *may_separate(Rewriter *r, const Separable *s) {
     Value *height = sizes.items[sizes.count - 2], *width = values_last(sizes);
     Value *holds = ir_binary(b, OP_AND, ir_with(b, OP_GT, height, 1), ir_with(b, OP_GT, width, 1));
     holds = ir_binary(b, OP_AND, holds, ir_with(b, OP_GE, ir_binary(b, OP_MUL, height, width), LEAST_AREA));
+    // A term may be rounded once for each other in its row, and then once for each other row.
     EACH (fold, s->folds)
         if (has_float_sum(fold->body))
-            holds = ir_binary(b, OP_AND, holds, ir_with(b, OP_LE, width, WIDEST_SUMMED_ROW));
+            holds = ir_binary(b, OP_AND, holds, ir_with(b, OP_LE, ir_binary(b, OP_ADD, height, width), MOST_ROUNDINGS));
     EACH (size, sizes)
         holds =
             ir_binary(b, OP_AND, holds, ir_binary(b, OP_INSIDE, ir_with(b, OP_SUB, size, 1), ir_index(b, INT32_MAX)));
