@@ -47,6 +47,7 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
     X(DOUBLE_WINDOWS, "double_windows", MAY_CHANGE_BITS, "builds short windows from their halves, in the cache")       \
     X(PARTIAL_SORTS, "partial_sorts", MAY_CHANGE_BITS, "sorts only the places that are read")                          \
     X(JOINED_SORTS, "joined_sorts", MAY_CHANGE_BITS, "sorts two arrays together without concatenating them")           \
+    X(CARRYING_SORTS, "carrying_sorts", MAY_CHANGE_BITS, "moves values with their keys, instead of gathering them") \
     X(SORTING_NETWORKS, "sorting_networks", MAY_CHANGE_BITS, "makes a network of a short sort inside a kernel")        \
                                                                                                                        \
     /* Calls */                                                                                                        \

@@ -55,6 +55,14 @@ Value *ir_any_sort(Builder *b, Op op, Values operands, Traits traits) {
     return add_result(b, node, op == OP_SORT ? first->type : PLICA_I64, length ? VALUES(length) : first->shape);
 }
 
+Values ir_carrying_sort(Builder *b, Values arrays) {
+    Node *node = new_node(b, OP_SORT, arrays, (Traits){.carries = true});
+    append_node(b, node);
+    EACH (array, arrays)
+        add_result(b, node, array->type, arrays.items[0]->shape);
+    return node->results;
+}
+
 Value *ir_sort(Builder *b, Value *array) {
     return ir_any_sort(b, OP_SORT, VALUES(array), (Traits){0});
 }

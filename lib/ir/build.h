@@ -87,6 +87,7 @@ Value *ir_borrow(Builder *b, Value *array);
 Value *ir_sort(Builder *b, Value *array);
 Value *ir_argsort(Builder *b, Values fields);
 Value *ir_any_sort(Builder *b, Op op, Values operands, Traits traits);
+Values ir_carrying_sort(Builder *b, Values arrays);
 
 static inline Values ir_read_each(Builder *b, Values arrays, Values index) {
     Values elements = {0};

@@ -35,6 +35,9 @@
 //             either, then [low, high]               if `partial`, only the places from low to high of each row, both
 //                                                    included, are to be read. They may reach beyond the row
 //   SORT      first, second                 1        the sort of these two arrays of rank 1 together; never in a kernel
+//   SORT      keys, others[w]               w + 1    if it `carries`: each of these arrays of one length and of rank 1,
+//   in the
+//                                                    order of the keys; never in a kernel
 //   KERNEL    sizes[r] (r >= 0), [offsets]           runs `body`(index[r]) at every index, in row-major order or as if
 //
 // A kernel has no results of its own. Its sinks stand directly in its body, and *their* results belong to the region
@@ -145,6 +148,7 @@ typedef struct Traits {
     bool in_matmul;          // FOLD: it has the looser bound on errors of a matrix product
     bool may_fuse;           // FOLD: a sum of products that may use fused multiply-adds
     bool partial;            // SORT, ARGSORT
+    bool carries;            // SORT
     bool exclusive;          // SCAN
     bool distinct;           // PERMUTE: no two elements have the same index
     bool rows;               // PERMUTE: overwrites whole rows, of which one must win entirely
@@ -323,7 +327,7 @@ static inline Values sort_arrays(const Node *sort) {
 }
 
 static inline bool is_joined_sort(const Node *sort) {
-    return sort->op == OP_SORT && sort_arrays(sort).count == 2;
+    return sort->op == OP_SORT && !sort->traits.carries && sort_arrays(sort).count == 2;
 }
 
 // For a FOR or WHILE.

@@ -38,7 +38,8 @@ static void print_traits(FILE *out, const Node *node) {
     fprintf(out, "%s%s%s%s%s%s%s", t->segmented ? " segmented" : "", t->kept ? " kept" : "", t->whole ? " whole" : "",
             t->exclusive ? " exclusive" : "", t->distinct ? " distinct" : "", t->rows ? " rows" : "",
             t->any_order ? " any_order" : "");
-    fprintf(out, "%s%s", t->in_place ? " in place" : "", t->if_steps_are_large ? " or the steps are large" : "");
+    fprintf(out, "%s%s%s", t->carries ? " carries" : "", t->in_place ? " in place" : "",
+            t->if_steps_are_large ? " or the steps are large" : "");
     if (node->op == OP_DIM)
         fprintf(out, " axis %d", t->axis);
     if (node->op == OP_EXTERN)

@@ -147,8 +147,10 @@ static void run_all(void *state) {
         run(o, peel_folds);
         run(o, hoist_exits);
     }
-    if (!o->for_blocks && !o->function->for_gpu && has_sorts(o->function))
+    if (!o->for_blocks && !o->function->for_gpu && has_sorts(o->function)) {
         run(o, narrow_sorts);
+        run(o, carry_with_sorts);
+    }
     if (!o->for_blocks && o->function->for_gpu) {
         run(o, turn_columns);
         run(o, pair_sweeps);

@@ -71,6 +71,9 @@ Function *slide_windows(Arena *arena, Function *function);
 bool has_sorts(const Function *function);
 Function *narrow_sorts(Arena *arena, Function *function);
 
+// Has a sort move the arrays that its positions would only gather.
+Function *carry_with_sorts(Arena *arena, Function *function);
+
 // Whether some permute adds up f32s, which widen_sums() has it do in f64.
 bool has_narrow_sums(const Function *function);
 

@@ -79,7 +79,7 @@ static void need_node(Pruner *p, const Node *node) {
     need_all(p, values_slice(node->operands, 0, node->op == OP_TEST ? 1 : fields.first));
     if (node->op != OP_TEST)
         need_all(p, values_from(node->operands, fields.first + fields.blocks * node->results.count));
-    if (node->op == OP_EXTERN)
+    if (node->op == OP_EXTERN || node->traits.carries)
         need_all(p, node->results);
     if (node->op == OP_BORROW) // its memory is the result's
         need_all(p, returning_store(node)->results);

@@ -240,8 +240,12 @@ void copy_node_with(Rewriter *r, const Node *node, Values operands) {
     case OP_WHILE: set_copies(r, node->results, copy_loop(r, node, operands)); return;
     default: break;
     }
-    set_copies(r, node->results,
-               is_collective(node) ? copy_sink(r, node, operands) : VALUES(copy_single(r, node, operands)));
+    if (node->traits.carries)
+        set_copies(r, node->results, ir_carrying_sort(&r->b, operands));
+    else if (is_collective(node))
+        set_copies(r, node->results, copy_sink(r, node, operands));
+    else
+        set_copies(r, node->results, VALUES(copy_single(r, node, operands)));
 }
 
 void copy_node(Rewriter *r, const Node *node) {

@@ -243,7 +243,9 @@ static plica_status record_sort(Call *call, const Node *node, const Array *field
     Recorder *recorder = recorder_of(call->engine);
     int64_t begin = clock_nanoseconds() - recorder->set_aside;
     plica_status status = recorder->plain->sort(call, node, fields);
-    double bytes = (double)array_bytes(array_of(call, node->results.items[0]));
+    double bytes = 0;
+    EACH (result, node->results)
+        bytes += (double)array_bytes(array_of(call, result));
     for (int field = 0; field < sort_arrays(node).count; field++)
         bytes += (double)array_bytes(&fields[field]);
     record_event(recorder, EVENT_SORT, node, fields, bytes,

@@ -71,7 +71,8 @@ static plica_status run_sort(Call *call, const Node *node) {
             status = copy_to_temporary(call, &fields[value_at]);
     }
     int64_t joined = is_joined_sort(node) ? fields[0].shape[0] + fields[1].shape[0] : 0;
-    status = status ? status : allocate_array(call, node->results.items[0], joined ? &joined : fields->shape, true);
+    EACH (result, node->results)
+        status = status ? status : allocate_array(call, result, joined ? &joined : fields->shape, true);
     status = status ? status : backend_of(call)->sort(call, node, fields);
     for (int field = 0; field < arrays.count; field++)
         release_array(&fields[field]);

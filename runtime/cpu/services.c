@@ -12,7 +12,19 @@ static bool sort_rows(Sorting sorting, bool values, int64_t low, int64_t high, v
     return wanted.first >= wanted.end || (values ? sort_values(&sorting, out) : sort_positions(&sorting, out));
 }
 
+static plica_status sort_and_carry(Call *call, const Node *node, const Array *arrays) {
+    SortColumn columns[node->results.count];
+    EACH (result, node->results)
+        columns[result_at] =
+            (SortColumn){arrays[result_at].data, array_of(call, result)->data, type_size(result->type)};
+    SortField keys = {arrays->data, arrays->type};
+    Sorting sorting = {call->engine->scheduler, call->engine->pool, &keys, 1, 1, arrays->shape[0]};
+    return sort_columns(&sorting, columns, node->results.count) ? PLICA_OK : out_of_memory(call, "a sort");
+}
+
 plica_status sort_on_host(Call *call, const Node *node, const Array *fields) {
+    if (node->traits.carries)
+        return sort_and_carry(call, node, fields);
     int count = sort_arrays(node).count;
     SortField keys[count];
     for (int field = 0; field < count; field++)

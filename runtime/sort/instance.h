@@ -116,6 +116,15 @@ ROUTINE void distribute(Digit digit, const void *from, int64_t count, void *to, 
     starts[digit.buckets] = (uint32_t)count;
 }
 
+ROUTINE void list_buckets(Digit digit, const void *restrict from, int64_t count, uint16_t *restrict buckets) {
+    for (int64_t i = 0; i < count; i++)
+        buckets[i] = (uint16_t)bucket_of(digit, ((const Word *)from)[i]);
+}
+
+ROUTINE void gather(const void *restrict from, const int64_t *restrict positions, int64_t count, void *restrict to) {
+    _Pragma("GCC unroll 8") for (int64_t i = 0; i < count; i++)((Word *)to)[i] = ((const Word *)from)[positions[i]];
+}
+
 INLINE void select_lanes(KeySpan bounds, Vector vector, int lanes, Word *to, SelectionCounts *selection) {
     unsigned present = (1u << lanes) - 1, below = lanes_less(vector, broadcast((Word)bounds.least)) & present;
     unsigned kept = present & ~below & ~lanes_less(broadcast((Word)bounds.most), vector);
@@ -182,6 +191,6 @@ ROUTINE bool ascends(const void *from, int64_t count) {
 }
 
 const SortRoutines INSTANCE = {
-    WORD_SIZE,  MAX_VECTORS *LANES, BEST_VECTORS *LANES, span, encode,   decode,  pack,        narrow, unpack,
-    distribute, classify,           select_words,        sift, sort_few, ascends, merge_words,
+    WORD_SIZE,  MAX_VECTORS *LANES, BEST_VECTORS *LANES, span,   encode,       decode, pack,     narrow,  unpack,
+    distribute, classify,           list_buckets,        gather, select_words, sift,   sort_few, ascends, merge_words,
 };

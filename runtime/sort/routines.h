@@ -92,6 +92,10 @@ typedef struct SortRoutines {
     void (*distribute)(Digit digit, const void *from, int64_t count, void *to, uint32_t *starts, const void *upcoming);
     // Writes each word's bucket, and then up to 64 more.
     void (*classify)(const Splitters *splitters, const void *from, int64_t count, uint16_t *buckets);
+    // Writes each word's bucket by a digit that has no list.
+    void (*list_buckets)(Digit digit, const void *from, int64_t count, uint16_t *buckets);
+    // to[i] = from[positions[i]], for any elements of a word's size.
+    void (*gather)(const void *from, const int64_t *positions, int64_t count, void *to);
     // Copies the words within `bounds`, in order, and counts those below. May write a vector's worth past them.
     SelectionCounts (*select)(KeySpan bounds, const void *from, int64_t count, void *to);
     // encode() and select() in one. Sets `lost_bits` if encode() would say so.

@@ -2,6 +2,7 @@
 #include "runtime/sort/sort.h"
 
 #include "lib/scalar/scalar.h"
+#include "runtime/sort/carry.h"
 #include "runtime/sort/counted.h"
 #include "runtime/sort/floats.h"
 #include "runtime/sort/parts.h"
@@ -178,4 +179,11 @@ bool sort_joined(const Sorting *sorting, int64_t count, const void *rest, void *
 
 bool sort_positions(const Sorting *sorting, int64_t *positions) {
     return sort(sorting, true, positions);
+}
+
+bool sort_columns(const Sorting *sorting, const SortColumn *columns, int count) {
+    if (sorting->length == 0)
+        return true;
+    Sorter sorter = make_sorter(sorting, false);
+    return carry_columns(&sorter, columns, count);
 }

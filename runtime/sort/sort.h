@@ -36,4 +36,14 @@ bool sort_joined(const Sorting *sorting, int64_t count, const void *rest, void *
 // Writes each row's positions in the order of its tuples, the first field deciding first.
 bool sort_positions(const Sorting *sorting, int64_t *positions);
 
+// The keys, or an array that moves with them, with elements of 4 or 8 bytes.
+typedef struct SortColumn {
+    const void *from;
+    void *to;
+    int size;
+} SortColumn;
+
+// Sorts the one row of the one field, which is also the first column, and moves the other columns' elements alike.
+bool sort_columns(const Sorting *sorting, const SortColumn *columns, int count);
+
 #endif

@@ -174,7 +174,8 @@ static Scalar sorted_element(Machine *m, const Value *field, int64_t position) {
 static int compare_positions(const void *left, const void *right, void *machine) {
     Machine *m = machine;
     int64_t i = ((const Cell *)left)->value.i, j = ((const Cell *)right)->value.i;
-    EACH (field, is_joined_sort(m->node) ? values_slice(m->node->operands, 0, 1) : sort_arrays(m->node)) {
+    bool has_one_key = is_joined_sort(m->node) || m->node->traits.carries;
+    EACH (field, has_one_key ? values_slice(m->node->operands, 0, 1) : sort_arrays(m->node)) {
         int order = compare_scalars(field->type, sorted_element(m, field, i), sorted_element(m, field, j));
         if (order)
             return order;
@@ -199,6 +200,11 @@ static void run_sort(Machine *m, const Node *node) {
         sorted->cells[i] = cell_of((Scalar){.i = i});
     for (int64_t start = 0; start < sorted->count; start += length)
         qsort_r(sorted->cells + start, (size_t)length, sizeof(Cell), compare_positions, m);
+    EACH (result, values_from(node->results, 1)) {
+        Array *carried = new_result(m, result, keys->shape);
+        for (int64_t i = 0; i < length; i++)
+            carried->cells[i] = array_in(m, operand(node, result_at + 1))->cells[sorted->cells[i].value.i];
+    }
     for (Cell *cell = sorted->cells; cell < sorted->cells + sorted->count; cell++) {
         Scalar key = sorted_element(m, operand(node, 0), cell->value.i);
         cell->value = node->op == OP_SORT ? key : (Scalar){.i = cell->value.i % length};

@@ -42,15 +42,18 @@ static const char *const idioms[] = {
      "p += 1; } k += 1; s = 3 * s + j; } j += 1; } s })))"),
 };
 
-// The same, for sorts of which a part is read or that join two arrays, sliding windows, and searches that stop early.
+// The same, for sorts of which a part is read, that join two arrays or that carry values, for sliding windows, and for
+// searches that stop early.
 static const char *const algorithm_idioms[] = {
     ("let y = concat(v, $T(iota(60) & 7)); concat(concat(reverse(sort(v))[:n / 2], $T(argsort(v)[n / 3:n / 2])), "
      "rolling(y, 20 + n % 20, max) + generate(len(y) - 19 - n % 20, |i| $T(sum(y[i:i + 21 - i64(n % 20 == 0)]))))"),
     ("let y = compute(concat(m, fill((30, w), $T(1)))); let tall = h + 30; concat(generate(shape(y), |i, j| "
      "$T(sum(y[i:min(i + 9, tall), j])) + maximum(generate(20 + h % 3, |k| y[max(i + k - 5, 0) % tall, j]))), "
      "rolling(y, 20 + h % 7, |a, _| a, axis(0)))"),
-    "sort(concat(sort(v), sort(flatten(m))))",
-    "sort(concat(compute(v * 3), sort(v)))",
+    ("let (k, x) = sort_by_key(compute(f32(v > 2)), compute(f64(iota(n)))); "
+     "sort(concat(sort($T(i64(k) + i64(x) * iota(n) & 63)), sort(flatten(m))))"),
+    ("let (x, y) = unzip(sort_by_key(compute(i64(v > 1)), compute(zip(f32(iota(n)), iota(n) * 3))).1); "
+     "sort(concat(compute(v * 3 + $T(i64(x) * iota(n) + y & 7)), sort(v)))"),
     ("let y = concat(v, $T(iota(2100) & 7)); let (z, k) = (compute(y[:n + 40]), n + 40); "
      "concat(compute(rolling(y * 2, 20 + n % 99, +))[::7], generate(k, |i| "
      "maximum(z[max(i - 3 - n % 50, 0):min(i + 2, k)]) + if i > 20 { minimum(z[i - 21:i]) } else { z[i] }))"),

@@ -159,6 +159,28 @@ static void check_values(const Sorting *sorting, const int64_t *expected, int64_
     free_output(sorted, size * count);
 }
 
+// The columns beside the keys hold the positions, in each size.
+static void check_columns(const Sorting *sorting, const int64_t *expected) {
+    int64_t count = sorting->length, *wide = malloc(8 * count + 1), *moved_wide = (int64_t *)make_output(8 * count);
+    int32_t *narrow = malloc(4 * count + 1), *moved_narrow = (int32_t *)make_output(4 * count);
+    int size = type_size(sorting->fields->type);
+    const char *keys = sorting->fields->data;
+    char *sorted = make_output(size * count);
+    for (int64_t i = 0; i < count; i++)
+        wide[i] = narrow[i] = (int32_t)i;
+    SortColumn columns[] = {{keys, sorted, size}, {narrow, moved_narrow, 4}, {wide, moved_wide, 8}};
+    REQUIRE(sort_columns(sorting, columns, COUNT(columns)), "out of memory");
+    for (int64_t i = 0; i < count; i++) {
+        REQUIRE_AT(moved_narrow[i] == expected[i] && moved_wide[i] == expected[i], sorting, i);
+        REQUIRE_AT(!memcmp(sorted + i * size, keys + expected[i] * size, size), sorting, i);
+    }
+    free_output(sorted, size * count);
+    free_output(moved_narrow, 4 * count);
+    free_output(moved_wide, 8 * count);
+    free(narrow);
+    free(wide);
+}
+
 static void check_both(const Sorting *sorting, const int64_t *expected) {
     check_positions(sorting, expected);
     if (sorting->field_count == 1)
@@ -178,6 +200,8 @@ static void check_on_threads(Sorting sorting, int threads, const int64_t *expect
     sorting.scheduler = threads ? scheduler_create(threads) : NULL;
     sorting.pool = pool_create(0);
     check_both(&sorting, expected);
+    if (sorting.field_count == 1 && sorting.rows == 1 && type_size(sorting.fields->type) >= 4)
+        check_columns(&sorting, expected);
     if (sorting.field_count == 1 && sorting.rows == 1 && random_bits() % 2)
         check_values(&sorting, expected, sorting.length / 3);
     if (sorting.length && random_bits() % 2) {
@@ -232,7 +256,7 @@ END_TEST
 // Long enough for several chunks, a second pass, and buckets too large for one thread.
 START_TEST(sorts_long_rows) {
     check_pattern(PLICA_U32, _i, 1, 400037);
-    check_pattern(PLICA_F64, _i, 1, 200037);
+    check_pattern(PLICA_F64, _i, 1, 270037);
     check_pattern(PLICA_I16, _i, 1, 140000);
     check_pattern(PLICA_I32, _i, 1, 50021);
 }
@@ -283,7 +307,9 @@ START_TEST(fails_cleanly_without_memory) {
     Scheduler *scheduler = scheduler_create(2);
     for (uint64_t limit = 64, done = false; !done; limit += limit / 4) {
         Pool *small = pool_create(limit);
-        done = sort_positions(&(Sorting){scheduler, small, &field, 1, 1, length}, positions);
+        Sorting sorting = {scheduler, small, &field, 1, 1, length};
+        done =
+            sort_positions(&sorting, positions) && sort_columns(&sorting, &(SortColumn){field.data, positions, 8}, 1);
         failures += !done;
         void *everything = pool_allocate(small, limit);
         REQUIRE(everything, "the sort kept some memory");
@@ -310,6 +336,6 @@ int main(void) {
     }
     add_named_test(suite, "a short row without memory", fails_cleanly_without_memory, 1000);
     add_named_test(suite, "a middling row without memory", fails_cleanly_without_memory, 10000);
-    add_named_test(suite, "a long row without memory", fails_cleanly_without_memory, 150000);
+    add_named_test(suite, "a long row without memory", fails_cleanly_without_memory, 270000);
     return run_named_tests(suite);
 }
