@@ -216,7 +216,7 @@ static void emit_reshape(Emitter *e, const Kernel *kernel, const Value *literal)
     int members = adjacent_members(view, array, array->rank);
     if (e->lanes == 1 || members == 1 || !take_shortcut(e, SWITCH_SHORT_ROWS))
         members = 1;
-    own.streams &= members == 2 && literal->node->operands.count == 2;
+    own.streams &= members > 1 && members == literal->node->operands.count;
     for (int position = 0; position < literal->node->operands.count; position += members) {
         Term index[MAX_RANK];
         int64_t rest = position;

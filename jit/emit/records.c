@@ -147,8 +147,24 @@ static void store_each_record(Emitter *e, Address first, const Term *members, in
     }
 }
 
+// The lanes' records are put together on the stack, so that each line of the cache is streamed whole.
+static void stream_records(Emitter *e, Address first, const Term *members, int count) {
+    View view = *first.view;
+    view.streams = false;
+    Address staged = first;
+    staged.view = &view;
+    staged.base = stack_room(e, LLVMArrayType2(memory_type(e, view.type), (uint64_t)e->lanes * count));
+    store_records(e, staged, members, count);
+    copy_elements_to(e, view.type, first.base, staged.base, integer(e, (int64_t)e->lanes * count), true);
+}
+
 // A long body has only a masked copy, in which nearly every vector is still full.
 void store_records(Emitter *e, Address first, const Term *members, int count) {
+    bool are_packed = !first.offsets.varying && is_known(uniform(PLICA_I64, first.stride), count);
+    if (!e->mask && first.view->streams && count > 2 && are_packed) {
+        stream_records(e, first, members, count);
+        return;
+    }
     if (!e->mask && are_adjacent_rows(first, count)) {
         store_members(e, first, members, integer(e, e->lanes));
         return;

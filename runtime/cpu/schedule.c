@@ -103,12 +103,25 @@ static bool stores_past_cache(const Launch *launch) {
     return bytes >= cache || (bytes >= cache / 8 && kernel_bytes(launch->call, launch->kernel) >= 3 * cache);
 }
 
-static bool can_stream_into(const Launch *launch, const Array *array) {
-    bool has_pairs = array->rank == launch->rank + 1 && type_in(array->type, FLOATS) &&
-                     array->shape[launch->rank] == 2 && array->strides[launch->rank] == 1; // as complex numbers are
-    if (array->rank - has_pairs > launch->rank || (uintptr_t)array->data % STREAM_ALIGNMENT != 0)
+// How many elements each index of the launch has in the output, if they are few, constant and adjacent; or 0.
+static int64_t record_length(const Launch *launch, const Value *output) {
+    enum { LONGEST_RECORD = 256 };
+    const Array *array = array_of(launch->call, output);
+    int64_t length = 1;
+    for (int axis = array->rank - 1; axis >= launch->rank; axis--) {
+        if (!is_constant(output->shape.items[axis]) || array->strides[axis] != length || !type_in(array->type, FLOATS))
+            return 0;
+        length *= array->shape[axis];
+    }
+    return length <= LONGEST_RECORD ? length : 0;
+}
+
+static bool can_stream_into(const Launch *launch, const Value *output) {
+    const Array *array = array_of(launch->call, output);
+    int64_t length = record_length(launch, output);
+    if (!length || (uintptr_t)array->data % STREAM_ALIGNMENT != 0)
         return false;
-    for (int axis = 0; axis < array->rank - has_pairs; axis++) {
+    for (int axis = 0; axis < smaller(array->rank, launch->rank); axis++) {
         bool is_aligned = array->strides[axis] * type_size(array->type) % STREAM_ALIGNMENT == 0;
         if (axis != lane_axis(launch) && launch->frame->sizes[axis] > 1 && !is_aligned)
             return false;
@@ -117,7 +130,7 @@ static bool can_stream_into(const Launch *launch, const Array *array) {
     EACH (input, launch->kernel->arguments)
         if (input.in_step && array_of(launch->call, input.value)->data == array->data)
             return false;
-    return array->strides[lane_axis(launch)] == 1 + has_pairs;
+    return array->strides[lane_axis(launch)] == length;
 }
 
 static bool can_stream(const Launch *launch) {
@@ -127,7 +140,7 @@ static bool can_stream(const Launch *launch) {
     if (only_totals_rows(kernel) && (!writes_result(launch) || lane_axis(launch) == launch->rank - 1))
         return false;
     EACH (output, launch->array_outputs)
-        if (is_written_once(kernel, output) && !can_stream_into(launch, array_of(launch->call, output)))
+        if (is_written_once(kernel, output) && !can_stream_into(launch, output))
             return false;
     return true;
 }
