@@ -39,11 +39,24 @@ static const Node *sort_behind(const Value *value) {
     return has_one_key && !enclosing_kernel(sort->parent) ? sort : NULL;
 }
 
+// Whether the length is that of the keys, or has been checked to be before the sort.
+static bool is_keys_length(const Node *sort, const Value *length) {
+    const Value *own = operand(sort, 0)->shape.items[0];
+    for (Node *const *node = sort->parent->nodes.items; length != own && *node != sort; node++) {
+        if ((*node)->op != OP_CHECK || !made_by(operand(*node, 0), OP_EQ))
+            continue;
+        Values compared = operand(*node, 0)->node->operands;
+        if (values_find(compared, own) >= 0 && values_find(compared, length) >= 0)
+            return true;
+    }
+    return length == own;
+}
+
 // A sink's results are complete only when its kernel is, but no sort here stands inside a kernel.
 static bool can_carry(const SortCarrier *c, const Node *sort, const Value *array) {
     bool is_made = !array->node || c->places[array->node->id] < c->places[sort->id];
     return is_made && region_encloses(array->region, sort->parent) && is_column(array) &&
-           array->shape.items[0] == operand(sort, 0)->shape.items[0];
+           is_keys_length(sort, array->shape.items[0]);
 }
 
 static void note_node(const Node *node, void *state) {
