@@ -180,7 +180,8 @@ const Local *write_algorithm_idiom(Writer *w) {
 
 const Local *write_box_filter(Writer *w) {
     static const char *const filter =
-        "let y = compute(generate((h + 12, 30), |i, j| m[i % h, j % w] + v[(i + j) % n])); let q = 4 + n % 21; "
+        "let u = concat(v, [3]); let q = 4 + n % 21; "
+        "let y = compute(generate((h + 12, 30), |i, j| u[(i * w + j) % (n + 1)] + u[(i + j) % (n + 1)])); "
         "generate((h + 3, 29 - q), |i, j| $T(sum(y[i + 1:i + 10, j:j + q] * y[i:i + 9, j + 1:j + q + 1])) + "
         "minimum(y[i:i + 9, j + 2:j + q + 2]) + y[i, j])";
     return write_one_of(w, &filter, 1);
