@@ -83,7 +83,8 @@ static const Structure structures[] = {
      "var u = g; for i in 0..2 { u[i:] -= replicate(u[i + 1], m - i, axis(0)); } u"},
     {"an update from its own row backwards", "for(map permute)", "i32[m, n]",
      "var u = g; for i in 0..3 { u[i] = reverse(u[i]); } u"},
-    {"an update to the last columns", "for(permute)", "i32[m, n]", "var u = g; for i in 0..k { u[:, 6:] += 1; } u"},
+    {"an update to the last columns", "for(permute)", "i32[m, n]",
+     "var u = g; for i in 0..k { u[i % 2:, 6:] += 1; } u"},
     {"an update with a step", "permute", "f64[n]", "var c = a; c[1:n:2] = 3; c"},
 
     {"a neighbour by max", "stencil", "f64[n]", "generate(n, |i| a[max(i - 1, 0)])"},
@@ -99,20 +100,23 @@ static const Structure structures[] = {
      "stencil(a / 3 / (b * b + 1), CLAMP, |w| w[-1] + w[0] + w[1])"},
     {"a costly map that is repeated", "map map", "f64[m, n]", "replicate(a / 3 / (b * b + 1), m, axis(0)) + f64(g)"},
 
-    {"a while that only counts", "for(map)", "f64[n]", "var (u, i) = (a, k); while i > 0 { u = u * u; i -= 1; } u"},
+    {"a while that only counts", "for(map)", "f64[n]",
+     "var (u, i) = (a, k); while i > 0 { u = u * reverse(u); i -= 1; } u"},
+    {"a loop of elementwise steps", "map", "f64[n]", "var (u, i) = (a, k); while i > 0 { u = u * u; i -= 1; } u"},
     {"sibling updates in place", "for(permute)", "(f64[n], f64[n])",
      "var (u, v) = (a, b); for _ in 0..k { u[1:] += b[:n - 1]; v[:n - 1] -= u[1:]; } (u, v)"},
     {"an update that another's neighbours wait for", "for(permute permute)", "(f64[n], f64[n])",
      "var (u, v) = (a, b); for _ in 0..k { u[1:] += v[1:]; v[:n - 1] -= b[1:]; } (u, v)"},
 
-    {"invariant work leaves a for", "fold for(map)", "f64[n]", "var u = a; for _ in 0..k { u += sum(b); } u"},
+    {"invariant work leaves a for", "fold for(map)", "f64[n]",
+     "var u = a; for _ in 0..k { u = reverse(u) + sum(b); } u"},
     {"invariant work leaves a while", "fold while(map)", "f64[n]",
      "var u = a; var i = 0; while i != k { u += sum(b); i += 1; } u"},
     {"invariant work leaves a while's test", "fold while(map)", "f64[n]",
      "var u = a; var i = 0; while i < k + count(b > 99) { u += 1; i += 1; } u"},
     {"invariant work leaves a lambda", "fold map", "f64[7]", "map(a[:7], |x| x - sum(b))"},
     {"invariant work leaves two loops", "fold for(for(map))", "f64[n]",
-     "var u = a; for _ in 0..k { for _ in 0..k { u += sum(b); } } u"},
+     "var u = a; for _ in 0..k { for _ in 0..k { u = reverse(u) + sum(b); } } u"},
     {"work on the state stays", "for(fold map)", "f64[n]", "var u = a; for _ in 0..k { u -= maximum(u); } u"},
 };
 
@@ -369,6 +373,7 @@ static void note_reach(const Node *node, void *state) {
 // Each boundary meets each thread count and both parities in some of the loops.
 START_TEST(time_tiles) {
     const StencilLoop *loop = &stencil_loops[_i];
+    disable_switches((SwitchSet)1 << SWITCH_SINK_LOOPS); // it would take the loops that read no neighbours
     for (int i = 0; i < COUNT_OF(boundaries); i++) {
         Inputs inputs = loop->inputs;
         inputs.scalar += i % 2;
