@@ -87,12 +87,12 @@ bool write_stencil_loop(Writer *w) {
 }
 
 // Stencils of stencils, which are too costly to fuse. Over a large array they run in strips.
-bool write_pipeline(Writer *w) {
+const Local *write_nested_stencils(Writer *w) {
     static const char *const steps[] = {"stencil($1, $2, |p| { let q = p; p[$4] * 5 + $3 })",
                                         "stencil($1, $2, |p| { let q = p; ($3) - 2 * p[$4] })"};
     const Local *array = w->here.lambdas ? NULL : pick_grid(w);
     if (!array || !can_afford(w, 4 * most_elements(array->shape)))
-        return false;
+        return NULL;
     Local stage = *array;
     stage.type = roll_type(&w->dice, NUMBERS);
     const char *text = converted(array, stage.type);
@@ -102,6 +102,10 @@ bool write_pipeline(Writer *w) {
         text = TEXT(w, ROLL_AMONG(&w->dice, steps), text, boundary, step, offsets);
     }
     return write_let(w, stage.type, array->shape, text);
+}
+
+bool write_pipeline(Writer *w) {
+    return write_nested_stencils(w);
 }
 
 // ---- Boxes ----

@@ -173,6 +173,7 @@ const char *random_permute(Writer *w, const Local *target);
 // write_grids.c
 bool write_stencil_loop(Writer *w);
 bool write_pipeline(Writer *w);
+const Local *write_nested_stencils(Writer *w);
 bool write_field_loop(Writer *w);
 bool write_boxes(Writer *w);
 bool write_neighbours(Writer *w);
