@@ -215,15 +215,27 @@ static int body_length(const Nest *n) {
     return nodes;
 }
 
+// Whether the kernel folds a constant flag and is run only for its checks, as the trial of an operator is.
+static bool only_checks(const Kernel *kernel) {
+    Nodes nodes = kernel->node->body->nodes;
+    if (kernel->skeleton != SKELETON_FOLD || !kernel->weight.checks)
+        return false;
+    const Node *last = nodes.items[nodes.count - 1];
+    EACH (node, nodes)
+        if (is_sink(node) && node != last)
+            return false;
+    bool folds_one = last->op == OP_FOLD && last->results.count == 1;
+    return folds_one && is_constant(operand(last, 0)) && operand(last, 0)->type == PLICA_BOOL;
+}
+
 // LLVM's time for a long body would be felt, and what a mask costs is lost in the rest of its work. Stencils and sinks
 // that keep totals gain too much from their unmasked copies.
 static void spare_long_body(const Nest *n, ElementBytes bytes) {
     const Kernel *kernel = n->kernel;
     bool keeps_totals = kernel->skeleton != SKELETON_MAP && kernel->skeleton != SKELETON_PERMUTE;
     bool masks_are_cheap = n->target->has_mask_registers || kernel->sinks.stores_arrays;
-    if (keeps_totals || kernel->weight.borders || !masks_are_cheap || body_length(n) <= n->tuning->long_body)
-        return;
-    if (!take_switch(n->switches, SWITCH_MASK_LONG_BODIES))
+    bool is_long = !keeps_totals && !kernel->weight.borders && masks_are_cheap && body_length(n) > n->tuning->long_body;
+    if (!(is_long || only_checks(kernel)) || !take_switch(n->switches, SWITCH_MASK_LONG_BODIES))
         return;
     n->loop->only_masked = true;
     n->loop->narrow = n->loop->wide = (uint8_t)(n->target->vector_bytes / bytes.largest);
