@@ -408,6 +408,20 @@ START_TEST(updates_of_a_dead_array_copy_nothing) {
 }
 END_TEST
 
+// The eight arrays and their sorted forms take 32 MiB, which leaves no room for a third copy of each.
+START_TEST(a_sort_of_many_fields_needs_no_spare_copy_of_each) {
+    const char *text =
+        "export fn f(n: i64) -> i64 { let k = compute(f64(iota(n) * 7 % n));"
+        "let values = compute(map(k, |x| (x + 1, x + 2, x + 3, x + 4, x + 5, x + 6, x + 7)));"
+        "let (_, moved) = sort_by_key(k, values);"
+        "count(map(moved, |(a, b, c, d, e, g, h)| a + b + c + d + e + g + h) == 7 * f64(iota(n)) + 28) }";
+    plica_program *program;
+    EXPECT_OK(compile_with_options((plica_options){.threads = 2, .memory_limit = 52 * MEBIBYTE}, text, &program));
+    ck_assert_int_eq(value_within_limit(program, 1 << 18), 1 << 18);
+    plica_program_free(program);
+}
+END_TEST
+
 int main(void) {
     Suite *suite = suite_create("results");
     ADD_TEST(suite, wrong_results_are_refused);
@@ -431,6 +445,7 @@ int main(void) {
     ADD_TEST(suite, a_loops_memory_does_not_grow_with_its_trips);
     ADD_TEST(suite, neither_calls_nor_failures_leak);
     ADD_TEST(suite, updates_of_a_dead_array_copy_nothing);
+    ADD_TEST(suite, a_sort_of_many_fields_needs_no_spare_copy_of_each);
     for (int i = 0; i < COUNT_OF(overlapping_bodies); i++)
         add_named_test(suite, FORMAT("overlap of `%s`", overlapping_bodies[i]), overlap, i);
     return run_named_tests(suite);

@@ -36,8 +36,7 @@
 //                                                    included, are to be read. They may reach beyond the row
 //   SORT      first, second                 1        the sort of these two arrays of rank 1 together; never in a kernel
 //   SORT      keys, others[w]               w + 1    if it `carries`: each of these arrays of one length and of rank 1,
-//   in the
-//                                                    order of the keys; never in a kernel
+//                                                    in the order of the keys; never in a kernel
 //   KERNEL    sizes[r] (r >= 0), [offsets]           runs `body`(index[r]) at every index, in row-major order or as if
 //
 // A kernel has no results of its own. Its sinks stand directly in its body, and *their* results belong to the region

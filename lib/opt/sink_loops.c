@@ -1,8 +1,9 @@
 // Loop interchange for the nests of lib/analysis/elementwise.h. The loops that are axes become those of one kernel, and
 // the rest go inside it, where each element stays in a register from step to step:
 //
-//     for k in 0..m { y = y * x + c[k]; }      generate(n, |i| { var e = y[i]; for k in 0..m { e = e * x[i] + c[k]; } e
-//     })
+//     for k in 0..m { y = y * x + c[k]; }
+//
+//     generate(n, |i| { var e = y[i]; for k in 0..m { e = e * x[i] + c[k]; } e })
 //
 // Each element has the same operations in the same order. A product of matrices thus becomes a contraction whichever
 // way round its loops were written.

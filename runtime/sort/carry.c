@@ -207,12 +207,14 @@ bool carry_columns(const Sorter *sorter, const SortColumn *columns, int count) {
     Distribution split = {stretch_of_row(sorter, 0, columns->to), sorter->format, length};
     split.aim = smaller(larger(length / BUCKETS, SMALL_BUCKET), LARGE_BUCKET);
     ColumnSort c = {split, columns, count, spread};
-    bool sorted = plan_distribution(&c.split) && allocate(&c) && distribute_columns(&c);
+    bool has_room = plan_distribution(&c.split) && allocate(&c);
+    bool sorted = has_room && distribute_columns(&c);
     for (int at = 0; at < count; at++)
         pool_free(spread[at]);
     pool_free(c.rooms.memory);
     pool_free(c.split.pieces);
     pool_free(c.split.starts);
     pool_free(c.split.workspace.memory);
-    return sorted;
+    // Gathering needs no copy of each column.
+    return has_room ? sorted : sort_and_gather(sorter, columns, count, length);
 }
