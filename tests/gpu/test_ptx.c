@@ -37,8 +37,10 @@ static const Schedule *schedule_for(const Kernel *kernel, int turn) {
     bool wide = kernel_sizes(kernel->node).count && !kernel->nested && turn % 3 && turn % 2;
     schedule->gpu.team = turn % 3 ? TEAM_WARP + turn % 3 - 1 : TEAM_THREAD;
     schedule->gpu.cooperates = turn % 3 && can_cooperate(kernel);
-    EACH (nest, kernel->nests)
+    EACH (nest, kernel->nests) {
         schedule->nests[nest_at] = (NestSchedule){.runs = 1, .run = wide && !nest->sinks.compacts ? 2 : 1};
+        schedule->nests[nest_at].row_team = schedule->gpu.team;
+    }
     schedule->gpu.partials_in_flight = 2;
     schedule->gpu.prefetch_distance = turn % 4 * 128;
     schedule->gpu.loop_nodes = 1000;
