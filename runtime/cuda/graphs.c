@@ -143,7 +143,8 @@ void send_held_launches(const Engine *engine) {
     if (!holder || (engine && engine != holder))
         return;
     pthread_mutex_lock(&held.lock);
-    send_batch();
+    if (!engine || engine == held.engine) // the holder may have changed meanwhile
+        send_batch();
     pthread_mutex_unlock(&held.lock);
 }
 
