@@ -90,11 +90,11 @@ typedef struct plica_exchange {
     // The rest may be NULL. A function that needs one is then refused, except that without ghosts it has an array
     // whole.
 
-    // (cuts, block, low, high, low, high, ...) -> the box of the array from low[rank] up to high[rank] along each axis
+    // (cuts, low, high, low, high, ..., block) -> the box of the array from low[rank] up to high[rank] along each axis
     // in turn, and all of any later axes.
     plica_callback *fetch_box;
 
-    // (cuts, box, low, high, ...) undoes that, for boxes that have each element once -> the block.
+    // (cuts, low, high, ..., box) undoes that, for boxes that have each element once -> the block.
     plica_callback *return_box;
 
     // (starts), with an entry more than there are ranks -> how many elements this rank will get; and then
@@ -117,7 +117,8 @@ typedef struct plica_exchange {
     // has failed to note a row, or if `is_chained` has noted any.
     plica_callback *settle_ghosts;
 
-    // (site) -> (whether to use windows; and for each list its length, and how many of this rank's rows others list).
+    // (site) -> (whether to use windows; and for each list its length, how many of this rank's rows others list, and
+    // how many runs of consecutive rows it has).
     plica_callback *count_ghosts;
 
     // (list, number, as_window, block, axes), where that many axes count as one -> the ghosts in order, or a window:
@@ -125,8 +126,17 @@ typedef struct plica_exchange {
     // lasts until it is next called with that site and number.
     plica_callback *fetch_ghosts;
 
-    // (list, fields...), with a row for each ghost -> (which row, fields...) from those who list this rank's, in order.
-    plica_callback *return_ghosts;
+    // (list, takes_notes) -> (the rows of this rank that others list, in order; for each run, its first row, its end
+    // and its place in the list; notes, size). The step sets the `data` of those four, to memory on the side that their
+    // flags give, which lasts as the list does.
+    // A GPU cannot call `want`. So it searches the runs, and if `takes_notes`, `notes` is the i64 address there of
+    // 1 + `size` zeroed i64s, where `size` is a power of two. To note a row, a kernel puts 1 more than it in any of
+    // them, and in the first only if it has found no room in the others.
+    plica_callback *lend_list;
+
+    // (list, returns, fields...), with a row for each that others list -> the fields with a row for each ghost; or if
+    // it `returns`, the other way round.
+    plica_callback *trade_ghosts;
 
     // For PLICA_GRID: how many axes the grid has, and two steps with a value for each of those axes in turn.
     intptr_t grid_axes;
@@ -143,8 +153,9 @@ typedef struct plica_exchange {
     // along that. Without this step there are no deep halos, and a GPU's blocks go to the host whole for each halo.
     plica_callback *trade_faces;
 
-    // If this is not 0, a GPU's `faces` and halo stay on the device. Its kernels have ended when the step is called.
-    // plica_split() then also makes the GPU's context current on its thread, if that has none.
+    // If this is not 0, a GPU's blocks, boxes, faces, fields and values may stay on the device, and are then marked
+    // PLICA_ON_DEVICE, as the step's results are. Its kernels have ended when the step is called. A `shift` need not
+    // zero them. plica_split() then also makes the GPU's context current on its thread, if that has none.
     intptr_t takes_device_memory;
 } plica_exchange;
 
@@ -163,6 +174,13 @@ PLICA_API plica_status plica_split_sized(size_t size, const plica_function *func
                                          const plica_part *result_parts, const plica_exchange *exchange,
                                          plica_program **program);
 #define plica_split(...) plica_split_sized(sizeof(plica_exchange), __VA_ARGS__)
+
+// For a step that takes the memory of `function`'s GPU. The first makes `room`, which is zeroed at first, hold at least
+// `bytes` there, and may lose what it held; see plica_array_release(). The second copies between arrays of one type and
+// shape, with any strides and on either side, and returns when that is done.
+PLICA_API plica_status plica_device_reserve(const plica_function *function, int64_t bytes, plica_array *room);
+PLICA_API plica_status plica_device_copy(const plica_function *function, const plica_array *from,
+                                         const plica_array *to);
 
 // Makes `message` this thread's latest error, as when it comes from another rank, and returns `status`.
 PLICA_API plica_status plica_set_error(plica_status status, const char *message);

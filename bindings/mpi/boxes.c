@@ -37,24 +37,14 @@ static Part part_of(const Boxing *x, int holder, int wanter) {
     return part;
 }
 
-// Copies between a part in the block and its packed form, and returns the end of that.
-static char *copy_part(const Boxing *x, char *packed, char *in_block, const Part *part, int axis) {
-    int64_t step = bytes_from(x->block, axis + 1);
-    in_block += part->low[axis] * step;
-    if (axis + 1 == part->axes) {
-        copy_run(x->returns ? in_block : packed, x->returns ? packed : in_block, part->size[axis] * step);
-        return packed + part->size[axis] * step;
-    }
-    for (int64_t at = 0; at < part->size[axis]; at++)
-        packed = copy_part(x, packed, in_block + at * step, part, axis + 1);
-    return packed;
+// Copies between a part in the block and its packed form.
+static void copy_part(const Boxing *x, Place packed, const Part *part) {
+    End ends[] = {{packed}, {place_of(x->block), x->block, part->low}};
+    copy_box(&x->post->link, ends[x->returns], ends[!x->returns], part->axes, part->size);
 }
 
-static void start_transfer(const Boxing *x, bool sends, int rank, char *data, int64_t bytes) {
-    if (sends)
-        link_send(&x->post->link, rank, data, bytes);
-    else
-        link_receive(&x->post->link, rank, data, bytes);
+static void start_transfer(const Boxing *x, bool sends, int rank, Place place, int64_t bytes) {
+    (sends ? link_send : link_receive)(&x->post->link, rank, place, bytes);
 }
 
 // Starts the transfers of this rank's box, which has each holder's part in turn. Returns where its own part is.
@@ -66,7 +56,7 @@ static int64_t start_box(const Boxing *x) {
         if (rank == link->rank)
             own_place = filled;
         else if (bytes)
-            start_transfer(x, x->returns, rank, (char *)x->box->data + filled, bytes);
+            start_transfer(x, x->returns, rank, further(place_of(x->box), filled), bytes);
         filled += bytes;
     }
     return own_place;
@@ -76,7 +66,7 @@ typedef enum Errand { MEASURE_PARTS, START_PARTS, UNPACK_PARTS } Errand;
 
 // Goes through the other ranks' parts of this block, and returns the bytes of those that must be packed. Each rank
 // begins with the next, so that they do not all send to the same one at once.
-static int64_t visit_parts(const Boxing *x, Errand errand) {
+static int64_t visit_parts(const Boxing *x, Errand errand, Place packed) {
     const Link *link = &x->post->link;
     int64_t used = 0;
     for (int distance = 1; distance < link->ranks; distance++) {
@@ -84,12 +74,12 @@ static int64_t visit_parts(const Boxing *x, Errand errand) {
         Part part = part_of(x, link->rank, rank);
         bool is_packed = part.axes > 1;
         if (part.bytes && errand != MEASURE_PARTS) {
-            char *data = is_packed ? (char *)x->post->outgoing.data + used
-                                   : (char *)x->block->data + part.low[0] * bytes_from(x->block, 1);
+            Place place =
+                is_packed ? further(packed, used) : further(place_of(x->block), part.low[0] * bytes_from(x->block, 1));
             if (is_packed && errand == (x->returns ? UNPACK_PARTS : START_PARTS))
-                copy_part(x, data, x->block->data, &part, 0);
+                copy_part(x, place, &part);
             if (errand == START_PARTS)
-                start_transfer(x, !x->returns, rank, data, part.bytes);
+                start_transfer(x, !x->returns, rank, place, part.bytes);
         }
         used += is_packed ? part.bytes : 0;
     }
@@ -98,25 +88,28 @@ static int64_t visit_parts(const Boxing *x, Errand errand) {
 
 static plica_status move_boxes(const Boxing *x) {
     Link *link = &x->post->link;
-    if (!room_reserve(&x->post->outgoing, (size_t)visit_parts(x, MEASURE_PARTS)))
-        return link_agree(link, out_of_room());
+    int64_t bytes = visit_parts(x, MEASURE_PARTS, (Place){0});
+    Place packed = reserve_parcel(link, &x->post->outgoing, bytes, place_of(x->block).on_device);
+    if (link->trouble)
+        return link_wait(link);
     int64_t own_place = start_box(x);
-    visit_parts(x, START_PARTS);
+    visit_parts(x, START_PARTS, packed);
     Part own = part_of(x, link->rank, link->rank);
     if (own.bytes)
-        copy_part(x, (char *)x->box->data + own_place, x->block->data, &own, 0);
+        copy_part(x, further(place_of(x->box), own_place), &own);
     plica_status status = link_wait(link);
-    if (!status && x->returns)
-        visit_parts(x, UNPACK_PARTS);
-    return status;
+    if (status || !x->returns)
+        return status;
+    visit_parts(x, UNPACK_PARTS, packed);
+    return link_wait(link);
 }
 
 plica_status fetch_box(void *post, const plica_array *args, int arg_count, plica_array *results, int result_count) {
     (void)result_count;
-    return move_boxes(&(Boxing){post, args[0].data, &args[1], results, args + 2, arg_count - 2, false});
+    return move_boxes(&(Boxing){post, args[0].data, &args[arg_count - 1], results, args + 1, arg_count - 2, false});
 }
 
 plica_status return_box(void *post, const plica_array *args, int arg_count, plica_array *results, int result_count) {
     (void)result_count;
-    return move_boxes(&(Boxing){post, args[0].data, results, &args[1], args + 2, arg_count - 2, true});
+    return move_boxes(&(Boxing){post, args[0].data, results, &args[arg_count - 1], args + 1, arg_count - 2, true});
 }

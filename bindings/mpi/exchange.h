@@ -2,9 +2,7 @@
 #ifndef PLICA_MPI_EXCHANGE_H
 #define PLICA_MPI_EXCHANGE_H
 
-#include "bindings/mpi/link.h"
-
-#include <string.h>
+#include "bindings/mpi/copies.h"
 
 // The Cartesian topology of a communicator, if it has one, and where the current call's blocks are cut.
 typedef struct Grid {
@@ -19,7 +17,7 @@ typedef struct Post {
     Link link;
     Grid grid;
     // What is under way from one step to the next. The arrays of a call would not do: they end when it fails.
-    Room outgoing, incoming;
+    Parcel outgoing, incoming;
     Room tallies;
     bool is_settled; // every rank has come to where it can no longer fail
 
@@ -47,43 +45,15 @@ plica_callback send_updates, receive_updates;                             // upd
 plica_callback count_runs, trade_runs;                                    // updates.c
 plica_callback fetch_box, return_box;                                     // boxes.c
 plica_callback forget_ghosts, recall_ghosts, settle_ghosts, count_ghosts; // lists.c
-plica_callback fetch_ghosts, return_ghosts;                               // ghosts.c
+plica_callback fetch_ghosts, trade_ghosts;                                // ghosts.c
+plica_callback lend_list;                                                 // tables.c
 plica_callback place_block, add_rim;                                      // grid.c
 
-// The bytes of a packed array from `axis` inwards.
-static inline int64_t bytes_from(const plica_array *array, int axis) {
-    uint64_t bytes = plica_type_size(array->type);
-    for (; axis < array->rank; axis++)
-        bytes *= (uint64_t)array->shape[axis];
-    return (int64_t)bytes;
-}
-
-// An empty array may have no address.
-static inline void copy_bytes(void *to, const void *from, int64_t bytes) {
-    if (bytes)
-        memcpy(to, from, (size_t)bytes);
-}
-
-// The same for what is often a single number, and then needs no call.
-static inline void copy_run(void *to, const void *from, int64_t bytes) {
-    if (bytes == sizeof(uint64_t))
-        memcpy(to, from, sizeof(uint64_t));
-    else if (bytes == sizeof(uint32_t))
-        memcpy(to, from, sizeof(uint32_t));
-    else
-        copy_bytes(to, from, bytes);
-}
-
-static inline bool reserve_both(Post *post, int64_t bytes) {
-    return room_reserve(&post->outgoing, (size_t)bytes) && room_reserve(&post->incoming, (size_t)bytes);
-}
-
-// Unless `status` is an error, fills `arrays` from the room, where they lie end to end. Returns `status`.
-static inline plica_status unpack(plica_status status, Room room, const plica_array *arrays, int count) {
-    const char *next = room.data;
-    for (int at = 0; at < count && !status; next += bytes_from(&arrays[at++], 0))
-        copy_bytes(arrays[at].data, next, bytes_from(&arrays[at], 0));
-    return status;
+// Unless `status` is an error, fills `arrays` from where they lie end to end. Gives the status of the step.
+static inline plica_status unpack(Link *link, plica_status status, Place next, const plica_array *arrays, int count) {
+    for (int at = 0; at < count && !status; next = further(next, bytes_from(&arrays[at++], 0)))
+        copy_between(link, place_of(&arrays[at]), next, bytes_from(&arrays[at], 0));
+    return status ? status : link_wait(link);
 }
 
 static inline int64_t integer_of(const plica_array *scalar) {

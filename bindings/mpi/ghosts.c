@@ -3,10 +3,6 @@
 
 #include <sys/mman.h>
 
-static List *list_of(const plica_array *handle) {
-    return (List *)(intptr_t)integer_of(handle);
-}
-
 // ---- The memory that is lent ----
 
 static Loan *loan_for(Site *site, int64_t number) {
@@ -57,7 +53,7 @@ typedef struct Delivery {
 static void send_served(const Delivery *d) {
     const Run *run = d->list->served.runs.data;
     const char *block = d->block->data;
-    char *packed = d->post->outgoing.data;
+    char *packed = d->post->outgoing.host.data;
     for (int rank = 0; rank < d->post->link.ranks; rank++) {
         Dealings dealings = d->list->served.by_rank[rank];
         const char *data = dealings.runs == 1 ? block + (run->first - d->first_row) * d->row_bytes : packed;
@@ -66,7 +62,7 @@ static void send_served(const Delivery *d) {
                 copy_run(packed, block + (run->first - d->first_row) * d->row_bytes, run->count * d->row_bytes);
             packed += run->count * d->row_bytes;
         }
-        link_send(&d->post->link, rank, data, dealings.rows * d->row_bytes);
+        link_send(&d->post->link, rank, on_host(data), dealings.rows * d->row_bytes);
     }
 }
 
@@ -76,7 +72,7 @@ static void receive_wanted(const Delivery *d) {
     for (int rank = 0; rank < d->post->link.ranks; rank++) {
         Dealings dealings = d->list->wanted.by_rank[rank];
         char *data = d->window && dealings.runs == 1 ? d->window + run->first * d->row_bytes : ghosts;
-        link_receive(&d->post->link, rank, data, dealings.rows * d->row_bytes);
+        link_receive(&d->post->link, rank, on_host(data), dealings.rows * d->row_bytes);
         run += dealings.runs;
         ghosts += dealings.rows * d->row_bytes;
     }
@@ -96,9 +92,9 @@ static void spread_in_window(const Delivery *d) {
 static bool find_room(Delivery *d, int64_t number, bool as_window) {
     const List *list = d->list;
     Loan *loan = loan_for(list->site, number);
-    if (!loan || !room_reserve(&d->post->outgoing, (size_t)(list->served.rows * d->row_bytes)))
+    if (!loan || !room_reserve(&d->post->outgoing.host, (size_t)(list->served.rows * d->row_bytes)))
         return false;
-    Room *room = as_window ? &d->post->incoming : &loan->ghosts;
+    Room *room = as_window ? &d->post->incoming.host : &loan->ghosts;
     if (!room_reserve(room, (size_t)(list->wanted.rows * d->row_bytes)))
         return false;
     d->ghosts = room->data;
@@ -127,29 +123,23 @@ plica_status fetch_ghosts(void *state, const plica_array *args, int arg_count, p
     return status;
 }
 
-// ---- Back to their holders ----
+// ---- Rows that kernels have packed ----
 
-plica_status return_ghosts(void *state, const plica_array *args, int arg_count, plica_array *results,
-                           int result_count) {
-    (void)result_count;
+plica_status trade_ghosts(void *state, const plica_array *args, int arg_count, plica_array *results, int result_count) {
+    (void)arg_count;
     Link *link = &((Post *)state)->link;
     const List *list = list_of(&args[0]);
-    for (int at = 1; at < arg_count; at++) {
-        int64_t row_bytes = bytes_from(&args[at], 1), sent = 0, received = 0;
+    bool returns = truth_of(&args[1]);
+    const Ledger *going = returns ? &list->wanted : &list->served, *coming = returns ? &list->served : &list->wanted;
+    for (int at = 0; at < result_count; at++) {
+        int64_t row_bytes = bytes_from(&results[at], 1);
+        Place from = place_of(&args[2 + at]), to = place_of(&results[at]);
         for (int rank = 0; rank < link->ranks; rank++) {
-            int64_t going = list->wanted.by_rank[rank].rows * row_bytes;
-            int64_t coming = list->served.by_rank[rank].rows * row_bytes;
-            if (coming)
-                link_receive(link, rank, (char *)results[at].data + received, coming);
-            if (going)
-                link_send(link, rank, (const char *)args[at].data + sent, going);
-            received += coming;
-            sent += going;
+            link_receive(link, rank, to, coming->by_rank[rank].rows * row_bytes);
+            link_send(link, rank, from, going->by_rank[rank].rows * row_bytes);
+            to = further(to, coming->by_rank[rank].rows * row_bytes);
+            from = further(from, going->by_rank[rank].rows * row_bytes);
         }
     }
-    int64_t *rows = results[0].data, done = 0;
-    for (const Run *run = list->served.runs.data; done < list->served.rows; run++)
-        for (int64_t row = run->first; row < run->first + run->count; row++)
-            rows[done++] = row;
     return link_wait(link);
 }

@@ -19,7 +19,7 @@ typedef struct Dealings {
 typedef struct Ledger {
     Room runs;
     Dealings *by_rank;
-    int64_t rows;
+    int64_t run_count, rows;
 } Ledger;
 
 typedef struct List {
@@ -29,6 +29,11 @@ typedef struct List {
     Ledger wanted, served; // this rank's ghosts, and its rows that are others' ghosts
     int64_t pages;         // that the ghosts would touch in a window on 8-byte rows
     uint64_t hash;         // of the ghosts
+
+    Parcel tables;      // what lend_list() gives
+    bool is_lent;       // since the list last changed
+    Place notes;        // among those, if the kernels have any
+    int64_t notes_size; // which only grows
 } List;
 
 // The memory that a kernel is lent for one array.
@@ -48,6 +53,13 @@ typedef struct Site {
     Room loans;
     int loan_count;
 } Site;
+
+static inline List *list_of(const plica_array *handle) {
+    return (List *)(intptr_t)integer_of(handle);
+}
+
+// Wants each row that a GPU's kernel has noted. Returns whether it may have found no room for some.
+bool read_notes(Link *link, List *list);
 
 void close_windows(Site *site);
 void free_sites(Post *post);

@@ -49,12 +49,12 @@ plica_status place_block(void *state, const plica_array *args, int arg_count, pl
     int64_t own[PLICA_MAX_RANK];
     for (int axis = 0; axis < arg_count; axis++)
         own[axis] = integer_of(&args[axis]);
-    bool has_room = room_reserve(&post->incoming, sizeof own * (size_t)link->ranks);
+    bool has_room = room_reserve(&post->incoming.host, sizeof own * (size_t)link->ranks);
     plica_status status = link_agree(link, has_room ? PLICA_OK : out_of_room());
     if (status)
         return status;
-    const int64_t *all = post->incoming.data;
-    link_gather(link, own, post->incoming.data, grid->axes);
+    const int64_t *all = post->incoming.host.data;
+    link_gather(link, own, post->incoming.host.data, grid->axes);
     bool is_aligned = true;
     for (int axis = 0; axis < grid->axes; axis++) {
         int64_t *cuts = grid->cuts[axis], step = rank_step(grid, axis), largest = 0;
@@ -86,70 +86,49 @@ typedef struct Rimming {
     Post *post;
     const plica_array *block, *reaches, *wraps, *rimmed;
     Stage stage;
-    int wanter;             // whose rim is being gone through
+    int wanter; // whose rim is being gone through
+    Place going, coming;
     int64_t sent, received; // bytes so far
     Patch patch;
 } Rimming;
 
-// One end of a copy. With no `array`, the box is packed.
-typedef struct End {
-    char *data;
-    const plica_array *array;
-    const int64_t *corner;
-} End;
-
-// Moves an end to its corner along `axis`, and returns the bytes of a step along that.
-static int64_t enter_axis(End *end, int axis, int64_t packed_step) {
-    int64_t step = end->array ? bytes_from(end->array, axis + 1) : packed_step;
-    end->data += end->array ? end->corner[axis] * step : 0;
-    return step;
-}
-
-static int64_t patch_bytes(const Rimming *r, int from_axis) {
+static int64_t patch_bytes(const Rimming *r) {
     int64_t bytes = bytes_from(r->block, r->post->grid.axes);
-    for (int axis = from_axis; axis < r->post->grid.axes; axis++)
+    for (int axis = 0; axis < r->post->grid.axes; axis++)
         bytes *= r->patch.size[axis];
     return bytes;
 }
 
-static void copy_patch(const Rimming *r, End to, End from, int axis) {
-    int64_t step = patch_bytes(r, axis + 1);
-    int64_t to_step = enter_axis(&to, axis, step), from_step = enter_axis(&from, axis, step);
-    if (axis + 1 == r->post->grid.axes) {
-        copy_run(to.data, from.data, r->patch.size[axis] * step);
-        return;
-    }
-    for (int64_t at = 0; at < r->patch.size[axis]; at++, to.data += to_step, from.data += from_step)
-        copy_patch(r, to, from, axis + 1);
+static void copy_patch(const Rimming *r, End to, End from) {
+    copy_box(&r->post->link, to, from, r->post->grid.axes, r->patch.size);
 }
 
 static End in_block(const Rimming *r) {
-    return (End){r->block->data, r->block, r->patch.from};
+    return (End){place_of(r->block), r->block, r->patch.from};
 }
 
 static End in_rimmed(const Rimming *r) {
-    return (End){r->rimmed->data, r->rimmed, r->patch.to};
+    return (End){place_of(r->rimmed), r->rimmed, r->patch.to};
 }
 
 static void handle_patch(Rimming *r, int holder) {
     Link *link = &r->post->link;
-    int64_t bytes = patch_bytes(r, 0);
+    int64_t bytes = patch_bytes(r);
     bool gives = holder == link->rank, takes = r->wanter == link->rank;
     if (gives && takes && r->stage == STARTING)
-        copy_patch(r, in_rimmed(r), in_block(r), 0);
+        copy_patch(r, in_rimmed(r), in_block(r));
     if (gives == takes)
         return;
-    char *packed = r->stage == MEASURING ? NULL
-                   : gives               ? (char *)r->post->outgoing.data + r->sent
-                                         : (char *)r->post->incoming.data + r->received;
-    *(gives ? &r->sent : &r->received) += bytes;
+    int64_t *used = gives ? &r->sent : &r->received;
+    Place packed = further(gives ? r->going : r->coming, r->stage == MEASURING ? 0 : *used);
+    *used += bytes;
     if (r->stage == STARTING && gives) {
-        copy_patch(r, (End){packed}, in_block(r), 0);
+        copy_patch(r, (End){packed}, in_block(r));
         link_send(link, r->wanter, packed, bytes);
     } else if (r->stage == STARTING) {
         link_receive(link, holder, packed, bytes);
     } else if (r->stage == UNPACKING && takes) {
-        copy_patch(r, in_rimmed(r), (End){packed}, 0);
+        copy_patch(r, in_rimmed(r), (End){packed});
     }
 }
 
@@ -194,8 +173,7 @@ static void copy_own(Rimming *r, int axis, int64_t depth, bool at_far_end) {
         r->patch.from[other] = at_far_end ? size - r->patch.size[other] : 0;
         r->patch.to[other] = r->patch.from[other] + integer_of(&r->reaches[other]);
     }
-    if (patch_bytes(r, 0))
-        copy_patch(r, in_rimmed(r), in_block(r), 0);
+    copy_patch(r, in_rimmed(r), in_block(r));
 }
 
 plica_status add_rim(void *state, const plica_array *args, int arg_count, plica_array *results, int result_count) {
@@ -205,8 +183,10 @@ plica_status add_rim(void *state, const plica_array *args, int arg_count, plica_
     if (!bytes_from(r.block, post->grid.axes))
         return PLICA_OK;
     run_stage(&r, MEASURING);
-    if (!reserve_both(post, larger(r.sent, r.received)))
-        return link_agree(&post->link, out_of_room());
+    r.going = reserve_parcel(&post->link, &post->outgoing, r.sent, place_of(r.block).on_device);
+    r.coming = reserve_parcel(&post->link, &post->incoming, r.received, place_of(r.block).on_device);
+    if (post->link.trouble)
+        return link_wait(&post->link);
     run_stage(&r, STARTING);
     bool is_hollow = truth_of(&args[arg_count - 1]);
     if (!is_hollow)
@@ -214,7 +194,8 @@ plica_status add_rim(void *state, const plica_array *args, int arg_count, plica_
     for (int face = 0; is_hollow && face < 2 * post->grid.axes; face++)
         copy_own(&r, face / 2, 2 * integer_of(&r.reaches[face / 2]), face % 2);
     plica_status status = link_wait(&post->link);
-    if (!status)
-        run_stage(&r, UNPACKING);
-    return status;
+    if (status)
+        return status;
+    run_stage(&r, UNPACKING);
+    return link_wait(&post->link);
 }

@@ -11,8 +11,8 @@ typedef struct Edges {
     bool wraps;
     Line line;
     int64_t row_bytes;
-    char *faces; // a copy of the first `reach` rows of the block, and then of the last
-    char *halo;
+    Place faces; // a copy of the first `reach` rows of the block, and then of the last
+    Place halo;
 } Edges;
 
 static Line line_of_all(const Link *link, const plica_array *cuts) {
@@ -28,15 +28,15 @@ static void copy_edges(const Edges *e, const plica_array *block) {
     if (!bytes)
         return;
     const char *first = block->data, *end = first + bytes_from(block, 0);
-    copy_bytes(e->faces, first, bytes);
-    copy_bytes(e->faces + 2 * e->reach * e->row_bytes - bytes, end - bytes, bytes);
+    copy_bytes(e->faces.data, first, bytes);
+    copy_bytes(e->faces.data + 2 * e->reach * e->row_bytes - bytes, end - bytes, bytes);
 }
 
 // What another rank wants of a block is always at one of its ends.
 static void send_rows(const Edges *e, int wanter, int64_t row, int64_t count) {
     int64_t own = row - e->line.cuts[e->line.own];
     int64_t place = own + count <= e->reach ? own : 2 * e->reach - (e->line.cuts[e->line.own + 1] - row);
-    link_send(e->link, rank_at(e, wanter), e->faces + place * e->row_bytes, count * e->row_bytes);
+    link_send(e->link, rank_at(e, wanter), further(e->faces, place * e->row_bytes), count * e->row_bytes);
 }
 
 // Does this rank's part in filling half of the halo of `wanter`, from `place` on, with the rows from `first` on.
@@ -51,7 +51,8 @@ static void fill_half(const Edges *e, int wanter, int64_t first, int64_t place) 
         int holder = holder_of(line->cuts, line->places, row);
         count = smaller(e->reach - done, line->cuts[holder + 1] - row);
         if (wanter == line->own)
-            link_receive(e->link, rank_at(e, holder), e->halo + (place + done) * e->row_bytes, count * e->row_bytes);
+            link_receive(e->link, rank_at(e, holder), further(e->halo, (place + done) * e->row_bytes),
+                         count * e->row_bytes);
         if (holder == line->own)
             send_rows(e, wanter, row, count);
     }
@@ -80,16 +81,18 @@ plica_status send_edges(void *state, const plica_array *args, int arg_count, pli
     int64_t reach = integer_of(&args[0]), bytes = 0, used = 0;
     for (int at = 3; at < arg_count; at += 2)
         bytes += 2 * reach * bytes_from(&args[at], 1);
-    if (!reserve_both(post, bytes))
-        return link_agree(&post->link, out_of_room());
+    Place faces = reserve_parcel(&post->link, &post->outgoing, bytes, false);
+    Place halos = reserve_parcel(&post->link, &post->incoming, bytes, false);
+    if (post->link.trouble)
+        return link_wait(&post->link);
     for (int at = 3; at < arg_count; at += 2) {
         Edges e = {&post->link,
                    reach,
                    truth_of(&args[1]),
                    line_of_all(&post->link, &args[at - 1]),
                    bytes_from(&args[at], 1),
-                   (char *)post->outgoing.data + used,
-                   (char *)post->incoming.data + used};
+                   further(faces, used),
+                   further(halos, used)};
         copy_edges(&e, &args[at]);
         start_exchange(&e);
         used += 2 * reach * bytes_from(&args[at], 1);
@@ -101,15 +104,14 @@ plica_status receive_halos(void *state, const plica_array *args, int arg_count, 
                            int result_count) {
     (void)args, (void)arg_count;
     Post *post = state;
-    return unpack(link_wait(&post->link), post->incoming, results, result_count);
+    return unpack(&post->link, link_wait(&post->link), on_host(post->incoming.host.data), results, result_count);
 }
 
-// Only MPI touches the faces and the halo, so they may be on a device.
 plica_status trade_faces(void *state, const plica_array *args, int arg_count, plica_array *results, int result_count) {
     (void)arg_count, (void)result_count;
     Post *post = state;
     Line line = args[2].rank ? line_of_all(&post->link, &args[2]) : line_along(post, (int)integer_of(&args[2]));
     start_exchange(&(Edges){&post->link, integer_of(&args[0]), truth_of(&args[1]), line, bytes_from(&args[3], 1),
-                            args[3].data, results->data});
+                            place_of(&args[3]), place_of(results)});
     return link_wait(&post->link);
 }

@@ -4,7 +4,6 @@
 #include "bindings/mpi/ghosts.h"
 #include "lib/base/numbers.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 
 static plica_status make_lists(plica_mpi_job *job, const plica_part *arg_parts, const plica_part *result_parts) {
@@ -36,21 +35,13 @@ static void add_block_arguments(plica_mpi_job *job) {
         *next++ = PLICA_ARRAY(cuts_of(job, block), job->ranks + 1);
 }
 
-// Not every MPI has the query. Open MPI 4 answers it by how it was built, even where its support is turned off.
-static bool takes_device_memory(void) {
-    int (*query)(void);
-    *(void **)&query = dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
-    const bool *is_turned_on = dlsym(RTLD_DEFAULT, "opal_cuda_support");
-    return query && query() && (!is_turned_on || *is_turned_on);
-}
-
 static plica_status prepare(plica_mpi_job *job, const plica_function *function, const plica_part *arg_parts,
                             const plica_part *result_parts) {
-    plica_exchange exchange = {
-        shift_values,  broadcast_values,    measure_rows,  join_rows,     send_edges,   receive_halos,
-        send_updates,  receive_updates,     &job->post,    fetch_box,     return_box,   count_runs,
-        trade_runs,    forget_ghosts,       recall_ghosts, settle_ghosts, count_ghosts, fetch_ghosts,
-        return_ghosts, job->post.grid.axes, place_block,   add_rim,       trade_faces,  takes_device_memory()};
+    plica_exchange exchange = {shift_values,        broadcast_values, measure_rows,    join_rows,     send_edges,
+                               receive_halos,       send_updates,     receive_updates, &job->post,    fetch_box,
+                               return_box,          count_runs,       trade_runs,      forget_ghosts, recall_ghosts,
+                               settle_ghosts,       count_ghosts,     fetch_ghosts,    lend_list,     trade_ghosts,
+                               job->post.grid.axes, place_block,      add_rim,         trade_faces,   true};
     job->signature = plica_function_signature(function);
     plica_status status = plica_split(function, arg_parts, result_parts, &exchange, &job->program);
     status = status ? status : make_lists(job, arg_parts, result_parts);
@@ -73,7 +64,7 @@ static plica_status check_same_job(const plica_mpi_job *job) {
 
 static plica_status open_job(plica_mpi_job *job, const plica_function *function, MPI_Comm comm,
                              const plica_part *arg_parts, const plica_part *result_parts) {
-    plica_status status = link_open(&job->post.link, comm);
+    plica_status status = link_open(&job->post.link, comm, function);
     status = status ? status : find_grid(&job->post.grid, job->post.link.comm);
     status = share_status(comm, status ? status : prepare(job, function, arg_parts, result_parts));
     if (status)
@@ -111,20 +102,10 @@ void plica_mpi_close(plica_mpi_job *job) {
     link_close(&job->post.link);
     free_grid(&job->post.grid);
     free_sites(&job->post);
-    void *owned[] = {job->post.changes,
-                     job->unchanged,
-                     job->post.outgoing.data,
-                     job->post.incoming.data,
-                     job->post.tallies.data,
-                     job->parts,
-                     job->given,
-                     job->args,
-                     job->backups,
-                     job->report,
-                     job->reports,
-                     job->earlier,
-                     job->cuts,
-                     job};
+    free_parcel(&job->post.outgoing);
+    free_parcel(&job->post.incoming);
+    void *owned[] = {job->post.changes, job->unchanged, job->post.tallies.data, job->parts,   job->given, job->args,
+                     job->backups,      job->report,    job->reports,           job->earlier, job->cuts,  job};
     for (size_t at = 0; at < sizeof owned / sizeof *owned; at++)
         free(owned[at]);
 }

@@ -1,5 +1,6 @@
 #include "bindings/mpi/link.h"
 
+#include <dlfcn.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -63,8 +64,17 @@ static void listen_for_alarm(Link *link, int turn) {
     MPI_Irecv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, TAG_ALARM + turn, link->comm, &link->alarms[turn]);
 }
 
-plica_status link_open(Link *link, MPI_Comm comm) {
-    *link = (Link){.comm = MPI_COMM_NULL, .alarms = {MPI_REQUEST_NULL, MPI_REQUEST_NULL}};
+// Not every MPI has the query. Open MPI 4 answers it by how it was built, even where its support is turned off.
+static bool takes_device_memory(void) {
+    int (*query)(void);
+    *(void **)&query = dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
+    const bool *is_turned_on = dlsym(RTLD_DEFAULT, "opal_cuda_support");
+    return query && query() && (!is_turned_on || *is_turned_on);
+}
+
+plica_status link_open(Link *link, MPI_Comm comm, const plica_function *function) {
+    *link = (Link){.comm = MPI_COMM_NULL, .function = function, .alarms = {MPI_REQUEST_NULL, MPI_REQUEST_NULL}};
+    link->takes_device_memory = takes_device_memory();
     MPI_Comm duplicate;
     plica_status status = TRY_MPI(MPI_Comm_dup, comm, &duplicate);
     if (status)
@@ -107,39 +117,73 @@ void link_close(Link *link) {
     free(link->sink);
 }
 
+// ---- The device ----
+
+void link_copy_array(Link *link, const plica_array *from, const plica_array *to) {
+    link->trouble = link->trouble ? link->trouble : plica_device_copy(link->function, from, to);
+}
+
+static plica_array bytes_at(Place place, int64_t bytes) {
+    return (plica_array){place.data, PLICA_U8, 1, place.on_device ? PLICA_ON_DEVICE : 0, .shape = {bytes}};
+}
+
+void link_copy_on_device(Link *link, Place to, Place from, int64_t bytes) {
+    plica_array arrays[] = {bytes_at(from, bytes), bytes_at(to, bytes)};
+    if (bytes)
+        link_copy_array(link, &arrays[0], &arrays[1]);
+}
+
 // ---- Transfers ----
 
 static Transfer *transfer_at(const Link *link, int at) {
     return (Transfer *)link->transfers.data + at;
 }
 
-// NULL once memory has run out, since a later message would be taken for the missing one.
-static MPI_Request *add_transfer(Link *link, int source) {
-    link->is_short |= !room_reserve(&link->transfers, sizeof(Transfer) * (size_t)(link->transfer_count + 1));
-    if (link->is_short)
+// Takes the first message of the `left` bytes at `place`. It gives NULL after any trouble, since a later message would
+// be taken for the missing one.
+static Transfer *add_transfer(Link *link, int source, Place place, int64_t left) {
+    if (link->trouble)
         return NULL;
+    int bytes = left < MESSAGE_BYTES ? (int)left : MESSAGE_BYTES;
+    bool is_staged = place.on_device && !link->takes_device_memory;
+    void *staged = is_staged ? malloc((size_t)bytes) : NULL;
+    if ((is_staged && !staged) ||
+        !room_reserve(&link->transfers, sizeof(Transfer) * (size_t)(link->transfer_count + 1)))
+        link->trouble = out_of_room();
+    if (staged && source < 0)
+        link_copy_on_device(link, on_host(staged), place, bytes);
+    if (link->trouble) {
+        free(staged);
+        return NULL;
+    }
     Transfer *transfer = transfer_at(link, link->transfer_count++);
-    transfer->source = source;
-    return &transfer->request;
+    *transfer = (Transfer){MPI_REQUEST_NULL, source, staged, place, bytes};
+    return transfer;
 }
 
-static int message_bytes(int64_t left) {
-    return left < MESSAGE_BYTES ? (int)left : MESSAGE_BYTES;
+static void *message_of(const Transfer *transfer) {
+    return transfer->staged ? transfer->staged : transfer->place.data;
 }
 
-void link_send(Link *link, int rank, const void *data, int64_t bytes) {
-    MPI_Request *request;
-    for (int64_t done = 0; done < bytes && (request = add_transfer(link, -1)); done += MESSAGE_BYTES) {
-        MPI_Isend((const char *)data + done, message_bytes(bytes - done), MPI_BYTE, rank, TAG_DATA, link->comm,
-                  request);
+static void forget_transfers(Link *link) {
+    while (link->transfer_count)
+        free(transfer_at(link, --link->transfer_count)->staged);
+}
+
+void link_send(Link *link, int rank, Place from, int64_t bytes) {
+    Transfer *next;
+    for (int64_t done = 0; done < bytes && (next = add_transfer(link, -1, further(from, done), bytes - done));
+         done += MESSAGE_BYTES) {
+        MPI_Isend(message_of(next), next->bytes, MPI_BYTE, rank, TAG_DATA, link->comm, &next->request);
         link->sent[rank]++;
     }
 }
 
-void link_receive(Link *link, int rank, void *data, int64_t bytes) {
-    MPI_Request *request;
-    for (int64_t done = 0; done < bytes && (request = add_transfer(link, rank)); done += MESSAGE_BYTES) {
-        MPI_Irecv((char *)data + done, message_bytes(bytes - done), MPI_BYTE, rank, TAG_DATA, link->comm, request);
+void link_receive(Link *link, int rank, Place to, int64_t bytes) {
+    Transfer *next;
+    for (int64_t done = 0; done < bytes && (next = add_transfer(link, rank, further(to, done), bytes - done));
+         done += MESSAGE_BYTES) {
+        MPI_Irecv(message_of(next), next->bytes, MPI_BYTE, rank, TAG_DATA, link->comm, &next->request);
         link->received[rank]++;
     }
 }
@@ -164,12 +208,16 @@ static bool ends_before_alarm(Link *link, Transfer *transfer) {
 }
 
 plica_status link_wait(Link *link) {
-    if (link->is_short)
-        return link_agree(link, out_of_room());
-    for (int at = 0; at < link->transfer_count; at++)
-        if (!ends_before_alarm(link, transfer_at(link, at)))
+    for (int at = 0; at < link->transfer_count && !link->trouble; at++) {
+        Transfer *transfer = transfer_at(link, at);
+        if (!ends_before_alarm(link, transfer))
             return link_agree(link, PLICA_OK);
-    link->transfer_count = 0;
+        if (transfer->staged && transfer->source >= 0)
+            link_copy_on_device(link, transfer->place, on_host(transfer->staged), transfer->bytes);
+    }
+    if (link->trouble)
+        return link_agree(link, link->trouble);
+    forget_transfers(link);
     return PLICA_OK;
 }
 
@@ -263,8 +311,8 @@ static void clear_messages(Link *link) {
             MPI_Recv(link->sink, MESSAGE_BYTES, MPI_BYTE, rank, TAG_DATA, link->comm, MPI_STATUS_IGNORE);
     for (int at = 0; at < link->transfer_count; at++)
         MPI_Wait(&transfer_at(link, at)->request, MPI_STATUS_IGNORE);
-    link->transfer_count = 0;
-    link->is_short = false;
+    forget_transfers(link);
+    link->trouble = PLICA_OK;
 }
 
 plica_status link_agree(Link *link, plica_status own) {

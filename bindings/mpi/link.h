@@ -13,9 +13,18 @@ typedef struct Room {
     size_t capacity;
 } Room;
 
+// An address on the host or on the rank's GPU.
+typedef struct Place {
+    char *data;
+    bool on_device;
+} Place;
+
 typedef struct Transfer {
     MPI_Request request;
-    int source; // or -1 if this rank sends
+    int source;   // or -1 if this rank sends
+    void *staged; // the message on the host, if MPI cannot take it where it is
+    Place place;
+    int bytes;
 } Transfer;
 
 typedef struct Verdict {
@@ -28,6 +37,9 @@ typedef struct Link {
     int rank, ranks;
     bool is_crowded; // some node has more ranks than cores, so none may wait in a collective operation that spins
 
+    const plica_function *function; // which says what GPU the rank has
+    bool takes_device_memory;       // MPI does
+
     // A rank that leaves a call without an agreement may fail in the next while others are still in the last. It can
     // get no further ahead than that, so two alarms, taken in turn, keep the calls apart.
     MPI_Request alarms[2];
@@ -35,12 +47,21 @@ typedef struct Link {
 
     Room transfers; // in progress
     int transfer_count;
-    bool is_short; // of memory for one of them
+    plica_status trouble; // with one of them or with a copy. No more start until link_wait() has reported it
 
     int64_t *sent, *received, *owed; // messages by rank, so that those of a failed call can be cleared away
     void *sink;                      // for those messages
     Verdict verdict;                 // of the current call, once the ranks have agreed that it failed
 } Link;
+
+static inline Place on_host(const void *data) {
+    return (Place){(char *)data};
+}
+
+// An empty array may have no address.
+static inline Place further(Place place, int64_t bytes) {
+    return (Place){bytes ? place.data + bytes : place.data, place.on_device};
+}
 
 bool room_reserve(Room *room, size_t bytes);
 plica_status out_of_room(void);
@@ -60,15 +81,19 @@ MPI_Comm comm_of_handle(MPI_Fint handle);
 plica_status share_status(MPI_Comm comm, plica_status own);
 
 // The caller closes the link whether or not this succeeds on its rank.
-plica_status link_open(Link *link, MPI_Comm comm);
+plica_status link_open(Link *link, MPI_Comm comm, const plica_function *function);
 
 // Collective, once every rank has opened its link.
 void link_find_crowding(Link *link);
 void link_close(Link *link);
 
 // These only start a transfer, of any size. Those between two ranks arrive in order.
-void link_send(Link *link, int rank, const void *data, int64_t bytes);
-void link_receive(Link *link, int rank, void *data, int64_t bytes);
+void link_send(Link *link, int rank, Place from, int64_t bytes);
+void link_receive(Link *link, int rank, Place to, int64_t bytes);
+
+// Copies to, from or within the device, at once. link_wait() reports a failure.
+void link_copy_array(Link *link, const plica_array *from, const plica_array *to);
+void link_copy_on_device(Link *link, Place to, Place from, int64_t bytes);
 
 // Returns when no transfer is in progress, with the verdict if the call has failed.
 plica_status link_wait(Link *link);

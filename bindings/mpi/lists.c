@@ -25,6 +25,7 @@ static void free_site(Site *site) {
         free(((Loan *)site->loans.data)[at].ghosts.data);
     for (List *list = site->lists; list && list < site->lists + site->list_count; list++) {
         row_set_free(&list->set);
+        free_parcel(&list->tables);
         free(list->wanted.runs.data);
         free(list->served.runs.data);
         free(list->wanted.by_rank);
@@ -113,7 +114,8 @@ plica_status recall_ghosts(void *state, const plica_array *args, int arg_count, 
         if (site->listed_in)
             continue;
         memset(list->wanted.by_rank, 0, 2 * (size_t)post->link.ranks * sizeof(Dealings));
-        list->wanted.rows = list->served.rows = 0;
+        list->wanted.run_count = list->wanted.rows = list->served.rows = 0;
+        list->is_lent = false;
         if (!row_set_clear(&list->set))
             return link_agree(&post->link, out_of_room());
     }
@@ -160,8 +162,8 @@ static void add_chunk(Lister *l, const Chunk *chunk) {
     l->list->hash = mix(mix(l->list->hash, (uint64_t)origin), chunk->held);
 }
 
-static bool list_wanted(List *list, int ranks) {
-    int64_t news = list->set.is_full ? NEWS_FULL : 0, before = list->set.rows;
+static bool list_wanted(List *list, int ranks, bool lost_notes) {
+    int64_t news = list->set.is_full || lost_notes ? NEWS_FULL : 0, before = list->set.rows;
     if (!row_set_settle(&list->set) || !room_reserve(&list->wanted.runs, sizeof(Run) * (size_t)list->set.rows))
         return false;
     news |= list->set.rows > before ? NEWS_GREW : 0;
@@ -174,6 +176,8 @@ static bool list_wanted(List *list, int ranks) {
     Lister lister = {list, .latest_page = -1};
     for (int64_t at = 0; at < list->set.chunks; at++)
         add_chunk(&lister, list->set.order[at]);
+    list->wanted.run_count = lister.runs;
+    list->is_lent = false;
     list->site->drift += list->hash == earlier ? 0 : list->pages;
     return true;
 }
@@ -181,7 +185,9 @@ static bool list_wanted(List *list, int ranks) {
 // ---- Telling the holders ----
 
 static plica_status trade_lists(Link *link, List *list, int64_t *news) {
-    plica_status status = link_agree(link, list_wanted(list, link->ranks) ? PLICA_OK : out_of_room());
+    bool lost_notes = read_notes(link, list);
+    plica_status status = link_wait(link);
+    status = status ? status : link_agree(link, list_wanted(list, link->ranks, lost_notes) ? PLICA_OK : out_of_room());
     if (status)
         return status;
     link_trade(link, list->wanted.by_rank, list->served.by_rank, sizeof(Dealings) / sizeof(int64_t));
@@ -195,8 +201,8 @@ static plica_status trade_lists(Link *link, List *list, int64_t *news) {
         return link_agree(link, out_of_room());
     Run *wanted = list->wanted.runs.data, *served = list->served.runs.data;
     for (int rank = 0; rank < link->ranks; rank++) {
-        link_receive(link, rank, served, list->served.by_rank[rank].runs * (int64_t)sizeof(Run));
-        link_send(link, rank, wanted, list->wanted.by_rank[rank].runs * (int64_t)sizeof(Run));
+        link_receive(link, rank, on_host(served), list->served.by_rank[rank].runs * (int64_t)sizeof(Run));
+        link_send(link, rank, on_host(wanted), list->wanted.by_rank[rank].runs * (int64_t)sizeof(Run));
         served += list->served.by_rank[rank].runs;
         wanted += list->wanted.by_rank[rank].runs;
     }
@@ -231,8 +237,9 @@ plica_status count_ghosts(void *state, const plica_array *args, int arg_count, p
         bool is_close = list->pages * PAGE_ROWS <= MOST_WASTE * rows && list->cuts[post->link.ranks] < MOST_WINDOW_ROWS;
         suits_windows &= is_close;
         allowed += MOST_WASTE * rows;
-        *(int64_t *)results[1 + 2 * at].data = list->wanted.rows;
-        *(int64_t *)results[2 + 2 * at].data = list->served.rows;
+        *(int64_t *)results[1 + 3 * at].data = list->wanted.rows;
+        *(int64_t *)results[2 + 3 * at].data = list->served.rows;
+        *(int64_t *)results[3 + 3 * at].data = list->wanted.run_count;
     }
     if (site->drift * PAGE_ROWS > allowed)
         close_windows(site);

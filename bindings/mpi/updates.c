@@ -52,10 +52,10 @@ static plica_status sort_updates(Post *post, const Updates *updates) {
     int64_t bytes = 0;
     for (int at = 0; at < updates->field_count; at++)
         bytes += bytes_from(&updates->fields[at], 0);
-    if (!room_reserve(&post->outgoing, (size_t)bytes) || !reserve_tallies(post))
+    if (!room_reserve(&post->outgoing.host, (size_t)bytes) || !reserve_tallies(post))
         return out_of_room();
     count_updates(post, updates);
-    char *sorted = post->outgoing.data;
+    char *sorted = post->outgoing.host.data;
     for (int at = 0; at < updates->field_count; at++)
         sorted = sort_field(post, updates, &updates->fields[at], sorted);
     return PLICA_OK;
@@ -76,17 +76,17 @@ static plica_status trade_tallies(Post *post, plica_status own, plica_array *cou
 }
 
 // Returns how many bytes of `sorted` it sends.
-static int64_t start_trade(Post *post, const char *sorted, const plica_array *result) {
+static int64_t start_trade(Post *post, Place sorted, const plica_array *result) {
     Link *link = &post->link;
     Tallies tallies = tallies_of(post);
     int64_t size = (int64_t)plica_type_size(result->type), sent = 0, received = 0;
     for (int rank = 0; rank < link->ranks; rank++) {
         int64_t going = tallies.going[rank] * size, coming = tallies.coming[rank] * size;
         if (coming && rank == link->rank) {
-            copy_bytes((char *)result->data + received, sorted + sent, coming);
+            copy_between(link, further(place_of(result), received), further(sorted, sent), coming);
         } else {
-            link_receive(link, rank, coming ? (char *)result->data + received : NULL, coming);
-            link_send(link, rank, going ? sorted + sent : NULL, going);
+            link_receive(link, rank, further(place_of(result), received), coming);
+            link_send(link, rank, further(sorted, sent), going);
         }
         received += coming;
         sent += going;
@@ -104,9 +104,9 @@ plica_status receive_updates(void *state, const plica_array *args, int arg_count
                              int result_count) {
     (void)args, (void)arg_count;
     Post *post = state;
-    const char *sorted = post->outgoing.data;
+    Place sorted = on_host(post->outgoing.host.data);
     for (int at = 0; at < result_count; at++)
-        sorted += start_trade(post, sorted, &results[at]);
+        sorted = further(sorted, start_trade(post, sorted, &results[at]));
     return link_wait(&post->link);
 }
 
@@ -124,6 +124,6 @@ plica_status trade_runs(void *state, const plica_array *args, int arg_count, pli
     (void)result_count;
     Post *post = state;
     for (int at = 0; at < arg_count; at++)
-        start_trade(post, args[at].data, &results[at]);
+        start_trade(post, place_of(&args[at]), &results[at]);
     return link_wait(&post->link);
 }

@@ -1,4 +1,4 @@
-// Calls of the host's scalar functions:
+// Calls of the host's scalar functions, and claims:
 //
 //     for (each active lane)
 //         results[lane] = function(arguments[lane]);
@@ -9,8 +9,18 @@ static LLVMValueRef pass(Emitter *e, Term argument) {
     return type_size(argument.type) < 4 ? cast_term(e, PLICA_I32, argument).ref : argument.ref;
 }
 
+static LLVMValueRef claim(Emitter *e, Term address, Term value) {
+    LLVMAtomicOrdering relaxed = LLVMAtomicOrderingMonotonic; // the end of the kernel publishes the word
+    LLVMValueRef word = LLVMBuildIntToPtr(e->builder, address.ref, pointer_type(e), "");
+    LLVMValueRef zero = LLVMConstNull(LLVMTypeOf(value.ref));
+    LLVMValueRef outcome = LLVMBuildAtomicCmpXchg(e->builder, word, zero, value.ref, relaxed, relaxed, false);
+    return LLVMBuildExtractValue(e->builder, outcome, 0, "");
+}
+
 // `operands` are uniform, and begin with the address. The result is in its form in memory.
 static LLVMValueRef call_once(Emitter *e, const Node *call, const Term *operands) {
+    if (is_claim(call))
+        return claim(e, operands[1], operands[2]);
     int count = call->operands.count - 1;
     LLVMValueRef *arguments = NEW_ARRAY(e->arena, LLVMValueRef, count);
     for (int at = 0; at < count; at++)

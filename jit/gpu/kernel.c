@@ -172,7 +172,7 @@ static unsigned phases_of(const Kernel *kernel, const Schedule *schedule) {
 
 unsigned emit_gpu_kernel(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, const Kernel *kernel,
                          const Schedule *schedule, const char *const *names) {
-    if (kernel->weight.calls)
+    if (kernel->weight.calls > kernel->weight.claims)
         arena_fail(arena, error_at(PLICA_ERROR_DEVICE, kernel->node->site, NULL,
                                    "a function of the host's cannot be called for each element on a GPU"));
     Gpu gpu = {new_emitter(arena, module, builder, ISA_PTX, kernel, schedule)};

@@ -16,6 +16,7 @@ static void add_weight(const Node *node, void *state) {
     weight->reads += node->op == OP_READ;
     weight->checks += node->op == OP_CHECK || node->op == OP_PRINT;
     weight->calls += node->op == OP_CALL;
+    weight->claims += is_claim(node);
     weight->externs += node->op == OP_EXTERN;
     weight->borders += is_border_op(node->op) || (node->op == OP_IF && tests_inside(operand(node, 0)));
     weight->loops += is_loop(node);

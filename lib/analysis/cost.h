@@ -15,6 +15,7 @@ typedef struct Weight {
     int sweeps;  // kernels with at least one axis
     int arrays;  // values that are arrays
     int calls;   // of the host's scalar functions
+    int claims;  // which count as calls too
     int externs; // steps that the host supplies
     int borders; // uses of CLAMP, MIRROR or WRAP, and branches on INSIDE for a fill
     int library; // calls of maths functions

@@ -77,7 +77,7 @@ plica_status compile_split(const plica_function *function, const plica_part *arg
                            const plica_exchange *exchange, plica_program **program) {
     Splitting s = {new_survey(function, arg_parts, !exchange), exchange};
     s.survey.result_parts = result_parts;
-    s.survey.lists_ghosts = exchange && exchange->recall_ghosts && !s.survey.on_device;
+    s.survey.lists_ghosts = exchange && exchange->recall_ghosts;
     return complete_program(allocate_zeroed(sizeof(plica_program)), function->context, split_exports, &s, program);
 }
 

@@ -1,5 +1,6 @@
 #include "lib/api/split.h"
 
+#include "lib/base/stack.h"
 #include "runtime/cuda/device.h"
 
 #include <string.h>
@@ -45,9 +46,6 @@ plica_status split_program(const plica_function *function, const plica_part *arg
                                   exchange ? exchange->grid_axes : 0);
     if (status)
         return status;
-    // MPI also needs a context outside the call: to receive what is owed after an error, and as it ends.
-    if (exchange && exchange->takes_device_memory && function->context->engine.backend->on_device)
-        device_stay_current();
     return (function->built ? load_split : compile_split)(function, arg_parts, result_parts, exchange, program);
 }
 
@@ -66,6 +64,9 @@ plica_status plica_split_sized(size_t size, const plica_function *function, cons
         *program = NULL;
     if (!program || !is_complete(&own))
         return error_set(PLICA_ERROR_ARGUMENT, "plica_split: %s is NULL", program ? "an exchange" : "`program`");
+    // MPI also needs a context outside the call: to receive what is owed after an error, and as it ends.
+    if (function && own.takes_device_memory && function->context->engine.backend->on_device)
+        device_stay_current();
     return split_program(function, arg_parts, result_parts, &own, program);
 }
 
@@ -82,6 +83,38 @@ plica_status plica_stream_parts(const plica_function *function, const plica_part
     if (!result_parts && plica_function_signature(function)->result_count)
         return error_set(PLICA_ERROR_ARGUMENT, "plica_stream_parts: `result_parts` is NULL");
     return (function->built ? built_stream_parts : survey_stream_parts)(function, arg_parts, result_parts);
+}
+
+typedef struct DeviceRequest {
+    const Engine *engine;
+    const plica_array *from;
+    plica_array *to;
+    int64_t bytes;
+} DeviceRequest;
+
+static plica_status reserve_on_device(void *state) {
+    const DeviceRequest *request = state;
+    return engine_reserve(request->engine, request->bytes, request->to);
+}
+
+static plica_status copy_on_device(void *state) {
+    const DeviceRequest *request = state;
+    return engine_copy(request->engine, request->from, request->to);
+}
+
+static plica_status ask_device(const plica_function *function, plica_status (*work)(void *), DeviceRequest request) {
+    if (!function)
+        return error_set(PLICA_ERROR_ARGUMENT, "the function is NULL");
+    request.engine = &function->context->engine;
+    return run_with_stack(SHALLOW_STACK, work, &request);
+}
+
+plica_status plica_device_reserve(const plica_function *function, int64_t bytes, plica_array *room) {
+    return ask_device(function, reserve_on_device, (DeviceRequest){.to = room, .bytes = bytes});
+}
+
+plica_status plica_device_copy(const plica_function *function, const plica_array *from, const plica_array *to) {
+    return ask_device(function, copy_on_device, (DeviceRequest){.from = from, .to = (plica_array *)to});
 }
 
 plica_status plica_set_error(plica_status status, const char *message) {

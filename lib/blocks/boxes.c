@@ -225,9 +225,9 @@ Excerpt exchange_box(Splitter *s, Value *block, Value *cuts, Values extents) {
         PUSH(b->arena, origin, own.items[at]);
         shape = replaced(s, shape, at / 2, ir_binary(b, OP_SUB, own.items[at + 1], own.items[at]));
     }
-    Values arguments = values_join(b->arena, VALUES(cuts, block), extents);
-    return (Excerpt){exchange_like(s, s->exchange->fetch_box, arguments, VALUES(EXAMPLE(block->type, shape))).items[0],
-                     origin};
+    Values terms = values_join(b->arena, VALUES(cuts), extents);
+    Values box = exchange_values(s, s->exchange->fetch_box, terms, VALUES(block), VALUES(EXAMPLE(block->type, shape)));
+    return (Excerpt){box.items[0], origin};
 }
 
 Values share_out_axis(Splitter *s, const Value *block, Value *cuts, int axis) {

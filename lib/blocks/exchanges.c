@@ -19,13 +19,29 @@ Values exchange_like(Splitter *s, plica_callback *step, Values arguments, Values
     return node->results;
 }
 
-static Value *exchange_for(Splitter *s, plica_callback *step, Values arguments, Type type, Values shape) {
-    return exchange_like(s, step, arguments, VALUES(EXAMPLE(type, shape))).items[0];
+Values exchange_values(Splitter *s, plica_callback *step, Values terms, Values values, Values examples) {
+    Values results = exchange_like(s, step, values_join(s->r.b.arena, terms, values), examples);
+    Binding *binding = (Binding *)results.items[0]->node->traits.binding;
+    binding->takes_device_memory = s->exchange->takes_device_memory;
+    binding->host_arguments = terms.count;
+    return results;
+}
+
+Values with_rows(Splitter *s, Values arrays, Value *rows) {
+    Values examples = {0};
+    EACH (array, arrays) {
+        Value *example = NEW(s->r.b.arena, Value);
+        *example = *EXAMPLE(array->type, replaced(s, array->shape, 0, rows));
+        PUSH(s->r.b.arena, examples, example);
+    }
+    return examples;
 }
 
 Value *join_blocks(Splitter *s, Value *block, Value *cuts) {
-    Values shape = replaced(s, block->shape, 0, total_rows(s, cuts));
-    return exchange_for(s, s->exchange->join, VALUES(cuts, block), block->type, shape);
+    Values whole = with_rows(s, VALUES(block), total_rows(s, cuts));
+    if (made_by(block, OP_LITERAL)) // the host has made it, and will read the result
+        return exchange_like(s, s->exchange->join, VALUES(cuts, block), whole).items[0];
+    return exchange_values(s, s->exchange->join, VALUES(cuts), VALUES(block), whole).items[0];
 }
 
 static Value *carry_count(Splitter *s, Value *rows) {
@@ -39,7 +55,7 @@ Value *measure_cuts(Splitter *s, Value *rows) {
     if (s->survey->streams)
         return carry_count(s, rows);
     Value *entries = ir_binary(&s->r.b, OP_ADD, s->ranks, ir_index(&s->r.b, 1));
-    return exchange_for(s, s->exchange->measure, VALUES(rows), PLICA_I64, VALUES(entries));
+    return exchange_like(s, s->exchange->measure, VALUES(rows), VALUES(EXAMPLE(PLICA_I64, VALUES(entries)))).items[0];
 }
 
 // ---- The ends of a call ----

@@ -28,12 +28,8 @@ static Value *copy_faces(Splitter *s, Value *array, const BlockSpan *span) {
 Value *trade_faces(Splitter *s, Value *array, const BlockSpan *span) {
     Builder *b = &s->r.b;
     Value *faces = copy_faces(s, array, span);
-    Values arguments = VALUES(span->depth, ir_bool(b, span->wraps), span->cuts ? span->cuts : ir_index(b, span->axis));
-    Value *halo =
-        exchange_like(s, s->exchange->trade_faces, values_join(b->arena, arguments, VALUES(faces)), VALUES(faces))
-            .items[0];
-    ((Binding *)halo->node->traits.binding)->takes_device_memory = s->exchange->takes_device_memory;
-    return halo;
+    Values terms = VALUES(span->depth, ir_bool(b, span->wraps), span->cuts ? span->cuts : ir_index(b, span->axis));
+    return exchange_values(s, s->exchange->trade_faces, terms, VALUES(faces), VALUES(faces)).items[0];
 }
 
 Value *renew_rim(Splitter *s, Value *array, const BlockSpan *span) {

@@ -8,6 +8,7 @@
 //
 // Where the ghosts lie close together, the exchange lends a window instead: addresses for the whole array, with memory
 // only behind this rank's rows and its ghosts. A second copy of the kernel reads that with no test and no look-up.
+// A GPU has no windows, and its own forms of `want` and `fetch_ghosts` (device_ghosts.c).
 #include "lib/blocks/splitter.h"
 
 // What sets the list of an old READ or PERMUTE apart from others.
@@ -122,36 +123,63 @@ static Value *recall_lists(Splitter *s, Ghosting *g) {
     return results.items[0];
 }
 
+static void lend_list(Splitter *s, GhostList *list) {
+    Builder *b = &s->r.b;
+    Value *served = EXAMPLE(PLICA_I64, VALUES(list->served)), *by_run = EXAMPLE(PLICA_I64, VALUES(list->runs));
+    Values lent = exchange_like(s, s->exchange->lend_list, VALUES(list->handle, ir_bool(b, s->survey->on_device)),
+                                VALUES(served, by_run, by_run, by_run, s->rank, s->rank));
+    ((Binding *)lent.items[0]->node->traits.binding)->lends = true;
+    list->served_rows = lent.items[0];
+    list->run_firsts = lent.items[1];
+    list->run_ends = lent.items[2];
+    list->run_places = lent.items[3];
+    list->notes = lent.items[4];
+    list->notes_size = lent.items[5];
+}
+
 // Returns whether this rank's ghosts suit windows.
 static Value *count_ghosts(Splitter *s, Ghosting *g) {
     Builder *b = &s->r.b;
     Values examples = VALUES(ir_bool(b, false));
-    while (examples.count <= 2 * g->lists.count)
+    while (examples.count <= 3 * g->lists.count)
         examples = values_join(b->arena, examples, VALUES(s->rank));
     Values results = exchange_like(s, s->exchange->count_ghosts, VALUES(g->site), examples);
     for (int at = 0; at < g->lists.count; at++) {
-        g->lists.items[at].count = results.items[1 + 2 * at];
-        g->lists.items[at].served = results.items[2 + 2 * at];
+        GhostList *list = &g->lists.items[at];
+        list->count = results.items[1 + 3 * at];
+        list->served = results.items[2 + 3 * at];
+        list->runs = results.items[3 + 3 * at];
+        if (s->survey->on_device)
+            lend_list(s, list);
     }
     return results.items[0];
 }
 
-static void fetch_ghosts(Splitter *s, Ghosting *g, Value *as_windows) {
+static Values trade_ghosts(Splitter *s, const GhostList *list, bool returns, Values fields) {
+    return exchange_values(s, s->exchange->trade_ghosts, VALUES(list->handle, ir_bool(&s->r.b, returns)), fields,
+                           with_rows(s, fields, returns ? list->served : list->count));
+}
+
+// `number` sets the array apart from the others of its site.
+static Value *borrow_ghosts(Splitter *s, const GhostList *list, int number, Value *block, Value *as_windows) {
     Builder *b = &s->r.b;
+    Values shape = replaced(s, block->shape, 0, ir_select(b, as_windows, total_rows(s, list->array_cuts), list->count));
+    EACH (size, list->sizes)
+        shape.items[1 + size_at] = ir_select(b, as_windows, size, ir_index(b, 1));
+    Values arguments = VALUES(list->handle, ir_index(b, number), as_windows, block, ir_index(b, 1 + list->sizes.count));
+    Value *rows = exchange_like(s, s->exchange->fetch_ghosts, arguments, VALUES(EXAMPLE(block->type, shape))).items[0];
+    ((Binding *)rows->node->traits.binding)->lends = true;
+    return rows;
+}
+
+static void fetch_ghosts(Splitter *s, Ghosting *g, Value *as_windows) {
     for (int at = 0; at < g->arrays.count; at++) {
         Ghosts *ghosts = &g->arrays.items[at];
-        GhostList list = g->lists.items[ghosts->list];
+        const GhostList *list = &g->lists.items[ghosts->list];
         Value *block = copy_of(&s->r, ghosts->array);
-        Values shape =
-            replaced(s, block->shape, 0, ir_select(b, as_windows, total_rows(s, list.array_cuts), list.count));
-        EACH (size, list.sizes)
-            shape.items[1 + size_at] = ir_select(b, as_windows, size, ir_index(b, 1));
-        Values arguments = VALUES(list.handle, ir_index(b, at), as_windows, block, ir_index(b, 1 + list.sizes.count));
-        Node *step = begin_exchange(s, s->exchange->fetch_ghosts, arguments);
-        ((Binding *)step->traits.binding)->lends = true;
-        ghosts->rows = ir_extern_result(b, step, block->type, shape);
-        ir_end_extern(b, step);
-        ghosts->first_row = first_row(s, list.array_cuts);
+        ghosts->rows = s->survey->on_device ? trade_ghosts(s, list, false, VALUES(pack_served(s, list, block))).items[0]
+                                            : borrow_ghosts(s, list, at, block, as_windows);
+        ghosts->first_row = first_row(s, list->array_cuts);
     }
 }
 
@@ -159,10 +187,10 @@ static void list_ghosts(Splitter *s, Ghosting *g) {
     Builder *b = &s->r.b;
     bool is_chained = intake_of(s)->is_chained;
     Node *loop = ir_begin_while(b, NO_VALUES);
-    if (is_chained) {
+    if (is_chained || s->survey->on_device)
         count_ghosts(s, g);
+    if (is_chained)
         fetch_ghosts(s, g, ir_bool(b, false));
-    }
     Values arguments = VALUES(g->site, ir_bool(b, is_chained), inspect_piece(s));
     ir_test(b, exchange_like(s, s->exchange->settle_ghosts, arguments, VALUES(ir_bool(b, false))).items[0]);
     ir_end_loop(b, loop, NO_VALUES);
@@ -183,18 +211,14 @@ void find_ghosts(Splitter *s) {
     ir_end_if(b, branch, NO_VALUES, NO_VALUES);
     Value *as_windows = count_ghosts(s, g);
     fetch_ghosts(s, g, as_windows);
-    g->has_windows = g->arrays.count ? as_windows : NULL;
+    g->has_windows = g->arrays.count && !s->survey->on_device ? as_windows : NULL;
 }
 
 Values return_ghosts(Splitter *s, const Node *permute, Values ghosts) {
-    Builder *b = &s->r.b;
-    const GhostList *list = list_for(s, permute);
-    Node *step = begin_exchange(s, s->exchange->return_ghosts, values_join(b->arena, VALUES(list->handle), ghosts));
-    ir_extern_result(b, step, PLICA_I64, VALUES(list->served));
-    EACH (field, ghosts)
-        ir_extern_result(b, step, field->type, replaced(s, field->shape, 0, list->served));
-    ir_end_extern(b, step);
-    return step->results;
+    GhostList list = *list_for(s, permute);
+    if (!s->survey->on_device)
+        lend_list(s, &list);
+    return values_join(s->r.b.arena, VALUES(list.served_rows), trade_ghosts(s, &list, true, ghosts));
 }
 
 // ---- In a kernel ----
@@ -212,11 +236,22 @@ Value *is_own_row(Splitter *s, const GhostList *list, Value *row) {
     return ir_binary(b, OP_INSIDE, ir_binary(b, OP_SUB, row, list->first), list->rows);
 }
 
-Value *ghost_place(Splitter *s, const GhostList *list, Value *row, Value *wanted) {
+// On a CPU this also notes a row that is missing.
+static Value *ghost_place(Splitter *s, const GhostList *list, Value *row, Value *wanted) {
     Builder *b = &s->r.b;
     Node *branch = ir_begin_if(b, wanted);
-    Value *place = ir_call(b, PLICA_I64, VALUES(s->piece->ghosting.want, list->handle, row));
+    Value *place = s->survey->on_device ? search_runs(s, list, row)
+                                        : ir_call(b, PLICA_I64, VALUES(s->piece->ghosting.want, list->handle, row));
     return ir_end_if(b, branch, VALUES(place), VALUES(ir_index(b, 0))).items[0];
+}
+
+Value *want_ghost(Splitter *s, const GhostList *list, Value *row, Value *wanted) {
+    Builder *b = &s->r.b;
+    Value *place = ghost_place(s, list, row, wanted);
+    if (!s->survey->on_device)
+        return place;
+    Node *branch = ir_begin_if(b, ir_with(b, OP_LT, place, 0));
+    return ir_end_if(b, branch, VALUES(note_row(s, list, row)), VALUES(place)).items[0];
 }
 
 Value *fetched_place(Splitter *s, const GhostList *list, Value *row, Value *wanted) {

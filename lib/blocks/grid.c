@@ -127,9 +127,9 @@ static bool add_rims(GridSplitter *g, bool is_hollow) {
         if (!block)
             continue;
         Values shape = moved(g, moved(g, block->shape, OP_ADD, g->reaches), OP_ADD, g->reaches);
-        g->rimmed[array->id] = exchange_like(s, s->exchange->add_rim, values_join(b->arena, VALUES(block), rest),
-                                             VALUES(EXAMPLE(block->type, shape)))
-                                   .items[0];
+        Values values = values_join(b->arena, VALUES(block), rest);
+        g->rimmed[array->id] =
+            exchange_values(s, s->exchange->add_rim, NO_VALUES, values, VALUES(EXAMPLE(block->type, shape))).items[0];
         found = true;
     }
     return found;

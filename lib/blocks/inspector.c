@@ -44,7 +44,7 @@ static Value *want_row(const Inspector *in, Trail *trail, const GhostList *list,
     Value *row = ghost_number(in->s, list, copies_of(&in->s->r, old_index));
     Value *is_ghost =
         both(in, ir_unary(b, OP_NOT, is_own_row(in->s, list, row)), ir_binary(b, OP_INSIDE, row, list->length));
-    Value *place = ghost_place(in->s, list, row, all_sound(in, both(in, trail->guard, is_ghost), old_index));
+    Value *place = want_ghost(in->s, list, row, all_sound(in, both(in, trail->guard, is_ghost), old_index));
     Value *is_missing = ir_binary(b, OP_LT, place, ir_index(b, 0));
     add_misses(in, trail, ir_cast(b, PLICA_I64, is_missing));
     return all_sound(in, both(in, trail->guard, ir_unary(b, OP_NOT, is_missing)), old_index);

@@ -51,6 +51,16 @@ Value *row_of(Splitter *s, Value *array, Value *row) {
     return end_storing(b, kernel, VALUES(element)).items[0];
 }
 
+Values unravel(Splitter *s, Value *place, Values shape) {
+    Values index = values_join(s->r.b.arena, shape, NO_VALUES);
+    for (int axis = shape.count - 1; axis > 0; axis--) {
+        index.items[axis] = ir_binary(&s->r.b, OP_MOD, place, shape.items[axis]);
+        place = ir_binary(&s->r.b, OP_DIV, place, shape.items[axis]);
+    }
+    index.items[0] = place;
+    return index;
+}
+
 Values at_each_element(Splitter *s, ElementStep *step, const Node *sink, Values operands) {
     Values shape = values_last(operands)->shape;
     if (!shape.count)
@@ -87,8 +97,7 @@ Partial after_seeds(Splitter *s, const Node *sink, Values seeds, Partial rest) {
 
 static Partial shift_share(Splitter *s, Value *distance, Partial own) {
     Values values = flatten_partial(s, own);
-    return unflatten_partial(
-        exchange_like(s, s->exchange->shift, values_join(s->r.b.arena, VALUES(distance), values), values));
+    return unflatten_partial(exchange_values(s, s->exchange->shift, VALUES(distance), values, values));
 }
 
 static Partial combine_so_far(Splitter *s, const Node *sink, Partial own) {
@@ -194,7 +203,7 @@ Partial combine_before(Splitter *s, const Node *scan, Values seeds, Partial own)
 Partial combine_all(Splitter *s, const Node *sink, Partial own) {
     if (!s->survey->streams && own.fields.items[0]->rank) {
         Values values = flatten_partial(s, combine_so_far(s, sink, own));
-        return unflatten_partial(exchange_like(s, s->exchange->broadcast, values, values));
+        return unflatten_partial(exchange_values(s, s->exchange->broadcast, NO_VALUES, values, values));
     }
     Partial total = first_total(s, sink, NO_VALUES, own);
     if (s->survey->streams) {

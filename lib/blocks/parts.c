@@ -82,8 +82,8 @@ void split_in_parts(Splitter *s, const Node *step) {
     if (cuts && axis_of_parts(step)) {
         Values extents = share_out_axis(s, copy, cuts, axis_of_parts(step));
         made = work_on(s, step, exchange_box(s, copy, cuts, extents).array);
-        Values arguments = values_join(s->r.b.arena, VALUES(cuts, made), extents);
-        made = exchange_like(s, s->exchange->return_box, arguments, VALUES(copy)).items[0];
+        Values terms = values_join(s->r.b.arena, VALUES(cuts), extents);
+        made = exchange_values(s, s->exchange->return_box, terms, VALUES(made), VALUES(copy)).items[0];
     } else {
         made = work_on(s, step, copy);
     }

@@ -144,6 +144,8 @@ void split_permute(Splitter *s, const Node *permute) {
 
 static Values trade_updates(Splitter *s, const BlockShare *share) {
     Builder *b = &s->r.b;
+    if (s->survey->on_device && s->exchange->trade_runs)
+        return trade_by_sorting(s, share->cuts, share->outputs.items[0], values_from(share->outputs, 1));
     Values sent = values_join(b->arena, VALUES(share->cuts), share->outputs);
     Values count = exchange_like(s, s->exchange->send_updates, sent, VALUES(s->rank));
     Node *step = begin_exchange(s, s->exchange->receive_updates, NO_VALUES);
@@ -181,7 +183,7 @@ void end_permute(Splitter *s, const Node *permute) {
     if (passage == PASS_UPDATES)
         (fetch_of(s, permute) == FETCH_GHOSTS ? apply_ghosts : apply_received)(s, permute);
     if (passage == PASS_OUTCOME)
-        share->outputs = exchange_like(s, s->exchange->broadcast, share->outputs, share->outputs);
+        share->outputs = exchange_values(s, s->exchange->broadcast, NO_VALUES, share->outputs, share->outputs);
     bool is_share = passage == PASS_PARTIAL || passage == PASS_STRIPES;
     set_copies(&s->r, permute->results, is_share ? combine_targets(s, permute) : share->outputs);
     EACH (result, permute->results) {

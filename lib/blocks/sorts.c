@@ -64,6 +64,11 @@ static Value *count_before(Splitter *s, Values sorted, Value *first, Values pivo
     return ir_end_loop(b, loop, VALUES(low, ir_select(b, before, high, middle))).items[0];
 }
 
+Value *count_below(Splitter *s, Value *sorted, Value *value) {
+    Value *zero = ir_index(&s->r.b, 0);
+    return count_before(s, VALUES(sorted), zero, VALUES(value, zero));
+}
+
 // Where each rank's run begins in `sorted`.
 static Value *find_runs(Splitter *s, Values sorted, Value *cuts) {
     Builder *b = &s->r.b;
@@ -77,13 +82,8 @@ static Value *find_runs(Splitter *s, Values sorted, Value *cuts) {
 }
 
 static Values trade_runs(Splitter *s, Value *runs, Values arrays) {
-    Builder *b = &s->r.b;
-    Values count = exchange_like(s, s->exchange->count_runs, VALUES(runs), VALUES(s->rank));
-    Node *step = begin_exchange(s, s->exchange->trade_runs, arrays);
-    EACH (array, arrays)
-        ir_extern_result(b, step, array->type, count);
-    ir_end_extern(b, step);
-    return step->results;
+    Value *count = exchange_like(s, s->exchange->count_runs, VALUES(runs), VALUES(s->rank)).items[0];
+    return exchange_values(s, s->exchange->trade_runs, NO_VALUES, arrays, with_rows(s, arrays, count));
 }
 
 static Value *sort_across(Splitter *s, Value *block, Value *cuts) {
@@ -116,4 +116,26 @@ void sort_blocks(Splitter *s, const Node *sort) {
     }
     Value *sorted = sort->op == OP_SORT ? sort_across(s, fields.items[0], cuts) : argsort_across(s, fields, cuts);
     set_copies(&s->r, sort->results, VALUES(recut(s, sorted, measure_cuts(s, length_of(sorted)), cuts)));
+}
+
+// ---- Updates on a GPU, where the exchange cannot sort them ----
+
+// Those that are not kept sort last, and go to no rank.
+static Value *find_holders(Splitter *s, Value *cuts, Value *keep, Value *rows) {
+    Builder *b = &s->r.b;
+    Node *kernel = ir_begin_kernel(b, VALUES(ir_product(b, keep->shape)), NULL);
+    Values index = unravel(s, kernel->body->parameters.items[0], keep->shape);
+    Value *holder = ir_with(b, OP_SUB, count_below(s, cuts, ir_with(b, OP_ADD, ir_read(b, rows, index), 1)), 1);
+    return end_storing(b, kernel, VALUES(ir_select(b, ir_read(b, keep, index), holder, s->ranks))).items[0];
+}
+
+Values trade_by_sorting(Splitter *s, Value *cuts, Value *keep, Values fields) {
+    Builder *b = &s->r.b;
+    Value *holders = find_holders(s, cuts, keep, fields.items[0]), *order = ir_argsort(b, VALUES(holders));
+    Node *kernel = ir_begin_kernel(b, order->shape, NULL);
+    Value *place = ir_read(b, order, kernel->body->parameters), *holder = ir_read(b, holders, VALUES(place));
+    Values elements = values_join(b->arena, VALUES(holder), read_each(s, fields, unravel(s, place, keep->shape)));
+    Values sorted = end_storing(b, kernel, elements);
+    Value *runs = end_by_rank(s, VALUES(count_below(s, sorted.items[0], begin_cuts(s)))).items[0];
+    return trade_runs(s, runs, values_from(sorted, 1));
 }

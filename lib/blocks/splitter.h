@@ -31,6 +31,11 @@ typedef struct GhostList {
     Value *first, *rows, *length; // of this rank's block, and of the whole, in ghosts
     Value *handle;                // for the exchange's `want`
     Value *count, *served;        // this rank's ghosts, and its rows that are others' ghosts
+    Value *runs;                  // of consecutive ghosts
+
+    // What the exchange's `lend_list` gives.
+    Value *served_rows, *run_firsts, *run_ends, *run_places;
+    Value *notes, *notes_size;
 } GhostList;
 
 // The ghosts of one old array, in the order of their list; or a window that has each row in its own place.
@@ -257,8 +262,8 @@ const GhostList *list_for(Splitter *s, const Node *node);
 // The number of the ghost that an element with this `index` belongs to.
 Value *ghost_number(Splitter *s, const GhostList *list, Values index);
 
-// The place of `row` among the ghosts, if it is `wanted`, or else 0. It is -1 until they have been fetched.
-Value *ghost_place(Splitter *s, const GhostList *list, Value *row, Value *wanted);
+// The place of `row` among the ghosts, if it is `wanted`, or else 0. A row that is not listed yet is noted, and has -1.
+Value *want_ghost(Splitter *s, const GhostList *list, Value *row, Value *wanted);
 
 // The same, but it fails rather than give -1.
 Value *fetched_place(Splitter *s, const GhostList *list, Value *row, Value *wanted);
@@ -267,6 +272,15 @@ Value *read_with_ghosts(Splitter *s, const Node *read, Values index);
 
 // Sends a permute's `ghosts` to their holders. Gives the rows of this rank that others have sent, and then the fields.
 Values return_ghosts(Splitter *s, const Node *permute, Values ghosts);
+
+// ---- device_ghosts.c ----
+
+// A GPU's two halves of the exchange's `want`. The first gives a row's place in the list or -1, and the second -1.
+Value *search_runs(Splitter *s, const GhostList *list, Value *row);
+Value *note_row(Splitter *s, const GhostList *list, Value *row);
+
+// The rows of `block` that are others' ghosts, in order. Later axes that pick a ghost have size 1.
+Value *pack_served(Splitter *s, const GhostList *list, Value *block);
 
 // ---- inspector.c ----
 
@@ -283,6 +297,12 @@ void cut_by_segments(Splitter *s);
 void split_in_parts(Splitter *s, const Node *step);
 void sort_blocks(Splitter *s, const Node *sort);
 
+// How many elements of a sorted vector of i64s are less than `value`.
+Value *count_below(Splitter *s, Value *sorted, Value *value);
+
+// Sends the elements of `fields`, which have the shape of `keep`, to the holders of the rows that the first gives.
+Values trade_by_sorting(Splitter *s, Value *cuts, Value *keep, Values fields);
+
 // ---- partials.c ----
 
 Value *zero_like(Splitter *s, const Value *value);
@@ -297,6 +317,9 @@ Values filled(Splitter *s, Values scalars, Values shape);
 // An element of each array. Scalars stand for themselves.
 Values read_each(Splitter *s, Values arrays, Values index);
 Value *row_of(Splitter *s, Value *array, Value *row);
+
+// The index of the element at `place`, in an array of that shape. The first size is not needed.
+Values unravel(Splitter *s, Value *place, Values shape);
 
 // Applies `step` to scalars, or to each element of arrays of one shape.
 typedef Values ElementStep(Splitter *s, const Node *sink, Values scalars);
@@ -330,6 +353,12 @@ Partial add_to_total(Splitter *s, const Node *sink, Partial total, Partial share
 // A step whose results have the types and shapes of `examples`.
 Values exchange_like(Splitter *s, plica_callback *step, Values arguments, Values examples);
 Node *begin_exchange(Splitter *s, plica_callback *step, Values arguments);
+
+// The same for a step that moves `values`, which may then stay on a GPU. It reads only `terms`, which come first.
+Values exchange_values(Splitter *s, plica_callback *step, Values terms, Values values, Values examples);
+
+// Examples like `arrays`, but with that many `rows`.
+Values with_rows(Splitter *s, Values arrays, Value *rows);
 
 // A stand-in among such examples.
 #define EXAMPLE(of_type, of_shape) (&(Value){.type = (of_type), .shape = (of_shape)})

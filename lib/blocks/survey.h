@@ -44,7 +44,7 @@ typedef struct Survey {
     const plica_part *result_parts; // may be NULL
     bool on_device;                 // where any step may fail
     int grid_axes;                  // along how many the blocks are cut, if they lie on a grid; otherwise 0
-    bool lists_ghosts;              // kernels can call the exchange's `want`
+    bool lists_ghosts;              // the exchange has the steps for that
 
     bool *cut;         // by value
     bool *late;        // by value: in a stream, it is known only after the last block

@@ -101,6 +101,10 @@ static inline Values ir_read_each(Builder *b, Values arrays, Values index) {
 Value *ir_address(Builder *b, Scalar address);
 Value *ir_call(Builder *b, Type type, Values address_and_arguments);
 
+// Atomically puts the i64 `value` at `address` on a GPU, if zero is there, and gives what was. As with any call, that
+// may be done more than once, or not at all if nothing needs the result.
+Value *ir_claim(Builder *b, Value *address, Value *value);
+
 // A step's results are added one by one; it takes its place at its end, after whatever their sizes need.
 Node *ir_begin_extern(Builder *b, const Binding *binding, Values arguments);
 Value *ir_extern_result(Builder *b, Node *step, Type type, Values shape);

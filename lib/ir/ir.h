@@ -23,7 +23,8 @@
 //   WHILE     initial[w]                    w        runs `body`(state[w]) until its one TEST ends it
 //   TEST      condition, state[w]                    directly in a WHILE: unless `condition`, leaves with `state`
 //   ADDRESS                                 1        `constant`, a C function's; kernels take it as an argument
-//   CALL      address, arguments...         1        that pure function of scalars; like a READ, it stays guarded
+//   CALL      address, arguments...         1        that pure function of scalars; like a READ, it stays guarded.
+//                                                    With the constant 0 for an address it is a claim: see ir_claim()
 //   EXTERN    arguments..., sizes...        w        a step that `binding` supplies, with each result's sizes in turn;
 //                                                    never in a kernel, dropped, repeated or moved past another
 //   LITERAL   elements...                   1        an array of rank 1
@@ -126,8 +127,9 @@ typedef struct Binding {
     plica_printer *print;
     const Type *types; // for one use of a step, the host's type of each argument and then each result; may be NULL
     struct Binding *earlier;
-    bool lends;               // the step sets the `data` of its one result, to memory of its own
-    bool takes_device_memory; // the step's last argument and its results are not moved to the host
+    bool lends;               // the step sets the `data` of its arrays, to memory of its own on the back end's side
+    bool takes_device_memory; // its arguments and results are not moved to the host
+    int host_arguments;       // but this many of the first arguments are
 } Binding;
 
 // What sets a node apart from others with its operator and operands.
@@ -231,6 +233,10 @@ static inline Scalar constant_of(const Value *value) {
 // Whether `value` is that integer or bool constant.
 static inline bool is_integer(const Value *value, int64_t integer) {
     return is_constant(value) && !type_in(value->type, REALS) && constant_of(value).i == integer;
+}
+
+static inline bool is_claim(const Node *node) {
+    return node->op == OP_CALL && is_constant(node->operands.items[0]);
 }
 
 static inline Value *operand(const Node *node, int position) {

@@ -326,3 +326,7 @@ Value *ir_address(Builder *b, Scalar address) {
 Value *ir_call(Builder *b, Type type, Values address_and_arguments) {
     return shared_value(b, OP_CALL, type, address_and_arguments, (Traits){0});
 }
+
+Value *ir_claim(Builder *b, Value *address, Value *value) {
+    return ir_call(b, PLICA_I64, VALUES(ir_constant(b, PLICA_U64, (Scalar){0}), address, value));
+}

@@ -62,15 +62,18 @@ static plica_array view_scalar(const Call *call, const Value *value) {
 static plica_array view_array(const Invocation *invocation, int position, const Array *array) {
     const Type *types = invocation->step->traits.binding->types;
     Type type = types ? types[position] : array->type;
-    return plica_packed(array->data, type, array->rank - is_complex_type(type), array->shape);
+    plica_array view = plica_packed(array->data, type, array->rank - is_complex_type(type), array->shape);
+    view.flags |= array->on_device ? PLICA_ON_DEVICE : 0;
+    return view;
 }
 
 // `packed` receives a hold on each argument, or on a packed copy of it.
 static plica_status view_arguments(const Call *call, const Invocation *invocation, Array *packed) {
+    const Binding *binding = invocation->step->traits.binding;
     plica_status status = PLICA_OK;
     EACH (value, extern_arguments(invocation->step)) {
         Array *array = &packed[value_at];
-        bool stays = invocation->step->traits.binding->takes_device_memory && value_at == invocation->arg_count - 1;
+        bool stays = binding->takes_device_memory && value_at >= binding->host_arguments;
         array->buffer = NULL;
         if (value->rank)
             share_array(array, array_of(call, value));
@@ -93,7 +96,7 @@ static plica_status view_results(Call *call, const Invocation *invocation) {
         int64_t shape[MAX_RANK];
         integers_of(call, value->shape, shape);
         call->scalars[value->id] = (Scalar){0};
-        bool is_lent = invocation->step->traits.binding->lends;
+        bool is_lent = value->rank && invocation->step->traits.binding->lends;
         if (is_lent)
             expect_loan(call, value, shape);
         plica_status status = value->rank && !is_lent ? allocate_array(call, value, shape, true) : PLICA_OK;
@@ -129,10 +132,11 @@ static plica_status invoke(const Call *call, Invocation *invocation) {
     if (status)
         return error_at((unsigned)status <= PLICA_ERROR_INTERNAL ? status : PLICA_ERROR_EXTERN, step->site, NULL,
                         "the extern function `%s` failed with status %d", step->traits.binding->name, (int)status);
-    if (step->traits.binding->lends)
-        array_of(call, step->results.items[0])->data = invocation->views[invocation->arg_count].data;
-    EACH (value, step->results)
+    EACH (value, step->results) {
+        if (value->rank && step->traits.binding->lends)
+            array_of(call, value)->data = invocation->views[invocation->arg_count + value_at].data;
         call->scalars[value->id] = scalar_load(value->type, &call->scalars[value->id]);
+    }
     return PLICA_OK;
 }
 

@@ -20,4 +20,8 @@ void device_stay_current(void);
 // Does the work of plica_upload() or plica_download().
 plica_status engine_transfer(const Engine *engine, const plica_array *from, plica_array *to, bool uploads);
 
+// These do the work of plica_device_reserve() and plica_device_copy().
+plica_status engine_reserve(const Engine *engine, int64_t bytes, plica_array *room);
+plica_status engine_copy(const Engine *engine, const plica_array *from, const plica_array *to);
+
 #endif

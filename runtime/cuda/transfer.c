@@ -117,20 +117,58 @@ static plica_status copy_into_given(const Engine *engine, const plica_array *to,
                                                array_text(type, rank, room.shape).text);
 }
 
-plica_status engine_transfer(const Engine *engine, const plica_array *from, plica_array *to, bool uploads) {
-    if (!engine->device_pool)
-        return error_set(PLICA_ERROR_DEVICE, "this context runs on the CPU, and has no device to copy to or from");
+static plica_status check_device(const Engine *engine) {
+    return engine->device_pool
+               ? PLICA_OK
+               : error_set(PLICA_ERROR_DEVICE, "this context runs on the CPU, and has no device to copy to or from");
+}
+
+static plica_status import_source(const Engine *engine, const plica_array *from, const plica_array *to, Array *source) {
+    plica_status status = check_device(engine);
+    if (status)
+        return status;
     bool is_valid =
         from && is_type(from->type) && from->rank >= 0 && from->rank <= MAX_RANK - is_complex_type(from->type);
     if (!to || !is_valid)
         return error_set(PLICA_ERROR_ARGUMENT, "`from` or `to` is NULL, or `from` has no valid type and rank");
+    return import_array(engine, &(plica_parameter){"from", "an array", from->type, from->rank}, from, true, source);
+}
+
+plica_status engine_transfer(const Engine *engine, const plica_array *from, plica_array *to, bool uploads) {
     Array source = {0};
-    plica_status status =
-        import_array(engine, &(plica_parameter){"from", "an array", from->type, from->rank}, from, true, &source);
+    plica_status status = import_source(engine, from, to, &source);
     if (!status && source.on_device == uploads)
         return error_set(PLICA_ERROR_ARGUMENT, "`from` must be on the %s", uploads ? "host" : "device");
     if (status)
         return status;
     return to->flags & PLICA_ALLOCATE ? copy_into_new(engine, to, from->type, &source, uploads)
                                       : copy_into_given(engine, to, from->type, &source, uploads);
+}
+
+// ---- For the steps of an exchange ----
+
+plica_status engine_copy(const Engine *engine, const plica_array *from, const plica_array *to) {
+    Array source = {0};
+    plica_status status = import_source(engine, from, to, &source);
+    return status ? status : copy_into_given(engine, to, from->type, &source, to->flags & PLICA_ON_DEVICE);
+}
+
+plica_status engine_reserve(const Engine *engine, int64_t bytes, plica_array *room) {
+    plica_status status = check_device(engine);
+    if (status)
+        return status;
+    if (!room || bytes < 0)
+        return error_set(PLICA_ERROR_ARGUMENT, "`room` is NULL, or `bytes` is negative");
+    if (room->data && bytes <= room->capacity)
+        return PLICA_OK;
+    Array block;
+    pool_free(room->internal[0]);
+    *room = (plica_array){0};
+    driver_enter();
+    status =
+        allocate_packed(engine, &block, &(Array){.type = PLICA_U8, .rank = 1, .shape = {bytes}, .on_device = true});
+    driver_leave();
+    if (!status)
+        describe_block(room, PLICA_U8, &block, block.buffer);
+    return status;
 }

@@ -20,10 +20,19 @@ static plica_status run_host_function(Call *call, const Node *node) {
 
 // A step that takes the device's memory knows nothing of the stream.
 static plica_status run_bound_step(Call *call, const Node *step) {
-    if (!step->traits.binding->takes_device_memory)
+    if (!step->traits.binding->takes_device_memory && !step->traits.binding->lends)
         return run_host_function(call, step);
     plica_status status = await_device(call);
     return status ? status : walk_step(call, step);
+}
+
+// A claim that has left its kernel. The stream runs nothing beside it.
+static plica_status run_claim(Call *call, const Node *claim) {
+    const Value *found = claim->results.items[0];
+    Array word = {(char *)call->scalars[operand(claim, 1)->id].u, NULL, PLICA_I64, .on_device = true};
+    Array value = {(char *)&call->scalars[operand(claim, 2)->id], NULL, PLICA_I64};
+    plica_status status = fetch_scalar(call, found, &word);
+    return status || call->scalars[found->id].i ? status : device_copy(call->engine, &word, &value);
 }
 
 // One element of a kernel that spreads.
@@ -65,7 +74,7 @@ static plica_status run_any_step(Call *call, const Node *node) {
     case OP_READ: return read_on_host(call, node);
     case OP_STORE: return run_store(call, node);
     case OP_LITERAL: return run_on_host(call, node);
-    case OP_CALL:
+    case OP_CALL: return (is_claim(node) ? run_claim : run_host_function)(call, node);
     case OP_PRINT: return run_host_function(call, node);
     case OP_EXTERN: return run_bound_step(call, node);
     default: break;

@@ -38,6 +38,14 @@ START_TEST(an_object_for_the_cpu_is_refused) {
 }
 END_TEST
 
+// Building opens no driver, though a split for ranks would otherwise make its context current.
+START_TEST(a_gather_is_built_for_ranks) {
+    plica_recipe recipe = {"f", .source = "export fn f(x: i64[n]) -> i64[n] { gather(x, x) }", .cuda = true,
+                           .ranks = STRINGS("f(block) -> block"), .small = true};
+    EXPECT_OK(write_object(recipe, "/dev/null"));
+}
+END_TEST
+
 // The file that is found is no bitcode, so the error tells which one it was.
 START_TEST(libdevice_is_sought_only_for_maths) {
     const char *toolkit = BUILD_FOLDER "/tests/gpu/a [toolkit]";
@@ -61,6 +69,7 @@ int main(void) {
     for (int seed = 1; seed <= integer_setting("PLICA_COUNT", RANDOM_PROGRAMS); seed++)
         add_named_test(suite, FORMAT("seed %d", seed), launches, seed);
     ADD_TEST(suite, an_object_for_the_cpu_is_refused);
+    ADD_TEST(suite, a_gather_is_built_for_ranks);
     ADD_TEST(suite, libdevice_is_sought_only_for_maths);
     return run_named_tests(suite);
 }
