@@ -182,6 +182,20 @@ START_TEST(a_strided_result_gives_the_same_bits) {
 }
 END_TEST
 
+// The last stage would rather pack a strided input, which here is not there until the first stage has run.
+START_TEST(a_stage_reads_a_strided_result) {
+    Sample sample =
+        make_sample("export fn f(a: i64[m, n]) -> (i64[m, n], i64[m, n]) {"
+                    "    let spread = |x| stencil(x, CLAMP, |w| w[-1, -1] + 3 * w[1, 0] - w[0, 2] * w[1, 1]);"
+                    "    let (x, y) = (spread(a), spread(a * a)); (x, spread(x) + spread(y)) }",
+                    (Inputs){{0, 900, 301}});
+    plica_program *program = must_compile(2, sample.text);
+    expect_agreement(&sample, program, (Placement)_i);
+    plica_program_free(program);
+    free_sample(&sample);
+}
+END_TEST
+
 // Indices are loaded far ahead, to prefetch by; and a single row may be more than a strip should hold.
 static const struct {
     const char *text;
@@ -296,6 +310,7 @@ int main(void) {
     for (int seed = first; seed < first + count; seed++)
         add_named_test(suite, FORMAT("seed %d on %s", seed, processor_name(seed % processor_count())), agrees, seed);
     ADD_TEST(suite, a_strided_result_gives_the_same_bits);
+    ADD_TEST_FOR_EACH(suite, a_stage_reads_a_strided_result, REPEATED);
     ADD_TEST_FOR_EACH(suite, runs_in_strips, COUNT_OF(particular));
     ADD_TEST_FOR_EACH(suite, trips_that_differ_agree, COUNT_OF(looped));
     ADD_TEST_FOR_EACH(suite, a_traced_call_takes_the_same_switches, COUNT_OF(traced));

@@ -315,10 +315,20 @@ static double whole_buffered_bytes(const Runner *r) {
     return bytes;
 }
 
-// No stage may write over an input, since other strips read round its edges.
-static plica_status begin_stages(const Runner *r) {
+static bool fills_strided_result(const Runner *r, int stage) {
+    EACH (output, r->pipeline->stages.items[stage].outputs)
+        if (!is_packed(array_of(r->call, output)))
+            return true;
+    return false;
+}
+
+// No stage may write over an input, since other strips read round its edges. Nor may one follow a stage that fills a
+// strided result, which it might pack while that is still empty. `*all_begun` stays false then.
+static plica_status begin_stages(const Runner *r, bool *all_begun) {
     plica_status status = PLICA_OK;
     for (int stage = 0; stage < r->pipeline->stages.count && !status; stage++) {
+        if (stage && fills_strided_result(r, stage - 1))
+            return PLICA_OK;
         Launch *launch = r->launches[stage];
         bool was_repeatable = launch->repeatable;
         launch->repeatable = true;
@@ -327,6 +337,7 @@ static plica_status begin_stages(const Runner *r) {
         launch->buffered = NO_VALUES;
         launch->repeatable = was_repeatable;
     }
+    *all_begun = !status;
     return status;
 }
 
@@ -380,9 +391,10 @@ plica_status run_in_strips(Runner *r, bool *ran) {
     if (whole_bytes < (double)r->tuning->least_buffered_bytes || !is_enabled(switches_of(call), SWITCH_STRIPS))
         return status;
     Strips s = {r, pipeline->stages.count - 1, r->launches[pipeline->stages.count - 1]};
-    status = begin_stages(r);
-    s.margin = status ? 0 : find_margin(r);
-    int64_t strip_cost = 0, buffer_bytes = status ? 0 : shape_strips(&s, whole_bytes, &strip_cost);
+    bool all_begun = false;
+    status = begin_stages(r, &all_begun);
+    s.margin = all_begun ? find_margin(r) : 0;
+    int64_t strip_cost = 0, buffer_bytes = all_begun ? shape_strips(&s, whole_bytes, &strip_cost) : 0;
     *ran = buffer_bytes && take_switch(switches_of(call), SWITCH_STRIPS);
     if (!*ran) {
         EACH (stage, pipeline->stages)
