@@ -90,6 +90,21 @@ static void note_own_node(const Kernel *kernel, const Node *node, Profile *profi
         profile->only_ranks = find_ranking(node->body).op != OP_COUNT;
 }
 
+// Whether all reads of the array differ only in constants, as those of a record's members do.
+static bool reads_each_element_once(const Kernel *kernel, const Value *array) {
+    Values first = NO_VALUES;
+    EACH (access, kernel->accesses.list) {
+        if (!is_read_of(access, array))
+            continue;
+        first = first.count ? first : access.index;
+        EACH (coordinate, access.index)
+            if (coordinate != first.items[coordinate_at] &&
+                !(is_constant(coordinate) && is_constant(first.items[coordinate_at])))
+                return false;
+    }
+    return true;
+}
+
 Profile profile_kernel(Arena *arena, const Kernel *kernel) {
     const Region *body = kernel->node->body;
     Profiler p = {kernel, {.reads_once = NEW_ARRAY(arena, bool, kernel->arguments.count)}};
@@ -101,6 +116,6 @@ Profile profile_kernel(Arena *arena, const Kernel *kernel) {
     p.profile.is_one_chain = 3 * longest_chain(arena, body) >= kernel->weight.cost;
     EACH (argument, kernel->arguments)
         if (argument.role == ROLE_INPUT)
-            p.profile.reads_once[argument_at] = argument.in_step || count_uses(kernel->node, argument.value) <= 1;
+            p.profile.reads_once[argument_at] = argument.in_step || reads_each_element_once(kernel, argument.value);
     return p.profile;
 }

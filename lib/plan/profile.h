@@ -20,7 +20,7 @@ typedef struct Profile {
     bool selects;                 // the operator of a fold or a scan only picks one of its operands
     bool only_ranks;              // the only sink is such a fold, which goes by the least or greatest of one field
     bool pairs;                   // the operator of a fold neither commutes nor selects
-    bool *reads_once;             // by argument: it is an input that is read in step, or at only one place in the body
+    bool *reads_once;             // by argument: it is an input that is read in step, or as one element or record
 } Profile;
 
 static inline void include_element(ElementBytes *bytes, Type type, bool in_memory) {
