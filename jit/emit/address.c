@@ -34,6 +34,12 @@ Address address_of(Emitter *e, const View *view, const Term *index) {
     return address;
 }
 
+Address shift_address(Emitter *e, Address address, const Term *shifts) {
+    for (int axis = 0; axis < address.view->rank; axis++)
+        add_coordinate(e, &address, shifts[axis], address.view->strides[axis]);
+    return address;
+}
+
 int lane_stride(Address address) {
     int64_t stride;
     bool fixed = !address.offsets.varying && known_integer(address.stride, &stride);

@@ -48,24 +48,11 @@ Term emit_inside(Emitter *e, const Node *guard) {
                            : unary(e, OP_NOT, operand_below(e, guard, integer(e, 0), 0));
 }
 
-// A gathered index is seldom more than one turn out, as when it reads a `roll`, and then needs no division.
-static Term wrap_gathered(Emitter *e, Term x, Term size) {
-    Term turned = bring_back(e, OP_WRAP, x, size, (Range){-1, 1});
-    Variable place = variable(e, turned, true);
-    Branch far = rarely_begin(e, any_lane(e, unary(e, OP_NOT, binary(e, OP_INSIDE, turned, size)).ref));
-    set(e, place, binary(e, OP_WRAP, x, size));
-    if_end(e, far);
-    return get(e, place);
-}
-
 Term emit_border(Emitter *e, const Node *border) {
     Term wanted = term_of(e, operand(border, 0)), size = term_of(e, operand(border, 1));
     Range offset = offset_from_counter(border);
-    if (is_near_zero(offset, FEW))
-        return bring_back(e, border->op, wanted, size, offset);
-    bool is_gathered = border->op == OP_WRAP && wanted.varying && !is_constant(operand(border, 1));
-    return is_gathered && take_shortcut(e, SWITCH_NARROW_INDICES) ? wrap_gathered(e, wanted, size)
-                                                                  : binary(e, border->op, wanted, size);
+    return is_near_zero(offset, FEW) ? bring_back(e, border->op, wanted, size, offset)
+                                     : binary(e, border->op, wanted, size);
 }
 
 // ---- Reads ----

@@ -85,17 +85,10 @@ static bool is_harmless(const Emitter *e, const Region *region, int *left) {
     return true;
 }
 
-// Whether `region` only loads neighbouring elements, which a mask with no lane set does as cheaply as a branch skips.
-static bool only_loads_vectors(const Emitter *e, const Region *region) {
+// The READ of neighbouring elements that is all that `region` does, or NULL.
+static const Node *lone_vector_load(const Emitter *e, const Region *region) {
     const Node *read = region->nodes.count == 1 ? region->nodes.items[0] : NULL;
-    if (!read || read->op != OP_READ)
-        return false;
-    const View *view = e->views[operand(read, 0)->id];
-    bool is_contiguous = view->argument && has_unit_stride(view, view->rank - 1) && masks_natively(e, view->type);
-    EACH (coordinate, read_index(read))
-        is_contiguous &=
-            coordinate_at == view->rank - 1 ? term_of(e, coordinate).step == 1 : is_uniform(term_of(e, coordinate));
-    return is_contiguous;
+    return read && read->op == OP_READ && loads_one_vector(e, read) ? read : NULL;
 }
 
 // Runs `region` for the lanes where `wanted` holds, and returns its scalar yields, which are arbitrary in the others.
@@ -105,10 +98,14 @@ static Term *emit_where(Emitter *e, const Region *region, Term wanted) {
         emit_region(e, region);
         return terms_of(e, region->yields);
     }
+    const Node *read = wanted.varying ? lone_vector_load(e, region) : NULL;
+    if (read) {
+        bind_terms(e, read->results, (Term[]){read_where(e, read, wanted)});
+        return terms_of(e, region->yields);
+    }
     JoinedValues yields = new_joined_values(e, NULL, region->yields);
     LaneScope outer = enter_where(e, wanted);
-    bool is_unguarded = wanted.varying && only_loads_vectors(e, region);
-    Branch any = if_begin(e, is_unguarded ? truth(e, true) : wanted.varying ? any_lane(e, e->mask) : wanted);
+    Branch any = if_begin(e, wanted.varying ? any_lane(e, e->mask) : wanted);
     emit_region(e, region);
     put(e, yields, region->yields);
     if_end(e, any);
@@ -126,8 +123,22 @@ Term *emit_combine(Emitter *e, const Region *combine, const Term *left, const Te
     return emit_where(e, combine, wanted);
 }
 
+// Whether the branch gives an element or else zero, as a stencil's boundary often does. A masked load does all of that.
+static bool loads_or_gives_zero(const Emitter *e, const Node *node) {
+    const Node *read = lone_vector_load(e, node->body);
+    if (!read || is_safe_read(e, read) || node->otherwise->nodes.count ||
+        !values_equal(node->body->yields, read->results))
+        return false;
+    const Value *fill = node->otherwise->yields.items[0];
+    return is_constant(fill) && LLVMIsNull(term_of(e, fill).ref);
+}
+
 // Runs both sides, each in its own lanes. An array that the branch gives is one that both sides update in place.
 static void emit_masked_if(Emitter *e, const Node *node, Term condition) {
+    if (loads_or_gives_zero(e, node)) {
+        bind_terms(e, node->results, (Term[]){read_where(e, node->body->nodes.items[0], condition)});
+        return;
+    }
     const Term *yes = emit_where(e, node->body, condition);
     const Term *no = emit_where(e, node->otherwise, unary(e, OP_NOT, condition));
     EACH (result, node->results) {

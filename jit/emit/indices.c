@@ -150,6 +150,28 @@ static Term narrowly_if_small(Emitter *e, Op op, Type type, const Term *in) {
     return get(e, result);
 }
 
+// ---- Without a division while the values allow ----
+
+static bool may_spare_division(Op op, Type type, const Term *in) {
+    bool takes_remainder = op == OP_MOD && type_in(type, INTEGERS) && type_size(type) >= 4;
+    return takes_remainder && in[0].varying && is_uniform(in[1]) && !LLVMIsConstant(in[1].ref);
+}
+
+// A periodic index is seldom more than one turn out. No lane is near if the period is not positive.
+static Term remainder_if_near(Emitter *e, const Term *in) {
+    Term x = in[0], period = in[1];
+    Term turned = choose(e, binary(e, OP_GE, x, period), binary(e, OP_SUB, x, period), x);
+    Term is_near = binary(e, OP_LT, turned, period);
+    if (type_in(x.type, SIGNED))
+        is_near = binary(e, OP_AND, is_near, binary(e, OP_GT, turned, unary(e, OP_NEG, period)));
+    Variable result = variable(e, turned, true);
+    Branch far = if_begin(e, any_lane(e, mask_where(e, unary(e, OP_NOT, is_near))));
+    bool narrows = is_long(x.type) && take_shortcut(e, SWITCH_NARROW_INDICES);
+    set(e, result, (narrows ? narrowly_if_small : emit_plain_operation)(e, OP_MOD, x.type, in));
+    if_end(e, far);
+    return get(e, result);
+}
+
 bool emit_index_operation(Emitter *e, Op op, Type type, const Term *in, Term *result) {
     Term x = in[0];
     bool casts_integer = op == OP_CAST && type_in(x.type, INTEGERS) && type_in(type, INTEGERS);
@@ -161,6 +183,8 @@ bool emit_index_operation(Emitter *e, Op op, Type type, const Term *in, Term *re
         *result = narrow_linear(e, type, x);
     else if (casts_integer && x.varying && type == PLICA_I64)
         *result = widen(e, x);
+    else if (may_spare_division(op, type, in) && take_shortcut(e, SWITCH_NEAR_REMAINDERS))
+        *result = remainder_if_near(e, in);
     else if (is_slow_when_long(e, op, type, in) && take_shortcut(e, SWITCH_NARROW_INDICES))
         *result = narrowly_if_small(e, op, type, in);
     else

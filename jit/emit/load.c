@@ -48,7 +48,7 @@ static LLVMValueRef load_by_register(Emitter *e, Address address, int stride, in
     return concatenate(e, pieces, count);
 }
 
-// Scalar loads at scalar addresses beat a hardware gather.
+// Scalar loads at scalar addresses beat a hardware gather, even if the offsets must first leave their vector.
 static LLVMValueRef load_each(Emitter *e, Address address) {
     LLVMValueRef vector = LLVMConstNull(LLVMVectorType(memory_type(e, address.view->type), (unsigned)e->lanes));
     for (int lane = 0; lane < e->lanes; lane++) {
@@ -75,7 +75,7 @@ static LLVMValueRef load_lanes(Emitter *e, Address address, int stride) {
         return load_vector(e, type, address.base, address.view->per_lane ? NULL : e->mask);
     if (stride == -1)
         return reverse_lanes(e, load_vector(e, type, nth_address(e, address, e->lanes - 1), reverse_lanes(e, e->mask)));
-    if (e->mask || (address.offsets.varying && !has_home(address.offsets)))
+    if (e->mask)
         return gather(e, type, address.base, vector_of(e, address_offsets(e, address)));
     if (abs(stride) > MOST_FIXED_STRIDE || abs(stride) * type_size(type) > vector_bytes(e) / 2)
         return load_each(e, address);

@@ -36,6 +36,9 @@ typedef struct Address {
 
 Term view_elements(Emitter *e, const View *view);
 Address address_of(Emitter *e, const View *view, const Term *index);
+
+// Moves every lane along each axis by that uniform amount.
+Address shift_address(Emitter *e, Address address, const Term *shifts);
 bool is_contiguous(Address address);
 
 // Whether the elements along that axis are adjacent.

@@ -126,18 +126,33 @@ static Term read_speculatively(Emitter *e, const Node *read, Term *guesses, Term
     return get(e, element);
 }
 
-// In a loop, takes out of a varying sum a term that all lanes share, or gives 0. What is left is often the same in
-// every trip, so that each lane's address is found once.
+// Takes out of a varying sum a term that all lanes share, or gives 0. What is left is often the same for neighbouring
+// elements, or in every trip of a loop, so that each lane's address is found once.
 static Term take_shared_term(const Emitter *e, const Node *read, const Value *coordinate, Term *rest) {
-    const Node *owner = coordinate->region ? coordinate->region->owner : NULL;
-    bool is_in_loop =
-        owner && owner->op != OP_KERNEL && enclosing_kernel(coordinate->region) == enclosing_kernel(read->parent);
-    for (int side = 0; rest->varying && is_in_loop && made_by(coordinate, OP_ADD) && side < 2; side++)
+    if (!rest->varying || !made_by(coordinate, OP_ADD) ||
+        enclosing_kernel(coordinate->region) != enclosing_kernel(read->parent))
+        return integer(e, 0);
+    for (int side = 0; side < 2; side++)
         if (is_uniform(term_of(e, operand(coordinate->node, side)))) {
             *rest = term_of(e, operand(coordinate->node, !side));
+            rest->narrower = NULL; // nth_address() takes those for indices, which are not negative
             return term_of(e, operand(coordinate->node, side));
         }
     return integer(e, 0);
+}
+
+// Neighbours such as a[k] and a[k + 1], at a gathered k, then have the same offsets in their lanes.
+static Address gathered_address(Emitter *e, const Node *read, const View *view, const Term *index) {
+    Term own[MAX_RANK], shared[MAX_RANK];
+    bool shares = false;
+    EACH (coordinate, read_index(read)) {
+        own[coordinate_at] = index[coordinate_at];
+        shared[coordinate_at] = take_shared_term(e, read, coordinate, &own[coordinate_at]);
+        shares |= !is_known(shared[coordinate_at], 0);
+    }
+    if (!shares || !view->argument || view->table || view->flat || !take_shortcut(e, SWITCH_SHARE_OFFSETS))
+        return address_of(e, view, index);
+    return shift_address(e, address_of(e, view, own), shared);
 }
 
 // Reads a constant member of each lane's record if its members are adjacent, and otherwise gives no term.
@@ -167,7 +182,7 @@ static Term read_record(Emitter *e, const Node *read, const View *view, const Te
 
 static Term read_apart(Emitter *e, const Node *read, const View *view, const Term *index) {
     Term element = read_record(e, read, view, index);
-    return element.ref ? element : emit_load(e, address_of(e, view, index));
+    return element.ref ? element : emit_load(e, gathered_address(e, read, view, index));
 }
 
 // Adjacent rows are loaded whole, if every lane has one.
@@ -239,4 +254,23 @@ Term emit_read(Emitter *e, const Node *read) {
     Term element = read_in_lanes(e, read);
     leave_lanes(e, outer);
     return element;
+}
+
+bool loads_one_vector(const Emitter *e, const Node *read) {
+    const View *view = e->views[operand(read, 0)->id];
+    return view->argument && masks_natively(e, view->type) && reads_along_row(view, terms_of(e, read_index(read)));
+}
+
+// A masked load takes hundreds of cycles if its address is not mapped, even with no lane active. So a row that is out
+// of range gives way to the nearest one, which is found outside the loop along it.
+Term read_where(Emitter *e, const Node *read, Term wanted) {
+    const View *view = e->views[operand(read, 0)->id];
+    Term *index = terms_of(e, read_index(read));
+    for (int axis = 0; axis < view->rank - 1; axis++)
+        if (!is_in_range(e, read_index(read).items[axis], operand(read, 0)->shape.items[axis]))
+            index[axis] = binary(e, OP_CLAMP, index[axis], view->sizes[axis]);
+    LaneScope outer = enter_mask(e, mask_where(e, wanted));
+    Term loaded = emit_load(e, address_of(e, view, index));
+    leave_lanes(e, outer);
+    return loaded;
 }

@@ -30,4 +30,10 @@ bool is_safe_read(const Emitter *e, const Node *read);
 
 Term emit_read(Emitter *e, const Node *read);
 
+// Whether a READ is of neighbouring elements, which a mask with no lane set loads as cheaply as a branch skips them.
+bool loads_one_vector(const Emitter *e, const Node *read);
+
+// Such a READ in the lanes where `wanted` holds, which may be none. The others get zero.
+Term read_where(Emitter *e, const Node *read, Term wanted);
+
 #endif

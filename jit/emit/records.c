@@ -92,9 +92,7 @@ static Address address_for_all_lanes(Emitter *e, const View *view, const Term *i
 
 // Every member of a group makes the same loads, so LLVM keeps one set.
 Term load_from_records(Emitter *e, const View *view, const Term *index, const Term *shared, int member, int members) {
-    Address first = address_for_all_lanes(e, view, index);
-    for (int axis = 0; axis < view->rank; axis++)
-        first.base = address_past(e, first, LLVMBuildMul(e->builder, shared[axis].ref, view->strides[axis], ""));
+    Address first = shift_address(e, address_for_all_lanes(e, view, index), shared);
     int length = group_length(e, view->type, members), lanes = e->lanes;
     int start = (int)smaller(member / length * length, members - length);
     prefetch_next_records(e, address_of(e, view, index), member, members);

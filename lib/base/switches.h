@@ -100,7 +100,9 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
     X(BORDER_LOADS, "border_loads", KEEPS_BITS, "loads a vector that crosses a border without a gather")               \
     X(SPECULATE, "speculate", KEEPS_BITS, "tests whether a vector's indices are linear before it gathers")             \
     X(FLOAT_INDICES, "float_indices", KEEPS_BITS, "checks an index that is made from a float by one comparison")       \
-    X(NARROW_INDICES, "narrow_indices", KEEPS_BITS, "divides and converts small i64s in 32 bits, and wraps by adding") \
+    X(NARROW_INDICES, "narrow_indices", KEEPS_BITS, "divides and converts small i64s in 32 bits")                      \
+    X(SHARE_OFFSETS, "share_offsets", KEEPS_BITS, "gathers an element's neighbours by the element's own offsets")      \
+    X(NEAR_REMAINDERS, "near_remainders", KEEPS_BITS, "subtracts for a remainder that is at most one turn out")        \
     X(SHORT_ROWS, "short_rows", KEEPS_BITS, "loads and stores adjacent short rows as whole vectors")                   \
     X(IF_CONVERSION, "if_conversion", KEEPS_BITS, "runs a cheap, harmless branch in all lanes")                        \
     X(LOOP_MASKS, "loop_masks", KEEPS_BITS, "keeps a mask for each register in a loop that lanes leave apart")         \
