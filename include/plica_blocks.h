@@ -157,6 +157,9 @@ typedef struct plica_exchange {
     // PLICA_ON_DEVICE, as the step's results are. Its kernels have ended when the step is called. A `shift` need not
     // zero them. plica_split() then also makes the GPU's context current on its thread, if that has none.
     intptr_t takes_device_memory;
+
+    // (i64s...) -> a vector of those of each rank in turn. Without this step, `join` does that more slowly.
+    plica_callback *gather;
 } plica_exchange;
 
 // Makes a program whose first export runs `function` on a block. After the parameters of `function` it takes two i64s,

@@ -105,6 +105,15 @@ plica_status join_rows(void *post, const plica_array *args, int arg_count, plica
     return complete(link, whole);
 }
 
+plica_status gather_words(void *post, const plica_array *args, int arg_count, plica_array *results, int result_count) {
+    (void)result_count;
+    Link *link = &((Post *)post)->link;
+    int64_t *own = (int64_t *)results->data + (int64_t)link->rank * arg_count;
+    for (int at = 0; at < arg_count; at++)
+        own[at] = integer_of(&args[at]);
+    return complete(link, (Whole){place_of(results), arg_count * (int64_t)sizeof *own, NULL});
+}
+
 plica_status measure_rows(void *post, const plica_array *args, int arg_count, plica_array *results, int result_count) {
     (void)arg_count, (void)result_count;
     Link *link = &((Post *)post)->link;

@@ -39,15 +39,15 @@ typedef struct Line {
 // This rank's, on the grid.
 Line line_along(const Post *post, int axis);
 
-plica_callback shift_values, broadcast_values, measure_rows, join_rows;   // collect.c
-plica_callback send_edges, receive_halos, trade_faces;                    // halos.c
-plica_callback send_updates, receive_updates;                             // updates.c
-plica_callback count_runs, trade_runs;                                    // updates.c
-plica_callback fetch_box, return_box;                                     // boxes.c
-plica_callback forget_ghosts, recall_ghosts, settle_ghosts, count_ghosts; // lists.c
-plica_callback fetch_ghosts, trade_ghosts;                                // ghosts.c
-plica_callback lend_list;                                                 // tables.c
-plica_callback place_block, add_rim;                                      // grid.c
+plica_callback shift_values, broadcast_values, gather_words, measure_rows, join_rows; // collect.c
+plica_callback send_edges, receive_halos, trade_faces;                                // halos.c
+plica_callback send_updates, receive_updates;                                         // updates.c
+plica_callback count_runs, trade_runs;                                                // updates.c
+plica_callback fetch_box, return_box;                                                 // boxes.c
+plica_callback forget_ghosts, recall_ghosts, settle_ghosts, count_ghosts;             // lists.c
+plica_callback fetch_ghosts, trade_ghosts;                                            // ghosts.c
+plica_callback lend_list;                                                             // tables.c
+plica_callback place_block, add_rim;                                                  // grid.c
 
 // Unless `status` is an error, fills `arrays` from where they lie end to end. Gives the status of the step.
 static inline plica_status unpack(Link *link, plica_status status, Place next, const plica_array *arrays, int count) {

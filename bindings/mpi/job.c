@@ -37,11 +37,11 @@ static void add_block_arguments(plica_mpi_job *job) {
 
 static plica_status prepare(plica_mpi_job *job, const plica_function *function, const plica_part *arg_parts,
                             const plica_part *result_parts) {
-    plica_exchange exchange = {shift_values,        broadcast_values, measure_rows,    join_rows,     send_edges,
-                               receive_halos,       send_updates,     receive_updates, &job->post,    fetch_box,
-                               return_box,          count_runs,       trade_runs,      forget_ghosts, recall_ghosts,
-                               settle_ghosts,       count_ghosts,     fetch_ghosts,    lend_list,     trade_ghosts,
-                               job->post.grid.axes, place_block,      add_rim,         trade_faces,   true};
+    plica_exchange exchange = {
+        shift_values,    broadcast_values, measure_rows, join_rows,    send_edges,  receive_halos, send_updates,
+        receive_updates, &job->post,       fetch_box,    return_box,   count_runs,  trade_runs,    forget_ghosts,
+        recall_ghosts,   settle_ghosts,    count_ghosts, fetch_ghosts, lend_list,   trade_ghosts,  job->post.grid.axes,
+        place_block,     add_rim,          trade_faces,  true,         gather_words};
     job->signature = plica_function_signature(function);
     plica_status status = plica_split(function, arg_parts, result_parts, &exchange, &job->program);
     status = status ? status : make_lists(job, arg_parts, result_parts);

@@ -39,8 +39,6 @@ Values with_rows(Splitter *s, Values arrays, Value *rows) {
 
 Value *join_blocks(Splitter *s, Value *block, Value *cuts) {
     Values whole = with_rows(s, VALUES(block), total_rows(s, cuts));
-    if (made_by(block, OP_LITERAL)) // the host has made it, and will read the result
-        return exchange_like(s, s->exchange->join, VALUES(cuts, block), whole).items[0];
     return exchange_values(s, s->exchange->join, VALUES(cuts), VALUES(block), whole).items[0];
 }
 

@@ -128,8 +128,11 @@ static Value *gather_scalars(Splitter *s, Values scalars) {
     Values words = {0};
     EACH (scalar, scalars)
         PUSH(b->arena, words, to_word(b, scalar));
-    Value *cuts = even_cuts(s, ir_binary(b, OP_MUL, s->ranks, ir_index(b, scalars.count)));
-    return s->gathered = join_blocks(s, ir_literal(b, words), cuts);
+    Value *length = ir_with(b, OP_MUL, s->ranks, scalars.count);
+    if (!s->exchange->gather)
+        return s->gathered = join_blocks(s, ir_literal(b, words), even_cuts(s, length));
+    Values gathered = exchange_like(s, s->exchange->gather, words, VALUES(EXAMPLE(PLICA_I64, VALUES(length))));
+    return s->gathered = gathered.items[0];
 }
 
 static Values scalars_of_rank(Builder *b, Value *words, Value *rank, Values examples) {

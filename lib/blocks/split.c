@@ -345,7 +345,9 @@ static Function *split(Arena *arena, Splitter s) {
 }
 
 Function *split_for_ranks(Arena *arena, const Survey *survey, const plica_exchange *exchange) {
-    return split(arena, (Splitter){.survey = survey, .exchange = exchange});
+    Function *function = split(arena, (Splitter){.survey = survey, .exchange = exchange});
+    function->placing_count = function->body->parameters.count - survey->function->body->parameters.count;
+    return function;
 }
 
 Function *split_for_chunk(Arena *arena, const Survey *survey) {

@@ -185,6 +185,7 @@ typedef struct Function {
     plica_signature signature; // one entry for each of the body's parameters and yields
     Region *body;
     int value_count, node_count;
+    int placing_count;  // how many of the last parameters only say where a block lies, and so seldom change
     const Maths *maths; // of the processor that will run it; without them, maths functions are not folded
     bool for_gpu;       // its kernels will run on one, so the passes that suit only a CPU leave it alone
     bool has_fma;       // the processor that will run it has fused multiply-add
@@ -192,6 +193,10 @@ typedef struct Function {
 } Function;
 
 typedef LIST(Function *) Functions;
+
+static inline bool places_block(const Function *function, const Value *parameter) {
+    return parameter->position >= function->body->parameters.count - function->placing_count;
+}
 
 // A list of the values named, alive until the end of the enclosing block. The builder copies what it keeps.
 #define VALUES(...) ((Values){(Value *[]){__VA_ARGS__}, COUNT_OF(((Value *[]){__VA_ARGS__})), 0})

@@ -262,6 +262,7 @@ Function *rewrite(Rewriter *r, Arena *arena, const Function *function) {
     begin_copying(r, arena, function);
     r->fixed_axes = find_fixed_axes(arena, function);
     r->b.function->signature = function->signature;
+    r->b.function->placing_count = function->placing_count;
     r->b.function->maths = function->maths;
     r->b.function->for_gpu = function->for_gpu;
     r->b.function->has_fma = function->has_fma;

@@ -94,13 +94,21 @@ static void plan_node(const Node *node, void *state) {
         add_kernel(p, node);
 }
 
+static bool has_steady_operands(const Plan *plan, const Node *node) {
+    bool steady = true;
+    EACH (value, node->operands)
+        if (!value->node)
+            steady &= places_block(plan->function, value);
+        else if (!is_constant(value))
+            steady &= plan->steps[value->node->id].follows_shapes || plan->steps[value->node->id].reads_cut;
+    return steady;
+}
+
 static bool follows_shapes(const Plan *plan, const Node *node) {
     if (node->op == OP_DIM)
         return !operand(node, 0)->node;
-    bool follows = is_scalar_op(node->op) || node->op == OP_CHECK;
-    EACH (value, node->operands)
-        follows &= is_constant(value) || (value->node && plan->steps[value->node->id].follows_shapes);
-    return follows || node->op == OP_DECLARE;
+    bool is_scalar = is_scalar_op(node->op) || node->op == OP_CHECK;
+    return node->op == OP_DECLARE || (is_scalar && has_steady_operands(plan, node));
 }
 
 // The memory of an `inout` array is free for its next value once the step at which it dies has run.
@@ -157,8 +165,10 @@ Plan *make_plan(Arena *arena, const Function *function) {
     plan->lifetimes = find_lifetimes(arena, function);
     plan->steps = NEW_ARRAY(arena, Step, function->node_count);
     walk_region(function->body, plan_node, &(Planner){arena, plan, new_closer(arena, function)});
-    EACH (node, function->body->nodes)
+    EACH (node, function->body->nodes) {
         plan->steps[node->id].follows_shapes = follows_shapes(plan, node);
+        plan->steps[node->id].reads_cut = node->op == OP_READ && has_steady_operands(plan, node);
+    }
     hold_inouts(arena, plan);
     plan->alternates = NEW_ARRAY(arena, bool, function->value_count);
     walk_region(function->body, note_alternation, plan);

@@ -13,6 +13,7 @@ typedef struct Step {
     const Pipeline *pipeline; // for a KERNEL that starts one, or a loop that is one
     bool is_tiled;            // it is a stage of a looped pipeline
     bool follows_shapes;      // it stands outside all branches and loops, and needs only the arguments' sizes
+    bool reads_cut;           // while it gives what it last gave, its result counts as one of those sizes
 } Step;
 
 typedef struct Plan {

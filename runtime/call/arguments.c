@@ -105,8 +105,11 @@ plica_status bind_arguments(Call *call, const plica_array *args, int count) {
             call->knows_sizes &= args[at].shape[axis] == array_of(call, value)->shape[axis];
         status =
             import_array(call->engine, &function->signature.parameters[at], &args[at], true, array_of(call, value));
-        if (!status && !value->rank && !(args[at].flags & PLICA_ON_DEVICE))
-            call->scalars[value->id] = scalar_load(value->type, args[at].data);
+        if (status || value->rank || args[at].flags & PLICA_ON_DEVICE)
+            continue;
+        Scalar given = scalar_load(value->type, args[at].data);
+        call->knows_sizes &= !places_block(function, value) || given.i == call->scalars[value->id].i;
+        call->scalars[value->id] = given;
     }
     return status;
 }

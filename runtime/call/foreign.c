@@ -55,16 +55,20 @@ typedef struct Invocation {
     plica_array *views; // the arguments, and then the results
 } Invocation;
 
-static plica_array view_scalar(const Call *call, const Value *value) {
-    return plica_packed(&call->scalars[value->id], value->type, 0, NULL);
-}
-
-static plica_array view_array(const Invocation *invocation, int position, const Array *array) {
+// It writes each view where it belongs, since copying one that has just been written in small parts would stall.
+static void set_view(const Call *call, const Invocation *invocation, int position, const Value *value,
+                     const Array *array) {
+    plica_array *view = &invocation->views[position];
+    *view = (plica_array){&call->scalars[value->id], value->type, .capacity = 1};
+    if (!value->rank)
+        return;
     const Type *types = invocation->step->traits.binding->types;
-    Type type = types ? types[position] : array->type;
-    plica_array view = plica_packed(array->data, type, array->rank - is_complex_type(type), array->shape);
-    view.flags |= array->on_device ? PLICA_ON_DEVICE : 0;
-    return view;
+    view->data = array->data;
+    view->type = types ? types[position] : array->type;
+    view->rank = array->rank - is_complex_type(view->type);
+    view->flags = array->on_device ? PLICA_ON_DEVICE : 0;
+    for (int axis = 0; axis < view->rank; axis++)
+        view->capacity = (int64_t)((uint64_t)view->capacity * (uint64_t)(view->shape[axis] = array->shape[axis]));
 }
 
 // `packed` receives a hold on each argument, or on a packed copy of it.
@@ -79,7 +83,7 @@ static plica_status view_arguments(const Call *call, const Invocation *invocatio
             share_array(array, array_of(call, value));
         if (value->rank && !status && ((array->on_device && !stays) || !is_packed(array)))
             status = move_to_temporary(call, array, array->on_device && stays);
-        invocation->views[value_at] = value->rank ? view_array(invocation, value_at, array) : view_scalar(call, value);
+        set_view(call, invocation, value_at, value, array);
     }
     return status;
 }
@@ -102,9 +106,7 @@ static plica_status view_results(Call *call, const Invocation *invocation) {
         plica_status status = value->rank && !is_lent ? allocate_array(call, value, shape, true) : PLICA_OK;
         if (status)
             return status;
-        int position = invocation->arg_count + value_at;
-        invocation->views[position] =
-            value->rank ? view_array(invocation, position, array_of(call, value)) : view_scalar(call, value);
+        set_view(call, invocation, invocation->arg_count + value_at, value, array_of(call, value));
     }
     return PLICA_OK;
 }

@@ -164,6 +164,14 @@ static plica_status set_scalar(const Call *call, const Node *node, Scalar result
     return PLICA_OK;
 }
 
+// Once a cut has moved, nothing that follows from the sizes is known.
+static plica_status run_read(Call *call, const Node *read) {
+    Scalar element = read_element(call, read);
+    if (call->plan->steps[read->id].reads_cut)
+        call->knows_sizes &= element.i == call->scalars[read->results.items[0]->id].i;
+    return set_scalar(call, read, element);
+}
+
 plica_status walk_step(Call *call, const Node *node) {
     if (is_scalar_op(node->op))
         return op_has(node->op, LIBRARY) ? run_maths(call, node) : set_scalar(call, node, evaluate(call, node));
@@ -172,7 +180,7 @@ plica_status walk_step(Call *call, const Node *node) {
         return set_scalar(call, node, (Scalar){.i = array_of(call, operand(node, 0))->shape[node->traits.axis]});
     case OP_ADDRESS: return set_scalar(call, node, node->traits.constant);
     case OP_CALL: return set_scalar(call, node, call_scalar_function(call, node));
-    case OP_READ: return set_scalar(call, node, read_element(call, node));
+    case OP_READ: return run_read(call, node);
     case OP_DECLARE: return PLICA_OK;
     case OP_CHECK: return run_check(call, node);
     case OP_PRINT: return run_print(call, node);
