@@ -37,8 +37,7 @@ static void note_narrow_share(const Node *node, void *state) {
 void optimise_and_survey(Arena *arena, Survey *survey) {
     Attempt a = {arena, survey, survey->grid_axes ? survey->function : set_parts_aside(arena, survey->function)};
     attempt_without(&a, SWITCH_COMPILE_LOOPS); // a loop inside a kernel would need its state whole
-    if (!survey->grid_axes)
-        walk_region(survey->function->body, note_narrow_share, &a);
+    walk_region(survey->function->body, note_narrow_share, &a);
     if (a.widens_sums)
         attempt(&a);
     if (survey->is_tangled)

@@ -15,8 +15,10 @@ typedef struct GridSplitter {
 
     // Of the kernel being copied.
     const Node *kernel;
-    Values reaches, wraps; // by axis
-    Value **rimmed;        // by old array
+    int kernel_axes[MAX_RANK]; // by axis
+    Values extents;            // by axis: how much of the block it covers
+    Values reaches, wraps;     // by axis
+    Value **rimmed;            // by old array
     bool reads_rims;
     Values corner;  // of the piece, within the block
     Values outputs; // of its sinks in turn: for a piece of several, what the earlier ones have made
@@ -31,6 +33,22 @@ static Values in_block(const GridSplitter *g, Values sizes) {
 static Values moved(GridSplitter *g, Values index, Op op, Values amounts) {
     EACH (amount, amounts)
         index = replaced(&g->s, index, amount_at, ir_binary(&g->s.r.b, op, index.items[amount_at], amount));
+    return index;
+}
+
+// `values` are by the kernel's axes, and `amounts` by the grid's.
+static Values placed(GridSplitter *g, Values values, Values amounts) {
+    EACH (amount, amounts)
+        values = replaced(&g->s, values, g->kernel_axes[amount_at], amount);
+    return values;
+}
+
+// The same for amounts that are added to an index.
+static Values shifted(GridSplitter *g, Values index, Values amounts) {
+    EACH (amount, amounts) {
+        int axis = g->kernel_axes[amount_at];
+        index = replaced(&g->s, index, axis, ir_binary(&g->s.r.b, OP_ADD, index.items[axis], amount));
+    }
     return index;
 }
 
@@ -71,14 +89,17 @@ static void permute_on_grid(GridSplitter *g, const Node *permute) {
     copy_node_with(r, permute, values_join(r->b.arena, operands, values_join(r->b.arena, VALUES(keep), index)));
 }
 
-static bool is_share(const Node *node) {
-    return node->op == OP_FOLD && node->traits.whole;
+static bool is_share(const GridSplitter *g, const Node *node) {
+    return passage_of(&g->s, node) == PASS_PARTIAL;
 }
 
 static Values sink_of_piece(GridSplitter *g, const Node *sink) {
     Rewriter *r = &g->s.r;
     Values values = copies_of(r, sink_values(sink));
-    if (is_share(sink))
+    if (sink->op == OP_PERMUTE)
+        return ir_permute(&r->b, values, g->s.shares[sink->id].targets, copy_of(r, sink_keep(sink)),
+                          copies_of(r, permute_index(sink)), copy_operator(r, sink, values), sink->traits);
+    if (is_share(g, sink))
         return ir_fold(&r->b, values, identities(&g->s, sink), copy_operator(r, sink, values), sink->traits);
     if (!g->outputs.count) {
         copy_node(r, sink);
@@ -138,20 +159,20 @@ static bool add_rims(GridSplitter *g, bool is_hollow) {
 // Runs the kernel from the `corner` of the block up to `end`, and adds what it makes to the outputs.
 static void run_box(GridSplitter *g, Values corner, Values end) {
     Rewriter *r = &g->s.r;
-    Values sizes = values_join(r->b.arena, moved(g, end, OP_SUB, corner),
-                               values_from(copies_of(r, kernel_sizes(g->kernel)), g->axes));
+    Values sizes = placed(g, copies_of(r, kernel_sizes(g->kernel)), moved(g, end, OP_SUB, corner));
     Value *offsets = kernel_offsets(g->kernel);
     Node *kernel = ir_begin_kernel(&r->b, sizes, offsets ? copy_of(r, offsets) : NULL);
     g->corner = corner;
     g->made = NO_VALUES;
-    copy_region(r, g->kernel->body, moved(g, moved(g, kernel->body->parameters, OP_ADD, corner), OP_ADD, g->firsts));
+    copy_region(r, g->kernel->body, shifted(g, shifted(g, kernel->body->parameters, corner), g->firsts));
     ir_end_kernel(&r->b, kernel);
     int done = 0;
     EACH (sink, g->kernel->body->nodes) {
         int width = is_sink(sink) ? sink->results.count : 0;
-        Values both = is_share(sink) && g->outputs.count ? operate(&g->s, sink, values_slice(g->outputs, done, width),
-                                                                   values_slice(g->made, done, width))
-                                                         : NO_VALUES;
+        Values both =
+            is_share(g, sink) && g->outputs.count
+                ? operate(&g->s, sink, values_slice(g->outputs, done, width), values_slice(g->made, done, width))
+                : NO_VALUES;
         EACH (field, both)
             g->made.items[done + field_at] = field;
         done += width;
@@ -165,15 +186,16 @@ static Values first_outputs(GridSplitter *g) {
     EACH (sink, g->kernel->body->nodes)
         EACH (result, is_sink(sink) ? sink->results : NO_VALUES)
             PUSH(b->arena, outputs,
-                 is_share(sink) ? identities(&g->s, sink).items[result_at] : ir_blank(b, result->type, sizes));
+                 is_share(g, sink) ? identities(&g->s, sink).items[result_at] : ir_blank(b, result->type, sizes));
     return outputs;
 }
 
 // The faces share one kernel, in a loop.
 static void run_in_pieces(GridSplitter *g) {
     Builder *b = &g->s.r.b;
-    Values low = moved(g, g->reaches, OP_MIN, g->counts);
-    Values high = moved(g, moved(g, g->counts, OP_SUB, g->reaches), OP_MAX, low), corner = {0}, end = {0};
+    Values low = moved(g, g->reaches, OP_MIN, g->extents);
+    Values high = moved(g, moved(g, moved(g, g->counts, OP_SUB, g->reaches), OP_MIN, g->extents), OP_MAX, low);
+    Values corner = {0}, end = {0};
     g->outputs = first_outputs(g);
     run_box(g, low, high);
     unsigned *fixed_axes = NEW_ARRAY(b->arena, unsigned, g->outputs.count);
@@ -185,7 +207,7 @@ static void run_in_pieces(GridSplitter *g) {
         Value *is_near = ir_binary(b, OP_EQ, face, ir_index(b, 0)), *is_far = ir_binary(b, OP_EQ, face, ir_index(b, 1));
         Value *is_done = ir_binary(b, OP_GT, face, ir_index(b, 1)), *lo = low.items[axis], *hi = high.items[axis];
         PUSH(b->arena, corner, ir_select(b, is_done, lo, ir_select(b, is_far, hi, ir_index(b, 0))));
-        PUSH(b->arena, end, ir_select(b, is_done, hi, ir_select(b, is_near, lo, g->counts.items[axis])));
+        PUSH(b->arena, end, ir_select(b, is_done, hi, ir_select(b, is_near, lo, g->extents.items[axis])));
     }
     g->outputs = loop_state(loop);
     g->reads_rims = true;
@@ -193,29 +215,76 @@ static void run_in_pieces(GridSplitter *g) {
     g->outputs = ir_end_loop(b, loop, g->outputs);
 }
 
+// A kernel that is longer than the grid would read past its end, on elements that no rank has.
+static void find_extents(GridSplitter *g) {
+    Builder *b = &g->s.r.b;
+    Values sizes = copies_of(&g->s.r, kernel_sizes(g->kernel));
+    Value *zero = ir_index(b, 0), *is_empty = ir_bool(b, false);
+    EACH (size, sizes)
+        is_empty = ir_binary(b, OP_OR, is_empty, ir_binary(b, OP_EQ, size, zero));
+    g->extents = g->counts;
+    EACH (total, g->totals) {
+        Value *size = sizes.items[g->kernel_axes[total_at]];
+        if (size == total)
+            continue;
+        ir_check(b, ir_binary(b, OP_OR, is_empty, ir_binary(b, OP_LE, size, total)),
+                 (Fault){PLICA_ERROR_INDEX, "this reads {} places along an axis of size {}"}, VALUES(size, total));
+        Value *left = ir_binary(b, OP_MAX, ir_binary(b, OP_SUB, size, g->firsts.items[total_at]), zero);
+        g->extents = replaced(&g->s, g->extents, total_at, ir_binary(b, OP_MIN, left, g->counts.items[total_at]));
+    }
+}
+
+// From the folds of this block's `rows` to arrays for all the kernel's rows, with identities for those of other blocks.
+static Values among_all_rows(GridSplitter *g, const Node *fold, Values rows) {
+    Splitter *s = &g->s;
+    Builder *b = &s->r.b;
+    Values sizes = copies_of(&s->r, kernel_sizes(g->kernel));
+    Values targets = filled(s, identities(s, fold), values_slice(sizes, 0, sizes.count - 1));
+    Node *kernel = ir_begin_kernel(b, rows.items[0]->shape, NULL);
+    Values own = kernel->body->parameters;
+    Values index =
+        values_slice(shifted(g, values_join(b->arena, own, VALUES(ir_index(b, 0))), g->firsts), 0, own.count);
+    Values all =
+        ir_permute(b, read_each(s, rows, own), targets, ir_bool(b, true), index, NULL, (Traits){.distinct = true});
+    ir_end_kernel(b, kernel);
+    return all;
+}
+
+static Values combine_blocks(GridSplitter *g, const Node *sink, Values own) {
+    Splitter *s = &g->s;
+    if (sink->op == OP_FOLD && own.items[0]->rank)
+        own = among_all_rows(g, sink, own);
+    Partial all = combine_all(s, sink, (Partial){ir_bool(&s->r.b, true), own});
+    return after_seeds(s, sink, copies_of(&s->r, sink->op == OP_FOLD ? sink_seeds(sink) : permute_targets(sink)), all)
+        .fields;
+}
+
 static void split_grid_kernel(GridSplitter *g, const Node *kernel) {
     Splitter *s = &g->s;
     Sinks sinks = sinks_of(kernel);
-    bool goes_in_pieces = !works_by_rows(sinks) && !sinks.stores_arrays && sinks.count;
+    bool goes_in_pieces = !works_by_rows(sinks) && !sinks.permutes && !sinks.stores_arrays && sinks.count;
     g->kernel = kernel;
     g->outputs = NO_VALUES;
+    find_extents(g);
+    EACH (sink, kernel->body->nodes)
+        if (sink->op == OP_PERMUTE)
+            s->shares[sink->id].targets =
+                filled(s, identities(s, sink), copy_of(&s->r, permute_targets(sink).items[0])->shape);
     bool has_rims = add_rims(g, goes_in_pieces);
     g->reads_rims = !goes_in_pieces;
     if (has_rims && goes_in_pieces)
         run_in_pieces(g);
     else
-        run_box(g, repeated(g, ir_index(&s->r.b, 0)), g->counts);
-    g->kernel = NULL;
+        run_box(g, repeated(g, ir_index(&s->r.b, 0)), g->extents);
     Values outputs = g->outputs;
     EACH (sink, kernel->body->nodes) {
         if (!is_sink(sink))
             continue;
-        Partial own = {ir_bool(&s->r.b, true), values_slice(outputs, 0, sink->results.count)};
+        Values own = values_slice(outputs, 0, sink->results.count);
         outputs = values_from(outputs, sink->results.count);
-        if (is_share(sink))
-            own = after_seeds(s, sink, copies_of(&s->r, sink_seeds(sink)), combine_all(s, sink, own));
-        set_copies(&s->r, sink->results, own.fields);
+        set_copies(&s->r, sink->results, is_share(g, sink) ? combine_blocks(g, sink, own) : own);
     }
+    g->kernel = NULL;
 }
 
 // ---- The whole function ----
@@ -258,7 +327,7 @@ static bool split_grid_node(Rewriter *r, const Node *node) {
         permute_on_grid(g, node);
     else if (is_sink(node) && node->parent->owner == g->kernel)
         g->made = values_join(r->b.arena, g->made, sink_of_piece(g, node));
-    else if (node->op == OP_KERNEL && !enclosing_kernel(node->parent) && spans_grid(survey, kernel_sizes(node)))
+    else if (node->op == OP_KERNEL && !enclosing_kernel(node->parent) && lies_on_grid(survey, node, g->kernel_axes))
         split_grid_kernel(g, node);
     else
         return split_stencil_loop(g, node);
@@ -288,6 +357,7 @@ Function *split_for_grid(Arena *arena, const Survey *survey, const plica_exchang
     GridSplitter g = {{{split_grid_node, .faithful = true}, survey, free_finder(arena, function), exchange},
                       survey->grid_axes,
                       .rimmed = NEW_ARRAY(arena, Value *, function->value_count)};
+    g.s.shares = NEW_ARRAY(arena, BlockShare, function->node_count);
     begin_copying(&g.s.r, arena, function);
     copy_parameters(&g.s);
     place_block(&g);

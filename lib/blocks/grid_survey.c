@@ -1,5 +1,5 @@
-// Which functions can run on blocks that are cut along several axes: those of maps, stencils, folds whose order does
-// not matter, and updates at given places.
+// Which functions can run on blocks that are cut along several axes: those of maps, stencils, folds and permutes into
+// whole arrays whose order does not matter, and updates at given places.
 #include "lib/blocks/survey.h"
 
 static const char USE_ROWS[] = "pass blocks of rows, as PLICA_BLOCK";
@@ -28,6 +28,50 @@ static void mark_node(const Node *node, void *state) {
         mark_values(state, loop_state(node));
 }
 
+// ---- Kernels ----
+
+typedef struct AxisSearch {
+    const Survey *survey;
+    const Node *kernel;
+    int *axes;
+    bool found;
+} AxisSearch;
+
+static bool is_shifted_index(const Node *kernel, const Value *coordinate) {
+    Affine form = affine_of(coordinate, kernel->body);
+    return form.count == 1 && own_axis(kernel, form.summands[0].value) >= 0;
+}
+
+// An axis of the kernel is no longer than the grid's if it has the same size, or if every element reads along it.
+static void take_axes_of_read(const Node *read, void *state) {
+    AxisSearch *a = state;
+    if (a->found || read->op != OP_READ || !is_cut(a->survey, operand(read, 0)))
+        return;
+    unsigned taken = 0;
+    for (int axis = 0; axis < a->survey->grid_axes; axis++) {
+        int own = a->axes[axis] = reach_along(a->kernel, read, axis).axis;
+        if (own < 0 || taken >> own & 1)
+            return;
+        bool is_sure = read->parent == a->kernel->body && is_shifted_index(a->kernel, read_index(read).items[axis]);
+        if (!is_sure && operand(a->kernel, own) != first_on_grid(a->survey)->shape.items[axis])
+            return;
+        taken |= 1U << own;
+    }
+    a->found = true;
+}
+
+bool lies_on_grid(const Survey *survey, const Node *kernel, int *axes) {
+    AxisSearch search = {survey, kernel, axes};
+    bool makes_blocks = false;
+    EACH (node, kernel->body->nodes)
+        makes_blocks |= is_sink(node) && any_cut(survey, node->results);
+    if (!makes_blocks)
+        walk_region(kernel->body, take_axes_of_read, &search);
+    for (int axis = 0; !search.found && axis < survey->grid_axes; axis++)
+        axes[axis] = axis;
+    return search.found || spans_grid(survey, kernel_sizes(kernel));
+}
+
 // ---- What is refused ----
 
 static void require_alike(Surveyor *s, const Node *node, Values some, Values others) {
@@ -43,26 +87,35 @@ static void require_whole(Surveyor *s, const Node *node, Values values) {
 }
 
 static void check_read(Surveyor *s, const Node *kernel, const Node *read) {
-    bool is_near = spans_grid(s->survey, kernel_sizes(kernel));
+    int axes[MAX_RANK];
+    bool is_near = lies_on_grid(s->survey, kernel, axes);
     for (int axis = 0; axis < s->survey->grid_axes; axis++)
-        is_near &= reach_along(kernel, read, axis).axis == axis;
+        is_near &= reach_along(kernel, read, axis).axis == axes[axis];
     if (!is_near)
         refuse_step(s, read, "this reads elements that are not neighbours of its own", USE_ROWS);
 }
 
 static void check_sink(Surveyor *s, const Node *kernel, const Node *sink) {
     const Survey *survey = s->survey;
-    if (!spans_grid(survey, kernel_sizes(kernel))) {
+    int axes[MAX_RANK];
+    if (!lies_on_grid(survey, kernel, axes)) {
         require_whole(s, sink, sink->op == OP_PERMUTE ? NO_VALUES : sink->results);
         if (sink->op == OP_PERMUTE)
             require_alike(s, sink, sink->results, permute_targets(sink));
         return;
     }
-    bool has_own_rows = kernel_sizes(kernel).count > survey->grid_axes;
-    bool is_local = sink->op == OP_STORE || (sink->op != OP_PERMUTE && has_own_rows && !sink->traits.whole);
-    if (sink->op == OP_FOLD && sink->traits.whole && !is_known_operator(sink->body))
-        refuse_step(s, sink, "this fold needs its elements in order", USE_ROWS);
-    else if (!is_local && !(sink->op == OP_FOLD && sink->traits.whole))
+    bool has_own_rows = !sink->traits.whole && sink->op != OP_PERMUTE;
+    for (int axis = 0; axis < survey->grid_axes; axis++)
+        has_own_rows &= axes[axis] != kernel_sizes(kernel).count - 1;
+    bool is_whole = is_sink(sink) && !any_cut(survey, sink->results);
+    bool combines = is_whole && !kernel->traits.segmented && (sink->op == OP_FOLD || sink->op == OP_PERMUTE);
+    if (combines && is_known_operator(sink->body))
+        survey->passages[sink->id] = PASS_PARTIAL;
+    else if (combines)
+        refuse_step(s, sink, "this needs its elements in order", USE_ROWS);
+    else if (is_whole)
+        refuse_step(s, sink, "this makes an array that does not have the grid's sizes", USE_ROWS);
+    else if (sink->op != OP_STORE && !has_own_rows)
         refuse_step(s, sink, "this combines or moves elements along an axis that is cut", USE_ROWS);
 }
 
@@ -113,6 +166,7 @@ void survey_grid(Arena *arena, Survey *survey) {
     if (!first_on_grid(survey))
         arena_fail(arena, error_set(PLICA_ERROR_ARGUMENT, "a result is PLICA_GRID, but no argument is"));
     survey->refusal = NULL;
+    survey->passages = NEW_ARRAY(arena, Passage, function->node_count);
     survey->cut = NEW_ARRAY(arena, bool, function->value_count);
     EACH (parameter, function->body->parameters) {
         plica_part part = survey->arg_parts[parameter_at];

@@ -57,7 +57,7 @@ static bool can_update_rims(const LoopCheck *c, const Node *permute) {
 
 static bool suits_rims(const LoopCheck *c, const Node *sink) {
     if (!any_cut(c->survey, sink->results))
-        return !c->loop->kernels[c->kernel->id].is_cut && !(c->survey->passages && c->survey->passages[sink->id]);
+        return !c->loop->kernels[c->kernel->id].is_cut && !c->survey->passages[sink->id];
     return sink->op == OP_PERMUTE ? can_update_rims(c, sink) : sink->op == OP_STORE && !store_inner_sizes(sink).count;
 }
 

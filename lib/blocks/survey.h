@@ -74,9 +74,13 @@ void survey_blocks(Arena *arena, Survey *survey);
 // The same for blocks on a grid, for which it finds only what is cut.
 void survey_grid(Arena *arena, Survey *survey);
 
-// The first of the function's arguments on the grid. Just the arrays and kernels that begin with its sizes are cut.
+// The first of the function's arguments on the grid. Just the arrays that begin with its sizes are cut.
 const Value *first_on_grid(const Survey *survey);
 bool spans_grid(const Survey *survey, Values sizes);
+
+// Whether an outermost kernel is cut. If so, this gives its axis for each of the grid's. One that makes no blocks may
+// be shorter than the grid, as a fold of the interior is, and may have its axes in any order.
+bool lies_on_grid(const Survey *survey, const Node *kernel, int *axes);
 
 // The same for an optimised copy of the function. If that cannot run, it fails through the arena with the reason.
 void optimise_and_survey(Arena *arena, Survey *survey);
