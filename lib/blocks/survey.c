@@ -47,7 +47,11 @@ static Passage survey_permute(Surveyor *s, const Node *permute, int axis) {
         return in_step ? PASS_NOTHING : PASS_UPDATES;
     if (s->survey->streams)
         return needs_stripes(permute, axis) ? PASS_STRIPES : PASS_PARTIAL;
-    return is_known_operator(permute->body) ? PASS_PARTIAL : PASS_UPDATES;
+    if (is_known_operator(permute->body))
+        return PASS_PARTIAL;
+    if (!is_constant(length_of(result))) // it is cut while the updates are made, and so may as well stay so
+        wish(s, result);
+    return PASS_UPDATES;
 }
 
 static Passage survey_sink(Surveyor *s, const Node *node, int axis) {
@@ -96,12 +100,30 @@ static void wish_for_read(const Node *node, void *state) {
         wish(w->s, operand(node, 0));
 }
 
-// An array as long as a cut argument may well be too large for one rank. With no such argument, any length may be.
+// Whether `length` is `rows`, or is scaled or shifted from it, as n + 1 and 2 * n are.
+static bool grows_with(const Value *length, const Value *rows, int depth) {
+    enum { MOST_DEPTH = 4 };
+    if (length == rows || !length->node || depth == MOST_DEPTH)
+        return length == rows;
+    switch (length->node->op) {
+    case OP_ADD:
+    case OP_MUL:
+    case OP_MAX: return grows_with(left_of(length), rows, depth + 1) || grows_with(right_of(length), rows, depth + 1);
+    case OP_SUB:
+    case OP_SHL:
+    case OP_SHR:
+    case OP_DIV:
+    case OP_QUOTIENT: return grows_with(left_of(length), rows, depth + 1);
+    default: return false;
+    }
+}
+
+// An array that grows with a cut argument may well be too large for one rank. With no such argument, any length may be.
 static bool may_be_long(const Survey *survey, const Value *length) {
     bool has_blocks = false, found = false;
     EACH (parameter, survey->function->body->parameters) {
         has_blocks |= is_cut(survey, parameter);
-        found |= is_cut(survey, parameter) && length_of(parameter) == length;
+        found |= is_cut(survey, parameter) && grows_with(length, length_of(parameter), 0);
     }
     return has_blocks ? found : !is_constant(length);
 }

@@ -346,10 +346,12 @@ static void close_single(Single single) {
 // ---- Deep halos ----
 
 static int sends;
+static int64_t bytes_sent;
 
 PLICA_API int MPI_Isend(const void *data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
                         MPI_Request *request) {
     sends++;
+    bytes_sent += count;
     return PMPI_Isend(data, count, type, to, tag, comm, request);
 }
 
@@ -698,7 +700,24 @@ static void run_long_strided(const char *path, const char *const *names) {
     plica_program_free(program);
 }
 
+// The arrays within have lengths that no argument has. Joining one would send a block's worth.
+static void keep_new_lengths_cut(const char *body, int64_t expected) {
+    enum { LENGTH = 4096 };
+    static int64_t x[LENGTH];
+    int64_t result;
+    for (int at = 0; at < LENGTH; at++)
+        x[at] = 2;
+    Single single = must_open(FORMAT("export fn f(x: i64[n]) -> i64 { %s }", body), PLICA_BLOCK, PLICA_WHOLE);
+    bytes_sent = 0;
+    expect_status(call_single(single, PLICA_ARRAY(x, LENGTH), PLICA_SCALAR(&result)), PLICA_OK, "");
+    INSIST(result == expected * LENGTH * ranks, "the result is %lld", (long long)result);
+    INSIST(bytes_sent < LENGTH, "%lld bytes were sent", (long long)bytes_sent);
+    close_single(single);
+}
+
 static void test_sizes(void) {
+    keep_new_lengths_cut("sum(expand(x, |v| v, |v, j| v + j))", 5);
+    keep_new_lengths_cut("count(bincount(cumsum(x), 2 * n + 1) == 1)", 1);
     count_far();
     pass_bytes(20 << 20);
     cut_as_the_results_are();
