@@ -89,6 +89,7 @@ static plica_exchange numbered_exchange(void) {
     plica_exchange exchange = {0};
     memcpy(&exchange, steps, sizeof steps);
     exchange.user = NULL;
+    exchange.gather = NULL; // so that a built fold asks no more of an exchange than every one has
     return exchange;
 }
 
