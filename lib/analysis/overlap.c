@@ -157,15 +157,21 @@ static bool misses_later(const Node *loop, Values early, Values late) {
     return false;
 }
 
-// Whether, along some axis, both are places in rows of one length, at which the loop's counter is the column.
+// NULL unless the coordinate is a place in some row, at that column.
+static const Value *row_length(const Value *coordinate, const Value *column) {
+    return made_by(coordinate, OP_LINEAR) && operand(coordinate->node, 2) == column ? right_of(coordinate) : NULL;
+}
+
+// Whether, along some axis, both are places in rows of one length, at which the loop's counter is the column. A place
+// in the first row has been simplified to its column.
 static bool keep_to_own_column(const Node *loop, Values one, Values other) {
     const Value *counter = loop->body->parameters.items[0];
     EACH (first, one) {
         const Value *second = other.items[first_at];
-        if (!made_by(first, OP_LINEAR) || !made_by(second, OP_LINEAR))
-            continue;
-        bool has_same_rows = right_of(first) == right_of(second) && is_invariant(right_of(first), loop->body);
-        if (has_same_rows && operand(first->node, 2) == counter && operand(second->node, 2) == counter)
+        const Value *length = row_length(first, counter), *other_length = row_length(second, counter);
+        bool is_in_first_row = (first == counter && other_length) || (second == counter && length);
+        bool has_same_rows = is_in_first_row || (length && length == other_length);
+        if (has_same_rows && is_invariant(length ? length : other_length, loop->body))
             return true;
     }
     return false;

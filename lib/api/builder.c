@@ -5,6 +5,7 @@
 #include "lib/api/draft.h"
 #include "lib/base/reserve.h"
 #include "lib/elaborate/elaborate.h"
+#include "runtime/call/backend.h"
 #include "runtime/float_mode.h"
 
 #include <stdlib.h>
@@ -239,7 +240,8 @@ static Functions elaborate_draft(plica_program *program, void *state) {
     if (builder->status)
         arena_fail(&program->arena, error_set(builder->status, "%s", builder->message));
     return elaborate_exports(draft_symbols(builder->draft), draft_end(builder->draft, program->context->path),
-                             atomic_load(&program->context->bindings), program->context->engine.maths);
+                             atomic_load(&program->context->bindings), program->context->engine.maths,
+                             program->context->engine.backend->on_device);
 }
 
 plica_status plica_build_finish(plica_builder *builder, plica_context *context, plica_program **program) {

@@ -46,6 +46,7 @@ static Functions translate_copy(plica_program *program, void *state) {
     program->source =
         (Source){arena_format(arena, "%s", source.name), arena_copy(arena, source.text, source.length), source.length};
     text->settings.path = context->path;
+    text->settings.for_gpu = context->engine.backend->on_device;
     return translate(arena, &program->source, text->settings, atomic_load(&context->bindings), context->engine.maths);
 }
 

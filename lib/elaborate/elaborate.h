@@ -9,6 +9,7 @@
 // Gives each built-in its name. This comes before any names are resolved.
 void declare_builtins(Symbols *symbols);
 
-Functions elaborate_exports(Symbols *symbols, Definitions program, const Binding *bindings, const Maths *maths);
+Functions elaborate_exports(Symbols *symbols, Definitions program, const Binding *bindings, const Maths *maths,
+                            bool for_gpu);
 
 #endif

@@ -116,10 +116,11 @@ static Values results_of(Elaborator *e, const Definition *export) {
     return NO_VALUES;
 }
 
-static Function *elaborate_export(Elaborator *e, const Definition *export, const Maths *maths) {
+static Function *elaborate_export(Elaborator *e, const Definition *export, const Maths *maths, bool for_gpu) {
     Activation frame;
     *e->b = ir_begin_function(e->arena);
     e->b->function->maths = maths;
+    e->b->function->for_gpu = for_gpu;
     e->axes.count = 0;
     e->b->site = export->site;
     enter_frame(e, &frame, export);
@@ -135,12 +136,13 @@ static Function *elaborate_export(Elaborator *e, const Definition *export, const
     return ir_end_function(e->b, results);
 }
 
-Functions elaborate_exports(Symbols *symbols, Definitions program, const Binding *bindings, const Maths *maths) {
+Functions elaborate_exports(Symbols *symbols, Definitions program, const Binding *bindings, const Maths *maths,
+                            bool for_gpu) {
     Arena *arena = symbols->arena;
     Elaborator e = {arena, NEW(arena, Builder), symbols, .bindings = bindings};
     Functions functions = {0};
     EACH (definition, program)
         if (definition->kind == DEFINES_EXPORT)
-            PUSH(arena, functions, elaborate_export(&e, definition, maths));
+            PUSH(arena, functions, elaborate_export(&e, definition, maths, for_gpu));
     return functions;
 }

@@ -167,6 +167,11 @@ static Object *run_in_lambda(Elaborator *e, BuiltinCall call) {
     return typed_constant(e, ir_bool(e->b, enclosing_kernel(e->b->region)));
 }
 
+static Object *run_on_gpu(Elaborator *e, BuiltinCall call) {
+    (void)call;
+    return typed_constant(e, ir_bool(e->b, e->b->function->for_gpu));
+}
+
 // `variant` says whether a GPU takes the second way too.
 static Object *run_unless_in_blocks(Elaborator *e, BuiltinCall call) {
     Node *branch = ir_begin_if(e->b, ir_bool(e->b, true));
@@ -226,6 +231,7 @@ const Builtin prelude_builtins[] = {
     {"_flat_index", 2, 2, run_flat_index},
     {"_in_parts", 3, 3, run_in_parts},
     {"_in_lambda", 0, 0, run_in_lambda},
+    {"_on_gpu", 0, 0, run_on_gpu},
     {"_unless_in_blocks", 3, 3, run_unless_in_blocks},
     {"_on_one_cpu", 3, 3, run_unless_in_blocks, true},
     {0},

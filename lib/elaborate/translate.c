@@ -17,5 +17,5 @@ Functions translate(Arena *arena, const Source *source, HostSettings settings, c
     Symbols *symbols = library_symbols(arena);
     Definitions definitions = parse_program(symbols, source, settings);
     resolve_names(symbols, definitions);
-    return elaborate_exports(symbols, definitions, bindings, maths);
+    return elaborate_exports(symbols, definitions, bindings, maths, settings.for_gpu);
 }

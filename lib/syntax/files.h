@@ -13,6 +13,7 @@ typedef struct HostSettings {
     const char *path; // folders with colons between them, or NULL
     const char *const *defines;
     int define_count;
+    bool for_gpu; // the prelude has algorithms of its own for one
 } HostSettings;
 
 // Reads at most `capacity` bytes. A failure's message points at `wanted_at`, which may be nowhere.
