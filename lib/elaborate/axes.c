@@ -2,6 +2,8 @@
 // of this: the axes are moved to the end of their first argument, and back in the result.
 #include "lib/elaborate/axes.h"
 
+#include "lib/analysis/uses.h"
+
 #include <string.h>
 
 typedef enum AxisUse {
@@ -117,12 +119,32 @@ static Object *reduce_part(Elaborator *e, Values index, const void *state) {
     return apply_to(e, call, index.count ? index_array(e, array, subscripts) : array);
 }
 
+// With the first axes reduced and the last kept, a GPU's team that took one result would use little of each line of
+// memory. A fold of columns has neighbouring threads read neighbours.
+static bool reduces_long_columns(const Elaborator *e, const AxisCall *call) {
+    bool keeps_last = !(call->axes >> (rank_of(call->others.items[0]) - 1) & 1);
+    return e->b->function->for_gpu && !enclosing_kernel(e->b->region) && (call->axes & 1) && keeps_last;
+}
+
+static Object *with_last_axes_joined(Elaborator *e, Object *array, int kept) {
+    Values rows = values_slice(shape_of(array), 0, kept), rest = values_from(shape_of(array), kept);
+    Node *kernel = ir_begin_kernel(e->b, with_inserted(e, rows, kept, ir_product(e->b, rest)), NULL);
+    Values index = kernel_index(kernel);
+    index = values_join(e->arena, values_slice(index, 0, kept), ir_unflatten_index(e->b, values_last(index), rest));
+    return store_elements(e, kernel, read_element(e, array, index), (Traits){0});
+}
+
 static Object *apply_to_several(Elaborator *e, AxisCall call, AxisUse use) {
     if (use != SUMS_UP && use != FOLDS && use != REDUCES)
         REJECT(e, NULL, "`%s` works along one axis, not %d", e->callee, call.count);
+    bool reduces_columns = reduces_long_columns(e, &call);
     Object *array = call.others.items[0] = with_axes_last(e, &call);
     int kept = rank_of(array) - call.count;
     Values rows = values_slice(shape_of(array), 0, kept);
+    if (use == REDUCES && reduces_columns) {
+        PUSH(e->arena, call.others, new_object(e, (Object){OBJECT_AXIS, .axis = kept}));
+        return apply_to(e, &call, with_last_axes_joined(e, array, kept));
+    }
     if (use == REDUCES)
         return tabulate(e, rows, reduce_part, &call);
     Value *length = ir_product(e->b, values_from(shape_of(array), kept));

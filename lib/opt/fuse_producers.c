@@ -354,6 +354,18 @@ static bool is_factor_on_gpu(const ProducerFuser *f, const Producer *p, const No
     return is_factor && !is_view;
 }
 
+// Inside a map, each of a few long columns would have a team, which used one element of each line of memory.
+static bool folds_columns_on_gpu(const ProducerFuser *f, const Node *kernel) {
+    Values index = kernel->body->parameters;
+    bool is_step = f->function->for_gpu && !enclosing_kernel(kernel->parent);
+    if (!is_step || index.count != 2 || !sinks_of(kernel).folds_rows || is_constant(operand(kernel, 1)))
+        return false;
+    EACH (node, kernel->body->nodes)
+        if (node->op == OP_READ && read_index(node).count > 1 && values_last(read_index(node)) == index.items[0])
+            return true;
+    return false;
+}
+
 // Under a branch, as of a `concat`, windows share their work only if the branch is along their own axis, and their
 // operator cannot fail.
 static bool would_hide_windows(const ProducerFuser *f, const Producer *p) {
@@ -396,7 +408,7 @@ static void decide(ProducerFuser *f, const Region *region) {
         producer->likeness = folds ? UNLIKE_CONTRACTION : likeness_to_contraction(node);
         walk_region(node->body, weigh_work, &(Weighing){f, node, producer});
         producer->inlined = should_inline(producer, node) && !would_hide_windows(f, producer) &&
-                            !is_factor_on_gpu(f, producer, node) &&
+                            !is_factor_on_gpu(f, producer, node) && !folds_columns_on_gpu(f, node) &&
                             take_switch(f->switches, folds ? SWITCH_FUSE_ROW_FOLDS : SWITCH_FUSE_PRODUCERS);
     }
 }

@@ -26,11 +26,12 @@ typedef struct Group {
     Accesses accesses; // of the first member, if that is a kernel
     Sinks sinks;
     int nodes;
-    bool contracts; // a member looks like a contraction
-    bool guards;    // it holds a CHECK, on which what follows may rely
-    bool barrier;   // no kernel moves across it
-    bool waits;     // during a search: it must stay after the partner
-    bool open;      // during the rewrite: its members are being copied
+    bool contracts;  // a member looks like a contraction
+    bool is_product; // one is known to be, and is a step of the plan
+    bool guards;     // it holds a CHECK, on which what follows may rely
+    bool barrier;    // no kernel moves across it
+    bool waits;      // during a search: it must stay after the partner
+    bool open;       // during the rewrite: its members are being copied
 } Group;
 
 typedef LIST(Group *) Groups;
@@ -41,7 +42,7 @@ typedef struct SiblingFuser {
     Switches *switches;
     FreeFinder finder;
     Group **groups; // by node
-    bool takes_updates;
+    bool takes_updates, for_gpu;
 } SiblingFuser;
 
 static Group *new_group(SiblingFuser *f, Node *node) {
@@ -53,6 +54,8 @@ static Group *new_group(SiblingFuser *f, Node *node) {
     group->accesses = node->op == OP_KERNEL ? list_accesses(f->arena, node) : (Accesses){0};
     group->nodes = weight.nodes;
     group->contracts = node->op == OP_KERNEL && likeness_to_contraction(node) != UNLIKE_CONTRACTION;
+    group->is_product =
+        group->contracts && !enclosing_kernel(node->parent) && likeness_to_contraction(node) == KNOWN_CONTRACTION;
     group->guards = node->op != OP_KERNEL && weight.checks;
     // Moving a reader past an update would make the update a copy.
     bool may_update = group->sinks.permutes || ((node->op == OP_IF || is_loop(node)) && weight.arrays);
@@ -153,6 +156,13 @@ static bool reads_target(const Group *reader, const Node *kernel) {
     return false;
 }
 
+// A GPU has tiles only for a product that is a plain map.
+static bool would_lose_tiles(const SiblingFuser *f, const Group *product, const Group *other) {
+    if (f->for_gpu && product->is_product && folds(other->sinks))
+        return true;
+    return product->contracts && !takes_any_tiles(other->sinks);
+}
+
 static bool could_pair(const SiblingFuser *f, const Group *first, const Group *second) {
     const Node *a = first->members.items[0], *b = second->members.items[0];
     bool same_space = a->op == OP_KERNEL && values_equal(a->operands, b->operands);
@@ -160,7 +170,7 @@ static bool could_pair(const SiblingFuser *f, const Group *first, const Group *s
     bool prints = a->traits.prints || b->traits.prints;
     if (!same_space || is_segmented || prints || first->nodes + second->nodes > MOST_NODES)
         return false;
-    if ((first->contracts && !takes_any_tiles(second->sinks)) || (second->contracts && !takes_any_tiles(first->sinks)))
+    if (would_lose_tiles(f, first, second) || would_lose_tiles(f, second, first))
         return false;
     if (f->takes_updates)
         return (first->sinks.permutes || second->sinks.permutes) && updates_agree(f, first, second);
@@ -196,6 +206,7 @@ static void join(SiblingFuser *f, Group *partner, const Group *group) {
         PUSH(f->arena, partner->uses, value);
     partner->nodes += group->nodes;
     partner->contracts |= group->contracts;
+    partner->is_product |= group->is_product;
     partner->barrier |= group->barrier;
     partner->sinks = add_sinks(partner->sinks, kernel);
     f->groups[kernel->id] = partner;
@@ -315,6 +326,7 @@ static Function *fuse(Arena *arena, Function *function, bool takes_updates) {
     SiblingFuser f = {
         .r.hook = fuse_node, .arena = arena, .switches = function->switches, .finder = free_finder(arena, function)};
     f.takes_updates = takes_updates;
+    f.for_gpu = function->for_gpu;
     f.groups = NEW_ARRAY(arena, Group *, function->node_count);
     group_region(&f, function->body);
     return rewrite(&f.r, arena, function);
