@@ -3,7 +3,7 @@
 //     barrier;  for (row = this part of the team; row < rows; row += all its parts) span(row);  barrier;
 //
 // A part is the whole team unless the rows are short. A kernel that cannot be shared out is left to the leader.
-#include "jit/gpu/traversal.h"
+#include "jit/gpu/permute.h"
 
 static void emit_row(Traversal *t) {
     Emitter *e = t->e;
@@ -103,8 +103,15 @@ void emit_alone(Emitter *e, const Node *node, void (*emit)(Emitter *, const Node
     leave_if_team_broke(gpu);
 }
 
+// A local array is one thread's, but others may be adding to the caller's.
 static void emit_serially(Emitter *e, const Node *node) {
-    emit_serial_kernel(e, inner_kernel(e->root, node));
+    const Kernel *kernel = inner_kernel(e->root, node);
+    const Node *permute = kernel->permute;
+    bool is_single = permute && node->body->nodes.count == 1 && !kernel_sizes(node).count;
+    if (is_single && permute->traits.is_shared && e->root->slots[permute->results.items[0]->id] == NO_SLOT)
+        update_shared_target((Gpu *)e, find_update(e, permute), ALL_THREADS);
+    else
+        emit_serial_kernel(e, kernel);
 }
 
 void emit_inner(Emitter *e, const Node *node) {

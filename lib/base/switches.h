@@ -111,6 +111,8 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
     X(MULTIPLIER_SUMS, "multiplier_sums", KEEPS_BITS, "adds on the multipliers while min and max fill the adders")     \
                                                                                                                        \
     /* The schedule of a GPU's kernel, which also takes spread, fix_strides, fix_sizes and prefetch */ \
+    X(GPU_SPLIT_NESTS, "gpu_split_nests", MAY_CHANGE_BITS, "gives the independent fields of a serial loop their own loop") \
+    X(GPU_SHARED_TOTALS, "gpu_shared_totals", MAY_CHANGE_BITS, "has a loop's trips add into an array of integers at once") \
     X(GPU_COOPERATE, "gpu_cooperate", MAY_CHANGE_BITS, "gives each element a team, which shares the kernels inside") \
     X(GPU_REGISTER_TILES, "gpu_register_tiles", MAY_CHANGE_BITS, "gives each thread rows and columns that share loads") \
     X(GPU_SPLIT_FOLDS, "gpu_split_folds", MAY_CHANGE_BITS, "splits the fold of a few register tiles among many warps") \

@@ -160,6 +160,7 @@ typedef struct Traits {
     bool on_trial;         // FOLD, SCAN, PERMUTE: the operator is yet to be tried for associativity, at run time
     bool flipped;          // SCAN: the program's operator gets the operands the other way round
     bool any_order;        // PERMUTE: the updates of one place need not be made in a fixed order
+    bool is_shared;        // PERMUTE, for a GPU: other elements may make such updates of the same borrowed places
 } Traits;
 
 struct Node {

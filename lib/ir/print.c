@@ -37,7 +37,9 @@ static void print_traits(FILE *out, const Node *node) {
     const Traits *t = &node->traits;
     fprintf(out, "%s%s%s%s%s%s%s", t->segmented ? " segmented" : "", t->kept ? " kept" : "", t->whole ? " whole" : "",
             t->exclusive ? " exclusive" : "", t->distinct ? " distinct" : "", t->rows ? " rows" : "",
-            t->any_order ? " any_order" : "");
+            t->any_order   ? " any_order"
+            : t->is_shared ? " shared"
+                           : "");
     fprintf(out, "%s%s%s", t->carries ? " carries" : "", t->in_place ? " in place" : "",
             t->if_steps_are_large ? " or the steps are large" : "");
     if (node->op == OP_DIM)

@@ -9,10 +9,11 @@
 #include "lib/analysis/small.h"
 #include "lib/analysis/uses.h"
 #include "lib/base/numbers.h"
-#include "lib/opt/rewrite.h"
+#include "lib/opt/parallel_loops.h"
 
 enum {
-    BLOCK_VALUES = 16384, // enough to share among the cores, and few enough for the second cache
+    BLOCK_VALUES = 16384,       // enough to share among the cores, and few enough for the second cache
+    GPU_BLOCK_VALUES = 1 << 20, // enough to fill a card
     MOST_CROSSING = 24,
     MOST_LOOP_NODES = 2000,
     CROSSING_COST = 3, // to store a value and read it back; one that costs no more is computed again instead
@@ -20,6 +21,7 @@ enum {
     LEAST_SHARE = 4,       // the gain is at least one part in this many of what stays serial
     MOST_CHOICE_COST = 48, // which is wasted, in lanes, if the branch is seldom taken
     GUESSED_TRIPS = 16,
+    SLOW_READ_COST = 16,
 };
 
 typedef enum Part { SERIAL, AHEAD, IN_BOTH } Part;
@@ -27,9 +29,10 @@ typedef enum Part { SERIAL, AHEAD, IN_BOTH } Part;
 typedef struct Distributor {
     Rewriter r;
     FreeFinder finder;
-    Part *parts;    // by node
-    int64_t *costs; // by node that is not SERIAL: its own and that of all that it needs
-    bool is_off;    // while the loop for a few trips is being copied
+    Part *parts;                  // by node
+    int64_t *costs;               // by node that is not SERIAL: its own and that of all that it needs
+    const ParallelLoop *parallel; // by node, for a GPU
+    bool is_off;                  // while the loop for a few trips is being copied
 } Distributor;
 
 // ---- Which work ----
@@ -106,9 +109,14 @@ static int64_t own_cost(const Node *node) {
     return (int64_t)weight.cost * (is_straight_line(weight) ? 1 : GUESSED_TRIPS);
 }
 
+// A GPU's thread cannot start a load before its check, and so waits for the memory in every trip.
+static bool is_slow_read(const Distributor *d, const Node *node) {
+    return d->parallel && node->op == OP_READ && needs_checks(node);
+}
+
 static Part choose_part(Distributor *d, const Node *loop, const Node *node) {
     int64_t cost = own_cost(node);
-    bool can_repeat = is_scalar_op(node->op) || node->op == OP_READ;
+    bool can_repeat = is_scalar_op(node->op) || (node->op == OP_READ && !is_slow_read(d, node));
     Values inputs = inputs_of(d, node);
     EACH (input, inputs) {
         const Node *maker = maker_in(loop, input);
@@ -129,6 +137,17 @@ static void add_crossing(const Distributor *d, const Node *loop, Values values, 
     }
 }
 
+// A GPU's host may walk a loop that has others or array statements inside. It does scalar arithmetic sooner than it
+// could fetch the results, and it would have to wait for each integer.
+static bool suits_gpu(const Distributor *d, Nodes steps, Values crossing) {
+    bool loops[IN_BOTH + 1] = {0}, passes_integers = false;
+    EACH (node, steps)
+        loops[d->parts[node->id]] |= weigh_node(node).loops || weigh_node(node).sweeps;
+    EACH (value, crossing)
+        passes_integers |= !type_in(value->type, FLOATS);
+    return !loops[SERIAL] || (loops[AHEAD] && !passes_integers);
+}
+
 // Gives each node its part. Returns the values that pass from the kernel to the loop, or none if that gains too little.
 static Values divide_work(Distributor *d, const Node *loop, Nodes steps) {
     Values crossing = {0};
@@ -138,6 +157,7 @@ static Values divide_work(Distributor *d, const Node *loop, Nodes steps) {
         bool may_move = can_run_early(d->r.b.arena, node) && !(follows_serial_check && needs_checks(node));
         Part part = d->parts[node->id] = may_move ? choose_part(d, loop, node) : SERIAL;
         gain += part == AHEAD ? own_cost(node) : 0;
+        gain += part == AHEAD && is_slow_read(d, node) ? SLOW_READ_COST : 0;
         if (part != SERIAL)
             continue;
         serial_cost += own_cost(node);
@@ -147,7 +167,7 @@ static Values divide_work(Distributor *d, const Node *loop, Nodes steps) {
     add_crossing(d, loop, loop->body->yields, &crossing);
     gain -= (int64_t)CROSSING_COST * crossing.count;
     bool gains = crossing.count <= MOST_CROSSING && gain >= larger(LEAST_GAIN, serial_cost / LEAST_SHARE);
-    return gains ? crossing : NO_VALUES;
+    return gains && (!d->parallel || suits_gpu(d, steps, crossing)) ? crossing : NO_VALUES;
 }
 
 // ---- A block ----
@@ -191,7 +211,7 @@ static Values take_trips(Distributor *d, const Node *loop, Nodes steps, Values c
 static Values copy_blocks(Distributor *d, const Node *loop, Nodes steps, Values crossing) {
     Rewriter *r = &d->r;
     Builder *b = &r->b;
-    int64_t length = round_up(BLOCK_VALUES / crossing.count, 64);
+    int64_t length = round_up((d->parallel ? GPU_BLOCK_VALUES : BLOCK_VALUES) / crossing.count, 64);
     Value *count = copy_of(r, operand(loop, 0)), *blocks = ir_trip_count(b, ir_index(b, 0), count, ir_index(b, length));
     Node *outer = ir_begin_loop(b, blocks, copies_of(r, loop_initial(loop)), r->fixed_axes[loop->id]);
     TripBlock block = {ir_with(b, OP_MUL, outer->body->parameters.items[0], length), .state = loop_state(outer)};
@@ -208,15 +228,32 @@ static Values copy_blocks(Distributor *d, const Node *loop, Nodes steps, Values 
 
 // ---- The pass ----
 
-// Outside serial code a loop is the walker's, or has the lanes across other elements.
-static bool is_candidate(const Node *node) {
+static bool is_long_loop(const Node *node) {
     bool is_long = node->op == OP_FOR && operand(node, 0)->range.high >= SHORTEST_VECTOR;
-    return is_long && !node->traits.prints && is_serial_code(node->parent) && weigh_node(node).nodes <= MOST_LOOP_NODES;
+    return is_long && !node->traits.prints && weigh_node(node).nodes <= MOST_LOOP_NODES;
+}
+
+// Outside serial code a loop is the walker's, or has the lanes across other elements.
+static bool is_in_serial_code(const Node *node) {
+    return is_serial_code(node->parent) && is_long_loop(node);
+}
+
+static bool is_step(const Node *node) {
+    return !enclosing_kernel(node->parent) && is_long_loop(node);
+}
+
+static bool is_candidate(const Distributor *d, const Node *node) {
+    if (!d->parallel)
+        return is_in_serial_code(node) && is_serial_code(d->r.b.region);
+    for (const Node *around = node; around; around = around->parent->owner)
+        if (d->parallel[around->id].fields)
+            return false;
+    return is_step(node);
 }
 
 static bool distribute_node(Rewriter *r, const Node *node) {
     Distributor *d = (Distributor *)r;
-    if (d->is_off || !is_candidate(node) || !is_serial_code(r->b.region))
+    if (d->is_off || !is_candidate(d, node))
         return false;
     Nodes steps = {0};
     list_steps(r->b.arena, node->body, &steps);
@@ -228,11 +265,13 @@ static bool distribute_node(Rewriter *r, const Node *node) {
 }
 
 Function *distribute_loops(Arena *arena, Function *function) {
-    if (!any_node(function->body, is_candidate))
+    if (!any_node(function->body, function->for_gpu ? is_step : is_in_serial_code))
         return NULL;
     Distributor d = {{.hook = distribute_node},
                      free_finder(arena, function),
                      NEW_ARRAY(arena, Part, function->node_count),
                      NEW_ARRAY(arena, int64_t, function->node_count)};
+    if (function->for_gpu)
+        d.parallel = find_parallel_loops(arena, function, find_lifetimes(arena, function));
     return rewrite(&d.r, arena, function);
 }

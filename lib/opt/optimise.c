@@ -98,6 +98,15 @@ static void reorder_loops(Optimiser *o) {
     run(o, forward_stores);
 }
 
+// One thread of a GPU is slow, so a serial loop is left as little as possible.
+static void free_loops_for_gpu(Optimiser *o) {
+    if (!o->function->for_gpu || o->for_blocks || !weigh_region(o->function->body).loops || awaits_trials(o->function))
+        return;
+    run(o, share_totals);
+    if (run(o, distribute_loops))
+        run(o, sink_loops);
+}
+
 static void hold_small_arrays(Optimiser *o) {
     if (!o->function->for_gpu && maps_records(o->function))
         run(o, nest_records);
@@ -128,6 +137,8 @@ static void run_all(void *state) {
         fuse(o);
     }
     fuse_updates(o);
+    if (o->function->for_gpu && updates_in_loops(o))
+        run(o, split_nests);
     if (!o->for_blocks && weigh_region(o->function->body).loops)
         run(o, sink_loops);
     run(o, fuse_row_folds);
@@ -136,6 +147,7 @@ static void run_all(void *state) {
     if (!o->for_blocks && !o->function->for_gpu && weigh_region(o->function->body).updates)
         run(o, fuse_sibling_updates);
     reorder_loops(o);
+    free_loops_for_gpu(o);
     run(o, o->for_blocks ? compile_loops : compile_nests);
     if (!o->for_blocks) {
         run(o, separate_windows);

@@ -7,6 +7,7 @@
 #include "lib/opt/parallel_loops.h"
 
 #include "lib/analysis/box.h"
+#include "lib/analysis/combiners.h"
 #include "lib/analysis/cost.h"
 #include "lib/analysis/index.h"
 #include "lib/analysis/small.h"
@@ -50,6 +51,28 @@ static const Node *nested_loop(const ParallelFinder *f, const Node *outer) {
     return has_room ? inner : NULL;
 }
 
+const StateField *trace_if_candidate(Arena *arena, const Node *loop) {
+    bool is_long = loop->op == OP_FOR && operand(loop, 0)->range.high >= SHORTEST_VECTOR; // or else it is written out
+    if (!is_long || !loop->results.count || loop->traits.prints)
+        return NULL;
+    Weight weight = weigh_node(loop);
+    return weight.externs || weight.nodes > MOST_LOOP_NODES ? NULL : trace_state(arena, loop);
+}
+
+static bool only_adds_to_total(const StateField *field) {
+    EACH (access, field->accesses)
+        if (!access.node->traits.is_shared ||
+            field_operator(access.node->body, 0) != field_operator(field->accesses.items[0].node->body, 0))
+            return false;
+    return !field->is_opaque;
+}
+
+bool has_independent_field(Arena *arena, const Node *loop, const StateField *field) {
+    StateField *alone = NEW_ARRAY(arena, StateField, loop->results.count);
+    *alone = *field;
+    return only_adds_to_total(field) || has_independent_trips(loop, alone);
+}
+
 static void find_in_region(const ParallelFinder *f, const Region *region) {
     for (int at = 0; region && at < region->nodes.count; at++) {
         const Node *node = region->nodes.items[at];
@@ -57,15 +80,11 @@ static void find_in_region(const ParallelFinder *f, const Region *region) {
             continue;
         find_in_region(f, node->body);
         find_in_region(f, node->otherwise);
-        bool is_long =
-            node->op == OP_FOR && operand(node, 0)->range.high >= SHORTEST_VECTOR; // or else it is written out
-        if (!is_long || !node->results.count || !keeps_arrays_in_place(f, node))
-            continue;
-        Weight weight = weigh_node(node);
-        const StateField *fields = weight.externs || node->traits.prints || weight.nodes > MOST_LOOP_NODES
-                                       ? NULL
-                                       : trace_state(f->arena, node);
-        if (!fields || !has_independent_trips(node, fields))
+        const StateField *fields =
+            node->op == OP_FOR && keeps_arrays_in_place(f, node) ? trace_if_candidate(f->arena, node) : NULL;
+        for (int field = 0; fields && field < node->results.count; field++)
+            fields = has_independent_field(f->arena, node, &fields[field]) ? fields : NULL;
+        if (!fields)
             continue;
         const Node *inner = nested_loop(f, node);
         f->loops[node->id] = (ParallelLoop){fields, inner ? f->loops[inner->id].innermost : node};
@@ -129,7 +148,8 @@ static bool reads_replaced_element(const Node *loop, StateAccess access, const N
     return reads && values_equal(access.index, permute_index(write));
 }
 
-// If the trips only replace one element each, and read no other of those arrays: the PERMUTE that does so, or NULL.
+// If the trips only replace or add to one element each, and read no other of those arrays: the PERMUTE that does so, or
+// NULL.
 static const Node *lone_write(const ParallelLoop *parallel) {
     const Node *loop = parallel->innermost, *write = NULL;
     EACH (next, loop->body->yields) {
@@ -140,7 +160,20 @@ static const Node *lone_write(const ParallelLoop *parallel) {
             if (access.node != write && !reads_replaced_element(loop, access, write))
                 return NULL;
     }
-    return is_single_write(write) && write->results.count == loop->results.count ? write : NULL;
+    return (is_single_write(write) || write->traits.is_shared) && write->results.count == loop->results.count ? write
+                                                                                                              : NULL;
+}
+
+// On a GPU, a write that replaces a whole array makes a map, which needs no copy of the old one and can have tiles.
+static void copy_lone_write(Rewriter *r, const Node *write) {
+    const Node *kernel = r->b.region->owner;
+    bool is_map = r->b.function->for_gpu && !write->body && !enclosing_kernel(kernel->parent) &&
+                  values_equal(copies_of(r, permute_index(write)), kernel->body->parameters) &&
+                  values_equal(copy_of(r, permute_targets(write).items[0])->shape, kernel_sizes(kernel));
+    if (is_map)
+        set_copies(r, write->results, ir_store(&r->b, copies_of(r, sink_values(write)), NO_VALUES, (Traits){0}));
+    else
+        rewrite_node(r, write);
 }
 
 // Copies the body of `loop`, with `index` for its counter and those of the loops in it that are axes too.
@@ -152,25 +185,56 @@ static void copy_trip(Rewriter *r, const Node *loop, const Node *innermost, Valu
             copy_trip(r, node, innermost, values_from(index, 1), state, write);
             return;
         }
-        rewrite_node(r, write && node == write->parent->owner ? write : node);
+        if (write && node == write->parent->owner)
+            copy_lone_write(r, write);
+        else
+            rewrite_node(r, node);
     }
+}
+
+// The last coordinate of the write that changes with this counter, or -1.
+static int written_axis(const Node *write, const Node *loop, const Value *counter) {
+    int axis = -1;
+    EACH (coordinate, permute_index(write))
+        if (dependence_of(coordinate, loop->body).counters & counter_bit(counter, loop->body))
+            axis = coordinate_at;
+    return axis;
+}
+
+// The nest's counters in the order of the kernel's axes. A GPU's threads follow the last axis, and so for a GPU that is
+// the order in which the `write`, if any, takes them.
+static Values order_axes(const Builder *b, const Node *loop, Values counters, const Node *write) {
+    Values axes = values_join(b->arena, counters, NO_VALUES);
+    for (int at = 1; b->function->for_gpu && write && !write->traits.is_shared && at < axes.count; at++)
+        for (int place = at;
+             place && written_axis(write, loop, axes.items[place]) < written_axis(write, loop, axes.items[place - 1]);
+             place--) {
+            Value *later = axes.items[place];
+            axes.items[place] = axes.items[place - 1];
+            axes.items[place - 1] = later;
+        }
+    return axes;
 }
 
 Values copy_as_kernel(Rewriter *r, const Node *loop, const ParallelLoop *parallel) {
     Builder *b = &r->b;
     const Node *innermost = parallel->innermost, *write = lone_write(parallel);
     Values sizes = {0}, state = copies_of(r, loop_initial(loop)), own = values_join(b->arena, state, NO_VALUES);
-    for (const Node *axis = innermost; axis != loop->parent->owner; axis = axis->parent->owner) {
-        Value *size = ir_binary(b, OP_MAX, copy_of(r, operand(axis, 0)), ir_index(b, 0));
-        sizes = values_join(b->arena, VALUES(size), sizes);
-    }
+    Values counters = {0}, index = {0};
+    for (const Node *axis = innermost; axis != loop->parent->owner; axis = axis->parent->owner)
+        counters = values_join(b->arena, values_slice(axis->body->parameters, 0, 1), counters);
+    Values axes = order_axes(b, loop, counters, write);
+    EACH (counter, axes)
+        PUSH(b->arena, sizes, ir_with(b, OP_MAX, copy_of(r, operand(counter->region->owner, 0)), 0));
 
     Node *kernel = ir_begin_kernel(b, sizes, NULL);
     kernel->traits.was_loop = true;
     EACH (initial, write ? NO_VALUES : state)
         own.items[initial_at] =
             initial->rank ? ir_borrow(b, initial) : identity_of(b, &parallel->fields[initial_at], initial->type);
-    copy_trip(r, loop, innermost, kernel->body->parameters, own, write);
+    EACH (counter, counters)
+        PUSH(b->arena, index, kernel->body->parameters.items[values_find(axes, counter)]);
+    copy_trip(r, loop, innermost, index, own, write);
     Values next = copies_of(r, innermost->body->yields);
     for (int leader = -1; leader < next.count; leader++)
         fold_fields(b, parallel->fields, leader, next, state);

@@ -11,6 +11,12 @@ typedef struct ParallelLoop {
     const Node *innermost;    // the loop itself, or the last of those that it holds and that become further axes
 } ParallelLoop;
 
+// trace_state(), for a FOR that is long enough to be a kernel and has no effects that need an order; otherwise NULL.
+const StateField *trace_if_candidate(Arena *arena, const Node *loop);
+
+// Whether the trips would be independent if this were their only field. That includes a total which they share.
+bool has_independent_field(Arena *arena, const Node *loop, const StateField *field);
+
 // By node. Loops inside kernels are left serial.
 const ParallelLoop *find_parallel_loops(Arena *arena, const Function *function, const Lifetime *lifetimes);
 

@@ -111,7 +111,8 @@ Function *compile_loops(Arena *arena, Function *function);
 // too, if their steps turn out to be small.
 Function *compile_nests(Arena *arena, Function *function);
 
-// Has a compiled serial loop compute in lanes, a block at a time, what does not depend on its state; or NULL.
+// Has a compiled serial loop compute in lanes, a block at a time, what does not depend on its state; or NULL. For a GPU
+// it comes before loops are compiled, so that the whole card can do that work.
 Function *distribute_loops(Arena *arena, Function *function);
 
 // Has a fold in a compiled serial loop take the elements that the last few trips wrote as scalars; or NULL.
@@ -128,6 +129,12 @@ bool has_small_arrays(const Function *function);
 
 // Writes out the short kernels and loops inside kernels, and holds their small arrays as scalars.
 Function *scalarise(Arena *arena, Function *function);
+
+// For a GPU: gives the fields of a serial loop whose trips are independent a loop of their own; or NULL.
+Function *split_nests(Arena *arena, Function *function);
+
+// For a GPU: lets the trips of a loop add into an array of integers at once; or NULL.
+Function *share_totals(Arena *arena, Function *function);
 
 // For a GPU: has a scan down a few long columns work on transposed copies. Returns NULL if there is none.
 Function *turn_columns(Arena *arena, Function *function);
