@@ -187,6 +187,32 @@ def race_sorts() -> None:
         race_jax("medians", lambda x: jnp.sort(x)[:, x.shape[1] // 2], x)
 
 
+def batch_norm(x: Any) -> Any:
+    return (x - x.mean((0, 1, 2))) / jnp.sqrt(x.var((0, 1, 2)) + 1e-5)
+
+
+def race_networks() -> None:
+    race_jax("batch_norm", batch_norm, uniform((256, 56, 56, 64)))
+    layers = uniform((4096, 1024), -1, 1), uniform((1024, 2048), -1, 1), uniform((2048, 1000), -0.01, 0.01)
+    race_jax("perceptron", lambda x, a, b: jax.nn.softmax(jnp.maximum(x @ a, 0) @ b), *layers)
+
+
+def race_library() -> None:
+    for shape in (1, 2**22), (8192, 1024):
+        race_jax("spectra", jnp.fft.fft, uniform(shape) + 1j * uniform(shape))
+    a = uniform((1000, 1000), dtype=np.float64)
+    a = a + a.T + 100 * jnp.eye(1000)
+    race_jax("large_solve", jnp.linalg.solve, a, a[0])
+    race_jax("large_cholesky", jnp.linalg.cholesky, a)
+
+
+def race_loops() -> None:
+    race_jax("counted_in_loops", lambda x: jnp.bincount(x.ravel(), length=256), uniform((4096, 4096), 0, 256, np.uint8))
+    race_jax("transposed_in_loops", jnp.transpose, uniform((8192, 8192)))
+    a = uniform((4096, 4096), dtype=np.float64)
+    race_jax("both_in_loops", lambda a, p: (p @ a, a @ p), a, a[0])
+
+
 def race_copies() -> None:
     x = np.random.default_rng(0).random((8192, 8192), np.float32)
     race_cupy("row_sums", lambda: cupy.asarray(x).sum(1).get(), x)
@@ -217,6 +243,9 @@ def main() -> None:
     race_stencils()
     race_indices()
     race_sorts()
+    race_networks()
+    race_library()
+    race_loops()
     print("With the arrays on the host:")
     race_copies()
     time_overlap()

@@ -22,7 +22,7 @@ import numpy as np
 import plica
 
 ROOT = Path(__file__).parents[2]
-HEADING = f"{'':18} {'shape':>16} {'Plica, us':>10} {'peer, us':>10} {'speed':>6}"
+HEADING = f"{'':20} {'shape':>16} {'Plica, us':>10} {'peer, us':>10} {'speed':>6}"
 disagreements: list[str] = []
 
 jax.config.update("jax_enable_x64", True)
@@ -61,7 +61,7 @@ def report(name: str, shape: tuple[int, ...], ours: Callable[[], Any], theirs: C
     if not cupy.allclose(as_cupy(ours()), expected, rtol=1e-4, atol=1e-5 * float(abs(expected).max())):
         disagreements.append(name)
     other, own = np.min([(microseconds(theirs), microseconds(ours)) for _ in range(3)], axis=0)
-    print(f"{name:18} {' x '.join(map(str, shape)):>16} {own:10.1f} {other:10.1f} {other / own:6.2f}  {peer}")
+    print(f"{name:20} {' x '.join(map(str, shape)):>16} {own:10.1f} {other:10.1f} {other / own:6.2f}  {peer}")
 
 
 def entry(name: str) -> tuple[str, Any]:

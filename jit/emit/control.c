@@ -280,6 +280,16 @@ static void emit_counted_trip(Emitter *e, const Node *node, JoinedValues state, 
     emit_side(e, node->body, state);
 }
 
+// How many trips a GPU writes out at a time, a power of two. Its assembler then starts all their loads together, but it
+// moves none past a check or a store.
+static int trips_together(const Emitter *e, const Node *loop, Weight weight) {
+    bool only_reads = weight.reads && weight.loops == 1 && !weight.kernels && !weight.checks && !weight.library;
+    int trips = only_reads ? e->schedule->gpu.trips_together : 0;
+    while (trips > 1 && (trips * weight.nodes > e->schedule->gpu.loop_nodes || trips > operand(loop, 0)->range.high))
+        trips /= 2;
+    return trips;
+}
+
 static void emit_counted_loop(Emitter *e, const Node *node, JoinedValues state) {
     Term end = term_of(e, operand(node, 0));
     Weight weight = weigh_node(node);
@@ -290,7 +300,15 @@ static void emit_counted_loop(Emitter *e, const Node *node, JoinedValues state) 
             emit_counted_trip(e, node, state, integer(e, trip));
         return;
     }
-    Loop loop = loop_begin(e, integer(e, 0), end, 1);
+    int trips = trips_together(e, node, weight);
+    Term middle = trips > 1 ? with(e, OP_AND, with(e, OP_MAX, end, 0), -trips) : integer(e, 0);
+    if (trips > 1) {
+        Loop runs = loop_begin(e, integer(e, 0), middle, trips);
+        for (int trip = 0; trip < trips; trip++)
+            emit_counted_trip(e, node, state, with(e, OP_ADD, runs.index, trip));
+        loop_end(e, runs);
+    }
+    Loop loop = loop_begin(e, middle, end, 1);
     emit_counted_trip(e, node, state, loop.index);
     loop_end(e, loop);
 }

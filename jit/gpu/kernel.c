@@ -118,6 +118,8 @@ static void emit_elements(Gpu *gpu, Phase phase) {
     t.group = schedule->gpu.group;
     if (schedule->gpu.register_limit)
         limit_registers(t.e, schedule->gpu.register_limit);
+    if (schedule->gpu.in_windows && phase == PHASE_MAIN)
+        begin_window(gpu);
     begin_private_copy(gpu);
     (folds_whole(t.kernel) ? emit_whole_fold : emit_items)(&t, team);
     merge_private_copy(gpu);
@@ -166,7 +168,8 @@ static void emit_phase(Gpu *gpu, Phase phase, const char *name) {
 static unsigned phases_of(const Kernel *kernel, const Schedule *schedule) {
     bool folds = skeleton_of(kernel)->coupling == TILES_COMBINED;
     bool scatters_rows = kernel->permute && kernel->permute->traits.rows;
-    bool prepares = scatters_rows || schedule->gpu.group || schedule->gpu.folding == FOLDING_SPLIT;
+    bool prepares =
+        scatters_rows || schedule->gpu.group || schedule->gpu.in_windows || schedule->gpu.folding == FOLDING_SPLIT;
     return 1 << PHASE_MAIN | (unsigned)prepares << PHASE_REDUCE | (unsigned)folds << PHASE_COMBINE;
 }
 

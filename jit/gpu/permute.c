@@ -4,6 +4,7 @@
 //     a tuple of sums    the same for each field
 //     any other tuple    lock(index); update; unlock(index);
 //     a small target     the same on the block's copy in shared memory, which is merged at the end
+//     a large target     the same in several launches, each of which leaves out the places beyond its window
 //     a scatter of rows  P1: atomic_max(winner[index], i);   P2: if (winner[index] == i) target[index] = value;
 //
 // Those who lose a lock or a swap try again, which takes quadratic time under contention. So the lanes that have one
@@ -132,10 +133,42 @@ static void update_together(Traversal *t, const Node *permute, Address *targets,
     if_end(e, leader);
 }
 
+// ---- Windows ----
+
+static const View *regions_of(Gpu *gpu) {
+    return row_at(&gpu->e, PLICA_U32, GRID_POINTER(gpu, regions));
+}
+
+void begin_window(Gpu *gpu) {
+    Emitter *e = &gpu->e;
+    Term regions = unary(e, OP_POPCOUNT, load_at(e, regions_of(gpu), integer(e, 0)));
+    Term are_near = with(e, OP_LE, regions, REGIONS_PER_WINDOW), window = GRID_INTEGER(gpu, window);
+    Branch is_done = if_begin(e, both(e, are_near, with(e, OP_GT, window, 0)));
+    instruction(e, 0, "exit;", "", NULL, 0);
+    if_end(e, is_done);
+    gpu->window_start = binary(e, OP_MUL, window, GRID_INTEGER(gpu, window_places));
+    gpu->window_length = choose(e, are_near, integer(e, INT64_MAX), GRID_INTEGER(gpu, window_places));
+}
+
+// Whether this launch is to make the update.
+static Term is_in_window(Traversal *t, const Node *permute) {
+    Emitter *e = t->e;
+    const View *view = e->views[permute->results.items[0]->id];
+    Term place = flat_position(e, terms_of(e, permute_index(permute)), view->sizes, view->rank);
+    if (t->phase == PHASE_MAIN)
+        return binary(e, OP_INSIDE, binary(e, OP_SUB, place, t->gpu->window_start), t->gpu->window_length);
+    split_off(e, &place, with(e, OP_DIV, GRID_INTEGER(t->gpu, window_places), REGIONS_PER_WINDOW));
+    atomic_at(e, LLVMAtomicRMWBinOpOr, regions_of(t->gpu), integer(e, 0),
+              cast_term(e, PLICA_U32, binary(e, OP_SHL, integer(e, 1), place)));
+    return truth(e, false);
+}
+
 void emit_gpu_permute(Traversal *t, const Node *permute) {
     Emitter *e = t->e;
     Branch kept = if_begin(e, term_of(e, sink_keep(permute)));
+    Branch due = if_begin(e, e->schedule->gpu.in_windows ? is_in_window(t, permute) : truth(e, true));
     Update found = find_update(e, permute);
     (may_try_again(permute) ? update_together : update)(t, permute, found.targets, found.values);
+    if_end(e, due);
     if_end(e, kept);
 }

@@ -149,13 +149,17 @@ SegmentFlags *find_segment_flags(Traversal *t, Term first, const Term *elements,
 
 // ---- Groups ----
 
-static void report_if_long(Traversal *t, Segment segment) {
+// Returns whether the warp has no such segment.
+static Term report_if_long(Traversal *t, Segment segment) {
     Emitter *e = t->e;
     Term most = frame_entry(e, offsetof(Frame, extents), 0);
-    Branch uneven = rarely_begin(e, binary(e, OP_GT, binary(e, OP_SUB, segment.end, segment.begin), most));
+    Term is_long = binary(e, OP_GT, binary(e, OP_SUB, segment.end, segment.begin), most);
+    Term are_short = with(e, OP_EQ, ballot(e, is_long), 0);
+    Branch uneven = rarely_begin(e, is_long);
     store_at(e, row_at(e, PLICA_I32, GRID_POINTER(t->gpu, has_long_segment)), integer(e, 0),
              constant(e, PLICA_I32, (Scalar){.i = 1}));
     if_end(e, uneven);
+    return are_short;
 }
 
 static void fold_in_group(Traversal *t, Segment segment, Term member, Term exists) {
@@ -166,7 +170,9 @@ static void fold_in_group(Traversal *t, Segment segment, Term member, Term exist
     emit_step(t, 1, t->runs, steps.index, segment.end);
     loop_end(e, steps);
     EACH (running, t->totals) {
-        Total total = reduce_warp(e, TEAM_WARP, accumulated(e, running.accumulator), t->group);
+        Total own = accumulated(e, running.accumulator);
+        own.terms[own.width + HEAD] = truth(e, false); // a constant needs no shuffle
+        Total total = reduce_warp(e, TEAM_WARP, own, t->group);
         Branch leader = if_begin(e, both(e, exists, with(e, OP_EQ, member, 0)));
         store_fold(t, join(e, seed_total(e, running.sink), total), segment.number);
         if_end(e, leader);
@@ -180,10 +186,10 @@ void emit_groups(Traversal *t, Term item) {
     Term thread = binary(e, OP_ADD, with(e, OP_MUL, item, WARP_THREADS), member_number(e, TEAM_WARP));
     Term number = with(e, OP_SHR, thread, __builtin_ctz(lanes)), last = with(e, OP_SUB, segment_count(t), 1);
     Segment segment = nth_segment(t, binary(e, OP_MIN, number, last));
+    Branch are_short = if_begin(e, report_if_long(t, segment));
     if (t->phase == PHASE_MAIN)
         fold_in_group(t, segment, with(e, OP_AND, thread, lanes - 1), binary(e, OP_LE, number, last));
-    else
-        report_if_long(t, segment);
+    if_end(e, are_short);
 }
 
 // ---- Empty segments ----

@@ -12,10 +12,11 @@
 typedef struct Gpu {
     Emitter e;
     LLVMValueRef grid;
-    Team inner_team;      // that is free for the next kernel inside
-    Variable ticks;       // trips of loops, for polling
-    Variable shared_used; // bytes of the team's shared memory
-    View **private_copy;  // of the permute's target, by field; may be NULL
+    Team inner_team;                  // that is free for the next kernel inside
+    Variable ticks;                   // trips of loops, for polling
+    Variable shared_used;             // bytes of the team's shared memory
+    View **private_copy;              // of the permute's target, by field; may be NULL
+    Term window_start, window_length; // the places of that target that this launch updates, if it goes in windows
 } Gpu;
 
 #define GRID_INTEGER(gpu, member) load_integer(&(gpu)->e, (gpu)->grid, offsetof(Grid, member))
@@ -171,6 +172,7 @@ void emit_direct_node(Emitter *e, const Node *node);
 // ---- permute.c, private_copies.c ----
 
 void emit_gpu_permute(Traversal *t, const Node *permute);
+void begin_window(Gpu *gpu);
 void begin_private_copy(Gpu *gpu);
 void merge_private_copy(Gpu *gpu);
 

@@ -122,6 +122,7 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
     X(GPU_GRAPHS, "gpu_graphs", KEEPS_BITS, "replays the launches that a loop repeats as a CUDA graph") \
     X(GPU_ROW_TEAMS, "gpu_row_teams", MAY_CHANGE_BITS, "gives the short rows of an inner kernel a part of the team each") \
     X(GPU_SEGMENT_GROUPS, "gpu_segment_groups", MAY_CHANGE_BITS, "folds each segment with a group of lanes") \
+    X(GPU_TARGET_WINDOWS, "gpu_target_windows", MAY_CHANGE_BITS, "updates a large target a cacheful at a time") \
     X(GPU_PRIVATE_COPIES, "gpu_private_copies", MAY_CHANGE_BITS, "updates a small target in each block's own copy") \
     X(GPU_WIDE_STEPS, "gpu_wide_steps", MAY_CHANGE_BITS, "gives each thread several elements at a time") \
     X(GPU_ALIGNED_ACCESS, "gpu_aligned_access", KEEPS_BITS, "moves aligned neighbours in one load or store") \

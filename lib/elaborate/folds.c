@@ -72,8 +72,9 @@ static void check_not_empty(Elaborator *e, Values shape, bool whole) {
                    NO_VALUES);
 }
 
-// The first segment whose end does not stand in the relation `order` to its start, or INT64_MAX.
-static Value *first_bad_segment(Elaborator *e, Value *offsets, Value *segments, Op order) {
+// The first segment whose end does not stand in the relation `order` to its start, or INT64_MAX. Given the row's
+// `size`, a first or last segment that misses its end of the row is bad too.
+static Value *first_bad_segment(Elaborator *e, Value *offsets, Value *segments, Op order, Value *size) {
     Builder *b = e->b;
     Value *none = ir_index(b, INT64_MAX);
     Region *least = ir_begin_operator(b, VALUES(none));
@@ -81,7 +82,14 @@ static Value *first_bad_segment(Elaborator *e, Value *offsets, Value *segments, 
     Node *kernel = ir_begin_kernel(b, VALUES(segments), NULL);
     Value *segment = kernel_index(kernel).items[0], *start = ir_read(b, offsets, VALUES(segment));
     Value *end = ir_read(b, offsets, VALUES(ir_binary(b, OP_ADD, segment, ir_index(b, 1))));
-    Value *bad = ir_select(b, ir_binary(b, order, end, start), none, segment);
+    Value *is_good = ir_binary(b, order, end, start);
+    if (size) {
+        Value *is_last = ir_binary(b, OP_EQ, ir_with(b, OP_ADD, segment, 1), segments);
+        Value *excess = ir_binary(b, OP_OR, ir_select(b, ir_with(b, OP_EQ, segment, 0), start, ir_index(b, 0)),
+                                  ir_select(b, is_last, ir_binary(b, OP_SUB, end, size), ir_index(b, 0)));
+        is_good = ir_binary(b, OP_AND, is_good, ir_with(b, OP_EQ, excess, 0));
+    }
+    Value *bad = ir_select(b, is_good, none, segment);
     Values first = ir_fold(b, VALUES(bad), VALUES(none), least, (Traits){.whole = true});
     ir_end_kernel(b, kernel);
     return first.items[0];
@@ -89,22 +97,37 @@ static Value *first_bad_segment(Elaborator *e, Value *offsets, Value *segments, 
 
 static void check_segments(Elaborator *e, Value *offsets, Value *segments, Op order, Value *matters,
                            const char *format) {
-    Value *bad = first_bad_segment(e, offsets, segments, order);
+    Value *bad = first_bad_segment(e, offsets, segments, order, NULL);
     Value *none = ir_binary(e->b, OP_EQ, bad, ir_index(e->b, INT64_MAX));
     check_argument(e, ir_binary(e->b, OP_OR, none, ir_unary(e->b, OP_NOT, matters)), format, VALUES(bad));
+}
+
+static void check_cover(Elaborator *e, Value *offsets, Value *segments, Value *size) {
+    Builder *b = e->b;
+    Value *zero = ir_index(b, 0);
+    Value *first = ir_read(b, offsets, VALUES(zero)), *last = ir_read(b, offsets, VALUES(segments));
+    check_argument(e, shapes_equal(e, VALUES(first, last), VALUES(zero, size)),
+                   "needs offsets from 0 to {}, not from {} to {}", VALUES(size, first, last));
+    check_segments(e, offsets, segments, OP_GE, ir_bool(b, true), "was given offsets that decrease after position {}");
+}
+
+// The host waits for each element that it reads from a GPU, so one kernel first finds whether anything is wrong.
+static void check_cover_if_suspect(Elaborator *e, Value *offsets, Value *segments, Value *size) {
+    Builder *b = e->b;
+    Value *has_bad = ir_with(b, OP_NE, first_bad_segment(e, offsets, segments, OP_GE, size), INT64_MAX);
+    Node *branch = ir_begin_if(b, ir_binary(b, OP_OR, has_bad, ir_with(b, OP_EQ, segments, 0)));
+    check_cover(e, offsets, segments, size);
+    ir_end_if(b, branch, NO_VALUES, NO_VALUES);
 }
 
 static Value *check_offsets(Elaborator *e, Object *given, Values shape, bool may_be_empty) {
     Builder *b = e->b;
     if (!is_leaf(given) || rank_of(given) != 1 || !type_in(type_of(given), INTEGERS))
         reject_argument(e, NULL, "offsets that are integers of rank 1", given);
-    Value *offsets = convert(e, settle(e, given), PLICA_I64)->value, *zero = ir_index(b, 0);
+    Value *offsets = convert(e, settle(e, given), PLICA_I64)->value;
     check_argument(e, all_nonempty(e, offsets->shape), "needs at least one offset", NO_VALUES);
     Value *segments = ir_binary(b, OP_SUB, offsets->shape.items[0], ir_index(b, 1)), *size = values_last(shape);
-    Value *first = ir_read(b, offsets, VALUES(zero)), *last = ir_read(b, offsets, VALUES(segments));
-    check_argument(e, shapes_equal(e, VALUES(first, last), VALUES(zero, size)),
-                   "needs offsets from 0 to {}, not from {} to {}", VALUES(size, first, last));
-    check_segments(e, offsets, segments, OP_GE, ir_bool(b, true), "was given offsets that decrease after position {}");
+    (b->function->for_gpu && !b->region->owner ? check_cover_if_suspect : check_cover)(e, offsets, segments, size);
     if (!may_be_empty)
         check_segments(e, offsets, segments, OP_NE, has_rows(e, shape), "has no seed for segment {}, which is empty");
     return offsets;

@@ -66,13 +66,19 @@ typedef struct Grid {
         int64_t *winners;          // zeroed: for a scatter of rows, the latest element to want each place
         Word *partials;            // of a split fold
         int32_t *has_long_segment; // for the groups of a segmented fold
+        uint32_t *regions;         // zeroed: a bit for each part of a permute's target that the sample meets
     };
-    char *heap; // for local arrays; its first word counts the bytes taken, and starts at zero
+    int64_t window, window_places; // the number of the one that this launch updates, and the length of each
+    char *heap;                    // for local arrays; its first word counts the bytes taken, and starts at zero
     int64_t heap_bytes;
     int64_t shared_bytes; // for each team's local arrays
 } Grid;
 
 enum { HEAP_HEADER = 256 };
+
+// A permute in windows first runs a few neighbouring items as PHASE_REDUCE, which marks the regions that they would
+// update. If those are few, the cache will hold what is in use anyway, and the first launch makes all the updates.
+enum { REGIONS_PER_WINDOW = 4, MOST_WINDOWS = 8, SAMPLED_ITEMS = 8 };
 
 // A node in the tree of look-back has 2 to this power children.
 enum { LEVEL_BITS = 5 };

@@ -119,14 +119,16 @@ typedef struct GpuSchedule {
     // lie along the last axis, and each thread has the nest's `runs` rows and `run` columns.
     uint8_t tile_lanes;
     int8_t down;        // a register tile's other axis, or -1
-    int16_t loop_nodes; // the most that the written-out trips of a register tile's fold may have
+    int16_t loop_nodes; // the most that the written-out trips of a register tile's fold, or of a loop, may have
     Folding folding;
-    // Unless this is zero, this many of a warp's lanes fold each segment. PHASE_REDUCE then sets the grid's
-    // `has_long_segment` if a segment has more elements than the first of the frame's `extents`.
+    // Unless this is zero, this many of a warp's lanes fold each segment. If one has more elements than the first
+    // of the frame's `extents`, its warp only sets the grid's `has_long_segment`. PHASE_REDUCE does nothing else.
     uint8_t group;
-    uint8_t copies; // of a permute's target in each block, if they need locks; a power of two
-    bool across;    // neighbouring items lie in neighbouring rows
-    uint8_t stack;  // unless zero, each local array is on its thread's stack, in this many times WIDEST_ACCESS bytes
+    bool in_windows;        // PHASE_MAIN of a permute is launched for each window of the target; see grid.h
+    uint8_t trips_together; // the most of a serial loop that are written out at a time; a power of two, or zero
+    uint8_t copies;         // of a permute's target in each block, if they need locks; a power of two
+    bool across;            // neighbouring items lie in neighbouring rows
+    uint8_t stack; // unless zero, each local array is on its thread's stack, in this many times WIDEST_ACCESS bytes
     Alignment aligned;
     bool replaces;             // a result takes the place of an input
     uint8_t register_limit;    // for each thread, unless this is zero

@@ -17,11 +17,13 @@ static void *carve(LaunchAttempt *a, int64_t count, int64_t size) {
     return part;
 }
 
-// For the grid's `winners` or its `locks`, whichever the launch may need.
+// For the grid's `winners`, `locks` or `regions`, whichever the launch may need.
 static int64_t claim_words(const Launch *launch) {
     const Kernel *root = launch->kernel;
     if (root->permute && root->permute->traits.rows)
         return target_places(launch);
+    if (launch->schedule->gpu.in_windows)
+        return 1;
     EACH (kernel, root->nests) {
         bool is_shared = kernel == root || launch->schedule->gpu.cooperates;
         if (is_shared && kernel->permute && !updates_fields_apart(kernel->permute))
@@ -38,7 +40,8 @@ static bool has_partials(const Launch *launch) {
 static int64_t carve_scratch(LaunchAttempt *a) {
     const Launch *launch = a->launch;
     a->scratch_bytes = 0;
-    a->grid.winners = carve(a, claim_words(launch), sizeof(int64_t));
+    if (!launch->schedule->gpu.group)
+        a->grid.winners = carve(a, claim_words(launch), sizeof(int64_t));
     int64_t cleared = a->scratch_bytes + (a->grid.heap_bytes ? HEAP_HEADER : 0);
     a->grid.heap = carve(a, a->grid.heap_bytes, 1);
     if (is_split(launch->schedule))
@@ -98,6 +101,8 @@ static int64_t count_teams(LaunchAttempt *a, Phase phase) {
     a->grid.items = a->device->items;
     if (phase == PHASE_REDUCE && schedule->gpu.group)
         return a->grid.items = divide_up(a->grid.items, schedule->gpu.group);
+    if (phase == PHASE_REDUCE && schedule->gpu.in_windows)
+        return a->grid.items = smaller(a->grid.items, SAMPLED_ITEMS);
     if (phase == PHASE_REDUCE && is_split(schedule))
         return a->grid.items = saturating_product(a->grid.items, a->launch->frame->blocks);
     return a->device->teams;
@@ -137,8 +142,18 @@ plica_status queue_phase(LaunchAttempt *a, Phase phase) {
     return queue_kernel(a->launch, blocks, &a->grid);
 }
 
+static plica_status queue_windows(LaunchAttempt *a) {
+    a->grid.window_places = round_up(divide_up(target_places(a->launch), a->device->windows), REGIONS_PER_WINDOW);
+    plica_status status = queue_phase(a, PHASE_REDUCE);
+    for (a->grid.window = 0; a->grid.window < a->device->windows && !status; a->grid.window++)
+        status = queue_phase(a, PHASE_MAIN);
+    return status;
+}
+
 static plica_status queue_phases(LaunchAttempt *a) {
     const Launch *launch = a->launch;
+    if (launch->schedule->gpu.in_windows)
+        return queue_windows(a);
     plica_status status = looks_back(launch->kernel, launch->schedule->gpu.team) ? reserve_descriptors(a) : PLICA_OK;
     if (!status && launch->entry->code.phases[PHASE_REDUCE] && !launch->schedule->gpu.group)
         status = queue_phase(a, PHASE_REDUCE);

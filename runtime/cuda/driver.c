@@ -9,7 +9,7 @@
 #include <string.h>
 
 // The driver's own numbers.
-enum { MULTIPROCESSORS = 16, CAPABILITY_MAJOR = 75, BLOCK_SHARED_BYTES = 97 };
+enum { MULTIPROCESSORS = 16, CACHE_BYTES = 38, CAPABILITY_MAJOR = 75, BLOCK_SHARED_BYTES = 97 };
 enum { STATIC_SHARED_BYTES = 1, DYNAMIC_SHARED_BYTES = 8 };
 enum { ERROR_LOG = 5, ERROR_LOG_BYTES = 6 };
 
@@ -47,6 +47,7 @@ static plica_status open_device(uint32_t gpu) {
     result = result ? result : cuda.device(&device, cuda.device_number);
     result = result ? result : cuda.attribute(&major, CAPABILITY_MAJOR, device);
     result = result ? result : cuda.attribute(&cuda.multiprocessors, MULTIPROCESSORS, device);
+    result = result ? result : cuda.attribute(&cuda.cache_bytes, CACHE_BYTES, device);
     result = result ? result : cuda.attribute(&cuda.shared_bytes, BLOCK_SHARED_BYTES, device);
     result = result ? result : cuda.total_memory(&cuda.memory, device);
     if (!result && major < LEAST_CAPABILITY)

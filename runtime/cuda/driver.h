@@ -71,6 +71,7 @@ typedef struct Driver {
     int device_count, device_number;
     void *context;
     int multiprocessors;
+    int cache_bytes;  // of the second level
     int shared_bytes; // that one block can have, static and dynamic together
     size_t memory;
 } Driver;

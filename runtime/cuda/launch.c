@@ -91,23 +91,25 @@ static LaunchAttempt new_attempt(DeviceLaunch *device) {
                  .share = device->share,
                  .heap_bytes = has_heap(launch) ? device->heap_bytes : 0,
                  .shared_bytes = device->shared_bytes};
+    if (launch->schedule->gpu.group)
+        grid.has_long_segment = &session->readback->has_long_segment;
     return (LaunchAttempt){launch, launch->call, device, grid};
 }
 
 // A segment that is far longer than the rest would keep its group busy long after the others, so it ends the groups.
-static plica_status measure_segments(DeviceLaunch *device) {
+// Either phase finds that out.
+static plica_status measure_segments(DeviceLaunch *device, Phase phase) {
     LaunchAttempt a = new_attempt(device);
     const Session *session = session_of(a.call);
     session->readback->has_long_segment = false;
-    a.grid.has_long_segment = &session->readback->has_long_segment;
-    plica_status status = queue_phase(&a, PHASE_REDUCE);
+    plica_status status = phase == PHASE_MAIN ? queue_with_scratch(&a) : queue_phase(&a, phase);
     status = status ? status : await_device(a.call);
     if (status)
         return status;
     const Value *offsets = kernel_offsets(a.launch->kernel->node);
     device->measured_call =
         values_find_origin(a.call->plan->function->body->parameters, offsets) >= 0 ? session->calls : 0;
-    device->has_long_segment = session->readback->has_long_segment;
+    device->had_long_segment = device->has_long_segment = session->readback->has_long_segment;
     if (!device->has_long_segment)
         return PLICA_OK;
     schedule_on_device(device);
@@ -132,8 +134,12 @@ static plica_status run_launch(DeviceLaunch *device, bool roomy) {
     if (!device->teams)
         return PLICA_OK;
     status = find_device_code(device);
-    if (!status && launch->schedule->gpu.group && !is_measured(device))
-        status = measure_segments(device);
+    if (!status && launch->schedule->gpu.group && !is_measured(device)) {
+        bool tries_groups = !device->had_long_segment && !launch->kernel->node->traits.prints;
+        status = measure_segments(device, tries_groups ? PHASE_MAIN : PHASE_REDUCE);
+        if (tries_groups && !device->has_long_segment)
+            return status;
+    }
     if (status)
         return status;
 

@@ -66,11 +66,20 @@ static bool goes_across(const Scheduling *s) {
     return takes_rows(s->kernel) && is_column_major && s->work.rows > 1;
 }
 
+// Whether the kernel is a fold that one team ends sooner than a second launch would start.
+static bool is_lone_fold(const Scheduling *s) {
+    bool folds =
+        folds_whole(s->kernel) ? s->work.rows == 1 : s->kernel->skeleton == SKELETON_ROW_FOLD && !goes_across(s);
+    return folds && !has_own_loops(s->kernel) && s->work.length <= s->tuning->longest_lone_fold;
+}
+
 static Team row_team(const Scheduling *s) {
     const GpuWorkload *work = &s->work;
     int64_t enough_columns = is_chained(s->kernel) ? s->tuning->many_columns : LONGEST_RUN;
     if (work->length < s->tuning->warp_row || (goes_across(s) && work->rows >= enough_columns))
         return TEAM_THREAD;
+    if (is_lone_fold(s) && s->work.length > BLOCK_THREADS && s->work.rows <= BLOCK_THREADS)
+        return TEAM_BLOCK;
     if (takes_rows(s->kernel))
         return warp_or_block(s, work->rows, work->length);
     return folds_whole(s->kernel) ? warp_or_block(s, 1, work->length) : TEAM_WARP;
@@ -85,7 +94,13 @@ static Team outer_team(const Scheduling *s) {
 
 // The most teams that may each leave a partial of one row.
 static int64_t most_parts(const Scheduling *s, int64_t rows) {
-    int64_t teams = s->tuning->most_busy_threads / team_threads(s->schedule->gpu.team);
+    if (is_lone_fold(s) && s->schedule->gpu.team != TEAM_THREAD)
+        return 1;
+    int64_t threads = s->tuning->most_busy_threads;
+    if (s->schedule->gpu.team == TEAM_THREAD && takes_rows(s->kernel))
+        threads =
+            smaller(threads, larger(s->tuning->plenty_of_threads, s->work.elements / s->tuning->elements_per_partial));
+    int64_t teams = threads / team_threads(s->schedule->gpu.team);
     return smaller(s->tuning->most_partials, larger(1, teams / larger(rows, 1)));
 }
 
@@ -171,6 +186,32 @@ static bool has_private_copies(const Scheduling *s) {
     return gains && fits && take_switch(s->switches, SWITCH_GPU_PRIVATE_COPIES);
 }
 
+// Scattered updates are several times quicker in the cache than in memory, which repays computing them again for each
+// window of the target.
+static bool goes_in_windows(const Scheduling *s) {
+    const Launch *launch = &s->launch->base;
+    const Node *permute = s->kernel->permute;
+    if (!permute || !s->kernel->sinks.collides || permute->traits.rows || !updates_fields_apart(permute))
+        return false;
+    bool only_updates = s->kernel->sinks.count == permute->results.count && !is_chained(s->kernel);
+    bool is_light = !has_own_loops(s->kernel) && !s->kernel->weight.library && !has_local_arrays(s->kernel);
+    if (!only_updates || !is_light || s->kernel->node->traits.prints || s->schedule->strategy == STRATEGY_PRIVATE)
+        return false;
+    int64_t bytes = 0;
+    EACH (result, permute->results) {
+        if (!is_packed(array_of(launch->call, result)))
+            return false;
+        bytes += array_bytes(array_of(launch->call, result));
+    }
+    enum { SHARES = 4096, LEAST_WINDOW_BYTES = 64 };
+    int64_t unit = cuda.cache_bytes / SHARES;
+    s->launch->windows = divide_up(bytes, larger(unit * s->tuning->window_share, LEAST_WINDOW_BYTES));
+    bool are_dense = s->work.elements >= s->tuning->updates_per_window_place * target_places(launch);
+    bool gains =
+        unit && bytes > unit * s->tuning->cached_target_share && s->launch->windows <= MOST_WINDOWS && are_dense;
+    return gains && take_switch(s->switches, SWITCH_GPU_TARGET_WINDOWS);
+}
+
 // Arrays on a thread's stack are most often kept in registers.
 static bool has_stack_arrays(const Scheduling *s) {
     int64_t slot = s->work.locals.largest_slot;
@@ -215,8 +256,17 @@ static int32_t prefetch_distance(const Scheduling *s) {
     return (int32_t)(s->tuning->prefetch_bytes / bytes / WHOLE_LINES * WHOLE_LINES);
 }
 
-// Left alone, the assembler would have too few blocks of a scan or of a product running side by side. Where threads
-// are few, it would have too few of their loads in flight.
+// A few threads in serial loops have too few loads in flight to hide the memory's delay.
+static uint8_t trips_together(const Scheduling *s) {
+    enum { FEWEST_TRIPS = 8 }; // LLVM writes out half as many by itself
+    int64_t trips =
+        power_within(smaller(s->tuning->trips_in_flight, s->tuning->all_trips_in_flight / larger(s->work.elements, 1)));
+    bool gains = s->kernel->weight.loops && !s->schedule->gpu.cooperates && trips >= FEWEST_TRIPS;
+    return gains && take_switch(s->switches, SWITCH_GPU_WIDE_STEPS) ? (uint8_t)trips : 0;
+}
+
+// Left alone, the assembler would have too few blocks of a scan, a product or groups running side by side. Where
+// threads are few, it would have too few of their loads in flight.
 static uint8_t register_limit(const Scheduling *s) {
     enum { REGISTER_BYTES = 4, ALL_REGISTERS = 255 };
     const GpuSchedule *gpu = &s->schedule->gpu;
@@ -226,7 +276,12 @@ static uint8_t register_limit(const Scheduling *s) {
     bool is_product = gpu->tile_lanes && s->kernel->nested && run > 1;
     if (is_light_scan || is_product)
         return (uint8_t)s->tuning->shared_registers;
-    return outer_team(s) == TEAM_THREAD && elements >= s->tuning->longest_thread_step ? ALL_REGISTERS : 0;
+    bool is_light_group = gpu->group && most_copies(s) >= 4 * s->tuning->warp_step && !s->kernel->weight.library &&
+                          total_fields(s->kernel->node) == 1;
+    if (is_light_group)
+        return (uint8_t)s->tuning->group_registers;
+    bool has_long_steps = outer_team(s) == TEAM_THREAD && elements >= s->tuning->longest_thread_step;
+    return has_long_steps || gpu->trips_together ? ALL_REGISTERS : 0;
 }
 
 // ---- The launch ----
@@ -244,6 +299,9 @@ static void schedule_rows(const Scheduling *s, bool is_general, const Team *team
     gpu->prefetch_distance = prefetch_distance(s);
     s->schedule->strategy = has_private_copies(s) ? STRATEGY_PRIVATE : STRATEGY_SERIAL;
     gpu->copies = s->schedule->strategy == STRATEGY_PRIVATE ? count_copies(s) : 0;
+    gpu->in_windows = goes_in_windows(s);
+    gpu->trips_together = trips_together(s);
+    gpu->loop_nodes = (int16_t)s->tuning->inner_step_nodes;
     s->launch->spreads = spreads(s);
     s->launch->items_per_team = items_per_team(s);
     place_local_arrays(s);

@@ -50,11 +50,13 @@ typedef struct DeviceLaunch {
     int64_t share;          // as in the Grid
     int64_t items_per_team; // that a team had best take
     int64_t partial_words;  // of a register tile's fold, if that is split
+    int64_t windows;        // of a permute's target, if it goes in those
     int64_t shared_bytes;   // for one element's local arrays
     bool spreads;           // its elements run one by one, as plans
 
     // Earlier launches have found these out.
     bool has_long_segment;  // which is too long for a group of lanes
+    bool had_long_segment;  // in the latest call, so that groups would most likely be in vain
     uint64_t measured_call; // in which that was found out, if the offsets cannot change during it; otherwise zero
     int64_t withheld_bytes; // of MOST_SHARED_BYTES, which this card cannot give beside the kernel's static part
     int64_t heap_bytes, most_threads; // with which its local arrays last fitted; zero before its first launch

@@ -2,7 +2,7 @@
 // values there so that small programs take the paths of large ones.
 //
 // A row names a benchmark of `make bench-gpu` that the value governs. Nodes are those of a kernel's body. Most of these
-// decide how floats are grouped, so none follows the card.
+// decide how floats are grouped, so none follows the card, but for those of a permute, whose order is free.
 #ifndef PLICA_CUDA_TUNING_H
 #define PLICA_CUDA_TUNING_H
 
@@ -22,6 +22,13 @@
     /* The most that one thread folds where more could share the work, and the most partials that a row leaves. */    \
     X(longest_serial_fold,    1 << 16, "elements", "vecmat")                                                           \
     X(most_partials,          1 << 13, "partials", "sum")                                                              \
+    /* A thread that leaves a partial by itself folds this many elements first, if that leaves plenty of threads. */  \
+    X(elements_per_partial,   128,     "elements", "batch_norm")                                                       \
+    /* A fold of at most this many elements has one team, and so needs no second launch. */                           \
+    X(longest_lone_fold,      4096,    "elements", "large_solve")                                                      \
+    /* A serial loop has the loads of this many trips in flight, or fewer if all threads would exceed the next. */    \
+    X(trips_in_flight,        32,      "trips",    "both_in_loops")                                                    \
+    X(all_trips_in_flight,    1 << 18, "trips",    "both_in_loops")                                                    \
     /* A loop of array statements becomes one kernel if it has this many independent trips. */                        \
     X(least_parallel_trips,   32,      "trips",    "columns_in_turn")                                                  \
     /* In dependent instructions: a launch; the host's wait for one; a read; the barriers round a warp's statement. */ \
@@ -102,6 +109,8 @@
     X(least_grouped_segments, 1 << 11, "segments", "spmv")                                                             \
     /* What each lane of a group has of an average segment. */                                                        \
     X(group_lane_work,        4,       "elements", "spmv")                                                             \
+    /* The registers that each lane may fill, if its elements are light. */                                            \
+    X(group_registers,        32,      "registers", "spmv")                                                            \
     /* A group may take this many steps, and one more for each of the next in the row, as a scan would. */            \
     X(least_group_steps,      32,      "steps",    "spmv")                                                             \
     X(elements_per_scan_step, 1 << 16, "elements", "spmv")                                                             \
@@ -111,6 +120,11 @@
     /* The same for copies that need locks. A block has as many of those as fit in the next, up to one for each warp. */ \
     X(updates_per_lock,       64,      "updates",  "least_by_key")                                                     \
     X(locked_copy_bytes,      32768,   "bytes",    "least_by_key")                                                     \
+    /* A target of more than this many 4,096ths of the card's cache goes in windows, of at most the next many. */     \
+    X(cached_target_share,    2450,    "4,096ths", "deposited")                                                        \
+    X(window_share,           1750,    "4,096ths", "deposited")                                                        \
+    /* Each place must have this many updates for that. */                                                            \
+    X(updates_per_window_place, 2,     "updates",  "deposited")                                                        \
     /* A sort of this many wide integers first finds the bytes that they all share. */                                \
     X(least_probed_keys,      1 << 16, "keys",     "order_of_cells")                                                   \
     /* The blocks that count a sort's digits. */                                                                      \

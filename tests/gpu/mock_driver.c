@@ -10,7 +10,7 @@
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 
 enum { SUCCESS, INVALID_VALUE, OUT_OF_MEMORY };
-enum { MULTIPROCESSORS = 16, CAPABILITY_MAJOR = 75, BLOCK_SHARED_BYTES = 97 };
+enum { MULTIPROCESSORS = 16, CACHE_BYTES = 38, CAPABILITY_MAJOR = 75, BLOCK_SHARED_BYTES = 97 };
 enum { DEVICES = 2 };
 enum { WARP = 32, BLOCK_THREADS = 1024, RESIDENT_THREADS = 2048, SHARED_BYTES = 227 << 10, ALIGNMENT = 256 };
 
@@ -68,6 +68,7 @@ int cuDeviceGet(int *device, int number) {
 int cuDeviceGetAttribute(int *value, int attribute) {
     switch (attribute) {
     case MULTIPROCESSORS: *value = 132; return SUCCESS;
+    case CACHE_BYTES: *value = 50 << 20; return SUCCESS;
     case CAPABILITY_MAJOR: *value = 9; return SUCCESS;
     case BLOCK_SHARED_BYTES: *value = SHARED_BYTES; return SUCCESS;
     default: return INVALID_VALUE;

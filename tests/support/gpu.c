@@ -14,6 +14,9 @@ static void lower_thresholds(GpuTuning *tuning) {
     tuning->split_part = 4;
     tuning->least_grouped_elements = tuning->least_grouped_segments = 1;
     tuning->updates_per_place = tuning->updates_per_lock = 1;
+    tuning->cached_target_share = tuning->window_share = 0;
+    tuning->updates_per_window_place = 0;
+    tuning->longest_lone_fold = 16;
     tuning->library_side = tuning->library_work = 1;
     tuning->least_probed_keys = 1;
     tuning->least_staged_bytes = 1 << 14;

@@ -208,6 +208,8 @@ static RandomProgram write_program(uint64_t seed, Fenced *args, Audience audienc
         add_rounded_offers(&w, args->count);
     else if (!brief)
         add_offer_from(&w, audience == FOR_GPU && seed % 2 ? write_gpu_idiom : write_idiom, (Offer){.returned = true});
+    if (audience == FOR_GPU && !doomed && !brief && seed % 5 == 0)
+        add_offer_from(&w, write_gpu_loop_idiom, (Offer){.returned = true});
     if (for_cpu && !w.program.large && !doomed && !brief)
         add_offer_from(&w, write_lane_idiom, (Offer){.returned = true});
     if (for_cpu && !w.program.large && !doomed && !brief && seed % 4)

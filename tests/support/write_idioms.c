@@ -120,6 +120,16 @@ static const char *const gpu_idioms[] = {
     "bincount(i64(v) & 3, 4, v)",
 };
 
+// Loops that a GPU takes apart, and targets that it updates in windows.
+static const char *const gpu_loop_idioms[] = {
+    ("var (a, s, c) = (m, 0.0, fill(16, 0)); for i in 0..h { for j in 0..w { a[i, j] = 2 * m[i, j] + 1; "
+     "s += f64(a[i, j]); } } for i in 0..n { c[i64(v[i]) + 8] -= i % 3; } concat(flatten(a), $T(c + i64(s) % 9))"),
+    ("var (s, q, c) = (fill(w, $T(0)), fill(h, $T(1)), fill(4, 0)); for i in 0..h { for j in 0..w { s[j] += m[i, j]; "
+     "q[i] += m[i, j] * v[j]; } } for i in 0..h { for j in 0..min(i, w) { if m[i, j] > 0 { let k = i64(m[i, j]) & 3; "
+     "c[k] = max(c[k], i + j); } } } concat(concat(s, q), $T(c))"),
+    "permute(iota(40 + n % 20), (i64(v) * 7 + iota(n) & 255) % 40, i64(v), +)",
+};
+
 // Work that would be repeated, and arrays that would be copied or stored.
 static const char *const growth_idioms[] = {
     ("let centred = generate((h, w), |i, j| if m[i, j] > 2 { m[i, j] - maximum(m[i]) } else { $T(sum(m[:, j])) }); "
@@ -201,6 +211,10 @@ const Local *write_growth_idiom(Writer *w) {
 
 const Local *write_number_idiom(Writer *w) {
     return write_one_of(w, number_idioms, COUNT_OF(number_idioms));
+}
+
+const Local *write_gpu_loop_idiom(Writer *w) {
+    return write_one_of(w, gpu_loop_idioms, COUNT_OF(gpu_loop_idioms));
 }
 
 const Local *write_gpu_idiom(Writer *w) {

@@ -205,6 +205,7 @@ const Local *write_small_idiom(Writer *w);
 const Local *write_growth_idiom(Writer *w);
 const Local *write_number_idiom(Writer *w);
 const Local *write_gpu_idiom(Writer *w);
+const Local *write_gpu_loop_idiom(Writer *w);
 
 // write_loops.c
 const Local *write_loop_nest(Writer *w);
