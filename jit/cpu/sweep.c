@@ -6,6 +6,7 @@
 
 #include "jit/cpu/permute/permute.h"
 #include "jit/cpu/segments/segments.h"
+#include "jit/emit/pacing.h"
 #include "lib/analysis/small.h"
 
 Sweep new_sweep(Emitter *e, const Kernel *kernel, Phase phase) {
@@ -71,7 +72,7 @@ static void emit_update(const Sweep *s, const Node *permute) {
 }
 
 // Stores and updates come last, so that a result may take the place of an input.
-void emit_body(Sweep *s) {
+static void emit_nodes(Sweep *s) {
     Emitter *e = s->e;
     Nodes nodes = s->kernel->node->body->nodes;
     EACH (node, nodes) {
@@ -89,6 +90,14 @@ void emit_body(Sweep *s) {
             emit_update(s, node);
         else if (stores_scalars(node))
             emit_stores(s, node);
+}
+
+void emit_body(Sweep *s) {
+    Pacer *outer = s->e->pacer;
+    if (s->lane_axis != NO_LANES)
+        s->e->pacer = new_pacer(s->e, s->kernel->node->body);
+    emit_nodes(s);
+    s->e->pacer = outer;
 }
 
 // ---- Loops ----

@@ -1,6 +1,7 @@
 // Nodes and regions: branches and loops, which lanes may take together or under masks.
 #include "jit/emit/body.h"
 #include "jit/emit/loop_masks.h"
+#include "jit/emit/pacing.h"
 #include "jit/emit/read.h"
 #include "jit/emit/speculate.h"
 #include "lib/analysis/lifetime.h"
@@ -369,7 +370,7 @@ static Term emit_scalar(Emitter *e, const Node *node) {
     return emit_operation(e, node->op, node->results.items[0]->type, operands);
 }
 
-void emit_node(Emitter *e, const Node *node) {
+static void emit_by_operator(Emitter *e, const Node *node) {
     if (is_scalar_op(node->op)) {
         bind_terms(e, node->results, (Term[]){emit_scalar(e, node)});
         return;
@@ -393,4 +394,10 @@ void emit_node(Emitter *e, const Node *node) {
     case OP_DIM: bind_terms(e, node->results, &e->views[operand(node, 0)->id]->sizes[node->traits.axis]); break;
     default: UNEXPECTED(node->op);
     }
+}
+
+void emit_node(Emitter *e, const Node *node) {
+    pace_before(e, node);
+    emit_by_operator(e, node);
+    pace_after(e, node);
 }

@@ -7,13 +7,18 @@
 //     transposed: (a0 a1 a2 a3), (b0 b1 b2 b3)
 #include "jit/emit/address.h"
 
+#include "jit/emit/pacing.h"
 #include "lib/base/numbers.h"
 
-enum { GROUP_BYTES = 16, MOST_GROUPED = GROUP_BYTES / 4 };
+enum { SHORT_GROUP_BYTES = 16, MOST_GROUPED = LINE / 4 };
 
-// How many members move together.
+static bool is_long_record(Type type, int64_t members) {
+    return members * type_size(type) >= 2 * LINE;
+}
+
+// How many members move together. Long records take whole registers, which leaves LLVM far fewer accesses to order.
 static int group_length(const Emitter *e, Type type, int64_t members) {
-    int length = GROUP_BYTES / type_size(type);
+    int length = (is_long_record(type, members) ? vector_bytes(e) : SHORT_GROUP_BYTES) / type_size(type);
     while (length > members || length > e->lanes)
         length /= 2;
     return length;
@@ -63,8 +68,11 @@ static LLVMValueRef record_address(Emitter *e, Address first, int lane) {
 // in each line of the cache fetches that line of the next lanes' records.
 static void prefetch_next_records(Emitter *e, Address first, int member, int members) {
     int size = type_size(first.view->type);
-    bool starts_line = member * size % LINE == 0, are_long = members * size >= 2 * LINE;
+    bool starts_line = member * size % LINE == 0, are_long = is_long_record(first.view->type, members);
     if (!starts_line || !are_long || first.offsets.varying || !take_shortcut(e, SWITCH_PREFETCH))
+        return;
+    bool are_packed = is_known(uniform(PLICA_I64, first.stride), members);
+    if (are_packed && pace_prefetches(e, first.view, record_address(e, first, e->lanes), e->lanes * members * size))
         return;
     for (int lane = 0; lane < e->lanes; lane++)
         prefetch(e,
@@ -140,7 +148,8 @@ static void store_each_record(Emitter *e, Address first, const Term *members, in
     }
     int length = group_length(e, type, count);
     for (int start = 0; start < count; start += length) {
-        prefetch_next_records(e, first, start, count);
+        if (!first.view->staged)
+            prefetch_next_records(e, first, start, count);
         store_group(e, places, members, (int)smaller(start, count - length), length);
     }
 }
@@ -149,6 +158,7 @@ static void store_each_record(Emitter *e, Address first, const Term *members, in
 static void stream_records(Emitter *e, Address first, const Term *members, int count) {
     View view = *first.view;
     view.streams = false;
+    view.staged = true;
     Address staged = first;
     staged.view = &view;
     staged.base = stack_room(e, LLVMArrayType2(memory_type(e, view.type), (uint64_t)e->lanes * count));

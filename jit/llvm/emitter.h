@@ -12,6 +12,7 @@
 #include <llvm-c/Core.h>
 
 typedef struct Emitter Emitter;
+typedef struct Pacer Pacer;
 typedef struct View View;
 
 // A scalar of the IR, in every lane. It is uniform (one scalar), linear (an i64 scalar for lane 0, and a constant
@@ -69,6 +70,7 @@ struct Emitter {
     View **partials;     // by result of a FOLD, SCAN or COMPACT: its totals for each block of each row
     const Node **guards; // by index value: the assumed node that keeps it in range, or NULL
     Assumption *assumed; // by node
+    Pacer *pacer;        // set by emit_body(); NULL outside a body that has the lanes
 };
 
 static inline bool is_uniform(Term term) {
