@@ -383,6 +383,22 @@ START_TEST(a_loops_memory_does_not_grow_with_its_trips) {
 }
 END_TEST
 
+// Whether the last trip gets the caller's memory changes from call to call, and the result must not.
+START_TEST(a_while_loop_gives_its_result_after_any_number_of_trips) {
+    plica_program *program = must_compile(
+        1, "export fn f(x: i32[n]) -> i32[n] { var a = x; while a[0] + a[n - 1] < 110 { a = reverse(a) + 1; } a }");
+    int32_t *x = counting_to(100), y[100];
+    for (int call = 0; call < 8; call++) {
+        x[0] = call / 4 * 2;
+        int trips = 6 - call / 4;
+        EXPECT_OK(call_one(program, PLICA_ARRAY(x, 100), (plica_array[]){PLICA_ARRAY(y, 100)}));
+        for (int i = 0; i < 100; i++)
+            ck_assert_int_eq(y[i], x[trips % 2 ? 99 - i : i] + trips);
+    }
+    plica_program_free(program);
+}
+END_TEST
+
 START_TEST(neither_calls_nor_failures_leak) {
     plica_program *program = compile_limited("i64[_]", "let a = compute(iota(50000)); a / (a - n)");
     plica_array result = {.flags = PLICA_ALLOCATE};
@@ -443,6 +459,7 @@ int main(void) {
     ADD_TEST(suite, allocated_results_count_until_released);
     ADD_TEST(suite, fused_arrays_take_no_memory);
     ADD_TEST(suite, a_loops_memory_does_not_grow_with_its_trips);
+    ADD_TEST(suite, a_while_loop_gives_its_result_after_any_number_of_trips);
     ADD_TEST(suite, neither_calls_nor_failures_leak);
     ADD_TEST(suite, updates_of_a_dead_array_copy_nothing);
     ADD_TEST(suite, a_sort_of_many_fields_needs_no_spare_copy_of_each);

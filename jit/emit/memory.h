@@ -84,12 +84,27 @@ void store_members(Emitter *e, Address first, const Term *members, Term rows);
 // constant sizes, as are known to be packed.
 int adjacent_members(const View *view, const Value *array, int axes);
 
+// Whether each record, of that many members in the last `axes`, begins where the one before it ends.
+bool are_records_packed(const View *view, int axes, int members);
+
 // Loads one of the adjacent `members` of each active lane's record, the first of which is at `index` plus
 // the uniform `shared`.
 Term load_from_records(Emitter *e, const View *view, const Term *index, const Term *shared, int member, int members);
 
 // Stores each active lane's record of `count` adjacent members, from `first` on.
 void store_records(Emitter *e, Address first, const Term *members, int count);
+
+// ---- record_runs.c ----
+
+// Records that follow one another in memory, and so can be moved as one longer record.
+typedef struct RecordRun {
+    int count;
+    int place; // of the record that was asked about
+} RecordRun;
+
+// The records that are sure to be read if `read` is, which picks a member in the last `axes`. Unless its own is the
+// first, its coordinate is an ADD of the first's and the place.
+RecordRun find_record_run(const Node *read, int axes);
 
 // ---- prefetch.c ----
 

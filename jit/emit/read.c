@@ -158,16 +158,23 @@ static Address gathered_address(Emitter *e, const Node *read, const View *view, 
 // Reads a constant member of each lane's record if its members are adjacent, and otherwise gives no term.
 static Term read_record(Emitter *e, const Node *read, const View *view, const Term *index) {
     const Value *array = operand(read, 0);
-    int members = adjacent_members(view, array, record_axes(array, read_index(read)));
+    int axes = record_axes(array, read_index(read)), members = adjacent_members(view, array, axes);
     if (members == 1 || !view->argument || view->table)
         return (Term){0};
+    bool may_run_on = are_records_packed(view, axes, members) && index[view->rank - 1 - axes].step != 1;
+    RecordRun run = may_run_on ? find_record_run(read, axes) : (RecordRun){1};
     Term first[MAX_RANK], shared[MAX_RANK];
-    int member = 0, stride = 1;
+    int member = run.place * members, stride = 1;
     bool moves = false;
     EACH_REVERSED (coordinate, read_index(read)) {
         moves |= !is_uniform(index[coordinate_at]);
         first[coordinate_at] = stride < members ? integer(e, 0) : index[coordinate_at];
-        shared[coordinate_at] = take_shared_term(e, read, coordinate, &first[coordinate_at]);
+        const Value *leading = coordinate;
+        if (run.place && coordinate_at == view->rank - 1 - axes) {
+            leading = left_of(coordinate);
+            first[coordinate_at] = term_of(e, leading);
+        }
+        shared[coordinate_at] = take_shared_term(e, read, leading, &first[coordinate_at]);
         if (stride == members)
             continue;
         int64_t size = constant_of(array->shape.items[coordinate_at]).i;
@@ -176,8 +183,9 @@ static Term read_record(Emitter *e, const Node *read, const View *view, const Te
         member += stride * (int)constant_of(coordinate).i;
         stride *= (int)size;
     }
-    return moves && take_shortcut(e, SWITCH_SHORT_ROWS) ? load_from_records(e, view, first, shared, member, members)
-                                                        : (Term){0};
+    return moves && take_shortcut(e, SWITCH_SHORT_ROWS)
+               ? load_from_records(e, view, first, shared, member, run.count * members)
+               : (Term){0};
 }
 
 static Term read_apart(Emitter *e, const Node *read, const View *view, const Term *index) {

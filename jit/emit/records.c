@@ -12,13 +12,9 @@
 
 enum { SHORT_GROUP_BYTES = 16, MOST_GROUPED = LINE / 4 };
 
-static bool is_long_record(Type type, int64_t members) {
-    return members * type_size(type) >= 2 * LINE;
-}
-
 // How many members move together. Long records take whole registers, which leaves LLVM far fewer accesses to order.
 static int group_length(const Emitter *e, Type type, int64_t members) {
-    int length = (is_long_record(type, members) ? vector_bytes(e) : SHORT_GROUP_BYTES) / type_size(type);
+    int length = (members * type_size(type) >= LINE ? vector_bytes(e) : SHORT_GROUP_BYTES) / type_size(type);
     while (length > members || length > e->lanes)
         length /= 2;
     return length;
@@ -34,6 +30,10 @@ int adjacent_members(const View *view, const Value *array, int axes) {
         members *= constant_of(size).i;
     }
     return view->per_lane || type_size(view->type) < 4 ? 1 : (int)members;
+}
+
+bool are_records_packed(const View *view, int axes, int members) {
+    return axes < view->rank && is_known(uniform(PLICA_I64, view->strides[view->rank - 1 - axes]), members);
 }
 
 // Swaps the squares of side `side` that lie off the diagonal, and gives the lower or the upper of the two vectors.
@@ -68,7 +68,7 @@ static LLVMValueRef record_address(Emitter *e, Address first, int lane) {
 // in each line of the cache fetches that line of the next lanes' records.
 static void prefetch_next_records(Emitter *e, Address first, int member, int members) {
     int size = type_size(first.view->type);
-    bool starts_line = member * size % LINE == 0, are_long = is_long_record(first.view->type, members);
+    bool starts_line = member * size % LINE == 0, are_long = members * size >= 2 * LINE;
     if (!starts_line || !are_long || first.offsets.varying || !take_shortcut(e, SWITCH_PREFETCH))
         return;
     bool are_packed = is_known(uniform(PLICA_I64, first.stride), members);

@@ -1,5 +1,6 @@
 #include "lib/analysis/small.h"
 
+#include "lib/analysis/index.h"
 #include "lib/analysis/uses.h"
 
 int small_volume(Values sizes) {
@@ -89,6 +90,16 @@ int record_axes(const Value *array, Values index) {
         axes++;
     }
     return axes;
+}
+
+bool records_lie_apart(Values earlier, Values later, int axes, int64_t *distance) {
+    int axis = earlier.count - 1 - axes;
+    if (axis < 0 || !values_equal(values_slice(earlier, 0, axis), values_slice(later, 0, axis)))
+        return false;
+    Affine from = affine_of(earlier.items[axis], NULL), to = affine_of(later.items[axis], NULL);
+    Range difference = constant_difference(&to, &from);
+    *distance = difference.low;
+    return difference.low == difference.high;
 }
 
 bool carries_large_array(const Node *node) {

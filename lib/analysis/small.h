@@ -30,6 +30,10 @@ bool is_only_reshaped(const Node *literal);
 // select one member of a record, such as a vector or a small matrix.
 int record_axes(const Value *array, Values index);
 
+// Whether two indices, whose last `axes` pick members, differ before those only by a constant in the nearest
+// coordinate. If so, `*distance` is how many records `later` lies past `earlier`.
+bool records_lie_apart(Values earlier, Values later, int axes, int64_t *distance);
+
 // Whether it is a compiled loop that is given a large array. Only as a loop can it update that in place.
 bool carries_large_array(const Node *node);
 

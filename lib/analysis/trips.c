@@ -4,6 +4,7 @@
 
 #include "lib/analysis/cost.h"
 #include "lib/analysis/overlap.h"
+#include "lib/analysis/uses.h"
 
 enum { NO_FIELD = -1 };
 
@@ -238,13 +239,28 @@ StateField *trace_state(Arena *arena, const Node *loop) {
 
 // ---- Independence ----
 
+// Whether they stand on opposite sides of a branch that every trip takes the same way.
+static bool exclude_each_other(const Node *loop, const Node *one, const Node *other) {
+    for (const Region *side = one->parent; side != loop->body; side = side->parent) {
+        const Node *branch = side->owner;
+        if (branch->op == OP_IF && is_invariant(operand(branch, 0), loop->body) &&
+            region_encloses(side == branch->body ? branch->otherwise : branch->body, other->parent))
+            return true;
+    }
+    return false;
+}
+
+static bool may_conflict(const Node *loop, StateAccess update, StateAccess other) {
+    return may_meet_across_trips(loop, update.index, other.index) && !exclude_each_other(loop, update.node, other.node);
+}
+
 static bool carries_dependence(const Node *loop, const StateField *field) {
     int pairs = 0;
     EACH (update, field->accesses) {
         if (update.node->op != OP_PERMUTE)
             continue;
         EACH (other, field->accesses)
-            if (++pairs > MOST_PAIRS || may_meet_across_trips(loop, update.index, other.index))
+            if (++pairs > MOST_PAIRS || may_conflict(loop, update, other))
                 return true;
     }
     return false;

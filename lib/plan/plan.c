@@ -87,9 +87,26 @@ static void note_alternation(const Node *node, void *state) {
         plan->alternates[result->id] = result->rank && alternates(plan, node, result_at);
 }
 
+static Arithmetic arithmetic_of(const Node *node) {
+    if (node->op != OP_CHECK && (!is_scalar_op(node->op) || op_has(node->op, LIBRARY)))
+        return (Arithmetic){0};
+    Values operands = node->op == OP_CHECK ? values_slice(node->operands, 0, 1) : node->operands;
+    Arithmetic arithmetic = {true, node->op, values_last(operands)->type};
+    EACH (value, operands) {
+        arithmetic.is_plain &= !value->node || !is_sink(value->node);
+        arithmetic.operands[value_at] = value->id;
+    }
+    EACH (result, node->results) {
+        arithmetic.result_type = result->type;
+        arithmetic.result = result->id;
+    }
+    return arithmetic;
+}
+
 static void plan_node(const Node *node, void *state) {
     Planner *p = state;
     p->plan->calls_out |= calls_out(node);
+    p->plan->steps[node->id].arithmetic = arithmetic_of(node);
     if (node->op == OP_KERNEL)
         add_kernel(p, node);
 }

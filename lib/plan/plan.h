@@ -7,6 +7,14 @@
 #include "lib/plan/stages.h"
 #include "lib/plan/variant.h"
 
+// A scalar operation or a CHECK that uses no kernel's result and no library, with its registers at hand.
+typedef struct Arithmetic {
+    bool is_plain; // the node is such a one
+    Op op;
+    Type type, result_type;
+    int operands[3], result;
+} Arithmetic;
+
 // What the plan knows of a node.
 typedef struct Step {
     Kernel *kernel;           // for a KERNEL
@@ -14,6 +22,7 @@ typedef struct Step {
     bool is_tiled;            // it is a stage of a looped pipeline
     bool follows_shapes;      // it stands outside all branches and loops, and needs only the arguments' sizes
     bool reads_cut;           // while it gives what it last gave, its result counts as one of those sizes
+    Arithmetic arithmetic;
 } Step;
 
 typedef struct Plan {

@@ -186,12 +186,22 @@ static plica_status note_overlaps(Call *call, int result) {
     return PLICA_OK;
 }
 
+// Steps that each read the array of the one before get a destination by turns. If the last of them missed it in the
+// previous call, the other turn saves a copy. Strides could change the order of a sum, so only packed memory does this.
+static void take_turns(const Call *call, Destination *destination) {
+    bool may_skip = call->knows_sizes && !destination->array.on_device && !is_strided(destination);
+    destination->starts_late = may_skip && destination->starts_late != destination->was_missed;
+    destination->skips_first = destination->starts_late;
+    destination->was_missed = false;
+}
+
 plica_status bind_destinations(Call *call, const plica_array *results, int count) {
     const plica_signature *signature = &call->plan->function->signature;
     plica_status status = check_count(call, "result", results, count, signature->result_count);
     for (int at = 0; at < count && !status; at++) {
         status = bind_destination(call->engine, &call->destinations[at], &signature->results[at], &results[at]);
         status = status ? status : note_overlaps(call, at);
+        take_turns(call, &call->destinations[at]);
     }
     return status;
 }

@@ -26,7 +26,8 @@ struct Backend {
 
     // ---- The walk ----
 
-    // Runs any node. It leaves to walk_step() those that it has no way of its own for.
+    // Runs any node, but for plain Arithmetic unless the back end is `on_device`. It leaves to walk_step() those that
+    // it has no way of its own for.
     plica_status (*run_step)(Call *call, const Node *node);
 
     // Whether a launch that the walk has passed may be yet to run, and so to fail.

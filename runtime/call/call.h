@@ -36,6 +36,9 @@ typedef struct Destination {
     bool open;        // any shape will do, packed
     int64_t capacity; // in elements, if open
     bool overlapped;  // it shares memory with an argument
+    bool starts_late; // the first array that asks for it in a call is refused; kept from call to call
+    bool skips_first; // that refusal is still to come
+    bool was_missed;  // the last call's result was made elsewhere, and had to be copied
     bool postponed;   // a loop's last trip will want it, and this one would leave it taken then
 } Destination;
 

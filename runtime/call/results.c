@@ -104,7 +104,8 @@ static plica_status deliver(Call *call, int at, plica_array *result) {
         describe_block(result, type, array, array->buffer);
         return PLICA_OK;
     }
-    plica_status status = is_in_place(call, at) ? PLICA_OK : copy_out(call, at);
+    call->destinations[at].was_missed = !is_in_place(call, at);
+    plica_status status = call->destinations[at].was_missed ? copy_out(call, at) : PLICA_OK;
     if (result->flags & PLICA_ALLOCATE)
         describe_block(result, type, array, result->internal[0]);
     return status;

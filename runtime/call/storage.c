@@ -76,9 +76,21 @@ void place_array(Array *array, Destination *destination) {
         memcpy(array->strides, destination->array.strides, sizeof array->strides);
 }
 
+// Only the first array that asks can miss.
+static bool misses_turn(const Call *call, const Value *value) {
+    int result = call->plan->destinations[value->origin];
+    if (result < 0)
+        return false;
+    Destination *destination = &call->destinations[result];
+    bool skips = destination->skips_first;
+    destination->skips_first = false;
+    return skips;
+}
+
 Destination *free_destination(const Call *call, const Value *value) {
     Destination *destination = destination_of(call, value);
-    bool waits = destination && destination->postponed && (made_by(value, OP_STORE) || made_by(value, OP_BLANK));
+    bool is_anew = made_by(value, OP_STORE) || made_by(value, OP_BLANK);
+    bool waits = is_anew && (misses_turn(call, value) || (destination && destination->postponed));
     return destination && !destination->overlapped && !waits && fits(destination, array_of(call, value)) ? destination
                                                                                                          : NULL;
 }

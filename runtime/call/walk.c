@@ -207,14 +207,29 @@ static plica_status run_node(Call *call, const Node *node) {
     return status;
 }
 
+// Most steps are of this kind, and no launch can matter to them. Returns false for a CHECK that fails.
+static bool run_arithmetic(Scalar *scalars, const Arithmetic *step) {
+    if (step->op == OP_CHECK)
+        return scalars[step->operands[0]].u;
+    Scalar operands[] = {scalars[step->operands[0]], scalars[step->operands[1]], scalars[step->operands[2]]};
+    scalars[step->result] = scalar_evaluate(step->op, step->type, step->result_type, operands);
+    return true;
+}
+
 plica_status run_nodes(Call *call, Nodes nodes) {
     plica_status status = PLICA_OK;
+    bool is_on_host = !backend_of(call)->on_device;
     for (int at = 0; at < nodes.count && !status;) {
         const Step *step = &call->plan->steps[nodes.items[at]->id];
+        bool is_known = step->follows_shapes && call->knows_sizes;
+        if (is_known || (is_on_host && step->arithmetic.is_plain && run_arithmetic(call->scalars, &step->arithmetic))) {
+            at++;
+            continue;
+        }
         bool ran = false;
         if (step->pipeline && backend_of(call)->run_pipeline)
             status = backend_of(call)->run_pipeline(call, step->pipeline, &ran);
-        if (!status && !ran && !(step->follows_shapes && call->knows_sizes))
+        if (!status && !ran)
             status = run_node(call, nodes.items[at]);
         at += ran ? step->pipeline->nodes.count : 1;
     }
