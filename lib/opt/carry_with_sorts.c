@@ -39,16 +39,20 @@ static const Node *sort_behind(const Value *value) {
     return has_one_key && !enclosing_kernel(sort->parent) ? sort : NULL;
 }
 
-// Whether the length is that of the keys, or has been checked to be before the sort.
+static bool checks_equal(const Node *node, const Value *one, const Value *other) {
+    if (node->op != OP_CHECK || !made_by(operand(node, 0), OP_EQ))
+        return false;
+    Values compared = operand(node, 0)->node->operands;
+    return values_find(compared, one) >= 0 && values_find(compared, other) >= 0;
+}
+
+// Whether the length is that of the keys, or has been checked to be on the way to the sort.
 static bool is_keys_length(const Node *sort, const Value *length) {
     const Value *own = operand(sort, 0)->shape.items[0];
-    for (Node *const *node = sort->parent->nodes.items; length != own && *node != sort; node++) {
-        if ((*node)->op != OP_CHECK || !made_by(operand(*node, 0), OP_EQ))
-            continue;
-        Values compared = operand(*node, 0)->node->operands;
-        if (values_find(compared, own) >= 0 && values_find(compared, length) >= 0)
-            return true;
-    }
+    for (const Node *later = sort; later && length != own; later = later->parent->owner)
+        for (Node *const *node = later->parent->nodes.items; *node != later; node++)
+            if (checks_equal(*node, own, length))
+                return true;
     return length == own;
 }
 
@@ -117,7 +121,7 @@ static bool is_argsort(const Node *node) {
 Function *carry_with_sorts(Arena *arena, Function *function) {
     if (!any_node(function->body, is_argsort))
         return NULL;
-    SortCarrier c = {{.hook = carry, .faithful = true, .b.function = function},
+    SortCarrier c = {{.hook = carry, .faithful = true, .drops_copies = true, .b.function = function},
                      arena,
                      .uses = count_all_uses(arena, function),
                      .gathers = NEW_ARRAY(arena, int, function->value_count),

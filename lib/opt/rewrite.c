@@ -169,7 +169,7 @@ static Values copy_store(Rewriter *r, const Node *node, Values values, Values in
     Values results = values_join(r->b.arena, ir_store(&r->b, values, inner_sizes, node->traits), NO_VALUES);
     EACH (value, values) {
         Value *array = copied_array(r->b.region->owner, value, node->traits.kept);
-        results.items[value_at] = array && !r->faithful ? array : results.items[value_at];
+        results.items[value_at] = array && (!r->faithful || r->drops_copies) ? array : results.items[value_at];
     }
     return results;
 }

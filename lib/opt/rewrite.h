@@ -22,6 +22,7 @@ struct Rewriter {
     Hook *hook;
     YieldHook *yield_hook; // may be NULL
     bool faithful;         // keeps every branch, loop and array, for a pass that has counted on them
+    bool drops_copies;     // of whole arrays, although it is faithful
     Builder b;
     Value **copies;        // by old value
     unsigned **fixed_axes; // by old loop, for ir_begin_loop()

@@ -121,17 +121,24 @@ static void fix_extent(const Specialiser *s, int64_t size) {
 
 // ---- Inputs ----
 
+// The least room for these entries that makes a difference to some target, or 0 if none could hold them. A table that
+// grows in a loop has a variant for each room that it passes through.
+static int table_room(Type type, int64_t entries) {
+    enum { NARROWEST_TABLE = 8 };
+    if (type_size(type) == 8)
+        return entries <= MOST_TABLE_ENTRIES / 2 ? MOST_TABLE_ENTRIES / 2 : 0;
+    if (entries <= MOST_TABLE_ENTRIES)
+        return entries <= NARROWEST_TABLE ? NARROWEST_TABLE : MOST_TABLE_ENTRIES;
+    return type_size(type) == 1 && entries <= MOST_TABLE_BYTES ? MOST_TABLE_BYTES : 0;
+}
+
 // A size that is a constant needs no new variant, so even a small launch gains by its table.
 static void fix_table(const Specialiser *s, const Array *array) {
     int64_t entries = array_elements(array);
     bool pays = !s->estimate->small || is_constant(s->argument.value->shape.items[0]);
-    int most = type_size(array->type) == 1 ? MOST_TABLE_BYTES : MOST_TABLE_ENTRIES;
-    bool fits = entries > 0 && entries <= most && is_packed(array) && !s->argument.in_step;
-    if (pays && fits && take_switch(switches_of(s->launch->call), SWITCH_REGISTER_TABLES))
-        s->fixed->table_entries = entries <= 8                    ? 8
-                                  : entries <= 16                 ? 16
-                                  : entries <= MOST_TABLE_ENTRIES ? MOST_TABLE_ENTRIES
-                                                                  : most;
+    int room = entries > 0 && is_packed(array) && !s->argument.in_step ? table_room(array->type, entries) : 0;
+    if (pays && room && take_switch(switches_of(s->launch->call), SWITCH_REGISTER_TABLES))
+        s->fixed->table_entries = (uint16_t)room;
 }
 
 // The processor's own prefetching keeps up with a loop that does little more than copy narrow elements.
