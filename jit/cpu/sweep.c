@@ -196,10 +196,20 @@ static void stream_row_totals(const Sweep *s) {
             s->e->partials[argument.value->id]->streams = streams(s, argument.value->type);
 }
 
+static void stream_shifted_scans(const Sweep *s) {
+    EACH (argument, s->kernel->arguments)
+        if (argument.role == ROLE_OUTPUT && is_outermost(s) && is_shifted_scan(s->kernel, argument.value)) {
+            View *view = s->e->views[argument.value->id];
+            view->streams = streams(s, view->type);
+            view->is_shifted = true;
+        }
+}
+
 void emit_sweep(Sweep *s) {
     if (is_contracted(s) && s->phase == PHASE_MAIN)
         contract_box(s);
     stream_row_totals(s);
+    stream_shifted_scans(s);
     EACH (node, s->kernel->node->body->nodes)
         if (node->op == OP_PERMUTE && !s->permute)
             s->permute = new_permute_carrier(s, node);

@@ -22,6 +22,7 @@ struct View {
     bool distant;       // it is too large for the nearer caches, so scattered elements are prefetched too
     LLVMValueRef table; // all its elements, if they are held in registers
     bool streams;       // it is written past the cache
+    bool is_shifted;    // those stores are aligned only to their elements
     bool staged;        // it is a buffer on the stack, which needs no prefetch
     Term *members;      // the values so far of a short row that is to be stored whole
 };

@@ -154,7 +154,8 @@ void emit_store(Emitter *e, Address address, Term value) {
         store_vector(e, value.type, nth_address(e, address, e->lanes - 1), reverse_lanes(e, vector),
                      reverse_lanes(e, e->mask));
     else if (address.view->streams && !e->mask && e->lanes * type_size(value.type) >= STREAM_ALIGNMENT)
-        store_streaming(e, address.base, kept_apart(e, value.type, vector));
+        LLVMSetAlignment(store_streaming(e, address.base, kept_apart(e, value.type, vector)),
+                         address.view->is_shifted ? (unsigned)type_size(value.type) : STREAM_ALIGNMENT);
     else
         store_vector(e, value.type, address.base, vector, e->mask);
 }

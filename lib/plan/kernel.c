@@ -186,3 +186,12 @@ KernelName kernel_name(const Kernel *kernel) {
     snprintf(name.text, sizeof name.text, "%s_%d", skeleton_name(kernel), kernel->number);
     return name;
 }
+
+bool is_shifted_scan(const Kernel *kernel, const Value *output) {
+    if (kernel->skeleton != SKELETON_SCAN || !made_by(output, OP_PERMUTE) || output->node->body)
+        return false;
+    if (output->rank != 1 || kernel_sizes(kernel->node).count != 1 || type_size(output->type) != 8)
+        return false;
+    Affine place = affine_of(permute_index(output->node).items[0], NULL);
+    return place.count == 1 && find_summand(&place, kernel->node->body->parameters.items[0]) == 0;
+}

@@ -140,6 +140,10 @@ static inline bool can_transpose(const Kernel *kernel) {
     return !folds_whole(kernel) && !kernel->sinks.permutes;
 }
 
+// Whether the output is a scan's running totals, each placed a constant distance past its own index, as in a full_scan.
+// Such a place is not aligned, so only words can be streamed there.
+bool is_shifted_scan(const Kernel *kernel, const Value *output);
+
 // Whether one element may take any length of time.
 static inline bool has_own_loops(const Kernel *kernel) {
     return kernel->weight.loops || kernel->nested;
