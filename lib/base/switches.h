@@ -90,6 +90,7 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
     X(CROSS_SEGMENTS, "cross_segments", MAY_CHANGE_BITS, "runs full vectors across the ends of segments") \
     X(BUFFER_FILTERS, "buffer_filters", KEEPS_BITS, "puts off a filter's stores") \
     X(BUFFER_UPDATES, "buffer_updates", KEEPS_BITS, "queues a permute's computed updates on the stack") \
+    X(STORE_WINNERS, "store_winners", KEEPS_BITS, "has a permute that picks an operand leave the old one alone")       \
     X(TALLY, "tally", KEEPS_BITS, "counts into a few bins by adding bits")                                                                               \
                                                                                                                        \
     /* Scalar code in lanes */                                                                                         \

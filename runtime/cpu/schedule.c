@@ -97,7 +97,8 @@ static bool is_written_once(const Kernel *kernel, const Value *output) {
 static bool stores_past_cache(const Launch *launch) {
     double bytes = 0;
     EACH (output, launch->array_outputs)
-        if (is_written_once(launch->kernel, output) || made_by(output, OP_COMPACT) || is_shifted_scan(launch->kernel, output))
+        if (is_written_once(launch->kernel, output) || made_by(output, OP_COMPACT) ||
+            is_shifted_scan(launch->kernel, output))
             bytes += (double)array_bytes(array_of(launch->call, output));
     double cache = (double)tuning_of(launch)->cache_bytes;
     return bytes >= cache || (bytes >= cache / 8 && kernel_bytes(launch->call, launch->kernel) >= 3 * cache);

@@ -27,11 +27,34 @@ static void update_under_lock(Emitter *e, Update update) {
 
 // ---- Lane by lane ----
 
+// Storing the old values again would make each update of a place wait for the one before. A loser is stored on the
+// stack instead, which needs no branch.
+static void store_if_winner(Emitter *e, Update update) {
+    const Region *combine = update.permute->body;
+    const Node *choice = combine->yields.items[0]->node;
+    Term *old = NEW_ARRAY(e->arena, Term, update.width);
+    for (int field = 0; field < update.width; field++)
+        old[field] = emit_load(e, update.targets[field]);
+    emit_combine(e, combine, old, update.values, truth(e, true));
+    Term wins = term_of(e, operand(choice, 0));
+    if (operand(choice, 1) == combine->parameters.items[0])
+        wins = unary(e, OP_NOT, wins);
+    for (int field = 0; field < update.width; field++) {
+        Address target = update.targets[field];
+        LLVMValueRef spare = stack_room(e, memory_type(e, update.values[field].type));
+        target.base = LLVMBuildSelect(e->builder, wins.ref, target.base, spare, "");
+        emit_store(e, target, update.values[field]);
+    }
+}
+
 void update_one(Emitter *e, Update update, Strategy strategy) {
+    bool selects = e->lanes == 1 && update.permute->body && only_selects(update.permute->body);
     if (strategy == STRATEGY_ATOMIC)
         update_atomically(e, update);
     else if (strategy == STRATEGY_LOCKED)
         update_under_lock(e, update);
+    else if (selects && take_shortcut(e, SWITCH_STORE_WINNERS))
+        store_if_winner(e, update);
     else
         update_plainly(e, update);
 }
