@@ -106,8 +106,6 @@ bool emit_record_update(Emitter *e, const Node *kernel) {
     for (int member = 0; member < count; member++)
         members[member] = term_of(e, sink_values(updates[member]).items[0]);
     Address first = address_of(e, view, terms_of(e, permute_index(updates[0])));
-    if (are_adjacent_rows(first, count))
-        prefetch_next_trips(e, kernel, first);
     store_records(e, first, members, count);
     return true;
 }
