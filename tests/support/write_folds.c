@@ -322,6 +322,8 @@ const char *random_permute(Writer *w, const Local *target) {
         return TEXT(w, "scatter($1, $2, $3$4)", target->name, r.to, values, r.keep);
     }
     const char *function = one_in(&w->dice, 3) || type_in(type, FLOATS) ? "max" : type == PLICA_BOOL ? "^" : "+";
+    if (w->for_cpu && type_in(type, NUMBERS) && type_size(type) != 4 && !strcmp(function, "max"))
+        function = "|p, q| if q > 0 { q } else { p }";
     return TEXT(w, "permute($1, $2, $3$4, $5)", target->name, r.to, as_rows(&r, converted(r.source, type)), r.keep,
                 function);
 }
