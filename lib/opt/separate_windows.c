@@ -6,6 +6,9 @@
 //     let t = generate(..., |i, j| sum(x[i, j:j + q])); generate(s, |i, j| sum(t[i:i + p, j]))
 //
 // An element then costs p + q terms and not p * q, and slide_windows() can make that fewer still.
+//
+// Each of the two folds may round as often as one sum is allowed to. So in a large window, the rows add their floats in
+// two parts, and are rounded only once.
 #include "lib/opt/passes.h"
 
 #include "lib/analysis/combiners.h"
@@ -132,10 +135,6 @@ static Value *may_separate(Rewriter *r, const Separable *s) {
     Value *height = sizes.items[sizes.count - 2], *width = values_last(sizes);
     Value *holds = ir_binary(b, OP_AND, ir_with(b, OP_GT, height, 1), ir_with(b, OP_GT, width, 1));
     holds = ir_binary(b, OP_AND, holds, ir_with(b, OP_GE, ir_binary(b, OP_MUL, height, width), LEAST_AREA));
-    // A term may be rounded once for each other in its row, and then once for each other row.
-    EACH (fold, s->folds)
-        if (has_float_sum(fold->body))
-            holds = ir_binary(b, OP_AND, holds, ir_with(b, OP_LE, ir_binary(b, OP_ADD, height, width), MOST_ROUNDINGS));
     EACH (size, sizes)
         holds =
             ir_binary(b, OP_AND, holds, ir_binary(b, OP_INSIDE, ir_with(b, OP_SUB, size, 1), ir_index(b, INT32_MAX)));
@@ -152,6 +151,21 @@ static Value *may_separate(Rewriter *r, const Separable *s) {
     return holds;
 }
 
+// A term may be rounded once for each other in its row, and then once for each other row. With `in_parts`, it is the
+// low part's roundings that add up, with the square of the row's length.
+static Value *keeps_error_bound(Rewriter *r, const Separable *s, bool in_parts) {
+    Builder *b = &r->b;
+    Value *height = copy_of(r, operand(s->window, 0)), *width = copy_of(r, operand(s->window, 1));
+    Value *holds = ir_bool(b, true), *length = in_parts ? width : ir_binary(b, OP_ADD, height, width);
+    EACH (fold, s->folds)
+        EACH (total, fold->results) {
+            int64_t most = !in_parts ? MOST_ROUNDINGS : total->type == PLICA_F32 ? 1 << 12 : 1 << 26;
+            if (sums_floats(fold->body, total_at))
+                holds = ir_binary(b, OP_AND, holds, ir_with(b, OP_LE, length, most));
+        }
+    return holds;
+}
+
 static Value *copy_term(Rewriter *r, const Separable *s, const Value *term) {
     if (is_invariant(term, s->kernel->body))
         return copy_of(r, term);
@@ -163,7 +177,27 @@ static Value *copy_term(Rewriter *r, const Separable *s, const Value *term) {
     return ir_operation(&r->b, term->node->op, term->type, operands);
 }
 
-static Values store_rows(Rewriter *r, const Separable *s) {
+// Folds (term, 0) by Knuth's TwoSum. The total is the first result plus the second, unless that is NaN.
+static Values fold_in_parts(Builder *b, Value *term) {
+    Values parts = VALUES(term, ir_constant(b, term->type, (Scalar){0}));
+    Region *body = b->region;
+    ir_resume(b, body->parent);
+    Region *combine = ir_begin_operator(b, parts);
+    Value **left = combine->parameters.items, **right = left + 2;
+    Value *high = ir_binary(b, OP_ADD, left[0], right[0]), *right_share = ir_binary(b, OP_SUB, high, left[0]);
+    Value *lost = ir_binary(b, OP_ADD, ir_binary(b, OP_SUB, left[0], ir_binary(b, OP_SUB, high, right_share)),
+                            ir_binary(b, OP_SUB, right[0], right_share));
+    ir_end_operator(b, combine, VALUES(high, ir_binary(b, OP_ADD, ir_binary(b, OP_ADD, left[1], right[1]), lost)));
+    ir_resume(b, body);
+    return ir_fold(b, parts, NO_VALUES, combine, (Traits){.whole = true});
+}
+
+static Value *join_parts(Builder *b, Value *high, Value *low) {
+    Value *counts = ir_binary(b, OP_GT, ir_unary(b, OP_ABS, low), ir_constant(b, low->type, (Scalar){0}));
+    return ir_select(b, counts, ir_binary(b, OP_ADD, high, low), high);
+}
+
+static Values store_rows(Rewriter *r, const Separable *s, bool in_parts) {
     Builder *b = &r->b;
     Values sizes = copies_of(r, kernel_sizes(s->kernel)), window = copies_of(r, kernel_sizes(s->window)), totals = {0};
     Value **rows = &sizes.items[s->axes[0]];
@@ -171,14 +205,23 @@ static Values store_rows(Rewriter *r, const Separable *s) {
     Node *kernel = ir_begin_kernel(b, sizes, NULL), *row = ir_begin_kernel(b, values_from(window, 1), NULL);
     set_copies(r, s->kernel->body->parameters, kernel->body->parameters);
     set_copies(r, s->window->body->parameters, VALUES(ir_index(b, 0), row->body->parameters.items[0]));
+    Values lows = {0}; // by total; NULL for one that has a single part
     EACH (fold, s->folds) {
         Values terms = {0};
         EACH (term, sink_values(fold))
             PUSH(b->arena, terms, copy_term(r, s, term));
-        totals =
-            values_join(b->arena, totals, ir_fold(b, terms, NO_VALUES, copy_operator(r, fold, terms), fold->traits));
+        Values whole = ir_fold(b, terms, NO_VALUES, copy_operator(r, fold, terms), fold->traits);
+        EACH (term, terms) {
+            bool has_parts = in_parts && sums_floats(fold->body, term_at);
+            Values parts = has_parts ? fold_in_parts(b, term) : NO_VALUES;
+            PUSH(b->arena, totals, has_parts ? parts.items[0] : whole.items[term_at]);
+            PUSH(b->arena, lows, has_parts ? parts.items[1] : NULL);
+        }
     }
     ir_end_kernel(b, row);
+    EACH (low, lows)
+        if (low)
+            totals.items[low_at] = join_parts(b, totals.items[low_at], low);
     totals = ir_store(b, totals, NO_VALUES, (Traits){0});
     ir_end_kernel(b, kernel);
     return totals;
@@ -201,17 +244,22 @@ static void fold_rows(Separator *x) {
     ir_end_kernel(b, column);
 }
 
-static void copy_both_ways(Separator *x, const Separable *s) {
+// Separated if that may be done, with plain rows if they will do, and otherwise as it is written.
+static void copy_each_way(Separator *x, const Separable *s, bool in_parts) {
     Rewriter *r = &x->r;
     Values results = results_of(r->b.arena, s->kernel);
-    Node *branch = ir_begin_if(&r->b, may_separate(r, s));
-    x->rows = store_rows(r, s);
+    Value *is_accurate = keeps_error_bound(r, s, in_parts);
+    Node *branch = ir_begin_if(&r->b, ir_binary(&r->b, OP_AND, may_separate(r, s), is_accurate));
+    x->rows = store_rows(r, s, in_parts);
     x->found = s;
     copy_node(r, s->kernel);
     x->found = NULL;
     Values separated = copies_of(r, results);
     ir_else(&r->b, branch);
-    copy_node(r, s->kernel);
+    if (in_parts || is_integer(is_accurate, true))
+        copy_node(r, s->kernel);
+    else
+        copy_each_way(x, s, true);
     set_copies(r, results, ir_end_if(&r->b, branch, separated, copies_of(r, results)));
 }
 
@@ -225,7 +273,7 @@ static bool separate_node(Rewriter *r, const Node *node) {
         Separable s;
         if (is_light_window(window, node) && find_separable(r->b.arena, node, window, &s) &&
             may_apply(r, SWITCH_SEPARATE_WINDOWS)) {
-            copy_both_ways(x, &s);
+            copy_each_way(x, &s, false);
             return true;
         }
     }
