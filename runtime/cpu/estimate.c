@@ -256,10 +256,11 @@ static double loop_cost(const Estimator *e, const Node *loop) {
     if (loop->op == OP_FOR && e->commits && can_be_written_out(e, loop))
         note_serial_loop(e, operand(loop, 0));
     double trips = loop->op == OP_FOR ? size_of(e, operand(loop, 0), GUESSED_TRIPS) : 4 * GUESSED_TRIPS;
-    bool diverges = loop->op == OP_FOR && step_of(e, operand(loop, 0)); // all lanes then wait for the longest
+    int64_t divergence = loop->op == OP_FOR ? step_of(e, operand(loop, 0)) : 0;
     Estimator inside = *e;
-    inside.masked |= diverges;
-    return trips * (diverges ? 2.5 : 1) * (1 + region_cost(&inside, loop->body));
+    inside.masked |= divergence != 0;
+    // All lanes wait for the longest, and counts from data differ the most.
+    return trips * (divergence == IRREGULAR ? 4 : divergence ? 2.5 : 1) * (1 + region_cost(&inside, loop->body));
 }
 
 static double node_cost(const Estimator *e, const Node *node) {

@@ -93,11 +93,20 @@ static void choose_direction(const Nest *n) {
 
 // ---- Widths ----
 
-// Whether each row of a light body ends, or is cut, in masked vectors, as a stencil's is.
+// Whether much of each row is in masked vectors, at its ends or at cuts, as a stencil's is. A grid of three axes has
+// short rows.
 static bool has_ragged_rows(const Nest *n) {
     const Kernel *kernel = n->kernel;
-    bool is_cut = kernel->profile.branches_on_index && kernel->weight.cost <= n->tuning->light_branching_cost;
+    bool has_little_in_row = n->rank > 2 || kernel->weight.cost <= n->tuning->light_branching_cost;
+    bool is_cut = kernel->profile.branches_on_index && has_little_in_row;
     return n->rank > 1 && (kernel->weight.borders || is_cut);
+}
+
+// Whether the kernel gathers along a run whose length comes from data, as a sparse matrix's row does. Most such runs
+// are short, and a long one is bound by its gathers.
+static bool gathers_along_ragged_run(const Nest *n) {
+    const Value *length = operand(n->kernel->node, n->loop->lane_axis);
+    return !n->outermost && n->kernel->weight.checks && dependence_of(length, n->root->node->body).on_data;
 }
 
 // Whether the lanes update their places one after another.
@@ -127,7 +136,7 @@ static int registers_per_value(const Nest *n) {
     enum { NODES_PER_CALL = 8 };
     const Kernel *kernel = n->kernel;
     const Tuning *tuning = n->tuning;
-    if (updates_by_lane(n) || has_ragged_rows(n) || n->schedule->rows_collide)
+    if (updates_by_lane(n) || has_ragged_rows(n) || gathers_along_ragged_run(n) || n->schedule->rows_collide)
         return 1;
     if (n->root->nested >= tuning->many_nests)
         return 1;
@@ -191,7 +200,8 @@ static void choose_widths(const Nest *n, ElementBytes bytes) {
     int vector_bytes = n->target->vector_bytes;
     int registers = is_enabled(n->switches, SWITCH_WIDE_LOOPS) ? registers_per_value(n) : 1;
     // A scan pays for every register of a vector that a short row hardly fills, and for parting a mask among them.
-    int narrow_registers = scans_bools(n->kernel) ? 1 : is_scan(n->kernel) ? 2 : (int)larger(registers, 2);
+    bool keeps_to_one = scans_bools(n->kernel) || gathers_along_ragged_run(n);
+    int narrow_registers = keeps_to_one ? 1 : is_scan(n->kernel) ? 2 : (int)larger(registers, 2);
     int64_t narrow = vector_bytes / larger(bytes.smallest, bytes.largest / narrow_registers);
     registers = (int)larger(leave_room_for_rows(n, registers), registers_to_pair(n));
     int64_t wide = smaller(MOST_LANES, larger(narrow, registers * vector_bytes / bytes.largest));
