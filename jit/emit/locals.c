@@ -66,6 +66,8 @@ static void swap_slots(const Emitter *e, int one, int other) {
 }
 
 void trade_slots(Emitter *e, Values from, Values to) {
+    if (e->lanes > 1)
+        take_shortcut(e, SWITCH_LOCKSTEP); // only to count it, since the plan has already asked
     int *places = NEW_ARRAY(e->arena, int, from.count);
     EACH (value, from)
         places[value_at] = value->rank ? e->root->slots[value->id] : NO_SLOT;

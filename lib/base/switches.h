@@ -32,9 +32,11 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
     X(COMPILE_LOOPS, "compile_loops", MAY_CHANGE_BITS, "compiles a serial loop that stands between kernels")           \
     X(COMPILE_NESTS, "compile_nests", MAY_CHANGE_BITS, "compiles a serial loop of small array statements whole")       \
     X(PROMOTE_ELEMENTS, "promote_elements", MAY_CHANGE_BITS, "keeps an element that a loop updates in a scalar")       \
+    X(SPLIT_LOOPS, "split_loops", MAY_CHANGE_BITS, "cuts a loop where it changes an element that every trip reads")    \
     X(FORWARD_STORES, "forward_stores", MAY_CHANGE_BITS, "carries what a recurrence has just written in scalars")      \
     X(INTERCHANGE, "interchange", MAY_CHANGE_BITS, "runs a recurrence along rows with the rows as the outer loop")     \
     X(SINK_LOOPS, "sink_loops", MAY_CHANGE_BITS, "puts a loop of elementwise statements inside their kernel")          \
+    X(SINK_INTO_ROWS, "sink_into_rows", MAY_CHANGE_BITS, "takes each row through a loop of shuffles by itself")        \
     X(DISTRIBUTE_LOOPS, "distribute_loops", MAY_CHANGE_BITS, "computes the terms of a serial loop ahead, in lanes")    \
     X(PEEL_FOLDS, "peel_folds", MAY_CHANGE_BITS, "has a fold take what a recurrence has just written last")            \
     X(STAGE_ROWS, "stage_rows", MAY_CHANGE_BITS, "copies the rows that a recurrence reads into local arrays")          \
@@ -67,6 +69,7 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
     /* The schedule of a CPU's kernel */ \
     X(JOIN_AXES, "join_axes", MAY_CHANGE_BITS, "runs neighbouring axes as one where the strides allow") \
     X(CHOOSE_LANES, "choose_lanes", MAY_CHANGE_BITS, "puts the lanes elsewhere than along the last axis") \
+    X(LOCKSTEP, "lockstep", MAY_CHANGE_BITS, "lets lanes share a loop that makes its local arrays anew in each trip")  \
     X(PACK, "pack", MAY_CHANGE_BITS, "copies strided inputs into packed arrays first") \
     X(SPREAD, "spread", MAY_CHANGE_BITS, "runs a few large elements one by one, each on every core") \
     X(CONTRACT, "contract", MAY_CHANGE_BITS, "runs inner folds that share their reads in register tiles, over panels") \

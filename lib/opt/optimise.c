@@ -95,6 +95,7 @@ static void reorder_loops(Optimiser *o) {
     if (!o->function->for_gpu)
         run(o, stage_rows);
     run(o, promote_elements);
+    run(o, split_loops);
     run(o, forward_stores);
 }
 
@@ -139,8 +140,10 @@ static void run_all(void *state) {
     fuse_updates(o);
     if (o->function->for_gpu && updates_in_loops(o))
         run(o, split_nests);
-    if (!o->for_blocks && weigh_region(o->function->body).loops)
+    if (!o->for_blocks && weigh_region(o->function->body).loops) {
         run(o, sink_loops);
+        run(o, sink_into_rows);
+    }
     run(o, fuse_row_folds);
     if (!o->for_blocks && may_hide_contractions(o->function))
         run(o, expose_contractions);

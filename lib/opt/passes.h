@@ -95,6 +95,12 @@ Function *sink_loops(Arena *arena, Function *function);
 // Keeps an element that every trip of a loop updates in a scalar.
 Function *promote_elements(Arena *arena, Function *function);
 
+// Puts a loop of maps that each shuffle every row by itself inside a kernel over the rows.
+Function *sink_into_rows(Arena *arena, Function *function);
+
+// Cuts a loop after the one trip that may change an element which all its trips read.
+Function *split_loops(Arena *arena, Function *function);
+
 // Carries the elements that a recurrence has just written in scalars.
 Function *forward_stores(Arena *arena, Function *function);
 

@@ -2,6 +2,7 @@
 #include "lib/plan/kernel.h"
 
 #include "lib/analysis/join.h"
+#include "lib/analysis/lockstep.h"
 
 // ---- Arguments ----
 
@@ -89,7 +90,9 @@ static void note_inner_node(const Node *node, void *state) {
     Kernel *kernel = d->kernel;
     bool sorts = node->op == OP_SORT || node->op == OP_ARGSORT;
     bool is_inner_filter = node->op == OP_COMPACT && node->parent != kernel->node->body;
-    if (sorts || is_inner_filter || node->traits.segmented || d->root->facts[node->id].rebinds)
+    bool trades_apart = d->root->facts[node->id].rebinds && !(runs_in_lockstep(kernel->node, node) &&
+                                                              is_enabled(kernel->function->switches, SWITCH_LOCKSTEP));
+    if (sorts || is_inner_filter || node->traits.segmented || trades_apart)
         kernel->takes_lanes = false;
     kernel->spreads &= node->op != OP_BORROW;
     kernel->unflattens |= node->op == OP_REMAINDER;

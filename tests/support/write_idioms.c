@@ -197,6 +197,26 @@ const Local *write_box_filter(Writer *w) {
     return write_one_of(w, &filter, 1);
 }
 
+// Loops that make every row anew, first of whole matrices and then in a lambda. In some, the rows part ways.
+const Local *write_row_loop(Writer *w) {
+#define ROWS                                                               \
+    "let u = concat(i64(v), [3]); let (p, q) = (17 + n % 20, 4 + n % 9); " \
+    "var a = compute(generate((p, q), |i, j| u[(i * w + j) % (n + 1)] + j)); "
+    static const char *const loops[] = {
+        ROWS
+        "var s = 1; while s < q { a = generate((p, q), |k, i| (a[k, (i ^ s) % q] - 2 * a[k, i] + k) % 11); "
+        "s *= 2; } generate(p, |k| { var y = a[k]; for t in 0..q % 5 { y = (roll(y, t) + reverse(y) * 2) % 7; } y })",
+        ROWS
+        "var b = -a; for s in 1..n % 4 + 2 { (a, b) = (generate((p, q), |k, i| a[k, i / s] + b[k, i * s % q]), a); } "
+        "generate(p, |k| { var (y, z) = (a[k], b[k]); for t in 0..3 + n % 2 { "
+        "if t != n % 3 { (y, z) = (z, cumsum(y) % 9); } z[t] += k; } y - z })",
+        ROWS "for s in 1..4 { a = generate((p, q), |k, i| a[k, i * i % q] + if i > s { a[k, i - s] } else { s }); } "
+             "generate(p, |k| { var y = a[k]; for t in 0..(k + n) % 3 { y = reverse(y) + y * t; } y })",
+    };
+#undef ROWS
+    return write_one_of(w, loops, COUNT_OF(loops));
+}
+
 const Local *write_lane_idiom(Writer *w) {
     return write_one_of(w, lane_idioms, COUNT_OF(lane_idioms));
 }

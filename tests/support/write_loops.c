@@ -165,6 +165,28 @@ static const char *pair_forces(const LoopWriter *l) {
                 FORMAT("for i in 0..s { for j in %s { %s %s } }", strays(l) ? "i..s" : "i + 1..s", own, other), NULL);
 }
 
+// Trips that all read an element which one of them changes, as in Floyd's algorithm.
+static const char *pivot_nest(const LoopWriter *l) {
+    const char *fixed = PICK(l, "a[i, k]", "a[i, k]", "a[k, 3]", "a[i, k + 1]", "a[i, k] + b[i, k]");
+    const char *other = FORMAT("a[%s, %s]", PICK(l, "k", "i"), subscript(l, "j"));
+    const char *step = PICK(l, "a[i, j] = (a[i, j] + 2 * $1 + $2) % 7;", "if $1 > $2 { a[i, j] = ($1 - 3 * $2) % 7; }",
+                            "a[i, j + 1] = ($1 + m[k, j]) % 7;", "a[i, j + 1] = ($1 + m[k, j]) % 7; b[i, j] = $1;");
+    return FORMAT("for k in 2..min(s - 2, 6) { for i in %s { for j in %s { %s } } }", range(l),
+                  strays(l) ? inner_range(l) : "2..s - 2", FILL(l->w, l->type, step, fixed, other));
+}
+
+// Trips that write one colour of a chessboard, and mostly read the other.
+static const char *chessboard_nest(const LoopWriter *l) {
+    const char *neighbour =
+        strays(l) ? PICK(l, "a[i - 1, j - 1]", "a[i, j - 2]") : PICK(l, "a[i - 1, j]", "a[i, j - 1]");
+    const char *step = update("a[i, j]", neighbour, "a[i + 1, j] - a[i, j + 1]");
+    const char *test = strays(l) ? PICK(l, "(i + j) % 3 == c", "(i - j) % 2 != 1", "j % 2 == c", "(i + j) % 4 != c")
+                                 : PICK(l, "(i + j) % 2 == c", "(i + j + c) & 1 != 0", "(i - j) % 2 == c && j != 5");
+    const char *row = PICK(l, FORMAT("for j in 2..s - 2 { if %s { %s } }", test, step),
+                           FORMAT("for j in 2 + (i + c) %% %d..s - 2 by 2 { %s }", strays(l) ? 3 : 2, step));
+    return FILL(l->w, l->type, FORMAT("for c in 0..2 { for i in %s { %s } }", range(l), row), NULL);
+}
+
 static const char *nest(const LoopWriter *l) {
     const char *outer = range(l), *inner = inner_range(l), *rows = PICK(l, ":", ":", "1:s - 1");
     LoopWriter exact = {l->w, l->type, INT16_MAX};
@@ -221,6 +243,8 @@ const Local *write_loop_nest(Writer *w) {
         FILL(w, l.type, FORMAT(one_in(&w->dice, 5) ? "for _ in 0..1 + s %% 2 { %s }" : "%s", nest(&l)), NULL);
     if (one_in(&w->dice, 2))
         loops = FORMAT("%s %s", loops, ordered_nest(&l));
+    if (side > 9)
+        loops = FORMAT("%s %s", loops, one_in(&w->dice, 3) ? chessboard_nest(&l) : pivot_nest(&l));
     Extents any_length = {1, {{"_", side * side + 4, .depth = 1}}};
     return write_let(w, PLICA_I64, any_length, FILL(w, l.type, form, array->name, side_text, second, loops));
 }

@@ -200,6 +200,7 @@ const Local *write_bad_index(Writer *w);
 const Local *write_idiom(Writer *w);
 const Local *write_algorithm_idiom(Writer *w);
 const Local *write_box_filter(Writer *w);
+const Local *write_row_loop(Writer *w);
 const Local *write_lane_idiom(Writer *w);
 const Local *write_small_idiom(Writer *w);
 const Local *write_growth_idiom(Writer *w);
