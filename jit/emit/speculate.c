@@ -12,7 +12,8 @@
 
 #include <stdlib.h>
 
-enum { MOST_NODES = 32 };
+// Each read whose guess is wrong works its index out again, which with many divisions costs more than the guess saves.
+enum { MOST_NODES = 32, MOST_DIVISIONS = 4 };
 
 // Far enough from overflow that a linear term rises or falls through all its lanes.
 static const int64_t FAR = INT64_C(1) << 62;
@@ -21,6 +22,7 @@ typedef struct Guess {
     Emitter *e;
     Term holds;  // at run time: the guess is right for this vector
     int nodes;   // how many it has looked at
+    int divisions; // and how many of those divide
     bool failed; // some value has no linear or uniform form
     bool saves;  // it spares a vector of indices
 } Guess;
@@ -209,6 +211,8 @@ static Term guess_node(Guess *g, const Node *node) {
         moves |= in[part_at].step != 0;
         logical &= part->type == PLICA_BOOL;
     }
+    g->divisions += (node->op == OP_DIV || node->op == OP_MOD) && !small_divisor(node);
+    g->failed |= g->divisions > MOST_DIVISIONS;
     if (g->failed || is_border_op(node->op) || (node->op == OP_CAST && result->type == PLICA_BOOL))
         return give_up(g);
     Term with_rises;
