@@ -20,11 +20,11 @@ static const int64_t FAR = INT64_C(1) << 62;
 
 typedef struct Guess {
     Emitter *e;
-    Term holds;  // at run time: the guess is right for this vector
-    int nodes;   // how many it has looked at
+    Term holds;    // at run time: the guess is right for this vector
+    int nodes;     // how many it has looked at
     int divisions; // and how many of those divide
-    bool failed; // some value has no linear or uniform form
-    bool saves;  // it spares a vector of indices
+    bool failed;   // some value has no linear or uniform form
+    bool saves;    // it spares a vector of indices
 } Guess;
 
 static void require(Guess *g, Term condition) {

@@ -463,6 +463,15 @@ static bool has_packed_state(const Call *call, const Node *loop) {
     return is_all_packed;
 }
 
+// Large triangles move much between the cores. That does not pay if each core could keep its share of the arrays, and
+// that share is so large that starting a job for each step costs little.
+static bool is_best_left_in_cores(const Tiler *t, int64_t bytes) {
+    const Runner *r = t->r;
+    int64_t workers = r->call->worker_count, share = bytes / workers, most = r->tuning->least_tiled_map_bytes;
+    bool has_few_rows = t->sizes[0] / workers < r->tuning->least_tiled_rows * r->pipeline->reach;
+    return workers > 1 && has_few_rows && share > most / 3 && share <= most;
+}
+
 static bool is_worth_tiling(Tiler *t) {
     const Runner *r = t->r;
     const Node *loop = r->pipeline->loop;
@@ -472,7 +481,8 @@ static bool is_worth_tiling(Tiler *t) {
     bool has_rows = t->sizes[0] >= larger(8 * (int64_t)larger(reach, 1), 2 * t->units[0]);
     bool is_possible = bytes < INT64_C(1) << 48 && larger(t->sizes[0], t->sizes[1]) < INT64_C(1) << 48;
     bool repeats = loop->op == OP_WHILE || r->call->scalars[operand(loop, 0)->id].i > 1;
-    return is_large && has_rows && is_possible && repeats && has_packed_state(r->call, loop);
+    return is_large && has_rows && is_possible && repeats && !is_best_left_in_cores(t, bytes) &&
+           has_packed_state(r->call, loop);
 }
 
 plica_status run_in_time_tiles(Runner *r, bool *ran) {

@@ -144,6 +144,8 @@
     /* A loop runs in time tiles if a stage writes this much, or the next if no stage reads a neighbouring row. */     \
     X(least_tiled_bytes,      CORE / 16, "bytes",       "heat")                                                        \
     X(least_tiled_map_bytes,  CORE * 3 / 4, "bytes",    "heat")                                                        \
+    /* If a thread's share is near the last, it must have this many rows for each row that a trip reaches.   */         \
+    X(least_tiled_rows,       24,       "rows",         "fdtd, wave")                                                  \
     /* What the rows that a sweep has under way may take. */                                                           \
     X(wavefront_bytes,        CORE * 3 / 4, "bytes",    "heat")                                                        \
     /* What a chunk takes of all the arrays, and the next if they have one axis. */                                    \
