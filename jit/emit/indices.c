@@ -157,7 +157,8 @@ static bool may_spare_division(Op op, Type type, const Term *in) {
     return takes_remainder && in[0].varying && is_uniform(in[1]) && !LLVMIsConstant(in[1].ref);
 }
 
-// A periodic index is seldom more than one turn out. No lane is near if the period is not positive.
+// A periodic index is seldom more than one turn out. No lane is near if the period is not positive. Inactive
+// lanes count too, since a read at a WRAP needs no mask.
 static Term remainder_if_near(Emitter *e, const Term *in) {
     Term x = in[0], period = in[1];
     Term turned = choose(e, binary(e, OP_GE, x, period), binary(e, OP_SUB, x, period), x);
@@ -165,7 +166,7 @@ static Term remainder_if_near(Emitter *e, const Term *in) {
     if (type_in(x.type, SIGNED))
         is_near = binary(e, OP_AND, is_near, binary(e, OP_GT, turned, unary(e, OP_NEG, period)));
     Variable result = variable(e, turned, true);
-    Branch far = if_begin(e, any_lane(e, mask_where(e, unary(e, OP_NOT, is_near))));
+    Branch far = if_begin(e, any_lane(e, unary(e, OP_NOT, is_near).ref));
     bool narrows = is_long(x.type) && take_shortcut(e, SWITCH_NARROW_INDICES);
     set(e, result, (narrows ? narrowly_if_small : emit_plain_operation)(e, OP_MOD, x.type, in));
     if_end(e, far);

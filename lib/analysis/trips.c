@@ -252,7 +252,8 @@ static bool exclude_each_other(const Node *loop, const Node *one, const Node *ot
 }
 
 static bool may_conflict(const Node *loop, StateAccess update, StateAccess other) {
-    return may_meet_across_trips(loop, update.index, other.index) && !exclude_each_other(loop, update.node, other.node) && !differ_in_colour(loop, update, other);
+    return may_meet_across_trips(loop, update.index, other.index) &&
+           !exclude_each_other(loop, update.node, other.node) && !differ_in_colour(loop, update, other);
 }
 
 static bool carries_dependence(const Node *loop, const StateField *field) {

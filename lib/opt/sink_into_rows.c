@@ -23,7 +23,7 @@ typedef struct RowLoop {
     const Node *loop;
     Values shape;    // of every array that it carries or makes
     Values versions; // those arrays
-    bool shuffles;   // some read is at no fixed distance from the element's own place, but alike in every row
+    bool shuffles;   // some read is at a place that is alike in every row, but irregular along it
     bool fits;
 } RowLoop;
 
@@ -43,30 +43,51 @@ static bool has_versions(const RowLoop *l, Values values) {
     return false;
 }
 
-static bool is_shuffle(const Value *coordinate, const Region *body) {
-    if (dependence_of(coordinate, body).on_data)
+static uint64_t row_counters(const RowLoop *l) {
+    return (UINT64_C(1) << (l->shape.count - 1)) - 1;
+}
+
+// For a value in one of the loop's maps that depends on no data there.
+static bool changes_with_trip(const RowLoop *l, const Value *value) {
+    Dependence dependence = dependence_of(value, l->loop->body);
+    return dependence.on_data || (l->loop->op == OP_FOR && dependence.counters & 1);
+}
+
+// A pattern that every trip repeats, such as i / 2, is quick enough along the rows.
+static bool is_shuffle(const RowLoop *l, const Value *coordinate, const Region *body) {
+    Dependence dependence = dependence_of(coordinate, body);
+    if (dependence.on_data || dependence.counters & row_counters(l))
         return false;
     Affine form = affine_of(coordinate, body);
-    for (const Summand *s = form.summands; s < form.summands + form.count; s++)
-        if (!is_invariant(s->value, body) && s->value->node && !is_border_op(s->value->node->op))
+    for (const Summand *s = form.summands; s < form.summands + form.count; s++) {
+        bool is_irregular = !is_invariant(s->value, body) && s->value->node && !is_border_op(s->value->node->op);
+        if (is_irregular && changes_with_trip(l, s->value))
             return true;
+    }
     return false;
+}
+
+// Lanes that each take a row would gather such an element in every trip.
+static bool reads_other_rows(const RowLoop *l, const Node *read, const Region *body) {
+    uint64_t counters = dependence_of(read->results.items[0], body).counters;
+    return counters & row_counters(l) && counters & ~row_counters(l);
 }
 
 // For a node in one of the loop's maps, which may only read the versions, and only in its own row.
 static void note_use(const Node *node, void *state) {
     RowLoop *l = state;
-    if (node->op != OP_READ || !has_versions(l, VALUES(operand(node, 0)))) {
-        l->fits &= !has_versions(l, node->operands) && !(node->body && has_versions(l, node->body->yields)) &&
-                   !(node->otherwise && has_versions(l, node->otherwise->yields));
-        return;
-    }
     const Region *body = node->parent;
     while (body->parent != l->loop->body)
         body = body->parent;
+    if (node->op != OP_READ || !has_versions(l, VALUES(operand(node, 0)))) {
+        l->fits &= !has_versions(l, node->operands) && !(node->body && has_versions(l, node->body->yields)) &&
+                   !(node->otherwise && has_versions(l, node->otherwise->yields));
+        l->fits &= node->op != OP_READ || !reads_other_rows(l, node, body);
+        return;
+    }
     int axes = l->shape.count - 1;
     l->fits &= values_equal(values_slice(read_index(node), 0, axes), values_slice(body->parameters, 0, axes));
-    l->shuffles |= is_shuffle(values_last(read_index(node)), body);
+    l->shuffles |= is_shuffle(l, values_last(read_index(node)), body);
 }
 
 static void note_step(Arena *arena, RowLoop *l, const Node *node) {

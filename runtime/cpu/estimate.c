@@ -358,8 +358,9 @@ static double choice_cost(Estimator e, const IndexSpace *space, int axis) {
     const Kernel *kernel = space->kernel;
     const Node *node = kernel->node;
     int last = space->rank - 1;
-    bool is_large = space->elements > (double)tuning_of(e.launch)->large_local;
-    bool has_copy_per_lane = e.lanes && is_large && !folds_whole(kernel);
+    // A copy for each lane outgrows one cache after another, and at last the memory.
+    double excess = space->elements / (double)tuning_of(e.launch)->large_local;
+    double crowded = e.lanes && excess > 1 && !folds_whole(kernel) ? CROWDED_SLOWDOWN * sqrt(excess) : 1;
     EACH (size, kernel_sizes(node))
         e.masked |= step_of(&e, size) != 0;
     if (axis != NO_LANES)
@@ -376,7 +377,7 @@ static double choice_cost(Estimator e, const IndexSpace *space, int axis) {
         e.one_vector = space->sizes[axis] <= MOST_FIXED_SIZE ? node : NULL;
     double body = region_cost(&e, node->body);
     if (axis == NO_LANES)
-        return 2 + space->elements * (body + 0.5) * (has_copy_per_lane ? CROWDED_SLOWDOWN : 1);
+        return 2 + space->elements * (body + 0.5) * crowded;
 
     double runs = space->elements / space->sizes[axis], vectors = ceil(space->sizes[axis] / LANES);
     // A short inner axis of wide elements is run a register at a time, which is half a vector.

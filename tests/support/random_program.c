@@ -232,7 +232,7 @@ static RandomProgram write_program(uint64_t seed, Fenced *args, Audience audienc
         add_offer_from(&w, write_algorithm_idiom, (Offer){.returned = true});
     if (!w.program.large && !doomed && !brief && seed % 12 == 2)
         add_offer_from(&w, write_box_filter, (Offer){.returned = true});
-    if (!w.program.large && !doomed && !brief && seed % 12 == 11)
+    if (!w.program.large && !doomed && !brief && seed % 8 == 7)
         add_offer_from(&w, write_row_loop, (Offer){.returned = true});
     if (for_cpu && !w.program.large && !doomed && !brief && seed % 6 == 3) {
         w.scope.count = first_offer; // an idiom's sizes have no names

@@ -210,8 +210,9 @@ const Local *write_row_loop(Writer *w) {
         "var b = -a; for s in 1..n % 4 + 2 { (a, b) = (generate((p, q), |k, i| a[k, i / s] + b[k, i * s % q]), a); } "
         "generate(p, |k| { var (y, z) = (a[k], b[k]); for t in 0..3 + n % 2 { "
         "if t != n % 3 { (y, z) = (z, cumsum(y) % 9); } z[t] += k; } y - z })",
-        ROWS "for s in 1..4 { a = generate((p, q), |k, i| a[k, i * i % q] + if i > s { a[k, i - s] } else { s }); } "
-             "generate(p, |k| { var y = a[k]; for t in 0..(k + n) % 3 { y = reverse(y) + y * t; } y })",
+        ROWS
+        "for s in 1..4 { a = generate((p, q), |k, i| a[k, i * (i + s) % q] + if i > s { a[k, i - s] } else { s }); } "
+        "generate(p, |k| { var y = a[k]; for t in 0..(k + n) % 3 { y = reverse(y) + y * t; } y })",
     };
 #undef ROWS
     return write_one_of(w, loops, COUNT_OF(loops));
