@@ -138,7 +138,8 @@ typedef struct plica_exchange {
     // it `returns`, the other way round.
     plica_callback *trade_ghosts;
 
-    // For PLICA_GRID: how many axes the grid has, and two steps with a value for each of those axes in turn.
+    // For PLICA_GRID: how many axes the grid has, and two steps with a value for each of those axes in turn. Along
+    // each axis, a later block must have a higher rank.
     intptr_t grid_axes;
 
     // (this block's sizes...) -> (where it begins..., the whole array's sizes..., the largest block's...).

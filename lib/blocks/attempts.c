@@ -11,6 +11,13 @@ typedef struct Attempt {
     bool widens_sums;
 } Attempt;
 
+static void retry_on_grid(const Attempt *a, const Function *(*recast)(Arena *, const Survey *)) {
+    if (!a->survey->grid_axes || !a->survey->refusal)
+        return;
+    a->survey->function = recast(a->arena, a->survey);
+    survey_grid(a->arena, a->survey);
+}
+
 static void attempt(const Attempt *a) {
     Function *function = arena_copy(a->arena, a->original, sizeof *function);
     function->switches = NEW(a->arena, Switches);
@@ -18,6 +25,8 @@ static void attempt(const Attempt *a) {
     a->survey->function = optimise_for_blocks(a->arena, function, a->widens_sums);
     a->survey->is_tangled = false;
     (a->survey->grid_axes ? survey_grid : survey_blocks)(a->arena, a->survey);
+    retry_on_grid(a, part_joined_axes);
+    retry_on_grid(a, lift_inner_folds);
 }
 
 static void attempt_without(Attempt *a, Switch which) {

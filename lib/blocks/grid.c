@@ -5,6 +5,7 @@
 //     kernel over the inside, reading the block;
 //     for (each face of the block)
 //         kernel over the elements near that face and no earlier one, reading `rimmed`;
+#include "lib/base/numbers.h"
 #include "lib/blocks/splitter.h"
 
 typedef struct GridSplitter {
@@ -20,8 +21,9 @@ typedef struct GridSplitter {
     Values reaches, wraps;     // by axis
     Value **rimmed;            // by old array
     bool reads_rims;
-    Values corner;  // of the piece, within the block
-    Values outputs; // of its sinks in turn: for a piece of several, what the earlier ones have made
+    bool has_printed; // an earlier copy of its body has
+    Values corner;    // of the piece, within the block
+    Values outputs;   // of its sinks in turn: for a piece of several, what the earlier ones have made
     Values made;
 } GridSplitter;
 
@@ -93,8 +95,14 @@ static bool is_share(const GridSplitter *g, const Node *node) {
     return passage_of(&g->s, node) == PASS_PARTIAL;
 }
 
+static bool runs_apart(const GridSplitter *g, const Node *node) {
+    return passage_of(&g->s, node) == PASS_STRIPES;
+}
+
 static Values sink_of_piece(GridSplitter *g, const Node *sink) {
     Rewriter *r = &g->s.r;
+    if (runs_apart(g, sink))
+        return NO_VALUES;
     Values values = copies_of(r, sink_values(sink));
     if (sink->op == OP_PERMUTE)
         return ir_permute(&r->b, values, g->s.shares[sink->id].targets, copy_of(r, sink_keep(sink)),
@@ -259,6 +267,18 @@ static Values combine_blocks(GridSplitter *g, const Node *sink, Values own) {
         .fields;
 }
 
+static void fold_apart(GridSplitter *g, const Node *sink) {
+    Values sizes = copies_of(&g->s.r, kernel_sizes(g->kernel)), origin = {0};
+    int last_cut_axis = 0;
+    while (origin.count < sizes.count)
+        PUSH(g->s.r.b.arena, origin, ir_index(&g->s.r.b, 0));
+    for (int axis = 0; axis < g->axes; axis++)
+        last_cut_axis = (int)larger(last_cut_axis, g->kernel_axes[axis]);
+    g->has_printed = true;
+    fold_on_grid(&g->s, sink, placed(g, origin, g->firsts), placed(g, sizes, g->extents), last_cut_axis);
+    g->has_printed = false;
+}
+
 static void split_grid_kernel(GridSplitter *g, const Node *kernel) {
     Splitter *s = &g->s;
     Sinks sinks = sinks_of(kernel);
@@ -267,7 +287,9 @@ static void split_grid_kernel(GridSplitter *g, const Node *kernel) {
     g->outputs = NO_VALUES;
     find_extents(g);
     EACH (sink, kernel->body->nodes)
-        if (sink->op == OP_PERMUTE)
+        if (runs_apart(g, sink))
+            goes_in_pieces = false;
+        else if (sink->op == OP_PERMUTE)
             s->shares[sink->id].targets =
                 filled(s, identities(s, sink), copy_of(&s->r, permute_targets(sink).items[0])->shape);
     bool has_rims = add_rims(g, goes_in_pieces);
@@ -278,7 +300,9 @@ static void split_grid_kernel(GridSplitter *g, const Node *kernel) {
         run_box(g, repeated(g, ir_index(&s->r.b, 0)), g->extents);
     Values outputs = g->outputs;
     EACH (sink, kernel->body->nodes) {
-        if (!is_sink(sink))
+        if (runs_apart(g, sink))
+            fold_apart(g, sink);
+        if (!is_sink(sink) || runs_apart(g, sink))
             continue;
         Values own = values_slice(outputs, 0, sink->results.count);
         outputs = values_from(outputs, sink->results.count);
@@ -312,6 +336,8 @@ static bool split_grid_node(Rewriter *r, const Node *node) {
     const Survey *survey = g->s.survey;
     bool takes_block = node->operands.count && is_cut(survey, operand(node, 0));
     bool makes_block = node->results.count && is_cut(survey, node->results.items[0]);
+    if (node->op == OP_PRINT)
+        return g->has_printed;
     if (node->op == OP_DIM && takes_block && node->traits.axis < g->axes)
         set_copies(r, node->results, values_from(g->totals, node->traits.axis));
     else if (node->op == OP_DECLARE && takes_block)

@@ -1,8 +1,9 @@
-// Which functions can run on blocks that are cut along several axes: those of maps, stencils, folds and permutes into
+// Which functions can run on blocks that are cut along several axes: those of maps, stencils, folds, permutes into
 // whole arrays whose order does not matter, and updates at given places.
 #include "lib/blocks/survey.h"
 
 static const char USE_ROWS[] = "pass blocks of rows, as PLICA_BLOCK";
+static const char NOT_NEAR[] = "this reads elements that are not neighbours of its own";
 
 const Value *first_on_grid(const Survey *survey) {
     EACH (parameter, survey->function->body->parameters)
@@ -92,15 +93,18 @@ static void check_read(Surveyor *s, const Node *kernel, const Node *read) {
     for (int axis = 0; axis < s->survey->grid_axes; axis++)
         is_near &= reach_along(kernel, read, axis).axis == axes[axis];
     if (!is_near)
-        refuse_step(s, read, "this reads elements that are not neighbours of its own", USE_ROWS);
+        refuse_step(s, read, NOT_NEAR, USE_ROWS);
 }
 
 static void check_sink(Surveyor *s, const Node *kernel, const Node *sink) {
     const Survey *survey = s->survey;
     int axes[MAX_RANK];
+    bool was_lifted = sink->op == OP_PERMUTE && sink->traits.axis;
     if (!lies_on_grid(survey, kernel, axes)) {
         require_whole(s, sink, sink->op == OP_PERMUTE ? NO_VALUES : sink->results);
-        if (sink->op == OP_PERMUTE)
+        if (was_lifted)
+            refuse_step(s, sink, NOT_NEAR, USE_ROWS);
+        else if (sink->op == OP_PERMUTE)
             require_alike(s, sink, sink->results, permute_targets(sink));
         return;
     }
@@ -109,8 +113,11 @@ static void check_sink(Surveyor *s, const Node *kernel, const Node *sink) {
         has_own_rows &= axes[axis] != kernel_sizes(kernel).count - 1;
     bool is_whole = is_sink(sink) && !any_cut(survey, sink->results);
     bool combines = is_whole && !kernel->traits.segmented && (sink->op == OP_FOLD || sink->op == OP_PERMUTE);
-    if (combines && is_known_operator(sink->body))
+    bool is_plain_fold = was_lifted || (sink->op == OP_FOLD && !sink->traits.boxed);
+    if (combines && !was_lifted && is_known_operator(sink->body))
         survey->passages[sink->id] = PASS_PARTIAL;
+    else if (combines && is_plain_fold)
+        survey->passages[sink->id] = PASS_STRIPES;
     else if (combines)
         refuse_step(s, sink, "this needs its elements in order", USE_ROWS);
     else if (is_whole)

@@ -297,7 +297,7 @@ static void run_at_once(Splitter *s) {
 static void end_fold(Splitter *s, const Node *fold) {
     Partial all = combine_all(s, fold, s->shares[fold->id].partial);
     if (folds_in_stripes(s, fold))
-        all = fold_stripes(s, fold, all);
+        all = fold_stripes(s, fold, all, 0);
     set_copies(&s->r, fold->results, after_seeds(s, fold, copies_of(&s->r, sink_seeds(fold)), all).fields);
 }
 

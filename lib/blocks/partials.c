@@ -100,14 +100,19 @@ static Partial shift_share(Splitter *s, Value *distance, Partial own) {
     return unflatten_partial(exchange_values(s, s->exchange->shift, VALUES(distance), values, values));
 }
 
-static Partial combine_so_far(Splitter *s, const Node *sink, Partial own) {
+static Partial combine_so_far(Splitter *s, ShareStep *combine, const Node *sink, Partial own) {
     Builder *b = &s->r.b;
     Value *leading_zeros = ir_unary(b, OP_CLZ, ir_binary(b, OP_SUB, s->ranks, ir_index(b, 1)));
     Node *loop = ir_begin_for(b, ir_binary(b, OP_SUB, ir_index(b, 64), leading_zeros), flatten_partial(s, own));
     Value *distance = ir_binary(b, OP_SHL, ir_index(b, 1), loop->body->parameters.items[0]);
     Partial running = unflatten_partial(loop_state(loop));
     return unflatten_partial(
-        ir_end_loop(b, loop, flatten_partial(s, combine_shares(s, sink, shift_share(s, distance, running), running))));
+        ir_end_loop(b, loop, flatten_partial(s, combine(s, sink, shift_share(s, distance, running), running))));
+}
+
+Partial combine_among_ranks(Splitter *s, ShareStep *combine, const Node *sink, Partial own) {
+    Values values = flatten_partial(s, combine_so_far(s, combine, sink, own));
+    return unflatten_partial(exchange_values(s, s->exchange->broadcast, NO_VALUES, values, values));
 }
 
 // ---- Gathering every share ----
@@ -200,14 +205,13 @@ Partial combine_before(Splitter *s, const Node *scan, Values seeds, Partial own)
     }
     if (needs_compensation(scan->body))
         return add_gathered(s, scan, first_total(s, scan, seeds, own), own, s->rank);
-    return after_seeds(s, scan, seeds, shift_share(s, ir_index(&s->r.b, 1), combine_so_far(s, scan, own)));
+    return after_seeds(s, scan, seeds,
+                       shift_share(s, ir_index(&s->r.b, 1), combine_so_far(s, combine_shares, scan, own)));
 }
 
 Partial combine_all(Splitter *s, const Node *sink, Partial own) {
-    if (!s->survey->streams && own.fields.items[0]->rank) {
-        Values values = flatten_partial(s, combine_so_far(s, sink, own));
-        return unflatten_partial(exchange_values(s, s->exchange->broadcast, NO_VALUES, values, values));
-    }
+    if (!s->survey->streams && own.fields.items[0]->rank)
+        return combine_among_ranks(s, combine_shares, sink, own);
     Partial total = first_total(s, sink, NO_VALUES, own);
     if (s->survey->streams) {
         total = add_to_total(s, sink, total_of_earlier_chunks(s, total), own);

@@ -338,6 +338,10 @@ Partial combine_before(Splitter *s, const Node *scan, Values seeds, Partial own)
 // Given this block's share: what all the blocks come to, as the sink's own fields.
 Partial combine_all(Splitter *s, const Node *sink, Partial own);
 
+// The same among ranks, for shares that `combine` knows how to join.
+typedef Partial ShareStep(Splitter *s, const Node *sink, Partial left, Partial right);
+Partial combine_among_ranks(Splitter *s, ShareStep *combine, const Node *sink, Partial own);
+
 // One element outside a kernel, as in x[0], is a fold to which one rank contributes. `index` is within its block.
 void share_element(Splitter *s, const Node *read, Values index, Value *is_held);
 
@@ -416,14 +420,20 @@ Values resume_scan(Splitter *s, const Node *scan, Values values);
 // From directly within a piece: where its element's stripe comes among the others.
 Value *stripe_number(Splitter *s);
 
-// From the folds of a piece's `rows` to its share of each stripe; and from whole stripes to the fold's result.
+// From the folds of a piece's `rows` to its share of each stripe; and from whole stripes to the fold's result, which
+// has their first `kept` axes.
 Values fold_rows_into_stripes(Splitter *s, const Node *fold, Values rows);
-Partial fold_stripes(Splitter *s, const Node *fold, Partial stripes);
+Partial fold_stripes(Splitter *s, const Node *fold, Partial stripes, int kept);
 
 // What a stream carries for a permute at first, one update of that, and the permute's result in the end.
 Values empty_stripes(Splitter *s, const Node *permute);
 Values permute_into_stripes(Splitter *s, const Node *permute, Value *keep, Values index, Values values);
 Values apply_stripes(Splitter *s, const Node *permute, Values stripes);
+
+// ---- grid_folds.c ----
+
+// Copies a sink with PASS_STRIPES, and the body that it needs. This block has a `box` of the kernel, from `origin` on.
+void fold_on_grid(Splitter *s, const Node *sink, Values origin, Values box, int last_cut_axis);
 
 // ---- permutes.c ----
 

@@ -21,19 +21,24 @@ static Values fold_arrays(Splitter *s, const Node *fold, Values arrays, Traits t
     return results;
 }
 
-Values fold_rows_into_stripes(Splitter *s, const Node *fold, Values rows) {
-    while (rows.items[0]->rank > s->piece->reach.axis)
-        rows = fold_arrays(s, fold, rows, (Traits){0});
-    return rows;
+static Values fold_later_axes(Splitter *s, const Node *fold, Values arrays, int kept) {
+    while (arrays.items[0]->rank > kept)
+        arrays = fold_arrays(s, fold, arrays, (Traits){.whole = !kept});
+    return arrays;
 }
 
-Partial fold_stripes(Splitter *s, const Node *fold, Partial stripes) {
+Values fold_rows_into_stripes(Splitter *s, const Node *fold, Values rows) {
+    return fold_later_axes(s, fold, rows, s->piece->reach.axis);
+}
+
+Partial fold_stripes(Splitter *s, const Node *fold, Partial stripes, int kept) {
     Builder *b = &s->r.b;
     Values stand_ins = {0};
     EACH (result, fold->results)
         PUSH(b->arena, stand_ins, zero_like(s, result));
+    stand_ins = filled(s, stand_ins, values_slice(stripes.fields.items[0]->shape, 0, kept));
     Node *branch = ir_begin_if(b, stripes.present);
-    Values fields = fold_arrays(s, fold, stripes.fields, (Traits){.whole = true});
+    Values fields = fold_later_axes(s, fold, stripes.fields, kept);
     return (Partial){stripes.present, ir_end_if(b, branch, fields, stand_ins)};
 }
 

@@ -82,7 +82,12 @@ bool spans_grid(const Survey *survey, Values sizes);
 // be shorter than the grid, as a fold of the interior is, and may have its axes in any order.
 bool lies_on_grid(const Survey *survey, const Node *kernel, int *axes);
 
-// The same for an optimised copy of the function. If that cannot run, it fails through the arena with the reason.
+// Copies of the surveyed function. In the first, no fold joins several axes of a grid into one (grid_joins.c). In the
+// second, each fold of several axes has one kernel (grid_nests.c).
+const Function *part_joined_axes(Arena *arena, const Survey *survey);
+const Function *lift_inner_folds(Arena *arena, const Survey *survey);
+
+// Surveys an optimised copy of the function. If that cannot run, it fails through the arena with the reason.
 void optimise_and_survey(Arena *arena, Survey *survey);
 
 static inline bool is_cut(const Survey *survey, const Value *value) {

@@ -137,7 +137,7 @@ typedef struct Traits {
     Scalar constant;         // CONSTANT, ADDRESS
     const Binding *binding;  // EXTERN
     const Fault *fault;      // CHECK, PRINT
-    int axis;                // DIM, FOR
+    int axis;                // DIM, FOR; and a PERMUTE that lift_inner_folds() has made
     bool prints;             // a PRINT, and every node around one
     bool segmented;          // KERNEL
     bool was_loop;           // KERNEL: its CHECKs are made even if no result is needed, as a loop's are

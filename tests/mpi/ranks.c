@@ -261,7 +261,7 @@ static void test_grids(void) {
         for (int index = 0; plica_function_at(program, index); index++)
             try_on_grid(plica_function_at(program, index), grid, axes, shapes);
         refuse_on_grid("move_axis(a, 0, 1)", grid, PLICA_ERROR_COMPILE, "not neighbours");
-        refuse_on_grid("a + argmax(a)", grid, PLICA_ERROR_COMPILE, "in order");
+        refuse_on_grid("a + permute([0, 0], a % 2, a, |p, q| q)[0]", grid, PLICA_ERROR_COMPILE, "in order");
         MPI_Comm_free(&grid);
     }
     refuse_on_grid("a", MPI_COMM_WORLD, PLICA_ERROR_ARGUMENT, "Cartesian");
@@ -715,7 +715,21 @@ static void keep_new_lengths_cut(const char *body, int64_t expected) {
     close_single(single);
 }
 
+// Partial targets would send every bin. Each rank counts one key, so the last bin is the number of ranks.
+static void cut_bins_on_request(void) {
+    subject = "export fn f(x: i64[n]) -> i64[65536] { bincount(x, 65536) }";
+    Single single = must_open(subject, PLICA_BLOCK, PLICA_BLOCK);
+    int64_t key = 65535, length = rank == ranks - 1 ? 65536 - 1000 * rank : 1000;
+    static int64_t bins[65536];
+    bytes_sent = 0;
+    expect_status(call_single(single, PLICA_ARRAY(&key, 1), PLICA_ARRAY(bins, length)), PLICA_OK, "");
+    INSIST(bins[length - 1] == (rank == ranks - 1 ? ranks : 0), "the last is %lld", (long long)bins[length - 1]);
+    INSIST(bytes_sent < 65536, "%lld bytes were sent", (long long)bytes_sent);
+    close_single(single);
+}
+
 static void test_sizes(void) {
+    cut_bins_on_request();
     keep_new_lengths_cut("sum(expand(x, |v| v, |v, j| v + j))", 5);
     keep_new_lengths_cut("count(bincount(cumsum(x), 2 * n + 1) == 1)", 1);
     count_far();
