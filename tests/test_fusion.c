@@ -1,4 +1,5 @@
 // Each kind of fusion: that it happens, by the plan or by what a call leaves behind, and that the results are right.
+#include "runtime/cpu/tuning.h"
 #include "tests/support/calling.h"
 #include "tests/support/inspection.h"
 #include "tests/support/switches.h"
@@ -382,7 +383,12 @@ START_TEST(time_tiles) {
         inputs.scalar += i % 2;
         const char *text = loop_text(loop, boundaries[i]);
         plica_options options = {thread_choices[(_i + i) % THREAD_CHOICES]};
-        plica_program *program = run_once(options, text, inputs, PACKED);
+        Sample sample = make_sample(text, inputs);
+        plica_program *program;
+        EXPECT_OK(compile_with_options(options, text, &program));
+        engine_of(program)->tuning->least_tiled_rows = 0; // some threads get only a few
+        expect_agreement(&sample, program, PACKED);
+        free_sample(&sample);
         TiledLoop found = {plan_of(program), -1};
         walk_region(found.plan->function->body, note_reach, &found);
         REQUIRE(found.reach == loop->reach, "the reach is %d in %s", found.reach, text);

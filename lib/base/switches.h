@@ -31,6 +31,7 @@ typedef enum SwitchEffect { KEEPS_BITS, MAY_CHANGE_BITS } SwitchEffect;
     X(EXPOSE_CONTRACTIONS, "expose_contractions", MAY_CHANGE_BITS, "joins nested kernels that share their reads")      \
     X(COMPILE_LOOPS, "compile_loops", MAY_CHANGE_BITS, "compiles a serial loop that stands between kernels")           \
     X(COMPILE_NESTS, "compile_nests", MAY_CHANGE_BITS, "compiles a serial loop of small array statements whole")       \
+    X(SUBSTITUTE_INDUCTIONS, "substitute_inductions", MAY_CHANGE_BITS, "finds a running index from the loop's counter") \
     X(PROMOTE_ELEMENTS, "promote_elements", MAY_CHANGE_BITS, "keeps an element that a loop updates in a scalar")       \
     X(SPLIT_LOOPS, "split_loops", MAY_CHANGE_BITS, "cuts a loop where it changes an element that every trip reads")    \
     X(FORWARD_STORES, "forward_stores", MAY_CHANGE_BITS, "carries what a recurrence has just written in scalars")      \

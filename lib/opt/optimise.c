@@ -129,6 +129,10 @@ static void run_all(void *state) {
     run(o, o->for_blocks ? choose_for_blocks : verify);
     if (has_counting_while(o->function))
         run(o, count_loops);
+    // Each round may leave one in the next loop out.
+    for (int round = 0; round < MOST_ROUNDS; round++)
+        if (!run(o, substitute_inductions))
+            break;
     avoid_repeated_work(o);
     if (!o->function->for_gpu) // where nothing would hold the records that it makes in registers
         run(o, split_records);

@@ -98,6 +98,9 @@ Function *promote_elements(Arena *arena, Function *function);
 // Puts a loop of maps that each shuffle every row by itself inside a kernel over the rows.
 Function *sink_into_rows(Arena *arena, Function *function);
 
+// Computes from a loop's counter each i64 to which every trip adds the same amount.
+Function *substitute_inductions(Arena *arena, Function *function);
+
 // Cuts a loop after the one trip that may change an element which all its trips read.
 Function *split_loops(Arena *arena, Function *function);
 

@@ -187,6 +187,14 @@ static const char *chessboard_nest(const LoopWriter *l) {
     return FILL(l->w, l->type, FORMAT("for c in 0..2 { for i in %s { %s } }", range(l), row), NULL);
 }
 
+// An index that runs on from trip to trip.
+static const char *running_nest(const LoopWriter *l) {
+    const char *step = PICK(l, "p += 1;", "p += s / 5;", strays(l) ? "if j != 3 { p += 1; }" : "p += 1; total -= 2;");
+    const char *loops = FORMAT("for i in %s { for j in %s { q[p] += m[i, j]; %s } %s }", range(l), inner_range(l), step,
+                               PICK(l, "", "", "p += 2;", "p -= i64(p > 0);"));
+    return FILL(l->w, l->type, "var (q, p) = (fill(s * s, $T(0)), 1); $1 b += reshape(q, (s, s)); total += p;", loops);
+}
+
 static const char *nest(const LoopWriter *l) {
     const char *outer = range(l), *inner = inner_range(l), *rows = PICK(l, ":", ":", "1:s - 1");
     LoopWriter exact = {l->w, l->type, INT16_MAX};
@@ -243,6 +251,8 @@ const Local *write_loop_nest(Writer *w) {
         FILL(w, l.type, FORMAT(one_in(&w->dice, 5) ? "for _ in 0..1 + s %% 2 { %s }" : "%s", nest(&l)), NULL);
     if (one_in(&w->dice, 2))
         loops = FORMAT("%s %s", loops, ordered_nest(&l));
+    if (side == 9)
+        loops = FORMAT("%s %s", loops, running_nest(&l));
     if (side > 9)
         loops = FORMAT("%s %s", loops, one_in(&w->dice, 3) ? chessboard_nest(&l) : pivot_nest(&l));
     Extents any_length = {1, {{"_", side * side + 4, .depth = 1}}};
