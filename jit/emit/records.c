@@ -68,7 +68,7 @@ static LLVMValueRef record_address(Emitter *e, Address first, int lane) {
 // in each line of the cache fetches that line of the next lanes' records.
 static void prefetch_next_records(Emitter *e, Address first, int member, int members) {
     int size = type_size(first.view->type);
-    bool starts_line = member * size % LINE == 0, are_long = members * size >= 2 * LINE;
+    bool starts_line = member * size % LINE == 0, are_long = members * size >= LINE;
     if (!starts_line || !are_long || first.offsets.varying || !take_shortcut(e, SWITCH_PREFETCH))
         return;
     bool are_packed = is_known(uniform(PLICA_I64, first.stride), members);
