@@ -136,7 +136,9 @@ static bool has_positive_sum(const Node *loop, const TripBound *early, const Tri
     if (scale || early->slope.scale) {
         bool are_blocks = early->slope.scale == scale && late_factor > 0 && factor == -late_factor;
         Affine block = are_blocks ? affine_of(scale, NULL) : sum;
-        return are_blocks && add_affine(&sum, late_factor, &block) && is_positive(sum);
+        // The blocks must not wrap round. If the block's length has cancelled out, an inner loop makes that many trips.
+        return are_blocks && add_affine(&sum, late_factor, &block) && is_positive(sum) &&
+               (!sum.count || made_by(scale, OP_DIM) || scale->range.high <= INT32_MAX);
     }
     // The least is at u = t + 1 or else in the last trip, and at t = 0 or else in the last trip but one.
     bool fits = late_factor >= 0 ? add_affine(&sum, 1, &(Affine){.constant = late_factor})
@@ -162,6 +164,13 @@ static const Value *row_length(const Value *coordinate, const Value *column) {
     return made_by(coordinate, OP_LINEAR) && operand(coordinate->node, 2) == column ? right_of(coordinate) : NULL;
 }
 
+static bool stays_in_first_row(const Value *coordinate, const Value *counter, const Value *length) {
+    if (coordinate != counter || !length)
+        return false;
+    Affine trips = plain_count(counter_limit(counter)), row = affine_of(length, NULL);
+    return range_within(constant_difference(&trips, &row), (Range){-LARGEST_FACTOR, 0});
+}
+
 // Whether, along some axis, both are places in rows of one length, at which the loop's counter is the column. A place
 // in the first row has been simplified to its column.
 static bool keep_to_own_column(const Node *loop, Values one, Values other) {
@@ -169,7 +178,8 @@ static bool keep_to_own_column(const Node *loop, Values one, Values other) {
     EACH (first, one) {
         const Value *second = other.items[first_at];
         const Value *length = row_length(first, counter), *other_length = row_length(second, counter);
-        bool is_in_first_row = (first == counter && other_length) || (second == counter && length);
+        bool is_in_first_row =
+            stays_in_first_row(first, counter, other_length) || stays_in_first_row(second, counter, length);
         bool has_same_rows = is_in_first_row || (length && length == other_length);
         if (has_same_rows && is_invariant(length ? length : other_length, loop->body))
             return true;
