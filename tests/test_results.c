@@ -1,6 +1,8 @@
 // What plica.h promises about results and memory: where results go, what they may overlap, and what limits them.
 #include "tests/support/calling.h"
 
+#include <stdlib.h>
+
 static const char doubled[] = "export fn f(x: i32[n]) -> i32[n] { 2 * x }";
 static const char positives[] = "export fn f(x: i32[n]) -> i32[_] { filter(x, |v| v > 0) }";
 static const char both_signs[] = "export fn f(x: i32[n]) -> (i32[n], i32[n]) { (x + 10, -x) }";
@@ -320,6 +322,25 @@ static plica_program *compile_limited(const char *result, const char *body) {
     return program;
 }
 
+// The loop's last trip misses the caller's memory. Had its first trip been refused that, a second array would not fit.
+START_TEST(a_call_that_fits_the_limit_fits_again) {
+    enum { LENGTH = 1000000 };
+    const char *text =
+        "export fn f(x: i64[n], t: i64) -> (i64[n], i64) { var (a, c, k) = (x, 0, 0); while c * c < t { "
+        "a = reverse(a) + 1; if c == 0 { let s = cumsum(a); k = sum(s * reverse(s)); } c += 1; } (a, k) }";
+    plica_program *program;
+    EXPECT_OK(compile_with_options((plica_options){.threads = 1, .memory_limit = 12 * MEBIBYTE}, text, &program));
+    int64_t limit = 4, total, *x = calloc(2 * (size_t)LENGTH, sizeof *x);
+    plica_array args[] = {PLICA_ARRAY(x, LENGTH), PLICA_SCALAR(&limit)};
+    plica_array results[] = {PLICA_ARRAY(x + LENGTH, LENGTH), PLICA_SCALAR(&total)};
+    for (int call = 0; call < 4; call++)
+        EXPECT_OK(plica_call(plica_find(program, "f"), args, 2, results, 2));
+    ck_assert_int_eq(x[LENGTH], 2);
+    free(x);
+    plica_program_free(program);
+}
+END_TEST
+
 static int64_t value_within_limit(const plica_program *program, int64_t n) {
     int64_t value = 0;
     plica_array result = PLICA_SCALAR(&value);
@@ -456,6 +477,7 @@ int main(void) {
     ADD_TEST(suite, results_may_not_share_bytes);
     ADD_TEST(suite, results_may_touch_or_interleave);
     ADD_TEST(suite, temporary_and_local_arrays_count_against_the_limit);
+    ADD_TEST(suite, a_call_that_fits_the_limit_fits_again);
     ADD_TEST(suite, allocated_results_count_until_released);
     ADD_TEST(suite, fused_arrays_take_no_memory);
     ADD_TEST(suite, a_loops_memory_does_not_grow_with_its_trips);

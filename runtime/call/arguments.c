@@ -188,9 +188,12 @@ static plica_status note_overlaps(Call *call, int result) {
 
 // Steps that each read the array of the one before get a destination by turns. If the last of them missed it in the
 // previous call, the other turn saves a copy. Strides could change the order of a sum, so only packed memory does this.
+// The other turn may hold one more array for each result, so there must be ample room.
 static void take_turns(const Call *call, Destination *destination) {
     bool may_skip = call->knows_sizes && !destination->array.on_device && !is_strided(destination);
-    destination->starts_late = may_skip && destination->starts_late != destination->was_missed;
+    int64_t results = call->plan->function->signature.result_count;
+    destination->starts_late = may_skip && destination->starts_late != destination->was_missed && !destination->open &&
+                               array_bytes(&destination->array) <= pool_headroom(call->engine->pool) / (2 * results);
     destination->skips_first = destination->starts_late;
     destination->was_missed = false;
 }

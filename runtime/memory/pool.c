@@ -422,6 +422,12 @@ uint64_t pool_limit(const Pool *pool) {
     return pool->limit;
 }
 
+int64_t pool_headroom(const Pool *pool) {
+    int64_t held = atomic_load_explicit(&pool->held, memory_order_relaxed);
+    int64_t peak = atomic_load_explicit(&pool->retention->peak, memory_order_relaxed);
+    return (pool->limit < INT64_MAX ? (int64_t)pool->limit : INT64_MAX) - (held > peak ? held : peak);
+}
+
 uint64_t pool_cached(const Pool *pool) {
     return atomic_load_explicit(&pool->cached, memory_order_relaxed);
 }

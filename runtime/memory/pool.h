@@ -40,6 +40,9 @@ void pool_free(void *block);
 
 uint64_t pool_limit(const Pool *pool);
 
+// What was left under the limit when the most was in use, or less.
+int64_t pool_headroom(const Pool *pool);
+
 // The bytes kept for reuse, which retention.h bounds. They count against the limit, but are given back before a request
 // is refused.
 uint64_t pool_cached(const Pool *pool);
