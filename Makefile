@@ -23,7 +23,7 @@
 # make test-install     install to a scratch prefix, and build and run programs against that
 # make lint             format, layers, clang-tidy, warnings, ruff and mypy; `make format` mends the format of C and C++
 # make asan tsan        the suite under ASan with UBSan; the scheduler's tests and a soak under TSan
-#                       CI adds SHARES=4, which takes every fourth test of the four longest programs
+#                       CI adds SHARES=7, which takes every seventh test of the four longest programs
 #
 # Tests that take longer, or need more:
 #

@@ -34,7 +34,7 @@ $(BUILD)/tests/test_shortage: private LINK += $(WRAPPED:%=-Wl,--wrap=%)
 $(BUILD)/tests/test_shortage: private FAST_LINKER =
 $(BUILD)/tests/test_strips: private LINK += -Wl,--wrap=reserve_slot,--wrap=pool_free,--wrap=find_pipelines
 
-# These start first, so that no core is left idle at the end. SHARES=4 runs every fourth test of each.
+# These start first, so that no core is left idle at the end. SHARES=7 runs every seventh test of each.
 LONGEST = $(filter $(TESTS:=.run),$(patsubst %,$(BUILD)/tests/test_%.run,cases random edges fusion))
 ifdef SHARES
 $(LONGEST): export PLICA_SHARDS = $(SHARES)

@@ -65,10 +65,11 @@ static const char *const algorithm_idioms[] = {
 
 // The same, for the shortcuts of scalar code in a CPU's lanes.
 static const char *const lane_idioms[] = {
-    // Extremes beside a sum, and an index that is made from a float.
+    // Extremes beside a sum, an index that is made from a float, and a permute that picks an operand.
     ("let y = compute(concat(f64(v), f64(iota(90) & 7))); let table = compute(iota(40) * n); "
      "let found = compute(map(y, |x| table[i64(x * 2 + 16.5)])); "
-     "concat([minimum(y), maximum(y), sum(y)], f64(found))"),
+     "let best = permute(fill(4, -9.0), found & 3, y, |p, q| if q > p { q } else { p }); "
+     "concat([minimum(y), maximum(y), sum(y)], concat(best, f64(found)))"),
     // Near and far neighbours across borders, and a loop that lanes leave at different times.
     ("let g = compute(reshape(concat(i32(v), i32(iota(120) & 7))[:120], (3, 40))); "
      "let a = compute(stencil(g, WRAP, |c| c[0, -1] - 2 * c[0, 1] + c[1, 2])); "
