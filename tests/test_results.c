@@ -329,7 +329,8 @@ START_TEST(a_call_that_fits_the_limit_fits_again) {
         "export fn f(x: i64[n], t: i64) -> (i64[n], i64) { var (a, c, k) = (x, 0, 0); while c * c < t { "
         "a = reverse(a) + 1; if c == 0 { let s = cumsum(a); k = sum(s * reverse(s)); } c += 1; } (a, k) }";
     plica_program *program;
-    EXPECT_OK(compile_with_options((plica_options){.threads = 1, .memory_limit = 12 * MEBIBYTE}, text, &program));
+    EXPECT_OK(compile_with_options((plica_options){.threads = 1, .memory_limit = 12 * MEBIBYTE, .device = "cpu"}, text,
+                                   &program));
     int64_t limit = 4, total, *x = calloc(2 * (size_t)LENGTH, sizeof *x);
     plica_array args[] = {PLICA_ARRAY(x, LENGTH), PLICA_SCALAR(&limit)};
     plica_array results[] = {PLICA_ARRAY(x + LENGTH, LENGTH), PLICA_SCALAR(&total)};
