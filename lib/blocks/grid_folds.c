@@ -26,20 +26,13 @@ typedef struct GridFold {
 
 // ---- Candidates with positions ----
 
-static Values select_each(Builder *b, Value *condition, Values yes, Values no) {
-    Values fields = {0};
-    EACH (field, yes)
-        PUSH(b->arena, fields, ir_select(b, condition, field, no.items[field_at]));
-    return fields;
-}
-
 static Values pick(Splitter *s, const Node *sink, Values earlier, Values later) {
     int width = sink->results.count;
     operate(s, sink, values_slice(earlier, 0, width), values_slice(later, 0, width));
     const Node *choice = sink->body->yields.items[0]->node;
     bool keeps_left = operand(choice, 1) == sink->body->parameters.items[0];
-    return select_each(&s->r.b, copy_of(&s->r, operand(choice, 0)), keeps_left ? earlier : later,
-                       keeps_left ? later : earlier);
+    return ir_select_each(&s->r.b, copy_of(&s->r, operand(choice, 0)), keeps_left ? earlier : later,
+                          keeps_left ? later : earlier);
 }
 
 // From within a kernel's body.
@@ -64,11 +57,11 @@ static Values combine_stretches(Splitter *s, const Node *sink, Values operands) 
     if (!has_positions)
         return flatten_partial(s, combine_shares(s, sink, unflatten_partial(left), unflatten_partial(right)));
     Value *in_order = ir_binary(b, OP_LT, values_last(left), values_last(right));
-    Partial earlier = unflatten_partial(select_each(b, in_order, left, right));
-    Partial later = unflatten_partial(select_each(b, in_order, right, left));
-    Values fields = select_each(b, later.present, pick(s, sink, earlier.fields, later.fields), earlier.fields);
+    Partial earlier = unflatten_partial(ir_select_each(b, in_order, left, right));
+    Partial later = unflatten_partial(ir_select_each(b, in_order, right, left));
+    Values fields = ir_select_each(b, later.present, pick(s, sink, earlier.fields, later.fields), earlier.fields);
     return flatten_partial(s, (Partial){ir_binary(b, OP_OR, earlier.present, later.present),
-                                        select_each(b, earlier.present, fields, later.fields)});
+                                        ir_select_each(b, earlier.present, fields, later.fields)});
 }
 
 // Only `left` can be absent, as it is for the first ranks.

@@ -54,6 +54,7 @@ Value *ir_apply(Builder *b, Op op, Values operands);
 Value *ir_unary(Builder *b, Op op, Value *x);
 Value *ir_binary(Builder *b, Op op, Value *x, Value *y);
 Value *ir_select(Builder *b, Value *condition, Value *yes, Value *no);
+Values ir_select_each(Builder *b, Value *condition, Values yes, Values no);
 Value *ir_cast(Builder *b, Type type, Value *x);
 Value *ir_bitcast(Builder *b, Type type, Value *x);
 

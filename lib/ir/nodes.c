@@ -248,6 +248,13 @@ Value *ir_select(Builder *b, Value *condition, Value *yes, Value *no) {
     return ir_apply(b, OP_SELECT, VALUES(condition, yes, no));
 }
 
+Values ir_select_each(Builder *b, Value *condition, Values yes, Values no) {
+    Values chosen = {0};
+    EACH (value, yes)
+        PUSH(b->arena, chosen, ir_select(b, condition, value, no.items[value_at]));
+    return chosen;
+}
+
 Value *ir_cast(Builder *b, Type type, Value *x) {
     return ir_operation(b, OP_CAST, type, VALUES(x));
 }

@@ -39,13 +39,6 @@ typedef struct Trier {
     bool is_heavy;
 } Trier;
 
-static Values choose(Builder *b, Value *condition, Values yes, Values no) {
-    Values chosen = {0};
-    EACH (value, yes)
-        PUSH(b->arena, chosen, ir_select(b, condition, value, no.items[value_at]));
-    return chosen;
-}
-
 static Values zeros_like(Builder *b, Values values) {
     Values zeros = {0};
     EACH (value, values)
@@ -108,7 +101,7 @@ static Positions segment_around(Builder *b, Value *offsets, Value *column) {
     ir_test(b, ir_with(b, OP_GT, ir_binary(b, OP_SUB, high, low), 1));
     Value *middle = ir_with(b, OP_SHR, ir_binary(b, OP_ADD, low, high), 1);
     Value *is_reached = ir_binary(b, OP_LE, ir_read(b, offsets, VALUES(middle)), column);
-    Values ends = ir_end_loop(b, loop, choose(b, is_reached, VALUES(middle, high), VALUES(low, middle)));
+    Values ends = ir_end_loop(b, loop, ir_select_each(b, is_reached, VALUES(middle, high), VALUES(low, middle)));
     return (Positions){ir_read(b, offsets, values_slice(ends, 0, 1)), ir_read(b, offsets, values_from(ends, 1))};
 }
 
@@ -133,7 +126,7 @@ static Triple read_triple(Trier *t, Value *start, Positions row, Values seeds) {
     Value *position = ir_binary(b, OP_ADD, start, loop->body->parameters.items[0]);
     Values next = element_at(t, ir_binary(b, OP_MAX, position, row.begin));
     if (seeds.count)
-        next = choose(b, ir_binary(b, OP_LT, position, row.begin), seeds, next);
+        next = ir_select_each(b, ir_binary(b, OP_LT, position, row.begin), seeds, next);
     Values all = ir_end_loop(b, loop, values_join(b->arena, values_from(loop_state(loop), width), next));
     return (Triple){values_slice(all, 0, width), values_slice(all, width, width), values_from(all, 2 * width)};
 }
@@ -184,8 +177,8 @@ static PairSearch search_further(Trier *t, PairSearch s, Value *stride) {
     Value *counts = ir_binary(b, OP_AND, copy_of(&t->r, sink_keep(t->sink)), ir_binary(b, OP_OR, is_first, is_same));
     return (PairSearch){ir_binary(b, OP_ADD, s.position, stride),
                         ir_binary(b, OP_ADD, s.found, ir_cast(b, PLICA_I64, counts)),
-                        choose(b, is_first, place, s.place), choose(b, is_first, update, s.earlier),
-                        choose(b, counts, update, s.later)};
+                        ir_select_each(b, is_first, place, s.place), ir_select_each(b, is_first, update, s.earlier),
+                        ir_select_each(b, counts, update, s.later)};
 }
 
 static PairSearch search_from(Trier *t, Value *start) {
